@@ -1,0 +1,86 @@
+package particles
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// ActivationKind names a family of activations.
+type ActivationKind string
+
+// The activation kinds.
+const (
+	Piecewise  ActivationKind = "piecewise"
+	ReLU       ActivationKind = "relu"
+	Erf        ActivationKind = "erf"
+	Tanh       ActivationKind = "tanh"
+	Sigmoid    ActivationKind = "sigmoid"
+	Polynomial ActivationKind = "polynomial"
+)
+
+// Activation is the σ in a particle's unit σ*(x;θ) = a·σ(⟨w,x⟩+b).
+type Activation struct {
+	Kind         ActivationKind
+	Knots        [][2]float64 // Piecewise: points (z, σ), linear between them and constant outside
+	Coefficients []float64    // Polynomial: constant term first
+}
+
+// At returns σ(z) and σ′(z). At a kink, σ′ is the slope on the left.
+func (s Activation) At(z float64) (value, slope float64) {
+	switch s.Kind {
+	case ReLU:
+		if z > 0 {
+			return z, 1
+		}
+	case Erf:
+		return math.Erf(z), 2 / math.SqrtPi * math.Exp(-z*z)
+	case Tanh:
+		value = math.Tanh(z)
+		return value, 1 - value*value
+	case Sigmoid:
+		value = 1 / (1 + math.Exp(-z))
+		return value, value * (1 - value)
+	case Polynomial:
+		for i := len(s.Coefficients) - 1; i >= 0; i-- {
+			value, slope = value*z+s.Coefficients[i], slope*z+value
+		}
+	case Piecewise:
+		left := s.Knots[0]
+		if z <= left[0] {
+			return left[1], 0
+		}
+		for _, right := range s.Knots[1:] {
+			if z <= right[0] {
+				slope = (right[1] - left[1]) / (right[0] - left[0])
+				return left[1] + slope*(z-left[0]), slope
+			}
+			left = right
+		}
+		return left[1], 0
+	}
+	return value, slope
+}
+
+// Validate reports why the activation cannot be used.
+func (s Activation) Validate() error {
+	switch s.Kind {
+	case ReLU, Erf, Tanh, Sigmoid:
+	case Polynomial:
+		if len(s.Coefficients) == 0 {
+			return errors.New("a polynomial needs at least one coefficient")
+		}
+	case Piecewise:
+		if len(s.Knots) < 2 {
+			return errors.New("a piecewise activation needs at least two knots")
+		}
+		for i := 1; i < len(s.Knots); i++ {
+			if !(s.Knots[i][0] > s.Knots[i-1][0]) {
+				return fmt.Errorf("knot %d must lie to the right of knot %d", i+1, i)
+			}
+		}
+	default:
+		return fmt.Errorf("unknown activation %q", s.Kind)
+	}
+	return nil
+}

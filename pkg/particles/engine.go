@@ -1,0 +1,65 @@
+package particles
+
+import (
+	"context"
+	"io"
+)
+
+// Engine holds particles and moves them with the residuals that it is given. A [Shard] is an
+// Engine for its own span; merging the answers of shards that tile 0 … N gives an Engine for all.
+//
+// The particles are a function of the Model and the committed residuals alone, whichever way
+// those were split among calls and whatever was tried between them. So a lost shard is rebuilt
+// anywhere from a Start and the residuals committed since.
+//
+// An Engine serves one call at a time. All but Exchange need it to be at a stop of the Model, or
+// where Trainer.Advance left it.
+type Engine interface {
+	// Exchange first commits the steps whose residuals y − ŷ are in commit, one for each sample.
+	// Then it tries the steps that follow, as if their residuals were guess, without committing
+	// them, and overwrites out with what their samples gave. Either list may be empty.
+	Exchange(ctx context.Context, commit, guess []float64, out *Outcome) error
+	// Evaluate overwrites out with what held-out samples first … first+count−1 give.
+	Evaluate(ctx context.Context, first, count int, out *Outcome) error
+	// Summarise returns the moments and the histogram of ‖w‖.
+	Summarise(ctx context.Context) (Summary, error)
+	// Project returns one projected row for each particle of the span.
+	Project(ctx context.Context, span Span, onto Projection) ([]float64, error)
+	// Export returns the exact state of the span: Model.StateSize bytes a particle.
+	Export(ctx context.Context, span Span) ([]byte, error)
+	// Kernel names the code that computes, such as "avx512".
+	Kernel() string
+	// Close frees the particles.
+	Close() error
+}
+
+// Span is the particles From … To−1.
+type Span struct{ From, To int }
+
+// Len is the number of particles in the span.
+func (s Span) Len() int { return s.To - s.From }
+
+// Outcome holds, for consecutive samples, the label y and Σᵢ σ*(x;θᵢ) over an Engine's particles.
+// Shards agree on Labels, and their Sums merge.
+type Outcome struct {
+	Labels []float64
+	Sums   []Sum
+}
+
+// Start is where an Engine begins: at step 0 from Model.Init, or from what Export gave.
+type Start struct {
+	Step int64
+	// State holds particle i at offset i·Model.StateSize. A shard reads only its own span,
+	// once and in order. Nil means Model.Init.
+	State io.ReaderAt
+}
+
+// Projection reduces a particle to the row a, b, ‖w‖, the listed coordinates of w, and the norm
+// of w on each block.
+type Projection struct {
+	Coordinates []int   // counted from 0
+	Blocks      [][]int // each a list of coordinates
+}
+
+// Width is the length of a projected row.
+func (p Projection) Width() int { return 3 + len(p.Coordinates) + len(p.Blocks) }

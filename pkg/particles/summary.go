@@ -1,0 +1,45 @@
+package particles
+
+import "math"
+
+// Summary describes some particles in a size that does not grow with their number.
+type Summary struct {
+	Count                 int64
+	Norm, Norm2, A, B, W1 Sum // totals of ‖w‖, ‖w‖², a, b and w1
+	// Histogram counts ‖w‖ by bin; see BinEdge.
+	Histogram map[int]int64
+}
+
+// Merge adds the particles of another summary.
+func (s *Summary) Merge(other Summary) {
+	s.Count += other.Count
+	s.Norm.Merge(other.Norm)
+	s.Norm2.Merge(other.Norm2)
+	s.A.Merge(other.A)
+	s.B.Merge(other.B)
+	s.W1.Merge(other.W1)
+	if s.Histogram == nil {
+		s.Histogram = make(map[int]int64, len(other.Histogram))
+	}
+	for bin, count := range other.Histogram {
+		s.Histogram[bin] += count
+	}
+}
+
+// Bins are the leading bits of a float32: 32 to an octave, so that shards need agree on no range.
+const (
+	binShift  = 18
+	binOffset = (127 - 20) << (23 - binShift)
+)
+
+// BinEdge is the lower edge of a histogram bin. Bin 0 reaches from 0 to about 10⁻⁶.
+func BinEdge(bin int) float64 {
+	if bin == 0 {
+		return 0
+	}
+	return float64(math.Float32frombits(uint32(bin+binOffset) << binShift))
+}
+
+func binOf(norm float64) int {
+	return max(int(math.Float32bits(float32(norm))>>binShift)-binOffset, 0)
+}
