@@ -1,0 +1,181 @@
+// Package table reads numeric columns from delimited text as people and spreadsheets save it.
+// A value is read as written or refused by line and column: nothing becomes zero and no row is dropped.
+package table
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on one file.
+const (
+	MaxBytes   = 8 << 30
+	MaxValues  = 500_000_000 // rows × columns read
+	MaxColumns = 100_000
+)
+
+// Columns chooses what to read, by header name. Letter case and stray spaces do not matter.
+type Columns struct {
+	Target   string   // empty: the column "y" if there is one, or else the last
+	Features []string // empty: all the other columns, in order
+}
+
+// Table holds the chosen columns: at least one row and one feature, all finite.
+type Table struct {
+	Target   string // as the file spells it, like Features
+	Features []string
+	X        []float64 // row by row, len(Y) × len(Features)
+	Y        []float64
+	Notes    []string // what the user should know about how the file was read
+}
+
+// Read loads the chosen columns of a file. Every error names the file and is the input's fault.
+func Read(path string, want Columns) (*Table, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder, not a table", path)
+	}
+	t, err := parse(file, info.Size(), want)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, nil
+}
+
+// parse reads a table of about size bytes; size is 0 for a pipe.
+func parse(r io.Reader, size int64, want Columns) (*Table, error) {
+	if size > MaxBytes {
+		return nil, fmt.Errorf("the file is larger than the limit of %d GiB", MaxBytes>>30)
+	}
+	text := &blockReader{r: transform.NewReader(bufio.NewReaderSize(r, 1<<16), unicode.BOMOverride(transform.Nop))}
+	first, err := text.next()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	first = unixLines(first)
+	head, err := findHeader(first, want.Target)
+	if err != nil {
+		return nil, err
+	}
+	l, err := newLayout(head, want.Features)
+	if err != nil {
+		return nil, err
+	}
+	b := builder{layout: l, table: l.emptyTable(), size: size, lines: head.lines}
+	if err := b.addAll(first[head.end:], text); err != nil {
+		return nil, err
+	}
+	return b.finish()
+}
+
+// builder joins parsed blocks in file order.
+type builder struct {
+	*layout
+	table   *Table
+	marks   marks
+	size    int64 // of the file
+	read    int64 // bytes of rows so far
+	lines   int   // lines so far
+	lastRow int   // the line of the latest row
+}
+
+// addAll parses first and the rest of the text, a block on each core.
+func (b *builder) addAll(first string, text *blockReader) error {
+	var pending []chan *block
+	for next, more := first, true; more || len(pending) > 0; {
+		if more {
+			parsed := make(chan *block, 1)
+			go func(s string) { parsed <- b.parseBlock(s) }(next)
+			pending = append(pending, parsed)
+			var err error
+			if next, err = text.next(); err != nil && !errors.Is(err, io.EOF) {
+				return err
+			}
+			more = err == nil
+		}
+		if !more || len(pending) > 2*runtime.GOMAXPROCS(0) {
+			if err := b.add(<-pending[0]); err != nil {
+				return err
+			}
+			pending = pending[1:]
+		}
+	}
+	return nil
+}
+
+func (b *builder) add(p *block) error {
+	if p.err != nil {
+		return fmt.Errorf("line %d%w", b.lines+p.lastRow, p.err)
+	}
+	t, width := b.table, len(b.features)
+	b.read += int64(p.bytes)
+	rows := len(t.Y) + len(p.y)
+	// Projecting to the end of the file allocates once, and refuses an oversized file at its start.
+	projected := float64(rows) * max(1, float64(b.size)/float64(max(1, b.read)))
+	if rows*(width+1) > MaxValues || rows > 1000 && projected*float64(width+1) > 1.5*MaxValues {
+		return fmt.Errorf("about %.3g rows of %d columns pass the limit of %d values", projected, width+1, MaxValues)
+	}
+	if rows > cap(t.Y) {
+		room := int(min(1.05*projected, float64(MaxValues/(width+1)))) - len(t.Y)
+		t.X, t.Y = slices.Grow(t.X, room*width), slices.Grow(t.Y, room)
+	}
+	t.X, t.Y = append(t.X, p.x...), append(t.Y, p.y...)
+	b.marks.merge(p.marks, b.lines)
+	if len(p.y) > 0 {
+		b.lastRow = b.lines + p.lastRow
+	}
+	b.lines += p.lines
+	return nil
+}
+
+func (b *builder) finish() (*Table, error) {
+	if len(b.table.Y) == 0 {
+		return nil, errors.New("there are no data rows below the header")
+	}
+	if err := b.marks.check(b.separator); err != nil {
+		return nil, err
+	}
+	if hasLabels := len(b.names) > len(b.features)+1; hasLabels && b.table.endsInTotals() {
+		return nil, fmt.Errorf("line %d holds the totals of the rows above it, not data: delete it", b.lastRow)
+	}
+	return b.table, nil
+}
+
+// endsInTotals reports whether the last row is the sum of the others, as at the foot of a spreadsheet.
+func (t *Table) endsInTotals() bool {
+	last, width := len(t.Y)-1, len(t.Features)
+	isTotal := func(values []float64, stride int) bool {
+		sum, total := 0.0, values[last*stride]
+		for i := range last {
+			sum += values[i*stride]
+		}
+		return math.Abs(sum-total) <= 1e-9*math.Abs(total)
+	}
+	// A sum of one nonzero term is a coincidence that sparse data often shows.
+	if last < 3 || slices.Contains(t.Y[:last], t.Y[last]) || !isTotal(t.Y, 1) {
+		return false
+	}
+	for j := range width {
+		if !isTotal(t.X[j:], width) {
+			return false
+		}
+	}
+	return true
+}
