@@ -1,0 +1,140 @@
+package measure
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// Sliced is a law in several dimensions, seen along each of its [Directions].
+type Sliced []*Law
+
+// Directions lists the unit vectors along which laws in dim dimensions are sliced: the line itself,
+// 12 evenly spaced angles in the plane, and beyond that fixed random orthonormal bases, 12 vectors or
+// more in all. Each set is a tight frame, so a shift by v has sliced distance ‖v‖/√dim exactly.
+func Directions(dim int) [][]float64 {
+	const count = 12
+	var directions [][]float64
+	switch {
+	case dim < 1:
+	case dim == 1:
+		directions = [][]float64{{1}}
+	case dim == 2:
+		for i := range count {
+			sin, cos := math.Sincos(math.Pi * (float64(i) + 0.5) / count)
+			directions = append(directions, []float64{cos, sin})
+		}
+	default:
+		random := rand.New(rand.NewPCG(1, uint64(dim)))
+		for len(directions) < count {
+			directions = append(directions, randomBasis(random, dim)...)
+		}
+	}
+	return directions
+}
+
+func randomBasis(random *rand.Rand, dim int) [][]float64 {
+	normal := mat.NewDense(dim, dim, nil)
+	normal.Apply(func(_, _ int, _ float64) float64 { return random.NormFloat64() }, normal)
+	var qr mat.QR
+	var q mat.Dense
+	qr.Factorize(normal)
+	qr.QTo(&q)
+	basis := make([][]float64, dim)
+	for i := range basis {
+		basis[i] = q.RawRowView(i)
+	}
+	return basis
+}
+
+// NewSliced slices the law with an atom at each point, a row of dim numbers. Nil weights mean equal ones.
+func NewSliced(points, weights []float64, dim int) (Sliced, error) {
+	if dim < 1 || len(points)%dim != 0 {
+		return nil, fmt.Errorf("%d numbers are not whole points in %d dimensions", len(points), dim)
+	}
+	var sliced Sliced
+	var along []float64
+	for _, direction := range Directions(dim) {
+		along = project(along[:0], points, direction)
+		law, err := NewLaw(along, weights)
+		if err != nil {
+			return nil, err
+		}
+		sliced = append(sliced, law)
+	}
+	return sliced, nil
+}
+
+func project(dst, points, direction []float64) []float64 {
+	for dim := len(direction); len(points) >= dim; points = points[dim:] {
+		dst = append(dst, floats.Dot(points[:dim], direction))
+	}
+	return dst
+}
+
+// SlicedW2 is the root mean square of W2 over the directions. The laws must have the same dimension.
+func SlicedW2(a, b Sliced) float64 {
+	return a.rootMeanSquare(func(i int) float64 { return W2(a[i], b[i]) })
+}
+
+// Floor is the root mean square of SlicedW2 between the law and n independent draws from it.
+func (s Sliced) Floor(n int) float64 {
+	return s.rootMeanSquare(func(i int) float64 {
+		_, w2 := s[i].floor(n, max(96/len(s), 32)) // the directions average each other's quadrature errors
+		return w2
+	})
+}
+
+func (s Sliced) rootMeanSquare(along func(i int) float64) float64 {
+	total := 0.0
+	for i := range s {
+		d := along(i)
+		total += d * d
+	}
+	return math.Sqrt(total / float64(len(s)))
+}
+
+// Spread applies [Law.Spread] along every direction.
+func (s Sliced) Spread() Sliced {
+	spread := make(Sliced, len(s))
+	for i, law := range s {
+		spread[i] = law.Spread()
+	}
+	return spread
+}
+
+// Slicer is an [Accumulator] for points in several dimensions.
+type Slicer struct {
+	directions [][]float64
+	slices     []Accumulator
+	along      []float64
+}
+
+// NewSlicer returns an empty Slicer for points in dim dimensions.
+func NewSlicer(dim int) *Slicer {
+	directions := Directions(dim)
+	return &Slicer{directions: directions, slices: make([]Accumulator, len(directions))}
+}
+
+// Add takes more points, as whole rows.
+func (s *Slicer) Add(points []float64) {
+	for i, direction := range s.directions {
+		s.along = project(s.along[:0], points, direction)
+		s.slices[i].Add(s.along...)
+	}
+}
+
+// Sliced returns the law of the points so far.
+func (s *Slicer) Sliced() (Sliced, error) {
+	sliced := make(Sliced, len(s.slices))
+	for i := range s.slices {
+		var err error
+		if sliced[i], err = s.slices[i].Law(); err != nil {
+			return nil, err
+		}
+	}
+	return sliced, nil
+}
