@@ -1,0 +1,77 @@
+// Command coordinator trains wide two-layer networks by SGD and compares them with their limit.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/version"
+)
+
+// cli lists the commands. Each has Run(ctx context.Context, out console) error, or fewer of
+// those arguments, and Help() string with an example.
+type cli struct {
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// console is where a command writes: results to stdout, progress and logs to stderr.
+type console struct{ stdout, stderr io.Writer }
+
+// badInput marks an error that was found before anything was computed.
+type badInput struct{ error }
+
+func (e badInput) Unwrap() error { return e.error }
+
+const (
+	exitFailure  = 1
+	exitBadInput = 2
+)
+
+const description = `Trains a wide two-layer network by SGD, solves its mean-field limit, and compares the two.
+
+Example:
+
+	coordinator example isotropic > isotropic.toml
+	coordinator run isotropic.toml --out results`
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for an orderly stop; a second one kills.
+	context.AfterFunc(ctx, stop)
+	if err := execute(ctx, os.Args[1:], console{os.Stdout, os.Stderr}); err != nil {
+		fmt.Fprintln(os.Stderr, "coordinator:", err)
+		os.Exit(exitStatus(err))
+	}
+}
+
+func execute(ctx context.Context, args []string, out console) error {
+	parser, err := kong.New(&cli{},
+		kong.Name("coordinator"), kong.Description(description),
+		kong.Vars{"version": "meanfield " + version.String()},
+		kong.Writers(out.stdout, out.stderr),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(out))
+	if err != nil {
+		return err
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return badInput{fmt.Errorf("%w (see --help)", err)}
+	}
+	return command.Run()
+}
+
+func exitStatus(err error) int {
+	var refused *store.RefusedError
+	if errors.As(err, &badInput{}) || errors.As(err, &refused) {
+		return exitBadInput
+	}
+	return exitFailure
+}

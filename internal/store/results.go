@@ -1,0 +1,183 @@
+// Package store is the result folder: what it holds, and how that is written and read back.
+//
+// A folder carries a stamp with its format and is written by one process at a time. Each file is
+// replaced atomically, and whatever a run resumes from is checksummed.
+package store
+
+// Kind says which command filled a folder.
+type Kind string
+
+// The kinds of folder.
+const (
+	KindRun   Kind = "run"
+	KindSweep Kind = "sweep"
+	KindLimit Kind = "limit"
+)
+
+// Results is everything in a folder that the report draws. Every number in it is finite.
+type Results struct {
+	Kind       Kind
+	Version    string // of the program that started the folder
+	Experiment string // the text of experiment.toml
+	Axes       []Axis // a sweep's keys, in the order of the file
+	Planned    int    // runs in the experiment; Runs has fewer while a sweep is under way
+	Runs       []Run  // in the order of the grid; none in a KindLimit folder
+	Limits     []*Limit
+}
+
+// LimitOf returns the limit that a run was compared with, or nil.
+func (r *Results) LimitOf(run *Run) *Limit {
+	for _, limit := range r.Limits {
+		if limit.Key == run.LimitKey {
+			return limit
+		}
+	}
+	return nil
+}
+
+// Axis is one swept key, such as "network.particles" or "seed".
+type Axis struct {
+	Key    string  `json:"key"`
+	Values []Value `json:"values"`
+}
+
+// Value is the value of a swept key.
+type Value struct {
+	Text    string  `json:"text"` // as in sweep.csv; it may be the user's own text
+	Number  float64 `json:"number"`
+	Numeric bool    `json:"numeric"`
+}
+
+// Status says how far a run got.
+type Status string
+
+// The states of a run.
+const (
+	Running  Status = "running" // under way, or interrupted
+	Finished Status = "finished"
+	Diverged Status = "diverged" // Observations stop early and must not be averaged in
+)
+
+// Run is one training run.
+type Run struct {
+	Key      string  `json:"key"`       // a digest of everything that decides the run
+	LimitKey string  `json:"limit_key"` // empty when it was not compared with a limit
+	Values   []Value `json:"-"`         // one for each of Results.Axes
+
+	Seed    uint64  `json:"seed"`
+	N       int     `json:"particles"`
+	Dim     int     `json:"dim"`
+	Epsilon float64 `json:"epsilon"` // a formula in N is already evaluated
+
+	Status       Status        `json:"status"`
+	DivergedStep int64         `json:"diverged_step,omitempty"`
+	Summary      Summary       `json:"summary"`
+	Observations []Observation `json:"observations"`
+}
+
+// Summary is what a run cost.
+type Summary struct {
+	Steps           int64   `json:"steps"` // taken so far
+	TrainSeconds    float64 `json:"train_seconds"`
+	ObserveSeconds  float64 `json:"observe_seconds"`
+	Rounds          int64   `json:"rounds"`
+	Kernel          string  `json:"kernel"`
+	LabelError      float64 `json:"label_error"`
+	ResumedFromStep int64   `json:"resumed_from_step"`
+}
+
+// Moments are means over the particles, or over the limit law.
+type Moments struct {
+	Norm  float64 `json:"mean_norm"`
+	Norm2 float64 `json:"mean_norm2"`
+	A     float64 `json:"mean_a"`
+	B     float64 `json:"mean_b"`
+	W1    float64 `json:"mean_w1"`
+}
+
+// Observation is the empirical measure at one observed time. In a run that did not diverge,
+// Observations[i] belongs to the limit's States[i].
+type Observation struct {
+	Step   int64   `json:"step"`
+	T      float64 `json:"t"`
+	Risk   float64 `json:"risk"`
+	RiskSE float64 `json:"risk_se"`
+	Moments
+	// Sweeps keep neither Norms nor Cloud, so that a run stays small.
+	Norms Histogram    `json:"norms,omitzero"`  // of ‖w‖, over all particles
+	Cloud [][2]float64 `json:"cloud,omitempty"` // the first particles, in the limit's Plane
+
+	Comparison *Comparison `json:"comparison,omitempty"` // nil without a limit
+}
+
+// Histogram is a law on the line: Mass[i] lies between Edges[i] and Edges[i+1], and sums to 1.
+// The bins need not be equally wide.
+type Histogram struct {
+	Edges []float64 `json:"edges"`
+	Mass  []float64 `json:"mass"`
+}
+
+// Comparison sets the empirical measure against the limit.
+type Comparison struct {
+	RiskGap float64 `json:"risk_gap"` // the run's risk minus the limit's; RiskSE is its noise
+	// Distances has one entry for each of the limit's Coordinates; the first is ‖w‖.
+	Distances []Distance `json:"distances"`
+	Sliced    *Sliced    `json:"sliced,omitempty"`
+	Coupling  *Coupling  `json:"coupling,omitempty"` // nil with temperature
+	Terms     *Terms     `json:"terms,omitempty"`    // only with observe.terms
+}
+
+// Distance is between the laws of one coordinate. A floor is what N independent draws from the
+// limit would give.
+type Distance struct {
+	W1      float64 `json:"w1"`
+	W2      float64 `json:"w2"`
+	W1Floor float64 `json:"w1_floor"`
+	W2Floor float64 `json:"w2_floor"`
+}
+
+// Sliced is the sliced W2 on the reduced space, over the first Particles particles.
+type Sliced struct {
+	W2        float64 `json:"w2"`
+	Floor     float64 `json:"floor"`
+	Particles int     `json:"particles"`
+}
+
+// Coupling is the distance from each of the first Particles particles to its tracer.
+type Coupling struct {
+	Mean      float64 `json:"mean"`
+	Max       float64 `json:"max"`
+	Particles int     `json:"particles"`
+}
+
+// Terms splits the coupling along the chain SGD, population descent, its flow, the tracers.
+type Terms struct {
+	Noise     float64 `json:"noise"`     // SGD to descent, of order √ε
+	TimeStep  float64 `json:"time_step"` // descent to flow, of order ε
+	Particles float64 `json:"particles"` // flow to tracers, of order 1/√N
+}
+
+// Limit is the solution at N = ∞, ε = 0.
+type Limit struct {
+	Key       string  `json:"key"`
+	Solver    string  `json:"solver"`
+	Tolerance float64 `json:"tolerance"` // as asked for; LimitState.RiskError says what was reached
+	Seconds   float64 `json:"seconds"`
+	// Coordinates names the scalars whose laws are compared, such as "‖w‖", "a" or "w1".
+	Coordinates []string `json:"coordinates"`
+	// Plane names the two axes of the clouds. It is empty where no plane shows the law.
+	Plane  []string     `json:"plane,omitempty"`
+	States []LimitState `json:"states"`
+	// LeastRisk is the static minimum of the risk over all laws, where it is known.
+	LeastRisk *float64 `json:"least_risk,omitempty"`
+}
+
+// LimitState is the limit at one observed time.
+type LimitState struct {
+	T         float64 `json:"t"`
+	Risk      float64 `json:"risk"`
+	RiskError float64 `json:"risk_error"`
+	Moments
+	Norms Histogram    `json:"norms,omitzero"`  // of ‖w‖, in fine bins
+	Cloud [][3]float64 `json:"cloud,omitempty"` // points in Plane, each with its weight
+}
