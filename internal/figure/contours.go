@@ -1,0 +1,61 @@
+package figure
+
+import (
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Contours draws the lines on which a function equals each of Levels.
+// Its value at X[i], Y[j] is Z[j*len(X)+i].
+type Contours struct {
+	Label   string
+	X, Y, Z []float64
+	Levels  []float64
+	Color   Color
+}
+
+func (c Contours) label() string         { return c.Label }
+func (c Contours) style() draw.LineStyle { return draw.LineStyle{Color: c.Color.solid(), Width: 0.9} }
+func (c Contours) key(s surface)         { s.stroke(c.style(), s.across()) }
+
+func (c Contours) measure(x, y *extent) {
+	x.add(c.X...)
+	y.add(c.Y...)
+}
+
+// paint marches over the cells. The library's contour plotter also joins the segments into loops,
+// which is too slow for the many frames of a slider.
+func (c Contours) paint(s surface) {
+	if len(c.Z) != len(c.X)*len(c.Y) {
+		return
+	}
+	var segments [][]vg.Point
+	for _, level := range c.Levels {
+		for j := range len(c.Y) - 1 {
+			for i := range len(c.X) - 1 {
+				for ends := c.crossings(s, i, j, level); len(ends) >= 2; ends = ends[2:] {
+					segments = append(segments, ends[:2])
+				}
+			}
+		}
+	}
+	s.stroke(c.style(), segments...)
+}
+
+// crossings lists where the level cuts the sides of a cell, going round it.
+func (c Contours) crossings(s surface, i, j int, level float64) []vg.Point {
+	columns, rows := [5]int{i, i + 1, i + 1, i, i}, [5]int{j, j, j + 1, j + 1, j}
+	var ends []vg.Point
+	for k := range 4 {
+		from, to := c.Z[rows[k]*len(c.X)+columns[k]], c.Z[rows[k+1]*len(c.X)+columns[k+1]]
+		if (from < level) == (to < level) {
+			continue
+		}
+		share := (level - from) / (to - from)
+		x, y := c.X[columns[k]], c.Y[rows[k]]
+		if p, ok := s.at(x+share*(c.X[columns[k+1]]-x), y+share*(c.Y[rows[k+1]]-y)); ok {
+			ends = append(ends, p)
+		}
+	}
+	return ends
+}

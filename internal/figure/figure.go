@@ -1,0 +1,111 @@
+// Package figure draws declarative figures as SVG and PDF, and gathers them into a self-contained page.
+//
+// All text is plain Unicode and is never read as markup. Values that an axis cannot show (NaN, ±Inf,
+// and on a log axis anything not positive) are left out.
+package figure
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Figure is one pair of axes with layers drawn on it, first to last.
+type Figure struct {
+	Name    string // the stem of its file names
+	Title   string // shown with the caption; the files carry neither, as journals ask
+	Caption string
+	Note    string // a few words drawn beside the legend, such as the time shown
+	X, Y    Axis
+	Layers  []Layer
+}
+
+// Add appends layers.
+func (f *Figure) Add(layers ...Layer) { f.Layers = append(f.Layers, layers...) }
+
+// Color is a colour of Okabe and Ito's palette, which colour-blind readers can tell apart.
+// Each has its own marker shape too.
+type Color int
+
+// The palette.
+const (
+	Blue Color = iota
+	Orange
+	Green
+	Purple
+	Sky
+	Amber
+	Black
+	Grey
+)
+
+// Colors is the number of series that Nth keeps apart.
+const Colors = int(Grey)
+
+// Nth is the colour of the i-th series.
+func Nth(i int) Color { return Color(i % Colors) }
+
+var palette = [...]color.RGBA{
+	Blue: {0x00, 0x72, 0xB2, 0xFF}, Orange: {0xD5, 0x5E, 0x00, 0xFF}, Green: {0x00, 0x9E, 0x73, 0xFF},
+	Purple: {0xCC, 0x79, 0xA7, 0xFF}, Sky: {0x56, 0xB4, 0xE9, 0xFF}, Amber: {0xE6, 0x9F, 0x00, 0xFF},
+	Black: {0x1A, 0x1A, 0x1A, 0xFF}, Grey: {0x80, 0x80, 0x80, 0xFF},
+}
+
+func (c Color) solid() color.Color { return palette[c] }
+
+func (c Color) translucent(opacity float64) color.Color {
+	p := palette[c]
+	return color.NRGBA{p.R, p.G, p.B, uint8(255 * opacity)}
+}
+
+// The size suits one column of a paper, at 70%, or the width of a page.
+const (
+	width    vg.Length = 360
+	height   vg.Length = 250
+	margin   vg.Length = 4
+	axisRoom vg.Length = 50 // left of the data, so that the frames of a slider keep still
+)
+
+func (f *Figure) draw(target vg.Canvas) {
+	whole := draw.NewCanvas(target, width, height)
+	whole.SetColor(color.White)
+	whole.Fill(whole.Path())
+
+	x, y := extent{log: f.X.Log}, extent{log: f.Y.Log}
+	for _, layer := range f.Layers {
+		layer.measure(&x, &y)
+	}
+	p := plot.New()
+	p.BackgroundColor = nil
+	f.X.apply(&p.X, x, width-axisRoom-3*margin)
+	f.Y.apply(&p.Y, y, height-axisRoom-3*margin)
+
+	area := draw.Crop(whole, margin, -2*margin, margin, -margin)
+	area.Max.Y -= f.drawLegend(area) + margin
+	area.Min.X += max(axisRoom-p.DataCanvas(area).Min.X, 0)
+	p.Add(painter(f.Layers))
+	p.Draw(area)
+}
+
+// painter draws the grid and the layers.
+type painter []Layer
+
+func (layers painter) Plot(c draw.Canvas, p *plot.Plot) {
+	s := surface{Canvas: c, xLog: p.X.Scale == plot.LogScale{}, yLog: p.Y.Scale == plot.LogScale{}, plot: p}
+	grid := draw.LineStyle{Color: color.Gray{0xE8}, Width: 0.5}
+	for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
+		if x := c.X(p.X.Norm(tick.Value)); !tick.IsMinor() {
+			c.StrokeLine2(grid, x, c.Min.Y, x, c.Max.Y)
+		}
+	}
+	for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
+		if y := c.Y(p.Y.Norm(tick.Value)); !tick.IsMinor() {
+			c.StrokeLine2(grid, c.Min.X, y, c.Max.X, y)
+		}
+	}
+	for _, layer := range layers {
+		layer.paint(s)
+	}
+}

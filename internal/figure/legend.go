@@ -1,0 +1,45 @@
+package figure
+
+import (
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// drawLegend sets the note and the labelled layers in rows at the top of the area, where they can
+// cover no data, and returns the height that they take.
+func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
+	const (
+		rowHeight vg.Length = 11.5
+		keyWidth  vg.Length = 17
+		keyGap    vg.Length = 4
+		entryGap  vg.Length = 10
+		mostRows            = 7
+	)
+	style := restyle(text.Style{YAlign: text.YCenter}, 8)
+	left := axisRoom
+	x, rows := area.Max.X, vg.Length(0)
+	// place finds room for an entry, and returns the middle of its left edge.
+	place := func(length vg.Length) vg.Point {
+		if x+length > area.Max.X {
+			x, rows = left, rows+1
+		}
+		x += length + entryGap
+		return vg.Point{X: x - length - entryGap, Y: area.Max.Y - (rows-0.5)*rowHeight}
+	}
+	for _, layer := range f.Layers {
+		if layer.label() == "" || rows > mostRows {
+			continue
+		}
+		label := fit(style, layer.label(), area.Max.X-left-keyWidth-keyGap)
+		at := place(keyWidth + keyGap + style.Width(label))
+		box := vg.Rectangle{Min: at.Add(vg.Point{Y: -3.5}), Max: at.Add(vg.Point{X: keyWidth, Y: 3.5})}
+		layer.key(surface{Canvas: draw.Canvas{Canvas: area.Canvas, Rectangle: box}})
+		area.FillText(style, at.Add(vg.Point{X: keyWidth + keyGap}), label)
+	}
+	if note := fit(style, f.Note, area.Max.X-left); note != "" {
+		at := place(style.Width(note))
+		area.FillText(style, vg.Point{X: area.Max.X - style.Width(note), Y: at.Y}, note)
+	}
+	return rows * rowHeight
+}

@@ -1,0 +1,145 @@
+package figure
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"github.com/google/renameio/v2/maybe"
+	"golang.org/x/sync/errgroup"
+)
+
+// What Page.Write puts in a folder.
+const (
+	PageFile  = "report.html"
+	FilesPath = "figures"
+)
+
+// Page is a report that needs no network and no other file.
+type Page struct {
+	Title, Subtitle string
+	Answer          []string // the findings, shown first
+	Sections        []Section
+	// Refresh, if positive, makes a served page fetch itself again every so many seconds.
+	Refresh int
+}
+
+// Section is a part of a page. Its contents appear in the order of the fields.
+type Section struct {
+	Heading string
+	Text    []string // paragraphs
+	Tables  []Table
+	Sliders []Slider
+	Figures []Figure
+	Code    string // shown verbatim
+}
+
+// Table is a table of text.
+type Table struct {
+	Caption string
+	Header  []string
+	Rows    [][]string
+}
+
+// Slider shows one of several frames, the last at first. Each frame's Note names its position.
+// Frames with a Name are written as files too.
+type Slider struct {
+	Title, Caption string
+	Frames         []Figure
+}
+
+//go:embed page.html
+var pageSource string
+
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	last := func(frames []Figure) int { return len(frames) - 1 }
+	return template.Must(template.New("page").Funcs(template.FuncMap{"last": last}).Parse(pageSource))
+})
+
+// view is what the template sees.
+type view struct {
+	*Page
+	Linked bool // the figures' files lie beside the page
+	drawn  sync.Map
+}
+
+// SVG is the drawing of one of the page's figures.
+func (v *view) SVG(f *Figure) template.HTML {
+	svg, _ := v.drawn.Load(f)
+	return template.HTML(svg.([]byte)) // Figure.SVG has escaped all text
+}
+
+// HTML renders the page alone.
+func (p *Page) HTML() ([]byte, error) { return p.render("") }
+
+// Write puts the page in an existing folder, with each named figure as SVG and PDF.
+func (p *Page) Write(dir string) error {
+	files := filepath.Join(dir, FilesPath)
+	if err := os.MkdirAll(files, 0o777); err != nil {
+		return err
+	}
+	page, err := p.render(files)
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(filepath.Join(dir, PageFile), page, 0o666)
+}
+
+// render draws the figures side by side, saves them if there is a folder for that, and fills the page.
+func (p *Page) render(files string) ([]byte, error) {
+	v := &view{Page: p, Linked: files != ""}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range p.Figures() {
+		group.Go(func() error {
+			svg := f.SVG()
+			v.drawn.Store(f, svg)
+			if files == "" || f.Name == "" {
+				return nil
+			}
+			return f.save(files, svg)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err := pageTemplate().Execute(&out, v)
+	return out.Bytes(), err
+}
+
+// Figures lists every figure and frame of the page.
+func (p *Page) Figures() []*Figure {
+	var all []*Figure
+	add := func(figures []Figure) {
+		for i := range figures {
+			all = append(all, &figures[i])
+		}
+	}
+	for _, section := range p.Sections {
+		for _, slider := range section.Sliders {
+			add(slider.Frames)
+		}
+		add(section.Figures)
+	}
+	return all
+}
+
+func (f *Figure) save(dir string, svg []byte) error {
+	if filepath.Base(f.Name) != f.Name {
+		return fmt.Errorf("the figure name %q is not a file name", f.Name)
+	}
+	pdf, err := f.PDF()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, f.Name+".svg"), svg, 0o666); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, f.Name+".pdf"), pdf, 0o666)
+}
