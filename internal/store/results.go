@@ -4,6 +4,8 @@
 // replaced atomically, and whatever a run resumes from is checksummed.
 package store
 
+import "github.com/meanfield/meanfield/pkg/measure"
+
 // Kind says which command filled a folder.
 type Kind string
 
@@ -103,18 +105,12 @@ type Observation struct {
 	Risk   float64 `json:"risk"`
 	RiskSE float64 `json:"risk_se"`
 	Moments
-	// Sweeps keep neither Norms nor Cloud, so that a run stays small.
-	Norms Histogram    `json:"norms,omitzero"`  // of ‖w‖, over all particles
-	Cloud [][2]float64 `json:"cloud,omitempty"` // the first particles, in the limit's Plane
+	// Bars has a histogram for each of the limit's Coordinates, or for ‖w‖ alone without a limit.
+	// Bars and Cloud are kept for a few dozen times of a single run, and not in sweeps.
+	Bars  []measure.Histogram `json:"bars,omitempty"`
+	Cloud [][2]float64        `json:"cloud,omitempty"` // the first particles, in the limit's Plane
 
 	Comparison *Comparison `json:"comparison,omitempty"` // nil without a limit
-}
-
-// Histogram is a law on the line: Mass[i] lies between Edges[i] and Edges[i+1], and sums to 1.
-// The bins need not be equally wide.
-type Histogram struct {
-	Edges []float64 `json:"edges"`
-	Mass  []float64 `json:"mass"`
 }
 
 // Comparison sets the empirical measure against the limit.
@@ -136,11 +132,10 @@ type Distance struct {
 	W2Floor float64 `json:"w2_floor"`
 }
 
-// Sliced is the sliced W2 on the reduced space, over the first Particles particles.
+// Sliced is the sliced W2 on the reduced space.
 type Sliced struct {
-	W2        float64 `json:"w2"`
-	Floor     float64 `json:"floor"`
-	Particles int     `json:"particles"`
+	W2    float64 `json:"w2"`
+	Floor float64 `json:"floor"`
 }
 
 // Coupling is the distance from each of the first Particles particles to its tracer.
@@ -162,14 +157,21 @@ type Limit struct {
 	Key       string  `json:"key"`
 	Solver    string  `json:"solver"`
 	Tolerance float64 `json:"tolerance"` // as asked for; LimitState.RiskError says what was reached
+	Converged bool    `json:"converged"` // the tolerance was reached
 	Seconds   float64 `json:"seconds"`
-	// Coordinates names the scalars whose laws are compared, such as "‖w‖", "a" or "w1".
-	Coordinates []string `json:"coordinates"`
-	// Plane names the two axes of the clouds. It is empty where no plane shows the law.
-	Plane  []string     `json:"plane,omitempty"`
+	// Coordinates are the scalars whose laws are compared: ‖w‖, then the reduced coordinates.
+	Coordinates []Coordinate `json:"coordinates"`
+	// Plane holds the two axes of the clouds. It is empty unless the reduced space is a plane.
+	Plane  []Coordinate `json:"plane,omitempty"`
 	States []LimitState `json:"states"`
 	// LeastRisk is the static minimum of the risk over all laws, where it is known.
 	LeastRisk *float64 `json:"least_risk,omitempty"`
+}
+
+// Coordinate names a scalar function of a particle.
+type Coordinate struct {
+	Key   string `json:"key"`   // in column names, such as "norm" or "w1"
+	Label string `json:"label"` // for readers, such as "‖w‖"
 }
 
 // LimitState is the limit at one observed time.
@@ -178,6 +180,7 @@ type LimitState struct {
 	Risk      float64 `json:"risk"`
 	RiskError float64 `json:"risk_error"`
 	Moments
-	Norms Histogram    `json:"norms,omitzero"`  // of ‖w‖, in fine bins
-	Cloud [][3]float64 `json:"cloud,omitempty"` // points in Plane, each with its weight
+	// Densities, one for each of Coordinates, and Grid are kept at the times when a run keeps Bars.
+	Densities []measure.Histogram `json:"densities,omitempty"`
+	Grid      *measure.Grid       `json:"grid,omitempty"` // the density on Plane
 }
