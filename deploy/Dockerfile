@@ -1,0 +1,16 @@
+# From the root of the repository: docker build -f deploy/Dockerfile -t meanfield .
+# No step needs a shell, so the builder may be a bare Go toolchain (see deploy/builder).
+ARG BUILDER=golang:1.26
+FROM ${BUILDER} AS build
+ENV CGO_ENABLED=0 GOTOOLCHAIN=auto
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN ["go", "mod", "download"]
+COPY . .
+RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/out/", "./cmd/coordinator", "./cmd/worker"]
+
+FROM scratch
+COPY --from=build /out/ /usr/local/bin/
+ENV PATH=/usr/local/bin
+USER 65532:65532
+CMD ["coordinator", "--help"]

@@ -1,0 +1,78 @@
+// Package check holds the manifests to the Kubernetes API types. It is a module of its own, so that
+// the program does not depend on them.
+package check
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	batch "k8s.io/api/batch/v1"
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+)
+
+func manifests(t *testing.T) string {
+	t.Helper()
+	text, err := os.ReadFile("../meanfield.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func decode(text string) (objects []runtime.Object, err error) {
+	scheme := runtime.NewScheme()
+	types := runtime.NewSchemeBuilder(core.AddToScheme, batch.AddToScheme)
+	if err := types.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	decoder := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()
+	for document := range strings.SplitSeq(text, "\n---\n") {
+		object, _, err := decoder.Decode([]byte(document), nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+func TestObjectsFitTheTypesAndEachOther(t *testing.T) {
+	objects, err := decode(manifests(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	claim, service := objects[0].(*core.PersistentVolumeClaim), objects[1].(*core.Service)
+	coordinator, workers := objects[2].(*batch.Job).Spec, objects[3].(*batch.Job).Spec
+	selector, port := labels.SelectorFromSet(service.Spec.Selector), service.Spec.Ports[0].Port
+
+	if !selector.Matches(labels.Set(coordinator.Template.Labels)) || selector.Matches(labels.Set(workers.Template.Labels)) {
+		t.Error("the service must select the coordinator alone")
+	}
+	wantFlag(t, coordinator, fmt.Sprintf("--listen=:%d", port))
+	wantFlag(t, coordinator, fmt.Sprintf("--workers=%d", *workers.Parallelism))
+	wantFlag(t, workers, fmt.Sprintf("--coordinator=%s:%d", service.Name, port))
+	if !slices.ContainsFunc(coordinator.Template.Spec.Volumes, func(v core.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
+	}) {
+		t.Error("the coordinator does not use the claim")
+	}
+}
+
+func wantFlag(t *testing.T, job batch.JobSpec, flag string) {
+	t.Helper()
+	if command := job.Template.Spec.Containers[0].Command; !slices.Contains(command, flag) {
+		t.Errorf("%q lacks %s", command, flag)
+	}
+}
+
+func TestAMisspeltFieldIsCaught(t *testing.T) {
+	if _, err := decode(strings.Replace(manifests(t), "backoffLimit", "backOffLimit", 1)); err == nil {
+		t.Error("the decoder is not strict")
+	}
+}

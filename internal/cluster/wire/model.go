@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// EncodeModel packs a model without its table and starting rows, which travel in chunks.
+func EncodeModel(m *particles.Model) ([]byte, error) {
+	light := *m
+	light.Data.Table = nil
+	if m.Init.Rows != nil {
+		unused := particles.Law{Kind: particles.Normal, Scale: 1}
+		light.Init = particles.Init{A: unused, B: unused, W: unused}
+	}
+	return json.Marshal(light)
+}
+
+// WriteTable writes x and then y, a chunk at a time.
+func WriteTable(w io.Writer, table *samples.Table) error {
+	for _, column := range [][]float64{table.X, table.Y} {
+		for part := range slices.Chunk(column, ChunkBytes/8) {
+			if err := binary.Write(w, binary.LittleEndian, part); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ReadTable reverses WriteTable.
+func ReadTable(r io.Reader, rows, dim int) (*samples.Table, error) {
+	values := make([]float64, rows*(dim+1))
+	buffer := make([]byte, min(ChunkBytes, 8*len(values)))
+	for part := range slices.Chunk(values, ChunkBytes/8) {
+		if _, err := io.ReadFull(r, buffer[:8*len(part)]); err != nil {
+			return nil, err
+		}
+		for i := range part {
+			part[i] = math.Float64frombits(binary.LittleEndian.Uint64(buffer[8*i:]))
+		}
+	}
+	return &samples.Table{X: values[:rows*dim], Y: values[rows*dim:]}, nil
+}
+
+// TableDigest identifies a table, so that a worker need receive it only once.
+func TableDigest(table *samples.Table) []byte {
+	digest := sha256.New()
+	_ = WriteTable(digest, table) // a hash never fails
+	return digest.Sum(nil)
+}
+
+// TableBytes is the memory that a model's table takes.
+func TableBytes(m *particles.Model) int64 {
+	if m.Data.Table == nil {
+		return 0
+	}
+	return 8 * int64(len(m.Data.Table.X)+len(m.Data.Table.Y))
+}

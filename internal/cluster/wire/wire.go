@@ -1,0 +1,124 @@
+// Package wire translates between the engine's types and the cluster's messages, and holds the
+// limits that both ends of a link agree on.
+package wire
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
+
+	"github.com/meanfield/meanfield/pkg/particles"
+	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
+)
+
+const (
+	// MaxMessage is the size of the largest message, in bytes.
+	MaxMessage = 64 << 20
+	// MaxSamples is the most samples that one order may try or evaluate.
+	MaxSamples = 1 << 21
+	// ChunkBytes is how much of a table, a state or a projection one message carries.
+	ChunkBytes = 1 << 20
+	// FlowWindow is how many bytes may be on their way. Fixing it turns off gRPC's bandwidth
+	// probes, which would add two frames to an exchange.
+	FlowWindow = 4 << 20
+)
+
+// Protocol returns a digest of the messages that this build speaks.
+func Protocol() string {
+	file := protodesc.ToFileDescriptorProto(pb.File_meanfield_v1_cluster_proto)
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(file) // a compiled descriptor is valid
+	digest := sha256.Sum256(encoded)
+	return fmt.Sprintf("%x", digest[:4])
+}
+
+// RowsPerChunk is how many rows of the given size travel in one message.
+func RowsPerChunk(rowBytes int) int { return max(ChunkBytes/rowBytes, 1) }
+
+// EncodeSums packs totals.
+func EncodeSums(sums []particles.Sum) *pb.Sums {
+	packed := &pb.Sums{Wholes: make([]int64, len(sums)), Fractions: make([]uint64, len(sums))}
+	for i, sum := range sums {
+		packed.Wholes[i], packed.Fractions[i] = sum.Whole, sum.Fraction
+		if sum.Overflow {
+			packed.Overflows = append(packed.Overflows, uint32(i))
+		}
+	}
+	return packed
+}
+
+// MergeSums adds packed totals to as many others.
+func MergeSums(into []particles.Sum, packed *pb.Sums) error {
+	wholes, fractions := packed.GetWholes(), packed.GetFractions()
+	if len(wholes) != len(into) || len(fractions) != len(into) {
+		return fmt.Errorf("%d sums came instead of %d", len(wholes), len(into))
+	}
+	for i := range into {
+		into[i].Merge(particles.Sum{Whole: wholes[i], Fraction: fractions[i]})
+	}
+	for _, i := range packed.GetOverflows() {
+		if int64(i) >= int64(len(into)) {
+			return errors.New("an overflow is marked outside the sums")
+		}
+		into[i].Overflow = true
+	}
+	return nil
+}
+
+// EncodeSummary is the reply to a Summarise order.
+func EncodeSummary(s particles.Summary) *pb.Reply {
+	histogram := make(map[int64]int64, len(s.Histogram))
+	for bin, count := range s.Histogram {
+		histogram[int64(bin)] = count
+	}
+	return &pb.Reply{Sums: EncodeSums([]particles.Sum{s.Norm, s.Norm2, s.A, s.B, s.W1}), Histogram: histogram}
+}
+
+// DecodeSummary reverses EncodeSummary for a shard of count particles.
+func DecodeSummary(reply *pb.Reply, count int) (particles.Summary, error) {
+	var sums [5]particles.Sum
+	err := MergeSums(sums[:], reply.GetSums())
+	histogram := make(map[int]int64, len(reply.GetHistogram()))
+	for bin, count := range reply.GetHistogram() {
+		histogram[int(bin)] = count
+	}
+	return particles.Summary{
+		Count: int64(count), Norm: sums[0], Norm2: sums[1], A: sums[2], B: sums[3], W1: sums[4], Histogram: histogram,
+	}, err
+}
+
+// EncodeSpan packs a span.
+func EncodeSpan(s particles.Span) *pb.Span { return &pb.Span{From: int64(s.From), To: int64(s.To)} }
+
+// DecodeSpan reverses EncodeSpan.
+func DecodeSpan(s *pb.Span) particles.Span {
+	return particles.Span{From: int(s.GetFrom()), To: int(s.GetTo())}
+}
+
+// EncodeProject is the order to project a span.
+func EncodeProject(span particles.Span, onto particles.Projection) *pb.Project {
+	order := &pb.Project{Span: EncodeSpan(span), Coordinates: convert[int64](onto.Coordinates)}
+	for _, block := range onto.Blocks {
+		order.Blocks = append(order.Blocks, &pb.Project_Block{Coordinates: convert[int64](block)})
+	}
+	return order
+}
+
+// DecodeProject reverses EncodeProject.
+func DecodeProject(order *pb.Project) (particles.Span, particles.Projection) {
+	onto := particles.Projection{Coordinates: convert[int](order.GetCoordinates())}
+	for _, block := range order.GetBlocks() {
+		onto.Blocks = append(onto.Blocks, convert[int](block.GetCoordinates()))
+	}
+	return DecodeSpan(order.GetSpan()), onto
+}
+
+func convert[To, From int | int64](values []From) []To {
+	converted := make([]To, len(values))
+	for i, value := range values {
+		converted[i] = To(value)
+	}
+	return converted
+}
