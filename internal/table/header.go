@@ -168,7 +168,7 @@ func matches(names []string, name string) []int {
 func (h header) column(name string) (int, error) {
 	switch at := matches(h.names, name); {
 	case len(at) == 0 || strings.TrimSpace(name) == "":
-		return 0, fmt.Errorf("no column is named %s; the columns are %s", quote(name), list(h.names))
+		return 0, fmt.Errorf("no column is named %s; the columns are %s", quote(name), List(h.names))
 	case len(at) > 1:
 		return 0, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(name))
 	default:
@@ -176,8 +176,8 @@ func (h header) column(name string) (int, error) {
 	}
 }
 
-// list shows the first few names in a message.
-func list(names []string) string {
+// List shows the first few names in a message.
+func List(names []string) string {
 	const most = 12
 	var shown []string
 	for _, name := range names[:min(len(names), most)] {

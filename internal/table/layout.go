@@ -91,7 +91,7 @@ func (l *layout) cellError(cells []string, j int) error {
 	case len(numeric) == 0 && !isNumber(cells[l.target]):
 		hint = "; if the row holds units or a remark, delete it"
 	case len(numeric) > 0 && j != l.target && !l.chosen && !grouped.MatchString(strings.TrimSpace(cells[j])):
-		hint = "; correct it, or leave the column out by choosing the features from " + list(numeric)
+		hint = "; correct it, or leave the column out by choosing the features from " + List(numeric)
 	}
 	return fmt.Errorf(", column %s: %s%s", quote(l.names[j]), whyNotNumber(cells[j]), hint)
 }

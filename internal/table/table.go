@@ -4,6 +4,7 @@ package table
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -52,9 +53,18 @@ func Read(path string, want Columns) (*Table, error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder, not a table", path)
 	}
-	t, err := parse(file, info.Size(), want)
+	return parseNamed(path, file, info.Size(), want)
+}
+
+// Parse is Read for a file that is already in memory.
+func Parse(name string, data []byte, want Columns) (*Table, error) {
+	return parseNamed(name, bytes.NewReader(data), int64(len(data)), want)
+}
+
+func parseNamed(name string, r io.Reader, size int64, want Columns) (*Table, error) {
+	t, err := parse(r, size, want)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return t, nil
 }
