@@ -78,6 +78,7 @@ type Points struct {
 	Low, High []float64
 	Color     Color
 	Faint     bool // small and translucent, for a cloud
+	Ring      bool // open circles, to single out the points of another layer
 }
 
 func (p Points) label() string { return p.Label }
@@ -112,9 +113,14 @@ func (p Points) paint(s surface) {
 func (p Points) key(s surface) { p.mark(s, s.Center()) }
 
 func (p Points) mark(s surface, points ...vg.Point) {
-	if p.Faint {
+	switch {
+	case p.Ring:
+		for _, centre := range points {
+			s.DrawGlyph(draw.GlyphStyle{Color: p.Color.solid(), Radius: 2 * markRadius, Shape: draw.RingGlyph{}}, centre)
+		}
+	case p.Faint:
 		s.mark(p.Color, p.Color.translucent(0.6), 1.1, points...)
-	} else {
+	default:
 		s.mark(p.Color, p.Color.solid(), markRadius, points...)
 	}
 }

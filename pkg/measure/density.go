@@ -22,20 +22,9 @@ func (h Histogram) Edges() []float64 {
 	return floats.Span(make([]float64, len(h.Mass)+1), h.Lo, h.Hi)
 }
 
-// Rebin gives the probability between consecutive edges, taking the law as even within each bin.
-func (h Histogram) Rebin(edges []float64) []float64 {
-	own, mass := h.Edges(), make([]float64, len(edges)-1)
-	for i, j := 0, 0; i < len(h.Mass) && j < len(mass); {
-		if overlap := min(own[i+1], edges[j+1]) - max(own[i], edges[j]); overlap > 0 {
-			mass[j] += h.Mass[i] * overlap / (own[i+1] - own[i])
-		}
-		if own[i+1] < edges[j+1] {
-			i++
-		} else {
-			j++
-		}
-	}
-	return mass
+// Heights lists the density in each bin.
+func (h Histogram) Heights() []float64 {
+	return floats.ScaleTo(make([]float64, len(h.Mass)), float64(len(h.Mass))/(h.Hi-h.Lo), h.Mass)
 }
 
 // Bars is a histogram of the empirical law of n values, with as many bins as n can fill.

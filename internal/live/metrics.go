@@ -1,0 +1,76 @@
+package live
+
+import (
+	"math"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+func metricsHandler(snapshot func() Snapshot) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector(snapshot), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+// collector reads one snapshot for each scrape.
+type collector func() Snapshot
+
+// Describe sends nothing, which tells the registry that the metrics come and go.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	send := func(name, help string, kind prometheus.ValueType, value float64, labels prometheus.Labels) {
+		description := prometheus.NewDesc("meanfield_"+name, help, nil, labels)
+		if metric, err := prometheus.NewConstMetric(description, kind, value); err == nil && !math.IsNaN(value) {
+			out <- metric
+		}
+	}
+	gauge := func(name, help string, value float64, labels prometheus.Labels) {
+		send(name, help, prometheus.GaugeValue, value, labels)
+	}
+	s := c()
+	send("steps_total", "SGD steps taken, over all runs.", prometheus.CounterValue, float64(s.Steps), nil)
+	gauge("planned_steps", "SGD steps in the whole experiment.", float64(s.PlannedSteps), nil)
+	gauge("steps_per_second", "Recent speed of training.", s.StepsPerSecond, nil)
+	gauge("planned_runs", "Runs in the whole experiment.", float64(s.plannedRuns()), nil)
+	for status, count := range s.runs() {
+		gauge("runs", "Runs that have started, by status.", float64(count), prometheus.Labels{"status": string(status)})
+	}
+	gauge("workers", "Workers that compute.", float64(len(s.Workers)), nil)
+	for name, w := range byName(s.Workers) {
+		gauge("worker_threads", "Threads of a worker.", float64(w.Threads), prometheus.Labels{"worker": name})
+		gauge("worker_particles", "Particles that a worker holds.", float64(w.Particles), prometheus.Labels{"worker": name})
+	}
+	if latest := s.latest(); len(latest) > 0 {
+		gauge("time", "Time t of the latest observation.", latest[0].T, nil)
+		gauge("risk", "Risk at the latest observation.", latest[0].Risk, nil)
+		for _, d := range rates.Distances(latest) {
+			gauge("distance", "Distance to the limit at the latest observation.", d.Value(latest[0]), prometheus.Labels{"distance": d.Key})
+		}
+	}
+}
+
+// byName adds up workers that share a name, since a repeated label would fail the whole scrape.
+func byName(workers []Worker) map[string]Worker {
+	totals := map[string]Worker{}
+	for _, w := range workers {
+		totals[w.Name] = Worker{Threads: totals[w.Name].Threads + w.Threads, Particles: totals[w.Name].Particles + w.Particles}
+	}
+	return totals
+}
+
+// latest is the last observation of a single run, if there is one.
+func (s Snapshot) latest() []rates.Sample {
+	if s.Results == nil || s.Results.Kind != store.KindRun || len(s.Results.Runs) == 0 {
+		return nil
+	}
+	samples := rates.Samples(&s.Results.Runs[0], s.Results.LimitOf(&s.Results.Runs[0]))
+	return samples[max(len(samples)-1, 0):]
+}

@@ -1,0 +1,158 @@
+package rates
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/measure"
+)
+
+const (
+	// Dominance is the share of distance² from which a term counts as dominant. The local slope is
+	// then within 0.1 of ±½, and nearer at every point beyond.
+	Dominance = 0.8
+	// Resolved is how many times its measuring error a distance must be, to be fitted.
+	Resolved = 3
+	// sameEnd is how far apart final times may lie, as rounding to whole steps leaves them.
+	sameEnd = 0.1
+)
+
+// Slope is the log-log slope of a distance at the final time.
+type Slope struct {
+	measure.Estimate
+	Cells    []*Cell  // those that it was fitted on
+	Dominant bool     // the key's own term dominates in all of them
+	Notes    []string // what was left out and why, or why there is no slope
+}
+
+var termNames = map[string]string{ParticlesKey: "A/N", EpsilonKey: "B·ε"}
+
+// fit finds the slopes of a distance in those of N and ε that the group varies.
+func (g *Group) fit(d Distance, keys []string) Fit {
+	fit := Fit{Slopes: map[string]Slope{}}
+	if len(keys) == 0 {
+		return fit
+	}
+	cells, notes := usable(g.Cells, d)
+	cells, notes = endingTogether(cells, notes)
+	terms, grid := fitTerms(cells, d), len(keys) == 2
+	if grid && len(cells) > 2 && terms.A.Known() {
+		fit.Terms = &terms
+	}
+	for _, key := range keys {
+		notes := slices.Clone(notes)
+		if g.Joint() || len(cells) < 3 || !terms.A.Known() { // two terms would fit two points exactly
+			fit.Slopes[key] = fitSlope(cells, d, key, notes)
+			continue
+		}
+		slope := fitSlope(dominated(cells, terms, key), d, key, notes)
+		switch slope.Dominant = slope.Known(); {
+		case slope.Dominant:
+		case grid:
+			slope.Notes = append(notes, termNames[key]+" never dominates on this grid, so there is no slope to fit; "+advice(key))
+		default:
+			slope = fitSlope(cells, d, key, append(notes,
+				termNames[key]+" never dominates, so this slope over all points is not the asymptotic rate; "+advice(key)))
+		}
+		fit.Slopes[key] = slope
+	}
+	return fit
+}
+
+func advice(key string) string {
+	if key == ParticlesKey {
+		return "try smaller values of ε or N"
+	}
+	return "try larger values of N or ε"
+}
+
+func dominated(cells []*Cell, terms measure.Terms, key string) []*Cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
+		share := terms.ParticleShare(c.N, c.Epsilon)
+		if key == EpsilonKey {
+			share = 1 - share
+		}
+		return share < Dominance
+	})
+}
+
+// usable keeps the cells in which the distance was really measured, and says what became of the rest.
+func usable(cells []*Cell, d Distance) (kept []*Cell, notes []string) {
+	var diverged, zero, lost int
+	for _, c := range cells {
+		switch value := c.Final(d.Value).Value(); {
+		case c.Diverged > 0:
+			diverged++
+		case math.IsNaN(value):
+		case d.Noise != nil && value < Resolved*c.Final(d.Noise).Value():
+			lost++
+		case value == 0:
+			zero++
+		default:
+			kept = append(kept, c)
+		}
+	}
+	note := func(count int, what string) {
+		if count > 0 {
+			notes = append(notes, fmt.Sprintf("at %d of %d points %s", count, len(cells), what))
+		}
+	}
+	note(diverged, "a run diverged, and the point is left out")
+	note(lost, "it is lost in "+d.NoiseAdvice)
+	note(zero, "it is exactly 0")
+	return kept, notes
+}
+
+// endingTogether drops the cells that stop at another time than the rest, as they do when sgd.steps
+// is fixed and ε is not. Their distances would mix the growth in t into the slope.
+func endingTogether(cells []*Cell, notes []string) ([]*Cell, []string) {
+	if len(cells) == 0 {
+		return nil, notes
+	}
+	ends := make([]float64, len(cells))
+	for i, c := range cells {
+		ends[i] = c.End()
+	}
+	slices.Sort(ends)
+	usual := ends[len(ends)/2]
+	cells = slices.DeleteFunc(cells, func(c *Cell) bool { return math.Abs(c.End()-usual) > sameEnd*usual })
+	if len(cells) < len(ends) {
+		notes = append(notes, fmt.Sprintf("%d of %d points do not end at t = %g and are left out (set sgd.time, not sgd.steps)",
+			len(ends)-len(cells), len(ends), usual))
+	}
+	return cells, notes
+}
+
+func fitTerms(cells []*Cell, d Distance) measure.Terms {
+	var n, epsilon []float64
+	var distances []measure.Seeds
+	for _, c := range cells {
+		n, epsilon, distances = append(n, c.N), append(epsilon, c.Epsilon), append(distances, c.Final(d.Value))
+	}
+	return measure.FitTerms(n, epsilon, distances)
+}
+
+// fitSlope fits one slope to all the lines of cells along a key.
+func fitSlope(cells []*Cell, d Distance, key string, notes []string) Slope {
+	slope := Slope{Notes: notes}
+	var series []measure.Series
+	for _, line := range Lines(cells, key) {
+		line.Cells = slices.DeleteFunc(line.Cells, func(c *Cell) bool { return c.Number(key) <= 0 })
+		if len(line.Cells) < 2 {
+			continue
+		}
+		var s measure.Series
+		for _, c := range line.Cells {
+			s.X, s.Y = append(s.X, c.Number(key)), append(s.Y, c.Final(d.Value))
+		}
+		series, slope.Cells = append(series, s), append(slope.Cells, line.Cells...)
+	}
+	switch slope.Estimate = measure.FitPower(series...); {
+	case !slope.Known():
+		slope.Cells, slope.Notes = nil, append(notes, "too few points remain for a slope")
+	case !slope.Bounded():
+		slope.Notes = append(notes, "an interval needs at least two seeds")
+	}
+	return slope
+}

@@ -1,0 +1,210 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/measure"
+)
+
+// These keep the page small and quick to draw, however many times were observed.
+const (
+	mostFrames      = 32
+	mostPlaneFrames = 16
+	mostDots        = 800
+	savedFrames     = 4 // of a slider, as files and side by side
+)
+
+// snapshot is the two laws at one time. Either may be absent.
+type snapshot struct {
+	t               float64
+	bars, densities []measure.Histogram
+	cloud           [][2]float64
+	grid            *measure.Grid
+}
+
+// snapshotsOf lists the times at which the run kept its histograms, or without a run the limit.
+func snapshotsOf(samples []rates.Sample, limit *store.Limit) []snapshot {
+	var all []snapshot
+	for _, s := range samples {
+		shot := snapshot{t: s.T, bars: s.Bars, cloud: s.Cloud}
+		if s.State != nil {
+			shot.densities, shot.grid = s.State.Densities, s.State.Grid
+		}
+		if len(s.Bars) > 0 {
+			all = append(all, shot)
+		}
+	}
+	for _, s := range statesOf(limit) {
+		if len(samples) == 0 && len(s.Densities) > 0 {
+			all = append(all, snapshot{t: s.T, densities: s.Densities, grid: s.Grid})
+		}
+	}
+	return spaced(all, mostFrames)
+}
+
+func lawSection(samples []rates.Sample, limit *store.Limit) figure.Section {
+	section := figure.Section{Heading: "The empirical measure"}
+	shots := snapshotsOf(samples, limit)
+	if len(shots) == 0 {
+		return section
+	}
+	coordinates, caption := []store.Coordinate{{Key: "norm", Label: "‖w‖"}}, "Bars are the particles."
+	if limit != nil {
+		coordinates, caption = limit.Coordinates, "Bars are the particles and the line is the limit, cut off where it has an atom or a spike."
+	}
+	if len(samples) == 0 {
+		section.Heading, caption = "The law", "Its density at the chosen time."
+	}
+	for i, c := range coordinates {
+		slider := figure.Slider{Title: "The law of " + c.Label, Caption: caption, Frames: lawFrames(shots, i, c)}
+		section.Sliders = append(section.Sliders, named(slider, fileName("law", c.Key)))
+	}
+	if limit != nil && len(limit.Plane) == 2 {
+		section.Sliders = append(section.Sliders, named(planeSlider(spaced(shots, mostPlaneFrames), limit.Plane), "plane"))
+	}
+	if len(shots) > 1 && len(coordinates) > 0 {
+		section.Figures = []figure.Figure{overlay(spaced(shots, savedFrames), coordinates[0], caption)}
+	}
+	return section
+}
+
+// named gives a few frames names, so that they are saved. The last is name-end at any length.
+func named(slider figure.Slider, name string) figure.Slider {
+	frames := make([]*figure.Figure, len(slider.Frames))
+	for i := range frames {
+		frames[i] = &slider.Frames[i]
+		frames[i].Title = slider.Title + " at " + frames[i].Note
+	}
+	for i, frame := range spaced(frames, savedFrames) {
+		if frame.Name = fileName(name, strconv.Itoa(i+1)); frame == last(frames) {
+			frame.Name = fileName(name, "end")
+		}
+	}
+	return slider
+}
+
+// lawFrames draws the i-th coordinate at each time, on one horizontal scale.
+func lawFrames(shots []snapshot, i int, c store.Coordinate) []figure.Figure {
+	axis := lawAxis(shots, i, c)
+	return each(shots, func(shot snapshot) figure.Figure {
+		f := figure.Figure{Note: "t = " + exact(shot.t), X: axis, Y: figure.Axis{Label: "density"}}
+		shot.addLaws(&f, i, figure.Bars{Label: "SGD", Color: sgdColor}, figure.Line{Label: "limit", Color: limitColor})
+		return f
+	})
+}
+
+// overlay draws the first coordinate at a few times in one figure.
+func overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure {
+	f := figure.Figure{
+		Name: fileName("law", c.Key), Title: "The law of " + c.Label + " at several times",
+		X: lawAxis(shots, 0, c), Y: figure.Axis{Label: "density"},
+	}
+	for k, shot := range shots {
+		bars, line := figure.Bars{Color: figure.Nth(k)}, figure.Line{Color: figure.Nth(k)}
+		if label := "t = " + exact(shot.t); len(shot.densities) > 0 {
+			line.Label = label
+		} else {
+			bars.Label = label
+		}
+		if shot.addLaws(&f, 0, bars, line); len(shot.bars) > 0 {
+			f.Caption = caption
+		}
+	}
+	return f
+}
+
+func lawAxis(shots []snapshot, i int, c store.Coordinate) figure.Axis {
+	var ends []float64
+	for _, shot := range shots {
+		for _, laws := range [][]measure.Histogram{shot.bars, shot.densities} {
+			if i < len(laws) {
+				ends = append(ends, laws[i].Lo, laws[i].Hi)
+			}
+		}
+	}
+	return axisAround(c.Label, ends)
+}
+
+func axisAround(label string, values []float64) figure.Axis {
+	if len(values) == 0 {
+		return figure.Axis{Label: label}
+	}
+	lo, hi := slices.Min(values), slices.Max(values)
+	return figure.Axis{Label: label, Min: lo - 0.03*(hi-lo), Max: hi + 0.03*(hi-lo)}
+}
+
+// addLaws fills in the given layers with the i-th coordinate, and raises the vertical axis to hold them.
+func (shot snapshot) addLaws(f *figure.Figure, i int, bars figure.Bars, line figure.Line) {
+	top := math.Inf(1)
+	if i < len(shot.bars) {
+		bars.Edges = shot.bars[i].Edges()
+		bars.Heights = shot.bars[i].Heights()
+		f.Add(bars)
+		f.Y.Max = max(f.Y.Max, 1.08*floats.Max(bars.Heights))
+		top = 1.5 * floats.Max(bars.Heights) // an atom of the limit must not flatten the bars
+	}
+	if i < len(shot.densities) {
+		law := shot.densities[i]
+		heights := law.Heights()
+		line.X, line.Y = []float64{law.Lo}, slices.Concat([]float64{0}, heights, []float64{0})
+		for k := range heights {
+			line.X = append(line.X, law.Lo+(law.Hi-law.Lo)*(float64(k)+0.5)/float64(len(heights)))
+		}
+		line.X = append(line.X, law.Hi)
+		f.Add(line)
+		f.Y.Max = max(f.Y.Max, 1.08*min(floats.Max(heights), top))
+	}
+}
+
+func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
+	slider := figure.Slider{
+		Title:   "The plane of " + plane[0].Label + " and " + plane[1].Label,
+		Caption: "The contours hold 50%, 80% and 95% of the limit's mass, after a light smoothing.",
+	}
+	var xs, ys []float64
+	for _, shot := range shots {
+		f := figure.Figure{Note: "t = " + exact(shot.t)}
+		if cloud := shot.cloud[:min(len(shot.cloud), mostDots)]; len(cloud) > 0 {
+			dots := figure.Points{Label: "SGD, " + count(len(cloud), "particle"), Color: sgdColor, Faint: true}
+			for _, p := range cloud {
+				dots.X, dots.Y = append(dots.X, p[0]), append(dots.Y, p[1])
+			}
+			f.Add(dots)
+			xs, ys = append(xs, dots.X...), append(ys, dots.Y...)
+		}
+		if g := shot.grid; g != nil && len(g.Mass) > 0 {
+			f.Add(figure.Contours{Label: "limit", X: g.X, Y: g.Y, Z: g.Mass, Levels: levelsHolding(g.Mass, 0.5, 0.8, 0.95), Color: limitColor})
+			if len(shot.cloud) < 100 { // more than that mark out the limit's bulk themselves
+				xs, ys = append(xs, g.X...), append(ys, g.Y...)
+			}
+		}
+		if len(f.Layers) > 0 {
+			slider.Frames = append(slider.Frames, f)
+		}
+	}
+	x, y := axisAround(plane[0].Label, xs), axisAround(plane[1].Label, ys)
+	for i := range slider.Frames {
+		slider.Frames[i].X, slider.Frames[i].Y = x, y
+	}
+	return slider
+}
+
+// levelsHolding finds, for increasing shares, the level above which the cells hold that much mass.
+func levelsHolding(mass []float64, shares ...float64) []float64 {
+	var levels []float64
+	held := 0.0
+	for _, m := range slices.SortedFunc(slices.Values(mass), func(a, b float64) int { return cmp.Compare(b, a) }) {
+		for held += m; len(levels) < len(shares) && held >= shares[len(levels)]; {
+			levels = append(levels, m)
+		}
+	}
+	return levels
+}

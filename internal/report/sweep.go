@@ -1,0 +1,202 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// These keep the page of a large sweep readable. rates.json and sweep.csv have everything.
+const (
+	mostGroups = 6
+	mostRows   = 40
+	mostLines  = figure.Colors - 1 // black is for fits and references
+)
+
+func sweepPage(results *store.Results, sweep *rates.Sweep) *figure.Page {
+	axes := each(results.Axes, func(a store.Axis) string { return fmt.Sprintf("%s (%s)", a.Key, count(len(a.Values), "value")) })
+	page := &figure.Page{
+		Title:    "A sweep of mean-field SGD",
+		Subtitle: count(sweep.Planned, "run") + " over " + strings.Join(axes, ", "),
+		Answer:   append(sweepAnswer(sweep), solverWarning(results.Limits...)...),
+	}
+	groups := spaced(sweep.Groups, mostGroups)
+	for i, g := range groups {
+		addSection(page, rateSection(sweep, g, numbered(i, len(groups))))
+	}
+	addSection(page, figure.Section{Heading: "At the final time", Figures: finalFigures(sweep), Tables: cellTable(sweep)})
+	addSection(page, figure.Section{Heading: "Against time", Figures: timeFigures(sweep)})
+	addSection(page, divergedSection(results))
+	return page
+}
+
+// leading lists the distances that are worth a sentence and figures of their own.
+func leading(sweep *rates.Sweep) []rates.Distance {
+	return withKeys(sweep.Distances, rates.CouplingKey, rates.NormKey, rates.SlicedKey, rates.RiskGapKey)
+}
+
+func sweepAnswer(sweep *rates.Sweep) []string {
+	var answer []string
+	if left := sweep.Planned - sweep.Finished - sweep.Diverged; left > 0 {
+		answer = append(answer, fmt.Sprintf("The sweep is not finished: %d of %s remain. The report shows the rest.", left, count(sweep.Planned, "run")))
+	}
+	findings := slices.Concat(rateAnswer(sweep), finalAnswer(sweep))
+	if sweep.Diverged == 0 {
+		return append(answer, findings...)
+	}
+	return slices.Concat(answer, findings, []string{fmt.Sprintf(
+		"%d of %s diverged. The points of the grid where that happened are left out of every average and fit.", sweep.Diverged, count(sweep.Planned, "run"))})
+}
+
+func rateAnswer(sweep *rates.Sweep) []string {
+	distances := leading(sweep)
+	if len(distances) == 0 || !slices.ContainsFunc(sweep.Keys, rates.IsResolution) {
+		return nil
+	}
+	var answer []string
+	groups := spaced(sweep.Groups, mostGroups)
+	for _, g := range groups {
+		answer = append(answer, slopeSentences(g, distances[0])...)
+	}
+	if len(groups) < len(sweep.Groups) {
+		answer = append(answer, fmt.Sprintf("These are %d of %d groups of runs; rates.json has them all.", len(groups), len(sweep.Groups)))
+	}
+	if len(groups) > 1 {
+		return answer
+	}
+	g := groups[0]
+	if terms := g.Fits[distances[0].Key].Terms; terms != nil {
+		sentence := fmt.Sprintf("Its square is close to A/N + B·ε with A = %s and B = %s", withInterval(terms.A, num), withInterval(terms.B, num))
+		if terms.A.Value > 0 && terms.B.Value > 0 {
+			sentence += ", so the two terms cross at Nε = " + figure.Digits(terms.A.Value/terms.B.Value, 2)
+		}
+		answer = append(answer, sentence+".")
+	}
+	for _, d := range distances[1:] {
+		if d.Key != rates.SlicedKey {
+			answer = append(answer, slopeSentences(g, d)...)
+		}
+	}
+	if g.Growth.C.Known() {
+		answer = append(answer, fmt.Sprintf("The bound C·exp(Ct)·(√(εt) + εt + t/√N) on the coupling holds at every observed time with C = %s.", num(g.Growth.Least)))
+	}
+	return answer
+}
+
+// slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
+func slopeSentences(g *rates.Group, d rates.Distance) []string {
+	var found, expected, remarks []string
+	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
+		slope, swept := g.Fits[d.Key].Slopes[key]
+		if slope.Known() && swept {
+			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
+			expected = append(expected, fraction(g.Expected(key)))
+		}
+		if swept && (!slope.Known() || !slope.Dominant || !slope.Bounded()) {
+			remarks = append(remarks, slope.Notes...)
+		}
+	}
+	sentence := "the " + d.Label + " has no slope"
+	if len(found) > 0 {
+		sentence = "the " + d.Label + " has log-log slope " + strings.Join(found, " and ")
+		if d.Key == rates.CouplingKey {
+			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
+		}
+	} else if len(remarks) == 0 {
+		return nil
+	}
+	if setting := groupName(g); setting != "" && (len(g.Where) > 0 || d.Key == rates.CouplingKey) {
+		sentence = "with " + setting + ", " + sentence
+	}
+	if remarks = withoutRepeats(remarks); len(remarks) > 0 {
+		sentence += " (" + strings.Join(remarks, "; ") + ")"
+	}
+	return []string{capital(sentence) + "."}
+}
+
+func groupName(g *rates.Group) string {
+	if len(g.Where) == 0 && g.Joint() {
+		return "ε ∝ N^" + num(g.Path)
+	}
+	return describe(g.Where)
+}
+
+func withoutRepeats(words []string) []string {
+	var kept []string
+	for _, w := range words {
+		if !slices.Contains(kept, w) {
+			kept = append(kept, w)
+		}
+	}
+	return kept
+}
+
+// slopeTable lists every distance's slopes in one group, with the remarks on them as numbered notes.
+func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
+	table := figure.Table{
+		Header:  []string{"Distance"},
+		Caption: "Log-log slopes of the root mean square over seeds at the final time, with 95% intervals from resampling the seeds.",
+	}
+	keys := resolutionKeys(sweep, g)
+	for _, key := range keys {
+		table.Header = append(table.Header, "Slope in "+symbol(key))
+	}
+	if len(keys) == 2 {
+		table.Header = append(table.Header, "A", "B")
+		table.Caption += " A and B fit distance² ≈ A/N + B·ε."
+	}
+	var notes []string
+	for _, d := range sweep.Distances {
+		row, fit := []string{capital(d.Label)}, g.Fits[d.Key]
+		for _, key := range keys {
+			text := withInterval(fit.Slopes[key].Estimate, signed)
+			for _, note := range fit.Slopes[key].Notes {
+				notes = withoutRepeats(append(notes, note))
+				text += fmt.Sprintf(" (%d)", slices.Index(notes, note)+1)
+			}
+			row = append(row, text)
+		}
+		if fit.Terms != nil {
+			row = append(row, withInterval(fit.Terms.A, num), withInterval(fit.Terms.B, num))
+		} else if len(keys) == 2 {
+			row = append(row, "–", "–")
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	for i, note := range notes {
+		table.Caption += fmt.Sprintf(" (%d) %s.", i+1, capital(note))
+	}
+	return table
+}
+
+// resolutionKeys lists those of N and ε that the group varies.
+func resolutionKeys(sweep *rates.Sweep, g *rates.Group) []string {
+	return slices.DeleteFunc([]string{rates.ParticlesKey, rates.EpsilonKey}, func(key string) bool {
+		return !slices.ContainsFunc(sweep.Distances, func(d rates.Distance) bool {
+			_, fitted := g.Fits[d.Key].Slopes[key]
+			return fitted
+		})
+	})
+}
+
+func divergedSection(results *store.Results) figure.Section {
+	table := figure.Table{Header: []string{"Run", "Step", "t"}}
+	for i := range results.Runs {
+		if run := &results.Runs[i]; run.Status == store.Diverged {
+			table.Rows = append(table.Rows, []string{
+				describe(rates.Settings(results.Axes, run)), strconv.FormatInt(run.DivergedStep, 10), num(float64(run.DivergedStep) * run.Epsilon),
+			})
+		}
+	}
+	if len(table.Rows) == 0 {
+		return figure.Section{}
+	}
+	table.Caption = "A smaller sgd.epsilon keeps a run stable." + ofShown(mostRows, len(table.Rows), "runs")
+	table.Rows = spaced(table.Rows, mostRows)
+	return figure.Section{Heading: "Runs that diverged", Tables: []figure.Table{table}}
+}
