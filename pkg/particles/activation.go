@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/meanfield/meanfield/pkg/internal/kernel"
 )
 
 // ActivationKind names a family of activations.
@@ -84,3 +86,31 @@ func (s Activation) Validate() error {
 	}
 	return nil
 }
+
+// unit tabulates the activation for the kernels.
+func (s Activation) unit() kernel.Unit {
+	switch s.Kind {
+	case ReLU:
+		return kernel.NewPiecewise(0, kernel.Piece{Slope: 1})
+	case Erf:
+		return kernel.NewRational(kernel.Erf, 0, 1, 1)
+	case Tanh:
+		return kernel.NewRational(kernel.Tanh, 0, 1, 1)
+	case Sigmoid:
+		return kernel.NewRational(kernel.Tanh, 0.5, 0.5, 0.5)
+	case Polynomial:
+		return kernel.NewPolynomial(s.Coefficients)
+	}
+	pieces := make([]kernel.Piece, len(s.Knots))
+	for i, knot := range s.Knots {
+		slope := 0.0
+		if i+1 < len(s.Knots) {
+			slope = (s.Knots[i+1][1] - knot[1]) / (s.Knots[i+1][0] - knot[0])
+		}
+		pieces[i] = kernel.Piece{From: knot[0], Slope: slope, Offset: knot[1] - slope*knot[0]}
+	}
+	return kernel.NewPiecewise(s.Knots[0][1], pieces...)
+}
+
+// smooth says whether σ is tabulated as a rational function, the dearest kind.
+func (s Activation) smooth() bool { return s.Kind == Erf || s.Kind == Tanh || s.Kind == Sigmoid }

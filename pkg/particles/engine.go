@@ -3,6 +3,8 @@ package particles
 import (
 	"context"
 	"io"
+	"math"
+	"slices"
 )
 
 // Engine holds particles and moves them with the residuals that it is given. A [Shard] is an
@@ -46,6 +48,16 @@ type Outcome struct {
 	Sums   []Sum
 }
 
+func (o *Outcome) reset(samples int) {
+	o.Labels, o.Sums = resized(o.Labels, samples), resized(o.Sums, samples)
+	clear(o.Sums)
+}
+
+// Residual is y − ŷ for sample k, if the Outcome covers all n particles.
+func (o *Outcome) Residual(k, n int) float64 { return o.Labels[k] - o.Sums[k].Value()/float64(n) }
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
 // Start is where an Engine begins: at step 0 from Model.Init, or from what Export gave.
 type Start struct {
 	Step int64
@@ -63,3 +75,22 @@ type Projection struct {
 
 // Width is the length of a projected row.
 func (p Projection) Width() int { return 3 + len(p.Coordinates) + len(p.Blocks) }
+
+// Apply projects one particle's row into dst.
+func (p Projection) Apply(dst, row []float64) {
+	w, norm2 := row[ColumnW:], 0.0
+	for _, value := range w {
+		norm2 += value * value
+	}
+	dst[0], dst[1], dst[2] = row[ColumnA], row[ColumnB], math.Sqrt(norm2)
+	for i, j := range p.Coordinates {
+		dst[3+i] = w[j]
+	}
+	for i, block := range p.Blocks {
+		norm2 = 0
+		for _, j := range block {
+			norm2 += w[j] * w[j]
+		}
+		dst[3+len(p.Coordinates)+i] = math.Sqrt(norm2)
+	}
+}

@@ -43,3 +43,35 @@ func BinEdge(bin int) float64 {
 func binOf(norm float64) int {
 	return max(int(math.Float32bits(float32(norm))>>binShift)-binOffset, 0)
 }
+
+// tally builds a Summary without a map look-up for each particle.
+type tally struct {
+	Summary
+	first int
+	bins  []int64
+}
+
+func (t *tally) count(norm float64) {
+	bin := binOf(norm)
+	if t.bins == nil {
+		t.first = bin
+	}
+	if bin < t.first {
+		t.bins, t.first = append(make([]int64, t.first-bin), t.bins...), bin
+	}
+	for len(t.bins) <= bin-t.first {
+		t.bins = append(t.bins, 0)
+	}
+	t.bins[bin-t.first]++
+	t.Count++
+}
+
+func (t *tally) summary() Summary {
+	t.Histogram = make(map[int]int64, len(t.bins))
+	for i, count := range t.bins {
+		if count > 0 {
+			t.Histogram[t.first+i] = count
+		}
+	}
+	return t.Summary
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+type (
+	scalar int // a general register; args holds the kernel's one argument
+	vector int // a vector register
+	// address is base + offset + symbol, where the symbol is an expression in go_asm.h's names.
+	address struct {
+		base   scalar
+		offset int
+		symbol string
+	}
+	operand any // a vector or an address
+)
+
+const (
+	args     scalar = 0
+	rowBytes        = 256
+	// constantBytes is the size of a kernel.Constant, and of a cache line.
+	constantBytes = 64
+)
+
+func at(base scalar, offset int) address { return address{base: base, offset: offset} }
+func field(name string) address          { return address{base: args, symbol: name} }
+
+// entry is the table entry i places after a named constant.
+func entry(table scalar, name string, i int) address {
+	return address{table, i * constantBytes, fmt.Sprintf("(const_%s*%d)", name, constantBytes)}
+}
+
+func (a address) displacement() string {
+	if a.symbol == "" {
+		return fmt.Sprint(a.offset)
+	}
+	return fmt.Sprintf("(%s+%d)", a.symbol, a.offset)
+}
+
+type operation int
+
+const (
+	add operation = iota
+	sub
+	mul
+	div
+	least    // gives the second operand if that is NaN
+	greatest // likewise
+	and
+	xor
+	addInt
+	sqrt
+	toFloat
+	shiftLeft
+	shiftRight
+	rotateLeft
+)
+
+// machine is the few instructions that the kernels are written in.
+type machine interface {
+	text() *listing
+	vectorBytes() int
+	vectors() int // registers free for kernels
+
+	enter(name string)
+	leave()
+	get(dst scalar, from address)
+	get32(dst scalar, from address)
+	set(dst scalar, value int)
+	move(dst, src scalar)
+	increase(dst scalar, by any) // an int, a scalar or an address
+	double(dst scalar, times int)
+	jump(label string)
+	jumpIfBelow(s scalar, limit int, label string)
+	countDown(s scalar, label string) // jumps unless the decrement gives 0
+	prefetch(from address)
+
+	copy(dst vector, src operand)
+	store(to address, src vector)
+	broadcast(dst vector, from address)
+	zero(dst vector)
+	unary(op operation, dst, src vector)
+	binary(op operation, dst, a vector, b operand)
+	shift(op operation, dst, src vector, bits int)
+	addProduct(sum, a vector, b operand) // sum += a·b
+	horner(value, z vector, c operand)   // value = value·z + c
+	whereAbove(a vector, b operand)      // selects the lanes for choose
+	choose(dst vector, src operand)
+	storeTotal(to address, src, spare vector) // overwrites both registers
+}
+
+type listing struct {
+	strings.Builder
+	labels int
+}
+
+func (l *listing) text() *listing { return l }
+
+func (l *listing) emit(mnemonic string, operands ...string) {
+	fmt.Fprintln(l, strings.TrimRight("\t"+mnemonic+" "+strings.Join(operands, ", "), " "))
+}
+
+func (l *listing) newLabel(name string) string {
+	l.labels++
+	return fmt.Sprint(name, l.labels)
+}
+
+func (l *listing) mark(label string) { fmt.Fprintf(l, "\n%s:\n", label) }
+
+func immediate(value int) string { return fmt.Sprint("$", value) }
+
+// repeat runs the body count times, where count ≥ 1 is in a register.
+func repeat(m machine, name string, count scalar, body func()) {
+	top := m.text().newLabel(name)
+	m.text().mark(top)
+	body()
+	m.countDown(count, top)
+}
+
+// unlessBelow skips the body if s < limit.
+func unlessBelow(m machine, s scalar, limit int, body func()) {
+	end := m.text().newLabel("skip")
+	m.jumpIfBelow(s, limit, end)
+	body()
+	m.text().mark(end)
+}
+
+// strips runs the body for each stretch of a row that is the given bytes wide. The body calls
+// shift on each pointer that should follow the stretch.
+func strips(m machine, offset scalar, row, bytes int, body func(shift func(scalar))) {
+	if bytes == row {
+		body(func(scalar) {})
+		return
+	}
+	top := m.text().newLabel("strip")
+	m.set(offset, 0)
+	m.text().mark(top)
+	body(func(pointer scalar) { m.increase(pointer, offset) })
+	m.increase(offset, bytes)
+	m.jumpIfBelow(offset, row, top)
+}

@@ -1,0 +1,119 @@
+package kernel
+
+import (
+	"math"
+	"unsafe"
+)
+
+var portable = Set{
+	Name:       "go",
+	Strips:     1,
+	Multiply:   multiplyGo,
+	Accumulate: accumulateGo,
+	Steps:      stepsGo(),
+	Reduce:     reduceGo,
+	normals:    normalsGo,
+}
+
+type row = [Tile]float32
+
+func shifted(p *float32, bytes int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), bytes)) }
+func rowAt(p *float32, bytes int) *row       { return (*row)(unsafe.Add(unsafe.Pointer(p), bytes)) }
+
+// addMultiple is sum += c·x, unrolled because the compiler does not.
+func addMultiple(sum *row, c float32, x *row) {
+	for i := 0; i < Tile; i += 4 {
+		s, v := (*[4]float32)(sum[i:]), (*[4]float32)(x[i:])
+		s[0], s[1], s[2], s[3] = s[0]+c*v[0], s[1]+c*v[1], s[2]+c*v[2], s[3]+c*v[3]
+	}
+}
+
+func (p *Product) each(use func(out *float32, product row)) {
+	for tile := range p.Tiles {
+		for r := range p.Rows {
+			var sum row
+			for t := range p.Terms {
+				addMultiple(&sum, *shifted(p.Coef, t*p.CoefStride+4*r), rowAt(p.In, tile*p.InTile+t*p.InStride))
+			}
+			use(shifted(p.Out, tile*p.OutTile+r*RowBytes), sum)
+		}
+	}
+}
+
+func multiplyGo(p *Product) {
+	p.each(func(out *float32, product row) { *rowAt(out, 0) = product })
+}
+
+func accumulateGo(p *Product) {
+	p.each(func(out *float32, product row) {
+		high, low := rowAt(out, 0), rowAt(out, p.Low)
+		for i := range product {
+			change := product[i] + p.Shrink*high[i] + low[i]
+			moved := high[i] + change
+			high[i], low[i] = moved, change-(moved-high[i])
+		}
+	})
+}
+
+func stepsGo() (all [forms][modes]func(*Steps)) {
+	for form := range forms {
+		for mode := range modes {
+			all[form][mode] = func(s *Steps) {
+				for tile := range s.Tiles {
+					s.runTile(tile, unitAt(form, s.Unit), mode)
+				}
+			}
+		}
+	}
+	return all
+}
+
+func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
+	read := 0
+	next := func() float32 { read += 4; return *shifted(s.Program, read-4) }
+	stride := RowBytes
+	if mode == MovingA {
+		stride *= 2
+	}
+	slopes := func(k int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+k*stride) }
+	values := func(k int) *row { return rowAt(&slopes(k)[0], RowBytes) }
+
+	for k := s.First; k < s.First+s.Count; k++ {
+		z, a := *rowAt(s.Z, tile*s.ZTile+k*RowBytes), row{}
+		depth := int(math.Float32bits(next()))
+		addMultiple(&a, next(), rowAt(s.A, tile*s.ATile))
+		for l := range depth {
+			addMultiple(&z, next(), slopes(l))
+			if mode == MovingA {
+				addMultiple(&a, next(), values(l))
+			}
+		}
+		sums := unsafe.Slice(shifted(s.Sums, (k-s.First)*4*Lanes), Lanes)
+		var value, slope row
+		for i := range z {
+			value[i], slope[i] = unit.At(z[i])
+			slope[i] *= a[i]
+			sums[i%Lanes] += a[i] * value[i]
+		}
+		if mode != Frozen {
+			*slopes(k) = slope
+		}
+		if mode == MovingA {
+			for i, live := range rowAt(s.A, tile*s.ATile-RowBytes) {
+				values(k)[i] = live * value[i]
+			}
+		}
+	}
+}
+
+func reduceGo(r *Reduction) {
+	sums, out := unsafe.Slice(r.Sums, r.Count*Lanes), unsafe.Slice(r.Out, r.Count)
+	for k := range out {
+		total := 0.0
+		for _, part := range sums[k*Lanes:][:Lanes] {
+			total += float64(part)
+		}
+		out[k] = float32(total)
+	}
+	clear(sums)
+}

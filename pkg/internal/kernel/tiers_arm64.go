@@ -1,0 +1,5 @@
+//go:build !purego
+
+package kernel
+
+func vectorTiers() []*Set { return []*Set{&neon} }

@@ -1,0 +1,165 @@
+package kernel
+
+import (
+	"math"
+	"unsafe"
+)
+
+// Form is the shape of an activation's table.
+type Form int
+
+// The forms.
+const (
+	Piecewise Form = iota
+	Polynomial
+	Rational
+	forms
+)
+
+// Constant is one number in every lane, ready to be a vector operand.
+type Constant [Lanes]float32
+
+// Unit is an activation as data.
+type Unit struct {
+	Form  Form
+	Table []Constant
+}
+
+func table(values ...float64) []Constant {
+	constants := make([]Constant, len(values))
+	for i, value := range values {
+		constants[i] = everyLane(float32(value))
+	}
+	return constants
+}
+
+func everyLane(value float32) (c Constant) {
+	for lane := range c {
+		c[lane] = value
+	}
+	return c
+}
+
+func integer(n uint32) Constant { return everyLane(math.Float32frombits(n)) }
+
+// Piece is σ(z) = Slope·z + Offset, which holds for z > From until the next piece takes over.
+type Piece struct{ From, Slope, Offset float64 }
+
+// NewPiecewise tabulates a σ that is the constant left before one or more pieces.
+func NewPiecewise(left float64, pieces ...Piece) Unit {
+	constants := append([]Constant{integer(uint32(len(pieces)))}, table(left)...)
+	for _, piece := range pieces {
+		constants = append(constants, table(piece.From, piece.Slope, piece.Offset)...)
+	}
+	return Unit{Piecewise, constants}
+}
+
+// NewPolynomial tabulates a polynomial, given with its constant term first.
+func NewPolynomial(coefficients []float64) Unit {
+	padded := make([]float64, max(len(coefficients), 2))
+	for i, c := range coefficients {
+		padded[len(padded)-1-i] = c
+	}
+	return Unit{Polynomial, append([]Constant{integer(uint32(len(padded) - 2))}, table(padded...)...)}
+}
+
+// Places in the table of a rational unit; polynomials have their highest power first.
+const (
+	rationalLow = iota
+	rationalHigh
+	rationalInside // the largest z² that was not clamped
+	rationalOne
+	rationalCentre
+	rationalP
+	rationalQ    = rationalP + RationalTerms
+	rationalR    = rationalQ + RationalTerms
+	rationalSize = rationalR + 2*RationalTerms - 1
+)
+
+// RationalTerms is the length of P and of Q.
+const RationalTerms = 6
+
+// Odd is an odd function that levels off: z·P(z²)/Q(z²) with z clamped to ±Limit.
+type Odd struct {
+	Limit float64
+	P, Q  [RationalTerms]float64 // constant term first
+}
+
+// Near-minimax fits by reweighted least squares; their errors are below float32's rounding.
+var (
+	Tanh = Odd{9,
+		[...]float64{1, 0.1409842786, 4.42491814e-3, 4.224810336e-5, 1.110395461e-7, 3.666895253e-11},
+		[...]float64{1, 0.4743176114, 0.0291974562, 5.006385784e-4, 2.60154785e-6, 2.946386899e-9}}
+	Erf = Odd{3.9,
+		[...]float64{1.128379131, 0.1909289832, 0.05283369538, 3.792529498e-3, 2.862761734e-4, 2.056431227e-6},
+		[...]float64{1, 0.5025388539, 0.1143396846, 0.01502219908, 1.170541906e-3, 3.82301098e-5}}
+)
+
+// NewRational tabulates σ(z) = centre + height·f(rate·z). Inside the clamp σ′ = R(z²)/Q(z²)².
+func NewRational(f Odd, centre, height, rate float64) Unit {
+	values := make([]float64, rationalSize)
+	limit := float32(f.Limit / rate)
+	values[rationalLow], values[rationalHigh] = float64(-limit), float64(limit)
+	values[rationalInside] = float64(math.Nextafter32(limit*limit, 0))
+	values[rationalOne], values[rationalCentre] = 1, centre
+	for i := range RationalTerms {
+		stretch := math.Pow(rate, float64(2*i))
+		f.P[i] *= stretch * rate * height
+		f.Q[i] *= stretch
+		values[rationalQ-1-i], values[rationalR-1-i] = f.P[i], f.Q[i]
+	}
+	for i, p := range f.P {
+		for j, q := range f.Q {
+			values[rationalSize-1-i-j] += float64(float64(1+2*i-2*j) * p * q)
+		}
+	}
+	return Unit{Rational, table(values...)}
+}
+
+// At is the twin of the activation inside the Steps kernels.
+func (u Unit) At(z float32) (value, slope float32) {
+	t := u.Table
+	switch u.Form {
+	case Piecewise:
+		offset := t[1][0]
+		for i := 2; i < len(t); i += 3 {
+			if z > t[i][0] {
+				slope, offset = t[i+1][0], t[i+2][0]
+			}
+		}
+		return slope*z + offset, slope
+	case Polynomial:
+		for i := 1; i < len(t); i++ {
+			value, slope = value*z+t[i][0], slope*z+value
+		}
+		return value, slope
+	}
+	z = min(max(z, t[rationalLow][0]), t[rationalHigh][0])
+	square := z * z
+	inverse := 1 / horner(t[rationalQ:rationalR], square)
+	if square <= t[rationalInside][0] {
+		slope = horner(t[rationalR:rationalSize], square) * inverse * inverse
+	}
+	return horner(t[rationalP:rationalQ], square)*z*inverse + t[rationalCentre][0], slope
+}
+
+// horner rounds after each product, as the generator of normals needs.
+func horner(coefficients []Constant, z float32) float32 {
+	value := coefficients[0][0]
+	for i := 1; i < len(coefficients); i++ {
+		value = float32(value*z) + coefficients[i][0]
+	}
+	return value
+}
+
+// unitAt recovers a unit from the address of its table.
+func unitAt(form Form, first *Constant) Unit {
+	size := rationalSize
+	switch count := int(math.Float32bits(first[0])); form {
+	case Piecewise:
+		size = 2 + 3*count
+	case Polynomial:
+		size = 3 + count
+	}
+	return Unit{form, unsafe.Slice(first, size)}
+}

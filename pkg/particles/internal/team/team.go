@@ -1,0 +1,135 @@
+// Package team runs loops in parallel when a loop may last less than a microsecond.
+//
+// Each thread has its own share of the items, so that data stays in its cache from one loop to the
+// next, and takes from the others when that is done, so that a thread which the system has put
+// aside holds nobody up. Threads spin briefly before they sleep.
+package team
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// spins is about 20 µs: longer than the gap between loops, and far shorter than a time slice.
+const spins = 40_000
+
+// Team is the calling goroutine, which is thread 0, and some helpers.
+type Team struct {
+	members []member
+	closed  atomic.Bool
+	helpers sync.WaitGroup
+
+	_       [128]byte
+	pending atomic.Int64
+	_       [120]byte
+}
+
+type member struct {
+	share atomic.Uint64 // next item, and above it the end
+	// An item that was taken keeps the loop open, so only then is body safe to read.
+	body   func(thread, item int)
+	asleep atomic.Bool
+	wake   chan struct{}
+	_      [96]byte
+}
+
+// New starts a team of the given size.
+func New(threads int) *Team {
+	t := &Team{members: make([]member, threads)}
+	for thread := range t.members {
+		t.members[thread].wake = make(chan struct{}, 1)
+	}
+	for thread := 1; thread < threads; thread++ {
+		t.helpers.Go(func() {
+			me := &t.members[thread]
+			for !t.closed.Load() {
+				me.await(func() bool { return !empty(me.share.Load()) || t.closed.Load() })
+				t.work(thread)
+			}
+		})
+	}
+	return t
+}
+
+// Close ends the helpers.
+func (t *Team) Close() {
+	t.closed.Store(true)
+	for i := range t.members {
+		t.members[i].rouse()
+	}
+	t.helpers.Wait()
+}
+
+// Run calls body for items 0 … items−1, shared among the given number of threads, and waits.
+// Any thread of the team may take a part.
+func (t *Team) Run(threads, items int, body func(thread, item int)) {
+	threads = min(threads, items, len(t.members))
+	if threads <= 1 {
+		for item := range items {
+			body(0, item)
+		}
+		return
+	}
+	t.pending.Store(int64(items))
+	for thread := threads - 1; thread >= 0; thread-- {
+		m := &t.members[thread]
+		m.body = body
+		m.share.Store(uint64((thread+1)*items/threads)<<32 | uint64(thread*items/threads))
+		m.rouse()
+	}
+	t.work(0)
+	t.members[0].await(func() bool { return t.pending.Load() == 0 })
+}
+
+func empty(share uint64) bool { return uint32(share) >= uint32(share>>32) }
+
+// take claims an item: the owner from the front of a share, and others from the back.
+func (m *member) take(own bool) (item int, ok bool) {
+	for {
+		share := m.share.Load()
+		switch {
+		case empty(share):
+			return 0, false
+		case own && m.share.CompareAndSwap(share, share+1):
+			return int(uint32(share)), true
+		case !own && m.share.CompareAndSwap(share, share-1<<32):
+			return int(share>>32) - 1, true
+		}
+	}
+}
+
+func (t *Team) work(thread int) {
+	for turn := range t.members {
+		m, done := &t.members[(thread+turn)%len(t.members)], 0
+		for item, ok := m.take(turn == 0); ok; item, ok = m.take(turn == 0) {
+			m.body(thread, item)
+			done++
+		}
+		if done > 0 && t.pending.Add(int64(-done)) == 0 {
+			t.members[0].rouse()
+			return
+		}
+	}
+}
+
+func (m *member) await(ready func() bool) {
+	for range spins {
+		if ready() {
+			return
+		}
+	}
+	m.asleep.Store(true)
+	for !ready() {
+		<-m.wake
+	}
+	m.asleep.Store(false)
+}
+
+func (m *member) rouse() {
+	if m.asleep.Load() {
+		select {
+		case m.wake <- struct{}{}:
+		default:
+		}
+	}
+}

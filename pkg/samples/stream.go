@@ -1,0 +1,151 @@
+package samples
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/internal/kernel"
+)
+
+// Purpose picks one of the independent streams of a seed.
+type Purpose kernel.Purpose
+
+// The streams.
+const (
+	Training = Purpose(kernel.TrainingSamples)
+	HeldOut  = Purpose(kernel.HeldOutSamples)
+)
+
+// Stream is an endless sequence of samples. It is safe for concurrent use.
+// Its x are float32 numbers, and the same on every CPU.
+type Stream struct {
+	law    Law
+	source kernel.Source
+	target *formula.Formula
+	// shuffled makes a table's rows a random permutation, on 2·halfBits bits, instead of draws.
+	shuffled bool
+	halfBits int
+}
+
+// NewStream opens a stream. The HeldOut stream of a table visits every row once before it repeats,
+// in a shuffled order.
+func NewStream(law Law, seed uint64, purpose Purpose) (*Stream, error) {
+	if err := law.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Stream{law: law, source: kernel.Source{Seed: seed, Purpose: kernel.Purpose(purpose)}}
+	if law.Kind == File && purpose == HeldOut {
+		s.shuffled, s.halfBits = true, (bits.Len(uint(len(law.Table.Y)))+1)/2
+	}
+	var err error
+	if law.Kind == Gaussian || law.Kind == Hypercube {
+		s.target, err = formula.ParseTarget(law.Target, law.Dim)
+	}
+	return s, err
+}
+
+// Batch holds consecutive samples. Its zero value is ready, and its memory is reused.
+type Batch struct {
+	X []float32 // a row 1, x1 … xd for each sample: the constant is the feature of the bias
+	Y []float64
+
+	buffer    []float32
+	variables []float64
+}
+
+// Fill overwrites the batch with samples first … first+count−1.
+func (s *Stream) Fill(b *Batch, first int64, count int) {
+	// Sample k owns normals k·width on; the first of them decides its label.
+	width := s.law.Dim + 1
+	position := uint64(first) * uint64(width)
+	skip := int(position % kernel.Tile)
+	b.buffer = resized(b.buffer, (skip+count*width+kernel.Tile-1)/kernel.Tile*kernel.Tile)
+	b.X, b.Y = b.buffer[skip:][:count*width], resized(b.Y, count)
+	if s.law.Kind != File {
+		s.source.Normals(b.buffer, position/kernel.Tile)
+	}
+	for k := range count {
+		row := b.X[k*width:][:width]
+		switch s.law.Kind {
+		case TwoGaussians:
+			b.Y[k] = s.twoGaussians(row[0], row[1:])
+		case File:
+			b.Y[k] = s.tableRow(first+int64(k), row[1:])
+		default:
+			b.Y[k] = s.labelled(b, row[0], row[1:])
+		}
+		row[0] = 1
+	}
+}
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func sign(normal float32) float32 {
+	return math.Float32frombits(math.Float32bits(normal)&(1<<31) | 0x3f800000)
+}
+
+func (s *Stream) twoGaussians(coin float32, x []float32) float64 {
+	y := float64(sign(coin))
+	deviation := float32(1 + y*s.law.Delta)
+	x = x[:s.law.Informative]
+	for j := range x {
+		x[j] *= deviation
+	}
+	return y
+}
+
+func (s *Stream) labelled(b *Batch, noise float32, x []float32) float64 {
+	if s.law.Kind == Hypercube {
+		for j := range x {
+			x[j] = sign(x[j])
+		}
+	}
+	b.variables = resized(b.variables, len(x))
+	for _, j := range s.target.Uses() {
+		b.variables[j] = float64(x[j])
+	}
+	return s.target.At(b.variables) + s.law.Noise*float64(noise)
+}
+
+func (s *Stream) tableRow(index int64, x []float32) float64 {
+	table := s.law.Table
+	row := int(index % int64(len(table.Y)))
+	if s.shuffled {
+		row = s.shuffle(row)
+	} else if !s.law.Cyclic {
+		row = s.source.Below(len(table.Y), uint64(index))
+	}
+	for j, value := range table.X[row*len(x):][:len(x)] {
+		x[j] = float32(value)
+	}
+	return table.Y[row]
+}
+
+// shuffle permutes the rows without storing anything: a Feistel network, repeated until it lands on a row.
+func (s *Stream) shuffle(row int) int {
+	size := 1 << s.halfBits
+	for {
+		left, right := row/size, row%size
+		for round := range 4 {
+			left, right = right, left^s.source.Below(size, uint64(4*right+round))
+		}
+		if row = left*size + right; row < len(s.law.Table.Y) {
+			return row
+		}
+	}
+}
+
+// Rows returns samples first … first+count−1, with x row by row.
+func (s *Stream) Rows(first int64, count int) (x, y []float64) {
+	var b Batch
+	s.Fill(&b, first, count)
+	x = make([]float64, 0, count*s.law.Dim)
+	for row := range slices.Chunk(b.X, s.law.Dim+1) {
+		for _, value := range row[1:] {
+			x = append(x, float64(value))
+		}
+	}
+	return x, b.Y
+}
