@@ -1,0 +1,106 @@
+// Command worker holds particles for a coordinator.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/meanfield/meanfield/internal/cluster/secure"
+	"github.com/meanfield/meanfield/internal/cluster/worker"
+	"github.com/meanfield/meanfield/internal/machine"
+	"github.com/meanfield/meanfield/internal/progress"
+	"github.com/meanfield/meanfield/internal/version"
+)
+
+const description = `Joins a coordinator, works, and exits 0 when the coordinator finishes.
+
+It may start first, and it waits for a coordinator that stops to come back. Off loopback, both must have the same secret in MEANFIELD_TOKEN.
+
+Example:
+
+	coordinator run isotropic.toml --out results --listen 127.0.0.1:7070 --workers 1 &
+	worker --coordinator 127.0.0.1:7070`
+
+const (
+	exitFailure  = 1
+	exitBadInput = 2
+	maxThreads   = 4096
+)
+
+type cli struct {
+	Coordinator string           `placeholder:"HOST:PORT" help:"The address that the coordinator listens on."`
+	Threads     int              `placeholder:"T" help:"Threads to compute with; by default, all that the process may use."`
+	Device      string           `enum:"cpu,cuda" default:"cpu" help:"What to compute on: cpu or cuda."`
+	GiveUp      time.Duration    `placeholder:"10m" help:"Exit 1 after this long without a coordinator; by default, never."`
+	Health      string           `placeholder:"HOST:PORT" help:"Answer --probe on this address."`
+	Probe       string           `placeholder:"HOST:PORT" help:"Do no work, but exit 0 if the coordinator or worker at this address is healthy."`
+	Version     kong.VersionFlag `help:"Print the version."`
+}
+
+func main() {
+	var flags cli
+	parser := kong.Must(&flags, kong.Name("worker"), kong.Description(description), kong.Vars{"version": "meanfield " + version.String()})
+	if _, err := parser.Parse(os.Args[1:]); err != nil {
+		exitOn(fmt.Errorf("%w (see --help)", err), exitBadInput)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	token := os.Getenv(secure.TokenVariable)
+	if flags.Probe != "" {
+		exitOn(worker.Probe(ctx, flags.Probe, token), exitFailure)
+		return
+	}
+	w, err := flags.worker(token)
+	exitOn(err, exitBadInput)
+	exitOn(w.Run(ctx), exitFailure)
+}
+
+func exitOn(err error, status int) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "worker:", err)
+		os.Exit(status)
+	}
+}
+
+// Validate is called by kong.
+func (c *cli) Validate() error {
+	switch {
+	case (c.Coordinator == "") == (c.Probe == ""):
+		return errors.New("give --coordinator HOST:PORT, or else --probe")
+	case c.Threads < 0 || c.Threads > maxThreads:
+		return fmt.Errorf("--threads must be from 1 to %d", maxThreads)
+	}
+	return nil
+}
+
+func (c *cli) device() (worker.Device, error) {
+	if c.Device == "cuda" {
+		return worker.Device{}, errors.New("--device cuda: this build computes on the CPU only")
+	}
+	return worker.CPU(os.Getenv("MEANFIELD_KERNEL"), cmp.Or(c.Threads, runtime.GOMAXPROCS(0)), machine.Memory())
+}
+
+func (c *cli) worker(token string) (*worker.Worker, error) {
+	device, err := c.device()
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // the name is only a label
+	w, err := worker.New(worker.Config{
+		Coordinator: c.Coordinator, Token: token, Name: fmt.Sprintf("%s/%d", host, os.Getpid()),
+		Device: device, GiveUp: c.GiveUp, Log: progress.NewLogger(os.Stderr),
+	})
+	if err == nil && c.Health != "" {
+		err = w.ServeHealth(c.Health)
+	}
+	return w, err
+}

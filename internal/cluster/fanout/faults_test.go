@@ -1,0 +1,190 @@
+package fanout
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+
+	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// plainModel has so many slabs, the last of them not full.
+func plainModel(slabs int, steps int64) *particles.Model {
+	m := &particles.Model{
+		Seed: 1, N: 1, Epsilon: 1e-4, Steps: steps,
+		Data:       samples.Law{Kind: samples.TwoGaussians, Dim: 5, Informative: 5, Delta: 0.5},
+		Activation: particles.Activation{Kind: particles.Tanh},
+		Train:      particles.Groups{A: true, W: true},
+		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}},
+	}
+	for m.Slabs() < slabs {
+		m.N += 7
+	}
+	return m
+}
+
+func normals(random *rand.Rand, count int) []float64 {
+	values := make([]float64, count)
+	for i := range values {
+		values[i] = random.NormFloat64() / 2
+	}
+	return values
+}
+
+func withTable(m *particles.Model, random *rand.Rand, rows int) {
+	table := &samples.Table{X: normals(random, rows*m.Data.Dim), Y: normals(random, rows)}
+	m.Data = samples.Law{Kind: samples.File, Dim: m.Data.Dim, Table: table}
+}
+
+func randomModel(random *rand.Rand) *particles.Model {
+	m := plainModel(1+random.IntN(9), 300+random.Int64N(1500))
+	m.Seed, m.Batch, m.Train.B = random.Uint64(), random.IntN(4), random.IntN(2) == 0
+	m.Stops = []int64{1 + random.Int64N(100), 101 + random.Int64N(150)}
+	switch random.IntN(5) {
+	case 0:
+		withTable(m, random, 50)
+	case 1:
+		m.Init.Rows = normals(random, m.N*m.Width())
+	case 2:
+		m.Temperature, m.Decay, m.Steps = 0.01, 0.1, 300
+	}
+	return m
+}
+
+func jobOf(m *particles.Model) Job {
+	job := Job{Model: m}
+	if m.Data.Table != nil {
+		job.TableDigest = wire.TableDigest(m.Data.Table)
+	}
+	return job
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// view is everything that can be asked of an engine at a stop.
+type view struct {
+	Summary particles.Summary
+	HeldOut particles.Outcome
+	Rows    []float64
+	State   []byte
+}
+
+func look(t *testing.T, m *particles.Model, e particles.Engine) (v view) {
+	t.Helper()
+	var err error
+	v.Summary, err = e.Summarise(t.Context())
+	check(t, err)
+	check(t, e.Evaluate(t.Context(), 3, 20, &v.HeldOut))
+	v.Rows, err = e.Project(t.Context(), particles.Span{From: m.N / 3, To: m.N}, particles.Projection{Coordinates: []int{1}, Blocks: [][]int{{0, 2}}})
+	check(t, err)
+	v.State, err = e.Export(t.Context(), particles.Span{To: m.N})
+	check(t, err)
+	return v
+}
+
+type advancer interface {
+	Advance(ctx context.Context, stop int64) error
+	Progress() particles.Progress
+}
+
+// follow trains beside one undisturbed shard, and demands the same bits at every stop.
+func follow(t *testing.T, m *particles.Model, begin particles.Progress, e particles.Engine, trainer advancer, atStop func(particles.Start)) {
+	t.Helper()
+	reference, err := particles.NewShard(m, particles.Span{To: m.N}, particles.Start{}, particles.Options{Threads: 1})
+	check(t, err)
+	defer reference.Close()
+	undisturbed := particles.NewTrainer(m, reference, begin)
+	for step := int64(0); step < m.Steps; {
+		step = m.StopAfter(step)
+		check(t, undisturbed.Advance(t.Context(), step))
+		check(t, trainer.Advance(t.Context(), step))
+		got := look(t, m, e)
+		if !reflect.DeepEqual(got, look(t, m, reference)) {
+			t.Fatalf("the particles differ at step %d", step)
+		}
+		if got, want := trainer.Progress().LabelError, undisturbed.Progress().LabelError; got != want {
+			t.Fatalf("the label error is %g, not %g", got, want)
+		}
+		atStop(particles.Start{Step: step, State: bytes.NewReader(got.State)})
+	}
+}
+
+func sometimes(random *rand.Rand, do func(particles.Start)) func(particles.Start) {
+	return func(start particles.Start) {
+		if random.IntN(3) == 0 {
+			do(start)
+		}
+	}
+}
+
+func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
+	var deaths, copies int
+	for seed := range uint64(100) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			m := randomModel(random)
+			begin := particles.Progress{Link: particles.Cluster, Window: []int{0, 0, 1, 7, 64}[random.IntN(5)]}
+			w := &world{random: random, arrivals: 0.2, lifetime: func() int { return random.IntN(4 << random.IntN(8)) }}
+			for range random.IntN(8) {
+				w.addRandom()
+			}
+			e, err := Open(t.Context(), w, jobOf(m))
+			check(t, err)
+			e.logLimit = 1 << random.IntN(12)
+			follow(t, m, begin, e, particles.NewTrainer(m, e, begin), sometimes(random, e.Checkpointed))
+			check(t, e.Close())
+			if w.links != 0 || w.files != 0 {
+				t.Errorf("%d links and %d files are left open", w.links, w.files)
+			}
+			deaths, copies = deaths+w.deaths, copies+w.copies
+		})
+	}
+	if deaths < 500 || copies < 50 {
+		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
+	}
+}
+
+func TestWholeRunsOutlastRandomFaults(t *testing.T) {
+	deaths := 0
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			m, begin := randomModel(random), particles.Progress{Link: particles.Embedded}
+			w := &world{random: random, single: true, lifetime: func() int { return random.IntN(25) }}
+			whole, err := OpenWhole(t.Context(), w, jobOf(m), begin)
+			check(t, err)
+			defer whole.Close()
+			follow(t, m, begin, whole, whole, sometimes(random, whole.Checkpointed))
+			deaths += w.deaths
+		})
+	}
+	if deaths < 60 {
+		t.Errorf("the schedules are too tame: %d deaths", deaths)
+	}
+}
+
+func TestAPausedWholeRunKeepsItsPlaceWhenItsWorkerDies(t *testing.T) {
+	m := plainModel(1, 1e12)
+	m.Epsilon = 1e-9
+	w := &world{random: rand.New(rand.NewPCG(1, 2)), single: true}
+	whole, err := OpenWhole(t.Context(), w, jobOf(m), particles.Progress{Link: particles.Embedded})
+	check(t, err)
+	defer whole.Close()
+	whole.Pause()
+	check(t, whole.Advance(t.Context(), m.Steps))
+	before := look(t, m, whole)
+	w.machines[0].dead = true
+	if !reflect.DeepEqual(before, look(t, m, whole)) || len(w.machines) != 2 || whole.Progress().Step != whole.Step() {
+		t.Errorf("the run did not carry on from step %d on a second worker", whole.Step())
+	}
+}

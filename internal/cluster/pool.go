@@ -1,0 +1,230 @@
+// Package cluster is the coordinator's pool of workers. It admits them over gRPC, notices when they
+// are gone, and opens engines on them.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/meanfield/meanfield/internal/cluster/fanout"
+	"github.com/meanfield/meanfield/internal/cluster/secure"
+	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
+)
+
+// TokenVariable is the environment variable that holds the cluster's secret.
+const TokenVariable = secure.TokenVariable
+
+// farewell is how long Finish waits for workers to hear of it.
+const farewell = 2 * time.Second
+
+var errClosed = errors.New("the pool of workers is closed")
+
+type (
+	// Engine is a particles.Engine sharded over all workers.
+	Engine = fanout.Engine
+	// Whole is a small run that one thread of one worker trains by itself.
+	Whole = fanout.Whole
+)
+
+// Config says where and for whom a pool listens.
+type Config struct {
+	Address string // HOST:PORT
+	Token   string // may be empty on loopback only
+	Scratch string // a folder for temporary copies of the particles; empty means the system's
+	Log     *zap.Logger
+}
+
+// Status describes a worker.
+type Status struct {
+	Name      string
+	Kernel    string
+	Threads   int
+	Particles int // in all its shards
+	Runs      int // whole runs
+}
+
+// Pool is the workers that are present. It is safe for concurrent use.
+type Pool struct {
+	config  Config
+	server  *grpc.Server
+	address net.Addr
+	life    context.Context
+	end     context.CancelCauseFunc
+
+	mutex   sync.Mutex
+	members []*member     // oldest first
+	changed chan struct{} // closed and replaced whenever members changes
+	serial  uint64        // the last ID or ticket
+	tickets map[uint64]*link
+	warned  chan struct{} // the value of changed when waiting was last logged
+
+	tableMutex  sync.Mutex
+	table       *samples.Table
+	tableDigest []byte
+}
+
+// Listen opens the port that workers join.
+func Listen(config Config) (*Pool, error) {
+	// Anyone who reaches the port can be refused, so these lines are thinned out.
+	strangers := config.Log.WithOptions(zap.WrapCore(fewLines))
+	server, listener, err := secure.Listen(config.Address, config.Token, func(peer net.Addr) {
+		strangers.Warn("refused a connection with another "+TokenVariable, zap.Stringer("from", peer))
+	})
+	if err != nil {
+		return nil, err
+	}
+	p := &Pool{config: config, server: server, address: listener.Addr(), changed: make(chan struct{}), tickets: map[uint64]*link{}}
+	p.life, p.end = context.WithCancelCause(context.Background())
+	pb.RegisterClusterServiceServer(server, service{Pool: p})
+	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	go func() { p.end(server.Serve(listener)) }()
+	config.Log.Info("listening for workers", zap.Stringer("address", p.address))
+	return p, nil
+}
+
+// Addr is the address that the pool listens on.
+func (p *Pool) Addr() net.Addr { return p.address }
+
+// Wait returns when so many workers are present.
+func (p *Pool) Wait(ctx context.Context, workers int) error {
+	return p.until(ctx, func() bool {
+		if len(p.members) < workers {
+			p.config.Log.Info("waiting for workers", zap.Int("present", len(p.members)), zap.Int("wanted", workers))
+		}
+		return len(p.members) >= workers
+	})
+}
+
+// until returns when the condition holds. It is tested with the mutex held, after each change.
+func (p *Pool) until(ctx context.Context, condition func() bool) error {
+	for {
+		p.mutex.Lock()
+		met, changed := condition(), p.changed
+		p.mutex.Unlock()
+		if met {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-p.life.Done():
+			return errClosed
+		}
+	}
+}
+
+// Workers describes those present, oldest first.
+func (p *Pool) Workers() []Status {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	statuses := make([]Status, len(p.members))
+	for i, m := range p.members {
+		statuses[i] = Status{Name: m.Name, Kernel: m.Kernel, Threads: m.Threads, Particles: m.particles, Runs: m.runs}
+	}
+	return statuses
+}
+
+// Threads is how many whole runs the present workers can train at once.
+func (p *Pool) Threads() (threads int) {
+	for _, w := range p.Workers() {
+		threads += w.Threads
+	}
+	return threads
+}
+
+// Open shards a model over the workers. start.State must stay readable until Checkpointed or Close.
+func (p *Pool) Open(ctx context.Context, m *particles.Model, start particles.Start) (*Engine, error) {
+	if err := p.checkMemory(m, false); err != nil {
+		return nil, err
+	}
+	return fanout.Open(ctx, fleet{p}, p.job(m, start))
+}
+
+// OpenWhole places a run on the least busy worker. start.State must stay readable until
+// Checkpointed or Close.
+func (p *Pool) OpenWhole(ctx context.Context, m *particles.Model, start particles.Start, progress particles.Progress) (*Whole, error) {
+	if err := p.checkMemory(m, true); err != nil {
+		return nil, err
+	}
+	return fanout.OpenWhole(ctx, seat{fleet{p}}, p.job(m, start), progress)
+}
+
+func (p *Pool) job(m *particles.Model, start particles.Start) fanout.Job {
+	job := fanout.Job{Model: m, Start: start}
+	if table := m.Data.Table; table != nil {
+		p.tableMutex.Lock()
+		defer p.tableMutex.Unlock()
+		if p.table != table { // the runs of a sweep share one
+			p.table, p.tableDigest = table, wire.TableDigest(table)
+		}
+		job.TableDigest = p.tableDigest
+	}
+	return job
+}
+
+// Finish tells the workers that there is no more to do, so that they exit, and closes the pool.
+func (p *Pool) Finish() {
+	p.end(errFinished)
+	timer := time.AfterFunc(farewell, p.server.Stop)
+	defer timer.Stop()
+	p.server.GracefulStop()
+}
+
+// Close hangs up on the workers, which then wait for the next coordinator.
+func (p *Pool) Close() {
+	p.end(errClosed)
+	p.server.Stop()
+}
+
+// member is a worker that is present. The pool's mutex guards its counts.
+type member struct {
+	fanout.Worker
+	stay    context.Context
+	leave   context.CancelFunc
+	tickets chan uint64
+
+	particles, runs int
+}
+
+func (p *Pool) admit(m *member) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.serial++
+	m.ID = p.serial
+	p.config.Log.Info("worker joined", zap.String("worker", m.Name), zap.Int("threads", m.Threads), zap.String("kernel", m.Kernel))
+	if len(p.members) > 0 && p.members[0].Kernel != m.Kernel {
+		p.config.Log.Warn("workers have different kernels, so results will repeat only to rounding; MEANFIELD_KERNEL picks one",
+			zap.Strings("kernels", []string{p.members[0].Kernel, m.Kernel}))
+	}
+	p.setMembers(append(p.members, m))
+}
+
+func (p *Pool) evict(m *member) {
+	m.leave()
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if i := slices.Index(p.members, m); i >= 0 {
+		if p.life.Err() == nil {
+			p.config.Log.Warn("worker lost", zap.String("worker", m.Name), zap.Int("left", len(p.members)-1))
+		}
+		p.setMembers(slices.Delete(p.members, i, i+1))
+	}
+}
+
+func (p *Pool) setMembers(members []*member) {
+	close(p.changed)
+	p.members, p.changed = members, make(chan struct{})
+}

@@ -1,0 +1,32 @@
+package worker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// Device is what a worker computes on.
+type Device struct {
+	Kernel  string
+	Threads int
+	Memory  int64 // bytes that its shards may take together
+	Open    func(m *particles.Model, span particles.Span, start particles.Start, threads int) (particles.Engine, error)
+}
+
+// CPU computes with the named kernel tier; empty means the best.
+func CPU(kernel string, threads int, memory int64) (Device, error) {
+	tiers := particles.Kernels()
+	if kernel == "" {
+		kernel = tiers[0]
+	}
+	if !slices.Contains(tiers, kernel) {
+		return Device{}, fmt.Errorf("this CPU has no kernel %q; it has %s", kernel, strings.Join(tiers, ", "))
+	}
+	open := func(m *particles.Model, span particles.Span, start particles.Start, threads int) (particles.Engine, error) {
+		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernel})
+	}
+	return Device{Kernel: kernel, Threads: threads, Memory: memory, Open: open}, nil
+}

@@ -1,0 +1,162 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/pkg/particles"
+	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
+)
+
+// turn is how long a whole run trains before it reports and lets others have the thread.
+const turn = 500 * time.Millisecond
+
+// shard carries out orders on an engine.
+type shard struct {
+	model   *particles.Model
+	span    particles.Span
+	threads int
+	engine  particles.Engine
+	trainer *particles.Trainer // of a whole run
+	outcome particles.Outcome
+}
+
+// serve returns only with an error.
+func (s *shard) serve(ctx context.Context, stream Stream, threads *semaphore.Weighted, stuck func()) error {
+	watchdog := time.AfterFunc(time.Hour, stuck)
+	watchdog.Stop()
+	for reply := new(pb.Reply); ; {
+		if err := stream.Send(reply); err != nil {
+			return err
+		}
+		order, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		if err := threads.Acquire(ctx, int64(s.threads)); err != nil {
+			return err
+		}
+		watchdog.Reset(s.patience(order))
+		began := time.Now()
+		reply, err = s.carryOut(ctx, order)
+		busy := time.Since(began)
+		watchdog.Stop()
+		threads.Release(int64(s.threads))
+		if err != nil {
+			return err
+		}
+		reply.BusyNanoseconds = int64(busy)
+	}
+}
+
+// patience is far more than the slowest machine needs for an order.
+func (s *shard) patience(order *pb.Order) time.Duration {
+	const slack, pendingSamples = 30, 256
+	exchange := order.GetExchange()
+	samples := float64(len(exchange.GetCommit())+len(exchange.GetGuess())+s.model.Batch+pendingSamples) +
+		float64(order.GetEvaluate().GetCount())
+	perSample := 50e-9 * (float64(s.span.Len()+64)*float64(s.model.Width()+8) + float64(len(s.model.Data.Target)+len(s.model.Schedule)))
+	return time.Duration(min(slack+samples*perSample, 1e9)) * time.Second
+}
+
+func (s *shard) carryOut(ctx context.Context, order *pb.Order) (*pb.Reply, error) {
+	switch order := order.GetKind().(type) {
+	case *pb.Order_Exchange:
+		return s.exchange(ctx, order.Exchange)
+	case *pb.Order_Evaluate:
+		return s.evaluate(ctx, order.Evaluate)
+	case *pb.Order_Summarise:
+		summary, err := s.engine.Summarise(ctx)
+		return wire.EncodeSummary(summary), err
+	case *pb.Order_Project:
+		return s.project(ctx, order.Project)
+	case *pb.Order_Export:
+		return s.export(ctx, wire.DecodeSpan(order.Export))
+	case *pb.Order_Advance:
+		return s.advance(ctx, order.Advance.GetStop())
+	}
+	return nil, errors.New("this order does not suit an open shard")
+}
+
+func (s *shard) exchange(ctx context.Context, order *pb.Exchange) (*pb.Reply, error) {
+	if s.trainer != nil {
+		return nil, errors.New("a whole run takes no residuals")
+	}
+	if len(order.GetGuess()) > wire.MaxSamples {
+		return nil, fmt.Errorf("at most %d samples can be tried at once", wire.MaxSamples)
+	}
+	err := s.engine.Exchange(ctx, order.GetCommit(), order.GetGuess(), &s.outcome)
+	return s.outcomeReply(order.GetLabels()), err
+}
+
+func (s *shard) evaluate(ctx context.Context, order *pb.Evaluate) (*pb.Reply, error) {
+	first, count := order.GetFirst(), order.GetCount()
+	if first < 0 || count < 0 || count > wire.MaxSamples || first+count < 0 {
+		return nil, fmt.Errorf("%d samples from number %d cannot be evaluated at once", count, first)
+	}
+	err := s.engine.Evaluate(ctx, int(first), int(count), &s.outcome)
+	return s.outcomeReply(order.GetLabels()), err
+}
+
+func (s *shard) outcomeReply(withLabels bool) *pb.Reply {
+	reply := &pb.Reply{Sums: wire.EncodeSums(s.outcome.Sums)}
+	if withLabels {
+		reply.Labels = s.outcome.Labels
+	}
+	return reply
+}
+
+func (s *shard) project(ctx context.Context, order *pb.Project) (*pb.Reply, error) {
+	span, onto := wire.DecodeProject(order)
+	if err := s.checkChunk(span, 8*onto.Width()); err != nil {
+		return nil, err
+	}
+	rows, err := s.engine.Project(ctx, span, onto)
+	return &pb.Reply{Rows: rows}, err
+}
+
+func (s *shard) export(ctx context.Context, span particles.Span) (*pb.Reply, error) {
+	if err := s.checkChunk(span, s.model.StateSize()); err != nil {
+		return nil, err
+	}
+	state, err := s.engine.Export(ctx, span)
+	return &pb.Reply{State: state}, err
+}
+
+func (s *shard) checkChunk(span particles.Span, rowBytes int) error {
+	if span.From < s.span.From || span.To > s.span.To || span.To < span.From || span.Len() > wire.RowsPerChunk(rowBytes) {
+		return fmt.Errorf("particles %d to %d are not one chunk of this shard", span.From, span.To)
+	}
+	return nil
+}
+
+// advance goes from stop to stop, as the embedded worker does, until its turn is over.
+func (s *shard) advance(ctx context.Context, stop int64) (*pb.Reply, error) {
+	if s.trainer == nil || stop < s.trainer.Step() || stop > s.model.Steps {
+		return nil, fmt.Errorf("this shard cannot train itself to step %d", stop)
+	}
+	var over atomic.Bool
+	timer := time.AfterFunc(turn, func() {
+		over.Store(true)
+		s.trainer.Pause()
+	})
+	defer timer.Stop()
+	for s.trainer.Step() < stop && !over.Load() {
+		err := s.trainer.Advance(ctx, min(s.model.StopAfter(s.trainer.Step()), stop))
+		if diverged, ok := errors.AsType[*particles.DivergedError](err); ok {
+			return &pb.Reply{DivergedAt: &diverged.Step}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	progress, err := json.Marshal(s.trainer.Progress())
+	return &pb.Reply{Progress: progress}, err
+}
