@@ -11,7 +11,7 @@ import (
 )
 
 // The syntax tree becomes closures because expr's own machine takes as long as a whole SGD step.
-type function func(variables []float64) float64
+type function = func(variables []float64) float64
 
 type term struct {
 	eval     function
@@ -35,6 +35,7 @@ type compiler struct {
 	known  string
 	lookup func(name string) int
 	uses   map[int]bool
+	kinks  []function
 }
 
 func (c *compiler) compile(node ast.Node) (term, error) {
@@ -89,6 +90,9 @@ func (c *compiler) call(name string, arguments []ast.Node) (term, error) {
 	inner, err := c.compile(arguments[0])
 	if err != nil {
 		return term{}, err
+	}
+	if name == "relu" || name == "abs" {
+		c.kinks = append(c.kinks, inner.eval)
 	}
 	return folded(func(v []float64) float64 { return apply(inner.eval(v)) }, inner.constant), nil
 }

@@ -21,8 +21,9 @@ const MaxLength = 100_000
 
 // Formula is a compiled formula. It is safe for concurrent use.
 type Formula struct {
-	eval function
-	uses []int
+	eval  function
+	uses  []int
+	kinks []function
 }
 
 // Parse compiles a formula whose variables are the given names, in that order.
@@ -50,6 +51,9 @@ func (f *Formula) At(variables []float64) float64 { return f.eval(variables) }
 // Uses lists the variables that the formula reads, in increasing order.
 func (f *Formula) Uses() []int { return f.uses }
 
+// Kinks returns the argument of each relu and abs: the formula may bend where one changes sign.
+func (f *Formula) Kinks() []func(variables []float64) float64 { return f.kinks }
+
 // typeset undoes what copying from a paper does to operators.
 var typeset = strings.NewReplacer("−", "-", "·", "*", "×", "*")
 
@@ -68,5 +72,5 @@ func parse(text, known string, lookup func(name string) int) (*Formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Formula{eval: root.eval, uses: slices.Sorted(maps.Keys(c.uses))}, nil
+	return &Formula{eval: root.eval, uses: slices.Sorted(maps.Keys(c.uses)), kinks: c.kinks}, nil
 }

@@ -1,0 +1,99 @@
+// Package diffuse solves the limit at a positive temperature. Each step is Strang's: half the
+// diffusion, the flow without noise, and the other half. A Medium holds the law and diffuses it.
+package diffuse
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+)
+
+// Medium is a way to represent a law under noise.
+type Medium interface {
+	// Diffuse returns the law after normal noise of the given variance is added to each trained
+	// coordinate. It may overwrite its argument.
+	Diffuse(job *work.Job, law field.Nodes, variance float64) field.Nodes
+}
+
+// Run is one integration of the limit.
+type Run struct {
+	*transport.Dynamics
+	Medium      Medium
+	Temperature float64
+	Control     ode.Control // of the flow within a step
+	Clock       []float64
+}
+
+// step advances the law by h. It also returns how fast the velocity changed along the way, for its size.
+func (r Run) step(job *work.Job, law field.Nodes, h float64) (next field.Nodes, rate float64, err error) {
+	law = r.Medium.Diffuse(job, law, 2*r.Temperature*h)
+	system := transport.NewSystem(job, r.Dynamics, law)
+	driver := &ode.Driver{Control: r.Control, System: system, End: h, H: h}
+	driver.Reset(system.Slope, law.Rows)
+	opening := slices.Clone(driver.Velocity())
+	for driver.U < h {
+		if _, err := driver.Advance(); err != nil {
+			return law, 0, err
+		}
+		driver.Accept()
+		law.Rows, system.Residuals = r.Clamp(driver.Y), nil
+	}
+	speed := system.Size(law.Rows, opening) + system.Size(law.Rows, driver.Velocity())
+	floats.Sub(opening, driver.Velocity())
+	if speed > 0 {
+		rate = 2 * system.Size(law.Rows, opening) / speed / h
+	}
+	return r.Medium.Diffuse(job, law, 2*r.Temperature*h), rate, job.Err()
+}
+
+// Plan returns the ends of steps that follow the law's own pace and stop at each time of the clock.
+func (r Run) Plan(job *work.Job, law field.Nodes) (ends []float64, err error) {
+	const pace = 0.4 // a step times the rate at which the velocity changes
+	longest := r.Clock[len(r.Clock)-1] / 8
+	u, h := 0.0, longest/64
+	for _, stop := range r.Clock {
+		for u < stop {
+			end := stop
+			if parts := math.Ceil((stop - u) / h); parts > 1 {
+				end = u + (stop-u)/parts
+			}
+			if !(end > u) {
+				return nil, ode.ErrBlowUp
+			}
+			next, rate, err := r.step(job, field.Nodes{Rows: slices.Clone(law.Rows), Weights: law.Weights}, end-u)
+			if err != nil {
+				return nil, err
+			}
+			// A drift that jumps changes within any step, so there is a shortest.
+			h = min(2*h, longest, max(pace/rate, (u+longest/64)/1000))
+			if end-u > 2*h {
+				h = min(h, (end-u)/4)
+				continue
+			}
+			law, u, ends = next, end, append(ends, end)
+		}
+	}
+	return ends, nil
+}
+
+// Do takes each planned step in so many equal parts, and shows the law at each time of the clock.
+func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, parts int, observe transport.Observer) (err error) {
+	u := 0.0
+	for i, stop := range r.Clock {
+		for ; u < stop; u, ends = ends[0], ends[1:] {
+			for range parts {
+				if law, _, err = r.step(job, law, (ends[0]-u)/float64(parts)); err != nil {
+					return err
+				}
+			}
+		}
+		observe(i, field.Nodes{Rows: slices.Clone(law.Rows), Weights: law.Weights})
+	}
+	return job.Err()
+}

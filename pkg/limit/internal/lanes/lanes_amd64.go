@@ -1,0 +1,27 @@
+package lanes
+
+import "golang.org/x/sys/cpu"
+
+// Each routine jumps to its twin in Go unless this is set.
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA //nolint:unused // the assembly reads it
+
+//go:noescape
+func combine(y, x *Row, rows []Row, c []float64)
+
+//go:noescape
+func inner(y *Row, a, b []Row, c []float64)
+
+//go:noescape
+func dots(out []float64, rows []Row, x, z *Row)
+
+//go:noescape
+func scale(dst, src []Row, x *Row)
+
+//go:noescape
+func spread(dst, src []Row, stride int, c []float64)
+
+//go:noescape
+func recur(out []Row, state *[2]Row, x, q *Row, up, back []float64)
+
+//go:noescape
+func ramp(value, slope, z *Row, knot, gain float64)

@@ -1,0 +1,210 @@
+#include "textflag.h"
+
+// A Row is eight registers. EACH applies OP(offset, register) to all of them.
+#define EACH(OP) OP(0, Y0); OP(32, Y1); OP(64, Y2); OP(96, Y3); OP(128, Y4); OP(160, Y5); OP(192, Y6); OP(224, Y7)
+#define OR_ELSE(twin) CMPB ·hasAVX2(SB), $0; JNE 2(PC); JMP twin(SB)
+
+#define ZERO(o, R) VXORPD R, R, R
+#define LOAD(o, R) VMOVUPD o(DI), R
+#define STORE(o, R) VMOVUPD R, o(DI)
+#define ADD_SCALED(o, R) VFMADD231PD o(SI), Y8, R
+#define TIMES_X_PLUS_Y(o, R) VMOVUPD o(DX), Y8; VFMADD213PD o(DI), Y8, R
+#define ADD_PRODUCT(o, R) VMULPD o(DX), Y8, Y9; VFMADD231PD o(SI), Y9, R
+#define TIMES(o, R) VMULPD o(DX), R, R
+#define STORE_PRODUCT(o, R) VMULPD o(SI), R, Y8; VMOVUPD Y8, o(DI)
+
+// func combine(y, x *Row, rows []Row, c []float64)
+TEXT ·combine(SB), NOSPLIT, $0-64
+	OR_ELSE(·combineGo)
+	MOVQ y+0(FP), DI
+	MOVQ x+8(FP), DX
+	MOVQ rows_base+16(FP), SI
+	MOVQ c_base+40(FP), BX
+	MOVQ c_len+48(FP), CX
+	EACH(ZERO)
+	JMP  test
+
+loop:
+	VBROADCASTSD (BX), Y8
+	EACH(ADD_SCALED)
+	ADDQ $256, SI
+	ADDQ $8, BX
+
+test:
+	DECQ CX
+	JGE  loop
+	EACH(TIMES_X_PLUS_Y)
+	EACH(STORE)
+	VZEROUPPER
+	RET
+
+// func inner(y *Row, a, b []Row, c []float64)
+TEXT ·inner(SB), NOSPLIT, $0-80
+	OR_ELSE(·innerGo)
+	MOVQ y+0(FP), DI
+	MOVQ a_base+8(FP), SI
+	MOVQ b_base+32(FP), DX
+	MOVQ c_base+56(FP), BX
+	MOVQ c_len+64(FP), CX
+	EACH(LOAD)
+	JMP  test
+
+loop:
+	VBROADCASTSD (BX), Y8
+	EACH(ADD_PRODUCT)
+	ADDQ $256, SI
+	ADDQ $256, DX
+	ADDQ $8, BX
+
+test:
+	DECQ CX
+	JGE  loop
+	EACH(STORE)
+	VZEROUPPER
+	RET
+
+// func dots(out []float64, rows []Row, x, z *Row)
+TEXT ·dots(SB), NOSPLIT, $0-64
+	OR_ELSE(·dotsGo)
+	MOVQ out_base+0(FP), BX
+	MOVQ out_len+8(FP), CX
+	MOVQ rows_base+24(FP), SI
+	MOVQ x+48(FP), DI
+	MOVQ z+56(FP), DX
+	EACH(LOAD)
+	EACH(TIMES)
+	JMP  test
+
+loop:
+	VMULPD       (SI), Y0, Y8
+	VMULPD       32(SI), Y1, Y9
+	VFMADD231PD  64(SI), Y2, Y8
+	VFMADD231PD  96(SI), Y3, Y9
+	VFMADD231PD  128(SI), Y4, Y8
+	VFMADD231PD  160(SI), Y5, Y9
+	VFMADD231PD  192(SI), Y6, Y8
+	VFMADD231PD  224(SI), Y7, Y9
+	VADDPD       Y9, Y8, Y8
+	VEXTRACTF128 $1, Y8, X9
+	VADDPD       X9, X8, X8
+	VUNPCKHPD    X8, X8, X9
+	VADDSD       (BX), X8, X8
+	VADDSD       X9, X8, X8
+	VMOVSD       X8, (BX)
+	ADDQ         $256, SI
+	ADDQ         $8, BX
+
+test:
+	DECQ CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+// func scale(dst, src []Row, x *Row)
+TEXT ·scale(SB), NOSPLIT, $0-56
+	OR_ELSE(·scaleGo)
+	MOVQ x+48(FP), DI
+	EACH(LOAD)
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ src_base+24(FP), SI
+	JMP  test
+
+loop:
+	EACH(STORE_PRODUCT)
+	ADDQ $256, SI
+	ADDQ $256, DI
+
+test:
+	DECQ CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+// func spread(dst, src []Row, stride int, c []float64)
+TEXT ·spread(SB), NOSPLIT, $0-80
+	OR_ELSE(·spreadGo)
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ stride+48(FP), DX
+	SHLQ $8, DX
+	MOVQ c_base+56(FP), BX
+	MOVQ c_len+64(FP), CX
+	JMP  test
+
+loop:
+	VBROADCASTSD (BX), Y8
+	EACH(LOAD)
+	EACH(ADD_SCALED)
+	EACH(STORE)
+	ADDQ DX, SI
+	ADDQ $256, DI
+	ADDQ $8, BX
+
+test:
+	DECQ CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+// R8 is gₙ and R9 is gₙ₋₁, which gₙ₊₁ replaces.
+#define RECUR(o, R) \
+	VMOVUPD     o(R8), R;      \
+	VADDPD      o(DI), R, Y10; \
+	VMOVUPD     Y10, o(DI);    \
+	VMULPD      o(DX), Y9, Y11; \
+	VMULPD      o(R9), Y11, Y11; \
+	VMULPD      o(SI), Y8, Y10; \
+	VFMSUB213PD Y11, Y10, R;   \
+	VMOVUPD     R, o(R9)
+
+// func recur(out []Row, state *[2]Row, x, q *Row, up, back []float64)
+TEXT ·recur(SB), NOSPLIT, $0-96
+	OR_ELSE(·recurGo)
+	MOVQ out_base+0(FP), DI
+	MOVQ out_len+8(FP), CX
+	MOVQ state+24(FP), R8
+	LEAQ 256(R8), R9
+	MOVQ x+32(FP), SI
+	MOVQ q+40(FP), DX
+	MOVQ up_base+48(FP), AX
+	MOVQ back_base+72(FP), BX
+	JMP  test
+
+loop:
+	VBROADCASTSD (AX), Y8
+	VBROADCASTSD (BX), Y9
+	EACH(RECUR)
+	XCHGQ R8, R9
+	ADDQ  $256, DI
+	ADDQ  $8, AX
+	ADDQ  $8, BX
+
+test:
+	DECQ CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+// Y10 is the gain where z > knot, and 0 elsewhere.
+#define RAMP(o, R) \
+	VMOVUPD     o(SI), R;        \
+	VCMPPD      $14, Y8, R, Y10; \
+	VANDPD      Y9, Y10, Y10;    \
+	VSUBPD      Y8, R, R;        \
+	VFMADD213PD o(DI), Y10, R;   \
+	VMOVUPD     R, o(DI);        \
+	VADDPD      o(DX), Y10, Y10; \
+	VMOVUPD     Y10, o(DX)
+
+// func ramp(value, slope, z *Row, knot, gain float64)
+TEXT ·ramp(SB), NOSPLIT, $0-40
+	OR_ELSE(·rampGo)
+	MOVQ         value+0(FP), DI
+	MOVQ         slope+8(FP), DX
+	MOVQ         z+16(FP), SI
+	VBROADCASTSD knot+24(FP), Y8
+	VBROADCASTSD gain+32(FP), Y9
+	EACH(RAMP)
+	VZEROUPPER
+	RET

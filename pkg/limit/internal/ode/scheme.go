@@ -1,0 +1,182 @@
+// Package ode integrates large autonomous systems dy/du = f(y) by explicit schemes. The steps that a
+// Driver chose can be taken again, stage for stage, by another system with a bare Stepper.
+package ode
+
+import "gonum.org/v1/gonum/floats"
+
+// Slope writes f(y) to dy.
+type Slope func(y, dy []float64)
+
+// Scheme is a way to take one step. Its last evaluation is at the step's end.
+type Scheme struct {
+	tableau *tableau
+	stages  int // of the Chebyshev scheme, if there is no tableau
+}
+
+type tableau struct {
+	a      [][]float64 // the last row gives the step's end
+	errors []float64
+	dense  []float64 // the quartic term that dense output adds to the cubic between the two ends
+	order  float64   // of the error estimate, in the step
+	stable float64   // the largest step times decay rate
+}
+
+var (
+	// Smooth is the fifth-order pair of Dormand and Prince.
+	Smooth = Scheme{tableau: &tableau{
+		a: [][]float64{
+			{1. / 5},
+			{3. / 40, 9. / 40},
+			{44. / 45, -56. / 15, 32. / 9},
+			{19372. / 6561, -25360. / 2187, 64448. / 6561, -212. / 729},
+			{9017. / 3168, -355. / 33, 46732. / 5247, 49. / 176, -5103. / 18656},
+			{35. / 384, 0, 500. / 1113, 125. / 192, -2187. / 6784, 11. / 84},
+		},
+		errors: []float64{71. / 57600, 0, -71. / 16695, 71. / 1920, -17253. / 339200, 22. / 525, -1. / 40},
+		dense: []float64{
+			-12715105075. / 11282082432, 0, 87487479700. / 32700410799, -10690763975. / 1880347072,
+			701980252875. / 199316789632, -1453857185. / 822651844, 69997945. / 29380423,
+		},
+		order: 5, stable: 3.3,
+	}}
+	// Rough is the third-order pair of Bogacki and Shampine, for slopes that jump.
+	Rough = Scheme{tableau: &tableau{
+		a:      [][]float64{{1. / 2}, {0, 3. / 4}, {2. / 9, 1. / 3, 4. / 9}},
+		errors: []float64{-5. / 72, 1. / 12, 1. / 9, -1. / 8},
+		order:  3, stable: 2.5,
+	}}
+)
+
+// Evaluations is the number of slopes that a step computes.
+func (s Scheme) Evaluations() int {
+	if s.tableau == nil {
+		return s.stages
+	}
+	return len(s.tableau.a)
+}
+
+func (s Scheme) order() float64 {
+	if s.tableau == nil {
+		return 3
+	}
+	return s.tableau.order
+}
+
+// Step is a step that was taken.
+type Step struct {
+	Scheme
+	From, To float64
+}
+
+// Stepper holds a state and the step last tried from it.
+type Stepper struct {
+	Y, Next []float64
+
+	step    Step
+	k       [7][]float64 // slopes: k[0] at Y, and k[last] at Next
+	last    int
+	scratch []float64
+}
+
+// Reset starts from the given state, which the stepper keeps and overwrites.
+func (s *Stepper) Reset(f Slope, y []float64) {
+	if len(y) != len(s.Next) {
+		s.Next, s.scratch, s.k = make([]float64, len(y)), make([]float64, len(y)), [7][]float64{}
+	}
+	s.Y = y
+	f(y, s.slope(0))
+}
+
+func (s *Stepper) slope(i int) []float64 {
+	if s.k[i] == nil {
+		s.k[i] = make([]float64, len(s.Y))
+	}
+	return s.k[i]
+}
+
+// Velocity is the slope at Y.
+func (s *Stepper) Velocity() []float64 { return s.k[0] }
+
+func (s *Stepper) addSlopes(out []float64, scale float64, weights []float64) {
+	for i, weight := range weights {
+		if weight != 0 {
+			floats.AddScaled(out, scale*weight, s.k[i])
+		}
+	}
+}
+
+// Try fills Next.
+func (s *Stepper) Try(f Slope, step Step) {
+	if s.step = step; step.tableau == nil {
+		s.tryChebyshev(f)
+		return
+	}
+	for i, weights := range step.tableau.a {
+		copy(s.Next, s.Y)
+		s.addSlopes(s.Next, step.To-step.From, weights)
+		f(s.Next, s.slope(i+1))
+	}
+	s.last = len(step.tableau.a)
+}
+
+// tryChebyshev takes a step of the second-order Runge–Kutta–Chebyshev scheme of Sommeijer, Shampine
+// and Verwer, whose stable step grows with the square of its stages.
+func (s *Stepper) tryChebyshev(f Slope) {
+	n, h := s.step.stages, s.step.To-s.step.From
+	w0 := 1 + 2/(13*float64(n*n))
+	value, first, second, b := make([]float64, n+1), make([]float64, n+1), make([]float64, n+1), make([]float64, n+1)
+	value[0], value[1], first[1] = 1, w0, 1
+	for j := 2; j <= n; j++ {
+		value[j] = 2*w0*value[j-1] - value[j-2]
+		first[j] = 2*value[j-1] + 2*w0*first[j-1] - first[j-2]
+		second[j] = 4*first[j-1] + 2*w0*second[j-1] - second[j-2]
+		b[j] = second[j] / (first[j] * first[j])
+	}
+	b[0], b[1] = b[2], b[2]
+	w1, slope := first[n]/second[n], s.slope(1)
+	copy(s.scratch, s.Y)
+	floats.AddScaledTo(s.Next, s.Y, b[1]*w1*h, s.k[0])
+	for j := 2; j <= n; j++ {
+		f(s.Next, slope)
+		mu, nu, push, lag := 2*b[j]*w0/b[j-1], -b[j]/b[j-2], 2*b[j]*w1/b[j-1]*h, 1-b[j-1]*value[j-1]
+		for i, y := range s.Y {
+			s.scratch[i] = y + mu*(s.Next[i]-y) + nu*(s.scratch[i]-y) + push*(slope[i]-lag*s.k[0][i])
+		}
+		s.Next, s.scratch = s.scratch, s.Next
+	}
+	f(s.Next, slope)
+	s.last = 1
+}
+
+// errors estimates the error of Next.
+func (s *Stepper) errors() []float64 {
+	h := s.step.To - s.step.From
+	if s.step.tableau != nil {
+		clear(s.scratch)
+		s.addSlopes(s.scratch, h, s.step.tableau.errors)
+		return s.scratch
+	}
+	for i, y := range s.Y {
+		s.scratch[i] = 0.8*(y-s.Next[i]) + 0.4*h*(s.k[0][i]+s.k[1][i])
+	}
+	return s.scratch
+}
+
+// At returns a new slice with the state at a time within the step.
+func (s *Stepper) At(u float64) []float64 {
+	h := s.step.To - s.step.From
+	x, out := (u-s.step.From)/h, make([]float64, len(s.Y))
+	for i, y := range s.Y {
+		out[i] = y + x*x*(3-2*x)*(s.Next[i]-y) + h*x*(1-x)*((1-x)*s.k[0][i]-x*s.k[s.last][i])
+	}
+	if s.step.tableau != nil {
+		s.addSlopes(out, h*x*x*(1-x)*(1-x), s.step.tableau.dense)
+	}
+	return out
+}
+
+// Accept moves to the end of the step.
+func (s *Stepper) Accept() {
+	s.Y, s.Next = s.Next, s.Y
+	s.k[0], s.k[s.last] = s.k[s.last], s.k[0]
+}

@@ -1,0 +1,82 @@
+package quad
+
+import (
+	"math"
+	"math/bits"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distmv"
+	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/stat/samplemv"
+)
+
+// Beyond this many dimensions, Halton points are no better than random ones.
+const haltonDims = 32
+
+// Scatter returns n well-spread points of the unit cube, as rows. Different seeds give
+// independent sets, each with the right expectation.
+func Scatter(n, dim int, seed uint64) *mat.Dense {
+	points, source := mat.NewDense(n, dim, nil), rand.NewPCG(seed, uint64(dim))
+	lead := min(dim, haltonDims)
+	samplemv.Halton{Kind: samplemv.Owen, Q: distmv.NewUnitUniform(lead, nil), Src: source}.
+		Sample(points.Slice(0, n, 0, lead).(*mat.Dense))
+	random := rand.New(source)
+	for i := range n {
+		for j := lead; j < dim; j++ {
+			points.Set(i, j, random.Float64())
+		}
+	}
+	return points
+}
+
+// Whitening costs dim² a point, which is too much beyond this.
+const whitenDims = 128
+
+// Normalise turns points of the unit cube into standard normal ones, in place. Where there are
+// enough, their second moments are then made exact.
+func Normalise(points *mat.Dense) {
+	points.Apply(func(_, _ int, p float64) float64 { return distuv.UnitNormal.Quantile(min(max(p, 1e-12), 1-1e-12)) }, points)
+	n, dim := points.Dims()
+	if dim > whitenDims || n < 4*dim {
+		return
+	}
+	var moments mat.SymDense
+	var factor mat.Cholesky
+	moments.SymOuterK(1, points.T())
+	if factor.Factorize(&moments) {
+		var root mat.TriDense
+		factor.UTo(&root)
+		blas64.Trsm(blas.Right, blas.NoTrans, math.Sqrt(float64(n)), root.RawTriangular(), points.RawMatrix())
+	}
+}
+
+// Pick returns n of the indices below all, one at random from each of n equal runs.
+func Pick(n, all int) []int {
+	random, picked := rand.New(rand.NewPCG(uint64(n), uint64(all))), make([]int, n)
+	for i := range picked {
+		from, to := i*all/n, (i+1)*all/n
+		picked[i] = from + random.IntN(max(to-from, 1))
+	}
+	return picked
+}
+
+// Corners fills rows, a power of two in number, with corners of {−1, 1}ᵈⁱᵐ. If half is set they are
+// all that have 1 as their last coordinate. Otherwise they are a random fractional factorial design:
+// each coordinate is a parity of the row's index, so a product of few coordinates has mean exactly 0.
+func Corners(rows []float64, dim int, half bool) {
+	n := len(rows) / dim
+	random := rand.New(rand.NewPCG(uint64(n), uint64(dim)))
+	masks := random.Perm(n)
+	for j := range dim {
+		mask, flip := masks[j%n], random.IntN(2)
+		if half {
+			mask, flip = 1<<j, 0
+		}
+		for i := range n {
+			rows[i*dim+j] = float64(1 - 2*((bits.OnesCount(uint(i&mask))+flip)%2))
+		}
+	}
+}

@@ -1,0 +1,217 @@
+// Package refine runs a solver at finer and finer settings, and estimates its error from what changes.
+//
+// A solver has several knobs, such as its time step and its number of nodes. Each turn of one knob
+// measures that knob's share of the error, and the next turn goes to the knob with the largest share.
+package refine
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+)
+
+// Table holds some quantities, a row for each time.
+type Table [][]float64
+
+// Knob is a setting that the solver reads from Level, which starts at 0.
+type Knob struct {
+	Name   string
+	Level  int
+	Top    int  // the highest level
+	Exact  bool // the highest level has no error
+	Random bool // each level is a new sample, twice as large, and so may agree with the last by chance
+
+	changes []Table // from each turn
+	growth  float64 // of the cost, in the last turn
+	stuck   bool
+}
+
+// Goal says when to stop.
+type Goal struct {
+	Tolerance float64
+	Budget    float64 // work in all
+	Patience  float64 // work in all, once the error is within ten times the tolerance
+	// Overdraft times the budget is allowed for the first turn of each knob, without which there is no estimate.
+	Overdraft float64
+}
+
+// Scale is what the tolerance is multiplied by for a quantity: large ones are held to a relative error.
+func Scale(value float64) float64 { return max(1, math.Abs(value)/10) }
+
+const quickError = 1e-4
+
+// Result is the finest solution that was reached.
+type Result[T any] struct {
+	Values, Errors Table
+	Detail         T
+	// Quick is the detail of the first solution that came within quickError of the finest.
+	Quick T
+}
+
+// Run refines until the goal is met. Solve reads the knobs and charges its work to the job.
+func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T, error)) (Result[T], error) {
+	var best Result[T]
+	var cost float64
+	var past []Result[T]
+	turn := func(k *Knob) error {
+		before := job.Spent
+		values, detail, err := solve()
+		if err == nil && slices.ContainsFunc(slices.Concat(values...), func(x float64) bool { return math.IsNaN(x - x) }) {
+			err = ode.ErrBlowUp
+		}
+		if err != nil {
+			return err
+		}
+		if k != nil {
+			k.changes, k.growth = append(k.changes, change(best.Values, values)), (job.Spent-before)/cost
+		}
+		best.Values, best.Detail, cost = values, detail, job.Spent-before
+		past = append(past, best)
+		return nil
+	}
+	job.Allowed = goal.Overdraft * goal.Budget
+	if err := turn(nil); err != nil {
+		return best, err
+	}
+	for {
+		k, share := choose(knobs, best.Values, goal, job.Spent, cost)
+		if Debug != nil {
+			Debug(k, share, job.Spent, cost, best.Values)
+		}
+		if k == nil {
+			break
+		}
+		if k.changes != nil {
+			job.Allowed = 1.5 * goal.Budget
+		}
+		k.Level++
+		if err := turn(k); err != nil {
+			if k.changes == nil || !errors.Is(err, work.ErrSpent) && !errors.Is(err, ode.ErrBlowUp) {
+				return best, err
+			}
+			k.Level, k.stuck = k.Level-1, true
+		}
+	}
+	best.Errors = total(knobs, best.Values)
+	best.Quick = past[slices.IndexFunc(past, func(early Result[T]) bool {
+		return largest(change(early.Values, best.Values), best.Values) <= quickError
+	})].Detail
+	job.Allowed = math.Inf(1)
+	return best, job.Err()
+}
+
+var Debug func(k *Knob, share, spent, cost float64, values Table)
+
+// choose returns the knob to turn next, or nil.
+func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *Knob, share float64) {
+	for _, k := range knobs {
+		if k.changes == nil && k.Level < k.Top {
+			return k, 0
+		}
+	}
+	excess := largest(total(knobs, values), values) / goal.Tolerance
+	budget := goal.Budget
+	if excess <= 10 {
+		budget = goal.Patience
+	}
+	var beyondReach float64
+	for _, k := range knobs {
+		own := largest(total([]*Knob{k}, values), values)
+		if k.stuck || k.Level == k.Top || spent+cost*min(max(k.growth, 1.2), 4) > budget {
+			beyondReach = max(beyondReach, own)
+		} else if own > share {
+			next, share = k, own
+		}
+	}
+	if excess <= 1 || share < beyondReach/3 {
+		return nil, share
+	}
+	return next, share
+}
+
+func largest(t, values Table) (most float64) {
+	for i, row := range t {
+		for j, x := range row {
+			most = max(most, x/Scale(values[i][j]))
+		}
+	}
+	return most
+}
+
+func like(t Table) Table {
+	zeros := make(Table, len(t))
+	for i := range zeros {
+		zeros[i] = make([]float64, len(t[i]))
+	}
+	return zeros
+}
+
+// change returns |after − before|. A difference may pass through 0 at one time by chance, so each
+// entry is raised to those at the neighbouring times and to a share of the largest at any.
+func change(before, after Table) Table {
+	out := like(after)
+	for j := range after[0] {
+		var most float64
+		for i := range after {
+			difference := math.Abs(after[i][j] - before[i][j])
+			most = max(most, difference/Scale(after[i][j]))
+			for near := max(i-1, 0); near <= min(i+1, len(after)-1); near++ {
+				out[near][j] = max(out[near][j], difference*min(1, Scale(after[near][j])/Scale(after[i][j])))
+			}
+		}
+		for i := range out {
+			out[i][j] = max(out[i][j], most/3*Scale(after[i][j]))
+		}
+	}
+	return out
+}
+
+// total adds up the errors of the knobs, and that of rounding.
+func total(knobs []*Knob, values Table) Table {
+	sum := like(values)
+	for i, row := range sum {
+		for j := range row {
+			row[j] = 1e-12 * max(1, math.Abs(values[i][j]))
+		}
+	}
+	for _, k := range knobs {
+		if k.Exact && k.Level == k.Top {
+			continue
+		}
+		factors := k.factors(values)
+		for i, row := range sum {
+			for j := range row {
+				var own float64
+				for age, factor := range factors[:min(len(factors), len(k.changes))] {
+					own = max(own, factor*k.changes[len(k.changes)-1-age][i][j])
+				}
+				row[j] += own
+			}
+		}
+	}
+	return sum
+}
+
+// factors turns a knob's last changes, newest first, into bounds on the error that is left.
+func (k *Knob) factors(values Table) []float64 {
+	n := len(k.changes)
+	if k.Random {
+		return []float64{2, 1.4, 1, 0.7}
+	}
+	if n < 2 {
+		return []float64{2}
+	}
+	ratio := func(age int) float64 {
+		return largest(k.changes[n-1-age], values) / (largest(k.changes[n-2-age], values) + 1e-300)
+	}
+	// Changes that fall by q a turn leave q/(1−q) of the last. One that fell much faster than the
+	// one before may have done so by chance, and what that one foretold counts too.
+	q, foretold := min(ratio(0), 0.6), 0.1
+	if n > 2 {
+		foretold = min(ratio(1), 0.6)
+	}
+	return []float64{max(1, 2*q/(1-q)), foretold * foretold / (1 - foretold)}
+}

@@ -1,0 +1,162 @@
+package transport
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+)
+
+// cell is a box of labels with a tensor Gauss rule. In its nodes the first axis varies fastest.
+type cell struct {
+	lo, hi []float64
+	rules  []quad.Rule
+}
+
+func (s *Start) root(points []int) cell {
+	var c cell
+	for i, axis := range s.Axes {
+		c.lo, c.hi, c.rules = append(c.lo, axis.Lo), append(c.hi, axis.Hi), append(c.rules, axis.Gauss(axis.Lo, axis.Hi, points[i]))
+	}
+	return c
+}
+
+func (c cell) size() int {
+	size := 1
+	for _, rule := range c.rules {
+		size *= len(rule.X)
+	}
+	return size
+}
+
+// appendNodes adds the cell's nodes of at least the given weight to a law.
+func (s *Start) appendNodes(law field.Nodes, c cell, least float64) field.Nodes {
+	labels := make([]float64, len(c.rules))
+	for node := range c.size() {
+		weight := 1.0
+		for j, rule := range c.rules {
+			labels[j], weight = rule.X[node%len(rule.X)], weight*rule.W[node%len(rule.X)]
+			node /= len(rule.X)
+		}
+		if weight >= least {
+			law.Rows, law.Weights = s.Append(law.Rows, labels), append(law.Weights, weight)
+		}
+	}
+	return law
+}
+
+// Tensor returns the tensor Gauss rule with so many points on each axis, less its idle nodes.
+func (s *Start) Tensor(points []int) field.Nodes {
+	root := s.root(points)
+	return s.appendNodes(field.Nodes{}, root, 1e-10/float64(root.size()))
+}
+
+// Mesh is a quadrature of ρ₀ that gathers nodes where the flow tears neighbours apart.
+type Mesh struct {
+	start     *Start
+	points    int
+	threshold float64
+	maxNodes  int
+	cells     []cell
+}
+
+// NewMesh returns a mesh of one cell, with so many points on each axis, and that cell's nodes.
+// A cell is halved when its mass times its unresolved part passes the threshold.
+func (s *Start) NewMesh(points int, threshold float64, maxNodes int) (*Mesh, field.Nodes) {
+	root := s.root(slices.Repeat([]int{points}, len(s.Axes)))
+	return &Mesh{s, points, threshold, maxNodes, []cell{root}}, s.appendNodes(field.Nodes{}, root, 0)
+}
+
+// Labels lists the nodes of all cells along one axis.
+func (m *Mesh) Labels(axis int) (labels []float64) {
+	for _, c := range m.cells {
+		labels = append(labels, c.rules[axis].X...)
+	}
+	return labels
+}
+
+// roughness returns the axis along which the cell resolves the values worst, and its mass times
+// the size of their highest modes there.
+func (c cell) roughness(values, weights []float64, width int) (worst int, size float64) {
+	stride, mass := 1, floats.Sum(weights)
+	for j, rule := range c.rules {
+		n := len(rule.X)
+		lineMass, total := floats.Sum(rule.W), 0.0
+		for line := range len(weights) / n {
+			first := line/stride*stride*n + line%stride
+			for _, tail := range rule.Tail {
+				for column := range width {
+					var mode float64
+					for i, weight := range rule.W {
+						mode += weight * tail[i] * values[(first+i*stride)*width+column]
+					}
+					total += weights[first] / rule.W[0] * mode * mode / lineMass
+				}
+			}
+		}
+		if total = math.Sqrt(mass * total); total > size {
+			worst, size = j, total
+		}
+		stride *= n
+	}
+	return worst, size
+}
+
+// split halves the cells that resolve the law's rows, or where they are heading, too badly.
+// It returns the nodes of the other cells as they are, and those of the new cells at time 0.
+func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, added field.Nodes) {
+	type verdict struct {
+		cell
+		from, axis int
+		size       float64
+	}
+	width, from, worst := m.start.Space.Width(), 0, 0.0
+	verdicts := make([]verdict, len(m.cells))
+	for i, c := range m.cells {
+		verdicts[i] = verdict{cell: c, from: from}
+		for _, values := range [][]float64{law.Rows, ahead} {
+			if axis, size := c.roughness(values[from*width:], law.Weights[from:][:c.size()], width); size > verdicts[i].size {
+				verdicts[i].axis, verdicts[i].size, worst = axis, size, max(worst, size)
+			}
+		}
+		from += c.size()
+	}
+	if !(worst > m.threshold*scale) || from >= m.maxNodes {
+		return law, added
+	}
+	slices.SortStableFunc(verdicts, func(a, b verdict) int { return cmp.Compare(b.size, a.size) })
+	var halves []cell
+	m.cells = m.cells[:0]
+	for _, v := range verdicts {
+		size := v.cell.size()
+		// Cells near the threshold split now too, since each round costs a replay of the past.
+		if v.size > m.threshold*scale/3 && from < m.maxNodes {
+			halves, from = append(halves, m.halve(v.cell, v.axis)...), from+size
+			continue
+		}
+		m.cells = append(m.cells, v.cell)
+		kept.Rows = append(kept.Rows, law.Rows[v.from*width:][:size*width]...)
+		kept.Weights = append(kept.Weights, law.Weights[v.from:][:size]...)
+	}
+	for _, c := range halves {
+		m.cells, added = append(m.cells, c), m.start.appendNodes(added, c, 0)
+	}
+	return kept, added
+}
+
+func (m *Mesh) halve(c cell, axis int) []cell {
+	rule := c.rules[axis]
+	middle := floats.Dot(rule.X, rule.W) / floats.Sum(rule.W)
+	halves := make([]cell, 2)
+	for i, ends := range [][2]float64{{c.lo[axis], middle}, {middle, c.hi[axis]}} {
+		half := cell{slices.Clone(c.lo), slices.Clone(c.hi), slices.Clone(c.rules)}
+		half.lo[axis], half.hi[axis] = ends[0], ends[1]
+		half.rules[axis] = m.start.Axes[axis].Gauss(ends[0], ends[1], m.points)
+		halves[i] = half
+	}
+	return halves
+}

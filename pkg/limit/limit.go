@@ -1,0 +1,143 @@
+// Package limit solves the N → ∞, ε → 0 limit of mean-field SGD, at the model's own finite dimension:
+//
+//	∂ₜρ = 2ξ(t) ∇·(ρ ∇Ψ_λ) + 2ξ(t) τ Δρ,    Ψ_λ(θ;ρ) = V(θ) + ∫U(θ,θ′) dρ(θ′) + λ‖θ‖²/2.
+//
+// [Solve] picks a solver, refines it to a tolerance and estimates the error that is left. Its
+// [Solution] gives the law as points and moves tracers. [Flow] and [Descend] are the dynamics
+// that stand between SGD and the tracers. [V], [U], [Potential], [Drift] and [Risk] are the
+// quantities of the theory, and [LeastRisk] and [LeastRiskOf] are its statics.
+//
+// A particle is a row a, b, w1 … wd, and "rows" are particles one after another.
+// Results depend neither on the number of threads nor on the machine's speed.
+package limit
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// DefaultTolerance is the error that a solver aims for unless told otherwise.
+const DefaultTolerance = 1e-6
+
+// Options tunes a solver. The zero value is the default.
+type Options struct {
+	Tolerance float64 // the error to aim for; a quantity above 10 may have it times a tenth of its size
+	Effort    float64 // multiplies the work after which a solver stops refining; 0 means 1
+	Threads   int     // 0 means all
+}
+
+func (o Options) filled() Options {
+	return Options{cmp.Or(o.Tolerance, DefaultTolerance), cmp.Or(o.Effort, 1), o.Threads}
+}
+
+// Point describes the limit at one time.
+type Point struct {
+	T, Risk                                   float64
+	MeanNorm, MeanNorm2, MeanA, MeanB, MeanW1 float64
+	RiskError, MeanError                      float64 // estimates of the solver's error; MeanError holds for all five means
+}
+
+// Solution is the limit at the times that were asked for. It is safe for concurrent use.
+type Solution struct {
+	Solver     string // "reduced", "general", "grid" or "langevin"
+	Converged  bool   // every error estimate is within the tolerance
+	Points     []Point
+	Projection particles.Projection
+	Axes       []Axis   // the columns of Projection in which particles differ: the reduced space
+	LeastRisk  *float64 // the least risk over all laws, where [LeastRisk] applies
+
+	problem       *problem
+	finest, quick detail
+
+	cloudLock sync.Mutex
+	clouds    []Cloud
+}
+
+// Solve returns the limit at the given times, which must not decrease.
+func Solve(ctx context.Context, m *particles.Model, times []float64, o Options) (*Solution, error) {
+	job := work.NewJob(ctx, o.Threads)
+	p, err := newProblem(m, times, o.filled())
+	if err != nil {
+		return nil, err
+	}
+	name, knobs, solve := p.solver(job)
+	result, err := refine.Run(job, knobs, p.goal(name), solve)
+	if err != nil {
+		return nil, explain(err)
+	}
+	s := &Solution{Solver: name, Converged: true, problem: p, finest: result.Detail, quick: result.Quick}
+	s.Projection, s.Axes = p.view()
+	for i, v := range result.Values {
+		errs := result.Errors[i]
+		for j := range errs {
+			errs[j] += p.data.labelError()
+			s.Converged = s.Converged && errs[j] <= p.Tolerance*refine.Scale(v[j])
+		}
+		s.Points = append(s.Points, Point{times[i], v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
+	}
+	if least, err := LeastRisk(ctx, m, o); err == nil {
+		s.LeastRisk = &least
+	} else if !errors.Is(err, ErrNotIsotropic) {
+		return nil, err
+	}
+	return s, nil
+}
+
+// summarise returns the risk and the five means of a law, in the order of a Point.
+func summarise(job *work.Job, space field.Space, f field.Field, law field.Nodes) []float64 {
+	values := []float64{f.Risk(job, law), 0, 0, 0, 0, 0}
+	for i, weight := range law.Weights {
+		row := law.Rows[i*space.Width():]
+		norm := space.Norm(row)
+		for j, x := range [...]float64{norm, norm * norm, row[particles.ColumnA], row[particles.ColumnB], space.Component(row, 0)} {
+			values[j+1] += weight * x
+		}
+	}
+	job.Spent += 20*float64(len(law.Weights)) + 2*float64(len(law.Rows))
+	return values
+}
+
+func explain(err error) error {
+	switch {
+	case errors.Is(err, work.ErrSpent):
+		return errors.New("even the coarsest solution of the limit takes too much work: " +
+			"shorten the time, scale the data down, or raise the effort")
+	case errors.Is(err, ode.ErrBlowUp):
+		return errors.New("the limit blows up: its particles or its risk leave the range of a float64")
+	}
+	return err
+}
+
+// Key is equal for two calls of Solve that give the same Solution. It does not depend on the seed,
+// the step size, the batch or whether a file is cycled through, nor on N unless the start is rows.
+func Key(m *particles.Model, times []float64, o Options) string {
+	data, start, o := m.Data, m.Init, o.filled()
+	arrays := [][]float64{times, start.Rows}
+	if data.Table != nil {
+		arrays = append(arrays, data.Table.X, data.Table.Y)
+	}
+	if data.Table, data.Cyclic = nil, false; start.Rows != nil {
+		start = particles.Init{}
+	}
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%#v", []any{data, start, m.Activation, m.Train, cmp.Or(m.Schedule, "1"), m.Decay, m.Temperature, o.Tolerance, o.Effort})
+	for _, array := range arrays {
+		fmt.Fprintln(hash, len(array))
+		for chunk := range slices.Chunk(array, 1<<12) {
+			_ = binary.Write(hash, binary.LittleEndian, chunk) // a hash never fails
+		}
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+}

@@ -1,0 +1,85 @@
+package limit
+
+import (
+	"math"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+)
+
+// nodes is a quadrature of ρ₀ with knobs for its accuracy. A mesh, if any, goes on refining during the run.
+type nodes struct {
+	knobs []*refine.Knob
+	make  func() (field.Nodes, *transport.Mesh)
+}
+
+const (
+	maxNodes       = 1 << 17
+	maxNodeNumbers = 4 << 20
+	maxTensorAxes  = 5
+)
+
+func (p *problem) nodes() nodes {
+	if p.start == nil || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > maxTensorAxes {
+		all := math.Inf(1)
+		if p.start == nil {
+			all = float64(p.model.N)
+		}
+		count := doubling("nodes", 128, 256, p.mostNodes(), all)
+		return nodes{[]*refine.Knob{&count.Knob}, func() (field.Nodes, *transport.Mesh) { return p.scatter(count.value()), nil }}
+	}
+	// Over rows, a kinked unit's drift is rough everywhere, and a mesh has nowhere to gather.
+	if axes := len(p.start.Continuous()); axes == 1 || axes == 2 && !p.rough() {
+		return p.meshNodes(axes)
+	}
+	return p.tensorNodes()
+}
+
+func (p *problem) mostNodes() int { return min(maxNodes, maxNodeNumbers/p.space.Width()) }
+
+// scatter returns n points of ρ₀ with equal weights. Different n give independent sets.
+func (p *problem) scatter(n int) field.Nodes {
+	width := p.space.Width()
+	if p.start != nil {
+		return transport.Equal(p.start.Scatter(n, uint64(n)), width)
+	}
+	return transport.Equal(gather(p.model.Init.Rows, width, quad.Pick(n, p.model.N)), width)
+}
+
+func (p *problem) meshNodes(axes int) nodes {
+	knob := &refine.Knob{Name: "mesh", Top: 12}
+	return nodes{[]*refine.Knob{knob}, func() (field.Nodes, *transport.Mesh) {
+		level := float64(knob.Level)
+		points, threshold, most := 10+2*knob.Level, 3e-3*math.Pow(0.2, level), 200*math.Pow(1.7, level)
+		if axes == 2 {
+			points, threshold, most = 10+2*knob.Level, 1e-2*math.Pow(0.3, level), 600*math.Pow(2, level)
+		}
+		mesh, law := p.start.NewMesh(points, threshold, min(int(most)<<(len(p.start.Axes)-axes), p.mostNodes()))
+		return law, mesh
+	}}
+}
+
+func (p *problem) tensorNodes() nodes {
+	const maxPoints = 400
+	var knobs []*refine.Knob
+	ladders := make([]ladder, len(p.start.Axes))
+	for i, axis := range p.start.Axes {
+		first := 4
+		if axis.Periodic() {
+			first = 7
+		}
+		ladders[i] = newLadder("axis", first, 1.3, func(points int) bool { return points <= maxPoints })
+		if !axis.Atomic() {
+			knobs = append(knobs, &ladders[i].Knob)
+		}
+	}
+	return nodes{knobs, func() (field.Nodes, *transport.Mesh) {
+		points := make([]int, len(ladders))
+		for i := range ladders {
+			points[i] = ladders[i].value()
+		}
+		return p.start.Tensor(points), nil
+	}}
+}

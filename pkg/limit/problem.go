@@ -1,0 +1,160 @@
+package limit
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// problem is a model made ready for the solvers.
+type problem struct {
+	Options
+	model *particles.Model
+	clock []float64
+	data  data
+	space field.Space
+	start *transport.Start // nil if the start is given as rows
+}
+
+// detail is what a solution keeps of one run, for tracers and clouds.
+type detail struct {
+	path *transport.Path // at temperature 0
+	mesh *transport.Mesh
+	law  func(i int) (law field.Nodes, normError float64) // above it: the law at the i-th time
+}
+
+// solveFunc runs once, at the levels that the knobs have.
+type solveFunc = func() (refine.Table, detail, error)
+
+// validated returns a copy of the model in which what the limit does not read cannot be at fault.
+func validated(m *particles.Model) (*particles.Model, error) {
+	own := *m
+	if own.Epsilon, own.N = 1, 1; m.Init.Rows != nil {
+		own.N = len(m.Init.Rows) / m.Width()
+	}
+	return &own, own.Validate()
+}
+
+func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err error) {
+	if !(o.Tolerance > 0 && o.Effort > 0) {
+		return nil, errors.New("the tolerance and the effort must be positive")
+	}
+	p = &problem{Options: o}
+	if p.model, err = validated(m); err != nil {
+		return nil, err
+	}
+	if p.clock, err = clockOf(m, times); err != nil {
+		return nil, err
+	}
+	if p.data, err = newData(p.model, m.Init.Rows == nil, o.Tolerance); err != nil {
+		return nil, err
+	}
+	if p.space = p.data.space(); m.Init.Rows == nil {
+		p.start = transport.NewStart(p.space, m.Init)
+	}
+	return p, nil
+}
+
+// Budgets, in the units of package work.
+const (
+	reducedBudget = 25e9
+	generalBudget = 50e9
+	patience      = 2.5e9
+)
+
+func (p *problem) goal(solver string) refine.Goal {
+	if solver == "general" || solver == "langevin" {
+		return refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, Patience: generalBudget * p.Effort, Overdraft: 3}
+	}
+	return refine.Goal{Tolerance: p.Tolerance, Budget: reducedBudget * p.Effort, Patience: patience * p.Effort, Overdraft: 6}
+}
+
+// reduced reports whether the problem has been cut to a few coordinates by its symmetry.
+func (p *problem) reduced() bool {
+	_, gaussian := p.data.(*expansion)
+	return gaussian && p.start != nil && p.space.Head() <= transport.MaxPolarHead
+}
+
+// rough reports whether the drift jumps all over: a kinked unit does so at every row of a table.
+func (p *problem) rough() bool {
+	_, table := p.data.(*sums)
+	return table && field.Kinks(p.model.Activation) != nil
+}
+
+// varying lists the columns of the space in which particles differ, now or later.
+func (p *problem) varying() (columns []int) {
+	d, width := p.dynamics(nil), p.space.Width()
+	rows := p.model.Init.Rows
+	if p.start != nil {
+		rows = p.start.Scatter(64, 0)
+	}
+	for column := range width {
+		differ := d.Trained(column)
+		for i := column; i < len(rows) && !differ; i += width {
+			differ = rows[i] != rows[column]
+		}
+		if differ {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+func (p *problem) dynamics(f field.Field) *transport.Dynamics {
+	return &transport.Dynamics{Space: p.space, Field: f, Train: p.model.Train, Decay: p.model.Decay}
+}
+
+// hasCusp reports whether every particle of a reduced problem keeps its bias on a kink of the unit.
+func (p *problem) hasCusp() bool {
+	m := p.model
+	fixed := !m.Train.B && (m.Init.B.Kind == particles.Constant || m.Init.B.Scale == 0)
+	return p.reduced() && fixed && m.Train.W && m.Init.W.Scale != 0 && slices.Contains(field.Kinks(m.Activation), m.Init.B.Mean)
+}
+
+// control returns the time stepping at a level. The least number of steps grows too, so that no
+// two levels take the same steps.
+func (p *problem) control(level int) ode.Control {
+	steps := 2 * math.Pow(1.5, float64(level))
+	if p.rough() {
+		return ode.Control{Scheme: ode.Rough, Tolerance: 1e-3 * math.Pow(5, -float64(level)), Steps: 2 * steps}
+	}
+	return ode.Control{Scheme: ode.Smooth, Tolerance: 2e-4 * math.Pow(12, -float64(level)), Steps: steps}
+}
+
+func newTimeKnob() *refine.Knob { return &refine.Knob{Name: "time", Top: 9} }
+
+// solver picks the solver, and returns its name, its knobs and a function that runs it.
+func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
+	if p.model.Temperature > 0 && p.model.Train != (particles.Groups{}) {
+		return p.noisySolver(job)
+	}
+	name, time, quadrature := "general", newTimeKnob(), p.nodes()
+	if p.reduced() {
+		name = "reduced"
+	}
+	return name, slices.Concat([]*refine.Knob{time}, p.data.knobs(), quadrature.knobs), func() (refine.Table, detail, error) {
+		law, mesh := quadrature.make()
+		if len(law.Rows) > 2*maxNodeNumbers {
+			return nil, detail{}, work.ErrSpent
+		}
+		job.Spent += 40 * float64(len(law.Rows))
+		f, err := p.data.field(job, len(law.Weights))
+		if err != nil {
+			return nil, detail{}, err
+		}
+		run := transport.Run{Dynamics: p.dynamics(f), Control: p.control(time.Level), Clock: p.clock, Mesh: mesh, Record: true}
+		if p.hasCusp() {
+			run.SetCusp(p.model.Init.B.Mean)
+		}
+		table := make(refine.Table, len(p.clock))
+		path, err := run.Do(job, law, func(i int, law field.Nodes) { table[i] = summarise(job, p.space, f, law) })
+		return table, detail{path: path, mesh: mesh}, err
+	}
+}
