@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -120,10 +121,10 @@ func slopeSentences(g *rates.Group, d rates.Distance) []string {
 }
 
 func groupName(g *rates.Group) string {
-	if len(g.Where) == 0 && g.Joint() {
-		return "ε ∝ N^" + num(g.Path)
+	if len(g.Where) > 0 || !g.Joint() {
+		return describe(g.Where)
 	}
-	return describe(g.Where)
+	return "ε ∝ " + cmp.Or(map[string]string{"−1": "1/N", "−0.5": "1/√N"}[num(g.Path)], "N^"+num(g.Path))
 }
 
 func withoutRepeats(words []string) []string {

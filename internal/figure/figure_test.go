@@ -1,0 +1,168 @@
+package figure
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/image/font/sfnt"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/recorder"
+	"pgregory.net/rapid"
+)
+
+// texts parses an SVG strictly and returns the text in it.
+func texts(t rapid.TB, svg []byte) []string {
+	var found []string
+	for decoder := xml.NewDecoder(bytes.NewReader(svg)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return found
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if text, ok := token.(xml.CharData); ok {
+			found = append(found, string(text))
+		}
+	}
+}
+
+func TestNumber(t *testing.T) {
+	for x, want := range map[float64]string{
+		0: "0", 16384: "16384", 0.012345: "0.0123", -2.5: "−2.5", 1234.5: "1230", 1e-6: "10⁻⁶", -1.2345e-5: "−1.23×10⁻⁵",
+		9.9996e-5: "10⁻⁴", 2e10: "2×10¹⁰", math.Inf(1): "–", math.NaN(): "–",
+	} {
+		if got := Number(x); got != want {
+			t.Errorf("Number(%v) = %q, want %q", x, got, want)
+		}
+	}
+}
+
+func TestTicks(t *testing.T) {
+	for want, ticks := range map[string][]plot.Tick{
+		"−0.4 −0.2 0.0 0.2 0.4":           linearTicks(-0.5, 0.5),
+		"0 10⁻⁶ 2×10⁻⁶ 3×10⁻⁶ 4×10⁻⁶":     linearTicks(0, 4.1e-6),
+		"1.00005 1.00010 1.00015 1.00020": linearTicks(1.00002, 1.00023),
+		"10⁻² 10⁻¹ 10⁰ 10¹":               logTicks(0.005, 30),
+		"5 10 20 50":                      logTicks(4, 60),
+		"10⁻¹⁵ 10⁻¹² 10⁻⁹ 10⁻⁶ 10⁻³ 10⁰":  logTicks(1e-17, 2),
+	} {
+		var labels []string
+		for _, tick := range slices.DeleteFunc(ticks, plot.Tick.IsMinor) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, " "); got != want {
+			t.Errorf("ticks %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheFontHasOurSymbols(t *testing.T) {
+	face := typesetter().Cache().Lookup(typeface, 10)
+	for _, r := range "‖∇εγλτσΔρΨŷ√∞≈≤∝×−±½¼⁻⁰⁴⁹₁₂ₜ…" {
+		if glyph, _ := face.Face.GlyphIndex(&sfnt.Buffer{}, r); glyph == 0 {
+			t.Errorf("no glyph for %c", r)
+		}
+	}
+}
+
+func TestPDFTextIsAsWideAsItWasMeasured(t *testing.T) {
+	const label = "‖w‖ AV ε 10⁻⁵ H"
+	face, record := typesetter().Cache().Lookup(typeface, 10), &recorder.Canvas{}
+	(&pdfCanvas{Canvas: record}).FillString(face, vg.Point{}, label)
+	var right, top vg.Length
+	for _, part := range record.Actions[0].(*recorder.Fill).Path {
+		right, top = max(right, part.Pos.X), max(top, part.Pos.Y)
+	}
+	if want := face.Width(label); right > want || right < want-1.2 || top < 7 || top > 8 {
+		t.Errorf("the outlines reach to (%v, %v); the text is %v wide", right, top, want)
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	const name = `</text><b a="1">&amp; $x^2$ 重`
+	f := Figure{Title: name, X: Axis{Label: name + "\x00\n"}, Y: Axis{Label: strings.Repeat("long ", 1e5)}, Layers: []Layer{Line{Label: name}}}
+	found := strings.Join(texts(t, f.SVG()), "|")
+	if strings.Count(found, name) != 3 || !strings.Contains(found, "…") || len(found) > 1000 {
+		t.Errorf("the SVG's text is %q", found)
+	}
+}
+
+func TestAnyNumbersCanBeDrawn(t *testing.T) {
+	number := rapid.OneOf(rapid.Float64(), rapid.Float64Range(-2, 2), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1), 5e-324, -1e299}))
+	garbage := regexp.MustCompile(`NaN|Inf`)
+	rapid.Check(t, func(t *rapid.T) {
+		list := func() []float64 { return rapid.SliceOfN(number, 0, 4).Draw(t, "list") }
+		axis := func() Axis {
+			return Axis{Log: rapid.Bool().Draw(t, "log"), Min: number.Draw(t, "min"), Max: number.Draw(t, "max")}
+		}
+		x, y, z := list(), list(), list()
+		f := Figure{X: axis(), Y: axis(), Layers: []Layer{
+			Line{X: x, Y: y, Marks: true}, Points{X: x, Y: y, Low: z, High: y}, Band{X: x, Low: y, High: z}, Bars{Edges: x, Heights: y},
+			Contours{X: x, Y: y, Z: z, Levels: y}, Slope{Slope: number.Draw(t, "slope"), X: 1, Y: 1}, Level{Y: number.Draw(t, "level")},
+		}}
+		svg := f.SVG()
+		texts(t, svg)
+		if pdf, err := f.PDF(); err != nil || !bytes.HasPrefix(pdf, []byte("%PDF")) || garbage.Match(svg) {
+			t.Fatalf("error %v, or garbage in %s", err, svg)
+		}
+	})
+}
+
+func TestThinningKeepsSpikes(t *testing.T) {
+	line := make([]vg.Point, 100_000)
+	for i := range line {
+		line[i].X = vg.Length(i) * 0.003
+	}
+	line[12_345].Y, line[67_890].Y = 50, -50
+	kept := thin(line)
+	if len(kept) > 1100 || !slices.Contains(kept, line[12_345]) || !slices.Contains(kept, line[67_890]) || kept[len(kept)-1] != line[len(line)-1] {
+		t.Errorf("%d points are kept, or a spike or the end is lost", len(kept))
+	}
+}
+
+func TestContoursOfAParaboloidAreCircles(t *testing.T) {
+	c := Contours{Levels: []float64{0.49}}
+	for i := range 41 {
+		c.X = append(c.X, float64(i)/20-1)
+	}
+	c.Y = c.X
+	for at := range 41 * 41 {
+		c.Z = append(c.Z, math.Pow(c.X[at%41], 2)+math.Pow(c.Y[at/41], 2))
+	}
+	p, record := plot.New(), &recorder.Canvas{}
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = -1, 1, -1, 1
+	c.paint(surface{Canvas: draw.NewCanvas(record, 2, 2), plot: p})
+	length, path := 0.0, record.Actions[len(record.Actions)-1].(*recorder.Stroke).Path
+	for ends := range slices.Chunk(path, 2) {
+		length += math.Hypot(float64(ends[1].Pos.X-ends[0].Pos.X), float64(ends[1].Pos.Y-ends[0].Pos.Y))
+	}
+	if math.Abs(length-2*math.Pi*0.7) > 0.01 {
+		t.Errorf("the contour is %v long", length)
+	}
+}
+
+func TestWriteSavesNamedFigures(t *testing.T) {
+	dir := t.TempDir()
+	page := Page{Sections: []Section{{Figures: []Figure{{Name: "one"}}, Sliders: []Slider{{Frames: []Figure{{}, {Name: "two"}}}}}}}
+	if err := page.Write(dir); err != nil {
+		t.Fatal(err)
+	}
+	if files, err := os.ReadDir(filepath.Join(dir, FilesPath)); err != nil || len(files) != 4 {
+		t.Errorf("the files are %v, error %v", files, err)
+	}
+	page.Sections[0].Figures[0].Name = "../one"
+	if page.Write(dir) == nil {
+		t.Error("a figure was written outside its folder")
+	}
+}

@@ -1,0 +1,183 @@
+package rates_test
+
+import (
+	"encoding/json"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/rates/synthetic"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+var (
+	sizes = synthetic.Axis(rates.ParticlesKey, 16, 64, 256, 1024, 4096, 16384)
+	steps = synthetic.Axis(rates.EpsilonKey, 1e-6, 1e-5, 1e-4, 1e-3)
+)
+
+func constant(epsilon float64) func(float64) float64 { return func(float64) float64 { return epsilon } }
+
+// file is rates.json as a script reads it.
+type file struct {
+	*testing.T
+	root any
+}
+
+func fit(t *testing.T, results *store.Results) file {
+	text, err := json.Marshal(rates.New(results))
+	f := file{T: t}
+	if err != nil || json.Unmarshal(text, &f.root) != nil {
+		t.Fatalf("%v in %s", err, text)
+	}
+	return f
+}
+
+func (f file) at(path string) any {
+	f.Helper()
+	value := f.root
+	for key := range strings.SplitSeq(path, "/") {
+		found := false
+		switch node := value.(type) {
+		case map[string]any:
+			value, found = node[key]
+		case []any:
+			value, found = node[key[0]-'0'], true
+		}
+		if !found {
+			f.Fatalf("no %s in %v", path, f.root)
+		}
+	}
+	return value
+}
+
+func (f file) near(path string, want, tolerance float64) {
+	f.Helper()
+	if got, ok := f.at(path).(float64); !ok || math.Abs(got-want) > tolerance {
+		f.Errorf("%s = %v, want %v ± %v", path, f.at(path), want, tolerance)
+	}
+}
+
+func (f file) is(path string, want any) {
+	f.Helper()
+	if got := f.at(path); got != want {
+		f.Errorf("%s = %v, want %v", path, got, want)
+	}
+}
+
+func (f file) says(path, words string) {
+	f.Helper()
+	if note, _ := f.at(path + "/note").(string); !strings.Contains(note, words) {
+		f.Errorf("the note on %s is %q, without %q", path, note, words)
+	}
+}
+
+func TestGridRecoversTheModel(t *testing.T) {
+	f := fit(t, synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(16)))
+	f.near("coupling/particles/slope", -0.5, 0.04)
+	f.near("coupling/epsilon/slope", 0.5, 0.04)
+	f.is("coupling/particles/dominant", true)
+	f.near("coupling/terms/A/value", synthetic.A, 0.06)
+	f.near("coupling/terms/B/value", synthetic.B, 2.4)
+	f.near("coupling/growth/exponent", synthetic.Growth, 1e-9)
+	f.near("wasserstein2_norm/terms/A/value", synthetic.A+1, 0.12)
+	f.near("runs/finished", 6*4*16, 0)
+	if low, high := f.at("coupling/particles/low").(float64), f.at("coupling/particles/high").(float64); !(low < high && high-low < 0.1) {
+		t.Errorf("the interval is [%v, %v]", low, high)
+	}
+	f.is("risk_gap/particles/slope", nil)
+	f.says("risk_gap/particles", "lost in the sampling error")
+}
+
+func TestATermThatNeverDominatesHasNoSlope(t *testing.T) {
+	f := fit(t, synthetic.Sweep(nil, synthetic.Axis(rates.ParticlesKey, 16, 64, 256), synthetic.Axis(rates.EpsilonKey, 1e-6, 1e-5), synthetic.Seeds(8)))
+	f.near("coupling/particles/slope", -0.5, 0.05)
+	f.is("coupling/epsilon/slope", nil)
+	f.says("coupling/epsilon", "B·ε never dominates")
+}
+
+func TestOneAxis(t *testing.T) {
+	f := fit(t, synthetic.Sweep(constant(2e-5), sizes, synthetic.Seeds(16)))
+	f.near("coupling/particles/slope", -0.5, 0.07) // all six points would give −0.31
+	f.near("coupling/particles/points", 3, 0)
+
+	f = fit(t, synthetic.Sweep(constant(1e-2), sizes, synthetic.Seeds(16)))
+	f.near("coupling/particles/slope", 0, 0.03)
+	f.is("coupling/particles/dominant", false)
+	f.says("coupling/particles", "not the asymptotic rate")
+}
+
+func TestJointLimit(t *testing.T) {
+	results := synthetic.Sweep(func(n float64) float64 { return 0.03 / math.Sqrt(n) }, synthetic.Axis(rates.ParticlesKey, 1e3, 1e4, 1e5, 1e6, 1e7), synthetic.Seeds(8))
+	f := fit(t, results)
+	f.near("coupling/particles/slope", -0.25, 0.015)
+	f.near("coupling/particles/points", 5, 0)
+	f.near("coupling/joint/epsilon_exponent", -0.5, 1e-12)
+	if expected := rates.New(results).Groups[0].Expected(rates.ParticlesKey); math.Abs(expected+0.25) > 1e-12 {
+		t.Errorf("the theorem's slope is given as %v", expected)
+	}
+}
+
+func TestFormulasForEpsilonAreNeverPooled(t *testing.T) {
+	formulas := store.Axis{Key: rates.EpsilonKey, Values: []store.Value{{Text: "0.01/N"}, {Text: "1e-2/N"}}}
+	f := fit(t, synthetic.Sweep(func(n float64) float64 { return 0.01 / n }, sizes, formulas, synthetic.Seeds(4)))
+	f.is("coupling/particles/slope", nil)
+	f.near("coupling/groups/1/particles/slope", -0.5, 0.03)
+	f.is("coupling/groups/1/where/sgd.epsilon", "1e-2/N")
+}
+
+func TestOtherKeysKeepTheirOwnConstants(t *testing.T) {
+	f := fit(t, synthetic.Sweep(nil, sizes, steps, synthetic.Axis("data.delta", 1, 10), synthetic.Seeds(8)))
+	f.near("coupling/groups/0/terms/A/value", 1, 0.1)
+	f.near("coupling/groups/1/terms/A/value", 100, 10)
+	f.is("coupling/groups/1/where/data.delta", 10.0)
+	f.near("coupling/particles/slope", -0.5, 0.04)
+	f.says("coupling/particles", "each with its own constant")
+	f.near("coupling/data.delta/slope", 1, 0.02)
+}
+
+func TestOneSeedGivesNoInterval(t *testing.T) {
+	f := fit(t, synthetic.Sweep(constant(1e-8), sizes))
+	f.near("coupling/particles/slope", -0.5, 0.08)
+	f.is("coupling/particles/low", nil)
+	f.says("coupling/particles", "two seeds")
+}
+
+func TestDivergedAndUnfinishedRunsAreNotAveraged(t *testing.T) {
+	spoil := func(mean float64) file {
+		results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(4))
+		results.Runs[0].Status, results.Runs[9].Status = store.Diverged, store.Running
+		for _, i := range []int{0, 1, 9} { // run 1 survived beside run 0
+			results.Runs[i].Observations[4].Comparison.Coupling.Mean = mean
+		}
+		return fit(t, results)
+	}
+	f := spoil(1e6)
+	if !reflect.DeepEqual(f.root, spoil(1).root) {
+		t.Error("the fits depend on runs that should be left out")
+	}
+	f.near("runs/diverged", 1, 0)
+	f.near("runs/finished", 22, 0)
+	f.says("coupling/particles", "at 1 of 6 points a run diverged")
+}
+
+func TestRunsThatEndAtDifferentTimesAreNotCompared(t *testing.T) {
+	results := synthetic.Sweep(nil, steps, synthetic.Seeds(2))
+	for i := range results.Runs {
+		results.Runs[i].Observations[4].T = 1000 * results.Runs[i].Epsilon
+	}
+	f := fit(t, results)
+	f.is("coupling/epsilon/slope", nil)
+	f.says("coupling/epsilon", "set sgd.time")
+}
+
+func TestARiskGapAboveItsNoiseIsFitted(t *testing.T) {
+	results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(2))
+	for _, run := range results.Runs {
+		run.Observations[4].Comparison.RiskGap = -0.8 / math.Sqrt(float64(run.N))
+	}
+	f := fit(t, results)
+	f.near("risk_gap/particles/slope", -0.5, 1e-12)
+	f.says("risk_gap/particles", "at 3 of 6 points it is lost")
+}

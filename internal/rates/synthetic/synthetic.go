@@ -1,0 +1,120 @@
+// Package synthetic makes up results with known rates, for tests of what is fitted and drawn from them.
+package synthetic
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/measure"
+)
+
+// The coupling at t = 1 has mean square A/N + B·ε, and at other times grows as e^{Growth·t} times the bound's shape.
+const (
+	A      = 1.0
+	B      = 40.0
+	Growth = 0.7
+)
+
+// Axis sweeps a key over numbers.
+func Axis(key string, numbers ...float64) store.Axis {
+	axis := store.Axis{Key: key}
+	for _, x := range numbers {
+		axis.Values = append(axis.Values, store.Value{Text: strconv.FormatFloat(x, 'g', -1, 64), Number: x, Numeric: true})
+	}
+	return axis
+}
+
+// Seeds sweeps the seed from 1 to count.
+func Seeds(count int) store.Axis {
+	seeds := make([]float64, count)
+	for i := range seeds {
+		seeds[i] = float64(i + 1)
+	}
+	return Axis("seed", seeds...)
+}
+
+// Sweep is a finished sweep. Unless they are swept, N is 100 and ε is epsilon(N).
+// A swept data.delta multiplies every distance.
+func Sweep(epsilon func(n float64) float64, axes ...store.Axis) *store.Results {
+	results := &store.Results{Kind: store.KindSweep, Axes: axes, Planned: 1, Limits: []*store.Limit{limit(5)}}
+	for _, axis := range axes {
+		results.Planned *= len(axis.Values)
+	}
+	for i := range results.Planned {
+		values := store.Plan{Axes: axes}.ValuesAt(i)
+		set := map[string]float64{"network.particles": 100, "data.delta": 1, "seed": 1}
+		for k, axis := range axes {
+			set[axis.Key] = values[k].Number
+		}
+		if set["sgd.epsilon"] == 0 {
+			set["sgd.epsilon"] = epsilon(set["network.particles"])
+		}
+		run := store.Run{Values: values, Seed: uint64(set["seed"]), N: int(set["network.particles"]), Epsilon: set["sgd.epsilon"]}
+		finish(&run, results.Limits[0], set["data.delta"]*math.Exp(0.1*rand.New(rand.NewPCG(1, uint64(i))).NormFloat64()))
+		results.Runs = append(results.Runs, run)
+	}
+	return results
+}
+
+// Run is a finished single run, observed at so many times, with a plane for its reduced space.
+func Run(times int) *store.Results {
+	run, limit := store.Run{Seed: 1, N: 200, Epsilon: 1e-4}, limit(times)
+	finish(&run, limit, 1)
+	random := rand.New(rand.NewPCG(2, 0))
+	draw := func(n int, t float64) (x, y []float64, law *measure.Law) {
+		for range n {
+			x, y = append(x, 1+t+0.2*random.NormFloat64()), append(y, random.NormFloat64())
+		}
+		law, _ = measure.NewLaw(x, nil) // the values are finite
+		return x, y, law
+	}
+	for i := 0; i < times; i += 1 + times/40 {
+		o, state := &run.Observations[i], &limit.States[i]
+		x, y, law := draw(run.N, o.T)
+		o.Bars = []measure.Histogram{law.Bars(run.N)}
+		for k := range x {
+			o.Cloud = append(o.Cloud, [2]float64{x[k], y[k]})
+		}
+		x, y, law = draw(2000, o.T)
+		grid := measure.NewGrid(x, y, nil)
+		state.Densities, state.Grid = []measure.Histogram{law.Density()}, &grid
+	}
+	return &store.Results{Kind: store.KindRun, Version: "v1.2.3", Experiment: "seed = 1\n", Planned: 1, Runs: []store.Run{run}, Limits: []*store.Limit{limit}}
+}
+
+func limit(times int) *store.Limit {
+	least, norm := 0.3, store.Coordinate{Key: "norm", Label: "‖w‖"}
+	l := &store.Limit{
+		Key: "limit", Solver: "reduced", Converged: true, LeastRisk: &least,
+		Coordinates: []store.Coordinate{norm}, Plane: []store.Coordinate{norm, {Key: "a", Label: "a"}},
+	}
+	for i := range times {
+		t := float64(i) / float64(times-1)
+		l.States = append(l.States, store.LimitState{T: t, Risk: math.Exp(-t), RiskError: 1e-7, Moments: store.Moments{Norm: 1 + t}})
+	}
+	return l
+}
+
+func finish(run *store.Run, limit *store.Limit, scale float64) {
+	n := float64(run.N)
+	run.Key, run.LimitKey, run.Dim, run.Status = fmt.Sprint(run.Values), limit.Key, 8, store.Finished
+	run.Summary = store.Summary{Steps: int64(1 / run.Epsilon), Kernel: "avx2"}
+	for _, state := range limit.States {
+		t, floor := state.T, 1/math.Sqrt(n)
+		d := scale * math.Sqrt(A/n+B*run.Epsilon) * math.Exp(Growth*(t-1)) *
+			measure.BoundShape(n, run.Epsilon, t) / measure.BoundShape(n, run.Epsilon, 1)
+		gap := 0.01 * math.Log(scale)
+		run.Observations = append(run.Observations, store.Observation{
+			Step: int64(math.Round(t / run.Epsilon)), T: t, Risk: state.Risk + gap, RiskSE: 0.01, Moments: state.Moments,
+			Comparison: &store.Comparison{
+				RiskGap:   gap,
+				Distances: []store.Distance{{W1: math.Hypot(d, floor) / 2, W2: math.Hypot(d, floor), W1Floor: floor / 2, W2Floor: floor}},
+				Sliced:    &store.Sliced{W2: math.Hypot(d, floor), Floor: floor},
+				Coupling:  &store.Coupling{Mean: d, Max: 3 * d, Particles: run.N},
+			},
+		})
+	}
+}

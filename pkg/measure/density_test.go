@@ -1,0 +1,45 @@
+package measure
+
+import (
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+func TestDensityOfTheNormalLaw(t *testing.T) {
+	h := quantiles(20_000, distuv.UnitNormal.Quantile).Spread().Density()
+	edges := h.Edges()
+	for i, height := range h.Heights() {
+		if want := distuv.UnitNormal.Prob((edges[i] + edges[i+1]) / 2); math.Abs(height-want) > 0.002 {
+			t.Errorf("the density near %v is %v, want %v", edges[i], height, want)
+		}
+	}
+}
+
+func TestBarsHoldEveryValue(t *testing.T) {
+	for _, values := range [][]float64{{2}, {0, 0}, {-1, 1}, normals(1, 800)} {
+		h := must(NewLaw(values, nil)).Bars(len(values))
+		near(t, "mass", floats.Sum(h.Mass), 1, 1e-5)
+		if !(h.Lo < h.Hi) {
+			t.Errorf("the bars reach from %v to %v", h.Lo, h.Hi)
+		}
+	}
+}
+
+func TestGridKeepsMassAndMean(t *testing.T) {
+	x, y := normals(1, 5000), normals(2, 5000)
+	_, weights := wave(5000, 1)
+	floats.AddConst(3, x)
+	floats.AddConst(-20, y)
+	g := NewGrid(x, y, weights)
+	var meanX, meanY float64
+	for at, mass := range g.Mass {
+		meanX, meanY = meanX+mass*g.X[at%len(g.X)], meanY+mass*g.Y[at/len(g.X)]
+	}
+	near(t, "mass", floats.Sum(g.Mass), 1, 0.002)
+	near(t, "mean x", meanX, floats.Dot(x, weights)/floats.Sum(weights), 0.002)
+	near(t, "mean y", meanY, floats.Dot(y, weights)/floats.Sum(weights), 0.002)
+	near(t, "mass of one point", floats.Sum(NewGrid([]float64{1}, []float64{0}, nil).Mass), 1, 0.002)
+}
