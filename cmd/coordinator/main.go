@@ -20,6 +20,13 @@ import (
 // those arguments, and Help() string with an example.
 type cli struct {
 	Version kong.VersionFlag `help:"Print the version."`
+
+	Run     runCmd     `cmd:"" help:"Train one run or a sweep, solve the limit, compare them and write the report."`
+	Limit   limitCmd   `cmd:"" help:"Solve the limit alone."`
+	Report  reportCmd  `cmd:"" help:"Draw the report again from stored results."`
+	Example exampleCmd `cmd:"" help:"List the built-in experiments, or print one."`
+	Regress regressCmd `cmd:"" help:"Fit a line to a table by GD, SGD or a variant, beside the exact fit."`
+	Descend descendCmd `cmd:"" help:"Run GD or SGD on test objectives against the convergence bounds."`
 }
 
 // console is where a command writes: results to stdout, progress and logs to stderr.
@@ -57,7 +64,7 @@ func execute(ctx context.Context, args []string, out console) error {
 		kong.Name("coordinator"), kong.Description(description),
 		kong.Vars{"version": "meanfield " + version.String()},
 		kong.Writers(out.stdout, out.stderr),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(out))
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(out), counts)
 	if err != nil {
 		return err
 	}

@@ -54,8 +54,10 @@ func WriteJSON(path string, value any) error {
 	})
 }
 
+const draftSuffix = ".draft"
+
 func draftOf(path string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".draft")
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+draftSuffix)
 }
 
 // syncDir makes a rename durable. Windows and some network disks cannot, and then need not.

@@ -33,7 +33,7 @@ func (e *RefusedError) Error() string { return e.Dir + " " + e.Reason }
 // Plan is the work that a folder is for.
 type Plan struct {
 	Kind Kind     `json:"kind"`
-	Keys []string `json:"keys"` // of the runs, in the order of the grid; or of the limit
+	Keys []string `json:"keys"` // of the runs, or of the limits, in the order of the grid
 	// Axes span the grid; the last one changes fastest.
 	Axes []Axis `json:"axes,omitempty"`
 }
@@ -75,6 +75,7 @@ func Claim(dir string, plan Plan) (*Folder, error) {
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
+	f.stamp.Plan = plan
 	return f, nil
 }
 

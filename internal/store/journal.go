@@ -28,7 +28,7 @@ type record struct {
 	Limit *Limit `json:"limit,omitempty"`
 }
 
-// journal is an append-only log of finished work: lines of a checksum, a space and JSON.
+// journal is an append-only log of finished work, a sealed line for each piece.
 type journal struct {
 	path string
 
@@ -44,7 +44,7 @@ func (f *Folder) AddRun(run *Run) error { return f.journal.add(record{Run: run})
 func (f *Folder) AddLimit(limit *Limit) error { return f.journal.add(record{Limit: limit}) }
 
 func (j *journal) add(r record) error {
-	data, err := json.Marshal(r)
+	line, err := seal(r)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (j *journal) add(r record) error {
 		j.synced = time.Now()
 	}
 	// The newline comes first, so that it ends a line that a crash left torn.
-	if _, err := fmt.Fprintf(j.file, "\n%s %s", checksum(data), data); err != nil || time.Since(j.synced) < syncEvery {
+	if _, err := j.file.Write(append([]byte("\n"), line...)); err != nil || time.Since(j.synced) < syncEvery {
 		return err
 	}
 	j.synced = time.Now()
@@ -85,6 +85,18 @@ func (j *journal) close() error {
 	return err
 }
 
+// seal makes a line of a checksum, a space and JSON.
+func seal(value any) ([]byte, error) {
+	data, err := json.Marshal(value)
+	return append([]byte(checksum(data)+" "), data...), err
+}
+
+// unseal reads what seal made, and reports whether it was sound.
+func unseal(line []byte, value any) bool {
+	sum, data, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+	return string(sum) == checksum(data) && json.Unmarshal(data, value) == nil
+}
+
 func checksum(data []byte) string { return fmt.Sprintf("%08x", crc32.Checksum(data, castagnoli)) }
 
 // readJournal visits the sound records. The work in a damaged one counts as not done.
@@ -99,8 +111,7 @@ func readJournal(path string, visit func(record)) error {
 	lines := bufio.NewReaderSize(file, 1<<16)
 	for {
 		line, err := lines.ReadBytes('\n')
-		sum, data, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
-		if r := (record{}); string(sum) == checksum(data) && json.Unmarshal(data, &r) == nil {
+		if r := (record{}); unseal(line, &r) {
 			visit(r)
 		}
 		if errors.Is(err, io.EOF) {

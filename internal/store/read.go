@@ -9,7 +9,8 @@ import (
 	"slices"
 )
 
-// Read loads the runs and limits that a folder has recorded. It takes no lock.
+// Read loads the runs and limits that a folder has recorded, unfinished runs as of their
+// checkpoints. It takes no lock.
 func Read(dir string) (*Results, error) {
 	found, err := existingStamp(dir)
 	if err != nil {
@@ -20,6 +21,11 @@ func Read(dir string) (*Results, error) {
 		return nil, err
 	}
 	runs, limits := map[string]*Run{}, map[string]*Limit{}
+	for _, path := range checkpointsOf(dir, "") {
+		if saved, err := peekCheckpoint(path); err == nil {
+			runs[saved.Run.Key] = &saved.Run
+		}
+	}
 	err = readJournal(filepath.Join(dir, stateDir, journalName), func(r record) {
 		if r.Run != nil {
 			runs[r.Run.Key] = r.Run

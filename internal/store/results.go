@@ -66,6 +66,9 @@ type Run struct {
 	LimitKey string  `json:"limit_key"` // empty when it was not compared with a limit
 	Values   []Value `json:"-"`         // one for each of Results.Axes
 
+	// LimitFailure says why a run that should have been compared was not.
+	LimitFailure string `json:"limit_failure,omitempty"`
+
 	Seed    uint64  `json:"seed"`
 	N       int     `json:"particles"`
 	Dim     int     `json:"dim"`
@@ -179,6 +182,7 @@ type LimitState struct {
 	T         float64 `json:"t"`
 	Risk      float64 `json:"risk"`
 	RiskError float64 `json:"risk_error"`
+	MeanError float64 `json:"mean_error"` // of each of the Moments
 	Moments
 	// Densities, one for each of Coordinates, and Grid are kept at the times when a run keeps Bars.
 	Densities []measure.Histogram `json:"densities,omitempty"`

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+
+	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/progress"
+	"github.com/meanfield/meanfield/internal/study"
+)
+
+const maxThreads = 4096
+
+// experimentFlags are shared by the commands that take an experiment file.
+type experimentFlags struct {
+	File    string   `arg:"" help:"The experiment, in TOML."`
+	Out     string   `placeholder:"DIR" help:"The folder for the results."`
+	Set     []string `sep:"none" placeholder:"KEY=VALUE" help:"Override one key of the file. May be repeated."`
+	Threads int      `placeholder:"T" help:"Threads to compute on. By default, all that the process may use."`
+}
+
+func (f *experimentFlags) load(meter *progress.Meter) (*experiment.Experiment, study.Options, error) {
+	options := study.Options{Threads: cmp.Or(f.Threads, runtime.GOMAXPROCS(0)), Log: progress.NewLogger(meter)}
+	if f.Threads < 0 || f.Threads > maxThreads {
+		return nil, options, badInput{fmt.Errorf("--threads must be from 1 to %d", maxThreads)}
+	}
+	e, err := experiment.Load(f.File, f.Set)
+	if err != nil {
+		return nil, options, badInput{err}
+	}
+	for _, note := range e.Notes {
+		options.Log.Info(note)
+	}
+	return e, options, nil
+}
+
+// carryOut runs a study under the meter, and prints its answer.
+func (f *experimentFlags) carryOut(ctx context.Context, s *study.Study, meter *progress.Meter, out console) error {
+	if s.Complete() {
+		fmt.Fprintf(out.stdout, "%s is finished already; there is nothing to do.\n", f.Out)
+		return s.Verdict()
+	}
+	stop := meter.Watch(s.Status)
+	answer, err := s.Run(ctx)
+	stop()
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("interrupted; the same command resumes %s", f.Out)
+	} else if err != nil {
+		return err
+	}
+	printAnswer(out, answer, f.Out)
+	return s.Verdict()
+}
+
+func printAnswer(out console, answer []string, dir string) {
+	for _, sentence := range answer {
+		fmt.Fprintln(out.stdout, sentence)
+	}
+	fmt.Fprintln(out.stdout, "Report:", filepath.Join(dir, "report.html"))
+}

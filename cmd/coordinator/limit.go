@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/meanfield/meanfield/internal/progress"
+	"github.com/meanfield/meanfield/internal/study"
+)
+
+type limitCmd struct{ experimentFlags }
+
+func (*limitCmd) Help() string {
+	return `Example:
+
+	coordinator limit examples/isotropic.toml --out limit --set data.delta=0.5`
+}
+
+func (c *limitCmd) Validate() error {
+	if c.Out == "" {
+		return errors.New("missing flags: --out=DIR")
+	}
+	return nil
+}
+
+func (c *limitCmd) Run(ctx context.Context, out console) error {
+	meter := progress.NewMeter(out.stderr)
+	e, options, err := c.load(meter)
+	if err != nil {
+		return err
+	}
+	s, err := study.OpenLimit(e, c.Out, options)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return c.carryOut(ctx, s, meter, out)
+}

@@ -1,0 +1,188 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+const sweepTable = "sweep"
+
+// entry is the value of one key, as TOML gave it.
+type entry struct {
+	value    any
+	where    string
+	override bool // it came from --set or [sweep]
+}
+
+// settings maps dotted keys to their values. It holds no tables.
+type settings map[string]entry
+
+// axis is one key of [sweep].
+type axis struct {
+	key    string
+	values []any
+	where  string
+}
+
+// document is an experiment file with its tables flattened.
+type document struct {
+	name     string
+	settings settings
+	axes     []axis
+}
+
+func parseDocument(name string, text []byte) (*document, error) {
+	var tree map[string]any
+	err := toml.Unmarshal(text, &tree)
+	if syntax := (*toml.DecodeError)(nil); errors.As(err, &syntax) {
+		line, _ := syntax.Position()
+		typed := strings.Split(string(text), "\n")[line-1]
+		problem := fmt.Sprintf("%s, in %q", strings.TrimPrefix(syntax.Error(), "toml: "), abridge(strings.TrimSpace(typed)))
+		return nil, &Error{Where: lineOf(name, line), Problem: problem}
+	} else if err != nil {
+		return nil, &Error{Where: name, Problem: err.Error()}
+	}
+	values, offsets := flatten("", tree), keyOffsets(text)
+	d := &document{name: name, settings: settings{}}
+	for _, key := range slices.SortedFunc(maps.Keys(values), func(a, b string) int { return offsets[a] - offsets[b] }) {
+		where := lineOf(name, 1+strings.Count(string(text[:offsets[key]]), "\n"))
+		if err := d.put(key, entry{value: values[key], where: where}); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+func lineOf(name string, line int) string { return fmt.Sprintf("%s, line %d", name, line) }
+
+// flatten turns nested tables into dotted keys. An empty table gives none.
+func flatten(key string, value any) map[string]any {
+	table, ok := value.(map[string]any)
+	if !ok {
+		return map[string]any{key: value}
+	}
+	flat := map[string]any{}
+	for name, inner := range table {
+		maps.Copy(flat, flatten(dotted(key, name), inner))
+	}
+	return flat
+}
+
+func dotted(table, name string) string {
+	if table == "" {
+		return name
+	}
+	return table + "." + name
+}
+
+// keyOffsets finds where each dotted key stands in valid TOML, which decoding forgets.
+func keyOffsets(text []byte) map[string]int {
+	offsets := map[string]int{}
+	var visit func(table string, node *unstable.Node) string
+	visit = func(key string, node *unstable.Node) string {
+		for parts := node.Key(); parts.Next(); {
+			key = dotted(key, string(parts.Node().Data))
+			offsets[key] = int(parts.Node().Raw.Offset)
+		}
+		if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {
+			for pairs := node.Value().Children(); pairs.Next(); {
+				visit(key, pairs.Node())
+			}
+		}
+		return key
+	}
+	var parser unstable.Parser
+	parser.Reset(text)
+	for table := ""; parser.NextExpression(); {
+		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+			visit(table, node)
+		} else {
+			table = visit("", node)
+		}
+	}
+	return offsets
+}
+
+// set applies one --set key=value. A value that is not TOML is text, since shells eat quotes.
+func (d *document) set(assignment string) error {
+	key, text, found := strings.Cut(assignment, "=")
+	where := "--set " + abridge(assignment)
+	if !found {
+		return &Error{Where: where, Problem: "needs the form key=value, such as network.particles=1e6"}
+	}
+	var line struct{ Value any }
+	if toml.Unmarshal([]byte("value = "+text), &line) != nil {
+		line.Value = strings.TrimSpace(text)
+	}
+	key = strings.ReplaceAll(strings.TrimSpace(key), `"`, "")
+	d.axes = slices.DeleteFunc(d.axes, func(a axis) bool { return clash(a.key, key) })
+	return d.put(key, entry{value: line.Value, where: where, override: true})
+}
+
+func (d *document) put(key string, e entry) error {
+	swept, found := strings.CutPrefix(key, sweepTable+".")
+	if !found {
+		return d.settings.put(key, e)
+	}
+	values, _ := e.value.([]any)
+	switch {
+	case !slices.Contains(keys, swept):
+		return unknownKey(swept, e.where)
+	case len(values) == 0:
+		return &Error{e.where, key, "needs a list of one value or more, such as [1, 2, 3]"}
+	}
+	if i := slices.IndexFunc(d.axes, func(a axis) bool { return clash(a.key, swept) }); i < 0 {
+		d.axes = append(d.axes, axis{swept, values, e.where})
+	} else if e.override {
+		d.axes[i] = axis{swept, values, e.where}
+	} else {
+		return &Error{e.where, key, "cannot be swept together with " + d.axes[i].key}
+	}
+	return nil
+}
+
+// clash reports whether a value for one key leaves no room for the other.
+func clash(a, b string) bool { return within(a, b) || within(b, a) || rivals[a] == b }
+
+func (s settings) put(key string, e entry) error {
+	if e.override {
+		maps.DeleteFunc(s, func(old string, _ entry) bool { return clash(old, key) })
+	}
+	values := flatten(key, e.value)
+	for _, leaf := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(keys, leaf) {
+			return unknownKey(leaf, e.where)
+		}
+		s[leaf] = entry{values[leaf], e.where, e.override}
+	}
+	return nil
+}
+
+// size is the number of points in the grid.
+func (d *document) size() (int, error) {
+	size := 1
+	for _, a := range d.axes {
+		if size *= len(a.values); size > maxRuns {
+			return 0, &Error{a.where, sweepTable + "." + a.key, fmt.Sprintf("makes the sweep larger than the limit of %d runs", maxRuns)}
+		}
+	}
+	return size, nil
+}
+
+// point returns the settings of run i of the grid, in which the last axis changes fastest.
+func (d *document) point(i int) (settings, error) {
+	s := maps.Clone(d.settings)
+	for _, a := range slices.Backward(d.axes) {
+		if err := s.put(a.key, entry{a.values[i%len(a.values)], a.where, true}); err != nil {
+			return nil, err
+		}
+		i /= len(a.values)
+	}
+	return s, nil
+}

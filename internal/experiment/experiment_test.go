@@ -1,0 +1,278 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/meanfield/meanfield/examples"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+const small = `[data]
+kind = "gaussian"
+dim = 3
+target = "x1"
+[network]
+particles = 10
+activation = "relu"
+[sgd]
+epsilon = 0.01
+time = 1
+`
+
+func parse(t testing.TB, text string, overrides ...string) *Experiment {
+	t.Helper()
+	e, err := Parse("e.toml", []byte(text), overrides)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func TestEveryKeyReachesTheModel(t *testing.T) {
+	run := parse(t, `seed = 7
+[data]
+kind = " Two-Gaussians"
+dim = 4e1
+delta = 0.8
+informative = 6
+[network]
+particles = 1_000
+activation = "piecewise"
+knots = [[0, -2.5], [1.5, 7]]
+train = ["a", "W"]
+[init]
+w = { law = "sphere", scale = 0.8 }
+a = { law = "signs", mean = 1, scale = 2 }
+b = -1
+[sgd]
+epsilon = "0.1/N"
+time = 2
+batch = 4
+schedule = "t^(-1/4)"
+decay = 0.5
+temperature = 1
+[observe]
+times = [1, 0.00024, 1]
+snapshots = [0.5]
+every = 10
+risk_samples = 1e3
+particles = false
+[limit]
+tolerance = 1e-3
+effort = 2`).Runs[0]
+	stops := []int64{2, 5000, 10000, 20000}
+	want := particles.Model{
+		Seed: 7, N: 1000,
+		Data:       samples.Law{Kind: samples.TwoGaussians, Dim: 40, Delta: 0.8, Informative: 6},
+		Activation: particles.Activation{Kind: particles.Piecewise, Knots: [][2]float64{{0, -2.5}, {1.5, 7}}},
+		Train:      particles.Groups{A: true, W: true},
+		Init: particles.Init{
+			W: particles.Law{Kind: particles.Sphere, Scale: 0.8},
+			A: particles.Law{Kind: particles.Signs, Mean: 1, Scale: 2}, B: particles.Law{Mean: -1},
+		},
+		Epsilon: 1e-4, Schedule: "t^(-1/4)", Batch: 4, Decay: 0.5, Temperature: 1, Steps: 20000, Stops: stops, Every: 10,
+	}
+	if !reflect.DeepEqual(run.Model, want) {
+		t.Errorf("model\n%+v\nwant\n%+v", run.Model, want)
+	}
+	if want := (Observe{Steps: stops, Snapshots: []int64{5000}, RiskSamples: 1000, Limit: true}); !reflect.DeepEqual(run.Observe, want) {
+		t.Errorf("observe %+v, want %+v", run.Observe, want)
+	}
+	if run.Limit.Tolerance != 1e-3 || run.Limit.Effort != 2 {
+		t.Errorf("limit %+v", run.Limit)
+	}
+	if times := run.Times(); !slices.Equal(times, []float64{0.0002, 0.5, 1, 2}) {
+		t.Errorf("times %v", times)
+	}
+}
+
+func TestFaultsNameTheKeyAndLine(t *testing.T) {
+	swap := func(old, typed string) string { return strings.Replace(small, old, typed, 1) }
+	for _, c := range []struct{ text, set, want string }{
+		{swap("particles", "partcles"), "", "line 6: network.partcles: unknown key; did you mean network.particles?"},
+		{swap("[sgd]", "[sdg]"), "", "line 9: sdg.epsilon: unknown key; did you mean sgd.epsilon?"},
+		{small + "seed = 2", "", "line 11: sgd.seed: unknown key; did you mean seed?"},
+		{small + "[init]\nw = { law = 'normal', scael = 1 }", "", "line 12: init.w.scael: unknown key; did you mean init.w.scale?"},
+		{swap("10", "10.5"), "", "line 6: network.particles: must be a whole number"},
+		{swap("10", "'ten'"), "", "line 6: network.particles: must be a whole number"},
+		{swap("10", "0"), "", "line 6: network.particles: must be a whole number from 1"},
+		{swap("0.01", "nan"), "", "line 9: sgd.epsilon: must be a positive number"},
+		{swap("0.01", "'1 - N'"), "", "line 9: sgd.epsilon: must be a positive number, but is -9 at N = 10"},
+		{swap("0.01", "0,01"), "", `line 9: `},
+		{swap("0.01", "1e-13"), "", "line 10: sgd.time: needs 1e+13 steps"},
+		{swap("0.01", "5"), "", "line 10: sgd.time: is less than half a step"},
+		{swap("time = 1\n", ""), "", "sgd.time: is missing"},
+		{swap("x1", "x4"), "", "line 4: data.target"},
+		{swap("x1", "log(x1)"), "", "line 4: data.target: must be finite"},
+		{swap("relu", "rleu"), "", `line 7: network.activation: must be one of "piecewise", "relu"`},
+		{swap("dim = 3", "dim = 3\ndelta = 0.5"), "", "line 4: data.delta: has no effect with data.kind = 'gaussian'"},
+		{swap(`"relu"`, "'piecewise'\nknots = [[1, 0], [0, 1]]"), "", "line 8: network.knots: knot 2 must lie to the right"},
+		{small + "steps = 5", "", "line 11: sgd.steps: cannot be given together with sgd.time"},
+		{small + "time = 2", "", "line 11: "},
+		{small + "schedule = 'log(t)'", "", "line 11: sgd.schedule: must be finite and not negative"},
+		{small + "[observe]\ntimes = [2]", "", "line 12: observe.times: has the time 2, past the end"},
+		{small + "temperature = 1\n[observe]\nterms = true", "", "line 13: observe.terms"},
+		{small + "[sweep]\n'sgd.epsilon' = [0.1, -1]", "", "line 12: sgd.epsilon: must be a positive number"},
+		{small + "[sweep]\nseed = [1, 1.0]", "", "line 12: sweep.seed: lists 1 twice"},
+		{small + "[sweep]\nseed = 3", "", "line 12: sweep.seed: needs a list"},
+		{small + "[sweep]\nparticles = [1]", "", "line 12: particles: unknown key; did you mean network.particles?"},
+		{small + "[sweep]\nsgd.time = [1]\nsgd.steps = [1]", "", "line 13: sweep.sgd.steps: cannot be swept together with sgd.time"},
+		{small + "[sweep]\nseed = " + counting(400) + "\nsgd.batch = " + counting(400), "", "line 13: sweep.sgd.batch: makes the sweep larger than the limit"},
+		{small + "[observe]\ntimes = [" + strings.Repeat("0, ", maxTimes) + "0]", "", "observe.times: has 10001 entries"},
+		{swap("dim = 3", "dim = 1000"), "network.particles=1e10", "network.particles: times data.dim is 1e+13"},
+		{small, "sgd.epsilom=1", "--set sgd.epsilom=1: sgd.epsilom: unknown key; did you mean sgd.epsilon?"},
+		{small, "seed", "needs the form key=value"},
+		{small, "sgd=1", "sgd: is a table"},
+		{small, "init.file=absent.npy", "init.file: "},
+	} {
+		_, err := Parse("e.toml", []byte(c.text), strings.Fields(c.set))
+		if fault := (*Error)(nil); !errors.As(err, &fault) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+func counting(n int) string {
+	values := make([]int, n)
+	for i := range values {
+		values[i] = i + 1
+	}
+	return encode(values)
+}
+
+func TestOverridesReplaceWhatTheyContradict(t *testing.T) {
+	text, _ := examples.File("isotropic")
+	run := parse(t, string(text), "network.activation=tanh", "sgd.steps=2e4", "init.a.law=signs", "init.w.scale=2").Runs[0]
+	m := run.Model
+	if m.Activation.Kind != particles.Tanh || m.Init.A.Kind != particles.Signs || m.Init.W.Scale != 2 {
+		t.Errorf("model %+v", m)
+	}
+	if want := []int64{0, 1000, 10000, 20000}; !slices.Equal(run.Observe.Steps, want) {
+		t.Errorf("observed steps %v, want %v", run.Observe.Steps, want)
+	}
+}
+
+func TestSweepGrid(t *testing.T) {
+	text := small + "[sweep]\nnetwork.particles = [1e2, 20]\n\"init.a\" = [1, { law = 'signs' }]\nseed = [1, 2, 3]"
+	e := parse(t, text)
+	if e.Plan.Kind != store.KindSweep || len(e.Runs) != 12 {
+		t.Fatalf("%s of %d runs", e.Plan.Kind, len(e.Runs))
+	}
+	for i, run := range e.Runs {
+		values, m := e.Plan.ValuesAt(i), run.Model
+		if values[0].Text != fmt.Sprint(m.N) || values[1].Numeric != (m.Init.A.Kind == particles.Constant) || values[2].Number != float64(m.Seed) || run.Observe.Particles {
+			t.Errorf("run %d is %+v, but is labelled %v", i, run, values)
+		}
+	}
+	if fixed := parse(t, text, "seed=2"); len(fixed.Runs) != 4 || fixed.Runs[0].Key != e.Runs[1].Key {
+		t.Error("--set on a swept key did not pick its runs")
+	}
+	if more := parse(t, text, "sweep.seed=[1, 2, 3, 4]"); len(more.Runs) != 16 || more.Runs[4].Key != e.Runs[3].Key {
+		t.Error("another seed changed the earlier runs")
+	}
+}
+
+// checkRepeats checks that the filled-in text, read from another folder, gives the same runs.
+func checkRepeats(t interface{ Fatalf(string, ...any) }, e *Experiment) {
+	again, err := Parse(filepath.Join("elsewhere", "experiment.toml"), []byte(e.Text), nil)
+	if err != nil || !slices.Equal(again.Plan.Keys, e.Plan.Keys) {
+		t.Fatalf("the filled-in text gives other runs (%v):\n%s", err, e.Text)
+	}
+}
+
+func TestExamplesLoadAndRepeat(t *testing.T) {
+	for _, example := range examples.List() {
+		text, _ := examples.File(example.Name)
+		checkRepeats(t, parse(t, string(text)))
+	}
+}
+
+func TestOverriddenExperimentsRepeat(t *testing.T) {
+	choices := []string{
+		"sgd.time=0.25", "sgd.steps=7", "sgd.epsilon=0.03/sqrt(N)", "network.particles=1e7", "init.b.law=uniform", "data.dim=5",
+		"observe.times=[0.1, 0.2]", "observe.snapshots=[0.05]", "network.activation=erf", "sgd.schedule=1/(1+t)", "data.kind=hypercube",
+		"sweep.network.particles=[10, 1e7]", "sweep.sgd.time=[0.5, 2]", "sweep.sgd.steps=[30, 100]", "sweep.sgd.epsilon=[1e-3, '1/N']",
+		"sweep.init.a=[2, {law = 'normal'}]", "sweep.init.w.scale=[1, 2]", "sweep.network.activation=['relu', 'polynomial']", "sweep.data.dim=[2, 9]",
+	}
+	text, _ := examples.File("quadratic")
+	rapid.Check(t, func(t *rapid.T) {
+		if e, err := Parse("e.toml", text, rapid.SliceOfN(rapid.SampledFrom(choices), 0, 4).Draw(t, "overrides")); err == nil {
+			checkRepeats(t, e)
+		}
+	})
+}
+
+func TestObservingDoesNotDwarfTraining(t *testing.T) {
+	for _, c := range []struct {
+		particles, steps string
+		share            float64
+	}{{"800", "1e6", 0.15}, {"1e7", "1e6", 0.15}, {"1e6", "1e4", 0.15}, {"1e7", "500", 0.5}} {
+		run := parse(t, small, "data.dim=40", "network.particles="+c.particles, "sgd.steps="+c.steps).Runs[0]
+		cost := float64(len(run.Observe.Steps)*run.Observe.RiskSamples) / 2
+		if cost > c.share*float64(run.Model.Steps) || run.Observe.Steps[0] != 0 {
+			t.Errorf("N = %s: %+v costs %g of %s steps", c.particles, run.Observe, cost, c.steps)
+		}
+	}
+}
+
+func TestDataFile(t *testing.T) {
+	dir := t.TempDir()
+	load := func(csv string) *Experiment {
+		t.Helper()
+		text := "\ufeff" + strings.NewReplacer(`"gaussian"`, "'file'\npath = 'd.csv'\nfeatures = ['c', 'a']", "dim = 3\n", "", "x1", "B").Replace(small)
+		path := filepath.Join(dir, "e.toml")
+		if err := errors.Join(os.WriteFile(path, []byte(text), 0o666), os.WriteFile(filepath.Join(dir, "d.csv"), []byte(csv), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+		e, err := Load(path, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return e
+	}
+	e := load("a,b,c\n1,2,3\n4,5,6\n")
+	if got := e.Runs[0].Model.Data.Table; !slices.Equal(got.X, []float64{3, 1, 6, 4}) || !slices.Equal(got.Y, []float64{2, 5}) {
+		t.Errorf("table %+v", got)
+	}
+	checkRepeats(t, e)
+	if load("a;b;c\r\n1;2;3\r\n4;5;6\r\n").Runs[0].Key != e.Runs[0].Key {
+		t.Error("the same numbers, saved another way, make another run")
+	}
+	if load("a,b,c\n1,2,3\n4,5,7\n").Runs[0].Key == e.Runs[0].Key {
+		t.Error("a changed value went unnoticed")
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, example := range examples.List() {
+		text, _ := examples.File(example.Name)
+		f.Add(string(text), "seed=1")
+	}
+	f.Add(small, "sweep.init.a=[1, {law = 'signs'}]")
+	f.Fuzz(func(t *testing.T, text, override string) {
+		if typed := text + override; strings.Contains(typed, "file") && !strings.Contains(typed, builtIn+"wave.csv") {
+			t.Skip("it could name any file")
+		}
+		e, err := Parse("e.toml", []byte(text), []string{override})
+		if fault := (*Error)(nil); errors.As(err, &fault) {
+			return
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if err := e.Runs[0].Model.Validate(); err != nil {
+			t.Fatal(err)
+		}
+		checkRepeats(t, e)
+	})
+}

@@ -1,0 +1,147 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+const checkpointPrefix = "checkpoint-"
+
+// Saved is all that a run needs to go on, besides its particles.
+type Saved struct {
+	Format   int
+	Run      Run
+	Progress particles.Progress
+	Series   SeriesMark
+}
+
+// Checkpoint is an open checkpoint: a sealed line of Saved, the particles' state, and its CRC-32C.
+type Checkpoint struct {
+	Saved
+	file  *os.File
+	state *io.SectionReader
+}
+
+// Start is where an engine resumes. It can be read until Close.
+func (c *Checkpoint) Start() particles.Start {
+	return particles.Start{Step: c.Progress.Step, State: c.state}
+}
+
+// Close closes the file.
+func (c *Checkpoint) Close() error { return c.file.Close() }
+
+// SaveCheckpoint writes a checkpoint beside the run's earlier ones, and opens it.
+func (f *Folder) SaveCheckpoint(saved Saved, writeState func(io.Writer) error) (*Checkpoint, error) {
+	saved.Format = Format
+	header, err := seal(saved)
+	if err != nil {
+		return nil, err
+	}
+	// The checkpoint may speak of a limit in the journal, which must then outlive a power cut too.
+	if err := f.journal.sync(); err != nil {
+		return nil, err
+	}
+	path := f.Path(stateDir, fmt.Sprintf("%s%s-%015d", checkpointPrefix, saved.Run.Key, saved.Progress.Step))
+	err = WriteFile(path, func(w io.Writer) error {
+		if _, err := w.Write(append(header, '\n')); err != nil {
+			return err
+		}
+		sum := crc32.New(castagnoli)
+		if err := writeState(io.MultiWriter(w, sum)); err != nil {
+			return err
+		}
+		_, err := w.Write(sum.Sum(nil))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return openCheckpoint(path)
+}
+
+// LoadCheckpoint opens and verifies a run's last checkpoint. It returns nil if there is none,
+// and an error if it is damaged.
+func (f *Folder) LoadCheckpoint(key string) (*Checkpoint, error) {
+	paths := slices.DeleteFunc(checkpointsOf(f.dir, key), func(path string) bool { return strings.HasSuffix(path, draftSuffix) })
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	c, err := openCheckpoint(slices.Max(paths))
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(c.verify(), c.Series.check(f.RunDir(key))); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// DropCheckpoints removes a run's checkpoints, and drafts of them, except keep, which may be nil.
+func (f *Folder) DropCheckpoints(key string, keep *Checkpoint) error {
+	for _, path := range checkpointsOf(f.dir, key) {
+		if keep != nil && path == keep.file.Name() {
+			continue
+		}
+		// What replaces the checkpoint must be on the disk first.
+		if err := errors.Join(f.journal.sync(), os.Remove(path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkpointsOf lists the checkpoints, and drafts of them, of the runs whose keys start with key.
+func checkpointsOf(dir, key string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Join(dir, stateDir)) // a folder that is not there has none
+	for _, entry := range entries {
+		if strings.Contains(entry.Name(), checkpointPrefix+key) {
+			paths = append(paths, filepath.Join(dir, stateDir, entry.Name()))
+		}
+	}
+	return paths
+}
+
+func openCheckpoint(path string) (*Checkpoint, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	c := &Checkpoint{file: file}
+	header, _ := bufio.NewReader(file).ReadBytes('\n') // a short header does not unseal
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil || !unseal(header, &c.Saved) || c.Format != Format {
+		return nil, errors.Join(c.damaged(), err, c.Close())
+	}
+	c.state = io.NewSectionReader(file, int64(len(header)), max(size-int64(len(header))-crc32.Size, 0))
+	return c, nil
+}
+
+func peekCheckpoint(path string) (Saved, error) {
+	c, err := openCheckpoint(path)
+	if err != nil {
+		return Saved{}, err
+	}
+	return c.Saved, c.Close()
+}
+
+func (c *Checkpoint) verify() error {
+	sum, stored := crc32.New(castagnoli), make([]byte, crc32.Size)
+	_, start, size := c.state.Outer()
+	_, readErr := io.Copy(sum, io.NewSectionReader(c.file, start, size))
+	if _, err := c.file.ReadAt(stored, start+size); err != nil || readErr != nil || !bytes.Equal(stored, sum.Sum(nil)) {
+		return c.damaged()
+	}
+	return nil
+}
+
+func (c *Checkpoint) damaged() error { return fmt.Errorf("%s fails its checksum", c.file.Name()) }

@@ -1,0 +1,100 @@
+package study
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/meanfield/meanfield/internal/cluster"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// Backend is where runs are computed.
+type Backend interface {
+	// Open holds a run's particles. With whole it uses one thread, and otherwise all there are.
+	Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error)
+	// Link is the window rule of a new run that is not opened whole.
+	Link() particles.Link
+	// Threads is how many whole runs can train at once, at present.
+	Threads() int
+	// LocalBytes is the memory that a run's particles take in this process.
+	LocalBytes(m *particles.Model) int64
+}
+
+// Session is an engine together with its trainer; see particles.Trainer.
+type Session interface {
+	particles.Engine
+	Advance(ctx context.Context, stop int64) error
+	Pause()
+	Step() int64
+	Progress() particles.Progress
+	// Checkpointed offers a start to rebuild from, which stays readable until the next call or Close.
+	Checkpointed(particles.Start)
+}
+
+// Embedded computes in this process.
+type Embedded struct{ Options particles.Options }
+
+type embeddedSession struct {
+	*particles.Shard
+	*particles.Trainer
+}
+
+func (embeddedSession) Checkpointed(particles.Start) {}
+
+// Open implements Backend.
+func (e Embedded) Open(_ context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+	if whole {
+		e.Options.Threads = 1
+	}
+	shard, err := particles.NewShard(m, particles.Span{To: m.N}, start, e.Options)
+	if err != nil {
+		return nil, err
+	}
+	return embeddedSession{shard, particles.NewTrainer(m, shard, p)}, nil
+}
+
+// Link implements Backend.
+func (Embedded) Link() particles.Link { return particles.Embedded }
+
+// Threads implements Backend.
+func (e Embedded) Threads() int { return e.Options.Threads }
+
+// LocalBytes implements Backend.
+func (Embedded) LocalBytes(m *particles.Model) int64 { return m.ShardBytes(m.N) }
+
+// Cluster computes on a pool of workers, once so many have joined.
+type Cluster struct {
+	*cluster.Pool
+	Quorum int
+
+	quorate atomic.Bool
+}
+
+type clusterSession struct {
+	*cluster.Engine
+	*particles.Trainer
+}
+
+// Open implements Backend.
+func (c *Cluster) Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+	if !c.quorate.Load() {
+		if err := c.Wait(ctx, c.Quorum); err != nil {
+			return nil, err
+		}
+		c.quorate.Store(true)
+	}
+	if whole {
+		return c.OpenWhole(ctx, m, start, p)
+	}
+	engine, err := c.Pool.Open(ctx, m, start)
+	if err != nil {
+		return nil, err
+	}
+	return clusterSession{engine, particles.NewTrainer(m, engine, p)}, nil
+}
+
+// Link implements Backend.
+func (*Cluster) Link() particles.Link { return particles.Cluster }
+
+// LocalBytes implements Backend.
+func (*Cluster) LocalBytes(*particles.Model) int64 { return 0 }

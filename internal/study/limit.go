@@ -1,0 +1,182 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/measure"
+)
+
+var errNotFinite = errors.New("its solution is not finite")
+
+// limitKeys names the limit at each point of the grid. Runs share the arrays that were read from
+// files, so their addresses spare hashing a large table again for each seed.
+func limitKeys(e *experiment.Experiment) []string {
+	keys, known := make([]string, len(e.Runs)), map[string]string{}
+	for i, run := range e.Runs {
+		bare, times := run.Model, run.Times()
+		bare.Data.Table, bare.Init.Rows = nil, nil
+		same := fmt.Sprintf("%s %p %p", limit.Key(&bare, times, run.Limit), run.Model.Data.Table, run.Model.Init.Rows)
+		if known[same] == "" {
+			known[same] = limit.Key(&run.Model, times, run.Limit)
+		}
+		keys[i] = known[same]
+	}
+	return keys
+}
+
+// sharedLimit is solved when the first of its runs needs it, and forgotten after the last.
+type sharedLimit struct {
+	study    *Study
+	key      string
+	run      *experiment.Run
+	options  limit.Options
+	pictures bool
+	users    atomic.Int64
+
+	once   sync.Once
+	solved *solvedLimit
+	err    error // the limit has no solution
+	// storeErr is no fault of the limit: the same command succeeds once the disk has room.
+	storeErr error
+}
+
+func (s *Study) newLimit(key string, run *experiment.Run, pictures bool) *sharedLimit {
+	shared := &sharedLimit{study: s, key: key, run: run, options: run.Limit, pictures: pictures}
+	shared.options.Threads = s.Threads
+	return shared
+}
+
+func (l *sharedLimit) get(ctx context.Context) (*solvedLimit, error) {
+	l.once.Do(func() {
+		defer l.study.ledger.enter(solving)()
+		if l.solved, l.err = l.solve(ctx); l.err == nil {
+			l.study.ledger.putLimit(l.solved.record)
+			l.storeErr = l.study.folder.AddLimit(l.solved.record)
+		}
+	})
+	return l.solved, l.err
+}
+
+func (l *sharedLimit) release() {
+	if l.users.Add(-1) <= 0 {
+		l.solved = nil
+	}
+}
+
+// solvedLimit is a solution in the forms that comparisons need.
+type solvedLimit struct {
+	*limit.Solution
+	record *store.Limit
+	space  space
+	laws   []laws // for each time
+
+	floorCache sync.Map // from [time, N] to store.Comparison
+}
+
+func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
+	began := time.Now()
+	solution, err := limit.Solve(ctx, &l.run.Model, l.run.Times(), l.options)
+	if err != nil {
+		return nil, err
+	}
+	s := &solvedLimit{Solution: solution, laws: make([]laws, len(solution.Points))}
+	if s.record, s.space, err = recordOf(solution); err != nil {
+		return nil, err
+	}
+	clouds, err := solution.Clouds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.SetLimit(l.options.Threads)
+	for i, cloud := range clouds {
+		group.Go(func() error { return s.absorb(i, cloud, l.pictures && pictured(i, len(clouds))) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	s.record.Key, s.record.Tolerance, s.record.Seconds = l.key, l.options.Tolerance, time.Since(began).Seconds()
+	return s, nil
+}
+
+func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
+	record := &store.Limit{
+		Solver: solution.Solver, Converged: solution.Converged, LeastRisk: solution.LeastRisk,
+		Coordinates: []store.Coordinate{{Key: "norm", Label: "‖w‖"}},
+	}
+	s := space{projection: solution.Projection, compared: []int{normColumn}}
+	for _, axis := range solution.Axes {
+		coordinate := store.Coordinate{Key: axis.Key, Label: axis.Label}
+		s.reduced = append(s.reduced, axis.Column)
+		if axis.Column != normColumn {
+			s.compared, record.Coordinates = append(s.compared, axis.Column), append(record.Coordinates, coordinate)
+		}
+		if len(solution.Axes) == 2 {
+			record.Plane = append(record.Plane, coordinate)
+		}
+	}
+	for _, p := range solution.Points {
+		if checkFinite(0, p.Risk, p.RiskError, p.MeanError, p.MeanNorm, p.MeanNorm2, p.MeanA, p.MeanB, p.MeanW1) != nil {
+			return nil, s, fmt.Errorf("%w at t = %g", errNotFinite, p.T)
+		}
+		record.States = append(record.States, store.LimitState{
+			T: p.T, Risk: p.Risk, RiskError: p.RiskError, MeanError: p.MeanError,
+			Moments: store.Moments{Norm: p.MeanNorm, Norm2: p.MeanNorm2, A: p.MeanA, B: p.MeanB, W1: p.MeanW1},
+		})
+	}
+	return record, s, nil
+}
+
+// absorb turns the cloud of time i into laws, and into pictures if they are wanted.
+func (s *solvedLimit) absorb(i int, cloud limit.Cloud, pictures bool) (err error) {
+	found, state, reduced := &s.laws[i], &s.record.States[i], s.space.reduced
+	for _, column := range s.space.compared {
+		law, err := measure.NewLaw(s.space.pick(cloud.Rows, column), cloud.Weights)
+		if err != nil {
+			return err
+		}
+		found.marginals = append(found.marginals, law)
+		if pictures {
+			state.Densities = append(state.Densities, law.Density())
+		}
+	}
+	if pictures && len(reduced) == 2 {
+		state.Grid = new(measure.NewGrid(s.space.pick(cloud.Rows, reduced[0]), s.space.pick(cloud.Rows, reduced[1]), cloud.Weights))
+	}
+	if len(reduced) > 0 {
+		found.sliced, err = measure.NewSliced(s.space.pick(cloud.Rows, reduced...), cloud.Weights, len(reduced))
+	}
+	return err
+}
+
+// floors returns a comparison at time i that holds only what n independent draws would give.
+func (s *solvedLimit) floors(i, n int) store.Comparison {
+	cached, found := s.floorCache.Load([2]int{i, n})
+	if !found {
+		var c store.Comparison
+		for _, law := range s.laws[i].marginals {
+			w1, w2 := law.Floor(n)
+			c.Distances = append(c.Distances, store.Distance{W1Floor: w1, W2Floor: w2})
+		}
+		if sliced := s.laws[i].sliced; sliced != nil {
+			c.Sliced = &store.Sliced{Floor: sliced.Floor(n)}
+		}
+		cached, _ = s.floorCache.LoadOrStore([2]int{i, n}, c)
+	}
+	c := cached.(store.Comparison)
+	if c.Distances = slices.Clone(c.Distances); c.Sliced != nil {
+		c.Sliced = new(*c.Sliced)
+	}
+	return c
+}
