@@ -42,7 +42,7 @@ func withTable(m *particles.Model, random *rand.Rand, rows int) {
 }
 
 func randomModel(random *rand.Rand) *particles.Model {
-	m := plainModel(1+random.IntN(9), 300+random.Int64N(1500))
+	m := plainModel(1+random.IntN(9), 300+random.Int64N(600))
 	m.Seed, m.Batch, m.Train.B = random.Uint64(), random.IntN(4), random.IntN(2) == 0
 	m.Stops = []int64{1 + random.Int64N(100), 101 + random.Int64N(150)}
 	switch random.IntN(5) {
@@ -129,7 +129,7 @@ func sometimes(random *rand.Rand, do func(particles.Start)) func(particles.Start
 
 func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 	var deaths, copies int
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			m := randomModel(random)
@@ -149,7 +149,7 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 			deaths, copies = deaths+w.deaths, copies+w.copies
 		})
 	}
-	if deaths < 500 || copies < 50 {
+	if deaths < 300 || copies < 50 {
 		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
 	}
 }

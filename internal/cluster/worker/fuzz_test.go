@@ -106,8 +106,10 @@ func advance(stop int64) *pb.Order {
 func chunk(size int) *pb.Order { return &pb.Order{Kind: &pb.Order_Chunk{Chunk: make([]byte, size)}} }
 
 var (
-	plain     = opening(func(*particles.Model, *pb.Open) {})
-	whole     = opening(func(_ *particles.Model, o *pb.Open) { o.Progress = []byte(`{"link":"embedded","window":0,"passes":[1,3]}`) })
+	plain = opening(func(*particles.Model, *pb.Open) {})
+	whole = opening(func(_ *particles.Model, o *pb.Open) {
+		o.Progress = []byte(`{"link":"embedded","window":0,"passes":[1,3]}`)
+	})
 	summarise = &pb.Order{Kind: &pb.Order_Summarise{Summarise: &pb.Summarise{}}}
 	withState = opening(func(_ *particles.Model, o *pb.Open) { o.HasState, o.Step = true, 2 })
 	withTable = opening(func(m *particles.Model, o *pb.Open) { m.Data.Kind, o.TableRows = samples.File, 3 })

@@ -1,13 +1,13 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -18,8 +18,13 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// memoryWait is how long a new shard waits for the memory of those being closed.
-const memoryWait = 30 * time.Second
+const (
+	// memoryWait is how long a new shard waits for the memory of those being closed.
+	memoryWait = 30 * time.Second
+	// One particle must fit in a message, and arithmetic on slabs in an int.
+	maxDim       = wire.MaxMessage / 16
+	maxParticles = 1 << 38
+)
 
 // Stream is a conversation about one shard.
 type Stream interface {
@@ -33,14 +38,16 @@ type Host struct {
 	threads *semaphore.Weighted
 	memory  *semaphore.Weighted
 
-	mutex       sync.Mutex
-	table       *samples.Table // the last one received
-	tableDigest []byte
+	fetching sync.Mutex // held while a table arrives, so that the runs of a sweep share one copy
+	tables   map[string]*sharedTable
 }
 
 // NewHost returns a host with no shards.
 func NewHost(device Device) *Host {
-	return &Host{device: device, threads: semaphore.NewWeighted(int64(device.Threads)), memory: semaphore.NewWeighted(device.Memory)}
+	return &Host{
+		device: device, tables: map[string]*sharedTable{},
+		threads: semaphore.NewWeighted(int64(device.Threads)), memory: semaphore.NewWeighted(device.Memory),
+	}
 }
 
 // Hold opens a shard and carries out orders on it until the stream ends. An order that cannot be
@@ -66,12 +73,24 @@ func (h *Host) hold(ctx context.Context, stream Stream, stuck func()) error {
 		return err
 	}
 	open := order.GetOpen()
-	m, span, err := h.admit(open, stream)
+	m, err := decodeModel(open)
+	if err != nil {
+		return err
+	}
+	table, err := h.table(ctx, open, m.Data.Dim, stream)
+	if err != nil {
+		return err
+	}
+	if table != nil {
+		defer table.users.Add(-1)
+		m.Data.Table = table.Table
+	}
+	span, err := spanOf(m, open)
 	if err != nil {
 		return err
 	}
 	need := m.ShardBytes(span.Len())
-	if err := h.reserve(ctx, need, wire.TableBytes(m)); err != nil {
+	if err := h.reserve(ctx, "a shard", float64(need)); err != nil {
 		return err
 	}
 	defer h.memory.Release(need)
@@ -83,58 +102,73 @@ func (h *Host) hold(ctx context.Context, stream Stream, stuck func()) error {
 	return s.serve(ctx, stream, h.threads, stuck)
 }
 
-// admit checks an Open order, gives its first reply and fetches the table.
-func (h *Host) admit(open *pb.Open, stream Stream) (*particles.Model, particles.Span, error) {
-	m, none := new(particles.Model), particles.Span{}
+func decodeModel(open *pb.Open) (*particles.Model, error) {
+	m := new(particles.Model)
 	if err := json.Unmarshal(open.GetModel(), m); err != nil {
-		return nil, none, fmt.Errorf("the first order must bring a model: %w", err)
+		return nil, fmt.Errorf("the first order must bring a model: %w", err)
 	}
-	// Validate compiles the target for every coordinate, so sizes come first.
-	rows, dim := open.GetTableRows(), int64(m.Data.Dim)
-	if rows < 0 || 8*(float64(rows)+1)*(float64(dim)+1) > float64(h.device.Memory) || dim < 1 || dim > wire.MaxMessage/16 {
-		return nil, none, fmt.Errorf("data of %d rows in dimension %d do not fit this worker's %.3g GB", rows, dim, gigabytes(h.device.Memory))
+	if m.Data.Dim < 1 || m.Data.Dim > maxDim || m.N > maxParticles || m.Batch > wire.MaxSamples {
+		return nil, fmt.Errorf("%d particles in dimension %d, with batches of %d, are past a worker's limits", m.N, m.Data.Dim, m.Batch)
 	}
-	if err := h.fetchTable(m, open, stream); err != nil {
-		return nil, none, err
-	}
+	return m, nil
+}
+
+func spanOf(m *particles.Model, open *pb.Open) (particles.Span, error) {
 	if err := m.Validate(); err != nil {
-		return nil, none, err
+		return particles.Span{}, err
 	}
 	first, end := open.GetFirstSlab(), open.GetEndSlab()
 	if first < 0 || first >= end || end > int64(m.Slabs()) {
-		return nil, none, fmt.Errorf("slabs %d to %d are not among the model's %d", first, end, m.Slabs())
+		return particles.Span{}, fmt.Errorf("slabs %d to %d are not among the model's %d", first, end, m.Slabs())
 	}
-	return m, m.SlabSpan(int(first), int(end)), nil
+	return m.SlabSpan(int(first), int(end)), nil
 }
 
-func (h *Host) fetchTable(m *particles.Model, open *pb.Open, stream Stream) (err error) {
-	h.mutex.Lock()
-	known := h.table != nil && bytes.Equal(h.tableDigest, open.GetTableDigest())
-	if known && open.GetTableRows() > 0 {
-		m.Data.Table = h.table
-	}
-	h.mutex.Unlock()
-	wanted := !known && open.GetTableRows() > 0
-	if err := stream.Send(&pb.Reply{WantsTable: wanted}); err != nil || !wanted {
-		return err
-	}
-	if m.Data.Table, err = wire.ReadTable(&chunks{stream: stream}, int(open.GetTableRows()), m.Data.Dim); err != nil {
-		return err
-	}
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	if h.table != nil && bytes.Equal(h.tableDigest, open.GetTableDigest()) {
-		m.Data.Table = h.table // another shard fetched it meanwhile, and one copy is enough
-	}
-	h.table, h.tableDigest = m.Data.Table, open.GetTableDigest()
-	return nil
+// sharedTable is kept after its last user has gone, until a shard opens that does not want it.
+type sharedTable struct {
+	*samples.Table
+	bytes int64
+	users atomic.Int32
 }
 
-func (h *Host) reserve(ctx context.Context, need, table int64) error {
+// table gives the first reply to an Open order, and returns its table, if any, with one more user.
+func (h *Host) table(ctx context.Context, open *pb.Open, dim int, stream Stream) (*sharedTable, error) {
+	h.fetching.Lock()
+	defer h.fetching.Unlock()
+	digest, rows := string(open.GetTableDigest()), open.GetTableRows()
+	for other, table := range h.tables {
+		if other != digest && table.users.Load() == 0 {
+			delete(h.tables, other)
+			h.memory.Release(table.bytes)
+		}
+	}
+	table := h.tables[digest]
+	if err := stream.Send(&pb.Reply{WantsTable: rows > 0 && table == nil}); err != nil || rows <= 0 {
+		return nil, err
+	}
+	if table == nil {
+		bytes := 8 * float64(rows) * float64(dim+1)
+		if err := h.reserve(ctx, "a table", bytes); err != nil {
+			return nil, err
+		}
+		fetched, err := wire.ReadTable(&chunks{stream: stream}, int(rows), dim)
+		if err != nil {
+			h.memory.Release(int64(bytes))
+			return nil, err
+		}
+		table = &sharedTable{Table: fetched, bytes: int64(bytes)}
+		h.tables[digest] = table
+	}
+	table.users.Add(1)
+	return table, nil
+}
+
+// reserve comes before every allocation whose size the network chooses.
+func (h *Host) reserve(ctx context.Context, what string, bytes float64) error {
 	ctx, cancel := context.WithTimeout(ctx, memoryWait)
 	defer cancel()
-	if need < 0 || need > h.device.Memory-table || h.memory.Acquire(ctx, need) != nil {
-		return fmt.Errorf("a shard of %.3g GB does not fit in what is free of this worker's %.3g GB", gigabytes(need), gigabytes(h.device.Memory))
+	if bytes < 0 || bytes > float64(h.device.Memory) || h.memory.Acquire(ctx, int64(bytes)) != nil {
+		return fmt.Errorf("%s of %.3g GB does not fit in what is free of this worker's %.3g GB", what, bytes/1e9, float64(h.device.Memory)/1e9)
 	}
 	return nil
 }
@@ -194,5 +228,3 @@ func (c *chunks) ReadAt(into []byte, offset int64) (int, error) {
 	}
 	return io.ReadFull(c, into)
 }
-
-func gigabytes(bytes int64) float64 { return float64(bytes) / 1e9 }
