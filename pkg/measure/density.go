@@ -105,7 +105,7 @@ type gridAxis struct {
 }
 
 func newGridAxis(values, weights []float64, effective float64, side int) gridAxis {
-	law, _ := NewLaw(values, weights) // NewGrid has checked them
+	law, _ := Condense(values, weights) // NewGrid has checked them
 	support := law.histogram(1)
 	deviation := max(stat.PopStdDev(values, weights), (support.Hi-support.Lo)/100)
 	// Half of Scott's rule: the nodes of a limit are more even than a random sample.

@@ -123,3 +123,21 @@ func TestAccumulatorRefusesWhatIsNotFinite(t *testing.T) {
 		t.Error("no error")
 	}
 }
+
+func TestCondenseBarelyMovesALaw(t *testing.T) {
+	_, weights := wave(32768, 1)
+	for name, shape := range map[string]func(i int, z float64) float64{
+		"normal": func(_ int, z float64) float64 { return 5 + z },
+		"spike":  func(i int, z float64) float64 { return z * math.Pow(1e-9, float64(i%2)) },
+		"atoms":  func(i int, _ float64) float64 { return float64(i % 3) },
+	} {
+		values := normals(3, len(weights))
+		for i, z := range values {
+			values[i] = shape(i, z)
+		}
+		exact, condensed := must(NewLaw(values, weights)), must(Condense(values, weights))
+		if w := W2(exact, condensed); w > 7e-4 || name == "atoms" && w != 0 || len(condensed.pieces) > 2000 {
+			t.Errorf("%s: %d pieces move the law by %v", name, len(condensed.pieces), w)
+		}
+	}
+}

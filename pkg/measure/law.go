@@ -85,7 +85,7 @@ func check(values, weights []float64) error {
 	return nil
 }
 
-func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
+func notFinite(x float64) bool { return !(math.Abs(x) <= math.MaxFloat64) }
 
 // fromLumps normalises ordered lumps, joining equal atoms and dropping what has no mass.
 func fromLumps(lumps []lump) *Law {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -51,6 +50,7 @@ func randomBasis(random *rand.Rand, dim int) [][]float64 {
 }
 
 // NewSliced slices the law with an atom at each point, a row of dim numbers. Nil weights mean equal ones.
+// Many points are condensed, as by [Condense].
 func NewSliced(points, weights []float64, dim int) (Sliced, error) {
 	if dim < 1 || len(points)%dim != 0 {
 		return nil, fmt.Errorf("%d numbers are not whole points in %d dimensions", len(points), dim)
@@ -59,7 +59,7 @@ func NewSliced(points, weights []float64, dim int) (Sliced, error) {
 	var along []float64
 	for _, direction := range Directions(dim) {
 		along = project(along[:0], points, direction)
-		law, err := NewLaw(along, weights)
+		law, err := Condense(along, weights)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,11 @@ func NewSliced(points, weights []float64, dim int) (Sliced, error) {
 
 func project(dst, points, direction []float64) []float64 {
 	for dim := len(direction); len(points) >= dim; points = points[dim:] {
-		dst = append(dst, floats.Dot(points[:dim], direction))
+		along := 0.0
+		for i, x := range direction { // quicker than a call, for the few coordinates of a reduced space
+			along += x * points[i]
+		}
+		dst = append(dst, along)
 	}
 	return dst
 }
