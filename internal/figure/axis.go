@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/vg"
 )
 
 // Axis describes one axis. It fits the data unless Min < Max.
@@ -60,7 +59,7 @@ func (e extent) padded() (lo, hi float64) {
 	return lo, hi
 }
 
-func (a Axis) apply(axis *plot.Axis, data extent, length vg.Length) {
+func (a Axis) apply(axis *plot.Axis, data extent) {
 	axis.Min, axis.Max = data.padded()
 	if a.Min < a.Max && shows(a.Min, a.Log) && shows(a.Max, a.Log) {
 		axis.Min, axis.Max = a.Min, a.Max
@@ -70,10 +69,8 @@ func (a Axis) apply(axis *plot.Axis, data extent, length vg.Length) {
 		axis.Scale, ticks = plot.LogScale{}, logTicks(axis.Min, axis.Max)
 	}
 	axis.Tick.Marker = plot.ConstantTicks(ticks)
-	axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 3, 4
-	axis.Label.TextStyle = restyle(axis.Label.TextStyle, 9.5)
+	axis.Padding, axis.Tick.Length = 0, 4
 	axis.Tick.Label = restyle(axis.Tick.Label, 8)
-	axis.Label.Text = fit(axis.Label.TextStyle, a.Label, length)
 }
 
 // linearTicks marks multiples of 1, 2 or 5 times a power of ten. The library's own ticks choose

@@ -6,8 +6,10 @@ package figure
 
 import (
 	"image/color"
+	"math"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -62,10 +64,11 @@ func (c Color) translucent(opacity float64) color.Color {
 
 // The size suits one column of a paper, at 70%, or the width of a page.
 const (
-	width    vg.Length = 360
-	height   vg.Length = 250
-	margin   vg.Length = 4
-	axisRoom vg.Length = 50 // left of the data, so that the frames of a slider keep still
+	width     vg.Length = 360
+	height    vg.Length = 250
+	margin    vg.Length = 4
+	labelRoom vg.Length = 14
+	axisRoom  vg.Length = 50 // left of the data, so that the frames of a slider keep still
 )
 
 func (f *Figure) draw(target vg.Canvas) {
@@ -79,14 +82,26 @@ func (f *Figure) draw(target vg.Canvas) {
 	}
 	p := plot.New()
 	p.BackgroundColor = nil
-	f.X.apply(&p.X, x, width-axisRoom-3*margin)
-	f.Y.apply(&p.Y, y, height-axisRoom-3*margin)
+	f.X.apply(&p.X, x)
+	f.Y.apply(&p.Y, y)
+	p.X.Tick.Label.YAlign -= 0.15 // clear of the ticks, for exponents
 
-	area := draw.Crop(whole, margin, -2*margin, margin, -margin)
+	area := draw.Crop(whole, margin+labelRoom, -2*margin, margin+labelRoom, -margin)
 	area.Max.Y -= f.drawLegend(area) + margin
 	area.Min.X += max(axisRoom-p.DataCanvas(area).Min.X, 0)
 	p.Add(painter(f.Layers))
 	p.Draw(area)
+	f.drawLabels(whole, p.DataCanvas(area).Rectangle)
+}
+
+// drawLabels names the axes. The library would shrink a log plot to make room for a label that it misplaces.
+func (f *Figure) drawLabels(whole draw.Canvas, data vg.Rectangle) {
+	style := restyle(text.Style{XAlign: text.XCenter, YAlign: text.YCenter}, 9.5)
+	middle, inset := data.Min.Add(data.Size().Scale(0.5)), margin+labelRoom/2
+	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, f.X.Label, data.Size().X))
+	label := fit(style, f.Y.Label, data.Size().Y+labelRoom)
+	style.Rotation = math.Pi / 2
+	whole.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, label)
 }
 
 // painter draws the grid and the layers.

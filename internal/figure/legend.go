@@ -16,7 +16,7 @@ func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
 		entryGap  vg.Length = 10
 		mostRows            = 7
 	)
-	style := restyle(text.Style{YAlign: text.YCenter}, 8)
+	style := restyle(text.Style{YAlign: text.YCenter + 0.12}, 8)
 	left := axisRoom
 	x, rows := area.Max.X, vg.Length(0)
 	// place finds room for an entry, and returns the middle of its left edge.

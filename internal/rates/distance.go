@@ -87,7 +87,7 @@ func RiskGap() Distance {
 			}
 			return math.Hypot(s.RiskSE, s.State.RiskError)
 		},
-		NoiseAdvice: "the sampling error of the risk (raise observe.risk_samples)",
+		NoiseAdvice: "the sampling error of the risk, which more observe.risk_samples would lower",
 	}
 }
 

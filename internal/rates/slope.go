@@ -118,7 +118,7 @@ func endingTogether(cells []*Cell, notes []string) ([]*Cell, []string) {
 	usual := ends[len(ends)/2]
 	cells = slices.DeleteFunc(cells, func(c *Cell) bool { return math.Abs(c.End()-usual) > sameEnd*usual })
 	if len(cells) < len(ends) {
-		notes = append(notes, fmt.Sprintf("%d of %d points do not end at t = %g and are left out (set sgd.time, not sgd.steps)",
+		notes = append(notes, fmt.Sprintf("%d of %d points do not end at t = %g and are left out; set sgd.time, not sgd.steps",
 			len(ends)-len(cells), len(ends), usual))
 	}
 	return cells, notes
@@ -149,9 +149,9 @@ func fitSlope(cells []*Cell, d Distance, key string, notes []string) Slope {
 		series, slope.Cells = append(series, s), append(slope.Cells, line.Cells...)
 	}
 	switch slope.Estimate = measure.FitPower(series...); {
-	case !slope.Known():
-		slope.Cells, slope.Notes = nil, append(notes, "too few points remain for a slope")
-	case !slope.Bounded():
+	case !slope.Known() && (len(cells) > 0 || len(notes) == 0):
+		slope.Notes = append(notes, "too few points remain for a slope")
+	case slope.Known() && !slope.Bounded():
 		slope.Notes = append(notes, "an interval needs at least two seeds")
 	}
 	return slope

@@ -181,9 +181,12 @@ func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
 			xs, ys = append(xs, dots.X...), append(ys, dots.Y...)
 		}
 		if g := shot.grid; g != nil && len(g.Mass) > 0 {
-			f.Add(figure.Contours{Label: "limit", X: g.X, Y: g.Y, Z: g.Mass, Levels: levelsHolding(g.Mass, 0.5, 0.8, 0.95), Color: limitColor})
-			if len(shot.cloud) < 100 { // more than that mark out the limit's bulk themselves
-				xs, ys = append(xs, g.X...), append(ys, g.Y...)
+			levels := levelsHolding(g.Mass, 0.5, 0.8, 0.95)
+			f.Add(figure.Contours{Label: "limit", X: g.X, Y: g.Y, Z: g.Mass, Levels: levels, Color: limitColor})
+			for at, mass := range g.Mass {
+				if len(levels) > 0 && mass >= last(levels)/2 {
+					xs, ys = append(xs, g.X[at%len(g.X)]), append(ys, g.Y[at/len(g.X)])
+				}
 			}
 		}
 		if len(f.Layers) > 0 {

@@ -52,7 +52,7 @@ func TestEachKindOfResult(t *testing.T) {
 		files   string
 	}{
 		"run": {
-			synthetic.Run(6), []string{"200 particles has risk 0.368 ± 0.01, and the limit has 0.36788", "from its tracer", "least risk over all laws is 0.3"},
+			synthetic.Run(6), []string{"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788", "from its tracer", "least risk over all laws is 0.3"},
 			"risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm sliced-wasserstein coupling growth mean-norm",
 		},
 		"terms": {changed(synthetic.Run(2), func(r *store.Results) {

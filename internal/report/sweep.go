@@ -72,7 +72,7 @@ func rateAnswer(sweep *rates.Sweep) []string {
 	}
 	g := groups[0]
 	if terms := g.Fits[distances[0].Key].Terms; terms != nil {
-		sentence := fmt.Sprintf("Its square is close to A/N + B·ε with A = %s and B = %s", withInterval(terms.A, num), withInterval(terms.B, num))
+		sentence := fmt.Sprintf("Fitting its square to A/N + B·ε gives A = %s and B = %s", withInterval(terms.A, num), withInterval(terms.B, num))
 		if terms.A.Value > 0 && terms.B.Value > 0 {
 			sentence += ", so the two terms cross at Nε = " + figure.Digits(terms.A.Value/terms.B.Value, 2)
 		}
@@ -115,7 +115,7 @@ func slopeSentences(g *rates.Group, d rates.Distance) []string {
 		sentence = "with " + setting + ", " + sentence
 	}
 	if remarks = withoutRepeats(remarks); len(remarks) > 0 {
-		sentence += " (" + strings.Join(remarks, "; ") + ")"
+		sentence += ". " + strings.Join(each(remarks, capital), ". ")
 	}
 	return []string{capital(sentence) + "."}
 }
@@ -149,7 +149,7 @@ func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
 	}
 	if len(keys) == 2 {
 		table.Header = append(table.Header, "A", "B")
-		table.Caption += " A and B fit distance² ≈ A/N + B·ε."
+		table.Caption += fmt.Sprintf(" A and B fit distance² ≈ A/N + B·ε. A slope uses the points where its term is at least %.0f%% of that; the other term still flattens it a little.", 100*rates.Dominance)
 	}
 	var notes []string
 	for _, d := range sweep.Distances {

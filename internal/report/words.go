@@ -27,13 +27,16 @@ func count[T int | int64](n T, noun string) string {
 	return figure.Digits(float64(n), 17) + " " + noun
 }
 
-// withError writes a value to as many digits as its error allows, and the error to two.
+// withError writes a value that is not negative to as many digits as its error allows, and the error to two.
 func withError(value, err float64) string {
 	if err == 0 {
 		return figure.Digits(value, 6)
 	}
-	digits := math.Floor(math.Log10(max(math.Abs(value), err))) - math.Floor(math.Log10(err)) + 2
-	return figure.Digits(value, int(min(digits, 9))) + " ± " + figure.Digits(err, 2)
+	size, decimals := math.Floor(math.Log10(max(math.Abs(value), err))), 1-math.Floor(math.Log10(err))
+	if decimals >= 0 && decimals <= 5 {
+		return fmt.Sprintf("%.[3]*[1]f ± %.[3]*[2]f", value, err, int(decimals))
+	}
+	return figure.Digits(value, int(min(size+decimals+1, 9))) + " ± " + figure.Digits(err, 2)
 }
 
 // signed writes an exponent with its sign and two decimals.
