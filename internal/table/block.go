@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -51,7 +50,7 @@ func (b *blockReader) next() (string, error) {
 			if end == 0 {
 				return "", fmt.Errorf("a line is longer than the limit of %d MiB", maxLineBytes>>20)
 			}
-			return b.take(end), nil // an unmatched quote, which parsing will name
+			return b.take(end), nil // a stray quote
 		}
 	}
 }
@@ -94,56 +93,13 @@ func (l *layout) parseBlock(text string) *block {
 	b.lines = strings.Count(text, "\n")
 	rows := min(b.lines, len(text)/len(l.names)) + 1
 	b.x, b.y = make([]float64, 0, rows*len(l.features)), make([]float64, 0, rows)
-	if strings.Contains(text, `"`) {
-		b.err = l.parseQuoted(b, text)
-	} else {
-		b.err = l.parsePlain(b, text)
+	var cells []string
+	for s := newSplitter(text, l.separator); s.rest != "" && b.err == nil; {
+		line := s.lines + 1
+		cells = s.row(cells[:0])
+		b.err = l.parseRow(b, line, cells)
 	}
 	return b
-}
-
-// parsePlain equals parseQuoted on text without quotes, and copies nothing.
-func (l *layout) parsePlain(b *block, text string) error {
-	var cells []string
-	line := 0
-	for row := range strings.Lines(text) {
-		line++
-		cells, row = cells[:0], strings.TrimSuffix(row, "\n")
-		for end := strings.IndexByte(row, l.separator); end >= 0; end = strings.IndexByte(row, l.separator) {
-			cells, row = append(cells, row[:end]), row[end+1:]
-		}
-		cells = append(cells, row)
-		if err := l.parseRow(b, line, cells); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (l *layout) parseQuoted(b *block, text string) error {
-	r := newCSV(text, l.separator)
-	r.ReuseRecord = true
-	for {
-		cells, err := r.Read()
-		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			b.lastRow = syntax.StartLine
-			return fmt.Errorf(": %w", syntax.Err)
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		line, _ := r.FieldPos(0)
-		if err := l.parseRow(b, line, cells); err != nil {
-			return err
-		}
-	}
-}
-
-func newCSV(text string, separator byte) *csv.Reader {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord = rune(separator), -1
-	r.TrimLeadingSpace = separator != '\t' // it would swallow an empty cell's tab
-	return r
 }
 
 func (l *layout) parseRow(b *block, line int, cells []string) error {

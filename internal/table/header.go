@@ -72,14 +72,9 @@ func topRecords(text string, separator byte) []record {
 	if strings.IndexByte(text, separator) < 0 {
 		return nil
 	}
-	r := newCSV(text, separator)
-	r.LazyQuotes = true // titles are not CSV
 	var records []record
-	for len(records) < headRows {
-		cells, err := r.Read()
-		if err != nil {
-			break
-		}
+	for s := newSplitter(text, separator); s.rest != "" && len(records) < headRows; {
+		cells := s.row(nil)
 		if cells = cells[:filledWidth(cells)]; len(cells) == 0 {
 			continue
 		}
@@ -87,7 +82,7 @@ func topRecords(text string, separator byte) []record {
 			cells[j] = strings.Join(strings.Fields(strings.ToValidUTF8(cell, "\uFFFD")), " ")
 		}
 		cells[0] = strings.TrimPrefix(cells[0], "# ") // as numpy.savetxt writes a header
-		records = append(records, record{cells, int(r.InputOffset())})
+		records = append(records, record{cells, len(text) - len(s.rest)})
 	}
 	return records
 }

@@ -45,7 +45,8 @@ func (m *marks) number(cell string, line int) (float64, bool) {
 	if err != nil && strings.Contains(cell, "−") {
 		return m.number(strings.ReplaceAll(cell, "−", "-"), line)
 	}
-	return v, err == nil && math.Abs(v) <= math.MaxFloat64
+	// ParseFloat follows Go, in which a code such as 2024_01 is a number.
+	return v, err == nil && math.Abs(v) <= math.MaxFloat64 && strings.IndexByte(cell, '_') < 0
 }
 
 func isNumber(cell string) bool {

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+
+	"github.com/meanfield/meanfield/internal/regress"
+	"github.com/meanfield/meanfield/internal/table"
+)
+
+type regressCmd struct {
+	File     string   `arg:"" help:"A table with a header row: CSV, or separated by semicolons or tabs."`
+	Target   string   `placeholder:"COLUMN" help:"The column to predict (default: y, or else the last)."`
+	Features []string `placeholder:"COLUMN" help:"The columns to predict it from (default: all the others)."`
+	JSON     bool     `help:"Print the result as JSON."`
+	Out      string   `placeholder:"DIR" help:"Also write figures and a report to this folder."`
+
+	regress.Options
+}
+
+func (*regressCmd) Help() string {
+	return `Example:
+
+	coordinator regress houses.csv --target price --features area,age --out fit`
+}
+
+func (c *regressCmd) Run(ctx context.Context, out console) error {
+	data, err := table.Read(c.File, table.Columns{Target: c.Target, Features: c.Features})
+	if err != nil {
+		return badInput{err}
+	}
+	problem, err := regress.NewProblem(data, c.Options)
+	if err != nil {
+		return badInput{err}
+	}
+	result, err := problem.Solve(ctx)
+	if err != nil {
+		return err
+	}
+	if c.Out != "" {
+		if err := c.save(result); err != nil {
+			return err
+		}
+	}
+	if c.JSON {
+		return printJSON(out.stdout, result)
+	}
+	return result.WriteText(out.stdout)
+}
+
+// save claims the folder only after the fit, so that one that diverged leaves it free for the next try.
+func (c *regressCmd) save(result *regress.Result) error {
+	folder, err := claimFor(c.Out, "regress", c.Options, result)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if folder.Complete() {
+		return nil
+	}
+	return result.Write(folder)
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"strconv"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// claimFor opens a folder that is new, or was made for the same kind of result with the same identity.
+func claimFor(dir string, kind store.Kind, identity ...any) (*store.Folder, error) {
+	encoded, err := json.Marshal(identity)
+	if err != nil {
+		return nil, err
+	}
+	return store.Claim(dir, store.Plan{Kind: kind, Keys: []string{fmt.Sprintf("%x", sha256.Sum256(encoded))}})
+}
+
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// counts lets int64 flags be typed as in an experiment file: 1000000, 1_000_000 or 1e6.
+var counts = kong.KindMapper(reflect.Int64, kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("count")
+	if err != nil {
+		return err
+	}
+	count, err := strconv.ParseFloat(token.String(), 64)
+	if err != nil || count != math.Trunc(count) || math.Abs(count) > 1<<53 {
+		return fmt.Errorf("expected a whole number, not %q", token)
+	}
+	target.SetInt(int64(count))
+	return nil
+}))

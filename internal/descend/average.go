@@ -1,0 +1,157 @@
+package descend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/pkg/sgd"
+)
+
+// Noise describes the additive-noise oracle.
+type Noise struct {
+	Sigma float64 `json:"sigma" default:"1" help:"σ: the gradient's noise has E‖ξ‖² = σ²."`
+	Bias  float64 `json:"bias" help:"Length of a fixed error added to each gradient, to break a hypothesis."`
+	Seed  uint64  `json:"seed" default:"1" help:"Seed of all random numbers."`
+}
+
+func (n Noise) validate() error {
+	return errors.Join(within("sigma", n.Sigma, 0, 1e6), within("bias", n.Bias, 0, 1e6))
+}
+
+func (n Noise) oracle(exact sgd.Oracle, r *rand.Rand) sgd.Oracle {
+	noisy := sgd.Noisy{Exact: exact, Sigma: n.Sigma, Rand: r}
+	if n.Bias == 0 {
+		return noisy
+	}
+	return sgd.GradientFunc(func(dst, x []float64) {
+		noisy.Gradient(dst, x)
+		floats.AddConst(n.Bias/math.Sqrt(float64(len(dst))), dst)
+	})
+}
+
+func (n Noise) assume(o *Outcome) { o.assume(n.Bias == 0, "the gradient is biased") }
+
+// Average checks the bound on the mean squared gradient under the tuned step, over many seeds.
+type Average struct {
+	Landscape
+	Noise
+	Alpha float64 `json:"alpha" default:"3" help:"α in the step size min(1/L, α/(σ√T))."`
+	Step  float64 `json:"step" help:"Use this γ in place of the tuned one, to break a hypothesis."`
+	Steps int64   `json:"steps" default:"10000" help:"The longest horizon T."`
+	Seeds int64   `json:"seeds" default:"100" help:"Runs averaged at each horizon; short horizons get more."`
+}
+
+// Validate implements Study.
+func (s *Average) Validate() error {
+	return errors.Join(s.Landscape.validate(), s.Noise.validate(), within("alpha", s.Alpha, 1e-9, 1e9),
+		within("step", s.Step, 0, 1e9), within("steps", s.Steps, 1, 1e9), within("seeds", s.Seeds, 2, 1e6),
+		affordable("--steps × --seeds × --dim", s.Steps, s.Seeds, s.Dim))
+}
+
+// estimates holds means over seeds, each with two standard errors on either side.
+type estimates struct{ mean, se, low, high []float64 }
+
+func (e *estimates) add(samples []float64) {
+	mean, deviation := stat.MeanStdDev(samples, nil)
+	se := deviation / math.Sqrt(float64(len(samples)))
+	e.mean, e.se = append(e.mean, mean), append(e.se, se)
+	e.low, e.high = append(e.low, mean-2*se), append(e.high, mean+2*se)
+}
+
+func (e *estimates) points(label string, x []float64, color figure.Color) figure.Points {
+	return figure.Points{Label: label, X: x, Y: e.mean, Low: e.low, High: e.high, Color: color}
+}
+
+// Measure implements Study.
+func (s *Average) Measure(ctx context.Context) (*Outcome, error) {
+	o := newOutcome("average", "SGD on average", s, "objective", "horizon", "seeds", "step_size",
+		"mean_squared_gradient", "mean_se", "random_stop_squared_gradient", "random_stop_se", "bound")
+	o.setting = append(s.describe(), fmt.Sprintf("Each point averages at least %d runs with σ = %g and α = %g; bars are two standard errors.",
+		s.Seeds, s.Sigma, s.Alpha))
+	s.assume(o)
+	o.assume(s.Step == 0, "γ is not the tuned min(1/L, α/(σ√T))")
+	for _, f := range s.objectives() {
+		if err := s.study(ctx, o, f); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
+}
+
+func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
+	horizons := logSpaced(1, s.Steps, 2)
+	var mean, stopped estimates
+	var bounds []float64
+	worstMean, worstStopped, stoppedHeld := 0.0, 0.0, true
+	for i, horizon := range horizons {
+		step := sgd.Tuned(s.Smoothness, s.Sigma, s.Alpha, horizon)
+		if s.Step > 0 {
+			step = sgd.Constant(s.Step)
+		}
+		// A random stop of a short run is the noisiest measurement and the cheapest, so short runs get more seeds.
+		seeds := max(s.Seeds, min(5000, s.Seeds*s.Steps/(10*horizon)))
+		means, stops := make([]float64, seeds), make([]float64, seeds)
+		err := each(ctx, len(means), func(seed int) error {
+			means[seed], stops[seed] = s.runPair(ctx, f, step, horizon, stream(s.Seed, i, seed))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		mean.add(means)
+		stopped.add(stops)
+		most := sgd.AverageBound(s.Smoothness, s.Sigma, s.Alpha, f.value(f.start()), horizon)
+		bounds = append(bounds, most)
+		worstMean, worstStopped = max(worstMean, mean.mean[i]/most), max(worstStopped, stopped.mean[i]/most)
+		// One iterate is far noisier than a path's mean, whose expectation it shares. Where that mean
+		// keeps the bound, the iterate may pass it by its sampling error.
+		stoppedHeld = stoppedHeld && (stopped.mean[i] <= most || mean.mean[i] <= most && stopped.mean[i]-3*stopped.se[i] <= most)
+		o.record(f.name, horizon, seeds, float64(step), mean.mean[i], mean.se[i], stopped.mean[i], stopped.se[i], most)
+	}
+	o.judge(fmt.Sprintf("on %s, the mean of E‖∇f‖² over T steps is at most 2LΔ/T + (2Δ/α + Lα)σ/√T", f.name),
+		worstMean <= 1, "%s", shareOfBound(worstMean))
+	evidence := shareOfBound(worstStopped)
+	if stoppedHeld && worstStopped > 1 {
+		evidence += ", which is within its sampling error"
+	}
+	o.judge(fmt.Sprintf("on %s, E‖∇f‖² at a random stop is within the same bound", f.name), stoppedHeld, "%s", evidence)
+	x := reals(horizons)
+	o.figures = append(o.figures, figure.Figure{
+		Name: "average-" + f.name, Title: "The mean squared gradient on " + f.name,
+		Caption: "Each horizon has its own runs and its own step size. The points must lie below the bound.",
+		X:       logAxis("horizon T"), Y: logAxis("E‖∇f‖²"),
+		Layers: []figure.Layer{bound("bound", x, bounds),
+			stopped.points("at a random stop", x, figure.Orange), mean.points("mean over the path", x, figure.Blue)},
+	})
+	return nil
+}
+
+func shareOfBound(ratio float64) string {
+	if !isFinite(ratio) {
+		return "the runs diverged"
+	}
+	return fmt.Sprintf("it reached %s times the bound", figure.Number(ratio))
+}
+
+// runPair returns the mean of ‖∇f‖² over x₁ … x_T of one run, and ‖∇f‖² where another stopped at random.
+func (s *Average) runPair(ctx context.Context, f objective, step sgd.Constant, horizon int64, r *rand.Rand) (mean, stopped float64) {
+	exact := &probe{objective: f}
+	oracle := s.oracle(exact, r)
+	status := sgd.New(f.start(), oracle, step).Run(ctx, horizon, func([]float64) bool {
+		mean += exact.squared / float64(horizon)
+		return false
+	})
+	if status == sgd.Diverged {
+		mean = math.Inf(1)
+	}
+	run := sgd.New(f.start(), oracle, step)
+	run.RunRandom(ctx, horizon, r)
+	return mean, f.squaredGradient(run.X)
+}
