@@ -85,7 +85,7 @@ func riskGapFigure(samples []rates.Sample) figure.Figure {
 	times, noise := timesOf(samples), each(samples, rates.RiskGap().Noise)
 	return figure.Figure{
 		Name: "risk-gap", Title: "The gap in risk", X: timeAxis(times), Y: figure.Axis{Label: "risk of SGD − risk of the limit"},
-		Caption: "A gap inside the band cannot be told from the error of measuring it.",
+		Caption: "A gap inside the band cannot be told from the error of measuring it. Every time uses the same held-out samples, so that error is much the same from one to the next.",
 		Layers: []figure.Layer{
 			figure.Band{
 				Label: "two standard errors", X: times, Color: figure.Grey,
@@ -97,7 +97,7 @@ func riskGapFigure(samples []rates.Sample) figure.Figure {
 	}
 }
 
-// momentFigures draws the means that move.
+// momentFigures draws the means that move. One that is still in the limit would show only noise.
 func momentFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
 	moments := []struct {
 		name, label string
@@ -113,7 +113,7 @@ func momentFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
 	for _, m := range moments {
 		ofRun := each(samples, func(s rates.Sample) float64 { return m.read(s.Moments) })
 		ofLimit := each(states, func(s store.LimitState) float64 { return m.read(s.Moments) })
-		if moves(ofRun) || moves(ofLimit) {
+		if moves(ofLimit) || limit == nil && moves(ofRun) {
 			f := figure.Figure{Name: m.name, Title: m.label + " against time", Y: figure.Axis{Label: m.label}}
 			figures = append(figures, beside(f, samples, ofRun, states, ofLimit))
 		}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
@@ -20,7 +23,7 @@ func distanceSection(run *store.Run, samples []rates.Sample) figure.Section {
 		return section
 	}
 	end := last(samples)
-	distances := rates.Distances(samples)
+	distances := withoutEcho(rates.Distances(samples))
 	section.Tables = []figure.Table{finalTable(end, distances)}
 	draw := func(name, title, caption string, log bool, shown ...rates.Distance) {
 		if len(shown) > 0 {
@@ -46,6 +49,16 @@ func distanceSection(run *store.Run, samples []rates.Sample) figure.Section {
 		section.Figures = append(section.Figures, runGrowthFigure(run, samples, coupling[0])...)
 	}
 	return section
+}
+
+// withoutEcho drops the sliced W₂ where ‖w‖ is the only coordinate, since it then repeats that one's W₂.
+func withoutEcho(distances []rates.Distance) []rates.Distance {
+	if slices.ContainsFunc(distances, func(d rates.Distance) bool {
+		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != rates.NormKey
+	}) {
+		return distances
+	}
+	return slices.DeleteFunc(slices.Clone(distances), func(d rates.Distance) bool { return d.Key == rates.SlicedKey })
 }
 
 func withKeys(distances []rates.Distance, keys ...string) []rates.Distance {
@@ -103,24 +116,31 @@ func growthFigure(name string, growth rates.Growth, lines ...figure.Line) figure
 	f := figure.Figure{
 		Name: name, Title: "Growth in time", X: figure.Axis{Label: "time t"},
 		Y: figure.Axis{Label: "coupling / (√(εt) + εt + t/√N)", Log: true},
-		Caption: fmt.Sprintf("The theorem bounds the expectation of this ratio by C·exp(Ct). It goes as exp(ct) with c = %s, and the least C that covers every point is %s.",
-			withInterval(growth.C, num), num(growth.Least)),
+		Caption: fmt.Sprintf("The theorem bounds the expectation of this ratio by C·exp(Ct). The least C that covers every point is %s; the exponent that fits best is %s.",
+			num(growth.Least), withInterval(growth.C, signed)),
 	}
-	end, lowest, highest := 0.0, math.Inf(1), 0.0
+	var times, ratios []float64
 	for _, line := range lines {
 		f.Add(line)
-		end = max(end, last(line.X))
-		for _, y := range line.Y {
-			if y > 0 {
-				lowest, highest = min(lowest, y), max(highest, y)
+		for i, ratio := range line.Y {
+			if ratio > 0 {
+				times, ratios = append(times, line.X[i]), append(ratios, ratio)
 			}
 		}
 	}
+	if len(times) == 0 {
+		return f
+	}
+	end := slices.Max(times)
+	fitted := func(t float64) float64 {
+		return stat.GeometricMean(ratios, nil) * math.Exp(growth.C.Value*(t-stat.Mean(times, nil)))
+	}
+	f.Add(figure.Line{Label: "fit: exp(" + num(growth.C.Value) + " t)", X: []float64{0, end}, Y: []float64{fitted(0), fitted(end)}, Color: figure.Green})
 	// The bound is soon far above the data, so it is drawn only as far as the axis reaches.
-	f.Y.Min, f.Y.Max = min(lowest, growth.Least)/1.3, 3*highest
+	f.Y.Min, f.Y.Max = min(slices.Min(ratios), growth.Least)/1.3, 3*max(slices.Max(ratios), growth.Least)
 	reach := min(end, math.Log(f.Y.Max/growth.Least)/growth.Least)
 	f.Add(figure.Line{
-		Label: "C·exp(Ct), C = " + num(growth.Least), Color: figure.Black, Dashed: true,
+		Label: "bound: C = " + num(growth.Least), Color: figure.Black, Dashed: true,
 		X: []float64{0, reach}, Y: []float64{growth.Least, growth.Least * math.Exp(growth.Least*reach)},
 	})
 	return f

@@ -173,7 +173,7 @@ func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
 	for _, shot := range shots {
 		f := figure.Figure{Note: "t = " + exact(shot.t)}
 		if cloud := shot.cloud[:min(len(shot.cloud), mostDots)]; len(cloud) > 0 {
-			dots := figure.Points{Label: "SGD, " + count(len(cloud), "particle"), Color: sgdColor, Faint: true}
+			dots := figure.Points{Label: "SGD, " + count(len(cloud), "particle"), Color: sgdColor, Faint: len(cloud) > 150}
 			for _, p := range cloud {
 				dots.X, dots.Y = append(dots.X, p[0]), append(dots.Y, p[1])
 			}

@@ -36,7 +36,8 @@ func provenance(results *store.Results) figure.Table {
 			seconds += limit.Seconds
 		}
 		row("Limit solver", "%s, in %s s", distinct(each(results.Limits, func(l *store.Limit) string { return l.Solver })), num(seconds))
-		row("Limit's error", "%s in the risk, as the solver estimates it", figure.Digits(worstError(results.Limits...), 2))
+		inRisk, inMeans := worstErrors(results.Limits)
+		row("Limit's error", "%s in the risk and %s in the means, as the solver estimates it", inRisk, inMeans)
 	}
 	return table
 }
@@ -46,22 +47,26 @@ func distinct(names []string) string {
 	return strings.Join(slices.DeleteFunc(slices.Compact(names), func(s string) bool { return s == "" }), ", ")
 }
 
-func worstError(limits ...*store.Limit) float64 {
-	worst := 0.0
+func worstErrors(limits []*store.Limit) (inRisk, inMeans string) {
+	var risk, means float64
 	for _, limit := range limits {
 		for _, state := range limit.States {
-			worst = max(worst, state.RiskError)
+			risk, means = max(risk, state.RiskError), max(means, state.MeanError)
 		}
 	}
-	return worst
+	return figure.Digits(risk, 2), figure.Digits(means, 2)
 }
 
-// solverWarning is a sentence for the answer, if a solver stopped short of its tolerance.
-func solverWarning(limits ...*store.Limit) []string {
-	short := slices.DeleteFunc(slices.Clone(limits), func(l *store.Limit) bool { return l == nil || l.Converged })
-	if len(short) == 0 {
-		return nil
+// limitWarnings are sentences for the answer, if a limit is missing or short of its tolerance.
+func limitWarnings(results *store.Results) []string {
+	var warnings []string
+	if failed := slices.DeleteFunc(slices.Clone(results.Runs), func(r store.Run) bool { return r.LimitFailure == "" }); len(failed) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s had no limit to compare with: %s.", count(len(failed), "run"), failed[0].LimitFailure))
 	}
-	return []string{fmt.Sprintf("The limit's solver stopped short of limit.tolerance = %s; it estimates its error in the risk at %s.",
-		num(short[0].Tolerance), figure.Digits(worstError(short...), 2))}
+	if short := slices.DeleteFunc(slices.Clone(results.Limits), func(l *store.Limit) bool { return l.Converged }); len(short) > 0 {
+		inRisk, inMeans := worstErrors(short)
+		warnings = append(warnings, fmt.Sprintf("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk and %s in the means; limit.effort buys more.",
+			num(short[0].Tolerance), inRisk, inMeans))
+	}
+	return warnings
 }

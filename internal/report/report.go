@@ -32,7 +32,7 @@ func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
 	switch {
 	case results.Kind == store.KindSweep:
 		sweep = rates.New(results)
-		page = sweepPage(results, sweep)
+		page = sweepPage(results, *sweep)
 	case len(results.Runs) > 0:
 		page = runPage(&results.Runs[0], results.LimitOf(&results.Runs[0]))
 	case len(results.Limits) > 0:
@@ -40,6 +40,7 @@ func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
 	default:
 		page = &figure.Page{Title: runTitle, Answer: []string{"Nothing has been observed yet."}}
 	}
+	page.Answer = append(page.Answer, limitWarnings(results)...)
 	page.Sections = append(page.Sections, figure.Section{
 		Heading: "The experiment",
 		Tables:  []figure.Table{provenance(results)},

@@ -53,15 +53,20 @@ func TestEachKindOfResult(t *testing.T) {
 	}{
 		"run": {
 			synthetic.Run(6), []string{"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788", "from its tracer", "least risk over all laws is 0.3"},
-			"risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm sliced-wasserstein coupling growth mean-norm",
+			"risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm coupling growth mean-norm",
 		},
 		"terms": {changed(synthetic.Run(2), func(r *store.Results) {
 			r.Runs[0].Observations[1].Comparison.Terms = &store.Terms{Noise: 0.063, TimeStep: 3.2e-5, Particles: 1 / math.Sqrt(200)}
 		}), []string{"= 6.3 √ε", "= 0.32 ε", "= 1/√N"}, "coupling-terms"},
-		"diverged":   {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 2, store.Diverged) }), []string{"diverged at step 4321", "sgd.epsilon"}, "risk"},
-		"unfinished": {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 1, store.Running) }), []string{"not finished"}, "risk law-norm-end"},
-		"not begun":  {&store.Results{Kind: store.KindRun}, []string{"Nothing has been observed"}, ""},
-		"no limit":   {changed(synthetic.Run(6), dropLimit), []string{"E‖w‖ has gone from 1 to 2"}, "risk law-norm"},
+		"two coordinates": {changed(synthetic.Run(2), func(r *store.Results) {
+			end := r.Runs[0].Observations[1].Comparison
+			r.Limits[0].Coordinates, end.Distances = r.Limits[0].Plane, slices.Repeat(end.Distances, 2)
+		}), nil, "wasserstein-a sliced-wasserstein"},
+		"failed limit": {changed(synthetic.Run(2), func(r *store.Results) { dropLimit(r); r.Runs[0].LimitFailure = "it blows up" }), []string{"no limit to compare with: it blows up"}, "risk"},
+		"diverged":     {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 2, store.Diverged) }), []string{"diverged at step 4321", "sgd.epsilon"}, "risk"},
+		"unfinished":   {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 1, store.Running) }), []string{"not finished"}, "risk law-norm-end"},
+		"not begun":    {&store.Results{Kind: store.KindRun}, []string{"Nothing has been observed"}, ""},
+		"no limit":     {changed(synthetic.Run(6), dropLimit), []string{"E‖w‖ has gone from 1 to 2"}, "risk law-norm"},
 		"limit alone": {changed(synthetic.Run(6), func(r *store.Results) { r.Kind, r.Runs, r.Limits[0].Converged = store.KindLimit, nil, false }),
 			[]string{"the limit's risk is 0.36787944", "stopped short"}, "risk law-norm plane-end"},
 		"grid": {

@@ -17,7 +17,7 @@ func runPage(run *store.Run, limit *store.Limit) *figure.Page {
 	page := &figure.Page{
 		Title:    runTitle,
 		Subtitle: fmt.Sprintf("N = %s, d = %d, ε = %s, seed %d", exact(float64(run.N)), run.Dim, num(run.Epsilon), run.Seed),
-		Answer:   append(runAnswer(run, samples), solverWarning(limit)...),
+		Answer:   runAnswer(run, samples),
 	}
 	if limit == nil {
 		page.Title = "Mean-field SGD"
@@ -44,7 +44,7 @@ func limitPage(limit *store.Limit) *figure.Page {
 		fmt.Sprintf("Since t = %s, when the risk was %s, E‖w‖ has gone from %s to %s.",
 			exact(first.T), figure.Digits(first.Risk, 5), figure.Digits(first.Norm, 5), figure.Digits(end.Norm, 5)),
 	}
-	page.Answer = append(append(page.Answer, staticAnswer(limit)...), solverWarning(limit)...)
+	page.Answer = append(page.Answer, staticAnswer(limit)...)
 	addSection(page, figure.Section{Heading: "Risk", Figures: riskFigures(nil, limit)})
 	addSection(page, lawSection(nil, limit))
 	addSection(page, figure.Section{Heading: "Moments", Figures: momentFigures(nil, limit)})

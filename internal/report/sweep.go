@@ -19,12 +19,14 @@ const (
 	mostLines  = figure.Colors - 1 // black is for fits and references
 )
 
-func sweepPage(results *store.Results, sweep *rates.Sweep) *figure.Page {
+func sweepPage(results *store.Results, fitted rates.Sweep) *figure.Page {
+	sweep := &fitted
+	sweep.Distances = withoutEcho(sweep.Distances)
 	axes := each(results.Axes, func(a store.Axis) string { return fmt.Sprintf("%s (%s)", a.Key, count(len(a.Values), "value")) })
 	page := &figure.Page{
 		Title:    "A sweep of mean-field SGD",
 		Subtitle: count(sweep.Planned, "run") + " over " + strings.Join(axes, ", "),
-		Answer:   append(sweepAnswer(sweep), solverWarning(results.Limits...)...),
+		Answer:   sweepAnswer(sweep),
 	}
 	groups := spaced(sweep.Groups, mostGroups)
 	for i, g := range groups {

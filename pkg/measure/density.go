@@ -32,8 +32,20 @@ func (l *Law) Bars(n int) Histogram {
 	return l.histogram(min(max(int(4*math.Cbrt(float64(n))), 8), 120))
 }
 
-// Density is a histogram fine enough to be drawn as the law's density.
-func (l *Law) Density() Histogram { return l.histogram(160) }
+// Density is a histogram fine enough to be drawn as the law's density. It evens out the grain of the
+// nodes over a few bins, but moves no mass across a jump, so that atoms stay sharp.
+func (l *Law) Density() Histogram {
+	h := l.histogram(160)
+	light := 0.5 / float64(len(h.Mass))
+	for pass := range 16 {
+		for i := pass % 2; i+1 < len(h.Mass); i += 2 {
+			if a, b := h.Mass[i], h.Mass[i+1]; max(a, b) < max(2*min(a, b), light) {
+				h.Mass[i], h.Mass[i+1] = brief(a+(b-a)/6), brief(b+(a-b)/6)
+			}
+		}
+	}
+	return h
+}
 
 // tail is the probability on each side that drawings leave out, so that one outlier cannot flatten them.
 const tail = 2e-4

@@ -9,13 +9,19 @@ import (
 )
 
 func TestDensityOfTheNormalLaw(t *testing.T) {
-	h := quantiles(20_000, distuv.UnitNormal.Quantile).Spread().Density()
+	h := quantiles(20_000, distuv.UnitNormal.Quantile).Density()
 	edges := h.Edges()
 	for i, height := range h.Heights() {
 		if want := distuv.UnitNormal.Prob((edges[i] + edges[i+1]) / 2); math.Abs(height-want) > 0.002 {
 			t.Errorf("the density near %v is %v, want %v", edges[i], height, want)
 		}
 	}
+}
+
+func TestDensityKeepsAnAtomSharp(t *testing.T) {
+	h := must(NewLaw(append(normals(1, 8000), make([]float64, 2000)...), nil)).Density()
+	near(t, "mass", floats.Sum(h.Mass), 1, 0.001)
+	near(t, "the atom's bin", floats.Max(h.Mass), 0.215, 0.03)
 }
 
 func TestBarsHoldEveryValue(t *testing.T) {

@@ -40,9 +40,9 @@ func TestFloorMatchesSimulation(t *testing.T) {
 		return 2 + 0.1*distuv.UnitNormal.Quantile((u-0.14)/0.86)
 	}
 	laws := map[string]*Law{
-		"normal":      quantiles(5000, distuv.UnitNormal.Quantile).Spread(),
+		"normal":      quantiles(5000, distuv.UnitNormal.Quantile),
 		"exponential": quantiles(5000, distuv.Exponential{Rate: 1}.Quantile),
-		"split":       quantiles(5000, split).Spread(),
+		"split":       quantiles(5000, split),
 		"weighted":    must(NewLaw(wave(150, 0.7))),
 	}
 	random := rand.New(rand.NewPCG(1, 2))

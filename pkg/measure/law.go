@@ -116,27 +116,6 @@ func fromLumps(lumps []lump) *Law {
 	return &Law{pieces}
 }
 
-// Spread reads the atoms as the nodes of a quadrature rule, and returns the continuous law that they
-// stand for. Each node's mass is spread evenly to either side, half-way to its nearer neighbour, so the
-// mean is kept and no mass enters a gap in the support.
-func (l *Law) Spread() *Law {
-	if len(l.pieces) == 1 {
-		return l
-	}
-	lumps := make([]lump, len(l.pieces))
-	for i, p := range l.pieces {
-		gap := math.Inf(1)
-		if i > 0 {
-			gap = p.lo - l.pieces[i-1].hi
-		}
-		if i+1 < len(l.pieces) {
-			gap = min(gap, l.pieces[i+1].lo-p.hi)
-		}
-		lumps[i] = lump{p.lo - gap/2, p.hi + gap/2, p.to - p.from}
-	}
-	return fromLumps(lumps)
-}
-
 // Quantile is Q(u), the least x with CDF(x) ≥ u. Q(0) and Q(1) are the ends of the support.
 func (l *Law) Quantile(u float64) float64 {
 	u = min(max(u, 0), 1)

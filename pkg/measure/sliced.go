@@ -101,15 +101,6 @@ func (s Sliced) rootMeanSquare(along func(i int) float64) float64 {
 	return math.Sqrt(total / float64(len(s)))
 }
 
-// Spread applies [Law.Spread] along every direction.
-func (s Sliced) Spread() Sliced {
-	spread := make(Sliced, len(s))
-	for i, law := range s {
-		spread[i] = law.Spread()
-	}
-	return spread
-}
-
 // Slicer is an [Accumulator] for points in several dimensions.
 type Slicer struct {
 	directions [][]float64

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 )
 
@@ -41,11 +40,12 @@ func quantiles(n int, quantile func(float64) float64) *Law {
 	for i := range nodes {
 		nodes[i] = quantile((float64(i) + 0.5) / float64(n))
 	}
-	return must(NewLaw(nodes, nil))
+	return must(Condense(nodes, nil))
 }
 
 func uniform(lo, hi float64) *Law {
-	return quantiles(8, distuv.Uniform{Min: lo, Max: hi}.Quantile).Spread()
+	quarter := lo + (hi-lo)/4
+	return fromLumps([]lump{{lo, quarter, 1}, {quarter, hi, 3}})
 }
 
 func normals(seed uint64, n int) []float64 {
@@ -104,13 +104,6 @@ func TestDistancesBetweenContinuousLaws(t *testing.T) {
 	near(t, "W2 to an atom", W2(uniform(0, 1), must(NewLaw([]float64{0.5}, nil))), math.Sqrt(1.0/12), 1e-14)
 }
 
-func TestSpreadLeavesAGapEmpty(t *testing.T) {
-	law := must(NewLaw([]float64{0, 0.1, 5, 5.1}, nil)).Spread()
-	if below, above := law.CDF(0.2), law.CDF(4.9); below != 0.5 || above != 0.5 {
-		t.Errorf("the CDF goes from %v to %v across the gap", below, above)
-	}
-}
-
 func TestDistancesAreMetrics(t *testing.T) {
 	laws := rapid.Custom(func(t *rapid.T) *Law {
 		values := rapid.SliceOfN(rapid.Float64Range(-5, 5), 1, 20).Draw(t, "values")
@@ -119,7 +112,9 @@ func TestDistancesAreMetrics(t *testing.T) {
 		if law := must(NewLaw(values, weights)); rapid.Bool().Draw(t, "atoms") {
 			return law
 		}
-		return must(NewLaw(values, weights)).Spread()
+		coarse := newBins(0, 1, 1)
+		coarse.add(values, weights)
+		return coarse.law()
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		a, b, c := laws.Draw(t, "a"), laws.Draw(t, "b"), laws.Draw(t, "c")
