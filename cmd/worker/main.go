@@ -2,13 +2,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -33,7 +31,6 @@ Example:
 const (
 	exitFailure  = 1
 	exitBadInput = 2
-	maxThreads   = 4096
 )
 
 type cli struct {
@@ -76,8 +73,8 @@ func (c *cli) Validate() error {
 	switch {
 	case (c.Coordinator == "") == (c.Probe == ""):
 		return errors.New("give --coordinator HOST:PORT, or else --probe")
-	case c.Threads < 0 || c.Threads > maxThreads:
-		return fmt.Errorf("--threads must be from 1 to %d", maxThreads)
+	case c.Threads < 0:
+		return errors.New("--threads cannot be negative")
 	}
 	return nil
 }
@@ -86,7 +83,7 @@ func (c *cli) device() (worker.Device, error) {
 	if c.Device == "cuda" {
 		return worker.Device{}, errors.New("--device cuda: this build computes on the CPU only")
 	}
-	return worker.CPU(os.Getenv("MEANFIELD_KERNEL"), cmp.Or(c.Threads, runtime.GOMAXPROCS(0)), machine.Memory())
+	return worker.CPU(os.Getenv("MEANFIELD_KERNEL"), worker.Dedicate(c.Threads), machine.Memory())
 }
 
 func (c *cli) worker(token string) (*worker.Worker, error) {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -29,4 +30,14 @@ func CPU(kernel string, threads int, memory int64) (Device, error) {
 		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernel})
 	}
 	return Device{Kernel: kernel, Threads: threads, Memory: memory, Open: open}, nil
+}
+
+// Dedicate fits the whole process to computing on at most so many threads, and returns how many it
+// got; 0 asks for all. With no spare thread, Go spins on no core that another worker needs.
+func Dedicate(threads int) int {
+	waitTurns()
+	if threads > 0 && threads < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(threads)
+	}
+	return runtime.GOMAXPROCS(0)
 }

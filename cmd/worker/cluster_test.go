@@ -1,0 +1,153 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/meanfield/meanfield/internal/cluster/relay"
+)
+
+const (
+	short = 2_000
+	long  = 100_000 // steps enough for faults to land in the middle
+)
+
+func TestTheBitsDoNotDependOnTheNumberOfWorkers(t *testing.T) {
+	t.Parallel()
+	alone := newSite(t, short, "").run(1)
+	for _, workers := range []int{2, 3, 7} {
+		newSite(t, short, "").run(workers).sameAs(alone, "particles.npy", "trajectory.csv")
+	}
+}
+
+func TestFaultsLeaveTheBitsAlone(t *testing.T) {
+	t.Parallel()
+	calm := newSite(t, long, "").run(1)
+	for name, fault := range map[string]func(*site){
+		"all workers killed":    killWorkers,
+		"frozen and cut off":    freezeAndCut,
+		"coordinator restarted": restartCoordinator,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, long, "")
+			fault(s)
+			s.sameAs(calm, "particles.npy", "trajectory.csv")
+		})
+	}
+}
+
+func killWorkers(s *site) {
+	first, second := s.worker(), s.worker()
+	coordinator := s.coordinator(2, "--checkpoint-every", "0.1")
+	coordinator.await("a checkpoint", s.checkpointed)
+	first.kill()
+	coordinator.says(1, "worker lost")
+	second.kill()
+	coordinator.says(1, "no workers are left")
+	late := s.worker()
+	coordinator.exits(0, "")
+	late.exits(0, "")
+}
+
+func freezeAndCut(s *site) {
+	link := must(relay.New(s.address, nil))
+	defer link.Close()
+	frozen, cut := s.worker(), s.worker("--coordinator", link.Addr().String())
+	coordinator := s.coordinator(2, "--checkpoint-every", "0")
+	coordinator.await("some exchanges", func() bool { return link.Bytes() > 100_000 })
+	frozen.signal(syscall.SIGSTOP)
+	link.Cut(true)
+	coordinator.says(2, "worker lost")
+	coordinator.says(1, "no workers are left")
+
+	// Each comes back by itself.
+	link.Cut(false)
+	coordinator.says(3, "worker joined")
+	cut.signal(syscall.SIGSTOP)
+	frozen.signal(syscall.SIGCONT)
+	coordinator.exits(0, "")
+	frozen.exits(0, "")
+}
+
+func restartCoordinator(s *site) {
+	workers := []*process{s.worker(), s.worker()}
+	first := s.coordinator(2, "--checkpoint-every", "0.1")
+	first.await("a checkpoint", s.checkpointed)
+	first.kill()
+	workers = append(workers, s.worker())
+	s.coordinator(3).exits(0, "")
+	for _, w := range workers {
+		w.exits(0, "")
+	}
+	var summary struct {
+		Resumed int64 `json:"resumed_from_step"`
+	}
+	if err := json.Unmarshal(s.result("summary.json"), &summary); err != nil || summary.Resumed == 0 {
+		s.t.Errorf("the run did not resume: %v", err)
+	}
+}
+
+func TestASweepOnWorkersHasTheEmbeddedBits(t *testing.T) {
+	t.Parallel()
+	const sweep = "[sweep]\n\"network.particles\" = [10, 300]\nseed = [1, 2, 3]\n"
+	embedded := newSite(t, short, sweep)
+	start(t, "", "coordinator", "run", embedded.file, "--out", embedded.out).exits(0, "")
+	newSite(t, short, sweep).run(2).sameAs(embedded, "sweep.csv")
+}
+
+func TestStrangersAndOtherVersionsAreRefused(t *testing.T) {
+	t.Parallel()
+	build("v2.0.0", filepath.Join(binaries, "newer"), ".")
+	s := newSite(t, short, "")
+	coordinator := s.coordinator(1)
+	for _, token := range []string{"wrong", ""} {
+		start(t, token, "worker", "--coordinator", s.address).exits(1, "MEANFIELD_TOKEN")
+	}
+	start(t, s.token, "newer", "--coordinator", s.address).exits(1, "the worker is v2.0.0")
+	start(t, s.token, "worker", "--probe", s.address).exits(0, "")
+	start(t, "wrong", "worker", "--probe", s.address).exits(1, "MEANFIELD_TOKEN")
+
+	welcome := s.worker()
+	coordinator.exits(0, "the versions differ")
+	welcome.exits(0, "")
+	if strings.Contains(coordinator.said()+welcome.said()+string(s.result("summary.json"))+string(s.result("report.html")), s.token) {
+		t.Error("the token has leaked")
+	}
+}
+
+func TestWithoutATokenTheCoordinatorStaysOnLoopback(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, short, "")
+	s.token = ""
+	s.coordinator(1, "--listen", ":0").exits(2, "MEANFIELD_TOKEN")
+	s.run(1)
+}
+
+func TestAWorkerIsHealthyOnlyInACluster(t *testing.T) {
+	t.Parallel()
+	s, health := newSite(t, short, ""), newSite(t, short, "").address
+	w := s.worker("--health", health)
+	w.says(1, "waiting for the coordinator")
+	start(t, s.token, "worker", "--probe", health).exits(1, "no coordinator")
+	s.coordinator(2)
+	w.says(1, "joined")
+	start(t, s.token, "worker", "--probe", health).exits(0, "")
+}
+
+func TestTheCommandLine(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, short, "")
+	start(t, "", "worker", "--version").exits(0, "v1.0.0")
+	start(t, "", "worker", "--help").exits(0, "Example")
+	start(t, "", "worker").exits(2, "--coordinator")
+	s.worker("--coordinator", "localhost").exits(2, "HOST:PORT")
+	s.worker("--threads=-1").exits(2, "--threads")
+	s.worker("--device", "cuda").exits(2, "cuda")
+	s.worker("--give-up", "50ms").exits(1, "no coordinator")
+}
