@@ -37,22 +37,22 @@ func (l *loss) splitRows(ctx context.Context) error {
 	width, dim := l.basis.Rows, l.basis.Cols
 	l.copies = make([]int32, l.rows)
 	err := l.eachPart(ctx, func(_, from, to int) {
-		x := make([]float64, width*block)
+		x, z, leverage := make([]float64, width*block), make([]float64, block), make([]float64, block)
 		for ; from < to; from += block {
 			count := min(block, to-from)
 			for i := range count {
 				l.row(x[i:], block, from+i)
 			}
-			var leverage [block]float64
+			clear(leverage)
 			for k := range dim {
-				var z [block]float64
+				clear(z)
 				for j := range width {
 					if w := l.basis.Data[j*l.basis.Stride+k]; w != 0 {
-						floats.AddScaled(z[:], w, x[j*block:][:block])
+						floats.AddScaled(z, w, x[j*block:][:block])
 					}
 				}
-				for i := range z {
-					leverage[i] += z[i] * z[i]
+				for i, v := range z {
+					leverage[i] += v * v
 				}
 			}
 			for i := range count {

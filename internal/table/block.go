@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
+	"unsafe"
 )
 
 const (
@@ -16,49 +18,45 @@ const (
 
 // blockReader cuts text into blocks of whole rows, which can be parsed side by side.
 type blockReader struct {
-	r      io.Reader
-	buffer []byte
-	total  int64
+	r     io.Reader
+	held  []byte // the start of the next block
+	total int64
 }
 
-// next returns the next block, or io.EOF after the last.
-func (b *blockReader) next() (string, error) {
-	for {
-		held := len(b.buffer)
-		b.buffer = slices.Grow(b.buffer, blockBytes)
-		n, err := io.ReadFull(b.r, b.buffer[held:held+blockBytes])
-		b.buffer, b.total = b.buffer[:held+n], b.total+int64(n)
+// fill gives a block its text, which is empty at the end of the file.
+func (r *blockReader) fill(b *block) error {
+	for text := append(b.text[:0], r.held...); ; {
+		text = slices.Grow(text, blockBytes)
+		n, err := io.ReadFull(r.r, text[len(text):][:blockBytes])
+		text, r.total = text[:len(text)+n], r.total+int64(n)
+		cut, last := len(text), errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		switch {
-		case b.total > MaxBytes:
-			return "", fmt.Errorf("the text is longer than the limit of %d GiB", MaxBytes>>30)
-		case errors.Is(err, io.EOF) && held == 0:
-			return "", io.EOF
-		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-			return b.take(len(b.buffer)), nil
+		case r.total > MaxBytes:
+			return fmt.Errorf("the text is longer than the limit of %d GiB", MaxBytes>>30)
+		case last:
 		case err != nil:
-			return "", err
-		}
-		// A final CR may be half of a CRLF, so it is no place to cut.
-		end := bytes.LastIndexAny(b.buffer[:len(b.buffer)-1], "\r\n") + 1
-		if end > 0 && b.buffer[end] == '\n' {
-			end++
-		}
-		if cut := outsideQuotes(b.buffer[:end]); cut > 0 {
-			return b.take(cut), nil
-		}
-		if len(b.buffer) > maxLineBytes {
-			if end == 0 {
-				return "", fmt.Errorf("a line is longer than the limit of %d MiB", maxLineBytes>>20)
+			return err
+		case len(text) <= maxLineBytes:
+			cut = outsideQuotes(wholeLines(text))
+		default: // a stray quote must not hold back the rest of the file
+			if cut = len(wholeLines(text)); cut == 0 {
+				return fmt.Errorf("a line is longer than the limit of %d MiB", maxLineBytes>>20)
 			}
-			return b.take(end), nil // a stray quote
+		}
+		if cut > 0 || last {
+			b.text, r.held = text[:cut], append(r.held[:0], text[cut:]...)
+			return nil
 		}
 	}
 }
 
-func (b *blockReader) take(n int) string {
-	text := string(b.buffer[:n])
-	b.buffer = b.buffer[:copy(b.buffer, b.buffer[n:])]
-	return text
+// wholeLines drops an unfinished last line. A final CR may be half of a CRLF, so it finishes none.
+func wholeLines(text []byte) []byte {
+	end := bytes.LastIndexAny(text[:len(text)-1], "\r\n") + 1
+	if end > 0 && text[end] == '\n' {
+		end++
+	}
+	return text[:end]
 }
 
 // outsideQuotes returns the length of the longest run of whole lines that leaves no quoted cell open.
@@ -80,26 +78,27 @@ func unixLines(text string) string {
 
 // block is the rows of a run of lines. Its line numbers count from its own start.
 type block struct {
-	x, y         []float64
-	marks        marks
-	bytes, lines int
-	lastRow      int   // the line of the last row read, or of err
-	err          error // reads on from "line N"
+	text    []byte
+	parsed  sync.WaitGroup
+	x, y    []float64
+	marks   marks
+	lines   int
+	lastRow int   // the line of the last row read, or of err
+	err     error // reads on from "line N"
 }
 
-func (l *layout) parseBlock(text string) *block {
-	b := &block{bytes: len(text)}
-	text = unixLines(text)
-	b.lines = strings.Count(text, "\n")
-	rows := min(b.lines, len(text)/len(l.names)) + 1
-	b.x, b.y = make([]float64, 0, rows*len(l.features)), make([]float64, 0, rows)
-	var cells []string
-	for s := newSplitter(text, l.separator); s.rest != "" && b.err == nil; {
-		line := s.lines + 1
-		cells = s.row(cells[:0])
-		b.err = l.parseRow(b, line, cells)
+func (l *layout) parseBlock(b *block) {
+	// The text is overwritten once the block is joined, so whatever outlives that must copy its part.
+	text := unsafe.String(unsafe.SliceData(b.text), len(b.text))
+	if strings.Count(text, "\r") != strings.Count(text, "\r\n") || strings.Contains(text, `"`) {
+		text = unixLines(text) // the splitter copes with plain CRLF, which saves a copy
 	}
-	return b
+	b.x, b.y, b.marks, b.lines = b.x[:0], b.y[:0], marks{}, 0
+	var cells []string
+	for s := newSplitter(text, l.separator); s.rest != "" && b.err == nil; b.lines = s.lines {
+		cells = s.row(cells[:0])
+		b.err = l.parseRow(b, b.lines+1, cells)
+	}
 }
 
 func (l *layout) parseRow(b *block, line int, cells []string) error {

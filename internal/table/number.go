@@ -30,6 +30,9 @@ var (
 
 // number reads a finite number with either decimal mark, and notes which it was.
 func (m *marks) number(cell string, line int) (float64, bool) {
+	if v, mark, ok := shortDecimal(cell); ok && (mark == 0 || mark == '.' && m.point.decimal || mark == ',' && m.comma.decimal) {
+		return v, true
+	}
 	cell = strings.TrimSpace(cell)
 	if !m.point.decimal && strings.IndexByte(cell, '.') >= 0 {
 		m.point.see(cell, line)
@@ -49,6 +52,30 @@ func (m *marks) number(cell string, line int) (float64, bool) {
 	return v, err == nil && math.Abs(v) <= math.MaxFloat64 && strings.IndexByte(cell, '_') < 0
 }
 
+// shortDecimal reads the commonest cells, such as -12.5, in a third of ParseFloat's time and to the same bits:
+// 15 digits and their power of ten are both exact, so their quotient is rounded once. The mark is 0 if there is none.
+func shortDecimal(cell string) (v float64, mark byte, ok bool) {
+	if cell == "" || len(cell) > 15 {
+		return 0, 0, false
+	}
+	first := 0
+	if cell[0] == '-' {
+		first = 1
+	}
+	var digits int64
+	decimals := 0
+	for i := first; i < len(cell); i++ {
+		if c := cell[i]; c-'0' < 10 {
+			digits = 10*digits + int64(c-'0')
+		} else if mark == 0 && i > first && (c == '.' || c == ',') {
+			mark, decimals = c, len(cell)-1-i
+		} else {
+			return 0, 0, false
+		}
+	}
+	return float64(1-2*first) * float64(digits) / math.Pow10(decimals), mark, len(cell) > first
+}
+
 func isNumber(cell string) bool {
 	_, ok := new(marks).number(cell, 0)
 	return ok
@@ -56,7 +83,7 @@ func isNumber(cell string) bool {
 
 func (m *mark) see(cell string, line int) {
 	if m.first.line == 0 {
-		m.first = sighting{line, cell}
+		m.first = sighting{line, strings.Clone(cell)}
 	}
 	m.decimal = m.decimal || !oneGroup.MatchString(cell)
 }

@@ -5,7 +5,7 @@ import "strings"
 // splitter cuts text into rows of cells without copying. It reads RFC 4180, and also what encoding/csv
 // either refuses or lets swallow the rows below: spaces around a quoted cell, and quotes that do not enclose one.
 type splitter struct {
-	rest      string // with LF line ends
+	rest      string // lines end in LF or, without quotes, in CRLF
 	separator byte
 	quotes    bool // the text has some
 	lines     int  // consumed so far
@@ -32,7 +32,7 @@ func (s *splitter) row(cells []string) []string {
 		}
 		end := strings.IndexByte(line, s.separator)
 		if end < 0 {
-			cells = append(cells, line)
+			cells = append(cells, strings.TrimSuffix(line, "\r"))
 			break
 		}
 		cells, line, s.rest = append(cells, line[:end]), line[end+1:], s.rest[end+1:]

@@ -75,12 +75,12 @@ func parse(r io.Reader, size int64, want Columns) (*Table, error) {
 		return nil, fmt.Errorf("the file is larger than the limit of %d GiB", MaxBytes>>30)
 	}
 	text := &blockReader{r: transform.NewReader(bufio.NewReaderSize(r, 1<<16), unicode.BOMOverride(transform.Nop))}
-	first, err := text.next()
-	if err != nil && !errors.Is(err, io.EOF) {
+	var first block
+	if err := text.fill(&first); err != nil {
 		return nil, err
 	}
-	first = unixLines(first)
-	head, err := findHeader(first, want.Target)
+	top := unixLines(string(first.text))
+	head, err := findHeader(top, want.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,8 @@ func parse(r io.Reader, size int64, want Columns) (*Table, error) {
 		return nil, err
 	}
 	b := builder{layout: l, table: l.emptyTable(), size: size, lines: head.lines}
-	if err := b.addAll(first[head.end:], text); err != nil {
+	first.text = []byte(top[head.end:])
+	if err := b.addAll(&first, text); err != nil {
 		return nil, err
 	}
 	return b.finish()
@@ -106,36 +107,41 @@ type builder struct {
 	lastRow int   // the line of the latest row
 }
 
-// addAll parses first and the rest of the text, a block on each core.
-func (b *builder) addAll(first string, text *blockReader) error {
-	var pending []chan *block
-	for next, more := first, true; more || len(pending) > 0; {
-		if more {
-			parsed := make(chan *block, 1)
-			go func(s string) { parsed <- b.parseBlock(s) }(next)
-			pending = append(pending, parsed)
-			var err error
-			if next, err = text.next(); err != nil && !errors.Is(err, io.EOF) {
+// addAll parses first and the rest of the text, a block on each core. Blocks are used again:
+// as garbage they would double the memory of a large table.
+func (b *builder) addAll(first *block, text *blockReader) error {
+	var pending []*block
+	for next := first; ; {
+		started := next
+		started.parsed.Go(func() { b.parseBlock(started) })
+		pending, next = append(pending, started), new(block)
+		if len(pending) > 2*runtime.GOMAXPROCS(0) {
+			next, pending = pending[0], pending[1:]
+			if err := b.add(next); err != nil {
 				return err
 			}
-			more = err == nil
 		}
-		if !more || len(pending) > 2*runtime.GOMAXPROCS(0) {
-			if err := b.add(<-pending[0]); err != nil {
-				return err
-			}
-			pending = pending[1:]
+		if err := text.fill(next); err != nil {
+			return err
+		}
+		if len(next.text) == 0 {
+			break
+		}
+	}
+	for _, p := range pending {
+		if err := b.add(p); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (b *builder) add(p *block) error {
-	if p.err != nil {
+	if p.parsed.Wait(); p.err != nil {
 		return fmt.Errorf("line %d%w", b.lines+p.lastRow, p.err)
 	}
 	t, width := b.table, len(b.features)
-	b.read += int64(p.bytes)
+	b.read += int64(len(p.text))
 	rows := len(t.Y) + len(p.y)
 	// Projecting to the end of the file allocates once, and refuses an oversized file at its start.
 	projected := float64(rows) * max(1, float64(b.size)/float64(max(1, b.read)))
@@ -143,8 +149,12 @@ func (b *builder) add(p *block) error {
 		return fmt.Errorf("about %.3g rows of %d columns pass the limit of %d values", projected, width+1, MaxValues)
 	}
 	if rows > cap(t.Y) {
-		room := int(min(1.05*projected, float64(MaxValues/(width+1)))) - len(t.Y)
-		t.X, t.Y = slices.Grow(t.X, room*width), slices.Grow(t.Y, room)
+		room := int(min(1.05*projected, float64(MaxValues/(width+1))))
+		if b.size == 0 {
+			room *= 2 // a pipe gives nothing to project from
+		}
+		// slices.Grow would clear the gigabytes first, while every other core waits.
+		t.X, t.Y = append(make([]float64, 0, room*width), t.X...), append(make([]float64, 0, room), t.Y...)
 	}
 	t.X, t.Y = append(t.X, p.x...), append(t.Y, p.y...)
 	b.marks.merge(p.marks, b.lines)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -136,7 +137,7 @@ func TestBadInputIsNamed(t *testing.T) {
 }
 
 func TestRowsAndLineNumbersSurviveBlockBoundaries(t *testing.T) {
-	const rows = 150_000
+	const rows = 400_000 // enough to use blocks again
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		var text strings.Builder
 		text.WriteString("x,note,y" + end)
@@ -174,6 +175,17 @@ func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
 		for _, form := range []string{text.String(), strings.NewReplacer(",", ";", ".", ",").Replace(text.String())} {
 			if got, err := Parse("test", []byte(form), Columns{}); err != nil || !slices.Equal(got.X, values) {
 				t.Fatalf("%q: got %v, %v", form, got, err)
+			}
+		}
+	})
+}
+
+func TestShortDecimalsEqualParseFloat(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, cell := range rapid.SliceOfN(rapid.StringMatching(`-?[0-9]{0,9}[.-]?[0-9]{0,9}`), 50, 50).Draw(t, "cells") {
+			want, err := strconv.ParseFloat(cell, 64)
+			if got, _, ok := shortDecimal(cell); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
+				t.Fatalf("%q: got %v, want %v, %v", cell, got, want, err)
 			}
 		}
 	})
