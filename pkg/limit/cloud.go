@@ -33,14 +33,19 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 	clouds, to := make([]Cloud, len(p.clock)), projector{space: p.space, onto: s.Projection}
 	keep := func(i int, law field.Nodes, normError float64) {
 		law = finite(p.space, law)
-		clouds[i] = Cloud{to.project(law.Rows), law.Weights, normError}
+		rows, offset := to.project(law.Rows), -s.Points[i].MeanNorm
+		for j, weight := range law.Weights {
+			offset += weight * rows[j*s.Projection.Width()+normColumn]
+		}
+		clouds[i] = Cloud{rows, law.Weights, normError + math.Abs(offset)}
 	}
 	if s.finest.path != nil {
-		p.follow(job, s.quick, p.clock, keep)
+		s.follow(job, s.finest, s.quick, p.clock, keep)
 	} else {
 		// A grid does not hold ρ₀, which may be all at one point.
 		zeros, _ := slices.BinarySearch(p.clock, math.SmallestNonzeroFloat64)
-		p.follow(job, detail{path: &transport.Path{}}, p.clock[:zeros], keep)
+		still := detail{path: &transport.Path{}}
+		s.follow(job, still, still, p.clock[:zeros], keep)
 		for i := zeros; i < len(clouds) && job.Err() == nil; i++ {
 			law, normError := s.finest.law(i)
 			keep(i, law, normError)
@@ -67,15 +72,16 @@ func (p *problem) cloudSize() int {
 }
 
 // follow replays points of ρ₀, as many as are affordable, and shows them at each time.
-func (p *problem) follow(job *work.Job, run detail, clock []float64, keep func(int, field.Nodes, float64)) {
-	if p.start != nil && p.space.Head() <= transport.MaxPolarHead && len(p.start.Continuous()) == 1 {
-		p.followLines(job, run, clock, keep)
+// Many points take the quick run, and a few the finest.
+func (s *Solution) follow(job *work.Job, finest, run detail, clock []float64, keep func(int, field.Nodes, float64)) {
+	p := s.problem
+	if p.start == nil {
+		run = finest
+	} else if p.space.Head() <= transport.MaxPolarHead && len(p.start.Continuous()) == 1 {
+		p.followLines(job, finest, clock, keep)
 		return
 	}
-	budget := cloudBudget * p.Effort
-	if !p.reduced() {
-		budget *= 8
-	}
+	budget := max(cloudBudget*p.Effort, s.spent/4)
 	size := int(min(max(budget/run.path.RowCost, 4*minCloud), float64(p.cloudSize()))) &^ 3
 	law, exact := field.Nodes{}, true
 	switch {

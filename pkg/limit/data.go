@@ -114,7 +114,7 @@ func (e *expansion) withKnobs() *expansion {
 	}
 	e.first = e.orders("order", e.reduced.Head(), norms, e.target != nil)
 	if !e.symmetric && e.reduced.Head() == 0 { // the labels are constant in each class
-		e.first = ladder{refine.Knob{Exact: true}, []int{0}}
+		e.first = ladder{refine.Knob{Name: "order", Exact: true}, []int{0}}
 	}
 	return e
 }
@@ -142,7 +142,11 @@ func (e *expansion) field(job *work.Job, n int) (field.Field, error) {
 		e.classes = []field.Class{class}
 	}
 	if e.symmetric {
-		return field.NewHermite(e.reduced, e.model.Activation, e.classes, e.first.value()), nil
+		f := field.NewHermite(e.reduced, e.model.Activation, e.classes, e.first.value())
+		if !e.model.Train.B && constant(e.model.Init.B) {
+			f.FixBias(e.model.Init.B.Mean)
+		}
+		return f, nil
 	}
 	return field.NewFinite(e.reduced, e.model.Activation, e.classes, field.Orders{Labels: e.first.value(), Network: e.network.value()}, n), nil
 }

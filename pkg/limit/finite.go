@@ -90,7 +90,7 @@ func newNetwork(ctx context.Context, m *particles.Model, rows, times []float64, 
 	job, pilot := work.NewJob(ctx, o.Threads), min(pilotRows, p.model.N)
 	if knobs := p.data.knobs(); slices.ContainsFunc(knobs, func(k *refine.Knob) bool { return k.Level < k.Top }) {
 		budget := patience * p.Effort * float64(pilot) / float64(p.model.N)
-		goal := refine.Goal{Tolerance: max(p.Tolerance, pilotTolerance), Budget: budget, Patience: budget, Overdraft: generalBudget / budget}
+		goal := refine.Goal{Tolerance: max(p.Tolerance, pilotTolerance), Budget: budget, First: generalBudget}
 		if _, err = refine.Run(job, knobs, goal, func() (refine.Table, struct{}, error) { return p.pilot(job, pilot) }); err != nil {
 			return nil, explain(err)
 		}
@@ -116,7 +116,7 @@ func (n *network) sharpen(integrate func(ode.Control) ([][]float64, error)) ([][
 		time.Level = 2
 	}
 	budget := n.job.Spent + reducedBudget*n.Effort
-	goal := refine.Goal{Tolerance: min(n.Tolerance, n.epsilon/20), Budget: budget, Patience: budget, Overdraft: 10}
+	goal := refine.Goal{Tolerance: min(n.Tolerance, n.epsilon/20), Budget: budget, First: 10 * budget}
 	result, err := refine.Run(n.job, []*refine.Knob{time}, goal, func() (refine.Table, [][]float64, error) {
 		states, err := integrate(n.control(time.Level))
 		if err != nil {

@@ -60,6 +60,7 @@ type Solution struct {
 
 	problem       *problem
 	finest, quick detail
+	spent         float64
 
 	cloudLock sync.Mutex
 	clouds    []Cloud
@@ -77,7 +78,7 @@ func Solve(ctx context.Context, m *particles.Model, times []float64, o Options) 
 	if err != nil {
 		return nil, explain(err)
 	}
-	s := &Solution{Solver: name, Converged: true, problem: p, finest: result.Detail, quick: result.Quick}
+	s := &Solution{Solver: name, Converged: true, problem: p, finest: result.Detail, quick: result.Quick, spent: job.Spent}
 	s.Projection, s.Axes = p.view()
 	for i, v := range result.Values {
 		errs := result.Errors[i]

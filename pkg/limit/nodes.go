@@ -7,6 +7,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // nodes is a quadrature of ρ₀ with knobs for its accuracy. A mesh, if any, goes on refining during the run.
@@ -31,7 +32,9 @@ func (p *problem) nodes() nodes {
 		return nodes{[]*refine.Knob{&count.Knob}, func() (field.Nodes, *transport.Mesh) { return p.scatter(count.value()), nil }}
 	}
 	// Over rows, a kinked unit's drift is rough everywhere, and a mesh has nowhere to gather.
-	if axes := len(p.start.Continuous()); axes == 1 || axes == 2 && !p.rough() {
+	// Under a cubic, new nodes could run off to infinity before the residual answers them.
+	cubic := p.model.Activation.Kind == particles.Polynomial && len(p.model.Activation.Coefficients) > 3
+	if axes := len(p.start.Continuous()); !cubic && (axes == 1 || axes == 2 && !p.rough()) {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()

@@ -41,12 +41,19 @@ func (n *noisy) extrapolate(run diffuse.Run, start field.Nodes, parts int, keep 
 		}
 	}
 	table = make(refine.Table, len(n.clock))
-	err = run.Do(n.job, fresh(), n.ends, parts, func(i int, law field.Nodes) { table[i] = summarise(n.job, n.space, run.Field, law) })
+	look := func(i int, law field.Nodes) []float64 {
+		values := summarise(n.job, n.space, run.Field, law)
+		if grid, ok := run.Medium.(*diffuse.Grid); ok && n.clock[i] > 0 {
+			values[1] = grid.MeanNorm(n.job, law)
+		}
+		return values
+	}
+	err = run.Do(n.job, fresh(), n.ends, parts, func(i int, law field.Nodes) { table[i] = look(i, law) })
 	if err != nil {
 		return nil, err
 	}
 	return table, run.Do(n.job, fresh(), n.ends, 2*parts, func(i int, law field.Nodes) {
-		for j, fine := range summarise(n.job, n.space, run.Field, law) {
+		for j, fine := range look(i, law) {
 			table[i][j] = fine + (fine-table[i][j])/3
 		}
 		table[i][0] = max(table[i][0], 0)
@@ -76,7 +83,7 @@ func (n *noisy) grid(columns []int) ([]*refine.Knob, solveFunc) {
 		table, err := n.extrapolate(diffuse.Run{Dynamics: dynamics, Medium: medium, Control: control}, start, 1<<time.Level,
 			func(i int, law field.Nodes) { laws[i] = law })
 		perAxis := math.Pow(float64(n.cloudSize()), 1/float64(len(columns)))
-		factor := max(int(perAxis)/points.value(), 1) | 1
+		factor := max(int(perAxis)/points.value(), 1)
 		return table, detail{law: func(i int) (field.Nodes, float64) { return medium.Refine(laws[i], factor) }}, err
 	}
 }

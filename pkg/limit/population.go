@@ -3,6 +3,7 @@ package limit
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -100,13 +101,12 @@ func populationData(m *particles.Model, rows []float64, tolerance float64) (data
 }
 
 func expect(ctx context.Context, m *particles.Model, rows []float64, of func(*work.Job, field.Field, field.Nodes) []float64) ([]float64, error) {
-	goal := refine.Goal{Tolerance: 1e-9, Budget: 2e9, Patience: 2e9}
+	goal := refine.Goal{Tolerance: 1e-9, Budget: 2e9, First: math.Inf(1)}
 	d, err := populationData(m, rows, goal.Tolerance)
 	if err != nil {
 		return nil, err
 	}
 	job, law := work.NewJob(ctx, 0), transport.Equal(rows, m.Width())
-	goal.Overdraft = 1e6 // the caller asked for this many rows
 	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, struct{}, error) {
 		f, err := d.field(job, len(law.Weights))
 		if err != nil {

@@ -64,16 +64,29 @@ func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err
 
 // Budgets, in the units of package work.
 const (
-	reducedBudget = 25e9
+	reducedBudget = 20e9
 	generalBudget = 50e9
-	patience      = 2.5e9
+	patience      = 3.5e9
 )
 
 func (p *problem) goal(solver string) refine.Goal {
-	if solver == "general" || solver == "langevin" {
-		return refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, Patience: generalBudget * p.Effort, Overdraft: 3}
+	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: 3 * generalBudget * max(p.Effort, 1)}
+	_, table := p.data.(*sums)
+	switch {
+	case solver == "langevin":
+		goal.Growth = 300 * p.Effort
+	case table:
+		goal.Growth = 3000 * p.Effort
+	case solver != "general":
+		goal.Budget = reducedBudget * p.Effort
+	default:
+		return goal
 	}
-	return refine.Goal{Tolerance: p.Tolerance, Budget: reducedBudget * p.Effort, Patience: patience * p.Effort, Overdraft: 6}
+	// The last digit of the default tolerance is not worth a long wait, but one that was asked for is.
+	if p.Tolerance >= DefaultTolerance {
+		goal.Enough, goal.Patience = 10*DefaultTolerance, patience*p.Effort
+	}
+	return goal
 }
 
 // reduced reports whether the problem has been cut to a few coordinates by its symmetry.
@@ -111,11 +124,12 @@ func (p *problem) dynamics(f field.Field) *transport.Dynamics {
 	return &transport.Dynamics{Space: p.space, Field: f, Train: p.model.Train, Decay: p.model.Decay}
 }
 
+func constant(law particles.Law) bool { return law.Kind == particles.Constant || law.Scale == 0 }
+
 // hasCusp reports whether every particle of a reduced problem keeps its bias on a kink of the unit.
 func (p *problem) hasCusp() bool {
 	m := p.model
-	fixed := !m.Train.B && (m.Init.B.Kind == particles.Constant || m.Init.B.Scale == 0)
-	return p.reduced() && fixed && m.Train.W && m.Init.W.Scale != 0 && slices.Contains(field.Kinks(m.Activation), m.Init.B.Mean)
+	return p.reduced() && !m.Train.B && constant(m.Init.B) && m.Train.W && m.Init.W.Scale != 0 && slices.Contains(field.Kinks(m.Activation), m.Init.B.Mean)
 }
 
 // control returns the time stepping at a level. The least number of steps grows too, so that no
@@ -141,7 +155,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
 	}
 	return name, slices.Concat([]*refine.Knob{time}, p.data.knobs(), quadrature.knobs), func() (refine.Table, detail, error) {
 		law, mesh := quadrature.make()
-		if len(law.Rows) > 2*maxNodeNumbers {
+		if len(law.Weights) > 4*p.mostNodes() {
 			return nil, detail{}, work.ErrSpent
 		}
 		job.Spent += 40 * float64(len(law.Rows))

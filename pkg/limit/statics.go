@@ -30,7 +30,6 @@ func LeastRisk(ctx context.Context, m *particles.Model, o Options) (float64, err
 }
 
 func isotropic(m *particles.Model) bool {
-	constant := func(law particles.Law) bool { return law.Kind == particles.Constant || law.Scale == 0 }
 	return m.Data.Kind == samples.TwoGaussians && m.Data.Informative == m.Data.Dim && m.Train == particles.Groups{W: true} &&
 		m.Init.Rows == nil && constant(m.Init.A) && constant(m.Init.B)
 }
@@ -45,8 +44,7 @@ func bestLaw(job *work.Job, m *particles.Model, o Options) (float64, field.Nodes
 	}
 	space, classes := twoGaussians(m.Data)
 	orders := (&expansion{model: m}).orders("order", 0, 1, false)
-	budget := patience / 5 * o.Effort
-	goal := refine.Goal{Tolerance: o.Tolerance, Budget: budget, Patience: budget, Overdraft: math.Inf(1)}
+	goal := refine.Goal{Tolerance: o.Tolerance, Budget: 0.5e9 * o.Effort, First: math.Inf(1)}
 	result, err := refine.Run(job, []*refine.Knob{&orders.Knob}, goal, func() (refine.Table, field.Nodes, error) {
 		risk, law := bestNorms(job, field.NewHermite(space, m.Activation, classes, orders.value()), m.Init.A.Mean, m.Init.B.Mean)
 		return refine.Table{{risk}}, law, job.Err()

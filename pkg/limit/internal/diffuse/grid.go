@@ -2,7 +2,6 @@ package diffuse
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -182,78 +181,4 @@ func (g *Grid) appendAt(rows []float64, law field.Nodes, lines []line, indices .
 		rows[len(rows)-width+g.columns[axis]] = l.first + indices[axis]*l.spacing
 	}
 	return rows
-}
-
-// Refine turns a law that Diffuse returned into one with positive weights, on a grid that is
-// finer by an odd factor. It also returns an estimate of the W2 distance that this leaves to the truth.
-func (g *Grid) Refine(law field.Nodes, factor int) (fine field.Nodes, distance float64) {
-	width := g.Space.Width()
-	lines, indices := make([]line, len(g.columns)), make([][]int, 2)
-	for axis, column := range g.columns {
-		values := make([]float64, len(law.Weights))
-		for i := range values {
-			values[i] = law.Rows[i*width+column]
-		}
-		lines[axis], indices[axis] = recoverLine(values, g.points)
-		distance = max(distance, lines[axis].spacing)
-	}
-	// Interpolating the masses is the transpose of sharing them out.
-	size, rowCount := (g.points+2*stencil)*factor, 1
-	if len(lines) == 2 {
-		rowCount = size
-	}
-	kernel, masses, negative := refinementKernel(factor), make([]float64, size*rowCount), 0.0
-	for i, weight := range law.Weights {
-		negative -= min(weight, 0)
-		from, across, top := indices[0][i]*factor, []float64{1}, 0
-		if len(lines) == 2 {
-			across, top = kernel, indices[1][i]*factor
-		}
-		for j, share := range across {
-			floats.AddScaled(masses[(top+j)*size+from:][:len(kernel)], weight*share, kernel)
-		}
-	}
-	least := 1e-7 * floats.Max(masses)
-	for i, mass := range masses {
-		if mass > least {
-			at := func(index int) float64 { return float64(index)/float64(factor) - stencil/2 }
-			fine.Rows, fine.Weights = g.appendAt(fine.Rows, law, lines, at(i%size), at(i/size)), append(fine.Weights, mass)
-		}
-	}
-	for i := range fine.Rows {
-		if i%width >= g.Space.FirstBlock() {
-			fine.Rows[i] = math.Abs(fine.Rows[i])
-		}
-	}
-	floats.Scale(1/floats.Sum(fine.Weights), fine.Weights)
-	return fine, distance * (0.3/float64(factor) + 2*math.Sqrt(negative))
-}
-
-// recoverLine finds the line on which the values lie, and their indices along it.
-func recoverLine(values []float64, points int) (line, []int) {
-	distinct := slices.Compact(slices.Sorted(slices.Values(values)))
-	l := line{first: distinct[0], points: points}
-	for i := 1; i < len(distinct); i++ {
-		if gap := distinct[i] - distinct[i-1]; i == 1 || gap < l.spacing {
-			l.spacing = gap
-		}
-	}
-	indices := make([]int, len(values))
-	for i, x := range values {
-		if l.spacing > 0 {
-			indices[i] = int(math.Round((x - l.first) / l.spacing))
-		}
-	}
-	return l, indices
-}
-
-// refinementKernel samples the interpolant of a unit mass at steps of 1/factor.
-func refinementKernel(factor int) []float64 {
-	unit, kernel := line{spacing: 1, points: 2*stencil + 1}, make([]float64, stencil*factor)
-	for i := range kernel {
-		weights := make([]float64, unit.points)
-		unit.spread(stencil/2+float64(i)/float64(factor), 1, weights)
-		kernel[i] = weights[stencil]
-	}
-	return kernel
 }

@@ -34,6 +34,7 @@ type Hermite struct {
 	basis   *basis
 	target  []float64 // y in the basis, class by class, so that R = floor + ‖target − ŷ‖²/classes
 	floor   float64
+	idle    []bool // the degrees that no particle has
 
 	// What multiplies the slopes in the four parts of a drift, for n = 1 … order.
 	alongU, inValue, inBias, inNorm []float64
@@ -46,7 +47,7 @@ func NewHermite(s Space, activation particles.Activation, classes []Class, order
 }
 
 func newHermite(s Space, activation particles.Activation, classes []Class, b *basis) *Hermite {
-	h := &Hermite{space: s, classes: classes, basis: b}
+	h := &Hermite{space: s, classes: classes, basis: b, idle: make([]bool, b.order+1)}
 	h.unit = newUnit(activation, h.basis.order)
 	for _, class := range classes {
 		target, labels := make([]float64, len(h.basis.weights)), class.Labels
@@ -62,6 +63,20 @@ func newHermite(s Space, activation particles.Activation, classes []Class, b *ba
 	}
 	h.scratch.New = func() any { return h.newBatch() }
 	return h
+}
+
+// FixBias promises that every particle keeps the given bias, whose drift is then not wanted.
+// A unit that is odd or even about it, but for a line, lacks every other degree.
+func (h *Hermite) FixBias(bias float64) {
+	var r, b lanes.Row
+	for l := range r {
+		r[l], b[l] = math.Pow(1.5, float64(l-lanes.Width/2)), bias
+	}
+	e := h.unit.newExpansion()
+	h.unit.expand(&r, &b, &e)
+	for n := 1; n < len(h.idle); n++ {
+		h.idle[n] = e.slopes[n-1] == lanes.Row{} && e.slopes[n+1] == lanes.Row{}
+	}
 }
 
 // batch is up to lanes.Width rows as one class sees them.
@@ -141,7 +156,10 @@ func (h *Hermite) cost(rows, passes int) float64 {
 		calls += g.powers
 	}
 	size := len(h.basis.weights)
-	pass := 0.05*float64(size) + 0.14*float64(calls) + 0.2*float64(h.basis.order)
+	pass := 0.04*float64(size) + 0.14*float64(calls) + 0.2*float64(h.basis.order)
+	if h.basis.degree == 1 && (h.idle[h.basis.order] || h.idle[max(h.basis.order-1, 0)]) {
+		pass *= 0.6
+	}
 	if !h.basis.tail && passes > 1 {
 		pass *= float64(h.basis.grades[len(h.basis.grades)-1].offset+1) / float64(size)
 	}
@@ -181,7 +199,9 @@ func (h *Hermite) accumulate(t *batch, weights, sums []float64) {
 	for p := range h.basis.grades {
 		g, monomials := &h.basis.grades[p], h.ascend(t, p)
 		for m := range g.powers {
-			lanes.Dots(g.at(sums, m), monomials, &c[h.basis.degree*p+2*m], &t.tail[m])
+			if n := h.basis.degree*p + 2*m; !h.idle[n] {
+				lanes.Dots(g.at(sums, m), monomials, &c[n], &t.tail[m])
+			}
 		}
 	}
 }
@@ -226,7 +246,9 @@ func (h *Hermite) evaluate(t *batch, derivatives [][]float64) {
 		for j, derivative := range derivatives {
 			powers, degree := h.basis.reach(j, p)
 			for m := range powers {
-				lanes.Combine(&t.byDegree[j][h.basis.degree*p+2*m+degree], &t.tail[m], monomials, g.at(derivative, m))
+				if n := h.basis.degree*p + 2*m + degree; !h.idle[n] {
+					lanes.Combine(&t.byDegree[j][n], &t.tail[m], monomials, g.at(derivative, m))
+				}
 			}
 		}
 	}

@@ -83,7 +83,7 @@ type point struct {
 
 func (t *Target) newProjection(order, pass int) *projection {
 	return &projection{
-		Target: t, order: order, radius: min(7+0.4*float64(pass), 14),
+		Target: t, order: order, radius: 7 + 0.4*float64(pass),
 		spacing: 2 * math.Pi / (math.Sqrt(float64(order)) + 5) / math.Pow(finer, float64(pass)),
 	}
 }

@@ -1,4 +1,4 @@
-// Package lanes does arithmetic on rows of 32 numbers, with AVX2 where the processor has it.
+// Package lanes does arithmetic on rows of 32 numbers, with AVX2 or AVX-512 where the processor has them.
 // In the formulas, ∘ multiplies lane by lane.
 package lanes
 

@@ -2,8 +2,13 @@ package lanes
 
 import "golang.org/x/sys/cpu"
 
-// Each routine jumps to its twin in Go unless this is set.
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA //nolint:unused // the assembly reads it
+// The assembly reads these. Without AVX2 each routine jumps to its twin in Go.
+//
+//nolint:unused
+var (
+	hasAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+	hasAVX512 = cpu.X86.HasAVX512F
+)
 
 //go:noescape
 func combine(y, x *Row, rows []Row, c []float64)

@@ -1,7 +1,9 @@
 #include "textflag.h"
 
-// A Row is eight registers. EACH applies OP(offset, register) to all of them.
+// A Row is eight registers, or four wide ones. EACH applies OP(offset, register) to all of them.
 #define EACH(OP) OP(0, Y0); OP(32, Y1); OP(64, Y2); OP(96, Y3); OP(128, Y4); OP(160, Y5); OP(192, Y6); OP(224, Y7)
+#define EACH_WIDE(OP) OP(0, Z0); OP(64, Z1); OP(128, Z2); OP(192, Z3)
+#define IF_WIDE(label) CMPB ·hasAVX512(SB), $0; JNE label
 #define OR_ELSE(twin) CMPB ·hasAVX2(SB), $0; JNE 2(PC); JMP twin(SB)
 
 #define ZERO(o, R) VXORPD R, R, R
@@ -10,6 +12,9 @@
 #define ADD_SCALED(o, R) VFMADD231PD o(SI), Y8, R
 #define TIMES_X_PLUS_Y(o, R) VMOVUPD o(DX), Y8; VFMADD213PD o(DI), Y8, R
 #define ADD_PRODUCT(o, R) VMULPD o(DX), Y8, Y9; VFMADD231PD o(SI), Y9, R
+#define ZERO_WIDE(o, R) VPXORQ R, R, R
+#define ADD_SCALED_WIDE(o, R) VFMADD231PD o(SI), Z8, R
+#define TIMES_X_PLUS_Y_WIDE(o, R) VMOVUPD o(DX), Z8; VFMADD213PD o(DI), Z8, R
 #define TIMES(o, R) VMULPD o(DX), R, R
 #define STORE_PRODUCT(o, R) VMULPD o(SI), R, Y8; VMOVUPD Y8, o(DI)
 
@@ -21,6 +26,7 @@ TEXT ·combine(SB), NOSPLIT, $0-64
 	MOVQ rows_base+16(FP), SI
 	MOVQ c_base+40(FP), BX
 	MOVQ c_len+48(FP), CX
+	IF_WIDE(wide)
 	EACH(ZERO)
 	JMP  test
 
@@ -35,6 +41,24 @@ test:
 	JGE  loop
 	EACH(TIMES_X_PLUS_Y)
 	EACH(STORE)
+	VZEROUPPER
+	RET
+
+wide:
+	EACH_WIDE(ZERO_WIDE)
+	JMP wideTest
+
+wideLoop:
+	VBROADCASTSD (BX), Z8
+	EACH_WIDE(ADD_SCALED_WIDE)
+	ADDQ $256, SI
+	ADDQ $8, BX
+
+wideTest:
+	DECQ CX
+	JGE  wideLoop
+	EACH_WIDE(TIMES_X_PLUS_Y_WIDE)
+	EACH_WIDE(STORE)
 	VZEROUPPER
 	RET
 
@@ -63,6 +87,17 @@ test:
 	VZEROUPPER
 	RET
 
+// FINISH_DOT adds the lanes of Y8 to out, and moves on to the next row.
+#define FINISH_DOT \
+	VEXTRACTF128 $1, Y8, X9;   \
+	VADDPD       X9, X8, X8;   \
+	VUNPCKHPD    X8, X8, X9;   \
+	VADDSD       (BX), X8, X8; \
+	VADDSD       X9, X8, X8;   \
+	VMOVSD       X8, (BX);     \
+	ADDQ         $256, SI;     \
+	ADDQ         $8, BX
+
 // func dots(out []float64, rows []Row, x, z *Row)
 TEXT ·dots(SB), NOSPLIT, $0-64
 	OR_ELSE(·dotsGo)
@@ -71,6 +106,7 @@ TEXT ·dots(SB), NOSPLIT, $0-64
 	MOVQ rows_base+24(FP), SI
 	MOVQ x+48(FP), DI
 	MOVQ z+56(FP), DX
+	IF_WIDE(wide)
 	EACH(LOAD)
 	EACH(TIMES)
 	JMP  test
@@ -85,18 +121,31 @@ loop:
 	VFMADD231PD  192(SI), Y6, Y8
 	VFMADD231PD  224(SI), Y7, Y9
 	VADDPD       Y9, Y8, Y8
-	VEXTRACTF128 $1, Y8, X9
-	VADDPD       X9, X8, X8
-	VUNPCKHPD    X8, X8, X9
-	VADDSD       (BX), X8, X8
-	VADDSD       X9, X8, X8
-	VMOVSD       X8, (BX)
-	ADDQ         $256, SI
-	ADDQ         $8, BX
+	FINISH_DOT
 
 test:
 	DECQ CX
 	JGE  loop
+	VZEROUPPER
+	RET
+
+wide:
+	EACH_WIDE(LOAD)
+	EACH_WIDE(TIMES)
+	JMP wideTest
+
+wideLoop:
+	VMULPD        (SI), Z0, Z8
+	VFMADD231PD   64(SI), Z1, Z8
+	VFMADD231PD   128(SI), Z2, Z8
+	VFMADD231PD   192(SI), Z3, Z8
+	VEXTRACTF64X4 $1, Z8, Y9
+	VADDPD        Y9, Y8, Y8
+	FINISH_DOT
+
+wideTest:
+	DECQ CX
+	JGE  wideLoop
 	VZEROUPPER
 	RET
 

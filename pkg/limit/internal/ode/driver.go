@@ -43,7 +43,7 @@ type Driver struct {
 
 const (
 	checkEvery = 16 // steps between estimates of the fastest decay
-	maxStages  = 200
+	maxStages  = 800
 )
 
 // Advance tries steps from U until one is accurate, and leaves it for At and Accept. The last
@@ -80,7 +80,7 @@ func (d *Driver) Advance() (Step, error) {
 func (d *Driver) plan() Step {
 	h, scheme := min(d.H, d.End/d.Steps), d.Scheme
 	if d.rate > 0 {
-		h = min(h, maxStages*maxStages/(1.54*d.rate))
+		h = min(h, maxStages*maxStages/(1.54*d.rate)/d.Steps)
 		scheme = Scheme{stages: 2 + int(math.Sqrt(1.54*h*d.rate))}
 	}
 	if d.U+1.01*h >= d.End {
@@ -97,9 +97,10 @@ func (d *Driver) checkStiffness() {
 	}
 	rate := d.fastestDecay()
 	limit := d.Scheme.tableau.stable / rate
+	// Where the slope jumps the estimate is far too high, and the steps that worked show it.
 	switch {
-	case d.rate == 0 && d.H > 0.6*limit,
-		d.rate > 0 && float64(d.plan().stages)/d.H < float64(d.Scheme.Evaluations())/limit:
+	case d.rate == 0 && d.H > 0.6*limit && d.H < 2*limit,
+		rate < 3*d.rate && float64(d.plan().stages)/d.H < float64(d.Scheme.Evaluations())/limit:
 		d.rate = 1.3 * rate
 	default:
 		d.rate, d.nextCheck = 0, d.nextCheck+d.count/4

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
@@ -33,9 +35,12 @@ type Knob struct {
 type Goal struct {
 	Tolerance float64
 	Budget    float64 // work in all
-	Patience  float64 // work in all, once the error is within ten times the tolerance
-	// Overdraft times the budget is allowed for the first turn of each knob, without which there is no estimate.
-	Overdraft float64
+	First     float64 // work in all until each knob has had one turn, without which there is no estimate
+	// If Growth is set, the budget is at most that many times the first run: a small problem is
+	// refined as far as a middling one, and no further.
+	Growth float64
+	// If Enough is set, the budget falls to Patience once the error is below it.
+	Enough, Patience float64
 }
 
 // Scale is what the tolerance is multiplied by for a quantity: large ones are held to a relative error.
@@ -72,14 +77,17 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		past = append(past, best)
 		return nil
 	}
-	job.Allowed = goal.Overdraft * goal.Budget
+	job.Allowed = goal.First
 	if err := turn(nil); err != nil {
 		return best, err
+	}
+	if goal.Growth > 0 {
+		goal.Budget = min(goal.Budget, goal.Growth*cost)
 	}
 	for {
 		k, share := choose(knobs, best.Values, goal, job.Spent, cost)
 		if Debug != nil {
-			Debug(k, share, job.Spent, cost, best.Values)
+			Debug(k, share, job.Spent, cost, best.Values, total(knobs, best.Values), knobs)
 		}
 		if k == nil {
 			break
@@ -96,6 +104,12 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		}
 	}
 	best.Errors = total(knobs, best.Values)
+	if largest(best.Errors, best.Values) > max(goal.Tolerance, goal.Enough) {
+		// A solver that ran out of work may not have reached the rates that the estimate counts on.
+		for _, row := range best.Errors {
+			floats.Scale(2, row)
+		}
+	}
 	best.Quick = past[slices.IndexFunc(past, func(early Result[T]) bool {
 		return largest(change(early.Values, best.Values), best.Values) <= quickError
 	})].Detail
@@ -103,7 +117,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 	return best, job.Err()
 }
 
-var Debug func(k *Knob, share, spent, cost float64, values Table)
+var Debug func(k *Knob, share, spent, cost float64, values, errs Table, knobs []*Knob)
 
 // choose returns the knob to turn next, or nil.
 func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *Knob, share float64) {
@@ -112,10 +126,9 @@ func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *
 			return k, 0
 		}
 	}
-	excess := largest(total(knobs, values), values) / goal.Tolerance
-	budget := goal.Budget
-	if excess <= 10 {
-		budget = goal.Patience
+	worst, budget := largest(total(knobs, values), values), goal.Budget
+	if worst <= goal.Enough {
+		budget = min(budget, goal.Patience)
 	}
 	var beyondReach float64
 	for _, k := range knobs {
@@ -126,7 +139,7 @@ func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *
 			next, share = k, own
 		}
 	}
-	if excess <= 1 || share < beyondReach/3 {
+	if worst <= goal.Tolerance || share < beyondReach/3 {
 		return nil, share
 	}
 	return next, share
@@ -199,19 +212,21 @@ func total(knobs []*Knob, values Table) Table {
 func (k *Knob) factors(values Table) []float64 {
 	n := len(k.changes)
 	if k.Random {
-		return []float64{2, 1.4, 1, 0.7}
+		return []float64{1.5, 1, 0.7, 0.5}
 	}
 	if n < 2 {
 		return []float64{2}
 	}
 	ratio := func(age int) float64 {
-		return largest(k.changes[n-1-age], values) / (largest(k.changes[n-2-age], values) + 1e-300)
+		return min(largest(k.changes[n-1-age], values)/(largest(k.changes[n-2-age], values)+1e-300), 0.6)
 	}
 	// Changes that fall by q a turn leave q/(1−q) of the last. One that fell much faster than the
-	// one before may have done so by chance, and what that one foretold counts too.
-	q, foretold := min(ratio(0), 0.6), 0.1
+	// one before may have done so by chance, so what that one foretold counts too.
+	q, before := ratio(0), 0.15
+	least := 1.5
 	if n > 2 {
-		foretold = min(ratio(1), 0.6)
+		before = ratio(1)
+		least = min(least, max(0.5, 5*before))
 	}
-	return []float64{max(1, 2*q/(1-q)), foretold * foretold / (1 - foretold)}
+	return []float64{max(least, 3*q/(1-q)), 1.5 * before * before / (1 - before)}
 }

@@ -52,22 +52,22 @@ func (s *System) scales(rows []float64) (outer, inner float64) {
 }
 
 // Size implements ode.System as a root mean square. Every node has some say, lest the light
-// ones turn unstable.
+// ones turn unstable, but one that is far out is held only to its own size.
 func (s *System) Size(rows, change []float64) float64 {
 	width, firstBlock, floor := s.Space.Width(), s.Space.FirstBlock(), 1e-3/float64(len(s.Weights))
 	outer, inner := s.scales(rows)
 	var total float64
 	for i, weight := range s.Weights {
-		var sum float64
+		var sum, own float64
 		for column, x := range change[i*width:][:width] {
 			if column < particles.ColumnW {
 				x *= inner / outer
 			} else if at := rows[i*width+column]; column >= firstBlock && at < 0 {
 				x = max(0, at+math.Abs(x))
 			}
-			sum += x * x
+			sum, own = sum+x*x, own+rows[i*width+column]*rows[i*width+column]
 		}
-		total += (math.Abs(weight) + floor) * sum
+		total += (math.Abs(weight) + floor/(1+own/(100*outer*outer))) * sum
 	}
 	if math.IsInf(outer, 0) {
 		return outer
