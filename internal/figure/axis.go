@@ -90,9 +90,9 @@ func linearTicks(lo, hi float64) []plot.Tick {
 		if v > hi {
 			break
 		}
-		label := Digits(v, max(int(size-power)+1, 1))
+		label := scientific(v, max(int(size-power)+1, 1))
 		if size >= -3 && size < 5 {
-			label = minus(strconv.FormatFloat(v+0, 'f', max(-int(math.Floor(math.Log10(step)+1e-9)), 0), 64))
+			label = minus(strconv.FormatFloat(v, 'f', max(-int(math.Floor(math.Log10(step)+1e-9)), 0), 64))
 		}
 		ticks = append(ticks, plot.Tick{Value: v, Label: label})
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -160,6 +161,14 @@ func TestWriteSavesNamedFigures(t *testing.T) {
 	}
 	if files, err := os.ReadDir(filepath.Join(dir, FilesPath)); err != nil || len(files) != 4 {
 		t.Errorf("the files are %v, error %v", files, err)
+	}
+	if err := os.WriteFile(filepath.Join(dir, FilesPath, "users-own.svg"), nil, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	page.Sections[0].Sliders = nil
+	err := page.Write(dir)
+	if files, _ := fs.Glob(os.DirFS(filepath.Join(dir, FilesPath)), "*"); err != nil || strings.Join(files, " ") != "one.pdf one.svg users-own.svg" {
+		t.Errorf("after redrawing, the files are %v, error %v", files, err)
 	}
 	page.Sections[0].Figures[0].Name = "../one"
 	if page.Write(dir) == nil {

@@ -158,11 +158,18 @@ type Bars struct {
 	Label          string
 	Edges, Heights []float64
 	Color          Color
+	Faint          bool // one of several that overlap
 }
 
-func (b Bars) label() string      { return b.Label }
-func (b Bars) shade() color.Color { return b.Color.translucent(0.35) }
-func (b Bars) key(s surface)      { s.FillPolygon(b.shade(), s.corners()) }
+func (b Bars) shade() color.Color {
+	if b.Faint {
+		return b.Color.translucent(0.1)
+	}
+	return b.Color.translucent(0.35)
+}
+
+func (b Bars) label() string { return b.Label }
+func (b Bars) key(s surface) { b.draw(s, append(s.corners(), s.Min)) }
 
 func (b Bars) measure(x, y *extent) {
 	x.add(b.Edges...)
@@ -188,6 +195,10 @@ func (b Bars) paint(s surface) {
 		corner(edge, before)
 		corner(edge, after)
 	}
+	b.draw(s, outline)
+}
+
+func (b Bars) draw(s surface, outline []vg.Point) {
 	s.fill(b.shade(), outline)
 	s.stroke(draw.LineStyle{Color: b.Color.solid(), Width: 0.6}, outline)
 }

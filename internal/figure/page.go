@@ -3,10 +3,13 @@ package figure
 import (
 	"bytes"
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"sync"
 
@@ -61,6 +64,10 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{"last": last}).Parse(pageSource))
 })
 
+var fileLink = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`<a href="figures/([\w-]+\.(?:svg|pdf))">`)
+})
+
 // view is what the template sees.
 type view struct {
 	*Page
@@ -77,11 +84,18 @@ func (v *view) SVG(f *Figure) template.HTML {
 // HTML renders the page alone.
 func (p *Page) HTML() ([]byte, error) { return p.render("") }
 
-// Write puts the page in an existing folder, with each named figure as SVG and PDF.
+// Write puts the page in a folder, with each named figure as SVG and PDF. It removes the figures of
+// the page that it replaces, so that none is left to show old results.
 func (p *Page) Write(dir string) error {
 	files := filepath.Join(dir, FilesPath)
 	if err := os.MkdirAll(files, 0o777); err != nil {
 		return err
+	}
+	earlier, _ := os.ReadFile(filepath.Join(dir, PageFile)) // there may be none
+	for _, link := range fileLink().FindAllSubmatch(earlier, -1) {
+		if err := os.Remove(filepath.Join(files, string(link[1]))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	page, err := p.render(files)
 	if err != nil {

@@ -27,13 +27,19 @@ func Digits(x float64, digits int) string {
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return "–"
 	}
-	scientific := strconv.FormatFloat(x, 'e', digits-1, 64)
-	mantissa, exponent, _ := strings.Cut(scientific, "e")
-	power, _ := strconv.Atoi(exponent)
-	if power >= -3 && power < 5 {
-		rounded, _ := strconv.ParseFloat(scientific, 64)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
+	if size := math.Abs(rounded); size >= 1e-3 && size < 1e5 {
 		return minus(strconv.FormatFloat(rounded, 'f', -1, 64))
 	}
+	return scientific(x, digits)
+}
+
+func scientific(x float64, digits int) string {
+	if x == 0 {
+		return "0"
+	}
+	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', digits-1, 64), "e")
+	power, _ := strconv.Atoi(exponent)
 	if strings.Contains(mantissa, ".") {
 		mantissa = strings.TrimSuffix(strings.TrimRight(mantissa, "0"), ".")
 	}

@@ -38,7 +38,12 @@ type Distance struct {
 	// Noise is the error of measuring the distance, and NoiseAdvice says what causes it. Both may be unset.
 	Noise       Reading
 	NoiseAdvice string
+	// Order is set for a single term of the coupling, which has no other term to hide it.
+	Order *Order
 }
+
+// Order says that a distance goes as N^Particles · ε^Epsilon.
+type Order struct{ Particles, Epsilon float64 }
 
 // Keys of the distances that a report treats specially.
 const (
@@ -47,7 +52,6 @@ const (
 	NormKey        = "wasserstein2_norm"
 	SlicedKey      = "sliced_wasserstein2"
 	RiskGapKey     = "risk_gap"
-	TimeStepKey    = "coupling_time_step"
 )
 
 // Distances lists the distances that the samples hold, the coupling first.
@@ -118,21 +122,30 @@ func Wasserstein(c store.Coordinate) []Distance {
 func CouplingTerms() []Distance {
 	of := func(s Sample) *store.Terms { return s.Comparison.Terms }
 	return []Distance{
-		{Key: "coupling_noise", Label: "sample-noise term", Value: part(of, func(t *store.Terms) float64 { return t.Noise })},
-		{Key: TimeStepKey, Label: "time-step term", Value: part(of, func(t *store.Terms) float64 { return t.TimeStep })},
-		{Key: "coupling_particles", Label: "finite-N term", Value: part(of, func(t *store.Terms) float64 { return t.Particles })},
+		{Key: "coupling_noise", Label: "sample-noise term", Order: &Order{0, 0.5}, Value: part(of, func(t *store.Terms) float64 { return t.Noise })},
+		{Key: "coupling_time_step", Label: "time-step term", Order: &Order{0, 1}, Value: part(of, func(t *store.Terms) float64 { return t.TimeStep })},
+		{Key: "coupling_particles", Label: "finite-N term", Order: &Order{-0.5, 0}, Value: part(of, func(t *store.Terms) float64 { return t.Particles })},
 	}
 }
 
 func couplingOf(s Sample) *store.Coupling { return s.Comparison.Coupling }
 func slicedOf(s Sample) *store.Sliced     { return s.Comparison.Sliced }
 
+// dropRounding turns the dust that rounding leaves of a distance of 0, as at t = 0, back into 0.
+// On a log axis it would dwarf everything else.
+func dropRounding(distance float64) float64 {
+	if distance < 1e-14 {
+		return 0
+	}
+	return distance
+}
+
 // part reads a field from a part of the comparison that may be absent.
 func part[T any](find func(Sample) *T, field func(*T) float64) Reading {
 	return func(s Sample) float64 {
 		if s.Comparison != nil {
 			if found := find(s); found != nil {
-				return field(found)
+				return dropRounding(field(found))
 			}
 		}
 		return math.NaN()

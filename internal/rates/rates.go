@@ -2,6 +2,7 @@
 package rates
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -35,15 +36,18 @@ type Group struct {
 // Joint reports whether ε falls, or at least moves, with N.
 func (g *Group) Joint() bool { return !math.IsNaN(g.Path) }
 
-// Expected is the theorem's slope of the coupling in N or ε.
-func (g *Group) Expected(key string) float64 {
+// Expected is the theorem's slope of a distance in N or ε: that of its slowest term.
+func (g *Group) Expected(d Distance, key string) float64 {
+	order := cmp.Or(d.Order, &Order{-0.5, 0.5})
 	switch {
 	case key == EpsilonKey:
-		return 0.5
-	case g.Joint():
-		return max(-0.5, g.Path/2)
+		return order.Epsilon
+	case !g.Joint():
+		return order.Particles
+	case d.Order != nil:
+		return order.Particles + g.Path*order.Epsilon
 	}
-	return -0.5
+	return max(order.Particles, g.Path*order.Epsilon)
 }
 
 // Fit is what one group says of one distance.

@@ -37,12 +37,13 @@ func (g *Group) fit(d Distance, keys []string) Fit {
 	cells, notes := usable(g.Cells, d)
 	cells, notes = endingTogether(cells, notes)
 	terms, grid := fitTerms(cells, d), len(keys) == 2
-	if grid && len(cells) > 2 && terms.A.Known() {
+	separable := d.Order == nil && !g.Joint() && len(cells) > 2 && terms.A.Known() // any two points would fit
+	if grid && separable {
 		fit.Terms = &terms
 	}
 	for _, key := range keys {
 		notes := slices.Clone(notes)
-		if g.Joint() || len(cells) < 3 || !terms.A.Known() { // two terms would fit two points exactly
+		if !separable {
 			fit.Slopes[key] = fitSlope(cells, d, key, notes)
 			continue
 		}

@@ -108,7 +108,7 @@ func overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure
 		X: lawAxis(shots, 0, c), Y: figure.Axis{Label: "density"},
 	}
 	for k, shot := range shots {
-		bars, line := figure.Bars{Color: figure.Nth(k)}, figure.Line{Color: figure.Nth(k)}
+		bars, line := figure.Bars{Color: figure.Nth(k), Faint: true}, figure.Line{Color: figure.Nth(k)}
 		if label := "t = " + exact(shot.t); len(shot.densities) > 0 {
 			line.Label = label
 		} else {
@@ -152,16 +152,28 @@ func (shot snapshot) addLaws(f *figure.Figure, i int, bars figure.Bars, line fig
 		top = 1.5 * floats.Max(bars.Heights) // an atom of the limit must not flatten the bars
 	}
 	if i < len(shot.densities) {
-		law := shot.densities[i]
-		heights := law.Heights()
-		line.X, line.Y = []float64{law.Lo}, slices.Concat([]float64{0}, heights, []float64{0})
-		for k := range heights {
-			line.X = append(line.X, law.Lo+(law.Hi-law.Lo)*(float64(k)+0.5)/float64(len(heights)))
-		}
-		line.X = append(line.X, law.Hi)
+		line.X, line.Y = curveOf(shot.densities[i])
 		f.Add(line)
-		f.Y.Max = max(f.Y.Max, 1.08*min(floats.Max(heights), top))
+		if peak := floats.Max(line.Y); peak < atomHeight {
+			f.Y.Max = max(f.Y.Max, 1.08*min(peak, top))
+		}
 	}
+	f.Y.Max = cmp.Or(f.Y.Max, 1)
+}
+
+// atomHeight is off the top of any axis.
+const atomHeight = 1e30
+
+// curveOf joins the middles of the bins. A point mass is a vertical line.
+func curveOf(law measure.Histogram) (x, y []float64) {
+	heights := law.Heights()
+	for k := range heights {
+		x = append(x, law.Lo+(law.Hi-law.Lo)*(float64(k)+0.5)/float64(len(heights)))
+	}
+	if len(heights) == 1 {
+		return slices.Repeat(x, 2), []float64{0, atomHeight}
+	}
+	return slices.Concat([]float64{law.Lo}, x, []float64{law.Hi}), slices.Concat([]float64{0}, heights, []float64{0})
 }
 
 func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {

@@ -49,9 +49,11 @@ func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
 	return page, sweep
 }
 
-// addSection appends a section unless it would be empty.
+// addSection appends a section unless it would be empty, with its tables after its figures.
 func addSection(page *figure.Page, s figure.Section) {
 	if len(s.Figures)+len(s.Sliders)+len(s.Tables) > 0 {
-		page.Sections = append(page.Sections, s)
+		tables := figure.Section{Tables: s.Tables}
+		s.Tables = nil
+		page.Sections = append(page.Sections, s, tables)
 	}
 }

@@ -36,7 +36,8 @@ func rateSection(sweep *rates.Sweep, g *rates.Group, tag string) figure.Section 
 			section.Figures = append(section.Figures, f)
 		}
 	}
-	for _, d := range append(distances, withKeys(sweep.Distances, each(rates.CouplingTerms(), func(d rates.Distance) string { return d.Key })...)...) {
+	terms := slices.DeleteFunc(slices.Clone(sweep.Distances), func(d rates.Distance) bool { return d.Order == nil })
+	for _, d := range append(distances, terms...) {
 		for _, key := range keys {
 			add(rateFigure(g, d, key))
 		}
@@ -126,10 +127,7 @@ func rateFigure(g *rates.Group, d rates.Distance, key string) figure.Figure {
 		return f
 	}
 	ringed.Label, ringed.Color, ringed.Ring = "fitted: slope "+signed(slope.Value), figure.Black, true
-	expected := g.Expected(key)
-	if d.Key == rates.TimeStepKey {
-		expected = 1
-	}
+	expected := g.Expected(d, key)
 	f.Add(ringed, figure.Slope{
 		Label: "slope " + fraction(expected), Slope: expected,
 		X: stat.GeometricMean(ringed.X, nil), Y: stat.GeometricMean(ringed.Y, nil) / 1.5,
@@ -189,7 +187,7 @@ func groupGrowthFigure(g *rates.Group, coupling rates.Distance) figure.Figure {
 	}
 	all := sound(g.Cells)
 	lines := each(spaced(all, mostRows), func(c *rates.Cell) figure.Line {
-		line := figure.Line{X: timesOf(c.Samples), Color: sgdColor, Faint: len(all) > 8}
+		line := figure.Line{X: timesOf(c.Samples), Color: sgdColor, Faint: true}
 		for i := range c.Samples {
 			line.Y = append(line.Y, c.At(i, rates.Ratio(coupling.Value, c.N, c.Epsilon)).Value())
 		}

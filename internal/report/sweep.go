@@ -98,7 +98,7 @@ func slopeSentences(g *rates.Group, d rates.Distance) []string {
 		slope, swept := g.Fits[d.Key].Slopes[key]
 		if slope.Known() && swept {
 			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
-			expected = append(expected, fraction(g.Expected(key)))
+			expected = append(expected, fraction(g.Expected(d, key)))
 		}
 		if swept && (!slope.Known() || !slope.Dominant || !slope.Bounded()) {
 			remarks = append(remarks, slope.Notes...)
