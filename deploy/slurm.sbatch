@@ -10,7 +10,7 @@
 #SBATCH --requeue
 #SBATCH --no-kill
 #SBATCH --open-mode=append
-#SBATCH --signal=B:TERM@120
+#SBATCH --signal=B:USR1@120
 set -euo pipefail
 file=${1:?usage: sbatch deploy/slurm.sbatch FILE DIR}
 results=${2:?usage: sbatch deploy/slurm.sbatch FILE DIR}
@@ -26,6 +26,14 @@ threads=${SLURM_CPUS_PER_TASK:-1}
 # The run outlasts the loss of workers, for as long as one is left.
 srun --ntasks="$workers" --cpus-per-task="$threads" --kill-on-bad-exit=0 --wait=0 --no-kill \
 	worker --coordinator "${MEANFIELD_HOST:-$(hostname)}:$port" --threads "$threads" &
+step=$!
 
-# The coordinator takes the shell's place: it hears of the time limit, and its status is the job's.
-exec coordinator run "$file" --out "$results" --listen "${MEANFIELD_HOST-}:$port" --workers "$workers" "$@"
+coordinator run "$file" --out "$results" --listen "${MEANFIELD_HOST-}:$port" --workers "$workers" "$@" &
+trap 'kill $!' USR1 # the time limit is near: save a checkpoint and stop
+status=0
+wait $! || status=$?
+while kill -0 $! 2>/dev/null; do wait $! || status=$?; done # a signal ends a wait early
+
+# Workers exit by themselves after a finished run. Slurm ends any that are left.
+timeout 3 tail --pid="$step" --follow --sleep-interval=0.1 /dev/null || true
+exit "$status"
