@@ -139,7 +139,7 @@ func TestContoursOfAParaboloidAreCircles(t *testing.T) {
 	}
 	c.Y = c.X
 	for at := range 41 * 41 {
-		c.Z = append(c.Z, math.Pow(c.X[at%41], 2)+math.Pow(c.Y[at/41], 2))
+		c.Z = append(c.Z, c.X[at%41]*c.X[at%41]+c.Y[at/41]*c.Y[at/41])
 	}
 	p, record := plot.New(), &recorder.Canvas{}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = -1, 1, -1, 1

@@ -91,7 +91,7 @@ func RiskGap() Distance {
 			}
 			return math.Hypot(s.RiskSE, s.State.RiskError)
 		},
-		NoiseAdvice: "the sampling error of the risk, which more observe.risk_samples would lower",
+		NoiseAdvice: "the sampling error of the risk or the solver's; observe.risk_samples and limit.effort lower them",
 	}
 }
 

@@ -85,10 +85,10 @@ func riskGapFigure(samples []rates.Sample) figure.Figure {
 	times, noise := timesOf(samples), each(samples, rates.RiskGap().Noise)
 	return figure.Figure{
 		Name: "risk-gap", Title: "The gap in risk", X: timeAxis(times), Y: figure.Axis{Label: "risk of SGD − risk of the limit"},
-		Caption: "A gap inside the band cannot be told from the error of measuring it. Every time uses the same held-out samples, so that error is much the same from one to the next.",
+		Caption: "A gap inside the band cannot be told from the error of the sampled risk and of the solver. Every time uses the same samples, so their error changes slowly.",
 		Layers: []figure.Layer{
 			figure.Band{
-				Label: "two standard errors", X: times, Color: figure.Grey,
+				Label: "twice the error", X: times, Color: figure.Grey,
 				Low: each(noise, func(x float64) float64 { return -2 * x }), High: each(noise, func(x float64) float64 { return 2 * x }),
 			},
 			figure.Level{Y: 0, Color: figure.Black},

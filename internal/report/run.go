@@ -83,9 +83,13 @@ func riskAnswer(run *store.Run, end rates.Sample) string {
 	if end.State == nil || end.Comparison == nil {
 		return sentence + "."
 	}
-	sentence += ", and the limit has " + figure.Digits(end.State.Risk, 5)
+	ofLimit := figure.Digits(end.State.Risk, 5)
+	if end.State.RiskError > 1e-4*end.State.Risk {
+		ofLimit = withError(end.State.Risk, end.State.RiskError)
+	}
+	sentence += ", and the limit has " + ofLimit
 	if gap.Value(end) <= 2*gap.Noise(end) {
-		return sentence + ": they agree within two standard errors."
+		return sentence + ": they agree within twice the error."
 	}
 	side := "above"
 	if end.Comparison.RiskGap < 0 {

@@ -140,7 +140,7 @@ func rateFigure(g *rates.Group, d rates.Distance, key string) figure.Figure {
 func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key string) {
 	read, label := d.Floor, "floor"
 	if d.Key == rates.RiskGapKey {
-		read, label = d.Noise, "standard error"
+		read, label = d.Noise, "its error"
 	} else if read == nil || key != rates.ParticlesKey {
 		return
 	}
