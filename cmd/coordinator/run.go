@@ -91,7 +91,7 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	}
 	defer s.Close()
 	if c.HTTP != "" {
-		server, err := live.Serve(c.HTTP, func() live.Snapshot { return snapshot(s, remote.Pool) })
+		server, err := live.Serve(c.HTTP, func() live.Snapshot { return snapshot(s) })
 		if err != nil {
 			return badInput{err}
 		}
@@ -128,13 +128,11 @@ func fitMemory(e *experiment.Experiment, options study.Options) error {
 	return nil
 }
 
-func snapshot(s *study.Study, pool *cluster.Pool) live.Snapshot {
+func snapshot(s *study.Study) live.Snapshot {
 	status := s.Status()
 	now := live.Snapshot{Results: s.Results(), Phase: status.Phase, Steps: status.Step, PlannedSteps: status.Steps, StepsPerSecond: status.StepsPerSecond}
-	if pool != nil {
-		for _, w := range pool.Workers() {
-			now.Workers = append(now.Workers, live.Worker(w))
-		}
+	for _, w := range s.Backend.Workers() {
+		now.Workers = append(now.Workers, live.Worker(w))
 	}
 	return now
 }

@@ -122,9 +122,13 @@ func stampFor(dir string, plan Plan) (stamp, error) {
 	if !slices.ContainsFunc(found.Keys, func(key string) bool { return !planned[key] }) {
 		return found, nil
 	}
-	reason := "holds a different experiment: a setting differs from its experiment.toml, or a data or start file has changed"
-	if plan.Kind == KindSweep {
-		reason += ", or swept values were taken away"
+	const changed = "holds a different experiment: a setting differs from its experiment.toml, or a data or start file has changed"
+	reason := "holds results for other flags or data"
+	switch plan.Kind {
+	case KindRun, KindLimit:
+		reason = changed
+	case KindSweep:
+		reason = changed + ", or swept values were taken away"
 	}
 	return found, &RefusedError{dir, reason + advice}
 }

@@ -183,6 +183,8 @@ type LimitState struct {
 	Risk      float64 `json:"risk"`
 	RiskError float64 `json:"risk_error"`
 	MeanError float64 `json:"mean_error"` // of each of the Moments
+	// NormError is the resolution of the distances in ‖w‖: W2 from the solver's points to the true law.
+	NormError float64 `json:"norm_error"`
 	Moments
 	// Densities, one for each of Coordinates, and Grid are kept at the times when a run keeps Bars.
 	Densities []measure.Histogram `json:"densities,omitempty"`

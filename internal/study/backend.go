@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -16,6 +17,8 @@ type Backend interface {
 	Link() particles.Link
 	// Threads is how many whole runs can train at once, at present.
 	Threads() int
+	// Workers describes what computes.
+	Workers() []cluster.Status
 	// LocalBytes is the memory that a run's particles take in this process.
 	LocalBytes(m *particles.Model) int64
 }
@@ -58,6 +61,11 @@ func (Embedded) Link() particles.Link { return particles.Embedded }
 
 // Threads implements Backend.
 func (e Embedded) Threads() int { return e.Options.Threads }
+
+// Workers implements Backend.
+func (e Embedded) Workers() []cluster.Status {
+	return []cluster.Status{{Name: "embedded", Kernel: cmp.Or(e.Options.Kernel, particles.Kernels()[0]), Threads: e.Options.Threads}}
+}
 
 // LocalBytes implements Backend.
 func (Embedded) LocalBytes(m *particles.Model) int64 { return m.ShardBytes(m.N) }

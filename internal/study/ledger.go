@@ -18,11 +18,11 @@ const (
 	training
 	saving
 	solving
-	drawing
+	writing
 	phases
 )
 
-var phaseNames = [phases]string{"starting", "training", "saving particles", "solving the limit", "drawing the report"}
+var phaseNames = [phases]string{"starting", "training", "saving particles", "solving the limit", "writing the results"}
 
 // ledger keeps what a study knows, for whoever watches it. It is safe for concurrent use.
 type ledger struct {
@@ -76,7 +76,7 @@ func (l *ledger) lock() (unlock func()) {
 }
 
 func (l *ledger) shown() phase {
-	shown := drawing
+	shown := writing
 	for shown > opening && l.active[shown] == 0 {
 		shown--
 	}
@@ -145,7 +145,7 @@ func (l *ledger) status() progress.Status {
 		RunsDone: l.earlier.runs + l.fresh.runs, Runs: l.total.runs,
 	}
 	left := max(l.total.cost-l.earlier.cost-l.fresh.cost, 0)
-	if l.total.cost > 0 {
+	if s.Fraction = 1; s.RunsDone < s.Runs {
 		s.Fraction = 1 - left/l.total.cost
 	}
 	if l.fresh.cost > 0 && l.busy > 0 {

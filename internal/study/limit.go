@@ -80,6 +80,7 @@ type solvedLimit struct {
 	record *store.Limit
 	space  space
 	laws   []laws // for each time
+	newLaw func(values, weights []float64) (*measure.Law, error)
 
 	floorCache sync.Map // from [time, N] to store.Comparison
 }
@@ -90,7 +91,10 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &solvedLimit{Solution: solution, laws: make([]laws, len(solution.Points))}
+	s := &solvedLimit{Solution: solution, laws: make([]laws, len(solution.Points)), newLaw: measure.Condense}
+	if l.run.Model.Init.Rows != nil {
+		s.newLaw = measure.NewLaw // the points are the law itself, not a sample of it
+	}
 	if s.record, s.space, err = recordOf(solution); err != nil {
 		return nil, err
 	}
@@ -141,8 +145,9 @@ func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 // absorb turns the cloud of time i into laws, and into pictures if they are wanted.
 func (s *solvedLimit) absorb(i int, cloud limit.Cloud, pictures bool) (err error) {
 	found, state, reduced := &s.laws[i], &s.record.States[i], s.space.reduced
+	state.NormError = cloud.NormError
 	for _, column := range s.space.compared {
-		law, err := measure.NewLaw(s.space.pick(cloud.Rows, column), cloud.Weights)
+		law, err := s.newLaw(s.space.pick(cloud.Rows, column), cloud.Weights)
 		if err != nil {
 			return err
 		}

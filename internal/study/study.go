@@ -3,6 +3,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,10 +134,11 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 		}
 		shared.release()
 	}
-	if err := errors.Join(s.schedule(ctx), s.writeTables()); err != nil {
+	err = s.schedule(ctx)
+	defer s.ledger.enter(writing)()
+	if err = cmp.Or(err, s.writeTables()); err != nil {
 		return nil, err
 	}
-	defer s.ledger.enter(drawing)()
 	if answer, err = report.Write(s.folder.Path(), s.Results()); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,260 @@
+package study
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"codeberg.org/sbinet/npyio/npy"
+	"go.uber.org/zap"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// linear has σ(z) = z and y = x1, so every particle of the limit moves by (1 − e^(−2t))·e1.
+const linear = `
+data = { kind = "gaussian", dim = 3, target = "x1" }
+network = { particles = 50, activation = "polynomial", coefficients = [0, 1] }
+sgd = { epsilon = 1e-3, time = 1 }
+observe = { times = [0, 0.25, 0.5], risk_samples = 500 }
+limit = { tolerance = 1e-4, effort = 0.1 }`
+
+// spy counts the runs that are opened, and calls a hook before each Advance.
+type spy struct {
+	Embedded
+	opened atomic.Int64
+	before func(m *particles.Model, step int64) error
+}
+
+type spied struct {
+	Session
+	before func(step int64) error
+}
+
+func (s *spy) Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+	s.opened.Add(1)
+	session, err := s.Embedded.Open(ctx, m, start, p, whole)
+	if s.before == nil {
+		return session, err
+	}
+	return spied{session, func(step int64) error { return s.before(m, step) }}, err
+}
+
+func (s spied) Advance(ctx context.Context, stop int64) error {
+	if err := s.before(s.Step()); err != nil {
+		return err
+	}
+	return s.Session.Advance(ctx, stop)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func load(t *testing.T, overrides ...string) *experiment.Experiment {
+	t.Helper()
+	e, err := experiment.Parse("linear.toml", []byte(linear), overrides)
+	check(t, err)
+	return e
+}
+
+// attempt runs a study with a checkpoint at every chance, and returns what its folder then holds.
+func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overrides ...string) (*store.Results, error) {
+	t.Helper()
+	backend.Options.Threads = 2
+	s, err := Open(load(t, overrides...), dir, Options{Backend: backend, Threads: 2, CheckpointEvery: time.Nanosecond, Log: zap.NewNop()})
+	check(t, err)
+	defer s.Close()
+	if _, err = s.Run(ctx); err == nil {
+		err = s.Verdict()
+	}
+	results, readErr := store.Read(dir)
+	check(t, readErr)
+	return results, err
+}
+
+func finish(t *testing.T, dir string, overrides ...string) *store.Results {
+	t.Helper()
+	results, err := attempt(t.Context(), t, dir, &spy{}, overrides...)
+	check(t, err)
+	return results
+}
+
+func contents(t *testing.T, path ...string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
+	check(t, err)
+	return data
+}
+
+func array(t *testing.T, path ...string) (values []float64) {
+	t.Helper()
+	check(t, npy.Read(bytes.NewReader(contents(t, path...)), &values))
+	return values
+}
+
+func TestObservationsMatchTheClosedForm(t *testing.T) {
+	dir := t.TempDir()
+	results := finish(t, dir, "observe.snapshots=[0]", "observe.terms=true")
+	start, end := array(t, dir, "snapshots", "step-0000.npy"), array(t, dir, "particles.npy")
+	var norm, coupling, finiteN float64
+	meanStart := make([]float64, 3)
+	for i := range 50 {
+		w0, w := start[5*i+2:][:3], end[5*i+2:][:3]
+		floats.AddScaled(meanStart, 1.0/50, w0)
+		norm += floats.Norm(w, 2) / 50
+		coupling += floats.Distance(w, []float64{w0[0] + 1 - math.Exp(-2), w0[1], w0[2]}, 2) / 50
+	}
+	finiteN = floats.Norm(meanStart, 2) * (1 - math.Exp(-2))
+	first, last := results.Runs[0].Observations[0], results.Runs[0].Observations[3]
+	for name, pair := range map[string][2]float64{
+		"mean norm":     {last.Norm, norm},
+		"coupling":      {last.Comparison.Coupling.Mean, coupling},
+		"at the start":  {first.Comparison.Coupling.Max, 0},
+		"finite-N term": {last.Comparison.Terms.Particles, finiteN},
+		"limit's risk":  {last.Risk - last.Comparison.RiskGap, math.Exp(-4)},
+	} {
+		if math.Abs(pair[0]-pair[1]) > 1e-4 {
+			t.Errorf("%s is %g, want %g", name, pair[0], pair[1])
+		}
+	}
+	for k, d := range first.Comparison.Distances {
+		if d.W1 > d.W2 || d.W2 < d.W2Floor/3 || d.W2 > 3*d.W2Floor {
+			t.Errorf("independent draws lie at %+v in coordinate %d", d, k)
+		}
+	}
+}
+
+func TestResumingGivesTheSameFiles(t *testing.T) {
+	settings, undisturbed := []string{"observe.every=125", "observe.snapshots=[0.25]"}, t.TempDir()
+	finish(t, undisturbed, settings...)
+	damage := func(pattern string) func(string) {
+		return func(dir string) {
+			paths, _ := filepath.Glob(filepath.Join(dir, pattern))
+			check(t, os.Truncate(paths[0], int64(len(contents(t, paths[0]))-9)))
+		}
+	}
+	for name, c := range map[string]struct {
+		at        int64
+		interrupt bool
+		after     func(dir string)
+		resumes   bool
+	}{
+		"crash before the limit": {125, false, func(string) {}, true},
+		"crash":                  {625, false, func(string) {}, true},
+		"interrupt":              {125, true, func(string) {}, true},
+		"damaged checkpoint":     {625, false, damage("state/checkpoint-*"), false},
+		"lost rows":              {625, false, damage("moments.csv"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			dir, crash := t.TempDir(), errors.New("crash")
+			stopped, err := attempt(ctx, t, dir, &spy{before: func(_ *particles.Model, step int64) error {
+				if step >= c.at && c.interrupt {
+					cancel()
+				} else if step >= c.at {
+					return crash
+				}
+				return nil
+			}}, settings...)
+			if err == nil || stopped.Runs[0].Status != store.Running {
+				t.Fatalf("the run was not stopped: %v", err)
+			}
+			c.after(dir)
+			if from := finish(t, dir, settings...).Runs[0].Summary.ResumedFromStep; (from >= c.at) != c.resumes {
+				t.Errorf("resumed from step %d", from)
+			}
+			for _, file := range []string{"particles.npy", "snapshots/step-0250.npy", "trajectory.csv", "limit.csv", "moments.csv", "histograms.csv"} {
+				if !bytes.Equal(contents(t, dir, file), contents(t, undisturbed, file)) {
+					t.Errorf("%s differs", file)
+				}
+			}
+			if left, _ := filepath.Glob(filepath.Join(dir, "state", "*checkpoint*")); left != nil {
+				t.Errorf("left %v", left)
+			}
+		})
+	}
+}
+
+func TestSweepResumesExtendsAndMatchesSingleRuns(t *testing.T) {
+	dir, grid := t.TempDir(), []string{"sweep.sgd.epsilon=[1e-2, 1e-3]", "sweep.seed=[1, 2]"}
+	stopped, err := attempt(t.Context(), t, dir, &spy{before: func(m *particles.Model, _ int64) error {
+		if m.Epsilon == 1e-2 && m.Seed == 2 {
+			return errors.New("crash")
+		}
+		return nil
+	}}, grid...)
+	done := len(slices.DeleteFunc(stopped.Runs, func(run store.Run) bool { return run.Status != store.Finished }))
+	if err == nil || done == 0 {
+		t.Fatalf("%d runs were done before the error %v", done, err)
+	}
+	var results *store.Results
+	for _, c := range []struct {
+		seeds string
+		opens int
+	}{{"[1, 2]", 4 - done}, {"[1, 2]", 0}, {"[3, 1, 2]", 2}} {
+		backend := &spy{}
+		results, err = attempt(t.Context(), t, dir, backend, grid[0], "sweep.seed="+c.seeds)
+		if opened := int(backend.opened.Load()); err != nil || opened != c.opens {
+			t.Errorf("seeds %s: trained %d runs, want %d (%v)", c.seeds, opened, c.opens, err)
+		}
+	}
+	if len(results.Runs) != 6 || len(results.Limits) != 1 {
+		t.Fatalf("%d runs and %d limits", len(results.Runs), len(results.Limits))
+	}
+	alone := finish(t, t.TempDir(), "seed=2").Runs[0].Observations
+	for i := range alone {
+		alone[i].Bars, alone[i].Cloud = nil, nil
+	}
+	if swept := results.Runs[5].Observations; !reflect.DeepEqual(swept, alone) {
+		t.Errorf("in the sweep\n%+v\nalone\n%+v", swept, alone)
+	}
+}
+
+func TestADivergedRunIsMarkedAndTheOthersFinish(t *testing.T) {
+	results, err := attempt(t.Context(), t, t.TempDir(), &spy{}, "sgd.steps=1000", "observe.limit=false", "sweep.sgd.epsilon=[5, 1e-3]")
+	if err == nil || !strings.Contains(err.Error(), "1 of 2 runs failed") || !strings.Contains(err.Error(), "sgd.epsilon = 5") {
+		t.Errorf("verdict: %v", err)
+	}
+	if bad, good := results.Runs[0], results.Runs[1]; bad.Status != store.Diverged || bad.DivergedStep == 0 || len(bad.Observations) != 1 || good.Status != store.Finished {
+		t.Errorf("runs: %+v", results.Runs)
+	}
+}
+
+func TestTrainingOutlivesALimitThatCannotBeSolved(t *testing.T) {
+	dir := t.TempDir()
+	results, err := attempt(t.Context(), t, dir, &spy{}, "sgd.schedule=0.1/t") // whose integral from 0 is infinite
+	if run := results.Runs[0]; err == nil || run.LimitFailure == "" || len(run.Observations) != 4 || len(array(t, dir, "particles.npy")) != 250 {
+		t.Errorf("%v, with %d observations", err, len(run.Observations))
+	}
+}
+
+func TestCheckMemoryBlamesTheKey(t *testing.T) {
+	embedded, remote := Options{Backend: Embedded{}, Threads: 2}, Options{Backend: &Cluster{}, Threads: 2}
+	large := load(t, "network.particles=1e7", "data.dim=40")
+	if _, err := CheckMemory(large, embedded, 1<<30); err == nil || !strings.Contains(err.Error(), "network.particles: needs") {
+		t.Errorf("10⁷ × 40 in 1 GiB: %v", err)
+	}
+	_, inSixGiB := CheckMemory(large, embedded, 6<<30)
+	_, onWorkers := CheckMemory(large, remote, 300e6)
+	check(t, errors.Join(inSixGiB, onWorkers))
+	if _, err := CheckMemory(load(t, "network.particles=1e7", "observe.terms=true"), remote, 1<<30); err == nil || !strings.Contains(err.Error(), "observe.terms") {
+		t.Errorf("terms of 10⁷ particles in 1 GiB: %v", err)
+	}
+}
