@@ -113,7 +113,7 @@ func logTicks(lo, hi float64) []plot.Tick {
 			switch {
 			case tick.Value < lo || tick.Value > hi:
 				continue
-			case decades < 2 && (digit == 1 || digit == 2 || digit == 5):
+			case decades < 2.4 && (digit == 1 || digit == 2 || digit == 5):
 				tick.Label = Number(tick.Value)
 			case digit == 1 && power%stride == 0:
 				tick.Label = powerOfTen(power)

@@ -68,11 +68,11 @@ func Distances(samples []Sample) []Distance {
 			}
 		}
 	}
-	all = append(all, Distance{
+	all = append(all, resolved(Distance{
 		Key: SlicedKey, Label: "sliced W₂",
 		Value: part(slicedOf, func(s *store.Sliced) float64 { return s.W2 }),
 		Floor: part(slicedOf, func(s *store.Sliced) float64 { return s.Floor }),
-	}, RiskGap())
+	}), RiskGap())
 	all = append(all, CouplingTerms()...)
 	return slices.DeleteFunc(all, func(d Distance) bool {
 		return !slices.ContainsFunc(samples, func(s Sample) bool { return !math.IsNaN(d.Value(s)) })
@@ -91,7 +91,7 @@ func RiskGap() Distance {
 			}
 			return math.Hypot(s.RiskSE, s.State.RiskError)
 		},
-		NoiseAdvice: "the sampling error of the risk or the solver's; observe.risk_samples and limit.effort lower them",
+		NoiseAdvice: "the sampling error of the risk or the solver's error (see observe.risk_samples and limit.effort)",
 	}
 }
 
@@ -107,15 +107,29 @@ func Wasserstein(c store.Coordinate) []Distance {
 		}
 		return &s.Comparison.Distances[i]
 	}
-	return []Distance{{
+	return []Distance{resolved(Distance{
 		Key: "wasserstein2_" + c.Key, Label: "W₂ of " + c.Label,
 		Value: part(of, func(d *store.Distance) float64 { return d.W2 }),
 		Floor: part(of, func(d *store.Distance) float64 { return d.W2Floor }),
-	}, {
+	}), resolved(Distance{
 		Key: "wasserstein1_" + c.Key, Label: "W₁ of " + c.Label,
 		Value: part(of, func(d *store.Distance) float64 { return d.W1 }),
 		Floor: part(of, func(d *store.Distance) float64 { return d.W1Floor }),
-	}}
+	})}
+}
+
+// resolved gives a distance between laws its error: the limit is known only as a cloud of points.
+// The solver estimates that for W₂ of ‖w‖, and the other distances take it in proportion to their floors.
+func resolved(d Distance) Distance {
+	d.NoiseAdvice = "the resolution of the limit's law"
+	d.Noise = func(s Sample) float64 {
+		floor := d.Floor(s)
+		if math.IsNaN(floor) || s.State == nil || s.Comparison.Distances[0].W2Floor == 0 {
+			return 0
+		}
+		return s.State.NormError * floor / s.Comparison.Distances[0].W2Floor
+	}
+	return d
 }
 
 // CouplingTerms returns the three links of the chain from SGD to the tracers.

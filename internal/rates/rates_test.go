@@ -184,6 +184,16 @@ func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 	}
 }
 
+func TestDistancesAtTheLimitsResolutionAreNotFitted(t *testing.T) {
+	results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(4))
+	results.Limits[0].States[4].NormError = 0.01
+	f := fit(t, results)
+	for _, distance := range []string{"wasserstein2_norm", "wasserstein1_norm", "sliced_wasserstein2"} {
+		f.says(distance+"/particles", "at 2 of 6 points it is lost in the resolution")
+	}
+	f.near("coupling/particles/points", 6, 0)
+}
+
 func TestARiskGapAboveItsNoiseIsFitted(t *testing.T) {
 	results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(2))
 	for _, run := range results.Runs {

@@ -26,7 +26,10 @@ type Slope struct {
 	Notes    []string // what was left out and why, or why there is no slope
 }
 
-var termNames = map[string]string{ParticlesKey: "A/N", EpsilonKey: "B·ε"}
+var (
+	symbols   = map[string]string{ParticlesKey: "N", EpsilonKey: "ε"}
+	termNames = map[string]string{ParticlesKey: "A/N", EpsilonKey: "B·ε"}
+)
 
 // fit finds the slopes of a distance in those of N and ε that the group varies.
 func (g *Group) fit(d Distance, keys []string) Fit {
@@ -51,7 +54,7 @@ func (g *Group) fit(d Distance, keys []string) Fit {
 		switch slope.Dominant = slope.Known(); {
 		case slope.Dominant:
 		case grid:
-			slope.Notes = append(notes, termNames[key]+" never dominates on this grid, so there is no slope to fit; "+advice(key))
+			slope.Notes = append(notes, termNames[key]+" never dominates over a range of "+symbols[key]+", so there is no slope in it; "+advice(key))
 		default:
 			slope = fitSlope(cells, d, key, append(notes,
 				termNames[key]+" never dominates, so this slope over all points is not the asymptotic rate; "+advice(key)))

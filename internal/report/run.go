@@ -106,6 +106,9 @@ func distanceAnswer(run *store.Run, end rates.Sample) []string {
 			sentence += fmt.Sprintf(", %s times the %s that %s from the limit would give",
 				figure.Digits(all[0].W2/floor, 2), num(floor), count(run.N, "independent draw"))
 		}
+		if all[0].W2 < rates.Resolved*end.State.NormError {
+			sentence += fmt.Sprintf("; the limit's law is itself resolved only to about %s", figure.Digits(end.State.NormError, 2))
+		}
 		answer = append(answer, sentence+".")
 	}
 	if c := end.Comparison.Coupling; c != nil {

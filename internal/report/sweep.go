@@ -100,9 +100,7 @@ func slopeSentences(g *rates.Group, d rates.Distance) []string {
 			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
 			expected = append(expected, fraction(g.Expected(d, key)))
 		}
-		if swept && (!slope.Known() || !slope.Dominant || !slope.Bounded()) {
-			remarks = append(remarks, slope.Notes...)
-		}
+		remarks = append(remarks, slope.Notes...)
 	}
 	sentence := "the " + d.Label + " has no slope"
 	if len(found) > 0 {
