@@ -88,7 +88,7 @@ type bundle struct {
 }
 
 func (s *AlmostSure) follow(ctx context.Context, f objective, schedule sgd.Schedule) (*bundle, error) {
-	b := &bundle{times: logSpaced(1, s.Steps, 20), norms: make([][]float64, s.Paths)}
+	b := &bundle{times: logSpaced(s.Steps, 20), norms: make([][]float64, s.Paths)}
 	early, late := make([]float64, s.Paths), make([]float64, s.Paths)
 	err := each(ctx, len(b.norms), func(path int) error {
 		exact := &probe{objective: f}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -45,7 +46,7 @@ type Average struct {
 	Alpha float64 `json:"alpha" default:"3" help:"α in the step size min(1/L, α/(σ√T))."`
 	Step  float64 `json:"step" help:"Use this γ in place of the tuned one, to break a hypothesis."`
 	Steps int64   `json:"steps" default:"10000" help:"The longest horizon T."`
-	Seeds int64   `json:"seeds" default:"100" help:"Runs averaged at each horizon; short horizons get more."`
+	Seeds int64   `json:"seeds" default:"200" help:"Runs averaged at each horizon."`
 }
 
 // Validate implements Study.
@@ -71,10 +72,10 @@ func (e *estimates) points(label string, x []float64, color figure.Color) figure
 
 // Measure implements Study.
 func (s *Average) Measure(ctx context.Context) (*Outcome, error) {
-	o := newOutcome("average", "SGD on average", s, "objective", "horizon", "seeds", "step_size",
+	o := newOutcome("average", "SGD on average", s, "objective", "horizon", "step_size",
 		"mean_squared_gradient", "mean_se", "random_stop_squared_gradient", "random_stop_se", "bound")
-	o.setting = append(s.describe(), fmt.Sprintf("Each point averages at least %d runs with σ = %g and α = %g; bars are two standard errors.",
-		s.Seeds, s.Sigma, s.Alpha))
+	o.setting = append(s.describe(), fmt.Sprintf("Each point averages %d runs with σ = %g and α = %g; bars are two standard errors. "+
+		"Each run is read at %d random stops, since the rare early ones carry much of the expectation.", s.Seeds, s.Sigma, s.Alpha, stopsPerRun))
 	s.assume(o)
 	o.assume(s.Step == 0, "γ is not the tuned min(1/L, α/(σ√T))")
 	for _, f := range s.objectives() {
@@ -86,7 +87,7 @@ func (s *Average) Measure(ctx context.Context) (*Outcome, error) {
 }
 
 func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
-	horizons := logSpaced(1, s.Steps, 2)
+	horizons := logSpaced(s.Steps, 2)
 	var mean, stopped estimates
 	var bounds []float64
 	worstMean, worstStopped, stoppedHeld := 0.0, 0.0, true
@@ -95,11 +96,9 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 		if s.Step > 0 {
 			step = sgd.Constant(s.Step)
 		}
-		// A random stop of a short run is the noisiest measurement and the cheapest, so short runs get more seeds.
-		seeds := max(s.Seeds, min(5000, s.Seeds*s.Steps/(10*horizon)))
-		means, stops := make([]float64, seeds), make([]float64, seeds)
+		means, stops := make([]float64, s.Seeds), make([]float64, s.Seeds)
 		err := each(ctx, len(means), func(seed int) error {
-			means[seed], stops[seed] = s.runPair(ctx, f, step, horizon, stream(s.Seed, i, seed))
+			means[seed], stops[seed] = s.run(ctx, f, step, horizon, stream(s.Seed, i, seed))
 			return nil
 		})
 		if err != nil {
@@ -110,10 +109,10 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 		most := sgd.AverageBound(s.Smoothness, s.Sigma, s.Alpha, f.value(f.start()), horizon)
 		bounds = append(bounds, most)
 		worstMean, worstStopped = max(worstMean, mean.mean[i]/most), max(worstStopped, stopped.mean[i]/most)
-		// One iterate is far noisier than a path's mean, whose expectation it shares. Where that mean
-		// keeps the bound, the iterate may pass it by its sampling error.
+		// Random stops are noisier than a path's mean, whose expectation they share. Where that mean
+		// keeps the bound, they may pass it by their sampling error.
 		stoppedHeld = stoppedHeld && (stopped.mean[i] <= most || mean.mean[i] <= most && stopped.mean[i]-3*stopped.se[i] <= most)
-		o.record(f.name, horizon, seeds, float64(step), mean.mean[i], mean.se[i], stopped.mean[i], stopped.se[i], most)
+		o.record(f.name, horizon, float64(step), mean.mean[i], mean.se[i], stopped.mean[i], stopped.se[i], most)
 	}
 	o.judge(fmt.Sprintf("on %s, the mean of E‖∇f‖² over T steps is at most 2LΔ/T + (2Δ/α + Lα)σ/√T", f.name),
 		worstMean <= 1, "%s", shareOfBound(worstMean))
@@ -140,18 +139,26 @@ func shareOfBound(ratio float64) string {
 	return fmt.Sprintf("it reached %s times the bound", figure.Number(ratio))
 }
 
-// runPair returns the mean of ‖∇f‖² over x₁ … x_T of one run, and ‖∇f‖² where another stopped at random.
-func (s *Average) runPair(ctx context.Context, f objective, step sgd.Constant, horizon int64, r *rand.Rand) (mean, stopped float64) {
+const stopsPerRun = 200
+
+// run returns the mean of ‖∇f‖² over x₁ … x_T of one run, and over iterates drawn uniformly from those.
+func (s *Average) run(ctx context.Context, f objective, step sgd.Constant, horizon int64, r *rand.Rand) (mean, stopped float64) {
+	stops := make([]int64, stopsPerRun)
+	for i := range stops {
+		stops[i] = 1 + r.Int64N(horizon)
+	}
+	slices.Sort(stops)
 	exact := &probe{objective: f}
-	oracle := s.oracle(exact, r)
-	status := sgd.New(f.start(), oracle, step).Run(ctx, horizon, func([]float64) bool {
+	run := sgd.New(f.start(), s.oracle(exact, r), step)
+	status := run.Run(ctx, horizon, func([]float64) bool {
 		mean += exact.squared / float64(horizon)
+		for ; len(stops) > 0 && stops[0] == run.Steps; stops = stops[1:] {
+			stopped += exact.squared / stopsPerRun
+		}
 		return false
 	})
 	if status == sgd.Diverged {
-		mean = math.Inf(1)
+		return math.Inf(1), math.Inf(1)
 	}
-	run := sgd.New(f.start(), oracle, step)
-	run.RunRandom(ctx, horizon, r)
-	return mean, f.squaredGradient(run.X)
+	return mean, stopped
 }

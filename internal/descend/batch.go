@@ -38,7 +38,7 @@ func (s *Batch) Measure(ctx context.Context) (*Outcome, error) {
 	o.setting = []string{fmt.Sprintf("The sum is least squares on n = %d points of a noisy line. Summed over all of them, the variance of "+
 		"one term's gradient is σ² = %s. Each point averages %d batches.", s.Terms, figure.Number(single), s.Draws)}
 
-	sizes := logSpaced(1, s.Terms, 6)
+	sizes := logSpaced(s.Terms, 6)
 	var measured estimates
 	var predicted, independent []float64
 	worst := 0.0

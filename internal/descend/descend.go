@@ -65,11 +65,11 @@ func each(ctx context.Context, n int, work func(i int) error) error {
 	return errors.Join(group.Wait(), ctx.Err())
 }
 
-// logSpaced returns distinct counts from first to last, about perDecade in each decade.
-func logSpaced(first, last int64, perDecade float64) []int64 {
+// logSpaced returns distinct counts from 1 to last, about perDecade in each decade.
+func logSpaced(last int64, perDecade float64) []int64 {
 	var counts []int64
 	for i := 0.0; ; i++ {
-		count := int64(math.Round(float64(first) * math.Pow(10, i/perDecade)))
+		count := int64(math.Round(math.Pow(10, i/perDecade)))
 		if count >= last {
 			return append(slices.Compact(counts), last)
 		}

@@ -111,12 +111,12 @@ func TestObjectivesHaveTheirStatedConstants(t *testing.T) {
 // On f = x²/2, E x² follows m ← (1−γ)²m + γ²σ².
 func TestAverageMatchesTheClosedForm(t *testing.T) {
 	for _, row := range measure(t, "average --objective quadratic --dim 1 --sigma 4 --steps 100 --seeds 1000").rows {
-		horizon, step := row[1].(int64), row[3].(float64)
+		horizon, step := row[1].(int64), row[2].(float64)
 		want, square := 0.0, 49.0
 		for range horizon {
 			want, square = want+square/float64(horizon), (1-step)*(1-step)*square+step*step*16
 		}
-		for _, at := range []int{4, 6} {
+		for _, at := range []int{3, 5} {
 			if got, se := row[at].(float64), row[at+1].(float64); math.Abs(got-want) > 4*se+1e-9 {
 				t.Errorf("T = %d: measured %g ± %g, want %g", horizon, got, se, want)
 			}

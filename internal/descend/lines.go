@@ -57,7 +57,7 @@ func (s *Lines) Measure(ctx context.Context) (*Outcome, error) {
 	approach := figure.Figure{
 		Name: "approach", Title: "The distance to the best line", X: logAxis("step t"), Y: logAxis("distance in (a, b)"),
 	}
-	times := logSpaced(1, s.Steps, 20)
+	times := logSpaced(s.Steps, 20)
 	for i, c := range s.curves() {
 		r := stream(s.Seed, i)
 		data := newPoints(s.Points, c.y, c.noise, r)

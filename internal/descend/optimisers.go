@@ -59,7 +59,7 @@ func (s *Optimisers) Measure(ctx context.Context) (*Outcome, error) {
 }
 
 func (s *Optimisers) compare(ctx context.Context, o *Outcome, f objective) error {
-	times, start := logSpaced(1, s.Steps, 15), f.squaredGradient(f.start())
+	times, start := logSpaced(s.Steps, 15), f.squaredGradient(f.start())
 	picture := figure.Figure{Name: "optimisers-" + f.name, Title: "The variants on " + f.name, X: logAxis("step t"), Y: logAxis("mean ‖∇f‖²")}
 	table := figure.Table{Caption: "On " + f.name, Header: []string{"method", "γ", "final ‖∇f‖² over the first"}}
 	worst, slowest := 0.0, variants[0].name

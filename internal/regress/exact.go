@@ -133,7 +133,8 @@ func (d *design) solve(ctx context.Context) (*solution, error) {
 	for k := range white.Len() {
 		size += math.Abs(white.AtVec(k)) * mat.Norm(s.whiten.ColView(k), 2)
 	}
-	s.rounding = math.Pow(32*epsilon*size, 2)
+	blur := 32 * epsilon * size
+	s.rounding = blur * blur
 	return s, nil
 }
 

@@ -62,7 +62,7 @@ func newDescent(ctx context.Context, d *design, exact *solution, o Options) (*de
 
 // run fits, and reports whether the fit converged.
 func (s *descent) run(ctx context.Context) (bool, error) {
-	if s.check() {
+	if s.check(); s.excess <= s.exact.rounding {
 		return true, nil
 	}
 	var status sgd.Status
@@ -176,8 +176,12 @@ func (s *descent) planStage(caution float64) int64 {
 	rate := max(signal, math.Sqrt(signal/epoch)/(1+s.noise())) / (2 * caution)
 	steps := max(20, 1.5/rate)
 	// The adaptive methods divide by the size of a gradient's coordinate, so their step carries it.
-	// They must remember it for much of a stage, or they clip rare large residuals and miss the least squares.
-	length, memory := rate*math.Sqrt(power/float64(len(s.X))), max(0.9, 1-2/steps)
+	// Under noise they must remember it for much of a stage, or they clip rare large residuals and miss
+	// the least squares. Without noise a long memory only holds the gradients of long ago.
+	length, memory := rate*math.Sqrt(power/float64(len(s.X))), 0.9
+	if s.noise() > 0 {
+		memory = 1 - 2/steps
+	}
 	size := rate
 	switch m := s.Method.(type) {
 	case *sgd.Momentum:

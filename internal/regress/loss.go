@@ -3,6 +3,7 @@ package regress
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -21,6 +22,7 @@ type loss struct {
 	extra  []int32        // the rows of the terms past the first n
 
 	beta, sum, values []float64 // scratch
+	touched           float64   // keeps the compiler from dropping prefetch
 }
 
 func newLoss(d *design, basis *mat.Dense) *loss {
@@ -75,19 +77,43 @@ func (l *loss) Terms() int { return l.rows + len(l.extra) }
 func (l *loss) MeanGradient(dst, u []float64, terms []int) {
 	beta := l.coefficients(u)
 	clear(l.sum)
-	for _, i := range terms {
-		if i >= l.rows {
-			i = int(l.extra[i-l.rows])
+	for chunk := range slices.Chunk(terms, 32) {
+		l.prefetch(chunk)
+		for _, term := range chunk {
+			i := l.rowOf(term)
+			y := l.row(l.values, 1, i)
+			residual := floats.Dot(l.values, beta) - y
+			if l.copies != nil {
+				residual /= float64(l.copies[i])
+			}
+			floats.AddScaled(l.sum, residual, l.values)
 		}
-		y := l.row(l.values, 1, i)
-		residual := floats.Dot(l.values, beta) - y
-		if l.copies != nil {
-			residual /= float64(l.copies[i])
-		}
-		floats.AddScaled(l.sum, residual, l.values)
 	}
 	weight := float64(l.Terms()) / float64(l.rows) / float64(len(terms))
 	blas64.Gemv(blas.Trans, weight, l.basis, vector(l.sum), 0, vector(dst))
+}
+
+func (l *loss) rowOf(term int) int {
+	if term < l.rows {
+		return term
+	}
+	return int(l.extra[term-l.rows])
+}
+
+// prefetch touches each cache line of some scattered rows, so that the waits for memory overlap.
+func (l *loss) prefetch(terms []int) {
+	if l.copies == nil {
+		return // the rows come in order
+	}
+	width, touched := len(l.table.Features), 0.0
+	for _, term := range terms {
+		i := l.rowOf(term)
+		touched += l.table.Y[i] + float64(l.copies[i])
+		for j := i * width; j < (i+1)*width; j += 8 {
+			touched += l.table.X[j]
+		}
+	}
+	l.touched = touched
 }
 
 // coefficients returns β = Wu, valid until the next call.

@@ -68,7 +68,7 @@ func (r *Result) cloud(x, y []float64) figure.Points {
 	if r.Rows > drawnRows {
 		label = fmt.Sprintf("%d of %d rows", drawnRows, r.Rows)
 	}
-	return figure.Points{Label: label, X: x, Y: y, Color: figure.Sky, Faint: len(x) > 200}
+	return figure.Points{Label: label, X: x, Y: y, Color: figure.Blue, Faint: len(x) > 200}
 }
 
 // fitFigures draws the lines against the features that move the prediction most.

@@ -134,6 +134,19 @@ func TestConvergedIsTrueOnlyWithinTheTolerance(t *testing.T) {
 	}
 }
 
+func TestWholeBatchesReachAnExactFit(t *testing.T) {
+	for seed := range uint64(30) {
+		data := shape{"square", 9, 8, noisyPlane}.table(seed)
+		for _, method := range methods[1:] {
+			o := defaults()
+			o.Method, o.Batch = method, 1000
+			if r := mustSolve(t, data, o); !r.Fit.Converged || trueMSE(moments(data, true), r.Fit.Line) > 1e-18 {
+				t.Errorf("%s, seed %d: %+v", method, seed, r.Fit)
+			}
+		}
+	}
+}
+
 func TestFailuresAreNamed(t *testing.T) {
 	line := parse(t, "x,y 1,3 2,5 4,8")
 	with := func(change func(*Options)) Options {

@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/meanfield/meanfield/internal/machine"
 )
 
 // Limits on one file.
@@ -62,7 +64,7 @@ func Parse(name string, data []byte, want Columns) (*Table, error) {
 }
 
 func parseNamed(name string, r io.Reader, size int64, want Columns) (*Table, error) {
-	t, err := parse(r, size, want)
+	t, err := parse(r, size, machine.Memory(), want)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -70,7 +72,7 @@ func parseNamed(name string, r io.Reader, size int64, want Columns) (*Table, err
 }
 
 // parse reads a table of about size bytes; size is 0 for a pipe.
-func parse(r io.Reader, size int64, want Columns) (*Table, error) {
+func parse(r io.Reader, size, memory int64, want Columns) (*Table, error) {
 	if size > MaxBytes {
 		return nil, fmt.Errorf("the file is larger than the limit of %d GiB", MaxBytes>>30)
 	}
@@ -88,7 +90,7 @@ func parse(r io.Reader, size int64, want Columns) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := builder{layout: l, table: l.emptyTable(), size: size, lines: head.lines}
+	b := builder{layout: l, table: l.emptyTable(), size: size, memory: memory, lines: head.lines}
 	first.text = []byte(top[head.end:])
 	if err := b.addAll(&first, text); err != nil {
 		return nil, err
@@ -102,6 +104,7 @@ type builder struct {
 	table   *Table
 	marks   marks
 	size    int64 // of the file
+	memory  int64 // that the process may use
 	read    int64 // bytes of rows so far
 	lines   int   // lines so far
 	lastRow int   // the line of the latest row
@@ -145,11 +148,12 @@ func (b *builder) add(p *block) error {
 	rows := len(t.Y) + len(p.y)
 	// Projecting to the end of the file allocates once, and refuses an oversized file at its start.
 	projected := float64(rows) * max(1, float64(b.size)/float64(max(1, b.read)))
-	if rows*(width+1) > MaxValues || rows > 1000 && projected*float64(width+1) > 1.5*MaxValues {
-		return fmt.Errorf("about %.3g rows of %d columns pass the limit of %d values", projected, width+1, MaxValues)
+	if most := b.maxRows(); rows > most || rows > 1000 && projected > 1.5*float64(most) {
+		return fmt.Errorf("about %.3g rows of %d columns are too many: %d fit, within the limit of %d values and %.1f GiB of memory",
+			projected, width+1, most, MaxValues, float64(b.memory)/(1<<30))
 	}
 	if rows > cap(t.Y) {
-		room := int(min(1.05*projected, float64(MaxValues/(width+1))))
+		room := int(min(1.05*projected, float64(b.maxRows())))
 		if b.size == 0 {
 			room *= 2 // a pipe gives nothing to project from
 		}
@@ -163,6 +167,12 @@ func (b *builder) add(p *block) error {
 	}
 	b.lines += p.lines
 	return nil
+}
+
+// maxRows leaves a third of the memory, and three values a row, for the work done on the table.
+func (b *builder) maxRows() int {
+	columns := int64(len(b.features) + 1)
+	return int(min(MaxValues/columns, b.memory/12/(columns+3)))
 }
 
 func (b *builder) finish() (*Table, error) {

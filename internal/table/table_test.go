@@ -131,8 +131,16 @@ func TestBadInputIsNamed(t *testing.T) {
 			t.Errorf("%.60q: got %v, want %s", c.text, err, c.want)
 		}
 	}
-	if _, err := parse(strings.NewReader(clean), MaxBytes+1, Columns{}); err == nil {
-		t.Error("a file past the size limit was read")
+}
+
+func TestLimitsAreEnforcedFromTheFirstRows(t *testing.T) {
+	start := "x,y\n" + strings.Repeat("1,2\n", 2000)
+	for want, c := range map[string]struct{ size, memory int64 }{
+		"limit of 8 GiB": {MaxBytes + 1, 1 << 40}, "250000000 fit": {MaxBytes, 1 << 40}, "1.0 GiB of memory": {1 << 28, 1 << 30},
+	} {
+		if _, err := parse(strings.NewReader(start), c.size, c.memory, Columns{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 
