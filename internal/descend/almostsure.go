@@ -17,8 +17,8 @@ type AlmostSure struct {
 	Noise
 	Schedule string  `json:"schedule" default:"root-log" enum:"root-log,power" help:"root-log is α/(√t·ln(t+1)^q); power is α/t^p."`
 	Exponent float64 `json:"exponent" default:"1" help:"The schedule's q or p."`
-	Alpha    float64 `json:"alpha" help:"α (default: 2/L)."`
-	Step     float64 `json:"step" help:"The constant step size to compare with (default: 0.1/L)."`
+	Alpha    float64 `json:"alpha" placeholder:"α" help:"α (default: 2/L)."`
+	Step     float64 `json:"step" placeholder:"γ" help:"The constant step size to compare with (default: 0.1/L)."`
 	Steps    int64   `json:"steps" default:"50000" help:"Length of each path."`
 	Paths    int64   `json:"paths" default:"30" help:"Paths for each step size."`
 }
@@ -26,6 +26,9 @@ type AlmostSure struct {
 // settling is the factor by which the largest gradient on any path must fall over the last decade of steps.
 // Robbins–Monro steps give about 0.56 or less, and a constant step about 1.
 const settling = 0.8
+
+// Help implements Study.
+func (*AlmostSure) Help() string { return example("almost-sure --schedule power --exponent 0.75") }
 
 // Validate implements Study.
 func (s *AlmostSure) Validate() error {

@@ -18,7 +18,7 @@ import (
 // Noise describes the additive-noise oracle.
 type Noise struct {
 	Sigma float64 `json:"sigma" default:"1" help:"σ: the gradient's noise has E‖ξ‖² = σ²."`
-	Bias  float64 `json:"bias" help:"Length of a fixed error added to each gradient, to break a hypothesis."`
+	Bias  float64 `json:"bias" placeholder:"LENGTH" help:"Length of a fixed error added to each gradient, to break a hypothesis."`
 	Seed  uint64  `json:"seed" default:"1" help:"Seed of all random numbers."`
 }
 
@@ -44,10 +44,13 @@ type Average struct {
 	Landscape
 	Noise
 	Alpha float64 `json:"alpha" default:"3" help:"α in the step size min(1/L, α/(σ√T))."`
-	Step  float64 `json:"step" help:"Use this γ in place of the tuned one, to break a hypothesis."`
+	Step  float64 `json:"step" placeholder:"γ" help:"Use this γ in place of the tuned one, to break a hypothesis."`
 	Steps int64   `json:"steps" default:"10000" help:"The longest horizon T."`
 	Seeds int64   `json:"seeds" default:"200" help:"Runs averaged at each horizon."`
 }
+
+// Help implements Study.
+func (*Average) Help() string { return example("average --sigma 3 --objective ripple") }
 
 // Validate implements Study.
 func (s *Average) Validate() error {
@@ -127,7 +130,8 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 		Caption: "Each horizon has its own runs and its own step size. The points must lie below the bound.",
 		X:       logAxis("horizon T"), Y: logAxis("E‖∇f‖²"),
 		Layers: []figure.Layer{bound("bound", x, bounds),
-			stopped.points("at a random stop", x, figure.Orange), mean.points("mean over the path", x, figure.Blue)},
+			figure.Band{X: x, Low: mean.low, High: mean.high}, figure.Line{Label: "mean over the path", X: x, Y: mean.mean},
+			stopped.points("at a random stop", x, figure.Orange)},
 	})
 	return nil
 }

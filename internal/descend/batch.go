@@ -18,6 +18,9 @@ type Batch struct {
 	Seed        uint64 `json:"seed" default:"1" help:"Seed of all random numbers."`
 }
 
+// Help implements Study.
+func (*Batch) Help() string { return example("batch --terms 50") }
+
 // Validate implements Study.
 func (s *Batch) Validate() error {
 	return errors.Join(within("terms", s.Terms, 2, 1e7), within("draws", s.Draws, 1000, 1e7),

@@ -18,9 +18,12 @@ import (
 type Cost struct {
 	Points     []int64 `json:"points" default:"10000,100000,1000000" help:"The sizes n."`
 	Steps      int64   `json:"steps" default:"1000" help:"m, the steps timed."`
-	BatchShare float64 `json:"batch_share" help:"Make SGD's batch this fraction of n, to break a hypothesis (default: one point)."`
+	BatchShare float64 `json:"batch_share" placeholder:"FRACTION" help:"Make SGD's batch this fraction of n, to break a hypothesis (default: one point)."`
 	Seed       uint64  `json:"seed" default:"1" help:"Seed of all random numbers."`
 }
+
+// Help implements Study.
+func (*Cost) Help() string { return example("cost --points 1e3,1e4,1e5") }
 
 // Validate implements Study.
 func (s *Cost) Validate() error {

@@ -19,9 +19,15 @@ import (
 
 // Study is one experiment.
 type Study interface {
+	// Help gives an example command.
+	Help() string
 	// Validate names the flags that are out of range.
 	Validate() error
 	Measure(ctx context.Context) (*Outcome, error)
+}
+
+func example(arguments string) string {
+	return "Example:\n\n\tcoordinator descend " + arguments + " --out results"
 }
 
 // maxWork limits a study to some minutes: it counts coordinates moved, or terms summed.

@@ -16,9 +16,12 @@ import (
 // GD checks the descent lemma at every step of gradient descent, and the 1/t rate on convex objectives.
 type GD struct {
 	Landscape
-	Step  float64 `json:"step" help:"γ (default: 1/(2L))."`
+	Step  float64 `json:"step" placeholder:"γ" help:"γ (default: 1/(2L))."`
 	Steps int64   `json:"steps" default:"200" help:"Steps to take."`
 }
+
+// Help implements Study.
+func (*GD) Help() string { return example("gd --step 2.1") }
 
 // Validate implements Study.
 func (s *GD) Validate() error {

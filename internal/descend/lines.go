@@ -21,6 +21,9 @@ type Lines struct {
 	Seed     uint64  `json:"seed" default:"1" help:"Seed of all random numbers."`
 }
 
+// Help implements Study.
+func (*Lines) Help() string { return example("lines --noise 1") }
+
 // Validate implements Study.
 func (s *Lines) Validate() error {
 	return errors.Join(within("points", s.Points, 2, 1e8), within("steps", s.Steps, 1, 1e9), within("noise", s.Noise, 0, 1e6),

@@ -17,7 +17,7 @@ import (
 type Optimisers struct {
 	Landscape
 	Noise
-	Step  float64 `json:"step" help:"One γ for every method (default: 1/(2L) for GD, and each other method's best of a grid)."`
+	Step  float64 `json:"step" placeholder:"γ" help:"One γ for every method (default: 1/(2L) for GD, and each other method's best of a grid)."`
 	Steps int64   `json:"steps" default:"2000" help:"Length of each run."`
 	Seeds int64   `json:"seeds" default:"20" help:"Runs averaged for each method."`
 }
@@ -36,6 +36,9 @@ var variants = []variant{
 	{"RMSProp", false, func(dim int) sgd.Method { return sgd.NewRMSProp(dim) }},
 	{"Adam", false, func(dim int) sgd.Method { return sgd.NewAdam(dim) }},
 }
+
+// Help implements Study.
+func (*Optimisers) Help() string { return example("optimisers --objective quadratic --condition 100") }
 
 // Validate implements Study.
 func (s *Optimisers) Validate() error {

@@ -80,8 +80,8 @@ type Options struct {
 	Method         Method   `default:"sgd" help:"gd, sgd, random-stop, momentum, adagrad, rmsprop or adam."`
 	NoIntercept    bool     `help:"Fit a line through the origin."`
 	Tolerance      float64  `default:"1e-4" help:"Converged means a mean squared error within this fraction of the least."`
-	Batch          int      `help:"Rows a step (default: 32, more with many features, fewer with few rows)."`
-	Steps          int64    `help:"Stop after so many steps at most."`
+	Batch          int      `placeholder:"ROWS" help:"Rows a step (default: 32, more with many features, fewer with few rows)."`
+	Steps          int64    `placeholder:"COUNT" help:"Stop after so many steps at most."`
 	Step           float64  `placeholder:"α" help:"Use this step size with --schedule, in place of the automatic ones."`
 	Schedule       Schedule `default:"constant" help:"With --step or --no-precondition: constant, inverse (α/t), root (α/√t) or root-log (α/(√t·ln(t+1)))."`
 	NoPrecondition bool     `help:"Only standardise the columns, to see how correlation slows descent."`
