@@ -4,6 +4,9 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -150,4 +153,29 @@ func TestTheCommandLine(t *testing.T) {
 	s.worker("--threads=-1").exits(2, "--threads")
 	s.worker("--device", "cuda").exits(2, "cuda")
 	s.worker("--give-up", "50ms").exits(1, "no coordinator")
+}
+
+func TestALargeTableGivesTheEmbeddedBitsAtTheSameWindow(t *testing.T) {
+	t.Parallel()
+	var rows strings.Builder
+	rows.WriteString("u,v,y\n")
+	for i := range 300_000 { // more than gRPC's default limit on a message
+		fmt.Fprintf(&rows, "%g,%g,%g\n", float64(i%17)/17, float64(i%5)/5, float64(i%3))
+	}
+	var sites []*site
+	for range 2 {
+		s := newSite(t, short, "")
+		data := "[data]\nkind = \"file\"\npath = \"rows.csv\"\ntarget = \"y\"\n"
+		_, rest, _ := strings.Cut(fmt.Sprintf(experiment, 200), "[network]")
+		if err := errors.Join(os.WriteFile(s.file, []byte(data+"[network]"+rest), 0o666),
+			os.WriteFile(filepath.Join(filepath.Dir(s.file), "rows.csv"), []byte(rows.String()), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+		sites = append(sites, s)
+	}
+	start(t, "", "coordinator", "run", sites[0].file, "--out", sites[0].out, "--window", "16").exits(0, "")
+	sites[1].worker()
+	sites[1].worker()
+	sites[1].coordinator(2, "--window", "16").exits(0, "")
+	sites[1].sameAs(sites[0], "particles.npy", "trajectory.csv")
 }

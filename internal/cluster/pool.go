@@ -60,6 +60,7 @@ type Pool struct {
 	config  Config
 	server  *grpc.Server
 	address net.Addr
+	opened  time.Time
 	life    context.Context
 	end     context.CancelCauseFunc
 
@@ -85,7 +86,8 @@ func Listen(config Config) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{config: config, server: server, address: listener.Addr(), changed: make(chan struct{}), tickets: map[uint64]*link{}}
+	p := &Pool{config: config, server: server, address: listener.Addr(), opened: time.Now()}
+	p.changed, p.tickets = make(chan struct{}), map[uint64]*link{}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	pb.RegisterClusterServiceServer(server, service{Pool: p})
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
@@ -178,6 +180,8 @@ func (p *Pool) job(m *particles.Model, start particles.Start) fanout.Job {
 // Finish tells the workers that there is no more to do, so that they exit, and closes the pool.
 func (p *Pool) Finish() {
 	p.end(errFinished)
+	// After a short run, workers that were started first may not even have joined yet.
+	time.Sleep(time.Until(p.opened.Add(wire.RedialEvery * 3 / 2)))
 	timer := time.AfterFunc(farewell, p.server.Stop)
 	defer timer.Stop()
 	p.server.GracefulStop()

@@ -45,6 +45,7 @@ type Engine struct {
 
 	shards   []*shard // in order of their slabs
 	builds   int
+	uploads  chan struct{} // a semaphore
 	kernels  []string
 	balancer *balancer
 	moving   bool // the slabs are to be shared out afresh at the next rest
@@ -73,7 +74,7 @@ func newEngine(fleet Fleet, job Job) (*Engine, error) {
 	}
 	return &Engine{
 		fleet: fleet, model: job.Model, encodedModel: encoded, tableDigest: job.TableDigest, batch: max(job.Model.Batch, 1),
-		base: job.Start, step: job.Start.Step, logLimit: logLimit, balancer: newBalancer(),
+		base: job.Start, step: job.Start.Step, logLimit: logLimit, balancer: newBalancer(), uploads: make(chan struct{}, maxUploads),
 	}, nil
 }
 

@@ -15,8 +15,12 @@ import (
 // errLost marks the failures that rebuilding a shard elsewhere mends.
 var errLost = errors.New("the shard was lost")
 
-// replaySamples is about how many logged residuals one order carries.
-const replaySamples = 1 << 16
+const (
+	// replaySamples is about how many logged residuals one order carries.
+	replaySamples = 1 << 16
+	// maxUploads is how many shards get chunks at once, so that buffers do not grow with the workers.
+	maxUploads = 8
+)
 
 // place is the slabs first … end−1 on a worker.
 type place struct {
@@ -93,14 +97,23 @@ func (e *Engine) open(s *shard) error {
 		open.TableRows, open.TableDigest = int64(len(table.Y)), e.tableDigest
 	}
 	reply, err := s.call(&pb.Order{Kind: &pb.Order_Open{Open: open}})
-	if err == nil && table != nil && reply.GetWantsTable() {
-		err = wire.WriteTable(s, table)
-	}
-	if err == nil && open.HasState {
-		err = e.sendState(s)
+	if err == nil {
+		err = e.upload(s, table != nil && reply.GetWantsTable(), open.HasState)
 	}
 	if err == nil {
 		_, err = s.receive()
+	}
+	return err
+}
+
+func (e *Engine) upload(s *shard, table, state bool) (err error) {
+	e.uploads <- struct{}{}
+	defer func() { <-e.uploads }()
+	if table {
+		err = wire.WriteTable(s, e.model.Data.Table)
+	}
+	if err == nil && state {
+		err = e.sendState(s)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
@@ -24,6 +25,8 @@ const (
 	// FlowWindow is how many bytes may be on their way. Fixing it turns off gRPC's bandwidth
 	// probes, which would add two frames to an exchange.
 	FlowWindow = 4 << 20
+	// RedialEvery is the longest that a waiting worker pauses between attempts to join.
+	RedialEvery = 300 * time.Millisecond
 )
 
 // Protocol returns a digest of the messages that this build speaks.

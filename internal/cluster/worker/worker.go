@@ -22,16 +22,9 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// Pauses between attempts to join. The longest is short, since every idle second is lost work.
-const (
-	firstPause   = 20 * time.Millisecond
-	longestPause = 500 * time.Millisecond
-)
+const firstPause = 20 * time.Millisecond
 
-var (
-	errFinished = errors.New("the coordinator has finished")
-	errStuck    = errors.New("a shard has stopped answering")
-)
+var errFinished = errors.New("the coordinator has finished")
 
 // Config describes a worker.
 type Config struct {
@@ -91,7 +84,7 @@ func (w *Worker) keepJoining() {
 			w.doom(fmt.Errorf("no coordinator at %s for %s: %s", w.config.Coordinator, limit, status.Convert(err).Message()))
 		}
 		time.Sleep(pause/2 + rand.N(pause/2))
-		pause = min(2*pause, longestPause)
+		pause = min(2*pause, wire.RedialEvery)
 	}
 }
 
@@ -139,7 +132,7 @@ func (w *Worker) hold(ctx context.Context, client pb.ClusterServiceClient, ticke
 	stream, err := client.Hold(ctx)
 	if err == nil && stream.Send(&pb.Reply{Ticket: ticket}) == nil {
 		w.host.Hold(ctx, stream, func() {
-			w.config.Log.Error("leaving the cluster", zap.Error(errStuck))
+			w.config.Log.Error("a shard is stuck: leaving the cluster until it returns")
 			leave()
 		})
 	}

@@ -1,0 +1,47 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/meanfield/meanfield/pkg/particles"
+	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
+)
+
+// sleeper is an engine whose exchanges take a set time.
+type sleeper struct {
+	particles.Engine
+	delay time.Duration
+}
+
+func (s sleeper) Exchange(context.Context, []float64, []float64, *particles.Outcome) error {
+	time.Sleep(s.delay)
+	return nil
+}
+
+func (sleeper) Close() error { return nil }
+
+func TestAShardIsStuckOnlyIfItsWorkCannotExplainTheTime(t *testing.T) {
+	for n, want := range map[int]bool{20: true, 100_000_000: false} {
+		synctest.Test(t, func(t *testing.T) {
+			device := Device{Threads: 1, Memory: 1 << 40}
+			device.Open = func(*particles.Model, particles.Span, particles.Start, int) (particles.Engine, error) {
+				return sleeper{delay: 10 * time.Minute}, nil
+			}
+			open := opening(func(m *particles.Model, o *pb.Open) {
+				m.N = n
+				o.EndSlab = int64(m.Slabs())
+			})
+			stream := &script{orders: bytes.NewReader(encode(open, exchange(nil, []float64{0})))}
+			var stuck atomic.Bool
+			NewHost(device).Hold(t.Context(), stream, func() { stuck.Store(true) })
+			if stuck.Load() != want || stream.failure != "" {
+				t.Errorf("ten minutes for %d particles: stuck is %v, and the failure %q", n, stuck.Load(), stream.failure)
+			}
+		})
+	}
+}
