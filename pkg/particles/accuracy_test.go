@@ -10,6 +10,7 @@ import (
 
 var activations = []Activation{
 	{Kind: Piecewise, Knots: [][2]float64{{0, -0.5}, {0.5, -1}, {1.5, 1.5}}},
+	{Kind: Piecewise, Knots: [][2]float64{{-0.5, 1}, {0.5, -2}}},
 	{Kind: ReLU}, {Kind: Erf}, {Kind: Tanh}, {Kind: Sigmoid},
 	{Kind: Polynomial, Coefficients: []float64{0, 1}},
 	{Kind: Polynomial, Coefficients: []float64{0.1, -0.2, 0.5, 0.05}},
@@ -45,7 +46,7 @@ func randomModel(seed int) *Model {
 }
 
 func TestParticlesMatchPlainLoop(t *testing.T) {
-	for seed := range 140 {
+	for seed := range 160 {
 		m := randomModel(seed)
 		want := plainSGD(m)
 		for i, tier := range Kernels() {

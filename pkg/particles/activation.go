@@ -87,11 +87,11 @@ func (s Activation) Validate() error {
 	return nil
 }
 
-// unit tabulates the activation for the kernels.
-func (s Activation) unit() kernel.Unit {
+// Unit tabulates the activation for the kernels of the CPU and the GPU.
+func (s Activation) Unit() kernel.Unit {
 	switch s.Kind {
 	case ReLU:
-		return kernel.NewPiecewise(0, kernel.Piece{Slope: 1})
+		return kernel.NewRamp(kernel.Piece{Slope: 1}, math.Inf(1))
 	case Erf:
 		return kernel.NewRational(kernel.Erf, 0, 1, 1)
 	case Tanh:
@@ -108,6 +108,10 @@ func (s Activation) unit() kernel.Unit {
 			slope = (s.Knots[i+1][1] - knot[1]) / (s.Knots[i+1][0] - knot[0])
 		}
 		pieces[i] = kernel.Piece{From: knot[0], Slope: slope, Offset: knot[1] - slope*knot[0]}
+	}
+	// A ramp divides by its slope, which must not strain float32's range.
+	if rise := math.Abs(pieces[0].Slope); len(pieces) == 2 && rise > 1e-6 && rise < 1e6 {
+		return kernel.NewRamp(pieces[0], pieces[1].From)
 	}
 	return kernel.NewPiecewise(s.Knots[0][1], pieces...)
 }

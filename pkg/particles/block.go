@@ -19,14 +19,14 @@ import (
 type block struct {
 	from, to int64 // steps
 	samples.Batch
-	err error
 
 	columns []float32 // Pₖ·xₖ, feature by feature
 	stride  int
 
-	// For each sample in turn, an entry for each sample of earlier steps.
-	carry, gram []float32 // gram includes carry
-	decay       []float32 // P at each step
+	// links[l][k] is carry[k,l]·⟨xₗ,xₖ⟩ for l < k; if a is trained, each is followed by carry[k,l].
+	// A block of one step has none.
+	links []float32
+	decay []float32 // Pₖ
 
 	closing []float32 // carry to the end of the block, for each sample
 	shrink  float32   // P − 1 at the end
@@ -35,20 +35,12 @@ type block struct {
 
 func (b *block) rows() int { return len(b.Y) }
 
-// history is where sample k's entries begin in carry and gram, and how many it has.
-func history(k, batch int) (offset, depth int) {
-	step := k / batch
-	depth = step * batch
-	return depth*(depth-batch)/2 + (k-depth)*depth, depth
-}
-
 // draw fills the block with samples, as they are before any decay.
-func (b *block) draw(stream *samples.Stream, first int64, rows, features int) {
+func (b *block) draw(stream *samples.Stream, first int64, rows, features int) error {
 	stream.Fill(&b.Batch, first, rows)
-	b.err = nil
 	for k, y := range b.Y {
-		if b.err == nil && !(math.Abs(y) <= math.MaxFloat32) {
-			b.err = fmt.Errorf("the target is %v at sample %d: it must be finite for every x", y, first+int64(k))
+		if !(math.Abs(y) <= math.MaxFloat32) {
+			return fmt.Errorf("the target is %v at sample %d: it must be finite for every x", y, first+int64(k))
 		}
 	}
 	b.stride = rows
@@ -58,6 +50,7 @@ func (b *block) draw(stream *samples.Stream, first int64, rows, features int) {
 	// The Gram product reads a whole tile's width of the last column.
 	b.columns = resized(b.columns, features*b.stride+tileSize)
 	transpose(b.columns, b.stride, b.X, features)
+	return nil
 }
 
 func transpose(dst []float32, stride int, src []float32, width int) {
@@ -65,7 +58,8 @@ func transpose(dst []float32, stride int, src []float32, width int) {
 	for ; (k+4)*width <= len(src); k += 4 {
 		r0, r1, r2, r3 := src[k*width:][:width], src[(k+1)*width:][:width], src[(k+2)*width:][:width], src[(k+3)*width:][:width]
 		for j := range r0 {
-			*(*[4]float32)(dst[j*stride+k:]) = [4]float32{r0[j], r1[j], r2[j], r3[j]}
+			four := (*[4]float32)(dst[j*stride+k:])
+			four[0], four[1], four[2], four[3] = r0[j], r1[j], r2[j], r3[j]
 		}
 	}
 	for ; k*width < len(src); k++ {
@@ -76,99 +70,99 @@ func transpose(dst []float32, stride int, src []float32, width int) {
 }
 
 // prepare makes the training block whose steps are already set.
-func (s *Shard) prepare(b *block, th *thread) {
-	m, batch := s.model, s.model.batch()
+func (p *part) prepare(b *block) error {
+	m, batch := p.model, p.model.batch()
 	steps := int(b.to - b.from)
-	b.draw(s.training, b.from*int64(batch), steps*batch, m.Data.Dim+1)
-	b.carry, b.decay, b.closing = b.carry[:0], b.decay[:0], b.closing[:0]
+	if err := b.draw(p.training, b.from*int64(batch), steps*batch, m.Data.Dim+1); err != nil {
+		return err
+	}
+	b.decay, b.closing, p.work.keep = b.decay[:0], b.closing[:0], p.work.keep[:0]
 	shrink := 0.0 // kept apart from 1, which would swallow it
-	for step := range steps {
-		size := s.schedule.Size(b.from + int64(step))
-		if b.err == nil && !(size >= 0 && size <= math.MaxFloat32) {
-			b.err = fmt.Errorf("the schedule gives step %d the size %v: it must be finite and not negative", b.from+int64(step)+1, size)
-		}
-		for range min(step, 1) * batch {
-			b.carry = append(b.carry, b.closing...)
-		}
-		b.decay = append(b.decay, float32(1+shrink))
-		if loss := 2 * m.Decay * size; loss != 0 {
-			shrink -= loss * (1 + shrink)
-			for l := range b.closing {
-				b.closing[l] *= float32(1 - loss)
-			}
+	for step := b.from; step < b.to; step++ {
+		size := p.schedule.Size(step)
+		if !(size >= 0 && size <= math.MaxFloat32) {
+			return fmt.Errorf("the schedule gives step %d the size %v: it must be finite and not negative", step+1, size)
 		}
 		for range batch {
-			b.closing = append(b.closing, float32(2*size/float64(batch)))
+			b.decay, b.closing = append(b.decay, float32(1+shrink)), append(b.closing, float32(2*size*p.unit.Gain/float64(batch)))
 		}
-		b.noise = float32(math.Sqrt(4 * m.Temperature * size))
-	}
-	b.shrink = float32(shrink)
-	if steps > 1 {
-		s.findGram(b, th)
-	}
-	if steps > 1 && m.Decay != 0 {
-		for j := s.trained.From; j < s.trained.To; j++ {
-			column := b.columns[j*b.stride:][:b.rows()]
-			for k := batch; k < len(column); k++ {
-				column[k] *= b.decay[k/batch]
-			}
+		loss := 2 * m.Decay * size
+		shrink -= loss * (1 + shrink)
+		p.work.keep = append(p.work.keep, float32(1-loss))
+		if m.Temperature > 0 {
+			b.noise = float32(math.Sqrt(4 * m.Temperature * size))
 		}
 	}
-}
-
-// findGram treats the block's samples as a tile of particles.
-func (s *Shard) findGram(b *block, th *thread) {
-	b.gram = resized(b.gram, len(b.carry))
-	if s.trained.Len() == 0 {
-		clear(b.gram)
-		return
+	b.shrink, b.links = float32(shrink), b.links[:0]
+	if steps == 1 {
+		return nil
 	}
-	x := &b.columns[s.trained.From*b.stride]
-	th.product = kernel.Product{
-		Tiles: 1, Rows: b.rows(), Terms: s.trained.Len(),
-		In: x, InStride: 4 * b.stride, Coef: x, CoefStride: 4 * b.stride, Out: &th.z[0],
-		Ahead: address(th.z, 0),
-	}
-	s.kernels.Multiply(&th.product)
-	for k := range b.rows() {
-		offset, depth := history(k, s.model.batch())
-		carry, gram := b.carry[offset:][:depth], b.gram[offset:][:depth]
-		for l, dot := range th.z[k*tileSize:][:depth] {
-			gram[l] = carry[l] * dot
-		}
-	}
-}
-
-// feed makes sure that the blocks up to a step are ready, and prepares more while it is at it.
-func (s *Shard) feed(to int64) error {
-	m, ready := s.model, len(s.blocks)
-	from := s.closed
-	if ready > 0 {
-		from = s.blocks[ready-1].to
-	}
-	if from < to {
-		const floatsAhead = 1 << 14
-		ahead := int64(floatsAhead / m.Width() / m.batch())
-		for end := min(max(to, from+ahead, from+int64(len(s.threads))*s.blockSteps), m.Steps); from < end; {
-			b := s.newBlock()
-			b.from, b.to = from, m.blockEnd(from)
-			s.blocks, from = append(s.blocks, b), b.to
-		}
-		fresh := s.blocks[ready:]
-		s.team.Run(len(s.threads), len(fresh), func(thread, i int) { s.prepare(fresh[i], s.threads[thread]) })
-	}
-	for _, b := range s.blocks {
-		if b.err != nil || b.to >= to {
-			return b.err
+	p.link(b)
+	for j := p.trained.From; j < p.trained.To && m.Decay != 0; j++ {
+		column := b.columns[j*b.stride:][:len(b.decay)]
+		for k, decay := range b.decay {
+			column[k] *= decay
 		}
 	}
 	return nil
 }
 
-func (s *Shard) newBlock() *block {
-	if last := len(s.unused) - 1; last >= 0 {
-		b := s.unused[last]
-		s.unused = s.unused[:last]
+// link finds the block's links, and carries its step sizes to its end.
+func (p *part) link(b *block) {
+	rows, batch, parts := b.rows(), p.model.batch(), p.model.historyRows()
+	gram := p.work.z[:rows*tileSize]
+	if p.trained.Len() == 0 {
+		clear(gram)
+	} else {
+		// The samples serve as a tile of particles.
+		x := &b.columns[p.trained.From*b.stride]
+		p.work.product = kernel.Product{
+			Tiles: 1, Rows: rows, Terms: p.trained.Len(), Out: &gram[0], Fetch: idle(gram),
+			In: x, InStride: 4 * b.stride, Coef: x, CoefStride: 4 * b.stride,
+		}
+		p.kernels.Multiply(&p.work.product)
+	}
+	b.links = resized(b.links, rows*rows*parts+kernel.Lanes)
+	if parts == 1 && batch == 1 && p.model.Decay == 0 {
+		// This also fills in l ≥ k, which no kernel reads.
+		kernel.ScaleRows(b.links, rows, gram, tileSize, b.closing[:rows-1], rows)
+		return
+	}
+	clear(b.links)
+	for l, carry := range b.closing {
+		links, dots := b.links[l*rows*parts:][:rows*parts], gram[l*tileSize:][:rows]
+		for step := l/batch + 1; step < len(p.work.keep); step++ {
+			for k := step * batch; k < (step+1)*batch; k++ {
+				links[k*parts+parts-1] = carry
+				links[k*parts] = carry * dots[k]
+			}
+			carry *= p.work.keep[step]
+		}
+		b.closing[l] = carry
+	}
+}
+
+// feed prepares the blocks up to a step.
+func (p *part) feed(to int64) error {
+	from := p.closed
+	if ready := len(p.blocks); ready > 0 {
+		from = p.blocks[ready-1].to
+	}
+	for from < to {
+		b := p.newBlock()
+		b.from, b.to = from, p.model.blockEnd(from)
+		if err := p.prepare(b); err != nil {
+			return err
+		}
+		p.blocks, from = append(p.blocks, b), b.to
+	}
+	return nil
+}
+
+func (p *part) newBlock() *block {
+	if last := len(p.unused) - 1; last >= 0 {
+		b := p.unused[last]
+		p.unused = p.unused[:last]
 		return b
 	}
 	return &block{}

@@ -49,7 +49,9 @@ type Outcome struct {
 }
 
 func (o *Outcome) reset(samples int) {
-	o.Labels, o.Sums = resized(o.Labels, samples), resized(o.Sums, samples)
+	if len(o.Sums) != samples { // or another core that reads the Outcome would lose its copy
+		o.Labels, o.Sums = resized(o.Labels, samples), resized(o.Sums, samples)
+	}
 	clear(o.Sums)
 }
 

@@ -2,16 +2,14 @@ package particles
 
 import (
 	"context"
-	"fmt"
 	"slices"
 )
 
-// ledger is how far a shard has got. Besides the log, it only notes work that need not be done
+// ledger is how far a part has got. Besides the log, it only notes work that need not be done
 // twice: none of it changes the bits.
 type ledger struct {
 	closed int64     // the step that the state is at; always between blocks
 	log    []float64 // residuals committed since
-	broken error
 
 	opened   bool      // z holds the first block
 	recorded int       // slopes holds so many of its samples,
@@ -22,189 +20,167 @@ type ledger struct {
 	tries, usualTries, lastTries int // since the last commit, and before the two latest
 }
 
-// Exchange implements Engine.
-func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *Outcome) error {
-	if s.broken != nil {
-		return s.broken
-	}
-	m := s.model
-	if len(commit)%m.batch() != 0 || len(guess)%m.batch() != 0 {
-		return fmt.Errorf("residuals come in batches of %d", m.batch())
-	}
-	if most := max(m.windowRows(), m.blockRows()); len(guess) > most {
-		return fmt.Errorf("%d samples are too many to try at once; the limit is %d", len(guess), most)
-	}
-	if s.stepAfter(len(s.log)+len(commit)+len(guess)) > m.Steps {
-		return fmt.Errorf("the run has only %d steps", m.Steps)
-	}
-	s.broken = s.exchange(ctx, commit, guess, out)
-	return s.broken
-}
+func (p *part) stepAfter(samples int) int64 { return p.closed + int64(samples/p.model.batch()) }
 
-func (s *Shard) stepAfter(samples int) int64 { return s.closed + int64(samples/s.model.batch()) }
-
-func (s *Shard) exchange(ctx context.Context, commit, guess []float64, out *Outcome) error {
+func (p *part) exchange(ctx context.Context, commit, guess []float64) error {
 	if len(commit) > 0 {
-		s.usualTries, s.lastTries, s.tries = min(s.lastTries, s.tries), s.tries, 0
-		s.log = append(s.log, commit...)
-		if err := s.closeBlocks(ctx); err != nil {
+		p.usualTries, p.lastTries, p.tries = min(p.lastTries, p.tries), p.tries, 0
+		p.log = append(p.log, commit...)
+		if err := p.closeBlocks(ctx); err != nil {
 			return err
 		}
 	}
 	if len(guess) > 0 {
-		s.tries++
-		if err := s.try(guess); err != nil {
+		p.tries++
+		if err := p.try(guess); err != nil {
 			return err
 		}
 	}
-	if out == nil {
-		return s.run(ctx, nil)
-	}
-	out.reset(len(guess))
-	skip, labels := len(s.log), out.Labels
+	p.out.reset(len(guess))
+	skip, labels := len(p.log), p.out.Labels
 	for i := 0; len(labels) > 0; i, skip = i+1, 0 {
-		labels = labels[copy(labels, s.blocks[i].Y[skip:]):]
+		labels = labels[copy(labels, p.blocks[i].Y[skip:]):]
 	}
-	return s.run(ctx, out.Sums)
+	return p.run(ctx, p.out.Sums)
 }
 
 // closeBlocks plans to add every block that the log completes to the state.
-func (s *Shard) closeBlocks(ctx context.Context) error {
-	log, batch := s.log, s.model.batch()
-	if len(s.tried) > 0 && len(log) >= len(s.tried) && slices.Equal(s.tried, log[:len(s.tried)]) {
-		s.state, s.spare = s.spare, s.state
-		for end := s.stepAfter(len(s.tried)); s.closed < end; {
-			log = log[s.retire():]
+func (p *part) closeBlocks(ctx context.Context) error {
+	log, batch := p.log, p.model.batch()
+	if len(p.tried) > 0 && len(log) >= len(p.tried) && slices.Equal(p.tried, log[:len(p.tried)]) {
+		p.state, p.spare = p.spare, p.state
+		for end := p.stepAfter(len(p.tried)); p.closed < end; {
+			log = log[p.retire():]
 		}
 	}
-	s.tried = s.tried[:0]
+	p.tried = p.tried[:0]
 	for planned := 0; len(log) > 0; {
-		if err := s.feed(s.closed + 1); err != nil {
+		if err := p.feed(p.closed + 1); err != nil {
 			return err
 		}
-		b := s.blocks[0]
+		b := p.blocks[0]
 		if len(log) < b.rows() {
 			break
 		}
 		residuals := log[:b.rows()]
 		buffers := scratch
-		if s.opened {
+		if p.opened {
 			buffers = keptZ
 		} else {
-			s.planOpen(b, buffers)
+			p.planOpen(b, buffers)
 		}
-		valid := s.stillRecorded(residuals, batch)
+		valid := p.stillRecorded(residuals, batch)
 		if valid > 0 {
 			buffers = keptZ | keptSlopes
 		}
-		s.planSteps(b, buffers, residuals, Span{valid, b.rows()}, discard)
-		s.planClose(b, buffers, residuals)
-		log = log[s.retire():]
+		p.planSteps(b, buffers, residuals, Span{valid, b.rows()}, discard)
+		p.planClose(b, buffers, residuals)
+		log = log[p.retire():]
 		// A long replay goes in parts, or its samples would fill the memory.
-		if planned += b.rows(); planned > min(s.model.windowRows(), 1024) {
-			if err := s.run(ctx, nil); err != nil {
+		if planned += b.rows(); planned > min(p.model.windowRows(), 1024) {
+			if err := p.run(ctx, nil); err != nil {
 				return err
 			}
 			planned = 0
 		}
 	}
-	s.log = append(s.log[:0], log...)
+	p.log = append(p.log[:0], log...)
 	return nil
 }
 
 // retire moves past the first block and returns its number of samples.
-func (s *Shard) retire() int {
-	b := s.blocks[0]
-	s.blocks, s.plan.retired = s.blocks[1:], append(s.plan.retired, b)
-	s.closed, s.opened, s.recorded = b.to, false, 0
+func (p *part) retire() int {
+	b := p.blocks[0]
+	p.blocks, p.plan.retired = p.blocks[1:], append(p.plan.retired, b)
+	p.closed, p.opened, p.recorded = b.to, false, 0
 	return b.rows()
 }
 
-// stillRecorded counts the samples whose history in s.slopes also holds after these residuals.
-func (s *Shard) stillRecorded(residuals []float64, batch int) int {
-	if s.recorded == 0 {
+// stillRecorded counts the samples whose history in p.slopes also holds after these residuals.
+func (p *part) stillRecorded(residuals []float64, batch int) int {
+	if p.recorded == 0 {
 		return 0
 	}
 	same := 0
-	for same < min(len(residuals), len(s.assumed)) && residuals[same] == s.assumed[same] {
+	for same < min(len(residuals), len(p.assumed)) && residuals[same] == p.assumed[same] {
 		same++
 	}
-	return min(s.recorded, (same/batch+1)*batch)
+	return min(p.recorded, (same/batch+1)*batch)
 }
 
-func (s *Shard) try(guess []float64) error {
-	committed := len(s.log)
-	residuals := append(s.log, guess...)
-	s.log = residuals[:committed]
-	if err := s.feed(s.stepAfter(len(residuals))); err != nil {
+func (p *part) try(guess []float64) error {
+	committed := len(p.log)
+	residuals := append(p.log, guess...)
+	p.log = residuals[:committed]
+	if err := p.feed(p.stepAfter(len(residuals))); err != nil {
 		return err
 	}
-	if s.z != nil && len(residuals) <= s.blocks[0].rows() {
-		s.tryWithinBlock(residuals, committed)
+	if p.keepsZ && len(residuals) <= p.blocks[0].rows() {
+		p.tryWithinBlock(residuals, committed)
 		return nil
 	}
-	return s.tryAcrossBlocks(residuals, committed)
+	return p.tryAcrossBlocks(residuals, committed)
 }
 
 // tryWithinBlock keeps ⟨w,x⟩ for all particles, so a further try costs no matrix product.
-func (s *Shard) tryWithinBlock(residuals []float64, committed int) {
-	b, batch := s.blocks[0], s.model.batch()
-	if !s.opened {
-		s.planOpen(b, keptZ)
-		s.opened = true
+func (p *part) tryWithinBlock(residuals []float64, committed int) {
+	b, batch := p.blocks[0], p.model.batch()
+	if !p.opened {
+		p.planOpen(b, keptZ)
+		p.opened = true
 	}
 	if whole := committed == 0 && len(residuals) == b.rows() && b.rows() > batch; whole {
-		if allZero(residuals) {
-			s.planFrozen(b, keptZ, b.rows(), 0)
+		if allZero(residuals) && (p.model.Decay == 0 || !p.model.Train.A) {
+			p.planFrozen(b, keptZ, b.rows(), 0)
 			return
 		}
-		if s.model.blockBytes(s.span.Len()) > cacheBytes {
-			// Finding the history again on commit is cheaper than sending it through memory.
-			s.planSteps(b, keptZ, residuals, Span{0, b.rows()}, 0)
+		// In a large shard, finding the history again on commit is cheaper than sending it through memory.
+		if p.tries < p.usualTries || !p.keepsHistory {
+			p.planSteps(b, keptZ, residuals, Span{0, b.rows()}, 0)
 			return
 		}
 	}
-	valid := min(s.stillRecorded(residuals, batch), committed)
-	s.planSteps(b, keptZ|keptSlopes, residuals, Span{valid, committed}, discard)
-	s.planSteps(b, keptZ|keptSlopes, residuals, Span{committed, len(residuals)}, 0)
-	s.recorded, s.assumed = len(residuals), append(s.assumed[:0], residuals...)
+	valid := min(p.stillRecorded(residuals, batch), committed)
+	p.planSteps(b, keptZ|keptSlopes, residuals, Span{valid, committed}, discard)
+	p.planSteps(b, keptZ|keptSlopes, residuals, Span{committed, len(residuals)}, 0)
+	p.recorded, p.assumed = len(residuals), append(p.assumed[:0], residuals...)
 }
 
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.
-func (s *Shard) tryAcrossBlocks(residuals []float64, committed int) (err error) {
-	m := s.model
+func (p *part) tryAcrossBlocks(residuals []float64, committed int) (err error) {
+	m := p.model
 	oneStep := len(residuals) == m.batch()
 	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && allZero(residuals))
-	end := s.stepAfter(len(residuals))
+	end := p.stepAfter(len(residuals))
 	// What is probably the last try is kept, so that committing it is free.
-	keep := !frozen && s.tries >= s.usualTries && m.stateBytes(s.span.Len()) <= spareBytes && m.RestAfter(end) == end
+	keep := !frozen && p.tries >= p.usualTries && p.keepsTries && m.RestAfter(end) == end
 	buffers := scratch
 	switch {
 	case keep:
-		if s.spare == nil {
-			if s.spare, err = s.allocate(s.record.size); err != nil {
+		if p.spare == nil {
+			if p.spare, err = p.allocate(p.record.size); err != nil {
 				return err
 			}
 		}
-		s.tried, buffers = append(s.tried[:0], residuals...), spareState
-		s.planCopy(buffers)
+		p.tried, buffers = append(p.tried[:0], residuals...), spareState
+		p.planCopy(buffers)
 	case !frozen:
 		buffers = scratchState
-		s.planCopy(buffers)
+		p.planCopy(buffers)
 	}
 	for i, done := 0, 0; done < len(residuals); i++ {
-		b := s.blocks[i]
+		b := p.blocks[i]
 		own := residuals[done:min(done+b.rows(), len(residuals))]
-		s.planOpen(b, buffers)
+		p.planOpen(b, buffers)
 		if frozen {
-			s.planFrozen(b, buffers, len(own), done)
+			p.planFrozen(b, buffers, len(own), done)
 		} else {
 			known := max(committed-done, 0)
-			s.planSteps(b, buffers, own, Span{0, known}, discard)
-			s.planSteps(b, buffers, own, Span{known, len(own)}, done+known-committed)
+			p.planSteps(b, buffers, own, Span{0, known}, discard)
+			p.planSteps(b, buffers, own, Span{known, len(own)}, done+known-committed)
 		}
 		if done += len(own); !frozen && (keep || done < len(residuals)) {
-			s.planClose(b, buffers, own)
+			p.planClose(b, buffers, own)
 		}
 	}
 	return nil

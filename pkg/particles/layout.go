@@ -1,10 +1,6 @@
 package particles
 
-import (
-	"math"
-
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-)
+import "github.com/meanfield/meanfield/pkg/internal/kernel"
 
 // Everything in this file depends on the Model alone. That is why the bits of a run do not depend
 // on threads, workers or faults.
@@ -40,12 +36,20 @@ func (m *Model) blockSteps() int64 {
 	if m.Temperature > 0 {
 		return 1
 	}
-	rows := 4 * math.Sqrt(float64(m.Data.Dim))
-	if m.Train.A {
-		rows *= 0.75
+	rows := 48
+	switch dim := m.Data.Dim; {
+	case dim <= 6:
+		rows = 8
+	case dim <= 16:
+		rows = 12
+	case dim <= 128 && m.Train.A:
+		rows = 16
+	case dim <= 128:
+		rows = 24
+	case dim <= 512:
+		rows = 36
 	}
-	panels := min(max(int(math.Round(rows/kernel.PanelRows)), 1), tileSize/kernel.PanelRows)
-	return int64(max(panels*kernel.PanelRows/m.batch(), 1))
+	return int64(max(rows/m.batch(), 1))
 }
 
 func (m *Model) blockRows() int { return int(m.blockSteps()) * m.batch() }
@@ -100,62 +104,4 @@ func (m *Model) historyRows() int {
 		return 2
 	}
 	return 1
-}
-
-// Sizes in bytes up to which a shard spends memory or bandwidth to save arithmetic.
-const (
-	cacheBytes = 24 << 20
-	spareBytes = 512 << 20
-)
-
-func (m *Model) stateBytes(particles int) float64 {
-	return math.Ceil(float64(particles)/tileSize) * 4 * float64(m.record().size)
-}
-
-// blockBytes is the room for ⟨w,x⟩ and the history of one block.
-func (m *Model) blockBytes(particles int) float64 {
-	return math.Ceil(float64(particles)/tileSize) * kernel.RowBytes * float64(m.heldOutRows()) * float64(1+m.historyRows())
-}
-
-// keepsBlocks says whether a shard holds the open block for all its particles.
-func (m *Model) keepsBlocks(particles int) bool {
-	return m.blockRows() <= tileSize || m.blockBytes(particles) <= cacheBytes
-}
-
-// ShardBytes is the memory that a shard of so many particles needs, at most.
-func (m *Model) ShardBytes(particles int) int64 {
-	bytes := m.stateBytes(particles)
-	if bytes <= spareBytes {
-		bytes *= 2
-	}
-	if m.keepsBlocks(particles) {
-		bytes += m.blockBytes(particles)
-	}
-	const sampleCopies = 3
-	rows := min(float64(m.Steps)*float64(m.batch()), float64(m.windowRows())) + float64(m.blockRows())
-	bytes += sampleCopies*4*rows*float64(m.Width()+tileSize) + 2*(m.blockBytes(1)+m.stateBytes(1))
-	return int64(min(bytes, 1<<62))
-}
-
-// windowRows is the most samples that one exchange tries, unless a single block has more.
-func (m *Model) windowRows() int { return min(1<<16, 1<<23/(m.Width()+tileSize)) }
-
-// StepWork estimates the cost of a step, in multiply-adds.
-func (m *Model) StepWork() float64 {
-	const perSample, perNormal = 5000, 50
-	particles := float64(m.tiles()+1) * tileSize
-	work := float64(m.batch()) * (particles*(2*float64(m.Data.Dim)+2*m.passWork()) + perSample)
-	if m.Temperature > 0 {
-		work += particles * float64(m.Width()) * perNormal
-	}
-	return work
-}
-
-// passWork is what one particle spends on one sample in one try, besides the matrix products.
-func (m *Model) passWork() float64 {
-	work := 8 + 0.7*float64(m.blockRows()-m.batch())*float64(m.historyRows())
-	if m.Activation.smooth() {
-		work += 25
-	}
-	return work
 }

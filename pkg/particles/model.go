@@ -17,6 +17,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/samples"
+	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
 // Model is everything that decides a run. It is plain data.
@@ -67,6 +68,12 @@ func (m *Model) Xi() (func(t float64) float64, error) {
 		return func(float64) float64 { return constant }, nil
 	}
 	return func(t float64) float64 { return xi.At([]float64{t}) }, nil
+}
+
+// Sizes is the schedule of step sizes sₖ = ε·ξ((k+1)ε).
+func (m *Model) Sizes() (sgd.Schedule, error) {
+	xi, err := m.Xi()
+	return sgd.Scaled{Epsilon: m.Epsilon, Xi: xi}, err
 }
 
 // Validate reports why the model cannot be trained.

@@ -1,12 +1,12 @@
 package particles
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -37,7 +37,7 @@ func Risk(ctx context.Context, m *Model, e Engine, count int) (risk, se float64,
 }
 
 func (s *Shard) atRest() error {
-	if s.broken == nil && len(s.log) > 0 {
+	if s.broken == nil && len(s.parts[0].log) > 0 {
 		return errors.New("the particles can be looked at only at a stop")
 	}
 	return s.broken
@@ -49,31 +49,30 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *Outcome) er
 		return err
 	}
 	const most = 1 << 21
-	if first < 0 || count < 0 || count > most {
-		return fmt.Errorf("held-out samples are evaluated from 0 on, %d at a time at most", most)
+	if first < 0 || first > math.MaxInt32 || count < 0 || count > most {
+		return fmt.Errorf("cannot evaluate %d held-out samples from %d: the limit is %d at a time", count, first, most)
 	}
-	out.reset(count)
-	rows := s.model.heldOutRows()
+	return s.ask(call{ctx: ctx, heldOut: Span{first, first + count}}, float64(count)*s.stepWork, out)
+}
+
+func (p *part) evaluate(ctx context.Context, samples Span) error {
+	p.out.reset(samples.Len())
+	rows := p.model.heldOutRows()
 	// As many samples as stay in the second-level cache while the tiles pass.
-	perSweep := max(min(1<<16/s.model.Width(), 1024)/rows, 1) * rows
-	for done := 0; done < count; done += perSweep {
-		size := min(perSweep, count-done)
-		for range ceilDiv(size, rows) {
-			s.plan.retired = append(s.plan.retired, s.newBlock())
+	perSweep := max(min(1<<16/p.model.Width(), 1024)/rows, 1) * rows
+	for done := 0; done < samples.Len(); done += perSweep {
+		size := min(perSweep, samples.Len()-done)
+		for k := 0; k < size; k += rows {
+			b := p.newBlock()
+			if err := b.draw(p.heldOut, int64(samples.From+done+k), min(rows, size-k), p.model.Data.Dim+1); err != nil {
+				return err
+			}
+			p.planOpen(b, scratch)
+			p.planFrozen(b, scratch, b.rows(), k)
+			p.plan.retired = append(p.plan.retired, b)
+			copy(p.out.Labels[done+k:], b.Y)
 		}
-		blocks := s.plan.retired
-		s.team.Run(len(s.threads), len(blocks), func(_, i int) {
-			blocks[i].draw(s.heldOut, int64(first+done+i*rows), min(rows, size-i*rows), s.model.Data.Dim+1)
-			blocks[i].decay = blocks[i].decay[:0]
-		})
-		var err error
-		for i, b := range blocks {
-			s.planOpen(b, scratch)
-			s.planFrozen(b, scratch, b.rows(), i*rows)
-			copy(out.Labels[done+i*rows:], b.Y)
-			err = cmp.Or(err, b.err)
-		}
-		if err := cmp.Or(s.run(ctx, out.Sums[done:][:size]), err); err != nil {
+		if err := p.run(ctx, p.out.Sums[done:][:size]); err != nil {
 			return err
 		}
 	}
@@ -85,39 +84,45 @@ func (s *Shard) Summarise(ctx context.Context) (total Summary, err error) {
 	if err := s.atRest(); err != nil {
 		return total, err
 	}
-	parts := make([]tally, len(s.threads))
-	s.team.Run(len(s.threads), s.slabs(), func(thread, slab int) {
+	summaries := make([]Summary, len(s.parts))
+	s.team.Run(s.threads, len(s.parts), func(i int) { summaries[i] = s.parts[i].summarise() })
+	for _, summary := range summaries {
+		total.Merge(summary)
+	}
+	return total, ctx.Err()
+}
+
+func (p *part) summarise() Summary {
+	var all tally
+	for slab := range p.slabs() {
 		var norm, norm2, a, b, w1 float64
-		part := &parts[thread]
-		for index := s.slabTiles[slab]; index < s.slabTiles[slab+1]; index++ {
-			t, span := s.tile(index)
+		for index := p.slabTiles[slab]; index < p.slabTiles[slab+1]; index++ {
+			t, span := p.tile(index)
 			squares := t.squaredNorms()
 			for lane, square := range squares[:span.Len()] {
 				root := math.Sqrt(square)
 				norm, norm2 = norm+root, norm2+square
 				a, b, w1 = a+t.at(ColumnA, lane), b+t.at(ColumnB, lane), w1+t.at(ColumnW, lane)
-				part.count(root)
+				all.count(root)
 			}
 		}
-		part.Norm.Add(norm)
-		part.Norm2.Add(norm2)
-		part.A.Add(a)
-		part.B.Add(b)
-		part.W1.Add(w1)
-	})
-	for i := range parts {
-		total.Merge(parts[i].summary())
+		all.Norm.Add(norm)
+		all.Norm2.Add(norm2)
+		all.A.Add(a)
+		all.B.Add(b)
+		all.W1.Add(w1)
 	}
-	return total, ctx.Err()
+	return all.summary()
 }
 
 // eachTile visits the tiles of a span in parallel; place counts from the span's beginning.
-func (s *Shard) eachTile(span Span, visit func(thread int, t tile, lanes Span, place int)) {
-	first := (span.From - s.span.From) / tileSize
-	s.team.Run(len(s.threads), ceilDiv(span.To-s.span.From, tileSize)-first, func(thread, i int) {
-		t, own := s.tile(first + i)
-		from := max(span.From, own.From)
-		visit(thread, t, Span{from - own.From, min(span.To, own.To) - own.From}, from-span.From)
+func (s *Shard) eachTile(span Span, visit func(t tile, lanes Span, place int)) {
+	first := span.From / tileSize * tileSize
+	s.team.Run(s.threads, ceilDiv(span.To-first, tileSize)*min(span.Len(), 1), func(i int) {
+		from := max(first+i*tileSize, span.From)
+		p := s.parts[sort.Search(len(s.parts), func(j int) bool { return s.parts[j].span.To > from })]
+		t, own := p.tile((from - p.span.From) / tileSize)
+		visit(t, Span{from - own.From, min(span.To, own.To) - own.From}, from-span.From)
 	})
 }
 
@@ -139,12 +144,11 @@ func (s *Shard) Project(ctx context.Context, span Span, onto Projection) ([]floa
 		}
 	}
 	rows := make([]float64, span.Len()*onto.Width())
-	s.eachTile(span, func(thread int, t tile, lanes Span, place int) {
-		th := s.threads[thread]
-		th.row = resized(th.row, s.model.Width())
+	s.eachTile(span, func(t tile, lanes Span, place int) {
+		row := make([]float64, s.model.Width())
 		for i := range lanes.Len() {
-			t.row(lanes.From+i, th.row)
-			onto.Apply(rows[(place+i)*onto.Width():], th.row)
+			t.row(lanes.From+i, row)
+			onto.Apply(rows[(place+i)*onto.Width():], row)
 		}
 	})
 	return rows, ctx.Err()
@@ -157,7 +161,7 @@ func (s *Shard) Export(ctx context.Context, span Span) ([]byte, error) {
 	}
 	size := s.model.StateSize()
 	state := make([]byte, span.Len()*size)
-	s.eachTile(span, func(_ int, t tile, lanes Span, place int) {
+	s.eachTile(span, func(t tile, lanes Span, place int) {
 		for i := range lanes.Len() {
 			row := state[(place+i)*size:][:size]
 			for at := lanes.From + i; at < len(t.high); at, row = at+tileSize, row[valueBytes:] {

@@ -1,9 +1,6 @@
 package particles
 
 import (
-	"context"
-	"math"
-
 	"github.com/meanfield/meanfield/pkg/internal/kernel"
 )
 
@@ -12,10 +9,6 @@ type plan struct {
 	tasks   []task
 	numbers []float32 // the tasks' coefficients
 	retired []*block  // free for reuse once the plan has run
-	sums    int
-
-	ctx     context.Context
-	runSlab func(thread, slab int)
 }
 
 type taskKind uint8
@@ -28,8 +21,8 @@ const (
 	noiseTask                 // add the temperature's noise
 )
 
-// buffers says which memory a task uses. Without flags, that is the shard's state and the
-// thread's own z and slopes.
+// buffers says which memory a task uses. Without flags, that is the part's state and the
+// workspace's z and slopes.
 type buffers uint8
 
 const (
@@ -48,6 +41,7 @@ type task struct {
 	kind    taskKind
 	buffers buffers
 	mode    kernel.Mode
+	block   *block
 
 	coef       *float32
 	coefStride int
@@ -55,17 +49,17 @@ type task struct {
 	terms      int
 	history    int // moveTask: 0 for the slopes, 1 for the values
 	shrink     float32
-	sums       int   // stepsTask: the place of the first sum
-	step       int64 // noiseTask
+	sums       int // stepsTask: the place of the first sum
 
 	ahead, aheadStride int // the part of the next tiles' state to fetch meanwhile
 	aheadSpare         bool
 }
 
 // reserve returns room for coefficients, which stays valid until the plan has run.
+// ScaleRows may spill over its end.
 func (p *plan) reserve(count int) []float32 {
-	if len(p.numbers)+count > cap(p.numbers) {
-		p.numbers = make([]float32, 0, 2*(cap(p.numbers)+count))
+	if room := count + kernel.Lanes; len(p.numbers)+room > cap(p.numbers) {
+		p.numbers = make([]float32, 0, 2*(cap(p.numbers)+room))
 	}
 	p.numbers = p.numbers[:len(p.numbers)+count]
 	return p.numbers[len(p.numbers)-count:]
@@ -73,76 +67,48 @@ func (p *plan) reserve(count int) []float32 {
 
 func (p *plan) add(t task) { p.tasks = append(p.tasks, t) }
 
-func (s *Shard) planCopy(to buffers) { s.plan.add(task{kind: copyTask, buffers: to}) }
+func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: to}) }
 
-func (s *Shard) planOpen(b *block, in buffers) {
-	s.plan.add(task{
-		kind: openTask, buffers: in, rows: Span{0, b.rows()}, terms: s.features.Len(),
-		coef: &b.columns[s.features.From*b.stride], coefStride: 4 * b.stride,
-	})
-}
-
-// scaleOfA is how far a has decayed when the block reaches a step.
-func (s *Shard) scaleOfA(b *block, step int) float32 {
-	if s.model.Train.A && step < len(b.decay) {
-		return b.decay[step]
+// planOpen finds ⟨w,x⟩ + b for a block. With few features, and nobody to keep it for, that is
+// left to the steps.
+func (p *part) planOpen(b *block, in buffers) {
+	if !p.opensInSteps(in) {
+		p.plan.add(task{kind: openTask, buffers: in, block: b, rows: Span{0, b.rows()}, terms: p.features.Len()})
 	}
-	return 1
 }
 
-// planFrozen sums the block's first samples as if their residuals were 0.
-func (s *Shard) planFrozen(b *block, in buffers, count, sums int) {
-	program, batch := s.plan.reserve(2*count), s.model.batch()
-	for k := range count {
-		program[2*k], program[2*k+1] = 0, s.scaleOfA(b, k/batch)
-	}
-	s.plan.add(task{kind: stepsTask, buffers: in, mode: kernel.Frozen, rows: Span{0, count}, coef: &program[0], sums: sums})
+func (p *part) opensInSteps(in buffers) bool { return in&keptZ == 0 && p.features.Len() <= 16 }
+
+// planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
+func (p *part) planFrozen(b *block, in buffers, count, sums int) {
+	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: Span{0, count}, sums: sums})
 }
 
-func (s *Shard) planSteps(b *block, in buffers, residuals []float64, rows Span, sums int) {
+func (p *part) planSteps(b *block, in buffers, residuals []float64, rows Span, sums int) {
 	if rows.Len() == 0 {
 		return
 	}
-	batch, parts := s.model.batch(), s.model.historyRows()
-	offset, depth := history(rows.From, batch)
-	end, _ := history(rows.To, batch)
-	program := s.plan.reserve(2*rows.Len() + parts*(end-offset))
-	t := task{kind: stepsTask, buffers: in, mode: kernel.FixedA, rows: rows, coef: &program[0], sums: sums}
-	if s.model.Train.A {
+	t := task{kind: stepsTask, buffers: in, block: b, mode: kernel.FixedA, rows: rows, sums: sums, coef: &p.work.zeros[0]}
+	if p.model.Train.A {
 		t.mode = kernel.MovingA
 	}
-	s.plan.add(t)
-
-	var rounded [tileSize]float32
-	for l, r := range residuals[:rows.To-batch] {
-		rounded[l] = float32(r)
-	}
-	for step := rows.From / batch; depth < rows.To; step, depth = step+1, depth+batch {
-		for range batch {
-			program[0], program[1] = math.Float32frombits(uint32(depth)), s.scaleOfA(b, step)
-			gram, coefs := b.gram[offset:][:depth], program[2:][:parts*depth]
-			if parts == 1 {
-				multiplyEach(coefs, gram, rounded[:])
-			} else {
-				for l, carry := range b.carry[offset:][:depth] {
-					coefs[2*l], coefs[2*l+1] = gram[l]*rounded[l], carry*rounded[l]
-				}
-			}
-			program, offset = program[2+len(coefs):], offset+depth
+	if len(b.links) > 0 {
+		// Only the columns of these samples are filled in, so rows can overlap in memory.
+		parts := p.model.historyRows()
+		factors := p.plan.reserve(rows.To - 1)
+		for l := range factors {
+			factors[l] = float32(residuals[l])
 		}
+		coefs, stride := p.plan.reserve(parts*(rows.From+rows.To*rows.Len())), parts*rows.Len()
+		kernel.ScaleRows(coefs[parts*rows.From:], stride, b.links[parts*rows.From:], parts*b.rows(), factors, stride)
+		t.coef, t.coefStride = &coefs[0], 4*stride
 	}
+	p.plan.add(t)
 }
 
-func multiplyEach(dst, a, b []float32) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	for i := range dst {
-		dst[i] = a[i] * b[i]
-	}
-}
-
-func (s *Shard) planClose(b *block, in buffers, residuals []float64) {
-	m, width := s.model, s.trained.Len()
-	weights := s.plan.reserve(b.rows())
+func (p *part) planClose(b *block, in buffers, residuals []float64) {
+	m, width := p.model, p.trained.Len()
+	weights := p.plan.reserve(b.rows())
 	for l, r := range residuals {
 		weights[l] = b.closing[l] * float32(r)
 	}
@@ -150,62 +116,77 @@ func (s *Shard) planClose(b *block, in buffers, residuals []float64) {
 	var moved []Span
 	if m.Train.A {
 		move.rows, move.history, move.coef, move.coefStride = Span{ColumnA, ColumnB}, 1, &weights[0], 4
-		s.plan.add(move)
+		p.plan.add(move)
 		moved = append(moved, move.rows)
 	}
 	if width > 0 {
-		coefs := s.plan.reserve(b.rows() * width)
-		for l, weight := range weights {
-			row := coefs[l*width:][:width]
-			for j, x := range b.X[l*(m.Data.Dim+1)+s.trained.From:][:width] {
-				row[j] = weight * x
-			}
-		}
-		move.rows, move.history, move.coef, move.coefStride = Span{ColumnB + s.trained.From, ColumnB + s.trained.To}, 0, &coefs[0], 4*width
-		s.plan.add(move)
+		coefs := p.plan.reserve(b.rows() * width)
+		kernel.ScaleRows(coefs, width, b.X[p.trained.From:], m.Data.Dim+1, weights, width)
+		move.rows, move.history, move.coef, move.coefStride = Span{ColumnB + p.trained.From, ColumnB + p.trained.To}, 0, &coefs[0], 4*width
+		p.plan.add(move)
 		moved = append(moved, move.rows)
 	}
 	for _, rows := range moved {
 		if m.Temperature > 0 {
-			s.plan.add(task{kind: noiseTask, buffers: in, rows: rows, coef: &b.noise, step: b.from})
+			p.plan.add(task{kind: noiseTask, buffers: in, rows: rows, block: b})
 		}
 	}
 }
 
-// spreadFetches shares out among the plan's matrix products the fetching of the next tiles, so that
-// memory and arithmetic are busy at once. It reports the plan's work for a tile, in vector operations.
-func (s *Shard) spreadFetches() (work int) {
-	loops := func(t *task) int {
-		if t.kind != openTask && t.kind != moveTask {
-			return 0
+// spreadFetches shares out among the plan's tasks the fetching of the next tiles' state, so that
+// memory and arithmetic are busy at once.
+func (p *part) spreadFetches() {
+	var total, bytes, copies int
+	for i := range p.plan.tasks {
+		t := &p.plan.tasks[i]
+		total += t.cost()
+		switch {
+		case t.kind == moveTask || t.kind == copyTask || (t.buffers&keptZ == 0 && p.group > 1):
+			bytes = 4 * p.record.size
+		case t.kind == openTask:
+			bytes = max(bytes, 4*p.record.low)
 		}
-		return ceilDiv(t.rows.Len(), kernel.PanelRows) * t.terms * s.kernels.Strips
-	}
-	total, bytes, spare := 0, 4*s.record.low, false
-	for i := range s.plan.tasks {
-		t := &s.plan.tasks[i]
-		total += loops(t)
-		work += t.rows.Len() * max(t.terms, 16)
-		spare = spare || t.buffers&spareState != 0
-		if t.kind == moveTask || t.kind == copyTask {
-			bytes = 4 * s.record.size
+		if t.buffers&spareState != 0 {
+			copies = 1
 		}
 	}
-	if total == 0 {
-		return work
+	if bytes == 0 {
+		return
 	}
-	wanted := bytes
-	if spare {
-		wanted *= 2
-	}
-	stride, done := min(ceilDiv(wanted, total), 128), 0
-	for i := range s.plan.tasks {
-		t := &s.plan.tasks[i]
-		t.ahead, t.aheadStride, t.aheadSpare = done, stride, spare && done >= bytes
+	done := 0
+	for i := range p.plan.tasks {
+		t := &p.plan.tasks[i]
+		turns := t.turns(p.kernels.Strips)
+		if turns == 0 {
+			continue
+		}
+		t.ahead, t.aheadSpare = done, copies > 0 && done >= bytes
 		if t.aheadSpare {
 			t.ahead -= bytes
 		}
-		done += stride * loops(t)
+		t.aheadStride = min(ceilDiv((1+copies)*bytes*t.cost(), total*turns), 128)
+		done += t.aheadStride * turns
 	}
-	return work
+}
+
+// turns is how often a task fetches, for one tile.
+func (t *task) turns(strips int) int {
+	switch t.kind {
+	case openTask, moveTask:
+		return ceilDiv(t.rows.Len(), kernel.PanelRows) * t.terms * strips
+	case stepsTask:
+		return t.rows.Len()
+	}
+	return 0
+}
+
+// cost is roughly a task's time, in multiply-adds of a row.
+func (t *task) cost() int {
+	switch t.kind {
+	case stepsTask:
+		return t.rows.Len() * 12
+	case noiseTask:
+		return t.rows.Len() * 50
+	}
+	return t.rows.Len() * t.terms
 }

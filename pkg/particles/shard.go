@@ -2,17 +2,15 @@ package particles
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 
 	"github.com/meanfield/meanfield/pkg/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
 	"github.com/meanfield/meanfield/pkg/particles/internal/team"
-	"github.com/meanfield/meanfield/pkg/samples"
-	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
 // Options say how a shard computes. The zero value is the fastest choice.
@@ -30,35 +28,29 @@ func Kernels() (names []string) {
 }
 
 // Shard is an Engine that holds a span of the particles in this process's memory.
-// After an Exchange that was cancelled, it can only be closed.
+// After a call that was cancelled, it can only be closed.
+//
+// Its threads are like workers: each part makes its own samples, so that only residuals and sums
+// pass between cores.
 type Shard struct {
-	model      *Model
-	span       Span
-	slabTiles  []int // the first tile of each slab, and the end, counted within the shard
-	record     record
-	blockSteps int64
-	zTile      int // floats of z for each tile
-	group      int
-	features   Span // those of 1, x1 … xd that matter
-	trained    Span
+	model    *Model
+	span     Span
+	parts    []*part
+	team     *team.Team
+	threads  int
+	stepWork float64
+	broken   error
 
-	kernels  *kernel.Set
-	unit     kernel.Unit
-	schedule sgd.Schedule
-	training *samples.Stream
-	heldOut  *samples.Stream
+	runPart func(index int)
+	_       [64]byte // only the call changes between exchanges
+	call    call
+}
 
-	state    []float32 // a record for each tile, as of step closed
-	spare    []float32 // the same, at the end of a window that was tried
-	z        []float32 // for each tile, ⟨w,x⟩ of the open block
-	slopes   []float32 // and its history
-	releases []func()
-
-	ledger
-	blocks, unused []*block
-	plan           plan
-	team           *team.Team
-	threads        []*thread
+// call is what the parts are asked, kept in one place so that an exchange allocates nothing.
+type call struct {
+	ctx           context.Context
+	commit, guess []float64
+	heldOut       Span
 }
 
 var _ Engine = (*Shard)(nil)
@@ -66,150 +58,124 @@ var _ Engine = (*Shard)(nil)
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open.
 func NewShard(m *Model, span Span, start Start, o Options) (*Shard, error) {
-	if err := m.Validate(); err != nil {
+	if err := m.CheckShard(span, start); err != nil {
 		return nil, err
 	}
-	if span.From < 0 || span.From >= span.To || span.To > m.N || m.SlabSpan(m.slabAt(span.From), m.slabAt(span.To)) != span {
-		return nil, fmt.Errorf("particles %d to %d are not whole slabs", span.From, span.To)
-	}
-	if m.RestAfter(start.Step) != start.Step || (start.Step != 0 && start.State == nil) {
-		return nil, fmt.Errorf("no shard can start at step %d", start.Step)
-	}
-	s := &Shard{
-		model: m, span: span, record: m.record(), blockSteps: m.blockSteps(), trained: m.trainedFeatures(),
-		zTile: m.heldOutRows() * tileSize, group: m.groupTiles(),
-		unit: m.Activation.unit(), ledger: ledger{closed: start.Step},
-	}
-	for slab := m.slabAt(span.From); slab <= m.slabAt(span.To); slab++ {
-		s.slabTiles = append(s.slabTiles, m.slabTile(slab)-span.From/tileSize)
-	}
-	if err := s.connect(o); err != nil {
-		return nil, err
-	}
-	if err := s.load(start.State); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-func (s *Shard) connect(o Options) (err error) {
-	m := s.model
-	if s.kernels, err = kernel.Named(o.Kernel); err != nil {
-		return err
-	}
-	xi, err := m.Xi()
+	kernels, err := kernel.Named(o.Kernel)
 	if err != nil {
-		return err
-	}
-	s.schedule = sgd.Scaled{Epsilon: m.Epsilon, Xi: xi}
-	if s.training, err = samples.NewStream(m.Data, m.Seed, samples.Training); err != nil {
-		return err
-	}
-	if s.heldOut, err = samples.NewStream(m.Data, m.Seed, samples.HeldOut); err != nil {
-		return err
+		return nil, err
 	}
 	threads := runtime.GOMAXPROCS(0)
 	if o.Threads > 0 {
 		threads = min(threads, o.Threads)
 	}
-	// One thread more than slabs still helps to make samples.
-	for range min(threads, s.slabs()+1) {
-		s.threads = append(s.threads, s.newThread())
+	slabs := Span{m.slabAt(span.From), m.slabAt(span.To)}
+	count := m.parts(slabs, threads)
+	s := &Shard{model: m, span: span, threads: min(threads, count), parts: make([]*part, count)}
+	s.stepWork = m.StepWork() * float64(span.Len()) / float64(m.N)
+	s.team = team.New(s.threads)
+	s.runPart = func(index int) { s.parts[index].answer(s.call) }
+
+	errs := make([]error, count)
+	s.team.Run(s.threads, count, func(i int) {
+		own := Span{slabs.From + i*slabs.Len()/count, slabs.From + (i+1)*slabs.Len()/count}
+		s.parts[i] = newPart(m, own, start.Step, kernels, m.policy(span.Len(), s.threads))
+		errs[i] = s.parts[i].open(start.State == nil)
+	})
+	if err = cmp.Or(errs...); err == nil && start.State != nil {
+		err = s.read(start.State)
 	}
-	s.team = team.New(len(s.threads))
-	s.plan.runSlab = s.runSlab
-	return nil
-}
-
-func (s *Shard) slabs() int { return len(s.slabTiles) - 1 }
-func (s *Shard) tiles() int { return s.slabTiles[s.slabs()] }
-
-// tile returns a tile of the shard, and the particles in it.
-func (s *Shard) tile(index int) (tile, Span) {
-	return s.record.tile(s.state, index), s.model.tileSpan(s.span.From/tileSize + index)
-}
-
-func (s *Shard) allocate(floatsPerTile int) ([]float32, error) {
-	floats, release, err := pages.Map(s.tiles() * floatsPerTile)
-	if err == nil {
-		s.releases = append(s.releases, release)
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	return floats, err
+	return s, nil
 }
 
-func (s *Shard) load(state io.ReaderAt) (err error) {
-	m := s.model
-	if s.state, err = s.allocate(s.record.size); err != nil {
+// CheckShard reports why no engine can hold this span from this start.
+func (m *Model) CheckShard(span Span, start Start) error {
+	if err := m.Validate(); err != nil {
 		return err
 	}
-	if m.keepsBlocks(s.span.Len()) {
-		if s.z, err = s.allocate(s.zTile); err != nil {
-			return err
-		}
-		if s.slopes, err = s.allocate(s.zTile * m.historyRows()); err != nil {
-			return err
-		}
+	if span.From < 0 || span.From >= span.To || span.To > m.N || m.SlabSpan(m.slabAt(span.From), m.slabAt(span.To)) != span {
+		return fmt.Errorf("particles %d to %d are not whole slabs", span.From, span.To)
 	}
-	s.team.Run(len(s.threads), s.slabs(), func(_, slab int) {
-		for index := s.slabTiles[slab]; index < s.slabTiles[slab+1]; index++ {
-			if t, span := s.tile(index); state == nil {
-				m.startTile(span.From/tileSize, t)
-				clearPadding(t.high, span.Len())
-				clearPadding(t.low, span.Len())
-			}
-			if s.z != nil {
-				clear(s.z[index*s.zTile:][:s.zTile]) // takes the page faults now
-			}
-		}
-	})
-	if state != nil {
-		if err := s.read(state); err != nil {
-			return fmt.Errorf("reading the starting particles: %w", err)
-		}
-	}
-	s.features = Span{1, m.Data.Dim + 1}
-	for index := range s.tiles() {
-		t, span := s.tile(index)
-		if m.Train.B || !allZero(t.high[ColumnB*tileSize:][:tileSize]) {
-			s.features.From = 0
-		}
-		for lane := range min(s.record.high, span.Len()) {
-			s.state[index*s.record.size+lane] = 1
-		}
+	if m.RestAfter(start.Step) != start.Step || (start.Step != 0 && start.State == nil) {
+		return fmt.Errorf("no shard can start at step %d", start.Step)
 	}
 	return nil
-}
-
-func allZero[T float32 | float64](values []T) bool {
-	return !slices.ContainsFunc(values, func(v T) bool { return v != 0 })
 }
 
 func (s *Shard) read(state io.ReaderAt) error {
 	size := s.model.StateSize()
 	section := io.NewSectionReader(state, int64(s.span.From)*int64(size), int64(s.span.Len())*int64(size))
-	reader, row := bufio.NewReaderSize(section, min(s.span.Len()*size, 1<<20)), make([]byte, size)
-	for i := range s.span.Len() {
-		if _, err := io.ReadFull(reader, row); err != nil {
-			return err
+	reader := bufio.NewReaderSize(section, min(s.span.Len()*size, 1<<20))
+	for _, p := range s.parts {
+		if err := p.read(reader); err != nil {
+			return fmt.Errorf("reading the starting particles: %w", err)
 		}
-		t := s.record.tile(s.state, i/tileSize)
-		for column := range s.model.Width() {
-			at := column*tileSize + i%tileSize
-			t.high[at], t.low[at] = getValue(row[column*valueBytes:])
+	}
+	return nil
+}
+
+// Exchange implements Engine.
+func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *Outcome) error {
+	if s.broken != nil {
+		return s.broken
+	}
+	if err := s.model.CheckExchange(s.parts[0].stepAfter(len(s.parts[0].log)), len(commit), len(guess)); err != nil {
+		return err
+	}
+	steps := max(len(commit), len(guess)) / s.model.batch()
+	return s.ask(call{ctx: ctx, commit: commit, guess: guess}, float64(steps)*s.stepWork, out)
+}
+
+// CheckExchange reports why an engine at a step cannot commit and then try so many samples.
+func (m *Model) CheckExchange(step int64, commit, guess int) error {
+	if commit%m.batch() != 0 || guess%m.batch() != 0 {
+		return fmt.Errorf("residuals come in batches of %d", m.batch())
+	}
+	if guess > m.batch() && guess > max(m.windowRows(), m.blockRows()) {
+		return fmt.Errorf("%d samples are too many to try at once", guess)
+	}
+	if step+int64((commit+guess)/m.batch()) > m.Steps {
+		return fmt.Errorf("the run has only %d steps", m.Steps)
+	}
+	return nil
+}
+
+// ask puts a call of about so many multiply-adds to every part, and merges the answers.
+func (s *Shard) ask(c call, work float64, out *Outcome) error {
+	// With less work than this, a thread costs more to call than it saves.
+	const threadWork = 1e5
+	s.call = c
+	s.team.Run(int(min(work/threadWork, float64(s.threads))), len(s.parts), s.runPart)
+	for i, p := range s.parts {
+		if p.err != nil {
+			s.broken = p.err
+			return p.err
+		}
+		switch {
+		case out == nil:
+		case i == 0:
+			out.Labels, out.Sums = append(out.Labels[:0], p.out.Labels...), append(out.Sums[:0], p.out.Sums...)
+		default:
+			for k, sum := range p.out.Sums {
+				out.Sums[k].Merge(sum)
+			}
 		}
 	}
 	return nil
 }
 
 // Kernel implements Engine.
-func (s *Shard) Kernel() string { return s.kernels.Name }
+func (s *Shard) Kernel() string { return s.parts[0].kernels.Name }
 
 // Close implements Engine.
 func (s *Shard) Close() error {
 	s.team.Close()
-	for _, release := range s.releases {
-		release()
+	for _, p := range s.parts {
+		p.release()
 	}
-	s.releases, s.broken = nil, errors.New("the shard is closed")
+	s.broken = errors.New("the shard is closed")
 	return nil
 }

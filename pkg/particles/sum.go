@@ -13,23 +13,39 @@ type Sum struct {
 	Overflow bool // a term was not finite, or the total left ±2⁶³
 }
 
-// Add adds one term.
+// Add adds one term, less any part below 2⁻⁶⁴.
 func (s *Sum) Add(term float64) {
-	if !(math.Abs(term) < 1<<62) {
+	// Integer operations are several times faster here than converting floats.
+	word := math.Float64bits(term)
+	sign, shift := int64(word)>>63, int(word>>52&0x7ff)-1075+64
+	digits := int64(word&(1<<52-1)|1<<52) ^ sign - sign
+	switch {
+	case uint(shift) < 64:
+		s.add(digits>>1>>(63-shift), uint64(digits)<<shift)
+	case shift < 0:
+		small := (digits^sign-sign)>>-shift ^ sign - sign
+		s.add(small>>63, uint64(small))
+	case shift < 64+10:
+		s.add(digits<<(shift-64), 0)
+	default:
 		s.Overflow = true
-		return
 	}
-	whole := int64(term)
-	half := int64((term - float64(whole)) * (1 << 63))
-	s.Merge(Sum{Whole: whole + half>>63, Fraction: uint64(half) << 1})
 }
 
 // Merge adds another total.
 func (s *Sum) Merge(other Sum) {
-	fraction, carry := bits.Add64(s.Fraction, other.Fraction, 0)
-	whole := s.Whole + other.Whole + int64(carry)
-	s.Overflow = s.Overflow || other.Overflow || (s.Whole^whole)&(other.Whole^whole) < 0
-	s.Whole, s.Fraction = whole, fraction
+	s.Overflow = s.Overflow || other.Overflow
+	s.add(other.Whole, other.Fraction)
+}
+
+func (s *Sum) add(whole int64, fraction uint64) {
+	var carry uint64
+	s.Fraction, carry = bits.Add64(s.Fraction, fraction, 0)
+	total := s.Whole + whole + int64(carry)
+	if (s.Whole^total)&(whole^total) < 0 {
+		s.Overflow = true
+	}
+	s.Whole = total
 }
 
 // Value rounds the total to a float64; it is NaN after an overflow.

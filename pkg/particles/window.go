@@ -2,6 +2,7 @@ package particles
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -12,6 +13,7 @@ type Link string
 const (
 	Embedded Link = "embedded"
 	Cluster  Link = "cluster"
+	GPU      Link = "gpu" // the embedded worker, on a card
 )
 
 // Costs in multiply-adds, at about 3·10¹¹ a second on two cores.
@@ -21,8 +23,20 @@ const (
 	byteWork             = 3.7 // for a byte from main memory
 )
 
-// usualPasses is one try to find the residuals, one to correct them and one to confirm them.
-const usualPasses = 3
+// The same for a card, at 2·10¹³ a second.
+const (
+	gpuExchangeWork = 4e8
+	gpuByteWork     = 8
+	gpuThreads      = 5e4
+)
+
+// A calm window takes one try to find the residuals, one to correct them and one to confirm them,
+// and a little more for each doubling beyond calmRows.
+const (
+	calmPasses  = 3
+	perDoubling = 0.5
+	calmRows    = 64
+)
 
 // windowRule chooses the length of each window from the model, the link and the tries that earlier
 // windows needed. It never sees a clock or the number of workers, so neither can change the bits.
@@ -38,6 +52,7 @@ type windowRule struct {
 type rung struct {
 	steps          int64
 	fixed, perPass float64
+	calm           float64 // passes, before any were counted
 }
 
 func newWindowRule(m *Model, p Progress) windowRule {
@@ -51,12 +66,12 @@ func newWindowRule(m *Model, p Progress) windowRule {
 	if r.block >= 12 {
 		lengths = append(lengths, r.block/3)
 	}
-	for steps := max(r.block, 2); steps <= min(longest, 4096); steps *= 2 {
+	for steps := max(r.block, 2); steps <= longest; steps *= 2 {
 		lengths = append(lengths, steps)
 	}
 	for _, steps := range lengths {
 		r.rungs = append(r.rungs, m.rung(steps, p.Link))
-		r.passes = append(r.passes, float64(min(steps, usualPasses)))
+		r.passes = append(r.passes, r.rungs[len(r.rungs)-1].calm)
 	}
 	if len(p.Passes) == len(r.passes) {
 		r.passes = slices.Clone(p.Passes)
@@ -83,16 +98,22 @@ func (m *Model) rung(steps int64, link Link) rung {
 	}
 	var fixed, perPass float64
 	switch pass := m.passWork(); {
+	case link == GPU:
+		// A card keeps nothing between tries, commits in one more pass, and is never quicker than when full.
+		samples, exchange = max(samples, gpuThreads*float64(m.batch())), gpuExchangeWork
+		perPass = 2*dim + 8 + gpuByteWork*float64(m.StateSize())/window
+		fixed = perPass
 	case steps > m.blockSteps():
 		// The first try needs only one product, and no history.
 		perPass = products + pass + state/window
 		fixed = dim + 8 - perPass
 	case steps == m.blockSteps() && steps > 1:
-		fixed, perPass = products+state/rows+8*perByte, max(pass, 4*perByte)
+		fixed, perPass = max(products, state/rows+8*perByte)-pass/2, max(pass, 4*perByte)
 	default:
-		fixed, perPass = products+state/rows+8*perByte, pass+(12+2*rows*float64(m.historyRows())/float64(steps))*perByte
+		fixed, perPass = max(products, state/rows+8*perByte), pass+(12+2*rows*float64(m.historyRows())/float64(steps))*perByte
 	}
-	return rung{steps, samples * fixed, samples*perPass + exchange/float64(steps)}
+	calm := min(calmPasses+perDoubling*float64(bits.Len(uint(window)/(2*calmRows))), float64(steps))
+	return rung{steps, samples * fixed, samples*perPass + exchange/float64(steps), calm}
 }
 
 func (r *windowRule) cost(i int, passes float64) float64 {
@@ -158,14 +179,14 @@ func (r *windowRule) abandon(steps int64, pass int, gained, needed float64) bool
 func (r *windowRule) settled(steps int64, passes int) {
 	const memory, patience = 4, 200 // in windows
 	for i := 1; i < len(r.passes); i++ {
-		length := r.rungs[i].steps
+		length, calm := r.rungs[i].steps, r.rungs[i].calm
 		switch {
 		case i == r.chosen && 2*steps > length:
 			r.passes[i] += (float64(passes) - r.passes[i]) / memory
 		case i > r.chosen && r.passes[i] < r.passes[i-1]:
 			r.passes[i] = r.passes[i-1]
-		case r.passes[i] > usualPasses:
-			r.passes[i] -= float64((r.passes[i] - usualPasses) * float64(steps) / float64(patience*max(length, steps)))
+		case r.passes[i] > calm:
+			r.passes[i] -= float64((r.passes[i] - calm) * float64(steps) / float64(patience*max(length, steps)))
 		}
 	}
 }

@@ -53,6 +53,7 @@ type Batch struct {
 
 	buffer    []float32
 	variables []float64
+	deviation [1]float32
 }
 
 // Fill overwrites the batch with samples first … first+count−1.
@@ -61,16 +62,17 @@ func (s *Stream) Fill(b *Batch, first int64, count int) {
 	width := s.law.Dim + 1
 	position := uint64(first) * uint64(width)
 	skip := int(position % kernel.Tile)
-	b.buffer = resized(b.buffer, (skip+count*width+kernel.Tile-1)/kernel.Tile*kernel.Tile)
+	size := (skip + count*width + kernel.Tile - 1) / kernel.Tile * kernel.Tile
+	b.buffer = resized(b.buffer, size+kernel.Lanes)
 	b.X, b.Y = b.buffer[skip:][:count*width], resized(b.Y, count)
 	if s.law.Kind != File {
-		s.source.Normals(b.buffer, position/kernel.Tile)
+		s.source.Normals(b.buffer[:size], position/kernel.Tile)
 	}
 	for k := range count {
 		row := b.X[k*width:][:width]
 		switch s.law.Kind {
 		case TwoGaussians:
-			b.Y[k] = s.twoGaussians(row[0], row[1:])
+			b.Y[k] = s.twoGaussians(b, row[0], row[1:])
 		case File:
 			b.Y[k] = s.tableRow(first+int64(k), row[1:])
 		default:
@@ -86,12 +88,14 @@ func sign(normal float32) float32 {
 	return math.Float32frombits(math.Float32bits(normal)&(1<<31) | 0x3f800000)
 }
 
-func (s *Stream) twoGaussians(coin float32, x []float32) float64 {
+func (s *Stream) twoGaussians(b *Batch, coin float32, x []float32) float64 {
 	y := float64(sign(coin))
-	deviation := float32(1 + y*s.law.Delta)
-	x = x[:s.law.Informative]
-	for j := range x {
-		x[j] *= deviation
+	b.deviation[0] = float32(1 + y*s.law.Delta)
+	// Only whole vectors, or the kernel would spill into the next sample.
+	whole := s.law.Informative / kernel.Lanes * kernel.Lanes
+	kernel.ScaleRows(x, 0, x, 0, b.deviation[:], whole)
+	for j := whole; j < s.law.Informative; j++ {
+		x[j] *= b.deviation[0]
 	}
 	return y
 }

@@ -10,11 +10,13 @@ var avx2 = Set{
 	Multiply:   multiplyAVX2,
 	Accumulate: accumulateAVX2,
 	Steps: [forms][modes]func(*Steps){
+		Ramp:       {frozenRampAVX2, fixedARampAVX2, movingARampAVX2},
 		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2},
 		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2},
 		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2},
 	},
 	Reduce:  reduceAVX2,
+	scale:   func(s scaling) { scaleAVX2(&s) },
 	normals: func(d draw) { normalsAVX2(&d) },
 }
 
@@ -23,6 +25,15 @@ func multiplyAVX2(args *Product)
 
 //go:noescape
 func accumulateAVX2(args *Product)
+
+//go:noescape
+func frozenRampAVX2(args *Steps)
+
+//go:noescape
+func fixedARampAVX2(args *Steps)
+
+//go:noescape
+func movingARampAVX2(args *Steps)
 
 //go:noescape
 func frozenPiecewiseAVX2(args *Steps)
@@ -53,6 +64,9 @@ func movingARationalAVX2(args *Steps)
 
 //go:noescape
 func reduceAVX2(args *Reduction)
+
+//go:noescape
+func scaleAVX2(args *scaling)
 
 //go:noescape
 func normalsAVX2(args *draw)

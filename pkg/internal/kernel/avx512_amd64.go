@@ -10,11 +10,13 @@ var avx512 = Set{
 	Multiply:   multiplyAVX512,
 	Accumulate: accumulateAVX512,
 	Steps: [forms][modes]func(*Steps){
+		Ramp:       {frozenRampAVX512, fixedARampAVX512, movingARampAVX512},
 		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512},
 		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512},
 		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512},
 	},
 	Reduce:  reduceAVX512,
+	scale:   func(s scaling) { scaleAVX512(&s) },
 	normals: func(d draw) { normalsAVX512(&d) },
 }
 
@@ -23,6 +25,15 @@ func multiplyAVX512(args *Product)
 
 //go:noescape
 func accumulateAVX512(args *Product)
+
+//go:noescape
+func frozenRampAVX512(args *Steps)
+
+//go:noescape
+func fixedARampAVX512(args *Steps)
+
+//go:noescape
+func movingARampAVX512(args *Steps)
 
 //go:noescape
 func frozenPiecewiseAVX512(args *Steps)
@@ -53,6 +64,9 @@ func movingARationalAVX512(args *Steps)
 
 //go:noescape
 func reduceAVX512(args *Reduction)
+
+//go:noescape
+func scaleAVX512(args *scaling)
 
 //go:noescape
 func normalsAVX512(args *draw)

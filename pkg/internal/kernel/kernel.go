@@ -22,6 +22,12 @@ const (
 // PanelRows is how many rows of a Product are computed at once.
 const PanelRows = 6
 
+// Fetch is memory that is wanted next. At each turn a kernel fetches Stride ≤ 128 bytes more of it.
+type Fetch struct {
+	Ahead  uintptr
+	Stride int
+}
+
 // Product describes, for each of some tiles, the rows pᵣ = Σₜ Coef[t][r]·In[t].
 type Product struct {
 	Tiles, Rows, Terms int // all at least 1
@@ -38,25 +44,31 @@ type Product struct {
 	Low    int
 	Shrink float32
 
-	// Memory that is wanted next: each pass of the inner loop fetches AheadStride ≤ 128 bytes more.
-	Ahead       uintptr
-	AheadStride int
+	Fetch // a turn for each pass of the inner loop
 }
 
 // Steps describes consecutive samples of a block, for each of some tiles. For sample k it finds
 //
-//	z = Z[k] + Σ_{l<depth} cₗ·Slopes[l],   a = scale·A + Σ_{l<depth} eₗ·Values[l],
+//	z = Z[k] + Σ_{l<k} c[l][k]·Slopes[l],   a = Scales[k]·A + Σ_{l<k} e[l][k]·Values[l],
 //
 // adds a·σ(z) to Sums[k], and records Slopes[k] = a·σ′(z) and Values[k] = σ(z).
 type Steps struct {
 	Tiles, First, Count int // samples First … First+Count−1; Tiles and Count are at least 1
 
-	// Program lists for each sample its depth (as integer bits), its scale, and then each cₗ,
-	// followed by eₗ in mode MovingA.
-	Program *float32
-	Z       *float32
-	ZTile   int
-	ZAhead  int // distance from Z[k] to memory that is wanted next
+	// Coef is c; in mode MovingA each entry is followed by that of e. A stride of 0 says that the
+	// samples are independent, and needs one row of zeros.
+	Coef       *float32
+	CoefStride int
+	Scales     *float32
+
+	Z      *float32
+	ZTile  int
+	ZAhead int // distance from Z[k] to memory that is wanted next, or 0
+	// If Terms is not 0, Z[k] is found on the spot as Σₜ X[t][k]·w[t], with w[0] W bytes after A.
+	Terms, W int
+	X        *float32
+	XStride  int
+
 	// Slopes has a row for each sample; in mode MovingA each is followed by its row of Values.
 	Slopes     *float32
 	SlopesTile int
@@ -65,6 +77,8 @@ type Steps struct {
 	ATile int
 	Sums  *float32 // Lanes for each sample, from First
 	Unit  *Constant
+
+	Fetch // a turn for each sample and tile
 }
 
 // Mode says how much of Steps is needed.
@@ -72,8 +86,8 @@ type Mode int
 
 // The modes.
 const (
-	Frozen  Mode = iota // every depth is 0, and only Sums are wanted
-	FixedA              // a is not trained: scale is 1 and there are no Values
+	Frozen  Mode = iota // z = Z[k], a = A, and only Sums are wanted
+	FixedA              // a = A, and there are no Values
 	MovingA             // everything
 	modes
 )
@@ -82,6 +96,22 @@ const (
 type Reduction struct {
 	Count     int // at least 1
 	Sums, Out *float32
+}
+
+// scaling describes Out[r][j] = Factors[r]·In[r][j], for whole vectors that cover Width columns.
+type scaling struct {
+	Rows, Width         int // both at least 1
+	Factors, In, Out    *float32
+	InStride, OutStride int
+}
+
+// ScaleRows sets out[r·outStride+j] = factors[r]·in[r·inStride+j] for j < width, row by row.
+// It reads and writes up to Lanes−1 floats past the end of each row. Every tier gives the same bits.
+func ScaleRows(out []float32, outStride int, in []float32, inStride int, factors []float32, width int) {
+	if rows := len(factors); rows > 0 && width > 0 {
+		_, _ = in[:(rows-1)*inStride+width+Lanes-1], out[:(rows-1)*outStride+width+Lanes-1]
+		Tiers[0].scale(scaling{rows, width, &factors[0], &in[0], &out[0], 4 * inStride, 4 * outStride})
+	}
 }
 
 // Set is the kernels of one tier.
@@ -95,7 +125,9 @@ type Set struct {
 	Accumulate func(*Product)
 	Steps      [forms][modes]func(*Steps)
 	Reduce     func(*Reduction)
-	normals    func(draw) // by value, so that it stays on the stack
+	// These take their argument by value, so that it stays on the stack.
+	normals func(draw)
+	scale   func(scaling)
 }
 
 // Tiers lists the sets that this CPU runs, best first.

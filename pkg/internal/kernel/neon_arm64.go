@@ -10,11 +10,13 @@ var neon = Set{
 	Multiply:   multiplyNEON,
 	Accumulate: accumulateNEON,
 	Steps: [forms][modes]func(*Steps){
+		Ramp:       {frozenRampNEON, fixedARampNEON, movingARampNEON},
 		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON},
 		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON},
 		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON},
 	},
 	Reduce:  reduceNEON,
+	scale:   func(s scaling) { scaleNEON(&s) },
 	normals: func(d draw) { normalsNEON(&d) },
 }
 
@@ -23,6 +25,15 @@ func multiplyNEON(args *Product)
 
 //go:noescape
 func accumulateNEON(args *Product)
+
+//go:noescape
+func frozenRampNEON(args *Steps)
+
+//go:noescape
+func fixedARampNEON(args *Steps)
+
+//go:noescape
+func movingARampNEON(args *Steps)
 
 //go:noescape
 func frozenPiecewiseNEON(args *Steps)
@@ -53,6 +64,9 @@ func movingARationalNEON(args *Steps)
 
 //go:noescape
 func reduceNEON(args *Reduction)
+
+//go:noescape
+func scaleNEON(args *scaling)
 
 //go:noescape
 func normalsNEON(args *draw)

@@ -10,14 +10,14 @@ TEXT ·multiplyNEON(SB), NOSPLIT, $0-8
 	MOVD (Product_Tiles+0)(R0), R1
 	MOVD (Product_In+0)(R0), R2
 	MOVD (Product_Out+0)(R0), R3
-	MOVD (Product_Ahead+0)(R0), R11
+	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
 tile1:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-rows2:
+panel2:
 	CMP $6, R4
 	BLT skip3
 	MOVD $0, R7
@@ -94,7 +94,7 @@ term5:
 	VFMLA V28.S4, V26.S4, V22.S4
 	VFMLA V28.S4, V27.S4, V23.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -134,11 +134,11 @@ term5:
 	ADD $24, R5
 	ADD $1536, R6
 	ADD $-6, R4
-	B rows2
+	B panel2
 
 skip3:
 
-rows6:
+panel6:
 	CMP $4, R4
 	BLT skip7
 	MOVD $0, R7
@@ -195,7 +195,7 @@ term9:
 	VFMLA V20.S4, V18.S4, V14.S4
 	VFMLA V20.S4, V19.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -227,11 +227,11 @@ term9:
 	ADD $16, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B rows6
+	B panel6
 
 skip7:
 
-rows10:
+panel10:
 	CMP $2, R4
 	BLT skip11
 	MOVD $0, R7
@@ -288,7 +288,7 @@ term13:
 	VFMLA V18.S4, V16.S4, V7.S4
 	VFMLA V18.S4, V17.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -320,11 +320,11 @@ term13:
 	ADD $8, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B rows10
+	B panel10
 
 skip11:
 
-rows14:
+panel14:
 	CMP $1, R4
 	BLT skip15
 	MOVD R2, R8
@@ -383,7 +383,7 @@ term16:
 	FMOVQ 240(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -411,7 +411,7 @@ term16:
 	ADD $4, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B rows14
+	B panel14
 
 skip15:
 	MOVD (Product_InTile+0)(R0), R16
@@ -427,14 +427,14 @@ TEXT ·accumulateNEON(SB), NOSPLIT, $0-8
 	MOVD (Product_Tiles+0)(R0), R1
 	MOVD (Product_In+0)(R0), R2
 	MOVD (Product_Out+0)(R0), R3
-	MOVD (Product_Ahead+0)(R0), R11
+	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
 tile17:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-rows18:
+panel18:
 	CMP $6, R4
 	BLT skip19
 	MOVD $0, R7
@@ -511,7 +511,7 @@ term21:
 	VFMLA V28.S4, V26.S4, V22.S4
 	VFMLA V28.S4, V27.S4, V23.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -748,11 +748,11 @@ term21:
 	ADD $24, R5
 	ADD $1536, R6
 	ADD $-6, R4
-	B rows18
+	B panel18
 
 skip19:
 
-rows22:
+panel22:
 	CMP $4, R4
 	BLT skip23
 	MOVD $0, R7
@@ -809,7 +809,7 @@ term25:
 	VFMLA V20.S4, V18.S4, V14.S4
 	VFMLA V20.S4, V19.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -974,11 +974,11 @@ term25:
 	ADD $16, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B rows22
+	B panel22
 
 skip23:
 
-rows26:
+panel26:
 	CMP $2, R4
 	BLT skip27
 	MOVD $0, R7
@@ -1035,7 +1035,7 @@ term29:
 	VFMLA V18.S4, V16.S4, V7.S4
 	VFMLA V18.S4, V17.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -1200,11 +1200,11 @@ term29:
 	ADD $8, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B rows26
+	B panel26
 
 skip27:
 
-rows30:
+panel30:
 	CMP $1, R4
 	BLT skip31
 	MOVD R2, R8
@@ -1263,7 +1263,7 @@ term32:
 	FMOVQ 240(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
-	MOVD (Product_AheadStride+0)(R0), R16
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
 	ADD R16, R8
@@ -1424,7 +1424,7 @@ term32:
 	ADD $4, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B rows30
+	B panel30
 
 skip31:
 	MOVD (Product_InTile+0)(R0), R16
@@ -1435,1992 +1435,9867 @@ skip31:
 	BNE tile17
 	RET
 
-TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $0-8
+TEXT ·frozenRampNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile33:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel33:
+	CMP $4, R2
+	BLT skip34
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample34:
-	MOVD $0, R9
+tile35:
+	MOVD $0, R8
 
-strip35:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
+strip36:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip38
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	FMOVQ 64(R13), F8
-	VMOV V8.B16, V9.B16
-	VMOV V8.B16, V10.B16
-	VMOV V8.B16, V11.B16
-	MOVWU 0(R13), R11
-	MOVD R13, R12
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-piece36:
-	FMOVQ 128(R12), F12
-	FMOVQ 192(R12), F13
-	FMOVQ 256(R12), F14
-	WORD $0x6eace41f // fcmgt v31, v0, v12
-	VBIT V31.B16, V13.B16, V4.B16
-	VBIT V31.B16, V14.B16, V8.B16
-	WORD $0x6eace43f // fcmgt v31, v1, v12
-	VBIT V31.B16, V13.B16, V5.B16
-	VBIT V31.B16, V14.B16, V9.B16
-	WORD $0x6eace45f // fcmgt v31, v2, v12
-	VBIT V31.B16, V13.B16, V6.B16
-	VBIT V31.B16, V14.B16, V10.B16
-	WORD $0x6eace47f // fcmgt v31, v3, v12
-	VBIT V31.B16, V13.B16, V7.B16
-	VBIT V31.B16, V14.B16, V11.B16
-	ADD $192, R12
-	SUBS $1, R11
-	BNE piece36
-	VFMLA V0.S4, V4.S4, V8.S4
-	VFMLA V1.S4, V5.S4, V9.S4
-	VFMLA V2.S4, V6.S4, V10.S4
-	VFMLA V3.S4, V7.S4, V11.S4
-	MOVD R4, R12
-	ADD R9, R12
-	ADD $4, R7, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	WORD $0x6e3ddd80 // fmul v0, v12, v29
-	FMOVQ 16(R12), F29
-	WORD $0x6e3ddd81 // fmul v1, v12, v29
-	FMOVQ 32(R12), F29
-	WORD $0x6e3ddd82 // fmul v2, v12, v29
-	FMOVQ 48(R12), F29
-	WORD $0x6e3ddd83 // fmul v3, v12, v29
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip35
-	ADD $8, R7
-	ADD $256, R6
+term39:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term39
+	B done37
+
+skip38:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip40
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip40:
+
+done37:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e24f710 // fmax v16, v24, v4
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e25f711 // fmax v17, v24, v5
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e26f712 // fmax v18, v24, v6
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e27f713 // fmax v19, v24, v7
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e28f710 // fmax v16, v24, v8
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e29f711 // fmax v17, v24, v9
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2af712 // fmax v18, v24, v10
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2bf713 // fmax v19, v24, v11
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e2cf710 // fmax v16, v24, v12
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e2df711 // fmax v17, v24, v13
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2ef712 // fmax v18, v24, v14
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2ff713 // fmax v19, v24, v15
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample34
+	CMP $256, R8
+	BLT strip36
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip41
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip41:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile33
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile35
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel33
+
+skip34:
+
+panel42:
+	CMP $1, R2
+	BLT skip43
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile44:
+	MOVD $0, R8
+
+strip45:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip47
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term48:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term48
+	B done46
+
+skip47:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip49
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip49:
+
+done46:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip45
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip50
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip50:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile44
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel42
+
+skip43:
+	RET
+
+TEXT ·fixedARampNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel51:
+	CMP $4, R2
+	BLT skip52
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile53:
+	MOVD $0, R8
+
+strip54:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip56
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term57:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term57
+	B done55
+
+skip56:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip58
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip58:
+
+done55:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip59
+	CMP $1, R1
+	BLT skip60
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term61:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term61
+
+skip60:
+
+skip59:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x4e20e61f // fcmeq v31, v16, v0
+	WORD $0x4e3f1f30 // and v16, v25, v31
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x4e21e63f // fcmeq v31, v17, v1
+	WORD $0x4e3f1f31 // and v17, v25, v31
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x4e22e65f // fcmeq v31, v18, v2
+	WORD $0x4e3f1f32 // and v18, v25, v31
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x4e23e67f // fcmeq v31, v19, v3
+	WORD $0x4e3f1f33 // and v19, v25, v31
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e24f710 // fmax v16, v24, v4
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e25f711 // fmax v17, v24, v5
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e26f712 // fmax v18, v24, v6
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e27f713 // fmax v19, v24, v7
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x4e24e61f // fcmeq v31, v16, v4
+	WORD $0x4e3f1f30 // and v16, v25, v31
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x4e25e63f // fcmeq v31, v17, v5
+	WORD $0x4e3f1f31 // and v17, v25, v31
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x4e26e65f // fcmeq v31, v18, v6
+	WORD $0x4e3f1f32 // and v18, v25, v31
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x4e27e67f // fcmeq v31, v19, v7
+	WORD $0x4e3f1f33 // and v19, v25, v31
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 256(R11)
+	FMOVQ F17, 272(R11)
+	FMOVQ F18, 288(R11)
+	FMOVQ F19, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e28f710 // fmax v16, v24, v8
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e29f711 // fmax v17, v24, v9
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2af712 // fmax v18, v24, v10
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2bf713 // fmax v19, v24, v11
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x4e28e61f // fcmeq v31, v16, v8
+	WORD $0x4e3f1f30 // and v16, v25, v31
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x4e29e63f // fcmeq v31, v17, v9
+	WORD $0x4e3f1f31 // and v17, v25, v31
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x4e2ae65f // fcmeq v31, v18, v10
+	WORD $0x4e3f1f32 // and v18, v25, v31
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x4e2be67f // fcmeq v31, v19, v11
+	WORD $0x4e3f1f33 // and v19, v25, v31
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e2cf710 // fmax v16, v24, v12
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e2df711 // fmax v17, v24, v13
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2ef712 // fmax v18, v24, v14
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2ff713 // fmax v19, v24, v15
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x4e2ce61f // fcmeq v31, v16, v12
+	WORD $0x4e3f1f30 // and v16, v25, v31
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x4e2de63f // fcmeq v31, v17, v13
+	WORD $0x4e3f1f31 // and v17, v25, v31
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x4e2ee65f // fcmeq v31, v18, v14
+	WORD $0x4e3f1f32 // and v18, v25, v31
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x4e2fe67f // fcmeq v31, v19, v15
+	WORD $0x4e3f1f33 // and v19, v25, v31
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip54
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip62
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip62:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile53
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel51
+
+skip52:
+
+panel63:
+	CMP $1, R2
+	BLT skip64
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile65:
+	MOVD $0, R8
+
+strip66:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip68
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term69:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term69
+	B done67
+
+skip68:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip70
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip70:
+
+done67:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip71
+	CMP $1, R1
+	BLT skip72
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term73:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term73
+
+skip72:
+
+skip71:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x4e20e61f // fcmeq v31, v16, v0
+	WORD $0x4e3f1f30 // and v16, v25, v31
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x4e21e63f // fcmeq v31, v17, v1
+	WORD $0x4e3f1f31 // and v17, v25, v31
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x4e22e65f // fcmeq v31, v18, v2
+	WORD $0x4e3f1f32 // and v18, v25, v31
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x4e23e67f // fcmeq v31, v19, v3
+	WORD $0x4e3f1f33 // and v19, v25, v31
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip66
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip74
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip74:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile65
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel63
+
+skip64:
+	RET
+
+TEXT ·movingARampNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel75:
+	CMP $2, R2
+	BLT skip76
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile77:
+	MOVD $0, R8
+
+strip78:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip80
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term81:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term81
+	B done79
+
+skip80:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip82
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+
+skip82:
+
+done79:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip83
+	CMP $1, R1
+	BLT skip84
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term85:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term85
+
+skip84:
+
+skip83:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x4e20e61f // fcmeq v31, v16, v0
+	WORD $0x4e3f1c90 // and v16, v4, v31
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x4e21e63f // fcmeq v31, v17, v1
+	WORD $0x4e3f1cb1 // and v17, v5, v31
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x4e22e65f // fcmeq v31, v18, v2
+	WORD $0x4e3f1cd2 // and v18, v6, v31
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x4e23e67f // fcmeq v31, v19, v3
+	WORD $0x4e3f1cf3 // and v19, v7, v31
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e28f710 // fmax v16, v24, v8
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e29f711 // fmax v17, v24, v9
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2af712 // fmax v18, v24, v10
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2bf713 // fmax v19, v24, v11
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x4e28e61f // fcmeq v31, v16, v8
+	WORD $0x4e3f1d90 // and v16, v12, v31
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x4e29e63f // fcmeq v31, v17, v9
+	WORD $0x4e3f1db1 // and v17, v13, v31
+	VFMLA V13.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x4e2ae65f // fcmeq v31, v18, v10
+	WORD $0x4e3f1dd2 // and v18, v14, v31
+	VFMLA V14.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x4e2be67f // fcmeq v31, v19, v11
+	WORD $0x4e3f1df3 // and v19, v15, v31
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip78
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip86
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip86:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile77
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel75
+
+skip76:
+
+panel87:
+	CMP $1, R2
+	BLT skip88
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile89:
+	MOVD $0, R8
+
+strip90:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip92
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term93:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term93
+	B done91
+
+skip92:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip94
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip94:
+
+done91:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip95
+	CMP $1, R1
+	BLT skip96
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term97:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term97
+
+skip96:
+
+skip95:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x4e20e61f // fcmeq v31, v16, v0
+	WORD $0x4e3f1c90 // and v16, v4, v31
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x4e21e63f // fcmeq v31, v17, v1
+	WORD $0x4e3f1cb1 // and v17, v5, v31
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x4e22e65f // fcmeq v31, v18, v2
+	WORD $0x4e3f1cd2 // and v18, v6, v31
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x4e23e67f // fcmeq v31, v19, v3
+	WORD $0x4e3f1cf3 // and v19, v7, v31
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip90
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip98
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip98:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile89
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel87
+
+skip88:
+	RET
+
+TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel99:
+	CMP $4, R2
+	BLT skip100
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile101:
+	MOVD $0, R8
+
+strip102:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip104
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term105:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term105
+	B done103
+
+skip104:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip106
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip106:
+
+done103:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece107:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece107
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece108:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece108
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V5.S4, V17.S4, V21.S4
+	VFMLA V6.S4, V18.S4, V22.S4
+	VFMLA V7.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece109:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece109
+	VFMLA V8.S4, V16.S4, V20.S4
+	VFMLA V9.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	VFMLA V11.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece110:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece110
+	VFMLA V12.S4, V16.S4, V20.S4
+	VFMLA V13.S4, V17.S4, V21.S4
+	VFMLA V14.S4, V18.S4, V22.S4
+	VFMLA V15.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip102
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip111
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip111:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile101
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel99
+
+skip100:
+
+panel112:
+	CMP $1, R2
+	BLT skip113
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile114:
+	MOVD $0, R8
+
+strip115:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip117
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term118:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term118
+	B done116
+
+skip117:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip119
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip119:
+
+done116:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece120:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece120
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip115
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip121
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip121:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile114
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel112
+
+skip113:
 	RET
 
 TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile37:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel122:
+	CMP $4, R2
+	BLT skip123
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample38:
-	MOVD $0, R9
+tile124:
+	MOVD $0, R8
 
-strip39:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip40
-	MOVD R3, R12
-	ADD R9, R12
-
-history41:
-	ADD $0, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 16(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 32(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 48(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $4, R10
-	ADD $256, R12
-	SUBS $1, R11
-	BNE history41
-
-skip40:
+strip125:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip127
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	FMOVQ 64(R13), F8
-	VMOV V8.B16, V9.B16
-	VMOV V8.B16, V10.B16
-	VMOV V8.B16, V11.B16
-	MOVWU 0(R13), R11
-	MOVD R13, R12
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-piece42:
-	FMOVQ 128(R12), F12
-	FMOVQ 192(R12), F13
-	FMOVQ 256(R12), F14
-	WORD $0x6eace41f // fcmgt v31, v0, v12
-	VBIT V31.B16, V13.B16, V4.B16
-	VBIT V31.B16, V14.B16, V8.B16
-	WORD $0x6eace43f // fcmgt v31, v1, v12
-	VBIT V31.B16, V13.B16, V5.B16
-	VBIT V31.B16, V14.B16, V9.B16
-	WORD $0x6eace45f // fcmgt v31, v2, v12
-	VBIT V31.B16, V13.B16, V6.B16
-	VBIT V31.B16, V14.B16, V10.B16
-	WORD $0x6eace47f // fcmgt v31, v3, v12
-	VBIT V31.B16, V13.B16, V7.B16
-	VBIT V31.B16, V14.B16, V11.B16
-	ADD $192, R12
-	SUBS $1, R11
-	BNE piece42
-	VFMLA V0.S4, V4.S4, V8.S4
-	VFMLA V1.S4, V5.S4, V9.S4
-	VFMLA V2.S4, V6.S4, V10.S4
-	VFMLA V3.S4, V7.S4, V11.S4
-	MOVD R4, R12
-	ADD R9, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	MOVD R3, R12
-	ADD R9, R12
-	ADD R6, R12
-	WORD $0x6e20dc84 // fmul v4, v4, v0
-	FMOVQ F4, 0(R12)
-	WORD $0x6e21dca5 // fmul v5, v5, v1
-	FMOVQ F5, 16(R12)
-	WORD $0x6e22dcc6 // fmul v6, v6, v2
-	FMOVQ F6, 32(R12)
-	WORD $0x6e23dce7 // fmul v7, v7, v3
-	FMOVQ F7, 48(R12)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip39
-	MOVD R10, R7
-	ADD $256, R6
+term128:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term128
+	B done126
+
+skip127:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip129
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip129:
+
+done126:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip130
+	CMP $1, R1
+	BLT skip131
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term132:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term132
+
+skip131:
+
+skip130:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece133:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece133
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece134:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece134
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V5.S4, V17.S4, V21.S4
+	VFMLA V6.S4, V18.S4, V22.S4
+	VFMLA V7.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 256(R11)
+	FMOVQ F17, 272(R11)
+	FMOVQ F18, 288(R11)
+	FMOVQ F19, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece135:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece135
+	VFMLA V8.S4, V16.S4, V20.S4
+	VFMLA V9.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	VFMLA V11.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece136:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece136
+	VFMLA V12.S4, V16.S4, V20.S4
+	VFMLA V13.S4, V17.S4, V21.S4
+	VFMLA V14.S4, V18.S4, V22.S4
+	VFMLA V15.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample38
+	CMP $256, R8
+	BLT strip125
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip137
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip137:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile37
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile124
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel122
+
+skip123:
+
+panel138:
+	CMP $1, R2
+	BLT skip139
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile140:
+	MOVD $0, R8
+
+strip141:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip143
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term144:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term144
+	B done142
+
+skip143:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip145
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip145:
+
+done142:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip146
+	CMP $1, R1
+	BLT skip147
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term148:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term148
+
+skip147:
+
+skip146:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece149:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece149
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip141
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip150
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip150:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile140
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel138
+
+skip139:
 	RET
 
 TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile43:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel151:
+	CMP $2, R2
+	BLT skip152
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample44:
-	MOVD $0, R9
+tile153:
+	MOVD $0, R8
 
-strip45:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip46
-	MOVD R3, R12
-	ADD R9, R12
+strip154:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip156
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-history47:
-	ADD $0, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 16(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 32(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 48(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $8, R10
-	ADD $512, R12
-	SUBS $1, R11
-	BNE history47
+term157:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term157
+	B done155
 
-skip46:
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	FMOVQ 64(R13), F8
-	VMOV V8.B16, V9.B16
-	VMOV V8.B16, V10.B16
-	VMOV V8.B16, V11.B16
-	MOVWU 0(R13), R11
-	MOVD R13, R12
+skip156:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip158
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
 
-piece48:
-	FMOVQ 128(R12), F12
-	FMOVQ 192(R12), F13
-	FMOVQ 256(R12), F14
-	WORD $0x6eace41f // fcmgt v31, v0, v12
-	VBIT V31.B16, V13.B16, V4.B16
-	VBIT V31.B16, V14.B16, V8.B16
-	WORD $0x6eace43f // fcmgt v31, v1, v12
-	VBIT V31.B16, V13.B16, V5.B16
-	VBIT V31.B16, V14.B16, V9.B16
-	WORD $0x6eace45f // fcmgt v31, v2, v12
-	VBIT V31.B16, V13.B16, V6.B16
-	VBIT V31.B16, V14.B16, V10.B16
-	WORD $0x6eace47f // fcmgt v31, v3, v12
-	VBIT V31.B16, V13.B16, V7.B16
-	VBIT V31.B16, V14.B16, V11.B16
-	ADD $192, R12
-	SUBS $1, R11
-	BNE piece48
-	VFMLA V0.S4, V4.S4, V8.S4
-	VFMLA V1.S4, V5.S4, V9.S4
-	VFMLA V2.S4, V6.S4, V10.S4
-	VFMLA V3.S4, V7.S4, V11.S4
-	MOVD R4, R12
-	ADD R9, R12
-	ADD $4, R7, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	WORD $0x6e3ddd80 // fmul v0, v12, v29
-	FMOVQ 16(R12), F29
-	WORD $0x6e3ddd81 // fmul v1, v12, v29
-	FMOVQ 32(R12), F29
-	WORD $0x6e3ddd82 // fmul v2, v12, v29
-	FMOVQ 48(R12), F29
-	WORD $0x6e3ddd83 // fmul v3, v12, v29
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip49
-	MOVD R3, R12
-	ADD R9, R12
+skip158:
 
-history50:
-	ADD $4, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 256(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 272(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 288(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 304(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $8, R10
-	ADD $512, R12
-	SUBS $1, R11
-	BNE history50
+done155:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip159
+	CMP $1, R1
+	BLT skip160
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
 
-skip49:
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	MOVD R4, R12
-	ADD R9, R12
-	FMOVQ -256(R12), F29
-	WORD $0x6e3ddd08 // fmul v8, v8, v29
-	FMOVQ -240(R12), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
-	FMOVQ -224(R12), F29
-	WORD $0x6e3ddd4a // fmul v10, v10, v29
-	FMOVQ -208(R12), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	MOVD R3, R12
-	ADD R9, R12
-	ADD R6, R12
-	ADD R6, R12
-	FMOVQ F8, 256(R12)
-	FMOVQ F9, 272(R12)
-	FMOVQ F10, 288(R12)
-	FMOVQ F11, 304(R12)
-	WORD $0x6e20dc84 // fmul v4, v4, v0
-	FMOVQ F4, 0(R12)
-	WORD $0x6e21dca5 // fmul v5, v5, v1
-	FMOVQ F5, 16(R12)
-	WORD $0x6e22dcc6 // fmul v6, v6, v2
-	FMOVQ F6, 32(R12)
-	WORD $0x6e23dce7 // fmul v7, v7, v3
-	FMOVQ F7, 48(R12)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip45
-	MOVD R10, R7
-	ADD $256, R6
+term161:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term161
+
+skip160:
+
+skip159:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece162:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece162
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece163:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece163
+	VFMLA V8.S4, V16.S4, V20.S4
+	VFMLA V9.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	VFMLA V11.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample44
+	CMP $256, R8
+	BLT strip154
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip164
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip164:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile43
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile153
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel151
+
+skip152:
+
+panel165:
+	CMP $1, R2
+	BLT skip166
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile167:
+	MOVD $0, R8
+
+strip168:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip170
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term171:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term171
+	B done169
+
+skip170:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip172
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip172:
+
+done169:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip173
+	CMP $1, R1
+	BLT skip174
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term175:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term175
+
+skip174:
+
+skip173:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece176:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece176
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip168
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip177
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip177:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile167
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel165
+
+skip166:
 	RET
 
 TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile51:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel178:
+	CMP $4, R2
+	BLT skip179
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample52:
-	MOVD $0, R9
+tile180:
+	MOVD $0, R8
 
-strip53:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	FMOVQ 64(R13), F12
-	FMOVQ 128(R13), F13
-	VMOV V12.B16, V4.B16
-	VMOV V12.B16, V8.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V0.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	VMOV V12.B16, V5.B16
-	VMOV V12.B16, V9.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V1.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	VMOV V12.B16, V6.B16
-	VMOV V12.B16, V10.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V2.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	VMOV V12.B16, V7.B16
-	VMOV V12.B16, V11.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V3.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	MOVWU 0(R13), R11
-	CMP $1, R11
-	BLT skip54
-	MOVD R13, R12
+strip181:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip183
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-power55:
-	FMOVQ 192(R12), F12
-	VMOV V12.B16, V30.B16
-	VFMLA V0.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V1.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V2.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V3.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	ADD $64, R12
-	SUBS $1, R11
-	BNE power55
+term184:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term184
+	B done182
 
-skip54:
-	MOVD R4, R12
-	ADD R9, R12
-	ADD $4, R7, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	WORD $0x6e3ddd80 // fmul v0, v12, v29
-	FMOVQ 16(R12), F29
-	WORD $0x6e3ddd81 // fmul v1, v12, v29
-	FMOVQ 32(R12), F29
-	WORD $0x6e3ddd82 // fmul v2, v12, v29
-	FMOVQ 48(R12), F29
-	WORD $0x6e3ddd83 // fmul v3, v12, v29
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip53
-	ADD $8, R7
-	ADD $256, R6
+skip183:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip185
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip185:
+
+done182:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip186
+	MOVD R12, R11
+
+power187:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power187
+
+skip186:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip188
+	MOVD R12, R11
+
+power189:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power189
+
+skip188:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip190
+	MOVD R12, R11
+
+power191:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power191
+
+skip190:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip192
+	MOVD R12, R11
+
+power193:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power193
+
+skip192:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample52
+	CMP $256, R8
+	BLT strip181
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip194
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip194:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile51
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile180
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel178
+
+skip179:
+
+panel195:
+	CMP $1, R2
+	BLT skip196
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile197:
+	MOVD $0, R8
+
+strip198:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip200
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term201:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term201
+	B done199
+
+skip200:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip202
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip202:
+
+done199:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip203
+	MOVD R12, R11
+
+power204:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power204
+
+skip203:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip198
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip205
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip205:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile197
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel195
+
+skip196:
 	RET
 
 TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile56:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel206:
+	CMP $4, R2
+	BLT skip207
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample57:
-	MOVD $0, R9
+tile208:
+	MOVD $0, R8
 
-strip58:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip59
-	MOVD R3, R12
-	ADD R9, R12
+strip209:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip211
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-history60:
-	ADD $0, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 16(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 32(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 48(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $4, R10
-	ADD $256, R12
-	SUBS $1, R11
-	BNE history60
+term212:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term212
+	B done210
 
-skip59:
-	FMOVQ 64(R13), F12
-	FMOVQ 128(R13), F13
-	VMOV V12.B16, V4.B16
-	VMOV V12.B16, V8.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V0.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	VMOV V12.B16, V5.B16
-	VMOV V12.B16, V9.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V1.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	VMOV V12.B16, V6.B16
-	VMOV V12.B16, V10.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V2.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	VMOV V12.B16, V7.B16
-	VMOV V12.B16, V11.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V3.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	MOVWU 0(R13), R11
-	CMP $1, R11
-	BLT skip61
-	MOVD R13, R12
+skip211:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip213
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
 
-power62:
-	FMOVQ 192(R12), F12
-	VMOV V8.B16, V30.B16
-	VFMLA V0.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V0.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	VMOV V9.B16, V30.B16
-	VFMLA V1.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V1.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	VMOV V10.B16, V30.B16
-	VFMLA V2.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V2.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	VMOV V11.B16, V30.B16
-	VFMLA V3.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V3.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	ADD $64, R12
-	SUBS $1, R11
-	BNE power62
+skip213:
 
-skip61:
-	MOVD R4, R12
-	ADD R9, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	MOVD R3, R12
-	ADD R9, R12
-	ADD R6, R12
-	WORD $0x6e20dc84 // fmul v4, v4, v0
-	FMOVQ F4, 0(R12)
-	WORD $0x6e21dca5 // fmul v5, v5, v1
-	FMOVQ F5, 16(R12)
-	WORD $0x6e22dcc6 // fmul v6, v6, v2
-	FMOVQ F6, 32(R12)
-	WORD $0x6e23dce7 // fmul v7, v7, v3
-	FMOVQ F7, 48(R12)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip58
-	MOVD R10, R7
-	ADD $256, R6
+done210:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip214
+	CMP $1, R1
+	BLT skip215
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term216:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term216
+
+skip215:
+
+skip214:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip217
+	MOVD R12, R11
+
+power218:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power218
+
+skip217:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip219
+	MOVD R12, R11
+
+power220:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power220
+
+skip219:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 256(R11)
+	FMOVQ F17, 272(R11)
+	FMOVQ F18, 288(R11)
+	FMOVQ F19, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip221
+	MOVD R12, R11
+
+power222:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power222
+
+skip221:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip223
+	MOVD R12, R11
+
+power224:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power224
+
+skip223:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample57
+	CMP $256, R8
+	BLT strip209
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip225
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip225:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile56
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile208
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel206
+
+skip207:
+
+panel226:
+	CMP $1, R2
+	BLT skip227
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile228:
+	MOVD $0, R8
+
+strip229:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip231
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term232:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term232
+	B done230
+
+skip231:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip233
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip233:
+
+done230:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip234
+	CMP $1, R1
+	BLT skip235
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term236:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term236
+
+skip235:
+
+skip234:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip237
+	MOVD R12, R11
+
+power238:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power238
+
+skip237:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip229
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip239
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip239:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile228
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel226
+
+skip227:
 	RET
 
 TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile63:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel240:
+	CMP $2, R2
+	BLT skip241
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample64:
-	MOVD $0, R9
+tile242:
+	MOVD $0, R8
 
-strip65:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip66
-	MOVD R3, R12
-	ADD R9, R12
+strip243:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip245
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-history67:
-	ADD $0, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 16(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 32(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 48(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $8, R10
-	ADD $512, R12
-	SUBS $1, R11
-	BNE history67
+term246:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term246
+	B done244
 
-skip66:
-	FMOVQ 64(R13), F12
-	FMOVQ 128(R13), F13
-	VMOV V12.B16, V4.B16
-	VMOV V12.B16, V8.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V0.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	VMOV V12.B16, V5.B16
-	VMOV V12.B16, V9.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V1.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	VMOV V12.B16, V6.B16
-	VMOV V12.B16, V10.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V2.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	VMOV V12.B16, V7.B16
-	VMOV V12.B16, V11.B16
-	VMOV V13.B16, V30.B16
-	VFMLA V3.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	MOVWU 0(R13), R11
-	CMP $1, R11
-	BLT skip68
-	MOVD R13, R12
+skip245:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip247
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
 
-power69:
-	FMOVQ 192(R12), F12
-	VMOV V8.B16, V30.B16
-	VFMLA V0.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V0.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	VMOV V9.B16, V30.B16
-	VFMLA V1.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V1.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	VMOV V10.B16, V30.B16
-	VFMLA V2.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V2.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	VMOV V11.B16, V30.B16
-	VFMLA V3.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	VMOV V12.B16, V30.B16
-	VFMLA V3.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	ADD $64, R12
-	SUBS $1, R11
-	BNE power69
+skip247:
 
-skip68:
-	MOVD R4, R12
-	ADD R9, R12
-	ADD $4, R7, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	WORD $0x6e3ddd80 // fmul v0, v12, v29
-	FMOVQ 16(R12), F29
-	WORD $0x6e3ddd81 // fmul v1, v12, v29
-	FMOVQ 32(R12), F29
-	WORD $0x6e3ddd82 // fmul v2, v12, v29
-	FMOVQ 48(R12), F29
-	WORD $0x6e3ddd83 // fmul v3, v12, v29
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip70
-	MOVD R3, R12
-	ADD R9, R12
+done244:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip248
+	CMP $1, R1
+	BLT skip249
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
 
-history71:
-	ADD $4, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 256(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 272(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 288(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 304(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $8, R10
-	ADD $512, R12
-	SUBS $1, R11
-	BNE history71
+term250:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term250
 
-skip70:
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	MOVD R4, R12
-	ADD R9, R12
-	FMOVQ -256(R12), F29
-	WORD $0x6e3ddd08 // fmul v8, v8, v29
-	FMOVQ -240(R12), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
-	FMOVQ -224(R12), F29
-	WORD $0x6e3ddd4a // fmul v10, v10, v29
-	FMOVQ -208(R12), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	MOVD R3, R12
-	ADD R9, R12
-	ADD R6, R12
-	ADD R6, R12
-	FMOVQ F8, 256(R12)
-	FMOVQ F9, 272(R12)
-	FMOVQ F10, 288(R12)
-	FMOVQ F11, 304(R12)
-	WORD $0x6e20dc84 // fmul v4, v4, v0
-	FMOVQ F4, 0(R12)
-	WORD $0x6e21dca5 // fmul v5, v5, v1
-	FMOVQ F5, 16(R12)
-	WORD $0x6e22dcc6 // fmul v6, v6, v2
-	FMOVQ F6, 32(R12)
-	WORD $0x6e23dce7 // fmul v7, v7, v3
-	FMOVQ F7, 48(R12)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip65
-	MOVD R10, R7
-	ADD $256, R6
+skip249:
+
+skip248:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip251
+	MOVD R12, R11
+
+power252:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power252
+
+skip251:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip253
+	MOVD R12, R11
+
+power254:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power254
+
+skip253:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample64
+	CMP $256, R8
+	BLT strip243
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip255
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip255:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile63
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile242
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel240
+
+skip241:
+
+panel256:
+	CMP $1, R2
+	BLT skip257
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile258:
+	MOVD $0, R8
+
+strip259:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip261
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term262:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term262
+	B done260
+
+skip261:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip263
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip263:
+
+done260:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip264
+	CMP $1, R1
+	BLT skip265
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term266:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term266
+
+skip265:
+
+skip264:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip267
+	MOVD R12, R11
+
+power268:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power268
+
+skip267:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip259
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip269
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip269:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile258
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel256
+
+skip257:
 	RET
 
 TEXT ·frozenRationalNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile72:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel270:
+	CMP $4, R2
+	BLT skip271
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample73:
-	MOVD $0, R9
+tile272:
+	MOVD $0, R8
 
-strip74:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e20f5c0 // fmax v0, v14, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea0f5c0 // fmin v0, v14, v0
-	WORD $0x6e20dc0c // fmul v12, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F8
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	WORD $0x6e20dd08 // fmul v8, v8, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e21f5c1 // fmax v1, v14, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea1f5c1 // fmin v1, v14, v1
-	WORD $0x6e21dc2c // fmul v12, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F9
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	WORD $0x6e21dd29 // fmul v9, v9, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e22f5c2 // fmax v2, v14, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea2f5c2 // fmin v2, v14, v2
-	WORD $0x6e22dc4c // fmul v12, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F10
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	WORD $0x6e22dd4a // fmul v10, v10, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e23f5c3 // fmax v3, v14, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea3f5c3 // fmin v3, v14, v3
-	WORD $0x6e23dc6c // fmul v12, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F11
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	WORD $0x6e23dd6b // fmul v11, v11, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	MOVD R4, R12
-	ADD R9, R12
-	ADD $4, R7, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	WORD $0x6e3ddd80 // fmul v0, v12, v29
-	FMOVQ 16(R12), F29
-	WORD $0x6e3ddd81 // fmul v1, v12, v29
-	FMOVQ 32(R12), F29
-	WORD $0x6e3ddd82 // fmul v2, v12, v29
-	FMOVQ 48(R12), F29
-	WORD $0x6e3ddd83 // fmul v3, v12, v29
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip74
-	ADD $8, R7
-	ADD $256, R6
+strip273:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip275
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term276:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term276
+	B done274
+
+skip275:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip277
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip277:
+
+done274:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e20f740 // fmax v0, v26, v0
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea0f740 // fmin v0, v26, v0
+	WORD $0x6e20dc18 // fmul v24, v0, v0
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e21f741 // fmax v1, v26, v1
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea1f741 // fmin v1, v26, v1
+	WORD $0x6e21dc38 // fmul v24, v1, v1
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e22f742 // fmax v2, v26, v2
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea2f742 // fmin v2, v26, v2
+	WORD $0x6e22dc58 // fmul v24, v2, v2
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e23f743 // fmax v3, v26, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea3f743 // fmin v3, v26, v3
+	WORD $0x6e23dc78 // fmul v24, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e24f744 // fmax v4, v26, v4
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea4f744 // fmin v4, v26, v4
+	WORD $0x6e24dc98 // fmul v24, v4, v4
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e24de94 // fmul v20, v20, v4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e25f745 // fmax v5, v26, v5
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea5f745 // fmin v5, v26, v5
+	WORD $0x6e25dcb8 // fmul v24, v5, v5
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e25deb5 // fmul v21, v21, v5
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e26f746 // fmax v6, v26, v6
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea6f746 // fmin v6, v26, v6
+	WORD $0x6e26dcd8 // fmul v24, v6, v6
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e26ded6 // fmul v22, v22, v6
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e27f747 // fmax v7, v26, v7
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea7f747 // fmin v7, v26, v7
+	WORD $0x6e27dcf8 // fmul v24, v7, v7
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e27def7 // fmul v23, v23, v7
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e28f748 // fmax v8, v26, v8
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea8f748 // fmin v8, v26, v8
+	WORD $0x6e28dd18 // fmul v24, v8, v8
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e28de94 // fmul v20, v20, v8
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e29f749 // fmax v9, v26, v9
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea9f749 // fmin v9, v26, v9
+	WORD $0x6e29dd38 // fmul v24, v9, v9
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e29deb5 // fmul v21, v21, v9
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2af74a // fmax v10, v26, v10
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaaf74a // fmin v10, v26, v10
+	WORD $0x6e2add58 // fmul v24, v10, v10
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e2aded6 // fmul v22, v22, v10
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2bf74b // fmax v11, v26, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eabf74b // fmin v11, v26, v11
+	WORD $0x6e2bdd78 // fmul v24, v11, v11
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e2bdef7 // fmul v23, v23, v11
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2cf74c // fmax v12, v26, v12
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eacf74c // fmin v12, v26, v12
+	WORD $0x6e2cdd98 // fmul v24, v12, v12
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e2cde94 // fmul v20, v20, v12
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2df74d // fmax v13, v26, v13
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eadf74d // fmin v13, v26, v13
+	WORD $0x6e2dddb8 // fmul v24, v13, v13
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e2ddeb5 // fmul v21, v21, v13
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2ef74e // fmax v14, v26, v14
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaef74e // fmin v14, v26, v14
+	WORD $0x6e2eddd8 // fmul v24, v14, v14
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e2eded6 // fmul v22, v22, v14
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2ff74f // fmax v15, v26, v15
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaff74f // fmin v15, v26, v15
+	WORD $0x6e2fddf8 // fmul v24, v15, v15
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e2fdef7 // fmul v23, v23, v15
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample73
+	CMP $256, R8
+	BLT strip273
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip278
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip278:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile72
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile272
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel270
+
+skip271:
+
+panel279:
+	CMP $1, R2
+	BLT skip280
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile281:
+	MOVD $0, R8
+
+strip282:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip284
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term285:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term285
+	B done283
+
+skip284:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip286
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip286:
+
+done283:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e20f740 // fmax v0, v26, v0
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea0f740 // fmin v0, v26, v0
+	WORD $0x6e20dc18 // fmul v24, v0, v0
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e21f741 // fmax v1, v26, v1
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea1f741 // fmin v1, v26, v1
+	WORD $0x6e21dc38 // fmul v24, v1, v1
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e22f742 // fmax v2, v26, v2
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea2f742 // fmin v2, v26, v2
+	WORD $0x6e22dc58 // fmul v24, v2, v2
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e23f743 // fmax v3, v26, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea3f743 // fmin v3, v26, v3
+	WORD $0x6e23dc78 // fmul v24, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip282
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip287
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip287:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile281
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel279
+
+skip280:
 	RET
 
 TEXT ·fixedARationalNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile75:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel288:
+	CMP $4, R2
+	BLT skip289
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample76:
-	MOVD $0, R9
+tile290:
+	MOVD $0, R8
 
-strip77:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip78
-	MOVD R3, R12
-	ADD R9, R12
-
-history79:
-	ADD $0, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 16(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 32(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 48(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $4, R10
-	ADD $256, R12
-	SUBS $1, R11
-	BNE history79
-
-skip78:
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e20f5c0 // fmax v0, v14, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea0f5c0 // fmin v0, v14, v0
-	WORD $0x6e20dc0c // fmul v12, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F8
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	WORD $0x6e20dd08 // fmul v8, v8, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F4
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddc84 // fmul v4, v4, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
+strip291:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip293
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V4.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e21f5c1 // fmax v1, v14, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea1f5c1 // fmin v1, v14, v1
-	WORD $0x6e21dc2c // fmul v12, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F9
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	WORD $0x6e21dd29 // fmul v9, v9, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F5
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddca5 // fmul v5, v5, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V5.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e22f5c2 // fmax v2, v14, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea2f5c2 // fmin v2, v14, v2
-	WORD $0x6e22dc4c // fmul v12, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F10
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	WORD $0x6e22dd4a // fmul v10, v10, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F6
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddcc6 // fmul v6, v6, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V6.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e23f5c3 // fmax v3, v14, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea3f5c3 // fmin v3, v14, v3
-	WORD $0x6e23dc6c // fmul v12, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F11
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	WORD $0x6e23dd6b // fmul v11, v11, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F7
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddce7 // fmul v7, v7, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V7.B16
-	MOVD R4, R12
-	ADD R9, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	MOVD R3, R12
-	ADD R9, R12
-	ADD R6, R12
-	WORD $0x6e20dc84 // fmul v4, v4, v0
-	FMOVQ F4, 0(R12)
-	WORD $0x6e21dca5 // fmul v5, v5, v1
-	FMOVQ F5, 16(R12)
-	WORD $0x6e22dcc6 // fmul v6, v6, v2
-	FMOVQ F6, 32(R12)
-	WORD $0x6e23dce7 // fmul v7, v7, v3
-	FMOVQ F7, 48(R12)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip77
-	MOVD R10, R7
-	ADD $256, R6
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term294:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term294
+	B done292
+
+skip293:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip295
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip295:
+
+done292:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip296
+	CMP $1, R1
+	BLT skip297
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term298:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term298
+
+skip297:
+
+skip296:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e20f740 // fmax v0, v26, v0
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea0f740 // fmin v0, v26, v0
+	WORD $0x6e20dc18 // fmul v24, v0, v0
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e21f741 // fmax v1, v26, v1
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea1f741 // fmin v1, v26, v1
+	WORD $0x6e21dc38 // fmul v24, v1, v1
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e22f742 // fmax v2, v26, v2
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea2f742 // fmin v2, v26, v2
+	WORD $0x6e22dc58 // fmul v24, v2, v2
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e23f743 // fmax v3, v26, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea3f743 // fmin v3, v26, v3
+	WORD $0x6e23dc78 // fmul v24, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e24f744 // fmax v4, v26, v4
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea4f744 // fmin v4, v26, v4
+	WORD $0x6e24dc98 // fmul v24, v4, v4
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e24de94 // fmul v20, v20, v4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e25f745 // fmax v5, v26, v5
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea5f745 // fmin v5, v26, v5
+	WORD $0x6e25dcb8 // fmul v24, v5, v5
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e25deb5 // fmul v21, v21, v5
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e26f746 // fmax v6, v26, v6
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea6f746 // fmin v6, v26, v6
+	WORD $0x6e26dcd8 // fmul v24, v6, v6
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e26ded6 // fmul v22, v22, v6
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e27f747 // fmax v7, v26, v7
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea7f747 // fmin v7, v26, v7
+	WORD $0x6e27dcf8 // fmul v24, v7, v7
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e27def7 // fmul v23, v23, v7
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 256(R11)
+	FMOVQ F17, 272(R11)
+	FMOVQ F18, 288(R11)
+	FMOVQ F19, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e28f748 // fmax v8, v26, v8
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea8f748 // fmin v8, v26, v8
+	WORD $0x6e28dd18 // fmul v24, v8, v8
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e28de94 // fmul v20, v20, v8
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e29f749 // fmax v9, v26, v9
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea9f749 // fmin v9, v26, v9
+	WORD $0x6e29dd38 // fmul v24, v9, v9
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e29deb5 // fmul v21, v21, v9
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2af74a // fmax v10, v26, v10
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaaf74a // fmin v10, v26, v10
+	WORD $0x6e2add58 // fmul v24, v10, v10
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e2aded6 // fmul v22, v22, v10
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2bf74b // fmax v11, v26, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eabf74b // fmin v11, v26, v11
+	WORD $0x6e2bdd78 // fmul v24, v11, v11
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e2bdef7 // fmul v23, v23, v11
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2cf74c // fmax v12, v26, v12
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eacf74c // fmin v12, v26, v12
+	WORD $0x6e2cdd98 // fmul v24, v12, v12
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e2cde94 // fmul v20, v20, v12
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2df74d // fmax v13, v26, v13
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eadf74d // fmin v13, v26, v13
+	WORD $0x6e2dddb8 // fmul v24, v13, v13
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e2ddeb5 // fmul v21, v21, v13
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2ef74e // fmax v14, v26, v14
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaef74e // fmin v14, v26, v14
+	WORD $0x6e2eddd8 // fmul v24, v14, v14
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e2eded6 // fmul v22, v22, v14
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2ff74f // fmax v15, v26, v15
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaff74f // fmin v15, v26, v15
+	WORD $0x6e2fddf8 // fmul v24, v15, v15
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e2fdef7 // fmul v23, v23, v15
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample76
+	CMP $256, R8
+	BLT strip291
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip299
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip299:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile75
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile290
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel288
+
+skip289:
+
+panel300:
+	CMP $1, R2
+	BLT skip301
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile302:
+	MOVD $0, R8
+
+strip303:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip305
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term306:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term306
+	B done304
+
+skip305:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip307
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip307:
+
+done304:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip308
+	CMP $1, R1
+	BLT skip309
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term310:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term310
+
+skip309:
+
+skip308:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e20f740 // fmax v0, v26, v0
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea0f740 // fmin v0, v26, v0
+	WORD $0x6e20dc18 // fmul v24, v0, v0
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e21f741 // fmax v1, v26, v1
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea1f741 // fmin v1, v26, v1
+	WORD $0x6e21dc38 // fmul v24, v1, v1
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e22f742 // fmax v2, v26, v2
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea2f742 // fmin v2, v26, v2
+	WORD $0x6e22dc58 // fmul v24, v2, v2
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e23f743 // fmax v3, v26, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea3f743 // fmin v3, v26, v3
+	WORD $0x6e23dc78 // fmul v24, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip303
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip311
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip311:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile302
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel300
+
+skip301:
 	RET
 
 TEXT ·movingARationalNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Tiles+0)(R0), R1
-	MOVD (Steps_Z+0)(R0), R2
-	MOVD (Steps_Slopes+0)(R0), R3
-	MOVD (Steps_A+0)(R0), R4
-	MOVD (Steps_Unit+0)(R0), R13
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-tile80:
-	MOVD (Steps_Count+0)(R0), R5
-	MOVD (Steps_First+0)(R0), R6
-	LSL $8, R6
-	MOVD (Steps_Program+0)(R0), R7
-	MOVD (Steps_Sums+0)(R0), R8
+panel312:
+	CMP $2, R2
+	BLT skip313
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
 
-sample81:
-	MOVD $0, R9
+tile314:
+	MOVD $0, R8
 
-strip82:
-	MOVD R2, R12
-	ADD R9, R12
-	ADD R6, R12
-	FMOVQ 0(R12), F0
-	FMOVQ 16(R12), F1
-	FMOVQ 32(R12), F2
-	FMOVQ 48(R12), F3
-	MOVD (Steps_ZAhead+0)(R0), R16
-	ADD R16, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip83
-	MOVD R3, R12
-	ADD R9, R12
+strip315:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip317
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-history84:
-	ADD $0, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 16(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 32(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 48(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $8, R10
-	ADD $512, R12
-	SUBS $1, R11
-	BNE history84
+term318:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term318
+	B done316
 
-skip83:
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e20f5c0 // fmax v0, v14, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea0f5c0 // fmin v0, v14, v0
-	WORD $0x6e20dc0c // fmul v12, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F8
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	WORD $0x6e20dd08 // fmul v8, v8, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V8.S4, V30.S4
-	VMOV V30.B16, V8.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F4
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V4.S4, V30.S4
-	VMOV V30.B16, V4.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddc84 // fmul v4, v4, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V4.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e21f5c1 // fmax v1, v14, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea1f5c1 // fmin v1, v14, v1
-	WORD $0x6e21dc2c // fmul v12, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F9
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	WORD $0x6e21dd29 // fmul v9, v9, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V9.S4, V30.S4
-	VMOV V30.B16, V9.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F5
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V5.S4, V30.S4
-	VMOV V30.B16, V5.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddca5 // fmul v5, v5, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V5.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e22f5c2 // fmax v2, v14, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea2f5c2 // fmin v2, v14, v2
-	WORD $0x6e22dc4c // fmul v12, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F10
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	WORD $0x6e22dd4a // fmul v10, v10, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V10.S4, V30.S4
-	VMOV V30.B16, V10.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F6
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V6.S4, V30.S4
-	VMOV V30.B16, V6.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddcc6 // fmul v6, v6, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V6.B16
-	FMOVQ ((const_rationalLow*64)+0)(R13), F14
-	WORD $0x4e23f5c3 // fmax v3, v14, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R13), F14
-	WORD $0x4ea3f5c3 // fmin v3, v14, v3
-	WORD $0x6e23dc6c // fmul v12, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R13), F13
-	FMOVQ ((const_rationalQ*64)+64)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+128)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+192)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+256)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalQ*64)+320)(R13), F30
-	VFMLA V12.S4, V13.S4, V30.S4
-	VMOV V30.B16, V13.B16
-	FMOVQ ((const_rationalOne*64)+0)(R13), F14
-	WORD $0x6e2dfdcd // fdiv v13, v14, v13
-	FMOVQ ((const_rationalP*64)+0)(R13), F11
-	FMOVQ ((const_rationalP*64)+64)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+128)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+192)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+256)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalP*64)+320)(R13), F30
-	VFMLA V12.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	WORD $0x6e23dd6b // fmul v11, v11, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R13), F30
-	VFMLA V13.S4, V11.S4, V30.S4
-	VMOV V30.B16, V11.B16
-	FMOVQ ((const_rationalR*64)+0)(R13), F7
-	FMOVQ ((const_rationalR*64)+64)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+128)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+192)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+256)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+320)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+384)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+448)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+512)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+576)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	FMOVQ ((const_rationalR*64)+640)(R13), F30
-	VFMLA V12.S4, V7.S4, V30.S4
-	VMOV V30.B16, V7.B16
-	WORD $0x6e2dddad // fmul v13, v13, v13
-	WORD $0x6e2ddce7 // fmul v7, v7, v13
-	FMOVQ ((const_rationalInside*64)+0)(R13), F29
-	WORD $0x6ebde59f // fcmgt v31, v12, v29
-	VMOVI $0, V14.B16
-	VBIT V31.B16, V14.B16, V7.B16
-	MOVD R4, R12
-	ADD R9, R12
-	ADD $4, R7, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 0(R12), F29
-	WORD $0x6e3ddd80 // fmul v0, v12, v29
-	FMOVQ 16(R12), F29
-	WORD $0x6e3ddd81 // fmul v1, v12, v29
-	FMOVQ 32(R12), F29
-	WORD $0x6e3ddd82 // fmul v2, v12, v29
-	FMOVQ 48(R12), F29
-	WORD $0x6e3ddd83 // fmul v3, v12, v29
-	MOVWU 0(R7), R11
-	MOVD R7, R10
-	ADD $8, R10
-	CMP $1, R11
-	BLT skip85
-	MOVD R3, R12
-	ADD R9, R12
+skip317:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip319
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
 
-history86:
-	ADD $4, R10, R16
-	VLD1R (R16), [V12.S4]
-	FMOVQ 256(R12), F29
-	VFMLA V29.S4, V12.S4, V0.S4
-	FMOVQ 272(R12), F29
-	VFMLA V29.S4, V12.S4, V1.S4
-	FMOVQ 288(R12), F29
-	VFMLA V29.S4, V12.S4, V2.S4
-	FMOVQ 304(R12), F29
-	VFMLA V29.S4, V12.S4, V3.S4
-	ADD $8, R10
-	ADD $512, R12
-	SUBS $1, R11
-	BNE history86
+skip319:
 
-skip85:
-	WORD $0x6e28dc0c // fmul v12, v0, v8
-	VFMLA V9.S4, V1.S4, V12.S4
-	VFMLA V10.S4, V2.S4, V12.S4
-	VFMLA V11.S4, V3.S4, V12.S4
-	FMOVQ 0(R8), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	FMOVQ F12, 0(R8)
-	MOVD R4, R12
-	ADD R9, R12
-	FMOVQ -256(R12), F29
-	WORD $0x6e3ddd08 // fmul v8, v8, v29
-	FMOVQ -240(R12), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
-	FMOVQ -224(R12), F29
-	WORD $0x6e3ddd4a // fmul v10, v10, v29
-	FMOVQ -208(R12), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	MOVD R3, R12
-	ADD R9, R12
-	ADD R6, R12
-	ADD R6, R12
-	FMOVQ F8, 256(R12)
-	FMOVQ F9, 272(R12)
-	FMOVQ F10, 288(R12)
-	FMOVQ F11, 304(R12)
-	WORD $0x6e20dc84 // fmul v4, v4, v0
-	FMOVQ F4, 0(R12)
-	WORD $0x6e21dca5 // fmul v5, v5, v1
-	FMOVQ F5, 16(R12)
-	WORD $0x6e22dcc6 // fmul v6, v6, v2
-	FMOVQ F6, 32(R12)
-	WORD $0x6e23dce7 // fmul v7, v7, v3
-	FMOVQ F7, 48(R12)
-	ADD $64, R9
-	CMP $256, R9
-	BLT strip82
-	MOVD R10, R7
-	ADD $256, R6
+done316:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip320
+	CMP $1, R1
+	BLT skip321
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term322:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term322
+
+skip321:
+
+skip320:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e20f740 // fmax v0, v26, v0
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea0f740 // fmin v0, v26, v0
+	WORD $0x6e20dc18 // fmul v24, v0, v0
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e21f741 // fmax v1, v26, v1
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea1f741 // fmin v1, v26, v1
+	WORD $0x6e21dc38 // fmul v24, v1, v1
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e22f742 // fmax v2, v26, v2
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea2f742 // fmin v2, v26, v2
+	WORD $0x6e22dc58 // fmul v24, v2, v2
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e23f743 // fmax v3, v26, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea3f743 // fmin v3, v26, v3
+	WORD $0x6e23dc78 // fmul v24, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e28f748 // fmax v8, v26, v8
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea8f748 // fmin v8, v26, v8
+	WORD $0x6e28dd18 // fmul v24, v8, v8
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e28de94 // fmul v20, v20, v8
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e29f749 // fmax v9, v26, v9
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea9f749 // fmin v9, v26, v9
+	WORD $0x6e29dd38 // fmul v24, v9, v9
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e29deb5 // fmul v21, v21, v9
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2af74a // fmax v10, v26, v10
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eaaf74a // fmin v10, v26, v10
+	WORD $0x6e2add58 // fmul v24, v10, v10
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e2aded6 // fmul v22, v22, v10
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e2bf74b // fmax v11, v26, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4eabf74b // fmin v11, v26, v11
+	WORD $0x6e2bdd78 // fmul v24, v11, v11
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e2bdef7 // fmul v23, v23, v11
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
-	SUBS $1, R5
-	BNE sample81
+	CMP $256, R8
+	BLT strip315
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip323
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip323:
 	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R4
-	SUBS $1, R1
-	BNE tile80
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile314
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel312
+
+skip313:
+
+panel324:
+	CMP $1, R2
+	BLT skip325
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile326:
+	MOVD $0, R8
+
+strip327:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip329
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term330:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term330
+	B done328
+
+skip329:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	MOVD (Steps_ZAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip331
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip331:
+
+done328:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip332
+	CMP $1, R1
+	BLT skip333
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term334:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term334
+
+skip333:
+
+skip332:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e20f740 // fmax v0, v26, v0
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea0f740 // fmin v0, v26, v0
+	WORD $0x6e20dc18 // fmul v24, v0, v0
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F20
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F16
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V16.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e21f741 // fmax v1, v26, v1
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea1f741 // fmin v1, v26, v1
+	WORD $0x6e21dc38 // fmul v24, v1, v1
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F21
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F17
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V17.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e22f742 // fmax v2, v26, v2
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea2f742 // fmin v2, v26, v2
+	WORD $0x6e22dc58 // fmul v24, v2, v2
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F22
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F18
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V18.B16
+	FMOVQ ((const_rationalLow*64)+0)(R12), F26
+	WORD $0x4e23f743 // fmax v3, v26, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
+	WORD $0x4ea3f743 // fmin v3, v26, v3
+	WORD $0x6e23dc78 // fmul v24, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F25
+	FMOVQ ((const_rationalQ*64)+64)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F30
+	VFMLA V24.S4, V25.S4, V30.S4
+	VMOV V30.B16, V25.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F26
+	WORD $0x6e39ff59 // fdiv v25, v26, v25
+	FMOVQ ((const_rationalP*64)+0)(R12), F23
+	FMOVQ ((const_rationalP*64)+64)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	VFMLA V25.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+0)(R12), F19
+	FMOVQ ((const_rationalR*64)+64)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e39df39 // fmul v25, v25, v25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	FMOVQ ((const_rationalInside*64)+0)(R12), F29
+	WORD $0x6ebde71f // fcmgt v31, v24, v29
+	VMOVI $0, V26.B16
+	VBIT V31.B16, V26.B16, V19.B16
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip327
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT skip335
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	ADD R10, R13
+
+skip335:
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile326
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel324
+
+skip325:
 	RET
 
 TEXT ·reduceNEON(SB), NOSPLIT, $0-8
@@ -3430,7 +11305,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $0-8
 	MOVD (Reduction_Out+0)(R0), R3
 	VMOVI $0, V2.B16
 
-sample87:
+sample336:
 	FMOVQ 0(R2), F0
 	FMOVQ F2, 0(R2)
 	WORD $0x6e20d401 // faddp v1, v0, v0
@@ -3439,7 +11314,43 @@ sample87:
 	ADD $64, R2
 	ADD $4, R3
 	SUBS $1, R1
-	BNE sample87
+	BNE sample336
+	RET
+
+TEXT ·scaleNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (scaling_Rows+0)(R0), R1
+	MOVD (scaling_Factors+0)(R0), R2
+	MOVD (scaling_In+0)(R0), R3
+	MOVD (scaling_Out+0)(R0), R4
+
+row337:
+	ADD $0, R2, R16
+	VLD1R (R16), [V0.S4]
+	MOVD R3, R5
+	MOVD R4, R6
+	MOVD (scaling_Width+0)(R0), R7
+	ADD $3, R7
+
+panel338:
+	CMP $4, R7
+	BLT skip339
+	FMOVQ 0(R5), F29
+	WORD $0x6e3ddc01 // fmul v1, v0, v29
+	FMOVQ F1, 0(R6)
+	ADD $16, R5
+	ADD $16, R6
+	ADD $-4, R7
+	B panel338
+
+skip339:
+	ADD $4, R2
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	MOVD (scaling_OutStride+0)(R0), R16
+	ADD R16, R4
+	SUBS $1, R1
+	BNE row337
 	RET
 
 TEXT ·normalsNEON(SB), NOSPLIT, $0-8
@@ -3447,30 +11358,892 @@ TEXT ·normalsNEON(SB), NOSPLIT, $0-8
 	MOVD (draw_Groups+0)(R0), R1
 	MOVD (draw_Out+0)(R0), R2
 	MOVD (draw_Constants+0)(R0), R3
-	VMOVI $0, V4.B16
+	VMOVI $0, V8.B16
 
-group88:
+panel340:
+	CMP $2, R1
+	BLT skip341
 	MOVD $0, R4
 
-strip89:
+strip342:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
-	VMOV V4.B16, V1.B16
+	VMOV V8.B16, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	FMOVQ ((const_normalLane*64)+0)(R5), F4
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8425 // add v5, v1, v29
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	ADD $(draw_Keys+0), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
+	WORD $0x4ea98484 // add v4, v4, v9
+	ADD $(draw_Keys+4), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
+	WORD $0x4ea984a5 // add v5, v5, v9
+	ADD $(draw_Keys+8), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
+	WORD $0x4ea984c6 // add v6, v6, v9
+	ADD $(draw_Keys+12), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
+	WORD $0x4ea984e7 // add v7, v7, v9
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $10, V1.S4, V30.S4
+	VSRI $22, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $26, V3.S4, V30.S4
+	VSRI $6, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $10, V5.S4, V30.S4
+	VSRI $22, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $26, V7.S4, V30.S4
+	VSRI $6, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $11, V3.S4, V30.S4
+	VSRI $21, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $21, V1.S4, V30.S4
+	VSRI $11, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $11, V7.S4, V30.S4
+	VSRI $21, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $21, V5.S4, V30.S4
+	VSRI $11, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $13, V1.S4, V30.S4
+	VSRI $19, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $27, V3.S4, V30.S4
+	VSRI $5, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $13, V5.S4, V30.S4
+	VSRI $19, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $27, V7.S4, V30.S4
+	VSRI $5, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $23, V3.S4, V30.S4
+	VSRI $9, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $5, V1.S4, V30.S4
+	VSRI $27, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $23, V7.S4, V30.S4
+	VSRI $9, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $5, V5.S4, V30.S4
+	VSRI $27, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+16), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
+	WORD $0x4ea98484 // add v4, v4, v9
+	ADD $(draw_Keys+20), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
+	WORD $0x4ea984a5 // add v5, v5, v9
+	ADD $(draw_Keys+24), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
+	WORD $0x4ea984c6 // add v6, v6, v9
+	ADD $(draw_Keys+28), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
+	WORD $0x4ea984e7 // add v7, v7, v9
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $6, V1.S4, V30.S4
+	VSRI $26, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $20, V3.S4, V30.S4
+	VSRI $12, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $6, V5.S4, V30.S4
+	VSRI $26, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $20, V7.S4, V30.S4
+	VSRI $12, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $17, V3.S4, V30.S4
+	VSRI $15, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $11, V1.S4, V30.S4
+	VSRI $21, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $17, V7.S4, V30.S4
+	VSRI $15, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $11, V5.S4, V30.S4
+	VSRI $21, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $25, V1.S4, V30.S4
+	VSRI $7, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $10, V3.S4, V30.S4
+	VSRI $22, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $25, V5.S4, V30.S4
+	VSRI $7, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $10, V7.S4, V30.S4
+	VSRI $22, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $18, V3.S4, V30.S4
+	VSRI $14, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $20, V1.S4, V30.S4
+	VSRI $12, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $18, V7.S4, V30.S4
+	VSRI $14, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $20, V5.S4, V30.S4
+	VSRI $12, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+32), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
+	WORD $0x4ea98484 // add v4, v4, v9
+	ADD $(draw_Keys+36), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
+	WORD $0x4ea984a5 // add v5, v5, v9
+	ADD $(draw_Keys+40), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
+	WORD $0x4ea984c6 // add v6, v6, v9
+	ADD $(draw_Keys+44), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
+	WORD $0x4ea984e7 // add v7, v7, v9
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $10, V1.S4, V30.S4
+	VSRI $22, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $26, V3.S4, V30.S4
+	VSRI $6, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $10, V5.S4, V30.S4
+	VSRI $22, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $26, V7.S4, V30.S4
+	VSRI $6, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $11, V3.S4, V30.S4
+	VSRI $21, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $21, V1.S4, V30.S4
+	VSRI $11, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $11, V7.S4, V30.S4
+	VSRI $21, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $21, V5.S4, V30.S4
+	VSRI $11, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $13, V1.S4, V30.S4
+	VSRI $19, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $27, V3.S4, V30.S4
+	VSRI $5, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $13, V5.S4, V30.S4
+	VSRI $19, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $27, V7.S4, V30.S4
+	VSRI $5, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $23, V3.S4, V30.S4
+	VSRI $9, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $5, V1.S4, V30.S4
+	VSRI $27, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $23, V7.S4, V30.S4
+	VSRI $9, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $5, V5.S4, V30.S4
+	VSRI $27, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+48), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
+	WORD $0x4ea98484 // add v4, v4, v9
+	ADD $(draw_Keys+52), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
+	WORD $0x4ea984a5 // add v5, v5, v9
+	ADD $(draw_Keys+56), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
+	WORD $0x4ea984c6 // add v6, v6, v9
+	ADD $(draw_Keys+60), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
+	WORD $0x4ea984e7 // add v7, v7, v9
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $6, V1.S4, V30.S4
+	VSRI $26, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $20, V3.S4, V30.S4
+	VSRI $12, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $6, V5.S4, V30.S4
+	VSRI $26, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $20, V7.S4, V30.S4
+	VSRI $12, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $17, V3.S4, V30.S4
+	VSRI $15, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $11, V1.S4, V30.S4
+	VSRI $21, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $17, V7.S4, V30.S4
+	VSRI $15, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $11, V5.S4, V30.S4
+	VSRI $21, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $25, V1.S4, V30.S4
+	VSRI $7, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $10, V3.S4, V30.S4
+	VSRI $22, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $25, V5.S4, V30.S4
+	VSRI $7, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $10, V7.S4, V30.S4
+	VSRI $22, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $18, V3.S4, V30.S4
+	VSRI $14, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $20, V1.S4, V30.S4
+	VSRI $12, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $18, V7.S4, V30.S4
+	VSRI $14, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $20, V5.S4, V30.S4
+	VSRI $12, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+64), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
+	WORD $0x4ea98484 // add v4, v4, v9
+	ADD $(draw_Keys+68), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
+	WORD $0x4ea984a5 // add v5, v5, v9
+	ADD $(draw_Keys+72), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
+	WORD $0x4ea984c6 // add v6, v6, v9
+	ADD $(draw_Keys+76), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
+	WORD $0x4ea984e7 // add v7, v7, v9
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $10, V1.S4, V30.S4
+	VSRI $22, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $26, V3.S4, V30.S4
+	VSRI $6, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $10, V5.S4, V30.S4
+	VSRI $22, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $26, V7.S4, V30.S4
+	VSRI $6, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $11, V3.S4, V30.S4
+	VSRI $21, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $21, V1.S4, V30.S4
+	VSRI $11, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $11, V7.S4, V30.S4
+	VSRI $21, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $21, V5.S4, V30.S4
+	VSRI $11, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $13, V1.S4, V30.S4
+	VSRI $19, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $27, V3.S4, V30.S4
+	VSRI $5, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $13, V5.S4, V30.S4
+	VSRI $19, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $27, V7.S4, V30.S4
+	VSRI $5, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $23, V3.S4, V30.S4
+	VSRI $9, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $5, V1.S4, V30.S4
+	VSRI $27, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $23, V7.S4, V30.S4
+	VSRI $9, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $5, V5.S4, V30.S4
+	VSRI $27, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+80), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
+	WORD $0x4ea98484 // add v4, v4, v9
+	ADD $(draw_Keys+84), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
+	WORD $0x4ea984a5 // add v5, v5, v9
+	ADD $(draw_Keys+88), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
+	WORD $0x4ea984c6 // add v6, v6, v9
+	ADD $(draw_Keys+92), R0, R16
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
+	WORD $0x4ea984e7 // add v7, v7, v9
+	MOVD R2, R5
+	ADD R4, R5
+	VUSHR $1, V0.S4, V0.S4
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8400 // add v0, v0, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1c09 // and v9, v0, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8529 // add v9, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd52a // fadd v10, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd529 // fsub v9, v9, v29
+	WORD $0x6e2afd29 // fdiv v9, v9, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalLog*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd89 // fmul v9, v12, v9
+	VUSHR $23, V0.S4, V0.S4
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVQ ((const_normalTop*64)+0)(R3), F11
+	WORD $0x4ea0d56b // fsub v11, v11, v0
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3ddd6b // fmul v11, v11, v29
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	VUSHR $8, V1.S4, V9.S4
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalSin*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd8c // fmul v12, v12, v9
+	FMOVQ ((const_normalCos*64)+0)(R3), F13
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4eacd5a0 // fsub v0, v13, v12
+	WORD $0x6e2bdc00 // fmul v0, v0, v11
+	VSHL $31, V1.S4, V14.S4
+	WORD $0x6e2e1c00 // eor v0, v0, v14
+	FMOVQ F0, 0(R5)
+	WORD $0x4e2cd5a0 // fadd v0, v13, v12
+	WORD $0x6e2bdc00 // fmul v0, v0, v11
+	VUSHR $1, V1.S4, V1.S4
+	VSHL $31, V1.S4, V14.S4
+	WORD $0x6e2e1c00 // eor v0, v0, v14
+	FMOVQ F0, 64(R5)
+	VUSHR $1, V2.S4, V2.S4
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8442 // add v2, v2, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1c49 // and v9, v2, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8529 // add v9, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd52a // fadd v10, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd529 // fsub v9, v9, v29
+	WORD $0x6e2afd29 // fdiv v9, v9, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalLog*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd89 // fmul v9, v12, v9
+	VUSHR $23, V2.S4, V2.S4
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVQ ((const_normalTop*64)+0)(R3), F11
+	WORD $0x4ea2d56b // fsub v11, v11, v2
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3ddd6b // fmul v11, v11, v29
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	VUSHR $8, V3.S4, V9.S4
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalSin*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd8c // fmul v12, v12, v9
+	FMOVQ ((const_normalCos*64)+0)(R3), F13
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4eacd5a2 // fsub v2, v13, v12
+	WORD $0x6e2bdc42 // fmul v2, v2, v11
+	VSHL $31, V3.S4, V14.S4
+	WORD $0x6e2e1c42 // eor v2, v2, v14
+	FMOVQ F2, 128(R5)
+	WORD $0x4e2cd5a2 // fadd v2, v13, v12
+	WORD $0x6e2bdc42 // fmul v2, v2, v11
+	VUSHR $1, V3.S4, V3.S4
+	VSHL $31, V3.S4, V14.S4
+	WORD $0x6e2e1c42 // eor v2, v2, v14
+	FMOVQ F2, 192(R5)
+	VUSHR $1, V4.S4, V4.S4
+	WORD $0x4e21d884 // scvtf v4, v4
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8484 // add v4, v4, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1c89 // and v9, v4, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8529 // add v9, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd52a // fadd v10, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd529 // fsub v9, v9, v29
+	WORD $0x6e2afd29 // fdiv v9, v9, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalLog*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd89 // fmul v9, v12, v9
+	VUSHR $23, V4.S4, V4.S4
+	WORD $0x4e21d884 // scvtf v4, v4
+	FMOVQ ((const_normalTop*64)+0)(R3), F11
+	WORD $0x4ea4d56b // fsub v11, v11, v4
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3ddd6b // fmul v11, v11, v29
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	VUSHR $8, V5.S4, V9.S4
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalSin*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd8c // fmul v12, v12, v9
+	FMOVQ ((const_normalCos*64)+0)(R3), F13
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4eacd5a4 // fsub v4, v13, v12
+	WORD $0x6e2bdc84 // fmul v4, v4, v11
+	VSHL $31, V5.S4, V14.S4
+	WORD $0x6e2e1c84 // eor v4, v4, v14
+	FMOVQ F4, 256(R5)
+	WORD $0x4e2cd5a4 // fadd v4, v13, v12
+	WORD $0x6e2bdc84 // fmul v4, v4, v11
+	VUSHR $1, V5.S4, V5.S4
+	VSHL $31, V5.S4, V14.S4
+	WORD $0x6e2e1c84 // eor v4, v4, v14
+	FMOVQ F4, 320(R5)
+	VUSHR $1, V6.S4, V6.S4
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd84c6 // add v6, v6, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1cc9 // and v9, v6, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8529 // add v9, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd52a // fadd v10, v9, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd529 // fsub v9, v9, v29
+	WORD $0x6e2afd29 // fdiv v9, v9, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalLog*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd89 // fmul v9, v12, v9
+	VUSHR $23, V6.S4, V6.S4
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ ((const_normalTop*64)+0)(R3), F11
+	WORD $0x4ea6d56b // fsub v11, v11, v6
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3ddd6b // fmul v11, v11, v29
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	VUSHR $8, V7.S4, V9.S4
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalSin*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd8c // fmul v12, v12, v9
+	FMOVQ ((const_normalCos*64)+0)(R3), F13
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4eacd5a6 // fsub v6, v13, v12
+	WORD $0x6e2bdcc6 // fmul v6, v6, v11
+	VSHL $31, V7.S4, V14.S4
+	WORD $0x6e2e1cc6 // eor v6, v6, v14
+	FMOVQ F6, 384(R5)
+	WORD $0x4e2cd5a6 // fadd v6, v13, v12
+	WORD $0x6e2bdcc6 // fmul v6, v6, v11
+	VUSHR $1, V7.S4, V7.S4
+	VSHL $31, V7.S4, V14.S4
+	WORD $0x6e2e1cc6 // eor v6, v6, v14
+	FMOVQ F6, 448(R5)
+	ADD $16, R4
+	CMP $64, R4
+	BLT strip342
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8508 // add v8, v8, v29
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8508 // add v8, v8, v29
+	ADD $512, R2
+	ADD $-2, R1
+	B panel340
+
+skip341:
+
+panel343:
+	CMP $1, R1
+	BLT skip344
+	MOVD $0, R4
+
+strip345:
+	MOVD R3, R5
+	ADD R4, R5
+	FMOVQ ((const_normalLane*64)+0)(R5), F0
+	VMOV V8.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	ADD $(draw_Keys+0), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58400 // add v0, v0, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
 	ADD $(draw_Keys+4), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58421 // add v1, v1, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
 	ADD $(draw_Keys+8), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58442 // add v2, v2, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
 	ADD $(draw_Keys+12), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58463 // add v3, v3, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -3512,17 +12285,17 @@ strip89:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+16), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58400 // add v0, v0, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
 	ADD $(draw_Keys+20), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58421 // add v1, v1, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
 	ADD $(draw_Keys+24), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58442 // add v2, v2, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
 	ADD $(draw_Keys+28), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58463 // add v3, v3, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $6, V1.S4, V30.S4
 	VSRI $26, V1.S4, V30.S4
@@ -3564,17 +12337,17 @@ strip89:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+32), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58400 // add v0, v0, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
 	ADD $(draw_Keys+36), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58421 // add v1, v1, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
 	ADD $(draw_Keys+40), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58442 // add v2, v2, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
 	ADD $(draw_Keys+44), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58463 // add v3, v3, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -3616,17 +12389,17 @@ strip89:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+48), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58400 // add v0, v0, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
 	ADD $(draw_Keys+52), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58421 // add v1, v1, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
 	ADD $(draw_Keys+56), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58442 // add v2, v2, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
 	ADD $(draw_Keys+60), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58463 // add v3, v3, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $6, V1.S4, V30.S4
 	VSRI $26, V1.S4, V30.S4
@@ -3668,17 +12441,17 @@ strip89:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+64), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58400 // add v0, v0, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
 	ADD $(draw_Keys+68), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58421 // add v1, v1, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
 	ADD $(draw_Keys+72), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58442 // add v2, v2, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
 	ADD $(draw_Keys+76), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58463 // add v3, v3, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -3720,17 +12493,17 @@ strip89:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+80), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58400 // add v0, v0, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98400 // add v0, v0, v9
 	ADD $(draw_Keys+84), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58421 // add v1, v1, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98421 // add v1, v1, v9
 	ADD $(draw_Keys+88), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58442 // add v2, v2, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98442 // add v2, v2, v9
 	ADD $(draw_Keys+92), R0, R16
-	VLD1R (R16), [V5.S4]
-	WORD $0x4ea58463 // add v3, v3, v5
+	VLD1R (R16), [V9.S4]
+	WORD $0x4ea98463 // add v3, v3, v9
 	MOVD R2, R5
 	ADD R4, R5
 	VUSHR $1, V0.S4, V0.S4
@@ -3740,81 +12513,81 @@ strip89:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8400 // add v0, v0, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c05 // and v5, v0, v29
+	WORD $0x4e3d1c09 // and v9, v0, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd84a5 // add v5, v5, v29
+	WORD $0x4ebd8529 // add v9, v9, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd4a6 // fadd v6, v5, v29
+	WORD $0x4e3dd52a // fadd v10, v9, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd4a5 // fsub v5, v5, v29
-	WORD $0x6e26fca5 // fdiv v5, v5, v6
-	WORD $0x6e25dca6 // fmul v6, v5, v5
-	FMOVQ ((const_normalLog*64)+0)(R3), F8
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4ebdd529 // fsub v9, v9, v29
+	WORD $0x6e2afd29 // fdiv v9, v9, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalLog*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e25dd05 // fmul v5, v8, v5
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd89 // fmul v9, v12, v9
 	VUSHR $23, V0.S4, V0.S4
 	WORD $0x4e21d800 // scvtf v0, v0
-	FMOVQ ((const_normalTop*64)+0)(R3), F7
-	WORD $0x4ea0d4e7 // fsub v7, v7, v0
+	FMOVQ ((const_normalTop*64)+0)(R3), F11
+	WORD $0x4ea0d56b // fsub v11, v11, v0
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddce7 // fmul v7, v7, v29
-	WORD $0x4ea5d4e7 // fsub v7, v7, v5
-	WORD $0x6ea1f8e7 // fsqrt v7, v7
-	VUSHR $8, V1.S4, V5.S4
-	WORD $0x4e21d8a5 // scvtf v5, v5
+	WORD $0x6e3ddd6b // fmul v11, v11, v29
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	VUSHR $8, V1.S4, V9.S4
+	WORD $0x4e21d929 // scvtf v9, v9
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddca5 // fmul v5, v5, v29
+	WORD $0x6e3ddd29 // fmul v9, v9, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
-	WORD $0x6e25dca6 // fmul v6, v5, v5
-	FMOVQ ((const_normalSin*64)+0)(R3), F8
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalSin*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e25dd08 // fmul v8, v8, v5
-	FMOVQ ((const_normalCos*64)+0)(R3), F9
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd8c // fmul v12, v12, v9
+	FMOVQ ((const_normalCos*64)+0)(R3), F13
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x4ea8d520 // fsub v0, v9, v8
-	WORD $0x6e27dc00 // fmul v0, v0, v7
-	VSHL $31, V1.S4, V10.S4
-	WORD $0x6e2a1c00 // eor v0, v0, v10
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4eacd5a0 // fsub v0, v13, v12
+	WORD $0x6e2bdc00 // fmul v0, v0, v11
+	VSHL $31, V1.S4, V14.S4
+	WORD $0x6e2e1c00 // eor v0, v0, v14
 	FMOVQ F0, 0(R5)
-	WORD $0x4e28d520 // fadd v0, v9, v8
-	WORD $0x6e27dc00 // fmul v0, v0, v7
+	WORD $0x4e2cd5a0 // fadd v0, v13, v12
+	WORD $0x6e2bdc00 // fmul v0, v0, v11
 	VUSHR $1, V1.S4, V1.S4
-	VSHL $31, V1.S4, V10.S4
-	WORD $0x6e2a1c00 // eor v0, v0, v10
+	VSHL $31, V1.S4, V14.S4
+	WORD $0x6e2e1c00 // eor v0, v0, v14
 	FMOVQ F0, 64(R5)
 	VUSHR $1, V2.S4, V2.S4
 	WORD $0x4e21d842 // scvtf v2, v2
@@ -3823,88 +12596,90 @@ strip89:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8442 // add v2, v2, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c45 // and v5, v2, v29
+	WORD $0x4e3d1c49 // and v9, v2, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd84a5 // add v5, v5, v29
+	WORD $0x4ebd8529 // add v9, v9, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd4a6 // fadd v6, v5, v29
+	WORD $0x4e3dd52a // fadd v10, v9, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd4a5 // fsub v5, v5, v29
-	WORD $0x6e26fca5 // fdiv v5, v5, v6
-	WORD $0x6e25dca6 // fmul v6, v5, v5
-	FMOVQ ((const_normalLog*64)+0)(R3), F8
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4ebdd529 // fsub v9, v9, v29
+	WORD $0x6e2afd29 // fdiv v9, v9, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalLog*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e25dd05 // fmul v5, v8, v5
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd89 // fmul v9, v12, v9
 	VUSHR $23, V2.S4, V2.S4
 	WORD $0x4e21d842 // scvtf v2, v2
-	FMOVQ ((const_normalTop*64)+0)(R3), F7
-	WORD $0x4ea2d4e7 // fsub v7, v7, v2
+	FMOVQ ((const_normalTop*64)+0)(R3), F11
+	WORD $0x4ea2d56b // fsub v11, v11, v2
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddce7 // fmul v7, v7, v29
-	WORD $0x4ea5d4e7 // fsub v7, v7, v5
-	WORD $0x6ea1f8e7 // fsqrt v7, v7
-	VUSHR $8, V3.S4, V5.S4
-	WORD $0x4e21d8a5 // scvtf v5, v5
+	WORD $0x6e3ddd6b // fmul v11, v11, v29
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x6ea1f96b // fsqrt v11, v11
+	VUSHR $8, V3.S4, V9.S4
+	WORD $0x4e21d929 // scvtf v9, v9
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddca5 // fmul v5, v5, v29
+	WORD $0x6e3ddd29 // fmul v9, v9, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
-	WORD $0x6e25dca6 // fmul v6, v5, v5
-	FMOVQ ((const_normalSin*64)+0)(R3), F8
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	FMOVQ ((const_normalSin*64)+0)(R3), F12
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e26dd08 // fmul v8, v8, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e2add8c // fmul v12, v12, v10
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	WORD $0x6e25dd08 // fmul v8, v8, v5
-	FMOVQ ((const_normalCos*64)+0)(R3), F9
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x6e29dd8c // fmul v12, v12, v9
+	FMOVQ ((const_normalCos*64)+0)(R3), F13
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e26dd29 // fmul v9, v9, v6
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x6e2addad // fmul v13, v13, v10
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x4ea8d522 // fsub v2, v9, v8
-	WORD $0x6e27dc42 // fmul v2, v2, v7
-	VSHL $31, V3.S4, V10.S4
-	WORD $0x6e2a1c42 // eor v2, v2, v10
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4eacd5a2 // fsub v2, v13, v12
+	WORD $0x6e2bdc42 // fmul v2, v2, v11
+	VSHL $31, V3.S4, V14.S4
+	WORD $0x6e2e1c42 // eor v2, v2, v14
 	FMOVQ F2, 128(R5)
-	WORD $0x4e28d522 // fadd v2, v9, v8
-	WORD $0x6e27dc42 // fmul v2, v2, v7
+	WORD $0x4e2cd5a2 // fadd v2, v13, v12
+	WORD $0x6e2bdc42 // fmul v2, v2, v11
 	VUSHR $1, V3.S4, V3.S4
-	VSHL $31, V3.S4, V10.S4
-	WORD $0x6e2a1c42 // eor v2, v2, v10
+	VSHL $31, V3.S4, V14.S4
+	WORD $0x6e2e1c42 // eor v2, v2, v14
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip89
+	BLT strip345
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
-	WORD $0x4ebd8484 // add v4, v4, v29
+	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $256, R2
-	SUBS $1, R1
-	BNE group88
+	ADD $-1, R1
+	B panel343
+
+skip344:
 	RET

@@ -1,9 +1,6 @@
 package kernel
 
-import (
-	"math"
-	"unsafe"
-)
+import "unsafe"
 
 var portable = Set{
 	Name:       "go",
@@ -13,6 +10,7 @@ var portable = Set{
 	Steps:      stepsGo(),
 	Reduce:     reduceGo,
 	normals:    normalsGo,
+	scale:      scaleGo,
 }
 
 type row = [Tile]float32
@@ -69,23 +67,31 @@ func stepsGo() (all [forms][modes]func(*Steps)) {
 }
 
 func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
-	read := 0
-	next := func() float32 { read += 4; return *shifted(s.Program, read-4) }
-	stride := RowBytes
+	parts := 1
 	if mode == MovingA {
-		stride *= 2
+		parts = 2
 	}
-	slopes := func(k int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+k*stride) }
+	slopes := func(k int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+k*parts*RowBytes) }
 	values := func(k int) *row { return rowAt(&slopes(k)[0], RowBytes) }
 
 	for k := s.First; k < s.First+s.Count; k++ {
-		z, a := *rowAt(s.Z, tile*s.ZTile+k*RowBytes), row{}
-		depth := int(math.Float32bits(next()))
-		addMultiple(&a, next(), rowAt(s.A, tile*s.ATile))
-		for l := range depth {
-			addMultiple(&z, next(), slopes(l))
+		var z, a row
+		if s.Terms == 0 {
+			z = *rowAt(s.Z, tile*s.ZTile+k*RowBytes)
+		}
+		for t := range s.Terms {
+			addMultiple(&z, *shifted(s.X, t*s.XStride+4*k), rowAt(s.A, tile*s.ATile+s.W+t*RowBytes))
+		}
+		if mode == MovingA {
+			addMultiple(&a, *shifted(s.Scales, 4*k), rowAt(s.A, tile*s.ATile))
+		} else {
+			a = *rowAt(s.A, tile*s.ATile)
+		}
+		for l := 0; l < k && mode != Frozen && s.CoefStride != 0; l++ {
+			c := shifted(s.Coef, l*s.CoefStride+4*k*parts)
+			addMultiple(&z, *c, slopes(l))
 			if mode == MovingA {
-				addMultiple(&a, next(), values(l))
+				addMultiple(&a, *shifted(c, 4), values(l))
 			}
 		}
 		sums := unsafe.Slice(shifted(s.Sums, (k-s.First)*4*Lanes), Lanes)
@@ -116,4 +122,13 @@ func reduceGo(r *Reduction) {
 		out[k] = float32(total)
 	}
 	clear(sums)
+}
+
+func scaleGo(s scaling) {
+	for r, factor := range unsafe.Slice(s.Factors, s.Rows) {
+		out := unsafe.Slice(shifted(s.Out, r*s.OutStride), s.Width)
+		for j, value := range unsafe.Slice(shifted(s.In, r*s.InStride), s.Width) {
+			out[j] = factor * value
+		}
+	}
 }

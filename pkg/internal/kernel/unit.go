@@ -10,7 +10,8 @@ type Form int
 
 // The forms.
 const (
-	Piecewise Form = iota
+	Ramp Form = iota
+	Piecewise
 	Polynomial
 	Rational
 	forms
@@ -19,9 +20,10 @@ const (
 // Constant is one number in every lane, ready to be a vector operand.
 type Constant [Lanes]float32
 
-// Unit is an activation as data.
+// Unit is an activation as data. Kernels compute σ/Gain.
 type Unit struct {
 	Form  Form
+	Gain  float64
 	Table []Constant
 }
 
@@ -45,13 +47,21 @@ func integer(n uint32) Constant { return everyLane(math.Float32frombits(n)) }
 // Piece is σ(z) = Slope·z + Offset, which holds for z > From until the next piece takes over.
 type Piece struct{ From, Slope, Offset float64 }
 
+// NewRamp tabulates a σ that follows one sloping piece as far as z = to, and is constant outside.
+// It needs half the operations of the general form.
+func NewRamp(piece Piece, to float64) Unit {
+	const smallestNormal = 0x1p-126
+	above := max(float64(math.Nextafter32(float32(piece.From), math.MaxFloat32)), piece.From+smallestNormal)
+	return Unit{Ramp, piece.Slope, table(above, to, piece.Offset/piece.Slope)}
+}
+
 // NewPiecewise tabulates a σ that is the constant left before one or more pieces.
 func NewPiecewise(left float64, pieces ...Piece) Unit {
 	constants := append([]Constant{integer(uint32(len(pieces)))}, table(left)...)
 	for _, piece := range pieces {
 		constants = append(constants, table(piece.From, piece.Slope, piece.Offset)...)
 	}
-	return Unit{Piecewise, constants}
+	return Unit{Piecewise, 1, constants}
 }
 
 // NewPolynomial tabulates a polynomial, given with its constant term first.
@@ -60,7 +70,7 @@ func NewPolynomial(coefficients []float64) Unit {
 	for i, c := range coefficients {
 		padded[len(padded)-1-i] = c
 	}
-	return Unit{Polynomial, append([]Constant{integer(uint32(len(padded) - 2))}, table(padded...)...)}
+	return Unit{Polynomial, 1, append([]Constant{integer(uint32(len(padded) - 2))}, table(padded...)...)}
 }
 
 // Places in the table of a rational unit; polynomials have their highest power first.
@@ -113,13 +123,19 @@ func NewRational(f Odd, centre, height, rate float64) Unit {
 			values[rationalSize-1-i-j] += float64(float64(1+2*i-2*j) * p * q)
 		}
 	}
-	return Unit{Rational, table(values...)}
+	return Unit{Rational, 1, table(values...)}
 }
 
 // At is the twin of the activation inside the Steps kernels.
 func (u Unit) At(z float32) (value, slope float32) {
 	t := u.Table
 	switch u.Form {
+	case Ramp:
+		clamped := min(max(z, t[0][0]), t[1][0])
+		if clamped == z {
+			slope = 1
+		}
+		return clamped + t[2][0], slope
 	case Piecewise:
 		offset := t[1][0]
 		for i := 2; i < len(t); i += 3 {
@@ -156,10 +172,12 @@ func horner(coefficients []Constant, z float32) float32 {
 func unitAt(form Form, first *Constant) Unit {
 	size := rationalSize
 	switch count := int(math.Float32bits(first[0])); form {
+	case Ramp:
+		size = 3
 	case Piecewise:
 		size = 2 + 3*count
 	case Polynomial:
 		size = 3 + count
 	}
-	return Unit{form, unsafe.Slice(first, size)}
+	return Unit{Form: form, Table: unsafe.Slice(first, size)}
 }

@@ -88,6 +88,7 @@ type machine interface {
 	horner(value, z vector, c operand)   // value = value·z + c
 	whereAbove(a vector, b operand)      // selects the lanes for choose
 	choose(dst vector, src operand)
+	ifEqual(dst, a, b, src vector)            // dst = src where a = b, else 0
 	storeTotal(to address, src, spare vector) // overwrites both registers
 }
 
@@ -127,9 +128,33 @@ func unlessBelow(m machine, s scalar, limit int, body func()) {
 	m.text().mark(end)
 }
 
+// either runs ifZero or otherwise, according to s.
+func either(m machine, s scalar, ifZero, otherwise func()) {
+	end := m.text().newLabel("done")
+	unlessBelow(m, s, 1, func() {
+		otherwise()
+		m.jump(end)
+	})
+	ifZero()
+	m.text().mark(end)
+}
+
+// inPanels uses up a count in pieces of the given sizes, largest first.
+func inPanels(m machine, count scalar, sizes []int, body func(size int)) {
+	for _, size := range sizes {
+		again := m.text().newLabel("panel")
+		m.text().mark(again)
+		unlessBelow(m, count, size, func() {
+			body(size)
+			m.increase(count, -size)
+			m.jump(again)
+		})
+	}
+}
+
 // strips runs the body for each stretch of a row that is the given bytes wide. The body calls
-// shift on each pointer that should follow the stretch.
-func strips(m machine, offset scalar, row, bytes int, body func(shift func(scalar))) {
+// toStrip on each pointer that should follow the stretch.
+func strips(m machine, offset scalar, row, bytes int, body func(toStrip func(scalar))) {
 	if bytes == row {
 		body(func(scalar) {})
 		return

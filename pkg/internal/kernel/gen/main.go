@@ -61,8 +61,8 @@ func writeTier(tier string, m machine) string {
 	set.WriteString("Steps: [forms][modes]func(*Steps){\n")
 	for _, form := range []struct {
 		name     string
-		activate func(machine, bool)
-	}{{"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational}} {
+		activate func(strip)
+	}{{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational}} {
 		fmt.Fprintf(&set, "%s: {", form.name)
 		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA"} {
 			set.WriteString(routine(name+form.name, "Steps", func() { steps(m, kernel.Mode(mode), form.activate) }) + ",")
@@ -70,6 +70,7 @@ func writeTier(tier string, m machine) string {
 		set.WriteString("},\n")
 	}
 	fmt.Fprintf(&set, "},\nReduce: %s,\n", routine("reduce", "Reduction", func() { reduce(m) }))
+	fmt.Fprintf(&set, "scale: func(s scaling) { %s(&s) },\n", routine("scale", "scaling", func() { scaleRows(m) }))
 	fmt.Fprintf(&set, "normals: func(d draw) { %s(&d) },\n}\n", routine("normals", "draw", func() { normals(m) }))
 	return set.String() + stubs.String()
 }

@@ -26,6 +26,7 @@ var (
 		sqrt: {"fsqrt", 0x6ea1f800}, toFloat: {"scvtf", 0x4e21d800},
 	}
 	neonGreater  = encoding{"fcmgt", 0x6ea0e400}
+	neonEqual    = encoding{"fcmeq", 0x4e20e400}
 	neonAddPairs = encoding{"faddp", 0x6e20d400}
 )
 
@@ -140,6 +141,11 @@ func (n *neon) whereAbove(a vector, b operand) { n.encode(neonGreater, neonMask,
 
 func (n *neon) choose(dst vector, src operand) {
 	n.emit("VBIT", neonMask.bytes(), n.register(src).bytes(), dst.bytes())
+}
+
+func (n *neon) ifEqual(dst, a, b, src vector) {
+	n.encode(neonEqual, neonMask, a, b)
+	n.binary(and, dst, src, neonMask)
 }
 
 func (n *neon) storeTotal(to address, src, spare vector) {

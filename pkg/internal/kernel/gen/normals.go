@@ -10,7 +10,9 @@ const (
 	nStrip
 	nPointer
 
-	nGroup vector = 4 // after the four words
+	// Threefry is one long chain, so two groups go through it side by side, in four registers each.
+	abreast        = 2
+	nGroup  vector = 4 * abreast
 )
 
 func constant(name string) address { return entry(nTable, name, 0) }
@@ -20,43 +22,53 @@ func normals(m machine) {
 	m.get(nOut, field("draw_Out"))
 	m.get(nTable, field("draw_Constants"))
 	m.zero(nGroup)
-	repeat(m, "group", nGroups, func() {
-		strips(m, nStrip, constantBytes, m.vectorBytes(), func(shift func(scalar)) {
+	inPanels(m, nGroups, []int{abreast, 1}, func(groups int) {
+		strips(m, nStrip, constantBytes, m.vectorBytes(), func(toStrip func(scalar)) {
 			m.move(nPointer, nTable)
-			shift(nPointer)
-			threefry(m, entry(nPointer, "normalLane", 0))
+			toStrip(nPointer)
+			threefry(m, vector(4*groups), entry(nPointer, "normalLane", 0))
 			m.move(nPointer, nOut)
-			shift(nPointer)
-			boxMuller(m, 0, 1, 0)
-			boxMuller(m, 2, 3, 2*constantBytes)
+			toStrip(nPointer)
+			for word := 0; word < 4*groups; word += 2 {
+				boxMuller(m, vector(word), vector(word+1), word*constantBytes)
+			}
 		})
-		m.binary(addInt, nGroup, nGroup, constant("normalNext"))
-		m.increase(nOut, rowBytes)
+		for range groups {
+			m.binary(addInt, nGroup, nGroup, constant("normalNext"))
+		}
+		m.increase(nOut, groups*rowBytes)
 	})
 }
 
-// threefry leaves its four words in registers 0 to 3.
-func threefry(m machine, lane address) {
+// threefry leaves its words in the first registers, four for each group.
+func threefry(m machine, words vector, lane address) {
 	const key = nGroup + 1
 	addKey := func(number int) {
 		for word := range vector(4) {
 			m.broadcast(key, address{args, 16*number + 4*int(word), "draw_Keys"})
-			m.binary(addInt, word, word, key)
+			for v := word; v < words; v += 4 {
+				m.binary(addInt, v, v, key)
+			}
 		}
 	}
-	m.copy(0, lane)
-	m.copy(1, nGroup)
-	m.zero(2)
-	m.zero(3)
-	addKey(0)
-	pairs := [2][2]vector{{0, 1}, {2, 3}}
-	for round := range 20 {
-		for i, pair := range pairs {
-			m.binary(addInt, pair[0], pair[0], pair[1])
-			m.shift(rotateLeft, pair[1], pair[1], kernel.Rotations[round%8][i])
-			m.binary(xor, pair[1], pair[1], pair[0])
+	for first := vector(0); first < words; first += 4 {
+		m.copy(first, lane)
+		if first == 0 {
+			m.copy(1, nGroup)
+		} else {
+			m.binary(addInt, first+1, first-3, constant("normalNext"))
 		}
-		pairs[0][1], pairs[1][1] = pairs[1][1], pairs[0][1]
+		m.zero(first + 2)
+		m.zero(first + 3)
+	}
+	addKey(0)
+	for round := range 20 {
+		for v := vector(0); v < words; v += 2 {
+			partner := v + 1 ^ vector(round%2*2) // the cipher's permutation swaps words 1 and 3
+			m.binary(addInt, v, v, partner)
+			m.shift(rotateLeft, partner, partner, kernel.Rotations[round%8][v/2%2])
+			m.binary(xor, partner, partner, v)
+		}
 		if round%4 == 3 {
 			addKey(round/4 + 1)
 		}

@@ -37,30 +37,24 @@ func product(m machine, finish func(m machine, p panel, out scalar)) {
 	m.get(pTiles, field("Product_Tiles"))
 	m.get(pInTile, field("Product_In"))
 	m.get(pOutTile, field("Product_Out"))
-	m.get(pAhead, field("Product_Ahead"))
+	m.get(pAhead, field("Product_Fetch+Fetch_Ahead"))
 	repeat(m, "tile", pTiles, func() {
 		m.get(pRows, field("Product_Rows"))
 		m.get(pCoefRow, field("Product_Coef"))
 		m.move(pOutRow, pOutTile)
-		for _, rows := range []int{kernel.PanelRows, 4, 2, 1} {
-			again := m.text().newLabel("rows")
-			m.text().mark(again)
-			unlessBelow(m, pRows, rows, func() {
-				p := widestPanel(m, rows)
-				strips(m, pStrip, rowBytes, p.width*m.vectorBytes(), func(shift func(scalar)) {
-					m.move(pIn, pInTile)
-					shift(pIn)
-					sumTerms(m, p)
-					m.move(pIn, pOutRow)
-					shift(pIn)
-					finish(m, p, pIn)
-				})
-				m.increase(pCoefRow, 4*rows)
-				m.increase(pOutRow, rowBytes*rows)
-				m.increase(pRows, -rows)
-				m.jump(again)
+		inPanels(m, pRows, []int{kernel.PanelRows, 4, 2, 1}, func(rows int) {
+			p := widestPanel(m, rows)
+			strips(m, pStrip, rowBytes, p.width*m.vectorBytes(), func(toStrip func(scalar)) {
+				m.move(pIn, pInTile)
+				toStrip(pIn)
+				sumTerms(m, p)
+				m.move(pIn, pOutRow)
+				toStrip(pIn)
+				finish(m, p, pIn)
 			})
-		}
+			m.increase(pCoefRow, 4*rows)
+			m.increase(pOutRow, rowBytes*rows)
+		})
 		m.increase(pInTile, field("Product_InTile"))
 		m.increase(pOutTile, field("Product_OutTile"))
 	})
@@ -85,7 +79,7 @@ func sumTerms(m machine, p panel) {
 			m.prefetch(at(pAhead, constantBytes))
 		}
 		m.prefetch(at(pAhead, 0))
-		m.increase(pAhead, field("Product_AheadStride"))
+		m.increase(pAhead, field("Product_Fetch+Fetch_Stride"))
 		m.increase(pIn, field("Product_InStride"))
 		m.increase(pCoef, field("Product_CoefStride"))
 	})

@@ -4,174 +4,242 @@ import "github.com/meanfield/meanfield/pkg/internal/kernel"
 
 // Registers of the steps kernels.
 const (
-	sTiles scalar = 1 + iota
+	sSample scalar = 1 + iota
+	sCount
+	sTiles
 	sZTile
 	sSlopesTile
 	sATile
-	sCount
-	sRow // byte offset of the sample's row in Z
-	sSample
 	sSums
 	sStrip
-	sCursor
-	sDepth
+	sCoef
+	sTerms
 	sPointer
 	sUnit
+	sAhead
 )
 
-// A strip is four vectors. An activation turns z into value and slope; afterwards a takes z's place.
-const stripVectors = 4
-
-func z(v int) vector     { return vector(v) }
-func slope(v int) vector { return vector(stripVectors + v) }
-func value(v int) vector { return vector(2*stripVectors + v) }
-func spare(i int) vector { return vector(3*stripVectors + i) }
-
+// stepper writes the code for a few consecutive samples on one strip of a tile. Their z, and their
+// a if it moves, stay in registers while each sample's slope is passed on to the later ones.
 type stepper struct {
 	machine
 	mode     kernel.Mode
-	activate func(m machine, slopes bool)
+	activate func(strip)
+	samples  int
 	toStrip  func(scalar)
 }
 
-func steps(m machine, mode kernel.Mode, activate func(m machine, slopes bool)) {
-	m.get(sTiles, field("Steps_Tiles"))
-	m.get(sZTile, field("Steps_Z"))
-	m.get(sSlopesTile, field("Steps_Slopes"))
-	m.get(sATile, field("Steps_A"))
-	m.get(sUnit, field("Steps_Unit"))
-	repeat(m, "tile", sTiles, func() {
-		m.get(sCount, field("Steps_Count"))
-		m.get(sRow, field("Steps_First"))
-		m.double(sRow, 8)
-		m.get(sSample, field("Steps_Program"))
-		m.get(sSums, field("Steps_Sums"))
-		repeat(m, "sample", sCount, func() {
-			strips(m, sStrip, rowBytes, stripVectors*m.vectorBytes(), func(shift func(scalar)) {
-				stepper{m, mode, activate, shift}.strip()
-			})
-			if mode == kernel.Frozen {
-				m.increase(sSample, 8)
-			} else {
-				m.move(sSample, sCursor)
-			}
-			m.increase(sRow, rowBytes)
-			m.increase(sSums, constantBytes)
-		})
-		m.increase(sZTile, field("Steps_ZTile"))
-		m.increase(sSlopesTile, field("Steps_SlopesTile"))
-		m.increase(sATile, field("Steps_ATile"))
-	})
+// stepSums is how many rows of a strip fit the registers.
+const stepSums = 4
+
+func stripVectors(m machine) int {
+	if m.vectors() < 4*(stepSums+2)+3 {
+		return 2
+	}
+	return 4
 }
 
-// point aims sPointer at this strip of the row at base plus the offsets.
-func (s stepper) point(base scalar, offsets ...any) {
-	s.move(sPointer, base)
-	s.toStrip(sPointer)
-	for _, offset := range offsets {
-		s.increase(sPointer, offset)
+func parts(mode kernel.Mode) int {
+	if mode == kernel.MovingA {
+		return 2
 	}
+	return 1
 }
+
+func (s stepper) row(index int) []vector {
+	row := make([]vector, stripVectors(s))
+	for v := range row {
+		row[v] = vector(index*len(row) + v)
+	}
+	return row
+}
+
+// sum is the registers of a sample's z (part 0) or a (part 1).
+func (s stepper) sum(sample, part int) []vector { return s.row(sample*parts(s.mode) + part) }
+func (s stepper) slope() []vector               { return s.row(stepSums) }
+func (s stepper) value() []vector               { return s.row(stepSums + 1) }
+func (s stepper) spare(i int) vector            { return s.row(stepSums + 2)[0] + vector(i) }
 
 func (s stepper) cell(rows, v int) address { return at(sPointer, rows*rowBytes+v*s.vectorBytes()) }
 
-func (s stepper) strip() {
-	s.point(sZTile, sRow)
-	for v := range stripVectors {
-		s.copy(z(v), s.cell(0, v))
-	}
-	s.increase(sPointer, field("Steps_ZAhead"))
-	for line := 0; line < stripVectors*s.vectorBytes(); line += constantBytes {
-		s.prefetch(at(sPointer, line))
-	}
-	if s.mode != kernel.Frozen {
-		s.addHistory(0)
-	}
-	s.activate(s.machine, s.mode != kernel.Frozen)
-
-	a := z
-	s.point(sATile)
-	if s.mode != kernel.FixedA {
-		s.broadcast(spare(0), at(sSample, 4))
-	}
-	for v := range stripVectors {
-		if s.mode == kernel.FixedA {
-			s.copy(a(v), s.cell(0, v))
-		} else {
-			s.binary(mul, a(v), spare(0), s.cell(0, v))
-		}
-	}
-	if s.mode == kernel.MovingA {
-		s.addHistory(1)
-	}
-	s.record(a)
+func steps(m machine, mode kernel.Mode, activate func(strip)) {
+	m.get(sUnit, field("Steps_Unit"))
+	m.get(sCount, field("Steps_Count"))
+	m.get(sSample, field("Steps_First"))
+	m.get(sSums, field("Steps_Sums"))
+	m.get(sAhead, field("Steps_Fetch+Fetch_Ahead"))
+	inPanels(m, sCount, []int{stepSums / parts(mode), 1}, func(samples int) {
+		m.get(sTiles, field("Steps_Tiles"))
+		m.get(sZTile, field("Steps_Z"))
+		m.get(sSlopesTile, field("Steps_Slopes"))
+		m.get(sATile, field("Steps_A"))
+		// A sample waits for the one before it, so tiles are the inner loop: the CPU overlaps them.
+		repeat(m, "tile", sTiles, func() {
+			strips(m, sStrip, rowBytes, stripVectors(m)*m.vectorBytes(), func(toStrip func(scalar)) {
+				stepper{m, mode, activate, samples, toStrip}.write()
+			})
+			m.get(sTerms, field("Steps_Fetch+Fetch_Stride"))
+			unlessBelow(m, sTerms, 1, func() {
+				for range samples {
+					m.prefetch(at(sAhead, 0))
+					m.prefetch(at(sAhead, constantBytes))
+					m.increase(sAhead, sTerms)
+				}
+			})
+			m.increase(sZTile, field("Steps_ZTile"))
+			m.increase(sSlopesTile, field("Steps_SlopesTile"))
+			m.increase(sATile, field("Steps_ATile"))
+		})
+		m.increase(sSample, samples)
+		m.increase(sSums, samples*constantBytes)
+	})
 }
 
-// addHistory adds to the z registers the earlier rows of Slopes (part 0) or Values (part 1).
-func (s stepper) addHistory(part int) {
-	parts := 1
+func (s stepper) write() {
+	s.get(sTerms, field("Steps_Terms"))
+	either(s, sTerms, s.loadZ, s.findZ)
 	if s.mode == kernel.MovingA {
-		parts = 2
+		s.scaleA()
 	}
-	s.get32(sDepth, at(sSample, 0))
-	s.move(sCursor, sSample)
-	s.increase(sCursor, 8)
-	unlessBelow(s, sDepth, 1, func() {
-		s.point(sSlopesTile)
-		repeat(s, "history", sDepth, func() {
-			s.broadcast(spare(0), at(sCursor, 4*part))
-			for v := range stripVectors {
-				s.addProduct(z(v), spare(0), s.cell(part, v))
+	if s.mode != kernel.Frozen {
+		s.addHistory()
+	}
+	for sample := range s.samples {
+		s.activate(strip{
+			s.machine, s.sum(sample, 0), s.value(), s.slope(), s.spare, s.mode != kernel.Frozen,
+			func(scale func(int, vector)) { s.weigh(sample, scale) },
+		})
+		if s.mode != kernel.Frozen {
+			s.passOn(sample)
+		}
+	}
+}
+
+// point aims sPointer at this strip of a tile's first row.
+func (s stepper) point(tile scalar) {
+	s.move(sPointer, tile)
+	s.toStrip(sPointer)
+}
+
+// index sets dst = base + sSample·2^doublings.
+func (s stepper) index(dst scalar, base any, doublings int) {
+	s.move(dst, sSample)
+	s.double(dst, doublings)
+	s.increase(dst, base)
+}
+
+func (s stepper) loadZ() {
+	s.index(sPointer, sZTile, 8)
+	s.toStrip(sPointer)
+	for sample := range s.samples {
+		for v, z := range s.sum(sample, 0) {
+			s.copy(z, s.cell(sample, v))
+		}
+	}
+	s.get(sTerms, field("Steps_ZAhead"))
+	unlessBelow(s, sTerms, 1, func() {
+		s.increase(sPointer, sTerms)
+		for sample := range s.samples {
+			for line := 0; line < stripVectors(s)*s.vectorBytes(); line += constantBytes {
+				s.prefetch(at(sPointer, sample*rowBytes+line))
 			}
-			s.increase(sCursor, 4*parts)
-			s.increase(sPointer, rowBytes*parts)
+		}
+	})
+}
+
+func (s stepper) findZ() {
+	for sample := range s.samples {
+		for _, z := range s.sum(sample, 0) {
+			s.zero(z)
+		}
+	}
+	s.point(sATile)
+	s.increase(sPointer, field("Steps_W"))
+	s.index(sCoef, field("Steps_X"), 2)
+	s.addTerms(1, "Steps_XStride")
+}
+
+func (s stepper) scaleA() {
+	s.point(sATile)
+	s.index(sCoef, field("Steps_Scales"), 2)
+	for sample := range s.samples {
+		s.broadcast(s.spare(0), at(sCoef, 4*sample))
+		for v, a := range s.sum(sample, 1) {
+			s.binary(mul, a, s.spare(0), s.cell(0, v))
+		}
+	}
+}
+
+// addHistory leaves sCoef at the coefficients of the first of these samples.
+func (s stepper) addHistory() {
+	s.index(sCoef, field("Steps_Coef"), 1+parts(s.mode))
+	s.get(sTerms, field("Steps_CoefStride"))
+	unlessBelow(s, sTerms, 1, func() {
+		unlessBelow(s, sSample, 1, func() {
+			s.move(sTerms, sSample)
+			s.point(sSlopesTile)
+			s.addTerms(parts(s.mode), "Steps_CoefStride")
 		})
 	})
 }
 
-func (s stepper) record(a func(int) vector) {
-	total := spare(0)
-	s.binary(mul, total, a(0), value(0))
-	for v := 1; v < stripVectors; v++ {
-		s.addProduct(total, a(v), value(v))
-	}
-	s.binary(add, total, total, at(sSums, 0))
-	s.store(at(sSums, 0), total)
+// addTerms adds multiples of sTerms rows at sPointer to each sample's sums.
+func (s stepper) addTerms(parts int, stride string) {
+	repeat(s, "term", sTerms, func() {
+		for part := range parts {
+			for v, term := range s.slope() {
+				s.copy(term, s.cell(part, v))
+			}
+			s.addToSamples(0, part, parts, s.slope())
+		}
+		s.increase(sPointer, rowBytes*parts)
+		s.increase(sCoef, field(stride))
+	})
+}
 
-	switch s.mode {
-	case kernel.Frozen:
-		return
-	case kernel.FixedA:
-		s.point(sSlopesTile, sRow)
-	case kernel.MovingA:
-		s.point(sATile)
-		for v := range stripVectors {
-			s.binary(mul, value(v), value(v), s.cell(-1, v))
+func (s stepper) addToSamples(from, part, parts int, term []vector) {
+	for sample := from; sample < s.samples; sample++ {
+		s.broadcast(s.spare(0), at(sCoef, 4*(sample*parts+part)))
+		for v, sum := range s.sum(sample, part) {
+			s.addProduct(sum, s.spare(0), term[v])
 		}
-		s.point(sSlopesTile, sRow, sRow)
-		for v := range stripVectors {
-			s.store(s.cell(1, v), value(v))
-		}
-	}
-	for v := range stripVectors {
-		s.binary(mul, slope(v), slope(v), a(v))
-		s.store(s.cell(0, v), slope(v))
 	}
 }
 
-func reduce(m machine) {
-	const count, sums, out scalar = 1, 2, 3
-	const total, spare, zero vector = 0, 1, 2
-	m.get(count, field("Reduction_Count"))
-	m.get(sums, field("Reduction_Sums"))
-	m.get(out, field("Reduction_Out"))
-	m.zero(zero)
-	repeat(m, "sample", count, func() {
-		// Steps uses only the first vector of the lanes.
-		m.copy(total, at(sums, 0))
-		m.store(at(sums, 0), zero)
-		m.storeTotal(at(out, 0), total, spare)
-		m.increase(sums, constantBytes)
-		m.increase(out, 4)
-	})
+// weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes.
+func (s stepper) weigh(sample int, scale func(v int, a vector)) {
+	s.point(sATile)
+	total := s.spare(0)
+	for v, value := range s.value() {
+		a := s.sum(sample, parts(s.mode)-1)[v]
+		if s.mode != kernel.MovingA {
+			a = s.spare(1)
+			s.copy(a, s.cell(0, v))
+		}
+		if s.mode != kernel.Frozen {
+			scale(v, a)
+		}
+		if v == 0 {
+			s.binary(mul, total, value, a)
+		} else {
+			s.addProduct(total, value, a)
+		}
+		if s.mode == kernel.MovingA {
+			s.binary(mul, value, value, s.cell(-1, v))
+		}
+	}
+	s.binary(add, total, total, at(sSums, sample*constantBytes))
+	s.store(at(sSums, sample*constantBytes), total)
+}
+
+func (s stepper) passOn(sample int) {
+	s.index(sPointer, sSlopesTile, 7+parts(s.mode))
+	s.toStrip(sPointer)
+	for part, term := range [][]vector{s.slope(), s.value()}[:parts(s.mode)] {
+		s.addToSamples(sample+1, part, parts(s.mode), term)
+		for v := range term {
+			s.store(s.cell(sample*parts(s.mode)+part, v), term[v])
+		}
+	}
+	s.increase(sCoef, field("Steps_CoefStride"))
 }

@@ -111,6 +111,17 @@ func (x *x86) choose(dst vector, src operand) {
 	}
 }
 
+func (x *x86) ifEqual(dst, a, b, src vector) {
+	const equal = 0
+	if x.wide {
+		x.do("VCMPPS", equal, b, a, "K1")
+		x.do("VMOVAPS.Z", src, "K1", dst)
+	} else {
+		x.do("VCMPPS", equal, b, a, x86Spare)
+		x.binary(and, dst, src, x86Spare)
+	}
+}
+
 func (x *x86) storeTotal(to address, src, spare vector) {
 	name := func(size string, v vector) string { return fmt.Sprint(size, int(v)) }
 	fold := func(size string) { x.do("VADDPS", name(size, spare), name(size, src), name(size, src)) }

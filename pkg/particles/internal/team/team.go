@@ -19,15 +19,17 @@ type Team struct {
 	closed  atomic.Bool
 	helpers sync.WaitGroup
 
-	_       [128]byte
-	pending atomic.Int64
-	_       [120]byte
+	_      [128]byte
+	done   atomic.Int64 // items that helpers have finished, ever
+	_      [120]byte
+	handed int64 // what done will be when the loop is over
+	_      [120]byte
 }
 
 type member struct {
 	share atomic.Uint64 // next item, and above it the end
 	// An item that was taken keeps the loop open, so only then is body safe to read.
-	body   func(thread, item int)
+	body   func(item int)
 	asleep atomic.Bool
 	wake   chan struct{}
 	_      [96]byte
@@ -44,7 +46,7 @@ func New(threads int) *Team {
 			me := &t.members[thread]
 			for !t.closed.Load() {
 				me.await(func() bool { return !empty(me.share.Load()) || t.closed.Load() })
-				t.work(thread)
+				t.help(thread)
 			}
 		})
 	}
@@ -62,23 +64,25 @@ func (t *Team) Close() {
 
 // Run calls body for items 0 … items−1, shared among the given number of threads, and waits.
 // Any thread of the team may take a part.
-func (t *Team) Run(threads, items int, body func(thread, item int)) {
+func (t *Team) Run(threads, items int, body func(item int)) {
 	threads = min(threads, items, len(t.members))
 	if threads <= 1 {
 		for item := range items {
-			body(0, item)
+			body(item)
 		}
 		return
 	}
-	t.pending.Store(int64(items))
 	for thread := threads - 1; thread >= 0; thread-- {
 		m := &t.members[thread]
 		m.body = body
 		m.share.Store(uint64((thread+1)*items/threads)<<32 | uint64(thread*items/threads))
 		m.rouse()
 	}
-	t.work(0)
-	t.members[0].await(func() bool { return t.pending.Load() == 0 })
+	t.handed += int64(items - t.members[0].drain(true))
+	for i := 1; i < threads && t.done.Load() != t.handed; i++ {
+		t.handed -= int64(t.members[i].drain(false))
+	}
+	t.members[0].await(func() bool { return t.done.Load() == t.handed })
 }
 
 func empty(share uint64) bool { return uint32(share) >= uint32(share>>32) }
@@ -98,16 +102,20 @@ func (m *member) take(own bool) (item int, ok bool) {
 	}
 }
 
-func (t *Team) work(thread int) {
+// drain runs what is left of a share, and counts it.
+func (m *member) drain(own bool) (count int) {
+	for item, ok := m.take(own); ok; item, ok = m.take(own) {
+		m.body(item)
+		count++
+	}
+	return count
+}
+
+func (t *Team) help(thread int) {
 	for turn := range t.members {
-		m, done := &t.members[(thread+turn)%len(t.members)], 0
-		for item, ok := m.take(turn == 0); ok; item, ok = m.take(turn == 0) {
-			m.body(thread, item)
-			done++
-		}
-		if done > 0 && t.pending.Add(int64(-done)) == 0 {
+		if count := t.members[(thread+turn)%len(t.members)].drain(turn == 0); count > 0 {
+			t.done.Add(int64(count))
 			t.members[0].rouse()
-			return
 		}
 	}
 }

@@ -1,0 +1,159 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// arena hands out arrays with gaps between them, so that a write out of bounds shows.
+type arena struct {
+	memory []float32
+	used   int
+	rng    *rand.Rand
+}
+
+func newArena(seed uint64) *arena {
+	a := &arena{memory: make([]float32, 1<<15), rng: rand.New(rand.NewPCG(seed, 0))}
+	for i := range a.memory {
+		a.memory[i] = float32(a.rng.IntN(129)-64) / 128 // few digits, so that tiers agree on each side of a kink
+	}
+	return a
+}
+
+func (a *arena) take(floats int) *float32 {
+	a.used += floats + 1 + a.rng.IntN(20)
+	return &a.memory[a.used-floats]
+}
+
+// matchesTwin runs the same random call on every tier, and compares all the memory.
+func matchesTwin(t *testing.T, call func(set *Set, a *arena)) {
+	for seed := range uint64(120) {
+		want := newArena(seed)
+		call(&portable, want)
+		if slices.Equal(want.memory, newArena(seed).memory) {
+			t.Fatalf("seed %d: the call did nothing", seed)
+		}
+		for _, set := range vectorTiers() {
+			got := newArena(seed)
+			call(set, got)
+			for i, value := range want.memory {
+				if gap := math.Abs(float64(got.memory[i] - value)); !(gap <= 2e-5*max(1, math.Abs(float64(value)))) {
+					t.Fatalf("%s, seed %d: float %d is %v, want %v", set.Name, seed, i, got.memory[i], value)
+				}
+			}
+		}
+	}
+}
+
+func TestProducts(t *testing.T) {
+	matchesTwin(t, func(set *Set, a *arena) {
+		tiles, rows, terms := 1+a.rng.IntN(3), 1+a.rng.IntN(15), 1+a.rng.IntN(20)
+		p := Product{
+			Tiles: tiles, Rows: rows, Terms: terms, Shrink: -0.125,
+			In: a.take(tiles * terms * 70), InStride: 4 * 70, InTile: 4 * 70 * terms,
+			Coef: a.take(terms * (rows + 1)), CoefStride: 4 * (rows + 1),
+			Out: a.take(tiles * (2*rows + 2) * Tile), OutTile: (2*rows + 2) * RowBytes, Low: (rows + 1) * RowBytes,
+		}
+		[]func(*Product){set.Multiply, set.Accumulate}[a.rng.IntN(2)](&p)
+	})
+}
+
+func TestSteps(t *testing.T) {
+	units := []Unit{
+		NewRamp(Piece{-0.3, 2, 1}, 0.4), NewPiecewise(0.5, Piece{-0.3, 1, 0}, Piece{0.1, -0.5, 0.25}, Piece{0.4, 0, 1}),
+		NewPolynomial([]float64{0.1, 0.2, -0.1, 0.02}), NewPolynomial([]float64{1}), NewRational(Erf, 0.1, 0.1, 8),
+	}
+	matchesTwin(t, func(set *Set, a *arena) {
+		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))
+		tiles, first, count, terms := 1+a.rng.IntN(3), a.rng.IntN(4), 1+a.rng.IntN(9), a.rng.IntN(2)*a.rng.IntN(5)
+		rows := first + count
+		sums := make([]float32, count*Lanes)
+		s := Steps{
+			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
+			Coef: a.take(2 * rows * rows), CoefStride: 8 * rows, Scales: a.take(rows),
+			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, ZAhead: a.rng.IntN(2) * 64, Fetch: Fetch{Stride: a.rng.IntN(2)},
+			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
+			Slopes: a.take(tiles * 2 * rows * Tile), SlopesTile: 2 * rows * RowBytes,
+			A: shifted(a.take(tiles*(terms+2)*Tile), RowBytes), ATile: (terms + 2) * RowBytes,
+		}
+		if a.rng.IntN(4) == 0 {
+			s.Coef, s.CoefStride = &make([]float32, 2*rows)[0], 0
+		}
+		set.Steps[unit.Form][mode](&s)
+		set.Reduce(&Reduction{Count: count, Sums: &sums[0], Out: a.take(count)})
+		if slices.Max(sums) != 0 || slices.Min(sums) != 0 {
+			t.Fatalf("%s left sums behind", set.Name)
+		}
+	})
+}
+
+func TestScale(t *testing.T) {
+	matchesTwin(t, func(set *Set, a *arena) {
+		rows, width := 1+a.rng.IntN(5), Lanes*(1+a.rng.IntN(4))
+		set.scale(scaling{rows, width, a.take(rows), a.take(rows * 70), a.take(rows * 67), 4 * 70, 4 * 67})
+	})
+}
+
+// The answers are those published with the Random123 library.
+func TestThreefryKnownAnswers(t *testing.T) {
+	ones := [4]uint32{math.MaxUint32, math.MaxUint32, math.MaxUint32, math.MaxUint32}
+	for input, want := range map[[4]uint32][4]uint32{
+		{}:   {0x9c6ca96a, 0xe17eae66, 0xfc10ecd4, 0x5256a7d8},
+		ones: {0x2a881696, 0x57012287, 0xf6c7446e, 0xa16a6732},
+	} {
+		keys := keySchedule(input, input)
+		if got := threefry(&keys, 0, 0); got != want {
+			t.Errorf("got %x, want %x", got, want)
+		}
+	}
+}
+
+func TestNormalsAreAddressableAndTheSameOnEveryTier(t *testing.T) {
+	source, want := Source{Seed: 1<<40 + 7, Purpose: Noise, Stream: 1<<33 + 1}, make([]float32, 301*Tile)
+	const first = 1<<32 - 100
+	for group := range len(want) / Tile {
+		source.normalsBy(&portable, want[group*Tile:][:Tile], first+uint64(group))
+	}
+	for _, set := range Tiers {
+		got := make([]float32, len(want))
+		if source.normalsBy(set, got, first); !slices.Equal(got, want) {
+			t.Errorf("%s differs", set.Name)
+		}
+	}
+}
+
+func TestBoxMullerFollowsItsFormula(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for i := range 100_000 {
+		p, q := rng.Uint32()>>(i%32), rng.Uint32()&^3
+		radius, angle := math.Sqrt(-2*math.Log(float64(float32(p>>1)+0.5)/(1<<31))), (float64(q>>8)+0.5)*arc
+		if x, y := boxMuller(p, q); math.Hypot(float64(x)-radius*math.Cos(angle), float64(y)-radius*math.Sin(angle)) > 1e-6*radius {
+			t.Fatalf("%#x, %#x give %v, %v", p, q, x, y)
+		}
+	}
+}
+
+func TestNormalsAreNormalAndUncorrelated(t *testing.T) {
+	drawn := make([]float32, 1<<19)
+	Source{Seed: 1}.Normals(drawn, 0)
+	values, limit := make([]float64, len(drawn)), 4/math.Sqrt(float64(len(drawn)))
+	for i, value := range drawn {
+		values[i] = float64(value)
+	}
+	for _, lag := range []int{1, Lanes, 2 * Lanes, Tile} {
+		if c := stat.Correlation(values[lag:], values[:len(values)-lag], nil); math.Abs(c) > limit {
+			t.Errorf("correlation %v at lag %d", c, lag)
+		}
+	}
+	slices.Sort(values)
+	for i, value := range values {
+		if gap := distuv.UnitNormal.CDF(value) - float64(i)/float64(len(values)); math.Abs(gap) > limit/2 {
+			t.Fatalf("the distribution is off by %v at %v", gap, value)
+		}
+	}
+}
