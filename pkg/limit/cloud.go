@@ -33,11 +33,7 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 	clouds, to := make([]Cloud, len(p.clock)), projector{space: p.space, onto: s.Projection}
 	keep := func(i int, law field.Nodes, normError float64) {
 		law = finite(p.space, law)
-		rows, offset := to.project(law.Rows), -s.Points[i].MeanNorm
-		for j, weight := range law.Weights {
-			offset += weight * rows[j*s.Projection.Width()+normColumn]
-		}
-		clouds[i] = Cloud{rows, law.Weights, normError + math.Abs(offset)}
+		clouds[i] = Cloud{to.project(law.Rows), law.Weights, normError}
 	}
 	if s.finest.path != nil {
 		s.follow(job, s.finest, s.quick, p.clock, keep)
@@ -46,23 +42,31 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 		zeros, _ := slices.BinarySearch(p.clock, math.SmallestNonzeroFloat64)
 		still := detail{path: &transport.Path{}}
 		s.follow(job, still, still, p.clock[:zeros], keep)
-		for i := zeros; i < len(clouds) && job.Err() == nil; i++ {
-			law, normError := s.finest.law(i)
-			keep(i, law, normError)
-		}
+		s.finest.laws(job, keep)
 	}
 	if err := job.Err(); err != nil {
 		return nil, err
 	}
-	s.clouds = clouds
-	return clouds, nil
+	for i, nearest := range s.nearest {
+		cloud, offset := clouds[nearest], -s.Points[i].MeanNorm
+		for j, weight := range cloud.Weights {
+			offset += weight * cloud.Rows[j*s.Projection.Width()+normColumn]
+		}
+		cloud.NormError += math.Abs(offset)
+		s.clouds = append(s.clouds, cloud)
+	}
+	return s.clouds, nil
 }
+
+// keeper is shown the law at the i-th time, with an estimate of its W2 error in ‖w‖.
+type keeper func(i int, law field.Nodes, normError float64)
 
 const (
 	maxCloud       = 1 << 15
 	minCloud       = 1 << 8
 	maxCloudPoints = 1 << 20 // at all times together
 	cloudBudget    = 0.8e9
+	replayed       = 384 // labels on a line
 )
 
 // cloudSize is the most points that a cloud may have.
@@ -73,21 +77,23 @@ func (p *problem) cloudSize() int {
 
 // follow replays points of ρ₀, as many as are affordable, and shows them at each time.
 // Many points take the quick run, and a few the finest.
-func (s *Solution) follow(job *work.Job, finest, run detail, clock []float64, keep func(int, field.Nodes, float64)) {
+func (s *Solution) follow(job *work.Job, finest, run detail, clock []float64, keep keeper) {
 	p := s.problem
-	if p.start == nil {
+	budget := max(cloudBudget*p.Effort, s.spent/4)
+	lines := !p.scattered && len(p.start.Continuous()) == 1
+	if lines && 2*replayed*finest.path.RowCost < budget || p.start == nil && float64(p.model.N)*finest.path.RowCost < budget {
 		run = finest
-	} else if p.space.Head() <= transport.MaxPolarHead && len(p.start.Continuous()) == 1 {
-		p.followLines(job, finest, clock, keep)
+	}
+	if lines {
+		p.followLines(job, run, clock, keep)
 		return
 	}
-	budget := max(cloudBudget*p.Effort, s.spent/4)
-	size := int(min(max(budget/run.path.RowCost, 4*minCloud), float64(p.cloudSize()))) &^ 3
+	size := int(min(max(budget/run.path.RowCost, minCloud), float64(p.cloudSize()))) &^ 3
 	law, exact := field.Nodes{}, true
 	switch {
 	case p.start == nil:
 		law, exact = p.scatter(min(size, p.model.N)), size >= p.model.N
-	case p.space.Head() <= transport.MaxPolarHead && p.start.Continuous() == nil:
+	case !p.scattered && p.start.Continuous() == nil:
 		law = p.start.Tensor(make([]int, len(p.start.Axes)))
 	default:
 		law, exact = p.scatter(size), false
@@ -103,8 +109,8 @@ func (s *Solution) follow(job *work.Job, finest, run detail, clock []float64, ke
 
 // followLines serves a start with one continuous label. It replays a few hundred labels, with the
 // mesh's own among them since those gather where the law tears, and interpolates between them.
-func (p *problem) followLines(job *work.Job, run detail, clock []float64, keep func(int, field.Nodes, float64)) {
-	const replayed, tail = 384, 1e-8
+func (p *problem) followLines(job *work.Job, run detail, clock []float64, keep keeper) {
+	const tail = 1e-8
 	along := p.start.Continuous()[0]
 	axis, lines, width := p.start.Axes[along], 1<<(len(p.start.Axes)-1), p.space.Width()
 	lo, hi := axis.Quantile(tail), axis.Quantile(1-tail)
@@ -176,7 +182,7 @@ func finite(space field.Space, law field.Nodes) field.Nodes {
 
 // pickRows returns a copy of at most n rows, evenly spread among them.
 func pickRows(rows []float64, width, n int) []float64 {
-	return gather(rows, width, quad.Pick(min(n, len(rows)/width), len(rows)/width))
+	return gather(rows, width, quad.Pick(min(n, len(rows)/width), len(rows)/width, 0))
 }
 
 func gather(rows []float64, width int, indices []int) []float64 {

@@ -26,7 +26,7 @@ func Flow(ctx context.Context, m *particles.Model, rows, times []float64, o Opti
 	return n.sharpen(func(control ode.Control) ([][]float64, error) {
 		states := make([][]float64, len(times))
 		_, err := transport.Run{Dynamics: n.moves, Control: control, Clock: n.clock}.
-			Do(n.job, transport.Equal(slices.Clone(rows), m.Width()), func(i int, law field.Nodes) { states[i] = law.Rows })
+			Do(n.job, transport.Equal(rows, m.Width()), func(i int, law field.Nodes) { states[i] = law.Rows })
 		return states, err
 	})
 }
@@ -80,7 +80,7 @@ func newNetwork(ctx context.Context, m *particles.Model, rows, times []float64, 
 	}
 	own := *m
 	own.Init = particles.Init{Rows: rows}
-	p, err := newProblem(&own, times, o.filled())
+	p, err := newProblem(&own, times, o.filled(), usualSample)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (p *problem) pilot(job *work.Job, rows int) (table refine.Table, _ struct{}
 // sharpen shortens the time steps of an integration until a sample of its final state holds still.
 func (n *network) sharpen(integrate func(ode.Control) ([][]float64, error)) ([][]float64, error) {
 	const sampled = 256
-	time := newTimeKnob()
+	time := n.timeKnob()
 	if !n.rough() {
 		time.Level = 2
 	}

@@ -18,8 +18,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
@@ -62,36 +65,53 @@ type Solution struct {
 	finest, quick detail
 	spent         float64
 
+	nearest []int // for each time, the nearest at which the problem was solved
+
 	cloudLock sync.Mutex
 	clouds    []Cloud
 }
 
 // Solve returns the limit at the given times, which must not decrease.
 func Solve(ctx context.Context, m *particles.Model, times []float64, o Options) (*Solution, error) {
-	job := work.NewJob(ctx, o.Threads)
-	p, err := newProblem(m, times, o.filled())
-	if err != nil {
-		return nil, err
+	s, err := solveFrom(ctx, m, anchorsOf(m, times), o.filled(), usualSample)
+	if refine.Stalled(err) {
+		s, err = solveFrom(ctx, m, anchorsOf(m, times), o.filled(), smallSample)
 	}
-	name, knobs, solve := p.solver(job)
-	result, err := refine.Run(job, knobs, p.goal(name), solve)
 	if err != nil {
 		return nil, explain(err)
 	}
-	s := &Solution{Solver: name, Converged: true, problem: p, finest: result.Detail, quick: result.Quick, spent: job.Spent}
-	s.Projection, s.Axes = p.view()
-	for i, v := range result.Values {
-		errs := result.Errors[i]
-		for j := range errs {
-			errs[j] += p.data.labelError()
-			s.Converged = s.Converged && errs[j] <= p.Tolerance*refine.Scale(v[j])
-		}
-		s.Points = append(s.Points, Point{times[i], v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
+	if err := s.interpolate(times); err != nil {
+		return nil, err
 	}
+	s.Converged = !slices.ContainsFunc(s.Points, func(p Point) bool {
+		means := max(p.MeanNorm2, math.Abs(p.MeanA), math.Abs(p.MeanB))
+		return p.RiskError > s.problem.Tolerance*refine.Scale(p.Risk) || p.MeanError > s.problem.Tolerance*refine.Scale(means)
+	})
 	if least, err := LeastRisk(ctx, m, o); err == nil {
 		s.LeastRisk = &least
 	} else if !errors.Is(err, ErrNotIsotropic) {
 		return nil, err
+	}
+	return s, nil
+}
+
+func solveFrom(ctx context.Context, m *particles.Model, times []float64, o Options, sample int) (*Solution, error) {
+	p, err := newProblem(m, times, o, sample)
+	if err != nil {
+		return nil, err
+	}
+	job := work.NewJob(ctx, o.Threads)
+	name, knobs, solve := p.solver(job)
+	result, err := refine.Run(job, knobs, p.goal(name), solve)
+	if err != nil {
+		return nil, err
+	}
+	s := &Solution{Solver: name, problem: p, finest: result.Detail, quick: result.Quick, spent: job.Spent}
+	s.Projection, s.Axes = p.view()
+	for i, v := range result.Values {
+		errs := result.Errors[i]
+		floats.AddConst(p.data.labelError(), errs)
+		s.Points = append(s.Points, Point{times[i], v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
 	}
 	return s, nil
 }

@@ -17,23 +17,24 @@ type nodes struct {
 }
 
 const (
-	maxNodes       = 1 << 17
+	maxNodes       = 1 << 16
 	maxNodeNumbers = 4 << 20
 	maxTensorAxes  = 5
 )
 
 func (p *problem) nodes() nodes {
-	if p.start == nil || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > maxTensorAxes {
+	if p.scattered {
 		all := math.Inf(1)
 		if p.start == nil {
 			all = float64(p.model.N)
 		}
-		count := doubling("nodes", 128, 256, p.mostNodes(), all)
+		count := doubling(p.sample, 2*p.sample, p.mostNodes(), all)
 		return nodes{[]*refine.Knob{&count.Knob}, func() (field.Nodes, *transport.Mesh) { return p.scatter(count.value()), nil }}
 	}
 	// Over rows, a kinked unit's drift is rough everywhere, and a mesh has nowhere to gather.
-	// Under a cubic, new nodes could run off to infinity before the residual answers them.
-	cubic := p.model.Activation.Kind == particles.Polynomial && len(p.model.Activation.Coefficients) > 3
+	// Under a unit that is cubic in θ, new nodes could run off to infinity before the residual answers them.
+	degree := len(p.model.Activation.Coefficients) - 1
+	cubic := p.model.Activation.Kind == particles.Polynomial && (degree > 2 || degree == 2 && p.model.Train.A)
 	if axes := len(p.start.Continuous()); !cubic && (axes == 1 || axes == 2 && !p.rough()) {
 		return p.meshNodes(axes)
 	}
@@ -48,16 +49,16 @@ func (p *problem) scatter(n int) field.Nodes {
 	if p.start != nil {
 		return transport.Equal(p.start.Scatter(n, uint64(n)), width)
 	}
-	return transport.Equal(gather(p.model.Init.Rows, width, quad.Pick(n, p.model.N)), width)
+	return transport.Equal(gather(p.model.Init.Rows, width, quad.Pick(n, p.model.N, uint64(n))), width)
 }
 
 func (p *problem) meshNodes(axes int) nodes {
-	knob := &refine.Knob{Name: "mesh", Top: 12}
+	knob := &refine.Knob{Top: 12, Fall: refine.Uneven}
 	return nodes{[]*refine.Knob{knob}, func() (field.Nodes, *transport.Mesh) {
 		level := float64(knob.Level)
-		points, threshold, most := 10+2*knob.Level, 3e-3*math.Pow(0.2, level), 200*math.Pow(1.7, level)
+		points, threshold, most := 10+2*knob.Level, 3e-3*math.Pow(0.2, level), 300*math.Pow(1.6, level)
 		if axes == 2 {
-			points, threshold, most = 10+2*knob.Level, 1e-2*math.Pow(0.3, level), 600*math.Pow(2, level)
+			points, threshold, most = 10+2*knob.Level, 1e-2*math.Pow(0.3, level), 1000*math.Pow(2, level)
 		}
 		mesh, law := p.start.NewMesh(points, threshold, min(int(most)<<(len(p.start.Axes)-axes), p.mostNodes()))
 		return law, mesh
@@ -73,7 +74,7 @@ func (p *problem) tensorNodes() nodes {
 		if axis.Periodic() {
 			first = 7
 		}
-		ladders[i] = newLadder("axis", first, 1.3, func(points int) bool { return points <= maxPoints })
+		ladders[i] = newLadder(first, 1.3, func(points int) bool { return points <= maxPoints })
 		if !axis.Atomic() {
 			knobs = append(knobs, &ladders[i].Knob)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // noisy solves a problem at a positive temperature.
@@ -20,9 +21,11 @@ type noisy struct {
 	ends []float64 // of the coarsest steps, which the first run plans
 }
 
+func diffuses(m *particles.Model) bool { return m.Temperature > 0 && m.Train != particles.Groups{} }
+
 func (p *problem) noisySolver(job *work.Job) (string, []*refine.Knob, solveFunc) {
 	n := &noisy{problem: p, job: job}
-	if columns := p.varying(); len(columns) <= 2 && (p.start == nil || p.space.Head() <= transport.MaxPolarHead) {
+	if columns := p.varying(); len(columns) <= 2 && p.sample == usualSample && (p.start == nil || !p.scattered) {
 		knobs, solve := n.grid(columns)
 		return "grid", slices.Concat(knobs, p.data.knobs()), solve
 	}
@@ -34,7 +37,6 @@ func (p *problem) noisySolver(job *work.Job) (string, []*refine.Knob, solveFunc)
 // splitting's second-order error between the two. It shows the finer run to keep.
 func (n *noisy) extrapolate(run diffuse.Run, start field.Nodes, parts int, keep transport.Observer) (table refine.Table, err error) {
 	fresh := func() field.Nodes { return field.Nodes{Rows: slices.Clone(start.Rows), Weights: start.Weights} }
-	run.Temperature, run.Clock = n.model.Temperature, n.clock
 	if n.ends == nil {
 		if n.ends, err = run.Plan(n.job, fresh()); err != nil {
 			return nil, err
@@ -66,7 +68,7 @@ func (n *noisy) grid(columns []int) ([]*refine.Knob, solveFunc) {
 	if len(columns) == 2 {
 		first, factor, most = 28, 1.3, 400
 	}
-	time, points := newTimeKnob(), newLadder("grid", first, factor, func(points int) bool { return points <= most })
+	time, points := n.timeKnob(), newLadder(first, factor, func(points int) bool { return points <= most })
 	return []*refine.Knob{time, &points.Knob}, func() (refine.Table, detail, error) {
 		start := transport.Equal(n.model.Init.Rows, n.space.Width())
 		if n.start != nil {
@@ -80,36 +82,71 @@ func (n *noisy) grid(columns []int) ([]*refine.Knob, solveFunc) {
 		dynamics, control := n.dynamics(f), n.control(time.Level+1)
 		control.Steps = 1
 		medium, laws := diffuse.NewGrid(dynamics, columns, points.value()), make([]field.Nodes, len(n.clock))
-		table, err := n.extrapolate(diffuse.Run{Dynamics: dynamics, Medium: medium, Control: control}, start, 1<<time.Level,
-			func(i int, law field.Nodes) { laws[i] = law })
-		perAxis := math.Pow(float64(n.cloudSize()), 1/float64(len(columns)))
-		factor := max(int(perAxis)/points.value(), 1)
-		return table, detail{law: func(i int) (field.Nodes, float64) { return medium.Refine(laws[i], factor) }}, err
+		run := diffuse.Run{Dynamics: dynamics, Temperature: n.model.Temperature, Clock: n.clock, Medium: medium, Control: control}
+		table, err := n.extrapolate(run, start, 1<<time.Level, func(i int, law field.Nodes) { laws[i] = law })
+		return table, detail{laws: func(job *work.Job, keep keeper) { n.gridClouds(job, medium, laws, keep) }}, err
+	}
+}
+
+// gridClouds interpolates the grids. Where a law is narrower than their cells, as on a thin arc,
+// stochastic particles may draw it better, and then they are shown instead.
+func (n *noisy) gridClouds(job *work.Job, grid *diffuse.Grid, laws []field.Nodes, keep keeper) {
+	const goodEnough, mostParticles = 1e-2, 1 << 13
+	normErrors := make([]float64, len(laws))
+	for i, law := range laws {
+		if n.clock[i] > 0 && job.Err() == nil {
+			law, normErrors[i] = grid.Refine(law, n.cloudSize())
+			keep(i, law, normErrors[i])
+		}
+	}
+	if slices.Max(normErrors) < goodEnough {
+		return
+	}
+	job.Allowed = job.Spent + n.job.Spent + cloudBudget*n.Effort
+	run := n.stochastic(grid.Dynamics, 4)
+	// If the work runs out, the later times keep their grids.
+	_ = run.Do(job, n.copies(min(mostParticles, n.cloudSize())), n.ends, 1, func(i int, law field.Nodes) {
+		if own := halvesApart(n.space, law, n.start == nil); 2*own < normErrors[i] {
+			keep(i, law, own)
+		}
+	})
+	job.Allowed = math.Inf(1)
+}
+
+// copies returns at most size points of ρ₀, with as many copies of each given row.
+func (n *noisy) copies(size int) field.Nodes {
+	if rows := n.model.N; n.start == nil && rows < size {
+		size -= size % rows
+	}
+	return n.scatter(size)
+}
+
+func (n *noisy) stochastic(d *transport.Dynamics, level int) diffuse.Run {
+	return diffuse.Run{
+		Dynamics: d, Temperature: n.model.Temperature, Clock: n.clock,
+		Medium:  diffuse.Langevin{Dynamics: d, Random: rand.New(rand.NewPCG(uint64(level), 1))},
+		Control: ode.Control{Scheme: ode.Rough, Tolerance: 1e-2 * math.Pow(0.6, float64(level)), Steps: 1},
 	}
 }
 
 func (n *noisy) langevin() (*refine.Knob, solveFunc) {
-	count := doubling("particles", 256, 0, n.mostNodes(), math.Inf(1))
+	count := doubling(2*n.sample, 0, n.mostNodes(), math.Inf(1))
 	return &count.Knob, func() (refine.Table, detail, error) {
-		size := count.value()
-		if rows := n.model.N; n.start == nil && rows < size {
-			size -= size % rows // as many copies of each
-		}
-		f, err := n.data.field(n.job, size)
+		f, err := n.data.field(n.job, count.value())
 		if err != nil {
 			return nil, detail{}, err
 		}
 		// Noise would hide what a knob for the time step measures, so the step follows the count.
-		halvings, dynamics := count.Level/4, n.dynamics(f)
-		run := diffuse.Run{
-			Dynamics: dynamics,
-			Medium:   diffuse.Langevin{Dynamics: dynamics, Random: rand.New(rand.NewPCG(uint64(size), 1))},
-			Control:  ode.Control{Scheme: ode.Rough, Tolerance: 1e-2 * math.Pow(0.6, float64(count.Level)), Steps: 1},
-		}
-		width, laws := n.space.Width(), make([]field.Nodes, len(n.clock))
-		table, err := n.extrapolate(run, n.scatter(size), 1<<halvings, func(i int, law field.Nodes) {
+		parts, width, laws := 1<<(count.Level/4), n.space.Width(), make([]field.Nodes, len(n.clock))
+		table, err := n.extrapolate(n.stochastic(n.dynamics(f), count.Level), n.copies(count.value()), parts, func(i int, law field.Nodes) {
 			laws[i] = transport.Equal(pickRows(law.Rows, width, n.cloudSize()), width)
 		})
-		return table, detail{law: func(i int) (field.Nodes, float64) { return laws[i], halvesApart(n.space, laws[i], true) }}, err
+		return table, detail{laws: func(_ *work.Job, keep keeper) {
+			for i, law := range laws {
+				if n.clock[i] > 0 {
+					keep(i, law, halvesApart(n.space, law, n.start == nil))
+				}
+			}
+		}}, err
 	}
 }

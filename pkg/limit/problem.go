@@ -16,18 +16,24 @@ import (
 // problem is a model made ready for the solvers.
 type problem struct {
 	Options
-	model *particles.Model
-	clock []float64
-	data  data
-	space field.Space
-	start *transport.Start // nil if the start is given as rows
+	model     *particles.Model
+	clock     []float64
+	data      data
+	space     field.Space
+	start     *transport.Start // nil if the start is given as rows
+	sample    int              // the first size of a sample of nodes
+	scattered bool             // the nodes have equal weights, rather than those of Gauss rules
 }
+
+// A problem on which the usual first settings take too long is tried again with a small sample.
+// That also has equal weights, where Gauss rules reach far into tails that may be stiff.
+const usualSample, smallSample = 128, 16
 
 // detail is what a solution keeps of one run, for tracers and clouds.
 type detail struct {
 	path *transport.Path // at temperature 0
 	mesh *transport.Mesh
-	law  func(i int) (law field.Nodes, normError float64) // above it: the law at the i-th time
+	laws func(job *work.Job, keep keeper) // above it: shows the law at each time after 0
 }
 
 // solveFunc runs once, at the levels that the knobs have.
@@ -42,23 +48,24 @@ func validated(m *particles.Model) (*particles.Model, error) {
 	return &own, own.Validate()
 }
 
-func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err error) {
+func newProblem(m *particles.Model, times []float64, o Options, sample int) (p *problem, err error) {
 	if !(o.Tolerance > 0 && o.Effort > 0) {
 		return nil, errors.New("the tolerance and the effort must be positive")
 	}
-	p = &problem{Options: o}
+	p = &problem{Options: o, sample: sample}
 	if p.model, err = validated(m); err != nil {
 		return nil, err
 	}
 	if p.clock, err = clockOf(m, times); err != nil {
 		return nil, err
 	}
-	if p.data, err = newData(p.model, m.Init.Rows == nil, o.Tolerance); err != nil {
+	if p.data, err = newData(p.model, m.Init.Rows == nil, o.Tolerance, 2*sample); err != nil {
 		return nil, err
 	}
 	if p.space = p.data.space(); m.Init.Rows == nil {
 		p.start = transport.NewStart(p.space, m.Init)
 	}
+	p.scattered = p.start == nil || sample == smallSample || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > maxTensorAxes
 	return p, nil
 }
 
@@ -71,8 +78,12 @@ const (
 
 func (p *problem) goal(solver string) refine.Goal {
 	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: 3 * generalBudget * max(p.Effort, 1)}
+	if p.sample == usualSample {
+		goal.First /= 6 // there is a second try
+	}
 	_, table := p.data.(*sums)
 	switch {
+	case p.sample == smallSample:
 	case solver == "langevin":
 		goal.Growth = 300 * p.Effort
 	case table:
@@ -142,20 +153,27 @@ func (p *problem) control(level int) ode.Control {
 	return ode.Control{Scheme: ode.Smooth, Tolerance: 2e-4 * math.Pow(12, -float64(level)), Steps: steps}
 }
 
-func newTimeKnob() *refine.Knob { return &refine.Knob{Name: "time", Top: 9} }
+// timeKnob sets the level of control.
+func (p *problem) timeKnob() *refine.Knob {
+	knob := &refine.Knob{Top: 9, Fall: refine.Uneven}
+	if p.rough() {
+		knob.Fall = refine.Random
+	}
+	return knob
+}
 
 // solver picks the solver, and returns its name, its knobs and a function that runs it.
 func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
-	if p.model.Temperature > 0 && p.model.Train != (particles.Groups{}) {
+	if diffuses(p.model) {
 		return p.noisySolver(job)
 	}
-	name, time, quadrature := "general", newTimeKnob(), p.nodes()
+	name, time, quadrature := "general", p.timeKnob(), p.nodes()
 	if p.reduced() {
 		name = "reduced"
 	}
 	return name, slices.Concat([]*refine.Knob{time}, p.data.knobs(), quadrature.knobs), func() (refine.Table, detail, error) {
 		law, mesh := quadrature.make()
-		if len(law.Weights) > 4*p.mostNodes() {
+		if len(law.Weights) > 8*p.mostNodes() {
 			return nil, detail{}, work.ErrSpent
 		}
 		job.Spent += 40 * float64(len(law.Rows))
@@ -163,7 +181,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
 		if err != nil {
 			return nil, detail{}, err
 		}
-		run := transport.Run{Dynamics: p.dynamics(f), Control: p.control(time.Level), Clock: p.clock, Mesh: mesh, Record: true}
+		run := transport.Run{Dynamics: p.dynamics(f), Control: p.control(time.Level), Clock: p.clock, Mesh: mesh}
 		if p.hasCusp() {
 			run.SetCusp(p.model.Init.B.Mean)
 		}

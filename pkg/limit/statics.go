@@ -43,10 +43,12 @@ func bestLaw(job *work.Job, m *particles.Model, o Options) (float64, field.Nodes
 		return 0, field.Nodes{}, err
 	}
 	space, classes := twoGaussians(m.Data)
-	orders := (&expansion{model: m}).orders("order", 0, 1, false)
+	orders := (&expansion{model: m}).orders(0, 1, false)
 	goal := refine.Goal{Tolerance: o.Tolerance, Budget: 0.5e9 * o.Effort, First: math.Inf(1)}
 	result, err := refine.Run(job, []*refine.Knob{&orders.Knob}, goal, func() (refine.Table, field.Nodes, error) {
-		risk, law := bestNorms(job, field.NewHermite(space, m.Activation, classes, orders.value()), m.Init.A.Mean, m.Init.B.Mean)
+		f := field.NewHermite(space, m.Activation, classes, orders.value())
+		f.FixBias(m.Init.B.Mean)
+		risk, law := bestNorms(job, f, m.Init.A.Mean, m.Init.B.Mean)
 		return refine.Table{{risk}}, law, job.Err()
 	})
 	if err != nil {

@@ -10,9 +10,10 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Refine turns a law that Diffuse returned into one with positive weights, on a grid that is
-// finer by the factor. It also estimates the W2 distance that this leaves to the truth.
-func (g *Grid) Refine(law field.Nodes, factor int) (fine field.Nodes, distance float64) {
+// Refine turns a law that Diffuse returned into one with positive weights, on a finer grid of
+// about so many points. It also estimates the W2 distance that this leaves to the truth.
+func (g *Grid) Refine(law field.Nodes, points int) (fine field.Nodes, distance float64) {
+	factor := max(int(math.Pow(float64(points), 1/float64(len(g.columns))))/g.points, 1)
 	lines, coarse := g.unpack(law)
 	masses := coarse.interpolate(lagrangeKernel(factor), factor)
 	blur := 0.3 / float64(factor)

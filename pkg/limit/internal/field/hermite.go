@@ -65,20 +65,6 @@ func newHermite(s Space, activation particles.Activation, classes []Class, b *ba
 	return h
 }
 
-// FixBias promises that every particle keeps the given bias, whose drift is then not wanted.
-// A unit that is odd or even about it, but for a line, lacks every other degree.
-func (h *Hermite) FixBias(bias float64) {
-	var r, b lanes.Row
-	for l := range r {
-		r[l], b[l] = math.Pow(1.5, float64(l-lanes.Width/2)), bias
-	}
-	e := h.unit.newExpansion()
-	h.unit.expand(&r, &b, &e)
-	for n := 1; n < len(h.idle); n++ {
-		h.idle[n] = e.slopes[n-1] == lanes.Row{} && e.slopes[n+1] == lanes.Row{}
-	}
-}
-
 // batch is up to lanes.Width rows as one class sees them.
 type batch struct {
 	expansion

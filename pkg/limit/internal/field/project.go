@@ -37,7 +37,7 @@ func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, erro
 	var change float64
 	for pass := 0; ; pass++ {
 		p := t.newProjection(order, pass)
-		if pass > 1 && (change < tolerance/100*max(1, class.Square/10) || p.cost() > projectionWork || pass > 24) {
+		if pass > 1 && (change < tolerance/40*max(1, class.Square/10) || p.cost() > projectionWork || pass > 24) {
 			break
 		}
 		job.Spent += p.cost()
@@ -69,11 +69,17 @@ type projection struct {
 	radius       float64
 	spacing      float64 // of the trapezoid rule
 	even         []point
-	panels       [][]point
+	panels       [][]panel // for each direction
 	unitX, unitW []float64
 	z            []float64
 	sums         [][]float64 // [j]: the coefficients in directions j and beyond, by grade
 	ends         [][]int     // [j][p]: how many of those have degree up to p
+}
+
+// panel remembers its last cuts, which a kink along an axis repeats.
+type panel struct {
+	cuts   []float64
+	points []point
 }
 
 type point struct {
@@ -97,7 +103,7 @@ func (p *projection) cost() float64 {
 	for _, kinks := range p.kinks {
 		if points /= p.spacing; kinks != nil {
 			points *= panelPoints * p.spacing / p.panelWidth()
-			each += p.Target.cost * float64(len(kinks)) / 4
+			each += p.Target.cost * float64(len(kinks)) / 10
 		}
 	}
 	return points * each
@@ -112,12 +118,15 @@ func (p *projection) newPoint(x, weight float64) point {
 	return point{x, weight * math.Exp(-x*x/2) / (math.Sqrt2 * math.SqrtPi), h[:p.order+1]}
 }
 
-func (p *projection) panel(lo, hi float64) []point {
-	points := make([]point, panelPoints)
-	for i := range points {
-		points[i] = p.newPoint(lo+(hi-lo)*p.unitX[i], (hi-lo)*p.unitW[i])
+func (p *projection) newPanel(lo, hi float64, cuts []float64) panel {
+	made := panel{cuts: cuts}
+	for _, end := range append(slices.Clip(cuts), hi) {
+		for i, x := range p.unitX {
+			made.points = append(made.points, p.newPoint(lo+(end-lo)*x, (end-lo)*p.unitW[i]))
+		}
+		lo = end
 	}
-	return points
+	return made
 }
 
 func (p *projection) prepare() {
@@ -135,7 +144,9 @@ func (p *projection) prepare() {
 		p.even = append(p.even, p.newPoint((i+0.382)*p.spacing, p.spacing))
 	}
 	p.unitX, p.unitW = quad.Legendre(0, 1, panelPoints)
-	p.panels = make([][]point, 2*int(math.Ceil(p.radius/p.panelWidth())))
+	for range head {
+		p.panels = append(p.panels, make([]panel, 2*int(math.Ceil(p.radius/p.panelWidth()))))
+	}
 }
 
 // integrate fills sums[j] and returns the integral of y², for z[:j] as it stands.
@@ -152,24 +163,16 @@ func (p *projection) integrate(j int, room float64) (square float64) {
 	if p.kinks[j] == nil {
 		return p.add(j, room, p.even)
 	}
-	for i := range p.panels {
-		lo := float64(i-len(p.panels)/2) * p.panelWidth()
-		hi := float64(i+1-len(p.panels)/2) * p.panelWidth()
+	panels := p.panels[j]
+	for i := range panels {
+		lo, hi := float64(i-len(panels)/2)*p.panelWidth(), float64(i+1-len(panels)/2)*p.panelWidth()
 		if min(lo*lo, hi*hi) > room {
 			continue
 		}
-		cuts := p.cuts(j, lo, hi)
-		if cuts == nil {
-			if p.panels[i] == nil {
-				p.panels[i] = p.panel(lo, hi)
-			}
-			square += p.add(j, room, p.panels[i])
-			continue
+		if cuts := p.cuts(j, lo, hi); panels[i].points == nil || !slices.Equal(cuts, panels[i].cuts) {
+			panels[i] = p.newPanel(lo, hi, cuts)
 		}
-		for _, cut := range append(cuts, hi) {
-			square += p.add(j, room, p.panel(lo, cut))
-			lo = cut
-		}
+		square += p.add(j, room, panels[i].points)
 	}
 	return square
 }

@@ -33,7 +33,7 @@ func NewTarget(law samples.Law) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{formula: f, noise: law.Noise, cost: 20 + 2*float64(len(law.Target)), x: make([]float64, law.Dim), order: -1}
+	t := &Target{formula: f, noise: law.Noise, cost: 15 + 0.7*float64(len(law.Target)), x: make([]float64, law.Dim), order: -1}
 	random := rand.New(rand.NewPCG(1, 2))
 	t.Space = Around(law.Dim, f.Uses(), t.findFrame(random))
 	t.sortKinks(random)

@@ -3,8 +3,6 @@ package lanes
 import "golang.org/x/sys/cpu"
 
 // The assembly reads these. Without AVX2 each routine jumps to its twin in Go.
-//
-//nolint:unused
 var (
 	hasAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 	hasAVX512 = cpu.X86.HasAVX512F

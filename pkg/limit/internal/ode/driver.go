@@ -36,6 +36,7 @@ type Driver struct {
 	H      float64 // the next step to try; 0 means a guess
 
 	rate      float64 // the fastest decay, while the Chebyshev scheme is in use
+	excess    float64 // the last step's error over the tolerance
 	count     int
 	nextCheck int
 	mode      []float64
@@ -57,7 +58,7 @@ func (d *Driver) Advance() (Step, error) {
 	}
 	for growth := 5.0; ; growth = 1 {
 		step := d.plan()
-		if !(step.To > step.From) {
+		if !(min(d.H, d.End) > 1e-14*d.U) || !(step.To > step.From) {
 			return Step{}, errors.Join(d.System.Err(), ErrBlowUp)
 		}
 		d.Try(d.System.Slope, step)
@@ -65,13 +66,17 @@ func (d *Driver) Advance() (Step, error) {
 			return Step{}, err
 		}
 		excess := d.System.Size(d.Next, d.errors()) / d.Tolerance
+		// Weighing in the last step's error keeps the size from swinging about the limit of stability.
 		factor := 0.85 * math.Pow(excess, -1/step.order())
+		if excess <= 1 && d.count > checkEvery {
+			factor = 0.9 * math.Pow(excess, -0.7/step.order()) * math.Pow(max(d.excess, 1e-2), 0.4/step.order())
+		}
 		if !(factor > 0.2) {
 			factor = 0.2
 		}
 		d.H = (step.To - step.From) * min(factor, growth)
 		if excess <= 1 {
-			d.U = step.To
+			d.U, d.excess = step.To, excess
 			return step, nil
 		}
 	}

@@ -54,8 +54,8 @@ func Normalise(points *mat.Dense) {
 }
 
 // Pick returns n of the indices below all, one at random from each of n equal runs.
-func Pick(n, all int) []int {
-	random, picked := rand.New(rand.NewPCG(uint64(n), uint64(all))), make([]int, n)
+func Pick(n, all int, seed uint64) []int {
+	random, picked := rand.New(rand.NewPCG(seed, uint64(all))), make([]int, n)
 	for i := range picked {
 		from, to := i*all/n, (i+1)*all/n
 		picked[i] = from + random.IntN(max(to-from, 1))
@@ -66,9 +66,9 @@ func Pick(n, all int) []int {
 // Corners fills rows, a power of two in number, with corners of {−1, 1}ᵈⁱᵐ. If half is set they are
 // all that have 1 as their last coordinate. Otherwise they are a random fractional factorial design:
 // each coordinate is a parity of the row's index, so a product of few coordinates has mean exactly 0.
-func Corners(rows []float64, dim int, half bool) {
+func Corners(rows []float64, dim int, half bool, seed uint64) {
 	n := len(rows) / dim
-	random := rand.New(rand.NewPCG(uint64(n), uint64(dim)))
+	random := rand.New(rand.NewPCG(seed, uint64(dim)))
 	masks := random.Perm(n)
 	for j := range dim {
 		mask, flip := masks[j%n], random.IntN(2)

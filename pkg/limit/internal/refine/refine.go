@@ -18,13 +18,22 @@ import (
 // Table holds some quantities, a row for each time.
 type Table [][]float64
 
+// Fall says how a knob's error falls from level to level.
+type Fall int
+
+// The ways in which an error falls.
+const (
+	Steady Fall = iota // at a rate that hardly changes
+	Uneven             // fast, but one level may be no better than the last
+	Random             // like that of a new sample, twice as large
+)
+
 // Knob is a setting that the solver reads from Level, which starts at 0.
 type Knob struct {
-	Name   string
-	Level  int
-	Top    int  // the highest level
-	Exact  bool // the highest level has no error
-	Random bool // each level is a new sample, twice as large, and so may agree with the last by chance
+	Level int
+	Top   int  // the highest level
+	Exact bool // the highest level has no error
+	Fall  Fall
 
 	changes []Table // from each turn
 	growth  float64 // of the cost, in the last turn
@@ -52,7 +61,7 @@ const quickError = 1e-4
 type Result[T any] struct {
 	Values, Errors Table
 	Detail         T
-	// Quick is the detail of the first solution that came within quickError of the finest.
+	// Quick is the detail of an early solution that is within quickError of the finest.
 	Quick T
 }
 
@@ -60,7 +69,7 @@ type Result[T any] struct {
 func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T, error)) (Result[T], error) {
 	var best Result[T]
 	var cost float64
-	var past []Result[T]
+	var quick Table
 	turn := func(k *Knob) error {
 		before := job.Spent
 		values, detail, err := solve()
@@ -73,9 +82,16 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		if k != nil {
 			k.changes, k.growth = append(k.changes, change(best.Values, values)), (job.Spent-before)/cost
 		}
+		for _, earlier := range []Result[T]{{Values: values, Quick: detail}, {Values: best.Values, Quick: best.Detail}, {Values: quick, Quick: best.Quick}} {
+			if earlier.Values != nil && largest(change(earlier.Values, values), values) <= quickError {
+				quick, best.Quick = earlier.Values, earlier.Quick
+			}
+		}
 		best.Values, best.Detail, cost = values, detail, job.Spent-before
-		past = append(past, best)
 		return nil
+	}
+	for _, k := range knobs {
+		k.changes, k.stuck = nil, false
 	}
 	job.Allowed = goal.First
 	if err := turn(nil); err != nil {
@@ -85,10 +101,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		goal.Budget = min(goal.Budget, goal.Growth*cost)
 	}
 	for {
-		k, share := choose(knobs, best.Values, goal, job.Spent, cost)
-		if Debug != nil {
-			Debug(k, share, job.Spent, cost, best.Values, total(knobs, best.Values), knobs)
-		}
+		k := choose(knobs, best.Values, goal, job.Spent, cost)
 		if k == nil {
 			break
 		}
@@ -97,7 +110,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		}
 		k.Level++
 		if err := turn(k); err != nil {
-			if k.changes == nil || !errors.Is(err, work.ErrSpent) && !errors.Is(err, ode.ErrBlowUp) {
+			if k.changes == nil || !Stalled(err) {
 				return best, err
 			}
 			k.Level, k.stuck = k.Level-1, true
@@ -110,27 +123,25 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 			floats.Scale(2, row)
 		}
 	}
-	best.Quick = past[slices.IndexFunc(past, func(early Result[T]) bool {
-		return largest(change(early.Values, best.Values), best.Values) <= quickError
-	})].Detail
 	job.Allowed = math.Inf(1)
 	return best, job.Err()
 }
 
-var Debug func(k *Knob, share, spent, cost float64, values, errs Table, knobs []*Knob)
+// Stalled reports whether an error may be the fault of the settings, rather than of the problem.
+func Stalled(err error) bool { return errors.Is(err, work.ErrSpent) || errors.Is(err, ode.ErrBlowUp) }
 
 // choose returns the knob to turn next, or nil.
-func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *Knob, share float64) {
+func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *Knob) {
 	for _, k := range knobs {
 		if k.changes == nil && k.Level < k.Top {
-			return k, 0
+			return k
 		}
 	}
 	worst, budget := largest(total(knobs, values), values), goal.Budget
 	if worst <= goal.Enough {
 		budget = min(budget, goal.Patience)
 	}
-	var beyondReach float64
+	var share, beyondReach float64
 	for _, k := range knobs {
 		own := largest(total([]*Knob{k}, values), values)
 		if k.stuck || k.Level == k.Top || spent+cost*min(max(k.growth, 1.2), 4) > budget {
@@ -140,9 +151,9 @@ func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *
 		}
 	}
 	if worst <= goal.Tolerance || share < beyondReach/3 {
-		return nil, share
+		return nil
 	}
-	return next, share
+	return next
 }
 
 func largest(t, values Table) (most float64) {
@@ -211,8 +222,8 @@ func total(knobs []*Knob, values Table) Table {
 // factors turns a knob's last changes, newest first, into bounds on the error that is left.
 func (k *Knob) factors(values Table) []float64 {
 	n := len(k.changes)
-	if k.Random {
-		return []float64{1.5, 1, 0.7, 0.5}
+	if k.Fall == Random {
+		return []float64{2, 1.4, 0.9, 0.5}
 	}
 	if n < 2 {
 		return []float64{2}
@@ -228,5 +239,8 @@ func (k *Knob) factors(values Table) []float64 {
 		before = ratio(1)
 		least = min(least, max(0.5, 5*before))
 	}
-	return []float64{max(least, 3*q/(1-q)), 1.5 * before * before / (1 - before)}
+	if k.Fall == Uneven {
+		least = 2
+	}
+	return []float64{max(least, 3*q/(1-q)), min(10*q, 1.5*before*before/(1-before))}
 }

@@ -125,7 +125,9 @@ func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, add
 		}
 		from += c.size()
 	}
-	if !(worst > m.threshold*scale) || from >= m.maxNodes {
+	// A front that sweeps through the labels would use up all nodes on the first part of its way.
+	threshold := scale * m.threshold * math.Pow(max(1, 3*float64(from)/float64(m.maxNodes)), 6)
+	if !(worst > threshold) || from >= m.maxNodes {
 		return law, added
 	}
 	slices.SortStableFunc(verdicts, func(a, b verdict) int { return cmp.Compare(b.size, a.size) })
@@ -134,7 +136,7 @@ func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, add
 	for _, v := range verdicts {
 		size := v.cell.size()
 		// Cells near the threshold split now too, since each round costs a replay of the past.
-		if v.size > m.threshold*scale/3 && from < m.maxNodes {
+		if v.size > threshold/3 && from < m.maxNodes {
 			halves, from = append(halves, m.halve(v.cell, v.axis)...), from+size
 			continue
 		}

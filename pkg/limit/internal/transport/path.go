@@ -11,8 +11,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// maxRecord bounds the numbers that a Path holds.
-const maxRecord = 64 << 20
+// The most numbers that a Path holds. Only a run on a mesh cannot do without them.
+const maxRecord, maxMeshRecord = 8 << 20, 24 << 20
 
 // Path is the record of a run: its steps and the residual at every stage. Given the residuals each
 // point moves alone, so any point can be replayed exactly as a node of no weight would have moved.
@@ -23,6 +23,8 @@ type Path struct {
 
 	legs []leg
 	size int
+	// If the record grew too large, the legs have no residuals, and a replay moves these nodes again.
+	nodes field.Nodes
 }
 
 type leg struct {
@@ -41,14 +43,13 @@ type Run struct {
 	Control ode.Control
 	Clock   []float64 // the times u to observe, which must not decrease
 	Mesh    *Mesh     // if set, it made the nodes and refines them on the way
-	Record  bool
 }
 
-// Do carries the law, whose rows it overwrites, to the end of the clock.
+// Do carries the law to the end of the clock.
 func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error) {
 	path, system := &Path{Dynamics: r.Dynamics}, NewSystem(job, r.Dynamics, law)
 	driver := &ode.Driver{Control: r.Control, System: system, End: r.Clock[len(r.Clock)-1]}
-	driver.Reset(system.Slope, law.Rows)
+	driver.Reset(system.Slope, slices.Clone(law.Rows))
 	r.refine(driver, system, path)
 	seen := 0
 	for ; seen < len(r.Clock) && r.Clock[seen] == 0; seen++ {
@@ -73,7 +74,9 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 		next.Step, next.reach = step, scale*math.Sqrt(r.Control.Tolerance)
 		next.stages = slices.Clone(system.Residuals[len(system.Residuals)-step.Evaluations():])
 		system.Residuals = nil
-		if r.Record && !path.add(next) {
+		if path.add(next); r.Mesh == nil && path.size > maxRecord {
+			path.forget(law)
+		} else if path.size > maxMeshRecord {
 			return nil, work.ErrSpent
 		}
 		if r.settle(job, next.stages[len(next.stages)-1], driver.Y, next.reach) {
@@ -86,10 +89,20 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 	return path, job.Err()
 }
 
-func (p *Path) add(next leg) (fits bool) {
+func (p *Path) add(next leg) {
+	if p.nodes.Rows != nil {
+		next.opening, next.stages = nil, nil
+	} else {
+		p.size += (len(next.stages) + 1) * len(next.stages[0])
+	}
 	p.legs = append(p.legs, next)
-	p.size += (len(next.stages) + 1) * len(next.stages[0])
-	return p.size <= maxRecord
+}
+
+func (p *Path) forget(start field.Nodes) {
+	p.nodes, p.size = start, 0
+	for i := range p.legs {
+		p.legs[i].opening, p.legs[i].stages = nil, nil
+	}
 }
 
 // refine splits cells until the mesh resolves the nodes, bringing new ones up from time 0.
@@ -117,32 +130,35 @@ func (p *Path) Replay(job *work.Job, rows, clock []float64, observe func(i int, 
 		observe(seen, slices.Clone(rows))
 	}
 	var pending []field.Residual
+	var last field.Residual
+	own := len(rows)
 	slope := func(rows, out []float64) {
-		p.Velocity(job, pending[0], rows, out)
-		pending = pending[1:]
+		if p.nodes.Rows != nil {
+			last = p.Field.Residual(job, field.Nodes{Rows: rows[own:], Weights: p.nodes.Weights})
+		} else {
+			last, pending = pending[0], pending[1:]
+		}
+		p.Velocity(job, last, rows, out)
 	}
-	stepper := ode.Stepper{Y: rows}
-	var opening field.Residual
+	stepper, stale := ode.Stepper{Y: append(slices.Clip(rows), p.nodes.Rows...)}, true
 	for _, next := range p.legs {
 		if job.Err() != nil {
 			break
 		}
 		if next.opening != nil {
-			opening = next.opening
+			last, stale = next.opening, true
 		}
-		if opening != nil {
-			pending, opening = []field.Residual{opening}, nil
+		if stale {
+			pending = []field.Residual{last}
 			stepper.Reset(slope, stepper.Y)
 		}
 		pending = next.stages
 		stepper.Try(slope, next.Step)
 		for ; seen < len(clock) && clock[seen] <= next.To; seen++ {
-			observe(seen, p.Clamp(stepper.At(clock[seen])))
+			observe(seen, p.Clamp(stepper.At(clock[seen])[:own]))
 		}
 		stepper.Accept()
-		if last := next.stages[len(next.stages)-1]; p.settle(job, last, stepper.Y, next.reach) {
-			opening = last
-		}
+		stale = p.settle(job, last, stepper.Y, next.reach)
 	}
-	return stepper.Y
+	return stepper.Y[:own]
 }

@@ -1,0 +1,87 @@
+package field
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+var activations = []particles.Activation{
+	{Kind: particles.ReLU}, {Kind: particles.Erf}, {Kind: particles.Tanh}, {Kind: particles.Sigmoid},
+	{Kind: particles.Polynomial, Coefficients: []float64{0.3, -1, 0.5, 0.2}},
+	{Kind: particles.Piecewise, Knots: [][2]float64{{0, -2.5}, {0.5, -4}, {1.5, 7.5}}},
+}
+
+func TestExpansionEqualsItsIntegrals(t *testing.T) {
+	const order, points, reach = 6, 20_000, 10.0
+	r, b := lanes.Row{0.05, 1, 4}, lanes.Row{0.4, -0.7, 2}
+	for _, activation := range activations {
+		u := newUnit(activation, order)
+		e := u.newExpansion()
+		u.expand(&r, &b, &e)
+		for l := range 3 {
+			var want [order + 1]float64
+			for i := range points {
+				g := reach * (2*(float64(i)+0.5)/points - 1)
+				value, _ := activation.At(r[l]*g + b[l])
+				h, before := math.Exp(-g*g/2)/math.Sqrt(2*math.Pi)*2*reach/points, 0.0
+				for n := range want {
+					want[n] += value * h
+					h, before = (g*h-math.Sqrt(float64(n))*before)/math.Sqrt(float64(n+1)), h
+				}
+			}
+			got, tolerance := e.mean[l], 1e-8
+			if u.ramps != nil { // the midpoint rule is of second order there
+				tolerance = 2e-6
+			}
+			for n := range want {
+				if math.Abs(got-want[n]) > tolerance {
+					t.Errorf("%s, r = %g: c%d = %.10f, want %.10f", activation.Kind, r[l], n, got, want[n])
+				}
+				got = r[l] * e.slopes[n][l] / math.Sqrt(float64(n+1))
+			}
+		}
+	}
+}
+
+func TestPairsEqualTheExpansion(t *testing.T) {
+	const dim, n, order = 4, 37, 20
+	job, classes := work.NewJob(t.Context(), 1), []Class{{Deviations: []float64{1.5, 1.5, 1, 1}}, {Deviations: []float64{0.5, 0.5, 1, 1}}}
+	law := Nodes{randomPoint(rand.New(rand.NewPCG(1, 1)), n*(dim+2), 0.7), slices.Repeat([]float64{1. / n}, n)}
+	for _, activation := range activations {
+		got, want := make([]float64, len(law.Rows)), make([]float64, len(law.Rows))
+		p, h := newPairs(dim, activation, classes, order), NewHermite(Whole(dim), activation, classes, order)
+		p.Drift(job, p.Residual(job, law), law.Rows, got)
+		h.Drift(job, h.Residual(job, law), law.Rows, want)
+		if !floats.EqualApprox(got, want, 1e-10) {
+			t.Errorf("%s: the drifts are %g apart", activation.Kind, floats.Distance(got, want, 2))
+		}
+	}
+}
+
+func TestTargetFindsItsDirections(t *testing.T) {
+	for formula, want := range map[string]int{
+		"3": 0, "x4": 1, "relu(x1 - 2*x2 + x9)": 1, "x1*x2": 2, "x1 + 1e-4*x2^2": 2, "x1 + relu(x2 - 4)": 2,
+		"tanh(x1 + x2) * abs(x3 + x4 + x5)": 2, "(x1 + x2)^2 - 2*x1*x2 + x3": 3,
+	} {
+		target, err := NewTarget(samples.Law{Dim: 9, Target: formula})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := target.Space.Head(); got != want {
+			t.Errorf("%s reads %d directions, want %d", formula, got, want)
+		}
+		whole := randomPoint(rand.New(rand.NewPCG(2, 2)), 3*11, 1)
+		if back := target.Space.Lift(target.Space.Reduce(whole)); !floats.EqualApprox(back, whole, 1e-12) {
+			t.Errorf("%s: lifting does not undo reducing", formula)
+		}
+	}
+}
