@@ -37,6 +37,9 @@ func (e *extent) add(values ...float64) {
 	}
 }
 
+// distinct reports whether there is room for ticks between two values.
+func distinct(lo, hi float64) bool { return hi-lo > max(1e-9*max(-lo, hi), 1e-290) }
+
 // padded leaves a little room at both ends, but none beyond 0.
 func (e extent) padded() (lo, hi float64) {
 	const room = 0.04
@@ -50,10 +53,10 @@ func (e extent) padded() (lo, hi float64) {
 		return max(e.lo/factor, 1e-305), min(e.hi*factor, 1e305)
 	}
 	pad := room * (e.hi - e.lo)
-	if size := max(-e.lo, e.hi); e.hi-e.lo < 1e-9*size {
-		pad = size / 10
+	if !distinct(e.lo, e.hi) {
+		pad = max(-e.lo, e.hi, 1e-280) / 10
 	}
-	if lo, hi = e.lo-pad, e.hi+max(pad, 1e-300); e.lo == 0 {
+	if lo, hi = e.lo-pad, e.hi+pad; e.lo == 0 {
 		lo = 0
 	}
 	return lo, hi
@@ -61,7 +64,7 @@ func (e extent) padded() (lo, hi float64) {
 
 func (a Axis) apply(axis *plot.Axis, data extent) {
 	axis.Min, axis.Max = data.padded()
-	if a.Min < a.Max && shows(a.Min, a.Log) && shows(a.Max, a.Log) {
+	if distinct(a.Min, a.Max) && shows(a.Min, a.Log) && shows(a.Max, a.Log) {
 		axis.Min, axis.Max = a.Min, a.Max
 	}
 	ticks := linearTicks(axis.Min, axis.Max)

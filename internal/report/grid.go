@@ -216,6 +216,9 @@ func riskCurves(cells []*rates.Cell) figure.Figure {
 			if len(limits) == 0 {
 				curve.Label = "limit"
 			}
+			if slices.ContainsFunc(cells, func(other *rates.Cell) bool { return other.Samples[0].Limit != limit }) {
+				curve.Color = line.Color
+			}
 			limits = append(limits, curve)
 		}
 	}

@@ -35,9 +35,15 @@ func (l *Law) Bars(n int) Histogram {
 // Density is a histogram fine enough to be drawn as the law's density. It evens out the grain of the
 // nodes over a few bins, but moves no mass across a jump, so that atoms stay sharp.
 func (l *Law) Density() Histogram {
-	h := l.histogram(160)
+	grain := 0.0 // 1/n for n equal nodes; heavy atoms are no grain
+	for _, p := range l.pieces {
+		if mass := p.to - p.from; p.lo == p.hi && mass < 0.02 {
+			grain += mass * mass
+		}
+	}
+	h := l.histogram(int(min(max(1/(25*grain), 40), 160)))
 	light := 0.5 / float64(len(h.Mass))
-	for pass := range 16 {
+	for pass := range len(h.Mass) / 10 {
 		for i := pass % 2; i+1 < len(h.Mass); i += 2 {
 			if a, b := h.Mass[i], h.Mass[i+1]; max(a, b) < max(2*min(a, b), light) {
 				h.Mass[i], h.Mass[i+1] = brief(a+(b-a)/6), brief(b+(a-b)/6)

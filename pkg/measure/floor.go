@@ -15,7 +15,7 @@ import (
 //
 //	W1 = ∫ |G(x) − F(x)| dx,      W2² = 2 ∫ ∫_{F(x)}^{G(x)} (Q(u) − x) du dx,
 //
-// and n·G(x) is binomial, so both expectations are integrals over x. They are good to about 2%.
+// and n·G(x) is binomial, so both expectations are integrals over x. They are good to a few percent.
 func (l *Law) Floor(n int) (w1, w2 float64) { return l.floor(n, 96) }
 
 func (l *Law) floor(n, cells int) (w1, w2 float64) {
