@@ -76,7 +76,7 @@ func (r *reader) observe(m *particles.Model, inSweep bool) Observe {
 // defaultTimes is the finest even grid that the budget pays for. The grids nest, so that the runs
 // of a sweep share times.
 func (r *reader) defaultTimes(m *particles.Model, budget float64) []float64 {
-	end := float64(m.Steps) * m.Epsilon
+	end := tidy(float64(m.Steps) * m.Epsilon)
 	if typed, ok := r.used["sgd.time"].(float64); ok {
 		end = typed
 	}

@@ -115,7 +115,7 @@ func (r *runner) trainToEnd(ctx context.Context) error {
 		case err != nil:
 			return err
 		case r.session.Step() == r.Model.Steps:
-			return r.saveParticles(ctx)
+			return r.saveParticles(engineCtx)
 		case r.checkpointIsDue():
 			if err := r.saveCheckpoint(engineCtx); err != nil {
 				return err
