@@ -83,7 +83,7 @@ func (e *expansion) orders(head, norms int, projected bool) ladder {
 		return ladder{refine.Knob{Exact: true}, []int{degree}}
 	}
 	variables := min(max(head+norms, 1), 5) - 1
-	return newLadder([]int{16, 10, 8, 6, 4}[variables], []float64{2, 1.6, 1.4, 1.3, 1.25}[variables], allowed)
+	return newLadder([]int{12, 10, 8, 6, 4}[variables], []float64{2, 1.6, 1.4, 1.3, 1.25}[variables], allowed)
 }
 
 func (e *expansion) withKnobs() *expansion {

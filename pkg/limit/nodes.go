@@ -32,13 +32,19 @@ func (p *problem) nodes() nodes {
 		return nodes{[]*refine.Knob{&count.Knob}, func() (field.Nodes, *transport.Mesh) { return p.scatter(count.value()), nil }}
 	}
 	// Over rows, a kinked unit's drift is rough everywhere, and a mesh has nowhere to gather.
-	// Under a unit that is cubic in θ, new nodes could run off to infinity before the residual answers them.
-	degree := len(p.model.Activation.Coefficients) - 1
-	cubic := p.model.Activation.Kind == particles.Polynomial && (degree > 2 || degree == 2 && p.model.Train.A)
-	if axes := len(p.start.Continuous()); !cubic && (axes == 1 || axes == 2 && !p.rough()) {
+	if axes := len(p.start.Continuous()); !p.explosive() && (axes == 1 || axes == 2 && !p.rough()) {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()
+}
+
+// explosive reports whether the unit is cubic or more in θ. A far node then runs off in a finite
+// time, until its own weight makes the residual answer it: it cannot be added later, and each
+// rule that reaches further into the tails may find a new one.
+func (p *problem) explosive() bool {
+	m := p.model
+	degree := len(m.Activation.Coefficients) - 1
+	return m.Activation.Kind == particles.Polynomial && (m.Train.W || m.Train.B) && (degree > 2 || degree == 2 && m.Train.A)
 }
 
 func (p *problem) mostNodes() int { return min(maxNodes, maxNodeNumbers/p.space.Width()) }
@@ -56,7 +62,7 @@ func (p *problem) meshNodes(axes int) nodes {
 	knob := &refine.Knob{Top: 12, Fall: refine.Uneven}
 	return nodes{[]*refine.Knob{knob}, func() (field.Nodes, *transport.Mesh) {
 		level := float64(knob.Level)
-		points, threshold, most := 10+2*knob.Level, 3e-3*math.Pow(0.2, level), 300*math.Pow(1.6, level)
+		points, threshold, most := 12+4*knob.Level, 1e-3*math.Pow(0.4, level), 300*math.Pow(1.6, level)
 		if axes == 2 {
 			points, threshold, most = 10+2*knob.Level, 1e-2*math.Pow(0.3, level), 1000*math.Pow(2, level)
 		}
@@ -75,6 +81,9 @@ func (p *problem) tensorNodes() nodes {
 			first = 7
 		}
 		ladders[i] = newLadder(first, 1.3, func(points int) bool { return points <= maxPoints })
+		if p.explosive() || p.rough() {
+			ladders[i].Fall = refine.Random
+		}
 		if !axis.Atomic() {
 			knobs = append(knobs, &ladders[i].Knob)
 		}

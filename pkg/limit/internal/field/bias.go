@@ -10,6 +10,7 @@ import (
 // FixBias promises that every particle keeps the given bias, whose drift is then not wanted.
 // A unit that is odd or even about it, but for a line, lacks every other degree.
 func (h *Hermite) FixBias(bias float64) {
+	h.inBias = nil
 	var r, b lanes.Row
 	for l := range r {
 		r[l], b[l] = math.Pow(1.5, float64(l-lanes.Width/2)), bias

@@ -208,7 +208,7 @@ func (h *Hermite) Drift(job *work.Job, r Residual, rows, out []float64) {
 		derivatives[c] = h.basis.differentiate(r[c*size:][:size])
 	}
 	clear(out)
-	job.Split(len(rows)/width, lanes.Width, h.cost(len(rows)/width, h.basis.variables()), func(_, from, to int) {
+	job.Split(len(rows)/width, lanes.Width, h.cost(len(rows)/width, h.basis.variables()), func(from, to int) {
 		t := h.scratch.Get().(*batch)
 		defer h.scratch.Put(t)
 		for c, class := range h.classes {

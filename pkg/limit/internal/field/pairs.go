@@ -67,7 +67,7 @@ func (p *pairs) sourceWidth() int { return p.dim + 2*(p.unit.order+1) }
 func (p *pairs) Residual(job *work.Job, law Nodes) Residual {
 	dim, n, order := p.dim, len(law.Weights), p.unit.order
 	width, r := dim+particles.ColumnW, make(Residual, len(p.classes)*n*p.sourceWidth())
-	job.Split(n, lanes.Width, 3*float64(len(r))+float64(n)*p.unit.cost(), func(_, from, to int) {
+	job.Split(n, lanes.Width, 3*float64(len(r))+float64(n)*p.unit.cost(), func(from, to int) {
 		t := p.scratch.Get().(*pairBatch)
 		defer p.scratch.Put(t)
 		for c, class := range p.classes {
@@ -93,7 +93,7 @@ func (p *pairs) Drift(job *work.Job, r Residual, rows, out []float64) {
 	clear(out)
 	width, each := p.dim+particles.ColumnW, len(r)/len(p.classes)
 	count := float64(len(r)/p.sourceWidth()) * float64(len(rows)/width+lanes.Width/2)
-	job.Split(len(rows)/width, lanes.Width, count*pairCost(p.dim, p.unit.order), func(_, from, to int) {
+	job.Split(len(rows)/width, lanes.Width, count*pairCost(p.dim, p.unit.order), func(from, to int) {
 		t := p.scratch.Get().(*pairBatch)
 		defer p.scratch.Put(t)
 		for c, class := range p.classes {

@@ -80,7 +80,7 @@ func (f *Rows) Risk(job *work.Job, law Nodes) float64 {
 func (f *Rows) Drift(job *work.Job, r Residual, rows, out []float64) {
 	width := f.dim + particles.ColumnW
 	clear(out)
-	job.Split(len(rows)/width, rowsGrain, f.cost(len(rows)/width, 2), func(_, from, to int) {
+	job.Split(len(rows)/width, rowsGrain, f.cost(len(rows)/width, 2), func(from, to int) {
 		var value [1]lanes.Row
 		var slope lanes.Row
 		for t, tile := range f.tiles {

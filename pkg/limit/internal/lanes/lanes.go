@@ -35,7 +35,7 @@ func Spread(dst, src []Row, stride int, c []float64) {
 }
 
 // Recur does out[n] += gₙ, where gₙ₊₁ = up[n]·x ∘ gₙ − back[n]·q ∘ gₙ₋₁.
-// It starts from g₀ = g[0] and g₋₁ = g[1], and overwrites both.
+// It starts from g₀ = g[0] and g₋₁ = g[1], and may overwrite both.
 func Recur(out []Row, g *[2]Row, x, q *Row, up, back []float64) {
 	recur(out, g, x, q, up[:len(out)], back[:len(out)])
 }

@@ -15,6 +15,7 @@
 #define ZERO_WIDE(o, R) VPXORQ R, R, R
 #define ADD_SCALED_WIDE(o, R) VFMADD231PD o(SI), Z8, R
 #define TIMES_X_PLUS_Y_WIDE(o, R) VMOVUPD o(DX), Z8; VFMADD213PD o(DI), Z8, R
+#define ADD_PRODUCT_WIDE(o, R) VMULPD o(DX), Z8, Z9; VFMADD231PD o(SI), Z9, R
 #define TIMES(o, R) VMULPD o(DX), R, R
 #define STORE_PRODUCT(o, R) VMULPD o(SI), R, Y8; VMOVUPD Y8, o(DI)
 
@@ -70,6 +71,7 @@ TEXT ·inner(SB), NOSPLIT, $0-80
 	MOVQ b_base+32(FP), DX
 	MOVQ c_base+56(FP), BX
 	MOVQ c_len+64(FP), CX
+	IF_WIDE(wide)
 	EACH(LOAD)
 	JMP  test
 
@@ -84,6 +86,24 @@ test:
 	DECQ CX
 	JGE  loop
 	EACH(STORE)
+	VZEROUPPER
+	RET
+
+wide:
+	EACH_WIDE(LOAD)
+	JMP wideTest
+
+wideLoop:
+	VBROADCASTSD (BX), Z8
+	EACH_WIDE(ADD_PRODUCT_WIDE)
+	ADDQ $256, SI
+	ADDQ $256, DX
+	ADDQ $8, BX
+
+wideTest:
+	DECQ CX
+	JGE  wideLoop
+	EACH_WIDE(STORE)
 	VZEROUPPER
 	RET
 
@@ -207,6 +227,18 @@ test:
 	VFMSUB213PD Y11, Y10, R;   \
 	VMOVUPD     R, o(R9)
 
+// With wide registers, gₙ and gₙ₋₁ stay in them.
+#define RECUR_WIDE(o, now, before) \
+	VADDPD      o(DI), now, Z10;  \
+	VMOVUPD     Z10, o(DI);       \
+	VMULPD      o(DX), Z9, Z11;   \
+	VMULPD      o(SI), Z8, Z10;   \
+	VMULPD      before, Z11, Z11; \
+	VMOVAPD     now, before;      \
+	VFMSUB213PD Z11, Z10, now
+#define LOAD_STATE(o, now, before) VMOVUPD o(R8), now; VMOVUPD o(R9), before
+#define EACH_PAIR(OP) OP(0, Z0, Z4); OP(64, Z1, Z5); OP(128, Z2, Z6); OP(192, Z3, Z7)
+
 // func recur(out []Row, state *[2]Row, x, q *Row, up, back []float64)
 TEXT ·recur(SB), NOSPLIT, $0-96
 	OR_ELSE(·recurGo)
@@ -218,6 +250,7 @@ TEXT ·recur(SB), NOSPLIT, $0-96
 	MOVQ q+40(FP), DX
 	MOVQ up_base+48(FP), AX
 	MOVQ back_base+72(FP), BX
+	IF_WIDE(wide)
 	JMP  test
 
 loop:
@@ -232,6 +265,24 @@ loop:
 test:
 	DECQ CX
 	JGE  loop
+	VZEROUPPER
+	RET
+
+wide:
+	EACH_PAIR(LOAD_STATE)
+	JMP wideTest
+
+wideLoop:
+	VBROADCASTSD (AX), Z8
+	VBROADCASTSD (BX), Z9
+	EACH_PAIR(RECUR_WIDE)
+	ADDQ $256, DI
+	ADDQ $8, AX
+	ADDQ $8, BX
+
+wideTest:
+	DECQ CX
+	JGE  wideLoop
 	VZEROUPPER
 	RET
 

@@ -25,7 +25,7 @@ type Fall int
 const (
 	Steady Fall = iota // at a rate that hardly changes
 	Uneven             // fast, but one level may be no better than the last
-	Random             // like that of a new sample, twice as large
+	Random             // slowly, and as if each level were a new sample
 )
 
 // Knob is a setting that the solver reads from Level, which starts at 0.
@@ -90,10 +90,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		best.Values, best.Detail, cost = values, detail, job.Spent-before
 		return nil
 	}
-	for _, k := range knobs {
-		k.changes, k.stuck = nil, false
-	}
-	job.Allowed = goal.First
+	job.Allowed = job.Spent + goal.First/3
 	if err := turn(nil); err != nil {
 		return best, err
 	}
@@ -105,7 +102,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		if k == nil {
 			break
 		}
-		if k.changes != nil {
+		if job.Allowed = goal.First; k.changes != nil {
 			job.Allowed = 1.5 * goal.Budget
 		}
 		k.Level++
