@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,7 +80,7 @@ func (b bench) run(t trial) (r result) {
 		args = append(args, "--checkpoint-every", "2")
 	}
 	if t.workers > 0 {
-		address := freeAddress()
+		address := must(relay.FreeAddress())
 		args = append(args, "--listen", address, "--workers", fmt.Sprint(t.workers))
 		if t.relayed {
 			link := must(relay.New(address, delay(t.roundTrip/2)))
@@ -114,12 +113,6 @@ func (b bench) startWorkers(count int, address string) (stop func()) {
 			_ = w.Wait() // it has finished or been killed
 		}
 	}
-}
-
-func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // delay sleeps in the kernel, since Go's timers round a short sleep up to a millisecond.

@@ -134,7 +134,7 @@ func TestWithoutATokenTheCoordinatorStaysOnLoopback(t *testing.T) {
 
 func TestAWorkerIsHealthyOnlyInACluster(t *testing.T) {
 	t.Parallel()
-	s, health := newSite(t, short, ""), newSite(t, short, "").address
+	s, health := newSite(t, short, ""), must(relay.FreeAddress())
 	w := s.worker("--health", health)
 	w.says(1, "waiting for the coordinator")
 	start(t, s.token, "worker", "--probe", health).exits(1, "no coordinator")

@@ -5,7 +5,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/meanfield/meanfield/internal/cluster/relay"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
@@ -125,10 +126,8 @@ risk_samples = 100
 `
 
 func newSite(t *testing.T, steps int, more string) *site {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
 	folder := t.TempDir()
-	s := &site{t: t, file: filepath.Join(folder, "run.toml"), out: filepath.Join(folder, "out"), address: listener.Addr().String(), token: "correct horse"}
+	s := &site{t: t, file: filepath.Join(folder, "run.toml"), out: filepath.Join(folder, "out"), address: must(relay.FreeAddress()), token: "correct horse"}
 	if err := os.WriteFile(s.file, fmt.Appendf(nil, experiment+more, steps), 0o666); err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,9 @@ package relay
 
 import (
 	"bytes"
+	"fmt"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 )
@@ -77,4 +79,19 @@ func (r *Relay) pass(from, to net.Conn) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	to.Close()
+}
+
+var portsTried atomic.Int64
+
+// FreeAddress returns a loopback address for another process to listen on. Its port is below those
+// that the system hands out, or a connection could take it meanwhile.
+func FreeAddress() (address string, err error) {
+	for range 100 {
+		address = fmt.Sprintf("127.0.0.1:%d", 10_000+(101*int64(os.Getpid())+portsTried.Add(1))%20_000)
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
+	}
+	return "", err
 }
