@@ -97,6 +97,10 @@ func (p *part) prepare(b *block) error {
 	if steps == 1 {
 		return nil
 	}
+	if p.walks {
+		p.linkPanels(b)
+		return nil
+	}
 	p.link(b)
 	for j := p.trained.From; j < p.trained.To && m.Decay != 0; j++ {
 		column := b.columns[j*b.stride:][:len(b.decay)]

@@ -12,9 +12,16 @@ const (
 	secondCacheBytes = 512 << 10
 	historyBytes     = 4 << 20
 	cacheBytes       = 24 << 20
-	spareBytes       = 512 << 20
 	sampleBytes      = 256 << 20 // for all threads' copies of the samples
 )
+
+// spareBytes is the largest state that is worth a second copy. A walk gains from it at every block.
+func (m *Model) spareBytes() float64 {
+	if m.walks() {
+		return 2 << 30
+	}
+	return 512 << 20
+}
 
 // policy is what a shard keeps and fetches, given its size. None of it changes the bits.
 type policy struct {
@@ -28,7 +35,7 @@ func (m *Model) policy(particles, threads int) policy {
 	return policy{
 		keepsZ:       m.keepsBlocks(particles),
 		keepsHistory: m.blockBytes(particles) <= historyBytes,
-		keepsTries:   m.stateBytes(particles) <= spareBytes,
+		keepsTries:   m.stateBytes(particles) <= m.spareBytes(),
 		fetches:      m.stateBytes(particles/threads) > secondCacheBytes,
 	}
 }
@@ -62,7 +69,8 @@ func (m *Model) stateBytes(particles int) float64 {
 
 // blockBytes is the room for ⟨w,x⟩ and the history of one block.
 func (m *Model) blockBytes(particles int) float64 {
-	return math.Ceil(float64(particles)/tileSize) * kernel.RowBytes * float64(m.heldOutRows()) * float64(1+m.historyRows())
+	z, slopes := m.blockBuffers()
+	return math.Ceil(float64(particles)/tileSize) * kernel.RowBytes * float64(z+slopes)
 }
 
 // keepsBlocks says whether a shard holds the open block for all its particles.
@@ -73,7 +81,7 @@ func (m *Model) keepsBlocks(particles int) bool {
 // ShardBytes is the memory that a shard of so many particles needs, at most.
 func (m *Model) ShardBytes(particles int) int64 {
 	bytes := m.stateBytes(particles)
-	bytes += min(bytes, spareBytes)
+	bytes += min(bytes, m.spareBytes())
 	if m.keepsBlocks(particles) {
 		bytes += m.blockBytes(particles)
 	} else {
@@ -100,7 +108,10 @@ func (m *Model) StepWork() float64 {
 
 // passWork is what one particle spends on one sample in one try, besides the matrix products.
 func (m *Model) passWork() float64 {
-	work := 8 + 0.7*float64(m.blockRows()-m.batch())*float64(m.historyRows())
+	work := 4.0
+	if !m.walks() {
+		work += 2 + 0.5*float64(m.blockRows()-m.batch())*float64(m.historyRows())
+	}
 	if m.Activation.smooth() {
 		work += 25
 	}

@@ -46,7 +46,7 @@ func (p *part) exchange(ctx context.Context, commit, guess []float64) error {
 
 // closeBlocks plans to add every block that the log completes to the state.
 func (p *part) closeBlocks(ctx context.Context) error {
-	log, batch := p.log, p.model.batch()
+	log := p.log
 	if len(p.tried) > 0 && len(log) >= len(p.tried) && slices.Equal(p.tried, log[:len(p.tried)]) {
 		p.state, p.spare = p.spare, p.state
 		for end := p.stepAfter(len(p.tried)); p.closed < end; {
@@ -63,15 +63,14 @@ func (p *part) closeBlocks(ctx context.Context) error {
 			break
 		}
 		residuals := log[:b.rows()]
-		buffers := scratch
-		if p.opened {
-			buffers = keptZ
+		buffers, valid := scratch, 0
+		if p.opened && !p.walks {
+			buffers, valid = keptZ, p.stillRecorded(residuals, b.rows())
 		} else {
 			p.planOpen(b, buffers)
 		}
-		valid := p.stillRecorded(residuals, batch)
 		if valid > 0 {
-			buffers = keptZ | keptSlopes
+			buffers |= keptSlopes
 		}
 		p.planSteps(b, buffers, residuals, Span{valid, b.rows()}, discard)
 		p.planClose(b, buffers, residuals)
@@ -96,16 +95,17 @@ func (p *part) retire() int {
 	return b.rows()
 }
 
-// stillRecorded counts the samples whose history in p.slopes also holds after these residuals.
-func (p *part) stillRecorded(residuals []float64, batch int) int {
-	if p.recorded == 0 {
-		return 0
-	}
-	same := 0
-	for same < min(len(residuals), len(p.assumed)) && residuals[same] == p.assumed[same] {
+// stillRecorded counts the samples, up to a limit, whose record also holds after these residuals.
+func (p *part) stillRecorded(residuals []float64, limit int) int {
+	same, batch := 0, p.model.batch()
+	for same < min(len(residuals), len(p.assumed), p.recorded) && residuals[same] == p.assumed[same] {
 		same++
 	}
-	return min(p.recorded, (same/batch+1)*batch)
+	valid := min(p.recorded, (same/batch+1)*batch, limit)
+	if p.walks && valid < p.recorded {
+		return 0 // a walk cannot go back
+	}
+	return valid
 }
 
 func (p *part) try(guess []float64) error {
@@ -115,7 +115,7 @@ func (p *part) try(guess []float64) error {
 	if err := p.feed(p.stepAfter(len(residuals))); err != nil {
 		return err
 	}
-	if p.keepsZ && len(residuals) <= p.blocks[0].rows() {
+	if rows := p.blocks[0].rows(); p.keepsZ && len(residuals) <= rows && (!p.walks || len(guess) < rows) {
 		p.tryWithinBlock(residuals, committed)
 		return nil
 	}
@@ -140,10 +140,10 @@ func (p *part) tryWithinBlock(residuals []float64, committed int) {
 			return
 		}
 	}
-	valid := min(p.stillRecorded(residuals, batch), committed)
+	valid := p.stillRecorded(residuals, committed)
 	p.planSteps(b, keptZ|keptSlopes, residuals, Span{valid, committed}, discard)
 	p.planSteps(b, keptZ|keptSlopes, residuals, Span{committed, len(residuals)}, 0)
-	p.recorded, p.assumed = len(residuals), append(p.assumed[:0], residuals...)
+	p.recorded, p.assumed = len(residuals), append(p.assumed[:valid-min(valid, batch)], residuals[valid-min(valid, batch):]...)
 }
 
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.
@@ -153,7 +153,7 @@ func (p *part) tryAcrossBlocks(residuals []float64, committed int) (err error) {
 	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && allZero(residuals))
 	end := p.stepAfter(len(residuals))
 	// What is probably the last try is kept, so that committing it is free.
-	keep := !frozen && p.tries >= p.usualTries && p.keepsTries && m.RestAfter(end) == end
+	keep := !frozen && committed == 0 && p.tries >= p.usualTries && p.keepsTries && m.RestAfter(end) == end
 	buffers := scratch
 	switch {
 	case keep:
@@ -164,7 +164,7 @@ func (p *part) tryAcrossBlocks(residuals []float64, committed int) (err error) {
 		}
 		p.tried, buffers = append(p.tried[:0], residuals...), spareState
 		p.planCopy(buffers)
-	case !frozen:
+	case !frozen && len(residuals) > p.blocks[0].rows():
 		buffers = scratchState
 		p.planCopy(buffers)
 	}

@@ -36,8 +36,10 @@ func (m *Model) blockSteps() int64 {
 	if m.Temperature > 0 {
 		return 1
 	}
-	rows := 48
+	var rows int
 	switch dim := m.Data.Dim; {
+	case m.walks() || dim > 512:
+		rows = 48
 	case dim <= 6:
 		rows = 8
 	case dim <= 16:
@@ -46,7 +48,7 @@ func (m *Model) blockSteps() int64 {
 		rows = 16
 	case dim <= 128:
 		rows = 24
-	case dim <= 512:
+	default:
 		rows = 36
 	}
 	return int64(max(rows/m.batch(), 1))
@@ -54,8 +56,16 @@ func (m *Model) blockSteps() int64 {
 
 func (m *Model) blockRows() int { return int(m.blockSteps()) * m.batch() }
 
-// heldOutRows is the length of a block of held-out samples, and so the rows of z that a tile has.
+// heldOutRows is the length of a block of held-out samples.
 func (m *Model) heldOutRows() int { return max(m.blockRows(), kernel.PanelRows) }
+
+// blockBuffers is how many rows of z and of slopes a tile needs for a block.
+func (m *Model) blockBuffers() (z, slopes int) {
+	if m.walks() {
+		return m.Data.Dim + 1, kernel.WalkMany.Panel()
+	}
+	return m.heldOutRows(), m.blockRows() * m.historyRows()
+}
 
 // blockEnd returns where the block that holds a step ends.
 func (m *Model) blockEnd(step int64) int64 {

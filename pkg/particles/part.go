@@ -12,14 +12,15 @@ import (
 
 // part is some slabs of a shard, with all that one thread needs to step them.
 type part struct {
-	model     *Model
-	span      Span
-	slabTiles []int // the first tile of each slab, and the end, counted within the part
-	record    record
-	zTile     int  // floats of z for each tile
-	group     int  // tiles that go through a plan together
-	features  Span // those of 1, x1 … xd that matter
-	trained   Span
+	model             *Model
+	span              Span
+	slabTiles         []int // the first tile of each slab, and the end, counted within the part
+	record            record
+	zTile, slopesTile int // floats for each tile
+	walks             bool
+	group             int  // tiles that go through a plan together
+	features          Span // those of 1, x1 … xd that matter
+	trained           Span
 	policy
 
 	kernels  *kernel.Set
@@ -47,13 +48,15 @@ type part struct {
 
 func newPart(m *Model, slabs Span, step int64, kernels *kernel.Set, policy policy) *part {
 	p := &part{
-		model: m, span: m.SlabSpan(slabs.From, slabs.To), record: m.record(), zTile: m.heldOutRows() * tileSize,
+		model: m, span: m.SlabSpan(slabs.From, slabs.To), record: m.record(), walks: m.walks(),
 		group: m.groupTiles(), trained: m.trainedFeatures(), policy: policy,
 		kernels: kernels, unit: m.Activation.Unit(), ledger: ledger{closed: step},
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.slabTile(slab)-p.span.From/tileSize)
 	}
+	z, slopes := m.blockBuffers()
+	p.zTile, p.slopesTile = z*tileSize, slopes*tileSize
 	p.work = p.newWorkspace()
 	return p
 }
@@ -77,7 +80,7 @@ func (p *part) open(draw bool) (err error) {
 		if p.z, err = p.allocate(p.zTile); err != nil {
 			return err
 		}
-		if p.slopes, err = p.allocate(p.zTile * m.historyRows()); err != nil {
+		if p.slopes, err = p.allocate(p.slopesTile); err != nil {
 			return err
 		}
 	}

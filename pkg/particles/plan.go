@@ -18,6 +18,8 @@ const (
 	openTask                  // z = ⟨w,x⟩ + b
 	stepsTask                 // walk through samples
 	moveTask                  // add the history to b and w, or to a
+	clearTask                 // begin a walk
+	foldTask                  // add a walk's change to b and w
 	noiseTask                 // add the temperature's noise
 )
 
@@ -77,7 +79,9 @@ func (p *part) planOpen(b *block, in buffers) {
 	}
 }
 
-func (p *part) opensInSteps(in buffers) bool { return in&keptZ == 0 && p.features.Len() <= 16 }
+func (p *part) opensInSteps(in buffers) bool {
+	return p.walks || (in&keptZ == 0 && p.features.Len() <= 16)
+}
 
 // planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
 func (p *part) planFrozen(b *block, in buffers, count, sums int) {
@@ -86,6 +90,10 @@ func (p *part) planFrozen(b *block, in buffers, count, sums int) {
 
 func (p *part) planSteps(b *block, in buffers, residuals []float64, rows Span, sums int) {
 	if rows.Len() == 0 {
+		return
+	}
+	if p.walks {
+		p.planWalk(b, in, residuals, rows, sums)
 		return
 	}
 	t := task{kind: stepsTask, buffers: in, block: b, mode: kernel.FixedA, rows: rows, sums: sums, coef: &p.work.zeros[0]}
@@ -108,11 +116,16 @@ func (p *part) planSteps(b *block, in buffers, residuals []float64, rows Span, s
 
 func (p *part) planClose(b *block, in buffers, residuals []float64) {
 	m, width := p.model, p.trained.Len()
-	weights := p.plan.reserve(b.rows())
-	for l, r := range residuals {
-		weights[l] = b.closing[l] * float32(r)
+	trained, first := Span{ColumnB + p.trained.From, ColumnB + p.trained.To}, 0
+	if p.walks && width > 0 {
+		first = b.rows() - b.walkMode().Panel() // only the last panel is not in the change yet
+		p.plan.add(task{kind: foldTask, buffers: in, rows: trained, terms: 4})
 	}
-	move := task{kind: moveTask, buffers: in, terms: b.rows(), shrink: b.shrink}
+	weights := p.plan.reserve(b.rows() - first)
+	for l, r := range residuals[first:] {
+		weights[l] = b.closing[first+l] * float32(r)
+	}
+	move := task{kind: moveTask, buffers: in, terms: len(weights), shrink: b.shrink}
 	var moved []Span
 	if m.Train.A {
 		move.rows, move.history, move.coef, move.coefStride = Span{ColumnA, ColumnB}, 1, &weights[0], 4
@@ -120,9 +133,9 @@ func (p *part) planClose(b *block, in buffers, residuals []float64) {
 		moved = append(moved, move.rows)
 	}
 	if width > 0 {
-		coefs := p.plan.reserve(b.rows() * width)
-		kernel.ScaleRows(coefs, width, b.X[p.trained.From:], m.Data.Dim+1, weights, width)
-		move.rows, move.history, move.coef, move.coefStride = Span{ColumnB + p.trained.From, ColumnB + p.trained.To}, 0, &coefs[0], 4*width
+		coefs := p.plan.reserve(len(weights) * width)
+		kernel.ScaleRows(coefs, width, b.X[first*(m.Data.Dim+1)+p.trained.From:], m.Data.Dim+1, weights, width)
+		move.rows, move.history, move.coef, move.coefStride = trained, 0, &coefs[0], 4*width
 		p.plan.add(move)
 		moved = append(moved, move.rows)
 	}
@@ -139,11 +152,13 @@ func (p *part) spreadFetches() {
 	var total, bytes, copies int
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
-		total += t.cost()
+		if t.turns(p.kernels.Strips) > 0 {
+			total += t.cost()
+		}
 		switch {
-		case t.kind == moveTask || t.kind == copyTask || (t.buffers&keptZ == 0 && p.group > 1):
+		case t.kind == moveTask || t.kind == copyTask || (t.kind == stepsTask && t.buffers&keptZ == 0 && p.group > 1):
 			bytes = 4 * p.record.size
-		case t.kind == openTask:
+		case t.kind == openTask || p.walks:
 			bytes = max(bytes, 4*p.record.low)
 		}
 		if t.buffers&spareState != 0 {
@@ -160,9 +175,9 @@ func (p *part) spreadFetches() {
 		if turns == 0 {
 			continue
 		}
-		t.ahead, t.aheadSpare = done, copies > 0 && done >= bytes
+		t.ahead, t.aheadSpare = done, copies > 0 && 10*done >= 9*bytes
 		if t.aheadSpare {
-			t.ahead -= bytes
+			t.ahead = max(done-bytes, 0)
 		}
 		t.aheadStride = min(ceilDiv((1+copies)*bytes*t.cost(), total*turns), 128)
 		done += t.aheadStride * turns

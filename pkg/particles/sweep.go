@@ -24,7 +24,7 @@ func (p *part) newWorkspace() workspace {
 	m := p.model
 	w := workspace{
 		z:        pages.Aligned(p.group * p.zTile),
-		slopes:   pages.Aligned(p.group * p.zTile * m.historyRows()),
+		slopes:   pages.Aligned(p.group * p.slopesTile),
 		state:    pages.Aligned(p.group * p.record.size),
 		unwanted: pages.Aligned(m.blockRows() * kernel.Lanes),
 		zeros:    make([]float32, m.blockRows()*m.historyRows()),
@@ -45,8 +45,8 @@ func (p *part) run(ctx context.Context, sums []Sum) error {
 		p.spreadFetches()
 	}
 	group := p.group
-	if len(plan.tasks) == 1 && plan.tasks[0].buffers == keptZ|keptSlopes {
-		group = p.tiles() // nothing passes through the workspace
+	if len(plan.tasks) == 1 && plan.tasks[0].buffers == keptZ|keptSlopes && plan.tasks[0].rows.Len() == 1 {
+		group = p.tiles() // nothing is used twice
 	}
 	for slab := 0; slab < p.slabs() && len(plan.tasks) > 0; slab++ {
 		if slab%16 == 0 && ctx.Err() != nil {
@@ -88,7 +88,7 @@ func (p *part) fetch(t *task, tiles Span) kernel.Fetch {
 }
 
 func (p *part) runTask(t *task, tiles Span) {
-	size, slopesTile := p.record.size, p.zTile*p.model.historyRows()
+	size, slopesTile := p.record.size, p.slopesTile
 	state, z, slopes := p.state[tiles.From*size:], p.work.z, p.work.slopes
 	if t.buffers&spareState != 0 {
 		state = p.spare[tiles.From*size:]
@@ -104,6 +104,13 @@ func (p *part) runTask(t *task, tiles Span) {
 	switch t.kind {
 	case copyTask:
 		copy(state, p.state[tiles.From*size:tiles.To*size])
+	case clearTask:
+		clear(z[:tiles.Len()*p.zTile])
+		clear(slopes[:tiles.Len()*slopesTile])
+	case foldTask:
+		for i := range tiles.Len() {
+			p.addRows(p.record.tile(state, i), t.rows, z[i*p.zTile+(p.trained.From-p.features.From)*tileSize:], &one)
+		}
 	case openTask:
 		k := p.product(t, tiles)
 		k.In, k.InStride, k.InTile = &state[p.record.high+(ColumnB+p.features.From)*tileSize], kernel.RowBytes, 4*size
@@ -161,12 +168,17 @@ func (p *part) addNoise(t *task, index int, to tile) {
 	source := kernel.Source{Seed: m.Seed, Purpose: kernel.Noise, Stream: uint64(t.block.from)}
 	source.Normals(noise, uint64(span.From/tileSize*m.Width()+t.rows.From))
 	clearPadding(noise, span.Len())
-	// Each row is its own tile, with one term.
+	p.addRows(to, t.rows, noise, &t.block.noise)
+}
+
+var one float32 = 1
+
+// addRows adds a multiple of some rows to a tile: a product in which each row is a tile with one term.
+func (p *part) addRows(to tile, rows Span, from []float32, factor *float32) {
 	p.work.product = kernel.Product{
-		Tiles: t.rows.Len(), Rows: 1, Terms: 1, Coef: &t.block.noise,
-		In: &noise[0], InTile: kernel.RowBytes,
-		Out: &to.high[t.rows.From*tileSize], OutTile: kernel.RowBytes, Low: 4 * len(to.high),
-		Fetch: idle(noise),
+		Tiles: rows.Len(), Rows: 1, Terms: 1, Coef: factor, Fetch: idle(from),
+		In: &from[0], InTile: kernel.RowBytes,
+		Out: &to.high[rows.From*tileSize], OutTile: kernel.RowBytes, Low: 4 * len(to.high),
 	}
 	p.kernels.Accumulate(&p.work.product)
 }

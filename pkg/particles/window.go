@@ -63,7 +63,7 @@ func newWindowRule(m *Model, p Progress) windowRule {
 		return r
 	}
 	lengths := []int64{1}
-	if r.block >= 12 {
+	if r.block >= 12 && !m.walks() {
 		lengths = append(lengths, r.block/3)
 	}
 	for steps := max(r.block, 2); steps <= longest; steps *= 2 {
@@ -103,6 +103,10 @@ func (m *Model) rung(steps int64, link Link) rung {
 		samples, exchange = max(samples, gpuThreads*float64(m.batch())), gpuExchangeWork
 		perPass = 2*dim + 8 + gpuByteWork*float64(m.StateSize())/window
 		fixed = perPass
+	case m.walks() && steps == 1:
+		fixed, perPass = products+pass, pass+dim+(12*dim+16)*perByte
+	case m.walks() && steps == m.blockSteps():
+		fixed, perPass = state/rows-dim, products+pass
 	case steps > m.blockSteps():
 		// The first try needs only one product, and no history.
 		perPass = products + pass + state/window

@@ -10,10 +10,10 @@ var avx2 = Set{
 	Multiply:   multiplyAVX2,
 	Accumulate: accumulateAVX2,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampAVX2, fixedARampAVX2, movingARampAVX2},
-		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2},
-		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2},
-		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2},
+		Ramp:       {frozenRampAVX2, fixedARampAVX2, movingARampAVX2, walkOneRampAVX2, walkManyRampAVX2},
+		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2, walkOnePiecewiseAVX2, walkManyPiecewiseAVX2},
+		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2, walkOnePolynomialAVX2, walkManyPolynomialAVX2},
+		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2, walkOneRationalAVX2, walkManyRationalAVX2},
 	},
 	Reduce:  reduceAVX2,
 	scale:   func(s scaling) { scaleAVX2(&s) },
@@ -36,6 +36,12 @@ func fixedARampAVX2(args *Steps)
 func movingARampAVX2(args *Steps)
 
 //go:noescape
+func walkOneRampAVX2(args *Steps)
+
+//go:noescape
+func walkManyRampAVX2(args *Steps)
+
+//go:noescape
 func frozenPiecewiseAVX2(args *Steps)
 
 //go:noescape
@@ -43,6 +49,12 @@ func fixedAPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX2(args *Steps)
+
+//go:noescape
+func walkOnePiecewiseAVX2(args *Steps)
+
+//go:noescape
+func walkManyPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX2(args *Steps)
@@ -54,6 +66,12 @@ func fixedAPolynomialAVX2(args *Steps)
 func movingAPolynomialAVX2(args *Steps)
 
 //go:noescape
+func walkOnePolynomialAVX2(args *Steps)
+
+//go:noescape
+func walkManyPolynomialAVX2(args *Steps)
+
+//go:noescape
 func frozenRationalAVX2(args *Steps)
 
 //go:noescape
@@ -61,6 +79,12 @@ func fixedARationalAVX2(args *Steps)
 
 //go:noescape
 func movingARationalAVX2(args *Steps)
+
+//go:noescape
+func walkOneRationalAVX2(args *Steps)
+
+//go:noescape
+func walkManyRationalAVX2(args *Steps)
 
 //go:noescape
 func reduceAVX2(args *Reduction)

@@ -10,10 +10,10 @@ var avx512 = Set{
 	Multiply:   multiplyAVX512,
 	Accumulate: accumulateAVX512,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampAVX512, fixedARampAVX512, movingARampAVX512},
-		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512},
-		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512},
-		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512},
+		Ramp:       {frozenRampAVX512, fixedARampAVX512, movingARampAVX512, walkOneRampAVX512, walkManyRampAVX512},
+		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512, walkOnePiecewiseAVX512, walkManyPiecewiseAVX512},
+		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512, walkOnePolynomialAVX512, walkManyPolynomialAVX512},
+		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512, walkOneRationalAVX512, walkManyRationalAVX512},
 	},
 	Reduce:  reduceAVX512,
 	scale:   func(s scaling) { scaleAVX512(&s) },
@@ -36,6 +36,12 @@ func fixedARampAVX512(args *Steps)
 func movingARampAVX512(args *Steps)
 
 //go:noescape
+func walkOneRampAVX512(args *Steps)
+
+//go:noescape
+func walkManyRampAVX512(args *Steps)
+
+//go:noescape
 func frozenPiecewiseAVX512(args *Steps)
 
 //go:noescape
@@ -43,6 +49,12 @@ func fixedAPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX512(args *Steps)
+
+//go:noescape
+func walkOnePiecewiseAVX512(args *Steps)
+
+//go:noescape
+func walkManyPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX512(args *Steps)
@@ -54,6 +66,12 @@ func fixedAPolynomialAVX512(args *Steps)
 func movingAPolynomialAVX512(args *Steps)
 
 //go:noescape
+func walkOnePolynomialAVX512(args *Steps)
+
+//go:noescape
+func walkManyPolynomialAVX512(args *Steps)
+
+//go:noescape
 func frozenRationalAVX512(args *Steps)
 
 //go:noescape
@@ -61,6 +79,12 @@ func fixedARationalAVX512(args *Steps)
 
 //go:noescape
 func movingARationalAVX512(args *Steps)
+
+//go:noescape
+func walkOneRationalAVX512(args *Steps)
+
+//go:noescape
+func walkManyRationalAVX512(args *Steps)
 
 //go:noescape
 func reduceAVX512(args *Reduction)

@@ -89,8 +89,25 @@ const (
 	Frozen  Mode = iota // z = Z[k], a = A, and only Sums are wanted
 	FixedA              // a = A, and there are no Values
 	MovingA             // everything
+
+	// The walks are FixedA without a history. Z holds the change in w, and Slopes the latest panel
+	// of samples. For each panel, Coef lists: for each of the Terms, the factors of the previous
+	// panel's slopes in its change, and then its X; then c within the panel. First is not used.
+	WalkOne
+	WalkMany
 	modes
 )
+
+// Walks says whether the mode moves w as it goes.
+func (m Mode) Walks() bool { return m >= WalkOne }
+
+// Panel is how many samples a walk takes at once; Count is a multiple of it.
+func (m Mode) Panel() int {
+	if m == WalkMany {
+		return 3
+	}
+	return 1
+}
 
 // Reduction describes Out[k] = the total of the Lanes of Sums[k], which are then cleared.
 type Reduction struct {

@@ -71,7 +71,10 @@ func TestSteps(t *testing.T) {
 	matchesTwin(t, func(set *Set, a *arena) {
 		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))
 		tiles, first, count, terms := 1+a.rng.IntN(3), a.rng.IntN(4), 1+a.rng.IntN(9), a.rng.IntN(2)*a.rng.IntN(5)
-		rows := first + count
+		if mode.Walks() {
+			count, terms = mode.Panel()*(1+count/5), 1+terms
+		}
+		rows := max(first+count, terms, 8)
 		sums := make([]float32, count*Lanes)
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
@@ -81,7 +84,7 @@ func TestSteps(t *testing.T) {
 			Slopes: a.take(tiles * 2 * rows * Tile), SlopesTile: 2 * rows * RowBytes,
 			A: shifted(a.take(tiles*(terms+2)*Tile), RowBytes), ATile: (terms + 2) * RowBytes,
 		}
-		if a.rng.IntN(4) == 0 {
+		if a.rng.IntN(4) == 0 && !mode.Walks() {
 			s.Coef, s.CoefStride = &make([]float32, 2*rows)[0], 0
 		}
 		set.Steps[unit.Form][mode](&s)

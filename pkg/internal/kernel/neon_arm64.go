@@ -10,10 +10,10 @@ var neon = Set{
 	Multiply:   multiplyNEON,
 	Accumulate: accumulateNEON,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampNEON, fixedARampNEON, movingARampNEON},
-		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON},
-		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON},
-		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON},
+		Ramp:       {frozenRampNEON, fixedARampNEON, movingARampNEON, walkOneRampNEON, walkManyRampNEON},
+		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON, walkOnePiecewiseNEON, walkManyPiecewiseNEON},
+		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON, walkOnePolynomialNEON, walkManyPolynomialNEON},
+		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON, walkOneRationalNEON, walkManyRationalNEON},
 	},
 	Reduce:  reduceNEON,
 	scale:   func(s scaling) { scaleNEON(&s) },
@@ -36,6 +36,12 @@ func fixedARampNEON(args *Steps)
 func movingARampNEON(args *Steps)
 
 //go:noescape
+func walkOneRampNEON(args *Steps)
+
+//go:noescape
+func walkManyRampNEON(args *Steps)
+
+//go:noescape
 func frozenPiecewiseNEON(args *Steps)
 
 //go:noescape
@@ -43,6 +49,12 @@ func fixedAPiecewiseNEON(args *Steps)
 
 //go:noescape
 func movingAPiecewiseNEON(args *Steps)
+
+//go:noescape
+func walkOnePiecewiseNEON(args *Steps)
+
+//go:noescape
+func walkManyPiecewiseNEON(args *Steps)
 
 //go:noescape
 func frozenPolynomialNEON(args *Steps)
@@ -54,6 +66,12 @@ func fixedAPolynomialNEON(args *Steps)
 func movingAPolynomialNEON(args *Steps)
 
 //go:noescape
+func walkOnePolynomialNEON(args *Steps)
+
+//go:noescape
+func walkManyPolynomialNEON(args *Steps)
+
+//go:noescape
 func frozenRationalNEON(args *Steps)
 
 //go:noescape
@@ -61,6 +79,12 @@ func fixedARationalNEON(args *Steps)
 
 //go:noescape
 func movingARationalNEON(args *Steps)
+
+//go:noescape
+func walkOneRationalNEON(args *Steps)
+
+//go:noescape
+func walkManyRationalNEON(args *Steps)
 
 //go:noescape
 func reduceNEON(args *Reduction)

@@ -58,7 +58,11 @@ func stepsGo() (all [forms][modes]func(*Steps)) {
 		for mode := range modes {
 			all[form][mode] = func(s *Steps) {
 				for tile := range s.Tiles {
-					s.runTile(tile, unitAt(form, s.Unit), mode)
+					if mode.Walks() {
+						s.walkTile(tile, unitAt(form, s.Unit), mode.Panel())
+					} else {
+						s.runTile(tile, unitAt(form, s.Unit), mode)
+					}
 				}
 			}
 		}
@@ -94,19 +98,52 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 				addMultiple(&a, *shifted(c, 4), values(l))
 			}
 		}
-		sums := unsafe.Slice(shifted(s.Sums, (k-s.First)*4*Lanes), Lanes)
-		var value, slope row
-		for i := range z {
-			value[i], slope[i] = unit.At(z[i])
-			slope[i] *= a[i]
-			sums[i%Lanes] += a[i] * value[i]
-		}
+		value, slope := s.activate(unit, k-s.First, &z, &a)
 		if mode != Frozen {
 			*slopes(k) = slope
 		}
 		if mode == MovingA {
 			for i, live := range rowAt(s.A, tile*s.ATile-RowBytes) {
 				values(k)[i] = live * value[i]
+			}
+		}
+	}
+}
+
+// activate adds a·σ(z) to a sample's sums, and returns σ(z) and a·σ′(z).
+func (s *Steps) activate(unit Unit, sample int, z, a *row) (value, slope row) {
+	sums := unsafe.Slice(shifted(s.Sums, sample*4*Lanes), Lanes)
+	for i := range z {
+		value[i], slope[i] = unit.At(z[i])
+		slope[i] *= a[i]
+		sums[i%Lanes] += a[i] * value[i]
+	}
+	return value, slope
+}
+
+func (s *Steps) walkTile(tile int, unit Unit, panel int) {
+	read := 0
+	next := func() float32 { read += 4; return *shifted(s.Coef, read-4) }
+	slopes := func(i int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+i*RowBytes) }
+	for first := 0; first < s.Count; first += panel {
+		var z [3]row
+		for t := range s.Terms {
+			change := rowAt(s.Z, tile*s.ZTile+t*RowBytes)
+			for i := range panel {
+				addMultiple(change, next(), slopes(i))
+			}
+			w := *change
+			addMultiple(&w, 1, rowAt(s.A, tile*s.ATile+s.W+t*RowBytes))
+			for i := range panel {
+				addMultiple(&z[i], next(), &w)
+			}
+		}
+		for i := range panel {
+			_, *slopes(i) = s.activate(unit, first+i, &z[i], rowAt(s.A, tile*s.ATile))
+			for k := range panel {
+				if c := next(); k > i {
+					addMultiple(&z[k], c, slopes(i))
+				}
 			}
 		}
 	}

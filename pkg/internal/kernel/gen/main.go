@@ -64,7 +64,7 @@ func writeTier(tier string, m machine) string {
 		activate func(strip)
 	}{{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational}} {
 		fmt.Fprintf(&set, "%s: {", form.name)
-		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA"} {
+		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.WalkOne: "walkOne", kernel.WalkMany: "walkMany"} {
 			set.WriteString(routine(name+form.name, "Steps", func() { steps(m, kernel.Mode(mode), form.activate) }) + ",")
 		}
 		set.WriteString("},\n")

@@ -63,35 +63,45 @@ func (s stepper) spare(i int) vector            { return s.row(stepSums + 2)[0] 
 func (s stepper) cell(rows, v int) address { return at(sPointer, rows*rowBytes+v*s.vectorBytes()) }
 
 func steps(m machine, mode kernel.Mode, activate func(strip)) {
+	if mode.Walks() {
+		walk(m, mode, activate)
+		return
+	}
 	m.get(sUnit, field("Steps_Unit"))
 	m.get(sCount, field("Steps_Count"))
 	m.get(sSample, field("Steps_First"))
 	m.get(sSums, field("Steps_Sums"))
 	m.get(sAhead, field("Steps_Fetch+Fetch_Ahead"))
 	inPanels(m, sCount, []int{stepSums / parts(mode), 1}, func(samples int) {
-		m.get(sTiles, field("Steps_Tiles"))
-		m.get(sZTile, field("Steps_Z"))
-		m.get(sSlopesTile, field("Steps_Slopes"))
-		m.get(sATile, field("Steps_A"))
-		// A sample waits for the one before it, so tiles are the inner loop: the CPU overlaps them.
-		repeat(m, "tile", sTiles, func() {
-			strips(m, sStrip, rowBytes, stripVectors(m)*m.vectorBytes(), func(toStrip func(scalar)) {
-				stepper{m, mode, activate, samples, toStrip}.write()
-			})
-			m.get(sTerms, field("Steps_Fetch+Fetch_Stride"))
-			unlessBelow(m, sTerms, 1, func() {
-				for range samples {
-					m.prefetch(at(sAhead, 0))
-					m.prefetch(at(sAhead, constantBytes))
-					m.increase(sAhead, sTerms)
-				}
-			})
-			m.increase(sZTile, field("Steps_ZTile"))
-			m.increase(sSlopesTile, field("Steps_SlopesTile"))
-			m.increase(sATile, field("Steps_ATile"))
-		})
+		eachStrip(stepper{machine: m, mode: mode, activate: activate, samples: samples}, stepper.write)
 		m.increase(sSample, samples)
 		m.increase(sSums, samples*constantBytes)
+	})
+}
+
+// eachStrip loops over tiles inside the loop over samples: a sample waits for the one before it,
+// and the CPU overlaps the tiles meanwhile.
+func eachStrip(s stepper, body func(stepper)) {
+	s.get(sTiles, field("Steps_Tiles"))
+	s.get(sZTile, field("Steps_Z"))
+	s.get(sSlopesTile, field("Steps_Slopes"))
+	s.get(sATile, field("Steps_A"))
+	repeat(s, "tile", sTiles, func() {
+		strips(s, sStrip, rowBytes, stripVectors(s)*s.vectorBytes(), func(toStrip func(scalar)) {
+			s.toStrip = toStrip
+			body(s)
+		})
+		s.get(sTerms, field("Steps_Fetch+Fetch_Stride"))
+		unlessBelow(s, sTerms, 1, func() {
+			for range s.samples {
+				s.prefetch(at(sAhead, 0))
+				s.prefetch(at(sAhead, constantBytes))
+				s.increase(sAhead, sTerms)
+			}
+		})
+		s.increase(sZTile, field("Steps_ZTile"))
+		s.increase(sSlopesTile, field("Steps_SlopesTile"))
+		s.increase(sATile, field("Steps_ATile"))
 	})
 }
 
@@ -105,10 +115,7 @@ func (s stepper) write() {
 		s.addHistory()
 	}
 	for sample := range s.samples {
-		s.activate(strip{
-			s.machine, s.sum(sample, 0), s.value(), s.slope(), s.spare, s.mode != kernel.Frozen,
-			func(scale func(int, vector)) { s.weigh(sample, scale) },
-		})
+		s.activateAndWeigh(sample)
 		if s.mode != kernel.Frozen {
 			s.passOn(sample)
 		}
@@ -204,6 +211,13 @@ func (s stepper) addToSamples(from, part, parts int, term []vector) {
 			s.addProduct(sum, s.spare(0), term[v])
 		}
 	}
+}
+
+func (s stepper) activateAndWeigh(sample int) {
+	s.activate(strip{
+		s.machine, s.sum(sample, 0), s.value(), s.slope(), s.spare, s.mode != kernel.Frozen,
+		func(scale func(int, vector)) { s.weigh(sample, scale) },
+	})
 }
 
 // weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes.
