@@ -1,0 +1,148 @@
+#!/usr/bin/python3
+"""Microseconds per SGD step of what a user would write instead, on the `isotropic` problem.
+
+    peers.py PEER N DIM [cpu|cuda]      PEER: numpy, numba, c, jax, torch, or langevin (NumPy with a temperature)
+
+Everything favours the peer: plain float32, samples made beforehand, compilation excluded, best of three.
+"""
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+RATE = 20 * 1e-6  # 2ε times the activation's slope, which is 10 between 0.5 and 1.5
+Run = Callable[[], object]
+
+
+def numpy_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, _device: str) -> Run:
+    from scipy.linalg.blas import sgemv, sger
+
+    def run() -> None:
+        for xk, yk in zip(x, y):
+            z = sgemv(1.0, w.T, xk, trans=1)
+            residual = yk - (10 * np.clip(z, 0.5, 1.5).mean() - 7.5)
+            sger(RATE * residual, xk, ((z > 0.5) & (z < 1.5)).astype("f4"), a=w.T, overwrite_a=1)
+
+    return run
+
+
+def langevin_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> Run:
+    rng, noise = np.random.default_rng(0), np.empty_like(w)
+    steps = [numpy_peer(w, x[k:k + 1], y[k:k + 1], device) for k in range(len(x))]
+
+    def run() -> None:
+        for step in steps:
+            step()
+            rng.standard_normal(dtype=np.float32, out=noise)
+            np.add(w, np.multiply(noise, 2e-4, out=noise), out=w)
+
+    return run
+
+
+def numba_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, _device: str) -> Run:
+    import numba
+
+    width = min(len(w), 800)
+    tiles = np.resize(w, (round(len(w) / width), w.shape[1], width))
+
+    @numba.njit(fastmath=True, parallel=len(tiles) > 1)
+    def fused(tiles: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
+        count, dim, width = tiles.shape
+        active = np.zeros((count, width), np.float32)
+        push = np.float32(0)
+        for k in range(len(x)):
+            total = np.float32(0)
+            for t in numba.prange(count):
+                z, c = np.zeros(width, np.float32), active[t]
+                for j in range(dim):
+                    last, now, row = push * x[k - 1, j], x[k, j], tiles[t, j]
+                    for i in range(width):
+                        moved = row[i] + last * c[i]
+                        row[i] = moved
+                        z[i] += moved * now
+                part = np.float32(0)
+                for i in range(width):
+                    part += min(max(z[i], np.float32(0.5)), np.float32(1.5))
+                    c[i] = np.float32(1) if (z[i] > 0.5) & (z[i] < 1.5) else np.float32(0)
+                total += part
+            push = np.float32(RATE * (y[k] - (10 * total / (count * width) - 7.5)))
+
+    return lambda: fused(tiles, x, y)
+
+
+def jax_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> Run:
+    import jax
+    import jax.numpy as jnp
+
+    def step(w: jax.Array, sample: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+        xk, yk = sample
+        z = xk @ w
+        residual = yk - (10 * jnp.clip(z, 0.5, 1.5).mean() - 7.5)
+        return w + jnp.outer(xk, RATE * residual * ((z > 0.5) & (z < 1.5))), None
+
+    scan = jax.jit(lambda w, x, y: jax.lax.scan(step, w, (x, y), unroll=4 if device == "cuda" else 1)[0])
+    args = [jnp.asarray(a) for a in (w.T.copy(), x, y)]
+    return lambda: scan(*args).block_until_ready()
+
+
+def torch_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> Run:
+    import torch
+
+    weights, xs, ys = (torch.tensor(a, device=device) for a in (w, x, y))
+
+    def run() -> None:
+        for xk, yk in zip(xs, ys):
+            z = weights @ xk
+            residual = yk - (10 * z.clamp(0.5, 1.5).mean() - 7.5)
+            weights.addr_(((z > 0.5) & (z < 1.5)) * residual, xk, alpha=RATE)
+
+    if device == "cpu":
+        return run
+    run()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run()
+    return lambda: (graph.replay(), torch.cuda.synchronize())
+
+
+def run_c(name: str, *arguments: int) -> float:
+    """Compiles and runs a C program of this folder. MEANFIELD_KERNEL=avx2 holds it to AVX2, as it does the product."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, binary = Path(__file__).with_name(name), Path(folder, "program")
+        flags = ["-O3", "-march=native", "-mprefer-vector-width=512", "-ffast-math", "-fopenmp"]
+        if os.environ.get("MEANFIELD_KERNEL") == "avx2":
+            flags.append("-mno-avx512f")
+        subprocess.run(["gcc", *flags, str(source), "-o", str(binary), "-lm"], check=True)
+        return float(subprocess.check_output([str(binary), *map(str, arguments)]))
+
+
+def microseconds(peer: str, n: int, dim: int, device: str = "cpu") -> float:
+    work, most = (1e9, 50_000) if device == "cpu" else (4e10, 2000)
+    if peer == "langevin":
+        work /= 30
+    steps = int(np.clip(work / (n * dim), 20, most))
+    if peer == "c":
+        return run_c("fused.c", n, dim, steps)
+    rng = np.random.default_rng(0)
+    y = rng.choice([-1.0, 1.0], steps).astype("f4")
+    x = (rng.standard_normal((steps, dim)) * (1 + 0.8 * y)[:, None]).astype("f4")
+    w = rng.standard_normal((n, dim), dtype="f4") * np.float32(0.8 / dim**0.5)
+    peers = {"numpy": numpy_peer, "langevin": langevin_peer, "numba": numba_peer, "jax": jax_peer, "torch": torch_peer}
+    run = peers[peer](w, x, y, device)
+    run()
+    seconds = []
+    for _ in range(3):
+        start = time.perf_counter()
+        run()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds) / steps * 1e6
+
+
+if __name__ == "__main__":
+    name, particles, dimension, *where = sys.argv[1:]
+    print(f"{microseconds(name, int(float(particles)), int(dimension), *where):.3f}")
