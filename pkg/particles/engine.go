@@ -2,6 +2,8 @@ package particles
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -95,4 +97,34 @@ func (p Projection) Apply(dst, row []float64) {
 		}
 		dst[3+len(p.Coordinates)+i] = math.Sqrt(norm2)
 	}
+}
+
+// ErrNotAtRest refuses a look at the particles between two stops.
+var ErrNotAtRest = errors.New("the particles can be looked at only at a stop")
+
+// CheckEvaluate reports why no engine can evaluate these held-out samples.
+func CheckEvaluate(first, count int) error {
+	const most = 1 << 21
+	if first < 0 || first > math.MaxInt32 || count < 0 || count > most {
+		return fmt.Errorf("cannot evaluate %d held-out samples from %d: the limit is %d at a time", count, first, most)
+	}
+	return nil
+}
+
+// CheckHolds reports that a shard of these particles lacks some of those wanted.
+func (s Span) CheckHolds(wanted Span) error {
+	if wanted.From < s.From || wanted.From > wanted.To || wanted.To > s.To {
+		return fmt.Errorf("the shard does not hold particles %d to %d", wanted.From, wanted.To)
+	}
+	return nil
+}
+
+// Check reports a coordinate that a w of this dimension lacks.
+func (p Projection) Check(dim int) error {
+	for _, j := range slices.Concat(slices.Concat(p.Blocks...), p.Coordinates) {
+		if j < 0 || j >= dim {
+			return fmt.Errorf("w has no coordinate %d", j)
+		}
+	}
+	return nil
 }

@@ -1,11 +1,9 @@
 package particles
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -38,19 +36,15 @@ func Risk(ctx context.Context, m *Model, e Engine, count int) (risk, se float64,
 
 func (s *Shard) atRest() error {
 	if s.broken == nil && len(s.parts[0].log) > 0 {
-		return errors.New("the particles can be looked at only at a stop")
+		return ErrNotAtRest
 	}
 	return s.broken
 }
 
 // Evaluate implements Engine.
 func (s *Shard) Evaluate(ctx context.Context, first, count int, out *Outcome) error {
-	if err := s.atRest(); err != nil {
+	if err := cmp.Or(s.atRest(), CheckEvaluate(first, count)); err != nil {
 		return err
-	}
-	const most = 1 << 21
-	if first < 0 || first > math.MaxInt32 || count < 0 || count > most {
-		return fmt.Errorf("cannot evaluate %d held-out samples from %d: the limit is %d at a time", count, first, most)
 	}
 	return s.ask(call{ctx: ctx, heldOut: Span{first, first + count}}, float64(count)*s.stepWork, out)
 }
@@ -126,22 +120,10 @@ func (s *Shard) eachTile(span Span, visit func(t tile, lanes Span, place int)) {
 	})
 }
 
-func (s *Shard) holds(span Span) error {
-	if span.From < s.span.From || span.From > span.To || span.To > s.span.To {
-		return fmt.Errorf("the shard does not hold particles %d to %d", span.From, span.To)
-	}
-	return s.atRest()
-}
-
 // Project implements Engine.
 func (s *Shard) Project(ctx context.Context, span Span, onto Projection) ([]float64, error) {
-	if err := s.holds(span); err != nil {
+	if err := cmp.Or(s.span.CheckHolds(span), s.atRest(), onto.Check(s.model.Data.Dim)); err != nil {
 		return nil, err
-	}
-	for _, j := range slices.Concat(slices.Concat(onto.Blocks...), onto.Coordinates) {
-		if j < 0 || j >= s.model.Data.Dim {
-			return nil, fmt.Errorf("w has no coordinate %d", j)
-		}
 	}
 	rows := make([]float64, span.Len()*onto.Width())
 	s.eachTile(span, func(t tile, lanes Span, place int) {
@@ -156,7 +138,7 @@ func (s *Shard) Project(ctx context.Context, span Span, onto Projection) ([]floa
 
 // Export implements Engine.
 func (s *Shard) Export(ctx context.Context, span Span) ([]byte, error) {
-	if err := s.holds(span); err != nil {
+	if err := cmp.Or(s.span.CheckHolds(span), s.atRest()); err != nil {
 		return nil, err
 	}
 	size := s.model.StateSize()

@@ -28,8 +28,8 @@ func (s *Summary) Merge(other Summary) {
 
 // Bins are the leading bits of a float32: 32 to an octave, so that shards need agree on no range.
 const (
-	binShift  = 18
-	binOffset = (127 - 20) << (23 - binShift)
+	BinShift  = 18 // the bits that have no say
+	binOffset = (127 - 20) << (23 - BinShift)
 )
 
 // BinEdge is the lower edge of a histogram bin. Bin 0 reaches from 0 to about 10⁻⁶.
@@ -37,11 +37,12 @@ func BinEdge(bin int) float64 {
 	if bin == 0 {
 		return 0
 	}
-	return float64(math.Float32frombits(uint32(bin+binOffset) << binShift))
+	return float64(math.Float32frombits(uint32(bin+binOffset) << BinShift))
 }
 
-func binOf(norm float64) int {
-	return max(int(math.Float32bits(float32(norm))>>binShift)-binOffset, 0)
+// BinOf is the histogram bin of a norm.
+func BinOf(norm float64) int {
+	return max(int(math.Float32bits(float32(norm))>>BinShift)-binOffset, 0)
 }
 
 // tally builds a Summary without a map look-up for each particle.
@@ -52,7 +53,7 @@ type tally struct {
 }
 
 func (t *tally) count(norm float64) {
-	bin := binOf(norm)
+	bin := BinOf(norm)
 	if t.bins == nil {
 		t.first = bin
 	}

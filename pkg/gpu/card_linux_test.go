@@ -1,0 +1,70 @@
+//go:build !nogpu
+
+package gpu
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+func TestAMissingCardIsNamed(t *testing.T) {
+	testCard(t)
+	if _, err := Open(1000); err == nil || !strings.Contains(err.Error(), "no card 1000") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheSizeThatARefusalOffersFits(t *testing.T) {
+	open := onCard(t)
+	m := enginetest.Isotropic(1e11, 40)
+	if setMockMemory != nil {
+		setMockMemory(reserveBytes + ShardBytes(m, 300))
+		defer setMockMemory(0)
+	}
+	_, err := open(m, particles.Span{To: m.N}, particles.Start{})
+	if err == nil {
+		t.Fatal("10¹¹ particles were taken")
+	}
+	offer := regexp.MustCompile(`enough for (\d+) particles`).FindStringSubmatch(err.Error())
+	if offer == nil {
+		t.Fatal(err)
+	}
+	m.N = enginetest.Must(strconv.Atoi(offer[1]))
+	e := open.Whole(t, m)
+	if err := particles.NewTrainer(m, e, particles.Progress{Window: 100}).Advance(t.Context(), m.Steps); err != nil {
+		t.Fatal(err)
+	}
+	if count := enginetest.Must(e.Summarise(t.Context())).Count; count != int64(m.N) {
+		t.Errorf("%d particles of %d", count, m.N)
+	}
+}
+
+func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
+	card := testCard(t)
+	if setMockMemory == nil {
+		t.Skip("only the mock counts memory to the byte")
+	}
+	for _, shape := range [][2]int{{3, 1}, {40, 1}, {40, 5}, {700, 1}, {40, 5000}} {
+		m := enginetest.Isotropic(64, shape[0])
+		m.Batch, m.Steps = shape[1], 1e5
+		before := enginetest.Must(card.Memory())
+		s := enginetest.Must(card.NewShard(m, particles.Span{To: m.N}, particles.Start{}))
+		enginetest.Must(s.Summarise(t.Context()))
+		window := make([]float64, m.WindowSamples()/m.Batch*m.Batch)
+		for range 3 {
+			if err := s.Exchange(t.Context(), window, window, nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+		used := before - enginetest.Must(card.Memory())
+		s.Close()
+		if lost := before - enginetest.Must(card.Memory()); used > ShardBytes(m, m.N) || lost != 0 {
+			t.Errorf("%v: %d bytes used of %d, and %d lost", shape, used, ShardBytes(m, m.N), lost)
+		}
+	}
+}

@@ -1,0 +1,158 @@
+// Package driver calls the CUDA driver, without cgo. All work goes to the default stream, in order.
+package driver
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"unsafe"
+)
+
+// Address is a place in a card's memory.
+type Address uint64
+
+// Device is a card with a module of kernels. It lasts as long as the process.
+type Device struct {
+	Name    string
+	context uintptr
+	kernels map[string]uintptr
+}
+
+// Open compiles PTX for a card, and finds the named kernels in it.
+func Open(number int, ptx string, kernels []string) (*Device, error) {
+	if err := initialise(); err != nil {
+		return nil, err
+	}
+	var count, device int32
+	if err := cuDeviceGetCount(&count).err("counting the cards"); err != nil {
+		return nil, err
+	}
+	if number < 0 || number >= int(count) {
+		return nil, fmt.Errorf("there is no card %d: the driver shows %d, counted from 0", number, count)
+	}
+	d := &Device{kernels: map[string]uintptr{}}
+	var name [256]byte
+	var q Queue
+	q.do("finding the card", func() result { return cuDeviceGet(&device, int32(number)) })
+	q.do("naming the card", func() result { return cuDeviceGetName(&name[0], int32(len(name)-1), device) })
+	q.do("opening the card", func() result { return cuDevicePrimaryCtxRetain(&d.context, device) })
+	if q.err != nil {
+		return nil, q.err
+	}
+	d.Name = goString(&name[0])
+	return d, d.Use(func(q *Queue) error { return q.load(ptx, kernels) })
+}
+
+// Queue makes calls until one fails, and ignores the rest.
+type Queue struct {
+	device *Device
+	err    error
+}
+
+// Use runs work on a thread that has the card's context. It returns the first failure of a call,
+// or else the error of work.
+func (d *Device) Use(work func(*Queue) error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	q := &Queue{device: d}
+	q.do("choosing the card", func() result { return cuCtxSetCurrent(d.context) })
+	if err := work(q); q.err == nil {
+		return err
+	}
+	return q.err
+}
+
+// Err is the failure so far.
+func (q *Queue) Err() error { return q.err }
+
+func (q *Queue) do(doing string, call func() result) {
+	if q.err == nil {
+		q.err = call().err(doing)
+	}
+}
+
+func (q *Queue) load(ptx string, kernels []string) error {
+	var module uintptr
+	log := make([]byte, 4096)
+	options := [...]int32{jitErrorLog, jitErrorLogBytes}
+	values := struct {
+		log   *byte
+		bytes uintptr
+	}{&log[0], uintptr(len(log) - 1)}
+	status := cuModuleLoadDataEx(&module, ptx, uint32(len(options)), &options[0], unsafe.Pointer(&values))
+	if err := status.err("compiling the kernels for " + q.device.Name); err != nil {
+		return fmt.Errorf("%w; they need compute capability 7.0 and driver 450, or later. %s", err, strings.TrimSpace(goString(&log[0])))
+	}
+	for _, name := range kernels {
+		var function uintptr
+		q.do("finding kernel "+name, func() result { return cuModuleGetFunction(&function, module, name) })
+		q.device.kernels[name] = function
+	}
+	return nil
+}
+
+// FreeBytes is the card's unused memory.
+func (q *Queue) FreeBytes() int64 {
+	var free, total uintptr
+	q.do("measuring the card's memory", func() result { return cuMemGetInfo(&free, &total) })
+	return int64(free)
+}
+
+// Wait returns when the card has done all that it was given.
+func (q *Queue) Wait() { q.do("computing on the card", cuCtxSynchronize) }
+
+// Launch starts a kernel that takes one struct.
+func Launch[T any](q *Queue, kernel string, blocks, threads, sharedBytes int, argument T) {
+	q.do("launching a kernel", func() result {
+		arguments := unsafe.Pointer(&argument)
+		return cuLaunchKernel(q.device.kernels[kernel], uint32(blocks), 1, 1, uint32(threads), 1, 1, uint32(sharedBytes), 0, &arguments, 0)
+	})
+}
+
+// Buffer is some of a card's memory. The zero value has none.
+type Buffer struct {
+	Address Address
+	bytes   int64
+}
+
+// Reserve makes the buffer at least so large. If it has to grow, it is all zeros afterwards.
+func (b *Buffer) Reserve(q *Queue, bytes int64) {
+	if bytes <= b.bytes {
+		return
+	}
+	b.Free(q)
+	q.do(fmt.Sprintf("taking %d bytes of the card's memory", bytes), func() result { return cuMemAlloc(&b.Address, uintptr(bytes)) })
+	q.do("clearing the card's memory", func() result {
+		b.bytes = bytes
+		return cuMemsetD8(b.Address, 0, uintptr(bytes))
+	})
+}
+
+// Free gives the memory back, once the kernels that may use it have ended.
+func (b *Buffer) Free(q *Queue) {
+	if b.bytes > 0 {
+		q.Wait()
+		q.do("freeing the card's memory", func() result { return cuMemFree(b.Address) })
+	}
+	*b = Buffer{}
+}
+
+func extent[T any](values []T) (first unsafe.Pointer, bytes uintptr) {
+	var value T
+	return unsafe.Pointer(unsafe.SliceData(values)), uintptr(len(values)) * unsafe.Sizeof(value)
+}
+
+// Upload overwrites a buffer, which grows if it must. The values may be changed at once.
+func Upload[T any](q *Queue, to *Buffer, values []T) {
+	if from, bytes := extent(values); bytes > 0 {
+		to.Reserve(q, int64(bytes))
+		q.do("copying to the card", func() result { return cuMemcpyHtoD(to.Address, from, bytes) })
+	}
+}
+
+// Download waits for the card, and fills values from the beginning of a buffer.
+func Download[T any](q *Queue, values []T, from Buffer) {
+	if to, bytes := extent(values); bytes > 0 {
+		q.do("computing on the card", func() result { return cuMemcpyDtoH(to, from.Address, bytes) })
+	}
+}

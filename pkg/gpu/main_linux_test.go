@@ -1,0 +1,70 @@
+//go:build !nogpu
+
+package gpu
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/meanfield/meanfield/pkg/gpu/gputest"
+	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+var cardNumber = flag.Int("card", -1, "test this card, and fail without it; by default card 0, or the mock if there is no driver")
+
+// openCard takes the real driver if there is one. Otherwise it loads the mock, which the next search for
+// the driver then finds by its name.
+var openCard = sync.OnceValues(func() (*Card, error) {
+	if _, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW); err == nil || *cardNumber >= 0 {
+		card, err := Open(max(*cardNumber, 0))
+		if err != nil && *cardNumber < 0 && strings.Contains(err.Error(), "starting the NVIDIA driver") {
+			return nil, fmt.Errorf("%w, and no other driver: %w", gputest.ErrUnsupported, err)
+		}
+		return card, err
+	}
+	dir := enginetest.Must(os.MkdirTemp("", "mock"))
+	defer os.RemoveAll(dir)
+	library, err := gputest.Build(dir)
+	if err != nil {
+		return nil, err
+	}
+	handle := enginetest.Must(purego.Dlopen(library, purego.RTLD_NOW))
+	purego.RegisterLibFunc(&setMockMemory, handle, "mockSetMemory")
+	log.Print("there is no NVIDIA driver: testing the kernels on the host")
+	return Open(0)
+})
+
+// setMockMemory is nil on a real card.
+var setMockMemory func(bytes int64)
+
+func testCard(t *testing.T) *Card {
+	t.Helper()
+	card, err := openCard()
+	if errors.Is(err, gputest.ErrUnsupported) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return card
+}
+
+func onCard(t *testing.T) enginetest.Opener {
+	card := testCard(t)
+	return func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+		return card.NewShard(m, span, start)
+	}
+}
+
+var onCPU enginetest.Opener = func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+	return particles.NewShard(m, span, start, particles.Options{Threads: 1})
+}

@@ -1,0 +1,214 @@
+//go:build !nogpu
+
+package gpu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+func TestParticlesMatchPlainLoop(t *testing.T) {
+	enginetest.CheckAccuracy(t, particles.GPU, map[string]enginetest.Opener{"cuda": onCard(t)})
+}
+
+func TestTinyStepsAreNotRoundedAway(t *testing.T)          { onCard(t).CheckTinySteps(t) }
+func TestResidualsAloneRebuildTheParticles(t *testing.T)   { onCard(t).CheckReplay(t) }
+func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { onCard(t).CheckResuming(t) }
+func TestStartsAreThoseOfTheCPU(t *testing.T)              { onCard(t).CheckStarts(t) }
+func TestObservationsMatchPlainLoops(t *testing.T)         { onCard(t).CheckObservations(t) }
+func TestEveryWindowFindsTheSameDivergence(t *testing.T)   { onCard(t).CheckDivergence(t) }
+func TestBadFormulasAreNamed(t *testing.T)                 { onCard(t).CheckBadFormulas(t) }
+
+// wideModel is a random model whose w is mostly too large for shared memory.
+func wideModel(seed int) *particles.Model {
+	m := enginetest.RandomModel(seed)
+	m.N, m.Data = 130+seed, enginetest.Isotropic(1, []int{81, 130, 320, 515}[seed%4]).Data
+	m.Epsilon /= 10
+	return m
+}
+
+// scant opens shards with a single spare record, as if the card were nearly full.
+func scant(open enginetest.Opener) enginetest.Opener {
+	return func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+		e, err := open(m, span, start)
+		if err == nil {
+			e.(*Shard).spareTiles = 1
+		}
+		return e, err
+	}
+}
+
+func TestLargeDimensionsMatchPlainLoop(t *testing.T) {
+	open := onCard(t)
+	for seed := range 24 {
+		m := wideModel(seed)
+		state, _ := enginetest.Train(t, m, open.Whole(t, m), particles.Progress{Window: []int{7, 48, 200}[seed%3]})
+		if e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m)); !(e < 1e-4) {
+			t.Errorf("seed %d: error %.2g of the distance moved", seed, e)
+		}
+	}
+}
+
+func TestBitsDoNotDependOnShardsOrMemory(t *testing.T) {
+	open := onCard(t)
+	for seed := range 30 {
+		m, pace := enginetest.RandomModel(seed), enginetest.Pace(seed)
+		if m.N = 1100; seed%2 == 1 {
+			m, pace = wideModel(seed/2), particles.Progress{Window: 100}
+		}
+		want, wantProgress := enginetest.Train(t, m, open.Whole(t, m), pace)
+		got, progress := enginetest.Train(t, m, enginetest.Fleet(t, m, scant(open), open), pace)
+		if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
+			t.Errorf("seed %d: the run differs", seed)
+		}
+	}
+}
+
+func TestCPUAndCardShareARun(t *testing.T) {
+	open := onCard(t)
+	for seed := range 16 {
+		m := enginetest.RandomModel(seed)
+		m.N = 3100
+		want, _ := enginetest.Train(t, m, onCPU.Whole(t, m), particles.Progress{})
+		got, _ := enginetest.Train(t, m, enginetest.Fleet(t, m, open, onCPU, open), particles.Progress{Link: particles.Cluster})
+		if e := enginetest.RelativeError(m, particles.DecodeRows(got), particles.DecodeRows(want)); !(e < 1e-4) {
+			t.Errorf("seed %d: error %.2g of the distance moved", seed, e)
+		}
+	}
+}
+
+// With σ = 0 and starts at 0, one step is the noise times a power of two.
+func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
+	m := enginetest.Quadratic(1000)
+	m.Seed, m.Activation.Coefficients, m.Init = 1<<40+5, []float64{0}, particles.Init{Rows: make([]float64, m.N*m.Width())}
+	m.Train, m.Epsilon, m.Temperature, m.Steps = particles.Groups{A: true, B: true, W: true}, 0.25, 1, 1<<33+1
+	var states [2][]float64
+	for i, open := range []enginetest.Opener{onCPU, onCard(t)} {
+		all := particles.Span{To: m.N}
+		e := enginetest.Must(open(m, all, particles.Start{Step: m.Steps - 1, State: bytes.NewReader(particles.EncodeRows(m.Init.Rows))}))
+		defer e.Close()
+		if err := e.Exchange(t.Context(), []float64{0}, nil, nil); err != nil {
+			t.Fatal(err)
+		}
+		states[i] = particles.DecodeRows(enginetest.Must(e.Export(t.Context(), all)))
+	}
+	if !slices.Equal(states[0], states[1]) || slices.Contains(states[0], 0) {
+		t.Errorf("the noise is %v, and on the CPU %v", states[1][:4], states[0][:4])
+	}
+}
+
+func TestLongCallsGoInPieces(t *testing.T) {
+	open, ctx := onCard(t), t.Context()
+	m := enginetest.Isotropic(70, 5)
+	m.Steps = 10_000
+	log := slices.Repeat([]float64{0.5, -1, 0.25, 0.125}, int(m.Steps)/4)
+	atOnce, inParts, cpu := open.Whole(t, m), open.Whole(t, m), onCPU.Whole(t, m)
+	err := errors.Join(atOnce.Exchange(ctx, log, nil, nil), cpu.Exchange(ctx, log, nil, nil))
+	for part := range slices.Chunk(log, 999) {
+		err = errors.Join(err, inParts.Exchange(ctx, part, nil, nil))
+	}
+	var got, want particles.Outcome
+	if err = errors.Join(err, atOnce.Evaluate(ctx, 7, 9000, &got), cpu.Evaluate(ctx, 7, 9000, &want)); err != nil {
+		t.Fatal(err)
+	}
+	if all := (particles.Span{To: m.N}); !bytes.Equal(enginetest.Must(atOnce.Export(ctx, all)), enginetest.Must(inParts.Export(ctx, all))) {
+		t.Error("a long commit differs from its parts")
+	}
+	for k := range want.Labels {
+		if !(math.Abs(got.Residual(k, m.N)-want.Residual(k, m.N)) < 1e-5) {
+			t.Fatalf("held-out sample %d leaves %v, want %v", k, got.Residual(k, m.N), want.Residual(k, m.N))
+		}
+	}
+}
+
+func TestManyParticlesCrossTheBusInPieces(t *testing.T) {
+	open := onCard(t)
+	m := enginetest.Isotropic(120_001, 41)
+	span := m.SlabSpan(3, m.Slabs())
+	m.Init.Rows = m.StartRows(particles.Span{To: m.N})
+	state := particles.EncodeRows(m.Init.Rows)
+	for _, start := range []particles.Start{{}, {State: bytes.NewReader(state)}} {
+		e := enginetest.Must(open(m, span, start))
+		defer e.Close()
+		part := particles.Span{From: span.From + 17, To: m.N}
+		if !bytes.Equal(enginetest.Must(e.Export(t.Context(), part)), state[part.From*m.StateSize():]) {
+			t.Error("the particles came back changed")
+		}
+	}
+	if _, err := open(m, span, particles.Start{State: bytes.NewReader(state[:len(state)-1])}); err == nil {
+		t.Error("a short state was taken")
+	}
+}
+
+func TestSumsKeepEveryScale(t *testing.T) {
+	open := onCard(t)
+	m := enginetest.Quadratic(640)
+	m.Activation.Coefficients = []float64{1}
+	for _, a := range []float64{-0x3p-60, 0x1p-20, -1.5, 0x7p30, -0x1p53, 0x1p54, 0x1p60, math.NaN()} {
+		m.Init.A.Mean = a
+		var out particles.Outcome
+		if err := open.Whole(t, m).Evaluate(t.Context(), 0, 1, &out); err != nil {
+			t.Fatal(err)
+		}
+		got, want := out.Sums[0].Value(), a*float64(m.N)
+		if fits := math.Abs(want) < 0x1p63; (fits && got != want) || (!fits && !math.IsNaN(got)) {
+			t.Errorf("%d times %v is %v", m.N, a, got)
+		}
+	}
+}
+
+func TestShardsShareACardAcrossGoroutines(t *testing.T) {
+	open, m := onCard(t), enginetest.Isotropic(300, 40)
+	var states [4][]byte
+	var group sync.WaitGroup
+	for i := range states {
+		e := open.Whole(t, m)
+		group.Go(func() { states[i], _ = enginetest.Train(t, m, e, particles.Progress{Window: 30}) })
+	}
+	group.Wait()
+	for _, state := range states {
+		if len(state) == 0 || !bytes.Equal(state, states[0]) {
+			t.Error("repeated runs differ")
+		}
+	}
+}
+
+func TestBadCallsAreRefused(t *testing.T) {
+	open, m, ctx := onCard(t), enginetest.Isotropic(100, 40), t.Context()
+	e, all := open.Whole(t, m), particles.Span{To: m.N}
+	refused := func(what string, err error) {
+		if err == nil {
+			t.Errorf("%s was not refused", what)
+		}
+	}
+	export := func(what string, ctx context.Context, span particles.Span) {
+		_, err := e.Export(ctx, span)
+		refused(what, err)
+	}
+	_, err := open(m, particles.Span{From: 1, To: m.N}, particles.Start{})
+	refused("part of a slab", err)
+	_, err = e.Project(ctx, all, particles.Projection{Blocks: [][]int{{40}}})
+	refused("a coordinate past d", err)
+	refused("a commit past the end", e.Exchange(ctx, make([]float64, m.Steps+1), nil, nil))
+	refused("a negative sample", e.Evaluate(ctx, -1, 1, &particles.Outcome{}))
+	export("a span past N", ctx, particles.Span{To: m.N + 1})
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	export("a cancelled export", cancelled, all)
+	if err := e.Exchange(ctx, []float64{1}, nil, nil); err != nil {
+		t.Fatal(err)
+	}
+	export("an export between stops", ctx, all)
+	refused("a cancelled exchange", e.Exchange(cancelled, []float64{1}, nil, nil))
+	e.Close()
+	refused("a closed shard", e.Exchange(ctx, nil, nil, nil))
+}
