@@ -82,12 +82,13 @@ func (p *problem) goal(solver string) refine.Goal {
 		goal.First /= 6 // there is a second try
 	}
 	_, table := p.data.(*sums)
+	length := min(max(p.clock[len(p.clock)-1], 0.25), 4) // a short run is a trial
 	switch {
 	case p.sample == smallSample:
 	case solver == "langevin":
-		goal.Growth = 300 * p.Effort
+		goal.Growth = 400 * length * p.Effort
 	case table:
-		goal.Growth = 3000 * p.Effort
+		goal.Growth = 3000 * length * p.Effort
 	case solver != "general":
 		goal.Budget = reducedBudget * p.Effort
 	default:

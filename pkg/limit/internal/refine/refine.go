@@ -9,8 +9,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
@@ -116,9 +114,9 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 	best.Errors = total(knobs, best.Values)
 	if largest(best.Errors, best.Values) > max(goal.Tolerance, goal.Enough) {
 		// A solver that ran out of work may not have reached the rates that the estimate counts on.
-		for _, row := range best.Errors {
-			floats.Scale(2, row)
-		}
+		// Several random samples count on none; every other knob's error is doubled.
+		doubtful := slices.DeleteFunc(slices.Clone(knobs), func(k *Knob) bool { return k.Fall == Random && len(k.changes) > 3 })
+		best.Errors = total(slices.Concat(knobs, doubtful), best.Values)
 	}
 	job.Allowed = math.Inf(1)
 	return best, job.Err()
