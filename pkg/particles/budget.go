@@ -108,9 +108,9 @@ func (m *Model) StepWork() float64 {
 
 // passWork is what one particle spends on one sample in one try, besides the matrix products.
 func (m *Model) passWork() float64 {
-	work := 4.0
+	work := 10.0
 	if !m.walks() {
-		work += 2 + 0.5*float64(m.blockRows()-m.batch())*float64(m.historyRows())
+		work = 6 + 0.5*float64(m.blockRows()-m.batch())*float64(m.historyRows())
 	}
 	if m.Activation.smooth() {
 		work += 25

@@ -117,9 +117,10 @@ func (p *part) try(guess []float64) error {
 	}
 	if rows := p.blocks[0].rows(); p.keepsZ && len(residuals) <= rows && (!p.walks || len(guess) < rows) {
 		p.tryWithinBlock(residuals, committed)
-		return nil
+	} else {
+		p.tryAcrossBlocks(residuals, committed)
 	}
-	return p.tryAcrossBlocks(residuals, committed)
+	return nil
 }
 
 // tryWithinBlock keeps ⟨w,x⟩ for all particles, so a further try costs no matrix product.
@@ -143,11 +144,11 @@ func (p *part) tryWithinBlock(residuals []float64, committed int) {
 	valid := p.stillRecorded(residuals, committed)
 	p.planSteps(b, keptZ|keptSlopes, residuals, Span{valid, committed}, discard)
 	p.planSteps(b, keptZ|keptSlopes, residuals, Span{committed, len(residuals)}, 0)
-	p.recorded, p.assumed = len(residuals), append(p.assumed[:valid-min(valid, batch)], residuals[valid-min(valid, batch):]...)
+	p.recorded, p.assumed = len(residuals), append(p.assumed[:0], residuals...)
 }
 
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.
-func (p *part) tryAcrossBlocks(residuals []float64, committed int) (err error) {
+func (p *part) tryAcrossBlocks(residuals []float64, committed int) {
 	m := p.model
 	oneStep := len(residuals) == m.batch()
 	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && allZero(residuals))
@@ -157,11 +158,6 @@ func (p *part) tryAcrossBlocks(residuals []float64, committed int) (err error) {
 	buffers := scratch
 	switch {
 	case keep:
-		if p.spare == nil {
-			if p.spare, err = p.allocate(p.record.size); err != nil {
-				return err
-			}
-		}
 		p.tried, buffers = append(p.tried[:0], residuals...), spareState
 		p.planCopy(buffers)
 	case !frozen && len(residuals) > p.blocks[0].rows():
@@ -183,5 +179,4 @@ func (p *part) tryAcrossBlocks(residuals []float64, committed int) (err error) {
 			p.planClose(b, buffers, own)
 		}
 	}
-	return nil
 }

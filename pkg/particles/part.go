@@ -84,6 +84,17 @@ func (p *part) open(draw bool) (err error) {
 			return err
 		}
 	}
+	if p.keepsTries {
+		if p.spare, err = p.allocate(p.record.size); err != nil {
+			return err
+		}
+	}
+	// Pages cost nothing until they are written. Those that a run is sure to use are taken now.
+	if p.walks {
+		clear(p.spare)
+	} else {
+		clear(p.z)
+	}
 	if draw {
 		for index := range p.tiles() {
 			t, span := p.tile(index)

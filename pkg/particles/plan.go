@@ -1,8 +1,6 @@
 package particles
 
-import (
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-)
+import "github.com/meanfield/meanfield/pkg/internal/kernel"
 
 // plan is what one call does to every tile. A tile goes through all of it while it is in the cache.
 type plan struct {
@@ -16,7 +14,7 @@ type taskKind uint8
 const (
 	copyTask  taskKind = iota // copy the state
 	openTask                  // z = ⟨w,x⟩ + b
-	stepsTask                 // walk through samples
+	stepsTask                 // go through samples
 	moveTask                  // add the history to b and w, or to a
 	clearTask                 // begin a walk
 	foldTask                  // add a walk's change to b and w
@@ -119,7 +117,7 @@ func (p *part) planClose(b *block, in buffers, residuals []float64) {
 	trained, first := Span{ColumnB + p.trained.From, ColumnB + p.trained.To}, 0
 	if p.walks && width > 0 {
 		first = b.rows() - b.walkMode().Panel() // only the last panel is not in the change yet
-		p.plan.add(task{kind: foldTask, buffers: in, rows: trained, terms: 4})
+		p.plan.add(task{kind: foldTask, buffers: in, rows: trained})
 	}
 	weights := p.plan.reserve(b.rows() - first)
 	for l, r := range residuals[first:] {
@@ -144,64 +142,4 @@ func (p *part) planClose(b *block, in buffers, residuals []float64) {
 			p.plan.add(task{kind: noiseTask, buffers: in, rows: rows, block: b})
 		}
 	}
-}
-
-// spreadFetches shares out among the plan's tasks the fetching of the next tiles' state, so that
-// memory and arithmetic are busy at once.
-func (p *part) spreadFetches() {
-	var total, bytes, copies int
-	for i := range p.plan.tasks {
-		t := &p.plan.tasks[i]
-		if t.turns(p.kernels.Strips) > 0 {
-			total += t.cost()
-		}
-		switch {
-		case t.kind == moveTask || t.kind == copyTask || (t.kind == stepsTask && t.buffers&keptZ == 0 && p.group > 1):
-			bytes = 4 * p.record.size
-		case t.kind == openTask || p.walks:
-			bytes = max(bytes, 4*p.record.low)
-		}
-		if t.buffers&spareState != 0 {
-			copies = 1
-		}
-	}
-	if bytes == 0 {
-		return
-	}
-	done := 0
-	for i := range p.plan.tasks {
-		t := &p.plan.tasks[i]
-		turns := t.turns(p.kernels.Strips)
-		if turns == 0 {
-			continue
-		}
-		t.ahead, t.aheadSpare = done, copies > 0 && 10*done >= 9*bytes
-		if t.aheadSpare {
-			t.ahead = max(done-bytes, 0)
-		}
-		t.aheadStride = min(ceilDiv((1+copies)*bytes*t.cost(), total*turns), 128)
-		done += t.aheadStride * turns
-	}
-}
-
-// turns is how often a task fetches, for one tile.
-func (t *task) turns(strips int) int {
-	switch t.kind {
-	case openTask, moveTask:
-		return ceilDiv(t.rows.Len(), kernel.PanelRows) * t.terms * strips
-	case stepsTask:
-		return t.rows.Len()
-	}
-	return 0
-}
-
-// cost is roughly a task's time, in multiply-adds of a row.
-func (t *task) cost() int {
-	switch t.kind {
-	case stepsTask:
-		return t.rows.Len() * 12
-	case noiseTask:
-		return t.rows.Len() * 50
-	}
-	return t.rows.Len() * t.terms
 }

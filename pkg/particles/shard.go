@@ -143,10 +143,11 @@ func (m *Model) CheckExchange(step int64, commit, guess int) error {
 	return nil
 }
 
+// With less work than this, a thread costs more to call than it saves.
+const threadWork = 1e5
+
 // ask puts a call of about so many multiply-adds to every part, and merges the answers.
 func (s *Shard) ask(c call, work float64, out *Outcome) error {
-	// With less work than this, a thread costs more to call than it saves.
-	const threadWork = 1e5
 	s.call = c
 	s.team.Run(int(min(work/threadWork, float64(s.threads))), len(s.parts), s.runPart)
 	for i, p := range s.parts {

@@ -70,25 +70,8 @@ func (p *part) run(ctx context.Context, sums []Sum) error {
 	return nil
 }
 
-// idle fetches what is in the cache already.
-func idle(floats []float32) kernel.Fetch {
-	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(unsafe.SliceData(floats)))}
-}
-
-// fetch is a task's part of the state of the tiles that come after these.
-func (p *part) fetch(t *task, tiles Span) kernel.Fetch {
-	if t.aheadStride == 0 {
-		return idle(p.work.zeros)
-	}
-	next := idle(p.state)
-	if t.aheadSpare {
-		next = idle(p.spare)
-	}
-	return kernel.Fetch{Ahead: next.Ahead + uintptr(4*p.record.size*tiles.To+t.ahead*tiles.Len()), Stride: t.aheadStride}
-}
-
 func (p *part) runTask(t *task, tiles Span) {
-	size, slopesTile := p.record.size, p.slopesTile
+	size := p.record.size
 	state, z, slopes := p.state[tiles.From*size:], p.work.z, p.work.slopes
 	if t.buffers&spareState != 0 {
 		state = p.spare[tiles.From*size:]
@@ -99,14 +82,14 @@ func (p *part) runTask(t *task, tiles Span) {
 		z = p.z[tiles.From*p.zTile:]
 	}
 	if t.buffers&keptSlopes != 0 {
-		slopes = p.slopes[tiles.From*slopesTile:]
+		slopes = p.slopes[tiles.From*p.slopesTile:]
 	}
 	switch t.kind {
 	case copyTask:
 		copy(state, p.state[tiles.From*size:tiles.To*size])
 	case clearTask:
 		clear(z[:tiles.Len()*p.zTile])
-		clear(slopes[:tiles.Len()*slopesTile])
+		clear(slopes[:tiles.Len()*p.slopesTile])
 	case foldTask:
 		for i := range tiles.Len() {
 			p.addRows(p.record.tile(state, i), t.rows, z[i*p.zTile+(p.trained.From-p.features.From)*tileSize:], &one)
@@ -119,7 +102,7 @@ func (p *part) runTask(t *task, tiles Span) {
 		p.kernels.Multiply(k)
 	case moveTask:
 		k := p.product(t, tiles)
-		k.In, k.InStride, k.InTile = &slopes[t.history*tileSize], kernel.RowBytes*p.model.historyRows(), 4*slopesTile
+		k.In, k.InStride, k.InTile = &slopes[t.history*tileSize], kernel.RowBytes*p.model.historyRows(), 4*p.slopesTile
 		k.Out, k.OutTile = &state[p.record.high+t.rows.From*tileSize], 4*size
 		p.kernels.Accumulate(k)
 	case stepsTask:
@@ -134,7 +117,7 @@ func (p *part) runTask(t *task, tiles Span) {
 			k.Terms, k.W = p.features.Len(), (ColumnB+p.features.From)*kernel.RowBytes
 			k.X, k.XStride = p.columns(t.block)
 		}
-		k.Slopes, k.SlopesTile = &slopes[0], 4*slopesTile
+		k.Slopes, k.SlopesTile = &slopes[0], 4*p.slopesTile
 		k.A, k.ATile = &state[p.record.high], 4*size
 		k.Sums, k.Fetch = &p.work.unwanted[0], p.fetch(t, tiles)
 		if t.sums != discard {

@@ -18,9 +18,11 @@ const (
 
 // Costs in multiply-adds, at about 3·10¹¹ a second on two cores.
 const (
-	embeddedExchangeWork = 1e5
+	embeddedExchangeWork = 2.5e5
 	clusterExchangeWork  = 1e8
-	byteWork             = 3.7 // for a byte from main memory
+	residualWork         = 4e3 // for each sample of a try
+	cacheByteWork        = 0.5 // for a byte from the last-level cache
+	byteWork             = 3.2 // and from main memory
 )
 
 // The same for a card, at 2·10¹³ a second.
@@ -82,20 +84,24 @@ func newWindowRule(m *Model, p Progress) windowRule {
 func (m *Model) rung(steps int64, link Link) rung {
 	samples := float64(m.tiles()*tileSize) * float64(m.batch()) // particle-samples in a step
 	dim, rows, window := float64(m.Data.Dim), float64(m.blockRows()), float64(steps)*float64(m.batch())
-	exchange, perByte := embeddedExchangeWork, 0.0
+	exchange := embeddedExchangeWork
 	if link == Cluster {
 		exchange = clusterExchangeWork
-	} else if m.Slabs() == 1 {
-		exchange /= 4
+	} else if float64(steps)*m.StepWork() < 2*threadWork {
+		samples, exchange = 2*samples, exchange/8 // so little stays on one thread
 	}
-	if m.stateBytes(m.N)+m.blockBytes(m.N) > cacheBytes {
+	perByte := 0.0
+	if bytes := m.stateBytes(m.N) + m.blockBytes(m.N); bytes > 2*cacheBytes {
 		perByte = byteWork
+	} else if bytes > 2*secondCacheBytes {
+		perByte = cacheByteWork
 	}
 	state := 2 * float64(m.StateSize()) * perByte // read and written
 	products := 2*dim + 5*dim/rows
 	if m.Temperature > 0 {
 		products = m.StepWork() / samples
 	}
+	opening := max(products, state/rows+8*perByte) // memory and arithmetic overlap
 	var fixed, perPass float64
 	switch pass := m.passWork(); {
 	case link == GPU:
@@ -104,20 +110,18 @@ func (m *Model) rung(steps int64, link Link) rung {
 		perPass = 2*dim + 8 + gpuByteWork*float64(m.StateSize())/window
 		fixed = perPass
 	case m.walks() && steps == 1:
-		fixed, perPass = products+pass, pass+dim+(12*dim+16)*perByte
-	case m.walks() && steps == m.blockSteps():
-		fixed, perPass = state/rows-dim, products+pass
-	case steps > m.blockSteps():
+		fixed, perPass = products+pass, 3*dim+pass+(12*dim+16)*perByte
+	case m.walks() || steps > m.blockSteps():
 		// The first try needs only one product, and no history.
-		perPass = products + pass + state/window
-		fixed = dim + 8 - perPass
+		perPass = products + pass + state/window/2
+		fixed = dim + 5 - perPass
 	case steps == m.blockSteps() && steps > 1:
-		fixed, perPass = max(products, state/rows+8*perByte)-pass/2, max(pass, 4*perByte)
+		fixed, perPass = opening-pass/2, max(pass, 4*perByte)
 	default:
-		fixed, perPass = max(products, state/rows+8*perByte), pass+(12+2*rows*float64(m.historyRows())/float64(steps))*perByte
+		fixed, perPass = opening, 1.5*pass+(12+2*rows*float64(m.historyRows())/float64(steps))*perByte
 	}
 	calm := min(calmPasses+perDoubling*float64(bits.Len(uint(window)/(2*calmRows))), float64(steps))
-	return rung{steps, samples * fixed, samples*perPass + exchange/float64(steps), calm}
+	return rung{steps, samples * fixed, samples*perPass + residualWork*float64(m.batch()) + exchange/float64(steps), calm}
 }
 
 func (r *windowRule) cost(i int, passes float64) float64 {

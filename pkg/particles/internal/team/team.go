@@ -8,10 +8,16 @@ package team
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
-// spins is about 20 µs: longer than the gap between loops, and far shorter than a time slice.
-const spins = 40_000
+// A thread spins for 20 µs before it sleeps. Waking takes so long that it may miss a whole loop, so
+// after each short sleep it spins twice as long. A long sleep means that the cores are wanted elsewhere.
+const (
+	spins      = 40_000
+	mostDouble = 5
+	shortSleep = time.Millisecond
+)
 
 // Team is the calling goroutine, which is thread 0, and some helpers.
 type Team struct {
@@ -29,10 +35,11 @@ type Team struct {
 type member struct {
 	share atomic.Uint64 // next item, and above it the end
 	// An item that was taken keeps the loop open, so only then is body safe to read.
-	body   func(item int)
-	asleep atomic.Bool
-	wake   chan struct{}
-	_      [96]byte
+	body    func(item int)
+	asleep  atomic.Bool
+	wake    chan struct{}
+	doubled int
+	_       [88]byte
 }
 
 // New starts a team of the given size.
@@ -121,16 +128,20 @@ func (t *Team) help(thread int) {
 }
 
 func (m *member) await(ready func() bool) {
-	for range spins {
+	for range spins << m.doubled {
 		if ready() {
 			return
 		}
 	}
+	began := time.Now()
 	m.asleep.Store(true)
 	for !ready() {
 		<-m.wake
 	}
 	m.asleep.Store(false)
+	if m.doubled = min(m.doubled+1, mostDouble); time.Since(began) > shortSleep {
+		m.doubled = 0
+	}
 }
 
 func (m *member) rouse() {
