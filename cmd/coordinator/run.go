@@ -3,21 +3,18 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/meanfield/meanfield/internal/cluster"
+	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/live"
 	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/study"
-	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 type runCmd struct {
@@ -110,11 +107,8 @@ func (c *runCmd) embedded(threads int) (study.Backend, error) {
 	if c.Device == "cuda" {
 		return nil, errors.New("--device cuda: this build has no GPU backend; use --device cpu")
 	}
-	kernel := os.Getenv("MEANFIELD_KERNEL")
-	if kernel != "" && !slices.Contains(particles.Kernels(), kernel) {
-		return nil, fmt.Errorf("MEANFIELD_KERNEL is %q, but this CPU runs %s", kernel, strings.Join(particles.Kernels(), ", "))
-	}
-	return study.Embedded{Options: particles.Options{Threads: threads, Kernel: kernel}}, nil
+	device, err := worker.CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
+	return study.Embedded{Device: device}, err
 }
 
 // fitMemory refuses what cannot fit, and holds garbage to about 128 MiB. Left alone, the collector

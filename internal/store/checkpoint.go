@@ -87,6 +87,7 @@ func (f *Folder) LoadCheckpoint(key string) (*Checkpoint, error) {
 }
 
 // DropCheckpoints removes a run's checkpoints, and drafts of them, except keep, which may be nil.
+// The empty key means every run.
 func (f *Folder) DropCheckpoints(key string, keep *Checkpoint) error {
 	for _, path := range checkpointsOf(f.dir, key) {
 		if keep != nil && path == keep.file.Name() {

@@ -1,11 +1,11 @@
 package study
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 
 	"github.com/meanfield/meanfield/internal/cluster"
+	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -35,10 +35,10 @@ type Session interface {
 }
 
 // Embedded computes in this process.
-type Embedded struct{ Options particles.Options }
+type Embedded struct{ Device worker.Device }
 
 type embeddedSession struct {
-	*particles.Shard
+	particles.Engine
 	*particles.Trainer
 }
 
@@ -46,10 +46,11 @@ func (embeddedSession) Checkpointed(particles.Start) {}
 
 // Open implements Backend.
 func (e Embedded) Open(_ context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+	threads := e.Device.Threads
 	if whole {
-		e.Options.Threads = 1
+		threads = 1
 	}
-	shard, err := particles.NewShard(m, particles.Span{To: m.N}, start, e.Options)
+	shard, err := e.Device.Open(m, particles.Span{To: m.N}, start, threads)
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +61,11 @@ func (e Embedded) Open(_ context.Context, m *particles.Model, start particles.St
 func (Embedded) Link() particles.Link { return particles.Embedded }
 
 // Threads implements Backend.
-func (e Embedded) Threads() int { return e.Options.Threads }
+func (e Embedded) Threads() int { return e.Device.Threads }
 
 // Workers implements Backend.
 func (e Embedded) Workers() []cluster.Status {
-	return []cluster.Status{{Name: "embedded", Kernel: cmp.Or(e.Options.Kernel, particles.Kernels()[0]), Threads: e.Options.Threads}}
+	return []cluster.Status{{Name: "embedded", Kernel: e.Device.Kernel, Threads: e.Device.Threads}}
 }
 
 // LocalBytes implements Backend.

@@ -142,7 +142,8 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 	if answer, err = report.Write(s.folder.Path(), s.Results()); err != nil {
 		return nil, err
 	}
-	return answer, s.folder.MarkComplete()
+	// A crash just after a run ended leaves its checkpoint behind.
+	return answer, cmp.Or(s.folder.DropCheckpoints("", nil), s.folder.MarkComplete())
 }
 
 func (s *Study) writeTables() error {

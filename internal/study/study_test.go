@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -76,7 +77,9 @@ func load(t *testing.T, overrides ...string) *experiment.Experiment {
 // attempt runs a study with a checkpoint at every chance, and returns what its folder then holds.
 func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overrides ...string) (*store.Results, error) {
 	t.Helper()
-	backend.Options.Threads = 2
+	device, err := worker.CPU("", 2, math.MaxInt64)
+	check(t, err)
+	backend.Device = device
 	s, err := Open(load(t, overrides...), dir, Options{Backend: backend, Threads: 2, CheckpointEvery: time.Nanosecond, Log: zap.NewNop()})
 	check(t, err)
 	defer s.Close()

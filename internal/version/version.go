@@ -6,9 +6,6 @@ import "runtime/debug"
 // release is set by the linker in release archives.
 var release string
 
-// Release returns the name of the release, or "" for a build from source.
-func Release() string { return release }
-
 // String returns the release, or else the module version that the Go toolchain stamped.
 func String() string {
 	if release != "" {
