@@ -81,9 +81,9 @@ class Bench:
         settings = PLAIN | (changes or {})
         batch = int(settings.get("batch", 1))
         work = (n + 200) * (dim + 15) * (30 if "temperature" in settings["sgd"] else 1)
-        steps = max(round(8e10 / work / batch), 200 // batch, 1)
+        steps = int(settings.get("steps", 0)) or max(round(8e10 / work / batch), 200 // batch, 1)
         with tempfile.TemporaryDirectory(dir=self.folder) as out, tempfile.NamedTemporaryFile("w", dir=self.folder) as file:
-            file.write(TEMPLATE.format(**settings).format(n=n, dim=dim, steps=steps))
+            file.write(TEMPLATE.format_map(settings).format(n=n, dim=dim, steps=steps))
             file.flush()
             done = subprocess.run([str(self.coordinator), "run", file.name, "--out", out, *flags], capture_output=True)
             if done.returncode != 0:

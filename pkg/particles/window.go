@@ -16,22 +16,6 @@ const (
 	GPU      Link = "gpu" // the embedded worker, on a card
 )
 
-// Costs in multiply-adds, at about 3·10¹¹ a second on two cores.
-const (
-	embeddedExchangeWork = 2.5e5
-	clusterExchangeWork  = 1e8
-	residualWork         = 4e3 // for each sample of a try
-	cacheByteWork        = 0.5 // for a byte from the last-level cache
-	byteWork             = 3.2 // and from main memory
-)
-
-// The same for a card, at 2·10¹³ a second.
-const (
-	gpuExchangeWork = 4e8
-	gpuByteWork     = 8
-	gpuThreads      = 5e4
-)
-
 // A calm window takes one try to find the residuals, one to correct them and one to confirm them,
 // and a little more for each doubling beyond calmRows.
 const (
@@ -82,46 +66,13 @@ func newWindowRule(m *Model, p Progress) windowRule {
 }
 
 func (m *Model) rung(steps int64, link Link) rung {
-	samples := float64(m.tiles()*tileSize) * float64(m.batch()) // particle-samples in a step
-	dim, rows, window := float64(m.Data.Dim), float64(m.blockRows()), float64(steps)*float64(m.batch())
-	exchange := embeddedExchangeWork
-	if link == Cluster {
-		exchange = clusterExchangeWork
-	} else if float64(steps)*m.StepWork() < 2*threadWork {
-		samples, exchange = 2*samples, exchange/8 // so little stays on one thread
+	r := m.processorCost(steps, link)
+	if link == GPU {
+		r = m.cardCost(steps)
 	}
-	perByte := 0.0
-	if bytes := m.stateBytes(m.N) + m.blockBytes(m.N); bytes > 2*cacheBytes {
-		perByte = byteWork
-	} else if bytes > 2*secondCacheBytes {
-		perByte = cacheByteWork
-	}
-	state := 2 * float64(m.StateSize()) * perByte // read and written
-	products := 2*dim + 5*dim/rows
-	if m.Temperature > 0 {
-		products = m.StepWork() / samples
-	}
-	opening := max(products, state/rows+8*perByte) // memory and arithmetic overlap
-	var fixed, perPass float64
-	switch pass := m.passWork(); {
-	case link == GPU:
-		// A card keeps nothing between tries, commits in one more pass, and is never quicker than when full.
-		samples, exchange = max(samples, gpuThreads*float64(m.batch())), gpuExchangeWork
-		perPass = 2*dim + 8 + gpuByteWork*float64(m.StateSize())/window
-		fixed = perPass
-	case m.walks() && steps == 1:
-		fixed, perPass = products+pass, 3*dim+pass+(12*dim+16)*perByte
-	case m.walks() || steps > m.blockSteps():
-		// The first try needs only one product, and no history.
-		perPass = products + pass + state/window/2
-		fixed = dim + 5 - perPass
-	case steps == m.blockSteps() && steps > 1:
-		fixed, perPass = opening-pass/2, max(pass, 4*perByte)
-	default:
-		fixed, perPass = opening, 1.5*pass+(12+2*rows*float64(m.historyRows())/float64(steps))*perByte
-	}
-	calm := min(calmPasses+perDoubling*float64(bits.Len(uint(window)/(2*calmRows))), float64(steps))
-	return rung{steps, samples * fixed, samples*perPass + residualWork*float64(m.batch()) + exchange/float64(steps), calm}
+	doublings := bits.Len(uint(steps) * uint(m.batch()) / (2 * calmRows))
+	r.steps, r.calm = steps, min(calmPasses+perDoubling*float64(doublings), float64(steps))
+	return r
 }
 
 func (r *windowRule) cost(i int, passes float64) float64 {
