@@ -12,19 +12,21 @@ type ledger struct {
 	log    []float64 // residuals committed since
 
 	opened   bool      // z holds the first block
+	overZ    bool      // or its slopes, in their stead
 	recorded int       // slopes holds so many of its samples,
 	assumed  []float64 // as they are after these residuals
 
 	tried []float64 // spare is the state after these residuals
 
-	tries, usualTries, lastTries int // since the last commit, and before the two latest
+	tries   int    // since the last commit
+	earlier [2]int // and before the two latest
 }
 
 func (p *part) stepAfter(samples int) int64 { return p.closed + int64(samples/p.model.batch()) }
 
 func (p *part) exchange(ctx context.Context, commit, guess []float64) error {
 	if len(commit) > 0 {
-		p.usualTries, p.lastTries, p.tries = min(p.lastTries, p.tries), p.tries, 0
+		p.earlier, p.tries = [2]int{p.earlier[1], p.tries}, 0
 		p.log = append(p.log, commit...)
 		if err := p.closeBlocks(ctx); err != nil {
 			return err
@@ -63,14 +65,17 @@ func (p *part) closeBlocks(ctx context.Context) error {
 			break
 		}
 		residuals := log[:b.rows()]
-		buffers, valid := scratch, 0
-		if p.opened && !p.walks {
-			buffers, valid = keptZ, p.stillRecorded(residuals, b.rows())
-		} else {
+		buffers, valid := scratch, p.stillRecorded(residuals, b.rows())
+		switch {
+		case p.overZ && valid == b.rows():
+			buffers = keptZ | slopesOverZ
+		case p.walks || !p.opened:
 			p.planOpen(b, buffers)
-		}
-		if valid > 0 {
-			buffers |= keptSlopes
+			valid = 0
+		case valid > 0:
+			buffers = keptZ | keptSlopes
+		default:
+			buffers = keptZ
 		}
 		p.planSteps(b, buffers, residuals, Span{valid, b.rows()}, discard)
 		p.planClose(b, buffers, residuals)
@@ -91,7 +96,7 @@ func (p *part) closeBlocks(ctx context.Context) error {
 func (p *part) retire() int {
 	b := p.blocks[0]
 	p.blocks, p.plan.retired = p.blocks[1:], append(p.plan.retired, b)
-	p.closed, p.opened, p.recorded = b.to, false, 0
+	p.closed, p.opened, p.overZ, p.recorded = b.to, false, false, 0
 	return b.rows()
 }
 
@@ -123,21 +128,28 @@ func (p *part) try(guess []float64) error {
 	return nil
 }
 
+func (p *part) mayBeLastTry() bool { return p.tries >= min(p.earlier[0], p.earlier[1]) }
+
 // tryWithinBlock keeps ⟨w,x⟩ for all particles, so a further try costs no matrix product.
 func (p *part) tryWithinBlock(residuals []float64, committed int) {
 	b, batch := p.blocks[0], p.model.batch()
 	if !p.opened {
 		p.planOpen(b, keptZ)
-		p.opened = true
+		p.opened, p.overZ, p.recorded = true, false, 0
 	}
-	if whole := committed == 0 && len(residuals) == b.rows() && b.rows() > batch; whole {
-		if allZero(residuals) && (p.model.Decay == 0 || !p.model.Train.A) {
+	if all := (Span{0, b.rows()}); committed == 0 && len(residuals) == b.rows() && b.rows() > batch {
+		switch {
+		case allZero(residuals) && (p.model.Decay == 0 || !p.model.Train.A):
 			p.planFrozen(b, keptZ, b.rows(), 0)
 			return
-		}
-		// In a large shard, finding the history again on commit is cheaper than sending it through memory.
-		if p.tries < p.usualTries || !p.keepsHistory {
-			p.planSteps(b, keptZ, residuals, Span{0, b.rows()}, 0)
+		case !p.keepsHistory && p.slopesTile == p.zTile && p.tries == p.earlier[0] && p.tries == p.earlier[1]:
+			// This is very likely the last try, so its history can take the place of z.
+			p.planSteps(b, keptZ|slopesOverZ, residuals, all, 0)
+			p.opened, p.overZ, p.recorded, p.assumed = false, true, b.rows(), append(p.assumed[:0], residuals...)
+			return
+		case !p.keepsHistory || !p.mayBeLastTry():
+			// Finding the history again on commit is cheaper than sending it through memory.
+			p.planSteps(b, keptZ, residuals, all, 0)
 			return
 		}
 	}
@@ -154,7 +166,7 @@ func (p *part) tryAcrossBlocks(residuals []float64, committed int) {
 	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && allZero(residuals))
 	end := p.stepAfter(len(residuals))
 	// What is probably the last try is kept, so that committing it is free.
-	keep := !frozen && committed == 0 && p.tries >= p.usualTries && p.keepsTries && m.RestAfter(end) == end
+	keep := !frozen && committed == 0 && p.mayBeLastTry() && p.keepsTries && m.RestAfter(end) == end
 	buffers := scratch
 	switch {
 	case keep:

@@ -28,6 +28,7 @@ type buffers uint8
 const (
 	keptZ buffers = 1 << iota
 	keptSlopes
+	slopesOverZ
 	spareState
 	scratchState
 

@@ -83,6 +83,8 @@ func (p *part) runTask(t *task, tiles Span) {
 	}
 	if t.buffers&keptSlopes != 0 {
 		slopes = p.slopes[tiles.From*p.slopesTile:]
+	} else if t.buffers&slopesOverZ != 0 {
+		slopes = z
 	}
 	switch t.kind {
 	case copyTask:

@@ -50,9 +50,13 @@ type Piece struct{ From, Slope, Offset float64 }
 // NewRamp tabulates a σ that follows one sloping piece as far as z = to, and is constant outside.
 // It needs half the operations of the general form.
 func NewRamp(piece Piece, to float64) Unit {
-	const smallestNormal = 0x1p-126
-	above := max(float64(math.Nextafter32(float32(piece.From), math.MaxFloat32)), piece.From+smallestNormal)
-	return Unit{Ramp, piece.Slope, table(above, to, piece.Offset/piece.Slope)}
+	// The slope holds only beyond From. The gap is so wide that nothing subnormal, and so slow, comes of it.
+	const gap = 0x1p-60
+	above, offset := float64(math.Nextafter32(float32(piece.From), math.MaxFloat32)), piece.Offset/piece.Slope
+	if math.Abs(piece.From) < gap {
+		above, offset = gap, offset-gap
+	}
+	return Unit{Ramp, piece.Slope, table(above, to, offset)}
 }
 
 // NewPiecewise tabulates a σ that is the constant left before one or more pieces.
