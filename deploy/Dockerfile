@@ -7,7 +7,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN ["go", "mod", "download"]
 COPY . .
-RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/out/", "./cmd/coordinator", "./cmd/worker"]
+# nogpu leaves out the loader of the NVIDIA driver, which would need glibc.
+RUN ["go", "build", "-tags=nogpu", "-trimpath", "-ldflags=-s -w", "-o", "/out/", "./cmd/coordinator", "./cmd/worker"]
 
 FROM scratch
 COPY --from=build /out/ /usr/local/bin/

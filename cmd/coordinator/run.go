@@ -21,6 +21,7 @@ type runCmd struct {
 	experimentFlags
 	DryRun          bool    `help:"Check the experiment and list its runs, with estimated time and memory. Computes nothing."`
 	Device          string  `enum:"cpu,cuda" default:"cpu" help:"What the embedded worker computes on: ${enum}."`
+	Card            int     `placeholder:"I" help:"With --device cuda, the card to compute on, counted from 0."`
 	Listen          string  `placeholder:"HOST:PORT" help:"Compute on workers that join here. Off loopback, both ends need MEANFIELD_TOKEN."`
 	Workers         int     `placeholder:"K" help:"With --listen, wait for K workers before starting (default 1)."`
 	Window          int     `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
@@ -48,6 +49,8 @@ func (c *runCmd) Validate() error {
 		return errors.New("--checkpoint-every must be from 0 to 1e9 seconds")
 	case c.Workers > 0 && c.Listen == "":
 		return errors.New("--workers needs --listen")
+	case c.Card != 0 && c.Device != "cuda":
+		return errors.New("--card needs --device cuda")
 	case c.Device == "cuda" && c.Listen != "":
 		return errors.New("--device is for the embedded worker; with --listen, give it to each worker")
 	}
@@ -105,7 +108,8 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 
 func (c *runCmd) embedded(threads int) (study.Backend, error) {
 	if c.Device == "cuda" {
-		return nil, errors.New("--device cuda: this build has no GPU backend; use --device cpu")
+		device, err := worker.GPU(c.Card)
+		return study.Embedded{Device: device}, err
 	}
 	device, err := worker.CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
 	return study.Embedded{Device: device}, err

@@ -151,7 +151,8 @@ func TestTheCommandLine(t *testing.T) {
 	start(t, "", "worker").exits(2, "--coordinator")
 	s.worker("--coordinator", "localhost").exits(2, "HOST:PORT")
 	s.worker("--threads=-1").exits(2, "--threads")
-	s.worker("--device", "cuda").exits(2, "cuda")
+	s.worker("--device", "cuda", "--card", "1000").exits(2, "--device cuda: ")
+	s.worker("--card", "1").exits(2, "--card needs")
 	s.worker("--give-up", "50ms").exits(1, "no coordinator")
 }
 

@@ -37,6 +37,7 @@ type cli struct {
 	Coordinator string           `placeholder:"HOST:PORT" help:"The address that the coordinator listens on."`
 	Threads     int              `placeholder:"T" help:"Threads to compute with; by default, all that the process may use."`
 	Device      string           `enum:"cpu,cuda" default:"cpu" help:"What to compute on: cpu or cuda."`
+	Card        int              `placeholder:"I" help:"With --device cuda, the card to compute on, counted from 0."`
 	GiveUp      time.Duration    `placeholder:"10m" help:"Exit 1 after this long without a coordinator; by default, never."`
 	Health      string           `placeholder:"HOST:PORT" help:"Answer --probe on this address."`
 	Probe       string           `placeholder:"HOST:PORT" help:"Do no work, but exit 0 if the coordinator or worker at this address is healthy."`
@@ -75,13 +76,15 @@ func (c *cli) Validate() error {
 		return errors.New("give --coordinator HOST:PORT, or else --probe")
 	case c.Threads < 0:
 		return errors.New("--threads cannot be negative")
+	case c.Card != 0 && c.Device != "cuda":
+		return errors.New("--card needs --device cuda")
 	}
 	return nil
 }
 
 func (c *cli) device() (worker.Device, error) {
 	if c.Device == "cuda" {
-		return worker.Device{}, errors.New("--device cuda: this build computes on the CPU only")
+		return worker.GPU(c.Card)
 	}
 	return worker.CPU(os.Getenv("MEANFIELD_KERNEL"), worker.Dedicate(c.Threads), machine.Memory())
 }

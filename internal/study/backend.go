@@ -6,6 +6,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
+	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -13,14 +14,16 @@ import (
 type Backend interface {
 	// Open holds a run's particles. With whole it uses one thread, and otherwise all there are.
 	Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error)
-	// Link is the window rule of a new run that is not opened whole.
-	Link() particles.Link
+	// Link is the window rule of a new run.
+	Link(whole bool) particles.Link
 	// Threads is how many whole runs can train at once, at present.
 	Threads() int
 	// Workers describes what computes.
 	Workers() []cluster.Status
 	// LocalBytes is the memory that a run's particles take in this process.
 	LocalBytes(m *particles.Model) int64
+	// CheckFit refuses a run that memory outside this process is already known to have no room for.
+	CheckFit(m *particles.Model) error
 }
 
 // Session is an engine together with its trainer; see particles.Trainer.
@@ -58,7 +61,12 @@ func (e Embedded) Open(_ context.Context, m *particles.Model, start particles.St
 }
 
 // Link implements Backend.
-func (Embedded) Link() particles.Link { return particles.Embedded }
+func (e Embedded) Link(bool) particles.Link {
+	if e.Device.Card != nil {
+		return particles.GPU
+	}
+	return particles.Embedded
+}
 
 // Threads implements Backend.
 func (e Embedded) Threads() int { return e.Device.Threads }
@@ -69,7 +77,20 @@ func (e Embedded) Workers() []cluster.Status {
 }
 
 // LocalBytes implements Backend.
-func (Embedded) LocalBytes(m *particles.Model) int64 { return m.ShardBytes(m.N) }
+func (e Embedded) LocalBytes(m *particles.Model) int64 {
+	if e.Device.Card != nil {
+		return gpu.HostBytes(m)
+	}
+	return m.ShardBytes(m.N)
+}
+
+// CheckFit implements Backend.
+func (e Embedded) CheckFit(m *particles.Model) error {
+	if e.Device.Card != nil {
+		return e.Device.Card.CheckFit(m, m.N)
+	}
+	return nil
+}
 
 // Cluster computes on a pool of workers, once so many have joined.
 type Cluster struct {
@@ -103,7 +124,15 @@ func (c *Cluster) Open(ctx context.Context, m *particles.Model, start particles.
 }
 
 // Link implements Backend.
-func (*Cluster) Link() particles.Link { return particles.Cluster }
+func (*Cluster) Link(whole bool) particles.Link {
+	if whole {
+		return particles.Embedded
+	}
+	return particles.Cluster
+}
 
 // LocalBytes implements Backend.
 func (*Cluster) LocalBytes(*particles.Model) int64 { return 0 }
+
+// CheckFit implements Backend. The workers are not known before Open.
+func (*Cluster) CheckFit(*particles.Model) error { return nil }

@@ -60,6 +60,9 @@ func runBytes(run *experiment.Run, backend Backend) (bytes float64, key string) 
 // the key at fault, if that is more than allowed.
 func CheckMemory(e *experiment.Experiment, o Options, allowed int64) (peak int64, err error) {
 	for i, run := range e.Runs {
+		if err := o.Backend.CheckFit(&run.Model); err != nil {
+			return 0, e.Errorf(i, "network.particles", "%v", err)
+		}
 		bytes, key := runBytes(run, o.Backend)
 		if runsWhole(e, run) {
 			bytes *= float64(min(o.Threads, len(e.Runs)))

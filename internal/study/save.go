@@ -77,10 +77,7 @@ func (r *runner) resume() (store.Saved, particles.Start) {
 		}
 		return saved, r.checkpoint.Start()
 	}
-	m, link := &r.Model, r.Backend.Link()
-	if r.whole {
-		link = particles.Embedded
-	}
+	m, link := &r.Model, r.Backend.Link(r.whole)
 	return store.Saved{
 		Run:      store.Run{Key: r.Key, Seed: m.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon, Status: store.Running},
 		Progress: particles.Progress{Link: link, Window: r.Window},

@@ -26,7 +26,7 @@ type ledger struct {
 // pass says what one launch does with the first chunks of the queue.
 type pass struct {
 	commits, closes, count int
-	keep                   bool
+	keep, still            bool
 }
 
 func (s *Shard) stepAfter(samples int) int64 { return s.closed + int64(samples/s.batch) }
@@ -137,7 +137,8 @@ func (s *Shard) plan(residuals []float64, committed int) pass {
 	m, tried := s.model, residuals[committed:]
 	p := pass{commits: s.queue.covering(committed), count: s.queue.covering(len(residuals))}
 	p.closes = p.commits
-	if len(tried) == 0 || (m.Decay == 0 && m.Temperature == 0 && !slices.ContainsFunc(tried, func(r float64) bool { return r != 0 })) {
+	p.still = m.Decay == 0 && m.Temperature == 0 && !slices.ContainsFunc(tried, func(r float64) bool { return r != 0 })
+	if len(tried) == 0 || p.still {
 		return p
 	}
 	last := s.wholeBlocks(len(residuals)-1, p.count)
@@ -160,7 +161,8 @@ func (s *Shard) sweep(q *driver.Queue, p pass, counts []int) []particles.Sum {
 	argument := sweepArgument{
 		shard: s.argument(), unit: s.unit, totals: s.totals.prepare(q, (p.count-p.commits)*s.rows*sumWords),
 		spare: s.spare.Address, chunks: s.chunkBuffer.Address + driver.Address(4*s.skipped), residuals: s.residualBuffer.Address,
-		commits: int32(p.commits), closes: int32(p.closes), count: int32(p.count), keep: asInt[int32](p.keep), onChip: asInt[int32](onChip),
+		commits: int32(p.commits), closes: int32(p.closes), count: int32(p.count),
+		keep: asInt[int32](p.keep), still: asInt[int32](p.still), onChip: asInt[int32](onChip),
 		trainA: asInt[int32](train.A), trainB: asInt[int32](train.B), trainW: asInt[int32](train.W),
 	}
 	driver.Launch(q, sweepName(s.rows), blocks, lanes, shared, argument)

@@ -55,7 +55,7 @@ type (
 		totals                   totalsArgument
 		spare, chunks, residuals driver.Address
 		commits, closes, count   int32
-		keep, onChip             int32
+		keep, still, onChip      int32
 		trainA, trainB, trainW   int32
 	}
 	lawArgument struct {

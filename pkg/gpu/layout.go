@@ -79,3 +79,7 @@ func ShardBytes(m *particles.Model, count int) int64 {
 	perChunk := 4*s.chunkFloats() + s.rows*(4+8*sumWords*(replicas+1))
 	return int64(min(state+float64(chunks)*float64(perChunk)+float64(max(pieceBytes, s.tileBytes())), 1<<62))
 }
+
+// HostBytes is roughly the memory that a shard needs on the host, whatever its size: the samples are
+// drawn, transposed and cut into chunks there.
+func HostBytes(m *particles.Model) int64 { return 3 * min(ShardBytes(m, 0), 1<<60) }

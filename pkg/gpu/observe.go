@@ -38,7 +38,7 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.O
 			driver.Upload(q, &s.chunkBuffer, heldOut.floats)
 			driver.Upload(q, &s.residualBuffer, make([]float32, len(heldOut.counts)*s.rows))
 			out.Labels = append(out.Labels, block.Y...)
-			out.Sums = append(out.Sums, s.sweep(q, pass{count: len(heldOut.counts)}, heldOut.counts)...)
+			out.Sums = append(out.Sums, s.sweep(q, pass{count: len(heldOut.counts), still: true}, heldOut.counts)...)
 		}
 		return nil
 	})

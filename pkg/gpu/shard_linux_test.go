@@ -58,6 +58,22 @@ func TestLargeDimensionsMatchPlainLoop(t *testing.T) {
 	}
 }
 
+// A ramp with a fixed a has walks of its own.
+func TestPlainWalksMatchPlainLoop(t *testing.T) {
+	open := onCard(t)
+	for i, dim := range []int{1, 6, 16, 16, 17, 40, 40, 100, 128} {
+		m := enginetest.Isotropic(100, dim)
+		m.Epsilon, m.Train.B, m.Init.B.Mean, m.Batch, m.Decay = 1e-4, i%2 == 0, 0.5, []int{1, 1, 4}[i%3], float64(i/6)
+		want := enginetest.PlainSGD(m)
+		for _, window := range []int{1, 24, 96} {
+			state, _ := enginetest.Train(t, m, open.Whole(t, m), particles.Progress{Window: window})
+			if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < 1e-4) {
+				t.Errorf("d = %d, window %d: error %.2g of the distance moved", dim, window, e)
+			}
+		}
+	}
+}
+
 func TestBitsDoNotDependOnShardsOrMemory(t *testing.T) {
 	open := onCard(t)
 	for seed := range 30 {

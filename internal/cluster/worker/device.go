@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -15,6 +16,7 @@ type Device struct {
 	Threads int
 	Memory  int64 // bytes that its shards may take together
 	Open    func(m *particles.Model, span particles.Span, start particles.Start, threads int) (particles.Engine, error)
+	Card    *gpu.Card // nil for the CPU
 }
 
 // CPU computes with the named kernel tier; empty means the best.
@@ -30,6 +32,19 @@ func CPU(kernel string, threads int, memory int64) (Device, error) {
 		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernel})
 	}
 	return Device{Kernel: kernel, Threads: threads, Memory: memory, Open: open}, nil
+}
+
+// GPU computes on a card, which counts as one thread.
+func GPU(number int) (Device, error) {
+	card, err := gpu.Open(number)
+	if err != nil {
+		return Device{}, fmt.Errorf("--device cuda: %w", err)
+	}
+	memory, err := card.Memory()
+	open := func(m *particles.Model, span particles.Span, start particles.Start, _ int) (particles.Engine, error) {
+		return card.NewShard(m, span, start)
+	}
+	return Device{Kernel: card.Kernel(), Threads: 1, Memory: memory, Open: open, Card: card}, err
 }
 
 // Dedicate fits the whole process to computing on at most so many threads, and returns how many it

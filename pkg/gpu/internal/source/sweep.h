@@ -39,6 +39,7 @@ struct Sweep {
   const float *residuals; // Rows for each chunk
   int commits, closes, count;
   int keep;   // leave the particles in spare, as they are after the closes
+  int still;  // the chunks after the commits have no residuals but 0, and none is closed
   int onChip; // hold w in shared memory
   int trainA, trainB, trainW;
 };
@@ -71,34 +72,43 @@ template <int Rows> DEVICE void open(Pair (&z)[Rows], Stage<Rows> &stage, const 
   UNROLLED for (int k = 0; k < Rows; k++) z[k] = fused(stage.chunk.samples[k].decayW, z[k], stage.chunk.samples[k].decayB * b);
 }
 
+// Pace is how much of a walk is known when it is compiled.
+enum Pace {
+  General,
+  Plain, // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the links that are 0
+  Still, // Plain, with nothing to move
+};
+
 // walk turns z into the history, and leaves each thread's a·σ in the stage. Registers cannot be indexed,
 // so z moves down one place for each sample, and the history enters at the top.
-template <int Rows> DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t, i64 tile) {
+template <Pace pace, int Rows> DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t, i64 tile) {
   Quad head = *reinterpret_cast<const Quad *>(global(s.unit.table));
   bool live0 = particleOf(tile, 0) < s.shard.particles, live1 = particleOf(tile, 1) < s.shard.particles;
-  int count = stage.chunk.count;
+  int count = pace == General ? stage.chunk.count : Rows;
+  [[maybe_unused]] constexpr int Copies = pace == General ? 1 : Rows;
   barrier();
-  ROLLED for (int k = 0; k < Rows; k++) {
+  _Pragma("unroll Copies") for (int k = 0; k < Rows; k++) {
     const Sample &sample = stage.chunk.samples[k];
     Pair force = {};
     if (k < count) {
       float residual = stage.residuals[k];
-      Response unit = respond(s.unit, head, z[0]);
+      Response unit = respond(pace == General ? s.unit.form : Ramp, s.unit, head, z[0]);
       Pair a = t.a.high;
-      if (s.trainA) {
+      if (pace == General && s.trainA) {
         a = fused(sample.decayA, a, t.movedA);
         t.nextA = fused(sample.push * residual, unit.value, sample.keep * t.nextA);
         if (sample.endsStep != 0) t.movedA = t.nextA;
       }
       Pair output = a * unit.value;
       stage.outputs[k][lane()] = (live0 ? output[0] : 0) + (live1 ? output[1] : 0);
-      force = residual * a * unit.slope;
+      if (pace != Still) force = residual * a * unit.slope;
     }
+    int linked = pace == General ? Rows : pace == Plain ? Rows - 1 - k : 0;
     Quad links[Rows / 4];
     UNROLLED for (int i = 0; i < Rows / 4; i++) links[i] = stage.chunk.links[k][i];
-    UNROLLED for (int i = 0; i < Rows - 1; i++) z[i] = fused(links[i / 4][i % 4], force, z[i + 1]);
-    z[Rows - 1] = sample.closing * force;
-    t.nextB += z[Rows - 1];
+    UNROLLED for (int i = 0; i < Rows - 1; i++) z[i] = i < linked ? fused(links[i / 4][i % 4], force, z[i + 1]) : z[i + 1];
+    z[Rows - 1] = pace == Still ? force : sample.closing * force;
+    if (pace != Still) t.nextB += z[Rows - 1];
   }
   barrier();
 }
@@ -114,8 +124,7 @@ template <int Rows> DEVICE void report(Stage<Rows> &stage, double gain, i64 *sum
 
 // close adds the history to w. Until a batch ends it adds only to the low halves, which open does not read.
 template <int Rows> DEVICE void close(Pair (&history)[Rows], Stage<Rows> &stage, const float *x, const Column *from, Column *to, int padded) {
-  float shrink = stage.chunk.shrink;
-  bool endsBlock = stage.chunk.endsBlock;
+  float shrink = stage.chunk.shrink, share = stage.chunk.endsBlock;
   ROLLED for (int first = 0; first < padded; first += Piece) {
     int count = stagePiece(stage, x, first, padded);
     ROLLED for (int j = 0; j < count; j += 4) {
@@ -127,8 +136,7 @@ template <int Rows> DEVICE void close(Pair (&history)[Rows], Stage<Rows> &stage,
           Quad four = stage.x[j + i][k / 4];
           UNROLLED for (int l = 0; l < 4; l++) change[i] = fused(four[l], history[k + l], change[i]);
         }
-      UNROLLED for (int i = 0; i < 4; i++) w[i].low = change[i] + fused(shrink, w[i].high, w[i].low);
-      UNROLLED for (int i = 0; i < 4; i++) store(to[first + j + i], endsBlock ? settle(w[i].high, w[i].low) : w[i]);
+      UNROLLED for (int i = 0; i < 4; i++) store(to[first + j + i], settle(w[i].high, change[i] + fused(shrink, w[i].high, w[i].low), share));
     }
   }
 }
@@ -171,7 +179,10 @@ template <int Rows> DEVICE void sweepTile(const Sweep &s, i64 tile) {
 
     Pair z[Rows];
     open(z, stage, x, w, padded, t.b.high);
-    walk(z, stage, s, t, tile);
+    // Longer chunks come with a large d, beside which the walk matters little.
+    if (Rows > 24 || s.unit.form != Ramp || s.trainA || stage.chunk.count != Rows) walk<General>(z, stage, s, t, tile);
+    else if (s.still && c >= s.commits) walk<Still>(z, stage, s, t, tile);
+    else walk<Plain>(z, stage, s, t, tile);
     if (c >= s.commits) report(stage, s.unit.gain, wordsOf(s.totals) + (c - s.commits) * Rows * SumWords);
     if (c >= s.closes) continue;
 

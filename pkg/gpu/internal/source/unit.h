@@ -25,14 +25,14 @@ template <int Terms> DEVICE Pair horner(const float *c, Pair z) {
 }
 
 // head is the first four entries of the table, which stay in registers.
-DEVICE Response respond(const Unit &u, Quad head, Pair z) {
+DEVICE Response respond(int form, const Unit &u, Quad head, Pair z) {
   const float *t = global(u.table);
   Pair value = {}, slope = {};
-  if (u.form == Ramp) {
+  if (form == Ramp) {
     Pair clamped = clamp(z, head[0], head[1]);
     return {clamped + head[2], clamped == z ? both(1) : both(0)};
   }
-  if (u.form == Piecewise) {
+  if (form == Piecewise) {
     Pair offset = both(head[1]);
     ROLLED for (int i = 2; i < u.size; i += 3) {
       auto beyond = z > both(t[i]);
@@ -40,7 +40,7 @@ DEVICE Response respond(const Unit &u, Quad head, Pair z) {
     }
     return {fused(slope, z, offset), slope};
   }
-  if (u.form == Polynomial) {
+  if (form == Polynomial) {
     ROLLED for (int i = 1; i < u.size; i++) slope = fused(slope, z, value), value = fused(value, z, both(t[i]));
     return {value, slope};
   }
