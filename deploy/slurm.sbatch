@@ -25,7 +25,7 @@ threads=${SLURM_CPUS_PER_TASK:-1}
 
 # The run outlasts the loss of workers, for as long as one is left.
 srun --ntasks="$workers" --cpus-per-task="$threads" --kill-on-bad-exit=0 --wait=0 --no-kill \
-	worker --coordinator "${MEANFIELD_HOST:-$(hostname)}:$port" --threads "$threads" &
+	worker --coordinator "${MEANFIELD_HOST:-$(hostname)}:$port" --threads "$threads" --device "${MEANFIELD_DEVICE:-cpu}" &
 step=$!
 
 coordinator run "$file" --out "$results" --listen "${MEANFIELD_HOST-}:$port" --workers "$workers" "$@" &
