@@ -54,10 +54,25 @@ func (in *inputs) table(path string, want table.Columns) (*dataFile, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := checkRange(t); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 		in.notes = append(in.notes, t.Notes...)
 		in.tables[key] = &dataFile{&samples.Table{X: t.X, Y: t.Y}, table.Columns{Target: t.Target, Features: t.Features}}
 	}
 	return in.tables[key], nil
+}
+
+// checkRange refuses values that overflow float32 arithmetic whatever the step size.
+func checkRange(t *table.Table) error {
+	const problem = "column %q holds %g; every value must be within ±1e15, and is best of about unit size"
+	if i := slices.IndexFunc(t.X, outOfRange); i >= 0 {
+		return fmt.Errorf(problem, t.Features[i%len(t.Features)], t.X[i])
+	}
+	if i := slices.IndexFunc(t.Y, outOfRange); i >= 0 {
+		return fmt.Errorf(problem, t.Target, t.Y[i])
+	}
+	return nil
 }
 
 func readTable(path string, want table.Columns) (*table.Table, error) {

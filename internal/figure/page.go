@@ -13,8 +13,9 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/meanfield/meanfield/internal/store"
 )
 
 // What Page.Write puts in a folder.
@@ -101,7 +102,7 @@ func (p *Page) Write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(filepath.Join(dir, PageFile), page, 0o666)
+	return store.WriteBytes(filepath.Join(dir, PageFile), page)
 }
 
 // render draws the figures side by side, saves them if there is a folder for that, and fills the page.

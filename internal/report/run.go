@@ -55,8 +55,8 @@ func runAnswer(run *store.Run, samples []rates.Sample) []string {
 	var answer []string
 	switch run.Status {
 	case store.Diverged:
-		answer = append(answer, fmt.Sprintf("The run diverged at step %d (t = %s): lower sgd.epsilon, which is %s. The report shows what was observed before that.",
-			run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon), num(run.Epsilon)))
+		answer = append(answer, fmt.Sprintf("The run diverged at step %d (t = %s): %s. The report shows what was observed before that.",
+			run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon), run.Remedy()))
 	case store.Running:
 		answer = append(answer, "The run is not finished. The report shows what has been observed so far.")
 	}
@@ -66,6 +66,9 @@ func runAnswer(run *store.Run, samples []rates.Sample) []string {
 	end := last(samples)
 	answer = append(answer, riskAnswer(run, end))
 	if end.Comparison == nil || end.Limit == nil {
+		if len(samples) == 1 {
+			return answer
+		}
 		return append(answer, fmt.Sprintf("Since t = %s, when the risk was %s, E‖w‖ has gone from %s to %s.",
 			exact(samples[0].T), num(samples[0].Risk), num(samples[0].Norm), num(end.Norm)))
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -24,6 +26,9 @@ const (
 	experimentName = "experiment.toml"
 	stateDir       = "state" // what the program resumes and redraws from
 )
+
+// lockPatience covers the moment for which a coordinator that was just killed still holds its lock.
+const lockPatience = 750 * time.Millisecond
 
 // RefusedError says that a folder cannot be used. Nothing in it was changed.
 type RefusedError struct{ Dir, Reason string }
@@ -96,11 +101,13 @@ func Open(dir string) (*Folder, error) {
 func lock(dir string) (*Folder, error) {
 	f := &Folder{dir: dir, lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o666))}
 	f.journal.path = f.Path(stateDir, journalName)
-	switch locked, err := f.lock.TryLock(); {
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	switch _, err := f.lock.TryLockContext(ctx, lockPatience/25); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, &RefusedError{dir, "is in use by another coordinator"}
 	case err != nil:
 		return nil, &RefusedError{dir, "cannot be locked: " + err.Error()}
-	case !locked:
-		return nil, &RefusedError{dir, "is in use by another coordinator"}
 	}
 	return f, nil
 }

@@ -4,7 +4,11 @@
 // replaced atomically, and whatever a run resumes from is checksummed.
 package store
 
-import "github.com/meanfield/meanfield/pkg/measure"
+import (
+	"fmt"
+
+	"github.com/meanfield/meanfield/pkg/measure"
+)
 
 // Kind says which command filled a folder.
 type Kind string
@@ -78,6 +82,14 @@ type Run struct {
 	DivergedStep int64         `json:"diverged_step,omitempty"`
 	Summary      Summary       `json:"summary"`
 	Observations []Observation `json:"observations"`
+}
+
+// Remedy says what to change in a run that diverged.
+func (r *Run) Remedy() string {
+	if r.DivergedStep == 0 {
+		return "the network overflows before its first step, so scale the data, the activation and [init] to about unit size"
+	}
+	return fmt.Sprintf("lower sgd.epsilon, which is %g", r.Epsilon)
 }
 
 // Summary is what a run cost.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"codeberg.org/sbinet/npyio/npy"
 
@@ -72,6 +73,14 @@ func TestClaim(t *testing.T) {
 	check(t, f.Close())
 	check(t, os.WriteFile(f.Path(stampName), []byte(`{"format": 99, "version": "v9"}`), 0o666))
 	refused(dir, sweepOf("a"), "version v9 in format 99")
+}
+
+func TestClaimOutwaitsAHolderThatIsDying(t *testing.T) {
+	dir := t.TempDir()
+	dying, err := Claim(dir, sweepOf("a"))
+	check(t, err)
+	time.AfterFunc(time.Millisecond, func() { dying.Close() })
+	claim(t, dir, sweepOf("a"))
 }
 
 func TestFailedWriteKeepsTheOldFile(t *testing.T) {

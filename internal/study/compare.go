@@ -104,7 +104,11 @@ func (r *runner) compareWith(ctx context.Context, solved *solvedLimit, i int, o 
 	if err != nil {
 		return err
 	}
-	target, c := solved.laws[i], solved.floors(i, r.Model.N)
+	target, err := solved.lawsAt(i)
+	if err != nil {
+		return err
+	}
+	c := solved.floors(i, r.Model.N, target)
 	c.RiskGap = o.Risk - solved.Points[i].Risk
 	for k, law := range seen.marginals {
 		c.Distances[k].W1, c.Distances[k].W2 = measure.W1(law, target.marginals[k]), measure.W2(law, target.marginals[k])

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +24,9 @@ const (
 )
 
 var phaseNames = [phases]string{"starting", "training", "saving particles", "solving the limit", "writing the results"}
+
+// timed reports whether the estimates of speed and time left cover the phase.
+func (p phase) timed() bool { return p == training || p == saving }
 
 // ledger keeps what a study knows, for whoever watches it. It is safe for concurrent use.
 type ledger struct {
@@ -68,7 +72,7 @@ func newLedger(plan store.Plan, stored *store.Results) *ledger {
 func (l *ledger) lock() (unlock func()) {
 	l.mu.Lock()
 	now := time.Now()
-	if shown := l.shown(); shown == training || shown == saving {
+	if l.shown().timed() {
 		l.busy += now.Sub(l.updated)
 	}
 	l.updated = now
@@ -125,9 +129,15 @@ func (l *ledger) putRun(run store.Run) {
 	}
 }
 
-func (l *ledger) putLimit(limit *store.Limit) {
+// putLimit reports whether the limit is news. A resumed run solves its limit again, and storing
+// it each time would eat the room that was just made on a full disk.
+func (l *ledger) putLimit(limit *store.Limit) (news bool) {
 	defer l.lock()()
+	if known := l.limits[limit.Key]; known != nil && reflect.DeepEqual(known.States, limit.States) {
+		return false
+	}
 	l.limits[limit.Key] = limit
+	return true
 }
 
 func (l *ledger) results() *store.Results {
@@ -148,7 +158,7 @@ func (l *ledger) status() progress.Status {
 	if s.Fraction = 1; s.RunsDone < s.Runs {
 		s.Fraction = 1 - left/l.total.cost
 	}
-	if l.fresh.cost > 0 && l.busy > 0 {
+	if l.fresh.cost > 0 && l.busy > 0 && l.shown().timed() {
 		s.StepsPerSecond = float64(l.fresh.steps) / l.busy.Seconds()
 		s.Left = duration(l.busy.Seconds() * left / l.fresh.cost)
 	}

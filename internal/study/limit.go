@@ -60,8 +60,7 @@ func (s *Study) newLimit(key string, run *experiment.Run, pictures bool) *shared
 func (l *sharedLimit) get(ctx context.Context) (*solvedLimit, error) {
 	l.once.Do(func() {
 		defer l.study.ledger.enter(solving)()
-		if l.solved, l.err = l.solve(ctx); l.err == nil {
-			l.study.ledger.putLimit(l.solved.record)
+		if l.solved, l.err = l.solve(ctx); l.err == nil && l.study.ledger.putLimit(l.solved.record) {
 			l.storeErr = l.study.folder.AddLimit(l.solved.record)
 		}
 	})
@@ -74,12 +73,16 @@ func (l *sharedLimit) release() {
 	}
 }
 
+// keptTimes is the most times for which a limit's laws, of up to a megabyte each, stay in memory.
+const keptTimes = 128
+
 // solvedLimit is a solution in the forms that comparisons need.
 type solvedLimit struct {
 	*limit.Solution
 	record *store.Limit
 	space  space
-	laws   []laws // for each time
+	clouds []limit.Cloud
+	kept   []laws // for each time, unless there are too many
 	newLaw func(values, weights []float64) (*measure.Law, error)
 
 	floorCache sync.Map // from [time, N] to store.Comparison
@@ -91,21 +94,26 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &solvedLimit{Solution: solution, laws: make([]laws, len(solution.Points)), newLaw: measure.Condense}
+	s := &solvedLimit{Solution: solution, newLaw: measure.Condense}
 	if l.run.Model.Init.Rows != nil {
 		s.newLaw = measure.NewLaw // the points are the law itself, not a sample of it
 	}
 	if s.record, s.space, err = recordOf(solution); err != nil {
 		return nil, err
 	}
-	clouds, err := solution.Clouds(ctx)
-	if err != nil {
+	if s.clouds, err = solution.Clouds(ctx); err != nil {
 		return nil, err
+	}
+	if len(s.clouds) <= keptTimes {
+		s.kept = make([]laws, len(s.clouds))
 	}
 	var group errgroup.Group
 	group.SetLimit(l.options.Threads)
-	for i, cloud := range clouds {
-		group.Go(func() error { return s.absorb(i, cloud, l.pictures && pictured(i, len(clouds))) })
+	for i, cloud := range s.clouds {
+		s.record.States[i].NormError = cloud.NormError
+		if pictures := l.pictures && pictured(i, len(s.clouds)); pictures || s.kept != nil {
+			group.Go(func() error { return s.absorb(i, pictures) })
+		}
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -142,40 +150,55 @@ func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 	return record, s, nil
 }
 
-// absorb turns the cloud of time i into laws, and into pictures if they are wanted.
-func (s *solvedLimit) absorb(i int, cloud limit.Cloud, pictures bool) (err error) {
-	found, state, reduced := &s.laws[i], &s.record.States[i], s.space.reduced
-	state.NormError = cloud.NormError
+// absorb keeps the laws of time i if there is room, and pictures of them if they are wanted.
+func (s *solvedLimit) absorb(i int, pictures bool) error {
+	found, err := s.lawsAt(i)
+	if s.kept != nil {
+		s.kept[i] = found
+	}
+	if err != nil || !pictures {
+		return err
+	}
+	state, cloud := &s.record.States[i], s.clouds[i]
+	for _, law := range found.marginals {
+		state.Densities = append(state.Densities, law.Density())
+	}
+	if plane := s.space.reduced; len(plane) == 2 {
+		state.Grid = new(measure.NewGrid(s.space.pick(cloud.Rows, plane[0]), s.space.pick(cloud.Rows, plane[1]), cloud.Weights))
+	}
+	return nil
+}
+
+// lawsAt turns the cloud of time i into laws, unless they were kept.
+func (s *solvedLimit) lawsAt(i int) (found laws, err error) {
+	if s.kept != nil && s.kept[i].marginals != nil {
+		return s.kept[i], nil
+	}
+	cloud := s.clouds[i]
 	for _, column := range s.space.compared {
 		law, err := s.newLaw(s.space.pick(cloud.Rows, column), cloud.Weights)
 		if err != nil {
-			return err
+			return found, err
 		}
 		found.marginals = append(found.marginals, law)
-		if pictures {
-			state.Densities = append(state.Densities, law.Density())
-		}
 	}
-	if pictures && len(reduced) == 2 {
-		state.Grid = new(measure.NewGrid(s.space.pick(cloud.Rows, reduced[0]), s.space.pick(cloud.Rows, reduced[1]), cloud.Weights))
-	}
-	if len(reduced) > 0 {
+	if reduced := s.space.reduced; len(reduced) > 0 {
 		found.sliced, err = measure.NewSliced(s.space.pick(cloud.Rows, reduced...), cloud.Weights, len(reduced))
 	}
-	return err
+	return found, err
 }
 
-// floors returns a comparison at time i that holds only what n independent draws would give.
-func (s *solvedLimit) floors(i, n int) store.Comparison {
+// floors returns a comparison that holds only what n independent draws from the laws of time i would give.
+func (s *solvedLimit) floors(i, n int, target laws) store.Comparison {
 	cached, found := s.floorCache.Load([2]int{i, n})
 	if !found {
 		var c store.Comparison
-		for _, law := range s.laws[i].marginals {
+		for _, law := range target.marginals {
 			w1, w2 := law.Floor(n)
 			c.Distances = append(c.Distances, store.Distance{W1Floor: w1, W2Floor: w2})
 		}
-		if sliced := s.laws[i].sliced; sliced != nil {
-			c.Sliced = &store.Sliced{Floor: sliced.Floor(n)}
+		if target.sliced != nil {
+			c.Sliced = &store.Sliced{Floor: target.sliced.Floor(n)}
 		}
 		cached, _ = s.floorCache.LoadOrStore([2]int{i, n}, c)
 	}

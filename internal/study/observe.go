@@ -67,7 +67,18 @@ func (r *runner) look(ctx context.Context, step int64) (store.Observation, error
 	if o.Risk, o.RiskSE, err = particles.Risk(ctx, &r.Model, r.session, r.Observe.RiskSamples); err != nil {
 		return o, err
 	}
+	if r.blownUp(o.Risk) {
+		return o, &particles.DivergedError{Step: step}
+	}
 	return o, checkFinite(step, o.Risk, o.RiskSE)
+}
+
+// blownUp catches a divergence before it overflows, which a short run may never do. Without
+// decay or temperature, the flow that SGD follows can only lower the risk.
+func (r *runner) blownUp(risk float64) bool {
+	const growth = 1e6
+	earlier := r.record.Observations
+	return len(earlier) > 0 && r.Model.Decay == 0 && r.Model.Temperature == 0 && risk > growth*max(earlier[0].Risk, 1)
 }
 
 // gather adds this step to the series of observe.every.

@@ -171,7 +171,7 @@ func (s *Study) Verdict() error {
 	run := failed[0]
 	problem := fmt.Errorf("training finished and its results are kept, but the limit could not be solved: %s", run.LimitFailure)
 	if run.Status == store.Diverged {
-		problem = fmt.Errorf("training diverged at step %d with sgd.epsilon = %g; lower it. What was observed until then is kept", run.DivergedStep, run.Epsilon)
+		problem = fmt.Errorf("training diverged at step %d: %s. What was observed until then is kept", run.DivergedStep, run.Remedy())
 	}
 	if results.Kind != store.KindSweep {
 		return problem

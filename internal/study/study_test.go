@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -188,6 +189,9 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 					t.Errorf("%s differs", file)
 				}
 			}
+			if n := bytes.Count(contents(t, dir, "state", "journal"), []byte(`{"limit":`)); n != 1 {
+				t.Errorf("the limit is stored %d times", n)
+			}
 			if left, _ := filepath.Glob(filepath.Join(dir, "state", "*checkpoint*")); left != nil {
 				t.Errorf("left %v", left)
 			}
@@ -237,6 +241,34 @@ func TestADivergedRunIsMarkedAndTheOthersFinish(t *testing.T) {
 	}
 	if bad, good := results.Runs[0], results.Runs[1]; bad.Status != store.Diverged || bad.DivergedStep == 0 || len(bad.Observations) != 1 || good.Status != store.Finished {
 		t.Errorf("runs: %+v", results.Runs)
+	}
+}
+
+func TestDivergenceNamesItsRemedy(t *testing.T) {
+	for remedy, overrides := range map[string][]string{
+		"step 6: lower sgd.epsilon":     {"sgd.epsilon=10", "sgd.steps=6"}, // which ends before any overflow
+		"step 0: the network overflows": {"init.w.scale=1e15", "init.a=1e15"},
+	} {
+		results, err := attempt(t.Context(), t, t.TempDir(), &spy{}, overrides...)
+		if err == nil || !strings.Contains(err.Error(), remedy) || len(results.Limits) > 0 {
+			t.Errorf("%v: got %v after solving %d limits, want %q", overrides, err, len(results.Limits), remedy)
+		}
+	}
+}
+
+func TestManyTimesAreComparedWithoutKeepingTheirLaws(t *testing.T) {
+	times := make([]string, keptTimes+1)
+	for i := range times {
+		times[i] = fmt.Sprint(float64(i) / 200)
+	}
+	many := finish(t, t.TempDir(), "observe.times=["+strings.Join(times, ",")+"]").Runs[0].Observations
+	few := finish(t, t.TempDir()).Runs[0].Observations
+	got, want := many[50].Comparison, few[1].Comparison // at t = 0.25, which keeps no pictures among many
+	if math.Abs(got.Distances[0].W2-want.Distances[0].W2) > 0.02 || math.Abs(got.Sliced.W2-want.Sliced.W2) > 0.02 {
+		t.Errorf("among many times %+v, among few %+v", got, want)
+	}
+	if many[50].Bars != nil || many[len(many)-1].Bars == nil {
+		t.Error("the wrong times are pictured")
 	}
 }
 
