@@ -79,7 +79,7 @@ func TestMoments(t *testing.T) {
 		check(fmt.Sprint("y·x², coordinate ", j), two, want, func(x []float64, y float64) float64 { return y * x[j] * x[j] })
 	}
 	noisy := samples.Law{Kind: samples.Gaussian, Dim: 2, Target: "x2^2", Noise: 0.5}
-	check("noise²", noisy, 0.25, func(x []float64, y float64) float64 { return math.Pow(y-x[1]*x[1], 2) })
+	check("noise²", noisy, 0.25, func(x []float64, y float64) float64 { return (y - x[1]*x[1]) * (y - x[1]*x[1]) })
 	check("parity", samples.Law{Kind: samples.Hypercube, Dim: 2, Target: "x1*x2"}, 0, func(_ []float64, y float64) float64 { return y })
 	check("row", numbered(11, false), 5, func(x []float64, _ float64) float64 { return x[0] })
 }

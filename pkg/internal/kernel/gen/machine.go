@@ -17,9 +17,10 @@ type (
 	operand any // a vector or an address
 )
 
+const args scalar = 0
+
 const (
-	args     scalar = 0
-	rowBytes        = 256
+	rowBytes = 256
 	// constantBytes is the size of a kernel.Constant, and of a cache line.
 	constantBytes = 64
 )
