@@ -122,6 +122,17 @@ func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
 	}
 }
 
+func TestTheLastOfVeryManyParticlesStartAsOnTheCPU(t *testing.T) {
+	m := enginetest.Isotropic(1e11+7, 40)
+	m.Init.A, m.Init.W.Kind = particles.Law{Kind: particles.Normal, Scale: 1}, particles.Sphere
+	span := m.SlabSpan(m.Slabs()-2, m.Slabs())
+	e := enginetest.Must(onCard(t)(m, span, particles.Start{}))
+	defer e.Close()
+	if !slices.Equal(particles.DecodeRows(enginetest.Must(e.Export(t.Context(), span))), m.StartRows(span)) {
+		t.Error("they start elsewhere")
+	}
+}
+
 func TestLongCallsGoInPieces(t *testing.T) {
 	open, ctx := onCard(t), t.Context()
 	m := enginetest.Isotropic(70, 5)
