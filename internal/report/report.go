@@ -35,6 +35,8 @@ func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
 		page = sweepPage(results, *sweep)
 	case len(results.Runs) > 0:
 		page = runPage(&results.Runs[0], results.LimitOf(&results.Runs[0]))
+	case len(results.Limits) > 1:
+		page = limitsPage(results.Limits)
 	case len(results.Limits) > 0:
 		page = limitPage(results.Limits[0])
 	default:

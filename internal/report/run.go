@@ -32,25 +32,6 @@ func runPage(run *store.Run, limit *store.Limit) *figure.Page {
 	return page
 }
 
-// limitPage reports on a limit that was solved alone.
-func limitPage(limit *store.Limit) *figure.Page {
-	page := &figure.Page{Title: "The mean-field limit", Subtitle: "N = ∞, ε = 0"}
-	if len(limit.States) == 0 {
-		return page
-	}
-	first, end := limit.States[0], last(limit.States)
-	page.Answer = []string{
-		fmt.Sprintf("At t = %s the limit's risk is %s.", exact(end.T), withError(end.Risk, end.RiskError)),
-		fmt.Sprintf("Since t = %s, when the risk was %s, E‖w‖ has gone from %s to %s.",
-			exact(first.T), figure.Digits(first.Risk, 5), figure.Digits(first.Norm, 5), figure.Digits(end.Norm, 5)),
-	}
-	page.Answer = append(page.Answer, staticAnswer(limit)...)
-	addSection(page, figure.Section{Heading: "Risk", Figures: riskFigures(nil, limit)})
-	addSection(page, lawSection(nil, limit))
-	addSection(page, figure.Section{Heading: "Moments", Figures: momentFigures(nil, limit)})
-	return page
-}
-
 func runAnswer(run *store.Run, samples []rates.Sample) []string {
 	var answer []string
 	switch run.Status {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Read loads the runs and limits that a folder has recorded, unfinished runs as of their
@@ -42,11 +43,12 @@ func Read(dir string) (*Results, error) {
 // Results arranges runs and limits, given by key, in the order of the plan.
 func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 	results := &Results{Kind: p.Kind, Axes: p.Axes}
+	if p.Kind == KindLimit {
+		results.Limits = p.labelled(limits)
+		return results
+	}
 	for _, key := range slices.Sorted(maps.Keys(limits)) {
 		results.Limits = append(results.Limits, limits[key])
-	}
-	if p.Kind == KindLimit {
-		return results
 	}
 	results.Planned = len(p.Keys)
 	for i, key := range p.Keys {
@@ -56,6 +58,47 @@ func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 		}
 	}
 	return results
+}
+
+// labelled copies the limits of a KindLimit plan in its order, each with its Setting.
+func (p Plan) labelled(limits map[string]*Limit) (ordered []*Limit) {
+	shared := p.sharedValues(p.Keys)
+	for _, key := range p.Keys {
+		if values, first := shared[key]; first && limits[key] != nil {
+			delete(shared, key)
+			limit := *limits[key]
+			limit.Setting = Describe(p.Axes, values)
+			ordered = append(ordered, &limit)
+		}
+	}
+	return ordered
+}
+
+// sharedValues finds, for each limit, the swept values that all of its points have in common, and
+// leaves the others zero. uses holds the key of the limit at each point of the grid.
+func (p Plan) sharedValues(uses []string) map[string][]Value {
+	shared := map[string][]Value{}
+	for i, key := range uses {
+		values := p.ValuesAt(i)
+		for k, earlier := range shared[key] {
+			if earlier != values[k] {
+				values[k] = Value{}
+			}
+		}
+		shared[key] = values
+	}
+	return shared
+}
+
+// Describe writes swept values as "key = value, …", without the zero ones.
+func Describe(axes []Axis, values []Value) string {
+	var pairs []string
+	for k, axis := range axes {
+		if values[k] != (Value{}) {
+			pairs = append(pairs, axis.Key+" = "+values[k].Text)
+		}
+	}
+	return strings.Join(pairs, ", ")
 }
 
 // ValuesAt returns the swept values of run i of the grid.

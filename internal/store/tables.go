@@ -162,7 +162,7 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	var columns []string
 	labels := map[string]row{}
 	if len(results.Limits) > 1 {
-		columns, labels = f.stamp.sharedValues(uses)
+		columns, labels = f.stamp.limitLabels(uses)
 	}
 	columns = slices.Concat(columns, []string{"t", "risk", "risk_error"}, momentColumns)
 	limits := slices.Clone(results.Limits)
@@ -190,27 +190,18 @@ func limitRow(limit *Limit, state LimitState) (cells row) {
 	return cells
 }
 
-// sharedValues finds, for each limit, the swept values that all of its points have in common.
-func (p Plan) sharedValues(uses []string) (columns []string, labels map[string]row) {
-	labels = map[string]row{}
-	for i, key := range uses {
-		var cells row
-		for k, value := range p.ValuesAt(i) {
-			cells = append(cells, cell{p.Axes[k].Key, value.text()})
-		}
-		if shared, seen := labels[key]; seen {
-			cells = slices.DeleteFunc(shared, func(c cell) bool { return !slices.Contains(cells, c) })
-		}
-		labels[key] = cells
-	}
-	for _, axis := range p.Axes {
-		if slices.ContainsFunc(uses, func(key string) bool {
-			return slices.ContainsFunc(labels[key], func(c cell) bool { return c.column == axis.Key })
-		}) {
-			columns = append(columns, axis.Key)
+// limitLabels gives each limit a cell for each swept value that all of its points have in common.
+func (p Plan) limitLabels(uses []string) (columns []string, labels map[string]row) {
+	shared, labels := p.sharedValues(uses), map[string]row{}
+	for k, axis := range p.Axes {
+		for key, values := range shared {
+			if values[k] != (Value{}) {
+				labels[key] = append(labels[key], cell{axis.Key, values[k].text()})
+				columns = append(columns, axis.Key)
+			}
 		}
 	}
-	return columns, labels
+	return slices.Compact(columns), labels
 }
 
 // summary is summary.json. A sweep has totals, and the greatest label error and resumed step.

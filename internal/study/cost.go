@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/store"
 )
 
 // Rough costs on one core. They order the runs of a sweep and feed its estimates, never a result.
@@ -91,7 +92,7 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options) error {
 		seconds := coreSeconds(run) / min(float64(threads), max(1, run.Model.StepWork()/1e5))
 		bytes, _ := runBytes(run, o.Backend)
 		fmt.Fprintf(table, "%d\t%d\t%.3g\t%d\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, run.Model.Steps,
-			threads, roughly(seconds), size(bytes+baseBytes), describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
+			threads, roughly(seconds), size(bytes+baseBytes), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
 		total, longest = total+seconds*float64(threads)/float64(o.Threads), max(longest, seconds)
 		if run.Observe.Limit {
 			limits[keys[i]] = true

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -177,13 +176,5 @@ func (s *Study) Verdict() error {
 		return problem
 	}
 	return fmt.Errorf("%d of %d runs failed, and the others finished. In the first, with %s, %w",
-		len(failed), results.Planned, describe(results.Axes, run.Values), problem)
-}
-
-func describe(axes []store.Axis, values []store.Value) string {
-	pairs := make([]string, len(axes))
-	for k, axis := range axes {
-		pairs[k] = axis.Key + " = " + values[k].Text
-	}
-	return strings.Join(pairs, ", ")
+		len(failed), results.Planned, store.Describe(results.Axes, run.Values), problem)
 }
