@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,5 +70,14 @@ func TestDescendRefusesBadInput(t *testing.T) {
 	failsWith(t, exitBadInput, out, "regress", saveTable(t, "x,y\n1,2\n2,3\n"), "--out", out)
 	if textOf(t, out, "verdict.json") != verdict {
 		t.Error("a refused command changed the folder")
+	}
+}
+
+func TestAnInterruptedStudySaysSo(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := execute(ctx, []string{"descend", "average", "--out", t.TempDir()}, console{io.Discard, io.Discard})
+	if err == nil || err.Error() != "interrupted" || exitStatus(err) != exitFailure {
+		t.Error(err)
 	}
 }

@@ -72,7 +72,10 @@ func execute(ctx context.Context, args []string, out console) error {
 	if err != nil {
 		return badInput{fmt.Errorf("%w (see --help)", err)}
 	}
-	return command.Run()
+	if err = command.Run(); errors.Is(err, context.Canceled) {
+		return errors.New("interrupted")
+	}
+	return err
 }
 
 func exitStatus(err error) int {

@@ -39,10 +39,7 @@ func (s *AlmostSure) Validate() error {
 
 func (s *AlmostSure) family() (sgd.Family, string) {
 	alpha := cmp.Or(s.Alpha, 2/s.Smoothness)
-	power := ""
-	if s.Exponent != 1 {
-		power = fmt.Sprintf("^%g", s.Exponent)
-	}
+	power := raisedTo(s.Exponent)
 	if s.Schedule == "power" {
 		return sgd.Power{Alpha: alpha, Exponent: s.Exponent}, fmt.Sprintf("γ = %g/t%s", alpha, power)
 	}

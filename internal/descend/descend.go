@@ -83,6 +83,14 @@ func logSpaced(last int64, perDecade float64) []int64 {
 	}
 }
 
+// raisedTo writes an exponent, unless it is 1.
+func raisedTo(exponent float64) string {
+	if exponent == 1 {
+		return ""
+	}
+	return fmt.Sprintf("^%g", exponent)
+}
+
 func reals(counts []int64) []float64 {
 	values := make([]float64, len(counts))
 	for i, count := range counts {

@@ -53,8 +53,8 @@ func (s *Lines) curves() []curve {
 func (s *Lines) Measure(ctx context.Context) (*Outcome, error) {
 	o := newOutcome("lines", "Lines fitted by SGD", s, "curve", "step", "slope", "intercept", "best_slope", "best_intercept")
 	o.setting = []string{fmt.Sprintf("Each curve has %d points with x ~ N(0, 1). From (a, b) = (0, 0), each of %d steps draws one point "+
-		"and subtracts γ(ax + b − y)(x, 1), with γ = %g/t^%g. The parabola depends wholly on x, yet its best line is flat: "+
-		"a line cannot see it.", s.Points, s.Steps, s.Alpha, s.Exponent)}
+		"and subtracts γ(ax + b − y)(x, 1), with γ = %g/t%s. The parabola depends wholly on x, yet its best line is flat: "+
+		"a line cannot see it.", s.Points, s.Steps, s.Alpha, raisedTo(s.Exponent))}
 	schedule := sgd.Power{Alpha: s.Alpha, Exponent: s.Exponent}
 	o.assume(schedule.RobbinsMonro(), "the step sizes do not meet the Robbins–Monro conditions")
 	approach := figure.Figure{

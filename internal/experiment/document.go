@@ -38,6 +38,10 @@ type document struct {
 }
 
 func parseDocument(name string, text []byte) (*document, error) {
+	offsets := keyOffsets(text)
+	if len(offsets) > maxKeys {
+		return nil, &Error{Where: name, Problem: fmt.Sprintf("has %d keys; the limit is %d", len(offsets), maxKeys)}
+	}
 	var tree map[string]any
 	err := toml.Unmarshal(text, &tree)
 	if syntax := (*toml.DecodeError)(nil); errors.As(err, &syntax) {
@@ -48,7 +52,7 @@ func parseDocument(name string, text []byte) (*document, error) {
 	} else if err != nil {
 		return nil, &Error{Where: name, Problem: err.Error()}
 	}
-	values, offsets := flatten("", tree), keyOffsets(text)
+	values := flatten("", tree)
 	d := &document{name: name, settings: settings{}}
 	for _, key := range slices.SortedFunc(maps.Keys(values), func(a, b string) int { return offsets[a] - offsets[b] }) {
 		where := lineOf(name, 1+strings.Count(string(text[:offsets[key]]), "\n"))
@@ -81,7 +85,7 @@ func dotted(table, name string) string {
 	return table + "." + name
 }
 
-// keyOffsets finds where each dotted key stands in valid TOML, which decoding forgets.
+// keyOffsets finds where each dotted key stands, which decoding forgets. It stops at a syntax error.
 func keyOffsets(text []byte) map[string]int {
 	offsets := map[string]int{}
 	var visit func(table string, node *unstable.Node) string

@@ -226,6 +226,16 @@ func TestObservingDoesNotDwarfTraining(t *testing.T) {
 	}
 }
 
+func TestAFloodOfKeysIsRefusedBeforeDecoding(t *testing.T) {
+	var text []byte
+	for i := range 100_000 {
+		text = fmt.Appendf(text, "k%d = 1\n", i)
+	}
+	if _, err := Parse("e.toml", text, nil); err == nil || !strings.Contains(err.Error(), "has 100000 keys") {
+		t.Error(err)
+	}
+}
+
 func TestDataFile(t *testing.T) {
 	dir := t.TempDir()
 	load := func(csv string) *Experiment {

@@ -11,6 +11,7 @@ import (
 // Limits on an experiment. Each lies far above what a study needs, and bounds what a slip can cost.
 const (
 	maxFileBytes    = 4 << 20
+	maxKeys         = 1000 // the TOML decoder takes time quadratic in them
 	maxDim          = 100_000
 	maxParticles    = 100_000_000_000
 	maxWeights      = 1_000_000_000_000 // N·d

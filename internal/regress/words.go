@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/table"
 )
@@ -75,12 +77,7 @@ func (r *Result) headline() []string {
 		fmt.Sprintf("%s %s %s of %s.", r.Fit.Method, outcome, count(int(r.Fit.Steps), "step"), count(r.Fit.Batch, "row"))}
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // comparison sets the two fits side by side.
 func (r *Result) comparison() figure.Table {
