@@ -1,3 +1,5 @@
+//go:build !nogpu && (amd64 || gpu)
+
 package main
 
 import (
