@@ -53,6 +53,9 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 			offset += weight * cloud.Rows[j*s.Projection.Width()+normColumn]
 		}
 		cloud.NormError += math.Abs(offset)
+		if s.Horizon > 0 && s.Points[i].T > s.Horizon {
+			cloud.NormError += s.Points[i].MeanError
+		}
 		s.clouds = append(s.clouds, cloud)
 	}
 	return s.clouds, nil
@@ -88,7 +91,7 @@ func (s *Solution) follow(job *work.Job, finest, run detail, clock []float64, ke
 		p.followLines(job, run, clock, keep)
 		return
 	}
-	size := int(min(max(budget/run.path.RowCost, minCloud), float64(p.cloudSize()))) &^ 3
+	size := int(min(max(budget/run.path.RowCost, minCloud/4), float64(p.cloudSize()))) &^ 3
 	law, exact := field.Nodes{}, true
 	switch {
 	case p.start == nil:

@@ -18,16 +18,22 @@ type data interface {
 	field(job *work.Job, n int) (field.Field, error)
 	// labelError is the error that the knobs do not measure.
 	labelError() float64
+	// afresh returns the same data for an attempt, with new knobs.
+	afresh(a attempt) data
 }
 
 // newData picks the expansion for Gaussian data, and sums over rows for the rest. Only a law that is
 // symmetric may be reduced.
-func newData(m *particles.Model, symmetric bool, tolerance float64, firstRows int) (data, error) {
+func newData(m *particles.Model, symmetric bool, tolerance float64) (data, error) {
 	e := &expansion{model: m, symmetric: symmetric, tolerance: tolerance}
 	switch m.Data.Kind {
 	case samples.TwoGaussians:
 		e.reduced, e.classes = twoGaussians(m.Data)
 		return e.withKnobs(), nil
+	case samples.Hypercube:
+		if c := newCube(m); c != nil && symmetric {
+			return c, nil
+		}
 	case samples.Gaussian:
 		var err error
 		if e.target, err = field.NewTarget(m.Data); err != nil {
@@ -37,7 +43,7 @@ func newData(m *particles.Model, symmetric bool, tolerance float64, firstRows in
 			return e, nil
 		}
 	}
-	return newSums(m, firstRows), nil
+	return newSums(m, usual), nil
 }
 
 func twoGaussians(law samples.Law) (field.Space, []field.Class) {
@@ -66,6 +72,7 @@ type expansion struct {
 
 	first   ladder // the order of everything, or without symmetry that of V
 	network ladder // without symmetry, the order of U
+	ahead   int    // how many levels higher the order of the risk is
 }
 
 const (
@@ -92,11 +99,17 @@ func (e *expansion) withKnobs() *expansion {
 		norms, e.network = 0, e.orders(1, 0, false)
 	}
 	e.first = e.orders(e.reduced.Head(), norms, e.target != nil)
+	if e.symmetric && e.target != nil && field.Kinks(e.model.Activation) != nil && e.first.Top > 6 {
+		e.ahead = 2
+		e.first.Top -= e.ahead
+	}
 	if !e.symmetric && e.reduced.Head() == 0 { // the labels are constant in each class
 		e.first = ladder{refine.Knob{Exact: true}, []int{0}}
 	}
 	return e
 }
+
+func (e *expansion) afresh(attempt) data { return new(*e).withKnobs() }
 
 func (e *expansion) space() field.Space {
 	if e.symmetric {
@@ -113,22 +126,39 @@ func (e *expansion) knobs() []*refine.Knob {
 }
 
 func (e *expansion) field(job *work.Job, n int) (field.Field, error) {
+	order := e.first.rungs[e.first.Level+e.ahead]
 	if e.target != nil {
-		class, err := e.target.Class(job, e.first.value(), e.tolerance)
+		class, err := e.target.Class(job, order, e.tolerance)
 		if err != nil {
 			return nil, err
 		}
 		e.classes = []field.Class{class}
 	}
-	if e.symmetric {
-		f := field.NewHermite(e.reduced, e.model.Activation, e.classes, e.first.value())
-		if !e.model.Train.B && constant(e.model.Init.B) {
-			f.FixBias(e.model.Init.B.Mean)
-		}
-		return f, nil
+	switch {
+	case !e.symmetric:
+		return field.NewFinite(e.reduced, e.model.Activation, e.classes, field.Orders{Labels: order, Network: e.network.value()}, n), nil
+	case e.ahead == 0:
+		return e.series(order), nil
 	}
-	return field.NewFinite(e.reduced, e.model.Activation, e.classes, field.Orders{Labels: e.first.value(), Network: e.network.value()}, n), nil
+	return sharpRisk{e.series(e.first.value()), e.series(order)}, nil
 }
+
+func (e *expansion) series(order int) field.Field {
+	f := field.NewHermite(e.reduced, e.model.Activation, e.classes, order)
+	if !e.model.Train.B && constant(e.model.Init.B) {
+		f.FixBias(e.model.Init.B.Mean)
+	}
+	return f
+}
+
+// sharpRisk takes the risk from a longer series than the drift. With a kinked unit the risk needs
+// far more terms, and it is wanted far less often.
+type sharpRisk struct {
+	field.Field
+	longer field.Field
+}
+
+func (s sharpRisk) Risk(job *work.Job, law field.Nodes) float64 { return s.longer.Risk(job, law) }
 
 func (e *expansion) labelError() float64 {
 	if e.target == nil {

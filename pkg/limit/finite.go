@@ -80,7 +80,7 @@ func newNetwork(ctx context.Context, m *particles.Model, rows, times []float64, 
 	}
 	own := *m
 	own.Init = particles.Init{Rows: rows}
-	p, err := newProblem(&own, times, o.filled(), usualSample)
+	p, err := newProblem(&own, times, o.filled())
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,9 @@ type Solution struct {
 	Projection particles.Projection
 	Axes       []Axis   // the columns of Projection in which particles differ: the reduced space
 	LeastRisk  *float64 // the least risk over all laws, where [LeastRisk] applies
+	// Horizon, if positive, is the time at which the work ran out. Later Points repeat the law there,
+	// with errors that grow.
+	Horizon float64
 
 	problem       *problem
 	finest, quick detail
@@ -73,15 +76,9 @@ type Solution struct {
 
 // Solve returns the limit at the given times, which must not decrease.
 func Solve(ctx context.Context, m *particles.Model, times []float64, o Options) (*Solution, error) {
-	s, err := solveFrom(ctx, m, anchorsOf(m, times), o.filled(), usualSample)
-	if refine.Stalled(err) {
-		s, err = solveFrom(ctx, m, anchorsOf(m, times), o.filled(), smallSample)
-	}
+	s, err := solveAnyhow(ctx, m, times, o.filled())
 	if err != nil {
 		return nil, explain(err)
-	}
-	if err := s.interpolate(times); err != nil {
-		return nil, err
 	}
 	s.Converged = !slices.ContainsFunc(s.Points, func(p Point) bool {
 		means := max(p.MeanNorm2, math.Abs(p.MeanA), math.Abs(p.MeanB))
@@ -95,25 +92,24 @@ func Solve(ctx context.Context, m *particles.Model, times []float64, o Options) 
 	return s, nil
 }
 
-func solveFrom(ctx context.Context, m *particles.Model, times []float64, o Options, sample int) (*Solution, error) {
-	p, err := newProblem(m, times, o, sample)
-	if err != nil {
-		return nil, err
-	}
-	job := work.NewJob(ctx, o.Threads)
+// solve refines the problem, whose clock must be that of the anchors of the times.
+func (p *problem) solve(job *work.Job, times []float64) (*Solution, error) {
 	name, knobs, solve := p.solver(job)
+	if job.Glance = glance * max(p.Effort, 1); diffuses(p.model) {
+		job.Glance /= 4 // a run goes over the way four times
+	}
 	result, err := refine.Run(job, knobs, p.goal(name), solve)
 	if err != nil {
 		return nil, err
 	}
 	s := &Solution{Solver: name, problem: p, finest: result.Detail, quick: result.Quick, spent: job.Spent}
 	s.Projection, s.Axes = p.view()
-	for i, v := range result.Values {
-		errs := result.Errors[i]
+	for i, t := range anchorsOf(p.model, times) {
+		v, errs := result.Values[i], result.Errors[i]
 		floats.AddConst(p.data.labelError(), errs)
-		s.Points = append(s.Points, Point{times[i], v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
+		s.Points = append(s.Points, Point{t, v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
 	}
-	return s, nil
+	return s, s.interpolate(times)
 }
 
 // summarise returns the risk and the five means of a law, in the order of a Point.

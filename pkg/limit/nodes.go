@@ -55,7 +55,9 @@ func (p *problem) scatter(n int) field.Nodes {
 	if p.start != nil {
 		return transport.Equal(p.start.Scatter(n, uint64(n)), width)
 	}
-	return transport.Equal(gather(p.model.Init.Rows, width, quad.Pick(n, p.model.N, uint64(n))), width)
+	rows := p.model.Init.Rows
+	picked := quad.Stratify(n, p.model.N, uint64(n), func(i int) float64 { return p.space.Norm(rows[i*width:]) })
+	return transport.Equal(gather(rows, width, picked), width)
 }
 
 func (p *problem) meshNodes(axes int) nodes {

@@ -93,7 +93,7 @@ func populationData(m *particles.Model, rows []float64, tolerance float64) (data
 	if err := checkRows(m, rows); err != nil {
 		return nil, err
 	}
-	d, err := newData(m, false, tolerance, 2*usualSample)
+	d, err := newData(m, false, tolerance)
 	if table, ok := d.(*sums); ok && m.Data.Table != nil {
 		table.rows.Level = table.rows.Top
 	}

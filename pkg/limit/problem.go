@@ -16,18 +16,14 @@ import (
 // problem is a model made ready for the solvers.
 type problem struct {
 	Options
+	attempt
 	model     *particles.Model
 	clock     []float64
 	data      data
 	space     field.Space
 	start     *transport.Start // nil if the start is given as rows
-	sample    int              // the first size of a sample of nodes
 	scattered bool             // the nodes have equal weights, rather than those of Gauss rules
 }
-
-// A problem on which the usual first settings take too long is tried again with a small sample.
-// That also has equal weights, where Gauss rules reach far into tails that may be stiff.
-const usualSample, smallSample = 128, 16
 
 // detail is what a solution keeps of one run, for tracers and clouds.
 type detail struct {
@@ -48,43 +44,57 @@ func validated(m *particles.Model) (*particles.Model, error) {
 	return &own, own.Validate()
 }
 
-func newProblem(m *particles.Model, times []float64, o Options, sample int) (p *problem, err error) {
+func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err error) {
 	if !(o.Tolerance > 0 && o.Effort > 0) {
 		return nil, errors.New("the tolerance and the effort must be positive")
 	}
-	p = &problem{Options: o, sample: sample}
+	p = &problem{Options: o, attempt: usual}
 	if p.model, err = validated(m); err != nil {
 		return nil, err
 	}
 	if p.clock, err = clockOf(m, times); err != nil {
 		return nil, err
 	}
-	if p.data, err = newData(p.model, m.Init.Rows == nil, o.Tolerance, 2*sample); err != nil {
+	d, err := newData(p.model, m.Init.Rows == nil, o.Tolerance)
+	if err != nil {
 		return nil, err
 	}
-	if p.space = p.data.space(); m.Init.Rows == nil {
-		p.start = transport.NewStart(p.space, m.Init)
-	}
-	p.scattered = p.start == nil || sample == smallSample || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > maxTensorAxes
+	p.use(d)
 	return p, nil
+}
+
+// use sets the data, and with them the space and the start.
+func (p *problem) use(d data) {
+	if p.data, p.space = d, d.space(); p.model.Init.Rows == nil {
+		p.start = transport.NewStart(p.space, p.model.Init)
+	}
+	p.scattered = p.start == nil || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > maxTensorAxes
+}
+
+// with returns the problem as an attempt sets it up, with every knob at its first level.
+func (p problem) with(a attempt) *problem {
+	p.attempt, p.scattered = a, p.scattered || a.sample == smallSample
+	p.data = p.data.afresh(a)
+	return &p
 }
 
 // Budgets, in the units of package work.
 const (
 	reducedBudget = 20e9
 	generalBudget = 50e9
+	tracerBudget  = 20e9
 	patience      = 3.5e9
+	firstBudget   = 25e9 // for one turn of each knob
+	glance        = 2e9  // for a first run that leaves room to refine
 )
 
 func (p *problem) goal(solver string) refine.Goal {
-	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: 3 * generalBudget * max(p.Effort, 1)}
-	if p.sample == usualSample {
-		goal.First /= 6 // there is a second try
-	}
+	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: firstBudget * max(p.Effort, 1)}
 	_, table := p.data.(*sums)
 	length := min(max(p.clock[len(p.clock)-1], 0.25), 4) // a short run is a trial
 	switch {
 	case p.sample == smallSample:
+		goal.First *= 2
 	case solver == "langevin":
 		goal.Growth = 400 * length * p.Effort
 	case table:
@@ -186,8 +196,29 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
 		if p.hasCusp() {
 			run.SetCusp(p.model.Init.B.Mean)
 		}
+		if p.rough() && !p.rounded && time.Level == 0 {
+			run.MostSteps = chatterSteps
+		}
 		table := make(refine.Table, len(p.clock))
 		path, err := run.Do(job, law, func(i int, law field.Nodes) { table[i] = summarise(job, p.space, f, law) })
+		if err == nil && p.tracersTooDear(path, len(law.Weights)) {
+			for _, knob := range append(p.data.knobs(), time) {
+				knob.Freeze()
+			}
+		}
 		return table, detail{path: path, mesh: mesh}, err
 	}
+}
+
+// chatterSteps is where particles that slide along the kinks of samples are better served by a rounded unit.
+const chatterSteps = 250
+
+// tracersTooDear reports whether the usual number of tracers could not afford a finer path than one
+// of so many nodes. More nodes cost them nothing.
+func (p *problem) tracersTooDear(path *transport.Path, nodes int) bool {
+	tracers := min(2048, 1<<19/p.model.Width())
+	if p.start == nil {
+		tracers = min(tracers, p.model.N)
+	}
+	return !p.reduced() && nodes < tracers && float64(tracers)*path.RowCost > tracerBudget*p.Effort
 }

@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -16,17 +16,18 @@ import (
 
 // sums takes expectations as means over rows: all there are, or else a sample that doubles at each level.
 type sums struct {
-	model   *particles.Model
-	rows    ladder
-	byLabel []int // a file's rows in the order of their labels
+	model    *particles.Model
+	rows     ladder
+	rounding *refine.Knob // if set, the unit's kinks are rounded off, less at each level
+	argument float64      // the scale of the rounding
 
-	built map[int]field.Field // the last that was made, by level
-	gaps  map[int]float64     // by level: the most that a risk on the sample and one on other rows were apart
+	built map[int][]*field.Rows // the last that was made, by level
+	gaps  map[int]float64       // by level: the most that a risk on the sample and one on other rows were apart
 }
 
 const maxTableNumbers = 32 << 20
 
-func newSums(m *particles.Model, first int) *sums {
+func newSums(m *particles.Model, a attempt) *sums {
 	all, most := math.Inf(1), maxTableNumbers/m.Data.Dim
 	switch m.Data.Kind {
 	case samples.File:
@@ -34,41 +35,82 @@ func newSums(m *particles.Model, first int) *sums {
 	case samples.Hypercube:
 		all = math.Pow(2, float64(m.Data.Dim))
 	}
-	return &sums{model: m, rows: doubling(first, 8*first, most, all), gaps: map[int]float64{}}
+	first := a.rows
+	for first >= usualRows && first < 4*usualRows && first < 8*m.Data.Dim { // too few rows for each feature are fitted, not learnt
+		first *= 2
+	}
+	s := &sums{model: m, rows: doubling(first, 8*first, most, all), gaps: map[int]float64{}}
+	if a.rounded {
+		s.rounding = &refine.Knob{Top: 12, Fall: refine.Uneven}
+	}
+	return s
 }
 
 func (s *sums) space() field.Space    { return field.Whole(s.model.Data.Dim) }
-func (s *sums) knobs() []*refine.Knob { return []*refine.Knob{&s.rows.Knob} }
+func (s *sums) afresh(a attempt) data { return newSums(s.model, a) }
 func (s *sums) labelError() float64   { return s.gaps[s.rows.Level] }
 
-func (s *sums) field(job *work.Job, _ int) (f field.Field, err error) {
+func (s *sums) knobs() []*refine.Knob {
+	if s.rounding != nil {
+		return []*refine.Knob{&s.rows.Knob, s.rounding}
+	}
+	return []*refine.Knob{&s.rows.Knob}
+}
+
+func (s *sums) field(job *work.Job, _ int) (field.Field, error) {
 	level := s.rows.Level
-	if f = s.built[level]; f != nil {
-		return f, nil
+	if s.built[level] == nil {
+		var built []*field.Rows
+		for len(built) < 2 && (built == nil || !s.whole()) {
+			f, err := s.sample(job, uint64(len(built)))
+			if err != nil {
+				return nil, err
+			}
+			built = append(built, f)
+		}
+		s.built = map[int][]*field.Rows{level: built}
 	}
-	if f, err = s.sample(job, 0); err == nil && !s.whole() {
-		var other field.Field
-		other, err = s.sample(job, 1)
-		f = checked{f, other, func(gap float64) { s.gaps[level] = max(s.gaps[level], gap) }}
+	built, width := s.built[level], 0.0
+	if s.rounding != nil {
+		if s.argument == 0 {
+			s.argument = s.argumentSize(built[0])
+		}
+		width = 0.03 * s.argument * math.Pow(3, -float64(s.rounding.Level))
 	}
-	s.built = map[int]field.Field{level: f}
-	return f, err
+	if s.whole() {
+		return built[0].Rounded(width), nil
+	}
+	return checked{built[0].Rounded(width), built[1].Rounded(width), func(gap float64) { s.gaps[level] = max(s.gaps[level], gap) }}, nil
+}
+
+// argumentSize is the least of the scales on which ⟨w,x⟩ + b matters: that at the start, that
+// which would give the labels, and the gaps between kinks.
+func (s *sums) argumentSize(f *field.Rows) float64 {
+	m, rows := s.model, s.model.Init.Rows
+	if rows == nil {
+		rows = transport.NewStart(s.space(), m.Init).Scatter(smallSample, 0)
+	}
+	start, fitted := f.Arguments(pickRows(rows, m.Width(), smallSample))
+	sizes, kinks := []float64{start, fitted}, field.Kinks(m.Activation)
+	for i := 1; i < len(kinks); i++ {
+		sizes = append(sizes, kinks[i]-kinks[i-1])
+	}
+	if sizes = slices.DeleteFunc(sizes, func(size float64) bool { return !(size > 0 && size < math.Inf(1)) }); len(sizes) == 0 {
+		return 1
+	}
+	return slices.Min(sizes)
 }
 
 func (s *sums) whole() bool { return s.rows.Exact && s.rows.Level == s.rows.Top }
 
-func (s *sums) sample(job *work.Job, draw uint64) (field.Field, error) {
+func (s *sums) sample(job *work.Job, draw uint64) (*field.Rows, error) {
 	law, n := s.model.Data, s.rows.value()
 	seed := uint64(n) + 1 + 2*draw
 	job.Spent += 100 * float64(n*law.Dim)
 	if law.Kind == samples.File {
-		if s.byLabel == nil && !s.whole() {
-			s.byLabel = field.Others(len(law.Table.Y), nil)
-			slices.SortFunc(s.byLabel, func(i, j int) int { return cmp.Or(cmp.Compare(law.Table.Y[i], law.Table.Y[j]), i-j) })
-		}
 		return field.NewRows(s.stratified(n, seed), 0, s.model.Activation), nil
 	}
-	table, err := tabulate(law, n, s.whole(), seed)
+	table, err := tabulate(job, law, n, s.whole(), seed)
 	if err != nil {
 		return nil, err
 	}
@@ -97,15 +139,14 @@ func (s *sums) stratified(n int, seed uint64) *samples.Table {
 	if s.whole() {
 		return table
 	}
-	for _, rank := range quad.Pick(n, len(table.Y), seed) {
-		row := s.byLabel[rank]
+	for _, row := range quad.Stratify(n, len(table.Y), seed, func(row int) float64 { return table.Y[row] }) {
 		picked.X, picked.Y = append(picked.X, table.X[row*dim:][:dim]...), append(picked.Y, table.Y[row])
 	}
 	return picked
 }
 
 // tabulate labels all corners of the hypercube, or else n quasi-random samples in mirrored pairs.
-func tabulate(law samples.Law, n int, all bool, seed uint64) (*samples.Table, error) {
+func tabulate(job *work.Job, law samples.Law, n int, all bool, seed uint64) (*samples.Table, error) {
 	target, err := formula.ParseTarget(law.Target, law.Dim)
 	if err != nil {
 		return nil, err
@@ -123,6 +164,9 @@ func tabulate(law samples.Law, n int, all bool, seed uint64) (*samples.Table, er
 		table.X[len(half)+i] = -x
 	}
 	for x := range slices.Chunk(table.X, law.Dim) {
+		if len(table.Y)%256 == 0 && job.Err() != nil {
+			return nil, job.Err()
+		}
 		y := target.At(x)
 		if !(y*y < math.Inf(1)) {
 			return nil, field.ErrTarget

@@ -33,6 +33,9 @@ func (s *Solution) Trace(ctx context.Context, rows []float64) ([][]float64, erro
 	if s.finest.path == nil {
 		return nil, errNoisy
 	}
+	if s.Horizon > 0 {
+		return nil, fmt.Errorf("%w: the limit could be followed only to t = %g", ErrNoTracers, s.Horizon)
+	}
 	if err := checkRows(p.model, rows); err != nil {
 		return nil, err
 	}

@@ -52,11 +52,22 @@ func (r Run) step(job *work.Job, law field.Nodes, h float64) (next field.Nodes, 
 	return r.Medium.Diffuse(job, law, 2*r.Temperature*h), rate, job.Err()
 }
 
+// firstStep is a few times that in which the flow would move the law by its own size.
+func (r Run) firstStep(job *work.Job, law field.Nodes) float64 {
+	system, velocity := transport.NewSystem(job, r.Dynamics, law), make([]float64, len(law.Rows))
+	system.Slope(law.Rows, velocity)
+	if step := 10 / system.Size(law.Rows, velocity); step > 0 {
+		return step
+	}
+	return math.Inf(1)
+}
+
 // Plan returns the ends of steps that follow the law's own pace and stop at each time of the clock.
 func (r Run) Plan(job *work.Job, law field.Nodes) (ends []float64, err error) {
 	const pace = 0.4 // a step times the rate at which the velocity changes
 	longest := r.Clock[len(r.Clock)-1] / 8
-	u, h := 0.0, longest/64
+	u, h := 0.0, min(longest/64, r.firstStep(job, law))
+	first := h
 	for _, stop := range r.Clock {
 		for u < stop {
 			end := stop
@@ -71,12 +82,13 @@ func (r Run) Plan(job *work.Job, law field.Nodes) (ends []float64, err error) {
 				return nil, err
 			}
 			// A drift that jumps changes within any step, so there is a shortest.
-			h = min(2*h, longest, max(pace/rate, (u+longest/64)/1000))
+			h = min(2*h, longest, max(pace/rate, (u+first)/1000))
 			if end-u > 2*h {
 				h = min(h, (end-u)/4)
 				continue
 			}
 			law, u, ends = next, end, append(ends, end)
+			job.Pass(u)
 		}
 	}
 	return ends, nil

@@ -9,7 +9,8 @@ import (
 // cubics, good to 10⁻¹⁰ in value and 10⁻⁷ in slope and several times faster than package math.
 type curve struct {
 	shape
-	cubics *[2 * curveCells][4]float64
+	cubics   *[2 * curveCells][4]float64
+	rounding float64 // the half-width of a parabola that stands in for each kink
 }
 
 const (
@@ -37,7 +38,23 @@ func (c *curve) cost() float64 {
 	if c.cubics != nil {
 		return 50
 	}
+	if c.rounding > 0 {
+		return 45 * float64(len(c.ramps))
+	}
 	return 5*float64(len(c.ramps)) + 20*float64(len(c.polynomial))
+}
+
+// addRounded adds (p² − m²)/4δ and its slope, where p and m are ramps that start δ before and after the kink.
+func (c *curve) addRounded(ramp term, z, value, slope *lanes.Row) {
+	var ramps [2]lanes.Row
+	var own [1]lanes.Row
+	var unused lanes.Row
+	lanes.Ramp(&ramps[0], &unused, z, ramp.at-c.rounding, 1)
+	lanes.Ramp(&ramps[1], &unused, z, ramp.at+c.rounding, 1)
+	gain := ramp.gain / (2 * c.rounding)
+	lanes.Combine(&own[0], lanes.Ones, ramps[:], []float64{gain, -gain})
+	lanes.Combine(value, &own[0], ramps[:], []float64{0.5, 0.5})
+	lanes.Combine(slope, lanes.Ones, own[:], []float64{1})
 }
 
 func (c *curve) apply(z, value, slope *lanes.Row) {
@@ -62,7 +79,11 @@ func (c *curve) apply(z, value, slope *lanes.Row) {
 		lanes.Combine(value, lanes.Ones, []lanes.Row{*lanes.Ones}, []float64{c.base})
 	}
 	for _, ramp := range c.ramps {
-		lanes.Ramp(value, slope, z, ramp.at, ramp.gain)
+		if c.rounding > 0 {
+			c.addRounded(ramp, z, value, slope)
+		} else {
+			lanes.Ramp(value, slope, z, ramp.at, ramp.gain)
+		}
 	}
 	for i := len(c.polynomial) - 1; i >= 0; i-- {
 		coefficient := c.polynomial[i]

@@ -1,6 +1,10 @@
 package field
 
 import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -35,8 +39,37 @@ func NewRows(table *samples.Table, noise float64, activation particles.Activatio
 	return f
 }
 
+// Rounded returns the field with each kink of the unit replaced by a parabola, out to the given
+// distance. A particle that would slide along a sample's kink then needs no short steps.
+func (f *Rows) Rounded(width float64) *Rows {
+	rounded := *f
+	rounded.rounding = width
+	return &rounded
+}
+
+// Arguments returns the root mean square of ⟨w,x⟩ + b over the given rows and the samples, and the
+// size of it at which a times it would be as large as the labels.
+func (f *Rows) Arguments(rows []float64) (now, fitted float64) {
+	width, outer := f.dim+particles.ColumnW, 0.0
+	for from := 0; from < len(rows); from += width {
+		outer += rows[from+particles.ColumnA] * rows[from+particles.ColumnA]
+		for _, tile := range f.tiles {
+			var z lanes.Row
+			lanes.Combine(&z, lanes.Ones, tile, rows[from+particles.ColumnB:from+width])
+			now += floats.Dot(z[:], z[:])
+		}
+	}
+	n, samples := float64(len(rows)/width), float64(len(f.labels))
+	return math.Sqrt(now / n / samples), math.Sqrt(floats.Dot(f.labels, f.labels) / samples / (outer / n))
+}
+
 func (f *Rows) cost(rows, products int) float64 {
-	return float64(rows*len(f.tiles)) * (20 + 1.4*float64(products*(f.dim+1)) + f.curve.cost())
+	const cachedDim = 160 // a longer tile leaves the first cache
+	each := 1.4
+	if f.dim > cachedDim {
+		each = 3
+	}
+	return float64(rows*len(f.tiles)) * (20 + each*float64(products*(f.dim+1)) + f.curve.cost())
 }
 
 // Residual implements Field. It has an entry for each sample, and zeros to fill the last tile.

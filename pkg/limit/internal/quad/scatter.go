@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -59,6 +60,26 @@ func Pick(n, all int, seed uint64) []int {
 	for i := range picked {
 		from, to := i*all/n, (i+1)*all/n
 		picked[i] = from + random.IntN(max(to-from, 1))
+	}
+	return picked
+}
+
+// Stratify is Pick among indices in the order of a key, which keeps the key's law. Of very many it
+// sorts only a sample.
+func Stratify(n, all int, seed uint64, key func(i int) float64) []int {
+	const mostSorted = 1 << 19
+	if n >= all {
+		return Pick(n, all, seed)
+	}
+	sample := Pick(min(all, 64*n, max(n, mostSorted)), all, seed)
+	keys, order := make([]float64, len(sample)), make([]int, len(sample))
+	for i, index := range sample {
+		keys[i] = key(index)
+	}
+	floats.Argsort(keys, order)
+	picked := Pick(n, len(sample), seed+1)
+	for i, rank := range picked {
+		picked[i] = sample[order[rank]]
 	}
 	return picked
 }

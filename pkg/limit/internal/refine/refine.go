@@ -38,6 +38,9 @@ type Knob struct {
 	stuck   bool
 }
 
+// Freeze keeps the knob from any turn but its first.
+func (k *Knob) Freeze() { k.stuck = true }
+
 // Goal says when to stop.
 type Goal struct {
 	Tolerance float64
@@ -46,7 +49,8 @@ type Goal struct {
 	// If Growth is set, the budget is at most that many times the first run: a small problem is
 	// refined as far as a middling one, and no further.
 	Growth float64
-	// If Enough is set, the budget falls to Patience once the error is below it.
+	// If Enough is set, the budget falls to Patience once the error is below it, unless the budget
+	// would plausibly bring the error down to the tolerance.
 	Enough, Patience float64
 }
 
@@ -88,7 +92,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		best.Values, best.Detail, cost = values, detail, job.Spent-before
 		return nil
 	}
-	job.Allowed = job.Spent + goal.First/3
+	job.Allowed = job.Spent + goal.First/8
 	if err := turn(nil); err != nil {
 		return best, err
 	}
@@ -133,7 +137,7 @@ func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *
 		}
 	}
 	worst, budget := largest(total(knobs, values), values), goal.Budget
-	if worst <= goal.Enough {
+	if worst <= goal.Enough && spent+cost*math.Sqrt(worst/goal.Tolerance)*2 > budget {
 		budget = min(budget, goal.Patience)
 	}
 	var share, beyondReach float64

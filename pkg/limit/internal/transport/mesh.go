@@ -115,10 +115,15 @@ func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, add
 		size       float64
 	}
 	width, from, worst := m.start.Space.Width(), 0, 0.0
+	var norms []float64 // ‖w‖ may have a kink where the rows have none
+	for row := range slices.Chunk(law.Rows, width) {
+		norms = append(norms, m.start.Space.Norm(row))
+	}
 	verdicts := make([]verdict, len(m.cells))
 	for i, c := range m.cells {
 		verdicts[i] = verdict{cell: c, from: from}
-		for _, values := range [][]float64{law.Rows, ahead} {
+		for _, values := range [][]float64{law.Rows, ahead, norms} {
+			width := len(values) / len(norms)
 			if axis, size := c.roughness(values[from*width:], law.Weights[from:][:c.size()], width); size > verdicts[i].size {
 				verdicts[i].axis, verdicts[i].size, worst = axis, size, max(worst, size)
 			}

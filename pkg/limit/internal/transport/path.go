@@ -43,6 +43,8 @@ type Run struct {
 	Control ode.Control
 	Clock   []float64 // the times u to observe, which must not decrease
 	Mesh    *Mesh     // if set, it made the nodes and refines them on the way
+	// MostSteps, if set, is the number of steps after which the run gives up with work.ErrSpent.
+	MostSteps int
 }
 
 // Do carries the law to the end of the clock.
@@ -70,13 +72,14 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 			observe(seen, field.Nodes{Rows: r.Clamp(driver.At(r.Clock[seen])), Weights: system.Weights})
 		}
 		driver.Accept()
+		job.Pass(step.To)
 		_, scale := system.scales(driver.Y)
 		next.Step, next.reach = step, scale*math.Sqrt(r.Control.Tolerance)
 		next.stages = slices.Clone(system.Residuals[len(system.Residuals)-step.Evaluations():])
 		system.Residuals = nil
 		if path.add(next); r.Mesh == nil && path.size > maxRecord {
 			path.forget(law)
-		} else if path.size > maxMeshRecord {
+		} else if path.size > maxMeshRecord || len(path.legs) == r.MostSteps {
 			return nil, work.ErrSpent
 		}
 		if r.settle(job, next.stages[len(next.stages)-1], driver.Y, next.reach) {

@@ -24,6 +24,8 @@ const (
 // Job is one computation. Its methods are for one goroutine.
 type Job struct {
 	Spent, Allowed float64
+	// Reach is the furthest time that an integration passed before the work Glance was spent.
+	Reach, Glance float64
 
 	ctx     context.Context
 	threads int
@@ -37,6 +39,13 @@ func NewJob(ctx context.Context, threads int) *Job {
 		threads = runtime.GOMAXPROCS(0)
 	}
 	return &Job{Allowed: math.Inf(1), ctx: ctx, threads: threads}
+}
+
+// Pass notes that an integration has come to the time u.
+func (j *Job) Pass(u float64) {
+	if j.Spent <= j.Glance {
+		j.Reach = max(j.Reach, u)
+	}
 }
 
 // Err reports why the job must stop. From then on, Split leaves its loops undone.
