@@ -74,11 +74,15 @@ func (r *runner) look(ctx context.Context, step int64) (store.Observation, error
 }
 
 // blownUp catches a divergence before it overflows, which a short run may never do. Without
-// decay or temperature, the flow that SGD follows can only lower the risk.
+// temperature, the flow that SGD follows can only lower the risk plus λ·E‖θ‖².
 func (r *runner) blownUp(risk float64) bool {
 	const growth = 1e6
-	earlier := r.record.Observations
-	return len(earlier) > 0 && r.Model.Decay == 0 && r.Model.Temperature == 0 && risk > growth*max(earlier[0].Risk, 1)
+	if len(r.record.Observations) == 0 || r.Model.Temperature > 0 {
+		return false
+	}
+	first := r.record.Observations[0]
+	penalty := r.Model.Decay * (first.Norm2 + first.A*first.A + first.B*first.B)
+	return risk > growth*max(first.Risk+penalty, 1)
 }
 
 // gather adds this step to the series of observe.every.

@@ -247,6 +247,7 @@ func TestADivergedRunIsMarkedAndTheOthersFinish(t *testing.T) {
 func TestDivergenceNamesItsRemedy(t *testing.T) {
 	for remedy, overrides := range map[string][]string{
 		"step 6: lower sgd.epsilon":     {"sgd.epsilon=10", "sgd.steps=6"}, // which ends before any overflow
+		"step 5: lower sgd.epsilon":     {"sgd.epsilon=10", "sgd.steps=5", "sgd.decay=1e-4"},
 		"step 0: the network overflows": {"init.w.scale=1e15", "init.a=1e15"},
 	} {
 		results, err := attempt(t.Context(), t, t.TempDir(), &spy{}, overrides...)
