@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/meanfield/meanfield/internal/cluster"
@@ -85,19 +86,22 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 		}
 		defer remote.Close()
 	}
-	s, err := study.Open(e, c.Out, options)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
+	// The address is taken before the folder, so that a bad one leaves nothing behind.
+	var opened atomic.Pointer[study.Study]
 	if c.HTTP != "" {
-		server, err := live.Serve(c.HTTP, func() live.Snapshot { return snapshot(s) })
+		server, err := live.Serve(c.HTTP, func() live.Snapshot { return snapshot(opened.Load()) })
 		if err != nil {
 			return badInput{err}
 		}
 		defer server.Close()
 		options.Log.Info("the live report is at " + server.URL())
 	}
+	s, err := study.Open(e, c.Out, options)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	opened.Store(s)
 	err = c.carryOut(ctx, s, meter, out)
 	// After an interruption or a full disk, the workers wait for the next coordinator.
 	if disk := (*fs.PathError)(nil); remote.Pool != nil && ctx.Err() == nil && !errors.As(err, &disk) {
@@ -127,6 +131,9 @@ func fitMemory(e *experiment.Experiment, options study.Options) error {
 }
 
 func snapshot(s *study.Study) live.Snapshot {
+	if s == nil {
+		return live.Snapshot{}
+	}
 	status := s.Status()
 	now := live.Snapshot{Results: s.Results(), Phase: status.Phase, Steps: status.Step, PlannedSteps: status.Steps, StepsPerSecond: status.StepsPerSecond}
 	for _, w := range s.Backend.Workers() {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 )
@@ -61,7 +62,8 @@ func parse(text, known string, lookup func(name string) int) (*Formula, error) {
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("the formula has %d characters; the limit is %d", len(text), MaxLength)
 	}
-	tree, err := parser.Parse(strings.ToLower(typeset.Replace(text)))
+	// The empty configuration has no limit on nodes: the length is the limit.
+	tree, err := parser.ParseWithConfig(strings.ToLower(typeset.Replace(text)), &conf.Config{})
 	if syntax := (*file.Error)(nil); errors.As(err, &syntax) {
 		return nil, fmt.Errorf("%s at character %d of the formula", syntax.Message, syntax.From+1)
 	} else if err != nil {

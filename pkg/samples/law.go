@@ -57,7 +57,7 @@ func (l Law) Validate() error {
 		}
 	case Gaussian, Hypercube:
 		if _, err := formula.ParseTarget(l.Target, l.Dim); err != nil {
-			return fmt.Errorf("target: %w", err)
+			return err
 		}
 	case File:
 		if l.Table == nil || len(l.Table.Y) == 0 || len(l.Table.X) != len(l.Table.Y)*l.Dim {
