@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"math"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,7 +16,8 @@ func TestCubeHasTheFourthMomentOfTheSphere(t *testing.T) {
 	const dim = 30
 	quartic := particles.Activation{Kind: particles.Polynomial, Coefficients: []float64{0, 0, 0, 0, 1}}
 	m := newModel(samples.Law{Kind: samples.Hypercube, Dim: dim, Target: "x1*x2"}, quartic, "w", 1, onSphere)
-	near(t, "risk", solve(t, m, []float64{0}, Options{}).Points[0].Risk, 1+math.Pow(3.0*dim/(dim+2), 2), 1e-6)
+	const fourth = 3.0 * dim / (dim + 2)
+	near(t, "risk", solve(t, m, []float64{0}, Options{}).Points[0].Risk, 1+fourth*fourth, 1e-6)
 }
 
 // The cube is too small to be reduced by default, so that all its corners can be summed.

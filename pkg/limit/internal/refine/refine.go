@@ -59,6 +59,9 @@ func Scale(value float64) float64 { return max(1, math.Abs(value)/10) }
 
 const quickError = 1e-4
 
+// leastGrowth allows three doublings: two random samples alone may agree by chance.
+const leastGrowth = 20
+
 // Result is the finest solution that was reached.
 type Result[T any] struct {
 	Values, Errors Table
@@ -97,7 +100,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		return best, err
 	}
 	if goal.Growth > 0 {
-		goal.Budget = min(goal.Budget, goal.Growth*cost)
+		goal.Budget = min(goal.Budget, max(goal.Growth, leastGrowth)*cost)
 	}
 	for {
 		k := choose(knobs, best.Values, goal, job.Spent, cost)
@@ -137,7 +140,7 @@ func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *
 		}
 	}
 	worst, budget := largest(total(knobs, values), values), goal.Budget
-	if worst <= goal.Enough && spent+cost*math.Sqrt(worst/goal.Tolerance)*2 > budget {
+	if worst <= goal.Enough && spent+1.3*cost*worst/goal.Tolerance > budget { // an error falls about as 1/work
 		budget = min(budget, goal.Patience)
 	}
 	var share, beyondReach float64
