@@ -68,5 +68,9 @@ func limitWarnings(results *store.Results) []string {
 		warnings = append(warnings, fmt.Sprintf("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk and %s in the means; limit.effort buys more.",
 			num(short[0].Tolerance), inRisk, inMeans))
 	}
+	if i := slices.IndexFunc(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); i >= 0 {
+		warnings = append(warnings, fmt.Sprintf("The limit was solved only as far as t = %s. Later times repeat the law there, and their error estimates allow for that.",
+			num(results.Limits[i].Horizon)))
+	}
 	return warnings
 }

@@ -63,6 +63,7 @@ func TestEachKindOfResult(t *testing.T) {
 			r.Limits[0].Coordinates, end.Distances = r.Limits[0].Plane, slices.Repeat(end.Distances, 2)
 		}), nil, "wasserstein-a sliced-wasserstein"},
 		"coarse limit": {changed(synthetic.Run(2), func(r *store.Results) { r.Limits[0].States[1].NormError = 0.1 }), []string{"resolved only to about 0.1"}, "risk"},
+		"held limit":   {changed(synthetic.Run(2), func(r *store.Results) { r.Limits[0].Horizon = 0.25 }), []string{"only as far as t = 0.25"}, "risk"},
 		"failed limit": {changed(synthetic.Run(2), func(r *store.Results) { dropLimit(r); r.Runs[0].LimitFailure = "it blows up" }), []string{"no limit to compare with: it blows up"}, "risk"},
 		"diverged":     {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 2, store.Diverged) }), []string{"diverged at step 4321", "sgd.epsilon"}, "risk"},
 		"unfinished":   {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 1, store.Running) }), []string{"not finished"}, "risk law-norm-end"},

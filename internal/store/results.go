@@ -174,6 +174,8 @@ type Limit struct {
 	Tolerance float64 `json:"tolerance"` // as asked for; LimitState.RiskError says what was reached
 	Converged bool    `json:"converged"` // the tolerance was reached
 	Seconds   float64 `json:"seconds"`
+	// Horizon, if positive, is the time after which the states only repeat.
+	Horizon float64 `json:"horizon,omitempty"`
 	// Setting holds the swept values that tell it from the other limits of a KindLimit folder.
 	Setting string `json:"-"`
 	// Coordinates are the scalars whose laws are compared: ‖w‖, then the reduced coordinates.

@@ -124,7 +124,7 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 
 func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 	record := &store.Limit{
-		Solver: solution.Solver, Converged: solution.Converged, LeastRisk: solution.LeastRisk,
+		Solver: solution.Solver, Converged: solution.Converged, Horizon: solution.Horizon, LeastRisk: solution.LeastRisk,
 		Coordinates: []store.Coordinate{{Key: "norm", Label: "‖w‖"}},
 	}
 	s := space{projection: solution.Projection, compared: []int{normColumn}}
