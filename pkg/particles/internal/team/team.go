@@ -128,9 +128,14 @@ func (t *Team) help(thread int) {
 }
 
 func (m *member) await(ready func() bool) {
-	for range spins << m.doubled {
-		if ready() {
-			return
+	for round := range 1 << m.doubled {
+		if round > 0 {
+			yieldCore() // the thread that is awaited may be queued behind this one
+		}
+		for range spins {
+			if ready() {
+				return
+			}
 		}
 	}
 	began := time.Now()
