@@ -1,8 +1,6 @@
 package particles
 
 import (
-	"errors"
-
 	"github.com/meanfield/meanfield/pkg/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -39,13 +37,8 @@ func (b *Block) Carry(l, k int) float32 { return b.links[(l*len(b.Y)+k)*b.parts+
 // NewFeed opens the model's streams.
 func NewFeed(m *Model) (*Feed, error) {
 	f := &Feed{part: part{model: m, trained: m.trainedFeatures(), kernels: kernel.Tiers[0], unit: m.Activation.Unit()}}
-	p := &f.part
-	p.work.z = pages.Aligned(tileSize * tileSize)
-	var errs [3]error
-	p.schedule, errs[0] = m.Sizes()
-	p.training, errs[1] = samples.NewStream(m.Data, m.Seed, samples.Training)
-	p.heldOut, errs[2] = samples.NewStream(m.Data, m.Seed, samples.HeldOut)
-	return f, errors.Join(errs[:]...)
+	f.part.work.z = pages.Aligned(tileSize * tileSize)
+	return f, f.part.openStreams()
 }
 
 // Training prepares steps from … to−1, which must not pass Model.RestAfter(from+1).

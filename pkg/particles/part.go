@@ -61,8 +61,7 @@ func newPart(m *Model, slabs Span, step int64, kernels *kernel.Set, policy polic
 	return p
 }
 
-// open takes the part's memory and streams, and draws its particles if asked to.
-func (p *part) open(draw bool) (err error) {
+func (p *part) openStreams() (err error) {
 	m := p.model
 	if p.schedule, err = m.Sizes(); err != nil {
 		return err
@@ -70,7 +69,13 @@ func (p *part) open(draw bool) (err error) {
 	if p.training, err = samples.NewStream(m.Data, m.Seed, samples.Training); err != nil {
 		return err
 	}
-	if p.heldOut, err = samples.NewStream(m.Data, m.Seed, samples.HeldOut); err != nil {
+	p.heldOut, err = samples.NewStream(m.Data, m.Seed, samples.HeldOut)
+	return err
+}
+
+// open takes the part's memory and streams, and draws its particles if asked to.
+func (p *part) open(draw bool) (err error) {
+	if err = p.openStreams(); err != nil {
 		return err
 	}
 	if p.state, err = p.allocate(p.record.size); err != nil {
@@ -98,7 +103,7 @@ func (p *part) open(draw bool) (err error) {
 	if draw {
 		for index := range p.tiles() {
 			t, span := p.tile(index)
-			m.startTile(span.From/tileSize, t)
+			p.model.startTile(span.From/tileSize, t)
 			clearPadding(t.high, span.Len())
 			clearPadding(t.low, span.Len())
 		}

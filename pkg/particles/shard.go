@@ -134,7 +134,7 @@ func (m *Model) CheckExchange(step int64, commit, guess int) error {
 	if commit%m.batch() != 0 || guess%m.batch() != 0 {
 		return fmt.Errorf("residuals come in batches of %d", m.batch())
 	}
-	if guess > m.batch() && guess > max(m.windowRows(), m.blockRows()) {
+	if guess > m.WindowSamples() {
 		return fmt.Errorf("%d samples are too many to try at once", guess)
 	}
 	if step+int64((commit+guess)/m.batch()) > m.Steps {

@@ -26,7 +26,7 @@ func (p *part) movingX(b *block, k, feature int) float32 {
 	return b.columns[feature*b.stride+k]
 }
 
-// linkPanels finds links[k][l] for the samples l of k's panel.
+// linkPanels finds links[l][k] for the later samples k of l's panel.
 func (p *part) linkPanels(b *block) {
 	panel, width := b.walkMode().Panel(), p.model.Data.Dim+1
 	b.links = resized(b.links, b.rows()*panel)
