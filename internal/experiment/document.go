@@ -38,9 +38,9 @@ type document struct {
 }
 
 func parseDocument(name string, text []byte) (*document, error) {
-	offsets := keyOffsets(text)
-	if len(offsets) > maxKeys {
-		return nil, &Error{Where: name, Problem: fmt.Sprintf("has %d keys; the limit is %d", len(offsets), maxKeys)}
+	offsets, count := keyOffsets(text)
+	if count > maxKeys {
+		return nil, &Error{Where: name, Problem: fmt.Sprintf("has more keys than the limit of %d", maxKeys)}
 	}
 	var tree map[string]any
 	err := toml.Unmarshal(text, &tree)
@@ -85,18 +85,24 @@ func dotted(table, name string) string {
 	return table + "." + name
 }
 
-// keyOffsets finds where each dotted key stands, which decoding forgets. It stops at a syntax error.
-func keyOffsets(text []byte) map[string]int {
-	offsets := map[string]int{}
+// keyOffsets finds where each dotted key stands, which decoding forgets, and counts the names in
+// them. It stops at a syntax error, or just past maxKeys.
+func keyOffsets(text []byte) (offsets map[string]int, count int) {
+	offsets = map[string]int{}
 	var visit func(table string, node *unstable.Node) string
 	visit = func(key string, node *unstable.Node) string {
-		for parts := node.Key(); parts.Next(); {
-			key = dotted(key, string(parts.Node().Data))
-			offsets[key] = int(parts.Node().Raw.Offset)
-		}
-		if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {
-			for pairs := node.Value().Children(); pairs.Next(); {
-				visit(key, pairs.Node())
+		switch node.Kind {
+		case unstable.InlineTable, unstable.Array:
+			for items := node.Children(); items.Next(); {
+				visit(key, items.Node())
+			}
+		case unstable.KeyValue, unstable.Table, unstable.ArrayTable:
+			for parts := node.Key(); parts.Next() && count <= maxKeys; count++ {
+				key = dotted(key, string(parts.Node().Data))
+				offsets[key] = int(parts.Node().Raw.Offset)
+			}
+			if node.Kind == unstable.KeyValue {
+				visit(key, node.Value())
 			}
 		}
 		return key
@@ -110,7 +116,7 @@ func keyOffsets(text []byte) map[string]int {
 			table = visit("", node)
 		}
 	}
-	return offsets
+	return offsets, count
 }
 
 // set applies one --set key=value. A value that is not TOML is text, since shells eat quotes.
@@ -158,35 +164,22 @@ func (s settings) put(key string, e entry) error {
 	if e.override {
 		maps.DeleteFunc(s, func(old string, _ entry) bool { return clash(old, key) })
 	}
+	if _, isTable := e.value.(map[string]any); !isTable {
+		return s.putLeaf(key, e)
+	}
 	values := flatten(key, e.value)
 	for _, leaf := range slices.Sorted(maps.Keys(values)) {
-		if !slices.Contains(keys, leaf) {
-			return unknownKey(leaf, e.where)
+		if err := s.putLeaf(leaf, entry{values[leaf], e.where, e.override}); err != nil {
+			return err
 		}
-		s[leaf] = entry{values[leaf], e.where, e.override}
 	}
 	return nil
 }
 
-// size is the number of points in the grid.
-func (d *document) size() (int, error) {
-	size := 1
-	for _, a := range d.axes {
-		if size *= len(a.values); size > maxRuns {
-			return 0, &Error{a.where, sweepTable + "." + a.key, fmt.Sprintf("makes the sweep larger than the limit of %d runs", maxRuns)}
-		}
+func (s settings) putLeaf(key string, e entry) error {
+	if !slices.Contains(keys, key) {
+		return unknownKey(key, e.where)
 	}
-	return size, nil
-}
-
-// point returns the settings of run i of the grid, in which the last axis changes fastest.
-func (d *document) point(i int) (settings, error) {
-	s := maps.Clone(d.settings)
-	for _, a := range slices.Backward(d.axes) {
-		if err := s.put(a.key, entry{a.values[i%len(a.values)], a.where, true}); err != nil {
-			return nil, err
-		}
-		i /= len(a.values)
-	}
-	return s, nil
+	s[key] = e
+	return nil
 }

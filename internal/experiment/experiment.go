@@ -72,44 +72,10 @@ func Parse(path string, text []byte, overrides []string) (*Experiment, error) {
 		}
 	}
 	e := &Experiment{Plan: store.Plan{Kind: store.KindRun}, document: d}
-	if err := e.expand(newInputs(dir)); err != nil {
+	if err := e.expand(&inputs{dir: dir}); err != nil {
 		return nil, err
 	}
 	return e, nil
-}
-
-// expand resolves every point of the grid.
-func (e *Experiment) expand(in *inputs) error {
-	size, err := e.document.size()
-	if err != nil {
-		return err
-	}
-	for _, a := range e.document.axes {
-		described, err := a.describe()
-		if err != nil {
-			return err
-		}
-		e.Plan.Kind, e.Plan.Axes = store.KindSweep, append(e.Plan.Axes, described)
-	}
-	shared := map[string]any{}
-	for i := range size {
-		point, err := e.document.point(i)
-		if err != nil {
-			return err
-		}
-		r := &reader{file: e.document.name, settings: point, inputs: in, used: map[string]any{}}
-		run := r.run(e.Plan.Kind == store.KindSweep)
-		if r.err == nil && size*len(run.Observe.Steps) > maxObservations {
-			r.failf("observe.times", "has %d times for each of %d runs; the limit is %d in all", len(run.Observe.Steps), size, maxObservations)
-		}
-		if r.err != nil {
-			return r.err
-		}
-		mergeUsed(shared, r.used)
-		e.Runs, e.Plan.Keys = append(e.Runs, run), append(e.Plan.Keys, run.Key)
-	}
-	e.Text, e.Notes = e.document.text(shared, in), in.notes
-	return nil
 }
 
 func (r *reader) run(inSweep bool) *Run {
@@ -138,6 +104,7 @@ func (r *Run) digest(in *inputs) string {
 
 // Errorf blames a key of run i for something that only the caller can know.
 func (e *Experiment) Errorf(i int, key, format string, args ...any) error {
-	point, _ := e.document.point(i) // Parse has accepted it
+	point := settings{}
+	_ = e.document.point(i, point) // Parse has accepted it
 	return &Error{cmp.Or(point[key].where, e.document.name), key, fmt.Sprintf(format, args...)}
 }

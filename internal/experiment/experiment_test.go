@@ -130,6 +130,8 @@ func TestFaultsNameTheKeyAndLine(t *testing.T) {
 		{small + "[sweep]\nsgd.time = [1]\nsgd.steps = [1]", "", "line 13: sweep.sgd.steps: cannot be swept together with sgd.time"},
 		{small + "[sweep]\nseed = " + counting(400) + "\nsgd.batch = " + counting(400), "", "line 13: sweep.sgd.batch: makes the sweep larger than the limit"},
 		{small + "[observe]\ntimes = [" + strings.Repeat("0, ", maxTimes) + "0]", "", "observe.times: has 10001 entries"},
+		{small + "[sweep]\nsgd.time = [1, 1e6]\nsgd.epsilon = [1, 1e-7]", "", "line 12: sgd.time: needs 1e+13 steps"},
+		{swap("x1", "x2") + "[sweep]\ndata.dim = [2, 1]", "", `line 4: data.target: unknown variable "x2": this formula may use x1 to x1`},
 		{swap("dim = 3", "dim = 1000"), "network.particles=1e10", "network.particles: times data.dim is 1e+13"},
 		{small, "sgd.epsilom=1", "--set sgd.epsilom=1: sgd.epsilom: unknown key; did you mean sgd.epsilon?"},
 		{small, "seed", "needs the form key=value"},
@@ -227,12 +229,14 @@ func TestObservingDoesNotDwarfTraining(t *testing.T) {
 }
 
 func TestAFloodOfKeysIsRefusedBeforeDecoding(t *testing.T) {
-	var text []byte
-	for i := range 100_000 {
-		text = fmt.Appendf(text, "k%d = 1\n", i)
+	pairs := make([]string, 100_000)
+	for i := range pairs {
+		pairs[i] = fmt.Sprintf("k%d = 1", i)
 	}
-	if _, err := Parse("e.toml", text, nil); err == nil || !strings.Contains(err.Error(), "has 100000 keys") {
-		t.Error(err)
+	for _, text := range []string{strings.Join(pairs, "\n"), "seed = [{" + strings.Join(pairs, ",") + "}]", strings.Repeat("k.", 100_000) + "k = 1"} {
+		if _, err := Parse("e.toml", []byte(text), nil); err == nil || !strings.Contains(err.Error(), "has more keys") {
+			t.Errorf("%.20s…: %v", text, err)
+		}
 	}
 }
 

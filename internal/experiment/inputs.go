@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -8,35 +9,53 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // builtIn starts the path of a data file that is part of the program.
 const builtIn = "example:"
 
-// inputs reads what an experiment refers to, once for all the runs of a sweep.
+// inputs reads what an experiment refers to, once for all the runs of a sweep. It is safe for concurrent use.
 type inputs struct {
-	dir     string
-	notes   []string
-	tables  map[string]*dataFile
-	starts  map[string][]float64
-	targets map[samples.Law]bool
-	digests map[*float64][]byte
+	dir      string
+	tables   memo[string, *dataFile]
+	starts   memo[string, []float64]
+	formulas memo[[2]string, *formula.Formula]
+	targets  memo[samples.Law, int]
+	digests  memo[*float64, []byte]
+}
+
+// memo computes each key's value once.
+type memo[K comparable, V any] struct{ results sync.Map }
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	result, found := m.results.Load(key)
+	if !found {
+		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return result.(func() (V, error))()
 }
 
 type dataFile struct {
 	rows    *samples.Table
 	columns table.Columns
+	notes   []string
 }
 
-func newInputs(dir string) *inputs {
-	return &inputs{
-		dir: dir, tables: map[string]*dataFile{}, starts: map[string][]float64{},
-		targets: map[samples.Law]bool{}, digests: map[*float64][]byte{},
+// notes says what the user should know about how the tables were read.
+func (in *inputs) notes() (notes []string) {
+	for _, result := range in.tables.results.Range {
+		if file, err := result.(func() (*dataFile, error))(); err == nil {
+			notes = append(notes, file.notes...)
+		}
 	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
 }
 
 // locate makes a path absolute, so that experiment.toml can be run from anywhere.
@@ -48,8 +67,7 @@ func (in *inputs) locate(path string) string {
 }
 
 func (in *inputs) table(path string, want table.Columns) (*dataFile, error) {
-	key := fmt.Sprintf("%q %q", path, want)
-	if in.tables[key] == nil {
+	return in.tables.get(fmt.Sprintf("%q %q", path, want), func() (*dataFile, error) {
 		t, err := readTable(path, want)
 		if err != nil {
 			return nil, err
@@ -57,10 +75,8 @@ func (in *inputs) table(path string, want table.Columns) (*dataFile, error) {
 		if err := checkRange(t); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		in.notes = append(in.notes, t.Notes...)
-		in.tables[key] = &dataFile{&samples.Table{X: t.X, Y: t.Y}, table.Columns{Target: t.Target, Features: t.Features}}
-	}
-	return in.tables[key], nil
+		return &dataFile{&samples.Table{X: t.X, Y: t.Y}, table.Columns{Target: t.Target, Features: t.Features}, t.Notes}, nil
+	})
 }
 
 // checkRange refuses values that overflow float32 arithmetic whatever the step size.
@@ -88,32 +104,48 @@ func readTable(path string, want table.Columns) (*table.Table, error) {
 }
 
 func (in *inputs) start(path string, width int) ([]float64, error) {
-	key := fmt.Sprint(path, width)
-	if in.starts[key] == nil {
+	return in.starts.get(fmt.Sprint(width, " ", path), func() ([]float64, error) {
 		rows, err := readStart(path, width)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		in.starts[key] = rows
-	}
-	return in.starts[key], nil
+		return rows, nil
+	})
+}
+
+// formula compiles a formula in one variable.
+func (in *inputs) formula(text, variable string) (*formula.Formula, error) {
+	return in.formulas.get([2]string{text, variable}, func() (*formula.Formula, error) { return formula.Parse(text, variable) })
 }
 
 // checkTarget tries the target on some samples, so that log(x1) is not blamed on the step size.
+// That is done once for all dimensions.
 func (in *inputs) checkTarget(law samples.Law) error {
-	if law.Noise = 0; in.targets[law] {
-		return nil
+	bare := samples.Law{Kind: law.Kind, Target: law.Target}
+	least, err := in.targets.get(bare, func() (int, error) { return tryTarget(bare) })
+	if err != nil || least > law.Dim {
+		_, syntax := formula.ParseTarget(law.Target, law.Dim) // which names this run's variables
+		return cmp.Or(syntax, err)
 	}
+	return nil
+}
+
+// tryTarget returns the least dimension that the target needs.
+func tryTarget(law samples.Law) (int, error) {
+	target, err := formula.ParseTarget(law.Target, maxDim)
+	if err != nil {
+		return 0, err
+	}
+	law.Dim = 1 + slices.Max(append([]int{0}, target.Uses()...))
 	stream, err := samples.NewStream(law, 0, samples.HeldOut)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	_, labels := stream.Rows(0, min(4096, 1_000_000/law.Dim))
+	_, labels := stream.Rows(0, min(4096, 4_000_000/max(law.Dim, len(law.Target))))
 	if i := slices.IndexFunc(labels, outOfRange); i >= 0 {
-		return fmt.Errorf("must be finite and within ±1e15 for every x, but gives %g for some", labels[i])
+		return 0, fmt.Errorf("must be finite and within ±1e15 for every x, but gives %g for some", labels[i])
 	}
-	in.targets[law] = true
-	return nil
+	return law.Dim, nil
 }
 
 func outOfRange(x float64) bool { return !(math.Abs(x) <= maxMagnitude) }
@@ -123,12 +155,12 @@ func (in *inputs) digest(values []float64) []byte {
 	if len(values) == 0 {
 		return nil
 	}
-	if in.digests[&values[0]] == nil {
+	digest, _ := in.digests.get(&values[0], func() ([]byte, error) {
 		hash := sha256.New()
 		for chunk := range slices.Chunk(values, 1<<12) {
 			_ = binary.Write(hash, binary.LittleEndian, chunk) // a hash never fails
 		}
-		in.digests[&values[0]] = hash.Sum(nil)
-	}
-	return in.digests[&values[0]]
+		return hash.Sum(nil), nil
+	})
+	return digest
 }

@@ -10,7 +10,7 @@ import (
 
 // Limits on an experiment. Each lies far above what a study needs, and bounds what a slip can cost.
 const (
-	maxFileBytes    = 4 << 20
+	maxFileBytes    = 2 << 20
 	maxKeys         = 1000 // the TOML decoder takes time quadratic in them
 	maxDim          = 100_000
 	maxParticles    = 100_000_000_000
@@ -93,9 +93,11 @@ func nearestKey(key string) string {
 	return slices.MinFunc(keys, func(a, b string) int { return distance(a) - distance(b) })
 }
 
+const abridgedLength = 80
+
 // abridge keeps a message short whatever was typed.
 func abridge(text string) string {
-	if short := fmt.Sprintf("%.80s", text); short != text {
+	if short := fmt.Sprintf("%.*s", abridgedLength, text); short != text {
 		return short + "…"
 	}
 	return text

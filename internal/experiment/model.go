@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/table"
-	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -170,7 +169,7 @@ func (r *reader) epsilon(n int) float64 {
 		return r.positive(key, required)
 	}
 	r.used[key] = text
-	f, err := formula.Parse(text, "N")
+	f, err := r.inputs.formula(text, "N")
 	if !r.check(key, err) {
 		return 1
 	}
@@ -211,7 +210,7 @@ func (r *reader) schedule(epsilon float64, steps int64) string {
 	if text == "1" {
 		return ""
 	}
-	xi, err := formula.Parse(text, "t")
+	xi, err := r.inputs.formula(text, "t")
 	for i := int64(0); i <= probes && r.check(key, err); i++ {
 		t := float64(max(1, steps*i/probes)) * epsilon
 		if value := xi.At([]float64{t}); !(value >= 0 && value < math.Inf(1)) {

@@ -76,6 +76,9 @@ func (r *reader) observe(m *particles.Model, inSweep bool) Observe {
 // defaultTimes is the finest even grid that the budget pays for. The grids nest, so that the runs
 // of a sweep share times.
 func (r *reader) defaultTimes(m *particles.Model, budget float64) []float64 {
+	if r.has("observe.times") {
+		return nil
+	}
 	end := tidy(float64(m.Steps) * m.Epsilon)
 	if typed, ok := r.used["sgd.time"].(float64); ok {
 		end = typed
@@ -86,7 +89,7 @@ func (r *reader) defaultTimes(m *particles.Model, budget float64) []float64 {
 			intervals = finer
 		}
 	}
-	times := make([]float64, intervals)
+	times := make([]float64, intervals, intervals+1)
 	for i := range times {
 		times[i] = tidy(end * float64(i) / float64(intervals))
 	}
@@ -100,7 +103,7 @@ func (r *reader) stepsAt(key string, fallback []float64, m *particles.Model) []i
 	endMoved := !r.settings[key].override && slices.ContainsFunc(
 		[]string{"sgd.time", "sgd.steps", "sgd.epsilon", "network.particles"},
 		func(key string) bool { return r.settings[key].override })
-	kept, steps := []float64{}, []int64{}
+	kept, steps := make([]float64, 0, len(times)), make([]int64, 0, len(times))
 	for _, t := range times {
 		switch step := math.Round(t / m.Epsilon); {
 		case t < 0:

@@ -40,8 +40,9 @@ func (r *reader) has(key string) bool {
 	return found
 }
 
-// read converts the key's value, or else the fallback; want says what convert accepts.
-func read[T any](r *reader, key string, fallback any, want string, convert func(any) (T, bool)) T {
+// read converts the key's value, or else the fallback; want, a text or a fmt.Stringer, says
+// what convert accepts.
+func read[T any](r *reader, key string, fallback any, want any, convert func(any) (T, bool)) T {
 	raw := fallback
 	if e, found := r.settings[key]; found {
 		raw = e.value
@@ -50,7 +51,7 @@ func read[T any](r *reader, key string, fallback any, want string, convert func(
 	if raw == nil {
 		r.failf(key, "is missing; give %s", want)
 	} else if !ok {
-		r.failf(key, "must be %s, not %s", want, abridge(encode(raw)))
+		r.failf(key, "must be %s, not %s", want, excerpt(raw))
 	}
 	r.used[key] = value
 	return value
@@ -96,8 +97,20 @@ func asChoice(choices ...string) func(any) (string, bool) {
 	}
 }
 
+// wholeNumbers and oneOf are put into words only after a fault, since a sweep reads millions of values.
+type (
+	wholeNumbers struct{ least, most int64 }
+	oneOf        []string
+)
+
+func (w wholeNumbers) String() string {
+	return fmt.Sprintf("a whole number from %d to %d", w.least, w.most)
+}
+
+func (o oneOf) String() string { return `one of "` + strings.Join(o, `", "`) + `"` }
+
 func (r *reader) count(key string, fallback any, least, most int64) int64 {
-	return read(r, key, fallback, fmt.Sprintf("a whole number from %d to %d", least, most), func(raw any) (int64, bool) {
+	return read(r, key, fallback, wholeNumbers{least, most}, func(raw any) (int64, bool) {
 		whole, ok := raw.(int64)
 		if !ok {
 			real, isReal := asReal(raw)
@@ -147,7 +160,7 @@ func (r *reader) formula(key string, fallback any) string {
 }
 
 func (r *reader) choice(key string, fallback any, choices ...string) string {
-	return read(r, key, fallback, `one of "`+strings.Join(choices, `", "`)+`"`, asChoice(choices...))
+	return read(r, key, fallback, oneOf(choices), asChoice(choices...))
 }
 
 // checkUnused refuses a key that had no effect, unless --set or [sweep] made it so.

@@ -16,6 +16,8 @@ import (
 // encode writes a value as TOML, on one line. The library would write 1e-9 out in full.
 func encode(value any) string {
 	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.Int64:
+		return strconv.FormatInt(v.Int(), 10)
 	case reflect.Float64:
 		text := strings.ToLower(strconv.FormatFloat(v.Float(), 'g', -1, 64))
 		return shortExponent.ReplaceAllString(text, "e$1$2")
@@ -33,6 +35,14 @@ func encode(value any) string {
 	return strings.TrimSpace(strings.TrimPrefix(line.String(), "v = "))
 }
 
+// excerpt is the start of a value, for a message.
+func excerpt(value any) string {
+	if list, ok := value.([]any); ok {
+		value = list[:min(len(list), abridgedLength)]
+	}
+	return abridge(encode(value))
+}
+
 var shortExponent = regexp.MustCompile(`e\+?(-?)0*(\d+)`)
 
 // varies stands for a value on which the runs of a sweep differ.
@@ -43,7 +53,7 @@ func mergeUsed(shared, used map[string]any) {
 	for key, value := range used {
 		if old, found := shared[key]; !found {
 			shared[key] = value
-		} else if !reflect.DeepEqual(old, value) {
+		} else if old != (varies{}) && !reflect.DeepEqual(old, value) {
 			shared[key] = varies{}
 		}
 	}

@@ -1,0 +1,115 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// expand resolves every point of the grid.
+func (e *Experiment) expand(in *inputs) error {
+	size, err := e.document.size()
+	if err != nil {
+		return err
+	}
+	for _, a := range e.document.axes {
+		described, err := a.describe()
+		if err != nil {
+			return err
+		}
+		e.Plan.Kind, e.Plan.Axes = store.KindSweep, append(e.Plan.Axes, described)
+	}
+	e.Runs, e.Plan.Keys = make([]*Run, size), make([]string, size)
+	shared := map[string]any{}
+	// Most faults lie in one value, so the grid's edges, which hold every value, come before the rest.
+	edges, rest := e.document.edges(size)
+	for _, points := range [][]int{edges[:1], edges[1:], rest} {
+		if err := e.resolveAll(points, in, shared); err != nil {
+			return err
+		}
+	}
+	e.Text, e.Notes = e.document.text(shared, in), in.notes()
+	return nil
+}
+
+// resolveAll resolves points on all cores, and returns the fault of the first that has one.
+func (e *Experiment) resolveAll(points []int, in *inputs, shared map[string]any) error {
+	parts := min(runtime.GOMAXPROCS(0), len(points))
+	used, faults := make([]map[string]any, parts), make([]error, parts)
+	var group sync.WaitGroup
+	for k := range parts {
+		used[k] = map[string]any{}
+		group.Go(func() { faults[k] = e.resolve(points[k*len(points)/parts:(k+1)*len(points)/parts], in, used[k]) })
+	}
+	group.Wait()
+	for _, values := range used {
+		mergeUsed(shared, values)
+	}
+	return cmp.Or(faults...)
+}
+
+// resolve fills in the runs of some points, and merges the values that they use into shared.
+func (e *Experiment) resolve(points []int, in *inputs, shared map[string]any) error {
+	r := &reader{file: e.document.name, settings: settings{}, inputs: in, used: map[string]any{}}
+	for _, i := range points {
+		clear(r.used)
+		if err := e.document.point(i, r.settings); err != nil {
+			return err
+		}
+		run := r.run(e.Plan.Kind == store.KindSweep)
+		if size := len(e.Runs); r.err == nil && size*len(run.Observe.Steps) > maxObservations {
+			r.failf("observe.times", "has %d times for each of %d runs; the limit is %d in all", len(run.Observe.Steps), size, maxObservations)
+		}
+		if r.err != nil {
+			return r.err
+		}
+		mergeUsed(shared, r.used)
+		e.Runs[i], e.Plan.Keys[i] = run, run.Key
+	}
+	return nil
+}
+
+// size is the number of points in the grid.
+func (d *document) size() (int, error) {
+	size := 1
+	for _, a := range d.axes {
+		if size *= len(a.values); size > maxRuns {
+			return 0, &Error{a.where, sweepTable + "." + a.key, fmt.Sprintf("makes the sweep larger than the limit of %d runs", maxRuns)}
+		}
+	}
+	return size, nil
+}
+
+// edges parts the points of the grid into those that differ from the first in one key at most, and the rest.
+func (d *document) edges(size int) (edges, rest []int) {
+	for i := range size {
+		moved, left := 0, i
+		for _, a := range slices.Backward(d.axes) {
+			moved, left = moved+min(left%len(a.values), 1), left/len(a.values)
+		}
+		if moved <= 1 {
+			edges = append(edges, i)
+		} else {
+			rest = append(rest, i)
+		}
+	}
+	return edges, rest
+}
+
+// point replaces the settings with those of run i of the grid, in which the last axis changes fastest.
+func (d *document) point(i int, s settings) error {
+	clear(s)
+	maps.Copy(s, d.settings)
+	for _, a := range slices.Backward(d.axes) {
+		if err := s.put(a.key, entry{a.values[i%len(a.values)], a.where, true}); err != nil {
+			return err
+		}
+		i /= len(a.values)
+	}
+	return nil
+}
