@@ -69,21 +69,31 @@ var fileLink = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`<a href="figures/([\w-]+\.(?:svg|pdf))">`)
 })
 
-// view is what the template sees.
-type view struct {
+// Drawing is a page whose figures are drawn. Its text and tables may still change.
+type Drawing struct {
 	*Page
 	Linked bool // the figures' files lie beside the page
 	drawn  sync.Map
 }
 
 // SVG is the drawing of one of the page's figures.
-func (v *view) SVG(f *Figure) template.HTML {
-	svg, _ := v.drawn.Load(f)
+func (d *Drawing) SVG(f *Figure) template.HTML {
+	svg, _ := d.drawn.Load(f)
 	return template.HTML(svg.([]byte)) // Figure.SVG has escaped all text
 }
 
-// HTML renders the page alone.
-func (p *Page) HTML() ([]byte, error) { return p.render("") }
+// HTML fills the page.
+func (d *Drawing) HTML() ([]byte, error) {
+	var out bytes.Buffer
+	err := pageTemplate().Execute(&out, d)
+	return out.Bytes(), err
+}
+
+// Draw draws the figures of a page that stands alone.
+func (p *Page) Draw() *Drawing {
+	d, _ := p.draw("") // only saving can fail
+	return d
+}
 
 // Write puts the page in a folder, with each named figure as SVG and PDF. It removes the figures of
 // the page that it replaces, so that none is left to show old results.
@@ -98,34 +108,33 @@ func (p *Page) Write(dir string) error {
 			return err
 		}
 	}
-	page, err := p.render(files)
+	drawing, err := p.draw(files)
+	if err != nil {
+		return err
+	}
+	page, err := drawing.HTML()
 	if err != nil {
 		return err
 	}
 	return store.WriteBytes(filepath.Join(dir, PageFile), page)
 }
 
-// render draws the figures side by side, saves them if there is a folder for that, and fills the page.
-func (p *Page) render(files string) ([]byte, error) {
-	v := &view{Page: p, Linked: files != ""}
+// draw draws the figures side by side, and saves them if there is a folder for that.
+func (p *Page) draw(files string) (*Drawing, error) {
+	d := &Drawing{Page: p, Linked: files != ""}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range p.Figures() {
 		group.Go(func() error {
 			svg := f.SVG()
-			v.drawn.Store(f, svg)
+			d.drawn.Store(f, svg)
 			if files == "" || f.Name == "" {
 				return nil
 			}
 			return f.save(files, svg)
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	var out bytes.Buffer
-	err := pageTemplate().Execute(&out, v)
-	return out.Bytes(), err
+	return d, group.Wait()
 }
 
 // Figures lists every figure and frame of the page.

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -37,8 +38,8 @@ type Server struct {
 	http     http.Server
 	address  *net.TCPAddr
 
-	drawing sync.Mutex
-	page    []byte
+	mutex   sync.Mutex
+	drawing *figure.Drawing
 	stale   time.Time
 }
 
@@ -114,17 +115,16 @@ func (s *Server) servePage(w http.ResponseWriter, _ *http.Request) {
 	_, _ = w.Write(page) // the reader may have left
 }
 
-// currentPage redraws only after resting twenty times as long as the last drawing took, so that any
-// number of readers take at most a twentieth of the time from training.
+// currentPage always shows the present progress. It redraws the figures only after resting twenty
+// times as long as the last drawing took, so that they take at most a twentieth of the time from training.
 func (s *Server) currentPage() ([]byte, error) {
-	s.drawing.Lock()
-	defer s.drawing.Unlock()
-	if start := time.Now(); start.After(s.stale) {
-		page, err := s.snapshot().page().HTML()
-		if err != nil {
-			return nil, err
-		}
-		s.page, s.stale = page, time.Now().Add(20*time.Since(start))
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	start, now := time.Now(), s.snapshot()
+	if !start.Before(s.stale) {
+		s.drawing = now.page().Draw()
+		s.stale = time.Now().Add(20 * time.Since(start))
 	}
-	return s.page, nil
+	s.drawing.Sections[0] = now.progressSection()
+	return s.drawing.HTML()
 }

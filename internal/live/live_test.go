@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
@@ -56,6 +57,18 @@ func TestPageAndMetrics(t *testing.T) {
 	expect(t, s, "", "metrics", http.StatusOK, "\nmeanfield_steps_total 400\n", "\nmeanfield_workers 3\n", "\nmeanfield_risk 0.36",
 		`meanfield_worker_particles{worker="<b>"} 200`, `meanfield_runs{status="finished"} 1`, `meanfield_distance{distance="coupling"} 0.09`)
 	expect(t, s, "", "experiment.toml", http.StatusNotFound)
+}
+
+func TestTheProgressNeverWaitsForARedrawing(t *testing.T) {
+	var steps atomic.Int64
+	results := synthetic.Run(3)
+	s, err := Serve("0", func() Snapshot { return Snapshot{Results: results, Steps: steps.Add(1), PlannedSteps: 100} })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	expect(t, s, "", "", http.StatusOK, "1 of 100 (1%)", "Risk against time")
+	expect(t, s, "", "", http.StatusOK, "2 of 100 (2%)", "Risk against time")
 }
 
 func TestBeforeThereAreResults(t *testing.T) {

@@ -14,12 +14,16 @@ import (
 
 const refreshSeconds = 2
 
-// page is the report so far, headed by the progress and the workers.
+// page is the report so far, with a first section left for the progress.
 func (s Snapshot) page() *figure.Page {
 	page := report.Page(cmp.Or(s.Results, &store.Results{}))
 	page.Refresh = refreshSeconds
-	page.Sections = slices.Insert(page.Sections, 0, figure.Section{Heading: "Progress", Tables: append([]figure.Table{s.progress()}, s.workers()...)})
+	page.Sections = slices.Insert(page.Sections, 0, figure.Section{})
 	return page
+}
+
+func (s Snapshot) progressSection() figure.Section {
+	return figure.Section{Heading: "Progress", Tables: []figure.Table{s.progress(), s.workers()}}
 }
 
 func (s Snapshot) progress() figure.Table {
@@ -40,15 +44,15 @@ func (s Snapshot) progress() figure.Table {
 	}
 }
 
-func (s Snapshot) workers() []figure.Table {
+func (s Snapshot) workers() figure.Table {
 	if len(s.Workers) == 0 {
-		return []figure.Table{{Rows: [][]string{{"No worker is connected."}}}}
+		return figure.Table{Rows: [][]string{{"No worker is connected."}}}
 	}
 	table := figure.Table{Header: []string{"Worker", "Kernel", "Threads", "Particles", "Runs"}}
 	for _, w := range s.Workers {
 		table.Rows = append(table.Rows, []string{w.Name, w.Kernel, strconv.Itoa(w.Threads), strconv.Itoa(w.Particles), strconv.Itoa(w.Runs)})
 	}
-	return []figure.Table{table}
+	return table
 }
 
 func (s Snapshot) runs() map[store.Status]int {

@@ -35,7 +35,7 @@ func open(t *testing.T, address string) tab {
 	if err != nil || testing.Short() {
 		t.Skip("needs chromium")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(browser), chromedp.NoSandbox, chromedp.WSURLReadTimeout(time.Minute),
@@ -67,6 +67,7 @@ func open(t *testing.T, address string) tab {
 		t.Fatal(err)
 	}
 	page.do(chromedp.Navigate(address))
+	page.until(`location.protocol !== "about:" && document.readyState === "complete"`)
 	return page
 }
 
@@ -77,11 +78,18 @@ func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// until waits for a JavaScript condition.
+// until waits for a JavaScript condition. chromedp.Poll will not do: just after a navigation it may
+// ask the page that was left.
 func (p tab) until(condition string) {
 	p.Helper()
-	if _, err := chromedp.Run(p.ctx, chromedp.Poll[bool](condition, chromedp.WithPollingInterval(20*time.Millisecond))); err != nil {
-		p.Fatalf("%s: %v", condition, err)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		holds, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](condition))
+		if holds {
+			return
+		}
+		if time.Now().After(deadline) {
+			p.Fatalf("%s never held (last error: %v)", condition, err)
+		}
 	}
 }
 
@@ -93,7 +101,16 @@ func (p tab) shows(note string) {
 		&& document.querySelector("output").textContent === "` + note + `"`)
 }
 
-func (p tab) press(keys string) { p.do(chromedp.SendKeys(chromedp.CSS("input"), keys)) }
+// focus gives the first slider the keys. It holds no node, since a live page replaces them all.
+func (p tab) focus() {
+	p.Helper()
+	p.until(`document.querySelector("input").focus(), true`)
+}
+
+func (p tab) press(keys string) {
+	p.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
 
 func TestPageWorksOffline(t *testing.T) {
 	dir, results := t.TempDir(), synthetic.Run(5)
@@ -106,6 +123,7 @@ func TestPageWorksOffline(t *testing.T) {
 	page.until(`document.querySelector("#answer").innerText.startsWith("After")`)
 	page.until(`document.images.length === 0 && document.querySelector("pre").textContent === '` + markup + `'`)
 	page.shows("t = 1")
+	page.focus()
 	page.press(kb.ArrowLeft)
 	page.shows("t = 0.75")
 	page.press(kb.Home)
@@ -128,8 +146,11 @@ func TestLivePageFollowsTheRunAndKeepsTheSlider(t *testing.T) {
 	}
 	t.Cleanup(func() { server.Close() })
 	page := open(t, server.URL())
+	page.focus()
 	page.press(kb.Home)
 	steps.Store(250)
 	page.until(`document.body.innerText.includes("250 of 1000 (25%)")`)
 	page.shows("t = 0")
+	page.press(kb.ArrowRight)
+	page.shows("t = 0.25")
 }

@@ -131,7 +131,7 @@ func TestAnyStateOfASweep(t *testing.T) {
 			dropLimit(results)
 		}
 		page := report.Page(results)
-		html, err := page.HTML()
+		html, err := page.Draw().HTML()
 		if found := garbage.Find(html); err != nil || found != nil || len(page.Answer) == 0 || strings.Contains(string(html), "<script>alert") {
 			t.Fatalf("error %v, garbage %q, answer %q", err, found, page.Answer)
 		}
@@ -150,7 +150,7 @@ func TestThePageStaysSmall(t *testing.T) {
 		"10000 times": synthetic.Run(10_000),
 		"3600 runs":   synthetic.Sweep(nil, sizes, steps, deltas, synthetic.Seeds(100)),
 	} {
-		if html, err := report.Page(results).HTML(); err != nil || len(html) > 2<<20 {
+		if html, err := report.Page(results).Draw().HTML(); err != nil || len(html) > 2<<20 {
 			t.Errorf("%s: %d bytes, error %v", name, len(html), err)
 		}
 	}
