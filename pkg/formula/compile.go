@@ -71,6 +71,9 @@ func folded(eval function, constant bool) term {
 
 func (c *compiler) variable(name string) (term, error) {
 	index := c.lookup(name)
+	if index < 0 && (name == "pi" || name == "π") {
+		return number(math.Pi), nil
+	}
 	if index < 0 {
 		return term{}, fmt.Errorf("unknown variable %.40q: this formula may use %s", name, c.known)
 	}
@@ -120,9 +123,13 @@ func (c *compiler) binary(operator string, leftNode, rightNode ast.Node) (term, 
 	case "^", "**":
 		eval = power(l, right)
 	default:
-		return term{}, fmt.Errorf("unknown operator %q: formulas know + - * / ^", operator)
+		return term{}, unknownOperator(operator)
 	}
 	return folded(eval, left.constant && right.constant), nil
+}
+
+func unknownOperator(operator string) error {
+	return fmt.Errorf("unknown operator %q: formulas know + - * / ^", operator)
 }
 
 func power(base function, exponent term) function {

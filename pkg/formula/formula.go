@@ -1,6 +1,6 @@
 // Package formula compiles typed arithmetic, such as "relu(x1) + 0.5*x2^2", into fast functions.
 //
-// A formula knows + - * / ^, relu, erf, tanh, sigmoid, exp, log, sqrt, sin, cos and abs.
+// A formula knows + - * / ^, pi, relu, erf, tanh, sigmoid, exp, log, sqrt, sin, cos and abs.
 // Letter case does not matter, and all arithmetic is in float64.
 package formula
 
@@ -61,6 +61,10 @@ var typeset = strings.NewReplacer("−", "-", "·", "*", "×", "*")
 func parse(text, known string, lookup func(name string) int) (*Formula, error) {
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("the formula has %d characters; the limit is %d", len(text), MaxLength)
+	}
+	// The parser would drop what follows as a comment.
+	if at := max(strings.Index(text, "//"), strings.Index(text, "/*")); at >= 0 {
+		return nil, unknownOperator(text[at : at+2])
 	}
 	// The empty configuration has no limit on nodes: the length is the limit.
 	tree, err := parser.ParseWithConfig(strings.ToLower(typeset.Replace(text)), &conf.Config{})

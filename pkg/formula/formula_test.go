@@ -24,8 +24,8 @@ func TestValues(t *testing.T) {
 	for text, want := range map[string]float64{
 		"1/2": 0.5, "-t^2": -v * v, "2^3^2": 512, "t^(-1/4)": math.Pow(v, -0.25), "t^-1": 1 / v, "t**3": v * v * v,
 		"1 - t - t": 1 - 2*v, "1e-2/T": 0.01 / v, "−2·t": -2 * v, "+.5": 0.5, "1_000": 1000, strings.Repeat("1+", 40_000) + "0": 40_000,
-		"ReLU(-t) + abs(-t)": v,
-		"erf(t)*tanh(t)":     math.Erf(v) * math.Tanh(v), "sigmoid(log(t))": v / (1 + v), "sin(t)^2 + cos(t)^2": 1, "sqrt(exp(t))": math.Exp(v / 2),
+		"ReLU(-t) + abs(-t)": v, "sin(Pi/6) + cos(π)": -0.5,
+		"erf(t)*tanh(t)": math.Erf(v) * math.Tanh(v), "sigmoid(log(t))": v / (1 + v), "sin(t)^2 + cos(t)^2": 1, "sqrt(exp(t))": math.Exp(v / 2),
 	} {
 		f, err := formula.Parse(text, "t")
 		if err != nil {
@@ -39,6 +39,7 @@ func TestValues(t *testing.T) {
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"x3": "x1 to x2", "x0": `"x0"`, "gelu(x1)": `unknown function "gelu"`, "relu(x1, x2)": "one argument", "x1 % 2": `"%"`,
+		"x1 // 2": `"//"`, "x1 /* 2 */": `"/*"`,
 		"x1 +": "character", "'text'": "not arithmetic", "!x1": "operator", "": "character", strings.Repeat("1+", 1e5): "limit",
 	} {
 		if _, err := formula.ParseTarget(text, 2); err == nil || !strings.Contains(err.Error(), want) {
