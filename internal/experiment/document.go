@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -45,10 +46,7 @@ func parseDocument(name string, text []byte) (*document, error) {
 	var tree map[string]any
 	err := toml.Unmarshal(text, &tree)
 	if syntax := (*toml.DecodeError)(nil); errors.As(err, &syntax) {
-		line, _ := syntax.Position()
-		typed := strings.Split(string(text), "\n")[line-1]
-		problem := fmt.Sprintf("%s, in %q", strings.TrimPrefix(syntax.Error(), "toml: "), abridge(strings.TrimSpace(typed)))
-		return nil, &Error{Where: lineOf(name, line), Problem: problem}
+		return nil, syntaxError(name, text, syntax)
 	} else if err != nil {
 		return nil, &Error{Where: name, Problem: err.Error()}
 	}
@@ -61,6 +59,16 @@ func parseDocument(name string, text []byte) (*document, error) {
 		}
 	}
 	return d, nil
+}
+
+func syntaxError(name string, text []byte, syntax *toml.DecodeError) error {
+	line, column := syntax.Position()
+	typed, problem := strings.Split(string(text), "\n")[line-1], strings.TrimPrefix(syntax.Error(), "toml: ")
+	// Pasting brings curly quotes and no-break spaces, of which the library names only the first byte.
+	if odd, size := utf8.DecodeRuneInString(typed[min(column-1, len(typed)):]); size > 1 {
+		problem = fmt.Sprintf("%q is not plain ASCII: retype it", odd)
+	}
+	return &Error{Where: lineOf(name, line), Problem: fmt.Sprintf("%s, in %q", problem, abridge(strings.TrimSpace(typed)))}
 }
 
 func lineOf(name string, line int) string { return fmt.Sprintf("%s, line %d", name, line) }

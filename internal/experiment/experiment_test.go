@@ -110,6 +110,8 @@ func TestFaultsNameTheKeyAndLine(t *testing.T) {
 		{swap("0.01", "nan"), "", "line 9: sgd.epsilon: must be a positive number"},
 		{swap("0.01", "'1 - N'"), "", "line 9: sgd.epsilon: must be a positive number, but is -9 at N = 10"},
 		{swap("0.01", "0,01"), "", `line 9: `},
+		{swap(`"relu"`, "“relu”"), "", `line 7: '“' is not plain ASCII`},
+		{swap("= 3", "=\u00a03"), "", `line 3: '\u00a0' is not plain ASCII`},
 		{swap("0.01", "1e-13"), "", "line 10: sgd.time: needs 1e+13 steps"},
 		{swap("0.01", "5"), "", "line 10: sgd.time: is less than half a step"},
 		{swap("time = 1\n", ""), "", "sgd.time: is missing"},
