@@ -20,9 +20,8 @@ import (
 
 type runCmd struct {
 	experimentFlags
+	worker.DeviceFlags
 	DryRun          bool    `help:"Check the experiment and list its runs, with estimated time and memory. Computes nothing."`
-	Device          string  `enum:"cpu,cuda" default:"cpu" help:"What the embedded worker computes on: ${enum}."`
-	Card            int     `placeholder:"I" help:"With --device cuda, the card to compute on, counted from 0."`
 	Listen          string  `placeholder:"HOST:PORT" help:"Compute on workers that join here. Off loopback, both ends need MEANFIELD_TOKEN."`
 	Workers         int     `placeholder:"K" help:"With --listen, wait for K workers before starting (default 1)."`
 	Window          int     `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
@@ -50,12 +49,10 @@ func (c *runCmd) Validate() error {
 		return errors.New("--checkpoint-every must be from 0 to 1e9 seconds")
 	case c.Workers > 0 && c.Listen == "":
 		return errors.New("--workers needs --listen")
-	case c.Card != 0 && c.Device != "cuda":
-		return errors.New("--card needs --device cuda")
-	case c.Device == "cuda" && c.Listen != "":
+	case c.OnCard() && c.Listen != "":
 		return errors.New("--device is for the embedded worker; with --listen, give it to each worker")
 	}
-	return nil
+	return c.Check()
 }
 
 func (c *runCmd) Run(ctx context.Context, out console) (err error) {
@@ -67,9 +64,11 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	options.Window, options.CheckpointEvery = c.Window, time.Duration(c.CheckpointEvery*float64(time.Second))
 	remote := &study.Cluster{Quorum: max(c.Workers, 1)}
 	if options.Backend = remote; c.Listen == "" {
-		if options.Backend, err = c.embedded(options.Threads); err != nil {
+		device, err := c.Open(options.Threads)
+		if err != nil {
 			return badInput{err}
 		}
+		options.Backend = study.Embedded{Device: device}
 	}
 	if c.DryRun {
 		if err := study.WritePlan(out.stdout, e, options); err != nil {
@@ -108,15 +107,6 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 		remote.Finish()
 	}
 	return err
-}
-
-func (c *runCmd) embedded(threads int) (study.Backend, error) {
-	if c.Device == "cuda" {
-		device, err := worker.GPU(c.Card)
-		return study.Embedded{Device: device}, err
-	}
-	device, err := worker.CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
-	return study.Embedded{Device: device}, err
 }
 
 // fitMemory refuses what cannot fit, and holds garbage to about 128 MiB. Left alone, the collector

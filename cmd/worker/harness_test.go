@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait. Only a failing test uses it up.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 var binaries string
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/secure"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
-	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/version"
 )
@@ -36,12 +35,12 @@ const (
 type cli struct {
 	Coordinator string           `placeholder:"HOST:PORT" help:"The address that the coordinator listens on."`
 	Threads     int              `placeholder:"T" help:"Threads to compute with; by default, all that the process may use."`
-	Device      string           `enum:"cpu,cuda" default:"cpu" help:"What to compute on: cpu or cuda."`
-	Card        int              `placeholder:"I" help:"With --device cuda, the card to compute on, counted from 0."`
 	GiveUp      time.Duration    `placeholder:"10m" help:"Exit 1 after this long without a coordinator; by default, never."`
 	Health      string           `placeholder:"HOST:PORT" help:"Answer --probe on this address."`
 	Probe       string           `placeholder:"HOST:PORT" help:"Do no work, but exit 0 if the coordinator or worker at this address is healthy."`
 	Version     kong.VersionFlag `help:"Print the version."`
+
+	worker.DeviceFlags
 }
 
 func main() {
@@ -74,23 +73,18 @@ func (c *cli) Validate() error {
 	switch {
 	case (c.Coordinator == "") == (c.Probe == ""):
 		return errors.New("give --coordinator HOST:PORT, or else --probe")
-	case c.Threads < 0:
-		return errors.New("--threads cannot be negative")
-	case c.Card != 0 && c.Device != "cuda":
-		return errors.New("--card needs --device cuda")
+	case c.Threads < 0 || c.GiveUp < 0:
+		return errors.New("--threads and --give-up cannot be negative")
 	}
-	return nil
-}
-
-func (c *cli) device() (worker.Device, error) {
-	if c.Device == "cuda" {
-		return worker.GPU(c.Card)
-	}
-	return worker.CPU(os.Getenv("MEANFIELD_KERNEL"), worker.Dedicate(c.Threads), machine.Memory())
+	return c.Check()
 }
 
 func (c *cli) worker(token string) (*worker.Worker, error) {
-	device, err := c.device()
+	threads := 1
+	if !c.OnCard() {
+		threads = worker.Dedicate(c.Threads)
+	}
+	device, err := c.Open(threads)
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,14 @@
 package worker
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -19,6 +22,31 @@ type Device struct {
 	Card    *gpu.Card // nil for the CPU
 }
 
+// DeviceFlags is how both commands choose a device.
+type DeviceFlags struct {
+	Device string `enum:"cpu,cuda" default:"cpu" help:"What this process computes on: cpu or cuda."`
+	Card   int    `placeholder:"I" help:"With --device cuda, the card to compute on, counted from 0."`
+}
+
+// OnCard reports whether the flags ask for a GPU.
+func (f DeviceFlags) OnCard() bool { return f.Device == "cuda" }
+
+// Check refuses flags that contradict each other.
+func (f DeviceFlags) Check() error {
+	if f.Card != 0 && !f.OnCard() {
+		return errors.New("--card needs --device cuda")
+	}
+	return nil
+}
+
+// Open returns the card, or else so many threads of the CPU.
+func (f DeviceFlags) Open(threads int) (Device, error) {
+	if f.OnCard() {
+		return GPU(f.Card)
+	}
+	return CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
+}
+
 // CPU computes with the named kernel tier; empty means the best.
 func CPU(kernel string, threads int, memory int64) (Device, error) {
 	tiers := particles.Kernels()
@@ -26,7 +54,7 @@ func CPU(kernel string, threads int, memory int64) (Device, error) {
 		kernel = tiers[0]
 	}
 	if !slices.Contains(tiers, kernel) {
-		return Device{}, fmt.Errorf("this CPU has no kernel %q; it has %s", kernel, strings.Join(tiers, ", "))
+		return Device{}, fmt.Errorf("MEANFIELD_KERNEL: this CPU has no kernel %q; it has %s", kernel, strings.Join(tiers, ", "))
 	}
 	open := func(m *particles.Model, span particles.Span, start particles.Start, threads int) (particles.Engine, error) {
 		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernel})

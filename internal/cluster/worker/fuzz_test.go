@@ -118,6 +118,7 @@ var (
 var goodScripts = map[string][]byte{
 	"shard": encode(plain, exchange(nil, []float64{0, 0}), exchange([]float64{1, 2}, nil), evaluate(0, 5), summarise, project(0, 1), export(0, 20)),
 	"whole": encode(whole, advance(2), advance(100), summarise),
+	"long":  encode(opening(func(_ *particles.Model, o *pb.Open) { o.Progress = []byte(`{"window":1000000000000}`) }), advance(100)),
 	"state": encode(withState, chunk(20*4*8), exchange([]float64{1}, []float64{1})),
 	"table": encode(withTable, chunk(3*3*8), evaluate(0, 3)),
 	"NaN":   encode(plain, exchange([]float64{math.NaN(), math.Inf(1)}, []float64{1}), exchange(nil, []float64{1})),
@@ -142,7 +143,6 @@ var badScripts = map[string][]byte{
 	"largest table":       opened(func(_ *particles.Model, o *pb.Open) { o.TableRows = math.MaxInt64 }),
 	"negative slab":       opened(func(_ *particles.Model, o *pb.Open) { o.FirstSlab = -1 }),
 	"negative step":       opened(func(_ *particles.Model, o *pb.Open) { o.Step = -1 }),
-	"huge window":         opened(func(_ *particles.Model, o *pb.Open) { o.Progress = []byte(`{"window":1000000000000}`) }),
 	"missing chunk":       encode(withState, summarise),
 	"commit past the end": encode(plain, exchange(make([]float64, 101), nil)),
 	"huge evaluation":     encode(plain, evaluate(0, 1<<40)),

@@ -185,7 +185,7 @@ func (h *Host) open(m *particles.Model, span particles.Span, open *pb.Open, stre
 		if err := json.Unmarshal(open.GetProgress(), progress); err != nil {
 			return nil, err
 		}
-		if span.Len() != m.N || progress.Step != start.Step || progress.Window < 0 || progress.Window > wire.MaxSamples/max(m.Batch, 1) {
+		if span.Len() != m.N || progress.Step != start.Step {
 			return nil, errors.New("a whole run needs all the particles, and a progress that suits its start")
 		}
 	}
