@@ -78,10 +78,8 @@ func (r *runner) open(ctx context.Context) (err error) {
 	if r.Model.Every == 0 {
 		return nil
 	}
-	if r.series, err = store.OpenSeries(r.folder.RunDir(r.Key), saved.Series); err != nil || start.Step > 0 {
-		return err
-	}
-	return r.gather(ctx)
+	r.series, err = store.OpenSeries(r.folder.RunDir(r.Key), saved.Series)
+	return err
 }
 
 func (r *runner) close() {
@@ -105,6 +103,11 @@ func (r *runner) trainToEnd(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 	r.postponeCheckpoint()
 	defer r.watch(ctx)()
+	if r.series != nil && r.session.Step() == 0 {
+		if err := r.gather(engineCtx); err != nil {
+			return err
+		}
+	}
 	for {
 		err := r.observeIfDue(ctx, engineCtx)
 		switch {

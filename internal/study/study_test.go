@@ -257,6 +257,13 @@ func TestDivergenceNamesItsRemedy(t *testing.T) {
 	}
 }
 
+func TestAStartThatOverflowsTheSeriesDoesNotStopASweep(t *testing.T) {
+	results, _ := attempt(t.Context(), t, t.TempDir(), &spy{}, "observe.every=100", "observe.limit=false", "sweep.init.w.scale=[1e15, 1]")
+	if runs := results.Runs; len(runs) != 2 || runs[0].Status != store.Diverged || runs[1].Status != store.Finished {
+		t.Errorf("runs: %+v", runs)
+	}
+}
+
 func TestManyTimesAreComparedWithoutKeepingTheirLaws(t *testing.T) {
 	times := make([]string, keptTimes+1)
 	for i := range times {
