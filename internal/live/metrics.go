@@ -71,6 +71,7 @@ func (s Snapshot) latest() []rates.Sample {
 	if s.Results == nil || s.Results.Kind != store.KindRun || len(s.Results.Runs) == 0 {
 		return nil
 	}
-	samples := rates.Samples(&s.Results.Runs[0], s.Results.LimitOf(&s.Results.Runs[0]))
+	run := &s.Results.Runs[0]
+	samples := rates.Samples(run, s.Results.LimitsByKey()[run.LimitKey])
 	return samples[max(len(samples)-1, 0):]
 }

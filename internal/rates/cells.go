@@ -71,10 +71,7 @@ func gather(results *store.Results) []*Cell {
 			seeds[run.Seed] = len(seeds)
 		}
 	}
-	limits := map[string]*store.Limit{}
-	for _, limit := range results.Limits {
-		limits[limit.Key] = limit
-	}
+	limits := results.LimitsByKey()
 	var cells []*Cell
 	byName := map[string]*Cell{}
 	for i := range results.Runs {

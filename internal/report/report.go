@@ -34,7 +34,7 @@ func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
 		sweep = rates.New(results)
 		page = sweepPage(results, *sweep)
 	case len(results.Runs) > 0:
-		page = runPage(&results.Runs[0], results.LimitOf(&results.Runs[0]))
+		page = runPage(&results.Runs[0], results.LimitsByKey()[results.Runs[0].LimitKey])
 	case len(results.Limits) > 1:
 		page = limitsPage(results.Limits)
 	case len(results.Limits) > 0:

@@ -63,12 +63,21 @@ func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 // labelled copies the limits of a KindLimit plan in its order, each with its Setting.
 func (p Plan) labelled(limits map[string]*Limit) (ordered []*Limit) {
 	shared := p.sharedValues(p.Keys)
-	for _, key := range p.Keys {
-		if values, first := shared[key]; first && limits[key] != nil {
-			delete(shared, key)
-			limit := *limits[key]
-			limit.Setting = Describe(p.Axes, values)
-			ordered = append(ordered, &limit)
+	for _, known := range inOrderOfUse(limits, p.Keys) {
+		limit := *known
+		limit.Setting = Describe(p.Axes, shared[limit.Key])
+		ordered = append(ordered, &limit)
+	}
+	return ordered
+}
+
+// inOrderOfUse lists each limit once, where its key first stands in uses.
+func inOrderOfUse(limits map[string]*Limit, uses []string) (ordered []*Limit) {
+	left := maps.Clone(limits)
+	for _, key := range uses {
+		if limit := left[key]; limit != nil {
+			ordered = append(ordered, limit)
+			delete(left, key)
 		}
 	}
 	return ordered

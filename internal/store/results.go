@@ -31,14 +31,13 @@ type Results struct {
 	Limits     []*Limit
 }
 
-// LimitOf returns the limit that a run was compared with, or nil.
-func (r *Results) LimitOf(run *Run) *Limit {
+// LimitsByKey finds the limit that a run was compared with from its LimitKey.
+func (r *Results) LimitsByKey() map[string]*Limit {
+	limits := make(map[string]*Limit, len(r.Limits))
 	for _, limit := range r.Limits {
-		if limit.Key == run.LimitKey {
-			return limit
-		}
+		limits[limit.Key] = limit
 	}
-	return nil
+	return limits
 }
 
 // Axis is one swept key, such as "network.particles" or "seed".

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -76,11 +77,13 @@ func TestClaim(t *testing.T) {
 }
 
 func TestClaimOutwaitsAHolderThatIsDying(t *testing.T) {
-	dir := t.TempDir()
-	dying, err := Claim(dir, sweepOf("a"))
-	check(t, err)
-	time.AfterFunc(time.Millisecond, func() { dying.Close() })
-	claim(t, dir, sweepOf("a"))
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		dying, err := Claim(dir, sweepOf("a"))
+		check(t, err)
+		time.AfterFunc(lockPatience/2, func() { dying.Close() })
+		claim(t, dir, sweepOf("a"))
+	})
 }
 
 func TestFailedWriteKeepsTheOldFile(t *testing.T) {

@@ -88,9 +88,10 @@ func (f *Folder) WriteTables(results *Results) error {
 
 // rows yields a row for each run and time. A run of a sweep that observed nothing still has one.
 func (r *Results) rows(yield func(row) bool) {
+	limits := r.LimitsByKey()
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		limit, labels := r.LimitOf(run), r.labels(run)
+		limit, labels := limits[run.LimitKey], r.labels(run)
 		if len(run.Observations) == 0 && labels != nil && !yield(labels) {
 			return
 		}
@@ -165,8 +166,7 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 		columns, labels = f.stamp.limitLabels(uses)
 	}
 	columns = slices.Concat(columns, []string{"t", "risk", "risk_error"}, momentColumns)
-	limits := slices.Clone(results.Limits)
-	slices.SortFunc(limits, func(a, b *Limit) int { return slices.Index(uses, a.Key) - slices.Index(uses, b.Key) })
+	limits := inOrderOfUse(results.LimitsByKey(), uses)
 	return writeTable(f.Path("limit.csv"), columns, func(yield func(row) bool) {
 		for _, limit := range limits {
 			for _, state := range limit.States {
