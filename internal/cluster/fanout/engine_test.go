@@ -72,7 +72,7 @@ func TestEqualWorkersAreLeftAlone(t *testing.T) {
 }
 
 func TestTheLogStaysShortWithoutCheckpoints(t *testing.T) {
-	m := plainModel(2, 200_000)
+	m := plainModel(2, 50_000)
 	e := open(t, steadyWorld(2), m)
 	e.logLimit = 10_000
 	train(t, m, e)

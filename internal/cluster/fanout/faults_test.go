@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"testing"
+	"testing/synctest"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -154,10 +155,15 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 	}
 }
 
+func onAFakeClock(test func(*testing.T)) func(*testing.T) {
+	return func(t *testing.T) { synctest.Test(t, test) }
+}
+
 func TestWholeRunsOutlastRandomFaults(t *testing.T) {
 	deaths := 0
 	for seed := range uint64(30) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+		// On a real clock, a slow machine would need more turns than any of these workers survives.
+		t.Run(fmt.Sprint(seed), onAFakeClock(func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			m, begin := randomModel(random), particles.Progress{Link: particles.Embedded}
 			w := &world{random: random, single: true, lifetime: func() int { return random.IntN(25) }}
@@ -166,7 +172,7 @@ func TestWholeRunsOutlastRandomFaults(t *testing.T) {
 			defer whole.Close()
 			follow(t, m, begin, whole, whole, sometimes(random, whole.Checkpointed))
 			deaths += w.deaths
-		})
+		}))
 	}
 	if deaths < 60 {
 		t.Errorf("the schedules are too tame: %d deaths", deaths)
