@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/study"
 )
@@ -42,6 +43,7 @@ func (f *experimentFlags) load(meter *progress.Meter) (*experiment.Experiment, s
 func (f *experimentFlags) carryOut(ctx context.Context, s *study.Study, meter *progress.Meter, out console) error {
 	if s.Complete() {
 		fmt.Fprintf(out.stdout, "%s is finished already; there is nothing to do.\n", f.Out)
+		printAnswer(out, nil, f.Out)
 		return s.Verdict()
 	}
 	stop := meter.Watch(s.Status)
@@ -60,5 +62,5 @@ func printAnswer(out console, answer []string, dir string) {
 	for _, sentence := range answer {
 		fmt.Fprintln(out.stdout, sentence)
 	}
-	fmt.Fprintln(out.stdout, "Report:", filepath.Join(dir, "report.html"))
+	fmt.Fprintln(out.stdout, "Report:", filepath.Join(dir, figure.PageFile))
 }

@@ -13,7 +13,8 @@ type limitCmd struct{ experimentFlags }
 func (*limitCmd) Help() string {
 	return `Example:
 
-	coordinator limit examples/isotropic.toml --out limit --set data.delta=0.5`
+	coordinator example isotropic > isotropic.toml
+	coordinator limit isotropic.toml --out limit --set data.delta=0.5`
 }
 
 func (c *limitCmd) Validate() error {

@@ -68,6 +68,9 @@ func execute(ctx context.Context, args []string, out console) error {
 	if err != nil {
 		return err
 	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
 		return badInput{fmt.Errorf("%w (see --help)", err)}

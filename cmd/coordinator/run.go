@@ -34,9 +34,10 @@ func (*runCmd) Help() string {
 
 Examples:
 
-	coordinator run examples/isotropic.toml --out results
-	coordinator run examples/quadratic.toml --out wide --set network.particles=1e5 --set sgd.epsilon=1e-5
-	coordinator run examples/rates.toml --dry-run`
+	coordinator example quadratic > quadratic.toml
+	coordinator run quadratic.toml --out results
+	coordinator run quadratic.toml --out wide --set network.particles=1e5 --set sgd.epsilon=1e-5
+	coordinator run quadratic.toml --dry-run --set 'sweep.seed=[1, 2, 3]'`
 }
 
 func (c *runCmd) Validate() error {

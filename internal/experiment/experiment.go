@@ -12,10 +12,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -43,7 +45,11 @@ type Run struct {
 func Load(path string, overrides []string) (*Experiment, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, &Error{Where: path, Problem: errors.Unwrap(err).Error()}
+		problem := errors.Unwrap(err).Error()
+		if name := strings.TrimSuffix(filepath.Base(path), ".toml"); isExample(name) {
+			problem += fmt.Sprintf("; for the built-in example, first run: coordinator example %[1]s > %[1]s.toml", name)
+		}
+		return nil, &Error{Where: path, Problem: problem}
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
@@ -51,6 +57,10 @@ func Load(path string, overrides []string) (*Experiment, error) {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
 	return Parse(path, text, overrides)
+}
+
+func isExample(name string) bool {
+	return slices.ContainsFunc(examples.List(), func(e examples.Example) bool { return e.Name == name })
 }
 
 // Parse is Load for the text of the file at path.

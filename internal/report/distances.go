@@ -92,7 +92,7 @@ func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 		if d.Floor != nil {
 			floor = d.Floor(end)
 		}
-		row := []string{capital(d.Label), num(value), num(floor), figure.Digits(value/floor, 2)}
+		row := []string{capital(d.Label), num(value), num(floor), ratio(value / floor)}
 		if d.Key == rates.RiskGapKey {
 			row[1] = withError(value, d.Noise(end))
 		}

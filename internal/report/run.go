@@ -88,7 +88,7 @@ func distanceAnswer(run *store.Run, end rates.Sample) []string {
 		sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from the limit's", num(all[0].W2))
 		if floor := all[0].W2Floor; floor > 0 {
 			sentence += fmt.Sprintf(", %s times the %s that %s from the limit would give",
-				figure.Digits(all[0].W2/floor, 2), num(floor), count(run.N, "independent draw"))
+				ratio(all[0].W2/floor), num(floor), count(run.N, "independent draw"))
 		}
 		if all[0].W2 < rates.Resolved*end.State.NormError {
 			sentence += fmt.Sprintf("; the limit's law is itself resolved only to about %s", figure.Digits(end.State.NormError, 2))

@@ -39,6 +39,14 @@ func withError(value, err float64) string {
 	return figure.Digits(value, int(min(size+decimals+1, 9))) + " ± " + figure.Digits(err, 2)
 }
 
+// ratio writes two significant digits, the zero of "1.0" included.
+func ratio(x float64) string {
+	if x >= 0.995 && x < 9.95 {
+		return fmt.Sprintf("%.1f", x)
+	}
+	return figure.Digits(x, 2)
+}
+
 // signed writes an exponent with its sign and two decimals.
 func signed(x float64) string {
 	if math.Abs(x) < 0.005 {
