@@ -3,6 +3,7 @@ package study
 import (
 	"context"
 	"errors"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 
 const (
 	watchEvery = 50 * time.Millisecond
-	// grace is how long an interrupted run may take to save a checkpoint.
+	// grace is how long an interrupted run waits for its engine: to stop, and then for each chunk of particles.
 	grace = 10 * time.Second
 )
 
@@ -30,6 +31,7 @@ type runner struct {
 	counted       int64        // steps that the ledger knows of
 	checkpointDue atomic.Int64 // in nanoseconds since began
 	began         time.Time
+	renewGrace    func()
 }
 
 // train returns an error only if the job is still to be done: a divergence is a result.
@@ -100,7 +102,14 @@ func (r *runner) close() {
 func (r *runner) trainToEnd(ctx context.Context) error {
 	engineCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+	impatient := time.AfterFunc(math.MaxInt64, cancel)
+	defer impatient.Stop()
+	r.renewGrace = func() {
+		if ctx.Err() != nil {
+			impatient.Reset(grace)
+		}
+	}
+	defer context.AfterFunc(ctx, r.renewGrace)()
 	r.postponeCheckpoint()
 	defer r.watch(ctx)()
 	if r.series != nil && r.session.Step() == 0 {

@@ -1,8 +1,8 @@
 package study
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -28,12 +28,24 @@ func chunks(n, width int) iter.Seq[particles.Span] {
 	}
 }
 
-// rows yields the first n particles in chunks.
+// states yields the state of the first n particles in chunks.
+func (r *runner) states(ctx context.Context, n int) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for span := range chunks(n, r.Model.Width()) {
+			r.renewGrace()
+			state, err := r.session.Export(ctx, span)
+			if !yield(state, cmp.Or(err, ctx.Err())) {
+				return
+			}
+		}
+	}
+}
+
+// rows is states, decoded.
 func (r *runner) rows(ctx context.Context, n int) iter.Seq2[[]float64, error] {
 	return func(yield func([]float64, error) bool) {
-		for span := range chunks(n, r.Model.Width()) {
-			state, err := r.session.Export(ctx, span)
-			if !yield(particles.DecodeRows(state), errors.Join(err, ctx.Err())) {
+		for state, err := range r.states(ctx, n) {
+			if !yield(particles.DecodeRows(state), err) {
 				return
 			}
 		}
@@ -122,8 +134,7 @@ func (r *runner) saveCheckpoint(ctx context.Context) error {
 }
 
 func (r *runner) exportTo(ctx context.Context, w io.Writer) error {
-	for span := range chunks(r.Model.N, r.Model.Width()) {
-		state, err := r.session.Export(ctx, span)
+	for state, err := range r.states(ctx, r.Model.N) {
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -38,11 +39,14 @@ type spy struct {
 	Embedded
 	opened atomic.Int64
 	before func(m *particles.Model, step int64) error
+	// exportTakes is added to each Export, if there is a hook.
+	exportTakes time.Duration
 }
 
 type spied struct {
 	Session
-	before func(step int64) error
+	before      func(step int64) error
+	exportTakes time.Duration
 }
 
 func (s *spy) Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
@@ -51,7 +55,7 @@ func (s *spy) Open(ctx context.Context, m *particles.Model, start particles.Star
 	if s.before == nil {
 		return session, err
 	}
-	return spied{session, func(step int64) error { return s.before(m, step) }}, err
+	return spied{session, func(step int64) error { return s.before(m, step) }, s.exportTakes}, err
 }
 
 func (s spied) Advance(ctx context.Context, stop int64) error {
@@ -59,6 +63,11 @@ func (s spied) Advance(ctx context.Context, stop int64) error {
 		return err
 	}
 	return s.Session.Advance(ctx, stop)
+}
+
+func (s spied) Export(ctx context.Context, span particles.Span) ([]byte, error) {
+	time.Sleep(s.exportTakes)
+	return s.Session.Export(ctx, span)
 }
 
 func check(t *testing.T, err error) {
@@ -194,6 +203,24 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 			}
 			if left, _ := filepath.Glob(filepath.Join(dir, "state", "*checkpoint*")); left != nil {
 				t.Errorf("left %v", left)
+			}
+		})
+	}
+}
+
+func TestAnInterruptedRunSavesForAsLongAsItsEngineAnswers(t *testing.T) {
+	threeChunks := fmt.Sprint("network.particles=", 3*chunkNumbers/5)
+	for exportTakes, saves := range map[time.Duration]bool{grace * 2 / 3: true, 2 * grace: false} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			dir, backend := t.TempDir(), &spy{exportTakes: exportTakes, before: func(*particles.Model, int64) error {
+				cancel()
+				return nil
+			}}
+			_, err := attempt(ctx, t, dir, backend, threeChunks, "sgd.steps=2", "observe.times=[1e-3]", "observe.limit=false")
+			if saved, _ := filepath.Glob(filepath.Join(dir, "state", "checkpoint-*")); !errors.Is(err, context.Canceled) || (saved != nil) != saves {
+				t.Errorf("with %s for a chunk: %v, and the checkpoints %v", exportTakes, err, saved)
 			}
 		})
 	}
