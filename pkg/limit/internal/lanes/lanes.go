@@ -2,6 +2,8 @@
 // In the formulas, ∘ multiplies lane by lane.
 package lanes
 
+import "math"
+
 // Width is the number of lanes in a Row.
 const Width = 32
 
@@ -40,8 +42,22 @@ func Recur(out []Row, g *[2]Row, x, q *Row, up, back []float64) {
 	recur(out, g, x, q, up[:len(out)], back[:len(out)])
 }
 
-// Ramp adds gain·max(z − knot, 0) to value, and its derivative to slope.
-func Ramp(value, slope, z *Row, knot, gain float64) { ramp(value, slope, z, knot, gain) }
+// Multiply does dst[i] += Σⱼ c[down·i + across·j]·src[j]. Neither dst nor src may be empty.
+func Multiply(dst, src []Row, c []float64, down, across int) {
+	multiply(dst, src, c[:down*(len(dst)-1)+across*(len(src)-1)+1], down, across)
+}
+
+// Ramp adds gain·max(z − knot, 0) to value, and its derivative to slope. Within the distance rounding
+// of the knot, a parabola stands in for it.
+func Ramp(value, slope, z []Row, knot, gain, rounding float64) {
+	ramp(value[:len(z)], slope[:len(z)], z, knot-rounding, gain, rounding, min(0.5/rounding, math.MaxFloat64), 1)
+}
+
+// Spline sets value and slope to those of a curve made of cubics, each in the place within its cell.
+// There are density cells to a unit of z, half of them below 0, and beyond them the curve is flat.
+func Spline(value, slope, z []Row, cubics [][4]float64, density float64) {
+	spline(value[:len(z)], slope[:len(z)], z, cubics, density, float64(len(cubics)/2), float64(len(cubics)-1))
+}
 
 func combineGo(y, x *Row, rows []Row, c []float64) {
 	for l := 0; l < Width; l += 4 {
@@ -108,11 +124,41 @@ func recurGo(out []Row, g *[2]Row, x, q *Row, up, back []float64) {
 	}
 }
 
-func rampGo(value, slope, z *Row, knot, gain float64) {
-	for l, at := range z {
-		if at > knot {
-			value[l] += gain * (at - knot)
-			slope[l] += gain
+func multiplyGo(dst, src []Row, c []float64, down, across int) {
+	for i := range dst {
+		for l := 0; l < Width; l += 4 {
+			y := (*[4]float64)(dst[i][l:])
+			s0, s1, s2, s3 := y[0], y[1], y[2], y[3]
+			for j := range src {
+				v, factor := (*[4]float64)(src[j][l:]), c[down*i+across*j]
+				s0, s1, s2, s3 = s0+factor*v[0], s1+factor*v[1], s2+factor*v[2], s3+factor*v[3]
+			}
+			*y = [4]float64{s0, s1, s2, s3}
+		}
+	}
+}
+
+func rampGo(value, slope, z []Row, start, gain, rounding, steepness, one float64) {
+	for i := range z {
+		for l, at := range &z[i] {
+			share := min(max((at-start)*steepness, 0), one)
+			value[i][l] += gain * share * (at - start - rounding*share)
+			slope[i][l] += gain * share
+		}
+	}
+}
+
+func splineGo(value, slope, z []Row, cubics [][4]float64, density, middle, last float64) {
+	for i := range z {
+		for l, at := range &z[i] {
+			if at = min(at*density+middle, last); !(at > 0) {
+				at = 0
+			}
+			cell := int(at)
+			p, x := &cubics[cell], at-float64(cell)
+			second := p[3]*x + p[2]
+			first := second*x + p[1]
+			value[i][l], slope[i][l] = first*x+p[0], ((p[3]*x+second)*x+first)*density
 		}
 	}
 }

@@ -27,4 +27,10 @@ func spread(dst, src []Row, stride int, c []float64)
 func recur(out []Row, state *[2]Row, x, q *Row, up, back []float64)
 
 //go:noescape
-func ramp(value, slope, z *Row, knot, gain float64)
+func multiply(dst, src []Row, c []float64, down, across int)
+
+//go:noescape
+func ramp(value, slope, z []Row, start, gain, rounding, steepness, one float64)
+
+//go:noescape
+func spline(value, slope, z []Row, cubics [][4]float64, density, middle, last float64)

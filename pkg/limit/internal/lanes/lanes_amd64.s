@@ -286,25 +286,144 @@ wideTest:
 	VZEROUPPER
 	RET
 
-// Y10 is the gain where z > knot, and 0 elsewhere.
-#define RAMP(o, R) \
-	VMOVUPD     o(SI), R;        \
-	VCMPPD      $14, Y8, R, Y10; \
-	VANDPD      Y9, Y10, Y10;    \
-	VSUBPD      Y8, R, R;        \
-	VFMADD213PD o(DI), Y10, R;   \
-	VMOVUPD     R, o(DI);        \
-	VADDPD      o(DX), Y10, Y10; \
-	VMOVUPD     Y10, o(DX)
+// func multiply(dst, src []Row, c []float64, down, across int)
+TEXT ·multiply(SB), NOSPLIT, $0-88
+	OR_ELSE(·multiplyGo)
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), R8
+	MOVQ c_base+48(FP), R9
+	MOVQ down+72(FP), R10
+	MOVQ across+80(FP), R11
+	JMP  test
 
-// func ramp(value, slope, z *Row, knot, gain float64)
-TEXT ·ramp(SB), NOSPLIT, $0-40
+row:
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+	MOVQ R9, BX
+	IF_WIDE(wide)
+	EACH(LOAD)
+
+loop:
+	VBROADCASTSD (BX), Y8
+	EACH(ADD_SCALED)
+	ADDQ $256, SI
+	LEAQ (BX)(R11*8), BX
+	DECQ CX
+	JG   loop
+	EACH(STORE)
+	JMP  next
+
+wide:
+	EACH_WIDE(LOAD)
+
+wideLoop:
+	VBROADCASTSD (BX), Z8
+	EACH_WIDE(ADD_SCALED_WIDE)
+	ADDQ $256, SI
+	LEAQ (BX)(R11*8), BX
+	DECQ CX
+	JG   wideLoop
+	EACH_WIDE(STORE)
+
+next:
+	ADDQ $256, DI
+	LEAQ (R9)(R10*8), R9
+
+test:
+	DECQ R8
+	JGE  row
+	VZEROUPPER
+	RET
+
+// START_CURVE reads the three slices of a curve, and counts their registers in CX.
+#define START_CURVE \
+	MOVQ value_base+0(FP), DI;  \
+	MOVQ slope_base+24(FP), DX; \
+	MOVQ z_base+48(FP), SI;     \
+	MOVQ z_len+56(FP), CX;      \
+	SHLQ $3, CX;                \
+	XORQ AX, AX;                \
+	VXORPD Y15, Y15, Y15
+
+// func ramp(value, slope, z []Row, start, gain, rounding, steepness, one float64)
+TEXT ·ramp(SB), NOSPLIT, $0-112
 	OR_ELSE(·rampGo)
-	MOVQ         value+0(FP), DI
-	MOVQ         slope+8(FP), DX
-	MOVQ         z+16(FP), SI
-	VBROADCASTSD knot+24(FP), Y8
-	VBROADCASTSD gain+32(FP), Y9
-	EACH(RAMP)
+	START_CURVE
+	VBROADCASTSD start+72(FP), Y8
+	VBROADCASTSD gain+80(FP), Y9
+	VBROADCASTSD rounding+88(FP), Y10
+	VBROADCASTSD steepness+96(FP), Y11
+	VBROADCASTSD one+104(FP), Y12
+	JMP          test
+
+loop:
+	VMOVUPD      (SI)(AX*1), Y0
+	VSUBPD       Y8, Y0, Y0
+	VMULPD       Y11, Y0, Y1
+	VMAXPD       Y15, Y1, Y1
+	VMINPD       Y12, Y1, Y1
+	VFNMADD231PD Y10, Y1, Y0
+	VMULPD       Y9, Y1, Y1
+	VFMADD213PD  (DI)(AX*1), Y1, Y0
+	VADDPD       (DX)(AX*1), Y1, Y1
+	VMOVUPD      Y0, (DI)(AX*1)
+	VMOVUPD      Y1, (DX)(AX*1)
+	ADDQ         $32, AX
+
+test:
+	DECQ CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+// HALVES loads the same two coefficients of two cubics.
+#define HALVES(o, first, second, X, Y) VMOVUPD o(BX)(first*1), X; VINSERTF128 $1, o(BX)(second*1), Y, Y
+
+// func spline(value, slope, z []Row, cubics [][4]float64, density, middle, last float64)
+TEXT ·spline(SB), NOSPLIT, $0-120
+	OR_ELSE(·splineGo)
+	START_CURVE
+	MOVQ         cubics_base+72(FP), BX
+	VBROADCASTSD density+96(FP), Y8
+	VBROADCASTSD middle+104(FP), Y9
+	VBROADCASTSD last+112(FP), Y10
+	JMP          test
+
+loop:
+	VMOVUPD     (SI)(AX*1), Y0
+	VFMADD213PD Y9, Y8, Y0
+	VMAXPD      Y15, Y0, Y0     // also turns NaN into 0
+	VMINPD      Y10, Y0, Y0
+	VCVTTPD2DQY Y0, X1
+	VROUNDPD    $3, Y0, Y2
+	VSUBPD      Y2, Y0, Y0
+	VPSLLD      $5, X1, X1
+	VMOVQ       X1, R9
+	VPEXTRQ     $1, X1, R11
+	MOVL        R9, R8
+	MOVL        R11, R10
+	SHRQ        $32, R9
+	SHRQ        $32, R11
+	HALVES(0, R8, R10, X1, Y1)
+	HALVES(0, R9, R11, X2, Y2)
+	HALVES(16, R8, R10, X3, Y3)
+	HALVES(16, R9, R11, X4, Y4)
+	VUNPCKLPD   Y2, Y1, Y5      // the coefficients of 1, x, x² and x³
+	VUNPCKHPD   Y2, Y1, Y1
+	VUNPCKLPD   Y4, Y3, Y2
+	VUNPCKHPD   Y4, Y3, Y3
+	VFMADD231PD Y0, Y3, Y2
+	VFMADD213PD Y2, Y0, Y3
+	VFMADD231PD Y0, Y2, Y1
+	VFMADD213PD Y1, Y0, Y3
+	VFMADD231PD Y0, Y1, Y5
+	VMULPD      Y8, Y3, Y3
+	VMOVUPD     Y5, (DI)(AX*1)
+	VMOVUPD     Y3, (DX)(AX*1)
+	ADDQ        $32, AX
+
+test:
+	DECQ CX
+	JGE  loop
 	VZEROUPPER
 	RET

@@ -11,6 +11,7 @@ type operands struct {
 	x, z      Row
 	state     [2]Row
 	c, d      [12]float64
+	cubics    [6][4]float64
 }
 
 func randomOperands(seed uint64) *operands {
@@ -24,6 +25,7 @@ func randomOperands(seed uint64) *operands {
 		fill(o.a[i][:])
 		fill(o.b[i][:])
 		fill(o.out[i][:])
+		fill(o.cubics[i/2][:])
 	}
 	for _, values := range [][]float64{o.x[:], o.z[:], o.state[0][:], o.state[1][:], o.c[:], o.d[:]} {
 		fill(values)
@@ -60,8 +62,20 @@ func compareWithTwins(t *testing.T) {
 			func(o *operands, n int) { recurGo(o.out[:n], &o.state, &o.x, &o.z, o.c[:], o.d[:]) },
 		},
 		"ramp": {
-			func(o *operands, n int) { Ramp(&o.out[0], &o.out[1], &o.z, o.z[n], o.c[n]) },
-			func(o *operands, n int) { rampGo(&o.out[0], &o.out[1], &o.z, o.z[n], o.c[n]) },
+			func(o *operands, n int) { Ramp(o.out[:], o.out[6:], o.a[:n/2], o.a[0][n], o.c[n], 0) },
+			func(o *operands, n int) { rampGo(o.out[:], o.out[6:], o.a[:n/2], o.a[0][n], o.c[n], 0, 1e300, 1) },
+		},
+		"rounded ramp": {
+			func(o *operands, n int) { Ramp(o.out[:], o.out[6:], o.a[:n/2], o.z[n], o.c[n], 0.25) },
+			func(o *operands, n int) { rampGo(o.out[:], o.out[6:], o.a[:n/2], o.z[n]-0.25, o.c[n], 0.25, 2, 1) },
+		},
+		"spline": {
+			func(o *operands, n int) { Spline(o.out[:], o.out[6:], o.a[:n/2], o.cubics[:], 5) },
+			func(o *operands, n int) { splineGo(o.out[:], o.out[6:], o.a[:n/2], o.cubics[:], 5, 3, 5) },
+		},
+		"multiply": {
+			func(o *operands, n int) { Multiply(o.out[:n+1], o.a[:1+n%5], o.x[:], 1+n%2, 2-n%2) },
+			func(o *operands, n int) { multiplyGo(o.out[:n+1], o.a[:1+n%5], o.x[:], 1+n%2, 2-n%2) },
 		},
 	} {
 		for n := range 11 {
