@@ -20,7 +20,10 @@ import (
 const cheapStart = 1 << 21
 
 // paths holds, for each observed time, the rows of the first particles under other dynamics.
-type paths struct{ tracers, flow, descent [][]float64 }
+type paths struct {
+	count                  int // of the tracers
+	tracers, flow, descent [][]float64
+}
 
 // compare sets the next observation against the limit. Step 0 of a small run is compared together
 // with the observation after it, so that a run that diverges at once never waits for its limit.
@@ -48,7 +51,7 @@ func (r *runner) compare(ctx, engineCtx context.Context, o *store.Observation) e
 		}
 	}
 	var first []float64
-	for rows, err := range r.rows(engineCtx, r.Observe.Tracers) {
+	for rows, err := range r.rows(engineCtx, r.paths.count) {
 		if err != nil {
 			return err
 		}
@@ -75,7 +78,10 @@ func (r *runner) trace(ctx context.Context, solved *solvedLimit) (p *paths, err 
 	if !r.whole {
 		defer r.ledger.enter(solving)()
 	}
-	if p.tracers, err = solved.Trace(ctx, m.StartRows(particles.Span{To: r.Observe.Tracers})); errors.Is(err, limit.ErrNoTracers) {
+	if p.count = solved.Affordable(r.Observe.Tracers); p.count < r.Observe.Tracers {
+		r.Log.Info("the flow is stiff, so fewer tracers follow it; limit.effort buys more", zap.Int("tracers", p.count))
+	}
+	if p.tracers, err = solved.Trace(ctx, m.StartRows(particles.Span{To: p.count})); errors.Is(err, limit.ErrNoTracers) {
 		r.Log.Warn("the coupling is left out", zap.Error(err))
 		return p, nil
 	} else if err != nil {
@@ -83,10 +89,12 @@ func (r *runner) trace(ctx context.Context, solved *solvedLimit) (p *paths, err 
 	}
 	if r.Observe.Terms {
 		all, options := m.StartRows(particles.Span{To: m.N}), r.limit.options
-		if p.flow, err = limit.Flow(ctx, m, all, r.Times(), options); err != nil {
-			return nil, err
+		if p.flow, err = limit.Flow(ctx, m, all, r.Times(), options); err == nil {
+			p.descent, err = limit.Descend(ctx, m, all, r.Observe.Steps, options)
 		}
-		if p.descent, err = limit.Descend(ctx, m, all, r.Observe.Steps, options); err != nil {
+		if errors.Is(err, limit.ErrTooDear) {
+			r.Log.Warn("the coupling's terms are left out", zap.Error(err))
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +126,7 @@ func (r *runner) compareWith(ctx context.Context, solved *solvedLimit, i int, o 
 	}
 	if p := r.paths; p.tracers != nil {
 		c.Coupling = r.coupling(first, p.tracers[i])
-		if r.Observe.Terms {
+		if p.descent != nil {
 			c.Terms = &store.Terms{
 				Noise:     r.coupling(first, p.descent[i]).Mean,
 				TimeStep:  r.coupling(p.descent[i], p.flow[i]).Mean,
@@ -135,7 +143,7 @@ func (r *runner) compareWith(ctx context.Context, solved *solvedLimit, i int, o 
 
 // coupling measures ‖θᵢ − θ̄ᵢ‖ over the first particles.
 func (r *runner) coupling(rows, others []float64) *store.Coupling {
-	c, width := &store.Coupling{Particles: r.Observe.Tracers}, r.Model.Width()
+	c, width := &store.Coupling{Particles: r.paths.count}, r.Model.Width()
 	for i := range c.Particles {
 		distance := floats.Distance(rows[i*width:][:width], others[i*width:][:width], 2)
 		c.Mean, c.Max = c.Mean+distance, max(c.Max, distance)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
 )
 
 // Rough costs on one core. They order the runs of a sweep and feed its estimates, never a result.
@@ -57,8 +58,32 @@ func runBytes(run *experiment.Run, backend Backend) (bytes float64, key string) 
 	return state + paths, key
 }
 
+// termsSeconds returns, for each run, the time on one core that observe.terms adds. It fails if
+// that is past the limit.
+func termsSeconds(e *experiment.Experiment) ([]float64, error) {
+	seconds, known := make([]float64, len(e.Runs)), map[string]float64{}
+	for i, run := range e.Runs {
+		if !run.Observe.Terms {
+			continue
+		}
+		m := &run.Model
+		same := fmt.Sprint(m.Data, m.Activation, m.N, m.Steps)
+		if known[same] == 0 {
+			var err error
+			if known[same], err = limit.TermsSeconds(m); err != nil {
+				return nil, e.Errorf(i, "observe.terms", "%v", err)
+			}
+		}
+		if seconds[i] = known[same]; seconds[i] > limit.MaxTermsSeconds*run.Limit.Effort {
+			return nil, e.Errorf(i, "observe.terms", "would take about %s of one core with %d particles, and the limit is %s; use fewer particles, or raise limit.effort",
+				roughly(seconds[i]), m.N, roughly(limit.MaxTermsSeconds*run.Limit.Effort))
+		}
+	}
+	return seconds, nil
+}
+
 // CheckMemory returns the most bytes that the experiment needs in this process. It fails, naming
-// the key at fault, if that is more than allowed.
+// the key at fault, if that is more than allowed, or if observe.terms would take too long.
 func CheckMemory(e *experiment.Experiment, o Options, allowed int64) (peak int64, err error) {
 	for i, run := range e.Runs {
 		if err := o.Backend.CheckFit(&run.Model); err != nil {
@@ -74,11 +99,16 @@ func CheckMemory(e *experiment.Experiment, o Options, allowed int64) (peak int64
 		}
 		peak = max(peak, int64(bytes))
 	}
-	return peak, nil
+	_, err = termsSeconds(e)
+	return peak, err
 }
 
 // WritePlan lists the runs with rough estimates of their time and memory.
 func WritePlan(w io.Writer, e *experiment.Experiment, o Options) error {
+	terms, err := termsSeconds(e)
+	if err != nil {
+		return err
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "run\tparticles\tepsilon\tsteps\tthreads\ttime\tmemory\tswept")
 	limits, keys := map[string]bool{}, limitKeys(e)
@@ -90,6 +120,7 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options) error {
 		}
 		// A small run gains little from more threads.
 		seconds := coreSeconds(run) / min(float64(threads), max(1, run.Model.StepWork()/1e5))
+		seconds += terms[i] / float64(o.Threads)
 		bytes, _ := runBytes(run, o.Backend)
 		fmt.Fprintf(table, "%d\t%d\t%.3g\t%d\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, run.Model.Steps,
 			threads, roughly(seconds), size(bytes+baseBytes), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,9 +16,30 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 var errNotFinite = errors.New("its solution is not finite")
+
+// trialWork is the most particles × samples in a run that is only a trial.
+const trialWork = 1e7
+
+// limitOptions spares a trial the wait for digits that its few particles and long steps hide.
+// The runs of a sweep share limits whatever their N and ε, so they never count as trials.
+func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
+	m, o := &run.Model, run.Limit
+	if kind != store.KindRun || o.Tolerance != limit.DefaultTolerance || float64(m.N)*float64(m.Steps)*float64(m.Batch) > trialWork {
+		return o
+	}
+	scatter := m.Epsilon / float64(m.Batch)
+	if m.Init.Rows == nil {
+		scatter = max(scatter, 1/float64(m.N))
+	} else if m.Data.Kind == samples.Gaussian || m.Data.Kind == samples.TwoGaussians {
+		return o // the limit is the flow of these very particles, which is there to be checked digit by digit
+	}
+	o.Resolution = min(math.Sqrt(scatter), 0.15)
+	return o
+}
 
 // limitKeys names the limit at each point of the grid. Runs share the arrays that were read from
 // files, so their addresses spare hashing a large table again for each seed.
@@ -52,7 +74,7 @@ type sharedLimit struct {
 }
 
 func (s *Study) newLimit(key string, run *experiment.Run, pictures bool) *sharedLimit {
-	shared := &sharedLimit{study: s, key: key, run: run, options: run.Limit, pictures: pictures}
+	shared := &sharedLimit{study: s, key: key, run: run, options: limitOptions(s.Results().Kind, run), pictures: pictures}
 	shared.options.Threads = s.Threads
 	return shared
 }

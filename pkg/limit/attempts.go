@@ -18,7 +18,7 @@ type attempt struct {
 }
 
 // A smaller sample also has equal weights, where Gauss rules reach far into tails that may be stiff.
-const usualSample, smallSample, usualRows = 128, 16, 256
+const usualSample, smallSample, usualRows = 64, 32, 256
 
 var usual = attempt{sample: usualSample, rows: usualRows}
 

@@ -74,15 +74,26 @@ const (
 
 // cloudSize is the most points that a cloud may have.
 func (p *problem) cloudSize() int {
-	size := max(min(maxCloud, maxCloudPoints/len(p.clock), maxNodeNumbers/p.space.Width()), minCloud)
-	return size &^ 3
+	size := min(maxCloud, maxCloudPoints/len(p.clock), maxNodeNumbers/p.space.Width())
+	if p.Resolution > 0 {
+		size = min(size, p.draws(16))
+	}
+	return max(size, minCloud) &^ 3
+}
+
+// draws is the number of independent points whose scatter is so many times less, in square, than the Resolution.
+func (p *problem) draws(factor float64) int {
+	return int(min(factor*max(p.Effort, 1)/(p.Resolution*p.Resolution), maxCloud))
 }
 
 // follow replays points of ρ₀, as many as are affordable, and shows them at each time.
 // Many points take the quick run, and a few the finest.
 func (s *Solution) follow(job *work.Job, finest, run detail, clock []float64, keep keeper) {
 	p := s.problem
-	budget := max(cloudBudget*p.Effort, s.spent/4)
+	budget := max(cloudBudget*p.Effort, min(s.spent/4, 5*cloudBudget*p.Effort))
+	if p.Resolution > 0 {
+		budget = min(budget, max(p.brief(cloudBudget), float64(p.draws(4))*run.path.RowCost))
+	}
 	lines := !p.scattered && len(p.start.Continuous()) == 1
 	if lines && 2*replayed*finest.path.RowCost < budget || p.start == nil && float64(p.model.N)*finest.path.RowCost < budget {
 		run = finest

@@ -3,6 +3,7 @@ package limit
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -34,7 +35,7 @@ func Flow(ctx context.Context, m *particles.Model, rows, times []float64, o Opti
 // Descend moves the given rows by gradient descent on their population risk, θᵢ ← θᵢ + 2sₖ(G − λθᵢ),
 // and returns them after each of the given numbers of steps, which must not decrease.
 //
-// It takes the first thousands of steps one by one. If there are many more, they are small, and it
+// It takes at least the first thousand steps one by one. If there are many more, they are small, and it
 // follows the flow that they shadow to second order: that of v(θ − s·v(θ)/2), v being the velocity.
 func Descend(ctx context.Context, m *particles.Model, rows []float64, steps []int64, o Options) ([][]float64, error) {
 	times := make([]float64, len(steps))
@@ -47,9 +48,10 @@ func Descend(ctx context.Context, m *particles.Model, rows []float64, steps []in
 	}
 	xi, _ := m.Xi() // the model is valid
 	d := descent{System: transport.NewSystem(n.job, n.moves, transport.Equal(rows, m.Width())), sizes: sgd.Scaled{Epsilon: m.Epsilon, Xi: xi}}
-	states, taken, now := d.stepByStep(slices.Clone(rows), steps)
+	n.job.Allowed = n.allowed()
+	states, taken, now := d.stepByStep(slices.Clone(rows), steps, n.brief(1e9))
 	if err := n.job.Err(); err != nil {
-		return nil, err
+		return nil, explainTerms(err)
 	}
 	if !isFinite(now) {
 		return nil, errors.New("gradient descent diverges at this step size")
@@ -63,6 +65,32 @@ func Descend(ctx context.Context, m *particles.Model, rows []float64, steps []in
 	return append(states, rest...), err
 }
 
+// MaxTermsSeconds, times the effort, is the most TermsSeconds for which Flow and Descend can be
+// counted on. Each gives up with ErrTooDear once it has worked twice as long.
+const MaxTermsSeconds = 1200
+
+// ErrTooDear says that Flow or Descend ran out of work.
+var ErrTooDear = errors.New("the population gradient of these particles takes too much work: use fewer, or raise the effort")
+
+// TermsSeconds estimates the time that Flow and Descend together take on one core, for the model's
+// N particles and steps. Where that is short, they spend up to a minute more on accuracy.
+func TermsSeconds(m *particles.Model) (float64, error) {
+	const flowSlopes = 750 // in the two coarsest runs of each flow
+	d, err := populationData(m, nil, DefaultTolerance)
+	if err != nil {
+		return 0, err
+	}
+	var slope float64
+	switch d := d.(type) {
+	case *sums:
+		slope = field.RowsCost(m, d.rows.turned())
+	case *expansion:
+		orders := field.Orders{Labels: d.first.turned(), Network: d.network.turned()}
+		slope = float64(max(len(d.classes), 1)) * field.FiniteCost(d.reduced, m.Activation, orders, m.N)
+	}
+	return slope * float64(min(m.Steps, singleSteps)+flowSlopes) / work.PerSecond, nil
+}
+
 // network is N particles that move in their own residual, with a field that is fixed for the whole way.
 type network struct {
 	*problem
@@ -74,7 +102,7 @@ type network struct {
 // newNetwork sets the field's accuracy on a pilot of a few rows. Flow and Descend get the same field,
 // so its error drops out of the small distance between them.
 func newNetwork(ctx context.Context, m *particles.Model, rows, times []float64, o Options) (*network, error) {
-	const pilotRows, pilotTolerance = 128, 1e-5
+	const pilotRows = 128
 	if m.Temperature > 0 {
 		return nil, errNoisy
 	}
@@ -89,10 +117,11 @@ func newNetwork(ctx context.Context, m *particles.Model, rows, times []float64, 
 	}
 	job, pilot := work.NewJob(ctx, o.Threads), min(pilotRows, p.model.N)
 	if knobs := p.data.knobs(); slices.ContainsFunc(knobs, func(k *refine.Knob) bool { return k.Level < k.Top }) {
-		budget := patience * p.Effort * float64(pilot) / float64(p.model.N)
-		goal := refine.Goal{Tolerance: max(p.Tolerance, pilotTolerance), Budget: budget, First: generalBudget}
+		budget := p.brief(patience) * float64(pilot) / float64(p.model.N)
+		term := math.Sqrt(min(m.Epsilon/float64(max(m.Batch, 1)), 1/float64(p.model.N))) // the smaller of the two that the field's error enters
+		goal := refine.Goal{Tolerance: max(p.Tolerance, 1e-5, term/300), Budget: budget, First: generalBudget}
 		if _, err = refine.Run(job, knobs, goal, func() (refine.Table, struct{}, error) { return p.pilot(job, pilot) }); err != nil {
-			return nil, explain(err)
+			return nil, explainTerms(err)
 		}
 	}
 	f, err := p.data.field(job, p.model.N)
@@ -116,7 +145,7 @@ func (n *network) sharpen(integrate func(ode.Control) ([][]float64, error)) ([][
 		time.Level = 2
 	}
 	budget := n.job.Spent + reducedBudget*n.Effort
-	goal := refine.Goal{Tolerance: min(n.Tolerance, n.epsilon/20), Budget: budget, First: 10 * budget}
+	goal := refine.Goal{Tolerance: min(max(n.Tolerance, n.epsilon/300), n.epsilon/20), Budget: budget, First: n.allowed()}
 	result, err := refine.Run(n.job, []*refine.Knob{time}, goal, func() (refine.Table, [][]float64, error) {
 		states, err := integrate(n.control(time.Level))
 		if err != nil {
@@ -124,10 +153,16 @@ func (n *network) sharpen(integrate func(ode.Control) ([][]float64, error)) ([][
 		}
 		return refine.Table{pickRows(states[len(states)-1], 1, sampled)}, states, nil
 	})
+	return result.Detail, explainTerms(err)
+}
+
+func (n *network) allowed() float64 { return 2 * MaxTermsSeconds * work.PerSecond * n.Effort }
+
+func explainTerms(err error) error {
 	if errors.Is(err, work.ErrSpent) {
-		return nil, errors.New("the population gradient of this many particles takes too much work: use fewer, or raise the effort")
+		return ErrTooDear
 	}
-	return result.Detail, explain(err)
+	return explain(err)
 }
 
 // descent is the ode.System that gradient descent shadows. Its state is the rows, and then the time t.
@@ -137,13 +172,15 @@ type descent struct {
 	probe []float64
 }
 
-// stepByStep descends for as long as that is cheap. It returns the states at the stops that it passed.
-func (d *descent) stepByStep(rows []float64, stops []int64) (states [][]float64, taken int64, now []float64) {
-	const always, budget = 1000, 1e9
+// singleSteps are always taken one by one, since a schedule may be singular at 0.
+const singleSteps = 1000
+
+// stepByStep descends for as long as the budget would last to the end. It returns the states at the stops that it passed.
+func (d *descent) stepByStep(rows []float64, stops []int64, budget float64) (states [][]float64, taken int64, now []float64) {
 	velocity, before := make([]float64, len(rows)), d.Spent
 	for _, stop := range stops {
 		for ; taken < stop; taken++ {
-			if taken >= always && (d.Spent-before)/float64(taken)*float64(stops[len(stops)-1]) > budget || d.Err() != nil {
+			if taken >= singleSteps && (d.Spent-before)/float64(taken)*float64(stops[len(stops)-1]) > budget || d.Err() != nil {
 				return states, taken, rows
 			}
 			d.System.Slope(rows, velocity)

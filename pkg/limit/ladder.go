@@ -14,6 +14,9 @@ type ladder struct {
 
 func (l *ladder) value() int { return l.rungs[l.Level] }
 
+// turned is the value after one more turn, if there is one.
+func (l *ladder) turned() int { return l.rungs[min(l.Level+1, l.Top)] }
+
 // newLadder grows from first by the factor, in even steps, for as long as its values are allowed.
 func newLadder(first int, factor float64, allowed func(int) bool) ladder {
 	l := ladder{Knob: refine.Knob{Top: -1}}

@@ -38,11 +38,15 @@ const DefaultTolerance = 1e-6
 type Options struct {
 	Tolerance float64 // the error to aim for; a quantity above 10 may have it times a tenth of its size
 	Effort    float64 // multiplies the work after which a solver stops refining; 0 means 1
-	Threads   int     // 0 means all
+	// Resolution, if positive, is the share of a quantity's size below which the caller sees no
+	// difference. Once its error is within that, a solver stops after a fraction of a second.
+	Resolution float64
+	Threads    int // 0 means all
 }
 
 func (o Options) filled() Options {
-	return Options{cmp.Or(o.Tolerance, DefaultTolerance), cmp.Or(o.Effort, 1), o.Threads}
+	o.Tolerance, o.Effort = cmp.Or(o.Tolerance, DefaultTolerance), cmp.Or(o.Effort, 1)
+	return o
 }
 
 // Point describes the limit at one time.
@@ -102,6 +106,9 @@ func (p *problem) solve(job *work.Job, times []float64) (*Solution, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.hasWildTails() {
+		p.doubtTails(job, result.Detail.path, result.Values, result.Errors)
+	}
 	s := &Solution{Solver: name, problem: p, finest: result.Detail, quick: result.Quick, spent: job.Spent}
 	s.Projection, s.Axes = p.view()
 	for i, t := range anchorsOf(p.model, times) {
@@ -109,22 +116,29 @@ func (p *problem) solve(job *work.Job, times []float64) (*Solution, error) {
 		floats.AddConst(p.data.labelError(), errs)
 		s.Points = append(s.Points, Point{t, v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
 	}
-	return s, s.interpolate(times)
+	return s, cmp.Or(job.Err(), s.interpolate(times))
 }
 
 // summarise returns the risk and the five means of a law, in the order of a Point.
 func summarise(job *work.Job, space field.Space, f field.Field, law field.Nodes) []float64 {
-	values := []float64{f.Risk(job, law), 0, 0, 0, 0, 0}
+	job.Spent += 20*float64(len(law.Weights)) + 2*float64(len(law.Rows))
+	return append([]float64{f.Risk(job, law)}, means(space, law)...)
+}
+
+func means(space field.Space, law field.Nodes) []float64 {
+	values, width := make([]float64, 5), space.Width()
 	for i, weight := range law.Weights {
-		row := law.Rows[i*space.Width():]
+		row := law.Rows[i*width:]
 		norm := space.Norm(row)
 		for j, x := range [...]float64{norm, norm * norm, row[particles.ColumnA], row[particles.ColumnB], space.Component(row, 0)} {
-			values[j+1] += weight * x
+			values[j] += weight * x
 		}
 	}
-	job.Spent += 20*float64(len(law.Weights)) + 2*float64(len(law.Rows))
 	return values
 }
+
+// meanSquare is about E‖θ‖², from the values of summarise.
+func meanSquare(v []float64) float64 { return v[2] + v[3]*v[3] + v[4]*v[4] }
 
 func explain(err error) error {
 	switch {
@@ -149,7 +163,7 @@ func Key(m *particles.Model, times []float64, o Options) string {
 		start = particles.Init{}
 	}
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%#v", []any{data, start, m.Activation, m.Train, cmp.Or(m.Schedule, "1"), m.Decay, m.Temperature, o.Tolerance, o.Effort})
+	fmt.Fprintf(hash, "%#v", []any{data, start, m.Activation, m.Train, cmp.Or(m.Schedule, "1"), m.Decay, m.Temperature, o.Tolerance, o.Effort, o.Resolution})
 	for _, array := range arrays {
 		fmt.Fprintln(hash, len(array))
 		for chunk := range slices.Chunk(array, 1<<12) {

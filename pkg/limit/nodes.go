@@ -7,7 +7,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
-	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // nodes is a quadrature of ρ₀ with knobs for its accuracy. A mesh, if any, goes on refining during the run.
@@ -28,7 +27,7 @@ func (p *problem) nodes() nodes {
 		if p.start == nil {
 			all = float64(p.model.N)
 		}
-		count := doubling(p.sample, 2*p.sample, p.mostNodes(), all)
+		count := p.sampleSizes(4*p.sample, all)
 		return nodes{[]*refine.Knob{&count.Knob}, func() (field.Nodes, *transport.Mesh) { return p.scatter(count.value()), nil }}
 	}
 	// Over rows, a kinked unit's drift is rough everywhere, and a mesh has nowhere to gather.
@@ -38,16 +37,14 @@ func (p *problem) nodes() nodes {
 	return p.tensorNodes()
 }
 
-// explosive reports whether the unit is cubic or more in θ. A far node then runs off in a finite
-// time, until its own weight makes the residual answer it: it cannot be added later, and each
-// rule that reaches further into the tails may find a new one.
-func (p *problem) explosive() bool {
-	m := p.model
-	degree := len(m.Activation.Coefficients) - 1
-	return m.Activation.Kind == particles.Polynomial && (m.Train.W || m.Train.B) && (degree > 2 || degree == 2 && m.Train.A)
-}
-
 func (p *problem) mostNodes() int { return min(maxNodes, maxNodeNumbers/p.space.Width()) }
+
+// sampleSizes returns the knob for a sample of nodes; see doubling.
+func (p *problem) sampleSizes(few int, all float64) ladder {
+	sizes := doubling(p.sample, few, p.mostNodes(), all)
+	sizes.Turns = 3
+	return sizes
+}
 
 // scatter returns n points of ρ₀ with equal weights. Different n give independent sets.
 func (p *problem) scatter(n int) field.Nodes {

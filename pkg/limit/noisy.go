@@ -18,14 +18,14 @@ import (
 type noisy struct {
 	*problem
 	job  *work.Job
-	ends []float64 // of the coarsest steps, which the first run plans
+	ends []float64 // of the steps that were last planned
 }
 
 func diffuses(m *particles.Model) bool { return m.Temperature > 0 && m.Train != particles.Groups{} }
 
 func (p *problem) noisySolver(job *work.Job) (string, []*refine.Knob, solveFunc) {
 	n := &noisy{problem: p, job: job}
-	if columns := p.varying(); len(columns) <= 2 && p.sample == usualSample && (p.start == nil || !p.scattered) {
+	if columns := p.varying(); (len(columns) == 1 || len(columns) == 2 && p.Resolution == 0) && p.sample == usualSample && (p.start == nil || !p.scattered) {
 		knobs, solve := n.grid(columns)
 		return "grid", slices.Concat(knobs, p.data.knobs()), solve
 	}
@@ -34,14 +34,9 @@ func (p *problem) noisySolver(job *work.Job) (string, []*refine.Knob, solveFunc)
 }
 
 // extrapolate runs with the planned steps in so many parts and in twice as many, and cancels the
-// splitting's second-order error between the two. It shows the finer run to keep.
+// splitting's second-order error between the two. It shows the finer run to keep. If there is no plan
+// yet, parts must be 1, and the coarser run makes one.
 func (n *noisy) extrapolate(run diffuse.Run, start field.Nodes, parts int, keep transport.Observer) (table refine.Table, err error) {
-	fresh := func() field.Nodes { return field.Nodes{Rows: slices.Clone(start.Rows), Weights: start.Weights} }
-	if n.ends == nil {
-		if n.ends, err = run.Plan(n.job, fresh()); err != nil {
-			return nil, err
-		}
-	}
 	table = make(refine.Table, len(n.clock))
 	look := func(i int, law field.Nodes) []float64 {
 		values := summarise(n.job, n.space, run.Field, law)
@@ -50,11 +45,16 @@ func (n *noisy) extrapolate(run diffuse.Run, start field.Nodes, parts int, keep 
 		}
 		return values
 	}
-	err = run.Do(n.job, fresh(), n.ends, parts, func(i int, law field.Nodes) { table[i] = look(i, law) })
+	coarse := func(i int, law field.Nodes) { table[i] = look(i, law) }
+	if n.ends == nil {
+		n.ends, err = run.Plan(n.job, start.Clone(), coarse)
+	} else {
+		err = run.Do(n.job, start.Clone(), n.ends, parts, coarse)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return table, run.Do(n.job, fresh(), n.ends, 2*parts, func(i int, law field.Nodes) {
+	return table, run.Do(n.job, start.Clone(), n.ends, 2*parts, func(i int, law field.Nodes) {
 		for j, fine := range look(i, law) {
 			table[i][j] = fine + (fine-table[i][j])/3
 		}
@@ -82,7 +82,7 @@ func (n *noisy) grid(columns []int) ([]*refine.Knob, solveFunc) {
 		dynamics, control := n.dynamics(f), n.control(time.Level+1)
 		control.Steps = 1
 		medium, laws := diffuse.NewGrid(dynamics, columns, points.value()), make([]field.Nodes, len(n.clock))
-		run := diffuse.Run{Dynamics: dynamics, Temperature: n.model.Temperature, Clock: n.clock, Medium: medium, Control: control}
+		run := diffuse.Run{Dynamics: dynamics, Temperature: n.model.Temperature, Clock: n.clock, Medium: medium, Control: control, Fineness: 1}
 		table, err := n.extrapolate(run, start, 1<<time.Level, func(i int, law field.Nodes) { laws[i] = law })
 		return table, detail{laws: func(job *work.Job, keep keeper) { n.gridClouds(job, medium, laws, keep) }}, err
 	}
@@ -103,7 +103,7 @@ func (n *noisy) gridClouds(job *work.Job, grid *diffuse.Grid, laws []field.Nodes
 		return
 	}
 	job.Allowed = job.Spent + n.job.Spent + cloudBudget*n.Effort
-	run := n.stochastic(grid.Dynamics, 4)
+	run := n.stochastic(grid.Dynamics, 5)
 	// If the work runs out, the later times keep their grids.
 	_ = run.Do(job, n.copies(min(mostParticles, n.cloudSize())), n.ends, 1, func(i int, law field.Nodes) {
 		if own := halvesApart(n.space, law, n.start == nil); 2*own < normErrors[i] {
@@ -123,22 +123,24 @@ func (n *noisy) copies(size int) field.Nodes {
 
 func (n *noisy) stochastic(d *transport.Dynamics, level int) diffuse.Run {
 	return diffuse.Run{
-		Dynamics: d, Temperature: n.model.Temperature, Clock: n.clock,
+		Dynamics: d, Temperature: n.model.Temperature, Clock: n.clock, Fineness: math.Pow(2, float64(level-3)/4),
 		Medium:  diffuse.Langevin{Dynamics: d, Random: rand.New(rand.NewPCG(uint64(level), 1))},
-		Control: ode.Control{Scheme: ode.Rough, Tolerance: 1e-2 * math.Pow(0.6, float64(level)), Steps: 1},
+		Control: ode.Control{Scheme: ode.Rough, Tolerance: 2e-2 * math.Pow(0.6, float64(level)), Steps: 1},
 	}
 }
 
 func (n *noisy) langevin() (*refine.Knob, solveFunc) {
-	count := doubling(2*n.sample, 0, n.mostNodes(), math.Inf(1))
+	count := n.sampleSizes(0, math.Inf(1))
 	return &count.Knob, func() (refine.Table, detail, error) {
 		f, err := n.data.field(n.job, count.value())
 		if err != nil {
 			return nil, detail{}, err
 		}
-		// Noise would hide what a knob for the time step measures, so the step follows the count.
-		parts, width, laws := 1<<(count.Level/4), n.space.Width(), make([]field.Nodes, len(n.clock))
-		table, err := n.extrapolate(n.stochastic(n.dynamics(f), count.Level), n.copies(count.value()), parts, func(i int, law field.Nodes) {
+		// Noise would hide what a knob for the time step measures. So the steps shorten at every level,
+		// by enough to halve their error, which then shows in the change from the last.
+		n.ends = nil
+		width, laws := n.space.Width(), make([]field.Nodes, len(n.clock))
+		table, err := n.extrapolate(n.stochastic(n.dynamics(f), count.Level), n.copies(count.value()), 1, func(i int, law field.Nodes) {
 			laws[i] = transport.Equal(pickRows(law.Rows, width, n.cloudSize()), width)
 		})
 		return table, detail{laws: func(_ *work.Job, keep keeper) {

@@ -59,6 +59,9 @@ func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err
 	if err != nil {
 		return nil, err
 	}
+	if e, gaussian := d.(*expansion); gaussian && e.reduced.Head() > 2 { // only then are the target's integrals dear
+		e.tolerance = max(e.tolerance, o.Resolution/10)
+	}
 	p.use(d)
 	return p, nil
 }
@@ -76,39 +79,6 @@ func (p problem) with(a attempt) *problem {
 	p.attempt, p.scattered = a, p.scattered || a.sample == smallSample
 	p.data = p.data.afresh(a)
 	return &p
-}
-
-// Budgets, in the units of package work.
-const (
-	reducedBudget = 20e9
-	generalBudget = 50e9
-	tracerBudget  = 20e9
-	patience      = 3.5e9
-	firstBudget   = 25e9 // for one turn of each knob
-	glance        = 2e9  // for a first run that leaves room to refine
-)
-
-func (p *problem) goal(solver string) refine.Goal {
-	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: firstBudget * max(p.Effort, 1)}
-	_, table := p.data.(*sums)
-	length := min(max(p.clock[len(p.clock)-1], 0.25), 4) // a short run is a trial
-	switch {
-	case p.sample == smallSample:
-		goal.First *= 2
-	case solver == "langevin":
-		goal.Growth = 400 * length * p.Effort
-	case table:
-		goal.Growth = 3000 * length * p.Effort
-	case solver != "general":
-		goal.Budget = reducedBudget * p.Effort
-	default:
-		return goal
-	}
-	// The last digit of the default tolerance is not worth a long wait, but one that was asked for is.
-	if p.Tolerance >= DefaultTolerance {
-		goal.Enough, goal.Patience = 10*DefaultTolerance, patience*p.Effort
-	}
-	return goal
 }
 
 // reduced reports whether the problem has been cut to a few coordinates by its symmetry.
@@ -201,24 +171,9 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
 		}
 		table := make(refine.Table, len(p.clock))
 		path, err := run.Do(job, law, func(i int, law field.Nodes) { table[i] = summarise(job, p.space, f, law) })
-		if err == nil && p.tracersTooDear(path, len(law.Weights)) {
-			for _, knob := range append(p.data.knobs(), time) {
-				knob.Freeze()
-			}
-		}
 		return table, detail{path: path, mesh: mesh}, err
 	}
 }
 
 // chatterSteps is where particles that slide along the kinks of samples are better served by a rounded unit.
 const chatterSteps = 250
-
-// tracersTooDear reports whether the usual number of tracers could not afford a finer path than one
-// of so many nodes. More nodes cost them nothing.
-func (p *problem) tracersTooDear(path *transport.Path, nodes int) bool {
-	tracers := min(2048, 1<<19/p.model.Width())
-	if p.start == nil {
-		tracers = min(tracers, p.model.N)
-	}
-	return !p.reduced() && nodes < tracers && float64(tracers)*path.RowCost > tracerBudget*p.Effort
-}

@@ -26,6 +26,17 @@ func checkRows(m *particles.Model, rows []float64) error {
 
 func isFinite(values []float64) bool { return floats.Dot(values, values) < math.Inf(1) }
 
+// Affordable returns how many of n tracers Trace can move in about 25 s of one core, times the
+// effort. That is all of them unless the flow is stiff. Past 2048 the time grows with n.
+func (s *Solution) Affordable(n int) int {
+	const fewest, usual = 32, 2048
+	if s.finest.path == nil {
+		return n
+	}
+	budget := tracerBudget * s.problem.Effort * max(1, float64(n)/usual)
+	return int(min(max(budget/s.finest.path.RowCost, fewest), float64(n)))
+}
+
 // Trace moves the given rows along the limit, dθ/dt = −2ξ∇Ψ_λ(θ;ρₜ), and returns them at each time.
 // They should come from ρ₀, since they take the steps that the solver chose for its own nodes.
 func (s *Solution) Trace(ctx context.Context, rows []float64) ([][]float64, error) {

@@ -28,6 +28,7 @@ type Run struct {
 	Temperature float64
 	Control     ode.Control // of the flow within a step
 	Clock       []float64
+	Fineness    float64 // divides the steps that Plan takes
 }
 
 // step advances the law by h. It also returns how fast the velocity changed along the way, for its size.
@@ -62,13 +63,14 @@ func (r Run) firstStep(job *work.Job, law field.Nodes) float64 {
 	return math.Inf(1)
 }
 
-// Plan returns the ends of steps that follow the law's own pace and stop at each time of the clock.
-func (r Run) Plan(job *work.Job, law field.Nodes) (ends []float64, err error) {
-	const pace = 0.4 // a step times the rate at which the velocity changes
-	longest := r.Clock[len(r.Clock)-1] / 8
+// Plan takes steps that follow the law's own pace, and returns their ends.
+// It stops at each time of the clock, and shows the law there.
+func (r Run) Plan(job *work.Job, law field.Nodes, observe transport.Observer) (ends []float64, err error) {
+	pace := 0.4 / r.Fineness // a step times the rate at which the velocity changes
+	longest := r.Clock[len(r.Clock)-1] / 8 / r.Fineness
 	u, h := 0.0, min(longest/64, r.firstStep(job, law))
 	first := h
-	for _, stop := range r.Clock {
+	for i, stop := range r.Clock {
 		for u < stop {
 			end := stop
 			if parts := math.Ceil((stop - u) / h); parts > 1 {
@@ -77,7 +79,7 @@ func (r Run) Plan(job *work.Job, law field.Nodes) (ends []float64, err error) {
 			if !(end > u) {
 				return nil, ode.ErrBlowUp
 			}
-			next, rate, err := r.step(job, field.Nodes{Rows: slices.Clone(law.Rows), Weights: law.Weights}, end-u)
+			next, rate, err := r.step(job, law.Clone(), end-u)
 			if err != nil {
 				return nil, err
 			}
@@ -90,8 +92,9 @@ func (r Run) Plan(job *work.Job, law field.Nodes) (ends []float64, err error) {
 			law, u, ends = next, end, append(ends, end)
 			job.Pass(u)
 		}
+		observe(i, law.Clone())
 	}
-	return ends, nil
+	return ends, job.Err()
 }
 
 // Do takes each planned step in so many equal parts, and shows the law at each time of the clock.
@@ -105,7 +108,7 @@ func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, parts int, obser
 				}
 			}
 		}
-		observe(i, field.Nodes{Rows: slices.Clone(law.Rows), Weights: law.Weights})
+		observe(i, law.Clone())
 	}
 	return job.Err()
 }

@@ -2,10 +2,17 @@
 // residual y − ŷ exerts on a particle.
 package field
 
-import "github.com/meanfield/meanfield/pkg/limit/internal/work"
+import (
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+)
 
 // Nodes is a law as weighted rows of a Space.
 type Nodes struct{ Rows, Weights []float64 }
+
+// Clone returns the law with rows of its own.
+func (n Nodes) Clone() Nodes { return Nodes{slices.Clone(n.Rows), n.Weights} }
 
 // Residual describes y − ŷ, in a form that only the Field that made it reads.
 type Residual []float64

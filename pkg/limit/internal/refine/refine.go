@@ -32,14 +32,14 @@ type Knob struct {
 	Top   int  // the highest level
 	Exact bool // the highest level has no error
 	Fall  Fall
+	// Turns is how many turns it gets, work allowing, however small its error seems: two samples,
+	// or three, may agree by chance.
+	Turns int
 
 	changes []Table // from each turn
 	growth  float64 // of the cost, in the last turn
 	stuck   bool
 }
-
-// Freeze keeps the knob from any turn but its first.
-func (k *Knob) Freeze() { k.stuck = true }
 
 // Goal says when to stop.
 type Goal struct {
@@ -52,21 +52,23 @@ type Goal struct {
 	// If Enough is set, the budget falls to Patience once the error is below it, unless the budget
 	// would plausibly bring the error down to the tolerance.
 	Enough, Patience float64
+	// If Suffices is set, the budget falls to Haste once it accepts the errors.
+	Suffices func(values, errors Table) bool
+	Haste    float64
+	Quick    float64 // how far the solution in Result.Quick may be from the finest
 }
 
 // Scale is what the tolerance is multiplied by for a quantity: large ones are held to a relative error.
 func Scale(value float64) float64 { return max(1, math.Abs(value)/10) }
 
-const quickError = 1e-4
-
-// leastGrowth allows three doublings: two random samples alone may agree by chance.
-const leastGrowth = 20
+// leastGrowth allows four doublings.
+const leastGrowth = 40
 
 // Result is the finest solution that was reached.
 type Result[T any] struct {
 	Values, Errors Table
 	Detail         T
-	// Quick is the detail of an early solution that is within quickError of the finest.
+	// Quick is the detail of an early solution that is within Goal.Quick of the finest.
 	Quick T
 }
 
@@ -88,7 +90,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 			k.changes, k.growth = append(k.changes, change(best.Values, values)), (job.Spent-before)/cost
 		}
 		for _, earlier := range []Result[T]{{Values: values, Quick: detail}, {Values: best.Values, Quick: best.Detail}, {Values: quick, Quick: best.Quick}} {
-			if earlier.Values != nil && largest(change(earlier.Values, values), values) <= quickError {
+			if earlier.Values != nil && largest(change(earlier.Values, values), values) <= goal.Quick {
 				quick, best.Quick = earlier.Values, earlier.Quick
 			}
 		}
@@ -118,15 +120,19 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 			k.Level, k.stuck = k.Level-1, true
 		}
 	}
-	best.Errors = total(knobs, best.Values)
-	if largest(best.Errors, best.Values) > max(goal.Tolerance, goal.Enough) {
-		// A solver that ran out of work may not have reached the rates that the estimate counts on.
-		// Several random samples count on none; every other knob's error is doubled.
-		doubtful := slices.DeleteFunc(slices.Clone(knobs), func(k *Knob) bool { return k.Fall == Random && len(k.changes) > 3 })
-		best.Errors = total(slices.Concat(knobs, doubtful), best.Values)
-	}
-	job.Allowed = math.Inf(1)
+	best.Errors, job.Allowed = estimate(knobs, best.Values, goal), math.Inf(1)
 	return best, job.Err()
+}
+
+// estimate returns the errors of a solver that stops here.
+func estimate(knobs []*Knob, values Table, goal Goal) Table {
+	if errs := total(knobs, values); largest(errs, values) <= max(goal.Tolerance, goal.Enough) {
+		return errs
+	}
+	// A solver that ran out of work may not have reached the rates that the estimate counts on.
+	// Random samples count on none; every other knob's error is doubled.
+	doubtful := slices.DeleteFunc(slices.Clone(knobs), func(k *Knob) bool { return k.Fall == Random })
+	return total(slices.Concat(knobs, doubtful), values)
 }
 
 // Stalled reports whether an error may be the fault of the settings, rather than of the problem.
@@ -134,8 +140,11 @@ func Stalled(err error) bool { return errors.Is(err, work.ErrSpent) || errors.Is
 
 // choose returns the knob to turn next, or nil.
 func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *Knob) {
+	within := func(k *Knob, budget float64) bool {
+		return !k.stuck && k.Level < k.Top && spent+cost*min(max(k.growth, 1.2), 4) <= budget
+	}
 	for _, k := range knobs {
-		if k.changes == nil && k.Level < k.Top {
+		if k.changes == nil && k.Level < k.Top || len(k.changes) < k.Turns && within(k, goal.Budget) {
 			return k
 		}
 	}
@@ -143,10 +152,13 @@ func choose(knobs []*Knob, values Table, goal Goal, spent, cost float64) (next *
 	if worst <= goal.Enough && spent+1.3*cost*worst/goal.Tolerance > budget { // an error falls about as 1/work
 		budget = min(budget, goal.Patience)
 	}
+	if goal.Suffices != nil && goal.Suffices(values, estimate(knobs, values, goal)) {
+		budget = min(budget, goal.Haste)
+	}
 	var share, beyondReach float64
 	for _, k := range knobs {
 		own := largest(total([]*Knob{k}, values), values)
-		if k.stuck || k.Level == k.Top || spent+cost*min(max(k.growth, 1.2), 4) > budget {
+		if !within(k, budget) {
 			beyondReach = max(beyondReach, own)
 		} else if own > share {
 			next, share = k, own
@@ -224,8 +236,14 @@ func total(knobs []*Knob, values Table) Table {
 // factors turns a knob's last changes, newest first, into bounds on the error that is left.
 func (k *Knob) factors(values Table) []float64 {
 	n := len(k.changes)
-	if k.Fall == Random {
-		return []float64{2, 1.4, 0.9, 0.5}
+	// Each change measures a sample's error anew, and the fewer there are, the likelier that all fall short.
+	switch {
+	case k.Fall == Random && n < 4:
+		return []float64{4, 2.8, 1.8}
+	case k.Fall == Random && n == 4:
+		return []float64{3, 2.1, 1.4, 0.9}
+	case k.Fall == Random:
+		return []float64{2.4, 1.7, 1.1, 0.7, 0.4}
 	}
 	if n < 2 {
 		return []float64{2}

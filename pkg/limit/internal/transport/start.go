@@ -145,6 +145,42 @@ func (s *Start) scatterMirrored(n int, seed uint64) []float64 {
 	return rows
 }
 
+func normal(law particles.Law) bool { return law.Kind == particles.Normal && law.Scale != 0 }
+
+// Unbounded reports whether any group starts from a normal law.
+func (s *Start) Unbounded() bool { return normal(s.init.A) || normal(s.init.B) || normal(s.init.W) }
+
+// Edge returns n rows whose normal parts lie so far out that no run has a particle beyond. In half of
+// them the blocks stay as they are: in many dimensions they would leave no room for the rest.
+func (s *Start) Edge(n int) []float64 {
+	rows, space := s.Scatter(n, 0), s.Space
+	w := particles.Law{Kind: s.init.W.Kind, Scale: s.init.W.Scale / math.Sqrt(float64(space.Dim))}
+	laws := append([]particles.Law{s.init.A, s.init.B}, slices.Repeat([]particles.Law{w}, space.Width()-particles.ColumnW)...)
+	for half, columns := range []int{space.Width(), space.FirstBlock()} {
+		var moved []int
+		dim := 0
+		for column, law := range laws[:columns] {
+			if !normal(law) {
+				continue
+			}
+			if moved, dim = append(moved, column), dim+1; column >= space.FirstBlock() {
+				dim += space.BlockDim(column-space.FirstBlock()) - 1
+			}
+		}
+		radius := quad.Chi(max(dim, 1)).Hi
+		for row := range slices.Chunk(rows[half*len(rows)/2:][:len(rows)/2], space.Width()) {
+			var norm float64
+			for _, c := range moved {
+				norm = math.Hypot(norm, (row[c]-laws[c].Mean)/laws[c].Scale)
+			}
+			for _, c := range moved {
+				row[c] = laws[c].Mean + (row[c]-laws[c].Mean)*radius/norm
+			}
+		}
+	}
+	return rows
+}
+
 // Equal gives rows of the given width equal weights.
 func Equal(rows []float64, width int) field.Nodes {
 	n := len(rows) / width

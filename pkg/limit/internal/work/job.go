@@ -16,6 +16,9 @@ import (
 // ErrSpent says that a job has used up its allowance of work or memory.
 var ErrSpent = errors.New("the work allowed is spent")
 
+// PerSecond is about the work that one core does in a second.
+const PerSecond = 1e9
+
 const (
 	maxParts = 16
 	partCost = 10e3 // the least that repays handing a part to another thread

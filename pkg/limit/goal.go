@@ -1,0 +1,74 @@
+package limit
+
+import (
+	"math"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+)
+
+// Budgets, in the units of package work.
+const (
+	reducedBudget = 20e9
+	generalBudget = 50e9
+	tracerBudget  = 25e9
+	patience      = 3.5e9
+	haste         = 0.3e9 // for a caller whose Resolution is met
+	firstBudget   = 25e9  // for one turn of each knob
+	glance        = 2e9   // for a first run that leaves room to refine
+)
+
+// brief scales the budget of a side task by the effort, and cuts it for a caller with a Resolution.
+func (p *problem) brief(budget float64) float64 {
+	if p.Resolution > 0 {
+		budget = min(budget, haste/3)
+	}
+	return budget * p.Effort
+}
+
+func (p *problem) goal(solver string) refine.Goal {
+	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: firstBudget * max(p.Effort, 1), Quick: max(1e-4, p.Resolution/30)}
+	if p.Resolution > 0 {
+		goal.Suffices, goal.Haste = p.resolved, haste*p.Effort
+	}
+	_, table := p.data.(*sums)
+	length := min(max(p.clock[len(p.clock)-1], 0.25), 4) // a short run is a trial
+	switch {
+	case p.sample == smallSample:
+		goal.First *= 2
+	case solver == "langevin":
+		goal.Growth = 1600 * length * p.Effort
+	case table:
+		goal.Growth = 3000 * length * p.Effort
+	case solver != "general":
+		goal.Budget = reducedBudget * p.Effort
+	default:
+		return goal
+	}
+	// The last digit of the default tolerance is not worth a long wait, but one that was asked for is.
+	if p.Tolerance >= DefaultTolerance {
+		goal.Enough, goal.Patience = 10*DefaultTolerance, patience*p.Effort
+	}
+	return goal
+}
+
+// resolved reports whether errors are within the Resolution. Their columns are those of summarise.
+func (p *problem) resolved(values, errors refine.Table) bool {
+	if p.hasWildTails() { // more work would not settle them
+		return true
+	}
+	var worst, square float64
+	for _, v := range values {
+		worst, square = max(worst, v[0]), max(square, meanSquare(v))
+	}
+	size := math.Sqrt(square)
+	for i, row := range errors {
+		// Predictions that move by δ move the risk by about δ√R + δ².
+		risk := math.Sqrt(values[i][0]*worst) + p.Resolution*worst
+		for q, scale := range [...]float64{risk, size, square, size, size, size} {
+			if row[q]+p.data.labelError() > p.Resolution*scale {
+				return false
+			}
+		}
+	}
+	return true
+}
