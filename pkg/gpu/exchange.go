@@ -56,7 +56,7 @@ func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *part
 	if out == nil {
 		out = new(particles.Outcome)
 	}
-	out.Labels, out.Sums = out.Labels[:0], out.Sums[:0]
+	out.Labels, out.Sums, out.Feedback = out.Labels[:0], out.Sums[:0], out.Feedback[:0]
 	s.log = append(s.log, commit...)
 	if kept := len(s.tried); kept > 0 && len(s.log) >= kept && slices.Equal(s.tried, s.log[:kept]) {
 		s.state, s.spare = s.spare, s.state

@@ -35,9 +35,7 @@ func shapeOf(m *particles.Model) shape {
 	s := shape{dim: m.Data.Dim, padded: 4 * ceilDiv(m.Data.Dim, 4), batch: max(m.Batch, 1)}
 	// A sample costs 2d multiply-adds, and one for each row of its chunk. Longer chunks move w less often.
 	most := 48
-	if s.dim <= 16 {
-		most = 16
-	} else if s.dim <= 128 {
+	if s.dim <= 128 {
 		most = 24
 	}
 	fitting, _ := slices.BinarySearch(chunkRows, min(m.BlockSamples(), most))

@@ -109,11 +109,20 @@ func (s Activation) Unit() kernel.Unit {
 		}
 		pieces[i] = kernel.Piece{From: knot[0], Slope: slope, Offset: knot[1] - slope*knot[0]}
 	}
-	// A ramp divides by its slope, which must not strain float32's range.
-	if rise := math.Abs(pieces[0].Slope); len(pieces) == 2 && rise > 1e-6 && rise < 1e6 {
+	if s.ramp() {
 		return kernel.NewRamp(pieces[0], pieces[1].From)
 	}
 	return kernel.NewPiecewise(s.Knots[0][1], pieces...)
+}
+
+// ramp says whether σ has one slope, and is constant elsewhere.
+func (s Activation) ramp() bool {
+	if s.Kind != Piecewise || len(s.Knots) != 2 {
+		return s.Kind == ReLU
+	}
+	// A ramp divides by its slope, which must not strain float32's range.
+	rise := math.Abs((s.Knots[1][1] - s.Knots[0][1]) / (s.Knots[1][0] - s.Knots[0][0]))
+	return rise > 1e-6 && rise < 1e6
 }
 
 // smooth says whether σ is tabulated as a rational function, the dearest kind.

@@ -97,10 +97,6 @@ func (p *part) prepare(b *block) error {
 	if steps == 1 {
 		return nil
 	}
-	if p.walks {
-		p.linkPanels(b)
-		return nil
-	}
 	p.link(b)
 	for j := p.trained.From; j < p.trained.To && m.Decay != 0; j++ {
 		column := b.columns[j*b.stride:][:len(b.decay)]
@@ -114,7 +110,7 @@ func (p *part) prepare(b *block) error {
 // link finds the block's links, and carries its step sizes to its end.
 func (p *part) link(b *block) {
 	rows, batch, parts := b.rows(), p.model.batch(), p.model.historyRows()
-	gram := p.work.z[:rows*tileSize]
+	gram := p.work.gram[:rows*tileSize]
 	if p.trained.Len() == 0 {
 		clear(gram)
 	} else {
@@ -128,8 +124,8 @@ func (p *part) link(b *block) {
 	}
 	b.links = resized(b.links, rows*rows*parts+kernel.Lanes)
 	if parts == 1 && batch == 1 && p.model.Decay == 0 {
-		// This also fills in l ≥ k, which no kernel reads.
-		kernel.ScaleRows(b.links, rows, gram, tileSize, b.closing[:rows-1], rows)
+		// This also fills in l ≥ k, which no kernel uses.
+		kernel.ScaleRows(b.links, rows, gram, tileSize, b.closing, rows)
 		return
 	}
 	clear(b.links)

@@ -12,16 +12,9 @@ const (
 	secondCacheBytes = 512 << 10
 	historyBytes     = 4 << 20
 	cacheBytes       = 24 << 20
+	spareBytes       = 512 << 20 // the largest state that is worth a second copy
 	sampleBytes      = 256 << 20 // for all threads' copies of the samples
 )
-
-// spareBytes is the largest state that is worth a second copy. A walk gains from it at every block.
-func (m *Model) spareBytes() float64 {
-	if m.walks() {
-		return 2 << 30
-	}
-	return 512 << 20
-}
 
 // policy is what a shard keeps and fetches, given its size. None of it changes the bits.
 type policy struct {
@@ -34,14 +27,17 @@ type policy struct {
 func (m *Model) policy(particles, threads int) policy {
 	return policy{
 		keepsZ:       m.keepsBlocks(particles),
-		keepsHistory: m.blockBytes(particles) <= historyBytes,
-		keepsTries:   m.stateBytes(particles) <= m.spareBytes(),
+		keepsHistory: m.gated() || m.blockBytes(particles) <= historyBytes,
+		keepsTries:   m.stateBytes(particles) <= spareBytes,
 		fetches:      m.stateBytes(particles/threads) > secondCacheBytes,
 	}
 }
 
 // groupTiles is how many tiles go through a plan together: as many as fit the first-level cache.
 func (m *Model) groupTiles() int {
+	if m.findsZ() {
+		return 8 // most tries read only half of the state, and whole pages of overlaps are quicker
+	}
 	return max(int(firstCacheBytes/(m.stateBytes(1)+m.blockBytes(1))), 1)
 }
 
@@ -58,7 +54,10 @@ func (m *Model) parts(slabs Span, threads int) int {
 
 // partBytes is the memory of a part beside its particles.
 func (m *Model) partBytes() float64 {
-	const copies = 3
+	copies := 3.0
+	if m.gated() {
+		copies += 4 // for the tables
+	}
 	rows := min(float64(m.Steps)*float64(m.batch()), float64(m.windowRows())) + float64(m.blockRows())
 	return copies*4*rows*float64(m.Width()+tileSize) + 2*(m.blockBytes(1)+m.stateBytes(1))
 }
@@ -81,7 +80,7 @@ func (m *Model) keepsBlocks(particles int) bool {
 // ShardBytes is the memory that a shard of so many particles needs, at most.
 func (m *Model) ShardBytes(particles int) int64 {
 	bytes := m.stateBytes(particles)
-	bytes += min(bytes, m.spareBytes())
+	bytes += min(bytes, spareBytes)
 	if m.keepsBlocks(particles) {
 		bytes += m.blockBytes(particles)
 	} else {
@@ -99,19 +98,31 @@ func (m *Model) windowRows() int { return min(4096, 1<<21/(m.Width()+tileSize)) 
 func (m *Model) StepWork() float64 {
 	const perSample, perNormal = 5000, 50
 	particles := float64(m.tiles()+1) * tileSize
-	work := float64(m.batch()) * (particles*(2*float64(m.Data.Dim)+2*m.passWork()) + perSample)
+	work := float64(m.batch()) * (particles*(m.productWork()+2*m.passWork()) + perSample)
 	if m.Temperature > 0 {
 		work += particles * float64(m.Width()) * perNormal
 	}
 	return work
 }
 
+// gateShare is what a lookup costs, over the multiply-adds that it replaces.
+const gateShare = 0.35
+
+// productWork is what one particle spends on one sample in opening and closing blocks.
+func (m *Model) productWork() float64 {
+	if m.gated() {
+		return (1 + gateShare) * float64(m.Data.Dim)
+	}
+	return 2 * float64(m.Data.Dim)
+}
+
 // passWork is what one particle spends on one sample in one try, besides the matrix products.
 func (m *Model) passWork() float64 {
-	work := 10.0
-	if !m.walks() {
-		work = 6 + 0.5*float64(m.blockRows()-m.batch())*float64(m.historyRows())
+	history := 0.5 * float64(m.blockRows()-m.batch()) * float64(m.historyRows())
+	if m.gated() {
+		history *= gateShare
 	}
+	work := 6 + history
 	if m.Activation.smooth() {
 		work += 25
 	}

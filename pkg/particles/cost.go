@@ -31,7 +31,7 @@ func (m *Model) totalCost(steps int64, samples, fixed, perPass, exchange float64
 
 func (m *Model) processorCost(steps int64, link Link) rung {
 	samples, dim, rows, window := m.windowSizes(steps)
-	products := 2*dim + 5*dim/rows
+	products := m.productWork() + 5*dim/rows
 	if m.Temperature > 0 {
 		products = m.StepWork() / samples
 	}
@@ -51,12 +51,12 @@ func (m *Model) processorCost(steps int64, link Link) rung {
 	opening := max(products, state/rows+8*perByte) // memory and arithmetic overlap
 	var fixed, perPass float64
 	switch pass := m.passWork(); {
-	case m.walks() && steps == 1:
-		fixed, perPass = products+pass, 3*dim+pass+(12*dim+16)*perByte
-	case m.walks() || steps > m.blockSteps():
+	case steps > m.blockSteps():
 		// The first try needs only one product, and no history.
 		perPass = products + pass + state/window/2
 		fixed = dim + 5 - perPass
+	case steps == m.blockSteps() && steps > 1 && m.findsZ():
+		fixed, perPass = products-dim-pass/2, max(pass+dim, state/rows/2)
 	case steps == m.blockSteps() && steps > 1:
 		fixed, perPass = opening-pass/2, max(pass, 4*perByte)
 	default:

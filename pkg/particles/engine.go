@@ -48,6 +48,9 @@ func (s Span) Len() int { return s.To - s.From }
 type Outcome struct {
 	Labels []float64
 	Sums   []Sum
+	// Feedback is empty, or has for each sample l and each later sample k about what sum k gains
+	// for each unit of residual l, times 2³². It only speeds the search for the residuals.
+	Feedback []int64
 }
 
 func (o *Outcome) reset(samples int) {

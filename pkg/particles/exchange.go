@@ -18,8 +18,9 @@ type ledger struct {
 
 	tried []float64 // spare is the state after these residuals
 
-	tries   int    // since the last commit
-	earlier [2]int // and before the two latest
+	counting bool   // the overlaps, in this try
+	tries    int    // since the last commit
+	earlier  [2]int // and before the two latest
 }
 
 func (p *part) stepAfter(samples int) int64 { return p.closed + int64(samples/p.model.batch()) }
@@ -43,7 +44,11 @@ func (p *part) exchange(ctx context.Context, commit, guess []float64) error {
 	for i := 0; len(labels) > 0; i, skip = i+1, 0 {
 		labels = labels[copy(labels, p.blocks[i].Y[skip:]):]
 	}
-	return p.run(ctx, p.out.Sums)
+	err := p.run(ctx, p.out.Sums)
+	if p.counting {
+		p.counting, p.counts = false, p.overlaps.Counts()
+	}
+	return err
 }
 
 // closeBlocks plans to add every block that the log completes to the state.
@@ -69,7 +74,7 @@ func (p *part) closeBlocks(ctx context.Context) error {
 		switch {
 		case p.overZ && valid == b.rows():
 			buffers = keptZ | slopesOverZ
-		case p.walks || !p.opened:
+		case !p.opened:
 			p.planOpen(b, buffers)
 			valid = 0
 		case valid > 0:
@@ -106,11 +111,7 @@ func (p *part) stillRecorded(residuals []float64, limit int) int {
 	for same < min(len(residuals), len(p.assumed), p.recorded) && residuals[same] == p.assumed[same] {
 		same++
 	}
-	valid := min(p.recorded, (same/batch+1)*batch, limit)
-	if p.walks && valid < p.recorded {
-		return 0 // a walk cannot go back
-	}
-	return valid
+	return min(p.recorded, (same/batch+1)*batch, limit)
 }
 
 func (p *part) try(guess []float64) error {
@@ -120,7 +121,11 @@ func (p *part) try(guess []float64) error {
 	if err := p.feed(p.stepAfter(len(residuals))); err != nil {
 		return err
 	}
-	if rows := p.blocks[0].rows(); p.keepsZ && len(residuals) <= rows && (!p.walks || len(guess) < rows) {
+	if b := p.blocks[0]; p.overlaps != nil && committed == 0 && len(guess) == b.rows() && b.to-b.from > 1 && allZero(guess) {
+		p.counting = true
+		p.overlaps.Begin(b.rows())
+	}
+	if p.keepsZ && len(residuals) <= p.blocks[0].rows() {
 		p.tryWithinBlock(residuals, committed)
 	} else {
 		p.tryAcrossBlocks(residuals, committed)

@@ -37,7 +37,7 @@ func (b *Block) Carry(l, k int) float32 { return b.links[(l*len(b.Y)+k)*b.parts+
 // NewFeed opens the model's streams.
 func NewFeed(m *Model) (*Feed, error) {
 	f := &Feed{part: part{model: m, trained: m.trainedFeatures(), kernels: kernel.Tiers[0], unit: m.Activation.Unit()}}
-	f.part.work.z = pages.Aligned(tileSize * tileSize)
+	f.part.work.gram = pages.Aligned(tileSize * tileSize)
 	return f, f.part.openStreams()
 }
 

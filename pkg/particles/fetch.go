@@ -6,61 +6,108 @@ import (
 	"github.com/meanfield/meanfield/pkg/internal/kernel"
 )
 
-// spreadFetches shares out among the plan's tasks the fetching of the next tiles' state, so that
-// memory and arithmetic are busy at once.
-func (p *part) spreadFetches() {
-	var total, bytes, copies int
+// region is memory with a stretch for each tile.
+type region uint8
+
+const (
+	keptRegion region = iota
+	stateRegion
+	spareRegion
+	regions
+)
+
+func (p *part) region(r region) (memory []float32, floatsPerTile int) {
+	switch r {
+	case keptRegion:
+		return p.z, p.keptTile
+	case stateRegion:
+		return p.state, p.record.size
+	}
+	return p.spare, p.record.size
+}
+
+// touched is how many bytes of each region the plan needs for a tile.
+func (p *part) touched() (bytes [regions]int) {
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
-		if t.turns(p.kernels.Strips) > 0 {
-			total += t.cost()
-		}
+		readsW := t.kind == openTask || (t.kind == stepsTask && p.opensInSteps(t.buffers))
 		switch {
-		case t.kind == moveTask || t.kind == copyTask || (t.kind == stepsTask && t.buffers&keptZ == 0 && p.group > 1):
-			bytes = 4 * p.record.size
-		case t.kind == openTask || p.walks:
-			bytes = max(bytes, 4*p.record.low)
+		case t.kind == moveTask || t.kind == copyTask || (readsW && p.group > 1):
+			bytes[stateRegion] = 4 * p.record.size
+		case readsW:
+			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.low)
 		}
 		if t.buffers&spareState != 0 {
-			copies = 1
+			bytes[spareRegion] = 4 * p.record.size
+		}
+		if t.buffers&keptZ != 0 {
+			bytes[keptRegion] = max(bytes[keptRegion], 4*p.zTile)
+		}
+		if t.buffers&keptSlopes != 0 && p.gates != nil {
+			bytes[keptRegion] = 4 * p.keptTile
 		}
 	}
-	if bytes == 0 {
+	return bytes
+}
+
+// spreadFetches shares out among the plan's tasks the fetching of the next tiles, so that memory
+// and arithmetic are busy at once. Each task fetches from one region.
+func (p *part) spreadFetches() {
+	tasks, bytes := p.plan.tasks, p.touched()
+	var cost, total int
+	for i := range tasks {
+		cost += tasks[i].cost()
+	}
+	for _, size := range bytes {
+		total += size
+	}
+	if total == 0 || cost == 0 {
 		return
 	}
-	done := 0
-	for i := range p.plan.tasks {
-		t := &p.plan.tasks[i]
-		turns := t.turns(p.kernels.Strips)
-		if turns == 0 {
-			continue
+	var costs, done [regions]int
+	r, end, spent := region(0), bytes[0], 0
+	for i := range tasks {
+		t := &tasks[i]
+		for (2*spent+t.cost())*total >= 2*cost*end && end < total {
+			r++
+			end += bytes[r]
 		}
-		t.ahead, t.aheadSpare = done, copies > 0 && 10*done >= 9*bytes
-		if t.aheadSpare {
-			t.ahead = max(done-bytes, 0)
+		t.region, costs[r], spent = r, costs[r]+t.cost(), spent+t.cost()
+	}
+	for i := range tasks {
+		t := &tasks[i]
+		if turns, most := p.turns(t); turns > 0 {
+			t.ahead = done[t.region]
+			t.aheadStride = min(ceilDiv(bytes[t.region]*t.cost(), costs[t.region]*turns), most)
+			done[t.region] += t.aheadStride * turns
 		}
-		t.aheadStride = min(ceilDiv((1+copies)*bytes*t.cost(), total*turns), 128)
-		done += t.aheadStride * turns
 	}
 }
 
-// turns is how often a task fetches, for one tile.
-func (t *task) turns(strips int) int {
-	switch t.kind {
-	case openTask, moveTask:
-		return ceilDiv(t.rows.Len(), kernel.PanelRows) * t.terms * strips
-	case stepsTask:
-		return t.rows.Len()
+// turns is how often a task fetches for one tile, and the most bytes that it can each time.
+func (p *part) turns(t *task) (turns, most int) {
+	switch {
+	case t.kind == moveTask && p.gates != nil:
+		return ceilDiv(t.rows.Len(), kernel.GatePanelRows) * t.terms * p.gates.Strips, kernel.GatesFetch / p.gates.Strips
+	case t.kind == moveTask || t.kind == openTask:
+		return ceilDiv(t.rows.Len(), kernel.PanelRows) * t.terms * p.kernels.Strips, kernel.ProductFetch / p.kernels.Strips
+	case t.kind == stepsTask:
+		return t.rows.Len(), kernel.StepsFetch
 	}
-	return 0
+	return 0, 0
 }
 
 // cost is roughly a task's time, in multiply-adds of a row.
 func (t *task) cost() int {
-	if t.kind == stepsTask {
-		return t.rows.Len() * 12
+	switch t.kind {
+	case stepsTask:
+		return t.rows.Len() * 5
+	case moveTask:
+		return t.rows.Len() * (t.terms + 6)
+	case openTask:
+		return t.rows.Len() * t.terms
 	}
-	return t.rows.Len() * t.terms
+	return 0
 }
 
 // idle fetches what is in the cache already.
@@ -68,14 +115,11 @@ func idle(floats []float32) kernel.Fetch {
 	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(unsafe.SliceData(floats)))}
 }
 
-// fetch is a task's part of the state of the tiles that come after these.
+// fetch is a task's part of the tiles that come after these.
 func (p *part) fetch(t *task, tiles Span) kernel.Fetch {
 	if t.aheadStride == 0 {
 		return idle(p.work.zeros)
 	}
-	next := idle(p.state)
-	if t.aheadSpare {
-		next = idle(p.spare)
-	}
-	return kernel.Fetch{Ahead: next.Ahead + uintptr(4*p.record.size*tiles.To+t.ahead*tiles.Len()), Stride: t.aheadStride}
+	memory, size := p.region(t.region)
+	return kernel.Fetch{Ahead: idle(memory).Ahead + uintptr(4*size*tiles.To+t.ahead*tiles.Len()), Stride: t.aheadStride}
 }

@@ -23,12 +23,16 @@ func (l *logged) Exchange(ctx context.Context, commit, guess []float64, out *par
 // a history written over z, and a replay in several sweeps.
 func TestLargeShardsMatchPlainLoopAndReplay(t *testing.T) {
 	for _, c := range []struct {
-		n, dim  int
-		epsilon float64
-		steps   int64
-	}{{140_001, 3, 1e-6, 150}, {25_000, 17, 3e-5, 240}, {130, 600, 1e-6, 200}, {70, 20, 1e-5, 2500}} {
+		n, dim     int
+		epsilon    float64
+		steps      int64
+		activation int
+	}{
+		{140_001, 3, 1e-6, 150, 1}, {25_000, 17, 3e-5, 240, 0}, {9000, 17, 3e-5, 240, 2},
+		{130, 600, 1e-6, 200, 1}, {70, 20, 1e-5, 2500, 1},
+	} {
 		m := enginetest.Isotropic(c.n, c.dim)
-		m.Epsilon, m.Steps = c.epsilon, c.steps
+		m.Epsilon, m.Steps, m.Activation = c.epsilon, c.steps, enginetest.Activations[c.activation]
 		engine := &logged{Engine: best.Whole(t, m)}
 		state, _ := enginetest.Train(t, m, engine, particles.Progress{})
 		if e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m)); !(e < 1e-4) {

@@ -14,7 +14,7 @@ func (m *Model) tiles() int { return ceilDiv(m.N, tileSize) }
 // Slabs is the number of slabs. A slab is up to 1024 consecutive particles whose predictions are
 // added in float32 before they join an exact Sum, so it is never split among threads or shards.
 func (m *Model) Slabs() int {
-	return ceilDiv(m.tiles(), min(max(160/m.Data.Dim, m.tiles()/256, 1), 16))
+	return ceilDiv(m.tiles(), min(max(160/m.Data.Dim, m.tiles()/128, 1), 16))
 }
 
 // slabTile is the first tile of a slab.
@@ -38,9 +38,11 @@ func (m *Model) blockSteps() int64 {
 	}
 	var rows int
 	switch dim := m.Data.Dim; {
-	case m.walks() || dim > 512:
+	case dim > 512 || (m.gated() && dim > 128):
 		rows = 48
-	case dim <= 6:
+	case m.gated() && dim > 2:
+		rows = 24
+	case dim <= 6 && !m.gated():
 		rows = 8
 	case dim <= 16:
 		rows = 12
@@ -59,13 +61,22 @@ func (m *Model) blockRows() int { return int(m.blockSteps()) * m.batch() }
 // heldOutRows is the length of a block of held-out samples.
 func (m *Model) heldOutRows() int { return max(m.blockRows(), kernel.PanelRows) }
 
-// blockBuffers is how many rows of z and of slopes a tile needs for a block.
-func (m *Model) blockBuffers() (z, slopes int) {
-	if m.walks() {
-		return m.Data.Dim + 1, kernel.WalkMany.Panel()
+// findsZ says whether each try finds ⟨w,x⟩ again, because w is less to read than a block of z.
+func (m *Model) findsZ() bool { return m.Data.Dim <= 10 && m.gated() }
+
+// blockBuffers is the most rows of z and of history that a tile needs for a block.
+func (m *Model) blockBuffers() (z, history int) {
+	if !m.findsZ() {
+		z = m.heldOutRows()
 	}
-	return m.heldOutRows(), m.blockRows() * m.historyRows()
+	if m.gated() {
+		return z, ceilDiv(m.blockRows(), kernel.LeastGateBits)
+	}
+	return z, m.blockRows() * m.historyRows()
 }
+
+// gated says whether the history is one bit for each sample and particle: see kernel.Gates.
+func (m *Model) gated() bool { return !m.Train.A && m.Activation.ramp() }
 
 // blockEnd returns where the block that holds a step ends.
 func (m *Model) blockEnd(step int64) int64 {

@@ -17,13 +17,16 @@ type part struct {
 	slabTiles         []int // the first tile of each slab, and the end, counted within the part
 	record            record
 	zTile, slopesTile int // floats for each tile
-	walks             bool
+	keptTile          int // the same for kept z, which is followed by its gates
+	findsZ            bool
 	group             int  // tiles that go through a plan together
 	features          Span // those of 1, x1 … xd that matter
 	trained           Span
 	policy
 
 	kernels  *kernel.Set
+	gates    *kernel.Gates    // if the model is gated
+	overlaps *kernel.Overlaps // if it feeds back
 	unit     kernel.Unit
 	schedule sgd.Schedule
 	training *samples.Stream
@@ -40,23 +43,32 @@ type part struct {
 	plan           plan
 	work           workspace
 
-	_   [64]byte // another core reads the answer
-	out Outcome
-	err error
-	_   [64]byte
+	_      [64]byte // another core reads the answer
+	out    Outcome
+	counts []uint32 // the overlaps, if the try counted them
+	err    error
+	_      [64]byte
 }
 
 func newPart(m *Model, slabs Span, step int64, kernels *kernel.Set, policy policy) *part {
 	p := &part{
-		model: m, span: m.SlabSpan(slabs.From, slabs.To), record: m.record(), walks: m.walks(),
-		group: m.groupTiles(), trained: m.trainedFeatures(), policy: policy,
+		model: m, span: m.SlabSpan(slabs.From, slabs.To), record: m.record(),
+		findsZ: m.findsZ(), group: m.groupTiles(), trained: m.trainedFeatures(), policy: policy,
 		kernels: kernels, unit: m.Activation.Unit(), ledger: ledger{closed: step},
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.slabTile(slab)-p.span.From/tileSize)
 	}
 	z, slopes := m.blockBuffers()
-	p.zTile, p.slopesTile = z*tileSize, slopes*tileSize
+	p.zTile, p.slopesTile, p.keptTile = z*tileSize, slopes*tileSize, z*tileSize
+	if m.gated() {
+		p.gates = &kernels.Gates
+		p.slopesTile = p.gates.Rows(m.blockRows()) * tileSize
+		p.keptTile += p.slopesTile
+	}
+	if m.feedsBack() {
+		p.overlaps = p.gates.NewOverlaps(m.blockRows())
+	}
 	p.work = p.newWorkspace()
 	return p
 }
@@ -82,10 +94,12 @@ func (p *part) open(draw bool) (err error) {
 		return err
 	}
 	if p.keepsZ {
-		if p.z, err = p.allocate(p.zTile); err != nil {
+		if p.z, err = p.allocate(p.keptTile); err != nil {
 			return err
 		}
-		if p.slopes, err = p.allocate(p.slopesTile); err != nil {
+		if p.gates != nil {
+			p.slopes = p.z[p.zTile:]
+		} else if p.slopes, err = p.allocate(p.slopesTile); err != nil {
 			return err
 		}
 	}
@@ -95,11 +109,7 @@ func (p *part) open(draw bool) (err error) {
 		}
 	}
 	// Pages cost nothing until they are written. Those that a run is sure to use are taken now.
-	if p.walks {
-		clear(p.spare)
-	} else {
-		clear(p.z)
-	}
+	clear(p.z)
 	if draw {
 		for index := range p.tiles() {
 			t, span := p.tile(index)
@@ -171,6 +181,9 @@ func (p *part) release() {
 
 func (p *part) answer(c call) {
 	var err error
+	if p.counts != nil { // a needless write would cost the other core its copy
+		p.counts = nil
+	}
 	if c.heldOut.Len() > 0 {
 		err = p.evaluate(c.ctx, c.heldOut)
 	} else {

@@ -1,6 +1,9 @@
 package particles
 
-import "github.com/meanfield/meanfield/pkg/internal/kernel"
+import (
+	"github.com/meanfield/meanfield/pkg/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
+)
 
 // plan is what one call does to every tile. A tile goes through all of it while it is in the cache.
 type plan struct {
@@ -16,8 +19,6 @@ const (
 	openTask                  // z = ⟨w,x⟩ + b
 	stepsTask                 // go through samples
 	moveTask                  // add the history to b and w, or to a
-	clearTask                 // begin a walk
-	foldTask                  // add a walk's change to b and w
 	noiseTask                 // add the temperature's noise
 )
 
@@ -52,18 +53,19 @@ type task struct {
 	shrink     float32
 	sums       int // stepsTask: the place of the first sum
 
-	ahead, aheadStride int // the part of the next tiles' state to fetch meanwhile
-	aheadSpare         bool
+	region             region // of which the next tiles' part is fetched meanwhile
+	ahead, aheadStride int
 }
 
 // reserve returns room for coefficients, which stays valid until the plan has run.
 // ScaleRows may spill over its end.
 func (p *plan) reserve(count int) []float32 {
-	if room := count + kernel.Lanes; len(p.numbers)+room > cap(p.numbers) {
-		p.numbers = make([]float32, 0, 2*(cap(p.numbers)+room))
+	from := ceilDiv(len(p.numbers), kernel.Lanes) * kernel.Lanes // a table fills a cache line
+	if from+count+kernel.Lanes > cap(p.numbers) {
+		p.numbers, from = pages.Aligned(2*(cap(p.numbers)+count+kernel.Lanes)), 0
 	}
-	p.numbers = p.numbers[:len(p.numbers)+count]
-	return p.numbers[len(p.numbers)-count:]
+	p.numbers = p.numbers[:from+count]
+	return p.numbers[from:]
 }
 
 func (p *plan) add(t task) { p.tasks = append(p.tasks, t) }
@@ -79,7 +81,7 @@ func (p *part) planOpen(b *block, in buffers) {
 }
 
 func (p *part) opensInSteps(in buffers) bool {
-	return p.walks || (in&keptZ == 0 && p.features.Len() <= 16)
+	return p.findsZ || (in&keptZ == 0 && p.features.Len() <= 16)
 }
 
 // planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
@@ -91,38 +93,39 @@ func (p *part) planSteps(b *block, in buffers, residuals []float64, rows Span, s
 	if rows.Len() == 0 {
 		return
 	}
-	if p.walks {
-		p.planWalk(b, in, residuals, rows, sums)
-		return
-	}
 	t := task{kind: stepsTask, buffers: in, block: b, mode: kernel.FixedA, rows: rows, sums: sums, coef: &p.work.zeros[0]}
 	if p.model.Train.A {
 		t.mode = kernel.MovingA
 	}
 	if len(b.links) > 0 {
-		// Only the columns of these samples are filled in, so rows can overlap in memory.
 		parts := p.model.historyRows()
-		factors := p.plan.reserve(rows.To - 1)
+		factors := p.plan.reserve(rows.To)
 		for l := range factors {
 			factors[l] = float32(residuals[l])
 		}
-		coefs, stride := p.plan.reserve(parts*(rows.From+rows.To*rows.Len())), parts*rows.Len()
-		kernel.ScaleRows(coefs[parts*rows.From:], stride, b.links[parts*rows.From:], parts*b.rows(), factors, stride)
-		t.coef, t.coefStride = &coefs[0], 4*stride
+		t.coef, t.coefStride = p.coefficients(b.links, parts*b.rows(), Span{parts * rows.From, parts * rows.To}, factors)
 	}
 	p.plan.add(t)
 }
 
+// coefficients multiplies some columns of a matrix by a factor for each row, in the form that the
+// history needs. The other columns are not filled in, so rows can overlap in memory.
+func (p *part) coefficients(matrix []float32, stride int, columns Span, factors []float32) (first *float32, strideBytes int) {
+	size, rows, fill := 1, len(factors), kernel.ScaleRows
+	if p.gates != nil {
+		size, rows, fill = p.gates.TableSize(), p.gates.Rows(rows), p.gates.Tabulate
+	}
+	out := p.plan.reserve(size * (columns.From + rows*columns.Len()))
+	fill(out[size*columns.From:], size*columns.Len(), matrix[columns.From:], stride, factors, columns.Len())
+	return &out[0], 4 * size * columns.Len()
+}
+
 func (p *part) planClose(b *block, in buffers, residuals []float64) {
 	m, width := p.model, p.trained.Len()
-	trained, first := Span{ColumnB + p.trained.From, ColumnB + p.trained.To}, 0
-	if p.walks && width > 0 {
-		first = b.rows() - b.walkMode().Panel() // only the last panel is not in the change yet
-		p.plan.add(task{kind: foldTask, buffers: in, rows: trained})
-	}
-	weights := p.plan.reserve(b.rows() - first)
-	for l, r := range residuals[first:] {
-		weights[l] = b.closing[first+l] * float32(r)
+	trained := Span{ColumnB + p.trained.From, ColumnB + p.trained.To}
+	weights := p.plan.reserve(b.rows())
+	for l, r := range residuals {
+		weights[l] = b.closing[l] * float32(r)
 	}
 	move := task{kind: moveTask, buffers: in, terms: len(weights), shrink: b.shrink}
 	var moved []Span
@@ -132,9 +135,11 @@ func (p *part) planClose(b *block, in buffers, residuals []float64) {
 		moved = append(moved, move.rows)
 	}
 	if width > 0 {
-		coefs := p.plan.reserve(len(weights) * width)
-		kernel.ScaleRows(coefs, width, b.X[first*(m.Data.Dim+1)+p.trained.From:], m.Data.Dim+1, weights, width)
-		move.rows, move.history, move.coef, move.coefStride = trained, 0, &coefs[0], 4*width
+		move.rows, move.history = trained, 0
+		move.coef, move.coefStride = p.coefficients(b.X[p.trained.From:], m.Data.Dim+1, Span{0, width}, weights)
+		if p.gates != nil {
+			move.terms = p.gates.Rows(len(weights))
+		}
 		p.plan.add(move)
 		moved = append(moved, move.rows)
 	}

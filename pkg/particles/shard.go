@@ -165,6 +165,9 @@ func (s *Shard) ask(c call, work float64, out *Outcome) error {
 			}
 		}
 	}
+	if out != nil {
+		s.findFeedback(out)
+	}
 	return nil
 }
 

@@ -13,6 +13,7 @@ type workspace struct {
 	z, slopes, state, noise []float32 // for one group of tiles
 	lanes, unwanted, totals []float32 // for sums
 	zeros                   []float32 // the links of a block of one step
+	gram                    []float32 // ⟨xₗ,xₖ⟩ for a block
 	keep                    []float32 // 1 − 2λs for each step of a block
 
 	product   kernel.Product
@@ -26,8 +27,9 @@ func (p *part) newWorkspace() workspace {
 		z:        pages.Aligned(p.group * p.zTile),
 		slopes:   pages.Aligned(p.group * p.slopesTile),
 		state:    pages.Aligned(p.group * p.record.size),
+		gram:     pages.Aligned(tileSize * tileSize),
 		unwanted: pages.Aligned(m.blockRows() * kernel.Lanes),
-		zeros:    make([]float32, m.blockRows()*m.historyRows()),
+		zeros:    pages.Aligned(max(m.blockRows()*m.historyRows(), kernel.MostGateBits*kernel.Lanes)),
 	}
 	if m.Temperature > 0 {
 		w.noise = pages.Aligned(m.Width() * tileSize)
@@ -70,62 +72,74 @@ func (p *part) run(ctx context.Context, sums []Sum) error {
 	return nil
 }
 
-func (p *part) runTask(t *task, tiles Span) {
-	size := p.record.size
-	state, z, slopes := p.state[tiles.From*size:], p.work.z, p.work.slopes
-	if t.buffers&spareState != 0 {
-		state = p.spare[tiles.From*size:]
-	} else if t.buffers&scratchState != 0 {
+// view is where a task finds its first tile, with the floats from one tile to the next.
+func (p *part) view(in buffers, tile int) (state, z, slopes []float32, zTile, slopesTile int) {
+	state, z, slopes = p.state[tile*p.record.size:], p.work.z, p.work.slopes
+	zTile, slopesTile = p.zTile, p.slopesTile
+	if in&spareState != 0 {
+		state = p.spare[tile*p.record.size:]
+	} else if in&scratchState != 0 {
 		state = p.work.state
 	}
-	if t.buffers&keptZ != 0 {
-		z = p.z[tiles.From*p.zTile:]
+	if in&keptZ != 0 {
+		z, zTile = p.z[tile*p.keptTile:], p.keptTile
 	}
-	if t.buffers&keptSlopes != 0 {
-		slopes = p.slopes[tiles.From*p.slopesTile:]
-	} else if t.buffers&slopesOverZ != 0 {
+	if in&keptSlopes != 0 {
+		if p.gates != nil {
+			slopesTile = p.keptTile
+		}
+		slopes = p.slopes[tile*slopesTile:]
+	} else if in&slopesOverZ != 0 {
 		slopes = z
 	}
+	return state, z, slopes, zTile, slopesTile
+}
+
+func (p *part) runTask(t *task, tiles Span) {
+	size := p.record.size
+	state, z, slopes, zTile, slopesTile := p.view(t.buffers, tiles.From)
 	switch t.kind {
 	case copyTask:
 		copy(state, p.state[tiles.From*size:tiles.To*size])
-	case clearTask:
-		clear(z[:tiles.Len()*p.zTile])
-		clear(slopes[:tiles.Len()*p.slopesTile])
-	case foldTask:
-		for i := range tiles.Len() {
-			p.addRows(p.record.tile(state, i), t.rows, z[i*p.zTile+(p.trained.From-p.features.From)*tileSize:], &one)
-		}
 	case openTask:
 		k := p.product(t, tiles)
 		k.In, k.InStride, k.InTile = &state[p.record.high+(ColumnB+p.features.From)*tileSize], kernel.RowBytes, 4*size
 		k.Coef, k.CoefStride = p.columns(t.block)
-		k.Out, k.OutTile = &z[0], 4*p.zTile
+		k.Out, k.OutTile = &z[0], 4*zTile
 		p.kernels.Multiply(k)
 	case moveTask:
 		k := p.product(t, tiles)
-		k.In, k.InStride, k.InTile = &slopes[t.history*tileSize], kernel.RowBytes*p.model.historyRows(), 4*p.slopesTile
+		k.In, k.InStride, k.InTile = &slopes[t.history*tileSize], kernel.RowBytes*p.model.historyRows(), 4*slopesTile
 		k.Out, k.OutTile = &state[p.record.high+t.rows.From*tileSize], 4*size
-		p.kernels.Accumulate(k)
+		if p.gates != nil {
+			k.A = (ColumnA - t.rows.From) * kernel.RowBytes
+			p.gates.Accumulate(k)
+		} else {
+			p.kernels.Accumulate(k)
+		}
 	case stepsTask:
 		k := &p.work.steps
 		k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.unit.Table[0]
 		k.Coef, k.CoefStride, k.Scales = t.coef, t.coefStride, unsafe.SliceData(t.block.decay)
-		k.Z, k.ZTile, k.ZAhead, k.Terms = &z[0], 4*p.zTile, 0, 0
-		if t.buffers&keptZ != 0 && p.fetches {
-			k.ZAhead = k.ZTile * tiles.Len()
-		}
+		k.Z, k.ZTile, k.Terms = unsafe.SliceData(z), 4*zTile, 0
 		if p.opensInSteps(t.buffers) {
 			k.Terms, k.W = p.features.Len(), (ColumnB+p.features.From)*kernel.RowBytes
 			k.X, k.XStride = p.columns(t.block)
 		}
-		k.Slopes, k.SlopesTile = &slopes[0], 4*p.slopesTile
+		k.Slopes, k.SlopesTile = &slopes[0], 4*slopesTile
 		k.A, k.ATile = &state[p.record.high], 4*size
 		k.Sums, k.Fetch = &p.work.unwanted[0], p.fetch(t, tiles)
 		if t.sums != discard {
 			k.Sums = &p.work.lanes[t.sums*kernel.Lanes]
 		}
-		p.kernels.Steps[p.unit.Form][t.mode](k)
+		switch {
+		case p.gates != nil && t.mode == kernel.FixedA:
+			p.gates.Steps(k)
+		case p.counting && t.mode == kernel.Frozen:
+			p.overlaps.Steps(k)
+		default:
+			p.kernels.Steps[p.unit.Form][t.mode](k)
+		}
 	case noiseTask:
 		for i := range tiles.Len() {
 			p.addNoise(t, tiles.From+i, p.record.tile(state, i))
@@ -155,8 +169,6 @@ func (p *part) addNoise(t *task, index int, to tile) {
 	clearPadding(noise, span.Len())
 	p.addRows(to, t.rows, noise, &t.block.noise)
 }
-
-var one float32 = 1
 
 // addRows adds a multiple of some rows to a tile: a product in which each row is a tile with one term.
 func (p *part) addRows(to tile, rows Span, from []float32, factor *float32) {

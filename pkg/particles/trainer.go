@@ -42,6 +42,7 @@ type Trainer struct {
 	paused atomic.Bool
 
 	commit, guess, outcome []float64
+	feedback               []int64 // of the window
 	out                    Outcome
 }
 
@@ -109,6 +110,7 @@ func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
 			return 0, err
 		}
 		if pass == 1 && steps > 1 {
+			t.feedback = append(t.feedback[:0], t.out.Feedback...)
 			tolerance = labelTolerance * rootMeanSquare(t.out.Labels)
 		}
 		gap, err := t.compare(pass, tolerance)
@@ -128,7 +130,7 @@ func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
 			} else if t.rule.abandon(steps, pass, gap/firstGap, tolerance/gap) {
 				return 0, nil
 			}
-			t.guess, t.outcome = t.outcome, t.guess
+			t.nextGuess()
 			continue
 		}
 		t.rule.settled(steps, pass)

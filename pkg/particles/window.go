@@ -49,7 +49,7 @@ func newWindowRule(m *Model, p Progress) windowRule {
 		return r
 	}
 	lengths := []int64{1}
-	if r.block >= 12 && !m.walks() {
+	if r.block >= 12 {
 		lengths = append(lengths, r.block/3)
 	}
 	for steps := max(r.block, 2); steps <= longest; steps *= 2 {
@@ -72,6 +72,9 @@ func (m *Model) rung(steps int64, link Link) rung {
 	}
 	doublings := bits.Len(uint(steps) * uint(m.batch()) / (2 * calmRows))
 	r.steps, r.calm = steps, min(calmPasses+perDoubling*float64(doublings), float64(steps))
+	if steps == m.blockSteps() && m.feedsBack() && link != GPU {
+		r.calm = min(r.calm, calmPasses-1)
+	}
 	return r
 }
 

@@ -175,6 +175,7 @@ func (e *Engine) exchange(ctx context.Context, commit, guess []float64, out *par
 		return &pb.Order{Kind: &pb.Order_Exchange{Exchange: exchange}}
 	}, func(s *shard, _ particles.Span, reply *pb.Reply) error {
 		e.balancer.record(s.worker.ID, float64(max(reply.GetBusyNanoseconds(), 0))/1e9)
+		out.AddFeedback(reply.GetFeedback())
 		return mergeOutcome(out.Labels, out.Sums, s, reply)
 	})
 	if err != nil {
@@ -265,6 +266,7 @@ func reset(out *particles.Outcome, samples int) {
 	out.Labels = slices.Grow(out.Labels[:0], samples)[:samples]
 	out.Sums = slices.Grow(out.Sums[:0], samples)[:samples]
 	clear(out.Sums)
+	out.Feedback = out.Feedback[:0]
 }
 
 func mergeOutcome(labels []float64, sums []particles.Sum, from *shard, reply *pb.Reply) error {

@@ -46,6 +46,9 @@ func randomModel(random *rand.Rand) *particles.Model {
 	m := plainModel(1+random.IntN(9), 300+random.Int64N(600))
 	m.Seed, m.Batch, m.Train.B = random.Uint64(), random.IntN(4), random.IntN(2) == 0
 	m.Stops = []int64{1 + random.Int64N(100), 101 + random.Int64N(150)}
+	if random.IntN(2) == 0 { // its shards also give Feedback
+		m.Activation.Kind, m.Train.A = particles.ReLU, false
+	}
 	switch random.IntN(5) {
 	case 0:
 		withTable(m, random, 50)
@@ -134,7 +137,7 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			m := randomModel(random)
-			begin := particles.Progress{Link: particles.Cluster, Window: []int{0, 0, 1, 7, 64}[random.IntN(5)]}
+			begin := particles.Progress{Link: particles.Cluster, Window: []int{0, 0, 1, 7, 24, 64}[random.IntN(6)]}
 			w := &world{random: random, arrivals: 0.2, lifetime: func() int { return random.IntN(4 << random.IntN(8)) }}
 			for range random.IntN(8) {
 				w.addRandom()

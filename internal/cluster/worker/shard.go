@@ -106,7 +106,7 @@ func (s *shard) evaluate(ctx context.Context, order *pb.Evaluate) (*pb.Reply, er
 }
 
 func (s *shard) outcomeReply(withLabels bool) *pb.Reply {
-	reply := &pb.Reply{Sums: wire.EncodeSums(s.outcome.Sums)}
+	reply := &pb.Reply{Sums: wire.EncodeSums(s.outcome.Sums), Feedback: s.outcome.Feedback}
 	if withLabels {
 		reply.Labels = s.outcome.Labels
 	}

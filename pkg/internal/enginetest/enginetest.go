@@ -79,6 +79,7 @@ func (f *fleet) Exchange(ctx context.Context, commit, guess []float64, out *part
 		for k, sum := range own.Sums {
 			out.Sums[k].Merge(sum)
 		}
+		out.AddFeedback(own.Feedback)
 	}
 	return err
 }

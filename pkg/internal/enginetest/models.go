@@ -52,9 +52,8 @@ func RandomModel(seed int) *particles.Model {
 	m.Init.A = pick(rng, particles.Law{Mean: 0.7}, particles.Law{Kind: particles.Normal, Scale: 1}, particles.Law{Kind: particles.Signs, Scale: 1})
 	m.Init.B = pick(rng, particles.Law{}, particles.Law{Mean: 0.3}, particles.Law{Kind: particles.Uniform, Scale: 0.5})
 	m.Init.W.Kind = pick(rng, particles.Normal, particles.Sphere)
-	if seed%5 == 4 { // small d and plain steps, for which the CPU has kernels of its own
-		m.Data.Dim, m.Batch, m.Steps, m.Epsilon = pick(rng, 1, 4, 12), 1, 150, min(m.Epsilon, 1e-4)
-		m.Data.Informative, m.Decay, m.Temperature = m.Data.Dim, 0, 0
+	if seed%5 == 4 { // a ramp with a fixed a, for which the CPU has kernels of its own
+		m.Activation = Activations[1+rng.IntN(2)]
 		m.Train = pick(rng, particles.Groups{B: true}, particles.Groups{W: true}, particles.Groups{B: true, W: true})
 	}
 	switch m.Data.Kind = pick(rng, samples.TwoGaussians, samples.Gaussian, samples.Hypercube, samples.File); m.Data.Kind {

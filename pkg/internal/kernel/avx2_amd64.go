@@ -10,12 +10,23 @@ var avx2 = Set{
 	Multiply:   multiplyAVX2,
 	Accumulate: accumulateAVX2,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampAVX2, fixedARampAVX2, movingARampAVX2, walkOneRampAVX2, walkManyRampAVX2},
-		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2, walkOnePiecewiseAVX2, walkManyPiecewiseAVX2},
-		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2, walkOnePolynomialAVX2, walkManyPolynomialAVX2},
-		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2, walkOneRationalAVX2, walkManyRationalAVX2},
+		Ramp:       {frozenRampAVX2, fixedARampAVX2, movingARampAVX2},
+		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2},
+		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2},
+		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2},
 	},
-	Reduce:  reduceAVX2,
+	Reduce: reduceAVX2,
+	Gates: Gates{
+		Bits:       3,
+		Strips:     4,
+		Accumulate: gatedAccumulateAVX2,
+		wholeRows:  gatedRowsAVX2,
+		oneSample:  gatedSampleAVX2,
+		lanes:      8,
+		mark:       markAVX2,
+		pair:       func(p pairing) { pairAVX2(&p) },
+		tabulate:   func(s scaling) { tabulateAVX2(&s) },
+	},
 	scale:   func(s scaling) { scaleAVX2(&s) },
 	normals: func(d draw) { normalsAVX2(&d) },
 }
@@ -36,12 +47,6 @@ func fixedARampAVX2(args *Steps)
 func movingARampAVX2(args *Steps)
 
 //go:noescape
-func walkOneRampAVX2(args *Steps)
-
-//go:noescape
-func walkManyRampAVX2(args *Steps)
-
-//go:noescape
 func frozenPiecewiseAVX2(args *Steps)
 
 //go:noescape
@@ -49,12 +54,6 @@ func fixedAPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX2(args *Steps)
-
-//go:noescape
-func walkOnePiecewiseAVX2(args *Steps)
-
-//go:noescape
-func walkManyPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX2(args *Steps)
@@ -66,12 +65,6 @@ func fixedAPolynomialAVX2(args *Steps)
 func movingAPolynomialAVX2(args *Steps)
 
 //go:noescape
-func walkOnePolynomialAVX2(args *Steps)
-
-//go:noescape
-func walkManyPolynomialAVX2(args *Steps)
-
-//go:noescape
 func frozenRationalAVX2(args *Steps)
 
 //go:noescape
@@ -81,13 +74,25 @@ func fixedARationalAVX2(args *Steps)
 func movingARationalAVX2(args *Steps)
 
 //go:noescape
-func walkOneRationalAVX2(args *Steps)
-
-//go:noescape
-func walkManyRationalAVX2(args *Steps)
-
-//go:noescape
 func reduceAVX2(args *Reduction)
+
+//go:noescape
+func gatedAccumulateAVX2(args *Product)
+
+//go:noescape
+func gatedRowsAVX2(args *Steps)
+
+//go:noescape
+func gatedSampleAVX2(args *Steps)
+
+//go:noescape
+func markAVX2(args *Steps)
+
+//go:noescape
+func pairAVX2(args *pairing)
+
+//go:noescape
+func tabulateAVX2(args *scaling)
 
 //go:noescape
 func scaleAVX2(args *scaling)

@@ -10,12 +10,23 @@ var avx512 = Set{
 	Multiply:   multiplyAVX512,
 	Accumulate: accumulateAVX512,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampAVX512, fixedARampAVX512, movingARampAVX512, walkOneRampAVX512, walkManyRampAVX512},
-		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512, walkOnePiecewiseAVX512, walkManyPiecewiseAVX512},
-		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512, walkOnePolynomialAVX512, walkManyPolynomialAVX512},
-		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512, walkOneRationalAVX512, walkManyRationalAVX512},
+		Ramp:       {frozenRampAVX512, fixedARampAVX512, movingARampAVX512},
+		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512},
+		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512},
+		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512},
 	},
-	Reduce:  reduceAVX512,
+	Reduce: reduceAVX512,
+	Gates: Gates{
+		Bits:       4,
+		Strips:     1,
+		Accumulate: gatedAccumulateAVX512,
+		wholeRows:  gatedRowsAVX512,
+		oneSample:  gatedSampleAVX512,
+		lanes:      16,
+		mark:       markAVX512,
+		pair:       func(p pairing) { pairAVX512(&p) },
+		tabulate:   func(s scaling) { tabulateAVX512(&s) },
+	},
 	scale:   func(s scaling) { scaleAVX512(&s) },
 	normals: func(d draw) { normalsAVX512(&d) },
 }
@@ -36,12 +47,6 @@ func fixedARampAVX512(args *Steps)
 func movingARampAVX512(args *Steps)
 
 //go:noescape
-func walkOneRampAVX512(args *Steps)
-
-//go:noescape
-func walkManyRampAVX512(args *Steps)
-
-//go:noescape
 func frozenPiecewiseAVX512(args *Steps)
 
 //go:noescape
@@ -49,12 +54,6 @@ func fixedAPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX512(args *Steps)
-
-//go:noescape
-func walkOnePiecewiseAVX512(args *Steps)
-
-//go:noescape
-func walkManyPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX512(args *Steps)
@@ -66,12 +65,6 @@ func fixedAPolynomialAVX512(args *Steps)
 func movingAPolynomialAVX512(args *Steps)
 
 //go:noescape
-func walkOnePolynomialAVX512(args *Steps)
-
-//go:noescape
-func walkManyPolynomialAVX512(args *Steps)
-
-//go:noescape
 func frozenRationalAVX512(args *Steps)
 
 //go:noescape
@@ -81,13 +74,25 @@ func fixedARationalAVX512(args *Steps)
 func movingARationalAVX512(args *Steps)
 
 //go:noescape
-func walkOneRationalAVX512(args *Steps)
-
-//go:noescape
-func walkManyRationalAVX512(args *Steps)
-
-//go:noescape
 func reduceAVX512(args *Reduction)
+
+//go:noescape
+func gatedAccumulateAVX512(args *Product)
+
+//go:noescape
+func gatedRowsAVX512(args *Steps)
+
+//go:noescape
+func gatedSampleAVX512(args *Steps)
+
+//go:noescape
+func markAVX512(args *Steps)
+
+//go:noescape
+func pairAVX512(args *pairing)
+
+//go:noescape
+func tabulateAVX512(args *scaling)
 
 //go:noescape
 func scaleAVX512(args *scaling)

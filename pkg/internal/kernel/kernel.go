@@ -22,7 +22,14 @@ const (
 // PanelRows is how many rows of a Product are computed at once.
 const PanelRows = 6
 
-// Fetch is memory that is wanted next. At each turn a kernel fetches Stride ≤ 128 bytes more of it.
+// The most bytes that each kernel fetches at a turn. The strips of a product share them.
+const (
+	ProductFetch = 128
+	GatesFetch   = 256 // Gates.Accumulate
+	StepsFetch   = 320
+)
+
+// Fetch is memory that is wanted next. At each turn a kernel fetches Stride bytes more of it.
 type Fetch struct {
 	Ahead  uintptr
 	Stride int
@@ -43,6 +50,7 @@ type Product struct {
 	// Low bytes on.
 	Low    int
 	Shrink float32
+	A      int // Gates.Accumulate alone: the distance from Out to the row of a
 
 	Fetch // a turn for each pass of the inner loop
 }
@@ -61,9 +69,8 @@ type Steps struct {
 	CoefStride int
 	Scales     *float32
 
-	Z      *float32
-	ZTile  int
-	ZAhead int // distance from Z[k] to memory that is wanted next, or 0
+	Z     *float32
+	ZTile int
 	// If Terms is not 0, Z[k] is found on the spot as Σₜ X[t][k]·w[t], with w[0] W bytes after A.
 	Terms, W int
 	X        *float32
@@ -79,6 +86,9 @@ type Steps struct {
 	Unit  *Constant
 
 	Fetch // a turn for each sample and tile
+
+	gateRow, gate int // where the gate of First lies
+	gateBits      *Constant
 }
 
 // Mode says how much of Steps is needed.
@@ -89,25 +99,8 @@ const (
 	Frozen  Mode = iota // z = Z[k], a = A, and only Sums are wanted
 	FixedA              // a = A, and there are no Values
 	MovingA             // everything
-
-	// The walks are FixedA without a history. Z holds the change in w, and Slopes the latest panel
-	// of samples. For each panel, Coef lists: for each of the Terms, the factors of the previous
-	// panel's slopes in its change, and then its X; then c within the panel. First is not used.
-	WalkOne
-	WalkMany
 	modes
 )
-
-// Walks says whether the mode moves w as it goes.
-func (m Mode) Walks() bool { return m >= WalkOne }
-
-// Panel is how many samples a walk takes at once; Count is a multiple of it.
-func (m Mode) Panel() int {
-	if m == WalkMany {
-		return 3
-	}
-	return 1
-}
 
 // Reduction describes Out[k] = the total of the Lanes of Sums[k], which are then cleared.
 type Reduction struct {
@@ -120,6 +113,7 @@ type scaling struct {
 	Rows, Width         int // both at least 1
 	Factors, In, Out    *float32
 	InStride, OutStride int
+	patterns            *Constant // Gates.Tabulate alone
 }
 
 // ScaleRows sets out[r·outStride+j] = factors[r]·in[r·inStride+j] for j < width, row by row.
@@ -127,7 +121,7 @@ type scaling struct {
 func ScaleRows(out []float32, outStride int, in []float32, inStride int, factors []float32, width int) {
 	if rows := len(factors); rows > 0 && width > 0 {
 		_, _ = in[:(rows-1)*inStride+width+Lanes-1], out[:(rows-1)*outStride+width+Lanes-1]
-		Tiers[0].scale(scaling{rows, width, &factors[0], &in[0], &out[0], 4 * inStride, 4 * outStride})
+		Tiers[0].scale(scaling{rows, width, &factors[0], &in[0], &out[0], 4 * inStride, 4 * outStride, nil})
 	}
 }
 
@@ -142,6 +136,7 @@ type Set struct {
 	Accumulate func(*Product)
 	Steps      [forms][modes]func(*Steps)
 	Reduce     func(*Reduction)
+	Gates      Gates
 	// These take their argument by value, so that it stays on the stack.
 	normals func(draw)
 	scale   func(scaling)

@@ -25,9 +25,20 @@ func newArena(seed uint64) *arena {
 	return a
 }
 
-func (a *arena) take(floats int) *float32 {
+func (a *arena) slice(floats int) []float32 {
 	a.used += floats + 1 + a.rng.IntN(20)
-	return &a.memory[a.used-floats]
+	return a.memory[a.used-floats : a.used]
+}
+
+func (a *arena) take(floats int) *float32 { return &a.slice(floats)[0] }
+
+func mustAgree(t *testing.T, set *Set, seed uint64, got, want []float32) {
+	t.Helper()
+	for i, value := range want {
+		if gap := math.Abs(float64(got[i] - value)); !(gap <= 2e-5*max(1, math.Abs(float64(value)))) {
+			t.Fatalf("%s, seed %d: float %d is %v, want %v", set.Name, seed, i, got[i], value)
+		}
+	}
 }
 
 // matchesTwin runs the same random call on every tier, and compares all the memory.
@@ -41,11 +52,7 @@ func matchesTwin(t *testing.T, call func(set *Set, a *arena)) {
 		for _, set := range vectorTiers() {
 			got := newArena(seed)
 			call(set, got)
-			for i, value := range want.memory {
-				if gap := math.Abs(float64(got.memory[i] - value)); !(gap <= 2e-5*max(1, math.Abs(float64(value)))) {
-					t.Fatalf("%s, seed %d: float %d is %v, want %v", set.Name, seed, i, got.memory[i], value)
-				}
-			}
+			mustAgree(t, set, seed, got.memory, want.memory)
 		}
 	}
 }
@@ -71,20 +78,17 @@ func TestSteps(t *testing.T) {
 	matchesTwin(t, func(set *Set, a *arena) {
 		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))
 		tiles, first, count, terms := 1+a.rng.IntN(3), a.rng.IntN(4), 1+a.rng.IntN(9), a.rng.IntN(2)*a.rng.IntN(5)
-		if mode.Walks() {
-			count, terms = mode.Panel()*(1+count/5), 1+terms
-		}
 		rows := max(first+count, terms, 8)
 		sums := make([]float32, count*Lanes)
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
 			Coef: a.take(2 * rows * rows), CoefStride: 8 * rows, Scales: a.take(rows),
-			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, ZAhead: a.rng.IntN(2) * 64, Fetch: Fetch{Stride: a.rng.IntN(2)},
+			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
 			Slopes: a.take(tiles * 2 * rows * Tile), SlopesTile: 2 * rows * RowBytes,
 			A: shifted(a.take(tiles*(terms+2)*Tile), RowBytes), ATile: (terms + 2) * RowBytes,
 		}
-		if a.rng.IntN(4) == 0 && !mode.Walks() {
+		if a.rng.IntN(4) == 0 {
 			s.Coef, s.CoefStride = &make([]float32, 2*rows)[0], 0
 		}
 		set.Steps[unit.Form][mode](&s)
@@ -98,7 +102,7 @@ func TestSteps(t *testing.T) {
 func TestScale(t *testing.T) {
 	matchesTwin(t, func(set *Set, a *arena) {
 		rows, width := 1+a.rng.IntN(5), Lanes*(1+a.rng.IntN(4))
-		set.scale(scaling{rows, width, a.take(rows), a.take(rows * 70), a.take(rows * 67), 4 * 70, 4 * 67})
+		set.scale(scaling{rows, width, a.take(rows), a.take(rows * 70), a.take(rows * 67), 4 * 70, 4 * 67, nil})
 	})
 }
 

@@ -10,12 +10,23 @@ var neon = Set{
 	Multiply:   multiplyNEON,
 	Accumulate: accumulateNEON,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampNEON, fixedARampNEON, movingARampNEON, walkOneRampNEON, walkManyRampNEON},
-		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON, walkOnePiecewiseNEON, walkManyPiecewiseNEON},
-		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON, walkOnePolynomialNEON, walkManyPolynomialNEON},
-		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON, walkOneRationalNEON, walkManyRationalNEON},
+		Ramp:       {frozenRampNEON, fixedARampNEON, movingARampNEON},
+		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON},
+		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON},
+		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON},
 	},
-	Reduce:  reduceNEON,
+	Reduce: reduceNEON,
+	Gates: Gates{
+		Bits:       3,
+		Strips:     4,
+		Accumulate: gatedAccumulateNEON,
+		wholeRows:  gatedRowsNEON,
+		oneSample:  gatedSampleNEON,
+		lanes:      4,
+		mark:       markNEON,
+		pair:       func(p pairing) { pairNEON(&p) },
+		tabulate:   func(s scaling) { tabulateNEON(&s) },
+	},
 	scale:   func(s scaling) { scaleNEON(&s) },
 	normals: func(d draw) { normalsNEON(&d) },
 }
@@ -36,12 +47,6 @@ func fixedARampNEON(args *Steps)
 func movingARampNEON(args *Steps)
 
 //go:noescape
-func walkOneRampNEON(args *Steps)
-
-//go:noescape
-func walkManyRampNEON(args *Steps)
-
-//go:noescape
 func frozenPiecewiseNEON(args *Steps)
 
 //go:noescape
@@ -49,12 +54,6 @@ func fixedAPiecewiseNEON(args *Steps)
 
 //go:noescape
 func movingAPiecewiseNEON(args *Steps)
-
-//go:noescape
-func walkOnePiecewiseNEON(args *Steps)
-
-//go:noescape
-func walkManyPiecewiseNEON(args *Steps)
 
 //go:noescape
 func frozenPolynomialNEON(args *Steps)
@@ -66,12 +65,6 @@ func fixedAPolynomialNEON(args *Steps)
 func movingAPolynomialNEON(args *Steps)
 
 //go:noescape
-func walkOnePolynomialNEON(args *Steps)
-
-//go:noescape
-func walkManyPolynomialNEON(args *Steps)
-
-//go:noescape
 func frozenRationalNEON(args *Steps)
 
 //go:noescape
@@ -81,13 +74,25 @@ func fixedARationalNEON(args *Steps)
 func movingARationalNEON(args *Steps)
 
 //go:noescape
-func walkOneRationalNEON(args *Steps)
-
-//go:noescape
-func walkManyRationalNEON(args *Steps)
-
-//go:noescape
 func reduceNEON(args *Reduction)
+
+//go:noescape
+func gatedAccumulateNEON(args *Product)
+
+//go:noescape
+func gatedRowsNEON(args *Steps)
+
+//go:noescape
+func gatedSampleNEON(args *Steps)
+
+//go:noescape
+func markNEON(args *Steps)
+
+//go:noescape
+func pairNEON(args *pairing)
+
+//go:noescape
+func tabulateNEON(args *scaling)
 
 //go:noescape
 func scaleNEON(args *scaling)

@@ -23,8 +23,6 @@ panel2:
 	MOVD $0, R7
 
 strip4:
-	MOVD R2, R8
-	ADD R7, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -49,6 +47,8 @@ strip4:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
+	MOVD R2, R8
+	ADD R7, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -144,8 +144,6 @@ panel6:
 	MOVD $0, R7
 
 strip8:
-	MOVD R2, R8
-	ADD R7, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -162,6 +160,8 @@ strip8:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD R2, R8
+	ADD R7, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -237,8 +237,6 @@ panel10:
 	MOVD $0, R7
 
 strip12:
-	MOVD R2, R8
-	ADD R7, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -255,6 +253,8 @@ strip12:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD R2, R8
+	ADD R7, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -327,7 +327,6 @@ skip11:
 panel14:
 	CMP $1, R4
 	BLT skip15
-	MOVD R2, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -344,6 +343,7 @@ panel14:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD R2, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -383,6 +383,7 @@ term16:
 	FMOVQ 240(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
@@ -440,8 +441,6 @@ panel18:
 	MOVD $0, R7
 
 strip20:
-	MOVD R2, R8
-	ADD R7, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -466,6 +465,8 @@ strip20:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
+	MOVD R2, R8
+	ADD R7, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -521,9 +522,10 @@ term21:
 	BNE term21
 	MOVD R6, R8
 	ADD R7, R8
-	MOVD R8, R9
+	MOVD R6, R9
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R9
+	ADD R7, R9
 	ADD $(Product_Shrink+0), R0, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ 0(R8), F25
@@ -758,8 +760,6 @@ panel22:
 	MOVD $0, R7
 
 strip24:
-	MOVD R2, R8
-	ADD R7, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -776,6 +776,8 @@ strip24:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD R2, R8
+	ADD R7, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -819,9 +821,10 @@ term25:
 	BNE term25
 	MOVD R6, R8
 	ADD R7, R8
-	MOVD R8, R9
+	MOVD R6, R9
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R9
+	ADD R7, R9
 	ADD $(Product_Shrink+0), R0, R16
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
@@ -984,8 +987,6 @@ panel26:
 	MOVD $0, R7
 
 strip28:
-	MOVD R2, R8
-	ADD R7, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1002,6 +1003,8 @@ strip28:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD R2, R8
+	ADD R7, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -1045,9 +1048,10 @@ term29:
 	BNE term29
 	MOVD R6, R8
 	ADD R7, R8
-	MOVD R8, R9
+	MOVD R6, R9
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R9
+	ADD R7, R9
 	ADD $(Product_Shrink+0), R0, R16
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
@@ -1207,7 +1211,6 @@ skip27:
 panel30:
 	CMP $1, R4
 	BLT skip31
-	MOVD R2, R8
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1224,6 +1227,7 @@ panel30:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	MOVD R2, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
@@ -1263,6 +1267,7 @@ term32:
 	FMOVQ 240(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
 	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
 	ADD R16, R11
 	MOVD (Product_InStride+0)(R0), R16
@@ -1272,7 +1277,7 @@ term32:
 	SUBS $1, R10
 	BNE term32
 	MOVD R6, R8
-	MOVD R8, R9
+	MOVD R6, R9
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R9
 	ADD $(Product_Shrink+0), R0, R16
@@ -1540,16 +1545,6 @@ skip38:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip40
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
-
-skip40:
 
 done37:
 	FMOVQ 0(R12), F24
@@ -1669,21 +1664,41 @@ done37:
 	BLT strip36
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip41
+	BLT fetched40
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched40
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched40
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched40
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched40
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip41:
+fetched40:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -1699,21 +1714,21 @@ skip41:
 
 skip34:
 
-panel42:
+panel41:
 	CMP $1, R2
-	BLT skip43
+	BLT skip42
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile44:
+tile43:
 	MOVD $0, R8
 
-strip45:
+strip44:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip47
+	BLT skip46
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1727,7 +1742,7 @@ strip45:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term48:
+term47:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1742,10 +1757,10 @@ term48:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term48
-	B done46
+	BNE term47
+	B done45
 
-skip47:
+skip46:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -1754,15 +1769,8 @@ skip47:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip49
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip49:
-
-done46:
+done45:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -1793,15 +1801,26 @@ done46:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip45
+	BLT strip44
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip50
+	BLT fetched48
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched48
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched48
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched48
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched48
+	PRFM 256(R13), PLDL2KEEP
 
-skip50:
+fetched48:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -1809,13 +1828,13 @@ skip50:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile44
+	BNE tile43
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel42
+	B panel41
 
-skip43:
+skip42:
 	RET
 
 TEXT ·fixedARampNEON(SB), NOSPLIT, $0-8
@@ -1826,21 +1845,21 @@ TEXT ·fixedARampNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel51:
+panel49:
 	CMP $4, R2
-	BLT skip52
+	BLT skip50
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile53:
+tile51:
 	MOVD $0, R8
 
-strip54:
+strip52:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip56
+	BLT skip54
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1866,7 +1885,7 @@ strip54:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term57:
+term55:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1899,10 +1918,10 @@ term57:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term57
-	B done55
+	BNE term55
+	B done53
 
-skip56:
+skip54:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -1923,32 +1942,22 @@ skip56:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip58
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
 
-skip58:
-
-done55:
+done53:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip59
+	BLT skip56
 	CMP $1, R1
-	BLT skip60
+	BLT skip57
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term61:
+term58:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1981,11 +1990,11 @@ term61:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term61
+	BNE term58
 
-skip60:
+skip57:
 
-skip59:
+skip56:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2208,24 +2217,44 @@ skip59:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip54
+	BLT strip52
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip62
+	BLT fetched59
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched59
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched59
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched59
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched59
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip62:
+fetched59:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -2233,29 +2262,29 @@ skip62:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile53
+	BNE tile51
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel51
+	B panel49
 
-skip52:
+skip50:
 
-panel63:
+panel60:
 	CMP $1, R2
-	BLT skip64
+	BLT skip61
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile65:
+tile62:
 	MOVD $0, R8
 
-strip66:
+strip63:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip68
+	BLT skip65
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2269,7 +2298,7 @@ strip66:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term69:
+term66:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2284,10 +2313,10 @@ term69:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term69
-	B done67
+	BNE term66
+	B done64
 
-skip68:
+skip65:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -2296,29 +2325,22 @@ skip68:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip70
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip70:
-
-done67:
+done64:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip71
+	BLT skip67
 	CMP $1, R1
-	BLT skip72
+	BLT skip68
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term73:
+term69:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2333,11 +2355,11 @@ term73:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term73
+	BNE term69
 
-skip72:
+skip68:
 
-skip71:
+skip67:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2386,15 +2408,26 @@ skip71:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip66
+	BLT strip63
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip74
+	BLT fetched70
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched70
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched70
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched70
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched70
+	PRFM 256(R13), PLDL2KEEP
 
-skip74:
+fetched70:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -2402,13 +2435,13 @@ skip74:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile65
+	BNE tile62
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel63
+	B panel60
 
-skip64:
+skip61:
 	RET
 
 TEXT ·movingARampNEON(SB), NOSPLIT, $0-8
@@ -2419,21 +2452,21 @@ TEXT ·movingARampNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel75:
+panel71:
 	CMP $2, R2
-	BLT skip76
+	BLT skip72
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile77:
+tile73:
 	MOVD $0, R8
 
-strip78:
+strip74:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip80
+	BLT skip76
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2451,7 +2484,7 @@ strip78:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term81:
+term77:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2472,10 +2505,10 @@ term81:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term81
-	B done79
+	BNE term77
+	B done75
 
-skip80:
+skip76:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -2488,16 +2521,8 @@ skip80:
 	FMOVQ 272(R11), F9
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip82
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
 
-skip82:
-
-done79:
+done75:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -2530,14 +2555,14 @@ done79:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip83
+	BLT skip78
 	CMP $1, R1
-	BLT skip84
+	BLT skip79
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term85:
+term80:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2574,11 +2599,11 @@ term85:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term85
+	BNE term80
 
-skip84:
+skip79:
 
-skip83:
+skip78:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2701,18 +2726,32 @@ skip83:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip78
+	BLT strip74
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip86
+	BLT fetched81
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $65, R10
+	BLT fetched81
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched81
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched81
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched81
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
 
-skip86:
+fetched81:
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -2720,29 +2759,29 @@ skip86:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile77
+	BNE tile73
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel75
+	B panel71
 
-skip76:
+skip72:
 
-panel87:
+panel82:
 	CMP $1, R2
-	BLT skip88
+	BLT skip83
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile89:
+tile84:
 	MOVD $0, R8
 
-strip90:
+strip85:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip92
+	BLT skip87
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2756,7 +2795,7 @@ strip90:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term93:
+term88:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2771,10 +2810,10 @@ term93:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term93
-	B done91
+	BNE term88
+	B done86
 
-skip92:
+skip87:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -2783,15 +2822,8 @@ skip92:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip94
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip94:
-
-done91:
+done86:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -2814,14 +2846,14 @@ done91:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip95
+	BLT skip89
 	CMP $1, R1
-	BLT skip96
+	BLT skip90
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term97:
+term91:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2846,11 +2878,11 @@ term97:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term97
+	BNE term91
 
-skip96:
+skip90:
 
-skip95:
+skip89:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2907,15 +2939,26 @@ skip95:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip90
+	BLT strip85
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip98
+	BLT fetched92
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched92
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched92
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched92
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched92
+	PRFM 256(R13), PLDL2KEEP
 
-skip98:
+fetched92:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -2923,451 +2966,13 @@ skip98:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile89
+	BNE tile84
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel87
+	B panel82
 
-skip88:
-	RET
-
-TEXT ·walkOneRampNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel99:
-	CMP $1, R2
-	BLT skip100
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile101:
-	MOVD $0, R8
-
-strip102:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F4
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F5
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F6
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F7
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
-
-feature103:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V4.S4, V28.S4, V24.S4
-	VFMLA V5.S4, V28.S4, V25.S4
-	VFMLA V6.S4, V28.S4, V26.S4
-	VFMLA V7.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $8, R9
-	SUBS $1, R10
-	BNE feature103
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ 0(R12), F24
-	FMOVQ 64(R12), F25
-	FMOVQ 128(R12), F26
-	WORD $0x4e20f710 // fmax v16, v24, v0
-	WORD $0x4eb0f730 // fmin v16, v25, v16
-	WORD $0x4e3ad614 // fadd v20, v16, v26
-	WORD $0x4e21f711 // fmax v17, v24, v1
-	WORD $0x4eb1f731 // fmin v17, v25, v17
-	WORD $0x4e3ad635 // fadd v21, v17, v26
-	WORD $0x4e22f712 // fmax v18, v24, v2
-	WORD $0x4eb2f732 // fmin v18, v25, v18
-	WORD $0x4e3ad656 // fadd v22, v18, v26
-	WORD $0x4e23f713 // fmax v19, v24, v3
-	WORD $0x4eb3f733 // fmin v19, v25, v19
-	WORD $0x4e3ad677 // fadd v23, v19, v26
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x4e20e61f // fcmeq v31, v16, v0
-	WORD $0x4e3f1f30 // and v16, v25, v31
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x4e21e63f // fcmeq v31, v17, v1
-	WORD $0x4e3f1f31 // and v17, v25, v31
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x4e22e65f // fcmeq v31, v18, v2
-	WORD $0x4e3f1f32 // and v18, v25, v31
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x4e23e67f // fcmeq v31, v19, v3
-	WORD $0x4e3f1f33 // and v19, v25, v31
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $4, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip102
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip104
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip104:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile101
-	MOVD R9, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel99
-
-skip100:
-	RET
-
-TEXT ·walkManyRampNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel105:
-	CMP $3, R2
-	BLT skip106
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile107:
-	MOVD $0, R8
-
-strip108:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F12
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F13
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F14
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F15
-	VMOVI $0, V4.B16
-	FMOVQ 256(R11), F16
-	VMOVI $0, V5.B16
-	FMOVQ 272(R11), F17
-	VMOVI $0, V6.B16
-	FMOVQ 288(R11), F18
-	VMOVI $0, V7.B16
-	FMOVQ 304(R11), F19
-	VMOVI $0, V8.B16
-	FMOVQ 512(R11), F20
-	VMOVI $0, V9.B16
-	FMOVQ 528(R11), F21
-	VMOVI $0, V10.B16
-	FMOVQ 544(R11), F22
-	VMOVI $0, V11.B16
-	FMOVQ 560(R11), F23
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
-
-feature109:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V12.S4, V28.S4, V24.S4
-	VFMLA V13.S4, V28.S4, V25.S4
-	VFMLA V14.S4, V28.S4, V26.S4
-	VFMLA V15.S4, V28.S4, V27.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V16.S4, V28.S4, V24.S4
-	VFMLA V17.S4, V28.S4, V25.S4
-	VFMLA V18.S4, V28.S4, V26.S4
-	VFMLA V19.S4, V28.S4, V27.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V20.S4, V28.S4, V24.S4
-	VFMLA V21.S4, V28.S4, V25.S4
-	VFMLA V22.S4, V28.S4, V26.S4
-	VFMLA V23.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $12, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $16, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VFMLA V25.S4, V28.S4, V5.S4
-	VFMLA V26.S4, V28.S4, V6.S4
-	VFMLA V27.S4, V28.S4, V7.S4
-	ADD $20, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VFMLA V25.S4, V28.S4, V9.S4
-	VFMLA V26.S4, V28.S4, V10.S4
-	VFMLA V27.S4, V28.S4, V11.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $24, R9
-	SUBS $1, R10
-	BNE feature109
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ 0(R12), F24
-	FMOVQ 64(R12), F25
-	FMOVQ 128(R12), F26
-	WORD $0x4e20f710 // fmax v16, v24, v0
-	WORD $0x4eb0f730 // fmin v16, v25, v16
-	WORD $0x4e3ad614 // fadd v20, v16, v26
-	WORD $0x4e21f711 // fmax v17, v24, v1
-	WORD $0x4eb1f731 // fmin v17, v25, v17
-	WORD $0x4e3ad635 // fadd v21, v17, v26
-	WORD $0x4e22f712 // fmax v18, v24, v2
-	WORD $0x4eb2f732 // fmin v18, v25, v18
-	WORD $0x4e3ad656 // fadd v22, v18, v26
-	WORD $0x4e23f713 // fmax v19, v24, v3
-	WORD $0x4eb3f733 // fmin v19, v25, v19
-	WORD $0x4e3ad677 // fadd v23, v19, v26
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x4e20e61f // fcmeq v31, v16, v0
-	WORD $0x4e3f1f30 // and v16, v25, v31
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x4e21e63f // fcmeq v31, v17, v1
-	WORD $0x4e3f1f31 // and v17, v25, v31
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x4e22e65f // fcmeq v31, v18, v2
-	WORD $0x4e3f1f32 // and v18, v25, v31
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x4e23e67f // fcmeq v31, v19, v3
-	WORD $0x4e3f1f33 // and v19, v25, v31
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $12, R9
-	FMOVQ 0(R12), F24
-	FMOVQ 64(R12), F25
-	FMOVQ 128(R12), F26
-	WORD $0x4e24f710 // fmax v16, v24, v4
-	WORD $0x4eb0f730 // fmin v16, v25, v16
-	WORD $0x4e3ad614 // fadd v20, v16, v26
-	WORD $0x4e25f711 // fmax v17, v24, v5
-	WORD $0x4eb1f731 // fmin v17, v25, v17
-	WORD $0x4e3ad635 // fadd v21, v17, v26
-	WORD $0x4e26f712 // fmax v18, v24, v6
-	WORD $0x4eb2f732 // fmin v18, v25, v18
-	WORD $0x4e3ad656 // fadd v22, v18, v26
-	WORD $0x4e27f713 // fmax v19, v24, v7
-	WORD $0x4eb3f733 // fmin v19, v25, v19
-	WORD $0x4e3ad677 // fadd v23, v19, v26
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x4e24e61f // fcmeq v31, v16, v4
-	WORD $0x4e3f1f30 // and v16, v25, v31
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x4e25e63f // fcmeq v31, v17, v5
-	WORD $0x4e3f1f31 // and v17, v25, v31
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x4e26e65f // fcmeq v31, v18, v6
-	WORD $0x4e3f1f32 // and v18, v25, v31
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x4e27e67f // fcmeq v31, v19, v7
-	WORD $0x4e3f1f33 // and v19, v25, v31
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 256(R11)
-	FMOVQ F17, 272(R11)
-	FMOVQ F18, 288(R11)
-	FMOVQ F19, 304(R11)
-	ADD $12, R9
-	FMOVQ 0(R12), F24
-	FMOVQ 64(R12), F25
-	FMOVQ 128(R12), F26
-	WORD $0x4e28f710 // fmax v16, v24, v8
-	WORD $0x4eb0f730 // fmin v16, v25, v16
-	WORD $0x4e3ad614 // fadd v20, v16, v26
-	WORD $0x4e29f711 // fmax v17, v24, v9
-	WORD $0x4eb1f731 // fmin v17, v25, v17
-	WORD $0x4e3ad635 // fadd v21, v17, v26
-	WORD $0x4e2af712 // fmax v18, v24, v10
-	WORD $0x4eb2f732 // fmin v18, v25, v18
-	WORD $0x4e3ad656 // fadd v22, v18, v26
-	WORD $0x4e2bf713 // fmax v19, v24, v11
-	WORD $0x4eb3f733 // fmin v19, v25, v19
-	WORD $0x4e3ad677 // fadd v23, v19, v26
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x4e28e61f // fcmeq v31, v16, v8
-	WORD $0x4e3f1f30 // and v16, v25, v31
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x4e29e63f // fcmeq v31, v17, v9
-	WORD $0x4e3f1f31 // and v17, v25, v31
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x4e2ae65f // fcmeq v31, v18, v10
-	WORD $0x4e3f1f32 // and v18, v25, v31
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x4e2be67f // fcmeq v31, v19, v11
-	WORD $0x4e3f1f33 // and v19, v25, v31
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	ADD $12, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip108
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip110
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip110:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile107
-	MOVD R9, R1
-	ADD $192, R7
-	ADD $-3, R2
-	B panel105
-
-skip106:
+skip83:
 	RET
 
 TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $0-8
@@ -3378,21 +2983,21 @@ TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel111:
+panel93:
 	CMP $4, R2
-	BLT skip112
+	BLT skip94
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile113:
+tile95:
 	MOVD $0, R8
 
-strip114:
+strip96:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip116
+	BLT skip98
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3418,7 +3023,7 @@ strip114:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term117:
+term99:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3451,10 +3056,10 @@ term117:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term117
-	B done115
+	BNE term99
+	B done97
 
-skip116:
+skip98:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3475,18 +3080,8 @@ skip116:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip118
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
 
-skip118:
-
-done115:
+done97:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -3498,7 +3093,7 @@ done115:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece119:
+piece100:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -3516,7 +3111,7 @@ piece119:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece119
+	BNE piece100
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -3545,7 +3140,7 @@ piece119:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece120:
+piece101:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -3563,7 +3158,7 @@ piece120:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece120
+	BNE piece101
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -3592,7 +3187,7 @@ piece120:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece121:
+piece102:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -3610,7 +3205,7 @@ piece121:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece121
+	BNE piece102
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -3639,7 +3234,7 @@ piece121:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece122:
+piece103:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -3657,7 +3252,7 @@ piece122:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece122
+	BNE piece103
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -3677,24 +3272,44 @@ piece122:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip114
+	BLT strip96
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip123
+	BLT fetched104
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched104
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched104
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched104
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched104
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip123:
+fetched104:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -3702,29 +3317,29 @@ skip123:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile113
+	BNE tile95
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel111
+	B panel93
 
-skip112:
+skip94:
 
-panel124:
+panel105:
 	CMP $1, R2
-	BLT skip125
+	BLT skip106
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile126:
+tile107:
 	MOVD $0, R8
 
-strip127:
+strip108:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip129
+	BLT skip110
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3738,7 +3353,7 @@ strip127:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term130:
+term111:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3753,10 +3368,10 @@ term130:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term130
-	B done128
+	BNE term111
+	B done109
 
-skip129:
+skip110:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3765,15 +3380,8 @@ skip129:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip131
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip131:
-
-done128:
+done109:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -3785,7 +3393,7 @@ done128:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece132:
+piece112:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -3803,7 +3411,7 @@ piece132:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece132
+	BNE piece112
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -3823,15 +3431,26 @@ piece132:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip127
+	BLT strip108
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip133
+	BLT fetched113
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched113
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched113
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched113
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched113
+	PRFM 256(R13), PLDL2KEEP
 
-skip133:
+fetched113:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -3839,13 +3458,13 @@ skip133:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile126
+	BNE tile107
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel124
+	B panel105
 
-skip125:
+skip106:
 	RET
 
 TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $0-8
@@ -3856,21 +3475,21 @@ TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel134:
+panel114:
 	CMP $4, R2
-	BLT skip135
+	BLT skip115
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile136:
+tile116:
 	MOVD $0, R8
 
-strip137:
+strip117:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip139
+	BLT skip119
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3896,7 +3515,7 @@ strip137:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term140:
+term120:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3929,10 +3548,10 @@ term140:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term140
-	B done138
+	BNE term120
+	B done118
 
-skip139:
+skip119:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3953,32 +3572,22 @@ skip139:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip141
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
 
-skip141:
-
-done138:
+done118:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip142
+	BLT skip121
 	CMP $1, R1
-	BLT skip143
+	BLT skip122
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term144:
+term123:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4011,11 +3620,11 @@ term144:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term144
+	BNE term123
 
-skip143:
+skip122:
 
-skip142:
+skip121:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -4027,7 +3636,7 @@ skip142:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece145:
+piece124:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4045,7 +3654,7 @@ piece145:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece145
+	BNE piece124
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -4106,7 +3715,7 @@ piece145:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece146:
+piece125:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4124,7 +3733,7 @@ piece146:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece146
+	BNE piece125
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -4179,7 +3788,7 @@ piece146:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece147:
+piece126:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4197,7 +3806,7 @@ piece147:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece147
+	BNE piece126
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -4246,7 +3855,7 @@ piece147:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece148:
+piece127:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4264,7 +3873,7 @@ piece148:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece148
+	BNE piece127
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -4298,24 +3907,44 @@ piece148:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip137
+	BLT strip117
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip149
+	BLT fetched128
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched128
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched128
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched128
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched128
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip149:
+fetched128:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -4323,29 +3952,29 @@ skip149:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile136
+	BNE tile116
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel134
+	B panel114
 
-skip135:
+skip115:
 
-panel150:
+panel129:
 	CMP $1, R2
-	BLT skip151
+	BLT skip130
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile152:
+tile131:
 	MOVD $0, R8
 
-strip153:
+strip132:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip155
+	BLT skip134
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -4359,7 +3988,7 @@ strip153:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term156:
+term135:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4374,10 +4003,10 @@ term156:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term156
-	B done154
+	BNE term135
+	B done133
 
-skip155:
+skip134:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -4386,29 +4015,22 @@ skip155:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip157
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip157:
-
-done154:
+done133:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip158
+	BLT skip136
 	CMP $1, R1
-	BLT skip159
+	BLT skip137
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term160:
+term138:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4423,11 +4045,11 @@ term160:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term160
+	BNE term138
 
-skip159:
+skip137:
 
-skip158:
+skip136:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -4439,7 +4061,7 @@ skip158:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece161:
+piece139:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4457,7 +4079,7 @@ piece161:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece161
+	BNE piece139
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -4491,15 +4113,26 @@ piece161:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip153
+	BLT strip132
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip162
+	BLT fetched140
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched140
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched140
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched140
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched140
+	PRFM 256(R13), PLDL2KEEP
 
-skip162:
+fetched140:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -4507,13 +4140,13 @@ skip162:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile152
+	BNE tile131
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel150
+	B panel129
 
-skip151:
+skip130:
 	RET
 
 TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $0-8
@@ -4524,21 +4157,21 @@ TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel163:
+panel141:
 	CMP $2, R2
-	BLT skip164
+	BLT skip142
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile165:
+tile143:
 	MOVD $0, R8
 
-strip166:
+strip144:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip168
+	BLT skip146
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -4556,7 +4189,7 @@ strip166:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term169:
+term147:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4577,10 +4210,10 @@ term169:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term169
-	B done167
+	BNE term147
+	B done145
 
-skip168:
+skip146:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -4593,16 +4226,8 @@ skip168:
 	FMOVQ 272(R11), F9
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip170
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
 
-skip170:
-
-done167:
+done145:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -4635,14 +4260,14 @@ done167:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip171
+	BLT skip148
 	CMP $1, R1
-	BLT skip172
+	BLT skip149
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term173:
+term150:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4679,11 +4304,11 @@ term173:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term173
+	BNE term150
 
-skip172:
+skip149:
 
-skip171:
+skip148:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -4695,7 +4320,7 @@ skip171:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece174:
+piece151:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4713,7 +4338,7 @@ piece174:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece174
+	BNE piece151
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -4776,7 +4401,7 @@ piece174:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece175:
+piece152:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -4794,7 +4419,7 @@ piece175:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece175
+	BNE piece152
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -4836,18 +4461,32 @@ piece175:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip166
+	BLT strip144
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip176
+	BLT fetched153
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $65, R10
+	BLT fetched153
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched153
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched153
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched153
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
 
-skip176:
+fetched153:
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -4855,29 +4494,29 @@ skip176:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile165
+	BNE tile143
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel163
+	B panel141
 
-skip164:
+skip142:
 
-panel177:
+panel154:
 	CMP $1, R2
-	BLT skip178
+	BLT skip155
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile179:
+tile156:
 	MOVD $0, R8
 
-strip180:
+strip157:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip182
+	BLT skip159
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -4891,7 +4530,7 @@ strip180:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term183:
+term160:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4906,10 +4545,10 @@ term183:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term183
-	B done181
+	BNE term160
+	B done158
 
-skip182:
+skip159:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -4918,15 +4557,8 @@ skip182:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip184
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip184:
-
-done181:
+done158:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -4949,14 +4581,14 @@ done181:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip185
+	BLT skip161
 	CMP $1, R1
-	BLT skip186
+	BLT skip162
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term187:
+term163:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -4981,11 +4613,11 @@ term187:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term187
+	BNE term163
 
-skip186:
+skip162:
 
-skip185:
+skip161:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -4997,7 +4629,7 @@ skip185:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece188:
+piece164:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -5015,7 +4647,7 @@ piece188:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece188
+	BNE piece164
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -5057,15 +4689,26 @@ piece188:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip180
+	BLT strip157
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip189
+	BLT fetched165
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched165
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched165
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched165
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched165
+	PRFM 256(R13), PLDL2KEEP
 
-skip189:
+fetched165:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -5073,511 +4716,13 @@ skip189:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile179
+	BNE tile156
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel177
+	B panel154
 
-skip178:
-	RET
-
-TEXT ·walkOnePiecewiseNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel190:
-	CMP $1, R2
-	BLT skip191
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile192:
-	MOVD $0, R8
-
-strip193:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F4
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F5
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F6
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F7
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
-
-feature194:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V4.S4, V28.S4, V24.S4
-	VFMLA V5.S4, V28.S4, V25.S4
-	VFMLA V6.S4, V28.S4, V26.S4
-	VFMLA V7.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $8, R9
-	SUBS $1, R10
-	BNE feature194
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece195:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece195
-	VFMLA V0.S4, V16.S4, V20.S4
-	VFMLA V1.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	VFMLA V3.S4, V19.S4, V23.S4
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $4, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip193
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip196
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip196:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile192
-	MOVD R9, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel190
-
-skip191:
-	RET
-
-TEXT ·walkManyPiecewiseNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel197:
-	CMP $3, R2
-	BLT skip198
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile199:
-	MOVD $0, R8
-
-strip200:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F12
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F13
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F14
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F15
-	VMOVI $0, V4.B16
-	FMOVQ 256(R11), F16
-	VMOVI $0, V5.B16
-	FMOVQ 272(R11), F17
-	VMOVI $0, V6.B16
-	FMOVQ 288(R11), F18
-	VMOVI $0, V7.B16
-	FMOVQ 304(R11), F19
-	VMOVI $0, V8.B16
-	FMOVQ 512(R11), F20
-	VMOVI $0, V9.B16
-	FMOVQ 528(R11), F21
-	VMOVI $0, V10.B16
-	FMOVQ 544(R11), F22
-	VMOVI $0, V11.B16
-	FMOVQ 560(R11), F23
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
-
-feature201:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V12.S4, V28.S4, V24.S4
-	VFMLA V13.S4, V28.S4, V25.S4
-	VFMLA V14.S4, V28.S4, V26.S4
-	VFMLA V15.S4, V28.S4, V27.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V16.S4, V28.S4, V24.S4
-	VFMLA V17.S4, V28.S4, V25.S4
-	VFMLA V18.S4, V28.S4, V26.S4
-	VFMLA V19.S4, V28.S4, V27.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V20.S4, V28.S4, V24.S4
-	VFMLA V21.S4, V28.S4, V25.S4
-	VFMLA V22.S4, V28.S4, V26.S4
-	VFMLA V23.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $12, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $16, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VFMLA V25.S4, V28.S4, V5.S4
-	VFMLA V26.S4, V28.S4, V6.S4
-	VFMLA V27.S4, V28.S4, V7.S4
-	ADD $20, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VFMLA V25.S4, V28.S4, V9.S4
-	VFMLA V26.S4, V28.S4, V10.S4
-	VFMLA V27.S4, V28.S4, V11.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $24, R9
-	SUBS $1, R10
-	BNE feature201
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece202:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece202
-	VFMLA V0.S4, V16.S4, V20.S4
-	VFMLA V1.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	VFMLA V3.S4, V19.S4, V23.S4
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $12, R9
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece203:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece203
-	VFMLA V4.S4, V16.S4, V20.S4
-	VFMLA V5.S4, V17.S4, V21.S4
-	VFMLA V6.S4, V18.S4, V22.S4
-	VFMLA V7.S4, V19.S4, V23.S4
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 256(R11)
-	FMOVQ F17, 272(R11)
-	FMOVQ F18, 288(R11)
-	FMOVQ F19, 304(R11)
-	ADD $12, R9
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece204:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece204
-	VFMLA V8.S4, V16.S4, V20.S4
-	VFMLA V9.S4, V17.S4, V21.S4
-	VFMLA V10.S4, V18.S4, V22.S4
-	VFMLA V11.S4, V19.S4, V23.S4
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	ADD $12, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip200
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip205
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip205:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile199
-	MOVD R9, R1
-	ADD $192, R7
-	ADD $-3, R2
-	B panel197
-
-skip198:
+skip155:
 	RET
 
 TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $0-8
@@ -5588,21 +4733,21 @@ TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel206:
+panel166:
 	CMP $4, R2
-	BLT skip207
+	BLT skip167
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile208:
+tile168:
 	MOVD $0, R8
 
-strip209:
+strip169:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip211
+	BLT skip171
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5628,7 +4773,7 @@ strip209:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term212:
+term172:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5661,10 +4806,10 @@ term212:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term212
-	B done210
+	BNE term172
+	B done170
 
-skip211:
+skip171:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -5685,18 +4830,8 @@ skip211:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip213
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
 
-skip213:
-
-done210:
+done170:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -5721,10 +4856,10 @@ done210:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip214
+	BLT skip173
 	MOVD R12, R11
 
-power215:
+power174:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
@@ -5740,9 +4875,9 @@ power215:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power215
+	BNE power174
 
-skip214:
+skip173:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -5780,10 +4915,10 @@ skip214:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip216
+	BLT skip175
 	MOVD R12, R11
 
-power217:
+power176:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V4.S4, V20.S4, V30.S4
@@ -5799,9 +4934,9 @@ power217:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power217
+	BNE power176
 
-skip216:
+skip175:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -5839,10 +4974,10 @@ skip216:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip218
+	BLT skip177
 	MOVD R12, R11
 
-power219:
+power178:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V8.S4, V20.S4, V30.S4
@@ -5858,9 +4993,9 @@ power219:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power219
+	BNE power178
 
-skip218:
+skip177:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -5898,10 +5033,10 @@ skip218:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip220
+	BLT skip179
 	MOVD R12, R11
 
-power221:
+power180:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V12.S4, V20.S4, V30.S4
@@ -5917,9 +5052,9 @@ power221:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power221
+	BNE power180
 
-skip220:
+skip179:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -5935,24 +5070,44 @@ skip220:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip209
+	BLT strip169
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip222
+	BLT fetched181
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched181
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched181
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched181
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched181
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip222:
+fetched181:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -5960,29 +5115,29 @@ skip222:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile208
+	BNE tile168
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel206
+	B panel166
 
-skip207:
+skip167:
 
-panel223:
+panel182:
 	CMP $1, R2
-	BLT skip224
+	BLT skip183
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile225:
+tile184:
 	MOVD $0, R8
 
-strip226:
+strip185:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip228
+	BLT skip187
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5996,7 +5151,7 @@ strip226:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term229:
+term188:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6011,10 +5166,10 @@ term229:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term229
-	B done227
+	BNE term188
+	B done186
 
-skip228:
+skip187:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6023,15 +5178,8 @@ skip228:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip230
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip230:
-
-done227:
+done186:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -6056,10 +5204,10 @@ done227:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip231
+	BLT skip189
 	MOVD R12, R11
 
-power232:
+power190:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
@@ -6075,9 +5223,9 @@ power232:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power232
+	BNE power190
 
-skip231:
+skip189:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -6093,15 +5241,26 @@ skip231:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip226
+	BLT strip185
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip233
+	BLT fetched191
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched191
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched191
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched191
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched191
+	PRFM 256(R13), PLDL2KEEP
 
-skip233:
+fetched191:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -6109,13 +5268,13 @@ skip233:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile225
+	BNE tile184
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel223
+	B panel182
 
-skip224:
+skip183:
 	RET
 
 TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $0-8
@@ -6126,21 +5285,21 @@ TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel234:
+panel192:
 	CMP $4, R2
-	BLT skip235
+	BLT skip193
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile236:
+tile194:
 	MOVD $0, R8
 
-strip237:
+strip195:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip239
+	BLT skip197
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6166,7 +5325,7 @@ strip237:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term240:
+term198:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6199,10 +5358,10 @@ term240:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term240
-	B done238
+	BNE term198
+	B done196
 
-skip239:
+skip197:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6223,32 +5382,22 @@ skip239:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip241
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
 
-skip241:
-
-done238:
+done196:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip242
+	BLT skip199
 	CMP $1, R1
-	BLT skip243
+	BLT skip200
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term244:
+term201:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6281,11 +5430,11 @@ term244:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term244
+	BNE term201
 
-skip243:
+skip200:
 
-skip242:
+skip199:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -6310,10 +5459,10 @@ skip242:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip245
+	BLT skip202
 	MOVD R12, R11
 
-power246:
+power203:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -6341,9 +5490,9 @@ power246:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power246
+	BNE power203
 
-skip245:
+skip202:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -6413,10 +5562,10 @@ skip245:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip247
+	BLT skip204
 	MOVD R12, R11
 
-power248:
+power205:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V4.S4, V16.S4, V30.S4
@@ -6444,9 +5593,9 @@ power248:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power248
+	BNE power205
 
-skip247:
+skip204:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -6510,10 +5659,10 @@ skip247:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip249
+	BLT skip206
 	MOVD R12, R11
 
-power250:
+power207:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -6541,9 +5690,9 @@ power250:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power250
+	BNE power207
 
-skip249:
+skip206:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -6601,10 +5750,10 @@ skip249:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip251
+	BLT skip208
 	MOVD R12, R11
 
-power252:
+power209:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V12.S4, V16.S4, V30.S4
@@ -6632,9 +5781,9 @@ power252:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power252
+	BNE power209
 
-skip251:
+skip208:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -6664,24 +5813,44 @@ skip251:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip237
+	BLT strip195
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip253
+	BLT fetched210
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched210
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched210
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched210
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched210
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip253:
+fetched210:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -6689,29 +5858,29 @@ skip253:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile236
+	BNE tile194
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel234
+	B panel192
 
-skip235:
+skip193:
 
-panel254:
+panel211:
 	CMP $1, R2
-	BLT skip255
+	BLT skip212
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile256:
+tile213:
 	MOVD $0, R8
 
-strip257:
+strip214:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip259
+	BLT skip216
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6725,7 +5894,7 @@ strip257:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term260:
+term217:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6740,10 +5909,10 @@ term260:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term260
-	B done258
+	BNE term217
+	B done215
 
-skip259:
+skip216:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6752,29 +5921,22 @@ skip259:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip261
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip261:
-
-done258:
+done215:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip262
+	BLT skip218
 	CMP $1, R1
-	BLT skip263
+	BLT skip219
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term264:
+term220:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6789,11 +5951,11 @@ term264:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term264
+	BNE term220
 
-skip263:
+skip219:
 
-skip262:
+skip218:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -6818,10 +5980,10 @@ skip262:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip265
+	BLT skip221
 	MOVD R12, R11
 
-power266:
+power222:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -6849,9 +6011,9 @@ power266:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power266
+	BNE power222
 
-skip265:
+skip221:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -6881,15 +6043,26 @@ skip265:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip257
+	BLT strip214
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip267
+	BLT fetched223
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched223
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched223
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched223
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched223
+	PRFM 256(R13), PLDL2KEEP
 
-skip267:
+fetched223:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -6897,13 +6070,13 @@ skip267:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile256
+	BNE tile213
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel254
+	B panel211
 
-skip255:
+skip212:
 	RET
 
 TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $0-8
@@ -6914,8 +6087,1858 @@ TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel268:
+panel224:
 	CMP $2, R2
+	BLT skip225
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile226:
+	MOVD $0, R8
+
+strip227:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip229
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term230:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term230
+	B done228
+
+skip229:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+
+done228:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip231
+	CMP $1, R1
+	BLT skip232
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term233:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term233
+
+skip232:
+
+skip231:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip234
+	MOVD R12, R11
+
+power235:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power235
+
+skip234:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip236
+	MOVD R12, R11
+
+power237:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power237
+
+skip236:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip227
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched238
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched238
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched238
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched238
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched238
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+
+fetched238:
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile226
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel224
+
+skip225:
+
+panel239:
+	CMP $1, R2
+	BLT skip240
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile241:
+	MOVD $0, R8
+
+strip242:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip244
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term245:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term245
+	B done243
+
+skip244:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done243:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip246
+	CMP $1, R1
+	BLT skip247
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term248:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term248
+
+skip247:
+
+skip246:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip249
+	MOVD R12, R11
+
+power250:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power250
+
+skip249:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip242
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched251
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched251
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched251
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched251
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched251
+	PRFM 256(R13), PLDL2KEEP
+
+fetched251:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile241
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel239
+
+skip240:
+	RET
+
+TEXT ·frozenRationalNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel252:
+	CMP $4, R2
+	BLT skip253
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile254:
+	MOVD $0, R8
+
+strip255:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip257
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term258:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term258
+	B done256
+
+skip257:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done256:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e24f704 // fmax v4, v24, v4
+	WORD $0x4e25f705 // fmax v5, v24, v5
+	WORD $0x4e26f706 // fmax v6, v24, v6
+	WORD $0x4e27f707 // fmax v7, v24, v7
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea4f704 // fmin v4, v24, v4
+	WORD $0x6e24dc99 // fmul v25, v4, v4
+	WORD $0x4ea5f705 // fmin v5, v24, v5
+	WORD $0x6e25dcba // fmul v26, v5, v5
+	WORD $0x4ea6f706 // fmin v6, v24, v6
+	WORD $0x6e26dcdb // fmul v27, v6, v6
+	WORD $0x4ea7f707 // fmin v7, v24, v7
+	WORD $0x6e27dcfc // fmul v28, v7, v7
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc84 // fmul v4, v4, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dca5 // fmul v5, v5, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dcc6 // fmul v6, v6, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dce7 // fmul v7, v7, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e28f708 // fmax v8, v24, v8
+	WORD $0x4e29f709 // fmax v9, v24, v9
+	WORD $0x4e2af70a // fmax v10, v24, v10
+	WORD $0x4e2bf70b // fmax v11, v24, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea8f708 // fmin v8, v24, v8
+	WORD $0x6e28dd19 // fmul v25, v8, v8
+	WORD $0x4ea9f709 // fmin v9, v24, v9
+	WORD $0x6e29dd3a // fmul v26, v9, v9
+	WORD $0x4eaaf70a // fmin v10, v24, v10
+	WORD $0x6e2add5b // fmul v27, v10, v10
+	WORD $0x4eabf70b // fmin v11, v24, v11
+	WORD $0x6e2bdd7c // fmul v28, v11, v11
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dd4a // fmul v10, v10, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dd6b // fmul v11, v11, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e2cf70c // fmax v12, v24, v12
+	WORD $0x4e2df70d // fmax v13, v24, v13
+	WORD $0x4e2ef70e // fmax v14, v24, v14
+	WORD $0x4e2ff70f // fmax v15, v24, v15
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4eacf70c // fmin v12, v24, v12
+	WORD $0x6e2cdd99 // fmul v25, v12, v12
+	WORD $0x4eadf70d // fmin v13, v24, v13
+	WORD $0x6e2dddba // fmul v26, v13, v13
+	WORD $0x4eaef70e // fmin v14, v24, v14
+	WORD $0x6e2edddb // fmul v27, v14, v14
+	WORD $0x4eaff70f // fmin v15, v24, v15
+	WORD $0x6e2fddfc // fmul v28, v15, v15
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31ddad // fmul v13, v13, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32ddce // fmul v14, v14, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33ddef // fmul v15, v15, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip255
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched259
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched259
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched259
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched259
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched259
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched259:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile254
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel252
+
+skip253:
+
+panel260:
+	CMP $1, R2
+	BLT skip261
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile262:
+	MOVD $0, R8
+
+strip263:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip265
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term266:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term266
+	B done264
+
+skip265:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done264:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip263
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched267
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched267
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched267
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched267
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched267
+	PRFM 256(R13), PLDL2KEEP
+
+fetched267:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile262
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel260
+
+skip261:
+	RET
+
+TEXT ·fixedARationalNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel268:
+	CMP $4, R2
 	BLT skip269
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
@@ -6933,10 +7956,18 @@ strip271:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD (Steps_W+0)(R0), R16
@@ -6959,10 +7990,22 @@ term274:
 	VFMLA V19.S4, V24.S4, V3.S4
 	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V8.S4
 	VFMLA V17.S4, V24.S4, V9.S4
 	VFMLA V18.S4, V24.S4, V10.S4
 	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
 	ADD $256, R11
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
@@ -6979,60 +8022,34 @@ skip273:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F8
-	FMOVQ 272(R11), F9
-	FMOVQ 288(R11), F10
-	FMOVQ 304(R11), F11
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip275
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-
-skip275:
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
 
 done272:
-	MOVD R6, R11
-	ADD R8, R11
 	MOVD R1, R9
 	LSL $2, R9
-	MOVD (Steps_Scales+0)(R0), R16
-	ADD R16, R9
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf04 // fmul v4, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf05 // fmul v5, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf06 // fmul v6, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf0c // fmul v12, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf0d // fmul v13, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf0e // fmul v14, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf0f // fmul v15, v24, v29
-	MOVD R1, R9
-	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip276
+	BLT skip275
 	CMP $1, R1
-	BLT skip277
+	BLT skip276
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term278:
+term277:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7043,879 +8060,386 @@ term278:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
 	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
 	VFMLA V17.S4, V24.S4, V5.S4
 	VFMLA V18.S4, V24.S4, V6.S4
 	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
 	ADD $12, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V12.S4
 	VFMLA V17.S4, V24.S4, V13.S4
 	VFMLA V18.S4, V24.S4, V14.S4
 	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $512, R11
+	ADD $256, R11
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term278
-
-skip277:
+	BNE term277
 
 skip276:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip279
-	MOVD R12, R11
 
-power280:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
+skip275:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
 	VMOV V30.B16, V16.B16
 	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
 	VMOV V24.B16, V30.B16
 	VFMLA V1.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
 	VMOV V24.B16, V30.B16
 	VFMLA V2.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
 	VMOV V24.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power280
-
-skip279:
 	MOVD R6, R11
 	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
 	FMOVQ 0(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 0(R7)
-	MOVD R1, R11
-	LSL $9, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V20.S4, V24.S4, V12.S4
-	VFMLA V21.S4, V24.S4, V13.S4
-	VFMLA V22.S4, V24.S4, V14.S4
-	VFMLA V23.S4, V24.S4, V15.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip281
-	MOVD R12, R11
-
-power282:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power282
-
-skip281:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e2cde10 // fmul v16, v16, v12
-	WORD $0x6e2cde98 // fmul v24, v20, v12
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	WORD $0x6e2dde31 // fmul v17, v17, v13
-	VFMLA V13.S4, V21.S4, V24.S4
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	WORD $0x6e2ede52 // fmul v18, v18, v14
-	VFMLA V14.S4, V22.S4, V24.S4
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	WORD $0x6e2fde73 // fmul v19, v19, v15
-	VFMLA V15.S4, V23.S4, V24.S4
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	MOVD R1, R11
-	LSL $9, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	FMOVQ F20, 768(R11)
-	FMOVQ F21, 784(R11)
-	FMOVQ F22, 800(R11)
-	FMOVQ F23, 816(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip271
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip283
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip283:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile270
-	ADD $2, R1
-	ADD $128, R7
-	ADD $-2, R2
-	B panel268
-
-skip269:
-
-panel284:
-	CMP $1, R2
-	BLT skip285
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile286:
-	MOVD $0, R8
-
-strip287:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip289
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term290:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term290
-	B done288
-
-skip289:
 	MOVD R1, R11
 	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip291
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-
-skip291:
-
-done288:
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Scales+0)(R0), R16
-	ADD R16, R9
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf04 // fmul v4, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf05 // fmul v5, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf06 // fmul v6, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	MOVD R1, R9
-	LSL $3, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip292
-	CMP $1, R1
-	BLT skip293
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term294:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $512, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term294
-
-skip293:
-
-skip292:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip295
-	MOVD R12, R11
-
-power296:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power296
-
-skip295:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R1, R11
-	LSL $9, R11
 	ADD R5, R11
 	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip287
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip297
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip297:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile286
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel284
-
-skip285:
-	RET
-
-TEXT ·walkOnePolynomialNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel298:
-	CMP $1, R2
-	BLT skip299
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile300:
-	MOVD $0, R8
-
-strip301:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F4
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F5
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F6
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F7
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
-
-feature302:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V4.S4, V28.S4, V24.S4
-	VFMLA V5.S4, V28.S4, V25.S4
-	VFMLA V6.S4, V28.S4, V26.S4
-	VFMLA V7.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $8, R9
-	SUBS $1, R10
-	BNE feature302
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip303
-	MOVD R12, R11
-
-power304:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power304
-
-skip303:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $4, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip301
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip305
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip305:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile300
-	MOVD R9, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel298
-
-skip299:
-	RET
-
-TEXT ·walkManyPolynomialNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel306:
-	CMP $3, R2
-	BLT skip307
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile308:
-	MOVD $0, R8
-
-strip309:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F12
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F13
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F14
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F15
-	VMOVI $0, V4.B16
-	FMOVQ 256(R11), F16
-	VMOVI $0, V5.B16
-	FMOVQ 272(R11), F17
-	VMOVI $0, V6.B16
-	FMOVQ 288(R11), F18
-	VMOVI $0, V7.B16
-	FMOVQ 304(R11), F19
-	VMOVI $0, V8.B16
-	FMOVQ 512(R11), F20
-	VMOVI $0, V9.B16
-	FMOVQ 528(R11), F21
-	VMOVI $0, V10.B16
-	FMOVQ 544(R11), F22
-	VMOVI $0, V11.B16
-	FMOVQ 560(R11), F23
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
-
-feature310:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V12.S4, V28.S4, V24.S4
-	VFMLA V13.S4, V28.S4, V25.S4
-	VFMLA V14.S4, V28.S4, V26.S4
-	VFMLA V15.S4, V28.S4, V27.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V16.S4, V28.S4, V24.S4
-	VFMLA V17.S4, V28.S4, V25.S4
-	VFMLA V18.S4, V28.S4, V26.S4
-	VFMLA V19.S4, V28.S4, V27.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V20.S4, V28.S4, V24.S4
-	VFMLA V21.S4, V28.S4, V25.S4
-	VFMLA V22.S4, V28.S4, V26.S4
-	VFMLA V23.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $12, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $16, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VFMLA V25.S4, V28.S4, V5.S4
-	VFMLA V26.S4, V28.S4, V6.S4
-	VFMLA V27.S4, V28.S4, V7.S4
-	ADD $20, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VFMLA V25.S4, V28.S4, V9.S4
-	VFMLA V26.S4, V28.S4, V10.S4
-	VFMLA V27.S4, V28.S4, V11.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $24, R9
-	SUBS $1, R10
-	BNE feature310
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip311
-	MOVD R12, R11
-
-power312:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power312
-
-skip311:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
 	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
@@ -7928,2237 +8452,350 @@ skip311:
 	VFMLA V17.S4, V24.S4, V9.S4
 	VFMLA V18.S4, V24.S4, V10.S4
 	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
 	FMOVQ F16, 0(R11)
 	FMOVQ F17, 16(R11)
 	FMOVQ F18, 32(R11)
 	FMOVQ F19, 48(R11)
-	ADD $12, R9
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e24f704 // fmax v4, v24, v4
+	WORD $0x4e25f705 // fmax v5, v24, v5
+	WORD $0x4e26f706 // fmax v6, v24, v6
+	WORD $0x4e27f707 // fmax v7, v24, v7
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea4f704 // fmin v4, v24, v4
+	WORD $0x6e24dc99 // fmul v25, v4, v4
+	WORD $0x4ea5f705 // fmin v5, v24, v5
+	WORD $0x6e25dcba // fmul v26, v5, v5
+	WORD $0x4ea6f706 // fmin v6, v24, v6
+	WORD $0x6e26dcdb // fmul v27, v6, v6
+	WORD $0x4ea7f707 // fmin v7, v24, v7
+	WORD $0x6e27dcfc // fmul v28, v7, v7
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
 	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
 	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
 	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
 	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip313
-	MOVD R12, R11
-
-power314:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V4.S4, V16.S4, V30.S4
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
 	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc84 // fmul v4, v4, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dca5 // fmul v5, v5, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dcc6 // fmul v6, v6, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dce7 // fmul v7, v7, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V4.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V5.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
 	VMOV V24.B16, V30.B16
 	VFMLA V5.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V6.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
 	VMOV V24.B16, V30.B16
 	VFMLA V6.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V7.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
 	VMOV V24.B16, V30.B16
 	VFMLA V7.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power314
-
-skip313:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 256(R11)
-	FMOVQ F17, 272(R11)
-	FMOVQ F18, 288(R11)
-	FMOVQ F19, 304(R11)
-	ADD $12, R9
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip315
-	MOVD R12, R11
-
-power316:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power316
-
-skip315:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	ADD $12, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip309
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip317
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip317:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile308
-	MOVD R9, R1
-	ADD $192, R7
-	ADD $-3, R2
-	B panel306
-
-skip307:
-	RET
-
-TEXT ·frozenRationalNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel318:
-	CMP $4, R2
-	BLT skip319
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile320:
-	MOVD $0, R8
-
-strip321:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip323
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term324:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term324
-	B done322
-
-skip323:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip325
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
-
-skip325:
-
-done322:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e24f744 // fmax v4, v26, v4
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea4f744 // fmin v4, v26, v4
-	WORD $0x6e24dc98 // fmul v24, v4, v4
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e24de94 // fmul v20, v20, v4
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e25f745 // fmax v5, v26, v5
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea5f745 // fmin v5, v26, v5
-	WORD $0x6e25dcb8 // fmul v24, v5, v5
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e25deb5 // fmul v21, v21, v5
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e26f746 // fmax v6, v26, v6
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea6f746 // fmin v6, v26, v6
-	WORD $0x6e26dcd8 // fmul v24, v6, v6
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e26ded6 // fmul v22, v22, v6
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e27f747 // fmax v7, v26, v7
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea7f747 // fmin v7, v26, v7
-	WORD $0x6e27dcf8 // fmul v24, v7, v7
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e27def7 // fmul v23, v23, v7
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e28f748 // fmax v8, v26, v8
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea8f748 // fmin v8, v26, v8
-	WORD $0x6e28dd18 // fmul v24, v8, v8
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e28de94 // fmul v20, v20, v8
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e29f749 // fmax v9, v26, v9
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea9f749 // fmin v9, v26, v9
-	WORD $0x6e29dd38 // fmul v24, v9, v9
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e29deb5 // fmul v21, v21, v9
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2af74a // fmax v10, v26, v10
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaaf74a // fmin v10, v26, v10
-	WORD $0x6e2add58 // fmul v24, v10, v10
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e2aded6 // fmul v22, v22, v10
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2bf74b // fmax v11, v26, v11
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eabf74b // fmin v11, v26, v11
-	WORD $0x6e2bdd78 // fmul v24, v11, v11
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e2bdef7 // fmul v23, v23, v11
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2cf74c // fmax v12, v26, v12
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eacf74c // fmin v12, v26, v12
-	WORD $0x6e2cdd98 // fmul v24, v12, v12
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e2cde94 // fmul v20, v20, v12
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2df74d // fmax v13, v26, v13
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eadf74d // fmin v13, v26, v13
-	WORD $0x6e2dddb8 // fmul v24, v13, v13
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e2ddeb5 // fmul v21, v21, v13
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2ef74e // fmax v14, v26, v14
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaef74e // fmin v14, v26, v14
-	WORD $0x6e2eddd8 // fmul v24, v14, v14
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e2eded6 // fmul v22, v22, v14
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2ff74f // fmax v15, v26, v15
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaff74f // fmin v15, v26, v15
-	WORD $0x6e2fddf8 // fmul v24, v15, v15
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e2fdef7 // fmul v23, v23, v15
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip321
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip326
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip326:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile320
-	ADD $4, R1
-	ADD $256, R7
-	ADD $-4, R2
-	B panel318
-
-skip319:
-
-panel327:
-	CMP $1, R2
-	BLT skip328
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile329:
-	MOVD $0, R8
-
-strip330:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip332
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term333:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term333
-	B done331
-
-skip332:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip334
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-
-skip334:
-
-done331:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip330
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip335
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip335:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile329
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel327
-
-skip328:
-	RET
-
-TEXT ·fixedARationalNEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel336:
-	CMP $4, R2
-	BLT skip337
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile338:
-	MOVD $0, R8
-
-strip339:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip341
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term342:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term342
-	B done340
-
-skip341:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip343
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
-
-skip343:
-
-done340:
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip344
-	CMP $1, R1
-	BLT skip345
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term346:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $256, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term346
-
-skip345:
-
-skip344:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e24f744 // fmax v4, v26, v4
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea4f744 // fmin v4, v26, v4
-	WORD $0x6e24dc98 // fmul v24, v4, v4
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e24de94 // fmul v20, v20, v4
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e25f745 // fmax v5, v26, v5
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea5f745 // fmin v5, v26, v5
-	WORD $0x6e25dcb8 // fmul v24, v5, v5
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e25deb5 // fmul v21, v21, v5
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e26f746 // fmax v6, v26, v6
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea6f746 // fmin v6, v26, v6
-	WORD $0x6e26dcd8 // fmul v24, v6, v6
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e26ded6 // fmul v22, v22, v6
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e27f747 // fmax v7, v26, v7
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea7f747 // fmin v7, v26, v7
-	WORD $0x6e27dcf8 // fmul v24, v7, v7
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e27def7 // fmul v23, v23, v7
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10198,326 +8835,338 @@ skip344:
 	FMOVQ F19, 304(R11)
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e28f748 // fmax v8, v26, v8
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea8f748 // fmin v8, v26, v8
-	WORD $0x6e28dd18 // fmul v24, v8, v8
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e28de94 // fmul v20, v20, v8
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e28f708 // fmax v8, v24, v8
+	WORD $0x4e29f709 // fmax v9, v24, v9
+	WORD $0x4e2af70a // fmax v10, v24, v10
+	WORD $0x4e2bf70b // fmax v11, v24, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea8f708 // fmin v8, v24, v8
+	WORD $0x6e28dd19 // fmul v25, v8, v8
+	WORD $0x4ea9f709 // fmin v9, v24, v9
+	WORD $0x6e29dd3a // fmul v26, v9, v9
+	WORD $0x4eaaf70a // fmin v10, v24, v10
+	WORD $0x6e2add5b // fmul v27, v10, v10
+	WORD $0x4eabf70b // fmin v11, v24, v11
+	WORD $0x6e2bdd7c // fmul v28, v11, v11
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V25.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e29f749 // fmax v9, v26, v9
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea9f749 // fmin v9, v26, v9
-	WORD $0x6e29dd38 // fmul v24, v9, v9
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	WORD $0x6e29deb5 // fmul v21, v21, v9
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2af74a // fmax v10, v26, v10
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaaf74a // fmin v10, v26, v10
-	WORD $0x6e2add58 // fmul v24, v10, v10
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	WORD $0x6e2aded6 // fmul v22, v22, v10
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dd4a // fmul v10, v10, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dd6b // fmul v11, v11, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2bf74b // fmax v11, v26, v11
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eabf74b // fmin v11, v26, v11
-	WORD $0x6e2bdd78 // fmul v24, v11, v11
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	WORD $0x6e2bdef7 // fmul v23, v23, v11
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10551,326 +9200,338 @@ skip344:
 	FMOVQ F19, 560(R11)
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2cf74c // fmax v12, v26, v12
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eacf74c // fmin v12, v26, v12
-	WORD $0x6e2cdd98 // fmul v24, v12, v12
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e2cde94 // fmul v20, v20, v12
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e2cf70c // fmax v12, v24, v12
+	WORD $0x4e2df70d // fmax v13, v24, v13
+	WORD $0x4e2ef70e // fmax v14, v24, v14
+	WORD $0x4e2ff70f // fmax v15, v24, v15
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4eacf70c // fmin v12, v24, v12
+	WORD $0x6e2cdd99 // fmul v25, v12, v12
+	WORD $0x4eadf70d // fmin v13, v24, v13
+	WORD $0x6e2dddba // fmul v26, v13, v13
+	WORD $0x4eaef70e // fmin v14, v24, v14
+	WORD $0x6e2edddb // fmul v27, v14, v14
+	WORD $0x4eaff70f // fmin v15, v24, v15
+	WORD $0x6e2fddfc // fmul v28, v15, v15
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V25.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2df74d // fmax v13, v26, v13
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eadf74d // fmin v13, v26, v13
-	WORD $0x6e2dddb8 // fmul v24, v13, v13
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	WORD $0x6e2ddeb5 // fmul v21, v21, v13
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2ef74e // fmax v14, v26, v14
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaef74e // fmin v14, v26, v14
-	WORD $0x6e2eddd8 // fmul v24, v14, v14
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	WORD $0x6e2eded6 // fmul v22, v22, v14
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31ddad // fmul v13, v13, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32ddce // fmul v14, v14, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33ddef // fmul v15, v15, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2ff74f // fmax v15, v26, v15
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaff74f // fmin v15, v26, v15
-	WORD $0x6e2fddf8 // fmul v24, v15, v15
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	WORD $0x6e2fdef7 // fmul v23, v23, v15
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10900,24 +9561,44 @@ skip344:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip339
+	BLT strip271
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip347
+	BLT fetched278
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched278
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched278
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched278
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched278
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-skip347:
+fetched278:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -10925,29 +9606,29 @@ skip347:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile338
+	BNE tile270
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel336
+	B panel268
 
-skip337:
+skip269:
 
-panel348:
+panel279:
 	CMP $1, R2
-	BLT skip349
+	BLT skip280
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile350:
+tile281:
 	MOVD $0, R8
 
-strip351:
+strip282:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip353
+	BLT skip284
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -10961,7 +9642,7 @@ strip351:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term354:
+term285:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10976,10 +9657,10 @@ term354:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term354
-	B done352
+	BNE term285
+	B done283
 
-skip353:
+skip284:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -10988,29 +9669,22 @@ skip353:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip355
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip355:
-
-done352:
+done283:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip356
+	BLT skip286
 	CMP $1, R1
-	BLT skip357
+	BLT skip287
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term358:
+term288:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11025,331 +9699,343 @@ term358:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term358
+	BNE term288
 
-skip357:
+skip287:
 
-skip356:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+skip286:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V25.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11379,15 +10065,26 @@ skip356:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip351
+	BLT strip282
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip359
+	BLT fetched289
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched289
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched289
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched289
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched289
+	PRFM 256(R13), PLDL2KEEP
 
-skip359:
+fetched289:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -11395,13 +10092,13 @@ skip359:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile350
+	BNE tile281
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel348
+	B panel279
 
-skip349:
+skip280:
 	RET
 
 TEXT ·movingARationalNEON(SB), NOSPLIT, $0-8
@@ -11412,21 +10109,21 @@ TEXT ·movingARationalNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel360:
+panel290:
 	CMP $2, R2
-	BLT skip361
+	BLT skip291
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile362:
+tile292:
 	MOVD $0, R8
 
-strip363:
+strip293:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip365
+	BLT skip295
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11444,7 +10141,7 @@ strip363:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term366:
+term296:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11465,10 +10162,10 @@ term366:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term366
-	B done364
+	BNE term296
+	B done294
 
-skip365:
+skip295:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -11481,16 +10178,8 @@ skip365:
 	FMOVQ 272(R11), F9
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip367
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
 
-skip367:
-
-done364:
+done294:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -11523,14 +10212,14 @@ done364:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip368
+	BLT skip297
 	CMP $1, R1
-	BLT skip369
+	BLT skip298
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term370:
+term299:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11567,331 +10256,343 @@ term370:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term370
+	BNE term299
 
-skip369:
+skip298:
 
-skip368:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+skip297:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V25.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e24de10 // fmul v16, v16, v4
@@ -11939,326 +10640,338 @@ skip368:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e28f748 // fmax v8, v26, v8
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea8f748 // fmin v8, v26, v8
-	WORD $0x6e28dd18 // fmul v24, v8, v8
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e28de94 // fmul v20, v20, v8
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e28f708 // fmax v8, v24, v8
+	WORD $0x4e29f709 // fmax v9, v24, v9
+	WORD $0x4e2af70a // fmax v10, v24, v10
+	WORD $0x4e2bf70b // fmax v11, v24, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea8f708 // fmin v8, v24, v8
+	WORD $0x6e28dd19 // fmul v25, v8, v8
+	WORD $0x4ea9f709 // fmin v9, v24, v9
+	WORD $0x6e29dd3a // fmul v26, v9, v9
+	WORD $0x4eaaf70a // fmin v10, v24, v10
+	WORD $0x6e2add5b // fmul v27, v10, v10
+	WORD $0x4eabf70b // fmin v11, v24, v11
+	WORD $0x6e2bdd7c // fmul v28, v11, v11
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V25.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e29f749 // fmax v9, v26, v9
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea9f749 // fmin v9, v26, v9
-	WORD $0x6e29dd38 // fmul v24, v9, v9
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	WORD $0x6e29deb5 // fmul v21, v21, v9
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2af74a // fmax v10, v26, v10
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaaf74a // fmin v10, v26, v10
-	WORD $0x6e2add58 // fmul v24, v10, v10
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	WORD $0x6e2aded6 // fmul v22, v22, v10
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dd4a // fmul v10, v10, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dd6b // fmul v11, v11, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2bf74b // fmax v11, v26, v11
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eabf74b // fmin v11, v26, v11
-	WORD $0x6e2bdd78 // fmul v24, v11, v11
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	WORD $0x6e2bdef7 // fmul v23, v23, v11
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e2cde10 // fmul v16, v16, v12
@@ -12296,18 +11009,32 @@ skip368:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip363
+	BLT strip293
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip371
+	BLT fetched300
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $65, R10
+	BLT fetched300
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched300
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched300
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched300
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
 
-skip371:
+fetched300:
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -12315,29 +11042,29 @@ skip371:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile362
+	BNE tile292
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel360
+	B panel290
 
-skip361:
+skip291:
 
-panel372:
+panel301:
 	CMP $1, R2
-	BLT skip373
+	BLT skip302
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile374:
+tile303:
 	MOVD $0, R8
 
-strip375:
+strip304:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip377
+	BLT skip306
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12351,7 +11078,7 @@ strip375:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term378:
+term307:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12366,10 +11093,10 @@ term378:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term378
-	B done376
+	BNE term307
+	B done305
 
-skip377:
+skip306:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -12378,15 +11105,8 @@ skip377:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	MOVD (Steps_ZAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip379
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
 
-skip379:
-
-done376:
+done305:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -12409,14 +11129,14 @@ done376:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip380
+	BLT skip308
 	CMP $1, R1
-	BLT skip381
+	BLT skip309
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term382:
+term310:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12441,331 +11161,343 @@ term382:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term382
+	BNE term310
 
-skip381:
+skip309:
 
-skip380:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
+skip308:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalR*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
 	VFMLA V25.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+384)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+448)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+512)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+576)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalR*64)+640)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalInside*64)+0)(R12), F24
+	WORD $0x6e30de10 // fmul v16, v16, v16
+	WORD $0x6e30de90 // fmul v16, v20, v16
+	WORD $0x6eb8e73f // fcmgt v31, v25, v24
+	VMOVI $0, V20.B16
+	VBIT V31.B16, V20.B16, V16.B16
+	WORD $0x6e31de31 // fmul v17, v17, v17
+	WORD $0x6e31deb1 // fmul v17, v21, v17
+	WORD $0x6eb8e75f // fcmgt v31, v26, v24
+	VMOVI $0, V21.B16
+	VBIT V31.B16, V21.B16, V17.B16
+	WORD $0x6e32de52 // fmul v18, v18, v18
+	WORD $0x6e32ded2 // fmul v18, v22, v18
+	WORD $0x6eb8e77f // fcmgt v31, v27, v24
+	VMOVI $0, V22.B16
+	VBIT V31.B16, V22.B16, V18.B16
+	WORD $0x6e33de73 // fmul v19, v19, v19
+	WORD $0x6e33def3 // fmul v19, v23, v19
+	WORD $0x6eb8e79f // fcmgt v31, v28, v24
+	VMOVI $0, V23.B16
+	VBIT V31.B16, V23.B16, V19.B16
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e24de10 // fmul v16, v16, v4
@@ -12803,15 +11535,26 @@ skip380:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip375
+	BLT strip304
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip383
+	BLT fetched311
 	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched311
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	CMP $129, R10
+	BLT fetched311
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched311
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched311
+	PRFM 256(R13), PLDL2KEEP
 
-skip383:
+fetched311:
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -12819,911 +11562,653 @@ skip383:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile374
+	BNE tile303
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel372
+	B panel301
 
-skip373:
+skip302:
 	RET
 
-TEXT ·walkOneRationalNEON(SB), NOSPLIT, $0-8
+TEXT ·reduceNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel384:
-	CMP $1, R2
-	BLT skip385
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile386:
-	MOVD $0, R8
-
-strip387:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F4
-	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F5
+	MOVD (Reduction_Count+0)(R0), R1
+	MOVD (Reduction_Sums+0)(R0), R2
+	MOVD (Reduction_Out+0)(R0), R3
 	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F6
-	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F7
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
 
-feature388:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
-	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V4.S4, V28.S4, V24.S4
-	VFMLA V5.S4, V28.S4, V25.S4
-	VFMLA V6.S4, V28.S4, V26.S4
-	VFMLA V7.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $8, R9
-	SUBS $1, R10
-	BNE feature388
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $4, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip387
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT skip389
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-
-skip389:
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile386
-	MOVD R9, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel384
-
-skip385:
+sample312:
+	FMOVQ 0(R2), F0
+	FMOVQ F2, 0(R2)
+	WORD $0x6e20d401 // faddp v1, v0, v0
+	WORD $0x6e21d420 // faddp v0, v1, v1
+	FMOVS F0, 0(R3)
+	ADD $64, R2
+	ADD $4, R3
+	SUBS $1, R1
+	BNE sample312
 	RET
 
-TEXT ·walkManyRationalNEON(SB), NOSPLIT, $0-8
+TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_Coef+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD $67372036, R16
+	VDUP R16, V27.S4
+	MOVD $50462976, R16
+	VDUP R16, V28.S4
+	MOVD (Product_Tiles+0)(R0), R1
+	MOVD (Product_In+0)(R0), R2
+	MOVD (Product_Out+0)(R0), R3
+	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
-panel390:
-	CMP $3, R2
-	BLT skip391
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
+tile313:
+	MOVD (Product_Rows+0)(R0), R4
+	MOVD (Product_Coef+0)(R0), R5
+	MOVD R3, R6
 
-tile392:
-	MOVD $0, R8
+panel314:
+	CMP $4, R4
+	BLT skip315
+	MOVD $0, R7
 
-strip393:
-	MOVD R1, R9
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V0.B16
-	FMOVQ 0(R11), F12
+strip316:
+	MOVD R3, R8
+	MOVD (Product_A+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F16
+	FMOVQ 16(R8), F17
+	FMOVQ 32(R8), F18
+	FMOVQ 48(R8), F19
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
 	VMOVI $0, V1.B16
-	FMOVQ 16(R11), F13
-	VMOVI $0, V2.B16
-	FMOVQ 32(R11), F14
+	FMOVQ 32(R8), F2
 	VMOVI $0, V3.B16
-	FMOVQ 48(R11), F15
-	VMOVI $0, V4.B16
-	FMOVQ 256(R11), F16
+	FMOVQ 256(R8), F4
 	VMOVI $0, V5.B16
-	FMOVQ 272(R11), F17
-	VMOVI $0, V6.B16
-	FMOVQ 288(R11), F18
+	FMOVQ 288(R8), F6
 	VMOVI $0, V7.B16
-	FMOVQ 304(R11), F19
-	VMOVI $0, V8.B16
-	FMOVQ 512(R11), F20
+	FMOVQ 512(R8), F8
 	VMOVI $0, V9.B16
-	FMOVQ 528(R11), F21
-	VMOVI $0, V10.B16
-	FMOVQ 544(R11), F22
+	FMOVQ 544(R8), F10
 	VMOVI $0, V11.B16
-	FMOVQ 560(R11), F23
-	MOVD R4, R11
-	ADD R8, R11
-	MOVD R11, R12
+	FMOVQ 768(R8), F12
+	VMOVI $0, V13.B16
+	FMOVQ 800(R8), F14
+	VMOVI $0, V15.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term317:
+	FMOVQ 0(R8), F29
+	WORD $0x4ebb9fb4 // mul v20, v29, v27
+	WORD $0x6e3c1e94 // eor v20, v20, v28
+	FMOVQ 16(R8), F29
+	WORD $0x4ebb9fb5 // mul v21, v29, v27
+	WORD $0x6e3c1eb5 // eor v21, v21, v28
+	FMOVQ 32(R8), F29
+	WORD $0x4ebb9fb6 // mul v22, v29, v27
+	WORD $0x6e3c1ed6 // eor v22, v22, v28
+	FMOVQ 48(R8), F29
+	WORD $0x4ebb9fb7 // mul v23, v29, v27
+	WORD $0x6e3c1ef7 // eor v23, v23, v28
+	FMOVQ 0(R9), F25
+	FMOVQ 16(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V0.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d421 // fadd v1, v1, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V2.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d463 // fadd v3, v3, v24
+	FMOVQ 32(R9), F25
+	FMOVQ 48(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V4.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d4a5 // fadd v5, v5, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V6.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d4e7 // fadd v7, v7, v24
+	FMOVQ 64(R9), F25
+	FMOVQ 80(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V8.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d529 // fadd v9, v9, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V10.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d56b // fadd v11, v11, v24
+	FMOVQ 96(R9), F25
+	FMOVQ 112(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V12.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d5ad // fadd v13, v13, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V14.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d5ef // fadd v15, v15, v24
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term317
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 16(R8), F30
+	VFMLA V17.S4, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	FMOVQ 48(R8), F30
+	VFMLA V19.S4, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	FMOVQ 272(R8), F30
+	VFMLA V17.S4, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	FMOVQ 304(R8), F30
+	VFMLA V19.S4, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	FMOVQ 528(R8), F30
+	VFMLA V17.S4, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	FMOVQ 560(R8), F30
+	VFMLA V19.S4, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	FMOVQ 784(R8), F30
+	VFMLA V17.S4, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	FMOVQ 816(R8), F30
+	VFMLA V19.S4, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	MOVD R6, R8
+	ADD R7, R8
+	MOVD R6, R9
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R9
+	ADD R7, R9
+	ADD $(Product_Shrink+0), R0, R16
+	VLD1R (R16), [V16.S4]
+	FMOVQ 0(R8), F17
+	VFMLA V17.S4, V16.S4, V0.S4
+	WORD $0x4e20d632 // fadd v18, v17, v0
+	FMOVQ F18, 0(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d400 // fsub v0, v0, v18
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R8), F17
+	VFMLA V17.S4, V16.S4, V1.S4
+	WORD $0x4e21d632 // fadd v18, v17, v1
+	FMOVQ F18, 16(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d421 // fsub v1, v1, v18
+	FMOVQ F1, 16(R9)
+	FMOVQ 32(R8), F17
+	VFMLA V17.S4, V16.S4, V2.S4
+	WORD $0x4e22d632 // fadd v18, v17, v2
+	FMOVQ F18, 32(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d442 // fsub v2, v2, v18
+	FMOVQ F2, 32(R9)
+	FMOVQ 48(R8), F17
+	VFMLA V17.S4, V16.S4, V3.S4
+	WORD $0x4e23d632 // fadd v18, v17, v3
+	FMOVQ F18, 48(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d463 // fsub v3, v3, v18
+	FMOVQ F3, 48(R9)
+	FMOVQ 256(R8), F17
+	VFMLA V17.S4, V16.S4, V4.S4
+	WORD $0x4e24d632 // fadd v18, v17, v4
+	FMOVQ F18, 256(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d484 // fsub v4, v4, v18
+	FMOVQ F4, 256(R9)
+	FMOVQ 272(R8), F17
+	VFMLA V17.S4, V16.S4, V5.S4
+	WORD $0x4e25d632 // fadd v18, v17, v5
+	FMOVQ F18, 272(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d4a5 // fsub v5, v5, v18
+	FMOVQ F5, 272(R9)
+	FMOVQ 288(R8), F17
+	VFMLA V17.S4, V16.S4, V6.S4
+	WORD $0x4e26d632 // fadd v18, v17, v6
+	FMOVQ F18, 288(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d4c6 // fsub v6, v6, v18
+	FMOVQ F6, 288(R9)
+	FMOVQ 304(R8), F17
+	VFMLA V17.S4, V16.S4, V7.S4
+	WORD $0x4e27d632 // fadd v18, v17, v7
+	FMOVQ F18, 304(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d4e7 // fsub v7, v7, v18
+	FMOVQ F7, 304(R9)
+	FMOVQ 512(R8), F17
+	VFMLA V17.S4, V16.S4, V8.S4
+	WORD $0x4e28d632 // fadd v18, v17, v8
+	FMOVQ F18, 512(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d508 // fsub v8, v8, v18
+	FMOVQ F8, 512(R9)
+	FMOVQ 528(R8), F17
+	VFMLA V17.S4, V16.S4, V9.S4
+	WORD $0x4e29d632 // fadd v18, v17, v9
+	FMOVQ F18, 528(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d529 // fsub v9, v9, v18
+	FMOVQ F9, 528(R9)
+	FMOVQ 544(R8), F17
+	VFMLA V17.S4, V16.S4, V10.S4
+	WORD $0x4e2ad632 // fadd v18, v17, v10
+	FMOVQ F18, 544(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d54a // fsub v10, v10, v18
+	FMOVQ F10, 544(R9)
+	FMOVQ 560(R8), F17
+	VFMLA V17.S4, V16.S4, V11.S4
+	WORD $0x4e2bd632 // fadd v18, v17, v11
+	FMOVQ F18, 560(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d56b // fsub v11, v11, v18
+	FMOVQ F11, 560(R9)
+	FMOVQ 768(R8), F17
+	VFMLA V17.S4, V16.S4, V12.S4
+	WORD $0x4e2cd632 // fadd v18, v17, v12
+	FMOVQ F18, 768(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d58c // fsub v12, v12, v18
+	FMOVQ F12, 768(R9)
+	FMOVQ 784(R8), F17
+	VFMLA V17.S4, V16.S4, V13.S4
+	WORD $0x4e2dd632 // fadd v18, v17, v13
+	FMOVQ F18, 784(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d5ad // fsub v13, v13, v18
+	FMOVQ F13, 784(R9)
+	FMOVQ 800(R8), F17
+	VFMLA V17.S4, V16.S4, V14.S4
+	WORD $0x4e2ed632 // fadd v18, v17, v14
+	FMOVQ F18, 800(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d5ce // fsub v14, v14, v18
+	FMOVQ F14, 800(R9)
+	FMOVQ 816(R8), F17
+	VFMLA V17.S4, V16.S4, V15.S4
+	WORD $0x4e2fd632 // fadd v18, v17, v15
+	FMOVQ F18, 816(R8)
+	WORD $0x4eb1d652 // fsub v18, v18, v17
+	WORD $0x4eb2d5ef // fsub v15, v15, v18
+	FMOVQ F15, 816(R9)
+	ADD $64, R7
+	CMP $256, R7
+	BLT strip316
+	ADD $128, R5
+	ADD $1024, R6
+	ADD $-4, R4
+	B panel314
+
+skip315:
+
+panel318:
+	CMP $2, R4
+	BLT skip319
+	MOVD $0, R7
+
+strip320:
+	MOVD R3, R8
+	MOVD (Product_A+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F16
+	FMOVQ 16(R8), F17
+	FMOVQ 32(R8), F18
+	FMOVQ 48(R8), F19
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	VMOVI $0, V1.B16
+	FMOVQ 32(R8), F2
+	VMOVI $0, V3.B16
+	FMOVQ 256(R8), F4
+	VMOVI $0, V5.B16
+	FMOVQ 288(R8), F6
+	VMOVI $0, V7.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term321:
+	FMOVQ 0(R8), F29
+	WORD $0x4ebb9fb4 // mul v20, v29, v27
+	WORD $0x6e3c1e94 // eor v20, v20, v28
+	FMOVQ 16(R8), F29
+	WORD $0x4ebb9fb5 // mul v21, v29, v27
+	WORD $0x6e3c1eb5 // eor v21, v21, v28
+	FMOVQ 32(R8), F29
+	WORD $0x4ebb9fb6 // mul v22, v29, v27
+	WORD $0x6e3c1ed6 // eor v22, v22, v28
+	FMOVQ 48(R8), F29
+	WORD $0x4ebb9fb7 // mul v23, v29, v27
+	WORD $0x6e3c1ef7 // eor v23, v23, v28
+	FMOVQ 0(R9), F25
+	FMOVQ 16(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V0.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d421 // fadd v1, v1, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V2.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d463 // fadd v3, v3, v24
+	FMOVQ 32(R9), F25
+	FMOVQ 48(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V4.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d4a5 // fadd v5, v5, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V6.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d4e7 // fadd v7, v7, v24
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term321
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 16(R8), F30
+	VFMLA V17.S4, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	FMOVQ 48(R8), F30
+	VFMLA V19.S4, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	FMOVQ 272(R8), F30
+	VFMLA V17.S4, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	FMOVQ 304(R8), F30
+	VFMLA V19.S4, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	MOVD R6, R8
+	ADD R7, R8
+	MOVD R6, R9
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R9
+	ADD R7, R9
+	ADD $(Product_Shrink+0), R0, R16
+	VLD1R (R16), [V8.S4]
+	FMOVQ 0(R8), F9
+	VFMLA V9.S4, V8.S4, V0.S4
+	WORD $0x4e20d52a // fadd v10, v9, v0
+	FMOVQ F10, 0(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad400 // fsub v0, v0, v10
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R8), F9
+	VFMLA V9.S4, V8.S4, V1.S4
+	WORD $0x4e21d52a // fadd v10, v9, v1
+	FMOVQ F10, 16(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad421 // fsub v1, v1, v10
+	FMOVQ F1, 16(R9)
+	FMOVQ 32(R8), F9
+	VFMLA V9.S4, V8.S4, V2.S4
+	WORD $0x4e22d52a // fadd v10, v9, v2
+	FMOVQ F10, 32(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad442 // fsub v2, v2, v10
+	FMOVQ F2, 32(R9)
+	FMOVQ 48(R8), F9
+	VFMLA V9.S4, V8.S4, V3.S4
+	WORD $0x4e23d52a // fadd v10, v9, v3
+	FMOVQ F10, 48(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad463 // fsub v3, v3, v10
+	FMOVQ F3, 48(R9)
+	FMOVQ 256(R8), F9
+	VFMLA V9.S4, V8.S4, V4.S4
+	WORD $0x4e24d52a // fadd v10, v9, v4
+	FMOVQ F10, 256(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad484 // fsub v4, v4, v10
+	FMOVQ F4, 256(R9)
+	FMOVQ 272(R8), F9
+	VFMLA V9.S4, V8.S4, V5.S4
+	WORD $0x4e25d52a // fadd v10, v9, v5
+	FMOVQ F10, 272(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad4a5 // fsub v5, v5, v10
+	FMOVQ F5, 272(R9)
+	FMOVQ 288(R8), F9
+	VFMLA V9.S4, V8.S4, V6.S4
+	WORD $0x4e26d52a // fadd v10, v9, v6
+	FMOVQ F10, 288(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad4c6 // fsub v6, v6, v10
+	FMOVQ F6, 288(R9)
+	FMOVQ 304(R8), F9
+	VFMLA V9.S4, V8.S4, V7.S4
+	WORD $0x4e27d52a // fadd v10, v9, v7
+	FMOVQ F10, 304(R8)
+	WORD $0x4ea9d54a // fsub v10, v10, v9
+	WORD $0x4eaad4e7 // fsub v7, v7, v10
+	FMOVQ F7, 304(R9)
+	ADD $64, R7
+	CMP $256, R7
+	BLT strip320
+	ADD $64, R5
+	ADD $512, R6
+	ADD $-2, R4
+	B panel318
+
+skip319:
+
+panel322:
+	CMP $1, R4
+	BLT skip323
+	MOVD $0, R7
+
+strip324:
+	MOVD R3, R8
+	MOVD (Product_A+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F16
+	FMOVQ 16(R8), F17
+	FMOVQ 32(R8), F18
+	FMOVQ 48(R8), F19
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	VMOVI $0, V1.B16
+	FMOVQ 32(R8), F2
+	VMOVI $0, V3.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term325:
+	FMOVQ 0(R8), F29
+	WORD $0x4ebb9fb4 // mul v20, v29, v27
+	WORD $0x6e3c1e94 // eor v20, v20, v28
+	FMOVQ 16(R8), F29
+	WORD $0x4ebb9fb5 // mul v21, v29, v27
+	WORD $0x6e3c1eb5 // eor v21, v21, v28
+	FMOVQ 32(R8), F29
+	WORD $0x4ebb9fb6 // mul v22, v29, v27
+	WORD $0x6e3c1ed6 // eor v22, v22, v28
+	FMOVQ 48(R8), F29
+	WORD $0x4ebb9fb7 // mul v23, v29, v27
+	WORD $0x6e3c1ef7 // eor v23, v23, v28
+	FMOVQ 0(R9), F25
+	FMOVQ 16(R9), F26
+	VTBL V20.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V16.S4, V24.S4, V0.S4
+	VTBL V21.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d421 // fadd v1, v1, v24
+	VTBL V22.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V18.S4, V24.S4, V2.S4
+	VTBL V23.B16, [V25.B16, V26.B16], V24.B16
+	WORD $0x4e38d463 // fadd v3, v3, v24
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term325
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 16(R8), F30
+	VFMLA V17.S4, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	FMOVQ 48(R8), F30
+	VFMLA V19.S4, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	MOVD R6, R8
+	ADD R7, R8
+	MOVD R6, R9
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R9
+	ADD R7, R9
+	ADD $(Product_Shrink+0), R0, R16
+	VLD1R (R16), [V4.S4]
+	FMOVQ 0(R8), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	WORD $0x4e20d4a6 // fadd v6, v5, v0
+	FMOVQ F6, 0(R8)
+	WORD $0x4ea5d4c6 // fsub v6, v6, v5
+	WORD $0x4ea6d400 // fsub v0, v0, v6
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R8), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	WORD $0x4e21d4a6 // fadd v6, v5, v1
+	FMOVQ F6, 16(R8)
+	WORD $0x4ea5d4c6 // fsub v6, v6, v5
+	WORD $0x4ea6d421 // fsub v1, v1, v6
+	FMOVQ F1, 16(R9)
+	FMOVQ 32(R8), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	WORD $0x4e22d4a6 // fadd v6, v5, v2
+	FMOVQ F6, 32(R8)
+	WORD $0x4ea5d4c6 // fsub v6, v6, v5
+	WORD $0x4ea6d442 // fsub v2, v2, v6
+	FMOVQ F2, 32(R9)
+	FMOVQ 48(R8), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	WORD $0x4e23d4a6 // fadd v6, v5, v3
+	FMOVQ F6, 48(R8)
+	WORD $0x4ea5d4c6 // fsub v6, v6, v5
+	WORD $0x4ea6d463 // fsub v3, v3, v6
+	FMOVQ F3, 48(R9)
+	ADD $64, R7
+	CMP $256, R7
+	BLT strip324
+	ADD $32, R5
+	ADD $256, R6
+	ADD $-1, R4
+	B panel322
+
+skip323:
+	MOVD (Product_InTile+0)(R0), R16
+	ADD R16, R2
+	MOVD (Product_OutTile+0)(R0), R16
+	ADD R16, R3
+	SUBS $1, R1
+	BNE tile313
+	RET
+
+TEXT ·gatedRowsNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $67372036, R16
+	VDUP R16, V27.S4
+	MOVD $50462976, R16
+	VDUP R16, V28.S4
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel326:
+	CMP $3, R2
+	BLT skip327
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile328:
+	MOVD $0, R8
+
+strip329:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip331
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD (Steps_W+0)(R0), R16
 	ADD R16, R11
-	MOVD (Steps_Terms+0)(R0), R10
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
-feature394:
-	FMOVQ 0(R12), F24
-	FMOVQ 16(R12), F25
-	FMOVQ 32(R12), F26
-	FMOVQ 48(R12), F27
+term332:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
 	ADD $0, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V12.S4, V28.S4, V24.S4
-	VFMLA V13.S4, V28.S4, V25.S4
-	VFMLA V14.S4, V28.S4, V26.S4
-	VFMLA V15.S4, V28.S4, V27.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V16.S4, V28.S4, V24.S4
-	VFMLA V17.S4, V28.S4, V25.S4
-	VFMLA V18.S4, V28.S4, V26.S4
-	VFMLA V19.S4, V28.S4, V27.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V20.S4, V28.S4, V24.S4
-	VFMLA V21.S4, V28.S4, V25.S4
-	VFMLA V22.S4, V28.S4, V26.S4
-	VFMLA V23.S4, V28.S4, V27.S4
-	FMOVQ F24, 0(R12)
-	FMOVQ 0(R11), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F25, 16(R12)
-	FMOVQ 16(R11), F29
-	WORD $0x4e3dd739 // fadd v25, v25, v29
-	FMOVQ F26, 32(R12)
-	FMOVQ 32(R11), F29
-	WORD $0x4e3dd75a // fadd v26, v26, v29
-	FMOVQ F27, 48(R12)
-	FMOVQ 48(R11), F29
-	WORD $0x4e3dd77b // fadd v27, v27, v29
-	ADD $12, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V0.S4
-	VFMLA V25.S4, V28.S4, V1.S4
-	VFMLA V26.S4, V28.S4, V2.S4
-	VFMLA V27.S4, V28.S4, V3.S4
-	ADD $16, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V4.S4
-	VFMLA V25.S4, V28.S4, V5.S4
-	VFMLA V26.S4, V28.S4, V6.S4
-	VFMLA V27.S4, V28.S4, V7.S4
-	ADD $20, R9, R16
-	VLD1R (R16), [V28.S4]
-	VFMLA V24.S4, V28.S4, V8.S4
-	VFMLA V25.S4, V28.S4, V9.S4
-	VFMLA V26.S4, V28.S4, V10.S4
-	VFMLA V27.S4, V28.S4, V11.S4
-	ADD $256, R12
-	ADD $256, R11
-	ADD $24, R9
-	SUBS $1, R10
-	BNE feature394
-	MOVD (Steps_Unit+0)(R0), R12
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e20f740 // fmax v0, v26, v0
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea0f740 // fmin v0, v26, v0
-	WORD $0x6e20dc18 // fmul v24, v0, v0
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e20de94 // fmul v20, v20, v0
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e21f741 // fmax v1, v26, v1
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea1f741 // fmin v1, v26, v1
-	WORD $0x6e21dc38 // fmul v24, v1, v1
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e21deb5 // fmul v21, v21, v1
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e22f742 // fmax v2, v26, v2
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea2f742 // fmin v2, v26, v2
-	WORD $0x6e22dc58 // fmul v24, v2, v2
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e22ded6 // fmul v22, v22, v2
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e23f743 // fmax v3, v26, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea3f743 // fmin v3, v26, v3
-	WORD $0x6e23dc78 // fmul v24, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e23def7 // fmul v23, v23, v3
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
 	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
@@ -13736,724 +12221,279 @@ feature394:
 	VFMLA V17.S4, V24.S4, V9.S4
 	VFMLA V18.S4, V24.S4, V10.S4
 	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term332
+	B done330
+
+skip331:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+
+done330:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F20
+	FMOVQ 16(R11), F21
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	MOVD R1, R9
+	LSL $5, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip334
 	MOVD R5, R11
 	ADD R8, R11
+	MOVD (Steps_gateRow+0)(R0), R10
+	CMP $1, R10
+	BLT skip335
+
+row336:
+	FMOVQ 0(R11), F29
+	WORD $0x4ebb9fb0 // mul v16, v29, v27
+	WORD $0x6e3c1e10 // eor v16, v16, v28
+	FMOVQ 16(R11), F29
+	WORD $0x4ebb9fb1 // mul v17, v29, v27
+	WORD $0x6e3c1e31 // eor v17, v17, v28
+	FMOVQ 32(R11), F29
+	WORD $0x4ebb9fb2 // mul v18, v29, v27
+	WORD $0x6e3c1e52 // eor v18, v18, v28
+	FMOVQ 48(R11), F29
+	WORD $0x4ebb9fb3 // mul v19, v29, v27
+	WORD $0x6e3c1e73 // eor v19, v19, v28
+	FMOVQ 0(R9), F25
+	FMOVQ 16(R9), F26
+	VTBL V16.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V20.S4, V24.S4, V0.S4
+	VTBL V17.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V21.S4, V24.S4, V1.S4
+	VTBL V18.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V22.S4, V24.S4, V2.S4
+	VTBL V19.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V23.S4, V24.S4, V3.S4
+	FMOVQ 32(R9), F25
+	FMOVQ 48(R9), F26
+	VTBL V16.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V20.S4, V24.S4, V4.S4
+	VTBL V17.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V21.S4, V24.S4, V5.S4
+	VTBL V18.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V22.S4, V24.S4, V6.S4
+	VTBL V19.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V23.S4, V24.S4, V7.S4
+	FMOVQ 64(R9), F25
+	FMOVQ 80(R9), F26
+	VTBL V16.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V20.S4, V24.S4, V8.S4
+	VTBL V17.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V21.S4, V24.S4, V9.S4
+	VTBL V18.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V22.S4, V24.S4, V10.S4
+	VTBL V19.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V23.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE row336
+
+skip335:
+	B done333
+
+skip334:
+	MOVD (Steps_gateRow+0)(R0), R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_Coef+0)(R0), R9
+
+done333:
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	FMOVQ 0(R12), F12
+	FMOVQ 64(R12), F13
+	FMOVQ 128(R12), F14
+	MOVD (Steps_gateBits+0)(R0), R10
+	FMOVQ 0(R10), F15
+	ADD $36, R9, R16
+	VLD1R (R16), [V25.S4]
+	ADD $68, R9, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x4e20f598 // fmax v24, v12, v0
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e20e71f // fcmeq v31, v24, v0
+	WORD $0x4e3f1e80 // and v0, v20, v31
+	VFMLA V0.S4, V25.S4, V4.S4
+	VFMLA V0.S4, V26.S4, V8.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e10 // eor v16, v16, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	WORD $0x6e34df00 // fmul v0, v24, v20
+	WORD $0x4e21f598 // fmax v24, v12, v1
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e21e71f // fcmeq v31, v24, v1
+	WORD $0x4e3f1ea1 // and v1, v21, v31
+	VFMLA V1.S4, V25.S4, V5.S4
+	VFMLA V1.S4, V26.S4, V9.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e31 // eor v17, v17, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V21.S4, V24.S4, V0.S4
+	WORD $0x4e22f598 // fmax v24, v12, v2
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e22e71f // fcmeq v31, v24, v2
+	WORD $0x4e3f1ec2 // and v2, v22, v31
+	VFMLA V2.S4, V25.S4, V6.S4
+	VFMLA V2.S4, V26.S4, V10.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e52 // eor v18, v18, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V22.S4, V24.S4, V0.S4
+	WORD $0x4e23f598 // fmax v24, v12, v3
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e23e71f // fcmeq v31, v24, v3
+	WORD $0x4e3f1ee3 // and v3, v23, v31
+	VFMLA V3.S4, V25.S4, V7.S4
+	VFMLA V3.S4, V26.S4, V11.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e73 // eor v19, v19, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V23.S4, V24.S4, V0.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	FMOVQ F0, 0(R7)
+	FMOVQ 64(R10), F15
+	ADD $72, R9, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x4e24f598 // fmax v24, v12, v4
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e24e71f // fcmeq v31, v24, v4
+	WORD $0x4e3f1e84 // and v4, v20, v31
+	VFMLA V4.S4, V26.S4, V8.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e10 // eor v16, v16, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	WORD $0x6e34df04 // fmul v4, v24, v20
+	WORD $0x4e25f598 // fmax v24, v12, v5
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e25e71f // fcmeq v31, v24, v5
+	WORD $0x4e3f1ea5 // and v5, v21, v31
+	VFMLA V5.S4, V26.S4, V9.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e31 // eor v17, v17, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V21.S4, V24.S4, V4.S4
+	WORD $0x4e26f598 // fmax v24, v12, v6
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e26e71f // fcmeq v31, v24, v6
+	WORD $0x4e3f1ec6 // and v6, v22, v31
+	VFMLA V6.S4, V26.S4, V10.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e52 // eor v18, v18, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V22.S4, V24.S4, V4.S4
+	WORD $0x4e27f598 // fmax v24, v12, v7
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e27e71f // fcmeq v31, v24, v7
+	WORD $0x4e3f1ee7 // and v7, v23, v31
+	VFMLA V7.S4, V26.S4, V11.S4
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e73 // eor v19, v19, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V23.S4, V24.S4, V4.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	FMOVQ F4, 64(R7)
+	FMOVQ 128(R10), F15
+	WORD $0x4e28f598 // fmax v24, v12, v8
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e28e71f // fcmeq v31, v24, v8
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e10 // eor v16, v16, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	WORD $0x6e34df08 // fmul v8, v24, v20
+	WORD $0x4e29f598 // fmax v24, v12, v9
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e29e71f // fcmeq v31, v24, v9
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e31 // eor v17, v17, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V21.S4, V24.S4, V8.S4
+	WORD $0x4e2af598 // fmax v24, v12, v10
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e2ae71f // fcmeq v31, v24, v10
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e52 // eor v18, v18, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V22.S4, V24.S4, V8.S4
+	WORD $0x4e2bf598 // fmax v24, v12, v11
+	WORD $0x4eb8f5b8 // fmin v24, v13, v24
+	WORD $0x4e2be71f // fcmeq v31, v24, v11
+	WORD $0x4e3f1dff // and v31, v15, v31
+	WORD $0x6e3f1e73 // eor v19, v19, v31
+	WORD $0x4e2ed718 // fadd v24, v24, v14
+	VFMLA V23.S4, V24.S4, V8.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd508 // fadd v8, v8, v29
+	FMOVQ F8, 128(R7)
 	FMOVQ F16, 0(R11)
 	FMOVQ F17, 16(R11)
 	FMOVQ F18, 32(R11)
 	FMOVQ F19, 48(R11)
-	ADD $12, R9
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e24f744 // fmax v4, v26, v4
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea4f744 // fmin v4, v26, v4
-	WORD $0x6e24dc98 // fmul v24, v4, v4
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e24de94 // fmul v20, v20, v4
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e25f745 // fmax v5, v26, v5
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea5f745 // fmin v5, v26, v5
-	WORD $0x6e25dcb8 // fmul v24, v5, v5
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e25deb5 // fmul v21, v21, v5
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e26f746 // fmax v6, v26, v6
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea6f746 // fmin v6, v26, v6
-	WORD $0x6e26dcd8 // fmul v24, v6, v6
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e26ded6 // fmul v22, v22, v6
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e27f747 // fmax v7, v26, v7
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea7f747 // fmin v7, v26, v7
-	WORD $0x6e27dcf8 // fmul v24, v7, v7
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e27def7 // fmul v23, v23, v7
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 256(R11)
-	FMOVQ F17, 272(R11)
-	FMOVQ F18, 288(R11)
-	FMOVQ F19, 304(R11)
-	ADD $12, R9
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e28f748 // fmax v8, v26, v8
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea8f748 // fmin v8, v26, v8
-	WORD $0x6e28dd18 // fmul v24, v8, v8
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F20
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	WORD $0x6e28de94 // fmul v20, v20, v8
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F16
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V16.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e29f749 // fmax v9, v26, v9
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4ea9f749 // fmin v9, v26, v9
-	WORD $0x6e29dd38 // fmul v24, v9, v9
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F21
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	WORD $0x6e29deb5 // fmul v21, v21, v9
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F17
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V17.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2af74a // fmax v10, v26, v10
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eaaf74a // fmin v10, v26, v10
-	WORD $0x6e2add58 // fmul v24, v10, v10
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F22
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	WORD $0x6e2aded6 // fmul v22, v22, v10
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F18
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V18.B16
-	FMOVQ ((const_rationalLow*64)+0)(R12), F26
-	WORD $0x4e2bf74b // fmax v11, v26, v11
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F26
-	WORD $0x4eabf74b // fmin v11, v26, v11
-	WORD $0x6e2bdd78 // fmul v24, v11, v11
-	FMOVQ ((const_rationalQ*64)+0)(R12), F25
-	FMOVQ ((const_rationalQ*64)+64)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F30
-	VFMLA V24.S4, V25.S4, V30.S4
-	VMOV V30.B16, V25.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F26
-	WORD $0x6e39ff59 // fdiv v25, v26, v25
-	FMOVQ ((const_rationalP*64)+0)(R12), F23
-	FMOVQ ((const_rationalP*64)+64)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	WORD $0x6e2bdef7 // fmul v23, v23, v11
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F30
-	VFMLA V25.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalR*64)+0)(R12), F19
-	FMOVQ ((const_rationalR*64)+64)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+128)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+192)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+256)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+320)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+384)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+448)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+512)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+576)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalR*64)+640)(R12), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	WORD $0x6e39df39 // fmul v25, v25, v25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	FMOVQ ((const_rationalInside*64)+0)(R12), F29
-	WORD $0x6ebde71f // fcmgt v31, v24, v29
-	VMOVI $0, V26.B16
-	VBIT V31.B16, V26.B16, V19.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	ADD $12, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip393
+	BLT strip329
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT skip395
+	BLT fetched337
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	ADD R10, R13
+	PRFM 128(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched337
+	PRFM 192(R13), PLDL2KEEP
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched337
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	PRFM 512(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched337
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched337
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
 
-skip395:
+fetched337:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
 	MOVD (Steps_SlopesTile+0)(R0), R16
@@ -14461,32 +12501,963 @@ skip395:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile392
-	MOVD R9, R1
+	BNE tile328
+	ADD $3, R1
 	ADD $192, R7
+	MOVD (Steps_gateRow+0)(R0), R10
+	ADD $1, R10
+	MOVD R10, (Steps_gateRow+0)(R0)
 	ADD $-3, R2
-	B panel390
+	B panel326
 
-skip391:
+skip327:
 	RET
 
-TEXT ·reduceNEON(SB), NOSPLIT, $0-8
+TEXT ·gatedSampleNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD (Reduction_Count+0)(R0), R1
-	MOVD (Reduction_Sums+0)(R0), R2
-	MOVD (Reduction_Out+0)(R0), R3
-	VMOVI $0, V2.B16
+	MOVD $67372036, R16
+	VDUP R16, V27.S4
+	MOVD $50462976, R16
+	VDUP R16, V28.S4
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-sample396:
-	FMOVQ 0(R2), F0
-	FMOVQ F2, 0(R2)
-	WORD $0x6e20d401 // faddp v1, v0, v0
-	WORD $0x6e21d420 // faddp v0, v1, v1
-	FMOVS F0, 0(R3)
+panel338:
+	CMP $1, R2
+	BLT skip339
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile340:
+	MOVD $0, R8
+
+strip341:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip343
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term344:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term344
+	B done342
+
+skip343:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done342:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F20
+	FMOVQ 16(R11), F21
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	MOVD R1, R9
+	LSL $5, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip346
+	MOVD R5, R11
+	ADD R8, R11
+	MOVD (Steps_gateRow+0)(R0), R10
+	CMP $1, R10
+	BLT skip347
+
+row348:
+	FMOVQ 0(R11), F29
+	WORD $0x4ebb9fb0 // mul v16, v29, v27
+	WORD $0x6e3c1e10 // eor v16, v16, v28
+	FMOVQ 16(R11), F29
+	WORD $0x4ebb9fb1 // mul v17, v29, v27
+	WORD $0x6e3c1e31 // eor v17, v17, v28
+	FMOVQ 32(R11), F29
+	WORD $0x4ebb9fb2 // mul v18, v29, v27
+	WORD $0x6e3c1e52 // eor v18, v18, v28
+	FMOVQ 48(R11), F29
+	WORD $0x4ebb9fb3 // mul v19, v29, v27
+	WORD $0x6e3c1e73 // eor v19, v19, v28
+	FMOVQ 0(R9), F25
+	FMOVQ 16(R9), F26
+	VTBL V16.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V20.S4, V24.S4, V0.S4
+	VTBL V17.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V21.S4, V24.S4, V1.S4
+	VTBL V18.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V22.S4, V24.S4, V2.S4
+	VTBL V19.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V23.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE row348
+
+skip347:
+	B done345
+
+skip346:
+	MOVD (Steps_gateRow+0)(R0), R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_Coef+0)(R0), R9
+
+done345:
+	FMOVQ 0(R9), F25
+	FMOVQ 16(R9), F26
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	MOVD (Steps_gateBits+0)(R0), R9
+	MOVD (Steps_gate+0)(R0), R10
+	CMP $1, R10
+	BLT skip349
+
+gate350:
+	FMOVQ 0(R11), F24
+	FMOVQ 0(R9), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	WORD $0x6e381e10 // eor v16, v16, v24
+	WORD $0x4ebb9f18 // mul v24, v24, v27
+	WORD $0x6e3c1f18 // eor v24, v24, v28
+	VTBL V24.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V20.S4, V24.S4, V0.S4
+	FMOVQ 16(R11), F24
+	FMOVQ 0(R9), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	WORD $0x6e381e31 // eor v17, v17, v24
+	WORD $0x4ebb9f18 // mul v24, v24, v27
+	WORD $0x6e3c1f18 // eor v24, v24, v28
+	VTBL V24.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V21.S4, V24.S4, V1.S4
+	FMOVQ 32(R11), F24
+	FMOVQ 0(R9), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	WORD $0x6e381e52 // eor v18, v18, v24
+	WORD $0x4ebb9f18 // mul v24, v24, v27
+	WORD $0x6e3c1f18 // eor v24, v24, v28
+	VTBL V24.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V22.S4, V24.S4, V2.S4
+	FMOVQ 48(R11), F24
+	FMOVQ 0(R9), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	WORD $0x6e381e73 // eor v19, v19, v24
+	WORD $0x4ebb9f18 // mul v24, v24, v27
+	WORD $0x6e3c1f18 // eor v24, v24, v28
+	VTBL V24.B16, [V25.B16, V26.B16], V24.B16
+	VFMLA V23.S4, V24.S4, V3.S4
+	ADD $64, R9
+	SUBS $1, R10
+	BNE gate350
+
+skip349:
+	FMOVQ 0(R12), F25
+	FMOVQ 64(R12), F26
+	FMOVQ 128(R12), F4
+	FMOVQ 0(R9), F5
+	WORD $0x4e20f738 // fmax v24, v25, v0
+	WORD $0x4eb8f758 // fmin v24, v26, v24
+	WORD $0x4e20e71f // fcmeq v31, v24, v0
+	WORD $0x4e3f1cbf // and v31, v5, v31
+	WORD $0x6e3f1e10 // eor v16, v16, v31
+	WORD $0x4e24d718 // fadd v24, v24, v4
+	WORD $0x6e34df00 // fmul v0, v24, v20
+	WORD $0x4e21f738 // fmax v24, v25, v1
+	WORD $0x4eb8f758 // fmin v24, v26, v24
+	WORD $0x4e21e71f // fcmeq v31, v24, v1
+	WORD $0x4e3f1cbf // and v31, v5, v31
+	WORD $0x6e3f1e31 // eor v17, v17, v31
+	WORD $0x4e24d718 // fadd v24, v24, v4
+	VFMLA V21.S4, V24.S4, V0.S4
+	WORD $0x4e22f738 // fmax v24, v25, v2
+	WORD $0x4eb8f758 // fmin v24, v26, v24
+	WORD $0x4e22e71f // fcmeq v31, v24, v2
+	WORD $0x4e3f1cbf // and v31, v5, v31
+	WORD $0x6e3f1e52 // eor v18, v18, v31
+	WORD $0x4e24d718 // fadd v24, v24, v4
+	VFMLA V22.S4, V24.S4, V0.S4
+	WORD $0x4e23f738 // fmax v24, v25, v3
+	WORD $0x4eb8f758 // fmin v24, v26, v24
+	WORD $0x4e23e71f // fcmeq v31, v24, v3
+	WORD $0x4e3f1cbf // and v31, v5, v31
+	WORD $0x6e3f1e73 // eor v19, v19, v31
+	WORD $0x4e24d718 // fadd v24, v24, v4
+	VFMLA V23.S4, V24.S4, V0.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	FMOVQ F0, 0(R7)
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip341
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched351
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched351
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched351
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched351
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched351
+	PRFM 256(R13), PLDL2KEEP
+
+fetched351:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile340
+	ADD $1, R1
+	ADD $64, R7
+	MOVD (Steps_gateRow+0)(R0), R10
+	ADD $1, R10
+	MOVD R10, (Steps_gateRow+0)(R0)
+	ADD $-1, R2
+	B panel338
+
+skip339:
+	RET
+
+TEXT ·markNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel352:
+	CMP $3, R2
+	BLT skip353
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile354:
+	MOVD $0, R8
+
+strip355:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip357
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term358:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term358
+	B done356
+
+skip357:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+
+done356:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F20
+	FMOVQ 16(R11), F21
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R1, R9
+	LSL $6, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R12), F26
+	FMOVQ 64(R12), F12
+	FMOVQ 128(R12), F13
+	FMOVQ 0(R9), F25
+	WORD $0x4e20f758 // fmax v24, v26, v0
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e20e71f // fcmeq v31, v24, v0
+	WORD $0x4e3f1e1f // and v31, v16, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	WORD $0x6e34df00 // fmul v0, v24, v20
+	WORD $0x4e21f758 // fmax v24, v26, v1
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e21e71f // fcmeq v31, v24, v1
+	WORD $0x4e3f1e3f // and v31, v17, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V21.S4, V24.S4, V0.S4
+	WORD $0x4e22f758 // fmax v24, v26, v2
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e22e71f // fcmeq v31, v24, v2
+	WORD $0x4e3f1e5f // and v31, v18, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V22.S4, V24.S4, V0.S4
+	WORD $0x4e23f758 // fmax v24, v26, v3
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e23e71f // fcmeq v31, v24, v3
+	WORD $0x4e3f1e7f // and v31, v19, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V23.S4, V24.S4, V0.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	FMOVQ F0, 0(R7)
+	FMOVQ F25, 0(R9)
+	FMOVQ 64(R9), F25
+	WORD $0x4e24f758 // fmax v24, v26, v4
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e24e71f // fcmeq v31, v24, v4
+	WORD $0x4e3f1e1f // and v31, v16, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	WORD $0x6e34df04 // fmul v4, v24, v20
+	WORD $0x4e25f758 // fmax v24, v26, v5
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e25e71f // fcmeq v31, v24, v5
+	WORD $0x4e3f1e3f // and v31, v17, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V21.S4, V24.S4, V4.S4
+	WORD $0x4e26f758 // fmax v24, v26, v6
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e26e71f // fcmeq v31, v24, v6
+	WORD $0x4e3f1e5f // and v31, v18, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V22.S4, V24.S4, V4.S4
+	WORD $0x4e27f758 // fmax v24, v26, v7
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e27e71f // fcmeq v31, v24, v7
+	WORD $0x4e3f1e7f // and v31, v19, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V23.S4, V24.S4, V4.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	FMOVQ F4, 64(R7)
+	FMOVQ F25, 64(R9)
+	FMOVQ 128(R9), F25
+	WORD $0x4e28f758 // fmax v24, v26, v8
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e28e71f // fcmeq v31, v24, v8
+	WORD $0x4e3f1e1f // and v31, v16, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	WORD $0x6e34df08 // fmul v8, v24, v20
+	WORD $0x4e29f758 // fmax v24, v26, v9
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e29e71f // fcmeq v31, v24, v9
+	WORD $0x4e3f1e3f // and v31, v17, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V21.S4, V24.S4, V8.S4
+	WORD $0x4e2af758 // fmax v24, v26, v10
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e2ae71f // fcmeq v31, v24, v10
+	WORD $0x4e3f1e5f // and v31, v18, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V22.S4, V24.S4, V8.S4
+	WORD $0x4e2bf758 // fmax v24, v26, v11
+	WORD $0x4eb8f598 // fmin v24, v12, v24
+	WORD $0x4e2be71f // fcmeq v31, v24, v11
+	WORD $0x4e3f1e7f // and v31, v19, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e2dd718 // fadd v24, v24, v13
+	VFMLA V23.S4, V24.S4, V8.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd508 // fadd v8, v8, v29
+	FMOVQ F8, 128(R7)
+	FMOVQ F25, 128(R9)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip355
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched359
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched359
+	PRFM 192(R13), PLDL2KEEP
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched359
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	PRFM 512(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched359
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched359
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+
+fetched359:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile354
+	ADD $3, R1
+	ADD $192, R7
+	ADD $-3, R2
+	B panel352
+
+skip353:
+
+panel360:
+	CMP $1, R2
+	BLT skip361
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile362:
+	MOVD $0, R8
+
+strip363:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip365
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term366:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term366
+	B done364
+
+skip365:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done364:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F20
+	FMOVQ 16(R11), F21
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R1, R9
+	LSL $6, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R12), F26
+	FMOVQ 64(R12), F4
+	FMOVQ 128(R12), F5
+	FMOVQ 0(R9), F25
+	WORD $0x4e20f758 // fmax v24, v26, v0
+	WORD $0x4eb8f498 // fmin v24, v4, v24
+	WORD $0x4e20e71f // fcmeq v31, v24, v0
+	WORD $0x4e3f1e1f // and v31, v16, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e25d718 // fadd v24, v24, v5
+	WORD $0x6e34df00 // fmul v0, v24, v20
+	WORD $0x4e21f758 // fmax v24, v26, v1
+	WORD $0x4eb8f498 // fmin v24, v4, v24
+	WORD $0x4e21e71f // fcmeq v31, v24, v1
+	WORD $0x4e3f1e3f // and v31, v17, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e25d718 // fadd v24, v24, v5
+	VFMLA V21.S4, V24.S4, V0.S4
+	WORD $0x4e22f758 // fmax v24, v26, v2
+	WORD $0x4eb8f498 // fmin v24, v4, v24
+	WORD $0x4e22e71f // fcmeq v31, v24, v2
+	WORD $0x4e3f1e5f // and v31, v18, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e25d718 // fadd v24, v24, v5
+	VFMLA V22.S4, V24.S4, V0.S4
+	WORD $0x4e23f758 // fmax v24, v26, v3
+	WORD $0x4eb8f498 // fmin v24, v4, v24
+	WORD $0x4e23e71f // fcmeq v31, v24, v3
+	WORD $0x4e3f1e7f // and v31, v19, v31
+	WORD $0x6e3f1f39 // eor v25, v25, v31
+	WORD $0x4e25d718 // fadd v24, v24, v5
+	VFMLA V23.S4, V24.S4, V0.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	FMOVQ F0, 0(R7)
+	FMOVQ F25, 0(R9)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip363
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched367
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched367
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched367
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched367
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched367
+	PRFM 256(R13), PLDL2KEEP
+
+fetched367:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile362
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel360
+
+skip361:
+	RET
+
+TEXT ·pairNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (pairing_Constants+0)(R0), R4
+	FMOVQ 0(R4), F6
+	FMOVQ 64(R4), F7
+	MOVD (pairing_Samples+0)(R0), R1
+	MOVD (pairing_In+0)(R0), R2
+	MOVD (pairing_Out+0)(R0), R5
+	MOVD (pairing_PageStride+0)(R0), R9
+
+sample368:
+	MOVD R2, R3
+	ADD $64, R3
+	MOVD R1, R4
+	ADD $-1, R4
+
+panel369:
+	CMP $4, R4
+	BLT skip370
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD (pairing_Pages+0)(R0), R6
+	MOVD R2, R7
+	MOVD R3, R8
+
+page371:
+	FMOVQ 0(R7), F4
+	FMOVQ 0(R8), F29
+	WORD $0x4e3d1c85 // and v5, v4, v29
+	VCNT V5.B16, V5.B16
+	WORD $0x4ea58400 // add v0, v0, v5
+	FMOVQ 64(R8), F29
+	WORD $0x4e3d1c85 // and v5, v4, v29
+	VCNT V5.B16, V5.B16
+	WORD $0x4ea58421 // add v1, v1, v5
+	FMOVQ 128(R8), F29
+	WORD $0x4e3d1c85 // and v5, v4, v29
+	VCNT V5.B16, V5.B16
+	WORD $0x4ea58442 // add v2, v2, v5
+	FMOVQ 192(R8), F29
+	WORD $0x4e3d1c85 // and v5, v4, v29
+	VCNT V5.B16, V5.B16
+	WORD $0x4ea58463 // add v3, v3, v5
+	ADD R9, R7
+	ADD R9, R8
+	SUBS $1, R6
+	BNE page371
+	VUSHR $16, V0.S4, V5.S4
+	WORD $0x4ea58400 // add v0, v0, v5
+	VUSHR $8, V0.S4, V5.S4
+	WORD $0x4ea58400 // add v0, v0, v5
+	WORD $0x4e271c00 // and v0, v0, v7
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x6e20d405 // faddp v5, v0, v0
+	WORD $0x6e25d4a0 // faddp v0, v5, v5
+	FMOVS F0, 0(R5)
+	VUSHR $16, V1.S4, V5.S4
+	WORD $0x4ea58421 // add v1, v1, v5
+	VUSHR $8, V1.S4, V5.S4
+	WORD $0x4ea58421 // add v1, v1, v5
+	WORD $0x4e271c21 // and v1, v1, v7
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x6e21d425 // faddp v5, v1, v1
+	WORD $0x6e25d4a1 // faddp v1, v5, v5
+	FMOVS F1, 4(R5)
+	VUSHR $16, V2.S4, V5.S4
+	WORD $0x4ea58442 // add v2, v2, v5
+	VUSHR $8, V2.S4, V5.S4
+	WORD $0x4ea58442 // add v2, v2, v5
+	WORD $0x4e271c42 // and v2, v2, v7
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x6e22d445 // faddp v5, v2, v2
+	WORD $0x6e25d4a2 // faddp v2, v5, v5
+	FMOVS F2, 8(R5)
+	VUSHR $16, V3.S4, V5.S4
+	WORD $0x4ea58463 // add v3, v3, v5
+	VUSHR $8, V3.S4, V5.S4
+	WORD $0x4ea58463 // add v3, v3, v5
+	WORD $0x4e271c63 // and v3, v3, v7
+	WORD $0x4e21d863 // scvtf v3, v3
+	WORD $0x6e23d465 // faddp v5, v3, v3
+	WORD $0x6e25d4a3 // faddp v3, v5, v5
+	FMOVS F3, 12(R5)
+	ADD $256, R3
+	ADD $16, R5
+	ADD $-4, R4
+	B panel369
+
+skip370:
+
+panel372:
+	CMP $1, R4
+	BLT skip373
+	VMOVI $0, V0.B16
+	MOVD (pairing_Pages+0)(R0), R6
+	MOVD R2, R7
+	MOVD R3, R8
+
+page374:
+	FMOVQ 0(R7), F4
+	FMOVQ 0(R8), F29
+	WORD $0x4e3d1c85 // and v5, v4, v29
+	VCNT V5.B16, V5.B16
+	WORD $0x4ea58400 // add v0, v0, v5
+	ADD R9, R7
+	ADD R9, R8
+	SUBS $1, R6
+	BNE page374
+	VUSHR $16, V0.S4, V5.S4
+	WORD $0x4ea58400 // add v0, v0, v5
+	VUSHR $8, V0.S4, V5.S4
+	WORD $0x4ea58400 // add v0, v0, v5
+	WORD $0x4e271c00 // and v0, v0, v7
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x6e20d405 // faddp v5, v0, v0
+	WORD $0x6e25d4a0 // faddp v0, v5, v5
+	FMOVS F0, 0(R5)
+	ADD $64, R3
+	ADD $4, R5
+	ADD $-1, R4
+	B panel372
+
+skip373:
 	ADD $64, R2
-	ADD $4, R3
 	SUBS $1, R1
-	BNE sample396
+	BNE sample368
+	RET
+
+TEXT ·tabulateNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD (scaling_Rows+0)(R0), R1
+	MOVD (scaling_Factors+0)(R0), R2
+	MOVD (scaling_In+0)(R0), R3
+	MOVD (scaling_Out+0)(R0), R4
+	MOVD (scaling_patterns+0)(R0), R7
+
+panel375:
+	CMP $3, R1
+	BLT skip376
+	ADD $0, R2, R16
+	VLD1R (R16), [V0.S4]
+	FMOVQ 0(R7), F29
+	WORD $0x6e3ddc03 // fmul v3, v0, v29
+	FMOVQ 16(R7), F29
+	WORD $0x6e3ddc04 // fmul v4, v0, v29
+	MOVD R3, R8
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	ADD $4, R2, R16
+	VLD1R (R16), [V0.S4]
+	FMOVQ 64(R7), F29
+	WORD $0x6e3ddc05 // fmul v5, v0, v29
+	FMOVQ 80(R7), F29
+	WORD $0x6e3ddc06 // fmul v6, v0, v29
+	MOVD R3, R9
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	ADD $8, R2, R16
+	VLD1R (R16), [V0.S4]
+	FMOVQ 128(R7), F29
+	WORD $0x6e3ddc07 // fmul v7, v0, v29
+	FMOVQ 144(R7), F29
+	WORD $0x6e3ddc08 // fmul v8, v0, v29
+	MOVD R3, R10
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	MOVD R4, R5
+	MOVD (scaling_Width+0)(R0), R6
+
+table377:
+	ADD $0, R8, R16
+	VLD1R (R16), [V0.S4]
+	ADD $4, R8
+	WORD $0x6e23dc01 // fmul v1, v0, v3
+	WORD $0x6e24dc02 // fmul v2, v0, v4
+	ADD $0, R9, R16
+	VLD1R (R16), [V0.S4]
+	ADD $4, R9
+	VFMLA V5.S4, V0.S4, V1.S4
+	VFMLA V6.S4, V0.S4, V2.S4
+	ADD $0, R10, R16
+	VLD1R (R16), [V0.S4]
+	ADD $4, R10
+	VFMLA V7.S4, V0.S4, V1.S4
+	VFMLA V8.S4, V0.S4, V2.S4
+	FMOVQ F1, 0(R5)
+	FMOVQ F2, 16(R5)
+	ADD $32, R5
+	SUBS $1, R6
+	BNE table377
+	ADD $12, R2
+	MOVD (scaling_OutStride+0)(R0), R16
+	ADD R16, R4
+	ADD $-3, R1
+	B panel375
+
+skip376:
+
+panel378:
+	CMP $2, R1
+	BLT skip379
+	ADD $0, R2, R16
+	VLD1R (R16), [V0.S4]
+	FMOVQ 0(R7), F29
+	WORD $0x6e3ddc03 // fmul v3, v0, v29
+	FMOVQ 16(R7), F29
+	WORD $0x6e3ddc04 // fmul v4, v0, v29
+	MOVD R3, R8
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	ADD $4, R2, R16
+	VLD1R (R16), [V0.S4]
+	FMOVQ 64(R7), F29
+	WORD $0x6e3ddc05 // fmul v5, v0, v29
+	FMOVQ 80(R7), F29
+	WORD $0x6e3ddc06 // fmul v6, v0, v29
+	MOVD R3, R9
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	MOVD R4, R5
+	MOVD (scaling_Width+0)(R0), R6
+
+table380:
+	ADD $0, R8, R16
+	VLD1R (R16), [V0.S4]
+	ADD $4, R8
+	WORD $0x6e23dc01 // fmul v1, v0, v3
+	WORD $0x6e24dc02 // fmul v2, v0, v4
+	ADD $0, R9, R16
+	VLD1R (R16), [V0.S4]
+	ADD $4, R9
+	VFMLA V5.S4, V0.S4, V1.S4
+	VFMLA V6.S4, V0.S4, V2.S4
+	FMOVQ F1, 0(R5)
+	FMOVQ F2, 16(R5)
+	ADD $32, R5
+	SUBS $1, R6
+	BNE table380
+	ADD $8, R2
+	MOVD (scaling_OutStride+0)(R0), R16
+	ADD R16, R4
+	ADD $-2, R1
+	B panel378
+
+skip379:
+
+panel381:
+	CMP $1, R1
+	BLT skip382
+	ADD $0, R2, R16
+	VLD1R (R16), [V0.S4]
+	FMOVQ 0(R7), F29
+	WORD $0x6e3ddc03 // fmul v3, v0, v29
+	FMOVQ 16(R7), F29
+	WORD $0x6e3ddc04 // fmul v4, v0, v29
+	MOVD R3, R8
+	MOVD (scaling_InStride+0)(R0), R16
+	ADD R16, R3
+	MOVD R4, R5
+	MOVD (scaling_Width+0)(R0), R6
+
+table383:
+	ADD $0, R8, R16
+	VLD1R (R16), [V0.S4]
+	ADD $4, R8
+	WORD $0x6e23dc01 // fmul v1, v0, v3
+	WORD $0x6e24dc02 // fmul v2, v0, v4
+	FMOVQ F1, 0(R5)
+	FMOVQ F2, 16(R5)
+	ADD $32, R5
+	SUBS $1, R6
+	BNE table383
+	ADD $4, R2
+	MOVD (scaling_OutStride+0)(R0), R16
+	ADD R16, R4
+	ADD $-1, R1
+	B panel381
+
+skip382:
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $0-8
@@ -14496,7 +13467,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $0-8
 	MOVD (scaling_In+0)(R0), R3
 	MOVD (scaling_Out+0)(R0), R4
 
-row397:
+row384:
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	MOVD R3, R5
@@ -14504,25 +13475,25 @@ row397:
 	MOVD (scaling_Width+0)(R0), R7
 	ADD $3, R7
 
-panel398:
+panel385:
 	CMP $4, R7
-	BLT skip399
+	BLT skip386
 	FMOVQ 0(R5), F29
 	WORD $0x6e3ddc01 // fmul v1, v0, v29
 	FMOVQ F1, 0(R6)
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B panel398
+	B panel385
 
-skip399:
+skip386:
 	ADD $4, R2
 	MOVD (scaling_InStride+0)(R0), R16
 	ADD R16, R3
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	SUBS $1, R1
-	BNE row397
+	BNE row384
 	RET
 
 TEXT ·normalsNEON(SB), NOSPLIT, $0-8
@@ -14532,12 +13503,12 @@ TEXT ·normalsNEON(SB), NOSPLIT, $0-8
 	MOVD (draw_Constants+0)(R0), R3
 	VMOVI $0, V8.B16
 
-panel400:
+panel387:
 	CMP $2, R1
-	BLT skip401
+	BLT skip388
 	MOVD $0, R4
 
-strip402:
+strip389:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -15381,23 +14352,23 @@ strip402:
 	FMOVQ F6, 448(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip402
+	BLT strip389
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $512, R2
 	ADD $-2, R1
-	B panel400
+	B panel387
 
-skip401:
+skip388:
 
-panel403:
+panel390:
 	CMP $1, R1
-	BLT skip404
+	BLT skip391
 	MOVD $0, R4
 
-strip405:
+strip392:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -15846,12 +14817,12 @@ strip405:
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip405
+	BLT strip392
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $256, R2
 	ADD $-1, R1
-	B panel403
+	B panel390
 
-skip404:
+skip391:
 	RET

@@ -9,6 +9,7 @@ var portable = Set{
 	Accumulate: accumulateGo,
 	Steps:      stepsGo(),
 	Reduce:     reduceGo,
+	Gates:      gateBits(MostGateBits).kernels(),
 	normals:    normalsGo,
 	scale:      scaleGo,
 }
@@ -42,15 +43,15 @@ func multiplyGo(p *Product) {
 	p.each(func(out *float32, product row) { *rowAt(out, 0) = product })
 }
 
-func accumulateGo(p *Product) {
-	p.each(func(out *float32, product row) {
-		high, low := rowAt(out, 0), rowAt(out, p.Low)
-		for i := range product {
-			change := product[i] + p.Shrink*high[i] + low[i]
-			moved := high[i] + change
-			high[i], low[i] = moved, change-(moved-high[i])
-		}
-	})
+func accumulateGo(p *Product) { p.each(p.accumulate) }
+
+func (p *Product) accumulate(out *float32, product row) {
+	high, low := rowAt(out, 0), rowAt(out, p.Low)
+	for i := range product {
+		change := product[i] + p.Shrink*high[i] + low[i]
+		moved := high[i] + change
+		high[i], low[i] = moved, change-(moved-high[i])
+	}
 }
 
 func stepsGo() (all [forms][modes]func(*Steps)) {
@@ -58,11 +59,7 @@ func stepsGo() (all [forms][modes]func(*Steps)) {
 		for mode := range modes {
 			all[form][mode] = func(s *Steps) {
 				for tile := range s.Tiles {
-					if mode.Walks() {
-						s.walkTile(tile, unitAt(form, s.Unit), mode.Panel())
-					} else {
-						s.runTile(tile, unitAt(form, s.Unit), mode)
-					}
+					s.runTile(tile, unitAt(form, s.Unit), mode)
 				}
 			}
 		}
@@ -79,13 +76,7 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 	values := func(k int) *row { return rowAt(&slopes(k)[0], RowBytes) }
 
 	for k := s.First; k < s.First+s.Count; k++ {
-		var z, a row
-		if s.Terms == 0 {
-			z = *rowAt(s.Z, tile*s.ZTile+k*RowBytes)
-		}
-		for t := range s.Terms {
-			addMultiple(&z, *shifted(s.X, t*s.XStride+4*k), rowAt(s.A, tile*s.ATile+s.W+t*RowBytes))
-		}
+		z, a := s.openZ(tile, k), row{}
 		if mode == MovingA {
 			addMultiple(&a, *shifted(s.Scales, 4*k), rowAt(s.A, tile*s.ATile))
 		} else {
@@ -110,6 +101,17 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 	}
 }
 
+// openZ is a sample's z before any step of the block.
+func (s *Steps) openZ(tile, k int) (z row) {
+	if s.Terms == 0 {
+		z = *rowAt(s.Z, tile*s.ZTile+k*RowBytes)
+	}
+	for t := range s.Terms {
+		addMultiple(&z, *shifted(s.X, t*s.XStride+4*k), rowAt(s.A, tile*s.ATile+s.W+t*RowBytes))
+	}
+	return z
+}
+
 // activate adds a·σ(z) to a sample's sums, and returns σ(z) and a·σ′(z).
 func (s *Steps) activate(unit Unit, sample int, z, a *row) (value, slope row) {
 	sums := unsafe.Slice(shifted(s.Sums, sample*4*Lanes), Lanes)
@@ -119,34 +121,6 @@ func (s *Steps) activate(unit Unit, sample int, z, a *row) (value, slope row) {
 		sums[i%Lanes] += a[i] * value[i]
 	}
 	return value, slope
-}
-
-func (s *Steps) walkTile(tile int, unit Unit, panel int) {
-	read := 0
-	next := func() float32 { read += 4; return *shifted(s.Coef, read-4) }
-	slopes := func(i int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+i*RowBytes) }
-	for first := 0; first < s.Count; first += panel {
-		var z [3]row
-		for t := range s.Terms {
-			change := rowAt(s.Z, tile*s.ZTile+t*RowBytes)
-			for i := range panel {
-				addMultiple(change, next(), slopes(i))
-			}
-			w := *change
-			addMultiple(&w, 1, rowAt(s.A, tile*s.ATile+s.W+t*RowBytes))
-			for i := range panel {
-				addMultiple(&z[i], next(), &w)
-			}
-		}
-		for i := range panel {
-			_, *slopes(i) = s.activate(unit, first+i, &z[i], rowAt(s.A, tile*s.ATile))
-			for k := range panel {
-				if c := next(); k > i {
-					addMultiple(&z[k], c, slopes(i))
-				}
-			}
-		}
-	}
 }
 
 func reduceGo(r *Reduction) {

@@ -774,8 +774,10 @@ type Reply struct {
 	Rows      []float64       `protobuf:"fixed64,8,rep,packed,name=rows,proto3" json:"rows,omitempty"`
 	State     []byte          `protobuf:"bytes,9,opt,name=state,proto3" json:"state,omitempty"`
 	// A particles.Progress as JSON.
-	Progress      []byte `protobuf:"bytes,10,opt,name=progress,proto3" json:"progress,omitempty"`
-	DivergedAt    *int64 `protobuf:"varint,11,opt,name=diverged_at,json=divergedAt,proto3,oneof" json:"diverged_at,omitempty"`
+	Progress   []byte `protobuf:"bytes,10,opt,name=progress,proto3" json:"progress,omitempty"`
+	DivergedAt *int64 `protobuf:"varint,11,opt,name=diverged_at,json=divergedAt,proto3,oneof" json:"diverged_at,omitempty"`
+	// An outcome may also have a particles.Outcome's Feedback.
+	Feedback      []int64 `protobuf:"zigzag64,12,rep,packed,name=feedback,proto3" json:"feedback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -885,6 +887,13 @@ func (x *Reply) GetDivergedAt() int64 {
 		return *x.DivergedAt
 	}
 	return 0
+}
+
+func (x *Reply) GetFeedback() []int64 {
+	if x != nil {
+		return x.Feedback
+	}
+	return nil
 }
 
 // Sums is a list of 128-bit fixed-point totals.
@@ -1047,7 +1056,7 @@ const file_meanfield_v1_cluster_proto_rawDesc = "" +
 	"\x04stop\x18\x01 \x01(\x03R\x04stop\"*\n" +
 	"\x04Span\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\x03R\x02to\"\xc1\x03\n" +
+	"\x02to\x18\x02 \x01(\x03R\x02to\"\xdd\x03\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x18\n" +
 	"\afailure\x18\x02 \x01(\tR\afailure\x12)\n" +
@@ -1062,7 +1071,8 @@ const file_meanfield_v1_cluster_proto_rawDesc = "" +
 	"\bprogress\x18\n" +
 	" \x01(\fR\bprogress\x12$\n" +
 	"\vdiverged_at\x18\v \x01(\x03H\x00R\n" +
-	"divergedAt\x88\x01\x01\x1a<\n" +
+	"divergedAt\x88\x01\x01\x12\x1a\n" +
+	"\bfeedback\x18\f \x03(\x12R\bfeedback\x1a<\n" +
 	"\x0eHistogramEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x03R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +

@@ -3,7 +3,7 @@ package main
 import "github.com/meanfield/meanfield/pkg/internal/kernel"
 
 // strip is the registers of an activation, which reads a table that kernel.Unit's constructors
-// wrote. It may overwrite z, three spare vectors, sTerms and sPointer.
+// wrote. It may overwrite z, the spare vectors, sTerms and sPointer.
 type strip struct {
 	machine
 	z, value, slope []vector
@@ -29,7 +29,10 @@ func ramp(s strip) {
 		s.binary(least, clamped[v], high, clamped[v])
 		s.binary(add, s.value[v], clamped[v], offset)
 	}
-	s.weigh(func(v int, a vector) { s.ifEqual(s.slope[v], clamped[v], s.z[v], a) })
+	s.weigh(func(v int, a vector) {
+		s.whereEqual(clamped[v], s.z[v])
+		s.keepChosen(s.slope[v], a)
+	})
 }
 
 func piecewise(s strip) {
@@ -85,35 +88,47 @@ func polynomial(s strip) {
 	s.weighAll()
 }
 
+// rational takes each operation across all vectors, so that a constant is loaded once and the CPU
+// has independent work. Its spares are one more than a row.
 func rational(s strip) {
-	square, inverse, limit := s.spare(0), s.spare(1), s.spare(2)
-	evaluate := func(dst vector, name string, terms int) {
-		s.copy(dst, entry(sUnit, name, 0))
+	constant, inverse := s.spare(0), s.slope
+	square := func(v int) vector { return s.spare(1 + v) }
+	with := func(name string, i int, operation func(v int, z vector)) {
+		s.copy(constant, entry(sUnit, name, i))
+		for v, z := range s.z {
+			operation(v, z)
+		}
+	}
+	evaluate := func(dst []vector, name string, terms int) {
+		with(name, 0, func(v int, _ vector) { s.copy(dst[v], constant) })
 		for i := 1; i < terms; i++ {
-			s.horner(dst, square, entry(sUnit, name, i))
+			with(name, i, func(v int, _ vector) { s.horner(dst[v], square(v), constant) })
 		}
 	}
-	for v, z := range s.z {
-		value, slope := s.value[v], s.slope[v]
-		s.copy(limit, entry(sUnit, "rationalLow", 0))
-		s.binary(greatest, z, limit, z)
-		s.copy(limit, entry(sUnit, "rationalHigh", 0))
-		s.binary(least, z, limit, z)
-		s.binary(mul, square, z, z)
-		evaluate(inverse, "rationalQ", kernel.RationalTerms)
-		s.copy(limit, entry(sUnit, "rationalOne", 0))
-		s.binary(div, inverse, limit, inverse)
-		evaluate(value, "rationalP", kernel.RationalTerms)
-		s.binary(mul, value, value, z)
-		s.horner(value, inverse, entry(sUnit, "rationalCentre", 0))
-		if s.wantSlope {
-			evaluate(slope, "rationalR", 2*kernel.RationalTerms-1)
-			s.binary(mul, inverse, inverse, inverse)
-			s.binary(mul, slope, slope, inverse)
-			s.whereAbove(square, entry(sUnit, "rationalInside", 0))
-			s.zero(limit)
-			s.choose(slope, limit)
-		}
+	with("rationalLow", 0, func(_ int, z vector) { s.binary(greatest, z, constant, z) })
+	with("rationalHigh", 0, func(v int, z vector) {
+		s.binary(least, z, constant, z)
+		s.binary(mul, square(v), z, z)
+	})
+	// The next sample waits for the slope, so its long sum begins first.
+	if s.wantSlope {
+		evaluate(s.value, "rationalR", 2*kernel.RationalTerms-1)
 	}
+	evaluate(inverse, "rationalQ", kernel.RationalTerms)
+	with("rationalOne", 0, func(v int, z vector) {
+		s.binary(div, inverse[v], constant, inverse[v])
+		s.binary(mul, z, z, inverse[v])
+	})
+	if s.wantSlope {
+		with("rationalInside", 0, func(v int, _ vector) {
+			s.binary(mul, inverse[v], inverse[v], inverse[v])
+			s.binary(mul, s.slope[v], s.value[v], inverse[v])
+			s.whereAbove(square(v), constant)
+			s.zero(s.value[v])
+			s.choose(s.slope[v], s.value[v])
+		})
+	}
+	evaluate(s.value, "rationalP", kernel.RationalTerms)
+	with("rationalCentre", 0, func(v int, z vector) { s.horner(s.value[v], z, constant) })
 	s.weighAll()
 }

@@ -69,6 +69,7 @@ type machine interface {
 	leave()
 	get(dst scalar, from address)
 	get32(dst scalar, from address)
+	put(to address, src scalar)
 	set(dst scalar, value int)
 	move(dst, src scalar)
 	increase(dst scalar, by any) // an int, a scalar or an address
@@ -87,10 +88,20 @@ type machine interface {
 	shift(op operation, dst, src vector, bits int)
 	addProduct(sum, a vector, b operand) // sum += a·b
 	horner(value, z vector, c operand)   // value = value·z + c
-	whereAbove(a vector, b operand)      // selects the lanes for choose
-	choose(dst vector, src operand)
-	ifEqual(dst, a, b, src vector)            // dst = src where a = b, else 0
+	whereAbove(a vector, b operand)      // chooses lanes, for the following
+	whereEqual(a, b vector)
+	choose(dst vector, src operand)           // leaves the other lanes
+	keepChosen(dst, src vector)               // clears them
+	chosen(room, src vector) operand          // keepChosen for addProduct, which may need no room
+	setBit(dst vector, bit operand)           // the last use of a choice
 	storeTotal(to address, src, spare vector) // overwrites both registers
+
+	gateBits() int
+	startLookUps()
+	lookUpsLeave() vector                      // how many registers
+	toIndex(room vector, gates operand) vector // returns the register of the index: room, or that of the gates
+	countBits(bytes, table vector)             // of bytes below 16; the table has those counts
+	lookUp(dst, index, table vector)           // the table is in consecutive registers
 }
 
 type listing struct {

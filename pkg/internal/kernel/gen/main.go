@@ -56,20 +56,27 @@ func writeTier(tier string, m machine) string {
 	}
 	fmt.Fprintf(&set, "package kernel\n\nvar %s = Set{\nName: %q,\n", tier, tier)
 	fmt.Fprintf(&set, "Strips: %d,\n", rowBytes/m.vectorBytes()/widestPanel(m, kernel.PanelRows).width)
-	fmt.Fprintf(&set, "Multiply: %s,\n", routine("multiply", "Product", func() { product(m, storePanel) }))
-	fmt.Fprintf(&set, "Accumulate: %s,\n", routine("accumulate", "Product", func() { product(m, accumulatePanel) }))
+	fmt.Fprintf(&set, "Multiply: %s,\n", routine("multiply", "Product", func() { multiply(m) }))
+	fmt.Fprintf(&set, "Accumulate: %s,\n", routine("accumulate", "Product", func() { accumulate(m) }))
 	set.WriteString("Steps: [forms][modes]func(*Steps){\n")
 	for _, form := range []struct {
 		name     string
 		activate func(strip)
 	}{{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational}} {
 		fmt.Fprintf(&set, "%s: {", form.name)
-		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.WalkOne: "walkOne", kernel.WalkMany: "walkMany"} {
+		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA"} {
 			set.WriteString(routine(name+form.name, "Steps", func() { steps(m, kernel.Mode(mode), form.activate) }) + ",")
 		}
 		set.WriteString("},\n")
 	}
 	fmt.Fprintf(&set, "},\nReduce: %s,\n", routine("reduce", "Reduction", func() { reduce(m) }))
+	fmt.Fprintf(&set, "Gates: Gates{\nBits: %d,\nStrips: %d,\n", m.gateBits(), rowBytes/m.vectorBytes()/stripVectors(m))
+	fmt.Fprintf(&set, "Accumulate: %s,\n", routine("gatedAccumulate", "Product", func() { gatedAccumulate(m) }))
+	fmt.Fprintf(&set, "wholeRows: %s,\n", routine("gatedRows", "Steps", func() { gatedSteps(m, m.gateBits()) }))
+	fmt.Fprintf(&set, "oneSample: %s,\n", routine("gatedSample", "Steps", func() { gatedSteps(m, 1) }))
+	fmt.Fprintf(&set, "lanes: %d,\nmark: %s,\n", m.vectorBytes()/4, routine("mark", "Steps", func() { mark(m) }))
+	fmt.Fprintf(&set, "pair: func(p pairing) { %s(&p) },\n", routine("pair", "pairing", func() { pair(m) }))
+	fmt.Fprintf(&set, "tabulate: func(s scaling) { %s(&s) },\n},\n", routine("tabulate", "scaling", func() { tabulate(m) }))
 	fmt.Fprintf(&set, "scale: func(s scaling) { %s(&s) },\n", routine("scale", "scaling", func() { scaleRows(m) }))
 	fmt.Fprintf(&set, "normals: func(d draw) { %s(&d) },\n}\n", routine("normals", "draw", func() { normals(m) }))
 	return set.String() + stubs.String()

@@ -27,6 +27,7 @@ var (
 	}
 	neonGreater  = encoding{"fcmgt", 0x6ea0e400}
 	neonEqual    = encoding{"fcmeq", 0x4e20e400}
+	neonMulInt   = encoding{"mul", 0x4ea09c00}
 	neonAddPairs = encoding{"faddp", 0x6e20d400}
 )
 
@@ -64,6 +65,7 @@ func (n *neon) enter(name string) {
 func (n *neon) leave()                         { n.emit("RET") }
 func (n *neon) get(dst scalar, from address)   { n.emit("MOVD", from.arm(), dst.arm()) }
 func (n *neon) get32(dst scalar, from address) { n.emit("MOVWU", from.arm(), dst.arm()) }
+func (n *neon) put(to address, src scalar)     { n.emit("MOVD", src.arm(), to.arm()) }
 func (n *neon) set(dst scalar, value int)      { n.emit("MOVD", immediate(value), dst.arm()) }
 func (n *neon) move(dst, src scalar)           { n.emit("MOVD", src.arm(), dst.arm()) }
 func (n *neon) double(dst scalar, times int)   { n.emit("LSL", immediate(times), dst.arm()) }
@@ -143,9 +145,43 @@ func (n *neon) choose(dst vector, src operand) {
 	n.emit("VBIT", neonMask.bytes(), n.register(src).bytes(), dst.bytes())
 }
 
-func (n *neon) ifEqual(dst, a, b, src vector) {
-	n.encode(neonEqual, neonMask, a, b)
-	n.binary(and, dst, src, neonMask)
+func (n *neon) whereEqual(a, b vector)     { n.encode(neonEqual, neonMask, a, b) }
+func (n *neon) keepChosen(dst, src vector) { n.binary(and, dst, src, neonMask) }
+
+func (n *neon) chosen(room, src vector) operand {
+	n.keepChosen(room, src)
+	return room
+}
+
+func (n *neon) setBit(dst vector, bit operand) {
+	n.keepChosen(neonMask, n.register(bit))
+	n.binary(xor, dst, dst, neonMask)
+}
+
+// NEON looks up bytes, in a table of two vectors. These turn a number into the places of a float's four.
+const neonSpread, neonBytes = neonOperand - 2, neonOperand - 1
+
+func (n *neon) gateBits() int { return 3 }
+
+func (n *neon) lookUpsLeave() vector { return neonSpread }
+
+func (n *neon) startLookUps() {
+	for i, word := range []int{0x04040404, 0x03020100} {
+		n.set(neonScalar, word)
+		n.emit("VDUP", neonScalar.arm(), (neonSpread + vector(i)).words())
+	}
+}
+
+func (n *neon) toIndex(room vector, gates operand) vector {
+	n.encode(neonMulInt, room, n.register(gates), neonSpread)
+	n.binary(xor, room, room, neonBytes)
+	return room
+}
+
+func (n *neon) countBits(bytes, _ vector) { n.emit("VCNT", bytes.bytes(), bytes.bytes()) }
+
+func (n *neon) lookUp(dst, index, table vector) {
+	n.emit("VTBL", index.bytes(), "["+table.bytes()+", "+(table+1).bytes()+"]", dst.bytes())
 }
 
 func (n *neon) storeTotal(to address, src, spare vector) {

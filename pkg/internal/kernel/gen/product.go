@@ -18,10 +18,22 @@ const (
 )
 
 // panel is a rows × width grid of sums, held in the first registers.
-type panel struct{ rows, width int }
+type panel struct {
+	rows, width int
+	toStrip     func(scalar)
+}
 
 func (p panel) sum(r, v int) vector { return vector(r*p.width + v) }
 func (p panel) spare(i int) vector  { return vector(p.rows*p.width + i) }
+
+// point aims a register at the panel's strip of a row.
+func (p panel) point(m machine, dst, row scalar, offsets ...address) {
+	m.move(dst, row)
+	for _, offset := range offsets {
+		m.increase(dst, offset)
+	}
+	p.toStrip(dst)
+}
 
 // widestPanel takes as many vectors of a row as leave registers for the operands.
 func widestPanel(m machine, rows int) panel {
@@ -29,11 +41,32 @@ func widestPanel(m machine, rows int) panel {
 	for rows*width+max(min(rows, width)+1, 3) > m.vectors() {
 		width /= 2
 	}
-	return panel{rows, width}
+	return panel{rows: rows, width: width}
 }
 
-// product writes Multiply or Accumulate, which differ in how they finish a panel.
-func product(m machine, finish func(m machine, p panel, out scalar)) {
+// productForm is what the products differ in.
+type productForm struct {
+	heights             []int // of the panels
+	fetchBytes          int
+	coefBytes           int
+	panel               func(rows int) panel
+	start, term, finish func(panel)
+}
+
+func multiply(m machine)   { plainProduct(m, func(p panel) { storePanel(m, p) }) }
+func accumulate(m machine) { plainProduct(m, func(p panel) { accumulatePanel(m, p, true) }) }
+
+func plainProduct(m machine, finish func(panel)) {
+	product(m, productForm{
+		heights: []int{kernel.PanelRows, 4, 2, 1}, coefBytes: 4, fetchBytes: kernel.ProductFetch,
+		panel:  func(rows int) panel { return widestPanel(m, rows) },
+		term:   func(p panel) { multiplyTerm(m, p) },
+		start:  func(p panel) { p.each(m, func(sum vector, _ int) { m.zero(sum) }) },
+		finish: finish,
+	})
+}
+
+func product(m machine, form productForm) {
 	m.get(pTiles, field("Product_Tiles"))
 	m.get(pInTile, field("Product_In"))
 	m.get(pOutTile, field("Product_Out"))
@@ -42,17 +75,15 @@ func product(m machine, finish func(m machine, p panel, out scalar)) {
 		m.get(pRows, field("Product_Rows"))
 		m.get(pCoefRow, field("Product_Coef"))
 		m.move(pOutRow, pOutTile)
-		inPanels(m, pRows, []int{kernel.PanelRows, 4, 2, 1}, func(rows int) {
-			p := widestPanel(m, rows)
+		inPanels(m, pRows, form.heights, func(rows int) {
+			p := form.panel(rows)
 			strips(m, pStrip, rowBytes, p.width*m.vectorBytes(), func(toStrip func(scalar)) {
-				m.move(pIn, pInTile)
-				toStrip(pIn)
-				sumTerms(m, p)
-				m.move(pIn, pOutRow)
-				toStrip(pIn)
-				finish(m, p, pIn)
+				p.toStrip = toStrip
+				form.start(p)
+				sumTerms(m, p, form)
+				form.finish(p)
 			})
-			m.increase(pCoefRow, 4*rows)
+			m.increase(pCoefRow, form.coefBytes*rows)
 			m.increase(pOutRow, rowBytes*rows)
 		})
 		m.increase(pInTile, field("Product_InTile"))
@@ -60,29 +91,30 @@ func product(m machine, finish func(m machine, p panel, out scalar)) {
 	})
 }
 
-func sumTerms(m machine, p panel) {
-	for i := range p.rows * p.width {
-		m.zero(vector(i))
-	}
+func sumTerms(m machine, p panel, form productForm) {
+	p.point(m, pIn, pInTile)
 	m.move(pCoef, pCoefRow)
 	m.get(pTerms, field("Product_Terms"))
-	loadIn := func(dst vector, v int) { m.copy(dst, at(pIn, v*m.vectorBytes())) }
-	loadCoef := func(dst vector, r int) { m.broadcast(dst, at(pCoef, 4*r)) }
 	repeat(m, "term", pTerms, func() {
-		// The shorter side of the panel stays in registers while the longer one streams past.
-		if p.width <= p.rows {
-			outer(m, p, p.width, loadIn, p.rows, loadCoef, func(v, r int) vector { return p.sum(r, v) })
-		} else {
-			outer(m, p, p.rows, loadCoef, p.width, loadIn, p.sum)
+		form.term(p)
+		for line := 0; line < form.fetchBytes*p.width*m.vectorBytes()/rowBytes; line += constantBytes {
+			m.prefetch(at(pAhead, line))
 		}
-		if p.rows*p.width*m.vectorBytes() >= 4*rowBytes {
-			m.prefetch(at(pAhead, constantBytes))
-		}
-		m.prefetch(at(pAhead, 0))
 		m.increase(pAhead, field("Product_Fetch+Fetch_Stride"))
 		m.increase(pIn, field("Product_InStride"))
 		m.increase(pCoef, field("Product_CoefStride"))
 	})
+}
+
+func multiplyTerm(m machine, p panel) {
+	loadIn := func(dst vector, v int) { m.copy(dst, at(pIn, v*m.vectorBytes())) }
+	loadCoef := func(dst vector, r int) { m.broadcast(dst, at(pCoef, 4*r)) }
+	// The shorter side of the panel stays in registers while the longer one streams past.
+	if p.width <= p.rows {
+		outer(m, p, p.width, loadIn, p.rows, loadCoef, func(v, r int) vector { return p.sum(r, v) })
+	} else {
+		outer(m, p, p.rows, loadCoef, p.width, loadIn, p.sum)
+	}
 }
 
 func outer(m machine, p panel, held int, hold func(vector, int), streamed int, stream func(vector, int), sum func(h, s int) vector) {
@@ -105,20 +137,23 @@ func (p panel) each(m machine, visit func(sum vector, offset int)) {
 	}
 }
 
-func storePanel(m machine, p panel, out scalar) {
-	p.each(m, func(sum vector, offset int) { m.store(at(out, offset), sum) })
+func storePanel(m machine, p panel) {
+	p.point(m, pIn, pOutRow)
+	p.each(m, func(sum vector, offset int) { m.store(at(pIn, offset), sum) })
 }
 
-func accumulatePanel(m machine, p panel, out scalar) {
-	const low = pCoef
+func accumulatePanel(m machine, p panel, lacksLow bool) {
+	const out, low = pIn, pCoef
 	shrink, high, moved := p.spare(0), p.spare(1), p.spare(2)
-	m.move(low, out)
-	m.increase(low, field("Product_Low"))
+	p.point(m, out, pOutRow)
+	p.point(m, low, pOutRow, field("Product_Low"))
 	m.broadcast(shrink, field("Product_Shrink"))
 	p.each(m, func(change vector, offset int) {
 		m.copy(high, at(out, offset))
 		m.addProduct(change, shrink, high)
-		m.binary(add, change, change, at(low, offset))
+		if lacksLow {
+			m.binary(add, change, change, at(low, offset))
+		}
 		m.binary(add, moved, high, change)
 		m.store(at(out, offset), moved)
 		m.binary(sub, moved, moved, high)

@@ -63,19 +63,21 @@ func (s stepper) spare(i int) vector            { return s.row(stepSums + 2)[0] 
 func (s stepper) cell(rows, v int) address { return at(sPointer, rows*rowBytes+v*s.vectorBytes()) }
 
 func steps(m machine, mode kernel.Mode, activate func(strip)) {
-	if mode.Walks() {
-		walk(m, mode, activate)
-		return
-	}
-	m.get(sUnit, field("Steps_Unit"))
-	m.get(sCount, field("Steps_Count"))
-	m.get(sSample, field("Steps_First"))
-	m.get(sSums, field("Steps_Sums"))
-	m.get(sAhead, field("Steps_Fetch+Fetch_Ahead"))
-	inPanels(m, sCount, []int{stepSums / parts(mode), 1}, func(samples int) {
-		eachStrip(stepper{machine: m, mode: mode, activate: activate, samples: samples}, stepper.write)
-		m.increase(sSample, samples)
-		m.increase(sSums, samples*constantBytes)
+	eachPanel(stepper{machine: m, mode: mode, activate: activate}, []int{stepSums / parts(mode), 1}, stepper.write, func() {})
+}
+
+func eachPanel(s stepper, sizes []int, body func(stepper), after func()) {
+	s.get(sUnit, field("Steps_Unit"))
+	s.get(sCount, field("Steps_Count"))
+	s.get(sSample, field("Steps_First"))
+	s.get(sSums, field("Steps_Sums"))
+	s.get(sAhead, field("Steps_Fetch+Fetch_Ahead"))
+	inPanels(s, sCount, sizes, func(samples int) {
+		s.samples = samples
+		eachStrip(s, body)
+		s.increase(sSample, samples)
+		s.increase(sSums, samples*constantBytes)
+		after()
 	})
 }
 
@@ -91,23 +93,36 @@ func eachStrip(s stepper, body func(stepper)) {
 			s.toStrip = toStrip
 			body(s)
 		})
-		s.get(sTerms, field("Steps_Fetch+Fetch_Stride"))
-		unlessBelow(s, sTerms, 1, func() {
-			for range s.samples {
-				s.prefetch(at(sAhead, 0))
-				s.prefetch(at(sAhead, constantBytes))
-				s.increase(sAhead, sTerms)
-			}
-		})
+		s.fetch()
 		s.increase(sZTile, field("Steps_ZTile"))
 		s.increase(sSlopesTile, field("Steps_SlopesTile"))
 		s.increase(sATile, field("Steps_ATile"))
 	})
 }
 
-func (s stepper) write() {
+// fetch takes the turns of all its samples at once.
+func (s stepper) fetch() {
+	s.get(sTerms, field("Steps_Fetch+Fetch_Stride"))
+	end := s.text().newLabel("fetched")
+	for line := range kernel.StepsFetch / constantBytes {
+		s.jumpIfBelow(sTerms, line*constantBytes+1, end)
+		for sample := range s.samples {
+			s.prefetch(at(sAhead, (line*s.samples+sample)*constantBytes))
+		}
+	}
+	s.text().mark(end)
+	for range s.samples {
+		s.increase(sAhead, sTerms)
+	}
+}
+
+func (s stepper) startZ() {
 	s.get(sTerms, field("Steps_Terms"))
 	either(s, sTerms, s.loadZ, s.findZ)
+}
+
+func (s stepper) write() {
+	s.startZ()
 	if s.mode == kernel.MovingA {
 		s.scaleA()
 	}
@@ -128,30 +143,21 @@ func (s stepper) point(tile scalar) {
 	s.toStrip(sPointer)
 }
 
-// index sets dst = base + sSample·2^doublings.
-func (s stepper) index(dst scalar, base any, doublings int) {
-	s.move(dst, sSample)
-	s.double(dst, doublings)
-	s.increase(dst, base)
+// sampleIndex sets dst = base + sSample·2^doublings.
+func sampleIndex(m machine, dst scalar, base any, doublings int) {
+	m.move(dst, sSample)
+	m.double(dst, doublings)
+	m.increase(dst, base)
 }
 
 func (s stepper) loadZ() {
-	s.index(sPointer, sZTile, 8)
+	sampleIndex(s, sPointer, sZTile, 8)
 	s.toStrip(sPointer)
 	for sample := range s.samples {
 		for v, z := range s.sum(sample, 0) {
 			s.copy(z, s.cell(sample, v))
 		}
 	}
-	s.get(sTerms, field("Steps_ZAhead"))
-	unlessBelow(s, sTerms, 1, func() {
-		s.increase(sPointer, sTerms)
-		for sample := range s.samples {
-			for line := 0; line < stripVectors(s)*s.vectorBytes(); line += constantBytes {
-				s.prefetch(at(sPointer, sample*rowBytes+line))
-			}
-		}
-	})
 }
 
 func (s stepper) findZ() {
@@ -162,13 +168,13 @@ func (s stepper) findZ() {
 	}
 	s.point(sATile)
 	s.increase(sPointer, field("Steps_W"))
-	s.index(sCoef, field("Steps_X"), 2)
+	sampleIndex(s, sCoef, field("Steps_X"), 2)
 	s.addTerms(1, "Steps_XStride")
 }
 
 func (s stepper) scaleA() {
 	s.point(sATile)
-	s.index(sCoef, field("Steps_Scales"), 2)
+	sampleIndex(s, sCoef, field("Steps_Scales"), 2)
 	for sample := range s.samples {
 		s.broadcast(s.spare(0), at(sCoef, 4*sample))
 		for v, a := range s.sum(sample, 1) {
@@ -179,7 +185,7 @@ func (s stepper) scaleA() {
 
 // addHistory leaves sCoef at the coefficients of the first of these samples.
 func (s stepper) addHistory() {
-	s.index(sCoef, field("Steps_Coef"), 1+parts(s.mode))
+	sampleIndex(s, sCoef, field("Steps_Coef"), 1+parts(s.mode))
 	s.get(sTerms, field("Steps_CoefStride"))
 	unlessBelow(s, sTerms, 1, func() {
 		unlessBelow(s, sSample, 1, func() {
@@ -233,21 +239,29 @@ func (s stepper) weigh(sample int, scale func(v int, a vector)) {
 		if s.mode != kernel.Frozen {
 			scale(v, a)
 		}
-		if v == 0 {
-			s.binary(mul, total, value, a)
-		} else {
-			s.addProduct(total, value, a)
-		}
+		s.addToTotal(total, v, value, a)
 		if s.mode == kernel.MovingA {
 			s.binary(mul, value, value, s.cell(-1, v))
 		}
 	}
+	s.addToSum(sample, total)
+}
+
+func (s stepper) addToTotal(total vector, v int, value, a vector) {
+	if v == 0 {
+		s.binary(mul, total, value, a)
+	} else {
+		s.addProduct(total, value, a)
+	}
+}
+
+func (s stepper) addToSum(sample int, total vector) {
 	s.binary(add, total, total, at(sSums, sample*constantBytes))
 	s.store(at(sSums, sample*constantBytes), total)
 }
 
 func (s stepper) passOn(sample int) {
-	s.index(sPointer, sSlopesTile, 7+parts(s.mode))
+	sampleIndex(s, sPointer, sSlopesTile, 7+parts(s.mode))
 	s.toStrip(sPointer)
 	for part, term := range [][]vector{s.slope(), s.value()}[:parts(s.mode)] {
 		s.addToSamples(sample+1, part, parts(s.mode), term)

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // x86 is AVX-512, or AVX2 with its last register kept for masks and rotations.
 type x86 struct {
@@ -60,6 +63,7 @@ func (x *x86) enter(name string) {
 func (x *x86) leave()                         { x.do("VZEROUPPER"); x.do("RET") }
 func (x *x86) get(dst scalar, from address)   { x.do("MOVQ", from, dst) }
 func (x *x86) get32(dst scalar, from address) { x.do("MOVL", from, dst) }
+func (x *x86) put(to address, src scalar)     { x.do("MOVQ", src, to) }
 func (x *x86) set(dst scalar, value int)      { x.do("MOVQ", value, dst) }
 func (x *x86) move(dst, src scalar)           { x.do("MOVQ", src, dst) }
 func (x *x86) increase(dst scalar, by any)    { x.do("ADDQ", by, dst) }
@@ -79,7 +83,6 @@ func (x *x86) store(to address, src vector)        { x.do("VMOVUPS", src, to) }
 func (x *x86) broadcast(dst vector, from address)  { x.do("VBROADCASTSS", from, dst) }
 func (x *x86) zero(dst vector)                     { x.binary(xor, dst, dst, dst) }
 func (x *x86) unary(op operation, dst, src vector) { x.do(x86Mnemonics[op], src, dst) }
-func (x *x86) addProduct(sum, a vector, b operand) { x.do("VFMADD231PS", b, a, sum) }
 func (x *x86) horner(value, z vector, c operand)   { x.do("VFMADD213PS", c, z, value) }
 
 func (x *x86) binary(op operation, dst, a vector, b operand) { x.do(x86Mnemonics[op], b, a, dst) }
@@ -94,14 +97,29 @@ func (x *x86) shift(op operation, dst, src vector, bits int) {
 	x.do(x86Mnemonics[op], bits, src, dst)
 }
 
-func (x *x86) whereAbove(a vector, b operand) {
-	const orderedGreater = 0x1e
+// masked is a vector of which AVX-512 uses only the chosen lanes.
+type masked vector
+
+func (x *x86) addProduct(sum, a vector, b operand) {
+	if b, ok := b.(masked); ok {
+		x.do("VFMADD231PS", vector(b), a, "K1", sum)
+		return
+	}
+	x.do("VFMADD231PS", b, a, sum)
+}
+
+func (x *x86) where(predicate int, a vector, b operand) {
 	if x.wide {
-		x.do("VCMPPS", orderedGreater, b, a, "K1")
+		x.do("VCMPPS", predicate, b, a, "K1")
 	} else {
-		x.do("VCMPPS", orderedGreater, b, a, x86Spare)
+		x.do("VCMPPS", predicate, b, a, x86Spare)
 	}
 }
+
+const equal, orderedGreater = 0, 0x1e
+
+func (x *x86) whereAbove(a vector, b operand) { x.where(orderedGreater, a, b) }
+func (x *x86) whereEqual(a, b vector)         { x.where(equal, a, b) }
 
 func (x *x86) choose(dst vector, src operand) {
 	if x.wide {
@@ -111,14 +129,44 @@ func (x *x86) choose(dst vector, src operand) {
 	}
 }
 
-func (x *x86) ifEqual(dst, a, b, src vector) {
-	const equal = 0
+func (x *x86) keepChosen(dst, src vector) {
 	if x.wide {
-		x.do("VCMPPS", equal, b, a, "K1")
 		x.do("VMOVAPS.Z", src, "K1", dst)
 	} else {
-		x.do("VCMPPS", equal, b, a, x86Spare)
 		x.binary(and, dst, src, x86Spare)
+	}
+}
+
+func (x *x86) chosen(room, src vector) operand {
+	if x.wide {
+		return masked(src)
+	}
+	x.keepChosen(room, src)
+	return room
+}
+
+// A table is one vector.
+func (x *x86) gateBits() int                   { return bits.Len(uint(x.vectorBytes()/4)) - 1 }
+func (x *x86) startLookUps()                   {}
+func (x *x86) lookUpsLeave() vector            { return vector(x.vectors()) }
+func (x *x86) lookUp(dst, index, table vector) { x.do("VPERMPS", table, index, dst) }
+
+func (x *x86) countBits(bytes, table vector) { x.do("VPSHUFB", bytes, table, bytes) }
+
+func (x *x86) toIndex(room vector, gates operand) vector {
+	if held, ok := gates.(vector); ok {
+		return held
+	}
+	x.copy(room, gates)
+	return room
+}
+
+func (x *x86) setBit(dst vector, bit operand) {
+	if x.wide {
+		x.do("VPORD", bit, dst, "K1", dst)
+	} else {
+		x.binary(and, x86Spare, x86Spare, bit)
+		x.binary(xor, dst, dst, x86Spare)
 	}
 }
 
