@@ -53,14 +53,18 @@ func (m *Model) processorCost(steps int64, link Link) rung {
 	switch pass := m.passWork(); {
 	case steps > m.blockSteps():
 		// The first try needs only one product, and no history.
-		perPass = products + pass + state/window/2
-		fixed = dim + 5 - perPass
+		perPass = products + pass + state/window
+		fixed = dim + pass/2 + state/window/2 - perPass
 	case steps == m.blockSteps() && steps > 1 && m.findsZ():
 		fixed, perPass = products-dim-pass/2, max(pass+dim, state/rows/2)
 	case steps == m.blockSteps() && steps > 1:
 		fixed, perPass = opening-pass/2, max(pass, 4*perByte)
+	case m.blockSteps() == 1:
+		perPass = max(products+pass, state/rows)
 	default:
-		fixed, perPass = opening, 1.5*pass+(12+2*rows*float64(m.historyRows())/float64(steps))*perByte
+		// Each try reads z, writes its history, and reads that of half a block.
+		_, history := m.blockBuffers()
+		fixed, perPass = opening, 1.5*pass+(12+2*float64(history)/window)*perByte
 	}
 	return m.totalCost(steps, samples, fixed, perPass, exchange)
 }

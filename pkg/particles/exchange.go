@@ -72,8 +72,10 @@ func (p *part) closeBlocks(ctx context.Context) error {
 		residuals := log[:b.rows()]
 		buffers, valid := scratch, p.stillRecorded(residuals, b.rows())
 		switch {
-		case p.overZ && valid == b.rows():
+		case valid == b.rows() && p.overZ:
 			buffers = keptZ | slopesOverZ
+		case valid == b.rows():
+			buffers = keptSlopes
 		case !p.opened:
 			p.planOpen(b, buffers)
 			valid = 0
@@ -138,11 +140,18 @@ func (p *part) mayBeLastTry() bool { return p.tries >= min(p.earlier[0], p.earli
 // tryWithinBlock keeps ⟨w,x⟩ for all particles, so a further try costs no matrix product.
 func (p *part) tryWithinBlock(residuals []float64, committed int) {
 	b, batch := p.blocks[0], p.model.batch()
+	if b.rows() == batch {
+		// One try settles a block of one step, so z need not go through memory.
+		p.planOpen(b, keptSlopes)
+		p.planSteps(b, keptSlopes, residuals, Span{0, batch}, 0)
+		p.recorded, p.assumed = batch, p.assumed[:0]
+		return
+	}
 	if !p.opened {
 		p.planOpen(b, keptZ)
 		p.opened, p.overZ, p.recorded = true, false, 0
 	}
-	if all := (Span{0, b.rows()}); committed == 0 && len(residuals) == b.rows() && b.rows() > batch {
+	if all := (Span{0, b.rows()}); committed == 0 && len(residuals) == b.rows() {
 		switch {
 		case allZero(residuals) && (p.model.Decay == 0 || !p.model.Train.A):
 			p.planFrozen(b, keptZ, b.rows(), 0)
