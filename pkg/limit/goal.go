@@ -26,12 +26,9 @@ func (p *problem) brief(budget float64) float64 {
 }
 
 func (p *problem) goal(solver string) refine.Goal {
-	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: firstBudget * max(p.Effort, 1), Quick: max(1e-4, p.Resolution/30)}
-	if p.Resolution > 0 {
-		goal.Suffices, goal.Haste = p.resolved, haste*p.Effort
-	}
+	goal := refine.Goal{Tolerance: p.Tolerance, Budget: generalBudget * p.Effort, First: firstBudget * max(p.Effort, 1), Quick: p.quick}
 	_, table := p.data.(*sums)
-	length := min(max(p.clock[len(p.clock)-1], 0.25), 4) // a short run is a trial
+	length := min(max(p.clock[len(p.clock)-1], 0.25), 4) // a short run is worth less work
 	switch {
 	case p.sample == smallSample:
 		goal.First *= 2
@@ -41,14 +38,24 @@ func (p *problem) goal(solver string) refine.Goal {
 		goal.Growth = 3000 * length * p.Effort
 	case solver != "general":
 		goal.Budget = reducedBudget * p.Effort
-	default:
-		return goal
 	}
 	// The last digit of the default tolerance is not worth a long wait, but one that was asked for is.
-	if p.Tolerance >= DefaultTolerance {
+	if p.Tolerance >= DefaultTolerance && (solver != "general" || table || p.sample == smallSample) {
 		goal.Enough, goal.Patience = 10*DefaultTolerance, patience*p.Effort
 	}
+	if p.Resolution > 0 {
+		goal.Suffices, goal.Haste, goal.Budget = p.resolved, haste*p.Effort, 4*haste*p.Effort
+	}
 	return goal
+}
+
+// quick is how far from the finest a run may be for clouds to follow it: well within the law's spread.
+func (p *problem) quick(values refine.Table) float64 {
+	var variance float64 // of ‖w‖
+	for _, v := range values {
+		variance = max(variance, v[2]-v[1]*v[1])
+	}
+	return max(1e-4, p.Resolution/30) * min(1, 5*math.Sqrt(variance))
 }
 
 // resolved reports whether errors are within the Resolution. Their columns are those of summarise.

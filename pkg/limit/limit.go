@@ -39,7 +39,8 @@ type Options struct {
 	Tolerance float64 // the error to aim for; a quantity above 10 may have it times a tenth of its size
 	Effort    float64 // multiplies the work after which a solver stops refining; 0 means 1
 	// Resolution, if positive, is the share of a quantity's size below which the caller sees no
-	// difference. Once its error is within that, a solver stops after a fraction of a second.
+	// difference. Once its error is within that, a solver stops after a fraction of a second,
+	// and otherwise after a second or two.
 	Resolution float64
 	Threads    int // 0 means all
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // nodes is a quadrature of ρ₀ with knobs for its accuracy. A mesh, if any, goes on refining during the run.
@@ -18,7 +19,6 @@ type nodes struct {
 const (
 	maxNodes       = 1 << 16
 	maxNodeNumbers = 4 << 20
-	maxTensorAxes  = 5
 )
 
 func (p *problem) nodes() nodes {
@@ -35,6 +35,20 @@ func (p *problem) nodes() nodes {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()
+}
+
+// mostAxes is the most continuous labels for which Gauss rules serve better than scattered nodes.
+func (p *problem) mostAxes() int {
+	b, w := p.model.Init.B, p.model.Init.W
+	switch {
+	case field.Kinks(p.model.Activation) != nil && b.Kind != particles.Signs && !constant(b) && math.Abs(b.Scale) > 3*math.Abs(w.Scale):
+		// A small w sees a kink only from a thin band of biases, which rule after rule may step over.
+		return 2
+	case p.Resolution > 0:
+		// Each axis needs a turn before there is any estimate, and each turn multiplies the nodes.
+		return 3
+	}
+	return 5
 }
 
 func (p *problem) mostNodes() int { return min(maxNodes, maxNodeNumbers/p.space.Width()) }
@@ -80,7 +94,7 @@ func (p *problem) tensorNodes() nodes {
 			first = 7
 		}
 		ladders[i] = newLadder(first, 1.3, func(points int) bool { return points <= maxPoints })
-		if p.explosive() || p.rough() {
+		if ladders[i].Fall = refine.Wavering; p.explosive() || p.rough() {
 			ladders[i].Fall = refine.Random
 		}
 		if !axis.Atomic() {

@@ -71,7 +71,7 @@ func (p *problem) use(d data) {
 	if p.data, p.space = d, d.space(); p.model.Init.Rows == nil {
 		p.start = transport.NewStart(p.space, p.model.Init)
 	}
-	p.scattered = p.start == nil || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > maxTensorAxes
+	p.scattered = p.start == nil || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > p.mostAxes()
 }
 
 // with returns the problem as an attempt sets it up, with every knob at its first level.

@@ -46,13 +46,13 @@ func NewFinite(s Space, activation particles.Activation, classes []Class, orders
 
 // expansionCost is that of one particle in a series of all monomials up to the order.
 func expansionCost(dim, order int) float64 {
-	return 0.15*Monomials(dim, order) + 0.05*float64(dim)*Monomials(dim, order-1)
+	return 0.15*Monomials(dim, order) + 0.05*float64(dim)*Monomials(dim, max(order-1, 0))
 }
 
 // FiniteCost is about the work of a Finite field's Residual and Drift, for n particles and each class.
 func FiniteCost(s Space, activation particles.Activation, orders Orders, n int) float64 {
 	network := min(expansionCost(s.Dim, orders.Network), float64(n)*pairCost(s.Dim, orders.Network))
-	each := expansionCost(s.Head(), orders.Labels) + 3*newUnit(activation, orders.Network).cost() + 20*float64(s.Dim+orders.Network)
+	each := expansionCost(s.Head(), orders.Labels) + 3*newUnit(activation, orders.Network).cost() + 20*float64(s.Dim)
 	return float64(n) * (network + each)
 }
 

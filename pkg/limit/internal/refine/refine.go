@@ -21,9 +21,10 @@ type Fall int
 
 // The ways in which an error falls.
 const (
-	Steady Fall = iota // at a rate that hardly changes
-	Uneven             // fast, but one level may be no better than the last
-	Random             // slowly, and as if each level were a new sample
+	Steady   Fall = iota // at a rate that hardly changes
+	Uneven               // fast, but one level may be no better than the last
+	Wavering             // as if Random until the changes are small, and Steady from then on
+	Random               // slowly, and as if each level were a new sample
 )
 
 // Knob is a setting that the solver reads from Level, which starts at 0.
@@ -55,7 +56,8 @@ type Goal struct {
 	// If Suffices is set, the budget falls to Haste once it accepts the errors.
 	Suffices func(values, errors Table) bool
 	Haste    float64
-	Quick    float64 // how far the solution in Result.Quick may be from the finest
+	// Quick, if set, says how far the solution in Result.Quick may be from one with these values.
+	Quick func(values Table) float64
 }
 
 // Scale is what the tolerance is multiplied by for a quantity: large ones are held to a relative error.
@@ -90,7 +92,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 			k.changes, k.growth = append(k.changes, change(best.Values, values)), (job.Spent-before)/cost
 		}
 		for _, earlier := range []Result[T]{{Values: values, Quick: detail}, {Values: best.Values, Quick: best.Detail}, {Values: quick, Quick: best.Quick}} {
-			if earlier.Values != nil && largest(change(earlier.Values, values), values) <= goal.Quick {
+			if goal.Quick != nil && earlier.Values != nil && largest(change(earlier.Values, values), values) <= goal.Quick(values) {
 				quick, best.Quick = earlier.Values, earlier.Quick
 			}
 		}
@@ -131,7 +133,7 @@ func estimate(knobs []*Knob, values Table, goal Goal) Table {
 	}
 	// A solver that ran out of work may not have reached the rates that the estimate counts on.
 	// Random samples count on none; every other knob's error is doubled.
-	doubtful := slices.DeleteFunc(slices.Clone(knobs), func(k *Knob) bool { return k.Fall == Random })
+	doubtful := slices.DeleteFunc(slices.Clone(knobs), func(k *Knob) bool { return k.random(values) })
 	return total(slices.Concat(knobs, doubtful), values)
 }
 
@@ -233,16 +235,21 @@ func total(knobs []*Knob, values Table) Table {
 	return sum
 }
 
+func (k *Knob) random(values Table) bool {
+	const small = 1e-4
+	return k.Fall == Random || k.Fall == Wavering && k.changes != nil && largest(k.changes[len(k.changes)-1], values) > small
+}
+
 // factors turns a knob's last changes, newest first, into bounds on the error that is left.
 func (k *Knob) factors(values Table) []float64 {
 	n := len(k.changes)
 	// Each change measures a sample's error anew, and the fewer there are, the likelier that all fall short.
-	switch {
-	case k.Fall == Random && n < 4:
+	switch random := k.random(values); {
+	case random && n < 4:
 		return []float64{4, 2.8, 1.8}
-	case k.Fall == Random && n == 4:
+	case random && n == 4:
 		return []float64{3, 2.1, 1.4, 0.9}
-	case k.Fall == Random:
+	case random:
 		return []float64{2.4, 1.7, 1.1, 0.7, 0.4}
 	}
 	if n < 2 {
