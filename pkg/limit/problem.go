@@ -45,8 +45,8 @@ func validated(m *particles.Model) (*particles.Model, error) {
 }
 
 func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err error) {
-	if !(o.Tolerance > 0 && o.Effort > 0) {
-		return nil, errors.New("the tolerance and the effort must be positive")
+	if !(o.Tolerance > 0 && o.Effort > 0 && o.Resolution >= 0) {
+		return nil, errors.New("the tolerance and the effort must be positive, and the resolution not negative")
 	}
 	p = &problem{Options: o, attempt: usual}
 	if p.model, err = validated(m); err != nil {

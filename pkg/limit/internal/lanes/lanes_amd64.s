@@ -19,6 +19,16 @@
 #define TIMES(o, R) VMULPD o(DX), R, R
 #define STORE_PRODUCT(o, R) VMULPD o(SI), R, Y8; VMOVUPD Y8, o(DI)
 
+// START_CURVE reads the three slices of a curve, and counts their registers in CX.
+#define START_CURVE \
+	MOVQ   value_base+0(FP), DI;  \
+	MOVQ   slope_base+24(FP), DX; \
+	MOVQ   z_base+48(FP), SI;     \
+	MOVQ   z_len+56(FP), CX;      \
+	SHLQ   $3, CX;                \
+	XORQ   AX, AX;                \
+	VXORPD Y15, Y15, Y15
+
 // func combine(y, x *Row, rows []Row, c []float64)
 TEXT ·combine(SB), NOSPLIT, $0-64
 	OR_ELSE(·combineGo)
@@ -334,16 +344,6 @@ test:
 	JGE  row
 	VZEROUPPER
 	RET
-
-// START_CURVE reads the three slices of a curve, and counts their registers in CX.
-#define START_CURVE \
-	MOVQ value_base+0(FP), DI;  \
-	MOVQ slope_base+24(FP), DX; \
-	MOVQ z_base+48(FP), SI;     \
-	MOVQ z_len+56(FP), CX;      \
-	SHLQ $3, CX;                \
-	XORQ AX, AX;                \
-	VXORPD Y15, Y15, Y15
 
 // func ramp(value, slope, z []Row, start, gain, rounding, steepness, one float64)
 TEXT ·ramp(SB), NOSPLIT, $0-112
