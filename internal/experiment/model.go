@@ -150,7 +150,7 @@ func (r *reader) weightLaw() particles.Law {
 
 func (r *reader) scalarLaw(key string, constant float64) particles.Law {
 	if !r.has(key+".law") && !r.has(key+".mean") && !r.has(key+".scale") {
-		return particles.Law{Mean: read(r, key, constant, `a number, or a law such as { law = "signs", scale = 1.0 }`, asReal)}
+		return particles.Law{Mean: read(r, key, constant, `a number within ±1e15, or a law such as { law = "signs", scale = 1.0 }`, asReal)}
 	}
 	if r.has(key) {
 		r.failf(key, "is given both as a number and as a law")
