@@ -123,7 +123,7 @@ func (n *noisy) copies(size int) field.Nodes {
 
 func (n *noisy) stochastic(d *transport.Dynamics, level int) diffuse.Run {
 	return diffuse.Run{
-		Dynamics: d, Temperature: n.model.Temperature, Clock: n.clock, Fineness: math.Pow(2, float64(level-3)/4),
+		Dynamics: d, Temperature: n.model.Temperature, Clock: n.clock, Fineness: math.Pow(2, float64(level-3)/6),
 		Medium:  diffuse.Langevin{Dynamics: d, Random: rand.New(rand.NewPCG(uint64(level), 1))},
 		Control: ode.Control{Scheme: ode.Rough, Tolerance: 2e-2 * math.Pow(0.6, float64(level)), Steps: 1},
 	}
@@ -137,7 +137,7 @@ func (n *noisy) langevin() (*refine.Knob, solveFunc) {
 			return nil, detail{}, err
 		}
 		// Noise would hide what a knob for the time step measures. So the steps shorten at every level,
-		// by enough to halve their error, which then shows in the change from the last.
+		// and their error falls a little faster than the noise, so that it shows in the changes.
 		n.ends = nil
 		width, laws := n.space.Width(), make([]field.Nodes, len(n.clock))
 		table, err := n.extrapolate(n.stochastic(n.dynamics(f), count.Level), n.copies(count.value()), 1, func(i int, law field.Nodes) {
