@@ -16,7 +16,7 @@ type data interface {
 	knobs() []*refine.Knob
 	// field returns the field at the knobs' levels, for laws of about n nodes.
 	field(job *work.Job, n int) (field.Field, error)
-	// labelError is the error that the knobs do not measure.
+	// labelError is the error that the knobs do not measure, in units of a quantity's refine.Scale.
 	labelError() float64
 	// afresh returns the same data for an attempt, with new knobs.
 	afresh(a attempt) data

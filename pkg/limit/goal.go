@@ -72,7 +72,7 @@ func (p *problem) resolved(values, errors refine.Table) bool {
 		// Predictions that move by δ move the risk by about δ√R + δ².
 		risk := math.Sqrt(values[i][0]*worst) + p.Resolution*worst
 		for q, scale := range [...]float64{risk, size, square, size, size, size} {
-			if row[q]+p.data.labelError() > p.Resolution*scale {
+			if row[q]+p.data.labelError()*refine.Scale(values[i][q]) > p.Resolution*scale {
 				return false
 			}
 		}

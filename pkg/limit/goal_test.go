@@ -92,6 +92,18 @@ func TestRunawayTailsWidenTheEstimate(t *testing.T) {
 	}
 }
 
+// A sample of the rows misses the first risk, of millions, by thousands. That says nothing of the means.
+func TestALargeRiskDoesNotSwampOtherEstimates(t *testing.T) {
+	law := table(5000, 1)
+	floats.Scale(1000, law.Table.X)
+	m := newModel(law, linear, "w", 0)
+	m.Init.Rows = []float64{1, 0, 2}
+	best := floats.Dot(law.Table.X, law.Table.Y) / floats.Dot(law.Table.X, law.Table.X)
+	got := solve(t, m, []float64{0, 2e-5}, Options{Tolerance: 5}).Points[1]
+	near(t, "E w1", got.MeanW1, best, got.MeanError)
+	near(t, "the estimate", got.MeanError, 0, 5)
+}
+
 func TestAffordableTracers(t *testing.T) {
 	m, times := newModel(table(200, 3), tanh, "abw", 1), []float64{0, 1}
 	s := solve(t, m, times, Options{Tolerance: 0.1, Effort: 1e-4})

@@ -22,8 +22,6 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
@@ -114,7 +112,9 @@ func (p *problem) solve(job *work.Job, times []float64) (*Solution, error) {
 	s.Projection, s.Axes = p.view()
 	for i, t := range anchorsOf(p.model, times) {
 		v, errs := result.Values[i], result.Errors[i]
-		floats.AddConst(p.data.labelError(), errs)
+		for q, value := range v {
+			errs[q] += p.data.labelError() * refine.Scale(value)
+		}
 		s.Points = append(s.Points, Point{t, v[0], v[1], v[2], v[3], v[4], v[5], errs[0], slices.Max(errs[1:])})
 	}
 	return s, cmp.Or(job.Err(), s.interpolate(times))

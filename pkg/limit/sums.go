@@ -128,7 +128,7 @@ type checked struct {
 func (c checked) Risk(job *work.Job, law field.Nodes) float64 {
 	own, other := c.Field.Risk(job, law), c.other.Risk(job, law)
 	if job.Err() == nil {
-		c.report(math.Abs(other - own))
+		c.report(math.Abs(other-own) / refine.Scale(min(own, other)))
 	}
 	return (own + other) / 2
 }
