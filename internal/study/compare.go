@@ -79,7 +79,7 @@ func (r *runner) trace(ctx context.Context, solved *solvedLimit) (p *paths, err 
 		defer r.ledger.enter(solving)()
 	}
 	if p.count = solved.Affordable(r.Observe.Tracers); p.count < r.Observe.Tracers {
-		r.Log.Info("the flow is stiff, so fewer tracers follow it; limit.effort buys more", zap.Int("tracers", p.count))
+		r.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more", zap.Int("tracers", p.count))
 	}
 	if p.tracers, err = solved.Trace(ctx, m.StartRows(particles.Span{To: p.count})); errors.Is(err, limit.ErrNoTracers) {
 		r.Log.Warn("the coupling is left out", zap.Error(err))

@@ -41,15 +41,20 @@ func (p *problem) nodes() nodes {
 func (p *problem) mostAxes() int {
 	b, w := p.model.Init.B, p.model.Init.W
 	switch {
-	case field.Kinks(p.model.Activation) != nil && b.Kind != particles.Signs && !constant(b) && math.Abs(b.Scale) > 3*math.Abs(w.Scale):
+	case field.Kinks(p.model.Activation) != nil && continuous(b) && math.Abs(b.Scale) > 3*math.Abs(w.Scale):
 		// A small w sees a kink only from a thin band of biases, which rule after rule may step over.
 		return 2
-	case p.Resolution > 0:
-		// Each axis needs a turn before there is any estimate, and each turn multiplies the nodes.
-		return 3
+	case p.Resolution == 0:
+		return 5
+	// Each axis needs a turn before there is any estimate, and each turn multiplies the nodes. Rules in
+	// a and b together also settle slowly.
+	case continuous(p.model.Init.A) && continuous(b):
+		return 2
 	}
-	return 5
+	return 3
 }
+
+func continuous(law particles.Law) bool { return !constant(law) && law.Kind != particles.Signs }
 
 func (p *problem) mostNodes() int { return min(maxNodes, maxNodeNumbers/p.space.Width()) }
 

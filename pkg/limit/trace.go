@@ -27,7 +27,7 @@ func checkRows(m *particles.Model, rows []float64) error {
 func isFinite(values []float64) bool { return floats.Dot(values, values) < math.Inf(1) }
 
 // Affordable returns how many of n tracers Trace can move in about 25 s of one core, times the
-// effort. That is all of them unless the flow is stiff. Past 2048 the time grows with n.
+// effort. That is all of them unless the flow is stiff or the table large. Past 2048 the time grows with n.
 func (s *Solution) Affordable(n int) int {
 	const fewest, usual = 32, 2048
 	if s.finest.path == nil {
