@@ -236,7 +236,7 @@ func total(knobs []*Knob, values Table) Table {
 }
 
 func (k *Knob) random(values Table) bool {
-	const small = 1e-4
+	const small = 3e-4
 	return k.Fall == Random || k.Fall == Wavering && k.changes != nil && largest(k.changes[len(k.changes)-1], values) > small
 }
 
