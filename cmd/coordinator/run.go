@@ -113,7 +113,7 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 // fitMemory refuses what cannot fit, and holds garbage to about 128 MiB. Left alone, the collector
 // would let it grow as large as the particles.
 func fitMemory(e *experiment.Experiment, options study.Options) error {
-	peak, err := study.CheckMemory(e, options, machine.Memory())
+	peak, err := study.CheckCost(e, options, machine.Memory())
 	if err != nil {
 		return badInput{err}
 	}

@@ -39,6 +39,7 @@ type Run struct {
 	Model   particles.Model
 	Observe Observe
 	Limit   limit.Options
+	Trial   bool // if the run is small, its limit may stop short of the tolerance
 }
 
 // Load reads an experiment file, and applies overrides of the form key=value.
@@ -96,6 +97,7 @@ func (r *reader) run(inSweep bool) *Run {
 	run.Observe = r.observe(&run.Model, inSweep)
 	run.Limit.Tolerance = r.positive("limit.tolerance", limit.DefaultTolerance)
 	run.Limit.Effort = r.positive("limit.effort", 1)
+	run.Trial = r.flag("limit.trial", !inSweep && !r.has("limit.tolerance"))
 	r.checkUnused()
 	run.Key = run.digest(r.inputs)
 	return run

@@ -38,7 +38,7 @@ var keys = []string{
 	"sgd.epsilon", "sgd.time", "sgd.steps", "sgd.batch", "sgd.schedule", "sgd.decay", "sgd.temperature",
 	"observe.times", "observe.snapshots", "observe.every", "observe.risk_samples", "observe.particles",
 	"observe.limit", "observe.tracers", "observe.terms",
-	"limit.tolerance", "limit.effort",
+	"limit.tolerance", "limit.effort", "limit.trial",
 }
 
 // rivals pairs the keys that say the same thing in two ways. Overriding one removes the other.

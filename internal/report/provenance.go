@@ -65,8 +65,12 @@ func limitWarnings(results *store.Results) []string {
 	}
 	if short := slices.DeleteFunc(slices.Clone(results.Limits), func(l *store.Limit) bool { return l.Converged }); len(short) > 0 {
 		inRisk, inMeans := worstErrors(short)
-		warnings = append(warnings, fmt.Sprintf("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk and %s in the means; limit.effort buys more.",
-			num(short[0].Tolerance), inRisk, inMeans))
+		remedy := "limit.effort"
+		if short[0].Trial {
+			remedy = "the run is small, so the solver was brief, and limit.trial = false"
+		}
+		warnings = append(warnings, fmt.Sprintf("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk and %s in the means; %s buys more.",
+			num(short[0].Tolerance), inRisk, inMeans, remedy))
 	}
 	if i := slices.IndexFunc(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); i >= 0 {
 		warnings = append(warnings, fmt.Sprintf("The limit was solved only as far as t = %s. Later times repeat the law there, and their error estimates allow for that.",

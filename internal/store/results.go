@@ -170,8 +170,9 @@ type Terms struct {
 type Limit struct {
 	Key       string  `json:"key"`
 	Solver    string  `json:"solver"`
-	Tolerance float64 `json:"tolerance"` // as asked for; LimitState.RiskError says what was reached
-	Converged bool    `json:"converged"` // the tolerance was reached
+	Tolerance float64 `json:"tolerance"`       // as asked for; LimitState.RiskError says what was reached
+	Converged bool    `json:"converged"`       // the tolerance was reached
+	Trial     bool    `json:"trial,omitempty"` // the solver could stop at a small run's own scatter
 	Seconds   float64 `json:"seconds"`
 	// Horizon, if positive, is the time after which the states only repeat.
 	Horizon float64 `json:"horizon,omitempty"`

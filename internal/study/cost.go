@@ -82,9 +82,9 @@ func termsSeconds(e *experiment.Experiment) ([]float64, error) {
 	return seconds, nil
 }
 
-// CheckMemory returns the most bytes that the experiment needs in this process. It fails, naming
+// CheckCost returns the most bytes that the experiment needs in this process. It fails, naming
 // the key at fault, if that is more than allowed, or if observe.terms would take too long.
-func CheckMemory(e *experiment.Experiment, o Options, allowed int64) (peak int64, err error) {
+func CheckCost(e *experiment.Experiment, o Options, allowed int64) (peak int64, err error) {
 	for i, run := range e.Runs {
 		if err := o.Backend.CheckFit(&run.Model); err != nil {
 			return 0, e.Errorf(i, "network.particles", "%v", err)

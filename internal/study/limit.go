@@ -28,7 +28,7 @@ const trialWork = 1e7
 // The runs of a sweep share limits whatever their N and ε, so they never count as trials.
 func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 	m, o := &run.Model, run.Limit
-	if kind != store.KindRun || o.Tolerance != limit.DefaultTolerance || float64(m.N)*float64(m.Steps)*float64(m.Batch) > trialWork {
+	if kind != store.KindRun || !run.Trial || float64(m.N)*float64(m.Steps)*float64(m.Batch) > trialWork {
 		return o
 	}
 	scatter := m.Epsilon / float64(m.Batch)
@@ -73,8 +73,8 @@ type sharedLimit struct {
 	storeErr error
 }
 
-func (s *Study) newLimit(key string, run *experiment.Run, pictures bool) *sharedLimit {
-	shared := &sharedLimit{study: s, key: key, run: run, options: limitOptions(s.Results().Kind, run), pictures: pictures}
+func (s *Study) newLimit(key string, run *experiment.Run, kind store.Kind) *sharedLimit {
+	shared := &sharedLimit{study: s, key: key, run: run, options: limitOptions(kind, run), pictures: kind != store.KindSweep}
 	shared.options.Threads = s.Threads
 	return shared
 }
@@ -140,6 +140,7 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	s.record.Trial = l.options.Resolution > 0
 	s.record.Key, s.record.Tolerance, s.record.Seconds = l.key, l.options.Tolerance, time.Since(began).Seconds()
 	return s, nil
 }

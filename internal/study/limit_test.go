@@ -10,7 +10,7 @@ import (
 )
 
 func TestOnlyASmallSingleRunIsATrial(t *testing.T) {
-	const usual = "limit.tolerance=1e-6"
+	const usual = "limit.trial=true"
 	for _, c := range []struct {
 		kind      store.Kind
 		overrides []string
@@ -19,7 +19,7 @@ func TestOnlyASmallSingleRunIsATrial(t *testing.T) {
 		{store.KindRun, []string{usual, "network.particles=100"}, 0.1},
 		{store.KindRun, []string{usual, "network.particles=1"}, 0.15},
 		{store.KindRun, []string{usual, "network.particles=1e5"}, 0},
-		{store.KindRun, []string{"limit.tolerance=1e-7"}, 0},
+		{store.KindRun, []string{"limit.tolerance=1e-6"}, 0},
 		{store.KindLimit, []string{usual}, 0},
 		{store.KindSweep, []string{usual}, 0},
 	} {
@@ -54,7 +54,7 @@ func TestTermsArePlannedAndLimited(t *testing.T) {
 	if with, without := plan(of("network.particles=4000", "observe.terms=true")), plan(of("network.particles=4000")); !minutes.MatchString(with) || minutes.MatchString(without) {
 		t.Errorf("with terms the plan is\n%swithout them\n%s", with, without)
 	}
-	_, err := CheckMemory(of("network.particles=1e5", "observe.terms=true"), Options{Backend: Embedded{}, Threads: 1}, 1<<40)
+	_, err := CheckCost(of("network.particles=1e5", "observe.terms=true"), Options{Backend: Embedded{}, Threads: 1}, 1<<40)
 	if err == nil || !strings.Contains(err.Error(), "observe.terms: would take about") {
 		t.Errorf("got %v", err)
 	}

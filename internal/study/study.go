@@ -63,7 +63,7 @@ func Open(e *experiment.Experiment, dir string, o Options) (*Study, error) {
 		j := &job{Run: run, whole: runsWhole(e, run)}
 		if key := s.limitKeys[i]; run.Observe.Limit {
 			if limits[key] == nil {
-				limits[key] = s.newLimit(key, run, e.Plan.Kind != store.KindSweep)
+				limits[key] = s.newLimit(key, run, e.Plan.Kind)
 			}
 			j.limit = limits[key]
 			j.limit.users.Add(1)
@@ -86,7 +86,7 @@ func OpenLimit(e *experiment.Experiment, dir string, o Options) (*Study, error) 
 	for i, key := range s.limitKeys {
 		if !queued[key] {
 			queued[key] = true
-			s.limits = append(s.limits, s.newLimit(key, e.Runs[i], true))
+			s.limits = append(s.limits, s.newLimit(key, e.Runs[i], store.KindLimit))
 		}
 	}
 	return s, nil
