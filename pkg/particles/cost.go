@@ -55,6 +55,9 @@ func (m *Model) processorCost(steps int64, link Link) rung {
 		// The first try needs only one product, and no history.
 		perPass = products + pass + state/window
 		fixed = dim + pass/2 + state/window/2 - perPass
+		if m.stateBytes(m.N) > spareBytes {
+			fixed += perPass // the last try is not kept, so the commit repeats it
+		}
 	case steps == m.blockSteps() && steps > 1 && m.findsZ():
 		fixed, perPass = products-dim-pass/2, max(pass+dim, state/rows/2)
 	case steps == m.blockSteps() && steps > 1:
