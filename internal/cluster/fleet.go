@@ -10,6 +10,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/fanout"
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -119,7 +120,7 @@ func (p *Pool) checkMemory(m *particles.Model, whole bool) error {
 	if whole {
 		total = most
 	}
-	if need := m.ShardBytes(m.N); len(workers) > 0 && need > total {
+	if need := layout.Of(m).ShardBytes(m.N); len(workers) > 0 && need > total {
 		return fmt.Errorf("network.particles: %d particles need %.3g GB, and the workers have %.3g GB for them",
 			m.N, float64(need)/1e9, float64(total)/1e9)
 	}

@@ -6,8 +6,6 @@ package store
 
 import (
 	"fmt"
-
-	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // Kind says which command filled a folder.
@@ -100,109 +98,4 @@ type Summary struct {
 	Kernel          string  `json:"kernel"`
 	LabelError      float64 `json:"label_error"`
 	ResumedFromStep int64   `json:"resumed_from_step"`
-}
-
-// Moments are means over the particles, or over the limit law.
-type Moments struct {
-	Norm  float64 `json:"mean_norm"`
-	Norm2 float64 `json:"mean_norm2"`
-	A     float64 `json:"mean_a"`
-	B     float64 `json:"mean_b"`
-	W1    float64 `json:"mean_w1"`
-}
-
-// Observation is the empirical measure at one observed time. In a run that did not diverge,
-// Observations[i] belongs to the limit's States[i].
-type Observation struct {
-	Step   int64   `json:"step"`
-	T      float64 `json:"t"`
-	Risk   float64 `json:"risk"`
-	RiskSE float64 `json:"risk_se"`
-	Moments
-	// Bars has a histogram for each of the limit's Coordinates, or for ‖w‖ alone without a limit.
-	// Bars and Cloud are kept for a few dozen times of a single run, and not in sweeps.
-	Bars  []measure.Histogram `json:"bars,omitempty"`
-	Cloud [][2]float64        `json:"cloud,omitempty"` // the first particles, in the limit's Plane
-
-	Comparison *Comparison `json:"comparison,omitempty"` // nil without a limit
-}
-
-// Comparison sets the empirical measure against the limit.
-type Comparison struct {
-	RiskGap float64 `json:"risk_gap"` // the run's risk minus the limit's; RiskSE is its noise
-	// Distances has one entry for each of the limit's Coordinates; the first is ‖w‖.
-	Distances []Distance `json:"distances"`
-	Sliced    *Sliced    `json:"sliced,omitempty"`
-	Coupling  *Coupling  `json:"coupling,omitempty"` // nil with temperature
-	Terms     *Terms     `json:"terms,omitempty"`    // only with observe.terms
-}
-
-// Distance is between the laws of one coordinate. A floor is what N independent draws from the
-// limit would give.
-type Distance struct {
-	W1      float64 `json:"w1"`
-	W2      float64 `json:"w2"`
-	W1Floor float64 `json:"w1_floor"`
-	W2Floor float64 `json:"w2_floor"`
-}
-
-// Sliced is the sliced W2 on the reduced space.
-type Sliced struct {
-	W2    float64 `json:"w2"`
-	Floor float64 `json:"floor"`
-}
-
-// Coupling is the distance from each of the first Particles particles to its tracer.
-type Coupling struct {
-	Mean      float64 `json:"mean"`
-	Max       float64 `json:"max"`
-	Particles int     `json:"particles"`
-}
-
-// Terms splits the coupling along the chain SGD, population descent, its flow, the tracers.
-type Terms struct {
-	Noise     float64 `json:"noise"`     // SGD to descent, of order √ε
-	TimeStep  float64 `json:"time_step"` // descent to flow, of order ε
-	Particles float64 `json:"particles"` // flow to tracers, of order 1/√N
-}
-
-// Limit is the solution at N = ∞, ε = 0.
-type Limit struct {
-	Key       string  `json:"key"`
-	Solver    string  `json:"solver"`
-	Tolerance float64 `json:"tolerance"`       // as asked for; LimitState.RiskError says what was reached
-	Converged bool    `json:"converged"`       // the tolerance was reached
-	Trial     bool    `json:"trial,omitempty"` // the solver could stop at a small run's own scatter
-	Seconds   float64 `json:"seconds"`
-	// Horizon, if positive, is the time after which the states only repeat.
-	Horizon float64 `json:"horizon,omitempty"`
-	// Setting holds the swept values that tell it from the other limits of a KindLimit folder.
-	Setting string `json:"-"`
-	// Coordinates are the scalars whose laws are compared: ‖w‖, then the reduced coordinates.
-	Coordinates []Coordinate `json:"coordinates"`
-	// Plane holds the two axes of the clouds. It is empty unless the reduced space is a plane.
-	Plane  []Coordinate `json:"plane,omitempty"`
-	States []LimitState `json:"states"`
-	// LeastRisk is the static minimum of the risk over all laws, where it is known.
-	LeastRisk *float64 `json:"least_risk,omitempty"`
-}
-
-// Coordinate names a scalar function of a particle.
-type Coordinate struct {
-	Key   string `json:"key"`   // in column names, such as "norm" or "w1"
-	Label string `json:"label"` // for readers, such as "‖w‖"
-}
-
-// LimitState is the limit at one observed time.
-type LimitState struct {
-	T         float64 `json:"t"`
-	Risk      float64 `json:"risk"`
-	RiskError float64 `json:"risk_error"`
-	MeanError float64 `json:"mean_error"` // of each of the Moments
-	// NormError is the resolution of the distances in ‖w‖: W2 from the solver's points to the true law.
-	NormError float64 `json:"norm_error"`
-	Moments
-	// Densities, one for each of Coordinates, and Grid are kept at the times when a run keeps Bars.
-	Densities []measure.Histogram `json:"densities,omitempty"`
-	Grid      *measure.Grid       `json:"grid,omitempty"` // the density on Plane
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -81,7 +82,7 @@ func (e Embedded) LocalBytes(m *particles.Model) int64 {
 	if e.Device.Card != nil {
 		return gpu.HostBytes(m)
 	}
-	return m.ShardBytes(m.N)
+	return layout.Of(m).ShardBytes(m.N)
 }
 
 // CheckFit implements Backend.

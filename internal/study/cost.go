@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
@@ -30,12 +31,12 @@ const wholeWork = 1 << 21
 const baseBytes = 64 << 20 // the program, a limit and buffers
 
 func runsWhole(e *experiment.Experiment, run *experiment.Run) bool {
-	return len(e.Runs) > 1 && run.Model.StepWork() <= wholeWork*float64(run.Model.Batch)
+	return len(e.Runs) > 1 && layout.Of(&run.Model).StepWork() <= wholeWork*float64(run.Model.Batch)
 }
 
 func coreSeconds(run *experiment.Run) float64 {
 	m, o := &run.Model, &run.Observe
-	sample := m.StepWork()/float64(m.Batch)/workPerSecond + sampleSeconds
+	sample := layout.Of(m).StepWork()/float64(m.Batch)/workPerSecond + sampleSeconds
 	look := float64(o.RiskSamples) * sample / 2
 	if o.Limit {
 		look += compareSeconds + lookSeconds*float64(m.N)
@@ -119,7 +120,7 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options) error {
 			threads = 1
 		}
 		// A small run gains little from more threads.
-		seconds := coreSeconds(run) / min(float64(threads), max(1, run.Model.StepWork()/1e5))
+		seconds := coreSeconds(run) / min(float64(threads), max(1, layout.Of(&run.Model).StepWork()/1e5))
 		seconds += terms[i] / float64(o.Threads)
 		bytes, _ := runBytes(run, o.Backend)
 		fmt.Fprintf(table, "%d\t%d\t%.3g\t%d\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, run.Model.Steps,

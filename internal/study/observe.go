@@ -101,7 +101,7 @@ func (r *runner) gather(ctx context.Context) error {
 
 func momentsOf(s particles.Summary, step int64) (store.Moments, error) {
 	mean := func(total particles.Sum) float64 { return total.Value() / float64(s.Count) }
-	m := store.Moments{Norm: mean(s.Norm), Norm2: mean(s.Norm2), A: mean(s.A), B: mean(s.B), W1: mean(s.W1)}
+	m := store.Moments{Norm: mean(s.Sums[0]), Norm2: mean(s.Sums[1]), A: mean(s.Sums[2]), B: mean(s.Sums[3]), W1: mean(s.Sums[4])}
 	return m, checkFinite(step, m.Norm, m.Norm2, m.A, m.B, m.W1)
 }
 

@@ -13,29 +13,21 @@ import (
 // The syntax tree becomes closures because expr's own machine takes as long as a whole SGD step.
 type function = func(variables []float64) float64
 
+// term is a compiled part of a formula.
 type term struct {
 	eval     function
 	constant bool
-}
+	bare     bool // it is one variable
 
-var functions = map[string]func(float64) float64{
-	"relu":    func(z float64) float64 { return max(z, 0) },
-	"sigmoid": func(z float64) float64 { return 1 / (1 + math.Exp(-z)) },
-	"erf":     math.Erf,
-	"tanh":    math.Tanh,
-	"exp":     math.Exp,
-	"log":     math.Log,
-	"sqrt":    math.Sqrt,
-	"sin":     math.Sin,
-	"cos":     math.Cos,
-	"abs":     math.Abs,
+	// These two serve formulas in one variable.
+	derive     func(z float64) (value, slope float64)
+	polynomial polynomial
 }
 
 type compiler struct {
-	known  string
-	lookup func(name string) int
-	uses   map[int]bool
-	kinks  []function
+	scope scope
+	uses  map[int]bool
+	kinks []function
 }
 
 func (c *compiler) compile(node ast.Node) (term, error) {
@@ -58,88 +50,106 @@ func (c *compiler) compile(node ast.Node) (term, error) {
 	return term{}, fmt.Errorf("%.40q is not arithmetic", node.String())
 }
 
-func number(value float64) term {
-	return term{func([]float64) float64 { return value }, true}
+func (c *compiler) compileAll(nodes ...ast.Node) ([]term, error) {
+	terms := make([]term, len(nodes))
+	for i, node := range nodes {
+		compiled, err := c.compile(node)
+		if err != nil {
+			return nil, err
+		}
+		terms[i] = compiled
+	}
+	return terms, nil
 }
 
-func folded(eval function, constant bool) term {
-	if constant {
-		return number(eval(nil))
+func number(value float64) term {
+	return term{
+		eval:       func([]float64) float64 { return value },
+		constant:   true,
+		derive:     func(float64) (float64, float64) { return value, 0 },
+		polynomial: polynomial{value},
 	}
-	return term{eval: eval}
+}
+
+// folded replaces a term by its value if all its operands are constant.
+func folded(t term, operands ...term) term {
+	if slices.ContainsFunc(operands, func(operand term) bool { return !operand.constant }) {
+		return t
+	}
+	return number(t.eval(nil))
 }
 
 func (c *compiler) variable(name string) (term, error) {
-	index := c.lookup(name)
+	index := c.scope.find(name)
 	if index < 0 && (name == "pi" || name == "π") {
 		return number(math.Pi), nil
 	}
 	if index < 0 {
-		return term{}, fmt.Errorf("unknown variable %.40q: this formula may use %s", name, c.known)
+		return term{}, fmt.Errorf("unknown variable %.40q: this formula may use %s", name, c.scope)
 	}
 	c.uses[index] = true
-	return term{eval: func(v []float64) float64 { return v[index] }}, nil
+	return term{
+		eval:       func(v []float64) float64 { return v[index] },
+		bare:       true,
+		derive:     func(z float64) (float64, float64) { return z, 1 },
+		polynomial: polynomial{0, 1},
+	}, nil
 }
 
-func (c *compiler) call(name string, arguments []ast.Node) (term, error) {
-	apply, found := functions[name]
+// twoArguments lists the functions that are not unary.
+var twoArguments = []string{"hermite", "max", "min"}
+
+func (c *compiler) call(name string, nodes []ast.Node) (term, error) {
+	f, isUnary := functions[name]
+	switch {
+	case isUnary && len(nodes) != 1:
+		return term{}, fmt.Errorf("%s takes one argument, not %d", name, len(nodes))
+	case !isUnary && !slices.Contains(twoArguments, name):
+		known := slices.AppendSeq(slices.Clone(twoArguments), maps.Keys(functions))
+		slices.Sort(known)
+		return term{}, fmt.Errorf("unknown function %.40q: formulas know %s", name, strings.Join(known, ", "))
+	case !isUnary && len(nodes) != 2:
+		return term{}, fmt.Errorf("%s takes two arguments, not %d", name, len(nodes))
+	}
+	arguments, err := c.compileAll(nodes...)
+	if err != nil {
+		return term{}, err
+	}
+	if name == "hermite" {
+		return hermiteOf(arguments[0], arguments[1])
+	}
+	if !isUnary {
+		c.kinks = append(c.kinks, difference(arguments[0], arguments[1]).eval)
+		return folded(extremum(name == "max", arguments[0], arguments[1]), arguments...), nil
+	}
+	if f.kinked {
+		c.kinks = append(c.kinks, arguments[0].eval)
+	}
+	return folded(applied(f, arguments[0]), arguments...), nil
+}
+
+func hermiteOf(degree, inner term) (term, error) {
+	if !degree.constant || !isDegree(degree.eval(nil)) {
+		return term{}, fmt.Errorf("the k of hermite(k, z) must be a whole number from 0 to %d", maxDegree)
+	}
+	k := int(degree.eval(nil))
+	t := applied(hermite(k), inner)
+	t.polynomial = inner.polynomial.hermite(k)
+	return folded(t, inner), nil
+}
+
+func (c *compiler) binary(operator string, left, right ast.Node) (term, error) {
+	operands, err := c.compileAll(left, right)
+	if err != nil {
+		return term{}, err
+	}
+	combine, found := operators[operator]
 	if !found {
-		return term{}, fmt.Errorf("unknown function %.40q: formulas know %s",
-			name, strings.Join(slices.Sorted(maps.Keys(functions)), ", "))
-	}
-	if len(arguments) != 1 {
-		return term{}, fmt.Errorf("%s takes one argument, not %d", name, len(arguments))
-	}
-	inner, err := c.compile(arguments[0])
-	if err != nil {
-		return term{}, err
-	}
-	if name == "relu" || name == "abs" {
-		c.kinks = append(c.kinks, inner.eval)
-	}
-	return folded(func(v []float64) float64 { return apply(inner.eval(v)) }, inner.constant), nil
-}
-
-func (c *compiler) binary(operator string, leftNode, rightNode ast.Node) (term, error) {
-	left, err := c.compile(leftNode)
-	if err != nil {
-		return term{}, err
-	}
-	right, err := c.compile(rightNode)
-	if err != nil {
-		return term{}, err
-	}
-	l, r := left.eval, right.eval
-	var eval function
-	switch operator {
-	case "+":
-		eval = func(v []float64) float64 { return l(v) + r(v) }
-	case "-":
-		eval = func(v []float64) float64 { return l(v) - r(v) }
-	case "*":
-		eval = func(v []float64) float64 { return l(v) * r(v) }
-	case "/":
-		eval = func(v []float64) float64 { return l(v) / r(v) }
-	case "^", "**":
-		eval = power(l, right)
-	default:
 		return term{}, unknownOperator(operator)
 	}
-	return folded(eval, left.constant && right.constant), nil
+	return folded(combine(operands[0], operands[1]), operands...), nil
 }
 
 func unknownOperator(operator string) error {
 	return fmt.Errorf("unknown operator %q: formulas know + - * / ^", operator)
-}
-
-func power(base function, exponent term) function {
-	if exponent.constant {
-		switch exponent.eval(nil) {
-		case 2:
-			return func(v []float64) float64 { z := base(v); return z * z }
-		case 3:
-			return func(v []float64) float64 { z := base(v); return z * z * z }
-		}
-	}
-	return func(v []float64) float64 { return math.Pow(base(v), exponent.eval(v)) }
 }

@@ -1,7 +1,7 @@
 // Package formula compiles typed arithmetic, such as "relu(x1) + 0.5*x2^2", into fast functions.
 //
-// A formula knows + - * / ^, pi, relu, erf, tanh, sigmoid, exp, log, sqrt, sin, cos and abs.
-// Letter case does not matter, and all arithmetic is in float64.
+// A formula knows + - * / ^, pi, relu, erf, tanh, sigmoid, softplus, gelu, exp, log, sqrt, sin, cos, abs, sign,
+// min, max and hermite(k, z). Letter case does not matter, and all arithmetic is in float64.
 package formula
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
@@ -22,61 +23,144 @@ const MaxLength = 100_000
 
 // Formula is a compiled formula. It is safe for concurrent use.
 type Formula struct {
-	eval  function
+	root  term
 	uses  []int
 	kinks []function
 }
 
 // Parse compiles a formula whose variables are the given names, in that order.
 func Parse(text string, names ...string) (*Formula, error) {
-	return parse(text, strings.Join(names, ", "), func(name string) int {
-		return slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
-	})
+	return ParseVector(text, "", 0, names...)
 }
 
 // ParseTarget compiles a formula in the coordinates x1 … x<dim>, which are variables 0 … dim−1.
-func ParseTarget(text string, dim int) (*Formula, error) {
-	return parse(text, fmt.Sprintf("x1 to x%d", dim), func(name string) int {
-		digits, found := strings.CutPrefix(name, "x")
-		index, err := strconv.Atoi(digits)
-		if !found || err != nil || index < 1 || index > dim {
-			return -1
-		}
-		return index - 1
-	})
+func ParseTarget(text string, dim int) (*Formula, error) { return ParseVector(text, "x", dim) }
+
+// ParseVector compiles a formula whose variables are the given names, and after them the coordinates of a vector:
+// w1 … w<dim>, if the vector is "w".
+func ParseVector(text, vector string, dim int, names ...string) (*Formula, error) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	c := compiler{scope: scope{names, vector, dim}, uses: map[int]bool{}}
+	root, err := c.compile(tree)
+	if err != nil {
+		return nil, err
+	}
+	return &Formula{root: root, uses: slices.Sorted(maps.Keys(c.uses)), kinks: c.kinks}, nil
 }
 
 // At evaluates the formula. It reads only the variables that Uses lists.
-func (f *Formula) At(variables []float64) float64 { return f.eval(variables) }
+func (f *Formula) At(variables []float64) float64 { return f.root.eval(variables) }
+
+// Derivative evaluates a formula in one variable, and its exact slope. At a kink, that is the slope on the left.
+func (f *Formula) Derivative(z float64) (value, slope float64) { return f.root.derive(z) }
+
+// Polynomial returns the coefficients, constant term first, of a formula in one variable that is written as a
+// polynomial. For any other it returns nil.
+func (f *Formula) Polynomial() []float64 { return slices.Clone(f.root.polynomial) }
+
+// Variable says which variable the formula is, if it is nothing more.
+func (f *Formula) Variable() (index int, ok bool) {
+	if !f.root.bare {
+		return 0, false
+	}
+	return f.uses[0], true
+}
 
 // Uses lists the variables that the formula reads, in increasing order.
 func (f *Formula) Uses() []int { return f.uses }
 
-// Kinks returns the argument of each relu and abs: the formula may bend where one changes sign.
+// Kinks returns a function for each relu, abs, sign, min and max: the formula may bend or jump where one of them
+// changes sign.
 func (f *Formula) Kinks() []func(variables []float64) float64 { return f.kinks }
+
+// Substitute writes numbers in the place of some variables. A formula that reads none of them is returned as it is.
+func Substitute(text string, values map[string]float64) (string, error) {
+	tree, err := parse(text)
+	if err != nil {
+		return "", err
+	}
+	s := substitution{values: values}
+	ast.Walk(&tree, &s)
+	if !s.changed {
+		return text, nil
+	}
+	return tree.String(), nil
+}
+
+type substitution struct {
+	values  map[string]float64
+	changed bool
+}
+
+func (s *substitution) Visit(node *ast.Node) {
+	variable, ok := (*node).(*ast.IdentifierNode)
+	if !ok {
+		return
+	}
+	for name, value := range s.values {
+		if strings.EqualFold(name, variable.Value) {
+			// The brackets keep a minus sign away from a power, and the exponent keeps a large count from overflowing.
+			variable.Value = "(" + strconv.FormatFloat(value, 'e', -1, 64) + ")"
+			s.changed = true
+		}
+	}
+}
 
 // typeset undoes what copying from a paper does to operators.
 var typeset = strings.NewReplacer("−", "-", "·", "*", "×", "*")
 
-func parse(text, known string, lookup func(name string) int) (*Formula, error) {
+func parse(text string) (ast.Node, error) {
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("the formula has %d characters; the limit is %d", len(text), MaxLength)
 	}
 	// The parser would drop what follows as a comment.
-	if at := max(strings.Index(text, "//"), strings.Index(text, "/*")); at >= 0 {
-		return nil, unknownOperator(text[at : at+2])
+	comment := max(strings.Index(text, "//"), strings.Index(text, "/*"))
+	if comment >= 0 {
+		return nil, unknownOperator(text[comment : comment+2])
 	}
 	// The empty configuration has no limit on nodes: the length is the limit.
 	tree, err := parser.ParseWithConfig(strings.ToLower(typeset.Replace(text)), &conf.Config{})
-	if syntax := (*file.Error)(nil); errors.As(err, &syntax) {
+	var syntax *file.Error
+	if errors.As(err, &syntax) {
 		return nil, fmt.Errorf("%s at character %d of the formula", syntax.Message, syntax.From+1)
-	} else if err != nil {
-		return nil, err
 	}
-	c := compiler{known: known, lookup: lookup, uses: map[int]bool{}}
-	root, err := c.compile(tree.Node)
 	if err != nil {
 		return nil, err
 	}
-	return &Formula{eval: root.eval, uses: slices.Sorted(maps.Keys(c.uses)), kinks: c.kinks}, nil
+	return tree.Node, nil
+}
+
+// scope is the variables that a formula may read: some names, and then the coordinates of a vector.
+type scope struct {
+	names  []string
+	vector string
+	dim    int
+}
+
+// find returns the index of a variable, or −1.
+func (s scope) find(name string) int {
+	index := slices.IndexFunc(s.names, func(known string) bool { return strings.EqualFold(known, name) })
+	if index >= 0 {
+		return index
+	}
+	digits, found := strings.CutPrefix(name, s.vector)
+	coordinate, err := strconv.Atoi(digits)
+	if !found || err != nil || coordinate < 1 || coordinate > s.dim {
+		return -1
+	}
+	return len(s.names) + coordinate - 1
+}
+
+func (s scope) String() string {
+	known := slices.Clone(s.names)
+	if s.dim > 0 {
+		known = append(known, fmt.Sprintf("%[1]s1 to %[1]s%d", s.vector, s.dim))
+	}
+	if len(known) == 0 {
+		return "no variable"
+	}
+	return strings.Join(known, ", ")
 }

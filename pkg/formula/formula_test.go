@@ -38,7 +38,7 @@ func TestValues(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"x3": "x1 to x2", "x0": `"x0"`, "gelu(x1)": `unknown function "gelu"`, "relu(x1, x2)": "one argument", "x1 % 2": `"%"`,
+		"x3": "x1 to x2", "x0": `"x0"`, "selu(x1)": `unknown function "selu"`, "relu(x1, x2)": "one argument", "x1 % 2": `"%"`,
 		"x1 // 2": `"//"`, "x1 /* 2 */": `"/*"`,
 		"x1 +": "character", "'text'": "not arithmetic", "!x1": "operator", "": "character", strings.Repeat("1+", 1e5): "limit",
 	} {

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -58,7 +59,7 @@ func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
 		before := enginetest.Must(card.Memory())
 		s := enginetest.Must(card.NewShard(m, particles.Span{To: m.N}, particles.Start{}))
 		enginetest.Must(s.Summarise(t.Context()))
-		window := make([]float64, m.WindowSamples()/m.Batch*m.Batch)
+		window := make([]float64, layout.Of(m).WindowSamples()/m.Batch*m.Batch)
 		for range 3 {
 			if err := s.Exchange(t.Context(), window, window, nil); err != nil {
 				t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -35,7 +36,7 @@ func (s *Shard) stepAfter(samples int) int64 { return s.closed + int64(samples/s
 // Blocks end wherever the particles can be exported, and may end more often.
 func (s *Shard) blockAt(samples int) int {
 	step, length := s.stepAfter(samples), int64(s.blockRows/s.batch)
-	return int(min((step/length+1)*length, s.model.RestAfter(step+1))-step) * s.batch
+	return int(min((step/length+1)*length, layout.Of(s.model).RestAfter(step+1))-step) * s.batch
 }
 
 // wholeBlocks is how many of the first samples lie in blocks that end among them. It stops counting
@@ -50,7 +51,7 @@ func (s *Shard) wholeBlocks(samples, blocks int) (whole int) {
 // Exchange implements particles.Engine. It is one launch, besides that which gathers the sums, unless
 // the commit is long.
 func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	if err := cmp.Or(s.broken, s.model.CheckExchange(s.stepAfter(len(s.log)), len(commit), len(guess))); err != nil {
+	if err := cmp.Or(s.broken, layout.Of(s.model).CheckExchange(s.stepAfter(len(s.log)), len(commit), len(guess))); err != nil {
 		return err
 	}
 	if out == nil {

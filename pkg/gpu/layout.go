@@ -3,7 +3,8 @@ package gpu
 import (
 	"slices"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -38,9 +39,9 @@ func shapeOf(m *particles.Model) shape {
 	if s.dim <= 128 {
 		most = 24
 	}
-	fitting, _ := slices.BinarySearch(chunkRows, min(m.BlockSamples(), most))
+	fitting, _ := slices.BinarySearch(chunkRows, min(layout.Of(m).BlockSamples(), most))
 	s.rows = chunkRows[fitting]
-	s.blockRows = min(m.BlockSamples(), max(s.rows/s.batch, 1)*s.batch)
+	s.blockRows = min(layout.Of(m).BlockSamples(), max(s.rows/s.batch, 1)*s.batch)
 	return s
 }
 
@@ -73,7 +74,7 @@ func ShardBytes(m *particles.Model, count int) int64 {
 	s, tiles := shapeOf(m), ceilDiv(count, kernel.Tile)
 	state := float64(tiles+s.scratchTiles(tiles)) * float64(s.tileBytes())
 	// One exchange commits a piece and tries a window; either may begin or end inside a block.
-	chunks := s.pieceChunks() + (ceilDiv(m.WindowSamples(), s.blockRows)+3)*ceilDiv(s.blockRows, s.rows)
+	chunks := s.pieceChunks() + (ceilDiv(layout.Of(m).WindowSamples(), s.blockRows)+3)*ceilDiv(s.blockRows, s.rows)
 	perChunk := 4*s.chunkFloats() + s.rows*(4+8*sumWords*(replicas+1))
 	return int64(min(state+float64(chunks)*float64(perChunk)+float64(max(pieceBytes, s.tileBytes())), 1<<62))
 }

@@ -7,8 +7,9 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/source"
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
 )
 
 func TestArgumentsAreAsLargeAsInThePTX(t *testing.T) {
@@ -37,7 +38,7 @@ func TestThePTXKeepsArraysInRegistersAndRoundsAsTheHostDoes(t *testing.T) {
 
 func TestAHundredMillionParticlesFitEightyGigabytes(t *testing.T) {
 	m := enginetest.Isotropic(1e8, 40)
-	if bytes := ShardBytes(m, m.N); bytes < int64(m.N*m.StateSize()) || bytes > 35e9 {
+	if bytes := ShardBytes(m, m.N); bytes < int64(m.N*layout.Of(m).StateSize()) || bytes > 35e9 {
 		t.Errorf("they need %d bytes", bytes)
 	}
 }

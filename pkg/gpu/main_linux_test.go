@@ -14,8 +14,8 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/pkg/gpu/gputest"
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 

@@ -6,14 +6,15 @@ import (
 	"iter"
 	"math"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // look carries out a call that needs the shard to be at rest, unless its arguments are refused.
 func (s *Shard) look(ctx context.Context, refusal error, work func(*driver.Queue) error) error {
-	if len(s.log) > 0 || s.model.RestAfter(s.closed) != s.closed {
+	if len(s.log) > 0 || layout.Of(s.model).RestAfter(s.closed) != s.closed {
 		refusal = particles.ErrNotAtRest
 	}
 	if err := cmp.Or(s.broken, refusal, ctx.Err()); err != nil {
@@ -52,7 +53,7 @@ func (s *Shard) Summarise(ctx context.Context) (summary particles.Summary, err e
 		driver.Launch(q, "summarise", s.tiles, lanes, 8*moments*lanes, summariseArgument{shard: s.argument(), totals: totals, binShift: particles.BinShift})
 		words := s.totals.gather(q, totals)
 		summary = particles.Summary{
-			Norm: sumAt(words, 0), Norm2: sumAt(words, 1), A: sumAt(words, 2), B: sumAt(words, 3), W1: sumAt(words, 4),
+			Sums:      []particles.Sum{sumAt(words, 0), sumAt(words, 1), sumAt(words, 2), sumAt(words, 3), sumAt(words, 4)},
 			Histogram: map[int]int64{},
 		}
 		for leading, count := range words[moments*sumWords:] {
@@ -90,7 +91,7 @@ func (s *Shard) Project(ctx context.Context, span particles.Span, onto particles
 // Export implements particles.Engine.
 func (s *Shard) Export(ctx context.Context, span particles.Span) (state []byte, err error) {
 	err = s.look(ctx, s.span.CheckHolds(span), func(q *driver.Queue) error {
-		state = make([]byte, span.Len()*s.model.StateSize())
+		state = make([]byte, span.Len()*layout.Of(s.model).StateSize())
 		return fetch(ctx, s, q, "pack", span, rowsArgument{width: int64(s.model.Width())}, state)
 	})
 	return state, err

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -37,7 +39,7 @@ var _ particles.Engine = (*Shard)(nil)
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open.
 func (c *Card) NewShard(m *particles.Model, span particles.Span, start particles.Start) (*Shard, error) {
-	if err := m.CheckShard(span, start); err != nil {
+	if err := particles.CheckShard(m, span, start); err != nil {
 		return nil, err
 	}
 	feed, err := particles.NewFeed(m)
@@ -70,7 +72,10 @@ func (s *Shard) claim(q *driver.Queue) error {
 	s.state.Reserve(q, int64(s.tiles)*int64(s.tileBytes()))
 	s.spare.Reserve(q, int64(s.spareTiles)*int64(s.tileBytes()))
 
-	unit := s.model.Activation.Unit()
+	unit, err := tabulate.Activation(s.model.Activation)
+	if err != nil {
+		return err
+	}
 	table := make([]float32, max(len(unit.Table), 4)) // a kernel reads the first four at once
 	for i, constant := range unit.Table {
 		table[i] = constant[0]
@@ -85,8 +90,8 @@ func (s *Shard) begin(q *driver.Queue, state io.ReaderAt) error {
 	defer q.Wait()
 	if state != nil {
 		return s.unpack(q, m.Width(), func(piece particles.Span) ([]byte, error) {
-			bytes := make([]byte, piece.Len()*m.StateSize())
-			if n, err := state.ReadAt(bytes, int64(piece.From)*int64(m.StateSize())); n < len(bytes) {
+			bytes := make([]byte, piece.Len()*layout.Of(m).StateSize())
+			if n, err := state.ReadAt(bytes, int64(piece.From)*int64(layout.Of(m).StateSize())); n < len(bytes) {
 				return nil, fmt.Errorf("reading the starting particles: %w", err)
 			}
 			return bytes, nil
@@ -106,7 +111,7 @@ func (s *Shard) begin(q *driver.Queue, state io.ReaderAt) error {
 	}
 	// A uniform law goes through erf, whose last bits only the host's own code gives.
 	return s.unpack(q, particles.ColumnW, func(piece particles.Span) ([]byte, error) {
-		return particles.EncodeRows(m.StartScalars(piece)), nil
+		return particles.EncodeRows(particles.StartScalars(m, piece)), nil
 	})
 }
 

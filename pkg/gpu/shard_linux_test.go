@@ -12,7 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -125,7 +126,7 @@ func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
 func TestTheLastOfVeryManyParticlesStartAsOnTheCPU(t *testing.T) {
 	m := enginetest.Isotropic(1e11+7, 40)
 	m.Init.A, m.Init.W.Kind = particles.Law{Kind: particles.Normal, Scale: 1}, particles.Sphere
-	span := m.SlabSpan(m.Slabs()-2, m.Slabs())
+	span := layout.Of(m).SlabSpan(layout.Of(m).Slabs()-2, layout.Of(m).Slabs())
 	e := enginetest.Must(onCard(t)(m, span, particles.Start{}))
 	defer e.Close()
 	if !slices.Equal(particles.DecodeRows(enginetest.Must(e.Export(t.Context(), span))), m.StartRows(span)) {
@@ -160,14 +161,14 @@ func TestLongCallsGoInPieces(t *testing.T) {
 func TestManyParticlesCrossTheBusInPieces(t *testing.T) {
 	open := onCard(t)
 	m := enginetest.Isotropic(120_001, 41)
-	span := m.SlabSpan(3, m.Slabs())
+	span := layout.Of(m).SlabSpan(3, layout.Of(m).Slabs())
 	m.Init.Rows = m.StartRows(particles.Span{To: m.N})
 	state := particles.EncodeRows(m.Init.Rows)
 	for _, start := range []particles.Start{{}, {State: bytes.NewReader(state)}} {
 		e := enginetest.Must(open(m, span, start))
 		defer e.Close()
 		part := particles.Span{From: span.From + 17, To: m.N}
-		if !bytes.Equal(enginetest.Must(e.Export(t.Context(), part)), state[part.From*m.StateSize():]) {
+		if !bytes.Equal(enginetest.Must(e.Export(t.Context(), part)), state[part.From*layout.Of(m).StateSize():]) {
 			t.Error("the particles came back changed")
 		}
 	}

@@ -113,7 +113,7 @@ func plainVelocity(m *particles.Model, data, nodes []weighted, rows []float64) (
 		residual, x := sample.at[0], sample.at[1:]
 		for i, node := range nodes {
 			row := rows[i*width:][:width]
-			values[i], slopes[i] = m.Activation.At(row[1] + floats.Dot(row[2:], x))
+			values[i], slopes[i] = must(m.Activation.Shape()).At(row[1] + floats.Dot(row[2:], x))
 			residual -= node.weight * row[0] * values[i]
 		}
 		risk += sample.weight * residual * residual

@@ -69,8 +69,9 @@ func U(ctx context.Context, m *particles.Model, theta, other []float64) (float64
 
 // Force is F[ρ](x;θ) = (y − ŷ(x))∇σ*(x;θ) for one sample. Its mean over samples is the Drift.
 func Force(m *particles.Model, theta, rows, x []float64, y float64) []float64 {
+	shape, _ := m.Activation.Shape()
 	unit := func(row []float64) (value, slope float64) {
-		return m.Activation.At(floats.Dot(row[particles.ColumnW:], x) + row[particles.ColumnB])
+		return shape.At(floats.Dot(row[particles.ColumnW:], x) + row[particles.ColumnB])
 	}
 	for row := range slices.Chunk(rows, m.Width()) {
 		value, _ := unit(row)

@@ -3,7 +3,7 @@ package particles_test
 import (
 	"testing"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 

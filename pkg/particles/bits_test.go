@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -71,7 +71,7 @@ func transpose(dst []float32, stride int, src []float32, width int) {
 
 // prepare makes the training block whose steps are already set.
 func (p *part) prepare(b *block) error {
-	m, batch := p.model, p.model.batch()
+	m, batch := p.model, p.model.BatchSize()
 	steps := int(b.to - b.from)
 	if err := b.draw(p.training, b.from*int64(batch), steps*batch, m.Data.Dim+1); err != nil {
 		return err
@@ -109,7 +109,7 @@ func (p *part) prepare(b *block) error {
 
 // link finds the block's links, and carries its step sizes to its end.
 func (p *part) link(b *block) {
-	rows, batch, parts := b.rows(), p.model.batch(), p.model.historyRows()
+	rows, batch, parts := b.rows(), p.model.BatchSize(), p.model.HistoryRows()
 	gram := p.work.gram[:rows*tileSize]
 	if p.trained.Len() == 0 {
 		clear(gram)
@@ -150,7 +150,7 @@ func (p *part) feed(to int64) error {
 	}
 	for from < to {
 		b := p.newBlock()
-		b.from, b.to = from, p.model.blockEnd(from)
+		b.from, b.to = from, p.model.BlockEnd(from)
 		if err := p.prepare(b); err != nil {
 			return err
 		}

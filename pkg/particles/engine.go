@@ -37,12 +37,6 @@ type Engine interface {
 	Close() error
 }
 
-// Span is the particles From … To−1.
-type Span struct{ From, To int }
-
-// Len is the number of particles in the span.
-func (s Span) Len() int { return s.To - s.From }
-
 // Outcome holds, for consecutive samples, the label y and Σᵢ σ*(x;θᵢ) over an Engine's particles.
 // Shards agree on Labels, and their Sums merge.
 type Outcome struct {
@@ -73,35 +67,6 @@ type Start struct {
 	State io.ReaderAt
 }
 
-// Projection reduces a particle to the row a, b, ‖w‖, the listed coordinates of w, and the norm
-// of w on each block.
-type Projection struct {
-	Coordinates []int   // counted from 0
-	Blocks      [][]int // each a list of coordinates
-}
-
-// Width is the length of a projected row.
-func (p Projection) Width() int { return 3 + len(p.Coordinates) + len(p.Blocks) }
-
-// Apply projects one particle's row into dst.
-func (p Projection) Apply(dst, row []float64) {
-	w, norm2 := row[ColumnW:], 0.0
-	for _, value := range w {
-		norm2 += value * value
-	}
-	dst[0], dst[1], dst[2] = row[ColumnA], row[ColumnB], math.Sqrt(norm2)
-	for i, j := range p.Coordinates {
-		dst[3+i] = w[j]
-	}
-	for i, block := range p.Blocks {
-		norm2 = 0
-		for _, j := range block {
-			norm2 += w[j] * w[j]
-		}
-		dst[3+len(p.Coordinates)+i] = math.Sqrt(norm2)
-	}
-}
-
 // ErrNotAtRest refuses a look at the particles between two stops.
 var ErrNotAtRest = errors.New("the particles can be looked at only at a stop")
 
@@ -110,24 +75,6 @@ func CheckEvaluate(first, count int) error {
 	const most = 1 << 21
 	if first < 0 || first > math.MaxInt32 || count < 0 || count > most {
 		return fmt.Errorf("cannot evaluate %d held-out samples from %d: the limit is %d at a time", count, first, most)
-	}
-	return nil
-}
-
-// CheckHolds reports that a shard of these particles lacks some of those wanted.
-func (s Span) CheckHolds(wanted Span) error {
-	if wanted.From < s.From || wanted.From > wanted.To || wanted.To > s.To {
-		return fmt.Errorf("the shard does not hold particles %d to %d", wanted.From, wanted.To)
-	}
-	return nil
-}
-
-// Check reports a coordinate that a w of this dimension lacks.
-func (p Projection) Check(dim int) error {
-	for _, j := range slices.Concat(slices.Concat(p.Blocks...), p.Coordinates) {
-		if j < 0 || j >= dim {
-			return fmt.Errorf("w has no coordinate %d", j)
-		}
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ type ledger struct {
 	earlier  [2]int // and before the two latest
 }
 
-func (p *part) stepAfter(samples int) int64 { return p.closed + int64(samples/p.model.batch()) }
+func (p *part) stepAfter(samples int) int64 { return p.closed + int64(samples/p.model.BatchSize()) }
 
 func (p *part) exchange(ctx context.Context, commit, guess []float64) error {
 	if len(commit) > 0 {
@@ -84,11 +84,11 @@ func (p *part) closeBlocks(ctx context.Context) error {
 		default:
 			buffers = keptZ
 		}
-		p.planSteps(b, buffers, residuals, Span{valid, b.rows()}, discard)
+		p.planSteps(b, buffers, residuals, Span{From: valid, To: b.rows()}, discard)
 		p.planClose(b, buffers, residuals)
 		log = log[p.retire():]
 		// A long replay goes in parts, or its samples would fill the memory.
-		if planned += b.rows(); planned > min(p.model.windowRows(), 1024) {
+		if planned += b.rows(); planned > min(p.model.WindowRows(), 1024) {
 			if err := p.run(ctx, nil); err != nil {
 				return err
 			}
@@ -109,7 +109,7 @@ func (p *part) retire() int {
 
 // stillRecorded counts the samples, up to a limit, whose record also holds after these residuals.
 func (p *part) stillRecorded(residuals []float64, limit int) int {
-	same, batch := 0, p.model.batch()
+	same, batch := 0, p.model.BatchSize()
 	for same < min(len(residuals), len(p.assumed), p.recorded) && residuals[same] == p.assumed[same] {
 		same++
 	}
@@ -127,7 +127,7 @@ func (p *part) try(guess []float64) error {
 		p.counting = true
 		p.overlaps.Begin(b.rows())
 	}
-	if p.keepsZ && len(residuals) <= p.blocks[0].rows() {
+	if p.KeepsZ && len(residuals) <= p.blocks[0].rows() {
 		p.tryWithinBlock(residuals, committed)
 	} else {
 		p.tryAcrossBlocks(residuals, committed)
@@ -139,11 +139,11 @@ func (p *part) mayBeLastTry() bool { return p.tries >= min(p.earlier[0], p.earli
 
 // tryWithinBlock keeps ⟨w,x⟩ for all particles, so a further try costs no matrix product.
 func (p *part) tryWithinBlock(residuals []float64, committed int) {
-	b, batch := p.blocks[0], p.model.batch()
+	b, batch := p.blocks[0], p.model.BatchSize()
 	if b.rows() == batch {
 		// One try settles a block of one step, so z need not go through memory.
 		p.planOpen(b, keptSlopes)
-		p.planSteps(b, keptSlopes, residuals, Span{0, batch}, 0)
+		p.planSteps(b, keptSlopes, residuals, Span{From: 0, To: batch}, 0)
 		p.recorded, p.assumed = batch, p.assumed[:0]
 		return
 	}
@@ -151,36 +151,36 @@ func (p *part) tryWithinBlock(residuals []float64, committed int) {
 		p.planOpen(b, keptZ)
 		p.opened, p.overZ, p.recorded = true, false, 0
 	}
-	if all := (Span{0, b.rows()}); committed == 0 && len(residuals) == b.rows() {
+	if all := (Span{From: 0, To: b.rows()}); committed == 0 && len(residuals) == b.rows() {
 		switch {
 		case allZero(residuals) && (p.model.Decay == 0 || !p.model.Train.A):
 			p.planFrozen(b, keptZ, b.rows(), 0)
 			return
-		case !p.keepsHistory && p.slopesTile == p.zTile && p.tries == p.earlier[0] && p.tries == p.earlier[1]:
+		case !p.KeepsHistory && p.slopesTile == p.zTile && p.tries == p.earlier[0] && p.tries == p.earlier[1]:
 			// This is very likely the last try, so its history can take the place of z.
 			p.planSteps(b, keptZ|slopesOverZ, residuals, all, 0)
 			p.opened, p.overZ, p.recorded, p.assumed = false, true, b.rows(), append(p.assumed[:0], residuals...)
 			return
-		case !p.keepsHistory || !p.mayBeLastTry():
+		case !p.KeepsHistory || !p.mayBeLastTry():
 			// Finding the history again on commit is cheaper than sending it through memory.
 			p.planSteps(b, keptZ, residuals, all, 0)
 			return
 		}
 	}
 	valid := p.stillRecorded(residuals, committed)
-	p.planSteps(b, keptZ|keptSlopes, residuals, Span{valid, committed}, discard)
-	p.planSteps(b, keptZ|keptSlopes, residuals, Span{committed, len(residuals)}, 0)
+	p.planSteps(b, keptZ|keptSlopes, residuals, Span{From: valid, To: committed}, discard)
+	p.planSteps(b, keptZ|keptSlopes, residuals, Span{From: committed, To: len(residuals)}, 0)
 	p.recorded, p.assumed = len(residuals), append(p.assumed[:0], residuals...)
 }
 
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.
 func (p *part) tryAcrossBlocks(residuals []float64, committed int) {
 	m := p.model
-	oneStep := len(residuals) == m.batch()
+	oneStep := len(residuals) == m.BatchSize()
 	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && allZero(residuals))
 	end := p.stepAfter(len(residuals))
 	// What is probably the last try is kept, so that committing it is free.
-	keep := !frozen && committed == 0 && p.mayBeLastTry() && p.keepsTries && m.RestAfter(end) == end
+	keep := !frozen && committed == 0 && p.mayBeLastTry() && p.KeepsTries && m.RestAfter(end) == end
 	buffers := scratch
 	switch {
 	case keep:
@@ -198,8 +198,8 @@ func (p *part) tryAcrossBlocks(residuals []float64, committed int) {
 			p.planFrozen(b, buffers, len(own), done)
 		} else {
 			known := max(committed-done, 0)
-			p.planSteps(b, buffers, own, Span{0, known}, discard)
-			p.planSteps(b, buffers, own, Span{known, len(own)}, done+known-committed)
+			p.planSteps(b, buffers, own, Span{From: 0, To: known}, discard)
+			p.planSteps(b, buffers, own, Span{From: known, To: len(own)}, done+known-committed)
 		}
 		if done += len(own); !frozen && (keep || done < len(residuals)) {
 			p.planClose(b, buffers, own)

@@ -1,8 +1,9 @@
 package particles
 
 import (
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/pages"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -35,8 +36,9 @@ func (b *Block) Link(l, k int) float32 { return b.links[(l*len(b.Y)+k)*b.parts] 
 func (b *Block) Carry(l, k int) float32 { return b.links[(l*len(b.Y)+k)*b.parts+1] }
 
 // NewFeed opens the model's streams.
-func NewFeed(m *Model) (*Feed, error) {
-	f := &Feed{part: part{model: m, trained: m.trainedFeatures(), kernels: kernel.Tiers[0], unit: m.Activation.Unit()}}
+func NewFeed(model *Model) (*Feed, error) {
+	m := layout.Of(model)
+	f := &Feed{part: part{model: m, trained: m.TrainedFeatures(), kernels: kernel.Tiers[0]}}
 	f.part.work.gram = pages.Aligned(tileSize * tileSize)
 	return f, f.part.openStreams()
 }
@@ -46,7 +48,7 @@ func (f *Feed) Training(from, to int64) (Block, error) {
 	b := &f.block
 	b.from, b.to = from, to
 	err := f.part.prepare(b)
-	return Block{b.Batch, b.decay, b.closing, f.part.work.keep, b.shrink, b.noise, b.links, f.part.model.historyRows()}, err
+	return Block{b.Batch, b.decay, b.closing, f.part.work.keep, b.shrink, b.noise, b.links, f.part.model.HistoryRows()}, err
 }
 
 // HeldOut prepares held-out samples first … first+count−1.
@@ -55,22 +57,16 @@ func (f *Feed) HeldOut(first, count int) (Block, error) {
 	return Block{Batch: f.block.Batch}, err
 }
 
-// BlockSamples is the most samples between two steps at which an Engine can be exported.
-func (m *Model) BlockSamples() int { return m.blockRows() }
-
-// WindowSamples is the most samples that one exchange tries.
-func (m *Model) WindowSamples() int { return max(m.windowRows(), m.blockRows()) }
-
 // StartScalars is StartRows for a and b alone, when they are drawn from laws.
-func (m *Model) StartScalars(span Span) []float64 {
+func StartScalars(m *Model, span Span) []float64 {
 	rows := make([]float64, 0, ColumnW*span.Len())
 	normals := make([]float32, ColumnW*tileSize)
 	for i := span.From; i < span.To; i++ {
 		lane := i % tileSize
 		if i == span.From || lane == 0 {
-			kernel.Source{Seed: m.Seed, Purpose: kernel.Starts}.Normals(normals, uint64(i/tileSize*m.Width()))
+			kernel.Source{Seed: m.StartSeed(), Purpose: kernel.Starts}.Normals(normals, uint64(i/tileSize*m.Width()))
 		}
-		rows = append(rows, m.Init.A.from(normals[ColumnA*tileSize+lane]), m.Init.B.from(normals[ColumnB*tileSize+lane]))
+		rows = append(rows, m.Init.A.Draw(float64(normals[ColumnA*tileSize+lane])), m.Init.B.Draw(float64(normals[ColumnB*tileSize+lane])))
 	}
 	return rows
 }

@@ -3,7 +3,8 @@ package particles
 import (
 	"math"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 )
 
 // A ramp is linear between its kinks, so the sums of a block are nearly linear in its residuals.
@@ -14,12 +15,12 @@ import (
 const feedbackUnit = 0x1p-32
 
 // feedsBack says whether the first try of a whole block gives Outcome.Feedback.
-func (m *Model) feedsBack() bool {
-	return m.gated() && m.sharedA() > 0 && m.blockSteps() > 1
+func feedsBack(m layout.Layout) bool {
+	return m.Gated() && sharedA(m) > 0 && m.BlockSteps() > 1
 }
 
 // sharedA is the |a| with which every particle starts, or 0.
-func (m *Model) sharedA() float64 {
+func sharedA(m layout.Layout) float64 {
 	switch a := m.Init.A; {
 	case m.Init.Rows != nil:
 	case a.Kind == Constant:
@@ -48,7 +49,7 @@ func (s *Shard) findFeedback(out *Outcome) {
 	if _, slope := first.unit.At(0); slope != 0 {
 		padding = int64(ceilDiv(s.span.Len(), tileSize)*tileSize - s.span.Len())
 	}
-	b, a := first.blocks[0], s.model.sharedA()
+	b, a := first.blocks[0], sharedA(s.model)
 	scale, most := a*a*first.unit.Gain/feedbackUnit, 0x1p62/float64(s.model.N)
 	for l := range b.rows() {
 		links := b.links[l*b.rows():][l+1 : b.rows()]

@@ -3,7 +3,7 @@ package particles
 import (
 	"unsafe"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel"
 )
 
 // region is memory with a stretch for each tile.

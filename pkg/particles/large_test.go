@@ -5,7 +5,7 @@ import (
 	"context"
 	"testing"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 

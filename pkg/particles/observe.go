@@ -6,6 +6,8 @@ import (
 	"math"
 	"sort"
 
+	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -46,12 +48,12 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *Outcome) er
 	if err := cmp.Or(s.atRest(), CheckEvaluate(first, count)); err != nil {
 		return err
 	}
-	return s.ask(call{ctx: ctx, heldOut: Span{first, first + count}}, float64(count)*s.stepWork, out)
+	return s.ask(call{ctx: ctx, heldOut: Span{From: first, To: first + count}}, float64(count)*s.stepWork, out)
 }
 
 func (p *part) evaluate(ctx context.Context, samples Span) error {
 	p.out.reset(samples.Len())
-	rows := p.model.heldOutRows()
+	rows := p.model.HeldOutRows()
 	// As many samples as stay in the second-level cache while the tiles pass.
 	perSweep := max(min(1<<16/p.model.Width(), 1024)/rows, 1) * rows
 	for done := 0; done < samples.Len(); done += perSweep {
@@ -78,33 +80,43 @@ func (s *Shard) Summarise(ctx context.Context) (total Summary, err error) {
 	if err := s.atRest(); err != nil {
 		return total, err
 	}
+	means, err := s.model.CompileMeans()
+	if err != nil {
+		return total, err
+	}
 	summaries := make([]Summary, len(s.parts))
-	s.team.Run(s.threads, len(s.parts), func(i int) { summaries[i] = s.parts[i].summarise() })
+	s.team.Run(s.threads, len(s.parts), func(i int) { summaries[i] = s.parts[i].summarise(means) })
 	for _, summary := range summaries {
 		total.Merge(summary)
 	}
 	return total, ctx.Err()
 }
 
-func (p *part) summarise() Summary {
-	var all tally
+func (p *part) summarise(means []*formula.Formula) Summary {
+	all := tally{Summary: Summary{Sums: make([]Sum, len(means))}}
+	totals := make([]float64, len(means))
+	variables := make([]float64, model.VariableRow+p.model.Width())
 	for slab := range p.slabs() {
-		var norm, norm2, a, b, w1 float64
+		clear(totals)
 		for index := p.slabTiles[slab]; index < p.slabTiles[slab+1]; index++ {
 			t, span := p.tile(index)
 			squares := t.squaredNorms()
 			for lane, square := range squares[:span.Len()] {
-				root := math.Sqrt(square)
-				norm, norm2 = norm+root, norm2+square
-				a, b, w1 = a+t.at(ColumnA, lane), b+t.at(ColumnB, lane), w1+t.at(ColumnW, lane)
-				all.count(root)
+				variables[model.VariableNorm], variables[model.VariableNorm2] = math.Sqrt(square), square
+				all.count(variables[model.VariableNorm])
+				for i, mean := range means {
+					for _, v := range mean.Uses() {
+						if v >= model.VariableRow {
+							variables[v] = t.at(v-model.VariableRow, lane)
+						}
+					}
+					totals[i] += mean.At(variables)
+				}
 			}
 		}
-		all.Norm.Add(norm)
-		all.Norm2.Add(norm2)
-		all.A.Add(a)
-		all.B.Add(b)
-		all.W1.Add(w1)
+		for i, total := range totals {
+			all.Sums[i].Add(total)
+		}
 	}
 	return all.summary()
 }
@@ -116,7 +128,7 @@ func (s *Shard) eachTile(span Span, visit func(t tile, lanes Span, place int)) {
 		from := max(first+i*tileSize, span.From)
 		p := s.parts[sort.Search(len(s.parts), func(j int) bool { return s.parts[j].span.To > from })]
 		t, own := p.tile((from - p.span.From) / tileSize)
-		visit(t, Span{from - own.From, min(span.To, own.To) - own.From}, from-span.From)
+		visit(t, Span{From: from - own.From, To: min(span.To, own.To) - own.From}, from-span.From)
 	})
 }
 

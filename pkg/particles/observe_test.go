@@ -8,7 +8,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -66,11 +67,12 @@ func TestSumIsExactInAnyOrder(t *testing.T) {
 
 func TestTablesFollowTheActivations(t *testing.T) {
 	for _, activation := range enginetest.Activations {
-		unit := activation.Unit()
+		unit := enginetest.Must(tabulate.Activation(activation))
+		shape := enginetest.Must(activation.Shape())
 		for i := -12000; i <= 12000; i++ {
 			z := float32(i) / 512
 			value, slope := unit.At(z)
-			wantValue, wantSlope := activation.At(float64(z))
+			wantValue, wantSlope := shape.At(float64(z))
 			size := max(1, math.Abs(wantValue), math.Abs(wantSlope*float64(z))) // rounding z alone moves σ by this many ulps
 			if math.Abs(unit.Gain*float64(value)-wantValue) > 5e-7*size || math.Abs(unit.Gain*float64(slope)-wantSlope) > 2e-6*size {
 				t.Fatalf("%v at %v: %v and %v, want %v and %v", activation, z, value, slope, wantValue, wantSlope)

@@ -4,15 +4,17 @@ import (
 	"io"
 	"slices"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
+	"github.com/meanfield/meanfield/internal/pages"
 	"github.com/meanfield/meanfield/pkg/samples"
 	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
 // part is some slabs of a shard, with all that one thread needs to step them.
 type part struct {
-	model             *Model
+	model             layout.Layout
 	span              Span
 	slabTiles         []int // the first tile of each slab, and the end, counted within the part
 	record            record
@@ -22,7 +24,7 @@ type part struct {
 	group             int  // tiles that go through a plan together
 	features          Span // those of 1, x1 … xd that matter
 	trained           Span
-	policy
+	layout.Policy
 
 	kernels  *kernel.Set
 	gates    *kernel.Gates    // if the model is gated
@@ -50,24 +52,24 @@ type part struct {
 	_      [64]byte
 }
 
-func newPart(m *Model, slabs Span, step int64, kernels *kernel.Set, policy policy) *part {
+func newPart(m layout.Layout, slabs Span, step int64, kernels *kernel.Set, policy layout.Policy) *part {
 	p := &part{
-		model: m, span: m.SlabSpan(slabs.From, slabs.To), record: m.record(),
-		findsZ: m.findsZ(), group: m.groupTiles(), trained: m.trainedFeatures(), policy: policy,
-		kernels: kernels, unit: m.Activation.Unit(), ledger: ledger{closed: step},
+		model: m, span: m.SlabSpan(slabs.From, slabs.To), record: recordOf(m),
+		findsZ: m.FindsZ(), group: m.GroupTiles(), trained: m.TrainedFeatures(), Policy: policy,
+		kernels: kernels, ledger: ledger{closed: step},
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
-		p.slabTiles = append(p.slabTiles, m.slabTile(slab)-p.span.From/tileSize)
+		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
 	}
-	z, slopes := m.blockBuffers()
+	z, slopes := m.BlockBuffers()
 	p.zTile, p.slopesTile, p.keptTile = z*tileSize, slopes*tileSize, z*tileSize
-	if m.gated() {
+	if m.Gated() {
 		p.gates = &kernels.Gates
-		p.slopesTile = p.gates.Rows(m.blockRows()) * tileSize
+		p.slopesTile = p.gates.Rows(m.BlockRows()) * tileSize
 		p.keptTile += p.slopesTile
 	}
-	if m.feedsBack() {
-		p.overlaps = p.gates.NewOverlaps(m.blockRows())
+	if feedsBack(m) {
+		p.overlaps = p.gates.NewOverlaps(m.BlockRows())
 	}
 	p.work = p.newWorkspace()
 	return p
@@ -75,13 +77,16 @@ func newPart(m *Model, slabs Span, step int64, kernels *kernel.Set, policy polic
 
 func (p *part) openStreams() (err error) {
 	m := p.model
+	if p.unit, err = tabulate.Activation(m.Activation); err != nil {
+		return err
+	}
 	if p.schedule, err = m.Sizes(); err != nil {
 		return err
 	}
-	if p.training, err = samples.NewStream(m.Data, m.Seed, samples.Training); err != nil {
+	if p.training, err = m.Samples(samples.Training); err != nil {
 		return err
 	}
-	p.heldOut, err = samples.NewStream(m.Data, m.Seed, samples.HeldOut)
+	p.heldOut, err = m.Samples(samples.HeldOut)
 	return err
 }
 
@@ -93,7 +98,7 @@ func (p *part) open(draw bool) (err error) {
 	if p.state, err = p.allocate(p.record.size); err != nil {
 		return err
 	}
-	if p.keepsZ {
+	if p.KeepsZ {
 		if p.z, err = p.allocate(p.keptTile); err != nil {
 			return err
 		}
@@ -103,7 +108,7 @@ func (p *part) open(draw bool) (err error) {
 			return err
 		}
 	}
-	if p.keepsTries {
+	if p.KeepsTries {
 		if p.spare, err = p.allocate(p.record.size); err != nil {
 			return err
 		}
@@ -113,7 +118,7 @@ func (p *part) open(draw bool) (err error) {
 	if draw {
 		for index := range p.tiles() {
 			t, span := p.tile(index)
-			p.model.startTile(span.From/tileSize, t)
+			t.start(p.model, span)
 			clearPadding(t.high, span.Len())
 			clearPadding(t.low, span.Len())
 		}
@@ -140,7 +145,7 @@ func (p *part) read(state io.Reader) error {
 
 // inspect marks the padding, and leaves out a bias that is 0 for good.
 func (p *part) inspect() {
-	p.features = Span{1, p.model.Data.Dim + 1}
+	p.features = Span{From: 1, To: p.model.Data.Dim + 1}
 	for index := range p.tiles() {
 		t, span := p.tile(index)
 		if p.model.Train.B || !allZero(t.high[ColumnB*tileSize:][:tileSize]) {
@@ -161,7 +166,7 @@ func (p *part) tiles() int { return p.slabTiles[p.slabs()] }
 
 // tile returns a tile of the part, and the particles in it.
 func (p *part) tile(index int) (tile, Span) {
-	return p.record.tile(p.state, index), p.model.tileSpan(p.span.From/tileSize + index)
+	return p.record.tile(p.state, index), p.model.TileSpan(p.span.From/tileSize + index)
 }
 
 func (p *part) allocate(floatsPerTile int) ([]float32, error) {

@@ -1,8 +1,8 @@
 package particles
 
 import (
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/pages"
 )
 
 // plan is what one call does to every tile. A tile goes through all of it while it is in the cache.
@@ -76,7 +76,7 @@ func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: t
 // left to the steps.
 func (p *part) planOpen(b *block, in buffers) {
 	if !p.opensInSteps(in) {
-		p.plan.add(task{kind: openTask, buffers: in, block: b, rows: Span{0, b.rows()}, terms: p.features.Len()})
+		p.plan.add(task{kind: openTask, buffers: in, block: b, rows: Span{From: 0, To: b.rows()}, terms: p.features.Len()})
 	}
 }
 
@@ -86,7 +86,7 @@ func (p *part) opensInSteps(in buffers) bool {
 
 // planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
 func (p *part) planFrozen(b *block, in buffers, count, sums int) {
-	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: Span{0, count}, sums: sums})
+	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: Span{From: 0, To: count}, sums: sums})
 }
 
 func (p *part) planSteps(b *block, in buffers, residuals []float64, rows Span, sums int) {
@@ -98,12 +98,12 @@ func (p *part) planSteps(b *block, in buffers, residuals []float64, rows Span, s
 		t.mode = kernel.MovingA
 	}
 	if len(b.links) > 0 {
-		parts := p.model.historyRows()
+		parts := p.model.HistoryRows()
 		factors := p.plan.reserve(rows.To)
 		for l := range factors {
 			factors[l] = float32(residuals[l])
 		}
-		t.coef, t.coefStride = p.coefficients(b.links, parts*b.rows(), Span{parts * rows.From, parts * rows.To}, factors)
+		t.coef, t.coefStride = p.coefficients(b.links, parts*b.rows(), Span{From: parts * rows.From, To: parts * rows.To}, factors)
 	}
 	p.plan.add(t)
 }
@@ -122,7 +122,7 @@ func (p *part) coefficients(matrix []float32, stride int, columns Span, factors 
 
 func (p *part) planClose(b *block, in buffers, residuals []float64) {
 	m, width := p.model, p.trained.Len()
-	trained := Span{ColumnB + p.trained.From, ColumnB + p.trained.To}
+	trained := Span{From: ColumnB + p.trained.From, To: ColumnB + p.trained.To}
 	weights := p.plan.reserve(b.rows())
 	for l, r := range residuals {
 		weights[l] = b.closing[l] * float32(r)
@@ -130,13 +130,13 @@ func (p *part) planClose(b *block, in buffers, residuals []float64) {
 	move := task{kind: moveTask, buffers: in, terms: len(weights), shrink: b.shrink}
 	var moved []Span
 	if m.Train.A {
-		move.rows, move.history, move.coef, move.coefStride = Span{ColumnA, ColumnB}, 1, &weights[0], 4
+		move.rows, move.history, move.coef, move.coefStride = Span{From: ColumnA, To: ColumnB}, 1, &weights[0], 4
 		p.plan.add(move)
 		moved = append(moved, move.rows)
 	}
 	if width > 0 {
 		move.rows, move.history = trained, 0
-		move.coef, move.coefStride = p.coefficients(b.X[p.trained.From:], m.Data.Dim+1, Span{0, width}, weights)
+		move.coef, move.coefStride = p.coefficients(b.X[p.trained.From:], m.Data.Dim+1, Span{From: 0, To: width}, weights)
 		if p.gates != nil {
 			move.terms = p.gates.Rows(len(weights))
 		}

@@ -9,8 +9,10 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles/internal/team"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
+	"github.com/meanfield/meanfield/internal/team"
 )
 
 // Options say how a shard computes. The zero value is the fastest choice.
@@ -33,7 +35,7 @@ func Kernels() (names []string) {
 // Its threads are like workers: each part makes its own samples, so that only residuals and sums
 // pass between cores.
 type Shard struct {
-	model    *Model
+	model    layout.Layout
 	span     Span
 	parts    []*part
 	team     *team.Team
@@ -57,10 +59,11 @@ var _ Engine = (*Shard)(nil)
 
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open.
-func NewShard(m *Model, span Span, start Start, o Options) (*Shard, error) {
-	if err := m.CheckShard(span, start); err != nil {
+func NewShard(model *Model, span Span, start Start, o Options) (*Shard, error) {
+	if err := CheckShard(model, span, start); err != nil {
 		return nil, err
 	}
+	m := layout.Of(model)
 	kernels, err := kernel.Named(o.Kernel)
 	if err != nil {
 		return nil, err
@@ -69,8 +72,8 @@ func NewShard(m *Model, span Span, start Start, o Options) (*Shard, error) {
 	if o.Threads > 0 {
 		threads = min(threads, o.Threads)
 	}
-	slabs := Span{m.slabAt(span.From), m.slabAt(span.To)}
-	count := m.parts(slabs, threads)
+	slabs := Span{From: m.SlabAt(span.From), To: m.SlabAt(span.To)}
+	count := m.Parts(slabs, threads)
 	s := &Shard{model: m, span: span, threads: min(threads, count), parts: make([]*part, count)}
 	s.stepWork = m.StepWork() * float64(span.Len()) / float64(m.N)
 	s.team = team.New(s.threads)
@@ -78,8 +81,8 @@ func NewShard(m *Model, span Span, start Start, o Options) (*Shard, error) {
 
 	errs := make([]error, count)
 	s.team.Run(s.threads, count, func(i int) {
-		own := Span{slabs.From + i*slabs.Len()/count, slabs.From + (i+1)*slabs.Len()/count}
-		s.parts[i] = newPart(m, own, start.Step, kernels, m.policy(span.Len(), s.threads))
+		own := Span{From: slabs.From + i*slabs.Len()/count, To: slabs.From + (i+1)*slabs.Len()/count}
+		s.parts[i] = newPart(m, own, start.Step, kernels, m.Policy(span.Len(), s.threads))
 		errs[i] = s.parts[i].open(start.State == nil)
 	})
 	if err = cmp.Or(errs...); err == nil && start.State != nil {
@@ -92,14 +95,18 @@ func NewShard(m *Model, span Span, start Start, o Options) (*Shard, error) {
 }
 
 // CheckShard reports why no engine can hold this span from this start.
-func (m *Model) CheckShard(span Span, start Start) error {
+func CheckShard(m *Model, span Span, start Start) error {
 	if err := m.Validate(); err != nil {
 		return err
 	}
-	if span.From < 0 || span.From >= span.To || span.To > m.N || m.SlabSpan(m.slabAt(span.From), m.slabAt(span.To)) != span {
+	if _, err := tabulate.Activation(m.Activation); err != nil {
+		return err
+	}
+	l := layout.Of(m)
+	if span.From < 0 || span.From >= span.To || span.To > m.N || l.SlabSpan(l.SlabAt(span.From), l.SlabAt(span.To)) != span {
 		return fmt.Errorf("particles %d to %d are not whole slabs", span.From, span.To)
 	}
-	if m.RestAfter(start.Step) != start.Step || (start.Step != 0 && start.State == nil) {
+	if l.RestAfter(start.Step) != start.Step || (start.Step != 0 && start.State == nil) {
 		return fmt.Errorf("no shard can start at step %d", start.Step)
 	}
 	return nil
@@ -125,22 +132,8 @@ func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *Outc
 	if err := s.model.CheckExchange(s.parts[0].stepAfter(len(s.parts[0].log)), len(commit), len(guess)); err != nil {
 		return err
 	}
-	steps := max(len(commit), len(guess)) / s.model.batch()
+	steps := max(len(commit), len(guess)) / s.model.BatchSize()
 	return s.ask(call{ctx: ctx, commit: commit, guess: guess}, float64(steps)*s.stepWork, out)
-}
-
-// CheckExchange reports why an engine at a step cannot commit and then try so many samples.
-func (m *Model) CheckExchange(step int64, commit, guess int) error {
-	if commit%m.batch() != 0 || guess%m.batch() != 0 {
-		return fmt.Errorf("residuals come in batches of %d", m.batch())
-	}
-	if guess > m.WindowSamples() {
-		return fmt.Errorf("%d samples are too many to try at once", guess)
-	}
-	if step+int64((commit+guess)/m.batch()) > m.Steps {
-		return fmt.Errorf("the run has only %d steps", m.Steps)
-	}
-	return nil
 }
 
 // With less work than this, a thread costs more to call than it saves.

@@ -3,14 +3,18 @@ package particles
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 )
 
 // Each parameter is the sum of two float32, so that a step far below the rounding of the first
 // still counts. Exported state is the two, high then low and little-endian, in the order of a row.
 const valueBytes = 8
 
-// StateSize is the bytes that Export gives for each particle.
-func (m *Model) StateSize() int { return valueBytes * m.Width() }
+const tileSize = kernel.Tile
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func split(value float64) (high, low float32) {
 	high = float32(value)
@@ -54,10 +58,6 @@ func (r record) tile(memory []float32, index int) tile {
 	return tile{memory[r.high:r.low], memory[r.low:]}
 }
 
-func (m *Model) tileSpan(index int) Span {
-	return Span{index * tileSize, min((index+1)*tileSize, m.N)}
-}
-
 func (t tile) at(column, lane int) float64 {
 	return float64(t.high[column*tileSize+lane]) + float64(t.low[column*tileSize+lane])
 }
@@ -87,5 +87,20 @@ func (t tile) squaredNorms() (norms [tileSize]float64) {
 func clearPadding(rows []float32, particles int) {
 	for at := 0; particles < tileSize && at < len(rows); at += tileSize {
 		clear(rows[at+particles : at+tileSize])
+	}
+}
+
+// record says where the two halves of a tile lie, in floats.
+type record struct{ high, low, size int }
+
+func recordOf(m layout.Layout) record {
+	r := m.Record()
+	return record{r.High, r.Low, r.Size}
+}
+
+// start writes a tile's particles at step 0.
+func (t tile) start(m layout.Layout, span Span) {
+	for at, value := range m.StartRows(span) {
+		t.set(at%m.Width(), at/m.Width(), value)
 	}
 }

@@ -4,8 +4,8 @@ import "math"
 
 // Summary describes some particles in a size that does not grow with their number.
 type Summary struct {
-	Count                 int64
-	Norm, Norm2, A, B, W1 Sum // totals of ‖w‖, ‖w‖², a, b and w1
+	Count int64
+	Sums  []Sum // the total of each of Model.Means
 	// Histogram counts ‖w‖ by bin; see BinEdge.
 	Histogram map[int]int64
 }
@@ -13,11 +13,12 @@ type Summary struct {
 // Merge adds the particles of another summary.
 func (s *Summary) Merge(other Summary) {
 	s.Count += other.Count
-	s.Norm.Merge(other.Norm)
-	s.Norm2.Merge(other.Norm2)
-	s.A.Merge(other.A)
-	s.B.Merge(other.B)
-	s.W1.Merge(other.W1)
+	if s.Sums == nil {
+		s.Sums = make([]Sum, len(other.Sums))
+	}
+	for i, sum := range other.Sums {
+		s.Sums[i].Merge(sum)
+	}
 	if s.Histogram == nil {
 		s.Histogram = make(map[int]int64, len(other.Histogram))
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles/internal/pages"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/pages"
 )
 
 // workspace is the memory that a plan runs in.
@@ -28,8 +28,8 @@ func (p *part) newWorkspace() workspace {
 		slopes:   pages.Aligned(p.group * p.slopesTile),
 		state:    pages.Aligned(p.group * p.record.size),
 		gram:     pages.Aligned(tileSize * tileSize),
-		unwanted: pages.Aligned(m.blockRows() * kernel.Lanes),
-		zeros:    pages.Aligned(max(m.blockRows()*m.historyRows(), kernel.MostGateBits*kernel.Lanes)),
+		unwanted: pages.Aligned(m.BlockRows() * kernel.Lanes),
+		zeros:    pages.Aligned(max(m.BlockRows()*m.HistoryRows(), kernel.MostGateBits*kernel.Lanes)),
 	}
 	if m.Temperature > 0 {
 		w.noise = pages.Aligned(m.Width() * tileSize)
@@ -43,7 +43,7 @@ func (p *part) run(ctx context.Context, sums []Sum) error {
 	if len(w.totals) < len(sums) {
 		w.lanes, w.totals = pages.Aligned(len(sums)*kernel.Lanes), make([]float32, len(sums))
 	}
-	if p.fetches {
+	if p.Fetches {
 		p.spreadFetches()
 	}
 	group := p.group
@@ -56,7 +56,7 @@ func (p *part) run(ctx context.Context, sums []Sum) error {
 		}
 		for first, end := p.slabTiles[slab], p.slabTiles[slab+1]; first < end; first += group {
 			for i := range plan.tasks {
-				p.runTask(&plan.tasks[i], Span{first, min(first+group, end)})
+				p.runTask(&plan.tasks[i], Span{From: first, To: min(first+group, end)})
 			}
 		}
 		if len(sums) > 0 {
@@ -109,7 +109,7 @@ func (p *part) runTask(t *task, tiles Span) {
 		p.kernels.Multiply(k)
 	case moveTask:
 		k := p.product(t, tiles)
-		k.In, k.InStride, k.InTile = &slopes[t.history*tileSize], kernel.RowBytes*p.model.historyRows(), 4*slopesTile
+		k.In, k.InStride, k.InTile = &slopes[t.history*tileSize], kernel.RowBytes*p.model.HistoryRows(), 4*slopesTile
 		k.Out, k.OutTile = &state[p.record.high+t.rows.From*tileSize], 4*size
 		if p.gates != nil {
 			k.A = (ColumnA - t.rows.From) * kernel.RowBytes

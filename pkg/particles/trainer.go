@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+
+	"github.com/meanfield/meanfield/internal/engine/layout"
 )
 
 // Progress is all that a Trainer remembers. With the exported state it resumes a run bit for bit.
@@ -33,7 +35,7 @@ func (e *DivergedError) Error() string { return fmt.Sprintf("training diverged a
 // takes the outcome as the next guess, until the two agree to float32's rounding. A step depends
 // only on earlier ones, so each try settles at least one more.
 type Trainer struct {
-	model    *Model
+	model    layout.Layout
 	engine   Engine
 	progress Progress
 	rule     windowRule
@@ -48,7 +50,7 @@ type Trainer struct {
 
 // NewTrainer continues from the progress, which for a new run needs only Link and Window.
 func NewTrainer(m *Model, e Engine, p Progress) *Trainer {
-	t := &Trainer{model: m, engine: e, progress: p, rule: newWindowRule(m, p)}
+	t := &Trainer{model: layout.Of(m), engine: e, progress: p, rule: newWindowRule(layout.Of(m), p)}
 	t.step.Store(p.Step)
 	return t
 }
@@ -101,7 +103,7 @@ const labelTolerance = 1e-6
 
 // settle returns the steps that it settled: all of them, or none if a shorter window would be cheaper.
 func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
-	rows := int(steps) * t.model.batch()
+	rows := int(steps) * t.model.BatchSize()
 	t.guess, t.outcome = resized(t.guess, rows), resized(t.outcome, rows)
 	clear(t.guess)
 	var tolerance, firstGap float64
@@ -140,7 +142,7 @@ func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
 
 // compare finds the residuals that a try gave, and their largest distance from its guess.
 func (t *Trainer) compare(pass int, tolerance float64) (gap float64, err error) {
-	batch := t.model.batch()
+	batch := t.model.BatchSize()
 	for k, guessed := range t.guess {
 		residual := t.out.Residual(k, t.model.N)
 		if math.IsNaN(residual) {

@@ -7,7 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/internal/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -25,13 +26,13 @@ func TestWindowsSaveExchangesAndNeverCostMany(t *testing.T) {
 
 // plainSums tries a block in float64, with one residual that is not 0.
 func plainSums(m *particles.Model, moved int, residual float64) []float64 {
-	sums := make([]float64, m.BlockSamples())
+	sums := make([]float64, layout.Of(m).BlockSamples())
 	xs, _ := enginetest.Must(samples.NewStream(m.Data, m.Seed, samples.Training)).Rows(0, len(sums))
 	for row := range slices.Chunk(m.StartRows(particles.Span{To: m.N}), m.Width()) {
 		a, w := row[particles.ColumnA], row[particles.ColumnW:]
 		for k := range sums {
 			x := xs[k*len(w):][:len(w)]
-			value, slope := m.Activation.At(floats.Dot(w, x))
+			value, slope := enginetest.Must(m.Activation.Shape()).At(floats.Dot(w, x))
 			sums[k] += a * value
 			if floats.Scale(1-2*m.Decay*m.Epsilon, w); k == moved {
 				floats.AddScaled(w, 2*m.Epsilon*residual*a*slope, x)
@@ -55,7 +56,7 @@ func TestFeedbackIsTheSlopeOfTheSums(t *testing.T) {
 	}
 	for tier, open := range tiers() {
 		var out particles.Outcome
-		if err := open.Whole(t, m).Exchange(t.Context(), nil, make([]float64, m.BlockSamples()), &out); err != nil {
+		if err := open.Whole(t, m).Exchange(t.Context(), nil, make([]float64, layout.Of(m).BlockSamples()), &out); err != nil {
 			t.Fatal(err)
 		}
 		got := make([]float64, len(want))
@@ -70,7 +71,7 @@ func TestFeedbackIsTheSlopeOfTheSums(t *testing.T) {
 
 func TestFeedbackSettlesABlockInTwoTries(t *testing.T) {
 	m := enginetest.Isotropic(20000, 4)
-	m.Steps = 40 * int64(m.BlockSamples())
+	m.Steps = 40 * int64(layout.Of(m).BlockSamples())
 	if _, p := enginetest.Train(t, m, best.Whole(t, m), particles.Progress{}); p.Rounds > 2*40+4 || p.LabelError > 1e-6 {
 		t.Errorf("40 blocks gave %+v", p)
 	}
@@ -90,7 +91,7 @@ func TestTemperatureGivesTheGibbsVariance(t *testing.T) {
 	m.Epsilon, m.Steps, m.Decay, m.Temperature = 2e-3, 1500, 1, 0.25
 	shard := best.Whole(t, m)
 	enginetest.Train(t, m, shard, particles.Progress{})
-	variance := enginetest.Must(shard.Summarise(t.Context())).Norm2.Value() / float64(m.N*m.Data.Dim)
+	variance := enginetest.Must(shard.Summarise(t.Context())).Sums[1].Value() / float64(m.N*m.Data.Dim)
 	if math.Abs(variance/0.25-1) > 0.015 {
 		t.Errorf("variance %v, want 0.25", variance)
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/meanfield/meanfield/internal/engine/layout"
 )
 
 // Link says how dear an exchange is, which decides the default windows.
@@ -27,7 +29,7 @@ const (
 // windowRule chooses the length of each window from the model, the link and the tries that earlier
 // windows needed. It never sees a clock or the number of workers, so neither can change the bits.
 type windowRule struct {
-	model  *Model
+	model  layout.Layout
 	block  int64
 	rungs  []rung
 	passes []float64 // for each rung; nil if the window is fixed
@@ -41,9 +43,9 @@ type rung struct {
 	calm           float64 // passes, before any were counted
 }
 
-func newWindowRule(m *Model, p Progress) windowRule {
-	r := windowRule{model: m, block: m.blockSteps()}
-	longest := max(int64(m.windowRows()/m.batch()), r.block)
+func newWindowRule(m layout.Layout, p Progress) windowRule {
+	r := windowRule{model: m, block: m.BlockSteps()}
+	longest := max(int64(m.WindowRows()/m.BatchSize()), r.block)
 	if p.Window > 0 {
 		r.rungs = []rung{{steps: min(int64(p.Window), longest)}}
 		return r
@@ -56,7 +58,7 @@ func newWindowRule(m *Model, p Progress) windowRule {
 		lengths = append(lengths, steps)
 	}
 	for _, steps := range lengths {
-		r.rungs = append(r.rungs, m.rung(steps, p.Link))
+		r.rungs = append(r.rungs, rungOf(m, steps, p.Link))
 		r.passes = append(r.passes, r.rungs[len(r.rungs)-1].calm)
 	}
 	if len(p.Passes) == len(r.passes) {
@@ -65,14 +67,14 @@ func newWindowRule(m *Model, p Progress) windowRule {
 	return r
 }
 
-func (m *Model) rung(steps int64, link Link) rung {
-	r := m.processorCost(steps, link)
+func rungOf(m layout.Layout, steps int64, link Link) rung {
+	r := processorCost(m, steps, link)
 	if link == GPU {
-		r = m.cardCost(steps)
+		r = cardCost(m, steps)
 	}
-	doublings := bits.Len(uint(steps) * uint(m.batch()) / (2 * calmRows))
+	doublings := bits.Len(uint(steps) * uint(m.BatchSize()) / (2 * calmRows))
 	r.steps, r.calm = steps, min(calmPasses+perDoubling*float64(doublings), float64(steps))
-	if steps == m.blockSteps() && m.feedsBack() && link != GPU {
+	if steps == m.BlockSteps() && feedsBack(m) && link != GPU {
 		r.calm = min(r.calm, calmPasses-1)
 	}
 	return r

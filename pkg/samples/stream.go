@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/formula"
-	"github.com/meanfield/meanfield/pkg/internal/kernel"
 )
 
 // Purpose picks one of the independent streams of a seed.

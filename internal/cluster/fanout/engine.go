@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -150,7 +151,7 @@ func (e *Engine) Exchange(ctx context.Context, commit, guess []float64, out *par
 		e.moving = e.worthMoving()
 	}
 	if e.moving || len(e.log) > e.logLimit {
-		if toRest := (e.model.RestAfter(e.step) - e.step) * int64(e.batch); toRest <= int64(len(commit)) {
+		if toRest := (layout.Of(e.model).RestAfter(e.step) - e.step) * int64(e.batch); toRest <= int64(len(commit)) {
 			if err := e.exchange(ctx, commit[:toRest], nil, out); err != nil {
 				return err
 			}
@@ -207,7 +208,7 @@ func (e *Engine) Summarise(ctx context.Context) (particles.Summary, error) {
 	err := e.ask(ctx, e.all(), func(*shard, particles.Span) *pb.Order {
 		return &pb.Order{Kind: &pb.Order_Summarise{Summarise: &pb.Summarise{}}}
 	}, func(_ *shard, part particles.Span, reply *pb.Reply) error {
-		summary, err := wire.DecodeSummary(reply, part.Len())
+		summary, err := wire.DecodeSummary(reply, part.Len(), len(e.model.Means()))
 		total.Merge(summary)
 		return err
 	})
@@ -223,7 +224,7 @@ func (e *Engine) Project(ctx context.Context, span particles.Span, onto particle
 
 // Export implements particles.Engine.
 func (e *Engine) Export(ctx context.Context, span particles.Span) ([]byte, error) {
-	size := e.model.StateSize()
+	size := layout.Of(e.model).StateSize()
 	return gather(ctx, e, span, size, size, (*pb.Reply).GetState, func(_ *shard, part particles.Span) *pb.Order {
 		return &pb.Order{Kind: &pb.Order_Export{Export: wire.EncodeSpan(part)}}
 	})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -83,11 +84,11 @@ func TestTheLogStaysShortWithoutCheckpoints(t *testing.T) {
 
 func TestSharesRespectMemory(t *testing.T) {
 	w, m := &world{}, plainModel(10, 100)
-	small := w.add(1e-6, m.ShardBytes(m.SlabSpan(0, 2).Len()))
+	small := w.add(1e-6, layout.Of(m).ShardBytes(layout.Of(m).SlabSpan(0, 2).Len()))
 	large := w.add(1e-6, plenty)
 	e := open(t, w, m)
 	train(t, m, e)
-	if small.particles == 0 || m.ShardBytes(small.particles) > small.Memory {
+	if small.particles == 0 || layout.Of(m).ShardBytes(small.particles) > small.Memory {
 		t.Errorf("the small worker holds %d particles", small.particles)
 	}
 	large.dead = true

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -23,7 +24,7 @@ func plainModel(slabs int, steps int64) *particles.Model {
 		Train:      particles.Groups{A: true, W: true},
 		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}},
 	}
-	for m.Slabs() < slabs {
+	for layout.Of(m).Slabs() < slabs {
 		m.N += 7
 	}
 	return m

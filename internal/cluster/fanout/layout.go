@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -28,12 +29,12 @@ func (e *Engine) holdings(workers []Worker) (held, room []int) {
 		for _, s := range e.shards {
 			if s.worker.ID == w.ID {
 				held[i] += s.end - s.first
-				free -= e.model.ShardBytes(s.span.Len())
+				free -= layout.Of(e.model).ShardBytes(s.span.Len())
 			}
 		}
-		room[i] = held[i] + sort.Search(e.model.Slabs(), func(slabs int) bool {
+		room[i] = held[i] + sort.Search(layout.Of(e.model).Slabs(), func(slabs int) bool {
 			// Slabs differ a little in size, so one more is allowed for.
-			return e.model.ShardBytes(e.model.SlabSpan(0, min(slabs+2, e.model.Slabs())).Len()) > free
+			return layout.Of(e.model).ShardBytes(layout.Of(e.model).SlabSpan(0, min(slabs+2, layout.Of(e.model).Slabs())).Len()) > free
 		})
 	}
 	return held, room
@@ -42,7 +43,7 @@ func (e *Engine) holdings(workers []Worker) (held, room []int) {
 // fits reports whether the workers have the memory for all the slabs.
 func (e *Engine) fits(workers []Worker) bool {
 	_, room := e.holdings(workers)
-	return sum(room) >= e.model.Slabs()
+	return sum(room) >= layout.Of(e.model).Slabs()
 }
 
 // gap returns the first run of slabs that no shard holds, which is empty if there is none.
@@ -53,7 +54,7 @@ func (e *Engine) gap() (first, end int) {
 		}
 		first = s.end
 	}
-	return first, e.model.Slabs()
+	return first, layout.Of(e.model).Slabs()
 }
 
 // repair builds shards until every slab is held. All workers share each gap, so that they
@@ -129,10 +130,10 @@ func (e *Engine) dropAll() {
 func (e *Engine) worthMoving() bool {
 	workers := e.fleet.Workers()
 	held, room := e.holdings(workers)
-	if sum(held) < e.model.Slabs() {
+	if sum(held) < layout.Of(e.model).Slabs() {
 		return false // a worker has just gone, and the repair comes first
 	}
-	cost := moveSeconds + 2*float64(e.model.N)*float64(e.model.StateSize())/moveBytesPerSecond
+	cost := moveSeconds + 2*float64(e.model.N)*float64(layout.Of(e.model).StateSize())/moveBytesPerSecond
 	return e.balancer.review(workers, held, room, e.model.Steps-e.step, cost)
 }
 
@@ -159,7 +160,7 @@ func (e *Engine) copyOut(ctx context.Context) (File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("keeping a copy of the particles: %w", err)
 	}
-	for part := range split(particles.Span{To: e.model.N}, wire.RowsPerChunk(e.model.StateSize())) {
+	for part := range split(particles.Span{To: e.model.N}, wire.RowsPerChunk(layout.Of(e.model).StateSize())) {
 		state, err := e.Export(ctx, part)
 		if err == nil {
 			_, err = file.Write(state)

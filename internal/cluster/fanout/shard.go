@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -68,7 +69,7 @@ func (s *shard) Write(chunk []byte) (int, error) {
 
 // build makes a shard from the base and brings it up to date. Several may run at once.
 func (e *Engine) build(ctx context.Context, at place) (*shard, error) {
-	s := &shard{place: at, span: e.model.SlabSpan(at.first, at.end)}
+	s := &shard{place: at, span: layout.Of(e.model).SlabSpan(at.first, at.end)}
 	var err error
 	if s.link, err = e.fleet.Connect(ctx, at.worker, s.span.Len()); err != nil {
 		return nil, errLost
@@ -119,7 +120,7 @@ func (e *Engine) upload(s *shard, table, state bool) (err error) {
 }
 
 func (e *Engine) sendState(s *shard) error {
-	size, width := e.model.StateSize(), e.model.Width()
+	size, width := layout.Of(e.model).StateSize(), e.model.Width()
 	var buffer []byte
 	for part := range split(s.span, wire.RowsPerChunk(size)) {
 		if e.base.State == nil {

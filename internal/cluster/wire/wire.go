@@ -76,19 +76,19 @@ func EncodeSummary(s particles.Summary) *pb.Reply {
 	for bin, count := range s.Histogram {
 		histogram[int64(bin)] = count
 	}
-	return &pb.Reply{Sums: EncodeSums([]particles.Sum{s.Norm, s.Norm2, s.A, s.B, s.W1}), Histogram: histogram}
+	return &pb.Reply{Sums: EncodeSums(s.Sums), Histogram: histogram}
 }
 
-// DecodeSummary reverses EncodeSummary for a shard of count particles.
-func DecodeSummary(reply *pb.Reply, count int) (particles.Summary, error) {
-	var sums [5]particles.Sum
-	err := MergeSums(sums[:], reply.GetSums())
+// DecodeSummary reverses EncodeSummary for a shard of count particles, and so many means.
+func DecodeSummary(reply *pb.Reply, count, means int) (particles.Summary, error) {
+	sums := make([]particles.Sum, means)
+	err := MergeSums(sums, reply.GetSums())
 	histogram := make(map[int]int64, len(reply.GetHistogram()))
 	for bin, count := range reply.GetHistogram() {
 		histogram[int(bin)] = count
 	}
 	return particles.Summary{
-		Count: int64(count), Norm: sums[0], Norm2: sums[1], A: sums[2], B: sums[3], W1: sums[4], Histogram: histogram,
+		Count: int64(count), Sums: sums, Histogram: histogram,
 	}, err
 }
 

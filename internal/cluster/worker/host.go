@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
@@ -89,7 +90,7 @@ func (h *Host) hold(ctx context.Context, stream Stream, stuck func()) error {
 	if err != nil {
 		return err
 	}
-	need := m.ShardBytes(span.Len())
+	need := layout.Of(m).ShardBytes(span.Len())
 	if err := h.reserve(ctx, "a shard", float64(need)); err != nil {
 		return err
 	}
@@ -118,10 +119,10 @@ func spanOf(m *particles.Model, open *pb.Open) (particles.Span, error) {
 		return particles.Span{}, err
 	}
 	first, end := open.GetFirstSlab(), open.GetEndSlab()
-	if first < 0 || first >= end || end > int64(m.Slabs()) {
-		return particles.Span{}, fmt.Errorf("slabs %d to %d are not among the model's %d", first, end, m.Slabs())
+	if first < 0 || first >= end || end > int64(layout.Of(m).Slabs()) {
+		return particles.Span{}, fmt.Errorf("slabs %d to %d are not among the model's %d", first, end, layout.Of(m).Slabs())
 	}
-	return m.SlabSpan(int(first), int(end)), nil
+	return layout.Of(m).SlabSpan(int(first), int(end)), nil
 }
 
 // sharedTable is kept after its last user has gone, until a shard opens that does not want it.
@@ -177,7 +178,7 @@ func (h *Host) open(m *particles.Model, span particles.Span, open *pb.Open, stre
 	s := &shard{model: m, span: span, threads: h.device.Threads}
 	start := particles.Start{Step: open.GetStep()}
 	if open.GetHasState() {
-		start.State = &chunks{stream: stream, offset: int64(span.From) * int64(m.StateSize())}
+		start.State = &chunks{stream: stream, offset: int64(span.From) * int64(layout.Of(m).StateSize())}
 	}
 	var progress *particles.Progress
 	if len(open.GetProgress()) > 0 {

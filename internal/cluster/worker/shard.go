@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -123,7 +124,7 @@ func (s *shard) project(ctx context.Context, order *pb.Project) (*pb.Reply, erro
 }
 
 func (s *shard) export(ctx context.Context, span particles.Span) (*pb.Reply, error) {
-	if err := s.checkChunk(span, s.model.StateSize()); err != nil {
+	if err := s.checkChunk(span, layout.Of(s.model).StateSize()); err != nil {
 		return nil, err
 	}
 	state, err := s.engine.Export(ctx, span)

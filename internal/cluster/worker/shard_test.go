@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -34,7 +35,7 @@ func TestAShardIsStuckOnlyIfItsWorkCannotExplainTheTime(t *testing.T) {
 			}
 			open := opening(func(m *particles.Model, o *pb.Open) {
 				m.N = n
-				o.EndSlab = int64(m.Slabs())
+				o.EndSlab = int64(layout.Of(m).Slabs())
 			})
 			stream := &script{orders: bytes.NewReader(encode(open, exchange(nil, []float64{0})))}
 			var stuck atomic.Bool

@@ -1,4 +1,4 @@
-// The generator of pkg/internal/kernel/random.go, operation for operation.
+// The generator of internal/kernel/random.go, operation for operation.
 
 constexpr u32 Starts = 2, Noise = 3;
 

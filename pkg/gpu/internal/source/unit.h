@@ -1,4 +1,4 @@
-// The activations, from the tables of pkg/internal/kernel/unit.go. They give σ/gain.
+// The activations, from the tables of internal/kernel/unit.go. They give σ/gain.
 
 enum Form { Ramp, Piecewise, Polynomial, Rational };
 

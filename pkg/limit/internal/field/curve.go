@@ -27,8 +27,9 @@ func newCurve(activation particles.Activation) curve {
 	}
 	c.cubics = make([][4]float64, 2*curveCells)
 	for i := range c.cubics {
-		v0, s0 := activation.At(float64(i-curveCells) / curveDensity)
-		v1, s1 := activation.At(float64(i+1-curveCells) / curveDensity)
+		described, _ := activation.Shape()
+		v0, s0 := described.At(float64(i-curveCells) / curveDensity)
+		v1, s1 := described.At(float64(i+1-curveCells) / curveDensity)
 		s0, s1 = s0/curveDensity, s1/curveDensity
 		c.cubics[i] = [4]float64{v0, s0, 3*(v1-v0) - 2*s0 - s1, 2*(v0-v1) + s0 + s1}
 	}

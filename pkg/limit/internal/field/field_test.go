@@ -31,7 +31,8 @@ func TestExpansionEqualsItsIntegrals(t *testing.T) {
 			var want [order + 1]float64
 			for i := range points {
 				g := reach * (2*(float64(i)+0.5)/points - 1)
-				value, _ := activation.At(r[l]*g + b[l])
+				shape, _ := activation.Shape()
+				value, _ := shape.At(r[l]*g + b[l])
 				h, before := math.Exp(-g*g/2)/math.Sqrt(2*math.Pi)*2*reach/points, 0.0
 				for n := range want {
 					want[n] += value * h

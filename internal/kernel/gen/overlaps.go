@@ -1,6 +1,6 @@
 package main
 
-import "github.com/meanfield/meanfield/pkg/internal/kernel"
+import "github.com/meanfield/meanfield/internal/kernel"
 
 // mark is the frozen steps of a ramp, which also set a particle's mark in the page where its gate is open.
 func mark(m machine) {

@@ -56,9 +56,9 @@ func (open Opener) CheckObservations(t *testing.T) {
 				t.Fatalf("seed %d: particle %d is projected wrongly", seed, i)
 			}
 		}
-		near("Σ‖w‖", summary.Norm.Value(), floats.Sum(norms))
-		near("Σ‖w‖²", summary.Norm2.Value(), floats.Dot(norms, norms))
-		near("Σa", summary.A.Value(), floats.Sum(as))
+		near("Σ‖w‖", summary.Sums[0].Value(), floats.Sum(norms))
+		near("Σ‖w‖²", summary.Sums[1].Value(), floats.Dot(norms, norms))
+		near("Σa", summary.Sums[2].Value(), floats.Sum(as))
 		near("the count", float64(summary.Count), float64(m.N))
 		for bin, count := range summary.Histogram {
 			inside := func(norm float64) bool {

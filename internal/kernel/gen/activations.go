@@ -1,6 +1,6 @@
 package main
 
-import "github.com/meanfield/meanfield/pkg/internal/kernel"
+import "github.com/meanfield/meanfield/internal/kernel"
 
 // strip is the registers of an activation, which reads a table that kernel.Unit's constructors
 // wrote. It may overwrite z, the spare vectors, sTerms and sPointer.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -60,9 +61,9 @@ type fleet struct {
 
 // Fleet shares the particles out, a shard for each opener, as far as there are slabs.
 func Fleet(t testing.TB, m *particles.Model, openers ...Opener) particles.Engine {
-	f, count := &fleet{}, min(len(openers), m.Slabs())
+	f, count := &fleet{}, min(len(openers), layout.Of(m).Slabs())
 	for i, open := range openers[:count] {
-		span := m.SlabSpan(i*m.Slabs()/count, (i+1)*m.Slabs()/count)
+		span := layout.Of(m).SlabSpan(i*layout.Of(m).Slabs()/count, (i+1)*layout.Of(m).Slabs()/count)
 		f.shards, f.spans = append(f.shards, open.until(t, m, span)), append(f.spans, span)
 	}
 	return f

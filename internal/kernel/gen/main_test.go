@@ -14,7 +14,7 @@ func TestCommittedAssemblyIsCurrent(t *testing.T) {
 	}
 	for name, want := range files {
 		if got, err := os.ReadFile(filepath.Join("..", name)); err != nil || !bytes.Equal(got, want) {
-			t.Errorf("%s is stale (%v): run go generate ./pkg/internal/kernel", name, err)
+			t.Errorf("%s is stale (%v): run go generate ./internal/kernel", name, err)
 		}
 	}
 }

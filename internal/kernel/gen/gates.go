@@ -1,6 +1,6 @@
 package main
 
-import "github.com/meanfield/meanfield/pkg/internal/kernel"
+import "github.com/meanfield/meanfield/internal/kernel"
 
 func tableBytes(m machine) int   { return 4 << m.gateBits() }
 func tableVectors(m machine) int { return tableBytes(m) / m.vectorBytes() }

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/meanfield/meanfield/pkg/internal/kernel"
+import "github.com/meanfield/meanfield/internal/kernel"
 
 // Registers of the steps kernels.
 const (

@@ -1,0 +1,107 @@
+// Package tabulate derives the kernels' table of an activation from its shape.
+package tabulate
+
+import (
+	"errors"
+	"math"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// Activation returns the cheapest table that holds the activation.
+func Activation(activation model.Activation) (kernel.Unit, error) {
+	shape, err := activation.Shape()
+	switch {
+	case err != nil:
+		return kernel.Unit{}, err
+	case shape.Polynomial != nil:
+		return kernel.NewPolynomial(shape.Polynomial), nil
+	case shape.Straight && len(shape.Kinks) > 0:
+		return straight(shape), nil
+	}
+	for _, odd := range oddFunctions {
+		unit, ok := odd.match(shape)
+		if ok {
+			return unit, nil
+		}
+	}
+	return kernel.Unit{}, errors.New("the kernels have no table for this activation")
+}
+
+// IsRamp says whether σ is constant, then has one slope, and then perhaps is constant again.
+func IsRamp(shape model.Shape) bool {
+	if !shape.Straight || len(shape.Kinks) == 0 || len(shape.Kinks) > 2 {
+		return false
+	}
+	_, before := shape.At(shape.Kinks[0])
+	// A ramp divides by its slope, which must not strain float32's range.
+	rise := math.Abs(pieceAfter(shape, 0).Slope)
+	levelsOff := len(shape.Kinks) == 1 || pieceAfter(shape, 1).Slope == 0
+	return before == 0 && rise > 1e-6 && rise < 1e6 && levelsOff
+}
+
+func straight(shape model.Shape) kernel.Unit {
+	if IsRamp(shape) {
+		end := math.Inf(1)
+		if len(shape.Kinks) == 2 {
+			end = shape.Kinks[1]
+		}
+		return kernel.NewRamp(pieceAfter(shape, 0), end)
+	}
+	var pieces []kernel.Piece
+	first := shape.Kinks[0]
+	value, slope := shape.At(first)
+	if slope != 0 {
+		pieces = append(pieces, kernel.Piece{From: math.Inf(-1), Slope: slope, Offset: value - slope*first})
+	}
+	for i := range shape.Kinks {
+		pieces = append(pieces, pieceAfter(shape, i))
+	}
+	return kernel.NewPiecewise(value, pieces...)
+}
+
+// pieceAfter is the straight piece that begins at a kink.
+func pieceAfter(shape model.Shape, kink int) kernel.Piece {
+	from := shape.Kinks[kink]
+	inside := from + max(math.Abs(from), 1)
+	if kink+1 < len(shape.Kinks) {
+		inside = (from + shape.Kinks[kink+1]) / 2
+	}
+	value, _ := shape.At(from)
+	_, slope := shape.At(inside)
+	return kernel.Piece{From: from, Slope: slope, Offset: value - slope*from}
+}
+
+// oddFunction is a function that rises from −1 to 1, for which the kernels have a rational fit.
+type oddFunction struct {
+	fit   kernel.Odd
+	exact func(z float64) float64
+	slope float64 // at 0
+}
+
+var oddFunctions = []oddFunction{{kernel.Tanh, math.Tanh, 1}, {kernel.Erf, math.Erf, 2 / math.SqrtPi}}
+
+// match tabulates a σ that is centre + height·f(rate·z).
+func (f oddFunction) match(shape model.Shape) (unit kernel.Unit, ok bool) {
+	const (
+		farOut    = 500
+		checks    = 200
+		tolerance = 1e-12
+	)
+	centre, slope := shape.At(0)
+	top, _ := shape.At(farOut)
+	height := top - centre
+	rate := slope / (height * f.slope)
+	if len(shape.Kinks) > 0 || !(rate > 0) || math.IsInf(rate, 0) {
+		return unit, false
+	}
+	for i := -checks; i <= checks; i++ {
+		z := 2 * f.fit.Limit / rate * float64(i) / checks
+		value, _ := shape.At(z)
+		if !(math.Abs(value-centre-height*f.exact(rate*z)) <= tolerance*math.Abs(height)) {
+			return unit, false
+		}
+	}
+	return kernel.NewRational(f.fit, centre, height, rate), true
+}
