@@ -10,6 +10,7 @@ import (
 // Axis describes one axis. It fits the data unless Min < Max.
 type Axis struct {
 	Label    string
+	Title    string
 	Log      bool
 	Min, Max float64
 }

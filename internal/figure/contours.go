@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -9,12 +10,13 @@ import (
 // Its value at X[i], Y[j] is Z[j*len(X)+i].
 type Contours struct {
 	Label   string
+	Legend  string
 	X, Y, Z []float64
 	Levels  []float64
 	Color   Color
 }
 
-func (c Contours) label() string         { return c.Label }
+func (c Contours) label() string         { return cmp.Or(c.Legend, c.Label) }
 func (c Contours) style() draw.LineStyle { return draw.LineStyle{Color: c.Color.solid(), Width: 0.9} }
 func (c Contours) key(s surface)         { s.stroke(c.style(), s.across()) }
 

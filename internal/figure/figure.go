@@ -5,6 +5,7 @@
 package figure
 
 import (
+	"cmp"
 	"image/color"
 	"math"
 
@@ -98,8 +99,8 @@ func (f *Figure) draw(target vg.Canvas) {
 func (f *Figure) drawLabels(whole draw.Canvas, data vg.Rectangle) {
 	style := restyle(text.Style{XAlign: text.XCenter, YAlign: text.YCenter}, 9.5)
 	middle, inset := data.Min.Add(data.Size().Scale(0.5)), margin+labelRoom/2
-	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, f.X.Label, data.Size().X))
-	label := fit(style, f.Y.Label, data.Size().Y+labelRoom)
+	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, cmp.Or(f.X.Title, f.X.Label), data.Size().X))
+	label := fit(style, cmp.Or(f.Y.Title, f.Y.Label), data.Size().Y+labelRoom)
 	style.Rotation = math.Pi / 2
 	whole.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, label)
 }

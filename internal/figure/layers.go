@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"image/color"
 	"math"
 	"slices"
@@ -32,6 +33,7 @@ func measurePairs(x, y *extent, xs, ys []float64) {
 // Line joins points in order.
 type Line struct {
 	Label  string
+	Legend string
 	X, Y   []float64
 	Color  Color
 	Dashed bool
@@ -39,7 +41,7 @@ type Line struct {
 	Marks  bool // also mark the points, if they are few enough to tell apart
 }
 
-func (l Line) label() string        { return l.Label }
+func (l Line) label() string        { return cmp.Or(l.Legend, l.Label) }
 func (l Line) measure(x, y *extent) { measurePairs(x, y, l.X, l.Y) }
 func (l Line) marked() bool         { return l.Marks && len(l.X) <= 60 }
 
@@ -74,6 +76,7 @@ func (l Line) key(s surface) {
 // Points marks points, with bars from Low to High if those are given. A large cloud is sampled evenly.
 type Points struct {
 	Label     string
+	Legend    string
 	X, Y      []float64
 	Low, High []float64
 	Color     Color
@@ -81,7 +84,7 @@ type Points struct {
 	Ring      bool // open circles, to single out the points of another layer
 }
 
-func (p Points) label() string { return p.Label }
+func (p Points) label() string { return cmp.Or(p.Legend, p.Label) }
 
 func (p Points) measure(x, y *extent) {
 	measurePairs(x, y, p.X, p.Y)
@@ -128,11 +131,12 @@ func (p Points) mark(s surface, points ...vg.Point) {
 // Band shades the area between Low and High.
 type Band struct {
 	Label        string
+	Legend       string
 	X, Low, High []float64
 	Color        Color
 }
 
-func (b Band) label() string      { return b.Label }
+func (b Band) label() string      { return cmp.Or(b.Legend, b.Label) }
 func (b Band) shade() color.Color { return b.Color.translucent(0.2) }
 func (b Band) key(s surface)      { s.FillPolygon(b.shade(), s.corners()) }
 
@@ -156,6 +160,7 @@ func (b Band) paint(s surface) {
 // Bars is a histogram: bar i reaches from Edges[i] to Edges[i+1].
 type Bars struct {
 	Label          string
+	Legend         string
 	Edges, Heights []float64
 	Color          Color
 	Faint          bool // one of several that overlap
@@ -168,7 +173,7 @@ func (b Bars) shade() color.Color {
 	return b.Color.translucent(0.35)
 }
 
-func (b Bars) label() string { return b.Label }
+func (b Bars) label() string { return cmp.Or(b.Legend, b.Label) }
 func (b Bars) key(s surface) { b.draw(s, append(s.corners(), s.Min)) }
 
 func (b Bars) measure(x, y *extent) {
@@ -210,10 +215,11 @@ func guideStyle(c Color) draw.LineStyle {
 // Slope is a reference power law through the point (X, Y), for log-log axes. It does not widen them.
 type Slope struct {
 	Label       string
+	Legend      string
 	Slope, X, Y float64
 }
 
-func (r Slope) label() string        { return r.Label }
+func (r Slope) label() string        { return cmp.Or(r.Legend, r.Label) }
 func (r Slope) measure(_, _ *extent) {}
 func (r Slope) key(s surface)        { s.stroke(guideStyle(Black), s.across()) }
 
@@ -225,12 +231,13 @@ func (r Slope) paint(s surface) {
 
 // Level is a horizontal reference line.
 type Level struct {
-	Label string
-	Y     float64
-	Color Color
+	Label  string
+	Legend string
+	Y      float64
+	Color  Color
 }
 
-func (l Level) label() string        { return l.Label }
+func (l Level) label() string        { return cmp.Or(l.Legend, l.Label) }
 func (l Level) measure(_, y *extent) { y.add(l.Y) }
 func (l Level) key(s surface)        { s.stroke(guideStyle(l.Color), s.across()) }
 
