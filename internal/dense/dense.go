@@ -1,0 +1,137 @@
+// Package dense takes many particles through many points: two matrix products around an activation.
+//
+// Particles are rows (a, b, w), and σ*(x;θ) = a·σ(⟨w,x⟩ + b). Terms are found in float32 on the vector kernels, and
+// long sums are kept in about float64. How the work is cut up follows from its size alone, so any number of threads
+// gives the same bits.
+package dense
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
+	"github.com/meanfield/meanfield/internal/team"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+const (
+	// enoughJobs keeps the threads of a large machine busy. Sums are cut up no further, since each piece needs room.
+	enoughJobs = 64
+	// jobChunks is how many chunks of points repay the cost of laying particles out in tiles.
+	jobChunks = 24
+	// threadTerms is how many multiply-adds repay the cost of waking a thread.
+	threadTerms = 1 << 19
+	// activationTerms is about the cost of an activation, in multiply-adds.
+	activationTerms = 16
+)
+
+// Layer is an activation, and the threads that apply it.
+type Layer struct {
+	unit    kernel.Unit
+	kernels *kernel.Set
+	crew    *team.Team
+}
+
+// New prepares an activation. With no crew, the caller does all the work, and may call from many goroutines at once.
+func New(activation model.Activation, crew *team.Team) (*Layer, error) {
+	unit, err := tabulate.Activation(activation)
+	if err != nil {
+		return nil, err
+	}
+	return &Layer{unit: unit, kernels: kernel.Tiers[0], crew: crew}, nil
+}
+
+// Predict sets out[k] = Σᵢ weights[i]·σ*(xₖ;θᵢ) for each point. Nil weights are 1/N each.
+func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) {
+	width := points.width()
+	n := len(rows) / width
+	weight := func(i int) float64 {
+		if weights == nil {
+			return 1 / float64(n)
+		}
+		return weights[i]
+	}
+	stretches := cut(points.chunks(), points.chunks()/jobChunks)
+	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
+	out = out[:points.Len()]
+	l.sum(out, groups.pieces, stretches.pieces, points.terms(n), func(sums []float64, group, stretch int) {
+		room := borrow(l, points)
+		defer room.release()
+		first, end := groups.piece(group)
+		from, to := stretches.piece(stretch)
+		end = min(end*kernel.Tile, n)
+		for i := first * kernel.Tile; i < end; i += room.capacity() {
+			slab := rows[i*width : min(i+room.capacity(), end)*width]
+			room.predict(sums, slab, from, to, func(j int) float64 { return weight(i + j) })
+		}
+	})
+}
+
+// Gradient sets row i of out to Σₖ residuals[k]·∇σ*(xₖ;θᵢ), the gradient being in a, b and w.
+func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float64) {
+	width := points.width()
+	n := len(rows) / width
+	narrowed := make([]float32, points.Len())
+	size := narrow(narrowed, residuals[:points.Len()])
+	tiles := max(tilesFor(n), 1)
+	stretches := cut(points.chunks(), min(points.chunks()/jobChunks, enoughJobs/tiles))
+	l.sum(out[:len(rows)], stretches.pieces, tiles, points.terms(n), func(sums []float64, stretch, tile int) {
+		room := borrow(l, points)
+		defer room.release()
+		from, to := stretches.piece(stretch)
+		first, end := tile*kernel.Tile*width, min((tile+1)*kernel.Tile, n)*width
+		room.gradient(sums[first:end], rows[first:end], from, to, narrowed, size)
+	})
+}
+
+// sum sets out to a sum of some parts, in their order. The jobs of a part add to separate stretches of its sums.
+func (l *Layer) sum(out []float64, parts, jobs, terms int, job func(sums []float64, part, job int)) {
+	clear(out)
+	if len(out) == 0 {
+		return
+	}
+	sums := slices.AppendSeq([][]float64{out}, slices.Chunk(make([]float64, (parts-1)*len(out)), len(out)))
+	run := func(item int) { job(sums[item/jobs], item/jobs, item%jobs) }
+	if l.crew != nil {
+		l.crew.Run(terms/threadTerms, parts*jobs, run)
+	} else {
+		for item := range parts * jobs {
+			run(item)
+		}
+	}
+	for _, part := range sums[1:] {
+		floats.Add(out, part)
+	}
+}
+
+func tilesFor(particles int) int { return (particles + kernel.Tile - 1) / kernel.Tile }
+
+// partition is a count of things, cut into nearly equal pieces.
+type partition struct{ things, pieces int }
+
+// cut makes at least one piece, and no more than there are things.
+func cut(things, pieces int) partition { return partition{things, max(min(pieces, things), 1)} }
+
+func (p partition) piece(i int) (from, to int) {
+	return i * p.things / p.pieces, (i + 1) * p.things / p.pieces
+}
+
+// negligible is the share of the largest factor below which one counts as 0. Its products might be subnormal, and slow.
+const negligible = 0x1p-60
+
+// narrow sets dst = src/size, where the size is a power of two that brings src within the range of float32.
+func narrow(dst []float32, src []float64) (size float64) {
+	_, exponent := math.Frexp(floats.Norm(src, math.Inf(1)))
+	size = math.Ldexp(1, exponent-1)
+	for i, value := range src {
+		value /= size
+		if math.Abs(value) < negligible {
+			value = 0
+		}
+		dst[i] = float32(value)
+	}
+	return size
+}

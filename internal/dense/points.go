@@ -1,0 +1,72 @@
+package dense
+
+import (
+	"sync"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// chunk is how many points are taken at once. Their values and slopes on a tile fit the first cache.
+const chunk = 8 * kernel.PanelRows
+
+// Points is a set of inputs x, laid out for the kernels. It is safe for concurrent use.
+type Points struct {
+	count  int
+	inputs int // of each point: a 1 for the bias, and then x
+	// byInput holds, for each chunk, each input of all its points.
+	byInput []float32
+	// byPoint returns the inputs of each point in turn. Only gradients need that.
+	byPoint func() []float32
+}
+
+// NewPoints copies points that lie one after another, each of dim coordinates.
+func NewPoints(x []float64, dim int) *Points {
+	p := &Points{count: len(x) / dim, inputs: dim + 1}
+	p.byInput = make([]float32, p.chunks()*chunk*p.inputs)
+	for k := range p.count {
+		point := p.byInput[p.place(k):]
+		point[0] = 1
+		for j, value := range x[k*dim:][:dim] {
+			point[(j+1)*chunk] = flush(value)
+		}
+	}
+	p.byPoint = sync.OnceValue(p.transpose)
+	return p
+}
+
+// Len is the number of points.
+func (p *Points) Len() int { return p.count }
+
+func (p *Points) transpose() []float32 {
+	byPoint := make([]float32, p.count*p.inputs)
+	for k := range p.count {
+		point := p.byInput[p.place(k):]
+		for j := range p.inputs {
+			byPoint[k*p.inputs+j] = point[j*chunk]
+		}
+	}
+	return byPoint
+}
+
+// place is where a point's first input lies in byInput.
+func (p *Points) place(k int) int { return k/chunk*chunk*p.inputs + k%chunk }
+
+func (p *Points) chunks() int { return (p.count + chunk - 1) / chunk }
+
+// width is the length of a particle's row.
+func (p *Points) width() int { return model.ColumnB + p.inputs }
+
+// terms is about the work of taking some particles through the points, in multiply-adds.
+func (p *Points) terms(particles int) int {
+	return tilesFor(particles) * kernel.Tile * p.count * (p.inputs + activationTerms)
+}
+
+// flush rounds to float32, and to 0 a number so small that a product of two would be subnormal, and slow.
+func flush(value float64) float32 {
+	const tiny = 0x1p-63
+	if -tiny < value && value < tiny {
+		return 0
+	}
+	return float32(value)
+}
