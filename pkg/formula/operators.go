@@ -48,6 +48,9 @@ func quotient(left, right term) term {
 		eval: func(v []float64) float64 { return l(v) / r(v) },
 		derive: chain(left, right, func(u, du, v, dv float64) (float64, float64) {
 			ratio := u / v
+			if math.IsInf(v, 0) || math.IsInf(dv, 0) && math.Abs(ratio) < math.SmallestNonzeroFloat32 {
+				return ratio, 0 // as in 1/(1+exp(-z)), far to the left
+			}
 			return ratio, (du - scaled(dv, ratio)) / v
 		}),
 		polynomial: left.polynomial.over(right.polynomial),

@@ -101,8 +101,8 @@ func (m *Model) Tau() (func(t float64) float64, error) {
 	return inTime("temperature", m.Temperature, m.Cooling)
 }
 
-// roundingBelowZero is how far rounding may take a formula such as 1 − t/3 below the 0 at which it ends.
-const roundingBelowZero = 1e-12
+// timeRounding bounds how far, relative to its size, rounding moves the time kε of a step.
+const timeRounding = 1e-14
 
 // inTime compiles a factor times a formula in t.
 func inTime(name string, factor float64, text string) (func(t float64) float64, error) {
@@ -116,8 +116,8 @@ func inTime(name string, factor float64, text string) (func(t float64) float64, 
 	}
 	return func(t float64) float64 {
 		value := f.At([]float64{t})
-		// A steep formula moves further when t is rounded.
-		if value < 0 && (value > -roundingBelowZero || f.At([]float64{t * (1 - roundingBelowZero)}) >= 0) {
+		// A formula such as 1 − t/3 ends at 0, and a time that was rounded up may fall just past that end.
+		if !(value >= 0) && f.At([]float64{t * (1 - timeRounding)}) >= 0 {
 			return 0
 		}
 		return factor * value

@@ -66,8 +66,8 @@ func describe(text string) (Shape, error) {
 	if coefficients != nil {
 		return polynomialShape(coefficients)
 	}
-	shape.Growth = shape.growth()
 	shape.Straight = shape.straight()
+	shape.Growth = shape.growth()
 	return shape, nil
 }
 
@@ -139,6 +139,15 @@ func (s Shape) checkContinuous() error {
 
 // growth compares the size of σ on the whole grid with that on its inner half.
 func (s Shape) growth() float64 {
+	if s.Straight {
+		// The last kink may lie beyond the grid.
+		_, left := s.At(-math.MaxFloat32)
+		_, right := s.At(math.MaxFloat32)
+		if left == 0 && right == 0 {
+			return 0
+		}
+		return 1
+	}
 	var inner, whole float64
 	for _, z := range grid() {
 		value, _ := s.At(z)
