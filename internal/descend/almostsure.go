@@ -52,8 +52,10 @@ func (s *AlmostSure) Measure(ctx context.Context) (*Outcome, error) {
 	family, name := s.family()
 	constant := sgd.Constant(cmp.Or(s.Step, 0.1/s.Smoothness))
 	constantName := fmt.Sprintf("γ = %g", float64(constant))
-	o.setting = append(s.describe(), fmt.Sprintf("There are %d paths for each step size, with σ = %g. No finite run proves a limit: "+
-		"paths count as settling when the largest ‖∇f‖ on any of them, over steps T/2 to T, is at most %g of that over T/20 to T/10.",
+	o.setting = append(s.describe(), fmt.Sprintf(
+		"There are %d paths for each step size, with σ = %g. No finite run proves a limit: paths count as "+
+			"settling when the largest ‖∇f‖ on any of them, over steps T/2 to T, is at most %g of that over T/20 "+
+			"to T/10.",
 		s.Paths, s.Sigma, settling))
 	s.assume(o)
 	o.assume(family.RobbinsMonro(), name+" does not meet the Robbins–Monro conditions Σγ = ∞ and Σγ² < ∞")
@@ -68,7 +70,8 @@ func (s *AlmostSure) Measure(ctx context.Context) (*Outcome, error) {
 			return nil, err
 		}
 		o.judge(fmt.Sprintf("on %s, ‖∇f‖ → 0 on every path with %s", f.name, name), falling.settles(), "%s", falling)
-		o.judge(fmt.Sprintf("on %s, the paths with %s never settle", f.name, constantName), !steady.settles(), "%s", steady)
+		o.judge(fmt.Sprintf("on %s, the paths with %s never settle", f.name, constantName), !steady.settles(), "%s",
+			steady)
 		picture := figure.Figure{
 			Name: "paths-" + f.name, Title: "Single paths on " + f.name, X: logAxis("step t"), Y: logAxis("‖∇f‖"),
 			Caption: "The theorem is about each path, not their average.",
@@ -127,10 +130,11 @@ func (b *bundle) String() string {
 	if !isFinite(b.late) {
 		return "they diverged"
 	}
-	return fmt.Sprintf("the largest went from %s to %s over the last decade", figure.Number(b.early), figure.Number(b.late))
+	return fmt.Sprintf("the largest went from %s to %s over the last decade", figure.Number(b.early),
+		figure.Number(b.late))
 }
 
-func (b *bundle) show(o *Outcome, picture *figure.Figure, objective, schedule, label string, color figure.Color) {
+func (b *bundle) show(o *Outcome, picture *figure.Figure, objective, schedule, name string, color figure.Color) {
 	x := reals(b.times)
 	for path, norms := range b.norms {
 		for i, norm := range norms {
@@ -138,7 +142,7 @@ func (b *bundle) show(o *Outcome, picture *figure.Figure, objective, schedule, l
 		}
 		line := figure.Line{X: x[:len(norms)], Y: norms, Color: color, Faint: true}
 		if path == len(b.norms)-1 {
-			line.Label, line.Faint = label, false
+			line.Legend, line.Faint = name, false
 		}
 		picture.Add(line)
 	}

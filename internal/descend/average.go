@@ -69,16 +69,19 @@ func (e *estimates) add(samples []float64) {
 	e.low, e.high = append(e.low, mean-2*se), append(e.high, mean+2*se)
 }
 
-func (e *estimates) points(label string, x []float64, color figure.Color) figure.Points {
-	return figure.Points{Label: label, X: x, Y: e.mean, Low: e.low, High: e.high, Color: color}
+func (e *estimates) points(name string, x []float64, color figure.Color) figure.Points {
+	return figure.Points{Legend: name, X: x, Y: e.mean, Low: e.low, High: e.high, Color: color}
 }
 
 // Measure implements Study.
 func (s *Average) Measure(ctx context.Context) (*Outcome, error) {
 	o := newOutcome("average", "SGD on average", s, "objective", "horizon", "step_size",
 		"mean_squared_gradient", "mean_se", "random_stop_squared_gradient", "random_stop_se", "bound")
-	o.setting = append(s.describe(), fmt.Sprintf("Each point averages %d runs with σ = %g and α = %g; bars are two standard errors. "+
-		"Each run is read at %d random stops, since the rare early ones carry much of the expectation.", s.Seeds, s.Sigma, s.Alpha, stopsPerRun))
+	o.setting = append(s.describe(), fmt.Sprintf(
+		"Each point averages %d runs with σ = %g and α = %g; bars are two standard errors. Each run is read "+
+			"at %d random stops, since the rare early ones carry much of the expectation.",
+		s.Seeds,
+		s.Sigma, s.Alpha, stopsPerRun))
 	s.assume(o)
 	o.assume(s.Step == 0, "γ is not the tuned min(1/L, α/(σ√T))")
 	for _, f := range s.objectives() {
@@ -114,7 +117,8 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 		worstMean, worstStopped = max(worstMean, mean.mean[i]/most), max(worstStopped, stopped.mean[i]/most)
 		// Random stops are noisier than a path's mean, whose expectation they share. Where that mean
 		// keeps the bound, they may pass it by their sampling error.
-		stoppedHeld = stoppedHeld && (stopped.mean[i] <= most || mean.mean[i] <= most && stopped.mean[i]-3*stopped.se[i] <= most)
+		withinNoise := mean.mean[i] <= most && stopped.mean[i]-3*stopped.se[i] <= most
+		stoppedHeld = stoppedHeld && (stopped.mean[i] <= most || withinNoise)
 		o.record(f.name, horizon, float64(step), mean.mean[i], mean.se[i], stopped.mean[i], stopped.se[i], most)
 	}
 	o.judge(fmt.Sprintf("on %s, the mean of E‖∇f‖² over T steps is at most 2LΔ/T + (2Δ/α + Lα)σ/√T", f.name),
@@ -130,7 +134,8 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 		Caption: "Each horizon has its own runs and its own step size. The points must lie below the bound.",
 		X:       logAxis("horizon T"), Y: logAxis("E‖∇f‖²"),
 		Layers: []figure.Layer{bound("bound", x, bounds),
-			figure.Band{X: x, Low: mean.low, High: mean.high}, figure.Line{Label: "mean over the path", X: x, Y: mean.mean},
+			figure.Band{X: x, Low: mean.low, High: mean.high},
+			figure.Line{Legend: "mean over the path", X: x, Y: mean.mean},
 			stopped.points("at a random stop", x, figure.Orange)},
 	})
 	return nil
@@ -146,7 +151,9 @@ func shareOfBound(ratio float64) string {
 const stopsPerRun = 200
 
 // run returns the mean of ‖∇f‖² over x₁ … x_T of one run, and over iterates drawn uniformly from those.
-func (s *Average) run(ctx context.Context, f objective, step sgd.Constant, horizon int64, r *rand.Rand) (mean, stopped float64) {
+func (s *Average) run(
+	ctx context.Context, f objective, step sgd.Constant, horizon int64, r *rand.Rand,
+) (mean, stopped float64) {
 	stops := make([]int64, stopsPerRun)
 	for i := range stops {
 		stops[i] = 1 + r.Int64N(horizon)

@@ -38,8 +38,10 @@ func (s *Batch) Measure(ctx context.Context) (*Outcome, error) {
 		sum.MeanGradient(gradient, batchPoint, []int{i})
 		single += squaredDistance(gradient, mean) / float64(s.Terms)
 	}
-	o.setting = []string{fmt.Sprintf("The sum is least squares on n = %d points of a noisy line. Summed over all of them, the variance of "+
-		"one term's gradient is σ² = %s. Each point averages %d batches.", s.Terms, figure.Number(single), s.Draws)}
+	o.setting = []string{fmt.Sprintf(
+		"The sum is least squares on n = %d points of a noisy line. Summed over all of them, the variance of "+
+			"one term's gradient is σ² = %s. Each point averages %d batches.",
+		s.Terms, figure.Number(single), s.Draws)}
 
 	sizes := logSpaced(s.Terms, 6)
 	var measured estimates
@@ -62,7 +64,7 @@ func (s *Batch) Measure(ctx context.Context) (*Outcome, error) {
 	o.figures = []figure.Figure{{
 		Name: "variance", Title: "Variance against batch size", X: logAxis("batch size m"), Y: logAxis("E‖g − ∇f‖²"),
 		Caption: "At m = n the batch is the whole sum: its variance is 0, which a log axis cannot show.",
-		Layers: []figure.Layer{figure.Line{Label: "σ²/m, with repeats", X: x, Y: independent, Color: figure.Grey},
+		Layers: []figure.Layer{figure.Line{Legend: "σ²/m, with repeats", X: x, Y: independent, Color: figure.Grey},
 			bound("σ²(n−m)/(m(n−1))", x, predicted), measured.points("measured", x, figure.Blue)},
 	}}
 	return o, nil

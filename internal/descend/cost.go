@@ -32,7 +32,8 @@ func (s *Cost) Validate() error {
 	}
 	largest := slices.Max(s.Points)
 	return errors.Join(within("points", slices.Min(s.Points), 1, 1e8), within("points", largest, 1, 1e8),
-		within("steps", s.Steps, 1, 1e8), within("batch-share", s.BatchShare, 0, 1), affordable("--points × --steps", largest, s.Steps))
+		within("steps", s.Steps, 1, 1e8), within("batch-share", s.BatchShare, 0, 1),
+		affordable("--points × --steps", largest, s.Steps))
 }
 
 // expense is what one method spent at each size.
@@ -40,9 +41,13 @@ type expense struct{ seconds, gradients []float64 }
 
 // Measure implements Study.
 func (s *Cost) Measure(ctx context.Context) (*Outcome, error) {
-	o := newOutcome("cost", "The cost of GD and SGD", s, "points", "gd_seconds", "sgd_seconds", "gd_gradients", "sgd_gradients")
-	o.setting = []string{fmt.Sprintf("Each time is the best of several runs of m = %d steps of least squares on a line, on one core. "+
-		"A step costs about 6n operations by GD and 10 by SGD. SGD slows a little once the points outgrow the cache.", s.Steps),
+	o := newOutcome("cost", "The cost of GD and SGD", s, "points", "gd_seconds", "sgd_seconds", "gd_gradients",
+		"sgd_gradients")
+	o.setting = []string{fmt.Sprintf(
+		"Each time is the best of several runs of m = %d steps of least squares on a line, on one core. A "+
+			"step costs about 6n operations by GD and 10 by SGD. SGD slows a little once the points outgrow the "+
+			"cache.",
+		s.Steps),
 		"For comparison, Lazzara (2024) reports these MATLAB times for m = 1000 and n = 10⁴, 10⁵ and 10⁶: " +
 			"0.61, 6.0 and 61 s by GD, and about 2 ms each by SGD."}
 	o.assume(s.BatchShare == 0, "SGD's batch grows with n")
@@ -60,18 +65,21 @@ func (s *Cost) Measure(ctx context.Context) (*Outcome, error) {
 		single.measure(ctx, data, batch, s.Steps)
 		slow, fast := whole.seconds[i], single.seconds[i]
 		o.record(n, slow, fast, int64(whole.gradients[i]), int64(single.gradients[i]))
-		times.Rows = append(times.Rows, []string{fmt.Sprint(n), figure.Number(slow), figure.Number(fast), figure.Number(slow / fast)})
+		times.Rows = append(times.Rows, []string{fmt.Sprint(n), figure.Number(slow), figure.Number(fast),
+			figure.Number(slow / fast)})
 	}
 	x := reals(sizes)
 	judgeGrowth(o, "count of gradients", x, whole.gradients, single.gradients)
 	judgeGrowth(o, "time", x, whole.seconds, single.seconds)
 	o.tables = []figure.Table{times}
 	o.figures = []figure.Figure{{
-		Name: "cost", Title: fmt.Sprintf("The time for %d steps", s.Steps), X: logAxis("points n"), Y: logAxis("seconds"),
+		Name: "cost", Title: fmt.Sprintf("The time for %d steps", s.Steps), X: logAxis("points n"),
+		Y: logAxis("seconds"),
 		Layers: []figure.Layer{
-			figure.Slope{Label: "linear and flat", Slope: 1, X: x[0], Y: whole.seconds[0]}, figure.Slope{X: x[0], Y: single.seconds[0]},
-			figure.Points{Label: "GD", X: x, Y: whole.seconds, Color: figure.Blue},
-			figure.Points{Label: "SGD", X: x, Y: single.seconds, Color: figure.Orange},
+			figure.Slope{Legend: "linear and flat", Slope: 1, X: x[0], Y: whole.seconds[0]},
+			figure.Slope{X: x[0], Y: single.seconds[0]},
+			figure.Points{Legend: "GD", X: x, Y: whole.seconds, Color: figure.Blue},
+			figure.Points{Legend: "SGD", X: x, Y: single.seconds, Color: figure.Orange},
 		},
 	}}
 	return o, ctx.Err()

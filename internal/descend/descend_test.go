@@ -63,7 +63,8 @@ func TestClaimsFailWhenAHypothesisIsBroken(t *testing.T) {
 		shortAverage + "--step 1", shortAverage + "--step 5", shortAverage + "--bias 3",
 		shortPaths + "--schedule power --exponent 2", shortPaths + "--schedule power --exponent 0 --alpha 0.1",
 		shortPaths + "--schedule power --exponent 0 --alpha 9", shortPaths + "--bias 0.5",
-		"batch --replacement", "lines --exponent 2", "lines --exponent 0 --alpha 3", shortRace + "--step 5", shortRace + "--bias 3",
+		"batch --replacement", "lines --exponent 2", "lines --exponent 0 --alpha 3", shortRace + "--step 5",
+		shortRace + "--bias 3",
 	} {
 		if o := measure(t, line); o.Held || len(o.Broken) == 0 {
 			t.Errorf("%s: %q", line, o.Answer())
@@ -82,7 +83,8 @@ func TestAClaimMayHoldWithoutItsHypothesis(t *testing.T) {
 func TestCostCountsGradients(t *testing.T) {
 	const line = "cost --points 100,1000 --steps 10"
 	o := measure(t, line)
-	if got := o.rows[1][3:]; !o.Claims[0].Held || !o.Claims[1].Held || !reflect.DeepEqual(got, []any{int64(10_000), int64(10)}) {
+	if got := o.rows[1][3:]; !o.Claims[0].Held || !o.Claims[1].Held ||
+		!reflect.DeepEqual(got, []any{int64(10_000), int64(10)}) {
 		t.Errorf("counted %v: %q", got, o.Answer())
 	}
 	if o := measure(t, line+" --batch-share 0.1"); o.Claims[1].Held || o.Held || len(o.Broken) == 0 {

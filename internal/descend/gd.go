@@ -107,21 +107,23 @@ func (p gdPath) draw(o *Outcome, f objective) {
 	descent := figure.Figure{
 		Name: "decrease-" + f.name, Title: "The decrease in each step on " + f.name,
 		Caption: "The decrease must lie on or above the bound.",
-		X:       figure.Axis{Label: "step t"}, Y: logAxis("change in f"),
-		Layers: []figure.Layer{figure.Line{Label: "decrease", X: p.t[:shown], Y: p.decrease[:shown], Marks: true}},
+		X:       figure.Axis{Title: "step t"}, Y: logAxis("change in f"),
+		Layers: []figure.Layer{figure.Line{Legend: "decrease", X: p.t[:shown], Y: p.decrease[:shown], Marks: true}},
 	}
 	if shown > 0 && p.least[0] > 0 {
 		descent.Add(bound("γ(1 − γL/2)‖∇f‖²", p.t[:shown], p.least[:shown]))
 	}
 	if shown > 0 && floats.Max(rise) > 0 {
-		descent.Add(figure.Points{Label: "rise", X: p.t[:shown], Y: rise, Color: figure.Orange})
+		descent.Add(figure.Points{Legend: "rise", X: p.t[:shown], Y: rise, Color: figure.Orange})
 	}
 	o.figures = append(o.figures, descent)
 	if f.convex {
 		o.figures = append(o.figures, figure.Figure{
-			Name: "gap-" + f.name, Title: "The gap to the minimum on " + f.name, Caption: "The gap must lie below the bound.",
-			X: logAxis("step t"), Y: logAxis("f − f*"),
-			Layers: []figure.Layer{figure.Line{Label: "measured", X: p.t[:gaps], Y: p.gap[:gaps]}, bound("‖x₀−x*‖²/(2γt)", p.t, p.most)},
+			Name: "gap-" + f.name, Title: "The gap to the minimum on " + f.name,
+			Caption: "The gap must lie below the bound.",
+			X:       logAxis("step t"), Y: logAxis("f − f*"),
+			Layers: []figure.Layer{figure.Line{Legend: "measured", X: p.t[:gaps], Y: p.gap[:gaps]},
+				bound("‖x₀−x*‖²/(2γt)", p.t, p.most)},
 		})
 	}
 }

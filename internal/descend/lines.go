@@ -26,7 +26,8 @@ func (*Lines) Help() string { return example("lines --noise 1") }
 
 // Validate implements Study.
 func (s *Lines) Validate() error {
-	return errors.Join(within("points", s.Points, 2, 1e8), within("steps", s.Steps, 1, 1e9), within("noise", s.Noise, 0, 1e6),
+	return errors.Join(within("points", s.Points, 2, 1e8), within("steps", s.Steps, 1, 1e9),
+		within("noise", s.Noise, 0, 1e6),
 		within("alpha", s.Alpha, 1e-9, 1e6), within("exponent", s.Exponent, 0, 10))
 }
 
@@ -45,20 +46,25 @@ func (s *Lines) curves() []curve {
 		{"line", "y = 2x + 1 + noise", "2x + 1", straight, s.Noise, [2]float64{2, 1}, [2]float64{0, 0}},
 		{"exponential", "y = exp(x) + noise", "√e·(1 + x)", math.Exp, s.Noise,
 			[2]float64{math.SqrtE, math.SqrtE}, [2]float64{5*e*e - 8*e, e*e - 2*e}},
-		{"square", "y = x²", "the constant 1", func(x float64) float64 { return x * x }, 0, [2]float64{0, 1}, [2]float64{10, 2}},
+		{"square", "y = x²", "the constant 1", func(x float64) float64 { return x * x }, 0, [2]float64{0, 1},
+			[2]float64{10, 2}},
 	}
 }
 
 // Measure implements Study.
 func (s *Lines) Measure(ctx context.Context) (*Outcome, error) {
-	o := newOutcome("lines", "Lines fitted by SGD", s, "curve", "step", "slope", "intercept", "best_slope", "best_intercept")
-	o.setting = []string{fmt.Sprintf("Each curve has %d points with x ~ N(0, 1). From (a, b) = (0, 0), each of %d steps draws one point "+
-		"and subtracts γ(ax + b − y)(x, 1), with γ = %g/t%s. The parabola depends wholly on x, yet its best line is flat: "+
-		"a line cannot see it.", s.Points, s.Steps, s.Alpha, raisedTo(s.Exponent))}
+	o := newOutcome("lines", "Lines fitted by SGD", s, "curve", "step", "slope", "intercept", "best_slope",
+		"best_intercept")
+	o.setting = []string{fmt.Sprintf(
+		"Each curve has %d points with x ~ N(0, 1). From (a, b) = (0, 0), each of %d steps draws one point "+
+			"and subtracts γ(ax + b − y)(x, 1), with γ = %g/t%s. The parabola depends wholly on x, yet its best "+
+			"line is flat: a line cannot see it.",
+		s.Points, s.Steps, s.Alpha, raisedTo(s.Exponent))}
 	schedule := sgd.Power{Alpha: s.Alpha, Exponent: s.Exponent}
 	o.assume(schedule.RobbinsMonro(), "the step sizes do not meet the Robbins–Monro conditions")
 	approach := figure.Figure{
-		Name: "approach", Title: "The distance to the best line", X: logAxis("step t"), Y: logAxis("distance in (a, b)"),
+		Name: "approach", Title: "The distance to the best line", X: logAxis("step t"),
+		Y: logAxis("distance in (a, b)"),
 	}
 	times := logSpaced(s.Steps, 20)
 	for i, c := range s.curves() {
@@ -77,7 +83,7 @@ func (s *Lines) Measure(ctx context.Context) (*Outcome, error) {
 		}
 		s.judge(o, c, run.X)
 		o.figures = append(o.figures, c.draw(data, run.X))
-		approach.Add(figure.Line{Label: c.name, X: reals(times), Y: distances, Color: figure.Nth(i)})
+		approach.Add(figure.Line{Legend: c.name, X: reals(times), Y: distances, Color: figure.Nth(i)})
 	}
 	o.figures = append(o.figures, approach)
 	return o, ctx.Err()
@@ -100,7 +106,8 @@ func (s *Lines) judge(o *Outcome, c curve, fit []float64) {
 		held = held && math.Abs(fit[j]-c.line[j]) <= allowed[j]
 	}
 	o.judge(claim, held, "slope %s for %s ± %.2g, intercept %s for %s ± %.2g",
-		figure.Digits(fit[0], 4), figure.Digits(c.line[0], 4), allowed[0], figure.Digits(fit[1], 4), figure.Digits(c.line[1], 4), allowed[1])
+		figure.Digits(fit[0], 4), figure.Digits(c.line[0], 4), allowed[0], figure.Digits(fit[1], 4),
+		figure.Digits(c.line[1], 4), allowed[1])
 }
 
 func (c curve) draw(data *points, fit []float64) figure.Figure {
@@ -108,10 +115,10 @@ func (c curve) draw(data *points, fit []float64) figure.Figure {
 	ends := []float64{slices.Min(data.x[:shown]), slices.Max(data.x[:shown])}
 	at := func(line []float64) []float64 { return []float64{line[0]*ends[0] + line[1], line[0]*ends[1] + line[1]} }
 	return figure.Figure{
-		Name: c.name, Title: c.formula, X: figure.Axis{Label: "x"}, Y: figure.Axis{Label: "y"},
+		Name: c.name, Title: c.formula, X: figure.Axis{Title: "x"}, Y: figure.Axis{Title: "y"},
 		Layers: []figure.Layer{
-			figure.Points{Label: "data", X: data.x[:shown], Y: data.y[:shown], Color: figure.Sky, Faint: true},
-			figure.Line{Label: "SGD", X: ends, Y: at(fit), Color: figure.Orange}, bound(c.best, ends, at(c.line[:])),
+			figure.Points{Legend: "data", X: data.x[:shown], Y: data.y[:shown], Color: figure.Sky, Faint: true},
+			figure.Line{Legend: "SGD", X: ends, Y: at(fit), Color: figure.Orange}, bound(c.best, ends, at(c.line[:])),
 		},
 	}
 }

@@ -52,7 +52,8 @@ func (l Landscape) objectives() []objective {
 
 // logCosh neither cancels near 0 nor overflows far from it.
 func logCosh(x float64) float64 {
-	if x = math.Abs(x); x > 20 {
+	x = math.Abs(x)
+	if x > 20 {
 		return x - math.Ln2
 	}
 	s := math.Sinh(x / 2)
@@ -102,7 +103,8 @@ func (p *probe) Gradient(dst, x []float64) {
 	for j, c := range p.weights {
 		dst[j] = c * p.slope(x[j])
 	}
-	if p.squared = floats.Dot(dst, dst); math.IsNaN(p.squared) {
+	p.squared = floats.Dot(dst, dst)
+	if math.IsNaN(p.squared) {
 		p.squared = math.Inf(1) // the run has diverged, and must fail every bound
 	}
 }

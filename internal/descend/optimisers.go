@@ -42,15 +42,19 @@ func (*Optimisers) Help() string { return example("optimisers --objective quadra
 
 // Validate implements Study.
 func (s *Optimisers) Validate() error {
-	return errors.Join(s.Landscape.validate(), s.Noise.validate(), within("step", s.Step, 0, 1e9), within("steps", s.Steps, 10, 1e9),
+	return errors.Join(s.Landscape.validate(), s.Noise.validate(), within("step", s.Step, 0, 1e9),
+		within("steps", s.Steps, 10, 1e9),
 		within("seeds", s.Seeds, 1, 10_000), affordable("6 × --steps × --seeds × --dim", 6, s.Steps, s.Seeds, s.Dim))
 }
 
 // Measure implements Study.
 func (s *Optimisers) Measure(ctx context.Context) (*Outcome, error) {
-	o := newOutcome("optimisers", "The variants side by side", s, "objective", "method", "step_size", "step", "mean_squared_gradient")
-	o.setting = append(s.describe(), fmt.Sprintf("GD sees the exact gradient; the others have σ = %g. Each curve is the mean of %d runs. "+
-		"No theorem ranks these methods, and the order changes with the objective.", s.Sigma, s.Seeds))
+	o := newOutcome("optimisers", "The variants side by side", s, "objective", "method", "step_size", "step",
+		"mean_squared_gradient")
+	o.setting = append(s.describe(), fmt.Sprintf(
+		"GD sees the exact gradient; the others have σ = %g. Each curve is the mean of %d runs. No theorem "+
+			"ranks these methods, and the order changes with the objective.",
+		s.Sigma, s.Seeds))
 	s.assume(o)
 	o.assume(s.Step*s.Smoothness < 2, "γ ≥ 2/L, so a plain step need not lower f")
 	for _, f := range s.objectives() {
@@ -63,7 +67,8 @@ func (s *Optimisers) Measure(ctx context.Context) (*Outcome, error) {
 
 func (s *Optimisers) compare(ctx context.Context, o *Outcome, f objective) error {
 	times, start := logSpaced(s.Steps, 15), f.squaredGradient(f.start())
-	picture := figure.Figure{Name: "optimisers-" + f.name, Title: "The variants on " + f.name, X: logAxis("step t"), Y: logAxis("mean ‖∇f‖²")}
+	picture := figure.Figure{Name: "optimisers-" + f.name, Title: "The variants on " + f.name, X: logAxis("step t"),
+		Y: logAxis("mean ‖∇f‖²")}
 	table := figure.Table{Caption: "On " + f.name, Header: []string{"method", "γ", "final ‖∇f‖² over the first"}}
 	worst, slowest := 0.0, variants[0].name
 	for i, v := range variants {
@@ -86,7 +91,7 @@ func (s *Optimisers) compare(ctx context.Context, o *Outcome, f objective) error
 			}
 		}
 		table.Rows = append(table.Rows, []string{v.name, figure.Number(step), figure.Number(left)})
-		picture.Add(figure.Line{Label: v.name, X: reals(times), Y: curve, Color: figure.Nth(i)})
+		picture.Add(figure.Line{Legend: v.name, X: reals(times), Y: curve, Color: figure.Nth(i)})
 	}
 	evidence := fmt.Sprintf("the slowest, %s, left %s of it", slowest, figure.Number(worst))
 	if !isFinite(worst) {
@@ -120,7 +125,9 @@ func (s *Optimisers) tune(ctx context.Context, f objective, v variant, times []i
 	return best, nil
 }
 
-func (s *Optimisers) meanCurve(ctx context.Context, f objective, v variant, step float64, times []int64, seeds, purpose int) ([]float64, error) {
+func (s *Optimisers) meanCurve(
+	ctx context.Context, f objective, v variant, step float64, times []int64, seeds, purpose int,
+) ([]float64, error) {
 	curves := make([][]float64, seeds)
 	err := each(ctx, seeds, func(seed int) error {
 		curves[seed] = s.curve(ctx, f, v, step, times, stream(s.Seed, purpose, seed))
@@ -137,7 +144,9 @@ func (s *Optimisers) meanCurve(ctx context.Context, f objective, v variant, step
 }
 
 // curve returns the mean of ‖∇f‖² over the steps since the time before, which smooths it.
-func (s *Optimisers) curve(ctx context.Context, f objective, v variant, step float64, times []int64, r *rand.Rand) []float64 {
+func (s *Optimisers) curve(
+	ctx context.Context, f objective, v variant, step float64, times []int64, r *rand.Rand,
+) []float64 {
 	exact := &probe{objective: f}
 	run := sgd.New(f.start(), exact, sgd.Constant(step))
 	run.Method = v.start(len(run.X))

@@ -71,7 +71,8 @@ func (o *Outcome) Answer() []string {
 	}
 	switch {
 	case o.Held && len(o.Broken) > 0:
-		lines = append(lines, "The theorem therefore does not promise this outcome: its hypotheses are sufficient, not necessary.")
+		lines = append(lines, "The theorem therefore does not promise this outcome: its hypotheses are sufficient, "+
+			"not necessary.")
 	case !o.Held && len(o.Broken) == 0:
 		lines = append(lines, "No hypothesis is broken, so this run may be too short or too noisy to show the claim.")
 	}
@@ -99,7 +100,8 @@ func RunInto(ctx context.Context, study Study, folder *store.Folder) (*Outcome, 
 }
 
 func (o *Outcome) write(folder *store.Folder) error {
-	err := store.WriteFile(folder.Path(o.Study+".csv"), func(w io.Writer) error { return table.Write(w, o.columns, o.rows) })
+	err := store.WriteFile(folder.Path(o.Study+".csv"),
+		func(w io.Writer) error { return table.Write(w, o.columns, o.rows) })
 	if err != nil {
 		return err
 	}
@@ -116,8 +118,8 @@ func (o *Outcome) write(folder *store.Folder) error {
 	return folder.MarkComplete()
 }
 
-func logAxis(label string) figure.Axis { return figure.Axis{Label: label, Log: true} }
+func logAxis(name string) figure.Axis { return figure.Axis{Title: name, Log: true} }
 
-func bound(label string, x, y []float64) figure.Line {
-	return figure.Line{Label: label, X: x, Y: y, Color: figure.Black, Dashed: true}
+func bound(name string, x, y []float64) figure.Line {
+	return figure.Line{Legend: name, X: x, Y: y, Color: figure.Black, Dashed: true}
 }

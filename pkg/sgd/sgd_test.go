@@ -17,7 +17,8 @@ func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 func allMethods() map[string]Method {
 	return map[string]Method{
-		"plain": Plain{}, "momentum": NewMomentum(2), "adagrad": NewAdagrad(2), "rmsprop": NewRMSProp(2), "adam": NewAdam(2),
+		"plain": Plain{}, "momentum": NewMomentum(2), "adagrad": NewAdagrad(2), "rmsprop": NewRMSProp(2),
+		"adam": NewAdam(2),
 	}
 }
 
@@ -26,9 +27,12 @@ func TestThreeStepsOfEachMethod(t *testing.T) {
 	want := map[string][3][2]float64{
 		"plain":    {{0.8, -1.9}, {0.64, -1.805}, {0.512, -1.71475}},
 		"momentum": {{0.8, -1.9}, {0.46, -1.715}, {0.062, -1.46275}},
-		"adagrad":  {{0.9000000005, -1.900000001}, {0.833103527565841, -1.83112505528882}, {0.780456182218743, -1.77582151680148}},
-		"rmsprop":  {{0.683772238983162, -1.68377224398316}, {0.498870613507054, -1.4738753280343}, {0.36918056029156, -1.30871788431677}},
-		"adam":     {{0.9000000005, -1.900000001}, {0.800412228691792, -1.80016648763188}, {0.70158627294603, -1.70062339434341}},
+		"adagrad": {{0.9000000005, -1.900000001}, {0.833103527565841, -1.83112505528882},
+			{0.780456182218743, -1.77582151680148}},
+		"rmsprop": {{0.683772238983162, -1.68377224398316}, {0.498870613507054, -1.4738753280343},
+			{0.36918056029156, -1.30871788431677}},
+		"adam": {{0.9000000005, -1.900000001}, {0.800412228691792, -1.80016648763188},
+			{0.70158627294603, -1.70062339434341}},
 	}
 	for name, method := range allMethods() {
 		run := New([]float64{1, -2}, bowl, Constant(0.1))
@@ -156,7 +160,8 @@ func TestBounds(t *testing.T) {
 	// The descent bound is an equality along the steepest direction of a quadratic.
 	run := New([]float64{3, 0}, bowl, Constant(0.2))
 	run.Step()
-	got := []float64{DescentBound(2, 0.2, 6), ConvexBound(3, 0.5, 10), AverageBound(2, 3, 4, 10, 100), BatchVariance(1, 1)}
+	got := []float64{DescentBound(2, 0.2, 6), ConvexBound(3, 0.5, 10), AverageBound(2, 3, 4, 10, 100),
+		BatchVariance(1, 1)}
 	if want := []float64{9 - run.X[0]*run.X[0], 0.9, 0.4 + 3.9, 0}; !floats.EqualApprox(got, want, 1e-14) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -171,7 +176,8 @@ func TestRunSaysWhyItStopped(t *testing.T) {
 		size  Constant
 		steps int64
 	}{
-		Converged: {t.Context(), 0.25, 4}, StepLimit: {t.Context(), 1e-6, 50}, Diverged: {t.Context(), 1e200, 2}, Cancelled: {cancelled, 0.25, 0},
+		Converged: {t.Context(), 0.25, 4}, StepLimit: {t.Context(), 1e-6, 50}, Diverged: {t.Context(), 1e200, 2},
+		Cancelled: {cancelled, 0.25, 0},
 	} {
 		run := New([]float64{1, 0}, bowl, c.size)
 		if got := run.Run(c.ctx, 50, small); got != want || run.Steps != c.steps {
