@@ -31,6 +31,7 @@ type Experiment struct {
 	Notes []string   // what the user should know about how data files were read
 
 	document *document
+	used     map[string]any // the values that Text shows
 }
 
 // Run is one training run and what to record of it.
@@ -40,7 +41,11 @@ type Run struct {
 	Observe Observe
 	Limit   limit.Options
 	Trial   bool // if the run is small, its limit may stop short of the tolerance
+
+	identity
 }
+
+type identity struct{}
 
 // Load reads an experiment file, and applies overrides of the form key=value.
 func Load(path string, overrides []string) (*Experiment, error) {
@@ -99,9 +104,11 @@ func (r *reader) run(inSweep bool) *Run {
 	run.Limit.Effort = r.positive("limit.effort", 1)
 	run.Trial = r.flag("limit.trial", !inSweep && !r.has("limit.tolerance"))
 	r.checkUnused()
-	run.Key = run.digest(r.inputs)
+	r.identify(run)
 	return run
 }
+
+func (r *reader) identify(run *Run) { run.Key = run.digest(r.inputs) }
 
 func (r *Run) digest(in *inputs) string {
 	plain, hash := *r, sha256.New()

@@ -115,7 +115,9 @@ func (p Plan) ValuesAt(i int) []Value {
 	values := make([]Value, len(p.Axes))
 	for k, axis := range slices.Backward(p.Axes) {
 		values[k] = axis.Values[i%len(axis.Values)]
-		i /= len(axis.Values)
+		if !axis.Follows {
+			i /= len(axis.Values)
+		}
 	}
 	return values
 }

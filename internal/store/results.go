@@ -42,6 +42,8 @@ func (r *Results) LimitsByKey() map[string]*Limit {
 type Axis struct {
 	Key    string  `json:"key"`
 	Values []Value `json:"values"`
+	// Follows says that the key moves together with the one before it, and so adds no runs.
+	Follows bool `json:"follows,omitempty"`
 }
 
 // Value is the value of a swept key.
@@ -73,7 +75,8 @@ type Run struct {
 	Seed    uint64  `json:"seed"`
 	N       int     `json:"particles"`
 	Dim     int     `json:"dim"`
-	Epsilon float64 `json:"epsilon"` // a formula in N is already evaluated
+	Epsilon float64 `json:"epsilon"`         // a formula in N is already evaluated
+	Batch   int     `json:"batch,omitempty"` // 0 in format 1
 
 	Status       Status        `json:"status"`
 	DivergedStep int64         `json:"diverged_step,omitempty"`

@@ -167,7 +167,7 @@ func TestParticlesReadBack(t *testing.T) {
 
 func TestSweepTable(t *testing.T) {
 	plan := sweepOf("a", "b")
-	plan.Axes = []Axis{{"data.target", []Value{{Text: "-x1, or so"}, {Text: "-1", Number: -1, Numeric: true}}}}
+	plan.Axes = []Axis{{Key: "data.target", Values: []Value{{Text: "-x1, or so"}, {Text: "-1", Number: -1, Numeric: true}}}}
 	f := claim(t, t.TempDir(), plan)
 	check(t, f.WriteTables(plan.Results(map[string]*Run{
 		"a": {Key: "a", N: 5, Epsilon: 0.5, Status: Finished, Observations: []Observation{{Step: 2, T: 1, Risk: 1.0 / 3}}},

@@ -91,7 +91,10 @@ func (r *runner) resume() (store.Saved, particles.Start) {
 	}
 	m, link := &r.Model, r.Backend.Link(r.whole)
 	return store.Saved{
-		Run:      store.Run{Key: r.Key, Seed: m.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon, Status: store.Running},
+		Run: store.Run{
+			Key: r.Key, Seed: m.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon, Batch: m.BatchSize(),
+			Status: store.Running,
+		},
 		Progress: particles.Progress{Link: link, Window: r.Window},
 	}, particles.Start{}
 }
