@@ -25,9 +25,10 @@ type term struct {
 }
 
 type compiler struct {
-	scope scope
-	uses  map[int]bool
-	kinks []function
+	scope     scope
+	uses      map[int]bool
+	kinks     []function
+	arguments map[string][]function // by the name of the function called
 }
 
 func (c *compiler) compile(node ast.Node) (term, error) {
@@ -122,6 +123,7 @@ func (c *compiler) call(name string, nodes []ast.Node) (term, error) {
 		c.kinks = append(c.kinks, difference(arguments[0], arguments[1]).eval)
 		return folded(extremum(name == "max", arguments[0], arguments[1]), arguments...), nil
 	}
+	c.arguments[name] = append(c.arguments[name], arguments[0].eval)
 	if f.kinked {
 		c.kinks = append(c.kinks, arguments[0].eval)
 	}

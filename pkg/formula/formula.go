@@ -23,9 +23,10 @@ const MaxLength = 100_000
 
 // Formula is a compiled formula. It is safe for concurrent use.
 type Formula struct {
-	root  term
-	uses  []int
-	kinks []function
+	root      term
+	uses      []int
+	kinks     []function
+	arguments map[string][]function
 }
 
 // Parse compiles a formula whose variables are the given names, in that order.
@@ -43,12 +44,12 @@ func ParseVector(text, vector string, dim int, names ...string) (*Formula, error
 	if err != nil {
 		return nil, err
 	}
-	c := compiler{scope: scope{names, vector, dim}, uses: map[int]bool{}}
+	c := compiler{scope: scope{names, vector, dim}, uses: map[int]bool{}, arguments: map[string][]function{}}
 	root, err := c.compile(tree)
 	if err != nil {
 		return nil, err
 	}
-	return &Formula{root: root, uses: slices.Sorted(maps.Keys(c.uses)), kinks: c.kinks}, nil
+	return &Formula{root: root, uses: slices.Sorted(maps.Keys(c.uses)), kinks: c.kinks, arguments: c.arguments}, nil
 }
 
 // At evaluates the formula. It reads only the variables that Uses lists.
@@ -75,6 +76,11 @@ func (f *Formula) Uses() []int { return f.uses }
 // Kinks returns a function for each relu, abs, sign, min and max: the formula may bend or jump where one of them
 // changes sign.
 func (f *Formula) Kinks() []func(variables []float64) float64 { return f.kinks }
+
+// Arguments returns the argument of each call of a function that takes one, such as "erf".
+func (f *Formula) Arguments(name string) []func(variables []float64) float64 {
+	return f.arguments[name]
+}
 
 // Substitute writes numbers in the place of some variables. A formula that reads none of them is returned as it is.
 func Substitute(text string, values map[string]float64) (string, error) {

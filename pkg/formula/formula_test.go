@@ -71,3 +71,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestArgumentsOfAFunction(t *testing.T) {
+	f, err := formula.ParseTarget("erf(2*x1) + relu(x1) - erf(x2)", 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	x, found := []float64{3, 5}, f.Arguments("erf")
+	if len(found) != 2 || found[0](x) != 6 || found[1](x) != 5 {
+		t.Errorf("found %d arguments, or the wrong ones", len(found))
+	}
+}
