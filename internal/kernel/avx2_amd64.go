@@ -14,6 +14,7 @@ var avx2 = Set{
 		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2},
 		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2},
 		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2},
+		Spline:     {frozenSplineAVX2, fixedASplineAVX2, movingASplineAVX2},
 	},
 	Reduce: reduceAVX2,
 	Gates: Gates{
@@ -72,6 +73,15 @@ func fixedARationalAVX2(args *Steps)
 
 //go:noescape
 func movingARationalAVX2(args *Steps)
+
+//go:noescape
+func frozenSplineAVX2(args *Steps)
+
+//go:noescape
+func fixedASplineAVX2(args *Steps)
+
+//go:noescape
+func movingASplineAVX2(args *Steps)
 
 //go:noescape
 func reduceAVX2(args *Reduction)

@@ -14,6 +14,7 @@ var avx512 = Set{
 		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512},
 		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512},
 		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512},
+		Spline:     {frozenSplineAVX512, fixedASplineAVX512, movingASplineAVX512},
 	},
 	Reduce: reduceAVX512,
 	Gates: Gates{
@@ -72,6 +73,15 @@ func fixedARationalAVX512(args *Steps)
 
 //go:noescape
 func movingARationalAVX512(args *Steps)
+
+//go:noescape
+func frozenSplineAVX512(args *Steps)
+
+//go:noescape
+func fixedASplineAVX512(args *Steps)
+
+//go:noescape
+func movingASplineAVX512(args *Steps)
 
 //go:noescape
 func reduceAVX512(args *Reduction)

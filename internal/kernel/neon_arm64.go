@@ -14,6 +14,7 @@ var neon = Set{
 		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON},
 		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON},
 		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON},
+		Spline:     {frozenSplineNEON, fixedASplineNEON, movingASplineNEON},
 	},
 	Reduce: reduceNEON,
 	Gates: Gates{
@@ -72,6 +73,15 @@ func fixedARationalNEON(args *Steps)
 
 //go:noescape
 func movingARationalNEON(args *Steps)
+
+//go:noescape
+func frozenSplineNEON(args *Steps)
+
+//go:noescape
+func fixedASplineNEON(args *Steps)
+
+//go:noescape
+func movingASplineNEON(args *Steps)
 
 //go:noescape
 func reduceNEON(args *Reduction)

@@ -5,7 +5,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·multiplyNEON(SB), NOSPLIT, $0-8
+TEXT ·multiplyNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Product_Tiles+0)(R0), R1
 	MOVD (Product_In+0)(R0), R2
@@ -423,7 +423,7 @@ skip15:
 	BNE tile1
 	RET
 
-TEXT ·accumulateNEON(SB), NOSPLIT, $0-8
+TEXT ·accumulateNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Product_Tiles+0)(R0), R1
 	MOVD (Product_In+0)(R0), R2
@@ -1440,7 +1440,7 @@ skip31:
 	BNE tile17
 	RET
 
-TEXT ·frozenRampNEON(SB), NOSPLIT, $0-8
+TEXT ·frozenRampNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -1837,7 +1837,7 @@ fetched48:
 skip42:
 	RET
 
-TEXT ·fixedARampNEON(SB), NOSPLIT, $0-8
+TEXT ·fixedARampNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -2444,7 +2444,7 @@ fetched70:
 skip61:
 	RET
 
-TEXT ·movingARampNEON(SB), NOSPLIT, $0-8
+TEXT ·movingARampNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -2975,7 +2975,7 @@ fetched92:
 skip83:
 	RET
 
-TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $0-8
+TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -3467,7 +3467,7 @@ fetched113:
 skip106:
 	RET
 
-TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $0-8
+TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -4149,7 +4149,7 @@ fetched140:
 skip130:
 	RET
 
-TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $0-8
+TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -4725,7 +4725,7 @@ fetched165:
 skip155:
 	RET
 
-TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $0-8
+TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -5277,7 +5277,7 @@ fetched191:
 skip183:
 	RET
 
-TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $0-8
+TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -6079,7 +6079,7 @@ fetched223:
 skip212:
 	RET
 
-TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $0-8
+TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -6727,7 +6727,7 @@ fetched251:
 skip240:
 	RET
 
-TEXT ·frozenRationalNEON(SB), NOSPLIT, $0-8
+TEXT ·frozenRationalNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -7929,7 +7929,7 @@ fetched267:
 skip261:
 	RET
 
-TEXT ·fixedARationalNEON(SB), NOSPLIT, $0-8
+TEXT ·fixedARationalNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -10101,7 +10101,7 @@ fetched289:
 skip280:
 	RET
 
-TEXT ·movingARationalNEON(SB), NOSPLIT, $0-8
+TEXT ·movingARationalNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -11571,14 +11571,4582 @@ fetched311:
 skip302:
 	RET
 
-TEXT ·reduceNEON(SB), NOSPLIT, $0-8
+TEXT ·frozenSplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel312:
+	CMP $4, R2
+	BLT skip313
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile314:
+	MOVD $0, R8
+
+strip315:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip317
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term318:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term318
+	B done316
+
+skip317:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done316:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip319
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip319:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c14 // and v20, v0, v24
+	WORD $0x6e341c10 // eor v16, v0, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381c35 // and v21, v1, v24
+	WORD $0x6e351c31 // eor v17, v1, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381c56 // and v22, v2, v24
+	WORD $0x6e361c52 // eor v18, v2, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381c77 // and v23, v3, v24
+	WORD $0x6e371c73 // eor v19, v3, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split320:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split320
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d463 // fsub v3, v3, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip321
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip321:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip322
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc94 // fmul v20, v4, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcb5 // fmul v21, v5, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcd6 // fmul v22, v6, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcf7 // fmul v23, v7, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ F23, 304(R11)
+
+skip322:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c94 // and v20, v4, v24
+	WORD $0x6e341c90 // eor v16, v4, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381cb5 // and v21, v5, v24
+	WORD $0x6e351cb1 // eor v17, v5, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381cd6 // and v22, v6, v24
+	WORD $0x6e361cd2 // eor v18, v6, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381cf7 // and v23, v7, v24
+	WORD $0x6e371cf3 // eor v19, v7, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split323:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split323
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d484 // fsub v4, v4, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d4a5 // fsub v5, v5, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d4e7 // fsub v7, v7, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V4.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V5.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V6.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V7.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip324
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip324:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip325
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip325:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381d14 // and v20, v8, v24
+	WORD $0x6e341d10 // eor v16, v8, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381d35 // and v21, v9, v24
+	WORD $0x6e351d31 // eor v17, v9, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381d56 // and v22, v10, v24
+	WORD $0x6e361d52 // eor v18, v10, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381d77 // and v23, v11, v24
+	WORD $0x6e371d73 // eor v19, v11, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split326:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split326
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d56b // fsub v11, v11, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip327
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip327:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip328
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd94 // fmul v20, v12, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddb5 // fmul v21, v13, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddd6 // fmul v22, v14, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddf7 // fmul v23, v15, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ F23, 304(R11)
+
+skip328:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381d94 // and v20, v12, v24
+	WORD $0x6e341d90 // eor v16, v12, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381db5 // and v21, v13, v24
+	WORD $0x6e351db1 // eor v17, v13, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381dd6 // and v22, v14, v24
+	WORD $0x6e361dd2 // eor v18, v14, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381df7 // and v23, v15, v24
+	WORD $0x6e371df3 // eor v19, v15, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split329:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split329
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d58c // fsub v12, v12, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d5ef // fsub v15, v15, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V12.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V13.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V14.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V15.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip330
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip330:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip315
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched331
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched331
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched331
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched331
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched331
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched331:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile314
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel312
+
+skip313:
+
+panel332:
+	CMP $1, R2
+	BLT skip333
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile334:
+	MOVD $0, R8
+
+strip335:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip337
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term338:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term338
+	B done336
+
+skip337:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done336:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip339
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip339:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c14 // and v20, v0, v24
+	WORD $0x6e341c10 // eor v16, v0, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381c35 // and v21, v1, v24
+	WORD $0x6e351c31 // eor v17, v1, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381c56 // and v22, v2, v24
+	WORD $0x6e361c52 // eor v18, v2, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381c77 // and v23, v3, v24
+	WORD $0x6e371c73 // eor v19, v3, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split340:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split340
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d463 // fsub v3, v3, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip341
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip341:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip335
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched342
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched342
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched342
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched342
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched342
+	PRFM 256(R13), PLDL2KEEP
+
+fetched342:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile334
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel332
+
+skip333:
+	RET
+
+TEXT ·fixedASplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel343:
+	CMP $4, R2
+	BLT skip344
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile345:
+	MOVD $0, R8
+
+strip346:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip348
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term349:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term349
+	B done347
+
+skip348:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done347:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip350
+	CMP $1, R1
+	BLT skip351
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term352:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term352
+
+skip351:
+
+skip350:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip353
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip353:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c14 // and v20, v0, v24
+	WORD $0x6e341c10 // eor v16, v0, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381c35 // and v21, v1, v24
+	WORD $0x6e351c31 // eor v17, v1, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381c56 // and v22, v2, v24
+	WORD $0x6e361c52 // eor v18, v2, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381c77 // and v23, v3, v24
+	WORD $0x6e371c73 // eor v19, v3, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split354:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split354
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d463 // fsub v3, v3, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip355
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip355:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip356
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc94 // fmul v20, v4, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcb5 // fmul v21, v5, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcd6 // fmul v22, v6, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcf7 // fmul v23, v7, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ F23, 304(R11)
+
+skip356:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c94 // and v20, v4, v24
+	WORD $0x6e341c90 // eor v16, v4, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381cb5 // and v21, v5, v24
+	WORD $0x6e351cb1 // eor v17, v5, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381cd6 // and v22, v6, v24
+	WORD $0x6e361cd2 // eor v18, v6, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381cf7 // and v23, v7, v24
+	WORD $0x6e371cf3 // eor v19, v7, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split357:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split357
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d484 // fsub v4, v4, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d4a5 // fsub v5, v5, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d4e7 // fsub v7, v7, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V4.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V5.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V6.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V7.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip358
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip358:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 256(R11)
+	FMOVQ F17, 272(R11)
+	FMOVQ F18, 288(R11)
+	FMOVQ F19, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip359
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip359:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381d14 // and v20, v8, v24
+	WORD $0x6e341d10 // eor v16, v8, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381d35 // and v21, v9, v24
+	WORD $0x6e351d31 // eor v17, v9, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381d56 // and v22, v10, v24
+	WORD $0x6e361d52 // eor v18, v10, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381d77 // and v23, v11, v24
+	WORD $0x6e371d73 // eor v19, v11, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split360:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split360
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d56b // fsub v11, v11, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip361
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip361:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip362
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd94 // fmul v20, v12, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddb5 // fmul v21, v13, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddd6 // fmul v22, v14, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddf7 // fmul v23, v15, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ F23, 304(R11)
+
+skip362:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381d94 // and v20, v12, v24
+	WORD $0x6e341d90 // eor v16, v12, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381db5 // and v21, v13, v24
+	WORD $0x6e351db1 // eor v17, v13, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381dd6 // and v22, v14, v24
+	WORD $0x6e361dd2 // eor v18, v14, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381df7 // and v23, v15, v24
+	WORD $0x6e371df3 // eor v19, v15, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split363:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split363
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d58c // fsub v12, v12, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d5ef // fsub v15, v15, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V12.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V13.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V14.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V15.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip364
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip364:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip346
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched365
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched365
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched365
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched365
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched365
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched365:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile345
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel343
+
+skip344:
+
+panel366:
+	CMP $1, R2
+	BLT skip367
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile368:
+	MOVD $0, R8
+
+strip369:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip371
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term372:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term372
+	B done370
+
+skip371:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done370:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip373
+	CMP $1, R1
+	BLT skip374
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term375:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term375
+
+skip374:
+
+skip373:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip376
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip376:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c14 // and v20, v0, v24
+	WORD $0x6e341c10 // eor v16, v0, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381c35 // and v21, v1, v24
+	WORD $0x6e351c31 // eor v17, v1, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381c56 // and v22, v2, v24
+	WORD $0x6e361c52 // eor v18, v2, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381c77 // and v23, v3, v24
+	WORD $0x6e371c73 // eor v19, v3, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split377:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split377
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d463 // fsub v3, v3, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip378
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip378:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip369
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched379
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched379
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched379
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched379
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched379
+	PRFM 256(R13), PLDL2KEEP
+
+fetched379:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile368
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel366
+
+skip367:
+	RET
+
+TEXT ·movingASplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel380:
+	CMP $2, R2
+	BLT skip381
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile382:
+	MOVD $0, R8
+
+strip383:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip385
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term386:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term386
+	B done384
+
+skip385:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+
+done384:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip387
+	CMP $1, R1
+	BLT skip388
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term389:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term389
+
+skip388:
+
+skip387:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip390
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip390:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c14 // and v20, v0, v24
+	WORD $0x6e341c10 // eor v16, v0, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381c35 // and v21, v1, v24
+	WORD $0x6e351c31 // eor v17, v1, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381c56 // and v22, v2, v24
+	WORD $0x6e361c52 // eor v18, v2, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381c77 // and v23, v3, v24
+	WORD $0x6e371c73 // eor v19, v3, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split391:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split391
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d463 // fsub v3, v3, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip392
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip392:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip393
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip393:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381d14 // and v20, v8, v24
+	WORD $0x6e341d10 // eor v16, v8, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381d35 // and v21, v9, v24
+	WORD $0x6e351d31 // eor v17, v9, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381d56 // and v22, v10, v24
+	WORD $0x6e361d52 // eor v18, v10, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381d77 // and v23, v11, v24
+	WORD $0x6e371d73 // eor v19, v11, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split394:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split394
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d56b // fsub v11, v11, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip395
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip395:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip383
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched396
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched396
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched396
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched396
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched396
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+
+fetched396:
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile382
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel380
+
+skip381:
+
+panel397:
+	CMP $1, R2
+	BLT skip398
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile399:
+	MOVD $0, R8
+
+strip400:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip402
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term403:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term403
+	B done401
+
+skip402:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done401:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip404
+	CMP $1, R1
+	BLT skip405
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term406:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $512, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term406
+
+skip405:
+
+skip404:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip407
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip407:
+	FMOVQ ((const_splineKnee*64)+0)(R12), F25
+	FMOVQ ((const_splineSign*64)+0)(R12), F24
+	WORD $0x4e381c14 // and v20, v0, v24
+	WORD $0x6e341c10 // eor v16, v0, v20
+	WORD $0x4e39d610 // fadd v16, v16, v25
+	WORD $0x4e381c35 // and v21, v1, v24
+	WORD $0x6e351c31 // eor v17, v1, v21
+	WORD $0x4e39d631 // fadd v17, v17, v25
+	WORD $0x4e381c56 // and v22, v2, v24
+	WORD $0x6e361c52 // eor v18, v2, v22
+	WORD $0x4e39d652 // fadd v18, v18, v25
+	WORD $0x4e381c77 // and v23, v3, v24
+	WORD $0x6e371c73 // eor v19, v3, v23
+	WORD $0x4e39d673 // fadd v19, v19, v25
+	FMOVQ ((const_splineLast*64)+0)(R12), F24
+	WORD $0x6eb86e10 // umin v16, v16, v24
+	WORD $0x6eb86e31 // umin v17, v17, v24
+	WORD $0x6eb86e52 // umin v18, v18, v24
+	WORD $0x6eb86e73 // umin v19, v19, v24
+	FMOVQ ((const_splineMask*64)+0)(R12), F24
+	WORD $0x4e381e10 // and v16, v16, v24
+	WORD $0x4eb9d61a // fsub v26, v16, v25
+	WORD $0x6e3a1e94 // eor v20, v20, v26
+	WORD $0x4e381e31 // and v17, v17, v24
+	WORD $0x4eb9d63a // fsub v26, v17, v25
+	WORD $0x6e3a1eb5 // eor v21, v21, v26
+	WORD $0x4e381e52 // and v18, v18, v24
+	WORD $0x4eb9d65a // fsub v26, v18, v25
+	WORD $0x6e3a1ed6 // eor v22, v22, v26
+	WORD $0x4e381e73 // and v19, v19, v24
+	WORD $0x4eb9d67a // fsub v26, v19, v25
+	WORD $0x6e3a1ef7 // eor v23, v23, v26
+	FMOVQ ((const_splineShift*64)+0)(R12), F24
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4610 // ushl v16, v16, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4631 // ushl v17, v17, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4652 // ushl v18, v18, v30
+	WORD $0x6ea0bb1e // neg v30, v24
+	WORD $0x6ebe4673 // ushl v19, v19, v30
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	WORD $0x4eb88610 // add v16, v16, v24
+	WORD $0x4eb88631 // add v17, v17, v24
+	WORD $0x4eb88652 // add v18, v18, v24
+	WORD $0x4eb88673 // add v19, v19, v24
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split408:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3a // and v26, v25, v31
+	WORD $0x4eba8673 // add v19, v19, v26
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split408
+	ADD $16, RSP, R11
+	FMOVQ F16, 0(R11)
+	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ F18, 32(R11)
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F19, 48(R11)
+	WORD $0x4eb7d463 // fsub v3, v3, v23
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip409
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip409:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $9, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip400
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched410
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched410
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched410
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched410
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched410
+	PRFM 256(R13), PLDL2KEEP
+
+fetched410:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile399
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel397
+
+skip398:
+	RET
+
+TEXT ·reduceNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Reduction_Count+0)(R0), R1
 	MOVD (Reduction_Sums+0)(R0), R2
 	MOVD (Reduction_Out+0)(R0), R3
 	VMOVI $0, V2.B16
 
-sample312:
+sample411:
 	FMOVQ 0(R2), F0
 	FMOVQ F2, 0(R2)
 	WORD $0x6e20d401 // faddp v1, v0, v0
@@ -11587,10 +16155,10 @@ sample312:
 	ADD $64, R2
 	ADD $4, R3
 	SUBS $1, R1
-	BNE sample312
+	BNE sample411
 	RET
 
-TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $0-8
+TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $67372036, R16
 	VDUP R16, V27.S4
@@ -11601,17 +16169,17 @@ TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $0-8
 	MOVD (Product_Out+0)(R0), R3
 	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
-tile313:
+tile412:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-panel314:
+panel413:
 	CMP $4, R4
-	BLT skip315
+	BLT skip414
 	MOVD $0, R7
 
-strip316:
+strip415:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -11645,7 +16213,7 @@ strip316:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term317:
+term416:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -11706,7 +16274,7 @@ term317:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term317
+	BNE term416
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -11857,20 +16425,20 @@ term317:
 	FMOVQ F15, 816(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip316
+	BLT strip415
 	ADD $128, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B panel314
+	B panel413
 
-skip315:
+skip414:
 
-panel318:
+panel417:
 	CMP $2, R4
-	BLT skip319
+	BLT skip418
 	MOVD $0, R7
 
-strip320:
+strip419:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -11896,7 +16464,7 @@ strip320:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term321:
+term420:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -11937,7 +16505,7 @@ term321:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term321
+	BNE term420
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -12020,20 +16588,20 @@ term321:
 	FMOVQ F7, 304(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip320
+	BLT strip419
 	ADD $64, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B panel318
+	B panel417
 
-skip319:
+skip418:
 
-panel322:
+panel421:
 	CMP $1, R4
-	BLT skip323
+	BLT skip422
 	MOVD $0, R7
 
-strip324:
+strip423:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -12055,7 +16623,7 @@ strip324:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term325:
+term424:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -12086,7 +16654,7 @@ term325:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term325
+	BNE term424
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -12135,22 +16703,22 @@ term325:
 	FMOVQ F3, 48(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip324
+	BLT strip423
 	ADD $32, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B panel322
+	B panel421
 
-skip323:
+skip422:
 	MOVD (Product_InTile+0)(R0), R16
 	ADD R16, R2
 	MOVD (Product_OutTile+0)(R0), R16
 	ADD R16, R3
 	SUBS $1, R1
-	BNE tile313
+	BNE tile412
 	RET
 
-TEXT ·gatedRowsNEON(SB), NOSPLIT, $0-8
+TEXT ·gatedRowsNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $67372036, R16
 	VDUP R16, V27.S4
@@ -12162,21 +16730,21 @@ TEXT ·gatedRowsNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel326:
+panel425:
 	CMP $3, R2
-	BLT skip327
+	BLT skip426
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile328:
+tile427:
 	MOVD $0, R8
 
-strip329:
+strip428:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip331
+	BLT skip430
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12198,7 +16766,7 @@ strip329:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term332:
+term431:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12225,10 +16793,10 @@ term332:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term332
-	B done330
+	BNE term431
+	B done429
 
-skip331:
+skip430:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -12246,7 +16814,7 @@ skip331:
 	FMOVQ 544(R11), F10
 	FMOVQ 560(R11), F11
 
-done330:
+done429:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -12259,14 +16827,14 @@ done330:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip334
+	BLT skip433
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_gateRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip335
+	BLT skip434
 
-row336:
+row435:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -12313,19 +16881,19 @@ row336:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row336
+	BNE row435
 
-skip335:
-	B done333
+skip434:
+	B done432
 
-skip334:
+skip433:
 	MOVD (Steps_gateRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done333:
+done432:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	VMOVI $0, V18.B16
@@ -12462,35 +17030,35 @@ done333:
 	FMOVQ F19, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip329
+	BLT strip428
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched337
+	BLT fetched436
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched337
+	BLT fetched436
 	PRFM 192(R13), PLDL2KEEP
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched337
+	BLT fetched436
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	PRFM 512(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched337
+	BLT fetched436
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched337
+	BLT fetched436
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 
-fetched337:
+fetched436:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -12501,19 +17069,19 @@ fetched337:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile328
+	BNE tile427
 	ADD $3, R1
 	ADD $192, R7
 	MOVD (Steps_gateRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_gateRow+0)(R0)
 	ADD $-3, R2
-	B panel326
+	B panel425
 
-skip327:
+skip426:
 	RET
 
-TEXT ·gatedSampleNEON(SB), NOSPLIT, $0-8
+TEXT ·gatedSampleNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $67372036, R16
 	VDUP R16, V27.S4
@@ -12525,21 +17093,21 @@ TEXT ·gatedSampleNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel338:
+panel437:
 	CMP $1, R2
-	BLT skip339
+	BLT skip438
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile340:
+tile439:
 	MOVD $0, R8
 
-strip341:
+strip440:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip343
+	BLT skip442
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12553,7 +17121,7 @@ strip341:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term344:
+term443:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12568,10 +17136,10 @@ term344:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term344
-	B done342
+	BNE term443
+	B done441
 
-skip343:
+skip442:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -12581,7 +17149,7 @@ skip343:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done342:
+done441:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -12594,14 +17162,14 @@ done342:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip346
+	BLT skip445
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_gateRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip347
+	BLT skip446
 
-row348:
+row447:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -12628,19 +17196,19 @@ row348:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row348
+	BNE row447
 
-skip347:
-	B done345
+skip446:
+	B done444
 
-skip346:
+skip445:
 	MOVD (Steps_gateRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done345:
+done444:
 	FMOVQ 0(R9), F25
 	FMOVQ 16(R9), F26
 	VMOVI $0, V16.B16
@@ -12650,9 +17218,9 @@ done345:
 	MOVD (Steps_gateBits+0)(R0), R9
 	MOVD (Steps_gate+0)(R0), R10
 	CMP $1, R10
-	BLT skip349
+	BLT skip448
 
-gate350:
+gate449:
 	FMOVQ 0(R11), F24
 	FMOVQ 0(R9), F29
 	WORD $0x4e3d1f18 // and v24, v24, v29
@@ -12687,9 +17255,9 @@ gate350:
 	VFMLA V23.S4, V24.S4, V3.S4
 	ADD $64, R9
 	SUBS $1, R10
-	BNE gate350
+	BNE gate449
 
-skip349:
+skip448:
 	FMOVQ 0(R12), F25
 	FMOVQ 64(R12), F26
 	FMOVQ 128(R12), F4
@@ -12731,25 +17299,25 @@ skip349:
 	FMOVQ F19, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip341
+	BLT strip440
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched351
+	BLT fetched450
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched351
+	BLT fetched450
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched351
+	BLT fetched450
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched351
+	BLT fetched450
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched351
+	BLT fetched450
 	PRFM 256(R13), PLDL2KEEP
 
-fetched351:
+fetched450:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -12758,19 +17326,19 @@ fetched351:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile340
+	BNE tile439
 	ADD $1, R1
 	ADD $64, R7
 	MOVD (Steps_gateRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_gateRow+0)(R0)
 	ADD $-1, R2
-	B panel338
+	B panel437
 
-skip339:
+skip438:
 	RET
 
-TEXT ·markNEON(SB), NOSPLIT, $0-8
+TEXT ·markNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -12778,21 +17346,21 @@ TEXT ·markNEON(SB), NOSPLIT, $0-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel352:
+panel451:
 	CMP $3, R2
-	BLT skip353
+	BLT skip452
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile354:
+tile453:
 	MOVD $0, R8
 
-strip355:
+strip454:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip357
+	BLT skip456
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12814,7 +17382,7 @@ strip355:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term358:
+term457:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12841,10 +17409,10 @@ term358:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term358
-	B done356
+	BNE term457
+	B done455
 
-skip357:
+skip456:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -12862,7 +17430,7 @@ skip357:
 	FMOVQ 544(R11), F10
 	FMOVQ 560(R11), F11
 
-done356:
+done455:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -12983,35 +17551,35 @@ done356:
 	FMOVQ F25, 128(R9)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip355
+	BLT strip454
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched359
+	BLT fetched458
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched359
+	BLT fetched458
 	PRFM 192(R13), PLDL2KEEP
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched359
+	BLT fetched458
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	PRFM 512(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched359
+	BLT fetched458
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched359
+	BLT fetched458
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 
-fetched359:
+fetched458:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -13022,29 +17590,29 @@ fetched359:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile354
+	BNE tile453
 	ADD $3, R1
 	ADD $192, R7
 	ADD $-3, R2
-	B panel352
+	B panel451
 
-skip353:
+skip452:
 
-panel360:
+panel459:
 	CMP $1, R2
-	BLT skip361
+	BLT skip460
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile362:
+tile461:
 	MOVD $0, R8
 
-strip363:
+strip462:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip365
+	BLT skip464
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -13058,7 +17626,7 @@ strip363:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term366:
+term465:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -13073,10 +17641,10 @@ term366:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term366
-	B done364
+	BNE term465
+	B done463
 
-skip365:
+skip464:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -13086,7 +17654,7 @@ skip365:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done364:
+done463:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -13141,25 +17709,25 @@ done364:
 	FMOVQ F25, 0(R9)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip363
+	BLT strip462
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched367
+	BLT fetched466
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched367
+	BLT fetched466
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched367
+	BLT fetched466
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched367
+	BLT fetched466
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched367
+	BLT fetched466
 	PRFM 256(R13), PLDL2KEEP
 
-fetched367:
+fetched466:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -13168,16 +17736,16 @@ fetched367:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile362
+	BNE tile461
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel360
+	B panel459
 
-skip361:
+skip460:
 	RET
 
-TEXT ·pairNEON(SB), NOSPLIT, $0-8
+TEXT ·pairNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (pairing_Constants+0)(R0), R4
 	FMOVQ 0(R4), F6
@@ -13187,15 +17755,15 @@ TEXT ·pairNEON(SB), NOSPLIT, $0-8
 	MOVD (pairing_Out+0)(R0), R5
 	MOVD (pairing_PageStride+0)(R0), R9
 
-sample368:
+sample467:
 	MOVD R2, R3
 	ADD $64, R3
 	MOVD R1, R4
 	ADD $-1, R4
 
-panel369:
+panel468:
 	CMP $4, R4
-	BLT skip370
+	BLT skip469
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -13204,7 +17772,7 @@ panel369:
 	MOVD R2, R7
 	MOVD R3, R8
 
-page371:
+page470:
 	FMOVQ 0(R7), F4
 	FMOVQ 0(R8), F29
 	WORD $0x4e3d1c85 // and v5, v4, v29
@@ -13225,7 +17793,7 @@ page371:
 	ADD R9, R7
 	ADD R9, R8
 	SUBS $1, R6
-	BNE page371
+	BNE page470
 	VUSHR $16, V0.S4, V5.S4
 	WORD $0x4ea58400 // add v0, v0, v5
 	VUSHR $8, V0.S4, V5.S4
@@ -13265,19 +17833,19 @@ page371:
 	ADD $256, R3
 	ADD $16, R5
 	ADD $-4, R4
-	B panel369
+	B panel468
 
-skip370:
+skip469:
 
-panel372:
+panel471:
 	CMP $1, R4
-	BLT skip373
+	BLT skip472
 	VMOVI $0, V0.B16
 	MOVD (pairing_Pages+0)(R0), R6
 	MOVD R2, R7
 	MOVD R3, R8
 
-page374:
+page473:
 	FMOVQ 0(R7), F4
 	FMOVQ 0(R8), F29
 	WORD $0x4e3d1c85 // and v5, v4, v29
@@ -13286,7 +17854,7 @@ page374:
 	ADD R9, R7
 	ADD R9, R8
 	SUBS $1, R6
-	BNE page374
+	BNE page473
 	VUSHR $16, V0.S4, V5.S4
 	WORD $0x4ea58400 // add v0, v0, v5
 	VUSHR $8, V0.S4, V5.S4
@@ -13299,15 +17867,15 @@ page374:
 	ADD $64, R3
 	ADD $4, R5
 	ADD $-1, R4
-	B panel372
+	B panel471
 
-skip373:
+skip472:
 	ADD $64, R2
 	SUBS $1, R1
-	BNE sample368
+	BNE sample467
 	RET
 
-TEXT ·tabulateNEON(SB), NOSPLIT, $0-8
+TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (scaling_Rows+0)(R0), R1
 	MOVD (scaling_Factors+0)(R0), R2
@@ -13315,9 +17883,9 @@ TEXT ·tabulateNEON(SB), NOSPLIT, $0-8
 	MOVD (scaling_Out+0)(R0), R4
 	MOVD (scaling_patterns+0)(R0), R7
 
-panel375:
+panel474:
 	CMP $3, R1
-	BLT skip376
+	BLT skip475
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -13348,7 +17916,7 @@ panel375:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table377:
+table476:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -13368,18 +17936,18 @@ table377:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table377
+	BNE table476
 	ADD $12, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-3, R1
-	B panel375
+	B panel474
 
-skip376:
+skip475:
 
-panel378:
+panel477:
 	CMP $2, R1
-	BLT skip379
+	BLT skip478
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -13401,7 +17969,7 @@ panel378:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table380:
+table479:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -13416,18 +17984,18 @@ table380:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table380
+	BNE table479
 	ADD $8, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-2, R1
-	B panel378
+	B panel477
 
-skip379:
+skip478:
 
-panel381:
+panel480:
 	CMP $1, R1
-	BLT skip382
+	BLT skip481
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -13440,7 +18008,7 @@ panel381:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table383:
+table482:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -13450,24 +18018,24 @@ table383:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table383
+	BNE table482
 	ADD $4, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-1, R1
-	B panel381
+	B panel480
 
-skip382:
+skip481:
 	RET
 
-TEXT ·scaleNEON(SB), NOSPLIT, $0-8
+TEXT ·scaleNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (scaling_Rows+0)(R0), R1
 	MOVD (scaling_Factors+0)(R0), R2
 	MOVD (scaling_In+0)(R0), R3
 	MOVD (scaling_Out+0)(R0), R4
 
-row384:
+row483:
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	MOVD R3, R5
@@ -13475,40 +18043,40 @@ row384:
 	MOVD (scaling_Width+0)(R0), R7
 	ADD $3, R7
 
-panel385:
+panel484:
 	CMP $4, R7
-	BLT skip386
+	BLT skip485
 	FMOVQ 0(R5), F29
 	WORD $0x6e3ddc01 // fmul v1, v0, v29
 	FMOVQ F1, 0(R6)
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B panel385
+	B panel484
 
-skip386:
+skip485:
 	ADD $4, R2
 	MOVD (scaling_InStride+0)(R0), R16
 	ADD R16, R3
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	SUBS $1, R1
-	BNE row384
+	BNE row483
 	RET
 
-TEXT ·normalsNEON(SB), NOSPLIT, $0-8
+TEXT ·normalsNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (draw_Groups+0)(R0), R1
 	MOVD (draw_Out+0)(R0), R2
 	MOVD (draw_Constants+0)(R0), R3
 	VMOVI $0, V8.B16
 
-panel387:
+panel486:
 	CMP $2, R1
-	BLT skip388
+	BLT skip487
 	MOVD $0, R4
 
-strip389:
+strip488:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -14352,23 +18920,23 @@ strip389:
 	FMOVQ F6, 448(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip389
+	BLT strip488
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $512, R2
 	ADD $-2, R1
-	B panel387
+	B panel486
 
-skip388:
+skip487:
 
-panel390:
+panel489:
 	CMP $1, R1
-	BLT skip391
+	BLT skip490
 	MOVD $0, R4
 
-strip392:
+strip491:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -14817,12 +19385,12 @@ strip392:
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip392
+	BLT strip491
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $256, R2
 	ADD $-1, R1
-	B panel390
+	B panel489
 
-skip391:
+skip490:
 	RET

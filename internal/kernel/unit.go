@@ -14,6 +14,7 @@ const (
 	Piecewise
 	Polynomial
 	Rational
+	Spline
 	forms
 )
 
@@ -130,7 +131,7 @@ func NewRational(f Odd, centre, height, rate float64) Unit {
 	return Unit{Rational, 1, table(values...)}
 }
 
-// At is the twin of the activation inside the Steps kernels.
+// At is the twin of the activation inside the Steps kernels. It rounds each product, so that no compiler fuses it.
 func (u Unit) At(z float32) (value, slope float32) {
 	t := u.Table
 	switch u.Form {
@@ -147,12 +148,14 @@ func (u Unit) At(z float32) (value, slope float32) {
 				slope, offset = t[i+1][0], t[i+2][0]
 			}
 		}
-		return slope*z + offset, slope
+		return float32(slope*z) + offset, slope
 	case Polynomial:
 		for i := 1; i < len(t); i++ {
-			value, slope = value*z+t[i][0], slope*z+value
+			value, slope = float32(value*z)+t[i][0], float32(slope*z)+value
 		}
 		return value, slope
+	case Spline:
+		return spline(t, z)
 	}
 	z = min(max(z, t[rationalLow][0]), t[rationalHigh][0])
 	square := z * z
@@ -160,7 +163,7 @@ func (u Unit) At(z float32) (value, slope float32) {
 	if square <= t[rationalInside][0] {
 		slope = horner(t[rationalR:rationalSize], square) * inverse * inverse
 	}
-	return horner(t[rationalP:rationalQ], square)*z*inverse + t[rationalCentre][0], slope
+	return float32(horner(t[rationalP:rationalQ], square)*z*inverse) + t[rationalCentre][0], slope
 }
 
 // horner rounds after each product, as the generator of normals needs.
@@ -182,6 +185,8 @@ func unitAt(form Form, first *Constant) Unit {
 		size = 2 + 3*count
 	case Polynomial:
 		size = 3 + count
+	case Spline:
+		size = count
 	}
 	return Unit{Form: form, Table: unsafe.Slice(first, size)}
 }

@@ -23,6 +23,9 @@ const (
 	rowBytes = 256
 	// constantBytes is the size of a kernel.Constant, and of a cache line.
 	constantBytes = 64
+	// frameBytes leaves room to begin the scratch memory on a cache line.
+	frameBytes = scratchBytes + constantBytes
+	quadBytes  = 16
 )
 
 func at(base scalar, offset int) address { return address{base: base, offset: offset} }
@@ -57,6 +60,14 @@ const (
 	shiftLeft
 	shiftRight
 	rotateLeft
+	shiftRightBy // the count in each lane of the second operand
+	leastUnsigned
+	round // to the nearest whole number
+	// Within each four lanes, these take single lanes, or pairs of them, from the two operands in turn.
+	zipLow
+	zipHigh
+	zipLowPairs
+	zipHighPairs
 )
 
 // machine is the few instructions that the kernels are written in.
@@ -78,10 +89,13 @@ type machine interface {
 	jumpIfBelow(s scalar, limit int, label string)
 	countDown(s scalar, label string) // jumps unless the decrement gives 0
 	prefetch(from address)
+	scratch(dst scalar) // points at scratchBytes on the stack
 
 	copy(dst vector, src operand)
 	store(to address, src vector)
 	broadcast(dst vector, from address)
+	// loadQuads fills each four lanes from the table, at the 32-bit offset in the same place after offsets.
+	loadQuads(dst vector, table scalar, offsets address, spare scalar)
 	zero(dst vector)
 	unary(op operation, dst, src vector)
 	binary(op operation, dst, a vector, b operand)

@@ -62,7 +62,8 @@ func writeTier(tier string, m machine) string {
 	for _, form := range []struct {
 		name     string
 		activate func(strip)
-	}{{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational}} {
+	}{{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational},
+		{"Spline", spline}} {
 		fmt.Fprintf(&set, "%s: {", form.name)
 		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA"} {
 			set.WriteString(routine(name+form.name, "Steps", func() { steps(m, kernel.Mode(mode), form.activate) }) + ",")

@@ -23,8 +23,12 @@ var (
 		add: {"fadd", 0x4e20d400}, sub: {"fsub", 0x4ea0d400}, mul: {"fmul", 0x6e20dc00}, div: {"fdiv", 0x6e20fc00},
 		least: {"fmin", 0x4ea0f400}, greatest: {"fmax", 0x4e20f400},
 		and: {"and", 0x4e201c00}, xor: {"eor", 0x6e201c00}, addInt: {"add", 0x4ea08400},
-		sqrt: {"fsqrt", 0x6ea1f800}, toFloat: {"scvtf", 0x4e21d800},
+		sqrt: {"fsqrt", 0x6ea1f800}, toFloat: {"scvtf", 0x4e21d800}, round: {"frintn", 0x4e218800},
+		shiftRightBy: {"ushl", 0x6ea04400}, leastUnsigned: {"umin", 0x6ea06c00},
+		zipLow: {"zip1", 0x4e803800}, zipHigh: {"zip2", 0x4e807800},
+		zipLowPairs: {"zip1.2d", 0x4ec03800}, zipHighPairs: {"zip2.2d", 0x4ec07800},
 	}
+	neonNegate   = encoding{"neg", 0x6ea0b800}
 	neonGreater  = encoding{"fcmgt", 0x6ea0e400}
 	neonEqual    = encoding{"fcmeq", 0x4e20e400}
 	neonMulInt   = encoding{"mul", 0x4ea09c00}
@@ -58,7 +62,7 @@ func (n *neon) vectorBytes() int { return 16 }
 func (n *neon) vectors() int     { return int(neonOperand) }
 
 func (n *neon) enter(name string) {
-	fmt.Fprintf(n, "\nTEXT ·%s(SB), NOSPLIT, $0-8\n", name)
+	fmt.Fprintf(n, "\nTEXT ·%s(SB), NOSPLIT, $%d-8\n", name, frameBytes)
 	n.emit("MOVD", "args+0(FP)", args.arm())
 }
 
@@ -113,7 +117,20 @@ func (n *neon) zero(dst vector)                     { n.emit("VMOVI", "$0", dst.
 func (n *neon) unary(op operation, dst, src vector) { n.encode(neonEncodings[op], dst, src) }
 
 func (n *neon) binary(op operation, dst, a vector, b operand) {
+	if op == shiftRightBy { // which is a shift to the left by minus as much
+		n.encode(neonNegate, neonSpare, n.register(b))
+		b = neonSpare
+	}
 	n.encode(neonEncodings[op], dst, a, n.register(b))
+}
+
+// The frame begins with the link register. The stack is aligned for vectors.
+func (n *neon) scratch(dst scalar) { n.emit("ADD", immediate(quadBytes), "RSP", dst.arm()) }
+
+func (n *neon) loadQuads(dst vector, table scalar, offsets address, spare scalar) {
+	n.get32(spare, offsets)
+	n.increase(spare, table)
+	n.copy(dst, at(spare, 0))
 }
 
 func (n *neon) shift(op operation, dst, src vector, bits int) {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/bits"
+	"strings"
 )
 
 // x86 is AVX-512, or AVX2 with its last register kept for masks and rotations.
@@ -14,11 +15,13 @@ type x86 struct {
 const x86Spare vector = 15
 
 var (
-	x86Scalars   = [...]string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"}
+	x86Scalars   = strings.Fields("AX BX CX DX SI DI R8 R9 R10 R11 R12 R13 R14 R15")
 	x86Mnemonics = map[operation]string{
 		add: "VADDPS", sub: "VSUBPS", mul: "VMULPS", div: "VDIVPS", least: "VMINPS", greatest: "VMAXPS",
 		and: "VANDPS", xor: "VXORPS", addInt: "VPADDD", sqrt: "VSQRTPS", toFloat: "VCVTDQ2PS",
 		shiftLeft: "VPSLLD", shiftRight: "VPSRLD", rotateLeft: "VPROLD",
+		shiftRightBy: "VPSRLVD", leastUnsigned: "VPMINUD",
+		zipLow: "VUNPCKLPS", zipHigh: "VUNPCKHPS", zipLowPairs: "VUNPCKLPD", zipHighPairs: "VUNPCKHPD",
 	}
 )
 
@@ -56,7 +59,7 @@ func (x *x86) do(mnemonic string, operands ...any) {
 }
 
 func (x *x86) enter(name string) {
-	fmt.Fprintf(x, "\nTEXT ·%s(SB), NOSPLIT, $0-8\n", name)
+	fmt.Fprintf(x, "\nTEXT ·%s(SB), NOSPLIT, $%d-8\n", name, frameBytes)
 	x.do("MOVQ", "args+0(FP)", args)
 }
 
@@ -78,12 +81,45 @@ func (x *x86) jumpIfBelow(s scalar, limit int, label string) {
 
 func (x *x86) countDown(s scalar, label string) { x.do("DECQ", s); x.do("JNZ", label) }
 
-func (x *x86) copy(dst vector, src operand)        { x.do("VMOVUPS", src, dst) }
-func (x *x86) store(to address, src vector)        { x.do("VMOVUPS", src, to) }
-func (x *x86) broadcast(dst vector, from address)  { x.do("VBROADCASTSS", from, dst) }
-func (x *x86) zero(dst vector)                     { x.binary(xor, dst, dst, dst) }
-func (x *x86) unary(op operation, dst, src vector) { x.do(x86Mnemonics[op], src, dst) }
-func (x *x86) horner(value, z vector, c operand)   { x.do("VFMADD213PS", c, z, value) }
+func (x *x86) copy(dst vector, src operand)       { x.do("VMOVUPS", src, dst) }
+func (x *x86) store(to address, src vector)       { x.do("VMOVUPS", src, to) }
+func (x *x86) broadcast(dst vector, from address) { x.do("VBROADCASTSS", from, dst) }
+func (x *x86) zero(dst vector)                    { x.binary(xor, dst, dst, dst) }
+func (x *x86) horner(value, z vector, c operand)  { x.do("VFMADD213PS", c, z, value) }
+
+func (x *x86) scratch(dst scalar) {
+	x.do("LEAQ", fmt.Sprintf("%d(SP)", constantBytes-1), dst)
+	x.do("ANDQ", -constantBytes, dst)
+}
+
+func (x *x86) loadQuads(dst vector, table scalar, offsets address, spare scalar) {
+	from := fmt.Sprintf("(%s)(%s*1)", x86Scalars[table], x86Scalars[spare])
+	for quad := range x.vectorBytes() / quadBytes {
+		x.get32(spare, at(offsets.base, offsets.offset+quad*quadBytes))
+		switch {
+		case quad == 0 && x.wide:
+			x.do("VBROADCASTF32X4", from, dst)
+		case quad == 0:
+			x.do("VBROADCASTF128", from, dst)
+		case x.wide:
+			x.do("VINSERTF32X4", quad, from, dst, dst)
+		default:
+			x.do("VINSERTF128", quad, from, dst, dst)
+		}
+	}
+}
+
+func (x *x86) unary(op operation, dst, src vector) {
+	const toNearest = 0
+	switch {
+	case op != round:
+		x.do(x86Mnemonics[op], src, dst)
+	case x.wide:
+		x.do("VRNDSCALEPS", toNearest, src, dst)
+	default:
+		x.do("VROUNDPS", toNearest, src, dst)
+	}
+}
 
 func (x *x86) binary(op operation, dst, a vector, b operand) { x.do(x86Mnemonics[op], b, a, dst) }
 

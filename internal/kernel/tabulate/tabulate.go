@@ -2,31 +2,50 @@
 package tabulate
 
 import (
-	"errors"
 	"math"
+	"sync"
 
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Activation returns the cheapest table that holds the activation.
+// tables remembers each formula's table, since every run of a sweep asks for it again.
+var tables sync.Map
+
+// Activation returns the cheapest table that holds the activation, or says why none does. The table is shared.
 func Activation(activation model.Activation) (kernel.Unit, error) {
 	shape, err := activation.Shape()
 	switch {
 	case err != nil:
 		return kernel.Unit{}, err
-	case shape.Polynomial != nil:
+	case activation.Kind == model.Polynomial:
 		return kernel.NewPolynomial(shape.Polynomial), nil
 	case shape.Straight && len(shape.Kinks) > 0:
 		return straight(shape), nil
 	}
-	for _, odd := range oddFunctions {
-		unit, ok := odd.match(shape)
-		if ok {
+	key := [2]string{string(activation.Kind), activation.Formula}
+	table, _ := tables.LoadOrStore(key, sync.OnceValues(func() (kernel.Unit, error) { return curved(shape) }))
+	return table.(func() (kernel.Unit, error))()
+}
+
+// maxDegree is the highest at which a polynomial costs less than a spline.
+const maxDegree = 10
+
+func curved(shape model.Shape) (kernel.Unit, error) {
+	gauge := newGauge(shape)
+	if shape.Polynomial != nil && len(shape.Polynomial) <= maxDegree+1 {
+		unit := kernel.NewPolynomial(shape.Polynomial)
+		if gauge.holds(unit) {
 			return unit, nil
 		}
 	}
-	return kernel.Unit{}, errors.New("the kernels have no table for this activation")
+	for _, odd := range oddFunctions {
+		unit, ok := odd.match(shape)
+		if ok && gauge.holds(unit) {
+			return unit, nil
+		}
+	}
+	return spline(gauge)
 }
 
 // IsRamp says whether σ is constant, then has one slope, and then perhaps is constant again.

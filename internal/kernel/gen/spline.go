@@ -1,0 +1,112 @@
+package main
+
+// Rows of the scratch memory.
+const (
+	scratchOffsets = iota * rowBytes
+	scratchPeriods
+	scratchBytes
+)
+
+// spline evaluates a table of kernel.NewSpline. It needs three spares.
+func spline(s strip) {
+	ifPeriodic := func(body func()) {
+		s.get32(sTerms, entry(sUnit, "splineFrequency", 0))
+		unlessBelow(s, sTerms, 1, body)
+	}
+	scratch := func(row, v int) address { return at(sPointer, row+v*s.vectorBytes()) }
+	ifPeriodic(func() {
+		s.scratch(sPointer)
+		for v, z := range s.z {
+			periods := s.value[v]
+			s.binary(mul, periods, z, entry(sUnit, "splineFrequency", 0))
+			s.unary(round, periods, periods)
+			s.addProduct(z, periods, entry(sUnit, "splineBackHigh", 0))
+			s.addProduct(z, periods, entry(sUnit, "splineBackLow", 0))
+			s.store(scratch(scratchPeriods, v), periods)
+		}
+	})
+	starts, offsets := s.value, s.slope
+	findCells(s, starts, offsets)
+	s.scratch(sPointer)
+	for v, z := range s.z {
+		s.store(scratch(scratchOffsets, v), offsets[v])
+		s.binary(sub, z, z, starts[v])
+	}
+	for v := range s.z {
+		cubic(s, v, scratch(scratchOffsets, v))
+	}
+	ifPeriodic(func() {
+		s.copy(s.spare(0), entry(sUnit, "splineRise", 0))
+		for v, value := range s.value {
+			s.addProduct(value, s.spare(0), scratch(scratchPeriods, v))
+		}
+	})
+	s.weighAll()
+}
+
+// findCells gives, for each z, the start of its cell and the offset of its cubic in the table.
+func findCells(s strip, starts, offsets []vector) {
+	constant := s.spare(0)
+	with := func(name string, operation func(start, offset, z vector)) {
+		s.copy(constant, entry(sUnit, name, 0))
+		for v, z := range s.z {
+			operation(starts[v], offsets[v], z)
+		}
+	}
+	knee, size := s.spare(1), s.spare(2)
+	s.copy(knee, entry(sUnit, "splineKnee", 0))
+	with("splineSign", func(start, sum, z vector) {
+		s.binary(and, start, z, constant)
+		s.binary(xor, sum, z, start)
+		s.binary(add, sum, sum, knee)
+	})
+	// Compared as an integer, a NaN too stays within the table.
+	with("splineLast", func(_, sum, _ vector) { s.binary(leastUnsigned, sum, sum, constant) })
+	with("splineMask", func(start, sum, _ vector) {
+		s.binary(and, sum, sum, constant)
+		s.binary(sub, size, sum, knee)
+		s.binary(xor, start, start, size)
+	})
+	with("splineShift", func(_, offset, _ vector) { s.binary(shiftRightBy, offset, offset, constant) })
+	with("splineOffset", func(_, offset, _ vector) { s.binary(addInt, offset, offset, constant) })
+
+	split, step, taken := s.spare(0), s.spare(1), s.spare(2)
+	s.get32(sTerms, entry(sUnit, "splineSplits", 0))
+	s.move(sPointer, sUnit)
+	repeat(s, "split", sTerms, func() {
+		s.copy(split, entry(sPointer, "splineHeader", 0))
+		s.copy(step, entry(sPointer, "splineHeader", 1))
+		for v, z := range s.z {
+			s.whereAbove(z, split)
+			s.keepChosen(taken, step)
+			s.binary(addInt, offsets[v], offsets[v], taken)
+		}
+		s.increase(sPointer, 2*constantBytes)
+	})
+}
+
+// cubic evaluates each lane's cubic. One load for each lane, and a transposition, stand in for four gathers.
+func cubic(s strip, v int, offsets address) {
+	t, a, b, c, d, e := s.z[v], s.slope[v], s.value[v], s.spare(0), s.spare(1), s.spare(2)
+	for lane, quads := range []vector{a, b, c, d} {
+		s.loadQuads(quads, sUnit, at(offsets.base, offsets.offset+4*lane), sTerms)
+	}
+	s.binary(zipLow, e, a, b)
+	s.binary(zipHigh, a, a, b)
+	s.binary(zipLow, b, c, d)
+	s.binary(zipHigh, c, c, d)
+	constant, linear, square, cube := d, e, b, a
+	s.binary(zipLowPairs, constant, e, b)
+	s.binary(zipHighPairs, linear, e, b)
+	s.binary(zipLowPairs, square, a, c)
+	s.binary(zipHighPairs, cube, a, c)
+
+	value, slope := square, cube
+	s.addProduct(value, cube, t)
+	for _, coefficient := range []vector{linear, constant} {
+		if s.wantSlope {
+			s.horner(slope, t, value)
+		}
+		s.horner(value, t, coefficient)
+	}
+}

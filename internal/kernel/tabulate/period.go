@@ -1,0 +1,65 @@
+package tabulate
+
+import (
+	"math"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+)
+
+// periodOf finds the least period of σ′, if it has one.
+func periodOf(g gauge) kernel.Period {
+	const (
+		origin   = 0.3137 // no place of note for any formula
+		step     = 1.0 / 256
+		longest  = 256
+		trials   = 24
+		rounding = 1e-10
+	)
+	if len(g.Kinks) > 0 {
+		return kernel.Period{}
+	}
+	value, slope := g.At(origin)
+	steeper := func(length float64) bool {
+		_, there := g.At(origin + length)
+		return there > slope
+	}
+	repeats := func(length float64) bool {
+		for i := range trials {
+			z := math.Sinh(float64(i-trials/2) * origin)
+			_, here := g.At(z)
+			_, there := g.At(z + length)
+			if !(math.Abs(there-here) <= rounding*g.slope) {
+				return false
+			}
+		}
+		return true
+	}
+	// At the end of a period the slope passes through its value at the origin again.
+	for low := step; low < longest; low += step {
+		if steeper(low) == steeper(low+step) {
+			continue
+		}
+		length := bisect(low, low+step, steeper)
+		if repeats(length) {
+			end, _ := g.At(origin + length)
+			if math.Abs(end-value) <= rounding*g.value {
+				end = value
+			}
+			return kernel.Period{Length: length, Rise: end - value}
+		}
+	}
+	return kernel.Period{}
+}
+
+// bisect finds where a test changes, between two points at which it differs.
+func bisect(low, high float64, test func(float64) bool) float64 {
+	atLow := test(low)
+	for middle := (low + high) / 2; low < middle && middle < high; middle = (low + high) / 2 {
+		if test(middle) == atLow {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return high
+}
