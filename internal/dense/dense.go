@@ -22,10 +22,17 @@ const (
 	enoughJobs = 64
 	// jobChunks is how many chunks of points repay the cost of laying particles out in tiles.
 	jobChunks = 24
-	// threadTerms is how many multiply-adds repay the cost of waking a thread.
-	threadTerms = 1 << 19
-	// activationTerms is about the cost of an activation, in multiply-adds.
-	activationTerms = 16
+	// threadCost is how many nanoseconds of work repay waking a thread.
+	threadCost = 8000
+)
+
+// Nanoseconds for a particle at a point, from BenchmarkLayer on a core with AVX-512.
+const (
+	inputCost = 0.017
+	rampCost  = 0.13
+	curveCost = 0.4
+	// GradientCost is that of Gradient over that of Predict.
+	GradientCost = 1.5
 )
 
 // Layer is an activation, and the threads that apply it.
@@ -44,6 +51,15 @@ func New(activation model.Activation, crew *team.Team) (*Layer, error) {
 	return &Layer{unit: unit, kernels: kernel.Tiers[0], crew: crew}, nil
 }
 
+// Cost is about the nanoseconds that Predict takes on one core. It is the same on every machine.
+func (l *Layer) Cost(particles, points, dim int) float64 {
+	each := curveCost
+	if l.unit.Form == kernel.Ramp {
+		each = rampCost
+	}
+	return float64(tilesFor(particles)*kernel.Tile) * float64(points) * (each + inputCost*float64(dim+1))
+}
+
 // Predict sets out[k] = Σᵢ weights[i]·σ*(xₖ;θᵢ) for each point. Nil weights are 1/N each.
 func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) {
 	width := points.width()
@@ -57,7 +73,8 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 	stretches := cut(points.chunks(), points.chunks()/jobChunks)
 	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
 	out = out[:points.Len()]
-	l.sum(out, groups.pieces, stretches.pieces, points.terms(n), func(sums []float64, group, stretch int) {
+	cost := l.Cost(n, points.Len(), width-model.ColumnW)
+	l.sum(out, groups.pieces, stretches.pieces, cost, func(sums []float64, group, stretch int) {
 		room := borrow(l, points)
 		defer room.release()
 		first, end := groups.piece(group)
@@ -78,7 +95,8 @@ func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float6
 	size := narrow(narrowed, residuals[:points.Len()])
 	tiles := max(tilesFor(n), 1)
 	stretches := cut(points.chunks(), min(points.chunks()/jobChunks, enoughJobs/tiles))
-	l.sum(out[:len(rows)], stretches.pieces, tiles, points.terms(n), func(sums []float64, stretch, tile int) {
+	cost := GradientCost * l.Cost(n, points.Len(), width-model.ColumnW)
+	l.sum(out[:len(rows)], stretches.pieces, tiles, cost, func(sums []float64, stretch, tile int) {
 		room := borrow(l, points)
 		defer room.release()
 		from, to := stretches.piece(stretch)
@@ -88,7 +106,7 @@ func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float6
 }
 
 // sum sets out to a sum of some parts, in their order. The jobs of a part add to separate stretches of its sums.
-func (l *Layer) sum(out []float64, parts, jobs, terms int, job func(sums []float64, part, job int)) {
+func (l *Layer) sum(out []float64, parts, jobs int, cost float64, job func(sums []float64, part, job int)) {
 	clear(out)
 	if len(out) == 0 {
 		return
@@ -96,7 +114,7 @@ func (l *Layer) sum(out []float64, parts, jobs, terms int, job func(sums []float
 	sums := slices.AppendSeq([][]float64{out}, slices.Chunk(make([]float64, (parts-1)*len(out)), len(out)))
 	run := func(item int) { job(sums[item/jobs], item/jobs, item%jobs) }
 	if l.crew != nil {
-		l.crew.Run(terms/threadTerms, parts*jobs, run)
+		l.crew.Run(int(cost/threadCost), parts*jobs, run)
 	} else {
 		for item := range parts * jobs {
 			run(item)

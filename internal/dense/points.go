@@ -57,11 +57,6 @@ func (p *Points) chunks() int { return (p.count + chunk - 1) / chunk }
 // width is the length of a particle's row.
 func (p *Points) width() int { return model.ColumnB + p.inputs }
 
-// terms is about the work of taking some particles through the points, in multiply-adds.
-func (p *Points) terms(particles int) int {
-	return tilesFor(particles) * kernel.Tile * p.count * (p.inputs + activationTerms)
-}
-
 // flush rounds to float32, and to 0 a number so small that a product of two would be subnormal, and slow.
 func flush(value float64) float32 {
 	const tiny = 0x1p-63

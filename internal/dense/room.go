@@ -166,5 +166,6 @@ func (r *room) accumulate(sums []row, responses *row, factors *float32, points i
 
 // fetch has a product over one chunk bring another into the cache. Each of its turns uses PanelRows inputs.
 func (r *room) fetch(inputs *float32) kernel.Fetch {
-	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(inputs)), Stride: floatBytes * kernel.PanelRows / r.kernels.Strips}
+	stride := floatBytes * kernel.PanelRows / r.kernels.Strips
+	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(inputs)), Stride: stride}
 }
