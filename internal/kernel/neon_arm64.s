@@ -16150,8 +16150,8 @@ sample411:
 	FMOVQ 0(R2), F0
 	FMOVQ F2, 0(R2)
 	WORD $0x6e20d401 // faddp v1, v0, v0
-	WORD $0x6e21d420 // faddp v0, v1, v1
-	FMOVS F0, 0(R3)
+	WORD $0x6e21d421 // faddp v1, v1, v1
+	FMOVS F1, 0(R3)
 	ADD $64, R2
 	ADD $4, R3
 	SUBS $1, R1
@@ -17801,8 +17801,8 @@ page470:
 	WORD $0x4e271c00 // and v0, v0, v7
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x6e20d405 // faddp v5, v0, v0
-	WORD $0x6e25d4a0 // faddp v0, v5, v5
-	FMOVS F0, 0(R5)
+	WORD $0x6e25d4a5 // faddp v5, v5, v5
+	FMOVS F5, 0(R5)
 	VUSHR $16, V1.S4, V5.S4
 	WORD $0x4ea58421 // add v1, v1, v5
 	VUSHR $8, V1.S4, V5.S4
@@ -17810,8 +17810,8 @@ page470:
 	WORD $0x4e271c21 // and v1, v1, v7
 	WORD $0x4e21d821 // scvtf v1, v1
 	WORD $0x6e21d425 // faddp v5, v1, v1
-	WORD $0x6e25d4a1 // faddp v1, v5, v5
-	FMOVS F1, 4(R5)
+	WORD $0x6e25d4a5 // faddp v5, v5, v5
+	FMOVS F5, 4(R5)
 	VUSHR $16, V2.S4, V5.S4
 	WORD $0x4ea58442 // add v2, v2, v5
 	VUSHR $8, V2.S4, V5.S4
@@ -17819,8 +17819,8 @@ page470:
 	WORD $0x4e271c42 // and v2, v2, v7
 	WORD $0x4e21d842 // scvtf v2, v2
 	WORD $0x6e22d445 // faddp v5, v2, v2
-	WORD $0x6e25d4a2 // faddp v2, v5, v5
-	FMOVS F2, 8(R5)
+	WORD $0x6e25d4a5 // faddp v5, v5, v5
+	FMOVS F5, 8(R5)
 	VUSHR $16, V3.S4, V5.S4
 	WORD $0x4ea58463 // add v3, v3, v5
 	VUSHR $8, V3.S4, V5.S4
@@ -17828,8 +17828,8 @@ page470:
 	WORD $0x4e271c63 // and v3, v3, v7
 	WORD $0x4e21d863 // scvtf v3, v3
 	WORD $0x6e23d465 // faddp v5, v3, v3
-	WORD $0x6e25d4a3 // faddp v3, v5, v5
-	FMOVS F3, 12(R5)
+	WORD $0x6e25d4a5 // faddp v5, v5, v5
+	FMOVS F5, 12(R5)
 	ADD $256, R3
 	ADD $16, R5
 	ADD $-4, R4
@@ -17862,8 +17862,8 @@ page473:
 	WORD $0x4e271c00 // and v0, v0, v7
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x6e20d405 // faddp v5, v0, v0
-	WORD $0x6e25d4a0 // faddp v0, v5, v5
-	FMOVS F0, 0(R5)
+	WORD $0x6e25d4a5 // faddp v5, v5, v5
+	FMOVS F5, 0(R5)
 	ADD $64, R3
 	ADD $4, R5
 	ADD $-1, R4

@@ -70,7 +70,7 @@ const (
 	zipHighPairs
 )
 
-// machine is the few instructions that the kernels are written in.
+// machine is the few instructions that the kernels are written in. One of doubles has only their arithmetic.
 type machine interface {
 	text() *listing
 	vectorBytes() int
@@ -94,6 +94,7 @@ type machine interface {
 	copy(dst vector, src operand)
 	store(to address, src vector)
 	broadcast(dst vector, from address)
+	loadFirst(dst vector, from address) // clears the other lanes
 	// loadQuads fills each four lanes from the table, at the 32-bit offset in the same place after offsets.
 	loadQuads(dst vector, table scalar, offsets address, spare scalar)
 	zero(dst vector)

@@ -40,7 +40,7 @@ func generate() (map[string][]byte, error) {
 		files[stem+".go"] = declarations
 		files[stem+".s"] = []byte(header + "#include \"go_asm.h\"\n#include \"textflag.h\"\n" + tier.machine.text().String())
 	}
-	return files, nil
+	return files, addLanes(files)
 }
 
 // writeTier writes every kernel to the machine and returns the Go source that declares them.

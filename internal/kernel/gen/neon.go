@@ -3,7 +3,10 @@ package main
 import "fmt"
 
 // neon is arm64's vector unit. It has no memory operands, so it keeps registers to load them into.
-type neon struct{ listing }
+type neon struct {
+	listing
+	doubles bool // lanes are float64
+}
 
 const (
 	neonOperand vector = 29 + iota
@@ -11,6 +14,9 @@ const (
 	neonMask
 	neonScalar scalar = 16
 )
+
+// neonDoubles is the bit that turns an instruction on float32 into that on float64.
+const neonDoubles = 1 << 22
 
 // Go's assembler lacks most floating-point vector instructions, so these are encoded here.
 type encoding struct {
@@ -37,6 +43,9 @@ var (
 
 func (n *neon) encode(e encoding, dst vector, sources ...vector) {
 	bits, comment := e.bits|uint32(dst), fmt.Sprintf("%s v%d", e.name, dst)
+	if n.doubles {
+		bits |= neonDoubles
+	}
 	for i, src := range sources {
 		bits |= uint32(src) << (5 + 11*i)
 		comment += fmt.Sprintf(", v%d", src)
@@ -49,6 +58,24 @@ func (a address) arm() string  { return fmt.Sprintf("%s(%s)", a.displacement(), 
 func (v vector) whole() string { return fmt.Sprint("F", int(v)) }
 func (v vector) words() string { return fmt.Sprintf("V%d.S4", v) }
 func (v vector) bytes() string { return fmt.Sprintf("V%d.B16", v) }
+
+// floats names a vector's lanes.
+func (n *neon) floats(v vector) string {
+	if n.doubles {
+		return fmt.Sprintf("V%d.D2", v)
+	}
+	return v.words()
+}
+
+// moveFirst is the instruction that loads or stores one lane.
+func (n *neon) moveFirst() string {
+	if n.doubles {
+		return "FMOVD"
+	}
+	return "FMOVS"
+}
+
+func (n *neon) loadFirst(dst vector, from address) { n.emit(n.moveFirst(), from.arm(), dst.whole()) }
 
 func (n *neon) register(o operand) vector {
 	if v, ok := o.(vector); ok {
@@ -110,7 +137,7 @@ func (n *neon) store(to address, src vector) { n.emit("FMOVQ", src.whole(), to.a
 
 func (n *neon) broadcast(dst vector, from address) {
 	n.emit("ADD", "$"+from.displacement(), from.base.arm(), neonScalar.arm())
-	n.emit("VLD1R", "("+neonScalar.arm()+")", "["+dst.words()+"]")
+	n.emit("VLD1R", "("+neonScalar.arm()+")", "["+n.floats(dst)+"]")
 }
 
 func (n *neon) zero(dst vector)                     { n.emit("VMOVI", "$0", dst.bytes()) }
@@ -147,7 +174,7 @@ func (n *neon) shift(op operation, dst, src vector, bits int) {
 }
 
 func (n *neon) addProduct(sum, a vector, b operand) {
-	n.emit("VFMLA", n.register(b).words(), a.words(), sum.words())
+	n.emit("VFMLA", n.floats(n.register(b)), n.floats(a), n.floats(sum))
 }
 
 func (n *neon) horner(value, z vector, c operand) {
@@ -203,6 +230,8 @@ func (n *neon) lookUp(dst, index, table vector) {
 
 func (n *neon) storeTotal(to address, src, spare vector) {
 	n.encode(neonAddPairs, spare, src, src)
-	n.encode(neonAddPairs, src, spare, spare)
-	n.emit("FMOVS", src.whole(), to.arm())
+	if !n.doubles {
+		n.encode(neonAddPairs, spare, spare, spare)
+	}
+	n.emit(n.moveFirst(), spare.whole(), to.arm())
 }

@@ -9,7 +9,8 @@ import (
 // x86 is AVX-512, or AVX2 with its last register kept for masks and rotations.
 type x86 struct {
 	listing
-	wide bool
+	wide    bool
+	doubles bool // lanes are float64
 }
 
 const x86Spare vector = 15
@@ -39,7 +40,12 @@ func (x *x86) vectors() int {
 	return int(x86Spare)
 }
 
+var x86Doubles = strings.NewReplacer("PS", "PD", "SS", "SD")
+
 func (x *x86) do(mnemonic string, operands ...any) {
+	if x.doubles {
+		mnemonic = x86Doubles.Replace(mnemonic)
+	}
 	names := make([]string, len(operands))
 	for i, o := range operands {
 		switch o := o.(type) {
@@ -86,6 +92,8 @@ func (x *x86) store(to address, src vector)       { x.do("VMOVUPS", src, to) }
 func (x *x86) broadcast(dst vector, from address) { x.do("VBROADCASTSS", from, dst) }
 func (x *x86) zero(dst vector)                    { x.binary(xor, dst, dst, dst) }
 func (x *x86) horner(value, z vector, c operand)  { x.do("VFMADD213PS", c, z, value) }
+
+func (x *x86) loadFirst(dst vector, from address) { x.do("VMOVSS", from, fmt.Sprint("X", int(dst))) }
 
 func (x *x86) scratch(dst scalar) {
 	x.do("LEAQ", fmt.Sprintf("%d(SP)", constantBytes-1), dst)
@@ -215,7 +223,11 @@ func (x *x86) storeTotal(to address, src, spare vector) {
 	}
 	x.do("VEXTRACTF128", 1, name("Y", src), name("X", spare))
 	fold("X")
-	for _, shuffle := range []int{0b1110, 0b01} {
+	shuffles := []int{0b1110, 0b01}
+	if x.doubles {
+		shuffles = shuffles[1:]
+	}
+	for _, shuffle := range shuffles {
 		x.do("VPERMILPS", shuffle, name("X", src), name("X", spare))
 		fold("X")
 	}
