@@ -116,8 +116,8 @@ func (b bench) startWorkers(count int, address string) (stop func()) {
 }
 
 // delay sleeps in the kernel, since Go's timers round a short sleep up to a millisecond.
-func delay(oneWay time.Duration) func(time.Time) {
-	return func(arrived time.Time) {
+func delay(oneWay time.Duration) func(time.Time, int) {
+	return func(arrived time.Time, _ int) {
 		for left := oneWay - time.Since(arrived); left > 0; left = oneWay - time.Since(arrived) {
 			span := syscall.NsecToTimespec(int64(left))
 			_ = syscall.Nanosleep(&span, nil) // the loop finishes an interrupted sleep

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -59,18 +60,18 @@ func killWorkers(s *site) {
 }
 
 func freezeAndCut(s *site) {
-	link := must(relay.New(s.address, nil))
-	defer link.Close()
-	frozen, cut := s.worker(), s.worker("--coordinator", link.Addr().String())
+	cable := must(relay.New(s.address, nil))
+	defer cable.Close()
+	frozen, cut := s.worker(), s.worker("--coordinator", cable.Addr().String())
 	coordinator := s.coordinator(2, "--checkpoint-every", "0")
-	coordinator.await("some exchanges", func() bool { return link.Bytes() > 100_000 })
+	coordinator.await("some exchanges", func() bool { return cable.Bytes() > 100_000 })
 	frozen.signal(syscall.SIGSTOP)
-	link.Cut(true)
+	cable.Cut(true)
 	coordinator.says(2, "worker lost")
 	coordinator.says(1, "no workers are left")
 
 	// Each comes back by itself.
-	link.Cut(false)
+	cable.Cut(false)
 	coordinator.says(3, "worker joined")
 	cut.signal(syscall.SIGSTOP)
 	frozen.signal(syscall.SIGCONT)
@@ -119,17 +120,29 @@ func TestStrangersAndOtherVersionsAreRefused(t *testing.T) {
 	welcome := s.worker()
 	coordinator.exits(0, "the versions differ")
 	welcome.exits(0, "")
-	if strings.Contains(coordinator.said()+welcome.said()+string(s.result("summary.json"))+string(s.result("report.html")), s.token) {
+	written := coordinator.said() + welcome.said() + string(s.result("summary.json")) + string(s.result("report.html"))
+	if strings.Contains(written, s.token) {
 		t.Error("the token has leaked")
 	}
 }
 
-func TestWithoutATokenTheCoordinatorStaysOnLoopback(t *testing.T) {
+func TestWithNoSetUpOnlyTheSameUserJoins(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, short, "")
 	s.token = ""
-	s.coordinator(1, "--listen", ":0").exits(2, "MEANFIELD_TOKEN")
-	s.run(1)
+	coordinator := s.coordinator(1)
+	stranger := exec.Command("env", "HOME="+t.TempDir(), filepath.Join(binaries, "worker"), "--coordinator", s.address)
+	startCommand(t, "", stranger).exits(1, "different tokens")
+	s.worker().exits(0, "")
+	coordinator.exits(0, "refused a connection")
+}
+
+func TestAShortTokenStaysOnLoopback(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, short, "")
+	s.token = "a"
+	s.coordinator(1, "--listen", ":0").exits(2, "at least 16 characters")
+	s.worker("--health", ":0").exits(2, "at least 16 characters")
 }
 
 func TestAWorkerIsHealthyOnlyInACluster(t *testing.T) {

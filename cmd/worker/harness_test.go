@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 
 func build(version, output string, packages ...string) {
 	stamp := "-ldflags=-s -w -X github.com/meanfield/meanfield/internal/version.release=" + version
-	if said, err := exec.Command("go", append([]string{"build", stamp, "-o", output}, packages...)...).CombinedOutput(); err != nil {
+	args := append([]string{"build", stamp, "-o", output}, packages...)
+	if said, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		panic(string(said))
 	}
 }
@@ -50,11 +51,17 @@ type process struct {
 	exited chan struct{}
 }
 
+// start runs a program with a home folder of the tests' own, whose token file serves if the token is empty.
 func start(t *testing.T, token, program string, args ...string) *process {
-	p := &process{t: t, cmd: exec.Command(filepath.Join(binaries, program), args...), log: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
+	return startCommand(t, token, exec.Command(filepath.Join(binaries, program), args...))
+}
+
+func startCommand(t *testing.T, token string, cmd *exec.Cmd) *process {
+	p := &process{t: t, cmd: cmd, log: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
 	log := must(os.Create(p.log))
 	defer log.Close()
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), "MEANFIELD_TOKEN="+token), log, log
+	cmd.Env = append(os.Environ(), "HOME="+binaries, "MEANFIELD_TOKEN="+token)
+	cmd.Stdout, cmd.Stderr = log, log
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +134,10 @@ risk_samples = 100
 
 func newSite(t *testing.T, steps int, more string) *site {
 	folder := t.TempDir()
-	s := &site{t: t, file: filepath.Join(folder, "run.toml"), out: filepath.Join(folder, "out"), address: must(relay.FreeAddress()), token: "correct horse"}
+	s := &site{
+		t: t, file: filepath.Join(folder, "run.toml"), out: filepath.Join(folder, "out"),
+		address: must(relay.FreeAddress()), token: "correct horse",
+	}
 	if err := os.WriteFile(s.file, fmt.Appendf(nil, experiment+more, steps), 0o666); err != nil {
 		t.Fatal(err)
 	}
@@ -140,7 +150,8 @@ func (s *site) coordinator(workers int, flags ...string) *process {
 }
 
 func (s *site) worker(flags ...string) *process {
-	return start(s.t, s.token, "worker", append([]string{"--coordinator", s.address, "--threads", "1"}, flags...)...)
+	args := []string{"--coordinator", s.address, "--threads", "1"}
+	return start(s.t, s.token, "worker", append(args, flags...)...)
 }
 
 func (s *site) result(name string) []byte { return must(os.ReadFile(filepath.Join(s.out, name))) }

@@ -14,13 +14,17 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/secure"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
+	"github.com/meanfield/meanfield/internal/crash"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/version"
 )
 
 const description = `Joins a coordinator, works, and exits 0 when the coordinator finishes.
 
-It may start first, and it waits for a coordinator that stops to come back. Off loopback, both must have the same secret in MEANFIELD_TOKEN.
+It may start first, and it waits for a coordinator that stops or fails to come back. If the coordinator refuses its
+input, both exit 2.
+
+Both must hold the same token: MEANFIELD_TOKEN, or else the file ~/.meanfield/token, which is made on first use.
 
 Example:
 
@@ -44,21 +48,28 @@ type cli struct {
 }
 
 func main() {
+	crash.BySignal()
 	var flags cli
-	parser := kong.Must(&flags, kong.Name("worker"), kong.Description(description), kong.Vars{"version": "meanfield " + version.String()})
+	parser := kong.Must(&flags, kong.Name("worker"), kong.Description(description),
+		kong.Vars{"version": "meanfield " + version.String()})
 	if _, err := parser.Parse(os.Args[1:]); err != nil {
 		exitOn(fmt.Errorf("%w (see --help)", err), exitBadInput)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	token := os.Getenv(secure.TokenVariable)
+	token, err := secure.Token()
+	exitOn(err, exitBadInput)
 	if flags.Probe != "" {
 		exitOn(worker.Probe(ctx, flags.Probe, token), exitFailure)
 		return
 	}
 	w, err := flags.worker(token)
 	exitOn(err, exitBadInput)
-	exitOn(w.Run(ctx), exitFailure)
+	err = w.Run(ctx)
+	if errors.Is(err, worker.ErrBadInput) || errors.Is(err, secure.ErrShortToken) {
+		exitOn(err, exitBadInput)
+	}
+	exitOn(err, exitFailure)
 }
 
 func exitOn(err error, status int) {
@@ -88,7 +99,7 @@ func (c *cli) worker(token string) (*worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, _ := os.Hostname() // the name is only a label
+	host, _ := os.Hostname() // the name only appears in logs
 	w, err := worker.New(worker.Config{
 		Coordinator: c.Coordinator, Token: token, Name: fmt.Sprintf("%s/%d", host, os.Getpid()),
 		Device: device, GiveUp: c.GiveUp, Log: progress.NewLogger(os.Stderr),

@@ -3,11 +3,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,6 +21,8 @@ import (
 	"github.com/meanfield/meanfield/internal/cluster/fanout"
 	"github.com/meanfield/meanfield/internal/cluster/secure"
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
@@ -26,8 +31,12 @@ import (
 // TokenVariable is the environment variable that holds the cluster's secret.
 const TokenVariable = secure.TokenVariable
 
-// farewell is how long Finish waits for workers to hear of it.
-const farewell = 2 * time.Second
+const (
+	// farewell is how long the workers present get to hear that they may exit.
+	farewell = 2 * time.Second
+	// redialTime is enough for every worker that is already waiting to join.
+	redialTime = wire.RedialEvery * 3 / 2
+)
 
 var errClosed = errors.New("the pool of workers is closed")
 
@@ -41,9 +50,13 @@ type (
 // Config says where and for whom a pool listens.
 type Config struct {
 	Address string // HOST:PORT
-	Token   string // may be empty on loopback only
+	Token   string // empty means secure.Token
 	Scratch string // a folder for temporary copies of the particles; empty means the system's
 	Log     *zap.Logger
+
+	// Finish and Refuse wait for so many workers to hear of it, until Linger after the port was opened.
+	Expected int
+	Linger   time.Duration
 }
 
 // Status describes a worker.
@@ -64,11 +77,14 @@ type Pool struct {
 	life    context.Context
 	end     context.CancelCauseFunc
 
+	firstSuspension time.Duration
+	dismissed       atomic.Int64 // workers that were told to exit
+
 	mutex   sync.Mutex
 	members []*member     // oldest first
-	changed chan struct{} // closed and replaced whenever members changes
+	changed chan struct{} // closed and replaced whenever the members change
 	serial  uint64        // the last ID or ticket
-	tickets map[uint64]*link
+	tickets map[uint64]*stream
 	warned  chan struct{} // the value of changed when waiting was last logged
 
 	tableMutex  sync.Mutex
@@ -78,16 +94,25 @@ type Pool struct {
 
 // Listen opens the port that workers join.
 func Listen(config Config) (*Pool, error) {
+	if config.Token == "" {
+		token, err := secure.Token()
+		if err != nil {
+			return nil, err
+		}
+		config.Token = token
+	}
 	// Anyone who reaches the port can be refused, so these lines are thinned out.
 	strangers := config.Log.WithOptions(zap.WrapCore(fewLines))
 	server, listener, err := secure.Listen(config.Address, config.Token, func(peer net.Addr) {
-		strangers.Warn("refused a connection with another "+TokenVariable, zap.Stringer("from", peer))
+		strangers.Warn("refused a connection with another token", zap.Stringer("from", peer))
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{config: config, server: server, address: listener.Addr(), opened: time.Now()}
-	p.changed, p.tickets = make(chan struct{}), map[uint64]*link{}
+	p := &Pool{
+		config: config, server: server, address: listener.Addr(), opened: time.Now(),
+		firstSuspension: firstSuspension, changed: make(chan struct{}), tickets: map[uint64]*stream{},
+	}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	pb.RegisterClusterServiceServer(server, service{Pool: p})
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
@@ -147,24 +172,54 @@ func (p *Pool) Threads() (threads int) {
 	return threads
 }
 
-// Open shards a model over the workers. start.State must stay readable until Checkpointed or Close.
-func (p *Pool) Open(ctx context.Context, m *particles.Model, start particles.Start) (*Engine, error) {
-	if err := p.checkMemory(m, false); err != nil {
-		return nil, err
+// Admit refuses a run that the workers present cannot hold. A whole run must fit one of them.
+func (p *Pool) Admit(m *model.Model, whole bool) error {
+	if m.BatchSize() > wire.MaxSamples {
+		return fmt.Errorf("a cluster takes batches of at most %d samples", wire.MaxSamples)
 	}
+	if p.checkMemory(m, whole) == nil {
+		return nil
+	}
+	time.Sleep(time.Until(p.opened.Add(redialTime))) // more may be about to join
+	return p.checkMemory(m, whole)
+}
+
+func (p *Pool) checkMemory(m *model.Model, whole bool) error {
+	workers := fleet{p}.Workers()
+	if len(workers) == 0 {
+		return nil // they have just gone, and the run will wait for others
+	}
+	if whole {
+		byMemory := func(a, b fanout.Worker) int { return cmp.Compare(a.Memory, b.Memory) }
+		workers = []fanout.Worker{slices.MaxFunc(workers, byMemory)}
+	}
+	if fanout.Fits(m, workers) {
+		return nil
+	}
+	var memory int64
+	for _, w := range workers {
+		memory += w.Memory
+	}
+	share := (m.N + len(workers) - 1) / len(workers)
+	need := float64(len(workers)) * float64(layout.Of(m).ShardBytes(share)+wire.TableBytes(m))
+	return fmt.Errorf("%d particles need about %.3g GB, and the workers have %.3g GB for them",
+		m.N, need/1e9, float64(memory)/1e9)
+}
+
+// Open shards a model over the workers. start.State must stay readable until Checkpointed or Close.
+func (p *Pool) Open(ctx context.Context, m *model.Model, start particles.Start) (*Engine, error) {
 	return fanout.Open(ctx, fleet{p}, p.job(m, start))
 }
 
 // OpenWhole places a run on the least busy worker. start.State must stay readable until
 // Checkpointed or Close.
-func (p *Pool) OpenWhole(ctx context.Context, m *particles.Model, start particles.Start, progress particles.Progress) (*Whole, error) {
-	if err := p.checkMemory(m, true); err != nil {
-		return nil, err
-	}
+func (p *Pool) OpenWhole(
+	ctx context.Context, m *model.Model, start particles.Start, progress particles.Progress,
+) (*Whole, error) {
 	return fanout.OpenWhole(ctx, seat{fleet{p}}, p.job(m, start), progress)
 }
 
-func (p *Pool) job(m *particles.Model, start particles.Start) fanout.Job {
+func (p *Pool) job(m *model.Model, start particles.Start) fanout.Job {
 	job := fanout.Job{Model: m, Start: start}
 	if table := m.Data.Table; table != nil {
 		p.tableMutex.Lock()
@@ -177,11 +232,20 @@ func (p *Pool) job(m *particles.Model, start particles.Start) fanout.Job {
 	return job
 }
 
-// Finish tells the workers that there is no more to do, so that they exit, and closes the pool.
-func (p *Pool) Finish() {
-	p.end(errFinished)
+// Finish tells the workers that there is no more to do, so that they exit 0, and closes the pool.
+func (p *Pool) Finish() { p.dismiss(errFinished) }
+
+// Refuse tells the workers that the coordinator's input is bad, so that they exit 2, and closes the pool.
+func (p *Pool) Refuse(cause error) { p.dismiss(refusal{cause}) }
+
+func (p *Pool) dismiss(cause error) {
+	p.end(cause)
 	// After a short run, workers that were started first may not even have joined yet.
-	time.Sleep(time.Until(p.opened.Add(wire.RedialEvery * 3 / 2)))
+	time.Sleep(time.Until(p.opened.Add(redialTime)))
+	deadline := p.opened.Add(p.config.Linger)
+	for p.dismissed.Load() < int64(p.config.Expected) && time.Now().Before(deadline) {
+		time.Sleep(redialTime)
+	}
 	timer := time.AfterFunc(farewell, p.server.Stop)
 	defer timer.Stop()
 	p.server.GracefulStop()
@@ -191,44 +255,4 @@ func (p *Pool) Finish() {
 func (p *Pool) Close() {
 	p.end(errClosed)
 	p.server.Stop()
-}
-
-// member is a worker that is present. The pool's mutex guards its counts.
-type member struct {
-	fanout.Worker
-	stay    context.Context
-	leave   context.CancelFunc
-	tickets chan uint64
-
-	particles, runs int
-}
-
-func (p *Pool) admit(m *member) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.serial++
-	m.ID = p.serial
-	p.config.Log.Info("worker joined", zap.String("worker", m.Name), zap.Int("threads", m.Threads), zap.String("kernel", m.Kernel))
-	if len(p.members) > 0 && p.members[0].Kernel != m.Kernel {
-		p.config.Log.Warn("workers have different kernels, so results will repeat only to rounding; MEANFIELD_KERNEL picks one",
-			zap.Strings("kernels", []string{p.members[0].Kernel, m.Kernel}))
-	}
-	p.setMembers(append(p.members, m))
-}
-
-func (p *Pool) evict(m *member) {
-	m.leave()
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if i := slices.Index(p.members, m); i >= 0 {
-		if p.life.Err() == nil {
-			p.config.Log.Warn("worker lost", zap.String("worker", m.Name), zap.Int("left", len(p.members)-1))
-		}
-		p.setMembers(slices.Delete(p.members, i, i+1))
-	}
-}
-
-func (p *Pool) setMembers(members []*member) {
-	close(p.changed)
-	p.members, p.changed = members, make(chan struct{})
 }

@@ -22,6 +22,9 @@ const mostMemory = 1 << 48
 
 var errFinished = errors.New("the coordinator has finished")
 
+// refusal is why the coordinator has refused its input.
+type refusal struct{ error }
+
 // service is the pool as workers call it.
 type service struct {
 	pb.UnimplementedClusterServiceServer
@@ -29,13 +32,15 @@ type service struct {
 }
 
 func (s service) Join(hello *pb.JoinRequest, stream pb.ClusterService_JoinServer) error {
-	if err := checkBuild(hello, version.String()); err != nil {
+	if err := checkBuild(hello, version.String(), version.Revision()); err != nil {
 		s.config.Log.Warn("refused a worker", zap.String("worker", hello.GetName()), zap.Error(err))
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
-	m := &member{tickets: make(chan uint64), Worker: fanout.Worker{
-		Name: hello.GetName(), Kernel: hello.GetKernel(), Threads: max(int(hello.GetThreads()), 1),
-		Memory: min(hello.GetMemory(), mostMemory),
+	m := &member{tickets: make(chan uint64), shared: hello.GetShared(), Worker: fanout.Worker{
+		Name:    hello.GetName(),
+		Kernel:  hello.GetKernel(),
+		Threads: max(int(hello.GetThreads()), 1),
+		Memory:  min(hello.GetMemory(), mostMemory),
 	}}
 	m.stay, m.leave = context.WithCancel(s.life)
 	defer context.AfterFunc(stream.Context(), m.leave)()
@@ -48,24 +53,38 @@ func (s service) Join(hello *pb.JoinRequest, stream pb.ClusterService_JoinServer
 		select {
 		case ticket = <-m.tickets:
 		case <-m.stay.Done():
-			if errors.Is(context.Cause(s.life), errFinished) {
-				return nil
-			}
-			return status.Error(codes.Unavailable, "the coordinator has dropped this worker")
+			return s.parting()
 		}
 	}
 }
 
-// checkBuild refuses another protocol or another version. A build with no version stamped, as from
-// go run, is held to the protocol alone.
-func checkBuild(hello *pb.JoinRequest, own string) error {
-	const unstamped = "(devel)"
-	theirs := hello.GetVersion()
-	if hello.GetProtocol() == wire.Protocol() && (theirs == own || theirs == unstamped || own == unstamped) {
+// parting is the status with which a worker's stay ends.
+func (s service) parting() error {
+	cause := context.Cause(s.life)
+	switch {
+	case errors.Is(cause, errFinished):
+		s.dismissed.Add(1)
+		return nil
+	case errors.As(cause, new(refusal)):
+		s.dismissed.Add(1)
+		return status.Errorf(codes.InvalidArgument, "%.*s", wire.MessageLength, cause)
+	}
+	return status.Error(codes.Unavailable, "the coordinator has dropped this worker")
+}
+
+// checkBuild refuses another protocol or another version.
+func checkBuild(hello *pb.JoinRequest, ownVersion, ownRevision string) error {
+	sameCommit := ownRevision != "" && hello.GetRevision() == ownRevision
+	if hello.GetProtocol() == wire.Protocol() && (sameCommit || version.Agree(hello.GetVersion(), ownVersion)) {
 		return nil
 	}
-	return fmt.Errorf("the versions differ: the worker is %s (protocol %s) and the coordinator is %s (protocol %s); install the same on both",
-		theirs, hello.GetProtocol(), own, wire.Protocol())
+	return fmt.Errorf("the versions differ: the worker is %s (protocol %s) and the coordinator is %s (protocol %s); "+
+		"install the same on both", hello.GetVersion(), hello.GetProtocol(), ownVersion, wire.Protocol())
+}
+
+func (s service) Pulse(beats pb.ClusterService_PulseServer) error {
+	wire.Pulse(s.life, beats)
+	return nil
 }
 
 func (s service) Hold(stream pb.ClusterService_HoldServer) error {
@@ -73,13 +92,13 @@ func (s service) Hold(stream pb.ClusterService_HoldServer) error {
 	if err != nil {
 		return err
 	}
-	l := s.redeem(first.GetTicket())
-	if l == nil {
+	held := s.redeem(first.GetTicket())
+	if held == nil {
 		return status.Error(codes.NotFound, "no such ticket")
 	}
-	l.stream = stream
-	close(l.ready)
-	<-l.life.Done() // returning is what interrupts the engine's Send and Recv
+	held.call = stream
+	close(held.ready)
+	<-held.life.Done() // returning is what interrupts the engine's Send and Recv
 	return nil
 }
 

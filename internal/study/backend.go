@@ -8,13 +8,14 @@ import (
 	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/gpu"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // Backend is where runs are computed.
 type Backend interface {
 	// Open holds a run's particles. With whole it uses one thread, and otherwise all there are.
-	Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error)
+	Open(ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool) (Session, error)
 	// Link is the window rule of a new run.
 	Link(whole bool) particles.Link
 	// Threads is how many whole runs can train at once, at present.
@@ -22,9 +23,11 @@ type Backend interface {
 	// Workers describes what computes.
 	Workers() []cluster.Status
 	// LocalBytes is the memory that a run's particles take in this process.
-	LocalBytes(m *particles.Model) int64
+	LocalBytes(m *model.Model) int64
 	// CheckFit refuses a run that memory outside this process is already known to have no room for.
-	CheckFit(m *particles.Model) error
+	CheckFit(m *model.Model) error
+	// Admit waits for the workers, and refuses a run that they cannot hold. Open would wait for more.
+	Admit(ctx context.Context, m *model.Model, whole bool) error
 }
 
 // Session is an engine together with its trainer; see particles.Trainer.
@@ -49,12 +52,14 @@ type embeddedSession struct {
 func (embeddedSession) Checkpointed(particles.Start) {}
 
 // Open implements Backend.
-func (e Embedded) Open(_ context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+func (e Embedded) Open(
+	_ context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+) (Session, error) {
 	threads := e.Device.Threads
 	if whole {
 		threads = 1
 	}
-	shard, err := e.Device.Open(m, particles.Span{To: m.N}, start, threads)
+	shard, err := e.Device.Open(m, model.Span{To: m.N}, start, threads)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +83,7 @@ func (e Embedded) Workers() []cluster.Status {
 }
 
 // LocalBytes implements Backend.
-func (e Embedded) LocalBytes(m *particles.Model) int64 {
+func (e Embedded) LocalBytes(m *model.Model) int64 {
 	if e.Device.Card != nil {
 		return gpu.HostBytes(m)
 	}
@@ -86,12 +91,15 @@ func (e Embedded) LocalBytes(m *particles.Model) int64 {
 }
 
 // CheckFit implements Backend.
-func (e Embedded) CheckFit(m *particles.Model) error {
+func (e Embedded) CheckFit(m *model.Model) error {
 	if e.Device.Card != nil {
 		return e.Device.Card.CheckFit(m, m.N)
 	}
 	return nil
 }
+
+// Admit implements Backend.
+func (Embedded) Admit(context.Context, *model.Model, bool) error { return nil }
 
 // Cluster computes on a pool of workers, once so many have joined.
 type Cluster struct {
@@ -106,13 +114,30 @@ type clusterSession struct {
 	*particles.Trainer
 }
 
+// Admit implements Backend.
+func (c *Cluster) Admit(ctx context.Context, m *model.Model, whole bool) error {
+	if err := c.awaitQuorum(ctx); err != nil {
+		return err
+	}
+	return c.Pool.Admit(m, whole)
+}
+
+// awaitQuorum waits only once: later runs go on with the workers that are left.
+func (c *Cluster) awaitQuorum(ctx context.Context) error {
+	if c.quorate.Load() {
+		return nil
+	}
+	err := c.Wait(ctx, c.Quorum)
+	c.quorate.CompareAndSwap(false, err == nil)
+	return err
+}
+
 // Open implements Backend.
-func (c *Cluster) Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
-	if !c.quorate.Load() {
-		if err := c.Wait(ctx, c.Quorum); err != nil {
-			return nil, err
-		}
-		c.quorate.Store(true)
+func (c *Cluster) Open(
+	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+) (Session, error) {
+	if err := c.awaitQuorum(ctx); err != nil {
+		return nil, err
 	}
 	if whole {
 		return c.OpenWhole(ctx, m, start, p)
@@ -133,7 +158,7 @@ func (*Cluster) Link(whole bool) particles.Link {
 }
 
 // LocalBytes implements Backend.
-func (*Cluster) LocalBytes(*particles.Model) int64 { return 0 }
+func (*Cluster) LocalBytes(*model.Model) int64 { return 0 }
 
-// CheckFit implements Backend. The workers are not known before Open.
-func (*Cluster) CheckFit(*particles.Model) error { return nil }
+// CheckFit implements Backend. The workers are not known before Admit.
+func (*Cluster) CheckFit(*model.Model) error { return nil }

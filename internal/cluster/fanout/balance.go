@@ -8,9 +8,9 @@ import (
 
 // Times are seconds of computing, as the workers report them.
 const (
-	reviewEvery = 0.05
-	speedMemory = 1.0 // how long a measured speed takes to fade by 1/e
-	leastGain   = 0.1 // share of the time that a move must save, unless it puts an idle worker to use
+	reviewEvery = 0.05 // long enough to measure speeds over
+	speedMemory = 1.0  // how long a measured speed takes to fade by 1/e
+	leastGain   = 0.1  // share of the time that a move must save, unless it puts an idle worker to use
 )
 
 // apportion shares slabs out so that the slowest worker finishes as early as can be. Worker i gets
@@ -25,7 +25,8 @@ func apportion(slabs int, speeds []float64, room []int) []int {
 		return total
 	}
 	early, late := 0.0, float64(slabs)/slices.Min(speeds)
-	for range 60 {
+	const halvings = 60 // more than a float64 has digits
+	for range halvings {
 		if middle := (early + late) / 2; fill(middle) < slabs {
 			early = middle
 		} else {

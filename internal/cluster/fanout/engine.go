@@ -1,6 +1,7 @@
 package fanout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,35 +11,35 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// logLimit is how many residuals are kept before a copy of the particles takes their place.
+// logLimit is how many numbers are logged before a copy of the particles takes their place: 16 MB.
 const logLimit = 1 << 21
 
 // Job is a run to place on workers.
 type Job struct {
-	Model *particles.Model
+	Model *model.Model
 	// Start.State is read again, by several goroutines, whenever a shard is rebuilt.
 	Start particles.Start
 	// TableDigest is wire.TableDigest of the model's table, if it has one.
 	TableDigest []byte
 }
 
-// Engine is a particles.Engine whose shards live on workers. Its calls outlast the loss of any
+// Engine is a particles.Engine whose shards live on workers. Its calls outlast the loss or failure of any
 // worker, and wait while there is none.
 type Engine struct {
 	fleet        Fleet
-	model        *particles.Model
+	layout       layout.Layout
 	encodedModel []byte
 	tableDigest  []byte
-	batch        int
 
 	// The particles are those of base, moved by the residuals in log.
 	base         particles.Start
 	baseProgress []byte // of a whole run
-	own          File
+	baseFile     File   // nil unless the engine made the base itself
 	log          []float64
 	logLimit     int
 	step         int64
@@ -74,8 +75,15 @@ func newEngine(fleet Fleet, job Job) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{
-		fleet: fleet, model: job.Model, encodedModel: encoded, tableDigest: job.TableDigest, batch: max(job.Model.Batch, 1),
-		base: job.Start, step: job.Start.Step, logLimit: logLimit, balancer: newBalancer(), uploads: make(chan struct{}, maxUploads),
+		fleet:        fleet,
+		layout:       layout.Of(job.Model),
+		encodedModel: encoded,
+		tableDigest:  job.TableDigest,
+		base:         job.Start,
+		step:         job.Start.Step,
+		logLimit:     logLimit,
+		balancer:     newBalancer(),
+		uploads:      make(chan struct{}, maxUploads),
 	}, nil
 }
 
@@ -87,44 +95,43 @@ func (e *Engine) start(ctx context.Context) error {
 	return err
 }
 
-// ask has each particle of the span answer once, rebuilding and asking again where a shard is
-// lost. order and take get a shard and its part of the span.
-func (e *Engine) ask(ctx context.Context, span particles.Span,
-	order func(*shard, particles.Span) *pb.Order, take func(*shard, particles.Span, *pb.Reply) error,
-) error {
+// question is what to ask of some particles. Both functions get a shard and its part of the span.
+type question struct {
+	span  model.Span
+	order func(*shard, model.Span) *pb.Order
+	take  func(*shard, model.Span, *pb.Reply) error // must change nothing if it fails
+}
+
+// ask has each particle of the span answer once, rebuilding and asking again where a shard is lost.
+func (e *Engine) ask(ctx context.Context, q question) error {
 	answered := make(map[*shard]bool, len(e.shards))
-	for left := span.Len(); left > 0; {
+	for left := q.span.Len(); left > 0; {
 		if err := e.repair(ctx); err != nil {
 			return err
 		}
 		asked := slices.DeleteFunc(slices.Clone(e.shards), func(s *shard) bool {
-			return answered[s] || overlap(s.span, span).Len() <= 0
+			return answered[s] || overlap(s.span, q.span).Len() <= 0
 		})
 		stop := context.AfterFunc(ctx, func() {
 			for _, s := range asked {
-				s.link.Close()
+				s.stream.Close()
 			}
 		})
 		for _, s := range asked {
-			if s.send(order(s, overlap(s.span, span))) != nil {
-				s.link.Close() // so that receiving fails too
+			if s.send(q.order(s, overlap(s.span, q.span))) != nil {
+				s.stream.Close() // so that receiving fails too
 			}
 		}
 		var fatal error
 		for _, s := range asked {
-			part := overlap(s.span, span)
-			reply, err := s.receive()
-			if err == nil {
-				err = take(s, part, reply)
-			}
-			if err == nil {
-				answered[s], left = true, left-part.Len()
+			part := overlap(s.span, q.span)
+			if err := q.collect(s, part); err != nil {
+				e.drop(s)
+				fatal = cmp.Or(fatal, e.judge(s.worker, err))
 				continue
 			}
-			e.drop(s)
-			if !errors.Is(err, errLost) {
-				fatal = err
-			}
+			answered[s] = true
+			left -= part.Len()
 		}
 		if !stop() {
 			e.dropAll()
@@ -137,117 +144,35 @@ func (e *Engine) ask(ctx context.Context, span particles.Span,
 	return nil
 }
 
-func (e *Engine) all() particles.Span { return particles.Span{To: e.model.N} }
-
-// Exchange implements particles.Engine.
-func (e *Engine) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	if len(commit)%e.batch != 0 {
-		return fmt.Errorf("%d residuals are not whole batches of %d", len(commit), e.batch)
-	}
-	if max(len(commit), len(guess)) > wire.MaxSamples {
-		return fmt.Errorf("window × batch is %d samples, and a cluster takes at most %d", max(len(commit), len(guess)), wire.MaxSamples)
-	}
-	if e.balancer.due() && !e.moving {
-		e.moving = e.worthMoving()
-	}
-	if e.moving || len(e.log) > e.logLimit {
-		if toRest := (layout.Of(e.model).RestAfter(e.step) - e.step) * int64(e.batch); toRest <= int64(len(commit)) {
-			if err := e.exchange(ctx, commit[:toRest], nil, out); err != nil {
-				return err
-			}
-			if err := e.tidy(ctx); err != nil {
-				return err
-			}
-			commit = commit[toRest:]
-		}
-	}
-	return e.exchange(ctx, commit, guess, out)
-}
-
-func (e *Engine) exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	// Logging first means that a shard rebuilt during this call has the commit already.
-	e.log = append(e.log, commit...)
-	e.step += int64(len(commit) / e.batch)
-	e.balancer.steps += int64(len(commit) / e.batch)
-	reset(out, len(guess))
-	err := e.ask(ctx, e.all(), func(s *shard, _ particles.Span) *pb.Order {
-		exchange := &pb.Exchange{Commit: e.log[s.applied:], Guess: guess, Labels: s.first == 0}
-		s.applied = len(e.log)
-		return &pb.Order{Kind: &pb.Order_Exchange{Exchange: exchange}}
-	}, func(s *shard, _ particles.Span, reply *pb.Reply) error {
-		e.balancer.record(s.worker.ID, float64(max(reply.GetBusyNanoseconds(), 0))/1e9)
-		out.AddFeedback(reply.GetFeedback())
-		return mergeOutcome(out.Labels, out.Sums, s, reply)
-	})
+func (q question) collect(s *shard, part model.Span) error {
+	reply, err := s.receive()
 	if err != nil {
-		e.dropAll() // some may have missed the commit
+		return err
 	}
-	return err
-}
-
-// Evaluate implements particles.Engine.
-func (e *Engine) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
-	reset(out, count)
-	for part := range split(particles.Span{To: count}, wire.RowsPerChunk(24)) {
-		err := e.ask(ctx, e.all(), func(s *shard, _ particles.Span) *pb.Order {
-			evaluate := &pb.Evaluate{First: int64(first + part.From), Count: int64(part.Len()), Labels: s.first == 0}
-			return &pb.Order{Kind: &pb.Order_Evaluate{Evaluate: evaluate}}
-		}, func(s *shard, _ particles.Span, reply *pb.Reply) error {
-			return mergeOutcome(out.Labels[part.From:part.To], out.Sums[part.From:part.To], s, reply)
-		})
-		if err != nil {
-			return err
-		}
+	if err := q.take(s, part, reply); err != nil {
+		return &failure{message: err.Error()}
 	}
 	return nil
 }
 
-// Summarise implements particles.Engine.
-func (e *Engine) Summarise(ctx context.Context) (particles.Summary, error) {
-	var total particles.Summary
-	err := e.ask(ctx, e.all(), func(*shard, particles.Span) *pb.Order {
-		return &pb.Order{Kind: &pb.Order_Summarise{Summarise: &pb.Summarise{}}}
-	}, func(_ *shard, part particles.Span, reply *pb.Reply) error {
-		summary, err := wire.DecodeSummary(reply, part.Len(), len(e.model.Means()))
-		total.Merge(summary)
+// judge returns nil if building the shard again elsewhere may mend an error. A failure is taken to be the
+// worker's fault, until it has come from the last worker too.
+func (e *Engine) judge(from Worker, err error) error {
+	if errors.Is(err, errLost) {
+		return nil
+	}
+	failed, fromWorker := errors.AsType[*failure](err)
+	if !fromWorker {
 		return err
-	})
-	return total, err
-}
-
-// Project implements particles.Engine.
-func (e *Engine) Project(ctx context.Context, span particles.Span, onto particles.Projection) ([]float64, error) {
-	return gather(ctx, e, span, onto.Width(), 8*onto.Width(), (*pb.Reply).GetRows, func(_ *shard, part particles.Span) *pb.Order {
-		return &pb.Order{Kind: &pb.Order_Project{Project: wire.EncodeProject(part, onto)}}
-	})
-}
-
-// Export implements particles.Engine.
-func (e *Engine) Export(ctx context.Context, span particles.Span) ([]byte, error) {
-	size := layout.Of(e.model).StateSize()
-	return gather(ctx, e, span, size, size, (*pb.Reply).GetState, func(_ *shard, part particles.Span) *pb.Order {
-		return &pb.Order{Kind: &pb.Order_Export{Export: wire.EncodeSpan(part)}}
-	})
-}
-
-// gather collects a row of width values for each particle of the span, a chunk at a time.
-func gather[T any](ctx context.Context, e *Engine, span particles.Span, width, rowBytes int,
-	field func(*pb.Reply) []T, order func(*shard, particles.Span) *pb.Order,
-) ([]T, error) {
-	if span.Len() < 0 || overlap(span, e.all()) != span {
-		return nil, fmt.Errorf("particles %d to %d are not among the %d", span.From, span.To, e.model.N)
 	}
-	rows := make([]T, span.Len()*width)
-	for chunk := range split(span, wire.RowsPerChunk(rowBytes)) {
-		err := e.ask(ctx, chunk, order, func(_ *shard, part particles.Span, reply *pb.Reply) error {
-			return fill(rows[(part.From-span.From)*width:(part.To-span.From)*width], field(reply))
-		})
-		if err != nil {
-			return nil, err
-		}
+	e.fleet.Suspend(from, failed)
+	if failed.unfit || len(e.fleet.Workers()) > 0 {
+		return nil
 	}
-	return rows, nil
+	return fmt.Errorf("worker %s: %w", from.Name, failed)
 }
+
+func (e *Engine) all() model.Span { return model.Span{To: e.layout.N} }
 
 // Kernel names every tier that has computed, joined by "+". Tiers agree only to rounding.
 func (e *Engine) Kernel() string { return strings.Join(e.kernels, "+") }
@@ -263,38 +188,14 @@ func (e *Engine) Close() error {
 	return nil
 }
 
-func reset(out *particles.Outcome, samples int) {
-	out.Labels = slices.Grow(out.Labels[:0], samples)[:samples]
-	out.Sums = slices.Grow(out.Sums[:0], samples)[:samples]
-	clear(out.Sums)
-	out.Feedback = out.Feedback[:0]
+func overlap(a, b model.Span) model.Span {
+	return model.Span{From: max(a.From, b.From), To: min(a.To, b.To)}
 }
 
-func mergeOutcome(labels []float64, sums []particles.Sum, from *shard, reply *pb.Reply) error {
-	if from.first == 0 {
-		if err := fill(labels, reply.GetLabels()); err != nil {
-			return err
-		}
-	}
-	return wire.MergeSums(sums, reply.GetSums())
-}
-
-func fill[T any](into, values []T) error {
-	if len(values) != len(into) {
-		return fmt.Errorf("a worker sent %d values instead of %d", len(values), len(into))
-	}
-	copy(into, values)
-	return nil
-}
-
-func overlap(a, b particles.Span) particles.Span {
-	return particles.Span{From: max(a.From, b.From), To: min(a.To, b.To)}
-}
-
-func split(span particles.Span, most int) iter.Seq[particles.Span] {
-	return func(yield func(particles.Span) bool) {
+func split(span model.Span, most int) iter.Seq[model.Span] {
+	return func(yield func(model.Span) bool) {
 		for from := span.From; from < span.To; from += most {
-			if !yield(particles.Span{From: from, To: min(from+most, span.To)}) {
+			if !yield(model.Span{From: from, To: min(from+most, span.To)}) {
 				return
 			}
 		}

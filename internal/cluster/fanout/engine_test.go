@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -23,7 +24,7 @@ func steadyWorld(workers int) *world {
 	return w
 }
 
-func open(t *testing.T, w *world, m *particles.Model) *Engine {
+func open(t *testing.T, w *world, m *model.Model) *Engine {
 	t.Helper()
 	e, err := Open(t.Context(), w, jobOf(m))
 	check(t, err)
@@ -31,7 +32,7 @@ func open(t *testing.T, w *world, m *particles.Model) *Engine {
 	return e
 }
 
-func train(t *testing.T, m *particles.Model, e *Engine) {
+func train(t *testing.T, m *model.Model, e *Engine) {
 	t.Helper()
 	follow(t, m, onCluster, e, particles.NewTrainer(m, e, onCluster), func(particles.Start) {})
 }
@@ -97,6 +98,20 @@ func TestSharesRespectMemory(t *testing.T) {
 	}
 }
 
+func TestAWorkerWhosePartOfAMachineShrinksIsNotCountedTwice(t *testing.T) {
+	w, m := &world{}, plainModel(10, 100)
+	m.N = 200_000
+	machine := layout.Of(m).ShardBytes(m.N * 2 / 3)
+	staying, leaving := w.add(1e-6, machine), w.add(1e-6, machine)
+	e := open(t, w, m)
+	leaving.dead = true
+	staying.Memory = machine / 2
+	w.add(1e-6, machine/2)
+	if _, err := e.Summarise(t.Context()); !errors.Is(err, errWaiting) {
+		t.Errorf("one machine cannot hold the run, so the engine should wait, not give %v", err)
+	}
+}
+
 func TestTrafficDoesNotGrowWithTheParticles(t *testing.T) {
 	var traffic [2]int
 	for i, slabs := range []int{2, 40} {
@@ -129,10 +144,11 @@ func TestErrorsThatNoWorkerCanMendAreReturned(t *testing.T) {
 	job := jobOf(m)
 	job.Start.State = bytes.NewReader(make([]byte, 10))
 	w := steadyWorld(2)
-	if _, err := Open(t.Context(), w, job); err == nil || !strings.Contains(err.Error(), "reading the particles") || w.links != 0 {
-		t.Errorf("a short state gave %v, and left %d links", err, w.links)
+	_, err := Open(t.Context(), w, job)
+	if err == nil || !strings.Contains(err.Error(), "reading the particles") || w.streams != 0 {
+		t.Errorf("a short state gave %v, and left %d streams", err, w.streams)
 	}
-	_, err := open(t, w, m).Project(t.Context(), particles.Span{To: 1}, particles.Projection{Coordinates: []int{99}})
+	_, err = open(t, w, m).Project(t.Context(), model.Span{To: 1}, model.Projection{Coordinates: []int{99}})
 	if err == nil || !strings.HasPrefix(err.Error(), "worker test: ") {
 		t.Errorf("a bad projection gave %v", err)
 	}
@@ -140,7 +156,7 @@ func TestErrorsThatNoWorkerCanMendAreReturned(t *testing.T) {
 
 func TestDivergenceComesBackAsSuch(t *testing.T) {
 	m := plainModel(2, 1000)
-	m.Epsilon, m.Activation = 10, particles.Activation{Kind: particles.Polynomial, Coefficients: []float64{0, 0, 1}}
+	m.Epsilon, m.Activation = 10, model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 0, 1}}
 	w := steadyWorld(1)
 	whole, err := OpenWhole(t.Context(), w, jobOf(m), particles.Progress{Link: particles.Embedded})
 	check(t, err)

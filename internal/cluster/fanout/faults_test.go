@@ -3,6 +3,7 @@ package fanout
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -11,18 +12,20 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
+	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
 // plainModel has so many slabs, the last of them not full.
-func plainModel(slabs int, steps int64) *particles.Model {
-	m := &particles.Model{
+func plainModel(slabs int, steps int64) *model.Model {
+	m := &model.Model{
 		Seed: 1, N: 1, Epsilon: 1e-4, Steps: steps,
 		Data:       samples.Law{Kind: samples.TwoGaussians, Dim: 5, Informative: 5, Delta: 0.5},
-		Activation: particles.Activation{Kind: particles.Tanh},
-		Train:      particles.Groups{A: true, W: true},
-		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}},
+		Activation: model.Activation{Kind: model.Tanh},
+		Train:      model.Groups{A: true, W: true},
+		Init:       model.Init{A: model.Law{Mean: 1}, W: model.Law{Kind: model.Normal, Scale: 1}},
 	}
 	for layout.Of(m).Slabs() < slabs {
 		m.N += 7
@@ -38,17 +41,17 @@ func normals(random *rand.Rand, count int) []float64 {
 	return values
 }
 
-func withTable(m *particles.Model, random *rand.Rand, rows int) {
+func withTable(m *model.Model, random *rand.Rand, rows int) {
 	table := &samples.Table{X: normals(random, rows*m.Data.Dim), Y: normals(random, rows)}
 	m.Data = samples.Law{Kind: samples.File, Dim: m.Data.Dim, Table: table}
 }
 
-func randomModel(random *rand.Rand) *particles.Model {
+func randomModel(random *rand.Rand) *model.Model {
 	m := plainModel(1+random.IntN(9), 300+random.Int64N(600))
 	m.Seed, m.Batch, m.Train.B = random.Uint64(), random.IntN(4), random.IntN(2) == 0
 	m.Stops = []int64{1 + random.Int64N(100), 101 + random.Int64N(150)}
 	if random.IntN(2) == 0 { // its shards also give Feedback
-		m.Activation.Kind, m.Train.A = particles.ReLU, false
+		m.Activation.Kind, m.Train.A = model.ReLU, false
 	}
 	switch random.IntN(5) {
 	case 0:
@@ -61,7 +64,7 @@ func randomModel(random *rand.Rand) *particles.Model {
 	return m
 }
 
-func jobOf(m *particles.Model) Job {
+func jobOf(m *model.Model) Job {
 	job := Job{Model: m}
 	if m.Data.Table != nil {
 		job.TableDigest = wire.TableDigest(m.Data.Table)
@@ -84,15 +87,16 @@ type view struct {
 	State   []byte
 }
 
-func look(t *testing.T, m *particles.Model, e particles.Engine) (v view) {
+func look(t *testing.T, m *model.Model, e particles.Engine) (v view) {
 	t.Helper()
 	var err error
 	v.Summary, err = e.Summarise(t.Context())
 	check(t, err)
 	check(t, e.Evaluate(t.Context(), 3, 20, &v.HeldOut))
-	v.Rows, err = e.Project(t.Context(), particles.Span{From: m.N / 3, To: m.N}, particles.Projection{Coordinates: []int{1}, Blocks: [][]int{{0, 2}}})
+	onto := model.Projection{Coordinates: []int{1}, Blocks: [][]int{{0, 2}}}
+	v.Rows, err = e.Project(t.Context(), model.Span{From: m.N / 3, To: m.N}, onto)
 	check(t, err)
-	v.State, err = e.Export(t.Context(), particles.Span{To: m.N})
+	v.State, err = e.Export(t.Context(), model.Span{To: m.N})
 	check(t, err)
 	return v
 }
@@ -103,9 +107,12 @@ type advancer interface {
 }
 
 // follow trains beside one undisturbed shard, and demands the same bits at every stop.
-func follow(t *testing.T, m *particles.Model, begin particles.Progress, e particles.Engine, trainer advancer, atStop func(particles.Start)) {
+func follow(
+	t *testing.T, m *model.Model, begin particles.Progress, e particles.Engine, trainer advancer,
+	atStop func(particles.Start),
+) {
 	t.Helper()
-	reference, err := particles.NewShard(m, particles.Span{To: m.N}, particles.Start{}, particles.Options{Threads: 1})
+	reference, err := particles.NewShard(m, model.Span{To: m.N}, particles.Start{}, particles.Options{Threads: 1})
 	check(t, err)
 	defer reference.Close()
 	undisturbed := particles.NewTrainer(m, reference, begin)
@@ -139,7 +146,8 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			m := randomModel(random)
 			begin := particles.Progress{Link: particles.Cluster, Window: []int{0, 0, 1, 7, 24, 64}[random.IntN(6)]}
-			w := &world{random: random, arrivals: 0.2, lifetime: func() int { return random.IntN(4 << random.IntN(8)) }}
+			lifetime := func() int { return random.IntN(4 << random.IntN(8)) }
+			w := &world{random: random, arrivals: 0.2, lifetime: lifetime}
 			for range random.IntN(8) {
 				w.addRandom()
 			}
@@ -148,14 +156,53 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 			e.logLimit = 1 << random.IntN(12)
 			follow(t, m, begin, e, particles.NewTrainer(m, e, begin), sometimes(random, e.Checkpointed))
 			check(t, e.Close())
-			if w.links != 0 || w.files != 0 {
-				t.Errorf("%d links and %d files are left open", w.links, w.files)
+			if w.streams != 0 || w.files != 0 {
+				t.Errorf("%d streams and %d files are left open", w.streams, w.files)
 			}
 			deaths, copies = deaths+w.deaths, copies+w.copies
 		})
 	}
 	if deaths < 300 || copies < 50 {
 		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
+	}
+}
+
+func TestOneBadWorkerNeverEndsARun(t *testing.T) {
+	for name, spoil := range map[string]func(*pb.Reply){
+		"no memory":       func(r *pb.Reply) { r.Failure, r.Unfit = "cannot allocate memory", true },
+		"unknown failure": func(r *pb.Reply) { r.Failure = "something odd" },
+		"short replies":   func(r *pb.Reply) { r.Sums, r.Rows, r.State = nil, nil, nil },
+		"stray overflow": func(r *pb.Reply) {
+			if r.Sums != nil {
+				r.Sums.Overflows = []uint32{1 << 30}
+			}
+		},
+	} {
+		for _, goodReplies := range []int{0, 1, 2, 7} {
+			t.Run(fmt.Sprint(name, goodReplies), func(t *testing.T) {
+				w, m := steadyWorld(3), plainModel(3, 100)
+				m.Stops = []int64{1, 50}
+				bad, replies := w.machines[goodReplies%2], 0
+				bad.spoil = func(r *pb.Reply) {
+					replies++
+					if replies > goodReplies {
+						spoil(r)
+					}
+				}
+				train(t, m, open(t, w, m))
+				if left := len(w.Workers()); left != 2 || !bad.dead {
+					t.Errorf("%d workers are left, and the bad one is among them: %v", left, !bad.dead)
+				}
+			})
+		}
+	}
+}
+
+func TestWhenTheLastWorkerHasNoMemoryTheRunWaitsForAnother(t *testing.T) {
+	w := steadyWorld(1)
+	w.machines[0].spoil = func(r *pb.Reply) { r.Failure, r.Unfit = "cannot allocate memory", true }
+	if _, err := Open(t.Context(), w, jobOf(plainModel(2, 100))); !errors.Is(err, errWaiting) {
+		t.Errorf("got %v", err)
 	}
 }
 

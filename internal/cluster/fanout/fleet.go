@@ -1,7 +1,7 @@
 // Package fanout is the coordinator's side of the protocol: one particles.Engine made of shards on
 // workers that come and go.
 //
-// It has no clock and does no I/O of its own. Workers, links and files come from a [Fleet], and
+// It has no clock and does no I/O of its own. Workers, streams and files come from a [Fleet], and
 // durations from the workers' replies, so tests can replay any schedule of faults.
 package fanout
 
@@ -18,23 +18,25 @@ type Worker struct {
 	Name    string
 	Kernel  string
 	Threads int
-	Memory  int64
+	Memory  int64 // its part, where workers share a machine
 }
 
 // Fleet is the world as an Engine sees it.
 type Fleet interface {
-	// Workers lists those present, oldest first. A worker whose link has failed is not among them.
+	// Workers lists those present, oldest first. A worker whose stream has failed is not among them.
 	Workers() []Worker
 	// Await returns the workers as soon as they are enough.
 	Await(ctx context.Context, enough func([]Worker) bool) ([]Worker, error)
-	// Connect opens a link for a shard of so many particles. It fails if the worker is lost.
-	Connect(ctx context.Context, to Worker, particles int) (Link, error)
+	// Connect opens a stream for a shard of so many particles. It fails if the worker is lost.
+	Connect(ctx context.Context, to Worker, particles int) (Stream, error)
+	// Suspend leaves out a worker that has failed, for a while at least.
+	Suspend(w Worker, cause error)
 	// Scratch returns an empty file that disappears when it is closed.
 	Scratch() (File, error)
 }
 
-// Link is a conversation with one shard. Any error means that the shard is gone.
-type Link interface {
+// Stream is a conversation with one shard. Any error means that the shard is gone.
+type Stream interface {
 	Send(*pb.Order) error
 	Recv() (*pb.Reply, error)
 	// Close frees the shard and interrupts Send and Recv. Any goroutine may call it, any number of times.

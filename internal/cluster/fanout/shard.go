@@ -8,20 +8,24 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
-	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// errLost marks the failures that rebuilding a shard elsewhere mends.
+// errLost means that a shard's stream has ended.
 var errLost = errors.New("the shard was lost")
 
-const (
-	// replaySamples is about how many logged residuals one order carries.
-	replaySamples = 1 << 16
-	// maxUploads is how many shards get chunks at once, so that buffers do not grow with the workers.
-	maxUploads = 8
-)
+// failure is a worker's word that it cannot carry out an order, or a reply that makes no sense.
+type failure struct {
+	message string
+	unfit   bool // the worker knows that the fault is its own
+}
+
+func (f *failure) Error() string { return f.message }
+
+// maxUploads is how many shards get chunks at once, so that buffers do not grow with the workers.
+const maxUploads = 8
 
 // place is the slabs first … end−1 on a worker.
 type place struct {
@@ -32,25 +36,28 @@ type place struct {
 // shard is the coordinator's handle on some particles.
 type shard struct {
 	place
-	span    particles.Span
-	link    Link
+	span    model.Span
+	stream  Stream
 	applied int // how much of the log it has committed
 }
 
+// givesLabels is true of one shard, since all have the same labels.
+func (s *shard) givesLabels() bool { return s.first == 0 }
+
 func (s *shard) send(order *pb.Order) error {
-	if s.link.Send(order) != nil {
+	if s.stream.Send(order) != nil {
 		return errLost
 	}
 	return nil
 }
 
 func (s *shard) receive() (*pb.Reply, error) {
-	reply, err := s.link.Recv()
+	reply, err := s.stream.Recv()
 	if err != nil {
 		return nil, errLost
 	}
 	if reply.GetFailure() != "" {
-		return nil, fmt.Errorf("worker %s: %s", s.worker.Name, reply.GetFailure())
+		return nil, &failure{message: reply.GetFailure(), unfit: reply.GetUnfit()}
 	}
 	return reply, nil
 }
@@ -69,20 +76,22 @@ func (s *shard) Write(chunk []byte) (int, error) {
 
 // build makes a shard from the base and brings it up to date. Several may run at once.
 func (e *Engine) build(ctx context.Context, at place) (*shard, error) {
-	s := &shard{place: at, span: layout.Of(e.model).SlabSpan(at.first, at.end)}
-	var err error
-	if s.link, err = e.fleet.Connect(ctx, at.worker, s.span.Len()); err != nil {
+	span := e.layout.SlabSpan(at.first, at.end)
+	stream, err := e.fleet.Connect(ctx, at.worker, span.Len())
+	if err != nil {
 		return nil, errLost
 	}
-	stop := context.AfterFunc(ctx, s.link.Close)
-	if err = e.open(s); err == nil {
+	s := &shard{place: at, span: span, stream: stream}
+	stop := context.AfterFunc(ctx, s.stream.Close)
+	err = e.open(s)
+	if err == nil {
 		err = e.catchUp(s)
 	}
 	if !stop() {
 		err = errLost
 	}
 	if err != nil {
-		s.link.Close()
+		s.stream.Close()
 		return nil, err
 	}
 	return s, nil
@@ -91,9 +100,9 @@ func (e *Engine) build(ctx context.Context, at place) (*shard, error) {
 func (e *Engine) open(s *shard) error {
 	open := &pb.Open{
 		Model: e.encodedModel, FirstSlab: int64(s.first), EndSlab: int64(s.end), Step: e.base.Step,
-		HasState: e.base.State != nil || e.model.Init.Rows != nil, Progress: e.baseProgress,
+		HasState: e.base.State != nil || e.layout.Init.Rows != nil, Progress: e.baseProgress,
 	}
-	table := e.model.Data.Table
+	table := e.layout.Data.Table
 	if table != nil {
 		open.TableRows, open.TableDigest = int64(len(table.Y)), e.tableDigest
 	}
@@ -111,7 +120,7 @@ func (e *Engine) upload(s *shard, table, state bool) (err error) {
 	e.uploads <- struct{}{}
 	defer func() { <-e.uploads }()
 	if table {
-		err = wire.WriteTable(s, e.model.Data.Table)
+		err = wire.WriteTable(s, e.layout.Data.Table)
 	}
 	if err == nil && state {
 		err = e.sendState(s)
@@ -120,11 +129,11 @@ func (e *Engine) upload(s *shard, table, state bool) (err error) {
 }
 
 func (e *Engine) sendState(s *shard) error {
-	size, width := layout.Of(e.model).StateSize(), e.model.Width()
+	size, width := e.layout.StateSize(), e.layout.Width()
 	var buffer []byte
 	for part := range split(s.span, wire.RowsPerChunk(size)) {
 		if e.base.State == nil {
-			buffer = particles.EncodeRows(e.model.Init.Rows[part.From*width : part.To*width])
+			buffer = particles.EncodeRows(e.layout.Init.Rows[part.From*width : part.To*width])
 		} else {
 			buffer = slices.Grow(buffer[:0], part.Len()*size)[:part.Len()*size]
 			section := io.NewSectionReader(e.base.State, int64(part.From)*int64(size), int64(len(buffer)))
@@ -136,16 +145,5 @@ func (e *Engine) sendState(s *shard) error {
 			return err
 		}
 	}
-	return nil
-}
-
-// replay commits the log on a new shard.
-func (e *Engine) replay(s *shard) error {
-	for part := range slices.Chunk(e.log, max(replaySamples/e.batch, 1)*e.batch) {
-		if _, err := s.call(&pb.Order{Kind: &pb.Order_Exchange{Exchange: &pb.Exchange{Commit: part}}}); err != nil {
-			return err
-		}
-	}
-	s.applied = len(e.log)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"sync/atomic"
 
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -14,10 +15,9 @@ import (
 // steps since the last checkpoint.
 type Whole struct {
 	*Engine
-	progress particles.Progress // at Engine.step, which is a stop or the base
-	encoded  []byte
-	reached  atomic.Int64
-	paused   atomic.Bool
+	last    report // at Engine.step, which is a stop or the base
+	reached atomic.Int64
+	paused  atomic.Bool
 }
 
 // OpenWhole places the job on a fleet that offers one worker at a time.
@@ -26,10 +26,11 @@ func OpenWhole(ctx context.Context, fleet Fleet, job Job, progress particles.Pro
 	if err != nil {
 		return nil, err
 	}
-	if e.baseProgress, err = json.Marshal(progress); err != nil {
+	e.baseProgress, err = json.Marshal(progress)
+	if err != nil {
 		return nil, err
 	}
-	w := &Whole{Engine: e, progress: progress, encoded: e.baseProgress}
+	w := &Whole{Engine: e, last: report{progress: progress, encoded: e.baseProgress}}
 	w.reached.Store(e.step)
 	e.catchUp = w.repeat
 	if err := e.start(ctx); err != nil {
@@ -42,12 +43,23 @@ func advance(stop int64) *pb.Order {
 	return &pb.Order{Kind: &pb.Order_Advance{Advance: &pb.Advance{Stop: stop}}}
 }
 
-func progressIn(reply *pb.Reply) (progress particles.Progress, err error) {
+// report is a worker's reply to an Advance order.
+type report struct {
+	progress particles.Progress
+	encoded  []byte
+	diverged *particles.DivergedError
+}
+
+func readReport(reply *pb.Reply) (report, error) {
+	r := report{encoded: reply.GetProgress()}
 	if reply.DivergedAt != nil {
-		return progress, &particles.DivergedError{Step: reply.GetDivergedAt()}
+		r.diverged = &particles.DivergedError{Step: reply.GetDivergedAt()}
+		return r, nil
 	}
-	err = json.Unmarshal(reply.GetProgress(), &progress)
-	return progress, err
+	if err := json.Unmarshal(r.encoded, &r.progress); err != nil {
+		return r, &failure{message: err.Error()}
+	}
+	return r, nil
 }
 
 // repeat trains a new shard up to the present step.
@@ -57,11 +69,14 @@ func (w *Whole) repeat(s *shard) error {
 		if err != nil {
 			return err
 		}
-		progress, err := progressIn(reply)
+		r, err := readReport(reply)
 		if err != nil {
 			return err
 		}
-		step = progress.Step
+		if r.diverged != nil {
+			return r.diverged
+		}
+		step = r.progress.Step
 	}
 	return nil
 }
@@ -69,22 +84,26 @@ func (w *Whole) repeat(s *shard) error {
 // Advance is particles.Trainer.Advance, done on the worker.
 func (w *Whole) Advance(ctx context.Context, stop int64) error {
 	for w.step < stop {
-		var progress particles.Progress
-		var encoded []byte
-		err := w.ask(ctx, w.all(), func(*shard, particles.Span) *pb.Order { return advance(stop) },
-			func(_ *shard, _ particles.Span, reply *pb.Reply) (err error) {
-				progress, err = progressIn(reply)
-				encoded = reply.GetProgress()
+		var r report
+		err := w.ask(ctx, question{
+			span:  w.all(),
+			order: func(*shard, model.Span) *pb.Order { return advance(stop) },
+			take: func(_ *shard, _ model.Span, reply *pb.Reply) (err error) {
+				r, err = readReport(reply)
 				return err
-			})
+			},
+		})
 		if err != nil {
 			return err
 		}
-		w.reached.Store(progress.Step)
-		if progress.Step == stop {
-			w.step, w.progress, w.encoded = stop, progress, encoded
+		if r.diverged != nil {
+			return r.diverged
+		}
+		w.reached.Store(r.progress.Step)
+		if r.progress.Step == stop {
+			w.step, w.last = stop, r
 		} else if w.paused.Load() {
-			if kept, err := w.keep(ctx, progress, encoded); kept || err != nil {
+			if kept, err := w.keep(ctx, r); kept || err != nil {
 				return err
 			}
 		}
@@ -94,7 +113,7 @@ func (w *Whole) Advance(ctx context.Context, stop int64) error {
 
 // keep makes a step between stops the base, since no other worker could be told to halt there.
 // It reports false if the worker was lost meanwhile.
-func (w *Whole) keep(ctx context.Context, progress particles.Progress, encoded []byte) (bool, error) {
+func (w *Whole) keep(ctx context.Context, r report) (bool, error) {
 	builds := w.builds
 	copied, err := w.copyOut(ctx)
 	if err != nil {
@@ -103,7 +122,7 @@ func (w *Whole) keep(ctx context.Context, progress particles.Progress, encoded [
 	if w.builds != builds {
 		return false, copied.Close()
 	}
-	w.step, w.progress, w.encoded, w.baseProgress = progress.Step, progress, encoded, encoded
+	w.step, w.last, w.baseProgress = r.progress.Step, r, r.encoded
 	w.rebase(particles.Start{Step: w.step, State: copied}, copied)
 	w.paused.Store(false)
 	return true, nil
@@ -116,10 +135,10 @@ func (w *Whole) Pause() { w.paused.Store(true) }
 func (w *Whole) Step() int64 { return w.reached.Load() }
 
 // Progress is where Advance left the run.
-func (w *Whole) Progress() particles.Progress { return w.progress }
+func (w *Whole) Progress() particles.Progress { return w.last.progress }
 
 // Checkpointed is Engine.Checkpointed.
 func (w *Whole) Checkpointed(start particles.Start) {
-	w.baseProgress = w.encoded
+	w.baseProgress = w.last.encoded
 	w.Engine.Checkpointed(start)
 }

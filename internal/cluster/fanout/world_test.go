@@ -15,7 +15,7 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// world is a Fleet of real hosts behind links in memory. Its workers die after a set number of
+// world is a Fleet of real hosts behind streams in memory. Its workers die after a set number of
 // messages, and its replies report made-up durations, so a seed fixes everything that happens.
 type world struct {
 	random *rand.Rand
@@ -31,7 +31,7 @@ type world struct {
 	deaths   int
 	files    int // open scratch files
 	copies   int
-	links    int // open ones
+	streams  int // open ones
 	traffic  int // bytes
 }
 
@@ -43,6 +43,7 @@ type machine struct {
 	slowness   float64 // seconds for a particle and a sample
 	particles  int
 	tablesSent int
+	spoil      func(*pb.Reply) // if set, changes each reply
 }
 
 func (w *world) add(slowness float64, memory int64) *machine {
@@ -92,18 +93,27 @@ func (w *world) Await(_ context.Context, enough func([]Worker) bool) ([]Worker, 
 	}
 }
 
-func (w *world) Connect(_ context.Context, to Worker, particles int) (Link, error) {
-	p := &pipe{world: w, machine: w.machines[to.ID-1], particles: particles, orders: make(chan *pb.Order), replies: make(chan *pb.Reply, 2)}
+func (w *world) Connect(_ context.Context, to Worker, particles int) (Stream, error) {
+	p := &pipe{
+		world: w, machine: w.machines[to.ID-1], particles: particles,
+		orders: make(chan *pb.Order), replies: make(chan *pb.Reply, 2),
+	}
 	if !p.survives(nil) {
 		return nil, io.ErrClosedPipe
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.links++
+	w.streams++
 	p.machine.particles += particles
 	p.life, p.end = context.WithCancel(context.Background())
-	go p.machine.host.Hold(p.life, farEnd{p}, func() {})
+	go func() { _ = p.machine.host.Hold(p.life, farEnd{p}, func() {}) }() // a CPU never breaks
 	return p, nil
+}
+
+func (w *world) Suspend(failed Worker, _ error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.machines[failed.ID-1].dead = true
 }
 
 func (w *world) Scratch() (File, error) {
@@ -127,7 +137,7 @@ func (f *memoryFile) Close() error {
 	return nil
 }
 
-// pipe is a Link. Messages are copied through it, as through a network.
+// pipe is a Stream. Messages are copied through it, as through a network.
 type pipe struct {
 	world     *world
 	machine   *machine
@@ -167,6 +177,9 @@ func (p *pipe) Recv() (*pb.Reply, error) {
 		return nil, io.ErrClosedPipe
 	}
 	reply.BusyNanoseconds = int64(1e9 * p.machine.slowness * float64(p.particles*p.samples))
+	if p.machine.spoil != nil {
+		p.machine.spoil(reply)
+	}
 	if reply.GetWantsTable() {
 		p.machine.tablesSent++
 	}
@@ -178,7 +191,7 @@ func (p *pipe) Close() {
 		p.end()
 		p.world.mutex.Lock()
 		defer p.world.mutex.Unlock()
-		p.world.links--
+		p.world.streams--
 		p.machine.particles -= p.particles
 	})
 }

@@ -14,13 +14,13 @@ import (
 // Relay passes connections on to a target.
 type Relay struct {
 	net.Listener
-	hold  func(arrived time.Time)
+	hold  func(arrived time.Time, size int)
 	bytes atomic.Int64
 	cut   atomic.Bool
 }
 
 // New starts a relay. If hold is not nil, bytes wait for it to return, while later ones queue behind.
-func New(target string, hold func(arrived time.Time)) (*Relay, error) {
+func New(target string, hold func(arrived time.Time, size int)) (*Relay, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func New(target string, hold func(arrived time.Time)) (*Relay, error) {
 // Bytes is how much has arrived, both ways together.
 func (r *Relay) Bytes() int64 { return r.bytes.Load() }
 
-// Cut unplugs the link, or plugs it in again. Unplugged, it loses bytes and tells neither end.
+// Cut unplugs the relay, or plugs it in again. Unplugged, it loses bytes and tells neither end.
 func (r *Relay) Cut(cut bool) { r.cut.Store(cut) }
 
 func (r *Relay) pass(from, to net.Conn) {
@@ -69,7 +69,7 @@ func (r *Relay) pass(from, to net.Conn) {
 	}()
 	for p := range queue {
 		if r.hold != nil {
-			r.hold(p.arrived)
+			r.hold(p.arrived, len(p.data))
 		}
 		if !r.cut.Load() {
 			_, _ = to.Write(p.data) // the other direction notices a closed end
@@ -86,10 +86,12 @@ var portsTried atomic.Int64
 // FreeAddress returns a loopback address for another process to listen on. Its port is below those
 // that the system hands out, or a connection could take it meanwhile.
 func FreeAddress() (address string, err error) {
-	for range 100 {
-		address = fmt.Sprintf("127.0.0.1:%d", 10_000+(101*int64(os.Getpid())+portsTried.Add(1))%20_000)
+	const tries, firstPort, ports, portsAProcess = 100, 10_000, 20_000, 101
+	for range tries {
+		address = fmt.Sprintf("127.0.0.1:%d", firstPort+(portsAProcess*int64(os.Getpid())+portsTried.Add(1))%ports)
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", address); err == nil {
+		listener, err = net.Listen("tcp", address)
+		if err == nil {
 			return address, listener.Close()
 		}
 	}

@@ -1,12 +1,13 @@
 package secure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -15,16 +16,25 @@ import (
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 )
 
-// ErrNoToken means that an address is off loopback while there is no token.
-var ErrNoToken = errors.New("off loopback, " + TokenVariable + " must be set to the same secret on the coordinator and its workers")
-
 // A process answers pings however long it computes, but not when it is frozen or cut off.
 const (
-	serverPingAfter = time.Second
-	clientPingAfter = 10 * time.Second // the least that gRPC allows
-	pingTimeout     = 4 * time.Second
-	connectTimeout  = 10 * time.Second
+	serverPingAfter  = time.Second
+	clientPingAfter  = 10 * time.Second // the least that gRPC allows
+	pingTimeout      = 4 * time.Second  // outlasts several lost packets in a row
+	dialTimeout      = 4 * time.Second  // for each address, and so short that a mended network is soon found
+	handshakeTimeout = 10 * time.Second
 )
+
+// opaque hides from gRPC that a connection is TCP. It would have the kernel hang up on a peer whose
+// window stays shut for pingTimeout, as that of a slow one may.
+type opaque struct{ net.Conn }
+
+type opaqueListener struct{ net.Listener }
+
+func (l opaqueListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return opaque{conn}, err
+}
 
 // Listen opens a port and returns a gRPC server for it that admits only holders of the token.
 func Listen(address, token string, refused func(peer net.Addr)) (*grpc.Server, net.Listener, error) {
@@ -32,8 +42,8 @@ func Listen(address, token string, refused func(peer net.Addr)) (*grpc.Server, n
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot listen on %q, which must be HOST:PORT: %w", address, err)
 	}
-	if token == "" && !local.IP.IsLoopback() {
-		return nil, nil, fmt.Errorf("refusing to listen on %s: %w", address, ErrNoToken)
+	if err := checkLength(token, local.AddrPort().Addr()); err != nil {
+		return nil, nil, fmt.Errorf("refusing to listen on %s: %w", address, err)
 	}
 	transport, err := New(token, refused)
 	if err != nil {
@@ -45,63 +55,84 @@ func Listen(address, token string, refused func(peer net.Addr)) (*grpc.Server, n
 	}
 	return grpc.NewServer(
 		grpc.Creds(transport),
-		grpc.ConnectionTimeout(connectTimeout),
+		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: serverPingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.MaxRecvMsgSize(wire.MaxMessage),
 		grpc.StaticStreamWindowSize(wire.FlowWindow),
 		grpc.StaticConnWindowSize(wire.FlowWindow),
-	), listener, nil
+	), opaqueListener{listener}, nil
 }
 
 // Dialer makes connections to a server from Listen.
 type Dialer struct {
-	options []grpc.DialOption
+	host      string
+	port      uint16
+	token     string
+	transport *Credentials
+	lookUp    func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// NewDialer returns a dialer that calls fatal with any failure that trying again cannot mend,
-// since gRPC reports those only as text.
-func NewDialer(address, token string, fatal func(error)) (*Dialer, error) {
-	_, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = net.LookupPort("tcp", port)
-	}
-	if err != nil || port == "" {
+// NewDialer returns a dialer that calls refused if the server's token differs, since gRPC reports
+// that only as text.
+func NewDialer(address, token string, refused func(error)) (*Dialer, error) {
+	host, service, splitErr := net.SplitHostPort(address)
+	port, portErr := net.LookupPort("tcp", service)
+	if splitErr != nil || portErr != nil || port == 0 {
 		return nil, fmt.Errorf("the address %q is not HOST:PORT", address)
 	}
-	transport, err := New(token, func(net.Addr) { fatal(fmt.Errorf("cannot join %s: %w", address, ErrToken)) })
+	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+		host = "localhost" // as the system takes it
+	}
+	transport, err := New(token, func(net.Addr) { refused(fmt.Errorf("cannot join %s: %w", address, ErrToken)) })
 	if err != nil {
 		return nil, err
 	}
-	dialer := net.Dialer{Timeout: pingTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
-		if token != "" || isLocal(resolved) {
-			return nil
-		}
-		fatal(fmt.Errorf("refusing to connect to %s: %w", address, ErrNoToken))
-		return ErrNoToken
-	}}
-	return &Dialer{options: []grpc.DialOption{
-		// A dialer of our own also keeps gRPC from obeying proxy variables.
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "tcp", address)
+	lookUp := net.DefaultResolver.LookupNetIP
+	return &Dialer{host: host, port: uint16(port), token: token, transport: transport, lookUp: lookUp}, nil
+}
+
+// Dial returns a new connection, which lasts until the context ends at most, and never reconnects.
+func (d *Dialer) Dial(ctx context.Context) (*grpc.ClientConn, error) {
+	socket, err := d.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { socket.Close() })
+	var taken atomic.Bool
+	return grpc.NewClient("passthrough:///meanfield",
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+			if taken.Swap(true) {
+				return nil, net.ErrClosed
+			}
+			return opaque{socket}, nil
 		}),
-		grpc.WithTransportCredentials(transport),
+		grpc.WithTransportCredentials(d.transport),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: clientPingAfter, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)),
 		grpc.WithDisableRetry(),
 		grpc.WithStaticStreamWindowSize(wire.FlowWindow),
 		grpc.WithStaticConnWindowSize(wire.FlowWindow),
-	}}, nil
+	)
 }
 
-// Dial returns a new connection. Its first call fails at once if nobody listens.
-func (d *Dialer) Dial() (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///meanfield", d.options...)
-}
-
-// isLocal reports whether dialling the address stays on this machine, as it does with no host.
-func isLocal(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	ip, err := netip.ParseAddr(host)
-	return host == "" || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+// connect gives the name server as long as the system's own settings do, and then tries each address.
+func (d *Dialer) connect(ctx context.Context) (net.Conn, error) {
+	addresses, err := d.lookUp(ctx, "ip", d.host)
+	if err != nil {
+		return nil, err
+	}
+	dialer := net.Dialer{Timeout: dialTimeout}
+	var first error
+	for _, address := range addresses {
+		if err := checkLength(d.token, address); err != nil {
+			return nil, fmt.Errorf("refusing to connect to %s: %w", d.host, err)
+		}
+		socket, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, d.port).String())
+		if err == nil {
+			return socket, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, cmp.Or(first, errors.New(d.host+" has no address"))
 }

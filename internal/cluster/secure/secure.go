@@ -1,8 +1,8 @@
-// Package secure makes a link private and mutual with nothing but a shared token.
+// Package secure makes a connection private and mutual with nothing but a shared token.
 //
-// The link is TLS 1.3 under a throw-away certificate. Before any gRPC byte, each end sends an HMAC
+// It is TLS 1.3 under a throw-away certificate. Before any gRPC byte, each end sends an HMAC
 // of keying material exported from that TLS session (RFC 8446, section 7.5), keyed by the token. A
-// man in the middle has two sessions with different material, so he cannot pass the proofs on.
+// man in the middle has two sessions with different material, so the proofs cannot be passed on.
 package secure
 
 import (
@@ -21,13 +21,7 @@ import (
 	"google.golang.org/grpc/credentials"
 )
 
-// TokenVariable is the environment variable that holds the token.
-const TokenVariable = "MEANFIELD_TOKEN"
-
-// ErrToken means that the other end does not hold this end's token.
-var ErrToken = errors.New("the two ends do not hold the same " + TokenVariable)
-
-// stretching slows down guesses at a weak token by someone who has lured a worker to his port.
+// stretching slows down guesses at a weak token by someone who has lured a worker to another port.
 const stretching = 100_000
 
 // Credentials secure either end of a gRPC connection.
@@ -37,8 +31,7 @@ type Credentials struct {
 	refused func(peer net.Addr)
 }
 
-// New returns credentials that call refused for each peer whose token differs. The empty token
-// is a token like any other: it is for callers to keep it on loopback.
+// New returns credentials that call refused for each peer whose token differs.
 func New(token string, refused func(peer net.Addr)) (*Credentials, error) {
 	key, err := pbkdf2.Key(sha256.New, token, []byte("meanfield cluster"), stretching, sha256.Size)
 	if err != nil {
@@ -63,7 +56,9 @@ func New(token string, refused func(peer net.Addr)) (*Credentials, error) {
 }
 
 // ClientHandshake proves the token first, and then checks the server's proof.
-func (c *Credentials) ClientHandshake(ctx context.Context, authority string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (c *Credentials) ClientHandshake(
+	ctx context.Context, authority string, raw net.Conn,
+) (net.Conn, credentials.AuthInfo, error) {
 	conn, info, err := c.TransportCredentials.ClientHandshake(ctx, authority, raw)
 	if err != nil {
 		return nil, nil, err

@@ -2,11 +2,19 @@ package secure
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"net/netip"
+	"strings"
 	"testing"
+	"time"
+
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
 )
 
 func must[T any](value T, err error) T {
@@ -89,20 +97,48 @@ func TestAStrangerLearnsNothing(t *testing.T) {
 	go func() { _, _, _ = holding("secret").ServerHandshake(far) }()
 	conn := tls.Client(near, &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"h2"}})
 	must(conn.Write(make([]byte, 32)))
-	if answer := must(io.ReadAll(conn)); !bytes.Equal(answer, make([]byte, 32)) || conn.ConnectionState().Version != tls.VersionTLS13 {
+	answer := must(io.ReadAll(conn))
+	if !bytes.Equal(answer, make([]byte, 32)) || conn.ConnectionState().Version != tls.VersionTLS13 {
 		t.Errorf("the answer was %x, over TLS version %x", answer, conn.ConnectionState().Version)
 	}
 }
 
-func TestWithoutATokenOnlyLoopbackWillDo(t *testing.T) {
+func TestOffLoopbackATokenMustBeLong(t *testing.T) {
+	short := strings.Repeat("é", leastTokenLength-1)
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, _, err := Listen(address, "", nil); !errors.Is(err, ErrNoToken) {
+		if _, _, err := Listen(address, short, nil); !errors.Is(err, ErrShortToken) {
 			t.Errorf("listening on %s gave %v", address, err)
 		}
 	}
-	for address, want := range map[string]bool{"127.0.0.2:1": true, "[::1]:1": true, ":1": true, "192.0.2.1:1": false, "[2001:db8::1]:1": false} {
-		if isLocal(address) != want {
-			t.Errorf("isLocal(%q) is not %v", address, want)
+	for address, loopback := range map[string]bool{
+		"127.0.0.2": true, "::1": true, "::ffff:127.0.0.1": true, "192.0.2.1": false, "2001:db8::1": false,
+	} {
+		ip := netip.MustParseAddr(address)
+		if (checkLength(short, ip) == nil) != loopback || checkLength(short+"a", ip) != nil {
+			t.Errorf("%s is taken for loopback: %v", address, !loopback)
 		}
+	}
+}
+
+func TestASlowNameServerKeepsNobodyOut(t *testing.T) {
+	t.Parallel()
+	server, listener, err := Listen("127.0.0.1:0", "secret", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+
+	address := netip.MustParseAddrPort(listener.Addr().String())
+	dialer := must(NewDialer(fmt.Sprint("coordinator:", address.Port()), "secret", nil))
+	dialer.lookUp = func(ctx context.Context, _, _ string) ([]netip.Addr, error) {
+		time.Sleep(dialTimeout + time.Second/2)
+		return []netip.Addr{address.Addr()}, ctx.Err()
+	}
+	conn := must(dialer.Dial(t.Context()))
+	defer conn.Close()
+	if _, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), nil); err != nil {
+		t.Error(err)
 	}
 }

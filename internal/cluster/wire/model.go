@@ -8,17 +8,17 @@ import (
 	"math"
 	"slices"
 
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // EncodeModel packs a model without its table and starting rows, which travel in chunks.
-func EncodeModel(m *particles.Model) ([]byte, error) {
+func EncodeModel(m *model.Model) ([]byte, error) {
 	light := *m
 	light.Data.Table = nil
 	if m.Init.Rows != nil {
-		unused := particles.Law{Kind: particles.Normal, Scale: 1}
-		light.Init = particles.Init{A: unused, B: unused, W: unused}
+		unused := model.Law{Kind: model.Normal, Scale: 1}
+		light.Init = model.Init{A: unused, B: unused, W: unused}
 	}
 	return json.Marshal(light)
 }
@@ -35,9 +35,8 @@ func WriteTable(w io.Writer, table *samples.Table) error {
 	return nil
 }
 
-// ReadTable reverses WriteTable.
-func ReadTable(r io.Reader, rows, dim int) (*samples.Table, error) {
-	values := make([]float64, rows*(dim+1))
+// ReadTable reverses WriteTable. The table lies in values, which has dim+1 numbers for each row.
+func ReadTable(r io.Reader, values []float64, dim int) (*samples.Table, error) {
 	buffer := make([]byte, min(ChunkBytes, 8*len(values)))
 	for part := range slices.Chunk(values, ChunkBytes/8) {
 		if _, err := io.ReadFull(r, buffer[:8*len(part)]); err != nil {
@@ -47,6 +46,7 @@ func ReadTable(r io.Reader, rows, dim int) (*samples.Table, error) {
 			part[i] = math.Float64frombits(binary.LittleEndian.Uint64(buffer[8*i:]))
 		}
 	}
+	rows := len(values) / (dim + 1)
 	return &samples.Table{X: values[:rows*dim], Y: values[rows*dim:]}, nil
 }
 
@@ -58,7 +58,7 @@ func TableDigest(table *samples.Table) []byte {
 }
 
 // TableBytes is the memory that a model's table takes.
-func TableBytes(m *particles.Model) int64 {
+func TableBytes(m *model.Model) int64 {
 	if m.Data.Table == nil {
 		return 0
 	}

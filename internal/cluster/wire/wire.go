@@ -1,16 +1,18 @@
 // Package wire translates between the engine's types and the cluster's messages, and holds the
-// limits that both ends of a link agree on.
+// limits that both ends of a connection agree on.
 package wire
 
 import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -25,6 +27,8 @@ const (
 	// FlowWindow is how many bytes may be on their way. Fixing it turns off gRPC's bandwidth
 	// probes, which would add two frames to an exchange.
 	FlowWindow = 4 << 20
+	// MessageLength bounds the text of an error, which may quote its input.
+	MessageLength = 1000
 	// RedialEvery is the longest that a waiting worker pauses between attempts to join.
 	RedialEvery = 300 * time.Millisecond
 )
@@ -52,19 +56,19 @@ func EncodeSums(sums []particles.Sum) *pb.Sums {
 	return packed
 }
 
-// MergeSums adds packed totals to as many others.
+// MergeSums adds packed totals to as many others. If it fails, it has changed nothing.
 func MergeSums(into []particles.Sum, packed *pb.Sums) error {
 	wholes, fractions := packed.GetWholes(), packed.GetFractions()
 	if len(wholes) != len(into) || len(fractions) != len(into) {
 		return fmt.Errorf("%d sums came instead of %d", len(wholes), len(into))
 	}
+	if overflows := packed.GetOverflows(); len(overflows) > 0 && int64(slices.Max(overflows)) >= int64(len(into)) {
+		return errors.New("an overflow is marked outside the sums")
+	}
 	for i := range into {
 		into[i].Merge(particles.Sum{Whole: wholes[i], Fraction: fractions[i]})
 	}
 	for _, i := range packed.GetOverflows() {
-		if int64(i) >= int64(len(into)) {
-			return errors.New("an overflow is marked outside the sums")
-		}
 		into[i].Overflow = true
 	}
 	return nil
@@ -87,21 +91,19 @@ func DecodeSummary(reply *pb.Reply, count, means int) (particles.Summary, error)
 	for bin, count := range reply.GetHistogram() {
 		histogram[int(bin)] = count
 	}
-	return particles.Summary{
-		Count: int64(count), Sums: sums, Histogram: histogram,
-	}, err
+	return particles.Summary{Count: int64(count), Sums: sums, Histogram: histogram}, err
 }
 
 // EncodeSpan packs a span.
-func EncodeSpan(s particles.Span) *pb.Span { return &pb.Span{From: int64(s.From), To: int64(s.To)} }
+func EncodeSpan(s model.Span) *pb.Span { return &pb.Span{From: int64(s.From), To: int64(s.To)} }
 
 // DecodeSpan reverses EncodeSpan.
-func DecodeSpan(s *pb.Span) particles.Span {
-	return particles.Span{From: int(s.GetFrom()), To: int(s.GetTo())}
+func DecodeSpan(s *pb.Span) model.Span {
+	return model.Span{From: int(s.GetFrom()), To: int(s.GetTo())}
 }
 
 // EncodeProject is the order to project a span.
-func EncodeProject(span particles.Span, onto particles.Projection) *pb.Project {
+func EncodeProject(span model.Span, onto model.Projection) *pb.Project {
 	order := &pb.Project{Span: EncodeSpan(span), Coordinates: convert[int64](onto.Coordinates)}
 	for _, block := range onto.Blocks {
 		order.Blocks = append(order.Blocks, &pb.Project_Block{Coordinates: convert[int64](block)})
@@ -110,8 +112,8 @@ func EncodeProject(span particles.Span, onto particles.Projection) *pb.Project {
 }
 
 // DecodeProject reverses EncodeProject.
-func DecodeProject(order *pb.Project) (particles.Span, particles.Projection) {
-	onto := particles.Projection{Coordinates: convert[int](order.GetCoordinates())}
+func DecodeProject(order *pb.Project) (model.Span, model.Projection) {
+	onto := model.Projection{Coordinates: convert[int](order.GetCoordinates())}
 	for _, block := range order.GetBlocks() {
 		onto.Blocks = append(onto.Blocks, convert[int](block.GetCoordinates()))
 	}

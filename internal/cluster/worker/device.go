@@ -10,16 +10,23 @@ import (
 
 	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/pkg/gpu"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
+	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
+
+// errBroken marks the errors after which a device is of no more use to this process.
+var errBroken = errors.New("the device is broken")
 
 // Device is what a worker computes on.
 type Device struct {
 	Kernel  string
 	Threads int
-	Memory  int64 // bytes that its shards may take together
-	Open    func(m *particles.Model, span particles.Span, start particles.Start, threads int) (particles.Engine, error)
-	Card    *gpu.Card // nil for the CPU
+	Memory  int64              // bytes that its shards may take together
+	Shared  []*pb.SharedMemory // what Memory is part of
+	Card    *gpu.Card          // nil for the CPU
+
+	Open func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error)
 }
 
 // DeviceFlags is how both commands choose a device.
@@ -44,7 +51,9 @@ func (f DeviceFlags) Open(threads int) (Device, error) {
 	if f.OnCard() {
 		return GPU(f.Card)
 	}
-	return CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
+	device, err := CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
+	device.Shared = sharedMemory()
+	return device, err
 }
 
 // CPU computes with the named kernel tier; empty means the best.
@@ -54,9 +63,10 @@ func CPU(kernel string, threads int, memory int64) (Device, error) {
 		kernel = tiers[0]
 	}
 	if !slices.Contains(tiers, kernel) {
-		return Device{}, fmt.Errorf("MEANFIELD_KERNEL: this CPU has no kernel %q; it has %s", kernel, strings.Join(tiers, ", "))
+		return Device{}, fmt.Errorf("MEANFIELD_KERNEL: this CPU has no kernel %q; it has %s",
+			kernel, strings.Join(tiers, ", "))
 	}
-	open := func(m *particles.Model, span particles.Span, start particles.Start, threads int) (particles.Engine, error) {
+	open := func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error) {
 		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernel})
 	}
 	return Device{Kernel: kernel, Threads: threads, Memory: memory, Open: open}, nil
@@ -69,7 +79,7 @@ func GPU(number int) (Device, error) {
 		return Device{}, fmt.Errorf("--device cuda: %w", err)
 	}
 	memory, err := card.Memory()
-	open := func(m *particles.Model, span particles.Span, start particles.Start, _ int) (particles.Engine, error) {
+	open := func(m *model.Model, span model.Span, start particles.Start, _ int) (particles.Engine, error) {
 		return card.NewShard(m, span, start)
 	}
 	return Device{Kernel: card.Kernel(), Threads: 1, Memory: memory, Open: open, Card: card}, err

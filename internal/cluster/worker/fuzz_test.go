@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -25,6 +25,7 @@ const testMemory = 256 << 20
 type script struct {
 	orders  *bytes.Reader
 	failure string // the first one, apart from the script's end
+	unfit   bool
 }
 
 func (s *script) Recv() (*pb.Order, error) {
@@ -37,7 +38,7 @@ func (s *script) Recv() (*pb.Order, error) {
 
 func (s *script) Send(reply *pb.Reply) error {
 	if failure := reply.GetFailure(); s.failure == "" && failure != io.ErrClosedPipe.Error() {
-		s.failure = failure
+		s.failure, s.unfit = failure, reply.GetUnfit()
 	}
 	_, err := proto.Marshal(reply)
 	return err
@@ -61,20 +62,23 @@ func play(ctx context.Context, t *testing.T, orders []byte) string {
 	metrics.Read(large)
 	before := large[0].Value.Uint64()
 	stream := &script{orders: bytes.NewReader(orders)}
-	NewHost(device).Hold(ctx, stream, func() {})
-	if metrics.Read(large); large[0].Value.Uint64() > before+4*testMemory {
+	if err := NewHost(device).Hold(ctx, stream, func() {}); err != nil {
+		t.Errorf("the orders broke the device: %v", err)
+	}
+	metrics.Read(large)
+	if large[0].Value.Uint64() > before+4*testMemory {
 		t.Errorf("the process grew by %d MB", (large[0].Value.Uint64()-before)>>20)
 	}
 	return stream.failure
 }
 
-func opening(change func(*particles.Model, *pb.Open)) *pb.Order {
-	m := &particles.Model{
+func opening(change func(*model.Model, *pb.Open)) *pb.Order {
+	m := &model.Model{
 		N: 20, Epsilon: 0.01, Steps: 100, Stops: []int64{2},
 		Data:       samples.Law{Kind: samples.Gaussian, Dim: 2, Target: "x1"},
-		Activation: particles.Activation{Kind: particles.Piecewise, Knots: [][2]float64{{0, 0}, {1, 1}}},
-		Train:      particles.Groups{W: true},
-		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}},
+		Activation: model.Activation{Kind: model.Piecewise, Knots: [][2]float64{{0, 0}, {1, 1}}},
+		Train:      model.Groups{W: true},
+		Init:       model.Init{A: model.Law{Mean: 1}, W: model.Law{Kind: model.Normal, Scale: 1}},
 	}
 	open := &pb.Open{EndSlab: 1}
 	change(m, open)
@@ -95,8 +99,8 @@ func export(from, to int64) *pb.Order {
 }
 
 func project(coordinate, inBlock int) *pb.Order {
-	onto := particles.Projection{Coordinates: []int{coordinate}, Blocks: [][]int{{inBlock}}}
-	return &pb.Order{Kind: &pb.Order_Project{Project: wire.EncodeProject(particles.Span{To: 3}, onto)}}
+	onto := model.Projection{Coordinates: []int{coordinate}, Blocks: [][]int{{inBlock}}}
+	return &pb.Order{Kind: &pb.Order_Project{Project: wire.EncodeProject(model.Span{To: 3}, onto)}}
 }
 
 func advance(stop int64) *pb.Order {
@@ -106,25 +110,27 @@ func advance(stop int64) *pb.Order {
 func chunk(size int) *pb.Order { return &pb.Order{Kind: &pb.Order_Chunk{Chunk: make([]byte, size)}} }
 
 var (
-	plain = opening(func(*particles.Model, *pb.Open) {})
-	whole = opening(func(_ *particles.Model, o *pb.Open) {
+	plain = opening(func(*model.Model, *pb.Open) {})
+	whole = opening(func(_ *model.Model, o *pb.Open) {
 		o.Progress = []byte(`{"link":"embedded","window":0,"passes":[1,3]}`)
 	})
-	summarise = &pb.Order{Kind: &pb.Order_Summarise{Summarise: &pb.Summarise{}}}
-	withState = opening(func(_ *particles.Model, o *pb.Open) { o.HasState, o.Step = true, 2 })
-	withTable = opening(func(m *particles.Model, o *pb.Open) { m.Data.Kind, o.TableRows = samples.File, 3 })
+	longWindow = opening(func(_ *model.Model, o *pb.Open) { o.Progress = []byte(`{"window":1000000000000}`) })
+	summarise  = &pb.Order{Kind: &pb.Order_Summarise{Summarise: &pb.Summarise{}}}
+	withState  = opening(func(_ *model.Model, o *pb.Open) { o.HasState, o.Step = true, 2 })
+	withTable  = opening(func(m *model.Model, o *pb.Open) { m.Data.Kind, o.TableRows = samples.File, 3 })
 )
 
 var goodScripts = map[string][]byte{
-	"shard": encode(plain, exchange(nil, []float64{0, 0}), exchange([]float64{1, 2}, nil), evaluate(0, 5), summarise, project(0, 1), export(0, 20)),
+	"shard": encode(plain, exchange(nil, []float64{0, 0}), exchange([]float64{1, 2}, nil), evaluate(0, 5), summarise,
+		project(0, 1), export(0, 20)),
 	"whole": encode(whole, advance(2), advance(100), summarise),
-	"long":  encode(opening(func(_ *particles.Model, o *pb.Open) { o.Progress = []byte(`{"window":1000000000000}`) }), advance(100)),
+	"long":  encode(longWindow, advance(100)),
 	"state": encode(withState, chunk(20*4*8), exchange([]float64{1}, []float64{1})),
 	"table": encode(withTable, chunk(3*3*8), evaluate(0, 3)),
 	"NaN":   encode(plain, exchange([]float64{math.NaN(), math.Inf(1)}, []float64{1}), exchange(nil, []float64{1})),
 }
 
-func opened(change func(*particles.Model, *pb.Open)) []byte {
+func opened(change func(*model.Model, *pb.Open)) []byte {
 	return encode(opening(change), exchange(nil, []float64{0}))
 }
 
@@ -132,17 +138,17 @@ var badScripts = map[string][]byte{
 	"no model":            encode(summarise),
 	"second open":         encode(plain, plain),
 	"empty order":         encode(plain, &pb.Order{}),
-	"huge N":              opened(func(m *particles.Model, o *pb.Open) { m.N, o.EndSlab = 1<<50, 1<<30 }),
-	"largest N":           opened(func(m *particles.Model, o *pb.Open) { m.N, o.EndSlab = math.MaxInt, 1<<53 }),
-	"huge dimension":      opened(func(m *particles.Model, _ *pb.Open) { m.Data.Dim = 1 << 40 }),
-	"largest dimension":   opened(func(m *particles.Model, _ *pb.Open) { m.Data.Dim = math.MaxInt }),
-	"large dimension":     opened(func(m *particles.Model, _ *pb.Open) { m.Data.Dim = 3 << 20 }),
-	"huge batch":          opened(func(m *particles.Model, _ *pb.Open) { m.Batch = 1 << 40 }),
-	"largest batch":       opened(func(m *particles.Model, _ *pb.Open) { m.Batch = math.MaxInt }),
-	"huge table":          opened(func(_ *particles.Model, o *pb.Open) { o.TableRows = 1 << 60 }),
-	"largest table":       opened(func(_ *particles.Model, o *pb.Open) { o.TableRows = math.MaxInt64 }),
-	"negative slab":       opened(func(_ *particles.Model, o *pb.Open) { o.FirstSlab = -1 }),
-	"negative step":       opened(func(_ *particles.Model, o *pb.Open) { o.Step = -1 }),
+	"huge N":              opened(func(m *model.Model, o *pb.Open) { m.N, o.EndSlab = 1<<50, 1<<30 }),
+	"largest N":           opened(func(m *model.Model, o *pb.Open) { m.N, o.EndSlab = math.MaxInt, 1<<53 }),
+	"huge dimension":      opened(func(m *model.Model, _ *pb.Open) { m.Data.Dim = 1 << 40 }),
+	"largest dimension":   opened(func(m *model.Model, _ *pb.Open) { m.Data.Dim = math.MaxInt }),
+	"large dimension":     opened(func(m *model.Model, _ *pb.Open) { m.Data.Dim = 3 << 20 }),
+	"huge batch":          opened(func(m *model.Model, _ *pb.Open) { m.Batch = 1 << 40 }),
+	"largest batch":       opened(func(m *model.Model, _ *pb.Open) { m.Batch = math.MaxInt }),
+	"huge table":          opened(func(_ *model.Model, o *pb.Open) { o.TableRows = 1 << 60 }),
+	"largest table":       opened(func(_ *model.Model, o *pb.Open) { o.TableRows = math.MaxInt64 }),
+	"negative slab":       opened(func(_ *model.Model, o *pb.Open) { o.FirstSlab = -1 }),
+	"negative step":       opened(func(_ *model.Model, o *pb.Open) { o.Step = -1 }),
 	"missing chunk":       encode(withState, summarise),
 	"commit past the end": encode(plain, exchange(make([]float64, 101), nil)),
 	"huge evaluation":     encode(plain, evaluate(0, 1<<40)),
@@ -188,9 +194,12 @@ func FuzzHold(f *testing.F) {
 func FuzzSizes(f *testing.F) {
 	f.Add(20, 2, 1, int64(100), int64(0), int64(0), int64(0), int64(1), uint16(2), uint16(2), 0.0, false)
 	f.Add(2000, 40, 3, int64(100), int64(5), int64(5), int64(1), int64(2), uint16(15), uint16(300), 0.1, true)
-	f.Fuzz(func(t *testing.T, n, dim, batch int, steps, every, step, first, end int64, commit, guess uint16, heat float64, whole bool) {
+	f.Fuzz(func(
+		t *testing.T, n, dim, batch int, steps, every, step, first, end int64, commit, guess uint16,
+		heat float64, whole bool,
+	) {
 		work := exchange(make([]float64, commit), make([]float64, guess))
-		open := opening(func(m *particles.Model, o *pb.Open) {
+		open := opening(func(m *model.Model, o *pb.Open) {
 			m.N, m.Data.Dim, m.Batch, m.Steps, m.Every, m.Temperature = n, dim, batch, steps, every, heat
 			o.Step, o.FirstSlab, o.EndSlab = step, first, end
 			if whole {

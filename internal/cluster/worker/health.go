@@ -13,6 +13,7 @@ import (
 	"github.com/meanfield/meanfield/internal/cluster/secure"
 )
 
+// probeTimeout is half of what the deployments allow a probe.
 const probeTimeout = 5 * time.Second
 
 // ServeHealth answers probes on the address until Run returns. A worker is healthy while it
@@ -36,9 +37,9 @@ func Probe(ctx context.Context, address, token string) error {
 	if err != nil {
 		return err
 	}
-	conn, err := dialer.Dial()
+	conn, err := dialer.Dial(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s does not answer: %w", address, err)
 	}
 	defer conn.Close()
 	brief, cancel := context.WithTimeout(ctx, probeTimeout)

@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
-	"github.com/meanfield/meanfield/pkg/samples"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
@@ -51,20 +51,29 @@ func NewHost(device Device) *Host {
 	}
 }
 
+// unfitError is a failure that lies with this worker's memory, and not with the order.
+type unfitError struct{ error }
+
 // Hold opens a shard and carries out orders on it until the stream ends. An order that cannot be
 // carried out gets a failure as its reply, and ends the shard. If one takes hundreds of times
 // longer than its work explains, stuck is called, from another goroutine.
-func (h *Host) Hold(ctx context.Context, stream Stream, stuck func()) {
-	err := h.hold(ctx, stream, stuck)
-	if ctx.Err() != nil || stream.Send(&pb.Reply{Failure: fmt.Sprintf("%.1000s", err)}) != nil {
-		return
-	}
-	// The coordinator hears the failure only after it has sent all its chunks.
-	for {
-		if _, err := stream.Recv(); err != nil {
-			return
+//
+// Hold returns an error only if the device is of no more use.
+func (h *Host) Hold(ctx context.Context, stream Stream, stuck func()) error {
+	failure := h.hold(ctx, stream, stuck)
+	broken := errors.Is(failure, errBroken)
+	unfit := broken || errors.As(failure, new(unfitError)) || errors.Is(failure, syscall.ENOMEM)
+	if ctx.Err() == nil {
+		// The coordinator hears the failure only after it has sent all its chunks.
+		err := stream.Send(&pb.Reply{Failure: fmt.Sprintf("%.*s", wire.MessageLength, failure), Unfit: unfit})
+		for err == nil {
+			_, err = stream.Recv()
 		}
 	}
+	if broken {
+		return failure
+	}
+	return nil
 }
 
 // hold returns only with an error.
@@ -86,16 +95,21 @@ func (h *Host) hold(ctx context.Context, stream Stream, stuck func()) error {
 		defer table.users.Add(-1)
 		m.Data.Table = table.Table
 	}
-	span, err := spanOf(m, open)
-	if err != nil {
+	if err := m.Validate(); err != nil {
 		return err
 	}
-	need := layout.Of(m).ShardBytes(span.Len())
+	l := layout.Of(m)
+	first, end := open.GetFirstSlab(), open.GetEndSlab()
+	if first < 0 || first >= end || end > int64(l.Slabs()) {
+		return fmt.Errorf("slabs %d to %d are not among the model's %d", first, end, l.Slabs())
+	}
+	span := l.SlabSpan(int(first), int(end))
+	need := l.ShardBytes(span.Len())
 	if err := h.reserve(ctx, "a shard", float64(need)); err != nil {
 		return err
 	}
 	defer h.memory.Release(need)
-	s, err := h.open(m, span, open, stream)
+	s, err := h.open(l, span, open, stream)
 	if err != nil {
 		return err
 	}
@@ -103,65 +117,16 @@ func (h *Host) hold(ctx context.Context, stream Stream, stuck func()) error {
 	return s.serve(ctx, stream, h.threads, stuck)
 }
 
-func decodeModel(open *pb.Open) (*particles.Model, error) {
-	m := new(particles.Model)
+func decodeModel(open *pb.Open) (*model.Model, error) {
+	m := new(model.Model)
 	if err := json.Unmarshal(open.GetModel(), m); err != nil {
 		return nil, fmt.Errorf("the first order must bring a model: %w", err)
 	}
 	if m.Data.Dim < 1 || m.Data.Dim > maxDim || m.N > maxParticles || m.Batch > wire.MaxSamples {
-		return nil, fmt.Errorf("%d particles in dimension %d, with batches of %d, are past a worker's limits", m.N, m.Data.Dim, m.Batch)
+		return nil, fmt.Errorf("%d particles in dimension %d, with batches of %d, are past a worker's limits",
+			m.N, m.Data.Dim, m.Batch)
 	}
 	return m, nil
-}
-
-func spanOf(m *particles.Model, open *pb.Open) (particles.Span, error) {
-	if err := m.Validate(); err != nil {
-		return particles.Span{}, err
-	}
-	first, end := open.GetFirstSlab(), open.GetEndSlab()
-	if first < 0 || first >= end || end > int64(layout.Of(m).Slabs()) {
-		return particles.Span{}, fmt.Errorf("slabs %d to %d are not among the model's %d", first, end, layout.Of(m).Slabs())
-	}
-	return layout.Of(m).SlabSpan(int(first), int(end)), nil
-}
-
-// sharedTable is kept after its last user has gone, until a shard opens that does not want it.
-type sharedTable struct {
-	*samples.Table
-	bytes int64
-	users atomic.Int32
-}
-
-// table gives the first reply to an Open order, and returns its table, if any, with one more user.
-func (h *Host) table(ctx context.Context, open *pb.Open, dim int, stream Stream) (*sharedTable, error) {
-	h.fetching.Lock()
-	defer h.fetching.Unlock()
-	digest, rows := string(open.GetTableDigest()), open.GetTableRows()
-	for other, table := range h.tables {
-		if other != digest && table.users.Load() == 0 {
-			delete(h.tables, other)
-			h.memory.Release(table.bytes)
-		}
-	}
-	table := h.tables[digest]
-	if err := stream.Send(&pb.Reply{WantsTable: rows > 0 && table == nil}); err != nil || rows <= 0 {
-		return nil, err
-	}
-	if table == nil {
-		bytes := 8 * float64(rows) * float64(dim+1)
-		if err := h.reserve(ctx, "a table", bytes); err != nil {
-			return nil, err
-		}
-		fetched, err := wire.ReadTable(&chunks{stream: stream}, int(rows), dim)
-		if err != nil {
-			h.memory.Release(int64(bytes))
-			return nil, err
-		}
-		table = &sharedTable{Table: fetched, bytes: int64(bytes)}
-		h.tables[digest] = table
-	}
-	table.users.Add(1)
-	return table, nil
 }
 
 // reserve comes before every allocation whose size the network chooses.
@@ -169,16 +134,17 @@ func (h *Host) reserve(ctx context.Context, what string, bytes float64) error {
 	ctx, cancel := context.WithTimeout(ctx, memoryWait)
 	defer cancel()
 	if bytes < 0 || bytes > float64(h.device.Memory) || h.memory.Acquire(ctx, int64(bytes)) != nil {
-		return fmt.Errorf("%s of %.3g GB does not fit in what is free of this worker's %.3g GB", what, bytes/1e9, float64(h.device.Memory)/1e9)
+		return unfitError{fmt.Errorf("%s of %.3g GB does not fit in what is free of this worker's %.3g GB",
+			what, bytes/1e9, float64(h.device.Memory)/1e9)}
 	}
 	return nil
 }
 
-func (h *Host) open(m *particles.Model, span particles.Span, open *pb.Open, stream Stream) (*shard, error) {
-	s := &shard{model: m, span: span, threads: h.device.Threads}
+func (h *Host) open(l layout.Layout, span model.Span, open *pb.Open, stream Stream) (*shard, error) {
+	s := &shard{layout: l, span: span, threads: h.device.Threads}
 	start := particles.Start{Step: open.GetStep()}
 	if open.GetHasState() {
-		start.State = &chunks{stream: stream, offset: int64(span.From) * int64(layout.Of(m).StateSize())}
+		start.State = &chunks{stream: stream, offset: int64(span.From) * int64(l.StateSize())}
 	}
 	var progress *particles.Progress
 	if len(open.GetProgress()) > 0 {
@@ -186,16 +152,17 @@ func (h *Host) open(m *particles.Model, span particles.Span, open *pb.Open, stre
 		if err := json.Unmarshal(open.GetProgress(), progress); err != nil {
 			return nil, err
 		}
-		if span.Len() != m.N || progress.Step != start.Step {
+		if span.Len() != l.N || progress.Step != start.Step {
 			return nil, errors.New("a whole run needs all the particles, and a progress that suits its start")
 		}
 	}
-	var err error
-	if s.engine, err = h.device.Open(m, span, start, s.threads); err != nil {
+	engine, err := h.device.Open(l.Model, span, start, s.threads)
+	if err != nil {
 		return nil, err
 	}
+	s.engine = engine
 	if progress != nil {
-		s.trainer = particles.NewTrainer(m, s.engine, *progress)
+		s.trainer = particles.NewTrainer(l.Model, engine, *progress)
 	}
 	return s, nil
 }
@@ -213,7 +180,8 @@ func (c *chunks) Read(into []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if c.left = order.GetChunk(); len(c.left) == 0 {
+		c.left = order.GetChunk()
+		if len(c.left) == 0 {
 			return 0, errors.New("a chunk is missing")
 		}
 	}

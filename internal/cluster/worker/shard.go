@@ -12,6 +12,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
@@ -21,8 +22,8 @@ const turn = 500 * time.Millisecond
 
 // shard carries out orders on an engine.
 type shard struct {
-	model   *particles.Model
-	span    particles.Span
+	layout  layout.Layout
+	span    model.Span
 	threads int
 	engine  particles.Engine
 	trainer *particles.Trainer // of a whole run
@@ -59,12 +60,20 @@ func (s *shard) serve(ctx context.Context, stream Stream, threads *semaphore.Wei
 
 // patience is far more than the slowest machine needs for an order.
 func (s *shard) patience(order *pb.Order) time.Duration {
-	const slack, pendingSamples = 30, 256
+	const (
+		slackSeconds     = 30
+		mostSeconds      = 1e9   // keeps the Duration from overflowing
+		pendingSamples   = 256   // committed earlier, and not yet worked off
+		secondsPerWeight = 50e-9 // for each sample: hundreds of times the slowest kernel
+		otherWeights     = 8     // a particle's activation costs as much as so many weights
+		otherParticles   = 64    // making a sample costs as much as so many particles
+	)
 	exchange := order.GetExchange()
-	samples := float64(len(exchange.GetCommit())+len(exchange.GetGuess())+s.model.Batch+pendingSamples) +
-		float64(order.GetEvaluate().GetCount())
-	perSample := 50e-9 * (float64(s.span.Len()+64)*float64(s.model.Width()+8) + float64(len(s.model.Data.Target)+len(s.model.Schedule)))
-	return time.Duration(min(slack+samples*perSample, 1e9)) * time.Second
+	samples := float64(len(exchange.GetCommit()) + len(exchange.GetGuess()) + s.layout.Batch + pendingSamples)
+	samples += float64(order.GetEvaluate().GetCount())
+	weights := float64(s.span.Len()+otherParticles) * float64(s.layout.Width()+otherWeights)
+	weights += float64(len(s.layout.Data.Target) + len(s.layout.Schedule)) // a formula costs about its length
+	return time.Duration(min(slackSeconds+samples*weights*secondsPerWeight, mostSeconds)) * time.Second
 }
 
 func (s *shard) carryOut(ctx context.Context, order *pb.Order) (*pb.Reply, error) {
@@ -123,16 +132,17 @@ func (s *shard) project(ctx context.Context, order *pb.Project) (*pb.Reply, erro
 	return &pb.Reply{Rows: rows}, err
 }
 
-func (s *shard) export(ctx context.Context, span particles.Span) (*pb.Reply, error) {
-	if err := s.checkChunk(span, layout.Of(s.model).StateSize()); err != nil {
+func (s *shard) export(ctx context.Context, span model.Span) (*pb.Reply, error) {
+	if err := s.checkChunk(span, s.layout.StateSize()); err != nil {
 		return nil, err
 	}
 	state, err := s.engine.Export(ctx, span)
 	return &pb.Reply{State: state}, err
 }
 
-func (s *shard) checkChunk(span particles.Span, rowBytes int) error {
-	if span.From < s.span.From || span.To > s.span.To || span.To < span.From || span.Len() > wire.RowsPerChunk(rowBytes) {
+func (s *shard) checkChunk(span model.Span, rowBytes int) error {
+	inside := s.span.From <= span.From && span.From <= span.To && span.To <= s.span.To
+	if !inside || span.Len() > wire.RowsPerChunk(rowBytes) {
 		return fmt.Errorf("particles %d to %d are not one chunk of this shard", span.From, span.To)
 	}
 	return nil
@@ -140,7 +150,7 @@ func (s *shard) checkChunk(span particles.Span, rowBytes int) error {
 
 // advance goes from stop to stop, as the embedded worker does, until its turn is over.
 func (s *shard) advance(ctx context.Context, stop int64) (*pb.Reply, error) {
-	if s.trainer == nil || stop < s.trainer.Step() || stop > s.model.Steps {
+	if s.trainer == nil || stop < s.trainer.Step() || stop > s.layout.Steps {
 		return nil, fmt.Errorf("this shard cannot train itself to step %d", stop)
 	}
 	var over atomic.Bool
@@ -150,7 +160,7 @@ func (s *shard) advance(ctx context.Context, stop int64) (*pb.Reply, error) {
 	})
 	defer timer.Stop()
 	for s.trainer.Step() < stop && !over.Load() {
-		err := s.trainer.Advance(ctx, min(s.model.StopAfter(s.trainer.Step()), stop))
+		err := s.trainer.Advance(ctx, min(s.layout.StopAfter(s.trainer.Step()), stop))
 		if diverged, ok := errors.AsType[*particles.DivergedError](err); ok {
 			return &pb.Reply{DivergedAt: &diverged.Step}, nil
 		}

@@ -22,9 +22,13 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
+// firstPause before joining again is short, since a connection that has just dropped is most often back at once.
 const firstPause = 20 * time.Millisecond
 
 var errFinished = errors.New("the coordinator has finished")
+
+// ErrBadInput means that the coordinator has exited because of its experiment or flags.
+var ErrBadInput = errors.New("the coordinator has refused its input")
 
 // Config describes a worker.
 type Config struct {
@@ -57,7 +61,7 @@ func New(config Config) (*Worker, error) {
 }
 
 // Run returns nil when the coordinator has finished. It outlasts a coordinator that is not there
-// yet, dies or is cut off, but not one that refuses this worker.
+// yet, fails or is cut off, but not one that refuses this worker or its own input.
 func (w *Worker) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { w.doom(context.Cause(ctx)) })()
 	go w.keepJoining() // not waited for, since a shard may be stuck
@@ -72,68 +76,94 @@ func (w *Worker) Run(ctx context.Context) error {
 func (w *Worker) keepJoining() {
 	alone, pause := time.Now(), firstPause
 	for w.doomed.Err() == nil {
-		joined, err := w.attend()
+		var shards sync.WaitGroup
+		joined, err := w.attend(&shards)
 		if joined {
 			alone, pause = time.Now(), firstPause
 		}
-		if pause == firstPause && w.doomed.Err() == nil {
-			w.config.Log.Info("waiting for the coordinator", zap.String("address", w.config.Coordinator),
-				zap.String("because", status.Convert(err).Message()))
+		because := status.Convert(err).Message()
+		switch code := status.Code(err); {
+		case errors.Is(err, io.EOF):
+			w.doom(errFinished)
+		case errors.Is(err, secure.ErrShortToken):
+			w.doom(err)
+		case code == codes.InvalidArgument:
+			w.doom(fmt.Errorf("%w: %s", ErrBadInput, because))
+		case code == codes.FailedPrecondition || code == codes.Unimplemented:
+			w.doom(fmt.Errorf("%s refused this worker: %s", w.config.Coordinator, because))
+		case pause == firstPause && w.doomed.Err() == nil:
+			w.config.Log.Info("waiting for the coordinator",
+				zap.String("address", w.config.Coordinator), zap.String("because", because))
 		}
 		if limit := w.config.GiveUp; limit > 0 && time.Since(alone) > limit {
-			w.doom(fmt.Errorf("no coordinator at %s for %s: %s", w.config.Coordinator, limit, status.Convert(err).Message()))
+			w.doom(fmt.Errorf("no coordinator at %s for %s: %s", w.config.Coordinator, limit, because))
 		}
+		shards.Wait()
 		time.Sleep(pause/2 + rand.N(pause/2))
 		pause = min(2*pause, wire.RedialEvery)
 	}
 }
 
-// attend joins once, and holds the shards that the coordinator asks for until the link ends.
-func (w *Worker) attend() (joined bool, err error) {
-	var shards sync.WaitGroup
-	defer shards.Wait()
-	conn, err := w.dialer.Dial()
+// attend joins once, and holds the shards that the coordinator asks for until the connection ends.
+// Its error is io.EOF if the coordinator has finished.
+func (w *Worker) attend(shards *sync.WaitGroup) (joined bool, err error) {
+	ctx, leave := context.WithCancel(w.doomed)
+	defer leave()
+	conn, err := w.dialer.Dial(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer conn.Close()
-	ctx, leave := context.WithCancel(w.doomed)
-	defer leave()
+	client := pb.NewClusterServiceClient(conn)
+	tickets, err := client.Join(ctx, w.hello())
+	if err != nil {
+		return false, err
+	}
+	if _, err := tickets.Recv(); err != nil { // the welcome
+		return false, err
+	}
+	w.health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_SERVING)
 	defer w.health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
-
-	client, device := pb.NewClusterServiceClient(conn), w.config.Device
-	tickets, err := client.Join(ctx, &pb.JoinRequest{
-		Version: version.String(), Protocol: wire.Protocol(),
-		Name: w.config.Name, Kernel: device.Kernel, Threads: int32(device.Threads), Memory: device.Memory,
-	})
-	for err == nil {
-		var response *pb.JoinResponse
-		if response, err = tickets.Recv(); err == nil && joined {
-			shards.Go(func() { w.hold(ctx, client, response.GetTicket(), leave) })
-		} else if err == nil {
-			joined = true
-			w.health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_SERVING)
-			w.config.Log.Info("joined", zap.String("coordinator", w.config.Coordinator),
-				zap.Int("threads", device.Threads), zap.String("kernel", device.Kernel))
+	w.config.Log.Info("joined", zap.String("coordinator", w.config.Coordinator),
+		zap.Int("threads", w.config.Device.Threads), zap.String("kernel", w.config.Device.Kernel))
+	if beats, err := client.Pulse(ctx); err == nil { // if not, the tickets say why
+		go wire.Pulse(ctx, beats)
+	}
+	for {
+		response, err := tickets.Recv()
+		if err != nil {
+			return true, err
 		}
+		shards.Go(func() { w.hold(ctx, client, response.GetTicket(), leave) })
 	}
-	switch code := status.Code(err); {
-	case errors.Is(err, io.EOF):
-		w.doom(errFinished)
-	case code == codes.FailedPrecondition || code == codes.Unimplemented:
-		w.doom(fmt.Errorf("%s refused this worker: %s", w.config.Coordinator, status.Convert(err).Message()))
+}
+
+func (w *Worker) hello() *pb.JoinRequest {
+	device := w.config.Device
+	return &pb.JoinRequest{
+		Version:  version.String(),
+		Revision: version.Revision(),
+		Protocol: wire.Protocol(),
+		Name:     w.config.Name,
+		Kernel:   device.Kernel,
+		Threads:  int32(device.Threads),
+		Memory:   device.Memory,
+		Shared:   device.Shared,
 	}
-	return joined, err
 }
 
 func (w *Worker) hold(ctx context.Context, client pb.ClusterServiceClient, ticket uint64, leave func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := client.Hold(ctx)
-	if err == nil && stream.Send(&pb.Reply{Ticket: ticket}) == nil {
-		w.host.Hold(ctx, stream, func() {
-			w.config.Log.Error("a shard is stuck: leaving the cluster until it returns")
-			leave()
-		})
+	if err != nil || stream.Send(&pb.Reply{Ticket: ticket}) != nil {
+		return
+	}
+	stuck := func() {
+		w.config.Log.Error("a shard is stuck: leaving the cluster until it returns")
+		leave()
+	}
+	if err := w.host.Hold(ctx, stream, stuck); err != nil {
+		w.doom(err)
 	}
 }

@@ -30,8 +30,11 @@ type JoinRequest struct {
 	Name     string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	Kernel   string `protobuf:"bytes,4,opt,name=kernel,proto3" json:"kernel,omitempty"`
 	Threads  int32  `protobuf:"varint,5,opt,name=threads,proto3" json:"threads,omitempty"`
-	// Bytes that the worker's shards may take together.
-	Memory        int64 `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
+	// Bytes that the worker's shards may take together, if it has them to itself.
+	Memory int64 `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
+	// The commit that the worker was built from, if it knows.
+	Revision      string          `protobuf:"bytes,7,opt,name=revision,proto3" json:"revision,omitempty"`
+	Shared        []*SharedMemory `protobuf:"bytes,8,rep,name=shared,proto3" json:"shared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -108,6 +111,109 @@ func (x *JoinRequest) GetMemory() int64 {
 	return 0
 }
 
+func (x *JoinRequest) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *JoinRequest) GetShared() []*SharedMemory {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+// SharedMemory is the memory of a machine, a control group or a card. Workers that give the same id share it.
+type SharedMemory struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Bytes         int64                  `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SharedMemory) Reset() {
+	*x = SharedMemory{}
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SharedMemory) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SharedMemory) ProtoMessage() {}
+
+func (x *SharedMemory) ProtoReflect() protoreflect.Message {
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SharedMemory.ProtoReflect.Descriptor instead.
+func (*SharedMemory) Descriptor() ([]byte, []int) {
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SharedMemory) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SharedMemory) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+type Beat struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Beat) Reset() {
+	*x = Beat{}
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Beat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Beat) ProtoMessage() {}
+
+func (x *Beat) ProtoReflect() protoreflect.Message {
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Beat.ProtoReflect.Descriptor instead.
+func (*Beat) Descriptor() ([]byte, []int) {
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{2}
+}
+
 type JoinResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The worker is to call Hold with this ticket. The first response has none: it is a welcome.
@@ -118,7 +224,7 @@ type JoinResponse struct {
 
 func (x *JoinResponse) Reset() {
 	*x = JoinResponse{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[1]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -130,7 +236,7 @@ func (x *JoinResponse) String() string {
 func (*JoinResponse) ProtoMessage() {}
 
 func (x *JoinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[1]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -143,7 +249,7 @@ func (x *JoinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinResponse.ProtoReflect.Descriptor instead.
 func (*JoinResponse) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{1}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *JoinResponse) GetTicket() uint64 {
@@ -173,7 +279,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[2]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -185,7 +291,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[2]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -198,7 +304,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{2}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Order) GetKind() isOrder_Kind {
@@ -338,7 +444,7 @@ func (*Order_Advance) isOrder_Kind() {}
 // reply says that the shard is ready.
 type Open struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A particles.Model as JSON, without its table and starting rows.
+	// A model.Model as JSON, without its table and starting rows.
 	Model       []byte `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	FirstSlab   int64  `protobuf:"varint,2,opt,name=first_slab,json=firstSlab,proto3" json:"first_slab,omitempty"`
 	EndSlab     int64  `protobuf:"varint,3,opt,name=end_slab,json=endSlab,proto3" json:"end_slab,omitempty"`
@@ -354,7 +460,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[3]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +472,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[3]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +485,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Open) GetModel() []byte {
@@ -451,7 +557,7 @@ type Exchange struct {
 
 func (x *Exchange) Reset() {
 	*x = Exchange{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[4]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +569,7 @@ func (x *Exchange) String() string {
 func (*Exchange) ProtoMessage() {}
 
 func (x *Exchange) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[4]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +582,7 @@ func (x *Exchange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exchange.ProtoReflect.Descriptor instead.
 func (*Exchange) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Exchange) GetCommit() []float64 {
@@ -512,7 +618,7 @@ type Evaluate struct {
 
 func (x *Evaluate) Reset() {
 	*x = Evaluate{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[5]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +630,7 @@ func (x *Evaluate) String() string {
 func (*Evaluate) ProtoMessage() {}
 
 func (x *Evaluate) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[5]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +643,7 @@ func (x *Evaluate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Evaluate.ProtoReflect.Descriptor instead.
 func (*Evaluate) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Evaluate) GetFirst() int64 {
@@ -570,7 +676,7 @@ type Summarise struct {
 
 func (x *Summarise) Reset() {
 	*x = Summarise{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[6]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +688,7 @@ func (x *Summarise) String() string {
 func (*Summarise) ProtoMessage() {}
 
 func (x *Summarise) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[6]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +701,7 @@ func (x *Summarise) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summarise.ProtoReflect.Descriptor instead.
 func (*Summarise) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 // Project has rows as its reply.
@@ -610,7 +716,7 @@ type Project struct {
 
 func (x *Project) Reset() {
 	*x = Project{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[7]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +728,7 @@ func (x *Project) String() string {
 func (*Project) ProtoMessage() {}
 
 func (x *Project) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[7]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +741,7 @@ func (x *Project) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Project.ProtoReflect.Descriptor instead.
 func (*Project) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Project) GetSpan() *Span {
@@ -669,7 +775,7 @@ type Advance struct {
 
 func (x *Advance) Reset() {
 	*x = Advance{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[8]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +787,7 @@ func (x *Advance) String() string {
 func (*Advance) ProtoMessage() {}
 
 func (x *Advance) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[8]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +800,7 @@ func (x *Advance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Advance.ProtoReflect.Descriptor instead.
 func (*Advance) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Advance) GetStop() int64 {
@@ -715,7 +821,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[9]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -727,7 +833,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[9]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -740,7 +846,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Span) GetFrom() int64 {
@@ -761,14 +867,16 @@ func (x *Span) GetTo() int64 {
 type Reply struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ticket uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	// Why the order cannot be carried out. It would fail on any other worker too.
+	// Why the order cannot be carried out.
 	Failure string `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The failure is known to lie with this worker's memory or device, and not with the order.
+	Unfit bool `protobuf:"varint,13,opt,name=unfit,proto3" json:"unfit,omitempty"`
 	// How long the shard computed.
 	BusyNanoseconds int64 `protobuf:"varint,3,opt,name=busy_nanoseconds,json=busyNanoseconds,proto3" json:"busy_nanoseconds,omitempty"`
 	WantsTable      bool  `protobuf:"varint,4,opt,name=wants_table,json=wantsTable,proto3" json:"wants_table,omitempty"`
 	// An outcome is labels and sums.
 	Labels []float64 `protobuf:"fixed64,5,rep,packed,name=labels,proto3" json:"labels,omitempty"`
-	// A summary is sums (of ‖w‖, ‖w‖², a, b and w1) and a histogram.
+	// A summary is sums, one for each of the model's means, and a histogram.
 	Sums      *Sums           `protobuf:"bytes,6,opt,name=sums,proto3" json:"sums,omitempty"`
 	Histogram map[int64]int64 `protobuf:"bytes,7,rep,name=histogram,proto3" json:"histogram,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Rows      []float64       `protobuf:"fixed64,8,rep,packed,name=rows,proto3" json:"rows,omitempty"`
@@ -784,7 +892,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[10]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +904,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[10]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +917,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -824,6 +932,13 @@ func (x *Reply) GetFailure() string {
 		return x.Failure
 	}
 	return ""
+}
+
+func (x *Reply) GetUnfit() bool {
+	if x != nil {
+		return x.Unfit
+	}
+	return false
 }
 
 func (x *Reply) GetBusyNanoseconds() int64 {
@@ -909,7 +1024,7 @@ type Sums struct {
 
 func (x *Sums) Reset() {
 	*x = Sums{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[11]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +1036,7 @@ func (x *Sums) String() string {
 func (*Sums) ProtoMessage() {}
 
 func (x *Sums) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[11]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +1049,7 @@ func (x *Sums) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sums.ProtoReflect.Descriptor instead.
 func (*Sums) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Sums) GetWholes() []int64 {
@@ -967,7 +1082,7 @@ type Project_Block struct {
 
 func (x *Project_Block) Reset() {
 	*x = Project_Block{}
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[12]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1094,7 @@ func (x *Project_Block) String() string {
 func (*Project_Block) ProtoMessage() {}
 
 func (x *Project_Block) ProtoReflect() protoreflect.Message {
-	mi := &file_meanfield_v1_cluster_proto_msgTypes[12]
+	mi := &file_meanfield_v1_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1107,7 @@ func (x *Project_Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Project_Block.ProtoReflect.Descriptor instead.
 func (*Project_Block) Descriptor() ([]byte, []int) {
-	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{7, 0}
+	return file_meanfield_v1_cluster_proto_rawDescGZIP(), []int{9, 0}
 }
 
 func (x *Project_Block) GetCoordinates() []int64 {
@@ -1006,14 +1121,20 @@ var File_meanfield_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_meanfield_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x1ameanfield/v1/cluster.proto\x12\fmeanfield.v1\"\xa1\x01\n" +
+	"\x1ameanfield/v1/cluster.proto\x12\fmeanfield.v1\"\xf1\x01\n" +
 	"\vJoinRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x1a\n" +
 	"\bprotocol\x18\x02 \x01(\tR\bprotocol\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
 	"\x06kernel\x18\x04 \x01(\tR\x06kernel\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\x05R\athreads\x12\x16\n" +
-	"\x06memory\x18\x06 \x01(\x03R\x06memory\"&\n" +
+	"\x06memory\x18\x06 \x01(\x03R\x06memory\x12\x1a\n" +
+	"\brevision\x18\a \x01(\tR\brevision\x122\n" +
+	"\x06shared\x18\b \x03(\v2\x1a.meanfield.v1.SharedMemoryR\x06shared\"4\n" +
+	"\fSharedMemory\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\x06\n" +
+	"\x04Beat\"&\n" +
 	"\fJoinResponse\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\"\x8a\x03\n" +
 	"\x05Order\x12(\n" +
@@ -1056,10 +1177,11 @@ const file_meanfield_v1_cluster_proto_rawDesc = "" +
 	"\x04stop\x18\x01 \x01(\x03R\x04stop\"*\n" +
 	"\x04Span\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\x03R\x02to\"\xdd\x03\n" +
+	"\x02to\x18\x02 \x01(\x03R\x02to\"\xf3\x03\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x18\n" +
-	"\afailure\x18\x02 \x01(\tR\afailure\x12)\n" +
+	"\afailure\x18\x02 \x01(\tR\afailure\x12\x14\n" +
+	"\x05unfit\x18\r \x01(\bR\x05unfit\x12)\n" +
 	"\x10busy_nanoseconds\x18\x03 \x01(\x03R\x0fbusyNanoseconds\x12\x1f\n" +
 	"\vwants_table\x18\x04 \x01(\bR\n" +
 	"wantsTable\x12\x16\n" +
@@ -1080,9 +1202,10 @@ const file_meanfield_v1_cluster_proto_rawDesc = "" +
 	"\x04Sums\x12\x16\n" +
 	"\x06wholes\x18\x01 \x03(\x10R\x06wholes\x12\x1c\n" +
 	"\tfractions\x18\x02 \x03(\x06R\tfractions\x12\x1c\n" +
-	"\toverflows\x18\x03 \x03(\rR\toverflows2\x87\x01\n" +
+	"\toverflows\x18\x03 \x03(\rR\toverflows2\xbc\x01\n" +
 	"\x0eClusterService\x12?\n" +
-	"\x04Join\x12\x19.meanfield.v1.JoinRequest\x1a\x1a.meanfield.v1.JoinResponse0\x01\x124\n" +
+	"\x04Join\x12\x19.meanfield.v1.JoinRequest\x1a\x1a.meanfield.v1.JoinResponse0\x01\x123\n" +
+	"\x05Pulse\x12\x12.meanfield.v1.Beat\x1a\x12.meanfield.v1.Beat(\x010\x01\x124\n" +
 	"\x04Hold\x12\x13.meanfield.v1.Reply\x1a\x13.meanfield.v1.Order(\x010\x01BCZAgithub.com/meanfield/meanfield/proto/meanfield/v1;meanfieldv1b\x06proto3"
 
 var (
@@ -1097,44 +1220,49 @@ func file_meanfield_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_meanfield_v1_cluster_proto_rawDescData
 }
 
-var file_meanfield_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_meanfield_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_meanfield_v1_cluster_proto_goTypes = []any{
 	(*JoinRequest)(nil),   // 0: meanfield.v1.JoinRequest
-	(*JoinResponse)(nil),  // 1: meanfield.v1.JoinResponse
-	(*Order)(nil),         // 2: meanfield.v1.Order
-	(*Open)(nil),          // 3: meanfield.v1.Open
-	(*Exchange)(nil),      // 4: meanfield.v1.Exchange
-	(*Evaluate)(nil),      // 5: meanfield.v1.Evaluate
-	(*Summarise)(nil),     // 6: meanfield.v1.Summarise
-	(*Project)(nil),       // 7: meanfield.v1.Project
-	(*Advance)(nil),       // 8: meanfield.v1.Advance
-	(*Span)(nil),          // 9: meanfield.v1.Span
-	(*Reply)(nil),         // 10: meanfield.v1.Reply
-	(*Sums)(nil),          // 11: meanfield.v1.Sums
-	(*Project_Block)(nil), // 12: meanfield.v1.Project.Block
-	nil,                   // 13: meanfield.v1.Reply.HistogramEntry
+	(*SharedMemory)(nil),  // 1: meanfield.v1.SharedMemory
+	(*Beat)(nil),          // 2: meanfield.v1.Beat
+	(*JoinResponse)(nil),  // 3: meanfield.v1.JoinResponse
+	(*Order)(nil),         // 4: meanfield.v1.Order
+	(*Open)(nil),          // 5: meanfield.v1.Open
+	(*Exchange)(nil),      // 6: meanfield.v1.Exchange
+	(*Evaluate)(nil),      // 7: meanfield.v1.Evaluate
+	(*Summarise)(nil),     // 8: meanfield.v1.Summarise
+	(*Project)(nil),       // 9: meanfield.v1.Project
+	(*Advance)(nil),       // 10: meanfield.v1.Advance
+	(*Span)(nil),          // 11: meanfield.v1.Span
+	(*Reply)(nil),         // 12: meanfield.v1.Reply
+	(*Sums)(nil),          // 13: meanfield.v1.Sums
+	(*Project_Block)(nil), // 14: meanfield.v1.Project.Block
+	nil,                   // 15: meanfield.v1.Reply.HistogramEntry
 }
 var file_meanfield_v1_cluster_proto_depIdxs = []int32{
-	3,  // 0: meanfield.v1.Order.open:type_name -> meanfield.v1.Open
-	4,  // 1: meanfield.v1.Order.exchange:type_name -> meanfield.v1.Exchange
-	5,  // 2: meanfield.v1.Order.evaluate:type_name -> meanfield.v1.Evaluate
-	6,  // 3: meanfield.v1.Order.summarise:type_name -> meanfield.v1.Summarise
-	7,  // 4: meanfield.v1.Order.project:type_name -> meanfield.v1.Project
-	9,  // 5: meanfield.v1.Order.export:type_name -> meanfield.v1.Span
-	8,  // 6: meanfield.v1.Order.advance:type_name -> meanfield.v1.Advance
-	9,  // 7: meanfield.v1.Project.span:type_name -> meanfield.v1.Span
-	12, // 8: meanfield.v1.Project.blocks:type_name -> meanfield.v1.Project.Block
-	11, // 9: meanfield.v1.Reply.sums:type_name -> meanfield.v1.Sums
-	13, // 10: meanfield.v1.Reply.histogram:type_name -> meanfield.v1.Reply.HistogramEntry
-	0,  // 11: meanfield.v1.ClusterService.Join:input_type -> meanfield.v1.JoinRequest
-	10, // 12: meanfield.v1.ClusterService.Hold:input_type -> meanfield.v1.Reply
-	1,  // 13: meanfield.v1.ClusterService.Join:output_type -> meanfield.v1.JoinResponse
-	2,  // 14: meanfield.v1.ClusterService.Hold:output_type -> meanfield.v1.Order
-	13, // [13:15] is the sub-list for method output_type
-	11, // [11:13] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	1,  // 0: meanfield.v1.JoinRequest.shared:type_name -> meanfield.v1.SharedMemory
+	5,  // 1: meanfield.v1.Order.open:type_name -> meanfield.v1.Open
+	6,  // 2: meanfield.v1.Order.exchange:type_name -> meanfield.v1.Exchange
+	7,  // 3: meanfield.v1.Order.evaluate:type_name -> meanfield.v1.Evaluate
+	8,  // 4: meanfield.v1.Order.summarise:type_name -> meanfield.v1.Summarise
+	9,  // 5: meanfield.v1.Order.project:type_name -> meanfield.v1.Project
+	11, // 6: meanfield.v1.Order.export:type_name -> meanfield.v1.Span
+	10, // 7: meanfield.v1.Order.advance:type_name -> meanfield.v1.Advance
+	11, // 8: meanfield.v1.Project.span:type_name -> meanfield.v1.Span
+	14, // 9: meanfield.v1.Project.blocks:type_name -> meanfield.v1.Project.Block
+	13, // 10: meanfield.v1.Reply.sums:type_name -> meanfield.v1.Sums
+	15, // 11: meanfield.v1.Reply.histogram:type_name -> meanfield.v1.Reply.HistogramEntry
+	0,  // 12: meanfield.v1.ClusterService.Join:input_type -> meanfield.v1.JoinRequest
+	2,  // 13: meanfield.v1.ClusterService.Pulse:input_type -> meanfield.v1.Beat
+	12, // 14: meanfield.v1.ClusterService.Hold:input_type -> meanfield.v1.Reply
+	3,  // 15: meanfield.v1.ClusterService.Join:output_type -> meanfield.v1.JoinResponse
+	2,  // 16: meanfield.v1.ClusterService.Pulse:output_type -> meanfield.v1.Beat
+	4,  // 17: meanfield.v1.ClusterService.Hold:output_type -> meanfield.v1.Order
+	15, // [15:18] is the sub-list for method output_type
+	12, // [12:15] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_meanfield_v1_cluster_proto_init() }
@@ -1142,7 +1270,7 @@ func file_meanfield_v1_cluster_proto_init() {
 	if File_meanfield_v1_cluster_proto != nil {
 		return
 	}
-	file_meanfield_v1_cluster_proto_msgTypes[2].OneofWrappers = []any{
+	file_meanfield_v1_cluster_proto_msgTypes[4].OneofWrappers = []any{
 		(*Order_Open)(nil),
 		(*Order_Chunk)(nil),
 		(*Order_Exchange)(nil),
@@ -1152,14 +1280,14 @@ func file_meanfield_v1_cluster_proto_init() {
 		(*Order_Export)(nil),
 		(*Order_Advance)(nil),
 	}
-	file_meanfield_v1_cluster_proto_msgTypes[10].OneofWrappers = []any{}
+	file_meanfield_v1_cluster_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_meanfield_v1_cluster_proto_rawDesc), len(file_meanfield_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,8 +19,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ClusterService_Join_FullMethodName = "/meanfield.v1.ClusterService/Join"
-	ClusterService_Hold_FullMethodName = "/meanfield.v1.ClusterService/Hold"
+	ClusterService_Join_FullMethodName  = "/meanfield.v1.ClusterService/Join"
+	ClusterService_Pulse_FullMethodName = "/meanfield.v1.ClusterService/Pulse"
+	ClusterService_Hold_FullMethodName  = "/meanfield.v1.ClusterService/Hold"
 )
 
 // ClusterServiceClient is the client API for ClusterService service.
@@ -30,8 +31,15 @@ const (
 // ClusterService runs on the coordinator. Workers dial it, so they need no open port.
 type ClusterServiceClient interface {
 	// Join lasts as long as the worker belongs to the cluster. It ends with OK when the coordinator
-	// has finished, and with FAILED_PRECONDITION when the two builds do not match.
+	// has finished, with INVALID_ARGUMENT when the coordinator has refused its experiment, and with
+	// FAILED_PRECONDITION when the two builds do not match. After any other end the worker joins again.
 	Join(ctx context.Context, in *JoinRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[JoinResponse], error)
+	// Pulse carries a beat each second each way. Unlike the answer to a ping, a beat does not wait
+	// behind data that is going the other way.
+	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+	// buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+	// buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+	Pulse(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Beat, Beat], error)
 	// Hold lasts as long as the worker holds one shard. The worker sends its ticket, and from then
 	// on answers each order but a chunk with one reply.
 	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
@@ -66,9 +74,22 @@ func (c *clusterServiceClient) Join(ctx context.Context, in *JoinRequest, opts .
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ClusterService_JoinClient = grpc.ServerStreamingClient[JoinResponse]
 
+func (c *clusterServiceClient) Pulse(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Beat, Beat], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ClusterService_ServiceDesc.Streams[1], ClusterService_Pulse_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Beat, Beat]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ClusterService_PulseClient = grpc.BidiStreamingClient[Beat, Beat]
+
 func (c *clusterServiceClient) Hold(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Reply, Order], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ClusterService_ServiceDesc.Streams[1], ClusterService_Hold_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ClusterService_ServiceDesc.Streams[2], ClusterService_Hold_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +107,15 @@ type ClusterService_HoldClient = grpc.BidiStreamingClient[Reply, Order]
 // ClusterService runs on the coordinator. Workers dial it, so they need no open port.
 type ClusterServiceServer interface {
 	// Join lasts as long as the worker belongs to the cluster. It ends with OK when the coordinator
-	// has finished, and with FAILED_PRECONDITION when the two builds do not match.
+	// has finished, with INVALID_ARGUMENT when the coordinator has refused its experiment, and with
+	// FAILED_PRECONDITION when the two builds do not match. After any other end the worker joins again.
 	Join(*JoinRequest, grpc.ServerStreamingServer[JoinResponse]) error
+	// Pulse carries a beat each second each way. Unlike the answer to a ping, a beat does not wait
+	// behind data that is going the other way.
+	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
+	// buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+	// buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+	Pulse(grpc.BidiStreamingServer[Beat, Beat]) error
 	// Hold lasts as long as the worker holds one shard. The worker sends its ticket, and from then
 	// on answers each order but a chunk with one reply.
 	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
@@ -105,6 +133,9 @@ type UnimplementedClusterServiceServer struct{}
 
 func (UnimplementedClusterServiceServer) Join(*JoinRequest, grpc.ServerStreamingServer[JoinResponse]) error {
 	return status.Error(codes.Unimplemented, "method Join not implemented")
+}
+func (UnimplementedClusterServiceServer) Pulse(grpc.BidiStreamingServer[Beat, Beat]) error {
+	return status.Error(codes.Unimplemented, "method Pulse not implemented")
 }
 func (UnimplementedClusterServiceServer) Hold(grpc.BidiStreamingServer[Reply, Order]) error {
 	return status.Error(codes.Unimplemented, "method Hold not implemented")
@@ -141,6 +172,13 @@ func _ClusterService_Join_Handler(srv interface{}, stream grpc.ServerStream) err
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ClusterService_JoinServer = grpc.ServerStreamingServer[JoinResponse]
 
+func _ClusterService_Pulse_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ClusterServiceServer).Pulse(&grpc.GenericServerStream[Beat, Beat]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ClusterService_PulseServer = grpc.BidiStreamingServer[Beat, Beat]
+
 func _ClusterService_Hold_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(ClusterServiceServer).Hold(&grpc.GenericServerStream[Reply, Order]{ServerStream: stream})
 }
@@ -160,6 +198,12 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Join",
 			Handler:       _ClusterService_Join_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "Pulse",
+			Handler:       _ClusterService_Pulse_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 		{
 			StreamName:    "Hold",

@@ -1,8 +1,8 @@
 package fanout
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -21,29 +22,42 @@ const (
 	shortLog = 2048
 )
 
-// holdings returns how many slabs each worker holds, and how many it could.
+// slabsWithin is how many slabs a shard can have in so many bytes.
+func slabsWithin(l layout.Layout, bytes int64) int {
+	return sort.Search(l.Slabs(), func(slabs int) bool {
+		// Slabs differ a little in size, so one more is allowed for.
+		return l.ShardBytes(l.SlabSpan(0, min(slabs+2, l.Slabs())).Len()) > bytes
+	})
+}
+
+// Fits reports whether idle workers have the memory for a valid model.
+func Fits(m *model.Model, workers []Worker) bool {
+	return (&Engine{layout: layout.Of(m)}).fits(workers)
+}
+
+func (e *Engine) fits(workers []Worker) bool {
+	_, room := e.holdings(workers)
+	return sum(room) >= e.layout.Slabs()
+}
+
+// holdings returns how many slabs each worker holds, and how many it may.
 func (e *Engine) holdings(workers []Worker) (held, room []int) {
 	held, room = make([]int, len(workers)), make([]int, len(workers))
 	for i, w := range workers {
-		free := w.Memory - wire.TableBytes(e.model)
+		memory := w.Memory - wire.TableBytes(e.layout.Model)
+		free := memory
 		for _, s := range e.shards {
 			if s.worker.ID == w.ID {
 				held[i] += s.end - s.first
-				free -= layout.Of(e.model).ShardBytes(s.span.Len())
+				free -= e.layout.ShardBytes(s.span.Len())
 			}
 		}
-		room[i] = held[i] + sort.Search(layout.Of(e.model).Slabs(), func(slabs int) bool {
-			// Slabs differ a little in size, so one more is allowed for.
-			return layout.Of(e.model).ShardBytes(layout.Of(e.model).SlabSpan(0, min(slabs+2, layout.Of(e.model).Slabs())).Len()) > free
-		})
+		room[i] = held[i] + slabsWithin(e.layout, free)
+		if free < 0 { // its part has shrunk, since another worker has joined on its machine
+			room[i] = min(held[i], slabsWithin(e.layout, memory))
+		}
 	}
 	return held, room
-}
-
-// fits reports whether the workers have the memory for all the slabs.
-func (e *Engine) fits(workers []Worker) bool {
-	_, room := e.holdings(workers)
-	return sum(room) >= layout.Of(e.model).Slabs()
 }
 
 // gap returns the first run of slabs that no shard holds, which is empty if there is none.
@@ -54,7 +68,7 @@ func (e *Engine) gap() (first, end int) {
 		}
 		first = s.end
 	}
-	return first, layout.Of(e.model).Slabs()
+	return first, e.layout.Slabs()
 }
 
 // repair builds shards until every slab is held. All workers share each gap, so that they
@@ -74,7 +88,7 @@ func (e *Engine) repair(ctx context.Context) error {
 		}
 		held, room := e.holdings(workers)
 		for i := range room {
-			room[i] -= held[i]
+			room[i] = max(room[i]-held[i], 0)
 		}
 		var places []place
 		for i, share := range apportion(end-first, e.balancer.speeds(workers), room) {
@@ -99,13 +113,13 @@ func (e *Engine) buildAll(ctx context.Context, places []place) error {
 	group.Wait()
 	var fatal error
 	for i, s := range built {
-		if s != nil {
-			e.shards = append(e.shards, s)
-			if !slices.Contains(e.kernels, s.worker.Kernel) {
-				e.kernels = append(e.kernels, s.worker.Kernel)
-			}
-		} else if !errors.Is(failures[i], errLost) {
-			fatal = failures[i]
+		if s == nil {
+			fatal = cmp.Or(fatal, e.judge(places[i].worker, failures[i]))
+			continue
+		}
+		e.shards = append(e.shards, s)
+		if !slices.Contains(e.kernels, s.worker.Kernel) {
+			e.kernels = append(e.kernels, s.worker.Kernel)
 		}
 	}
 	slices.SortFunc(e.shards, func(a, b *shard) int { return a.first - b.first })
@@ -115,13 +129,13 @@ func (e *Engine) buildAll(ctx context.Context, places []place) error {
 }
 
 func (e *Engine) drop(s *shard) {
-	s.link.Close()
+	s.stream.Close()
 	e.shards = slices.DeleteFunc(e.shards, func(other *shard) bool { return other == s })
 }
 
 func (e *Engine) dropAll() {
 	for _, s := range e.shards {
-		s.link.Close()
+		s.stream.Close()
 	}
 	e.shards = nil
 }
@@ -130,11 +144,11 @@ func (e *Engine) dropAll() {
 func (e *Engine) worthMoving() bool {
 	workers := e.fleet.Workers()
 	held, room := e.holdings(workers)
-	if sum(held) < layout.Of(e.model).Slabs() {
+	if min(sum(held), sum(room)) < e.layout.Slabs() {
 		return false // a worker has just gone, and the repair comes first
 	}
-	cost := moveSeconds + 2*float64(e.model.N)*float64(layout.Of(e.model).StateSize())/moveBytesPerSecond
-	return e.balancer.review(workers, held, room, e.model.Steps-e.step, cost)
+	cost := moveSeconds + 2*float64(e.layout.N)*float64(e.layout.StateSize())/moveBytesPerSecond
+	return e.balancer.review(workers, held, room, e.layout.Steps-e.step, cost)
 }
 
 // tidy cuts the log, and gives up the shards if they are to move: the next call builds them anew.
@@ -149,7 +163,8 @@ func (e *Engine) tidy(ctx context.Context) error {
 	}
 	if e.moving {
 		e.dropAll()
-		e.moving, e.balancer.sinceMove = false, 0
+		e.moving = false
+		e.balancer.sinceMove = 0
 	}
 	return nil
 }
@@ -160,7 +175,7 @@ func (e *Engine) copyOut(ctx context.Context) (File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("keeping a copy of the particles: %w", err)
 	}
-	for part := range split(particles.Span{To: e.model.N}, wire.RowsPerChunk(layout.Of(e.model).StateSize())) {
+	for part := range split(e.all(), wire.RowsPerChunk(e.layout.StateSize())) {
 		state, err := e.Export(ctx, part)
 		if err == nil {
 			_, err = file.Write(state)
@@ -173,13 +188,13 @@ func (e *Engine) copyOut(ctx context.Context) (File, error) {
 	return file, nil
 }
 
-// rebase makes the present step the one that shards are built from. own is the start's file, if
+// rebase makes the present step the one that shards are built from. file is the start's, if
 // the engine is to close it.
-func (e *Engine) rebase(start particles.Start, own File) {
-	if e.own != nil {
-		e.own.Close()
+func (e *Engine) rebase(start particles.Start, file File) {
+	if e.baseFile != nil {
+		e.baseFile.Close()
 	}
-	e.base, e.own, e.log = start, own, e.log[:0]
+	e.base, e.baseFile, e.log = start, file, e.log[:0]
 	for _, s := range e.shards {
 		s.applied = 0
 	}
