@@ -17,12 +17,17 @@ type Writer struct {
 
 // NewWriter starts a file with its header.
 func NewWriter(w io.Writer, columns []string) *Writer {
-	out := &Writer{out: csv.NewWriter(w), cells: make([]string, len(columns))}
+	out := Continue(w, len(columns))
 	for j, name := range columns {
 		out.cells[j] = asText(name)
 	}
 	_ = out.out.Write(out.cells) // Flush reports it
 	return out
+}
+
+// Continue goes on with a file that has its header, of so many columns.
+func Continue(w io.Writer, columns int) *Writer {
+	return &Writer{out: csv.NewWriter(w), cells: make([]string, columns)}
 }
 
 // Row writes one row. A float64 gets the fewest digits that read back exactly, and a string stays text in a
@@ -45,7 +50,10 @@ func (w *Writer) Row(values ...any) {
 	_ = w.out.Write(w.cells) // Flush reports it
 }
 
-// Flush ends the file, and reports the first error in writing it.
+// Err reports the first error in writing so far.
+func (w *Writer) Err() error { return w.out.Error() }
+
+// Flush writes out the rows, and reports the first error.
 func (w *Writer) Flush() error {
 	w.out.Flush()
 	return w.out.Error()
