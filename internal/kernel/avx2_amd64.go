@@ -15,6 +15,7 @@ var avx2 = Set{
 		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2},
 		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2},
 		Spline:     {frozenSplineAVX2, fixedASplineAVX2, movingASplineAVX2},
+		Hyperbolic: {frozenHyperbolicAVX2, fixedAHyperbolicAVX2, movingAHyperbolicAVX2},
 	},
 	Reduce: reduceAVX2,
 	Gates: Gates{
@@ -82,6 +83,15 @@ func fixedASplineAVX2(args *Steps)
 
 //go:noescape
 func movingASplineAVX2(args *Steps)
+
+//go:noescape
+func frozenHyperbolicAVX2(args *Steps)
+
+//go:noescape
+func fixedAHyperbolicAVX2(args *Steps)
+
+//go:noescape
+func movingAHyperbolicAVX2(args *Steps)
 
 //go:noescape
 func reduceAVX2(args *Reduction)

@@ -15,6 +15,7 @@ var avx512 = Set{
 		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512},
 		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512},
 		Spline:     {frozenSplineAVX512, fixedASplineAVX512, movingASplineAVX512},
+		Hyperbolic: {frozenHyperbolicAVX512, fixedAHyperbolicAVX512, movingAHyperbolicAVX512},
 	},
 	Reduce: reduceAVX512,
 	Gates: Gates{
@@ -82,6 +83,15 @@ func fixedASplineAVX512(args *Steps)
 
 //go:noescape
 func movingASplineAVX512(args *Steps)
+
+//go:noescape
+func frozenHyperbolicAVX512(args *Steps)
+
+//go:noescape
+func fixedAHyperbolicAVX512(args *Steps)
+
+//go:noescape
+func movingAHyperbolicAVX512(args *Steps)
 
 //go:noescape
 func reduceAVX512(args *Reduction)

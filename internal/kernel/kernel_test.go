@@ -73,7 +73,8 @@ func TestProducts(t *testing.T) {
 func TestSteps(t *testing.T) {
 	units := []Unit{
 		NewRamp(Piece{-0.3, 2, 1}, 0.4), NewPiecewise(0.5, Piece{-0.3, 1, 0}, Piece{0.1, -0.5, 0.25}, Piece{0.4, 0, 1}),
-		NewPolynomial([]float64{0.1, 0.2, -0.1, 0.02}), NewPolynomial([]float64{1}), NewRational(Erf, 0.1, 0.1, 8),
+		NewPolynomial([]float64{0.1, 0.2, -0.1, 0.02}), NewPolynomial([]float64{1}), NewErf(0.1, 0.1, 8),
+		NewTanh(0.1, 0.1, 0.5),
 	}
 	matchesTwin(t, func(set *Set, a *arena) {
 		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))

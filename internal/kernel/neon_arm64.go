@@ -15,6 +15,7 @@ var neon = Set{
 		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON},
 		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON},
 		Spline:     {frozenSplineNEON, fixedASplineNEON, movingASplineNEON},
+		Hyperbolic: {frozenHyperbolicNEON, fixedAHyperbolicNEON, movingAHyperbolicNEON},
 	},
 	Reduce: reduceNEON,
 	Gates: Gates{
@@ -82,6 +83,15 @@ func fixedASplineNEON(args *Steps)
 
 //go:noescape
 func movingASplineNEON(args *Steps)
+
+//go:noescape
+func frozenHyperbolicNEON(args *Steps)
+
+//go:noescape
+func fixedAHyperbolicNEON(args *Steps)
+
+//go:noescape
+func movingAHyperbolicNEON(args *Steps)
 
 //go:noescape
 func reduceNEON(args *Reduction)

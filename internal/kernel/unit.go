@@ -15,6 +15,7 @@ const (
 	Polynomial
 	Rational
 	Spline
+	Hyperbolic
 	forms
 )
 
@@ -78,59 +79,6 @@ func NewPolynomial(coefficients []float64) Unit {
 	return Unit{Polynomial, 1, append([]Constant{integer(uint32(len(padded) - 2))}, table(padded...)...)}
 }
 
-// Places in the table of a rational unit; polynomials have their highest power first.
-const (
-	rationalLow = iota
-	rationalHigh
-	rationalInside // the largest z² that was not clamped
-	rationalOne
-	rationalCentre
-	rationalP
-	rationalQ    = rationalP + RationalTerms
-	rationalR    = rationalQ + RationalTerms
-	rationalSize = rationalR + 2*RationalTerms - 1
-)
-
-// RationalTerms is the length of P and of Q.
-const RationalTerms = 6
-
-// Odd is an odd function that levels off: z·P(z²)/Q(z²) with z clamped to ±Limit.
-type Odd struct {
-	Limit float64
-	P, Q  [RationalTerms]float64 // constant term first
-}
-
-// Near-minimax fits by reweighted least squares; their errors are below float32's rounding.
-var (
-	Tanh = Odd{9,
-		[...]float64{1, 0.1409842786, 4.42491814e-3, 4.224810336e-5, 1.110395461e-7, 3.666895253e-11},
-		[...]float64{1, 0.4743176114, 0.0291974562, 5.006385784e-4, 2.60154785e-6, 2.946386899e-9}}
-	Erf = Odd{3.9,
-		[...]float64{1.128379131, 0.1909289832, 0.05283369538, 3.792529498e-3, 2.862761734e-4, 2.056431227e-6},
-		[...]float64{1, 0.5025388539, 0.1143396846, 0.01502219908, 1.170541906e-3, 3.82301098e-5}}
-)
-
-// NewRational tabulates σ(z) = centre + height·f(rate·z). Inside the clamp σ′ = R(z²)/Q(z²)².
-func NewRational(f Odd, centre, height, rate float64) Unit {
-	values := make([]float64, rationalSize)
-	limit := float32(f.Limit / rate)
-	values[rationalLow], values[rationalHigh] = float64(-limit), float64(limit)
-	values[rationalInside] = float64(math.Nextafter32(limit*limit, 0))
-	values[rationalOne], values[rationalCentre] = 1, centre
-	for i := range RationalTerms {
-		stretch := math.Pow(rate, float64(2*i))
-		f.P[i] *= stretch * rate * height
-		f.Q[i] *= stretch
-		values[rationalQ-1-i], values[rationalR-1-i] = f.P[i], f.Q[i]
-	}
-	for i, p := range f.P {
-		for j, q := range f.Q {
-			values[rationalSize-1-i-j] += float64(float64(1+2*i-2*j) * p * q)
-		}
-	}
-	return Unit{Rational, 1, table(values...)}
-}
-
 // At is the twin of the activation inside the Steps kernels. It rounds each product, so that no compiler fuses it.
 func (u Unit) At(z float32) (value, slope float32) {
 	t := u.Table
@@ -156,14 +104,10 @@ func (u Unit) At(z float32) (value, slope float32) {
 		return value, slope
 	case Spline:
 		return spline(t, z)
+	case Hyperbolic:
+		return hyperbolic(t, z)
 	}
-	z = min(max(z, t[rationalLow][0]), t[rationalHigh][0])
-	square := z * z
-	inverse := 1 / horner(t[rationalQ:rationalR], square)
-	if square <= t[rationalInside][0] {
-		slope = horner(t[rationalR:rationalSize], square) * inverse * inverse
-	}
-	return float32(horner(t[rationalP:rationalQ], square)*z*inverse) + t[rationalCentre][0], slope
+	return rational(t, z)
 }
 
 // horner rounds after each product, as the generator of normals needs.
@@ -187,6 +131,8 @@ func unitAt(form Form, first *Constant) Unit {
 		size = 3 + count
 	case Spline:
 		size = count
+	case Hyperbolic:
+		size = hyperbolicSize
 	}
 	return Unit{Form: form, Table: unsafe.Slice(first, size)}
 }

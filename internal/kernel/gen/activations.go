@@ -2,6 +2,15 @@ package main
 
 import "github.com/meanfield/meanfield/internal/kernel"
 
+// activationForms has the code of each kernel.Form.
+var activationForms = []struct {
+	name     string
+	activate func(strip)
+}{
+	{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial},
+	{"Rational", rational}, {"Spline", spline}, {"Hyperbolic", hyperbolic},
+}
+
 // strip is the registers of an activation, which reads a table that kernel.Unit's constructors
 // wrote. It may overwrite z, the spare vectors, sTerms and sPointer.
 type strip struct {
@@ -88,47 +97,79 @@ func polynomial(s strip) {
 	s.weighAll()
 }
 
-// rational takes each operation across all vectors, so that a constant is loaded once and the CPU
-// has independent work. Its spares are one more than a row.
-func rational(s strip) {
-	constant, inverse := s.spare(0), s.slope
-	square := func(v int) vector { return s.spare(1 + v) }
-	with := func(name string, i int, operation func(v int, z vector)) {
-		s.copy(constant, entry(sUnit, name, i))
-		for v, z := range s.z {
-			operation(v, z)
-		}
+// with loads a constant of the table once, and applies it to all the vectors, which gives the CPU independent work.
+func (s strip) with(name string, i int, operation func(v int, constant vector)) {
+	s.copy(s.spare(0), entry(sUnit, name, i))
+	for v := range s.z {
+		operation(v, s.spare(0))
 	}
-	evaluate := func(dst []vector, name string, terms int) {
-		with(name, 0, func(v int, _ vector) { s.copy(dst[v], constant) })
-		for i := 1; i < terms; i++ {
-			with(name, i, func(v int, _ vector) { s.horner(dst[v], square(v), constant) })
-		}
-	}
-	with("rationalLow", 0, func(_ int, z vector) { s.binary(greatest, z, constant, z) })
-	with("rationalHigh", 0, func(v int, z vector) {
-		s.binary(least, z, constant, z)
-		s.binary(mul, square(v), z, z)
+}
+
+// square is where clampAndSquare leaves z². So its users need one more spare than a row.
+func (s strip) square(v int) vector { return s.spare(1 + v) }
+
+func (s strip) clampAndSquare(low, high string) {
+	s.with(low, 0, func(v int, c vector) { s.binary(greatest, s.z[v], c, s.z[v]) })
+	s.with(high, 0, func(v int, c vector) {
+		s.binary(least, s.z[v], c, s.z[v])
+		s.binary(mul, s.square(v), s.z[v], s.z[v])
 	})
+}
+
+// inSquares evaluates a polynomial of the table at z².
+func (s strip) inSquares(dst []vector, name string, terms int) {
+	s.with(name, 0, func(v int, c vector) { s.copy(dst[v], c) })
+	for i := 1; i < terms; i++ {
+		s.with(name, i, func(v int, c vector) { s.horner(dst[v], s.square(v), c) })
+	}
+}
+
+func rational(s strip) {
+	inverse := s.slope
+	s.clampAndSquare("rationalLow", "rationalHigh")
 	// The next sample waits for the slope, so its long sum begins first.
 	if s.wantSlope {
-		evaluate(s.value, "rationalR", 2*kernel.RationalTerms-1)
+		s.inSquares(s.value, "rationalR", 2*kernel.RationalTerms-1)
 	}
-	evaluate(inverse, "rationalQ", kernel.RationalTerms)
-	with("rationalOne", 0, func(v int, z vector) {
-		s.binary(div, inverse[v], constant, inverse[v])
-		s.binary(mul, z, z, inverse[v])
+	s.inSquares(inverse, "rationalQ", kernel.RationalTerms)
+	s.with("rationalOne", 0, func(v int, one vector) {
+		s.binary(div, inverse[v], one, inverse[v])
+		s.binary(mul, s.z[v], s.z[v], inverse[v])
 	})
 	if s.wantSlope {
-		with("rationalInside", 0, func(v int, _ vector) {
+		s.with("rationalInside", 0, func(v int, inside vector) {
 			s.binary(mul, inverse[v], inverse[v], inverse[v])
 			s.binary(mul, s.slope[v], s.value[v], inverse[v])
-			s.whereAbove(square(v), constant)
+			s.whereAbove(s.square(v), inside)
 			s.zero(s.value[v])
 			s.choose(s.slope[v], s.value[v])
 		})
 	}
-	evaluate(s.value, "rationalP", kernel.RationalTerms)
-	with("rationalCentre", 0, func(v int, z vector) { s.horner(s.value[v], z, constant) })
+	s.inSquares(s.value, "rationalP", kernel.RationalTerms)
+	s.with("rationalCentre", 0, func(v int, centre vector) { s.horner(s.value[v], s.z[v], centre) })
+	s.weighAll()
+}
+
+func hyperbolic(s strip) {
+	u, below := s.value, s.slope
+	s.clampAndSquare("hyperbolicLow", "hyperbolicHigh")
+	s.inSquares(u, "hyperbolicP", kernel.HyperbolicTerms)
+	s.inSquares(below, "hyperbolicQ", kernel.HyperbolicTerms)
+	for v, z := range s.z {
+		s.binary(mul, u[v], u[v], z)
+		s.binary(div, u[v], u[v], below[v])
+	}
+	top := s.spare(1)
+	s.copy(top, entry(sUnit, "hyperbolicTop", 0))
+	s.with("hyperbolicBottom", 0, func(v int, bottom vector) {
+		s.binary(greatest, u[v], bottom, u[v])
+		s.binary(least, u[v], top, u[v])
+		if s.wantSlope {
+			s.binary(sub, s.z[v], top, u[v])
+			s.binary(sub, s.slope[v], u[v], bottom)
+			s.binary(mul, s.slope[v], s.slope[v], s.z[v])
+		}
+	})
+	s.with("hyperbolicCentre", 0, func(v int, centre vector) { s.binary(add, s.value[v], u[v], centre) })
 	s.weighAll()
 }

@@ -59,11 +59,7 @@ func writeTier(tier string, m machine) string {
 	fmt.Fprintf(&set, "Multiply: %s,\n", routine("multiply", "Product", func() { multiply(m) }))
 	fmt.Fprintf(&set, "Accumulate: %s,\n", routine("accumulate", "Product", func() { accumulate(m) }))
 	set.WriteString("Steps: [forms][modes]func(*Steps){\n")
-	for _, form := range []struct {
-		name     string
-		activate func(strip)
-	}{{"Ramp", ramp}, {"Piecewise", piecewise}, {"Polynomial", polynomial}, {"Rational", rational},
-		{"Spline", spline}} {
+	for _, form := range activationForms {
 		fmt.Fprintf(&set, "%s: {", form.name)
 		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA"} {
 			set.WriteString(routine(name+form.name, "Steps", func() { steps(m, kernel.Mode(mode), form.activate) }) + ",")

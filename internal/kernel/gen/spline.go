@@ -46,29 +46,22 @@ func spline(s strip) {
 
 // findCells gives, for each z, the start of its cell and the offset of its cubic in the table.
 func findCells(s strip, starts, offsets []vector) {
-	constant := s.spare(0)
-	with := func(name string, operation func(start, offset, z vector)) {
-		s.copy(constant, entry(sUnit, name, 0))
-		for v, z := range s.z {
-			operation(starts[v], offsets[v], z)
-		}
-	}
-	knee, size := s.spare(1), s.spare(2)
+	sums, knee, size := offsets, s.spare(1), s.spare(2)
 	s.copy(knee, entry(sUnit, "splineKnee", 0))
-	with("splineSign", func(start, sum, z vector) {
-		s.binary(and, start, z, constant)
-		s.binary(xor, sum, z, start)
-		s.binary(add, sum, sum, knee)
+	s.with("splineSign", 0, func(v int, sign vector) {
+		s.binary(and, starts[v], s.z[v], sign)
+		s.binary(xor, sums[v], s.z[v], starts[v])
+		s.binary(add, sums[v], sums[v], knee)
 	})
 	// Compared as an integer, a NaN too stays within the table.
-	with("splineLast", func(_, sum, _ vector) { s.binary(leastUnsigned, sum, sum, constant) })
-	with("splineMask", func(start, sum, _ vector) {
-		s.binary(and, sum, sum, constant)
-		s.binary(sub, size, sum, knee)
-		s.binary(xor, start, start, size)
+	s.with("splineLast", 0, func(v int, last vector) { s.binary(leastUnsigned, sums[v], sums[v], last) })
+	s.with("splineMask", 0, func(v int, mask vector) {
+		s.binary(and, sums[v], sums[v], mask)
+		s.binary(sub, size, sums[v], knee)
+		s.binary(xor, starts[v], starts[v], size)
 	})
-	with("splineShift", func(_, offset, _ vector) { s.binary(shiftRightBy, offset, offset, constant) })
-	with("splineOffset", func(_, offset, _ vector) { s.binary(addInt, offset, offset, constant) })
+	s.with("splineShift", 0, func(v int, bits vector) { s.binary(shiftRightBy, offsets[v], sums[v], bits) })
+	s.with("splineOffset", 0, func(v int, first vector) { s.binary(addInt, offsets[v], offsets[v], first) })
 
 	split, step, taken := s.spare(0), s.spare(1), s.spare(2)
 	s.get32(sTerms, entry(sUnit, "splineSplits", 0))

@@ -73,7 +73,7 @@ func (g gauge) holds(unit kernel.Unit) bool {
 	const share = 0.9 // the rest is for worse rounding between the probes
 	for z := range probes() {
 		value, slope := unit.At(float32(z))
-		if !g.within(share, z, value, slope) {
+		if !g.within(share, z, float32(unit.Gain)*value, float32(unit.Gain)*slope) {
 			return false
 		}
 	}

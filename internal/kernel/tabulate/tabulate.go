@@ -40,8 +40,8 @@ func curved(shape model.Shape) (kernel.Unit, error) {
 		}
 	}
 	for _, odd := range oddFunctions {
-		unit, ok := odd.match(shape)
-		if ok && gauge.holds(unit) {
+		unit := odd.guess(shape)
+		if len(shape.Kinks) == 0 && gauge.holds(unit) {
 			return unit, nil
 		}
 	}
@@ -92,35 +92,19 @@ func pieceAfter(shape model.Shape, kink int) kernel.Piece {
 	return kernel.Piece{From: from, Slope: slope, Offset: value - slope*from}
 }
 
-// oddFunction is a function that rises from −1 to 1, for which the kernels have a rational fit.
+// oddFunction is a function that rises from −1 to 1, for which the kernels have a form of their own.
 type oddFunction struct {
-	fit   kernel.Odd
-	exact func(z float64) float64
+	table func(centre, height, rate float64) kernel.Unit
 	slope float64 // at 0
 }
 
-var oddFunctions = []oddFunction{{kernel.Tanh, math.Tanh, 1}, {kernel.Erf, math.Erf, 2 / math.SqrtPi}}
+var oddFunctions = []oddFunction{{kernel.NewTanh, 1}, {kernel.NewErf, 2 / math.SqrtPi}}
 
-// match tabulates a σ that is centre + height·f(rate·z).
-func (f oddFunction) match(shape model.Shape) (unit kernel.Unit, ok bool) {
-	const (
-		farOut    = 500
-		checks    = 200
-		tolerance = 1e-12
-	)
+// guess tabulates the centre + height·f(rate·z) that agrees with σ at 0 and far out.
+func (f oddFunction) guess(shape model.Shape) kernel.Unit {
+	const farOut = 500
 	centre, slope := shape.At(0)
 	top, _ := shape.At(farOut)
 	height := top - centre
-	rate := slope / (height * f.slope)
-	if len(shape.Kinks) > 0 || !(rate > 0) || math.IsInf(rate, 0) {
-		return unit, false
-	}
-	for i := -checks; i <= checks; i++ {
-		z := 2 * f.fit.Limit / rate * float64(i) / checks
-		value, _ := shape.At(z)
-		if !(math.Abs(value-centre-height*f.exact(rate*z)) <= tolerance*math.Abs(height)) {
-			return unit, false
-		}
-	}
-	return kernel.NewRational(f.fit, centre, height, rate), true
+	return f.table(centre, height, slope/(height*f.slope))
 }

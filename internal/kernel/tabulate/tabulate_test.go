@@ -51,8 +51,9 @@ func TestTablesFollowTheFormulaOnEveryTier(t *testing.T) {
 	}{
 		{"relu(z)", kernel.Ramp, 1e30, 1},
 		{"max(z, 0.1*z)", kernel.Piecewise, 1e30, 1},
-		{"tanh(z)", kernel.Rational, 1e30, 1},
-		{"sigmoid(z)", kernel.Rational, 1e30, 1},
+		{"tanh(z)", kernel.Hyperbolic, 1e30, 1},
+		{"sigmoid(z)", kernel.Hyperbolic, 1e30, 1},
+		{"0.3 - 1.7159*tanh(2*z/3)", kernel.Hyperbolic, 1e30, 1.3},
 		{"erf(z)", kernel.Rational, 1e30, 1},
 		{"erf(z/sqrt(2))", kernel.Rational, 1e30, 1},
 		{"hermite(3, z)", kernel.Polynomial, 1e6, 3},
@@ -130,6 +131,17 @@ func TestSplinesAtTheEdges(t *testing.T) {
 			if value-value == 0 { //nolint:staticcheck // true of finite numbers alone
 				t.Errorf("%s hides z = %v behind %v", set.Name, z[4+i], value)
 			}
+		}
+	}
+}
+
+func TestASaturatedTanhHasNoSlope(t *testing.T) {
+	unit, _ := Activation(model.Activation{Kind: model.Tanh})
+	z := [kernel.Tile]float32{9.5, 1e30, -9.5, -1e30}
+	for _, set := range kernel.Tiers {
+		values, slopes := respond(set, unit, &z)
+		if !slices.Equal(values[:4], []float32{1, 1, -1, -1}) || !slices.Equal(slopes[:4], make([]float32, 4)) {
+			t.Errorf("%s gives the values %v and the slopes %v", set.Name, values[:4], slopes[:4])
 		}
 	}
 }
