@@ -22,7 +22,8 @@ type Accumulator struct {
 
 // Add takes more values.
 func (a *Accumulator) Add(values ...float64) {
-	if a.spoiled = a.spoiled || slices.ContainsFunc(values, notFinite); a.spoiled {
+	a.spoiled = a.spoiled || slices.ContainsFunc(values, outOfRange)
+	if a.spoiled {
 		return
 	}
 	if a.bins == nil {
@@ -53,7 +54,7 @@ func (a *Accumulator) placeBins() {
 // Law returns the law of the values so far. It fails if there is none, or if one was not finite.
 func (a *Accumulator) Law() (*Law, error) {
 	if a.spoiled {
-		return nil, errors.New("a value of a law is not finite")
+		return nil, errors.New("a value of a law is not finite, or too large to be squared")
 	}
 	if a.bins == nil {
 		return NewLaw(a.values, nil)

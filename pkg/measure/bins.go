@@ -4,27 +4,46 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
+)
+
+const (
+	// condensedFrom is the most values that are sorted: about as many as there would be bins.
+	condensedFrom = 4096
+	// condensedBits gives bins of 1/256 of the spread, in which a continuous law is all but flat.
+	condensedBits = 8
 )
 
 // Condense is NewLaw for the many nodes of a continuous law. It takes linear time, and joins close
 // nodes into a thousand pieces or two, which keep their mass and mean. That moves the law by less than a
 // thousandth of its deviation. Up to 4096 values it is NewLaw, and lone atoms always stay exact.
 func Condense(values, weights []float64) (*Law, error) {
-	if len(values) <= 4096 {
+	if len(values) <= condensedFrom {
 		return NewLaw(values, weights)
 	}
 	if err := check(values, weights); err != nil {
 		return nil, err
 	}
-	centre, deviation, total := stat.Mean(values, weights), 0.0, 0.0
+	weights = normalised(weights, len(values))
+	centre, spread := floats.Dot(values, weights), 0.0
 	for i, x := range values {
-		w := weightAt(weights, i)
-		deviation, total = deviation+w*math.Abs(x-centre), total+w
+		spread += weights[i] * math.Abs(x-centre)
 	}
-	b := newBins(centre, deviation/total, 8)
+	b := newBins(centre, spread, condensedBits)
 	b.add(values, weights)
 	return b.law(), nil
+}
+
+// normalised returns n weights that sum to 1. Nil weights are equal.
+func normalised(weights []float64, n int) []float64 {
+	if weights == nil {
+		return slices.Repeat([]float64{1 / float64(n)}, n)
+	}
+	total, shares := floats.Sum(weights), make([]float64, n)
+	for i, w := range weights {
+		shares[i] = w / total
+	}
+	return shares
 }
 
 func weightAt(weights []float64, i int) float64 {

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 )
 
 // Histogram is a law cut into equal bins, for drawing.
@@ -19,7 +18,9 @@ func (h Histogram) Edges() []float64 {
 	if len(h.Mass) == 0 {
 		return nil
 	}
-	return floats.Span(make([]float64, len(h.Mass)+1), h.Lo, h.Hi)
+	edges := floats.Span(make([]float64, len(h.Mass)+1), h.Lo, h.Hi)
+	edges[len(h.Mass)] = h.Hi // or rounding could leave out an atom there
+	return edges
 }
 
 // Heights lists the density in each bin.
@@ -53,12 +54,16 @@ func (l *Law) Density() Histogram {
 	return h
 }
 
-// tail is the probability on each side that drawings leave out, so that one outlier cannot flatten them.
-const tail = 2e-4
+const (
+	// tail is the probability on each side that drawings leave out, so that one outlier cannot flatten them.
+	tail = 2e-4
+	// pointWidth is the width, relative to its place, below which a law is drawn as a point: its bins would be rounding.
+	pointWidth = 1e-9
+)
 
 func (l *Law) histogram(bins int) Histogram {
 	lo, hi := l.Quantile(tail), l.Quantile(1-tail)
-	if scale := max(math.Abs(lo), math.Abs(hi)); hi-lo <= 1e-9*scale { // a point mass
+	if scale := max(math.Abs(lo), math.Abs(hi)); hi-lo <= max(pointWidth*scale, 1/maxValue) {
 		margin := max(scale, 1) / 200
 		return Histogram{lo - margin, hi + margin, []float64{1}}
 	}
@@ -73,89 +78,3 @@ func (l *Law) histogram(bins int) Histogram {
 
 // brief rounds a probability to what a drawing can show, which keeps it short in JSON.
 func brief(mass float64) float64 { return math.Round(mass*1e7) / 1e7 }
-
-// Grid is a law on the plane cut into equal cells, for drawing.
-type Grid struct {
-	X    []float64 `json:"x"` // the cells' centres
-	Y    []float64 `json:"y"`
-	Mass []float64 `json:"mass"` // the probability of the cell at X[i], Y[j] is Mass[j*len(X)+i]
-}
-
-// NewGrid smooths weighted points into a density, by a Gaussian kernel that narrows as they grow in
-// number. Nil weights mean equal ones. The grid is empty if the points are not a law.
-func NewGrid(x, y, weights []float64) Grid {
-	const side = 56
-	if len(x) != len(y) || check(x, weights) != nil || check(y, weights) != nil {
-		return Grid{}
-	}
-	total, effective := float64(len(x)), float64(len(x))
-	if weights != nil {
-		total = floats.Sum(weights)
-		effective = total * total / floats.Dot(weights, weights)
-	}
-	across, up := newGridAxis(x, weights, effective, side), newGridAxis(y, weights, effective, side)
-	mass := make([]float64, side*side)
-	for k := range x {
-		i, s, insideX := across.locate(x[k])
-		j, t, insideY := up.locate(y[k])
-		if !insideX || !insideY {
-			continue
-		}
-		w := 1 / total
-		if weights != nil {
-			w *= weights[k]
-		}
-		mass[j*side+i] += w * (1 - s) * (1 - t)
-		mass[j*side+i+1] += w * s * (1 - t)
-		mass[(j+1)*side+i] += w * (1 - s) * t
-		mass[(j+1)*side+i+1] += w * s * t
-	}
-	mass = up.blurAndTurn(across.blurAndTurn(mass))
-	for i := range mass {
-		mass[i] = brief(mass[i])
-	}
-	return Grid{across.centres, up.centres, mass}
-}
-
-type gridAxis struct {
-	centres []float64
-	kernel  []float64 // by distance in cells
-}
-
-func newGridAxis(values, weights []float64, effective float64, side int) gridAxis {
-	law, _ := Condense(values, weights) // NewGrid has checked them
-	support := law.histogram(1)
-	deviation := max(stat.PopStdDev(values, weights), (support.Hi-support.Lo)/100)
-	// Half of Scott's rule: the nodes of a limit are more even than a random sample.
-	bandwidth := min(deviation, support.Hi-support.Lo) * math.Pow(effective, -1.0/6) / 2
-	centres := floats.Span(make([]float64, side), support.Lo-3*bandwidth, support.Hi+3*bandwidth)
-	width := max(bandwidth/(centres[1]-centres[0]), 0.6)
-	kernel := make([]float64, int(3*width)+2)
-	for i := range kernel {
-		kernel[i] = math.Exp(-float64(i*i) / (2 * width * width))
-	}
-	floats.Scale(1/(2*floats.Sum(kernel)-kernel[0]), kernel)
-	return gridAxis{centres, kernel}
-}
-
-// locate finds the cell centre just below x, and how far x lies towards the next.
-func (a gridAxis) locate(x float64) (cell int, share float64, inside bool) {
-	at := (x - a.centres[0]) / (a.centres[1] - a.centres[0])
-	if !(at >= 0 && at < float64(len(a.centres)-1)) {
-		return 0, 0, false
-	}
-	return int(at), at - math.Floor(at), true
-}
-
-// blurAndTurn smooths each row of a square and transposes it.
-func (a gridAxis) blurAndTurn(square []float64) []float64 {
-	side, reach := len(a.centres), len(a.kernel)-1
-	turned := make([]float64, len(square))
-	for at, mass := range square {
-		row, column := at/side, at%side
-		for i := max(column-reach, 0); mass > 0 && i <= min(column+reach, side-1); i++ {
-			turned[i*side+row] += mass * a.kernel[max(i-column, column-i)]
-		}
-	}
-	return turned
-}

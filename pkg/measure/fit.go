@@ -71,7 +71,9 @@ func (t Terms) ParticleShare(n, epsilon float64) float64 {
 // biased low. Both are unknown unless N·ε varies.
 func FitTerms(n, epsilon []float64, distances []Seeds) Terms {
 	coefficient := func(which int) Estimate {
-		e := jackknife(distances, func(meanSquares []float64) float64 { return solveTerms(n, epsilon, meanSquares)[which] })
+		e := jackknife(distances, func(meanSquares []float64) float64 {
+			return solveTerms(n, epsilon, meanSquares)[which]
+		})
 		e.Low = max(e.Low, 0)
 		return e
 	}

@@ -18,7 +18,8 @@ func TestSlopesIgnoreEachSeriesConstant(t *testing.T) {
 		series(func(x float64) float64 { return math.Pow(x, -0.3) }, 1, 10),
 		series(func(x float64) float64 { return 50 * math.Pow(x, -0.3) }, 100, 200, 900))
 	near(t, "power", power.Value, -0.3, 1e-12)
-	near(t, "growth", FitGrowth(series(func(x float64) float64 { return 3 * math.Exp(2*x) }, 0, 1, 1.5)).Value, 2, 1e-12)
+	growing := series(func(x float64) float64 { return 3 * math.Exp(2*x) }, 0, 1, 1.5)
+	near(t, "growth", FitGrowth(growing).Value, 2, 1e-12)
 	if power.Bounded() || FitPower(series(math.Sqrt, 4)).Known() || FitPower().Known() {
 		t.Error("one seed gave an interval, or one point a slope")
 	}
@@ -46,7 +47,8 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 			for _, size := range []float64{16, 256, 4096} {
 				line.X, line.Y = append(line.X, size), append(line.Y, noisy(random, shared, 1/math.Sqrt(size)))
 				for _, step := range []float64{1e-6, 1e-3} {
-					n, epsilon, grid = append(n, size), append(epsilon, step), append(grid, noisy(random, shared, math.Sqrt(1/size+40*step)))
+					n, epsilon = append(n, size), append(epsilon, step)
+					grid = append(grid, noisy(random, shared, math.Sqrt(1/size+40*step)))
 				}
 			}
 			check := func(name string, e Estimate, truth float64) {

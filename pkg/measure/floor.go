@@ -16,7 +16,10 @@ import (
 //	W1 = ∫ |G(x) − F(x)| dx,      W2² = 2 ∫ ∫_{F(x)}^{G(x)} (Q(u) − x) du dx,
 //
 // and n·G(x) is binomial, so both expectations are integrals over x. They are good to a few percent.
-func (l *Law) Floor(n int) (w1, w2 float64) { return l.floor(n, 96) }
+func (l *Law) Floor(n int) (w1, w2 float64) { return l.floor(n, floorCells) }
+
+// floorCells is enough cells of the integrals over x for those few percent.
+const floorCells = 96
 
 func (l *Law) floor(n, cells int) (w1, w2 float64) {
 	origin := l.pieces[0].lo

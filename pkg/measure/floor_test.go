@@ -71,7 +71,8 @@ func TestSlicedFloorMatchesSimulation(t *testing.T) {
 	limit := must(NewSliced(normals(0, 3000*dim), nil, dim))
 	meanSquare := 0.0
 	for seed := range uint64(repeats) {
-		meanSquare += math.Pow(SlicedW2(must(NewSliced(normals(seed+1, n*dim), nil, dim)), limit), 2) / repeats
+		draws := must(NewSliced(normals(seed+1, n*dim), nil, dim))
+		meanSquare += math.Pow(must(SlicedW2(draws, limit)), 2) / repeats
 	}
 	near(t, "sliced floor", limit.Floor(n), math.Sqrt(meanSquare), 0.04)
 }

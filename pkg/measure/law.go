@@ -63,7 +63,7 @@ func check(values, weights []float64) error {
 	if len(values) == 0 {
 		return errors.New("a law needs at least one value")
 	}
-	if i := slices.IndexFunc(values, notFinite); i >= 0 {
+	if i := slices.IndexFunc(values, outOfRange); i >= 0 {
 		return fmt.Errorf("value %d of a law is %v", i, values[i])
 	}
 	if weights == nil {
@@ -85,6 +85,11 @@ func check(values, weights []float64) error {
 	return nil
 }
 
+// maxValue is the greatest value in a law. Its square, which W2 needs, is still finite.
+const maxValue = 1e150
+
+func outOfRange(x float64) bool { return !(math.Abs(x) <= maxValue) }
+
 func notFinite(x float64) bool { return !(math.Abs(x) <= math.MaxFloat64) }
 
 // fromLumps normalises ordered lumps, joining equal atoms and dropping what has no mass.
@@ -98,7 +103,8 @@ func fromLumps(lumps []lump) *Law {
 	for _, l := range lumps {
 		mass += l.mass
 		to := mass / total
-		switch last := len(pieces) - 1; {
+		last := len(pieces) - 1
+		switch {
 		case to == from:
 		case last >= 0 && pieces[last].lo == l.hi:
 			pieces[last].to = to

@@ -59,7 +59,8 @@ func jackknife(cells []Seeds, statistic func(meanSquares []float64) float64) Est
 		means[i], seeds = totals[i]/counts[i], max(seeds, len(cell))
 	}
 	e := Unknown()
-	if e.Value = statistic(means); !e.Known() {
+	e.Value = statistic(means)
+	if !e.Known() {
 		return Unknown()
 	}
 	var without []float64

@@ -9,7 +9,10 @@ import (
 )
 
 // Sliced is a law in several dimensions, seen along each of its [Directions].
-type Sliced []*Law
+type Sliced struct {
+	dim  int
+	laws []*Law
+}
 
 // Directions lists the unit vectors along which laws in dim dimensions are sliced: the line itself,
 // 12 evenly spaced angles in the plane, and beyond that fixed random orthonormal bases, 12 vectors or
@@ -53,17 +56,17 @@ func randomBasis(random *rand.Rand, dim int) [][]float64 {
 // Many points are condensed, as by [Condense].
 func NewSliced(points, weights []float64, dim int) (Sliced, error) {
 	if dim < 1 || len(points)%dim != 0 {
-		return nil, fmt.Errorf("%d numbers are not whole points in %d dimensions", len(points), dim)
+		return Sliced{}, fmt.Errorf("%d numbers are not whole points in %d dimensions", len(points), dim)
 	}
-	var sliced Sliced
+	sliced := Sliced{dim: dim}
 	var along []float64
 	for _, direction := range Directions(dim) {
 		along = project(along[:0], points, direction)
 		law, err := Condense(along, weights)
 		if err != nil {
-			return nil, err
+			return Sliced{}, err
 		}
-		sliced = append(sliced, law)
+		sliced.laws = append(sliced.laws, law)
 	}
 	return sliced, nil
 }
@@ -79,30 +82,34 @@ func project(dst, points, direction []float64) []float64 {
 	return dst
 }
 
-// SlicedW2 is the root mean square of W2 over the directions. The laws must have the same dimension.
-func SlicedW2(a, b Sliced) float64 {
-	return a.rootMeanSquare(func(i int) float64 { return W2(a[i], b[i]) })
+// SlicedW2 is the root mean square of W2 over the directions. It fails unless the laws have one dimension.
+func SlicedW2(a, b Sliced) (float64, error) {
+	if a.dim != b.dim || a.dim < 1 {
+		return 0, fmt.Errorf("laws in %d and %d dimensions have no distance", a.dim, b.dim)
+	}
+	return a.rootMeanSquare(func(i int) float64 { return W2(a.laws[i], b.laws[i]) }), nil
 }
 
 // Floor is the root mean square of SlicedW2 between the law and n independent draws from it.
 func (s Sliced) Floor(n int) float64 {
 	return s.rootMeanSquare(func(i int) float64 {
-		_, w2 := s[i].floor(n, max(96/len(s), 32)) // the directions average each other's quadrature errors
+		_, w2 := s.laws[i].floor(n, max(floorCells/len(s.laws), floorCells/3)) // the directions average out the errors
 		return w2
 	})
 }
 
 func (s Sliced) rootMeanSquare(along func(i int) float64) float64 {
 	total := 0.0
-	for i := range s {
+	for i := range s.laws {
 		d := along(i)
 		total += d * d
 	}
-	return math.Sqrt(total / float64(len(s)))
+	return math.Sqrt(total / float64(len(s.laws)))
 }
 
 // Slicer is an [Accumulator] for points in several dimensions.
 type Slicer struct {
+	dim        int
 	directions [][]float64
 	slices     []Accumulator
 	along      []float64
@@ -111,7 +118,7 @@ type Slicer struct {
 // NewSlicer returns an empty Slicer for points in dim dimensions.
 func NewSlicer(dim int) *Slicer {
 	directions := Directions(dim)
-	return &Slicer{directions: directions, slices: make([]Accumulator, len(directions))}
+	return &Slicer{dim: dim, directions: directions, slices: make([]Accumulator, len(directions))}
 }
 
 // Add takes more points, as whole rows.
@@ -124,12 +131,13 @@ func (s *Slicer) Add(points []float64) {
 
 // Sliced returns the law of the points so far.
 func (s *Slicer) Sliced() (Sliced, error) {
-	sliced := make(Sliced, len(s.slices))
+	sliced := Sliced{dim: s.dim}
 	for i := range s.slices {
-		var err error
-		if sliced[i], err = s.slices[i].Law(); err != nil {
-			return nil, err
+		law, err := s.slices[i].Law()
+		if err != nil {
+			return Sliced{}, err
 		}
+		sliced.laws = append(sliced.laws, law)
 	}
 	return sliced, nil
 }

@@ -82,7 +82,22 @@ func TestSlicedMatchesPOT(t *testing.T) {
 		_, weights := wave(n, 1)
 		return must(NewSliced(points, weights, 2))
 	}
-	near(t, "sliced W2", SlicedW2(slice(30, 1.3), slice(11, 0.4)), 0.5626058285872811, 1e-11)
+	near(t, "sliced W2", must(SlicedW2(slice(30, 1.3), slice(11, 0.4))), 0.5626058285872811, 1e-11)
+}
+
+// Dimensions 2, 3 and 4 all have twelve directions.
+func TestSlicedRefusesUnequalDimensions(t *testing.T) {
+	laws := []Sliced{{}}
+	for dim := 1; dim <= 5; dim++ {
+		laws = append(laws, must(NewSliced(normals(1, 60), nil, dim)))
+	}
+	for i, a := range laws {
+		for j, b := range laws {
+			if _, err := SlicedW2(a, b); (err == nil) != (i == j && i > 0) {
+				t.Errorf("dimensions %d and %d: the error is %v", i, j, err)
+			}
+		}
+	}
 }
 
 func TestSlicedDistanceOfAShift(t *testing.T) {
@@ -92,7 +107,7 @@ func TestSlicedDistanceOfAShift(t *testing.T) {
 		for point := range slices.Chunk(points, dim) {
 			slicer.Add(floats.AddTo(make([]float64, dim), point, shift))
 		}
-		got := SlicedW2(must(NewSliced(points, nil, dim)), must(slicer.Sliced()))
+		got := must(SlicedW2(must(NewSliced(points, nil, dim)), must(slicer.Sliced())))
 		near(t, "sliced W2", got, floats.Norm(shift, 2)/math.Sqrt(float64(dim)), 1e-12)
 	}
 }
