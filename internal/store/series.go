@@ -1,7 +1,7 @@
 package store
 
 import (
-	"bufio"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -9,22 +9,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
+	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-var seriesFiles = [2]struct{ name, header string }{
-	{"moments.csv", "step,t,mean_norm,mean_norm2,mean_a,mean_b,mean_w1\n"},
-	{"histograms.csv", "step,low,high,count\n"},
-}
+var seriesFiles = [...]string{"moments.csv", "histograms.csv"}
 
 // SeriesMark is how long the files of a Series were at a checkpoint.
 type SeriesMark [len(seriesFiles)]int64
 
 func (m SeriesMark) check(dir string) error {
 	for i, length := range m {
-		path := filepath.Join(dir, seriesFiles[i].name)
+		path := filepath.Join(dir, seriesFiles[i])
 		if info, err := os.Stat(path); length > 0 && (err != nil || info.Size() < length) {
 			return fmt.Errorf("%s has lost rows", path)
 		}
@@ -34,28 +31,24 @@ func (m SeriesMark) check(dir string) error {
 
 // Series streams what observe.every gathers to moments.csv and histograms.csv.
 type Series struct {
-	files   [len(seriesFiles)]*os.File
-	writers [len(seriesFiles)]*bufio.Writer
-	edges   map[int]string // each bin's cells, formatted once
+	moments, histograms seriesFile
+}
+
+// seriesFile gets its header with its first row.
+type seriesFile struct {
+	*os.File
+	columns []string
+	writer  *table.Writer
 }
 
 // OpenSeries goes on from a mark, or from nothing with the zero mark. Later rows are cut off.
 func OpenSeries(dir string, from SeriesMark) (*Series, error) {
-	s := &Series{edges: map[int]string{}}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	for i, spec := range seriesFiles {
-		file, err := os.OpenFile(filepath.Join(dir, spec.name), os.O_WRONLY|os.O_CREATE, 0o666)
-		if err == nil {
-			s.files[i], s.writers[i] = file, bufio.NewWriterSize(file, 1<<16)
-			_, err = file.Seek(from[i], io.SeekStart)
-			err = errors.Join(err, file.Truncate(from[i]))
-		}
-		if err == nil && from[i] == 0 {
-			_, err = s.writers[i].WriteString(spec.header)
-		}
-		if err != nil {
+	s := &Series{}
+	for i, file := range s.files() {
+		if err := file.open(filepath.Join(dir, seriesFiles[i]), from[i]); err != nil {
 			s.Close()
 			return nil, err
 		}
@@ -63,34 +56,56 @@ func OpenSeries(dir string, from SeriesMark) (*Series, error) {
 	return s, nil
 }
 
-// Add writes the rows of one step.
-func (s *Series) Add(step int64, t float64, moments Moments, histogram map[int]int64) error {
-	line := strconv.AppendInt(s.writers[0].AvailableBuffer(), step, 10)
-	for _, value := range []float64{t, moments.Norm, moments.Norm2, moments.A, moments.B, moments.W1} {
-		line = append(append(line, ','), number(value)...)
-	}
-	if _, err := s.writers[0].Write(append(line, '\n')); err != nil {
+func (s *Series) files() [len(seriesFiles)]*seriesFile {
+	return [...]*seriesFile{&s.moments, &s.histograms}
+}
+
+// open keeps the columns that the file began with, whichever means are observed today.
+func (f *seriesFile) open(path string, length int64) (err error) {
+	f.File, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
 		return err
 	}
-	lines := s.writers[1].AvailableBuffer()
-	for _, bin := range slices.Sorted(maps.Keys(histogram)) {
-		if s.edges[bin] == "" {
-			s.edges[bin] = "," + number(particles.BinEdge(bin)) + "," + number(particles.BinEdge(bin+1)) + ","
-		}
-		lines = append(strconv.AppendInt(lines, step, 10), s.edges[bin]...)
-		lines = append(strconv.AppendInt(lines, histogram[bin], 10), '\n')
+	if length > 0 {
+		f.columns, err = csv.NewReader(f).Read()
+		f.writer = table.Continue(f, len(f.columns))
 	}
-	_, err := s.writers[1].Write(lines)
-	return err
+	_, seekErr := f.Seek(length, io.SeekStart)
+	return errors.Join(err, seekErr, f.Truncate(length))
+}
+
+func (f *seriesFile) begin(columns ...string) {
+	f.columns, f.writer = columns, table.NewWriter(f, columns)
+}
+
+// Add writes the rows of one step.
+func (s *Series) Add(step int64, t float64, means Means, histogram map[int]int64) error {
+	if s.moments.writer == nil {
+		s.moments.begin(append([]string{"step", "t"}, means.Names()...)...)
+		s.histograms.begin("step", "low", "high", "count")
+	}
+	values := []any{step, t}
+	for _, name := range s.moments.columns[len(values):] {
+		values = append(values, means[name])
+	}
+	s.moments.writer.Row(values...)
+	for _, bin := range slices.Sorted(maps.Keys(histogram)) {
+		s.histograms.writer.Row(step, particles.BinEdge(bin), particles.BinEdge(bin+1), histogram[bin])
+	}
+	return errors.Join(s.moments.writer.Err(), s.histograms.writer.Err())
 }
 
 // Sync puts the rows so far on the disk, and marks their end.
 func (s *Series) Sync() (mark SeriesMark, err error) {
-	for i, file := range s.files {
-		if err = errors.Join(s.writers[i].Flush(), file.Sync()); err != nil {
+	for i, file := range s.files() {
+		if file.writer == nil {
+			continue
+		}
+		if err := errors.Join(file.writer.Flush(), file.Sync()); err != nil {
 			return mark, err
 		}
-		if mark[i], err = file.Seek(0, io.SeekCurrent); err != nil {
+		mark[i], err = file.Seek(0, io.SeekCurrent)
+		if err != nil {
 			return mark, err
 		}
 	}
@@ -99,7 +114,7 @@ func (s *Series) Sync() (mark SeriesMark, err error) {
 
 // Close closes the files. Rows since the last Sync may be lost.
 func (s *Series) Close() {
-	for _, file := range s.files {
+	for _, file := range s.files() {
 		file.Close()
 	}
 }

@@ -2,74 +2,14 @@ package store
 
 import (
 	"cmp"
-	"encoding/csv"
-	"io"
-	"iter"
 	"slices"
-	"strconv"
-	"strings"
 )
 
-// cell is one value of a row, under its column's name.
-type cell struct{ column, text string }
-
-type row []cell
-
-func (r *row) add(column string, value float64) { *r = append(*r, cell{column, number(value)}) }
-
-func (r *row) addMoments(m Moments) {
-	r.add("mean_norm", m.Norm)
-	r.add("mean_norm2", m.Norm2)
-	r.add("mean_a", m.A)
-	r.add("mean_b", m.B)
-	r.add("mean_w1", m.W1)
+// firstColumns begin every trajectory, even if they are empty. The others follow as the rows have them.
+func firstColumns() []string {
+	distances := []string{"coupling", "wasserstein1_norm", "wasserstein2_norm"}
+	return slices.Concat([]string{"step", "t", "risk", "risk_se"}, standardNames(), distances)
 }
-
-// number writes the fewest digits that read back exactly.
-func number(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
-
-// text keeps a spreadsheet from running the user's text as a formula.
-func (v Value) text() string {
-	if !v.Numeric && strings.IndexAny(v.Text, "=+-@\t\r") == 0 {
-		return "'" + v.Text
-	}
-	return v.Text
-}
-
-// writeTable writes the given columns, and after them any others that the rows have. A cell that
-// a row lacks is empty. It goes through the rows twice.
-func writeTable(path string, columns []string, rows iter.Seq[row]) error {
-	columns, place := slices.Clone(columns), map[string]int{}
-	for i, column := range columns {
-		place[column] = i
-	}
-	for r := range rows {
-		for _, c := range r {
-			if _, known := place[c.column]; !known {
-				place[c.column], columns = len(columns), append(columns, c.column)
-			}
-		}
-	}
-	return WriteFile(path, func(w io.Writer) error {
-		out, record := csv.NewWriter(w), make([]string, len(columns))
-		_ = out.Write(columns) // Error reports it
-		for r := range rows {
-			clear(record)
-			for _, c := range r {
-				record[place[c.column]] = c.text
-			}
-			_ = out.Write(record)
-		}
-		out.Flush()
-		return out.Error()
-	})
-}
-
-var (
-	momentColumns     = []string{"mean_norm", "mean_norm2", "mean_a", "mean_b", "mean_w1"}
-	trajectoryColumns = slices.Concat([]string{"step", "t", "risk", "risk_se"}, momentColumns,
-		[]string{"coupling", "wasserstein1_norm", "wasserstein2_norm"})
-)
 
 // WriteTables writes summary.json, and trajectory.csv or sweep.csv.
 func (f *Folder) WriteTables(results *Results) error {
@@ -83,7 +23,7 @@ func (f *Folder) WriteTables(results *Results) error {
 			columns = append(columns, axis.Key)
 		}
 	}
-	return writeTable(f.Path(name), append(columns, trajectoryColumns...), results.rows)
+	return writeTable(f.Path(name), append(columns, firstColumns()...), results.rows)
 }
 
 // rows yields a row for each run and time. A run of a sweep that observed nothing still has one.
@@ -91,40 +31,40 @@ func (r *Results) rows(yield func(row) bool) {
 	limits := r.LimitsByKey()
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		limit, labels := limits[run.LimitKey], r.labels(run)
-		if len(run.Observations) == 0 && labels != nil && !yield(labels) {
+		limit, swept := limits[run.LimitKey], r.runCells(run)
+		if len(run.Observations) == 0 && swept != nil && !yield(swept) {
 			return
 		}
 		for k := range run.Observations {
-			if !yield(append(observationRow(run, k, limit), labels...)) {
+			if !yield(append(observationRow(run, k, limit), swept...)) {
 				return
 			}
 		}
 	}
 }
 
-// labels says which run of a sweep a row belongs to.
-func (r *Results) labels(run *Run) row {
+// runCells says which run of a sweep a row belongs to.
+func (r *Results) runCells(run *Run) row {
 	if r.Kind != KindSweep {
 		return nil
 	}
-	cells := row{{"run", run.Key}, {"status", string(run.Status)}, {"particles", strconv.Itoa(run.N)}, {"epsilon", number(run.Epsilon)}}
+	cells := row{{"run", run.Key}, {"status", string(run.Status)}, {"particles", run.N}, {"epsilon", run.Epsilon}}
 	for k, axis := range r.Axes {
-		cells = append(cells, cell{axis.Key, run.Values[k].text()})
+		cells = append(cells, cell{axis.Key, run.Values[k].content()})
 	}
 	if run.Status == Diverged {
-		cells = append(cells, cell{"diverged_step", strconv.FormatInt(run.DivergedStep, 10)})
+		cells = append(cells, cell{"diverged_step", run.DivergedStep})
 	}
 	return cells
 }
 
 func observationRow(run *Run, k int, limit *Limit) row {
 	o := &run.Observations[k]
-	cells := append(make(row, 0, 64), cell{"step", strconv.FormatInt(o.Step, 10)})
+	cells := append(make(row, 0, 64), cell{"step", o.Step})
 	cells.add("t", o.T)
 	cells.add("risk", o.Risk)
 	cells.add("risk_se", o.RiskSE)
-	cells.addMoments(o.Moments)
+	cells.addMeans(o.Means)
 	c := o.Comparison
 	if c == nil || limit == nil {
 		return cells
@@ -138,8 +78,15 @@ func observationRow(run *Run, k int, limit *Limit) row {
 		cells.add("coupling_time_step", c.Terms.TimeStep)
 		cells.add("coupling_particles", c.Terms.Particles)
 	}
-	cells.add("limit_risk", limit.States[k].Risk)
+	cells.add("limit_risk", cmp.Or(c.LimitRisk, limit.States[k].Risk))
 	cells.add("risk_gap", c.RiskGap)
+	if c.RiskGapSE != nil {
+		cells.add("risk_gap_se", *c.RiskGapSE)
+	}
+	if c.Function != nil {
+		cells.add("function_distance", c.Function.Value)
+		cells.add("function_distance_se", c.Function.SE)
+	}
 	if limit.LeastRisk != nil {
 		cells.add("static_risk", *limit.LeastRisk)
 	}
@@ -147,12 +94,16 @@ func observationRow(run *Run, k int, limit *Limit) row {
 		key := limit.Coordinates[i].Key
 		cells.add("wasserstein1_"+key, d.W1)
 		cells.add("wasserstein2_"+key, d.W2)
-		cells.add("floor1_"+key, d.W1Floor)
-		cells.add("floor2_"+key, d.W2Floor)
+		if !limit.Own {
+			cells.add("floor1_"+key, d.W1Floor)
+			cells.add("floor2_"+key, d.W2Floor)
+		}
 	}
 	if c.Sliced != nil {
 		cells.add("sliced_wasserstein2", c.Sliced.W2)
-		cells.add("sliced_floor2", c.Sliced.Floor)
+		if !limit.Own {
+			cells.add("sliced_floor2", c.Sliced.Floor)
+		}
 	}
 	return cells
 }
@@ -161,16 +112,16 @@ func observationRow(run *Run, k int, limit *Limit) row {
 // Where there are several limits, a swept key gets a column if some limit has one value of it.
 func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	var columns []string
-	labels := map[string]row{}
+	swept := map[string]row{}
 	if len(results.Limits) > 1 {
-		columns, labels = f.stamp.limitLabels(uses)
+		columns, swept = f.stamp.limitCells(uses)
 	}
-	columns = slices.Concat(columns, []string{"t", "risk", "risk_error"}, momentColumns)
+	columns = slices.Concat(columns, []string{"t", "risk", "risk_error"}, standardNames())
 	limits := inOrderOfUse(results.LimitsByKey(), uses)
 	return writeTable(f.Path("limit.csv"), columns, func(yield func(row) bool) {
 		for _, limit := range limits {
 			for _, state := range limit.States {
-				if !yield(append(limitRow(limit, state), labels[limit.Key]...)) {
+				if !yield(append(limitRow(limit, state), swept[limit.Key]...)) {
 					return
 				}
 			}
@@ -182,7 +133,7 @@ func limitRow(limit *Limit, state LimitState) (cells row) {
 	cells.add("t", state.T)
 	cells.add("risk", state.Risk)
 	cells.add("risk_error", state.RiskError)
-	cells.addMoments(state.Moments)
+	cells.addMeans(state.Means)
 	cells.add("mean_error", state.MeanError)
 	if limit.LeastRisk != nil {
 		cells.add("static_risk", *limit.LeastRisk)
@@ -190,52 +141,16 @@ func limitRow(limit *Limit, state LimitState) (cells row) {
 	return cells
 }
 
-// limitLabels gives each limit a cell for each swept value that all of its points have in common.
-func (p Plan) limitLabels(uses []string) (columns []string, labels map[string]row) {
-	shared, labels := p.sharedValues(uses), map[string]row{}
+// limitCells gives each limit a cell for each swept value that all of its points have in common.
+func (p Plan) limitCells(uses []string) (columns []string, swept map[string]row) {
+	shared, swept := p.sharedValues(uses), map[string]row{}
 	for k, axis := range p.Axes {
 		for key, values := range shared {
 			if values[k] != (Value{}) {
-				labels[key] = append(labels[key], cell{axis.Key, values[k].text()})
+				swept[key] = append(swept[key], cell{axis.Key, values[k].content()})
 				columns = append(columns, axis.Key)
 			}
 		}
 	}
-	return slices.Compact(columns), labels
-}
-
-// summary is summary.json. A sweep has totals, and the greatest label error and resumed step.
-type summary struct {
-	Format  int    `json:"format"`
-	Version string `json:"version"`
-	Summary
-	Runs         int    `json:"runs"`
-	Finished     int    `json:"finished"`
-	Diverged     int    `json:"diverged"`
-	DivergedStep int64  `json:"diverged_step,omitempty"`
-	Solver       string `json:"solver,omitempty"`
-}
-
-func summarise(results *Results) summary {
-	s := summary{Format: Format, Version: results.Version, Runs: results.Planned}
-	for _, run := range results.Runs {
-		s.Steps += run.Summary.Steps
-		s.TrainSeconds += run.Summary.TrainSeconds
-		s.ObserveSeconds += run.Summary.ObserveSeconds
-		s.Rounds += run.Summary.Rounds
-		s.Kernel = cmp.Or(s.Kernel, run.Summary.Kernel)
-		s.LabelError = max(s.LabelError, run.Summary.LabelError)
-		s.ResumedFromStep = max(s.ResumedFromStep, run.Summary.ResumedFromStep)
-		s.DivergedStep = cmp.Or(s.DivergedStep, run.DivergedStep)
-		switch run.Status {
-		case Finished:
-			s.Finished++
-		case Diverged:
-			s.Diverged++
-		}
-	}
-	if len(results.Limits) > 0 {
-		s.Solver = results.Limits[0].Solver
-	}
-	return s
+	return slices.Compact(columns), swept
 }

@@ -117,12 +117,16 @@ func (r *runner) compareWith(ctx context.Context, solved *solvedLimit, i int, o 
 		return err
 	}
 	c := solved.floors(i, r.Model.N, target)
+	c.LimitRisk = solved.Points[i].Risk
 	c.RiskGap = o.Risk - solved.Points[i].Risk
 	for k, law := range seen.marginals {
 		c.Distances[k].W1, c.Distances[k].W2 = measure.W1(law, target.marginals[k]), measure.W2(law, target.marginals[k])
 	}
 	if c.Sliced != nil {
-		c.Sliced.W2 = measure.SlicedW2(seen.sliced, target.sliced)
+		c.Sliced.W2, err = measure.SlicedW2(*seen.sliced, *target.sliced)
+		if err != nil {
+			return err
+		}
 	}
 	if p := r.paths; p.tracers != nil {
 		c.Coupling = r.coupling(first, p.tracers[i])

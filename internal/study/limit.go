@@ -140,6 +140,7 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	s.record.Own = l.run.Model.Init.Rows != nil && l.run.Model.Temperature == 0
 	s.record.Trial = l.options.Resolution > 0
 	s.record.Key, s.record.Tolerance, s.record.Seconds = l.key, l.options.Tolerance, time.Since(began).Seconds()
 	return s, nil
@@ -165,9 +166,10 @@ func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 		if checkFinite(0, p.Risk, p.RiskError, p.MeanError, p.MeanNorm, p.MeanNorm2, p.MeanA, p.MeanB, p.MeanW1) != nil {
 			return nil, s, fmt.Errorf("%w at t = %g", errNotFinite, p.T)
 		}
+		means := store.Means{"mean_norm": p.MeanNorm, "mean_norm2": p.MeanNorm2, "mean_a": p.MeanA, "mean_b": p.MeanB, "mean_w1": p.MeanW1}
 		record.States = append(record.States, store.LimitState{
 			T: p.T, Risk: p.Risk, RiskError: p.RiskError, MeanError: p.MeanError,
-			Moments: store.Moments{Norm: p.MeanNorm, Norm2: p.MeanNorm2, A: p.MeanA, B: p.MeanB, W1: p.MeanW1},
+			Means: means, Moments: momentsOf(means),
 		})
 	}
 	return record, s, nil
@@ -206,7 +208,8 @@ func (s *solvedLimit) lawsAt(i int) (found laws, err error) {
 		found.marginals = append(found.marginals, law)
 	}
 	if reduced := s.space.reduced; len(reduced) > 0 {
-		found.sliced, err = measure.NewSliced(s.space.pick(cloud.Rows, reduced...), cloud.Weights, len(reduced))
+		found.sliced = new(measure.Sliced)
+		*found.sliced, err = measure.NewSliced(s.space.pick(cloud.Rows, reduced...), cloud.Weights, len(reduced))
 	}
 	return found, err
 }

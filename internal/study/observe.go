@@ -3,7 +3,6 @@ package study
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -61,28 +60,15 @@ func (r *runner) look(ctx context.Context, step int64) (store.Observation, error
 	if err != nil {
 		return o, err
 	}
-	if o.Moments, err = momentsOf(summary, step); err != nil {
+	o.Means, err = r.meansOf(summary, step)
+	if err != nil {
 		return o, err
 	}
+	o.Moments = momentsOf(o.Means)
 	if o.Risk, o.RiskSE, err = particles.Risk(ctx, &r.Model, r.session, r.Observe.RiskSamples); err != nil {
 		return o, err
 	}
-	if r.blownUp(o.Risk) {
-		return o, &particles.DivergedError{Step: step}
-	}
-	return o, checkFinite(step, o.Risk, o.RiskSE)
-}
-
-// blownUp catches a divergence before it overflows, which a short run may never do. Without
-// temperature, the flow that SGD follows can only lower the risk plus λ·E‖θ‖².
-func (r *runner) blownUp(risk float64) bool {
-	const growth = 1e6
-	if len(r.record.Observations) == 0 || r.Model.Temperature > 0 {
-		return false
-	}
-	first := r.record.Observations[0]
-	penalty := r.Model.Decay * (first.Norm2 + first.A*first.A + first.B*first.B)
-	return risk > growth*max(first.Risk+penalty, 1)
+	return o, r.checkRisk(step, o.Risk, o.RiskSE)
 }
 
 // gather adds this step to the series of observe.every.
@@ -92,28 +78,28 @@ func (r *runner) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	moments, err := momentsOf(summary, step)
+	means, err := r.meansOf(summary, step)
 	if err != nil {
 		return err
 	}
-	return r.series.Add(step, r.Time(step), moments, summary.Histogram)
+	return r.series.Add(step, r.Time(step), means, summary.Histogram)
 }
 
-func momentsOf(s particles.Summary, step int64) (store.Moments, error) {
-	mean := func(total particles.Sum) float64 { return total.Value() / float64(s.Count) }
-	m := store.Moments{Norm: mean(s.Sums[0]), Norm2: mean(s.Sums[1]), A: mean(s.Sums[2]), B: mean(s.Sums[3]), W1: mean(s.Sums[4])}
-	return m, checkFinite(step, m.Norm, m.Norm2, m.A, m.B, m.W1)
-}
-
-// checkFinite catches a divergence that the residuals have not shown yet.
-func checkFinite(step int64, values ...float64) error {
-	if slices.ContainsFunc(values, notFinite) {
-		return &particles.DivergedError{Step: step}
+// meansOf names the means over the particles.
+func (r *runner) meansOf(s particles.Summary, step int64) (store.Means, error) {
+	means := store.Means{}
+	for i, mean := range r.Model.Means() {
+		means[mean.Name] = s.Sums[i].Value() / float64(s.Count)
+		if err := checkFinite(step, means[mean.Name]); err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	return means, nil
 }
 
-func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
+func momentsOf(m store.Means) store.Moments {
+	return store.Moments{Norm: m["mean_norm"], Norm2: m["mean_norm2"], A: m["mean_a"], B: m["mean_b"], W1: m["mean_w1"]}
+}
 
 // space is how particles are looked at.
 type space struct {
@@ -140,8 +126,8 @@ func (s space) pick(rows []float64, columns ...int) []float64 {
 
 // laws is a law as the comparison sees it.
 type laws struct {
-	marginals []*measure.Law // one for each compared column
-	sliced    measure.Sliced // nil where the reduced space is a point
+	marginals []*measure.Law  // one for each compared column
+	sliced    *measure.Sliced // nil where the reduced space is a point
 }
 
 // surveyed is the empirical measure.
@@ -173,7 +159,8 @@ func (r *runner) survey(ctx context.Context, s space, project projector) (seen s
 		}
 	}
 	if len(s.reduced) > 0 {
-		seen.sliced, err = slicer.Sliced()
+		seen.sliced = new(measure.Sliced)
+		*seen.sliced, err = slicer.Sliced()
 	}
 	for k := range marginals {
 		law, lawErr := marginals[k].Law()

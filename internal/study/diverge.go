@@ -1,0 +1,91 @@
+package study
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/dense"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+const (
+	// blowUp is the risk, and the growth in it, past which a run has diverged. A short run may never overflow.
+	blowUp = 1e6
+	// baselineParticles of a drawn start, and baselineSamples, tell its risk to far better than that factor.
+	baselineParticles = 1 << 14
+	baselineSamples   = 1 << 13
+	// heatIntervals is how many midpoints add up the temperature.
+	heatIntervals = 64
+)
+
+// checkRisk reports a divergence. The flow that SGD follows can only lower the risk plus λ·E‖θ‖², so a risk far
+// above that of the start, or of the start after the temperature's noise alone, is one.
+func (r *runner) checkRisk(step int64, risk, se float64) error {
+	if err := checkFinite(step, risk, se); err != nil || risk <= blowUp || step == 0 {
+		return err
+	}
+	m := &r.Model
+	count := m.N
+	if m.Init.Rows == nil {
+		count = min(count, baselineParticles)
+	}
+	start := m.StartRows(model.Span{To: count})
+	for _, rows := range [][]float64{start, heated(m, start, r.Time(step))} {
+		baseline, err := penalisedRisk(m, rows, min(r.Observe.RiskSamples, baselineSamples))
+		if err != nil || risk <= blowUp*baseline {
+			return err
+		}
+	}
+	return &particles.DivergedError{Step: step}
+}
+
+// heated returns the rows as the temperature alone would leave them at time t.
+func heated(m *model.Model, rows []float64, t float64) []float64 {
+	xi, _ := m.Xi() // the model is valid
+	tau, _ := m.Tau()
+	variance, dt := 0.0, t/heatIntervals
+	for i := range heatIntervals {
+		middle := (float64(i) + 0.5) * dt
+		variance += 4 * tau(middle) * xi(middle) * dt
+	}
+	random, moved := rand.New(rand.NewPCG(m.Seed, 0)), slices.Clone(rows)
+	for at := range moved {
+		moved[at] += math.Sqrt(variance*m.Rate(at%m.Width())) * random.NormFloat64()
+	}
+	return moved
+}
+
+// penalisedRisk is the risk of some rows on the first held-out samples, plus λ·E‖θ‖².
+func penalisedRisk(m *model.Model, rows []float64, count int) (float64, error) {
+	stream, err := m.Samples(samples.HeldOut)
+	if err != nil {
+		return 0, err
+	}
+	layer, err := dense.New(m.Activation, nil)
+	if err != nil {
+		return 0, err
+	}
+	x, labels := stream.Rows(0, count)
+	sums, risk := make([]float64, count), 0.0
+	layer.Predict(sums, dense.NewPoints(x, m.Data.Dim), rows, nil)
+	for k, y := range labels {
+		risk += m.Loss.At(y, m.Alpha()*sums[k]) / float64(count)
+	}
+	for _, value := range rows {
+		risk += m.Decay * value * value / float64(len(rows)/m.Width())
+	}
+	return risk, nil
+}
+
+// checkFinite catches a divergence that the residuals have not shown yet.
+func checkFinite(step int64, values ...float64) error {
+	if slices.ContainsFunc(values, notFinite) {
+		return &particles.DivergedError{Step: step}
+	}
+	return nil
+}
+
+func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
