@@ -243,7 +243,11 @@ func (p *Pool) dismiss(cause error) {
 	// After a short run, workers that were started first may not even have joined yet.
 	time.Sleep(time.Until(p.opened.Add(redialTime)))
 	deadline := p.opened.Add(p.config.Linger)
-	for p.dismissed.Load() < int64(p.config.Expected) && time.Now().Before(deadline) {
+	awaited := func() bool { return p.dismissed.Load() < int64(p.config.Expected) && time.Now().Before(deadline) }
+	if awaited() {
+		p.config.Log.Info("staying to tell the workers that they are not needed", zap.NamedError("because", cause))
+	}
+	for awaited() {
 		time.Sleep(redialTime)
 	}
 	timer := time.AfterFunc(farewell, p.server.Stop)

@@ -16,8 +16,8 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// logLimit is how many numbers are logged before a copy of the particles takes their place: 16 MB.
-const logLimit = 1 << 21
+// logLimit is how many samples are logged before a copy of the particles takes their place: 16 MB.
+const logLimit = 1 << 20
 
 // Job is a run to place on workers.
 type Job struct {
@@ -40,7 +40,7 @@ type Engine struct {
 	base         particles.Start
 	baseProgress []byte // of a whole run
 	baseFile     File   // nil unless the engine made the base itself
-	log          []float64
+	log          residuals
 	logLimit     int
 	step         int64
 	catchUp      func(*shard) error // takes a new shard from base to step

@@ -78,8 +78,8 @@ func TestTheLogStaysShortWithoutCheckpoints(t *testing.T) {
 	e := open(t, steadyWorld(2), m)
 	e.logLimit = 10_000
 	train(t, m, e)
-	if cap(e.log) > 3*e.logLimit {
-		t.Errorf("the log grew to %d residuals", cap(e.log))
+	if cap(e.log.commit) > 3*e.logLimit {
+		t.Errorf("the log grew to %d residuals", cap(e.log.commit))
 	}
 }
 

@@ -12,11 +12,38 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// replayNumbers is about how much of the log one order carries: half a chunk.
-const replayNumbers = 1 << 16
+// replaySamples is about how much of the log one order carries: a chunk.
+const replaySamples = 1 << 16
+
+// residuals are those of consecutive samples, as Amend takes them. The two lists are equally long.
+type residuals struct{ commit, tried []float64 }
+
+func (r residuals) len() int { return len(r.commit) }
+
+func (r residuals) slice(from, to int) residuals { return residuals{r.commit[from:to], r.tried[from:to]} }
+
+// order commits the residuals.
+func (r residuals) order(guess []float64, withLabels bool) *pb.Order {
+	exchange := &pb.Exchange{Commit: r.commit, Guess: guess, Labels: withLabels}
+	if !slices.Equal(r.tried, r.commit) {
+		exchange.Tried = r.tried
+	}
+	return &pb.Order{Kind: &pb.Order_Exchange{Exchange: exchange}}
+}
 
 // Exchange implements particles.Engine.
 func (e *Engine) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
+	return e.Amend(ctx, commit, nil, guess, out)
+}
+
+// Amend implements particles.Amender.
+func (e *Engine) Amend(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+	if len(tried) == 0 {
+		tried = commit
+	}
+	if len(tried) != len(commit) {
+		return fmt.Errorf("%d residuals were tried, and %d are committed", len(tried), len(commit))
+	}
 	if err := e.layout.CheckExchange(e.step, len(commit), len(guess)); err != nil {
 		return err
 	}
@@ -26,34 +53,35 @@ func (e *Engine) Exchange(ctx context.Context, commit, guess []float64, out *par
 	if e.balancer.due() && !e.moving {
 		e.moving = e.worthMoving()
 	}
-	if e.moving || len(e.log) > e.logLimit {
-		toRest := (e.layout.RestAfter(e.step) - e.step) * int64(e.layout.BatchSize())
-		if toRest <= int64(len(commit)) {
-			if err := e.exchange(ctx, commit[:toRest], nil, out); err != nil {
+	settled := residuals{commit, tried}
+	if e.moving || e.log.len() > e.logLimit {
+		toRest := int(e.layout.RestAfter(e.step)-e.step) * e.layout.BatchSize()
+		if toRest <= settled.len() {
+			if err := e.exchange(ctx, settled.slice(0, toRest), nil, out); err != nil {
 				return err
 			}
 			if err := e.tidy(ctx); err != nil {
 				return err
 			}
-			commit = commit[toRest:]
+			settled = settled.slice(toRest, settled.len())
 		}
 	}
-	return e.exchange(ctx, commit, guess, out)
+	return e.exchange(ctx, settled, guess, out)
 }
 
-func (e *Engine) exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
+func (e *Engine) exchange(ctx context.Context, settled residuals, guess []float64, out *particles.Outcome) error {
 	// Logging first means that a shard rebuilt during this call has the commit already.
-	steps := int64(len(commit) / e.layout.BatchSize())
-	e.log = append(e.log, commit...)
+	e.log = residuals{append(e.log.commit, settled.commit...), append(e.log.tried, settled.tried...)}
+	steps := int64(settled.len() / e.layout.BatchSize())
 	e.step += steps
 	e.balancer.steps += steps
 	reset(out, len(guess))
 	err := e.ask(ctx, question{
 		span: e.all(),
 		order: func(s *shard, _ model.Span) *pb.Order {
-			exchange := &pb.Exchange{Commit: e.log[s.applied:], Guess: guess, Labels: s.givesLabels()}
-			s.applied = len(e.log)
-			return &pb.Order{Kind: &pb.Order_Exchange{Exchange: exchange}}
+			news := e.log.slice(s.applied, e.log.len())
+			s.applied = e.log.len()
+			return news.order(guess, s.givesLabels())
 		},
 		take: func(s *shard, _ model.Span, reply *pb.Reply) error {
 			if err := mergeOutcome(out.Labels, out.Sums, s, reply); err != nil {
@@ -73,12 +101,12 @@ func (e *Engine) exchange(ctx context.Context, commit, guess []float64, out *par
 // replay commits the log on a new shard.
 func (e *Engine) replay(s *shard) error {
 	batch := e.layout.BatchSize()
-	for part := range slices.Chunk(e.log, max(replayNumbers/batch, 1)*batch) {
-		if _, err := s.call(&pb.Order{Kind: &pb.Order_Exchange{Exchange: &pb.Exchange{Commit: part}}}); err != nil {
+	for part := range split(model.Span{To: e.log.len()}, max(replaySamples/batch, 1)*batch) {
+		if _, err := s.call(e.log.slice(part.From, part.To).order(nil, false)); err != nil {
 			return err
 		}
 	}
-	s.applied = len(e.log)
+	s.applied = e.log.len()
 	return nil
 }
 

@@ -154,7 +154,7 @@ func (e *Engine) worthMoving() bool {
 // tidy cuts the log, and gives up the shards if they are to move: the next call builds them anew.
 // The particles must be at rest.
 func (e *Engine) tidy(ctx context.Context) error {
-	if len(e.log) > min(shortLog, e.logLimit) {
+	if e.log.len() > min(shortLog, e.logLimit) {
 		copied, err := e.copyOut(ctx)
 		if err != nil {
 			return err
@@ -194,7 +194,7 @@ func (e *Engine) rebase(start particles.Start, file File) {
 	if e.baseFile != nil {
 		e.baseFile.Close()
 	}
-	e.base, e.baseFile, e.log = start, file, e.log[:0]
+	e.base, e.baseFile, e.log = start, file, e.log.slice(0, 0)
 	for _, s := range e.shards {
 		s.applied = 0
 	}

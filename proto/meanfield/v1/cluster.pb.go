@@ -550,7 +550,9 @@ type Exchange struct {
 	Commit []float64              `protobuf:"fixed64,1,rep,packed,name=commit,proto3" json:"commit,omitempty"`
 	Guess  []float64              `protobuf:"fixed64,2,rep,packed,name=guess,proto3" json:"guess,omitempty"`
 	// All shards have the same labels, so only one is asked for them.
-	Labels        bool `protobuf:"varint,3,opt,name=labels,proto3" json:"labels,omitempty"`
+	Labels bool `protobuf:"varint,3,opt,name=labels,proto3" json:"labels,omitempty"`
+	// The residuals under which the committed steps were last tried. Empty means those of commit.
+	Tried         []float64 `protobuf:"fixed64,4,rep,packed,name=tried,proto3" json:"tried,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -604,6 +606,13 @@ func (x *Exchange) GetLabels() bool {
 		return x.Labels
 	}
 	return false
+}
+
+func (x *Exchange) GetTried() []float64 {
+	if x != nil {
+		return x.Tried
+	}
+	return nil
 }
 
 // Evaluate runs held-out samples. Its reply has an outcome.
@@ -1157,11 +1166,12 @@ const file_meanfield_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"table_rows\x18\x06 \x01(\x03R\ttableRows\x12!\n" +
 	"\ftable_digest\x18\a \x01(\fR\vtableDigest\x12\x1a\n" +
-	"\bprogress\x18\b \x01(\fR\bprogress\"P\n" +
+	"\bprogress\x18\b \x01(\fR\bprogress\"f\n" +
 	"\bExchange\x12\x16\n" +
 	"\x06commit\x18\x01 \x03(\x01R\x06commit\x12\x14\n" +
 	"\x05guess\x18\x02 \x03(\x01R\x05guess\x12\x16\n" +
-	"\x06labels\x18\x03 \x01(\bR\x06labels\"N\n" +
+	"\x06labels\x18\x03 \x01(\bR\x06labels\x12\x14\n" +
+	"\x05tried\x18\x04 \x03(\x01R\x05tried\"N\n" +
 	"\bEvaluate\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x03R\x05first\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x16\n" +
