@@ -22,7 +22,7 @@ import (
 const description = `Joins a coordinator, works, and exits 0 when the coordinator finishes.
 
 It may start first, and it waits for a coordinator that stops or fails to come back. If the coordinator refuses its
-input, both exit 2.
+input, the worker exits 3.
 
 Both must hold the same token: MEANFIELD_TOKEN, or else the file ~/.meanfield/token, which is made on first use.
 
@@ -34,6 +34,8 @@ Example:
 const (
 	exitFailure  = 1
 	exitBadInput = 2
+	// exitDismissed differs from exitBadInput, which may be true of one machine only, as when it lacks a card.
+	exitDismissed = 3
 )
 
 type cli struct {
@@ -66,10 +68,14 @@ func main() {
 	w, err := flags.worker(token)
 	exitOn(err, exitBadInput)
 	err = w.Run(ctx)
-	if errors.Is(err, worker.ErrBadInput) || errors.Is(err, secure.ErrShortToken) {
+	switch {
+	case errors.Is(err, worker.ErrBadInput):
+		exitOn(err, exitDismissed)
+	case errors.Is(err, secure.ErrShortToken):
 		exitOn(err, exitBadInput)
+	default:
+		exitOn(err, exitFailure)
 	}
-	exitOn(err, exitFailure)
 }
 
 func exitOn(err error, status int) {

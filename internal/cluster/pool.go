@@ -54,9 +54,10 @@ type Config struct {
 	Scratch string // a folder for temporary copies of the particles; empty means the system's
 	Log     *zap.Logger
 
-	// Finish and Refuse wait for so many workers to hear of it, until Linger after the port was opened.
-	Expected int
-	Linger   time.Duration
+	// Quorum is how many workers are expected. Patience, if it is set, is how long after the port was opened they
+	// are: Gather waits no longer for them, and Finish and Refuse wait that long to tell them.
+	Quorum   int
+	Patience time.Duration
 }
 
 // Status describes a worker.
@@ -78,6 +79,7 @@ type Pool struct {
 	end     context.CancelCauseFunc
 
 	firstSuspension time.Duration
+	gathered        atomic.Bool
 	dismissed       atomic.Int64 // workers that were told to exit
 
 	mutex   sync.Mutex
@@ -124,8 +126,28 @@ func Listen(config Config) (*Pool, error) {
 // Addr is the address that the pool listens on.
 func (p *Pool) Addr() net.Addr { return p.address }
 
-// Wait returns when so many workers are present.
-func (p *Pool) Wait(ctx context.Context, workers int) error {
+// Gather waits for the quorum. Once that has been met, or the patience has run out, it returns at once.
+func (p *Pool) Gather(ctx context.Context, quorum int) error {
+	if p.gathered.Load() {
+		return nil
+	}
+	patient := ctx
+	if p.config.Patience > 0 {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithDeadline(ctx, p.opened.Add(p.config.Patience))
+		defer cancel()
+	}
+	err := p.wait(patient, quorum)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		p.config.Log.Warn("not all workers have joined in time: starting without the rest")
+		err = p.wait(ctx, 1)
+	}
+	p.gathered.CompareAndSwap(false, err == nil)
+	return err
+}
+
+// wait returns when so many workers are present.
+func (p *Pool) wait(ctx context.Context, workers int) error {
 	return p.until(ctx, func() bool {
 		if len(p.members) < workers {
 			p.config.Log.Info("waiting for workers", zap.Int("present", len(p.members)), zap.Int("wanted", workers))
@@ -235,15 +257,15 @@ func (p *Pool) job(m *model.Model, start particles.Start) fanout.Job {
 // Finish tells the workers that there is no more to do, so that they exit 0, and closes the pool.
 func (p *Pool) Finish() { p.dismiss(errFinished) }
 
-// Refuse tells the workers that the coordinator's input is bad, so that they exit 2, and closes the pool.
+// Refuse tells the workers that the coordinator's input is bad, so that they exit, and closes the pool.
 func (p *Pool) Refuse(cause error) { p.dismiss(refusal{cause}) }
 
 func (p *Pool) dismiss(cause error) {
 	p.end(cause)
 	// After a short run, workers that were started first may not even have joined yet.
 	time.Sleep(time.Until(p.opened.Add(redialTime)))
-	deadline := p.opened.Add(p.config.Linger)
-	awaited := func() bool { return p.dismissed.Load() < int64(p.config.Expected) && time.Now().Before(deadline) }
+	deadline := p.opened.Add(p.config.Patience)
+	awaited := func() bool { return p.dismissed.Load() < int64(p.config.Quorum) && time.Now().Before(deadline) }
 	if awaited() {
 		p.config.Log.Info("staying to tell the workers that they are not needed", zap.NamedError("because", cause))
 	}

@@ -69,7 +69,7 @@ func poolOf(t *testing.T, devices ...worker.Device) *Pool {
 			}
 		}
 	})
-	must(pool, pool.Wait(t.Context(), len(devices)))
+	must(pool, pool.wait(t.Context(), len(devices)))
 	return pool
 }
 
@@ -161,7 +161,7 @@ func TestAWorkerThatReceivesATableSlowlyIsKept(t *testing.T) {
 	}))
 	defer thin.Close()
 	join(t, thin.Addr().String(), cpu(1))
-	must(pool, pool.Wait(t.Context(), 1))
+	must(pool, pool.wait(t.Context(), 1))
 
 	m, rows := network(10), bytesPerSecond*seconds/16
 	table := &samples.Table{X: make([]float64, rows), Y: make([]float64, rows)}
@@ -178,10 +178,18 @@ func TestAWorkerThatReceivesATableSlowlyIsKept(t *testing.T) {
 	engine.Close()
 }
 
+func TestAWorkerThatNeverComesIsNotAwaitedForEver(t *testing.T) {
+	pool := poolOf(t, cpu(1))
+	pool.config.Patience = time.Millisecond
+	if err := pool.Gather(t.Context(), 2); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestARefusalWaitsForTheWorkersThatAreExpected(t *testing.T) {
 	t.Parallel()
-	pool := must(Listen(Config{Address: "127.0.0.1:0", Token: token, Log: zap.NewNop(), Expected: 1,
-		Linger: time.Hour}))
+	pool := must(Listen(Config{Address: "127.0.0.1:0", Token: token, Log: zap.NewNop(), Quorum: 1,
+		Patience: time.Hour}))
 	var refusing sync.WaitGroup
 	refusing.Go(func() { pool.Refuse(errors.New("no such key")) })
 	time.Sleep(2 * redialTime)

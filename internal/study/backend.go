@@ -2,7 +2,6 @@ package study
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/meanfield/meanfield/internal/cluster"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
@@ -105,8 +104,6 @@ func (Embedded) Admit(context.Context, *model.Model, bool) error { return nil }
 type Cluster struct {
 	*cluster.Pool
 	Quorum int
-
-	quorate atomic.Bool
 }
 
 type clusterSession struct {
@@ -116,27 +113,17 @@ type clusterSession struct {
 
 // Admit implements Backend.
 func (c *Cluster) Admit(ctx context.Context, m *model.Model, whole bool) error {
-	if err := c.awaitQuorum(ctx); err != nil {
+	if err := c.Gather(ctx, c.Quorum); err != nil {
 		return err
 	}
 	return c.Pool.Admit(m, whole)
-}
-
-// awaitQuorum waits only once: later runs go on with the workers that are left.
-func (c *Cluster) awaitQuorum(ctx context.Context) error {
-	if c.quorate.Load() {
-		return nil
-	}
-	err := c.Wait(ctx, c.Quorum)
-	c.quorate.CompareAndSwap(false, err == nil)
-	return err
 }
 
 // Open implements Backend.
 func (c *Cluster) Open(
 	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
 ) (Session, error) {
-	if err := c.awaitQuorum(ctx); err != nil {
+	if err := c.Gather(ctx, c.Quorum); err != nil {
 		return nil, err
 	}
 	if whole {

@@ -20,7 +20,9 @@ type residuals struct{ commit, tried []float64 }
 
 func (r residuals) len() int { return len(r.commit) }
 
-func (r residuals) slice(from, to int) residuals { return residuals{r.commit[from:to], r.tried[from:to]} }
+func (r residuals) slice(from, to int) residuals {
+	return residuals{r.commit[from:to], r.tried[from:to]}
+}
 
 // order commits the residuals.
 func (r residuals) order(guess []float64, withLabels bool) *pb.Order {
