@@ -102,10 +102,10 @@ type Limit struct {
 	Solver    string  `json:"solver"`
 	Tolerance float64 `json:"tolerance"`       // as asked for; LimitState.RiskError says what was reached
 	Converged bool    `json:"converged"`       // the tolerance was reached
-	Trial     bool    `json:"trial,omitempty"` // the solver could stop at a small run's own scatter
+	Trial     bool    `json:"trial,omitempty"` // the tolerance is a tenth of a small run's own scatter
 	Own       bool    `json:"own,omitempty"`   // it is the flow of the particles in init.file
 	Seconds   float64 `json:"seconds"`
-	// Horizon, if positive, is the time after which the states only repeat.
+	// Horizon, if positive, is the time after which the states only repeat. Only format 1 has one.
 	Horizon float64 `json:"horizon,omitempty"`
 	// Setting holds the swept values that tell it from the other limits of a KindLimit folder.
 	Setting string `json:"-"`

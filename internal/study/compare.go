@@ -92,10 +92,8 @@ func (r *runner) trace(ctx context.Context, solved *solvedLimit) (p *paths, err 
 		if p.flow, err = limit.Flow(ctx, m, all, r.Times(), options); err == nil {
 			p.descent, err = limit.Descend(ctx, m, all, r.Observe.Steps, options)
 		}
-		if errors.Is(err, limit.ErrTooDear) {
+		if err != nil && ctx.Err() == nil {
 			r.Log.Warn("the coupling's terms are left out", zap.Error(err))
-		} else if err != nil {
-			return nil, err
 		}
 	}
 	for _, rows := range slices.Concat(p.tracers, p.flow, p.descent) {

@@ -24,20 +24,20 @@ var errNotFinite = errors.New("its solution is not finite")
 // trialWork is the most particles × samples in a run that is only a trial.
 const trialWork = 1e7
 
-// limitOptions spares a trial the wait for digits that its few particles and long steps hide.
-// The runs of a sweep share limits whatever their N and ε, so they never count as trials.
+// limitOptions spares a trial the wait for digits that its few particles and long steps hide: its tolerance is a
+// tenth of its own scatter. The runs of a sweep share limits whatever their N and ε, so they never count as trials.
 func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 	m, o := &run.Model, run.Limit
 	if kind != store.KindRun || !run.Trial || float64(m.N)*float64(m.Steps)*float64(m.Batch) > trialWork {
 		return o
 	}
-	scatter := m.Epsilon / float64(m.Batch)
+	variance := m.Epsilon / float64(m.Batch)
 	if m.Init.Rows == nil {
-		scatter = max(scatter, 1/float64(m.N))
+		variance = max(variance, 1/float64(m.N))
 	} else if m.Data.Kind == samples.Gaussian || m.Data.Kind == samples.TwoGaussians {
 		return o // the limit is the flow of these very particles, which is there to be checked digit by digit
 	}
-	o.Resolution = min(math.Sqrt(scatter), 0.15)
+	o.Tolerance = max(o.Tolerance, math.Sqrt(variance)/10)
 	return o
 }
 
@@ -141,14 +141,14 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 		return nil, err
 	}
 	s.record.Own = l.run.Model.Init.Rows != nil && l.run.Model.Temperature == 0
-	s.record.Trial = l.options.Resolution > 0
+	s.record.Trial = l.options.Tolerance != l.run.Limit.Tolerance
 	s.record.Key, s.record.Tolerance, s.record.Seconds = l.key, l.options.Tolerance, time.Since(began).Seconds()
 	return s, nil
 }
 
 func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 	record := &store.Limit{
-		Solver: solution.Solver, Converged: solution.Converged, Horizon: solution.Horizon, LeastRisk: solution.LeastRisk,
+		Solver: solution.Solver, Converged: solution.Converged, LeastRisk: solution.LeastRisk,
 		Coordinates: []store.Coordinate{{Key: "norm", Label: "‖w‖"}},
 	}
 	s := space{projection: solution.Projection, compared: []int{normColumn}}
