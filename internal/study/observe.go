@@ -20,6 +20,11 @@ func pictured(i, n int) bool {
 	return i%stride == 0 || i == n-1
 }
 
+// observer is what a runner keeps from one observation to the next.
+type observer struct {
+	paths *paths // nil until the first comparison
+}
+
 // observeIfDue records the next observation if training has reached it. The record changes only
 // if all of it succeeds, so that a checkpoint can follow an interruption. Solving stops with ctx;
 // the engine is called under engineCtx.
