@@ -12,6 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/meanfield/meanfield/internal/crash"
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/internal/version"
 )
@@ -50,6 +52,7 @@ Example:
 	coordinator run isotropic.toml --out results`
 
 func main() {
+	crash.BySignal()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for an orderly stop; a second one kills.
 	context.AfterFunc(ctx, stop)
@@ -75,7 +78,8 @@ func execute(ctx context.Context, args []string, out console) error {
 	if err != nil {
 		return badInput{fmt.Errorf("%w (see --help)", err)}
 	}
-	if err = command.Run(); errors.Is(err, context.Canceled) {
+	err = command.Run()
+	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	}
 	return err
@@ -83,7 +87,8 @@ func execute(ctx context.Context, args []string, out console) error {
 
 func exitStatus(err error) int {
 	var refused *store.RefusedError
-	if errors.As(err, &badInput{}) || errors.As(err, &refused) {
+	var fault *experiment.Error
+	if errors.As(err, &badInput{}) || errors.As(err, &fault) || errors.As(err, &refused) {
 		return exitBadInput
 	}
 	return exitFailure

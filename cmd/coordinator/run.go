@@ -3,13 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
 
-	"github.com/meanfield/meanfield/internal/cluster"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/live"
@@ -18,19 +15,25 @@ import (
 	"github.com/meanfield/meanfield/internal/study"
 )
 
+const (
+	usualCheckpointEvery = time.Minute
+	usualCheckpointShare = 0.1
+	maxCheckpointEvery   = 1e9 // seconds; more would overflow a time.Duration
+)
+
 type runCmd struct {
 	experimentFlags
 	worker.DeviceFlags
-	DryRun          bool    `help:"Check the experiment and list its runs, with estimated time and memory. Computes nothing."`
-	Listen          string  `placeholder:"HOST:PORT" help:"Compute on workers that join here. Off loopback, both ends need MEANFIELD_TOKEN."`
-	Workers         int     `placeholder:"K" help:"With --listen, wait for K workers before starting (default 1)."`
-	Window          int     `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
-	CheckpointEvery float64 `default:"60" placeholder:"SECONDS" help:"Time between checkpoints (default ${default}); 0 is never."`
-	HTTP            string  `name:"http" placeholder:"ADDR" help:"Serve the live report, and /metrics. A port alone binds loopback."`
+	clusterFlags
+	DryRun          bool     `help:"Check the experiment and list its runs, with estimated time and memory. Computes nothing."`
+	Window          int      `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
+	CheckpointEvery *float64 `placeholder:"SECONDS" help:"Time between checkpoints; 0 is never. By default 60, or more if they would take over a tenth of the time."`
+	HTTP            string   `name:"http" placeholder:"ADDR" help:"Serve the live report, and /metrics. A port alone binds loopback."`
 }
 
 func (*runCmd) Help() string {
-	return `The same command resumes an unfinished folder, and extends a sweep that was given more values.
+	return `The same command resumes an unfinished folder. A later sgd.time continues a finished one, and more swept values
+extend it.
 
 Examples:
 
@@ -44,27 +47,35 @@ func (c *runCmd) Validate() error {
 	switch {
 	case c.Out == "" && !c.DryRun:
 		return errors.New("missing flags: --out=DIR")
-	case c.Window < 0 || c.Workers < 0:
-		return errors.New("--window and --workers cannot be negative")
-	case !(c.CheckpointEvery >= 0 && c.CheckpointEvery <= 1e9):
+	case c.Window < 0:
+		return errors.New("--window cannot be negative")
+	case c.CheckpointEvery != nil && !(*c.CheckpointEvery >= 0 && *c.CheckpointEvery <= maxCheckpointEvery):
 		return errors.New("--checkpoint-every must be from 0 to 1e9 seconds")
-	case c.Workers > 0 && c.Listen == "":
-		return errors.New("--workers needs --listen")
 	case c.OnCard() && c.Listen != "":
 		return errors.New("--device is for the embedded worker; with --listen, give it to each worker")
 	}
-	return c.Check()
+	return errors.Join(c.checkCluster(), c.Check())
 }
 
 func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	meter := progress.NewMeter(out.stderr)
+	// The port opens first, so that workers hear of a fault in the experiment too.
+	remote, err := c.listen(progress.NewLogger(meter))
+	if err != nil {
+		return err
+	}
+	var s *study.Study
+	defer func() { hangUp(remote, s, err) }()
 	e, options, err := c.load(meter)
 	if err != nil {
 		return err
 	}
-	options.Window, options.CheckpointEvery = c.Window, time.Duration(c.CheckpointEvery*float64(time.Second))
-	remote := &study.Cluster{Quorum: max(c.Workers, 1)}
-	if options.Backend = remote; c.Listen == "" {
+	options.Window, options.Backend = c.Window, remote
+	options.CheckpointEvery, options.CheckpointShare = usualCheckpointEvery, usualCheckpointShare
+	if c.CheckpointEvery != nil {
+		options.CheckpointEvery, options.CheckpointShare = time.Duration(*c.CheckpointEvery*float64(time.Second)), 0
+	}
+	if c.Listen == "" {
 		device, err := c.Open(options.Threads)
 		if err != nil {
 			return badInput{err}
@@ -79,13 +90,6 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	if err := fitMemory(e, options); err != nil || c.DryRun {
 		return err
 	}
-	if c.Listen != "" {
-		config := cluster.Config{Address: c.Listen, Token: os.Getenv(cluster.TokenVariable), Scratch: c.Out, Log: options.Log}
-		if remote.Pool, err = cluster.Listen(config); err != nil {
-			return badInput{err}
-		}
-		defer remote.Close()
-	}
 	// The address is taken before the folder, so that a bad one leaves nothing behind.
 	var opened atomic.Pointer[study.Study]
 	if c.HTTP != "" {
@@ -96,18 +100,13 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 		defer server.Close()
 		options.Log.Info("the live report is at " + server.URL())
 	}
-	s, err := study.Open(e, c.Out, options)
+	s, err = study.Open(e, c.Out, options)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	opened.Store(s)
-	err = c.carryOut(ctx, s, meter, out)
-	// After an interruption or a full disk, the workers wait for the next coordinator.
-	if disk := (*fs.PathError)(nil); remote.Pool != nil && ctx.Err() == nil && !errors.As(err, &disk) {
-		remote.Finish()
-	}
-	return err
+	return c.carryOut(ctx, s, meter, out)
 }
 
 // fitMemory refuses what cannot fit, and holds garbage to about 128 MiB. Left alone, the collector
@@ -126,7 +125,10 @@ func snapshot(s *study.Study) live.Snapshot {
 		return live.Snapshot{}
 	}
 	status := s.Status()
-	now := live.Snapshot{Results: s.Results(), Phase: status.Phase, Steps: status.Step, PlannedSteps: status.Steps, StepsPerSecond: status.StepsPerSecond}
+	now := live.Snapshot{
+		Results: s.Results(), Phase: status.Phase,
+		Steps: status.Step, PlannedSteps: status.Steps, StepsPerSecond: status.StepsPerSecond,
+	}
 	for _, w := range s.Backend.Workers() {
 		now.Workers = append(now.Workers, live.Worker(w))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -20,7 +21,8 @@ func claimFor(dir string, kind store.Kind, identity ...any) (*store.Folder, erro
 	if err != nil {
 		return nil, err
 	}
-	return store.Claim(dir, store.Plan{Kind: kind, Keys: []string{fmt.Sprintf("%x", sha256.Sum256(encoded))}})
+	format1Key := fmt.Sprintf("%x", sha256.Sum256(encoded))
+	return store.Claim(dir, kind, canonical.Digest(identity), format1Key)
 }
 
 func printJSON(w io.Writer, value any) error {

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"hash"
 	"math"
 	"reflect"
 	"slices"
@@ -124,14 +125,19 @@ func hashNumbers(values []float64) []byte {
 	if len(values) == 0 {
 		return nil
 	}
-	hash := sha256.New()
+	sum := sha256.New()
+	WriteNumbers(sum, values)
+	return sum.Sum(nil)
+}
+
+// WriteNumbers adds the values to a hash as little-endian bytes.
+func WriteNumbers(sum hash.Hash, values []float64) {
 	var buffer []byte
 	for chunk := range slices.Chunk(values, longArray) {
 		buffer = buffer[:0]
 		for _, value := range chunk {
 			buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(value))
 		}
-		hash.Write(buffer)
+		sum.Write(buffer)
 	}
-	return hash.Sum(nil)
 }

@@ -4,8 +4,6 @@ package experiment
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/meanfield/meanfield/examples"
+	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -30,8 +29,18 @@ type Experiment struct {
 	Text  string     // the file with its defaults filled in
 	Notes []string   // what the user should know about how data files were read
 
+	source
 	document *document
 	used     map[string]any // the values that Text shows
+}
+
+// source is what an Experiment was parsed from.
+type source struct {
+	path      string
+	typed     []byte
+	overrides []string
+	inputs    *inputs
+	digests   *canonical.Memo
 }
 
 // Run is one training run and what to record of it.
@@ -45,20 +54,20 @@ type Run struct {
 	identity
 }
 
-type identity struct{}
-
 // Load reads an experiment file, and applies overrides of the form key=value.
 func Load(path string, overrides []string) (*Experiment, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		problem := errors.Unwrap(err).Error()
 		if name := strings.TrimSuffix(filepath.Base(path), ".toml"); isExample(name) {
-			problem += fmt.Sprintf("; for the built-in example, first run: coordinator example %[1]s > %[1]s.toml", name)
+			const advice = "; for the built-in example, first run: coordinator example %[1]s > %[1]s.toml"
+			problem += fmt.Sprintf(advice, name)
 		}
 		return nil, &Error{Where: path, Problem: problem}
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
@@ -72,25 +81,39 @@ func isExample(name string) bool {
 // Parse is Load for the text of the file at path.
 func Parse(path string, text []byte, overrides []string) (*Experiment, error) {
 	if len(text) > maxFileBytes {
-		return nil, &Error{Where: path, Problem: fmt.Sprintf("is larger than the limit of %d MiB for an experiment file", maxFileBytes>>20)}
+		problem := fmt.Sprintf("is larger than the limit of %d MiB for an experiment file", maxFileBytes>>20)
+		return nil, &Error{Where: path, Problem: problem}
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
-	d, err := parseDocument(path, text)
+	return source{path, text, overrides, &inputs{dir: dir}, new(canonical.Memo)}.parse()
+}
+
+// parse reads no data file a second time. The pins stand in for keys that were left out.
+func (s source) parse(pins ...store.Pin) (*Experiment, error) {
+	d, err := parseDocument(s.path, s.typed)
 	if err != nil {
 		return nil, err
 	}
-	for _, assignment := range overrides {
+	for _, assignment := range s.overrides {
 		if err := d.set(assignment); err != nil {
 			return nil, err
 		}
 	}
-	e := &Experiment{Plan: store.Plan{Kind: store.KindRun}, document: d}
-	if err := e.expand(&inputs{dir: dir}); err != nil {
+	for _, pin := range pins {
+		_, typed := d.settings[pin.Key]
+		if typed {
+			continue
+		}
+		d.settings[pin.Key] = entry{value: decodeValue(pin.Value), where: s.path}
+	}
+	e := &Experiment{Plan: store.Plan{Kind: store.KindRun, Pinned: pins}, source: s, document: d}
+	if err := e.expand(s.inputs); err != nil {
 		return nil, err
 	}
+	e.name()
 	return e, nil
 }
 
@@ -106,19 +129,6 @@ func (r *reader) run(inSweep bool) *Run {
 	r.checkUnused()
 	r.identify(run)
 	return run
-}
-
-func (r *reader) identify(run *Run) { run.Key = run.digest(r.inputs) }
-
-func (r *Run) digest(in *inputs) string {
-	plain, hash := *r, sha256.New()
-	plain.Model.Data.Table, plain.Model.Init.Rows = nil, nil
-	_ = json.NewEncoder(hash).Encode(plain) // only numbers that were refused already can fail
-	if t := r.Model.Data.Table; t != nil {
-		hash.Write(slices.Concat(in.digest(t.X), in.digest(t.Y)))
-	}
-	hash.Write(in.digest(r.Model.Init.Rows))
-	return fmt.Sprintf("r%x", hash.Sum(nil)[:8])
 }
 
 // Errorf blames a key of run i for something that only the caller can know.

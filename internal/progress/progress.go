@@ -31,21 +31,27 @@ type Status struct {
 	RunsDone, Runs int
 	StepsPerSecond float64       // 0 until it is known
 	Left           time.Duration // likewise
+	Solving        bool          // training waits for a limit
+	LimitError     float64       // that the solver has reached in the risk; 0 until it is known
 }
 
 // String gives the figures, without the phase.
 func (s Status) String() string {
-	if s.Runs == 0 {
-		return ""
+	var parts []string
+	if s.Solving && s.LimitError > 0 {
+		parts = append(parts, fmt.Sprintf("error %.1e", s.LimitError))
 	}
-	parts := []string{fmt.Sprintf("%d%%", int(100*s.Fraction))}
+	if s.Runs > 0 && !s.Solving {
+		parts = append(parts, fmt.Sprintf("%d%%", int(100*s.Fraction)))
+	}
 	if s.Runs > 1 {
 		parts = append(parts, fmt.Sprintf("%d of %d runs", s.RunsDone, s.Runs))
-	} else {
+	} else if s.Runs == 1 && !s.Solving {
 		parts = append(parts, "step "+humanize.Comma(s.Step))
 	}
 	if s.StepsPerSecond > 0 {
-		parts = append(parts, humanize.Comma(int64(s.StepsPerSecond+0.5))+" steps/s", s.Left.Round(time.Second).String()+" left")
+		speed := humanize.Comma(int64(s.StepsPerSecond + 0.5))
+		parts = append(parts, speed+" steps/s", s.Left.Round(time.Second).String()+" left")
 	}
 	return strings.Join(parts, ", ")
 }
@@ -55,7 +61,8 @@ func NewLogger(w io.Writer) *zap.Logger {
 	config := zap.NewDevelopmentEncoderConfig()
 	config.EncodeTime = zapcore.TimeEncoderOfLayout(time.TimeOnly)
 	config.ConsoleSeparator = " "
-	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.Lock(zapcore.AddSync(w)), zap.InfoLevel))
+	sink := zapcore.Lock(zapcore.AddSync(w))
+	return zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), sink, zap.InfoLevel))
 }
 
 // Meter draws a Status again and again. Text written to it appears above the bar.

@@ -10,23 +10,32 @@ import (
 	"path/filepath"
 )
 
-// WriteFile replaces a file with what write produces, or leaves it as it was. It makes missing
-// folders. The caller must hold the Folder: the draft has a fixed name, so that the gigabytes
-// left by a killed process are overwritten instead of piling up.
+const bufferBytes = 1 << 16
+
+// WriteFile replaces a file with what write produces, or leaves it as it was. It makes missing folders. The caller
+// must hold the Folder, since the draft has a fixed name; work that takes long should use Folder.Write.
 func WriteFile(path string, write func(io.Writer) error) error {
+	return replace(path, write, func() error { return nil })
+}
+
+// Write is WriteFile for a path in the folder. It touches nothing once the folder is no longer this process's.
+func (f *Folder) Write(path string, write func(io.Writer) error) error {
+	return replace(path, write, f.Check)
+}
+
+func replace(path string, write func(io.Writer) error, stillOurs func() error) error {
+	if err := stillOurs(); err != nil {
+		return err
+	}
 	dir, draft := filepath.Dir(path), draftOf(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	file, err := os.Create(draft)
-	if err != nil {
-		return err
+	err := writeDurably(draft, write)
+	if lost := stillOurs(); lost != nil {
+		return lost
 	}
-	buffer := bufio.NewWriterSize(file, 1<<16)
-	if err = write(buffer); err == nil {
-		err = errors.Join(buffer.Flush(), file.Sync())
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	if err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
@@ -37,21 +46,38 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	return nil
 }
 
-// WriteBytes is WriteFile for contents that are already in memory.
-func WriteBytes(path string, data []byte) error {
-	return WriteFile(path, func(w io.Writer) error {
-		_, err := w.Write(data)
+func writeDurably(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
 		return err
-	})
+	}
+	buffer := bufio.NewWriterSize(file, bufferBytes)
+	err = write(buffer)
+	if err == nil {
+		err = errors.Join(buffer.Flush(), file.Sync())
+	}
+	return errors.Join(err, file.Close())
 }
 
+// WriteBytes is WriteFile for contents that are already in memory.
+func WriteBytes(path string, data []byte) error { return WriteFile(path, asBytes(data)) }
+
 // WriteJSON is WriteFile for indented JSON.
-func WriteJSON(path string, value any) error {
-	return WriteFile(path, func(w io.Writer) error {
+func WriteJSON(path string, value any) error { return WriteFile(path, asJSON(value)) }
+
+func asBytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+func asJSON(value any) func(io.Writer) error {
+	return func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(value)
-	})
+	}
 }
 
 const draftSuffix = ".draft"

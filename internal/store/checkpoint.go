@@ -52,16 +52,11 @@ func (f *Folder) SaveCheckpoint(saved Saved, writeState func(io.Writer) error) (
 		return nil, err
 	}
 	path := f.Path(stateDir, fmt.Sprintf("%s%s-%015d", checkpointPrefix, saved.Run.Key, saved.Progress.Step))
-	err = WriteFile(path, func(w io.Writer) error {
+	err = f.Write(path, func(w io.Writer) error {
 		if _, err := w.Write(append(header, '\n')); err != nil {
 			return err
 		}
-		sum := crc32.New(castagnoli)
-		if err := writeState(io.MultiWriter(w, sum)); err != nil {
-			return err
-		}
-		_, err := w.Write(sum.Sum(nil))
-		return err
+		return withChecksum(writeState)(w)
 	})
 	if err != nil {
 		return nil, err
@@ -72,7 +67,7 @@ func (f *Folder) SaveCheckpoint(saved Saved, writeState func(io.Writer) error) (
 // LoadCheckpoint opens and verifies a run's last checkpoint. It returns nil if there is none,
 // and an error if it is damaged.
 func (f *Folder) LoadCheckpoint(key string) (*Checkpoint, error) {
-	paths := slices.DeleteFunc(checkpointsOf(f.dir, key), func(path string) bool { return strings.HasSuffix(path, draftSuffix) })
+	paths := checkpointsOf(f.dir, key)
 	if len(paths) == 0 {
 		return nil, nil
 	}
@@ -86,12 +81,15 @@ func (f *Folder) LoadCheckpoint(key string) (*Checkpoint, error) {
 	return c, nil
 }
 
-// DropCheckpoints removes a run's checkpoints, and drafts of them, except keep, which may be nil.
+// DropCheckpoints removes a run's checkpoints except keep, which may be nil.
 // The empty key means every run.
 func (f *Folder) DropCheckpoints(key string, keep *Checkpoint) error {
 	for _, path := range checkpointsOf(f.dir, key) {
 		if keep != nil && path == keep.file.Name() {
 			continue
+		}
+		if err := f.Check(); err != nil {
+			return err
 		}
 		// What replaces the checkpoint must be on the disk first.
 		if err := errors.Join(f.journal.sync(), os.Remove(path)); err != nil {
@@ -101,11 +99,11 @@ func (f *Folder) DropCheckpoints(key string, keep *Checkpoint) error {
 	return nil
 }
 
-// checkpointsOf lists the checkpoints, and drafts of them, of the runs whose keys start with key.
+// checkpointsOf lists the checkpoints of the runs whose keys start with key.
 func checkpointsOf(dir, key string) (paths []string) {
 	entries, _ := os.ReadDir(filepath.Join(dir, stateDir)) // a folder that is not there has none
 	for _, entry := range entries {
-		if strings.Contains(entry.Name(), checkpointPrefix+key) {
+		if strings.HasPrefix(entry.Name(), checkpointPrefix+key) {
 			paths = append(paths, filepath.Join(dir, stateDir, entry.Name()))
 		}
 	}
@@ -120,7 +118,7 @@ func openCheckpoint(path string) (*Checkpoint, error) {
 	c := &Checkpoint{file: file}
 	header, _ := bufio.NewReader(file).ReadBytes('\n') // a short header does not unseal
 	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil || !unseal(header, &c.Saved) || c.Format != Format {
+	if err != nil || !unseal(header, &c.Saved) || c.Format < 1 || c.Format > Format {
 		return nil, errors.Join(c.damaged(), err, c.Close())
 	}
 	c.state = io.NewSectionReader(file, int64(len(header)), max(size-int64(len(header))-crc32.Size, 0))
@@ -139,7 +137,8 @@ func (c *Checkpoint) verify() error {
 	sum, stored := crc32.New(castagnoli), make([]byte, crc32.Size)
 	_, start, size := c.state.Outer()
 	_, readErr := io.Copy(sum, io.NewSectionReader(c.file, start, size))
-	if _, err := c.file.ReadAt(stored, start+size); err != nil || readErr != nil || !bytes.Equal(stored, sum.Sum(nil)) {
+	_, sumErr := c.file.ReadAt(stored, start+size)
+	if readErr != nil || sumErr != nil || !bytes.Equal(stored, sum.Sum(nil)) {
 		return c.damaged()
 	}
 	return nil

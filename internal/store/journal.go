@@ -38,26 +38,34 @@ type journal struct {
 }
 
 // AddRun records a run that finished or diverged. It is safe for concurrent use.
-func (f *Folder) AddRun(run *Run) error { return f.journal.add(record{Run: run}) }
+func (f *Folder) AddRun(run *Run) error { return f.add(record{Run: run}) }
 
 // AddLimit records a solved limit. It is safe for concurrent use.
-func (f *Folder) AddLimit(limit *Limit) error { return f.journal.add(record{Limit: limit}) }
+func (f *Folder) AddLimit(limit *Limit) error { return f.add(record{Limit: limit}) }
 
-func (j *journal) add(r record) error {
+func (f *Folder) add(r record) error {
 	line, err := seal(r)
 	if err != nil {
 		return err
 	}
+	if err := f.Check(); err != nil {
+		return err
+	}
+	return f.journal.add(line)
+}
+
+func (j *journal) add(line []byte) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.file == nil {
 		if err := os.MkdirAll(filepath.Dir(j.path), 0o777); err != nil {
 			return err
 		}
-		if j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+		file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		if err != nil {
 			return err
 		}
-		j.synced = time.Now()
+		j.file, j.synced = file, time.Now()
 	}
 	// The newline comes first, so that it ends a line that a crash left torn.
 	if _, err := j.file.Write(append([]byte("\n"), line...)); err != nil || time.Since(j.synced) < syncEvery {
@@ -65,6 +73,26 @@ func (j *journal) add(r record) error {
 	}
 	j.synced = time.Now()
 	return j.file.Sync()
+}
+
+// Forget removes all that the folder holds of some runs, and the damaged lines of the journal.
+func (f *Folder) Forget(keys []string) error {
+	forgotten := map[string]bool{}
+	for _, key := range keys {
+		forgotten[key] = true
+	}
+	err := errors.Join(f.journal.close(), f.Write(f.journal.path, func(w io.Writer) (writeErr error) {
+		_, readErr := readJournal(f.journal.path, func(r record, line []byte) {
+			if writeErr == nil && (r.Run == nil || !forgotten[r.Run.Key]) {
+				_, writeErr = fmt.Fprintf(w, "\n%s", line)
+			}
+		})
+		return errors.Join(readErr, writeErr)
+	}))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		err = errors.Join(f.DropCheckpoints(keys[i], nil), os.RemoveAll(f.Path(runsDir, keys[i])))
+	}
+	return err
 }
 
 func (j *journal) sync() error {
@@ -99,25 +127,29 @@ func unseal(line []byte, value any) bool {
 
 func checksum(data []byte) string { return fmt.Sprintf("%08x", crc32.Checksum(data, castagnoli)) }
 
-// readJournal visits the sound records. The work in a damaged one counts as not done.
-func readJournal(path string, visit func(record)) error {
+// readJournal visits the sound records with their lines, and counts the others, whose work counts as not done.
+func readJournal(path string, visit func(r record, line []byte)) (damaged int, err error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return 0, nil
 	} else if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
-	lines := bufio.NewReaderSize(file, 1<<16)
+	lines := bufio.NewReaderSize(file, bufferBytes)
 	for {
 		line, err := lines.ReadBytes('\n')
-		if r := (record{}); unseal(line, &r) {
-			visit(r)
+		line = bytes.TrimSuffix(line, []byte("\n"))
+		var r record
+		if unseal(line, &r) {
+			visit(r, line)
+		} else if len(line) > 0 {
+			damaged++
 		}
 		if errors.Is(err, io.EOF) {
-			return nil
+			return damaged, nil
 		} else if err != nil {
-			return err
+			return damaged, err
 		}
 	}
 }

@@ -6,27 +6,22 @@ import (
 	"io"
 	"iter"
 	"math"
+	"os"
 	"slices"
 	"strings"
 )
 
-// RunDir is where the files of one run go: the folder itself, or in a sweep a folder of its own.
-func (f *Folder) RunDir(key string) string {
-	if f.stamp.Kind == KindSweep {
-		return f.Path("runs", key)
-	}
-	return f.dir
-}
+const float64Bytes = 8
 
-// WriteParticles writes an n × width float64 array in NumPy's format, from chunks of whole rows.
-func WriteParticles(path string, n, width int, chunks iter.Seq2[[]float64, error]) error {
-	return WriteFile(path, func(w io.Writer) error {
+// Particles writes an n × width float64 array in NumPy's format, from chunks of whole rows.
+func Particles(n, width int, chunks iter.Seq2[[]float64, error]) func(io.Writer) error {
+	return func(w io.Writer) error {
 		buffer := npyHeader(n, width)
 		for rows, err := range chunks {
 			if err != nil {
 				return err
 			}
-			buffer = slices.Grow(buffer, 8*len(rows))
+			buffer = slices.Grow(buffer, float64Bytes*len(rows))
 			for _, value := range rows {
 				buffer = binary.LittleEndian.AppendUint64(buffer, math.Float64bits(value))
 			}
@@ -36,13 +31,47 @@ func WriteParticles(path string, n, width int, chunks iter.Seq2[[]float64, error
 			buffer = buffer[:0]
 		}
 		return nil
-	})
+	}
+}
+
+// ReadParticles yields what Particles wrote, so many rows at a time. A chunk is overwritten by the next.
+func ReadParticles(path string, n, width, chunkRows int) iter.Seq2[[]float64, error] {
+	return func(yield func([]float64, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer file.Close()
+		changed := fmt.Errorf("%s is not the array of %d × %d that the run wrote", path, n, width)
+		header := npyHeader(n, width)
+		found := make([]byte, len(header))
+		if _, err := io.ReadFull(file, found); err != nil || !slices.Equal(found, header) {
+			yield(nil, changed)
+			return
+		}
+		rows := make([]float64, min(n, chunkRows)*width)
+		buffer := make([]byte, float64Bytes*len(rows))
+		for left := n * width; left > 0; left -= len(rows) {
+			rows = rows[:min(len(rows), left)]
+			if _, err := io.ReadFull(file, buffer[:float64Bytes*len(rows)]); err != nil {
+				yield(nil, changed)
+				return
+			}
+			for i := range rows {
+				rows[i] = math.Float64frombits(binary.LittleEndian.Uint64(buffer[float64Bytes*i:]))
+			}
+			if !yield(rows, nil) {
+				return
+			}
+		}
+	}
 }
 
 // npyHeader is that of version 1.0, padded so that the data start at a multiple of 64 bytes.
 func npyHeader(n, width int) []byte {
-	const magic = "\x93NUMPY\x01\x00"
+	const magic, lengthBytes, alignment = "\x93NUMPY\x01\x00", 2, 64
 	text := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, %d), }", n, width)
-	text += strings.Repeat(" ", 63-(len(magic)+2+len(text))%64) + "\n"
+	text += strings.Repeat(" ", alignment-1-(len(magic)+lengthBytes+len(text))%alignment) + "\n"
 	return append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(text))), text...)
 }

@@ -6,57 +6,132 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 )
 
-// Read loads the runs and limits that a folder has recorded, unfinished runs as of their
-// checkpoints. It takes no lock.
-func Read(dir string) (*Results, error) {
+// Stored is what a folder holds. For a blank folder it is empty, and its Format is 0.
+type Stored struct {
+	Dir        string
+	Format     int
+	Version    string
+	Complete   bool
+	Experiment string // the text of experiment.toml
+	Plan
+
+	Ended  map[string]*Run // the runs that finished, perhaps at an earlier end than is now planned, or diverged
+	Paused map[string]*Run // the runs that have a checkpoint, as of that
+	Limits map[string]*Limit
+
+	Checkpointed []string // the keys of Paused, and of the runs whose checkpoints are out of date
+	Damaged      int      // lines of the journal that fail their checksums
+}
+
+// Load reads what the folder holds.
+func (f *Folder) Load() (*Stored, error) { return load(f.dir, f.stamp) }
+
+// Load is Folder.Load without the lock.
+func Load(dir string) (*Stored, error) {
 	found, err := existingStamp(dir)
 	if err != nil {
 		return nil, err
 	}
+	return load(dir, found)
+}
+
+func load(dir string, found stamp) (*Stored, error) {
 	experiment, err := os.ReadFile(filepath.Join(dir, experimentName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	runs, limits := map[string]*Run{}, map[string]*Limit{}
+	s := &Stored{
+		Dir: dir, Format: found.Format, Version: found.Version, Complete: found.Complete, Plan: found.Plan,
+		Experiment: string(experiment),
+		Ended:      map[string]*Run{}, Paused: map[string]*Run{}, Limits: map[string]*Limit{},
+	}
 	for _, path := range checkpointsOf(dir, "") {
 		if saved, err := peekCheckpoint(path); err == nil {
-			runs[saved.Run.Key] = &saved.Run
+			s.Paused[saved.Run.Key], s.Checkpointed = &saved.Run, append(s.Checkpointed, saved.Run.Key)
 		}
 	}
-	err = readJournal(filepath.Join(dir, stateDir, journalName), func(r record) {
+	s.Damaged, err = readJournal(filepath.Join(dir, stateDir, journalName), func(r record, _ []byte) {
 		if r.Run != nil {
-			runs[r.Run.Key] = r.Run
+			s.Ended[r.Run.Key] = r.Run
 		}
 		if r.Limit != nil {
-			limits[r.Limit.Key] = r.Limit
+			s.Limits[r.Limit.Key] = r.Limit
 		}
 	})
-	results := found.Results(runs, limits)
-	results.Version, results.Experiment = found.Version, string(experiment)
-	return results, err
+	for _, runs := range []map[string]*Run{s.Ended, s.Paused} {
+		for _, run := range runs {
+			run.keepLimitRisks(s.Limits[run.LimitKey])
+		}
+	}
+	// A crash just after a run ended leaves its checkpoint behind.
+	maps.DeleteFunc(s.Paused, func(key string, paused *Run) bool {
+		ended := s.Ended[key]
+		return ended != nil && (ended.Status == Diverged || len(paused.Observations) < len(ended.Observations))
+	})
+	return s, err
 }
 
-// Results arranges runs and limits, given by key, in the order of the plan.
+// keepLimitRisks copies the limit's risk into the comparisons of format 1, which lack it, so that their rows outlive
+// that limit.
+func (r *Run) keepLimitRisks(limit *Limit) {
+	for i, o := range r.Observations {
+		if limit != nil && i < len(limit.States) && o.Comparison != nil && o.Comparison.LimitRisk == 0 {
+			o.Comparison.LimitRisk = limit.States[i].Risk
+		}
+	}
+}
+
+// Read loads the runs and limits that a folder has recorded, unfinished runs as of their checkpoints.
+// It takes no lock.
+func Read(dir string) (*Results, error) {
+	stored, err := Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	results := stored.Results(stored.Latest(stored.Plan), stored.Limits)
+	results.Version, results.Experiment, results.Damaged = stored.Version, stored.Experiment, stored.Damaged
+	return results, nil
+}
+
+// Latest returns what is known of each run of a plan. One that finished before its planned end is running again.
+func (s *Stored) Latest(plan Plan) map[string]*Run {
+	runs := map[string]*Run{}
+	for i, key := range plan.Keys {
+		ended, paused := s.Ended[key], s.Paused[key]
+		beforeEnd := func(run *Run) bool { return plan.Setups != nil && run.Summary.Steps < plan.Setups[i].Steps }
+		pastEnd := func(run *Run) bool { return plan.Setups != nil && run.Summary.Steps > plan.Setups[i].Steps }
+		switch {
+		case ended != nil && (ended.Status == Diverged || !beforeEnd(ended)):
+			runs[key] = ended
+		case paused != nil && !pastEnd(paused):
+			runs[key] = paused
+		case ended != nil:
+			runs[key] = new(*ended)
+			runs[key].Status = Running
+		}
+	}
+	return runs
+}
+
+// Results arranges runs and limits, given by key, in the order of the plan. It leaves out the limits that no run uses.
 func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 	results := &Results{Kind: p.Kind, Axes: p.Axes}
 	if p.Kind == KindLimit {
 		results.Limits = p.labelled(limits)
 		return results
 	}
-	for _, key := range slices.Sorted(maps.Keys(limits)) {
-		results.Limits = append(results.Limits, limits[key])
-	}
 	results.Planned = len(p.Keys)
+	var uses []string
 	for i, key := range p.Keys {
 		if run := runs[key]; run != nil {
 			results.Runs = append(results.Runs, *run)
 			results.Runs[len(results.Runs)-1].Values = p.ValuesAt(i)
+			uses = append(uses, run.LimitKey)
 		}
 	}
+	results.Limits = inOrderOfUse(limits, uses)
 	return results
 }
 
@@ -97,27 +172,4 @@ func (p Plan) sharedValues(uses []string) map[string][]Value {
 		shared[key] = values
 	}
 	return shared
-}
-
-// Describe writes swept values as "key = value, …", without the zero ones.
-func Describe(axes []Axis, values []Value) string {
-	var pairs []string
-	for k, axis := range axes {
-		if values[k] != (Value{}) {
-			pairs = append(pairs, axis.Key+" = "+values[k].Text)
-		}
-	}
-	return strings.Join(pairs, ", ")
-}
-
-// ValuesAt returns the swept values of run i of the grid.
-func (p Plan) ValuesAt(i int) []Value {
-	values := make([]Value, len(p.Axes))
-	for k, axis := range slices.Backward(p.Axes) {
-		values[k] = axis.Values[i%len(axis.Values)]
-		if !axis.Follows {
-			i /= len(axis.Values)
-		}
-	}
-	return values
 }

@@ -27,6 +27,7 @@ type Results struct {
 	Planned    int    // runs in the experiment; Runs has fewer while a sweep is under way
 	Runs       []Run  // in the order of the grid; none in a KindLimit folder
 	Limits     []*Limit
+	Damaged    int // lines of the journal that could not be read, so that runs or limits may be missing
 }
 
 // LimitsByKey finds the limit that a run was compared with from its LimitKey.
@@ -77,6 +78,9 @@ type Run struct {
 	Dim     int     `json:"dim"`
 	Epsilon float64 `json:"epsilon"`         // a formula in N is already evaluated
 	Batch   int     `json:"batch,omitempty"` // 0 in format 1
+	Rows    int     `json:"rows,omitempty"`  // of the training table, if there is one; 0 in format 1
+
+	Domain *Domain `json:"domain,omitempty"` // where predictions are drawn, if d ≤ 2
 
 	Status       Status        `json:"status"`
 	DivergedStep int64         `json:"diverged_step,omitempty"`

@@ -2,12 +2,15 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -26,9 +29,10 @@ func check(t *testing.T, err error) {
 
 func claim(t *testing.T, dir string, plan Plan) *Folder {
 	t.Helper()
-	f, err := Claim(dir, plan)
+	f, err := Take(dir, plan.Kind)
 	check(t, err)
 	t.Cleanup(func() { f.Close() })
+	check(t, f.Begin(plan))
 	return f
 }
 
@@ -42,11 +46,12 @@ func contents(t *testing.T, path string) []byte {
 func sweepOf(keys ...string) Plan { return Plan{Kind: KindSweep, Keys: keys} }
 
 func TestClaim(t *testing.T) {
-	refused := func(dir string, plan Plan, want string) {
+	refused := func(dir string, kind Kind, key, want string) {
 		t.Helper()
 		before, _ := os.ReadDir(dir)
-		_, err := Claim(dir, plan)
-		if refusal := (*RefusedError)(nil); !errors.As(err, &refusal) || !strings.Contains(err.Error(), want) {
+		_, err := Claim(dir, kind, key)
+		var refusal *RefusedError
+		if !errors.As(err, &refusal) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		if after, _ := os.ReadDir(dir); len(after) != len(before) {
@@ -55,35 +60,102 @@ func TestClaim(t *testing.T) {
 	}
 	foreign, dir := t.TempDir(), filepath.Join(t.TempDir(), "new", "results")
 	check(t, os.WriteFile(filepath.Join(foreign, "thesis.tex"), nil, 0o666))
-	refused(foreign, sweepOf("a"), `holds "thesis.tex"`)
-	refused(filepath.Join(foreign, "thesis.tex"), sweepOf("a"), "cannot be used as a folder")
+	refused(foreign, "fit", "a", `holds "thesis.tex"`)
+	refused(filepath.Join(foreign, "thesis.tex"), "fit", "a", "cannot be used as a folder")
 
-	f := claim(t, dir, sweepOf("a", "b"))
-	refused(dir, sweepOf("a", "b"), "in use")
-	check(t, errors.Join(f.MarkComplete(), f.Close()))
-	refused(dir, sweepOf("a", "c"), "different experiment")
-	refused(dir, Plan{Kind: KindLimit, Keys: []string{"a", "b"}}, "results of a sweep")
+	check(t, claim(t, dir, sweepOf("never begun")).Close())
+	f, err := Claim(dir, "fit", "a")
+	check(t, err)
+	refused(dir, "fit", "a", "in use")
+	check(t, errors.Join(WriteBytes(f.Path("fit.json"), nil), f.MarkComplete(), f.Close()))
+	refused(dir, "fit", "b", "other flags")
+	refused(dir, KindLimit, "a", "results of a fit")
 
-	if f = claim(t, dir, sweepOf("a", "b")); !f.Complete() {
-		t.Error("the same plan is not complete")
-	}
-	check(t, f.Close())
-	if f = claim(t, dir, sweepOf("c", "a", "b")); f.Complete() {
-		t.Error("an extended plan is complete")
+	f, err = Claim(dir, "fit", "b", "a")
+	check(t, err)
+	if !f.Complete() || os.Remove(f.Path("fit.json")) != nil || f.Complete() {
+		t.Error("a folder is complete if, and only if, it has its outputs")
 	}
 	check(t, f.Close())
 	check(t, os.WriteFile(f.Path(stampName), []byte(`{"format": 99, "version": "v9"}`), 0o666))
-	refused(dir, sweepOf("a"), "version v9 in format 99")
+	refused(dir, "fit", "a", "version v9 in format 99")
 }
 
-func TestClaimOutwaitsAHolderThatIsDying(t *testing.T) {
+func TestTakeOutwaitsAHolderThatIsDying(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		dying, err := Claim(dir, sweepOf("a"))
+		dying, err := Take(dir, KindSweep)
 		check(t, err)
 		time.AfterFunc(lockPatience/2, func() { dying.Close() })
 		claim(t, dir, sweepOf("a"))
 	})
+}
+
+// playFileSystem replaces the file system's answer to a lock.
+func playFileSystem(t *testing.T, answer func(flag int) error) {
+	usual := tryLock
+	t.Cleanup(func() { tryLock = usual })
+	tryLock = func(_ context.Context, _ string, flag int) (func() error, error) {
+		return func() error { return nil }, answer(flag)
+	}
+}
+
+func TestTheLockIsTakenForWritingAsNFSDemands(t *testing.T) {
+	playFileSystem(t, func(flag int) error {
+		if flag&os.O_RDWR == 0 {
+			return syscall.EBADF
+		}
+		return nil
+	})
+	claim(t, t.TempDir(), sweepOf("a"))
+}
+
+func TestAHeartbeatStandsInForLocks(t *testing.T) {
+	for _, answer := range []error{syscall.ENOLCK, syscall.ENOSYS, syscall.EOPNOTSUPP} {
+		playFileSystem(t, func(int) error { return &fs.PathError{Op: "Flock", Err: answer} })
+		synctest.Test(t, func(t *testing.T) {
+			dir := t.TempDir()
+			first := claim(t, dir, sweepOf("a"))
+			if _, err := Take(dir, KindSweep); err == nil || !strings.Contains(err.Error(), "in use") {
+				t.Fatalf("%v: a second coordinator got %v", answer, err)
+			}
+			check(t, errors.Join(first.Check(), first.Close()))
+
+			began := time.Now()
+			frozen := claim(t, dir, sweepOf("a"))
+			if waited := time.Since(began); waited > 0 {
+				t.Errorf("waited %s for a folder that was released", waited)
+			}
+			check(t, os.WriteFile(frozen.lock.path, []byte("the token of one that was then killed"), 0o666))
+			check(t, claim(t, dir, sweepOf("a")).Check())
+			if frozen.Check() == nil || frozen.WriteExperiment("") == nil {
+				t.Error("a coordinator goes on after losing its folder")
+			}
+		})
+	}
+}
+
+func TestBeginRemovesDrafts(t *testing.T) {
+	dir := t.TempDir()
+	f := claim(t, dir, sweepOf("a"))
+	drafts := []string{draftOf(f.Path(stateDir, "checkpoint-a-7")), draftOf(f.Path(runsDir, "a", ParticlesName))}
+	for _, draft := range drafts {
+		check(t, WriteBytes(draft, nil))
+	}
+	check(t, f.Close())
+	claim(t, dir, sweepOf("a"))
+	if slices.ContainsFunc(drafts, exists) {
+		t.Error("a draft is left")
+	}
+}
+
+func TestTheSummaryNamesEveryKernel(t *testing.T) {
+	resumed := Summary{Kernel: "go"}
+	resumed.AddKernel("avx2+go")
+	runs := []Run{{Summary: resumed}, {Summary: Summary{Kernel: "avx512"}}}
+	if got := summarise(&Results{Runs: runs}).Kernel; got != "avx2+avx512+go" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestFailedWriteKeepsTheOldFile(t *testing.T) {
@@ -111,7 +183,7 @@ func TestJournalSkipsDamagedRecords(t *testing.T) {
 	check(t, claim(t, dir, plan).AddRun(&Run{Key: "later"}))
 	results, err := Read(dir)
 	check(t, err)
-	if len(results.Runs) != 2 || results.Runs[0].Key != "sound" || results.Runs[1].Key != "later" || results.Planned != 4 {
+	if len(results.Runs) != 2 || results.Runs[0].Key != "sound" || results.Runs[1].Key != "later" || results.Damaged != 2 {
 		t.Errorf("read %+v", results)
 	}
 }
@@ -152,9 +224,9 @@ func TestCheckpointDetectsEveryDamagedByte(t *testing.T) {
 
 func TestParticlesReadBack(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "particles.npy")
-	check(t, WriteParticles(path, 3, 2, func(yield func([]float64, error) bool) {
+	check(t, WriteFile(path, Particles(3, 2, func(yield func([]float64, error) bool) {
 		_ = yield([]float64{1, 2, 3, 4}, nil) && yield([]float64{5, 0.1}, nil)
-	}))
+	})))
 	data := contents(t, path)
 	reader, err := npy.NewReader(bytes.NewReader(data))
 	check(t, err)
@@ -174,7 +246,7 @@ func TestSweepTable(t *testing.T) {
 		"b": {Key: "b", N: 5, Epsilon: 0.5, Status: Diverged, DivergedStep: 7},
 	}, nil)))
 	const want = `data.target,step,t,risk,risk_se,mean_norm,mean_norm2,mean_a,mean_b,mean_w1,coupling,wasserstein1_norm,wasserstein2_norm,run,status,particles,epsilon,diverged_step
-"'-x1, or so",2,1,0.3333333333333333,0,0,0,0,0,0,,,,a,finished,5,0.5,
+"'-x1, or so",2,1,0.3333333333333333,0,,,,,,,,,a,finished,5,0.5,
 -1,,,,,,,,,,,,,b,diverged,5,0.5,7
 `
 	if got := string(contents(t, f.Path("sweep.csv"))); got != want {

@@ -1,9 +1,22 @@
 package store
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
-// summary is summary.json. A sweep has totals, and the greatest label error and resumed step.
-type summary struct {
+const summaryName = "summary.json"
+
+// AddKernel notes code that has computed for the run. Several are joined by "+".
+func (s *Summary) AddKernel(kernel string) {
+	names := strings.FieldsFunc(s.Kernel+"+"+kernel, func(r rune) bool { return r == '+' })
+	slices.Sort(names)
+	s.Kernel = strings.Join(slices.Compact(names), "+")
+}
+
+// totals is summary.json. A sweep has sums, and the greatest label error and resumed step.
+type totals struct {
 	Format  int    `json:"format"`
 	Version string `json:"version"`
 	Summary
@@ -14,26 +27,29 @@ type summary struct {
 	Solver       string `json:"solver,omitempty"`
 }
 
-func summarise(results *Results) summary {
-	s := summary{Format: Format, Version: results.Version, Runs: results.Planned}
+func summarise(results *Results) totals {
+	t := totals{Format: Format, Version: results.Version, Runs: results.Planned}
 	for _, run := range results.Runs {
-		s.Steps += run.Summary.Steps
-		s.TrainSeconds += run.Summary.TrainSeconds
-		s.ObserveSeconds += run.Summary.ObserveSeconds
-		s.Rounds += run.Summary.Rounds
-		s.Kernel = cmp.Or(s.Kernel, run.Summary.Kernel)
-		s.LabelError = max(s.LabelError, run.Summary.LabelError)
-		s.ResumedFromStep = max(s.ResumedFromStep, run.Summary.ResumedFromStep)
-		s.DivergedStep = cmp.Or(s.DivergedStep, run.DivergedStep)
+		t.Steps += run.Summary.Steps
+		t.TrainSeconds += run.Summary.TrainSeconds
+		t.ObserveSeconds += run.Summary.ObserveSeconds
+		t.Rounds += run.Summary.Rounds
+		t.AddKernel(run.Summary.Kernel)
+		t.LabelError = max(t.LabelError, run.Summary.LabelError)
+		t.ResumedFromStep = max(t.ResumedFromStep, run.Summary.ResumedFromStep)
+		t.DivergedStep = cmp.Or(t.DivergedStep, run.DivergedStep)
 		switch run.Status {
 		case Finished:
-			s.Finished++
+			t.Finished++
 		case Diverged:
-			s.Diverged++
+			t.Diverged++
 		}
 	}
-	if len(results.Limits) > 0 {
-		s.Solver = results.Limits[0].Solver
+	var solvers []string
+	for _, limit := range results.Limits {
+		solvers = append(solvers, limit.Solver)
 	}
-	return s
+	slices.Sort(solvers)
+	t.Solver = strings.Join(slices.Compact(solvers), "+")
+	return t
 }

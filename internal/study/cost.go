@@ -112,7 +112,7 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options) error {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "run\tparticles\tepsilon\tsteps\tthreads\ttime\tmemory\tswept")
-	limits, keys := map[string]bool{}, limitKeys(e)
+	limits, keys := map[string]bool{}, e.LimitKeys()
 	var total, longest float64
 	for i, run := range e.Runs {
 		threads := o.Threads

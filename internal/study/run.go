@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -26,16 +27,17 @@ type runner struct {
 	session    Session
 	series     *store.Series // nil without observe.every
 	checkpoint *store.Checkpoint
-	paths      *paths // nil until the first comparison
+	observer
 
-	counted       int64        // steps that the ledger knows of
+	counted       int64        // steps that the tracker knows of
 	checkpointDue atomic.Int64 // in nanoseconds since began
 	began         time.Time
+	resumable     bool // the engine is at rest, and the record and the series are of its step
 	renewGrace    func()
 }
 
 // train returns an error only if the job is still to be done: a divergence is a result.
-func (s *Study) train(ctx context.Context, j *job) error {
+func (s *Study) train(ctx context.Context, j *job) (err error) {
 	if j.limit != nil {
 		defer j.limit.release()
 	}
@@ -44,41 +46,69 @@ func (s *Study) train(ctx context.Context, j *job) error {
 	if err := r.open(ctx); err != nil {
 		return err
 	}
-	defer s.ledger.enter(training)()
-	err := r.trainToEnd(ctx)
-	r.noteProgress()
-	r.record.Status = store.Finished
-	if diverged := (*particles.DivergedError)(nil); errors.As(err, &diverged) {
-		r.record.Status, r.record.DivergedStep = store.Diverged, diverged.Step
-		s.ledger.skip(j.Run, j.Model.Steps-r.counted)
-	} else if err != nil {
+	defer s.tracker.enter(training)()
+	engineCtx, release := r.withGrace(ctx)
+	defer release()
+	// Whatever stops the run, be it a panic, the steps taken are saved if the particles can still be read.
+	defer func() {
+		if r.resumable {
+			err = errors.Join(r.saveCheckpoint(engineCtx), err)
+		}
+	}()
+	return r.conclude(r.trainToEnd(ctx, engineCtx))
+}
+
+// conclude records the outcome of training, if that is a result.
+func (r *runner) conclude(err error) error {
+	var diverged *particles.DivergedError
+	if err != nil && !errors.As(err, &diverged) {
 		return err
+	}
+	r.noteProgress()
+	ended := r.record
+	ended.Status = store.Finished
+	if diverged != nil {
+		r.resumable = false
+		ended.Status, ended.DivergedStep = store.Diverged, diverged.Step
+		r.tracker.skip(r.job.Run, r.Model.Steps-r.counted)
+	}
+	if diverged != nil && r.earlier != nil {
+		if err := r.folder.ShelveParticles(r.Key, r.earlier.Summary.Steps, r.Model.Steps); err != nil {
+			return err
+		}
 	}
 	if _, err := r.syncSeries(); err != nil {
 		return err
 	}
-	if err := s.folder.AddRun(&r.record); err != nil {
+	if err := r.folder.AddRun(&ended); err != nil {
 		return err
 	}
-	s.ledger.putRun(r.record)
+	r.resumable = false
+	r.tracker.putRun(ended)
 	r.close()
-	return s.folder.DropCheckpoints(j.Key, nil)
+	return r.folder.DropCheckpoints(r.Key, nil)
 }
 
-func (r *runner) open(ctx context.Context) (err error) {
+func (r *runner) open(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	saved, start := r.resume()
+	saved, start, err := r.resume()
+	if err != nil {
+		return err
+	}
 	r.record, r.counted = saved.Run, start.Step
-	r.ledger.skip(r.job.Run, start.Step)
-	session, err := r.Backend.Open(ctx, &r.Model, start, saved.Progress, r.whole)
+	r.tracker.skip(r.job.Run, start.Step)
+	session, err := r.openSession(ctx, start, saved.Progress)
 	if err != nil {
 		return err
 	}
 	r.session = session
 	if r.Model.Every == 0 {
 		return nil
+	}
+	if err := r.folder.Check(); err != nil {
+		return err
 	}
 	r.series, err = store.OpenSeries(r.folder.RunDir(r.Key), saved.Series)
 	return err
@@ -97,20 +127,26 @@ func (r *runner) close() {
 	r.session, r.series, r.checkpoint = nil, nil, nil
 }
 
-// trainToEnd saves a checkpoint when ctx is cancelled. The engine is called under a context that
-// outlives ctx by the grace period, since a call cut short leaves no state to save.
-func (r *runner) trainToEnd(ctx context.Context) error {
+// withGrace returns the context under which the engine is called. It outlives ctx by the grace period, since a call
+// cut short leaves no state to save.
+func (r *runner) withGrace(ctx context.Context) (engineCtx context.Context, release func()) {
 	engineCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
 	impatient := time.AfterFunc(math.MaxInt64, cancel)
-	defer impatient.Stop()
 	r.renewGrace = func() {
 		if ctx.Err() != nil {
 			impatient.Reset(grace)
 		}
 	}
-	defer context.AfterFunc(ctx, r.renewGrace)()
-	r.postponeCheckpoint()
+	stopWaiting := context.AfterFunc(ctx, r.renewGrace)
+	return engineCtx, func() {
+		stopWaiting()
+		impatient.Stop()
+		cancel()
+	}
+}
+
+func (r *runner) trainToEnd(ctx, engineCtx context.Context) error {
+	r.postponeCheckpoint(r.expectedSaving())
 	defer r.watch(ctx)()
 	if r.series != nil && r.session.Step() == 0 {
 		if err := r.gather(engineCtx); err != nil {
@@ -118,17 +154,15 @@ func (r *runner) trainToEnd(ctx context.Context) error {
 		}
 	}
 	for {
-		err := r.observeIfDue(ctx, engineCtx)
-		switch {
-		case err != nil && !errors.Is(err, context.Canceled):
+		r.resumable = true
+		if err := cmp.Or(r.observeIfDue(ctx, engineCtx), ctx.Err()); err != nil {
 			return err
-		case ctx.Err() != nil:
-			return errors.Join(r.saveCheckpoint(engineCtx), ctx.Err())
-		case err != nil:
-			return err
-		case r.session.Step() == r.Model.Steps:
+		}
+		if r.session.Step() == r.Model.Steps {
 			return r.saveParticles(engineCtx)
-		case r.checkpointIsDue():
+		}
+		r.resumable = false
+		if r.checkpointIsDue() {
 			if err := r.saveCheckpoint(engineCtx); err != nil {
 				return err
 			}
@@ -139,11 +173,11 @@ func (r *runner) trainToEnd(ctx context.Context) error {
 	}
 }
 
-// watch keeps the ledger's step count current, and pauses training when something else is due.
+// watch keeps the tracker's step count current, and pauses training when something else is due.
 func (r *runner) watch(ctx context.Context) (stop func()) {
 	count := func() {
 		step := r.session.Step()
-		r.ledger.advance(r.job.Run, step-r.counted)
+		r.tracker.advance(r.job.Run, step-r.counted)
 		r.counted = step
 	}
 	interval := watchEvery
@@ -176,5 +210,6 @@ func (r *runner) advance(ctx context.Context) error {
 // noteProgress brings the record's summary up to date.
 func (r *runner) noteProgress() {
 	p, summary := r.session.Progress(), &r.record.Summary
-	summary.Steps, summary.Rounds, summary.LabelError, summary.Kernel = p.Step, p.Rounds, p.LabelError, r.session.Kernel()
+	summary.Steps, summary.Rounds, summary.LabelError = p.Step, p.Rounds, p.LabelError
+	summary.AddKernel(r.session.Kernel())
 }

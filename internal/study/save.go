@@ -3,27 +3,31 @@ package study
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"iter"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // chunkNumbers is how many numbers are taken from an engine at once.
 const chunkNumbers = 1 << 18
 
+func chunkRows(width int) int { return max(chunkNumbers/width, 1) }
+
 // chunks tiles the first n particles with spans of about chunkNumbers numbers.
-func chunks(n, width int) iter.Seq[particles.Span] {
-	return func(yield func(particles.Span) bool) {
-		size := max(chunkNumbers/width, 1)
-		for from := 0; from < n && yield(particles.Span{From: from, To: min(from+size, n)}); from += size {
+func chunks(n, width int) iter.Seq[model.Span] {
+	return func(yield func(model.Span) bool) {
+		size := chunkRows(width)
+		for from := 0; from < n; from += size {
+			if !yield(model.Span{From: from, To: min(from+size, n)}) {
+				return
+			}
 		}
 	}
 }
@@ -57,7 +61,7 @@ func (r *runner) saveParticles(ctx context.Context) error {
 	if !r.Observe.Particles {
 		return nil
 	}
-	return r.writeParticles(ctx, "particles.npy")
+	return r.writeParticles(ctx, store.ParticlesName)
 }
 
 // saveSnapshot writes the particles of this step, if they are wanted.
@@ -65,42 +69,29 @@ func (r *runner) saveSnapshot(ctx context.Context, step int64) error {
 	if _, wanted := slices.BinarySearch(r.Observe.Snapshots, step); !wanted {
 		return nil
 	}
-	digits := len(fmt.Sprint(r.Model.Steps))
-	return r.writeParticles(ctx, filepath.Join("snapshots", fmt.Sprintf("step-%0*d.npy", digits, step)))
+	return r.writeParticles(ctx, store.SnapshotName(step, r.Model.Steps))
 }
 
 func (r *runner) writeParticles(ctx context.Context, name string) error {
-	defer r.ledger.enter(saving)()
-	return store.WriteParticles(filepath.Join(r.folder.RunDir(r.Key), name), r.Model.N, r.Model.Width(), r.rows(ctx, r.Model.N))
+	defer r.tracker.enter(saving)()
+	m, path := &r.Model, filepath.Join(r.folder.RunDir(r.Key), name)
+	return r.folder.Write(path, store.Particles(m.N, m.Width(), r.rows(ctx, m.N)))
 }
 
-// resume returns the state of the run's checkpoint, or else that of step 0.
-func (r *runner) resume() (store.Saved, particles.Start) {
-	var err error
-	if r.checkpoint, err = r.folder.LoadCheckpoint(r.Key); err != nil {
-		r.Log.Warn("the checkpoint is damaged, so the run starts again from step 0", zap.Error(err))
-	}
-	if r.checkpoint != nil {
-		saved := r.checkpoint.Saved
-		saved.Run.Summary.ResumedFromStep = saved.Progress.Step
-		r.Log.Info(fmt.Sprintf("resuming from step %d of %d", saved.Progress.Step, r.Model.Steps))
-		if r.Window != 0 && r.Window != saved.Progress.Window {
-			r.Log.Warn("--window is ignored: a resumed run keeps the setting that it began with")
-		}
-		return saved, r.checkpoint.Start()
-	}
-	m, link := &r.Model, r.Backend.Link(r.whole)
-	return store.Saved{
-		Run: store.Run{
-			Key: r.Key, Seed: m.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon, Batch: m.BatchSize(),
-			Status: store.Running,
-		},
-		Progress: particles.Progress{Link: link, Window: r.Window},
-	}, particles.Start{}
+// slowDisk is the bytes a second at which a checkpoint is taken to be written, until one has been timed.
+const slowDisk = 50e6
+
+func (r *runner) expectedSaving() time.Duration {
+	return duration(float64(r.Model.N) * float64(layout.Of(&r.Model).StateSize()) / slowDisk)
 }
 
-func (r *runner) postponeCheckpoint() {
-	r.checkpointDue.Store(int64(time.Since(r.began) + r.CheckpointEvery))
+// postponeCheckpoint sets the time of the next checkpoint, given how long one takes.
+func (r *runner) postponeCheckpoint(takes time.Duration) {
+	wait := r.CheckpointEvery
+	if r.CheckpointShare > 0 {
+		wait = max(wait, duration(takes.Seconds()*(1/r.CheckpointShare-1)))
+	}
+	r.checkpointDue.Store(int64(time.Since(r.began) + wait))
 }
 
 func (r *runner) checkpointIsDue() bool {
@@ -109,12 +100,13 @@ func (r *runner) checkpointIsDue() bool {
 
 // saveCheckpoint removes the earlier checkpoint only once the new one is on the disk.
 func (r *runner) saveCheckpoint(ctx context.Context) error {
-	defer r.postponeCheckpoint()
 	step, earlier := r.session.Step(), r.checkpoint
 	if r.CheckpointEvery == 0 || step == 0 || earlier != nil && earlier.Progress.Step == step {
+		r.postponeCheckpoint(r.expectedSaving())
 		return nil
 	}
-	defer r.ledger.enter(saving)()
+	defer func(began time.Time) { r.postponeCheckpoint(time.Since(began)) }(time.Now())
+	defer r.tracker.enter(saving)()
 	mark, err := r.syncSeries()
 	if err != nil {
 		return err
@@ -126,10 +118,11 @@ func (r *runner) saveCheckpoint(ctx context.Context) error {
 		return err
 	}
 	r.session.Checkpointed(latest.Start())
-	if r.checkpoint = latest; earlier != nil {
+	r.checkpoint = latest
+	if earlier != nil {
 		earlier.Close()
 	}
-	r.ledger.putRun(r.record)
+	r.tracker.putRun(r.record)
 	if err := r.folder.DropCheckpoints(r.Key, latest); err != nil || r.experiment.Plan.Kind == store.KindSweep {
 		return err
 	}

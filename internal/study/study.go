@@ -5,7 +5,6 @@ package study
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,100 +23,34 @@ type Options struct {
 	Threads         int           // of this process
 	Window          int           // steps settled for each exchange; 0 is automatic
 	CheckpointEvery time.Duration // 0 is never
+	CheckpointShare float64       // if positive, checkpoints are put off so as to take at most this share of the time
 	Log             *zap.Logger
 }
 
 // Study is an experiment and the folder that it holds.
 type Study struct {
 	Options
-	experiment *experiment.Experiment
+	found
+	experiment *experiment.Continued
 	folder     *store.Folder
-	ledger     *ledger
+	tracker    *tracker
+	ledger     *tracker
+	complete   bool
 	jobs       []*job         // what is left to train
-	limits     []*sharedLimit // or what is left to solve, for a study of the limit alone
-	limitKeys  []string       // for each point of the grid
-}
-
-// job is a run that is still to be done.
-type job struct {
-	*experiment.Run
-	limit *sharedLimit // nil if the run is not compared
-	whole bool         // it trains on one thread, beside others
-}
-
-// Open claims the folder for training the experiment.
-func Open(e *experiment.Experiment, dir string, o Options) (*Study, error) {
-	s := &Study{Options: o, experiment: e, limitKeys: limitKeys(e)}
-	if err := s.claim(dir, e.Plan); err != nil {
-		return nil, err
-	}
-	limits, queued := map[string]*sharedLimit{}, map[string]bool{}
-	for i, run := range e.Runs {
-		if queued[run.Key] {
-			continue
-		}
-		queued[run.Key] = true
-		if done := s.ledger.expect(run); done {
-			continue
-		}
-		j := &job{Run: run, whole: runsWhole(e, run)}
-		if key := s.limitKeys[i]; run.Observe.Limit {
-			if limits[key] == nil {
-				limits[key] = s.newLimit(key, run, e.Plan.Kind)
-			}
-			j.limit = limits[key]
-			j.limit.users.Add(1)
-		}
-		s.jobs = append(s.jobs, j)
-	}
-	return s, nil
-}
-
-// OpenLimit claims the folder for solving the experiment's limits, with no training.
-func OpenLimit(e *experiment.Experiment, dir string, o Options) (*Study, error) {
-	s := &Study{Options: o, experiment: e, limitKeys: limitKeys(e)}
-	if err := s.claim(dir, store.Plan{Kind: store.KindLimit, Keys: s.limitKeys, Axes: e.Plan.Axes}); err != nil {
-		return nil, err
-	}
-	queued := map[string]bool{}
-	for _, limit := range s.Results().Limits {
-		queued[limit.Key] = true
-	}
-	for i, key := range s.limitKeys {
-		if !queued[key] {
-			queued[key] = true
-			s.limits = append(s.limits, s.newLimit(key, e.Runs[i], store.KindLimit))
-		}
-	}
-	return s, nil
-}
-
-func (s *Study) claim(dir string, plan store.Plan) (err error) {
-	if s.folder, err = store.Claim(dir, plan); err != nil {
-		return err
-	}
-	if !s.folder.Complete() {
-		err = s.folder.WriteExperiment(s.experiment.Text)
-	}
-	stored, readErr := store.Read(dir)
-	if err = errors.Join(err, readErr); err != nil {
-		return errors.Join(err, s.Close())
-	}
-	s.ledger = newLedger(plan, stored)
-	return nil
+	limits     []*sharedLimit // what is left to solve, for finished runs or for a study of the limit alone
 }
 
 // Close releases the folder.
 func (s *Study) Close() error { return s.folder.Close() }
 
-// Complete reports whether the folder was finished already, so that Run would write nothing.
-func (s *Study) Complete() bool { return s.folder.Complete() }
+// Complete reports whether the folder is finished, so that Run would write nothing.
+func (s *Study) Complete() bool { return s.complete }
 
 // Results returns what is known so far. Like Status, it may be called during Run.
-func (s *Study) Results() *store.Results { return s.ledger.results() }
+func (s *Study) Results() *store.Results { return s.tracker.results() }
 
 // Status says how far Run has got.
-func (s *Study) Status() progress.Status { return s.ledger.status() }
+func (s *Study) Status() progress.Status { return s.tracker.status() }
 
 // Run does what is left, writes the tables and the report, and returns the report's answer.
 // A run that diverged is no error here; see Verdict.
@@ -125,30 +58,73 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 	if s.Complete() {
 		return nil, nil
 	}
+	if err := s.admit(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.begin(); err != nil {
+		return nil, err
+	}
+	err = s.compute(ctx)
+	defer s.tracker.enter(writing)()
+	err = cmp.Or(s.folder.Check(), err, s.writeTables())
+	if err != nil {
+		return nil, err
+	}
+	results := s.Results()
+	answer, err = report.Write(s.folder.Path(), results)
+	if err != nil {
+		return nil, err
+	}
+	err = s.folder.DropUnused(results)
+	if err != nil {
+		return nil, err
+	}
+	err = s.folder.MarkComplete()
+	s.complete = err == nil
+	return answer, err
+}
+
+// admit refuses, before any work, a run that the workers cannot hold.
+func (s *Study) admit(ctx context.Context) error {
+	for _, j := range s.jobs {
+		if err := s.Backend.Admit(ctx, &j.Model, j.whole); err != nil {
+			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, "network.particles", "%v", err))
+		}
+	}
+	return nil
+}
+
+// checkEvery is how soon a coordinator stops computing for a folder that it has lost.
+const checkEvery = 250 * time.Millisecond
+
+func (s *Study) compute(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer progress.Every(checkEvery, func() {
+		if s.folder.Check() != nil {
+			cancel()
+		}
+	})()
 	for _, shared := range s.limits {
 		if _, err := shared.get(ctx); err != nil {
-			return nil, fmt.Errorf("the limit could not be solved: %w", err)
-		} else if shared.storeErr != nil {
-			return nil, shared.storeErr
+			return fmt.Errorf("the limit could not be solved: %w", err)
+		}
+		if shared.storeErr != nil {
+			return shared.storeErr
 		}
 		shared.release()
 	}
-	err = s.schedule(ctx)
-	defer s.ledger.enter(writing)()
-	if err = cmp.Or(err, s.writeTables()); err != nil {
-		return nil, err
-	}
-	if answer, err = report.Write(s.folder.Path(), s.Results()); err != nil {
-		return nil, err
-	}
-	// A crash just after a run ended leaves its checkpoint behind.
-	return answer, cmp.Or(s.folder.DropCheckpoints("", nil), s.folder.MarkComplete())
+	return s.schedule(ctx)
 }
 
+// writeTables writes nothing before there is a result, so that the folder stays free for another experiment.
 func (s *Study) writeTables() error {
 	results := s.Results()
+	if err := s.folder.Check(); err != nil || len(results.Runs)+len(results.Limits) == 0 {
+		return err
+	}
 	if len(results.Limits) > 0 {
-		if err := s.folder.WriteLimits(results, s.limitKeys); err != nil {
+		if err := s.folder.WriteLimits(results, s.limitsInUse(results)); err != nil {
 			return err
 		}
 	}
@@ -156,6 +132,22 @@ func (s *Study) writeTables() error {
 		return nil
 	}
 	return s.folder.WriteTables(results)
+}
+
+// limitsInUse names the limit at each point of the grid: the planned one or, until that is solved, the one that the
+// run was compared with before its end was moved.
+func (s *Study) limitsInUse(results *store.Results) []string {
+	solved, earlier := results.LimitsByKey(), map[string]string{}
+	for _, run := range results.Runs {
+		earlier[run.Key] = run.LimitKey
+	}
+	keys := slices.Clone(s.experiment.Limits)
+	for i, key := range keys {
+		if solved[key] == nil {
+			keys[i] = cmp.Or(earlier[s.experiment.Plan.Keys[i]], key)
+		}
+	}
+	return keys
 }
 
 // Verdict is nil unless a run diverged, or could not be compared with its limit.
@@ -168,9 +160,11 @@ func (s *Study) Verdict() error {
 		return nil
 	}
 	run := failed[0]
-	problem := fmt.Errorf("training finished and its results are kept, but the limit could not be solved: %s", run.LimitFailure)
+	const unsolved = "training finished and its results are kept, but the limit could not be solved: %s"
+	problem := fmt.Errorf(unsolved, run.LimitFailure)
 	if run.Status == store.Diverged {
-		problem = fmt.Errorf("training diverged at step %d: %s. What was observed until then is kept", run.DivergedStep, run.Remedy())
+		const diverged = "training diverged at step %d: %s. What was observed until then is kept"
+		problem = fmt.Errorf(diverged, run.DivergedStep, run.Remedy())
 	}
 	if results.Kind != store.KindSweep {
 		return problem

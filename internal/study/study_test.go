@@ -2,6 +2,7 @@ package study
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +18,13 @@ import (
 	"time"
 
 	"codeberg.org/sbinet/npyio/npy"
-	"go.uber.org/zap"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -38,9 +40,11 @@ limit = { tolerance = 1e-4, effort = 0.1 }`
 type spy struct {
 	Embedded
 	opened atomic.Int64
-	before func(m *particles.Model, step int64) error
+	before func(m *model.Model, step int64) error
 	// exportTakes is added to each Export, if there is a hook.
 	exportTakes time.Duration
+	every       time.Duration // between checkpoints; 0 is at every chance
+	log         bytes.Buffer
 }
 
 type spied struct {
@@ -49,7 +53,7 @@ type spied struct {
 	exportTakes time.Duration
 }
 
-func (s *spy) Open(ctx context.Context, m *particles.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+func (s *spy) Open(ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
 	s.opened.Add(1)
 	session, err := s.Embedded.Open(ctx, m, start, p, whole)
 	if s.before == nil {
@@ -65,7 +69,7 @@ func (s spied) Advance(ctx context.Context, stop int64) error {
 	return s.Session.Advance(ctx, stop)
 }
 
-func (s spied) Export(ctx context.Context, span particles.Span) ([]byte, error) {
+func (s spied) Export(ctx context.Context, span model.Span) ([]byte, error) {
 	time.Sleep(s.exportTakes)
 	return s.Session.Export(ctx, span)
 }
@@ -90,10 +94,13 @@ func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overri
 	device, err := worker.CPU("", 2, math.MaxInt64)
 	check(t, err)
 	backend.Device = device
-	s, err := Open(load(t, overrides...), dir, Options{Backend: backend, Threads: 2, CheckpointEvery: time.Nanosecond, Log: zap.NewNop()})
+	s, err := Open(load(t, overrides...), dir, Options{
+		Backend: backend, Threads: 2, CheckpointEvery: cmp.Or(backend.every, 1), Log: progress.NewLogger(&backend.log),
+	})
 	check(t, err)
 	defer s.Close()
-	if _, err = s.Run(ctx); err == nil {
+	_, err = s.Run(ctx)
+	if err == nil {
 		err = s.Verdict()
 	}
 	results, readErr := store.Read(dir)
@@ -136,7 +143,7 @@ func TestObservationsMatchTheClosedForm(t *testing.T) {
 	finiteN = floats.Norm(meanStart, 2) * (1 - math.Exp(-2))
 	first, last := results.Runs[0].Observations[0], results.Runs[0].Observations[3]
 	for name, pair := range map[string][2]float64{
-		"mean norm":     {last.Norm, norm},
+		"mean norm":     {last.Means["mean_norm"], norm},
 		"coupling":      {last.Comparison.Coupling.Mean, coupling},
 		"at the start":  {first.Comparison.Coupling.Max, 0},
 		"finite-N term": {last.Comparison.Terms.Particles, finiteN},
@@ -178,7 +185,7 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			dir, crash := t.TempDir(), errors.New("crash")
-			stopped, err := attempt(ctx, t, dir, &spy{before: func(_ *particles.Model, step int64) error {
+			stopped, err := attempt(ctx, t, dir, &spy{before: func(_ *model.Model, step int64) error {
 				if step >= c.at && c.interrupt {
 					cancel()
 				} else if step >= c.at {
@@ -214,7 +221,7 @@ func TestAnInterruptedRunSavesForAsLongAsItsEngineAnswers(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			dir, backend := t.TempDir(), &spy{exportTakes: exportTakes, before: func(*particles.Model, int64) error {
+			dir, backend := t.TempDir(), &spy{exportTakes: exportTakes, before: func(*model.Model, int64) error {
 				cancel()
 				return nil
 			}}
@@ -228,7 +235,7 @@ func TestAnInterruptedRunSavesForAsLongAsItsEngineAnswers(t *testing.T) {
 
 func TestSweepResumesExtendsAndMatchesSingleRuns(t *testing.T) {
 	dir, grid := t.TempDir(), []string{"sweep.sgd.epsilon=[1e-2, 1e-3]", "sweep.seed=[1, 2]"}
-	stopped, err := attempt(t.Context(), t, dir, &spy{before: func(m *particles.Model, _ int64) error {
+	stopped, err := attempt(t.Context(), t, dir, &spy{before: func(m *model.Model, _ int64) error {
 		if m.Epsilon == 1e-2 && m.Seed == 2 {
 			return errors.New("crash")
 		}

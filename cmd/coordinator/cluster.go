@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/meanfield/meanfield/internal/cluster"
+	"github.com/meanfield/meanfield/internal/study"
+)
+
+// clusterFlags put a run on workers.
+type clusterFlags struct {
+	Listen  string        `placeholder:"HOST:PORT" help:"Compute on workers that join here, and hold the same token: MEANFIELD_TOKEN, or else the file ~/.meanfield/token."`
+	Workers int           `placeholder:"K" help:"With --listen, wait for K workers before starting (default 1)."`
+	Wait    time.Duration `placeholder:"5m" help:"Expect the K workers for this long: then start with fewer, and until then stay to dismiss them."`
+}
+
+func (f *clusterFlags) checkCluster() error {
+	switch {
+	case f.Workers < 0 || f.Wait < 0:
+		return errors.New("--workers and --wait cannot be negative")
+	case f.Workers > 0 && f.Listen == "":
+		return errors.New("--workers needs --listen")
+	case f.Wait > 0 && f.Listen == "":
+		return errors.New("--wait needs --listen")
+	}
+	return nil
+}
+
+// listen opens the port, if there is to be one. That comes before anything that can fail, so that the
+// workers hear how the command ends.
+func (c *runCmd) listen(log *zap.Logger) (*study.Cluster, error) {
+	remote := &study.Cluster{Quorum: max(c.Workers, 1)}
+	if c.Listen == "" || c.DryRun {
+		return remote, nil
+	}
+	pool, err := cluster.Listen(cluster.Config{
+		Address: c.Listen, Scratch: c.Out, Log: log, Quorum: remote.Quorum, Patience: c.Wait,
+	})
+	if err != nil {
+		return nil, badInput{err}
+	}
+	remote.Pool = pool
+	return remote, nil
+}
+
+// hangUp lets the workers go only if the same command would have no use for them. The study may be nil.
+func hangUp(remote *study.Cluster, s *study.Study, err error) {
+	switch {
+	case remote.Pool == nil:
+	case exitStatus(err) == exitBadInput:
+		remote.Refuse(err)
+	case s != nil && s.Complete():
+		remote.Finish()
+	default:
+		remote.Close()
+	}
+}

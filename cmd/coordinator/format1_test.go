@@ -1,0 +1,219 @@
+package main
+
+import (
+	"bytes"
+	"encoding/csv"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"codeberg.org/sbinet/npyio/npy"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// workspace is a copy of the folders in format 1, in which a test gives commands.
+type workspace struct {
+	*testing.T
+	dir string
+}
+
+func newWorkspace(t *testing.T) workspace {
+	w := workspace{t, t.TempDir()}
+	w.check(os.CopyFS(w.dir, os.DirFS("testdata/format1")))
+	return w
+}
+
+func (w workspace) check(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+// try runs a command line, in which @ stands for the workspace, and returns all that it printed.
+func (w workspace) try(line string) (string, error) {
+	args := strings.Fields(line)
+	for i, arg := range args {
+		args[i] = strings.Replace(arg, "@", w.dir+string(filepath.Separator), 1)
+	}
+	var stdout, stderr bytes.Buffer
+	err := execute(w.Context(), args, console{&stdout, &stderr})
+	return stdout.String() + stderr.String(), err
+}
+
+func (w workspace) do(line string) string {
+	w.Helper()
+	printed, err := w.try(line)
+	w.check(err)
+	return printed
+}
+
+func (w workspace) read(name string) []byte {
+	w.Helper()
+	data, err := os.ReadFile(filepath.Join(w.dir, name))
+	w.check(err)
+	return data
+}
+
+func (w workspace) results(name string) *store.Results {
+	w.Helper()
+	results, err := store.Read(filepath.Join(w.dir, name))
+	w.check(err)
+	return results
+}
+
+// rows reads a CSV file as a set of cells for each row.
+func (w workspace) rows(name string) (rows []map[string]string) {
+	w.Helper()
+	records, err := csv.NewReader(bytes.NewReader(w.read(name))).ReadAll()
+	w.check(err)
+	for _, record := range records[1:] {
+		cells := map[string]string{}
+		for i, column := range records[0] {
+			cells[column] = record[i]
+		}
+		rows = append(rows, cells)
+	}
+	return rows
+}
+
+// keeps checks that every cell of some earlier rows is still in a file. Only floors may go: a start file has none.
+func (w workspace) keeps(name string, earlier []map[string]string) {
+	w.Helper()
+	now := w.rows(name)
+	for _, row := range earlier {
+		if !slices.ContainsFunc(now, func(other map[string]string) bool {
+			for column, cell := range row {
+				if kept, found := other[column]; kept != cell && (found || !strings.Contains(column, "floor")) {
+					return false
+				}
+			}
+			return true
+		}) {
+			w.Errorf("%s has lost the row %v", name, row)
+		}
+	}
+}
+
+// sameParticles allows for the rounding of other kernels. Another stream of samples is 10⁻³ away, or more.
+func (w workspace) sameParticles(name, other string) {
+	w.Helper()
+	var got, want []float64
+	w.check(npy.Read(bytes.NewReader(w.read(name)), &got))
+	w.check(npy.Read(bytes.NewReader(w.read(other)), &want))
+	if distance := floats.Distance(got, want, math.Inf(1)); !(distance < 3e-5) {
+		w.Errorf("%s is %g away from %s", name, distance, other)
+	}
+}
+
+func TestFormat1FoldersAreReported(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	for _, input := range []string{"rows.csv", "labelled.csv", "start.npy"} {
+		w.check(os.Remove(filepath.Join(w.dir, input)))
+	}
+	for _, name := range []string{"finished", "stopped", "started", "sweep", "limit"} {
+		w.do("report @" + name)
+		if !bytes.Contains(w.read(name+"/report.html"), []byte("<svg")) {
+			t.Errorf("the report of %s has no figure", name)
+		}
+	}
+	stamp := w.read("finished/meanfield.json")
+	for _, line := range []string{
+		"run @finished.toml --out @finished", "run @finished/experiment.toml --out @finished",
+		"run @sweep.toml --out @sweep", "limit @finished.toml --out @limit",
+	} {
+		if printed := w.do(line); !strings.Contains(printed, "nothing to do") {
+			t.Errorf("%s printed %s", line, printed)
+		}
+	}
+	if !bytes.Equal(stamp, w.read("finished/meanfield.json")) {
+		t.Error("a finished folder was changed")
+	}
+	stamp = w.read("descend/verdict.json")
+	w.do("descend batch --out @descend")
+	if !bytes.Equal(stamp, w.read("descend/verdict.json")) {
+		t.Error("a finished study of descent was changed")
+	}
+}
+
+func TestFormat1RunsResume(t *testing.T) {
+	for name, from := range map[string]int64{"stopped": 111144, "started": 97272, "ramp": 75912} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			earlier, line := w.rows(name+"/trajectory.csv"), "run @"+name+".toml --out @"+name
+			w.do(line)
+			if got := w.results(name).Runs[0].Summary.ResumedFromStep; got != from {
+				t.Errorf("resumed from step %d, want %d", got, from)
+			}
+			w.keeps(name+"/trajectory.csv", earlier)
+			w.sameParticles(name+"/particles.npy", "whole/"+name+".npy")
+			for _, again := range []string{line, "run @" + name + "/experiment.toml --out @" + name} {
+				if printed := w.do(again); !strings.Contains(printed, "nothing to do") {
+					t.Errorf("%s printed %s", again, printed)
+				}
+			}
+		})
+	}
+}
+
+func TestFormat1FoldersExtend(t *testing.T) {
+	for _, c := range []struct {
+		name, settings, table string
+		last                  string // the step of the last row
+		alike                 string // a file that one long run writes too
+	}{
+		{"finished", "--set sgd.time=1", "trajectory.csv", "1000", "particles.npy"},
+		{"labelled", "--set sgd.time=0.004", "trajectory.csv", "400", ""},
+		{"started", "--set sgd.time=3.5", "trajectory.csv", "350000", ""},
+		{"sweep", "--set sweep.seed=[3,1,2]", "sweep.csv", "200", ""},
+		{"sweep", "--set sgd.time=0.3", "sweep.csv", "300", ""},
+		{"varied", "--set sweep.network.particles=[4,8,3000] --set sgd.steps=30", "sweep.csv", "30", ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			table := c.name + "/" + c.table
+			earlier, line := w.rows(table), "run @"+c.name+".toml "+c.settings+" --out @"
+			w.do(line + c.name)
+			w.keeps(table, earlier)
+			if rows := w.rows(table); len(rows) <= len(earlier) || rows[len(rows)-1]["step"] != c.last {
+				t.Errorf("%d rows have become %d, and the last is %v", len(earlier), len(rows), rows[len(rows)-1])
+			}
+			if c.alike != "" {
+				w.do(line + "long")
+				w.sameParticles(c.name+"/"+c.alike, "long/"+c.alike)
+			}
+		})
+	}
+}
+
+func TestFormat1FoldersRefuseOtherExperiments(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	start := w.read("start.npy")
+	start[len(start)-3] ^= 1
+	w.check(os.WriteFile(filepath.Join(w.dir, "start.npy"), start, 0o666))
+	w.check(os.WriteFile(filepath.Join(w.dir, "rows.csv"), append(w.read("rows.csv"), "1,2,0.5\n"...), 0o666))
+	for _, line := range []string{
+		"run @started.toml --out @started",
+		"run @stopped.toml --out @stopped",
+		"run @finished.toml --out @finished --set seed=2",
+		"run @finished.toml --out @finished --set sgd.time=0.15",
+		"run @finished.toml --out @finished --set observe.risk_samples=300",
+		"run @finished.toml --out @finished --set limit.tolerance=1e-4",
+		"run @sweep.toml --out @sweep --set sweep.seed=[1]",
+		"limit @finished.toml --out @limit --set data.noise=0.2",
+	} {
+		if _, err := w.try(line); err == nil || exitStatus(err) != exitBadInput ||
+			!strings.Contains(err.Error(), "choose another --out") {
+			t.Errorf("%s gave %v", line, err)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/canonical"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// Continued is an experiment as it goes on in a folder. A run that the folder holds keeps its key, the times that it
+// has observed, and the defaults that it began with.
+type Continued struct {
+	*Experiment
+	Limits  []string // the key of the limit at each point of the grid
+	Dropped []string // the keys of unfinished runs that are no longer planned
+}
+
+// Continue fits the experiment to what a folder holds, for work of the given kind. It returns a *store.RefusedError if
+// that would lose results. It may change e, and fills in the Setups of a folder in format 1.
+func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued, error) {
+	var err error
+	if stored.Format == 1 {
+		e = e.migrate(stored)
+	} else if len(stored.Pinned) > 0 {
+		e, err = e.parse(stored.Pinned...)
+	}
+	if err != nil {
+		return nil, store.Refuse(stored.Dir, differs)
+	}
+	m, own := newMatching(stored), slices.Clone(e.Plan.Setups)
+	inherited := m.matchAll(e.Runs)
+	c := &Continued{Experiment: e, Limits: m.nameLimits(e, inherited)}
+	e.Plan.Kind = kind
+	for i, run := range e.Runs {
+		e.Plan.Keys[i], e.Plan.Setups[i] = run.Key, run.Setup
+	}
+	if kind == store.KindLimit {
+		e.Plan.Keys = c.Limits
+	}
+	e.restate(own)
+	c.Dropped, err = m.leftOver(e.Plan)
+	return c, err
+}
+
+const differs = "holds a different experiment: " +
+	"a setting differs from its experiment.toml, or a data or start file has changed"
+
+// nameLimits gives each limit the key under which the folder knows it, if it does.
+func (m *matching) nameLimits(e *Experiment, inherited map[*Run]bool) []string {
+	keys, names, given := e.LimitKeys(), map[string]string{}, map[string]bool{}
+	for i, run := range e.Runs {
+		if !inherited[run] || names[keys[i]] != "" {
+			continue
+		}
+		if name := m.storedLimit(run); name != "" && !given[name] {
+			names[keys[i]], given[name] = name, true
+		}
+	}
+	for i, key := range keys {
+		for names[key] == "" && given[keys[i]] { // by a limit that began as this one, and was continued
+			keys[i] = canonical.Digest(keys[i])
+		}
+		keys[i] = cmp.Or(names[key], keys[i])
+	}
+	return keys
+}
+
+// storedLimit is the key of a stored run's limit, unless that was solved for other times.
+func (m *matching) storedLimit(run *Run) string {
+	if m.Kind == store.KindLimit {
+		return run.Key
+	}
+	for _, record := range []*store.Run{m.Ended[run.Key], m.Paused[run.Key]} {
+		if record == nil {
+			continue
+		}
+		finished := record.Status == store.Finished && record.Summary.Steps == run.Model.Steps
+		if finished || Covers(m.Limits[record.LimitKey], run) {
+			return record.LimitKey
+		}
+	}
+	return ""
+}
+
+// Covers reports whether a limit, which may be nil, was solved at the times of a run.
+func Covers(limit *store.Limit, run *Run) bool {
+	sameTime := func(state store.LimitState, t float64) bool { return state.T == t }
+	return limit != nil && slices.EqualFunc(limit.States, run.Setup.Times, sameTime)
+}
+
+// leftOver returns the stored keys that the plan lacks. It fails unless each belongs to a swept value that was taken
+// away before it finished.
+func (m *matching) leftOver(plan store.Plan) ([]string, error) {
+	planned, points := map[string]bool{}, map[string]bool{}
+	for i, key := range plan.Keys {
+		planned[key], points[sharedValues(plan, i, m.Plan)] = true, true
+	}
+	keyFixed := len(m.taken) > 0 && slices.ContainsFunc(m.Axes, func(axis store.Axis) bool { return !sweeps(plan, axis) })
+	dropped := map[string]bool{}
+	for i, key := range m.Keys {
+		if planned[key] {
+			continue
+		}
+		takenAway := keyFixed || !points[sharedValues(m.Plan, i, plan)]
+		switch {
+		case takenAway && !m.finished(key):
+			dropped[key] = true
+		case takenAway:
+			const reason = "has finished the run with %s, and swept values with results cannot be taken away"
+			return nil, store.Refuse(m.Dir, reason, store.Describe(m.Axes, m.ValuesAt(i)))
+		case m.misfits[key] != "":
+			return nil, store.Refuse(m.Dir, "holds a different experiment: %s", m.misfits[key])
+		default:
+			return nil, store.Refuse(m.Dir, differs)
+		}
+	}
+	return slices.Sorted(maps.Keys(dropped)), nil
+}
+
+func (m *matching) finished(key string) bool {
+	if record := m.Ended[key]; record != nil {
+		return record.Status == store.Finished
+	}
+	return m.Complete || m.Limits[key] != nil
+}
+
+func sweeps(plan store.Plan, axis store.Axis) bool {
+	return slices.ContainsFunc(plan.Axes, func(other store.Axis) bool { return other.Key == axis.Key })
+}
+
+// sharedValues describes point i of a plan by the keys that another plan sweeps too.
+func sharedValues(plan store.Plan, i int, other store.Plan) string {
+	values := map[string]string{}
+	for k, value := range plan.ValuesAt(i) {
+		if sweeps(other, plan.Axes[k]) {
+			values[plan.Axes[k].Key] = value.Text
+		}
+	}
+	return fmt.Sprintf("%q", values)
+}
+
+// restate makes Text show the settings that runs have adopted in place of their own.
+func (e *Experiment) restate(own []store.Setup) {
+	restated := false
+	for key, valueOf := range map[string]func(store.Setup) any{
+		"observe.times":        func(s store.Setup) any { return s.Times },
+		"observe.risk_samples": func(s store.Setup) any { return s.RiskSamples },
+		"observe.tracers":      func(s store.Setup) any { return s.Tracers },
+	} {
+		same := func(a, b store.Setup) bool { return reflect.DeepEqual(valueOf(a), valueOf(b)) }
+		if e.used == nil || slices.EqualFunc(own, e.Plan.Setups, same) {
+			continue
+		}
+		first := e.Plan.Setups[0]
+		restated, e.used[key] = true, valueOf(first)
+		if slices.ContainsFunc(e.Plan.Setups, func(other store.Setup) bool { return !same(first, other) }) {
+			e.used[key] = varies{}
+		}
+	}
+	if restated {
+		e.Text = e.document.text(e.used, e.inputs)
+	}
+}

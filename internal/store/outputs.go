@@ -1,0 +1,171 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// This file knows where the outputs of a folder lie.
+
+const (
+	runsDir      = "runs"
+	snapshotsDir = "snapshots"
+	// ParticlesName is the file of a run's final particles, in its RunDir.
+	ParticlesName = "particles.npy"
+)
+
+// RunDir is where the files of one run go: the folder itself, or in a sweep a folder of its own.
+func (f *Folder) RunDir(key string) string { return f.stamp.RunDir(f.dir, key) }
+
+// RunDir is Folder.RunDir, for the folder dir that has this plan.
+func (p Plan) RunDir(dir, key string) string {
+	if p.Kind == KindSweep {
+		return filepath.Join(dir, runsDir, key)
+	}
+	return dir
+}
+
+// SnapshotName is the file of a step's particles, in its RunDir. The names of a run of so many steps sort by step.
+func SnapshotName(step, steps int64) string {
+	return filepath.Join(snapshotsDir, fmt.Sprintf("step-%0*d.npy", len(strconv.FormatInt(steps, 10)), step))
+}
+
+// Snapshots finds a run's snapshots by their steps.
+func Snapshots(runDir string) map[int64]string {
+	paths := map[int64]string{}
+	entries, _ := os.ReadDir(filepath.Join(runDir, snapshotsDir)) // a folder that is not there has none
+	for _, entry := range entries {
+		digits, hasPrefix := strings.CutPrefix(entry.Name(), "step-")
+		digits, hasSuffix := strings.CutSuffix(digits, ".npy")
+		step, err := strconv.ParseInt(digits, 10, 64)
+		if hasPrefix && hasSuffix && err == nil {
+			paths[step] = filepath.Join(runDir, snapshotsDir, entry.Name())
+		}
+	}
+	return paths
+}
+
+// MoveEnd fits a run's snapshots to a new number of steps: it removes those past the step that the run goes on from,
+// and renames the others.
+func (f *Folder) MoveEnd(key string, from, steps int64) error {
+	dir := f.RunDir(key)
+	for step, path := range Snapshots(dir) {
+		err := f.Check()
+		if err == nil && step > from {
+			err = os.Remove(path)
+		} else if err == nil {
+			err = os.Rename(path, filepath.Join(dir, SnapshotName(step, steps)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ShelveParticles turns a run's final particles, if there are any, into a snapshot of their step.
+func (f *Folder) ShelveParticles(key string, step, steps int64) error {
+	dir := f.RunDir(key)
+	if !exists(filepath.Join(dir, ParticlesName)) {
+		return nil
+	}
+	if err := f.Check(); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.MkdirAll(filepath.Join(dir, snapshotsDir), 0o777),
+		os.Rename(filepath.Join(dir, ParticlesName), filepath.Join(dir, SnapshotName(step, steps))))
+}
+
+// SeriesNames lists the files of a Series.
+func SeriesNames() []string { return slices.Clone(seriesFiles[:]) }
+
+// FindSeriesMark finds where the rows of a step end. It fails if a file lacks that step.
+func FindSeriesMark(dir string, step int64) (mark SeriesMark, err error) {
+	for i, name := range SeriesNames() {
+		mark[i], err = endOfStep(filepath.Join(dir, name), step)
+		if err != nil {
+			return SeriesMark{}, err
+		}
+	}
+	return mark, nil
+}
+
+func endOfStep(path string, step int64) (end int64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	prefix, lines := fmt.Appendf(nil, "%d,", step), bufio.NewReaderSize(file, bufferBytes)
+	for read := int64(0); ; {
+		line, err := lines.ReadBytes('\n')
+		read += int64(len(line))
+		switch {
+		case err == nil && bytes.HasPrefix(line, prefix):
+			end = read
+		case end > 0:
+			return end, nil
+		case err != nil:
+			return 0, fmt.Errorf("%s has lost rows", path)
+		}
+	}
+}
+
+// listOutputs lists the files that come from the records, and not from training.
+func (f *Folder) listOutputs() (names []string) {
+	trained := append(SeriesNames(), stampName, stateDir, runsDir, snapshotsDir, ParticlesName)
+	_ = fs.WalkDir(os.DirFS(f.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		skipped := err != nil || slices.Contains(trained, name) || name != "." && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case skipped && entry != nil && entry.IsDir():
+			return fs.SkipDir
+		case !skipped && !entry.IsDir():
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
+
+// format1Outputs stands in for the list that a stamp of format 1 lacks.
+var format1Outputs = map[Kind][]string{
+	KindRun:   {experimentName, "report.html", "figures", summaryName, "trajectory.csv"},
+	KindSweep: {experimentName, "report.html", summaryName, "sweep.csv", "rates.json"},
+	KindLimit: {experimentName, "report.html", "figures", "limit.csv"},
+}
+
+// MissingOutputs lists what has been deleted from a complete folder, and can be written again from its records.
+func (f *Folder) MissingOutputs() []string {
+	names := f.stamp.Outputs
+	if f.stamp.Format == 1 && f.stamp.Complete {
+		names = format1Outputs[f.stamp.Kind]
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return exists(f.Path(name)) })
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// removeDrafts frees the room of files that were never finished. A checkpoint's draft may hold gigabytes.
+func (f *Folder) removeDrafts() error {
+	if err := f.Check(); err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(f.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && strings.HasPrefix(entry.Name(), ".") && strings.HasSuffix(name, draftSuffix) {
+			return os.Remove(f.Path(name))
+		}
+		return nil // what cannot be read, such as lost+found, holds no draft of ours
+	})
+}

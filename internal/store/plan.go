@@ -1,0 +1,82 @@
+package store
+
+import (
+	"slices"
+	"strings"
+)
+
+// Plan is the work that a folder is for.
+type Plan struct {
+	Kind Kind `json:"kind"`
+	// Keys name the runs, or the limits, in the order of the grid. A run keeps its key when it is continued.
+	Keys []string `json:"keys"`
+	// Axes span the grid; the last one changes fastest.
+	Axes []Axis `json:"axes,omitempty"`
+	// Setups has one entry for each key. Format 1 has none, and package experiment works them out.
+	Setups []Setup `json:"setups,omitempty"`
+	// Pinned holds settings under which the experiment means what it did when the folder was begun, in format 1.
+	Pinned []Pin `json:"pinned,omitempty"`
+}
+
+// Pin is a setting that stands in for a default.
+type Pin struct {
+	Key   string `json:"key"`
+	Value string `json:"value"` // in TOML
+}
+
+// Setup is what tells whether a run of an experiment is one that the folder holds.
+type Setup struct {
+	// Family is a digest of everything that decides the run, but for what follows.
+	Family string `json:"family"`
+
+	Steps     int64     `json:"steps"`
+	Times     []float64 `json:"times"` // observed; the last is the end
+	Snapshots []float64 `json:"snapshots,omitempty"`
+	// Inherited is how many of the Times were observed before the end was last moved.
+	Inherited   int `json:"inherited,omitempty"`
+	RiskSamples int `json:"risk_samples"`
+	Tracers     int `json:"tracers"`
+
+	Derived Derived `json:"derived"`
+}
+
+// Derived says which settings of a Setup the program chose. Another version may choose otherwise.
+type Derived struct {
+	Spacing     string `json:"spacing,omitempty"` // of the Times; empty if they were typed
+	RiskSamples bool   `json:"risk_samples,omitempty"`
+	Tracers     bool   `json:"tracers,omitempty"`
+}
+
+// End is the time at which the run ends.
+func (s Setup) End() float64 { return s.Times[len(s.Times)-1] }
+
+// Same reports whether two plans ask for the same runs, to the same ends and under the same labels.
+func (p Plan) Same(other Plan) bool {
+	sameEnd := func(a, b Setup) bool { return a.End() == b.End() }
+	sameAxis := func(a, b Axis) bool { return a.Key == b.Key && slices.Equal(a.Values, b.Values) }
+	return p.Kind == other.Kind && slices.Equal(p.Keys, other.Keys) &&
+		slices.EqualFunc(p.Setups, other.Setups, sameEnd) && slices.EqualFunc(p.Axes, other.Axes, sameAxis)
+}
+
+// ValuesAt returns the swept values of run i of the grid.
+func (p Plan) ValuesAt(i int) []Value {
+	values := make([]Value, len(p.Axes))
+	for k, axis := range slices.Backward(p.Axes) {
+		values[k] = axis.Values[i%len(axis.Values)]
+		if !axis.Follows {
+			i /= len(axis.Values)
+		}
+	}
+	return values
+}
+
+// Describe writes swept values as "key = value, …", without the zero ones.
+func Describe(axes []Axis, values []Value) string {
+	var pairs []string
+	for k, axis := range axes {
+		if values[k] != (Value{}) {
+			pairs = append(pairs, axis.Key+" = "+values[k].Text)
+		}
+	}
+	return strings.Join(pairs, ", ")
+}

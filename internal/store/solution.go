@@ -1,0 +1,67 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+const solutionsDir = "limits"
+
+func solutionPath(dir, key string) string { return filepath.Join(dir, stateDir, solutionsDir, key) }
+
+// WriteSolution keeps the solution of the limit with this key, with a checksum.
+func (f *Folder) WriteSolution(key string, write func(io.Writer) error) error {
+	return f.Write(solutionPath(f.dir, key), withChecksum(write))
+}
+
+// ReadSolution returns what WriteSolution kept. The error is fs.ErrNotExist if there is nothing.
+func (f *Folder) ReadSolution(key string) ([]byte, error) { return ReadSolution(f.dir, key) }
+
+// ReadSolution is Folder.ReadSolution without the lock.
+func ReadSolution(dir, key string) ([]byte, error) {
+	path := solutionPath(dir, key)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	end, sum := max(len(data)-crc32.Size, 0), crc32.New(castagnoli)
+	sum.Write(data[:end])
+	if !bytes.Equal(data[end:], sum.Sum(nil)) {
+		return nil, fmt.Errorf("%s fails its checksum", path)
+	}
+	return data[:end], nil
+}
+
+// DropUnused removes, once all runs have ended, their checkpoints and the solutions that none of them uses.
+func (f *Folder) DropUnused(results *Results) error {
+	used := results.LimitsByKey()
+	entries, _ := os.ReadDir(f.Path(stateDir, solutionsDir)) // a folder that is not there has none
+	for _, entry := range entries {
+		if used[entry.Name()] != nil {
+			continue
+		}
+		if err := f.Check(); err != nil {
+			return err
+		}
+		if err := os.Remove(solutionPath(f.dir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return f.DropCheckpoints("", nil)
+}
+
+// withChecksum follows what write produces with its CRC-32C.
+func withChecksum(write func(io.Writer) error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		sum := crc32.New(castagnoli)
+		if err := write(io.MultiWriter(w, sum)); err != nil {
+			return err
+		}
+		_, err := w.Write(sum.Sum(nil))
+		return err
+	}
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Format numbers the layout of a folder. Raise it when the last release would misread a folder or a checkpoint, and
+// keep reading the earlier ones. Format 2 added the plan's Setups; the records of format 1 are read as they are.
+const Format = 2
+
+// stamp is meanfield.json.
+type stamp struct {
+	Format   int    `json:"format"`
+	Version  string `json:"version"`
+	Complete bool   `json:"complete"`
+	// Outputs lists the files of a complete folder that can be written again from its records.
+	Outputs []string `json:"outputs,omitempty"`
+	Plan
+}
+
+func existingStamp(dir string) (stamp, error) {
+	if _, err := os.Stat(filepath.Join(dir, stampName)); err != nil {
+		return stamp{}, &RefusedError{dir, "is not a result folder: it has no " + stampName}
+	}
+	return readStamp(dir)
+}
+
+// readStamp returns a zero stamp for a folder that is empty or not there.
+func readStamp(dir string) (stamp, error) {
+	var found stamp
+	data, err := os.ReadFile(filepath.Join(dir, stampName))
+	if err != nil {
+		return found, checkEmpty(dir)
+	}
+	err = json.Unmarshal(data, &found)
+	switch {
+	case found.Format > Format:
+		const reason = "was written by version %s in format %d; this one reads up to format %d"
+		return found, &RefusedError{dir, fmt.Sprintf(reason, found.Version, found.Format, Format)}
+	case err != nil || !found.sound():
+		return found, &RefusedError{dir, "has a damaged " + stampName}
+	}
+	return found, nil
+}
+
+// sound checks what the program relies on, since a stamp has no checksum.
+func (s stamp) sound() bool {
+	return s.Format > 0 && (s.Setups == nil || len(s.Setups) == len(s.Keys)) &&
+		!slices.ContainsFunc(s.Keys, func(key string) bool { return key == "" || strings.ContainsAny(key, `./\`) }) &&
+		!slices.ContainsFunc(s.Axes, func(axis Axis) bool { return len(axis.Values) == 0 }) &&
+		!slices.ContainsFunc(s.Setups, func(setup Setup) bool {
+			return len(setup.Times) == 0 || setup.Inherited < 0 || setup.Inherited > len(setup.Times)
+		})
+}
+
+func checkEmpty(dir string) error {
+	name, err := firstEntry(dir)
+	if err != nil {
+		return &RefusedError{dir, "cannot be used as a folder: " + err.Error()}
+	}
+	if name != "" {
+		return &RefusedError{dir, fmt.Sprintf("is not a result folder and holds %q; choose a new or empty --out", name)}
+	}
+	return nil
+}
+
+// firstEntry names something in a folder that is neither harmless nor ignored, if there is any.
+func firstEntry(dir string, ignored ...string) (string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	ignored = append(ignored, lockName, draftOf(stampName), "lost+found", ".DS_Store")
+	for _, entry := range entries {
+		if !slices.Contains(ignored, entry.Name()) {
+			return entry.Name(), nil
+		}
+	}
+	return "", nil
+}
+
+// blank reports whether a stamped folder holds no work at all, so that any experiment may take it.
+func (s stamp) blank(dir string) bool {
+	name, err := firstEntry(dir, stampName, experimentName, draftOf(experimentName))
+	return !s.Complete && name == "" && err == nil
+}
