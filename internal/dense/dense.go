@@ -51,6 +51,11 @@ func New(activation model.Activation, crew *team.Team) (*Layer, error) {
 	return &Layer{unit: unit, kernels: kernel.Tiers[0], crew: crew}, nil
 }
 
+// With returns the layer on another crew.
+func (l *Layer) With(crew *team.Team) *Layer {
+	return &Layer{unit: l.unit, kernels: l.kernels, crew: crew}
+}
+
 // Cost is about the nanoseconds that Predict takes on one core. It is the same on every machine.
 func (l *Layer) Cost(particles, points, dim int) float64 {
 	each := curveCost
