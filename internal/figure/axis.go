@@ -2,6 +2,7 @@ package figure
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/plot"
@@ -9,68 +10,87 @@ import (
 
 // Axis describes one axis. It fits the data unless Min < Max.
 type Axis struct {
-	Label    string
-	Title    string
-	Log      bool
+	Label string
+	Title string
+	Log   bool
+	// Zero makes a log axis show 0 as well, a little before its least positive value.
+	Zero     bool
 	Min, Max float64
 }
 
+const (
+	// An axis places values between these sizes, so that their differences and ratios cannot overflow.
+	largest, smallest = 1e300, 1e-300
+	// padding is the share of an axis's range that is left free at each end.
+	padding = 0.04
+	// zeroRoom is the share of a log axis's range that lies between 0 and the least positive value.
+	zeroRoom = 0.12
+)
+
 // extent is the range of the values that an axis can show.
 type extent struct {
-	log, any bool
-	lo, hi   float64
+	Axis
+	found  bool
+	lo, hi float64
 }
 
-// shows reports whether an axis can place the value. The bound keeps differences from overflowing.
-func shows(v float64, log bool) bool { return math.Abs(v) < 1e300 && (!log || v > 1e-300) }
+func (a Axis) places(v float64) bool { return math.Abs(v) < largest && (!a.Log || v > smallest) }
+func (a Axis) shows(v float64) bool  { return a.places(v) || a.Zero && v == 0 }
 
 func (e *extent) add(values ...float64) {
 	for _, v := range values {
 		switch {
-		case !shows(v, e.log):
-		case !e.any:
-			e.lo, e.hi, e.any = v, v, true
-		case v < e.lo:
-			e.lo = v
-		case v > e.hi:
-			e.hi = v
+		case !e.places(v):
+		case !e.found:
+			e.lo, e.hi, e.found = v, v, true
+		default:
+			e.lo, e.hi = min(e.lo, v), max(e.hi, v)
 		}
 	}
 }
 
 // distinct reports whether there is room for ticks between two values.
-func distinct(lo, hi float64) bool { return hi-lo > max(1e-9*max(-lo, hi), 1e-290) }
+func distinct(lo, hi float64) bool { return hi-lo > max(1e-9*max(-lo, hi), 1e10*smallest) }
 
-// padded leaves a little room at both ends, but none beyond 0.
-func (e extent) padded() (lo, hi float64) {
-	const room = 0.04
+// ends is the range that the axis was given, or else the data's with a little room, but none below 0.
+func (e extent) ends() (lo, hi float64) {
 	switch {
-	case !e.any && e.log:
+	case distinct(e.Min, e.Max) && e.places(e.Min) && e.places(e.Max):
+		return e.Min, e.Max
+	case !e.found && e.Log:
 		return 1, 10
-	case !e.any || e.lo == 0 && e.hi == 0:
+	case !e.found || e.lo == 0 && e.hi == 0:
 		return 0, 1
-	case e.log:
-		factor := max(math.Exp(room*(math.Log(e.hi)-math.Log(e.lo))), 1.05)
-		return max(e.lo/factor, 1e-305), min(e.hi*factor, 1e305)
+	case e.Log:
+		factor := math.Exp(padding * max(math.Log(e.hi)-math.Log(e.lo), 1))
+		return max(e.lo/factor, smallest/10), min(e.hi*factor, 10*largest)
 	}
-	pad := room * (e.hi - e.lo)
+	room := padding * (e.hi - e.lo)
 	if !distinct(e.lo, e.hi) {
-		pad = max(-e.lo, e.hi, 1e-280) / 10
+		room = max(-e.lo, e.hi, 1e20*smallest) / 10
 	}
-	if lo, hi = e.lo-pad, e.hi+pad; e.lo == 0 {
-		lo = 0
+	if e.lo == 0 {
+		return 0, e.hi + room
 	}
-	return lo, hi
+	return e.lo - room, e.hi + room
 }
 
-func (a Axis) apply(axis *plot.Axis, data extent) {
-	axis.Min, axis.Max = data.padded()
-	if distinct(a.Min, a.Max) && shows(a.Min, a.Log) && shows(a.Max, a.Log) {
-		axis.Min, axis.Max = a.Min, a.Max
-	}
+// widen stretches a linear axis about its middle, if the factor is above 1.
+func (e *extent) widen(factor float64) {
+	lo, hi := e.ends()
+	room := max(factor-1, 0) * (hi - lo) / 2
+	e.Min, e.Max = lo-room, hi+room
+}
+
+func (e extent) apply(axis *plot.Axis) {
+	axis.Min, axis.Max = e.ends()
 	ticks := linearTicks(axis.Min, axis.Max)
-	if a.Log {
+	if e.Log {
 		axis.Scale, ticks = plot.LogScale{}, logTicks(axis.Min, axis.Max)
+	}
+	if e.Log && e.Zero {
+		axis.Min /= math.Exp(min(zeroRoom*(math.Log(axis.Max)-math.Log(axis.Min)), math.Ln10))
+		ticks = slices.Insert(ticks, 0, plot.Tick{Value: axis.Min, Label: "0"})
 	}
 	axis.Tick.Marker = plot.ConstantTicks(ticks)
 	axis.Padding, axis.Tick.Length = 0, 4

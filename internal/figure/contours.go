@@ -1,7 +1,6 @@
 package figure
 
 import (
-	"cmp"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -9,16 +8,31 @@ import (
 // Contours draws the lines on which a function equals each of Levels.
 // Its value at X[i], Y[j] is Z[j*len(X)+i].
 type Contours struct {
-	Label   string
 	Legend  string
 	X, Y, Z []float64
 	Levels  []float64
 	Color   Color
+	Broad   bool // to show from under other contours
 }
 
-func (c Contours) label() string         { return cmp.Or(c.Legend, c.Label) }
-func (c Contours) style() draw.LineStyle { return draw.LineStyle{Color: c.Color.solid(), Width: 0.9} }
-func (c Contours) key(s surface)         { s.stroke(c.style(), s.across()) }
+func (c Contours) names() (string, string) { return c.Legend, "" }
+func (c Contours) key(s surface)           { s.stroke(c.style(), s.across()) }
+func (c Contours) whole() bool             { return len(c.Z) == len(c.X)*len(c.Y) }
+
+func (c Contours) style() draw.LineStyle {
+	if c.Broad {
+		return draw.LineStyle{Color: c.Color.translucent(0.5), Width: 3}
+	}
+	return draw.LineStyle{Color: c.Color.solid(), Width: 0.9}
+}
+
+func (c Contours) columns() map[string][]float64 {
+	var x, y []float64
+	for at := 0; c.whole() && at < len(c.Z); at++ {
+		x, y = append(x, c.X[at%len(c.X)]), append(y, c.Y[at/len(c.X)])
+	}
+	return map[string][]float64{"x": x, "y": y, "z": c.Z}
+}
 
 func (c Contours) measure(x, y *extent) {
 	x.add(c.X...)
@@ -28,7 +42,7 @@ func (c Contours) measure(x, y *extent) {
 // paint marches over the cells. The library's contour plotter also joins the segments into loops,
 // which is too slow for the many frames of a slider.
 func (c Contours) paint(s surface) {
-	if len(c.Z) != len(c.X)*len(c.Y) {
+	if !c.whole() {
 		return
 	}
 	var segments [][]vg.Point

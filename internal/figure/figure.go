@@ -1,4 +1,4 @@
-// Package figure draws declarative figures as SVG and PDF, and gathers them into a self-contained page.
+// Package figure writes declarative figures as SVG, PDF and CSV, and gathers them into a self-contained page.
 //
 // All text is plain Unicode and is never read as markup. Values that an axis cannot show (NaN, ±Inf,
 // and on a log axis anything not positive) are left out.
@@ -22,6 +22,7 @@ type Figure struct {
 	Caption string
 	Note    string // a few words drawn beside the legend, such as the time shown
 	X, Y    Axis
+	Plane   bool // a unit is as long on one axis as on the other
 	Layers  []Layer
 }
 
@@ -68,7 +69,7 @@ const (
 	width     vg.Length = 360
 	height    vg.Length = 250
 	margin    vg.Length = 4
-	labelRoom vg.Length = 14
+	titleRoom vg.Length = 14
 	axisRoom  vg.Length = 50 // left of the data, so that the frames of a slider keep still
 )
 
@@ -77,39 +78,52 @@ func (f *Figure) draw(target vg.Canvas) {
 	whole.SetColor(color.White)
 	whole.Fill(whole.Path())
 
-	x, y := extent{log: f.X.Log}, extent{log: f.Y.Log}
+	area := draw.Crop(whole, margin+titleRoom, -2*margin, margin+titleRoom, -margin)
+	area.Max.Y -= f.drawLegend(area) + margin
+
+	x, y := extent{Axis: f.X}, extent{Axis: f.Y}
 	for _, layer := range f.Layers {
 		layer.measure(&x, &y)
 	}
-	p := plot.New()
-	p.BackgroundColor = nil
-	f.X.apply(&p.X, x)
-	f.Y.apply(&p.Y, y)
-	p.X.Tick.Label.YAlign -= 0.15 // clear of the ticks, for exponents
-
-	area := draw.Crop(whole, margin+labelRoom, -2*margin, margin+labelRoom, -margin)
-	area.Max.Y -= f.drawLegend(area) + margin
-	area.Min.X += max(axisRoom-p.DataCanvas(area).Min.X, 0)
-	p.Add(painter(f.Layers))
-	p.Draw(area)
-	f.drawLabels(whole, p.DataCanvas(area).Rectangle)
+	p, room := frame(x, y, area)
+	if f.Plane {
+		size := p.DataCanvas(room).Size()
+		stretch := float64(size.X/size.Y) * (p.Y.Max - p.Y.Min) / (p.X.Max - p.X.Min)
+		x.widen(stretch)
+		y.widen(1 / stretch)
+		p, room = frame(x, y, area)
+	}
+	p.Add(painter{f})
+	p.Draw(room)
+	f.drawTitles(whole, p.DataCanvas(room).Rectangle)
 }
 
-// drawLabels names the axes. The library would shrink a log plot to make room for a label that it misplaces.
-func (f *Figure) drawLabels(whole draw.Canvas, data vg.Rectangle) {
+// frame sets up the axes, and finds the part of the area that they take.
+func frame(x, y extent, area draw.Canvas) (*plot.Plot, draw.Canvas) {
+	p := plot.New()
+	p.BackgroundColor = nil
+	x.apply(&p.X)
+	y.apply(&p.Y)
+	p.X.Tick.Label.YAlign -= 0.15 // clear of the ticks, for exponents
+	area.Min.X += max(axisRoom-p.DataCanvas(area).Min.X, 0)
+	return p, area
+}
+
+// drawTitles names the axes. The library would shrink a log plot to make room for a title that it misplaces.
+func (f *Figure) drawTitles(whole draw.Canvas, data vg.Rectangle) {
 	style := restyle(text.Style{XAlign: text.XCenter, YAlign: text.YCenter}, 9.5)
-	middle, inset := data.Min.Add(data.Size().Scale(0.5)), margin+labelRoom/2
+	middle, inset := data.Min.Add(data.Size().Scale(0.5)), margin+titleRoom/2
 	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, cmp.Or(f.X.Title, f.X.Label), data.Size().X))
-	label := fit(style, cmp.Or(f.Y.Title, f.Y.Label), data.Size().Y+labelRoom)
+	title := fit(style, cmp.Or(f.Y.Title, f.Y.Label), data.Size().Y+titleRoom)
 	style.Rotation = math.Pi / 2
-	whole.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, label)
+	whole.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, title)
 }
 
 // painter draws the grid and the layers.
-type painter []Layer
+type painter struct{ *Figure }
 
-func (layers painter) Plot(c draw.Canvas, p *plot.Plot) {
-	s := surface{Canvas: c, xLog: p.X.Scale == plot.LogScale{}, yLog: p.Y.Scale == plot.LogScale{}, plot: p}
+func (f painter) Plot(c draw.Canvas, p *plot.Plot) {
+	s := surface{Canvas: c, x: f.X, y: f.Y, plot: p}
 	grid := draw.LineStyle{Color: color.Gray{0xE8}, Width: 0.5}
 	for _, tick := range p.X.Tick.Marker.Ticks(p.X.Min, p.X.Max) {
 		if x := c.X(p.X.Norm(tick.Value)); !tick.IsMinor() {
@@ -121,7 +135,7 @@ func (layers painter) Plot(c draw.Canvas, p *plot.Plot) {
 			c.StrokeLine2(grid, c.Min.X, y, c.Max.X, y)
 		}
 	}
-	for _, layer := range layers {
+	for _, layer := range f.Layers {
 		layer.paint(s)
 	}
 }

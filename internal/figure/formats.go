@@ -14,6 +14,12 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 )
 
+const (
+	svgFont = "font-family:DejaVu Sans;font-variant:normal;font-weight:normal;font-style:normal;"
+	svgRoot = `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]vpt" height="%[2]vpt" viewBox="0 0 %[1]v %[2]v" ` +
+		`role="img" font-family="DejaVu Sans, Verdana, sans-serif" stroke-linejoin="round"><title>%s</title>` + "\n"
+)
+
 // SVG draws the figure as an svg element, which is a file by itself and can also stand in a page.
 func (f *Figure) SVG() []byte {
 	canvas := vgsvg.New(width, height)
@@ -22,10 +28,8 @@ func (f *Figure) SVG() []byte {
 	_, _ = canvas.WriteTo(&out) // a buffer cannot fail
 	// The root is written anew to carry a title and the fonts, once; Verdana has DejaVu's widths.
 	body := out.Bytes()[bytes.Index(out.Bytes(), []byte("<g ")):]
-	body = bytes.ReplaceAll(body, []byte(`style="font-family:DejaVu Sans;font-variant:normal;font-weight:normal;font-style:normal;`), []byte(`style="`))
-	root := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]vpt" height="%[2]vpt" viewBox="0 0 %[1]v %[2]v" `+
-		`role="img" font-family="DejaVu Sans, Verdana, sans-serif" stroke-linejoin="round"><title>%s</title>`+"\n",
-		width.Points(), height.Points(), html.EscapeString(printable(f.Title)))
+	body = bytes.ReplaceAll(body, []byte(`style="`+svgFont), []byte(`style="`))
+	root := fmt.Appendf(nil, svgRoot, width.Points(), height.Points(), html.EscapeString(printable(f.Title)))
 	return append(root, body...)
 }
 

@@ -3,52 +3,59 @@ package figure
 import (
 	"cmp"
 	"image/color"
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// Layer is something drawn on a figure. One with a Label appears in the legend.
+// Layer is something drawn on a figure. One with a Legend appears in the legend. In the figure's CSV file it is
+// named by its Series, or else by its Legend.
 type Layer interface {
-	label() string
+	names() (legend, series string)
 	measure(x, y *extent)
 	paint(surface)
 	key(surface)
+	columns() map[string][]float64
 }
 
-const markRadius = 2.3
+const (
+	markRadius = 2.3
+	mostMarks  = 60   // on a line; more would run together
+	mostPoints = 3000 // of a cloud
+)
 
 // measurePairs widens the extents by the points that both axes can show.
 func measurePairs(x, y *extent, xs, ys []float64) {
 	for i := range min(len(xs), len(ys)) {
-		if shows(xs[i], x.log) && shows(ys[i], y.log) {
+		if x.shows(xs[i]) && y.shows(ys[i]) {
 			x.add(xs[i])
 			y.add(ys[i])
 		}
 	}
 }
 
-// Line joins points in order.
+// Line joins points in order. One with no points is only an entry in the legend.
 type Line struct {
-	Label  string
-	Legend string
-	X, Y   []float64
-	Color  Color
-	Dashed bool
-	Faint  bool // one of many
-	Marks  bool // also mark the points, if they are few enough to tell apart
+	Label          string
+	Legend, Series string
+	X, Y           []float64
+	Color          Color
+	Dashed         bool
+	Faint          bool // one of many, or only a guide from mark to mark
+	Marks          bool // also mark the points, if they are few enough to tell apart
 }
 
-func (l Line) label() string        { return cmp.Or(l.Legend, l.Label) }
-func (l Line) measure(x, y *extent) { measurePairs(x, y, l.X, l.Y) }
-func (l Line) marked() bool         { return l.Marks && len(l.X) <= 60 }
+func (l Line) names() (string, string)       { return cmp.Or(l.Legend, l.Label), l.Series }
+func (l Line) columns() map[string][]float64 { return map[string][]float64{"x": l.X, "y": l.Y} }
+func (l Line) measure(x, y *extent)          { measurePairs(x, y, l.X, l.Y) }
+func (l Line) marked() bool                  { return l.Marks && len(l.X) <= mostMarks }
 
 func (l Line) style() draw.LineStyle {
 	style := draw.LineStyle{Color: l.Color.solid(), Width: 1.3}
-	if l.Faint {
-		style.Color, style.Width = l.Color.translucent(0.4), 0.6
+	standsInForMarks := l.Marks && !l.marked()
+	if l.Faint && !standsInForMarks {
+		style.Color, style.Width = l.Color.translucent(0.45), 0.6
 	}
 	if l.Dashed {
 		style.Dashes = []vg.Length{4.5, 2.5}
@@ -60,8 +67,8 @@ func (l Line) paint(s surface) {
 	lines := s.curve(l.X, l.Y)
 	s.stroke(l.style(), lines...)
 	for _, line := range lines {
-		if l.marked() || len(line) == 1 && len(lines) <= 60 {
-			s.mark(l.Color, l.style().Color, markRadius, line...)
+		if l.marked() || len(line) == 1 && len(lines) <= mostMarks {
+			s.mark(l.Color, l.Color.solid(), markRadius, line...)
 		}
 	}
 }
@@ -69,22 +76,26 @@ func (l Line) paint(s surface) {
 func (l Line) key(s surface) {
 	s.stroke(l.style(), s.across())
 	if l.marked() {
-		s.mark(l.Color, l.style().Color, markRadius, s.Center())
+		s.mark(l.Color, l.Color.solid(), markRadius, s.Center())
 	}
 }
 
 // Points marks points, with bars from Low to High if those are given. A large cloud is sampled evenly.
 type Points struct {
-	Label     string
-	Legend    string
-	X, Y      []float64
-	Low, High []float64
-	Color     Color
-	Faint     bool // small and translucent, for a cloud
-	Ring      bool // open circles, to single out the points of another layer
+	Label          string
+	Legend, Series string
+	X, Y           []float64
+	Low, High      []float64
+	Color          Color
+	Faint          bool // small and translucent, for a cloud
+	Ring           bool // open circles, to single out the points of another layer
 }
 
-func (p Points) label() string { return cmp.Or(p.Legend, p.Label) }
+func (p Points) names() (string, string) { return cmp.Or(p.Legend, p.Label), p.Series }
+
+func (p Points) columns() map[string][]float64 {
+	return map[string][]float64{"x": p.X, "y": p.Y, "low": p.Low, "high": p.High}
+}
 
 func (p Points) measure(x, y *extent) {
 	measurePairs(x, y, p.X, p.Y)
@@ -93,20 +104,16 @@ func (p Points) measure(x, y *extent) {
 }
 
 func (p Points) paint(s surface) {
-	const most = 3000
 	var centres []vg.Point
 	var bars [][]vg.Point
-	for i := 0; i < min(len(p.X), len(p.Y)); i += 1 + (len(p.X)-1)/most {
+	for i := 0; i < min(len(p.X), len(p.Y)); i += 1 + (len(p.X)-1)/mostPoints {
 		centre, ok := s.at(p.X[i], p.Y[i])
 		if !ok {
 			continue
 		}
 		centres = append(centres, centre)
 		if i < min(len(p.Low), len(p.High)) {
-			low, hasLow := s.atLeast(p.X[i], p.Low[i])
-			if high, hasHigh := s.at(p.X[i], p.High[i]); hasLow && hasHigh {
-				bars = append(bars, []vg.Point{low, high})
-			}
+			bars = append(bars, s.between(p.X[i], p.Low[i], p.High[i]))
 		}
 	}
 	s.stroke(draw.LineStyle{Color: p.Color.solid(), Width: 0.8}, bars...)
@@ -118,8 +125,9 @@ func (p Points) key(s surface) { p.mark(s, s.Center()) }
 func (p Points) mark(s surface, points ...vg.Point) {
 	switch {
 	case p.Ring:
+		ring := draw.GlyphStyle{Color: p.Color.solid(), Radius: 2 * markRadius, Shape: draw.RingGlyph{}}
 		for _, centre := range points {
-			s.DrawGlyph(draw.GlyphStyle{Color: p.Color.solid(), Radius: 2 * markRadius, Shape: draw.RingGlyph{}}, centre)
+			s.DrawGlyph(ring, centre)
 		}
 	case p.Faint:
 		s.mark(p.Color, p.Color.translucent(0.6), 1.1, points...)
@@ -130,15 +138,19 @@ func (p Points) mark(s surface, points ...vg.Point) {
 
 // Band shades the area between Low and High.
 type Band struct {
-	Label        string
-	Legend       string
-	X, Low, High []float64
-	Color        Color
+	Label          string
+	Legend, Series string
+	X, Low, High   []float64
+	Color          Color
 }
 
-func (b Band) label() string      { return cmp.Or(b.Legend, b.Label) }
-func (b Band) shade() color.Color { return b.Color.translucent(0.2) }
-func (b Band) key(s surface)      { s.FillPolygon(b.shade(), s.corners()) }
+func (b Band) names() (string, string) { return cmp.Or(b.Legend, b.Label), b.Series }
+func (b Band) shade() color.Color      { return b.Color.translucent(0.2) }
+func (b Band) key(s surface)           { s.FillPolygon(b.shade(), s.corners()) }
+
+func (b Band) columns() map[string][]float64 {
+	return map[string][]float64{"x": b.X, "low": b.Low, "high": b.High}
+}
 
 func (b Band) measure(x, y *extent) {
 	measurePairs(x, y, b.X, b.Low)
@@ -148,9 +160,8 @@ func (b Band) measure(x, y *extent) {
 func (b Band) paint(s surface) {
 	var below, above []vg.Point
 	for i := range min(len(b.X), len(b.Low), len(b.High)) {
-		low, hasLow := s.atLeast(b.X[i], b.Low[i])
-		if high, hasHigh := s.at(b.X[i], b.High[i]); hasLow && hasHigh {
-			below, above = append(below, low), append(above, high)
+		if ends := s.between(b.X[i], b.Low[i], b.High[i]); ends != nil {
+			below, above = append(below, ends[0]), append(above, ends[1])
 		}
 	}
 	slices.Reverse(above)
@@ -159,8 +170,7 @@ func (b Band) paint(s surface) {
 
 // Bars is a histogram: bar i reaches from Edges[i] to Edges[i+1].
 type Bars struct {
-	Label          string
-	Legend         string
+	Legend, Series string
 	Edges, Heights []float64
 	Color          Color
 	Faint          bool // one of several that overlap
@@ -173,8 +183,15 @@ func (b Bars) shade() color.Color {
 	return b.Color.translucent(0.35)
 }
 
-func (b Bars) label() string { return cmp.Or(b.Legend, b.Label) }
-func (b Bars) key(s surface) { b.draw(s, append(s.corners(), s.Min)) }
+func (b Bars) names() (string, string) { return b.Legend, b.Series }
+func (b Bars) key(s surface)           { b.draw(s, append(s.corners(), s.Min)) }
+
+func (b Bars) columns() map[string][]float64 {
+	if len(b.Edges) == 0 {
+		return nil
+	}
+	return map[string][]float64{"x": b.Edges[:len(b.Edges)-1], "x_end": b.Edges[1:], "y": b.Heights}
+}
 
 func (b Bars) measure(x, y *extent) {
 	x.add(b.Edges...)
@@ -206,41 +223,4 @@ func (b Bars) paint(s surface) {
 func (b Bars) draw(s surface, outline []vg.Point) {
 	s.fill(b.shade(), outline)
 	s.stroke(draw.LineStyle{Color: b.Color.solid(), Width: 0.6}, outline)
-}
-
-func guideStyle(c Color) draw.LineStyle {
-	return draw.LineStyle{Color: c.solid(), Width: 1, Dashes: []vg.Length{1.5, 2}}
-}
-
-// Slope is a reference power law through the point (X, Y), for log-log axes. It does not widen them.
-type Slope struct {
-	Label       string
-	Legend      string
-	Slope, X, Y float64
-}
-
-func (r Slope) label() string        { return cmp.Or(r.Legend, r.Label) }
-func (r Slope) measure(_, _ *extent) {}
-func (r Slope) key(s surface)        { s.stroke(guideStyle(Black), s.across()) }
-
-func (r Slope) paint(s surface) {
-	x := []float64{s.plot.X.Min, s.plot.X.Max}
-	y := []float64{r.Y * math.Pow(x[0]/r.X, r.Slope), r.Y * math.Pow(x[1]/r.X, r.Slope)}
-	s.stroke(guideStyle(Black), s.curve(x, y)...)
-}
-
-// Level is a horizontal reference line.
-type Level struct {
-	Label  string
-	Legend string
-	Y      float64
-	Color  Color
-}
-
-func (l Level) label() string        { return cmp.Or(l.Legend, l.Label) }
-func (l Level) measure(_, y *extent) { y.add(l.Y) }
-func (l Level) key(s surface)        { s.stroke(guideStyle(l.Color), s.across()) }
-
-func (l Level) paint(s surface) {
-	s.stroke(guideStyle(l.Color), s.curve([]float64{s.plot.X.Min, s.plot.X.Max}, []float64{l.Y, l.Y})...)
 }

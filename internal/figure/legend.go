@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// drawLegend sets the note and the labelled layers in rows at the top of the area, where they can
+// drawLegend sets the note and the layers' legends in rows at the top of the area, where they can
 // cover no data, and returns the height that they take.
 func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
 	const (
@@ -28,14 +28,15 @@ func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
 		return vg.Point{X: x - length - entryGap, Y: area.Max.Y - (rows-0.5)*rowHeight}
 	}
 	for _, layer := range f.Layers {
-		if layer.label() == "" || rows > mostRows {
+		legend, _ := layer.names()
+		if legend == "" || rows > mostRows {
 			continue
 		}
-		label := fit(style, layer.label(), area.Max.X-left-keyWidth-keyGap)
-		at := place(keyWidth + keyGap + style.Width(label))
+		legend = fit(style, legend, area.Max.X-left-keyWidth-keyGap)
+		at := place(keyWidth + keyGap + style.Width(legend))
 		box := vg.Rectangle{Min: at.Add(vg.Point{Y: -3.5}), Max: at.Add(vg.Point{X: keyWidth, Y: 3.5})}
 		layer.key(surface{Canvas: draw.Canvas{Canvas: area.Canvas, Rectangle: box}})
-		area.FillText(style, at.Add(vg.Point{X: keyWidth + keyGap}), label)
+		area.FillText(style, at.Add(vg.Point{X: keyWidth + keyGap}), legend)
 	}
 	if note := fit(style, f.Note, area.Max.X-left); note != "" {
 		at := place(style.Width(note))

@@ -66,7 +66,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 })
 
 var fileLink = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`<a href="figures/([\w-]+\.(?:svg|pdf))">`)
+	return regexp.MustCompile(`<a href="figures/([\w-]+\.(?:svg|pdf|csv))">`)
 })
 
 // Drawing is a page whose figures are drawn. Its text and tables may still change.
@@ -95,7 +95,7 @@ func (p *Page) Draw() *Drawing {
 	return d
 }
 
-// Write puts the page in a folder, with each named figure as SVG and PDF. It removes the figures of
+// Write puts the page in a folder, with each named figure as SVG, PDF and CSV. It removes the figures of
 // the page that it replaces, so that none is left to show old results.
 func (p *Page) Write(dir string) error {
 	files := filepath.Join(dir, FilesPath)
@@ -104,7 +104,8 @@ func (p *Page) Write(dir string) error {
 	}
 	earlier, _ := os.ReadFile(filepath.Join(dir, PageFile)) // there may be none
 	for _, link := range fileLink().FindAllSubmatch(earlier, -1) {
-		if err := os.Remove(filepath.Join(files, string(link[1]))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Remove(filepath.Join(files, string(link[1])))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -158,12 +159,15 @@ func (f *Figure) save(dir string, svg []byte) error {
 	if filepath.Base(f.Name) != f.Name {
 		return fmt.Errorf("the figure name %q is not a file name", f.Name)
 	}
-	pdf, err := f.PDF()
-	if err != nil {
+	pdf, pdfErr := f.PDF()
+	numbers, csvErr := f.CSV()
+	if err := errors.Join(pdfErr, csvErr); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, f.Name+".svg"), svg, 0o666); err != nil {
-		return err
+	for extension, contents := range map[string][]byte{".svg": svg, ".pdf": pdf, ".csv": numbers} {
+		if err := os.WriteFile(filepath.Join(dir, f.Name+extension), contents, 0o666); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(filepath.Join(dir, f.Name+".pdf"), pdf, 0o666)
+	return nil
 }

@@ -12,14 +12,20 @@ import (
 // surface is the area within the axes, or a key of the legend.
 type surface struct {
 	draw.Canvas
-	plot       *plot.Plot
-	xLog, yLog bool
+	plot *plot.Plot
+	x, y Axis
 }
 
 // at places a point, if both axes can show it.
 func (s surface) at(x, y float64) (vg.Point, bool) {
-	if !shows(x, s.xLog) || !shows(y, s.yLog) {
+	if !s.x.shows(x) || !s.y.shows(y) {
 		return vg.Point{}, false
+	}
+	if s.x.Log && x == 0 {
+		x = s.plot.X.Min
+	}
+	if s.y.Log && y == 0 {
+		y = s.plot.Y.Min
 	}
 	const far = 1e9 // off the page, yet safe to clip
 	u, v := min(max(s.plot.X.Norm(x), -far), far), min(max(s.plot.Y.Norm(y), -far), far)
@@ -28,10 +34,20 @@ func (s surface) at(x, y float64) (vg.Point, bool) {
 
 // atLeast is at for the lower end of a range, which on a log axis may lie below everything.
 func (s surface) atLeast(x, y float64) (vg.Point, bool) {
-	if s.yLog && y <= 0 {
+	if s.y.Log && y <= 0 {
 		y = s.plot.Y.Min
 	}
 	return s.at(x, y)
+}
+
+// between places the ends of a vertical range, or nothing if one of them cannot be shown.
+func (s surface) between(x, low, high float64) []vg.Point {
+	lower, hasLower := s.atLeast(x, low)
+	upper, hasUpper := s.at(x, high)
+	if !hasLower || !hasUpper {
+		return nil
+	}
+	return []vg.Point{lower, upper}
 }
 
 // curve places the points, and breaks the line where one cannot be shown.
@@ -53,8 +69,8 @@ func (s surface) curve(x, y []float64) [][]vg.Point {
 
 // thin keeps, of consecutive points within one narrow column, the lowest and the highest.
 func thin(line []vg.Point) []vg.Point {
-	const column = 0.6
-	if len(line) < 200 {
+	const column, fewPoints = 0.6, 300
+	if len(line) < fewPoints {
 		return line
 	}
 	kept := []vg.Point{line[0]}
@@ -67,7 +83,8 @@ func thin(line []vg.Point) []vg.Point {
 				high = next
 			}
 		}
-		if kept = append(kept, line[min(low, high)]); low != high {
+		kept = append(kept, line[min(low, high)])
+		if low != high {
 			kept = append(kept, line[max(low, high)])
 		}
 	}
@@ -87,8 +104,8 @@ func (s surface) stroke(style draw.LineStyle, lines ...[]vg.Point) {
 }
 
 func (s surface) fill(paint color.Color, polygon []vg.Point) {
-	if polygon = s.ClipPolygonXY(polygon); len(polygon) > 2 {
-		s.FillPolygon(paint, polygon)
+	if visible := s.ClipPolygonXY(polygon); len(visible) > 2 {
+		s.FillPolygon(paint, visible)
 	}
 }
 
@@ -125,7 +142,8 @@ func (s surface) mark(c Color, paint color.Color, radius float64, points ...vg.P
 		}
 		for i := range corners {
 			sin, cos := math.Sincos(2 * math.Pi * (shape.angle + float64(i)/float64(shape.corners)))
-			corners[i] = p.Add(vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}.Scale(vg.Length(radius * shape.size)))
+			direction := vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}
+			corners[i] = p.Add(direction.Scale(vg.Length(radius * shape.size)))
 		}
 		trace(&path, corners)
 		path.Close()

@@ -88,10 +88,10 @@ func printable(s string) string {
 	}, s)
 }
 
-// fit cuts a label to one line no longer than room.
-func fit(style text.Style, label string, room vg.Length) string {
+// fit cuts a text to one line no longer than room.
+func fit(style text.Style, words string, room vg.Length) string {
 	const mostThatFit = 150
-	runes := []rune(printable(label))
+	runes := []rune(printable(words))
 	if len(runes) <= mostThatFit && style.Width(string(runes)) <= room {
 		return string(runes)
 	}

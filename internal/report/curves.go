@@ -21,7 +21,7 @@ func timesOf(samples []rates.Sample) []float64 {
 
 // timeAxis is logarithmic when the times are spread over decades, so that most would crowd at the left.
 func timeAxis(times []float64) figure.Axis {
-	return figure.Axis{Label: "time t", Log: len(times) >= 6 && times[len(times)*3/5] < last(times)/15}
+	return figure.Axis{Title: "time t", Log: len(times) >= 6 && times[len(times)*3/5] < last(times)/15}
 }
 
 // spansDecades reports whether values are all positive and need a logarithmic axis.
@@ -42,19 +42,19 @@ func beside(f figure.Figure, samples []rates.Sample, ofRun []float64, states []s
 	times := timesOf(samples)
 	f.X, f.Y.Log = timeAxis(times), spansDecades(slices.Concat(ofRun, ofLimit))
 	if len(samples) > 0 {
-		f.Add(figure.Line{Label: "SGD", X: times, Y: ofRun, Color: sgdColor, Marks: true})
+		f.Add(figure.Line{Legend: "SGD", X: times, Y: ofRun, Color: sgdColor, Marks: true})
 	}
 	if len(states) > 0 {
 		times = each(states, func(s store.LimitState) float64 { return s.T })
 		f.X = timeAxis(times)
-		f.Add(figure.Line{Label: "limit", X: times, Y: ofLimit, Color: limitColor, Dashed: len(samples) > 0, Marks: len(samples) == 0})
+		f.Add(figure.Line{Legend: "limit", X: times, Y: ofLimit, Color: limitColor, Dashed: len(samples) > 0, Marks: len(samples) == 0})
 	}
 	return f
 }
 
 func riskFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
 	risk := figure.Figure{
-		Name: "risk", Title: "Risk against time", Y: figure.Axis{Label: "risk E(y − ŷ)²"},
+		Name: "risk", Title: "Risk against time", Y: figure.Axis{Title: "risk E(y − ŷ)²"},
 		Caption: "Lines join the observed times.",
 	}
 	if slices.ContainsFunc(samples, func(s rates.Sample) bool { return s.RiskSE > 0 }) {
@@ -69,7 +69,7 @@ func riskFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
 	risk = beside(risk, samples, each(samples, func(s rates.Sample) float64 { return s.Risk }),
 		states, each(states, func(s store.LimitState) float64 { return s.Risk }))
 	if limit != nil && limit.LeastRisk != nil {
-		risk.Add(figure.Level{Label: "least over all laws", Y: *limit.LeastRisk, Color: figure.Black})
+		risk.Add(figure.Level{Legend: "least over all laws", Y: *limit.LeastRisk, Color: figure.Black})
 	}
 	if compared := comparedOf(samples); len(compared) > 0 {
 		return []figure.Figure{risk, riskGapFigure(compared)}
@@ -84,15 +84,15 @@ func comparedOf(samples []rates.Sample) []rates.Sample {
 func riskGapFigure(samples []rates.Sample) figure.Figure {
 	times, noise := timesOf(samples), each(samples, rates.RiskGap().Noise)
 	return figure.Figure{
-		Name: "risk-gap", Title: "The gap in risk", X: timeAxis(times), Y: figure.Axis{Label: "risk of SGD − risk of the limit"},
+		Name: "risk-gap", Title: "The gap in risk", X: timeAxis(times), Y: figure.Axis{Title: "risk of SGD − risk of the limit"},
 		Caption: "A gap inside the band cannot be told from the error of the sampled risk and of the solver. Every time uses the same samples, so their error changes slowly.",
 		Layers: []figure.Layer{
 			figure.Band{
-				Label: "twice the error", X: times, Color: figure.Grey,
+				Legend: "twice the error", X: times, Color: figure.Grey,
 				Low: each(noise, func(x float64) float64 { return -2 * x }), High: each(noise, func(x float64) float64 { return 2 * x }),
 			},
 			figure.Level{Y: 0, Color: figure.Black},
-			figure.Line{Label: "gap", X: times, Y: each(samples, func(s rates.Sample) float64 { return s.Comparison.RiskGap }), Color: sgdColor, Marks: true},
+			figure.Line{Legend: "gap", X: times, Y: each(samples, func(s rates.Sample) float64 { return s.Comparison.RiskGap }), Color: sgdColor, Marks: true},
 		},
 	}
 }
@@ -114,7 +114,7 @@ func momentFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
 		ofRun := each(samples, func(s rates.Sample) float64 { return m.read(s.Moments) })
 		ofLimit := each(states, func(s store.LimitState) float64 { return m.read(s.Moments) })
 		if moves(ofLimit) || limit == nil && moves(ofRun) {
-			f := figure.Figure{Name: m.name, Title: m.label + " against time", Y: figure.Axis{Label: m.label}}
+			f := figure.Figure{Name: m.name, Title: m.label + " against time", Y: figure.Axis{Title: m.label}}
 			figures = append(figures, beside(f, samples, ofRun, states, ofLimit))
 		}
 	}

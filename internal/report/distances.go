@@ -67,15 +67,15 @@ func withKeys(distances []rates.Distance, keys ...string) []rates.Distance {
 
 func distanceFigure(samples []rates.Sample, distances []rates.Distance, log bool) figure.Figure {
 	times := timesOf(samples)
-	f := figure.Figure{X: timeAxis(times), Y: figure.Axis{Label: "distance", Log: log}}
+	f := figure.Figure{X: timeAxis(times), Y: figure.Axis{Title: "distance", Log: log}}
 	colors := []figure.Color{figure.Blue, figure.Green, figure.Purple, figure.Amber}
 	highest := 0.0
 	for i, d := range distances {
 		values := each(samples, d.Value)
-		f.Add(figure.Line{Label: d.Label, X: times, Y: values, Color: colors[i], Marks: true})
+		f.Add(figure.Line{Legend: d.Label, X: times, Y: values, Color: colors[i], Marks: true})
 		if highest = max(highest, slices.Max(values)); d.Floor != nil {
 			floors := each(samples, d.Floor)
-			f.Add(figure.Line{Label: "its floor", X: times, Y: floors, Color: colors[i], Dashed: true})
+			f.Add(figure.Line{Legend: "its floor", X: times, Y: floors, Color: colors[i], Dashed: true})
 			highest = max(highest, slices.Max(floors))
 		}
 	}
@@ -107,15 +107,15 @@ func runGrowthFigure(run *store.Run, samples []rates.Sample, coupling rates.Dist
 	if !growth.C.Known() {
 		return nil
 	}
-	line := figure.Line{Label: "this run", X: timesOf(samples), Y: each(samples, rates.Ratio(coupling.Value, n, run.Epsilon)), Color: sgdColor, Marks: true}
+	line := figure.Line{Legend: "this run", X: timesOf(samples), Y: each(samples, rates.Ratio(coupling.Value, n, run.Epsilon)), Color: sgdColor, Marks: true}
 	return []figure.Figure{growthFigure("growth", growth, line)}
 }
 
 // growthFigure sets lines of the coupling over the bound's shape against C·e^{Ct}.
 func growthFigure(name string, growth rates.Growth, lines ...figure.Line) figure.Figure {
 	f := figure.Figure{
-		Name: name, Title: "Growth in time", X: figure.Axis{Label: "time t"},
-		Y: figure.Axis{Label: "coupling / (√(εt) + εt + t/√N)", Log: true},
+		Name: name, Title: "Growth in time", X: figure.Axis{Title: "time t"},
+		Y: figure.Axis{Title: "coupling / (√(εt) + εt + t/√N)", Log: true},
 		Caption: fmt.Sprintf("The theorem bounds the expectation of this ratio by C·exp(Ct). The least C that covers every point is %s; the exponent that fits best is %s.",
 			num(growth.Least), withInterval(growth.C, signed)),
 	}
@@ -135,12 +135,12 @@ func growthFigure(name string, growth rates.Growth, lines ...figure.Line) figure
 	fitted := func(t float64) float64 {
 		return stat.GeometricMean(ratios, nil) * math.Exp(growth.C.Value*(t-stat.Mean(times, nil)))
 	}
-	f.Add(figure.Line{Label: "fit: exp(" + num(growth.C.Value) + " t)", X: []float64{0, end}, Y: []float64{fitted(0), fitted(end)}, Color: figure.Green})
+	f.Add(figure.Line{Legend: "fit: exp(" + num(growth.C.Value) + " t)", X: []float64{0, end}, Y: []float64{fitted(0), fitted(end)}, Color: figure.Green})
 	// The bound is soon far above the data, so it is drawn only as far as the axis reaches.
 	f.Y.Min, f.Y.Max = min(slices.Min(ratios), growth.Least)/1.3, 3*max(slices.Max(ratios), growth.Least)
 	reach := min(end, math.Log(f.Y.Max/growth.Least)/growth.Least)
 	f.Add(figure.Line{
-		Label: "bound: C = " + num(growth.Least), Color: figure.Black, Dashed: true,
+		Legend: "bound: C = " + num(growth.Least), Color: figure.Black, Dashed: true,
 		X: []float64{0, reach}, Y: []float64{growth.Least, growth.Least * math.Exp(growth.Least*reach)},
 	})
 	return f

@@ -114,7 +114,7 @@ func finalFigures(sweep *rates.Sweep) []figure.Figure {
 		if len(all) == 0 || rates.IsResolution(key) && len(sweep.Distances) > 0 {
 			continue
 		}
-		lines, x := spaced(all, mostLines), figure.Axis{Label: axisLabel(key), Log: spansDecades(numbers(sweep.Cells, key))}
+		lines, x := spaced(all, mostLines), figure.Axis{Title: axisLabel(key), Log: spansDecades(numbers(sweep.Cells, key))}
 		remark := ofShown(len(lines), len(all), "lines")
 		risk := finalRiskFigure(lines, key)
 		risk.X, risk.Caption = x, risk.Caption+remark
@@ -122,10 +122,10 @@ func finalFigures(sweep *rates.Sweep) []figure.Figure {
 		for _, d := range withKeys(sweep.Distances, rates.CouplingKey, rates.NormKey) {
 			f := figure.Figure{
 				Name: fileName("final", d.Key, key), Title: capital(d.Label) + " against " + symbol(key),
-				Caption: seedsCaption + remark, X: x, Y: figure.Axis{Label: d.Label, Log: true},
+				Caption: seedsCaption + remark, X: x, Y: figure.Axis{Title: d.Label, Log: true},
 			}
 			for i, line := range lines {
-				addSpread(&f, figure.Line{Label: describe(line.Where), X: numbers(line.Cells, key), Color: figure.Nth(i)}, finals(line.Cells, d.Value))
+				addSpread(&f, figure.Line{Legend: describe(line.Where), X: numbers(line.Cells, key), Color: figure.Nth(i)}, finals(line.Cells, d.Value))
 			}
 			if f.Y.Max > 0 {
 				figures = append(figures, f)
@@ -137,25 +137,25 @@ func finalFigures(sweep *rates.Sweep) []figure.Figure {
 
 func finalRiskFigure(lines []rates.Set, key string) figure.Figure {
 	f := figure.Figure{
-		Name: fileName("final-risk", key), Title: "Final risk against " + symbol(key), Y: figure.Axis{Label: "final risk"},
+		Name: fileName("final-risk", key), Title: "Final risk against " + symbol(key), Y: figure.Axis{Title: "final risk"},
 		Caption: "Points are SGD, as the mean over seeds with two standard errors to either side.",
 	}
 	var risks []float64
 	for i, line := range lines {
 		x := numbers(line.Cells, key)
-		points := figure.Points{Label: cmp.Or(describe(line.Where), "SGD"), X: x, Color: figure.Nth(i)}
+		points := figure.Points{Legend: cmp.Or(describe(line.Where), "SGD"), X: x, Color: figure.Nth(i)}
 		for _, c := range line.Cells {
 			mean, err := finalRisk(c)
 			points.Y, points.Low, points.High = append(points.Y, mean), append(points.Low, mean-2*err), append(points.High, mean+2*err)
 		}
-		least := figure.Line{Label: "least over all laws", X: x, Y: each(line.Cells, leastRisk), Color: figure.Black}
-		limit := figure.Line{Label: "limit", X: x, Y: each(line.Cells, finalLimitRisk), Color: points.Color, Dashed: true}
+		least := figure.Line{Legend: "least over all laws", X: x, Y: each(line.Cells, leastRisk), Color: figure.Black}
+		limit := figure.Line{Legend: "limit", X: x, Y: each(line.Cells, finalLimitRisk), Color: points.Color, Dashed: true}
 		if len(lines) == 1 {
 			limit.Color = limitColor
 		}
 		for _, curve := range []figure.Line{least, limit} {
 			if i > 0 {
-				curve.Label = ""
+				curve.Legend = ""
 			}
 			if !allMissing(curve.Y) {
 				f.Add(curve)
@@ -182,14 +182,14 @@ func timeFigures(sweep *rates.Sweep) []figure.Figure {
 	for _, d := range withKeys(sweep.Distances, rates.CouplingKey, rates.NormKey, rates.SlicedKey) {
 		f := figure.Figure{
 			Name: fileName(d.Key), Title: capital(d.Label) + " against time", Caption: seedsCaption + remark,
-			X: x, Y: figure.Axis{Label: d.Label, Log: true},
+			X: x, Y: figure.Axis{Title: d.Label, Log: true},
 		}
 		for k, c := range cells {
 			estimates := make([]measure.Estimate, len(c.Samples))
 			for i := range estimates {
 				estimates[i] = c.At(i, d.Value).Estimate()
 			}
-			addSpread(&f, figure.Line{Label: cellName(c), X: timesOf(c.Samples), Color: figure.Nth(k)}, estimates)
+			addSpread(&f, figure.Line{Legend: cellName(c), X: timesOf(c.Samples), Color: figure.Nth(k)}, estimates)
 		}
 		if f.Y.Max > 0 {
 			figures = append(figures, f)
@@ -199,11 +199,11 @@ func timeFigures(sweep *rates.Sweep) []figure.Figure {
 }
 
 func riskCurves(cells []*rates.Cell) figure.Figure {
-	f := figure.Figure{Name: "risk", Title: "Risk against time", Y: figure.Axis{Label: "risk E(y − ŷ)²"}, Caption: "The mean over seeds."}
+	f := figure.Figure{Name: "risk", Title: "Risk against time", Y: figure.Axis{Title: "risk E(y − ŷ)²"}, Caption: "The mean over seeds."}
 	var risks []float64
 	var limits []figure.Layer
 	for k, c := range cells {
-		line := figure.Line{Label: cellName(c), X: timesOf(c.Samples), Color: figure.Nth(k), Marks: true}
+		line := figure.Line{Legend: cellName(c), X: timesOf(c.Samples), Color: figure.Nth(k), Marks: true}
 		for i := range c.Samples {
 			mean, _ := meanRisk(c, i)
 			line.Y = append(line.Y, mean)
@@ -214,7 +214,7 @@ func riskCurves(cells []*rates.Cell) figure.Figure {
 		if limit != nil && !slices.ContainsFunc(cells[:k], func(other *rates.Cell) bool { return other.Samples[0].Limit == limit }) {
 			curve := figure.Line{X: line.X, Y: each(c.Samples, limitRisk), Color: figure.Black, Dashed: true}
 			if len(limits) == 0 {
-				curve.Label = "limit"
+				curve.Legend = "limit"
 			}
 			if slices.ContainsFunc(cells, func(other *rates.Cell) bool { return other.Samples[0].Limit != limit }) {
 				curve.Color = line.Color

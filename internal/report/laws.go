@@ -95,8 +95,8 @@ func named(slider figure.Slider, name string) figure.Slider {
 func lawFrames(shots []snapshot, i int, c store.Coordinate) []figure.Figure {
 	axis := lawAxis(shots, i, c)
 	return each(shots, func(shot snapshot) figure.Figure {
-		f := figure.Figure{Note: "t = " + exact(shot.t), X: axis, Y: figure.Axis{Label: "density"}}
-		shot.addLaws(&f, i, figure.Bars{Label: "SGD", Color: sgdColor}, figure.Line{Label: "limit", Color: limitColor})
+		f := figure.Figure{Note: "t = " + exact(shot.t), X: axis, Y: figure.Axis{Title: "density"}}
+		shot.addLaws(&f, i, figure.Bars{Legend: "SGD", Color: sgdColor}, figure.Line{Legend: "limit", Color: limitColor})
 		return f
 	})
 }
@@ -105,14 +105,14 @@ func lawFrames(shots []snapshot, i int, c store.Coordinate) []figure.Figure {
 func overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure {
 	f := figure.Figure{
 		Name: fileName("law", c.Key), Title: "The law of " + c.Label + " at several times",
-		X: lawAxis(shots, 0, c), Y: figure.Axis{Label: "density"},
+		X: lawAxis(shots, 0, c), Y: figure.Axis{Title: "density"},
 	}
 	for k, shot := range shots {
 		bars, line := figure.Bars{Color: figure.Nth(k), Faint: true}, figure.Line{Color: figure.Nth(k)}
 		if label := "t = " + exact(shot.t); len(shot.densities) > 0 {
-			line.Label = label
+			line.Legend = label
 		} else {
-			bars.Label = label
+			bars.Legend = label
 		}
 		if shot.addLaws(&f, 0, bars, line); len(shot.bars) > 0 {
 			f.Caption = caption
@@ -135,10 +135,10 @@ func lawAxis(shots []snapshot, i int, c store.Coordinate) figure.Axis {
 
 func axisAround(label string, values []float64) figure.Axis {
 	if len(values) == 0 {
-		return figure.Axis{Label: label}
+		return figure.Axis{Title: label}
 	}
 	lo, hi := slices.Min(values), slices.Max(values)
-	return figure.Axis{Label: label, Min: lo - 0.03*(hi-lo), Max: hi + 0.03*(hi-lo)}
+	return figure.Axis{Title: label, Min: lo - 0.03*(hi-lo), Max: hi + 0.03*(hi-lo)}
 }
 
 // addLaws fills in the given layers with the i-th coordinate, and raises the vertical axis to hold them.
@@ -185,7 +185,7 @@ func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
 	for _, shot := range shots {
 		f := figure.Figure{Note: "t = " + exact(shot.t)}
 		if cloud := shot.cloud[:min(len(shot.cloud), mostDots)]; len(cloud) > 0 {
-			dots := figure.Points{Label: "SGD, " + count(len(cloud), "particle"), Color: sgdColor, Faint: len(cloud) > 150}
+			dots := figure.Points{Legend: "SGD, " + count(len(cloud), "particle"), Color: sgdColor, Faint: len(cloud) > 150}
 			for _, p := range cloud {
 				dots.X, dots.Y = append(dots.X, p[0]), append(dots.Y, p[1])
 			}
@@ -194,7 +194,7 @@ func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
 		}
 		if g := shot.grid; g != nil && len(g.Mass) > 0 {
 			levels := levelsHolding(g.Mass, 0.5, 0.8, 0.95)
-			f.Add(figure.Contours{Label: "limit", X: g.X, Y: g.Y, Z: g.Mass, Levels: levels, Color: limitColor})
+			f.Add(figure.Contours{Legend: "limit", X: g.X, Y: g.Y, Z: g.Mass, Levels: levels, Color: limitColor})
 			for at, mass := range g.Mass {
 				if len(levels) > 0 && mass >= last(levels)/2 {
 					xs, ys = append(xs, g.X[at%len(g.X)]), append(ys, g.Y[at/len(g.X)])

@@ -33,11 +33,11 @@ func limitsPage(limits []*store.Limit) *figure.Page {
 		page.Answer = append(page.Answer, fmt.Sprintf("limit.csv has all %d limits.", len(limits)))
 	}
 	draw := func(name, label string, read func(store.LimitState) float64) figure.Figure {
-		f := figure.Figure{Name: name, Title: capital(label) + " against time", Y: figure.Axis{Label: label}, Caption: ofShown(len(shown), len(limits), "limits")}
+		f := figure.Figure{Name: name, Title: capital(label) + " against time", Y: figure.Axis{Title: label}, Caption: ofShown(len(shown), len(limits), "limits")}
 		for i, limit := range shown {
 			times := each(limit.States, func(s store.LimitState) float64 { return s.T })
 			f.X = timeAxis(times)
-			f.Add(figure.Line{Label: limit.Setting, X: times, Y: each(limit.States, read), Color: figure.Nth(i), Marks: true})
+			f.Add(figure.Line{Legend: limit.Setting, X: times, Y: each(limit.States, read), Color: figure.Nth(i), Marks: true})
 		}
 		return f
 	}

@@ -137,7 +137,7 @@ func TestAnyStateOfASweep(t *testing.T) {
 		}
 		var names []string
 		for _, f := range page.Figures() {
-			if slices.Contains(names, f.Name) || f.X.Label == "" || f.Y.Label == "" {
+			if slices.Contains(names, f.Name) || f.X.Title == "" || f.Y.Title == "" {
 				t.Fatalf("%s is there twice, or has an axis with no label", f.Name)
 			}
 			names = append(names, f.Name)

@@ -102,7 +102,7 @@ func rateFigure(g *rates.Group, d rates.Distance, key string) figure.Figure {
 	lines := spaced(all, mostLines)
 	f := figure.Figure{
 		Name: fileName("rate", d.Key, rates.AxisName(key)), Title: capital(d.Label) + " against " + symbol(key),
-		X: figure.Axis{Label: axisLabel(key), Log: true}, Y: figure.Axis{Label: d.Label, Log: true},
+		X: figure.Axis{Title: axisLabel(key), Log: true}, Y: figure.Axis{Title: d.Label, Log: true},
 		Caption: seedsCaption + ofShown(len(lines), len(all), "lines"),
 	}
 	var ringed figure.Points
@@ -111,7 +111,7 @@ func rateFigure(g *rates.Group, d rates.Distance, key string) figure.Figure {
 		if name == "" {
 			name = "SGD"
 		}
-		addSpread(&f, figure.Line{Label: name, X: numbers(line.Cells, key), Color: figure.Nth(i)}, finals(line.Cells, d.Value))
+		addSpread(&f, figure.Line{Legend: name, X: numbers(line.Cells, key), Color: figure.Nth(i)}, finals(line.Cells, d.Value))
 		for _, c := range line.Cells {
 			if slices.Contains(slope.Cells, c) {
 				ringed.X, ringed.Y = append(ringed.X, c.Number(key)), append(ringed.Y, c.Final(d.Value).Value())
@@ -126,10 +126,10 @@ func rateFigure(g *rates.Group, d rates.Distance, key string) figure.Figure {
 		f.Caption += " No slope is fitted: the table says why."
 		return f
 	}
-	ringed.Label, ringed.Color, ringed.Ring = "fitted: slope "+signed(slope.Value), figure.Black, true
+	ringed.Legend, ringed.Color, ringed.Ring = "fitted: slope "+signed(slope.Value), figure.Black, true
 	expected := g.Expected(d, key)
 	f.Add(ringed, figure.Slope{
-		Label: "slope " + fraction(expected), Slope: expected,
+		Legend: "slope " + fraction(expected), Slope: expected,
 		X: stat.GeometricMean(ringed.X, nil), Y: stat.GeometricMean(ringed.Y, nil) / 1.5,
 	})
 	f.Caption += fmt.Sprintf(" The ringed points give the slope %s.", withInterval(slope.Estimate, signed))
@@ -145,7 +145,7 @@ func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key stri
 		return
 	}
 	cells := slices.MaxFunc(lines, func(a, b rates.Set) int { return len(a.Cells) - len(b.Cells) }).Cells
-	baseline := figure.Line{Label: label, X: numbers(cells, key), Y: values(finals(cells, read)), Color: figure.Grey, Dashed: true}
+	baseline := figure.Line{Legend: label, X: numbers(cells, key), Y: values(finals(cells, read)), Color: figure.Grey, Dashed: true}
 	f.Add(baseline)
 	holdOnAxis(&f.Y, baseline.Y)
 }
@@ -158,12 +158,12 @@ func collapseFigure(g *rates.Group, d rates.Distance) figure.Figure {
 	}
 	f := figure.Figure{
 		Name: fileName("collapse", d.Key), Title: "Both terms at once",
-		X: figure.Axis{Label: "Nε", Log: true}, Y: figure.Axis{Label: "√N × " + d.Label, Log: true},
+		X: figure.Axis{Title: "Nε", Log: true}, Y: figure.Axis{Title: "√N × " + d.Label, Log: true},
 		Caption: fmt.Sprintf("If %s² = A/N + B·ε, every point of the grid lies on this curve. Bars are 95%% intervals.", d.Label),
 	}
 	var products []float64
 	for i, line := range spaced(rates.Lines(g.Cells, rates.ParticlesKey), mostLines) {
-		points := figure.Points{Label: lineName(line, g), Color: figure.Nth(i)}
+		points := figure.Points{Legend: lineName(line, g), Color: figure.Nth(i)}
 		for _, c := range line.Cells {
 			e, root := c.Final(d.Value).Estimate(), math.Sqrt(c.N)
 			points.X, points.Y = append(points.X, c.N*c.Epsilon), append(points.Y, root*e.Value)
@@ -175,7 +175,7 @@ func collapseFigure(g *rates.Group, d rates.Distance) figure.Figure {
 	}
 	x := floats.LogSpan(make([]float64, 60), slices.Min(products), slices.Max(products))
 	f.Add(figure.Line{
-		Label: fmt.Sprintf("√(%s + %s Nε)", num(terms.A.Value), num(terms.B.Value)), Color: figure.Black, Dashed: true,
+		Legend: fmt.Sprintf("√(%s + %s Nε)", num(terms.A.Value), num(terms.B.Value)), Color: figure.Black, Dashed: true,
 		X: x, Y: each(x, func(product float64) float64 { return terms.At(1, product) }),
 	})
 	return f
@@ -193,7 +193,7 @@ func groupGrowthFigure(g *rates.Group, coupling rates.Distance) figure.Figure {
 		}
 		return line
 	})
-	lines[0].Label = "each N and ε"
+	lines[0].Legend = "each N and ε"
 	f := growthFigure("growth", g.Growth, lines...)
 	f.Caption += ofShown(len(lines), len(all), "lines")
 	return f
