@@ -39,7 +39,8 @@ func TestShownCommandsRun(t *testing.T) {
 		if lines == nil {
 			t.Errorf("%s shows no command", page)
 		}
-		if err := os.WriteFile(filepath.Join(scripts, filepath.Base(page)+".txtar"), []byte(strings.Join(lines, "\n")), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(scripts, filepath.Base(page)+".txtar"),
+			[]byte(strings.Join(lines, "\n")), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -68,7 +69,8 @@ func TestLinksResolve(t *testing.T) {
 // anchorsOf names a page's headings as GitHub does.
 func anchorsOf(page string) (anchors []string) {
 	for _, found := range heading.FindAllStringSubmatch(page, -1) {
-		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(found[1]), ""), " ", "-"))
+		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(found[1]), ""),
+			" ", "-"))
 	}
 	return anchors
 }

@@ -95,6 +95,12 @@ func (p *Page) Draw() *Drawing {
 	return d
 }
 
+// Holds reports whether a folder holds a page that Write put there.
+func Holds(dir string) bool {
+	page, _ := os.ReadFile(filepath.Join(dir, PageFile)) // there may be none
+	return bytes.Contains(page, []byte("<main data-refresh="))
+}
+
 // Write puts the page in a folder, with each named figure as SVG, PDF and CSV. It removes the figures of
 // the page that it replaces, so that none is left to show old results.
 func (p *Page) Write(dir string) error {

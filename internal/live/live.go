@@ -54,7 +54,8 @@ func Serve(address string, snapshot func() Snapshot) (*Server, error) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /{$}", s.servePage)
 	routes.Handle("GET /metrics", metricsHandler(snapshot))
-	s.http = http.Server{Handler: s.localNamesOnly(routes), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	s.http.Handler = s.localNamesOnly(routes)
+	s.http.ReadHeaderTimeout, s.http.IdleTimeout = 10*time.Second, time.Minute
 	go func() { _ = s.http.Serve(listener) }() // it ends with Close, and a run never depends on it
 	return s, nil
 }

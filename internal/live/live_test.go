@@ -51,11 +51,14 @@ func expect(t *testing.T, s *Server, host, path string, status int, texts ...str
 func TestPageAndMetrics(t *testing.T) {
 	s := serve(t, "0", Snapshot{
 		Results: synthetic.Run(3), Phase: "training", Steps: 400, PlannedSteps: 1000, StepsPerSecond: 5,
-		Workers: []Worker{{Name: "<b>", Threads: 2, Particles: 120}, {Name: "<b>", Threads: 1, Particles: 80}, {Name: "\xff"}},
+		Workers: []Worker{{Name: "<b>", Threads: 2, Particles: 120}, {Name: "<b>", Threads: 1, Particles: 80},
+			{Name: "\xff"}},
 	})
 	expect(t, s, "", "", http.StatusOK, "400 of 1000 (40%)", "2m0s", "<td>&lt;b&gt;</td>", "Risk against time")
-	expect(t, s, "", "metrics", http.StatusOK, "\nmeanfield_steps_total 400\n", "\nmeanfield_workers 3\n", "\nmeanfield_risk 0.36",
-		`meanfield_worker_particles{worker="<b>"} 200`, `meanfield_runs{status="finished"} 1`, `meanfield_distance{distance="coupling"} 0.09`)
+	expect(t, s, "", "metrics", http.StatusOK, "\nmeanfield_steps_total 400\n", "\nmeanfield_workers 3\n",
+		"\nmeanfield_risk 0.36",
+		`meanfield_worker_particles{worker="<b>"} 200`, `meanfield_runs{status="finished"} 1`,
+		`meanfield_distance{distance="coupling"} 0.09`)
 	expect(t, s, "", "experiment.toml", http.StatusNotFound)
 }
 

@@ -18,6 +18,9 @@ func metricsHandler(snapshot func() Snapshot) http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
+// tags tell the series of one metric apart.
+type tags = prometheus.Labels
+
 // collector reads one snapshot for each scrape.
 type collector func() Snapshot
 
@@ -26,14 +29,14 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	send := func(name, help string, kind prometheus.ValueType, value float64, labels prometheus.Labels) {
-		description := prometheus.NewDesc("meanfield_"+name, help, nil, labels)
+	send := func(name, help string, kind prometheus.ValueType, value float64, which tags) {
+		description := prometheus.NewDesc("meanfield_"+name, help, nil, which)
 		if metric, err := prometheus.NewConstMetric(description, kind, value); err == nil && !math.IsNaN(value) {
 			out <- metric
 		}
 	}
-	gauge := func(name, help string, value float64, labels prometheus.Labels) {
-		send(name, help, prometheus.GaugeValue, value, labels)
+	gauge := func(name, help string, value float64, which tags) {
+		send(name, help, prometheus.GaugeValue, value, which)
 	}
 	s := c()
 	send("steps_total", "SGD steps taken, over all runs.", prometheus.CounterValue, float64(s.Steps), nil)
@@ -41,27 +44,30 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge("steps_per_second", "Recent speed of training.", s.StepsPerSecond, nil)
 	gauge("planned_runs", "Runs in the whole experiment.", float64(s.plannedRuns()), nil)
 	for status, count := range s.runs() {
-		gauge("runs", "Runs that have started, by status.", float64(count), prometheus.Labels{"status": string(status)})
+		gauge("runs", "Runs that have started, by status.", float64(count), tags{"status": string(status)})
 	}
 	gauge("workers", "Workers that compute.", float64(len(s.Workers)), nil)
 	for name, w := range byName(s.Workers) {
-		gauge("worker_threads", "Threads of a worker.", float64(w.Threads), prometheus.Labels{"worker": name})
-		gauge("worker_particles", "Particles that a worker holds.", float64(w.Particles), prometheus.Labels{"worker": name})
+		which := tags{"worker": name}
+		gauge("worker_threads", "Threads of a worker.", float64(w.Threads), which)
+		gauge("worker_particles", "Particles that a worker holds.", float64(w.Particles), which)
 	}
 	if latest := s.latest(); len(latest) > 0 {
 		gauge("time", "Time t of the latest observation.", latest[0].T, nil)
 		gauge("risk", "Risk at the latest observation.", latest[0].Risk, nil)
 		for _, d := range rates.Distances(latest) {
-			gauge("distance", "Distance to the limit at the latest observation.", d.Value(latest[0]), prometheus.Labels{"distance": d.Key})
+			const help = "Distance to the limit at the latest observation."
+			gauge("distance", help, d.Value(latest[0]), tags{"distance": d.Key})
 		}
 	}
 }
 
-// byName adds up workers that share a name, since a repeated label would fail the whole scrape.
+// byName adds up workers that share a name, since a repeated tag would fail the whole scrape.
 func byName(workers []Worker) map[string]Worker {
 	totals := map[string]Worker{}
 	for _, w := range workers {
-		totals[w.Name] = Worker{Threads: totals[w.Name].Threads + w.Threads, Particles: totals[w.Name].Particles + w.Particles}
+		earlier := totals[w.Name]
+		totals[w.Name] = Worker{Threads: earlier.Threads + w.Threads, Particles: earlier.Particles + w.Particles}
 	}
 	return totals
 }

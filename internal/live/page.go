@@ -50,7 +50,9 @@ func (s Snapshot) workers() figure.Table {
 	}
 	table := figure.Table{Header: []string{"Worker", "Kernel", "Threads", "Particles", "Runs"}}
 	for _, w := range s.Workers {
-		table.Rows = append(table.Rows, []string{w.Name, w.Kernel, strconv.Itoa(w.Threads), strconv.Itoa(w.Particles), strconv.Itoa(w.Runs)})
+		table.Rows = append(table.Rows, []string{
+			w.Name, w.Kernel, strconv.Itoa(w.Threads), strconv.Itoa(w.Particles), strconv.Itoa(w.Runs),
+		})
 	}
 	return table
 }

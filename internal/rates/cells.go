@@ -4,17 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
-)
-
-// The swept keys that the fits treat specially.
-const (
-	ParticlesKey = "network.particles"
-	EpsilonKey   = "sgd.epsilon"
-	SeedKey      = "seed"
 )
 
 // Cell is a point of the grid with all its seeds.
@@ -22,28 +16,37 @@ type Cell struct {
 	Settings           []Setting // the swept keys that take several values, but for the seed
 	N, Epsilon         float64
 	Finished, Diverged int
-	Samples            []Sample   // of one finished run; every seed has the same times and limit
+	Samples            []Sample   // of one finished run; every seed has the same times
 	seeds              [][]Sample // by seed; nil unless the run finished
 }
 
-// Setting is the value of a swept key.
-type Setting struct {
-	Key string
-	store.Value
+// Alone is the cell of one run, finished or not, or of a limit with no run. It has all of the limit's times.
+func Alone(run *store.Run, limit *store.Limit) *Cell {
+	run = cmp.Or(run, &store.Run{})
+	samples := Samples(run, limit)
+	for i := len(samples); limit != nil && i < len(limit.States); i++ {
+		unobserved := &store.Observation{T: limit.States[i].T, Risk: math.NaN()}
+		samples = append(samples, Sample{unobserved, run, limit, &limit.States[i]})
+	}
+	return &Cell{N: float64(run.N), Epsilon: run.Epsilon, Finished: 1, Samples: samples, seeds: [][]Sample{samples}}
 }
 
 // Sound reports whether the cell can be averaged. Where some seeds diverged, those that did not are no
 // fair sample.
 func (c *Cell) Sound() bool { return c.Finished > 0 && c.Diverged == 0 && len(c.Samples) > 0 }
 
+// Last is the index of the final time.
+func (c *Cell) Last() int { return len(c.Samples) - 1 }
+
 // End is the final time of a sound cell.
-func (c *Cell) End() float64 { return c.Samples[len(c.Samples)-1].T }
+func (c *Cell) End() float64 { return c.Samples[c.Last()].T }
 
 // At reads every seed at the i-th observed time.
 func (c *Cell) At(i int, read Reading) measure.Seeds {
 	values := make(measure.Seeds, len(c.seeds))
 	for seed, samples := range c.seeds {
-		if values[seed] = math.NaN(); i >= 0 && i < len(samples) {
+		values[seed] = math.NaN()
+		if i >= 0 && i < len(samples) {
 			values[seed] = read(samples[i])
 		}
 	}
@@ -51,12 +54,30 @@ func (c *Cell) At(i int, read Reading) measure.Seeds {
 }
 
 // Final reads every seed at the end.
-func (c *Cell) Final(read Reading) measure.Seeds { return c.At(len(c.Samples)-1, read) }
+func (c *Cell) Final(read Reading) measure.Seeds { return c.At(c.Last(), read) }
 
-// Number is the cell's value of a swept key, or NaN if that is no number.
+// Values is At without the seeds that lack the reading.
+func (c *Cell) Values(i int, read Reading) []float64 {
+	return slices.DeleteFunc(c.At(i, read), math.IsNaN)
+}
+
+// Mean averages a reading over the seeds. It is NaN if none has it.
+func (c *Cell) Mean(i int, read Reading) float64 { return stat.Mean(c.Values(i, read), nil) }
+
+// StandardError is that of the Mean of a quantity. With one seed it holds only the sampling error.
+func (c *Cell) StandardError(i int, q Quantity) float64 {
+	values := c.Values(i, q.Run)
+	deviation, sampling := stat.StdDev(values, nil), c.At(i, q.Sampling).Value()
+	if !(deviation > sampling) { // a few seeds can agree by chance
+		deviation = sampling
+	}
+	return stat.StdErr(deviation, float64(len(values)))
+}
+
+// Number is the cell's value of a swept key. It is NaN if that is no number, or if the key only follows another.
 func (c *Cell) Number(key string) float64 {
 	for _, s := range c.Settings {
-		if s.Key == key && s.Numeric {
+		if s.Key == key && s.Leader == key && s.Numeric {
 			return s.Number
 		}
 	}
@@ -65,52 +86,33 @@ func (c *Cell) Number(key string) float64 {
 
 // gather sorts the runs into cells, in the order of the grid.
 func gather(results *store.Results) []*Cell {
-	seeds := map[uint64]int{}
-	for _, run := range results.Runs {
-		if _, seen := seeds[run.Seed]; !seen {
-			seeds[run.Seed] = len(seeds)
-		}
-	}
-	limits := results.LimitsByKey()
+	seeds, limits := map[string]int{}, results.LimitsByKey()
 	var cells []*Cell
 	byName := map[string]*Cell{}
 	for i := range results.Runs {
 		run := &results.Runs[i]
-		settings := slices.DeleteFunc(Settings(results.Axes, run), func(s Setting) bool { return s.Key == SeedKey })
+		settings, seed := withoutSeed(Settings(results.Axes, run))
+		if _, seen := seeds[seed]; !seen {
+			seeds[seed] = len(seeds)
+		}
 		cell := byName[identity(settings)]
 		if cell == nil {
-			cell = &Cell{Settings: settings, N: float64(run.N), Epsilon: run.Epsilon, seeds: make([][]Sample, len(seeds))}
+			cell = &Cell{Settings: settings, N: float64(run.N), Epsilon: run.Epsilon}
 			cells, byName[identity(settings)] = append(cells, cell), cell
 		}
 		switch run.Status {
 		case store.Finished:
 			cell.Samples = Samples(run, limits[run.LimitKey])
-			cell.seeds[seeds[run.Seed]] = cell.Samples
+			for len(cell.seeds) <= seeds[seed] {
+				cell.seeds = append(cell.seeds, nil)
+			}
+			cell.seeds[seeds[seed]] = cell.Samples
 			cell.Finished++
 		case store.Diverged:
 			cell.Diverged++
 		}
 	}
 	return cells
-}
-
-// Settings lists a run's values of the swept keys that take more than one.
-func Settings(axes []store.Axis, run *store.Run) []Setting {
-	var settings []Setting
-	for k, axis := range axes {
-		if len(axis.Values) > 1 {
-			settings = append(settings, Setting{axis.Key, run.Values[k]})
-		}
-	}
-	return settings
-}
-
-func identity(settings []Setting) string {
-	var name strings.Builder
-	for _, s := range settings {
-		name.WriteString(s.Key + "\x00" + s.Text + "\x00")
-	}
-	return name.String()
 }
 
 // Set is the cells that agree on some settings.
@@ -135,10 +137,13 @@ func split(cells []*Cell, free func(Setting) bool) []Set {
 	return sets
 }
 
-// Lines gathers the sound cells that differ only in a key whose value is a number, in order of that value.
+// Lines gathers the sound cells that differ only in a key whose value is a number, and in those that move with it.
+// They are in the order of that value.
 func Lines(cells []*Cell, key string) []Set {
-	cells = slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool { return !c.Sound() || math.IsNaN(c.Number(key)) })
-	lines := split(cells, func(s Setting) bool { return s.Key == key })
+	cells = slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
+		return !c.Sound() || math.IsNaN(c.Number(key))
+	})
+	lines := split(cells, func(s Setting) bool { return s.Leader == key })
 	for _, line := range lines {
 		slices.SortStableFunc(line.Cells, func(a, b *Cell) int { return cmp.Compare(a.Number(key), b.Number(key)) })
 	}

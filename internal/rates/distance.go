@@ -7,39 +7,16 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// Sample is a run at one observed time, beside its limit. Limit and State are nil without one.
-type Sample struct {
-	*store.Observation
-	Limit *store.Limit
-	State *store.LimitState
-}
-
-// Samples pairs a run's observations with its limit.
-func Samples(run *store.Run, limit *store.Limit) []Sample {
-	samples := make([]Sample, len(run.Observations))
-	for i := range samples {
-		samples[i].Observation = &run.Observations[i]
-		if limit != nil && i < len(limit.States) {
-			samples[i].Limit, samples[i].State = limit, &limit.States[i]
-		}
-	}
-	return samples
-}
-
-// Reading takes one number from a sample, or NaN if the sample lacks it.
-type Reading func(Sample) float64
-
 // Distance is one way to measure how far a run lies from the limit.
 type Distance struct {
-	Key   string // its column in sweep.csv
-	Label string
+	Key   string // its column in sweep.csv; for the gap in a mean, that mean's
+	Name  string
 	Value Reading
 	Floor Reading // what N independent draws from the limit would give; nil if that means nothing
-	// Noise is the error of measuring the distance, and NoiseAdvice says what causes it. Both may be unset.
-	Noise       Reading
-	NoiseAdvice string
+	Errors
 	// Order is set for a single term of the coupling, which has no other term to hide it.
-	Order *Order
+	Order  *Order
+	OfMean bool // it is the gap in one of the Means
 }
 
 // Order says that a distance goes as N^Particles · ε^Epsilon.
@@ -49,17 +26,21 @@ type Order struct{ Particles, Epsilon float64 }
 const (
 	CouplingKey    = "coupling"
 	CouplingMaxKey = "coupling_max"
+	FunctionKey    = "function_distance"
 	NormKey        = "wasserstein2_norm"
 	SlicedKey      = "sliced_wasserstein2"
 	RiskGapKey     = "risk_gap"
 )
 
+// Resolved is how many times its measuring error a distance must be, to be stated or fitted.
+const Resolved = 3
+
+// Lost reports whether the distance is too small to tell from the error of measuring it.
+func (d Distance) Lost(s Sample) bool { return d.Value(s) < Resolved*d.Noise(s) }
+
 // Distances lists the distances that the samples hold, the coupling first.
 func Distances(samples []Sample) []Distance {
-	all := []Distance{
-		{Key: CouplingKey, Label: "coupling", Value: part(couplingOf, func(c *store.Coupling) float64 { return c.Mean })},
-		{Key: CouplingMaxKey, Label: "largest coupling", Value: part(couplingOf, func(c *store.Coupling) float64 { return c.Max })},
-	}
+	all := []Distance{Coupling(), largestCoupling(), Function()}
 	seen := map[string]bool{}
 	for _, s := range samples {
 		for i := 0; s.Limit != nil && i < len(s.Limit.Coordinates); i++ {
@@ -68,30 +49,54 @@ func Distances(samples []Sample) []Distance {
 			}
 		}
 	}
-	all = append(all, resolved(Distance{
-		Key: SlicedKey, Label: "sliced W₂",
-		Value: part(slicedOf, func(s *store.Sliced) float64 { return s.W2 }),
-		Floor: part(slicedOf, func(s *store.Sliced) float64 { return s.Floor }),
-	}), RiskGap())
-	all = append(all, CouplingTerms()...)
+	all = slices.Concat(all, []Distance{sliced(), RiskGap()}, CouplingTerms())
+	for _, q := range Means(samples) {
+		if q.Kind != StandardMean {
+			all = append(all, q.Distance())
+		}
+	}
 	return slices.DeleteFunc(all, func(d Distance) bool {
 		return !slices.ContainsFunc(samples, func(s Sample) bool { return !math.IsNaN(d.Value(s)) })
 	})
 }
 
+// tracerErrors are those of a distance to the tracers, which are about as far off as the limit's means.
+var tracerErrors = Errors{Sampling: noError, Solver: meanError}
+
+// Coupling is the mean distance from a particle to its tracer.
+func Coupling() Distance {
+	value := part(couplingOf, func(c *store.Coupling) float64 { return c.Mean })
+	return Distance{Key: CouplingKey, Name: "coupling", Value: value, Errors: tracerErrors}
+}
+
+func largestCoupling() Distance {
+	value := part(couplingOf, func(c *store.Coupling) float64 { return c.Max })
+	return Distance{Key: CouplingMaxKey, Name: "largest coupling", Value: value, Errors: tracerErrors}
+}
+
+// Function is the L² distance between the predictions of the run and of the limit.
+func Function() Distance {
+	of := func(s Sample) *store.Estimate { return s.Comparison.Function }
+	return Distance{
+		Key: FunctionKey, Name: "function distance",
+		Value:  part(of, func(e *store.Estimate) float64 { return e.Value }),
+		Errors: Errors{Sampling: orZero(part(of, func(e *store.Estimate) float64 { return e.SE })), Solver: meanError},
+	}
+}
+
 // RiskGap is the size of the run's risk minus the limit's.
 func RiskGap() Distance {
+	of := func(s Sample) *store.Comparison { return s.Comparison }
+	sampling := func(s Sample) float64 {
+		if s.Comparison != nil && s.Comparison.RiskGapSE != nil {
+			return *s.Comparison.RiskGapSE
+		}
+		return s.RiskSE
+	}
 	return Distance{
-		Key: RiskGapKey, Label: "risk gap",
-		Value: part(func(s Sample) *store.Comparison { return s.Comparison },
-			func(c *store.Comparison) float64 { return math.Abs(c.RiskGap) }),
-		Noise: func(s Sample) float64 {
-			if s.State == nil {
-				return s.RiskSE
-			}
-			return math.Hypot(s.RiskSE, s.State.RiskError)
-		},
-		NoiseAdvice: "the sampling error of the risk or the solver's error (see observe.risk_samples and limit.effort)",
+		Key: RiskGapKey, Name: "risk gap",
+		Value:  part(of, func(c *store.Comparison) float64 { return math.Abs(c.RiskGap) }),
+		Errors: Errors{Sampling: sampling, Solver: riskError},
 	}
 }
 
@@ -107,48 +112,72 @@ func Wasserstein(c store.Coordinate) []Distance {
 		}
 		return &s.Comparison.Distances[i]
 	}
-	return []Distance{resolved(Distance{
-		Key: "wasserstein2_" + c.Key, Label: "W₂ of " + c.Label,
+	resolution := part(of, func(d *store.Distance) float64 { return d.Resolution })
+	return []Distance{betweenLaws(resolution, Distance{
+		Key: "wasserstein2_" + c.Key, Name: "W₂ of " + c.Label,
 		Value: part(of, func(d *store.Distance) float64 { return d.W2 }),
 		Floor: part(of, func(d *store.Distance) float64 { return d.W2Floor }),
-	}), resolved(Distance{
-		Key: "wasserstein1_" + c.Key, Label: "W₁ of " + c.Label,
+	}), betweenLaws(noError, Distance{
+		Key: "wasserstein1_" + c.Key, Name: "W₁ of " + c.Label,
 		Value: part(of, func(d *store.Distance) float64 { return d.W1 }),
 		Floor: part(of, func(d *store.Distance) float64 { return d.W1Floor }),
 	})}
 }
 
-// resolved gives a distance between laws its error: the limit is known only as a cloud of points.
-// The solver estimates that for W₂ of ‖w‖, and the other distances take it in proportion to their floors.
-func resolved(d Distance) Distance {
-	d.NoiseAdvice = "the resolution of the limit's law"
-	d.Noise = func(s Sample) float64 {
-		floor := d.Floor(s)
-		if math.IsNaN(floor) || s.State == nil || s.Comparison.Distances[0].W2Floor == 0 {
+func sliced() Distance {
+	of := func(s Sample) *store.Sliced { return s.Comparison.Sliced }
+	return betweenLaws(noError, Distance{
+		Key: SlicedKey, Name: "sliced W₂",
+		Value: part(of, func(s *store.Sliced) float64 { return s.W2 }),
+		Floor: part(of, func(s *store.Sliced) float64 { return s.Floor }),
+	})
+}
+
+// betweenLaws gives a distance the resolution of the limit's law as its error. Where none was recorded for the
+// distance itself, it takes that of W₂ of ‖w‖, in proportion to the two floors.
+func betweenLaws(recorded Reading, d Distance) Distance {
+	floorOf := d.Floor
+	resolution := func(s Sample) float64 {
+		if own := recorded(s); own > 0 {
+			return own
+		}
+		if s.State == nil || s.Comparison == nil || len(s.Comparison.Distances) == 0 {
 			return 0
 		}
-		return s.State.NormError * floor / s.Comparison.Distances[0].W2Floor
+		norm := s.Comparison.Distances[0]
+		if norm.W2Floor == 0 {
+			return max(norm.Resolution, s.State.NormError)
+		}
+		return max(norm.Resolution, s.State.NormError) * floorOf(s) / norm.W2Floor
 	}
+	d.Errors = Errors{Sampling: noError, Solver: orZero(resolution)}
 	return d
 }
 
-// CouplingTerms returns the three links of the chain from SGD to the tracers.
+// CouplingTerms returns the three steps of the chain from SGD to the tracers.
 func CouplingTerms() []Distance {
-	of := func(s Sample) *store.Terms { return s.Comparison.Terms }
+	term := func(key, name string, order Order, solver Reading, read func(*store.Terms) float64) Distance {
+		value := part(func(s Sample) *store.Terms { return s.Comparison.Terms }, read)
+		return Distance{Key: key, Name: name, Order: &order, Value: value, Errors: Errors{noError, solver}}
+	}
 	return []Distance{
-		{Key: "coupling_noise", Label: "sample-noise term", Order: &Order{0, 0.5}, Value: part(of, func(t *store.Terms) float64 { return t.Noise })},
-		{Key: "coupling_time_step", Label: "time-step term", Order: &Order{0, 1}, Value: part(of, func(t *store.Terms) float64 { return t.TimeStep })},
-		{Key: "coupling_particles", Label: "finite-N term", Order: &Order{-0.5, 0}, Value: part(of, func(t *store.Terms) float64 { return t.Particles })},
+		term("coupling_noise", "sample-noise term", Order{0, 0.5}, noError,
+			func(t *store.Terms) float64 { return t.Noise }),
+		term("coupling_time_step", "time-step term", Order{0, 1}, noError,
+			func(t *store.Terms) float64 { return t.TimeStep }),
+		term("coupling_particles", "finite-N term", Order{-0.5, 0}, meanError,
+			func(t *store.Terms) float64 { return t.Particles }),
 	}
 }
 
 func couplingOf(s Sample) *store.Coupling { return s.Comparison.Coupling }
-func slicedOf(s Sample) *store.Sliced     { return s.Comparison.Sliced }
 
-// dropRounding turns the dust that rounding leaves of a distance of 0, as at t = 0, back into 0.
-// On a log axis it would dwarf everything else.
+// roundingDust is the most that rounding leaves of a distance of 0, as at t = 0.
+const roundingDust = 1e-14
+
+// dropRounding turns such dust back into 0. On a log axis it would dwarf everything else.
 func dropRounding(distance float64) float64 {
-	if distance < 1e-14 {
+	if distance < roundingDust {
 		return 0
 	}
 	return distance
@@ -163,5 +192,14 @@ func part[T any](find func(Sample) *T, field func(*T) float64) Reading {
 			}
 		}
 		return math.NaN()
+	}
+}
+
+func orZero(read Reading) Reading {
+	return func(s Sample) float64 {
+		if value := read(s); !math.IsNaN(value) {
+			return value
+		}
+		return 0
 	}
 }

@@ -2,47 +2,64 @@ package rates
 
 import (
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
+const (
+	// An exponential describes the growth if no point lies further from it than this factor.
+	worstMiss = 1.5
+	// Any two points lie on an exponential, and three nearly so.
+	fewestTimes = 4
+)
+
 // Growth sets the coupling over time against the bound C·e^{Ct}·(√(εt) + εt + t/√N).
 type Growth struct {
-	// C is the exponent in coupling ∝ e^{Ct}·(√(εt) + εt + t/√N), as fitted.
+	// C is the exponent in coupling ∝ e^{Ct}·(√(εt) + εt + t/√N). It is unknown unless an exponential fits.
 	C measure.Estimate
 	// Least is the least constant for which the bound holds at every observed time; 0 if there is none to check.
 	Least float64
 }
 
-// Ratio reads a run's coupling as a multiple of the bound's shape. It is NaN at t = 0.
-func Ratio(coupling Reading, n, epsilon float64) Reading {
-	return func(s Sample) float64 {
-		if s.T == 0 {
-			return math.NaN()
-		}
-		return coupling(s) / measure.BoundShape(n, epsilon, s.T)
+// Ratio reads a run's coupling as a multiple of the bound's shape. It is NaN at t = 0, and where the coupling is lost.
+func Ratio(s Sample) float64 {
+	coupling := Coupling()
+	if s.T == 0 || coupling.Lost(s) {
+		return math.NaN()
 	}
+	return coupling.Value(s) / measure.BoundShape(float64(s.Run.N), s.Run.Epsilon, s.T)
 }
 
-func fitGrowth(cells []*Cell, coupling Reading) Growth {
+// FitGrowth fits one exponent to the cells, each with its own constant.
+func FitGrowth(cells ...*Cell) Growth {
 	var growth Growth
 	var series []measure.Series
 	for _, c := range cells {
 		var s measure.Series
 		for i := 0; c.Sound() && i < len(c.Samples); i++ {
-			t, ratios := c.Samples[i].T, c.At(i, Ratio(coupling, c.N, c.Epsilon))
+			t, ratios := c.Samples[i].T, c.At(i, Ratio)
 			if ratio := ratios.Value(); ratio > 0 {
 				s.X, s.Y = append(s.X, t), append(s.Y, ratios)
 				growth.Least = max(growth.Least, measure.LeastConstant(ratio, t))
 			}
 		}
-		series = append(series, s)
+		if len(s.X) >= fewestTimes {
+			series = append(series, s)
+		}
 	}
 	growth.C = measure.FitGrowth(series...)
+	if slices.ContainsFunc(series, func(s measure.Series) bool { return !followsExponential(s, growth.C.Value) }) {
+		growth.C = measure.Unknown()
+	}
 	return growth
 }
 
-// GrowthOf fits the growth of a single run.
-func GrowthOf(samples []Sample, coupling Reading, n, epsilon float64) Growth {
-	return fitGrowth([]*Cell{{N: n, Epsilon: epsilon, Finished: 1, Samples: samples, seeds: [][]Sample{samples}}}, coupling)
+func followsExponential(s measure.Series, exponent float64) bool {
+	logConstants, mean := make([]float64, len(s.X)), 0.0
+	for i, t := range s.X {
+		logConstants[i] = math.Log(s.Y[i].Value()) - exponent*t
+		mean += logConstants[i] / float64(len(s.X))
+	}
+	return max(slices.Max(logConstants)-mean, mean-slices.Min(logConstants)) <= math.Log(worstMiss)
 }

@@ -35,7 +35,11 @@ func (s *Sweep) MarshalJSON() ([]byte, error) {
 		for key, slope := range s.Slopes[d.Key] {
 			entry[AxisName(key)] = slope.describe(key)
 		}
-		all[d.Key] = entry
+		name := d.Key
+		if all[name] != nil { // one of the user's means is called "runs"
+			name += "_gap"
+		}
+		all[name] = entry
 	}
 	return json.Marshal(all)
 }
@@ -46,7 +50,8 @@ func (g *Group) describe(d Distance) object {
 		entry[AxisName(key)] = slope.describe(key)
 	}
 	if fit.Terms != nil {
-		entry["terms"] = object{"A": describeEstimate("value", fit.Terms.A), "B": describeEstimate("value", fit.Terms.B)}
+		a, b := describeEstimate("value", fit.Terms.A), describeEstimate("value", fit.Terms.B)
+		entry["terms"] = object{"A": a, "B": b}
 	}
 	if g.Joint() {
 		entry["joint"] = object{"epsilon_exponent": orNull(g.Path)}
@@ -54,6 +59,9 @@ func (g *Group) describe(d Distance) object {
 	if d.Key == CouplingKey && g.Growth.Least > 0 {
 		growth := describeEstimate("exponent", g.Growth.C)
 		growth["least_constant"] = orNull(g.Growth.Least)
+		if !g.Growth.C.Known() {
+			growth["note"] = "the growth is not exponential, or there are too few times to tell"
+		}
 		entry["growth"] = growth
 	}
 	return entry
@@ -78,7 +86,8 @@ func describeEstimate(name string, e measure.Estimate) object {
 func describeSettings(settings []Setting) object {
 	where := object{}
 	for _, s := range settings {
-		if where[s.Key] = s.Text; s.Numeric {
+		where[s.Key] = s.Text
+		if s.Numeric {
 			where[s.Key] = s.Number
 		}
 	}

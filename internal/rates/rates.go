@@ -12,14 +12,30 @@ import (
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-// Sweep is a sweep's runs, arranged and fitted.
+// Grid is a sweep's runs, arranged.
+type Grid struct {
+	Cells     []*Cell
+	Keys      []string   // the leading keys that take several numbers, but for the seeds
+	Means     []Quantity // those that the cells hold
+	Distances []Distance // likewise
+}
+
+// NewGrid finds what the cells vary and hold.
+func NewGrid(cells []*Cell) Grid {
+	var samples []Sample
+	for _, cell := range cells {
+		if len(cell.Samples) > 0 {
+			samples = append(samples, cell.Samples[0], cell.Samples[cell.Last()])
+		}
+	}
+	return Grid{Cells: cells, Keys: numericKeys(cells), Means: Means(samples), Distances: Distances(samples)}
+}
+
+// Sweep is a Grid with its fits.
 type Sweep struct {
 	Planned, Finished, Diverged int
-
-	Keys      []string // the swept keys that take several numbers, but for the seed
-	Cells     []*Cell
-	Groups    []*Group
-	Distances []Distance
+	Grid
+	Groups []*Group
 	// Slopes holds, by distance and swept key, the slope over all groups.
 	Slopes map[string]map[string]Slope
 }
@@ -27,8 +43,10 @@ type Sweep struct {
 // Group is the cells that differ only in N and ε: one problem, approached at several resolutions.
 type Group struct {
 	Set
-	// Path is α in ε ∝ N^α where ε is a formula in N, and NaN otherwise.
-	Path   float64
+	// Path is α in ε ∝ N^α where ε is a formula in N or moves together with it, and NaN otherwise.
+	Path float64
+	// Along lists other keys that move together with N or ε. They change the problem, so that the theorem is silent.
+	Along  []string
 	Fits   map[string]Fit // by distance
 	Growth Growth
 }
@@ -56,22 +74,18 @@ type Fit struct {
 	Terms  *measure.Terms   // only on a grid of N and ε
 }
 
+// Arrange gathers the runs that have finished into cells.
+func Arrange(results *store.Results) Grid { return NewGrid(gather(results)) }
+
 // New arranges and fits the runs that have finished.
 func New(results *store.Results) *Sweep {
-	s := &Sweep{Planned: results.Planned, Cells: gather(results), Slopes: map[string]map[string]Slope{}}
-	var finals []Sample
+	s := &Sweep{Planned: results.Planned, Grid: Arrange(results), Slopes: map[string]map[string]Slope{}}
 	for _, cell := range s.Cells {
-		s.Finished, s.Diverged = s.Finished+cell.Finished, s.Diverged+cell.Diverged
-		finals = append(finals, cell.Samples[max(len(cell.Samples)-1, 0):]...)
+		s.Finished += cell.Finished
+		s.Diverged += cell.Diverged
 	}
-	for _, axis := range results.Axes {
-		numbers := slices.DeleteFunc(slices.Clone(axis.Values), func(v store.Value) bool { return !v.Numeric })
-		if axis.Key != SeedKey && len(numbers) > 1 {
-			s.Keys = append(s.Keys, axis.Key)
-		}
-	}
-	s.Distances = Distances(finals)
-	for _, set := range split(s.Cells, func(s Setting) bool { return IsResolution(s.Key) && s.Numeric }) {
+	isFormula := func(s Setting) bool { return s.Key == s.Leader && !s.Numeric }
+	for _, set := range split(s.Cells, func(s Setting) bool { return IsResolution(s.Leader) && !isFormula(s) }) {
 		s.Groups = append(s.Groups, s.fitGroup(set))
 	}
 	for _, d := range s.Distances {
@@ -83,19 +97,18 @@ func New(results *store.Results) *Sweep {
 	return s
 }
 
-// IsResolution reports whether a key is N or ε, in which the theorem gives a rate.
-func IsResolution(key string) bool { return key == ParticlesKey || key == EpsilonKey }
-
 func (s *Sweep) fitGroup(set Set) *Group {
-	g := &Group{Set: set, Path: pathOf(set.Cells), Fits: map[string]Fit{}, Growth: Growth{C: measure.Unknown()}}
+	g := &Group{Set: set, Path: pathOf(set.Cells), Fits: map[string]Fit{}, Growth: FitGrowth(set.Cells...)}
+	for _, setting := range set.Cells[0].Settings {
+		if IsResolution(setting.Leader) && !IsResolution(setting.Key) && !IsSeed(setting.Key) {
+			g.Along = append(g.Along, setting.Key)
+		}
+	}
 	keys := slices.DeleteFunc(slices.Clone(s.Keys), func(key string) bool {
 		return !IsResolution(key) || math.IsNaN(set.Cells[0].Number(key))
 	})
 	for _, d := range s.Distances {
 		g.Fits[d.Key] = g.fit(d, keys)
-		if d.Key == CouplingKey {
-			g.Growth = fitGrowth(g.Cells, d.Value)
-		}
 	}
 	return g
 }
@@ -128,12 +141,15 @@ func (s *Sweep) overallSlope(d Distance, key string) Slope {
 	asymptotic := true
 	for _, g := range s.Groups {
 		if key == ParticlesKey && slices.ContainsFunc(g.Where, func(s Setting) bool { return s.Key == EpsilonKey }) {
-			return Slope{Estimate: measure.Unknown(), Notes: []string{"each formula for ε has a slope of its own: see the groups"}}
+			const note = "each formula for ε has a slope of its own: see the groups"
+			return Slope{Estimate: measure.Unknown(), Notes: []string{note}}
 		}
 		slope := g.Fits[d.Key].Slopes[key]
-		cells, asymptotic = append(cells, slope.Cells...), asymptotic && (slope.Dominant || len(slope.Cells) == 0)
+		cells = append(cells, slope.Cells...)
+		asymptotic = asymptotic && (slope.Dominant || len(slope.Cells) == 0)
 	}
-	slope := fitSlope(cells, d, key, []string{"one slope for all values of the other swept keys, each with its own constant: see the groups"})
+	const note = "one slope for all values of the other swept keys, each with its own constant: see the groups"
+	slope := fitSlope(cells, d, key, []string{note})
 	slope.Dominant = asymptotic && slope.Known()
 	return slope
 }

@@ -78,12 +78,15 @@ func TestGridRecoversTheModel(t *testing.T) {
 	f.near("coupling/particles/slope", -0.5, 0.04)
 	f.near("coupling/epsilon/slope", 0.5, 0.04)
 	f.is("coupling/particles/dominant", true)
+	f.near("function_distance/particles/slope", -0.5, 0.04)
+	f.near("function_distance/epsilon/slope", 0.5, 0.04)
 	f.near("coupling/terms/A/value", synthetic.A, 0.06)
 	f.near("coupling/terms/B/value", synthetic.B, 2.4)
 	f.near("coupling/growth/exponent", synthetic.Growth, 1e-9)
 	f.near("wasserstein2_norm/terms/A/value", synthetic.A+1, 0.12)
 	f.near("runs/finished", 6*4*16, 0)
-	if low, high := f.at("coupling/particles/low").(float64), f.at("coupling/particles/high").(float64); !(low < high && high-low < 0.1) {
+	if low, high := f.at("coupling/particles/low").(float64),
+		f.at("coupling/particles/high").(float64); !(low < high && high-low < 0.1) {
 		t.Errorf("the interval is [%v, %v]", low, high)
 	}
 	f.is("risk_gap/particles/slope", nil)
@@ -91,7 +94,8 @@ func TestGridRecoversTheModel(t *testing.T) {
 }
 
 func TestATermThatNeverDominatesHasNoSlope(t *testing.T) {
-	f := fit(t, synthetic.Sweep(nil, synthetic.Axis(rates.ParticlesKey, 16, 64, 256), synthetic.Axis(rates.EpsilonKey, 1e-6, 1e-5), synthetic.Seeds(8)))
+	f := fit(t, synthetic.Sweep(nil, synthetic.Axis(rates.ParticlesKey, 16, 64, 256),
+		synthetic.Axis(rates.EpsilonKey, 1e-6, 1e-5), synthetic.Seeds(8)))
 	f.near("coupling/particles/slope", -0.5, 0.05)
 	f.is("coupling/epsilon/slope", nil)
 	f.says("coupling/epsilon", "B·ε never dominates")
@@ -109,12 +113,14 @@ func TestOneAxis(t *testing.T) {
 }
 
 func TestJointLimit(t *testing.T) {
-	results := synthetic.Sweep(func(n float64) float64 { return 0.03 / math.Sqrt(n) }, synthetic.Axis(rates.ParticlesKey, 1e3, 1e4, 1e5, 1e6, 1e7), synthetic.Seeds(8))
+	results := synthetic.Sweep(func(n float64) float64 { return 0.03 / math.Sqrt(n) },
+		synthetic.Axis(rates.ParticlesKey, 1e3, 1e4, 1e5, 1e6, 1e7), synthetic.Seeds(8))
 	f := fit(t, results)
 	f.near("coupling/particles/slope", -0.25, 0.015)
 	f.near("coupling/particles/points", 5, 0)
 	f.near("coupling/joint/epsilon_exponent", -0.5, 1e-12)
-	if expected := rates.New(results).Groups[0].Expected(rates.Distance{}, rates.ParticlesKey); math.Abs(expected+0.25) > 1e-12 {
+	if expected := rates.New(results).Groups[0].Expected(rates.Distance{},
+		rates.ParticlesKey); math.Abs(expected+0.25) > 1e-12 {
 		t.Errorf("the theorem's slope is given as %v", expected)
 	}
 }
@@ -175,7 +181,8 @@ func TestRunsThatEndAtDifferentTimesAreNotCompared(t *testing.T) {
 func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 	results := synthetic.Sweep(nil, sizes, steps)
 	for _, run := range results.Runs {
-		run.Observations[4].Comparison.Terms = &store.Terms{Noise: math.Sqrt(run.Epsilon), TimeStep: run.Epsilon, Particles: 1 / math.Sqrt(float64(run.N))}
+		run.Observations[4].Comparison.Terms = &store.Terms{Noise: math.Sqrt(run.Epsilon), TimeStep: run.Epsilon,
+			Particles: 1 / math.Sqrt(float64(run.N))}
 	}
 	f, g := fit(t, results), rates.New(results).Groups[0]
 	for _, d := range rates.CouplingTerms() {
@@ -189,7 +196,7 @@ func TestDistancesAtTheLimitsResolutionAreNotFitted(t *testing.T) {
 	results.Limits[0].States[4].NormError = 0.01
 	f := fit(t, results)
 	for _, distance := range []string{"wasserstein2_norm", "wasserstein1_norm", "sliced_wasserstein2"} {
-		f.says(distance+"/particles", "at 2 of 6 points it is lost in the resolution")
+		f.says(distance+"/particles", "at 2 of 6 points it is lost in the limit's own error")
 	}
 	f.near("coupling/particles/points", 6, 0)
 }
@@ -202,4 +209,64 @@ func TestARiskGapAboveItsNoiseIsFitted(t *testing.T) {
 	f := fit(t, results)
 	f.near("risk_gap/particles/slope", -0.5, 1e-12)
 	f.says("risk_gap/particles", "at 3 of 6 points it is lost")
+}
+
+func TestTheFlowHasOnlyTheFiniteNTerm(t *testing.T) {
+	f := fit(t, synthetic.Sweep(constant(0), sizes, synthetic.Seeds(8)))
+	for _, distance := range []string{"coupling", "function_distance"} {
+		f.near(distance+"/particles/slope", -0.5, 0.02)
+		f.near(distance+"/particles/points", 6, 0)
+		f.is(distance+"/particles/dominant", true)
+	}
+	f = fit(t, synthetic.Sweep(nil, sizes, synthetic.Axis(rates.EpsilonKey, 0, 1e-3, 1e-2), synthetic.Seeds(8)))
+	f.near("coupling/particles/slope", -0.5, 0.03)
+	f.near("coupling/epsilon/slope", 0.5, 0.05)
+}
+
+func TestKeysThatMoveTogetherAreOneAxis(t *testing.T) {
+	n, epsilon := synthetic.Axis(rates.ParticlesKey, 1e3, 1e5, 1e7), synthetic.Axis(rates.EpsilonKey, 1e-2, 1e-3, 1e-4)
+	for _, axes := range [][]store.Axis{{n, synthetic.Following(epsilon)}, {epsilon, synthetic.Following(n)}} {
+		f := fit(t, synthetic.Sweep(nil, append(axes, synthetic.Seeds(8))...))
+		f.near("runs/finished", 3*8, 0)
+		f.near("coupling/joint/epsilon_exponent", -0.5, 1e-12)
+		f.near("coupling/particles/slope", -0.25, 0.015)
+	}
+	delta := synthetic.Following(synthetic.Axis("data.delta", 1, 10, 100))
+	f := fit(t, synthetic.Sweep(constant(0), n, delta, synthetic.Seeds(8)))
+	f.near("coupling/particles/slope", 0, 0.015)
+	f.says("coupling/particles", "includes the effect of data.delta")
+}
+
+func TestEachKindOfSeedIsAveragedOver(t *testing.T) {
+	want := fit(t, synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(3))).root
+	for _, key := range []string{"data.seed", "init.seed"} {
+		got := fit(t, synthetic.Sweep(constant(1e-8), sizes, synthetic.Axis(key, 1, 2, 3))).root
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("sweeping %s gives %v, not %v", key, got, want)
+		}
+	}
+}
+
+func TestTheGapInEachMeanHasARate(t *testing.T) {
+	for key, name := range map[string]string{"overlap": "overlap", "test_risk": "test_risk", "runs": "runs_gap"} {
+		results := synthetic.Sweep(constant(0), sizes, synthetic.Seeds(2))
+		synthetic.AddMean(results, key, func(run *store.Run) float64 { return -1 / float64(run.N) })
+		for _, run := range results.Runs {
+			run.Observations[4].MeanSE = store.Means{key: 1e-4}
+		}
+		f := fit(t, results)
+		f.near(name+"/particles/slope", -1, 1e-9)
+		f.says(name+"/particles", "at 2 of 6 points it is lost in the sampling error")
+		f.near("runs/finished", 12, 0)
+	}
+}
+
+func TestGrowthThatIsNotExponentialGetsNoExponent(t *testing.T) {
+	results := synthetic.Sweep(constant(1e-8), sizes)
+	for _, run := range results.Runs {
+		run.Observations[2].Comparison.Coupling.Mean *= 3
+	}
+	f := fit(t, results)
+	f.is("coupling/growth/exponent", nil)
+	f.says("coupling/growth", "not exponential")
 }

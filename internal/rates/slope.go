@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/meanfield/meanfield/pkg/measure"
 )
@@ -12,8 +13,6 @@ const (
 	// Dominance is the share of distance² from which a term counts as dominant. The local slope is
 	// then within 0.1 of ±½, and nearer at every point beyond.
 	Dominance = 0.8
-	// Resolved is how many times its measuring error a distance must be, to be fitted.
-	Resolved = 3
 	// sameEnd is how far apart final times may lie, as rounding to whole steps leaves them.
 	sameEnd = 0.1
 )
@@ -39,29 +38,44 @@ func (g *Group) fit(d Distance, keys []string) Fit {
 	}
 	cells, notes := usable(g.Cells, d)
 	cells, notes = endingTogether(cells, notes)
+	if len(g.Along) > 0 {
+		notes = append(notes, "the slope includes the effect of "+strings.Join(g.Along, " and "))
+	}
 	terms, grid := fitTerms(cells, d), len(keys) == 2
-	separable := d.Order == nil && !g.Joint() && len(cells) > 2 && terms.A.Known() // any two points would fit
+	mixed := d.Order == nil && !g.Joint() && len(g.Along) == 0
+	separable := mixed && len(cells) > 2 && terms.A.Known() // any two points would fit
 	if grid && separable {
 		fit.Terms = &terms
 	}
 	for _, key := range keys {
 		notes := slices.Clone(notes)
-		if !separable {
-			fit.Slopes[key] = fitSlope(cells, d, key, notes)
+		if separable {
+			fit.Slopes[key] = dominantSlope(cells, d, key, terms, grid, notes)
 			continue
 		}
-		slope := fitSlope(dominated(cells, terms, key), d, key, notes)
-		switch slope.Dominant = slope.Known(); {
-		case slope.Dominant:
-		case grid:
-			slope.Notes = append(notes, termNames[key]+" never dominates over a range of "+symbols[key]+", so there is no slope in it; "+advice(key))
-		default:
-			slope = fitSlope(cells, d, key, append(notes,
-				termNames[key]+" never dominates, so this slope over all points is not the asymptotic rate; "+advice(key)))
-		}
+		slope := fitSlope(cells, d, key, notes)
+		// At ε = 0 there is no other term.
+		slope.Dominant = slope.Known() && !slices.ContainsFunc(cells, func(c *Cell) bool { return c.Epsilon > 0 })
 		fit.Slopes[key] = slope
 	}
 	return fit
+}
+
+// dominantSlope fits the slope in a key where its term dominates. On a grid, it fits none elsewhere.
+func dominantSlope(cells []*Cell, d Distance, key string, terms measure.Terms, grid bool, notes []string) Slope {
+	slope := fitSlope(dominated(cells, terms, key), d, key, notes)
+	slope.Dominant = slope.Known()
+	never := termNames[key] + " never dominates"
+	switch {
+	case slope.Dominant:
+	case grid:
+		note := never + " over a range of " + symbols[key] + ", so there is no slope in it; " + advice(key)
+		slope.Notes = append(notes, note)
+	default:
+		note := never + ", so this slope over all points is not the asymptotic rate; " + advice(key)
+		slope = fitSlope(cells, d, key, append(notes, note))
+	}
+	return slope
 }
 
 func advice(key string) string {
@@ -84,13 +98,15 @@ func dominated(cells []*Cell, terms measure.Terms, key string) []*Cell {
 // usable keeps the cells in which the distance was really measured, and says what became of the rest.
 func usable(cells []*Cell, d Distance) (kept []*Cell, notes []string) {
 	var diverged, zero, lost int
+	var why string
 	for _, c := range cells {
 		switch value := c.Final(d.Value).Value(); {
 		case c.Diverged > 0:
 			diverged++
 		case math.IsNaN(value):
-		case d.Noise != nil && value < Resolved*c.Final(d.Noise).Value():
+		case value < Resolved*c.Final(d.Noise).Value():
 			lost++
+			why = fmt.Sprintf("%s (%s)", d.Cause(c.Samples[c.Last()]), d.Remedy(c.Samples[c.Last()]))
 		case value == 0:
 			zero++
 		default:
@@ -103,7 +119,7 @@ func usable(cells []*Cell, d Distance) (kept []*Cell, notes []string) {
 		}
 	}
 	note(diverged, "a run diverged, and the point is left out")
-	note(lost, "it is lost in "+d.NoiseAdvice)
+	note(lost, "it is lost in "+why)
 	note(zero, "it is exactly 0")
 	return kept, notes
 }
@@ -122,8 +138,8 @@ func endingTogether(cells []*Cell, notes []string) ([]*Cell, []string) {
 	usual := ends[len(ends)/2]
 	cells = slices.DeleteFunc(cells, func(c *Cell) bool { return math.Abs(c.End()-usual) > sameEnd*usual })
 	if len(cells) < len(ends) {
-		notes = append(notes, fmt.Sprintf("%d of %d points do not end at t = %g and are left out; set sgd.time, not sgd.steps",
-			len(ends)-len(cells), len(ends), usual))
+		const note = "%d of %d points do not end at t = %g and are left out; set sgd.time, not sgd.steps"
+		notes = append(notes, fmt.Sprintf(note, len(ends)-len(cells), len(ends), usual))
 	}
 	return cells, notes
 }
@@ -152,7 +168,8 @@ func fitSlope(cells []*Cell, d Distance, key string, notes []string) Slope {
 		}
 		series, slope.Cells = append(series, s), append(slope.Cells, line.Cells...)
 	}
-	switch slope.Estimate = measure.FitPower(series...); {
+	slope.Estimate = measure.FitPower(series...)
+	switch {
 	case !slope.Known() && (len(cells) > 0 || len(notes) == 0):
 		slope.Notes = append(notes, "too few points remain for a slope")
 	case slope.Known() && !slope.Bounded():

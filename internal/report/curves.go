@@ -6,121 +6,230 @@ import (
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
-	"github.com/meanfield/meanfield/internal/store"
 )
 
-// Throughout a report, SGD is blue and the limit orange.
+// Where a figure has one run, it is blue and its limit orange.
 const (
-	sgdColor   = figure.Blue
+	runColor   = figure.Blue
 	limitColor = figure.Orange
+)
+
+// The time axis is logarithmic if, on a plain one, most times or most of the descent would crowd at the left.
+const (
+	crowdedShare = 0.1 // of the axis
+	mostOf       = 0.7
+	// Values need a logarithmic axis if the greatest is this many times the least.
+	wideRatio = 30
 )
 
 func timesOf(samples []rates.Sample) []float64 {
 	return each(samples, func(s rates.Sample) float64 { return s.T })
 }
 
-// timeAxis is logarithmic when the times are spread over decades, so that most would crowd at the left.
-func timeAxis(times []float64) figure.Axis {
-	return figure.Axis{Title: "time t", Log: len(times) >= 6 && times[len(times)*3/5] < last(times)/15}
+// means follows the mean over a cell's seeds through time.
+func means(c *rates.Cell, read rates.Reading) []float64 {
+	values := make([]float64, len(c.Samples))
+	for i := range values {
+		values[i] = c.Mean(i, read)
+	}
+	return values
+}
+
+func (s *subject) chooseTimeAxis(cells ...*rates.Cell) {
+	s.time = figure.Axis{Title: "time t", Zero: true}
+	for _, c := range cells {
+		times, risks := timesOf(c.Samples), means(c, rates.Risk().Run)
+		if allMissing(risks) {
+			risks = means(c, rates.Risk().Limit)
+		}
+		crowded := func(i int) bool { return i > 0 && len(times) > 3 && times[i] <= crowdedShare*last(times) }
+		fallen := mostlyFallen(risks)
+		s.time.Log = s.time.Log || crowded(fallen) || crowded(int(mostOf*float64(len(times)-1)))
+		if fallen == 1 && len(times) > 3 {
+			s.timeRemark = ` Most of the descent lies before the first observed time; observe.spacing = "log", ` +
+				`or earlier observe.times, would show it.`
+		}
+	}
+}
+
+// mostlyFallen is the index at which the risk has done most of its descent, or 0 if it hardly descends.
+func mostlyFallen(risks []float64) int {
+	risks = only(risks, present)
+	if len(risks) == 0 || slices.Min(risks) > (1-noticeable)*risks[0] {
+		return 0
+	}
+	level := risks[0] - mostOf*(risks[0]-slices.Min(risks))
+	return slices.IndexFunc(risks, func(risk float64) bool { return risk <= level })
 }
 
 // spansDecades reports whether values are all positive and need a logarithmic axis.
 func spansDecades(values []float64) bool {
-	values = slices.DeleteFunc(slices.Clone(values), math.IsNaN)
-	return len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > 30*slices.Min(values)
+	values = only(values, present)
+	return len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > wideRatio*slices.Min(values)
 }
 
-func statesOf(limit *store.Limit) []store.LimitState {
-	if limit == nil {
-		return nil
-	}
-	return limit.States
+// pair is a curve of the network and the same curve of its limit. Either may be missing.
+type pair struct {
+	name          string
+	x, run, limit []float64
+	errors        []float64 // of the run's, to be drawn as bars; may be nil
 }
 
-// beside draws a quantity of the run over the limit's, against time. Either may be absent.
-func beside(f figure.Figure, samples []rates.Sample, ofRun []float64, states []store.LimitState, ofLimit []float64) figure.Figure {
-	times := timesOf(samples)
-	f.X, f.Y.Log = timeAxis(times), spansDecades(slices.Concat(ofRun, ofLimit))
-	if len(samples) > 0 {
-		f.Add(figure.Line{Legend: "SGD", X: times, Y: ofRun, Color: sgdColor, Marks: true})
+// moves goes by the limit if there is one. Where that is still, the network's curve shows only noise.
+func (p pair) moves() bool { return moves(p.limit) || allMissing(p.limit) && moves(p.run) }
+
+// addPairs draws curves of the network as marks, and of the limit as dashes, with a legend that says which is which.
+func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
+	var limits []figure.Layer
+	var drawn []float64
+	hasRuns := slices.ContainsFunc(pairs, func(p pair) bool { return !allMissing(p.run) })
+	oneLimit := !slices.ContainsFunc(pairs, func(p pair) bool { return !sameCurve(p, pairs[0]) }) && hasRuns
+	for i, p := range pairs {
+		run := figure.Line{Legend: p.name, Series: joined(s.runName(), p.name), X: p.x, Y: p.run, Marks: true}
+		limit := figure.Line{Series: joined(s.limitName(), p.name), X: p.x, Y: p.limit, Dashed: hasRuns,
+			Marks: !hasRuns}
+		run.Color, limit.Color = figure.Nth(i), figure.Nth(i)
+		run.Faint = len(pairs) > 1 && !allMissing(p.limit)
+		switch {
+		case len(pairs) == 1:
+			run.Legend, limit.Legend, limit.Color = s.runName(), s.limitName(), limitColor
+		case oneLimit:
+			limit.Series, limit.Color = s.limitName(), figure.Black
+		case allMissing(p.run):
+			limit.Legend = p.name
+		}
+		if !allMissing(p.run) {
+			f.Add(run)
+			addBars(f, run, p.errors)
+		}
+		if !allMissing(p.limit) && (i == 0 || !oneLimit) {
+			limits = append(limits, limit)
+		}
+		drawn = slices.Concat(drawn, p.run, p.limit)
 	}
-	if len(states) > 0 {
-		times = each(states, func(s store.LimitState) float64 { return s.T })
-		f.X = timeAxis(times)
-		f.Add(figure.Line{Legend: "limit", X: times, Y: ofLimit, Color: limitColor, Dashed: len(samples) > 0, Marks: len(samples) == 0})
+	f.Add(limits...)
+	f.Y.Log = f.Y.Log || spansDecades(drawn)
+	if len(pairs) > 1 {
+		s.addKeys(f, hasRuns, len(limits) > 0)
 	}
+}
+
+func sameCurve(a, b pair) bool { return slices.Equal(a.x, b.x) && slices.Equal(a.limit, b.limit) }
+
+// addKeys tells the network from the limit, in a figure whose colours mean something else.
+func (s *subject) addKeys(f *figure.Figure, hasRuns, hasLimits bool) {
+	if hasRuns {
+		f.Add(figure.Line{Legend: s.runName(), Color: figure.Black, Marks: true, Faint: hasLimits})
+	}
+	if hasLimits {
+		f.Add(figure.Line{Legend: s.limitName(), Color: figure.Black, Dashed: hasRuns, Marks: !hasRuns})
+	}
+}
+
+func addBars(f *figure.Figure, line figure.Line, errors []float64) {
+	if anyPositive(errors) {
+		low, high := around(line.Y, errors)
+		series := line.Series + ", two standard errors"
+		f.Add(figure.Points{Series: series, X: line.X, Y: line.Y, Low: low, High: high, Color: line.Color})
+	}
+}
+
+// around gives the ends of the ranges within which values are sure.
+func around(values, errors []float64) (low, high []float64) {
+	for i, err := range errors {
+		low, high = append(low, values[i]-sure*err), append(high, values[i]+sure*err)
+	}
+	return low, high
+}
+
+func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
+	return pair{name: name, x: timesOf(c.Samples), run: means(c, q.Run), limit: means(c, q.Limit)}
+}
+
+// timeFigure is the empty figure of a quantity against time.
+func (s *subject) timeFigure(q rates.Quantity) figure.Figure {
+	return figure.Figure{
+		Name: quantityFile(q), Title: quantityTitle(q) + " against time",
+		X: s.time, Y: figure.Axis{Title: s.definition(q)},
+	}
+}
+
+// againstTime follows a quantity in one run, within the bands of its errors where those are wide enough to see.
+func (s *subject) againstTime(c *rates.Cell, q rates.Quantity) figure.Figure {
+	f, p := s.timeFigure(q), pairOf("", c, q)
+	s.addPairs(&f, p)
+	band := func(values []float64, read rates.Reading, color figure.Color, what string) {
+		errors := means(c, read)
+		if !visible(values, errors, f.Y.Log) {
+			return
+		}
+		low, high := around(values, errors)
+		f.Layers = slices.Insert(f.Layers, 0, figure.Layer(figure.Band{
+			Series: "twice " + what, X: p.x, Low: low, High: high, Color: color,
+		}))
+		f.Caption += " A band shows twice " + what + " to either side."
+	}
+	band(p.run, q.Sampling, runColor, "the network's sampling error")
+	band(p.limit, q.Solver, limitColor, "the limit's own error")
 	return f
 }
 
-func riskFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
-	risk := figure.Figure{
-		Name: "risk", Title: "Risk against time", Y: figure.Axis{Title: "risk E(y − ŷ)²"},
-		Caption: "Lines join the observed times.",
+// visible reports whether a band would be wider than the line that it surrounds.
+func visible(values, errors []float64, log bool) bool {
+	const lineWidth = 0.003 // as a share of an axis
+	known := only(values, present)
+	for i, err := range errors {
+		if !present(values[i]) {
+			continue
+		}
+		scale := slices.Max(known) - slices.Min(known)
+		if log {
+			scale = values[i] * math.Log(slices.Max(known)/slices.Min(known))
+		}
+		if sure*err > lineWidth*scale {
+			return true
+		}
 	}
-	if slices.ContainsFunc(samples, func(s rates.Sample) bool { return s.RiskSE > 0 }) {
-		risk.Caption += " The band is two standard errors of the sampled risk to either side."
-		risk.Add(figure.Band{
-			X: timesOf(samples), Color: sgdColor,
-			Low:  each(samples, func(s rates.Sample) float64 { return s.Risk - 2*s.RiskSE }),
-			High: each(samples, func(s rates.Sample) float64 { return s.Risk + 2*s.RiskSE }),
-		})
-	}
-	states := statesOf(limit)
-	risk = beside(risk, samples, each(samples, func(s rates.Sample) float64 { return s.Risk }),
-		states, each(states, func(s store.LimitState) float64 { return s.Risk }))
-	if limit != nil && limit.LeastRisk != nil {
-		risk.Add(figure.Level{Legend: "least over all laws", Y: *limit.LeastRisk, Color: figure.Black})
-	}
-	if compared := comparedOf(samples); len(compared) > 0 {
-		return []figure.Figure{risk, riskGapFigure(compared)}
-	}
-	return []figure.Figure{risk}
+	return false
 }
 
-func comparedOf(samples []rates.Sample) []rates.Sample {
-	return slices.DeleteFunc(slices.Clone(samples), func(s rates.Sample) bool { return s.Comparison == nil })
-}
-
-func riskGapFigure(samples []rates.Sample) figure.Figure {
-	times, noise := timesOf(samples), each(samples, rates.RiskGap().Noise)
-	return figure.Figure{
-		Name: "risk-gap", Title: "The gap in risk", X: timeAxis(times), Y: figure.Axis{Title: "risk of SGD − risk of the limit"},
-		Caption: "A gap inside the band cannot be told from the error of the sampled risk and of the solver. Every time uses the same samples, so their error changes slowly.",
-		Layers: []figure.Layer{
-			figure.Band{
-				Legend: "twice the error", X: times, Color: figure.Grey,
-				Low: each(noise, func(x float64) float64 { return -2 * x }), High: each(noise, func(x float64) float64 { return 2 * x }),
-			},
-			figure.Level{Y: 0, Color: figure.Black},
-			figure.Line{Legend: "gap", X: times, Y: each(samples, func(s rates.Sample) float64 { return s.Comparison.RiskGap }), Color: sgdColor, Marks: true},
-		},
-	}
-}
-
-// momentFigures draws the means that move. One that is still in the limit would show only noise.
-func momentFigures(samples []rates.Sample, limit *store.Limit) []figure.Figure {
-	moments := []struct {
-		name, label string
-		read        func(store.Moments) float64
-	}{
-		{"mean-norm", "E‖w‖", func(m store.Moments) float64 { return m.Norm }},
-		{"mean-w1", "E w₁", func(m store.Moments) float64 { return m.W1 }},
-		{"mean-a", "E a", func(m store.Moments) float64 { return m.A }},
-		{"mean-b", "E b", func(m store.Moments) float64 { return m.B }},
-	}
-	states := statesOf(limit)
-	var figures []figure.Figure
-	for _, m := range moments {
-		ofRun := each(samples, func(s rates.Sample) float64 { return m.read(s.Moments) })
-		ofLimit := each(states, func(s store.LimitState) float64 { return m.read(s.Moments) })
-		if moves(ofLimit) || limit == nil && moves(ofRun) {
-			f := figure.Figure{Name: m.name, Title: m.label + " against time", Y: figure.Axis{Title: m.label}}
-			figures = append(figures, beside(f, samples, ofRun, states, ofLimit))
+// meanFigures draws the means that were asked for, and those others that move.
+func (s *subject) meanFigures(c *rates.Cell) []figure.Figure {
+	all := rates.Means(c.Samples)
+	figures := s.meansTogether(c, all)
+	for _, q := range all {
+		if q.Kind == rates.OwnMean || q.Kind == rates.StandardMean && pairOf("", c, q).moves() {
+			figures = append(figures, s.againstTime(c, q))
 		}
 	}
 	return figures
 }
 
+// meansTogether draws the experiment's means over particles in one figure, and those over the data in another.
+func (s *subject) meansTogether(c *rates.Cell, all []rates.Quantity) (figures []figure.Figure) {
+	for i, over := range []string{"particles", "data"} {
+		own := only(all, func(q rates.Quantity) bool { return s.text(meanTables[i]+"."+q.Key) != "" })
+		if len(own) < 2 {
+			continue
+		}
+		shown := spaced(own, mostLines)
+		f := figure.Figure{
+			Name: fileName(lastWord(meanTables[i])), Title: "Means over the " + over,
+			Caption: ofShown(len(shown), len(own), "means"), X: s.time, Y: figure.Axis{Title: "mean over the " + over},
+		}
+		s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Name, c, q) })...)
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+// moves reports whether values differ by more than float32 rounds.
 func moves(values []float64) bool {
-	return len(values) > 0 && slices.Max(values)-slices.Min(values) > 1e-9
+	const rounding = 1e-6
+	values = only(values, present)
+	if len(values) == 0 {
+		return false
+	}
+	lo, hi := slices.Min(values), slices.Max(values)
+	return hi-lo > rounding*max(-lo, hi, 1e-3)
 }

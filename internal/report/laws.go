@@ -19,7 +19,8 @@ const (
 	mostFrames      = 32
 	mostPlaneFrames = 16
 	mostDots        = 800
-	savedFrames     = 4 // of a slider, as files and side by side
+	manyDots        = 150 // from which each is drawn small
+	savedFrames     = 4   // of a slider, as files and side by side
 )
 
 // snapshot is the two laws at one time. Either may be absent.
@@ -42,15 +43,18 @@ func snapshotsOf(samples []rates.Sample, limit *store.Limit) []snapshot {
 			all = append(all, shot)
 		}
 	}
-	for _, s := range statesOf(limit) {
-		if len(samples) == 0 && len(s.Densities) > 0 {
+	if len(samples) > 0 || limit == nil {
+		return spaced(all, mostFrames)
+	}
+	for _, s := range limit.States {
+		if len(s.Densities) > 0 {
 			all = append(all, snapshot{t: s.T, densities: s.Densities, grid: s.Grid})
 		}
 	}
 	return spaced(all, mostFrames)
 }
 
-func lawSection(samples []rates.Sample, limit *store.Limit) figure.Section {
+func (s *subject) lawSection(samples []rates.Sample, limit *store.Limit) figure.Section {
 	section := figure.Section{Heading: "The empirical measure"}
 	shots := snapshotsOf(samples, limit)
 	if len(shots) == 0 {
@@ -58,20 +62,22 @@ func lawSection(samples []rates.Sample, limit *store.Limit) figure.Section {
 	}
 	coordinates, caption := []store.Coordinate{{Key: "norm", Label: "‖w‖"}}, "Bars are the particles."
 	if limit != nil {
-		coordinates, caption = limit.Coordinates, "Bars are the particles and the line is the limit, cut off where it has an atom or a spike."
+		coordinates = limit.Coordinates
+		caption += " The line is " + s.theLimit() + ", cut off where it has an atom or a spike."
 	}
 	if len(samples) == 0 {
 		section.Heading, caption = "The law", "Its density at the chosen time."
 	}
 	for i, c := range coordinates {
-		slider := figure.Slider{Title: "The law of " + c.Label, Caption: caption, Frames: lawFrames(shots, i, c)}
+		slider := figure.Slider{Title: "The law of " + c.Label, Caption: caption, Frames: s.lawFrames(shots, i, c)}
 		section.Sliders = append(section.Sliders, named(slider, fileName("law", c.Key)))
 	}
 	if limit != nil && len(limit.Plane) == 2 {
-		section.Sliders = append(section.Sliders, named(planeSlider(spaced(shots, mostPlaneFrames), limit.Plane), "plane"))
+		slider := s.planeSlider(spaced(shots, mostPlaneFrames), limit.Plane)
+		section.Sliders = append(section.Sliders, named(slider, "plane"))
 	}
 	if len(shots) > 1 && len(coordinates) > 0 {
-		section.Figures = []figure.Figure{overlay(spaced(shots, savedFrames), coordinates[0], caption)}
+		section.Figures = []figure.Figure{s.overlay(spaced(shots, savedFrames), coordinates[0], caption)}
 	}
 	return section
 }
@@ -84,7 +90,8 @@ func named(slider figure.Slider, name string) figure.Slider {
 		frames[i].Title = slider.Title + " at " + frames[i].Note
 	}
 	for i, frame := range spaced(frames, savedFrames) {
-		if frame.Name = fileName(name, strconv.Itoa(i+1)); frame == last(frames) {
+		frame.Name = fileName(name, strconv.Itoa(i+1))
+		if frame == last(frames) {
 			frame.Name = fileName(name, "end")
 		}
 	}
@@ -92,31 +99,37 @@ func named(slider figure.Slider, name string) figure.Slider {
 }
 
 // lawFrames draws the i-th coordinate at each time, on one horizontal scale.
-func lawFrames(shots []snapshot, i int, c store.Coordinate) []figure.Figure {
+func (s *subject) lawFrames(shots []snapshot, i int, c store.Coordinate) []figure.Figure {
 	axis := lawAxis(shots, i, c)
 	return each(shots, func(shot snapshot) figure.Figure {
 		f := figure.Figure{Note: "t = " + exact(shot.t), X: axis, Y: figure.Axis{Title: "density"}}
-		shot.addLaws(&f, i, figure.Bars{Legend: "SGD", Color: sgdColor}, figure.Line{Legend: "limit", Color: limitColor})
+		bars := figure.Bars{Legend: s.runName(), Color: runColor}
+		shot.addLaws(&f, i, bars, figure.Line{Legend: s.limitName(), Color: limitColor})
 		return f
 	})
 }
 
 // overlay draws the first coordinate at a few times in one figure.
-func overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure {
+func (s *subject) overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure {
 	f := figure.Figure{
 		Name: fileName("law", c.Key), Title: "The law of " + c.Label + " at several times",
 		X: lawAxis(shots, 0, c), Y: figure.Axis{Title: "density"},
 	}
 	for k, shot := range shots {
-		bars, line := figure.Bars{Color: figure.Nth(k), Faint: true}, figure.Line{Color: figure.Nth(k)}
-		if label := "t = " + exact(shot.t); len(shot.densities) > 0 {
-			line.Legend = label
-		} else {
-			bars.Legend = label
+		when := "t = " + exact(shot.t)
+		bars := figure.Bars{Series: joined(s.runName(), when), Color: figure.Nth(k), Faint: true}
+		line := figure.Line{Legend: when, Series: joined(s.limitName(), when), Color: figure.Nth(k)}
+		if len(shot.densities) == 0 {
+			bars.Legend = when
 		}
-		if shot.addLaws(&f, 0, bars, line); len(shot.bars) > 0 {
-			f.Caption = caption
-		}
+		shot.addLaws(&f, 0, bars, line)
+	}
+	if len(shots[0].bars) > 0 {
+		f.Caption = caption
+		f.Add(figure.Bars{Legend: s.runName(), Color: figure.Black, Faint: true})
+	}
+	if slices.ContainsFunc(shots, func(shot snapshot) bool { return len(shot.densities) > 0 }) {
+		f.Add(figure.Line{Legend: s.limitName(), Color: figure.Black})
 	}
 	return f
 }
@@ -133,12 +146,12 @@ func lawAxis(shots []snapshot, i int, c store.Coordinate) figure.Axis {
 	return axisAround(c.Label, ends)
 }
 
-func axisAround(label string, values []float64) figure.Axis {
+func axisAround(title string, values []float64) figure.Axis {
 	if len(values) == 0 {
-		return figure.Axis{Title: label}
+		return figure.Axis{Title: title}
 	}
 	lo, hi := slices.Min(values), slices.Max(values)
-	return figure.Axis{Title: label, Min: lo - 0.03*(hi-lo), Max: hi + 0.03*(hi-lo)}
+	return figure.Axis{Title: title, Min: lo - 0.03*(hi-lo), Max: hi + 0.03*(hi-lo)}
 }
 
 // addLaws fills in the given layers with the i-th coordinate, and raises the vertical axis to hold them.
@@ -176,16 +189,14 @@ func curveOf(law measure.Histogram) (x, y []float64) {
 	return slices.Concat([]float64{law.Lo}, x, []float64{law.Hi}), slices.Concat([]float64{0}, heights, []float64{0})
 }
 
-func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
-	slider := figure.Slider{
-		Title:   "The plane of " + plane[0].Label + " and " + plane[1].Label,
-		Caption: "The contours hold 50%, 80% and 95% of the limit's mass, after a light smoothing.",
-	}
+func (s *subject) planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
+	slider := figure.Slider{Title: "The plane of " + plane[0].Label + " and " + plane[1].Label}
 	var xs, ys []float64
 	for _, shot := range shots {
 		f := figure.Figure{Note: "t = " + exact(shot.t)}
 		if cloud := shot.cloud[:min(len(shot.cloud), mostDots)]; len(cloud) > 0 {
-			dots := figure.Points{Legend: "SGD, " + count(len(cloud), "particle"), Color: sgdColor, Faint: len(cloud) > 150}
+			legend := joined(s.runName(), count(len(cloud), "particle"))
+			dots := figure.Points{Legend: legend, Color: runColor, Faint: len(cloud) > manyDots}
 			for _, p := range cloud {
 				dots.X, dots.Y = append(dots.X, p[0]), append(dots.Y, p[1])
 			}
@@ -194,7 +205,8 @@ func planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
 		}
 		if g := shot.grid; g != nil && len(g.Mass) > 0 {
 			levels := levelsHolding(g.Mass, 0.5, 0.8, 0.95)
-			f.Add(figure.Contours{Legend: "limit", X: g.X, Y: g.Y, Z: g.Mass, Levels: levels, Color: limitColor})
+			slider.Caption = "The contours hold 50%, 80% and 95% of the limit's mass, after a light smoothing."
+			f.Add(figure.Contours{Legend: s.limitName(), X: g.X, Y: g.Y, Z: g.Mass, Levels: levels, Color: limitColor})
 			for at, mass := range g.Mass {
 				if len(levels) > 0 && mass >= last(levels)/2 {
 					xs, ys = append(xs, g.X[at%len(g.X)]), append(ys, g.Y[at/len(g.X)])
@@ -217,7 +229,8 @@ func levelsHolding(mass []float64, shares ...float64) []float64 {
 	var levels []float64
 	held := 0.0
 	for _, m := range slices.SortedFunc(slices.Values(mass), func(a, b float64) int { return cmp.Compare(b, a) }) {
-		for held += m; len(levels) < len(shares) && held >= shares[len(levels)]; {
+		held += m
+		for len(levels) < len(shares) && held >= shares[len(levels)] {
 			levels = append(levels, m)
 		}
 	}

@@ -3,9 +3,9 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -35,7 +35,8 @@ func provenance(results *store.Results) figure.Table {
 		for _, limit := range results.Limits {
 			seconds += limit.Seconds
 		}
-		row("Limit solver", "%s, in %s s", distinct(each(results.Limits, func(l *store.Limit) string { return l.Solver })), num(seconds))
+		solvers := distinct(each(results.Limits, func(l *store.Limit) string { return l.Solver }))
+		row("Limit solver", "%s, in %s s", solvers, num(seconds))
 		inRisk, inMeans := worstErrors(results.Limits)
 		row("Limit's error", "%s in the risk and %s in the means, as the solver estimates it", inRisk, inMeans)
 	}
@@ -44,7 +45,7 @@ func provenance(results *store.Results) figure.Table {
 
 func distinct(names []string) string {
 	slices.Sort(names)
-	return strings.Join(slices.DeleteFunc(slices.Compact(names), func(s string) bool { return s == "" }), ", ")
+	return joined(slices.Compact(names)...)
 }
 
 func worstErrors(limits []*store.Limit) (inRisk, inMeans string) {
@@ -57,24 +58,26 @@ func worstErrors(limits []*store.Limit) (inRisk, inMeans string) {
 	return figure.Digits(risk, 2), figure.Digits(means, 2)
 }
 
-// limitWarnings are sentences for the answer, if a limit is missing or short of its tolerance.
-func limitWarnings(results *store.Results) []string {
+// caveats are sentences for the answer, if something is missing or a limit is short of its tolerance.
+func caveats(results *store.Results) []string {
 	var warnings []string
-	if failed := slices.DeleteFunc(slices.Clone(results.Runs), func(r store.Run) bool { return r.LimitFailure == "" }); len(failed) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s had no limit to compare with: %s.", count(len(failed), "run"), failed[0].LimitFailure))
+	warn := func(format string, values ...any) { warnings = append(warnings, fmt.Sprintf(format, values...)) }
+	if results.Damaged > 0 {
+		warn("The folder's record has %s, so results may be missing here. Run the experiment's command again to "+
+			"recompute them.", count(results.Damaged, "damaged line"))
 	}
-	if short := slices.DeleteFunc(slices.Clone(results.Limits), func(l *store.Limit) bool { return l.Converged }); len(short) > 0 {
+	if failed := only(results.Runs, func(r store.Run) bool { return r.LimitFailure != "" }); len(failed) > 0 {
+		warn("%s had no limit to compare with: %s.", count(len(failed), "run"), failed[0].LimitFailure)
+	}
+	if short := only(results.Limits, func(l *store.Limit) bool { return !l.Converged }); len(short) > 0 {
 		inRisk, inMeans := worstErrors(short)
-		remedy := "limit.effort"
-		if short[0].Trial {
-			remedy = "the run is small, so the solver was brief, and limit.trial = false"
-		}
-		warnings = append(warnings, fmt.Sprintf("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk and %s in the means; %s buys more.",
-			num(short[0].Tolerance), inRisk, inMeans, remedy))
+		warn("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk "+
+			"and %s in the means; for more, %s.", num(short[0].Tolerance), inRisk, inMeans,
+			rates.SolverRemedy(short[0]))
 	}
-	if i := slices.IndexFunc(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); i >= 0 {
-		warnings = append(warnings, fmt.Sprintf("The limit was solved only as far as t = %s. Later times repeat the law there, and their error estimates allow for that.",
-			num(results.Limits[i].Horizon)))
+	if held := only(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); len(held) > 0 {
+		warn("The limit was solved only as far as t = %s. "+
+			"Later times repeat the law there, and their error estimates allow for that.", num(held[0].Horizon))
 	}
 	return warnings
 }

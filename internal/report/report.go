@@ -2,6 +2,7 @@
 package report
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -29,26 +30,36 @@ func Page(results *store.Results) *figure.Page {
 }
 
 func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
+	s := subjectOf(results)
 	switch {
 	case results.Kind == store.KindSweep:
 		sweep = rates.New(results)
-		page = sweepPage(results, *sweep)
+		page = s.sweepPage(results, *sweep)
 	case len(results.Runs) > 0:
-		page = runPage(&results.Runs[0], results.LimitsByKey()[results.Runs[0].LimitKey])
+		page = s.runPage(&results.Runs[0], results.LimitsByKey()[results.Runs[0].LimitKey])
 	case len(results.Limits) > 1:
-		page = limitsPage(results.Limits)
+		page = s.limitsPage(results)
 	case len(results.Limits) > 0:
-		page = limitPage(results.Limits[0])
+		page = s.limitPage(results.Limits[0])
 	default:
-		page = &figure.Page{Title: runTitle, Answer: []string{"Nothing has been observed yet."}}
+		page = &figure.Page{Title: "Mean-field SGD", Answer: []string{"Nothing has been observed yet."}}
 	}
-	page.Answer = append(page.Answer, limitWarnings(results)...)
-	page.Sections = append(page.Sections, figure.Section{
-		Heading: "The experiment",
+	if s.ownFlow() && len(results.Limits) > 0 {
+		page.Answer = append(page.Answer, "With init.file the “limit” is those same particles' own flow at ε = 0, "+
+			"not N = ∞: no distance to it comes of finite N, and none has a floor.")
+	}
+	page.Answer = append(page.Answer, caveats(results)...)
+	page.Sections = append(page.Sections, experimentSection("The experiment", results))
+	nameApart(page)
+	return page, sweep
+}
+
+func experimentSection(heading string, results *store.Results) figure.Section {
+	return figure.Section{
+		Heading: heading,
 		Tables:  []figure.Table{provenance(results)},
 		Code:    strings.TrimSpace(results.Experiment),
-	})
-	return page, sweep
+	}
 }
 
 // addSection appends a section unless it would be empty, with its tables after its figures.
@@ -57,5 +68,17 @@ func addSection(page *figure.Page, s figure.Section) {
 		tables := figure.Section{Tables: s.Tables}
 		s.Tables = nil
 		page.Sections = append(page.Sections, s, tables)
+	}
+}
+
+// nameApart numbers a figure whose name is taken, as that of one of the user's means may be.
+func nameApart(page *figure.Page) {
+	taken := map[string]bool{}
+	for _, f := range page.Figures() {
+		stem := f.Name
+		for k := 2; stem != "" && taken[f.Name]; k++ {
+			f.Name = fmt.Sprint(stem, "-", k)
+		}
+		taken[f.Name] = true
 	}
 }

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
@@ -43,65 +45,255 @@ func dropLimit(r *store.Results) {
 	}
 }
 
-var garbage = regexp.MustCompile(`NaN|\bInf\b|%!|<nil>`)
+var (
+	garbage = regexp.MustCompile(`NaN|\bInf\b|%!|<nil>`)
+	promise = regexp.MustCompile(`band|Bars are (two|95)`)
+	rawKey  = regexp.MustCompile(`(data|network|sgd)\.\w`)
+)
+
+func end(r *store.Results) *store.Observation { return &r.Runs[0].Observations[1] }
+
+// twoTimes is a run that was observed at t = 0 and 1, with some change.
+func twoTimes(change func(*store.Results)) *store.Results { return changed(synthetic.Run(2), change) }
+
+func withGap(gap, epsilon float64, experiment string) *store.Results {
+	return twoTimes(func(r *store.Results) {
+		end(r).Risk, end(r).Comparison.RiskGap = r.Limits[0].States[1].Risk+gap, gap
+		r.Runs[0].Epsilon, r.Experiment = epsilon, experiment
+	})
+}
+
+func withRisks(results *store.Results, risk func(*store.Run) float64) *store.Results {
+	for i := range results.Runs {
+		results.Runs[i].Observations[4].Risk = risk(&results.Runs[i])
+	}
+	return results
+}
+
+func withScores(results *store.Results) *store.Results {
+	results.Experiment = "[data]\nkind = 'file'\n[network]\nloss = 'logistic'\n" +
+		"[observe]\ndata_means = { f1 = 'prediction*x1', f2 = 'prediction*x2' }\nparticle_means.norm = 'norm^3'"
+	for _, key := range []string{store.TestRisk, store.Accuracy, store.TestAccuracy, "f1", "f2", "norm"} {
+		synthetic.AddMean(results, key, func(run *store.Run) float64 { return -0.5 / math.Sqrt(float64(run.N)) })
+	}
+	return results
+}
+
+type expectation struct {
+	results   *store.Results
+	says, not []string // in the answer
+	files     string
+}
+
+func runs() map[string]expectation {
+	return map[string]expectation{
+		"run": {
+			results: synthetic.Run(6),
+			says: []string{
+				"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788: they agree to within 0.02",
+				"from its tracer", "least risk over all laws is 0.3", "two predictions, is 0.0474 ± 0.0024",
+			},
+			not: []string{"inconclusive", "large"},
+			files: "risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm coupling growth " +
+				"mean-norm function-distance",
+		},
+		"terms": {
+			results: changed(withGap(0.2, 1e-4, ""), func(r *store.Results) {
+				end(r).Comparison.Terms = &store.Terms{Noise: 0.63, TimeStep: 3.2e-5, Particles: 1 / math.Sqrt(200)}
+			}),
+			says: []string{"= 63 √ε", "= 0.32 ε", "= 1/√N", "its cause is sample noise"}, files: "coupling-terms",
+		},
+		"two coordinates": {
+			results: twoTimes(func(r *store.Results) {
+				c := end(r).Comparison
+				r.Limits[0].Coordinates, c.Distances = r.Limits[0].Plane, slices.Repeat(c.Distances, 2)
+			}),
+			files: "wasserstein-a sliced-wasserstein",
+		},
+		"useless limit": {
+			results: twoTimes(func(r *store.Results) {
+				end(r).Risk, end(r).RiskSE, end(r).Comparison.RiskGap = 0.003947, 1.2e-5, 0.003947
+				state := &r.Limits[0].States[1]
+				state.Risk, state.RiskError, state.MeanError, state.NormError = 0, 0.52, 0.3, 0.1
+				r.Limits[0].Converged = false
+			}),
+			says: []string{
+				"the limit has 0.00 ± 0.52: the comparison is inconclusive", "To settle it, raise limit.effort",
+				"The coupling is inconclusive", "The function distance is inconclusive", "W₂ of ‖w‖ is inconclusive",
+			},
+			not: []string{"agree", "floor", "large"},
+		},
+		"few samples": {
+			results: twoTimes(func(r *store.Results) { end(r).RiskSE = 0.1 }),
+			says:    []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},
+		},
+		"small gap": {results: withGap(-0.03, 1e-4, ""), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
+		"noisy steps": {
+			results: withGap(0.3, 0.05, "sgd.batch = 2"),
+			says:    []string{"sample noise, with εd/batch = 0.2: lower sgd.epsilon"}, not: []string{"finite N"},
+		},
+		"few particles": {
+			results: withGap(0.3, 1e-6, ""),
+			says:    []string{"finite N, with N = 200: raise network.particles"}, not: []string{"sgd.epsilon"},
+		},
+		"flow": {
+			results: withGap(0.3, 0, ""),
+			says:    []string{"at ε = 0 to t = 1", "its cause is finite N"}, not: []string{"step"},
+		},
+		"given start": {
+			results: withGap(0.3, 1e-6, "init.file = 'start.npy'"),
+			says:    []string{"and the particles' own flow has", "likely cause is sample noise", "none has a floor"},
+			not:     []string{"independent draws", "network.particles"},
+		},
+		"file": {
+			results: withScores(synthetic.Run(3)),
+			says:    []string{"has training risk", "The training accuracy is 0.96464, and the limit has 1.", "mean f2"},
+			files:   "test-risk accuracy test-accuracy mean-f1 data-means mean-norm mean-norm-2",
+		},
+		"damaged": {
+			results: twoTimes(func(r *store.Results) { r.Damaged = 2 }), says: []string{"has 2 damaged lines"},
+		},
+		"label noise": {results: withGap(0, 1e-4, "data.noise = 0.1"), files: "excess-risk"},
+		"held limit": {
+			results: twoTimes(func(r *store.Results) { r.Limits[0].Horizon = 0.25 }),
+			says:    []string{"only as far as t = 0.25"}, files: "risk",
+		},
+		"failed limit": {
+			results: twoTimes(func(r *store.Results) { dropLimit(r); r.Runs[0].LimitFailure = "it blows up" }),
+			says:    []string{"no limit to compare with: it blows up"}, files: "risk",
+		},
+		"diverged": {
+			results: changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 2, store.Diverged) }),
+			says:    []string{"diverged at step 4321", "sgd.epsilon"}, files: "risk",
+		},
+		"unfinished": {
+			results: changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 1, store.Running) }),
+			says:    []string{"not finished"}, files: "risk law-norm-end",
+		},
+		"not begun": {results: &store.Results{Kind: store.KindRun}, says: []string{"Nothing has been observed"}},
+		"no limit": {
+			results: changed(synthetic.Run(6), dropLimit),
+			says:    []string{"E‖w‖ has gone from 1 to 2"}, files: "risk law-norm",
+		},
+		"limit alone": {
+			results: changed(synthetic.Run(6), func(r *store.Results) {
+				r.Kind, r.Runs, r.Limits[0].Converged = store.KindLimit, nil, false
+			}),
+			says: []string{"the limit's risk is 0.36787944", "stopped short"}, files: "risk law-norm plane-end",
+		},
+	}
+}
+
+func sweeps() map[string]expectation {
+	delta := func(run *store.Run) float64 { return run.Values[0].Number }
+	return map[string]expectation{
+		"grid": {
+			results: synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)),
+			says: []string{
+				"The coupling has log-log slope −0.", "function distance has log-log slope −0.", "−½ and +½",
+				"A/N + B·ε", "risk gap is inconclusive", "lost in the sampling error",
+			},
+			files: "rate-coupling-particles rate-coupling-epsilon rate-wasserstein2-norm-particles growth risk " +
+				"rate-risk-gap-particles rate-function-distance-epsilon collapse-coupling coupling function-distance",
+		},
+		"joint": {
+			results: synthetic.Sweep(joint, sizes, synthetic.Seeds(4)),
+			says:    []string{"With ε ∝ 1/N, the coupling has log-log slope −0.", "gives −½"},
+			files:   "rate-coupling-particles rates-particles",
+		},
+		"one seed": {results: synthetic.Sweep(nil, sizes, steps), files: "rate-coupling-particles"},
+		"phase": {
+			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), delta),
+			says: []string{"from 0.8000 ± 0.0071 at Δ = 0.8 to 0.2000 ± 0.0071 at Δ = 0.2.",
+				"0.067879 above the least"},
+			not: []string{"inconclusive"}, files: "final-risk-data-delta",
+		},
+		"noise": {
+			results: synthetic.Sweep(joint, synthetic.Axis("sgd.batch", 1, 2, 4), synthetic.Seeds(2)),
+			says:    []string{"noise alone could give that range", "sweep more seeds"},
+		},
+		"chance": {
+			results: withRisks(synthetic.Sweep(joint, deltas), delta),
+			says:    []string{"one seed cannot tell that from chance"},
+		},
+		"scores": {
+			results: withScores(synthetic.Sweep(joint, deltas, sizes)),
+			says:    []string{"The final training risk", "The final test accuracy", "The final f1"},
+			files:   "final-test-risk-data-delta final-mean-f1-network-particles test-accuracy",
+		},
+		"groups": {
+			results: changed(synthetic.Sweep(joint, deltas, sizes, synthetic.Seeds(2)), func(r *store.Results) {
+				stopAt(&r.Runs[3], 1, store.Diverged)
+			}),
+			says:  []string{"With Δ = 0.2, the coupling", "With Δ = 0.8, the coupling", "1 of 24 runs diverged"},
+			files: "rate-coupling-particles-3",
+		},
+	}
+}
 
 func TestEachKindOfResult(t *testing.T) {
-	for name, c := range map[string]struct {
-		results *store.Results
-		says    []string
-		files   string
-	}{
-		"run": {
-			synthetic.Run(6), []string{"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788", "from its tracer", "least risk over all laws is 0.3"},
-			"risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm coupling growth mean-norm",
-		},
-		"terms": {changed(synthetic.Run(2), func(r *store.Results) {
-			r.Runs[0].Observations[1].Comparison.Terms = &store.Terms{Noise: 0.063, TimeStep: 3.2e-5, Particles: 1 / math.Sqrt(200)}
-		}), []string{"= 6.3 √ε", "= 0.32 ε", "= 1/√N"}, "coupling-terms"},
-		"two coordinates": {changed(synthetic.Run(2), func(r *store.Results) {
-			end := r.Runs[0].Observations[1].Comparison
-			r.Limits[0].Coordinates, end.Distances = r.Limits[0].Plane, slices.Repeat(end.Distances, 2)
-		}), nil, "wasserstein-a sliced-wasserstein"},
-		"coarse limit": {changed(synthetic.Run(2), func(r *store.Results) { r.Limits[0].States[1].NormError = 0.1 }), []string{"resolved only to about 0.1"}, "risk"},
-		"held limit":   {changed(synthetic.Run(2), func(r *store.Results) { r.Limits[0].Horizon = 0.25 }), []string{"only as far as t = 0.25"}, "risk"},
-		"failed limit": {changed(synthetic.Run(2), func(r *store.Results) { dropLimit(r); r.Runs[0].LimitFailure = "it blows up" }), []string{"no limit to compare with: it blows up"}, "risk"},
-		"diverged":     {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 2, store.Diverged) }), []string{"diverged at step 4321", "sgd.epsilon"}, "risk"},
-		"unfinished":   {changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 1, store.Running) }), []string{"not finished"}, "risk law-norm-end"},
-		"not begun":    {&store.Results{Kind: store.KindRun}, []string{"Nothing has been observed"}, ""},
-		"no limit":     {changed(synthetic.Run(6), dropLimit), []string{"E‖w‖ has gone from 1 to 2"}, "risk law-norm"},
-		"limit alone": {changed(synthetic.Run(6), func(r *store.Results) { r.Kind, r.Runs, r.Limits[0].Converged = store.KindLimit, nil, false }),
-			[]string{"the limit's risk is 0.36787944", "stopped short"}, "risk law-norm plane-end"},
-		"grid": {
-			synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)), []string{"The coupling has log-log slope −0.", "−½ and +½", "A/N + B·ε", "lost in the sampling error"},
-			"rate-coupling-particles rate-coupling-epsilon rate-wasserstein2-norm-particles rate-risk-gap-particles collapse-coupling growth risk coupling",
-		},
-		"joint": {synthetic.Sweep(joint, sizes, synthetic.Seeds(4)), []string{"With ε ∝ 1/N, the coupling has log-log slope −0.", "gives −½"}, "rate-coupling-particles"},
-		"phase": {synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), []string{"final risk ranges", "0.068 above the least risk"}, "final-risk-data-delta"},
-		"groups": {changed(synthetic.Sweep(joint, deltas, sizes, synthetic.Seeds(2)), func(r *store.Results) { stopAt(&r.Runs[3], 1, store.Diverged) }),
-			[]string{"With Δ = 0.2, the coupling", "With Δ = 0.8, the coupling", "1 of 24 runs diverged"}, "rate-coupling-particles-3"},
-	} {
+	cases := runs()
+	maps.Copy(cases, sweeps())
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			answer, err := report.Write(dir, c.results)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, words := range c.says {
-				if !strings.Contains(strings.Join(answer, " "), words) {
-					t.Errorf("the answer lacks %q: %q", words, answer)
+			page := report.Page(c.results)
+			answer := strings.Join(page.Answer, " ")
+			for _, words := range slices.Concat(c.says, c.not) {
+				if want := slices.Contains(c.says, words); strings.Contains(answer, words) != want {
+					t.Errorf("%q should be there: %v, in %q", words, want, answer)
 				}
 			}
 			for name := range strings.FieldsSeq(c.files) {
-				read(t, dir, "figures", name+".svg")
-				read(t, dir, "figures", name+".pdf")
+				find(t, page, name)
 			}
-			if c.results.Kind == store.KindSweep {
-				read(t, dir, rates.FileName)
-			}
-			if found := garbage.FindString(read(t, dir, "report.html")); found != "" {
-				t.Errorf("the page holds %q", found)
-			}
+			checkPage(t, page)
 		})
+	}
+}
+
+func TestWriteSavesThePageAndTheRates(t *testing.T) {
+	dir := t.TempDir()
+	answer, err := report.Write(dir, synthetic.Sweep(joint, sizes))
+	if err != nil || !strings.Contains(read(t, dir, figure.PageFile), "With ε ∝ 1/N") || len(answer) == 0 {
+		t.Errorf("error %v, answer %q", err, answer)
+	}
+	read(t, dir, rates.FileName)
+	read(t, dir, "figures", "risk.pdf")
+}
+
+func find(t *testing.T, page *figure.Page, name string) *figure.Figure {
+	t.Helper()
+	var names []string
+	for _, f := range page.Figures() {
+		if f.Name == name {
+			return f
+		}
+		names = append(names, f.Name)
+	}
+	t.Fatalf("there is no figure %s among %v", name, names)
+	return nil
+}
+
+// checkPage holds a page to what is true of all: no garbage, and each figure says what it shows and no more.
+func checkPage(t rapid.TB, page *figure.Page) {
+	html, err := page.Draw().HTML()
+	if found := garbage.Find(html); err != nil || found != nil || strings.Contains(string(html), "<script>alert") {
+		t.Fatalf("error %v, garbage %q, answer %q", err, found, page.Answer)
+	}
+	taken := map[string]bool{}
+	for _, f := range page.Figures() {
+		if f.Name != "" && taken[f.Name] || f.X.Title == "" || f.Y.Title == "" {
+			t.Fatalf("%s is there twice, or has an axis with no title", f.Name)
+		}
+		taken[f.Name] = true
+		numbers, _ := f.CSV()
+		ranges := strings.Contains(string(numbers), "low,high")
+		if promise.MatchString(f.Caption) && !ranges || strings.Contains(string(numbers), "\nlayer ") {
+			t.Fatalf("%s, with the caption %q, draws %s", f.Name, f.Caption, numbers)
+		}
+		if rawKey.Match(numbers) || rawKey.MatchString(f.X.Title) {
+			t.Fatalf("%s shows a raw key", f.Name)
+		}
 	}
 }
 
@@ -116,13 +308,21 @@ func read(t *testing.T, path ...string) string {
 
 // A sweep can be drawn at any moment, whatever has become of its runs.
 func TestAnyStateOfASweep(t *testing.T) {
-	axes := []store.Axis{synthetic.Axis(rates.ParticlesKey, 16, 4096), steps, synthetic.Axis("data.delta", 0.5, 1), synthetic.Seeds(2), {
-		Key: "data.target", Values: []store.Value{{Text: "x1"}, {Text: "<script>alert(1)</script>"}},
-	}}
+	axes := []store.Axis{
+		synthetic.Axis(rates.ParticlesKey, 16, 4096), synthetic.Axis(rates.EpsilonKey, 0, 1e-4, 1e-3),
+		synthetic.Axis("data.delta", 0.5, 1), synthetic.Seeds(2),
+		{Key: "data.target", Values: []store.Value{{Text: "x1"}, {Text: "<script>alert(1)</script>"}}},
+	}
+	grids := rapid.SliceOfNDistinct(rapid.SampledFrom(axes), 1, 3, func(a store.Axis) string { return a.Key })
+	fates := rapid.SampledFrom([]store.Status{"", "", "", store.Running, store.Diverged})
 	rapid.Check(t, func(t *rapid.T) {
-		results := synthetic.Sweep(joint, rapid.SliceOfNDistinct(rapid.SampledFrom(axes), 1, 3, func(a store.Axis) string { return a.Key }).Draw(t, "axes")...)
+		grid := grids.Draw(t, "axes")
+		for k := 1; k < len(grid); k++ {
+			grid[k].Follows = len(grid[k].Values) == len(grid[k-1].Values) && rapid.Bool().Draw(t, "follows")
+		}
+		results := synthetic.Sweep(joint, grid...)
 		for i := range results.Runs {
-			if status := rapid.SampledFrom([]store.Status{"", "", "", store.Running, store.Diverged}).Draw(t, "status"); status != "" {
+			if status := fates.Draw(t, "status"); status != "" {
 				stopAt(&results.Runs[i], rapid.IntRange(0, 4).Draw(t, "observations"), status)
 			}
 		}
@@ -131,17 +331,10 @@ func TestAnyStateOfASweep(t *testing.T) {
 			dropLimit(results)
 		}
 		page := report.Page(results)
-		html, err := page.Draw().HTML()
-		if found := garbage.Find(html); err != nil || found != nil || len(page.Answer) == 0 || strings.Contains(string(html), "<script>alert") {
-			t.Fatalf("error %v, garbage %q, answer %q", err, found, page.Answer)
+		if len(page.Answer) == 0 {
+			t.Fatal("there is no answer")
 		}
-		var names []string
-		for _, f := range page.Figures() {
-			if slices.Contains(names, f.Name) || f.X.Title == "" || f.Y.Title == "" {
-				t.Fatalf("%s is there twice, or has an axis with no label", f.Name)
-			}
-			names = append(names, f.Name)
-		}
+		checkPage(t, page)
 	})
 }
 

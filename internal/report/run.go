@@ -9,35 +9,52 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-const runTitle = "SGD beside its mean-field limit"
-
 // runPage reports on one run. The limit may be nil.
-func runPage(run *store.Run, limit *store.Limit) *figure.Page {
-	samples := rates.Samples(run, limit)
+func (s *subject) runPage(run *store.Run, limit *store.Limit) *figure.Page {
+	samples, cell := rates.Samples(run, limit), rates.Alone(run, limit)
+	sizes := fmt.Sprintf("N = %s, d = %d, ε = %s", exact(float64(run.N)), run.Dim, exact(run.Epsilon))
 	page := &figure.Page{
-		Title:    runTitle,
-		Subtitle: fmt.Sprintf("N = %s, d = %d, ε = %s, seed %d", exact(float64(run.N)), run.Dim, num(run.Epsilon), run.Seed),
-		Answer:   runAnswer(run, samples),
-	}
-	if limit == nil {
-		page.Title = "Mean-field SGD"
+		Title:    s.runTitle(limit),
+		Subtitle: s.subtitle(sizes, rates.ParticlesKey, rates.EpsilonKey, "data.dim"),
+		Answer:   s.runAnswer(run, samples),
 	}
 	if len(samples) == 0 {
 		return page
 	}
-	addSection(page, figure.Section{Heading: "Risk", Figures: riskFigures(samples, limit)})
-	addSection(page, lawSection(samples, limit))
-	addSection(page, distanceSection(run, samples))
-	addSection(page, figure.Section{Heading: "Moments", Figures: momentFigures(samples, limit)})
+	s.chooseTimeAxis(cell)
+	addSection(page, figure.Section{Heading: "Risk", Figures: s.riskFigures(cell)})
+	addSection(page, s.predictionSection(run, samples))
+	addSection(page, s.pathSection(samples))
+	addSection(page, s.lawSection(samples, limit))
+	addSection(page, s.distanceSection(cell, samples))
+	addSection(page, figure.Section{Heading: "Means", Figures: s.meanFigures(cell)})
 	return page
 }
 
-func runAnswer(run *store.Run, samples []rates.Sample) []string {
+func (s *subject) runTitle(limit *store.Limit) string {
+	trained := "SGD"
+	if s.flow {
+		trained = "The flow of N particles"
+	}
+	switch {
+	case limit == nil:
+		return trained + " on a wide network"
+	case s.ownFlow():
+		return trained + " beside the particles' own flow"
+	}
+	return trained + " beside its mean-field limit"
+}
+
+func (s *subject) runAnswer(run *store.Run, samples []rates.Sample) []string {
 	var answer []string
 	switch run.Status {
 	case store.Diverged:
-		answer = append(answer, fmt.Sprintf("The run diverged at step %d (t = %s): %s. The report shows what was observed before that.",
-			run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon), run.Remedy()))
+		when := fmt.Sprintf(" at step %d (t = %s)", run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon))
+		if s.flow {
+			when = ""
+		}
+		const diverged = "The run diverged%s: %s. The report shows what was observed before that."
+		answer = append(answer, fmt.Sprintf(diverged, when, run.Remedy()))
 	case store.Running:
 		answer = append(answer, "The run is not finished. The report shows what has been observed so far.")
 	}
@@ -45,80 +62,147 @@ func runAnswer(run *store.Run, samples []rates.Sample) []string {
 		return answer
 	}
 	end := last(samples)
-	answer = append(answer, riskAnswer(run, end))
+	answer = append(answer, s.riskAnswer(end)...)
+	answer = append(answer, s.meansAnswer(end)...)
 	if end.Comparison == nil || end.Limit == nil {
 		if len(samples) == 1 {
 			return answer
 		}
-		return append(answer, fmt.Sprintf("Since t = %s, when the risk was %s, E‖w‖ has gone from %s to %s.",
-			exact(samples[0].T), num(samples[0].Risk), num(samples[0].Norm), num(end.Norm)))
+		return append(answer, s.sinceAnswer(samples, func(q rates.Quantity) rates.Reading { return q.Run }, 3))
 	}
-	answer = append(answer, distanceAnswer(run, end)...)
+	answer = append(answer, s.distanceAnswer(end)...)
 	if run.Status == store.Finished {
 		answer = append(answer, staticAnswer(end.Limit)...)
 	}
 	return answer
 }
 
-func riskAnswer(run *store.Run, end rates.Sample) string {
-	sentence := fmt.Sprintf("After %s (t = %s) the network of %s has risk %s",
-		count(end.Step, "step"), exact(end.T), count(run.N, "particle"), withError(end.Risk, end.RiskSE))
-	gap := rates.RiskGap()
+func (s *subject) riskAnswer(end rates.Sample) []string {
+	when := fmt.Sprintf("After %s (t = %s)", count(end.Step, "step"), exact(end.T))
+	if s.flow {
+		when = "After flowing at ε = 0 to t = " + exact(end.T)
+	}
+	sentence := fmt.Sprintf("%s the network of %s has %s %s",
+		when, count(end.Run.N, "particle"), s.risk().Name, withError(end.Risk, end.RiskSE))
 	if end.State == nil || end.Comparison == nil {
+		return []string{sentence + "."}
+	}
+	c := comparison{at: end, run: end.Risk, limit: end.State.Risk, gap: end.Comparison.RiskGap}
+	c.err = rates.RiskGap().Noise(end)
+	sentence += fmt.Sprintf(", and %s has %s: %s.", s.theLimit(), solved(c.limit, end.State.RiskError), c.verdict())
+	return append([]string{sentence}, s.causeAnswer(c)...)
+}
+
+// mostInWords is how many means get a sentence. The figures have them all.
+const mostInWords = 6
+
+// meansAnswer states the final scores, and the experiment's own means.
+func (s *subject) meansAnswer(end rates.Sample) []string {
+	var answer []string
+	for _, q := range s.asked(rates.Means([]rates.Sample{end})) {
+		ofRun, ofLimit := q.Run(end), q.Limit(end)
+		name := "The " + q.Name
+		if q.Kind == rates.OwnMean {
+			name = "The mean " + q.Name
+		}
+		network, limit := solved(ofRun, q.Sampling(end)), solved(ofLimit, q.Solver(end))
+		switch {
+		case math.IsNaN(ofLimit):
+			answer = append(answer, fmt.Sprintf("%s is %s.", name, network))
+		case math.IsNaN(ofRun):
+			answer = append(answer, fmt.Sprintf("%s is %s.", name, limit))
+		default:
+			answer = append(answer, fmt.Sprintf("%s is %s, and %s has %s.", name, network, s.theLimit(), limit))
+		}
+	}
+	return answer[:min(len(answer), mostInWords)]
+}
+
+// asked keeps the quantities that only this experiment has, under their full names.
+func (s *subject) asked(means []rates.Quantity) []rates.Quantity {
+	return each(only(means, func(q rates.Quantity) bool { return q.Kind != rates.StandardMean }), s.quantity)
+}
+
+// sinceAnswer says where a run, or a limit, has come from.
+func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) rates.Reading, digits int) string {
+	first, end := samples[0], last(samples)
+	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
+	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Name, write(s.risk(), first))
+	for _, q := range rates.Means(samples) {
+		if q.Kind == rates.StandardMean && write(q, first) != write(q, end) {
+			return fmt.Sprintf("Since %s, %s has gone from %s to %s.", start, q.Name, write(q, first), write(q, end))
+		}
+	}
+	return "It began at " + start + "."
+}
+
+func (s *subject) distanceAnswer(end rates.Sample) []string {
+	var answer []string
+	for _, d := range withKeys(s.distances(rates.Distances([]rates.Sample{end})), leadingKeys...) {
+		var sentence string
+		switch d.Key {
+		case rates.CouplingKey:
+			sentence = s.couplingAnswer(end)
+		case rates.FunctionKey:
+			sentence = fmt.Sprintf("The function distance, the root mean square gap between the two predictions, is "+
+				"%s.",
+				solved(d.Value(end), d.Sampling(end)))
+		case rates.NormKey:
+			sentence = s.lawAnswer(d, end)
+		default:
+			continue
+		}
+		if d.Lost(end) {
+			const lost = "The %s is inconclusive: %s is within %d times %s, %s. To resolve it, %s."
+			value, noise := figure.Digits(d.Value(end), 2), figure.Digits(d.Noise(end), 2)
+			sentence = fmt.Sprintf(lost, d.Name, value, rates.Resolved, d.Cause(end), noise, d.Remedy(end))
+		}
+		// On a sphere the law of ‖w‖ says nothing.
+		if d.Key != rates.NormKey || s.settings["network.sphere"] == nil || s.settings["network.sphere"] == 0.0 {
+			answer = append(answer, sentence)
+		}
+	}
+	return append(answer, termsAnswer(end)...)
+}
+
+func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
+	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Value(end)), s.theLimit())
+	if d.Floor == nil || !(d.Floor(end) > 0) {
 		return sentence + "."
 	}
-	ofLimit := figure.Digits(end.State.Risk, 5)
-	if end.State.RiskError > 1e-4*end.State.Risk {
-		ofLimit = withError(end.State.Risk, end.State.RiskError)
-	}
-	sentence += ", and the limit has " + ofLimit
-	if gap.Value(end) <= 2*gap.Noise(end) {
-		return sentence + ": they agree within twice the error."
-	}
-	side := "above"
-	if end.Comparison.RiskGap < 0 {
-		side = "below"
-	}
-	return fmt.Sprintf("%s: the network lies %s %s it.", sentence, figure.Digits(gap.Value(end), 2), side)
+	return fmt.Sprintf("%s, %s times the %s that %s from the limit would give.",
+		sentence, ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), count(end.Run.N, "independent draw"))
 }
 
-func distanceAnswer(run *store.Run, end rates.Sample) []string {
-	var answer []string
-	if all := end.Comparison.Distances; len(all) > 0 {
-		sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from the limit's", num(all[0].W2))
-		if floor := all[0].W2Floor; floor > 0 {
-			sentence += fmt.Sprintf(", %s times the %s that %s from the limit would give",
-				ratio(all[0].W2/floor), num(floor), count(run.N, "independent draw"))
-		}
-		if all[0].W2 < rates.Resolved*end.State.NormError {
-			sentence += fmt.Sprintf("; the limit's law is itself resolved only to about %s", figure.Digits(end.State.NormError, 2))
-		}
-		answer = append(answer, sentence+".")
+func (s *subject) couplingAnswer(end rates.Sample) string {
+	c, among := end.Comparison.Coupling, ""
+	if c.Particles < end.Run.N {
+		among = fmt.Sprintf(" of the first %d", c.Particles)
 	}
-	if c := end.Comparison.Coupling; c != nil {
-		answer = append(answer, fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows the limit; the farthest%s lies %s away.",
-			num(c.Mean), among(run, c), num(c.Max)))
-	}
-	if t := end.Comparison.Terms; t != nil {
-		answer = append(answer, fmt.Sprintf("Taken apart, sample noise gives %s = %s √ε, the time step %s = %s ε, and finite N %s = %s/√N.",
-			num(t.Noise), num(t.Noise/math.Sqrt(run.Epsilon)), num(t.TimeStep), num(t.TimeStep/run.Epsilon),
-			num(t.Particles), num(t.Particles*math.Sqrt(float64(run.N)))))
-	}
-	return answer
+	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
+		"the farthest%s lies %s away.", num(c.Mean), s.theLimit(), among, num(c.Max))
 }
 
-// among names the subset on which the coupling was measured, if it was one.
-func among(run *store.Run, c *store.Coupling) string {
-	if c.Particles >= run.N {
-		return ""
+func termsAnswer(end rates.Sample) []string {
+	t, epsilon := end.Comparison.Terms, end.Run.Epsilon
+	if t == nil || epsilon == 0 {
+		return nil
 	}
-	return fmt.Sprintf(" of the first %d", c.Particles)
+	return []string{fmt.Sprintf(
+		"Taken apart, sample noise gives %s = %s √ε, the time step %s = %s ε, and finite N %s = %s/√N.",
+		num(t.Noise), num(t.Noise/math.Sqrt(epsilon)), num(t.TimeStep), num(t.TimeStep/epsilon),
+		num(t.Particles), num(t.Particles*math.Sqrt(float64(end.Run.N))))}
 }
 
 func staticAnswer(limit *store.Limit) []string {
 	if limit.LeastRisk == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("The least risk over all laws is %s, and the limit ends %s above it.",
-		figure.Digits(*limit.LeastRisk, 5), figure.Digits(max(last(limit.States).Risk-*limit.LeastRisk, 0), 2))}
+	end := last(limit.States)
+	excess := figure.Digits(max(end.Risk-*limit.LeastRisk, 0), 2) + " above it"
+	if end.Risk-*limit.LeastRisk < sure*end.RiskError {
+		excess = "within its own error of that"
+	}
+	least := figure.Digits(*limit.LeastRisk, 5)
+	return []string{fmt.Sprintf("The least risk over all laws is %s, and the limit ends %s.", least, excess)}
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,170 +18,70 @@ const (
 	mostLines  = figure.Colors - 1 // black is for fits and references
 )
 
-func sweepPage(results *store.Results, fitted rates.Sweep) *figure.Page {
+func (s *subject) sweepPage(results *store.Results, fitted rates.Sweep) *figure.Page {
 	sweep := &fitted
-	sweep.Distances = withoutEcho(sweep.Distances)
-	axes := each(results.Axes, func(a store.Axis) string { return fmt.Sprintf("%s (%s)", a.Key, count(len(a.Values), "value")) })
+	sweep.Distances = s.distances(sweep.Distances)
 	page := &figure.Page{
 		Title:    "A sweep of mean-field SGD",
-		Subtitle: count(sweep.Planned, "run") + " over " + strings.Join(axes, ", "),
-		Answer:   sweepAnswer(sweep),
+		Subtitle: s.subtitle(count(sweep.Planned, "run") + " over " + describeAxes(results.Axes)),
+		Answer:   s.sweepAnswer(sweep),
 	}
+	if s.flow {
+		page.Title = "A sweep of the flow of N particles"
+	}
+	s.chooseTimeAxis(sound(sweep.Cells)...)
 	groups := spaced(sweep.Groups, mostGroups)
 	for i, g := range groups {
-		addSection(page, rateSection(sweep, g, numbered(i, len(groups))))
+		addSection(page, s.rateSection(sweep, g, numbered(i, len(groups))))
 	}
-	addSection(page, figure.Section{Heading: "At the final time", Figures: finalFigures(sweep), Tables: cellTable(sweep)})
-	addSection(page, figure.Section{Heading: "Against time", Figures: timeFigures(sweep)})
+	ends := figure.Section{Heading: "At the final time", Tables: s.cellTable(sweep.Grid)}
+	for _, key := range sweep.Keys {
+		distances := withKeys(sweep.Distances, rates.CouplingKey, rates.FunctionKey, rates.NormKey)
+		if rates.IsResolution(key) {
+			distances = nil // the rates have them
+		}
+		ends.Figures = append(ends.Figures, s.finalFigures(sweep.Grid, key, s.followed(sweep.Grid), distances)...)
+	}
+	addSection(page, ends)
+	addSection(page, figure.Section{Heading: "Against time",
+		Figures: s.timeFigures(sweep.Grid, s.followed(sweep.Grid))})
+	addSection(page, s.fluctuationSection(sweep.Grid))
 	addSection(page, divergedSection(results))
 	return page
 }
 
+func describeAxes(axes []store.Axis) string {
+	var words []string
+	for i, axis := range axes {
+		if i+1 < len(axes) && axes[i+1].Follows {
+			words = append(words, axis.Key+" together with")
+		} else {
+			words = append(words, fmt.Sprintf("%s (%s),", axis.Key, count(len(axis.Values), "value")))
+		}
+	}
+	return strings.TrimSuffix(strings.Join(words, " "), ",")
+}
+
 // leading lists the distances that are worth a sentence and figures of their own.
 func leading(sweep *rates.Sweep) []rates.Distance {
-	return withKeys(sweep.Distances, rates.CouplingKey, rates.NormKey, rates.SlicedKey, rates.RiskGapKey)
+	ofMeans := only(sweep.Distances, func(d rates.Distance) bool { return d.OfMean })
+	return append(withKeys(sweep.Distances, leadingKeys...), ofMeans[:min(len(ofMeans), mostInWords)]...)
 }
 
-func sweepAnswer(sweep *rates.Sweep) []string {
+func (s *subject) sweepAnswer(sweep *rates.Sweep) []string {
 	var answer []string
+	planned := count(sweep.Planned, "run")
 	if left := sweep.Planned - sweep.Finished - sweep.Diverged; left > 0 {
-		answer = append(answer, fmt.Sprintf("The sweep is not finished: %d of %s remain. The report shows the rest.", left, count(sweep.Planned, "run")))
+		const unfinished = "The sweep is not finished: %d of %s remain. The report shows the rest."
+		answer = append(answer, fmt.Sprintf(unfinished, left, planned))
 	}
-	findings := slices.Concat(rateAnswer(sweep), finalAnswer(sweep))
-	if sweep.Diverged == 0 {
-		return append(answer, findings...)
-	}
-	return slices.Concat(answer, findings, []string{fmt.Sprintf(
-		"%d of %s diverged. The points of the grid where that happened are left out of every average and fit.", sweep.Diverged, count(sweep.Planned, "run"))})
-}
-
-func rateAnswer(sweep *rates.Sweep) []string {
-	distances := leading(sweep)
-	if len(distances) == 0 || !slices.ContainsFunc(sweep.Keys, rates.IsResolution) {
-		return nil
-	}
-	var answer []string
-	groups := spaced(sweep.Groups, mostGroups)
-	for _, g := range groups {
-		answer = append(answer, slopeSentences(g, distances[0])...)
-	}
-	if len(groups) < len(sweep.Groups) {
-		answer = append(answer, fmt.Sprintf("These are %d of %d groups of runs; rates.json has them all.", len(groups), len(sweep.Groups)))
-	}
-	if len(groups) > 1 {
-		return answer
-	}
-	g := groups[0]
-	if terms := g.Fits[distances[0].Key].Terms; terms != nil {
-		sentence := fmt.Sprintf("Fitting its square to A/N + B·ε gives A = %s and B = %s", withInterval(terms.A, num), withInterval(terms.B, num))
-		if terms.A.Value > 0 && terms.B.Value > 0 {
-			sentence += ", so the two terms cross at Nε = " + figure.Digits(terms.A.Value/terms.B.Value, 2)
-		}
-		answer = append(answer, sentence+".")
-	}
-	for _, d := range distances[1:] {
-		if d.Key != rates.SlicedKey {
-			answer = append(answer, slopeSentences(g, d)...)
-		}
-	}
-	if g.Growth.C.Known() {
-		answer = append(answer, fmt.Sprintf("The bound C·exp(Ct)·(√(εt) + εt + t/√N) on the coupling holds at every observed time with C = %s.", num(g.Growth.Least)))
+	answer = slices.Concat(answer, rateAnswer(sweep), s.finalAnswer(sweep))
+	if sweep.Diverged > 0 {
+		const diverged = "%d of %s diverged. " +
+			"The points of the grid where that happened are left out of every average and fit."
+		answer = append(answer, fmt.Sprintf(diverged, sweep.Diverged, planned))
 	}
 	return answer
-}
-
-// slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
-func slopeSentences(g *rates.Group, d rates.Distance) []string {
-	var found, expected, remarks []string
-	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
-		slope, swept := g.Fits[d.Key].Slopes[key]
-		if slope.Known() && swept {
-			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
-			expected = append(expected, fraction(g.Expected(d, key)))
-		}
-		remarks = append(remarks, slope.Notes...)
-	}
-	sentence := "the " + d.Label + " has no slope"
-	if len(found) > 0 {
-		sentence = "the " + d.Label + " has log-log slope " + strings.Join(found, " and ")
-		if d.Key == rates.CouplingKey {
-			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
-		}
-	} else if len(remarks) == 0 {
-		return nil
-	}
-	if setting := groupName(g); setting != "" && (len(g.Where) > 0 || d.Key == rates.CouplingKey) {
-		sentence = "with " + setting + ", " + sentence
-	}
-	if remarks = withoutRepeats(remarks); len(remarks) > 0 {
-		sentence += ". " + strings.Join(each(remarks, capital), ". ")
-	}
-	return []string{capital(sentence) + "."}
-}
-
-func groupName(g *rates.Group) string {
-	if len(g.Where) > 0 || !g.Joint() {
-		return describe(g.Where)
-	}
-	return "ε ∝ " + cmp.Or(map[string]string{"−1": "1/N", "−0.5": "1/√N"}[num(g.Path)], "N^"+num(g.Path))
-}
-
-func withoutRepeats(words []string) []string {
-	var kept []string
-	for _, w := range words {
-		if !slices.Contains(kept, w) {
-			kept = append(kept, w)
-		}
-	}
-	return kept
-}
-
-// slopeTable lists every distance's slopes in one group, with the remarks on them as numbered notes.
-func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
-	table := figure.Table{
-		Header:  []string{"Distance"},
-		Caption: "Log-log slopes of the root mean square over seeds at the final time, with 95% intervals from resampling the seeds.",
-	}
-	keys := resolutionKeys(sweep, g)
-	for _, key := range keys {
-		table.Header = append(table.Header, "Slope in "+symbol(key))
-	}
-	if len(keys) == 2 {
-		table.Header = append(table.Header, "A", "B")
-		table.Caption += fmt.Sprintf(" A and B fit distance² ≈ A/N + B·ε. A slope uses the points where its term is at least %.0f%% of that; the other term still flattens it a little.", 100*rates.Dominance)
-	}
-	var notes []string
-	for _, d := range sweep.Distances {
-		row, fit := []string{capital(d.Label)}, g.Fits[d.Key]
-		for _, key := range keys {
-			text := withInterval(fit.Slopes[key].Estimate, signed)
-			for _, note := range fit.Slopes[key].Notes {
-				notes = withoutRepeats(append(notes, note))
-				text += fmt.Sprintf(" (%d)", slices.Index(notes, note)+1)
-			}
-			row = append(row, text)
-		}
-		if fit.Terms != nil {
-			row = append(row, withInterval(fit.Terms.A, num), withInterval(fit.Terms.B, num))
-		} else if len(keys) == 2 {
-			row = append(row, "–", "–")
-		}
-		table.Rows = append(table.Rows, row)
-	}
-	for i, note := range notes {
-		table.Caption += fmt.Sprintf(" (%d) %s.", i+1, capital(note))
-	}
-	return table
-}
-
-// resolutionKeys lists those of N and ε that the group varies.
-func resolutionKeys(sweep *rates.Sweep, g *rates.Group) []string {
-	return slices.DeleteFunc([]string{rates.ParticlesKey, rates.EpsilonKey}, func(key string) bool {
-		return !slices.ContainsFunc(sweep.Distances, func(d rates.Distance) bool {
-			_, fitted := g.Fits[d.Key].Slopes[key]
-			return fitted
-		})
-	})
 }
 
 func divergedSection(results *store.Results) figure.Section {
@@ -190,7 +89,8 @@ func divergedSection(results *store.Results) figure.Section {
 	for i := range results.Runs {
 		if run := &results.Runs[i]; run.Status == store.Diverged {
 			table.Rows = append(table.Rows, []string{
-				describe(rates.Settings(results.Axes, run)), strconv.FormatInt(run.DivergedStep, 10), num(float64(run.DivergedStep) * run.Epsilon),
+				describe(rates.Settings(results.Axes, run)), strconv.FormatInt(run.DivergedStep, 10),
+				num(float64(run.DivergedStep) * run.Epsilon),
 			})
 		}
 	}

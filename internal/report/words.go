@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,16 +30,24 @@ func count[T int | int64](n T, noun string) string {
 	return figure.Digits(float64(n), 17) + " " + noun
 }
 
-// withError writes a value that is not negative to as many digits as its error allows, and the error to two.
+// withError writes a value to as many digits as its error allows, and the error to two.
 func withError(value, err float64) string {
-	if err == 0 {
+	if !(err > 0) || !present(value) {
 		return figure.Digits(value, 6)
 	}
 	size, decimals := math.Floor(math.Log10(max(math.Abs(value), err))), 1-math.Floor(math.Log10(err))
 	if decimals >= 0 && decimals <= 5 {
-		return fmt.Sprintf("%.[3]*[1]f ± %.[3]*[2]f", value, err, int(decimals))
+		return strings.Replace(fmt.Sprintf("%.[3]*[1]f ± %.[3]*[2]f", value, err, int(decimals)), "-", "−", 1)
 	}
 	return figure.Digits(value, int(min(size+decimals+1, 9))) + " ± " + figure.Digits(err, 2)
+}
+
+// solved writes five digits of a value, or the value with its error if that shows in them.
+func solved(value, err float64) string {
+	if err > 1e-4*math.Abs(value) {
+		return withError(value, err)
+	}
+	return figure.Digits(value, 5)
 }
 
 // ratio writes two significant digits, the zero of "1.0" included.
@@ -73,26 +84,66 @@ func withInterval(e measure.Estimate, write func(float64) string) string {
 	return fmt.Sprintf("%s [%s, %s]", write(e.Value), write(e.Low), write(e.High))
 }
 
-// symbol is the short name of a swept key.
-func symbol(key string) string {
-	symbols := map[string]string{
-		rates.ParticlesKey: "N", rates.EpsilonKey: "ε", "data.delta": "Δ", "data.dim": "d", "sgd.decay": "λ", "sgd.temperature": "τ",
-	}
-	if short, ok := symbols[key]; ok {
-		return short
-	}
-	return key
+// symbols holds the short name of a swept key, and what to call it on an axis.
+var symbols = map[string][2]string{
+	rates.ParticlesKey: {"N", "particles N"}, rates.EpsilonKey: {"ε", "step size ε"},
+	"data.delta": {"Δ", "separation Δ"}, "data.dim": {"d", "dimension d"}, "data.target": {"y", "target"},
+	"network.activation": {"σ", "activation σ"}, "network.output_scale": {"α", "output scale α"},
+	"network.sphere": {"‖w‖", "radius ‖w‖"}, "network.loss": {"ℓ", "loss ℓ"},
+	"sgd.decay": {"λ", "weight decay λ"}, "sgd.temperature": {"τ", "temperature τ"},
+	"sgd.schedule": {"ξ", "schedule ξ"},
+	"sgd.batch":    {"batch", "batch size"}, "sgd.time": {"t", "final time t"}, "sgd.rates": {"η", "rates η"},
+	"sgd.rates.a": {"η(a)", "rate η of a"}, "sgd.rates.b": {"η(b)", "rate η of b"},
+	"sgd.rates.w": {"η(w)", "rate η of w"},
+	"init.a":      {"a(0)", "start of a"}, "init.b": {"b(0)", "start of b"}, "init.w": {"w(0)", "start of w"},
+	"init.file": {"start", "start"}, "init.seed": {"start's seed"}, "data.seed": {"samples' seed"},
 }
 
-func describe(settings []rates.Setting) string {
-	words := make([]string, len(settings))
-	for i, s := range settings {
-		if words[i] = s.Text; s.Numeric && s.Key != rates.SeedKey {
-			words[i] = exact(s.Number)
-		}
-		words[i] = symbol(s.Key) + " = " + words[i]
+// symbol is the short name of a swept key. One with no symbol is written as words, such as "scale of w".
+func symbol(key string) string {
+	if names, found := symbols[key]; found {
+		return names[0]
 	}
-	return strings.Join(words, ", ")
+	words := strings.Split(strings.ReplaceAll(key, "_", " "), ".")
+	words = words[min(1, len(words)-1):]
+	slices.Reverse(words)
+	return strings.Join(words, " of ")
+}
+
+func axisTitle(key string) string { return cmp.Or(symbols[key][1], symbol(key)) }
+
+func describe(settings []rates.Setting) string {
+	return joined(each(settings, func(s rates.Setting) string {
+		switch {
+		case s.Key == "":
+			return s.Text
+		case s.Numeric && !rates.IsSeed(s.Key):
+			return symbol(s.Key) + " = " + exact(s.Number)
+		}
+		return symbol(s.Key) + " = " + s.Text
+	})...)
+}
+
+// joined lists the words that are not empty.
+func joined(words ...string) string {
+	return strings.Join(only(words, func(w string) bool { return w != "" }), ", ")
+}
+
+func lastWord(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
+
+// quantityTitle opens a title with a quantity's name. The user's own names stay as they were typed.
+func quantityTitle(q rates.Quantity) string {
+	if q.Kind == rates.OwnMean {
+		return q.Name
+	}
+	return capital(q.Name)
+}
+
+func quantityFile(q rates.Quantity) string {
+	if q.Kind == rates.OwnMean {
+		return fileName("mean", q.Key)
+	}
+	return fileName(q.Key)
 }
 
 func capital(s string) string {
@@ -102,9 +153,13 @@ func capital(s string) string {
 	return strings.ToUpper(s[:1]) + s[1:]
 }
 
-// fileName joins words into the stem of a figure's files.
+var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// fileName joins words into the stem of a figure's files, which every file system takes.
 func fileName(words ...string) string {
-	return strings.Trim(strings.NewReplacer("_", "-", ".", "-").Replace(strings.Join(words, "-")), "-")
+	const longest = 120
+	name := notInFileName.ReplaceAllString(strings.ToLower(strings.Join(words, "-")), "-")
+	return strings.Trim(name[:min(len(name), longest)], "-")
 }
 
 // numbered tells apart the files of several things, and adds nothing when there is only one.
@@ -115,18 +170,6 @@ func numbered(i, of int) string {
 	return strconv.Itoa(i + 1)
 }
 
-// spaced picks at most so many items evenly, the first and the last among them.
-func spaced[T any](items []T, most int) []T {
-	if len(items) <= most {
-		return items
-	}
-	picked := make([]T, most)
-	for i := range picked {
-		picked[i] = items[(i*(len(items)-1)+(most-1)/2)/(most-1)]
-	}
-	return picked
-}
-
 // ofShown is a remark for a caption, if spaced has left something out.
 func ofShown(shown, all int, things string) string {
 	if shown >= all {
@@ -134,13 +177,3 @@ func ofShown(shown, all int, things string) string {
 	}
 	return fmt.Sprintf(" Only %d of the %d %s are shown.", shown, all, things)
 }
-
-func each[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
-}
-
-func last[T any](items []T) T { return items[len(items)-1] }

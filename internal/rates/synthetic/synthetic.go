@@ -2,7 +2,9 @@
 package synthetic
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 )
 
 // The coupling at t = 1 has mean square A/N + B·ε, and at other times grows as e^{Growth·t} times the bound's shape.
+// The function distance is half of it.
 const (
 	A      = 1.0
 	B      = 40.0
@@ -22,9 +25,33 @@ const (
 func Axis(key string, numbers ...float64) store.Axis {
 	axis := store.Axis{Key: key}
 	for _, x := range numbers {
-		axis.Values = append(axis.Values, store.Value{Text: strconv.FormatFloat(x, 'g', -1, 64), Number: x, Numeric: true})
+		axis.Values = append(axis.Values, store.Value{Text: strconv.FormatFloat(x, 'g', -1, 64), Number: x,
+			Numeric: true})
 	}
 	return axis
+}
+
+// Following makes an axis move together with the one before it.
+func Following(axis store.Axis) store.Axis {
+	axis.Follows = true
+	return axis
+}
+
+// AddMean gives every limit the mean t, and every run that mean plus a gap.
+func AddMean(results *store.Results, key string, gap func(*store.Run) float64) *store.Results {
+	for _, limit := range results.Limits {
+		for _, state := range limit.States {
+			state.Means[key] = state.T
+		}
+	}
+	for i := range results.Runs {
+		run := &results.Runs[i]
+		off := gap(run)
+		for _, o := range run.Observations {
+			o.Means[key] = o.T + off
+		}
+	}
+	return results
 }
 
 // Seeds sweeps the seed from 1 to count.
@@ -41,19 +68,22 @@ func Seeds(count int) store.Axis {
 func Sweep(epsilon func(n float64) float64, axes ...store.Axis) *store.Results {
 	results := &store.Results{Kind: store.KindSweep, Axes: axes, Planned: 1, Limits: []*store.Limit{limit(5)}}
 	for _, axis := range axes {
-		results.Planned *= len(axis.Values)
+		if !axis.Follows {
+			results.Planned *= len(axis.Values)
+		}
 	}
 	for i := range results.Planned {
 		values := store.Plan{Axes: axes}.ValuesAt(i)
-		set := map[string]float64{"network.particles": 100, "data.delta": 1, "seed": 1}
+		set := map[string]float64{"network.particles": 100, "data.delta": 1}
 		for k, axis := range axes {
 			set[axis.Key] = values[k].Number
 		}
-		if set["sgd.epsilon"] == 0 {
+		if set["sgd.epsilon"] == 0 && epsilon != nil {
 			set["sgd.epsilon"] = epsilon(set["network.particles"])
 		}
-		run := store.Run{Values: values, Seed: uint64(set["seed"]), N: int(set["network.particles"]), Epsilon: set["sgd.epsilon"]}
-		finish(&run, results.Limits[0], set["data.delta"]*math.Exp(0.1*rand.New(rand.NewPCG(1, uint64(i))).NormFloat64()))
+		run := store.Run{Values: values, N: int(set["network.particles"]), Epsilon: set["sgd.epsilon"]}
+		scatter := math.Exp(0.1 * rand.New(rand.NewPCG(1, uint64(i))).NormFloat64())
+		finish(&run, results.Limits[0], set["data.delta"]*scatter)
 		results.Runs = append(results.Runs, run)
 	}
 	return results
@@ -82,7 +112,10 @@ func Run(times int) *store.Results {
 		grid := measure.NewGrid(x, y, nil)
 		state.Densities, state.Grid = []measure.Histogram{law.Density()}, &grid
 	}
-	return &store.Results{Kind: store.KindRun, Version: "v1.2.3", Experiment: "seed = 1\n", Planned: 1, Runs: []store.Run{run}, Limits: []*store.Limit{limit}}
+	return &store.Results{
+		Kind: store.KindRun, Version: "v1.2.3", Experiment: "seed = 1\n", Planned: 1,
+		Runs: []store.Run{run}, Limits: []*store.Limit{limit},
+	}
 }
 
 func limit(times int) *store.Limit {
@@ -93,7 +126,8 @@ func limit(times int) *store.Limit {
 	}
 	for i := range times {
 		t := float64(i) / float64(times-1)
-		l.States = append(l.States, store.LimitState{T: t, Risk: math.Exp(-t), RiskError: 1e-7, Moments: store.Moments{Norm: 1 + t}})
+		means := store.Means{"mean_norm": 1 + t, "mean_a": 1}
+		l.States = append(l.States, store.LimitState{T: t, Risk: math.Exp(-t), RiskError: 1e-7, Means: means})
 	}
 	return l
 }
@@ -101,18 +135,20 @@ func limit(times int) *store.Limit {
 func finish(run *store.Run, limit *store.Limit, scale float64) {
 	n := float64(run.N)
 	run.Key, run.LimitKey, run.Dim, run.Status = fmt.Sprint(run.Values), limit.Key, 8, store.Finished
-	run.Summary = store.Summary{Steps: int64(1 / run.Epsilon), Kernel: "avx2"}
+	steps := math.Round(1 / cmp.Or(run.Epsilon, 1e-6))
+	run.Summary = store.Summary{Steps: int64(steps), Kernel: "avx2"}
 	for _, state := range limit.States {
 		t, floor := state.T, 1/math.Sqrt(n)
 		d := scale * math.Sqrt(A/n+B*run.Epsilon) * math.Exp(Growth*(t-1)) *
 			measure.BoundShape(n, run.Epsilon, t) / measure.BoundShape(n, run.Epsilon, 1)
-		gap := 0.01 * math.Log(scale)
+		gap, w := 0.01*math.Log(scale), math.Hypot(d, floor)
 		run.Observations = append(run.Observations, store.Observation{
-			Step: int64(math.Round(t / run.Epsilon)), T: t, Risk: state.Risk + gap, RiskSE: 0.01, Moments: state.Moments,
+			Step: int64(t * steps), T: t, Risk: state.Risk + gap, RiskSE: 0.01, Means: maps.Clone(state.Means),
 			Comparison: &store.Comparison{
 				RiskGap:   gap,
-				Distances: []store.Distance{{W1: math.Hypot(d, floor) / 2, W2: math.Hypot(d, floor), W1Floor: floor / 2, W2Floor: floor}},
-				Sliced:    &store.Sliced{W2: math.Hypot(d, floor), Floor: floor},
+				Function:  &store.Estimate{Value: d / 2, SE: d / 40},
+				Distances: []store.Distance{{W1: w / 2, W2: w, W1Floor: floor / 2, W2Floor: floor}},
+				Sliced:    &store.Sliced{W2: w, Floor: floor},
 				Coupling:  &store.Coupling{Mean: d, Max: 3 * d, Particles: run.N},
 			},
 		})

@@ -1,0 +1,143 @@
+package report_test
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates/synthetic"
+	"github.com/meanfield/meanfield/internal/report"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// layer finds the first layer of a kind that passes a test.
+func layer[L figure.Layer](t *testing.T, f *figure.Figure, wanted func(L) bool) (none L) {
+	t.Helper()
+	for _, l := range f.Layers {
+		if found, ok := l.(L); ok && wanted(found) {
+			return found
+		}
+	}
+	t.Fatalf("%s lacks a layer: it has %+v", f.Name, f.Layers)
+	return none
+}
+
+func line(t *testing.T, f *figure.Figure, name string) figure.Line {
+	t.Helper()
+	return layer(t, f, func(l figure.Line) bool { return l.Legend == name || l.Series == name })
+}
+
+func near(t *testing.T, got []float64, tolerance float64, want ...float64) {
+	t.Helper()
+	if !floats.EqualApprox(got, want, tolerance) {
+		t.Errorf("%v is drawn, not %v", got, want)
+	}
+}
+
+func TestLegendsTellSGDFromTheLimit(t *testing.T) {
+	run := report.Page(withScores(synthetic.Run(3)))
+	sweep := report.Page(synthetic.Sweep(nil, deltas, steps))
+	for _, f := range []*figure.Figure{
+		find(t, run, "risk"), find(t, run, "risk-gap"), find(t, run, "law-norm"), find(t, run, "data-means"),
+		find(t, sweep, "risk"), find(t, sweep, "final-risk-data-delta"),
+	} {
+		if svg := string(f.SVG()); !strings.Contains(svg, ">SGD") || !strings.Contains(svg, "limit<") {
+			t.Errorf("the legend of %s does not name both", f.Name)
+		}
+	}
+}
+
+func TestTheRiskIsNamedByItsLoss(t *testing.T) {
+	for experiment, want := range map[string]string{
+		"":                             "risk E(y − ŷ)²",
+		"network.loss = 'square'":      "risk E(y − ŷ)²",
+		"network.loss = 'exponential'": "risk E exp(−yŷ)",
+		"data.kind = 'file'":           "training risk E(y − ŷ)²",
+	} {
+		if got := find(t, report.Page(withGap(0, 1e-4, experiment)), "risk").Y.Title; got != want {
+			t.Errorf("with %s the axis says %q", experiment, got)
+		}
+	}
+}
+
+func TestAnEarlyDescentGetsALogarithmicTimeAxis(t *testing.T) {
+	for speed, want := range map[float64]bool{0: false, 3: false, 50: true} {
+		results := synthetic.Run(21)
+		for i := range results.Runs[0].Observations {
+			o := &results.Runs[0].Observations[i]
+			o.Risk = 1 + math.Exp(-speed*o.T)
+		}
+		f := find(t, report.Page(results), "risk")
+		if f.X.Log != want || !f.X.Zero || strings.Contains(f.Caption, "observe.spacing") != want {
+			t.Errorf("at speed %v the axis is %+v, with the caption %q", speed, f.X, f.Caption)
+		}
+	}
+}
+
+func TestGrowthIsFittedOnlyWhereItFits(t *testing.T) {
+	results := synthetic.Run(9)
+	line(t, find(t, report.Page(results), "growth"), "fit: exp(0.7 t)")
+	results.Runs[0].Observations[4].Comparison.Coupling.Mean *= 3
+	if svg := find(t, report.Page(results), "growth").SVG(); strings.Contains(string(svg), "fit:") {
+		t.Error("an exponential is drawn through a bump")
+	}
+}
+
+func TestAGivenStartHasPathsAndNoFloors(t *testing.T) {
+	results := withGap(0, 1e-4, "init.file = 'start.npy'")
+	for i := range results.Runs[0].Observations {
+		o := &results.Runs[0].Observations[i]
+		o.Particles = [][]float64{{-1 - o.T, 0, 5, 3 + o.T, 4}}
+		o.Comparison.Tracers = [][]float64{{-1 - o.T, 0, 5, 3, 4 + o.T}}
+	}
+	page := report.Page(results)
+	near(t, line(t, find(t, page, "paths"), "SGD, particle 1").X, 0, 3, 4)
+	near(t, line(t, find(t, page, "paths-weighted"), "own flow, particle 1").Y, 0, 4, 10)
+	near(t, line(t, find(t, page, "paths-a"), "SGD, particle 1").Y, 0, -1, -2)
+	page.Answer = nil
+	if html, err := page.Draw().HTML(); err != nil || strings.Contains(strings.ToLower(string(html)), "floor") {
+		t.Errorf("the page speaks of floors, or fails: %v", err)
+	}
+}
+
+func TestTheVarianceOverSeeds(t *testing.T) {
+	const seeds = 200
+	results := synthetic.Sweep(joint, synthetic.Axis("sgd.batch", 1, 4), synthetic.Seeds(seeds))
+	synthetic.AddMean(results, "overlap", func(run *store.Run) float64 {
+		batch, seed := run.Values[0].Number, run.Values[1].Number
+		return 3 * distuv.UnitNormal.Quantile((seed-0.5)/seeds) / math.Sqrt(batch*float64(run.N))
+	})
+	page := report.Page(results)
+	points := layer(t, find(t, page, "variance-overlap-sgd-batch"), func(figure.Points) bool { return true })
+	near(t, points.Y, 0.01, 9, 9.0/4)
+	near(t, []float64{points.Low[0] / points.Y[0], points.High[0] / points.Y[0]}, 0.002, 0.830, 1.231) // tables of χ²
+	points = layer(t, find(t, page, "quantiles-overlap"), func(figure.Points) bool { return true })
+	floats.Scale(3, points.X)
+	near(t, points.Y, 1e-9, points.X...)
+	checkPage(t, page)
+}
+
+func TestSeveralFoldersShareTheirFigures(t *testing.T) {
+	alone := changed(synthetic.Run(3), func(r *store.Results) { r.Kind, r.Runs = store.KindLimit, nil })
+	page := report.Together([]report.Folder{
+		{Name: "<one>", Results: withGap(0.5, 1e-4, "network.loss = 'logistic'")},
+		{Name: "two", Results: synthetic.Sweep(joint, sizes, deltas)},
+		{Name: "three", Results: alone},
+		{Name: "empty", Results: &store.Results{Kind: store.KindSweep}},
+	})
+	risk := find(t, page, "risk")
+	near(t, line(t, risk, "SGD, <one>").Y, 1e-12, 1, math.Exp(-1)+0.5)
+	near(t, line(t, risk, "limit, three").Y, 1e-12, 1, math.Exp(-0.5), math.Exp(-1))
+	line(t, risk, "two, N = 16, Δ = 0.2")
+	find(t, page, "final-coupling-network-particles")
+	opens := func(s string) bool { return strings.HasPrefix(s, "two: ") }
+	if risk.Y.Title != "risk E ℓ(y, ŷ)" || !slices.ContainsFunc(page.Answer, opens) {
+		t.Errorf("the axis is %q, and the answer %q", risk.Y.Title, page.Answer)
+	}
+	checkPage(t, page)
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/meanfield/meanfield/internal/rates"
+)
+
+// falseAlarms is how often a range that is only noise may be taken as real.
+const falseAlarms = 0.05
+
+func greatest(cells []*rates.Cell, size func(*rates.Cell) float64) *rates.Cell {
+	return slices.MaxFunc(cells, func(a, b *rates.Cell) int { return cmp.Compare(size(a), size(b)) })
+}
+
+// finalAnswer sums up the end of a sweep, unless that is only about rates.
+func (s *subject) finalAnswer(sweep *rates.Sweep) []string {
+	cells := sound(sweep.Cells)
+	if len(cells) == 0 || len(sweep.Groups) == 1 && len(cells) > 1 && len(leading(sweep)) > 0 {
+		return nil
+	}
+	answer := append([]string{rangeAnswer(cells, s.risk())}, s.gapAnswer(cells)...)
+	excess := func(c *rates.Cell) float64 { return max(final(rates.Risk().Limit)(c)-leastRisk(c), 0) }
+	if c := greatest(cells, excess); present(excess(c)) {
+		answer = append(answer, fmt.Sprintf("The limit ends at most %s above the least risk over all laws (%s).",
+			solved(excess(c), final(rates.Risk().Solver)(c)), cellName(c)))
+	}
+	asked := s.asked(sweep.Means)
+	for _, q := range asked[:min(len(asked), mostInWords)] {
+		if holders := only(cells, func(c *rates.Cell) bool { return present(final(q.Run)(c)) }); len(holders) > 0 {
+			answer = append(answer, rangeAnswer(holders, q))
+		}
+	}
+	return answer
+}
+
+// rangeAnswer says how far a quantity ranges over the cells, and whether that is more than noise.
+func rangeAnswer(cells []*rates.Cell, q rates.Quantity) string {
+	value := final(q.Run)
+	high, low := greatest(cells, value), greatest(cells, func(c *rates.Cell) float64 { return -value(c) })
+	switch {
+	case len(cells) == 1:
+		runs := count(low.Finished, "run")
+		return fmt.Sprintf("The final %s is %s, as the mean of %s.", q.Name, finalWithError(low, q), runs)
+	case value(high) == value(low):
+		return fmt.Sprintf("The final %s is %s at every point.", q.Name, finalWithError(low, q))
+	}
+	sentence := fmt.Sprintf("The final %s ranges from %s at %s to %s at %s",
+		q.Name, finalWithError(high, q), cellName(high), finalWithError(low, q), cellName(low))
+	span, err := value(high)-value(low), math.Hypot(finalError(q)(high), finalError(q)(low))
+	inLimit := final(q.Limit)(high) - final(q.Limit)(low) - sure*(final(q.Solver)(high)+final(q.Solver)(low))
+	switch {
+	case span < widestNoise(cells)*err:
+		return sentence + ", which is inconclusive: noise alone could give that range. To settle it, sweep more seeds."
+	case !hasSeeds(cells) && !(inLimit > span/2):
+		return sentence + ", which is inconclusive: one seed cannot tell that from chance. To settle it, sweep the " +
+			"seed."
+	}
+	return sentence + "."
+}
+
+// widestNoise is how many standard errors apart noise may put the furthest two of the cells.
+func widestNoise(cells []*rates.Cell) float64 {
+	pairs, freedom := float64(len(cells)*(len(cells)-1))/2, 0.0
+	for _, c := range cells {
+		freedom += float64(c.Finished - 1)
+	}
+	level := 1 - falseAlarms/(2*pairs)
+	if freedom == 0 { // the errors are then those of sampling, which are well known
+		return distuv.UnitNormal.Quantile(level)
+	}
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(level)
+}
+
+// gapAnswer compares the final risk with the limit's, at the point where the two may differ most.
+func (s *subject) gapAnswer(cells []*rates.Cell) []string {
+	cells = only(cells, func(c *rates.Cell) bool {
+		return last(c.Samples).Comparison != nil && last(c.Samples).State != nil
+	})
+	if len(cells) == 0 {
+		return nil
+	}
+	cell := greatest(cells, func(c *rates.Cell) float64 {
+		compared := finalComparison(c)
+		return math.Abs(compared.gap) + sure*compared.err
+	})
+	c := finalComparison(cell)
+	sentence := fmt.Sprintf("It may differ most from that of %s at %s, where that is %s: %s.",
+		s.theLimit(), cellName(cell), solved(c.limit, c.at.State.RiskError), c.verdict())
+	return append([]string{sentence}, s.causeAnswer(c)...)
+}
+
+func finalComparison(cell *rates.Cell) comparison {
+	risk := rates.Risk()
+	gap := rates.Quantity{Run: risk.Gap, Errors: rates.RiskGap().Errors}
+	c := comparison{at: last(cell.Samples), run: final(risk.Run)(cell), limit: final(risk.Limit)(cell)}
+	overSeeds, solver := finalError(gap)(cell), final(gap.Solver)(cell)
+	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
+	if cell.Finished > 1 && overSeeds > solver {
+		c.remedy = "sweep more seeds"
+	}
+	return c
+}

@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
+)
+
+func rateAnswer(sweep *rates.Sweep) []string {
+	distances := leading(sweep)
+	if len(distances) == 0 || !slices.ContainsFunc(sweep.Keys, rates.IsResolution) {
+		return nil
+	}
+	var answer []string
+	groups := spaced(sweep.Groups, mostGroups)
+	for _, g := range groups {
+		answer = append(answer, slopeSentences(g, distances[0])...)
+	}
+	if len(groups) < len(sweep.Groups) {
+		const some = "These are %d of %d groups of runs; rates.json has them all."
+		answer = append(answer, fmt.Sprintf(some, len(groups), len(sweep.Groups)))
+	}
+	if len(groups) > 1 {
+		return answer
+	}
+	g := groups[0]
+	if terms := g.Fits[distances[0].Key].Terms; terms != nil {
+		sentence := fmt.Sprintf("Fitting its square to A/N + B·ε gives A = %s and B = %s",
+			withInterval(terms.A, num), withInterval(terms.B, num))
+		if terms.A.Value > 0 && terms.B.Value > 0 {
+			sentence += ", so the two terms cross at Nε = " + figure.Digits(terms.A.Value/terms.B.Value, 2)
+		}
+		answer = append(answer, sentence+".")
+	}
+	for _, d := range distances[1:] {
+		if d.Key != rates.SlicedKey {
+			answer = append(answer, slopeSentences(g, d)...)
+		}
+	}
+	if g.Growth.Least > 0 {
+		const bound = "The bound C·exp(Ct)·(√(εt) + εt + t/√N) on the coupling holds at every observed time with C = " +
+			"%s."
+		answer = append(answer, fmt.Sprintf(bound, num(g.Growth.Least)))
+	}
+	return answer
+}
+
+// slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
+func slopeSentences(g *rates.Group, d rates.Distance) []string {
+	var found, expected, remarks []string
+	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
+		slope, swept := g.Fits[d.Key].Slopes[key]
+		if slope.Known() && swept {
+			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
+			expected = append(expected, fraction(g.Expected(d, key)))
+		}
+		remarks = append(remarks, slope.Notes...)
+	}
+	sentence := "the slope of the " + d.Name + " is inconclusive"
+	if len(found) > 0 {
+		sentence = "the " + d.Name + " has log-log slope " + strings.Join(found, " and ")
+		if (d.Key == rates.CouplingKey || d.Key == rates.FunctionKey) && len(g.Along) == 0 {
+			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
+		}
+	} else if len(remarks) == 0 {
+		return nil
+	}
+	if setting := groupName(g); setting != "" && (len(g.Where) > 0 || d.Key == rates.CouplingKey) {
+		sentence = "with " + setting + ", " + sentence
+	}
+	if len(remarks) > 0 {
+		sentence += ". " + strings.Join(each(withoutRepeats(remarks), capital), ". ")
+	}
+	return []string{capital(sentence) + "."}
+}
+
+func groupName(g *rates.Group) string {
+	if len(g.Where) > 0 || !g.Joint() {
+		return describe(g.Where)
+	}
+	return "ε ∝ " + cmp.Or(map[string]string{"−1": "1/N", "−0.5": "1/√N"}[num(g.Path)], "N^"+num(g.Path))
+}
+
+func withoutRepeats(words []string) []string {
+	var kept []string
+	for _, w := range words {
+		if !slices.Contains(kept, w) {
+			kept = append(kept, w)
+		}
+	}
+	return kept
+}
+
+// slopeTable lists every distance's slopes in one group, with the remarks on them as numbered notes.
+func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
+	table := figure.Table{Header: []string{"Distance"}, Caption: "Log-log slopes at the final time."}
+	if hasSeeds(g.Cells) {
+		table.Caption += " They are of the root mean square over seeds, with 95% intervals from resampling the seeds."
+	}
+	keys := resolutionKeys(sweep, g)
+	for _, key := range keys {
+		table.Header = append(table.Header, "Slope in "+symbol(key))
+	}
+	if len(keys) == 2 {
+		table.Header = append(table.Header, "A", "B")
+		table.Caption += fmt.Sprintf(" A and B fit distance² ≈ A/N + B·ε. A slope uses the points where its term "+
+			"is at least %.0f%% of that; the other term still flattens it a little.", 100*rates.Dominance)
+	}
+	var notes []string
+	for _, d := range sweep.Distances {
+		row, fit := []string{capital(d.Name)}, g.Fits[d.Key]
+		for _, key := range keys {
+			text := withInterval(fit.Slopes[key].Estimate, signed)
+			for _, note := range fit.Slopes[key].Notes {
+				notes = withoutRepeats(append(notes, note))
+				text += fmt.Sprintf(" (%d)", slices.Index(notes, note)+1)
+			}
+			row = append(row, text)
+		}
+		if fit.Terms != nil {
+			row = append(row, withInterval(fit.Terms.A, num), withInterval(fit.Terms.B, num))
+		} else if len(keys) == 2 {
+			row = append(row, "–", "–")
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	for i, note := range notes {
+		table.Caption += fmt.Sprintf(" (%d) %s.", i+1, capital(note))
+	}
+	return table
+}
+
+// resolutionKeys lists those of N and ε that the group varies.
+func resolutionKeys(sweep *rates.Sweep, g *rates.Group) []string {
+	return slices.DeleteFunc([]string{rates.ParticlesKey, rates.EpsilonKey}, func(key string) bool {
+		return !slices.ContainsFunc(sweep.Distances, func(d rates.Distance) bool {
+			_, fitted := g.Fits[d.Key].Slopes[key]
+			return fitted
+		})
+	})
+}

@@ -1,0 +1,187 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// subject is what a page is about. It chooses the words, so that they hold for the experiment at hand.
+type subject struct {
+	settings map[string]any // those that all runs share, by keys such as "network.loss"
+	varied   []string       // the other keys
+	changed  []string       // the shared settings that are not at their defaults, as "key = value"
+	flow     bool           // every run has ε = 0
+
+	time       figure.Axis // of every figure against time
+	timeRemark string      // for the caption of the risk
+}
+
+// subjectOf reads the stored experiment, which folders of every format have.
+func subjectOf(results *store.Results) *subject {
+	s := &subject{settings: map[string]any{}}
+	var tables map[string]any
+	_ = toml.Unmarshal([]byte(results.Experiment), &tables) // without it, the words are only more general
+	delete(tables, "sweep")
+	flatten(s.settings, "", tables)
+	for _, axis := range results.Axes {
+		s.varied = append(s.varied, axis.Key)
+	}
+	s.flow = len(results.Runs) > 0 && !slices.ContainsFunc(results.Runs,
+		func(r store.Run) bool { return r.Epsilon > 0 })
+	return s
+}
+
+func flatten(into map[string]any, prefix string, table map[string]any) {
+	for key, value := range table {
+		if inner, isTable := value.(map[string]any); isTable {
+			flatten(into, prefix+key+".", inner)
+		} else {
+			into[prefix+key] = value
+		}
+	}
+}
+
+func (s *subject) text(key string) string {
+	text, _ := s.settings[key].(string)
+	return text
+}
+
+// number is a setting that is a plain number, and otherwise 0.
+func (s *subject) number(key string) float64 {
+	whole, _ := s.settings[key].(int64)
+	value, _ := s.settings[key].(float64)
+	return float64(whole) + value
+}
+
+// loss is the loss of all runs, if they have one.
+func (s *subject) loss() (loss model.Loss, shared bool) {
+	if name := s.text("network.loss"); name != "square" {
+		loss = model.Loss(name)
+	}
+	return loss, !slices.Contains(s.varied, "network.loss")
+}
+
+func (s *subject) onFile() bool { return s.text("data.kind") == "file" }
+
+// ownFlow reports whether the limit is just the given particles, moved at ε = 0. Temperature would spread each out.
+func (s *subject) ownFlow() bool {
+	const start, temperature = "init.file", "sgd.temperature"
+	heated := s.number(temperature) > 0 || s.text(temperature) != "" || slices.Contains(s.varied, temperature)
+	return !heated && (s.text(start) != "" || slices.Contains(s.varied, start) && s.settings["init.w.law"] == nil)
+}
+
+// runName and limitName stand in legends.
+func (s *subject) runName() string {
+	if s.flow {
+		return "N particles, ε = 0"
+	}
+	return "SGD"
+}
+
+func (s *subject) limitName() string {
+	if s.ownFlow() {
+		return "own flow"
+	}
+	return "limit"
+}
+
+// theLimit stands in sentences.
+func (s *subject) theLimit() string {
+	if s.ownFlow() {
+		return "the particles' own flow"
+	}
+	return "the limit"
+}
+
+// quantity gives the risk and the accuracy on a file their full names.
+func (s *subject) quantity(q rates.Quantity) rates.Quantity {
+	if s.onFile() && (q.Key == "risk" || q.Key == store.Accuracy) {
+		q.Name = "training " + q.Name
+	}
+	return q
+}
+
+func (s *subject) risk() rates.Quantity { return s.quantity(rates.Risk()) }
+
+var lossFormulas = map[model.Loss]string{
+	model.Square: "E(y − ŷ)²", model.Logistic: "E log(1 + exp(−yŷ))", model.Exponential: "E exp(−yŷ)",
+}
+
+// meanTables are where the experiment defines its own means.
+var meanTables = []string{"observe.particle_means", "observe.data_means"}
+
+// definition is a quantity's name, with its formula if the name does not tell.
+func (s *subject) definition(q rates.Quantity) string {
+	if q.Key == "risk" || q.Key == store.TestRisk {
+		if loss, shared := s.loss(); shared {
+			return q.Name + " " + lossFormulas[loss]
+		}
+		return q.Name + " E ℓ(y, ŷ)"
+	}
+	for _, table := range meanTables {
+		if formula := s.text(table + "." + q.Key); formula != "" && q.Kind == rates.OwnMean {
+			return q.Name + " = E[" + formula + "]"
+		}
+	}
+	return q.Name
+}
+
+// distances drops what would mislead: floors where the limit is no law to draw from, and the sliced W₂ where ‖w‖ is
+// the only coordinate, since it then repeats that one's W₂.
+func (s *subject) distances(all []rates.Distance) []rates.Distance {
+	several := slices.ContainsFunc(all, func(d rates.Distance) bool {
+		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != rates.NormKey
+	})
+	all = only(all, func(d rates.Distance) bool { return several || d.Key != rates.SlicedKey })
+	for i := 0; s.ownFlow() && i < len(all); i++ {
+		all[i].Floor = nil
+	}
+	return all
+}
+
+// mostOfASetting is the length to which the subtitle cuts a setting. The page ends with the whole experiment.
+const mostOfASetting = 90
+
+// subtitle follows the opening words with each setting that is not at its default, but for those that they cover.
+func (s *subject) subtitle(opening string, covered ...string) string {
+	words := []string{opening}
+	for _, setting := range s.changed {
+		key, _, _ := strings.Cut(setting, " = ")
+		if letters := []rune(setting); len(letters) > mostOfASetting {
+			setting = string(letters[:mostOfASetting]) + "…"
+		}
+		if !slices.Contains(covered, key) {
+			words = append(words, setting)
+		}
+	}
+	return strings.Join(words, " · ")
+}
+
+// shared is the subject of a page about several others.
+func shared(subjects []*subject) *subject {
+	all := &subject{settings: maps.Clone(subjects[0].settings), changed: subjects[0].changed, flow: true}
+	for _, s := range subjects {
+		all.flow = all.flow && s.flow
+		all.varied = append(all.varied, s.varied...)
+		all.changed = only(all.changed, func(setting string) bool { return slices.Contains(s.changed, setting) })
+		maps.DeleteFunc(all.settings, func(key string,
+			value any) bool {
+			return !reflect.DeepEqual(value, s.settings[key])
+		})
+	}
+	loss := func(s *subject) string { return cmp.Or(s.text("network.loss"), "square") }
+	if slices.ContainsFunc(subjects, func(s *subject) bool { return loss(s) != loss(subjects[0]) }) {
+		all.varied = append(all.varied, "network.loss")
+	}
+	return all
+}

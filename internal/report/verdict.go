@@ -1,0 +1,97 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
+)
+
+const (
+	// sure is how many times its error a gap must be, to be taken as real.
+	sure = 2
+	// noticeable is the share of the risk from which a gap is large, and an error too large to show agreement.
+	noticeable = 0.1
+	// rivalShare is how large beside the leading term of a gap another must be, to be named with it. The terms' orders
+	// are known but their constants are not, so this is generous.
+	rivalShare = 0.1
+)
+
+// comparison sets a risk against the limit's.
+type comparison struct {
+	at              rates.Sample
+	run, limit, gap float64
+	err             float64 // of the gap
+	remedy          string  // for a large error, if not the sample's own
+}
+
+func (c comparison) real() bool { return math.Abs(c.gap) > sure*c.err }
+
+// small reports whether a gap or an error is negligible beside the risks, or by the user's own tolerance.
+func (c comparison) small(size float64) bool {
+	return size <= max(noticeable*max(c.run, c.limit), c.at.Limit.Tolerance)
+}
+
+func (c comparison) inconclusive() bool { return !c.real() && !c.small(sure*c.err) }
+
+// verdict ends a sentence that has stated both risks.
+func (c comparison) verdict() string {
+	switch {
+	case c.inconclusive():
+		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. To settle it, %s",
+			figure.Digits(sure*c.err, 2), cmp.Or(c.remedy, rates.RiskGap().Remedy(c.at)))
+	case c.gap == 0 && c.err == 0:
+		return "they agree"
+	case !c.real():
+		return "they agree to within " + figure.Digits(math.Abs(c.gap)+sure*c.err, 2)
+	case c.gap < 0:
+		return "the network lies " + solved(-c.gap, c.err) + " below it"
+	}
+	return "the network lies " + solved(c.gap, c.err) + " above it"
+}
+
+// term is one cause of a gap.
+type term struct {
+	name, remedy string
+	size         float64 // of the squared distance that it causes
+}
+
+// causeAnswer says what causes a gap that is large, and what to change.
+func (s *subject) causeAnswer(c comparison) []string {
+	if !c.real() || c.small(math.Abs(c.gap)) {
+		return nil
+	}
+	run := c.at.Run
+	batch := cmp.Or(float64(run.Batch), s.number("sgd.batch"), 1)
+	load := run.Epsilon * float64(run.Dim) / batch
+	noise := term{"sample noise, with εd/batch = " + num(load), "lower sgd.epsilon or raise sgd.batch", load}
+	step := term{"the time step, with ε = " + num(run.Epsilon), "lower sgd.epsilon", run.Epsilon * run.Epsilon}
+	width := term{"finite N, with N = " + exact(float64(run.N)), "raise network.particles", 1 / float64(run.N)}
+	if s.ownFlow() {
+		width.size = 0
+	}
+	t := c.at.Comparison.Terms
+	if t != nil {
+		noise.size, step.size, width.size = t.Noise*t.Noise, t.TimeStep*t.TimeStep, t.Particles*t.Particles
+	}
+	terms := []term{noise, step, width}
+	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(b.size, a.size) })
+	if terms[0].size == 0 {
+		return nil
+	}
+	leading := only(terms[:2], func(other term) bool { return other.size >= rivalShare*terms[0].size })
+	names := strings.Join(each(leading, func(t term) string { return t.name }), ", or ")
+	remedies := strings.Join(each(leading, func(t term) string { return t.remedy }), "; or else ")
+	if t != nil || run.Epsilon == 0 {
+		return []string{fmt.Sprintf("That gap is large, and its cause is %s: %s.", names, remedies)}
+	}
+	sentence := fmt.Sprintf("That gap is large, and by their orders its likely cause is %s: %s.", names, remedies)
+	if c.at.Comparison.Coupling != nil {
+		sentence += " observe.terms = true measures the causes apart."
+	}
+	return []string{sentence}
+}
