@@ -25,15 +25,21 @@ const (
 	handshakeTimeout = 10 * time.Second
 )
 
-// opaque hides from gRPC that a connection is TCP. It would have the kernel hang up on a peer whose
-// window stays shut for pingTimeout, as that of a slow one may.
-type opaque struct{ net.Conn }
+// tuned readies a socket, and hides from gRPC that it is TCP. gRPC would have the kernel hang up on a peer
+// whose window stays shut for pingTimeout, as that of a slow one may.
+func tuned(socket net.Conn) net.Conn {
+	resendSoon(socket.(*net.TCPConn))
+	return struct{ net.Conn }{socket}
+}
 
-type opaqueListener struct{ net.Listener }
+type tuningListener struct{ net.Listener }
 
-func (l opaqueListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	return opaque{conn}, err
+func (l tuningListener) Accept() (net.Conn, error) {
+	socket, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return tuned(socket), nil
 }
 
 // Listen opens a port and returns a gRPC server for it that admits only holders of the token.
@@ -61,7 +67,7 @@ func Listen(address, token string, refused func(peer net.Addr)) (*grpc.Server, n
 		grpc.MaxRecvMsgSize(wire.MaxMessage),
 		grpc.StaticStreamWindowSize(wire.FlowWindow),
 		grpc.StaticConnWindowSize(wire.FlowWindow),
-	), opaqueListener{listener}, nil
+	), tuningListener{listener}, nil
 }
 
 // Dialer makes connections to a server from Listen.
@@ -105,7 +111,7 @@ func (d *Dialer) Dial(ctx context.Context) (*grpc.ClientConn, error) {
 			if taken.Swap(true) {
 				return nil, net.ErrClosed
 			}
-			return opaque{socket}, nil
+			return tuned(socket), nil
 		}),
 		grpc.WithTransportCredentials(d.transport),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: clientPingAfter, Timeout: pingTimeout}),

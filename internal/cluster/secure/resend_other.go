@@ -1,0 +1,7 @@
+//go:build !linux
+
+package secure
+
+import "net"
+
+func resendSoon(*net.TCPConn) {}
