@@ -32,18 +32,16 @@ func (f *clusterFlags) checkCluster() error {
 // listen opens the port, if there is to be one. That comes before anything that can fail, so that the
 // workers hear how the command ends.
 func (c *runCmd) listen(log *zap.Logger) (*study.Cluster, error) {
-	remote := &study.Cluster{Quorum: max(c.Workers, 1)}
 	if c.Listen == "" || c.DryRun {
-		return remote, nil
+		return &study.Cluster{}, nil
 	}
 	pool, err := cluster.Listen(cluster.Config{
-		Address: c.Listen, Scratch: c.Out, Log: log, Quorum: remote.Quorum, Patience: c.Wait,
+		Address: c.Listen, Scratch: c.Out, Log: log, Quorum: max(c.Workers, 1), Patience: c.Wait,
 	})
 	if err != nil {
 		return nil, badInput{err}
 	}
-	remote.Pool = pool
-	return remote, nil
+	return &study.Cluster{Pool: pool}, nil
 }
 
 // hangUp lets the workers go only if the same command would have no use for them. The study may be nil.

@@ -3,12 +3,9 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,15 +18,11 @@ import (
 	"github.com/meanfield/meanfield/internal/cluster/fanout"
 	"github.com/meanfield/meanfield/internal/cluster/secure"
 	"github.com/meanfield/meanfield/internal/cluster/wire"
-	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
-
-// TokenVariable is the environment variable that holds the cluster's secret.
-const TokenVariable = secure.TokenVariable
 
 const (
 	// farewell is how long the workers present get to hear that they may exit.
@@ -55,7 +48,7 @@ type Config struct {
 	Log     *zap.Logger
 
 	// Quorum is how many workers are expected. Patience, if it is set, is how long after the port was opened they
-	// are: Gather waits no longer for them, and Finish and Refuse wait that long to tell them.
+	// are: Admit waits no longer for them, and Finish and Refuse wait that long to tell them.
 	Quorum   int
 	Patience time.Duration
 }
@@ -126,36 +119,6 @@ func Listen(config Config) (*Pool, error) {
 // Addr is the address that the pool listens on.
 func (p *Pool) Addr() net.Addr { return p.address }
 
-// Gather waits for the quorum. Once that has been met, or the patience has run out, it returns at once.
-func (p *Pool) Gather(ctx context.Context, quorum int) error {
-	if p.gathered.Load() {
-		return nil
-	}
-	patient := ctx
-	if p.config.Patience > 0 {
-		var cancel context.CancelFunc
-		patient, cancel = context.WithDeadline(ctx, p.opened.Add(p.config.Patience))
-		defer cancel()
-	}
-	err := p.wait(patient, quorum)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		p.config.Log.Warn("not all workers have joined in time: starting without the rest")
-		err = p.wait(ctx, 1)
-	}
-	p.gathered.CompareAndSwap(false, err == nil)
-	return err
-}
-
-// wait returns when so many workers are present.
-func (p *Pool) wait(ctx context.Context, workers int) error {
-	return p.until(ctx, func() bool {
-		if len(p.members) < workers {
-			p.config.Log.Info("waiting for workers", zap.Int("present", len(p.members)), zap.Int("wanted", workers))
-		}
-		return len(p.members) >= workers
-	})
-}
-
 // until returns when the condition holds. It is tested with the mutex held, after each change.
 func (p *Pool) until(ctx context.Context, condition func() bool) error {
 	for {
@@ -192,40 +155,6 @@ func (p *Pool) Threads() (threads int) {
 		threads += w.Threads
 	}
 	return threads
-}
-
-// Admit refuses a run that the workers present cannot hold. A whole run must fit one of them.
-func (p *Pool) Admit(m *model.Model, whole bool) error {
-	if m.BatchSize() > wire.MaxSamples {
-		return fmt.Errorf("a cluster takes batches of at most %d samples", wire.MaxSamples)
-	}
-	if p.checkMemory(m, whole) == nil {
-		return nil
-	}
-	time.Sleep(time.Until(p.opened.Add(redialTime))) // more may be about to join
-	return p.checkMemory(m, whole)
-}
-
-func (p *Pool) checkMemory(m *model.Model, whole bool) error {
-	workers := fleet{p}.Workers()
-	if len(workers) == 0 {
-		return nil // they have just gone, and the run will wait for others
-	}
-	if whole {
-		byMemory := func(a, b fanout.Worker) int { return cmp.Compare(a.Memory, b.Memory) }
-		workers = []fanout.Worker{slices.MaxFunc(workers, byMemory)}
-	}
-	if fanout.Fits(m, workers) {
-		return nil
-	}
-	var memory int64
-	for _, w := range workers {
-		memory += w.Memory
-	}
-	share := (m.N + len(workers) - 1) / len(workers)
-	need := float64(len(workers)) * float64(layout.Of(m).ShardBytes(share)+wire.TableBytes(m))
-	return fmt.Errorf("%d particles need about %.3g GB, and the workers have %.3g GB for them",
-		m.N, need/1e9, float64(memory)/1e9)
 }
 
 // Open shards a model over the workers. start.State must stay readable until Checkpointed or Close.

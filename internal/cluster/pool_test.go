@@ -108,11 +108,12 @@ func TestWorkersOnOneMachineAreAdmittedItsMemoryOnce(t *testing.T) {
 	m := network(2e6)
 	device := must(worker.CPU("", 1, layout.Of(m).ShardBytes(m.N*3/4)))
 	apart := poolOf(t, device, device, device)
-	if apart.Admit(m, false) != nil || apart.Admit(m, true) == nil {
+	if apart.Admit(t.Context(), m, false) != nil || apart.Admit(t.Context(), m, true) == nil {
 		t.Error("three machines hold the run together, and none holds it whole")
 	}
 	device.Shared = []*pb.SharedMemory{{Id: "machine", Bytes: device.Memory}}
-	if err := poolOf(t, device, device, device).Admit(m, false); err == nil || !strings.Contains(err.Error(), " GB") {
+	err := poolOf(t, device, device, device).Admit(t.Context(), m, false)
+	if err == nil || !strings.Contains(err.Error(), " GB") {
 		t.Errorf("on one machine got %v", err)
 	}
 }
@@ -180,8 +181,8 @@ func TestAWorkerThatReceivesATableSlowlyIsKept(t *testing.T) {
 
 func TestAWorkerThatNeverComesIsNotAwaitedForEver(t *testing.T) {
 	pool := poolOf(t, cpu(1))
-	pool.config.Patience = time.Millisecond
-	if err := pool.Gather(t.Context(), 2); err != nil {
+	pool.config.Quorum, pool.config.Patience = 2, time.Millisecond
+	if err := pool.Admit(t.Context(), network(10), false); err != nil {
 		t.Error(err)
 	}
 }

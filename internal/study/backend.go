@@ -100,32 +100,18 @@ func (e Embedded) CheckFit(m *model.Model) error {
 // Admit implements Backend.
 func (Embedded) Admit(context.Context, *model.Model, bool) error { return nil }
 
-// Cluster computes on a pool of workers, once so many have joined.
-type Cluster struct {
-	*cluster.Pool
-	Quorum int
-}
+// Cluster computes on a pool of workers.
+type Cluster struct{ *cluster.Pool }
 
 type clusterSession struct {
 	*cluster.Engine
 	*particles.Trainer
 }
 
-// Admit implements Backend.
-func (c *Cluster) Admit(ctx context.Context, m *model.Model, whole bool) error {
-	if err := c.Gather(ctx, c.Quorum); err != nil {
-		return err
-	}
-	return c.Pool.Admit(m, whole)
-}
-
 // Open implements Backend.
 func (c *Cluster) Open(
 	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
 ) (Session, error) {
-	if err := c.Gather(ctx, c.Quorum); err != nil {
-		return nil, err
-	}
 	if whole {
 		return c.OpenWhole(ctx, m, start, p)
 	}
