@@ -2,15 +2,6 @@ package store
 
 import "github.com/meanfield/meanfield/pkg/measure"
 
-// Moments are means over the particles, or over the limit law.
-type Moments struct {
-	Norm  float64 `json:"mean_norm"`
-	Norm2 float64 `json:"mean_norm2"`
-	A     float64 `json:"mean_a"`
-	B     float64 `json:"mean_b"`
-	W1    float64 `json:"mean_w1"`
-}
-
 // Observation is the empirical measure at one observed time. In a run that did not diverge,
 // Observations[i] belongs to the limit's States[i].
 type Observation struct {
@@ -20,7 +11,6 @@ type Observation struct {
 	RiskSE float64 `json:"risk_se"`
 	Means  Means   `json:"means"`
 	MeanSE Means   `json:"mean_se,omitempty"` // the errors of those Means that are sampled
-	Moments
 	// Bars has a histogram for each of the limit's Coordinates, or for ‖w‖ alone without a limit.
 	// Bars and Cloud are kept for a few dozen times of a single run, and not in sweeps.
 	Bars  []measure.Histogram `json:"bars,omitempty"`
@@ -120,8 +110,9 @@ type Limit struct {
 
 // Coordinate names a scalar function of a particle.
 type Coordinate struct {
-	Key   string `json:"key"`   // in column names, such as "norm" or "w1"
-	Label string `json:"label"` // for readers, such as "‖w‖"
+	Key    string `json:"key"`   // in column names, such as "norm" or "w1"
+	Symbol string `json:"label"` // for readers, such as "‖w‖"
+	Label  string `json:"-"`
 }
 
 // LimitState is the limit at one observed time.
@@ -134,7 +125,6 @@ type LimitState struct {
 	NormError  float64 `json:"norm_error"`
 	Means      Means   `json:"means"`
 	MeanErrors Means   `json:"mean_errors,omitempty"` // of the Means that are not standard, where they are known
-	Moments
 	// Densities, one for each of Coordinates, and Grid are kept at the times when a run keeps Bars.
 	Densities []measure.Histogram `json:"densities,omitempty"`
 	Grid      *measure.Grid       `json:"grid,omitempty"` // the density on Plane

@@ -37,7 +37,7 @@ func (v Value) content() any {
 
 // writeTable writes the given columns, and after them any others that the rows have. A cell that
 // a row lacks is empty. It goes through the rows twice.
-func writeTable(path string, columns []string, rows iter.Seq[row]) error {
+func (f *Folder) writeTable(name string, columns []string, rows iter.Seq[row]) error {
 	columns = slices.Clone(columns)
 	place := map[string]int{}
 	for i, column := range columns {
@@ -51,7 +51,7 @@ func writeTable(path string, columns []string, rows iter.Seq[row]) error {
 			}
 		}
 	}
-	return WriteFile(path, func(w io.Writer) error {
+	return f.Write(f.Path(name), func(w io.Writer) error {
 		out, values := table.NewWriter(w, columns), make([]any, len(columns))
 		for r := range rows {
 			clear(values)

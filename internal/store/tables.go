@@ -23,7 +23,7 @@ func (f *Folder) WriteTables(results *Results) error {
 			columns = append(columns, axis.Key)
 		}
 	}
-	return writeTable(f.Path(name), append(columns, firstColumns()...), results.rows)
+	return f.writeTable(name, append(columns, firstColumns()...), results.rows)
 }
 
 // rows yields a row for each run and time. A run of a sweep that observed nothing still has one.
@@ -118,7 +118,7 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	}
 	columns = slices.Concat(columns, []string{"t", "risk", "risk_error"}, standardNames())
 	limits := inOrderOfUse(results.LimitsByKey(), uses)
-	return writeTable(f.Path("limit.csv"), columns, func(yield func(row) bool) {
+	return f.writeTable("limit.csv", columns, func(yield func(row) bool) {
 		for _, limit := range limits {
 			for _, state := range limit.States {
 				if !yield(append(limitRow(limit, state), swept[limit.Key]...)) {

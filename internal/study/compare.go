@@ -76,7 +76,7 @@ func (r *runner) trace(ctx context.Context, solved *solvedLimit) (p *paths, err 
 		return p, nil
 	}
 	if !r.whole {
-		defer r.ledger.enter(solving)()
+		defer r.tracker.enter(solving)()
 	}
 	if p.count = solved.Affordable(r.Observe.Tracers); p.count < r.Observe.Tracers {
 		r.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more", zap.Int("tracers", p.count))

@@ -41,22 +41,6 @@ func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 	return o
 }
 
-// limitKeys names the limit at each point of the grid. Runs share the arrays that were read from
-// files, so their addresses spare hashing a large table again for each seed.
-func limitKeys(e *experiment.Experiment) []string {
-	keys, known := make([]string, len(e.Runs)), map[string]string{}
-	for i, run := range e.Runs {
-		bare, times := run.Model, run.Times()
-		bare.Data.Table, bare.Init.Rows = nil, nil
-		same := fmt.Sprintf("%s %p %p", limit.Key(&bare, times, run.Limit), run.Model.Data.Table, run.Model.Init.Rows)
-		if known[same] == "" {
-			known[same] = limit.Key(&run.Model, times, run.Limit)
-		}
-		keys[i] = known[same]
-	}
-	return keys
-}
-
 // sharedLimit is solved when the first of its runs needs it, and forgotten after the last.
 type sharedLimit struct {
 	study    *Study
@@ -81,8 +65,8 @@ func (s *Study) newLimit(key string, run *experiment.Run, kind store.Kind) *shar
 
 func (l *sharedLimit) get(ctx context.Context) (*solvedLimit, error) {
 	l.once.Do(func() {
-		defer l.study.ledger.enter(solving)()
-		if l.solved, l.err = l.solve(ctx); l.err == nil && l.study.ledger.putLimit(l.solved.record) {
+		defer l.study.tracker.enter(solving)()
+		if l.solved, l.err = l.solve(ctx); l.err == nil && l.study.tracker.putLimit(l.solved.record) {
 			l.storeErr = l.study.folder.AddLimit(l.solved.record)
 		}
 	})
@@ -149,11 +133,11 @@ func (l *sharedLimit) solve(ctx context.Context) (*solvedLimit, error) {
 func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 	record := &store.Limit{
 		Solver: solution.Solver, Converged: solution.Converged, LeastRisk: solution.LeastRisk,
-		Coordinates: []store.Coordinate{{Key: "norm", Label: "‖w‖"}},
+		Coordinates: []store.Coordinate{{Key: "norm", Symbol: "‖w‖", Label: "‖w‖"}},
 	}
 	s := space{projection: solution.Projection, compared: []int{normColumn}}
 	for _, axis := range solution.Axes {
-		coordinate := store.Coordinate{Key: axis.Key, Label: axis.Label}
+		coordinate := store.Coordinate{Key: axis.Key, Symbol: axis.Label, Label: axis.Label}
 		s.reduced = append(s.reduced, axis.Column)
 		if axis.Column != normColumn {
 			s.compared, record.Coordinates = append(s.compared, axis.Column), append(record.Coordinates, coordinate)
@@ -169,7 +153,7 @@ func recordOf(solution *limit.Solution) (*store.Limit, space, error) {
 		means := store.Means{"mean_norm": p.MeanNorm, "mean_norm2": p.MeanNorm2, "mean_a": p.MeanA, "mean_b": p.MeanB, "mean_w1": p.MeanW1}
 		record.States = append(record.States, store.LimitState{
 			T: p.T, Risk: p.Risk, RiskError: p.RiskError, MeanError: p.MeanError,
-			Means: means, Moments: momentsOf(means),
+			Means: means,
 		})
 	}
 	return record, s, nil

@@ -54,7 +54,7 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	}
 	r.record.Observations = append(r.record.Observations, o)
 	r.noteProgress()
-	r.ledger.putRun(r.record)
+	r.tracker.putRun(r.record)
 	return nil
 }
 
@@ -69,7 +69,6 @@ func (r *runner) look(ctx context.Context, step int64) (store.Observation, error
 	if err != nil {
 		return o, err
 	}
-	o.Moments = momentsOf(o.Means)
 	if o.Risk, o.RiskSE, err = particles.Risk(ctx, &r.Model, r.session, r.Observe.RiskSamples); err != nil {
 		return o, err
 	}
@@ -100,10 +99,6 @@ func (r *runner) meansOf(s particles.Summary, step int64) (store.Means, error) {
 		}
 	}
 	return means, nil
-}
-
-func momentsOf(m store.Means) store.Moments {
-	return store.Moments{Norm: m["mean_norm"], Norm2: m["mean_norm2"], A: m["mean_a"], B: m["mean_b"], W1: m["mean_w1"]}
 }
 
 // space is how particles are looked at.
