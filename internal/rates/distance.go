@@ -114,11 +114,11 @@ func Wasserstein(c store.Coordinate) []Distance {
 	}
 	resolution := part(of, func(d *store.Distance) float64 { return d.Resolution })
 	return []Distance{betweenLaws(resolution, Distance{
-		Key: "wasserstein2_" + c.Key, Name: "W₂ of " + c.Label,
+		Key: "wasserstein2_" + c.Key, Name: "W₂ of " + c.Symbol,
 		Value: part(of, func(d *store.Distance) float64 { return d.W2 }),
 		Floor: part(of, func(d *store.Distance) float64 { return d.W2Floor }),
 	}), betweenLaws(noError, Distance{
-		Key: "wasserstein1_" + c.Key, Name: "W₁ of " + c.Label,
+		Key: "wasserstein1_" + c.Key, Name: "W₁ of " + c.Symbol,
 		Value: part(of, func(d *store.Distance) float64 { return d.W1 }),
 		Floor: part(of, func(d *store.Distance) float64 { return d.W1Floor }),
 	})}

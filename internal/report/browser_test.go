@@ -116,7 +116,7 @@ func (p tab) press(keys string) {
 func TestPageWorksOffline(t *testing.T) {
 	dir, results := t.TempDir(), synthetic.Run(5)
 	const markup = `</pre></svg><img src="missing.png">`
-	results.Experiment, results.Limits[0].Plane[1].Label = markup, markup
+	results.Experiment, results.Limits[0].Plane[1].Symbol = markup, markup
 	if _, err := report.Write(dir, results); err != nil {
 		t.Fatal(err)
 	}

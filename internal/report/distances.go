@@ -39,7 +39,7 @@ func (s *subject) distanceSection(c *rates.Cell, observed []rates.Sample) figure
 		"The root mean square, over the data, of the gap between the two predictions.", false, rates.FunctionKey)
 	for _, c := range end.Limit.Coordinates {
 		keys := each(rates.Wasserstein(c), func(d rates.Distance) string { return d.Key })
-		draw(fileName("wasserstein", c.Key), "Wasserstein distances between the laws of "+c.Label, "", false, keys...)
+		draw(fileName("wasserstein", c.Key), "Wasserstein distances between the laws of "+c.Symbol, "", false, keys...)
 	}
 	draw("sliced-wasserstein", "Sliced W₂ on the reduced space",
 		"The root mean square of W₂ over fixed directions.", false, rates.SlicedKey)

@@ -60,7 +60,7 @@ func (s *subject) lawSection(samples []rates.Sample, limit *store.Limit) figure.
 	if len(shots) == 0 {
 		return section
 	}
-	coordinates, caption := []store.Coordinate{{Key: "norm", Label: "‖w‖"}}, "Bars are the particles."
+	coordinates, caption := []store.Coordinate{{Key: "norm", Symbol: "‖w‖"}}, "Bars are the particles."
 	if limit != nil {
 		coordinates = limit.Coordinates
 		caption += " The line is " + s.theLimit() + ", cut off where it has an atom or a spike."
@@ -69,7 +69,7 @@ func (s *subject) lawSection(samples []rates.Sample, limit *store.Limit) figure.
 		section.Heading, caption = "The law", "Its density at the chosen time."
 	}
 	for i, c := range coordinates {
-		slider := figure.Slider{Title: "The law of " + c.Label, Caption: caption, Frames: s.lawFrames(shots, i, c)}
+		slider := figure.Slider{Title: "The law of " + c.Symbol, Caption: caption, Frames: s.lawFrames(shots, i, c)}
 		section.Sliders = append(section.Sliders, named(slider, fileName("law", c.Key)))
 	}
 	if limit != nil && len(limit.Plane) == 2 {
@@ -112,7 +112,7 @@ func (s *subject) lawFrames(shots []snapshot, i int, c store.Coordinate) []figur
 // overlay draws the first coordinate at a few times in one figure.
 func (s *subject) overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure {
 	f := figure.Figure{
-		Name: fileName("law", c.Key), Title: "The law of " + c.Label + " at several times",
+		Name: fileName("law", c.Key), Title: "The law of " + c.Symbol + " at several times",
 		X: lawAxis(shots, 0, c), Y: figure.Axis{Title: "density"},
 	}
 	for k, shot := range shots {
@@ -143,7 +143,7 @@ func lawAxis(shots []snapshot, i int, c store.Coordinate) figure.Axis {
 			}
 		}
 	}
-	return axisAround(c.Label, ends)
+	return axisAround(c.Symbol, ends)
 }
 
 func axisAround(title string, values []float64) figure.Axis {
@@ -190,7 +190,7 @@ func curveOf(law measure.Histogram) (x, y []float64) {
 }
 
 func (s *subject) planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
-	slider := figure.Slider{Title: "The plane of " + plane[0].Label + " and " + plane[1].Label}
+	slider := figure.Slider{Title: "The plane of " + plane[0].Symbol + " and " + plane[1].Symbol}
 	var xs, ys []float64
 	for _, shot := range shots {
 		f := figure.Figure{Note: "t = " + exact(shot.t)}
@@ -217,7 +217,7 @@ func (s *subject) planeSlider(shots []snapshot, plane []store.Coordinate) figure
 			slider.Frames = append(slider.Frames, f)
 		}
 	}
-	x, y := axisAround(plane[0].Label, xs), axisAround(plane[1].Label, ys)
+	x, y := axisAround(plane[0].Symbol, xs), axisAround(plane[1].Symbol, ys)
 	for i := range slider.Frames {
 		slider.Frames[i].X, slider.Frames[i].Y = x, y
 	}

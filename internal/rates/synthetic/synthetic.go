@@ -119,10 +119,10 @@ func Run(times int) *store.Results {
 }
 
 func limit(times int) *store.Limit {
-	least, norm := 0.3, store.Coordinate{Key: "norm", Label: "‖w‖"}
+	least, norm := 0.3, store.Coordinate{Key: "norm", Symbol: "‖w‖"}
 	l := &store.Limit{
 		Key: "limit", Solver: "reduced", Converged: true, LeastRisk: &least,
-		Coordinates: []store.Coordinate{norm}, Plane: []store.Coordinate{norm, {Key: "a", Label: "a"}},
+		Coordinates: []store.Coordinate{norm}, Plane: []store.Coordinate{norm, {Key: "a", Symbol: "a"}},
 	}
 	for i := range times {
 		t := float64(i) / float64(times-1)
