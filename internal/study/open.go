@@ -60,7 +60,6 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 		s.storedEnds[key] = s.stored.Setups[i].Steps
 	}
 	s.tracker = newTracker(plan, maps.Clone(s.latest), maps.Clone(s.stored.Limits))
-	s.ledger = s.tracker
 	s.findWork()
 	s.complete = folder.Complete() && plan.Same(s.stored.Plan) && len(s.jobs)+len(s.limits) == 0
 	s.tracker.version, s.tracker.experiment = version.String(), s.experiment.Text

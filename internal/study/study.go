@@ -34,7 +34,6 @@ type Study struct {
 	experiment *experiment.Continued
 	folder     *store.Folder
 	tracker    *tracker
-	ledger     *tracker
 	complete   bool
 	jobs       []*job         // what is left to train
 	limits     []*sharedLimit // what is left to solve, for finished runs or for a study of the limit alone
