@@ -46,7 +46,7 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 	if err != nil {
 		return nil, err
 	}
-	s := &Study{Options: o, folder: folder}
+	s := &Study{Options: o, folder: folder, solvers: make(chan struct{}, max(o.Threads, 1))}
 	s.stored, err = folder.Load()
 	if err == nil {
 		s.experiment, err = e.Continue(s.stored, kind)

@@ -45,6 +45,12 @@ func (s *Study) schedule(ctx context.Context) error {
 	return cmp.Or(failure, ctx.Err())
 }
 
+// awaitSolver holds the limits that are solved at once to this process's threads, however many runs the workers take.
+func (s *Study) awaitSolver() (release func()) {
+	s.solvers <- struct{}{}
+	return func() { <-s.solvers }
+}
+
 // inOrder keeps the runs of one limit together, so that few solutions are in memory at once.
 // Among them the whole runs go first, longest first, so that the threads finish together.
 func inOrder(jobs []*job) []*job {

@@ -34,6 +34,7 @@ type Study struct {
 	experiment *experiment.Continued
 	folder     *store.Folder
 	tracker    *tracker
+	solvers    chan struct{} // holds a token for each limit that is being solved
 	complete   bool
 	jobs       []*job         // what is left to train
 	limits     []*sharedLimit // what is left to solve, for finished runs or for a study of the limit alone
