@@ -8,9 +8,10 @@ import (
 )
 
 type regressCmd struct {
-	File     string   `arg:"" help:"A table with a header row: CSV, or separated by semicolons or tabs."`
+	File     string   `arg:"" help:"A table: CSV or the like, also as .gz, or a .npy array."`
 	Target   string   `placeholder:"COLUMN" help:"The column to predict (default: y, or else the last)."`
 	Features []string `placeholder:"COLUMN" help:"The columns to predict it from (default: all the others)."`
+	Header   *bool    `negatable:"" help:"Whether the first row names the columns, where that cannot be seen."`
 	JSON     bool     `help:"Print the result as JSON."`
 	Out      string   `placeholder:"DIR" help:"Also write figures and a report to this folder."`
 
@@ -24,7 +25,7 @@ func (*regressCmd) Help() string {
 }
 
 func (c *regressCmd) Run(ctx context.Context, out console) error {
-	data, err := table.Read(c.File, table.Columns{Target: c.Target, Features: c.Features})
+	data, err := table.Read(c.File, table.Columns{Target: c.Target, Features: c.Features, Header: c.Header})
 	if err != nil {
 		return badInput{err}
 	}

@@ -118,7 +118,8 @@ func (d *design) solve(ctx context.Context) (*solution, error) {
 	noise := d.noise()
 	white := s.invert(noise)
 	if white == nil {
-		if white, err = s.decompose(noise); err != nil {
+		white, err = s.decompose(noise)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -62,7 +62,8 @@ func newDescent(ctx context.Context, d *design, exact *solution, o Options) (*de
 
 // run fits, and reports whether the fit converged.
 func (s *descent) run(ctx context.Context) (bool, error) {
-	if s.check(); s.excess <= s.exact.rounding {
+	s.check()
+	if s.excess <= s.exact.rounding {
 		return true, nil
 	}
 	var status sgd.Status
@@ -75,7 +76,7 @@ func (s *descent) run(ctx context.Context) (bool, error) {
 	switch {
 	case status == sgd.Cancelled:
 		return false, ctx.Err()
-	case status == sgd.Diverged || s.exploded():
+	case status == sgd.Diverged || s.exploded() || !converged && s.unstable():
 		return false, fmt.Errorf("%s diverged by step %d: lower --step, or leave it out", s.options.Method, s.Steps)
 	}
 	return converged, nil
@@ -95,6 +96,24 @@ func (s *descent) check() bool {
 
 // exploded reports an error so far above the start's, which is at most 1, that only divergence explains it.
 func (s *descent) exploded() bool { return !isFinite(s.excess) || s.excess > 1e12 }
+
+// unstable reports a --step that makes the error grow, however few steps there were to show it. The adaptive methods
+// bound their own moves, so they can only wander.
+func (s *descent) unstable() bool {
+	const (
+		noiseAllowed    = 4    // times the start's error, which a stable step's noise stays below
+		roundingAllowed = 1e-9 // a stable step of gd never adds more to the error
+	)
+	n := len(s.history)
+	if s.options.Step == 0 || s.options.Method.adaptive() || n < 2 {
+		return false
+	}
+	first, before, last := s.history[0], s.history[n-2], s.history[n-1]
+	if s.options.Method == GD {
+		return last.MSE > min(before.MSE, first.MSE)*(1+roundingAllowed)
+	}
+	return last.MSE > noiseAllowed*first.MSE
+}
 
 // advance takes so many steps, or for RandomStop a random share of them, checking ever more rarely.
 func (s *descent) advance(ctx context.Context, steps int64) sgd.Status {

@@ -68,7 +68,7 @@ func (r *Result) cloud(x, y []float64) figure.Points {
 	if r.Rows > drawnRows {
 		label = fmt.Sprintf("%d of %d rows", drawnRows, r.Rows)
 	}
-	return figure.Points{Label: label, X: x, Y: y, Color: figure.Blue, Faint: len(x) > 200}
+	return figure.Points{Legend: label, X: x, Y: y, Color: figure.Blue, Faint: len(x) > 200}
 }
 
 // fitFigures draws the lines against the features that move the prediction most.
@@ -96,8 +96,8 @@ func (r *Result) predictions(x [][]float64, y []float64) figure.Figure {
 	return figure.Figure{
 		Name: "predictions", Title: "The target against its prediction",
 		Caption: "A bend or a fan in the points is something that a linear model misses.",
-		X:       figure.Axis{Label: fmt.Sprintf("predicted by %s", r.Fit.Method)}, Y: figure.Axis{Label: r.Target},
-		Layers: []figure.Layer{r.cloud(predicted, y), figure.Line{Label: "equal", X: ends, Y: ends, Color: figure.Black, Dashed: true}},
+		X:       figure.Axis{Title: fmt.Sprintf("predicted by %s", r.Fit.Method)}, Y: figure.Axis{Title: r.Target},
+		Layers: []figure.Layer{r.cloud(predicted, y), figure.Line{Legend: "equal", X: ends, Y: ends, Color: figure.Black, Dashed: true}},
 	}
 }
 
@@ -122,20 +122,20 @@ func (r *Result) lines(j int, x [][]float64, y []float64) figure.Figure {
 	}
 	f := figure.Figure{
 		Name: fmt.Sprintf("line-%d", j+1), Title: fmt.Sprintf("%s against %s", r.Target, r.Features[j]),
-		X: figure.Axis{Label: r.Features[j]}, Y: figure.Axis{Label: r.Target}, Layers: []figure.Layer{r.cloud(along, adjusted)},
+		X: figure.Axis{Title: r.Features[j]}, Y: figure.Axis{Title: r.Target}, Layers: []figure.Layer{r.cloud(along, adjusted)},
 	}
 	if len(r.Features) > 1 {
-		f.Y.Label += ", other features held fixed"
+		f.Y.Title += ", other features held fixed"
 		f.Caption = "The exact fit's effect of the other features is taken out of each point."
 	} else {
 		label := "earlier steps"
 		for _, s := range r.History[:min(len(r.History)-1, drawnIterates)] {
-			f.Add(draw(s.Line, figure.Line{Label: label, Color: figure.Grey, Faint: true}))
+			f.Add(draw(s.Line, figure.Line{Legend: label, Color: figure.Grey, Faint: true}))
 			label = ""
 		}
 	}
-	f.Add(draw(r.Fit.Line, figure.Line{Label: string(r.Fit.Method), Color: figure.Orange}),
-		draw(r.Exact, figure.Line{Label: "exact", Color: figure.Black, Dashed: true}))
+	f.Add(draw(r.Fit.Line, figure.Line{Legend: string(r.Fit.Method), Color: figure.Orange}),
+		draw(r.Exact, figure.Line{Legend: "exact", Color: figure.Black, Dashed: true}))
 	return f
 }
 
@@ -145,14 +145,14 @@ func (r *Result) lossFigures() []figure.Figure {
 		steps, mse, excess = append(steps, float64(s.Step+1)), append(mse, s.MSE), append(excess, s.Excess)
 	}
 	curve := func(y []float64) figure.Line {
-		return figure.Line{Label: string(r.Fit.Method), X: steps, Y: y, Color: figure.Orange, Marks: true}
+		return figure.Line{Legend: string(r.Fit.Method), X: steps, Y: y, Color: figure.Orange, Marks: true}
 	}
-	x, moved := figure.Axis{Label: "iterate (1 is the start)", Log: len(steps) > 20}, len(steps) > 1
+	x, moved := figure.Axis{Title: "iterate (1 is the start)", Log: len(steps) > 20}, len(steps) > 1
 	return []figure.Figure{{
-		Name: "loss", Title: "The loss curve", X: x, Y: figure.Axis{Label: "mean squared error", Log: moved},
-		Layers: []figure.Layer{curve(mse), figure.Level{Label: "least", Y: r.Exact.MSE, Color: figure.Black}},
+		Name: "loss", Title: "The loss curve", X: x, Y: figure.Axis{Title: "mean squared error", Log: moved},
+		Layers: []figure.Layer{curve(mse), figure.Level{Legend: "least", Y: r.Exact.MSE, Color: figure.Black}},
 	}, {
-		Name: "excess", Title: "The loss above its least value", X: x, Y: figure.Axis{Label: "excess mean squared error", Log: moved},
+		Name: "excess", Title: "The loss above its least value", X: x, Y: figure.Axis{Title: "excess mean squared error", Log: moved},
 		Layers: []figure.Layer{curve(excess)},
 	}}
 }

@@ -36,7 +36,7 @@ func mustSolve(t *testing.T, data *table.Table, o Options) *Result {
 
 func parse(t *testing.T, rows string) *table.Table {
 	t.Helper()
-	data, err := table.Parse("test", []byte(strings.ReplaceAll(rows, " ", "\n")), table.Columns{})
+	data, err := table.File{Data: []byte(strings.ReplaceAll(rows, " ", "\n"))}.Table(table.Columns{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -158,14 +158,16 @@ func TestFailuresAreNamed(t *testing.T) {
 		data *table.Table
 		o    Options
 	}{
-		"gd diverged":          {line, with(func(o *Options) { o.Method, o.Step = GD, 2.5 })},
-		"sgd diverged":         {line, with(func(o *Options) { o.Step = 1e300 })},
-		"--tolerance":          {line, with(func(o *Options) { o.Tolerance = math.NaN() })},
-		"--schedule needs":     {line, with(func(o *Options) { o.Schedule = Root })},
-		"--method":             {line, with(func(o *Options) { o.Method = "newton" })},
-		`column "x" has`:       {parse(t, "x,y 1e200,1 2,2"), defaults()},
-		"every feature is":     {parse(t, "x,y 0,1 0,2"), with(func(o *Options) { o.NoIntercept = true })},
-		"too many for the exa": {&table.Table{Features: make([]string, MaxRank+1), Y: make([]float64, MaxRank+1)}, defaults()},
+		"gd diverged":            {line, with(func(o *Options) { o.Method, o.Step = GD, 2.5 })},
+		"gd diverged by step 3":  {line, with(func(o *Options) { o.Method, o.Step, o.Steps = GD, 2.2, 3 })},
+		"sgd diverged by step 9": {line, with(func(o *Options) { o.Step, o.Steps, o.Batch = 2.2, 9, 3 })},
+		"sgd diverged":           {line, with(func(o *Options) { o.Step = 1e300 })},
+		"--tolerance":            {line, with(func(o *Options) { o.Tolerance = math.NaN() })},
+		"--schedule needs":       {line, with(func(o *Options) { o.Schedule = Root })},
+		"--method":               {line, with(func(o *Options) { o.Method = "newton" })},
+		`column "x" has`:         {parse(t, "x,y 1e200,1 2,2"), defaults()},
+		"every feature is":       {parse(t, "x,y 0,1 0,2"), with(func(o *Options) { o.NoIntercept = true })},
+		"too many for the exa":   {&table.Table{Features: make([]string, MaxRank+1), Y: make([]float64, MaxRank+1)}, defaults()},
 	} {
 		if _, err := solve(t.Context(), c.data, c.o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

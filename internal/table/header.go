@@ -3,183 +3,230 @@ package table
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 )
 
-// separators is in order of preference: commas also occur in names and numbers.
-const separators = "\t;|,"
+// This file finds the separator and the header from the look of the first rows. The names asked for play no part.
 
-// headRows is how many non-empty rows are searched for the header.
-const headRows = 200
+const (
+	separators = "\t;|, " // in order of preference: the later ones also occur in names and numbers
+	headRows   = 400      // half may be titles, and the data still outnumber them
+)
 
-// record is a non-empty row near the top of the file.
-type record struct {
-	cells []string // trimmed, without trailing blanks
-	end   int      // the offset of the next line
-}
-
-// header is the row of column names.
+// header says how the rows are laid out.
 type header struct {
-	separator  byte
-	names      []string
-	target     int
-	end, lines int // the bytes and lines up to the first row of data
+	separator byte
+	names     []string
+	numbered  bool // the file names no columns, so the names are x1 … xd and y
+	data      row  // the first row of data; its line is 0 if there is none
 }
 
-// findHeader finds the separator and the row that names the target.
-func findHeader(text, target string) (header, error) {
-	if strings.TrimSpace(text) == "" {
-		return header{}, errors.New("the file is empty")
-	}
-	if strings.Contains(text[:min(len(text), 32)], "\x00") {
+// head is the top of a file, split by one separator.
+type head struct {
+	separator    byte
+	rows         []row
+	width, cells int    // of the commonest row with a number: without and with the blanks at its end
+	numeric      []bool // the columns in which most such rows have a number
+}
+
+func findHeader(text string, named *bool) (header, error) {
+	if strings.Contains(text, "\x00") {
 		return header{}, errors.New("this is not a text file: save it as CSV")
 	}
-	splits := make([][]record, len(separators))
-	for i := range separators {
-		splits[i] = topRecords(text, separators[i])
+	best, most := newHead(text, ','), 0
+	for _, separator := range []byte(separators) {
+		h := newHead(text, separator)
+		score := h.score()
+		if score > most {
+			best, most = h, score
+		}
 	}
-	name := target
-	if name == "" {
-		name = "y"
+	if len(best.rows) == 0 {
+		return header{}, errors.New("the file is empty")
 	}
-	split, row := locate(splits, func(records []record) int { return rowNaming(records, name) })
-	if row < 0 {
-		split, row = locate(splits, rowOfNames)
-	}
-	if row < 0 {
-		return header{}, errors.New("found no header: a row must name at least two columns, " +
-			"separated by commas, semicolons or tabs")
-	}
-	found := splits[split][row]
-	h := header{separator: separators[split], names: found.cells, end: found.end}
-	h.lines = strings.Count(text[:h.end], "\n")
-	if len(h.names) > MaxColumns {
-		return header{}, fmt.Errorf("%d columns pass the limit of %d", len(h.names), MaxColumns)
-	}
-	if target == "" && len(matches(h.names, name)) == 0 {
-		h.target = len(h.names) - 1
-		return h, nil
-	}
-	var err error
-	h.target, err = h.column(name)
-	return h, err
+	return best.header(named)
 }
 
-func topRecords(text string, separator byte) []record {
-	if strings.IndexByte(text, separator) < 0 {
-		return nil
-	}
-	var records []record
-	for s := newSplitter(text, separator); s.rest != "" && len(records) < headRows; {
-		cells := s.row(nil)
-		if cells = cells[:filledWidth(cells)]; len(cells) == 0 {
-			continue
-		}
-		for j, cell := range cells {
-			cells[j] = strings.Join(strings.Fields(strings.ToValidUTF8(cell, "\uFFFD")), " ")
-		}
-		cells[0] = strings.TrimPrefix(cells[0], "# ") // as numpy.savetxt writes a header
-		records = append(records, record{cells, len(text) - len(s.rest)})
-	}
-	return records
-}
-
-// locate tries find with each separator, and keeps the header that most rows below it fit. The row is −1 if none.
-func locate(splits [][]record, find func([]record) int) (split, row int) {
-	row, best := -1, -1
-	for i, records := range splits {
-		at := find(records)
-		if at < 0 {
-			continue
-		}
-		fitting := 0
-		for _, r := range records[at+1:] {
-			if len(r.cells) == len(records[at].cells) && slices.ContainsFunc(r.cells, isNumber) {
-				fitting++
+func newHead(text string, separator byte) *head {
+	h := &head{separator: separator}
+	counts, most := map[int]int{}, 0
+	for r := range rows(text, 1, separator) {
+		r.cells = slices.Clone(r.cells)
+		if r.comment() { // as numpy.savetxt writes a header
+			r.cells[0] = strings.TrimLeft(r.cells[0], "# ")
+			if separator == ' ' && r.cells[0] == "" {
+				r.cells, r.width = r.cells[1:], r.width-1
 			}
 		}
-		if fitting > best {
-			split, row, best = i, at, fitting
+		h.rows = append(h.rows, r)
+		if r.hasNumber() {
+			counts[r.width]++
+			if counts[r.width] >= most {
+				h.width, h.cells, most = r.width, len(r.cells), counts[r.width]
+			}
 		}
-	}
-	return split, row
-}
-
-// rowNaming returns the last row that holds name before numbers start below it, since a title may hold it too.
-func rowNaming(records []record, name string) int {
-	row, column := -1, 0
-	for i, r := range records {
-		if row >= 0 && len(r.cells) > max(1, column) && isNumber(r.cells[column]) {
-			break
-		}
-		// A row with numbers never displaces a header: it is data with a label that equals the name.
-		if at := matches(r.cells, name); len(at) > 0 && len(r.cells) > 1 && (row < 0 || !slices.ContainsFunc(r.cells, isNumber)) {
-			row, column = i, at[0]
-		}
-	}
-	return row
-}
-
-// rowOfNames returns the first row that is as wide as the last and holds no number, unless data comes first.
-func rowOfNames(records []record) int {
-	if len(records) == 0 {
-		return -1
-	}
-	width := max(2, len(records[len(records)-1].cells))
-	for i, r := range records {
-		if len(r.cells) < width || slices.Contains(r.cells[1:], "") {
-			continue
-		}
-		if !slices.ContainsFunc(r.cells, isNumber) {
-			return i
-		}
-		if isNumber(r.cells[0]) {
+		if len(h.rows) == headRows {
 			break
 		}
 	}
-	return -1
+	for j := range h.width {
+		numbers := 0
+		for _, r := range h.rows {
+			if r.width == h.width && 2*numbers < most && isNumber(r.cells[j]) {
+				numbers++
+			}
+		}
+		h.numeric = append(h.numeric, 2*numbers >= most)
+	}
+	return h
 }
 
-// matches returns the columns spelled exactly as name or, failing that, alike but for case and spaces.
-func matches(names []string, name string) []int {
-	var exact, alike []int
-	name = norm.NFC.String(strings.Join(strings.Fields(name), " "))
-	for j, candidate := range names {
-		if candidate = norm.NFC.String(candidate); candidate == name {
-			exact = append(exact, j)
-		} else if strings.EqualFold(candidate, name) {
-			alike = append(alike, j)
+// score counts the rows that the separator explains. Any prose has spaces, so they count half.
+func (h *head) score() int {
+	score := 0
+	for _, r := range h.rows[max(h.namesRow(), 0):] {
+		if r.width >= 2 && len(r.cells) >= h.width && r.width <= max(h.cells, h.width) {
+			score += 2
 		}
 	}
-	if exact != nil {
-		return exact
+	if h.separator == ' ' {
+		return score / 2
 	}
-	return alike
+	return score
 }
 
-func (h header) column(name string) (int, error) {
-	switch at := matches(h.names, name); {
-	case len(at) == 0 || strings.TrimSpace(name) == "":
-		return 0, fmt.Errorf("no column is named %s; the columns are %s", quote(name), List(h.names))
-	case len(at) > 1:
-		return 0, fmt.Errorf("columns %d and %d are both named %s: rename one", at[0]+1, at[1]+1, quote(name))
-	default:
-		return at[0], nil
+// namesRow returns the header's place among the rows, or −1. It is the first row of the table's width that has a
+// word above a column of numbers, unless the next such row shows it to be a title.
+func (h *head) namesRow() int {
+	found := -1
+	for i, r := range h.rows {
+		switch {
+		case h.width == 0: // there are no numbers to go by
+			return slices.IndexFunc(h.rows, func(r row) bool { return r.width > 1 })
+		case r.width > h.cells || r.width < h.width-1 || r.width < h.width && !h.hasRowLabels():
+		case !h.hasNames(r):
+			return found
+		case found < 0 || h.isTitle(h.rows[found], r):
+			found = i
+		}
 	}
+	return found
 }
 
-// List shows the first few names in a message.
-func List(names []string) string {
-	const most = 12
-	var shown []string
-	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, quote(name))
+var (
+	word       = regexp.MustCompile(`\pL`)
+	missing    = regexp.MustCompile(`^(?i:na|n/a|nan|null|none|[-+]?inf(inity)?|#.*)$`)
+	sheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+	digits     = regexp.MustCompile(`^\d+$`)
+)
+
+func (h *head) hasNames(r row) bool {
+	for j, cell := range r.cells[:min(r.width, h.width)] {
+		// R's short header stands one column to the left of its values.
+		above := h.numeric[j] || r.width < h.width && h.numeric[j+1]
+		if above && word.MatchString(cell) && !isNumber(cell) && !missing.MatchString(cell) {
+			return true
+		}
 	}
-	if len(names) > most {
-		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	return false
+}
+
+// isTitle says whether r is a title above the header next, rather than the header above a row of units.
+func (h *head) isTitle(r, next row) bool {
+	prose := func(r row) bool {
+		line, _, _ := strings.Cut(r.rest, "\n")
+		return strings.Contains(line, ", ")
 	}
-	return strings.Join(shown, ", ")
+	above := strings.TrimRight(r.rest[:len(r.rest)-len(next.rest)], " \t"+string(h.separator))
+	gap := strings.HasSuffix(strings.TrimRight(strings.TrimSuffix(above, "\n"), " \t"+string(h.separator)), "\n")
+	sparse := r.width < next.width && !h.hasRowLabels() || slices.Contains(r.cells[1:max(r.width, 1)], "")
+	return !next.hasNumber() && (r.hasNumber() || r.comment() || gap || sparse || prose(r) && !prose(next))
+}
+
+// hasRowLabels says whether the rows begin as R's write.table begins them, below a header that is one cell short.
+func (h *head) hasRowLabels() bool {
+	count := 0
+	for _, r := range h.rows {
+		if r.width == h.width && r.hasNumber() {
+			count++
+			if h.numeric[0] && r.rest[0] != '"' && r.cells[0] != strconv.Itoa(count) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (h *head) header(named *bool) (header, error) {
+	at := h.namesRow()
+	first := slices.IndexFunc(h.rows, func(r row) bool { return !r.comment() && !strings.HasPrefix(r.rest, "sep=") })
+	switch {
+	case first < 0:
+		return header{}, errNoRows
+	case named != nil && !*named:
+		at = -1
+	case at >= 0:
+	case named != nil || h.rows[first].width > 1 && !h.rows[first].hasNumber() && h.hasNames(h.rows[first]):
+		at = first
+	case mayBeNames(h.rows[first:]):
+		return header{}, fmt.Errorf("line %d might be names or data: put names above the data, or say which with "+
+			"--header or --no-header (in an experiment, data.header = true or false)", h.rows[first].line)
+	}
+	if at < 0 {
+		return header{h.separator, numberedNames(max(h.width, 1)), true, h.rows[first]}, nil
+	}
+	found := header{separator: h.separator}
+	if h.rows[at].width == h.width-1 && h.hasRowLabels() {
+		found.names = []string{""}
+	}
+	for _, cell := range h.rows[at].cells[:h.rows[at].width] {
+		found.names = append(found.names, strings.Join(strings.Fields(cell), " "))
+	}
+	if at+1 == len(h.rows) {
+		return header{}, errNoRows
+	}
+	found.data = h.rows[at+1]
+	return found, nil
+}
+
+var errNoRows = errors.New("there are no data rows below the header")
+
+// mayBeNames says whether the first row is whole numbers that count up, as pandas' names and years do, or that stand
+// above fractions.
+func mayBeNames(rows []row) bool {
+	cells := rows[0].cells[:rows[0].width]
+	if cells[0] == "" {
+		cells = cells[1:]
+	}
+	var names []int
+	for _, cell := range cells {
+		name, err := strconv.Atoi(cell)
+		if err != nil || name < 0 || slices.Contains(names, name) {
+			return false
+		}
+		names = append(names, name)
+	}
+	even := len(names) > 2 || len(names) == 2 && names[1] == names[0]+1
+	for j := 2; j < len(names); j++ {
+		even = even && names[j] > names[j-1] && names[j]-names[j-1] == names[1]-names[0]
+	}
+	return even || len(rows) > 1 && len(names) > 1 && !slices.ContainsFunc(rows[1].cells, digits.MatchString)
+}
+
+func (r row) hasNumber() bool { return slices.ContainsFunc(r.cells, isNumber) }
+
+// comment says whether the row begins with a #, other than that of a spreadsheet's #N/A.
+func (r row) comment() bool { return r.rest[0] == '#' && !sheetError.MatchString(r.rest) }
+
+// numberedNames is x1, x2 … and a last y.
+func numberedNames(count int) []string {
+	names := make([]string, count)
+	for j := range names {
+		names[j] = "x" + strconv.Itoa(j+1)
+	}
+	names[count-1] = "y"
+	return names
 }

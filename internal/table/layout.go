@@ -1,97 +1,209 @@
 package table
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // layout says which cell of a row goes where.
 type layout struct {
 	header
-	features []int
-	unnamed  []int // spacer columns, which must be empty
-	chosen   bool  // the user named the features
+	table   *Table           // with the names, and no rows yet
+	columns []int            // the features, and then the target if it is read
+	unnamed []int            // spacer columns, which must be empty
+	chosen  bool             // the user named the features
+	index   map[string][]int // the columns, by their folded names
 }
 
-func newLayout(h header, features []string) (*layout, error) {
-	l := &layout{header: h, chosen: len(features) > 0}
+// rowLabels matches the names that pandas and R give to a column of row labels.
+var rowLabels = regexp.MustCompile(`^(?i:row[._]?names|unnamed: 0(\.\d+)*)$`)
+
+func newLayout(h header, want Columns) (*layout, error) {
+	if len(h.names) > MaxColumns {
+		return nil, fmt.Errorf("%d columns pass the limit of %d", len(h.names), MaxColumns)
+	}
+	l := &layout{header: h, table: &Table{}, index: map[string][]int{}, chosen: len(want.Features)+want.dim > 0}
+	if h.numbered && want.noTarget && len(h.names) == want.dim {
+		l.names, want.Features = numberedNames(want.dim + 1)[:want.dim], nil
+	}
+	for j, name := range l.names {
+		l.index[fold(name)] = append(l.index[fold(name)], j)
+	}
+	// The columns x1 … xd stand in where the file lacks the features' own names.
+	if want.dim > 0 && (want.Features == nil || !l.has(want.Features[0]) && l.has("x1")) {
+		names := numberedNames(want.dim + 2)
+		want.Features, want.Target = names[:want.dim], ""
+		if l.has(names[want.dim]) {
+			return nil, fmt.Errorf("there are more columns than the %d features", want.dim)
+		}
+	}
+	target, err := l.target(want)
+	if err != nil {
+		return nil, err
+	}
 	if l.chosen {
-		return l, l.choose(features)
+		err = l.choose(want.Features, target)
+	} else {
+		err = l.chooseAll(target)
 	}
-	seen := make(map[string]int, len(h.names))
-	for j, name := range h.names {
-		if earlier, twice := seen[name]; twice {
-			return nil, fmt.Errorf("columns %d and %d are both named %s: rename one", earlier+1, j+1, quote(name))
-		}
-		switch {
-		case name == "" && j == 0: // row labels, as pandas and R write them
-		case name == "":
-			l.unnamed = append(l.unnamed, j)
-		case j != h.target:
-			l.features, seen[name] = append(l.features, j), j
-		default:
-			seen[name] = j
-		}
+	if err != nil {
+		return nil, err
 	}
-	if len(l.features) == 0 {
-		return nil, fmt.Errorf("there is no feature column beside the target %s", quote(h.names[h.target]))
+	for _, j := range l.columns {
+		l.table.Features = append(l.table.Features, l.names[j])
+	}
+	if target >= 0 {
+		l.table.Target, l.columns = l.names[target], append(l.columns, target)
+	}
+	if l.numbered {
+		l.note("No row names the columns, so they are called x1, x2 and so on, and the last y.")
 	}
 	return l, nil
 }
 
-func (l *layout) choose(features []string) error {
+func (l *layout) note(format string, args ...any) {
+	l.table.Notes = append(l.table.Notes, fmt.Sprintf(format, args...))
+}
+
+func (l *layout) has(name string) bool { return len(l.matches(name)) > 0 }
+
+// target returns the target's column, or −1 if none is wanted.
+func (l *layout) target(want Columns) (int, error) {
+	switch {
+	case want.noTarget:
+		return -1, nil
+	case len(l.names) < 2:
+		return 0, errors.New("a table needs at least two columns, separated by commas, semicolons, tabs or spaces")
+	case want.Target != "":
+		return l.column(want.Target)
+	case l.has("y"):
+		return l.column("y")
+	}
+	return len(l.names) - 1, nil
+}
+
+func (l *layout) chooseAll(target int) error {
+	seen := make(map[string]int, len(l.names))
+	for j, name := range l.names {
+		earlier, twice := seen[name]
+		seen[name] = j
+		switch {
+		case twice && name != "":
+			return namedTwice(earlier, j, name)
+		case j == target:
+		case name == "" && j == 0:
+			l.note("The first column has no name, so it is taken for row labels and left out.")
+		case rowLabels.MatchString(name):
+			l.note("The column %s is taken for row labels and left out.", quote(name))
+			l.table.WithRowLabels = slices.DeleteFunc(slices.Clone(l.names), func(name string) bool {
+				return name == "" || name == l.names[target]
+			})
+		case name == "":
+			l.unnamed = append(l.unnamed, j)
+		default:
+			l.columns = append(l.columns, j)
+		}
+	}
+	if len(l.columns) == 0 {
+		return fmt.Errorf("there is no feature column beside the target %s", quote(l.names[target]))
+	}
+	return nil
+}
+
+func (l *layout) choose(features []string, target int) error {
+	taken := map[int]bool{}
 	for _, name := range features {
 		j, err := l.column(name)
 		switch {
 		case err != nil:
 			return err
-		case j == l.target:
+		case j == target:
 			return fmt.Errorf("%s is the target, so it cannot be a feature too", quote(name))
-		case slices.Contains(l.features, j):
+		case taken[j]:
 			return fmt.Errorf("the feature %s is chosen twice", quote(name))
 		}
-		l.features = append(l.features, j)
+		l.columns, taken[j] = append(l.columns, j), true
 	}
 	return nil
 }
 
-func (l *layout) emptyTable() *Table {
-	t := &Table{Target: l.names[l.target]}
-	for _, j := range l.features {
-		t.Features = append(t.Features, l.names[j])
-	}
-	if !l.chosen && l.names[0] == "" {
-		t.Notes = append(t.Notes, "The first column has no name, so it is taken for row labels and left out.")
-	}
-	return t
+// fold gives one spelling to names that are alike but for case, spaces, the form of accents and a first #.
+func fold(name string) string {
+	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(strings.TrimPrefix(name, "#")), " ")))
 }
 
-func (l *layout) widthError(cells []string) error {
-	if len(cells) < len(l.names) {
-		return fmt.Errorf(", column %s: the value is missing; the row has %d of the header's %d cells and starts with %s",
-			quote(l.names[len(cells)]), len(cells), len(l.names), quote(cells[0]))
+// matches returns the columns spelled exactly as name or, failing that, alike.
+func (l *layout) matches(name string) []int {
+	alike := l.index[fold(name)]
+	exact := slices.DeleteFunc(slices.Clone(alike), func(j int) bool { return l.names[j] != strings.TrimSpace(name) })
+	if len(exact) > 0 {
+		return exact
+	}
+	return alike
+}
+
+func (l *layout) column(name string) (int, error) {
+	at := l.matches(name)
+	switch {
+	case len(at) == 0 || strings.TrimSpace(name) == "":
+		return 0, fmt.Errorf("no column is named %s; the columns are %s", quote(name), List(l.names))
+	case len(at) > 1:
+		return 0, namedTwice(at[0], at[1], name)
+	}
+	return at[0], nil
+}
+
+func namedTwice(j, k int, name string) error {
+	return fmt.Errorf("columns %d and %d are both named %s: rename one", j+1, k+1, quote(name))
+}
+
+func (l *layout) widthError(r row) error {
+	if len(r.cells) < len(l.names) {
+		return fmt.Errorf("line %d, column %s: the value is missing; the row has %d of %d cells and starts with %s",
+			r.line, quote(l.names[len(r.cells)]), len(r.cells), len(l.names), quote(r.cells[0]))
 	}
 	hint := ""
 	if l.separator == ',' {
 		hint = "; a comma inside a number or a text needs quotes around the cell"
 	}
-	return fmt.Errorf(": the row has %d cells but the header names %d%s", filledWidth(cells), len(l.names), hint)
+	return fmt.Errorf("line %d: the row has %d cells but the table has %d%s", r.line, r.width, len(l.names), hint)
 }
 
-func (l *layout) cellError(cells []string, j int) error {
+func (l *layout) cellError(r row, j int) error {
+	features := l.columns[:len(l.table.Features)]
 	var numeric []string
-	for _, k := range l.features {
-		if isNumber(cells[k]) {
+	for _, k := range features {
+		if isNumber(r.cells[k]) {
 			numeric = append(numeric, l.names[k])
 		}
 	}
 	hint := ""
 	switch {
-	case len(numeric) == 0 && !isNumber(cells[l.target]):
-		hint = "; if the row holds units or a remark, delete it"
-	case len(numeric) > 0 && j != l.target && !l.chosen && !grouped.MatchString(strings.TrimSpace(cells[j])):
+	case !r.hasNumber():
+		hint = "; if the row holds units or a remark, delete it, and if it is the header, delete the rows above"
+	case len(numeric) > 0 && slices.Contains(features, j) && !l.chosen && !grouped.MatchString(r.cells[j]):
 		hint = "; correct it, or leave the column out by choosing the features from " + List(numeric)
 	}
-	return fmt.Errorf(", column %s: %s%s", quote(l.names[j]), whyNotNumber(cells[j]), hint)
+	return fmt.Errorf("line %d, column %s: %s%s", r.line, quote(l.names[j]), whyNotNumber(r.cells[j]), hint)
 }
+
+// List shows the first few names in a message.
+func List(names []string) string {
+	const most = 12
+	var shown []string
+	for _, name := range names[:min(len(names), most)] {
+		shown = append(shown, quote(name))
+	}
+	if len(names) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// quote shows a cell in a message, shortened and with control characters escaped.
+func quote(cell string) string { return fmt.Sprintf("%.60q", strings.TrimSpace(cell)) }

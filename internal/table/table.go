@@ -1,27 +1,24 @@
-// Package table reads numeric columns from delimited text as people and spreadsheets save it.
+// Package table reads numeric columns from files as people, spreadsheets and NumPy save them, and writes CSV.
 // A value is read as written or refused by line and column: nothing becomes zero and no row is dropped.
 package table
 
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
-	"runtime"
-	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/meanfield/meanfield/internal/machine"
 )
 
 // Limits on one file.
 const (
-	MaxBytes   = 8 << 30
+	MaxBytes   = 8 << 30     // of text
 	MaxValues  = 500_000_000 // rows × columns read
 	MaxColumns = 100_000
 )
@@ -30,6 +27,10 @@ const (
 type Columns struct {
 	Target   string   // empty: the column "y" if there is one, or else the last
 	Features []string // empty: all the other columns, in order
+	Header   *bool    // whether a row names the columns; nil leaves that to be seen
+
+	dim      int  // if set, the columns x1 … x<dim> may stand for the Features
+	noTarget bool // read the features alone
 }
 
 // Table holds the chosen columns: at least one row and one feature, all finite.
@@ -39,173 +40,108 @@ type Table struct {
 	X        []float64 // row by row, len(Y) × len(Features)
 	Y        []float64
 	Notes    []string // what the user should know about how the file was read
+
+	// WithRowLabels lists the features and the named row labels that were left out, if there are any.
+	WithRowLabels []string
+}
+
+// String says what was read.
+func (t *Table) String() string {
+	return fmt.Sprintf("%s, with the target %s and %s: %s", english.Plural(len(t.Y), "row", ""), quote(t.Target),
+		english.Plural(len(t.Features), "feature", ""), List(t.Features))
+}
+
+// File is a file's path or, with its Data, the name of one that is in memory.
+type File struct {
+	Name string
+	Data []byte
 }
 
 // Read loads the chosen columns of a file. Every error names the file and is the input's fault.
-func Read(path string, want Columns) (*Table, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder, not a table", path)
-	}
-	return parseNamed(path, file, info.Size(), want)
+func Read(path string, want Columns) (*Table, error) { return File{Name: path}.Table(want) }
+
+// Table is Read for any File.
+func (f File) Table(want Columns) (t *Table, err error) {
+	err = f.open(func(s *source) error {
+		t, err = s.table(want)
+		return err
+	})
+	return t, err
 }
 
-// Parse is Read for a file that is already in memory.
-func Parse(name string, data []byte, want Columns) (*Table, error) {
-	return parseNamed(name, bytes.NewReader(data), int64(len(data)), want)
+// source is a file that is being read.
+type source struct {
+	*bufio.Reader                   // its bytes, unpacked
+	file          *io.SectionReader // for a second look; empty if it is a pipe
+	memory        int64             // that the process may use
 }
 
-func parseNamed(name string, r io.Reader, size int64, want Columns) (*Table, error) {
-	t, err := parse(r, size, machine.Memory(), want)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return t, nil
-}
-
-// parse reads a table of about size bytes; size is 0 for a pipe.
-func parse(r io.Reader, size, memory int64, want Columns) (*Table, error) {
-	if size > MaxBytes {
-		return nil, fmt.Errorf("the file is larger than the limit of %d GiB", MaxBytes>>30)
-	}
-	text := &blockReader{r: transform.NewReader(bufio.NewReaderSize(r, 1<<16), unicode.BOMOverride(transform.Nop))}
-	var first block
-	if err := text.fill(&first); err != nil {
-		return nil, err
-	}
-	top := unixLines(string(first.text))
-	head, err := findHeader(top, want.Target)
-	if err != nil {
-		return nil, err
-	}
-	l, err := newLayout(head, want.Features)
-	if err != nil {
-		return nil, err
-	}
-	b := builder{layout: l, table: l.emptyTable(), size: size, memory: memory, lines: head.lines}
-	first.text = []byte(top[head.end:])
-	if err := b.addAll(&first, text); err != nil {
-		return nil, err
-	}
-	return b.finish()
-}
-
-// builder joins parsed blocks in file order.
-type builder struct {
-	*layout
-	table   *Table
-	marks   marks
-	size    int64 // of the file
-	memory  int64 // that the process may use
-	read    int64 // bytes of rows so far
-	lines   int   // lines so far
-	lastRow int   // the line of the latest row
-}
-
-// addAll parses first and the rest of the text, a block on each core. Blocks are used again:
-// as garbage they would double the memory of a large table.
-func (b *builder) addAll(first *block, text *blockReader) error {
-	var pending []*block
-	for next := first; ; {
-		started := next
-		started.parsed.Go(func() { b.parseBlock(started) })
-		pending, next = append(pending, started), new(block)
-		if len(pending) > 2*runtime.GOMAXPROCS(0) {
-			next, pending = pending[0], pending[1:]
-			if err := b.add(next); err != nil {
-				return err
-			}
-		}
-		if err := text.fill(next); err != nil {
+func (f File) open(read func(*source) error) (err error) {
+	var contents interface {
+		io.Reader
+		io.ReaderAt
+	} = bytes.NewReader(f.Data)
+	size := int64(len(f.Data))
+	if f.Data == nil {
+		file, err := os.Open(f.Name)
+		if err != nil {
 			return err
 		}
-		if len(next.text) == 0 {
-			break
-		}
-	}
-	for _, p := range pending {
-		if err := b.add(p); err != nil {
+		defer file.Close()
+		info, err := file.Stat()
+		if err != nil {
 			return err
 		}
+		if info.IsDir() {
+			return fmt.Errorf("%s is a folder, not a file", f.Name)
+		}
+		contents, size = file, info.Size()
+	}
+	s := &source{file: io.NewSectionReader(contents, 0, size), memory: machine.Memory()}
+	s.Reader, err = unpack(contents)
+	if err == nil {
+		err = read(s)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the file is cut short")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return nil
 }
 
-func (b *builder) add(p *block) error {
-	if p.parsed.Wait(); p.err != nil {
-		return fmt.Errorf("line %d%w", b.lines+p.lastRow, p.err)
+// unpack undoes gzip, if the file has it.
+func unpack(r io.Reader) (*bufio.Reader, error) {
+	const gzipMagic = "\x1f\x8b"
+	packed := bufio.NewReaderSize(r, blockBytes)
+	if !startsWith(packed, gzipMagic) {
+		return packed, nil
 	}
-	t, width := b.table, len(b.features)
-	b.read += int64(len(p.text))
-	rows := len(t.Y) + len(p.y)
-	// Projecting to the end of the file allocates once, and refuses an oversized file at its start.
-	projected := float64(rows) * max(1, float64(b.size)/float64(max(1, b.read)))
-	if most := b.maxRows(); rows > most || rows > 1000 && projected > 1.5*float64(most) {
-		return fmt.Errorf("about %.3g rows of %d columns are too many: %d fit, within the limit of %d values and %.1f GiB of memory",
-			projected, width+1, most, MaxValues, float64(b.memory)/(1<<30))
+	plain, err := gzip.NewReader(packed)
+	return bufio.NewReaderSize(plain, blockBytes), err
+}
+
+func startsWith(r *bufio.Reader, magic string) bool {
+	start, _ := r.Peek(len(magic)) // reading meets the error again
+	return string(start) == magic
+}
+
+func (s *source) table(want Columns) (*Table, error) {
+	if startsWith(s.Reader, npyMagic) {
+		return s.arrayTable(want)
 	}
-	if rows > cap(t.Y) {
-		room := int(min(1.05*projected, float64(b.maxRows())))
-		if b.size == 0 {
-			room *= 2 // a pipe gives nothing to project from
-		}
-		// slices.Grow would clear the gigabytes first, while every other core waits.
-		t.X, t.Y = append(make([]float64, 0, room*width), t.X...), append(make([]float64, 0, room), t.Y...)
+	return s.textTable(want)
+}
+
+// checkRoom leaves a third of the memory, and three values a row, for the work done on the table.
+func (s *source) checkRoom(rows, features int) error {
+	const bytesPerValue, spareValues = 8, 3
+	columns := int64(features + 1)
+	most := min(MaxValues/columns, s.memory/3*2/bytesPerValue/(columns+spareValues))
+	if int64(rows) > most {
+		return fmt.Errorf("too many rows of %d columns: %d fit, within the limit of %d values and %.1f GiB of memory",
+			columns, most, MaxValues, float64(s.memory)/(1<<30))
 	}
-	t.X, t.Y = append(t.X, p.x...), append(t.Y, p.y...)
-	b.marks.merge(p.marks, b.lines)
-	if len(p.y) > 0 {
-		b.lastRow = b.lines + p.lastRow
-	}
-	b.lines += p.lines
 	return nil
-}
-
-// maxRows leaves a third of the memory, and three values a row, for the work done on the table.
-func (b *builder) maxRows() int {
-	columns := int64(len(b.features) + 1)
-	return int(min(MaxValues/columns, b.memory/12/(columns+3)))
-}
-
-func (b *builder) finish() (*Table, error) {
-	if len(b.table.Y) == 0 {
-		return nil, errors.New("there are no data rows below the header")
-	}
-	if err := b.marks.check(b.separator); err != nil {
-		return nil, err
-	}
-	if hasLabels := len(b.names) > len(b.features)+1; hasLabels && b.table.endsInTotals() {
-		return nil, fmt.Errorf("line %d holds the totals of the rows above it, not data: delete it", b.lastRow)
-	}
-	return b.table, nil
-}
-
-// endsInTotals reports whether the last row is the sum of the others, as at the foot of a spreadsheet.
-func (t *Table) endsInTotals() bool {
-	last, width := len(t.Y)-1, len(t.Features)
-	isTotal := func(values []float64, stride int) bool {
-		sum, total := 0.0, values[last*stride]
-		for i := range last {
-			sum += values[i*stride]
-		}
-		return math.Abs(sum-total) <= 1e-9*math.Abs(total)
-	}
-	// A sum of one nonzero term is a coincidence that sparse data often shows.
-	if last < 3 || slices.Contains(t.Y[:last], t.Y[last]) || !isTotal(t.Y, 1) {
-		return false
-	}
-	for j := range width {
-		if !isTotal(t.X[j:], width) {
-			return false
-		}
-	}
-	return true
 }

@@ -1,12 +1,13 @@
 package table
 
 import (
-	"encoding/csv"
+	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"math"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -17,6 +18,16 @@ import (
 const clean = "area,price,age\n1.5,10,-3\n2.25,20.5,4\n1e3,30,0\n"
 
 func replace(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+
+func parse(text string, want Columns) (*Table, error) { return File{"test", []byte(text)}.Table(want) }
+
+func packed(text string) string {
+	var file bytes.Buffer
+	w := gzip.NewWriter(&file)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return file.String()
+}
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replace(",", "\t", "\n", "\r\n"))
@@ -52,12 +63,27 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"separator line":      "sep=;\n" + replace(",", ";"),
 		"NumPy's header":      "# " + clean,
 		"pandas' index":       ",area,price,age\n0,1.5,10,-3\n1,2.25,20.5,4\n2,1e3,30,0\n",
+		"late true minus":     strings.Repeat("A long preamble\n", 100) + replace("-", "−"),
+		"title with a comma":  "Homes, by area, this year\n" + clean,
+		"title with years":    "Homes, 2023, 2024\n" + clean,
+		"group names":         "Size,,Time\n" + clean,
+		"bare #":              "#" + clean,
+		"spaces alone":        replace(",", "   "),
+		"savetxt":             "# Homes sold this year\n# " + replace(",", " "),
+		"gzip":                packed(clean),
+		"R's row names":       "rownames,area,price,age\n1,1.5,10,-3\n2,2.25,20.5,4\n3,1e3,30,0\n",
+		"pandas' index twice": ",Unnamed: 0,area,price,age\n0,0,1.5,10,-3\n1,1,2.25,20.5,4\n2,2,1e3,30,0\n",
+		"R's short header":    "area,price,age\n1,1.5,10,-3\n2,2.25,20.5,4\n3,1e3,30,0\n",
+		"write.table":         `"area" "price" "age"` + "\n\"a b\" 1.5 10 -3\n\"7\" 2.25 20.5 4\n\"c\" 1e3 30 0\n",
 		"true minus":          replace("-", "−"),
 	} {
-		got, err := Parse(name, []byte(text), Columns{Target: " PRICE"})
+		got, err := parse(text, Columns{Target: " PRICE"})
 		if err != nil {
-			t.Error(err)
-		} else if got.Notes = nil; !reflect.DeepEqual(*got, want) {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		got.Notes, got.WithRowLabels = nil, nil
+		if !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s: got %v", name, *got)
 		}
 	}
@@ -73,6 +99,20 @@ func TestChoosingColumns(t *testing.T) {
 		{"Homes\nRows,1\na,b,c\n1,2,3", Columns{}, "c [a b] [1 2] [3]"},
 		{"Y,x\n1,2", Columns{}, "Y [x] [2] [1]"},
 		{"y,Y\n1,2", Columns{Target: "Y"}, "Y [y] [1] [2]"},
+		{"0,1,target\n1,2,3", Columns{}, "target [0 1] [1 2] [3]"},
+		{"#y,a,b\n1,2,3", Columns{}, "y [a b] [2 3] [1]"},
+		{"#,a,b\n1,2,3", Columns{}, "b [a] [2] [3]"},
+		{"Prices, Berlin\na,b\n1,2", Columns{}, "b [a] [1] [2]"},
+		{"Source,lab\nRows,1\n\na,b\n1,2", Columns{}, "b [a] [1] [2]"},
+		{"a,g,p\n50,N,100\n60,Y,130", Columns{Features: []string{"a"}}, "p [a] [50 60] [100 130]"},
+		{"a,y\nTrue,FALSE\nfalse,TRUE", Columns{}, "y [a] [1 0] [0 1]"},
+		{"Fl\xe4che;Miete\n50,5;400", Columns{Features: []string{"Fläche"}}, "Miete [Fläche] [50.5] [400]"},
+		{"1.0e+00 2.0e+00 3.0e+00\n4.0e+00 5.0e+00 6.0e+00", Columns{}, "y [x1 x2] [1 2 4 5] [3 6]"},
+		{"# made by hand\n50,2,100\n80,3,165", Columns{Target: "x2"}, "x2 [x1 y] [50 100 80 165] [2 3]"},
+		{"0,1,2\n4,5,7", Columns{Header: new(true)}, "2 [0 1] [4 5] [7]"},
+		{"0,1,2\n4,5,7", Columns{Header: new(false)}, "y [x1 x2] [0 1 4 5] [2 7]"},
+		{"x\ty\n1\t1.100\n2\t1.450", Columns{}, "y [x] [1 2] [1.1 1.45]"},
+		{"x,y,note\n1,2,\n3,4,\n5,7,new", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 7]"},
 		{"y,400,410\n1,2,3", Columns{}, "y [400 410] [2 3] [1]"},
 		{"weight, kg;y\n1,5;2", Columns{}, "y [weight, kg] [1.5] [2]"},
 		{"x,\"net\nprice\"\n1,2", Columns{Target: "net price"}, "net price [x] [1] [2]"},
@@ -82,7 +122,7 @@ func TestChoosingColumns(t *testing.T) {
 		{"x,y,note\n1,2,\"open\n3,4,b\n5,6,\"c\"\n", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 6]"},
 		{"x,y\n1,1\n2,2\n3,3\n6,6", Columns{}, "y [x] [1 2 3 6] [1 2 3 6]"},
 	} {
-		got, err := Parse("test", []byte(c.text), c.want)
+		got, err := parse(c.text, c.want)
 		if err != nil {
 			t.Errorf("%q: %v", c.text, err)
 		} else if s := fmt.Sprintf("%s %v %v %v", got.Target, got.Features, got.X, got.Y); s != c.got {
@@ -120,25 +160,39 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"x,y\n1,2\n", Columns{Target: "z"}, `no column is named "z"; the columns are "x", "y"`},
 		{"x,y\n1,2\n", Columns{Features: []string{"y"}}, "is the target"},
 		{"x,y\n1,2\n", Columns{Features: []string{"x", "X"}}, "chosen twice"},
-		{"1,2\n3,4\n", Columns{}, "no header"},
+		{"0,1,2\n3,4,9\n", Columns{}, "line 1 might be names or data"},
+		{"400,410,425\n0.3,0.4,0.9\n", Columns{}, "--no-header"},
+		{"1.5,NA,2\n3,4,9\n", Columns{}, `line 1, column "x2": "NA"`},
+		{"a,b,c\n1,2\n3,4\n", Columns{}, `line 2, column "c": the value is missing`},
+		{"area,rooms,price\n50,2,100\n80,3,165\n90,4,190\n", Columns{Target: "3"}, `no column is named "3"`},
+		{"area,garage,price\n50,N,100\n60,Y,130\n", Columns{}, `line 2, column "garage": "N"`},
+		{"garage,price\nN,100\nY,130\n", Columns{}, `line 2, column "garage": "N"`},
+		{"x\ty\n50\t950\n60\t1.100\n80\t1.450\n", Columns{}, `line 3: "1.100" may hold`},
+		{"x,y\n50,100\n80,165\n95,190\n75,151.67\n", Columns{}, "line 5 holds the means"},
+		{"x,y\n1,2\n2,5\n6,11\n3,6\n", Columns{}, "line 5 holds the means"},
+		{"n,x,y\na,1,1\nb,2,2\nc,4,3\nMean,2.3,2\n", x, "line 5 holds the means"},
+		{packed(clean)[:30], Columns{}, "cut short"},
 		{"y\n1\n", Columns{}, "at least two columns"},
 		{"x,y\n", Columns{}, "no data rows"},
 		{" \n", Columns{}, "empty"},
 		{"PK\x03\x04\x14\x00\x00", Columns{}, "not a text file"},
 		{strings.Repeat("x", maxLineBytes+2*blockBytes), Columns{}, "a line is longer"},
 	} {
-		if _, err := Parse("test", []byte(c.text), c.columns); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := parse(c.text, c.columns); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.60q: got %v, want %s", c.text, err, c.want)
 		}
 	}
 }
 
-func TestLimitsAreEnforcedFromTheFirstRows(t *testing.T) {
-	start := "x,y\n" + strings.Repeat("1,2\n", 2000)
+func TestATableTooLargeIsRefusedBeforeItIsParsed(t *testing.T) {
+	text := strings.NewReader("x,y\n" + strings.Repeat("1,2\n", 2000) + "?,?\n")
 	for want, c := range map[string]struct{ size, memory int64 }{
-		"limit of 8 GiB": {MaxBytes + 1, 1 << 40}, "250000000 fit": {MaxBytes, 1 << 40}, "1.0 GiB of memory": {1 << 28, 1 << 30},
+		"limit of 8 GiB": {MaxBytes + 1, 1 << 40},
+		"1000 fit":       {text.Size(), 60_000},
 	} {
-		if _, err := parse(strings.NewReader(start), c.size, c.memory, Columns{}); err == nil || !strings.Contains(err.Error(), want) {
+		s := &source{file: io.NewSectionReader(text, 0, c.size), memory: c.memory}
+		s.Reader, _ = unpack(io.NewSectionReader(text, 0, text.Size()))
+		if _, err := s.table(Columns{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -153,7 +207,7 @@ func TestRowsAndLineNumbersSurviveBlockBoundaries(t *testing.T) {
 			fmt.Fprintf(&text, "%d,\"a%sb\",%d%s", i, end, -i, end)
 		}
 		want := Columns{Features: []string{"x"}}
-		got, err := Parse("test", []byte(text.String()), want)
+		got, err := parse(text.String(), want)
 		if err != nil || len(got.Y) != rows {
 			t.Fatalf("%q: %v", end, err)
 		}
@@ -162,7 +216,7 @@ func TestRowsAndLineNumbersSurviveBlockBoundaries(t *testing.T) {
 				t.Fatalf("%q: row %d is %v, %v", end, i, got.X[i], got.Y[i])
 			}
 		}
-		_, err = Parse("test", []byte(text.String()+"1,c,?"), want)
+		_, err = parse(text.String()+"1,c,?", want)
 		if line := fmt.Sprintf("line %d,", 2*rows+2); err == nil || !strings.Contains(err.Error(), line) {
 			t.Errorf("%q: got %v, want %s", end, err, line)
 		}
@@ -181,41 +235,19 @@ func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, form := range []string{text.String(), strings.NewReplacer(",", ";", ".", ",").Replace(text.String())} {
-			if got, err := Parse("test", []byte(form), Columns{}); err != nil || !slices.Equal(got.X, values) {
+			if got, err := parse(form, Columns{}); err != nil || !slices.Equal(got.X, values) {
 				t.Fatalf("%q: got %v, %v", form, got, err)
 			}
 		}
 	})
 }
 
-func TestShortDecimalsEqualParseFloat(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		for _, cell := range rapid.SliceOfN(rapid.StringMatching(`-?[0-9]{0,9}[.-]?[0-9]{0,9}`), 50, 50).Draw(t, "cells") {
-			want, err := strconv.ParseFloat(cell, 64)
-			if got, _, ok := shortDecimal(cell); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
-				t.Fatalf("%q: got %v, want %v, %v", cell, got, want, err)
-			}
-		}
-	})
-}
-
-func TestSplitterReadsWhatEncodingCSVWrites(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		rows := rapid.SliceOf(rapid.SliceOfN(rapid.StringOf(rapid.SampledFrom([]rune("a1 ,\"\n"))), 1, 4)).Draw(t, "rows")
-		var text strings.Builder
-		if err := csv.NewWriter(&text).WriteAll(rows); err != nil {
-			t.Fatal(err)
-		}
-		s := newSplitter(text.String(), ',')
-		for _, want := range rows {
-			if got := s.row(nil); !slices.Equal(got, want) {
-				t.Fatalf("got %q, want %q", got, want)
-			}
-		}
-		if s.rest != "" || s.lines != strings.Count(text.String(), "\n") {
-			t.Fatalf("left %q after %d lines", s.rest, s.lines)
-		}
-	})
+func TestTextStaysTextInASpreadsheet(t *testing.T) {
+	var text strings.Builder
+	err := Write(&text, []string{"=a", "b"}, [][]any{{"@x", -1.5}, {math.NaN(), "-y, z"}, {7}})
+	if want := "'=a,b\n'@x,-1.5\n,\"'-y, z\"\n7,\n"; err != nil || text.String() != want {
+		t.Errorf("got %q, %v", &text, err)
+	}
 }
 
 func FuzzParse(f *testing.F) {
@@ -223,7 +255,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed, "")
 	}
 	f.Fuzz(func(t *testing.T, text, target string) {
-		got, err := Parse("test", []byte(text), Columns{Target: target})
+		got, err := parse(text, Columns{Target: target})
 		if err != nil {
 			return
 		}
