@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,35 +25,33 @@ type entry struct {
 // settings maps dotted keys to their values. It holds no tables.
 type settings map[string]entry
 
-// axis is one key of [sweep].
-type axis struct {
-	key    string
-	values []any
-	where  string
-}
-
 // document is an experiment file with its tables flattened.
 type document struct {
 	name     string
 	settings settings
 	axes     []axis
+	order    []string // the keys as they stand in the file
 }
 
 func parseDocument(name string, text []byte) (*document, error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	offsets, count := keyOffsets(text)
 	if count > maxKeys {
 		return nil, &Error{Where: name, Problem: fmt.Sprintf("has more keys than the limit of %d", maxKeys)}
 	}
 	var tree map[string]any
 	err := toml.Unmarshal(text, &tree)
-	if syntax := (*toml.DecodeError)(nil); errors.As(err, &syntax) {
+	var syntax *toml.DecodeError
+	if errors.As(err, &syntax) {
 		return nil, syntaxError(name, text, syntax)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, &Error{Where: name, Problem: err.Error()}
 	}
 	values := flatten("", tree)
 	d := &document{name: name, settings: settings{}}
-	for _, key := range slices.SortedFunc(maps.Keys(values), func(a, b string) int { return offsets[a] - offsets[b] }) {
+	d.order = slices.SortedFunc(maps.Keys(values), func(a, b string) int { return offsets[a] - offsets[b] })
+	for _, key := range d.order {
 		where := lineOf(name, 1+strings.Count(string(text[:offsets[key]]), "\n"))
 		if err := d.put(key, entry{value: values[key], where: where}); err != nil {
 			return nil, err
@@ -65,10 +64,15 @@ func syntaxError(name string, text []byte, syntax *toml.DecodeError) error {
 	line, column := syntax.Position()
 	typed, problem := strings.Split(string(text), "\n")[line-1], strings.TrimPrefix(syntax.Error(), "toml: ")
 	// Pasting brings curly quotes and no-break spaces, of which the library names only the first byte.
-	if odd, size := utf8.DecodeRuneInString(typed[min(column-1, len(typed)):]); size > 1 {
+	odd, size := utf8.DecodeRuneInString(typed[min(column-1, len(typed)):])
+	if size > 1 {
 		problem = fmt.Sprintf("%q is not plain ASCII: retype it", odd)
 	}
-	return &Error{Where: lineOf(name, line), Problem: fmt.Sprintf("%s, in %q", problem, abridge(strings.TrimSpace(typed)))}
+	problem += fmt.Sprintf(", in %q", abridge(strings.TrimSpace(typed)))
+	if strings.Contains(typed, `\`) {
+		problem += "; a path with backslashes needs single quotes"
+	}
+	return &Error{Where: lineOf(name, line), Problem: problem}
 }
 
 func lineOf(name string, line int) string { return fmt.Sprintf("%s, line %d", name, line) }
@@ -118,7 +122,8 @@ func keyOffsets(text []byte) (offsets map[string]int, count int) {
 	var parser unstable.Parser
 	parser.Reset(text)
 	for table := ""; parser.NextExpression(); {
-		if node := parser.Expression(); node.Kind == unstable.KeyValue {
+		node := parser.Expression()
+		if node.Kind == unstable.KeyValue {
 			visit(table, node)
 		} else {
 			table = visit("", node)
@@ -139,7 +144,7 @@ func (d *document) set(assignment string) error {
 		line.Value = strings.TrimSpace(text)
 	}
 	key = strings.ReplaceAll(strings.TrimSpace(key), `"`, "")
-	d.axes = slices.DeleteFunc(d.axes, func(a axis) bool { return clash(a.key, key) })
+	d.unsweep(key)
 	return d.put(key, entry{value: line.Value, where: where, override: true})
 }
 
@@ -148,21 +153,7 @@ func (d *document) put(key string, e entry) error {
 	if !found {
 		return d.settings.put(key, e)
 	}
-	values, _ := e.value.([]any)
-	switch {
-	case !slices.Contains(keys, swept):
-		return unknownKey(swept, e.where)
-	case len(values) == 0:
-		return &Error{e.where, key, "needs a list of one value or more, such as [1, 2, 3]"}
-	}
-	if i := slices.IndexFunc(d.axes, func(a axis) bool { return clash(a.key, swept) }); i < 0 {
-		d.axes = append(d.axes, axis{swept, values, e.where})
-	} else if e.override {
-		d.axes[i] = axis{swept, values, e.where}
-	} else {
-		return &Error{e.where, key, "cannot be swept together with " + d.axes[i].key}
-	}
-	return nil
+	return d.sweep(swept, e)
 }
 
 // clash reports whether a value for one key leaves no room for the other.
@@ -172,7 +163,8 @@ func (s settings) put(key string, e entry) error {
 	if e.override {
 		maps.DeleteFunc(s, func(old string, _ entry) bool { return clash(old, key) })
 	}
-	if _, isTable := e.value.(map[string]any); !isTable {
+	_, isTable := e.value.(map[string]any)
+	if !isTable {
 		return s.putLeaf(key, e)
 	}
 	values := flatten(key, e.value)
@@ -185,7 +177,7 @@ func (s settings) put(key string, e entry) error {
 }
 
 func (s settings) putLeaf(key string, e entry) error {
-	if !slices.Contains(keys, key) {
+	if !isKey(key) {
 		return unknownKey(key, e.where)
 	}
 	s[key] = e

@@ -18,8 +18,6 @@ import (
 	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
-	"github.com/meanfield/meanfield/pkg/limit"
-	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // Experiment is one run, or the grid of a sweep.
@@ -41,17 +39,6 @@ type source struct {
 	overrides []string
 	inputs    *inputs
 	digests   *canonical.Memo
-}
-
-// Run is one training run and what to record of it.
-type Run struct {
-	Key     string // a digest of the rest, and of the contents of the files that it reads
-	Model   particles.Model
-	Observe Observe
-	Limit   limit.Options
-	Trial   bool // if the run is small, its limit may stop short of the tolerance
-
-	identity
 }
 
 // Load reads an experiment file, and applies overrides of the form key=value.
@@ -115,20 +102,6 @@ func (s source) parse(pins ...store.Pin) (*Experiment, error) {
 	}
 	e.name()
 	return e, nil
-}
-
-func (r *reader) run(inSweep bool) *Run {
-	run := &Run{Model: r.model()}
-	if r.err != nil {
-		return nil
-	}
-	run.Observe = r.observe(&run.Model, inSweep)
-	run.Limit.Tolerance = r.positive("limit.tolerance", limit.DefaultTolerance)
-	run.Limit.Effort = r.positive("limit.effort", 1)
-	run.Trial = r.flag("limit.trial", !inSweep && !r.has("limit.tolerance"))
-	r.checkUnused()
-	r.identify(run)
-	return run
 }
 
 // Errorf blames a key of run i for something that only the caller can know.

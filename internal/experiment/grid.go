@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -22,7 +21,7 @@ func (e *Experiment) expand(in *inputs) error {
 		if err != nil {
 			return err
 		}
-		e.Plan.Kind, e.Plan.Axes = store.KindSweep, append(e.Plan.Axes, described)
+		e.Plan.Kind, e.Plan.Axes = store.KindSweep, append(e.Plan.Axes, described...)
 	}
 	e.Runs, e.Plan.Keys = make([]*Run, size), make([]string, size)
 	shared := map[string]any{}
@@ -33,7 +32,7 @@ func (e *Experiment) expand(in *inputs) error {
 			return err
 		}
 	}
-	e.Text, e.Notes = e.document.text(shared, in), in.notes()
+	e.used, e.Text, e.Notes = shared, e.document.text(shared, in), in.notes()
 	return nil
 }
 
@@ -44,7 +43,8 @@ func (e *Experiment) resolveAll(points []int, in *inputs, shared map[string]any)
 	var group sync.WaitGroup
 	for k := range parts {
 		used[k] = map[string]any{}
-		group.Go(func() { faults[k] = e.resolve(points[k*len(points)/parts:(k+1)*len(points)/parts], in, used[k]) })
+		part := points[k*len(points)/parts : (k+1)*len(points)/parts]
+		group.Go(func() { faults[k] = e.resolve(part, in, used[k]) })
 	}
 	group.Wait()
 	for _, values := range used {
@@ -62,8 +62,9 @@ func (e *Experiment) resolve(points []int, in *inputs, shared map[string]any) er
 			return err
 		}
 		run := r.run(e.Plan.Kind == store.KindSweep)
-		if size := len(e.Runs); r.err == nil && size*len(run.Observe.Steps) > maxObservations {
-			r.failf("observe.times", "has %d times for each of %d runs; the limit is %d in all", len(run.Observe.Steps), size, maxObservations)
+		if r.err == nil && len(e.Runs)*len(run.Observe.Steps) > maxObservations {
+			const problem = "has %d times for each of %d runs; the limit is %d in all"
+			r.failf("observe.times", problem, len(run.Observe.Steps), len(e.Runs), maxObservations)
 		}
 		if r.err != nil {
 			return r.err
@@ -78,8 +79,9 @@ func (e *Experiment) resolve(points []int, in *inputs, shared map[string]any) er
 func (d *document) size() (int, error) {
 	size := 1
 	for _, a := range d.axes {
-		if size *= len(a.values); size > maxRuns {
-			return 0, &Error{a.where, sweepTable + "." + a.key, fmt.Sprintf("makes the sweep larger than the limit of %d runs", maxRuns)}
+		size *= len(a.values)
+		if size > maxRuns {
+			return 0, a.errorf("makes the sweep larger than the limit of %d runs", maxRuns)
 		}
 	}
 	return size, nil
@@ -106,8 +108,10 @@ func (d *document) point(i int, s settings) error {
 	clear(s)
 	maps.Copy(s, d.settings)
 	for _, a := range slices.Backward(d.axes) {
-		if err := s.put(a.key, entry{a.values[i%len(a.values)], a.where, true}); err != nil {
-			return err
+		for k, value := range a.values[i%len(a.values)] {
+			if err := s.put(a.keys[k], entry{value, a.where, true}); err != nil {
+				return err
+			}
 		}
 		i /= len(a.values)
 	}

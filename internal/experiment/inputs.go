@@ -2,18 +2,20 @@ package experiment
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
+	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -22,12 +24,19 @@ const builtIn = "example:"
 
 // inputs reads what an experiment refers to, once for all the runs of a sweep. It is safe for concurrent use.
 type inputs struct {
-	dir      string
-	tables   memo[string, *dataFile]
-	starts   memo[string, []float64]
-	formulas memo[[2]string, *formula.Formula]
-	targets  memo[samples.Law, int]
-	digests  memo[*float64, []byte]
+	dir        string
+	files      memo[string, *dataFile]
+	dataSets   memo[recipe, *dataSet]
+	starts     memo[string, *startFile]
+	formulas   memo[[2]string, *formula.Formula]
+	schedules  memo[string, func(t float64) float64]
+	means      memo[sizedFormula, []*formula.Formula]
+	filledIn   memo[sizedFormula, string]
+	targets    memo[samples.Law, triedTarget]
+	tableBytes atomic.Int64
+
+	lock  sync.Mutex
+	noted map[string]bool
 }
 
 // memo computes each key's value once.
@@ -41,22 +50,17 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	return result.(func() (V, error))()
 }
 
-type dataFile struct {
-	rows    *samples.Table
-	columns table.Columns
-	notes   []string
+func (in *inputs) note(text string) {
+	in.lock.Lock()
+	defer in.lock.Unlock()
+	if in.noted == nil {
+		in.noted = map[string]bool{}
+	}
+	in.noted[text] = true
 }
 
-// notes says what the user should know about how the tables were read.
-func (in *inputs) notes() (notes []string) {
-	for _, result := range in.tables.results.Range {
-		if file, err := result.(func() (*dataFile, error))(); err == nil {
-			notes = append(notes, file.notes...)
-		}
-	}
-	slices.Sort(notes)
-	return slices.Compact(notes)
-}
+// notes says what was read from the tables, and how.
+func (in *inputs) notes() []string { return slices.Sorted(maps.Keys(in.noted)) }
 
 // locate makes a path absolute, so that experiment.toml can be run from anywhere.
 func (in *inputs) locate(path string) string {
@@ -66,101 +70,79 @@ func (in *inputs) locate(path string) string {
 	return filepath.Join(in.dir, path)
 }
 
-func (in *inputs) table(path string, want table.Columns) (*dataFile, error) {
-	return in.tables.get(fmt.Sprintf("%q %q", path, want), func() (*dataFile, error) {
-		t, err := readTable(path, want)
-		if err != nil {
-			return nil, err
-		}
-		if err := checkRange(t); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		return &dataFile{&samples.Table{X: t.X, Y: t.Y}, table.Columns{Target: t.Target, Features: t.Features}, t.Notes}, nil
+func fileAt(path string) (file table.File, err error) {
+	file.Name = path
+	name, isBuiltIn := strings.CutPrefix(path, builtIn)
+	if isBuiltIn {
+		file.Data, err = examples.File(name)
+	}
+	return file, err
+}
+
+func (in *inputs) formula(text string, variables ...string) (*formula.Formula, error) {
+	key := [2]string{text, strings.Join(variables, " ")}
+	return in.formulas.get(key, func() (*formula.Formula, error) { return formula.Parse(text, variables...) })
+}
+
+// inTime compiles a formula in t as the model will.
+func (in *inputs) inTime(text string) (func(t float64) float64, error) {
+	return in.schedules.get(text, func() (func(t float64) float64, error) {
+		f, err := (&model.Model{Schedule: text}).Xi()
+		return f, errors.Unwrap(err) // which names the schedule
 	})
 }
 
-// checkRange refuses values that overflow float32 arithmetic whatever the step size.
-func checkRange(t *table.Table) error {
-	const problem = "column %q holds %g; every value must be within ±1e15, and is best of about unit size"
-	if i := slices.IndexFunc(t.X, outOfRange); i >= 0 {
-		return fmt.Errorf(problem, t.Features[i%len(t.Features)], t.X[i])
-	}
-	if i := slices.IndexFunc(t.Y, outOfRange); i >= 0 {
-		return fmt.Errorf(problem, t.Target, t.Y[i])
-	}
-	return nil
+// sizeVariable finds N or d in a formula.
+var sizeVariable = regexp.MustCompile(`\b[NnDd]\b`)
+
+type sizedFormula struct {
+	text   string
+	dim, n float64
 }
 
-func readTable(path string, want table.Columns) (*table.Table, error) {
-	name, found := strings.CutPrefix(path, builtIn)
-	if !found {
-		return table.Read(path, want)
-	}
-	data, err := examples.File(name)
-	if err != nil {
-		return nil, err
-	}
-	return table.Parse(path, data, want)
-}
-
-func (in *inputs) start(path string, width int) ([]float64, error) {
-	return in.starts.get(fmt.Sprint(width, " ", path), func() ([]float64, error) {
-		rows, err := readStart(path, width)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		return rows, nil
+// substitute fills in d and N.
+func (in *inputs) substitute(text string, dim, n float64) (string, error) {
+	return in.filledIn.get(sizedFormula{text, dim, n}, func() (string, error) {
+		return formula.Substitute(text, map[string]float64{"d": dim, "N": n})
 	})
 }
 
-// formula compiles a formula in one variable.
-func (in *inputs) formula(text, variable string) (*formula.Formula, error) {
-	return in.formulas.get([2]string{text, variable}, func() (*formula.Formula, error) { return formula.Parse(text, variable) })
+// triedTarget is what some samples showed of a target.
+type triedTarget struct {
+	dim    int       // the least that it needs
+	labels []float64 // the first few that differ
 }
 
-// checkTarget tries the target on some samples, so that log(x1) is not blamed on the step size.
-// That is done once for all dimensions.
-func (in *inputs) checkTarget(law samples.Law) error {
+// tryTarget tries the target on some samples, so that log(x1) is not blamed on the step size, and returns the first few
+// labels that differ. That is done once for all dimensions.
+func (in *inputs) tryTarget(law samples.Law) ([]float64, error) {
 	bare := samples.Law{Kind: law.Kind, Target: law.Target}
-	least, err := in.targets.get(bare, func() (int, error) { return tryTarget(bare) })
-	if err != nil || least > law.Dim {
+	tried, err := in.targets.get(bare, func() (triedTarget, error) { return sampleTarget(bare) })
+	if err != nil || tried.dim > law.Dim {
 		_, syntax := formula.ParseTarget(law.Target, law.Dim) // which names this run's variables
-		return cmp.Or(syntax, err)
+		return nil, cmp.Or(syntax, err)
 	}
-	return nil
+	return tried.labels, nil
 }
 
-// tryTarget returns the least dimension that the target needs.
-func tryTarget(law samples.Law) (int, error) {
+func sampleTarget(law samples.Law) (triedTarget, error) {
+	const (
+		mostSamples = 4096
+		mostWork    = 4_000_000 // coordinates drawn, or characters of the formula evaluated
+	)
 	target, err := formula.ParseTarget(law.Target, maxDim)
 	if err != nil {
-		return 0, err
+		return triedTarget{}, err
 	}
 	law.Dim = 1 + slices.Max(append([]int{0}, target.Uses()...))
 	stream, err := samples.NewStream(law, 0, samples.HeldOut)
 	if err != nil {
-		return 0, err
+		return triedTarget{}, err
 	}
-	_, labels := stream.Rows(0, min(4096, 4_000_000/max(law.Dim, len(law.Target))))
-	if i := slices.IndexFunc(labels, outOfRange); i >= 0 {
-		return 0, fmt.Errorf("must be finite and within ±1e15 for every x, but gives %g for some", labels[i])
+	_, labels := stream.Rows(0, min(mostSamples, mostWork/max(law.Dim, len(law.Target))))
+	i := slices.IndexFunc(labels, outOfRange)
+	if i >= 0 {
+		return triedTarget{}, fmt.Errorf("must be finite and within ±1e15 for every x, but gives %g for some", labels[i])
 	}
-	return law.Dim, nil
-}
-
-func outOfRange(x float64) bool { return !(math.Abs(x) <= maxMagnitude) }
-
-// digest identifies numbers that were read from a file.
-func (in *inputs) digest(values []float64) []byte {
-	if len(values) == 0 {
-		return nil
-	}
-	digest, _ := in.digests.get(&values[0], func() ([]byte, error) {
-		hash := sha256.New()
-		for chunk := range slices.Chunk(values, 1<<12) {
-			_ = binary.Write(hash, binary.LittleEndian, chunk) // a hash never fails
-		}
-		return hash.Sum(nil), nil
-	})
-	return digest
+	return triedTarget{law.Dim, differentLabels(labels)}, nil
 }

@@ -2,10 +2,13 @@ package experiment
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/meanfield/meanfield/pkg/limit"
 )
 
 // Limits on an experiment. Each lies far above what a study needs, and bounds what a slip can cost.
@@ -27,30 +30,83 @@ const (
 	maxMagnitude    = 1e15 // of any real, so that its square fits a float32
 )
 
+// The tables whose keys the user names.
+const (
+	particleMeans = "observe.particle_means"
+	dataMeans     = "observe.data_means"
+)
+
 // keys lists every key of a run, in the order of experiment.toml.
 var keys = []string{
 	"seed",
-	"data.kind", "data.dim", "data.delta", "data.informative", "data.path", "data.target", "data.features", "data.order", "data.noise",
+	"data.kind", "data.dim", "data.delta", "data.informative", "data.path", "data.header", "data.target",
+	"data.features", "data.order", "data.test", "data.holdout", "data.standardize", "data.noise", "data.seed",
 	"network.particles", "network.activation", "network.knots", "network.coefficients", "network.train",
+	"network.loss", "network.output_scale", "network.sphere",
 	"init.file", "init.w", "init.w.law", "init.w.scale",
 	"init.a", "init.a.law", "init.a.mean", "init.a.scale",
 	"init.b", "init.b.law", "init.b.mean", "init.b.scale",
-	"sgd.epsilon", "sgd.time", "sgd.steps", "sgd.batch", "sgd.schedule", "sgd.decay", "sgd.temperature",
-	"observe.times", "observe.snapshots", "observe.every", "observe.risk_samples", "observe.particles",
-	"observe.limit", "observe.tracers", "observe.terms",
+	"init.mirror", "init.seed",
+	"sgd.epsilon", "sgd.time", "sgd.steps", "sgd.batch", "sgd.schedule", "sgd.rates.a", "sgd.rates.b", "sgd.rates.w",
+	"sgd.decay", "sgd.temperature",
+	"observe.times", "observe.spacing", "observe.snapshots", "observe.every", "observe.risk_samples",
+	"observe.particles", "observe.limit", "observe.tracers", "observe.terms", particleMeans, dataMeans,
 	"limit.tolerance", "limit.effort", "limit.trial",
 }
 
-// rivals pairs the keys that say the same thing in two ways. Overriding one removes the other.
-var rivals = map[string]string{"sgd.time": "sgd.steps", "sgd.steps": "sgd.time"}
+// defaults holds those that depend on no other key.
+var defaults = map[string]any{
+	"seed":                 1,
+	"data.order":           "random",
+	"data.holdout":         0,
+	"data.standardize":     false,
+	"data.noise":           0,
+	"network.train":        []string{"w"},
+	"network.loss":         "square",
+	"network.output_scale": 1,
+	"init.w.law":           "normal",
+	"init.w.scale":         1,
+	"init.a":               1,
+	"init.a.mean":          0,
+	"init.a.scale":         1,
+	"init.b":               0,
+	"init.b.mean":          0,
+	"init.b.scale":         1,
+	"init.mirror":          false,
+	"sgd.batch":            1,
+	"sgd.schedule":         "1",
+	"sgd.rates.a":          1,
+	"sgd.rates.b":          1,
+	"sgd.rates.w":          1,
+	"sgd.decay":            0,
+	"sgd.temperature":      0,
+	"observe.spacing":      "even",
+	"observe.snapshots":    []any{},
+	"observe.every":        0,
+	"observe.limit":        true,
+	"observe.terms":        false,
+	"limit.tolerance":      limit.DefaultTolerance,
+	"limit.effort":         1,
+}
 
-// selectors maps a key that applies only sometimes to the key that decides whether it does.
+// rivals pairs the keys that say the same thing in two ways. Overriding one removes the other.
+var rivals = map[string]string{
+	"sgd.time": "sgd.steps", "sgd.steps": "sgd.time",
+	"data.test": "data.holdout", "data.holdout": "data.test",
+	"observe.times": "observe.spacing", "observe.spacing": "observe.times",
+}
+
+// selectors maps a key or a table that is read only sometimes to the key that decides whether it is.
 var selectors = map[string]string{
 	"data":                 "data.kind",
 	"network.knots":        "network.activation",
 	"network.coefficients": "network.activation",
 	"init":                 "init.file",
+	"sgd":                  "network.train", // for the rates
 }
+
+// paths lists the keys that name a file.
+var paths = []string{"data.path", "data.test", "init.file"}
 
 // Error is a fault in an experiment.
 type Error struct {
@@ -72,23 +128,43 @@ func within(key, table string) bool {
 	return found && (rest == "" || rest[0] == '.')
 }
 
-func isTable(key string) bool {
-	return slices.ContainsFunc(keys, func(known string) bool { return known != key && within(known, key) })
+func isKey(key string) bool {
+	return slices.Contains(keys, key) || within(key, particleMeans) || within(key, dataMeans)
+}
+
+// keysIn lists the keys of a map that lie inside a table, in the order of their names.
+func keysIn[V any](values map[string]V, table string) []string {
+	var inside []string
+	for key := range maps.Keys(values) {
+		if key != table && within(key, table) {
+			inside = append(inside, key)
+		}
+	}
+	slices.Sort(inside)
+	return inside
 }
 
 func unknownKey(key, where string) error {
-	if isTable(key) {
-		return &Error{where, key, "is a table of keys, and takes no value of its own"}
+	inside := slices.IndexFunc(keys, func(known string) bool { return within(known, key) })
+	if inside >= 0 {
+		return &Error{where, key, "is a table of keys, such as " + keys[inside] + ", and takes no value of its own"}
 	}
 	return &Error{where, abridge(key), fmt.Sprintf("unknown key; did you mean %s?", nearestKey(key))}
 }
 
 // nearestKey finds the key that was meant, whether it was misspelt or put in the wrong table.
 func nearestKey(key string) string {
+	const lastWeight = 3 // the name counts for more than its table
 	key = strings.ToLower(abridge(key))
 	last := func(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
+	parent := strings.TrimSuffix(key, "."+last(key))
 	distance := func(known string) int {
-		return levenshtein.ComputeDistance(key, known) + 3*levenshtein.ComputeDistance(last(key), last(known))
+		typed := key
+		if known == particleMeans || known == dataMeans {
+			typed = parent // the user's own name follows
+		}
+		inName := levenshtein.ComputeDistance(last(typed), last(known))
+		return levenshtein.ComputeDistance(typed, known) + lastWeight*inName
 	}
 	return slices.MinFunc(keys, func(a, b string) int { return distance(a) - distance(b) })
 }
@@ -97,7 +173,8 @@ const abridgedLength = 80
 
 // abridge keeps a message short whatever was typed.
 func abridge(text string) string {
-	if short := fmt.Sprintf("%.*s", abridgedLength, text); short != text {
+	short := fmt.Sprintf("%.*s", abridgedLength, text)
+	if short != text {
 		return short + "…"
 	}
 	return text

@@ -1,11 +1,15 @@
 package experiment
 
 import (
+	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Observe says what to record of a run.
@@ -47,69 +51,150 @@ const (
 	fewRiskSamples  = 200
 	fullRiskSamples = 10_000
 	fullTracers     = 2048
+	fewTracers      = 16
 	tracerNumbers   = 10_000_000 // held for all times together, by default
+	flowRiskSamples = 2000       // a flow takes no samples to hold them against
+	unitCost        = 16         // what a unit costs beyond its d multiply-adds
 )
 
-func (r *reader) observe(m *particles.Model, inSweep bool) Observe {
-	budget := max(observedShare*float64(m.Steps)*float64(m.Batch), freeWork/float64(max(m.N, 1))/float64(m.Data.Dim+16))
-	o := Observe{Snapshots: r.stepsAt("observe.snapshots", []float64{}, m)}
+func (r *reader) observe(run *Run, inSweep bool) {
+	m, o := &run.Model, &run.Observe
+	sampleWork := float64(m.N) * float64(m.Data.Dim+unitCost)
+	budget := max(observedShare*float64(m.Steps)*float64(m.Batch), freeWork/sampleWork)
+	if run.Flow {
+		budget = math.Inf(1)
+	}
+	o.Snapshots = r.stepsAt("observe.snapshots", nil, m)
 	o.Steps = slices.Concat(r.stepsAt("observe.times", r.defaultTimes(m, budget), m), o.Snapshots, []int64{m.Steps})
 	slices.Sort(o.Steps)
 	o.Steps = slices.Compact(o.Steps)
-	m.Stops, m.Every = o.Steps, r.count("observe.every", 0, 0, maxSteps)
+	m.Stops, m.Every = o.Steps, r.count("observe.every", 0, maxSteps)
 
 	affordable := min(max(budget/float64(len(o.Steps))-lookCost, fewRiskSamples), fullRiskSamples)
-	o.RiskSamples = int(r.count("observe.risk_samples", int(affordable/100)*100, 2, maxRiskSamples))
-	o.Particles = r.flag("observe.particles", !inSweep)
-	o.Limit = r.flag("observe.limit", true)
-	tracers := min(max(tracerNumbers/len(o.Steps)/m.Width(), 16), fullTracers)
-	o.Tracers = min(int(r.count("observe.tracers", tracers, 0, maxParticles)), m.N)
-	if !o.Limit || m.Temperature > 0 {
-		o.Tracers = 0
+	if run.Flow {
+		affordable = flowRiskSamples
 	}
-	if o.Terms = r.flag("observe.terms", false); o.Terms && o.Tracers == 0 {
-		r.failf("observe.terms", "splits the coupling, which needs observe.limit = true, sgd.temperature = 0 and some observe.tracers")
+	if run.Flow && m.Every > 0 {
+		r.noEffect("sgd.epsilon", "observe.every")
+		m.Every = 0
 	}
-	return o
+	o.RiskSamples = int(r.countOr("observe.risk_samples", int(affordable/100)*100, 2, maxRiskSamples))
+	o.Particles = r.flagOr("observe.particles", !inSweep)
+	o.Limit = r.flag("observe.limit")
+	r.coupling(m, o)
+	r.means(m)
 }
 
-// defaultTimes is the finest even grid that the budget pays for. The grids nest, so that the runs
-// of a sweep share times.
-func (r *reader) defaultTimes(m *particles.Model, budget float64) []float64 {
+func (r *reader) coupling(m *model.Model, o *Observe) {
+	tracers := min(max(tracerNumbers/len(o.Steps)/m.Width(), fewTracers), fullTracers)
+	o.Tracers = min(int(r.countOr("observe.tracers", tracers, 0, maxParticles)), m.N)
+	switch {
+	case o.Tracers == 0:
+	case !o.Limit:
+		r.noEffect("observe.limit", "observe.tracers")
+		o.Tracers = 0
+	case m.Temperature > 0:
+		r.noEffect("sgd.temperature", "observe.tracers")
+		o.Tracers = 0
+	}
+	o.Terms = r.flag("observe.terms")
+	if o.Terms && o.Tracers == 0 {
+		r.failf("observe.terms",
+			"splits the coupling, which needs observe.limit = true, sgd.temperature = 0 and some observe.tracers")
+	}
+}
+
+// meanName is a name that needs no quotes in TOML, CSV or a file's name.
+var meanName = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
+
+// means reads the user's own, in the order of their names.
+func (r *reader) means(m *model.Model) {
+	taken := map[string]bool{}
+	for _, table := range []string{particleMeans, dataMeans} {
+		if r.has(table) {
+			r.failf(table, `must give each formula a name, as in { name = "formula" }`)
+		}
+		for _, key := range keysIn(r.settings, table) {
+			mean := model.Mean{Name: key[len(table)+1:], Formula: r.formula(key)}
+			folded := strings.ToLower(mean.Name)
+			switch {
+			case !meanName.MatchString(mean.Name):
+				r.failf(key, "needs a name of up to 64 plain letters, digits, _ and -, the first of them a letter")
+			case taken[folded] || store.IsColumn(folded):
+				r.failf(key, "has the name of another column of the results; rename it")
+			}
+			taken[folded] = true
+			alone := model.Model{Data: m.Data, ParticleMeans: []model.Mean{mean}, DataMeans: []model.Mean{mean}}
+			list, compile := &m.ParticleMeans, alone.CompileMeans
+			if table == dataMeans {
+				list, compile = &m.DataMeans, alone.CompileDataMeans
+			}
+			*list = append(*list, mean)
+			_, err := r.inputs.means.get(sizedFormula{text: table + mean.Formula, dim: float64(m.Data.Dim)}, compile)
+			r.check(key, errors.Unwrap(err)) // which names the mean again
+		}
+	}
+}
+
+// The default times divide the run into one of these numbers of intervals. The grids nest, so that the runs of a sweep
+// share times.
+var intervalCounts = []int{5, 10, finestGrid}
+
+const finestGrid = 20
+
+// decade divides a factor of ten evenly in the logarithm, to two digits: runs of unlike ε can then all stop there.
+var decade = []float64{1, 0.63, 0.4, 0.25, 0.16}
+
+// defaultTimes is the finest grid that the budget pays for.
+func (r *reader) defaultTimes(m *model.Model, budget float64) []any {
 	if r.has("observe.times") {
+		if r.has("observe.spacing") {
+			r.failf("observe.spacing", "has no effect beside observe.times; remove one of them")
+		}
 		return nil
 	}
-	end := tidy(float64(m.Steps) * m.Epsilon)
-	if typed, ok := r.used["sgd.time"].(float64); ok {
-		end = typed
-	}
+	byLogarithm := r.choice("observe.spacing", "even", "log") == "log"
 	intervals := 1
-	for _, finer := range []int{5, 10, 20} {
+	for _, finer := range intervalCounts {
 		if float64(finer+1)*(fairRiskSamples+lookCost) <= budget {
 			intervals = finer
 		}
 	}
-	times := make([]float64, intervals, intervals+1)
-	for i := range times {
-		times[i] = tidy(end * float64(i) / float64(intervals))
+	times := []any{0.0}
+	for i := 1; i < intervals; i++ {
+		t := r.end * float64(i) / float64(intervals)
+		if byLogarithm {
+			back := (intervals - i) * finestGrid / intervals
+			t = r.end * decade[back%len(decade)] / math.Pow10(back/len(decade))
+		}
+		if !byLogarithm || tidy(t) >= m.Epsilon {
+			times = append(times, tidy(t))
+		}
 	}
-	return append(times, end)
+	return append(times, r.end)
 }
 
+// movesTheEnd lists the keys on which the end of a run may depend.
+var movesTheEnd = []string{"sgd.time", "sgd.steps", "sgd.epsilon", "network.particles", "data.dim"}
+
 // stepsAt rounds times to steps. A time past the end is a slip, unless --set or [sweep] moved the end.
-func (r *reader) stepsAt(key string, fallback []float64, m *particles.Model) []int64 {
-	times := read(r, key, fallback, "a list of times", asList(asReal))
+func (r *reader) stepsAt(key string, fallback any, m *model.Model) []int64 {
+	var typed []any
+	times := read(r, key, fallback, "a list of times", func(raw any) ([]float64, bool) {
+		typed, _ = raw.([]any)
+		return asList(r.evaluate)(raw)
+	})
 	r.checkLength(key, len(times), maxTimes)
-	endMoved := !r.settings[key].override && slices.ContainsFunc(
-		[]string{"sgd.time", "sgd.steps", "sgd.epsilon", "network.particles"},
-		func(key string) bool { return r.settings[key].override })
-	kept, steps := make([]float64, 0, len(times)), make([]int64, 0, len(times))
-	for _, t := range times {
-		switch step := math.Round(t / m.Epsilon); {
+	overridden := func(key string) bool { return r.settings[key].override }
+	endMoved := !overridden(key) && slices.ContainsFunc(movesTheEnd, overridden)
+	kept, steps := make([]any, 0, len(times)), make([]int64, 0, len(times))
+	for i, t := range times {
+		step := math.Round(t / m.Epsilon)
+		switch {
 		case t < 0:
 			r.failf(key, "has the negative time %g", t)
 		case step <= float64(m.Steps):
-			kept, steps = append(kept, t), append(steps, int64(step))
+			kept, steps = append(kept, typed[i]), append(steps, int64(step))
 		case !endMoved:
 			r.failf(key, "has the time %g, past the end of the run at %g", t, tidy(float64(m.Steps)*m.Epsilon))
 		}

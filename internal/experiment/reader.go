@@ -16,10 +16,12 @@ type reader struct {
 	inputs   *inputs
 	used     map[string]any
 	err      error
-}
 
-// required is the default of a key that has none.
-var required any
+	variables []string // that a formula may read: d and N, once they are known
+	values    []float64
+	end       float64       // the time at which the run was asked to end, before it was rounded to a step
+	outcome   func() string // says what came of the formula in the value being read, if it has one
+}
 
 func (r *reader) failf(key, format string, args ...any) {
 	if r.err == nil {
@@ -35,25 +37,44 @@ func (r *reader) check(key string, err error) bool {
 	return r.err == nil
 }
 
+func (r *reader) checkLength(key string, length, most int) {
+	if length > most {
+		r.failf(key, "has %d entries; the limit is %d", length, most)
+	}
+}
+
 func (r *reader) has(key string) bool {
 	_, found := r.settings[key]
 	return found
 }
 
-// read converts the key's value, or else the fallback; want, a text or a fmt.Stringer, says
+func (r *reader) define(variable string, value int) {
+	r.variables, r.values = append(r.variables, variable), append(r.values, float64(value))
+}
+
+// read converts the key's value, or else the fallback, or else its default. want, a text or a fmt.Stringer, says
 // what convert accepts.
-func read[T any](r *reader, key string, fallback any, want any, convert func(any) (T, bool)) T {
-	raw := fallback
-	if e, found := r.settings[key]; found {
-		raw = e.value
-	}
-	value, ok := convert(raw)
+func read[T any](r *reader, key string, fallback, want any, convert func(any) (T, bool)) T {
+	raw := r.settings[key].value
 	if raw == nil {
+		raw = fallback
+	}
+	if raw == nil {
+		raw = defaults[key]
+	}
+	r.outcome = nil
+	value, ok := convert(raw)
+	r.used[key] = value
+	switch {
+	case raw == nil:
 		r.failf(key, "is missing; give %s", want)
-	} else if !ok {
+	case r.outcome != nil && ok:
+		r.used[key] = raw
+	case r.outcome != nil:
+		r.failf(key, "must be %s, %s", want, r.outcome())
+	case !ok:
 		r.failf(key, "must be %s, not %s", want, excerpt(raw))
 	}
-	r.used[key] = value
 	return value
 }
 
@@ -62,11 +83,35 @@ func asReal(raw any) (float64, bool) {
 	case int:
 		return float64(v), true
 	case int64:
-		return float64(v), math.Abs(float64(v)) <= maxMagnitude
+		return float64(v), !outOfRange(float64(v))
 	case float64:
-		return v, math.Abs(v) <= maxMagnitude
+		return v, !outOfRange(v)
 	}
 	return 0, false
+}
+
+func outOfRange(x float64) bool { return !(math.Abs(x) <= maxMagnitude) }
+
+// evaluate takes a number, or a formula in N and d.
+func (r *reader) evaluate(raw any) (float64, bool) {
+	text, isFormula := raw.(string)
+	if !isFormula {
+		return asReal(raw)
+	}
+	f, err := r.inputs.formula(text, r.variables...)
+	if err != nil {
+		r.outcome = func() string { return fmt.Sprintf("not %s: %v", excerpt(text), err) }
+		return 0, false
+	}
+	value := f.At(r.values)
+	r.outcome = func() string {
+		var at []string
+		for _, i := range f.Uses() {
+			at = append(at, fmt.Sprintf(" at %s = %.0f", r.variables[i], r.values[i]))
+		}
+		return fmt.Sprintf("but is %g%s", value, strings.Join(at, " and"))
+	}
+	return asReal(value)
 }
 
 func asText(raw any) (string, bool) {
@@ -77,7 +122,8 @@ func asText(raw any) (string, bool) {
 // asList makes a converter of lists from one of their items.
 func asList[T any](item func(any) (T, bool)) func(any) ([]T, bool) {
 	return func(raw any) ([]T, bool) {
-		if typed, ok := raw.([]T); ok {
+		typed, ok := raw.([]T)
+		if ok {
 			return typed, true
 		}
 		items, ok := raw.([]any)
@@ -109,70 +155,105 @@ func (w wholeNumbers) String() string {
 
 func (o oneOf) String() string { return `one of "` + strings.Join(o, `", "`) + `"` }
 
-func (r *reader) count(key string, fallback any, least, most int64) int64 {
+func (r *reader) count(key string, least, most int64) int64 { return r.countOr(key, nil, least, most) }
+
+// countOr rounds a formula in N or d, and takes no other fraction.
+func (r *reader) countOr(key string, fallback any, least, most int64) int64 {
 	return read(r, key, fallback, wholeNumbers{least, most}, func(raw any) (int64, bool) {
 		whole, ok := raw.(int64)
 		if !ok {
-			real, isReal := asReal(raw)
-			whole, ok = int64(real), isReal && real == math.Trunc(real)
+			value, isReal := r.evaluate(raw)
+			text, _ := raw.(string)
+			whole = int64(math.Round(value))
+			ok = isReal && (value == float64(whole) || sizeVariable.MatchString(text))
 		}
 		return min(max(whole, least), most), ok && least <= whole && whole <= most
 	})
 }
 
-func (r *reader) real(key string, fallback any) float64 {
-	return read(r, key, fallback, "a number within ±1e15", asReal)
+func (r *reader) seed(key string) uint64 { return uint64(r.count(key, 0, math.MaxInt64)) }
+
+func (r *reader) real(key string) float64 {
+	return read(r, key, nil, "a number within ±1e15", r.evaluate)
 }
 
-func (r *reader) nonNegative(key string, fallback any) float64 {
-	return read(r, key, fallback, "a number from 0 to 1e15", func(raw any) (float64, bool) {
-		value, ok := asReal(raw)
+func (r *reader) nonNegative(key string) float64 {
+	return read(r, key, nil, "a number from 0 to 1e15", func(raw any) (float64, bool) {
+		value, ok := r.evaluate(raw)
 		return value, ok && value >= 0
 	})
 }
 
-func (r *reader) positive(key string, fallback any) float64 {
-	return read(r, key, fallback, "a positive number up to 1e15", func(raw any) (float64, bool) {
-		value, ok := asReal(raw)
+func (r *reader) positive(key string) float64 {
+	return read(r, key, nil, "a positive number up to 1e15", func(raw any) (float64, bool) {
+		value, ok := r.evaluate(raw)
 		return value, ok && value > 0
 	})
 }
 
-func (r *reader) flag(key string, fallback bool) bool {
+func (r *reader) flag(key string) bool { return r.flagOr(key, nil) }
+
+func (r *reader) flagOr(key string, fallback any) bool {
 	return read(r, key, fallback, "true or false", func(raw any) (bool, bool) {
 		value, ok := raw.(bool)
 		return value, ok
 	})
 }
 
-func (r *reader) text(key string, fallback any) string {
-	return read(r, key, fallback, "text in quotes", asText)
+func (r *reader) text(key string) string { return read(r, key, nil, "text in quotes", asText) }
+
+func (r *reader) path(key string) string {
+	path := r.inputs.locate(r.text(key))
+	r.used[key] = path
+	return path
 }
 
-// formula takes a number too, which is a formula that needs no quotes.
-func (r *reader) formula(key string, fallback any) string {
-	return read(r, key, fallback, "a formula in quotes", func(raw any) (string, bool) {
-		if value, ok := asReal(raw); ok {
+// formula returns a formula in variables of its own, with N and d filled in. A number needs no quotes.
+func (r *reader) formula(key string) string {
+	text := read(r, key, nil, "a formula in quotes", func(raw any) (string, bool) {
+		value, ok := asReal(raw)
+		if ok {
 			return fmt.Sprint(value), true
 		}
 		return asText(raw)
 	})
+	if r.err != nil || !sizeVariable.MatchString(text) {
+		return text
+	}
+	text, err := r.inputs.substitute(text, r.values[0], r.values[1])
+	r.check(key, err)
+	return text
 }
 
-func (r *reader) choice(key string, fallback any, choices ...string) string {
-	return read(r, key, fallback, oneOf(choices), asChoice(choices...))
+func (r *reader) choice(key string, choices ...string) string {
+	return read(r, key, nil, oneOf(choices), asChoice(choices...))
 }
 
-// checkUnused refuses a key that had no effect, unless --set or [sweep] made it so.
+// checkUnused refuses the keys that were not read.
 func (r *reader) checkUnused() {
 	for _, key := range keys {
-		if _, used := r.used[key]; used || !r.has(key) {
-			continue
-		}
-		table, _, _ := strings.Cut(key, ".")
-		selector := cmp.Or(selectors[key], selectors[table])
-		if !r.settings[selector].override {
-			r.failf(key, "has no effect with %s = %s; remove it", selector, encode(r.used[selector]))
+		_, used := r.used[key]
+		if !used && r.has(key) {
+			table, _, _ := strings.Cut(key, ".")
+			r.noEffect(cmp.Or(selectors[key], selectors[table]), key)
 		}
 	}
+}
+
+// noEffect refuses keys that the selector's value makes idle, unless --set or [sweep] gave it that value. Either way
+// they stay out of experiment.toml.
+func (r *reader) noEffect(selector string, idle ...string) {
+	for _, key := range idle {
+		if r.has(key) && !r.settings[selector].override && !r.filledInByFormat1() {
+			r.failf(key, "has no effect with %s = %s; remove it", selector, encode(r.used[selector]))
+		}
+		r.used[key] = nil
+	}
+}
+
+// filledInByFormat1 recognises the experiment.toml of such a folder, which has these keys whether they are idle or
+// not, and no loss.
+func (r *reader) filledInByFormat1() bool {
+	always := []string{"sgd.schedule", "observe.every", "observe.terms", "limit.tolerance", "limit.effort"}
+	return !r.has("network.loss") && !slices.ContainsFunc(always, func(key string) bool { return !r.has(key) })
 }

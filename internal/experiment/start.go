@@ -1,101 +1,139 @@
 package experiment
 
 import (
-	"bufio"
+	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
-	"codeberg.org/sbinet/npyio/npy"
 	"github.com/dustin/go-humanize"
 
 	"github.com/meanfield/meanfield/internal/machine"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// readStart loads particles that NumPy saved: float32 or float64, by rows or by columns.
-func readStart(path string, width int) ([]float64, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
+// This file reads network.particles and [init].
+
+// startFile holds the particles of init.file.
+type startFile struct {
+	rows   []float64
+	digest []byte
+	atZero int // the first particle whose w is 0, counted from 1; 0 if there is none
+}
+
+// particles reads N, for which a start file must be opened.
+func (r *reader) particles(m *model.Model) (file *startFile) {
+	const key = "network.particles"
+	if !r.has("init.file") {
+		m.N = int(r.count(key, 1, maxParticles))
+		weights := float64(m.N) * float64(m.Data.Dim)
+		if weights > maxWeights {
+			r.failf(key, "times data.dim is %.3g; the limit is %g", weights, float64(maxWeights))
+		}
+		return nil
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	path := r.path("init.file")
+	if r.err != nil {
+		return nil
+	}
+	file, err := r.inputs.starts.get(fmt.Sprint(m.Width(), " ", path), func() (*startFile, error) {
+		return readStart(path, m.Width())
+	})
+	if !r.check("init.file", err) {
+		return nil
+	}
+	m.N = len(file.rows) / m.Width()
+	n := r.countOr(key, m.N, 1, maxParticles)
+	if n != int64(m.N) {
+		r.failf("init.file", "has shape (%d, %d), but %s is %d", m.N, m.Width(), key, n)
+	}
+	return file
+}
+
+func (r *reader) start(m *model.Model, file *startFile) {
+	if file != nil {
+		m.Init.Rows = file.rows
+		if m.Sphere > 0 && file.atZero > 0 {
+			r.failf("init.file", "starts particle %d at w = 0, which cannot be put on network.sphere", file.atZero)
+		}
+		// A run that goes on from another's particles must not be shown the same samples and noise again.
+		if !r.has("data.seed") {
+			mixed := sha256.Sum256(binary.LittleEndian.AppendUint64(slices.Clone(file.digest), m.Seed))
+			m.Seed = binary.LittleEndian.Uint64(mixed[:]) >> 1
+		}
+		return
+	}
+	m.Init = model.Init{W: r.weightLaw(), A: r.scalarLaw("init.a"), B: r.scalarLaw("init.b")}
+	if m.Sphere > 0 && m.Init.W.Scale == 0 {
+		r.failf("init.w.scale", "is 0, and w = 0 cannot be put on network.sphere")
+	}
+	seed := r.ownSeed("init.seed", m.Seed)
+	if seed != m.Seed {
+		m.Init.Seed = &seed
+	}
+	m.Init.Mirror = r.flag("init.mirror")
+	if m.Init.Mirror && m.N%2 != 0 {
+		r.failf("init.mirror", "needs an even number of network.particles, not %d", m.N)
+	}
+}
+
+func (r *reader) weightLaw() model.Law {
+	if r.has("init.w") {
+		r.failf("init.w", `must be a law, such as { law = "normal", scale = 1.0 }`)
+	}
+	kind := model.LawKind(r.choice("init.w.law", "normal", "sphere"))
+	return model.Law{Kind: kind, Scale: r.nonNegative("init.w.scale")}
+}
+
+func (r *reader) scalarLaw(key string) model.Law {
+	if !r.has(key+".law") && !r.has(key+".mean") && !r.has(key+".scale") {
+		const want = `a number within ±1e15, or a law such as { law = "signs", scale = 1.0 }`
+		return model.Law{Mean: read(r, key, nil, want, r.evaluate)}
+	}
+	if r.has(key) {
+		r.failf(key, "is given both as a number and as a law")
+	}
+	return model.Law{
+		Kind:  model.LawKind(r.choice(key+".law", "normal", "uniform", "signs")),
+		Mean:  r.real(key + ".mean"),
+		Scale: r.nonNegative(key + ".scale"),
+	}
+}
+
+func readStart(path string, width int) (*startFile, error) {
+	const bytesPerValue = 8
+	most := min(maxStartBytes, machine.Memory()/3)
+	source, err := fileAt(path)
 	if err != nil {
 		return nil, err
 	}
-	if most := min(maxStartBytes, machine.Memory()/3); info.Size() > most {
-		return nil, fmt.Errorf("has %s; the limit here is %s", humanize.IBytes(uint64(info.Size())), humanize.IBytes(uint64(most)))
-	}
-	return decodeStart(bufio.NewReader(file), info.Size(), width)
-}
-
-func decodeStart(r io.Reader, size int64, width int) ([]float64, error) {
-	header, err := readHeader(r)
+	rows, err := source.Array(func(rows, columns int) error {
+		if columns != width {
+			const problem = "has shape (%d, %d), but needs N rows of dim + 2 = %d columns: a, b, w1…wd"
+			return fmt.Errorf(problem, rows, columns, width)
+		}
+		if int64(rows) > most/bytesPerValue/int64(width) {
+			return fmt.Errorf("has %d particles; the limit here is %s", rows, humanize.IBytes(uint64(most)))
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	kind, shape := header.Descr.Type, header.Descr.Shape
-	switch {
-	case !slices.Contains([]string{"'<f4'", "'<f8'", "'>f4'", "'>f8'"}, kind):
-		return nil, fmt.Errorf("holds the type %s; save float32 or float64", abridge(kind))
-	case len(shape) != 2 || shape[0] < 1 || shape[1] != width:
-		return nil, fmt.Errorf("has shape %v, but needs N rows of dim + 2 = %d columns: a, b, w1…wd", shape, width)
-	case int64(shape[0]) > size/4/int64(width):
-		return nil, errCutShort
+	i := slices.IndexFunc(rows, outOfRange)
+	if i >= 0 {
+		return nil, fmt.Errorf("%s: holds %g at [%d, %d]; every value must be within ±1e15", path, rows[i], i/width, i%width)
 	}
-	order := map[byte]binary.ByteOrder{'<': binary.LittleEndian, '>': binary.BigEndian}[kind[1]]
-	decode := map[byte]func(io.Reader, binary.ByteOrder, []float64, int, bool) error{'4': decodeRows[float32], '8': decodeRows[float64]}[kind[3]]
-	rows := make([]float64, shape[0]*width)
-	if decode(r, order, rows, width, header.Descr.Fortran) != nil {
-		return nil, errCutShort
-	}
-	if i := slices.IndexFunc(rows, outOfRange); i >= 0 {
-		return nil, fmt.Errorf("holds %g at [%d, %d], column %s; every value must be finite and within ±1e15", rows[i], i/width, i%width, columnName(i%width))
-	}
-	return rows, nil
-}
-
-var errCutShort = errors.New("is cut short: it has fewer numbers than its shape says")
-
-// readHeader guards the library, which panics on some damaged headers.
-func readHeader(r io.Reader) (header npy.Header, err error) {
-	notNpy := errors.New("is not a .npy file as numpy.save writes it")
-	defer func() {
-		if recover() != nil {
-			err = notNpy
-		}
-	}()
-	reader, err := npy.NewReader(r)
-	if err != nil {
-		return header, notNpy
-	}
-	return reader.Header, nil
-}
-
-func decodeRows[T float32 | float64](r io.Reader, order binary.ByteOrder, rows []float64, width int, byColumn bool) error {
-	buffer, n := make([]T, 1<<13), len(rows)/width
-	for done := 0; done < len(rows); done += len(buffer) {
-		buffer = buffer[:min(len(buffer), len(rows)-done)]
-		if err := binary.Read(r, order, buffer); err != nil {
-			return err
-		}
-		for i, value := range buffer {
-			if i += done; byColumn {
-				i = i%n*width + i/n
-			}
-			rows[i] = float64(value)
+	file, hash, particle := &startFile{rows: rows}, sha256.New(), 0
+	var encoded []byte
+	for row := range slices.Chunk(rows, width) {
+		particle++
+		encoded, _ = binary.Append(encoded[:0], binary.LittleEndian, row) // numbers always encode
+		hash.Write(encoded)
+		if file.atZero == 0 && !slices.ContainsFunc(row[model.ColumnW:], func(w float64) bool { return w != 0 }) {
+			file.atZero = particle
 		}
 	}
-	return nil
-}
-
-func columnName(column int) string {
-	if column < particles.ColumnW {
-		return "ab"[column : column+1]
-	}
-	return fmt.Sprint("w", column-particles.ColumnW+1)
+	file.digest = hash.Sum(nil)
+	return file, nil
 }

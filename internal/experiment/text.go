@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"github.com/meanfield/meanfield/internal/store"
 )
 
 // encode writes a value as TOML, on one line. The library would write 1e-9 out in full.
@@ -37,7 +34,8 @@ func encode(value any) string {
 
 // excerpt is the start of a value, for a message.
 func excerpt(value any) string {
-	if list, ok := value.([]any); ok {
+	list, ok := value.([]any)
+	if ok {
 		value = list[:min(len(list), abridgedLength)]
 	}
 	return abridge(encode(value))
@@ -48,12 +46,13 @@ var shortExponent = regexp.MustCompile(`e\+?(-?)0*(\d+)`)
 // varies stands for a value on which the runs of a sweep differ.
 type varies struct{}
 
-// mergeUsed adds the values of one run to those that all runs share.
+// mergeUsed adds the values of one run to those that all runs share. A key that was idle is nil, and has no say.
 func mergeUsed(shared, used map[string]any) {
 	for key, value := range used {
-		if old, found := shared[key]; !found {
+		old := shared[key]
+		if old == nil {
 			shared[key] = value
-		} else if old != (varies{}) && !reflect.DeepEqual(old, value) {
+		} else if value != nil && old != (varies{}) && !reflect.DeepEqual(old, value) {
 			shared[key] = varies{}
 		}
 	}
@@ -63,12 +62,9 @@ func mergeUsed(shared, used map[string]any) {
 func (d *document) text(shared map[string]any, in *inputs) string {
 	var text strings.Builder
 	section := ""
-	for _, key := range keys {
-		value := shared[key]
-		if value == (varies{}) {
-			value = d.settings[key].value
-		}
-		if value == nil || slices.ContainsFunc(d.axes, func(a axis) bool { return clash(a.key, key) }) {
+	for _, key := range writtenKeys(shared) {
+		value := d.written(key, shared)
+		if value == nil {
 			continue
 		}
 		table, name, found := strings.Cut(key, ".")
@@ -84,35 +80,70 @@ func (d *document) text(shared map[string]any, in *inputs) string {
 		fmt.Fprintf(&text, "\n[%s]\n", sweepTable)
 	}
 	for _, a := range d.axes {
-		values := slices.Clone(a.values)
-		for i, value := range values {
-			if path, ok := value.(string); ok && (a.key == "data.path" || a.key == "init.file") {
-				values[i] = in.locate(path)
-			}
-		}
-		fmt.Fprintf(&text, "%q = %s\n", a.key, encode(values))
+		fmt.Fprintf(&text, "%q = %s\n", a.name(), encode(a.written(in)))
 	}
 	return strings.TrimLeft(text.String(), "\n")
 }
 
-// describe gives the axis as the results show it. A value that stands twice would count as two
-// independent runs, so it is refused.
-func (a axis) describe() (store.Axis, error) {
-	described, seen := store.Axis{Key: a.key}, map[string]bool{}
-	for _, raw := range a.values {
-		value := store.Value{Text: encode(raw)}
-		if text, ok := raw.(string); ok {
-			value.Text = text
-		} else if whole, ok := raw.(int64); ok {
-			value.Number, value.Numeric = float64(whole), true
-		} else if value.Number, value.Numeric = asReal(raw); value.Numeric && value.Number == float64(int64(value.Number)) {
-			value.Text = strconv.FormatInt(int64(value.Number), 10)
+// writtenKeys lists the keys, with the user's own means in the place of their tables.
+func writtenKeys(shared map[string]any) (list []string) {
+	for _, key := range keys {
+		if key == particleMeans || key == dataMeans {
+			list = append(list, keysIn(shared, key)...)
+		} else {
+			list = append(list, key)
 		}
-		if seen[value.Text] {
-			return described, &Error{a.where, sweepTable + "." + a.key, fmt.Sprintf("lists %s twice", abridge(value.Text))}
-		}
-		seen[value.Text] = true
-		described.Values = append(described.Values, value)
 	}
-	return described, nil
+	return list
+}
+
+// written is the value of a key in the text, or nil if it is left out.
+func (d *document) written(key string, shared map[string]any) any {
+	switch {
+	case d.axisOf(key) >= 0:
+		return nil
+	case key == "observe.spacing" && d.written("observe.times", shared) != nil:
+		return nil
+	case shared[key] == varies{}:
+		return d.settings[key].value
+	}
+	return shared[key]
+}
+
+// Setting is one key of an experiment, as a reader would have it shown.
+type Setting struct {
+	Key, Text string
+	Default   bool // it has the value that it would have if left out, whatever the other keys say
+}
+
+// Settings lists the keys of an experiment.toml, in its order and without those of [sweep]. It opens no other file.
+func Settings(text string) ([]Setting, error) {
+	d, err := parseDocument("experiment.toml", []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	var list []Setting
+	for _, key := range d.order {
+		e, found := d.settings[key]
+		if found {
+			shown := unquoted(e.value)
+			list = append(list, Setting{key, shown, defaults[key] != nil && shown == unquoted(defaults[key])})
+		}
+	}
+	return list, nil
+}
+
+// unquoted is encode without the quotes around text.
+func unquoted(value any) string {
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.String:
+		return v.String()
+	case reflect.Slice:
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = unquoted(v.Index(i).Interface())
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	return encode(value)
 }

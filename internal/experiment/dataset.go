@@ -1,0 +1,194 @@
+package experiment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/meanfield/meanfield/internal/machine"
+	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// This file turns a table into training and test rows.
+
+// dataFile is a table that has been read.
+type dataFile struct {
+	path  string
+	want  table.Columns
+	names table.Table // without its rows
+	// The first recipe takes these rows and works on them in place, so that they are held once. Others read them anew.
+	rows atomic.Pointer[table.Table]
+}
+
+// recipe says what is done to a table.
+type recipe struct {
+	file        *dataFile
+	test        string // a path
+	holdout     float64
+	seed        uint64 // of the holdout
+	standardize bool
+	loss        model.Loss
+}
+
+// dataSet is what comes of a recipe.
+type dataSet struct {
+	train, test *samples.Table
+	classes     []float64
+	schema      table.Schema
+}
+
+func (in *inputs) file(path string, want table.Columns) (*dataFile, error) {
+	header := want.Header != nil && *want.Header
+	key := fmt.Sprintf("%q %q %q %t %t", path, want.Target, want.Features, want.Header == nil, header)
+	return in.files.get(key, func() (*dataFile, error) {
+		t, err := in.readTable(path, want)
+		if err != nil {
+			return nil, err
+		}
+		file := &dataFile{path: path, want: want, names: *t}
+		file.names.X, file.names.Y = nil, nil
+		file.rows.Store(t)
+		return file, nil
+	})
+}
+
+func (in *inputs) readTable(path string, want table.Columns) (*table.Table, error) {
+	file, err := fileAt(path)
+	if err != nil {
+		return nil, err
+	}
+	t, err := file.Table(want)
+	if err != nil {
+		return nil, err
+	}
+	const bytesPerValue = 8
+	most := machine.Memory() / 3 * 2
+	if in.tableBytes.Add(bytesPerValue*int64(len(t.X)+len(t.Y))) > most {
+		return nil, fmt.Errorf("the experiment's tables pass %s, two thirds of the memory; "+
+			"each seed of a data.holdout needs its own, unless data.seed is given", humanize.IBytes(uint64(most)))
+	}
+	in.note(strings.Join(append([]string{fmt.Sprintf("Read %s: %s.", path, t)}, t.Notes...), " "))
+	return t, nil
+}
+
+// dataSet follows a recipe. With an error comes the key to blame.
+func (in *inputs) dataSet(how recipe) (set *dataSet, key string, err error) {
+	set, err = in.dataSets.get(how, func() (*dataSet, error) { return in.prepare(how) })
+	var blamed *Error
+	if errors.As(err, &blamed) {
+		return nil, blamed.Key, errors.New(blamed.Problem)
+	}
+	return set, "data.path", err
+}
+
+func (in *inputs) prepare(how recipe) (*dataSet, error) {
+	train, test, err := in.divide(how)
+	if err != nil {
+		return nil, err
+	}
+	set := &dataSet{schema: table.Schema{Features: train.Features}}
+	labels := differentLabels(train.Y, test.Y)
+	if how.loss != model.Square {
+		err = checkLabels(labels, how.loss)
+		if err != nil {
+			return nil, &Error{Key: "data.target", Problem: fmt.Sprintf("the column %q %v", train.Target, err)}
+		}
+		toSigns(train.Y, test.Y)
+		labels = signs
+	}
+	if len(labels) == 2 {
+		set.classes = labels
+	}
+	if how.standardize {
+		set.schema.Standardise(train.X)
+		set.schema.Apply(train.X)
+		set.schema.Apply(test.X)
+	}
+	set.train = &samples.Table{X: train.X, Y: train.Y}
+	if len(test.Y) > 0 {
+		set.test = &samples.Table{X: test.X, Y: test.Y}
+	}
+	return set, cmp.Or(checkRange(how.file.path, train), checkRange(cmp.Or(how.test, how.file.path), test))
+}
+
+// divide returns the training rows and the test rows, which may be none. The caller may change them.
+func (in *inputs) divide(how recipe) (train, test *table.Table, err error) {
+	train = how.file.rows.Swap(nil)
+	if train == nil {
+		train, err = in.readTable(how.file.path, how.file.want)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if how.test != "" {
+		test, err = in.readTable(how.test, train.Like(how.file.want.Header))
+		if err != nil {
+			return nil, nil, &Error{Key: "data.test", Problem: err.Error()}
+		}
+		return train, test, nil
+	}
+	rows := len(train.Y)
+	held := int(math.Round(how.holdout * float64(rows)))
+	if how.holdout > 0 && (held == 0 || held == rows) {
+		problem := fmt.Sprintf("holds out %d of %d rows; it must leave some on each side", held, rows)
+		return nil, nil, &Error{Key: "data.holdout", Problem: problem}
+	}
+	if held > 0 {
+		in.note(fmt.Sprintf("Training on %d rows, and testing on the %d that are held out.", rows-held, held))
+	}
+	return train, holdOut(train, held, how.seed), nil
+}
+
+// holdOut moves so many rows, chosen uniformly, to a table of their own. Both keep their order.
+func holdOut(t *table.Table, count int, seed uint64) *table.Table {
+	dim, rows := len(t.Features), len(t.Y)
+	held := *t
+	held.X, held.Y = make([]float64, 0, count*dim), make([]float64, 0, count)
+	if count == 0 {
+		return &held
+	}
+	random := rand.NewPCG(seed, 0) // whose own outputs, unlike those of its wrappers, are fixed for good
+	x, y := t.X, t.Y
+	t.X, t.Y = x[:0], y[:0]
+	for i := range rows {
+		to := t
+		if random.Uint64()%uint64(rows-i) < uint64(count-len(held.Y)) {
+			to = &held
+		}
+		to.X, to.Y = append(to.X, x[i*dim:][:dim]...), append(to.Y, y[i])
+	}
+	return &held
+}
+
+func toSigns(columns ...[]float64) {
+	for _, column := range columns {
+		for i, y := range column {
+			if y == 0 {
+				column[i] = -1
+			}
+		}
+	}
+}
+
+// checkRange refuses values that overflow float32 arithmetic whatever the step size.
+func checkRange(path string, t *table.Table) error {
+	const problem = "%s: column %q holds %g; every value must be within ±1e15, and is best of about unit size"
+	i := slices.IndexFunc(t.X, outOfRange)
+	if i >= 0 {
+		return fmt.Errorf(problem+": see data.standardize", path, t.Features[i%len(t.Features)], t.X[i])
+	}
+	i = slices.IndexFunc(t.Y, outOfRange)
+	if i >= 0 {
+		return fmt.Errorf(problem, path, t.Target, t.Y[i])
+	}
+	return nil
+}

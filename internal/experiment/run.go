@@ -1,0 +1,73 @@
+package experiment
+
+import (
+	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// Run is one training run and what to record of it.
+type Run struct {
+	Key     string // a digest of the rest, and of the contents of the files that it reads
+	Model   model.Model
+	Observe Observe
+	Limit   limit.Options
+	Trial   bool // if the run is small, its limit may stop short of the tolerance
+
+	// Flow says that sgd.epsilon is 0: the particles follow their population flow. The model's Epsilon is then only
+	// the tick in which steps count time.
+	Flow bool
+	// Test holds rows that are never trained on, scaled as the training rows are.
+	Test *samples.Table
+	// Classes holds the labels, in increasing order, if they take two values.
+	Classes []float64 `identity:"-"`
+	// Columns says how a row of a file becomes an x. It is zero for generated data.
+	Columns table.Schema `identity:"-"`
+	// WithRowLabels lists the file's features and the named row labels that were left out, if there are any.
+	WithRowLabels []string `identity:"-"`
+
+	identity
+}
+
+// Epsilon is the step size as typed, which is 0 for a flow.
+func (r *Run) Epsilon() float64 {
+	if r.Flow {
+		return 0
+	}
+	return r.Model.Epsilon
+}
+
+// run reads the keys in the order of what formulas may use: first d, then N, then the rest.
+func (r *reader) run(inSweep bool) *Run {
+	run := &Run{}
+	m := &run.Model
+	r.variables, r.values = nil, nil
+	m.Seed = r.seed("seed")
+	file := r.dimension(&m.Data)
+	r.define("d", m.Data.Dim)
+	start := r.particles(m)
+	r.define("N", m.N)
+
+	r.network(m)
+	r.data(run, file)
+	r.start(m, start)
+	r.step(run)
+	if r.err != nil {
+		return nil
+	}
+	r.observe(run, inSweep)
+	r.limit(run, inSweep)
+	r.checkUnused()
+	r.identify(run)
+	return run
+}
+
+func (r *reader) limit(run *Run, inSweep bool) {
+	run.Limit.Tolerance = r.positive("limit.tolerance")
+	run.Limit.Effort = r.positive("limit.effort")
+	run.Trial = r.flagOr("limit.trial", !inSweep && !r.has("limit.tolerance"))
+	if !run.Observe.Limit {
+		r.noEffect("observe.limit", "limit.tolerance", "limit.effort", "limit.trial")
+	}
+}

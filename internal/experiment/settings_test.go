@@ -1,0 +1,250 @@
+package experiment
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+func TestTheNetworksOfTheFieldReachTheModel(t *testing.T) {
+	e := parse(t, `[data]
+kind = "hypercube"
+dim = 4
+target = "(1 + x1*x2)/2"
+seed = 7
+[network]
+particles = "d^2"
+activation = "max(z, z/d)"
+train = ["a", "b", "w"]
+loss = "Logistic"
+output_scale = "sqrt(N)"
+sphere = "d/2"
+[init]
+seed = 3
+mirror = true
+a = "1/d"
+[sgd]
+epsilon = "0.1/d"
+time = "d"
+rates = { a = 0.01, b = 0 }
+temperature = "1/(N + t)"
+[observe]
+particle_means = { overlap = "d*w1^2" }
+data_means = { fourier = "prediction*x1" }`)
+	checkRepeats(t, e)
+	m := e.Runs[0].Model
+	got := []any{m.N, *m.SampleSeed, *m.Init.Seed, m.Init.Mirror, m.Init.A.Mean, m.Loss, m.OutputScale, m.Sphere, m.Steps}
+	want := []any{16, uint64(7), uint64(3), true, 0.25, model.Logistic, 4.0, 2.0, int64(160)}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	shape, _ := m.Activation.Shape()
+	sigma, _ := shape.At(-2)
+	tau, _ := m.Tau()
+	means, _ := m.CompileMeans()
+	overlap := means[len(means)-1].At(model.MeanVariables(nil, []float64{0, 0, 3, 0, 0, 0}))
+	values := []float64{sigma, tau(4), overlap, m.Rate(model.ColumnA), m.Rate(model.ColumnB), m.Rate(model.ColumnW)}
+	if !slices.Equal(values, []float64{-0.5, 0.05, 36, 0.01, 0, 1}) || m.DataMeans[0].Name != "fourier" {
+		t.Errorf("got %v and %v", values, m.DataMeans)
+	}
+	stream, _ := m.Samples(samples.Training)
+	x, y := stream.Rows(0, 20)
+	for k, label := range y {
+		if label != x[4*k]*x[4*k+1] {
+			t.Errorf("sample %d has the label %g", k, label)
+		}
+	}
+}
+
+func TestAFormulaInTimeMayEndAtZero(t *testing.T) {
+	for _, text := range []string{"1-t/3", "sqrt(1-t/3)", "(3-t)^1.5", "cos(pi*t/6)"} {
+		for _, epsilon := range []string{"1e-5", "7e-4"} {
+			set := []string{"sgd.time=3", "sgd.epsilon=" + epsilon, "sgd.schedule=" + text, "sgd.temperature=" + text}
+			m := parse(t, small, set...).Runs[0].Model
+			xi, _ := m.Xi()
+			tau, _ := m.Tau()
+			end := float64(m.Steps) * m.Epsilon
+			if !(xi(end) >= 0 && xi(end) < 1e-7 && tau(end) == xi(end) && xi(2.99) > 0) {
+				t.Errorf("%s at ε = %s ends at %g and %g", text, epsilon, xi(end), tau(end))
+			}
+		}
+	}
+}
+
+func TestFlowAndLogSpacing(t *testing.T) {
+	e := parse(t, small, "sgd.epsilon=0", "sgd.time=10", "observe.spacing=log")
+	checkRepeats(t, e)
+	run := e.Runs[0]
+	times := run.Times()
+	if !run.Flow || run.Epsilon() != 0 || len(times) != 21 || times[0] != 0 || times[20] != 10 {
+		t.Fatalf("flow %v at %v", run.Flow, times)
+	}
+	for i := 2; i < len(times); i++ {
+		if math.Abs(math.Log10(times[i]/times[i-1])-0.2) > 0.01 {
+			t.Errorf("%g follows %g", times[i], times[i-1])
+		}
+	}
+}
+
+func TestKeysMoveTogether(t *testing.T) {
+	text := small + "[sweep]\n'network.particles, sgd.epsilon' = [[100, 1e-3], [100, 0], [8, 0.1]]\nseed = [1, 2]"
+	list := func(e *Experiment) (runs string) {
+		checkRepeats(t, e)
+		for i, run := range e.Runs {
+			values := e.Plan.ValuesAt(i)
+			if values[0].Number != float64(run.Model.N) || values[len(values)-1].Number != float64(run.Seed) {
+				t.Errorf("run %d is labelled %v", i, values)
+			}
+			runs += fmt.Sprintln(run.Model.N, run.Epsilon(), run.Seed)
+		}
+		return runs
+	}
+	if got := list(parse(t, text)); got != "100 0.001 1\n100 0.001 2\n100 0 1\n100 0 2\n8 0.1 1\n8 0.1 2\n" {
+		t.Errorf("got %s", got)
+	}
+	if got := list(parse(t, text, "sgd.epsilon=0.5", "sweep.seed=[4]")); got != "100 0.5 4\n8 0.5 4\n" {
+		t.Errorf("with ε fixed, got %s", got)
+	}
+}
+
+func TestSettingsMarksDefaults(t *testing.T) {
+	list, err := Settings(parse(t, small, "sgd.decay=0.5", "network.train=['a', 'w']").Text)
+	for _, want := range []Setting{
+		{"sgd.decay", "0.5", false}, {"network.train", "[a, w]", false}, {"network.activation", "relu", false},
+		{"network.loss", "square", true}, {"sgd.schedule", "1", true}, {"limit.tolerance", "1e-6", true},
+	} {
+		if !slices.Contains(list, want) {
+			t.Errorf("%v lacks %v: %v", list, want, err)
+		}
+	}
+}
+
+func saveStart(t *testing.T, rows ...float64) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "start.npy")
+	header := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, 5)}", len(rows)/5)
+	file := append([]byte("\x93NUMPY\x01\x00"), byte(len(header)), 0)
+	file, _ = binary.Append(append(file, header...), binary.LittleEndian, rows)
+	if err := os.WriteFile(path, file, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return "init.file=" + path
+}
+
+func TestEachStartFileGetsItsOwnSamples(t *testing.T) {
+	text := strings.Replace(small, "particles = 10", "", 1)
+	streams := func(overrides ...string) [2]any {
+		e := parse(t, text, overrides...)
+		checkRepeats(t, e)
+		stream, _ := e.Runs[0].Model.Samples(samples.Training)
+		_, y := stream.Rows(0, 1)
+		return [2]any{y[0], e.Runs[0].Model.Seed}
+	}
+	first, second := saveStart(t, 1, 0, 1, 2, 3), saveStart(t, 1, 0, 1, 2, 4)
+	usual := streams("network.particles=1")
+	for _, other := range [][2]any{streams(second), streams(first, "seed=2"), usual} {
+		if own := streams(first); own[0] == other[0] || own[1] == other[1] {
+			t.Errorf("%v and %v share their samples or noise", own, other)
+		}
+	}
+	if streams(first) != streams(saveStart(t, 1, 0, 1, 2, 3)) {
+		t.Error("a copy of the file gives another run")
+	}
+	if streams(first, "data.seed=1") != usual || streams(second, "data.seed=seed") != usual {
+		t.Error("data.seed does not pin the samples and the noise")
+	}
+}
+
+func TestStartFaultsAreNamed(t *testing.T) {
+	for want, overrides := range map[string][]string{
+		"has shape (1, 5), but needs N rows of dim + 2 = 4": {saveStart(t, 1, 0, 1, 2, 3), "data.dim=2"},
+		"but network.particles is 10":                       {saveStart(t, 1, 0, 1, 2, 3)},
+		"holds 1e+20 at [0, 3]":                             {saveStart(t, 1, 0, 1, 1e20, 3)},
+		"particle 1 at w = 0":                               {saveStart(t, 1, 1, 0, 0, 0), "network.particles=1", "network.sphere=1"},
+	} {
+		if _, err := Parse("e.toml", []byte(small), overrides); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// onFile is an experiment on 100 rows, in which u counts up, c is constant and y is whether u is odd.
+func onFile(t *testing.T) (text, dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	rows := "u,c,y\n"
+	for i := range 100 {
+		rows += fmt.Sprintf("%d,0.1,%t\n", i, i%2 == 1)
+	}
+	for name, text := range map[string]string{"train.csv": rows, "test.csv": "Y;c;U\n0;1,1;49,5\n", "odd.csv": "u,c,y\n1,1,2"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	data := fmt.Sprintf("[data]\nkind = 'file'\npath = '%s'\n", filepath.Join(dir, "train.csv"))
+	return data + small[strings.Index(small, "[network]"):], dir
+}
+
+func TestTestRowsAreTreatedAsTheTrainingRows(t *testing.T) {
+	text, dir := onFile(t)
+	e := parse(t, text, "data.test="+filepath.Join(dir, "test.csv"), "data.standardize=true", "network.loss=exponential")
+	checkRepeats(t, e)
+	run := e.Runs[0]
+	train, deviation := run.Model.Data.Table, math.Sqrt((100*100-1)/12.0)
+	got := slices.Concat(train.X[:2], train.Y[:2], run.Test.X, run.Test.Y, run.Classes)
+	if want := []float64{-49.5 / deviation, 0, -1, 1, 0, 1, -1, -1, 1}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if notes := strings.Join(e.Notes, " "); !strings.Contains(notes, `100 rows, with the target "y" and 2 features: "u", "c"`) {
+		t.Errorf("the notes are %s", notes)
+	}
+	if classes := parse(t, text).Runs[0].Classes; !slices.Equal(classes, bits) {
+		t.Errorf("under the square loss the labels are %v", classes)
+	}
+	_, err := Parse("e.toml", []byte(text), []string{"data.test=" + filepath.Join(dir, "odd.csv"), "network.loss=logistic"})
+	if err == nil || !strings.Contains(err.Error(), `the column "y" has the labels 0, 1, 2`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHoldoutPartsTheRowsByTheSeed(t *testing.T) {
+	text, _ := onFile(t)
+	held := func(run *Run) (tested []int) {
+		var all []int
+		for _, rows := range []*samples.Table{run.Model.Data.Table, run.Test} {
+			tested = nil
+			for i, y := range rows.Y {
+				u := int(math.Round(rows.X[2*i]*run.Columns.Deviation[0] + run.Columns.Mean[0]))
+				if float64(u%2) != y {
+					t.Errorf("row %d has the label %g", u, y)
+				}
+				tested, all = append(tested, u), append(all, u)
+			}
+		}
+		sum := 0
+		for _, u := range all[:80] {
+			sum += u
+		}
+		slices.Sort(all)
+		if len(tested) != 20 || len(slices.Compact(all)) != 100 || math.Abs(run.Columns.Mean[0]-float64(sum)/80) > 1e-12 {
+			t.Errorf("%v are held out, and the rest have the mean %v", tested, run.Columns.Mean)
+		}
+		return tested
+	}
+	e := parse(t, text, "data.holdout=0.2", "data.standardize=true", "sweep.seed=[1, 2]", "sweep.sgd.batch=[1, 2]")
+	checkRepeats(t, e)
+	pinned := parse(t, text, "data.holdout=0.2", "data.standardize=true", "data.seed=2").Runs[0]
+	if slices.Equal(held(e.Runs[0]), held(e.Runs[2])) || e.Runs[0].Test != e.Runs[1].Test ||
+		!slices.Equal(held(pinned), held(e.Runs[2])) {
+		t.Error("the rows do not follow the seed of the data")
+	}
+}

@@ -1,0 +1,105 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// This file reads [sgd], but for the rates.
+
+// flowTick is the unit in which a flow counts time, as SGD does in steps. Times keep six decimals, and reach 10⁶.
+const flowTick = 1e-6
+
+func (r *reader) step(run *Run) {
+	m := &run.Model
+	m.Epsilon = r.nonNegative("sgd.epsilon")
+	if m.Epsilon == 0 {
+		run.Flow, m.Epsilon = true, flowTick
+	}
+	r.duration(run)
+	m.Batch = int(r.count("sgd.batch", 1, maxBatch))
+	m.Schedule = r.inTime("sgd.schedule", m)
+	if m.Schedule == "1" {
+		m.Schedule = ""
+	}
+	m.Decay = r.nonNegative("sgd.decay")
+	typed, _ := r.settings["sgd.temperature"].value.(string)
+	if timeVariable.MatchString(typed) {
+		m.Temperature, m.Cooling = 1, r.inTime("sgd.temperature", m)
+	} else {
+		m.Temperature = r.nonNegative("sgd.temperature")
+	}
+	if !run.Flow {
+		return
+	}
+	if m.Temperature > 0 {
+		r.failf("sgd.temperature", "must be 0 with sgd.epsilon = 0: the population flow has no noise")
+	}
+	if m.Batch > 1 {
+		r.noEffect("sgd.epsilon", "sgd.batch")
+	}
+	if m.Data.Cyclic {
+		r.noEffect("sgd.epsilon", "data.order")
+	}
+	m.Batch, m.Data.Cyclic = 1, false
+}
+
+// duration reads the number of steps, and the time at which the run was asked to end.
+func (r *reader) duration(run *Run) {
+	m := &run.Model
+	switch {
+	case !r.has("sgd.steps") && !r.has("sgd.time"):
+		r.failf("sgd.time", "is missing; give it, or else sgd.steps")
+	case !r.has("sgd.steps"):
+	case r.has("sgd.time"):
+		r.failf("sgd.steps", "cannot be given together with sgd.time")
+	case run.Flow:
+		r.failf("sgd.steps", "has no meaning with sgd.epsilon = 0; give sgd.time")
+	default:
+		m.Steps = r.count("sgd.steps", 0, maxSteps)
+		r.end = run.Time(m.Steps)
+		return
+	}
+	r.end = r.nonNegative("sgd.time")
+	steps := math.Round(r.end / m.Epsilon)
+	tooLong, tooShort := !(steps <= maxSteps), steps == 0 && r.end > 0
+	switch {
+	case run.Flow && (tooLong || tooShort):
+		r.failf("sgd.time", "must lie between %g and %g with sgd.epsilon = 0", flowTick, flowTick*maxSteps)
+	case tooLong:
+		r.failf("sgd.time", "needs %.3g steps at sgd.epsilon = %g; the limit is %g", steps, m.Epsilon, float64(maxSteps))
+	case tooShort:
+		r.failf("sgd.time", "is less than half a step of sgd.epsilon = %g", m.Epsilon)
+	default:
+		m.Steps = int64(steps)
+	}
+}
+
+var timeVariable = regexp.MustCompile(`\b[tT]\b`)
+
+// inTime reads a formula in t, and checks it at the first step, the last, and evenly between them.
+func (r *reader) inTime(key string, m *model.Model) string {
+	const probes = 64
+	text := strings.TrimSpace(r.formula(key))
+	f, err := r.inputs.inTime(text)
+	if !r.check(key, err) {
+		return text
+	}
+	valid := func(t float64) bool { return f(t) >= 0 && !outOfRange(f(t)) }
+	// Rounding may carry the last step past the end that was asked for, where a formula such as sqrt(1 − t/3) stops.
+	if last := float64(m.Steps) * m.Epsilon; last > r.end && !valid(last) {
+		text = timeVariable.ReplaceAllString(text, fmt.Sprintf("min(t, %g)", r.end))
+		f, err = r.inputs.inTime(text)
+	}
+	for i := int64(0); i <= probes && r.check(key, err); i++ {
+		t := float64(max(1, m.Steps*i/probes)) * m.Epsilon
+		if !valid(t) {
+			r.failf(key, "must be finite and not negative, but is %g at t = %g", f(t), tidy(t))
+		}
+	}
+	return text
+}
