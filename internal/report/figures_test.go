@@ -13,6 +13,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // layer finds the first layer of a kind that passes a test.
@@ -140,4 +141,39 @@ func TestSeveralFoldersShareTheirFigures(t *testing.T) {
 		t.Errorf("the axis is %q, and the answer %q", risk.Y.Title, page.Answer)
 	}
 	checkPage(t, page)
+}
+
+func TestTheMarginInvertsTheLoss(t *testing.T) {
+	for name, loss := range map[string]model.Loss{"logistic": model.Logistic, "exponential": model.Exponential} {
+		results := withGap(0, 1e-4, "data.kind = 'file'\nnetwork.loss = '"+name+"'")
+		synthetic.AddMean(results, "size", func(*store.Run) float64 { return 1 })
+		// One of ten rows has the margin 3, and the others lose nothing.
+		results.Runs[0].Rows, end(results).Risk = 10, loss.At(1, 3)/10
+		drawn := line(t, find(t, report.Page(results), "margin"), "SGD").Y
+		if !math.IsNaN(drawn[0]) {
+			t.Errorf("rows that are not separated have the margin %v", drawn[0])
+		}
+		near(t, drawn[1:], 1e-12, 3.0/2)
+	}
+}
+
+func TestPredictionsOverALineAndAPlane(t *testing.T) {
+	with := func(domain store.Domain) *figure.Figure {
+		page := report.Page(twoTimes(func(r *store.Results) {
+			r.Runs[0].Domain = &domain
+			end(r).Prediction, end(r).Comparison.Prediction = []float64{0, 1, 2, 8}, []float64{0, 1, 2, 3}
+		}))
+		checkPage(t, page)
+		return find(t, page, "prediction-end")
+	}
+	f := with(store.Domain{Names: []string{"u"}, Axes: [][]float64{{1, 2, 3, 4}}, Target: []float64{4, 3, 2, 1}})
+	near(t, line(t, f, "limit").Y, 0, 0, 1, 2, 3)
+	near(t, line(t, f, "target").Y, 0, 4, 3, 2, 1)
+
+	plane := store.Domain{Names: []string{"u", "v"}, Axes: [][]float64{{0, 1}, {0, 1}}}
+	ofLimit := func(c figure.Contours) bool { return c.Legend == "limit" }
+	near(t, layer(t, with(plane), ofLimit).Levels, 1e-12, 1, 2, 3, 4, 5, 6, 7)
+	plane.Rows = [][]float64{{0, 0, 0}, {1, 1, 1}, {0, 1, 1}}
+	near(t, layer(t, with(plane), ofLimit).Levels, 0, 0.5)
+	near(t, layer(t, with(plane), func(p figure.Points) bool { return p.Legend == "y = 1" }).X, 0, 1, 0)
 }
