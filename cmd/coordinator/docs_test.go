@@ -32,15 +32,16 @@ func TestShownCommandsRun(t *testing.T) {
 			if strings.Contains(command, " --out ") {
 				command += shorter + "\nstdout '^Report: '"
 			}
-			if lines = append(lines, command); output != "" {
+			lines = append(lines, command)
+			if output != "" {
 				lines = append(lines, "cp stdout "+output)
 			}
 		}
 		if lines == nil {
 			t.Errorf("%s shows no command", page)
 		}
-		if err := os.WriteFile(filepath.Join(scripts, filepath.Base(page)+".txtar"),
-			[]byte(strings.Join(lines, "\n")), 0o666); err != nil {
+		script := filepath.Join(scripts, filepath.Base(page)+".txtar")
+		if err := os.WriteFile(script, []byte(strings.Join(lines, "\n")), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}

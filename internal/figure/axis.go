@@ -10,7 +10,6 @@ import (
 
 // Axis describes one axis. It fits the data unless Min < Max.
 type Axis struct {
-	Label string
 	Title string
 	Log   bool
 	// Zero makes a log axis show 0 as well, a little before its least positive value.

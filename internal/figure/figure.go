@@ -5,7 +5,6 @@
 package figure
 
 import (
-	"cmp"
 	"image/color"
 	"math"
 
@@ -113,8 +112,8 @@ func frame(x, y extent, area draw.Canvas) (*plot.Plot, draw.Canvas) {
 func (f *Figure) drawTitles(whole draw.Canvas, data vg.Rectangle) {
 	style := restyle(text.Style{XAlign: text.XCenter, YAlign: text.YCenter}, 9.5)
 	middle, inset := data.Min.Add(data.Size().Scale(0.5)), margin+titleRoom/2
-	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, cmp.Or(f.X.Title, f.X.Label), data.Size().X))
-	title := fit(style, cmp.Or(f.Y.Title, f.Y.Label), data.Size().Y+titleRoom)
+	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, f.X.Title, data.Size().X))
+	title := fit(style, f.Y.Title, data.Size().Y+titleRoom)
 	style.Rotation = math.Pi / 2
 	whole.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, title)
 }

@@ -1,7 +1,6 @@
 package figure
 
 import (
-	"cmp"
 	"math"
 
 	"gonum.org/v1/plot/vg"
@@ -14,12 +13,11 @@ func guideStyle(c Color) draw.LineStyle {
 
 // Slope is a reference power law through the point (X, Y), for log-log axes. It does not widen them.
 type Slope struct {
-	Label       string
 	Legend      string
 	Slope, X, Y float64
 }
 
-func (r Slope) names() (string, string)       { return cmp.Or(r.Legend, r.Label), "" }
+func (r Slope) names() (string, string)       { return r.Legend, "" }
 func (r Slope) columns() map[string][]float64 { return map[string][]float64{"x": {r.X}, "y": {r.Y}} }
 func (r Slope) measure(_, _ *extent)          {}
 func (r Slope) key(s surface)                 { s.stroke(guideStyle(Black), s.across()) }
@@ -32,13 +30,12 @@ func (r Slope) paint(s surface) {
 
 // Level is a horizontal reference line.
 type Level struct {
-	Label          string
 	Legend, Series string
 	Y              float64
 	Color          Color
 }
 
-func (l Level) names() (string, string)       { return cmp.Or(l.Legend, l.Label), l.Series }
+func (l Level) names() (string, string)       { return l.Legend, l.Series }
 func (l Level) columns() map[string][]float64 { return map[string][]float64{"y": {l.Y}} }
 func (l Level) measure(_, y *extent)          { y.add(l.Y) }
 func (l Level) key(s surface)                 { s.stroke(guideStyle(l.Color), s.across()) }

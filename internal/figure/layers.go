@@ -1,7 +1,6 @@
 package figure
 
 import (
-	"cmp"
 	"image/color"
 	"slices"
 
@@ -37,7 +36,6 @@ func measurePairs(x, y *extent, xs, ys []float64) {
 
 // Line joins points in order. One with no points is only an entry in the legend.
 type Line struct {
-	Label          string
 	Legend, Series string
 	X, Y           []float64
 	Color          Color
@@ -46,7 +44,7 @@ type Line struct {
 	Marks          bool // also mark the points, if they are few enough to tell apart
 }
 
-func (l Line) names() (string, string)       { return cmp.Or(l.Legend, l.Label), l.Series }
+func (l Line) names() (string, string)       { return l.Legend, l.Series }
 func (l Line) columns() map[string][]float64 { return map[string][]float64{"x": l.X, "y": l.Y} }
 func (l Line) measure(x, y *extent)          { measurePairs(x, y, l.X, l.Y) }
 func (l Line) marked() bool                  { return l.Marks && len(l.X) <= mostMarks }
@@ -82,7 +80,6 @@ func (l Line) key(s surface) {
 
 // Points marks points, with bars from Low to High if those are given. A large cloud is sampled evenly.
 type Points struct {
-	Label          string
 	Legend, Series string
 	X, Y           []float64
 	Low, High      []float64
@@ -91,7 +88,7 @@ type Points struct {
 	Ring           bool // open circles, to single out the points of another layer
 }
 
-func (p Points) names() (string, string) { return cmp.Or(p.Legend, p.Label), p.Series }
+func (p Points) names() (string, string) { return p.Legend, p.Series }
 
 func (p Points) columns() map[string][]float64 {
 	return map[string][]float64{"x": p.X, "y": p.Y, "low": p.Low, "high": p.High}
@@ -138,13 +135,12 @@ func (p Points) mark(s surface, points ...vg.Point) {
 
 // Band shades the area between Low and High.
 type Band struct {
-	Label          string
 	Legend, Series string
 	X, Low, High   []float64
 	Color          Color
 }
 
-func (b Band) names() (string, string) { return cmp.Or(b.Legend, b.Label), b.Series }
+func (b Band) names() (string, string) { return b.Legend, b.Series }
 func (b Band) shade() color.Color      { return b.Color.translucent(0.2) }
 func (b Band) key(s surface)           { s.FillPolygon(b.shade(), s.corners()) }
 

@@ -208,7 +208,7 @@ func (s *subject) meanFigures(c *rates.Cell) []figure.Figure {
 // meansTogether draws the experiment's means over particles in one figure, and those over the data in another.
 func (s *subject) meansTogether(c *rates.Cell, all []rates.Quantity) (figures []figure.Figure) {
 	for i, over := range []string{"particles", "data"} {
-		own := only(all, func(q rates.Quantity) bool { return s.text(meanTables[i]+"."+q.Key) != "" })
+		own := only(all, func(q rates.Quantity) bool { return s.settings[meanTables[i]+"."+q.Key] != "" })
 		if len(own) < 2 {
 			continue
 		}

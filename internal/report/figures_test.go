@@ -177,3 +177,11 @@ func TestPredictionsOverALineAndAPlane(t *testing.T) {
 	near(t, layer(t, with(plane), ofLimit).Levels, 0, 0.5)
 	near(t, layer(t, with(plane), func(p figure.Points) bool { return p.Legend == "y = 1" }).X, 0, 1, 0)
 }
+
+func TestTheSubtitleHasWhatIsNotAtItsDefault(t *testing.T) {
+	const experiment = "seed = 1\n[sgd]\nepsilon = 1e-4\nbatch = 4\ndecay = 0\nrates.a = 0.1\n[observe]\ntimes = [0, 1]"
+	const want = "N = 200, d = 8, ε = 10⁻⁴ · sgd.batch = 4 · sgd.rates.a = 0.1"
+	if got := report.Page(withGap(0, 1e-4, experiment)).Subtitle; got != want {
+		t.Errorf("the subtitle is %q", got)
+	}
+}

@@ -158,7 +158,7 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 			sentence = fmt.Sprintf(lost, d.Name, value, rates.Resolved, d.Cause(end), noise, d.Remedy(end))
 		}
 		// On a sphere the law of ‖w‖ says nothing.
-		if d.Key != rates.NormKey || s.settings["network.sphere"] == nil || s.settings["network.sphere"] == 0.0 {
+		if d.Key != rates.NormKey || !s.mayBeSet("network.sphere") {
 			answer = append(answer, sentence)
 		}
 	}

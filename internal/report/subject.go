@@ -3,81 +3,77 @@ package report
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // subject is what a page is about. It chooses the words, so that they hold for the experiment at hand.
 type subject struct {
-	settings map[string]any // those that all runs share, by keys such as "network.loss"
-	varied   []string       // the other keys
-	changed  []string       // the shared settings that are not at their defaults, as "key = value"
-	flow     bool           // every run has ε = 0
+	settings map[string]string // those that all runs share, by keys such as "network.loss"
+	varied   []string          // the other keys
+	changed  []string          // the shared settings that are not at their defaults, as "key = value"
+	flow     bool              // every run has ε = 0
 
 	time       figure.Axis // of every figure against time
 	timeRemark string      // for the caption of the risk
 }
 
+// bookkeeping lists the settings that only say what is stored, and have no fixed default.
+var bookkeeping = []string{"observe.times", "observe.particles", "limit.trial"}
+
 // subjectOf reads the stored experiment, which folders of every format have.
 func subjectOf(results *store.Results) *subject {
-	s := &subject{settings: map[string]any{}}
-	var tables map[string]any
-	_ = toml.Unmarshal([]byte(results.Experiment), &tables) // without it, the words are only more general
-	delete(tables, "sweep")
-	flatten(s.settings, "", tables)
+	s := &subject{settings: map[string]string{}}
+	settings, _ := experiment.Settings(results.Experiment) // without them, the words are only more general
+	for _, setting := range settings {
+		s.settings[setting.Key] = setting.Text
+		if !setting.Default && !slices.Contains(bookkeeping, setting.Key) {
+			s.changed = append(s.changed, setting.Key+" = "+setting.Text)
+		}
+	}
 	for _, axis := range results.Axes {
 		s.varied = append(s.varied, axis.Key)
 	}
-	s.flow = len(results.Runs) > 0 && !slices.ContainsFunc(results.Runs,
-		func(r store.Run) bool { return r.Epsilon > 0 })
+	stepped := slices.ContainsFunc(results.Runs, func(r store.Run) bool { return r.Epsilon > 0 })
+	s.flow = len(results.Runs) > 0 && !stepped
 	return s
 }
 
-func flatten(into map[string]any, prefix string, table map[string]any) {
-	for key, value := range table {
-		if inner, isTable := value.(map[string]any); isTable {
-			flatten(into, prefix+key+".", inner)
-		} else {
-			into[prefix+key] = value
-		}
-	}
-}
-
-func (s *subject) text(key string) string {
-	text, _ := s.settings[key].(string)
-	return text
-}
-
-// number is a setting that is a plain number, and otherwise 0.
+// number is a setting that is a number, or a formula in no variable. Otherwise it is 0.
 func (s *subject) number(key string) float64 {
-	whole, _ := s.settings[key].(int64)
-	value, _ := s.settings[key].(float64)
-	return float64(whole) + value
+	constant, err := formula.Parse(s.settings[key])
+	if err != nil {
+		return 0
+	}
+	return constant.At(nil)
+}
+
+// mayBeSet reports whether a key that is off by default is on in any run.
+func (s *subject) mayBeSet(key string) bool {
+	return s.settings[key] != "" && s.settings[key] != "0" || slices.Contains(s.varied, key)
 }
 
 // loss is the loss of all runs, if they have one.
 func (s *subject) loss() (loss model.Loss, shared bool) {
-	if name := s.text("network.loss"); name != "square" {
+	if name := s.settings["network.loss"]; name != "square" {
 		loss = model.Loss(name)
 	}
 	return loss, !slices.Contains(s.varied, "network.loss")
 }
 
-func (s *subject) onFile() bool { return s.text("data.kind") == "file" }
+func (s *subject) onFile() bool { return s.settings["data.kind"] == "file" }
 
 // ownFlow reports whether the limit is just the given particles, moved at ε = 0. Temperature would spread each out.
 func (s *subject) ownFlow() bool {
-	const start, temperature = "init.file", "sgd.temperature"
-	heated := s.number(temperature) > 0 || s.text(temperature) != "" || slices.Contains(s.varied, temperature)
-	return !heated && (s.text(start) != "" || slices.Contains(s.varied, start) && s.settings["init.w.law"] == nil)
+	given := s.mayBeSet("init.file") && s.settings["init.w.law"] == ""
+	return given && !s.mayBeSet("sgd.temperature")
 }
 
 // runName and limitName stand in legends.
@@ -129,8 +125,8 @@ func (s *subject) definition(q rates.Quantity) string {
 		return q.Name + " E ℓ(y, ŷ)"
 	}
 	for _, table := range meanTables {
-		if formula := s.text(table + "." + q.Key); formula != "" && q.Kind == rates.OwnMean {
-			return q.Name + " = E[" + formula + "]"
+		if typed := s.settings[table+"."+q.Key]; typed != "" && q.Kind == rates.OwnMean {
+			return q.Name + " = E[" + typed + "]"
 		}
 	}
 	return q.Name
@@ -174,12 +170,9 @@ func shared(subjects []*subject) *subject {
 		all.flow = all.flow && s.flow
 		all.varied = append(all.varied, s.varied...)
 		all.changed = only(all.changed, func(setting string) bool { return slices.Contains(s.changed, setting) })
-		maps.DeleteFunc(all.settings, func(key string,
-			value any) bool {
-			return !reflect.DeepEqual(value, s.settings[key])
-		})
+		maps.DeleteFunc(all.settings, func(key, text string) bool { return text != s.settings[key] })
 	}
-	loss := func(s *subject) string { return cmp.Or(s.text("network.loss"), "square") }
+	loss := func(s *subject) string { return cmp.Or(s.settings["network.loss"], "square") }
 	if slices.ContainsFunc(subjects, func(s *subject) bool { return loss(s) != loss(subjects[0]) }) {
 		all.varied = append(all.varied, "network.loss")
 	}
