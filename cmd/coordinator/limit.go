@@ -26,6 +26,8 @@ func (c *limitCmd) Validate() error {
 
 func (c *limitCmd) Run(ctx context.Context, out console) error {
 	meter := progress.NewMeter(out.stderr)
+	// Here [limit] has an effect, even in a file that trains without one.
+	c.Set = append([]string{"observe.limit=true"}, c.Set...)
 	e, options, err := c.load(meter)
 	if err != nil {
 		return err

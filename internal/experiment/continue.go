@@ -42,6 +42,7 @@ func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued
 		e.Plan.Keys = c.Limits
 	}
 	e.restate(own)
+	e.describeNetworks()
 	c.Dropped, err = m.leftOver(e.Plan)
 	return c, err
 }
@@ -163,5 +164,23 @@ func (e *Experiment) restate(own []store.Setup) {
 	}
 	if restated {
 		e.Text = e.document.text(e.used, e.inputs)
+	}
+}
+
+// recentNetworks is how far back a run looks for one with the same network. It bounds the time, and costs only room.
+const recentNetworks = 64
+
+// describeNetworks puts into the plan what predicting needs.
+func (e *Experiment) describeNetworks() {
+	plan := &e.Plan
+	for i, run := range e.Runs {
+		m := &run.Model
+		network := store.Network{Dim: m.Data.Dim, Activation: m.Activation, OutputScale: m.Alpha(), Columns: run.Columns}
+		from := max(len(plan.Networks)-recentNetworks, 0)
+		at := slices.IndexFunc(plan.Networks[from:], func(n store.Network) bool { return reflect.DeepEqual(n, network) })
+		if at < 0 {
+			at, plan.Networks = len(plan.Networks)-from, append(plan.Networks, network)
+		}
+		plan.Setups[i].Network = from + at
 	}
 }

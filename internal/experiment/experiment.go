@@ -12,12 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/table"
 )
 
 // Experiment is one run, or the grid of a sweep.
@@ -53,8 +51,7 @@ func Load(path string, overrides []string) (*Experiment, error) {
 		return nil, &Error{Where: path, Problem: problem}
 	}
 	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(table.Decode(file), maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}

@@ -1,7 +1,9 @@
 package experiment
 
 import (
+	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
@@ -44,7 +46,35 @@ func (e *Experiment) format1Pins() [][]store.Pin {
 	if e.Runs[0].Model.Init.Rows != nil {
 		add(store.Pin{Key: "data.seed", Value: `"seed"`}) // the samples did not depend on the start file
 	}
+	if features := e.Runs[0].WithRowLabels; features != nil {
+		add(store.Pin{Key: "data.features", Value: encode(features)}) // row labels with a name were a feature
+	}
 	return ways
+}
+
+// DescribeFormat1 gives a folder in format 1 the Setups and Networks that a later plan has. If the files that its
+// experiment read are gone or changed, the names of the features are lost.
+func DescribeFormat1(stored *store.Stored) error {
+	path := filepath.Join(stored.Dir, store.ExperimentName)
+	e, err := Load(path, nil)
+	var continued *Continued
+	if err == nil {
+		continued, err = e.Continue(stored, stored.Kind)
+	}
+	if err == nil {
+		stored.Setups, stored.Networks = continued.Plan.Setups, continued.Plan.Networks
+		return nil
+	}
+	var file struct{ Data struct{ Dim int } }
+	_ = toml.Unmarshal([]byte(stored.Experiment), &file) // Load reports it
+	standIn := fmt.Sprintf(`data={ kind = "gaussian", dim = %d, target = 0 }`, file.Data.Dim)
+	e, withoutFiles := Load(path, []string{standIn, "init={}"})
+	if withoutFiles != nil || len(e.Runs) != len(stored.Keys) {
+		return err
+	}
+	e.describeNetworks()
+	stored.Setups, stored.Networks = e.Plan.Setups, e.Plan.Networks
+	return nil
 }
 
 // findFormat1 fills in the setups of the stored keys that belong to runs of e, and reports whether there are any.

@@ -11,9 +11,10 @@ import (
 )
 
 const (
+	// ExperimentName is the file that repeats a folder's experiment.
+	ExperimentName = "experiment.toml"
 	stampName      = "meanfield.json"
 	lockName       = ".lock"
-	experimentName = "experiment.toml"
 	stateDir       = "state" // what the program resumes and redraws from
 )
 
@@ -148,7 +149,7 @@ func (f *Folder) MarkComplete() error {
 
 // WriteExperiment writes experiment.toml.
 func (f *Folder) WriteExperiment(text string) error {
-	return f.Write(f.Path(experimentName), asBytes([]byte(text)))
+	return f.Write(f.Path(ExperimentName), asBytes([]byte(text)))
 }
 
 // Close releases the folder.

@@ -138,9 +138,9 @@ func (f *Folder) listOutputs() (names []string) {
 
 // format1Outputs stands in for the list that a stamp of format 1 lacks.
 var format1Outputs = map[Kind][]string{
-	KindRun:   {experimentName, "report.html", "figures", summaryName, "trajectory.csv"},
-	KindSweep: {experimentName, "report.html", summaryName, "sweep.csv", "rates.json"},
-	KindLimit: {experimentName, "report.html", "figures", "limit.csv"},
+	KindRun:   {ExperimentName, "report.html", "figures", summaryName, "trajectory.csv"},
+	KindSweep: {ExperimentName, "report.html", summaryName, "sweep.csv", "rates.json"},
+	KindLimit: {ExperimentName, "report.html", "figures", "limit.csv"},
 }
 
 // MissingOutputs lists what has been deleted from a complete folder, and can be written again from its records.

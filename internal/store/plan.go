@@ -3,6 +3,9 @@ package store
 import (
 	"slices"
 	"strings"
+
+	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Plan is the work that a folder is for.
@@ -13,9 +16,18 @@ type Plan struct {
 	// Axes span the grid; the last one changes fastest.
 	Axes []Axis `json:"axes,omitempty"`
 	// Setups has one entry for each key. Format 1 has none, and package experiment works them out.
-	Setups []Setup `json:"setups,omitempty"`
+	Setups   []Setup   `json:"setups,omitempty"`
+	Networks []Network `json:"networks,omitempty"` // that the Setups refer to
 	// Pinned holds settings under which the experiment means what it did when the folder was begun, in format 1.
 	Pinned []Pin `json:"pinned,omitempty"`
+}
+
+// Network is what it takes to predict with a run's particles.
+type Network struct {
+	Dim         int              `json:"dim"`
+	Activation  model.Activation `json:"activation"`
+	OutputScale float64          `json:"output_scale"`
+	Columns     table.Schema     `json:"columns,omitzero"`
 }
 
 // Pin is a setting that stands in for a default.
@@ -38,6 +50,7 @@ type Setup struct {
 	Tracers     int `json:"tracers"`
 
 	Derived Derived `json:"derived"`
+	Network int     `json:"network,omitempty"` // its place in the plan's Networks
 }
 
 // Derived says which settings of a Setup the program chose. Another version may choose otherwise.

@@ -38,7 +38,7 @@ func Load(dir string) (*Stored, error) {
 }
 
 func load(dir string, found stamp) (*Stored, error) {
-	experiment, err := os.ReadFile(filepath.Join(dir, experimentName))
+	experiment, err := os.ReadFile(filepath.Join(dir, ExperimentName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -73,12 +73,13 @@ type Run struct {
 	// LimitFailure says why a run that should have been compared was not.
 	LimitFailure string `json:"limit_failure,omitempty"`
 
-	Seed    uint64  `json:"seed"`
-	N       int     `json:"particles"`
-	Dim     int     `json:"dim"`
-	Epsilon float64 `json:"epsilon"`         // a formula in N is already evaluated
-	Batch   int     `json:"batch,omitempty"` // 0 in format 1
-	Rows    int     `json:"rows,omitempty"`  // of the training table, if there is one; 0 in format 1
+	Seed     uint64  `json:"seed"`
+	N        int     `json:"particles"`
+	Dim      int     `json:"dim"`
+	Epsilon  float64 `json:"epsilon"`            // a formula in N is already evaluated
+	Batch    int     `json:"batch,omitempty"`    // 0 in format 1
+	Rows     int     `json:"rows,omitempty"`     // of the training table, if there is one; 0 in format 1
+	Unscaled bool    `json:"unscaled,omitempty"` // the table's features were not standardised
 
 	Domain *Domain `json:"domain,omitempty"` // where predictions are drawn, if d ≤ 2
 
@@ -90,10 +91,18 @@ type Run struct {
 
 // Remedy says what to change in a run that diverged.
 func (r *Run) Remedy() string {
-	if r.DivergedStep == 0 {
-		return "the network overflows before its first step, so scale the data, the activation and [init] to about unit size"
+	remedy := fmt.Sprintf("lower sgd.epsilon, which is %g", r.Epsilon)
+	switch {
+	case r.DivergedStep == 0:
+		remedy = "the network overflows before its first step, " +
+			"so scale the data, the activation and [init] to about unit size"
+	case r.Epsilon == 0:
+		remedy = "the flow itself runs off, so end it sooner or add sgd.decay"
 	}
-	return fmt.Sprintf("lower sgd.epsilon, which is %g", r.Epsilon)
+	if r.Unscaled {
+		return remedy + ", or set data.standardize = true to bring the features to unit size"
+	}
+	return remedy
 }
 
 // Summary is what a run cost.

@@ -56,7 +56,8 @@ func (s stamp) sound() bool {
 		!slices.ContainsFunc(s.Keys, func(key string) bool { return key == "" || strings.ContainsAny(key, `./\`) }) &&
 		!slices.ContainsFunc(s.Axes, func(axis Axis) bool { return len(axis.Values) == 0 }) &&
 		!slices.ContainsFunc(s.Setups, func(setup Setup) bool {
-			return len(setup.Times) == 0 || setup.Inherited < 0 || setup.Inherited > len(setup.Times)
+			return len(setup.Times) == 0 || setup.Inherited < 0 || setup.Inherited > len(setup.Times) ||
+				setup.Network < 0 || setup.Network >= max(len(s.Networks), 1)
 		})
 }
 
@@ -88,6 +89,6 @@ func firstEntry(dir string, ignored ...string) (string, error) {
 
 // blank reports whether a stamped folder holds no work at all, so that any experiment may take it.
 func (s stamp) blank(dir string) bool {
-	name, err := firstEntry(dir, stampName, experimentName, draftOf(experimentName))
+	name, err := firstEntry(dir, stampName, ExperimentName, draftOf(ExperimentName))
 	return !s.Complete && name == "" && err == nil
 }

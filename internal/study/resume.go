@@ -48,7 +48,7 @@ func (r *runner) resume() (store.Saved, particles.Start, error) {
 func (r *runner) atStepZero() store.Saved {
 	m := &r.Model
 	saved := store.Saved{
-		Run:      store.Run{Key: r.Key, Seed: r.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon},
+		Run:      store.Run{Key: r.Key, Seed: r.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: r.Epsilon()},
 		Progress: particles.Progress{Link: r.Backend.Link(r.whole), Window: r.Window},
 	}
 	if r.earlier != nil {
@@ -58,7 +58,7 @@ func (r *runner) atStepZero() store.Saved {
 	}
 	saved.Run.Status, saved.Run.Batch = store.Running, m.BatchSize()
 	if m.Data.Table != nil {
-		saved.Run.Rows = len(m.Data.Table.Y)
+		saved.Run.Rows, saved.Run.Unscaled = len(m.Data.Table.Y), r.Columns.Mean == nil
 	}
 	return saved
 }
