@@ -166,11 +166,11 @@ func (l *layout) parseRow(b *block, r row) error {
 		}
 	}
 	for place, j := range l.columns {
-		v, ok := number(r.cells[j])
+		v, mark, ok := number(r.cells[j])
 		if !ok {
 			return l.cellError(r, j)
 		}
-		b.marks.see(r.cells[j], r.line, place)
+		b.marks.see(mark, r.cells[j], r.line, place)
 		if place < len(l.table.Features) {
 			b.x = append(b.x, v)
 		} else {

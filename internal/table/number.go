@@ -3,40 +3,54 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// number reads a finite number with either decimal mark, or true or false.
-func number(cell string) (float64, bool) {
-	if cell == "" {
-		return 0, false
+// number reads a finite number, or true or false. Its mark is the decimal point or comma, or else 0.
+func number(cell string) (v float64, mark byte, ok bool) {
+	at := strings.IndexByte(cell, '.')
+	if at < 0 {
+		at = strings.IndexByte(cell, ',')
 	}
-	if cell[0] > '9' {
-		switch strings.ToLower(cell) {
-		case "true":
-			return 1, true
-		case "false":
-			return 0, true
+	whole, fraction := cell, ""
+	if at >= 0 {
+		whole, mark, fraction = cell[:at], cell[at], cell[at+1:]
+	}
+	// Up to 15 digits and their power of ten are exact, so their quotient has ParseFloat's bits, in half its time.
+	const exactDigits = 15
+	if len(cell) <= exactDigits && (fraction == "" || fraction[0] >= '0') && strings.IndexByte(cell, 'e') < 0 {
+		units, unitsErr := strconv.Atoi(whole)
+		parts, partsErr := strconv.Atoi(cmp.Or(fraction, "0"))
+		if unitsErr == nil && partsErr == nil {
+			sign, scale := 1, math.Pow10(len(fraction))
+			if cell[0] == '-' {
+				sign = -1
+			}
+			return float64(sign) * float64(sign*units*int(scale)+parts) / scale, mark, true
 		}
-		cell = strings.Replace(cell, "−", "-", 1)
 	}
-	whole, fraction, comma := strings.Cut(cell, ",")
-	if comma {
+	switch {
+	case strings.EqualFold(cell, "true"):
+		return 1, 0, true
+	case strings.EqualFold(cell, "false"):
+		return 0, 0, true
+	case mark == ',':
 		cell = whole + "." + fraction
 	}
 	v, err := strconv.ParseFloat(cell, 64)
-	if err != nil && strings.Contains(cell, "−") {
-		return number(strings.ReplaceAll(cell, "−", "-"))
+	if err != nil {
+		v, err = strconv.ParseFloat(strings.ReplaceAll(cell, "−", "-"), 64)
 	}
 	// ParseFloat follows Go, in which a code such as 2024_01 is a number.
-	return v, err == nil && finite(v) && strings.IndexByte(cell, '_') < 0
+	return v, mark, err == nil && finite(v) && strings.IndexByte(cell, '_') < 0
 }
 
 func isNumber(cell string) bool {
-	_, ok := number(cell)
+	_, _, ok := number(cell)
 	return ok
 }
 
@@ -80,12 +94,12 @@ const (
 	withoutMark
 )
 
-func (m *marks) see(cell string, line, column int) {
+func (m *marks) see(mark byte, cell string, line, column int) {
 	switch {
-	case strings.IndexByte(cell, ',') >= 0:
+	case mark == ',':
 		m.comma.see(cell, line)
 	case m.point.decimal:
-	case strings.IndexByte(cell, '.') >= 0:
+	case mark == '.':
 		m.point.see(cell, line)
 		m.kinds[column] |= withPoint
 	default:
