@@ -75,7 +75,8 @@ func (b *benchmark) run() error {
 		for _, t := range []timing{ours, peer} {
 			fmt.Printf("  load %7.3f s   fit %7.3f s   excess %.1e   %s\n", t.Load, t.Fit, t.Excess, t.Setting)
 		}
-		fmt.Printf("  our share of the peer's time: %.2f in all, %.2f of the fit\n", (ours.Load+ours.Fit)/(peer.Load+peer.Fit), ours.Fit/peer.Fit)
+		fmt.Printf("  our share of the peer's time: %.2f in all, %.2f of the fit\n",
+			(ours.Load+ours.Fit)/(peer.Load+peer.Fit), ours.Fit/peer.Fit)
 	}
 	return nil
 }
@@ -121,7 +122,8 @@ func (b *benchmark) ours(path string) (t timing, least float64, err error) {
 	if err != nil {
 		return t, 0, err
 	}
-	t = timing{loaded.Sub(start).Seconds(), time.Since(loaded).Seconds(), r.Fit.MSE/r.Exact.MSE - 1, "meanfield, " + string(b.Method)}
+	t = timing{loaded.Sub(start).Seconds(), time.Since(loaded).Seconds(), r.Fit.MSE/r.Exact.MSE - 1,
+		"meanfield, " + string(b.Method)}
 	return t, r.Exact.MSE, nil
 }
 

@@ -49,7 +49,8 @@ func textOf(t *testing.T, path ...string) string {
 }
 
 // The price is 1 + 2·area − 3·age, give or take 0.5 in a pattern that no plane can follow.
-const houses = "\uFEFFHouses\r\n\r\ntown;Area;Price;Age\r\nAyr;0;1,5;0\r\nAyr;1;2,5;0\r\nEly;0;-2,5;1\r\nEly;1;0,5;1\r\n"
+const houses = "\uFEFFHouses\r\n\r\ntown;Area;Price;Age\r\n" +
+	"Ayr;0;1,5;0\r\nAyr;1;2,5;0\r\nEly;0;-2,5;1\r\nEly;1;0,5;1\r\n"
 
 func TestRegressPrintsBothFitsAsJSON(t *testing.T) {
 	type line struct {
@@ -65,12 +66,14 @@ func TestRegressPrintsBothFitsAsJSON(t *testing.T) {
 			Features   []string
 			Exact, Fit line
 		}
-		printed := succeeds(t, "regress", path, "--target", "price", "--features", "age,area", "--method", method, "--steps", "1e6", "--json")
+		printed := succeeds(t, "regress", path, "--target", "price", "--features", "age,area", "--method", method,
+			"--steps", "1e6", "--json")
 		if err := json.Unmarshal([]byte(printed), &got); err != nil {
 			t.Fatal(err)
 		}
 		miss := func(l line) float64 {
-			return max(math.Abs(l.Intercept-1), math.Abs(l.Coefficients[0]+3), math.Abs(l.Coefficients[1]-2), math.Abs(l.MSE-0.25))
+			return max(math.Abs(l.Intercept-1), math.Abs(l.Coefficients[0]+3), math.Abs(l.Coefficients[1]-2),
+				math.Abs(l.MSE-0.25))
 		}
 		if !slices.Equal(got.Features, []string{"Age", "Area"}) || miss(got.Exact) > 1e-13 || miss(got.Fit) > 0.02 ||
 			!got.Fit.Converged || got.Fit.Method != method || got.Fit.Steps < 1 {
@@ -86,7 +89,8 @@ func TestRegressWritesFiguresAndKeepsNamesAsText(t *testing.T) {
 	if !strings.Contains(printed, "explains little") || succeeds(t, "regress", path, "--out", out) != printed {
 		t.Errorf("printed %s", printed)
 	}
-	for _, name := range []string{"report.html", "loss.csv", "figures/line-1.svg", "figures/line-1.pdf", "figures/loss.svg"} {
+	for _, name := range []string{"report.html", "loss.csv", "figures/line-1.svg", "figures/line-1.pdf",
+		"figures/loss.svg"} {
 		if strings.Contains(textOf(t, out, name), "<script>x") {
 			t.Errorf("%s holds the column's name as markup", name)
 		}
@@ -100,11 +104,26 @@ func TestRegressWritesFiguresAndKeepsNamesAsText(t *testing.T) {
 }
 
 func TestRegressDrawsDegenerateTables(t *testing.T) {
-	for _, text := range []string{"x,y\n1,2\n", "x,y\n1,0\n2,0\n", "a,b,c,y\n1,2,5,3\n2,4,5,7\n", "x,y\n1e-140,1e140\n3e-140,2e140\n4e-140,0\n"} {
+	for _, text := range []string{"x,y\n1,2\n", "x,y\n1,0\n2,0\n", "a,b,c,y\n1,2,5,3\n2,4,5,7\n",
+		"x,y\n1e-140,1e140\n3e-140,2e140\n4e-140,0\n"} {
 		out := t.TempDir()
 		printed := succeeds(t, "regress", saveTable(t, text), "--out", out)
-		if all := printed + textOf(t, out, "figures", "loss.svg") + textOf(t, out, "loss.csv"); strings.Contains(all, "NaN") {
+		all := printed + textOf(t, out, "figures", "loss.svg") + textOf(t, out, "loss.csv")
+		if strings.Contains(all, "NaN") {
 			t.Errorf("%q gave a NaN: %s", text, printed)
+		}
+	}
+}
+
+func TestRegressAsksWhetherNumbersAreNames(t *testing.T) {
+	path := saveTable(t, "0,1\n1,3\n2,5\n4,9\n")
+	failsWith(t, exitBadInput, "--no-header", "regress", path)
+	for flag, want := range map[string]string{
+		"--header":    `"1" on 1 feature over 3 rows`,
+		"--no-header": `"y" on 1 feature over 4 rows`,
+	} {
+		if printed := succeeds(t, "regress", path, flag); !strings.Contains(printed, want) {
+			t.Errorf("%s printed %s", flag, printed)
 		}
 	}
 }

@@ -169,5 +169,6 @@ func checkLabels(labels []float64, loss model.Loss) error {
 	if len(labels) == shownLabels {
 		shown += ", …"
 	}
-	return fmt.Errorf("has the labels %s, but network.loss = %q needs −1 and 1, 0 and 1, or false and true", shown, loss)
+	const problem = "has the labels %s, but network.loss = %q needs −1 and 1, 0 and 1, or false and true"
+	return fmt.Errorf(problem, shown, loss)
 }

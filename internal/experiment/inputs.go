@@ -142,7 +142,8 @@ func sampleTarget(law samples.Law) (triedTarget, error) {
 	_, labels := stream.Rows(0, min(mostSamples, mostWork/max(law.Dim, len(law.Target))))
 	i := slices.IndexFunc(labels, outOfRange)
 	if i >= 0 {
-		return triedTarget{}, fmt.Errorf("must be finite and within ±1e15 for every x, but gives %g for some", labels[i])
+		const problem = "must be finite and within ±1e15 for every x, but gives %g for some"
+		return triedTarget{}, fmt.Errorf(problem, labels[i])
 	}
 	return triedTarget{law.Dim, differentLabels(labels)}, nil
 }

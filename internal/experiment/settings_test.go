@@ -42,7 +42,8 @@ particle_means = { overlap = "d*w1^2" }
 data_means = { fourier = "prediction*x1" }`)
 	checkRepeats(t, e)
 	m := e.Runs[0].Model
-	got := []any{m.N, *m.SampleSeed, *m.Init.Seed, m.Init.Mirror, m.Init.A.Mean, m.Loss, m.OutputScale, m.Sphere, m.Steps}
+	got := []any{m.N, *m.SampleSeed, *m.Init.Seed, m.Init.Mirror, m.Init.A.Mean, m.Loss, m.OutputScale, m.Sphere,
+		m.Steps}
 	want := []any{16, uint64(7), uint64(3), true, 0.25, model.Logistic, 4.0, 2.0, int64(160)}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -169,7 +170,8 @@ func TestStartFaultsAreNamed(t *testing.T) {
 		"has shape (1, 5), but needs N rows of dim + 2 = 4": {saveStart(t, 1, 0, 1, 2, 3), "data.dim=2"},
 		"but network.particles is 10":                       {saveStart(t, 1, 0, 1, 2, 3)},
 		"holds 1e+20 at [0, 3]":                             {saveStart(t, 1, 0, 1, 1e20, 3)},
-		"particle 1 at w = 0":                               {saveStart(t, 1, 1, 0, 0, 0), "network.particles=1", "network.sphere=1"},
+		"particle 1 at w = 0": {saveStart(t, 1, 1, 0, 0, 0), "network.particles=1",
+			"network.sphere=1"},
 	} {
 		if _, err := Parse("e.toml", []byte(small), overrides); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -185,7 +187,8 @@ func onFile(t *testing.T) (text, dir string) {
 	for i := range 100 {
 		rows += fmt.Sprintf("%d,0.1,%t\n", i, i%2 == 1)
 	}
-	for name, text := range map[string]string{"train.csv": rows, "test.csv": "Y;c;U\n0;1,1;49,5\n", "odd.csv": "u,c,y\n1,1,2"} {
+	for name, text := range map[string]string{"train.csv": rows, "test.csv": "Y;c;U\n0;1,1;49,5\n",
+		"odd.csv": "u,c,y\n1,1,2"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -196,7 +199,8 @@ func onFile(t *testing.T) (text, dir string) {
 
 func TestTestRowsAreTreatedAsTheTrainingRows(t *testing.T) {
 	text, dir := onFile(t)
-	e := parse(t, text, "data.test="+filepath.Join(dir, "test.csv"), "data.standardize=true", "network.loss=exponential")
+	e := parse(t, text, "data.test="+filepath.Join(dir, "test.csv"), "data.standardize=true",
+		"network.loss=exponential")
 	checkRepeats(t, e)
 	run := e.Runs[0]
 	train, deviation := run.Model.Data.Table, math.Sqrt((100*100-1)/12.0)
@@ -204,13 +208,15 @@ func TestTestRowsAreTreatedAsTheTrainingRows(t *testing.T) {
 	if want := []float64{-49.5 / deviation, 0, -1, 1, 0, 1, -1, -1, 1}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if notes := strings.Join(e.Notes, " "); !strings.Contains(notes, `100 rows, with the target "y" and 2 features: "u", "c"`) {
+	notes := strings.Join(e.Notes, " ")
+	if !strings.Contains(notes, `100 rows, with the target "y" and 2 features: "u", "c"`) {
 		t.Errorf("the notes are %s", notes)
 	}
 	if classes := parse(t, text).Runs[0].Classes; !slices.Equal(classes, bits) {
 		t.Errorf("under the square loss the labels are %v", classes)
 	}
-	_, err := Parse("e.toml", []byte(text), []string{"data.test=" + filepath.Join(dir, "odd.csv"), "network.loss=logistic"})
+	_, err := Parse("e.toml", []byte(text), []string{"data.test=" + filepath.Join(dir, "odd.csv"),
+		"network.loss=logistic"})
 	if err == nil || !strings.Contains(err.Error(), `the column "y" has the labels 0, 1, 2`) {
 		t.Errorf("got %v", err)
 	}
@@ -235,7 +241,8 @@ func TestHoldoutPartsTheRowsByTheSeed(t *testing.T) {
 			sum += u
 		}
 		slices.Sort(all)
-		if len(tested) != 20 || len(slices.Compact(all)) != 100 || math.Abs(run.Columns.Mean[0]-float64(sum)/80) > 1e-12 {
+		if len(tested) != 20 || len(slices.Compact(all)) != 100 ||
+			math.Abs(run.Columns.Mean[0]-float64(sum)/80) > 1e-12 {
 			t.Errorf("%v are held out, and the rest have the mean %v", tested, run.Columns.Mean)
 		}
 		return tested

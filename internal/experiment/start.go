@@ -122,7 +122,8 @@ func readStart(path string, width int) (*startFile, error) {
 	}
 	i := slices.IndexFunc(rows, outOfRange)
 	if i >= 0 {
-		return nil, fmt.Errorf("%s: holds %g at [%d, %d]; every value must be within ±1e15", path, rows[i], i/width, i%width)
+		const problem = "%s: holds %g at [%d, %d]; every value must be within ±1e15"
+		return nil, fmt.Errorf(problem, path, rows[i], i/width, i%width)
 	}
 	file, hash, particle := &startFile{rows: rows}, sha256.New(), 0
 	var encoded []byte

@@ -71,7 +71,8 @@ func (r *reader) duration(run *Run) {
 	case run.Flow && (tooLong || tooShort):
 		r.failf("sgd.time", "must lie between %g and %g with sgd.epsilon = 0", flowTick, flowTick*maxSteps)
 	case tooLong:
-		r.failf("sgd.time", "needs %.3g steps at sgd.epsilon = %g; the limit is %g", steps, m.Epsilon, float64(maxSteps))
+		const problem = "needs %.3g steps at sgd.epsilon = %g; the limit is %g"
+		r.failf("sgd.time", problem, steps, m.Epsilon, float64(maxSteps))
 	case tooShort:
 		r.failf("sgd.time", "is less than half a step of sgd.epsilon = %g", m.Epsilon)
 	default:
@@ -91,7 +92,8 @@ func (r *reader) inTime(key string, m *model.Model) string {
 	}
 	valid := func(t float64) bool { return f(t) >= 0 && !outOfRange(f(t)) }
 	// Rounding may carry the last step past the end that was asked for, where a formula such as sqrt(1 − t/3) stops.
-	if last := float64(m.Steps) * m.Epsilon; last > r.end && !valid(last) {
+	last := float64(m.Steps) * m.Epsilon
+	if last > r.end && !valid(last) {
 		text = timeVariable.ReplaceAllString(text, fmt.Sprintf("min(t, %g)", r.end))
 		f, err = r.inputs.inTime(text)
 	}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -12,7 +13,8 @@ import (
 
 // encode writes a value as TOML, on one line. The library would write 1e-9 out in full.
 func encode(value any) string {
-	switch v := reflect.ValueOf(value); v.Kind() {
+	v := reflect.ValueOf(value)
+	switch v.Kind() {
 	case reflect.Int64:
 		return strconv.FormatInt(v.Int(), 10)
 	case reflect.Float64:
@@ -116,6 +118,9 @@ type Setting struct {
 	Default   bool // it has the value that it would have if left out, whatever the other keys say
 }
 
+// nominal holds the defaults that only the size of a run lowers.
+var nominal = map[string]any{"observe.risk_samples": fullRiskSamples, "observe.tracers": fullTracers}
+
 // Settings lists the keys of an experiment.toml, in its order and without those of [sweep]. It opens no other file.
 func Settings(text string) ([]Setting, error) {
 	d, err := parseDocument("experiment.toml", []byte(text))
@@ -126,8 +131,8 @@ func Settings(text string) ([]Setting, error) {
 	for _, key := range d.order {
 		e, found := d.settings[key]
 		if found {
-			shown := unquoted(e.value)
-			list = append(list, Setting{key, shown, defaults[key] != nil && shown == unquoted(defaults[key])})
+			shown, usual := unquoted(e.value), cmp.Or(nominal[key], defaults[key])
+			list = append(list, Setting{key, shown, usual != nil && shown == unquoted(usual)})
 		}
 	}
 	return list, nil
@@ -135,7 +140,8 @@ func Settings(text string) ([]Setting, error) {
 
 // unquoted is encode without the quotes around text.
 func unquoted(value any) string {
-	switch v := reflect.ValueOf(value); v.Kind() {
+	v := reflect.ValueOf(value)
+	switch v.Kind() {
 	case reflect.String:
 		return v.String()
 	case reflect.Slice:

@@ -138,7 +138,9 @@ func (d *design) line(beta []float64, mse float64) Line {
 
 // parts is how many runs of rows are worked on side by side. It ignores the machine, so that the bits do too.
 func (d *design) parts() int {
-	return min(32, 1+d.rows/max(20*d.width(), 200_000/d.width()))
+	// A part must be long beside its triangle, and worth a goroutine.
+	const most, rowsPerColumn, fewestValues = 32, 20, 200_000
+	return min(most, 1+d.rows/max(rowsPerColumn*d.width(), fewestValues/d.width()))
 }
 
 // eachPart calls work for every part, on all cores.

@@ -142,11 +142,12 @@ func (d *design) solve(ctx context.Context) (*solution, error) {
 // noise is how far rounding may have moved each standard column: in the factorisation, and in the
 // file, where a large offset uses up the digits. The cap keeps one such column from condemning the rest.
 func (d *design) noise() []float64 {
+	const inFactorisation, inFile, most = 2e-14, 2e-15, 1e-6 // the first two are about 100 and 10 roundings
 	noise := make([]float64, d.width())
 	for j, c := range d.columns {
-		noise[d.ones+j] = min(1e-6, 2e-15*math.Abs(c.shift)*c.scale)
+		noise[d.ones+j] = min(most, inFile*math.Abs(c.shift)*c.scale)
 	}
-	floats.AddConst(2e-14, noise)
+	floats.AddConst(inFactorisation, noise)
 	return noise
 }
 
@@ -161,7 +162,9 @@ func (s *solution) invert(noise []float64) *mat.VecDense {
 		return nil
 	}
 	s.whiten = mat.DenseCopyOf(&inverse)
-	if safe := s.whiten.Norm(2)*(1e-5+floats.Norm(noise, 2)) < 1; !safe {
+	const leastSingularValue = 1e-5 // above which the inverse is as good as the SVD
+	safe := s.whiten.Norm(2)*(leastSingularValue+floats.Norm(noise, 2)) < 1
+	if !safe {
 		return nil
 	}
 	return mat.VecDenseCopyOf(s.y.SliceVec(0, width))

@@ -71,7 +71,9 @@ var shapes = []shape{
 		x[0], x[2] = cauchy(r), math.Exp(4*x[2])
 		return noisyPlane(r, i, x)
 	}},
-	{"heavy-tailed noise", 2000, 3, func(r *rand.Rand, _ int, x []float64) float64 { return plane(x) + math.Abs(cauchy(r)) }},
+	{"heavy-tailed noise", 2000, 3, func(r *rand.Rand, _ int, x []float64) float64 {
+		return plane(x) + math.Abs(cauchy(r))
+	}},
 	{"one wild target", 3000, 2, func(r *rand.Rand, i int, x []float64) float64 {
 		if i == 17 {
 			return 1e6

@@ -11,6 +11,21 @@ import (
 	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
+// The automatic choices.
+const (
+	usualBatch  = 32   // rows that hide a step's overhead
+	checkGrowth = 32   // checks lie this fraction of the steps so far apart
+	explosion   = 1e12 // an excess error that only divergence explains, since the start's is at most 1
+
+	// A schedule with no --steps gets some seconds of work, within these numbers of steps.
+	scheduleWork, fewestSteps, mostSteps = 2e9, 100, 100_000
+	stagedSteps                          = 1e9 // never reached: the caution runs out first
+
+	shortestStage, shortestWithMemory = 20, 40 // steps; momentum and Adam need some to fill their memory
+	cautionGrowth                     = 1.5    // after a stage that fell short
+	memoryDamping                     = 10     // 1/(1 − β) of momentum, by which it lengthens a step
+)
+
 // Snapshot is the iterative fit after some steps.
 type Snapshot struct {
 	Line
@@ -44,7 +59,7 @@ func newDescent(ctx context.Context, d *design, exact *solution, o Options) (*de
 	case o.Batch > 0:
 		s.batch = min(o.Batch, d.rows)
 	default: // at least dim rows, so that a step's two products with W are not its main cost
-		s.batch = min(max(32, dim), (d.rows+3)/4)
+		s.batch = min(max(usualBatch, dim), (d.rows+3)/4)
 	}
 	if s.batch < d.rows {
 		if err := s.loss.splitRows(ctx); err != nil {
@@ -86,16 +101,17 @@ func (s *descent) run(ctx context.Context) (bool, error) {
 func (s *descent) check() bool {
 	beta := s.loss.coefficients(s.X)
 	s.excess = s.exact.excess(beta)
-	if n := len(s.history); n == 0 || s.history[n-1].Step < s.Steps {
+	n := len(s.history)
+	if n == 0 || s.history[n-1].Step < s.Steps {
 		unit := 1 / s.loss.target.scale
-		s.history = append(s.history, Snapshot{s.loss.line(beta, s.exact.mse+s.excess), s.Steps, s.excess * unit * unit})
+		line := s.loss.line(beta, s.exact.mse+s.excess)
+		s.history = append(s.history, Snapshot{line, s.Steps, s.excess * unit * unit})
 	}
-	s.nextCheck = s.Steps + 1 + s.Steps/32
+	s.nextCheck = s.Steps + 1 + s.Steps/checkGrowth
 	return s.excess <= s.options.Tolerance*s.exact.mse+s.exact.rounding
 }
 
-// exploded reports an error so far above the start's, which is at most 1, that only divergence explains it.
-func (s *descent) exploded() bool { return !isFinite(s.excess) || s.excess > 1e12 }
+func (s *descent) exploded() bool { return !isFinite(s.excess) || s.excess > explosion }
 
 // unstable reports a --step that makes the error grow, however few steps there were to show it. The adaptive methods
 // bound their own moves, so they can only wander.
@@ -131,9 +147,9 @@ func (s *descent) runOnSchedule(ctx context.Context) sgd.Status {
 	}
 	s.Schedule = s.options.Schedule.family(step)
 	steps := s.options.Steps
-	if steps == 0 { // some seconds of work at most
+	if steps == 0 {
 		work := s.loss.width() * (s.batch + len(s.X))
-		steps = min(100_000, max(100, 2e9/int64(work)))
+		steps = min(mostSteps, max(fewestSteps, scheduleWork/int64(work)))
 	}
 	return s.advance(ctx, steps)
 }
@@ -147,7 +163,7 @@ func (s *descent) safeStep() float64 {
 	}
 	step := 1 / (smoothness + s.noise())
 	if s.options.Method.adaptive() || s.options.Method == Momentum {
-		step /= 10
+		step /= memoryDamping
 	}
 	return step
 }
@@ -163,7 +179,7 @@ func (s *descent) runInStages(ctx context.Context) sgd.Status {
 	const maxCaution = 1 << 12
 	limit := s.options.Steps
 	if limit == 0 {
-		limit = 1e9
+		limit = stagedSteps
 	}
 	for caution := 1.0; s.Steps < limit && caution < maxCaution; {
 		before := s.excess
@@ -172,9 +188,9 @@ func (s *descent) runInStages(ctx context.Context) sgd.Status {
 			return status
 		}
 		if s.excess > before/2 {
-			caution *= 1.5
+			caution *= cautionGrowth
 		} else {
-			caution = max(1, caution/1.5)
+			caution = max(1, caution/cautionGrowth)
 		}
 	}
 	return sgd.StepLimit
@@ -193,7 +209,7 @@ func (s *descent) planStage(caution float64) int64 {
 	power := s.excess + s.noise()*(s.exact.mse+s.excess) // E‖g‖²
 	signal, epoch := s.excess/power, float64(s.loss.Terms())/float64(s.batch)
 	rate := max(signal, math.Sqrt(signal/epoch)/(1+s.noise())) / (2 * caution)
-	steps := max(20, 1.5/rate)
+	steps := max(shortestStage, 1.5/rate)
 	// The adaptive methods divide by the size of a gradient's coordinate, so their step carries it.
 	// Under noise they must remember it for much of a stage, or they clip rare large residuals and miss
 	// the least squares. Without noise a long memory only holds the gradients of long ago.
@@ -204,17 +220,17 @@ func (s *descent) planStage(caution float64) int64 {
 	size := rate
 	switch m := s.Method.(type) {
 	case *sgd.Momentum:
-		size, steps = rate*(1-m.Beta), max(steps, 40)
+		size, steps = rate*(1-m.Beta), max(steps, shortestWithMemory)
 	case *sgd.Adagrad: // it never forgets, so each stage starts it afresh
 		s.Method, size = s.options.Method.start(len(s.X)), length*math.Sqrt(steps)/2
 	case *sgd.RMSProp:
 		m.Beta, size = memory, length
 	case *sgd.Adam:
-		m.Beta2, size, steps = memory, length*min(1, 0.1/rate), max(steps, 40)
+		m.Beta2, size, steps = memory, length*min(1, 0.1/rate), max(steps, shortestWithMemory)
 	}
 	if s.options.Method == RandomStop {
 		steps *= 2
 	}
 	s.Schedule = sgd.Constant(size)
-	return int64(min(steps, 1e15))
+	return int64(min(steps, maxSteps))
 }

@@ -49,7 +49,8 @@ func (l *loss) splitRows(ctx context.Context) error {
 			for k := range dim {
 				clear(z)
 				for j := range width {
-					if w := l.basis.Data[j*l.basis.Stride+k]; w != 0 {
+					w := l.basis.Data[j*l.basis.Stride+k]
+					if w != 0 {
 						floats.AddScaled(z, w, x[j*block:][:block])
 					}
 				}

@@ -75,6 +75,9 @@ func (s Schedule) family(alpha float64) sgd.Family {
 	}
 }
 
+// maxSteps keeps a count of steps exact in a float64.
+const maxSteps = 1e15
+
 // Options are the flags of the regress command. Batch, Steps and Step are chosen from the data when 0.
 type Options struct {
 	Method         Method   `default:"sgd" help:"gd, sgd, random-stop, momentum, adagrad, rmsprop or adam."`
@@ -99,7 +102,7 @@ func (o Options) Validate() error {
 		return errors.New("--schedule needs --step, its first step size")
 	case !(o.Tolerance > 0 && o.Tolerance <= 1):
 		return errors.New("--tolerance must be above 0 and at most 1")
-	case o.Batch < 0 || o.Steps < 0 || o.Steps > 1e15:
+	case o.Batch < 0 || o.Steps < 0 || o.Steps > maxSteps:
 		return errors.New("--batch and --steps must be positive, and --steps at most 1e15")
 	case o.Batch > 0 && o.Method == GD:
 		return errors.New("--batch does not apply to gd, which uses every row in every step")

@@ -64,11 +64,11 @@ func (r *Result) sample() (x [][]float64, y []float64) {
 }
 
 func (r *Result) cloud(x, y []float64) figure.Points {
-	label := "data"
+	legend := "data"
 	if r.Rows > drawnRows {
-		label = fmt.Sprintf("%d of %d rows", drawnRows, r.Rows)
+		legend = fmt.Sprintf("%d of %d rows", drawnRows, r.Rows)
 	}
-	return figure.Points{Legend: label, X: x, Y: y, Color: figure.Blue, Faint: len(x) > 200}
+	return figure.Points{Legend: legend, X: x, Y: y, Color: figure.Blue, Faint: len(x) > 200}
 }
 
 // fitFigures draws the lines against the features that move the prediction most.
@@ -97,7 +97,8 @@ func (r *Result) predictions(x [][]float64, y []float64) figure.Figure {
 		Name: "predictions", Title: "The target against its prediction",
 		Caption: "A bend or a fan in the points is something that a linear model misses.",
 		X:       figure.Axis{Title: fmt.Sprintf("predicted by %s", r.Fit.Method)}, Y: figure.Axis{Title: r.Target},
-		Layers: []figure.Layer{r.cloud(predicted, y), figure.Line{Legend: "equal", X: ends, Y: ends, Color: figure.Black, Dashed: true}},
+		Layers: []figure.Layer{r.cloud(predicted, y),
+			figure.Line{Legend: "equal", X: ends, Y: ends, Color: figure.Black, Dashed: true}},
 	}
 }
 
@@ -122,16 +123,17 @@ func (r *Result) lines(j int, x [][]float64, y []float64) figure.Figure {
 	}
 	f := figure.Figure{
 		Name: fmt.Sprintf("line-%d", j+1), Title: fmt.Sprintf("%s against %s", r.Target, r.Features[j]),
-		X: figure.Axis{Title: r.Features[j]}, Y: figure.Axis{Title: r.Target}, Layers: []figure.Layer{r.cloud(along, adjusted)},
+		X: figure.Axis{Title: r.Features[j]}, Y: figure.Axis{Title: r.Target},
+		Layers: []figure.Layer{r.cloud(along, adjusted)},
 	}
 	if len(r.Features) > 1 {
 		f.Y.Title += ", other features held fixed"
 		f.Caption = "The exact fit's effect of the other features is taken out of each point."
 	} else {
-		label := "earlier steps"
+		legend := "earlier steps"
 		for _, s := range r.History[:min(len(r.History)-1, drawnIterates)] {
-			f.Add(draw(s.Line, figure.Line{Legend: label, Color: figure.Grey, Faint: true}))
-			label = ""
+			f.Add(draw(s.Line, figure.Line{Legend: legend, Color: figure.Grey, Faint: true}))
+			legend = ""
 		}
 	}
 	f.Add(draw(r.Fit.Line, figure.Line{Legend: string(r.Fit.Method), Color: figure.Orange}),
@@ -152,7 +154,8 @@ func (r *Result) lossFigures() []figure.Figure {
 		Name: "loss", Title: "The loss curve", X: x, Y: figure.Axis{Title: "mean squared error", Log: moved},
 		Layers: []figure.Layer{curve(mse), figure.Level{Legend: "least", Y: r.Exact.MSE, Color: figure.Black}},
 	}, {
-		Name: "excess", Title: "The loss above its least value", X: x, Y: figure.Axis{Title: "excess mean squared error", Log: moved},
+		Name: "excess", Title: "The loss above its least value", X: x,
+		Y:      figure.Axis{Title: "excess mean squared error", Log: moved},
 		Layers: []figure.Layer{curve(excess)},
 	}}
 }

@@ -72,8 +72,9 @@ func NewProblem(t *table.Table, o Options) (*Problem, error) {
 	}
 	rank := min(len(t.Y), len(t.Features))
 	if rank > MaxRank || float64(len(t.X))*float64(rank) > MaxWork {
-		return nil, fmt.Errorf("%d rows of %d features are too many for the exact fit: the smaller count may be %d at most, "+
-			"and rows × features × the smaller %g; choose fewer with --features", len(t.Y), len(t.Features), MaxRank, MaxWork)
+		const problem = "%d rows of %d features are too many for the exact fit: the smaller count may be %d at most, " +
+			"and rows × features × the smaller %g; choose fewer with --features"
+		return nil, fmt.Errorf(problem, len(t.Y), len(t.Features), MaxRank, MaxWork)
 	}
 	d, err := newDesign(t, !o.NoIntercept)
 	if err != nil {
@@ -106,7 +107,8 @@ func (p *Problem) Solve(ctx context.Context) (*Result, error) {
 		return nil, errors.New("the fit is too large for float64: rescale the columns")
 	}
 	// The first row of R takes up the mean; the others hold what is left to explain.
-	if rest := exact.y.RawVector().Data[d.ones:]; floats.Norm(rest, 2) > 0 {
+	rest := exact.y.RawVector().Data[d.ones:]
+	if floats.Norm(rest, 2) > 0 {
 		r.R2 = new(max(0, 1-exact.mse/floats.Dot(rest, rest)))
 	}
 	r.Notes = append([]string{}, slices.Concat(d.table.Notes, r.dataNotes(exact), r.fitNotes(p.options))...)

@@ -61,12 +61,14 @@ func TestCertifiedValues(t *testing.T) {
 			o := defaults()
 			o.Method, o.NoIntercept = method, want[1] == 0
 			r := mustSolve(t, data, o)
-			for i, got := range append([]float64{r.Exact.MSE * float64(r.Rows), r.Exact.Intercept}, r.Exact.Coefficients...) {
+			for i, got := range append([]float64{r.Exact.MSE * float64(r.Rows), r.Exact.Intercept},
+				r.Exact.Coefficients...) {
 				if math.Abs(got-want[i]) > 1e-11*math.Abs(want[i]) {
 					t.Errorf("%s: value %d is %.15g, certified as %.15g", name, i, got, want[i])
 				}
 			}
-			if fit := trueMSE(moments(data, true), r.Fit.Line); !r.Fit.Converged || fit*float64(r.Rows) > 1.000101*want[0] {
+			if fit := trueMSE(moments(data, true), r.Fit.Line); !r.Fit.Converged ||
+				fit*float64(r.Rows) > 1.000101*want[0] {
 				t.Errorf("%s by %s: converged %v with mse %g", name, method, r.Fit.Converged, fit)
 			}
 		}
@@ -125,7 +127,8 @@ func TestConvergedIsTrueOnlyWithinTheTolerance(t *testing.T) {
 			r := mustSolve(t, data, o)
 			within := trueMSE(m, r.Fit.Line) <= least*(1+o.Tolerance)
 			if r.Fit.Converged != within || within == strings.Contains(strings.Join(r.Notes, ""), "not converged") {
-				t.Errorf("%s, %s: converged is %v, in truth %v; notes %q", method, name, r.Fit.Converged, within, r.Notes)
+				t.Errorf("%s, %s: converged is %v, in truth %v; notes %q", method, name, r.Fit.Converged, within,
+					r.Notes)
 			}
 			if o.Steps == 0 && !within || o.Steps > 0 && r.Fit.Steps > o.Steps {
 				t.Errorf("%s, %s: converged %v after %d steps", method, name, within, r.Fit.Steps)
@@ -167,7 +170,8 @@ func TestFailuresAreNamed(t *testing.T) {
 		"--method":               {line, with(func(o *Options) { o.Method = "newton" })},
 		`column "x" has`:         {parse(t, "x,y 1e200,1 2,2"), defaults()},
 		"every feature is":       {parse(t, "x,y 0,1 0,2"), with(func(o *Options) { o.NoIntercept = true })},
-		"too many for the exa":   {&table.Table{Features: make([]string, MaxRank+1), Y: make([]float64, MaxRank+1)}, defaults()},
+		"too many for the exa": {&table.Table{Features: make([]string, MaxRank+1), Y: make([]float64, MaxRank+1)},
+			defaults()},
 	} {
 		if _, err := solve(t.Context(), c.data, c.o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -185,7 +189,8 @@ func TestBitsDoNotDependOnThreads(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	one := mustSolve(t, data, defaults())
 	runtime.GOMAXPROCS(4)
-	if four := mustSolve(t, data, defaults()); !reflect.DeepEqual(one.Exact, four.Exact) || !reflect.DeepEqual(one.Fit, four.Fit) {
+	if four := mustSolve(t, data, defaults()); !reflect.DeepEqual(one.Exact, four.Exact) ||
+		!reflect.DeepEqual(one.Fit, four.Fit) {
 		t.Errorf("one thread gave %v and four %v", one.Fit, four.Fit)
 	}
 }

@@ -20,13 +20,14 @@ const weakFit = 0.25
 // dataNotes says what the reader must know before trusting the coefficients.
 func (r *Result) dataNotes(exact *solution) []string {
 	var notes []string
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	d := r.design
 	if len(d.constant) > 0 {
-		notes = append(notes, fmt.Sprintf("Constant in every row, so given the coefficient 0: %s.", table.List(d.constant)))
+		note("Constant in every row, so given the coefficient 0: %s.", table.List(d.constant))
 	}
 	if r.Rank == r.Rows {
-		notes = append(notes, fmt.Sprintf("With %s for %s the fit passes through every row, "+
-			"whatever the data: it says nothing about new rows.", count(r.Rows, "row"), count(d.ones+len(r.Features), "coefficient")))
+		note("With %s for %s the fit passes through every row, whatever the data: it says nothing about new rows.",
+			count(r.Rows, "row"), count(d.ones+len(r.Features), "coefficient"))
 	}
 	var collinear []string
 	for _, j := range exact.collinear {
@@ -35,18 +36,18 @@ func (r *Result) dataNotes(exact *solution) []string {
 		}
 	}
 	if len(collinear) > 0 {
-		notes = append(notes, fmt.Sprintf("The columns %s are collinear, so many sets of coefficients fit equally well. "+
+		note("The columns %s are collinear, so many sets of coefficients fit equally well. "+
 			"This is the smallest in standardised units; leave out %d of those columns to make the fit unique.",
-			table.List(collinear), d.width()-r.Rank))
+			table.List(collinear), d.width()-r.Rank)
 	}
 	if r.R2 == nil {
-		return append(notes, fmt.Sprintf("The target %q is constant: there is nothing to explain.", r.Target))
+		note("The target %q is constant: there is nothing to explain.", r.Target)
+		return notes
 	}
-	if r.Rank < r.Rows {
-		if adjusted := 1 - (1-*r.R2)*float64(r.Rows-d.ones)/float64(r.Rows-r.Rank); adjusted < weakFit {
-			notes = append(notes, fmt.Sprintf("A line explains little of %q: R² is %.3f, or %.3f allowing for the number of "+
-				"coefficients. The relation may be curved, or mostly noise.", r.Target, *r.R2, adjusted))
-		}
+	adjusted := 1 - (1-*r.R2)*float64(r.Rows-d.ones)/float64(r.Rows-r.Rank)
+	if r.Rank < r.Rows && adjusted < weakFit {
+		note("A line explains little of %q: R² is %.3f, or %.3f allowing for the number of coefficients. "+
+			"The relation may be curved, or mostly noise.", r.Target, *r.R2, adjusted)
 	}
 	return notes
 }
@@ -65,7 +66,8 @@ func (r *Result) fitNotes(o Options) []string {
 
 // headline is the result in two sentences.
 func (r *Result) headline() []string {
-	data := fmt.Sprintf("Least squares of %q on %s over %s", r.Target, count(len(r.Features), "feature"), count(r.Rows, "row"))
+	features, rows := count(len(r.Features), "feature"), count(r.Rows, "row")
+	data := fmt.Sprintf("Least squares of %q on %s over %s", r.Target, features, rows)
 	if r.R2 != nil {
 		data += fmt.Sprintf(": R² = %.6f", *r.R2)
 	}
@@ -73,8 +75,8 @@ func (r *Result) headline() []string {
 	if r.Fit.Converged {
 		outcome = "converged in"
 	}
-	return []string{data + ".",
-		fmt.Sprintf("%s %s %s of %s.", r.Fit.Method, outcome, count(int(r.Fit.Steps), "step"), count(r.Fit.Batch, "row"))}
+	steps, batch := count(int(r.Fit.Steps), "step"), count(r.Fit.Batch, "row")
+	return []string{data + ".", fmt.Sprintf("%s %s %s of %s.", r.Fit.Method, outcome, steps, batch)}
 }
 
 func count(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -84,7 +84,7 @@ func readTop(text *blocks) (string, error) {
 	return strings.TrimPrefix(top, "\uFEFF"), nil
 }
 
-// countLines reads ahead, so that the table is allocated once, and one that is too large is refused before it is parsed.
+// countLines reads ahead, so that the table is allocated once, and is refused unparsed if it is too large.
 func (s *source) countLines(features int) (int, error) {
 	if s.file.Size() > MaxBytes {
 		return 0, errTooLong

@@ -28,7 +28,8 @@ func (l *layout) checkFoot(foot row) error {
 	labelled := len(l.names) > len(l.columns)
 	for _, name := range []string{"totals", "means"} {
 		exact, chance := t.footMatches(name == "means")
-		if chance <= 1 && (saysSo || above > 2 && chance < coincidence || exact && telling && (labelled || name == "means")) {
+		unlikely := above > 2 && chance < coincidence || exact && telling && (labelled || name == "means")
+		if chance <= 1 && (saysSo || unlikely) {
 			return fmt.Errorf("line %d holds the %s of the rows above it: delete it, or move it up if it is data",
 				foot.line, name)
 		}

@@ -88,7 +88,7 @@ func newHead(text string, separator byte) *head {
 func (h *head) score() int {
 	score := 0
 	for _, r := range h.rows[max(h.namesRow(), 0):] {
-		if r.width >= 2 && len(r.cells) >= h.width && r.width <= max(h.cells, h.width) {
+		if r.width >= 2 && len(r.cells) >= h.width && r.width <= h.cells {
 			score += 2
 		}
 	}
@@ -117,8 +117,8 @@ func (h *head) namesRow() int {
 }
 
 var (
-	word       = regexp.MustCompile(`\pL`)
-	missing    = regexp.MustCompile(`^(?i:na|n/a|nan|null|none|[-+]?inf(inity)?|#.*)$`)
+	word       = regexp.MustCompile(`^[^-+−.\d]`) // as against a number with a slip or a unit in it
+	missing    = regexp.MustCompile(`^(?i:|[-.?]|na|n/a|nan|null|none|[-+]?inf(inity)?|#.*)$`)
 	sheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
 	digits     = regexp.MustCompile(`^\d+$`)
 )
@@ -126,8 +126,8 @@ var (
 func (h *head) hasNames(r row) bool {
 	for j, cell := range r.cells[:min(r.width, h.width)] {
 		// R's short header stands one column to the left of its values.
-		above := h.numeric[j] || r.width < h.width && h.numeric[j+1]
-		if above && word.MatchString(cell) && !isNumber(cell) && !missing.MatchString(cell) {
+		aboveNumbers := h.numeric[j] || r.width < h.width && h.numeric[j+1]
+		if aboveNumbers && !isNumber(cell) && !missing.MatchString(cell) && (word.MatchString(cell) || !r.hasNumber()) {
 			return true
 		}
 	}
@@ -140,8 +140,7 @@ func (h *head) isTitle(r, next row) bool {
 		line, _, _ := strings.Cut(r.rest, "\n")
 		return strings.Contains(line, ", ")
 	}
-	above := strings.TrimRight(r.rest[:len(r.rest)-len(next.rest)], " \t"+string(h.separator))
-	gap := strings.HasSuffix(strings.TrimRight(strings.TrimSuffix(above, "\n"), " \t"+string(h.separator)), "\n")
+	gap := next.line > r.line+1+strings.Count(strings.Join(r.cells, ""), "\n")
 	sparse := r.width < next.width && !h.hasRowLabels() || slices.Contains(r.cells[1:max(r.width, 1)], "")
 	return !next.hasNumber() && (r.hasNumber() || r.comment() || gap || sparse || prose(r) && !prose(next))
 }
@@ -194,20 +193,21 @@ func (h *head) header(named *bool) (header, error) {
 
 var errNoRows = errors.New("there are no data rows below the header")
 
-// mayBeNames says whether the first row is whole numbers that count up, as pandas' names and years do, or that stand
+// mayBeNames says whether the numbers in the first row are whole, and count up as pandas' names and years do, or stand
 // above fractions.
 func mayBeNames(rows []row) bool {
-	cells := rows[0].cells[:rows[0].width]
-	if cells[0] == "" {
-		cells = cells[1:]
-	}
 	var names []int
-	for _, cell := range cells {
+	for _, cell := range rows[0].cells {
 		name, err := strconv.Atoi(cell)
-		if err != nil || name < 0 || slices.Contains(names, name) {
+		if err != nil && isNumber(cell) || name < 0 {
 			return false
 		}
-		names = append(names, name)
+		if err == nil {
+			names = append(names, name)
+		}
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+		return false
 	}
 	even := len(names) > 2 || len(names) == 2 && names[1] == names[0]+1
 	for j := 2; j < len(names); j++ {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -134,7 +135,8 @@ func (l *layout) choose(features []string, target int) error {
 
 // fold gives one spelling to names that are alike but for case, spaces, the form of accents and a first #.
 func fold(name string) string {
-	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(strings.TrimPrefix(name, "#")), " ")))
+	words := strings.Fields(strings.TrimPrefix(name, "#"))
+	return cases.Fold().String(norm.NFC.String(strings.Join(words, " ")))
 }
 
 // matches returns the columns spelled exactly as name or, failing that, alike.

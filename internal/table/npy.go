@@ -92,7 +92,8 @@ func (s *source) arrayTable(want Columns) (*Table, error) {
 		places[j] = place + 1
 	}
 	return t, a.each(func(i, j int, v float64) bool {
-		switch place := places[j]; {
+		place := places[j]
+		switch {
 		case place == 0:
 			return true
 		case place > width:
@@ -116,13 +117,14 @@ func (s *source) array() (*array, error) {
 	a := &array{source: s, byColumn: string(fortran[1]) == "True", bigEndian: string(kind[1]) == ">"}
 	a.value = npyTypes[string(kind[2])]
 	if a.value == nil {
-		return nil, fmt.Errorf("the array has the type %s; save float32, float64 or whole numbers", quote(string(kind[2])))
+		return nil, fmt.Errorf("the array has the type %.20q; save float32, float64 or whole numbers", kind[2])
 	}
 	a.size = int(kind[2][1] - '0')
 	lengths := append(npyLength.FindAllString(string(shape[1]), -1), "1", "1")
 	a.rows, _ = strconv.Atoi(lengths[0]) // out of range, it is the largest int
 	a.columns, _ = strconv.Atoi(lengths[1])
-	if dimensions := len(lengths) - 2; dimensions < 1 || dimensions > 2 || a.rows < 1 || a.columns < 1 {
+	dimensions := len(lengths) - 2
+	if dimensions < 1 || dimensions > 2 || a.rows < 1 || a.columns < 1 {
 		return nil, fmt.Errorf("the array has the shape (%.60s), but needs rows and columns", shape[1])
 	}
 	if a.columns > MaxColumns+2 { // a particle has a and b beside its weights

@@ -91,7 +91,8 @@ func save(t *testing.T, text string) string {
 func TestASchemaReadsNewRows(t *testing.T) {
 	schema := Schema{Features: []string{"u", "v"}, Mean: []float64{1, 0}, Deviation: []float64{2, 1}}
 	for _, text := range []string{
-		"note,V,u\na,7,5\n", "x1,x2\n5,7\n", "x1,x2,y\n5,7,?\n", "5.0 7.0\n", plainNpy("<f8", "(1, 2)", []float64{5, 7}),
+		"note,V,u\na,7,5\n", "x1,x2\n5,7\n", "x1,x2,y\n5,7,?\n", "5.0 7.0\n",
+		plainNpy("<f8", "(1, 2)", []float64{5, 7}),
 	} {
 		if x, err := schema.Read(save(t, text), 2); err != nil || !slices.Equal(x, []float64{2, 7}) {
 			t.Errorf("%q gives %v, %v", text, x, err)

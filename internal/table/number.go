@@ -138,8 +138,9 @@ func (m *marks) check(separator byte) error {
 		doubted = m.point
 	}
 	if doubted.line > 0 && !doubted.decimal {
-		return fmt.Errorf("line %d: %s may hold a decimal mark or a thousands separator: "+
-			"remove thousands separators, or write this value with a fourth decimal", doubted.line, quote(doubted.first))
+		const advice = "remove thousands separators, or write this value with a fourth decimal"
+		return fmt.Errorf("line %d: %s may hold a decimal mark or a thousands separator: "+advice,
+			doubted.line, quote(doubted.first))
 	}
 	return nil
 }

@@ -31,11 +31,13 @@ func packed(text string) string {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replace(",", "\t", "\n", "\r\n"))
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, err := encoder.String(replace(",", "\t", "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Table{Target: "price", Features: []string{"area", "age"}, X: []float64{1.5, -3, 2.25, 4, 1000, 0}, Y: []float64{10, 20.5, 30}}
+	want := Table{Target: "price", Features: []string{"area", "age"}, X: []float64{1.5, -3, 2.25, 4, 1000, 0},
+		Y: []float64{10, 20.5, 30}}
 	for name, text := range map[string]string{
 		"clean":               clean,
 		"semicolons":          replace(",", ";"),
@@ -101,6 +103,8 @@ func TestChoosingColumns(t *testing.T) {
 		{"Y,x\n1,2", Columns{}, "Y [x] [2] [1]"},
 		{"y,Y\n1,2", Columns{Target: "Y"}, "Y [y] [1] [2]"},
 		{"0,1,target\n1,2,3", Columns{}, "target [0 1] [1 2] [3]"},
+		{"2024-01,%\n1,2", Columns{}, "% [2024-01] [1] [2]"},
+		{"x,GRÖSSE\n1,2", Columns{Target: "Größe"}, "GRÖSSE [x] [1] [2]"},
 		{"#y,a,b\n1,2,3", Columns{}, "y [a b] [2 3] [1]"},
 		{"#,a,b\n1,2,3", Columns{}, "b [a] [2] [3]"},
 		{"Prices, Berlin\na,b\n1,2", Columns{}, "b [a] [1] [2]"},
@@ -118,8 +122,10 @@ func TestChoosingColumns(t *testing.T) {
 		{"weight, kg;y\n1,5;2", Columns{}, "y [weight, kg] [1.5] [2]"},
 		{"x,\"net\nprice\"\n1,2", Columns{Target: "net price"}, "net price [x] [1] [2]"},
 		{"x,prix\u0301\n1,2", Columns{Target: "PRIX\u0301"}, "prix\u0301 [x] [1] [2]"},
-		{"set,a,b,y\ny,1,2,3\n\"two\nlines\",4,5,6\n,7,8,9", Columns{Features: []string{"B", "a"}}, "y [b a] [2 1 5 4 8 7] [3 6 9]"},
-		{"x,y,part\n1,2,5\" disk\n3,4,\"a \"\"b\"\", c\"\n5,6,7\" disk", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 6]"},
+		{"set,a,b,y\ny,1,2,3\n\"two\nlines\",4,5,6\n,7,8,9", Columns{Features: []string{"B", "a"}},
+			"y [b a] [2 1 5 4 8 7] [3 6 9]"},
+		{"x,y,part\n1,2,5\" disk\n3,4,\"a \"\"b\"\", c\"\n5,6,7\" disk", Columns{Features: []string{"x"}},
+			"y [x] [1 3 5] [2 4 6]"},
 		{"x,y,note\n1,2,\"open\n3,4,b\n5,6,\"c\"\n", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 6]"},
 		{"x,y\n1,1\n2,2\n3,3\n6,6", Columns{}, "y [x] [1 2 3 6] [1 2 3 6]"},
 	} {
@@ -163,6 +169,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"x,y\n1,2\n", Columns{Features: []string{"x", "X"}}, "chosen twice"},
 		{"0,1,2\n3,4,9\n", Columns{}, "line 1 might be names or data"},
 		{"400,410,425\n0.3,0.4,0.9\n", Columns{}, "--no-header"},
+		{"town,2019,2020\nAyr,4,9\n", Columns{}, "might be names"},
+		{"1.5,2x,2\n3,4,9\n", Columns{}, `line 1, column "x2": "2x"`},
 		{"1.5,NA,2\n3,4,9\n", Columns{}, `line 1, column "x2": "NA"`},
 		{"a,b,c\n1,2\n3,4\n", Columns{}, `line 2, column "c": the value is missing`},
 		{"area,rooms,price\n50,2,100\n80,3,165\n90,4,190\n", Columns{Target: "3"}, `no column is named "3"`},
@@ -265,7 +273,8 @@ func TestTextStaysTextInASpreadsheet(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{clean, "T\r\nx;y\r\n1,5;\"2\"\r\n", ",a,y\n\"p\nq\",1,2\n", "# ,\n", "\xff\xfex\x00"} {
+	for _, seed := range []string{clean, "T\r\nx;y\r\n1,5;\"2\"\r\n", ",a,y\n\"p\nq\",1,2\n", "# ,\n",
+		"\xff\xfex\x00"} {
 		f.Add(seed, "")
 	}
 	f.Fuzz(func(t *testing.T, text, target string) {
@@ -273,7 +282,8 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		finite := !slices.ContainsFunc(slices.Concat(got.X, got.Y), func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+		finite := !slices.ContainsFunc(slices.Concat(got.X, got.Y),
+			func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 		if !finite || len(got.X) == 0 || len(got.X) != len(got.Y)*len(got.Features) {
 			t.Errorf("accepted as %v", got)
 		}

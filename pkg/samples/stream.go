@@ -85,7 +85,8 @@ func (s *Stream) Fill(b *Batch, first int64, count int) {
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func sign(normal float32) float32 {
-	return math.Float32frombits(math.Float32bits(normal)&(1<<31) | 0x3f800000)
+	const signBit, one = 1 << 31, 0x3f800000
+	return math.Float32frombits(math.Float32bits(normal)&signBit | one)
 }
 
 func (s *Stream) twoGaussians(b *Batch, coin float32, x []float32) float64 {
@@ -129,13 +130,15 @@ func (s *Stream) tableRow(index int64, x []float32) float64 {
 
 // shuffle permutes the rows without storing anything: a Feistel network, repeated until it lands on a row.
 func (s *Stream) shuffle(row int) int {
+	const rounds = 4 // the fewest that make it look random from both ends
 	size := 1 << s.halfBits
 	for {
 		left, right := row/size, row%size
-		for round := range 4 {
-			left, right = right, left^s.source.Below(size, uint64(4*right+round))
+		for round := range rounds {
+			left, right = right, left^s.source.Below(size, uint64(rounds*right+round))
 		}
-		if row = left*size + right; row < len(s.law.Table.Y) {
+		row = left*size + right
+		if row < len(s.law.Table.Y) {
 			return row
 		}
 	}

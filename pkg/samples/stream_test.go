@@ -76,11 +76,13 @@ func TestMoments(t *testing.T) {
 	two := samples.Law{Kind: samples.TwoGaussians, Dim: 20, Delta: 0.8, Informative: 18}
 	check("y", two, 0, func(_ []float64, y float64) float64 { return y })
 	for j, want := range map[int]float64{0: 1.6, 15: 1.6, 17: 1.6, 18: 0} {
-		check(fmt.Sprint("y·x², coordinate ", j), two, want, func(x []float64, y float64) float64 { return y * x[j] * x[j] })
+		check(fmt.Sprint("y·x², coordinate ", j), two, want,
+			func(x []float64, y float64) float64 { return y * x[j] * x[j] })
 	}
 	noisy := samples.Law{Kind: samples.Gaussian, Dim: 2, Target: "x2^2", Noise: 0.5}
 	check("noise²", noisy, 0.25, func(x []float64, y float64) float64 { return (y - x[1]*x[1]) * (y - x[1]*x[1]) })
-	check("parity", samples.Law{Kind: samples.Hypercube, Dim: 2, Target: "x1*x2"}, 0, func(_ []float64, y float64) float64 { return y })
+	check("parity", samples.Law{Kind: samples.Hypercube, Dim: 2, Target: "x1*x2"}, 0,
+		func(_ []float64, y float64) float64 { return y })
 	check("row", numbered(11, false), 5, func(x []float64, _ float64) float64 { return x[0] })
 }
 
@@ -91,7 +93,8 @@ func TestTableOrders(t *testing.T) {
 	for _, rows := range []int{1, 2, 16, 17, 1000} {
 		law := numbered(rows, true)
 		_, y := open(t, law, samples.HeldOut).Rows(0, rows)
-		if slices.Sort(y); !slices.Equal(y, law.Table.Y) {
+		slices.Sort(y)
+		if !slices.Equal(y, law.Table.Y) {
 			t.Errorf("%d rows: the held-out stream does not visit each once", rows)
 		}
 	}
