@@ -8,7 +8,7 @@ COPY go.mod go.sum ./
 RUN ["go", "mod", "download"]
 COPY . .
 # nogpu leaves out the loader of the NVIDIA driver, which would need glibc.
-RUN ["go", "build", "-tags=nogpu", "-trimpath", "-ldflags=-s -w", "-o", "/out/", "./cmd/coordinator", "./cmd/worker"]
+RUN ["go", "build", "-tags=nogpu", "-trimpath", "-ldflags=-s -w", "-o", "/out/", "./cmd/...", "./deploy/enter"]
 
 FROM scratch
 COPY --from=build /out/ /usr/local/bin/

@@ -23,16 +23,25 @@ port=${MEANFIELD_PORT:-$((20000 + SLURM_JOB_ID % 10000))}
 workers=${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}
 threads=${SLURM_CPUS_PER_TASK:-1}
 
-# The run outlasts the loss of workers, for as long as one is left.
-srun --ntasks="$workers" --cpus-per-task="$threads" --kill-on-bad-exit=0 --wait=0 --no-kill \
-	worker --coordinator "${MEANFIELD_HOST:-$(hostname)}:$port" --threads "$threads" --device "${MEANFIELD_DEVICE:-cpu}" &
+# A node whose worker cannot start holds the others up for two minutes.
+coordinator run "$file" --out "$results" --listen "${MEANFIELD_HOST-}:$port" --workers "$workers" --wait 2m "$@" &
+coordinator=$!
+# The time limit is near, or no worker is left: save what can be saved, and stop. A second signal would kill.
+trap 'trap "" USR1; kill "$coordinator" 2>/dev/null || true' USR1
+
+# The run outlasts the loss of workers, for as long as one is left. After sbatch --export=NONE, srun would
+# pass on no variables unless told to.
+{
+	srun --export=ALL --ntasks="$workers" --cpus-per-task="$threads" --kill-on-bad-exit=0 --wait=0 --no-kill \
+		worker --coordinator "${MEANFIELD_HOST:-$(hostname)}:$port" --threads "$threads" \
+		--device "${MEANFIELD_DEVICE:-cpu}" || kill -USR1 $$
+} &
 step=$!
 
-coordinator run "$file" --out "$results" --listen "${MEANFIELD_HOST-}:$port" --workers "$workers" "$@" &
-trap 'kill $!' USR1 # the time limit is near: save a checkpoint and stop
+while kill -0 "$coordinator" 2>/dev/null; do wait "$coordinator" || true; done # a signal ends a wait early
+trap "" USR1
 status=0
-wait $! || status=$?
-while kill -0 $! 2>/dev/null; do wait $! || status=$?; done # a signal ends a wait early
+wait "$coordinator" || status=$?
 
 # Workers exit by themselves after a finished run. Slurm ends any that are left.
 timeout 3 tail --pid="$step" --follow --sleep-interval=0.1 /dev/null || true

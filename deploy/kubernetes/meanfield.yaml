@@ -47,6 +47,7 @@ spec:
       restartPolicy: Never
       automountServiceAccountToken: false
       enableServiceLinks: false
+      shareProcessNamespace: true # as process 1, a coordinator that crashed would exit 2
       terminationGracePeriodSeconds: 120
       securityContext:
         runAsNonRoot: true
@@ -55,7 +56,14 @@ spec:
       containers:
         - name: coordinator
           image: meanfield
-          command: [coordinator, run, /experiment/experiment.toml, --out=/results/run, "--listen=:7070", --workers=4]
+          command:
+            - coordinator
+            - run
+            - /experiment/experiment.toml
+            - --out=/results/run
+            - --listen=:7070
+            - --workers=4
+            - --wait=15m # for the workers' pods, be it only to tell them that the input is bad
           env:
             - name: MEANFIELD_TOKEN
               valueFrom:
@@ -89,13 +97,21 @@ metadata:
 spec:
   parallelism: 4 # may be raised during the run
   backoffLimit: 100
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions:
+          - type: DisruptionTarget
+            status: "True"
+      - action: FailJob
+        onExitCodes: {operator: In, values: [3]} # the coordinator has refused its input
   template:
     metadata:
       labels:
         app.kubernetes.io/name: meanfield
         app.kubernetes.io/component: worker
     spec:
-      restartPolicy: OnFailure
+      restartPolicy: Never # a pod that fails is replaced
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:
@@ -109,7 +125,7 @@ spec:
             - name: MEANFIELD_TOKEN
               valueFrom:
                 secretKeyRef: {name: meanfield-token, key: token}
-          livenessProbe: # restarts a worker that has been out of the cluster for five minutes
+          livenessProbe: # replaces a worker that has been out of the cluster for five minutes
             exec:
               command: [worker, "--probe=127.0.0.1:7071"]
             periodSeconds: 30

@@ -51,7 +51,8 @@ func TestObjectsFitTheTypesAndEachOther(t *testing.T) {
 	coordinator, workers := objects[2].(*batch.Job).Spec, objects[3].(*batch.Job).Spec
 	selector, port := labels.SelectorFromSet(service.Spec.Selector), service.Spec.Ports[0].Port
 
-	if !selector.Matches(labels.Set(coordinator.Template.Labels)) || selector.Matches(labels.Set(workers.Template.Labels)) {
+	selects := func(job batch.JobSpec) bool { return selector.Matches(labels.Set(job.Template.Labels)) }
+	if !selects(coordinator) || selects(workers) {
 		t.Error("the service must select the coordinator alone")
 	}
 	wantFlag(t, coordinator, fmt.Sprintf("--listen=:%d", port))
@@ -61,6 +62,27 @@ func TestObjectsFitTheTypesAndEachOther(t *testing.T) {
 		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
 	}) {
 		t.Error("the coordinator does not use the claim")
+	}
+}
+
+func TestOnlyBadInputFailsAJobAtOnce(t *testing.T) {
+	objects, err := decode(manifests(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	coordinator, workers := objects[2].(*batch.Job).Spec, objects[3].(*batch.Job).Spec
+	for status, job := range map[int32]batch.JobSpec{2: coordinator, 3: workers} {
+		rule := job.PodFailurePolicy.Rules[1]
+		if rule.Action != batch.PodFailurePolicyActionFailJob ||
+			!slices.Equal(rule.OnExitCodes.Values, []int32{status}) {
+			t.Errorf("status %d must fail its job, but the rule is %v", status, rule)
+		}
+		if job.Template.Spec.RestartPolicy != core.RestartPolicyNever {
+			t.Error("Kubernetes takes a failure policy only with restartPolicy: Never")
+		}
+	}
+	if shared := coordinator.Template.Spec.ShareProcessNamespace; shared == nil || !*shared {
+		t.Error("the coordinator would be process 1, and exit 2 on a panic")
 	}
 }
 
