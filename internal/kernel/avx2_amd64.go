@@ -10,27 +10,62 @@ var avx2 = Set{
 	Multiply:   multiplyAVX2,
 	Accumulate: accumulateAVX2,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampAVX2, fixedARampAVX2, movingARampAVX2},
-		Piecewise:  {frozenPiecewiseAVX2, fixedAPiecewiseAVX2, movingAPiecewiseAVX2},
-		Polynomial: {frozenPolynomialAVX2, fixedAPolynomialAVX2, movingAPolynomialAVX2},
-		Rational:   {frozenRationalAVX2, fixedARationalAVX2, movingARationalAVX2},
-		Spline:     {frozenSplineAVX2, fixedASplineAVX2, movingASplineAVX2},
-		Hyperbolic: {frozenHyperbolicAVX2, fixedAHyperbolicAVX2, movingAHyperbolicAVX2},
+		Ramp: {
+			frozenRampAVX2,
+			fixedARampAVX2,
+			movingARampAVX2,
+			runningARampAVX2,
+			turningRampAVX2,
+		},
+		Piecewise: {
+			frozenPiecewiseAVX2,
+			fixedAPiecewiseAVX2,
+			movingAPiecewiseAVX2,
+			runningAPiecewiseAVX2,
+			turningPiecewiseAVX2,
+		},
+		Polynomial: {
+			frozenPolynomialAVX2,
+			fixedAPolynomialAVX2,
+			movingAPolynomialAVX2,
+			runningAPolynomialAVX2,
+			turningPolynomialAVX2,
+		},
+		Rational: {
+			frozenRationalAVX2,
+			fixedARationalAVX2,
+			movingARationalAVX2,
+			runningARationalAVX2,
+			turningRationalAVX2,
+		},
+		Spline: {
+			frozenSplineAVX2,
+			fixedASplineAVX2,
+			movingASplineAVX2,
+			runningASplineAVX2,
+			turningSplineAVX2,
+		},
+		Hyperbolic: {
+			frozenHyperbolicAVX2,
+			fixedAHyperbolicAVX2,
+			movingAHyperbolicAVX2,
+			runningAHyperbolicAVX2,
+			turningHyperbolicAVX2,
+		},
 	},
-	Reduce: reduceAVX2,
+	Reduce:  reduceAVX2,
+	Dots:    dotsAVX2,
+	Retract: retractAVX2,
 	Gates: Gates{
 		Bits:       3,
 		Strips:     4,
 		Accumulate: gatedAccumulateAVX2,
 		wholeRows:  gatedRowsAVX2,
 		oneSample:  gatedSampleAVX2,
-		lanes:      8,
-		mark:       markAVX2,
-		pair:       func(p pairing) { pairAVX2(&p) },
-		tabulate:   func(s scaling) { tabulateAVX2(&s) },
+		tabulate:   func(args scaling) { tabulateAVX2(&args) },
 	},
-	scale:   func(s scaling) { scaleAVX2(&s) },
-	normals: func(d draw) { normalsAVX2(&d) },
+	scale:   func(args scaling) { scaleAVX2(&args) },
+	normals: func(args draw) { normalsAVX2(&args) },
 }
 
 //go:noescape
@@ -49,6 +84,12 @@ func fixedARampAVX2(args *Steps)
 func movingARampAVX2(args *Steps)
 
 //go:noescape
+func runningARampAVX2(args *Steps)
+
+//go:noescape
+func turningRampAVX2(args *Steps)
+
+//go:noescape
 func frozenPiecewiseAVX2(args *Steps)
 
 //go:noescape
@@ -56,6 +97,12 @@ func fixedAPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX2(args *Steps)
+
+//go:noescape
+func runningAPiecewiseAVX2(args *Steps)
+
+//go:noescape
+func turningPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX2(args *Steps)
@@ -67,6 +114,12 @@ func fixedAPolynomialAVX2(args *Steps)
 func movingAPolynomialAVX2(args *Steps)
 
 //go:noescape
+func runningAPolynomialAVX2(args *Steps)
+
+//go:noescape
+func turningPolynomialAVX2(args *Steps)
+
+//go:noescape
 func frozenRationalAVX2(args *Steps)
 
 //go:noescape
@@ -74,6 +127,12 @@ func fixedARationalAVX2(args *Steps)
 
 //go:noescape
 func movingARationalAVX2(args *Steps)
+
+//go:noescape
+func runningARationalAVX2(args *Steps)
+
+//go:noescape
+func turningRationalAVX2(args *Steps)
 
 //go:noescape
 func frozenSplineAVX2(args *Steps)
@@ -85,6 +144,12 @@ func fixedASplineAVX2(args *Steps)
 func movingASplineAVX2(args *Steps)
 
 //go:noescape
+func runningASplineAVX2(args *Steps)
+
+//go:noescape
+func turningSplineAVX2(args *Steps)
+
+//go:noescape
 func frozenHyperbolicAVX2(args *Steps)
 
 //go:noescape
@@ -94,7 +159,19 @@ func fixedAHyperbolicAVX2(args *Steps)
 func movingAHyperbolicAVX2(args *Steps)
 
 //go:noescape
+func runningAHyperbolicAVX2(args *Steps)
+
+//go:noescape
+func turningHyperbolicAVX2(args *Steps)
+
+//go:noescape
 func reduceAVX2(args *Reduction)
+
+//go:noescape
+func dotsAVX2(args *Dots)
+
+//go:noescape
+func retractAVX2(args *Retraction)
 
 //go:noescape
 func gatedAccumulateAVX2(args *Product)
@@ -104,12 +181,6 @@ func gatedRowsAVX2(args *Steps)
 
 //go:noescape
 func gatedSampleAVX2(args *Steps)
-
-//go:noescape
-func markAVX2(args *Steps)
-
-//go:noescape
-func pairAVX2(args *pairing)
 
 //go:noescape
 func tabulateAVX2(args *scaling)

@@ -10,27 +10,62 @@ var avx512 = Set{
 	Multiply:   multiplyAVX512,
 	Accumulate: accumulateAVX512,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampAVX512, fixedARampAVX512, movingARampAVX512},
-		Piecewise:  {frozenPiecewiseAVX512, fixedAPiecewiseAVX512, movingAPiecewiseAVX512},
-		Polynomial: {frozenPolynomialAVX512, fixedAPolynomialAVX512, movingAPolynomialAVX512},
-		Rational:   {frozenRationalAVX512, fixedARationalAVX512, movingARationalAVX512},
-		Spline:     {frozenSplineAVX512, fixedASplineAVX512, movingASplineAVX512},
-		Hyperbolic: {frozenHyperbolicAVX512, fixedAHyperbolicAVX512, movingAHyperbolicAVX512},
+		Ramp: {
+			frozenRampAVX512,
+			fixedARampAVX512,
+			movingARampAVX512,
+			runningARampAVX512,
+			turningRampAVX512,
+		},
+		Piecewise: {
+			frozenPiecewiseAVX512,
+			fixedAPiecewiseAVX512,
+			movingAPiecewiseAVX512,
+			runningAPiecewiseAVX512,
+			turningPiecewiseAVX512,
+		},
+		Polynomial: {
+			frozenPolynomialAVX512,
+			fixedAPolynomialAVX512,
+			movingAPolynomialAVX512,
+			runningAPolynomialAVX512,
+			turningPolynomialAVX512,
+		},
+		Rational: {
+			frozenRationalAVX512,
+			fixedARationalAVX512,
+			movingARationalAVX512,
+			runningARationalAVX512,
+			turningRationalAVX512,
+		},
+		Spline: {
+			frozenSplineAVX512,
+			fixedASplineAVX512,
+			movingASplineAVX512,
+			runningASplineAVX512,
+			turningSplineAVX512,
+		},
+		Hyperbolic: {
+			frozenHyperbolicAVX512,
+			fixedAHyperbolicAVX512,
+			movingAHyperbolicAVX512,
+			runningAHyperbolicAVX512,
+			turningHyperbolicAVX512,
+		},
 	},
-	Reduce: reduceAVX512,
+	Reduce:  reduceAVX512,
+	Dots:    dotsAVX512,
+	Retract: retractAVX512,
 	Gates: Gates{
 		Bits:       4,
 		Strips:     1,
 		Accumulate: gatedAccumulateAVX512,
 		wholeRows:  gatedRowsAVX512,
 		oneSample:  gatedSampleAVX512,
-		lanes:      16,
-		mark:       markAVX512,
-		pair:       func(p pairing) { pairAVX512(&p) },
-		tabulate:   func(s scaling) { tabulateAVX512(&s) },
+		tabulate:   func(args scaling) { tabulateAVX512(&args) },
 	},
-	scale:   func(s scaling) { scaleAVX512(&s) },
-	normals: func(d draw) { normalsAVX512(&d) },
+	scale:   func(args scaling) { scaleAVX512(&args) },
+	normals: func(args draw) { normalsAVX512(&args) },
 }
 
 //go:noescape
@@ -49,6 +84,12 @@ func fixedARampAVX512(args *Steps)
 func movingARampAVX512(args *Steps)
 
 //go:noescape
+func runningARampAVX512(args *Steps)
+
+//go:noescape
+func turningRampAVX512(args *Steps)
+
+//go:noescape
 func frozenPiecewiseAVX512(args *Steps)
 
 //go:noescape
@@ -56,6 +97,12 @@ func fixedAPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX512(args *Steps)
+
+//go:noescape
+func runningAPiecewiseAVX512(args *Steps)
+
+//go:noescape
+func turningPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX512(args *Steps)
@@ -67,6 +114,12 @@ func fixedAPolynomialAVX512(args *Steps)
 func movingAPolynomialAVX512(args *Steps)
 
 //go:noescape
+func runningAPolynomialAVX512(args *Steps)
+
+//go:noescape
+func turningPolynomialAVX512(args *Steps)
+
+//go:noescape
 func frozenRationalAVX512(args *Steps)
 
 //go:noescape
@@ -74,6 +127,12 @@ func fixedARationalAVX512(args *Steps)
 
 //go:noescape
 func movingARationalAVX512(args *Steps)
+
+//go:noescape
+func runningARationalAVX512(args *Steps)
+
+//go:noescape
+func turningRationalAVX512(args *Steps)
 
 //go:noescape
 func frozenSplineAVX512(args *Steps)
@@ -85,6 +144,12 @@ func fixedASplineAVX512(args *Steps)
 func movingASplineAVX512(args *Steps)
 
 //go:noescape
+func runningASplineAVX512(args *Steps)
+
+//go:noescape
+func turningSplineAVX512(args *Steps)
+
+//go:noescape
 func frozenHyperbolicAVX512(args *Steps)
 
 //go:noescape
@@ -94,7 +159,19 @@ func fixedAHyperbolicAVX512(args *Steps)
 func movingAHyperbolicAVX512(args *Steps)
 
 //go:noescape
+func runningAHyperbolicAVX512(args *Steps)
+
+//go:noescape
+func turningHyperbolicAVX512(args *Steps)
+
+//go:noescape
 func reduceAVX512(args *Reduction)
+
+//go:noescape
+func dotsAVX512(args *Dots)
+
+//go:noescape
+func retractAVX512(args *Retraction)
 
 //go:noescape
 func gatedAccumulateAVX512(args *Product)
@@ -104,12 +181,6 @@ func gatedRowsAVX512(args *Steps)
 
 //go:noescape
 func gatedSampleAVX512(args *Steps)
-
-//go:noescape
-func markAVX512(args *Steps)
-
-//go:noescape
-func pairAVX512(args *pairing)
 
 //go:noescape
 func tabulateAVX512(args *scaling)

@@ -14,9 +14,6 @@ type Gates struct {
 	// Accumulate is Set.Accumulate of pᵣ = a·Σₜ Coef[t][r][In[t]]: In is gates and Coef is tables.
 	Accumulate           func(*Product)
 	wholeRows, oneSample func(*Steps)
-	lanes                int          // of a vector
-	mark                 func(*Steps) // these two serve Overlaps
-	pair                 func(pairing)
 	tabulate             func(scaling)
 }
 
@@ -42,13 +39,15 @@ func (g *Gates) Steps(s *Steps) {
 	s.gateBits = &gateBitValues[0]
 	for end := s.First + s.Count; ; {
 		s.gateRow, s.gate = s.First/g.Bits, s.First%g.Bits
-		if s.Count = (end - s.First) / g.Bits * g.Bits; s.gate == 0 && s.Count > 0 {
+		s.Count = (end - s.First) / g.Bits * g.Bits
+		if s.gate == 0 && s.Count > 0 {
 			g.wholeRows(s)
 		} else {
 			s.Count = 1
 			g.oneSample(s)
 		}
-		if s.First += s.Count; s.First == end {
+		s.First += s.Count
+		if s.First == end {
 			return
 		}
 		s.Sums, s.Ahead = shifted(s.Sums, 4*Lanes*s.Count), s.Ahead+uintptr(s.Stride*s.Count*s.Tiles)
@@ -81,7 +80,7 @@ type gateBits int
 func (bits gateBits) kernels() Gates {
 	return Gates{
 		Bits: int(bits), Strips: 1, Accumulate: bits.accumulate, wholeRows: bits.steps, oneSample: bits.steps,
-		tabulate: bits.tabulate, lanes: Lanes, mark: markGo, pair: pairGo,
+		tabulate: bits.tabulate,
 	}
 }
 
@@ -104,7 +103,7 @@ func (bits gateBits) accumulate(p *Product) {
 				}
 			}
 			for i, a := range rowAt(p.Out, tile*p.OutTile+p.A) {
-				sum[i] *= a
+				sum[i] = float32(sum[i] * a)
 			}
 			p.accumulate(shifted(p.Out, tile*p.OutTile+r*RowBytes), sum)
 		}
@@ -124,7 +123,7 @@ func (bits gateBits) steps(s *Steps) {
 			for t := 0; t <= ownRow && s.CoefStride != 0; t++ {
 				table := bits.table(s.Coef, t*s.CoefStride, k)
 				for i, gates := range gatesAt(s.Slopes, tile*s.SlopesTile+t*RowBytes) {
-					z[i] += a[i] * table[gates]
+					z[i] += float32(a[i] * table[gates])
 				}
 			}
 			s.activate(ramp, k-s.First, &z, a)
@@ -146,7 +145,7 @@ func (bits gateBits) tabulate(s scaling) {
 				clear(table)
 			}
 			for place := range table {
-				table[place] += gatePatterns[gate][place] * factor * value
+				table[place] += float32(gatePatterns[gate][place] * factor * value)
 			}
 		}
 	}

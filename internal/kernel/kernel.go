@@ -1,8 +1,8 @@
 // Package kernel holds the vector loops of the engine, for each instruction set.
 //
 // Particles lie in tiles: a row of a tile is one number for each of its 64 particles. Each kernel
-// is defined by its plain Go twin in portable.go; gen/ writes the assembly for all tiers from one
-// description. Strides are in bytes.
+// is defined by its plain Go twin, which rounds every product so that all CPUs give the same bits; gen/ writes the
+// assembly for all tiers from one description. Strides are in bytes.
 package kernel
 
 //go:generate go run -tags purego ./gen
@@ -10,6 +10,7 @@ package kernel
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 )
 
 // The shape of a tile.
@@ -33,6 +34,11 @@ const (
 type Fetch struct {
 	Ahead  uintptr
 	Stride int
+}
+
+// Idle fetches what is in the cache already.
+func Idle(floats []float32) Fetch {
+	return Fetch{Ahead: uintptr(unsafe.Pointer(unsafe.SliceData(floats)))}
 }
 
 // Product describes, for each of some tiles, the rows pᵣ = Σₜ Coef[t][r]·In[t].
@@ -68,6 +74,7 @@ type Steps struct {
 	Coef       *float32
 	CoefStride int
 	Scales     *float32
+	Turns      *Turn // in mode Turning, for each sample of the block
 
 	Z     *float32
 	ZTile int
@@ -76,10 +83,10 @@ type Steps struct {
 	X        *float32
 	XStride  int
 
-	// Slopes has a row for each sample; in mode MovingA each is followed by its row of Values.
+	// Slopes is the history: Mode.HistoryRows for each sample, after Mode.RunningRows.
 	Slopes     *float32
 	SlopesTile int
-	// A is the row of a. In mode MovingA the row before it is 1 for particles and 0 for padding.
+	// A is the row of a. Where there are Values, the row before it is 1 for particles and 0 for padding.
 	A     *float32
 	ATile int
 	Sums  *float32 // Lanes for each sample, from First
@@ -99,8 +106,42 @@ const (
 	Frozen  Mode = iota // z = Z[k], a = A, and only Sums are wanted
 	FixedA              // a = A, and there are no Values
 	MovingA             // everything
+	// RunningA is MovingA from the first sample on, for Scales of 1 and an e[l][k] that does not depend on k > l.
+	// It gives the same bits, in one operation for a where MovingA takes k. It reads e[l][l+1] for every l.
+	RunningA
+	Turning // w stays on a sphere, and b is the row after a: see Turn
 	modes
 )
+
+// The rows of a sample's history.
+const (
+	SlopeRow = iota
+	ValueRow
+	BiasRow // in mode Turning, a·σ′ as b needs it
+)
+
+// HistoryRows is how many rows a tile records for each sample.
+func (m Mode) HistoryRows() int { return [modes]int{1, 1, 2, 2, 3}[m] }
+
+// LinkParts is how many numbers Coef has for each pair of samples.
+func (m Mode) LinkParts() int { return [modes]int{1, 1, 2, 2, 1}[m] }
+
+// RunningRows is how many rows a tile needs before its history. MovingA has room to give way to RunningA.
+func (m Mode) RunningRows() int {
+	return [modes]int{0, 0, -RunningRowA, -RunningRowA, -RunningRowNorm}[m]
+}
+
+// DotRows is how many rows each side of Dots has.
+const DotRows = 4
+
+// Dots describes Out[i][j] = Σ Left[i]·Right[j], over all lanes of some tiles.
+type Dots struct {
+	Tiles                 int // at least 1
+	Left, Right           *float32
+	RowStride, TileStride int
+	Out                   *float32
+	OutStride             int
+}
 
 // Reduction describes Out[k] = the total of the Lanes of Sums[k], which are then cleared.
 type Reduction struct {
@@ -136,6 +177,8 @@ type Set struct {
 	Accumulate func(*Product)
 	Steps      [forms][modes]func(*Steps)
 	Reduce     func(*Reduction)
+	Dots       func(*Dots)
+	Retract    func(*Retraction)
 	Gates      Gates
 	// These take their argument by value, so that it stays on the stack.
 	normals func(draw)

@@ -80,23 +80,70 @@ func TestSteps(t *testing.T) {
 		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))
 		tiles, first, count, terms := 1+a.rng.IntN(3), a.rng.IntN(4), 1+a.rng.IntN(9), a.rng.IntN(2)*a.rng.IntN(5)
 		rows := max(first+count, terms, 8)
-		sums := make([]float32, count*Lanes)
+		sums, history := make([]float32, count*Lanes), mode.RunningRows()+mode.HistoryRows()*rows
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
 			Coef: a.take(2 * rows * rows), CoefStride: 8 * rows, Scales: a.take(rows),
 			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
-			Slopes: a.take(tiles * 2 * rows * Tile), SlopesTile: 2 * rows * RowBytes,
-			A: shifted(a.take(tiles*(terms+2)*Tile), RowBytes), ATile: (terms + 2) * RowBytes,
+			Slopes: shifted(a.take(tiles*history*Tile), mode.RunningRows()*RowBytes), SlopesTile: history * RowBytes,
+			A: shifted(a.take(tiles*(terms+3)*Tile), RowBytes), ATile: (terms + 3) * RowBytes,
 		}
 		if a.rng.IntN(4) == 0 {
-			s.Coef, s.CoefStride = &make([]float32, 2*rows)[0], 0
+			s.Coef, s.CoefStride = &make([]float32, 2*rows+2)[0], 0
 		}
+		suit(&s, mode, a)
 		set.Steps[unit.Form][mode](&s)
+		for tile := 0; mode == RunningA && tile < tiles; tile++ {
+			*rowAt(s.Slopes, tile*s.SlopesTile+RunningRowA*RowBytes) = row{} // the twin has no need of it
+		}
 		set.Reduce(&Reduction{Count: count, Sums: &sums[0], Out: a.take(count)})
 		if slices.Max(sums) != 0 || slices.Min(sums) != 0 {
 			t.Fatalf("%s left sums behind", set.Name)
 		}
+	})
+}
+
+// suit makes random steps meet what a mode assumes.
+func suit(s *Steps, mode Mode, a *arena) {
+	switch mode {
+	case RunningA:
+		s.First = 0
+		for l := 0; s.CoefStride != 0 && l < s.Count; l++ {
+			for k := range s.Count {
+				*shifted(s.Coef, l*s.CoefStride+8*k+4) = *shifted(s.Coef, l*s.CoefStride+4)
+			}
+		}
+	case Turning:
+		turns := AsTurns(a.slice((s.First + s.Count) * TurnFloats))
+		for k := range turns {
+			turns[k].One, turns[k].Linear = 1, turns[k].Linear/8 // so that ν² stays positive
+		}
+		s.Turns = &turns[0]
+	}
+}
+
+func TestDots(t *testing.T) {
+	matchesTwin(t, func(set *Set, a *arena) {
+		tiles, floats := 1+a.rng.IntN(3), DotRows*70
+		set.Dots(&Dots{
+			Tiles: tiles, Left: a.take(tiles * floats), Right: a.take(tiles * floats), RowStride: 4 * 70,
+			TileStride: 4 * floats, Out: a.take(DotRows * 7), OutStride: 4 * 7,
+		})
+	})
+}
+
+func TestRetract(t *testing.T) {
+	matchesTwin(t, func(set *Set, a *arena) {
+		rows := 4 + a.rng.IntN(9)
+		r := Retraction{
+			Rows: rows, W: a.take((2*rows + 1) * Tile), Low: (rows + 1) * RowBytes, Change: a.take(rows * Tile),
+			Radius2: float32(rows) / 2,
+		}
+		if a.rng.IntN(2) == 0 {
+			r.Normals, r.Noise = a.take(rows*Tile), 0.25
+		}
+		set.Retract(&r)
 	})
 }
 
@@ -129,7 +176,8 @@ func TestNormalsAreAddressableAndTheSameOnEveryTier(t *testing.T) {
 	}
 	for _, set := range Tiers {
 		got := make([]float32, len(want))
-		if source.normalsBy(set, got, first); !slices.Equal(got, want) {
+		source.normalsBy(set, got, first)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s differs", set.Name)
 		}
 	}
@@ -140,7 +188,8 @@ func TestBoxMullerFollowsItsFormula(t *testing.T) {
 	for i := range 100_000 {
 		p, q := rng.Uint32()>>(i%32), rng.Uint32()&^3
 		radius, angle := math.Sqrt(-2*math.Log(float64(float32(p>>1)+0.5)/(1<<31))), (float64(q>>8)+0.5)*arc
-		if x, y := boxMuller(p, q); math.Hypot(float64(x)-radius*math.Cos(angle), float64(y)-radius*math.Sin(angle)) > 1e-6*radius {
+		x, y := boxMuller(p, q)
+		if math.Hypot(float64(x)-radius*math.Cos(angle), float64(y)-radius*math.Sin(angle)) > 1e-6*radius {
 			t.Fatalf("%#x, %#x give %v, %v", p, q, x, y)
 		}
 	}

@@ -10,27 +10,62 @@ var neon = Set{
 	Multiply:   multiplyNEON,
 	Accumulate: accumulateNEON,
 	Steps: [forms][modes]func(*Steps){
-		Ramp:       {frozenRampNEON, fixedARampNEON, movingARampNEON},
-		Piecewise:  {frozenPiecewiseNEON, fixedAPiecewiseNEON, movingAPiecewiseNEON},
-		Polynomial: {frozenPolynomialNEON, fixedAPolynomialNEON, movingAPolynomialNEON},
-		Rational:   {frozenRationalNEON, fixedARationalNEON, movingARationalNEON},
-		Spline:     {frozenSplineNEON, fixedASplineNEON, movingASplineNEON},
-		Hyperbolic: {frozenHyperbolicNEON, fixedAHyperbolicNEON, movingAHyperbolicNEON},
+		Ramp: {
+			frozenRampNEON,
+			fixedARampNEON,
+			movingARampNEON,
+			runningARampNEON,
+			turningRampNEON,
+		},
+		Piecewise: {
+			frozenPiecewiseNEON,
+			fixedAPiecewiseNEON,
+			movingAPiecewiseNEON,
+			runningAPiecewiseNEON,
+			turningPiecewiseNEON,
+		},
+		Polynomial: {
+			frozenPolynomialNEON,
+			fixedAPolynomialNEON,
+			movingAPolynomialNEON,
+			runningAPolynomialNEON,
+			turningPolynomialNEON,
+		},
+		Rational: {
+			frozenRationalNEON,
+			fixedARationalNEON,
+			movingARationalNEON,
+			runningARationalNEON,
+			turningRationalNEON,
+		},
+		Spline: {
+			frozenSplineNEON,
+			fixedASplineNEON,
+			movingASplineNEON,
+			runningASplineNEON,
+			turningSplineNEON,
+		},
+		Hyperbolic: {
+			frozenHyperbolicNEON,
+			fixedAHyperbolicNEON,
+			movingAHyperbolicNEON,
+			runningAHyperbolicNEON,
+			turningHyperbolicNEON,
+		},
 	},
-	Reduce: reduceNEON,
+	Reduce:  reduceNEON,
+	Dots:    dotsNEON,
+	Retract: retractNEON,
 	Gates: Gates{
 		Bits:       3,
 		Strips:     4,
 		Accumulate: gatedAccumulateNEON,
 		wholeRows:  gatedRowsNEON,
 		oneSample:  gatedSampleNEON,
-		lanes:      4,
-		mark:       markNEON,
-		pair:       func(p pairing) { pairNEON(&p) },
-		tabulate:   func(s scaling) { tabulateNEON(&s) },
+		tabulate:   func(args scaling) { tabulateNEON(&args) },
 	},
-	scale:   func(s scaling) { scaleNEON(&s) },
-	normals: func(d draw) { normalsNEON(&d) },
+	scale:   func(args scaling) { scaleNEON(&args) },
+	normals: func(args draw) { normalsNEON(&args) },
 }
 
 //go:noescape
@@ -49,6 +84,12 @@ func fixedARampNEON(args *Steps)
 func movingARampNEON(args *Steps)
 
 //go:noescape
+func runningARampNEON(args *Steps)
+
+//go:noescape
+func turningRampNEON(args *Steps)
+
+//go:noescape
 func frozenPiecewiseNEON(args *Steps)
 
 //go:noescape
@@ -56,6 +97,12 @@ func fixedAPiecewiseNEON(args *Steps)
 
 //go:noescape
 func movingAPiecewiseNEON(args *Steps)
+
+//go:noescape
+func runningAPiecewiseNEON(args *Steps)
+
+//go:noescape
+func turningPiecewiseNEON(args *Steps)
 
 //go:noescape
 func frozenPolynomialNEON(args *Steps)
@@ -67,6 +114,12 @@ func fixedAPolynomialNEON(args *Steps)
 func movingAPolynomialNEON(args *Steps)
 
 //go:noescape
+func runningAPolynomialNEON(args *Steps)
+
+//go:noescape
+func turningPolynomialNEON(args *Steps)
+
+//go:noescape
 func frozenRationalNEON(args *Steps)
 
 //go:noescape
@@ -74,6 +127,12 @@ func fixedARationalNEON(args *Steps)
 
 //go:noescape
 func movingARationalNEON(args *Steps)
+
+//go:noescape
+func runningARationalNEON(args *Steps)
+
+//go:noescape
+func turningRationalNEON(args *Steps)
 
 //go:noescape
 func frozenSplineNEON(args *Steps)
@@ -85,6 +144,12 @@ func fixedASplineNEON(args *Steps)
 func movingASplineNEON(args *Steps)
 
 //go:noescape
+func runningASplineNEON(args *Steps)
+
+//go:noescape
+func turningSplineNEON(args *Steps)
+
+//go:noescape
 func frozenHyperbolicNEON(args *Steps)
 
 //go:noescape
@@ -94,7 +159,19 @@ func fixedAHyperbolicNEON(args *Steps)
 func movingAHyperbolicNEON(args *Steps)
 
 //go:noescape
+func runningAHyperbolicNEON(args *Steps)
+
+//go:noescape
+func turningHyperbolicNEON(args *Steps)
+
+//go:noescape
 func reduceNEON(args *Reduction)
+
+//go:noescape
+func dotsNEON(args *Dots)
+
+//go:noescape
+func retractNEON(args *Retraction)
 
 //go:noescape
 func gatedAccumulateNEON(args *Product)
@@ -104,12 +181,6 @@ func gatedRowsNEON(args *Steps)
 
 //go:noescape
 func gatedSampleNEON(args *Steps)
-
-//go:noescape
-func markNEON(args *Steps)
-
-//go:noescape
-func pairNEON(args *pairing)
 
 //go:noescape
 func tabulateNEON(args *scaling)

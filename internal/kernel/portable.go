@@ -9,6 +9,8 @@ var portable = Set{
 	Accumulate: accumulateGo,
 	Steps:      stepsGo(),
 	Reduce:     reduceGo,
+	Dots:       dotsGo,
+	Retract:    retractGo,
 	Gates:      gateBits(MostGateBits).kernels(),
 	normals:    normalsGo,
 	scale:      scaleGo,
@@ -23,7 +25,8 @@ func rowAt(p *float32, bytes int) *row       { return (*row)(unsafe.Add(unsafe.P
 func addMultiple(sum *row, c float32, x *row) {
 	for i := 0; i < Tile; i += 4 {
 		s, v := (*[4]float32)(sum[i:]), (*[4]float32)(x[i:])
-		s[0], s[1], s[2], s[3] = s[0]+c*v[0], s[1]+c*v[1], s[2]+c*v[2], s[3]+c*v[3]
+		s[0], s[1] = s[0]+float32(c*v[0]), s[1]+float32(c*v[1])
+		s[2], s[3] = s[2]+float32(c*v[2]), s[3]+float32(c*v[3])
 	}
 }
 
@@ -48,7 +51,7 @@ func accumulateGo(p *Product) { p.each(p.accumulate) }
 func (p *Product) accumulate(out *float32, product row) {
 	high, low := rowAt(out, 0), rowAt(out, p.Low)
 	for i := range product {
-		change := product[i] + p.Shrink*high[i] + low[i]
+		change := product[i] + float32(p.Shrink*high[i]) + low[i]
 		moved := high[i] + change
 		high[i], low[i] = moved, change-(moved-high[i])
 	}
@@ -68,10 +71,11 @@ func stepsGo() (all [forms][modes]func(*Steps)) {
 }
 
 func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
-	parts := 1
-	if mode == MovingA {
-		parts = 2
+	if mode == Turning {
+		s.turnTile(tile, unit)
+		return
 	}
+	parts, moving := mode.HistoryRows(), mode == MovingA || mode == RunningA
 	slopes := func(k int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+k*parts*RowBytes) }
 	values := func(k int) *row { return rowAt(&slopes(k)[0], RowBytes) }
 
@@ -85,7 +89,7 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 		for l := 0; l < k && mode != Frozen && s.CoefStride != 0; l++ {
 			c := shifted(s.Coef, l*s.CoefStride+4*k*parts)
 			addMultiple(&z, *c, slopes(l))
-			if mode == MovingA {
+			if moving {
 				addMultiple(&a, *shifted(c, 4), values(l))
 			}
 		}
@@ -93,7 +97,7 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 		if mode != Frozen {
 			*slopes(k) = slope
 		}
-		if mode == MovingA {
+		if moving {
 			for i, live := range rowAt(s.A, tile*s.ATile-RowBytes) {
 				values(k)[i] = live * value[i]
 			}
@@ -118,7 +122,7 @@ func (s *Steps) activate(unit Unit, sample int, z, a *row) (value, slope row) {
 	for i := range z {
 		value[i], slope[i] = unit.At(z[i])
 		slope[i] *= a[i]
-		sums[i%Lanes] += a[i] * value[i]
+		sums[i%Lanes] += float32(a[i] * value[i])
 	}
 	return value, slope
 }
@@ -133,6 +137,25 @@ func reduceGo(r *Reduction) {
 		out[k] = float32(total)
 	}
 	clear(sums)
+}
+
+func dotsGo(d *Dots) {
+	for i := range DotRows {
+		for j := range DotRows {
+			var sums row
+			for tile := range d.Tiles {
+				right := rowAt(d.Right, tile*d.TileStride+j*d.RowStride)
+				for lane, left := range rowAt(d.Left, tile*d.TileStride+i*d.RowStride) {
+					sums[lane] += float32(left * right[lane])
+				}
+			}
+			var total float32
+			for _, sum := range sums {
+				total += sum
+			}
+			*shifted(d.Out, i*d.OutStride+4*j) = total
+		}
+	}
 }
 
 func scaleGo(s scaling) {

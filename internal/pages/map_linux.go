@@ -14,7 +14,8 @@ func Map(count int) (floats []float32, release func(), err error) {
 		return Aligned(count), func() {}, nil
 	}
 	const hugePage = 2 << 20
-	memory, err := unix.Mmap(-1, 0, (4*count+hugePage-1)&^(hugePage-1), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	bytes := (4*count + hugePage - 1) &^ (hugePage - 1)
+	memory, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return nil, nil, fmt.Errorf("allocating %d MB for particles: %w", 4*count>>20, err)
 	}

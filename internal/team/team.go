@@ -144,7 +144,8 @@ func (m *member) await(ready func() bool) {
 		<-m.wake
 	}
 	m.asleep.Store(false)
-	if m.doubled = min(m.doubled+1, mostDouble); time.Since(began) > shortSleep {
+	m.doubled = min(m.doubled+1, mostDouble)
+	if time.Since(began) > shortSleep {
 		m.doubled = 0
 	}
 }

@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 func with(o particles.Options) enginetest.Opener {
-	return func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
 		return particles.NewShard(m, span, start, o)
 	}
 }
@@ -32,5 +33,11 @@ func onEveryTier(t *testing.T, check func(enginetest.Opener, *testing.T)) {
 func TestParticlesMatchPlainLoop(t *testing.T) {
 	enginetest.CheckAccuracy(t, particles.Cluster, tiers())
 }
+
+func TestEverySettingWorksWithEveryOther(t *testing.T) {
+	enginetest.CheckSettings(t, particles.Cluster, tiers())
+}
+
+func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }
 
 func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryTier(t, enginetest.Opener.CheckTinySteps) }

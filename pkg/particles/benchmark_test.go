@@ -5,23 +5,32 @@ import (
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // BenchmarkStep is for profiling; bench/ has the figures that count.
 func BenchmarkStep(b *testing.B) {
-	for _, shape := range [][2]int{{16, 8}, {800, 40}, {800, 320}, {1e5, 40}, {1e6, 40}, {1e5, 320}, {1e6, 4}} {
-		for _, window := range []int{0, 1} {
-			b.Run(fmt.Sprintf("%dx%d/window=%d", shape[0], shape[1], window), func(b *testing.B) {
-				m := enginetest.Isotropic(shape[0], shape[1])
-				m.Steps = int64(b.N)
-				trainer := particles.NewTrainer(m, best.Whole(b, m), particles.Progress{Window: window})
-				b.ResetTimer()
-				if err := trainer.Advance(b.Context(), m.Steps); err != nil {
-					b.Fatal(err)
-				}
-				b.ReportMetric(float64(trainer.Progress().Rounds)/float64(b.N), "rounds/op")
-			})
+	for _, shape := range [][2]int{{800, 40}, {800, 320}, {1e5, 40}, {1e6, 40}, {1e5, 320}, {1e6, 4}} {
+		benchmark(b, "ramp", enginetest.Isotropic(shape[0], shape[1]))
+	}
+	for _, kind := range []model.ActivationKind{model.ReLU, model.Tanh} {
+		for _, shape := range [][2]int{{1e3, 16}, {1e3, 200}, {1e4, 30}, {1e5, 10}, {1e5, 100}, {1e6, 4}, {1e6, 30}} {
+			benchmark(b, string(kind), enginetest.Teacher(shape[0], shape[1], kind))
 		}
 	}
+}
+
+func benchmark(b *testing.B, name string, m *model.Model) {
+	b.Run(fmt.Sprintf("%s/%dx%d", name, m.N, m.Data.Dim), func(b *testing.B) {
+		m.Steps = int64(b.N)
+		trainer := particles.NewTrainer(m, best.Whole(b, m), particles.Progress{})
+		b.ResetTimer()
+		if err := trainer.Advance(b.Context(), m.Steps); err != nil {
+			b.Fatal(err)
+		}
+		blocks := float64(m.Steps) / float64(layout.Of(m).BlockSteps())
+		b.ReportMetric(float64(trainer.Progress().Rounds)/blocks, "tries/block")
+	})
 }

@@ -1,35 +1,33 @@
 package particles_test
 
 import (
-	"bytes"
-	"reflect"
-	"runtime"
+	"crypto/sha256"
+	"encoding/hex"
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
-	for seed := range 30 {
-		m, pace := enginetest.RandomModel(seed), enginetest.Pace(seed)
-		m.N = 3000 + 37*seed // several slabs
-		on := func(threads int) enginetest.Opener {
-			return with(particles.Options{Threads: threads, Kernel: particles.Kernels()[seed%len(particles.Kernels())]})
-		}
-		want, wantProgress := enginetest.Train(t, m, on(1).Whole(t, m), pace)
-		frugal := on(2).Whole(t, m)
-		frugal.(*particles.Shard).Economise(seed%2 == 0)
-		for name, e := range map[string]particles.Engine{
-			"5 threads": on(5).Whole(t, m),
-			"3 shards":  enginetest.Fleet(t, m, on(2), on(2), on(2)),
-			"frugal":    frugal,
-		} {
-			if got, progress := enginetest.Train(t, m, e, pace); !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
-				t.Errorf("seed %d, %s: the run differs", seed, name)
-			}
-		}
+// The portable tier rounds every product, so this holds on every CPU.
+func TestTheGoTierHasTheSameBitsEverywhere(t *testing.T) {
+	hash, open := sha256.New(), with(particles.Options{Kernel: "go"})
+	models := []*model.Model{enginetest.Teacher(16_001, 2, model.Tanh)}
+	models[0].Steps = 64
+	for seed := range 40 {
+		m := enginetest.VariedModel(seed)
+		// These would go through the last bits of package math, which differ among CPUs.
+		m.Loss, m.Schedule, m.Init.B.Kind = model.Square, "", model.Normal
+		m.Activation = enginetest.Activations[seed%len(enginetest.Activations)]
+		models = append(models, m)
+	}
+	for seed, m := range models {
+		state, _ := enginetest.Train(t, m, open.Whole(t, m), enginetest.Pace(seed))
+		hash.Write(state)
+	}
+	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "b46ee62688c5fdd3"; got != want {
+		t.Errorf("the particles hash to %s, want %s", got, want)
 	}
 }
 

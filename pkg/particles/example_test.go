@@ -9,6 +9,24 @@ import (
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
+// Train a network, and read its particles.
+func ExampleTrain() {
+	model := &particles.Model{
+		N: 1000, Epsilon: 1e-3, Steps: 20_000,
+		Data:       samples.Law{Kind: samples.Gaussian, Dim: 4, Target: "relu(x1)"},
+		Activation: particles.Activation{Kind: particles.ReLU},
+		Train:      particles.Groups{W: true},
+		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}},
+	}
+	rows, err := particles.Train(context.Background(), model)
+	if err != nil {
+		log.Fatal(err)
+	}
+	first := rows[:model.Width()] // a, b, w1 … w4
+	fmt.Printf("%d particles; the first has a = %g\n", len(rows)/model.Width(), first[particles.ColumnA])
+	// Output: 1000 particles; the first has a = 1
+}
+
 // Train 2000 ReLU units on a ReLU teacher, and look at the risk on the way.
 func Example() {
 	model := &particles.Model{

@@ -1,8 +1,9 @@
 // Package particles trains a wide two-layer network by SGD, as a cloud of N particles θ = (a, b, w).
 //
-// Package model says what is trained, and has the step in plain float64. Particles meet only in the residual of each
-// sample. A [Shard] holds some of them, an [Engine] is anything that holds all of them, and a [Trainer] finds the
-// residuals that drive an Engine.
+// Package model says what is trained, and has the step in plain float64. [Train] runs a model to its end.
+//
+// To look on the way, use its parts. Particles meet only in the residual of each sample. A [Shard] holds some of them,
+// an [Engine] is anything that holds all of them, and a [Trainer] finds the residuals that drive an Engine.
 //
 // A particle is written as a row of dim+2 numbers: a, b, w1 … wd.
 package particles

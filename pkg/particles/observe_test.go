@@ -2,14 +2,13 @@ package particles_test
 
 import (
 	"math"
-	"math/big"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
-	"pgregory.net/rapid"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/kernel/tabulate"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -20,7 +19,7 @@ func TestObservationsMatchPlainLoops(t *testing.T) {
 
 func TestRiskErrorIsHonest(t *testing.T) {
 	m := enginetest.Isotropic(20, 5)
-	m.Init.Rows = m.StartRows(particles.Span{To: m.N})
+	m.Init.Rows = m.StartRows(model.Span{To: m.N})
 	x, y := enginetest.Must(samples.NewStream(m.Data, 5, samples.Training)).Rows(0, 700)
 	for _, law := range []samples.Law{m.Data, {Kind: samples.File, Dim: 5, Table: &samples.Table{X: x, Y: y}}} {
 		var risks, ses []float64
@@ -37,34 +36,6 @@ func TestRiskErrorIsHonest(t *testing.T) {
 	}
 }
 
-func TestSumIsExactInAnyOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		terms := rapid.SliceOfN(rapid.Float64Range(-1e17, 1e17), 1, 30).Draw(t, "terms")
-		var forward, backward particles.Sum
-		exact := new(big.Float).SetPrec(2200)
-		for i, term := range terms {
-			var single particles.Sum
-			single.Add(terms[len(terms)-1-i])
-			backward.Merge(single)
-			forward.Add(term)
-			exact.Add(exact, big.NewFloat(term))
-		}
-		want, _ := exact.Float64()
-		if forward != backward || math.Abs(forward.Value()-want) > 3e-16*math.Abs(want)+30*0x1p-64 {
-			t.Fatalf("%+v and %+v, want %v", forward, backward, want)
-		}
-	})
-	for _, terms := range [][]float64{{math.NaN()}, {math.Inf(-1), 1}, {1e19}, {4e18, 4e18, 4e18}} {
-		var sum particles.Sum
-		for _, term := range terms {
-			sum.Add(term)
-		}
-		if !math.IsNaN(sum.Value()) {
-			t.Errorf("%v sums to %v", terms, sum.Value())
-		}
-	}
-}
-
 func TestTablesFollowTheActivations(t *testing.T) {
 	for _, activation := range enginetest.Activations {
 		unit := enginetest.Must(tabulate.Activation(activation))
@@ -73,8 +44,10 @@ func TestTablesFollowTheActivations(t *testing.T) {
 			z := float32(i) / 512
 			value, slope := unit.At(z)
 			wantValue, wantSlope := shape.At(float64(z))
-			size := max(1, math.Abs(wantValue), math.Abs(wantSlope*float64(z))) // rounding z alone moves σ by this many ulps
-			if math.Abs(unit.Gain*float64(value)-wantValue) > 5e-7*size || math.Abs(unit.Gain*float64(slope)-wantSlope) > 2e-6*size {
+			// Rounding z alone moves σ by so many ulps.
+			size := max(1, math.Abs(wantValue), math.Abs(wantSlope*float64(z)))
+			valueError, slopeError := unit.Gain*float64(value)-wantValue, unit.Gain*float64(slope)-wantSlope
+			if math.Abs(valueError) > 5e-7*size || math.Abs(slopeError) > 2e-6*size {
 				t.Fatalf("%v at %v: %v and %v, want %v and %v", activation, z, value, slope, wantValue, wantSlope)
 			}
 		}

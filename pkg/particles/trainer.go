@@ -3,12 +3,23 @@ package particles
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/engine/window"
 )
+
+// Link says how the trainer reaches its engine, and so how dear an exchange is. That decides the default windows.
+type Link string
+
+// The links. The empty Link is Embedded.
+const (
+	Embedded Link = "embedded"
+	Cluster  Link = "cluster"
+	GPU      Link = "gpu" // the embedded worker, on a card
+)
+
+var devices = map[Link]window.Device{Cluster: window.Cluster, GPU: window.Card}
 
 // Progress is all that a Trainer remembers. With the exported state it resumes a run bit for bit.
 type Progress struct {
@@ -18,10 +29,14 @@ type Progress struct {
 
 	Step   int64 `json:"step"`
 	Rounds int64 `json:"rounds"` // calls of Exchange
-	// LabelError bounds how far labels must be moved for the run to be exactly SGD.
+	// LabelError bounds how far labels must be moved for the run to be exactly SGD. Under the logistic and the
+	// exponential loss it bounds the residuals' relative error. It is measured for some windows, and for the others
+	// estimated from those, with a margin.
 	LabelError float64 `json:"label_error"`
-	// Passes is how many tries each length of window has lately needed.
-	Passes []float64 `json:"passes,omitempty"`
+
+	// Passes is how many tries each length of window has lately needed, and Search what the search has learnt.
+	Passes []float64     `json:"passes,omitempty"`
+	Search window.Memory `json:"search,omitzero"`
 }
 
 // DivergedError reports the step, counted from 1, at which the prediction was no longer finite.
@@ -32,25 +47,26 @@ func (e *DivergedError) Error() string { return fmt.Sprintf("training diverged a
 // Trainer runs SGD on an Engine that holds all the particles.
 //
 // It settles a window of steps at a time: it guesses their residuals, has the engine try them, and
-// takes the outcome as the next guess, until the two agree to float32's rounding. A step depends
-// only on earlier ones, so each try settles at least one more.
+// takes the outcome as the next guess, until that is right to float32's rounding.
 type Trainer struct {
 	model    layout.Layout
 	engine   Engine
 	progress Progress
-	rule     windowRule
+	rule     *window.Rule
+	search   *window.Search
 
 	step   atomic.Int64
 	paused atomic.Bool
 
-	commit, guess, outcome []float64
-	feedback               []int64 // of the window
-	out                    Outcome
+	settled window.Verdict // of the last window, until the engine has got it
+	out     Outcome
 }
 
 // NewTrainer continues from the progress, which for a new run needs only Link and Window.
 func NewTrainer(m *Model, e Engine, p Progress) *Trainer {
-	t := &Trainer{model: layout.Of(m), engine: e, progress: p, rule: newWindowRule(layout.Of(m), p)}
+	t := &Trainer{model: layout.Of(m), engine: e, progress: p}
+	t.rule = window.NewRule(t.model, devices[p.Link], p.Window, p.Passes)
+	t.search = window.NewSearch(t.model, p.Search)
 	t.step.Store(p.Step)
 	return t
 }
@@ -65,15 +81,24 @@ func (t *Trainer) Pause() { t.paused.Store(true) }
 // Progress returns the state of the trainer after Advance.
 func (t *Trainer) Progress() Progress {
 	p := t.progress
-	p.Passes = slices.Clone(t.rule.passes)
+	p.Passes, p.Search = t.rule.Tries(), t.search.Memory.Clone()
 	return p
 }
 
-// Advance trains until a stop of the model, unless it is paused before.
+// Advance trains until a stop of the model, unless it is paused before. It refuses any other step: stops end blocks
+// and windows, so they must be known from the start for a run to repeat bit for bit.
 func (t *Trainer) Advance(ctx context.Context, stop int64) error {
 	p := &t.progress
-	for p.Step < min(stop, t.model.Steps) {
-		steps, err := t.settle(ctx, t.rule.next(p.Step))
+	switch {
+	case stop < p.Step:
+		return fmt.Errorf("cannot train to step %d: the run is at step %d already", stop, p.Step)
+	case stop > t.model.Steps:
+		return fmt.Errorf("cannot train to step %d: the model has only %d Steps", stop, t.model.Steps)
+	case stop > p.Step && t.model.StopAfter(stop-1) != stop:
+		return fmt.Errorf("cannot train to step %d, which is no stop of the model: add it to Stops", stop)
+	}
+	for p.Step < stop {
+		steps, err := t.settle(ctx, t.rule.Next(p.Step))
 		if err != nil {
 			return err
 		}
@@ -84,7 +109,7 @@ func (t *Trainer) Advance(ctx context.Context, stop int64) error {
 			break
 		}
 	}
-	if len(t.commit) == 0 {
+	if t.settled.Commit == nil {
 		return nil
 	}
 	return t.exchange(ctx, nil)
@@ -93,78 +118,29 @@ func (t *Trainer) Advance(ctx context.Context, stop int64) error {
 // exchange sends the last window's residuals along with the next guess.
 func (t *Trainer) exchange(ctx context.Context, guess []float64) error {
 	t.progress.Rounds++
-	err := t.engine.Exchange(ctx, t.commit, guess, &t.out)
-	t.commit = t.commit[:0]
-	return err
+	commit, tried := t.settled.Commit, t.settled.Tried
+	t.settled.Commit, t.settled.Tried = nil, nil
+	return Exchange(ctx, t.engine, commit, tried, guess, &t.out)
 }
-
-// labelTolerance is float32's rounding of ŷ, relative to the size of the labels.
-const labelTolerance = 1e-6
 
 // settle returns the steps that it settled: all of them, or none if a shorter window would be cheaper.
 func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
-	rows := int(steps) * t.model.BatchSize()
-	t.guess, t.outcome = resized(t.guess, rows), resized(t.outcome, rows)
-	clear(t.guess)
-	var tolerance, firstGap float64
-	for pass := 1; ; pass++ {
-		if err := t.exchange(ctx, t.guess); err != nil {
+	p := &t.progress
+	t.search.Begin(p.Step, steps)
+	for {
+		if err := t.exchange(ctx, t.search.Guess); err != nil {
 			return 0, err
 		}
-		if pass == 1 && steps > 1 {
-			t.feedback = append(t.feedback[:0], t.out.Feedback...)
-			tolerance = labelTolerance * rootMeanSquare(t.out.Labels)
-		}
-		gap, err := t.compare(pass, tolerance)
-		if err != nil {
-			return 0, err
-		}
+		t.settled = t.search.Judge(&t.out)
 		switch {
-		case int64(pass) >= steps:
-			// Every residual that the outcome depends on was exact.
-			t.commit, t.outcome = t.outcome, t.commit
-		case gap <= tolerance:
-			t.commit, t.guess = t.guess, t.commit
-			t.progress.LabelError = max(t.progress.LabelError, gap)
-		default:
-			if pass == 1 {
-				firstGap = gap
-			} else if t.rule.abandon(steps, pass, gap/firstGap, tolerance/gap) {
-				return 0, nil
-			}
-			t.nextGuess()
-			continue
-		}
-		t.rule.settled(steps, pass)
-		return steps, nil
-	}
-}
-
-// compare finds the residuals that a try gave, and their largest distance from its guess.
-func (t *Trainer) compare(pass int, tolerance float64) (gap float64, err error) {
-	batch := t.model.BatchSize()
-	for k, guessed := range t.guess {
-		residual := t.out.Residual(k, t.model.N)
-		if math.IsNaN(residual) {
-			// A wrong guess may blow up what follows it, so only a settled past proves divergence.
-			if k/batch < pass || gap <= tolerance {
-				return 0, &DivergedError{t.progress.Step + int64(k/batch) + 1}
-			}
-			clear(t.outcome[k:])
-			return math.Inf(1), nil
-		}
-		t.outcome[k] = residual
-		if distance := math.Abs(residual - guessed); distance > gap {
-			gap = distance
+		case t.settled.DivergedAt > 0:
+			return 0, &DivergedError{p.Step + t.settled.DivergedAt}
+		case t.settled.Commit != nil:
+			p.LabelError = max(p.LabelError, t.settled.LabelError)
+			t.rule.Settled(steps, float64(t.search.Tries))
+			return steps, nil
+		case t.rule.Abandon(t.search):
+			return 0, nil
 		}
 	}
-	return gap, nil
-}
-
-func rootMeanSquare(values []float64) float64 {
-	total := 0.0
-	for _, value := range values {
-		total += value * value
-	}
-	return math.Sqrt(total / float64(len(values)))
 }

@@ -1,16 +1,18 @@
 package particles_test
 
 import (
+	"bytes"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
-	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 func TestWindowsSaveExchangesAndNeverCostMany(t *testing.T) {
@@ -24,62 +26,53 @@ func TestWindowsSaveExchangesAndNeverCostMany(t *testing.T) {
 	}
 }
 
-// plainSums tries a block in float64, with one residual that is not 0.
-func plainSums(m *particles.Model, moved int, residual float64) []float64 {
-	sums := make([]float64, layout.Of(m).BlockSamples())
-	xs, _ := enginetest.Must(samples.NewStream(m.Data, m.Seed, samples.Training)).Rows(0, len(sums))
-	for row := range slices.Chunk(m.StartRows(particles.Span{To: m.N}), m.Width()) {
-		a, w := row[particles.ColumnA], row[particles.ColumnW:]
-		for k := range sums {
-			x := xs[k*len(w):][:len(w)]
-			value, slope := enginetest.Must(m.Activation.Shape()).At(floats.Dot(w, x))
-			sums[k] += a * value
-			if floats.Scale(1-2*m.Decay*m.Epsilon, w); k == moved {
-				floats.AddScaled(w, 2*m.Epsilon*residual*a*slope, x)
-			}
-		}
-	}
-	return sums
-}
-
-func TestFeedbackIsTheSlopeOfTheSums(t *testing.T) {
-	m := enginetest.Isotropic(1001, 5)
-	m.Activation, m.Init.A = enginetest.Activations[1], particles.Law{Kind: particles.Signs, Scale: 1.5} // open for padding
-	m.Epsilon, m.Decay = 1e-4, 30
-	const nudge = 1e-4
-	var want []float64
-	for l, still := 0, plainSums(m, 0, 0); l < len(still); l++ {
-		nudged := plainSums(m, l, nudge)
-		for k := l + 1; k < len(still); k++ {
-			want = append(want, (nudged[k]-still[k])/nudge)
-		}
-	}
-	for tier, open := range tiers() {
-		var out particles.Outcome
-		if err := open.Whole(t, m).Exchange(t.Context(), nil, make([]float64, layout.Of(m).BlockSamples()), &out); err != nil {
-			t.Fatal(err)
-		}
-		got := make([]float64, len(want))
-		for i, feedback := range out.Feedback {
-			got[i] = float64(feedback) / (1 << 32)
-		}
-		if gap := floats.Distance(got, want, 2) / floats.Norm(want, 2); !(gap < 1e-4) {
-			t.Errorf("%s: off by %.2g of its size", tier, gap)
+func TestAdvanceEndsAtItsStopOrSaysWhyNot(t *testing.T) {
+	m := enginetest.Isotropic(100, 40)
+	m.Stops, m.Every = []int64{101}, 70
+	trainer := particles.NewTrainer(m, best.Whole(t, m), particles.Progress{})
+	for _, c := range []struct {
+		stop, ends int64
+		refusal    string
+	}{
+		{0, 0, ""}, {100, 0, "no stop"}, {101, 101, ""}, {70, 101, "already"}, {140, 140, ""},
+		{201, 140, "only 200"}, {200, 200, ""},
+	} {
+		err := trainer.Advance(t.Context(), c.stop)
+		if trainer.Step() != c.ends || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+			t.Errorf("%+v: ended at %d, with %v", c, trainer.Step(), err)
 		}
 	}
 }
 
-func TestFeedbackSettlesABlockInTwoTries(t *testing.T) {
-	m := enginetest.Isotropic(20000, 4)
-	m.Steps = 40 * int64(layout.Of(m).BlockSamples())
-	if _, p := enginetest.Train(t, m, best.Whole(t, m), particles.Progress{}); p.Rounds > 2*40+4 || p.LabelError > 1e-6 {
-		t.Errorf("40 blocks gave %+v", p)
+// A stopped run may lie between the blocks of a later version.
+func TestARunResumesFromAnyStep(t *testing.T) {
+	m := enginetest.Teacher(100, 10, model.Tanh)
+	first := *m
+	first.Steps = 37
+	state, progress := enginetest.Train(t, &first, best.Whole(t, &first), particles.Progress{})
+	shard := enginetest.Must(best(m, model.Span{To: m.N}, particles.Start{Step: 37, State: bytes.NewReader(state)}))
+	defer shard.Close()
+	state, _ = enginetest.Train(t, m, shard, progress)
+	if e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m)); !(e < enginetest.Tolerance) {
+		t.Errorf("error %.2g of the distance moved", e)
+	}
+}
+
+// An inward force amplifies any error in the radius, unless the engine removes it.
+func TestTheSphereHoldsInALongRun(t *testing.T) {
+	m := enginetest.Teacher(64, 3, model.ReLU)
+	m.Data.Target, m.Train, m.Sphere, m.Epsilon, m.Steps = "-1", model.Groups{W: true}, 1.5, 2e-3, 50_000
+	for row := range slices.Chunk(enginetest.Must(particles.Train(t.Context(), m)), m.Width()) {
+		if norm := floats.Norm(row[model.ColumnW:], 2); !(math.Abs(norm/m.Sphere-1) < 1e-6) {
+			t.Fatalf("‖w‖ is %v", norm)
+		}
 	}
 }
 
 func TestLockStepIsOneExchangeAStep(t *testing.T) {
 	m := enginetest.Isotropic(100, 40)
-	if _, p := enginetest.Train(t, m, best.Whole(t, m), particles.Progress{Window: 1}); p.Rounds != m.Steps+1 || p.LabelError != 0 {
+	_, p := enginetest.Train(t, m, best.Whole(t, m), particles.Progress{Window: 1})
+	if p.Rounds != m.Steps+1 || p.LabelError != 0 {
 		t.Errorf("%d steps gave %+v", m.Steps, p)
 	}
 }

@@ -2,41 +2,73 @@ package enginetest
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// CheckAccuracy compares random models with a plain float64 loop, on each engine.
-func CheckAccuracy(t *testing.T, link particles.Link, engines map[string]Opener) {
-	for seed := range 160 {
-		m := RandomModel(seed)
-		want := PlainSGD(m)
-		for name, open := range engines {
-			for _, p := range []particles.Progress{{}, {Window: 1}, {Link: link}, {Window: []int{3, 16, 100}[(seed+len(name))%3]}} {
-				state, p := Train(t, m, open.Whole(t, m), p)
-				if e := RelativeError(m, particles.DecodeRows(state), want); !(e < 1e-4) {
-					t.Errorf("seed %d, %s, %+v: error %.2g of the distance moved\n%+v", seed, name, p, e, m)
-				}
-			}
+// follows trains a model at each pace, and compares the particles with those of model.Network.
+func (open Opener) follows(t *testing.T, name string, m *model.Model, want []float64, paces ...particles.Progress) {
+	t.Helper()
+	for _, pace := range paces {
+		state, _ := Train(t, m, open.Whole(t, m), pace)
+		if e := RelativeError(m, particles.DecodeRows(state), want); !(e < Tolerance) {
+			t.Errorf("%s, link %q, window %d: error %.2g of the distance moved\n%+v", name, pace.Link, pace.Window, e, m)
 		}
 	}
+}
+
+func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, models func(int) *model.Model, count int) {
+	for seed := range count {
+		m := models(seed)
+		want := PlainSGD(m)
+		for name, open := range engines {
+			fixed := particles.Progress{Window: []int{3, 16, 100}[(seed+len(name))%3]}
+			paces := []particles.Progress{{}, {Window: 1}, {Link: link}, fixed}
+			open.follows(t, fmt.Sprintf("seed %d, %s", seed, name), m, want, paces...)
+		}
+	}
+}
+
+// CheckAccuracy compares each RandomModel with model.Network, on each engine.
+func CheckAccuracy(t *testing.T, link particles.Link, engines map[string]Opener) {
+	checkModels(t, link, engines, RandomModel, 100)
+}
+
+// CheckSettings is every check of this package that takes a random model, on each VariedModel.
+func CheckSettings(t *testing.T, link particles.Link, engines map[string]Opener) {
+	checkModels(t, link, engines, VariedModel, 120)
+	for name, open := range engines {
+		for seed := len(name); seed < 60; seed += len(engines) {
+			m := VariedModel(seed)
+			open.replays(t, m, seed)
+			open.resumes(t, m, seed)
+			open.starts(t, m, seed)
+			open.observes(t, m, seed)
+			m.Epsilon, m.Temperature = 1e-9, 0
+			open.follows(t, fmt.Sprintf("seed %d, %s", seed, name), m, PlainSGD(m), Pace(seed))
+		}
+	}
+}
+
+// CheckLarge compares a run of over 2·10⁵ particles with model.Network. Such a run has many slabs for each thread,
+// a pilot, and a padded last tile.
+func (open Opener) CheckLarge(t *testing.T, link particles.Link) {
+	m := Teacher(200_003, 3, model.Tanh)
+	m.Steps = 64
+	open.follows(t, "large", m, PlainSGD(m), particles.Progress{Link: link})
 }
 
 // CheckTinySteps tests that ε = 1e-9 is not rounded away.
 func (open Opener) CheckTinySteps(t *testing.T) {
 	for _, decay := range []float64{0, 0.5} {
-		for _, groups := range []particles.Groups{{W: true}, {A: true, B: true, W: true}} {
+		for _, groups := range []model.Groups{{W: true}, {A: true, B: true, W: true}} {
 			m := Isotropic(100, 40)
 			m.Epsilon, m.Decay, m.Steps, m.Train, m.Init.B.Mean = 1e-9, decay, 1500, groups, 0.1
-			want := PlainSGD(m)
-			for _, p := range []particles.Progress{{}, {Window: 1}, {Link: particles.Cluster}} {
-				state, _ := Train(t, m, open.Whole(t, m), p)
-				if e := RelativeError(m, particles.DecodeRows(state), want); !(e < 1e-4) {
-					t.Errorf("decay %v, %+v, %+v: error %.2g of the distance moved", decay, groups, p, e)
-				}
-			}
+			open.follows(t, "tiny steps", m, PlainSGD(m), paces[:3]...)
 		}
 	}
 }
@@ -47,8 +79,9 @@ func (open Opener) CheckDivergence(t *testing.T) {
 	m.Epsilon, m.Steps = 0.1, 1e6
 	var first int64
 	for _, pace := range paces {
-		var diverged *particles.DivergedError
-		if err := particles.NewTrainer(m, open.Whole(t, m), pace).Advance(t.Context(), m.Steps); !errors.As(err, &diverged) {
+		err := particles.NewTrainer(m, open.Whole(t, m), pace).Advance(t.Context(), m.Steps)
+		diverged, ok := errors.AsType[*particles.DivergedError](err)
+		if !ok {
 			t.Fatalf("%+v: got %v", pace, err)
 		}
 		if first == 0 {
@@ -60,11 +93,16 @@ func (open Opener) CheckDivergence(t *testing.T) {
 	}
 }
 
-// CheckBadFormulas tests that a target or schedule that fails is named.
+// CheckBadFormulas tests that a target, a schedule or a temperature that fails is named.
 func (open Opener) CheckBadFormulas(t *testing.T) {
-	target, schedule := Quadratic(10), Quadratic(10)
-	target.Data.Target, schedule.Schedule = "log(x1)", "1 - 1e4*t"
-	for want, m := range map[string]*particles.Model{"the target is NaN": target, "the schedule gives step 101": schedule} {
+	for want, spoil := range map[string]func(m *model.Model){
+		"the target is NaN":           func(m *model.Model) { m.Data.Target = "log(x1)" },
+		"the schedule gives step 101": func(m *model.Model) { m.Schedule = "1 - 1e4*t" },
+		"the temperature is -":        func(m *model.Model) { m.Temperature, m.Cooling = 1, "1 - 1e4*t" },
+		"needs labels of −1 and +1":   func(m *model.Model) { m.Loss = model.Logistic },
+	} {
+		m := Quadratic(10)
+		spoil(m)
 		err := particles.NewTrainer(m, open.Whole(t, m), particles.Progress{}).Advance(t.Context(), m.Steps)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

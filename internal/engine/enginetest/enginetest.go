@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -18,25 +19,25 @@ func Must[T any](value T, err error) T {
 }
 
 // Train returns the final state and progress.
-func Train(t testing.TB, m *particles.Model, e particles.Engine, p particles.Progress) ([]byte, particles.Progress) {
+func Train(t testing.TB, m *model.Model, e particles.Engine, p particles.Progress) ([]byte, particles.Progress) {
 	t.Helper()
 	trainer := particles.NewTrainer(m, e, p)
 	if err := trainer.Advance(t.Context(), m.Steps); err != nil {
 		t.Fatal(err)
 	}
-	return Must(e.Export(t.Context(), particles.Span{To: m.N})), trainer.Progress()
+	return Must(e.Export(t.Context(), model.Span{To: m.N})), trainer.Progress()
 }
 
 // Opener makes the engine under test.
-type Opener func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error)
+type Opener func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error)
 
 // Whole opens all the particles at step 0, until the test ends.
-func (open Opener) Whole(t testing.TB, m *particles.Model) particles.Engine {
+func (open Opener) Whole(t testing.TB, m *model.Model) particles.Engine {
 	t.Helper()
-	return open.until(t, m, particles.Span{To: m.N})
+	return open.until(t, m, model.Span{To: m.N})
 }
 
-func (open Opener) until(t testing.TB, m *particles.Model, span particles.Span) particles.Engine {
+func (open Opener) until(t testing.TB, m *model.Model, span model.Span) particles.Engine {
 	t.Helper()
 	e, err := open(m, span, particles.Start{})
 	if err != nil {
@@ -54,27 +55,32 @@ func Pace(seed int) particles.Progress { return paces[(seed+seed/len(paces))%len
 // fleet is an Engine, as far as Train needs one, made of several shards. It logs what is committed.
 type fleet struct {
 	particles.Engine
-	shards []particles.Engine
-	spans  []particles.Span
-	log    []float64
+	shards         []particles.Engine
+	spans          []model.Span
+	commits, tried []float64
 }
 
 // Fleet shares the particles out, a shard for each opener, as far as there are slabs.
-func Fleet(t testing.TB, m *particles.Model, openers ...Opener) particles.Engine {
-	f, count := &fleet{}, min(len(openers), layout.Of(m).Slabs())
+func Fleet(t testing.TB, m *model.Model, openers ...Opener) particles.Engine {
+	f, slabs := &fleet{}, layout.Of(m).Slabs()
+	count := min(len(openers), slabs)
 	for i, open := range openers[:count] {
-		span := layout.Of(m).SlabSpan(i*layout.Of(m).Slabs()/count, (i+1)*layout.Of(m).Slabs()/count)
+		span := layout.Of(m).SlabSpan(i*slabs/count, (i+1)*slabs/count)
 		f.shards, f.spans = append(f.shards, open.until(t, m, span)), append(f.spans, span)
 	}
 	return f
 }
 
 func (f *fleet) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	f.log = append(f.log, commit...)
-	err := f.shards[0].Exchange(ctx, commit, guess, out)
+	return f.Amend(ctx, commit, commit, guess, out)
+}
+
+func (f *fleet) Amend(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+	f.commits, f.tried = append(f.commits, commit...), append(f.tried, tried...)
+	err := particles.Exchange(ctx, f.shards[0], commit, tried, guess, out)
 	for _, s := range f.shards[1:] {
 		var own particles.Outcome
-		if err := s.Exchange(ctx, commit, guess, &own); err != nil {
+		if err := particles.Exchange(ctx, s, commit, tried, guess, &own); err != nil {
 			return err
 		}
 		for k, sum := range own.Sums {
@@ -85,7 +91,7 @@ func (f *fleet) Exchange(ctx context.Context, commit, guess []float64, out *part
 	return err
 }
 
-func (f *fleet) Export(ctx context.Context, _ particles.Span) (state []byte, err error) {
+func (f *fleet) Export(ctx context.Context, _ model.Span) (state []byte, err error) {
 	for i, s := range f.shards {
 		state = append(state, Must(s.Export(ctx, f.spans[i]))...)
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -15,56 +16,88 @@ import (
 // CheckObservations compares the risk, projections and summaries with plain loops.
 func (open Opener) CheckObservations(t *testing.T) {
 	for seed := range 40 {
-		m := RandomModel(seed)
-		shard := open.Whole(t, m)
-		state, _ := Train(t, m, shard, particles.Progress{})
-		rows := particles.DecodeRows(state)
-		near := func(name string, got, want float64) {
-			if !(math.Abs(got-want) <= 1e-5*math.Abs(want)+1e-9) {
-				t.Errorf("seed %d: %s is %v, want %v", seed, name, got, want)
-			}
-		}
+		open.observes(t, RandomModel(seed), seed)
+	}
+}
 
-		xs, ys := Must(samples.NewStream(m.Data, m.Seed, samples.HeldOut)).Rows(0, 100)
-		if m.Data.Kind == samples.File {
-			xs, ys = m.Data.Table.X, m.Data.Table.Y
-		}
-		losses := make([]float64, len(ys))
-		for k, y := range ys {
-			losses[k] = math.Pow(y-prediction(m, rows, xs[k*m.Data.Dim:][:m.Data.Dim]), 2)
-		}
-		wantSE := stat.StdDev(losses, nil) / 10
-		if m.Data.Kind == samples.File {
-			wantSE = 0
-		}
-		risk, se, err := particles.Risk(t.Context(), m, shard, 100)
-		if err != nil {
-			t.Fatal(err)
-		}
-		near("the risk", risk, stat.Mean(losses, nil))
-		near("its error", se, wantSE)
+// observer holds a trained engine, and its particles as a plain network.
+type observer struct {
+	*testing.T
+	seed    int
+	engine  particles.Engine
+	network *model.Network
+}
 
-		span, last := particles.Span{From: m.N / 3, To: m.N}, m.Data.Dim-1
-		projected := Must(shard.Project(t.Context(), span, particles.Projection{Coordinates: []int{last}, Blocks: [][]int{{0, last}}}))
-		summary := Must(shard.Summarise(t.Context()))
-		var norms, as []float64
-		for i, row := range slices.Collect(slices.Chunk(rows, m.Width())) {
-			w := row[particles.ColumnW:]
-			norms, as = append(norms, floats.Norm(w, 2)), append(as, row[particles.ColumnA])
-			want := []float64{row[0], row[1], norms[i], w[last], math.Hypot(w[0], w[last])}
-			if i >= span.From && !floats.EqualApprox(projected[5*(i-span.From):][:5], want, 1e-12) {
-				t.Fatalf("seed %d: particle %d is projected wrongly", seed, i)
-			}
+func (open Opener) observes(t *testing.T, m *model.Model, seed int) {
+	o := observer{T: t, seed: seed, engine: open.Whole(t, m), network: Must(model.NewNetwork(m))}
+	state, _ := Train(t, m, o.engine, particles.Progress{})
+	o.network.Rows = particles.DecodeRows(state)
+	o.checkRisk(m)
+	o.checkProjection(m)
+	o.checkSummary(m)
+}
+
+func (o observer) near(name string, got, want float64) {
+	if !(math.Abs(got-want) <= 1e-5*math.Abs(want)+1e-9) {
+		o.Errorf("seed %d: %s is %v, want %v", o.seed, name, got, want)
+	}
+}
+
+func (o observer) checkRisk(m *model.Model) {
+	const count = 100
+	xs, ys := Must(m.Samples(samples.HeldOut)).Rows(0, count)
+	if m.Data.Kind == samples.File {
+		xs, ys = m.Data.Table.X, m.Data.Table.Y
+	}
+	losses := make([]float64, len(ys))
+	for k, y := range ys {
+		losses[k] = m.Loss.At(y, o.network.Predict(xs[k*m.Data.Dim:][:m.Data.Dim]))
+	}
+	risk, se, err := particles.Risk(o.Context(), m, o.engine, count)
+	if err != nil {
+		o.Fatal(err)
+	}
+	o.near("the risk", risk, stat.Mean(losses, nil))
+	wantSE := stat.StdDev(losses, nil) / math.Sqrt(count)
+	if m.Data.Kind == samples.File {
+		wantSE = 0
+	}
+	o.near("its error", se, wantSE)
+}
+
+func (o observer) checkProjection(m *model.Model) {
+	span, last := model.Span{From: m.N / 3, To: m.N}, m.Data.Dim-1
+	onto := model.Projection{Coordinates: []int{last}, Blocks: [][]int{{0, last}}}
+	projected := Must(o.engine.Project(o.Context(), span, onto))
+	for i := span.From; i < span.To; i++ {
+		row := o.network.Rows[i*m.Width():][:m.Width()]
+		w := row[model.ColumnW:]
+		want := []float64{row[model.ColumnA], row[model.ColumnB], floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])}
+		if !floats.EqualApprox(projected[len(want)*(i-span.From):][:len(want)], want, 1e-12) {
+			o.Fatalf("seed %d: particle %d is projected wrongly", o.seed, i)
 		}
-		near("Σ‖w‖", summary.Sums[0].Value(), floats.Sum(norms))
-		near("Σ‖w‖²", summary.Sums[1].Value(), floats.Dot(norms, norms))
-		near("Σa", summary.Sums[2].Value(), floats.Sum(as))
-		near("the count", float64(summary.Count), float64(m.N))
-		for bin, count := range summary.Histogram {
-			inside := func(norm float64) bool {
-				return particles.BinEdge(bin) <= float64(float32(norm)) && float64(float32(norm)) < particles.BinEdge(bin+1)
-			}
-			near("a bin", float64(count), float64(floats.Count(inside, norms)))
+	}
+}
+
+func (o observer) checkSummary(m *model.Model) {
+	summary, means := Must(o.engine.Summarise(o.Context())), Must(m.CompileMeans())
+	var norms []float64
+	totals := make([]float64, len(means))
+	for row := range slices.Chunk(o.network.Rows, m.Width()) {
+		norms = append(norms, floats.Norm(row[model.ColumnW:], 2))
+		for i, mean := range means {
+			totals[i] += mean.At(model.MeanVariables(nil, row))
 		}
+	}
+	for i, mean := range m.Means() {
+		o.near(mean.Name, summary.Sums[i].Value(), totals[i])
+	}
+	o.near("the count", float64(summary.Count), float64(m.N))
+	for bin, count := range summary.Histogram {
+		inside := func(norm float64) bool {
+			rounded := float64(float32(norm))
+			return particles.BinEdge(bin) <= rounded && rounded < particles.BinEdge(bin+1)
+		}
+		o.near("a bin", float64(count), float64(floats.Count(inside, norms)))
 	}
 }

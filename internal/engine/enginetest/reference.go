@@ -4,28 +4,17 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-func unitOutput(m *particles.Model, row, x []float64) (value, slope float64) {
-	z := row[particles.ColumnB]
-	for j, xj := range x {
-		z += row[particles.ColumnW+j] * xj
-	}
-	return Must(m.Activation.Shape()).At(z)
-}
-
-func prediction(m *particles.Model, rows, x []float64) (total float64) {
-	for row := range slices.Chunk(rows, m.Width()) {
-		value, _ := unitOutput(m, row, x)
-		total += row[particles.ColumnA] * value
-	}
-	return total / float64(m.N)
-}
+// Tolerance is the most RelativeError that an engine may have.
+const Tolerance = 1e-4
 
 // PlainSGD returns the particles after all the steps of model.Network.
-func PlainSGD(m *particles.Model) []float64 {
+func PlainSGD(m *model.Model) []float64 {
 	network := Must(model.NewNetwork(m))
 	for range m.Steps {
 		network.Step()
@@ -35,25 +24,43 @@ func PlainSGD(m *particles.Model) []float64 {
 
 func distances(a, b []float64, width int) (each []float64) {
 	for at := 0; at < len(a); at += width {
-		total := 0.0
-		for j := range width {
-			total += (a[at+j] - b[at+j]) * (a[at+j] - b[at+j])
-		}
-		each = append(each, math.Sqrt(total))
+		each = append(each, floats.Distance(a[at:at+width], b[at:at+width], 2))
 	}
 	return each
 }
 
-// RelativeError is the median particle's error over the mean distance moved.
-func RelativeError(m *particles.Model, got, want []float64) float64 {
-	moved := 0.0
-	for _, distance := range distances(want, m.StartRows(particles.Span{To: m.N}), m.Width()) {
-		moved += distance / float64(m.N)
-	}
+// A particle whose z lies within rounding of a kink may take a step with the other slope. So with a kinked unit,
+// some outliers are let off: but not so many in one tile that a fault of the engine could pass for them.
+const (
+	outlierShare     = 0.01
+	mostTileOutliers = 6
+)
+
+// RelativeError is the worst particle's error over the mean distance moved, once the outliers of a kinked unit
+// are left out. It is +Inf if any number is not finite.
+func RelativeError(m *model.Model, got, want []float64) float64 {
+	moved := floats.Sum(distances(want, m.StartRows(model.Span{To: m.N}), m.Width())) / float64(m.N)
 	errors := distances(got, want, m.Width())
-	slices.Sort(errors)
-	if errors[m.N/2] == 0 {
+	if total := floats.Sum(errors); math.IsNaN(total) || math.IsInf(total, 0) {
+		return math.Inf(1)
+	}
+	worst := slices.Max(errors)
+	if len(Must(m.Activation.Shape()).Kinks) > 0 {
+		worst = worstBut(errors, min(1+int(outlierShare*float64(m.N)), m.N/2))
+		for tile := range slices.Chunk(errors, kernel.Tile) {
+			worst = max(worst, worstBut(tile, mostTileOutliers))
+		}
+	}
+	if worst == 0 {
 		return 0
 	}
-	return errors[m.N/2] / moved
+	return worst / moved
+}
+
+// worstBut is the largest error once so many are left out.
+func worstBut(errors []float64, outliers int) float64 {
+	if outliers >= len(errors) {
+		return 0
+	}
+	return slices.Sorted(slices.Values(errors))[len(errors)-1-outliers]
 }

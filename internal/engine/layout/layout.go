@@ -1,39 +1,56 @@
-// Package layout cuts a run into tiles, slabs and blocks, and says what they cost in memory and work.
+// Package layout cuts a run into tiles, slabs and blocks, and says what they cost in memory and time.
+//
+// All but the Policy depends on the Model alone. That is why the bits of a run do not depend on threads, workers
+// or faults.
 package layout
 
 import (
+	"errors"
 	"fmt"
+	"math"
 
+	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Everything in this file depends on the Model alone. That is why the bits of a run do not depend
-// on threads, workers or faults.
-
 // Layout is a model, with how engines cut it up.
 type Layout struct {
 	*model.Model
 	ramp, smooth bool
+	blockSteps   int64
 }
 
 // Of returns the layout of a valid model.
 func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
-	return Layout{Model: m, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
+	l := Layout{Model: m, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
+	l.blockSteps = l.chooseBlockSteps()
+	return l
 }
 
-const tileSize = kernel.Tile
+// CeilDiv is a/b, rounded up.
+func CeilDiv[T int | int64](a, b T) T { return (a + b - 1) / b }
 
-func ceilDiv[T int | int64](a, b T) T { return (a + b - 1) / b }
+// Tiles is the number of tiles. The last one may be padded.
+func (m Layout) Tiles() int { return CeilDiv(m.N, kernel.Tile) }
 
-func (m Layout) Tiles() int { return ceilDiv(m.N, tileSize) }
+// TileSpan returns the particles of a tile.
+func (m Layout) TileSpan(tile int) model.Span {
+	return model.Span{From: tile * kernel.Tile, To: min((tile+1)*kernel.Tile, m.N)}
+}
+
+const (
+	mostSlabTiles = 16  // keeps the rounding of a slab's float32 sum small
+	slabWeights   = 160 // rows of w that outweigh adding a slab to the exact sums
+	enoughSlabs   = 128 // to share among threads and workers evenly
+)
 
 // Slabs is the number of slabs. A slab is up to 1024 consecutive particles whose predictions are
 // added in float32 before they join an exact Sum, so it is never split among threads or shards.
 func (m Layout) Slabs() int {
-	return ceilDiv(m.Tiles(), min(max(160/m.Data.Dim, m.Tiles()/128, 1), 16))
+	return CeilDiv(m.Tiles(), min(max(slabWeights/m.Data.Dim, m.Tiles()/enoughSlabs, 1), mostSlabTiles))
 }
 
 // SlabTile is the first tile of a slab.
@@ -41,116 +58,48 @@ func (m Layout) SlabTile(slab int) int { return slab * m.Tiles() / m.Slabs() }
 
 // SlabSpan returns the particles of slabs from … to−1.
 func (m Layout) SlabSpan(from, to int) model.Span {
-	return model.Span{From: min(m.SlabTile(from)*tileSize, m.N), To: min(m.SlabTile(to)*tileSize, m.N)}
+	return model.Span{From: min(m.SlabTile(from)*kernel.Tile, m.N), To: min(m.SlabTile(to)*kernel.Tile, m.N)}
 }
 
 // SlabAt returns the first slab that begins at or after a particle.
 func (m Layout) SlabAt(particle int) int {
-	return ceilDiv(ceilDiv(particle, tileSize)*m.Slabs(), m.Tiles())
+	return CeilDiv(CeilDiv(particle, kernel.Tile)*m.Slabs(), m.Tiles())
 }
 
-// BlockSteps is the length of a block: steps that reach the particles together, as two matrix
-// products. A longer block moves w through memory less often, and pays for more history a step.
-func (m Layout) BlockSteps() int64 {
-	if m.Temperature > 0 {
-		return 1
-	}
-	var rows int
-	switch dim := m.Data.Dim; {
-	case dim > 512 || (m.Gated() && dim > 128):
-		rows = 48
-	case m.Gated() && dim > 2:
-		rows = 24
-	case dim <= 6 && !m.Gated():
-		rows = 8
-	case dim <= 16:
-		rows = 12
-	case dim <= 128 && m.Train.A:
-		rows = 16
-	case dim <= 128:
-		rows = 24
-	default:
-		rows = 36
-	}
-	return int64(max(rows/m.BatchSize(), 1))
-}
+const (
+	pilotFrom   = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
+	pilotStride = 16     // slabs; the pilot then adds about 5% to a try
+)
 
-func (m Layout) BlockRows() int { return int(m.BlockSteps()) * m.BatchSize() }
+// HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
+func (m Layout) HasPilot() bool { return m.N >= pilotFrom && m.blockSteps > 1 }
 
-// HeldOutRows is the length of a block of held-out samples.
-func (m Layout) HeldOutRows() int { return max(m.BlockRows(), kernel.PanelRows) }
-
-// FindsZ says whether each try finds ⟨w,x⟩ again, because w is less to read than a block of z.
-func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 && m.Gated() }
-
-// BlockBuffers is the most rows of z and of history that a tile needs for a block.
-func (m Layout) BlockBuffers() (z, history int) {
-	if !m.FindsZ() {
-		z = m.HeldOutRows()
-	}
-	if m.Gated() {
-		return z, ceilDiv(m.BlockRows(), kernel.LeastGateBits)
-	}
-	return z, m.BlockRows() * m.HistoryRows()
-}
-
-// Gated says whether the history is one bit for each sample and particle: see kernel.Gates.
-func (m Layout) Gated() bool { return !m.Train.A && m.ramp }
-
-// BlockEnd returns where the block that holds a step ends.
-func (m Layout) BlockEnd(step int64) int64 {
-	length := m.BlockSteps()
-	return min((step/length+1)*length, m.StopAfter(step))
-}
-
-// RestAfter returns the first step, from the given one on, at which an Engine can be exported.
-func (m Layout) RestAfter(step int64) int64 {
-	if step <= 0 {
-		return 0
-	}
-	return m.BlockEnd(step - 1)
-}
-
-// TrainedFeatures is the range of 1, x1 … xd whose weights b, w1 … wd are trained.
-func (m Layout) TrainedFeatures() model.Span {
-	trained := model.Span{From: 1, To: 1}
-	if m.Train.B {
-		trained.From = 0
-	}
-	if m.Train.W {
-		trained.To += m.Data.Dim
-	}
-	return trained
-}
-
-// HistoryRows is how many rows a tile records for each sample of a block.
-func (m Layout) HistoryRows() int {
-	if m.Train.A {
-		return 2
-	}
-	return 1
-}
-
-// Record is a tile's memory: its rows of a, b, w1 … wd in float32, then as many rows with what rounding
-// dropped from them. If a is trained, a first row tells particles from padding.
-type Record struct {
-	High, Low, Size int // offsets in floats
-}
-
-func (m Layout) Record() Record {
-	high := 0
-	if m.Train.A {
-		high = tileSize
-	}
-	half := m.Width() * tileSize
-	return Record{high, high + half, high + 2*half}
-}
+// InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sway alone.
+func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%pilotStride == 0) }
 
 // StateSize is the bytes that Export gives for each particle.
-func (m Layout) StateSize() int { return 8 * m.Width() }
+func (m Layout) StateSize() int { return engine.ValueBytes * m.Width() }
 
-func (m Layout) TileSpan(index int) model.Span {
-	return model.Span{From: index * tileSize, To: min((index+1)*tileSize, m.N)}
+// CheckShard reports why no engine can hold this span from this start.
+func CheckShard(m *model.Model, span model.Span, start engine.Start) error {
+	if err := m.Validate(); err != nil {
+		return err
+	}
+	if m.Epsilon == 0 {
+		return errors.New("an engine takes steps of SGD, so epsilon must be positive")
+	}
+	if _, err := tabulate.Activation(m.Activation); err != nil {
+		return err
+	}
+	l := Of(m)
+	inside := span.From >= 0 && span.From < span.To && span.To <= m.N
+	if !inside || l.SlabSpan(l.SlabAt(span.From), l.SlabAt(span.To)) != span {
+		return fmt.Errorf("particles %d to %d are not whole slabs", span.From, span.To)
+	}
+	if start.Step < 0 || start.Step > m.Steps || (start.Step != 0 && start.State == nil) {
+		return fmt.Errorf("no shard can start at step %d", start.Step)
+	}
+	return nil
 }
 
 // CheckExchange reports why an engine at a step cannot commit and then try so many samples.
@@ -167,8 +116,11 @@ func (m Layout) CheckExchange(step int64, commit, guess int) error {
 	return nil
 }
 
-// BlockSamples is the most samples between two steps at which an Engine can be exported.
-func (m Layout) BlockSamples() int { return m.BlockRows() }
-
-// WindowSamples is the most samples that one exchange tries.
-func (m Layout) WindowSamples() int { return max(m.WindowRows(), m.BlockRows()) }
+// CheckEvaluate reports why no engine can evaluate these held-out samples.
+func CheckEvaluate(first, count int) error {
+	const most = 1 << 21
+	if first < 0 || first > math.MaxInt32 || count < 0 || count > most {
+		return fmt.Errorf("cannot evaluate %d held-out samples from %d: the limit is %d at a time", count, first, most)
+	}
+	return nil
+}

@@ -43,38 +43,55 @@ func generate() (map[string][]byte, error) {
 	return files, addLanes(files)
 }
 
+var modeNames = []string{
+	kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.RunningA: "runningA",
+	kernel.Turning: "turning",
+}
+
 // writeTier writes every kernel to the machine and returns the Go source that declares them.
 func writeTier(tier string, m machine) string {
 	var stubs, set strings.Builder
-	routine := func(name, argument string, body func()) string {
+	routine := func(name, argument string, body func(machine)) string {
 		name += strings.ToUpper(tier)
 		fmt.Fprintf(&stubs, "\n//go:noescape\nfunc %s(args *%s)\n", name, argument)
 		m.enter(name)
-		body()
+		body(m)
 		m.leave()
 		return name
 	}
+	member := func(name string, value any) { fmt.Fprintf(&set, "%s: %v,\n", name, value) }
+	byValue := func(name, argument string, body func(machine)) {
+		member(name, fmt.Sprintf("func(args %s) { %s(&args) }", argument, routine(name, argument, body)))
+	}
+	rowVectors := rowBytes / m.vectorBytes()
+
 	fmt.Fprintf(&set, "package kernel\n\nvar %s = Set{\nName: %q,\n", tier, tier)
-	fmt.Fprintf(&set, "Strips: %d,\n", rowBytes/m.vectorBytes()/widestPanel(m, kernel.PanelRows).width)
-	fmt.Fprintf(&set, "Multiply: %s,\n", routine("multiply", "Product", func() { multiply(m) }))
-	fmt.Fprintf(&set, "Accumulate: %s,\n", routine("accumulate", "Product", func() { accumulate(m) }))
+	member("Strips", rowVectors/widestPanel(m, kernel.PanelRows).width)
+	member("Multiply", routine("multiply", "Product", multiply))
+	member("Accumulate", routine("accumulate", "Product", accumulate))
 	set.WriteString("Steps: [forms][modes]func(*Steps){\n")
 	for _, form := range activationForms {
-		fmt.Fprintf(&set, "%s: {", form.name)
-		for mode, name := range []string{kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA"} {
-			set.WriteString(routine(name+form.name, "Steps", func() { steps(m, kernel.Mode(mode), form.activate) }) + ",")
+		fmt.Fprintf(&set, "%s: {\n", form.name)
+		for mode, name := range modeNames {
+			body := func(m machine) { steps(m, kernel.Mode(mode), form.activate) }
+			set.WriteString(routine(name+form.name, "Steps", body) + ",\n")
 		}
 		set.WriteString("},\n")
 	}
-	fmt.Fprintf(&set, "},\nReduce: %s,\n", routine("reduce", "Reduction", func() { reduce(m) }))
-	fmt.Fprintf(&set, "Gates: Gates{\nBits: %d,\nStrips: %d,\n", m.gateBits(), rowBytes/m.vectorBytes()/stripVectors(m))
-	fmt.Fprintf(&set, "Accumulate: %s,\n", routine("gatedAccumulate", "Product", func() { gatedAccumulate(m) }))
-	fmt.Fprintf(&set, "wholeRows: %s,\n", routine("gatedRows", "Steps", func() { gatedSteps(m, m.gateBits()) }))
-	fmt.Fprintf(&set, "oneSample: %s,\n", routine("gatedSample", "Steps", func() { gatedSteps(m, 1) }))
-	fmt.Fprintf(&set, "lanes: %d,\nmark: %s,\n", m.vectorBytes()/4, routine("mark", "Steps", func() { mark(m) }))
-	fmt.Fprintf(&set, "pair: func(p pairing) { %s(&p) },\n", routine("pair", "pairing", func() { pair(m) }))
-	fmt.Fprintf(&set, "tabulate: func(s scaling) { %s(&s) },\n},\n", routine("tabulate", "scaling", func() { tabulate(m) }))
-	fmt.Fprintf(&set, "scale: func(s scaling) { %s(&s) },\n", routine("scale", "scaling", func() { scaleRows(m) }))
-	fmt.Fprintf(&set, "normals: func(d draw) { %s(&d) },\n}\n", routine("normals", "draw", func() { normals(m) }))
-	return set.String() + stubs.String()
+	set.WriteString("},\n")
+	member("Reduce", routine("reduce", "Reduction", reduce))
+	member("Dots", routine("dots", "Dots", dots))
+	member("Retract", routine("retract", "Retraction", retract))
+
+	set.WriteString("Gates: Gates{\n")
+	member("Bits", m.gateBits())
+	member("Strips", rowVectors/stripVectors(m))
+	member("Accumulate", routine("gatedAccumulate", "Product", gatedAccumulate))
+	member("wholeRows", routine("gatedRows", "Steps", func(m machine) { gatedSteps(m, m.gateBits()) }))
+	member("oneSample", routine("gatedSample", "Steps", func(m machine) { gatedSteps(m, 1) }))
+	byValue("tabulate", "scaling", tabulate)
+	set.WriteString("},\n")
+	byValue("scale", "scaling", scaleRows)
+	byValue("normals", "draw", normals)
+	return set.String() + "}\n" + stubs.String()
 }

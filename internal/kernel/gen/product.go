@@ -117,7 +117,10 @@ func multiplyTerm(m machine, p panel) {
 	}
 }
 
-func outer(m machine, p panel, held int, hold func(vector, int), streamed int, stream func(vector, int), sum func(h, s int) vector) {
+// side loads one operand of an outer product.
+type side func(dst vector, index int)
+
+func outer(m machine, p panel, held int, hold side, streamed int, stream side, sum func(h, s int) vector) {
 	for h := range held {
 		hold(p.spare(h), h)
 	}
@@ -154,10 +157,15 @@ func accumulatePanel(m machine, p panel, lacksLow bool) {
 		if lacksLow {
 			m.binary(add, change, change, at(low, offset))
 		}
-		m.binary(add, moved, high, change)
-		m.store(at(out, offset), moved)
-		m.binary(sub, moved, moved, high)
-		m.binary(sub, change, change, moved)
-		m.store(at(low, offset), change)
+		addToPair(m, at(out, offset), at(low, offset), high, change, moved)
 	})
+}
+
+// addToPair stores high + change, and what rounding dropped from that. It overwrites change and moved.
+func addToPair(m machine, toHigh, toLow address, high, change, moved vector) {
+	m.binary(add, moved, high, change)
+	m.store(toHigh, moved)
+	m.binary(sub, moved, moved, high)
+	m.binary(sub, change, change, moved)
+	m.store(toLow, change)
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/meanfield/meanfield/internal/kernel"
+import (
+	"math/bits"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+)
 
 // Registers of the steps kernels.
 const (
@@ -39,6 +43,7 @@ func stripVectors(m machine) int {
 	return 4
 }
 
+// parts is how many sums each sample has in registers: z, and perhaps a.
 func parts(mode kernel.Mode) int {
 	if mode == kernel.MovingA {
 		return 2
@@ -63,7 +68,8 @@ func (s stepper) spare(i int) vector            { return s.row(stepSums + 2)[0] 
 func (s stepper) cell(rows, v int) address { return at(sPointer, rows*rowBytes+v*s.vectorBytes()) }
 
 func steps(m machine, mode kernel.Mode, activate func(strip)) {
-	eachPanel(stepper{machine: m, mode: mode, activate: activate}, []int{stepSums / parts(mode), 1}, stepper.write, func() {})
+	s := stepper{machine: m, mode: mode, activate: activate}
+	eachPanel(s, []int{stepSums / parts(mode), 1}, stepper.write, func() {})
 }
 
 func eachPanel(s stepper, sizes []int, body func(stepper), after func()) {
@@ -126,10 +132,16 @@ func (s stepper) write() {
 	if s.mode == kernel.MovingA {
 		s.scaleA()
 	}
+	if s.mode == kernel.RunningA {
+		either(s, sSample, s.startA, func() {})
+	}
 	if s.mode != kernel.Frozen {
 		s.addHistory()
 	}
 	for sample := range s.samples {
+		if s.mode == kernel.Turning {
+			s.turn(sample)
+		}
 		s.activateAndWeigh(sample)
 		if s.mode != kernel.Frozen {
 			s.passOn(sample)
@@ -169,7 +181,7 @@ func (s stepper) findZ() {
 	s.point(sATile)
 	s.increase(sPointer, field("Steps_W"))
 	sampleIndex(s, sCoef, field("Steps_X"), 2)
-	s.addTerms(1, "Steps_XStride")
+	s.addTerms(1, 1, "Steps_XStride")
 }
 
 func (s stepper) scaleA() {
@@ -183,36 +195,48 @@ func (s stepper) scaleA() {
 	}
 }
 
+func (s stepper) startA() {
+	s.point(sATile)
+	for v, a := range s.value() {
+		s.copy(a, s.cell(0, v))
+	}
+	s.point(sSlopesTile)
+	for v, a := range s.value() {
+		s.store(s.cell(kernel.RunningRowA, v), a)
+	}
+}
+
 // addHistory leaves sCoef at the coefficients of the first of these samples.
 func (s stepper) addHistory() {
-	sampleIndex(s, sCoef, field("Steps_Coef"), 1+parts(s.mode))
+	sampleIndex(s, sCoef, field("Steps_Coef"), 1+s.mode.LinkParts())
 	s.get(sTerms, field("Steps_CoefStride"))
 	unlessBelow(s, sTerms, 1, func() {
 		unlessBelow(s, sSample, 1, func() {
 			s.move(sTerms, sSample)
 			s.point(sSlopesTile)
-			s.addTerms(parts(s.mode), "Steps_CoefStride")
+			s.addTerms(s.mode.HistoryRows(), s.mode.LinkParts(), "Steps_CoefStride")
 		})
 	})
 }
 
-// addTerms adds multiples of sTerms rows at sPointer to each sample's sums.
-func (s stepper) addTerms(parts int, stride string) {
+// addTerms adds multiples of sTerms terms at sPointer to each sample's sums. A term has so many rows, and so many
+// coefficients for each sample.
+func (s stepper) addTerms(rows, coefficients int, stride string) {
 	repeat(s, "term", sTerms, func() {
-		for part := range parts {
+		for part := range min(rows, parts(s.mode)) {
 			for v, term := range s.slope() {
 				s.copy(term, s.cell(part, v))
 			}
-			s.addToSamples(0, part, parts, s.slope())
+			s.addToSamples(0, part, coefficients, s.slope())
 		}
-		s.increase(sPointer, rowBytes*parts)
+		s.increase(sPointer, rowBytes*rows)
 		s.increase(sCoef, field(stride))
 	})
 }
 
-func (s stepper) addToSamples(from, part, parts int, term []vector) {
+func (s stepper) addToSamples(from, part, coefficients int, term []vector) {
 	for sample := from; sample < s.samples; sample++ {
-		s.broadcast(s.spare(0), at(sCoef, 4*(sample*parts+part)))
+		s.broadcast(s.spare(0), at(sCoef, 4*(sample*coefficients+part)))
 		for v, sum := range s.sum(sample, part) {
 			s.addProduct(sum, s.spare(0), term[v])
 		}
@@ -228,21 +252,22 @@ func (s stepper) activateAndWeigh(sample int) {
 
 // weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes.
 func (s stepper) weigh(sample int, scale func(v int, a vector)) {
-	s.point(sATile)
+	tile, row := sATile, 0
+	if s.mode == kernel.RunningA || s.mode == kernel.Turning {
+		tile, row = sSlopesTile, kernel.RunningRowA
+	}
+	s.point(tile)
 	total := s.spare(0)
 	for v, value := range s.value() {
 		a := s.sum(sample, parts(s.mode)-1)[v]
 		if s.mode != kernel.MovingA {
 			a = s.spare(1)
-			s.copy(a, s.cell(0, v))
+			s.copy(a, s.cell(row, v))
 		}
 		if s.mode != kernel.Frozen {
 			scale(v, a)
 		}
 		s.addToTotal(total, v, value, a)
-		if s.mode == kernel.MovingA {
-			s.binary(mul, value, value, s.cell(-1, v))
-		}
 	}
 	s.addToSum(sample, total)
 }
@@ -260,14 +285,51 @@ func (s stepper) addToSum(sample int, total vector) {
 	s.store(at(sSums, sample*constantBytes), total)
 }
 
-func (s stepper) passOn(sample int) {
-	sampleIndex(s, sPointer, sSlopesTile, 7+parts(s.mode))
+// pointAtHistory aims sPointer at this strip of the first row of the panel's first sample.
+func (s stepper) pointAtHistory() {
+	s.move(sPointer, sSample)
+	for range s.mode.HistoryRows() - 1 {
+		s.increase(sPointer, sSample)
+	}
+	s.double(sPointer, bits.TrailingZeros(rowBytes))
+	s.increase(sPointer, sSlopesTile)
 	s.toStrip(sPointer)
-	for part, term := range [][]vector{s.slope(), s.value()}[:parts(s.mode)] {
-		s.addToSamples(sample+1, part, parts(s.mode), term)
-		for v := range term {
-			s.store(s.cell(sample*parts(s.mode)+part, v), term[v])
+}
+
+// passOn records a sample, and adds its step to the later ones of the panel.
+func (s stepper) passOn(sample int) {
+	terms := [][]vector{kernel.SlopeRow: s.slope()}
+	if s.mode != kernel.FixedA {
+		terms = append(terms, s.value())
+		s.point(sATile)
+		for v, value := range s.value() {
+			s.binary(mul, value, value, s.cell(-1, v)) // or the padding would come to life
 		}
 	}
+	if s.mode == kernel.Turning {
+		s.stretchSlopes(sample)
+	}
+	s.pointAtHistory()
+	for part, term := range terms {
+		if part < parts(s.mode) {
+			s.addToSamples(sample+1, part, s.mode.LinkParts(), term)
+		}
+		for v := range term {
+			s.store(s.cell(sample*s.mode.HistoryRows()+part, v), term[v])
+		}
+	}
+	if s.mode == kernel.RunningA {
+		s.runA(sample)
+	}
 	s.increase(sCoef, field("Steps_CoefStride"))
+}
+
+// runA adds a sample's step to a, with the coefficient that it has for the next sample.
+func (s stepper) runA(sample int) {
+	s.point(sSlopesTile)
+	s.broadcast(s.spare(0), at(sCoef, 4*((sample+1)*s.mode.LinkParts()+1)))
+	for v, value := range s.value() {
+		s.horner(value, s.spare(0), s.cell(kernel.RunningRowA, v))
+		s.store(s.cell(kernel.RunningRowA, v), value)
+	}
 }

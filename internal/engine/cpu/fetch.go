@@ -1,50 +1,33 @@
-package particles
+package cpu
 
 import (
-	"unsafe"
-
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 )
 
-// region is memory with a stretch for each tile.
-type region uint8
-
-const (
-	keptRegion region = iota
-	stateRegion
-	spareRegion
-	regions
-)
-
-func (p *part) region(r region) (memory []float32, floatsPerTile int) {
-	switch r {
-	case keptRegion:
-		return p.z, p.keptTile
-	case stateRegion:
-		return p.state, p.record.size
-	}
-	return p.spare, p.record.size
-}
-
 // touched is how many bytes of each region the plan needs for a tile.
 func (p *part) touched() (bytes [regions]int) {
+	whole := func(r region) { bytes[r] = 4 * p.floats[r] }
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
 		readsW := t.kind == openTask || (t.kind == stepsTask && p.opensInSteps(t.buffers))
 		switch {
-		case t.kind == moveTask || t.kind == copyTask || (readsW && p.group > 1):
-			bytes[stateRegion] = 4 * p.record.size
+		case t.kind == moveTask || t.kind == turnTask || t.kind == copyTask || (readsW && p.group > 1):
+			whole(stateRegion)
 		case readsW:
-			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.low)
+			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.Low)
 		}
 		if t.buffers&spareState != 0 {
-			bytes[spareRegion] = 4 * p.record.size
+			whole(spareRegion)
+		}
+		if t.kind == stepsTask && t.rows.Len() < t.block.Len() && p.gates == nil {
+			continue // it reads a small part of each region
 		}
 		if t.buffers&keptZ != 0 {
-			bytes[keptRegion] = max(bytes[keptRegion], 4*p.zTile)
+			whole(zRegion)
 		}
-		if t.buffers&keptSlopes != 0 && p.gates != nil {
-			bytes[keptRegion] = 4 * p.keptTile
+		if t.buffers&keptHistory != 0 {
+			whole(historyRegion)
 		}
 	}
 	return bytes
@@ -68,6 +51,7 @@ func (p *part) spreadFetches() {
 	r, end, spent := region(0), bytes[0], 0
 	for i := range tasks {
 		t := &tasks[i]
+		// A task takes the region in which its middle falls.
 		for (2*spent+t.cost())*total >= 2*cost*end && end < total {
 			r++
 			end += bytes[r]
@@ -78,7 +62,7 @@ func (p *part) spreadFetches() {
 		t := &tasks[i]
 		if turns, most := p.turns(t); turns > 0 {
 			t.ahead = done[t.region]
-			t.aheadStride = min(ceilDiv(bytes[t.region]*t.cost(), costs[t.region]*turns), most)
+			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.cost(), costs[t.region]*turns), most)
 			done[t.region] += t.aheadStride * turns
 		}
 	}
@@ -87,39 +71,37 @@ func (p *part) spreadFetches() {
 // turns is how often a task fetches for one tile, and the most bytes that it can each time.
 func (p *part) turns(t *task) (turns, most int) {
 	switch {
-	case t.kind == moveTask && p.gates != nil:
-		return ceilDiv(t.rows.Len(), kernel.GatePanelRows) * t.terms * p.gates.Strips, kernel.GatesFetch / p.gates.Strips
-	case t.kind == moveTask || t.kind == openTask:
-		return ceilDiv(t.rows.Len(), kernel.PanelRows) * t.terms * p.kernels.Strips, kernel.ProductFetch / p.kernels.Strips
+	case t.kind == copyTask:
+		return 0, 0
 	case t.kind == stepsTask:
 		return t.rows.Len(), kernel.StepsFetch
+	case t.kind == moveTask && p.gates != nil:
+		panels := layout.CeilDiv(t.rows.Len(), kernel.GatePanelRows)
+		return panels * t.terms * p.gates.Strips, kernel.GatesFetch / p.gates.Strips
 	}
-	return 0, 0
+	panels := layout.CeilDiv(t.rows.Len(), kernel.PanelRows)
+	return panels * t.terms * p.kernels.Strips, kernel.ProductFetch / p.kernels.Strips
 }
 
 // cost is roughly a task's time, in multiply-adds of a row.
 func (t *task) cost() int {
+	const stepOperations, closingOperations = 5, 6
 	switch t.kind {
 	case stepsTask:
-		return t.rows.Len() * 5
-	case moveTask:
-		return t.rows.Len() * (t.terms + 6)
+		return t.rows.Len() * stepOperations
+	case moveTask, turnTask:
+		return t.rows.Len() * (t.terms + closingOperations)
 	case openTask:
 		return t.rows.Len() * t.terms
 	}
 	return 0
 }
 
-// idle fetches what is in the cache already.
-func idle(floats []float32) kernel.Fetch {
-	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(unsafe.SliceData(floats)))}
-}
-
 // fetch is a task's part of the tiles that come after these.
-func (p *part) fetch(t *task, tiles Span) kernel.Fetch {
+func (p *part) fetch(t *task, tiles span) kernel.Fetch {
 	if t.aheadStride == 0 {
-		return idle(p.work.zeros)
+		return kernel.Idle(p.work.zeros)
 	}
-	memory, size := p.region(t.region)
-	return kernel.Fetch{Ahead: idle(memory).Ahead + uintptr(4*size*tiles.To+t.ahead*tiles.Len()), Stride: t.aheadStride}
+	offset := 4*p.floats[t.region]*tiles.To + t.ahead*tiles.Len()
+	return kernel.Fetch{Ahead: kernel.Idle(p.memory[t.region]).Ahead + uintptr(offset), Stride: t.aheadStride}
 }

@@ -17,6 +17,36 @@ const (
 	sampleBytes      = 256 << 20 // for all threads' copies of the samples
 )
 
+// Record is a tile's memory: its rows of a, b, w1 … wd in float32, then as many rows with what rounding
+// dropped from them. If a is trained, a first row tells particles from padding.
+type Record struct {
+	High, Low, Size int // offsets in floats
+}
+
+// Record lays out the tiles of this model.
+func (m Layout) Record() Record {
+	high := 0
+	if m.Mode() != kernel.FixedA {
+		high = kernel.Tile
+	}
+	half := m.Width() * kernel.Tile
+	return Record{high, high + half, high + 2*half}
+}
+
+// FindsZ says whether each try finds ⟨w,x⟩ again, because w is less to read than a block of z.
+func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 && m.Gated() }
+
+// BlockBuffers is the most rows of z and of history that a tile needs for a block.
+func (m Layout) BlockBuffers() (z, history int) {
+	if !m.FindsZ() {
+		z = m.HeldOutSamples()
+	}
+	if m.Gated() {
+		return z, CeilDiv(m.BlockSamples(), kernel.LeastGateBits)
+	}
+	return z, m.Mode().RunningRows() + m.BlockSamples()*m.Mode().HistoryRows()
+}
+
 // Policy is what a shard keeps and fetches, given its size. None of it changes the bits.
 type Policy struct {
 	KeepsZ       bool // ⟨w,x⟩ of the open block, for all particles
@@ -25,6 +55,7 @@ type Policy struct {
 	Fetches      bool
 }
 
+// Policy chooses for a shard of so many particles and threads.
 func (m Layout) Policy(particles, threads int) Policy {
 	return Policy{
 		KeepsZ:       m.keepsBlocks(particles),
@@ -36,46 +67,47 @@ func (m Layout) Policy(particles, threads int) Policy {
 
 // GroupTiles is how many tiles go through a plan together: as many as fit the first-level cache.
 func (m Layout) GroupTiles() int {
-	if m.FindsZ() {
-		return 8 // most tries read only half of the state, and whole pages of overlaps are quicker
-	}
 	return max(int(firstCacheBytes/(m.StateBytes(1)+m.BlockBytes(1))), 1)
 }
 
 // Parts is into how many parts some slabs are cut. Each part repeats the samples, which costs about
 // as much as two tiles; large shards have several for each thread, so that a slow one gets help.
 func (m Layout) Parts(slabs model.Span, threads int) int {
+	const partTiles, mostForEach = 512, 4
 	tiles := m.SlabTile(slabs.To) - m.SlabTile(slabs.From)
 	count := threads
 	if threads > 1 {
-		count *= min(max(tiles/(512*threads), 1), 4)
+		count *= min(max(tiles/(partTiles*threads), 1), mostForEach)
 	}
 	return max(min(count, slabs.Len(), int(sampleBytes/m.partBytes())), 1)
 }
 
 // partBytes is the memory of a part beside its particles.
 func (m Layout) partBytes() float64 {
-	copies := 3.0
+	copies := 3.0 // the samples by rows and by columns, and their coefficients
 	if m.Gated() {
 		copies += 4 // for the tables
 	}
-	rows := min(float64(m.Steps)*float64(m.BatchSize()), float64(m.WindowRows())) + float64(m.BlockRows())
-	return copies*4*rows*float64(m.Width()+tileSize) + 2*(m.BlockBytes(1)+m.StateBytes(1))
+	samples := min(float64(m.Steps)*float64(m.BatchSize()), float64(m.WindowSamples())) + float64(m.BlockSamples())
+	return copies*4*samples*float64(m.Width()+kernel.Tile) + 2*(m.BlockBytes(1)+m.StateBytes(1))
 }
 
+func tilesOf(particles int) float64 { return math.Ceil(float64(particles) / kernel.Tile) }
+
+// StateBytes is the room for the records of so many particles.
 func (m Layout) StateBytes(particles int) float64 {
-	return math.Ceil(float64(particles)/tileSize) * 4 * float64(m.Record().Size)
+	return tilesOf(particles) * 4 * float64(m.Record().Size)
 }
 
 // BlockBytes is the room for ⟨w,x⟩ and the history of one block.
 func (m Layout) BlockBytes(particles int) float64 {
-	z, slopes := m.BlockBuffers()
-	return math.Ceil(float64(particles)/tileSize) * kernel.RowBytes * float64(z+slopes)
+	z, history := m.BlockBuffers()
+	return tilesOf(particles) * kernel.RowBytes * float64(z+history)
 }
 
-// keepsBlocks says whether a shard holds the open block for all its particles.
+// keepsBlocks says whether a shard holds the open block for all its particles. Only a large batch is too long.
 func (m Layout) keepsBlocks(particles int) bool {
-	return m.BlockRows() <= tileSize || m.BlockBytes(particles) <= CacheBytes
+	return m.BlockSamples() <= kernel.Tile || m.BlockBytes(particles) <= CacheBytes
 }
 
 // ShardBytes is the memory that a shard of so many particles needs, at most.
@@ -88,44 +120,6 @@ func (m Layout) ShardBytes(particles int) int64 {
 		bytes += CacheBytes
 	}
 	part := m.partBytes()
-	bytes += part + min(part*math.Ceil(float64(particles)/tileSize), sampleBytes)
+	bytes += part + min(part*tilesOf(particles), sampleBytes)
 	return int64(min(bytes, 1<<62))
-}
-
-// WindowRows is the most samples that one exchange tries, unless a single block has more.
-func (m Layout) WindowRows() int { return min(4096, 1<<21/(m.Width()+tileSize)) }
-
-// StepWork estimates the cost of a step, in multiply-adds.
-func (m Layout) StepWork() float64 {
-	const perSample, perNormal = 5000, 50
-	particles := float64(m.Tiles()+1) * tileSize
-	work := float64(m.BatchSize()) * (particles*(m.ProductWork()+2*m.PassWork()) + perSample)
-	if m.Temperature > 0 {
-		work += particles * float64(m.Width()) * perNormal
-	}
-	return work
-}
-
-// gateShare is what a lookup costs, over the multiply-adds that it replaces.
-const gateShare = 0.35
-
-// ProductWork is what one particle spends on one sample in opening and closing blocks.
-func (m Layout) ProductWork() float64 {
-	if m.Gated() {
-		return (1 + gateShare) * float64(m.Data.Dim)
-	}
-	return 2 * float64(m.Data.Dim)
-}
-
-// PassWork is what one particle spends on one sample in one try, besides the matrix products.
-func (m Layout) PassWork() float64 {
-	history := 0.5 * float64(m.BlockRows()-m.BatchSize()) * float64(m.HistoryRows())
-	if m.Gated() {
-		history *= gateShare
-	}
-	work := 6 + history
-	if m.smooth {
-		work += 25
-	}
-	return work
 }

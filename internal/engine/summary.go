@@ -1,4 +1,4 @@
-package particles
+package engine
 
 import "math"
 
@@ -46,14 +46,15 @@ func BinOf(norm float64) int {
 	return max(int(math.Float32bits(float32(norm))>>BinShift)-binOffset, 0)
 }
 
-// tally builds a Summary without a map look-up for each particle.
-type tally struct {
+// Tally builds a Summary without a map look-up for each particle.
+type Tally struct {
 	Summary
 	first int
 	bins  []int64
 }
 
-func (t *tally) count(norm float64) {
+// Add counts a particle with this norm.
+func (t *Tally) Add(norm float64) {
 	bin := BinOf(norm)
 	if t.bins == nil {
 		t.first = bin
@@ -68,7 +69,8 @@ func (t *tally) count(norm float64) {
 	t.Count++
 }
 
-func (t *tally) summary() Summary {
+// Finish returns the Summary with its histogram.
+func (t *Tally) Finish() Summary {
 	t.Histogram = make(map[int]int64, len(t.bins))
 	for i, count := range t.bins {
 		if count > 0 {

@@ -1,0 +1,57 @@
+// Package block prepares all that some consecutive steps need, apart from particles and residuals.
+//
+// With Dₗ = a·σ′(zₗ) for the block's sample l, a particle's z at sample k is
+//
+//	zₖ = Pₖ·⟨w⁰,xₖ⟩ + Σₗ Dₗ·rₗ·carry[k,l]·⟨xₗ,xₖ⟩,
+//
+// where l runs over earlier steps, P is the decay since the block began, and carry[k,l] is 2sₗ/(α·batch) times the
+// decay from l to k. The same holds for b with x = 1, and for a with σ(zₗ) for Dₗ too.
+package block
+
+import "github.com/meanfield/meanfield/pkg/samples"
+
+// Block is consecutive samples. Its zero value is ready for a Feed to fill, and its memory is reused.
+type Block struct {
+	From, To int64 // steps; held-out samples are none
+	samples.Batch
+
+	// Groups that follow the same rule share one Group. One that is not trained has a Decay of 1 and no Push.
+	A, B, W *Group
+
+	// Columns is Pₖ·xₖ, feature by feature from the constant on, with Stride floats for each.
+	Columns []float32
+	Stride  int
+
+	// Links has a row for each sample l, with Parts numbers for each sample k: its Link, and perhaps its Carry.
+	// A block of one step has none.
+	Links []float32
+	Parts int
+	// Squares is ‖x‖² for each sample, if there are links and the layout Turns.
+	Squares []float32
+
+	groups [3]Group
+}
+
+// Group is how a block moves a, b or w. Its weights include the Gain of the activation's kernel.Unit.
+//
+// On a sphere only the direction of w counts. So there w does not decay, and its Push and Noise are divided by
+// 1 − 2λs instead.
+type Group struct {
+	Decay   []float32 // for each sample, P
+	Push    []float32 // for each sample, 2s/(α·batch)
+	Closing []float32 // for each sample, its Push times the decay from it to the end of the block
+	Keep    []float32 // for each step, 1 − 2λs
+	Shrink  float32   // the decay of the whole block, less 1
+	Noise   float32   // √(4τs), in a block of one step
+}
+
+// Len is the number of samples.
+func (b *Block) Len() int { return len(b.Y) }
+
+// Link is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
+// On a sphere it leaves out b.
+func (b *Block) Link(l, k int) float32 { return b.Links[(l*len(b.Y)+k)*b.Parts] }
+
+// Carry is what a trained a at sample k gains for each unit of r·σ at sample l, of an earlier step.
+// It is not there if the layout Turns.
+func (b *Block) Carry(l, k int) float32 { return b.Links[(l*len(b.Y)+k)*b.Parts+1] }

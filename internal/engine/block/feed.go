@@ -1,0 +1,251 @@
+package block
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/meanfield/meanfield/internal/engine"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
+	"github.com/meanfield/meanfield/internal/pages"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+	"github.com/meanfield/meanfield/pkg/sgd"
+)
+
+// Feed fills blocks. It serves one goroutine.
+type Feed struct {
+	Unit kernel.Unit // the activation
+
+	model             layout.Layout
+	kernels           *kernel.Set
+	schedule          sgd.Schedule
+	tau               func(t float64) float64
+	training, heldOut *samples.Stream
+
+	still   Group     // for what is not trained
+	sizes   []float64 // ε·ξ for each step of the block
+	gram    []float32 // ⟨xₗ,xₖ⟩, with a tile's row for each l
+	product kernel.Product
+}
+
+// NewFeed opens the model's streams.
+func NewFeed(m layout.Layout, kernels *kernel.Set) (*Feed, error) {
+	f := &Feed{model: m, kernels: kernels, gram: pages.Aligned(kernel.Tile * kernel.Tile)}
+	var errs [5]error
+	f.Unit, errs[0] = tabulate.Activation(m.Activation)
+	f.schedule, errs[1] = m.Sizes()
+	f.tau, errs[2] = m.Tau()
+	f.training, errs[3] = m.Samples(samples.Training)
+	f.heldOut, errs[4] = m.Samples(samples.HeldOut)
+	f.sizes = make([]float64, m.BlockSteps())
+	f.fill(&f.still, 0, 0, false)
+	return f, errors.Join(errs[:]...)
+}
+
+// HeldOut fills the block with held-out samples first … first+count−1. They have no groups and no links.
+func (f *Feed) HeldOut(b *Block, first, count int) error {
+	b.From, b.To, b.A, b.B, b.W, b.Links = 0, 0, nil, nil, nil, b.Links[:0]
+	return f.draw(b, f.heldOut, int64(first), count)
+}
+
+// Training fills the block with steps from … to−1, which must not pass layout.BlockEnd(from).
+func (f *Feed) Training(b *Block, from, to int64) error {
+	batch := f.model.BatchSize()
+	b.From, b.To, b.Links = from, to, b.Links[:0]
+	if err := f.draw(b, f.training, from*int64(batch), int(to-from)*batch); err != nil {
+		return err
+	}
+	if err := f.fillGroups(b); err != nil {
+		return err
+	}
+	if to-from > 1 {
+		f.link(b)
+		f.decayColumns(b)
+	}
+	return nil
+}
+
+func (f *Feed) draw(b *Block, stream *samples.Stream, first int64, count int) error {
+	stream.Fill(&b.Batch, first, count)
+	loss := f.model.Loss
+	for k, y := range b.Y {
+		if !(math.Abs(y) <= math.MaxFloat32) {
+			return fmt.Errorf("the target is %v at sample %d: it must be finite for every x", y, first+int64(k))
+		}
+		if loss != model.Square && math.Abs(y) != 1 {
+			return fmt.Errorf("the %s loss needs labels of −1 and +1, and sample %d has %v", loss, first+int64(k), y)
+		}
+	}
+	b.Stride = count
+	if count%kernel.Tile == 0 {
+		b.Stride += kernel.Lanes // or all columns would compete for a few cache sets
+	}
+	features := f.model.Data.Dim + 1
+	// The Gram product reads a whole tile's width of the last column.
+	b.Columns = engine.Resized(b.Columns, features*b.Stride+kernel.Tile)
+	transpose(b.Columns, b.Stride, b.X, features)
+	return nil
+}
+
+// transpose takes four rows at a time, which makes its writes whole.
+func transpose(dst []float32, stride int, src []float32, width int) {
+	k := 0
+	for ; (k+4)*width <= len(src); k += 4 {
+		r0, r1 := src[k*width:][:width], src[(k+1)*width:][:width]
+		r2, r3 := src[(k+2)*width:][:width], src[(k+3)*width:][:width]
+		for j := range r0 {
+			four := (*[4]float32)(dst[j*stride+k:])
+			four[0], four[1], four[2], four[3] = r0[j], r1[j], r2[j], r3[j]
+		}
+	}
+	for ; k*width < len(src); k++ {
+		for j, value := range src[k*width:][:width] {
+			dst[j*stride+k] = value
+		}
+	}
+}
+
+// fillGroups reads the schedule and the temperature.
+func (f *Feed) fillGroups(b *Block) error {
+	m := f.model
+	f.sizes = f.sizes[:0]
+	for step := b.From; step < b.To; step++ {
+		size := f.schedule.Size(step)
+		if !(size >= 0 && size <= math.MaxFloat32) {
+			return fmt.Errorf("the schedule gives step %d the size %v: it must be finite and not negative", step+1, size)
+		}
+		if m.Sphere > 0 && 2*m.Decay*m.Rate(model.ColumnW)*size >= 1 {
+			return fmt.Errorf("decay takes all of w at step %d, which leaves it no place on the sphere", step+1)
+		}
+		f.sizes = append(f.sizes, size)
+	}
+	tau := 0.0
+	if m.Temperature > 0 {
+		tau = f.tau(float64(b.To) * m.Epsilon)
+	}
+	if !(tau >= 0 && tau <= math.MaxFloat32) {
+		return fmt.Errorf("the temperature is %v at step %d: it must be finite and not negative", tau, b.To)
+	}
+	var groups [len(b.groups)]*Group
+	for column := range groups {
+		rate, onSphere := m.Rate(column), column == model.ColumnW && m.Sphere > 0
+		switch {
+		case rate == 0:
+			groups[column] = &f.still
+		case column > 0 && rate == m.Rate(column-1) && !onSphere:
+			groups[column] = groups[column-1]
+		default:
+			groups[column] = &b.groups[column]
+			f.fill(groups[column], rate, tau, onSphere)
+		}
+	}
+	b.A, b.B, b.W = groups[model.ColumnA], groups[model.ColumnB], groups[model.ColumnW]
+	return nil
+}
+
+// fill describes the steps of f.sizes for a group with this rate.
+func (f *Feed) fill(g *Group, rate, tau float64, onSphere bool) {
+	m, batch := f.model, f.model.BatchSize()
+	count := len(f.sizes) * batch
+	g.Decay, g.Push = engine.Resized(g.Decay, count), engine.Resized(g.Push, count)
+	g.Keep = engine.Resized(g.Keep, len(f.sizes))
+	shrink := 0.0 // kept apart from 1, which would swallow it
+	for step, size := range f.sizes {
+		size *= rate
+		loss, stretch := 2*m.Decay*size, 1.0
+		if onSphere {
+			loss, stretch = 0, 1/(1-loss)
+		}
+		push := float32(2 * size * stretch * f.Unit.Gain / (m.Alpha() * float64(batch)))
+		for k := step * batch; k < (step+1)*batch; k++ {
+			g.Decay[k], g.Push[k] = float32(1+shrink), push
+		}
+		shrink -= float64(loss * (1 + shrink))
+		g.Keep[step], g.Noise = float32(1-loss), 0
+		if tau > 0 {
+			g.Noise = float32(stretch * math.Sqrt(4*tau*size))
+		}
+	}
+	g.Shrink, g.Closing = float32(shrink), append(g.Closing[:0], g.Push...)
+	for l := 0; m.Decay != 0 && l < count; l++ {
+		for _, keep := range g.Keep[l/batch+1:] {
+			g.Closing[l] *= keep
+		}
+	}
+}
+
+// Joint is the group of layout.JointFeatures.
+func (f *Feed) Joint(b *Block) *Group {
+	if f.model.Train.W {
+		return b.W
+	}
+	return b.B
+}
+
+// link finds the links of a block of several steps.
+func (f *Feed) link(b *Block) {
+	m, count := f.model, b.Len()
+	gram := f.findGram(b)
+	b.Parts = m.Mode().LinkParts()
+	b.Links = engine.Resized(b.Links, count*count*b.Parts+kernel.Lanes)
+	b.Squares = b.Squares[:0]
+	for k := 0; m.Turns() && k < count; k++ {
+		b.Squares = append(b.Squares, gram[k*kernel.Tile+k])
+	}
+	addsBias := m.SplitsBias() && !m.Turns()
+	if b.Parts == 1 && m.BatchSize() == 1 && (m.Decay == 0 || m.Turns()) && !addsBias {
+		// This also fills in l ≥ k, which no kernel uses.
+		kernel.ScaleRows(b.Links, count, gram, kernel.Tile, f.Joint(b).Push, count)
+		return
+	}
+	clear(b.Links)
+	joint, batch, parts := f.Joint(b), m.BatchSize(), b.Parts
+	for l := range count {
+		links, dots := b.Links[l*count*parts:][:count*parts], gram[l*kernel.Tile:][:count]
+		carryW, carryB, carryA := joint.Push[l], b.B.Push[l], b.A.Push[l]
+		for step := l/batch + 1; step < len(f.sizes); step++ {
+			for k := step * batch; k < (step+1)*batch; k++ {
+				links[k*parts+parts-1] = carryA
+				links[k*parts] = carryW * dots[k]
+				if addsBias {
+					links[k*parts] = float32(carryW*dots[k]) + carryB
+				}
+			}
+			carryW, carryB, carryA = carryW*joint.Keep[step], carryB*b.B.Keep[step], carryA*b.A.Keep[step]
+		}
+	}
+}
+
+// findGram finds ⟨xₗ,xₖ⟩ over the joint features. The samples serve as a tile of particles.
+func (f *Feed) findGram(b *Block) []float32 {
+	gram, features := f.gram[:b.Len()*kernel.Tile], f.model.JointFeatures()
+	if features.Len() == 0 {
+		clear(gram)
+		return gram
+	}
+	x := &b.Columns[features.From*b.Stride]
+	f.product = kernel.Product{
+		Tiles: 1, Rows: b.Len(), Terms: features.Len(), Out: &gram[0], Fetch: kernel.Idle(gram),
+		In: x, InStride: 4 * b.Stride, Coef: x, CoefStride: 4 * b.Stride,
+	}
+	f.kernels.Multiply(&f.product)
+	return gram
+}
+
+// decayColumns multiplies each feature by the decay of its weight.
+func (f *Feed) decayColumns(b *Block) {
+	if f.model.Decay == 0 {
+		return
+	}
+	group := b.B
+	for j := range f.model.Data.Dim + 1 {
+		column := b.Columns[j*b.Stride:][:b.Len()]
+		for k := range column {
+			column[k] *= group.Decay[k]
+		}
+		group = b.W
+	}
+}

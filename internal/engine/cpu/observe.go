@@ -1,0 +1,177 @@
+package cpu
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sort"
+
+	"github.com/meanfield/meanfield/internal/engine"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+func (s *Shard) atRest() error {
+	if s.broken == nil && !s.parts[0].ledger.AtRest() {
+		return engine.ErrNotAtRest
+	}
+	return s.broken
+}
+
+// Evaluate implements particles.Engine.
+func (s *Shard) Evaluate(ctx context.Context, first, count int, out *engine.Outcome) error {
+	if err := cmp.Or(s.atRest(), layout.CheckEvaluate(first, count)); err != nil {
+		return err
+	}
+	return s.ask(call{ctx: ctx, heldOut: span{From: first, To: first + count}}, float64(count)*s.stepSeconds, out)
+}
+
+func (p *part) evaluate(ctx context.Context, samples span) error {
+	p.expect(samples.Len())
+	// As many samples as stay in the second-level cache while the tiles pass.
+	const mostFloats, mostSamples = 1 << 16, 1024
+	rows := p.model.HeldOutSamples()
+	perSweep := max(min(mostFloats/p.model.Width(), mostSamples)/rows, 1) * rows
+	for done := 0; done < samples.Len(); done += perSweep {
+		size := min(perSweep, samples.Len()-done)
+		for k := 0; k < size; k += rows {
+			b := p.newBlock()
+			if err := p.feed.HeldOut(b, samples.From+done+k, min(rows, size-k)); err != nil {
+				return err
+			}
+			p.planOpen(b, scratch)
+			p.planFrozen(b, scratch, b.Len(), k)
+			p.plan.retired = append(p.plan.retired, b)
+			copy(p.out.Labels[done+k:], b.Y)
+		}
+		if err := p.run(ctx, p.out.Sums[done:][:size]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Summarise implements particles.Engine.
+func (s *Shard) Summarise(ctx context.Context) (total engine.Summary, err error) {
+	if err := s.atRest(); err != nil {
+		return total, err
+	}
+	if s.means == nil {
+		s.means, err = s.model.CompileMeans()
+	}
+	if err != nil {
+		return total, err
+	}
+	summaries := make([]engine.Summary, len(s.parts))
+	s.team.Run(s.threads, len(s.parts), func(i int) { summaries[i] = s.parts[i].summarise(s.means) })
+	for _, summary := range summaries {
+		total.Merge(summary)
+	}
+	return total, ctx.Err()
+}
+
+// columns is the variables of the means, for each lane of a tile.
+type columns [][tileSize]float64
+
+func (p *part) summarise(means []*formula.Formula) engine.Summary {
+	tally := engine.Tally{Summary: engine.Summary{Sums: make([]engine.Sum, len(means))}}
+	totals, variables := make([]float64, len(means)), make([]float64, model.VariableRow+p.model.Width())
+	values := make(columns, lastVariable(means)+1)
+	for slab := range p.slabs() {
+		clear(totals)
+		for index := p.slab(slab).From; index < p.slab(slab).To; index++ {
+			t, particles := p.tile(index)
+			t.squaredNorms(&values[model.VariableNorm2])
+			for lane, square := range values[model.VariableNorm2][:particles.Len()] {
+				values[model.VariableNorm][lane] = math.Sqrt(square)
+				tally.Add(values[model.VariableNorm][lane])
+			}
+			for i, mean := range means {
+				totals[i] = values.add(totals[i], mean, t, particles.Len(), variables)
+			}
+		}
+		for i, total := range totals {
+			tally.Sums[i].Add(total)
+		}
+	}
+	return tally.Finish()
+}
+
+func lastVariable(means []*formula.Formula) int {
+	last := model.VariableNorm2
+	for _, mean := range means {
+		for _, variable := range mean.Uses() {
+			last = max(last, variable)
+		}
+	}
+	return last
+}
+
+// add adds a formula to a total, for each of a tile's first particles.
+func (c columns) add(total float64, mean *formula.Formula, t tile, particles int, variables []float64) float64 {
+	for _, variable := range mean.Uses() {
+		if variable >= model.VariableRow {
+			t.column(variable-model.VariableRow, &c[variable])
+		}
+	}
+	if variable, bare := mean.Variable(); bare {
+		for _, value := range c[variable][:particles] {
+			total += value
+		}
+		return total
+	}
+	for lane := range particles {
+		for _, variable := range mean.Uses() {
+			variables[variable] = c[variable][lane]
+		}
+		total += mean.At(variables)
+	}
+	return total
+}
+
+// eachTile visits the tiles of some particles in parallel; place counts from the first of those.
+func (s *Shard) eachTile(particles span, visit func(t tile, lanes span, place int)) {
+	first := particles.From / tileSize * tileSize
+	s.team.Run(s.threads, layout.CeilDiv(particles.To-first, tileSize)*min(particles.Len(), 1), func(i int) {
+		from := max(first+i*tileSize, particles.From)
+		p := s.parts[sort.Search(len(s.parts), func(j int) bool { return s.parts[j].span.To > from })]
+		t, own := p.tile((from - p.span.From) / tileSize)
+		visit(t, span{From: from - own.From, To: min(particles.To, own.To) - own.From}, from-particles.From)
+	})
+}
+
+// Project implements particles.Engine.
+func (s *Shard) Project(ctx context.Context, particles model.Span, onto model.Projection) ([]float64, error) {
+	if err := cmp.Or(s.span.CheckHolds(particles), s.atRest(), onto.Check(s.model.Data.Dim)); err != nil {
+		return nil, err
+	}
+	rows := make([]float64, particles.Len()*onto.Width())
+	s.eachTile(particles, func(t tile, lanes span, place int) {
+		row := make([]float64, s.model.Width())
+		for i := range lanes.Len() {
+			t.row(lanes.From+i, row)
+			onto.Apply(rows[(place+i)*onto.Width():], row)
+		}
+	})
+	return rows, ctx.Err()
+}
+
+// Export implements particles.Engine.
+func (s *Shard) Export(ctx context.Context, particles model.Span) ([]byte, error) {
+	if err := cmp.Or(s.span.CheckHolds(particles), s.atRest()); err != nil {
+		return nil, err
+	}
+	size := s.model.StateSize()
+	state := make([]byte, particles.Len()*size)
+	s.eachTile(particles, func(t tile, lanes span, place int) {
+		values := state[place*size:]
+		for lane := lanes.From; lane < lanes.To; lane++ {
+			for at := lane; at < len(t.high); at += tileSize {
+				engine.PutValue(values, t.high[at], t.low[at])
+				values = values[engine.ValueBytes:]
+			}
+		}
+	})
+	return state, ctx.Err()
+}

@@ -1,0 +1,209 @@
+package cpu
+
+import (
+	"io"
+
+	"github.com/meanfield/meanfield/internal/engine"
+	"github.com/meanfield/meanfield/internal/engine/block"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/engine/ledger"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/pages"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// region is memory with a stretch for each tile.
+type region uint8
+
+const (
+	stateRegion   region = iota // the particles, as of the ledger's Closed
+	historyRegion               // what each sample of the open block did to them
+	zRegion                     // ⟨w,x⟩ + b for that block
+	spareRegion                 // the particles at the end of a window that was tried
+	regions
+)
+
+// part is some slabs of a shard, with all that one thread needs to step them.
+type part struct {
+	model     layout.Layout
+	span      span
+	firstSlab int
+	slabTiles []int // the first tile of each slab, and the end, counted within the part
+	record    layout.Record
+	mode      kernel.Mode
+	findsZ    bool
+	group     int  // tiles that go through a plan together
+	features  span // those of 1, x1 … xd that matter
+	policy    layout.Policy
+
+	kernels *kernel.Set
+	gates   *kernel.Gates // if the model is gated
+	feed    *block.Feed
+
+	memory   [regions][]float32
+	floats   [regions]int // for each tile
+	releases []func()
+
+	ledger         *ledger.Ledger
+	blocks, unused []*block.Block // the first is the open one
+	plan           plan
+	work           workspace
+	lookout        lookout
+
+	_   [cacheLine]byte // another core reads the answer
+	out engine.Outcome
+	err error
+	_   [cacheLine]byte
+}
+
+func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, policy layout.Policy) *part {
+	p := &part{
+		model: m, span: m.SlabSpan(slabs.From, slabs.To), firstSlab: slabs.From, record: m.Record(), mode: m.Mode(),
+		findsZ: m.FindsZ(), group: m.GroupTiles(), policy: policy, kernels: kernels, ledger: ledger.New(m, step),
+	}
+	for slab := slabs.From; slab <= slabs.To; slab++ {
+		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
+		p.lookout.present = p.lookout.present || (slab < slabs.To && m.InPilot(slab))
+	}
+	z, history := m.BlockBuffers()
+	if m.Gated() {
+		p.gates = &kernels.Gates
+		history = p.gates.Rows(m.BlockSamples())
+	}
+	p.floats = [regions]int{
+		stateRegion: p.record.Size, spareRegion: p.record.Size, zRegion: z * tileSize, historyRegion: history * tileSize,
+	}
+	p.work = p.newWorkspace()
+	return p
+}
+
+// open takes the part's memory and streams, and draws its particles if asked to.
+// Large regions cost nothing until they are written.
+func (p *part) open(draw bool) (err error) {
+	p.feed, err = block.NewFeed(p.model, p.kernels)
+	if err != nil {
+		return err
+	}
+	wanted := [regions]bool{
+		stateRegion: true, zRegion: p.policy.KeepsZ, historyRegion: p.policy.KeepsZ, spareRegion: p.policy.KeepsTries,
+	}
+	for r := range regions {
+		if !wanted[r] {
+			continue
+		}
+		floats, release, err := pages.Map(p.tiles() * p.floats[r])
+		if err != nil {
+			return err
+		}
+		p.memory[r], p.releases = floats, append(p.releases, release)
+	}
+	if draw {
+		for index := range p.tiles() {
+			t, particles := p.tile(index)
+			t.set(p.model.StartRows(particles), p.model.Width())
+		}
+		p.inspect()
+	}
+	return nil
+}
+
+func (p *part) read(state io.Reader) error {
+	size := p.model.StateSize()
+	buffer := make([]byte, tileSize*size)
+	for index := range p.tiles() {
+		t, particles := p.tile(index)
+		values := buffer[:particles.Len()*size]
+		if _, err := io.ReadFull(state, values); err != nil {
+			return err
+		}
+		for lane := range particles.Len() {
+			for at := lane; at < len(t.high); at += tileSize {
+				t.high[at], t.low[at] = engine.GetValue(values)
+				values = values[engine.ValueBytes:]
+			}
+		}
+	}
+	p.inspect()
+	return nil
+}
+
+// inspect tells the particles from the padding, and leaves out a bias that is 0 for good.
+func (p *part) inspect() {
+	p.features = span{From: 1, To: p.model.Data.Dim + 1}
+	for index := range p.tiles() {
+		t, particles := p.tile(index)
+		if p.model.Train.B || !engine.AllZero(t.high[model.ColumnB*tileSize:][:tileSize]) {
+			p.features.From = 0
+		}
+		for lane := range min(p.record.High, particles.Len()) {
+			p.memory[stateRegion][index*p.record.Size+lane] = 1
+		}
+	}
+}
+
+func (p *part) slabs() int { return len(p.slabTiles) - 1 }
+func (p *part) tiles() int { return p.slabTiles[p.slabs()] }
+
+// slab returns the tiles of one of the part's slabs.
+func (p *part) slab(index int) span { return span{From: p.slabTiles[index], To: p.slabTiles[index+1]} }
+
+// tile returns a tile of the part, and the particles in it.
+func (p *part) tile(index int) (tile, span) {
+	return tileAt(p.record, p.memory[stateRegion], index), p.model.TileSpan(p.span.From/tileSize + index)
+}
+
+func (p *part) release() {
+	for _, release := range p.releases {
+		release()
+	}
+	p.releases = nil
+}
+
+// prepare sees that the blocks reach a step.
+func (p *part) prepare(to int64) error {
+	from := p.ledger.Closed()
+	if ready := len(p.blocks); ready > 0 {
+		from = p.blocks[ready-1].To
+	}
+	for from < to {
+		b := p.newBlock()
+		if err := p.feed.Training(b, from, p.model.BlockEnd(from)); err != nil {
+			return err
+		}
+		p.blocks, from = append(p.blocks, b), b.To
+	}
+	return nil
+}
+
+func (p *part) newBlock() *block.Block {
+	last := len(p.unused) - 1
+	if last < 0 {
+		return new(block.Block)
+	}
+	b := p.unused[last]
+	p.unused = p.unused[:last]
+	return b
+}
+
+func (p *part) answer(c *call) {
+	var err error
+	if len(p.out.Feedback) > 0 { // a needless write would cost the other core its copy
+		p.out.Feedback = nil
+	}
+	if c.heldOut.Len() > 0 {
+		err = p.evaluate(c.ctx, c.heldOut)
+	} else {
+		err = p.exchange(c)
+	}
+	if err != nil {
+		p.err = err
+	}
+}
+
+// expect readies the answer for so many samples.
+func (p *part) expect(samples int) {
+	if len(p.out.Sums) != samples { // or another core that reads the answer would lose its copy
+		p.out.Labels, p.out.Sums = engine.Resized(p.out.Labels, samples), engine.Resized(p.out.Sums, samples)
+	}
+	clear(p.out.Sums)
+}

@@ -1,0 +1,193 @@
+package cpu
+
+import (
+	"github.com/meanfield/meanfield/internal/engine/block"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/pages"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// plan is what one call does to every tile. A tile goes through all of it while it is in the cache.
+type plan struct {
+	tasks   []task
+	numbers []float32      // the tasks' coefficients
+	retired []*block.Block // free for reuse once the plan has run
+}
+
+type taskKind uint8
+
+const (
+	copyTask  taskKind = iota // copy the state
+	openTask                  // z = ⟨w,x⟩ + b
+	stepsTask                 // go through samples
+	moveTask                  // add the history, and the temperature's noise, to some parameters
+	turnTask                  // the same for a w that then goes back to its sphere
+)
+
+// buffers says which memory a task uses. Without flags, that is the part's state and the
+// workspace's z and history.
+type buffers uint8
+
+const (
+	keptZ buffers = 1 << iota
+	keptHistory
+	spareState
+	scratchState
+
+	scratch buffers = 0
+)
+
+// discard is the place of sums that nobody wants.
+const discard = -1
+
+type task struct {
+	kind    taskKind
+	buffers buffers
+	mode    kernel.Mode
+	block   *block.Block
+
+	coef       *float32
+	coefStride int
+	rows       span // samples for stepsTask and openTask, else rows of the record
+	terms      int
+
+	sums  int          // stepsTask: the place of the first sum
+	turns *kernel.Turn // stepsTask on a sphere
+
+	group   *block.Group // of a move
+	history int          // and which of each sample's rows it adds
+
+	region             region // of which the next tiles' part is fetched meanwhile
+	ahead, aheadStride int
+}
+
+// reserve returns room for coefficients, which stays valid until the plan has run.
+// ScaleRows may spill over its end.
+func (p *plan) reserve(count int) []float32 {
+	from := layout.CeilDiv(len(p.numbers), kernel.Lanes) * kernel.Lanes // a table fills a cache line
+	if from+count+kernel.Lanes > cap(p.numbers) {
+		p.numbers, from = pages.Aligned(2*(cap(p.numbers)+count+kernel.Lanes)), 0
+	}
+	p.numbers = p.numbers[:from+count]
+	return p.numbers[from:]
+}
+
+func (p *plan) add(t task) { p.tasks = append(p.tasks, t) }
+
+func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: to}) }
+
+// planOpen finds ⟨w,x⟩ + b for a block. With few features, and nobody to keep it for, that is
+// left to the steps.
+func (p *part) planOpen(b *block.Block, in buffers) {
+	if !p.opensInSteps(in) {
+		p.plan.add(task{kind: openTask, buffers: in, block: b, rows: span{To: b.Len()}, terms: p.features.Len()})
+	}
+}
+
+func (p *part) opensInSteps(in buffers) bool {
+	const fewFeatures = 16
+	return p.findsZ || (in&keptZ == 0 && p.features.Len() <= fewFeatures)
+}
+
+// planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
+func (p *part) planFrozen(b *block.Block, in buffers, count, sums int) {
+	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: span{To: count}, sums: sums})
+}
+
+// planSteps walks some samples of a block. The residuals begin with the block's first.
+func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, samples span, sums int) {
+	if samples.Len() == 0 {
+		return
+	}
+	t := task{kind: stepsTask, buffers: in, block: b, mode: p.mode, rows: samples, sums: sums, coef: &p.work.zeros[0]}
+	factors := p.plan.reserve(samples.To)
+	for l := range factors {
+		factors[l] = float32(residuals[l])
+	}
+	if len(b.Links) > 0 {
+		columns := span{From: b.Parts * samples.From, To: b.Parts * samples.To}
+		t.coef, t.coefStride = p.coefficients(b.Links, b.Parts*b.Len(), columns, factors)
+		if t.mode == kernel.MovingA && samples.From == 0 && p.model.BatchSize() == 1 && p.model.Decay == 0 {
+			t.mode = kernel.RunningA
+		}
+	}
+	if t.mode == kernel.Turning {
+		t.turns = p.planTurns(b, factors, samples)
+	}
+	p.plan.add(t)
+}
+
+// planTurns describes, for each of some samples, the step that led to it.
+func (p *part) planTurns(b *block.Block, residuals []float32, samples span) *kernel.Turn {
+	turns := kernel.AsTurns(p.plan.reserve(samples.To * kernel.TurnFloats))
+	radius2 := float32(p.model.Sphere * p.model.Sphere)
+	for k := samples.From; k < samples.To; k++ {
+		turns[k] = kernel.Turn{DecayA: b.A.Decay[k], DecayB: b.B.Decay[k], One: 1}
+		if l := k - 1; l >= 0 {
+			turn, push := &turns[k], b.W.Push[l]*residuals[l]
+			turn.KeepA, turn.PushA = b.A.Keep[l], b.A.Push[l]*residuals[l]
+			turn.KeepB, turn.PushB = b.B.Keep[l], b.B.Push[l]*residuals[l]
+			turn.Linear, turn.Square = 2*push/radius2, push*push*b.Squares[l]/radius2
+		}
+	}
+	return &turns[0]
+}
+
+// coefficients multiplies some columns of a matrix by a factor for each row, in the form that the
+// history needs. The other columns are not filled in, so rows can overlap in memory.
+func (p *part) coefficients(matrix []float32, stride int, columns span, factors []float32) (*float32, int) {
+	size, rows, fill := 1, len(factors), kernel.ScaleRows
+	if p.gates != nil {
+		size, rows, fill = p.gates.TableSize(), p.gates.Rows(rows), p.gates.Tabulate
+	}
+	out := p.plan.reserve(size * (columns.From + rows*columns.Len()))
+	fill(out[size*columns.From:], size*columns.Len(), matrix[columns.From:], stride, factors, columns.Len())
+	return &out[0], 4 * size * columns.Len()
+}
+
+// planClose adds a block's history to the particles.
+func (p *part) planClose(b *block.Block, in buffers, residuals []float64) {
+	m := p.model
+	move := task{kind: moveTask, buffers: in, block: b}
+	if m.Train.A {
+		move.group, move.history, move.rows = b.A, kernel.ValueRow, span{From: model.ColumnA, To: model.ColumnB}
+		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4, b.Len()
+		p.plan.add(move)
+	}
+	if m.SplitsBias() {
+		move.group, move.history = b.B, kernel.SlopeRow
+		if m.Turns() {
+			move.history = kernel.BiasRow
+		}
+		p.planMove(move, span{To: 1}, residuals)
+	}
+	if features := m.JointFeatures(); features.Len() > 0 {
+		move.group, move.history = p.feed.Joint(b), kernel.SlopeRow
+		if m.Sphere > 0 {
+			move.kind = turnTask
+		}
+		p.planMove(move, features, residuals)
+	}
+}
+
+// planMove moves the weights of some features.
+func (p *part) planMove(move task, features span, residuals []float64) {
+	b := move.block
+	move.rows, move.terms = span{From: model.ColumnB + features.From, To: model.ColumnB + features.To}, b.Len()
+	if p.gates != nil {
+		move.terms = p.gates.Rows(b.Len())
+	}
+	weights := p.weights(move.group, residuals)
+	move.coef, move.coefStride = p.coefficients(b.X[features.From:], p.model.Data.Dim+1, span{To: features.Len()}, weights)
+	p.plan.add(move)
+}
+
+// weights returns what each sample's history counts for at the end of the block.
+func (p *part) weights(group *block.Group, residuals []float64) []float32 {
+	weights := p.plan.reserve(len(residuals))
+	for l, r := range residuals {
+		weights[l] = group.Closing[l] * float32(r)
+	}
+	return weights
+}

@@ -1,0 +1,65 @@
+package cpu_test
+
+import (
+	"bytes"
+	"reflect"
+	"runtime"
+	"testing"
+
+	"github.com/meanfield/meanfield/internal/engine/cpu"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+func on(threads int, tier string) enginetest.Opener {
+	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
+		return cpu.NewShard(m, span, start, threads, tier)
+	}
+}
+
+func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
+	for seed := range 45 {
+		m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
+		tier := particles.Kernels()[seed%len(particles.Kernels())]
+		m.N = 3000 + 38*seed // several slabs
+		if seed%3 == 0 && m.Temperature == 0 {
+			m.N, pace = m.N+15_000, particles.Progress{} // and a pilot
+		}
+		want, wantProgress := enginetest.Train(t, m, on(1, tier).Whole(t, m), pace)
+		frugal := on(2, tier).Whole(t, m)
+		frugal.(*cpu.Shard).Economise(seed%2 == 0)
+		for name, e := range map[string]particles.Engine{
+			"5 threads": on(5, tier).Whole(t, m),
+			"3 shards":  enginetest.Fleet(t, m, on(2, tier), on(2, tier), on(2, tier)),
+			"frugal":    frugal,
+		} {
+			got, progress := enginetest.Train(t, m, e, pace)
+			if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
+				t.Errorf("seed %d, %s: the run differs", seed, name)
+			}
+		}
+	}
+}
+
+// These sizes bring in what small shards leave out: prefetching, a pilot, and long blocks and windows.
+func TestLargeShardsMatchPlainLoop(t *testing.T) {
+	ramp := func(n, dim int, epsilon float64, steps int64) *model.Model {
+		m := enginetest.Isotropic(n, dim)
+		m.Epsilon, m.Steps, m.Activation = epsilon, steps, enginetest.Activations[1]
+		return m
+	}
+	turning := enginetest.Teacher(17_000, 5, model.Tanh)
+	turning.Sphere, turning.Decay, turning.Rates.B, turning.Init.A = 1, 0.3, 2, model.Law{Kind: model.Normal, Scale: 1}
+	for i, m := range []*model.Model{
+		ramp(40_001, 3, 1e-6, 200), ramp(130, 600, 1e-6, 200), ramp(70, 20, 1e-5, 2500),
+		enginetest.Teacher(17_000, 17, model.ReLU), turning,
+	} {
+		state, _ := enginetest.Train(t, m, on(0, "").Whole(t, m), particles.Progress{})
+		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
+		if !(e < enginetest.Tolerance) {
+			t.Errorf("model %d: error %.2g of the distance moved", i, e)
+		}
+	}
+}

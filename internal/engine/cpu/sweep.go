@@ -1,0 +1,228 @@
+package cpu
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/meanfield/meanfield/internal/engine"
+	"github.com/meanfield/meanfield/internal/engine/block"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/pages"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// workspace is the memory that a plan runs in.
+type workspace struct {
+	z, history, state       []float32 // for one group of tiles
+	change, noise           []float32 // for one tile
+	lanes, unwanted, totals []float32 // for sums
+	zeros                   []float32 // the links of a block of one step
+
+	product    kernel.Product
+	steps      kernel.Steps
+	retraction kernel.Retraction
+	reduction  kernel.Reduction
+}
+
+func (p *part) newWorkspace() workspace {
+	m := p.model
+	w := workspace{
+		z:        pages.Aligned(p.group * p.floats[zRegion]),
+		history:  pages.Aligned(p.group * p.floats[historyRegion]),
+		state:    pages.Aligned(p.group * p.record.Size),
+		unwanted: pages.Aligned(m.BlockSamples() * kernel.Lanes),
+		zeros:    pages.Aligned(max(2*m.BlockSamples(), kernel.MostGateBits*kernel.Lanes)),
+	}
+	if m.Sphere > 0 {
+		w.change = pages.Aligned(m.Data.Dim * tileSize)
+	}
+	if m.Temperature > 0 {
+		w.noise = pages.Aligned(m.Width() * tileSize)
+	}
+	return w
+}
+
+// run carries out the plan on every tile, and adds what it sums to the given sums.
+func (p *part) run(ctx context.Context, sums []engine.Sum) error {
+	plan, w := &p.plan, &p.work
+	if len(w.totals) < len(sums) {
+		w.lanes, w.totals = pages.Aligned(len(sums)*kernel.Lanes), make([]float32, len(sums))
+	}
+	if p.policy.Fetches {
+		p.spreadFetches()
+	}
+	group := p.group
+	if len(plan.tasks) == 1 && plan.tasks[0].buffers == keptZ|keptHistory && plan.tasks[0].rows.Len() == 1 {
+		group = p.tiles() // nothing is used twice
+	}
+	const slabsBetweenChecks = 16
+	for slab := 0; slab < p.slabs() && len(plan.tasks) > 0; slab++ {
+		if slab%slabsBetweenChecks == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		tiles := p.slab(slab)
+		for first := tiles.From; first < tiles.To; first += group {
+			for i := range plan.tasks {
+				p.runTask(&plan.tasks[i], span{From: first, To: min(first+group, tiles.To)})
+			}
+		}
+		for k, total := range p.reduce(w.lanes, w.totals[:len(sums)]) {
+			sums[k].Add(p.feed.Unit.Gain * float64(total))
+		}
+		if p.lookout.due && p.model.InPilot(p.firstSlab+slab) {
+			p.lookAhead(tiles)
+		}
+	}
+	p.lookout.due = false
+	p.unused = append(p.unused, plan.retired...)
+	plan.tasks, plan.numbers, plan.retired = plan.tasks[:0], plan.numbers[:0], plan.retired[:0]
+	return nil
+}
+
+// reduce adds up the lanes of each sample, and clears them.
+func (p *part) reduce(lanes, totals []float32) []float32 {
+	if len(totals) > 0 {
+		p.work.reduction = kernel.Reduction{Count: len(totals), Sums: &lanes[0], Out: &totals[0]}
+		p.kernels.Reduce(&p.work.reduction)
+	}
+	return totals
+}
+
+// view is where a task finds its first tile. The history begins after its running rows.
+type view struct{ state, z, history []float32 }
+
+func (p *part) view(in buffers, tile int) view {
+	v := view{p.memory[stateRegion][tile*p.record.Size:], p.work.z, p.work.history}
+	if in&spareState != 0 {
+		v.state = p.memory[spareRegion][tile*p.record.Size:]
+	} else if in&scratchState != 0 {
+		v.state = p.work.state
+	}
+	if in&keptZ != 0 {
+		v.z = p.memory[zRegion][tile*p.floats[zRegion]:]
+	}
+	if in&keptHistory != 0 {
+		v.history = p.memory[historyRegion][tile*p.floats[historyRegion]:]
+	}
+	v.history = v.history[p.mode.RunningRows()*tileSize:]
+	return v
+}
+
+func (p *part) runTask(t *task, tiles span) {
+	v := p.view(t.buffers, tiles.From)
+	switch t.kind {
+	case copyTask:
+		copy(v.state, p.memory[stateRegion][tiles.From*p.record.Size:tiles.To*p.record.Size])
+	case openTask:
+		p.multiply(t.block, v, tiles.Len(), p.floats[zRegion], p.fetch(t, tiles))
+	case stepsTask:
+		p.steps(t, v, tiles)
+	case moveTask:
+		p.move(t, v, tiles)
+	case turnTask:
+		p.turn(t, v, tiles)
+	}
+}
+
+// multiply finds z for some tiles, each so many floats after the last.
+func (p *part) multiply(b *block.Block, v view, tiles, zFloats int, fetch kernel.Fetch) {
+	k := &p.work.product
+	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, b.Len(), p.features.Len(), fetch
+	k.In = &v.state[p.record.High+(model.ColumnB+p.features.From)*tileSize]
+	k.InStride, k.InTile = kernel.RowBytes, 4*p.record.Size
+	k.Coef, k.CoefStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
+	k.Out, k.OutTile = &v.z[0], 4*zFloats
+	p.kernels.Multiply(k)
+}
+
+func (p *part) steps(t *task, v view, tiles span) {
+	k, b := &p.work.steps, t.block
+	k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.feed.Unit.Table[0]
+	k.Coef, k.CoefStride, k.Turns = t.coef, t.coefStride, t.turns
+	if t.mode == kernel.MovingA {
+		k.Scales = &b.A.Decay[0]
+	}
+	k.Z, k.ZTile, k.Terms = unsafe.SliceData(v.z), 4*p.floats[zRegion], 0
+	if p.opensInSteps(t.buffers) {
+		k.Terms, k.W = p.features.Len(), (model.ColumnB+p.features.From)*kernel.RowBytes
+		k.X, k.XStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
+	}
+	k.Slopes, k.SlopesTile = &v.history[0], 4*p.floats[historyRegion]
+	k.A, k.ATile = &v.state[p.record.High], 4*p.record.Size
+	k.Sums, k.Fetch = &p.work.unwanted[0], p.fetch(t, tiles)
+	if t.sums != discard {
+		k.Sums = &p.work.lanes[t.sums*kernel.Lanes]
+	}
+	if p.gates != nil && t.mode == kernel.FixedA {
+		p.gates.Steps(k)
+	} else {
+		p.kernels.Steps[p.feed.Unit.Form][t.mode](k)
+	}
+}
+
+// historyProduct is the product that weighs the history of some tiles.
+func (p *part) historyProduct(t *task, history []float32, tiles span) *kernel.Product {
+	k := &p.work.product
+	k.Tiles, k.Rows, k.Terms, k.Coef, k.CoefStride = tiles.Len(), t.rows.Len(), t.terms, t.coef, t.coefStride
+	k.In = &history[t.history*tileSize]
+	k.InStride, k.InTile = kernel.RowBytes*p.mode.HistoryRows(), 4*p.floats[historyRegion]
+	k.Fetch = p.fetch(t, tiles)
+	return k
+}
+
+func (p *part) move(t *task, v view, tiles span) {
+	k := p.historyProduct(t, v.history, tiles)
+	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
+	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
+	if p.gates != nil {
+		k.A = (model.ColumnA - t.rows.From) * kernel.RowBytes
+		p.gates.Accumulate(k)
+	} else {
+		p.kernels.Accumulate(k)
+	}
+	for i := 0; t.group.Noise != 0 && i < tiles.Len(); i++ {
+		// A product in which each row is a tile with one term.
+		noise, to := p.drawNoise(t, tiles.From+i), tileAt(p.record, v.state, i)
+		*k = kernel.Product{
+			Tiles: t.rows.Len(), Rows: 1, Terms: 1, Coef: &t.group.Noise, Fetch: kernel.Idle(noise),
+			In: &noise[0], InTile: kernel.RowBytes,
+			Out: &to.high[t.rows.From*tileSize], OutTile: kernel.RowBytes, Low: 4 * len(to.high),
+		}
+		p.kernels.Accumulate(k)
+	}
+}
+
+// turn finds the change of w apart from w, since the way back to the sphere must be as exact as that change.
+func (p *part) turn(t *task, v view, tiles span) {
+	w := &p.work
+	for i := range tiles.Len() {
+		index := tiles.From + i
+		k := p.historyProduct(t, v.history[i*p.floats[historyRegion]:], span{From: index, To: index + 1})
+		if t.aheadStride > 0 {
+			k.Ahead += uintptr(4 * p.floats[t.region] * (tiles.Len() - 1))
+		}
+		k.Out = &w.change[0]
+		p.kernels.Multiply(k)
+
+		to := tileAt(p.record, v.state, i)
+		w.retraction = kernel.Retraction{
+			Rows: t.rows.Len(), W: &to.high[t.rows.From*tileSize], Low: 4 * len(to.high), Change: &w.change[0],
+			Radius2: float32(p.model.Sphere * p.model.Sphere),
+		}
+		if t.group.Noise != 0 {
+			w.retraction.Normals, w.retraction.Noise = &p.drawNoise(t, index)[0], t.group.Noise
+		}
+		p.kernels.Retract(&w.retraction)
+	}
+}
+
+// drawNoise returns the standard normals of a tile's step, for the task's rows.
+func (p *part) drawNoise(t *task, index int) []float32 {
+	m := p.model
+	_, particles := p.tile(index)
+	noise := p.work.noise[:t.rows.Len()*tileSize]
+	source := kernel.Source{Seed: m.Seed, Purpose: kernel.Noise, Stream: uint64(t.block.From)}
+	source.Normals(noise, uint64(particles.From/tileSize*m.Width()+t.rows.From))
+	clearPadding(noise, particles.Len())
+	return noise
+}

@@ -1,0 +1,65 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/engine"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+const tileSize = kernel.Tile
+
+// tile views one record: parameter c of the particle in a lane is at c·tileSize + lane.
+type tile struct{ high, low []float32 }
+
+func tileAt(r layout.Record, memory []float32, index int) tile {
+	memory = memory[index*r.Size:][:r.Size]
+	return tile{memory[r.High:r.Low], memory[r.Low:]}
+}
+
+// row reads one particle.
+func (t tile) row(lane int, dst []float64) {
+	for column := range dst {
+		at := column*tileSize + lane
+		dst[column] = float64(t.high[at]) + float64(t.low[at])
+	}
+}
+
+// column reads one parameter of all the particles.
+func (t tile) column(column int, dst *[tileSize]float64) {
+	high, low := (*[tileSize]float32)(t.high[column*tileSize:]), (*[tileSize]float32)(t.low[column*tileSize:])
+	for lane := range dst {
+		dst[lane] = float64(high[lane]) + float64(low[lane])
+	}
+}
+
+func (t tile) squaredNorms(norms *[tileSize]float64) {
+	*norms = [tileSize]float64{}
+	for at := model.ColumnW * tileSize; at < len(t.high); at += tileSize {
+		high, low := (*[tileSize]float32)(t.high[at:]), (*[tileSize]float32)(t.low[at:])
+		for lane := range norms {
+			value := float64(high[lane]) + float64(low[lane])
+			norms[lane] += float64(value * value)
+		}
+	}
+}
+
+// set writes the first particles.
+func (t tile) set(rows []float64, width int) {
+	at := 0
+	for row := range slices.Chunk(rows, width) {
+		for column, value := range row {
+			t.high[column*tileSize+at], t.low[column*tileSize+at] = engine.Split(value)
+		}
+		at++
+	}
+}
+
+// clearPadding zeroes the lanes of some rows that hold no particle.
+func clearPadding(rows []float32, particles int) {
+	for at := 0; particles < tileSize && at < len(rows); at += tileSize {
+		clear(rows[at+particles : at+tileSize])
+	}
+}

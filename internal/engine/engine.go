@@ -1,0 +1,79 @@
+// Package engine holds what every particles.Engine takes and gives. The packages below it are the parts of which
+// engines are made; docs/engine.md explains them.
+package engine
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// Outcome holds, for consecutive samples, the label y and Σᵢ σ*(x;θᵢ) over an engine's particles.
+// Shards agree on Labels, and their Sums merge.
+type Outcome struct {
+	Labels []float64
+	Sums   []Sum
+	// Feedback is empty, or what the pilot saw of the next block: see package pilot.
+	Feedback []int64
+}
+
+// Prediction is ŷ for sample k, if the Outcome covers all the model's particles.
+func (o *Outcome) Prediction(k int, m *model.Model) float64 {
+	return m.Alpha() * o.Sums[k].Value() / float64(m.N)
+}
+
+// Residual is y − ŷ for sample k, if the Outcome covers all n particles and α is 1.
+func (o *Outcome) Residual(k, n int) float64 { return o.Labels[k] - o.Sums[k].Value()/float64(n) }
+
+// AddFeedback adds the Feedback of other particles, if they gave any.
+func (o *Outcome) AddFeedback(other []int64) {
+	shared := min(len(other), len(o.Feedback))
+	for i, word := range other[:shared] {
+		o.Feedback[i] += word
+	}
+	o.Feedback = append(o.Feedback, other[shared:]...)
+}
+
+// Start is where an engine begins: at step 0 from Model.Init, or from what Export gave.
+type Start struct {
+	Step int64
+	// State holds the rows of all particles, as EncodeRows writes them. A shard reads only its own span,
+	// once and in order. Nil means Model.Init.
+	State io.ReaderAt
+}
+
+// ErrNotAtRest refuses a look at the particles between two stops.
+var ErrNotAtRest = errors.New("the particles can be looked at only at a stop")
+
+// ValueBytes is the size of a parameter. It is the sum of two float32, so that a step far below the rounding of the
+// first still counts. Exported state is the two, high then low and little-endian, in the order of a row.
+const ValueBytes = 8
+
+// Split writes a value as the sum of two float32.
+func Split(value float64) (high, low float32) {
+	high = float32(value)
+	return high, float32(value - float64(high))
+}
+
+// PutValue writes a parameter to the beginning of some state.
+func PutValue(state []byte, high, low float32) {
+	binary.LittleEndian.PutUint64(state, uint64(math.Float32bits(high))|uint64(math.Float32bits(low))<<32)
+}
+
+// GetValue reads the first parameter of some state.
+func GetValue(state []byte) (high, low float32) {
+	pair := binary.LittleEndian.Uint64(state)
+	return math.Float32frombits(uint32(pair)), math.Float32frombits(uint32(pair >> 32))
+}
+
+// Resized returns a slice of length n, in the memory of s if that is enough. Its contents are undefined.
+func Resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// AllZero says whether no value differs from 0.
+func AllZero[T float32 | float64](values []T) bool {
+	return !slices.ContainsFunc(values, func(v T) bool { return v != 0 })
+}

@@ -1,0 +1,95 @@
+package layout
+
+import (
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// BlockSteps is the length of a block: steps that reach the particles together, as two matrix products.
+func (m Layout) BlockSteps() int64 { return m.blockSteps }
+
+// chooseBlockSteps weighs moving w through memory less often against more history for each step.
+// The lengths are the quickest that BenchmarkStep found.
+func (m Layout) chooseBlockSteps() int64 {
+	// Noise leaves the span of the samples, and a batch's change of ‖w‖ does not follow from its z.
+	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) {
+		return 1
+	}
+	var samples int
+	switch dim := m.Data.Dim; {
+	case dim > 512 || (m.Gated() && dim > 128):
+		samples = 48
+	case m.Gated() && dim > 2:
+		samples = 24
+	case dim <= 6 && !m.Gated():
+		samples = 8
+	case dim <= 16:
+		samples = 12
+	case dim <= 128 && m.Train.A:
+		samples = 16
+	case dim <= 128:
+		samples = 24
+	default:
+		samples = 36
+	}
+	return int64(max(samples/m.BatchSize(), 1))
+}
+
+// BlockSamples is the most samples in a block.
+func (m Layout) BlockSamples() int { return int(m.blockSteps) * m.BatchSize() }
+
+// HeldOutSamples is the length of a block of held-out samples.
+func (m Layout) HeldOutSamples() int { return max(m.BlockSamples(), kernel.PanelRows) }
+
+// WindowSamples is the most samples that one exchange tries.
+func (m Layout) WindowSamples() int {
+	const most, mostFloats = 4096, 1 << 21 // of samples and links, for each thread
+	return max(min(most, mostFloats/(m.Width()+kernel.Tile)), m.BlockSamples())
+}
+
+// BlockEnd returns where the block that holds a step ends.
+func (m Layout) BlockEnd(step int64) int64 {
+	return min((step/m.blockSteps+1)*m.blockSteps, m.StopAfter(step))
+}
+
+// RestAfter returns the first step, from the given one on, at which a block ends. An engine can be exported there.
+func (m Layout) RestAfter(step int64) int64 {
+	if step <= 0 {
+		return 0
+	}
+	return m.BlockEnd(step - 1)
+}
+
+// Gated says whether the history is one bit for each sample and particle: see kernel.Gates.
+func (m Layout) Gated() bool { return m.ramp && !m.Train.A && m.Sphere == 0 }
+
+// Turns says whether the walk through a block follows w round its sphere.
+func (m Layout) Turns() bool { return m.Sphere > 0 && m.blockSteps > 1 }
+
+// SplitsBias says whether b and w are both trained, but by different rules. Otherwise b is one more weight.
+func (m Layout) SplitsBias() bool {
+	return m.Train.B && m.Train.W && (m.Sphere > 0 || m.Rate(model.ColumnB) != m.Rate(model.ColumnW))
+}
+
+// JointFeatures is the range of 1, x1 … xd whose weights b, w1 … wd are trained together.
+func (m Layout) JointFeatures() model.Span {
+	features := model.Span{From: 1, To: 1}
+	if m.Train.B && !m.SplitsBias() {
+		features.From = 0
+	}
+	if m.Train.W {
+		features.To += m.Data.Dim
+	}
+	return features
+}
+
+// Mode is the kernel that walks a block from any sample on.
+func (m Layout) Mode() kernel.Mode {
+	switch {
+	case m.Turns():
+		return kernel.Turning
+	case m.Train.A:
+		return kernel.MovingA
+	}
+	return kernel.FixedA
+}

@@ -1,0 +1,121 @@
+package window
+
+import (
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+)
+
+// What a step costs in windows of each length, in seconds of one core. The figures need only rank the lengths.
+// They assume two cores, so what keeps both waiting counts twice.
+const (
+	operation        = layout.MultiplyAddSeconds
+	teamExchange     = 2.5e-6
+	loneExchange     = teamExchange / 8 // of so little work that it stays on one thread
+	clusterExchange  = 1e-3
+	residualSeconds  = 4e-8  // for each sample of a try
+	cacheByteSeconds = 5e-12 // for a byte from the last-level cache
+	byteSeconds      = 3e-11 // and from main memory
+)
+
+// The same for a card, in seconds of the card.
+const (
+	cardOperation = 5e-14
+	cardExchange  = 2e-5
+	cardByte      = 4e-13
+	cardThreads   = 5e4 // a card is never quicker than with so many particles
+)
+
+// sizes describes a window.
+type sizes struct {
+	dim, block, window float64 // d, and the samples in a block and in the window
+	lanes              float64 // particle-samples in a step
+}
+
+func sizesOf(m layout.Layout, steps int64) sizes {
+	batch := float64(m.BatchSize())
+	return sizes{
+		dim: float64(m.Data.Dim), block: float64(m.BlockSamples()), window: float64(steps) * batch,
+		lanes: float64(m.Tiles()*kernel.Tile) * batch,
+	}
+}
+
+func processorCost(m layout.Layout, steps int64, device Device) rung {
+	s := sizesOf(m, steps)
+	exchange := teamExchange
+	switch {
+	case device == Cluster:
+		exchange = clusterExchange
+	case float64(steps)*m.StepSeconds() < 2*layout.ThreadSeconds:
+		s.lanes, exchange = 2*s.lanes, loneExchange
+	}
+	fixed, perTry := particleCost(m, steps, s)
+	return rung{
+		fixed:  s.lanes * fixed,
+		perTry: float64(s.lanes*perTry) + float64(residualSeconds*float64(m.BatchSize())) + exchange/float64(steps),
+	}
+}
+
+// particleCost is for one particle and one sample. Memory and arithmetic overlap, so the slower one counts.
+func particleCost(m layout.Layout, steps int64, s sizes) (fixed, perTry float64) {
+	const closingOperations = 5 // to add a block's change to a weight of two floats
+	product, try := s.dim*operation, m.TrySeconds()
+	products := m.ProductSeconds() + closingOperations*product/s.block
+	if m.Temperature > 0 {
+		products = m.StepSeconds() / s.lanes
+	}
+	perByte := 0.0
+	switch bytes := m.StateBytes(m.N) + m.BlockBytes(m.N); {
+	case bytes > 2*layout.CacheBytes:
+		perByte = byteSeconds
+	case bytes > 2*layout.SecondCacheBytes:
+		perByte = cacheByteSeconds
+	}
+	float := 4 * perByte
+	state := 2 * float64(m.StateSize()) * perByte // read and written
+	opening := max(products, state/s.block+2*float)
+	switch {
+	case steps > m.BlockSteps():
+		// The first try needs only one product, and no history.
+		perTry = products + try + state/s.window
+		fixed = product + try/2 + state/s.window/2 - perTry
+		if m.StateBytes(m.N) > layout.SpareBytes {
+			fixed += perTry // the last try is not kept, so the commit repeats it
+		}
+		return fixed, perTry
+	case m.BlockSteps() == 1:
+		return 0, max(products+try, state/s.block)
+	case steps == m.BlockSteps() && m.FindsZ():
+		return products - product, max(try+product, state/s.block/2)
+	case steps == m.BlockSteps():
+		return opening - try/2, max(try, float)
+	}
+	// Each try reads z, writes its history, and reads that of half a block.
+	_, history := m.BlockBuffers()
+	return opening, 1.5*try + (3+float64(history)/2/s.window)*float
+}
+
+// A card keeps no z between tries. It holds a small w on the chip for a whole window.
+func cardCost(m layout.Layout, steps int64) rung {
+	const (
+		unitOperations   = 30
+		weightOperations = 2.3 // for both products
+		onChipDim        = 80
+	)
+	s := sizesOf(m, steps)
+	memory := 2 * cardByte * float64(m.StateSize())
+	arithmetic := (weightOperations*s.dim + s.block + unitOperations) * cardOperation
+	opening := max((s.dim+s.block+unitOperations)*cardOperation, memory/4/s.block) // reads only the high halves
+	whole := max(arithmetic, memory/s.block)
+	var fixed, perTry float64
+	switch {
+	case s.window <= s.block:
+		fixed, perTry = whole, opening*s.block/s.window
+	case s.dim <= onChipDim:
+		perTry = max(arithmetic, memory/s.window)
+		fixed = opening - perTry
+	default:
+		fixed, perTry = opening-whole, whole
+	}
+	lanes := max(s.lanes, cardThreads*float64(m.BatchSize()))
+	return rung{fixed: lanes * fixed, perTry: float64(lanes*perTry) + cardExchange/float64(steps)}
+}

@@ -1,0 +1,175 @@
+// Package window finds the residuals of many steps at a time. A Rule chooses how many, and a Search settles them.
+package window
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/engine/layout"
+)
+
+// Device says where the particles are, and so what a try and an exchange cost.
+type Device int
+
+// The devices.
+const (
+	Processor Device = iota
+	Cluster
+	Card
+)
+
+// A calm window takes one try to find the residuals, one to correct them and one to confirm them, and a little more
+// for each doubling beyond calmSamples. A whole block needs no confirming, and a pilot does the finding.
+const (
+	calmTries   = 3
+	perDoubling = 0.5
+	calmSamples = 64
+)
+
+// Rule chooses the length of each window from the model, the device and the tries that earlier
+// windows needed. It never sees a clock or the number of workers, so neither can change the bits.
+type Rule struct {
+	model  layout.Layout
+	rungs  []rung
+	tries  []float64 // lately, for each rung; nil if the window is fixed
+	chosen int
+}
+
+// rung is a length of window, whose steps each cost fixed + tries·perTry.
+type rung struct {
+	steps         int64
+	fixed, perTry float64
+	calm          float64 // tries, before any were counted
+}
+
+// NewRule continues from what Tries gave. If fixed is not 0, every window has so many steps.
+func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
+	r, block := &Rule{model: m}, m.BlockSteps()
+	longest := int64(m.WindowSamples() / m.BatchSize())
+	if fixed > 0 {
+		r.rungs = []rung{{steps: min(int64(fixed), longest)}}
+		return r
+	}
+	lengths := []int64{1}
+	const parts, leastSteps = 3, 4 // of a block that is tried in parts
+	// On a sphere, a second try of a part would walk the whole block again.
+	if block >= parts*leastSteps && !m.Turns() {
+		lengths = append(lengths, block/parts)
+	}
+	for steps := max(block, 2); steps <= longest; steps *= 2 {
+		lengths = append(lengths, steps)
+	}
+	for _, steps := range lengths {
+		r.rungs = append(r.rungs, rungOf(m, steps, device))
+		r.tries = append(r.tries, r.rungs[len(r.rungs)-1].calm)
+	}
+	if len(tries) == len(r.tries) {
+		r.tries = slices.Clone(tries)
+	}
+	return r
+}
+
+func rungOf(m layout.Layout, steps int64, device Device) rung {
+	r := processorCost(m, steps, device)
+	if device == Card {
+		r = cardCost(m, steps)
+	}
+	doublings := bits.Len(uint(steps) * uint(m.BatchSize()) / (2 * calmSamples))
+	r.steps, r.calm = steps, min(calmTries+perDoubling*float64(doublings), float64(steps))
+	if steps == m.BlockSteps() && steps > 1 {
+		r.calm = calmTries - 1
+		if m.HasPilot() {
+			r.calm--
+		}
+	}
+	return r
+}
+
+// Tries returns how many tries each length of window has lately needed.
+func (r *Rule) Tries() []float64 { return slices.Clone(r.tries) }
+
+func (r *Rule) cost(i int, tries float64) float64 {
+	return r.rungs[i].fixed + float64(tries*r.rungs[i].perTry)
+}
+
+// cheapest returns the best of the first rungs.
+func (r *Rule) cheapest(rungs int) (best int) {
+	for i := range rungs {
+		if r.cost(i, r.tries[i]) < r.cost(best, r.tries[best]) {
+			best = i
+		}
+	}
+	return best
+}
+
+// Next returns the length of the window that begins at a step. A window is part of a block or whole blocks.
+func (r *Rule) Next(step int64) int64 {
+	steps, block := r.rungs[0].steps, r.model.BlockSteps()
+	if r.tries != nil {
+		r.chosen = r.cheapest(len(r.rungs))
+		steps = r.rungs[r.chosen].steps
+	}
+	if steps == 1 {
+		return 1
+	}
+	blockEnd := (step/block + max(steps/block, 1)) * block
+	if step%block != 0 && r.model.RestAfter(step) != step {
+		blockEnd = (step/block + 1) * block
+	}
+	return min(step+steps, blockEnd, r.model.StopAfter(step)) - step
+}
+
+// Abandon says whether to give up an unsettled window for a shorter one.
+func (r *Rule) Abandon(s *Search) bool {
+	if r.tries == nil || s.Tries == 1 {
+		return false
+	}
+	expected := expectedTries(s)
+	shorter, own := r.cheapest(r.chosen), r.rungs[r.chosen]
+	other := r.cost(shorter, r.tries[shorter])
+	remaining := (expected - float64(s.Tries)) * own.perTry
+	if remaining < other && r.cost(r.chosen, expected) < 2*other {
+		return false
+	}
+	// This makes the rung dearer than the shorter one, so the next choice differs.
+	const dearer = 1.1
+	expected = max(expected, (float64(dearer*other)-own.fixed)/own.perTry)
+	for i := r.chosen; i < len(r.rungs); i++ {
+		r.tries[i] = max(r.tries[i], expected)
+	}
+	return true
+}
+
+// expectedTries judges from the second try how many a window will need in all. Later on, it hopes for one more.
+func expectedTries(s *Search) float64 {
+	if s.Tries > 2 {
+		return float64(s.Tries + 1)
+	}
+	// Each try gains more than the one before: about the power 5/4 of what the second gained.
+	gain := s.Gap / s.FirstGap
+	gain *= math.Sqrt(math.Sqrt(gain))
+	const leastNeeded = 1e-9
+	needed, tries := max(s.Tolerance/s.Gap, leastNeeded), int64(2)
+	for gained := 1.0; !(gained <= needed) && tries < s.steps; gained *= gain {
+		tries++
+	}
+	return float64(tries)
+}
+
+// Settled learns from a window. Rungs that are out of use slowly look better again, so that they
+// get another chance as the run calms down.
+func (r *Rule) Settled(steps int64, tries float64) {
+	const memory, patience = 4, 200 // in windows
+	for i := 1; i < len(r.tries); i++ {
+		length, calm := r.rungs[i].steps, r.rungs[i].calm
+		switch {
+		case i == r.chosen && 2*steps > length:
+			r.tries[i] += float64((tries - r.tries[i]) / memory)
+		case i > r.chosen && r.tries[i] < r.tries[i-1]:
+			r.tries[i] = r.tries[i-1]
+		case r.tries[i] > calm:
+			r.tries[i] -= float64((r.tries[i] - calm) * float64(steps) / float64(patience*max(length, steps)))
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package particles_test
+
+import (
+	"context"
+	"math"
+	"testing"
+
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// audited measures the label error of every commit, by trying it on a second engine.
+type audited struct {
+	particles.Engine
+	model  *model.Model
+	shadow particles.Engine
+	worst  float64
+}
+
+func (a *audited) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
+	return a.Amend(ctx, commit, nil, guess, out)
+}
+
+func (a *audited) Amend(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+	if err := a.shadow.Exchange(ctx, nil, commit, out); err != nil {
+		return err
+	}
+	for k, committed := range commit {
+		residual := a.model.Loss.Residual(out.Labels[k], out.Prediction(k, a.model))
+		distance := math.Abs(residual - committed)
+		if a.model.Loss != model.Square {
+			distance /= math.Abs(residual)
+		}
+		a.worst = max(a.worst, distance)
+	}
+	if err := particles.Exchange(ctx, a.shadow, commit, tried, nil, out); err != nil {
+		return err
+	}
+	return particles.Exchange(ctx, a.Engine, commit, tried, guess, out)
+}
+
+func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
+	const blocks = 200
+	for name, c := range map[string]struct {
+		model     *model.Model
+		change    func(m *model.Model)
+		mostTries float64
+	}{
+		"tanh":  {enginetest.Teacher(40_000, 10, model.Tanh), func(*model.Model) {}, 1.25},
+		"relu":  {enginetest.Teacher(40_000, 30, model.ReLU), func(*model.Model) {}, 1.25},
+		"gates": {enginetest.Isotropic(100_000, 4), func(m *model.Model) { m.Epsilon = 1e-7 }, 1.25},
+		"sphere": {enginetest.Teacher(40_000, 4, model.Tanh), func(m *model.Model) {
+			m.Sphere, m.Decay, m.Rates = 1, 0.1, model.Rates{A: 0.5, B: 2}
+		}, 1.25},
+		"logistic": {enginetest.Teacher(40_000, 4, model.ReLU), func(m *model.Model) {
+			m.Loss, m.Data.Target, m.Batch, m.OutputScale = model.Logistic, "sign(x1)", 2, 2
+		}, 1.25},
+		"large steps": {enginetest.Teacher(40_000, 30, model.Tanh), func(m *model.Model) { m.Epsilon = 2e-4 }, 2.1},
+		"no pilot":    {enginetest.Teacher(2000, 30, model.ReLU), func(*model.Model) {}, 2.3},
+	} {
+		m := c.model
+		c.change(m)
+		block := layout.Of(m).BlockSteps()
+		m.Steps = blocks * block
+		engine := &audited{Engine: best.Whole(t, m), shadow: best.Whole(t, m), model: m}
+		_, p := enginetest.Train(t, m, engine, particles.Progress{Window: int(block)})
+		t.Logf("%s: %.2f tries, label error %.2g, reported as %.2g", name, float64(p.Rounds)/blocks, engine.worst, p.LabelError)
+		if tries := float64(p.Rounds) / blocks; tries > c.mostTries {
+			t.Errorf("%s: %.2f tries a block", name, tries)
+		}
+		if !(engine.worst <= p.LabelError && p.LabelError < 10*engine.worst && p.LabelError < 2e-6) {
+			t.Errorf("%s: the label error is %.2g, reported as %.2g", name, engine.worst, p.LabelError)
+		}
+	}
+}
