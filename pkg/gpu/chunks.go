@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -55,7 +56,7 @@ func (c *chunks) drop(samples int) int {
 }
 
 // add appends a block that begins at a step.
-func (c *chunks) add(b *particles.Block, step int64) {
+func (c *chunks) add(b *block.Block, step int64) {
 	c.labels = append(c.labels, b.Y...)
 	for first := 0; first < len(b.Y); first += c.rows {
 		count, at := min(c.rows, len(b.Y)-first), len(c.floats)
@@ -63,7 +64,7 @@ func (c *chunks) add(b *particles.Block, step int64) {
 		chunk := c.floats[at:]
 		chunk[chunkCount] = math.Float32frombits(uint32(count))
 		if first+count == len(b.Y) {
-			chunk[chunkEndsBlock], chunk[chunkShrink], chunk[chunkNoise] = math.Float32frombits(1), b.Shrink, b.Noise
+			chunk[chunkEndsBlock], chunk[chunkShrink], chunk[chunkNoise] = math.Float32frombits(1), c.group(b).Shrink, c.group(b).Noise
 			chunk[chunkStepLow], chunk[chunkStepHigh] = math.Float32frombits(uint32(step)), math.Float32frombits(uint32(step>>32))
 		}
 		x := chunk[c.headFloats():]
@@ -76,25 +77,37 @@ func (c *chunks) add(b *particles.Block, step int64) {
 	}
 }
 
+func (c *chunks) group(b *block.Block) *block.Group {
+	switch {
+	case b.W == nil:
+		return new(block.Group)
+	case c.train.W:
+		return b.W
+	case c.train.B:
+		return b.B
+	}
+	return b.A
+}
+
 // describe fills in sample l of a block, and its links.
-func (c *chunks) describe(b *particles.Block, l int, sample, links []float32) {
+func (c *chunks) describe(b *block.Block, l int, sample, links []float32) {
 	sample[sampleDecayW], sample[sampleDecayB], sample[sampleDecayA], sample[sampleKeep] = 1, 1, 1, 1
-	if len(b.Keep) == 0 {
+	if b.W == nil {
 		return
 	}
 	step := l / c.batch
 	next := (step + 1) * c.batch
 	for place, trained := range [...]bool{sampleDecayW: c.train.W, sampleDecayB: c.train.B, sampleDecayA: c.train.A} {
 		if trained {
-			sample[place] = b.Decay[l]
+			sample[place] = c.group(b).Decay[l]
 		}
 	}
-	sample[sampleClosing], sample[samplePush] = b.Closing[l], b.Closing[l]
+	sample[sampleClosing], sample[samplePush] = c.group(b).Closing[l], c.group(b).Closing[l]
 	if c.train.A && next < len(b.Y) {
 		sample[samplePush] = b.Carry(l, next)
 	}
 	if l == step*c.batch {
-		sample[sampleKeep] = b.Keep[step]
+		sample[sampleKeep] = c.group(b).Keep[step]
 	}
 	if l == next-1 {
 		sample[sampleEndsStep] = 1

@@ -118,11 +118,11 @@ func (s *Shard) advance(q *driver.Queue, committed int, guess []float64, out *pa
 // prepare sees that the card has the blocks of the first samples.
 func (s *Shard) prepare(q *driver.Queue, samples int) error {
 	for ready := len(s.queue.labels); ready < samples; ready = len(s.queue.labels) {
-		block, err := s.feed.Training(s.stepAfter(ready), s.stepAfter(ready+s.blockAt(ready)))
+		err := s.feed.Training(&s.block, s.stepAfter(ready), s.stepAfter(ready+s.blockAt(ready)))
 		if err != nil {
 			return err
 		}
-		s.queue.add(&block, s.stepAfter(ready))
+		s.queue.add(&s.block, s.stepAfter(ready))
 		s.uploaded = false
 	}
 	if !s.uploaded {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
@@ -25,16 +26,17 @@ func (s *Shard) look(ctx context.Context, refusal error, work func(*driver.Queue
 
 // Evaluate implements particles.Engine.
 func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
-	return s.look(ctx, particles.CheckEvaluate(first, count), func(q *driver.Queue) error {
+	return s.look(ctx, layout.CheckEvaluate(first, count), func(q *driver.Queue) error {
 		out.Labels, out.Sums = out.Labels[:0], out.Sums[:0]
 		heldOut, most := chunks{shape: s.shape}, s.pieceChunks()*s.rows
 		for done := 0; done < count; done += most {
-			block, err := s.feed.HeldOut(first+done, min(most, count-done))
+			block := &s.block
+			err := s.feed.HeldOut(block, first+done, min(most, count-done))
 			if err := cmp.Or(err, q.Err(), ctx.Err()); err != nil {
 				return err
 			}
 			heldOut.drop(len(heldOut.labels))
-			heldOut.add(&block, 0)
+			heldOut.add(block, 0)
 			s.uploaded, s.skipped = false, 0
 			driver.Upload(q, &s.chunkBuffer, heldOut.floats)
 			driver.Upload(q, &s.residualBuffer, make([]float32, len(heldOut.counts)*s.rows))
@@ -47,10 +49,10 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.O
 
 // Summarise implements particles.Engine.
 func (s *Shard) Summarise(ctx context.Context) (summary particles.Summary, err error) {
-	const moments, bins = 5, 1 << (31 - particles.BinShift)
+	const moments, bins = 5, 1 << (31 - engine.BinShift)
 	err = s.look(ctx, nil, func(q *driver.Queue) error {
 		totals := s.totals.prepare(q, moments*sumWords+bins)
-		driver.Launch(q, "summarise", s.tiles, lanes, 8*moments*lanes, summariseArgument{shard: s.argument(), totals: totals, binShift: particles.BinShift})
+		driver.Launch(q, "summarise", s.tiles, lanes, 8*moments*lanes, summariseArgument{shard: s.argument(), totals: totals, binShift: engine.BinShift})
 		words := s.totals.gather(q, totals)
 		summary = particles.Summary{
 			Sums:      []particles.Sum{sumAt(words, 0), sumAt(words, 1), sumAt(words, 2), sumAt(words, 3), sumAt(words, 4)},
@@ -58,7 +60,7 @@ func (s *Shard) Summarise(ctx context.Context) (summary particles.Summary, err e
 		}
 		for leading, count := range words[moments*sumWords:] {
 			if count > 0 {
-				summary.Histogram[particles.BinOf(float64(math.Float32frombits(uint32(leading)<<particles.BinShift)))] += count
+				summary.Histogram[engine.BinOf(float64(math.Float32frombits(uint32(leading)<<engine.BinShift)))] += count
 				summary.Count += count
 			}
 		}

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/kernel/tabulate"
@@ -20,7 +22,8 @@ type Shard struct {
 	model  *particles.Model
 	span   particles.Span
 	tiles  int
-	feed   *particles.Feed
+	feed   *block.Feed
+	block  block.Block
 	unit   unitArgument
 	broken error
 
@@ -39,10 +42,10 @@ var _ particles.Engine = (*Shard)(nil)
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open.
 func (c *Card) NewShard(m *particles.Model, span particles.Span, start particles.Start) (*Shard, error) {
-	if err := particles.CheckShard(m, span, start); err != nil {
+	if err := layout.CheckShard(m, span, start); err != nil {
 		return nil, err
 	}
-	feed, err := particles.NewFeed(m)
+	feed, err := block.NewFeed(layout.Of(m), kernel.Tiers[0])
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +114,11 @@ func (s *Shard) begin(q *driver.Queue, state io.ReaderAt) error {
 	}
 	// A uniform law goes through erf, whose last bits only the host's own code gives.
 	return s.unpack(q, particles.ColumnW, func(piece particles.Span) ([]byte, error) {
-		return particles.EncodeRows(particles.StartScalars(m, piece)), nil
+		var scalars []float64
+		for row := range slices.Chunk(m.StartRows(piece), m.Width()) {
+			scalars = append(scalars, row[:particles.ColumnW]...)
+		}
+		return particles.EncodeRows(scalars), nil
 	})
 }
 
