@@ -55,10 +55,12 @@ func newHead(text string, separator byte) *head {
 	counts, most := map[int]int{}, 0
 	for r := range rows(text, 1, separator) {
 		r.cells = slices.Clone(r.cells)
-		if r.comment() { // as numpy.savetxt writes a header
+		if r.comment() { // numpy.savetxt writes a header so, with whatever separator was typed in it
 			r.cells[0] = strings.TrimLeft(r.cells[0], "# ")
-			if separator == ' ' && r.cells[0] == "" {
-				r.cells, r.width = r.cells[1:], r.width-1
+			if separator == ' ' || r.width == 1 {
+				isSeparator := func(c rune) bool { return strings.ContainsRune(separators, c) }
+				r.cells = strings.FieldsFunc(strings.Join(r.cells, " "), isSeparator)
+				r.width = len(r.cells)
 			}
 		}
 		h.rows = append(h.rows, r)
