@@ -7,79 +7,150 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// clockOf returns u(t) = ∫₀ᵗ ξ at each time. In u the limit does not see the schedule.
-func clockOf(m *particles.Model, times []float64) ([]float64, error) {
+// clock turns the time t into u = ∫₀ᵗ ξ, in which the limit does not see the schedule.
+type clock struct {
+	u *integral
+	// heat is ∫τ du, up to a time u.
+	heat func(u float64) float64
+}
+
+func newClock(m *model.Model, times []float64) (*clock, error) {
 	if len(times) == 0 || !slices.IsSorted(times) || !(times[0] >= 0) || math.IsInf(times[len(times)-1], 0) {
 		return nil, errors.New("the times must be finite and must not decrease from 0")
 	}
-	xi, err := m.Xi()
-	if err != nil {
+	xi, xiErr := m.Xi()
+	tau, tauErr := m.Tau()
+	if err := errors.Join(xiErr, tauErr); err != nil {
 		return nil, err
 	}
-	s := schedule{xi: xi}
-	s.x, s.w = quad.Legendre(0, 1, 10)
-	clock, t, u := make([]float64, len(times)), 0.0, 0.0
-	for i, next := range times {
-		switch {
-		case next == t:
-		case t == 0:
-			u = s.fromZero(next)
-		default:
-			u += s.integral(t, next, s.panel(t, next), 0)
+	u, err := newIntegral("schedule", xi, m.Schedule == "", times)
+	if err != nil || m.Cooling == "" {
+		return &clock{u, func(u float64) float64 { return m.Temperature * u }}, err
+	}
+	heat, err := newIntegral("temperature", func(t float64) float64 { return xi(t) * tau(t) }, false, times)
+	return &clock{u, func(at float64) float64 { return heat.at(u.inverse(at)) }}, err
+}
+
+func (c *clock) at(times []float64) []float64 {
+	stops := make([]float64, len(times))
+	for i, t := range times {
+		stops[i] = c.u.at(t)
+	}
+	return stops
+}
+
+// integral is ∫₀ᵗ f, for an f that is not negative and may be singular at 0 like a power.
+type integral struct {
+	f           func(t float64) float64 // nil stands for 1
+	knots, sums []float64
+}
+
+const (
+	// octaves are added up towards 0. Their sizes then fall geometrically, which gives the rest.
+	octaves = 100
+	// slowestFall of those is told from a divergence.
+	slowestFall = 1 - 1e-6
+	// An interval is halved until the rule agrees with itself, and at least a few times, lest it miss a bump.
+	agreement, leastDepth, mostDepth = 1e-13, 3, 40
+	mostPanels                       = 1 << 14
+	panelPoints                      = 10
+	halvings                         = 52 // of a bisection: the digits of a float64
+)
+
+var panelX, panelW = quad.Legendre(0, 1, panelPoints)
+
+func newIntegral(name string, f func(float64) float64, one bool, times []float64) (*integral, error) {
+	first, _ := slices.BinarySearch(times, math.SmallestNonzeroFloat64)
+	if one || first == len(times) {
+		return &integral{}, nil
+	}
+	s := &integral{f: f, knots: []float64{0}}
+	for octave := octaves; octave > 0; octave-- {
+		s.knots = append(s.knots, math.Ldexp(times[first], -octave))
+	}
+	s.knots = slices.Compact(append(s.knots, times[first:]...))
+	nearest, next := s.between(s.knots[1], s.knots[2]), s.between(s.knots[2], s.knots[3])
+	s.sums = []float64{0, 0}
+	if nearest > slowestFall*next {
+		s.sums[1] = math.Inf(1)
+	} else if nearest > 0 {
+		s.sums[1] = nearest * nearest / (next - nearest)
+	}
+	for i, t := range s.knots[2:] {
+		s.sums = append(s.sums, s.sums[i+1]+s.between(s.knots[i+1], t))
+		if t >= times[first] && !(s.sums[i+2] < math.Inf(1)) {
+			return nil, fmt.Errorf("the %s is negative or has no finite integral from t = 0 to %g, so there is no "+
+				"limit",
+				name, t)
 		}
-		if !(u < math.Inf(1)) {
-			return nil, fmt.Errorf("the schedule is negative or has no finite integral from t = 0 to %g, so there is no limit", next)
-		}
-		t, clock[i] = next, u
 	}
-	return clock, nil
+	return s, nil
 }
 
-type schedule struct {
-	xi     func(t float64) float64
-	x, w   []float64
-	panels int
+func (s *integral) at(t float64) float64 {
+	if s.f == nil {
+		return t
+	}
+	i, found := slices.BinarySearch(s.knots, t)
+	switch {
+	case found:
+		return s.sums[i]
+	case i == 1:
+		return s.sums[1] * t / s.knots[1]
+	}
+	sum := s.sums[i-1] + s.between(s.knots[i-1], t)
+	if i < len(s.sums) {
+		sum = min(sum, s.sums[i])
+	}
+	return sum
 }
 
-func (s *schedule) panel(from, to float64) (sum float64) {
-	s.panels++
-	for i, x := range s.x {
-		value := s.xi(from + (to-from)*x)
-		if value < 0 {
-			return math.NaN()
-		}
-		sum += s.w[i] * value
-	}
-	return (to - from) * sum
-}
-
-// integral halves the interval until the rule agrees with itself.
-func (s *schedule) integral(from, to, whole float64, depth int) float64 {
-	const maxDepth, maxPanels = 40, 1 << 20
-	middle := (from + to) / 2
-	left, right := s.panel(from, middle), s.panel(middle, to)
-	if depth >= 3 && !(math.Abs(left+right-whole) > 1e-13*whole) || depth == maxDepth || s.panels > maxPanels {
-		return left + right
-	}
-	return s.integral(from, middle, left, depth+1) + s.integral(middle, to, right, depth+1)
-}
-
-// fromZero adds up octaves towards 0, where ξ may be singular like a power. Their sizes then fall
-// geometrically, which gives the rest.
-func (s *schedule) fromZero(to float64) (sum float64) {
-	var before, last float64
-	for range 100 {
-		before, last = last, s.integral(to/2, to, s.panel(to/2, to), 0)
-		sum, to = sum+last, to/2
-	}
-	if last == 0 {
+// inverse returns a time at which the integral has the given value.
+func (s *integral) inverse(sum float64) float64 {
+	if s.f == nil {
 		return sum
 	}
-	if last > (1-1e-6)*before {
-		return math.Inf(1)
+	i, found := slices.BinarySearch(s.sums, sum)
+	if found || i == 0 || i == len(s.sums) {
+		return s.knots[min(i, len(s.sums)-1)]
 	}
-	return sum + last*last/(before-last)
+	lo, hi := s.knots[i-1], s.knots[i]
+	for range halvings {
+		if middle := (lo + hi) / 2; s.at(middle) < sum {
+			lo = middle
+		} else {
+			hi = middle
+		}
+	}
+	return hi
+}
+
+// between is NaN if f is negative anywhere that it looks.
+func (s *integral) between(from, to float64) float64 {
+	panels := 0
+	panel := func(from, to float64) (sum float64) {
+		panels++
+		for i, x := range panelX {
+			value := s.f(from + (to-from)*x)
+			if value < 0 {
+				return math.NaN()
+			}
+			sum += panelW[i] * value
+		}
+		return (to - from) * sum
+	}
+	var halve func(from, to, whole float64, depth int) float64
+	halve = func(from, to, whole float64, depth int) float64 {
+		middle := (from + to) / 2
+		left, right := panel(from, middle), panel(middle, to)
+		agreed := depth >= leastDepth && !(math.Abs(left+right-whole) > agreement*whole)
+		if agreed || depth == mostDepth || panels > mostPanels {
+			return left + right
+		}
+		return halve(from, middle, left, depth+1) + halve(middle, to, right, depth+1)
+	}
+	return halve(from, to, panel(from, to), 0)
 }

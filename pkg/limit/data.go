@@ -1,12 +1,16 @@
 package limit
 
 import (
+	"errors"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -14,155 +18,183 @@ import (
 type data interface {
 	space() field.Space
 	knobs() []*refine.Knob
-	// field returns the field at the knobs' levels, for laws of about n nodes.
-	field(job *work.Job, n int) (field.Field, error)
-	// labelError is the error that the knobs do not measure, in units of a quantity's refine.Scale.
-	labelError() float64
-	// afresh returns the same data for an attempt, with new knobs.
-	afresh(a attempt) data
+	// specs returns the field at the knobs' levels, for laws of about n nodes. A second one, if any, judges the risk.
+	specs(job *work.Job, n int) ([]field.Spec, error)
+	// sampled reports whether, at the knobs' levels, expectations are over a sample.
+	sampled() bool
+	// gaussian reports whether the space is reduced by the symmetry of Gaussian data.
+	gaussian() bool
 }
 
-// newData picks the expansion for Gaussian data, and sums over rows for the rest. Only a law that is
-// symmetric may be reduced.
-func newData(m *particles.Model, symmetric bool, tolerance float64) (data, error) {
-	e := &expansion{model: m, symmetric: symmetric, tolerance: tolerance}
-	switch m.Data.Kind {
+// labels is what is known of the labels of Gaussian or two-Gaussian data. It serves one goroutine.
+type labels struct {
+	reduced  field.Space   // has what they read as its head
+	target   *field.Target // nil for two Gaussians
+	classes  []field.Class // nil if there is a target
+	teachers func() []field.Teacher
+}
+
+// newLabels returns nil for other data.
+func newLabels(law samples.Law) (*labels, error) {
+	switch law.Kind {
 	case samples.TwoGaussians:
-		e.reduced, e.classes = twoGaussians(m.Data)
-		return e.withKnobs(), nil
-	case samples.Hypercube:
-		if c := newCube(m); c != nil && symmetric {
-			return c, nil
-		}
+		space := field.Halves(law, nil)
+		return &labels{reduced: space, classes: field.TwoGaussians(law, space)}, nil
 	case samples.Gaussian:
-		var err error
-		if e.target, err = field.NewTarget(m.Data); err != nil {
+		space, err := field.Directions(law)
+		if err != nil {
 			return nil, err
 		}
-		if e.reduced = e.target.Space; e.withKnobs().first.Exact || e.first.Top > 0 {
-			return e, nil
+		target, err := field.NewTarget(law, space)
+		if err != nil {
+			return nil, err
+		}
+		return &labels{reduced: space, target: target, teachers: sync.OnceValue(target.Teachers)}, nil
+	}
+	return nil, nil
+}
+
+// crowd describes the particles that a field is for.
+type crowd struct {
+	given    int  // their number, if they have no symmetry
+	unbiased bool // every b is 0, and its drift is not wanted
+	precise  bool // sums must be in float64
+}
+
+func (s *setting) crowd() crowd {
+	m := s.model
+	return crowd{given: m.N, unbiased: !m.Train.B && unbiased(m, m.Init.Rows), precise: s.delicate()}
+}
+
+func unbiased(m *model.Model, rows []float64) bool {
+	for row := range slices.Chunk(rows, m.Width()) {
+		if row[model.ColumnB] != 0 {
+			return false
 		}
 	}
-	return newSums(m, usual), nil
+	return true
 }
 
-func twoGaussians(law samples.Law) (field.Space, []field.Class) {
-	space, all := field.Space{Dim: law.Dim}, field.Others(law.Dim, nil)
-	classes := []field.Class{{Labels: []float64{1}, Square: 1}, {Labels: []float64{-1}, Square: 1}}
-	for i, block := range [][]int{all[:law.Informative], all[law.Informative:]} {
-		if len(block) == 0 {
-			continue
+// newData picks closed kernels if they exist, else a series if that is affordable, and else sums.
+func newData(s *setting, l *labels, c crowd) (data, error) {
+	m := s.model
+	if m.Loss != model.Square && m.Data.Noise != 0 {
+		return nil, errTwoValues
+	}
+	if l == nil || m.Loss != model.Square {
+		return newSums(s, l, c)
+	}
+	whole := field.Whole(m.Data.Dim)
+	_, ridge := s.unit.Ridge()
+	if ridge && c.unbiased && c.given > 0 && c.given <= policy.ClosedParticles {
+		if l.target == nil {
+			return closed{field.Spec{Space: whole, Closed: true, Classes: field.TwoGaussians(m.Data, whole)}}, nil
 		}
-		space.Blocks = append(space.Blocks, block)
-		for c, class := range classes {
-			classes[c].Deviations = append(class.Deviations, math.Abs(1+float64(1-i)*class.Labels[0]*law.Delta))
+		if teachers := l.teachers(); teachers != nil {
+			classes := []field.Class{{Teachers: teachers, Noise: m.Data.Noise}}
+			return closed{field.Spec{Space: whole, Closed: true, Classes: classes}}, nil
 		}
 	}
-	return space, classes
+	if e := newSeries(s, l, c); e.order.Exact || e.order.Top >= policy.SeriesTurns {
+		return e, nil
+	}
+	return newSums(s, l, c)
 }
 
-// expansion takes Gaussian expectations by Hermite series.
-type expansion struct {
-	model     *particles.Model
-	symmetric bool
-	tolerance float64
-	reduced   field.Space
-	classes   []field.Class
-	target    *field.Target // gives the one class of Gaussian data
+var errTwoValues = errors.New("this loss needs labels that are −1 or +1, with no noise")
 
-	first   ladder // the order of everything, or without symmetry that of V
-	network ladder // without symmetry, the order of U
-	ahead   int    // how many levels higher the order of the risk is
+// closed takes expectations by closed kernels.
+type closed struct{ spec field.Spec }
+
+func (c closed) space() field.Space                         { return c.spec.Space }
+func (c closed) knobs() []*refine.Knob                      { return nil }
+func (c closed) specs(*work.Job, int) ([]field.Spec, error) { return []field.Spec{c.spec}, nil }
+func (c closed) sampled() bool                              { return false }
+func (c closed) gaussian() bool                             { return false }
+
+// series takes Gaussian expectations by Hermite series.
+type series struct {
+	*setting
+	*labels
+	given     bool
+	order     *refine.Knob // of everything, or without symmetry that of V
+	pairOrder *refine.Knob // without symmetry, that of U
+	ahead     int          // how many levels higher the order of the risk is
+	class     field.Class  // the longest expansion of the target so far
 }
 
-const (
-	maxOrder    = 1 << 15
-	maxFeatures = 4e5
-)
-
-// orders returns the ladder for a series in so many signed coordinates and squared norms.
-func (e *expansion) orders(head, norms int, projected bool) ladder {
-	allowed := func(order int) bool {
-		features := field.Monomials(head+norms, order) / math.Pow(2, float64(norms))
-		return order <= maxOrder && features <= maxFeatures && (!projected || e.target.Affordable(order))
+func newSeries(s *setting, l *labels, c crowd) *series {
+	e := &series{setting: s, labels: l, given: c.given > 0, class: field.Class{Order: -1}}
+	head := l.reduced.Head()
+	if e.given {
+		e.order, e.pairOrder = e.orders(head, 0, l.target), e.orders(1, 0, nil)
+		if head == 0 { // the labels are constant in each class
+			e.order = refine.Fixed(0)
+		}
+		return e
 	}
-	if degree := len(e.model.Activation.Coefficients) - 1; e.model.Activation.Kind == particles.Polynomial && allowed(degree) {
-		return ladder{refine.Knob{Exact: true}, []int{degree}}
-	}
-	variables := min(max(head+norms, 1), 5) - 1
-	return newLadder([]int{12, 10, 8, 6, 4}[variables], []float64{2, 1.6, 1.4, 1.3, 1.25}[variables], allowed)
-}
-
-func (e *expansion) withKnobs() *expansion {
-	norms := len(e.reduced.Blocks)
-	if !e.symmetric {
-		norms, e.network = 0, e.orders(1, 0, false)
-	}
-	e.first = e.orders(e.reduced.Head(), norms, e.target != nil)
-	if e.symmetric && e.target != nil && field.Kinks(e.model.Activation) != nil && e.first.Top > 6 {
-		e.ahead = 2
-		e.first.Top -= e.ahead
-	}
-	if !e.symmetric && e.reduced.Head() == 0 { // the labels are constant in each class
-		e.first = ladder{refine.Knob{Exact: true}, []int{0}}
+	e.order = e.orders(head, len(l.reduced.Blocks), l.target)
+	if l.target != nil && s.unit.Kinked() && e.order.Top > policy.LongLadder {
+		e.ahead = policy.RiskAhead
+		e.order.Top -= e.ahead
 	}
 	return e
 }
 
-func (e *expansion) afresh(attempt) data { return new(*e).withKnobs() }
-
-func (e *expansion) space() field.Space {
-	if e.symmetric {
-		return e.reduced
-	}
-	return field.Whole(e.reduced.Dim)
-}
-
-func (e *expansion) knobs() []*refine.Knob {
-	if e.symmetric {
-		return []*refine.Knob{&e.first.Knob}
-	}
-	return []*refine.Knob{&e.first.Knob, &e.network.Knob}
-}
-
-func (e *expansion) field(job *work.Job, n int) (field.Field, error) {
-	order := e.first.rungs[e.first.Level+e.ahead]
-	if e.target != nil {
-		class, err := e.target.Class(job, order, e.tolerance)
-		if err != nil {
-			return nil, err
+// orders returns the knob for a series in so many signed coordinates and squared norms, and of a target if one is
+// given.
+func (e *series) orders(head, norms int, target *field.Target) *refine.Knob {
+	allowed := func(order int) bool {
+		features := field.Monomials(head+norms, order) / math.Pow(2, float64(norms))
+		if features > policy.Features || e.unit.NeedsQuadrature() && order > policy.QuadratureOrder {
+			return false
 		}
-		e.classes = []field.Class{class}
+		return target == nil || target.Affordable(order)
 	}
-	switch {
-	case !e.symmetric:
-		return field.NewFinite(e.reduced, e.model.Activation, e.classes, field.Orders{Labels: order, Network: e.network.value()}, n), nil
-	case e.ahead == 0:
-		return e.series(order), nil
+	if degree := len(e.unit.Polynomial) - 1; degree >= 0 && allowed(degree) {
+		return refine.Fixed(degree)
 	}
-	return sharpRisk{e.series(e.first.value()), e.series(order)}, nil
+	return refine.Climb(policy.Orders[min(max(head+norms, 1), len(policy.Orders))-1], refine.Steady, allowed)
 }
 
-func (e *expansion) series(order int) field.Field {
-	f := field.NewHermite(e.reduced, e.model.Activation, e.classes, order)
-	if !e.model.Train.B && constant(e.model.Init.B) {
-		f.FixBias(e.model.Init.B.Mean)
+func (e *series) sampled() bool  { return false }
+func (e *series) gaussian() bool { return !e.given }
+
+func (e *series) space() field.Space {
+	if e.given {
+		return field.Whole(e.reduced.Dim)
 	}
-	return f
+	return e.reduced
 }
 
-// sharpRisk takes the risk from a longer series than the drift. With a kinked unit the risk needs
-// far more terms, and it is wanted far less often.
-type sharpRisk struct {
-	field.Field
-	longer field.Field
+func (e *series) knobs() []*refine.Knob {
+	if e.given {
+		return []*refine.Knob{e.order, e.pairOrder}
+	}
+	return []*refine.Knob{e.order}
 }
 
-func (s sharpRisk) Risk(job *work.Job, law field.Nodes) float64 { return s.longer.Risk(job, law) }
-
-func (e *expansion) labelError() float64 {
-	if e.target == nil {
-		return 0
+func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
+	spec, longest := field.Spec{Space: e.space(), Classes: e.classes, Order: e.order.Value()}, e.order.Ahead(e.ahead)
+	if e.target != nil {
+		if longest > e.class.Order {
+			class, err := e.target.Class(job, longest, policy.TargetShare*e.Tolerance)
+			if err != nil {
+				return nil, err
+			}
+			e.class = class
+		}
+		spec.Classes = []field.Class{e.class}
 	}
-	return e.target.Error
+	if e.given {
+		spec.Particles, spec.PairOrder, spec.Labels = max(n, 1), e.pairOrder.Value(), e.reduced
+		return []field.Spec{spec}, nil
+	}
+	spec.Fixed, spec.Bias = !e.model.Train.B && constant(e.model.Init.B), e.model.Init.B.Mean
+	if e.ahead == 0 {
+		return []field.Spec{spec}, nil
+	}
+	judge := spec
+	judge.Order = longest
+	return []field.Spec{spec, judge}, nil
 }

@@ -6,18 +6,18 @@ import (
 	"log"
 
 	"github.com/meanfield/meanfield/pkg/limit"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 func ExampleSolve() {
-	model := &particles.Model{
+	m := &model.Model{
 		Data:       samples.Law{Kind: samples.Gaussian, Dim: 16, Target: "relu(x1)"},
-		Activation: particles.Activation{Kind: particles.ReLU},
-		Train:      particles.Groups{A: true, W: true},
-		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}},
+		Activation: model.Activation{Kind: model.ReLU},
+		Train:      model.Groups{A: true, W: true},
+		Init:       model.Init{A: model.Law{Mean: 1}, W: model.Law{Kind: model.Normal, Scale: 1}},
 	}
-	solution, err := limit.Solve(context.Background(), model, []float64{0, 1, 4}, limit.Options{})
+	solution, err := limit.Solve(context.Background(), m, []float64{0, 1, 4}, limit.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -32,19 +32,19 @@ func ExampleSolve() {
 
 // The least risk of N particles exceeds the least risk over all laws by at most C/N.
 func ExampleLeastRiskOf() {
-	model := &particles.Model{
+	m := &model.Model{
 		Data:       samples.Law{Kind: samples.TwoGaussians, Dim: 40, Informative: 40, Delta: 0.8},
-		Activation: particles.Activation{Kind: particles.Piecewise, Knots: [][2]float64{{0.5, -2.5}, {1.5, 7.5}}},
-		Train:      particles.Groups{W: true},
-		Init:       particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 0.8}},
+		Activation: model.Activation{Kind: model.Piecewise, Knots: [][2]float64{{0.5, -2.5}, {1.5, 7.5}}},
+		Train:      model.Groups{W: true},
+		Init:       model.Init{A: model.Law{Mean: 1}, W: model.Law{Kind: model.Normal, Scale: 0.8}},
 	}
-	least, err := limit.LeastRisk(context.Background(), model, limit.Options{})
+	least, err := limit.LeastRisk(context.Background(), m, limit.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("all laws: %.4f\n", least)
 	for n := 8; n <= 64; n *= 2 {
-		risk, err := limit.LeastRiskOf(context.Background(), model, n, limit.Options{})
+		risk, err := limit.LeastRiskOf(context.Background(), m, n, limit.Options{})
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -14,7 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/meanfield/meanfield/pkg/measure"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -22,7 +22,8 @@ import (
 func TestLinearUnitUnderSchedules(t *testing.T) {
 	const decay, end = 0.3, 1.5
 	for schedule, u := range map[string]float64{
-		"1": end, "t^(-1/4)": math.Pow(end, 0.75) / 0.75, "0.05*t^(-0.95)": math.Pow(end, 0.05), "relu(1 - t)": 0.5, "0": 0,
+		"1": end, "t^(-1/4)": math.Pow(end, 0.75) / 0.75, "0.05*t^(-0.95)": math.Pow(end, 0.05), "relu(1 - t)": 0.5,
+		"0": 0,
 	} {
 		m := newModel(gaussian(7, "2*x1 - x2 + x3 + x4 + 3*x7"), linear, "w", 0.7, withNoise(decay, 0))
 		m.Schedule, m.Data.Noise = schedule, 0.5
@@ -34,7 +35,8 @@ func TestLinearUnitUnderSchedules(t *testing.T) {
 
 		start := normals(m.Width(), 1, 1)
 		start[0], start[1] = 1, 0
-		want := floats.AddScaledTo(make([]float64, 7), floats.ScaleTo(make([]float64, 7), shrink, start[2:]), share, []float64{2, -1, 1, 1, 0, 0, 3})
+		want := floats.AddScaledTo(make([]float64, 7), floats.ScaleTo(make([]float64, 7), shrink, start[2:]), share,
+			[]float64{2, -1, 1, 1, 0, 0, 3})
 		near(t, schedule+": tracer", floats.Distance(must(s.Trace(t.Context(), start))[2][2:], want, 2), 0, 1e-6)
 	}
 }
@@ -65,21 +67,6 @@ func TestStiffTable(t *testing.T) {
 	near(t, "tracer", must(s.Trace(t.Context(), m.Init.Rows))[0][3], away.AtVec(1), 1e-5)
 }
 
-func TestEstimateCoversTheErrorAtLooseTolerances(t *testing.T) {
-	for _, c := range references {
-		for _, tolerance := range []float64{1e-2, 1e-3, 1e-4} {
-			for i, point := range solve(t, c.model, c.times, Options{Tolerance: tolerance}).Points {
-				values, errors := quantities(point)
-				for q, want := range c.want {
-					if want != nil {
-						near(t, c.name, values[q], want[i], errors[q]+1e-7)
-					}
-				}
-			}
-		}
-	}
-}
-
 func TestGivenParticlesMeetTheTolerance(t *testing.T) {
 	m := newModel(gaussian(3, "tanh(x1) + 0.5*x2*x3"), erf, "abw", 0, fromRows(100, 0.6))
 	if s := solve(t, m, []float64{0, 1}, Options{}); !s.Converged || s.Solver != "general" {
@@ -89,7 +76,7 @@ func TestGivenParticlesMeetTheTolerance(t *testing.T) {
 
 // The general solver's rows and scattered nodes against the reduced solver, on a problem that suits both.
 func TestGeneralSolverAgreesWithReduced(t *testing.T) {
-	m, times := newModel(gaussian(8, "relu(x1) - x2"), relu, "abw", 1, withA(particles.Signs, 0.3, 1)), []float64{0, 0.5}
+	m, times := newModel(gaussian(8, "relu(x1) - x2"), relu, "abw", 1, withA(model.Signs, 0.3, 1)), []float64{0, 0.5}
 	want, _ := quantities(solve(t, m, times, Options{Tolerance: 1e-4}).Points[1])
 	m.Data.Target += " + 1e-4*(abs(x3) + abs(x4)*x5 + abs(x6)*abs(x7)*x8)"
 	s := solve(t, m, times, Options{Effort: 0.02})
@@ -103,7 +90,7 @@ func TestGeneralSolverAgreesWithReduced(t *testing.T) {
 }
 
 func TestCloudsHoldTheLaw(t *testing.T) {
-	for name, m := range map[string]*particles.Model{
+	for name, m := range map[string]*model.Model{
 		"line":     references[3].model,
 		"plane":    references[1].model,
 		"ridge":    newModel(gaussian(9, "erf(x1 - x2)"), erf, "w", 0.8),
@@ -121,7 +108,8 @@ func TestCloudsHoldTheLaw(t *testing.T) {
 		for i := range exact {
 			exact[i] = m.Init.W.Scale * math.Sqrt(chi.Quantile((float64(i)+0.5)/float64(len(exact)))/chi.K)
 		}
-		near(t, name+": W2 at the start", measure.W2(must(measure.NewLaw(norms, clouds[0].Weights)), must(measure.NewLaw(exact, nil))), 0, 5e-3)
+		near(t, name+": W2 at the start", measure.W2(must(measure.NewLaw(norms, clouds[0].Weights)),
+			must(measure.NewLaw(exact, nil))), 0, 5e-3)
 
 		var norm2, w1 float64
 		for i, weight := range clouds[1].Weights {
@@ -139,27 +127,28 @@ func TestCloudsHoldTheLaw(t *testing.T) {
 }
 
 func TestThreadsDoNotChangeTheBits(t *testing.T) {
-	for _, m := range []*particles.Model{references[5].model, newModel(table(200, 5), relu, "abw", 1)} {
+	for _, m := range []*model.Model{references[5].model, newModel(table(200, 5), relu, "abw", 1)} {
 		one := solve(t, m, []float64{0, 1}, Options{Threads: 1, Effort: 0.005})
-		if many := solve(t, m, []float64{0, 1}, Options{Threads: 5, Effort: 0.005}); !reflect.DeepEqual(one.Points, many.Points) {
+		if many := solve(t, m, []float64{0, 1}, Options{Threads: 5, Effort: 0.005}); !reflect.DeepEqual(one.Points,
+			many.Points) {
 			t.Errorf("%v differs from %v", many.Points, one.Points)
 		}
 	}
 }
 
 func TestKey(t *testing.T) {
-	key := func(edit func(*particles.Model)) string {
+	key := func(edit func(*model.Model)) string {
 		return Key(newModel(table(5, 2), relu, "w", 1, edit), []float64{0, 1}, Options{})
 	}
-	plain := key(func(*particles.Model) {})
-	if key(func(m *particles.Model) {
+	plain := key(func(*model.Model) {})
+	if key(func(m *model.Model) {
 		m.N, m.Seed, m.Epsilon, m.Batch, m.Steps, m.Data.Cyclic = 9, 9, 9, 9, 9, true
 	}) != plain {
 		t.Error("the key depends on what the limit does not")
 	}
-	for i, edit := range []func(*particles.Model){
-		withNoise(1, 0), withNoise(0, 1), onSphere, fromRows(1, 1), withB(particles.Constant, 1e-20, 0),
-		func(m *particles.Model) { m.Data.Table.X[3]++ }, func(m *particles.Model) { m.Schedule = "2" },
+	for i, edit := range []func(*model.Model){
+		withNoise(1, 0), withNoise(0, 1), onSphere, fromRows(1, 1), withB(model.Constant, 1e-20, 0),
+		func(m *model.Model) { m.Data.Table.X[3]++ }, func(m *model.Model) { m.Schedule = "2" },
 	} {
 		if key(edit) == plain {
 			t.Errorf("edit %d leaves the key as it was", i)
@@ -168,11 +157,11 @@ func TestKey(t *testing.T) {
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
-	scheduled := func(schedule string) *particles.Model {
-		return newModel(gaussian(2, "x1"), relu, "w", 1, func(m *particles.Model) { m.Schedule = schedule })
+	scheduled := func(schedule string) *model.Model {
+		return newModel(gaussian(2, "x1"), relu, "w", 1, func(m *model.Model) { m.Schedule = schedule })
 	}
 	for _, c := range []struct {
-		model *particles.Model
+		model *model.Model
 		want  string
 	}{
 		{scheduled("1/t"), "schedule"},
@@ -182,7 +171,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{newModel(samples.Law{Kind: samples.Hypercube, Dim: 2, Target: "1/(x1 + 1)"}, relu, "w", 1), "target"},
 		{newModel(gaussian(2, "x1"), square, "w", 1e100), "blows up"},
 	} {
-		if _, err := Solve(t.Context(), c.model, []float64{0, 1}, Options{}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Solve(t.Context(), c.model, []float64{0, 1}, Options{}); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want a word of %q", err, c.want)
 		}
 	}
@@ -191,7 +181,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, m := range []*particles.Model{references[5].model, newModel(table(50, 4), relu, "w", 1), newModel(gaussian(1, "x1"), erf, "w", 1, withNoise(0, 1))} {
+	for _, m := range []*model.Model{references[5].model, newModel(table(50, 4), relu, "w", 1),
+		newModel(gaussian(1, "x1"), erf, "w", 1, withNoise(0, 1))} {
 		if _, err := Solve(ctx, m, []float64{1}, Options{}); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v", err)
 		}

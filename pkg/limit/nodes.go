@@ -4,113 +4,96 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// nodes is a quadrature of ρ₀ with knobs for its accuracy. A mesh, if any, goes on refining during the run.
+// nodes is a quadrature of ρ₀ with knobs for its accuracy.
 type nodes struct {
 	knobs []*refine.Knob
-	make  func() (field.Nodes, *transport.Mesh)
+	// make also returns a mesh, if that goes on refining during the run, or else their number if they are scattered.
+	make func() (law field.Nodes, mesh *transport.Mesh, scattered int)
 }
 
-const (
-	maxNodes       = 1 << 16
-	maxNodeNumbers = 4 << 20
-)
-
 func (p *problem) nodes() nodes {
-	if p.scattered {
-		all := math.Inf(1)
-		if p.start == nil {
-			all = float64(p.model.N)
-		}
-		count := p.sampleSizes(4*p.sample, all)
-		return nodes{[]*refine.Knob{&count.Knob}, func() (field.Nodes, *transport.Mesh) { return p.scatter(count.value()), nil }}
+	if p.scattered() {
+		return p.scatteredNodes()
 	}
-	// Over rows, a kinked unit's drift is rough everywhere, and a mesh has nowhere to gather.
-	if axes := len(p.start.Continuous()); !p.explosive() && (axes == 1 || axes == 2 && !p.rough()) {
+	// Where the drift is rough everywhere, a mesh in two labels has nowhere to gather.
+	if axes := p.start.Continuous(); !p.explosive() && (axes == 1 || axes == 2 && !p.rough()) {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()
 }
 
-// mostAxes is the most continuous labels for which Gauss rules serve better than scattered nodes.
-func (p *problem) mostAxes() int {
-	b, w := p.model.Init.B, p.model.Init.W
+// scattered reports whether the nodes are a sample, rather than those of Gauss rules.
+func (p *problem) scattered() bool {
+	if !p.symmetric() || p.space.Head() > transport.MaxPolarHead {
+		return true
+	}
+	most, b, w := policy.SeriesAxes, p.model.Init.B, p.model.Init.W
+	thinBand := b.Kind != model.Signs && !constant(b) && math.Abs(b.Scale) > policy.ThinBand*math.Abs(w.Scale)
 	switch {
-	case field.Kinks(p.model.Activation) != nil && continuous(b) && math.Abs(b.Scale) > 3*math.Abs(w.Scale):
-		// A small w sees a kink only from a thin band of biases, which rule after rule may step over.
-		return 2
-	case p.Resolution == 0:
-		return 5
-	// Each axis needs a turn before there is any estimate, and each turn multiplies the nodes. Rules in
-	// a and b together also settle slowly.
-	case continuous(p.model.Init.A) && continuous(b):
-		return 2
+	case p.rough() || p.unit.Kinked() && thinBand:
+		most = len(policy.Meshes)
+	case p.summed():
+		most = policy.SumAxes
 	}
-	return 3
+	return p.start.Continuous() > most
 }
 
-func continuous(law particles.Law) bool { return !constant(law) && law.Kind != particles.Signs }
-
-func (p *problem) mostNodes() int { return min(maxNodes, maxNodeNumbers/p.space.Width()) }
-
-// sampleSizes returns the knob for a sample of nodes; see doubling.
-func (p *problem) sampleSizes(few int, all float64) ladder {
-	sizes := doubling(p.sample, few, p.mostNodes(), all)
-	sizes.Turns = 3
-	return sizes
+// nodeCounts returns the knob for a sample from so many particles.
+func (p *problem) nodeCounts(few int, all float64) *refine.Knob {
+	ladder := policy.Nodes
+	ladder.Most = min(ladder.Most, policy.NodeNumbers/p.space.Width())
+	return refine.Sample(ladder, few, all)
 }
 
-// scatter returns n points of ρ₀ with equal weights. Different n give independent sets.
-func (p *problem) scatter(n int) field.Nodes {
-	width := p.space.Width()
-	if p.start != nil {
-		return transport.Equal(p.start.Scatter(n, uint64(n)), width)
+func (p *problem) scatteredNodes() nodes {
+	all := math.Inf(1)
+	if !p.symmetric() {
+		all = float64(p.model.N)
 	}
-	rows := p.model.Init.Rows
-	picked := quad.Stratify(n, p.model.N, uint64(n), func(i int) float64 { return p.space.Norm(rows[i*width:]) })
-	return transport.Equal(gather(rows, width, picked), width)
+	count := p.nodeCounts(policy.ClosedParticles, all)
+	return nodes{[]*refine.Knob{count}, func() (field.Nodes, *transport.Mesh, int) {
+		return p.scatter(count.Value()), nil, count.Value()
+	}}
 }
 
 func (p *problem) meshNodes(axes int) nodes {
-	knob := &refine.Knob{Top: 12, Fall: refine.Uneven}
-	return nodes{[]*refine.Knob{knob}, func() (field.Nodes, *transport.Mesh) {
-		level := float64(knob.Level)
-		points, threshold, most := 12+4*knob.Level, 1e-3*math.Pow(0.4, level), 300*math.Pow(1.6, level)
-		if axes == 2 {
-			points, threshold, most = 10+2*knob.Level, 1e-2*math.Pow(0.3, level), 1000*math.Pow(2, level)
-		}
-		mesh, law := p.start.NewMesh(points, threshold, min(int(most)<<(len(p.start.Axes)-axes), p.mostNodes()))
-		return law, mesh
+	knob, plan := &refine.Knob{Top: policy.MeshTurns}, policy.Meshes[axes-1]
+	return nodes{[]*refine.Knob{knob}, func() (field.Nodes, *transport.Mesh, int) {
+		level, atoms := float64(knob.Level), len(p.start.Axes)-axes
+		most := min(int(plan.Nodes*math.Pow(plan.Growth, level))<<atoms, policy.RuleNodes)
+		points := plan.Points + plan.MorePoints*knob.Level
+		mesh, law := p.start.NewMesh(points, plan.Threshold*math.Pow(plan.Fall, level), most)
+		return law, mesh, 0
 	}}
 }
 
 func (p *problem) tensorNodes() nodes {
-	const maxPoints = 400
+	fall := refine.Wavering
+	if p.explosive() || p.rough() {
+		fall = refine.Random
+	}
 	var knobs []*refine.Knob
-	ladders := make([]ladder, len(p.start.Axes))
-	for i, axis := range p.start.Axes {
-		first := 4
-		if axis.Periodic() {
-			first = 7
-		}
-		ladders[i] = newLadder(first, 1.3, func(points int) bool { return points <= maxPoints })
-		if ladders[i].Fall = refine.Wavering; p.explosive() || p.rough() {
-			ladders[i].Fall = refine.Random
-		}
-		if !axis.Atomic() {
-			knobs = append(knobs, &ladders[i].Knob)
+	for _, axis := range p.start.Axes {
+		switch {
+		case axis.Atomic():
+			knobs = append(knobs, refine.Fixed(2))
+		case axis.Periodic():
+			knobs = append(knobs, refine.Climb(policy.CirclePoints, fall, nil))
+		default:
+			knobs = append(knobs, refine.Climb(policy.AxisPoints, fall, nil))
 		}
 	}
-	return nodes{knobs, func() (field.Nodes, *transport.Mesh) {
-		points := make([]int, len(ladders))
-		for i := range ladders {
-			points[i] = ladders[i].value()
+	return nodes{knobs, func() (field.Nodes, *transport.Mesh, int) {
+		points := make([]int, len(knobs))
+		for i, knob := range knobs {
+			points[i] = knob.Value()
 		}
-		return p.start.Tensor(points), nil
+		return p.start.Tensor(points), nil, 0
 	}}
 }

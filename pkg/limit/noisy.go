@@ -2,153 +2,151 @@ package limit
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// noisy solves a problem at a positive temperature.
-type noisy struct {
-	*problem
-	job  *work.Job
-	ends []float64 // of the steps that were last planned
-}
-
-func diffuses(m *particles.Model) bool { return m.Temperature > 0 && m.Train != particles.Groups{} }
-
 func (p *problem) noisySolver(job *work.Job) (string, []*refine.Knob, solveFunc) {
-	n := &noisy{problem: p, job: job}
-	if columns := p.varying(); (len(columns) == 1 || len(columns) == 2 && p.Resolution == 0) && p.sample == usualSample && (p.start == nil || !p.scattered) {
-		knobs, solve := n.grid(columns)
+	columns := p.gridColumns()
+	if len(columns) > 0 && len(columns) <= len(policy.GridPoints) && (!p.symmetric() || !p.scattered()) {
+		knobs, solve := p.grid(job, columns)
 		return "grid", slices.Concat(knobs, p.data.knobs()), solve
 	}
-	knob, solve := n.langevin()
-	return "langevin", append(p.data.knobs(), knob), solve
+	knob, solve := p.langevin(job)
+	return "langevin", append([]*refine.Knob{knob}, p.data.knobs()...), solve
 }
 
-// extrapolate runs with the planned steps in so many parts and in twice as many, and cancels the
-// splitting's second-order error between the two. It shows the finer run to keep. If there is no plan
-// yet, parts must be 1, and the coarser run makes one.
-func (n *noisy) extrapolate(run diffuse.Run, start field.Nodes, parts int, keep transport.Observer) (table refine.Table, err error) {
-	table = make(refine.Table, len(n.clock))
-	look := func(i int, law field.Nodes) []float64 {
-		values := summarise(n.job, n.space, run.Field, law)
-		if grid, ok := run.Medium.(*diffuse.Grid); ok && n.clock[i] > 0 {
-			values[1] = grid.MeanNorm(n.job, law)
-		}
-		return values
+// gridColumns lists the coordinates that a grid needs. On a sphere, one angle stands for two columns of w.
+func (s *setting) gridColumns() []int {
+	columns := s.varying()
+	if s.model.Sphere == 0 {
+		return columns
 	}
+	switch s.space.Width() - model.ColumnW {
+	case 1:
+		if s.space.Head() == 0 {
+			return columns[:len(columns)-1]
+		}
+	case 2:
+		return columns[:len(columns)-1]
+	}
+	return nil
+}
+
+// medium returns what holds a run's own law.
+func (s *setting) medium(d *transport.Dynamics, r run) diffuse.Medium {
+	if r.GridPoints > 0 {
+		return diffuse.NewGrid(d, s.gridColumns(), r.GridPoints)
+	}
+	return diffuse.Langevin{Dynamics: d, Seed: uint64(r.Scattered), Matched: true}
+}
+
+// splitting is one level of a solver with noise.
+type splitting struct {
+	control  ode.Control
+	fineness float64   // of a new plan
+	ends     []float64 // the plan, if there is one
+}
+
+// extrapolate runs with the planned steps and with their halves, and cancels the splitting's second-order error
+// between the two. If there is no plan yet, the coarser run makes one.
+func (p *problem) extrapolate(
+	job *work.Job, o *observer, start field.Nodes, s *splitting,
+) (table refine.Table, err error) {
+	medium := p.medium(o.Dynamics, o.run)
+	noisy := diffuse.Run{Dynamics: o.Dynamics, Medium: medium, Heat: p.clock.heat, Control: s.control, Clock: p.stops}
+	look := func(i int, law field.Nodes) []float64 {
+		if grid, ok := medium.(*diffuse.Grid); ok && p.stops[i] > 0 {
+			return o.look(job, i, law, grid.Smooth(job))
+		}
+		return o.look(job, i, law, law)
+	}
+	table = make(refine.Table, len(p.stops))
 	coarse := func(i int, law field.Nodes) { table[i] = look(i, law) }
-	if n.ends == nil {
-		n.ends, err = run.Plan(n.job, start.Clone(), coarse)
+	if s.ends == nil {
+		s.ends, err = noisy.Plan(job, start, s.fineness, coarse)
 	} else {
-		err = run.Do(n.job, start.Clone(), n.ends, parts, coarse)
+		_, err = noisy.Do(job, start, s.ends, coarse)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return table, run.Do(n.job, start.Clone(), n.ends, 2*parts, func(i int, law field.Nodes) {
+	o.run.Ends = diffuse.Halve(s.ends)
+	o.run.Path, err = noisy.Do(job, start, o.run.Ends, func(i int, law field.Nodes) {
 		for j, fine := range look(i, law) {
 			table[i][j] = fine + (fine-table[i][j])/3
 		}
-		table[i][0] = max(table[i][0], 0)
-		keep(i, law)
+		table[i][riskColumn] = max(table[i][riskColumn], 0)
 	})
+	return table, err
 }
 
-func (n *noisy) grid(columns []int) ([]*refine.Knob, solveFunc) {
-	first, factor, most := 96, 1.6, 1<<14
-	if len(columns) == 2 {
-		first, factor, most = 28, 1.3, 400
-	}
-	time, points := n.timeKnob(), newLadder(first, factor, func(points int) bool { return points <= most })
-	return []*refine.Knob{time, &points.Knob}, func() (refine.Table, detail, error) {
-		start := transport.Equal(n.model.Init.Rows, n.space.Width())
-		if n.start != nil {
-			each := min(points.value(), int(math.Pow(float64(n.mostNodes()), 1/float64(len(n.start.Axes)+1))), 200)
-			start = n.start.Tensor(slices.Repeat([]int{each + points.Level}, len(n.start.Axes)))
-		}
-		f, err := n.data.field(n.job, points.value())
+func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc) {
+	time, points := &refine.Knob{Top: policy.TimeTurns},
+		refine.Climb(policy.GridPoints[len(columns)-1], refine.Steady, nil)
+	var plan []float64
+	return []*refine.Knob{time, points}, func() (refine.Table, run, error) {
+		o, err := p.newObserver(job, points.Value())
 		if err != nil {
-			return nil, detail{}, err
+			return nil, run{}, err
 		}
-		dynamics, control := n.dynamics(f), n.control(time.Level+1)
-		control.Steps = 1
-		medium, laws := diffuse.NewGrid(dynamics, columns, points.value()), make([]field.Nodes, len(n.clock))
-		run := diffuse.Run{Dynamics: dynamics, Temperature: n.model.Temperature, Clock: n.clock, Medium: medium, Control: control, Fineness: 1}
-		table, err := n.extrapolate(run, start, 1<<time.Level, func(i int, law field.Nodes) { laws[i] = law })
-		return table, detail{laws: func(job *work.Job, keep keeper) { n.gridClouds(job, medium, laws, keep) }}, err
-	}
-}
-
-// gridClouds interpolates the grids. Where a law is narrower than their cells, as on a thin arc,
-// stochastic particles may draw it better, and then they are shown instead.
-func (n *noisy) gridClouds(job *work.Job, grid *diffuse.Grid, laws []field.Nodes, keep keeper) {
-	const goodEnough, mostParticles = 1e-2, 1 << 13
-	normErrors := make([]float64, len(laws))
-	for i, law := range laws {
-		if n.clock[i] > 0 && job.Err() == nil {
-			law, normErrors[i] = grid.Refine(law, n.cloudSize())
-			keep(i, law, normErrors[i])
+		o.run.GridPoints = points.Value()
+		level := splitting{control: p.control(time.Level + 1), fineness: 1, ends: plan}
+		level.control.Steps = 1
+		for range time.Level {
+			level.ends = diffuse.Halve(level.ends)
 		}
-	}
-	if slices.Max(normErrors) < goodEnough {
-		return
-	}
-	job.Allowed = job.Spent + n.job.Spent + cloudBudget*n.Effort
-	run := n.stochastic(grid.Dynamics, 5)
-	// If the work runs out, the later times keep their grids.
-	_ = run.Do(job, n.copies(min(mostParticles, n.cloudSize())), n.ends, 1, func(i int, law field.Nodes) {
-		if own := halvesApart(n.space, law, n.start == nil); 2*own < normErrors[i] {
-			keep(i, law, own)
+		table, err := p.extrapolate(job, o, p.gridStart(points), &level)
+		if plan == nil {
+			plan = level.ends
 		}
-	})
-	job.Allowed = math.Inf(1)
-}
-
-// copies returns at most size points of ρ₀, with as many copies of each given row.
-func (n *noisy) copies(size int) field.Nodes {
-	if rows := n.model.N; n.start == nil && rows < size {
-		size -= size % rows
-	}
-	return n.scatter(size)
-}
-
-func (n *noisy) stochastic(d *transport.Dynamics, level int) diffuse.Run {
-	return diffuse.Run{
-		Dynamics: d, Temperature: n.model.Temperature, Clock: n.clock, Fineness: math.Pow(2, float64(level-3)/6),
-		Medium:  diffuse.Langevin{Dynamics: d, Random: rand.New(rand.NewPCG(uint64(level), 1))},
-		Control: ode.Control{Scheme: ode.Rough, Tolerance: 2e-2 * math.Pow(0.6, float64(level)), Steps: 1},
+		return table, o.run, err
 	}
 }
 
-func (n *noisy) langevin() (*refine.Knob, solveFunc) {
-	count := n.sampleSizes(0, math.Inf(1))
-	return &count.Knob, func() (refine.Table, detail, error) {
-		f, err := n.data.field(n.job, count.value())
+// gridStart is a rule for ρ₀ about as fine as the grid.
+func (p *problem) gridStart(points *refine.Knob) field.Nodes {
+	if !p.symmetric() {
+		return p.scatter(p.model.N)
+	}
+	affordable := int(math.Pow(policy.RuleNodes, 1/float64(len(p.start.Axes)+1)))
+	each := min(points.Value(), affordable, policy.AxisPoints.Most/2) + points.Level
+	return p.start.Tensor(slices.Repeat([]int{each}, len(p.start.Axes)))
+}
+
+// copies rounds a number of nodes down, so that each given row has as many copies.
+func (s *setting) copies(size int) int {
+	if !s.symmetric() && s.model.N < size {
+		size -= size % s.model.N
+	}
+	return size
+}
+
+// langevin has no knob for the time step, since noise would hide what that measures. The steps shorten at every level
+// instead, and their error falls a little faster than the noise, so that it shows in the changes.
+func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
+	count := p.nodeCounts(0, math.Inf(1))
+	return count, func() (refine.Table, run, error) {
+		o, err := p.newObserver(job, count.Value())
 		if err != nil {
-			return nil, detail{}, err
+			return nil, run{}, err
 		}
-		// Noise would hide what a knob for the time step measures. So the steps shorten at every level,
-		// and their error falls a little faster than the noise, so that it shows in the changes.
-		n.ends = nil
-		width, laws := n.space.Width(), make([]field.Nodes, len(n.clock))
-		table, err := n.extrapolate(n.stochastic(n.dynamics(f), count.Level), n.copies(count.value()), 1, func(i int, law field.Nodes) {
-			laws[i] = transport.Equal(pickRows(law.Rows, width, n.cloudSize()), width)
-		})
-		return table, detail{laws: func(_ *work.Job, keep keeper) {
-			for i, law := range laws {
-				if n.clock[i] > 0 {
-					keep(i, law, halvesApart(n.space, law, n.start == nil))
-				}
-			}
-		}}, err
+		o.run.Scattered = p.copies(count.Value())
+		steps, turns := policy.NoisySteps, float64(count.Level)
+		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
+		level := splitting{
+			control:  ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps},
+			fineness: policy.FirstFineness * math.Pow(policy.NoisyFineness, turns),
+		}
+		table, err := p.extrapolate(job, o, p.scatter(o.run.Scattered), &level)
+		return table, o.run, err
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // With σ(z) = z and a linear target, w is an Ornstein–Uhlenbeck process about its mean.
@@ -22,7 +22,8 @@ func TestOrnsteinUhlenbeckMoments(t *testing.T) {
 		train          string
 		square         float64 // ‖β‖², with β1 = 1
 	}{
-		{"grid", "x1", 1, "w", 1}, {"grid", "x1", 2, "w", 1}, {"grid", "x1 - 2*x3", 6, "w", 5}, {"langevin", "x1", 4, "bw", 1},
+		{"grid", "x1", 1, "w", 1}, {"grid", "x1", 2, "w", 1}, {"grid", "x1 - 2*x3", 6, "w", 5},
+		{"langevin", "x1", 4, "bw", 1},
 	} {
 		m := newModel(gaussian(c.dim, c.target), linear, c.train, scale, withNoise(decay, temperature))
 		s := solve(t, m, []float64{0, 0.3, 3}, Options{Tolerance: 1e-4, Effort: 0.1})
@@ -64,13 +65,15 @@ func rungeKutta(y, times []float64, slope func(y []float64) []float64) (states [
 
 // bilinear returns a random noisy model with σ(z) = z and all groups trained, and its quantities but
 // for E‖w‖. Given the residual, (a, b, w1) moves linearly, so its first two moments close.
-func bilinear(random *rand.Rand, times []float64) (m *particles.Model, want [][6]float64) {
-	dim, slope, offset, scale := pick(random, 1, 3, 20), 0.5+2*random.Float64(), random.Float64(), pick(random, 0.1, 0.5, 1.5)
+func bilinear(random *rand.Rand, times []float64) (m *model.Model, want [][6]float64) {
+	dim, slope, offset, scale := pick(random, 1, 3, 20), 0.5+2*random.Float64(), random.Float64(),
+		pick(random, 0.1, 0.5, 1.5)
 	a, spread := pick(random, 0, 1.0), pick(random, 0, 0.3, 1)
 	m = newModel(gaussian(dim, fmt.Sprint(slope, "*x1 + ", offset)), linear, "abw", scale,
-		withA(particles.Normal, a, spread), withNoise(pick(random, 0, 0.05, 0.5), pick(random, 1e-3, 0.02, 0.3)))
+		withA(model.Normal, a, spread), withNoise(pick(random, 0, 0.05, 0.5), pick(random, 1e-3, 0.02, 0.3)))
 	// E a, b, w1; E a², ab, a·w1, b², b·w1, w1²; and the mean square of another coordinate.
-	start := []float64{a, 0, 0, a*a + spread*spread, 0, 0, 0, 0, scale * scale / float64(dim), scale * scale / float64(dim)}
+	start := []float64{a, 0, 0, a*a + spread*spread, 0, 0, 0, 0, scale * scale / float64(dim),
+		scale * scale / float64(dim)}
 	for _, y := range rungeKutta(start, times, func(y []float64) []float64 {
 		p, q, decay, noise := 2*(offset-y[4]), 2*(slope-y[5]), 2*m.Decay, 4*m.Temperature
 		dy := []float64{
@@ -89,21 +92,23 @@ func bilinear(random *rand.Rand, times []float64) (m *particles.Model, want [][6
 }
 
 // riccati is the like for σ(z) = z² and a target in two squares, where the variances of w close.
-func riccati(random *rand.Rand, times []float64) (m *particles.Model, want [][6]float64) {
+func riccati(random *rand.Rand, times []float64) (m *model.Model, want [][6]float64) {
 	dim, scale := pick(random, 3, 8), pick(random, 0.1, 0.5, 1)
 	target, counts := []float64{0.5 + random.Float64(), random.Float64() - 0.5, 0}, []float64{1, 1, float64(dim - 2)}
 	m = newModel(gaussian(dim, fmt.Sprint(target[0], "*x1^2 + ", target[1], "*x2^2")), square, "w", scale,
 		withNoise(pick(random, 0, 0.05, 0.5), pick(random, 1e-3, 0.02, 0.3)))
 	gaps := func(y []float64) []float64 { return floats.SubTo(make([]float64, 3), target, y) }
-	for _, y := range rungeKutta(slices.Repeat([]float64{scale * scale / float64(dim)}, 3), times, func(y []float64) (dy []float64) {
-		for i, gap := range gaps(y) {
-			dy = append(dy, 4*(2*floats.Dot(gaps(y), counts)+4*gap-m.Decay)*y[i]+4*m.Temperature)
-		}
-		return dy
-	}) {
+	for _, y := range rungeKutta(slices.Repeat([]float64{scale * scale / float64(dim)}, 3), times,
+		func(y []float64) (dy []float64) {
+			for i, gap := range gaps(y) {
+				dy = append(dy, 4*(2*floats.Dot(gaps(y), counts)+4*gap-m.Decay)*y[i]+4*m.Temperature)
+			}
+			return dy
+		}) {
 		trace, gap := floats.Dot(gaps(y), counts), gaps(y)
 		floats.Mul(gap, gap)
-		want = append(want, [6]float64{trace*trace + 2*floats.Dot(gap, counts), math.NaN(), floats.Dot(y, counts), 1, 0, 0})
+		want = append(want, [6]float64{trace*trace + 2*floats.Dot(gap, counts), math.NaN(), floats.Dot(y, counts), 1,
+			0, 0})
 	}
 	return m, want
 }
@@ -113,7 +118,7 @@ func TestLangevinEstimatesCoverClosedForms(t *testing.T) {
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		m, want := pick(random, bilinear, riccati)(random, times)
-		s := solve(t, m, times, pick(random, Options{Effort: 0.01}, Options{Resolution: 0.1, Effort: 0.2}))
+		s := solve(t, m, times, pick(random, Options{Effort: 0.01}, Options{Tolerance: 0.03, Effort: 0.01}))
 		if s.Solver != "langevin" {
 			t.Errorf("seed %d: solver %s", seed, s.Solver)
 		}
@@ -121,7 +126,8 @@ func TestLangevinEstimatesCoverClosedForms(t *testing.T) {
 			got, errors := quantities(point)
 			for q := range got {
 				if math.Abs(got[q]-want[i][q]) > errors[q] {
-					t.Errorf("seed %d, t = %g, quantity %d: %g ± %.1e, want %g", seed, point.T, q, got[q], errors[q], want[i][q])
+					t.Errorf("seed %d, t = %g, quantity %d: %g ± %.1e, want %g", seed, point.T, q, got[q], errors[q],
+						want[i][q])
 				}
 			}
 		}
@@ -131,7 +137,8 @@ func TestLangevinEstimatesCoverClosedForms(t *testing.T) {
 // The law tends to the fixed point ρ ∝ exp(−Ψ_λ/τ), found here by damped iteration on a line.
 func TestGibbsFixedPoint(t *testing.T) {
 	const decay, temperature, points, reach = 0.3, 0.1, 120, 4.0
-	m := newModel(gaussian(1, "erf(x1) + 0.3*x1^2"), erf, "w", 1, withB(particles.Constant, 0.5, 0), withNoise(decay, temperature), onSphere)
+	m := newModel(gaussian(1, "erf(x1) + 0.3*x1^2"), erf, "w", 1, withB(model.Constant, 0.5, 0),
+		withNoise(decay, temperature), onSphere)
 	data, w, mass := plainSamples(m.Data, 100), make([]float64, points), make([]float64, points)
 	units := make([][]float64, points)
 	for i := range w {

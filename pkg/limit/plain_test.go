@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 
 	"github.com/meanfield/meanfield/pkg/formula"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -35,14 +35,14 @@ func tensor(points []weighted, x, w []float64) (product []weighted) {
 	return product
 }
 
-func ruleOf(law particles.Law, n int) (x, w []float64) {
+func ruleOf(law model.Law, n int) (x, w []float64) {
 	x, w = make([]float64, n), make([]float64, n)
 	switch law.Kind {
-	case particles.Constant:
+	case model.Constant:
 		return []float64{law.Mean}, []float64{1}
-	case particles.Signs:
+	case model.Signs:
 		return []float64{law.Mean - law.Scale, law.Mean + law.Scale}, []float64{0.5, 0.5}
-	case particles.Uniform:
+	case model.Uniform:
 		x, w = x[:4], w[:4]
 		quad.Legendre{}.FixedLocations(x, w, -law.Scale, law.Scale)
 	default:
@@ -59,7 +59,8 @@ func ruleOf(law particles.Law, n int) (x, w []float64) {
 func plainSamples(law samples.Law, n int) (all []weighted) {
 	if law.Kind == samples.File {
 		for i, y := range law.Table.Y {
-			all = append(all, weighted{append([]float64{y}, law.Table.X[i*law.Dim:][:law.Dim]...), 1 / float64(len(law.Table.Y))})
+			all = append(all, weighted{append([]float64{y}, law.Table.X[i*law.Dim:][:law.Dim]...),
+				1 / float64(len(law.Table.Y))})
 		}
 		return all
 	}
@@ -70,9 +71,9 @@ func plainSamples(law samples.Law, n int) (all []weighted) {
 	for _, label := range labels {
 		points := []weighted{label}
 		for j := range law.Dim {
-			coordinate := particles.Law{Kind: particles.Normal, Scale: 1}
+			coordinate := model.Law{Kind: model.Normal, Scale: 1}
 			if law.Kind == samples.Hypercube {
-				coordinate.Kind = particles.Signs
+				coordinate.Kind = model.Signs
 			} else if j < law.Informative {
 				coordinate.Scale += label.at[0] * law.Delta
 			}
@@ -89,16 +90,16 @@ func plainSamples(law samples.Law, n int) (all []weighted) {
 	return all
 }
 
-func plainStart(m *particles.Model, n int) (nodes []weighted) {
+func plainStart(m *model.Model, n int) (nodes []weighted) {
 	if m.Init.Rows != nil {
 		for row := range slices.Chunk(m.Init.Rows, m.Width()) {
 			nodes = append(nodes, weighted{row, 1 / float64(m.N)})
 		}
 		return nodes
 	}
-	w := particles.Law{Kind: particles.Normal, Scale: m.Init.W.Scale / math.Sqrt(float64(m.Data.Dim))}
+	w := model.Law{Kind: model.Normal, Scale: m.Init.W.Scale / math.Sqrt(float64(m.Data.Dim))}
 	nodes = []weighted{{weight: 1}}
-	for _, law := range append([]particles.Law{m.Init.A, m.Init.B}, slices.Repeat([]particles.Law{w}, m.Data.Dim)...) {
+	for _, law := range append([]model.Law{m.Init.A, m.Init.B}, slices.Repeat([]model.Law{w}, m.Data.Dim)...) {
 		x, w := ruleOf(law, n)
 		nodes = tensor(nodes, x, w)
 	}
@@ -106,14 +107,15 @@ func plainStart(m *particles.Model, n int) (nodes []weighted) {
 }
 
 // plainVelocity returns the risk and dθ/du.
-func plainVelocity(m *particles.Model, data, nodes []weighted, rows []float64) (risk float64, velocity []float64) {
+func plainVelocity(m *model.Model, data, nodes []weighted, rows []float64) (risk float64, velocity []float64) {
 	width, velocity := m.Width(), make([]float64, len(rows))
+	shape := must(m.Activation.Shape())
 	values, slopes := make([]float64, len(nodes)), make([]float64, len(nodes))
 	for _, sample := range data {
 		residual, x := sample.at[0], sample.at[1:]
 		for i, node := range nodes {
 			row := rows[i*width:][:width]
-			values[i], slopes[i] = must(m.Activation.Shape()).At(row[1] + floats.Dot(row[2:], x))
+			values[i], slopes[i] = shape.At(row[1] + floats.Dot(row[2:], x))
 			residual -= node.weight * row[0] * values[i]
 		}
 		risk += sample.weight * residual * residual
@@ -124,7 +126,8 @@ func plainVelocity(m *particles.Model, data, nodes []weighted, rows []float64) (
 		}
 	}
 	for i := range velocity {
-		if velocity[i] = 2 * (velocity[i] - m.Decay*rows[i]); ![]bool{m.Train.A, m.Train.B, m.Train.W}[min(i%width, 2)] {
+		if velocity[i] = 2 * (velocity[i] - m.Decay*rows[i]); ![]bool{m.Train.A, m.Train.B,
+			m.Train.W}[min(i%width, 2)] {
 			velocity[i] = 0
 		}
 	}
@@ -132,7 +135,7 @@ func plainVelocity(m *particles.Model, data, nodes []weighted, rows []float64) (
 }
 
 // plainLimit returns the quantities at u = end, with NaN for E‖w‖, whose kink Gauss rules miss.
-func plainLimit(m *particles.Model, data, nodes []weighted, end float64, steps int) (values [6]float64) {
+func plainLimit(m *model.Model, data, nodes []weighted, end float64, steps int) (values [6]float64) {
 	var rows []float64
 	for _, node := range nodes {
 		rows = append(rows, node.at...)
@@ -161,16 +164,18 @@ func plainLimit(m *particles.Model, data, nodes []weighted, end float64, steps i
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // gentleModel returns a random model that the plain solver gets right: few dimensions and a smooth unit.
-func gentleModel(random *rand.Rand) *particles.Model {
+func gentleModel(random *rand.Rand) *model.Model {
 	dim := 1 + random.IntN(2)
 	target := pick(random, "tanh(x1)", "0.5*x1*xd + 0.3", "sin(x1 - xd/2)", "erf(xd) - 0.2*x1^2")
 	target = strings.ReplaceAll(target, "xd", fmt.Sprint("x", dim))
-	data := pick(random, gaussian(dim, target), gaussian(dim, target), twoClasses(dim, 1+random.IntN(dim), 0.1+0.3*random.Float64()),
+	data := pick(random, gaussian(dim, target), gaussian(dim, target),
+		twoClasses(dim, 1+random.IntN(dim), 0.1+0.3*random.Float64()),
 		table(24, dim), samples.Law{Kind: samples.Hypercube, Dim: dim, Target: target, Noise: 0.1})
-	quadratic := particles.Activation{Kind: particles.Polynomial, Coefficients: []float64{0.1, 0.5, 0.2}}
-	m := newModel(data, pick(random, erf, tanh, sigmoid, quadratic), pick(random, "w", "aw", "bw", "abw", "a", "ab"), 0.15+0.15*random.Float64())
-	pick(random, withA(particles.Uniform, 0.5, 0.5), withA(particles.Signs, 0.2, 0.7), withB(particles.Normal, 0.2, 0.3),
-		withB(particles.Constant, 0.4, 0), fromRows(7, 0.4))(m)
+	quadratic := model.Activation{Kind: model.Polynomial, Coefficients: []float64{0.1, 0.5, 0.2}}
+	m := newModel(data, pick(random, erf, tanh, sigmoid, quadratic), pick(random, "w", "aw", "bw", "abw", "a", "ab"),
+		0.15+0.15*random.Float64())
+	pick(random, withA(model.Uniform, 0.5, 0.5), withA(model.Signs, 0.2, 0.7), withB(model.Normal, 0.2, 0.3),
+		withB(model.Constant, 0.4, 0), fromRows(7, 0.4))(m)
 	m.Decay = pick(random, 0, 0.2)
 	return m
 }
@@ -182,11 +187,12 @@ func TestAgainstPlainSolver(t *testing.T) {
 			m := gentleModel(rand.New(rand.NewPCG(seed, 11)))
 			dim := m.Data.Dim
 			want := plainLimit(m, plainSamples(m.Data, 64/dim), plainStart(m, 30/dim), end, 8)
-			s := solve(t, m, []float64{0, end}, Options{})
+			s := solve(t, m, []float64{0, end}, Options{Effort: 0.02})
 			got, errors := quantities(s.Points[1])
 			for q := range want {
 				if math.Abs(got[q]-want[q]) > min(errors[q], 1e-5)+plainError {
-					t.Errorf("%+v\n%s solver, quantity %d: %.9f ± %.1e, want %.9f", m, s.Solver, q, got[q], errors[q], want[q])
+					t.Errorf("%+v\n%s solver, quantity %d: %.9f ± %.1e, want %.9f", m, s.Solver, q, got[q],
+						errors[q], want[q])
 				}
 			}
 		})

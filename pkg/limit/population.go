@@ -2,121 +2,167 @@ package limit
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// The functions of this file read only a model's data and activation. Each takes a law ρ as the
-// empirical measure of some rows. Its expectation is exact for a file, and is otherwise refined
-// towards 10⁻⁹ for about a second.
+// Population takes expectations over the data for a network of given particles. It reads of a model only the data, the
+// activation, the loss and α, and for Fit the rule of the step. It is safe for concurrent use.
+type Population struct {
+	setting
+	n int
 
-// Risk is R(ρ) = E(y − ŷ)², label noise included, where ŷ(x) = ∫σ*(x;θ) dρ(θ).
-// It equals E y² + 2∫V dρ + ∬U dρ dρ.
-func Risk(ctx context.Context, m *particles.Model, rows []float64) (float64, error) {
-	values, err := expect(ctx, m, rows, func(job *work.Job, f field.Field, law field.Nodes) []float64 {
-		return []float64{f.Risk(job, law)}
-	})
+	lock     sync.Mutex
+	labels   *labels
+	moves    *transport.Dynamics // set by Fit
+	cost     float64
+	estimate float64
+}
+
+// NewPopulation is for networks of n particles.
+func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
+	own := *m
+	own.Init = model.Init{W: model.Law{Kind: model.Normal, Scale: 1}} // the start does not matter
+	s, err := newSetting(&own, []float64{0}, o)
 	if err != nil {
-		return 0, err
-	}
-	return values[0], nil
-}
-
-// Drift is G(θ;ρ) = −∇Ψ(θ;ρ) = E[(y − ŷ)∇σ*(x;θ)], in all three groups, trained or not.
-func Drift(ctx context.Context, m *particles.Model, theta, rows []float64) ([]float64, error) {
-	if len(theta) != m.Width() {
-		return nil, fmt.Errorf("a particle has %d numbers, not %d", m.Width(), len(theta))
-	}
-	return expect(ctx, m, rows, func(job *work.Job, f field.Field, law field.Nodes) []float64 {
-		drift := make([]float64, len(theta))
-		f.Drift(job, f.Residual(job, law), theta, drift)
-		return drift
-	})
-}
-
-// Potential is Ψ(θ;ρ) = V(θ) + ∫U(θ,θ′) dρ(θ′) = −E[(y − ŷ)σ*(x;θ)].
-func Potential(ctx context.Context, m *particles.Model, theta, rows []float64) (float64, error) {
-	drift, err := Drift(ctx, m, theta, rows)
-	if err != nil {
-		return 0, err
-	}
-	return -theta[particles.ColumnA] * drift[particles.ColumnA], nil // σ* is linear in a
-}
-
-// V is the external potential V(θ) = −E[y·σ*(x;θ)].
-func V(ctx context.Context, m *particles.Model, theta []float64) (float64, error) {
-	return Potential(ctx, m, theta, nil)
-}
-
-// U is the pair potential U(θ,θ′) = E[σ*(x;θ)·σ*(x;θ′)].
-func U(ctx context.Context, m *particles.Model, theta, other []float64) (float64, error) {
-	v, err := V(ctx, m, theta)
-	if err != nil {
-		return 0, err
-	}
-	psi, err := Potential(ctx, m, theta, other)
-	return psi - v, err
-}
-
-// Force is F[ρ](x;θ) = (y − ŷ(x))∇σ*(x;θ) for one sample. Its mean over samples is the Drift.
-func Force(m *particles.Model, theta, rows, x []float64, y float64) []float64 {
-	shape, _ := m.Activation.Shape()
-	unit := func(row []float64) (value, slope float64) {
-		return shape.At(floats.Dot(row[particles.ColumnW:], x) + row[particles.ColumnB])
-	}
-	for row := range slices.Chunk(rows, m.Width()) {
-		value, _ := unit(row)
-		y -= row[particles.ColumnA] * value / float64(len(rows)/m.Width())
-	}
-	value, slope := unit(theta)
-	force := append([]float64{y * value, 1}, x...)
-	floats.Scale(y*theta[particles.ColumnA]*slope, force[particles.ColumnB:])
-	return force
-}
-
-// populationData returns the expectations for networks without symmetry. A file is summed whole.
-func populationData(m *particles.Model, rows []float64, tolerance float64) (data, error) {
-	if err := m.Data.Validate(); err != nil {
 		return nil, err
 	}
-	if err := m.Activation.Validate(); err != nil {
-		return nil, err
-	}
-	if err := checkRows(m, rows); err != nil {
-		return nil, err
-	}
-	d, err := newData(m, false, tolerance)
-	if table, ok := d.(*sums); ok && m.Data.Table != nil {
+	s.space = field.Whole(m.Data.Dim)
+	labels, err := newLabels(m.Data)
+	return &Population{setting: s, n: max(n, 1), labels: labels}, err
+}
+
+// newData sums a file whole.
+func (p *Population) newData(c crowd) (data, error) {
+	d, err := newData(&p.setting, p.labels, c)
+	if table, ok := d.(*sums); ok && err == nil && table.generator == nil {
 		table.rows.Level = table.rows.Top
 	}
 	return d, err
 }
 
-func expect(ctx context.Context, m *particles.Model, rows []float64, of func(*work.Job, field.Field, field.Nodes) []float64) ([]float64, error) {
-	goal := refine.Goal{Tolerance: 1e-9, Budget: 2e9, First: math.Inf(1)}
-	d, err := populationData(m, rows, goal.Tolerance)
+// Risk returns the risk of the rows, and an estimate of its error. That is exact for a file, and with closed kernels.
+// Otherwise it is refined towards the tolerance for a fraction of a second.
+func (p *Population) Risk(ctx context.Context, rows []float64) (risk, estimate float64, err error) {
+	values, estimates, err := p.expect(ctx, rows, unbiased(p.model, rows),
+		func(job *work.Job, f field.Field, law field.Nodes) []float64 {
+			return []float64{f.Risk(job, law)}
+		})
 	if err != nil {
-		return nil, err
+		return 0, 0, err
 	}
-	job, law := work.NewJob(ctx, 0), transport.Equal(rows, m.Width())
-	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, struct{}, error) {
-		f, err := d.field(job, len(law.Weights))
+	return values[0], estimates[0], nil
+}
+
+// expectation is something of a law, whose weights include α.
+type expectation func(job *work.Job, f field.Field, law field.Nodes) []float64
+
+func (p *Population) expect(
+	ctx context.Context, rows []float64, unbiased bool, of expectation,
+) (values, errs []float64, err error) {
+	if err := checkRows(p.model, rows); err != nil {
+		return nil, nil, err
+	}
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	law := field.Equal(rows, p.model.Width()).Times(p.model.Alpha())
+	d, err := p.newData(crowd{given: max(len(law.Weights), 1), unbiased: unbiased, precise: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	job := work.NewJob(ctx, p.Threads)
+	defer job.Close()
+	goal := refine.Goal{Tolerance: p.Tolerance, Budget: policy.ExpectationShare * p.budget(), Patient: true}
+	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, field.Spec, error) {
+		specs, err := d.specs(job, len(law.Weights))
 		if err != nil {
-			return nil, struct{}{}, err
+			return nil, field.Spec{}, err
 		}
-		return refine.Table{of(job, f, law)}, struct{}{}, job.Err()
+		return refine.Table{of(job, specs[0].Build(job, p.unit, p.model.Loss), law)}, specs[0], job.Err()
 	})
 	if err != nil {
-		return nil, explain(err)
+		return nil, nil, explain(err)
 	}
-	return result.Values[0], nil
+	for q, value := range result.Values[0] {
+		result.Errors[0][q] += (result.Detail.TargetError() + policy.LeastError) * refine.Scale(value)
+	}
+	return result.Values[0], result.Errors[0], nil
+}
+
+// Fit chooses how finely Drift takes its expectations, by following the first few of the rows up to a time.
+// The choice then stays, so that its error drops out of the small distance between two dynamics.
+func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error {
+	m := *p.model
+	m.Init = model.Init{Rows: rows[:min(len(rows), policy.PilotParticles*m.Width())]}
+	m.Temperature = 0
+	pilot, err := newSetting(&m, []float64{end}, p.Options)
+	if err = errors.Join(err, checkRows(&m, rows)); err != nil {
+		return err
+	}
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	d, err := p.newData(crowd{given: p.n, unbiased: !m.Train.B && unbiased(&m, rows), precise: pilot.delicate()})
+	if err != nil {
+		return err
+	}
+	job := work.NewJob(ctx, p.Threads)
+	defer job.Close()
+	problem := pilot.with(d)
+	law := problem.scatter(pilot.model.N)
+	if slices.ContainsFunc(d.knobs(), func(k *refine.Knob) bool { return k.Level < k.Top }) {
+		// A run of all particles may then cost about as much as a side task of the limit.
+		budget := policy.PilotShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
+		goal := refine.Goal{Tolerance: p.Tolerance, Budget: budget, Steering: steering(), Patient: true}
+		flow := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
+		result, err := refine.Run(job, d.knobs(), goal, flow)
+		if err != nil {
+			return explain(err)
+		}
+		problem.addOtherErrors(result)
+		p.estimate = slices.Max(result.Errors[0][:steering()])
+	}
+	specs, err := d.specs(job, p.n)
+	if err != nil {
+		return explain(err)
+	}
+	p.moves = p.build(job, specs[0])
+	p.cost = field.SlopeCost(p.moves.Field, p.n)
+	return job.Err()
+}
+
+// Error estimates what the choice of Fit leaves wrong in the risk and the means of its particles, at its time.
+func (p *Population) Error() float64 { return p.estimate }
+
+// Seconds is the work of one Drift, after Fit.
+func (p *Population) Seconds() float64 { return p.cost }
+
+// Drift overwrites out with G at each of the rows, under their own prediction. Fit must come first.
+func (p *Population) Drift(ctx context.Context, rows, out []float64) error {
+	width := p.model.Width()
+	switch {
+	case p.moves == nil:
+		return errors.New("the population has not been fitted")
+	case len(rows)%width != 0 || len(out) != len(rows):
+		return fmt.Errorf("the particles and their drifts must have %d numbers each", width)
+	}
+	threads := p.Threads
+	if p.cost < policy.ThreadCost {
+		threads = 1
+	}
+	job := work.NewJob(ctx, threads)
+	defer job.Close()
+	p.moves.Field.Drift(job, p.moves.Residual(job, field.Equal(rows, width)), rows, out)
+	floats.Scale(1/p.model.Alpha(), out)
+	return job.Err()
 }

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -25,7 +25,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
-var populations = map[string]*particles.Model{
+var populations = map[string]*model.Model{
 	"file":      newModel(table(50, 3), saturated, "", 0),
 	"hypercube": newModel(samples.Law{Kind: samples.Hypercube, Dim: 5, Target: "x1*x2 + x5", Noise: 0.3}, relu, "", 0),
 	"gaussian":  newModel(gaussian(3, "sin(x1) + x1*x3"), tanh, "", 0),
@@ -55,7 +55,8 @@ func TestDriftIsMinusTheGradientOfThePotential(t *testing.T) {
 		for j, drift := range must(Drift(t.Context(), m, theta, rows)) {
 			up, down := slices.Clone(theta), slices.Clone(theta)
 			up[j], down[j] = up[j]+h, down[j]-h
-			near(t, name, drift, (must(Potential(t.Context(), m, down, rows))-must(Potential(t.Context(), m, up, rows)))/(2*h), 1e-6)
+			near(t, name, drift, (must(Potential(t.Context(), m, down, rows))-must(Potential(t.Context(), m, up,
+				rows)))/(2*h), 1e-6)
 		}
 	}
 }
@@ -93,6 +94,7 @@ func TestKinkedTargetsAreIntegratedExactly(t *testing.T) {
 		"exp(x1)":                  math.Exp(2),
 		"2":                        4,
 	} {
-		near(t, "E("+target+")²", must(Risk(t.Context(), newModel(gaussian(4, target), square, "", 0), nil)), want, 1e-7)
+		near(t, "E("+target+")²", must(Risk(t.Context(), newModel(gaussian(4, target), square, "", 0), nil)), want,
+			1e-7)
 	}
 }

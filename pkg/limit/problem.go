@@ -1,179 +1,179 @@
 package limit
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// problem is a model made ready for the solvers.
+// problem is a setting, and a way to take expectations over its data.
 type problem struct {
-	Options
-	attempt
-	model     *particles.Model
-	clock     []float64
-	data      data
-	space     field.Space
-	start     *transport.Start // nil if the start is given as rows
-	scattered bool             // the nodes have equal weights, rather than those of Gauss rules
+	setting
+	data data
+	// anchors are the times at which it is solved, and stops the same in u.
+	anchors, stops []float64
+	runs           uint64 // so far
 }
 
-// detail is what a solution keeps of one run, for tracers and clouds.
-type detail struct {
-	path *transport.Path // at temperature 0
-	mesh *transport.Mesh
-	laws func(job *work.Job, keep keeper) // above it: shows the law at each time after 0
+// run is what a solution keeps of one run of a solver: enough to move any particle along it.
+type run struct {
+	Spec      field.Spec
+	Sampled   bool
+	Path      *transport.Path
+	Scattered int         // if set, the path's own nodes are so many scattered ones
+	Fitted    [][]float64 // at each time, ŷ on the rows of a file
+	Spent     float64     // on all runs
+
+	// With noise.
+	Ends       []float64 // of the steps
+	GridPoints int       // 0 for stochastic particles
 }
 
 // solveFunc runs once, at the levels that the knobs have.
-type solveFunc = func() (refine.Table, detail, error)
+type solveFunc = func() (refine.Table, run, error)
 
-// validated returns a copy of the model in which what the limit does not read cannot be at fault.
-func validated(m *particles.Model) (*particles.Model, error) {
-	own := *m
-	if own.Epsilon, own.N = 1, 1; m.Init.Rows != nil {
-		own.N = len(m.Init.Rows) / m.Width()
-	}
-	return &own, own.Validate()
-}
-
-func newProblem(m *particles.Model, times []float64, o Options) (p *problem, err error) {
-	if !(o.Tolerance > 0 && o.Effort > 0 && o.Resolution >= 0) {
-		return nil, errors.New("the tolerance and the effort must be positive, and the resolution not negative")
-	}
-	p = &problem{Options: o, attempt: usual}
-	if p.model, err = validated(m); err != nil {
-		return nil, err
-	}
-	if p.clock, err = clockOf(m, times); err != nil {
-		return nil, err
-	}
-	d, err := newData(p.model, m.Init.Rows == nil, o.Tolerance)
+func newProblem(m *model.Model, times []float64, o Options) (*problem, error) {
+	s, err := newSetting(m, times, o)
 	if err != nil {
 		return nil, err
 	}
-	if e, gaussian := d.(*expansion); gaussian && e.reduced.Head() > 2 { // only then are the target's integrals dear
-		e.tolerance = max(e.tolerance, o.Resolution/10)
+	labels, err := newLabels(s.model.Data)
+	if err != nil {
+		return nil, err
 	}
-	p.use(d)
-	return p, nil
-}
-
-// use sets the data, and with them the space and the start.
-func (p *problem) use(d data) {
-	if p.data, p.space = d, d.space(); p.model.Init.Rows == nil {
-		p.start = transport.NewStart(p.space, p.model.Init)
+	d, err := newData(&s, labels, s.crowd())
+	if err != nil {
+		return nil, err
 	}
-	p.scattered = p.start == nil || p.space.Head() > transport.MaxPolarHead || len(p.start.Continuous()) > p.mostAxes()
+	return s.with(d), nil
 }
 
-// with returns the problem as an attempt sets it up, with every knob at its first level.
-func (p problem) with(a attempt) *problem {
-	p.attempt, p.scattered = a, p.scattered || a.sample == smallSample
-	p.data = p.data.afresh(a)
-	return &p
-}
-
-// reduced reports whether the problem has been cut to a few coordinates by its symmetry.
-func (p *problem) reduced() bool {
-	_, gaussian := p.data.(*expansion)
-	return gaussian && p.start != nil && p.space.Head() <= transport.MaxPolarHead
-}
-
-// rough reports whether the drift jumps all over: a kinked unit does so at every row of a table.
-func (p *problem) rough() bool {
-	_, table := p.data.(*sums)
-	return table && field.Kinks(p.model.Activation) != nil
-}
-
-// varying lists the columns of the space in which particles differ, now or later.
-func (p *problem) varying() (columns []int) {
-	d, width := p.dynamics(nil), p.space.Width()
-	rows := p.model.Init.Rows
-	if p.start != nil {
-		rows = p.start.Scatter(64, 0)
+func (s setting) with(d data) *problem {
+	s.use(d.space())
+	p := &problem{setting: s, data: d, anchors: s.times}
+	if p.diffuses() {
+		p.anchors = anchorsOf(s.times)
 	}
-	for column := range width {
-		differ := d.Trained(column)
-		for i := column; i < len(rows) && !differ; i += width {
-			differ = rows[i] != rows[column]
-		}
-		if differ {
-			columns = append(columns, column)
-		}
+	p.stops = s.clock.at(p.anchors)
+	return p
+}
+
+// summed reports whether expectations are sums over points.
+func (p *problem) summed() bool {
+	_, summed := p.data.(*sums)
+	return summed
+}
+
+// rough reports whether the drift jumps all over: a kinked unit makes it do so at every point of a sum.
+func (p *problem) rough() bool { return p.summed() && p.unit.Kinked() }
+
+// roundingError is the relative error that no refinement removes.
+func (p *problem) roundingError() float64 {
+	if !p.summed() || p.delicate() {
+		return policy.LeastError * max(p.model.Alpha(), 1)
 	}
-	return columns
+	if p.unit.NeedsQuadrature() {
+		return policy.SplineError * max(p.model.Alpha(), 1)
+	}
+	return policy.Rounding32 * max(p.model.Alpha(), 1)
 }
 
-func (p *problem) dynamics(f field.Field) *transport.Dynamics {
-	return &transport.Dynamics{Space: p.space, Field: f, Train: p.model.Train, Decay: p.model.Decay}
-}
-
-func constant(law particles.Law) bool { return law.Kind == particles.Constant || law.Scale == 0 }
-
-// hasCusp reports whether every particle of a reduced problem keeps its bias on a kink of the unit.
-func (p *problem) hasCusp() bool {
-	m := p.model
-	return p.reduced() && !m.Train.B && constant(m.Init.B) && m.Train.W && m.Init.W.Scale != 0 && slices.Contains(field.Kinks(m.Activation), m.Init.B.Mean)
-}
-
-// control returns the time stepping at a level. The least number of steps grows too, so that no
-// two levels take the same steps.
+// control returns the time stepping at a level. Under a large α particles move little, and are held to that.
 func (p *problem) control(level int) ode.Control {
-	steps := 2 * math.Pow(1.5, float64(level))
+	scheme, stepping := ode.Smooth, policy.SmoothSteps
 	if p.rough() {
-		return ode.Control{Scheme: ode.Rough, Tolerance: 1e-3 * math.Pow(5, -float64(level)), Steps: 2 * steps}
+		scheme, stepping = ode.Rough, policy.RoughSteps
 	}
-	return ode.Control{Scheme: ode.Smooth, Tolerance: 2e-4 * math.Pow(12, -float64(level)), Steps: steps}
-}
-
-// timeKnob sets the level of control.
-func (p *problem) timeKnob() *refine.Knob {
-	knob := &refine.Knob{Top: 9, Fall: refine.Uneven}
-	if p.rough() {
-		knob.Fall = refine.Random
+	return ode.Control{
+		Scheme:    scheme,
+		Tolerance: stepping.Tolerance * math.Pow(stepping.Fall, -float64(level)) / max(p.model.Alpha(), 1),
+		Steps:     stepping.Steps * math.Pow(policy.StepsGrowth, float64(level)),
 	}
-	return knob
 }
 
 // solver picks the solver, and returns its name, its knobs and a function that runs it.
 func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
-	if diffuses(p.model) {
+	if p.diffuses() {
 		return p.noisySolver(job)
 	}
-	name, time, quadrature := "general", p.timeKnob(), p.nodes()
-	if p.reduced() {
+	name, time, nodes := "general", &refine.Knob{Top: policy.TimeTurns}, p.nodes()
+	if p.symmetric() && p.data.gaussian() && p.space.Head() <= transport.MaxPolarHead {
 		name = "reduced"
 	}
-	return name, slices.Concat([]*refine.Knob{time}, p.data.knobs(), quadrature.knobs), func() (refine.Table, detail, error) {
-		law, mesh := quadrature.make()
-		if len(law.Weights) > 8*p.mostNodes() {
-			return nil, detail{}, work.ErrSpent
+	return name, slices.Concat(nodes.knobs, p.data.knobs(), []*refine.Knob{time}), func() (refine.Table, run, error) {
+		law, mesh, scattered := nodes.make()
+		if float64(len(law.Rows)) > max(policy.NodeNumbers, float64(len(p.model.Init.Rows))) && scattered == 0 {
+			return nil, run{}, work.ErrSpent
 		}
-		job.Spent += 40 * float64(len(law.Rows))
-		f, err := p.data.field(job, len(law.Weights))
-		if err != nil {
-			return nil, detail{}, err
-		}
-		run := transport.Run{Dynamics: p.dynamics(f), Control: p.control(time.Level), Clock: p.clock, Mesh: mesh}
-		if p.hasCusp() {
-			run.SetCusp(p.model.Init.B.Mean)
-		}
-		if p.rough() && !p.rounded && time.Level == 0 {
-			run.MostSteps = chatterSteps
-		}
-		table := make(refine.Table, len(p.clock))
-		path, err := run.Do(job, law, func(i int, law field.Nodes) { table[i] = summarise(job, p.space, f, law) })
-		return table, detail{path: path, mesh: mesh}, err
+		job.Spent += policy.NodeCost * float64(len(law.Rows))
+		table, r, err := p.flow(job, law, mesh, time.Level)
+		r.Scattered = scattered
+		return table, r, err
 	}
 }
 
-// chatterSteps is where particles that slide along the kinks of samples are better served by a rounded unit.
-const chatterSteps = 250
+// flow runs once at temperature 0.
+func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, level int) (refine.Table, run, error) {
+	o, err := p.newObserver(job, len(law.Weights))
+	if err != nil {
+		return nil, run{}, err
+	}
+	table := make(refine.Table, len(p.stops))
+	flow := transport.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
+	o.run.Path, err = flow.Do(job, law, func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) })
+	return table, o.run, err
+}
+
+// observer is the field of one run, and takes the rows of its table.
+type observer struct {
+	*transport.Dynamics
+	judge field.Field // if set, a longer series or another sample, for the risk
+	means *means
+	run   run
+}
+
+// newObserver builds the fields at the knobs' levels, for laws of about n nodes.
+func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
+	specs, err := p.data.specs(job, n)
+	if err != nil {
+		return nil, err
+	}
+	p.runs++
+	o := &observer{Dynamics: p.build(job, specs[0]), means: p.newMeans(p.runs)}
+	o.run = run{Spec: specs[0], Sampled: p.data.sampled()}
+	if len(specs) > 1 {
+		o.judge = specs[1].Build(job, p.unit, p.model.Loss)
+	}
+	file := p.model.Data.Table
+	if file != nil && !o.run.Sampled && len(p.anchors) == len(p.times) && len(file.Y)*len(p.times) <= policy.Record {
+		o.run.Fitted = make([][]float64, len(p.times))
+	}
+	return o, nil
+}
+
+// look returns row i of the table. The means are taken of a second form of the law, which may be finer.
+func (o *observer) look(job *work.Job, i int, law, fine field.Nodes) []float64 {
+	var risk, gap float64
+	law = law.Times(o.Model.Alpha())
+	switch {
+	case o.run.Fitted != nil:
+		sums := o.Field.(*field.Sums)
+		o.run.Fitted[i] = sums.Predictions(job, law)
+		risk = sums.RiskOf(o.run.Fitted[i])
+	case o.judge == nil:
+		risk = o.Field.Risk(job, law)
+	case o.run.Sampled:
+		own, other := o.Field.Risk(job, law), o.judge.Risk(job, law)
+		risk, gap = (own+other)/2, math.Abs(other-own)
+	default:
+		risk = o.judge.Risk(job, law)
+	}
+	return slices.Concat([]float64{risk}, o.means.of(job, fine), []float64{gap})
+}

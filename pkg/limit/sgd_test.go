@@ -7,18 +7,20 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // train runs SGD to the time, and returns the first and last particles.
-func train(t *testing.T, m *particles.Model, end float64) (first, last []float64) {
+func train(t *testing.T, m *model.Model, end float64) (first, last []float64) {
 	t.Helper()
 	m.Steps = int64(math.Round(end / m.Epsilon))
-	all := particles.Span{To: m.N}
+	all := model.Span{To: m.N}
 	shard := must(particles.NewShard(m, all, particles.Start{}, particles.Options{Threads: 1}))
 	defer shard.Close()
-	if err := particles.NewTrainer(m, shard, particles.Progress{Link: particles.Embedded}).Advance(t.Context(), m.Steps); err != nil {
+	if err := particles.NewTrainer(m, shard, particles.Progress{Link: particles.Embedded}).Advance(t.Context(),
+		m.Steps); err != nil {
 		t.Fatal(err)
 	}
 	return m.StartRows(all), particles.DecodeRows(must(shard.Export(t.Context(), all)))
@@ -33,15 +35,18 @@ func meanDistance(a, b []float64, width int) (mean float64) {
 
 func TestSGDFollowsTheLimit(t *testing.T) {
 	const end = 0.5
-	for name, m := range map[string]*particles.Model{
+	for name, m := range map[string]*model.Model{
 		"absorbed":  newModel(gaussian(4, "-abs(x1)"), relu, "w", 0.5),
 		"through 0": newModel(gaussian(1, "2*x1"), relu, "w", 0.5),
-		"classes":   newModel(twoClasses(6, 2, 0.7), dipped, "abw", 0.9, withA(particles.Uniform, 0.2, 0.1), onSphere),
-		"three":     newModel(gaussian(5, "relu(x1) + x2*x4"), relu, "abw", 1, withA(particles.Signs, 0, 1), withNoise(0.2, 0)),
-		"four":      newModel(gaussian(6, "x1*x2 + tanh(x3) - x5^2"), erf, "abw", 1, withB(particles.Normal, 0, 1), onSphere),
-		"cube":      newModel(samples.Law{Kind: samples.Hypercube, Dim: 14, Target: "x1 + x1*x2", Noise: 0.2}, tanh, "aw", 1),
-		"grid":      newModel(twoClasses(6, 2, 0.7), relu, "w", 0.9, withNoise(0.2, 0.05)),
-		"langevin":  newModel(gaussian(5, "relu(x1)"), sigmoid, "abw", 1, withNoise(0.2, 0.05)),
+		"classes":   newModel(twoClasses(6, 2, 0.7), dipped, "abw", 0.9, withA(model.Uniform, 0.2, 0.1), onSphere),
+		"three": newModel(gaussian(5, "relu(x1) + x2*x4"), relu, "abw", 1, withA(model.Signs, 0, 1),
+			withNoise(0.2, 0)),
+		"four": newModel(gaussian(6, "x1*x2 + tanh(x3) - x5^2"), erf, "abw", 1, withB(model.Normal, 0, 1),
+			onSphere),
+		"cube": newModel(samples.Law{Kind: samples.Hypercube, Dim: 14, Target: "x1 + x1*x2", Noise: 0.2}, tanh,
+			"aw", 1),
+		"grid":     newModel(twoClasses(6, 2, 0.7), relu, "w", 0.9, withNoise(0.2, 0.05)),
+		"langevin": newModel(gaussian(5, "relu(x1)"), sigmoid, "abw", 1, withNoise(0.2, 0.05)),
 	} {
 		m.N, m.Epsilon = 4096, 2e-5
 		first, last := train(t, m, end)

@@ -13,42 +13,46 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/convex"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // ErrNotIsotropic says that the statics do not apply to a model.
-var ErrNotIsotropic = errors.New("the statics need two-Gaussian data with every coordinate informative, and constant a and b with only w trained")
+var ErrNotIsotropic = errors.New("the statics need two-Gaussian data with every coordinate informative, " +
+	"the square loss, constant a and b, and only a free w trained")
 
 // LeastRisk returns the infimum of the risk over all laws of w. The risk is convex in ρ and does not
 // change under rotations, so a law of ‖w‖ attains it, and that is a convex problem on a line.
-func LeastRisk(ctx context.Context, m *particles.Model, o Options) (float64, error) {
-	risk, _, err := bestLaw(work.NewJob(ctx, o.Threads), m, o.filled())
+func LeastRisk(ctx context.Context, m *model.Model, o Options) (float64, error) {
+	job := work.NewJob(ctx, o.Threads)
+	defer job.Close()
+	risk, _, err := bestLaw(job, m, o)
 	return risk, err
 }
 
-func isotropic(m *particles.Model) bool {
-	return m.Data.Kind == samples.TwoGaussians && m.Data.Informative == m.Data.Dim && m.Train == particles.Groups{W: true} &&
-		m.Init.Rows == nil && constant(m.Init.A) && constant(m.Init.B)
+func isotropic(m *model.Model) bool {
+	data := m.Data.Kind == samples.TwoGaussians && m.Data.Informative == m.Data.Dim && m.Loss == model.Square
+	start := m.Init.Rows == nil && constant(m.Init.A) && constant(m.Init.B) && !m.Init.Mirror
+	return data && start && m.Train == model.Groups{W: true} && m.Sphere == 0
 }
 
-func bestLaw(job *work.Job, m *particles.Model, o Options) (float64, field.Nodes, error) {
+// bestLaw returns the least risk, and a law that has it in which a includes α.
+func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, error) {
 	if !isotropic(m) {
 		return 0, field.Nodes{}, ErrNotIsotropic
 	}
-	m, err := validated(m)
+	s, err := newSetting(m, []float64{0}, o)
 	if err != nil {
 		return 0, field.Nodes{}, err
 	}
-	space, classes := twoGaussians(m.Data)
-	orders := (&expansion{model: m}).orders(0, 1, false)
-	goal := refine.Goal{Tolerance: o.Tolerance, Budget: 0.5e9 * o.Effort, First: math.Inf(1)}
-	result, err := refine.Run(job, []*refine.Knob{&orders.Knob}, goal, func() (refine.Table, field.Nodes, error) {
-		f := field.NewHermite(space, m.Activation, classes, orders.value())
+	labels, _ := newLabels(m.Data) // two Gaussians have no target that could fail
+	orders := newSeries(&s, labels, crowd{}).order
+	goal := refine.Goal{Tolerance: s.Tolerance, Budget: s.sideBudget(), Patient: true}
+	result, err := refine.Run(job, []*refine.Knob{orders}, goal, func() (refine.Table, field.Nodes, error) {
+		f := field.NewHermite(labels.reduced, s.unit, labels.classes, orders.Value())
 		f.FixBias(m.Init.B.Mean)
-		risk, law := bestNorms(job, f, m.Init.A.Mean, m.Init.B.Mean)
+		risk, law := bestNorms(job, f, m.Alpha()*m.Init.A.Mean, m.Init.B.Mean)
 		return refine.Table{{risk}}, law, job.Err()
 	})
 	if err != nil {
@@ -64,19 +68,21 @@ func bestNorms(job *work.Job, f *field.Hermite, a, b float64) (risk float64, law
 		least, most = 1e-4, 1e7
 		coarse      = 256
 		rounds      = 4
+		finer       = 4 // points to a cell of the grid before
 	)
 	norms := append(floats.LogSpan(make([]float64, coarse), least, most), 0)
 	var residuals [][]float64
 	for round, ratio := 0, norms[1]/norms[0]; round < rounds && job.Err() == nil; round++ {
 		for _, norm := range norms[len(residuals):] {
-			residuals = append(residuals, f.Residual(job, field.Nodes{Rows: []float64{a, b, norm}, Weights: []float64{1}}))
+			atom := field.Nodes{Rows: []float64{a, b, norm}, Weights: []float64{1}}
+			residuals = append(residuals, f.Residual(job, atom))
 		}
 		nearest := convex.Nearest(job, residuals)
-		risk, law, ratio = f.RiskOf(nearest.Point), field.Nodes{Weights: nearest.Weights}, math.Pow(ratio, 0.25)
+		risk, law, ratio = f.RiskOf(nearest.Point), field.Nodes{Weights: nearest.Weights}, math.Pow(ratio, 1.0/finer)
 		for _, i := range nearest.Indices {
 			law.Rows = append(law.Rows, a, b, norms[i])
-			for _, power := range []float64{-3, -2, -1, 1, 2, 3} {
-				norms = append(norms, norms[i]*math.Pow(ratio, power))
+			for power := 1.0; power < finer; power++ {
+				norms = append(norms, norms[i]*math.Pow(ratio, power), norms[i]/math.Pow(ratio, power))
 			}
 		}
 	}
@@ -86,26 +92,30 @@ func bestNorms(job *work.Job, f *field.Hermite, a, b float64) (risk float64, law
 // LeastRiskOf returns the least risk that L-BFGS finds for n particles, started from the best law.
 // The problem is not convex, so this bounds their least risk from above, as [LeastRisk] does from
 // below. The two differ by at most C/n. Time grows as n².
-func LeastRiskOf(ctx context.Context, m *particles.Model, n int, o Options) (float64, error) {
+func LeastRiskOf(ctx context.Context, m *model.Model, n int, o Options) (float64, error) {
 	const order, iterations = 256, 100
 	if n < 1 {
 		return 0, errors.New("there must be at least one particle")
 	}
 	job := work.NewJob(ctx, o.Threads)
-	_, best, err := bestLaw(job, m, o.filled())
+	defer job.Close()
+	_, best, err := bestLaw(job, m, o)
 	if err != nil {
 		return 0, err
 	}
-	space, classes := twoGaussians(m.Data)
-	f, width := field.NewFinite(space, m.Activation, classes, field.Orders{Network: order}, n), m.Width()
+	unit, _ := field.NewUnit(m.Activation) // the model is valid
+	space, width := field.Halves(m.Data, nil), m.Width()
+	spec := field.Spec{Space: field.Whole(space.Dim), Labels: space, Particles: n, PairOrder: order}
+	spec.Classes = field.TwoGaussians(m.Data, space)
+	f := spec.Build(job, unit, model.Square)
 	rows := drawFrom(best, n, m.Data.Dim)
 	result, err := optimize.Minimize(optimize.Problem{
-		Func: func(rows []float64) float64 { return f.Risk(job, transport.Equal(rows, width)) },
+		Func: func(rows []float64) float64 { return f.Risk(job, field.Equal(rows, width)) },
 		Grad: func(gradient, rows []float64) {
-			f.Drift(job, f.Residual(job, transport.Equal(rows, width)), rows, gradient)
+			f.Drift(job, f.Residual(job, field.Equal(rows, width)), rows, gradient)
 			floats.Scale(-2/float64(n), gradient)
 			for row := range slices.Chunk(gradient, width) {
-				clear(row[:particles.ColumnW])
+				clear(row[:model.ColumnW])
 			}
 		},
 		Status: func() (optimize.Status, error) { return optimize.NotTerminated, job.Err() },
@@ -113,21 +123,24 @@ func LeastRiskOf(ctx context.Context, m *particles.Model, n int, o Options) (flo
 	if result == nil || job.Err() != nil {
 		return 0, errors.Join(err, job.Err())
 	}
-	return Risk(ctx, m, result.X) // a line search that stalls still leaves its best point
+	// A line search that stalls still leaves its best point.
+	return Risk(ctx, &model.Model{Data: m.Data, Activation: m.Activation}, result.X)
 }
 
 // drawFrom returns n particles with norms at the quantiles of a law of a, b and ‖w‖, in random directions.
 func drawFrom(law field.Nodes, n, dim int) (rows []float64) {
-	random, cumulative := rand.New(rand.NewPCG(5, 6)), floats.CumSum(make([]float64, len(law.Weights)), law.Weights)
+	// Far out a bounded unit is flat in ‖w‖, and a descent would not come back.
+	const mostNorm, width = 30, model.ColumnW + 1
+	random := rand.New(rand.NewPCG(5, 6))
+	cumulative := floats.CumSum(make([]float64, len(law.Weights)), law.Weights)
 	for i := range n {
 		atom, _ := slices.BinarySearch(cumulative, (float64(i)+0.5)/float64(n))
-		row, w := law.Rows[3*atom:], make([]float64, dim)
+		row, w := law.Rows[width*atom:], make([]float64, dim)
 		for j := range w {
 			w[j] = random.NormFloat64()
 		}
-		// Far out a bounded unit is flat in ‖w‖, and a descent would not come back.
-		floats.Scale(min(row[particles.ColumnW], 30)/floats.Norm(w, 2), w)
-		rows = append(append(rows, row[:particles.ColumnW]...), w...)
+		floats.Scale(min(row[model.ColumnW], mostNorm)/floats.Norm(w, 2), w)
+		rows = append(append(rows, row[:model.ColumnW]...), w...)
 	}
 	return rows
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // With σ(z) = z² the network predicts c‖x‖²/d for any c ≥ 0, and with a ReLU it predicts c‖x‖.
@@ -17,7 +17,8 @@ func TestLeastRiskHasItsClosedForm(t *testing.T) {
 	const meanNorm = 3.0843277597998639 // of a standard normal vector in ℝ¹⁰
 	near(t, "ReLU", must(LeastRisk(t.Context(), newModel(twoClasses(10, 10, delta), relu, "w", 1), Options{})),
 		1-delta*delta*meanNorm*meanNorm/(10*(1+delta*delta)), 1e-6)
-	near(t, "a < 0", must(LeastRisk(t.Context(), newModel(twoClasses(10, 10, delta), relu, "w", 1, withA(particles.Constant, -1, 0)), Options{})), 1, 1e-9)
+	near(t, "a < 0", must(LeastRisk(t.Context(),
+		newModel(twoClasses(10, 10, delta), relu, "w", 1, withA(model.Constant, -1, 0)), Options{})), 1, 1e-9)
 }
 
 func TestTheFlowStaysAboveTheLeastRisk(t *testing.T) {

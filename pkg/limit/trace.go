@@ -5,11 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // ErrNoTracers says that the limit has no tracers, as when the temperature is positive.
@@ -17,47 +22,113 @@ var ErrNoTracers = errors.New("there are no tracers")
 
 var errNoisy = fmt.Errorf("%w above temperature 0", ErrNoTracers)
 
-func checkRows(m *particles.Model, rows []float64) error {
-	if len(rows)%m.Width() != 0 || !isFinite(rows) {
-		return fmt.Errorf("the particles must be finite, with %d numbers each", m.Width())
-	}
-	return nil
-}
-
-func isFinite(values []float64) bool { return floats.Dot(values, values) < math.Inf(1) }
-
-// Affordable returns how many of n tracers Trace can move in about 25 s of one core, times the
-// effort. That is all of them unless the flow is stiff or the table large. Past 2048 the time grows with n.
+// Affordable returns how many of n tracers Trace can move within half of the solver's budget. That is all of them
+// unless the flow is stiff or the table large. Past 2048 the budget grows with n.
 func (s *Solution) Affordable(n int) int {
-	const fewest, usual = 32, 2048
-	if s.finest.path == nil {
-		return n
-	}
-	budget := tracerBudget * s.problem.Effort * max(1, float64(n)/usual)
-	return int(min(max(budget/s.finest.path.RowCost, fewest), float64(n)))
+	budget := s.budget() / 2 * max(1, float64(n)/policy.UsualTracers)
+	return int(min(max(budget/s.Costs().Trace, policy.LeastTracers), float64(n)))
 }
 
-// Trace moves the given rows along the limit, dθ/dt = −2ξ∇Ψ_λ(θ;ρₜ), and returns them at each time.
-// They should come from ρ₀, since they take the steps that the solver chose for its own nodes.
+// Trace moves the given rows along the limit, dθ/dt = 2ξη(G(θ;ρₜ) − λθ), and returns them at the time of each Point.
+// They should come from ρ₀, since they take the steps that the solver chose for its own nodes. A row that runs off to
+// infinity becomes NaN.
 func (s *Solution) Trace(ctx context.Context, rows []float64) ([][]float64, error) {
-	p := s.problem
-	if s.finest.path == nil {
+	if s.diffuses() {
 		return nil, errNoisy
 	}
-	if s.Horizon > 0 {
-		return nil, fmt.Errorf("%w: the limit could be followed only to t = %g", ErrNoTracers, s.Horizon)
-	}
-	if err := checkRows(p.model, rows); err != nil {
+	if err := checkRows(s.model, rows); err != nil {
 		return nil, err
 	}
-	job, tracers := work.NewJob(ctx, p.Threads), make([][]float64, len(p.clock))
-	reduced, bearings := p.space.Reduce(rows)
-	last := s.finest.path.Replay(job, reduced, p.clock, func(i int, rows []float64) { tracers[i] = p.space.Lift(rows, bearings) })
+	job := work.NewJob(ctx, s.Threads)
+	defer job.Close()
+	tracers := s.trace(job, nil, rows, s.times)
 	if err := job.Err(); err != nil {
 		return nil, err
 	}
-	if !isFinite(last) {
-		return nil, fmt.Errorf("%w: one runs off to infinity", ErrNoTracers)
-	}
 	return tracers, nil
+}
+
+// trace returns the rows at each of the times. A direction within a block never changes, or with noise stays uniform.
+func (s *Solution) trace(job *work.Job, medium diffuse.Medium, rows, times []float64) [][]float64 {
+	tracers := make([][]float64, len(times))
+	if len(rows) == 0 {
+		return tracers
+	}
+	reduced, bearings := s.space.Reduce(job, rows)
+	law := field.Equal(s.history.dynamics.Constrain(reduced), s.space.Width())
+	s.follow(job, medium, law, s.clock.at(times), func(i int, law field.Nodes) {
+		tracers[i] = make([]float64, len(rows))
+		s.space.Lift(job, tracers[i], law.Rows, bearings)
+		for row := range slices.Chunk(tracers[i], s.model.Width()) {
+			if !isFinite(row) {
+				floats.AddConst(math.NaN(), row)
+			}
+		}
+	})
+	return tracers
+}
+
+// drawsKey keeps the draws of a seed apart from the particles that a run with that seed starts from.
+const drawsKey = 0x9e3779b97f4a7c15
+
+// Sample returns the draws of a span, out of an endless sequence of independent draws from the law at the time t.
+// They do not depend on how the sequence is cut up, so long as spans begin at multiples of 1024.
+func (s *Solution) Sample(ctx context.Context, t float64, seed uint64, span model.Span) ([]float64, error) {
+	if err := s.checkTime(t); err != nil {
+		return nil, err
+	}
+	if span.From < 0 || span.Len() < 0 {
+		return nil, fmt.Errorf("there are no draws %d to %d", span.From, span.To)
+	}
+	job := work.NewJob(ctx, s.Threads)
+	defer job.Close()
+	m, width := s.model, s.model.Width()
+	if !s.symmetric() && !s.diffuses() && m.N <= span.Len() {
+		moved := s.trace(job, nil, m.Init.Rows, []float64{t})[0]
+		if err := job.Err(); err != nil {
+			return nil, err
+		}
+		return gather(moved, width, choices(m.N, seed, span)), nil
+	}
+	draws, size := make([]float64, 0, span.Len()*width), max(chunkRows(width)/diffuse.Group, 1)*diffuse.Group
+	for from := span.From; from < span.To && job.Err() == nil; from += size {
+		medium := diffuse.Langevin{Dynamics: s.history.dynamics, Seed: seed ^ drawsKey, First: from}
+		starts := s.drawStarts(seed, model.Span{From: from, To: min(from+size, span.To)})
+		draws = append(draws, s.trace(job, medium, starts, []float64{t})[0]...)
+	}
+	if err := job.Err(); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(draws, math.IsNaN) {
+		return nil, errors.New("a draw from the far tail of the start runs off to infinity before this time")
+	}
+	return draws, nil
+}
+
+// drawStarts returns independent draws from ρ₀.
+func (s *Solution) drawStarts(seed uint64, span model.Span) []float64 {
+	m := *s.model
+	if !s.symmetric() {
+		return gather(m.Init.Rows, m.Width(), choices(m.N, seed, span))
+	}
+	m.Seed, m.Init.Mirror = seed^drawsKey, false
+	rows := m.StartRows(span)
+	if s.model.Init.Mirror {
+		for i, side := range choices(2, seed, span) {
+			rows[i*m.Width()+model.ColumnA] *= float64(1 - 2*side)
+		}
+	}
+	return rows
+}
+
+// choices returns, for each draw of a span, one of so many things.
+func choices(things int, seed uint64, span model.Span) []int {
+	chosen := make([]int, span.Len())
+	source := new(rand.PCG)
+	random := rand.New(source)
+	for i := range chosen {
+		source.Seed(seed, uint64(span.From+i)*drawsKey)
+		chosen[i] = random.IntN(things)
+	}
+	return chosen
 }

@@ -4,14 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
-
-	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -24,19 +20,19 @@ type Axis struct {
 
 // A projected row is a, b, ‖w‖, some coordinates and some norms.
 const (
-	normColumn = particles.ColumnW
+	normColumn = model.ColumnW
 	maxShown   = 4
 )
 
 // view returns the projection in which particles are compared with the limit, and its axes.
-func (p *problem) view() (onto particles.Projection, axes []Axis) {
-	for _, column := range p.varying() {
-		if column < particles.ColumnW {
+func (s *setting) view() (onto model.Projection, axes []Axis) {
+	for _, column := range s.varying() {
+		if column < model.ColumnW {
 			name := []string{"a", "b"}[column]
 			axes = append(axes, Axis{name, name, column})
 		}
 	}
-	onto = projectionOf(p.model.Data)
+	onto = projectionOf(s.model.Data)
 	if onto.Width() == normColumn+1 {
 		return onto, append(axes, Axis{"norm", "‖w‖", normColumn})
 	}
@@ -49,7 +45,8 @@ func (p *problem) view() (onto particles.Projection, axes []Axis) {
 		if i+1 < len(onto.Blocks) {
 			axis.Key = "norm_informative"
 		}
-		if first, last := block[0]+1, block[len(block)-1]+1; first == last {
+		first, last := block[0]+1, block[len(block)-1]+1
+		if first == last {
 			axis.Label = fmt.Sprintf("|w%d|", first)
 		} else if last-first+1 == len(block) {
 			axis.Label = fmt.Sprintf("‖w%d…w%d‖", first, last)
@@ -60,50 +57,59 @@ func (p *problem) view() (onto particles.Projection, axes []Axis) {
 }
 
 // projectionOf keeps the first coordinates that the labels read, and the norm of the others.
-func projectionOf(law samples.Law) particles.Projection {
+func projectionOf(law samples.Law) model.Projection {
 	shown := field.Others(law.Dim, nil)
 	switch law.Kind {
 	case samples.TwoGaussians:
-		if space, _ := twoGaussians(law); len(space.Blocks) == 2 {
-			return particles.Projection{Blocks: space.Blocks}
+		if space := field.Halves(law, nil); len(space.Blocks) == 2 {
+			return model.Projection{Blocks: space.Blocks}
 		}
-		return particles.Projection{}
+		return model.Projection{}
 	case samples.Gaussian, samples.Hypercube:
-		target, _ := formula.ParseTarget(law.Target, law.Dim) // the model is valid
-		if shown = target.Uses(); shown == nil {
-			return particles.Projection{}
+		shown = readBy(law)
+		if shown == nil {
+			return model.Projection{}
 		}
 	}
 	if len(shown) > maxShown {
 		shown = shown[:maxShown-1]
 	}
-	return particles.Projection{Coordinates: shown, Blocks: field.Around(law.Dim, shown, nil).Blocks}
+	return model.Projection{Coordinates: shown, Blocks: field.Around(law.Dim, shown, nil).Blocks}
 }
 
 // projector turns rows of a space into projected rows.
 type projector struct {
 	space    field.Space
-	onto     particles.Projection
-	bearings [][]float64 // with a frame: for each row, a random unit vector outside it, on the space's coordinates
-	random   *rand.Rand
+	onto     model.Projection
+	bearings []float64 // with a frame: directions outside it, at the coordinates that are shown
+}
+
+func newProjector(space field.Space, onto model.Projection) *projector {
+	p := &projector{space: space, onto: onto}
+	if space.Frame != nil {
+		p.bearings = space.Bearings(onto.Coordinates, policy.MostCloud, 0)
+	}
+	return p
 }
 
 func (p *projector) project(rows []float64) []float64 {
 	width, n := p.space.Width(), len(rows)/p.space.Width()
 	projected := make([]float64, n*p.onto.Width())
+	// Quasi-random rows and bearings would line up if they were paired in their order.
+	random := rand.New(rand.NewPCG(3, 4))
 	for i := range n {
 		row, out := rows[i*width:][:width], projected[i*p.onto.Width():][:p.onto.Width()]
 		if p.space.Blocks == nil {
 			p.onto.Apply(out, row)
 			continue
 		}
-		copy(out, row[:particles.ColumnW])
+		copy(out, row[:model.ColumnW])
 		out[normColumn] = p.space.Norm(row)
-		rest := out[normColumn] * out[normColumn]
+		rest, bearing := out[normColumn]*out[normColumn], random.IntN(policy.MostCloud)*len(p.onto.Coordinates)
 		for j, c := range p.onto.Coordinates {
 			w := p.space.Component(row, c)
 			if p.space.Frame != nil {
-				w += row[width-1] * p.bearing(i)[j]
+				w += row[width-1] * p.bearings[bearing+j]
 			}
 			out[normColumn+1+j], rest = w, rest-w*w
 		}
@@ -111,30 +117,8 @@ func (p *projector) project(rows []float64) []float64 {
 		case 1:
 			out[len(out)-1] = math.Sqrt(max(rest, 0))
 		case 2:
-			copy(out[normColumn+1:], row[particles.ColumnW:])
+			copy(out[normColumn+1:], row[model.ColumnW:])
 		}
 	}
 	return projected
-}
-
-func (p *projector) bearing(i int) []float64 {
-	if p.random == nil {
-		p.random = rand.New(rand.NewPCG(3, 4))
-	}
-	for len(p.bearings) <= i {
-		v := make([]float64, len(p.space.Coordinates))
-		for j := range v {
-			v[j] = p.random.NormFloat64()
-		}
-		for _, direction := range p.space.Frame {
-			floats.AddScaled(v, -floats.Dot(v, direction), direction)
-		}
-		square := floats.Dot(v, v)
-		if others := p.space.Dim - len(v); others > 0 {
-			square += distuv.ChiSquared{K: float64(others), Src: p.random}.Rand()
-		}
-		floats.Scale(1/math.Sqrt(square), v)
-		p.bearings = append(p.bearings, slices.Clone(v[:len(p.onto.Coordinates)]))
-	}
-	return p.bearings[i]
 }

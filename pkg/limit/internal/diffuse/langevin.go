@@ -11,69 +11,102 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Langevin is the Medium of stochastic particles with equal weights. After each kick, a column's
-// first two moments are set to what infinitely many particles would give, which removes most of the noise.
+// Langevin is the Medium of stochastic particles with equal weights.
 type Langevin struct {
 	*transport.Dynamics
-	Random *rand.Rand
+	Seed uint64
+	// Matched sets each column's first two moments, after a kick, to what infinitely many particles would give.
+	// That removes most of the noise from means, but the particles are no longer independent.
+	Matched bool
+	// First is the number of the first particle. If that is a multiple of Group, each particle gets its own noise.
+	First int
 }
 
+const (
+	// Group is how many particles draw from one generator.
+	Group = 1024
+	// kickCost is that of a normal number, with its share of the moments. A norm needs a χ² as well.
+	kickCost = 10 * work.Nanosecond
+)
+
+// moments are the sums that matching needs of a column.
+const (
+	sumBefore = iota
+	squaresBefore
+	sumAfter
+	squaresAfter
+	moments
+)
+
 // Diffuse implements Medium.
-func (l Langevin) Diffuse(job *work.Job, law field.Nodes, variance float64) field.Nodes {
-	job.Spent += 25 * float64(len(law.Rows))
-	for column := range l.Space.Width() {
-		switch block := column - l.Space.FirstBlock(); {
-		case !l.Trained(column):
-		case block < 0:
-			l.kick(law.Rows[column:], variance)
-		default:
-			l.kickNorm(law.Rows[column:], variance, l.Space.BlockDim(block))
+func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, key uint64) field.Nodes {
+	space, n := l.Space, len(law.Weights)
+	width := space.Width()
+	cost := kickCost * float64(n*(width+3*len(space.Blocks)))
+	sums := job.Sum(moments*width, n, Group, cost, func(sums []float64, from, to int) {
+		// The outputs of one generator seed the next, so that neighbouring keys and groups are unrelated.
+		stream := rand.NewPCG(l.Seed, key).Uint64()
+		random := rand.New(rand.NewPCG(stream, rand.NewPCG(stream, uint64(l.First+from)).Uint64()))
+		for i := from; i < to; i++ {
+			for column, deviation := range deviations {
+				x, sums := &law.Rows[i*width+column], sums[moments*column:]
+				before := *x
+				if deviation > 0 {
+					*x = l.kick(random, column, before, deviation)
+				}
+				sums[sumBefore] += before
+				sums[squaresBefore] += before * before
+				sums[sumAfter] += *x
+				sums[squaresAfter] += *x * *x
+			}
 		}
+	})
+	if l.Matched {
+		l.match(job, law, deviations, sums)
 	}
+	l.Constrain(law.Rows)
 	return law
 }
 
-func (l Langevin) moments(column []float64) (mean, variance float64) {
-	width, n := l.Space.Width(), 0.0
-	for i := 0; i < len(column); i += width {
-		mean, n = mean+column[i], n+1
+func (l Langevin) kick(random *rand.Rand, column int, x, deviation float64) float64 {
+	x += deviation * random.NormFloat64()
+	block := column - l.Space.FirstBlock()
+	if block < 0 {
+		return x
 	}
-	mean /= n
-	for i := 0; i < len(column); i += width {
-		variance += (column[i] - mean) * (column[i] - mean)
+	var across float64
+	if others := l.Space.BlockDim(block) - 1; others > 0 {
+		across = distuv.ChiSquared{K: float64(others), Src: random}.Rand()
 	}
-	return mean, variance / n
+	return math.Sqrt(x*x + deviation*deviation*across)
 }
 
-func (l Langevin) kick(column []float64, variance float64) {
-	width, deviation := l.Space.Width(), math.Sqrt(variance)
-	mean, before := l.moments(column)
-	for i := 0; i < len(column); i += width {
-		column[i] += deviation * l.Random.NormFloat64()
-	}
-	drawnMean, drawn := l.moments(column)
-	stretch := 1.0
-	if drawn > 0 {
-		stretch = math.Sqrt((before + variance) / drawn)
-	}
-	for i := 0; i < len(column); i += width {
-		column[i] = mean + stretch*(column[i]-drawnMean)
-	}
-}
-
-func (l Langevin) kickNorm(column []float64, variance float64, dim int) {
-	width, deviation := l.Space.Width(), math.Sqrt(variance)
-	across := distuv.ChiSquared{K: float64(dim - 1), Src: l.Random}
-	var wanted, drawn float64
-	for i := 0; i < len(column); i += width {
-		wanted += column[i]*column[i] + float64(dim)*variance
-		along := column[i] + deviation*l.Random.NormFloat64()
-		if column[i] = along * along; dim > 1 {
-			column[i] += variance * across.Rand()
+// match stretches and shifts each column. A norm is only stretched.
+func (l Langevin) match(job *work.Job, law field.Nodes, deviations, sums []float64) {
+	// leastSpread is the variance over the mean square below which rounding would decide the stretch.
+	const leastSpread = 1e-12
+	n, width := float64(len(law.Weights)), len(deviations)
+	stretches, shifts := make([]float64, width), make([]float64, width)
+	for column, deviation := range deviations {
+		sums, dim := sums[moments*column:], 1
+		before, after := sums[sumBefore]/n, sums[sumAfter]/n
+		if block := column - l.Space.FirstBlock(); block >= 0 {
+			before, after, dim = 0, 0, l.Space.BlockDim(block)
 		}
-		drawn += column[i]
+		wanted := sums[squaresBefore]/n - before*before + float64(dim)*deviation*deviation
+		drawn := sums[squaresAfter]/n - after*after
+		stretches[column] = 1
+		if drawn > leastSpread*after*after {
+			stretches[column] = math.Sqrt(max(wanted, 0) / drawn)
+		}
+		shifts[column] = before - stretches[column]*after
 	}
-	for i := 0; i < len(column) && drawn > 0; i += width {
-		column[i] = math.Sqrt(column[i] * wanted / drawn)
-	}
+	job.Split(len(law.Weights), Group, work.Nanosecond*float64(len(law.Rows)), func(from, to int) {
+		for i := from; i < to; i++ {
+			row := law.Rows[i*width:][:width]
+			for column, x := range row {
+				row[column] = stretches[column]*x + shifts[column]
+			}
+		}
+	})
 }

@@ -12,64 +12,98 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Medium is a way to represent a law under noise.
 type Medium interface {
-	// Diffuse returns the law after normal noise of the given variance is added to each trained
-	// coordinate. It may overwrite its argument.
-	Diffuse(job *work.Job, law field.Nodes, variance float64) field.Nodes
+	// Diffuse returns the law after each column gets normal noise of its own deviation, and w is put back on any
+	// sphere. It may overwrite its argument. The key tells apart the calls of one run.
+	Diffuse(job *work.Job, law field.Nodes, deviations []float64, key uint64) field.Nodes
 }
 
 // Run is one integration of the limit.
 type Run struct {
 	*transport.Dynamics
-	Medium      Medium
-	Temperature float64
-	Control     ode.Control // of the flow within a step
-	Clock       []float64
-	Fineness    float64 // divides the steps that Plan takes
+	Medium  Medium
+	Heat    func(u float64) float64 // ∫τ du
+	Control ode.Control             // of the flow within a step
+	Clock   []float64
 }
 
-// step advances the law by h. It also returns how fast the velocity changed along the way, for its size.
-func (r Run) step(job *work.Job, law field.Nodes, h float64) (next field.Nodes, rate float64, err error) {
-	law = r.Medium.Diffuse(job, law, 2*r.Temperature*h)
-	system := transport.NewSystem(job, r.Dynamics, law)
-	driver := &ode.Driver{Control: r.Control, System: system, End: h, H: h}
-	driver.Reset(system.Slope, law.Rows)
-	opening := slices.Clone(driver.Velocity())
-	for driver.U < h {
-		if _, err := driver.Advance(); err != nil {
+// diffuse adds the noise between two times.
+func (r Run) diffuse(job *work.Job, law field.Nodes, from, to float64) field.Nodes {
+	variance, deviations := 4*max(r.Heat(to)-r.Heat(from), 0), make([]float64, r.Space.Width())
+	for column := range deviations {
+		own := r.Model.Rate(column) * variance
+		if column >= model.ColumnW && r.Model.Sphere > 0 {
+			own = beforeScaling(own, r.Model.Sphere, r.Space.Dim)
+		}
+		deviations[column] = math.Sqrt(own)
+	}
+	return r.Medium.Diffuse(job, law, deviations, math.Float64bits(from))
+}
+
+// beforeScaling is the variance of a kick that, once w is scaled back, equals Brownian motion on the sphere to second
+// order. It makes the mean cosine of the turn exp(−(dim−1)v/2), where v is the variance over the radius squared.
+func beforeScaling(variance, radius float64, dim int) float64 {
+	const forgotten = 40 // an exponent at which the direction before the kick no longer shows
+	rate := float64(dim-4) / (radius * radius)
+	if rate == 0 {
+		return variance
+	}
+	return math.Expm1(min(rate*variance, forgotten)) / rate
+}
+
+// step advances the law and records that. It also returns how fast the velocity changed on the way, for its size.
+func (r Run) step(
+	job *work.Job, path *transport.Path, law field.Nodes, from, to float64,
+) (field.Nodes, float64, error) {
+	law = r.diffuse(job, law, from, (from+to)/2)
+	mover := transport.NewMover(job, path, r.Control, law, from, to)
+	mover.H = to - from
+	opening := slices.Clone(mover.Velocity())
+	for mover.U < to {
+		if err := mover.Step(func() {}); err != nil {
 			return law, 0, err
 		}
-		driver.Accept()
-		law.Rows, system.Residuals = r.Clamp(driver.Y), nil
 	}
-	speed := system.Size(law.Rows, opening) + system.Size(law.Rows, driver.Velocity())
-	floats.Sub(opening, driver.Velocity())
+	law.Rows = mover.Y
+	size := func(change []float64) float64 { return mover.System.Size(law.Rows, change) }
+	speed, rate := (size(opening)+size(mover.Velocity()))/2, 0.0
+	floats.Sub(opening, mover.Velocity())
 	if speed > 0 {
-		rate = 2 * system.Size(law.Rows, opening) / speed / h
+		rate = size(opening) / speed / (to - from)
 	}
-	return r.Medium.Diffuse(job, law, 2*r.Temperature*h), rate, job.Err()
+	return r.diffuse(job, law, (from+to)/2, to), rate, job.Err()
 }
 
-// firstStep is a few times that in which the flow would move the law by its own size.
+// How Plan chooses steps. Finer runs halve them, so these need only be of the right size.
+const (
+	pace       = 0.4 // a step times the rate at which the velocity changes
+	leastSteps = 8
+	firstShare = 1. / 64 // of the longest step, since a narrow start spreads fast
+	firstMoves = 10      // times the time in which the flow would move the law by its own size
+	// shortest is a share of the time so far. A drift that jumps changes within any step.
+	shortest = 1e-3
+)
+
 func (r Run) firstStep(job *work.Job, law field.Nodes) float64 {
 	system, velocity := transport.NewSystem(job, r.Dynamics, law), make([]float64, len(law.Rows))
 	system.Slope(law.Rows, velocity)
-	if step := 10 / system.Size(law.Rows, velocity); step > 0 {
+	if step := firstMoves / system.Size(law.Rows, velocity); step > 0 {
 		return step
 	}
 	return math.Inf(1)
 }
 
-// Plan takes steps that follow the law's own pace, and returns their ends.
+// Plan takes steps that follow the law's own pace, divided by the fineness, and returns their ends.
 // It stops at each time of the clock, and shows the law there.
-func (r Run) Plan(job *work.Job, law field.Nodes, observe transport.Observer) (ends []float64, err error) {
-	pace := 0.4 / r.Fineness // a step times the rate at which the velocity changes
-	longest := r.Clock[len(r.Clock)-1] / 8 / r.Fineness
-	u, h := 0.0, min(longest/64, r.firstStep(job, law))
-	first := h
+func (r Run) Plan(job *work.Job, law field.Nodes, fineness float64, observe transport.Observer) ([]float64, error) {
+	var ends []float64
+	longest := r.Clock[len(r.Clock)-1] / leastSteps / fineness
+	first := min(firstShare*longest, r.firstStep(job, law))
+	u, h := 0.0, first
 	for i, stop := range r.Clock {
 		for u < stop {
 			end := stop
@@ -79,36 +113,61 @@ func (r Run) Plan(job *work.Job, law field.Nodes, observe transport.Observer) (e
 			if !(end > u) {
 				return nil, ode.ErrBlowUp
 			}
-			next, rate, err := r.step(job, law.Clone(), end-u)
+			next, rate, err := r.step(job, transport.NewPath(r.Dynamics, law, true), law.Clone(), u, end)
 			if err != nil {
 				return nil, err
 			}
-			// A drift that jumps changes within any step, so there is a shortest.
-			h = min(2*h, longest, max(pace/rate, (u+first)/1000))
+			h = min(2*h, longest, max(pace/fineness/rate, shortest*(u+first)))
 			if end-u > 2*h {
 				h = min(h, (end-u)/4)
 				continue
 			}
 			law, u, ends = next, end, append(ends, end)
-			job.Pass(u)
 		}
-		observe(i, law.Clone())
+		observe(i, law)
 	}
 	return ends, job.Err()
 }
 
-// Do takes each planned step in so many equal parts, and shows the law at each time of the clock.
-func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, parts int, observe transport.Observer) (err error) {
+// Halve returns the ends of steps that are half as long.
+func Halve(ends []float64) (halves []float64) {
 	u := 0.0
+	for _, end := range ends {
+		halves, u = append(halves, (u+end)/2, end), end
+	}
+	return halves
+}
+
+// Do takes the steps with the given ends, and shows the law at each time of the clock.
+func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, observe transport.Observer) (*transport.Path, error) {
+	path, u := transport.NewPath(r.Dynamics, law, false), 0.0
+	law = law.Clone()
 	for i, stop := range r.Clock {
 		for ; u < stop; u, ends = ends[0], ends[1:] {
-			for range parts {
-				if law, _, err = r.step(job, law, (ends[0]-u)/float64(parts)); err != nil {
-					return err
-				}
+			next, _, err := r.step(job, path, law, u, ends[0])
+			if err != nil {
+				return nil, err
 			}
+			law = next
 		}
-		observe(i, law.Clone())
+		observe(i, law)
 	}
-	return job.Err()
+	return path, job.Err()
+}
+
+// Replay carries a law, which it may overwrite, through the residuals that Do recorded: from the start of a step to
+// any later time.
+func (r Run) Replay(
+	job *work.Job, path *transport.Path, ends []float64, law field.Nodes, from, to float64,
+) field.Nodes {
+	for _, end := range ends {
+		end = min(end, to)
+		if end <= from || job.Err() != nil {
+			continue
+		}
+		law = r.diffuse(job, law, from, (from+end)/2)
+		law.Rows = path.Replay(job, law.Rows, from, []float64{end}, nil)
+		law, from = r.diffuse(job, law, (from+end)/2, end), end
+	}
+	return law
 }

@@ -1,6 +1,8 @@
 package field
 
-import "math"
+import (
+	"math"
+)
 
 // basis indexes the Hermite expansion of functions that share the symmetry of a Space.
 //

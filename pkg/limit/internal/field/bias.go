@@ -2,26 +2,25 @@ package field
 
 import (
 	"math"
-	"slices"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
+	"github.com/meanfield/meanfield/internal/lanes"
 )
 
 // FixBias promises that every particle keeps the given bias, whose drift is then not wanted.
 // A unit that is odd or even about it, but for a line, lacks every other degree.
 func (h *Hermite) FixBias(bias float64) {
+	const normRatio = 1.5 // between the lanes, which then try norms from 10⁻³ to 400
 	h.inBias = nil
 	var r, b lanes.Row
 	for l := range r {
-		r[l], b[l] = math.Pow(1.5, float64(l-lanes.Width/2)), bias
+		r[l], b[l] = math.Pow(normRatio, float64(l-lanes.Width/2)), bias
 	}
-	e := h.unit.newExpansion()
-	h.unit.expand(&r, &b, &e)
+	e := h.expander.newExpansion()
+	h.expander.expand(&r, &b, &e)
 	for n := 1; n < len(h.idle); n++ {
 		h.idle[n] = e.slopes[n-1] == lanes.Row{} && e.slopes[n+1] == lanes.Row{}
 	}
-	onKink := slices.ContainsFunc(h.unit.ramps, func(ramp term) bool { return ramp.at == bias })
-	if onKink || h.unit.ramps != nil && h.space.Dim == 1 {
+	if h.expander.KinkedAt(bias) || h.expander.Kinked() && h.space.Dim == 1 {
 		h.stress(1 + missingShare(h.basis.order, h.space.Dim))
 	}
 }
@@ -29,9 +28,10 @@ func (h *Hermite) FixBias(bias float64) {
 // missingShare is what the degrees above the order add to a ReLU network's mean square, for each
 // unit that the upper half of those kept adds. Its terms are cₙ²·E cosⁿ, and fall only as a power of n.
 func missingShare(order, dim int) float64 {
+	const summed = 64 // times the order; the rest is an integral
 	var upper, missing float64
 	n, term := 2, 1.0
-	for ; n < 64*order; n += 2 {
+	for ; n < summed*order; n += 2 {
 		if n > order {
 			missing += term
 		} else if 2*n > order {

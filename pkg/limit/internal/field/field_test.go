@@ -8,31 +8,41 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
+	"github.com/meanfield/meanfield/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-var activations = []particles.Activation{
-	{Kind: particles.ReLU}, {Kind: particles.Erf}, {Kind: particles.Tanh}, {Kind: particles.Sigmoid},
-	{Kind: particles.Polynomial, Coefficients: []float64{0.3, -1, 0.5, 0.2}},
-	{Kind: particles.Piecewise, Knots: [][2]float64{{0, -2.5}, {0.5, -4}, {1.5, 7.5}}},
+var activations = []model.Activation{
+	{Kind: model.ReLU}, {Kind: model.Erf}, {Kind: model.Tanh}, {Kind: model.Sigmoid},
+	{Kind: model.Polynomial, Coefficients: []float64{0.3, -1, 0.5, 0.2}},
+	{Kind: model.Piecewise, Knots: [][2]float64{{0, -2.5}, {0.5, -4}, {1.5, 7.5}}},
+	{Kind: model.Formula, Formula: "softplus(z)"}, {Kind: model.Formula, Formula: "gelu(z)"},
+	{Kind: model.Formula, Formula: "max(z, 0.1*z)"}, {Kind: model.Formula, Formula: "1 - 3*erf(z/2)"},
+	{Kind: model.Formula, Formula: "abs(z - 0.5) + sin(z)"},
+}
+
+func unitOf(t *testing.T, activation model.Activation) *Unit {
+	unit, err := NewUnit(activation)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return unit
 }
 
 func TestExpansionEqualsItsIntegrals(t *testing.T) {
 	const order, points, reach = 6, 20_000, 10.0
 	r, b := lanes.Row{0.05, 1, 4}, lanes.Row{0.4, -0.7, 2}
 	for _, activation := range activations {
-		u := newUnit(activation, order)
+		u := newExpander(unitOf(t, activation), order, 400)
 		e := u.newExpansion()
 		u.expand(&r, &b, &e)
 		for l := range 3 {
 			var want [order + 1]float64
 			for i := range points {
 				g := reach * (2*(float64(i)+0.5)/points - 1)
-				shape, _ := activation.Shape()
-				value, _ := shape.At(r[l]*g + b[l])
+				value, _ := u.At(r[l]*g + b[l])
 				h, before := math.Exp(-g*g/2)/math.Sqrt(2*math.Pi)*2*reach/points, 0.0
 				for n := range want {
 					want[n] += value * h
@@ -45,7 +55,7 @@ func TestExpansionEqualsItsIntegrals(t *testing.T) {
 			}
 			for n := range want {
 				if math.Abs(got-want[n]) > tolerance {
-					t.Errorf("%s, r = %g: c%d = %.10f, want %.10f", activation.Kind, r[l], n, got, want[n])
+					t.Errorf("%v, r = %g: c%d = %.10f, want %.10f", activation, r[l], n, got, want[n])
 				}
 				got = r[l] * e.slopes[n][l] / math.Sqrt(float64(n+1))
 			}
@@ -55,15 +65,17 @@ func TestExpansionEqualsItsIntegrals(t *testing.T) {
 
 func TestPairsEqualTheExpansion(t *testing.T) {
 	const dim, n, order = 4, 37, 20
-	job, classes := work.NewJob(t.Context(), 1), []Class{{Deviations: []float64{1.5, 1.5, 1, 1}}, {Deviations: []float64{0.5, 0.5, 1, 1}}}
+	job := work.NewJob(t.Context(), 1)
+	classes := []Class{{Deviations: []float64{1.5, 1.5, 1, 1}}, {Deviations: []float64{0.5, 0.5, 1, 1}}}
 	law := Nodes{randomPoint(rand.New(rand.NewPCG(1, 1)), n*(dim+2), 0.7), slices.Repeat([]float64{1. / n}, n)}
 	for _, activation := range activations {
 		got, want := make([]float64, len(law.Rows)), make([]float64, len(law.Rows))
-		p, h := newPairs(dim, activation, classes, order), NewHermite(Whole(dim), activation, classes, order)
+		unit := unitOf(t, activation)
+		p, h := newPairs(dim, unit, classes, order), NewHermite(Whole(dim), unit, classes, order)
 		p.Drift(job, p.Residual(job, law), law.Rows, got)
 		h.Drift(job, h.Residual(job, law), law.Rows, want)
 		if !floats.EqualApprox(got, want, 1e-10) {
-			t.Errorf("%s: the drifts are %g apart", activation.Kind, floats.Distance(got, want, 2))
+			t.Errorf("%v: the drifts are %g apart", activation, floats.Distance(got, want, 2))
 		}
 	}
 }
@@ -73,15 +85,18 @@ func TestTargetFindsItsDirections(t *testing.T) {
 		"3": 0, "x4": 1, "relu(x1 - 2*x2 + x9)": 1, "x1*x2": 2, "x1 + 1e-4*x2^2": 2, "x1 + relu(x2 - 4)": 2,
 		"tanh(x1 + x2) * abs(x3 + x4 + x5)": 2, "(x1 + x2)^2 - 2*x1*x2 + x3": 3,
 	} {
-		target, err := NewTarget(samples.Law{Dim: 9, Target: formula})
+		space, err := Directions(samples.Law{Dim: 9, Target: formula})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := target.Space.Head(); got != want {
+		if got := space.Head(); got != want {
 			t.Errorf("%s reads %d directions, want %d", formula, got, want)
 		}
 		whole := randomPoint(rand.New(rand.NewPCG(2, 2)), 3*11, 1)
-		if back := target.Space.Lift(target.Space.Reduce(whole)); !floats.EqualApprox(back, whole, 1e-12) {
+		job, back := work.NewJob(t.Context(), 1), make([]float64, len(whole))
+		rows, bearings := space.Reduce(job, whole)
+		space.Lift(job, back, rows, bearings)
+		if !floats.EqualApprox(back, whole, 1e-12) {
 			t.Errorf("%s: lifting does not undo reducing", formula)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
+	"github.com/meanfield/meanfield/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Class is one Gaussian component of the data. The classes are equally likely.
@@ -16,6 +16,11 @@ type Class struct {
 	Deviations []float64 // of x along each column of w in the Space; nil means 1
 	Labels     []float64 // the Hermite coefficients of y on the head, by grade; those left out are 0
 	Square     float64   // E y²
+	Order      int       // of the Labels
+	Error      float64   // estimates what they leave wrong in a risk
+
+	Teachers []Teacher // for closed kernels: y is their sum, and noise
+	Noise    float64
 }
 
 func (c Class) deviation(column int) float64 {
@@ -28,13 +33,13 @@ func (c Class) deviation(column int) float64 {
 // Hermite is the Field for Gaussian classes that expands y − ŷ in Hermite polynomials. It takes
 // each row to stand for all directions within its blocks, and its time is linear in the rows.
 type Hermite struct {
-	space   Space
-	classes []Class
-	unit    *unit
-	basis   *basis
-	target  []float64 // y in the basis, class by class, so that R = floor + ‖target − ŷ‖²/classes
-	floor   float64
-	idle    []bool // the degrees that no particle has
+	space    Space
+	classes  []Class
+	expander *expander
+	basis    *basis
+	target   []float64 // y in the basis, class by class, so that R = floor + ‖target − ŷ‖²/classes
+	floor    float64
+	idle     []bool // the degrees that no particle has
 
 	// What multiplies the slopes in the four parts of a drift, for n = 1 … order.
 	alongU, inValue, inBias, inNorm []float64
@@ -42,13 +47,13 @@ type Hermite struct {
 }
 
 // NewHermite returns the field that keeps polynomials up to the given order.
-func NewHermite(s Space, activation particles.Activation, classes []Class, order int) *Hermite {
-	return newHermite(s, activation, classes, newBasis(s, order, order))
+func NewHermite(s Space, unit *Unit, classes []Class, order int) *Hermite {
+	return newHermite(s, unit, classes, newBasis(s, order, order), order)
 }
 
-func newHermite(s Space, activation particles.Activation, classes []Class, b *basis) *Hermite {
+func newHermite(s Space, unit *Unit, classes []Class, b *basis, asked int) *Hermite {
 	h := &Hermite{space: s, classes: classes, basis: b, idle: make([]bool, b.order+1)}
-	h.unit = newUnit(activation, h.basis.order)
+	h.expander = newExpander(unit, b.order, asked)
 	for _, class := range classes {
 		target, labels := make([]float64, len(h.basis.weights)), class.Labels
 		for _, g := range h.basis.grades {
@@ -63,94 +68,6 @@ func newHermite(s Space, activation particles.Activation, classes []Class, b *ba
 	}
 	h.scratch.New = func() any { return h.newBatch() }
 	return h
-}
-
-// batch is up to lanes.Width rows as one class sees them.
-type batch struct {
-	expansion
-	a, b, r   lanes.Row
-	u         []lanes.Row // w/‖w‖, after scaling by the class
-	variables []lanes.Row // of the basis: the head of u and the squares of its block norms
-	tail      []lanes.Row // powers of the last variable
-	monomials [2][]lanes.Row
-	byDegree  [][]lanes.Row // for each variable, a row for each degree
-}
-
-func (h *Hermite) newBatch() *batch {
-	columns, top := h.space.Width()-particles.ColumnW, h.basis.grades[len(h.basis.grades)-1].count
-	t := &batch{
-		expansion: h.unit.newExpansion(), u: make([]lanes.Row, columns), variables: make([]lanes.Row, columns),
-		tail:      make([]lanes.Row, h.basis.grades[0].powers),
-		monomials: [2][]lanes.Row{make([]lanes.Row, top), make([]lanes.Row, top)},
-	}
-	for range columns {
-		t.byDegree = append(t.byDegree, make([]lanes.Row, h.basis.order+1))
-	}
-	return t
-}
-
-func (h *Hermite) load(t *batch, class Class, rows []float64) {
-	width, head := h.space.Width(), h.space.Head()
-	count := len(rows) / width
-	t.a, t.b, t.r = lanes.Row{}, lanes.Row{}, lanes.Row{}
-	for j := range t.u {
-		u, deviation := &t.u[j], class.deviation(j)
-		clear(u[count:])
-		for l := range count {
-			w := rows[l*width+particles.ColumnW+j]
-			if j >= head && w < 0 { // a norm that a time step carried past 0
-				w = 0
-			}
-			u[l] = deviation * w
-			t.r[l] += u[l] * u[l]
-		}
-	}
-	var inverse lanes.Row
-	for l := range count {
-		t.a[l], t.b[l], t.r[l] = rows[l*width+particles.ColumnA], rows[l*width+particles.ColumnB], math.Sqrt(t.r[l])
-		if t.r[l] > 0 {
-			inverse[l] = 1 / t.r[l]
-		}
-	}
-	lanes.Scale(t.u, t.u, &inverse)
-	copy(t.variables, t.u[:head])
-	for j := head; j < len(t.u); j++ {
-		lanes.Scale(t.variables[j:j+1], t.u[j:], &t.u[j])
-	}
-	t.tail[0] = *lanes.Ones
-	lanes.Scale(t.tail[1:], t.tail, &t.variables[len(t.u)-1])
-	h.unit.expand(&t.r, &t.b, &t.expansion)
-}
-
-// ascend returns the leading monomials of grade p, which must follow a call for grade p−1.
-func (h *Hermite) ascend(t *batch, p int) []lanes.Row {
-	rows, g := t.monomials[p%2], &h.basis.grades[p]
-	if p == 0 {
-		rows[0] = *lanes.Ones
-		return rows
-	}
-	for j := range h.basis.leading {
-		lanes.Scale(rows[g.start[j]:g.start[j+1]], t.monomials[1-p%2][h.basis.grades[p-1].start[j]:], &t.variables[j])
-	}
-	return rows
-}
-
-// cost is that of the given number of rows, with so many passes over the basis.
-func (h *Hermite) cost(rows, passes int) float64 {
-	calls := 0
-	for _, g := range h.basis.grades {
-		calls += g.powers
-	}
-	size := len(h.basis.weights)
-	pass := 0.04*float64(size) + 0.14*float64(calls) + 0.2*float64(h.basis.order)
-	if h.basis.degree == 1 && (h.idle[h.basis.order] || h.idle[max(h.basis.order-1, 0)]) {
-		pass *= 0.6
-	}
-	if !h.basis.tail && passes > 1 {
-		pass *= float64(h.basis.grades[len(h.basis.grades)-1].offset+1) / float64(size)
-	}
-	each := h.unit.cost() + 5*float64(h.space.Width()) + float64(passes)*pass
-	return float64(len(h.classes)) * (float64(rows+lanes.Width/2)*each + 4*float64(size))
 }
 
 // Residual implements Field. Its entries are coordinates in an orthonormal basis, class by class.
@@ -185,7 +102,8 @@ func (h *Hermite) accumulate(t *batch, weights, sums []float64) {
 	for p := range h.basis.grades {
 		g, monomials := &h.basis.grades[p], h.ascend(t, p)
 		for m := range g.powers {
-			if n := h.basis.degree*p + 2*m; !h.idle[n] {
+			n := h.basis.degree*p + 2*m
+			if !h.idle[n] {
 				lanes.Dots(g.at(sums, m), monomials, &c[n], &t.tail[m])
 			}
 		}
@@ -232,7 +150,8 @@ func (h *Hermite) evaluate(t *batch, derivatives [][]float64) {
 		for j, derivative := range derivatives {
 			powers, degree := h.basis.reach(j, p)
 			for m := range powers {
-				if n := h.basis.degree*p + 2*m + degree; !h.idle[n] {
+				n := h.basis.degree*p + 2*m + degree
+				if !h.idle[n] {
 					lanes.Combine(&t.byDegree[j][n], &t.tail[m], monomials, g.at(derivative, m))
 				}
 			}
@@ -265,11 +184,11 @@ func (h *Hermite) addDrift(t *batch, class Class, constant float64, out []float6
 	width, share := h.space.Width(), 1/float64(len(h.classes))
 	for l := range len(out) / width {
 		row, a := out[l*width:][:width], share*t.a[l]
-		row[particles.ColumnA] += share * (constant*t.mean[l] + t.r[l]*value[l])
-		row[particles.ColumnB] += a * (constant*t.slopes[0][l] + bias[l])
+		row[model.ColumnA] += share * (constant*t.mean[l] + t.r[l]*value[l])
+		row[model.ColumnB] += a * (constant*t.slopes[0][l] + bias[l])
 		outward := constant*t.slopes[1][l] + norm[l]
 		for j := range t.u {
-			row[particles.ColumnW+j] += a * class.deviation(j) * (outward*t.u[j][l] + t.byDegree[j][0][l])
+			row[model.ColumnW+j] += a * class.deviation(j) * (outward*t.u[j][l] + t.byDegree[j][0][l])
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package field
 
-import "math"
+import (
+	"math"
+)
 
 const (
 	normalReach   = 12 // beyond which Φ and φ are constant, to any precision that matters

@@ -4,29 +4,29 @@ import (
 	"math"
 	"sync"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
+	"github.com/meanfield/meanfield/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // pairs is the network's own part of the residual, from Mehler's series U = a·a′·Σ cₙc′ₙ cosⁿ summed
 // over pairs of particles. Its time is quadratic in the rows, but hardly grows with the order or dimension.
 type pairs struct {
-	dim     int
-	classes []Class
-	unit    *unit
-	roots   []float64 // √n
-	scratch sync.Pool
+	dim      int
+	classes  []Class
+	expander *expander
+	roots    []float64 // √n
+	scratch  sync.Pool
 }
 
-func newPairs(dim int, activation particles.Activation, classes []Class, order int) *pairs {
-	p := &pairs{dim: dim, classes: classes, unit: newUnit(activation, order)}
+func newPairs(dim int, unit *Unit, classes []Class, order int) *pairs {
+	p := &pairs{dim: dim, classes: classes, expander: newExpander(unit, order, order)}
 	for n := range order + 2 {
 		p.roots = append(p.roots, math.Sqrt(float64(n)))
 	}
 	p.scratch.New = func() any {
 		return &pairBatch{
-			expansion: p.unit.newExpansion(), u: make([]lanes.Row, dim), pull: make([]lanes.Row, dim),
+			expansion: p.expander.newExpansion(), u: make([]lanes.Row, dim), pull: make([]lanes.Row, dim),
 			powers: make([]lanes.Row, order+1), byDegree: make([]lanes.Row, order+1),
 		}
 	}
@@ -41,33 +41,33 @@ type pairBatch struct {
 }
 
 func (p *pairs) load(t *pairBatch, class Class, rows []float64) {
-	width := len(t.u) + particles.ColumnW
+	width := len(t.u) + model.ColumnW
 	clear(t.u)
 	t.r, t.b = lanes.Row{}, lanes.Row{}
 	var inverse lanes.Row
 	for l := range len(rows) / width {
 		var square float64
-		for j, w := range rows[l*width+particles.ColumnW : (l+1)*width] {
+		for j, w := range rows[l*width+model.ColumnW : (l+1)*width] {
 			t.u[j][l] = class.deviation(j) * w
 			square += t.u[j][l] * t.u[j][l]
 		}
-		t.r[l], t.b[l] = math.Sqrt(square), rows[l*width+particles.ColumnB]
+		t.r[l], t.b[l] = math.Sqrt(square), rows[l*width+model.ColumnB]
 		if square > 0 {
 			inverse[l] = 1 / t.r[l]
 		}
 	}
 	lanes.Scale(t.u, t.u, &inverse)
-	p.unit.expand(&t.r, &t.b, &t.expansion)
+	p.expander.expand(&t.r, &t.b, &t.expansion)
 }
 
 // A source is one particle as one class sees it: u, then −weight·a·cₙ, then the same times √n.
-func (p *pairs) sourceWidth() int { return p.dim + 2*(p.unit.order+1) }
+func (p *pairs) sourceWidth() int { return p.dim + 2*(p.expander.order+1) }
 
 // Residual lists the sources, class by class.
 func (p *pairs) Residual(job *work.Job, law Nodes) Residual {
-	dim, n, order := p.dim, len(law.Weights), p.unit.order
-	width, r := dim+particles.ColumnW, make(Residual, len(p.classes)*n*p.sourceWidth())
-	job.Split(n, lanes.Width, 3*float64(len(r))+float64(n)*p.unit.cost(), func(from, to int) {
+	dim, n, order := p.dim, len(law.Weights), p.expander.order
+	width, r := dim+model.ColumnW, make(Residual, len(p.classes)*n*p.sourceWidth())
+	job.Split(n, lanes.Width, copyCost*float64(len(r))+float64(n)*p.expander.cost(), func(from, to int) {
 		t := p.scratch.Get().(*pairBatch)
 		defer p.scratch.Put(t)
 		for c, class := range p.classes {
@@ -77,7 +77,7 @@ func (p *pairs) Residual(job *work.Job, law Nodes) Residual {
 				for j := range dim {
 					source[j] = t.u[j][l]
 				}
-				mass := -law.Weights[from+l] * law.Rows[(from+l)*width+particles.ColumnA]
+				mass := -law.Weights[from+l] * law.Rows[(from+l)*width+model.ColumnA]
 				source[dim] = mass * t.mean[l]
 				for k := 1; k <= order; k++ {
 					rooted := mass * t.r[l] * t.slopes[k-1][l]
@@ -91,9 +91,9 @@ func (p *pairs) Residual(job *work.Job, law Nodes) Residual {
 
 func (p *pairs) Drift(job *work.Job, r Residual, rows, out []float64) {
 	clear(out)
-	width, each := p.dim+particles.ColumnW, len(r)/len(p.classes)
+	width, each := p.dim+model.ColumnW, len(r)/len(p.classes)
 	count := float64(len(r)/p.sourceWidth()) * float64(len(rows)/width+lanes.Width/2)
-	job.Split(len(rows)/width, lanes.Width, count*pairCost(p.dim, p.unit.order), func(from, to int) {
+	job.Split(len(rows)/width, lanes.Width, count*pairCost(p.dim, p.expander.order), func(from, to int) {
 		t := p.scratch.Get().(*pairBatch)
 		defer p.scratch.Put(t)
 		for c, class := range p.classes {
@@ -110,10 +110,11 @@ func (p *pairs) Drift(job *work.Job, r Residual, rows, out []float64) {
 
 // addSource adds one particle's share of Pₙ(u), and of Σ dₙ₋₁∇Pₙ/√n; see Hermite.addDrift.
 func (p *pairs) addSource(t *pairBatch, source []float64) {
-	dim, order := len(t.u), p.unit.order
+	dim, order := len(t.u), p.expander.order
 	var cosine, along lanes.Row
 	lanes.Combine(&cosine, lanes.Ones, t.u, source[:dim])
-	if order > 16 {
+	const shortSeries = 16 // costs less than finding where to stop
+	if order > shortSeries {
 		var largest float64
 		for _, c := range &cosine {
 			if c*c > largest {
@@ -121,19 +122,20 @@ func (p *pairs) addSource(t *pairBatch, source []float64) {
 			}
 		}
 		const logNegligible = -46 // of a squared power
-		if logarithm := math.Log(largest); logarithm*float64(order) < logNegligible {
+		logarithm := math.Log(largest)
+		if logarithm*float64(order) < logNegligible {
 			order = min(order, 1+int(logNegligible/logarithm))
 		}
 	}
 	t.powers[0] = *lanes.Ones
 	lanes.Scale(t.powers[1:order+1], t.powers, &cosine)
 	lanes.Spread(t.byDegree, t.powers, 1, source[dim:][:order+1])
-	lanes.Inner(&along, t.powers, t.slopes, source[dim+p.unit.order+2:][:order])
+	lanes.Inner(&along, t.powers, t.slopes, source[dim+p.expander.order+2:][:order])
 	lanes.Spread(t.pull, []lanes.Row{along}, 0, source[:dim])
 }
 
 func (p *pairs) addDrift(t *pairBatch, class Class, rows, out []float64) {
-	width, share := len(t.u)+particles.ColumnW, 1/float64(len(p.classes))
+	width, share := len(t.u)+model.ColumnW, 1/float64(len(p.classes))
 	for l := range len(rows) / width {
 		value, bias, outward := t.mean[l]*t.byDegree[0][l], 0.0, 0.0
 		for n := range t.byDegree {
@@ -144,16 +146,11 @@ func (p *pairs) addDrift(t *pairBatch, class Class, rows, out []float64) {
 			bias += t.slopes[n][l] * correlation
 			outward += p.roots[n+1] * t.slopes[n+1][l] * correlation
 		}
-		row, a := out[l*width:][:width], share*rows[l*width+particles.ColumnA]
-		row[particles.ColumnA] += share * value
-		row[particles.ColumnB] += a * bias
+		row, a := out[l*width:][:width], share*rows[l*width+model.ColumnA]
+		row[model.ColumnA] += share * value
+		row[model.ColumnB] += a * bias
 		for j := range t.u {
-			row[particles.ColumnW+j] += a * class.deviation(j) * (outward*t.u[j][l] + t.pull[j][l])
+			row[model.ColumnW+j] += a * class.deviation(j) * (outward*t.u[j][l] + t.pull[j][l])
 		}
 	}
-}
-
-// pairCost counts on cosines that shrink as 1/√dim, since the series stops with their powers.
-func pairCost(dim, order int) float64 {
-	return 1.5 + 0.15*float64(dim) + 0.3*min(float64(order), 12+0.5*float64(order)/math.Sqrt(float64(dim)))
 }

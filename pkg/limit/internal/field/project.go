@@ -1,23 +1,31 @@
 package field
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// ErrTarget says that the labels have no finite mean square, and so no risk.
-var ErrTarget = errors.New("the target is not finite for all x, or has no finite mean square")
-
 const (
-	projectionWork = 1.5e9 // the most that one pass over the head may cost
+	projectionWork = 1.5 // the most that one pass over the head may cost, in seconds
+	mostPasses     = 25
 	panelPoints    = 10
-	finer          = 1.3 // from one pass to the next
+	finer          = 1.3 // the spacing, from one pass to the next
+	// The ball's radius leaves out 10⁻¹¹ of the mass at first, and grows with each pass to show heavy tails.
+	firstRadius, widening = 7, 0.4
+	spareFrequency        = 5   // of the first rule, for the target, beyond that of the polynomials
+	panelSpacings         = 2.5 // the width of a panel that is about as exact as the trapezoid rule
+	// offset keeps points off 0, where a formula such as sin(x1)/x1 fails.
+	offset = 0.382
+	// errorMargin times the last change is the error, and a change counts as at least that share of the one before.
+	errorMargin = 4
+	// unsettled is the relative change in E y² that shows it to be infinite.
+	unsettled = 0.05
 )
 
 // Affordable reports whether the target can be expanded to the given order.
@@ -25,11 +33,29 @@ func (t *Target) Affordable(order int) bool {
 	return t.Space.Head() <= maxHead && t.newProjection(order, 1).cost() <= projectionWork
 }
 
-// Class expands the target to at least the given order, refining its integrals to the tolerance.
+// expanded is a Class, and what it cost.
+type expanded struct {
+	Class
+	cost float64
+}
+
+// Class expands the target to at least the given order, refining its integrals to the tolerance. One that it remembers
+// is charged again, so that where a job stops does not depend on what came before it.
 func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, error) {
-	if order <= t.order {
-		return t.class, nil
+	known, found := t.known[order]
+	if found {
+		job.Spent += known.cost
+		return known.Class, job.Err()
 	}
+	before := job.Spent
+	class, err := t.expand(job, order, tolerance)
+	if err == nil {
+		t.known[order] = expanded{class, job.Spent - before}
+	}
+	return class, err
+}
+
+func (t *Target) expand(job *work.Job, order int, tolerance float64) (Class, error) {
 	if t.Affordable(2 * order) {
 		order *= 2
 	}
@@ -37,7 +63,8 @@ func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, erro
 	var change float64
 	for pass := 0; ; pass++ {
 		p := t.newProjection(order, pass)
-		if pass > 1 && (change < tolerance/40*max(1, class.Square/10) || p.cost() > projectionWork || pass > 24) {
+		settled := errorMargin*change < tolerance*refine.Scale(class.Square)
+		if pass > 1 && (settled || p.cost() > projectionWork || pass == mostPasses) {
 			break
 		}
 		job.Spent += p.cost()
@@ -47,16 +74,18 @@ func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, erro
 			return Class{}, err
 		}
 		if pass > 0 {
-			change = max(change/4, math.Abs(next.Square-class.Square)+2*math.Sqrt(next.Square)*p.distance(next.Labels, class.Labels))
+			inLabels := 2 * math.Sqrt(next.Square) * p.distance(next.Labels, class.Labels)
+			change = max(change/errorMargin, math.Abs(next.Square-class.Square)+inLabels)
 		}
-		if class = next; !(change+class.Square < math.Inf(1)) {
+		class = next
+		if !(change+class.Square < math.Inf(1)) {
 			return Class{}, ErrTarget
 		}
 	}
-	if change > 0.05*class.Square {
+	if change > unsettled*class.Square {
 		return Class{}, ErrTarget
 	}
-	t.class, t.order, t.Error = class, order, 4*change
+	class.Order, class.Error = order, errorMargin*change
 	return class, nil
 }
 
@@ -89,40 +118,42 @@ type point struct {
 
 func (t *Target) newProjection(order, pass int) *projection {
 	return &projection{
-		Target: t, order: order, radius: 7 + 0.4*float64(pass),
-		spacing: 2 * math.Pi / (math.Sqrt(float64(order)) + 5) / math.Pow(finer, float64(pass)),
+		Target: t, order: order, radius: firstRadius + widening*float64(pass),
+		spacing: 2 * math.Pi / (math.Sqrt(float64(order)) + spareFrequency) / math.Pow(finer, float64(pass)),
 	}
 }
 
-func (p *projection) panelWidth() float64 { return 2.5 * p.spacing }
+func (p *projection) panelWidth() float64 { return panelSpacings * p.spacing }
 
 func (p *projection) cost() float64 {
 	head := float64(len(p.kinks))
 	points := math.Pow(math.Pi*p.radius*p.radius, head/2) / math.Gamma(head/2+1)
-	each := p.Target.cost + 0.5*float64(p.order)
+	each := p.Target.cost + scalarCost*float64(p.order)
 	for _, kinks := range p.kinks {
-		if points /= p.spacing; kinks != nil {
+		points /= p.spacing
+		if kinks != nil {
 			points *= panelPoints * p.spacing / p.panelWidth()
-			each += p.Target.cost * float64(len(kinks)) / 10
+			each += p.Target.cost * float64(len(kinks)) / panelPoints
 		}
 	}
 	return points * each
 }
 
-func (p *projection) newPoint(x, weight float64) point {
-	h := make([]float64, p.order+2)
+// newPoint multiplies the weight by the normal density.
+func newPoint(x, weight float64, order int) point {
+	h := make([]float64, order+2)
 	h[0], h[1] = 1, x
-	for n := 1; n <= p.order; n++ {
+	for n := 1; n <= order; n++ {
 		h[n+1] = (x*h[n] - math.Sqrt(float64(n))*h[n-1]) / math.Sqrt(float64(n+1))
 	}
-	return point{x, weight * math.Exp(-x*x/2) / (math.Sqrt2 * math.SqrtPi), h[:p.order+1]}
+	return point{x, weight * math.Exp(-x*x/2) / (math.Sqrt2 * math.SqrtPi), h[:order+1]}
 }
 
 func (p *projection) newPanel(lo, hi float64, cuts []float64) panel {
 	made := panel{cuts: cuts}
 	for _, end := range append(slices.Clip(cuts), hi) {
 		for i, x := range p.unitX {
-			made.points = append(made.points, p.newPoint(lo+(end-lo)*x, (end-lo)*p.unitW[i]))
+			made.points = append(made.points, newPoint(lo+(end-lo)*x, (end-lo)*p.unitW[i], p.order))
 		}
 		lo = end
 	}
@@ -139,9 +170,8 @@ func (p *projection) prepare() {
 		}
 		p.ends, p.sums = append(p.ends, ends), append(p.sums, make([]float64, ends[p.order]))
 	}
-	// The offset keeps points off 0, where a formula such as sin(x1)/x1 fails.
 	for i := -math.Ceil(p.radius / p.spacing); i*p.spacing < p.radius; i++ {
-		p.even = append(p.even, p.newPoint((i+0.382)*p.spacing, p.spacing))
+		p.even = append(p.even, newPoint((i+offset)*p.spacing, p.spacing, p.order))
 	}
 	p.unitX, p.unitW = quad.Legendre(0, 1, panelPoints)
 	for range head {
@@ -169,7 +199,8 @@ func (p *projection) integrate(j int, room float64) (square float64) {
 		if min(lo*lo, hi*hi) > room {
 			continue
 		}
-		if cuts := p.cuts(j, lo, hi); panels[i].points == nil || !slices.Equal(cuts, panels[i].cuts) {
+		cuts := p.cuts(p.z, j, lo, hi)
+		if panels[i].points == nil || !slices.Equal(cuts, panels[i].cuts) {
 			panels[i] = p.newPanel(lo, hi, cuts)
 		}
 		square += p.add(j, room, panels[i].points)
@@ -201,31 +232,6 @@ func (p *projection) add(j int, room float64, points []point) (square float64) {
 		}
 	}
 	return square
-}
-
-// cuts finds, by false position, where the kinks of direction j change sign between lo and hi.
-func (p *projection) cuts(j int, lo, hi float64) (cuts []float64) {
-	for _, kink := range p.kinks[j] {
-		value := func(x float64) float64 {
-			p.z[j] = x
-			return p.at(kink, p.z)
-		}
-		a, b, fa, fb := lo, hi, value(lo), value(hi)
-		if !(fa*fb < 0) {
-			continue
-		}
-		for i := 0; i < 30 && math.Abs(fb) > 1e-12; i++ {
-			x := b - fb*(b-a)/(fb-fa)
-			fx := value(x)
-			if fa /= 2; fx*fb < 0 {
-				a, fa = b, fb
-			}
-			b, fb = x, fx
-		}
-		cuts = append(cuts, b)
-	}
-	slices.Sort(cuts)
-	return cuts
 }
 
 // distance compares two expansions. A network has little of the high degrees, so they count less.

@@ -6,7 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Space is what a solver keeps of a particle. A row is a, b, the head, which is some components of
@@ -52,7 +53,7 @@ func (s Space) Head() int {
 }
 
 // FirstBlock is the column of the first block's norm.
-func (s Space) FirstBlock() int { return particles.ColumnW + s.Head() }
+func (s Space) FirstBlock() int { return model.ColumnW + s.Head() }
 
 // Width is the length of a row.
 func (s Space) Width() int { return s.FirstBlock() + len(s.Blocks) }
@@ -60,89 +61,122 @@ func (s Space) Width() int { return s.FirstBlock() + len(s.Blocks) }
 // BlockDim is the dimension of a block.
 func (s Space) BlockDim(block int) int { return len(s.Blocks[block]) - len(s.Frame) }
 
+// NormColumn is the column of the norm of the block that holds a coordinate, or 0 if none does.
+func (s Space) NormColumn(coordinate int) int {
+	for j, block := range s.Blocks {
+		if _, found := slices.BinarySearch(block, coordinate); found {
+			return s.FirstBlock() + j
+		}
+	}
+	return 0
+}
+
 // Norm is ‖w‖ of a row.
 func (s Space) Norm(row []float64) float64 {
-	w := row[particles.ColumnW:s.Width()]
+	w := row[model.ColumnW:s.Width()]
 	return math.Sqrt(floats.Dot(w, w))
 }
 
 // Component is the head's part in one coordinate of w.
 func (s Space) Component(row []float64, coordinate int) float64 {
 	i, found := slices.BinarySearch(s.Coordinates, coordinate)
-	switch {
-	case !found:
+	if !found {
 		return 0
-	case s.Frame == nil:
-		return row[particles.ColumnW+i]
+	}
+	return s.headAt(row, i)
+}
+
+// headAt is the head's part in the i-th of the Coordinates.
+func (s Space) headAt(row []float64, i int) float64 {
+	if s.Frame == nil {
+		return row[model.ColumnW+i]
 	}
 	var sum float64
 	for j, direction := range s.Frame {
-		sum += row[particles.ColumnW+j] * direction[i]
+		sum += row[model.ColumnW+j] * direction[i]
 	}
 	return sum
 }
 
+// rowGrain is how many rows a light loop takes between two looks at its job.
+const rowGrain = 256
+
 // Reduce turns particles into rows of the space. It also returns their bearings: each w less its
 // head, with norm 1 on every block where it is not 0.
-func (s Space) Reduce(whole []float64) (rows, bearings []float64) {
-	n := len(whole) / (s.Dim + particles.ColumnW)
-	rows, bearings = make([]float64, 0, n*s.Width()), make([]float64, 0, n*s.Dim)
-	for particle := range slices.Chunk(whole, s.Dim+particles.ColumnW) {
-		bearings = append(bearings, particle[particles.ColumnW:]...)
-		w := bearings[len(bearings)-s.Dim:]
-		rows = s.takeHead(append(rows, particle[:particles.ColumnW]...), w)
-		for _, block := range s.Blocks {
-			var norm float64
-			for _, c := range block {
-				norm += w[c] * w[c]
-			}
-			if norm = math.Sqrt(norm); norm > 0 {
-				for _, c := range block {
-					w[c] /= norm
-				}
-			}
-			rows = append(rows, norm)
+func (s Space) Reduce(job *work.Job, whole []float64) (rows, bearings []float64) {
+	width, wholeWidth := s.Width(), s.Dim+model.ColumnW
+	n := len(whole) / wholeWidth
+	rows, bearings = make([]float64, n*width), make([]float64, n*s.Dim)
+	job.Split(n, rowGrain, copyCost*float64(len(whole)), func(from, to int) {
+		for i := from; i < to; i++ {
+			row, particle := rows[i*width:][:width], whole[i*wholeWidth:][:wholeWidth]
+			copy(row, particle[:model.ColumnW])
+			s.reduce(row[model.ColumnW:], bearings[i*s.Dim:][:s.Dim], particle[model.ColumnW:])
 		}
-	}
+	})
 	return rows, bearings
 }
 
-// takeHead moves the head of w to the end of rows.
-func (s Space) takeHead(rows, w []float64) []float64 {
+// reduce splits a vector into its head and norms, and its bearing.
+func (s Space) reduce(out, bearing, vector []float64) {
+	copy(bearing, vector)
 	if s.Frame == nil {
-		for _, c := range s.Coordinates {
-			rows, w[c] = append(rows, w[c]), 0
+		for j, c := range s.Coordinates {
+			out[j], bearing[c] = bearing[c], 0
 		}
 	}
-	for _, direction := range s.Frame {
-		var along float64
+	for j, direction := range s.Frame {
+		out[j] = 0
 		for i, c := range s.Coordinates {
-			along += direction[i] * w[c]
+			out[j] += direction[i] * bearing[c]
 		}
 		for i, c := range s.Coordinates {
-			w[c] -= along * direction[i]
+			bearing[c] -= out[j] * direction[i]
 		}
-		rows = append(rows, along)
 	}
-	return rows
+	for j, block := range s.Blocks {
+		var square float64
+		for _, c := range block {
+			square += bearing[c] * bearing[c]
+		}
+		norm := math.Sqrt(square)
+		out[s.Head()+j] = norm
+		for i := 0; i < len(block) && norm > 0; i++ {
+			bearing[block[i]] /= norm
+		}
+	}
 }
 
-// Lift undoes Reduce. Being linear in the rows, it lifts drifts too.
-func (s Space) Lift(rows, bearings []float64) []float64 {
-	width, wholeWidth := s.Width(), s.Dim+particles.ColumnW
-	whole := make([]float64, len(rows)/width*wholeWidth)
-	for i := range len(rows) / width {
-		row, w := rows[i*width:], whole[i*wholeWidth+particles.ColumnW:]
-		copy(whole[i*wholeWidth:], row[:particles.ColumnW])
-		for j, block := range s.Blocks {
-			norm := row[s.FirstBlock()+j]
-			for _, c := range block {
-				w[c] = norm * bearings[i*s.Dim+c]
+// Lift undoes Reduce, and overwrites whole. Being linear in the rows, it lifts drifts too.
+func (s Space) Lift(job *work.Job, whole, rows, bearings []float64) {
+	width, wholeWidth := s.Width(), s.Dim+model.ColumnW
+	job.Split(len(rows)/width, rowGrain, copyCost*float64(len(whole)), func(from, to int) {
+		for i := from; i < to; i++ {
+			row, particle := rows[i*width:], whole[i*wholeWidth:][:wholeWidth]
+			clear(particle)
+			copy(particle, row[:model.ColumnW])
+			w := particle[model.ColumnW:]
+			for j, block := range s.Blocks {
+				norm := row[s.FirstBlock()+j]
+				for _, c := range block {
+					w[c] = norm * bearings[i*s.Dim+c]
+				}
+			}
+			for j, c := range s.Coordinates {
+				w[c] += s.headAt(row, j)
 			}
 		}
-		for _, c := range s.Coordinates {
-			w[c] += s.Component(row, c)
-		}
+	})
+}
+
+// WholeDrift is a Field's Drift for particles that have all their coordinates.
+func (s Space) WholeDrift(job *work.Job, f Field, r Residual, whole, out []float64) {
+	if s.Blocks == nil {
+		f.Drift(job, r, whole, out)
+		return
 	}
-	return whole
+	rows, bearings := s.Reduce(job, whole)
+	drift := make([]float64, len(rows))
+	f.Drift(job, r, rows, drift)
+	s.Lift(job, out, drift, bearings)
 }

@@ -1,8 +1,10 @@
 package field
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,34 +12,53 @@ import (
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// Target is the label of Gaussian data, as a function of the fewest directions that it reads.
-// It serves one goroutine.
+// ErrTarget says that the labels have no finite mean square, and so no risk.
+var ErrTarget = errors.New("the target is not finite for all x, or has no finite mean square")
+
+// Target is the label of generated data, as a function of the head of a Space. It serves one goroutine.
 type Target struct {
-	// Space has those directions as its head.
 	Space Space
-	// Error estimates what the last Class leaves wrong in a risk.
-	Error float64
 
 	formula *formula.Formula
 	noise   float64
 	cost    float64 // of one evaluation
 	x       []float64
 	kinks   [][]func([]float64) float64 // by the last direction that they depend on
-	class   Class
-	order   int
+	known   map[int]expanded            // by the order that was asked for
 }
 
-// NewTarget reads the target of a Gaussian law.
-func NewTarget(law samples.Law) (*Target, error) {
+const (
+	// maxHead is the most directions over which a target can be integrated by a product of rules.
+	maxHead = 6
+	// maxFrame is the most directions that are looked for. Beyond it they would save little.
+	maxFrame = 32
+	// unchanged is the relative change of a formula that counts as none. Differences give directions to about that.
+	unchanged = 1e-7
+)
+
+// probeScales are the deviations of the points at which a target is looked at, so that both near and far count.
+var probeScales = []float64{0.3, 1, 3}
+
+// NewTarget reads a law's target, which must read no more than the head of the space.
+func NewTarget(law samples.Law, space Space) (*Target, error) {
 	f, err := formula.ParseTarget(law.Target, law.Dim)
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{formula: f, noise: law.Noise, cost: 15 + 0.7*float64(len(law.Target)), x: make([]float64, law.Dim), order: -1}
-	random := rand.New(rand.NewPCG(1, 2))
-	t.Space = Around(law.Dim, f.Uses(), t.findFrame(random))
-	t.sortKinks(random)
+	t := &Target{Space: space, formula: f, noise: law.Noise, x: make([]float64, law.Dim), known: map[int]expanded{}}
+	t.cost = formulaCost + letterCost*float64(len(law.Target))
+	t.sortKinks()
 	return t, nil
+}
+
+// Directions returns the space whose head is the fewest directions that the target of a Gaussian law reads.
+func Directions(law samples.Law) (Space, error) {
+	t, err := NewTarget(law, Space{})
+	if err != nil {
+		return Space{}, err
+	}
+	t.Space = Space{Coordinates: t.formula.Uses()}
+	return Around(law.Dim, t.Space.Coordinates, t.findFrame()), nil
 }
 
 // at evaluates a function of x at the point whose head is z.
@@ -63,41 +84,34 @@ func randomPoint(random *rand.Rand, dim int, scale float64) []float64 {
 	return point
 }
 
-// maxHead is the most directions over which a target can be integrated.
-const maxHead = 6
+func differ(before, after float64) bool {
+	return !(math.Abs(after-before) <= unchanged*(1+math.Abs(before)))
+}
 
 // findFrame returns a basis of the span of the target's gradients, if that is smaller than its
 // coordinates: relu(x1 + x2) reads one direction. Otherwise it returns nil.
-func (t *Target) findFrame(random *rand.Rand) [][]float64 {
-	const trials, step = 256, 1e-5
-	uses := t.formula.Uses()
-	t.Space = Space{Coordinates: uses}
-	var frame [][]float64
+func (t *Target) findFrame() (frame [][]float64) {
+	const trials, leastGradient = 256, 5e-3
+	random, uses := rand.New(rand.NewPCG(1, 2)), len(t.Space.Coordinates)
 	for trial := range trials {
-		point := randomPoint(random, len(uses), []float64{0.3, 1, 3}[trial%3]/math.Sqrt(1+float64(trial%2*len(uses))))
-		within := make([]float64, len(uses))
+		// Every other point is short enough that a sum of all coordinates does not saturate a unit.
+		point := randomPoint(random, uses, probeScales[trial%len(probeScales)]/math.Sqrt(1+float64(trial%2*uses)))
+		within := make([]float64, uses)
 		for _, direction := range frame {
 			floats.AddScaled(within, floats.Dot(direction, point), direction)
 		}
-		value := t.at(t.formula.At, point)
-		if math.Abs(value-t.at(t.formula.At, within)) <= 1e-7*(1+math.Abs(value)) && (frame != nil || trial >= trials/2) {
+		// The second half of the trials only checks the frame.
+		checking, value := trial >= trials/2, t.at(t.formula.At, point)
+		if !differ(value, t.at(t.formula.At, within)) && (frame != nil || checking) {
 			continue
 		}
-		gradient := make([]float64, len(uses))
-		for i := range gradient {
-			point[i] += step
-			gradient[i] = t.at(t.formula.At, point)
-			point[i] -= 2 * step
-			gradient[i] -= t.at(t.formula.At, point)
-			point[i] += step
-		}
+		gradient := t.gradient(point)
 		for _, direction := range frame {
 			floats.AddScaled(gradient, -floats.Dot(direction, gradient), direction)
 		}
 		norm := floats.Norm(gradient, 2)
-		found := norm > 1e-2*step*(1+math.Abs(value))
-		// The second half of the trials only checks the frame.
-		if trial >= trials/2 || found && len(frame)+1 >= min(len(uses), maxHead+1) {
+		found := norm > leastGradient*(1+math.Abs(value))
+		if checking || found && len(frame)+1 >= min(uses, maxFrame+1) {
 			return nil
 		}
 		if found {
@@ -108,20 +122,34 @@ func (t *Target) findFrame(random *rand.Rand) [][]float64 {
 	return frame
 }
 
-func (t *Target) sortKinks(random *rand.Rand) {
-	head := t.Space.Head()
+func (t *Target) gradient(point []float64) []float64 {
+	const step = 1e-5 // balances rounding against curvature
+	gradient := make([]float64, len(point))
+	for i, x := range point {
+		point[i] = x + step
+		above := t.at(t.formula.At, point)
+		point[i] = x - step
+		gradient[i] = (above - t.at(t.formula.At, point)) / (2 * step)
+		point[i] = x
+	}
+	return gradient
+}
+
+func (t *Target) sortKinks() {
+	const trials, scale = 16, 2
+	head, random := t.Space.Head(), rand.New(rand.NewPCG(1, 2))
 	if head > maxHead {
 		return
 	}
 	t.kinks = make([][]func([]float64) float64, head)
 	for _, kink := range t.formula.Kinks() {
 		last := -1
-		for range 16 {
-			z := randomPoint(random, head, 2)
+		for range trials {
+			z := randomPoint(random, head, scale)
 			for j := last + 1; j < head; j++ {
 				before := t.at(kink, z)
-				z[j] = 2 * random.NormFloat64()
-				if math.Abs(t.at(kink, z)-before) > 1e-7*(1+math.Abs(before)) {
+				z[j] = scale * random.NormFloat64()
+				if differ(before, t.at(kink, z)) {
 					last = j
 				}
 			}
@@ -130,4 +158,31 @@ func (t *Target) sortKinks(random *rand.Rand) {
 			t.kinks[last] = append(t.kinks[last], kink)
 		}
 	}
+}
+
+// cuts finds, by false position, where the kinks of direction j change sign between lo and hi. It overwrites z[j].
+func (t *Target) cuts(z []float64, j int, lo, hi float64) (cuts []float64) {
+	const rounds, zero = 30, 1e-12
+	for _, kink := range t.kinks[j] {
+		value := func(x float64) float64 {
+			z[j] = x
+			return t.at(kink, z)
+		}
+		a, b, fa, fb := lo, hi, value(lo), value(hi)
+		if !(fa*fb < 0) {
+			continue
+		}
+		for i := 0; i < rounds && math.Abs(fb) > zero; i++ {
+			x := b - fb*(b-a)/(fb-fa)
+			fx := value(x)
+			fa /= 2
+			if fx*fb < 0 {
+				a, fa = b, fb
+			}
+			b, fb = x, fx
+		}
+		cuts = append(cuts, b)
+	}
+	slices.Sort(cuts)
+	return cuts
 }

@@ -2,71 +2,141 @@ package field
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/lanes"
+	"github.com/meanfield/meanfield/internal/dense"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
+
+// Unit is an activation's Shape, written as a sum of parts. All but the remainder have Hermite coefficients in
+// closed form.
+type Unit struct {
+	model.Shape
+	polynomial   []float64
+	ramps, steps []term
+	remainder    func() *cubics // what is left, whose slope does not jump; nil if that is 0
+
+	layer *dense.Layer // nil if the vector kernels cannot hold the activation
+}
 
 // term is gain·max(z − at, 0) for a ramp, and gain·Φ(z/at) for a step.
 type term struct{ at, gain float64 }
 
-// shape writes an activation as a sum of parts whose Hermite coefficients have closed forms.
-type shape struct {
-	base         float64
-	ramps, steps []term
-	polynomial   []float64
-}
+// sameShape is the relative difference below which two values or slopes of an activation count as equal.
+const sameShape = 1e-12
 
-func shapeOf(s particles.Activation) shape {
-	switch s.Kind {
-	case particles.ReLU:
-		return shape{ramps: []term{{0, 1}}}
-	case particles.Erf:
-		return shape{base: -1, steps: []term{{math.Sqrt2 / 2, 2}}}
-	case particles.Sigmoid:
-		return shape{steps: logistic()}
-	case particles.Tanh:
-		tanh := shape{base: -1}
-		for _, step := range logistic() {
-			tanh.steps = append(tanh.steps, term{step.at / 2, 2 * step.gain})
+// NewUnit takes an activation apart.
+func NewUnit(activation model.Activation) (*Unit, error) {
+	shape, err := activation.Shape()
+	if err != nil {
+		return nil, err
+	}
+	u := &Unit{Shape: shape, polynomial: shape.Polynomial}
+	u.layer, _ = dense.New(activation, nil) // without it, sums are in plain Go
+	if u.polynomial != nil || slices.ContainsFunc(sigmoids, u.match) {
+		return u, nil
+	}
+	u.findRamps()
+	if shape.Straight {
+		// Left of all kinks, the ramps are 0.
+		left := slices.Min(append([]float64{0}, shape.Kinks...)) - 1
+		value, slope := shape.At(left)
+		u.polynomial = []float64{value - slope*left, slope}
+		if slope == 0 {
+			u.polynomial = u.polynomial[:1]
 		}
-		return tanh
-	case particles.Polynomial:
-		return shape{polynomial: s.Coefficients}
+		return u, nil
 	}
-	piecewise, before := shape{base: s.Knots[0][1]}, 0.0
-	for i, knot := range s.Knots {
-		slope := 0.0
-		if i+1 < len(s.Knots) {
-			slope = (s.Knots[i+1][1] - knot[1]) / (s.Knots[i+1][0] - knot[0])
+	u.remainder = sync.OnceValue(func() *cubics { return newCubics(u.withoutRamps) })
+	return u, nil
+}
+
+// Kinked reports whether the slope jumps anywhere.
+func (u *Unit) Kinked() bool { return u.ramps != nil }
+
+// KinkedAt reports whether the slope jumps at z.
+func (u *Unit) KinkedAt(z float64) bool {
+	return slices.ContainsFunc(u.ramps, func(ramp term) bool { return ramp.at == z })
+}
+
+// NeedsQuadrature reports whether some of the Hermite coefficients have no closed form.
+func (u *Unit) NeedsQuadrature() bool { return u.remainder != nil }
+
+func (u *Unit) findRamps() {
+	const smallestJump = 1e-9 // a slope that is continuous changes by less than this between the two sides
+	for _, kink := range u.Kinks {
+		side := sameShape * max(math.Abs(kink), 1)
+		_, left := u.At(kink - side)
+		_, right := u.At(kink + side)
+		if math.Abs(right-left) > smallestJump || u.Straight && right != left {
+			u.ramps = append(u.ramps, term{kink, right - left})
 		}
-		piecewise.ramps, before = append(piecewise.ramps, term{knot[0], slope - before}), slope
 	}
-	return piecewise
 }
 
-// Kinks lists the points at which the activation's slope jumps.
-func Kinks(s particles.Activation) []float64 {
-	var kinks []float64
-	for _, ramp := range shapeOf(s).ramps {
-		kinks = append(kinks, ramp.at)
+func (u *Unit) withoutRamps(z float64) (value, slope float64) {
+	value, slope = u.At(z)
+	for _, ramp := range u.ramps {
+		if z > ramp.at {
+			value -= ramp.gain * (z - ramp.at)
+			slope -= ramp.gain
+		}
 	}
-	return kinks
+	return value, slope
 }
 
-// logistic writes the sigmoid as a mixture of normal distribution functions. A logistic variable is
-// a normal one times twice a Kolmogorov variable (Andrews and Mallows, 1974), and a Gauss rule
-// in the logarithm of that factor cuts the mixture to a few terms.
-var logistic = sync.OnceValue(func() []term {
-	const terms = 10
-	logs, weights := quad.Legendre(math.Log(0.2), math.Log(4.5), 200)
+// sigmoid is an odd function that rises from −1 to 1, and is a mixture of normal distribution functions.
+type sigmoid struct {
+	at      func(z float64) float64
+	slope   float64       // at 0
+	mixture func() []term // whose sum is (1 + at)/2
+}
+
+var sigmoids = []sigmoid{
+	{math.Erf, 2 / math.SqrtPi, func() []term { return []term{{math.Sqrt2 / 2, 1}} }},
+	{math.Tanh, 1, sync.OnceValue(tanhMixture)},
+}
+
+// match takes the unit as steps, if it is centre + height·f(rate·z).
+func (u *Unit) match(f sigmoid) bool {
+	const farOut, reach, checks = 500, 20, 200
+	centre, slope := u.At(0)
+	top, _ := u.At(farOut)
+	height := top - centre
+	rate := slope / (height * f.slope)
+	if len(u.Kinks) > 0 || !(rate > 0) || math.IsInf(rate, 0) {
+		return false
+	}
+	for _, z := range floats.Span(make([]float64, checks), -reach, reach) {
+		value, _ := u.At(z / rate)
+		if !(math.Abs(value-centre-height*f.at(z)) <= sameShape*math.Abs(height)) {
+			return false
+		}
+	}
+	u.polynomial = []float64{centre - height}
+	for _, step := range f.mixture() {
+		u.steps = append(u.steps, term{step.at / rate, 2 * height * step.gain})
+	}
+	return true
+}
+
+// tanhMixture uses that a logistic variable is a normal one times twice a Kolmogorov variable (Andrews and
+// Mallows, 1974). A Gauss rule in the logarithm of that factor cuts the mixture to a few terms.
+func tanhMixture() []term {
+	const (
+		terms       = 10 // leave an error of 10⁻⁹
+		least, most = 0.2, 4.5
+		finePoints  = 200
+		seriesTerms = 40
+	)
+	logs, weights := quad.Legendre(math.Log(least), math.Log(most), finePoints)
 	for i := range logs {
 		x, density := math.Exp(logs[i]), 0.0
-		for k := 1.0; k < 40; k++ {
+		for k := 1.0; k < seriesTerms; k++ {
 			density -= math.Cos(math.Pi*k) * 8 * k * k * x * math.Exp(-2*k*k*x*x)
 		}
 		weights[i] *= x * max(density, 0)
@@ -74,105 +144,38 @@ var logistic = sync.OnceValue(func() []term {
 	floats.Scale(1/floats.Sum(weights), weights)
 	rule, steps := quad.Compress(logs, weights, terms), make([]term, terms)
 	for i := range steps {
-		steps[i] = term{2 * math.Exp(rule.X[i]), rule.W[i]}
+		steps[i] = term{math.Exp(rule.X[i]), rule.W[i]}
 	}
 	return steps
-})
-
-// unit expands σ(r·g + b), g standard normal, in the orthonormal Hermite polynomials hₙ(g).
-// It gives the mean c₀ = E σ and the slopes dₙ = E σ′hₙ, from which cₙ₊₁ = r·dₙ/√(n+1).
-type unit struct {
-	shape
-	order                              int
-	stepUp, stepBack, rampUp, rampBack []float64   // recurrences of hₙ and of hₙ/√(n+1)
-	derivatives                        [][]float64 // of the polynomial: σ⁽ⁿ⁺¹⁾/√n!
 }
 
-func newUnit(s particles.Activation, order int) *unit {
-	u := &unit{shape: shapeOf(s), order: order}
-	for n := 0.0; n < float64(order+2); n++ {
-		u.stepUp, u.stepBack = append(u.stepUp, 1/math.Sqrt(n+1)), append(u.stepBack, math.Sqrt(n/(n+1)))
-		u.rampUp, u.rampBack = append(u.rampUp, 1/math.Sqrt(n+2)), append(u.rampBack, n/math.Sqrt((n+1)*(n+2)))
-	}
-	for last := u.polynomial; len(last) > 1 && len(u.derivatives) < order+2; {
-		next := make([]float64, len(last)-1)
-		for j := range next {
-			next[j] = float64(j+1) * last[j+1] / math.Sqrt(float64(max(len(u.derivatives), 1)))
-		}
-		u.derivatives, last = append(u.derivatives, next), next
-	}
-	return u
+// cubics gives a function and its slope from a table, to about 10⁻¹⁰ and 10⁻⁷, many times faster than its formula.
+type cubics struct {
+	exact func(z float64) (value, slope float64)
+	cells [cubicCells][4]float64
 }
 
-// cost is that of expanding one particle.
-func (u *unit) cost() float64 {
-	return float64(len(u.ramps)+len(u.steps))*(8+0.2*float64(u.order)) + 2*float64(len(u.polynomial))
+const (
+	cubicCells   = 8192
+	cubicDensity = 160 // cells to a unit of z
+)
+
+func newCubics(exact func(z float64) (value, slope float64)) *cubics {
+	c := &cubics{exact: exact}
+	for i := range c.cells {
+		v0, s0 := exact(float64(i-cubicCells/2) / cubicDensity)
+		v1, s1 := exact(float64(i+1-cubicCells/2) / cubicDensity)
+		s0, s1 = s0/cubicDensity, s1/cubicDensity
+		c.cells[i] = [4]float64{v0, s0, 3*(v1-v0) - 2*s0 - s1, 2*(v0-v1) + s0 + s1}
+	}
+	return c
 }
 
-// expansion holds the coefficients of a row of particles.
-type expansion struct {
-	mean    lanes.Row
-	slopes  []lanes.Row // d₀ … d_{order+1}
-	moments []lanes.Row
-}
-
-func (u *unit) newExpansion() expansion {
-	return expansion{slopes: make([]lanes.Row, u.order+2), moments: make([]lanes.Row, len(u.polynomial)+1)}
-}
-
-func (u *unit) expand(r, b *lanes.Row, e *expansion) {
-	clear(e.slopes)
-	for l := range e.mean {
-		e.mean[l] = u.base
+func (c *cubics) at(z float64) (value, slope float64) {
+	place := z*cubicDensity + cubicCells/2
+	if !(place >= 0 && place < cubicCells) {
+		return c.exact(z)
 	}
-	for _, ramp := range u.ramps {
-		u.addRamp(ramp, r, b, e)
-	}
-	for _, step := range u.steps {
-		u.addStep(step, r, b, e)
-	}
-	if u.polynomial != nil {
-		u.addPolynomial(r, b, e)
-	}
-}
-
-func (u *unit) addRamp(ramp term, r, b *lanes.Row, e *expansion) {
-	var g [2]lanes.Row
-	var x lanes.Row
-	for l := range x {
-		cdf, density, cut := normal((b[l] - ramp.at) / r[l])
-		e.mean[l] += ramp.gain * ((b[l]-ramp.at)*cdf + r[l]*density)
-		e.slopes[0][l] += ramp.gain * cdf
-		g[0][l], x[l] = ramp.gain*density, -cut
-	}
-	lanes.Recur(e.slopes[1:], &g, &x, lanes.Ones, u.rampUp, u.rampBack)
-}
-
-func (u *unit) addStep(step term, r, b *lanes.Row, e *expansion) {
-	var g [2]lanes.Row
-	var x, q lanes.Row
-	for l := range x {
-		narrowing := 1 / math.Sqrt(step.at*step.at+r[l]*r[l])
-		cdf, density, cut := normal(b[l] * narrowing)
-		share := r[l] * narrowing
-		e.mean[l] += step.gain * cdf
-		g[0][l], x[l], q[l] = step.gain*density*narrowing, -cut*share, share*share
-	}
-	lanes.Recur(e.slopes, &g, &x, &q, u.stepUp, u.stepBack)
-}
-
-func (u *unit) addPolynomial(r, b *lanes.Row, e *expansion) {
-	m := e.moments // E(r·g + b)ʲ
-	m[0], m[1] = *lanes.Ones, *b
-	for j := 2; j < len(u.polynomial); j++ {
-		for l := range r {
-			m[j][l] = b[l]*m[j-1][l] + float64(j-1)*r[l]*r[l]*m[j-2][l]
-		}
-	}
-	lanes.Combine(&e.mean, lanes.Ones, m, u.polynomial)
-	power := [1]lanes.Row{*lanes.Ones}
-	for n, derivative := range u.derivatives {
-		lanes.Combine(&e.slopes[n], &power[0], m, derivative)
-		lanes.Scale(power[:], power[:], r)
-	}
+	p, x := &c.cells[int(place)], place-float64(int(place))
+	return ((p[3]*x+p[2])*x+p[1])*x + p[0], ((3*p[3]*x+2*p[2])*x + p[1]) * cubicDensity
 }

@@ -1,6 +1,7 @@
 package ode
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -42,39 +43,56 @@ type Driver struct {
 	mode      []float64
 }
 
+// The controller's constants are the usual ones of Hairer and Wanner.
 const (
-	checkEvery = 16 // steps between estimates of the fastest decay
-	maxStages  = 800
+	firstShare      = 0.3  // of the step that the first slope suggests
+	safety          = 0.85 // times the step that would just meet the tolerance
+	presentWeight   = 0.7  // the exponents of this step's error and the last one's, in the choice of the next
+	pastWeight      = 0.4
+	leastPastExcess = 1e-2
+	mostGrowth      = 5.0
+	mostShrinking   = 0.2
+	stretch         = 1.01  // a step may be so much longer, to reach the end
+	shortest        = 1e-14 // the step over the time, below which the time no longer moves
+)
+
+// The Chebyshev scheme.
+const (
+	checkEvery   = 16   // steps between estimates of the fastest decay
+	maxStages    = 800  // more would gather too much rounding
+	stagesSquare = 1.54 // stages² over the step times the fastest decay
+	rateMargin   = 1.3  // on the estimate of that decay
+	// Steps are held back by stability if they lie between these multiples of its limit.
+	nearBelow, nearAbove = 0.6, 2
+	// suspectJump is a rise in the estimate that shows a slope which jumps, rather than stiffness.
+	suspectJump = 3
+	// The power method takes more rounds the first time, and then goes on from its last mode.
+	firstRounds, laterRounds = 8, 3
+	// nudge is the relative size of a difference that stands clear of float32's rounding.
+	nudge = 1e-4
 )
 
 // Advance tries steps from U until one is accurate, and leaves it for At and Accept. The last
 // evaluations of the System's slope are that step's.
 func (d *Driver) Advance() (Step, error) {
 	if d.H == 0 {
-		d.H = 0.3 * math.Pow(d.Tolerance, 1/d.Scheme.order()) / d.System.Size(d.Y, d.k[0])
+		d.H = firstShare * math.Pow(d.Tolerance, 1/float64(d.Scheme.Order)) / d.System.Size(d.Y, d.k[0])
 	}
-	if d.count++; d.count >= max(d.nextCheck, checkEvery) {
+	d.count++
+	if d.count >= max(d.nextCheck, checkEvery) {
 		d.checkStiffness()
 	}
-	for growth := 5.0; ; growth = 1 {
+	for growth := mostGrowth; ; growth = 1 {
 		step := d.plan()
-		if !(min(d.H, d.End) > 1e-14*d.U) || !(step.To > step.From) {
-			return Step{}, errors.Join(d.System.Err(), ErrBlowUp)
+		if !(min(d.H, d.End) > shortest*d.U) || !(step.To > step.From) {
+			return Step{}, cmp.Or(d.System.Err(), ErrBlowUp)
 		}
 		d.Try(d.System.Slope, step)
+		excess := d.System.Size(d.Next, d.errors()) / d.Tolerance
 		if err := d.System.Err(); err != nil {
 			return Step{}, err
 		}
-		excess := d.System.Size(d.Next, d.errors()) / d.Tolerance
-		// Weighing in the last step's error keeps the size from swinging about the limit of stability.
-		factor := 0.85 * math.Pow(excess, -1/step.order())
-		if excess <= 1 && d.count > checkEvery {
-			factor = 0.9 * math.Pow(excess, -0.7/step.order()) * math.Pow(max(d.excess, 1e-2), 0.4/step.order())
-		}
-		if !(factor > 0.2) {
-			factor = 0.2
-		}
-		d.H = (step.To - step.From) * min(factor, growth)
+		d.H = (step.To - step.From) * min(d.factor(excess, float64(step.Order)), growth)
 		if excess <= 1 {
 			d.U, d.excess = step.To, excess
 			return step, nil
@@ -82,13 +100,27 @@ func (d *Driver) Advance() (Step, error) {
 	}
 }
 
+// factor is the next step over the one just tried.
+func (d *Driver) factor(excess, order float64) float64 {
+	factor := safety * math.Pow(excess, -1/order)
+	// Weighing in the last step's error keeps the size from swinging about the limit of stability.
+	if excess <= 1 && d.count > checkEvery {
+		past := math.Pow(max(d.excess, leastPastExcess), pastWeight/order)
+		factor = safety * math.Pow(excess, -presentWeight/order) * past
+	}
+	if !(factor > mostShrinking) {
+		return mostShrinking
+	}
+	return factor
+}
+
 func (d *Driver) plan() Step {
 	h, scheme := min(d.H, d.End/d.Steps), d.Scheme
 	if d.rate > 0 {
-		h = min(h, maxStages*maxStages/(1.54*d.rate)/d.Steps)
-		scheme = Scheme{stages: 2 + int(math.Sqrt(1.54*h*d.rate))}
+		h = min(h, maxStages*maxStages/(stagesSquare*d.rate)/d.Steps)
+		scheme = chebyshev(2 + int(math.Sqrt(stagesSquare*h*d.rate)))
 	}
-	if d.U+1.01*h >= d.End {
+	if d.U+stretch*h >= d.End {
 		return Step{scheme, d.U, d.End}
 	}
 	return Step{scheme, d.U, d.U + h}
@@ -97,16 +129,16 @@ func (d *Driver) plan() Step {
 // checkStiffness picks the scheme that needs fewer evaluations for the same time.
 func (d *Driver) checkStiffness() {
 	d.nextCheck = d.count + checkEvery
-	if d.rate == 0 && d.End-d.U < 4*checkEvery*d.H {
+	if d.rate == 0 && d.End-d.U < 4*checkEvery*d.H { // too few steps are left to repay the check
 		return
 	}
 	rate := d.fastestDecay()
-	limit := d.Scheme.tableau.stable / rate
+	limit := tableaus[d.Scheme].stable / rate
 	// Where the slope jumps the estimate is far too high, and the steps that worked show it.
 	switch {
-	case d.rate == 0 && d.H > 0.6*limit && d.H < 2*limit,
-		rate < 3*d.rate && float64(d.plan().stages)/d.H < float64(d.Scheme.Evaluations())/limit:
-		d.rate = 1.3 * rate
+	case d.rate == 0 && d.H > nearBelow*limit && d.H < nearAbove*limit,
+		rate < suspectJump*d.rate && float64(d.plan().Stages)/d.H < float64(d.Scheme.Evaluations())/limit:
+		d.rate = rateMargin * rate
 	default:
 		d.rate, d.nextCheck = 0, d.nextCheck+d.count/4
 	}
@@ -114,16 +146,17 @@ func (d *Driver) checkStiffness() {
 
 // fastestDecay estimates the Jacobian's spectral radius by the power method, going on from its last estimate.
 func (d *Driver) fastestDecay() (rate float64) {
-	rounds := 3
+	rounds := laterRounds
 	if len(d.mode) != len(d.Y) {
-		d.mode, rounds = append(d.mode[:0], d.k[0]...), 8
+		d.mode, rounds = append(d.mode[:0], d.k[0]...), firstRounds
 	}
-	nudge := 1e-8 * (floats.Norm(d.Y, 2) + 1e-8)
+	distance := nudge * cmp.Or(floats.Norm(d.Y, 2), nudge)
 	for range rounds {
-		floats.AddScaledTo(d.scratch, d.Y, nudge/floats.Norm(d.mode, 2), d.mode)
+		floats.AddScaledTo(d.scratch, d.Y, distance/floats.Norm(d.mode, 2), d.mode)
 		d.System.Slope(d.scratch, d.mode)
 		floats.Sub(d.mode, d.k[0])
-		if rate = floats.Norm(d.mode, 2) / nudge; !(rate > 0 && rate < math.Inf(1)) {
+		rate = floats.Norm(d.mode, 2) / distance
+		if !(rate > 0 && rate < math.Inf(1)) {
 			d.mode = nil
 			return 0
 		}

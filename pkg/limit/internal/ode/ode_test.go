@@ -1,11 +1,14 @@
 package ode
 
 import (
+	"context"
 	"errors"
 	"math"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
 func TestOrdersOfConvergence(t *testing.T) {
@@ -14,9 +17,9 @@ func TestOrdersOfConvergence(t *testing.T) {
 	for _, c := range []struct {
 		scheme     Scheme
 		end, dense float64 // the orders of one step's error
-	}{{Smooth, 6, 5}, {Rough, 4, 4}, {Scheme{stages: 7}, 3, 3}} {
+	}{{Smooth, 6, 5}, {Rough, 4, 4}, {chebyshev(7), 3, 3}} {
 		errorsOf := func(h float64) (end, dense float64) {
-			var s Stepper
+			s := Stepper{Job: work.NewJob(t.Context(), 1)}
 			s.Reset(logistic, []float64{0.1})
 			s.Try(logistic, Step{c.scheme, 0, h})
 			return math.Abs(s.Next[0] - exact(h)), math.Abs(s.At(0.4 * h)[0] - exact(0.4*h))
@@ -45,6 +48,7 @@ func (c *counted) Err() error { return nil }
 
 func drive(system *counted, y []float64, end float64) ([]float64, error) {
 	d := Driver{Control: Control{Smooth, 1e-6, 2}, System: system, End: end}
+	d.Job = work.NewJob(context.Background(), 1)
 	for d.Reset(system.Slope, y); d.U < end; d.Accept() {
 		if _, err := d.Advance(); err != nil {
 			return nil, err
@@ -63,7 +67,8 @@ func TestStiffSystemIsCheap(t *testing.T) {
 }
 
 func TestBlowUp(t *testing.T) {
-	if _, err := drive(&counted{slope: func(y, dy []float64) { dy[0] = y[0] * y[0] }}, []float64{1}, 2); !errors.Is(err, ErrBlowUp) {
+	system := &counted{slope: func(y, dy []float64) { dy[0] = y[0] * y[0] }}
+	if _, err := drive(system, []float64{1}, 2); !errors.Is(err, ErrBlowUp) {
 		t.Errorf("got %v", err)
 	}
 }

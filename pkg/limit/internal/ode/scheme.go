@@ -2,28 +2,40 @@
 // Driver chose can be taken again, stage for stage, by another system with a bare Stepper.
 package ode
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+)
 
 // Slope writes f(y) to dy.
 type Slope func(y, dy []float64)
 
 // Scheme is a way to take one step. Its last evaluation is at the step's end.
 type Scheme struct {
-	tableau *tableau
-	stages  int // of the Chebyshev scheme, if there is no tableau
+	Order  int // of the error estimate, in the step
+	Stages int // if set, the scheme is Chebyshev's
 }
+
+// The schemes with a tableau.
+var (
+	// Smooth is the fifth-order pair of Dormand and Prince.
+	Smooth = Scheme{Order: 5}
+	// Rough is the third-order pair of Bogacki and Shampine, for slopes that jump.
+	Rough = Scheme{Order: 3}
+)
+
+func chebyshev(stages int) Scheme { return Scheme{Order: 3, Stages: stages} }
 
 type tableau struct {
 	a      [][]float64 // the last row gives the step's end
 	errors []float64
 	dense  []float64 // the quartic term that dense output adds to the cubic between the two ends
-	order  float64   // of the error estimate, in the step
 	stable float64   // the largest step times decay rate
 }
 
-var (
-	// Smooth is the fifth-order pair of Dormand and Prince.
-	Smooth = Scheme{tableau: &tableau{
+var tableaus = map[Scheme]*tableau{
+	Smooth: {
 		a: [][]float64{
 			{1. / 5},
 			{3. / 40, 9. / 40},
@@ -37,29 +49,21 @@ var (
 			-12715105075. / 11282082432, 0, 87487479700. / 32700410799, -10690763975. / 1880347072,
 			701980252875. / 199316789632, -1453857185. / 822651844, 69997945. / 29380423,
 		},
-		order: 5, stable: 3.3,
-	}}
-	// Rough is the third-order pair of Bogacki and Shampine, for slopes that jump.
-	Rough = Scheme{tableau: &tableau{
+		stable: 3.3,
+	},
+	Rough: {
 		a:      [][]float64{{1. / 2}, {0, 3. / 4}, {2. / 9, 1. / 3, 4. / 9}},
 		errors: []float64{-5. / 72, 1. / 12, 1. / 9, -1. / 8},
-		order:  3, stable: 2.5,
-	}}
-)
+		stable: 2.5,
+	},
+}
 
 // Evaluations is the number of slopes that a step computes.
 func (s Scheme) Evaluations() int {
-	if s.tableau == nil {
-		return s.stages
+	if s.Stages > 0 {
+		return s.Stages
 	}
-	return len(s.tableau.a)
-}
-
-func (s Scheme) order() float64 {
-	if s.tableau == nil {
-		return 3
-	}
-	return s.tableau.order
+	return len(tableaus[s].a)
 }
 
 // Step is a step that was taken.
@@ -70,6 +74,7 @@ type Step struct {
 
 // Stepper holds a state and the step last tried from it.
 type Stepper struct {
+	Job     *work.Job
 	Y, Next []float64
 
 	step    Step
@@ -97,34 +102,44 @@ func (s *Stepper) slope(i int) []float64 {
 // Velocity is the slope at Y.
 func (s *Stepper) Velocity() []float64 { return s.k[0] }
 
-func (s *Stepper) addSlopes(out []float64, scale float64, weights []float64) {
-	for i, weight := range weights {
-		if weight != 0 {
-			floats.AddScaled(out, scale*weight, s.k[i])
+// combine sets out to a start, which may be nil, plus a multiple of a weighted sum of the slopes.
+func (s *Stepper) combine(out, start []float64, scale float64, weights []float64) {
+	s.Job.Stream(len(out), len(weights)+2, func(from, to int) {
+		if start == nil {
+			clear(out[from:to])
+		} else {
+			copy(out[from:to], start[from:to])
 		}
-	}
+		for i, weight := range weights {
+			if weight != 0 {
+				floats.AddScaled(out[from:to], scale*weight, s.k[i][from:to])
+			}
+		}
+	})
 }
 
 // Try fills Next.
 func (s *Stepper) Try(f Slope, step Step) {
-	if s.step = step; step.tableau == nil {
+	s.step = step
+	if step.Stages > 0 {
 		s.tryChebyshev(f)
 		return
 	}
-	for i, weights := range step.tableau.a {
-		copy(s.Next, s.Y)
-		s.addSlopes(s.Next, step.To-step.From, weights)
+	for i, weights := range tableaus[step.Scheme].a {
+		s.combine(s.Next, s.Y, step.To-step.From, weights)
 		f(s.Next, s.slope(i+1))
 	}
-	s.last = len(step.tableau.a)
+	s.last = step.Evaluations()
 }
 
 // tryChebyshev takes a step of the second-order Runge–Kutta–Chebyshev scheme of Sommeijer, Shampine
 // and Verwer, whose stable step grows with the square of its stages.
 func (s *Stepper) tryChebyshev(f Slope) {
-	n, h := s.step.stages, s.step.To-s.step.From
+	n, h := s.step.Stages, s.step.To-s.step.From
 	w0 := 1 + 2/(13*float64(n*n))
-	value, first, second, b := make([]float64, n+1), make([]float64, n+1), make([]float64, n+1), make([]float64, n+1)
+	// The Chebyshev polynomials at w0, and their derivatives.
+	value, first, second := make([]float64, n+1), make([]float64, n+1), make([]float64, n+1)
+	b := make([]float64, n+1)
 	value[0], value[1], first[1] = 1, w0, 1
 	for j := 2; j <= n; j++ {
 		value[j] = 2*w0*value[j-1] - value[j-2]
@@ -139,9 +154,12 @@ func (s *Stepper) tryChebyshev(f Slope) {
 	for j := 2; j <= n; j++ {
 		f(s.Next, slope)
 		mu, nu, push, lag := 2*b[j]*w0/b[j-1], -b[j]/b[j-2], 2*b[j]*w1/b[j-1]*h, 1-b[j-1]*value[j-1]
-		for i, y := range s.Y {
-			s.scratch[i] = y + mu*(s.Next[i]-y) + nu*(s.scratch[i]-y) + push*(slope[i]-lag*s.k[0][i])
-		}
+		s.Job.Stream(len(s.Y), len(s.k), func(from, to int) {
+			for i := from; i < to; i++ {
+				y := s.Y[i]
+				s.scratch[i] = y + mu*(s.Next[i]-y) + nu*(s.scratch[i]-y) + push*(slope[i]-lag*s.k[0][i])
+			}
+		})
 		s.Next, s.scratch = s.scratch, s.Next
 	}
 	f(s.Next, slope)
@@ -151,9 +169,8 @@ func (s *Stepper) tryChebyshev(f Slope) {
 // errors estimates the error of Next.
 func (s *Stepper) errors() []float64 {
 	h := s.step.To - s.step.From
-	if s.step.tableau != nil {
-		clear(s.scratch)
-		s.addSlopes(s.scratch, h, s.step.tableau.errors)
+	if s.step.Stages == 0 {
+		s.combine(s.scratch, nil, h, tableaus[s.step.Scheme].errors)
 		return s.scratch
 	}
 	for i, y := range s.Y {
@@ -166,11 +183,14 @@ func (s *Stepper) errors() []float64 {
 func (s *Stepper) At(u float64) []float64 {
 	h := s.step.To - s.step.From
 	x, out := (u-s.step.From)/h, make([]float64, len(s.Y))
-	for i, y := range s.Y {
-		out[i] = y + x*x*(3-2*x)*(s.Next[i]-y) + h*x*(1-x)*((1-x)*s.k[0][i]-x*s.k[s.last][i])
-	}
-	if s.step.tableau != nil {
-		s.addSlopes(out, h*x*x*(1-x)*(1-x), s.step.tableau.dense)
+	s.Job.Stream(len(out), len(s.k), func(from, to int) {
+		opening, closing := s.k[0], s.k[s.last]
+		for i := from; i < to; i++ {
+			out[i] = s.Y[i] + x*x*(3-2*x)*(s.Next[i]-s.Y[i]) + h*x*(1-x)*((1-x)*opening[i]-x*closing[i])
+		}
+	})
+	if s.step.Stages == 0 {
+		s.combine(out, out, h*x*x*(1-x)*(1-x), tableaus[s.step.Scheme].dense)
 	}
 	return out
 }

@@ -32,7 +32,8 @@ func TestGaussRulesHoldTheMoments(t *testing.T) {
 				}
 			}
 			if math.Abs(got-c.want) > 1e-8 || len(cuts) == 3 && math.Abs(mass-0.3) > 1e-6 {
-				t.Errorf("%s in %d parts: %.12g, want %.12g; mass %g below the quantile at 0.3", name, len(cuts)-1, got, c.want, mass)
+				t.Errorf("%s in %d parts: %.12g, want %.12g; mass %g below the quantile at 0.3", name, len(cuts)-1,
+					got, c.want, mass)
 			}
 		}
 	}

@@ -9,39 +9,32 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distmv"
-	"gonum.org/v1/gonum/stat/distuv"
-	"gonum.org/v1/gonum/stat/samplemv"
+
+	"github.com/meanfield/meanfield/internal/sobol"
 )
 
-// Beyond this many dimensions, Halton points are no better than random ones.
-const haltonDims = 32
-
-// Scatter returns n well-spread points of the unit cube, as rows. Different seeds give
-// independent sets, each with the right expectation.
+// Scatter returns n scrambled Sobol points inside the unit cube, as rows. They spread best if n is a power of two.
+// Different seeds give independent sets, each with the right expectation.
 func Scatter(n, dim int, seed uint64) *mat.Dense {
-	points, source := mat.NewDense(n, dim, nil), rand.NewPCG(seed, uint64(dim))
-	lead := min(dim, haltonDims)
-	samplemv.Halton{Kind: samplemv.Owen, Q: distmv.NewUnitUniform(lead, nil), Src: source}.
-		Sample(points.Slice(0, n, 0, lead).(*mat.Dense))
-	random := rand.New(source)
-	for i := range n {
-		for j := lead; j < dim; j++ {
-			points.Set(i, j, random.Float64())
-		}
-	}
-	return points
+	return mat.NewDense(n, dim, sobol.Points(0, n, dim, seed))
 }
 
-// Whitening costs dim² a point, which is too much beyond this.
-const whitenDims = 128
+const (
+	// whitenDims is the most dimensions for whitening, which costs dim² a point.
+	whitenDims = 128
+	// whitenPoints for each dimension make sure that whitening changes the points little.
+	whitenPoints = 4
+)
+
+// NormalQuantile inverts the standard normal distribution function.
+func NormalQuantile(p float64) float64 { return math.Sqrt2 * math.Erfinv(2*p-1) }
 
 // Normalise turns points of the unit cube into standard normal ones, in place. Where there are
 // enough, their second moments are then made exact.
 func Normalise(points *mat.Dense) {
-	points.Apply(func(_, _ int, p float64) float64 { return distuv.UnitNormal.Quantile(min(max(p, 1e-12), 1-1e-12)) }, points)
+	points.Apply(func(_, _ int, p float64) float64 { return NormalQuantile(p) }, points)
 	n, dim := points.Dims()
-	if dim > whitenDims || n < 4*dim {
+	if dim > whitenDims || n < whitenPoints*dim {
 		return
 	}
 	var moments mat.SymDense
@@ -67,11 +60,11 @@ func Pick(n, all int, seed uint64) []int {
 // Stratify is Pick among indices in the order of a key, which keeps the key's law. Of very many it
 // sorts only a sample.
 func Stratify(n, all int, seed uint64, key func(i int) float64) []int {
-	const mostSorted = 1 << 19
+	const mostSorted, sortedForEach = 1 << 19, 64
 	if n >= all {
 		return Pick(n, all, seed)
 	}
-	sample := Pick(min(all, 64*n, max(n, mostSorted)), all, seed)
+	sample := Pick(min(all, sortedForEach*n, max(n, mostSorted)), all, seed)
 	keys, order := make([]float64, len(sample)), make([]int, len(sample))
 	for i, index := range sample {
 		keys[i] = key(index)

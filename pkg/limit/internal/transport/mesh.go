@@ -9,6 +9,19 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+)
+
+const (
+	// idleMass is what the nodes that a tensor rule drops may weigh together.
+	idleMass = 1e-10
+	// A front that sweeps through the labels would use up all nodes on the first part of its way. So once this share
+	// of them is used, the threshold rises with the given power of their number.
+	freeShare, thriftPower = 1. / 3, 6
+	// nearShare of the threshold is enough for a cell to split along with others, since each round costs a replay.
+	nearShare = 1. / 3
+	// splitCost is that of looking at one number of the nodes.
+	splitCost = 8 * work.Nanosecond
 )
 
 // cell is a box of labels with a tensor Gauss rule. In its nodes the first axis varies fastest.
@@ -20,7 +33,8 @@ type cell struct {
 func (s *Start) root(points []int) cell {
 	var c cell
 	for i, axis := range s.Axes {
-		c.lo, c.hi, c.rules = append(c.lo, axis.Lo), append(c.hi, axis.Hi), append(c.rules, axis.Gauss(axis.Lo, axis.Hi, points[i]))
+		c.lo, c.hi = append(c.lo, axis.Lo), append(c.hi, axis.Hi)
+		c.rules = append(c.rules, axis.Gauss(axis.Lo, axis.Hi, points[i]))
 	}
 	return c
 }
@@ -52,7 +66,7 @@ func (s *Start) appendNodes(law field.Nodes, c cell, least float64) field.Nodes 
 // Tensor returns the tensor Gauss rule with so many points on each axis, less its idle nodes.
 func (s *Start) Tensor(points []int) field.Nodes {
 	root := s.root(points)
-	return s.appendNodes(field.Nodes{}, root, 1e-10/float64(root.size()))
+	return s.appendNodes(field.Nodes{}, root, idleMass/float64(root.size()))
 }
 
 // Mesh is a quadrature of ρ₀ that gathers nodes where the flow tears neighbours apart.
@@ -71,12 +85,12 @@ func (s *Start) NewMesh(points int, threshold float64, maxNodes int) (*Mesh, fie
 	return &Mesh{s, points, threshold, maxNodes, []cell{root}}, s.appendNodes(field.Nodes{}, root, 0)
 }
 
-// Labels lists the nodes of all cells along one axis.
-func (m *Mesh) Labels(axis int) (labels []float64) {
+// nodes returns those of all cells, at time 0.
+func (m *Mesh) nodes() (law field.Nodes) {
 	for _, c := range m.cells {
-		labels = append(labels, c.rules[axis].X...)
+		law = m.start.appendNodes(law, c, 0)
 	}
-	return labels
+	return law
 }
 
 // roughness returns the axis along which the cell resolves the values worst, and its mass times
@@ -98,7 +112,8 @@ func (c cell) roughness(values, weights []float64, width int) (worst int, size f
 				}
 			}
 		}
-		if total = math.Sqrt(mass * total); total > size {
+		total = math.Sqrt(mass * total)
+		if total > size {
 			worst, size = j, total
 		}
 		stride *= n
@@ -124,14 +139,14 @@ func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, add
 		verdicts[i] = verdict{cell: c, from: from}
 		for _, values := range [][]float64{law.Rows, ahead, norms} {
 			width := len(values) / len(norms)
-			if axis, size := c.roughness(values[from*width:], law.Weights[from:][:c.size()], width); size > verdicts[i].size {
+			axis, size := c.roughness(values[from*width:], law.Weights[from:][:c.size()], width)
+			if size > verdicts[i].size {
 				verdicts[i].axis, verdicts[i].size, worst = axis, size, max(worst, size)
 			}
 		}
 		from += c.size()
 	}
-	// A front that sweeps through the labels would use up all nodes on the first part of its way.
-	threshold := scale * m.threshold * math.Pow(max(1, 3*float64(from)/float64(m.maxNodes)), 6)
+	threshold := scale * m.threshold * math.Pow(max(1, float64(from)/float64(m.maxNodes)/freeShare), thriftPower)
 	if !(worst > threshold) || from >= m.maxNodes {
 		return law, added
 	}
@@ -140,8 +155,7 @@ func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, add
 	m.cells = m.cells[:0]
 	for _, v := range verdicts {
 		size := v.cell.size()
-		// Cells near the threshold split now too, since each round costs a replay of the past.
-		if v.size > threshold/3 && from < m.maxNodes {
+		if v.size > nearShare*threshold && from < m.maxNodes {
 			halves, from = append(halves, m.halve(v.cell, v.axis)...), from+size
 			continue
 		}

@@ -9,33 +9,39 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // The label −x1² pulls every ReLU into w = 0, so the run also settles rows on a cusp.
 func TestReplayRetracesTheNodes(t *testing.T) {
 	job, space := work.NewJob(t.Context(), 1), field.Around(4, []int{0}, nil)
-	f := field.NewHermite(space, particles.Activation{Kind: particles.ReLU}, []field.Class{{Labels: []float64{-1, 0, -1.4}, Square: 3}}, 8)
+	m := &model.Model{Activation: model.Activation{Kind: model.ReLU}, Train: model.Groups{W: true}}
+	m.Init = model.Init{A: model.Law{Mean: 1}, W: model.Law{Kind: model.Normal, Scale: 1}}
+	unit, err := field.NewUnit(m.Activation)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := field.NewHermite(space, unit, []field.Class{{Labels: []float64{-1, 0, -1.4}, Square: 3}}, 8)
 	run := Run{
-		Dynamics: &Dynamics{Space: space, Field: f, Train: particles.Groups{W: true}},
+		Dynamics: &Dynamics{Model: m, Space: space, Field: f},
 		Control:  ode.Control{Scheme: ode.Smooth, Tolerance: 1e-5, Steps: 2}, Clock: []float64{0, 0.3, 1},
 	}
 	run.SetCusp(0)
-	law := NewStart(space, particles.Init{A: particles.Law{Mean: 1}, W: particles.Law{Kind: particles.Normal, Scale: 1}}).Tensor([]int{6, 6})
+	law := NewStart(space, m).Tensor([]int{6, 6})
 	var want [3][]float64
 	path, err := run.Do(job, law, func(i int, now field.Nodes) { want[i] = now.Rows })
 	if err != nil {
 		t.Fatal(err)
 	}
-	if absorbed := want[2][particles.ColumnW:space.Width()]; floats.Norm(absorbed, 2) != 0 {
+	if absorbed := want[2][model.ColumnW:space.Width()]; floats.Norm(absorbed, 2) != 0 {
 		t.Errorf("the first node ends at %v", absorbed)
 	}
 	for _, how := range []string{"from the record", "beside the nodes"} {
-		path.Replay(job, slices.Clone(law.Rows), run.Clock, func(i int, rows []float64) {
+		path.Follow(job, slices.Clone(law.Rows), run.Clock, func(i int, rows []float64) {
 			if !floats.EqualApprox(rows, want[i], 1e-12) {
 				t.Errorf("%s: %g apart at time %d", how, floats.Distance(rows, want[i], 2), i)
 			}
 		})
-		path.forget(law)
+		path.forget()
 	}
 }

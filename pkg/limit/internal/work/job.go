@@ -1,7 +1,4 @@
-// Package work spreads loops over threads and counts what they cost.
-//
-// Cost is in units of about a nanosecond of one core, but it is computed from sizes and never read
-// from a clock, so a solver stops at the same point on every machine.
+// Package work spreads loops over threads and counts what they cost, in seconds of one core.
 package work
 
 import (
@@ -9,49 +6,51 @@ import (
 	"errors"
 	"math"
 	"runtime"
-	"sync"
-	"sync/atomic"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/team"
 )
 
 // ErrSpent says that a job has used up its allowance of work or memory.
 var ErrSpent = errors.New("the work allowed is spent")
 
-// PerSecond is about the work that one core does in a second.
-const PerSecond = 1e9
+// Nanosecond is the unit in which the costs of loops are written.
+const Nanosecond = 1e-9
 
 const (
-	maxParts = 16
-	partCost = 10e3 // the least that repays handing a part to another thread
+	maxParts  = 32
+	partCost  = 10e3 * Nanosecond // the least that repays handing a part to another thread
+	entryCost = 30 * Nanosecond   // likewise, for each entry of a sum that the part must have of its own
+	// streamGrain is how many numbers of a few vectors stay in the first cache together.
+	streamGrain = 1024
+	// streamCost is that of reading or writing one number of a long vector.
+	streamCost = 0.35 * Nanosecond
 )
 
 // Job is one computation. Its methods are for one goroutine.
 type Job struct {
 	Spent, Allowed float64
-	// Reach is the furthest time that an integration passed before the work Glance was spent.
-	Reach, Glance float64
 
-	ctx     context.Context
-	threads int
-	current atomic.Pointer[loop]
-	helpers atomic.Int64
+	ctx  context.Context
+	crew *team.Team
 }
 
-// NewJob returns a job with no bound on its work. Zero threads means all.
+// NewJob returns a job with no bound on its work, which must be closed. Zero threads means all.
 func NewJob(ctx context.Context, threads int) *Job {
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
-	return &Job{Allowed: math.Inf(1), ctx: ctx, threads: threads}
+	return &Job{Allowed: math.Inf(1), ctx: ctx, crew: team.New(threads)}
 }
 
-// Pass notes that an integration has come to the time u.
-func (j *Job) Pass(u float64) {
-	if j.Spent <= j.Glance {
-		j.Reach = max(j.Reach, u)
-	}
-}
+// Close ends the job's threads.
+func (j *Job) Close() { j.crew.Close() }
 
-// Err reports why the job must stop. From then on, Split leaves its loops undone.
+// Crew is the job's threads.
+func (j *Job) Crew() *team.Team { return j.crew }
+
+// Err reports why the job must stop. From then on, its loops are left undone.
 func (j *Job) Err() error {
 	if j.Spent > j.Allowed {
 		return ErrSpent
@@ -65,76 +64,36 @@ func (j *Job) Split(n, grain int, cost float64, body func(from, to int)) {
 	j.split(n, grain, cost, partCost, func(_, from, to int) { body(from, to) })
 }
 
-func (j *Job) split(n, grain int, cost, least float64, body func(part, from, to int)) {
-	j.Spent += cost
-	pieces := (n + grain - 1) / grain
-	parts := max(1, min(pieces, int(min(cost/least, maxParts))))
-	l := &loop{parts: int64(parts), do: func(part int) {
-		for piece := part * pieces / parts; piece < (part+1)*pieces/parts && j.Err() == nil; piece++ {
-			body(part, piece*grain, min(n, (piece+1)*grain))
-		}
-	}}
-	l.done.Add(parts)
-	j.current.Store(l)
-	for j.helpers.Load() < int64(min(j.threads, parts)-1) {
-		j.helpers.Add(1)
-		go j.help()
-	}
-	l.take()
-	for spin := 0; spin < spins && l.finished.Load() < l.parts; spin++ {
-		runtime.Gosched()
-	}
-	l.done.Wait()
-	j.current.Store(nil)
-}
-
-// spins is how long a thread looks for work before it sleeps: waking one takes as long as a small loop.
-const spins = 1000
-
-type loop struct {
-	do             func(part int)
-	parts          int64
-	next, finished atomic.Int64
-	done           sync.WaitGroup
-}
-
-func (l *loop) take() (took bool) {
-	for l.next.Load() < l.parts {
-		if part := l.next.Add(1) - 1; part < l.parts {
-			l.do(int(part))
-			l.finished.Add(1)
-			l.done.Done()
-			took = true
-		}
-	}
-	return took
-}
-
-// help joins in loops for as long as they follow closely.
-func (j *Job) help() {
-	defer j.helpers.Add(-1)
-	for spin := 0; spin < spins; spin++ {
-		if l := j.current.Load(); l != nil && l.take() {
-			spin = 0
-		}
-		runtime.Gosched()
-	}
+// Stream is Split for a loop that passes once over so many vectors of n numbers.
+func (j *Job) Stream(n, vectors int, body func(from, to int)) {
+	j.Split(n, streamGrain, streamCost*float64(n*vectors), body)
 }
 
 // Sum is Split for a loop whose pieces add to a vector of the given size.
 func (j *Job) Sum(size, n, grain int, cost float64, body func(total []float64, from, to int)) []float64 {
 	var totals [maxParts][]float64
 	totals[0] = make([]float64, size)
-	j.split(n, grain, cost, partCost+30*float64(size), func(part, from, to int) {
+	j.split(n, grain, cost, partCost+entryCost*float64(size), func(part, from, to int) {
 		if totals[part] == nil {
 			totals[part] = make([]float64, size)
 		}
 		body(totals[part], from, to)
 	})
 	for _, other := range totals[1:] {
-		for i, value := range other {
-			totals[0][i] += value
+		if other != nil {
+			floats.Add(totals[0], other)
 		}
 	}
 	return totals[0]
+}
+
+func (j *Job) split(n, grain int, cost, least float64, body func(part, from, to int)) {
+	j.Spent += cost
+	pieces := (n + grain - 1) / grain
+	parts := max(1, min(pieces, int(min(cost/least, maxParts))))
+	j.crew.Run(parts, parts, func(part int) {
+		for piece := part * pieces / parts; piece < (part+1)*pieces/parts && j.Err() == nil; piece++ {
+			body(part, piece*grain, min(n, (piece+1)*grain))
+		}
+	})
 }

@@ -1,0 +1,134 @@
+package limit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// addDataMeans takes the model's means over the data. Each is the average over two independent samples, or the exact
+// mean over a file or over all corners. Its error counts the gap between the two, and the error of the law.
+func (s *Solution) addDataMeans(job *work.Job) error {
+	formulas, err := s.model.CompileDataMeans()
+	if err != nil || len(formulas) == 0 {
+		return err
+	}
+	probes, err := s.probes(job, formulas)
+	if err != nil {
+		return err
+	}
+	for i := range s.Points {
+		point := &s.Points[i]
+		var values [][]float64
+		for _, predictions := range s.predictProbes(job, i, probes) {
+			values = append(values, probes[len(values)].means(formulas, predictions))
+		}
+		for j := range formulas {
+			first, last := values[0][j], values[len(values)-1][j]
+			mean, law := (first+last)/2, max(point.RiskError, point.MeanError)
+			point.DataMeans = append(point.DataMeans, mean)
+			point.DataMeanErrors = append(point.DataMeanErrors,
+				policy.RandomMargin*math.Abs(first-last)+policy.SteadyMargin*law*max(1, math.Abs(mean)))
+		}
+	}
+	return job.Err()
+}
+
+// probe is a table whose columns are the given coordinates of x. All others are 0.
+type probe struct {
+	*field.Table
+	dim     int
+	columns []int
+}
+
+// probes returns samples of as much of x as the formulas and the prediction read.
+func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []probe, err error) {
+	law := s.model.Data
+	if law.Kind == samples.File {
+		table := &field.Table{Dim: law.Dim, X: law.Table.X, Y: law.Table.Y}
+		return []probe{{table, law.Dim, field.Others(law.Dim, nil)}}, nil
+	}
+	head := slices.Clone(s.space.Coordinates)
+	for _, f := range formulas {
+		for _, variable := range f.Uses() {
+			if variable >= model.VariableX {
+				head = append(head, variable-model.VariableX)
+			}
+		}
+	}
+	head = slices.Compact(slices.Sorted(slices.Values(head)))
+	space := field.Around(law.Dim, head, nil)
+	if law.Kind == samples.TwoGaussians {
+		space = field.Halves(law, head)
+	}
+	generator, err := field.NewGenerator(law, space)
+	if err != nil {
+		return nil, err
+	}
+	size, draws := policy.MostProbes, uint64(2)
+	for size > policy.LeastProbes && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
+		size /= 2
+	}
+	if corners := math.Pow(2, float64(len(head))); law.Kind == samples.Hypercube && corners <= float64(2*size) {
+		size, draws = int(corners), 1
+	}
+	for seed := range draws {
+		table, err := generator.Samples(job, field.Sizes{Samples: size, Seed: seed})
+		if err != nil {
+			return nil, err
+		}
+		probes = append(probes, probe{table, law.Dim, space.Columns()})
+	}
+	return probes, nil
+}
+
+// predictProbes returns ŷ at the i-th time on each probe.
+func (s *Solution) predictProbes(job *work.Job, i int, probes []probe) (predictions [][]float64) {
+	if fitted := s.Fitted(i); fitted != nil {
+		return [][]float64{fitted}
+	}
+	predictor := s.stateAt(job, s.times[i]).predictor()
+	for _, p := range probes {
+		var own []float64
+		for points := range slices.Chunk(p.X, p.Dim*chunkRows(p.dim)) {
+			x := make([]float64, len(points)/p.Dim*p.dim)
+			for at, value := range points {
+				x[at/p.Dim*p.dim+p.columns[at%p.Dim]] = value
+			}
+			own = append(own, predictor.Predict(job, x)...)
+		}
+		predictions = append(predictions, own)
+	}
+	return predictions
+}
+
+// means averages the formulas over the samples, and over the noise on their labels.
+func (p probe) means(formulas []*formula.Formula, predictions []float64) []float64 {
+	const noisePoints = 16 // hold any smooth formula, and one with a kink to about 10⁻³
+	sums, variables := make([]float64, len(formulas)), make([]float64, model.VariableX+p.dim)
+	noise := quad.Rule{X: []float64{0}, W: []float64{1}}
+	if p.Noise != 0 {
+		normal := quad.Normal()
+		noise = normal.Gauss(normal.Lo, normal.Hi, noisePoints)
+	}
+	for k, y := range p.Y {
+		variables[model.VariablePrediction] = predictions[k]
+		for j, c := range p.columns {
+			variables[model.VariableX+c] = p.X[k*p.Dim+j]
+		}
+		for i, g := range noise.X {
+			variables[model.VariableY] = y + p.Noise*g
+			for j, f := range formulas {
+				sums[j] += p.Weight(k) * noise.W[i] * f.At(variables)
+			}
+		}
+	}
+	return sums
+}

@@ -1,0 +1,192 @@
+package diffuse
+
+import (
+	"math"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// axis is a coordinate of a grid: a column, or on a sphere the angle between the two columns of w.
+type axis struct {
+	space  field.Space
+	column int
+	radius float64 // if set, the coordinate is the angle
+	kicks  []kick
+}
+
+// kick is a node of the quadrature of the noise, in units of its deviation. For the column, and for the next one if
+// the coordinate is an angle, it has the part along the column and for a norm the square across it.
+type kick struct {
+	along, across [2]float64
+	weight        float64
+}
+
+// The points of that quadrature, which hold the moments that a stencil does.
+const alongPoints, acrossPoints = stencil/2 + 1, stencil/4 + 1
+
+func newAxis(m *model.Model, space field.Space, column int) axis {
+	a, columns := axis{space: space, column: column, kicks: []kick{{weight: 1}}}, 1
+	if column == model.ColumnW && m.Sphere > 0 {
+		a.radius, columns = m.Sphere, 2
+	}
+	normal := quad.Normal()
+	along := normal.Gauss(normal.Lo, normal.Hi, alongPoints)
+	for j := 0; j < columns && m.Rate(column) > 0; j++ {
+		across := quad.Rule{X: []float64{0}, W: []float64{1}}
+		if others := a.blockDim(j) - 1; others > 0 {
+			across = quad.Chi(others).Mapped(func(x float64) float64 { return x * x }, acrossPoints)
+		}
+		var kicks []kick
+		for _, k := range a.kicks {
+			for i := range len(along.X) * len(across.X) {
+				next, p, q := k, i/len(across.X), i%len(across.X)
+				next.along[j], next.across[j] = along.X[p], across.X[q]
+				next.weight *= along.W[p] * across.W[q]
+				kicks = append(kicks, next)
+			}
+		}
+		a.kicks = kicks
+	}
+	return a
+}
+
+// blockDim is the dimension of which the j-th column from the axis's own is the norm, or 0 if it is none.
+func (a axis) blockDim(j int) int {
+	block := a.column + j - a.space.FirstBlock()
+	if block < 0 {
+		return 0
+	}
+	return a.space.BlockDim(block)
+}
+
+func (a axis) isNorm() bool { return a.radius == 0 && a.blockDim(0) > 0 }
+
+func (a axis) read(row []float64) float64 {
+	if a.radius == 0 {
+		return row[a.column]
+	}
+	return math.Atan2(row[a.column+1], row[a.column])
+}
+
+// write sets the coordinate. An angle past its range stands for its mirror image.
+func (a axis) write(row []float64, x float64) {
+	if a.radius == 0 {
+		row[a.column] = x
+		return
+	}
+	sin, cos := math.Sincos(x)
+	for j, part := range [2]float64{cos, sin} {
+		if a.blockDim(j) > 0 {
+			part = math.Abs(part)
+		}
+		row[a.column+j] = a.radius * part
+	}
+}
+
+// kicked is where the coordinate x lands.
+func (a axis) kicked(x, deviation float64, k *kick) float64 {
+	move := func(j int, x float64) float64 {
+		x += deviation * k.along[j]
+		if a.column+j < a.space.FirstBlock() {
+			return x
+		}
+		return math.Sqrt(x*x + deviation*deviation*k.across[j])
+	}
+	if a.radius == 0 {
+		return move(0, x)
+	}
+	sin, cos := math.Sincos(x)
+	angle := math.Atan2(move(1, a.radius*sin), move(0, a.radius*cos))
+	return x + math.Remainder(angle-x, 2*math.Pi)
+}
+
+// line is the grid along one axis. A mirrored one starts half a cell above 0, and folds what falls below.
+type line struct {
+	first, spacing float64
+	points         int
+	mirrored       bool
+}
+
+const (
+	stencil = 8
+	// margin is how many points a stencil needs on the near side of a cell.
+	margin = stencil/2 - 1
+	// sliver keeps a position inside the last cell, and a line from having no length.
+	sliver = 1e-9
+)
+
+var barycentric = [stencil]float64{
+	-1. / 5040, 1. / 720, -1. / 240, 1. / 144, -1. / 144, 1. / 240, -1. / 720, 1. / 5040,
+}
+
+// lagrange returns the weights that interpolate at a position, in cells, and the point that the first belongs to.
+func lagrange(at float64) (weights [stencil]float64, start int) {
+	start = int(math.Floor(at)) - margin
+	at -= float64(start)
+	for j, product := 0, 1.0; j < stencil; j++ {
+		weights[j], product = product*barycentric[j], product*(at-float64(j))
+	}
+	for j, product := stencil-1, 1.0; j >= 0; j-- {
+		weights[j], product = weights[j]*product, product*(at-float64(j))
+	}
+	return weights, start
+}
+
+// spread adds mass times the weights that interpolate at x to a slice over the line, and returns the range touched.
+func (l line) spread(x, mass float64, out []float64) (from, to int) {
+	at := min((x-l.first)/l.spacing, float64(l.points-margin-1)-sliver)
+	if !(at >= margin) && (!l.mirrored || !(at >= -1)) {
+		at = margin
+	}
+	weights, start := lagrange(at)
+	for j, weight := range weights {
+		out[max(start+j, -1-start-j)] += mass * weight
+	}
+	return max(start, 0), start + stencil
+}
+
+// fit returns a line around all but a negligible part of the law, once kicked.
+func (a axis) fit(law field.Nodes, deviation float64, points int) line {
+	const (
+		negligible = 1e-9 // of the mean weight
+		// Interpolation leaves ripples beside a narrow peak, which would widen the line without end. They do not
+		// show in the fourth moment, so the line reaches at most this times the fourth root of points times that.
+		fourthReach = 2.2
+		// nearZero is how many deviations from 0 a half-normal law still shows its fold.
+		nearZero = 3
+	)
+	width, xs := a.space.Width(), make([]float64, len(law.Weights))
+	lo, hi, mean, fourth := math.Inf(1), math.Inf(-1), 0.0, 0.0
+	for i, weight := range law.Weights {
+		xs[i] = a.read(law.Rows[i*width:])
+		mean += weight * xs[i]
+		if math.Abs(weight)*float64(len(xs)) > negligible {
+			lo, hi = min(lo, xs[i]), max(hi, xs[i])
+		}
+	}
+	for i, x := range xs {
+		square := (x - mean) * (x - mean)
+		fourth += law.Weights[i] * square * square
+	}
+	reach := fourthReach * math.Sqrt(math.Sqrt(float64(points)*math.Abs(fourth)))
+	ends := [2]float64{max(lo, mean-reach), min(hi, mean+reach)}
+	lo, hi = math.Inf(1), math.Inf(-1)
+	for i := range a.kicks {
+		for _, end := range ends {
+			x := a.kicked(end, deviation, &a.kicks[i])
+			lo, hi = min(lo, x), max(hi, x)
+		}
+	}
+	if a.radius > 0 { // the kicks that take an angle furthest may start inside the law
+		lo, hi = min(lo, ends[0]), max(hi, ends[1])
+	}
+	spacing := max(hi-lo, sliver*(1+math.Abs(hi))) / float64(points-stencil+1)
+	first := lo - margin*spacing
+	if a.isNorm() && (first < spacing/2 || ends[0] < nearZero*deviation && a.blockDim(0) == 1) {
+		spacing = max(hi, sliver) / (float64(points-margin) - 0.5)
+		return line{spacing / 2, spacing, points, true}
+	}
+	return line{first, spacing, points, false}
+}

@@ -1,0 +1,186 @@
+package field
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// Ridge is f(z) = Constant + Linear·z + Abs·|z| + Erf·erf(Rate·z). For jointly normal u and v with mean 0,
+// E f(u)g(v) has a closed form: the arc-cosine kernel of Cho and Saul, and the arcsine kernel of Williams.
+type Ridge struct{ Constant, Linear, Abs, Erf, Rate float64 }
+
+// Ridge returns the unit as one, if it is.
+func (u *Unit) Ridge() (f Ridge, ok bool) {
+	if u.remainder != nil || len(u.polynomial) > 2 || len(u.steps) > 1 || len(u.ramps) > 1 {
+		return f, false
+	}
+	line := append(slices.Clone(u.polynomial), 0)
+	f.Constant, f.Linear = line[0], line[1]
+	for _, step := range u.steps {
+		f.Constant += step.gain / 2
+		f.Erf, f.Rate = step.gain/2, 1/(math.Sqrt2*step.at)
+	}
+	for _, ramp := range u.ramps {
+		f.Linear += ramp.gain / 2
+		f.Abs = ramp.gain / 2
+	}
+	return f, !u.Kinked() || u.KinkedAt(0)
+}
+
+// side is a Ridge at an argument of some variance: all that a kernel needs of one of its two factors.
+type side struct {
+	Ridge
+	variance, deviation float64
+	flattening          float64 // 1 + 2·Rate²·variance
+	erfSlope            float64 // the mean slope of the erf
+}
+
+func (f Ridge) at(variance float64) side {
+	flattening := 1 + 2*f.Rate*f.Rate*variance
+	return side{f, variance, math.Sqrt(variance), flattening, 2 * f.Erf * f.Rate / math.Sqrt(math.Pi*flattening)}
+}
+
+// kernel returns E f(u)g(v), and its derivatives in the variance of u and in the covariance.
+func kernel(f, g *side, covariance float64) (value, inVariance, inCovariance float64) {
+	const meanAbs = math.Sqrt2 / math.SqrtPi
+	value = f.Constant*g.Constant + meanAbs*(f.Constant*g.Abs*g.deviation+g.Constant*f.Abs*f.deviation)
+	inCovariance = f.Linear*(g.Linear+g.erfSlope) + g.Linear*f.erfSlope
+	value += covariance * inCovariance
+	erfBend := f.Rate * f.Rate / f.flattening
+	inVariance = -covariance * g.Linear * f.erfSlope * erfBend
+	if f.Erf != 0 && g.Erf != 0 {
+		factor := 2 * f.Rate * g.Rate / math.Sqrt(f.flattening*g.flattening)
+		sine, gain := factor*covariance, 2/math.Pi*f.Erf*g.Erf
+		slope := gain * factor / math.Sqrt(1-sine*sine)
+		value += gain * math.Asin(sine)
+		inCovariance += slope
+		inVariance -= slope * covariance * erfBend
+	}
+	if f.Abs == 0 || f.deviation == 0 {
+		return value, inVariance, inCovariance
+	}
+	inVariance += meanAbs * g.Constant * f.Abs / (2 * f.deviation)
+	if g.Abs != 0 && g.deviation > 0 {
+		both, gain := f.deviation*g.deviation, 2/math.Pi*f.Abs*g.Abs
+		cosine := min(max(covariance/both, -1), 1)
+		sine, angle := math.Sqrt(1-cosine*cosine), math.Asin(cosine)
+		value += gain * both * (sine + cosine*angle)
+		inCovariance += gain * angle
+		inVariance += gain * both * sine / (2 * f.variance)
+	}
+	return value, inVariance, inCovariance
+}
+
+// closed is the Field for Gaussian classes whose labels are sums of Ridges, and a unit that is one with no bias.
+// It is exact, and its time is quadratic in the rows.
+type closed struct {
+	dim     int
+	unit    Ridge
+	classes []Class
+}
+
+func newClosed(dim int, unit *Unit, classes []Class) *closed {
+	ridge, _ := unit.Ridge()
+	return &closed{dim, ridge, classes}
+}
+
+// source is one term of y − ŷ, as a class sees it.
+type source struct {
+	side
+	gain float64
+	w    []float64
+}
+
+// Residual implements Field. It lists, for each particle, weight·a and then w.
+func (c *closed) Residual(_ *work.Job, law Nodes) Residual {
+	r := make(Residual, 0, len(law.Rows))
+	for i, weight := range law.Weights {
+		row := law.Rows[i*(c.dim+model.ColumnW):]
+		r = append(append(r, weight*row[model.ColumnA]), row[model.ColumnW:][:c.dim]...)
+	}
+	return r
+}
+
+func (c *closed) newSource(class Class, f Ridge, gain float64, w []float64) source {
+	if class.Deviations != nil && w != nil {
+		w = floats.MulTo(make([]float64, len(w)), w, class.Deviations)
+	}
+	return source{f.at(floats.Dot(w, w)), gain, w}
+}
+
+func (c *closed) sources(class Class, r Residual) []source {
+	sources := make([]source, 0, len(class.Teachers)+len(r)/(c.dim+1))
+	for _, teacher := range class.Teachers {
+		sources = append(sources, c.newSource(class, teacher.Ridge, 1, teacher.W))
+	}
+	for particle := range slices.Chunk(r, c.dim+1) {
+		sources = append(sources, c.newSource(class, c.unit, -particle[0], particle[1:]))
+	}
+	return sources
+}
+
+// correlate returns E[(y − ŷ)f(⟨w,x⟩)], and adds its gradient in w to pull, if that is set.
+func correlate(own *source, sources []source, pull []float64) (total float64) {
+	var outward float64
+	for i := range sources {
+		other, covariance := &sources[i], 0.0
+		if own.w != nil && other.w != nil {
+			covariance = floats.Dot(own.w, other.w)
+		}
+		value, inVariance, inCovariance := kernel(&own.side, &other.side, covariance)
+		total += other.gain * value
+		outward += 2 * other.gain * inVariance
+		if pull != nil && other.w != nil {
+			floats.AddScaled(pull, other.gain*inCovariance, other.w)
+		}
+	}
+	if pull != nil {
+		floats.AddScaled(pull, outward, own.w)
+	}
+	return total
+}
+
+func (c *closed) cost(rows, sources int) float64 {
+	return float64((rows+1)*sources) * (kernelCost + scalarCost*float64(c.dim))
+}
+
+// Drift implements Field. It leaves the drift in b at 0.
+func (c *closed) Drift(job *work.Job, r Residual, rows, out []float64) {
+	clear(out)
+	width, share := c.dim+model.ColumnW, 1/float64(len(c.classes))
+	for _, class := range c.classes {
+		sources := c.sources(class, r)
+		job.Split(len(rows)/width, plainGrain, c.cost(len(rows)/width, len(sources)), func(from, to int) {
+			pull := make([]float64, c.dim)
+			for i := from; i < to; i++ {
+				row, drift := rows[i*width:][:width], out[i*width:][:width]
+				clear(pull)
+				own := c.newSource(class, c.unit, 1, row[model.ColumnW:])
+				drift[model.ColumnA] += share * correlate(&own, sources, pull)
+				if class.Deviations != nil {
+					floats.Mul(pull, class.Deviations)
+				}
+				floats.AddScaled(drift[model.ColumnW:], share*row[model.ColumnA], pull)
+			}
+		})
+	}
+}
+
+// Risk implements Field.
+func (c *closed) Risk(job *work.Job, law Nodes) (risk float64) {
+	r := c.Residual(job, law)
+	for _, class := range c.classes {
+		sources, square := c.sources(class, r), 0.0
+		job.Spent += c.cost(len(sources), len(sources))
+		for i := range sources {
+			square += sources[i].gain * correlate(&sources[i], sources, nil)
+		}
+		risk += (max(square, 0) + class.Noise*class.Noise) / float64(len(c.classes))
+	}
+	return risk
+}

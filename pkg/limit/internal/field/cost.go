@@ -1,0 +1,102 @@
+package field
+
+import (
+	"math"
+
+	"github.com/meanfield/meanfield/internal/dense"
+	"github.com/meanfield/meanfield/internal/lanes"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// What the loops cost for one particle, as measured with AVX-512.
+const (
+	ns = work.Nanosecond
+
+	scalarCost  = 0.5 * ns  // a multiply-add in a plain loop
+	copyCost    = 4 * ns    // laying a number out anew
+	formulaCost = 25 * ns   // an activation in float64, or a short formula
+	letterCost  = 0.7 * ns  // each letter of a longer one
+	drawCost    = 40 * ns   // a quasi-random normal number
+	normalCost  = 8 * ns    // Φ and φ
+	cubicCost   = 4 * ns    // a value and a slope from a table
+	kernelCost  = 35 * ns   // a closed kernel, with its root and its arcsine
+	termCost    = 0.04 * ns // a multiply-add in the lanes
+	callCost    = 0.14 * ns // a call of the lanes
+	degreeCost  = 0.2 * ns  // a step of a recurrence
+
+	// idleShare is what remains of a pass when every other degree is skipped.
+	idleShare = 0.6
+)
+
+// cost is that of expanding one particle.
+func (e *expander) cost() float64 {
+	closed := float64(len(e.ramps)+len(e.steps)) * (normalCost + degreeCost*float64(e.order))
+	quadrature := float64(len(e.points)) * (cubicCost + 2*termCost*float64(e.order))
+	return closed + quadrature + copyCost*float64(len(e.polynomial))
+}
+
+// cost is that of the given number of rows, with so many passes over the basis.
+func (h *Hermite) cost(rows, passes int) float64 {
+	b, calls := h.basis, 0
+	for _, g := range b.grades {
+		calls += g.powers
+	}
+	size := float64(len(b.weights))
+	pass := termCost*size + callCost*float64(calls) + degreeCost*float64(b.order)
+	if b.degree == 1 && (h.idle[b.order] || h.idle[max(b.order-1, 0)]) {
+		pass *= idleShare
+	}
+	if !b.tail && passes > 1 {
+		pass *= float64(b.grades[len(b.grades)-1].offset+1) / size
+	}
+	each := h.expander.cost() + copyCost*float64(h.space.Width()) + float64(passes)*pass
+	return float64(len(h.classes)) * (float64(rows+lanes.Width/2)*each + copyCost*size)
+}
+
+// expansionCost is that of one particle in a series of all monomials up to the order.
+func expansionCost(dim, order int) float64 {
+	return callCost*Monomials(dim, order) + termCost*float64(dim)*Monomials(dim, max(order-1, 0))
+}
+
+// pairCost is that of two particles in Mehler's series. It stops with the powers of their cosine, which is about
+// 1/√dim, so that beyond the first few it needs only some of the degrees.
+func pairCost(dim, order int) float64 {
+	const firstFew, calls = 12, 10
+	degrees := min(float64(order), firstFew+float64(order)/(2*math.Sqrt(float64(dim))))
+	return callCost * (calls + float64(dim) + 2*degrees)
+}
+
+// PredictionCost is that of one point of a Predictor, for a law of so many nodes.
+func PredictionCost(s Space, unit *Unit, nodes int) float64 {
+	if s.Blocks != nil {
+		nodes = min(max(nodes*policy.SmoothCosines.First, policy.PredictionTerms), nodes*policy.KinkedCosines.Most)
+	}
+	dim := s.Width() - model.ColumnW
+	if unit.layer == nil {
+		return points{x: make([]float64, dim), dim: dim}.plainCost(nodes)
+	}
+	return ns * unit.layer.Cost(nodes, 1, dim)
+}
+
+// SlopeCost is that of a Residual and a Drift for n particles, in a field on the Whole space.
+func SlopeCost(f Field, n int) float64 {
+	switch f := f.(type) {
+	case *Sums:
+		if f.points.packed == nil {
+			return 2 * f.points.plainCost(n)
+		}
+		return ns * (1 + dense.GradientCost) * f.products.layer.Cost(n, f.points.count(), f.points.dim)
+	case *closed:
+		return float64(len(f.classes)) * f.cost(n, n+len(f.classes[0].Teachers))
+	case *finite:
+		cost := f.labels.cost(n, f.labels.basis.variables()) + 2*copyCost*float64(n*f.labels.space.Dim)
+		if series, ok := f.network.(*Hermite); ok {
+			return cost + series.cost(n, 1) + series.cost(n, series.basis.variables())
+		}
+		p := f.network.(*pairs)
+		return cost + float64(len(p.classes)*n)*(2*p.expander.cost()+float64(n)*pairCost(p.dim, p.expander.order))
+	}
+	return 0
+}

@@ -1,0 +1,109 @@
+package field
+
+import (
+	"math"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// cosines makes rules for the cosine between x and w in each block.
+type cosines struct {
+	dims   []int // of the blocks
+	kinked bool
+	gauss  map[int]Nodes
+}
+
+func newCosines(s Space, unit *Unit) *cosines {
+	c := &cosines{kinked: len(unit.Kinks) > 0, gauss: map[int]Nodes{}}
+	for block := range s.Blocks {
+		c.dims = append(c.dims, s.BlockDim(block))
+	}
+	return c
+}
+
+// rule has so many points in each block. Under a kinked unit each turn has other points, whose errors cancel.
+func (c *cosines) rule(points, turn int) Nodes {
+	product, found := c.gauss[points]
+	if found {
+		return product
+	}
+	product = certain
+	for block, dim := range c.dims {
+		if c.kinked {
+			product = product.with(quad.EvenCosines(dim, points, quad.Golden(turn*(1+block*turn))))
+		} else {
+			product = product.with(quad.Cosines(dim, points))
+			c.gauss[points] = product
+		}
+	}
+	return product
+}
+
+// Predictor gives a law's prediction at any x.
+type Predictor struct {
+	space    Space
+	products products
+	law      Nodes // with a signed coordinate in the place of each block's norm
+}
+
+// NewPredictor spreads each node over the directions within its blocks. Heavier nodes get more of them.
+func NewPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {
+	p := &Predictor{space: s, products: products{unit, precise}, law: law}
+	if s.Blocks == nil {
+		return p
+	}
+	// The error of n points goes as weight/n², and the sum of its squares is least if n goes as this power.
+	const power = 0.4
+	var total float64
+	for _, weight := range law.Weights {
+		total += math.Pow(math.Abs(weight), power)
+	}
+	rules, width := newCosines(s, unit), s.Width()
+	p.law = Nodes{}
+	for i, weight := range law.Weights {
+		rule := rules.rule(rules.points(policy.PredictionTerms*math.Pow(math.Abs(weight), power)/total), i)
+		for k, share := range rule.Weights {
+			p.law.Rows = append(p.law.Rows, law.Rows[i*width:][:width]...)
+			p.law.Weights = append(p.law.Weights, weight*share)
+			norms := p.law.Rows[len(p.law.Rows)-len(s.Blocks):]
+			for j := range norms {
+				norms[j] *= rule.Rows[k*len(norms)+j]
+			}
+		}
+	}
+	return p
+}
+
+// points is the size of a rule in each block, for about so many points in all.
+func (c *cosines) points(all float64) int {
+	ladder := policy.SmoothCosines
+	if c.kinked {
+		ladder = policy.KinkedCosines
+	}
+	each := math.Pow(all, 1/float64(len(c.dims)))
+	points := policy.SmoothCosines.First
+	for float64(points)*math.Sqrt2 < each && 2*points <= ladder.Most {
+		points *= 2
+	}
+	return points
+}
+
+// Predict returns the law's mean of σ* at each x, which has all its coordinates.
+func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
+	s := p.space
+	n, dim := len(x)/s.Dim, s.Width()-model.ColumnW
+	if n == 0 {
+		return nil
+	}
+	reduced := make([]float64, n*dim)
+	job.Split(n, rowGrain, copyCost*float64(len(x)), func(from, to int) {
+		bearing := make([]float64, s.Dim)
+		for i := from; i < to; i++ {
+			s.reduce(reduced[i*dim:][:dim], bearing, x[i*s.Dim:][:s.Dim])
+		}
+	})
+	return p.products.predict(job, p.products.prepare(job, reduced, dim), p.law)
+}

@@ -1,0 +1,90 @@
+package limit
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// header begins a saved solution. Its number must rise whenever a change would make old bytes replay differently.
+const header = "meanfield limit 1\n"
+
+// ErrFormat says that some bytes are not a solution as this version saves it. Solve the limit again.
+var ErrFormat = errors.New("the saved limit is damaged, or was written by another version")
+
+// saved is a Solution as plain data.
+type saved struct {
+	Solver    string
+	Converged bool
+	Points    []Point
+	LeastRisk []float64 // gob would drop a pointer to 0
+
+	Model             model.Model
+	Times             []float64
+	Tolerance, Effort float64
+	Run               run
+}
+
+// MarshalBinary returns all that Load needs: the model, the residuals along the way, and the rows of any file that the
+// solver used.
+func (s *Solution) MarshalBinary() ([]byte, error) {
+	out := saved{
+		Solver: s.Solver, Converged: s.Converged, Points: s.Points,
+		Model: *s.model, Times: s.times, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.run,
+	}
+	if s.LeastRisk != nil {
+		out.LeastRisk = []float64{*s.LeastRisk}
+	}
+	law := s.model.Data
+	out.Model.Data = samples.Law{
+		Kind: law.Kind, Dim: law.Dim, Delta: law.Delta, Informative: law.Informative, Target: law.Target,
+		Noise: law.Noise,
+	}
+	buffer := bytes.NewBufferString(header)
+	if err := gob.NewEncoder(buffer).Encode(out); err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256(buffer.Bytes())
+	return append(buffer.Bytes(), sum[:]...), nil
+}
+
+// Load returns the solution that MarshalBinary saved. Of the options it reads only Threads.
+func Load(data []byte, o Options) (*Solution, error) {
+	end := len(data) - sha256.Size
+	if end < len(header) || string(data[:len(header)]) != header ||
+		sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
+		return nil, ErrFormat
+	}
+	var in saved
+	if err := gob.NewDecoder(bytes.NewReader(data[len(header):end])).Decode(&in); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	if table := in.Run.Spec.Table; in.Model.Data.Kind == samples.File && table != nil {
+		in.Model.Data.Table = &samples.Table{X: table.X, Y: table.Y}
+	}
+	setting, err := newSetting(&in.Model, in.Times,
+		Options{Tolerance: in.Tolerance, Effort: in.Effort, Threads: o.Threads})
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	setting.use(in.Run.Spec.Space)
+	s := &Solution{Solver: in.Solver, Converged: in.Converged, Points: in.Points, setting: setting, run: in.Run}
+	if in.LeastRisk != nil {
+		s.LeastRisk = &in.LeastRisk[0]
+	}
+	s.Projection, s.Axes = s.view()
+	job := work.NewJob(context.Background(), 1)
+	defer job.Close()
+	s.open(job)
+	return s, nil
+}
+
+// Model returns what the limit reads of the model. After Load, a file has only the rows that the solver used.
+func (s *Solution) Model() *model.Model { return new(*s.model) }

@@ -1,0 +1,143 @@
+package limit
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// setting is a model made ready: what a solver and its solution both need.
+type setting struct {
+	Options
+	model *model.Model // with N the number of given particles, if there are any
+	unit  *field.Unit
+	clock *clock
+	times []float64
+
+	space field.Space
+	start *transport.Start // nil if the start is given as rows
+}
+
+func newSetting(m *model.Model, times []float64, o Options) (s setting, err error) {
+	s = setting{Options: o.filled(), model: new(essence(m)), times: slices.Clone(times)}
+	if !(s.Tolerance > 0 && s.Effort > 0) {
+		return s, errors.New("the tolerance and the effort must be positive")
+	}
+	if err := s.model.ValidateLimit(); err != nil {
+		return s, err
+	}
+	s.model.N = len(m.Init.Rows) / m.Width()
+	if m.Init.Rows != nil && s.model.N == 0 {
+		return s, errors.New("there must be at least one particle")
+	}
+	s.unit, err = field.NewUnit(m.Activation)
+	if err != nil {
+		return s, err
+	}
+	s.clock, err = newClock(s.model, times)
+	return s, err
+}
+
+// use sets the space, and with it the start.
+func (s *setting) use(space field.Space) {
+	s.space = space
+	if s.symmetric() {
+		s.start = transport.NewStart(space, s.model)
+	}
+}
+
+// symmetric reports whether w starts with no preferred direction.
+func (s *setting) symmetric() bool { return s.model.Init.Rows == nil }
+
+func (s *setting) diffuses() bool { return s.model.Temperature > 0 && s.model.Train != model.Groups{} }
+
+func constant(law model.Law) bool { return law.Kind == model.Constant || law.Scale == 0 }
+
+// delicate reports whether float32 would lose the motion: where w starts next to 0, or α is so large that it hardly
+// moves.
+func (s *setting) delicate() bool {
+	m := s.model
+	scale := math.Abs(m.Init.W.Scale)
+	if !s.symmetric() {
+		scale = 0
+		for row := range slices.Chunk(m.Init.Rows, m.Width()) {
+			scale = max(scale, floats.Norm(row[model.ColumnW:], 2))
+		}
+	}
+	return m.Sphere == 0 && scale > 0 && scale < policy.Delicate || m.Alpha()*policy.Delicate > 1
+}
+
+// scatter returns n points of ρ₀ with equal weights. Different n give independent sets.
+func (s *setting) scatter(n int) field.Nodes {
+	m, width := s.model, s.space.Width()
+	if s.symmetric() {
+		return field.Equal(s.start.Scatter(n, uint64(n)), width)
+	}
+	picked := quad.Stratify(n, m.N, uint64(n), func(i int) float64 { return s.space.Norm(m.Init.Rows[i*width:]) })
+	return field.Equal(s.dynamics(nil).Constrain(gather(m.Init.Rows, width, picked)), width)
+}
+
+func gather(rows []float64, width int, indices []int) []float64 {
+	picked := make([]float64, 0, len(indices)*width)
+	for _, i := range indices {
+		picked = append(picked, rows[i*width:][:width]...)
+	}
+	return picked
+}
+
+func (s *setting) dynamics(f field.Field) *transport.Dynamics {
+	return &transport.Dynamics{Model: s.model, Space: s.space, Field: f}
+}
+
+// build returns the dynamics under a field.
+func (s *setting) build(job *work.Job, spec field.Spec) *transport.Dynamics {
+	m, d := s.model, s.dynamics(spec.Build(job, s.unit, s.model.Loss))
+	switch {
+	case spec.Precise:
+		d.Rounding = policy.Rounding64
+	case spec.Table != nil:
+		d.Rounding = policy.Rounding32
+	}
+	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
+	if free && spec.Fixed && s.unit.KinkedAt(spec.Bias) && s.space.Head() <= transport.MaxPolarHead {
+		d.SetCusp(spec.Bias)
+	}
+	return d
+}
+
+// varying lists the columns of the space in which particles differ, now or later.
+func (s *setting) varying() (columns []int) {
+	width, rows := s.space.Width(), s.model.Init.Rows
+	if s.symmetric() {
+		rows = s.start.Scatter(policy.Nodes.First, 0)
+	}
+	for column := range width {
+		differ := s.model.Rate(column) > 0
+		for i := column; i < len(rows) && !differ; i += width {
+			differ = rows[i] != rows[column]
+		}
+		if differ {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+func checkRows(m *model.Model, rows []float64) error {
+	if len(rows)%m.Width() != 0 || !isFinite(rows) {
+		return fmt.Errorf("the particles must be finite, with %d numbers each", m.Width())
+	}
+	return nil
+}
+
+func isFinite(values []float64) bool { return floats.Dot(values, values) < math.Inf(1) }

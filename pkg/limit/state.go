@@ -1,0 +1,153 @@
+package limit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// State is the limit's law ρ at one time. It is safe for concurrent use.
+type State struct {
+	T float64
+
+	solution  *Solution
+	law       field.Nodes
+	residual  field.Residual
+	predictor func() *field.Predictor
+}
+
+// At returns the law at any time from 0 to the last of the Points. It solves nothing, but replays some steps.
+func (s *Solution) At(ctx context.Context, t float64) (*State, error) {
+	if err := s.checkTime(t); err != nil {
+		return nil, err
+	}
+	job := work.NewJob(ctx, s.Threads)
+	defer job.Close()
+	state := s.stateAt(job, t)
+	if err := job.Err(); err != nil {
+		return nil, err
+	}
+	return state, nil
+}
+
+func (s *Solution) checkTime(t float64) error {
+	if last := s.times[len(s.times)-1]; !(t >= 0 && t <= last) {
+		return fmt.Errorf("the limit is solved from t = 0 to %g, and not at %g", last, t)
+	}
+	return nil
+}
+
+func (s *Solution) stateAt(job *work.Job, t float64) *State {
+	state := &State{T: t, solution: s, law: s.lawAt(job, s.clock.u.at(t))}
+	scaled := state.law.Times(s.model.Alpha())
+	state.residual = s.history.general.Residual(job, scaled)
+	state.predictor = sync.OnceValue(func() *field.Predictor {
+		precise := s.delicate() || len(scaled.Weights) <= policy.PlainParticles && s.space.Blocks == nil
+		return field.NewPredictor(s.space, s.unit, precise, scaled)
+	})
+	return state
+}
+
+// Fitted returns ŷ on each row of a file, at the time of Points[i]. It is nil for other data, and if the rows were
+// sampled or are too many to keep. Do not change it.
+func (s *Solution) Fitted(i int) []float64 {
+	if s.run.Fitted == nil {
+		return nil
+	}
+	return s.run.Fitted[i]
+}
+
+// chunkRows is how many rows of a width are handled at once, so that their copies take little room.
+func chunkRows(width int) int { return max(policy.ChunkNumbers/width, policy.Nodes.First) }
+
+// Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers.
+func (s *State) Predict(ctx context.Context, x []float64) ([]float64, error) {
+	dim := s.solution.model.Data.Dim
+	if len(x)%dim != 0 || !isFinite(x) {
+		return nil, fmt.Errorf("the points must be finite, with %d numbers each", dim)
+	}
+	job := work.NewJob(ctx, s.solution.Threads)
+	defer job.Close()
+	predictions := make([]float64, 0, len(x)/dim)
+	for chunk := range slices.Chunk(x, dim*chunkRows(dim)) {
+		predictions = append(predictions, s.predictor().Predict(job, chunk)...)
+	}
+	return predictions, job.Err()
+}
+
+// Drift overwrites out with G(θ;ρ) = E[r∇σ*(x;θ)]/α at each row, in all three groups, trained or not. If the limit
+// has closed kernels, every b is taken as 0, and gets no drift.
+func (s *State) Drift(ctx context.Context, rows, out []float64) error {
+	if len(out) != len(rows) {
+		return fmt.Errorf("there is room for %d numbers of the drift, and not %d", len(out), len(rows))
+	}
+	return s.drifts(ctx, rows, func(from int, drift []float64) { copy(out[from:], drift) })
+}
+
+// Potential returns Ψ(θ;ρ) = −E[r·σ*(x;θ)]/α at each row.
+func (s *State) Potential(ctx context.Context, rows []float64) ([]float64, error) {
+	width := s.solution.model.Width()
+	potentials := make([]float64, 0, len(rows)/width)
+	err := s.drifts(ctx, rows, func(from int, drift []float64) {
+		for i := model.ColumnA; i < len(drift); i += width {
+			potentials = append(potentials, -rows[from+i]*drift[i]) // σ* is linear in a
+		}
+	})
+	return potentials, err
+}
+
+// drifts shows G at the rows, a chunk at a time.
+func (s *State) drifts(ctx context.Context, rows []float64, show func(from int, drift []float64)) error {
+	m := s.solution.model
+	if len(rows)%m.Width() != 0 {
+		return checkRows(m, rows)
+	}
+	job := work.NewJob(ctx, s.solution.Threads)
+	defer job.Close()
+	from, room := 0, make([]float64, min(len(rows), m.Width()*chunkRows(m.Width())))
+	for chunk := range slices.Chunk(rows, m.Width()*chunkRows(m.Width())) {
+		drift := room[:len(chunk)]
+		s.solution.space.WholeDrift(job, s.solution.history.general, s.residual, chunk, drift)
+		floats.Scale(1/m.Alpha(), drift)
+		show(from, drift)
+		from += len(chunk)
+	}
+	return job.Err()
+}
+
+// MeanPotential returns ∫Ψ(θ;ρ) dρ(θ).
+func (s *State) MeanPotential(ctx context.Context) (mean float64, err error) {
+	job := work.NewJob(ctx, s.solution.Threads)
+	defer job.Close()
+	drift, width := make([]float64, len(s.law.Rows)), s.solution.space.Width()
+	s.solution.history.general.Drift(job, s.residual, s.law.Rows, drift)
+	for i, weight := range s.law.Weights {
+		mean -= weight * s.law.Rows[i*width+model.ColumnA] * drift[i*width+model.ColumnA]
+	}
+	return mean / s.solution.model.Alpha(), job.Err()
+}
+
+// Costs is the work of one row of State.Drift, one row of Solution.Trace, and one point of State.Predict.
+type Costs struct{ Drift, Trace, Predict float64 }
+
+// Costs estimates them.
+func (s *Solution) Costs() Costs {
+	slopes := 1
+	for _, leg := range s.run.Path.Legs {
+		slopes += leg.Step.Evaluations()
+	}
+	copying, trace := policy.CopyCost*float64(s.model.Width()), s.run.Path.RowCost
+	return Costs{
+		Drift:   trace/float64(slopes) + 2*copying,
+		Trace:   trace + copying*float64(len(s.times)),
+		Predict: field.PredictionCost(s.space, s.unit, s.nodeCount()) + copying,
+	}
+}
