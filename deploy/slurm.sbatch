@@ -34,7 +34,7 @@ trap 'trap "" USR1; kill "$coordinator" 2>/dev/null || true' USR1
 {
 	srun --export=ALL --ntasks="$workers" --cpus-per-task="$threads" --kill-on-bad-exit=0 --wait=0 --no-kill \
 		worker --coordinator "${MEANFIELD_HOST:-$(hostname)}:$port" --threads "$threads" \
-		--device "${MEANFIELD_DEVICE:-cpu}" || kill -USR1 $$
+		--device "${MEANFIELD_DEVICE:-cpu}" || kill -USR1 $$ 2>/dev/null
 } &
 step=$!
 

@@ -194,11 +194,10 @@ func (p *Pool) dismiss(cause error) {
 	// After a short run, workers that were started first may not even have joined yet.
 	time.Sleep(time.Until(p.opened.Add(redialTime)))
 	deadline := p.opened.Add(p.config.Patience)
-	awaited := func() bool { return p.dismissed.Load() < int64(p.config.Quorum) && time.Now().Before(deadline) }
-	if awaited() {
-		p.config.Log.Info("staying to tell the workers that they are not needed", zap.NamedError("because", cause))
-	}
-	for awaited() {
+	for round := 0; p.dismissed.Load() < int64(p.config.Quorum) && time.Now().Before(deadline); round++ {
+		if round == 1 { // those present have heard by now
+			p.config.Log.Info("staying to tell more workers that they are not needed", zap.NamedError("because", cause))
+		}
 		time.Sleep(redialTime)
 	}
 	timer := time.AfterFunc(farewell, p.server.Stop)

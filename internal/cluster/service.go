@@ -68,6 +68,8 @@ func (s service) parting() error {
 	case errors.As(cause, new(refusal)):
 		s.dismissed.Add(1)
 		return status.Errorf(codes.InvalidArgument, "%.*s", wire.MessageLength, cause)
+	case cause != nil:
+		return status.Error(codes.Unavailable, "the coordinator has stopped")
 	}
 	return status.Error(codes.Unavailable, "the coordinator has dropped this worker")
 }
