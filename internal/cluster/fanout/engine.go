@@ -19,6 +19,10 @@ import (
 // logLimit is how many samples are logged before a copy of the particles takes their place: 16 MB.
 const logLimit = 1 << 20
 
+// enoughWitnesses is how many workers must fail alike for the fault to lie with the run, as with a target
+// that is not finite. Asking all of a large cluster would take long.
+const enoughWitnesses = 3
+
 // Job is a run to place on workers.
 type Job struct {
 	Model *model.Model
@@ -51,6 +55,8 @@ type Engine struct {
 	kernels  []string
 	balancer *balancer
 	moving   bool // the slabs are to be shared out afresh at the next rest
+
+	witnesses map[string][]uint64 // the workers that gave each failure
 }
 
 // Open shares the job's particles among the fleet's workers.
@@ -84,6 +90,7 @@ func newEngine(fleet Fleet, job Job) (*Engine, error) {
 		logLimit:     logLimit,
 		balancer:     newBalancer(),
 		uploads:      make(chan struct{}, maxUploads),
+		witnesses:    map[string][]uint64{},
 	}, nil
 }
 
@@ -156,7 +163,7 @@ func (q question) collect(s *shard, part model.Span) error {
 }
 
 // judge returns nil if building the shard again elsewhere may mend an error. A failure is taken to be the
-// worker's fault, until it has come from the last worker too.
+// worker's fault, until several workers have given it, or the last one has.
 func (e *Engine) judge(from Worker, err error) error {
 	if errors.Is(err, errLost) {
 		return nil
@@ -166,7 +173,13 @@ func (e *Engine) judge(from Worker, err error) error {
 		return err
 	}
 	e.fleet.Suspend(from, failed)
-	if failed.unfit || len(e.fleet.Workers()) > 0 {
+	if failed.unfit {
+		return nil
+	}
+	if !slices.Contains(e.witnesses[failed.message], from.ID) {
+		e.witnesses[failed.message] = append(e.witnesses[failed.message], from.ID)
+	}
+	if len(e.witnesses[failed.message]) < enoughWitnesses && len(e.fleet.Workers()) > 0 {
 		return nil
 	}
 	return fmt.Errorf("worker %s: %w", from.Name, failed)

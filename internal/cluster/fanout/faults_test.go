@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 	"testing/synctest"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -46,20 +48,17 @@ func withTable(m *model.Model, random *rand.Rand, rows int) {
 	m.Data = samples.Law{Kind: samples.File, Dim: m.Data.Dim, Table: table}
 }
 
+// randomModel has any of the settings, and up to nine slabs.
 func randomModel(random *rand.Rand) *model.Model {
-	m := plainModel(1+random.IntN(9), 300+random.Int64N(600))
-	m.Seed, m.Batch, m.Train.B = random.Uint64(), random.IntN(4), random.IntN(2) == 0
-	m.Stops = []int64{1 + random.Int64N(100), 101 + random.Int64N(150)}
-	if random.IntN(2) == 0 { // its shards also give Feedback
-		m.Activation.Kind, m.Train.A = model.ReLU, false
+	m := enginetest.VariedModel(random.IntN(1 << 20))
+	m.Epsilon, m.Every = min(m.Epsilon, 1e-4), 0
+	m.Steps = max((300+random.Int64N(600))/int64(m.BatchSize()), 6)
+	m.Stops = []int64{1 + random.Int64N(m.Steps/3), m.Steps/3 + 1 + random.Int64N(m.Steps/3)}
+	for slabs := 1 + random.IntN(9); layout.Of(m).Slabs() < slabs; {
+		m.N += 14
 	}
-	switch random.IntN(5) {
-	case 0:
-		withTable(m, random, 50)
-	case 1:
+	if random.IntN(4) == 0 {
 		m.Init.Rows = normals(random, m.N*m.Width())
-	case 2:
-		m.Temperature, m.Decay, m.Steps = 0.01, 0.1, 300
 	}
 	return m
 }
@@ -93,7 +92,7 @@ func look(t *testing.T, m *model.Model, e particles.Engine) (v view) {
 	v.Summary, err = e.Summarise(t.Context())
 	check(t, err)
 	check(t, e.Evaluate(t.Context(), 3, 20, &v.HeldOut))
-	onto := model.Projection{Coordinates: []int{1}, Blocks: [][]int{{0, 2}}}
+	onto := model.Projection{Coordinates: []int{0}, Blocks: [][]int{{0, m.Data.Dim - 1}}}
 	v.Rows, err = e.Project(t.Context(), model.Span{From: m.N / 3, To: m.N}, onto)
 	check(t, err)
 	v.State, err = e.Export(t.Context(), model.Span{To: m.N})
@@ -139,31 +138,61 @@ func sometimes(random *rand.Rand, do func(particles.Start)) func(particles.Start
 	}
 }
 
+// followThroughFaults trains on workers that come and go, and returns their world.
+func followThroughFaults(t *testing.T, random *rand.Rand, m *model.Model, window int) (*world, particles.Progress) {
+	lifetime := func() int { return random.IntN(4 << random.IntN(8)) }
+	w := &world{random: random, arrivals: 0.2, lifetime: lifetime}
+	for range random.IntN(8) {
+		w.addRandom()
+	}
+	e, err := Open(t.Context(), w, jobOf(m))
+	check(t, err)
+	e.logLimit = 1 << random.IntN(12)
+	begin := particles.Progress{Link: particles.Cluster, Window: window}
+	trainer := particles.NewTrainer(m, e, begin)
+	follow(t, m, begin, e, trainer, sometimes(random, e.Checkpointed))
+	check(t, e.Close())
+	if w.streams != 0 || w.files != 0 {
+		t.Errorf("%d streams and %d files are left open", w.streams, w.files)
+	}
+	return w, trainer.Progress()
+}
+
 func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 	var deaths, copies int
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			m := randomModel(random)
-			begin := particles.Progress{Link: particles.Cluster, Window: []int{0, 0, 1, 7, 24, 64}[random.IntN(6)]}
-			lifetime := func() int { return random.IntN(4 << random.IntN(8)) }
-			w := &world{random: random, arrivals: 0.2, lifetime: lifetime}
-			for range random.IntN(8) {
-				w.addRandom()
-			}
-			e, err := Open(t.Context(), w, jobOf(m))
-			check(t, err)
-			e.logLimit = 1 << random.IntN(12)
-			follow(t, m, begin, e, particles.NewTrainer(m, e, begin), sometimes(random, e.Checkpointed))
-			check(t, e.Close())
-			if w.streams != 0 || w.files != 0 {
-				t.Errorf("%d streams and %d files are left open", w.streams, w.files)
-			}
+			w, _ := followThroughFaults(t, random, randomModel(random), []int{0, 0, 1, 7, 24, 64}[random.IntN(6)])
 			deaths, copies = deaths+w.deaths, copies+w.copies
 		})
 	}
 	if deaths < 300 || copies < 50 {
 		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
+	}
+}
+
+func TestBlocksThatAreTriedOnceOutlastFaults(t *testing.T) {
+	var deaths, triedOnce int
+	for seed := range uint64(8) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 2))
+			m := randomModel(random)
+			m.Init.Rows, m.Temperature, m.Batch, m.Epsilon, m.Schedule = nil, 0, 1, 1e-7, ""
+			for !layout.Of(m).HasPilot() {
+				m.N += 1000
+			}
+			block := layout.Of(m).BlockSteps()
+			m.Steps, m.Stops = 20*block, []int64{11*block + 1}
+			w, progress := followThroughFaults(t, random, m, int(block))
+			deaths += w.deaths
+			if progress.Rounds < 2*m.Steps/block {
+				triedOnce++
+			}
+		})
+	}
+	if deaths < 20 || triedOnce < 4 {
+		t.Errorf("the schedules are too tame: %d deaths, and %d runs with blocks tried once", deaths, triedOnce)
 	}
 }
 
@@ -195,6 +224,17 @@ func TestOneBadWorkerNeverEndsARun(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAFaultOfTheRunIsNotTriedOnEveryWorker(t *testing.T) {
+	w := steadyWorld(10)
+	for _, machine := range w.machines {
+		machine.spoil = func(r *pb.Reply) { r.Failure = "the target is not finite" }
+	}
+	_, err := Open(t.Context(), w, jobOf(plainModel(1, 100)))
+	if err == nil || !strings.Contains(err.Error(), "not finite") || len(w.Workers()) != 10-enoughWitnesses {
+		t.Errorf("got %v, with %d workers left", err, len(w.Workers()))
 	}
 }
 

@@ -129,11 +129,11 @@ func (e *Engine) upload(s *shard, table, state bool) (err error) {
 }
 
 func (e *Engine) sendState(s *shard) error {
-	size, width := e.layout.StateSize(), e.layout.Width()
+	size := e.layout.StateSize()
 	var buffer []byte
 	for part := range split(s.span, wire.RowsPerChunk(size)) {
 		if e.base.State == nil {
-			buffer = particles.EncodeRows(e.layout.Init.Rows[part.From*width : part.To*width])
+			buffer = particles.EncodeRows(e.layout.StartRows(part))
 		} else {
 			buffer = slices.Grow(buffer[:0], part.Len()*size)[:part.Len()*size]
 			section := io.NewSectionReader(e.base.State, int64(part.From)*int64(size), int64(len(buffer)))
