@@ -1,14 +1,10 @@
 package experiment
 
 import (
-	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -101,38 +97,6 @@ func (r *reader) coupling(m *model.Model, o *Observe) {
 	if o.Terms && o.Tracers == 0 {
 		r.failf("observe.terms",
 			"splits the coupling, which needs observe.limit = true, sgd.temperature = 0 and some observe.tracers")
-	}
-}
-
-// meanName is a name that needs no quotes in TOML, CSV or a file's name.
-var meanName = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
-
-// means reads the user's own, in the order of their names.
-func (r *reader) means(m *model.Model) {
-	taken := map[string]bool{}
-	for _, table := range []string{particleMeans, dataMeans} {
-		if r.has(table) {
-			r.failf(table, `must give each formula a name, as in { name = "formula" }`)
-		}
-		for _, key := range keysIn(r.settings, table) {
-			mean := model.Mean{Name: key[len(table)+1:], Formula: r.formula(key)}
-			folded := strings.ToLower(mean.Name)
-			switch {
-			case !meanName.MatchString(mean.Name):
-				r.failf(key, "needs a name of up to 64 plain letters, digits, _ and -, the first of them a letter")
-			case taken[folded] || store.IsColumn(folded):
-				r.failf(key, "has the name of another column of the results; rename it")
-			}
-			taken[folded] = true
-			alone := model.Model{Data: m.Data, ParticleMeans: []model.Mean{mean}, DataMeans: []model.Mean{mean}}
-			list, compile := &m.ParticleMeans, alone.CompileMeans
-			if table == dataMeans {
-				list, compile = &m.DataMeans, alone.CompileDataMeans
-			}
-			*list = append(*list, mean)
-			_, err := r.inputs.means.get(sizedFormula{text: table + mean.Formula, dim: float64(m.Data.Dim)}, compile)
-			r.check(key, errors.Unwrap(err)) // which names the mean again
-		}
 	}
 }
 

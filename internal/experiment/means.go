@@ -1,0 +1,75 @@
+package experiment
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// meanName is a name that needs no quotes in TOML, CSV or a file's name.
+var meanName = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
+
+// means reads the user's own, in the order of their names.
+func (r *reader) means(m *model.Model) {
+	taken := map[string]bool{}
+	for _, table := range []string{particleMeans, dataMeans} {
+		if r.has(table) {
+			r.failf(table, `must give each formula a name, as in { name = "formula" }`)
+		}
+		for _, key := range keysIn(r.settings, table) {
+			mean := model.Mean{Name: key[len(table)+1:], Formula: r.formula(key)}
+			folded := strings.ToLower(mean.Name)
+			switch {
+			case !meanName.MatchString(mean.Name):
+				r.failf(key, "needs a name of up to 64 plain letters, digits, _ and -, the first of them a letter")
+			case taken[folded] || store.IsColumn(folded):
+				r.failf(key, "has the name of another column of the results; rename it")
+			}
+			taken[folded] = true
+			f, err := r.inputs.mean(table, mean, m.Data.Dim)
+			switch {
+			case !r.check(key, err):
+			case table == dataMeans:
+				m.DataMeans = append(m.DataMeans, mean)
+			default:
+				m.ParticleMeans = append(m.ParticleMeans, mean)
+				r.tryOnStart(key, f, m)
+			}
+		}
+	}
+}
+
+// mean compiles a mean as the model will.
+func (in *inputs) mean(table string, mean model.Mean, dim int) (*formula.Formula, error) {
+	key := sizedFormula{text: table + " " + mean.Formula, dim: float64(dim)}
+	return in.means.get(key, func() (*formula.Formula, error) {
+		alone := model.Model{ParticleMeans: []model.Mean{mean}, DataMeans: []model.Mean{mean}}
+		alone.Data.Dim = dim
+		compile := alone.CompileMeans
+		if table == dataMeans {
+			compile = alone.CompileDataMeans
+		}
+		formulas, err := compile()
+		if err != nil {
+			return nil, errors.Unwrap(err) // the key names the mean already
+		}
+		return formulas[len(formulas)-1], nil
+	})
+}
+
+// tryOnStart evaluates a mean on the first particles, so that log(w1) is refused before any work.
+func (r *reader) tryOnStart(key string, f *formula.Formula, m *model.Model) {
+	const tried = 64 // the generator draws so many at once
+	for row := range slices.Chunk(m.StartRows(model.Span{To: min(m.N, tried)}), m.Width()) {
+		value := f.At(model.MeanVariables(nil, row))
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			r.failf(key, "must be finite for every particle, but is %g for some at the start", value)
+		}
+	}
+}
