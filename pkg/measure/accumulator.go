@@ -9,6 +9,13 @@ import (
 // ExactValues is the most values of which an [Accumulator] gives the exact law.
 const ExactValues = 1 << 16
 
+const (
+	// accumulatedBits gives bins of 1/2048 of the spread: about the floor of ten million values.
+	accumulatedBits = 11
+	// placingStride thins the values that place the bins. It is a prime, so as to fall in step with no pattern.
+	placingStride = 31
+)
+
 // Accumulator gathers the empirical law of any number of values in bounded memory.
 // The zero value is ready for use, and the result does not depend on how the values are cut into chunks.
 //
@@ -37,9 +44,25 @@ func (a *Accumulator) Add(values ...float64) {
 	a.bins.add(values, nil)
 }
 
+// AddNodes takes weighted nodes of a continuous law, which it joins as [Condense] does. The first nodes place the
+// bins, so they should be spread over the whole law. An Accumulator takes either nodes or values.
+func (a *Accumulator) AddNodes(values, weights []float64) {
+	a.spoiled = a.spoiled || check(values, weights) != nil
+	if a.spoiled {
+		return
+	}
+	if a.bins == nil {
+		a.bins = binsForNodes(values, weights)
+	}
+	a.bins.add(values, weights)
+}
+
 // placeBins centres the bins on the median and scales them to the mean deviation from it.
 func (a *Accumulator) placeBins() {
-	sorted := a.values
+	var sorted []float64
+	for i := 0; i < len(a.values); i += placingStride {
+		sorted = append(sorted, a.values[i])
+	}
 	slices.Sort(sorted)
 	centre := sorted[len(sorted)/2]
 	inner := sorted[len(sorted)/100 : len(sorted)-len(sorted)/100] // outliers must not widen the bins
@@ -47,8 +70,9 @@ func (a *Accumulator) placeBins() {
 	for _, x := range inner {
 		deviation += math.Abs(x-centre) / float64(len(inner))
 	}
-	a.values, a.bins = nil, newBins(centre, max(deviation, 1e-9*(sorted[len(sorted)-1]-sorted[0])), 11)
-	a.bins.add(sorted, nil)
+	a.bins = newBins(centre, max(deviation, pointWidth*(slices.Max(a.values)-slices.Min(a.values))), accumulatedBits)
+	a.bins.add(a.values, nil)
+	a.values = nil
 }
 
 // Law returns the law of the values so far. It fails if there is none, or if one was not finite.

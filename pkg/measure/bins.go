@@ -24,14 +24,19 @@ func Condense(values, weights []float64) (*Law, error) {
 	if err := check(values, weights); err != nil {
 		return nil, err
 	}
-	weights = normalised(weights, len(values))
-	centre, spread := floats.Dot(values, weights), 0.0
-	for i, x := range values {
-		spread += weights[i] * math.Abs(x-centre)
-	}
-	b := newBins(centre, spread, condensedBits)
-	b.add(values, weights)
+	b := binsForNodes(values, weights)
+	b.add(values, normalised(weights, len(values)))
 	return b.law(), nil
+}
+
+// binsForNodes centres empty bins on the mean, and scales them to the mean deviation from it.
+func binsForNodes(values, weights []float64) *bins {
+	shares := normalised(weights, len(values))
+	centre, spread := floats.Dot(values, shares), 0.0
+	for i, x := range values {
+		spread += shares[i] * math.Abs(x-centre)
+	}
+	return newBins(centre, spread, condensedBits)
 }
 
 // normalised returns n weights that sum to 1. Nil weights are equal.
@@ -72,15 +77,24 @@ func newBins(centre, scale float64, octaveBits uint) *bins {
 func (b *bins) add(values, weights []float64) {
 	const octaves = 32
 	shift, lastBin := (52-b.octaveBits)&63, uint64(octaves)<<b.octaveBits-1
+	centre, zoom := b.centre, b.zoom
 	for k, x := range values {
-		w, offset := weightAt(weights, k), x-b.centre
+		w, offset := weightAt(weights, k), x-centre
 		side := &b.sides[1-math.Float64bits(offset)>>63]
-		i := int(min((math.Float64bits(1+math.Abs(offset)*b.zoom)-math.Float64bits(1))>>shift, lastBin))
+		i := int(min((math.Float64bits(1+math.Abs(offset)*zoom)-math.Float64bits(1))>>shift, lastBin))
 		for i >= len(*side) {
 			*side = append(*side, bin{lump: lump{lo: math.Inf(1), hi: math.Inf(-1)}})
 		}
 		in := &(*side)[i]
-		in.lo, in.hi, in.mass, in.moment = min(in.lo, x), max(in.hi, x), in.mass+w, in.moment+w*offset
+		in.mass += w
+		in.moment += w * offset
+		// A new extreme is rare, so these branches cost less than min and max, which look out for NaN.
+		if x < in.lo {
+			in.lo = x
+		}
+		if x > in.hi {
+			in.hi = x
+		}
 	}
 }
 

@@ -57,7 +57,7 @@ func (l *Law) Density() Histogram {
 const (
 	// tail is the probability on each side that drawings leave out, so that one outlier cannot flatten them.
 	tail = 2e-4
-	// pointWidth is the width, relative to its place, below which a law is drawn as a point: its bins would be rounding.
+	// pointWidth is the relative width below which a law is drawn as a point: its bins would be rounding.
 	pointWidth = 1e-9
 )
 

@@ -52,6 +52,14 @@ func randomBasis(random *rand.Rand, dim int) [][]float64 {
 	return basis
 }
 
+// SlicedFrom puts together the laws along each of the [Directions] of a dimension.
+func SlicedFrom(dim int, laws []*Law) (Sliced, error) {
+	if want := len(Directions(dim)); len(laws) != want {
+		return Sliced{}, fmt.Errorf("a law in %d dimensions has %d slices, not %d", dim, want, len(laws))
+	}
+	return Sliced{dim, laws}, nil
+}
+
 // NewSliced slices the law with an atom at each point, a row of dim numbers. Nil weights mean equal ones.
 // Many points are condensed, as by [Condense].
 func NewSliced(points, weights []float64, dim int) (Sliced, error) {
@@ -105,39 +113,4 @@ func (s Sliced) rootMeanSquare(along func(i int) float64) float64 {
 		total += d * d
 	}
 	return math.Sqrt(total / float64(len(s.laws)))
-}
-
-// Slicer is an [Accumulator] for points in several dimensions.
-type Slicer struct {
-	dim        int
-	directions [][]float64
-	slices     []Accumulator
-	along      []float64
-}
-
-// NewSlicer returns an empty Slicer for points in dim dimensions.
-func NewSlicer(dim int) *Slicer {
-	directions := Directions(dim)
-	return &Slicer{dim: dim, directions: directions, slices: make([]Accumulator, len(directions))}
-}
-
-// Add takes more points, as whole rows.
-func (s *Slicer) Add(points []float64) {
-	for i, direction := range s.directions {
-		s.along = project(s.along[:0], points, direction)
-		s.slices[i].Add(s.along...)
-	}
-}
-
-// Sliced returns the law of the points so far.
-func (s *Slicer) Sliced() (Sliced, error) {
-	sliced := Sliced{dim: s.dim}
-	for i := range s.slices {
-		law, err := s.slices[i].Law()
-		if err != nil {
-			return Sliced{}, err
-		}
-		sliced.laws = append(sliced.laws, law)
-	}
-	return sliced, nil
 }

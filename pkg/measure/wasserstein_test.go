@@ -103,11 +103,11 @@ func TestSlicedRefusesUnequalDimensions(t *testing.T) {
 func TestSlicedDistanceOfAShift(t *testing.T) {
 	for _, dim := range []int{1, 2, 3, 5, 20} {
 		points, shift := normals(1, 50*dim), normals(2, dim)
-		slicer := NewSlicer(dim)
+		var shifted []float64
 		for point := range slices.Chunk(points, dim) {
-			slicer.Add(floats.AddTo(make([]float64, dim), point, shift))
+			shifted = append(shifted, floats.AddTo(make([]float64, dim), point, shift)...)
 		}
-		got := must(SlicedW2(must(NewSliced(points, nil, dim)), must(slicer.Sliced())))
+		got := must(SlicedW2(must(NewSliced(points, nil, dim)), must(NewSliced(shifted, nil, dim))))
 		near(t, "sliced W2", got, floats.Norm(shift, 2)/math.Sqrt(float64(dim)), 1e-12)
 	}
 }

@@ -1,0 +1,190 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/dense"
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+const (
+	// pilotRows show what order of series the exact drift needs.
+	pilotRows = 128
+	// A leg has samplesPerDimension·d samples or more, which leave about a tenth of the sampled term. It has as many
+	// as take legSeconds of one core a drift, if that is more, and between these numbers.
+	samplesPerDimension          = 64
+	legSeconds                   = 0.1
+	minLegSamples, maxLegSamples = 512, 1 << 16
+	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
+	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
+	// A leg lasts shortestLeg, or legShare of the time so far if that is longer. Fresh samples for each average out.
+	shortestLeg, legShare = 0.125, 0.125
+	// A leg takes about driftsPerLeg drifts, and the limit's takes about limitDriftSeconds for a particle.
+	driftsPerLeg, limitDriftSeconds = 12, 1e-6
+	// driftAim is the error allowed in a series for the drift, in units of 1/√N.
+	driftAim = 0.03
+	// stepAim is the error allowed in a step, in units of 1/√N, the size of what the flow is to show. With an exact
+	// drift it is at most exactAim.
+	stepAim, exactAim = 0.01, 1e-6
+)
+
+// Flow moves N particles by the gradient flow of their own population risk, which is SGD as ε → 0, in time linear in N.
+//
+// It takes the exact drift where that is the cheaper. Otherwise it samples only what the limit ρ leaves:
+//
+//	G(θ;ρ_N) = G(θ;ρ) + E[(r_N − r_∞) ∇σ*(x;θ)]/α,
+//
+// where r_N − r_∞ is −δ for the square loss. M samples leave an error of 1/√M of that small second term.
+type Flow struct {
+	Model *model.Model
+	End   float64 // the last time that is wanted
+	// Solution returns the limit, up to End. It is called only if it is needed.
+	Solution func() (*limit.Solution, error)
+	// Samples, if positive, makes each leg sample that many. With 0 the cheaper drift is taken, on samples enough.
+	Samples int
+	Threads int // 0 means all
+
+	prepared bool
+	exact    *limit.Population // nil if the drift is sampled
+}
+
+// LegEnd is where the first leg of the way between two times ends.
+func LegEnd(from, to float64) float64 {
+	length := max(shortestLeg, legShare*from)
+	if to-from < 1.5*length { // no leg is left so short that starting it is most of its cost
+		return to
+	}
+	return from + length
+}
+
+// Move returns where the rows at one time are at a later one.
+func (f *Flow) Move(ctx context.Context, rows []float64, from, to float64) (moved []float64, err error) {
+	for moved = rows; from < to && err == nil; from = LegEnd(from, to) {
+		moved, err = f.Leg(ctx, moved, from, LegEnd(from, to))
+	}
+	return moved, err
+}
+
+// Leg is Move with one set of samples. Its result depends on its arguments alone, not on earlier legs.
+func (f *Flow) Leg(ctx context.Context, rows []float64, from, to float64) (moved []float64, err error) {
+	m := f.Model
+	if m.Temperature > 0 {
+		return nil, errors.New("particles follow a flow only at temperature 0")
+	}
+	motion := limit.Motion{Model: m, From: from, Tolerance: stepAim / math.Sqrt(float64(m.N)), Threads: f.Threads}
+	if err := f.prepare(ctx); err != nil {
+		return nil, err
+	}
+	shape, _ := m.Activation.Shape() // the model is valid
+	summed := f.exact == nil || m.Data.Kind == samples.File || m.Data.Kind == samples.Hypercube
+	motion.Rough = summed && len(shape.Kinks) > 0
+	if f.exact != nil {
+		motion.Tolerance = min(motion.Tolerance, exactAim)
+		motion.Drift = func(_ float64, rows, out []float64) error { return f.exact.Drift(ctx, rows, out) }
+	} else {
+		workers := newCrew(f.Threads)
+		defer workers.Close()
+		motion.Drift, err = f.sampledDrift(ctx, workers, from)
+		if err != nil {
+			return nil, err
+		}
+	}
+	err = motion.Flow(ctx, rows, []float64{to}, func(_ int, rows []float64) error {
+		moved = slices.Clone(rows)
+		return nil
+	})
+	return moved, err
+}
+
+// prepare finds the exact drift, if that is to be used: it must be exact enough, and the cheaper.
+func (f *Flow) prepare(ctx context.Context) error {
+	m := f.Model
+	if f.prepared || f.Samples > 0 {
+		return nil
+	}
+	population, err := limit.NewPopulation(m, m.N, limit.Options{Threads: f.Threads})
+	if err == nil {
+		err = population.Fit(ctx, m.StartRows(model.Span{To: min(m.N, pilotRows)}), f.End)
+	}
+	// On a table, the limit's own drift is already a sum over all rows.
+	onTable := m.Data.Kind == samples.File
+	if ctx.Err() != nil || onTable && err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	serves := err == nil && population.Error() <= driftAim/math.Sqrt(float64(m.N))
+	if onTable || serves && population.Seconds() <= sampledSeconds(m)+limitDriftSeconds*float64(m.N) {
+		f.exact = population
+	}
+	f.prepared = true
+	return nil
+}
+
+func sampleSeconds(m *model.Model) float64 {
+	return float64(m.N) * (pairSeconds + coordinateSeconds*float64(m.Data.Dim))
+}
+
+func legSamples(m *model.Model) int {
+	wanted := max(legSeconds/sampleSeconds(m), samplesPerDimension*float64(m.Data.Dim))
+	return int(min(max(wanted, minLegSamples), maxLegSamples))
+}
+
+// sampledSeconds estimates the time of one core for the sampled term of one drift.
+func sampledSeconds(m *model.Model) float64 { return float64(legSamples(m)) * sampleSeconds(m) }
+
+// sampledDrift draws the samples of the leg that begins at a time.
+func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (limit.DriftFunc, error) {
+	m, ofLeg := f.Model, *f.Model
+	ofLeg.SampleSeed = new(*cmp.Or(m.SampleSeed, &m.Seed) ^ math.Float64bits(from))
+	stream, streamErr := ofLeg.Samples(samples.Training)
+	layer, layerErr := dense.New(m.Activation, workers.Team)
+	solution, err := f.Solution()
+	if err := cmp.Or(err, streamErr, layerErr); err != nil {
+		return nil, err
+	}
+	x, labels := stream.Rows(0, cmp.Or(f.Samples, legSamples(m)))
+	points := dense.NewPoints(x, m.Data.Dim)
+	residuals, correction := make([]float64, len(labels)), make([]float64, m.N*m.Width())
+	return func(t float64, rows, out []float64) error {
+		state, err := solution.At(ctx, t)
+		if err != nil {
+			return err
+		}
+		ofLimit, err := state.Predict(ctx, x)
+		if err != nil {
+			return err
+		}
+		layer.Predict(residuals, points, rows, nil)
+		for k, y := range labels {
+			difference := m.Loss.Residual(y, m.Alpha()*residuals[k]) - m.Loss.Residual(y, ofLimit[k])
+			residuals[k] = difference / m.Alpha() / float64(len(labels))
+		}
+		layer.Gradient(correction, points, rows, residuals)
+		err = state.Drift(ctx, rows, out)
+		floats.Add(out, correction)
+		return err
+	}, nil
+}
+
+// FlowSeconds roughly estimates the time of one core that a Flow takes from 0 through the given times, beside solving
+// its limit. Stiff flows take longer.
+func FlowSeconds(m *model.Model, times []float64) float64 {
+	legs, now := 0.0, 0.0
+	for _, t := range times {
+		for ; now < t; now = LegEnd(now, t) {
+			legs++
+		}
+	}
+	drift := sampledSeconds(m) + limitDriftSeconds*float64(m.N)
+	if m.Data.Kind == samples.File {
+		drift = float64(len(m.Data.Table.Y)) * sampleSeconds(m)
+	}
+	return legs * driftsPerLeg * drift
+}

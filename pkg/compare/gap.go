@@ -1,0 +1,160 @@
+package compare
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+const (
+	// firstSamples are enough to judge a standard error by, although δ² has heavy tails.
+	firstSamples = 1024
+	// distanceAim is the standard error sought in the function distance: three of them are a tenth of it.
+	distanceAim = 0.033
+	// gapAim is the standard error sought in the gap, as a share of |gap| + distance².
+	gapAim = 0.04
+)
+
+// Comparison sets a network's predictions against the limit's.
+type Comparison struct {
+	// Reading is sharper than the Probe's own wherever the limit helps. Its errors include the limit's.
+	Reading
+	// Distance is the function distance √E δ², with δ = ŷ_N − ŷ_∞.
+	Distance Estimate
+	// Gap is the network's risk minus the limit's. Its SE is from sampling alone.
+	Gap Estimate
+}
+
+// pairing averages differences between a network and its limit on the same samples.
+//
+// With r the limit's residual, ℓ(y,ŷ_N) − ℓ(y,ŷ_∞) is −2rδ and a remainder, which for the square loss is δ². The
+// mean of the first part is 2α²(∫Ψ dρ_N − ∫Ψ dρ), and needs no samples.
+type pairing struct {
+	*Probe
+	moment *moment
+
+	square, difference, remainder average
+	differences                   []average // of the means over the data
+	linear                        *float64  // nil unless Ψ was taken
+}
+
+// Against compares the network with the limit at its i-th time. It takes more samples, as far as the Options allow,
+// until the distance is good to 3.3% of itself, and the gap to 4% of |gap| + distance².
+func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error) {
+	now, err := l.momentAt(ctx, i)
+	if err != nil {
+		return Comparison{}, err
+	}
+	pair := &pairing{Probe: p, moment: now, differences: make([]average, len(p.means))}
+	most := p.heldOut.available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
+	count := firstSamples
+	if now.fitted != nil {
+		count = max(count, len(p.predictions)) // they cost nothing more
+	}
+	for ; ; count += count / 2 {
+		if err := pair.extend(ctx, min(count, most)); err != nil {
+			return Comparison{}, err
+		}
+		c := pair.comparison()
+		// Over rows or a sample, Ψ is as dear as every sample and no more exact.
+		if !c.gapIsSharp() && pair.linear == nil && !l.Sampled && p.heldOut.model.Data.Kind != samples.File {
+			if err := pair.takeLinearPart(ctx); err != nil {
+				return Comparison{}, err
+			}
+			c = pair.comparison()
+		}
+		if count >= most || c.gapIsSharp() && c.Distance.SE <= distanceAim*c.Distance.Value {
+			return c, nil
+		}
+	}
+}
+
+func (c *Comparison) gapIsSharp() bool {
+	return c.Gap.SE <= gapAim*(math.Abs(c.Gap.Value)+c.Distance.Value*c.Distance.Value)
+}
+
+// extend pairs further samples, until there are count of them.
+func (p *pairing) extend(ctx context.Context, count int) error {
+	if err := p.Probe.extend(ctx, count); err != nil {
+		return err
+	}
+	m, seen := p.heldOut.model, int(p.square.count)
+	for span := range chunks(count-seen, m.Width()) {
+		span = model.Span{From: seen + span.From, To: seen + span.To}
+		b := p.heldOut.batch(span)
+		limits, err := p.moment.predict(ctx, span, b)
+		if err != nil {
+			return err
+		}
+		for k, ofLimit := range limits {
+			ofNetwork := p.predictions[span.From+k]
+			delta := ofNetwork - ofLimit
+			difference := m.Loss.At(b.y[k], ofNetwork) - m.Loss.At(b.y[k], ofLimit)
+			p.square.add(delta * delta)
+			p.difference.add(difference)
+			p.remainder.add(difference + 2*m.Loss.Residual(b.y[k], ofLimit)*delta)
+			for j := range p.differences {
+				p.differences[j].add(b.term(j, k, ofNetwork) - b.term(j, k, ofLimit))
+			}
+		}
+	}
+	return nil
+}
+
+// takeLinearPart averages Ψ over all the particles.
+func (p *pairing) takeLinearPart(ctx context.Context) error {
+	m, total := p.heldOut.model, 0.0
+	ofLimit, err := p.moment.state.MeanPotential(ctx)
+	if err != nil {
+		return err
+	}
+	err = eachChunk(ctx, p.network, m.N, m.Width(), func(rows []float64) error {
+		potentials, err := p.moment.state.Potential(ctx, rows)
+		total += floats.Sum(potentials)
+		return err
+	})
+	p.linear = new(2 * m.Alpha() * m.Alpha() * (total/float64(m.N) - ofLimit))
+	return err
+}
+
+// comparison takes the sharpest estimate of each quantity.
+func (p *pairing) comparison() Comparison {
+	population, point := p.heldOut.population, p.moment.point
+	gap := p.difference.estimate(population)
+	if remainder := p.remainder.estimate(population); p.linear != nil && remainder.SE < gap.SE {
+		gap = Estimate{*p.linear + remainder.Value, remainder.SE}
+	}
+	risk, helped := sharper(p.risk(), Estimate{point.Risk, point.RiskError}, gap)
+	if helped {
+		risk.Value = max(risk.Value, 0)
+	} else {
+		gap.SE = risk.SE
+	}
+	gap.Value = risk.Value - point.Risk
+
+	means := make([]Estimate, len(p.means))
+	for j := range means {
+		own, difference := p.means[j].estimate(population), p.differences[j].estimate(population)
+		means[j], _ = sharper(own, p.moment.means[j], difference)
+	}
+
+	square := p.square.estimate(population)
+	distance := Estimate{Value: math.Sqrt(square.Value)}
+	if distance.Value > 0 {
+		distance.SE = square.SE / (2 * distance.Value)
+	}
+	return Comparison{p.reading(risk, means), distance, gap}
+}
+
+// sharper returns the limit's value plus the difference if that has the smaller error, and else the network's own.
+func sharper(own, ofLimit, difference Estimate) (best Estimate, helped bool) {
+	paired := Estimate{ofLimit.Value + difference.Value, math.Hypot(ofLimit.SE, difference.SE)}
+	if paired.SE < own.SE {
+		return paired, true
+	}
+	return own, false
+}

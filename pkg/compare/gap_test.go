@@ -1,0 +1,152 @@
+package compare
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+func against(t *testing.T, m *model.Model, rows []float64, l *Limit, i int) Comparison {
+	t.Helper()
+	probe := must(must(NewRuler(m, l.options)).Probe(t.Context(), networkOf(t, m, rows), 200))
+	return must(probe.Against(t.Context(), l, i))
+}
+
+// checkAims holds a comparison to its truth, and to its promised errors.
+func checkAims(t *testing.T, c Comparison, distance, gap float64) {
+	t.Helper()
+	if math.Abs(c.Distance.Value-distance) > 4*c.Distance.SE || c.Distance.SE > 0.1*distance {
+		t.Errorf("the distance is %v, want %v", c.Distance, distance)
+	}
+	if math.Abs(c.Gap.Value-gap) > 4*c.Gap.SE+1e-5 || c.Gap.SE > 0.05*(math.Abs(gap)+distance*distance) {
+		t.Errorf("the gap is %v, want %v", c.Gap, gap)
+	}
+}
+
+func TestSquareUnitsHaveTheirExactDistanceAndGap(t *testing.T) {
+	const dim, time = 5, 0.1
+	m := newModel(10_000, dim, square, "x1^2")
+	m.Data.Noise = 0.5
+	l, target := solve(t, m, time), diagonal(dim, 1, 0)
+	var ofLimit mat.Dense
+	flow := squareMap(limitStart(dim), time)
+	ofLimit.Product(flow, limitStart(dim), flow.T())
+
+	var distanceScores, riskScores []float64
+	for m.Seed = range 24 {
+		rows := mapped(m, startOf(m), flow)
+		s, c := secondMoments(m, rows), against(t, m, rows, l, 0)
+		distance, excess := math.Sqrt(squaredDistance(s, &ofLimit)), squaredDistance(s, target)
+		checkAims(t, c, distance, excess-squaredDistance(&ofLimit, target))
+		distanceScores = append(distanceScores, (c.Distance.Value-distance)/c.Distance.SE)
+		riskScores = append(riskScores, (c.Risk.Value-excess-0.25)/c.Gap.SE)
+	}
+	for _, scores := range [][]float64{distanceScores, riskScores} {
+		if spread := math.Sqrt(stat.MomentAbout(2, scores, 0, nil)); spread < 0.6 || spread > 1.6 {
+			t.Errorf("the errors are %.2f times the standard errors: %.1f", spread, scores)
+		}
+	}
+}
+
+// At the start, ŷ_∞ is ‖x‖/√(2πd) for ReLU, and 0 for erf.
+func TestPairKernelsGiveTheDistanceAndGap(t *testing.T) {
+	const dim = 3
+	meanNorm := 2 * math.Sqrt(2/math.Pi) // of x
+	for kind := range pairKernels {
+		m := newModel(400, dim, model.Activation{Kind: kind}, string(kind)+"(x1)")
+		rows, l := startOf(m), solve(t, m, 0)
+		var distance2 float64
+		for row := range slices.Chunk(rows, m.Width()) {
+			u := row[model.ColumnW:]
+			for other := range slices.Chunk(rows, m.Width()) {
+				v := other[model.ColumnW:]
+				value, _, _ := pairKernels[kind](floats.Dot(u, v), floats.Dot(u, u), floats.Dot(v, v))
+				distance2 += value / float64(m.N*m.N)
+			}
+			if kind == model.ReLU {
+				distance2 += (0.5 - floats.Norm(u, 2)*math.Sqrt(dim)/meanNorm) / math.Pi / float64(m.N)
+			}
+		}
+		risk, _ := pairRisk(m, rows)
+		checkAims(t, against(t, m, rows, l, 0), math.Sqrt(distance2), risk-l.Points[0].Risk)
+	}
+}
+
+func TestATinyExcessOverTheLabelNoiseShows(t *testing.T) {
+	for kind := range pairKernels {
+		// A few particles are exact, and more are sampled without the noise.
+		for n, share := range map[int]float64{8: 1e-3, 100: 0.1} {
+			m := newModel(n, 4, model.Activation{Kind: kind}, string(kind)+"(x1)")
+			m.Data.Noise = 0.3
+			rows := mapped(m, startOf(m), diagonal(4, 0.002, 0.002))
+			for i := range n {
+				rows[i*m.Width()+model.ColumnW] += 1.002
+			}
+			want, _ := pairRisk(m, rows)
+			got := must(must(NewRuler(m, Options{})).Probe(t.Context(), networkOf(t, m, rows), 4000)).Reading().Risk
+			if excess := want - 0.09; excess > 1e-5 || !(math.Abs(got.Value-want)+got.SE < share*excess) {
+				t.Errorf("%d %s units have the risk %v, want %v", n, kind, got, want)
+			}
+		}
+	}
+}
+
+// Far more samples of the network alone are the truth here.
+func TestThePairedEstimatesHoldUnderEveryLoss(t *testing.T) {
+	for _, loss := range []model.Loss{model.Square, model.Logistic, model.Exponential} {
+		m := newModel(128, 3, model.Activation{Kind: model.Tanh}, "sign(x1)")
+		m.Loss, m.OutputScale = loss, 2
+		m.DataMeans = []model.Mean{{Name: "margin", Formula: "y*prediction"}}
+		l := solve(t, m, 0.3)
+		l.options.Classes = []float64{-1, 1}
+		rows := must(l.Trace(t.Context(), startOf(m)))[0]
+		got := against(t, m, rows, l, 0)
+		want := must(must(NewRuler(m, l.options)).Probe(t.Context(), networkOf(t, m, rows), 300_000)).Reading()
+		for _, pair := range [][2]Estimate{
+			{got.Risk, want.Risk}, {got.DataMeans[0], want.DataMeans[0]}, {*got.Accuracy, *want.Accuracy},
+		} {
+			off := math.Abs(pair[0].Value - pair[1].Value)
+			if off > 4*math.Hypot(pair[0].SE, pair[1].SE) || pair[0].SE > 0.5/math.Sqrt(firstSamples-1) {
+				t.Errorf("under the loss %q: got %v, want %v", loss, pair[0], pair[1])
+			}
+		}
+	}
+}
+
+// Linear units give ŷ_N = ⟨mean w, x⟩, and ŷ_∞ = 0 at the start.
+func TestATableIsComparedOnAllItsRows(t *testing.T) {
+	m := newModel(100, 2, model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 1}}, "x1")
+	x, y := must(m.Samples(samples.Training)).Rows(0, 150)
+	m.Data = samples.Law{Kind: samples.File, Dim: 2, Table: &samples.Table{X: x, Y: y}}
+	plain := must(model.NewNetwork(m))
+	predictions := must(must(NewRuler(m, Options{})).Predict(t.Context(), networkOf(t, m, plain.Rows), x))
+	var distance2, risk float64
+	for k := range y {
+		want := plain.Predict(x[2*k:][:2])
+		if math.Abs(predictions[k]-want) > 1e-6 {
+			t.Errorf("row %d has the prediction %v, want %v", k, predictions[k], want)
+		}
+		distance2, risk = distance2+want*want/150, risk+(y[k]-want)*(y[k]-want)/150
+	}
+	c := against(t, m, plain.Rows, solve(t, m, 0), 0)
+	if math.Abs(c.Distance.Value-math.Sqrt(distance2)) > 1e-4 || math.Abs(c.Risk.Value-risk) > 1e-6 {
+		t.Errorf("got %+v, want the distance %v and the risk %v", c, math.Sqrt(distance2), risk)
+	}
+	if c.Distance.SE != 0 || c.Gap.SE != 0 {
+		t.Errorf("nothing was sampled, yet got %+v", c)
+	}
+}
+
+func TestScore(t *testing.T) {
+	risk, accuracy := Score(model.Square, []float64{0, 1}, []float64{0, 1, 1, 0}, []float64{0.25, 0.75, 0.5, 1})
+	if risk != (0.0625+0.0625+0.25+1)/4 || accuracy != 2.5/4 {
+		t.Errorf("the risk is %v and the accuracy %v", risk, accuracy)
+	}
+}

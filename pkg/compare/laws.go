@@ -1,0 +1,209 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/measure"
+)
+
+const (
+	// Networks of up to smallestClass particles meet the same laws, and so do those of each classRatio times as many.
+	smallestClass, classRatio = 1 << 12, 4
+	// A chart's law has a point for every firstShare particles, or minPoints, and then classRatio times as many.
+	firstShare, minPoints = 64, 1 << 12
+	// biasAim is how many floors a distance may be moved by the roughness of those points.
+	biasAim = 0.08
+	// roughestFloor is the roughness, in floors, at which the floor of W2 itself comes out a few percent too high.
+	roughestFloor = 0.7
+	// drawnPoints of a chart are enough for a picture.
+	drawnPoints = 1 << 15
+)
+
+// Distance is between the laws of one coordinate.
+type Distance struct {
+	W1, W2 float64
+	// The floors are what N independent draws from the limit would give. They are 0 if the limit is the particles' Own.
+	W1Floor, W2Floor float64
+	// Resolution estimates W2 from the law that stood for the limit's to the true one.
+	Resolution float64
+}
+
+// Distances sets the particles' law against the limit's.
+type Distances struct {
+	Marginals []Distance // one for each compared coordinate
+	// Sliced is the sliced W2 on the reduced space, if there is one.
+	Sliced, SlicedFloor float64
+}
+
+// limitLaws is the limit's law at one time.
+type limitLaws struct {
+	Laws
+	// For each marginal, the error that more points would lessen, in W1 and W2.
+	roughness [][2]float64
+	// lasting is the error that they would not.
+	lasting float64
+	last    bool // there can be no more points
+}
+
+// Distances compares the law of n particles, surveyed in the limit's View, with the limit's at its i-th time.
+// It resolves the limit's law as finely as those distances need, to be right within about a tenth of a floor.
+func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, error) {
+	for rung := 0; ; rung++ {
+		target, err := l.lawsAt(ctx, lawsKey{classOf(n), rung, i})
+		if err != nil {
+			return Distances{}, err
+		}
+		d, _ := l.floors.get(lawsKey{n, rung, i}, func() (Distances, error) { return l.floorsOf(target, n), nil })
+		d.Marginals = slices.Clone(d.Marginals)
+		resolved := true
+		for k, law := range seen.Marginals {
+			found := &d.Marginals[k]
+			found.W1, found.W2 = measure.W1(law, target.Marginals[k]), measure.W2(law, target.Marginals[k])
+			resolved = resolved && target.resolves(k, found)
+		}
+		if !resolved && !target.last {
+			continue
+		}
+		if seen.Sliced != nil {
+			d.Sliced, err = measure.SlicedW2(*seen.Sliced, *target.Sliced)
+		}
+		return d, err
+	}
+}
+
+// resolves reports whether marginal k is fine enough. Sobol points err on a small scale, unlike the particles, so
+// their roughness e adds to a distance W in squares, and moves it by e²/2W.
+func (t *limitLaws) resolves(k int, d *Distance) bool {
+	e1, e2 := t.roughness[k][0], t.roughness[k][1]
+	unbiased := e1*e1 <= 2*d.W1*biasAim*d.W1Floor && e2*e2 <= 2*d.W2*biasAim*d.W2Floor
+	return e2 <= t.lasting || unbiased && e2 <= roughestFloor*d.W2Floor
+}
+
+func (l *Limit) floorsOf(target *limitLaws, n int) Distances {
+	d := Distances{Marginals: make([]Distance, len(target.Marginals))}
+	drawn := !l.Own()
+	for k, law := range target.Marginals {
+		d.Marginals[k].Resolution = math.Hypot(target.roughness[k][1], target.lasting)
+		if drawn {
+			d.Marginals[k].W1Floor, d.Marginals[k].W2Floor = law.Floor(n)
+		}
+	}
+	if drawn && target.Sliced != nil {
+		d.SlicedFloor = target.Sliced.Floor(n)
+	}
+	return d
+}
+
+// Prepare does the limit's share of the work in comparing n particles with it at its i-th time. Nothing needs this
+// call, but its failure is known to be the limit's and not the network's.
+func (l *Limit) Prepare(ctx context.Context, n, i int) error {
+	if _, err := l.momentAt(ctx, i); err != nil {
+		return err
+	}
+	_, err := l.lawsAt(ctx, lawsKey{classOf(n), 0, i})
+	return err
+}
+
+// classOf rounds a number of particles up, so that the runs of a sweep share their work.
+func classOf(n int) int {
+	class := smallestClass
+	for class < n {
+		class *= classRatio
+	}
+	return class
+}
+
+func (l *Limit) chartFor(ctx context.Context, class int) (*chart, error) {
+	return l.charts.get(class, func() (*chart, error) { return l.newChart(ctx, class) })
+}
+
+// Cloud returns the law at the i-th time as weighted points, for drawing. It shares its work with the Distances of
+// n particles.
+func (l *Limit) Cloud(ctx context.Context, n, i int) (limit.Cloud, error) {
+	c, err := l.chartFor(ctx, classOf(n))
+	if err != nil {
+		return limit.Cloud{}, err
+	}
+	if c != nil {
+		workers := newCrew(l.options.Threads)
+		defer workers.Close()
+		return c.cloud(workers, i, 0, drawnPoints), nil
+	}
+	clouds, err := l.Clouds(ctx)
+	if err != nil {
+		return limit.Cloud{}, err
+	}
+	return clouds[i], nil
+}
+
+// lawsKey names the law for so many particles, on a rung of fineness, at the time with an index.
+type lawsKey struct{ particles, rung, time int }
+
+func (l *Limit) lawsAt(ctx context.Context, key lawsKey) (*limitLaws, error) {
+	c, err := l.chartFor(ctx, key.particles)
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		return l.laws.get(lawsKey{time: key.time}, func() (*limitLaws, error) { return l.lawsOfCloud(ctx, key) })
+	}
+	return l.laws.get(key, func() (*limitLaws, error) { return l.lawsOfChart(ctx, c, key) })
+}
+
+// lawsOfChart sends evenly spread starts through the chart. Their first half shows how much the law still moves.
+func (l *Limit) lawsOfChart(ctx context.Context, c *chart, key lawsKey) (*limitLaws, error) {
+	g := newGatherer(l.View, l.options.Threads)
+	defer g.Close()
+	i, points := key.time, max(key.particles/firstShare, minPoints)
+	for range key.rung {
+		points *= classRatio
+	}
+	size := min(points/2, drawnPoints)
+	var halfway []*measure.Law
+	var err error
+	for from := 0; from < points; from += size {
+		if from == points/2 {
+			halfway, err = g.first(len(l.View.Compared))
+		}
+		if err != nil || ctx.Err() != nil {
+			return nil, cmp.Or(err, ctx.Err())
+		}
+		cloud := c.cloud(g.crew, i, from, size)
+		g.add(cloud.Rows, cloud.Weights)
+	}
+	laws, err := g.result()
+	if err != nil {
+		return nil, err
+	}
+	found := &limitLaws{Laws: laws, lasting: c.errors[i], last: classRatio*points > c.affordable(key.particles)}
+	for k, law := range laws.Marginals {
+		found.roughness = append(found.roughness, [2]float64{measure.W1(halfway[k], law), measure.W2(halfway[k], law)})
+	}
+	return found, nil
+}
+
+// lawsOfCloud takes the solver's own points, whose error is known in ‖w‖ and taken for every coordinate's.
+func (l *Limit) lawsOfCloud(ctx context.Context, key lawsKey) (*limitLaws, error) {
+	cloud, err := l.Cloud(ctx, key.particles, key.time)
+	if err != nil {
+		return nil, err
+	}
+	newLaw := measure.Condense
+	if l.Own() {
+		newLaw = measure.NewLaw // the points are the law itself, not a sample of it
+	}
+	var laws []*measure.Law
+	for _, direction := range l.View.lines() {
+		law, err := newLaw(l.View.along(nil, cloud.Rows, direction), cloud.Weights)
+		if err != nil {
+			return nil, err
+		}
+		laws = append(laws, law)
+	}
+	found, err := l.View.laws(laws)
+	return &limitLaws{found, make([][2]float64, len(l.View.Compared)), cloud.NormError, true}, err
+}

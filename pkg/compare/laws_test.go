@@ -1,0 +1,97 @@
+package compare
+
+import (
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/integrate/quad"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// lawOf puts fine atoms under a distribution function.
+func lawOf(lo, hi float64, cdf func(x float64) float64) *measure.Law {
+	const cells = 30_000
+	values, weights := make([]float64, cells), make([]float64, cells)
+	below := cdf(lo)
+	for i := range cells {
+		values[i] = lo + (hi-lo)*(float64(i)+0.5)/cells
+		upTo := cdf(lo + (hi-lo)*float64(i+1)/cells)
+		weights[i], below = max(upTo-below, 0), upTo
+	}
+	return must(measure.NewLaw(values, weights))
+}
+
+// Square units keep the law Gaussian. In three dimensions, ‖w2, w3‖² is exponential.
+func TestWassersteinDistancesAreWithinAShareOfTheFloor(t *testing.T) {
+	const dim, time = 3, 0.3
+	m := newModel(250_000, dim, square, "x1^2")
+	l, flow := solve(t, m, time), squareMap(limitStart(dim), time)
+	first, rest := flow.At(0, 0)/math.Sqrt(dim), flow.At(1, 1)/math.Sqrt(dim)
+	restBelow := func(r2 float64) float64 { return -math.Expm1(-r2 / (2 * rest * rest)) }
+	angles, angleWeights := make([]float64, 48), make([]float64, 48)
+	quad.Legendre{}.FixedLocations(angles, angleWeights, 0, math.Pi/2)
+	truth := []*measure.Law{
+		lawOf(0, 7*first, func(r float64) (p float64) {
+			for i, angle := range angles {
+				sin, cos := math.Sincos(angle)
+				p += 2 * angleWeights[i] * r * cos * distuv.Normal{Sigma: first}.Prob(r*sin) * restBelow(r*r*cos*cos)
+			}
+			return p
+		}),
+		lawOf(-6*first, 6*first, distuv.Normal{Sigma: first}.CDF),
+		lawOf(0, 7*rest, func(r float64) float64 { return restBelow(r * r) }),
+	}
+	// The second network lies many floors away, where fewer points of the limit are taken.
+	for _, stretch := range []float64{1, 1.05} {
+		rows := mapped(m, mapped(m, startOf(m), flow), diagonal(dim, stretch, stretch))
+		seen := must(must(NewRuler(m, Options{})).Survey(t.Context(), networkOf(t, m, rows), l.View))
+		for k, got := range must(l.Distances(t.Context(), seen, m.N, 0)).Marginals {
+			w1Floor, w2Floor := truth[k].Floor(m.N)
+			w1, w2 := measure.W1(seen.Marginals[k], truth[k]), measure.W2(seen.Marginals[k], truth[k])
+			if math.Abs(got.W1-w1) > 0.15*w1Floor || math.Abs(got.W2-w2) > 0.15*w2Floor ||
+				math.Abs(got.W1Floor/w1Floor-1) > 0.05 || math.Abs(got.W2Floor/w2Floor-1) > 0.05 {
+				t.Errorf("%s: got %+v, want %v and %v with floors %v and %v",
+					l.View.Compared[k].Key, got, w1, w2, w1Floor, w2Floor)
+			}
+		}
+	}
+}
+
+// The first particles are independent draws, so whatever the start they lie about a floor from its law.
+func TestEveryStartIsChartedAsItIsDrawn(t *testing.T) {
+	for name, change := range map[string]func(m *model.Model){
+		"one other coordinate": func(m *model.Model) { m.Data.Dim = 2 },
+		"a sphere":             func(m *model.Model) { m.Init.W.Kind = model.Sphere },
+		"a circle":             func(m *model.Model) { m.Data.Dim, m.Sphere = 2, 1.5 },
+		"a mirror":             func(m *model.Model) { m.Init.Mirror = true },
+		"signs and a bias": func(m *model.Model) {
+			m.Init.A, m.Init.B = model.Law{Kind: model.Signs, Scale: 2}, model.Law{Kind: model.Uniform, Scale: 1}
+		},
+		"two blocks": func(m *model.Model) {
+			m.Data = samples.Law{Kind: samples.TwoGaussians, Dim: 5, Informative: 2, Delta: 0.5}
+			m.Init.W.Kind = model.Sphere
+		},
+		"a cube": func(m *model.Model) { m.Data.Kind, m.Data.Dim = samples.Hypercube, 3 },
+	} {
+		m := newModel(16_000, 5, square, "x1^2")
+		change(m)
+		l := solve(t, m, 0)
+		seen := must(must(NewRuler(m, Options{})).Survey(t.Context(), networkOf(t, m, startOf(m)), l.View))
+		if must(l.chartFor(t.Context(), classOf(m.N))) == nil {
+			t.Errorf("%s has no chart", name)
+		}
+		d := must(l.Distances(t.Context(), seen, m.N, 0))
+		for k, got := range d.Marginals {
+			if got.W1 > 4*got.W1Floor+got.Resolution+1e-6 || got.Resolution > got.W2Floor+1e-3 {
+				t.Errorf("%s, in %s: %+v", name, l.View.Compared[k].Key, got)
+			}
+		}
+		if d.Sliced > 3*d.SlicedFloor {
+			t.Errorf("%s: the sliced distance is %v, and its floor %v", name, d.Sliced, d.SlicedFloor)
+		}
+	}
+}

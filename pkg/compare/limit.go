@@ -1,0 +1,157 @@
+package compare
+
+import (
+	"context"
+	"sync"
+
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+const (
+	// maxKept bounds each kind of thing, of about a megabyte, that a Limit remembers for the next network.
+	maxKept = 128
+	// The limit's accuracy is sampled for about accuracySeconds, on between so many samples.
+	accuracySeconds                        = 0.03
+	minAccuracySamples, maxAccuracySamples = 1 << 12, 1 << 16
+)
+
+// Limit is a solution in the forms that comparisons need. It is safe for concurrent use, and serves any network
+// whose model has this limit.
+type Limit struct {
+	*limit.Solution
+	View View
+
+	model   *model.Model
+	options Options
+	moments cache[int, *moment]
+	charts  cache[int, *chart]
+	laws    cache[lawsKey, *limitLaws]
+	floors  cache[lawsKey, Distances]
+}
+
+// NewLimit prepares a model's solution for comparisons.
+func NewLimit(m *model.Model, s *limit.Solution, o Options) *Limit {
+	return &Limit{Solution: s, View: viewOf(s), model: m, options: o}
+}
+
+// Own reports whether the limit is the flow of the very particles that the model starts from.
+func (l *Limit) Own() bool { return l.model.Init.Rows != nil && l.model.Temperature == 0 }
+
+// moment is the limit at one of its times.
+type moment struct {
+	point  limit.Point
+	means  []Estimate // over the data, in the order of heldOut
+	fitted []float64  // ŷ_∞ on every row of a table; if nil, there is a state
+	state  *limit.State
+}
+
+func (l *Limit) momentAt(ctx context.Context, i int) (*moment, error) {
+	return l.moments.get(i, func() (now *moment, err error) {
+		now = &moment{point: l.Points[i], fitted: l.Fitted(i)}
+		if now.fitted == nil {
+			now.state, err = l.At(ctx, now.point.T)
+		}
+		for j, value := range now.point.DataMeans {
+			now.means = append(now.means, Estimate{value, now.point.DataMeanErrors[j]})
+		}
+		if err != nil || l.options.Classes == nil {
+			return now, err
+		}
+		accuracy, err := l.accuracy(ctx, now)
+		now.means = append(now.means, accuracy)
+		return now, err
+	})
+}
+
+// predict returns ŷ_∞ on the held-out samples of a span.
+func (m *moment) predict(ctx context.Context, span model.Span, b *batch) ([]float64, error) {
+	if m.fitted == nil {
+		return m.state.Predict(ctx, b.x)
+	}
+	// A table with the predictions as its labels gives them in the same shuffled order.
+	relabelled := *b.model
+	relabelled.Data.Table = &samples.Table{X: b.model.Data.Table.X, Y: m.fitted}
+	stream, err := relabelled.Samples(samples.HeldOut)
+	if err != nil {
+		return nil, err
+	}
+	_, predictions := stream.Rows(int64(span.From), span.Len())
+	return predictions, nil
+}
+
+// Accuracy is the limit's at its i-th time. It needs Options.Classes.
+func (l *Limit) Accuracy(ctx context.Context, i int) (Estimate, error) {
+	now, err := l.momentAt(ctx, i)
+	if err != nil {
+		return Estimate{}, err
+	}
+	return now.means[len(now.means)-1], nil
+}
+
+func (l *Limit) accuracy(ctx context.Context, now *moment) (Estimate, error) {
+	// No seed of the user's has a say in the limit, and no run is evaluated on these samples.
+	unseeded := *l.model
+	unseeded.SampleSeed = new(^uint64(0))
+	h, err := newHeldOut(&unseeded, l.options.Classes)
+	if err != nil {
+		return Estimate{}, err
+	}
+	count := len(now.fitted)
+	if count == 0 {
+		count = int(min(max(accuracySeconds/l.Costs().Predict, minAccuracySamples), maxAccuracySamples))
+	}
+	var correct average
+	for span := range chunks(h.available(count), l.model.Width()) {
+		b := h.batch(span)
+		predictions, err := now.predict(ctx, span, b)
+		if err != nil {
+			return Estimate{}, err
+		}
+		for k, prediction := range predictions {
+			correct.add(Correct(h.classes, b.noisy[k], prediction))
+		}
+	}
+	return correct.estimate(h.population), nil
+}
+
+// cache remembers the last maxKept values. Whoever asks for one that is being made waits for it.
+type cache[K comparable, V any] struct {
+	mu      sync.Mutex
+	entries map[K]*entry[V]
+	order   []K
+}
+
+type entry[V any] struct {
+	mu    sync.Mutex
+	value V
+	known bool // a failure is not remembered: it may be one caller's cancelled context
+}
+
+func (c *cache[K, V]) get(key K, build func() (V, error)) (value V, err error) {
+	e := c.entry(key)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.known {
+		e.value, err = build()
+		e.known = err == nil
+	}
+	return e.value, err
+}
+
+func (c *cache[K, V]) entry(key K) *entry[V] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil {
+		c.entries = map[K]*entry[V]{}
+	}
+	if c.entries[key] == nil {
+		c.entries[key], c.order = &entry[V]{}, append(c.order, key)
+	}
+	if len(c.order) > maxKept {
+		delete(c.entries, c.order[0])
+		c.order = c.order[1:]
+	}
+	return c.entries[key]
+}

@@ -1,0 +1,40 @@
+package compare
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/dense"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// Predict returns a network's ŷ at points of your own, given row by row.
+func (r *Ruler) Predict(ctx context.Context, network Network, x []float64) ([]float64, error) {
+	m, workers := r.heldOut.model, newCrew(r.Threads)
+	defer workers.Close()
+	layer, err := dense.New(m.Activation, workers.Team)
+	if err != nil {
+		return nil, err
+	}
+	points := dense.NewPoints(x, m.Data.Dim)
+	predictions, means := make([]float64, points.Len()), make([]float64, points.Len())
+	err = eachChunk(ctx, network, m.N, m.Width(), func(rows []float64) error {
+		layer.Predict(means, points, rows, nil)
+		share := float64(len(rows)/m.Width()) / float64(m.N)
+		floats.AddScaled(predictions, m.Alpha()*share, means)
+		return ctx.Err()
+	})
+	return predictions, err
+}
+
+// Score returns the mean loss of predictions on labelled rows, and their accuracy if there are two classes.
+func Score(loss model.Loss, classes, labels, predictions []float64) (risk, accuracy float64) {
+	for k, y := range labels {
+		risk += loss.At(y, predictions[k])
+		if classes != nil {
+			accuracy += Correct(classes, y, predictions[k])
+		}
+	}
+	return risk / float64(len(labels)), accuracy / float64(len(labels))
+}

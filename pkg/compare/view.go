@@ -1,0 +1,149 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// View is how particles are looked at.
+type View struct {
+	Projection model.Projection
+	Compared   []limit.Axis // the coordinates whose laws are compared one by one; ‖w‖ is first
+	Reduced    []limit.Axis // those that span the reduced space
+}
+
+// NormView looks at ‖w‖ alone.
+var NormView = View{Compared: []limit.Axis{{Key: "norm", Label: "‖w‖", Column: model.ColumnW}}}
+
+func viewOf(s *limit.Solution) View {
+	v := View{Projection: s.Projection, Compared: slices.Clone(NormView.Compared), Reduced: s.Axes}
+	for _, axis := range s.Axes {
+		if axis.Column != v.Compared[0].Column {
+			v.Compared = append(v.Compared, axis)
+		}
+	}
+	return v
+}
+
+// Plane returns the two axes of the reduced space, or nil if it is no plane.
+func (v View) Plane() []limit.Axis {
+	if len(v.Reduced) != 2 {
+		return nil
+	}
+	return v.Reduced
+}
+
+// Pick copies one coordinate out of projected rows.
+func (v View) Pick(rows []float64, axis limit.Axis) []float64 {
+	return v.along(nil, rows, line{{axis.Column, 1}})
+}
+
+// line is a direction among projected rows.
+type line []struct {
+	column int
+	factor float64
+}
+
+// lines lists the compared coordinates, and then the directions in which the reduced space is sliced.
+func (v View) lines() (lines []line) {
+	for _, axis := range v.Compared {
+		lines = append(lines, line{{axis.Column, 1}})
+	}
+	for _, direction := range measure.Directions(len(v.Reduced)) {
+		slice := make(line, len(direction))
+		for j, factor := range direction {
+			slice[j].column, slice[j].factor = v.Reduced[j].Column, factor
+		}
+		lines = append(lines, slice)
+	}
+	return lines
+}
+
+// along overwrites dst with the place of each projected row along a line.
+func (v View) along(dst, rows []float64, l line) []float64 {
+	width := v.Projection.Width()
+	dst = slices.Grow(dst[:0], len(rows)/width)[:len(rows)/width]
+	clear(dst)
+	for _, term := range l {
+		for i := range dst {
+			dst[i] += term.factor * rows[i*width+term.column]
+		}
+	}
+	return dst
+}
+
+// Laws is a law of particles as a View sees it.
+type Laws struct {
+	Marginals []*measure.Law  // one for each compared coordinate
+	Sliced    *measure.Sliced // nil where the reduced space is a point
+}
+
+func (v View) laws(alongLines []*measure.Law) (Laws, error) {
+	marginals, slices := alongLines[:len(v.Compared)], alongLines[len(v.Compared):]
+	if len(v.Reduced) == 0 {
+		return Laws{Marginals: marginals}, nil
+	}
+	sliced, err := measure.SlicedFrom(len(v.Reduced), slices)
+	return Laws{marginals, &sliced}, err
+}
+
+// gatherer builds Laws from projected rows that come in chunks.
+type gatherer struct {
+	View
+	crew
+	lines        []line
+	accumulators []measure.Accumulator
+	places       [][]float64
+}
+
+// newGatherer starts threads, which Close ends.
+func newGatherer(v View, threads int) *gatherer {
+	lines := v.lines()
+	return &gatherer{v, newCrew(threads), lines, make([]measure.Accumulator, len(lines)), make([][]float64, len(lines))}
+}
+
+// add takes particles or, with weights, the nodes of a continuous law.
+func (g *gatherer) add(rows, weights []float64) {
+	g.each(len(g.lines), func(k int) {
+		g.places[k] = g.along(g.places[k], rows, g.lines[k])
+		if weights == nil {
+			g.accumulators[k].Add(g.places[k]...)
+		} else {
+			g.accumulators[k].AddNodes(g.places[k], weights)
+		}
+	})
+}
+
+// first returns the laws so far along the first n lines.
+func (g *gatherer) first(n int) ([]*measure.Law, error) {
+	laws, errs := make([]*measure.Law, n), make([]error, n)
+	g.each(n, func(k int) { laws[k], errs[k] = g.accumulators[k].Law() })
+	return laws, errors.Join(errs...)
+}
+
+func (g *gatherer) result() (Laws, error) {
+	laws, err := g.first(len(g.lines))
+	if err != nil {
+		return Laws{}, err
+	}
+	return g.laws(laws)
+}
+
+// Survey reads all of a network's particles, in bounded memory, and returns their empirical law.
+func (r *Ruler) Survey(ctx context.Context, network Network, v View) (Laws, error) {
+	g := newGatherer(v, r.Threads)
+	defer g.Close()
+	for span := range chunks(r.heldOut.model.N, v.Projection.Width()) {
+		rows, err := network.Project(ctx, span, v.Projection)
+		if err != nil {
+			return Laws{}, err
+		}
+		g.add(rows, nil)
+	}
+	return g.result()
+}
