@@ -33,9 +33,11 @@ func (m Means) Names() []string {
 	return append(standard, others...)
 }
 
-func standardNames() []string {
-	names := make([]string, len(model.StandardMeans))
-	for i, mean := range model.StandardMeans {
+func standardNames() []string { return namesOf(model.StandardMeans) }
+
+func namesOf(means []model.Mean) []string {
+	names := make([]string, len(means))
+	for i, mean := range means {
 		names[i] = mean.Name
 	}
 	return names

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"testing"
+
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 func TestMeansOfFormat1AreReadByName(t *testing.T) {
@@ -45,10 +47,11 @@ func TestNoUsersMeanCanTakeAColumn(t *testing.T) {
 func TestAResumedSeriesKeepsItsColumns(t *testing.T) {
 	dir := t.TempDir()
 	var mark SeriesMark
-	for step, means := range []Means{{"mean_a": 1, "own": 2}, {"mean_norm": 5, "mean_a": 3, "own": 4}} {
+	observed := []model.Mean{{Name: "mean_norm"}, {Name: "mean_a"}, {Name: "own"}}
+	for step, means := range []Means{{"mean_a": 1}, {"mean_norm": 5, "mean_a": 3, "own": 4}} {
 		series, err := OpenSeries(dir, mark)
 		if err == nil {
-			err = series.Add(int64(step), 0.5, means, map[int]int64{0: 1})
+			err = series.Add(int64(step), 0.5, observed[1-step:], means, map[int]int64{0: 1})
 		}
 		if err == nil {
 			mark, err = series.Sync()
@@ -59,7 +62,7 @@ func TestAResumedSeriesKeepsItsColumns(t *testing.T) {
 		}
 	}
 	text, err := os.ReadFile(filepath.Join(dir, "moments.csv"))
-	if string(text) != "step,t,mean_a,own\n0,0.5,1,2\n1,0.5,3,4\n" {
+	if string(text) != "step,t,mean_a,own\n0,0.5,1,\n1,0.5,3,4\n" {
 		t.Errorf("got %q, %v", text, err)
 	}
 }

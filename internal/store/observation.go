@@ -112,7 +112,6 @@ type Limit struct {
 type Coordinate struct {
 	Key    string `json:"key"`   // in column names, such as "norm" or "w1"
 	Symbol string `json:"label"` // for readers, such as "‖w‖"
-	Label  string `json:"-"`
 }
 
 // LimitState is the limit at one observed time.

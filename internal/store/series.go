@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -78,15 +79,19 @@ func (f *seriesFile) begin(columns ...string) {
 	f.columns, f.writer = columns, table.NewWriter(f, columns)
 }
 
-// Add writes the rows of one step.
-func (s *Series) Add(step int64, t float64, means Means, histogram map[int]int64) error {
+// Add writes the rows of one step. Of the means that are observed, those that have no value get an empty cell.
+func (s *Series) Add(step int64, t float64, observed []model.Mean, means Means, histogram map[int]int64) error {
 	if s.moments.writer == nil {
-		s.moments.begin(append([]string{"step", "t"}, means.Names()...)...)
+		s.moments.begin(append([]string{"step", "t"}, namesOf(observed)...)...)
 		s.histograms.begin("step", "low", "high", "count")
 	}
 	values := []any{step, t}
 	for _, name := range s.moments.columns[len(values):] {
-		values = append(values, means[name])
+		if value, found := means[name]; found {
+			values = append(values, value)
+		} else {
+			values = append(values, nil)
+		}
 	}
 	s.moments.writer.Row(values...)
 	for _, bin := range slices.Sorted(maps.Keys(histogram)) {

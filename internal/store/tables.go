@@ -13,7 +13,7 @@ func firstColumns() []string {
 
 // WriteTables writes summary.json, and trajectory.csv or sweep.csv.
 func (f *Folder) WriteTables(results *Results) error {
-	if err := WriteJSON(f.Path("summary.json"), summarise(results)); err != nil {
+	if err := f.Write(f.Path(summaryName), asJSON(summarise(results))); err != nil {
 		return err
 	}
 	name, columns := "trajectory.csv", []string(nil)
@@ -90,18 +90,19 @@ func observationRow(run *Run, k int, limit *Limit) row {
 	if limit.LeastRisk != nil {
 		cells.add("static_risk", *limit.LeastRisk)
 	}
+	hasFloors := !limit.Own || c.Function == nil // rows of format 1 keep theirs
 	for i, d := range c.Distances {
 		key := limit.Coordinates[i].Key
 		cells.add("wasserstein1_"+key, d.W1)
 		cells.add("wasserstein2_"+key, d.W2)
-		if !limit.Own {
+		if hasFloors {
 			cells.add("floor1_"+key, d.W1Floor)
 			cells.add("floor2_"+key, d.W2Floor)
 		}
 	}
 	if c.Sliced != nil {
 		cells.add("sliced_wasserstein2", c.Sliced.W2)
-		if !limit.Own {
+		if hasFloors {
 			cells.add("sliced_floor2", c.Sliced.Floor)
 		}
 	}

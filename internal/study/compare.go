@@ -8,158 +8,216 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
-	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// cheapStart is the most numbers in a start that is made again rather than read from the engine.
-const cheapStart = 1 << 21
+const (
+	// cheapStart is the most numbers in a start that is made again rather than read from the engine.
+	cheapStart = 1 << 21
+	// cloudParticles are drawn where the reduced space is a plane.
+	cloudParticles = 1000
+)
 
 // paths holds, for each observed time, the rows of the first particles under other dynamics.
 type paths struct {
-	count                  int // of the tracers
-	tracers, flow, descent [][]float64
+	tracers [][]float64 // nil if there are none
+	compare.Chain
 }
 
 // compare sets the next observation against the limit. Step 0 of a small run is compared together
 // with the observation after it, so that a run that diverges at once never waits for its limit.
-func (r *runner) compare(ctx, engineCtx context.Context, o *store.Observation) error {
-	earlier := r.record.Observations
-	if r.limit == nil || r.record.LimitFailure != "" || o.Step == 0 && r.Model.Steps > 0 && r.Model.N*r.Model.Width() <= cheapStart {
+func (r *runner) compare(ctx, engineCtx context.Context, probe *compare.Probe, o *store.Observation) error {
+	m, earlier := &r.Model, r.record.Observations
+	postponed := o.Step == 0 && m.Steps > 0 && m.N*m.Width() <= cheapStart
+	if r.limit == nil || r.record.LimitFailure != "" || postponed {
 		return nil
 	}
-	solved, err := r.limit.get(ctx)
-	if err == nil && r.paths == nil {
-		r.paths, err = r.trace(ctx, solved)
+	startIsDue := len(earlier) == 1 && earlier[0].Step == 0 && earlier[0].Comparison == nil
+	solved, err := r.prepare(ctx, len(earlier))
+	if err == nil && startIsDue {
+		_, err = r.prepare(ctx, 0)
 	}
 	if stopped := cmp.Or(ctx.Err(), r.limit.storeErr); stopped != nil {
 		return stopped
-	} else if err != nil {
+	}
+	if err != nil {
 		r.giveUpLimit(err)
 		return nil
 	}
-	defer func(began time.Time) { r.record.Summary.ObserveSeconds += time.Since(began).Seconds() }(time.Now())
-	r.record.LimitKey = solved.record.Key
-	if len(earlier) == 1 && earlier[0].Comparison == nil {
-		start := r.Model.StartRows(particles.Span{To: r.Model.N})
-		if err := r.compareWith(ctx, solved, 0, &earlier[0], projectorOf(start, r.Model.Width()), start); err != nil {
+	r.record.LimitKey = r.limit.key
+	if startIsDue {
+		if err := r.compareStart(ctx, solved); err != nil {
 			return err
 		}
 	}
-	var first []float64
-	for rows, err := range r.rows(engineCtx, r.paths.count) {
-		if err != nil {
-			return err
-		}
-		first = append(first, rows...)
-	}
-	return r.compareWith(engineCtx, solved, len(earlier), o, r.session.Project, first)
+	return r.compareWith(engineCtx, solved, len(earlier), r.session, probe, o)
 }
 
-// giveUpLimit lets training go on without comparisons.
+// prepare does the limit's share of comparison i.
+func (r *runner) prepare(ctx context.Context, i int) (*compare.Limit, error) {
+	solved, err := r.limit.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.paths == nil {
+		r.paths, err = r.trace(ctx, solved)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return solved, solved.Prepare(ctx, r.Model.N, i)
+}
+
+// giveUpLimit lets training go on without comparisons. Those made so far stand, with the limit that they name.
 func (r *runner) giveUpLimit(err error) {
 	r.Log.Warn("the limit could not be solved, so training goes on without it", zap.Error(err))
-	r.record.LimitKey, r.record.LimitFailure = "", err.Error()
-	for i := range r.record.Observations {
-		o := &r.record.Observations[i]
-		o.Comparison, o.Cloud, o.Bars = nil, nil, o.Bars[:min(len(o.Bars), 1)]
-	}
+	r.record.LimitFailure = err.Error()
 }
 
-func (r *runner) trace(ctx context.Context, solved *solvedLimit) (p *paths, err error) {
-	m, p := &r.Model, &paths{}
-	if r.Observe.Tracers == 0 {
-		return p, nil
+// trace moves the first particles of the start by the dynamics that they are compared with.
+func (r *runner) trace(ctx context.Context, solved *compare.Limit) (*paths, error) {
+	m, count := &r.Model, solved.Affordable(r.Observe.Tracers)
+	if count == 0 {
+		return &paths{}, nil
 	}
 	if !r.whole {
 		defer r.tracker.enter(solving)()
 	}
-	if p.count = solved.Affordable(r.Observe.Tracers); p.count < r.Observe.Tracers {
-		r.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more", zap.Int("tracers", p.count))
+	if count < r.Observe.Tracers {
+		r.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more",
+			zap.Int("tracers", count))
 	}
-	if p.tracers, err = solved.Trace(ctx, m.StartRows(particles.Span{To: p.count})); errors.Is(err, limit.ErrNoTracers) {
-		r.Log.Warn("the coupling is left out", zap.Error(err))
-		return p, nil
-	} else if err != nil {
-		return nil, err
+	tracers, err := solved.Trace(ctx, m.StartRows(model.Span{To: count}))
+	if errors.Is(err, limit.ErrNoTracers) || err == nil && !allFinite(tracers) {
+		r.Log.Warn("the coupling is left out", zap.Error(cmp.Or(err, errRunsOff)))
+		return &paths{}, nil
 	}
-	if r.Observe.Terms {
-		all, options := m.StartRows(particles.Span{To: m.N}), r.limit.options
-		if p.flow, err = limit.Flow(ctx, m, all, r.Times(), options); err == nil {
-			p.descent, err = limit.Descend(ctx, m, all, r.Observe.Steps, options)
-		}
-		if err != nil && ctx.Err() == nil {
-			r.Log.Warn("the coupling's terms are left out", zap.Error(err))
-		}
+	if err != nil || !r.Observe.Terms || r.Flow {
+		return &paths{tracers: tracers}, err
 	}
-	for _, rows := range slices.Concat(p.tracers, p.flow, p.descent) {
-		if slices.ContainsFunc(rows, notFinite) {
-			return nil, errNotFinite
-		}
+	chain, err := solved.Chain(ctx, m, r.Observe.Steps, count, r.ownThreads())
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	return p, nil
+	if err != nil || !allFinite(chain.Descent) || !allFinite(chain.Flow) {
+		r.Log.Warn("the coupling's terms are left out", zap.Error(cmp.Or(err, errRunsOff)))
+		return &paths{tracers: tracers}, nil
+	}
+	return &paths{tracers, chain}, nil
 }
 
-// compareWith fills in observation i. first holds the rows of the first particles.
-func (r *runner) compareWith(ctx context.Context, solved *solvedLimit, i int, o *store.Observation, project projector, first []float64) error {
-	seen, err := r.survey(ctx, solved.space, project)
+var errRunsOff = errors.New("a particle runs off to infinity")
+
+func allFinite(path [][]float64) bool {
+	return !slices.ContainsFunc(path, func(rows []float64) bool { return slices.ContainsFunc(rows, notFinite) })
+}
+
+// compareStart makes the particles of step 0 again, and adds their comparison to the record.
+func (r *runner) compareStart(ctx context.Context, solved *compare.Limit) error {
+	engine, err := r.openLocally(particles.Start{})
 	if err != nil {
 		return err
 	}
-	target, err := solved.lawsAt(i)
+	defer engine.Close()
+	o := r.record.Observations[0] // look gives it maps of its own, since the tracker's copy shares these
+	o.MeanSE = nil
+	probe, err := r.look(ctx, engine, &o)
 	if err != nil {
 		return err
 	}
-	c := solved.floors(i, r.Model.N, target)
-	c.LimitRisk = solved.Points[i].Risk
-	c.RiskGap = o.Risk - solved.Points[i].Risk
-	for k, law := range seen.marginals {
-		c.Distances[k].W1, c.Distances[k].W2 = measure.W1(law, target.marginals[k]), measure.W2(law, target.marginals[k])
+	if err := r.compareWith(ctx, solved, 0, engine, probe, &o); err != nil {
+		return err
 	}
-	if c.Sliced != nil {
-		c.Sliced.W2, err = measure.SlicedW2(*seen.sliced, *target.sliced)
-		if err != nil {
-			return err
-		}
-	}
-	if p := r.paths; p.tracers != nil {
-		c.Coupling = r.coupling(first, p.tracers[i])
-		if p.descent != nil {
-			c.Terms = &store.Terms{
-				Noise:     r.coupling(first, p.descent[i]).Mean,
-				TimeStep:  r.coupling(p.descent[i], p.flow[i]).Mean,
-				Particles: r.coupling(p.flow[i], p.tracers[i]).Mean,
-			}
-		}
-	}
-	o.Comparison = &c
-	if solved.record.States[i].Densities != nil {
-		o.Bars, o.Cloud = seen.bars(r.Model.N), seen.cloud
-	}
+	r.record.Observations[0] = o
 	return nil
 }
 
-// coupling measures ‖θᵢ − θ̄ᵢ‖ over the first particles.
-func (r *runner) coupling(rows, others []float64) *store.Coupling {
-	c, width := &store.Coupling{Particles: r.paths.count}, r.Model.Width()
-	for i := range c.Particles {
-		distance := floats.Distance(rows[i*width:][:width], others[i*width:][:width], 2)
-		c.Mean, c.Max = c.Mean+distance, max(c.Max, distance)
+// compareWith fills in the comparison of observation i.
+func (r *runner) compareWith(
+	ctx context.Context, solved *compare.Limit, i int, network compare.Network, probe *compare.Probe,
+	o *store.Observation,
+) error {
+	defer r.countObserving(time.Now())
+	found, err := probe.Against(ctx, solved, i)
+	if err != nil {
+		return err
 	}
-	c.Mean /= float64(c.Particles)
-	return c
+	r.note(o, found.Reading)
+	if err := checkFinite(o.Step, o.Risk, o.RiskSE, found.Gap.SE, found.Distance.Value, found.Distance.SE); err != nil {
+		return err
+	}
+	o.Comparison = &store.Comparison{
+		LimitRisk: solved.Points[i].Risk,
+		RiskGap:   found.Gap.Value,
+		RiskGapSE: &found.Gap.SE,
+		Function:  new(store.Estimate(found.Distance)),
+	}
+	if err := r.compareLaws(ctx, solved, i, network, o); err != nil {
+		return err
+	}
+	return r.couple(ctx, i, network, o.Comparison)
 }
 
-func projectorOf(rows []float64, width int) projector {
-	return func(_ context.Context, span particles.Span, onto particles.Projection) ([]float64, error) {
-		projected := make([]float64, span.Len()*onto.Width())
-		for i := range span.Len() {
-			onto.Apply(projected[i*onto.Width():][:onto.Width()], rows[(span.From+i)*width:][:width])
-		}
-		return projected, nil
+// compareLaws adds the Wasserstein distances, and at some times pictures of the particles.
+func (r *runner) compareLaws(
+	ctx context.Context, solved *compare.Limit, i int, network compare.Network, o *store.Observation,
+) error {
+	n, view := r.Model.N, solved.View
+	seen, err := r.ruler.Survey(ctx, network, view)
+	if err != nil {
+		return err
 	}
+	distances, err := solved.Distances(ctx, seen, n, i)
+	if err != nil {
+		return err
+	}
+	for _, d := range distances.Marginals {
+		o.Comparison.Distances = append(o.Comparison.Distances, store.Distance(d))
+	}
+	if seen.Sliced != nil {
+		o.Comparison.Sliced = &store.Sliced{W2: distances.Sliced, Floor: distances.SlicedFloor}
+	}
+	if !r.drawn(i) {
+		return nil
+	}
+	o.Bars = barsOf(seen, n)
+	plane := view.Plane()
+	if plane == nil {
+		return nil
+	}
+	rows, err := network.Project(ctx, model.Span{To: min(n, cloudParticles)}, view.Projection)
+	for row := range slices.Chunk(rows, view.Projection.Width()) {
+		o.Cloud = append(o.Cloud, [2]float64{row[plane[0].Column], row[plane[1].Column]})
+	}
+	return err
+}
+
+// couple adds the distances from the first particles to their tracers.
+func (r *runner) couple(ctx context.Context, i int, network compare.Network, c *store.Comparison) error {
+	m, p := &r.Model, r.paths
+	if p.tracers == nil {
+		return nil
+	}
+	count := len(p.tracers[i]) / m.Width()
+	first, err := compare.FirstRows(ctx, m, network, count)
+	if err != nil {
+		return err
+	}
+	c.Coupling = &store.Coupling{Particles: count}
+	c.Coupling.Mean, c.Coupling.Max = compare.Coupling(m, first, p.tracers[i])
+	switch {
+	case r.Observe.Terms && r.Flow:
+		c.Terms = &store.Terms{Particles: c.Coupling.Mean}
+	case p.Descent != nil:
+		c.Terms = &store.Terms{}
+		c.Terms.Noise, _ = compare.Coupling(m, first, p.Descent[i])
+		c.Terms.TimeStep, _ = compare.Coupling(m, p.Descent[i], p.Flow[i])
+		c.Terms.Particles, _ = compare.Coupling(m, p.Flow[i], p.tracers[i])
+	}
+	return nil
 }

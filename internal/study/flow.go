@@ -1,12 +1,124 @@
 package study
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
 
+	"github.com/meanfield/meanfield/pkg/compare"
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// openSession holds the run's particles.
+// openSession holds the run's particles. Those of a run at ε = 0 stay in this process, whatever the backend.
 func (r *runner) openSession(ctx context.Context, start particles.Start, p particles.Progress) (Session, error) {
-	return r.Backend.Open(ctx, &r.Model, start, p, r.whole)
+	if !r.Flow {
+		return r.Backend.Open(ctx, &r.Model, start, p, r.whole)
+	}
+	engine, err := r.openLocally(start)
+	if err != nil {
+		return nil, err
+	}
+	s := &flowSession{Engine: engine, runner: r, progress: p, interrupted: ctx}
+	end := r.Time(r.Model.Steps)
+	s.flow = compare.Flow{Model: &r.Model, End: end, Solution: r.flowLimit(ctx), Threads: r.ownThreads()}
+	s.step.Store(start.Step)
+	return s, nil
 }
+
+// openLocally holds all the particles on this process's CPU.
+func (r *runner) openLocally(start particles.Start) (particles.Engine, error) {
+	start.Step = 0 // they are only looked at
+	return particles.NewShard(&r.Model, model.Span{To: r.Model.N}, start, particles.Options{Threads: r.ownThreads()})
+}
+
+// flowLimit gives the limit that the flow leans on, which is solved even if the run is not compared with it.
+func (r *runner) flowLimit(ctx context.Context) func() (*limit.Solution, error) {
+	return sync.OnceValues(func() (*limit.Solution, error) {
+		if r.limit == nil {
+			defer r.awaitSolver()()
+			defer r.tracker.enter(solving)()
+			options := r.job.Limit
+			options.Threads = r.ownThreads()
+			return limit.Solve(ctx, &r.Model, r.Times(), options)
+		}
+		solved, err := r.limit.get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return solved.Solution, nil
+	})
+}
+
+// flowSession moves the particles by their population flow. Its steps are ticks of the clock. Between legs the
+// particles rest in an engine, which observes them and whose state is all that a resumed run needs.
+type flowSession struct {
+	particles.Engine
+	runner   *runner
+	flow     compare.Flow
+	progress particles.Progress
+	// interrupted ends a leg, which may take far longer than the grace period, where it began.
+	interrupted context.Context
+
+	step   atomic.Int64
+	paused atomic.Bool
+}
+
+// Advance implements Session.
+func (s *flowSession) Advance(ctx context.Context, stop int64) error {
+	for s.Step() < stop {
+		err := s.takeLeg(ctx, stop)
+		if s.interrupted.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("the population flow fails after t = %g: %w", s.runner.Time(s.Step()), err)
+		}
+		if s.paused.Swap(false) {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *flowSession) takeLeg(ctx context.Context, stop int64) error {
+	r, m := s.runner, s.flow.Model
+	from := r.Time(s.Step())
+	end := int64(math.Round(compare.LegEnd(from, r.Time(stop)) / m.Epsilon))
+	rows, err := compare.FirstRows(ctx, m, s.Engine, m.N)
+	if err != nil {
+		return err
+	}
+	rows, err = s.flow.Leg(s.interrupted, rows, from, r.Time(end))
+	if err != nil {
+		return err
+	}
+	engine, err := r.openLocally(particles.Start{State: bytes.NewReader(particles.EncodeRows(rows))})
+	if err != nil {
+		return err
+	}
+	defer s.Engine.Close()
+	s.Engine = engine
+	s.step.Store(end)
+	return nil
+}
+
+// Pause implements Session.
+func (s *flowSession) Pause() { s.paused.Store(true) }
+
+// Step implements Session.
+func (s *flowSession) Step() int64 { return s.step.Load() }
+
+// Progress implements Session.
+func (s *flowSession) Progress() particles.Progress {
+	p := s.progress
+	p.Step = s.Step()
+	return p
+}
+
+// Checkpointed implements Session.
+func (*flowSession) Checkpointed(particles.Start) {}

@@ -2,17 +2,24 @@ package study
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// pictureTimes is the most times at which histograms and clouds are kept for the report.
-const pictureTimes = 40
+const (
+	// pictureTimes is the most times at which histograms and clouds are kept for the report.
+	pictureTimes = 40
+	// comparedShare is the most held-out samples that comparisons take for each training sample. At half the cost of
+	// one, that leaves room within a fifth of the run for the rest of observing.
+	comparedShare = 0.25
+)
 
 // pictured reports whether time i of n keeps them. The first and the last do.
 func pictured(i, n int) bool {
@@ -22,7 +29,8 @@ func pictured(i, n int) bool {
 
 // observer is what a runner keeps from one observation to the next.
 type observer struct {
-	paths *paths // nil until the first comparison
+	ruler *compare.Ruler // nil until the first observation
+	paths *paths         // nil until the first comparison
 }
 
 // observeIfDue records the next observation if training has reached it. The record changes only
@@ -33,21 +41,20 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	if i == len(r.Observe.Steps) || r.Observe.Steps[i] != step {
 		return nil
 	}
-	began := time.Now()
-	o, err := r.look(engineCtx, step)
+	o := store.Observation{Step: step, T: r.Time(step)}
+	probe, err := r.look(engineCtx, r.session, &o)
 	if err != nil {
 		return err
 	}
-	r.record.Summary.ObserveSeconds += time.Since(began).Seconds()
-	if err := r.compare(ctx, engineCtx, &o); err != nil {
+	if err := r.compare(ctx, engineCtx, probe, &o); err != nil {
 		return err
 	}
-	if o.Bars == nil && r.experiment.Plan.Kind != store.KindSweep && pictured(i, len(r.Observe.Steps)) {
-		seen, err := r.survey(engineCtx, normOnly, r.session.Project)
+	if o.Bars == nil && r.drawn(i) {
+		seen, err := r.ruler.Survey(engineCtx, r.session, compare.NormView)
 		if err != nil {
 			return err
 		}
-		o.Bars = seen.bars(r.Model.N)
+		o.Bars = barsOf(seen, r.Model.N)
 	}
 	if err := r.saveSnapshot(engineCtx, step); err != nil {
 		return err
@@ -58,21 +65,97 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	return nil
 }
 
-// look measures the moments and the risk.
-func (r *runner) look(ctx context.Context, step int64) (store.Observation, error) {
-	o := store.Observation{Step: step, T: r.Time(step)}
-	summary, err := r.session.Summarise(ctx)
+// drawn reports whether observation i keeps pictures.
+func (r *runner) drawn(i int) bool {
+	return r.experiment.Plan.Kind != store.KindSweep && pictured(i, len(r.Observe.Steps))
+}
+
+// ownThreads is how many threads of this process the run may keep busy.
+func (r *runner) ownThreads() int {
+	if r.whole {
+		return 1
+	}
+	return r.Threads
+}
+
+func (r *runner) countObserving(began time.Time) {
+	r.record.Summary.ObserveSeconds += time.Since(began).Seconds()
+}
+
+func (r *runner) newRuler() (*compare.Ruler, error) {
+	o := compare.Options{Classes: r.Classes, Threads: r.ownThreads()}
+	if !r.Flow {
+		trained := float64(r.Model.Steps) * float64(r.Model.BatchSize())
+		o.MostSamples = max(int(comparedShare*trained/float64(len(r.Observe.Steps))), compare.UsualSamples)
+	}
+	return compare.NewRuler(&r.Model, o)
+}
+
+// look measures what needs no limit: the means and the risks.
+func (r *runner) look(ctx context.Context, engine particles.Engine, o *store.Observation) (*compare.Probe, error) {
+	defer r.countObserving(time.Now())
+	summary, err := engine.Summarise(ctx)
+	if err == nil && r.ruler == nil {
+		r.ruler, err = r.newRuler()
+	}
 	if err != nil {
-		return o, err
+		return nil, err
 	}
-	o.Means, err = r.meansOf(summary, step)
+	o.Means, err = r.meansOf(summary, o.Step)
 	if err != nil {
-		return o, err
+		return nil, err
 	}
-	if o.Risk, o.RiskSE, err = particles.Risk(ctx, &r.Model, r.session, r.Observe.RiskSamples); err != nil {
-		return o, err
+	probe, err := r.ruler.Probe(ctx, engine, r.Observe.RiskSamples)
+	if err != nil {
+		return nil, err
 	}
-	return o, r.checkRisk(step, o.Risk, o.RiskSE)
+	r.note(o, probe.Reading())
+	if err := r.checkRisk(o.Step, o.Risk, o.RiskSE); err != nil {
+		return nil, err
+	}
+	predict := func(x []float64) ([]float64, error) { return r.ruler.Predict(ctx, engine, x) }
+	return probe, scoreTest(r.job.Run, o.Means, predict)
+}
+
+// note puts a reading into the observation.
+func (r *runner) note(o *store.Observation, reading compare.Reading) {
+	o.Risk, o.RiskSE = reading.Risk.Value, reading.Risk.SE
+	for j, mean := range r.Model.DataMeans {
+		putMean(o.Means, &o.MeanSE, mean.Name, reading.DataMeans[j])
+	}
+	if reading.Accuracy != nil {
+		putMean(o.Means, &o.MeanSE, store.Accuracy, *reading.Accuracy)
+	}
+}
+
+// putMean records a mean and its error. One that is not finite, such as that of log(a) where some a < 0, is left out.
+func putMean(means store.Means, errs *store.Means, name string, e compare.Estimate) {
+	if notFinite(e.Value) || notFinite(e.SE) {
+		return
+	}
+	if *errs == nil {
+		*errs = store.Means{}
+	}
+	means[name], (*errs)[name] = e.Value, e.SE
+}
+
+// scoreTest adds the risk and the accuracy on all the test rows, if the run has any.
+func scoreTest(run *experiment.Run, means store.Means, predict func(x []float64) ([]float64, error)) error {
+	if run.Test == nil {
+		return nil
+	}
+	predictions, err := predict(run.Test.X)
+	if err != nil {
+		return err
+	}
+	risk, accuracy := compare.Score(run.Model.Loss, run.Classes, run.Test.Y, predictions)
+	if !notFinite(risk) {
+		means[store.TestRisk] = risk
+	}
+	if run.Classes != nil && !slices.ContainsFunc(predictions, notFinite) {
+		means[store.TestAccuracy] = accuracy
+	}
+	return nil
 }
 
 // gather adds this step to the series of observe.every.
@@ -86,92 +169,26 @@ func (r *runner) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.series.Add(step, r.Time(step), means, summary.Histogram)
+	return r.series.Add(step, r.Time(step), r.Model.Means(), means, summary.Histogram)
 }
 
-// meansOf names the means over the particles.
+// meansOf names the means over the particles. If a standard one is not finite, the run has diverged.
 func (r *runner) meansOf(s particles.Summary, step int64) (store.Means, error) {
 	means := store.Means{}
 	for i, mean := range r.Model.Means() {
-		means[mean.Name] = s.Sums[i].Value() / float64(s.Count)
-		if err := checkFinite(step, means[mean.Name]); err != nil {
-			return nil, err
+		value := s.Sums[i].Value() / float64(s.Count)
+		if !notFinite(value) {
+			means[mean.Name] = value
+		} else if i < len(model.StandardMeans) {
+			return nil, &particles.DivergedError{Step: step}
 		}
 	}
 	return means, nil
 }
 
-// space is how particles are looked at.
-type space struct {
-	projection particles.Projection
-	compared   []int // the columns of a projected row that are compared one by one; ‖w‖ is first
-	reduced    []int // the columns that span the reduced space
-}
-
-const normColumn = 2
-
-var normOnly = space{compared: []int{normColumn}}
-
-// pick copies some columns out of projected rows.
-func (s space) pick(rows []float64, columns ...int) []float64 {
-	width := s.projection.Width()
-	picked := make([]float64, 0, len(rows)/width*len(columns))
-	for row := range slices.Chunk(rows, width) {
-		for _, column := range columns {
-			picked = append(picked, row[column])
-		}
-	}
-	return picked
-}
-
-// laws is a law as the comparison sees it.
-type laws struct {
-	marginals []*measure.Law  // one for each compared column
-	sliced    *measure.Sliced // nil where the reduced space is a point
-}
-
-// surveyed is the empirical measure.
-type surveyed struct {
-	laws
-	cloud [][2]float64 // the first particles, where the reduced space is a plane
-}
-
-const cloudParticles = 1000
-
-// projector is Engine.Project, or the like for particles that are not in an engine.
-type projector func(context.Context, particles.Span, particles.Projection) ([]float64, error)
-
-// survey reads all particles, a chunk at a time.
-func (r *runner) survey(ctx context.Context, s space, project projector) (seen surveyed, err error) {
-	marginals, slicer := make([]measure.Accumulator, len(s.compared)), measure.NewSlicer(max(len(s.reduced), 1))
-	for span := range chunks(r.Model.N, s.projection.Width()) {
-		rows, err := project(ctx, span, s.projection)
-		if err != nil {
-			return seen, err
-		}
-		for k, column := range s.compared {
-			marginals[k].Add(s.pick(rows, column)...)
-		}
-		points := s.pick(rows, s.reduced...)
-		slicer.Add(points)
-		for ; len(s.reduced) == 2 && len(points) > 0 && len(seen.cloud) < cloudParticles; points = points[2:] {
-			seen.cloud = append(seen.cloud, [2]float64(points))
-		}
-	}
-	if len(s.reduced) > 0 {
-		seen.sliced = new(measure.Sliced)
-		*seen.sliced, err = slicer.Sliced()
-	}
-	for k := range marginals {
-		law, lawErr := marginals[k].Law()
-		seen.marginals, err = append(seen.marginals, law), errors.Join(err, lawErr)
-	}
-	return seen, err
-}
-
-func (s surveyed) bars(n int) []measure.Histogram {
-	bars := make([]measure.Histogram, len(s.marginals))
-	for k, law := range s.marginals {
+func barsOf(seen compare.Laws, n int) []measure.Histogram {
+	bars := make([]measure.Histogram, len(seen.Marginals))
+	for k, law := range seen.Marginals {
 		bars[k] = law.Bars(n)
 	}
 	return bars
