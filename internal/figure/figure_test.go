@@ -93,8 +93,8 @@ func TestPDFTextIsAsWideAsItWasMeasured(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const name = `</text><b a="1">&amp; $x^2$ 重`
-	f := Figure{Title: name, X: Axis{Title: name + "\x00\n"}, Y: Axis{Title: strings.Repeat("long ", 1e5)},
-		Layers: []Layer{Line{Legend: name}}}
+	f := Figure{Title: name, X: Axis{Title: name + "\x00\n"}, Y: Axis{Title: strings.Repeat("long ", 1e5)}}
+	f.Add(Line{Legend: name})
 	found := strings.Join(texts(t, f.SVG()), "|")
 	if strings.Count(found, name) != 3 || !strings.Contains(found, "…") || len(found) > 1000 {
 		t.Errorf("the SVG's text is %q", found)
@@ -165,8 +165,8 @@ func TestContoursOfAParaboloidAreCircles(t *testing.T) {
 
 func TestWriteSavesNamedFigures(t *testing.T) {
 	dir := t.TempDir()
-	page := Page{Sections: []Section{{Figures: []Figure{{Name: "one"}},
-		Sliders: []Slider{{Frames: []Figure{{}, {Name: "two"}}}}}}}
+	slider := Slider{Frames: []Figure{{}, {Name: "two"}}}
+	page := Page{Sections: []Section{{Figures: []Figure{{Name: "one"}}, Sliders: []Slider{slider}}}}
 	if err := page.Write(dir); err != nil {
 		t.Fatal(err)
 	}

@@ -119,8 +119,8 @@ func TestJointLimit(t *testing.T) {
 	f.near("coupling/particles/slope", -0.25, 0.015)
 	f.near("coupling/particles/points", 5, 0)
 	f.near("coupling/joint/epsilon_exponent", -0.5, 1e-12)
-	if expected := rates.New(results).Groups[0].Expected(rates.Distance{},
-		rates.ParticlesKey); math.Abs(expected+0.25) > 1e-12 {
+	expected := rates.New(results).Groups[0].Expected(rates.Distance{}, rates.ParticlesKey)
+	if math.Abs(expected+0.25) > 1e-12 {
 		t.Errorf("the theorem's slope is given as %v", expected)
 	}
 }
@@ -181,8 +181,9 @@ func TestRunsThatEndAtDifferentTimesAreNotCompared(t *testing.T) {
 func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 	results := synthetic.Sweep(nil, sizes, steps)
 	for _, run := range results.Runs {
-		run.Observations[4].Comparison.Terms = &store.Terms{Noise: math.Sqrt(run.Epsilon), TimeStep: run.Epsilon,
-			Particles: 1 / math.Sqrt(float64(run.N))}
+		run.Observations[4].Comparison.Terms = &store.Terms{
+			Noise: math.Sqrt(run.Epsilon), TimeStep: run.Epsilon, Particles: 1 / math.Sqrt(float64(run.N)),
+		}
 	}
 	f, g := fit(t, results), rates.New(results).Groups[0]
 	for _, d := range rates.CouplingTerms() {

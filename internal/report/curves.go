@@ -86,8 +86,8 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 	oneLimit := !slices.ContainsFunc(pairs, func(p pair) bool { return !sameCurve(p, pairs[0]) }) && hasRuns
 	for i, p := range pairs {
 		run := figure.Line{Legend: p.name, Series: joined(s.runName(), p.name), X: p.x, Y: p.run, Marks: true}
-		limit := figure.Line{Series: joined(s.limitName(), p.name), X: p.x, Y: p.limit, Dashed: hasRuns,
-			Marks: !hasRuns}
+		limit := figure.Line{Series: joined(s.limitName(), p.name), X: p.x, Y: p.limit}
+		limit.Dashed, limit.Marks = hasRuns, !hasRuns
 		run.Color, limit.Color = figure.Nth(i), figure.Nth(i)
 		run.Faint = len(pairs) > 1 && !allMissing(p.limit)
 		switch {

@@ -85,8 +85,8 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Dista
 	}
 	if d := distances[0]; slices.ContainsFunc(samples, func(at rates.Sample) bool { return at.T > 0 && d.Lost(at) }) {
 		high := each(samples, func(at rates.Sample) float64 { return rates.Resolved * d.Noise(at) })
-		f.Add(figure.Band{Legend: "not resolved", X: times, Low: make([]float64, len(high)), High: high,
-			Color: figure.Grey})
+		low := make([]float64, len(high))
+		f.Add(figure.Band{Legend: "not resolved", X: times, Low: low, High: high, Color: figure.Grey})
 		f.Caption += fmt.Sprintf(" Within the band, the %s cannot be told from the error of measuring it.", d.Name)
 	}
 	if !log {

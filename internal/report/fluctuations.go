@@ -84,8 +84,8 @@ func (s *subject) varianceAgainst(all []rates.Set, key string, x figure.Axis, q 
 			points.Low = append(points.Low, variance*law.K/law.Quantile(0.975))
 			points.High = append(points.High, variance*law.K/law.Quantile(0.025))
 		}
-		f.Add(figure.Line{Series: name + ", joined", X: points.X, Y: points.Y, Color: points.Color, Faint: true},
-			points)
+		f.Add(figure.Line{Series: name + ", joined", X: points.X, Y: points.Y, Color: points.Color, Faint: true})
+		f.Add(points)
 	}
 	return f
 }

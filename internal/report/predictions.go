@@ -58,8 +58,8 @@ func classesOf(domain *store.Domain) []float64 {
 func (s *subject) overLine(domain *store.Domain, ofRun, ofLimit []float64) figure.Figure {
 	f, x := figure.Figure{X: figure.Axis{Title: domain.Names[0]}, Y: figure.Axis{Title: "prediction ŷ"}}, domain.Axes[0]
 	if rows := domain.Rows; len(rows) > 0 {
-		f.Add(figure.Points{Legend: "data", X: columnOf(rows, 0), Y: columnOf(rows, 1), Color: figure.Grey,
-			Faint: true})
+		features, labels := columnOf(rows, 0), columnOf(rows, 1)
+		f.Add(figure.Points{Legend: "data", X: features, Y: labels, Color: figure.Grey, Faint: true})
 	}
 	if len(domain.Target) > 0 {
 		f.Add(figure.Line{Legend: "target", X: x, Y: domain.Target, Color: figure.Grey})

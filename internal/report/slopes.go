@@ -91,8 +91,8 @@ func addExpected(f *figure.Figure, g *rates.Group, slope float64, x, y []float64
 	const below = 1.5
 	if len(g.Along) == 0 {
 		legend := "slope " + fraction(slope)
-		f.Add(figure.Slope{Legend: legend, Slope: slope, X: stat.GeometricMean(x, nil),
-			Y: stat.GeometricMean(y, nil) / below})
+		middle, height := stat.GeometricMean(x, nil), stat.GeometricMean(y, nil)
+		f.Add(figure.Slope{Legend: legend, Slope: slope, X: middle, Y: height / below})
 	}
 }
 

@@ -43,8 +43,8 @@ func (s *subject) sweepPage(results *store.Results, fitted rates.Sweep) *figure.
 		ends.Figures = append(ends.Figures, s.finalFigures(sweep.Grid, key, s.followed(sweep.Grid), distances)...)
 	}
 	addSection(page, ends)
-	addSection(page, figure.Section{Heading: "Against time",
-		Figures: s.timeFigures(sweep.Grid, s.followed(sweep.Grid))})
+	overTime := s.timeFigures(sweep.Grid, s.followed(sweep.Grid))
+	addSection(page, figure.Section{Heading: "Against time", Figures: overTime})
 	addSection(page, s.fluctuationSection(sweep.Grid))
 	addSection(page, divergedSection(results))
 	return page

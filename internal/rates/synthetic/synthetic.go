@@ -25,8 +25,8 @@ const (
 func Axis(key string, numbers ...float64) store.Axis {
 	axis := store.Axis{Key: key}
 	for _, x := range numbers {
-		axis.Values = append(axis.Values, store.Value{Text: strconv.FormatFloat(x, 'g', -1, 64), Number: x,
-			Numeric: true})
+		text := strconv.FormatFloat(x, 'g', -1, 64)
+		axis.Values = append(axis.Values, store.Value{Text: text, Number: x, Numeric: true})
 	}
 	return axis
 }

@@ -1,0 +1,185 @@
+package report_test
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/meanfield/meanfield/internal/rates/synthetic"
+	"github.com/meanfield/meanfield/internal/report"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+type expectation struct {
+	results   *store.Results
+	says, not []string // in the answer
+	files     string
+}
+
+func runs() map[string]expectation {
+	return map[string]expectation{
+		"run": {
+			results: synthetic.Run(6),
+			says: []string{
+				"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788: they agree to within 0.02",
+				"from its tracer", "least risk over all laws is 0.3", "two predictions, is 0.0474 ± 0.0024",
+			},
+			not: []string{"inconclusive", "large"},
+			files: "risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm coupling growth " +
+				"mean-norm function-distance",
+		},
+		"terms": {
+			results: changed(withGap(0.2, 1e-4, ""), func(r *store.Results) {
+				end(r).Comparison.Terms = &store.Terms{Noise: 0.63, TimeStep: 3.2e-5, Particles: 1 / math.Sqrt(200)}
+			}),
+			says: []string{"= 63 √ε", "= 0.32 ε", "= 1/√N", "its cause is sample noise"}, files: "coupling-terms",
+		},
+		"two coordinates": {
+			results: twoTimes(func(r *store.Results) {
+				c := end(r).Comparison
+				r.Limits[0].Coordinates, c.Distances = r.Limits[0].Plane, slices.Repeat(c.Distances, 2)
+			}),
+			files: "wasserstein-a sliced-wasserstein",
+		},
+		"useless limit": {
+			results: twoTimes(func(r *store.Results) {
+				end(r).Risk, end(r).RiskSE, end(r).Comparison.RiskGap = 0.003947, 1.2e-5, 0.003947
+				state := &r.Limits[0].States[1]
+				state.Risk, state.RiskError, state.MeanError, state.NormError = 0, 0.52, 0.3, 0.1
+				r.Limits[0].Converged = false
+			}),
+			says: []string{
+				"the limit has 0.00 ± 0.52: the comparison is inconclusive", "To settle it, raise limit.effort",
+				"The coupling is inconclusive", "The function distance is inconclusive", "W₂ of ‖w‖ is inconclusive",
+			},
+			not: []string{"agree", "floor", "large"},
+		},
+		"few samples": {
+			results: twoTimes(func(r *store.Results) { end(r).RiskSE = 0.1 }),
+			says:    []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},
+		},
+		"small gap": {results: withGap(-0.03, 1e-4, ""), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
+		"noisy steps": {
+			results: withGap(0.3, 0.05, "sgd.batch = 2"),
+			says:    []string{"sample noise, with εd/batch = 0.2: lower sgd.epsilon"}, not: []string{"finite N"},
+		},
+		"few particles": {
+			results: withGap(0.3, 1e-6, ""),
+			says:    []string{"finite N, with N = 200: raise network.particles"}, not: []string{"sgd.epsilon"},
+		},
+		"flow": {
+			results: withGap(0.3, 0, ""),
+			says:    []string{"at ε = 0 to t = 1", "its cause is finite N"}, not: []string{"step"},
+		},
+		"given start": {
+			results: withGap(0.3, 1e-6, "init.file = 'start.npy'"),
+			says:    []string{"and the particles' own flow has", "likely cause is sample noise", "none has a floor"},
+			not:     []string{"independent draws", "network.particles"},
+		},
+		"file": {
+			results: withScores(synthetic.Run(3)),
+			says:    []string{"has training risk", "The training accuracy is 0.96464, and the limit has 1.", "mean f2"},
+			files:   "test-risk accuracy test-accuracy mean-f1 data-means mean-norm mean-norm-2",
+		},
+		"damaged": {
+			results: twoTimes(func(r *store.Results) { r.Damaged = 2 }), says: []string{"has 2 damaged lines"},
+		},
+		"label noise": {results: withGap(0, 1e-4, "data.noise = 0.1"), files: "excess-risk"},
+		"held limit": {
+			results: twoTimes(func(r *store.Results) { r.Limits[0].Horizon = 0.25 }),
+			says:    []string{"only as far as t = 0.25"}, files: "risk",
+		},
+		"failed limit": {
+			results: twoTimes(func(r *store.Results) { dropLimit(r); r.Runs[0].LimitFailure = "it blows up" }),
+			says:    []string{"no limit to compare with: it blows up"}, files: "risk",
+		},
+		"diverged": {
+			results: changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 2, store.Diverged) }),
+			says:    []string{"diverged at step 4321", "sgd.epsilon"}, files: "risk",
+		},
+		"unfinished": {
+			results: changed(synthetic.Run(6), func(r *store.Results) { stopAt(&r.Runs[0], 1, store.Running) }),
+			says:    []string{"not finished"}, files: "risk law-norm-end",
+		},
+		"not begun": {results: &store.Results{Kind: store.KindRun}, says: []string{"Nothing has been observed"}},
+		"no limit": {
+			results: changed(synthetic.Run(6), dropLimit),
+			says:    []string{"E‖w‖ has gone from 1 to 2"}, files: "risk law-norm",
+		},
+		"limit alone": {
+			results: changed(synthetic.Run(6), func(r *store.Results) {
+				r.Kind, r.Runs, r.Limits[0].Converged = store.KindLimit, nil, false
+			}),
+			says: []string{"the limit's risk is 0.36787944", "stopped short"}, files: "risk law-norm plane-end",
+		},
+	}
+}
+
+func sweeps() map[string]expectation {
+	delta := func(run *store.Run) float64 { return run.Values[0].Number }
+	return map[string]expectation{
+		"grid": {
+			results: synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)),
+			says: []string{
+				"The coupling has log-log slope −0.", "function distance has log-log slope −0.", "−½ and +½",
+				"A/N + B·ε", "risk gap is inconclusive", "lost in the sampling error",
+			},
+			files: "rate-coupling-particles rate-coupling-epsilon rate-wasserstein2-norm-particles growth risk " +
+				"rate-risk-gap-particles rate-function-distance-epsilon collapse-coupling coupling function-distance",
+		},
+		"joint": {
+			results: synthetic.Sweep(joint, sizes, synthetic.Seeds(4)),
+			says:    []string{"With ε ∝ 1/N, the coupling has log-log slope −0.", "gives −½"},
+			files:   "rate-coupling-particles rates-particles",
+		},
+		"one seed": {results: synthetic.Sweep(nil, sizes, steps), files: "rate-coupling-particles"},
+		"phase": {
+			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), delta),
+			says: []string{"from 0.8000 ± 0.0071 at Δ = 0.8 to 0.2000 ± 0.0071 at Δ = 0.2.",
+				"0.067879 above the least"},
+			not: []string{"inconclusive"}, files: "final-risk-data-delta",
+		},
+		"noise": {
+			results: synthetic.Sweep(joint, synthetic.Axis("sgd.batch", 1, 2, 4), synthetic.Seeds(2)),
+			says:    []string{"noise alone could give that range", "sweep more seeds"},
+		},
+		"chance": {
+			results: withRisks(synthetic.Sweep(joint, deltas), delta),
+			says:    []string{"one seed cannot tell that from chance"},
+		},
+		"scores": {
+			results: withScores(synthetic.Sweep(joint, deltas, sizes)),
+			says:    []string{"The final training risk", "The final test accuracy", "The final f1"},
+			files:   "final-test-risk-data-delta final-mean-f1-network-particles test-accuracy",
+		},
+		"groups": {
+			results: changed(synthetic.Sweep(joint, deltas, sizes, synthetic.Seeds(2)), func(r *store.Results) {
+				stopAt(&r.Runs[3], 1, store.Diverged)
+			}),
+			says:  []string{"With Δ = 0.2, the coupling", "With Δ = 0.8, the coupling", "1 of 24 runs diverged"},
+			files: "rate-coupling-particles-3",
+		},
+	}
+}
+
+func TestEachKindOfResult(t *testing.T) {
+	cases := runs()
+	maps.Copy(cases, sweeps())
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			page := report.Page(c.results)
+			answer := strings.Join(page.Answer, " ")
+			for _, words := range slices.Concat(c.says, c.not) {
+				if want := slices.Contains(c.says, words); strings.Contains(answer, words) != want {
+					t.Errorf("%q should be there: %v, in %q", words, want, answer)
+				}
+			}
+			for name := range strings.FieldsSeq(c.files) {
+				find(t, page, name)
+			}
+			checkPage(t, page)
+		})
+	}
+}
