@@ -1,0 +1,215 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/compare"
+	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// What a single run keeps for the report's paths and predictions: about as much as a figure can show.
+const (
+	pathParticles, pathTimes = 64, 128
+	predictionTimes          = 8
+	gridPoints               = 64 * 64 // on a plane
+	linePoints               = 256
+	fewestPoints             = 16 * 16
+	shownRows                = 500
+)
+
+const (
+	// Predictions take this share of as many points as training takes samples, or else so many evaluations of a unit,
+	// which are over in a moment.
+	predictionShare, freeEvaluations = 0.05, 1 << 28
+	// gaussianReach is how many deviations of Gaussian data the grid covers, to either side.
+	gaussianReach = 3
+	// gridMargin is the share of a table's range that the grid adds to either side, in the plane.
+	gridMargin = 0.15
+)
+
+// among reports whether observation i is one of so many that keep a picture. The last always is, and then the first.
+func (r *runner) among(i, most int) bool {
+	last := len(r.Observe.Steps) - 1
+	if r.experiment.Plan.Kind == store.KindSweep {
+		return false
+	}
+	return i == last || most > 1 && (i == 0 || i*(most-1)/last > (i-1)*(most-1)/last)
+}
+
+// affordablePoints is at how many points the network may predict for pictures, over the whole run.
+func (r *runner) affordablePoints() int {
+	points := freeEvaluations / r.Model.N
+	if !r.Flow {
+		points = max(points, int(predictionShare*float64(r.Model.Steps)*float64(r.Model.BatchSize())))
+	}
+	return max(points, fewestPoints)
+}
+
+// picture keeps the first particles, and the prediction where the data lie on a line or in a plane.
+func (r *runner) picture(ctx context.Context, i int, network compare.Network, o *store.Observation) error {
+	m := &r.Model
+	if r.among(i, pathTimes) {
+		rows, err := compare.FirstRows(ctx, m, network, min(m.N, pathParticles))
+		if err != nil {
+			return err
+		}
+		o.Particles = r.forPaths(rows)
+	}
+	if m.Data.Dim > 2 || !r.among(i, predictionTimes) {
+		return nil
+	}
+	if r.record.Domain == nil {
+		domain, err := r.newDomain()
+		if err != nil {
+			return err
+		}
+		r.record.Domain = domain
+	}
+	x := r.gridOf(r.record.Domain)
+	if !r.among(i, min(r.affordablePoints()*m.Data.Dim/len(x), predictionTimes)) {
+		return nil
+	}
+	prediction, err := r.ruler.Predict(ctx, network, x)
+	o.Prediction = forDrawing(prediction)
+	return err
+}
+
+// pictureLimit adds the limit's answers to the pictures that the observation has.
+func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit, o *store.Observation) error {
+	if o.Particles != nil && r.paths.tracers != nil {
+		o.Comparison.Tracers = r.forPaths(r.paths.tracers[i])
+	}
+	if o.Prediction == nil {
+		return nil
+	}
+	law, err := solved.At(ctx, solved.Points[i].T)
+	if err != nil {
+		return err
+	}
+	prediction, err := law.Predict(ctx, r.gridOf(r.record.Domain))
+	o.Comparison.Prediction = forDrawing(prediction)
+	return err
+}
+
+// forPaths reduces the first of some particles to a, b, ‖w‖, w1 and w2.
+func (r *runner) forPaths(rows []float64) (reduced [][]float64) {
+	onto, width := model.Projection{Coordinates: []int{0, 1}[:min(r.Model.Data.Dim, 2)]}, r.Model.Width()
+	for row := range slices.Chunk(rows[:min(len(rows), pathParticles*width)], width) {
+		projected := make([]float64, onto.Width())
+		onto.Apply(projected, row)
+		if slices.ContainsFunc(projected, notFinite) {
+			return nil
+		}
+		reduced = append(reduced, projected)
+	}
+	return reduced
+}
+
+// forDrawing drops values that a record cannot hold, as where a target is not defined.
+func forDrawing(values []float64) []float64 {
+	if slices.ContainsFunc(values, notFinite) {
+		return nil
+	}
+	return values
+}
+
+// newDomain lays a grid over the data, and adds the target there or else some samples.
+func (r *runner) newDomain() (*store.Domain, error) {
+	data, domain := r.Model.Data, &store.Domain{Names: slices.Clone(r.Columns.Features)}
+	side := linePoints
+	if data.Dim == 2 {
+		side = int(math.Sqrt(float64(min(r.affordablePoints(), gridPoints))))
+	}
+	for j := range data.Dim {
+		lo, hi := rangeOf(data, j)
+		domain.Axes = append(domain.Axes, floats.Span(make([]float64, side), r.asTyped(j, lo), r.asTyped(j, hi)))
+		if len(domain.Names) == j {
+			domain.Names = append(domain.Names, fmt.Sprint("x", j+1))
+		}
+	}
+	if data.Target != "" {
+		target, err := formula.ParseTarget(data.Target, data.Dim)
+		if err != nil {
+			return nil, err
+		}
+		for x := range slices.Chunk(r.gridOf(domain), data.Dim) {
+			domain.Target = append(domain.Target, target.At(x))
+		}
+		domain.Target = forDrawing(domain.Target)
+		return domain, nil
+	}
+	table := data.Table
+	if table == nil {
+		stream, err := r.Model.Samples(samples.Training)
+		if err != nil {
+			return nil, err
+		}
+		table = &samples.Table{}
+		table.X, table.Y = stream.Rows(0, shownRows)
+	}
+	for k := range min(len(table.Y), shownRows) {
+		i := k * len(table.Y) / min(len(table.Y), shownRows)
+		var row []float64
+		for j := range data.Dim {
+			row = append(row, r.asTyped(j, table.X[i*data.Dim+j]))
+		}
+		domain.Rows = append(domain.Rows, append(row, table.Y[i]))
+	}
+	return domain, nil
+}
+
+// rangeOf is where the grid begins and ends in feature j, as the network sees that.
+func rangeOf(data samples.Law, j int) (lo, hi float64) {
+	switch data.Kind {
+	case samples.Hypercube:
+		lo, hi = -1, 1
+	case samples.File:
+		lo, hi = math.Inf(1), math.Inf(-1)
+		for x := range slices.Chunk(data.Table.X, data.Dim) {
+			lo, hi = min(lo, x[j]), max(hi, x[j])
+		}
+	default:
+		reach := gaussianReach * (1 + math.Abs(data.Delta))
+		return -reach, reach
+	}
+	switch {
+	case lo == hi:
+		return lo - 1, hi + 1
+	case data.Dim == 1:
+		return lo, hi
+	}
+	return lo - gridMargin*(hi-lo), hi + gridMargin*(hi-lo)
+}
+
+// asTyped undoes the standardising of feature j.
+func (r *runner) asTyped(j int, x float64) float64 {
+	if r.Columns.Mean == nil {
+		return x
+	}
+	return r.Columns.Mean[j] + r.Columns.Deviation[j]*x
+}
+
+// gridOf lists the points of a domain, one after another, as the network takes them.
+func (r *runner) gridOf(domain *store.Domain) (x []float64) {
+	standard := func(j int, typed float64) float64 {
+		if r.Columns.Mean == nil {
+			return typed
+		}
+		return (typed - r.Columns.Mean[j]) / r.Columns.Deviation[j]
+	}
+	side, dim := len(domain.Axes[0]), len(domain.Axes)
+	for at := range int(math.Pow(float64(side), float64(dim))) {
+		for j, index := range []int{at % side, at / side}[:dim] {
+			x = append(x, standard(j, domain.Axes[j][index]))
+		}
+	}
+	return x
+}
