@@ -160,6 +160,9 @@ func (r *runner) compareWith(
 	if err := r.compareLaws(ctx, solved, i, network, o); err != nil {
 		return err
 	}
+	if err := r.pictureLimit(ctx, i, solved, o); err != nil {
+		return err
+	}
 	return r.couple(ctx, i, network, o.Comparison)
 }
 

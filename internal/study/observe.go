@@ -113,6 +113,9 @@ func (r *runner) look(ctx context.Context, engine particles.Engine, o *store.Obs
 	if err := r.checkRisk(o.Step, o.Risk, o.RiskSE); err != nil {
 		return nil, err
 	}
+	if err := r.picture(ctx, slices.Index(r.Observe.Steps, o.Step), engine, o); err != nil {
+		return nil, err
+	}
 	predict := func(x []float64) ([]float64, error) { return r.ruler.Predict(ctx, engine, x) }
 	return probe, scoreTest(r.job.Run, o.Means, predict)
 }
