@@ -13526,30 +13526,9 @@ done554:
 	VMOVUPS Y11, 288(R13)
 
 skip557:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -13567,10 +13546,28 @@ split558:
 	JNZ split558
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -13658,30 +13655,9 @@ skip559:
 	VMOVUPS Y11, 288(R13)
 
 skip560:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y2, Y10
-	VXORPS Y10, Y2, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y3, Y11
-	VXORPS Y11, Y3, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -13699,10 +13675,28 @@ split561:
 	JNZ split561
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
+	VXORPS Y12, Y2, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y2, Y2
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y2, Y2
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y3, Y12
+	VXORPS Y12, Y3, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y3, Y3
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y3, Y3
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -13790,30 +13784,9 @@ skip562:
 	VMOVUPS Y11, 288(R13)
 
 skip563:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y4, Y10
-	VXORPS Y10, Y4, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y5, Y11
-	VXORPS Y11, Y5, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -13831,10 +13804,28 @@ split564:
 	JNZ split564
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
+	VXORPS Y12, Y4, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y4, Y4
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y4, Y4
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y5, Y12
+	VXORPS Y12, Y5, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y5, Y5
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y5, Y5
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -13922,30 +13913,9 @@ skip565:
 	VMOVUPS Y11, 288(R13)
 
 skip566:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y6, Y10
-	VXORPS Y10, Y6, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y7, Y11
-	VXORPS Y11, Y7, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -13963,10 +13933,28 @@ split567:
 	JNZ split567
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
+	VXORPS Y12, Y6, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y6, Y6
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y6, Y6
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y7, Y12
+	VXORPS Y12, Y7, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y7, Y7
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y7, Y7
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -14151,30 +14139,9 @@ done574:
 	VMOVUPS Y11, 288(R13)
 
 skip577:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -14192,10 +14159,28 @@ split578:
 	JNZ split578
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -14428,30 +14413,9 @@ skip588:
 	VMOVUPS Y11, 288(R13)
 
 skip591:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -14469,10 +14433,28 @@ split592:
 	JNZ split592
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -14582,30 +14564,9 @@ skip593:
 	VMOVUPS Y11, 288(R13)
 
 skip594:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y2, Y10
-	VXORPS Y10, Y2, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y3, Y11
-	VXORPS Y11, Y3, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -14623,10 +14584,28 @@ split595:
 	JNZ split595
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
+	VXORPS Y12, Y2, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y2, Y2
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y2, Y2
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y3, Y12
+	VXORPS Y12, Y3, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y3, Y3
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y3, Y3
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -14733,30 +14712,9 @@ skip596:
 	VMOVUPS Y11, 288(R13)
 
 skip597:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y4, Y10
-	VXORPS Y10, Y4, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y5, Y11
-	VXORPS Y11, Y5, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -14774,10 +14732,28 @@ split598:
 	JNZ split598
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
+	VXORPS Y12, Y4, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y4, Y4
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y4, Y4
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y5, Y12
+	VXORPS Y12, Y5, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y5, Y5
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y5, Y5
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -14881,30 +14857,9 @@ skip599:
 	VMOVUPS Y11, 288(R13)
 
 skip600:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y6, Y10
-	VXORPS Y10, Y6, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y7, Y11
-	VXORPS Y11, Y7, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -14922,10 +14877,28 @@ split601:
 	JNZ split601
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
+	VXORPS Y12, Y6, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y6, Y6
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y6, Y6
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y7, Y12
+	VXORPS Y12, Y7, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y7, Y7
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y7, Y7
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -15149,30 +15122,9 @@ skip611:
 	VMOVUPS Y11, 288(R13)
 
 skip614:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -15190,10 +15142,28 @@ split615:
 	JNZ split615
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -15438,30 +15408,9 @@ skip625:
 	VMOVUPS Y11, 288(R13)
 
 skip628:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -15479,10 +15428,28 @@ split629:
 	JNZ split629
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -15594,30 +15561,9 @@ skip630:
 	VMOVUPS Y11, 288(R13)
 
 skip631:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y4, Y10
-	VXORPS Y10, Y4, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y5, Y11
-	VXORPS Y11, Y5, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -15635,10 +15581,28 @@ split632:
 	JNZ split632
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
+	VXORPS Y12, Y4, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y4, Y4
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y4, Y4
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y5, Y12
+	VXORPS Y12, Y5, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y5, Y5
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y5, Y5
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -15868,30 +15832,9 @@ skip642:
 	VMOVUPS Y11, 288(R13)
 
 skip645:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -15909,10 +15852,28 @@ split646:
 	JNZ split646
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -16178,30 +16139,9 @@ skip658:
 	VMOVUPS Y11, 288(R13)
 
 skip661:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -16219,10 +16159,28 @@ split662:
 	JNZ split662
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -16346,30 +16304,9 @@ skip663:
 	VMOVUPS Y11, 288(R13)
 
 skip664:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y2, Y10
-	VXORPS Y10, Y2, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y3, Y11
-	VXORPS Y11, Y3, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -16387,10 +16324,28 @@ split665:
 	JNZ split665
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
+	VXORPS Y12, Y2, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y2, Y2
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y2, Y2
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y3, Y12
+	VXORPS Y12, Y3, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y3, Y3
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y3, Y3
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -16511,30 +16466,9 @@ skip666:
 	VMOVUPS Y11, 288(R13)
 
 skip667:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y4, Y10
-	VXORPS Y10, Y4, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y5, Y11
-	VXORPS Y11, Y5, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -16552,10 +16486,28 @@ split668:
 	JNZ split668
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
+	VXORPS Y12, Y4, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y4, Y4
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y4, Y4
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y5, Y12
+	VXORPS Y12, Y5, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y5, Y5
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y5, Y5
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -16673,30 +16625,9 @@ skip669:
 	VMOVUPS Y11, 288(R13)
 
 skip670:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y6, Y10
-	VXORPS Y10, Y6, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y7, Y11
-	VXORPS Y11, Y7, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -16714,10 +16645,28 @@ split671:
 	JNZ split671
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
+	VXORPS Y12, Y6, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y6, Y6
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y6, Y6
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y7, Y12
+	VXORPS Y12, Y7, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y7, Y7
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y7, Y7
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -16970,30 +16919,9 @@ skip683:
 	VMOVUPS Y11, 288(R13)
 
 skip686:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -17011,10 +16939,28 @@ split687:
 	JNZ split687
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -17377,30 +17323,9 @@ done700:
 	VMOVUPS Y11, 288(R13)
 
 skip702:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -17418,10 +17343,28 @@ split703:
 	JNZ split703
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -17628,30 +17571,9 @@ skip704:
 	VMOVUPS Y11, 288(R13)
 
 skip705:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y2, Y10
-	VXORPS Y10, Y2, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y3, Y11
-	VXORPS Y11, Y3, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -17669,10 +17591,28 @@ split706:
 	JNZ split706
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y2, Y12
+	VXORPS Y12, Y2, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y2, Y2
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y2, Y2
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y3, Y12
+	VXORPS Y12, Y3, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y3, Y3
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y3, Y3
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -17876,30 +17816,9 @@ skip707:
 	VMOVUPS Y11, 288(R13)
 
 skip708:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y4, Y10
-	VXORPS Y10, Y4, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y5, Y11
-	VXORPS Y11, Y5, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -17917,10 +17836,28 @@ split709:
 	JNZ split709
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y4, Y12
+	VXORPS Y12, Y4, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y4, Y4
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y4, Y4
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y5, Y12
+	VXORPS Y12, Y5, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y5, Y5
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y5, Y5
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -18121,30 +18058,9 @@ skip710:
 	VMOVUPS Y11, 288(R13)
 
 skip711:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y6, Y10
-	VXORPS Y10, Y6, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y7, Y11
-	VXORPS Y11, Y7, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -18162,10 +18078,28 @@ split712:
 	JNZ split712
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y6, Y12
+	VXORPS Y12, Y6, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y6, Y6
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y6, Y6
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y7, Y12
+	VXORPS Y12, Y7, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y7, Y7
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y7, Y7
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12
@@ -18512,30 +18446,9 @@ done725:
 	VMOVUPS Y11, 288(R13)
 
 skip727:
-	VMOVUPS ((const_splineKnee*64)+0)(R14), Y13
-	VMOVUPS ((const_splineSign*64)+0)(R14), Y12
-	VANDPS Y12, Y0, Y10
-	VXORPS Y10, Y0, Y8
-	VADDPS Y13, Y8, Y8
-	VANDPS Y12, Y1, Y11
-	VXORPS Y11, Y1, Y9
-	VADDPS Y13, Y9, Y9
-	VMOVUPS ((const_splineLast*64)+0)(R14), Y12
-	VPMINUD Y12, Y8, Y8
-	VPMINUD Y12, Y9, Y9
-	VMOVUPS ((const_splineMask*64)+0)(R14), Y12
-	VANDPS Y12, Y8, Y8
-	VSUBPS Y13, Y8, Y14
-	VXORPS Y14, Y10, Y10
-	VANDPS Y12, Y9, Y9
-	VSUBPS Y13, Y9, Y14
-	VXORPS Y14, Y11, Y11
-	VMOVUPS ((const_splineShift*64)+0)(R14), Y12
-	VPSRLVD Y12, Y8, Y8
-	VPSRLVD Y12, Y9, Y9
 	VMOVUPS ((const_splineOffset*64)+0)(R14), Y12
-	VPADDD Y12, Y8, Y8
-	VPADDD Y12, Y9, Y9
+	VMOVUPS Y12, Y8
+	VMOVUPS Y12, Y9
 	MOVL ((const_splineSplits*64)+0)(R14), R12
 	MOVQ R14, R13
 
@@ -18553,10 +18466,28 @@ split728:
 	JNZ split728
 	LEAQ 63(SP), R13
 	ANDQ $-64, R13
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y0, Y12
+	VXORPS Y12, Y0, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y8, Y8
 	VMOVUPS Y8, 0(R13)
-	VSUBPS Y10, Y0, Y0
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y0, Y0
+	VANDPS ((const_splineMagnitude*64)+0)(R14), Y1, Y12
+	VXORPS Y12, Y1, Y13
+	VADDPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VPMINUD ((const_splineLast*64)+0)(R14), Y12, Y12
+	VANDPS ((const_splineMask*64)+0)(R14), Y12, Y12
+	VPSRLVD ((const_splineShift*64)+0)(R14), Y12, Y14
+	VPADDD Y14, Y9, Y9
 	VMOVUPS Y9, 32(R13)
-	VSUBPS Y11, Y1, Y1
+	VSUBPS ((const_splineKnee*64)+0)(R14), Y12, Y12
+	VXORPS Y13, Y12, Y12
+	VSUBPS Y12, Y1, Y1
 	MOVL 0(R13), R12
 	VBROADCASTF128 (R14)(R12*1), Y8
 	MOVL 16(R13), R12

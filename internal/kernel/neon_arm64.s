@@ -25658,52 +25658,11 @@ done554:
 	FMOVQ F23, 304(R11)
 
 skip557:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -25726,14 +25685,78 @@ split558:
 	SUBS $1, R10
 	BNE split558
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -25907,52 +25930,11 @@ skip559:
 	FMOVQ F23, 304(R11)
 
 skip560:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c94 // and v20, v4, v24
-	WORD $0x6e341c90 // eor v16, v4, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381cb5 // and v21, v5, v24
-	WORD $0x6e351cb1 // eor v17, v5, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381cd6 // and v22, v6, v24
-	WORD $0x6e361cd2 // eor v18, v6, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381cf7 // and v23, v7, v24
-	WORD $0x6e371cf3 // eor v19, v7, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -25975,14 +25957,78 @@ split561:
 	SUBS $1, R10
 	BNE split561
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d484 // fsub v4, v4, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d4a5 // fsub v5, v5, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d4e7 // fsub v7, v7, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -26156,52 +26202,11 @@ skip562:
 	FMOVQ F23, 304(R11)
 
 skip563:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d14 // and v20, v8, v24
-	WORD $0x6e341d10 // eor v16, v8, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381d35 // and v21, v9, v24
-	WORD $0x6e351d31 // eor v17, v9, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381d56 // and v22, v10, v24
-	WORD $0x6e361d52 // eor v18, v10, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381d77 // and v23, v11, v24
-	WORD $0x6e371d73 // eor v19, v11, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -26224,14 +26229,78 @@ split564:
 	SUBS $1, R10
 	BNE split564
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d56b // fsub v11, v11, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -26405,52 +26474,11 @@ skip565:
 	FMOVQ F23, 304(R11)
 
 skip566:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d94 // and v20, v12, v24
-	WORD $0x6e341d90 // eor v16, v12, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381db5 // and v21, v13, v24
-	WORD $0x6e351db1 // eor v17, v13, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381dd6 // and v22, v14, v24
-	WORD $0x6e361dd2 // eor v18, v14, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381df7 // and v23, v15, v24
-	WORD $0x6e371df3 // eor v19, v15, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -26473,14 +26501,78 @@ split567:
 	SUBS $1, R10
 	BNE split567
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d58c // fsub v12, v12, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d5ef // fsub v15, v15, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -26766,52 +26858,11 @@ done574:
 	FMOVQ F23, 304(R11)
 
 skip577:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -26834,14 +26885,78 @@ split578:
 	SUBS $1, R10
 	BNE split578
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -27211,52 +27326,11 @@ skip588:
 	FMOVQ F23, 304(R11)
 
 skip591:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -27279,14 +27353,78 @@ split592:
 	SUBS $1, R10
 	BNE split592
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -27516,52 +27654,11 @@ skip593:
 	FMOVQ F23, 304(R11)
 
 skip594:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c94 // and v20, v4, v24
-	WORD $0x6e341c90 // eor v16, v4, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381cb5 // and v21, v5, v24
-	WORD $0x6e351cb1 // eor v17, v5, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381cd6 // and v22, v6, v24
-	WORD $0x6e361cd2 // eor v18, v6, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381cf7 // and v23, v7, v24
-	WORD $0x6e371cf3 // eor v19, v7, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -27584,14 +27681,78 @@ split595:
 	SUBS $1, R10
 	BNE split595
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d484 // fsub v4, v4, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d4a5 // fsub v5, v5, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d4e7 // fsub v7, v7, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -27815,52 +27976,11 @@ skip596:
 	FMOVQ F23, 304(R11)
 
 skip597:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d14 // and v20, v8, v24
-	WORD $0x6e341d10 // eor v16, v8, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381d35 // and v21, v9, v24
-	WORD $0x6e351d31 // eor v17, v9, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381d56 // and v22, v10, v24
-	WORD $0x6e361d52 // eor v18, v10, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381d77 // and v23, v11, v24
-	WORD $0x6e371d73 // eor v19, v11, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -27883,14 +28003,78 @@ split598:
 	SUBS $1, R10
 	BNE split598
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d56b // fsub v11, v11, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -28108,52 +28292,11 @@ skip599:
 	FMOVQ F23, 304(R11)
 
 skip600:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d94 // and v20, v12, v24
-	WORD $0x6e341d90 // eor v16, v12, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381db5 // and v21, v13, v24
-	WORD $0x6e351db1 // eor v17, v13, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381dd6 // and v22, v14, v24
-	WORD $0x6e361dd2 // eor v18, v14, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381df7 // and v23, v15, v24
-	WORD $0x6e371df3 // eor v19, v15, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -28176,14 +28319,78 @@ split601:
 	SUBS $1, R10
 	BNE split601
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d58c // fsub v12, v12, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d5ef // fsub v15, v15, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -28540,52 +28747,11 @@ skip611:
 	FMOVQ F23, 304(R11)
 
 skip614:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -28608,14 +28774,78 @@ split615:
 	SUBS $1, R10
 	BNE split615
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -29025,52 +29255,11 @@ skip625:
 	FMOVQ F23, 304(R11)
 
 skip628:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -29093,14 +29282,78 @@ split629:
 	SUBS $1, R10
 	BNE split629
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -29335,52 +29588,11 @@ skip630:
 	FMOVQ F23, 304(R11)
 
 skip631:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d14 // and v20, v8, v24
-	WORD $0x6e341d10 // eor v16, v8, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381d35 // and v21, v9, v24
-	WORD $0x6e351d31 // eor v17, v9, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381d56 // and v22, v10, v24
-	WORD $0x6e361d52 // eor v18, v10, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381d77 // and v23, v11, v24
-	WORD $0x6e371d73 // eor v19, v11, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -29403,14 +29615,78 @@ split632:
 	SUBS $1, R10
 	BNE split632
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d56b // fsub v11, v11, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -29792,52 +30068,11 @@ skip642:
 	FMOVQ F23, 304(R11)
 
 skip645:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -29860,14 +30095,78 @@ split646:
 	SUBS $1, R10
 	BNE split646
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -30305,52 +30604,11 @@ skip658:
 	FMOVQ F23, 304(R11)
 
 skip661:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -30373,14 +30631,78 @@ split662:
 	SUBS $1, R10
 	BNE split662
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -30645,52 +30967,11 @@ skip663:
 	FMOVQ F23, 304(R11)
 
 skip664:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c94 // and v20, v4, v24
-	WORD $0x6e341c90 // eor v16, v4, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381cb5 // and v21, v5, v24
-	WORD $0x6e351cb1 // eor v17, v5, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381cd6 // and v22, v6, v24
-	WORD $0x6e361cd2 // eor v18, v6, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381cf7 // and v23, v7, v24
-	WORD $0x6e371cf3 // eor v19, v7, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -30713,14 +30994,78 @@ split665:
 	SUBS $1, R10
 	BNE split665
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d484 // fsub v4, v4, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d4a5 // fsub v5, v5, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d4e7 // fsub v7, v7, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -30979,52 +31324,11 @@ skip666:
 	FMOVQ F23, 304(R11)
 
 skip667:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d14 // and v20, v8, v24
-	WORD $0x6e341d10 // eor v16, v8, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381d35 // and v21, v9, v24
-	WORD $0x6e351d31 // eor v17, v9, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381d56 // and v22, v10, v24
-	WORD $0x6e361d52 // eor v18, v10, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381d77 // and v23, v11, v24
-	WORD $0x6e371d73 // eor v19, v11, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -31047,14 +31351,78 @@ split668:
 	SUBS $1, R10
 	BNE split668
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d56b // fsub v11, v11, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -31307,52 +31675,11 @@ skip669:
 	FMOVQ F23, 304(R11)
 
 skip670:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d94 // and v20, v12, v24
-	WORD $0x6e341d90 // eor v16, v12, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381db5 // and v21, v13, v24
-	WORD $0x6e351db1 // eor v17, v13, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381dd6 // and v22, v14, v24
-	WORD $0x6e361dd2 // eor v18, v14, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381df7 // and v23, v15, v24
-	WORD $0x6e371df3 // eor v19, v15, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -31375,14 +31702,78 @@ split671:
 	SUBS $1, R10
 	BNE split671
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d58c // fsub v12, v12, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d5ef // fsub v15, v15, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -31793,52 +32184,11 @@ skip683:
 	FMOVQ F23, 304(R11)
 
 skip686:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -31861,14 +32211,78 @@ split687:
 	SUBS $1, R10
 	BNE split687
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -32523,52 +32937,11 @@ done700:
 	FMOVQ F23, 304(R11)
 
 skip702:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -32591,14 +32964,78 @@ split703:
 	SUBS $1, R10
 	BNE split703
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -33040,52 +33477,11 @@ skip704:
 	FMOVQ F23, 304(R11)
 
 skip705:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c94 // and v20, v4, v24
-	WORD $0x6e341c90 // eor v16, v4, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381cb5 // and v21, v5, v24
-	WORD $0x6e351cb1 // eor v17, v5, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381cd6 // and v22, v6, v24
-	WORD $0x6e361cd2 // eor v18, v6, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381cf7 // and v23, v7, v24
-	WORD $0x6e371cf3 // eor v19, v7, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -33108,14 +33504,78 @@ split706:
 	SUBS $1, R10
 	BNE split706
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d484 // fsub v4, v4, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d4a5 // fsub v5, v5, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d4e7 // fsub v7, v7, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -33551,52 +34011,11 @@ skip707:
 	FMOVQ F23, 304(R11)
 
 skip708:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d14 // and v20, v8, v24
-	WORD $0x6e341d10 // eor v16, v8, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381d35 // and v21, v9, v24
-	WORD $0x6e351d31 // eor v17, v9, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381d56 // and v22, v10, v24
-	WORD $0x6e361d52 // eor v18, v10, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381d77 // and v23, v11, v24
-	WORD $0x6e371d73 // eor v19, v11, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -33619,14 +34038,78 @@ split709:
 	SUBS $1, R10
 	BNE split709
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d508 // fsub v8, v8, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d529 // fsub v9, v9, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d56b // fsub v11, v11, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -34056,52 +34539,11 @@ skip710:
 	FMOVQ F23, 304(R11)
 
 skip711:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381d94 // and v20, v12, v24
-	WORD $0x6e341d90 // eor v16, v12, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381db5 // and v21, v13, v24
-	WORD $0x6e351db1 // eor v17, v13, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381dd6 // and v22, v14, v24
-	WORD $0x6e361dd2 // eor v18, v14, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381df7 // and v23, v15, v24
-	WORD $0x6e371df3 // eor v19, v15, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -34124,14 +34566,78 @@ split712:
 	SUBS $1, R10
 	BNE split712
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d58c // fsub v12, v12, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d5ad // fsub v13, v13, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d5ef // fsub v15, v15, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16
@@ -34736,52 +35242,11 @@ done725:
 	FMOVQ F23, 304(R11)
 
 skip727:
-	FMOVQ ((const_splineKnee*64)+0)(R12), F25
-	FMOVQ ((const_splineSign*64)+0)(R12), F24
-	WORD $0x4e381c14 // and v20, v0, v24
-	WORD $0x6e341c10 // eor v16, v0, v20
-	WORD $0x4e39d610 // fadd v16, v16, v25
-	WORD $0x4e381c35 // and v21, v1, v24
-	WORD $0x6e351c31 // eor v17, v1, v21
-	WORD $0x4e39d631 // fadd v17, v17, v25
-	WORD $0x4e381c56 // and v22, v2, v24
-	WORD $0x6e361c52 // eor v18, v2, v22
-	WORD $0x4e39d652 // fadd v18, v18, v25
-	WORD $0x4e381c77 // and v23, v3, v24
-	WORD $0x6e371c73 // eor v19, v3, v23
-	WORD $0x4e39d673 // fadd v19, v19, v25
-	FMOVQ ((const_splineLast*64)+0)(R12), F24
-	WORD $0x6eb86e10 // umin v16, v16, v24
-	WORD $0x6eb86e31 // umin v17, v17, v24
-	WORD $0x6eb86e52 // umin v18, v18, v24
-	WORD $0x6eb86e73 // umin v19, v19, v24
-	FMOVQ ((const_splineMask*64)+0)(R12), F24
-	WORD $0x4e381e10 // and v16, v16, v24
-	WORD $0x4eb9d61a // fsub v26, v16, v25
-	WORD $0x6e3a1e94 // eor v20, v20, v26
-	WORD $0x4e381e31 // and v17, v17, v24
-	WORD $0x4eb9d63a // fsub v26, v17, v25
-	WORD $0x6e3a1eb5 // eor v21, v21, v26
-	WORD $0x4e381e52 // and v18, v18, v24
-	WORD $0x4eb9d65a // fsub v26, v18, v25
-	WORD $0x6e3a1ed6 // eor v22, v22, v26
-	WORD $0x4e381e73 // and v19, v19, v24
-	WORD $0x4eb9d67a // fsub v26, v19, v25
-	WORD $0x6e3a1ef7 // eor v23, v23, v26
-	FMOVQ ((const_splineShift*64)+0)(R12), F24
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4610 // ushl v16, v16, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4631 // ushl v17, v17, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4652 // ushl v18, v18, v30
-	WORD $0x6ea0bb1e // neg v30, v24
-	WORD $0x6ebe4673 // ushl v19, v19, v30
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	WORD $0x4eb88610 // add v16, v16, v24
-	WORD $0x4eb88631 // add v17, v17, v24
-	WORD $0x4eb88652 // add v18, v18, v24
-	WORD $0x4eb88673 // add v19, v19, v24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
@@ -34804,14 +35269,78 @@ split728:
 	SUBS $1, R10
 	BNE split728
 	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
 	FMOVQ F16, 0(R11)
-	WORD $0x4eb4d400 // fsub v0, v0, v20
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
 	FMOVQ F17, 16(R11)
-	WORD $0x4eb5d421 // fsub v1, v1, v21
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
 	FMOVQ F18, 32(R11)
-	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
 	FMOVQ F19, 48(R11)
-	WORD $0x4eb7d463 // fsub v3, v3, v23
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
 	MOVWU 0(R11), R10
 	ADD R12, R10
 	FMOVQ 0(R10), F16

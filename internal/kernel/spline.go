@@ -58,9 +58,9 @@ type Period struct{ Length, Rise float64 }
 
 // Places in the table of a spline. Its splits follow, and then its cubics, packed.
 const (
-	splineSize   = iota
-	splineSplits // how many. Each is a z, and what is added beyond it to the offset of the cubic.
-	splineSign
+	splineSize      = iota
+	splineSplits    // how many. Each is a z, and what is added beyond it to the offset of the cubic.
+	splineMagnitude // keeps the bits of |z|
 	splineKnee
 	splineLast // the greatest |z| + Knee that is told apart
 	splineMask // keeps the bits of that sum which name its cell
@@ -87,9 +87,8 @@ func NewSpline(grid Grid, period Period, left, right Side) Unit {
 	const perConstant = Lanes / len(Cubic{})
 	t[splineSplits] = integer(uint32(len(t)-splineHeader) / 2)
 	t[splineOffset] = bytes(len(t)*perConstant + len(left.Kinks) - int(math.Float32bits(grid.Knee)>>grid.shift()))
-	t[splineSign], t[splineKnee], t[splineLast] = integer(signBit), everyLane(grid.Knee),
-		everyLane(grid.Reach+grid.Knee)
-	t[splineMask] = integer(math.MaxUint32 << grid.shift())
+	t[splineKnee], t[splineLast] = everyLane(grid.Knee), everyLane(grid.Reach+grid.Knee)
+	t[splineMagnitude], t[splineMask] = integer(signBit-1), integer(math.MaxUint32<<grid.shift())
 	t[splineShift] = integer(uint32(grid.shift() - math.Ilogb(float64(cubicBytes))))
 	if period.Length > 0 {
 		high := float64(float32(period.Length))

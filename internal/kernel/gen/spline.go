@@ -25,12 +25,11 @@ func spline(s strip) {
 			s.store(scratch(scratchPeriods, v), periods)
 		}
 	})
-	starts, offsets := s.value, s.slope
-	findCells(s, starts, offsets)
+	offsets := s.slope
+	countSplits(s, offsets)
 	s.scratch(sPointer)
-	for v, z := range s.z {
-		s.store(scratch(scratchOffsets, v), offsets[v])
-		s.binary(sub, z, z, starts[v])
+	for v, offset := range offsets {
+		findCell(s, s.z[v], offset, scratch(scratchOffsets, v))
 	}
 	for v := range s.z {
 		cubic(s, v, scratch(scratchOffsets, v))
@@ -44,25 +43,28 @@ func spline(s strip) {
 	s.weighAll()
 }
 
-// findCells gives, for each z, the start of its cell and the offset of its cubic in the table.
-func findCells(s strip, starts, offsets []vector) {
-	sums, knee, size := offsets, s.spare(1), s.spare(2)
-	s.copy(knee, entry(sUnit, "splineKnee", 0))
-	s.with("splineSign", 0, func(v int, sign vector) {
-		s.binary(and, starts[v], s.z[v], sign)
-		s.binary(xor, sums[v], s.z[v], starts[v])
-		s.binary(add, sums[v], sums[v], knee)
-	})
+// findCell stores the offset of each lane's cubic, and turns z into the distance from the start of its cell.
+func findCell(s strip, z, offset vector, to address) {
+	constant := func(name string) address { return entry(sUnit, name, 0) }
+	sum, sign, cell := s.spare(0), s.spare(1), s.spare(2)
+	s.binary(and, sum, z, constant("splineMagnitude"))
+	s.binary(xor, sign, z, sum)
+	s.binary(add, sum, sum, constant("splineKnee"))
 	// Compared as an integer, a NaN too stays within the table.
-	s.with("splineLast", 0, func(v int, last vector) { s.binary(leastUnsigned, sums[v], sums[v], last) })
-	s.with("splineMask", 0, func(v int, mask vector) {
-		s.binary(and, sums[v], sums[v], mask)
-		s.binary(sub, size, sums[v], knee)
-		s.binary(xor, starts[v], starts[v], size)
-	})
-	s.with("splineShift", 0, func(v int, bits vector) { s.binary(shiftRightBy, offsets[v], sums[v], bits) })
-	s.with("splineOffset", 0, func(v int, first vector) { s.binary(addInt, offsets[v], offsets[v], first) })
+	s.binary(leastUnsigned, sum, sum, constant("splineLast"))
+	s.binary(and, sum, sum, constant("splineMask"))
+	s.binary(shiftRightBy, cell, sum, constant("splineShift"))
+	s.binary(addInt, offset, offset, cell)
+	s.store(to, offset)
+	start := sum
+	s.binary(sub, start, sum, constant("splineKnee"))
+	s.binary(xor, start, start, sign)
+	s.binary(sub, z, z, start)
+}
 
+// countSplits gives the part of each offset that follows from the smooth piece that z lies in.
+func countSplits(s strip, offsets []vector) {
+	s.with("splineOffset", 0, func(v int, first vector) { s.copy(offsets[v], first) })
 	split, step, taken := s.spare(0), s.spare(1), s.spare(2)
 	s.get32(sTerms, entry(sUnit, "splineSplits", 0))
 	s.move(sPointer, sUnit)
