@@ -115,7 +115,6 @@ type machine interface {
 	startLookUps()
 	lookUpsLeave() vector                      // how many registers
 	toIndex(room vector, gates operand) vector // returns the register of the index: room, or that of the gates
-	countBits(bytes, table vector)             // of bytes below 16; the table has those counts
 	lookUp(dst, index, table vector)           // the table is in consecutive registers
 }
 

@@ -222,8 +222,6 @@ func (n *neon) toIndex(room vector, gates operand) vector {
 	return room
 }
 
-func (n *neon) countBits(bytes, _ vector) { n.emit("VCNT", bytes.bytes(), bytes.bytes()) }
-
 func (n *neon) lookUp(dst, index, table vector) {
 	n.emit("VTBL", index.bytes(), "["+table.bytes()+", "+(table+1).bytes()+"]", dst.bytes())
 }

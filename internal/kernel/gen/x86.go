@@ -195,8 +195,6 @@ func (x *x86) startLookUps()                   {}
 func (x *x86) lookUpsLeave() vector            { return vector(x.vectors()) }
 func (x *x86) lookUp(dst, index, table vector) { x.do("VPERMPS", table, index, dst) }
 
-func (x *x86) countBits(bytes, table vector) { x.do("VPSHUFB", bytes, table, bytes) }
-
 func (x *x86) toIndex(room vector, gates operand) vector {
 	if held, ok := gates.(vector); ok {
 		return held
