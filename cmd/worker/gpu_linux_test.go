@@ -19,7 +19,8 @@ import (
 const fewParticles = "network.particles=3001"
 
 func (s *site) embedded(flags ...string) *process {
-	return start(s.t, "", "coordinator", append([]string{"run", s.file, "--out", s.out, "--set", fewParticles}, flags...)...)
+	arguments := append([]string{"run", s.file, "--out", s.out, "--set", fewParticles}, flags...)
+	return start(s.t, "", "coordinator", arguments...)
 }
 
 // agreesWith checks the particles to rounding, and which kernels computed them.
@@ -30,7 +31,8 @@ func (s *site) agreesWith(other *site, kernels int) {
 	err := errors.Join(json.Unmarshal(s.result("summary.json"), &summary),
 		npyio.Read(strings.NewReader(string(s.result("particles.npy"))), &got),
 		npyio.Read(strings.NewReader(string(other.result("particles.npy"))), &want))
-	if err != nil || len(got) != len(want) || !strings.Contains(summary.Kernel, "cuda") || strings.Count(summary.Kernel, "+") != kernels-1 {
+	named := strings.Contains(summary.Kernel, "cuda") && strings.Count(summary.Kernel, "+") == kernels-1
+	if err != nil || len(got) != len(want) || !named {
 		s.t.Fatalf("%d numbers of %d, by %q: %v", len(got), len(want), summary.Kernel, err)
 	}
 	for i := range want {
@@ -86,6 +88,7 @@ func TestBothCommandsOnAMockCard(t *testing.T) {
 		{"MOCK_CUDA_CARDS", "0", "no CUDA-capable device"},
 		{"MOCK_CUDA_CARDS", "1", "there is no card 1"},
 		{"MOCK_CUDA_OLD", "1", "compute capability 7.0"},
+		{"MOCK_CUDA_SKIP", "sweep16", "differs from the CPU's"},
 		{"MOCK_CUDA_BYTES", "200000000", "enough for"},
 	} {
 		t.Run(refusal[2], func(t *testing.T) {

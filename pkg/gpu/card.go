@@ -12,6 +12,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/source"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -21,17 +22,28 @@ type Card struct {
 	claiming sync.Mutex // from measuring the free memory to taking it
 }
 
-// Open prepares a card, counted from 0 among those that CUDA_VISIBLE_DEVICES leaves.
+// ErrCard matches an error after which the card cannot be trusted. A lack of memory matches syscall.ENOMEM instead.
+var ErrCard = driver.ErrCard
+
+// Open prepares a card, counted from 0 among those that CUDA_VISIBLE_DEVICES leaves. It trains some small networks
+// on the card and on the CPU, and refuses the card if they differ.
 func Open(number int) (*Card, error) {
 	device, err := driver.Open(number, source.PTX, kernelNames())
 	if err != nil {
 		return nil, err
 	}
-	return &Card{device: device}, nil
+	card := &Card{device: device}
+	if err := card.check(); err != nil {
+		return nil, err
+	}
+	return card, nil
 }
 
 // Name is the card's model.
 func (c *Card) Name() string { return c.device.Name }
+
+// ID tells the card from all others, whatever its number in this process.
+func (c *Card) ID() string { return c.device.ID }
 
 // Kernel names the code that computes. It includes the host's tier, which prepares the samples.
 func (c *Card) Kernel() string { return "cuda-" + particles.Kernels()[0] }
@@ -49,12 +61,13 @@ func (c *Card) Memory() (bytes int64, err error) {
 }
 
 // CheckFit refuses a shard of so many particles that the card has no room for, and says how many would fit.
-func (c *Card) CheckFit(m *particles.Model, count int) error {
+func (c *Card) CheckFit(m *model.Model, count int) error {
 	free, err := c.Memory()
 	if err != nil || ShardBytes(m, count) <= free {
 		return err
 	}
 	most := sort.Search(count, func(n int) bool { return ShardBytes(m, n+1) > free })
-	return fmt.Errorf("%d particles in dimension %d need %.3g GB, but the card (%s) has %.3g GB free, enough for %d particles",
+	return fmt.Errorf(
+		"%d particles in dimension %d need %.3g GB, but the card (%s) has %.3g GB free, enough for %d particles",
 		count, m.Data.Dim, float64(ShardBytes(m, count))/1e9, c.Name(), float64(free)/1e9, most)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -20,6 +21,24 @@ func TestAMissingCardIsNamed(t *testing.T) {
 	}
 }
 
+func TestACardThatComputesWronglyIsRefused(t *testing.T) {
+	testCard(t)
+	if setMockMemory == nil {
+		t.Skip("only the mock goes wrong on request")
+	}
+	for _, name := range kernelNames() {
+		if strings.HasPrefix(name, "look") {
+			continue // the pilot only makes guesses, which the trainer checks
+		}
+		mockSkip(name)
+		_, err := Open(0)
+		mockSkip("")
+		if err == nil || !strings.Contains(err.Error(), "differs from the CPU's") {
+			t.Errorf("with no %s: %v", name, err)
+		}
+	}
+}
+
 func TestTheSizeThatARefusalOffersFits(t *testing.T) {
 	open := onCard(t)
 	m := enginetest.Isotropic(1e11, 40)
@@ -27,7 +46,7 @@ func TestTheSizeThatARefusalOffersFits(t *testing.T) {
 		setMockMemory(reserveBytes + ShardBytes(m, 300))
 		defer setMockMemory(0)
 	}
-	_, err := open(m, particles.Span{To: m.N}, particles.Start{})
+	_, err := open(m, model.Span{To: m.N}, particles.Start{})
 	if err == nil {
 		t.Fatal("10¹¹ particles were taken")
 	}
@@ -57,7 +76,7 @@ func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
 		m := enginetest.Isotropic(64, shape[0])
 		m.Batch, m.Steps = shape[1], 1e5
 		before := enginetest.Must(card.Memory())
-		s := enginetest.Must(card.NewShard(m, particles.Span{To: m.N}, particles.Start{}))
+		s := enginetest.Must(card.NewShard(m, model.Span{To: m.N}, particles.Start{}))
 		enginetest.Must(s.Summarise(t.Context()))
 		window := make([]float64, layout.Of(m).WindowSamples()/m.Batch*m.Batch)
 		for range 3 {

@@ -5,35 +5,39 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine/block"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Places in a Chunk and in a Sample of sweep.h. A Chunk's own numbers take the room of one Sample.
+// Places in a Chunk of chunk.h. Its own numbers take the room of one Sample.
 const (
 	chunkCount = iota
 	chunkEndsBlock
 	chunkStepLow
 	chunkStepHigh
-	chunkShrink
-	chunkNoise
+	chunkShrinks
+	chunkNoises = chunkShrinks + model.ColumnW + 1
 )
 
+// Places in a Sample.
 const (
 	sampleDecayW = iota
 	sampleDecayB
 	sampleDecayA
-	sampleClosing
-	sampleKeep
-	samplePush
 	sampleEndsStep
-	sampleFloats = 8
+	sampleClosingW
+	sampleClosingB
+	sampleKeepA
+	samplePushA
+	sampleKeepB
+	samplePushB
+	sampleSquare
+	sampleStep
+	sampleFloats
 )
 
 // chunks is consecutive samples, in the form that a sweep reads.
 type chunks struct {
 	shape
-	train particles.Groups
-
 	floats []float32
 	counts []int     // the samples in each chunk
 	labels []float64 // one for each sample
@@ -47,29 +51,29 @@ func (c *chunks) covering(samples int) (count int) {
 	return count
 }
 
-// drop forgets the first samples, which are whole chunks. It returns how many floats those took.
+// drop forgets the first samples, which are whole chunks. It returns how many chunks those were.
 func (c *chunks) drop(samples int) int {
 	count := c.covering(samples)
-	floats := count * c.chunkFloats()
-	c.floats, c.counts, c.labels = slices.Delete(c.floats, 0, floats), slices.Delete(c.counts, 0, count), slices.Delete(c.labels, 0, samples)
-	return floats
+	c.floats = slices.Delete(c.floats, 0, count*c.chunkFloats())
+	c.counts = slices.Delete(c.counts, 0, count)
+	c.labels = slices.Delete(c.labels, 0, samples)
+	return count
 }
 
-// add appends a block that begins at a step.
-func (c *chunks) add(b *block.Block, step int64) {
+// add appends a block.
+func (c *chunks) add(b *block.Block) {
 	c.labels = append(c.labels, b.Y...)
-	for first := 0; first < len(b.Y); first += c.rows {
-		count, at := min(c.rows, len(b.Y)-first), len(c.floats)
+	for first := 0; first < b.Len(); first += c.rows {
+		count := min(c.rows, b.Len()-first)
 		c.floats, c.counts = append(c.floats, make([]float32, c.chunkFloats())...), append(c.counts, count)
-		chunk := c.floats[at:]
+		chunk := c.floats[len(c.floats)-c.chunkFloats():]
 		chunk[chunkCount] = math.Float32frombits(uint32(count))
-		if first+count == len(b.Y) {
-			chunk[chunkEndsBlock], chunk[chunkShrink], chunk[chunkNoise] = math.Float32frombits(1), c.group(b).Shrink, c.group(b).Noise
-			chunk[chunkStepLow], chunk[chunkStepHigh] = math.Float32frombits(uint32(step)), math.Float32frombits(uint32(step>>32))
+		if b.To > b.From && first+count == b.Len() {
+			describeEnd(b, chunk)
 		}
 		x := chunk[c.headFloats():]
 		for k := range count {
-			c.describe(b, first+k, chunk[(1+k)*sampleFloats:][:sampleFloats], chunk[c.linksAt()+k*c.rows:][:c.rows])
+			c.describe(b, first+k, chunk[(1+k)*sampleFloats:], chunk[c.linksAt()+k*c.rows:][:c.rows])
 			for j, value := range b.X[(first+k)*(c.dim+1)+1:][:c.dim] {
 				x[j*c.rows+k] = value
 			}
@@ -77,42 +81,39 @@ func (c *chunks) add(b *block.Block, step int64) {
 	}
 }
 
-func (c *chunks) group(b *block.Block) *block.Group {
-	switch {
-	case b.W == nil:
-		return new(block.Group)
-	case c.train.W:
-		return b.W
-	case c.train.B:
-		return b.B
+// describeEnd fills in the last chunk of a block.
+func describeEnd(b *block.Block, chunk []float32) {
+	chunk[chunkEndsBlock] = math.Float32frombits(1)
+	chunk[chunkStepLow] = math.Float32frombits(uint32(b.From))
+	chunk[chunkStepHigh] = math.Float32frombits(uint32(b.From >> 32))
+	for column, group := range [...]*block.Group{model.ColumnA: b.A, model.ColumnB: b.B, model.ColumnW: b.W} {
+		chunk[chunkShrinks+column], chunk[chunkNoises+column] = group.Shrink, group.Noise
 	}
-	return b.A
 }
 
 // describe fills in sample l of a block, and its links.
 func (c *chunks) describe(b *block.Block, l int, sample, links []float32) {
-	sample[sampleDecayW], sample[sampleDecayB], sample[sampleDecayA], sample[sampleKeep] = 1, 1, 1, 1
-	if b.W == nil {
+	sample[sampleDecayW], sample[sampleDecayB], sample[sampleDecayA] = 1, 1, 1
+	sample[sampleKeepA], sample[sampleKeepB] = 1, 1
+	if b.To == b.From { // it is held out
 		return
 	}
+	sample[sampleDecayW], sample[sampleDecayB], sample[sampleDecayA] = b.W.Decay[l], b.B.Decay[l], b.A.Decay[l]
+	sample[sampleClosingW], sample[sampleClosingB] = b.W.Closing[l], b.B.Closing[l]
+	sample[samplePushA], sample[samplePushB] = b.A.Push[l], b.B.Push[l]
 	step := l / c.batch
 	next := (step + 1) * c.batch
-	for place, trained := range [...]bool{sampleDecayW: c.train.W, sampleDecayB: c.train.B, sampleDecayA: c.train.A} {
-		if trained {
-			sample[place] = c.group(b).Decay[l]
-		}
-	}
-	sample[sampleClosing], sample[samplePush] = c.group(b).Closing[l], c.group(b).Closing[l]
-	if c.train.A && next < len(b.Y) {
-		sample[samplePush] = b.Carry(l, next)
-	}
+	sample[sampleStep] = float32(step)
 	if l == step*c.batch {
-		sample[sampleKeep] = c.group(b).Keep[step]
+		sample[sampleKeepA], sample[sampleKeepB] = b.A.Keep[step], b.B.Keep[step]
 	}
 	if l == next-1 {
 		sample[sampleEndsStep] = 1
 	}
-	for k := next; k < len(b.Y); k++ {
+	if next < b.Len() && len(b.Squares) > 0 {
+		sample[sampleSquare] = b.Squares[l]
+	}
+	for k := next; k < b.Len(); k++ {
 		links[k-l-1] = b.Link(l, k)
 	}
 }

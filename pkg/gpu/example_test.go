@@ -34,7 +34,8 @@ func Example() {
 	defer shard.Close()
 
 	ctx := context.Background()
-	if err := particles.NewTrainer(model, shard, particles.Progress{Link: particles.GPU}).Advance(ctx, model.Steps); err != nil {
+	trainer := particles.NewTrainer(model, shard, particles.Progress{Link: particles.GPU})
+	if err := trainer.Advance(ctx, model.Steps); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(particles.Risk(ctx, model, shard, 100_000))

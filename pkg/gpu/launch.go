@@ -2,7 +2,6 @@ package gpu
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"structs"
 
@@ -14,11 +13,12 @@ import (
 const lanes = 32
 
 func sweepName(rows int) string { return "sweep" + strconv.Itoa(rows) }
+func lookName(rows int) string  { return "look" + strconv.Itoa(rows) }
 
 func kernelNames() []string {
 	names := []string{"gather", "start", "pack", "unpack", "project", "summarise"}
 	for _, rows := range chunkRows {
-		names = append(names, sweepName(rows))
+		names = append(names, sweepName(rows), lookName(rows))
 	}
 	return names
 }
@@ -28,7 +28,6 @@ type (
 	shardArgument struct {
 		_                    structs.HostLayout
 		state                driver.Address
-		seed                 uint64
 		firstTile, particles int64
 		dim, padded          int32
 	}
@@ -37,6 +36,7 @@ type (
 		table      driver.Address
 		gain       float64
 		form, size int32
+		head       [28]float32
 	}
 	totalsArgument struct {
 		_            structs.HostLayout
@@ -48,15 +48,36 @@ type (
 		totals totalsArgument
 		out    driver.Address
 	}
+	sphereArgument struct {
+		_       structs.HostLayout
+		square  float64
+		inverse float32
+	}
 	sweepArgument struct {
 		_                        structs.HostLayout
 		shard                    shardArgument
 		unit                     unitArgument
+		seed                     uint64
 		totals                   totalsArgument
 		spare, chunks, residuals driver.Address
+		sphere                   sphereArgument
 		commits, closes, count   int32
 		keep, still, onChip      int32
+		decays, turns            int32
 		trainA, trainB, trainW   int32
+	}
+	lookoutArgument struct {
+		_                structs.HostLayout
+		tile, term, slab int32
+	}
+	lookArgument struct {
+		_               structs.HostLayout
+		shard           shardArgument
+		unit            unitArgument
+		totals          totalsArgument
+		lookouts, chunk driver.Address
+		sphere          sphereArgument
+		first, turns    int32
 	}
 	lawArgument struct {
 		_           structs.HostLayout
@@ -66,9 +87,12 @@ type (
 	startArgument struct {
 		_      structs.HostLayout
 		shard  shardArgument
+		seed   uint64
 		a, b   lawArgument
 		scale  float64
 		sphere int64
+		radius float64
+		mirror int64
 	}
 	rowsArgument struct {
 		_               structs.HostLayout
@@ -79,12 +103,20 @@ type (
 		coordinates     int64
 	}
 	summariseArgument struct {
-		_        structs.HostLayout
-		shard    shardArgument
-		totals   totalsArgument
-		binShift int64
+		_               structs.HostLayout
+		shard           shardArgument
+		totals          totalsArgument
+		variables       driver.Address
+		count, binShift int32
 	}
 )
+
+func sphereOf(radius float64) sphereArgument {
+	if radius == 0 {
+		return sphereArgument{}
+	}
+	return sphereArgument{square: radius * radius, inverse: float32(1 / (radius * radius))}
+}
 
 func asInt[T int32 | int64](yes bool) T {
 	if yes {
@@ -95,22 +127,29 @@ func asInt[T int32 | int64](yes bool) T {
 
 // totals is the memory in which kernels add integers up.
 type totals struct {
-	replicas, out driver.Buffer
-	words         []int64
+	replicas driver.Buffer
+	out      driver.Pinned[int64]
 }
 
 func (t *totals) prepare(q *driver.Queue, words int) totalsArgument {
-	t.replicas.Reserve(q, 8*replicas*int64(max(words, 1)))
-	t.out.Reserve(q, 8*int64(words))
+	t.replicas.Reserve(q, wordBytes*replicas*int64(max(words, 1)))
 	return totalsArgument{replicas: t.replicas.Address, count: replicas, words: int32(words)}
 }
 
-// gather waits for the kernels, and returns what they added. That is valid until the next call.
+// gather returns where the card will put what the kernels added. It is valid from the next Wait to the next call.
 func (t *totals) gather(q *driver.Queue, from totalsArgument) []int64 {
-	t.words = slices.Grow(t.words[:0], int(from.words))[:from.words]
-	driver.Launch(q, "gather", ceilDiv(len(t.words), lanes), lanes, 0, gatherArgument{totals: from, out: t.out.Address})
-	driver.Download(q, t.words, t.out)
-	return t.words
+	words := t.out.Values(q, int(from.words))
+	if len(words) > 0 {
+		argument := gatherArgument{totals: from, out: t.out.Address()}
+		driver.Launch(q, "gather", ceilDiv(len(words), lanes), lanes, 0, argument)
+	}
+	return words
+}
+
+// Free gives the memory back.
+func (t *totals) Free(q *driver.Queue) {
+	t.replicas.Free(q)
+	t.out.Free(q)
 }
 
 // sumWords is the size of an exact sum: digits worth 2³², 1, 2⁻³² and 2⁻⁶⁴, and a count of bad terms.

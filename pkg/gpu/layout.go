@@ -5,13 +5,15 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Sizes in bytes.
 const (
+	floatBytes   = 4
+	wordBytes    = 8                   // a float64, an int64 or a pair of float32
 	columnBytes  = 2 * kernel.RowBytes // high and low halves of one parameter, for a tile
-	sharedLimit  = 48 << 10            // shared memory that every card grants a block
+	sharedLimit  = 18 << 10            // leaves room for all twelve warps on a multiprocessor of an H100
 	scratchLimit = 512 << 20           // for tries, if there is no room to copy all the particles
 	pieceBytes   = 16 << 20            // particles or samples that cross the bus together
 )
@@ -30,55 +32,62 @@ type shape struct {
 	blockRows   int // samples in a block, at most
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
+var ceilDiv = layout.CeilDiv[int]
 
-func shapeOf(m *particles.Model) shape {
-	s := shape{dim: m.Data.Dim, padded: 4 * ceilDiv(m.Data.Dim, 4), batch: max(m.Batch, 1)}
+func shapeOf(m *model.Model) shape {
+	s := shape{dim: m.Data.Dim, padded: 4 * ceilDiv(m.Data.Dim, 4), batch: m.BatchSize()}
 	// A sample costs 2d multiply-adds, and one for each row of its chunk. Longer chunks move w less often.
-	most := 48
-	if s.dim <= 128 {
-		most = 24
+	const smallDim, smallRows = 128, 24
+	samples, most := layout.Of(m).BlockSamples(), slices.Max(chunkRows)
+	if s.dim <= smallDim && samples == s.batch {
+		most = smallRows
 	}
-	fitting, _ := slices.BinarySearch(chunkRows, min(layout.Of(m).BlockSamples(), most))
+	fitting, _ := slices.BinarySearch(chunkRows, min(samples, most))
 	s.rows = chunkRows[fitting]
-	s.blockRows = min(layout.Of(m).BlockSamples(), max(s.rows/s.batch, 1)*s.batch)
+	s.blockRows = min(samples, max(s.rows/s.batch, 1)*s.batch)
 	return s
 }
 
-func (s shape) tileBytes() int { return (particles.ColumnW + s.padded) * columnBytes }
+func (s shape) tileBytes() int { return (model.ColumnW + s.padded) * columnBytes }
 
-// headFloats is the size of Chunk in sweep.h.
+// headFloats is the size of Chunk in chunk.h.
 func (s shape) headFloats() int { return s.linksAt() + s.rows*s.rows }
 func (s shape) linksAt() int    { return (1 + s.rows) * sampleFloats }
 
 func (s shape) chunkFloats() int { return s.headFloats() + s.rows*s.padded }
 
-// shared is the bytes of shared memory for a sweep, and whether those hold the tile's w.
-func (s shape) shared() (bytes int, onChip bool) {
+// stageBytes is the size of Stage in chunk.h.
+func (s shape) stageBytes() int {
 	const piece = 40
-	stage := 4 * (s.headFloats() + s.rows + piece*s.rows)
-	if all := stage + s.padded*columnBytes; all <= sharedLimit {
+	return floatBytes * (s.headFloats() + s.rows + piece*s.rows)
+}
+
+// shared is the bytes of shared memory for a sweep, and whether those hold the high halves of the tile's w.
+func (s shape) shared() (bytes int, onChip bool) {
+	if all := s.stageBytes() + s.padded*kernel.RowBytes; all <= sharedLimit {
 		return all, true
 	}
-	return stage, false
+	return s.stageBytes(), false
 }
 
 // pieceChunks is how many chunks go to the card together, when there is a choice.
-func (s shape) pieceChunks() int { return max(min(pieceBytes/(4*s.chunkFloats()), 4096/s.rows), 1) }
+func (s shape) pieceChunks() int {
+	return max(min(pieceBytes/(floatBytes*s.chunkFloats()), 4096/s.rows), 1)
+}
 
 // scratchTiles is the fewest spare records that a shard of so many tiles works with.
 func (s shape) scratchTiles(tiles int) int { return min(tiles, max(scratchLimit/s.tileBytes(), 1)) }
 
 // ShardBytes is the memory that a shard of so many particles needs on a card.
-func ShardBytes(m *particles.Model, count int) int64 {
+func ShardBytes(m *model.Model, count int) int64 {
 	s, tiles := shapeOf(m), ceilDiv(count, kernel.Tile)
 	state := float64(tiles+s.scratchTiles(tiles)) * float64(s.tileBytes())
 	// One exchange commits a piece and tries a window; either may begin or end inside a block.
 	chunks := s.pieceChunks() + (ceilDiv(layout.Of(m).WindowSamples(), s.blockRows)+3)*ceilDiv(s.blockRows, s.rows)
-	perChunk := 4*s.chunkFloats() + s.rows*(4+8*sumWords*(replicas+1))
+	perChunk := floatBytes*s.chunkFloats() + s.rows*(floatBytes+wordBytes*sumWords*replicas)
 	return int64(min(state+float64(chunks)*float64(perChunk)+float64(max(pieceBytes, s.tileBytes())), 1<<62))
 }
 
 // HostBytes is roughly the memory that a shard needs on the host, whatever its size: the samples are
-// drawn, transposed and cut into chunks there.
-func HostBytes(m *particles.Model) int64 { return 3 * min(ShardBytes(m, 0), 1<<60) }
+// drawn, cut into chunks a window ahead, and pinned there.
+func HostBytes(m *model.Model) int64 { return 4 * min(ShardBytes(m, 0), 1<<60) }

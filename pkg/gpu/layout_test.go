@@ -1,38 +1,23 @@
 package gpu
 
 import (
-	"fmt"
-	"regexp"
-	"strings"
+	"slices"
 	"testing"
-	"unsafe"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
-	"github.com/meanfield/meanfield/pkg/gpu/internal/source"
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 )
 
-func TestArgumentsAreAsLargeAsInThePTX(t *testing.T) {
-	rows := unsafe.Sizeof(rowsArgument{})
-	sizes := map[string]uintptr{
-		"gather": unsafe.Sizeof(gatherArgument{}), "start": unsafe.Sizeof(startArgument{}), "summarise": unsafe.Sizeof(summariseArgument{}),
-		"pack": rows, "unpack": rows, "project": rows,
+func TestTheCheckOfACardUsesEverySweepAndForm(t *testing.T) {
+	rows, forms := slices.Clone(chunkRows), map[kernel.Form]bool{}
+	for _, m := range checkModels() {
+		rows = slices.DeleteFunc(rows, func(size int) bool { return size == shapeOf(m).rows })
+		forms[enginetest.Must(tabulate.Activation(m.Activation)).Form] = true
 	}
-	for _, rows := range chunkRows {
-		sizes[sweepName(rows)] = unsafe.Sizeof(sweepArgument{})
-	}
-	for _, name := range kernelNames() {
-		if want := fmt.Sprintf(".param .align 8 .b8 %s_param_0[%d]", name, sizes[name]); !strings.Contains(source.PTX, want) {
-			t.Errorf("the PTX lacks %q", want)
-		}
-	}
-}
-
-// The driver may fuse a product and a sum unless they name their rounding, and it links no library.
-func TestThePTXKeepsArraysInRegistersAndRoundsAsTheHostDoes(t *testing.T) {
-	forbidden := regexp.MustCompile(`.*(\.local|\.func|\.approx|\.ftz|\.full|\b(add|sub|mul|mad)\.f(32|64)).*`)
-	if line := forbidden.FindString(source.PTX); line != "" {
-		t.Errorf("the PTX has %q", line)
+	if len(rows) > 0 || len(forms) != len(kernel.Tiers[0].Steps) {
+		t.Errorf("it leaves out the sweeps %v, and has the forms %v", rows, forms)
 	}
 }
 

@@ -16,10 +16,12 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/pkg/gpu/gputest"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-var cardNumber = flag.Int("card", -1, "test this card, and fail without it; by default card 0, or the mock if there is no driver")
+var cardNumber = flag.Int("card", -1,
+	"test this card, and fail without it; by default card 0, or the mock if there is no driver")
 
 // openCard takes the real driver if there is one. Otherwise it loads the mock, which the next search for
 // the driver then finds by its name.
@@ -39,12 +41,16 @@ var openCard = sync.OnceValues(func() (*Card, error) {
 	}
 	handle := enginetest.Must(purego.Dlopen(library, purego.RTLD_NOW))
 	purego.RegisterLibFunc(&setMockMemory, handle, "mockSetMemory")
+	purego.RegisterLibFunc(&mockSkip, handle, "mockSkip")
 	log.Print("there is no NVIDIA driver: testing the kernels on the host")
 	return Open(0)
 })
 
-// setMockMemory is nil on a real card.
-var setMockMemory func(bytes int64)
+// These are nil on a real card.
+var (
+	setMockMemory func(bytes int64)
+	mockSkip      func(kernel string)
+)
 
 func testCard(t *testing.T) *Card {
 	t.Helper()
@@ -60,11 +66,11 @@ func testCard(t *testing.T) *Card {
 
 func onCard(t *testing.T) enginetest.Opener {
 	card := testCard(t)
-	return func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
 		return card.NewShard(m, span, start)
 	}
 }
 
-var onCPU enginetest.Opener = func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+var onCPU enginetest.Opener = func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
 	return particles.NewShard(m, span, start, particles.Options{Threads: 1})
 }

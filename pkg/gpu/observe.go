@@ -3,19 +3,20 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"iter"
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
-	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // look carries out a call that needs the shard to be at rest, unless its arguments are refused.
 func (s *Shard) look(ctx context.Context, refusal error, work func(*driver.Queue) error) error {
-	if len(s.log) > 0 || layout.Of(s.model).RestAfter(s.closed) != s.closed {
+	if !s.ledger.AtRest() {
 		refusal = particles.ErrNotAtRest
 	}
 	if err := cmp.Or(s.broken, refusal, ctx.Err()); err != nil {
@@ -30,104 +31,107 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.O
 		out.Labels, out.Sums = out.Labels[:0], out.Sums[:0]
 		heldOut, most := chunks{shape: s.shape}, s.pieceChunks()*s.rows
 		for done := 0; done < count; done += most {
-			block := &s.block
-			err := s.feed.HeldOut(block, first+done, min(most, count-done))
+			err := s.feed.HeldOut(&s.block, first+done, min(most, count-done))
 			if err := cmp.Or(err, q.Err(), ctx.Err()); err != nil {
 				return err
 			}
 			heldOut.drop(len(heldOut.labels))
-			heldOut.add(block, 0)
-			s.uploaded, s.skipped = false, 0
-			driver.Upload(q, &s.chunkBuffer, heldOut.floats)
-			driver.Upload(q, &s.residualBuffer, make([]float32, len(heldOut.counts)*s.rows))
-			out.Labels = append(out.Labels, block.Y...)
-			out.Sums = append(out.Sums, s.sweep(q, pass{count: len(heldOut.counts), still: true}, heldOut.counts)...)
+			heldOut.add(&s.block)
+			s.sent = model.Span{}
+			s.chunkBuffer.Send(q, heldOut.floats)
+			s.residualBuffer.Send(q, make([]float32, len(heldOut.counts)*s.rows))
+			words, _ := s.launchSweep(q, pass{count: len(heldOut.counts), still: true})
+			q.Wait()
+			out.Labels = append(out.Labels, heldOut.labels...)
+			out.Sums = s.appendSums(out.Sums, words, heldOut.counts)
 		}
 		return nil
 	})
 }
 
-// Summarise implements particles.Engine.
-func (s *Shard) Summarise(ctx context.Context) (summary particles.Summary, err error) {
-	const moments, bins = 5, 1 << (31 - engine.BinShift)
-	err = s.look(ctx, nil, func(q *driver.Queue) error {
-		totals := s.totals.prepare(q, moments*sumWords+bins)
-		driver.Launch(q, "summarise", s.tiles, lanes, 8*moments*lanes, summariseArgument{shard: s.argument(), totals: totals, binShift: engine.BinShift})
-		words := s.totals.gather(q, totals)
-		summary = particles.Summary{
-			Sums:      []particles.Sum{sumAt(words, 0), sumAt(words, 1), sumAt(words, 2), sumAt(words, 3), sumAt(words, 4)},
-			Histogram: map[int]int64{},
-		}
-		for leading, count := range words[moments*sumWords:] {
-			if count > 0 {
-				summary.Histogram[engine.BinOf(float64(math.Float32frombits(uint32(leading)<<engine.BinShift)))] += count
-				summary.Count += count
-			}
-		}
+// Summarise implements particles.Engine. The card adds up the means that are one variable, and the host the others.
+func (s *Shard) Summarise(ctx context.Context) (particles.Summary, error) {
+	means, err := s.model.CompileMeans()
+	var summary particles.Summary
+	err = s.look(ctx, err, func(q *driver.Queue) error {
+		summary = s.summariseVariables(q, means)
 		return nil
 	})
-	return summary, err
+	if err != nil {
+		return particles.Summary{}, err
+	}
+	return summary, s.addFormulas(ctx, summary.Sums, means)
 }
 
-// Project implements particles.Engine.
-func (s *Shard) Project(ctx context.Context, span particles.Span, onto particles.Projection) (rows []float64, err error) {
-	err = s.look(ctx, cmp.Or(s.span.CheckHolds(span), onto.Check(s.dim)), func(q *driver.Queue) error {
-		var lists []int32
-		for _, j := range onto.Coordinates {
-			lists = append(lists, 1, int32(j))
+func (s *Shard) summariseVariables(q *driver.Queue, means []*formula.Formula) particles.Summary {
+	const bins = 1 << (31 - engine.BinShift)
+	var places []int
+	var variables []int32
+	for i, mean := range means {
+		variable, bare := mean.Variable()
+		if bare {
+			places, variables = append(places, i), append(variables, int32(variable))
 		}
-		for _, block := range onto.Blocks {
-			lists = append(lists, int32(len(block)))
-			for _, j := range block {
-				lists = append(lists, int32(j))
+	}
+	driver.Upload(q, &s.lists, variables)
+	argument := summariseArgument{
+		shard: s.argument(), totals: s.totals.prepare(q, len(places)*sumWords+bins),
+		variables: s.lists.Address, count: int32(len(places)), binShift: engine.BinShift,
+	}
+	driver.Launch(q, "summarise", s.tiles, lanes, wordBytes*lanes, argument)
+	words := s.totals.gather(q, argument.totals)
+	q.Wait()
+
+	summary := particles.Summary{Sums: make([]particles.Sum, len(means)), Histogram: map[int]int64{}}
+	for i, place := range places {
+		summary.Sums[place] = sumAt(words, i)
+	}
+	for leading, count := range words[len(places)*sumWords:] {
+		if count > 0 {
+			edge := math.Float32frombits(uint32(leading) << engine.BinShift)
+			summary.Histogram[engine.BinOf(float64(edge))] += count
+			summary.Count += count
+		}
+	}
+	return summary
+}
+
+// addFormulas sums the means that are more than one variable. It fetches only the coordinates that they read.
+func (s *Shard) addFormulas(ctx context.Context, sums []particles.Sum, means []*formula.Formula) error {
+	const variableW = model.VariableRow + model.ColumnW
+	var places []int
+	var onto model.Projection
+	for i, mean := range means {
+		if _, bare := mean.Variable(); bare {
+			continue
+		}
+		places = append(places, i)
+		for _, variable := range mean.Uses() {
+			if variable >= variableW && !slices.Contains(onto.Coordinates, variable-variableW) {
+				onto.Coordinates = append(onto.Coordinates, variable-variableW)
 			}
 		}
-		driver.Upload(q, &s.lists, append(lists, 0)) // never empty, so it has an address
-		rows = make([]float64, span.Len()*onto.Width())
-		argument := rowsArgument{width: int64(onto.Width()), lists: s.lists.Address, coordinates: int64(len(onto.Coordinates))}
-		return fetch(ctx, s, q, "project", span, argument, rows)
-	})
-	return rows, err
-}
-
-// Export implements particles.Engine.
-func (s *Shard) Export(ctx context.Context, span particles.Span) (state []byte, err error) {
-	err = s.look(ctx, s.span.CheckHolds(span), func(q *driver.Queue) error {
-		state = make([]byte, span.Len()*layout.Of(s.model).StateSize())
-		return fetch(ctx, s, q, "pack", span, rowsArgument{width: int64(s.model.Width())}, state)
-	})
-	return state, err
-}
-
-// fetch has a kernel write a row for each particle of a span, and copies the rows to the host.
-func fetch[T any](ctx context.Context, s *Shard, q *driver.Queue, kernel string, span particles.Span, argument rowsArgument, rows []T) error {
-	for piece := range pieces(span, int(argument.width)) {
-		if err := cmp.Or(q.Err(), ctx.Err()); err != nil {
+	}
+	if len(places) == 0 {
+		return nil
+	}
+	variables := make([]float64, variableW+s.dim)
+	for piece := range pieces(s.span, onto.Width()) {
+		rows, err := s.Project(ctx, piece, onto)
+		if err != nil {
 			return err
 		}
-		s.values.Reserve(q, 8*argument.width*int64(piece.Len()))
-		s.launchRows(q, kernel, piece, argument)
-		row := len(rows) / span.Len()
-		driver.Download(q, rows[(piece.From-span.From)*row:][:piece.Len()*row], s.values)
-	}
-	return nil
-}
-
-// pieces cuts a span whose rows have so many eight-byte values.
-func pieces(span particles.Span, width int) iter.Seq[particles.Span] {
-	size := max(pieceBytes/(8*width), 1)
-	return func(yield func(particles.Span) bool) {
-		for from := span.From; from < span.To; from += size {
-			if !yield(particles.Span{From: from, To: min(from+size, span.To)}) {
-				return
+		for row := range slices.Chunk(rows, onto.Width()) {
+			scalars, norm, coordinates := row[:model.ColumnW], row[model.ColumnW], row[model.ColumnW+1:]
+			variables[model.VariableNorm], variables[model.VariableNorm2] = norm, norm*norm
+			copy(variables[model.VariableRow:], scalars)
+			for i, j := range onto.Coordinates {
+				variables[variableW+j] = coordinates[i]
+			}
+			for _, place := range places {
+				sums[place].Add(means[place].At(variables))
 			}
 		}
 	}
-}
-
-// launchRows runs a kernel between the particles of a piece and their rows in s.values.
-func (s *Shard) launchRows(q *driver.Queue, name string, piece particles.Span, argument rowsArgument) {
-	from, to := piece.From-s.span.From, piece.To-s.span.From
-	argument.shard, argument.values, argument.from, argument.to = s.argument(), s.values.Address, int64(from), int64(to)
-	driver.Launch(q, name, ceilDiv(to, kernel.Tile)-from/kernel.Tile, lanes, 0, argument)
+	return nil
 }

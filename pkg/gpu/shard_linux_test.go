@@ -14,6 +14,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -21,6 +22,11 @@ func TestParticlesMatchPlainLoop(t *testing.T) {
 	enginetest.CheckAccuracy(t, particles.GPU, map[string]enginetest.Opener{"cuda": onCard(t)})
 }
 
+func TestEverySettingMatchesPlainLoop(t *testing.T) {
+	enginetest.CheckSettings(t, particles.GPU, map[string]enginetest.Opener{"cuda": onCard(t)})
+}
+
+func TestALargeRunMatchesPlainLoop(t *testing.T)           { onCard(t).CheckLarge(t, particles.GPU) }
 func TestTinyStepsAreNotRoundedAway(t *testing.T)          { onCard(t).CheckTinySteps(t) }
 func TestResidualsAloneRebuildTheParticles(t *testing.T)   { onCard(t).CheckReplay(t) }
 func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { onCard(t).CheckResuming(t) }
@@ -30,16 +36,16 @@ func TestEveryWindowFindsTheSameDivergence(t *testing.T)   { onCard(t).CheckDive
 func TestBadFormulasAreNamed(t *testing.T)                 { onCard(t).CheckBadFormulas(t) }
 
 // wideModel is a random model whose w is mostly too large for shared memory.
-func wideModel(seed int) *particles.Model {
-	m := enginetest.RandomModel(seed)
-	m.N, m.Data = 130+seed, enginetest.Isotropic(1, []int{81, 130, 320, 515}[seed%4]).Data
+func wideModel(seed int) *model.Model {
+	m := enginetest.VariedModel(seed)
+	m.N, m.Data = 130+2*seed, enginetest.Isotropic(1, []int{81, 130, 320, 515}[seed%4]).Data
 	m.Epsilon /= 10
 	return m
 }
 
 // scant opens shards with a single spare record, as if the card were nearly full.
 func scant(open enginetest.Opener) enginetest.Opener {
-	return func(m *particles.Model, span particles.Span, start particles.Start) (particles.Engine, error) {
+	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
 		e, err := open(m, span, start)
 		if err == nil {
 			e.(*Shard).spareTiles = 1
@@ -79,7 +85,8 @@ func TestBitsDoNotDependOnShardsOrMemory(t *testing.T) {
 	open := onCard(t)
 	for seed := range 30 {
 		m, pace := enginetest.RandomModel(seed), enginetest.Pace(seed)
-		if m.N = 1100; seed%2 == 1 {
+		m.N = 1100
+		if seed%2 == 1 {
 			m, pace = wideModel(seed/2), particles.Progress{Window: 100}
 		}
 		want, wantProgress := enginetest.Train(t, m, open.Whole(t, m), pace)
@@ -96,7 +103,8 @@ func TestCPUAndCardShareARun(t *testing.T) {
 		m := enginetest.RandomModel(seed)
 		m.N = 3100
 		want, _ := enginetest.Train(t, m, onCPU.Whole(t, m), particles.Progress{})
-		got, _ := enginetest.Train(t, m, enginetest.Fleet(t, m, open, onCPU, open), particles.Progress{Link: particles.Cluster})
+		mixed := enginetest.Fleet(t, m, open, onCPU, open)
+		got, _ := enginetest.Train(t, m, mixed, particles.Progress{Link: particles.Cluster})
 		if e := enginetest.RelativeError(m, particles.DecodeRows(got), particles.DecodeRows(want)); !(e < 1e-4) {
 			t.Errorf("seed %d: error %.2g of the distance moved", seed, e)
 		}
@@ -106,12 +114,13 @@ func TestCPUAndCardShareARun(t *testing.T) {
 // With σ = 0 and starts at 0, one step is the noise times a power of two.
 func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
 	m := enginetest.Quadratic(1000)
-	m.Seed, m.Activation.Coefficients, m.Init = 1<<40+5, []float64{0}, particles.Init{Rows: make([]float64, m.N*m.Width())}
-	m.Train, m.Epsilon, m.Temperature, m.Steps = particles.Groups{A: true, B: true, W: true}, 0.25, 1, 1<<33+1
+	m.Seed, m.Activation.Coefficients, m.Init = 1<<40+5, []float64{0}, model.Init{Rows: make([]float64, m.N*m.Width())}
+	m.Train, m.Epsilon, m.Temperature, m.Steps = model.Groups{A: true, B: true, W: true}, 0.25, 1, 1<<33+1
 	var states [2][]float64
 	for i, open := range []enginetest.Opener{onCPU, onCard(t)} {
-		all := particles.Span{To: m.N}
-		e := enginetest.Must(open(m, all, particles.Start{Step: m.Steps - 1, State: bytes.NewReader(particles.EncodeRows(m.Init.Rows))}))
+		all := model.Span{To: m.N}
+		state := bytes.NewReader(particles.EncodeRows(m.Init.Rows))
+		e := enginetest.Must(open(m, all, particles.Start{Step: m.Steps - 1, State: state}))
 		defer e.Close()
 		if err := e.Exchange(t.Context(), []float64{0}, nil, nil); err != nil {
 			t.Fatal(err)
@@ -125,7 +134,7 @@ func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
 
 func TestTheLastOfVeryManyParticlesStartAsOnTheCPU(t *testing.T) {
 	m := enginetest.Isotropic(1e11+7, 40)
-	m.Init.A, m.Init.W.Kind = particles.Law{Kind: particles.Normal, Scale: 1}, particles.Sphere
+	m.Init.A, m.Init.W.Kind = model.Law{Kind: model.Normal, Scale: 1}, model.Sphere
 	span := layout.Of(m).SlabSpan(layout.Of(m).Slabs()-2, layout.Of(m).Slabs())
 	e := enginetest.Must(onCard(t)(m, span, particles.Start{}))
 	defer e.Close()
@@ -145,15 +154,17 @@ func TestLongCallsGoInPieces(t *testing.T) {
 		err = errors.Join(err, inParts.Exchange(ctx, part, nil, nil))
 	}
 	var got, want particles.Outcome
-	if err = errors.Join(err, atOnce.Evaluate(ctx, 7, 9000, &got), cpu.Evaluate(ctx, 7, 9000, &want)); err != nil {
+	err = errors.Join(err, atOnce.Evaluate(ctx, 7, 9000, &got), cpu.Evaluate(ctx, 7, 9000, &want))
+	if err != nil {
 		t.Fatal(err)
 	}
-	if all := (particles.Span{To: m.N}); !bytes.Equal(enginetest.Must(atOnce.Export(ctx, all)), enginetest.Must(inParts.Export(ctx, all))) {
+	all := model.Span{To: m.N}
+	if !bytes.Equal(enginetest.Must(atOnce.Export(ctx, all)), enginetest.Must(inParts.Export(ctx, all))) {
 		t.Error("a long commit differs from its parts")
 	}
 	for k := range want.Labels {
-		if !(math.Abs(got.Residual(k, m.N)-want.Residual(k, m.N)) < 1e-5) {
-			t.Fatalf("held-out sample %d leaves %v, want %v", k, got.Residual(k, m.N), want.Residual(k, m.N))
+		if !(math.Abs(got.Prediction(k, m)-want.Prediction(k, m)) < 1e-5) {
+			t.Fatalf("held-out sample %d gives %v, want %v", k, got.Prediction(k, m), want.Prediction(k, m))
 		}
 	}
 }
@@ -162,12 +173,12 @@ func TestManyParticlesCrossTheBusInPieces(t *testing.T) {
 	open := onCard(t)
 	m := enginetest.Isotropic(120_001, 41)
 	span := layout.Of(m).SlabSpan(3, layout.Of(m).Slabs())
-	m.Init.Rows = m.StartRows(particles.Span{To: m.N})
+	m.Init.Rows = m.StartRows(model.Span{To: m.N})
 	state := particles.EncodeRows(m.Init.Rows)
 	for _, start := range []particles.Start{{}, {State: bytes.NewReader(state)}} {
 		e := enginetest.Must(open(m, span, start))
 		defer e.Close()
-		part := particles.Span{From: span.From + 17, To: m.N}
+		part := model.Span{From: span.From + 17, To: m.N}
 		if !bytes.Equal(enginetest.Must(e.Export(t.Context(), part)), state[part.From*layout.Of(m).StateSize():]) {
 			t.Error("the particles came back changed")
 		}
@@ -212,23 +223,23 @@ func TestShardsShareACardAcrossGoroutines(t *testing.T) {
 
 func TestBadCallsAreRefused(t *testing.T) {
 	open, m, ctx := onCard(t), enginetest.Isotropic(100, 40), t.Context()
-	e, all := open.Whole(t, m), particles.Span{To: m.N}
+	e, all := open.Whole(t, m), model.Span{To: m.N}
 	refused := func(what string, err error) {
 		if err == nil {
 			t.Errorf("%s was not refused", what)
 		}
 	}
-	export := func(what string, ctx context.Context, span particles.Span) {
+	export := func(what string, ctx context.Context, span model.Span) {
 		_, err := e.Export(ctx, span)
 		refused(what, err)
 	}
-	_, err := open(m, particles.Span{From: 1, To: m.N}, particles.Start{})
+	_, err := open(m, model.Span{From: 1, To: m.N}, particles.Start{})
 	refused("part of a slab", err)
-	_, err = e.Project(ctx, all, particles.Projection{Blocks: [][]int{{40}}})
+	_, err = e.Project(ctx, all, model.Projection{Blocks: [][]int{{40}}})
 	refused("a coordinate past d", err)
 	refused("a commit past the end", e.Exchange(ctx, make([]float64, m.Steps+1), nil, nil))
 	refused("a negative sample", e.Evaluate(ctx, -1, 1, &particles.Outcome{}))
-	export("a span past N", ctx, particles.Span{To: m.N + 1})
+	export("a span past N", ctx, model.Span{To: m.N + 1})
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
 	export("a cancelled export", cancelled, all)

@@ -1,8 +1,10 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 	"sync"
+	"syscall"
 	"unsafe"
 )
 
@@ -16,16 +18,20 @@ var (
 	cuDeviceGetCount         func(count *int32) result
 	cuDeviceGet              func(device *int32, ordinal int32) result
 	cuDeviceGetName          func(name *byte, size, device int32) result
+	cuDeviceGetUUID          func(id *[16]byte, device int32) result
 	cuDevicePrimaryCtxRetain func(context *uintptr, device int32) result
 	cuCtxSetCurrent          func(context uintptr) result
 	cuCtxSynchronize         func() result
-	cuModuleLoadDataEx       func(module *uintptr, image string, count uint32, options *int32, values unsafe.Pointer) result
+	cuModuleLoadDataEx       func(module *uintptr, ptx string, count uint32, keys *int32, values unsafe.Pointer) result
 	cuModuleGetFunction      func(function *uintptr, module uintptr, name string) result
 	cuMemGetInfo             func(free, total *uintptr) result
 	cuMemAlloc               func(address *Address, bytes uintptr) result
 	cuMemFree                func(address Address) result
+	cuMemAllocHost           func(first *unsafe.Pointer, bytes uintptr) result
+	cuMemFreeHost            func(first unsafe.Pointer) result
 	cuMemsetD8               func(address Address, value uint8, bytes uintptr) result
 	cuMemcpyHtoD             func(to Address, from unsafe.Pointer, bytes uintptr) result
+	cuMemcpyHtoDAsync        func(to Address, from unsafe.Pointer, bytes, stream uintptr) result
 	cuMemcpyDtoH             func(to unsafe.Pointer, from Address, bytes uintptr) result
 	cuLaunchKernel           func(function uintptr, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
 		stream uintptr, arguments *unsafe.Pointer, extra uintptr) result
@@ -40,12 +46,27 @@ const (
 // Without _v2, the memory calls take 32-bit sizes and addresses.
 var initialise = sync.OnceValue(func() error {
 	err := bind(map[string]any{
-		"cuInit": &cuInit, "cuGetErrorString": &cuGetErrorString,
-		"cuDeviceGetCount": &cuDeviceGetCount, "cuDeviceGet": &cuDeviceGet, "cuDeviceGetName": &cuDeviceGetName,
-		"cuDevicePrimaryCtxRetain": &cuDevicePrimaryCtxRetain, "cuCtxSetCurrent": &cuCtxSetCurrent, "cuCtxSynchronize": &cuCtxSynchronize,
-		"cuModuleLoadDataEx": &cuModuleLoadDataEx, "cuModuleGetFunction": &cuModuleGetFunction, "cuLaunchKernel": &cuLaunchKernel,
-		"cuMemGetInfo_v2": &cuMemGetInfo, "cuMemAlloc_v2": &cuMemAlloc, "cuMemFree_v2": &cuMemFree, "cuMemsetD8_v2": &cuMemsetD8,
-		"cuMemcpyHtoD_v2": &cuMemcpyHtoD, "cuMemcpyDtoH_v2": &cuMemcpyDtoH,
+		"cuInit":                   &cuInit,
+		"cuGetErrorString":         &cuGetErrorString,
+		"cuDeviceGetCount":         &cuDeviceGetCount,
+		"cuDeviceGet":              &cuDeviceGet,
+		"cuDeviceGetName":          &cuDeviceGetName,
+		"cuDeviceGetUuid":          &cuDeviceGetUUID,
+		"cuDevicePrimaryCtxRetain": &cuDevicePrimaryCtxRetain,
+		"cuCtxSetCurrent":          &cuCtxSetCurrent,
+		"cuCtxSynchronize":         &cuCtxSynchronize,
+		"cuModuleLoadDataEx":       &cuModuleLoadDataEx,
+		"cuModuleGetFunction":      &cuModuleGetFunction,
+		"cuLaunchKernel":           &cuLaunchKernel,
+		"cuMemGetInfo_v2":          &cuMemGetInfo,
+		"cuMemAlloc_v2":            &cuMemAlloc,
+		"cuMemFree_v2":             &cuMemFree,
+		"cuMemAllocHost_v2":        &cuMemAllocHost,
+		"cuMemFreeHost":            &cuMemFreeHost,
+		"cuMemsetD8_v2":            &cuMemsetD8,
+		"cuMemcpyHtoD_v2":          &cuMemcpyHtoD,
+		"cuMemcpyHtoDAsync_v2":     &cuMemcpyHtoDAsync,
+		"cuMemcpyDtoH_v2":          &cuMemcpyDtoH,
 	})
 	if err != nil {
 		return err
@@ -53,13 +74,35 @@ var initialise = sync.OnceValue(func() error {
 	return cuInit(0).err("starting the NVIDIA driver")
 })
 
+// ErrCard matches every error of the driver but a lack of memory, which matches syscall.ENOMEM.
+var ErrCard = errors.New("the card failed")
+
+const outOfMemory result = 2
+
+// failure is a call that did not succeed.
+type failure struct {
+	doing string
+	result
+}
+
+func (f failure) Error() string {
+	var text *byte
+	cuGetErrorString(f.result, &text)
+	return fmt.Sprintf("%s: %s (CUDA error %d)", f.doing, goString(text), f.result)
+}
+
+func (f failure) Unwrap() error {
+	if f.result == outOfMemory {
+		return syscall.ENOMEM
+	}
+	return ErrCard
+}
+
 func (r result) err(doing string) error {
 	if r == 0 {
 		return nil
 	}
-	var text *byte
-	cuGetErrorString(r, &text)
-	return fmt.Errorf("%s: %s (CUDA error %d)", doing, goString(text), r)
+	return failure{doing, r}
 }
 
 func goString(text *byte) string {

@@ -2,6 +2,8 @@
 package driver
 
 import (
+	"cmp"
+	"encoding/hex"
 	"fmt"
 	"runtime"
 	"strings"
@@ -13,9 +15,9 @@ type Address uint64
 
 // Device is a card with a module of kernels. It lasts as long as the process.
 type Device struct {
-	Name    string
-	context uintptr
-	kernels map[string]uintptr
+	Name, ID string
+	context  uintptr
+	kernels  map[string]uintptr
 }
 
 // Open compiles PTX for a card, and finds the named kernels in it.
@@ -32,14 +34,16 @@ func Open(number int, ptx string, kernels []string) (*Device, error) {
 	}
 	d := &Device{kernels: map[string]uintptr{}}
 	var name [256]byte
+	var id [16]byte
 	var q Queue
 	q.do("finding the card", func() result { return cuDeviceGet(&device, int32(number)) })
 	q.do("naming the card", func() result { return cuDeviceGetName(&name[0], int32(len(name)-1), device) })
+	q.do("naming the card", func() result { return cuDeviceGetUUID(&id, device) })
 	q.do("opening the card", func() result { return cuDevicePrimaryCtxRetain(&d.context, device) })
 	if q.err != nil {
 		return nil, q.err
 	}
-	d.Name = goString(&name[0])
+	d.Name, d.ID = goString(&name[0]), hex.EncodeToString(id[:])
 	return d, d.Use(func(q *Queue) error { return q.load(ptx, kernels) })
 }
 
@@ -56,10 +60,8 @@ func (d *Device) Use(work func(*Queue) error) error {
 	defer runtime.UnlockOSThread()
 	q := &Queue{device: d}
 	q.do("choosing the card", func() result { return cuCtxSetCurrent(d.context) })
-	if err := work(q); q.err == nil {
-		return err
-	}
-	return q.err
+	err := work(q)
+	return cmp.Or(q.err, err)
 }
 
 // Err is the failure so far.
@@ -81,7 +83,8 @@ func (q *Queue) load(ptx string, kernels []string) error {
 	}{&log[0], uintptr(len(log) - 1)}
 	status := cuModuleLoadDataEx(&module, ptx, uint32(len(options)), &options[0], unsafe.Pointer(&values))
 	if err := status.err("compiling the kernels for " + q.device.Name); err != nil {
-		return fmt.Errorf("%w; they need compute capability 7.0 and driver 450, or later. %s", err, strings.TrimSpace(goString(&log[0])))
+		details := strings.TrimSpace(goString(&log[0]))
+		return fmt.Errorf("%w; they need compute capability 7.0 and driver 450, or later. %s", err, details)
 	}
 	for _, name := range kernels {
 		var function uintptr
@@ -105,54 +108,7 @@ func (q *Queue) Wait() { q.do("computing on the card", cuCtxSynchronize) }
 func Launch[T any](q *Queue, kernel string, blocks, threads, sharedBytes int, argument T) {
 	q.do("launching a kernel", func() result {
 		arguments := unsafe.Pointer(&argument)
-		return cuLaunchKernel(q.device.kernels[kernel], uint32(blocks), 1, 1, uint32(threads), 1, 1, uint32(sharedBytes), 0, &arguments, 0)
+		function, shared := q.device.kernels[kernel], uint32(sharedBytes)
+		return cuLaunchKernel(function, uint32(blocks), 1, 1, uint32(threads), 1, 1, shared, 0, &arguments, 0)
 	})
-}
-
-// Buffer is some of a card's memory. The zero value has none.
-type Buffer struct {
-	Address Address
-	bytes   int64
-}
-
-// Reserve makes the buffer at least so large. If it has to grow, it is all zeros afterwards.
-func (b *Buffer) Reserve(q *Queue, bytes int64) {
-	if bytes <= b.bytes {
-		return
-	}
-	b.Free(q)
-	q.do(fmt.Sprintf("taking %d bytes of the card's memory", bytes), func() result { return cuMemAlloc(&b.Address, uintptr(bytes)) })
-	q.do("clearing the card's memory", func() result {
-		b.bytes = bytes
-		return cuMemsetD8(b.Address, 0, uintptr(bytes))
-	})
-}
-
-// Free gives the memory back, once the kernels that may use it have ended.
-func (b *Buffer) Free(q *Queue) {
-	if b.bytes > 0 {
-		q.Wait()
-		q.do("freeing the card's memory", func() result { return cuMemFree(b.Address) })
-	}
-	*b = Buffer{}
-}
-
-func extent[T any](values []T) (first unsafe.Pointer, bytes uintptr) {
-	var value T
-	return unsafe.Pointer(unsafe.SliceData(values)), uintptr(len(values)) * unsafe.Sizeof(value)
-}
-
-// Upload overwrites a buffer, which grows if it must. The values may be changed at once.
-func Upload[T any](q *Queue, to *Buffer, values []T) {
-	if from, bytes := extent(values); bytes > 0 {
-		to.Reserve(q, int64(bytes))
-		q.do("copying to the card", func() result { return cuMemcpyHtoD(to.Address, from, bytes) })
-	}
-}
-
-// Download waits for the card, and fills values from the beginning of a buffer.
-func Download[T any](q *Queue, values []T, from Buffer) {
-	if to, bytes := extent(values); bytes > 0 {
-		q.do("computing on the card", func() result { return cuMemcpyDtoH(to, from.Address, bytes) })
-	}
 }

@@ -3,8 +3,6 @@
 constexpr u32 Starts = 2, Noise = 3;
 
 DEVICE u32 rotate(u32 x, int by) { return x << by | x >> (32 - by); }
-DEVICE u32 bitsOf(float x) { return __builtin_bit_cast(u32, x); }
-DEVICE float floatOf(u32 x) { return __builtin_bit_cast(float, x); }
 
 DEVICE float series(float z, float c4, float c3, float c2, float c1, float c0) {
   float square = z * z;
@@ -23,16 +21,24 @@ DEVICE Pair boxMuller(u32 p, u32 q) {
   float angle = float(q >> 8) * float(Arc) + float(Arc / 2 - Pi / 4);
   float sine = series(angle, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6, 1) * angle;
   float cosine = series(angle, 1.0 / 40320, -1.0 / 720, 1.0 / 24, -1.0 / 2, 1);
-  return Pair{floatOf(bitsOf((cosine - sine) * radius) ^ q << 31), floatOf(bitsOf((cosine + sine) * radius) ^ q >> 1 << 31)};
+  u32 first = bitsOf((cosine - sine) * radius), second = bitsOf((cosine + sine) * radius);
+  return Pair{floatOf(first ^ q << 31), floatOf(second ^ q >> 1 << 31)};
 }
 
-// normals draws for one column of this thread's particles, by Threefry-4×32-20.
-DEVICE Pair normals(const Shard &s, u32 purpose, u64 stream, i64 tile, int column) {
+// Source is kernel.Source.
+struct Source {
+  u64 seed;
+  u32 purpose;
+  u64 stream;
+};
+
+// normals draws for one column of a thread's particles, by Threefry-4×32-20.
+DEVICE Pair normals(const Shard &s, Source source, i64 tile, int column, int thread) {
   constexpr int Rotations[8][2] = {{10, 26}, {11, 21}, {13, 27}, {23, 5}, {6, 20}, {17, 11}, {25, 10}, {18, 20}};
   u64 group = (s.firstTile + tile) * (ColumnW + s.dim) + column;
-  u32 key[5] = {u32(s.seed), u32(s.seed >> 32), purpose, u32(stream >> 32)};
+  u32 key[5] = {u32(source.seed), u32(source.seed >> 32), source.purpose, u32(source.stream >> 32)};
   key[4] = 0x1BD11BDA ^ key[0] ^ key[1] ^ key[2] ^ key[3];
-  u32 a = key[0] + lane() % 16, b = key[1] + u32(group), c = key[2] + u32(group >> 32), d = key[3] + u32(stream);
+  u32 a = key[0] + thread % 16, b = key[1] + u32(group), c = key[2] + u32(group >> 32), d = key[3] + u32(source.stream);
   UNROLLED for (int round = 0; round < 20; round++) {
     a += b, c += d;
     u32 swapped = rotate(d, Rotations[round % 8][1]) ^ c;
@@ -42,5 +48,5 @@ DEVICE Pair normals(const Shard &s, u32 purpose, u64 stream, i64 tile, int colum
       a += key[n % 5], b += key[(n + 1) % 5], c += key[(n + 2) % 5], d += key[(n + 3) % 5] + n;
     }
   }
-  return boxMuller(lane() < 16 ? a : c, lane() < 16 ? b : d);
+  return boxMuller(thread < 16 ? a : c, thread < 16 ? b : d);
 }

@@ -14,33 +14,39 @@ struct Law {
 
 struct Start {
   Shard shard;
+  u64 seed;
   Law a, b;
-  double scale;
-  i64 sphere;
+  double scale;  // of w's law,
+  i64 sphere;    // which is on a sphere, or else normal
+  double radius; // at which w is kept, or 0
+  i64 mirror;
 };
 
-DEVICE Wide drawScalar(const Law &law, Pair g) {
-  Wide value = {};
-  UNROLLED for (int p = 0; p < 2; p++) {
-    double drawn = law.mean + (law.signs ? __builtin_copysign(law.scale, double(g[p])) : law.scale * double(g[p]));
-    value.high[p] = float(drawn), value.low[p] = float(drawn - double(float(drawn)));
-  }
-  return value;
+DEVICE void set(Column &c, int p, double value) {
+  c.high[lane()][p] = float(value);
+  c.low[lane()][p] = float(value - double(float(value)));
 }
 
-// start is startTile of pkg/particles/init.go.
+DEVICE double draw(const Law &law, double g) {
+  return law.mean + (law.signs ? __builtin_copysign(law.scale, g) : law.scale * g);
+}
+
+// start is Model.StartRows, bit for bit.
 KERNEL start(Start s) {
   Column *record = recordOf(s.shard.state, s.shard, block()), *w = record + ColumnW;
-  ROLLED for (int column = 0; column < ColumnW + s.shard.dim; column++)
-    store(record[column], {normals(s.shard, Starts, 0, block(), column), both(0)});
-  store(record[ColumnA], drawScalar(s.a, load(record[ColumnA]).high));
-  store(record[ColumnB], drawScalar(s.b, load(record[ColumnB]).high));
-  Pair factor = {};
+  int dim = s.shard.dim, mirrored = s.mirror & lane() % 2;
+  ROLLED for (int column = 0; column < ColumnW + dim; column++)
+    store(record[column], {normals(s.shard, {s.seed, Starts, 0}, block(), column, lane() - mirrored), both(0)});
   UNROLLED for (int p = 0; p < 2; p++) {
-    double square = s.sphere ? squaredNorm(w, s.shard.dim, p) : s.shard.dim;
-    factor[p] = float(s.scale / squareRoot(square > 1e-30 ? square : 1e-30));
+    set(record[ColumnA], p, (mirrored ? -1 : 1) * draw(s.a, valueOf(record[ColumnA], p)));
+    set(record[ColumnB], p, draw(s.b, valueOf(record[ColumnB], p)));
+    double square = s.sphere ? squaredNorm(w, dim, p) : dim;
+    float factor = float(s.scale / squareRoot(square > 1e-30 ? square : 1e-30));
+    ROLLED for (int j = 0; j < dim; j++) w[j].high[lane()][p] *= factor;
+    if (s.radius == 0) continue;
+    double onto = s.radius / squareRoot(squaredNorm(w, dim, p));
+    ROLLED for (int j = 0; j < dim; j++) set(w[j], p, onto * valueOf(w[j], p));
   }
-  ROLLED for (int j = 0; j < s.shard.dim; j++) w[j].high[lane()] *= factor;
 }
 
 // Rows describes a row of width eight-byte values for each of the shard's particles from … to−1.
@@ -56,8 +62,9 @@ template <class Value, class Visit> DEVICE void eachRow(const Rows &r, Visit vis
   i64 tile = r.from / Tile + block();
   UNROLLED for (int p = 0; p < 2; p++) {
     i64 particle = particleOf(tile, p);
-    if (particle >= r.from && particle < r.to)
-      visit(recordOf(r.shard.state, r.shard, tile), p, static_cast<Value *>(global(r.values)) + (particle - r.from) * r.width);
+    if (particle < r.from || particle >= r.to) continue;
+    Value *row = static_cast<Value *>(global(r.values)) + (particle - r.from) * r.width;
+    visit(recordOf(r.shard.state, r.shard, tile), p, row);
   }
 }
 
@@ -70,7 +77,10 @@ KERNEL pack(Rows r) {
 
 KERNEL unpack(Rows r) {
   eachRow<Pair>(r, [&](Column *record, int p, Pair *row) {
-    ROLLED for (int j = 0; j < r.width; j++) record[j].high[lane()][p] = row[j][0], record[j].low[lane()][p] = row[j][1];
+    ROLLED for (int j = 0; j < r.width; j++) {
+      record[j].high[lane()][p] = row[j][0];
+      record[j].low[lane()][p] = row[j][1];
+    }
   });
 }
 
@@ -78,7 +88,8 @@ KERNEL unpack(Rows r) {
 KERNEL project(Rows r) {
   eachRow<double>(r, [&](Column *record, int p, double *row) {
     const Column *w = record + ColumnW;
-    row[0] = valueOf(record[ColumnA], p), row[1] = valueOf(record[ColumnB], p), row[2] = squareRoot(squaredNorm(w, r.shard.dim, p));
+    row[0] = valueOf(record[ColumnA], p), row[1] = valueOf(record[ColumnB], p);
+    row[2] = squareRoot(squaredNorm(w, r.shard.dim, p));
     const int *list = global(r.lists);
     ROLLED for (int i = 3; i < r.width; i++, list += 1 + list[0]) {
       double total = 0;
@@ -88,30 +99,39 @@ KERNEL project(Rows r) {
   });
 }
 
-constexpr int Moments = 5;
+enum { VariableNorm, VariableNorm2, VariableRow }; // as in pkg/model
 
 struct Summarise {
   Shard shard;
-  Totals totals; // the sums of ‖w‖, ‖w‖², a, b and w1, then a count for each leading part of ‖w‖'s bits
-  i64 binShift;
+  Totals totals; // a sum for each variable, then a count for each leading part of ‖w‖'s bits
+  const int *variables;
+  int count, binShift;
 };
 
 KERNEL summarise(Summarise s) {
-  double(*parts)[Lanes] = reinterpret_cast<double(*)[Lanes]>(sharedMemory());
+  double *parts = reinterpret_cast<double *>(sharedMemory());
   const Column *record = recordOf(s.shard.state, s.shard, block());
   i64 *words = wordsOf(s.totals);
-  double own[Moments] = {};
+  double square[2], norm[2];
   UNROLLED for (int p = 0; p < 2; p++) {
-    if (particleOf(block(), p) >= s.shard.particles) continue;
-    double square = squaredNorm(record + ColumnW, s.shard.dim, p), norm = squareRoot(square);
-    own[0] += norm, own[1] += square;
-    UNROLLED for (int column = 0; column <= ColumnW; column++) own[2 + column] += valueOf(record[column], p);
-    atomicAdd(words + Moments * SumWords + ((bitsOf(float(norm)) & 0x7fffffff) >> s.binShift), 1);
+    square[p] = squaredNorm(record + ColumnW, s.shard.dim, p), norm[p] = squareRoot(square[p]);
+    u32 bin = bitsOf(__builtin_fabsf(float(norm[p]))) >> s.binShift;
+    if (holds(s.shard, block(), p)) atomicAdd(words + s.count * SumWords + bin, 1);
   }
-  UNROLLED for (int i = 0; i < Moments; i++) parts[i][lane()] = own[i];
-  barrier();
-  if (lane() >= Moments) return;
-  double total = 0;
-  ROLLED for (int i = 0; i < Lanes; i++) total += parts[lane()][i];
-  addExactly(words + lane() * SumWords, total);
+  ROLLED for (int i = 0; i < s.count; i++) {
+    int variable = global(s.variables)[i];
+    double own = 0;
+    UNROLLED for (int p = 0; p < 2; p++) {
+      if (!holds(s.shard, block(), p)) continue;
+      if (variable >= VariableRow) own += valueOf(record[variable - VariableRow], p);
+      else own += variable == VariableNorm ? norm[p] : square[p];
+    }
+    barrier();
+    parts[lane()] = own;
+    barrier();
+    if (lane() > 0) continue;
+    double total = 0;
+    ROLLED for (int thread = 0; thread < Lanes; thread++) total += parts[thread];
+    addExactly(words + i * SumWords, total);
+  }
 }

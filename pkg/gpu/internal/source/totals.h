@@ -25,7 +25,7 @@ DEVICE void addExactly(i64 *sum, double term) {
 
 struct Gather {
   Totals totals;
-  i64 *out;
+  i64 *out; // in the host's pinned memory
 };
 
 // gather adds the replicas up and clears them, a thread for each word.
