@@ -25,23 +25,6 @@ const (
 	handshakeTimeout = 10 * time.Second
 )
 
-// tuned readies a socket, and hides from gRPC that it is TCP. gRPC would have the kernel hang up on a peer
-// whose window stays shut for pingTimeout, as that of a slow one may.
-func tuned(socket net.Conn) net.Conn {
-	resendSoon(socket.(*net.TCPConn))
-	return struct{ net.Conn }{socket}
-}
-
-type tuningListener struct{ net.Listener }
-
-func (l tuningListener) Accept() (net.Conn, error) {
-	socket, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return tuned(socket), nil
-}
-
 // Listen opens a port and returns a gRPC server for it that admits only holders of the token.
 func Listen(address, token string, refused func(peer net.Addr)) (*grpc.Server, net.Listener, error) {
 	local, err := net.ResolveTCPAddr("tcp", address)
@@ -67,7 +50,7 @@ func Listen(address, token string, refused func(peer net.Addr)) (*grpc.Server, n
 		grpc.MaxRecvMsgSize(wire.MaxMessage),
 		grpc.StaticStreamWindowSize(wire.FlowWindow),
 		grpc.StaticConnWindowSize(wire.FlowWindow),
-	), tuningListener{listener}, nil
+	), socketListener{listener}, nil
 }
 
 // Dialer makes connections to a server from Listen.
@@ -98,20 +81,26 @@ func NewDialer(address, token string, refused func(error)) (*Dialer, error) {
 	return &Dialer{host: host, port: uint16(port), token: token, transport: transport, lookUp: lookUp}, nil
 }
 
+// Conn is a connection to a server from Listen.
+type Conn struct {
+	*grpc.ClientConn
+	Socket *Socket
+}
+
 // Dial returns a new connection, which lasts until the context ends at most, and never reconnects.
-func (d *Dialer) Dial(ctx context.Context) (*grpc.ClientConn, error) {
+func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 	socket, err := d.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { socket.Close() })
 	var taken atomic.Bool
-	return grpc.NewClient("passthrough:///meanfield",
+	client, err := grpc.NewClient("passthrough:///meanfield",
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			if taken.Swap(true) {
 				return nil, net.ErrClosed
 			}
-			return tuned(socket), nil
+			return socket, nil
 		}),
 		grpc.WithTransportCredentials(d.transport),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: clientPingAfter, Timeout: pingTimeout}),
@@ -120,10 +109,11 @@ func (d *Dialer) Dial(ctx context.Context) (*grpc.ClientConn, error) {
 		grpc.WithStaticStreamWindowSize(wire.FlowWindow),
 		grpc.WithStaticConnWindowSize(wire.FlowWindow),
 	)
+	return &Conn{ClientConn: client, Socket: socket}, err
 }
 
 // connect gives the name server as long as the system's own settings do, and then tries each address.
-func (d *Dialer) connect(ctx context.Context) (net.Conn, error) {
+func (d *Dialer) connect(ctx context.Context) (*Socket, error) {
 	addresses, err := d.lookUp(ctx, "ip", d.host)
 	if err != nil {
 		return nil, err
@@ -134,9 +124,9 @@ func (d *Dialer) connect(ctx context.Context) (net.Conn, error) {
 		if err := checkLength(d.token, address); err != nil {
 			return nil, fmt.Errorf("refusing to connect to %s: %w", d.host, err)
 		}
-		socket, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, d.port).String())
+		conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address, d.port).String())
 		if err == nil {
-			return socket, nil
+			return newSocket(conn), nil
 		}
 		first = cmp.Or(first, err)
 	}

@@ -134,7 +134,7 @@ func (w *Worker) attend(shards *sync.WaitGroup) (joined bool, err error) {
 		if err != nil {
 			return true, err
 		}
-		shards.Go(func() { w.hold(ctx, client, response.GetTicket(), leave) })
+		shards.Go(func() { w.hold(ctx, conn, response.GetTicket(), leave) })
 	}
 }
 
@@ -152,10 +152,10 @@ func (w *Worker) hello() *pb.JoinRequest {
 	}
 }
 
-func (w *Worker) hold(ctx context.Context, client pb.ClusterServiceClient, ticket uint64, leave func()) {
+func (w *Worker) hold(ctx context.Context, conn *secure.Conn, ticket uint64, leave func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := client.Hold(ctx)
+	stream, err := pb.NewClusterServiceClient(conn).Hold(ctx)
 	if err != nil || stream.Send(&pb.Reply{Ticket: ticket}) != nil {
 		return
 	}
@@ -163,7 +163,7 @@ func (w *Worker) hold(ctx context.Context, client pb.ClusterServiceClient, ticke
 		w.config.Log.Error("a shard is stuck: leaving the cluster until it returns")
 		leave()
 	}
-	if err := w.host.Hold(ctx, stream, stuck); err != nil {
+	if err := w.host.Hold(ctx, &eagerStream{Stream: stream, socket: conn.Socket}, stuck); err != nil {
 		w.doom(err)
 	}
 }

@@ -1,7 +1,6 @@
 package secure
 
 import (
-	"net"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,12 +12,16 @@ const resendAfter = 12 * time.Millisecond
 // resendSoon shortens the 200 ms for which TCP waits before it repeats a lone packet. Most orders and replies
 // are one packet, and every worker waits for the one that was lost. It only saves time, and Linux before
 // 6.15 refuses it, so failures are ignored.
-func resendSoon(socket *net.TCPConn) {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return
+func resendSoon(fd uintptr) {
+	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_RTO_MIN_US, int(resendAfter.Microseconds()))
+}
+
+// yieldIfSilent reports whether the socket has nothing to read, and then lets other processes run.
+func yieldIfSilent(fd uintptr) bool {
+	waiting, err := unix.IoctlGetInt(int(fd), unix.SIOCINQ)
+	if waiting > 0 || err != nil {
+		return false
 	}
-	_ = raw.Control(func(fd uintptr) {
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_RTO_MIN_US, int(resendAfter.Microseconds()))
-	})
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // it cannot fail
+	return true
 }

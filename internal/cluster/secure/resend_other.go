@@ -1,7 +1,0 @@
-//go:build !linux
-
-package secure
-
-import "net"
-
-func resendSoon(*net.TCPConn) {}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package secure
+
+func resendSoon(uintptr) {}
+
+func yieldIfSilent(uintptr) bool { return false }
