@@ -7,6 +7,8 @@
 package main
 
 import (
+	"cmp"
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"os"
@@ -14,6 +16,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/meanfield/meanfield/internal/cluster/secure"
 )
 
 type bench struct {
@@ -32,6 +36,7 @@ func main() {
 	flag.StringVar(&b.binaries, "bin", "", "a folder with coordinator and worker; by default they are built")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each timing, of which the median is shown")
 	flag.Parse()
+	check(os.Setenv(secure.TokenVariable, rand.Text())) // so that no token file is made
 	b.runParts(flag.Args())
 	if *b.missed {
 		os.Exit(1)
@@ -67,7 +72,7 @@ func (b bench) inTurns(trials ...trial) []result {
 	}
 	medians := make([]result, len(trials))
 	for i, results := range all {
-		slices.SortFunc(results, func(a, b result) int { return int(1e9 * (a.TrainSeconds - b.TrainSeconds)) })
+		slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.TrainSeconds, b.TrainSeconds) })
 		medians[i] = results[len(results)/2]
 	}
 	return medians
@@ -85,24 +90,41 @@ func header(columns ...string) {
 	fmt.Printf("| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }
 
+// What the parts must reach.
+const (
+	leastLatencyGain   = 30   // of windows over lock-step
+	leastLoopbackShare = 0.85 // of the embedded worker's speed
+	mostTimeRatio      = 1.2  // of windows to lock-step, at any ε
+	mostLabelError     = 1e-5
+	mostTrafficGrowth  = 1.1 // from the least N to any other
+	mostPeakMemory     = 300e6
+)
+
 func latency(b bench) {
-	windows := trial{n: 4096, dim: 40, epsilon: 1e-6, steps: 100_000, workers: 2, relayed: true, roundTrip: time.Millisecond}
+	windows := trial{
+		n: 4096, dim: 40, epsilon: 1e-6, steps: 100_000, workers: 2, relayed: true, roundTrip: time.Millisecond,
+	}
 	lockStep := windows
 	lockStep.window, lockStep.steps = 1, 1000
 	r := b.inTurns(lockStep, windows)
 	gain := r[0].micros() / r[1].micros()
 	header("lock-step, µs", "default, µs", "exchanges a step", "gain", "target")
-	fmt.Printf("| %.0f | %.1f | %.4f | %.1f× | %s |\n", r[0].micros(), r[1].micros(), r[1].roundsPerStep(), gain, b.verdict(gain >= 30, "30×"))
+	fmt.Printf("| %.0f | %.1f | %.4f | %.1f× | %s |\n", r[0].micros(), r[1].micros(), r[1].roundsPerStep(), gain,
+		b.verdict(gain >= leastLatencyGain, fmt.Sprint(leastLatencyGain, "×")))
 }
 
 func loopback(b bench) {
-	embedded := trial{n: 200_000, dim: 40, epsilon: 1e-6, steps: 8000}
-	cluster := embedded
-	cluster.workers = 2
-	r := b.inTurns(embedded, cluster)
-	share := r[0].micros() / r[1].micros()
-	header("embedded, µs", "two workers, µs", "exchanges a step", "share", "target")
-	fmt.Printf("| %.0f | %.0f | %.4f | %.0f%% | %s |\n", r[0].micros(), r[1].micros(), r[1].roundsPerStep(), 100*share, b.verdict(share >= 0.7, "70%"))
+	header("network", "embedded, µs", "two workers, µs", "exchanges a step", "share", "target")
+	for _, network := range []string{"ramp", "tanh"} {
+		embedded := trial{network: network, n: 200_000, dim: 40, epsilon: 1e-6, steps: 8000}
+		cluster := embedded
+		cluster.workers = 2
+		r := b.inTurns(embedded, cluster)
+		share := r[0].micros() / r[1].micros()
+		fmt.Printf("| %s | %.0f | %.0f | %.4f | %.0f%% | %s |\n", network, r[0].micros(), r[1].micros(),
+			r[1].roundsPerStep(), 100*share,
+			b.verdict(share >= leastLoopbackShare, fmt.Sprint(100*leastLoopbackShare, "%")))
+	}
 }
 
 func epsilon(b bench) {
@@ -114,8 +136,9 @@ func epsilon(b bench) {
 			lockStep.window = 1
 			r := b.inTurns(lockStep, windows)
 			ratio := r[1].micros() / r[0].micros()
-			fmt.Printf("| %d | %g | %.0f | %.0f | %.2f | %.1e | %s |\n", size.n, epsilon, r[0].micros(), r[1].micros(), ratio,
-				r[1].LabelError, b.verdict(ratio <= 1.2 && r[1].LabelError < 1e-5, "1.2, 1e-5"))
+			met := ratio <= mostTimeRatio && r[1].LabelError < mostLabelError
+			fmt.Printf("| %d | %g | %.0f | %.0f | %.2f | %.1e | %s |\n", size.n, epsilon, r[0].micros(), r[1].micros(),
+				ratio, r[1].LabelError, b.verdict(met, fmt.Sprint(mostTimeRatio, ", ", mostLabelError)))
 		}
 	}
 }
@@ -136,7 +159,8 @@ func traffic(b bench) {
 		if i == 0 {
 			first = lockStep
 		}
-		fmt.Printf("| %d | %.0f | %.0f | %s |\n", n, lockStep, windows, b.verdict(max(lockStep, windows) <= 1.1*first, "no growth"))
+		met := max(lockStep, windows) <= mostTrafficGrowth*first
+		fmt.Printf("| %d | %.0f | %.0f | %s |\n", n, lockStep, windows, b.verdict(met, "no growth"))
 	}
 }
 
@@ -149,7 +173,8 @@ func many(b bench) {
 func memory(b bench) {
 	r := b.run(trial{n: 10_000_000, dim: 40, epsilon: 1e-6, steps: 256, workers: 2, output: true})
 	header("N", "µs a step", "coordinator, MB", "target")
-	fmt.Printf("| 10⁷ | %.0f | %d | %s |\n", r.micros(), r.peakMemory/1e6, b.verdict(r.peakMemory < 300e6, "300 MB"))
+	fmt.Printf("| 10⁷ | %.0f | %d | %s |\n", r.micros(), r.peakMemory/1e6,
+		b.verdict(r.peakMemory < mostPeakMemory, fmt.Sprint(mostPeakMemory/1e6, " MB")))
 }
 
 func must[T any](value T, err error) T {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,6 +17,15 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
+// networks are that of the isotropic example, and the one that most papers train.
+var networks = map[string]string{
+	"ramp": `activation = "piecewise"
+knots = [[0.5, -2.5], [1.5, 7.5]]
+train = ["w"]`,
+	"tanh": `activation = "tanh"
+train = ["a", "b", "w"]`,
+}
+
 // experiment is the isotropic example, trained only.
 const experiment = `
 seed = 1
@@ -25,9 +35,7 @@ dim = %d
 delta = 0.8
 [network]
 particles = %d
-activation = "piecewise"
-knots = [[0.5, -2.5], [1.5, 7.5]]
-train = ["w"]
+%s
 [init]
 w = { law = "normal", scale = 0.8 }
 a = 1.0
@@ -44,6 +52,7 @@ particles = %t
 
 // trial is one run of the real programs.
 type trial struct {
+	network       string // empty means the ramp
 	n, dim, steps int
 	epsilon       float64
 	workers       int // of one thread each; 0 is the embedded worker with two
@@ -71,7 +80,8 @@ func (b bench) run(t trial) (r result) {
 	folder := must(os.MkdirTemp("", "meanfield-bench"))
 	defer os.RemoveAll(folder)
 	file, out := filepath.Join(folder, "run.toml"), filepath.Join(folder, "out")
-	check(os.WriteFile(file, fmt.Appendf(nil, experiment, t.dim, t.n, t.epsilon, t.steps, t.output), 0o666))
+	network := networks[cmp.Or(t.network, "ramp")]
+	check(os.WriteFile(file, fmt.Appendf(nil, experiment, t.dim, t.n, network, t.epsilon, t.steps, t.output), 0o666))
 	args := []string{"run", file, "--out", out, "--threads", "2"}
 	if t.window > 0 {
 		args = append(args, "--window", fmt.Sprint(t.window))
@@ -83,10 +93,10 @@ func (b bench) run(t trial) (r result) {
 		address := must(relay.FreeAddress())
 		args = append(args, "--listen", address, "--workers", fmt.Sprint(t.workers))
 		if t.relayed {
-			link := must(relay.New(address, delay(t.roundTrip/2)))
-			defer link.Close()
-			defer func() { r.traffic = link.Bytes() }()
-			address = link.Addr().String()
+			proxy := must(relay.New(address, delay(t.roundTrip/2)))
+			defer proxy.Close()
+			defer func() { r.traffic = proxy.Bytes() }()
+			address = proxy.Addr().String()
 		}
 		defer b.startWorkers(t.workers, address)()
 	}
@@ -104,7 +114,8 @@ func (b bench) startWorkers(count int, address string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	workers := make([]*exec.Cmd, count)
 	for i := range workers {
-		workers[i] = exec.CommandContext(ctx, filepath.Join(b.binaries, "worker"), "--coordinator", address, "--threads", "1", "--give-up", "30s")
+		workers[i] = exec.CommandContext(ctx, filepath.Join(b.binaries, "worker"),
+			"--coordinator", address, "--threads", "1", "--give-up", "30s")
 		check(workers[i].Start())
 	}
 	return func() {

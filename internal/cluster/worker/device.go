@@ -88,7 +88,6 @@ func GPU(number int) (Device, error) {
 // Dedicate fits the whole process to computing on at most so many threads, and returns how many it
 // got; 0 asks for all. With no spare thread, Go spins on no core that another worker needs.
 func Dedicate(threads int) int {
-	waitTurns()
 	if threads > 0 && threads < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(threads)
 	}
