@@ -55,7 +55,8 @@ func shareMemory(members []*member) []fanout.Worker {
 	for i, m := range members {
 		workers[i] = m.Worker
 		for _, shared := range m.shared {
-			bytes[shared.GetId()] = shared.GetBytes()
+			// A card's memory is what was free when the worker started, so the figures may differ.
+			bytes[shared.GetId()] = max(bytes[shared.GetId()], shared.GetBytes())
 			users[shared.GetId()] = append(users[shared.GetId()], &workers[i])
 		}
 	}

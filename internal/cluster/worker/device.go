@@ -15,9 +15,6 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// errBroken marks the errors after which a device is of no more use to this process.
-var errBroken = errors.New("the device is broken")
-
 // Device is what a worker computes on.
 type Device struct {
 	Kernel  string
@@ -82,7 +79,8 @@ func GPU(number int) (Device, error) {
 	open := func(m *model.Model, span model.Span, start particles.Start, _ int) (particles.Engine, error) {
 		return card.NewShard(m, span, start)
 	}
-	return Device{Kernel: card.Kernel(), Threads: 1, Memory: memory, Open: open, Card: card}, err
+	shared := []*pb.SharedMemory{{Id: memoryID(card.ID()), Bytes: memory}}
+	return Device{Kernel: card.Kernel(), Threads: 1, Memory: memory, Shared: shared, Open: open, Card: card}, err
 }
 
 // Dedicate fits the whole process to computing on at most so many threads, and returns how many it

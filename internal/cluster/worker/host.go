@@ -14,6 +14,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
@@ -61,7 +62,7 @@ type unfitError struct{ error }
 // Hold returns an error only if the device is of no more use.
 func (h *Host) Hold(ctx context.Context, stream Stream, stuck func()) error {
 	failure := h.hold(ctx, stream, stuck)
-	broken := errors.Is(failure, errBroken)
+	broken := errors.Is(failure, gpu.ErrCard)
 	unfit := broken || errors.As(failure, new(unfitError)) || errors.Is(failure, syscall.ENOMEM)
 	if ctx.Err() == nil {
 		// The coordinator hears the failure only after it has sent all its chunks.

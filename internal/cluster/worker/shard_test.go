@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
@@ -58,7 +59,7 @@ func TestAWorkerOwnsUpToItsOwnFaults(t *testing.T) {
 		unfit, broken bool
 	}{
 		{fmt.Errorf("allocating: %w", syscall.ENOMEM), true, false},
-		{fmt.Errorf("launching: %w", errBroken), true, true},
+		{fmt.Errorf("launching: %w", gpu.ErrCard), true, true},
 		{errors.New("no engine takes this"), false, false},
 	} {
 		device := Device{Threads: 1, Memory: 1 << 40}
