@@ -36,7 +36,7 @@ const (
 const Resolved = 3
 
 // Lost reports whether the distance is too small to tell from the error of measuring it.
-func (d Distance) Lost(s Sample) bool { return d.Value(s) < Resolved*d.Noise(s) }
+func (d Distance) Lost(s Sample) bool { return d.Value(s) < Resolved*dropRounding(d.Noise(s)) }
 
 // Distances lists the distances that the samples hold, the coupling first.
 func Distances(samples []Sample) []Distance {

@@ -69,6 +69,9 @@ func (s *subject) lawSection(samples []rates.Sample, limit *store.Limit) figure.
 		section.Heading, caption = "The law", "Its density at the chosen time."
 	}
 	for i, c := range coordinates {
+		if i == 0 && s.normIsFixed() {
+			continue
+		}
 		slider := figure.Slider{Title: "The law of " + c.Symbol, Caption: caption, Frames: s.lawFrames(shots, i, c)}
 		section.Sliders = append(section.Sliders, named(slider, fileName("law", c.Key)))
 	}
@@ -76,7 +79,7 @@ func (s *subject) lawSection(samples []rates.Sample, limit *store.Limit) figure.
 		slider := s.planeSlider(spaced(shots, mostPlaneFrames), limit.Plane)
 		section.Sliders = append(section.Sliders, named(slider, "plane"))
 	}
-	if len(shots) > 1 && len(coordinates) > 0 {
+	if len(shots) > 1 && len(coordinates) > 0 && !s.normIsFixed() {
 		section.Figures = []figure.Figure{s.overlay(spaced(shots, savedFrames), coordinates[0], caption)}
 	}
 	return section

@@ -18,7 +18,7 @@ const (
 )
 
 // More paths than these cannot be told apart.
-const mostPaths, mostPathsInTime = 64, 16
+const mostPaths, mostPathsInTime = 64, 24
 
 // coordinate is one axis of a figure of paths.
 type coordinate struct {

@@ -157,10 +157,7 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 			value, noise := figure.Digits(d.Value(end), 2), figure.Digits(d.Noise(end), 2)
 			sentence = fmt.Sprintf(lost, d.Name, value, rates.Resolved, d.Cause(end), noise, d.Remedy(end))
 		}
-		// On a sphere the law of ‖w‖ says nothing.
-		if d.Key != rates.NormKey || !s.mayBeSet("network.sphere") {
-			answer = append(answer, sentence)
-		}
+		answer = append(answer, sentence)
 	}
 	return append(answer, termsAnswer(end)...)
 }

@@ -132,13 +132,22 @@ func (s *subject) definition(q rates.Quantity) string {
 	return q.Name
 }
 
-// distances drops what would mislead: floors where the limit is no law to draw from, and the sliced W₂ where ‖w‖ is
-// the only coordinate, since it then repeats that one's W₂.
+// normIsFixed reports whether no run can change ‖w‖, whose law then says nothing.
+func (s *subject) normIsFixed() bool {
+	trained := s.settings["network.train"]
+	return s.number("network.sphere") > 0 || trained != "" && !strings.Contains(trained, "w")
+}
+
+// distances drops what would mislead: those in a ‖w‖ that is fixed; the sliced W₂ where ‖w‖ is the only coordinate,
+// since it then repeats that one's W₂; and floors where the limit is no law to draw from.
 func (s *subject) distances(all []rates.Distance) []rates.Distance {
 	several := slices.ContainsFunc(all, func(d rates.Distance) bool {
 		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != rates.NormKey
 	})
-	all = only(all, func(d rates.Distance) bool { return several || d.Key != rates.SlicedKey })
+	all = only(all, func(d rates.Distance) bool {
+		ofNorm := d.Key == rates.NormKey || d.Key == "wasserstein1_norm"
+		return !(ofNorm && s.normIsFixed() || d.Key == rates.SlicedKey && !several)
+	})
 	for i := 0; s.ownFlow() && i < len(all); i++ {
 		all[i].Floor = nil
 	}

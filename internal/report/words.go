@@ -32,7 +32,8 @@ func count[T int | int64](n T, noun string) string {
 
 // withError writes a value to as many digits as its error allows, and the error to two.
 func withError(value, err float64) string {
-	if !(err > 0) || !present(value) {
+	const beyondDigits = 1e-7
+	if !(err > beyondDigits*math.Abs(value)) {
 		return figure.Digits(value, 6)
 	}
 	size, decimals := math.Floor(math.Log10(max(math.Abs(value), err))), 1-math.Floor(math.Log10(err))
