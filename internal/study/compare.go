@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
@@ -55,7 +56,7 @@ func (r *runner) compare(ctx, engineCtx context.Context, probe *compare.Probe, o
 			return err
 		}
 	}
-	return r.compareWith(engineCtx, solved, len(earlier), r.session, probe, o)
+	return r.compareWith(engineCtx, solved, len(earlier), probe, o)
 }
 
 // prepare does the limit's share of comparison i.
@@ -130,7 +131,7 @@ func (r *runner) compareStart(ctx context.Context, solved *compare.Limit) error 
 	if err != nil {
 		return err
 	}
-	if err := r.compareWith(ctx, solved, 0, engine, probe, &o); err != nil {
+	if err := r.compareWith(ctx, solved, 0, probe, &o); err != nil {
 		return err
 	}
 	r.record.Observations[0] = o
@@ -139,31 +140,36 @@ func (r *runner) compareStart(ctx context.Context, solved *compare.Limit) error 
 
 // compareWith fills in the comparison of observation i.
 func (r *runner) compareWith(
-	ctx context.Context, solved *compare.Limit, i int, network compare.Network, probe *compare.Probe,
-	o *store.Observation,
+	ctx context.Context, solved *compare.Limit, i int, probe *compare.Probe, o *store.Observation,
 ) error {
 	defer r.countObserving(time.Now())
-	found, err := probe.Against(ctx, solved, i)
-	if err != nil {
-		return err
-	}
-	r.note(o, found.Reading)
-	if err := checkFinite(o.Step, o.Risk, o.RiskSE, found.Gap.SE, found.Distance.Value, found.Distance.SE); err != nil {
-		return err
-	}
-	o.Comparison = &store.Comparison{
-		LimitRisk: solved.Points[i].Risk,
-		RiskGap:   found.Gap.Value,
-		RiskGapSE: &found.Gap.SE,
-		Function:  new(store.Estimate(found.Distance)),
-	}
-	if err := r.compareLaws(ctx, solved, i, network, o); err != nil {
+	o.Comparison = &store.Comparison{LimitRisk: solved.Points[i].Risk}
+	// Each has stretches of work for one thread, which the other fills.
+	var group errgroup.Group
+	group.SetLimit(r.ownThreads())
+	group.Go(func() error { return r.compareFunctions(ctx, solved, i, probe, o) })
+	group.Go(func() error { return r.compareLaws(ctx, solved, i, probe.Network, o) })
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	if err := r.pictureLimit(ctx, i, solved, o); err != nil {
 		return err
 	}
-	return r.couple(ctx, i, network, o.Comparison)
+	return r.couple(ctx, i, probe.Network, o.Comparison)
+}
+
+// compareFunctions adds the function distance and the gap, and sharpens the risk and the means over the data.
+func (r *runner) compareFunctions(
+	ctx context.Context, solved *compare.Limit, i int, probe *compare.Probe, o *store.Observation,
+) error {
+	found, err := probe.Against(ctx, solved, i)
+	if err != nil {
+		return err
+	}
+	r.note(o, found.Reading)
+	c := o.Comparison
+	c.RiskGap, c.RiskGapSE, c.Function = found.Gap.Value, &found.Gap.SE, new(store.Estimate(found.Distance))
+	return checkFinite(o.Step, o.Risk, o.RiskSE, found.Gap.SE, found.Distance.Value, found.Distance.SE)
 }
 
 // compareLaws adds the Wasserstein distances, and at some times pictures of the particles.

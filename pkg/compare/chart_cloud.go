@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -17,8 +18,9 @@ const (
 	cubic = 4
 	// Scores are drawn with this deviation, and weighted back, so that the tails get points too.
 	drawnDeviation = 1.4
-	// A score takes one of at most maxLevels values, for which the interpolation is worked out beforehand.
-	maxLevels = 1 << 15
+	// A score takes one of levelsPerRoot·√N values, for which the interpolation is worked out beforehand. Their
+	// spacing then costs a few hundredths of a floor.
+	levelsPerRoot, maxLevels = 8, 1 << 17
 	// termsPerParticle bounds the work of interpolating a law, to about that of a thousand steps of the network.
 	termsPerParticle = 1024
 	// cloudJob is the number of points that a thread takes at a time.
@@ -61,7 +63,7 @@ func (c *chart) affordable(class int) int {
 
 // tabulate works out the stencils of equally likely scores along each axis.
 func (c *chart) tabulate(class int) {
-	levels := min(class, maxLevels)
+	levels := min(max(levelsPerRoot*int(math.Sqrt(float64(class))), minPoints), maxLevels)
 	for k, axis := range c.axes {
 		stride := nodesOf(c.axes[k+1:]) * len(c.columns)
 		if c.coins[k] {
@@ -84,8 +86,10 @@ func (c *chart) tabulate(class int) {
 func (c *chart) cloud(workers crew, i, from, count int) limit.Cloud {
 	width := c.onto.Width()
 	cloud := limit.Cloud{Rows: make([]float64, count*width), Weights: make([]float64, count)}
+	shared := c.newInterpolator(i)
 	workers.each((count+cloudJob-1)/cloudJob, func(job int) {
-		in := c.newInterpolator(i)
+		in := *shared
+		in.weights, in.row = slices.Clone(in.weights), slices.Clone(in.row)
 		first, dim := job*cloudJob, len(c.axes)
 		size := min(cloudJob, count-first)
 		levels := sobol.Points(from+first, size, dim, 0)
@@ -98,29 +102,35 @@ func (c *chart) cloud(workers crew, i, from, count int) limit.Cloud {
 	return cloud
 }
 
-// interpolator reads a chart at one time.
+// interpolator reads a chart at one time. It takes a stencil as runs of four nodes along the first smooth axis.
 type interpolator struct {
 	*chart
 	now []float64
-	// offsets lists the nodes of a stencil, from its first, and weights has room for theirs.
-	offsets []int
+	// runs has the offset of each run from the stencil's first node, and weights has room for theirs.
+	runs    []int
 	weights []float64
+	along   int   // the axis of the runs; none if all are coins
+	stride  int   // between the nodes of a run
 	moving  []int // the columns that are not constant
 	row     []float64
 }
 
 func (c *chart) newInterpolator(i int) *interpolator {
 	columns := len(c.columns)
-	in := &interpolator{chart: c, now: c.values[i], offsets: []int{0}, row: slices.Clone(c.values[i][:columns])}
+	in := &interpolator{chart: c, now: c.values[i], runs: []int{0}, along: slices.Index(c.coins, false)}
 	for k := range c.axes {
-		earlier := len(in.offsets)
+		earlier, stride := len(in.runs), nodesOf(c.axes[k+1:])*columns
+		if k == in.along {
+			in.stride = stride
+			continue
+		}
 		for n := 1; n < cubic && !c.coins[k]; n++ {
-			for _, offset := range in.offsets[:earlier] {
-				in.offsets = append(in.offsets, offset+n*nodesOf(c.axes[k+1:])*columns)
+			for _, offset := range in.runs[:earlier] {
+				in.runs = append(in.runs, offset+n*stride)
 			}
 		}
 	}
-	in.weights = make([]float64, len(in.offsets))
+	in.weights, in.row = make([]float64, len(in.runs)), slices.Clone(in.now[:columns])
 	for column, first := range in.row {
 		for at := column; at < len(in.now); at += columns {
 			if in.now[at] != first {
@@ -134,27 +144,34 @@ func (c *chart) newInterpolator(i int) *interpolator {
 
 // move sets the row to where the start with these quantiles of its scores has got to, and returns its weight.
 func (in *interpolator) move(levels []float64) (odds float64) {
+	first, size, within := 0, 1, &[cubic]float64{1}
 	odds, in.weights[0] = 1, 1
-	first, size := 0, 1
 	for k, table := range in.tables {
 		s := &table[int(levels[k]*float64(len(table)))]
 		first, odds = first+s.offset, odds*s.odds
-		if in.coins[k] {
-			continue
-		}
-		for n := cubic - 1; n >= 0; n-- {
+		if k == in.along {
+			within = &s.weights
+		} else if !in.coins[k] {
 			for j, weight := range in.weights[:size] {
-				in.weights[n*size+j] = weight * s.weights[n]
+				for n, factor := range &s.weights {
+					in.weights[n*size+j] = weight * factor
+				}
 			}
+			size *= cubic
 		}
-		size *= cubic
 	}
 	for _, column := range in.moving {
-		values, sum := in.now[first+column:], 0.0
-		for n, offset := range in.offsets {
-			sum += in.weights[n] * values[offset]
+		// Four sums side by side do not wait for each other.
+		var s0, s1, s2, s3 float64
+		values, weights, stride := in.now[first+column:], in.weights[:len(in.runs)], in.stride
+		for j, at := range in.runs {
+			weight := weights[j]
+			s0 += weight * values[at]
+			s1 += weight * values[at+stride]
+			s2 += weight * values[at+2*stride]
+			s3 += weight * values[at+3*stride]
 		}
-		in.row[column] = sum
+		in.row[column] = within[0]*s0 + within[1]*s1 + within[2]*s2 + within[3]*s3
 	}
 	if w := in.row[model.ColumnW:]; in.model.Sphere > 0 {
 		floats.Scale(in.model.Sphere/floats.Norm(w, 2), w)

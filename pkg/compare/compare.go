@@ -13,6 +13,7 @@ import (
 	"iter"
 	"math"
 	"runtime"
+	"sync"
 
 	"github.com/meanfield/meanfield/internal/team"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -24,6 +25,30 @@ type Network interface {
 	Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error
 	Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error)
 	Export(ctx context.Context, span model.Span) ([]byte, error)
+}
+
+// inTurn lets several goroutines use a network, which serves one call at a time.
+type inTurn struct {
+	turn    sync.Mutex
+	network Network
+}
+
+func (n *inTurn) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
+	n.turn.Lock()
+	defer n.turn.Unlock()
+	return n.network.Evaluate(ctx, first, count, out)
+}
+
+func (n *inTurn) Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error) {
+	n.turn.Lock()
+	defer n.turn.Unlock()
+	return n.network.Project(ctx, span, onto)
+}
+
+func (n *inTurn) Export(ctx context.Context, span model.Span) ([]byte, error) {
+	n.turn.Lock()
+	defer n.turn.Unlock()
+	return n.network.Export(ctx, span)
 }
 
 // Estimate is a sampled number with its standard error.

@@ -112,7 +112,7 @@ func (p *pairing) takeLinearPart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = eachChunk(ctx, p.network, m.N, m.Width(), func(rows []float64) error {
+	err = eachChunk(ctx, p.Network, m.N, m.Width(), func(rows []float64) error {
 		potentials, err := p.moment.state.Potential(ctx, rows)
 		total += floats.Sum(potentials)
 		return err

@@ -15,8 +15,9 @@ const (
 	smallestClass, classRatio = 1 << 12, 4
 	// A chart's law has a point for every firstShare particles, or minPoints, and then classRatio times as many.
 	firstShare, minPoints = 64, 1 << 12
-	// biasAim is how many floors a distance may be moved by the roughness of those points.
-	biasAim = 0.08
+	// biasAim is how many floors a distance may seem to be moved by the roughness of those points. It is moved by
+	// half of that, since the roughness is judged from half of them.
+	biasAim = 0.12
 	// roughestFloor is the roughness, in floors, at which the floor of W2 itself comes out a few percent too high.
 	roughestFloor = 0.7
 	// drawnPoints of a chart are enough for a picture.

@@ -63,7 +63,8 @@ type Reading struct {
 // Probe is a network as held-out samples have seen it. It holds good until the network moves.
 type Probe struct {
 	*Ruler
-	network Network
+	// Network takes calls in turn, so a Survey of it may run beside Against.
+	Network Network
 
 	predictions []float64 // on the first samples
 	loss        average
@@ -73,7 +74,7 @@ type Probe struct {
 
 // Probe evaluates a network on so many held-out samples. For a table they are distinct rows.
 func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, error) {
-	p := &Probe{Ruler: r, network: network, means: make([]average, r.heldOut.means())}
+	p := &Probe{Ruler: r, Network: &inTurn{network: network}, means: make([]average, r.heldOut.means())}
 	p.exact.SE = math.Inf(1)
 	if r.few != nil {
 		if err := p.integrate(ctx); err != nil {
@@ -85,7 +86,7 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, 
 
 // integrate finds the exact risk. If that fails, as it does when the particles have blown up, the samples serve.
 func (p *Probe) integrate(ctx context.Context) error {
-	rows, err := FirstRows(ctx, p.heldOut.model, p.network, p.heldOut.model.N)
+	rows, err := FirstRows(ctx, p.heldOut.model, p.Network, p.heldOut.model.N)
 	if err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func (p *Probe) extend(ctx context.Context, count int) error {
 	m, seen := p.heldOut.model, int(p.loss.count)
 	var out particles.Outcome
 	for span := range chunks(p.heldOut.available(count)-seen, max(m.Width(), minSampleWidth)) {
-		if err := p.network.Evaluate(ctx, seen+span.From, span.Len(), &out); err != nil {
+		if err := p.Network.Evaluate(ctx, seen+span.From, span.Len(), &out); err != nil {
 			return err
 		}
 		b := p.heldOut.batch(model.Span{From: seen + span.From, To: seen + span.To})

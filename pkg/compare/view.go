@@ -68,11 +68,12 @@ func (v View) lines() (lines []line) {
 func (v View) along(dst, rows []float64, l line) []float64 {
 	width := v.Projection.Width()
 	dst = slices.Grow(dst[:0], len(rows)/width)[:len(rows)/width]
-	clear(dst)
-	for _, term := range l {
-		for i := range dst {
-			dst[i] += term.factor * rows[i*width+term.column]
+	for i := range dst {
+		row, place := rows[i*width:][:width], 0.0
+		for _, term := range l {
+			place += term.factor * row[term.column]
 		}
+		dst[i] = place
 	}
 	return dst
 }
@@ -103,8 +104,12 @@ type gatherer struct {
 
 // newGatherer starts threads, which Close ends.
 func newGatherer(v View, threads int) *gatherer {
-	lines := v.lines()
-	return &gatherer{v, newCrew(threads), lines, make([]measure.Accumulator, len(lines)), make([][]float64, len(lines))}
+	g := &gatherer{View: v, crew: newCrew(threads), lines: v.lines()}
+	g.accumulators, g.places = make([]measure.Accumulator, len(g.lines)), make([][]float64, len(g.lines))
+	for k := len(v.Compared); k < len(g.lines); k++ {
+		g.accumulators[k].Coarse = true
+	}
+	return g
 }
 
 // add takes particles or, with weights, the nodes of a continuous law.

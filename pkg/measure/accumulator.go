@@ -4,14 +4,17 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // ExactValues is the most values of which an [Accumulator] gives the exact law.
 const ExactValues = 1 << 16
 
 const (
-	// accumulatedBits gives bins of 1/2048 of the spread: about the floor of ten million values.
-	accumulatedBits = 11
+	// Evening out the values within bins of h times the spread moves their law by about √h floors, whatever their
+	// number. So bins are 1/2048 of the spread, or coarsely 1/256, which is few enough to stay in the cache.
+	fineBits, coarseBits = 11, 8
 	// placingStride thins the values that place the bins. It is a prime, so as to fall in step with no pattern.
 	placingStride = 31
 )
@@ -22,6 +25,9 @@ const (
 // Past ExactValues it keeps the count, mean and extremes of narrow bins, which it places by the
 // first values. That moves the law by a percent or two of its [Law.Floor], and leaves lone atoms exact.
 type Accumulator struct {
+	// Coarse bins are quicker, and move the law by a twentieth of its floor. That adds to a distance in squares.
+	Coarse bool
+
 	values  []float64 // until there are too many
 	bins    *bins
 	spoiled bool
@@ -29,7 +35,11 @@ type Accumulator struct {
 
 // Add takes more values.
 func (a *Accumulator) Add(values ...float64) {
-	a.spoiled = a.spoiled || slices.ContainsFunc(values, outOfRange)
+	for _, x := range values {
+		if outOfRange(x) {
+			a.spoiled = true
+		}
+	}
 	if a.spoiled {
 		return
 	}
@@ -70,7 +80,11 @@ func (a *Accumulator) placeBins() {
 	for _, x := range inner {
 		deviation += math.Abs(x-centre) / float64(len(inner))
 	}
-	a.bins = newBins(centre, max(deviation, pointWidth*(slices.Max(a.values)-slices.Min(a.values))), accumulatedBits)
+	bits := uint(fineBits)
+	if a.Coarse {
+		bits = coarseBits
+	}
+	a.bins = newBins(centre, max(deviation, pointWidth*(floats.Max(a.values)-floats.Min(a.values))), bits)
 	a.bins.add(a.values, nil)
 	a.values = nil
 }
