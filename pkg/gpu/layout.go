@@ -81,7 +81,8 @@ func (s shape) scratchTiles(tiles int) int { return min(tiles, max(scratchLimit/
 // ShardBytes is the memory that a shard of so many particles needs on a card.
 func ShardBytes(m *model.Model, count int) int64 {
 	s, tiles := shapeOf(m), ceilDiv(count, kernel.Tile)
-	state := float64(tiles+s.scratchTiles(tiles)) * float64(s.tileBytes())
+	const pilotBytes = 4 // for each tile of the shard
+	state := float64(tiles+s.scratchTiles(tiles))*float64(s.tileBytes()) + pilotBytes*float64(tiles)
 	// One exchange commits a piece and tries a window; either may begin or end inside a block.
 	chunks := s.pieceChunks() + (ceilDiv(layout.Of(m).WindowSamples(), s.blockRows)+3)*ceilDiv(s.blockRows, s.rows)
 	perChunk := floatBytes*s.chunkFloats() + s.rows*(floatBytes+wordBytes*sumWords*replicas)
