@@ -25670,17 +25670,17 @@ split558:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split558
@@ -25865,7 +25865,7 @@ split558:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip559
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -25942,17 +25942,17 @@ split561:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split561
@@ -26137,7 +26137,7 @@ split561:
 	VMOV V25.B16, V30.B16
 	VFMLA V7.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip562
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -26214,17 +26214,17 @@ split564:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split564
@@ -26409,7 +26409,7 @@ split564:
 	VMOV V25.B16, V30.B16
 	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip565
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -26486,17 +26486,17 @@ split567:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split567
@@ -26681,7 +26681,7 @@ split567:
 	VMOV V25.B16, V30.B16
 	VFMLA V15.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip568
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -26870,17 +26870,17 @@ split578:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split578
@@ -27065,7 +27065,7 @@ split578:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip579
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -27338,17 +27338,17 @@ split592:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split592
@@ -27557,7 +27557,7 @@ split592:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip593
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -27666,17 +27666,17 @@ split595:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split595
@@ -27885,7 +27885,7 @@ split595:
 	VMOV V25.B16, V30.B16
 	VFMLA V7.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip596
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -27988,17 +27988,17 @@ split598:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split598
@@ -28207,7 +28207,7 @@ split598:
 	VMOV V25.B16, V30.B16
 	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip599
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -28304,17 +28304,17 @@ split601:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split601
@@ -28523,7 +28523,7 @@ split601:
 	VMOV V25.B16, V30.B16
 	VFMLA V15.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip602
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -28759,17 +28759,17 @@ split615:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split615
@@ -28978,7 +28978,7 @@ split615:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip616
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -29267,17 +29267,17 @@ split629:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split629
@@ -29486,7 +29486,7 @@ split629:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip630
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -29600,17 +29600,17 @@ split632:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split632
@@ -29819,7 +29819,7 @@ split632:
 	VMOV V25.B16, V30.B16
 	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip633
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -30080,17 +30080,17 @@ split646:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split646
@@ -30299,7 +30299,7 @@ split646:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip647
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -30616,17 +30616,17 @@ split662:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split662
@@ -30835,7 +30835,7 @@ split662:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip663
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -30979,17 +30979,17 @@ split665:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split665
@@ -31198,7 +31198,7 @@ split665:
 	VMOV V25.B16, V30.B16
 	VFMLA V7.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip666
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -31336,17 +31336,17 @@ split668:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split668
@@ -31555,7 +31555,7 @@ split668:
 	VMOV V25.B16, V30.B16
 	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip669
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -31687,17 +31687,17 @@ split671:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split671
@@ -31906,7 +31906,7 @@ split671:
 	VMOV V25.B16, V30.B16
 	VFMLA V15.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip672
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -32196,17 +32196,17 @@ split687:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split687
@@ -32415,7 +32415,7 @@ split687:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip688
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -32949,17 +32949,17 @@ split703:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split703
@@ -33168,7 +33168,7 @@ split703:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip704
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -33489,17 +33489,17 @@ split706:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split706
@@ -33708,7 +33708,7 @@ split706:
 	VMOV V25.B16, V30.B16
 	VFMLA V7.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip707
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -34023,17 +34023,17 @@ split709:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split709
@@ -34242,7 +34242,7 @@ split709:
 	VMOV V25.B16, V30.B16
 	VFMLA V11.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip710
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -34551,17 +34551,17 @@ split712:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split712
@@ -34770,7 +34770,7 @@ split712:
 	VMOV V25.B16, V30.B16
 	VFMLA V15.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip713
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
@@ -35254,17 +35254,17 @@ split728:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8610 // add v16, v16, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
 	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8631 // add v17, v17, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
 	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8652 // add v18, v18, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
 	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3a // and v26, v25, v31
-	WORD $0x4eba8673 // add v19, v19, v26
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
 	BNE split728
@@ -35473,7 +35473,7 @@ split728:
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip729
 	FMOVQ ((const_splineRise*64)+0)(R12), F24

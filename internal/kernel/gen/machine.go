@@ -109,6 +109,7 @@ type machine interface {
 	keepChosen(dst, src vector)               // clears them
 	chosen(room, src vector) operand          // keepChosen for addProduct, which may need no room
 	setBit(dst vector, bit operand)           // the last use of a choice
+	addIntChosen(dst, src vector)             // likewise
 	storeTotal(to address, src, spare vector) // overwrites both registers
 
 	gateBits() int

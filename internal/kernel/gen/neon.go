@@ -202,6 +202,8 @@ func (n *neon) setBit(dst vector, bit operand) {
 	n.binary(xor, dst, dst, neonMask)
 }
 
+func (n *neon) addIntChosen(dst, src vector) { n.binary(addInt, dst, dst, n.chosen(neonMask, src)) }
+
 // NEON looks up bytes, in a table of two vectors. These turn a number into the places of a float's four.
 const neonSpread, neonBytes = neonOperand - 2, neonOperand - 1
 

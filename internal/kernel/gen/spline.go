@@ -9,12 +9,12 @@ const (
 
 // spline evaluates a table of kernel.NewSpline. It needs three spares.
 func spline(s strip) {
-	ifPeriodic := func(body func()) {
-		s.get32(sTerms, entry(sUnit, "splineFrequency", 0))
+	unlessZero := func(name string, body func()) {
+		s.get32(sTerms, entry(sUnit, name, 0))
 		unlessBelow(s, sTerms, 1, body)
 	}
 	scratch := func(row, v int) address { return at(sPointer, row+v*s.vectorBytes()) }
-	ifPeriodic(func() {
+	unlessZero("splineFrequency", func() {
 		s.scratch(sPointer)
 		for v, z := range s.z {
 			periods := s.value[v]
@@ -34,7 +34,7 @@ func spline(s strip) {
 	for v := range s.z {
 		cubic(s, v, scratch(scratchOffsets, v))
 	}
-	ifPeriodic(func() {
+	unlessZero("splineRise", func() {
 		s.copy(s.spare(0), entry(sUnit, "splineRise", 0))
 		for v, value := range s.value {
 			s.addProduct(value, s.spare(0), scratch(scratchPeriods, v))
@@ -65,7 +65,7 @@ func findCell(s strip, z, offset vector, to address) {
 // countSplits gives the part of each offset that follows from the smooth piece that z lies in.
 func countSplits(s strip, offsets []vector) {
 	s.with("splineOffset", 0, func(v int, first vector) { s.copy(offsets[v], first) })
-	split, step, taken := s.spare(0), s.spare(1), s.spare(2)
+	split, step := s.spare(0), s.spare(1)
 	s.get32(sTerms, entry(sUnit, "splineSplits", 0))
 	s.move(sPointer, sUnit)
 	repeat(s, "split", sTerms, func() {
@@ -73,8 +73,7 @@ func countSplits(s strip, offsets []vector) {
 		s.copy(step, entry(sPointer, "splineHeader", 1))
 		for v, z := range s.z {
 			s.whereAbove(z, split)
-			s.keepChosen(taken, step)
-			s.binary(addInt, offsets[v], offsets[v], taken)
+			s.addIntChosen(offsets[v], step)
 		}
 		s.increase(sPointer, 2*constantBytes)
 	})

@@ -105,10 +105,8 @@ func (x *x86) loadQuads(dst vector, table scalar, offsets address, spare scalar)
 	for quad := range x.vectorBytes() / quadBytes {
 		x.get32(spare, at(offsets.base, offsets.offset+quad*quadBytes))
 		switch {
-		case quad == 0 && x.wide:
-			x.do("VBROADCASTF32X4", from, dst)
 		case quad == 0:
-			x.do("VBROADCASTF128", from, dst)
+			x.do("VMOVUPS", from, fmt.Sprint("X", int(dst)))
 		case x.wide:
 			x.do("VINSERTF32X4", quad, from, dst, dst)
 		default:
@@ -209,6 +207,14 @@ func (x *x86) setBit(dst vector, bit operand) {
 	} else {
 		x.binary(and, x86Spare, x86Spare, bit)
 		x.binary(xor, dst, dst, x86Spare)
+	}
+}
+
+func (x *x86) addIntChosen(dst, src vector) {
+	if x.wide {
+		x.do("VPADDD", src, dst, "K1", dst)
+	} else {
+		x.binary(addInt, dst, dst, x.chosen(x86Spare, src))
 	}
 }
 
