@@ -26,13 +26,16 @@ const (
 	threadCost = 8000
 )
 
-// Nanoseconds for a particle at a point, from BenchmarkLayer on a core with AVX-512.
+// Nanoseconds of a core with AVX-512, from BenchmarkLayer.
 const (
-	inputCost = 0.017
-	rampCost  = 0.13
-	curveCost = 0.4
+	loadCost = 1.2 // for each number of a particle
+	// For a particle at a point:
+	inputCost  = 0.0105
+	lineCost   = 0.05 // a ramp or a polynomial
+	curveCost  = 0.15
+	splineCost = 0.38
 	// GradientCost is that of Gradient over that of Predict.
-	GradientCost = 1.5
+	GradientCost = 2
 )
 
 // Layer is an activation, and the threads that apply it.
@@ -59,21 +62,24 @@ func (l *Layer) With(crew *team.Team) *Layer {
 // Cost is about the nanoseconds that Predict takes on one core. It is the same on every machine.
 func (l *Layer) Cost(particles, points, dim int) float64 {
 	each := curveCost
-	if l.unit.Form == kernel.Ramp {
-		each = rampCost
+	switch l.unit.Form {
+	case kernel.Ramp, kernel.Polynomial:
+		each = lineCost
+	case kernel.Spline:
+		each = splineCost
 	}
-	return float64(tilesFor(particles)*kernel.Tile) * float64(points) * (each + inputCost*float64(dim+1))
+	each += float64(inputCost * float64(dim+1))
+	perParticle := float64(float64(points)*each) + float64(loadCost*float64(dim+model.ColumnW))
+	return float64(tilesFor(particles)*kernel.Tile) * perParticle
 }
 
 // Predict sets out[k] = Σᵢ weights[i]·σ*(xₖ;θᵢ) for each point. Nil weights are 1/N each.
 func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) {
 	width := points.width()
 	n := len(rows) / width
-	weight := func(i int) float64 {
-		if weights == nil {
-			return 1 / float64(n)
-		}
-		return weights[i]
+	scale := 1.0
+	if weights == nil {
+		scale = 1 / float64(n)
 	}
 	stretches := cut(points.chunks(), points.chunks()/jobChunks)
 	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
@@ -87,7 +93,7 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 		end = min(end*kernel.Tile, n)
 		for i := first * kernel.Tile; i < end; i += room.capacity() {
 			slab := rows[i*width : min(i+room.capacity(), end)*width]
-			room.predict(sums, slab, from, to, func(j int) float64 { return weight(i + j) })
+			room.predict(sums, slab, weights[min(i, len(weights)):], scale, from, to)
 		}
 	})
 }
@@ -147,10 +153,17 @@ const negligible = 0x1p-60
 
 // narrow sets dst = src/size, where the size is a power of two that brings src within the range of float32.
 func narrow(dst []float32, src []float64) (size float64) {
-	_, exponent := math.Frexp(floats.Norm(src, math.Inf(1)))
+	largest := 0x1p-1000 // so that its inverse is finite
+	for _, value := range src {
+		if math.Abs(value) > largest {
+			largest = math.Abs(value)
+		}
+	}
+	_, exponent := math.Frexp(largest)
 	size = math.Ldexp(1, exponent-1)
+	inverse := 1 / size
 	for i, value := range src {
-		value /= size
+		value *= inverse
 		if math.Abs(value) < negligible {
 			value = 0
 		}

@@ -66,7 +66,7 @@ func newLayer(t testing.TB, formula string, crew *team.Team) *Layer {
 }
 
 func TestAgainstThePlainLoop(t *testing.T) {
-	for _, formula := range []string{"3*relu(z)", "tanh(z)", "z^2-1"} {
+	for _, formula := range []string{"3*relu(z)", "tanh(z)", "z^2-1", "gelu(z)"} {
 		shape, _ := model.Activation{Kind: model.Formula, Formula: formula}.Shape()
 		layer := newLayer(t, formula, nil)
 		for _, size := range [][3]int{{1, 1, 1}, {8, 2500, 3}, {70, 53, 784}, {4200, 7, 1}, {0, 5, 2}, {5, 0, 2}} {
@@ -111,8 +111,11 @@ func TestThreadsGiveTheSameBits(t *testing.T) {
 
 // BenchmarkLayer reports the multiply-adds of the matrix products alone, on one thread.
 func BenchmarkLayer(b *testing.B) {
-	for _, formula := range []string{"relu(z)", "tanh(z)"} {
-		for _, size := range [][3]int{{1 << 14, 300, 1}, {1 << 14, 440, 10}, {4096, 2000, 100}, {256, 20000, 784}} {
+	for _, formula := range []string{"relu(z)", "tanh(z)", "gelu(z)"} {
+		for _, size := range [][3]int{
+			{1 << 16, 4, 1}, {1 << 14, 4, 10}, {4096, 4, 100}, // mostly the cost of laying particles out
+			{1 << 14, 300, 1}, {1 << 14, 440, 10}, {4096, 2000, 100}, {256, 20000, 784},
+		} {
 			layer, p := newLayer(b, formula, nil), newProblem(size[0], size[1], size[2])
 			points, out := NewPoints(p.x, p.dim), make([]float64, max(len(p.rows), len(p.x)))
 			points.byPoint()

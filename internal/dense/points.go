@@ -1,6 +1,7 @@
 package dense
 
 import (
+	"math"
 	"sync"
 
 	"github.com/meanfield/meanfield/internal/kernel"
@@ -60,7 +61,7 @@ func (p *Points) width() int { return model.ColumnB + p.inputs }
 // flush rounds to float32, and to 0 a number so small that a product of two would be subnormal, and slow.
 func flush(value float64) float32 {
 	const tiny = 0x1p-63
-	if -tiny < value && value < tiny {
+	if math.Abs(value) < tiny { // one test, so that the sign does not upset the branch predictor
 		return 0
 	}
 	return float32(value)

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -75,25 +77,35 @@ func (r *room) load(rows []float64, spare int) (particles int) {
 	}
 	r.tiles = r.tiles[:size]
 	clear(r.tiles)
-	for i := range particles {
-		inner := rows[i*width+model.ColumnB : (i+1)*width]
-		tile := r.tiles[i/kernel.Tile*r.tileRows()+rowB:][:len(inner)]
-		for j, value := range inner {
-			tile[j][uint(i)%kernel.Tile] = flush(value)
+	for tile := range tilesFor(particles) {
+		own := rows[tile*kernel.Tile*width : min((tile+1)*kernel.Tile, particles)*width]
+		for j := model.ColumnB; j < width; j++ {
+			gather(&r.tiles[tile*r.tileRows()+rowB+j-model.ColumnB], own[j:], width)
 		}
 	}
 	return particles
 }
 
-// predict adds a slab's weighted predictions to the sums of the chunks from … to−1.
-func (r *room) predict(sums, rows []float64, from, to int, weight func(particle int) float64) {
-	particles := r.load(rows, 0)
-	for i := range particles {
-		r.wide[i] = weight(i) * rows[i*r.points.width()+model.ColumnA]
+// gather fills the beginning of a row with every stride-th value.
+func gather(dst *row, values []float64, stride int) {
+	for lane, at := uint(0), 0; lane < kernel.Tile && uint(at) < uint(len(values)); lane, at = lane+1, at+stride {
+		dst[lane] = flush(values[at])
 	}
-	size := r.unit.Gain * narrow(r.narrowed[:], r.wide[:particles])
-	for i, a := range r.narrowed[:particles] {
-		r.tiles[i/kernel.Tile*r.tileRows()+rowA][i%kernel.Tile] = a
+}
+
+// predict adds a slab's predictions, times any weights and a scale, to the sums of the chunks from … to−1.
+func (r *room) predict(sums, rows, weights []float64, scale float64, from, to int) {
+	particles, width := r.load(rows, 0), r.points.width()
+	outer := r.wide[:particles]
+	for i := range outer {
+		outer[i] = rows[i*width+model.ColumnA]
+	}
+	if weights != nil {
+		floats.Mul(outer, weights[:particles])
+	}
+	size := scale * r.unit.Gain * narrow(r.narrowed[:], outer)
+	for tile := range tilesFor(particles) {
+		copy(r.tiles[tile*r.tileRows()+rowA][:], r.narrowed[tile*kernel.Tile:particles])
 	}
 	clear(r.lanes[:])
 	for first := from * chunk; first < min(to*chunk, len(sums)); first += chunk {
@@ -103,6 +115,10 @@ func (r *room) predict(sums, rows []float64, from, to int, weight func(particle 
 			A: &r.tiles[rowA][0], ATile: r.tileRows() * kernel.RowBytes,
 			Terms: r.points.inputs, W: kernel.RowBytes,
 			X: &r.points.byInput[r.points.place(first)], XStride: floatBytes * chunk,
+		}
+		if r.capacity() == kernel.Tile { // w outgrows the first cache, and a product reads it less often
+			r.open(first, count, r.fetchNext(first))
+			r.steps.Terms, r.steps.Z = 0, &r.z[0][0]
 		}
 		r.kernels.Steps[r.unit.Form][kernel.Frozen](&r.steps)
 		r.reduction = kernel.Reduction{Count: count, Sums: &r.lanes[0], Out: &r.totals[0]}
@@ -125,28 +141,43 @@ func (r *room) gradient(out, rows []float64, from, to int, residuals []float32, 
 		part := residuals[first:min(first+chunk, len(residuals))]
 		r.respond(first, part)
 		r.accumulate(high[:model.ColumnB], &r.responses[1], &part[0], len(part), kernel.Fetch{})
-		next := r.fetch(&r.points.byInput[r.points.place(min(first+chunk, len(residuals)-1))])
+		next := r.fetchNext(first)
 		r.accumulate(high[model.ColumnB:], &r.responses[0], &r.points.byPoint()[first*r.points.inputs], len(part), next)
 	}
-	size *= r.unit.Gain
-	for i := range particles {
-		factor := size
-		for j := range high {
-			out[i*width+j] = factor * (float64(high[j][uint(i)%kernel.Tile]) + float64(low[j][uint(i)%kernel.Tile]))
-			factor = size * rows[i*width+model.ColumnA]
-		}
+	factors := r.wide[:particles]
+	for i := range factors {
+		factors[i] = size * r.unit.Gain
 	}
+	scatter(out[model.ColumnA:], width, factors, &high[model.ColumnA], &low[model.ColumnA])
+	for i := range factors {
+		factors[i] *= rows[i*width+model.ColumnA]
+	}
+	for j := model.ColumnB; j < width; j++ {
+		scatter(out[j:], width, factors, &high[j], &low[j])
+	}
+}
+
+// scatter sets every stride-th value to a factor times the sum of two floats.
+func scatter(values []float64, stride int, factors []float64, high, low *row) {
+	highs, lows := high[:len(factors)], low[:len(factors)]
+	for i, factor := range factors {
+		values[i*stride] = factor * (float64(highs[i]) + float64(lows[i]))
+	}
+}
+
+// open finds the first tile's z at a chunk of points.
+func (r *room) open(first, count int, next kernel.Fetch) {
+	r.product = kernel.Product{
+		Tiles: 1, Rows: count, Terms: r.points.inputs, Out: &r.z[0][0],
+		In: &r.tiles[rowB][0], InStride: kernel.RowBytes,
+		Coef: &r.points.byInput[r.points.place(first)], CoefStride: floatBytes * chunk, Fetch: next,
+	}
+	r.kernels.Multiply(&r.product)
 }
 
 // respond finds the tile's values at a chunk of points, and its slopes times their residuals.
 func (r *room) respond(first int, residuals []float32) {
-	r.product = kernel.Product{
-		Tiles: 1, Rows: len(residuals), Terms: r.points.inputs, Out: &r.z[0][0],
-		In: &r.tiles[rowB][0], InStride: kernel.RowBytes,
-		Coef: &r.points.byInput[r.points.place(first)], CoefStride: floatBytes * chunk,
-		Fetch: r.fetch(&r.points.byPoint()[first*r.points.inputs]),
-	}
-	r.kernels.Multiply(&r.product)
+	r.open(first, len(residuals), r.fetch(&r.points.byPoint()[first*r.points.inputs]))
 	r.steps = kernel.Steps{
 		Tiles: 1, Count: len(residuals), Unit: &r.unit.Table[0], Sums: &r.lanes[0], Coef: &r.zeros[0],
 		Z: &r.z[0][0], A: &r.tiles[rowA][0], Scales: &residuals[0], Slopes: &r.responses[0][0],
@@ -168,4 +199,9 @@ func (r *room) accumulate(sums []row, responses *row, factors *float32, points i
 func (r *room) fetch(inputs *float32) kernel.Fetch {
 	stride := floatBytes * kernel.PanelRows / r.kernels.Strips
 	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(inputs)), Stride: stride}
+}
+
+// fetchNext fetches the chunk that follows the one of a point.
+func (r *room) fetchNext(point int) kernel.Fetch {
+	return r.fetch(&r.points.byInput[r.points.place(min(point+chunk, r.points.Len()-1))])
 }
