@@ -16,18 +16,30 @@ import (
 
 const maxThreads = 4096
 
+type threadsFlag struct {
+	Threads int `placeholder:"T" help:"Threads to compute on. By default, all that the process may use."`
+}
+
+func (f threadsFlag) threads() (int, error) {
+	if f.Threads < 0 || f.Threads > maxThreads {
+		return 0, badInput{fmt.Errorf("--threads must be from 1 to %d", maxThreads)}
+	}
+	return cmp.Or(f.Threads, runtime.GOMAXPROCS(0)), nil
+}
+
 // experimentFlags are shared by the commands that take an experiment file.
 type experimentFlags struct {
-	File    string   `arg:"" help:"The experiment, in TOML."`
-	Out     string   `placeholder:"DIR" help:"The folder for the results."`
-	Set     []string `sep:"none" placeholder:"KEY=VALUE" help:"Override one key of the file. May be repeated."`
-	Threads int      `placeholder:"T" help:"Threads to compute on. By default, all that the process may use."`
+	File string   `arg:"" help:"The experiment, in TOML."`
+	Out  string   `placeholder:"DIR" help:"The folder for the results."`
+	Set  []string `sep:"none" placeholder:"KEY=VALUE" help:"Override one key of the file. May be repeated."`
+	threadsFlag
 }
 
 func (f *experimentFlags) load(meter *progress.Meter) (*experiment.Experiment, study.Options, error) {
-	options := study.Options{Threads: cmp.Or(f.Threads, runtime.GOMAXPROCS(0)), Log: progress.NewLogger(meter)}
-	if f.Threads < 0 || f.Threads > maxThreads {
-		return nil, options, badInput{fmt.Errorf("--threads must be from 1 to %d", maxThreads)}
+	threads, err := f.threads()
+	options := study.Options{Threads: threads, Log: progress.NewLogger(meter)}
+	if err != nil {
+		return nil, options, err
 	}
 	e, err := experiment.Load(f.File, f.Set)
 	if err != nil {

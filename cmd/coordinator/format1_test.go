@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/csv"
 	"math"
 	"os"
 	"path/filepath"
@@ -10,77 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"codeberg.org/sbinet/npyio/npy"
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/meanfield/meanfield/internal/store"
 )
-
-// workspace is a copy of the folders in format 1, in which a test gives commands.
-type workspace struct {
-	*testing.T
-	dir string
-}
-
-func newWorkspace(t *testing.T) workspace {
-	w := workspace{t, t.TempDir()}
-	w.check(os.CopyFS(w.dir, os.DirFS("testdata/format1")))
-	return w
-}
-
-func (w workspace) check(err error) {
-	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
-}
-
-// try runs a command line, in which @ stands for the workspace, and returns all that it printed.
-func (w workspace) try(line string) (string, error) {
-	args := strings.Fields(line)
-	for i, arg := range args {
-		args[i] = strings.Replace(arg, "@", w.dir+string(filepath.Separator), 1)
-	}
-	var stdout, stderr bytes.Buffer
-	err := execute(w.Context(), args, console{&stdout, &stderr})
-	return stdout.String() + stderr.String(), err
-}
-
-func (w workspace) do(line string) string {
-	w.Helper()
-	printed, err := w.try(line)
-	w.check(err)
-	return printed
-}
-
-func (w workspace) read(name string) []byte {
-	w.Helper()
-	data, err := os.ReadFile(filepath.Join(w.dir, name))
-	w.check(err)
-	return data
-}
-
-func (w workspace) results(name string) *store.Results {
-	w.Helper()
-	results, err := store.Read(filepath.Join(w.dir, name))
-	w.check(err)
-	return results
-}
-
-// rows reads a CSV file as a set of cells for each row.
-func (w workspace) rows(name string) (rows []map[string]string) {
-	w.Helper()
-	records, err := csv.NewReader(bytes.NewReader(w.read(name))).ReadAll()
-	w.check(err)
-	for _, record := range records[1:] {
-		cells := map[string]string{}
-		for i, column := range records[0] {
-			cells[column] = record[i]
-		}
-		rows = append(rows, cells)
-	}
-	return rows
-}
 
 // keeps checks that every cell of some earlier rows is still in a file. Only floors may go: a start file has none.
 func (w workspace) keeps(name string, earlier []map[string]string) {
@@ -103,10 +33,7 @@ func (w workspace) keeps(name string, earlier []map[string]string) {
 // sameParticles allows for the rounding of other kernels. Another stream of samples is 10⁻³ away, or more.
 func (w workspace) sameParticles(name, other string) {
 	w.Helper()
-	var got, want []float64
-	w.check(npy.Read(bytes.NewReader(w.read(name)), &got))
-	w.check(npy.Read(bytes.NewReader(w.read(other)), &want))
-	if distance := floats.Distance(got, want, math.Inf(1)); !(distance < 3e-5) {
+	if distance := floats.Distance(w.array(name), w.array(other), math.Inf(1)); !(distance < 3e-5) {
 		w.Errorf("%s is %g away from %s", name, distance, other)
 	}
 }
@@ -211,9 +138,6 @@ func TestFormat1FoldersRefuseOtherExperiments(t *testing.T) {
 		"run @sweep.toml --out @sweep --set sweep.seed=[1]",
 		"limit @finished.toml --out @limit --set data.noise=0.2",
 	} {
-		if _, err := w.try(line); err == nil || exitStatus(err) != exitBadInput ||
-			!strings.Contains(err.Error(), "choose another --out") {
-			t.Errorf("%s gave %v", line, err)
-		}
+		w.refuses(line, "choose another --out")
 	}
 }

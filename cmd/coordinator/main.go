@@ -25,6 +25,8 @@ type cli struct {
 
 	Run     runCmd     `cmd:"" help:"Train one run or a sweep, solve the limit, compare them and write the report."`
 	Limit   limitCmd   `cmd:"" help:"Solve the limit alone."`
+	Predict predictCmd `cmd:"" help:"Predict at the rows of a table, with a stored network and its limit."`
+	Sample  sampleCmd  `cmd:"" help:"Draw particles from the law of a stored limit."`
 	Report  reportCmd  `cmd:"" help:"Draw the report again from stored results."`
 	Example exampleCmd `cmd:"" help:"List the built-in experiments, or print one."`
 	Regress regressCmd `cmd:"" help:"Fit a line to a table by GD, SGD or a variant, beside the exact fit."`

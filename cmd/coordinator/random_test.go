@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,8 +24,7 @@ type drawing struct {
 	lines []string
 	dim   int
 	steps int
-	// What later settings must respect.
-	signs, trainsW, mirrored, fromFile bool
+	signs bool // the labels take two values
 }
 
 func (d *drawing) pick(choices ...string) string { return choices[d.IntN(len(choices))] }
@@ -53,6 +51,8 @@ func (d *drawing) data() {
 		d.dim = 2
 		d.signs = d.set("data.path", `"rows.csv"`, `"signs.csv"`, `"example:wave.csv"`) == `"signs.csv"`
 		d.sometimes("data.order", `"cyclic"`)
+		d.sometimes("data.standardize", "true")
+		d.sometimes("data.holdout", "0.3")
 		return
 	case `"two-gaussians"`:
 		d.signs = true
@@ -67,22 +67,38 @@ func (d *drawing) data() {
 }
 
 func (d *drawing) network() {
-	switch d.set("network.activation", `"relu"`, `"erf"`, `"tanh"`, `"sigmoid"`, `"piecewise"`, `"polynomial"`) {
+	activations := []string{`"relu"`, `"erf"`, `"tanh"`, `"sigmoid"`, `"piecewise"`, `"polynomial"`}
+	formulas := []string{`"softplus(z)"`, `"gelu(z)"`, `"max(z, 0.1*z)"`, `"hermite(3, z)"`, `"abs(z)"`, `"sin(z)"`}
+	switch d.set("network.activation", append(activations, d.pick(formulas...), d.pick(formulas...))...) {
 	case `"piecewise"`:
 		d.set("network.knots", "[[0.5, -2.5], [1.5, 7.5]]", "[[-1, 0], [0, 1], [1, 0]]", "[[0, 1], [1, 1]]")
 	case `"polynomial"`:
 		d.set("network.coefficients", "[0, 1]", "[0, 0, 1]", "[1]", "[0, 1, 0, 0]", "[0.5, -1, 0, 0.2]")
 	}
 	trained := d.set("network.train", `["w"]`, `["w"]`, `["a", "w"]`, `["a", "b", "w"]`, `["b", "w"]`, `["a"]`, `["b"]`)
-	d.trainsW = strings.Contains(trained, "w")
+	for _, group := range []string{"a", "b", "w"} {
+		if strings.Contains(trained, group) {
+			d.sometimes("sgd.rates."+group, "0.01", "3")
+		}
+	}
+	if strings.Contains(trained, "w") {
+		d.sometimes("network.sphere", "1", "0.3")
+	}
+	if d.signs && d.IntN(2) == 0 {
+		d.set("network.loss", `"logistic"`, `"exponential"`)
+	}
+	d.sometimes("network.output_scale", "0.1", `"sqrt(N)"`)
 }
 
 func (d *drawing) start() {
-	d.fromFile = d.dim == 2 && d.sometimes("init.file", `"start.npy"`)
-	if d.fromFile {
+	d.sometimes("data.seed", "7")
+	if d.dim == 2 && d.sometimes("init.file", `"start.npy"`) {
 		return
 	}
-	d.set("network.particles", "1", "2", "10", "66", "1000")
+	if d.set("network.particles", "1", "2", "10", "66", "1000") != "1" {
+		d.sometimes("init.mirror", "true")
+	}
+	d.sometimes("init.seed", "3")
 	d.sometimes("init.w", `{ law = "sphere" }`, "{ scale = 0.1 }", "{ scale = 1e-30 }", `{ law = "sphere", scale = 3 }`)
 	for _, key := range []string{"init.a", "init.b"} {
 		if d.IntN(2) == 0 {
@@ -102,8 +118,12 @@ func (d *drawing) sgd() {
 }
 
 func (d *drawing) observations() {
-	heated := d.sometimes("sgd.temperature", "1e-6", "0.05")
-	d.sometimes("observe.times", "[]", "[0]")
+	heated := d.sometimes("sgd.temperature", "1e-6", "0.05", `"0.1/(1+t)"`)
+	if !d.sometimes("observe.times", "[]", "[0]") {
+		d.sometimes("observe.spacing", `"log"`)
+	}
+	d.sometimes("observe.particle_means", `{ overlap = "w1^2" }`, `{ size = "abs(a)*norm", bias = "exp(b)" }`)
+	d.sometimes("observe.data_means", `{ moment = "prediction*x1" }`, `{ margin = "sign(y*prediction)" }`)
 	d.sometimes("observe.snapshots", "[0]")
 	d.sometimes("observe.every", "1", "40")
 	d.sometimes("sweep.seed", "[1]", "[1, 2, 3]")
@@ -128,12 +148,8 @@ func TestRandomExperimentsReachTheirReports(t *testing.T) {
 			}
 			w, text := newWorkspace(t), strings.Join(d.lines, "\n")
 			t.Log("\n" + text)
-			for name, contents := range map[string]string{
-				"random.toml": text,
-				"signs.csv":   "u,v,y\n1,0.5,1\n-1,0.2,0\n0.3,-1,1\n-0.2,-0.7,0\n0.9,0.9,1\n",
-			} {
-				w.check(os.WriteFile(filepath.Join(w.dir, name), []byte(contents), 0o666))
-			}
+			w.write("random.toml", text)
+			w.write("signs.csv", "u,v,y\n1,0.5,1\n-1,0.2,0\n0.3,-1,1\n-0.2,-0.7,0\n0.9,0.9,1\n")
 			w.reachesReport("run @random.toml --out @out")
 			w.reachesReport(fmt.Sprintf("run @random.toml --out @out --set sgd.steps=%d", 2*d.steps+1))
 		})

@@ -41,7 +41,7 @@ func (s Status) String() string {
 	if s.Solving && s.LimitError > 0 {
 		parts = append(parts, fmt.Sprintf("error %.1e", s.LimitError))
 	}
-	if s.Runs > 0 && !s.Solving {
+	if (s.Runs > 0 || s.Fraction > 0 && s.Fraction < 1) && !s.Solving {
 		parts = append(parts, fmt.Sprintf("%d%%", int(100*s.Fraction)))
 	}
 	if s.Runs > 1 {

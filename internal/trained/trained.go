@@ -1,0 +1,200 @@
+// Package trained uses what a result folder holds: it predicts with the network and with its limit, and draws from the
+// limit's law. It reads nothing outside the folder, and takes no lock.
+package trained
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
+)
+
+// Choice says which of a folder's results is meant.
+type Choice struct {
+	Time    *float64 // an observed time; nil is the last
+	Where   []string // key=value, for swept keys or for "run"
+	Threads int
+}
+
+// Result is a folder's network and limit at one time. It has at least one of the two.
+type Result struct {
+	store.Network
+	T float64
+	// NoNetwork and NoLimit say why the folder cannot give one, and what to do. They are nil if it can.
+	NoNetwork, NoLimit error
+
+	threads   int
+	particles string // the path of the network's file
+	n         int
+	solution  *limit.Solution
+}
+
+// Open finds what was chosen. Every error is the input's fault.
+func Open(dir string, choice Choice) (*Result, error) {
+	stored, err := store.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains([]store.Kind{store.KindRun, store.KindSweep, store.KindLimit}, stored.Kind) {
+		return nil, fmt.Errorf("%s holds the results of %s, not of run or limit", dir, stored.Kind)
+	}
+	if stored.Format == 1 {
+		if err := experiment.DescribeFormat1(stored); err != nil {
+			return nil, err
+		}
+	}
+	f := folder{Stored: stored, runs: stored.Latest(stored.Plan)}
+	if err := f.choosePoints(choice.Where); err != nil {
+		return nil, err
+	}
+	r := &Result{Network: stored.Networks[stored.Setups[f.points[0]].Network], threads: choice.Threads}
+	r.T, err = f.chooseTime(choice.Time)
+	if err != nil {
+		return nil, err
+	}
+	r.particles, r.n, r.NoNetwork = f.findParticles(r.T)
+	r.solution, r.NoLimit = f.loadLimit(choice.Threads)
+	if r.NoNetwork != nil && r.NoLimit != nil {
+		return nil, fmt.Errorf("%w; and %w", r.NoNetwork, r.NoLimit)
+	}
+	return r, nil
+}
+
+// folder narrows what is stored down to some points of its grid.
+type folder struct {
+	*store.Stored
+	runs   map[string]*store.Run
+	points []int
+}
+
+func (f *folder) choosePoints(conditions []string) error {
+	for i := range f.Keys {
+		f.points = append(f.points, i)
+	}
+	for _, condition := range conditions {
+		key, value, _ := strings.Cut(condition, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		axis := slices.IndexFunc(f.Axes, func(axis store.Axis) bool { return axis.Key == key })
+		if axis < 0 && key != "run" {
+			return fmt.Errorf("--where %s: %s is not swept in %s", condition, key, f.Dir)
+		}
+		number, err := strconv.ParseFloat(value, 64)
+		f.points = slices.DeleteFunc(f.points, func(i int) bool {
+			if axis < 0 {
+				return f.Keys[i] != value
+			}
+			swept := f.ValuesAt(i)[axis]
+			return swept.Text != value && (!swept.Numeric || err != nil || swept.Number != number)
+		})
+		if len(f.points) == 0 {
+			return fmt.Errorf("--where %s: %s has no such run", condition, f.Dir)
+		}
+	}
+	f.points = slices.DeleteFunc(f.points, func(i int) bool { return len(f.observed(i)) == 0 })
+	if len(f.points) == 0 {
+		return fmt.Errorf("%s has observed nothing yet", f.Dir)
+	}
+	return nil
+}
+
+// observed lists the times that point i has reached.
+func (f *folder) observed(i int) (times []float64) {
+	if run := f.runs[f.Keys[i]]; run != nil {
+		for _, o := range run.Observations {
+			times = append(times, o.T)
+		}
+	} else if solved := f.Limits[f.Keys[i]]; solved != nil {
+		for _, state := range solved.States {
+			times = append(times, state.T)
+		}
+	}
+	return times
+}
+
+// chooseTime rounds a time to a whole step, as the experiment's times were.
+func (f *folder) chooseTime(asked *float64) (float64, error) {
+	times, setup := f.observed(f.points[0]), f.Setups[f.points[0]]
+	if asked == nil {
+		return times[len(times)-1], nil
+	}
+	distance := func(t float64) float64 { return math.Abs(t - *asked) }
+	nearest := slices.MinFunc(times, func(a, b float64) int { return cmp.Compare(distance(a), distance(b)) })
+	step := setup.End() / float64(max(setup.Steps, 1))
+	if distance(nearest) <= step/2 {
+		return nearest, nil
+	}
+	const problem = "--time %g was not observed in %s; the nearest time is %g, and the last %g"
+	return 0, fmt.Errorf(problem, *asked, f.Dir, nearest, times[len(times)-1])
+}
+
+// only returns the one key that the points share, or else says how to choose among several.
+func (f *folder) only(what string, keyOf func(i int) string) (string, error) {
+	first := f.points[0]
+	other := slices.IndexFunc(f.points, func(i int) bool { return keyOf(i) != keyOf(first) })
+	if other < 0 {
+		return keyOf(first), nil
+	}
+	values, others := f.ValuesAt(first), f.ValuesAt(f.points[other])
+	axis := 0
+	for axis < len(values)-1 && values[axis] == others[axis] {
+		axis++
+	}
+	const problem = "%s holds several %s: choose one, as with --where %s=%s"
+	return "", fmt.Errorf(problem, f.Dir, what, f.Axes[axis].Key, values[axis].Text)
+}
+
+func (f *folder) findParticles(t float64) (path string, n int, err error) {
+	if f.Kind == store.KindLimit {
+		return "", 0, fmt.Errorf("%s holds no network, only limits", f.Dir)
+	}
+	key, err := f.only("runs", func(i int) string { return f.Keys[i] })
+	if err != nil {
+		return "", 0, err
+	}
+	run, dir := f.runs[key], f.RunDir(f.Dir, key)
+	step := run.Observations[slices.Index(f.observed(f.points[0]), t)].Step
+	path = store.Snapshots(dir)[step]
+	if ended := f.Ended[key]; path == "" && ended != nil && ended.Status == store.Finished && ended.Summary.Steps == step {
+		path = filepath.Join(dir, store.ParticlesName)
+	}
+	if _, err := os.Stat(path); err != nil {
+		const problem = "%s holds no particles of t = %g (observe.particles and observe.snapshots keep them)"
+		return "", 0, fmt.Errorf(problem, f.Dir, t)
+	}
+	return path, run.N, nil
+}
+
+func (f *folder) loadLimit(threads int) (*limit.Solution, error) {
+	key, err := f.only("limits", func(i int) string {
+		if run := f.runs[f.Keys[i]]; run != nil {
+			return run.LimitKey
+		}
+		return f.Keys[i]
+	})
+	if err != nil {
+		return nil, err
+	}
+	var solution *limit.Solution
+	data, err := store.ReadSolution(f.Dir, key)
+	if err == nil {
+		solution, err = limit.Load(data, limit.Options{Threads: threads})
+	}
+	if err == nil {
+		return solution, nil
+	}
+	if key == "" || errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s holds no solved limit", f.Dir)
+	}
+	const advice = "%w: make one with `coordinator limit %s --out NEW`, and use NEW"
+	return nil, fmt.Errorf(advice, err, filepath.Join(f.Dir, "experiment.toml"))
+}
