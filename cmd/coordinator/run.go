@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -25,7 +26,7 @@ type runCmd struct {
 	experimentFlags
 	worker.DeviceFlags
 	clusterFlags
-	DryRun          bool     `help:"Check the experiment and list its runs, with estimated time and memory. Computes nothing."`
+	DryRun          bool     `help:"Check the experiment and list its runs, with time and memory estimated from a moment of training. Writes nothing."`
 	Window          int      `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
 	CheckpointEvery *float64 `placeholder:"SECONDS" help:"Time between checkpoints; 0 is never. By default 60, or more if they would take over a tenth of the time."`
 	HTTP            string   `name:"http" placeholder:"ADDR" help:"Serve the live report, and /metrics. A port alone binds loopback."`
@@ -82,14 +83,14 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 		}
 		options.Backend = study.Embedded{Device: device}
 	}
+	need, err := study.CheckCost(e, options, machine.Memory())
 	if c.DryRun {
-		if err := study.WritePlan(out.stdout, e, options); err != nil {
-			return err
-		}
+		return cmp.Or(c.writePlan(ctx, out, e, options), err)
 	}
-	if err := fitMemory(e, options); err != nil || c.DryRun {
+	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(need.GCPercent())
 	// The address is taken before the folder, so that a bad one leaves nothing behind.
 	var opened atomic.Pointer[study.Study]
 	if c.HTTP != "" {
@@ -109,15 +110,17 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	return c.carryOut(ctx, s, meter, out)
 }
 
-// fitMemory refuses what cannot fit, and holds garbage to about 128 MiB. Left alone, the collector
-// would let it grow as large as the particles.
-func fitMemory(e *experiment.Experiment, options study.Options) error {
-	peak, err := study.CheckCost(e, options, machine.Memory())
-	if err != nil {
-		return badInput{err}
+// writePlan times a run for workers on this machine, since they are not known yet.
+func (c *runCmd) writePlan(ctx context.Context, out console, e *experiment.Experiment, options study.Options) error {
+	local := options.Backend
+	if c.Listen != "" {
+		device, err := c.Open(options.Threads)
+		if err != nil {
+			return badInput{err}
+		}
+		local = study.Embedded{Device: device}
 	}
-	debug.SetGCPercent(int(max(100*(128<<20)/peak, 2)))
-	return nil
+	return study.WritePlan(ctx, out.stdout, e, options, local)
 }
 
 func snapshot(s *study.Study) live.Snapshot {

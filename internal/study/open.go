@@ -22,6 +22,7 @@ type job struct {
 	limit   *sharedLimit // nil if the run is not compared
 	whole   bool         // it trains on one thread, beside others
 	earlier *store.Run   // its record, if it has finished at an earlier end
+	paused  *store.Run   // its record as of its checkpoint, brought to the present format
 }
 
 // found is what the folder held when it was opened. It is forgotten once the study has begun.
@@ -103,7 +104,8 @@ func (s *Study) findWork() {
 		done := record != nil && record.Status != store.Running && !s.mustCutSeries(run)
 		s.tracker.expect(run, done)
 		if !done {
-			j := &job{Run: run, place: i, whole: runsWhole(e.Experiment, run), earlier: s.stored.Ended[key]}
+			j := &job{Run: run, place: i, whole: runsWhole(e.Experiment, run)}
+			j.earlier, j.paused = s.stored.Ended[key], s.stored.Paused[key]
 			if run.Observe.Limit {
 				j.limit = use(e.Limits[i], run)
 			}

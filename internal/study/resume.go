@@ -36,6 +36,9 @@ func (r *runner) resume() (store.Saved, particles.Start, error) {
 		return saved, particles.Start{}, nil
 	}
 	r.checkpoint, saved = checkpoint, checkpoint.Saved
+	if r.paused != nil && len(r.paused.Observations) == len(saved.Run.Observations) {
+		saved.Run.Observations = slices.Clone(r.paused.Observations)
+	}
 	saved.Run.Summary.ResumedFromStep = saved.Progress.Step
 	if r.earlier == nil || r.experiment.Plan.Kind != store.KindSweep {
 		r.Log.Info(fmt.Sprintf("resuming from step %d of %d", saved.Progress.Step, r.Model.Steps))

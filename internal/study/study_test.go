@@ -43,7 +43,7 @@ type spy struct {
 	before func(m *model.Model, step int64) error
 	// exportTakes is added to each Export, if there is a hook.
 	exportTakes time.Duration
-	every       time.Duration // between checkpoints; 0 is at every chance
+	every       time.Duration // between checkpoints, if there is a hook; 0 is at every chance
 	log         bytes.Buffer
 }
 
@@ -88,14 +88,18 @@ func load(t *testing.T, overrides ...string) *experiment.Experiment {
 	return e
 }
 
-// attempt runs a study with a checkpoint at every chance, and returns what its folder then holds.
+// attempt runs a study, and returns what its folder then holds.
 func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overrides ...string) (*store.Results, error) {
 	t.Helper()
 	device, err := worker.CPU("", 2, math.MaxInt64)
 	check(t, err)
 	backend.Device = device
+	every := time.Hour
+	if backend.before != nil {
+		every = cmp.Or(backend.every, time.Nanosecond)
+	}
 	s, err := Open(load(t, overrides...), dir, Options{
-		Backend: backend, Threads: 2, CheckpointEvery: cmp.Or(backend.every, 1), Log: progress.NewLogger(&backend.log),
+		Backend: backend, Threads: 2, CheckpointEvery: every, Log: progress.NewLogger(&backend.log),
 	})
 	check(t, err)
 	defer s.Close()
@@ -299,7 +303,7 @@ func TestAStartThatOverflowsTheSeriesDoesNotStopASweep(t *testing.T) {
 }
 
 func TestManyTimesAreComparedWithoutKeepingTheirLaws(t *testing.T) {
-	times := make([]string, keptTimes+1)
+	times := make([]string, keptLaws+1)
 	for i := range times {
 		times[i] = fmt.Sprint(float64(i) / 200)
 	}

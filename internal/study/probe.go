@@ -1,0 +1,120 @@
+package study
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/progress"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
+)
+
+// What a step costs depends on the machine, and on the tries that its ε needs. No formula knows either, so a forecast
+// trains for a moment.
+const (
+	probeTime     = 80 * time.Millisecond
+	probeWarmUp   = probeTime / 4 // for the caches, and for the window rule to settle
+	probeBytes    = 96 << 20      // of particles: past the caches, so that more of them cost in proportion
+	probeBlock    = 0.03          // seconds of one core: the longest that a probe may have to wait for a pause
+	probeLooks    = 256
+	probeSurveys  = 3
+	leastToBeSeen = 128 // particles: fewer cost no less
+)
+
+// pace is what this machine takes for a run, over what its sizes alone say.
+type pace struct {
+	step, look float64
+	gather     float64 // seconds for each particle in what observe.every gathers
+}
+
+// probe times a run, or as many of its first particles as a moment allows. It finds a pace of 1 in what fails.
+func probe(ctx context.Context, backend Backend, run *experiment.Run, whole bool) pace {
+	found, m := pace{step: 1, look: 1}, shrunk(run.Model)
+	session, err := backend.Open(ctx, m, particles.Start{}, particles.Progress{Link: backend.Link(whole)}, whole)
+	if err != nil {
+		return found
+	}
+	defer session.Close()
+	sizes := layout.Of(m)
+	var outcome particles.Outcome
+	look := quickest(func() { _ = session.Evaluate(ctx, 0, probeLooks, &outcome) })
+	found.look = look / (probeLooks * sizes.LookSeconds())
+	found.gather = quickest(func() { _, _ = session.Summarise(ctx) }) / float64(m.N)
+
+	if run.Flow {
+		return found
+	}
+	for _, limit := range []time.Duration{probeWarmUp, probeTime} {
+		from, began := session.Step(), time.Now()
+		stop := progress.Every(limit, session.Pause)
+		for err == nil && session.Step() < m.Steps && time.Since(began) < limit {
+			err = session.Advance(ctx, m.StopAfter(session.Step()))
+		}
+		took := time.Since(began).Seconds()
+		stop()
+		if steps := session.Step() - from; steps > 0 {
+			found.step = took / (float64(steps) * sizes.StepSeconds())
+		}
+	}
+	return found
+}
+
+func quickest(task func()) float64 {
+	least := math.Inf(1)
+	for range probeSurveys {
+		began := time.Now()
+		task()
+		least = min(least, time.Since(began).Seconds())
+	}
+	return least
+}
+
+// shrunk halves the number of particles until a probe can afford them.
+func shrunk(m model.Model) *model.Model {
+	for m.N > leastToBeSeen {
+		sizes := layout.Of(&m)
+		if sizes.StateBytes(m.N) <= probeBytes && sizes.StepSeconds()*float64(sizes.BlockSteps()) <= probeBlock {
+			break
+		}
+		m.N = m.N / 4 * 2 // even, for a mirrored start
+	}
+	if m.Init.Rows != nil {
+		m.Init.Rows = m.Init.Rows[:m.N*m.Width()]
+	}
+	return &m
+}
+
+// representatives picks up to so many runs: the dearest, and then each time the one whose cost is least well known.
+// It returns, for each run, the index of the one that is most like it.
+func representatives(runs []*experiment.Run, costs []float64, most int) (likest []int) {
+	traits := make([][]float64, len(runs))
+	for i, run := range runs {
+		m := &run.Model
+		step := layout.Of(m).StepSeconds()
+		traits[i] = []float64{float64(m.N), float64(m.Data.Dim), m.Epsilon, step, float64(m.Every + 1)}
+		for j, trait := range traits[i] {
+			traits[i][j] = math.Log(trait)
+		}
+	}
+	likest, distances := make([]int, len(runs)), slices.Repeat([]float64{math.MaxFloat32}, len(runs))
+	for range most {
+		next := 0
+		for i := range runs {
+			if distances[i]*costs[i] > distances[next]*costs[next] {
+				next = i
+			}
+		}
+		for i := range runs {
+			if distance := floats.Distance(traits[i], traits[next], 1); distance < distances[i] {
+				likest[i], distances[i] = next, distance
+			}
+		}
+	}
+	return likest
+}
