@@ -165,6 +165,24 @@ func TestEachStartFileGetsItsOwnSamples(t *testing.T) {
 	}
 }
 
+func TestAFormat1FileRepeatsItsRun(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.csv")
+	if err := os.WriteFile(path, []byte("rownames,u,v,y\n1,2,3,4\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	e := parse(t, fmt.Sprintf(`data = { kind = 'file', dim = 3, path = '%s' }
+network = { activation = 'relu' }
+init = { file = '%s' }
+sgd = { epsilon = 0.1, time = 1, schedule = '1' }
+observe = { every = 0, limit = false, tracers = 2048, terms = false }
+limit = { tolerance = 1e-6, effort = 1, trial = true }`,
+		path, strings.TrimPrefix(saveStart(t, 1, 0, 1, 2, 3), "init.file=")))
+	checkRepeats(t, e)
+	if m := e.Runs[0].Model; m.Seed != 1 || !slices.Equal(m.Data.Table.X, []float64{1, 2, 3}) {
+		t.Errorf("the seed is %d and x is %v", m.Seed, m.Data.Table.X)
+	}
+}
+
 func TestStartFaultsAreNamed(t *testing.T) {
 	for want, overrides := range map[string][]string{
 		"has shape (1, 5), but needs N rows of dim + 2 = 4": {saveStart(t, 1, 0, 1, 2, 3), "data.dim=2"},

@@ -14,7 +14,7 @@ import (
 const (
 	blocksAhead = 8 // more would only wait for the one core that decodes
 	// garbagePercent is how far garbage may outgrow the table. By default it would double it.
-	garbagePercent = 10
+	garbagePercent = 4
 )
 
 // loading lets one table load at a time, since the collector's setting belongs to the process.
