@@ -193,3 +193,23 @@ func TestALargeTableGivesTheEmbeddedBitsAtTheSameWindow(t *testing.T) {
 	sites[1].coordinator(2, "--window", "16").exits(0, "")
 	sites[1].sameAs(sites[0], "particles.npy", "trajectory.csv")
 }
+
+func TestEverySettingGivesTheEmbeddedBitsAtTheSameWindow(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--window", "12"}
+	for _, setting := range []string{
+		"network.particles=3000", "network.activation=gelu(z)", "network.loss=logistic", "network.output_scale=2",
+		"network.sphere=1", "init.mirror=true", "init.seed=3", "data.seed=4", "sgd.rates={a=0.1}",
+		"sgd.temperature=0.01/(1+t)", `observe.particle_means={overlap="w1^2"}`,
+		`observe.data_means={moment="prediction*x1"}`,
+	} {
+		flags = append(flags, "--set", setting)
+	}
+	embedded, s := newSite(t, 120, ""), newSite(t, 120, "")
+	start(t, "", "coordinator", append([]string{"run", embedded.file, "--out", embedded.out}, flags...)...).exits(0, "")
+	for range 3 {
+		s.worker()
+	}
+	s.coordinator(3, flags...).exits(0, "")
+	s.sameAs(embedded, "particles.npy", "trajectory.csv")
+}
