@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Times `coordinator run` in turns with its peers, and prints Markdown tables.
 
-Times are `train_seconds` over the steps; each figure is the median of the turns.
-MEANFIELD_KERNEL=avx2 holds both the product and the C peer to AVX2.
+Times are `train_seconds` over the samples; each figure is the best of the turns, as the peers' are.
+MEANFIELD_KERNEL=avx2 holds both the product and the C peers to AVX2.
 """
 import argparse
 import json
@@ -12,25 +12,41 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from peers import peers
 
-ROOT = Path(__file__).resolve().parent.parent
-SHAPES = [(800, 40), (800, 320), (100_000, 40), (1_000_000, 40), (100_000, 320), (1_000_000, 4)]
-NEARBY = [(1009, 37), (773, 311), (91_003, 43), (1_100_017, 37), (97_001, 331), (900_007, 5)]
-SIZES = [(1, 1), (1, 3000), (100, 10), (10_000, 1), (10_000, 13), (1000, 3000), (10_000, 3000), (10_000_000, 1),
-         (10_000_000, 40)]
+Shape = tuple[int, int]
+Settings = dict[str, str]
 
-PLAIN = {
+ROOT = Path(__file__).resolve().parent.parent
+FULL_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4), (1_000_000, 30)]
+FULL_NEARBY = [(1201, 13), (911, 230), (13_007, 27), (83_003, 11), (120_011, 87), (870_001, 5), (1_100_017, 26)]
+RAMP_SHAPES = [(800, 40), (800, 320), (100_000, 40), (1_000_000, 40), (100_000, 320), (1_000_000, 4)]
+RAMP_NEARBY = [(1009, 37), (773, 311), (91_003, 43), (1_100_017, 37), (97_001, 331), (900_007, 5)]
+RAMP_EXTREMES = [(1, 1), (100, 10), (10_000, 1), (1000, 3000), (10_000_000, 1)]
+OPTION_SHAPES = [(1000, 30), (200_000, 30)]
+
+RAMP = {
     "data": 'kind = "two-gaussians"\ndim = {dim}\ndelta = 0.8',
     "unit": 'activation = "piecewise"\nknots = [[0.5, -2.5], [1.5, 7.5]]',
     "train": '["w"]',
+    "network": "",
+    "init": "w.scale = 0.8",
     "epsilon": "1e-6",
     "sgd": "",
 }
+TANH = {
+    "data": 'kind = "gaussian"\ndim = {dim}\ntarget = "relu(x1)"',
+    "unit": 'activation = "tanh"',
+    "train": '["a", "b", "w"]',
+    "init": "w.scale = 1",
+    "epsilon": "1e-5",
+}
+NETWORKS = {"ramp": RAMP, "relu": TANH | {"unit": 'activation = "relu"'}, "tanh": TANH}
 TEMPLATE = """
 [data]
 {data}
@@ -38,9 +54,10 @@ TEMPLATE = """
 particles = {{n}}
 train = {train}
 {unit}
+{network}
 [init]
 w.law = "normal"
-w.scale = 0.8
+{init}
 [sgd]
 epsilon = {epsilon}
 steps = {{steps}}
@@ -51,23 +68,24 @@ limit = false
 particles = false
 risk_samples = 100
 """
+SIGNS = 'kind = "gaussian"\ndim = {dim}\ntarget = "sign(x1)"'
 OPTIONS = {
-    "relu": {"unit": 'activation = "relu"'},
-    "three knots": {"unit": 'activation = "piecewise"\nknots = [[0, -2.5], [0.5, -4], [1.5, 7.5]]'},
-    "polynomial": {"unit": 'activation = "polynomial"\ncoefficients = [0, 0, 1]'},
-    "tanh": {"unit": 'activation = "tanh"'},
-    "sigmoid": {"unit": 'activation = "sigmoid"'},
-    "erf": {"unit": 'activation = "erf"'},
-    "a, b and w trained": {"train": '["a", "b", "w"]'},
+    **{name: {"unit": f'activation = "{name}"'} for name in ("erf", "softplus(z)", "gelu(z)", "max(z, 0.1*z)")},
+    "hermite(4, z)": {"unit": 'activation = "hermite(4, z)/24"'},
+    **{f"{loss} loss": {"data": SIGNS, "network": f'loss = "{loss}"'} for loss in ("logistic", "exponential")},
+    "α = √N, mirrored": {"network": 'output_scale = "sqrt(N)"', "init": "w.scale = 1\nmirror = true"},
+    "rates": {"sgd": "rates = {{ a = 0.1, b = 0.5 }}"},
+    "sphere": {"network": "sphere = 1"},
     "decay": {"sgd": "decay = 0.1"},
-    "schedule": {"sgd": 'schedule = "t^(-1/4)/20"'},
-    "typed target": {"data": 'kind = "gaussian"\ndim = {dim}\ntarget = "relu(x1) + 0.5*tanh(x2*x3)^2"'},
-    "hypercube": {"data": 'kind = "hypercube"\ndim = {dim}\ntarget = "x1 + x1*x2"'},
+    "schedule": {"sgd": 'schedule = "1/(1+t)"'},
     "file": {"data": 'kind = "file"\npath = "rows.csv"\ntarget = "y"'},
     "ε = 1e-4": {"epsilon": "1e-4"},
     "ε = 1e-3": {"epsilon": "1e-3"},
-    **{f"batch {size}": {"sgd": f"batch = {size}", "batch": str(size)} for size in (2, 7, 32, 100, 1024)},
+    **{f"batch {size}": {"sgd": f"batch = {size}", "batch": str(size)} for size in (2, 32, 1024)},
+    "sphere, batch 2": {"network": "sphere = 1", "sgd": "batch = 2", "batch": "2"},
 }
+WARM = {"sgd": "temperature = 0.01"}
+WARM_OPTIONS = {"cooling": {"sgd": 'temperature = "0.01/(1+t)"'}, "sphere": {"network": "sphere = 1"}}
 
 
 @dataclass
@@ -75,51 +93,60 @@ class Bench:
     coordinator: Path
     folder: Path
     turns: int
+    seconds: float = 1
 
-    def microseconds(self, n: int, dim: int, changes: dict[str, str] | None = None, *flags: str) -> float:
-        """The time of one sample, in a run that lasts about a second."""
-        settings = PLAIN | (changes or {})
+    def microseconds(self, n: int, dim: int, changes: Settings | None = None, *flags: str) -> float:
+        """The time of one sample, in a run of roughly `seconds`."""
+        settings = RAMP | (changes or {})
         batch = int(settings.get("batch", 1))
         work = (n + 200) * (dim + 15) * (30 if "temperature" in settings["sgd"] else 1)
-        steps = int(settings.get("steps", 0)) or max(round(8e10 / work / batch), 200 // batch, 1)
-        with tempfile.TemporaryDirectory(dir=self.folder) as out, tempfile.NamedTemporaryFile("w", dir=self.folder) as file:
-            file.write(TEMPLATE.format_map(settings).format(n=n, dim=dim, steps=steps))
-            file.flush()
-            done = subprocess.run([str(self.coordinator), "run", file.name, "--out", out, *flags], capture_output=True)
+        steps = int(settings.get("steps", 0)) or max(round(8e10 * self.seconds / work / batch), 1)
+        with tempfile.TemporaryDirectory(dir=self.folder) as out:
+            file = Path(out + ".toml")
+            file.write_text(TEMPLATE.format_map(settings).format(n=n, dim=dim, steps=steps))
+            command = [str(self.coordinator), "run", str(file), "--out", out, *flags]
+            done = subprocess.run(command, capture_output=True)
             if done.returncode != 0:
                 raise SystemExit(done.stderr.decode())
-            return float(json.loads(Path(out, "summary.json").read_text())["train_seconds"]) / (steps * batch) * 1e6
+            seconds = float(json.loads(Path(out, "summary.json").read_text())["train_seconds"])
+        return seconds / (steps * batch) * 1e6
 
     def in_turns(self, first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float, float]:
-        """The medians of two timings, and of the second over the first."""
-        pairs = [(first(), second()) for _ in range(self.turns)]
-        median = statistics.median
-        return median(a for a, _ in pairs), median(b for _, b in pairs), median(b / a for a, b in pairs)
+        """The best of each of two timings, and the second over the first."""
+        ones, others = zip(*[(first(), second()) for _ in range(self.turns)])
+        return min(ones), min(others), min(others) / min(ones)
 
-    def against_c(self, shapes: list[tuple[int, int]]) -> None:
-        peak, ratios = peers.run_c("peak.c"), []
-        header("N × d", "meanfield, µs", "C, µs", "ratio", "share of peak")
-        for n, dim in shapes:
-            ours, theirs, ratio = self.in_turns(lambda: self.microseconds(n, dim), lambda: peers.microseconds("c", n, dim))
-            ratios.append(ratio)
-            row(f"{n} × {dim}", digits(ours), digits(theirs), f"{ratio:.2f}", f"{2e6 * n * dim / ours / peak:.0%}")
-        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}; peak {peak:.2g} multiply-adds a second.")
+    def against_c(self, networks: list[str], shapes: list[Shape]) -> None:
+        ratios = []
+        header("unit", "N × d", "meanfield, µs", "C, µs", "ratio")
+        for name in networks:
+            for n, dim in shapes:
+                ours, theirs, ratio = self.in_turns(partial(self.microseconds, n, dim, NETWORKS[name]),
+                                                    partial(peers.microseconds, name, n, dim))
+                ratios.append(ratio)
+                row(name, f"{n} × {dim}", digits(ours), digits(theirs), f"{ratio:.2f}")
+        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}; worst {min(ratios):.2f}.")
 
-    def options(self) -> None:
-        shapes = [(800, 40), (200_000, 40)]
-        rows = np.random.default_rng(0).standard_normal((20_000, 41))
-        np.savetxt(self.folder / "rows.csv", rows, "%.6g", ",", header=",".join([*map("x{}".format, range(40)), "y"]), comments="")
-        header("time of a sample, over plain", *(f"{n} × {dim}" for n, dim in shapes))
-        for name, changes in OPTIONS.items():
-            row(name, *(f"{self.in_turns(lambda: self.microseconds(n, dim), lambda: self.microseconds(n, dim, changes))[2]:.2f}"
-                        for n, dim in shapes))
+    def best(self, shape: Shape, settings: Settings) -> float:
+        return min(self.microseconds(*shape, settings) for _ in range(self.turns))
+
+    def variants(self, title: str, plain: Settings, options: dict[str, Settings]) -> None:
+        dim = OPTION_SHAPES[0][1]
+        names = ",".join([*map("x{}".format, range(dim)), "y"])
+        rows = np.random.default_rng(0).standard_normal((20_000, dim + 1))
+        np.savetxt(self.folder / "rows.csv", rows, "%.6g", ",", header=names, comments="")
+        header(f"time of a sample, over {title}", *(f"{n} × {dim}" for n, dim in OPTION_SHAPES))
+        bases = [self.best(shape, plain) for shape in OPTION_SHAPES]
+        for name, changes in options.items():
+            row(name, *(f"{self.best(shape, plain | changes) / base:.2f}" for shape, base in zip(OPTION_SHAPES, bases)))
 
     def temperature(self) -> None:
         header("N × d", "meanfield, µs", "NumPy, µs", "ratio")
         for n, dim in [(800, 40), (100_000, 40)]:
-            figures = self.in_turns(lambda: self.microseconds(n, dim, {"sgd": "temperature = 0.01"}),
-                                    lambda: peers.microseconds("langevin", n, dim))
+            figures = self.in_turns(partial(self.microseconds, n, dim, WARM),
+                                    partial(peers.microseconds, "langevin", n, dim))
             row(f"{n} × {dim}", *map(digits, figures))
+        self.variants("tanh at a constant temperature", TANH | WARM, WARM_OPTIONS)
 
     def sharing(self) -> None:
         def two_at_once(n: int, dim: int) -> float:
@@ -128,8 +155,9 @@ class Bench:
 
         header("time over the fair share", "8 threads", "two runs at once")
         for n, dim in [(800, 40), (10_000, 40), (200_000, 40)]:
-            row(f"{n} × {dim}", *(f"{self.in_turns(lambda: self.microseconds(n, dim), crowded)[2]:.2f}" for crowded in (
-                lambda: self.microseconds(n, dim, None, "--threads", "8"), lambda: two_at_once(n, dim))))
+            alone = partial(self.microseconds, n, dim)
+            crowds = partial(self.microseconds, n, dim, None, "--threads", "8"), partial(two_at_once, n, dim)
+            row(f"{n} × {dim}", *(f"{self.in_turns(alone, crowded)[2]:.2f}" for crowded in crowds))
 
 
 def digits(value: float) -> str:
@@ -148,16 +176,19 @@ def header(*cells: str) -> None:
 
 def main() -> None:
     tables: dict[str, Callable[[Bench], None]] = {
-        "shapes": lambda bench: bench.against_c(SHAPES),
-        "nearby": lambda bench: bench.against_c(NEARBY),
-        "sizes": lambda bench: bench.against_c(SIZES),
-        "options": Bench.options,
+        "full": lambda bench: bench.against_c(["relu", "tanh"], FULL_SHAPES),
+        "full-nearby": lambda bench: bench.against_c(["relu", "tanh"], FULL_NEARBY),
+        "ramp": lambda bench: bench.against_c(["ramp"], RAMP_SHAPES),
+        "ramp-nearby": lambda bench: bench.against_c(["ramp"], RAMP_NEARBY),
+        "extremes": lambda bench: bench.against_c(["ramp"], RAMP_EXTREMES),
+        "options": lambda bench: bench.variants("tanh", TANH, OPTIONS),
         "temperature": Bench.temperature,
         "sharing": Bench.sharing,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=1, help="roughly how long each run trains")
     parser.add_argument("--coordinator", type=Path, help="a built binary; by default this tree is built")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -165,7 +196,7 @@ def main() -> None:
         if not arguments.coordinator:
             subprocess.run(["go", "build", "-o", str(coordinator), "./cmd/coordinator"], cwd=ROOT, check=True)
         for name in arguments.tables:
-            tables[name](Bench(coordinator.resolve(), Path(folder), arguments.turns))
+            tables[name](Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds))
 
 
 if __name__ == "__main__":

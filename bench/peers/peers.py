@@ -1,10 +1,14 @@
 #!/usr/bin/python3
-"""Microseconds per SGD step of what a user would write instead, on the `isotropic` problem.
+"""Microseconds per SGD step of what a user would write instead.
 
-    peers.py PEER N DIM [cpu|cuda]      PEER: numpy, numba, c, jax, torch, or langevin (NumPy with a temperature)
+    peers.py PEER N DIM
+
+PEER is ramp (C), numpy, numba or langevin (NumPy with a temperature) on the `isotropic` problem,
+or relu or tanh (C) with a, b and w trained.
 
 Everything favours the peer: plain float32, samples made beforehand, compilation excluded, best of three.
 """
+import functools
 import os
 import subprocess
 import sys
@@ -17,9 +21,10 @@ import numpy as np
 
 RATE = 20 * 1e-6  # 2ε times the activation's slope, which is 10 between 0.5 and 1.5
 Run = Callable[[], object]
+BUILT = tempfile.TemporaryDirectory()
 
 
-def numpy_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, _device: str) -> Run:
+def numpy_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray) -> Run:
     from scipy.linalg.blas import sgemv, sger
 
     def run() -> None:
@@ -31,9 +36,9 @@ def numpy_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, _device: str) -> Run
     return run
 
 
-def langevin_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> Run:
+def langevin_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray) -> Run:
     rng, noise = np.random.default_rng(0), np.empty_like(w)
-    steps = [numpy_peer(w, x[k:k + 1], y[k:k + 1], device) for k in range(len(x))]
+    steps = [numpy_peer(w, x[k:k + 1], y[k:k + 1]) for k in range(len(x))]
 
     def run() -> None:
         for step in steps:
@@ -44,7 +49,7 @@ def langevin_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> R
     return run
 
 
-def numba_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, _device: str) -> Run:
+def numba_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray) -> Run:
     import numba
 
     width = min(len(w), 800)
@@ -75,65 +80,33 @@ def numba_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, _device: str) -> Run
     return lambda: fused(tiles, x, y)
 
 
-def jax_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> Run:
-    import jax
-    import jax.numpy as jnp
-
-    def step(w: jax.Array, sample: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
-        xk, yk = sample
-        z = xk @ w
-        residual = yk - (10 * jnp.clip(z, 0.5, 1.5).mean() - 7.5)
-        return w + jnp.outer(xk, RATE * residual * ((z > 0.5) & (z < 1.5))), None
-
-    scan = jax.jit(lambda w, x, y: jax.lax.scan(step, w, (x, y), unroll=4 if device == "cuda" else 1)[0])
-    args = [jnp.asarray(a) for a in (w.T.copy(), x, y)]
-    return lambda: scan(*args).block_until_ready()
+@functools.cache
+def compiled(name: str) -> Path:
+    """A C program of this folder. MEANFIELD_KERNEL=avx2 holds it to AVX2, as it does the product."""
+    source, binary = Path(__file__).with_name(name), Path(BUILT.name, name + ".out")
+    flags = ["-O3", "-march=native", "-mprefer-vector-width=512", "-ffast-math", "-fopenmp"]
+    if os.environ.get("MEANFIELD_KERNEL") == "avx2":
+        flags.append("-mno-avx512f")
+    subprocess.run(["gcc", *flags, str(source), "-o", str(binary), "-lm"], check=True)
+    return binary
 
 
-def torch_peer(w: np.ndarray, x: np.ndarray, y: np.ndarray, device: str) -> Run:
-    import torch
-
-    weights, xs, ys = (torch.tensor(a, device=device) for a in (w, x, y))
-
-    def run() -> None:
-        for xk, yk in zip(xs, ys):
-            z = weights @ xk
-            residual = yk - (10 * z.clamp(0.5, 1.5).mean() - 7.5)
-            weights.addr_(((z > 0.5) & (z < 1.5)) * residual, xk, alpha=RATE)
-
-    if device == "cpu":
-        return run
-    run()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        run()
-    return lambda: (graph.replay(), torch.cuda.synchronize())
+def run_c(name: str, *arguments: int | str) -> float:
+    return float(subprocess.check_output([str(compiled(name)), *map(str, arguments)]))
 
 
-def run_c(name: str, *arguments: int) -> float:
-    """Compiles and runs a C program of this folder. MEANFIELD_KERNEL=avx2 holds it to AVX2, as it does the product."""
-    with tempfile.TemporaryDirectory() as folder:
-        source, binary = Path(__file__).with_name(name), Path(folder, "program")
-        flags = ["-O3", "-march=native", "-mprefer-vector-width=512", "-ffast-math", "-fopenmp"]
-        if os.environ.get("MEANFIELD_KERNEL") == "avx2":
-            flags.append("-mno-avx512f")
-        subprocess.run(["gcc", *flags, str(source), "-o", str(binary), "-lm"], check=True)
-        return float(subprocess.check_output([str(binary), *map(str, arguments)]))
-
-
-def microseconds(peer: str, n: int, dim: int, device: str = "cpu") -> float:
-    work, most = (1e9, 50_000) if device == "cpu" else (4e10, 2000)
-    if peer == "langevin":
-        work /= 30
-    steps = int(np.clip(work / (n * dim), 20, most))
-    if peer == "c":
+def microseconds(peer: str, n: int, dim: int) -> float:
+    work = 3e7 if peer == "langevin" else 1e9
+    steps = int(np.clip(work / (n * (dim + 4)), 20, 50_000))
+    if peer == "ramp":
         return run_c("fused.c", n, dim, steps)
+    if peer in ("relu", "tanh"):
+        return run_c("full.c", peer, n, dim, steps)
     rng = np.random.default_rng(0)
     y = rng.choice([-1.0, 1.0], steps).astype("f4")
     x = (rng.standard_normal((steps, dim)) * (1 + 0.8 * y)[:, None]).astype("f4")
     w = rng.standard_normal((n, dim), dtype="f4") * np.float32(0.8 / dim**0.5)
-    peers = {"numpy": numpy_peer, "langevin": langevin_peer, "numba": numba_peer, "jax": jax_peer, "torch": torch_peer}
-    run = peers[peer](w, x, y, device)
+    run = {"numpy": numpy_peer, "langevin": langevin_peer, "numba": numba_peer}[peer](w, x, y)
     run()
     seconds = []
     for _ in range(3):
@@ -144,5 +117,5 @@ def microseconds(peer: str, n: int, dim: int, device: str = "cpu") -> float:
 
 
 if __name__ == "__main__":
-    name, particles, dimension, *where = sys.argv[1:]
-    print(f"{microseconds(name, int(float(particles)), int(dimension), *where):.3f}")
+    name, particles, dimension = sys.argv[1:]
+    print(f"{microseconds(name, int(float(particles)), int(dimension)):.3f}")

@@ -91,7 +91,7 @@ func (p *part) forecast(b *block.Block, tiles span) {
 	l.sight.Particles = 0
 	for i := range tiles.Len() {
 		state, history := p.view(scratch, tiles.From+i).state, l.history[i*parts*rowFloats:]
-		p.multiply(b, view{state: state, z: l.z}, 1, 0, kernel.Idle(l.z))
+		p.multiply(b, state, l.z, 1, kernel.Idle(l.z))
 		p.work.steps = kernel.Steps{
 			Tiles: 1, Count: b.Len(), Unit: &p.feed.Unit.Table[0], Coef: &p.work.zeros[0], Scales: &b.A.Decay[0],
 			Z: &l.z[0], Slopes: &history[0], A: &state[p.record.High], Sums: &l.lanes[0], Fetch: kernel.Idle(l.z),

@@ -25,16 +25,18 @@ const (
 
 // part is some slabs of a shard, with all that one thread needs to step them.
 type part struct {
-	model     layout.Layout
-	span      span
-	firstSlab int
-	slabTiles []int // the first tile of each slab, and the end, counted within the part
-	record    layout.Record
-	mode      kernel.Mode
-	findsZ    bool
-	group     int  // tiles that go through a plan together
-	features  span // those of 1, x1 … xd that matter
-	policy    layout.Policy
+	model       layout.Layout
+	span        span
+	firstSlab   int
+	slabTiles   []int // the first tile of each slab, and the end, counted within the part
+	record      layout.Record
+	mode        kernel.Mode
+	running     int // floats before a tile's history
+	sampleBytes int // of that history
+	findsZ      bool
+	group       int  // tiles that go through a plan together
+	features    span // those of 1, x1 … xd that matter
+	policy      layout.Policy
 
 	kernels *kernel.Set
 	gates   *kernel.Gates // if the model is gated
@@ -65,6 +67,7 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
 		p.lookout.present = p.lookout.present || (slab < slabs.To && m.InPilot(slab))
 	}
+	p.running, p.sampleBytes = p.mode.RunningRows()*tileSize, p.mode.HistoryRows()*kernel.RowBytes
 	z, history := m.BlockBuffers()
 	if m.Gated() {
 		p.gates = &kernels.Gates

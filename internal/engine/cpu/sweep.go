@@ -18,6 +18,7 @@ type workspace struct {
 	lanes, unwanted, totals []float32 // for sums
 	zeros                   []float32 // the links of a block of one step
 
+	view       view
 	product    kernel.Product
 	steps      kernel.Steps
 	retraction kernel.Retraction
@@ -91,20 +92,24 @@ func (p *part) reduce(lanes, totals []float32) []float32 {
 // view is where a task finds its first tile. The history begins after its running rows.
 type view struct{ state, z, history []float32 }
 
-func (p *part) view(in buffers, tile int) view {
-	v := view{p.memory[stateRegion][tile*p.record.Size:], p.work.z, p.work.history}
-	if in&spareState != 0 {
+// view fills in the workspace's one view, since copying a view would be a part of a small task's time.
+func (p *part) view(in buffers, tile int) *view {
+	v := &p.work.view
+	switch {
+	case in&spareState != 0:
 		v.state = p.memory[spareRegion][tile*p.record.Size:]
-	} else if in&scratchState != 0 {
+	case in&scratchState != 0:
 		v.state = p.work.state
+	default:
+		v.state = p.memory[stateRegion][tile*p.record.Size:]
 	}
+	v.z, v.history = p.work.z, p.work.history[p.running:]
 	if in&keptZ != 0 {
 		v.z = p.memory[zRegion][tile*p.floats[zRegion]:]
 	}
 	if in&keptHistory != 0 {
-		v.history = p.memory[historyRegion][tile*p.floats[historyRegion]:]
+		v.history = p.memory[historyRegion][tile*p.floats[historyRegion]+p.running:]
 	}
-	v.history = v.history[p.mode.RunningRows()*tileSize:]
 	return v
 }
 
@@ -114,7 +119,7 @@ func (p *part) runTask(t *task, tiles span) {
 	case copyTask:
 		copy(v.state, p.memory[stateRegion][tiles.From*p.record.Size:tiles.To*p.record.Size])
 	case openTask:
-		p.multiply(t.block, v, tiles.Len(), p.floats[zRegion], p.fetch(t, tiles))
+		p.multiply(t.block, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
 	case stepsTask:
 		p.steps(t, v, tiles)
 	case moveTask:
@@ -124,18 +129,18 @@ func (p *part) runTask(t *task, tiles span) {
 	}
 }
 
-// multiply finds z for some tiles, each so many floats after the last.
-func (p *part) multiply(b *block.Block, v view, tiles, zFloats int, fetch kernel.Fetch) {
+// multiply finds z for some tiles.
+func (p *part) multiply(b *block.Block, state, z []float32, tiles int, fetch kernel.Fetch) {
 	k := &p.work.product
 	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, b.Len(), p.features.Len(), fetch
-	k.In = &v.state[p.record.High+(model.ColumnB+p.features.From)*tileSize]
+	k.In = &state[p.record.High+(model.ColumnB+p.features.From)*tileSize]
 	k.InStride, k.InTile = kernel.RowBytes, 4*p.record.Size
 	k.Coef, k.CoefStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
-	k.Out, k.OutTile = &v.z[0], 4*zFloats
+	k.Out, k.OutTile = &z[0], 4*p.floats[zRegion]
 	p.kernels.Multiply(k)
 }
 
-func (p *part) steps(t *task, v view, tiles span) {
+func (p *part) steps(t *task, v *view, tiles span) {
 	k, b := &p.work.steps, t.block
 	k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.feed.Unit.Table[0]
 	k.Coef, k.CoefStride, k.Turns = t.coef, t.coefStride, t.turns
@@ -165,12 +170,12 @@ func (p *part) historyProduct(t *task, history []float32, tiles span) *kernel.Pr
 	k := &p.work.product
 	k.Tiles, k.Rows, k.Terms, k.Coef, k.CoefStride = tiles.Len(), t.rows.Len(), t.terms, t.coef, t.coefStride
 	k.In = &history[t.history*tileSize]
-	k.InStride, k.InTile = kernel.RowBytes*p.mode.HistoryRows(), 4*p.floats[historyRegion]
+	k.InStride, k.InTile = p.sampleBytes, 4*p.floats[historyRegion]
 	k.Fetch = p.fetch(t, tiles)
 	return k
 }
 
-func (p *part) move(t *task, v view, tiles span) {
+func (p *part) move(t *task, v *view, tiles span) {
 	k := p.historyProduct(t, v.history, tiles)
 	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
@@ -193,7 +198,7 @@ func (p *part) move(t *task, v view, tiles span) {
 }
 
 // turn finds the change of w apart from w, since the way back to the sphere must be as exact as that change.
-func (p *part) turn(t *task, v view, tiles span) {
+func (p *part) turn(t *task, v *view, tiles span) {
 	w := &p.work
 	for i := range tiles.Len() {
 		index := tiles.From + i
