@@ -26,9 +26,6 @@ func (o *Outcome) Prediction(k int, m *model.Model) float64 {
 	return m.Alpha() * o.Sums[k].Value() / float64(m.N)
 }
 
-// Residual is y − ŷ for sample k, if the Outcome covers all n particles and α is 1.
-func (o *Outcome) Residual(k, n int) float64 { return o.Labels[k] - o.Sums[k].Value()/float64(n) }
-
 // AddFeedback adds the Feedback of other particles, if they gave any.
 func (o *Outcome) AddFeedback(other []int64) {
 	shared := min(len(other), len(o.Feedback))

@@ -139,11 +139,118 @@ term5:
 skip3:
 
 panel6:
-	CMP $4, R4
+	CMP $5, R4
 	BLT skip7
 	MOVD $0, R7
 
 strip8:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term9:
+	FMOVQ 0(R8), F20
+	FMOVQ 16(R8), F21
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V0.S4
+	VFMLA V24.S4, V21.S4, V1.S4
+	VFMLA V24.S4, V22.S4, V2.S4
+	VFMLA V24.S4, V23.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V4.S4
+	VFMLA V24.S4, V21.S4, V5.S4
+	VFMLA V24.S4, V22.S4, V6.S4
+	VFMLA V24.S4, V23.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V8.S4
+	VFMLA V24.S4, V21.S4, V9.S4
+	VFMLA V24.S4, V22.S4, V10.S4
+	VFMLA V24.S4, V23.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V12.S4
+	VFMLA V24.S4, V21.S4, V13.S4
+	VFMLA V24.S4, V22.S4, V14.S4
+	VFMLA V24.S4, V23.S4, V15.S4
+	ADD $16, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V16.S4
+	VFMLA V24.S4, V21.S4, V17.S4
+	VFMLA V24.S4, V22.S4, V18.S4
+	VFMLA V24.S4, V23.S4, V19.S4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term9
+	MOVD R6, R8
+	ADD R7, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	FMOVQ F4, 256(R8)
+	FMOVQ F5, 272(R8)
+	FMOVQ F6, 288(R8)
+	FMOVQ F7, 304(R8)
+	FMOVQ F8, 512(R8)
+	FMOVQ F9, 528(R8)
+	FMOVQ F10, 544(R8)
+	FMOVQ F11, 560(R8)
+	FMOVQ F12, 768(R8)
+	FMOVQ F13, 784(R8)
+	FMOVQ F14, 800(R8)
+	FMOVQ F15, 816(R8)
+	FMOVQ F16, 1024(R8)
+	FMOVQ F17, 1040(R8)
+	FMOVQ F18, 1056(R8)
+	FMOVQ F19, 1072(R8)
+	ADD $64, R7
+	CMP $256, R7
+	BLT strip8
+	ADD $20, R5
+	ADD $1280, R6
+	ADD $-5, R4
+	B panel6
+
+skip7:
+
+panel10:
+	CMP $4, R4
+	BLT skip11
+	MOVD $0, R7
+
+strip12:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -165,7 +272,7 @@ strip8:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term9:
+term13:
 	FMOVQ 0(R8), F16
 	FMOVQ 16(R8), F17
 	FMOVQ 32(R8), F18
@@ -202,7 +309,7 @@ term9:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term9
+	BNE term13
 	MOVD R6, R8
 	ADD R7, R8
 	FMOVQ F0, 0(R8)
@@ -223,20 +330,139 @@ term9:
 	FMOVQ F15, 816(R8)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip8
+	BLT strip12
 	ADD $16, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B panel6
+	B panel10
 
-skip7:
+skip11:
 
-panel10:
-	CMP $2, R4
-	BLT skip11
+panel14:
+	CMP $3, R4
+	BLT skip15
 	MOVD $0, R7
 
-strip12:
+strip16:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term17:
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	ADD $4, R9, R16
+	VLD1R (R16), [V25.S4]
+	ADD $8, R9, R16
+	VLD1R (R16), [V26.S4]
+	FMOVQ 0(R8), F27
+	VFMLA V27.S4, V24.S4, V0.S4
+	VFMLA V27.S4, V25.S4, V8.S4
+	VFMLA V27.S4, V26.S4, V16.S4
+	FMOVQ 16(R8), F27
+	VFMLA V27.S4, V24.S4, V1.S4
+	VFMLA V27.S4, V25.S4, V9.S4
+	VFMLA V27.S4, V26.S4, V17.S4
+	FMOVQ 32(R8), F27
+	VFMLA V27.S4, V24.S4, V2.S4
+	VFMLA V27.S4, V25.S4, V10.S4
+	VFMLA V27.S4, V26.S4, V18.S4
+	FMOVQ 48(R8), F27
+	VFMLA V27.S4, V24.S4, V3.S4
+	VFMLA V27.S4, V25.S4, V11.S4
+	VFMLA V27.S4, V26.S4, V19.S4
+	FMOVQ 64(R8), F27
+	VFMLA V27.S4, V24.S4, V4.S4
+	VFMLA V27.S4, V25.S4, V12.S4
+	VFMLA V27.S4, V26.S4, V20.S4
+	FMOVQ 80(R8), F27
+	VFMLA V27.S4, V24.S4, V5.S4
+	VFMLA V27.S4, V25.S4, V13.S4
+	VFMLA V27.S4, V26.S4, V21.S4
+	FMOVQ 96(R8), F27
+	VFMLA V27.S4, V24.S4, V6.S4
+	VFMLA V27.S4, V25.S4, V14.S4
+	VFMLA V27.S4, V26.S4, V22.S4
+	FMOVQ 112(R8), F27
+	VFMLA V27.S4, V24.S4, V7.S4
+	VFMLA V27.S4, V25.S4, V15.S4
+	VFMLA V27.S4, V26.S4, V23.S4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term17
+	MOVD R6, R8
+	ADD R7, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	FMOVQ F2, 32(R8)
+	FMOVQ F3, 48(R8)
+	FMOVQ F4, 64(R8)
+	FMOVQ F5, 80(R8)
+	FMOVQ F6, 96(R8)
+	FMOVQ F7, 112(R8)
+	FMOVQ F8, 256(R8)
+	FMOVQ F9, 272(R8)
+	FMOVQ F10, 288(R8)
+	FMOVQ F11, 304(R8)
+	FMOVQ F12, 320(R8)
+	FMOVQ F13, 336(R8)
+	FMOVQ F14, 352(R8)
+	FMOVQ F15, 368(R8)
+	FMOVQ F16, 512(R8)
+	FMOVQ F17, 528(R8)
+	FMOVQ F18, 544(R8)
+	FMOVQ F19, 560(R8)
+	FMOVQ F20, 576(R8)
+	FMOVQ F21, 592(R8)
+	FMOVQ F22, 608(R8)
+	FMOVQ F23, 624(R8)
+	ADD $128, R7
+	CMP $256, R7
+	BLT strip16
+	ADD $12, R5
+	ADD $768, R6
+	ADD $-3, R4
+	B panel14
+
+skip15:
+
+panel18:
+	CMP $2, R4
+	BLT skip19
+	MOVD $0, R7
+
+strip20:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -258,7 +484,7 @@ strip12:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term13:
+term21:
 	ADD $0, R9, R16
 	VLD1R (R16), [V16.S4]
 	ADD $4, R9, R16
@@ -295,7 +521,7 @@ term13:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term13
+	BNE term21
 	MOVD R6, R8
 	ADD R7, R8
 	FMOVQ F0, 0(R8)
@@ -316,17 +542,17 @@ term13:
 	FMOVQ F15, 368(R8)
 	ADD $128, R7
 	CMP $256, R7
-	BLT strip12
+	BLT strip20
 	ADD $8, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B panel10
+	B panel18
 
-skip11:
+skip19:
 
-panel14:
+panel22:
 	CMP $1, R4
-	BLT skip15
+	BLT skip23
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -347,7 +573,7 @@ panel14:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term16:
+term24:
 	ADD $0, R9, R16
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
@@ -391,7 +617,7 @@ term16:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term16
+	BNE term24
 	MOVD R6, R8
 	FMOVQ F0, 0(R8)
 	FMOVQ F1, 16(R8)
@@ -412,9 +638,9 @@ term16:
 	ADD $4, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B panel14
+	B panel22
 
-skip15:
+skip23:
 	MOVD (Product_InTile+0)(R0), R16
 	ADD R16, R2
 	MOVD (Product_OutTile+0)(R0), R16
@@ -430,17 +656,17 @@ TEXT ·accumulateNEON(SB), NOSPLIT, $576-8
 	MOVD (Product_Out+0)(R0), R3
 	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
-tile17:
+tile25:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-panel18:
+panel26:
 	CMP $6, R4
-	BLT skip19
+	BLT skip27
 	MOVD $0, R7
 
-strip20:
+strip28:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -470,7 +696,7 @@ strip20:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term21:
+term29:
 	FMOVQ 0(R8), F24
 	FMOVQ 16(R8), F25
 	FMOVQ 32(R8), F26
@@ -519,7 +745,7 @@ term21:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term21
+	BNE term29
 	MOVD R6, R8
 	ADD R7, R8
 	MOVD R6, R9
@@ -746,20 +972,293 @@ term21:
 	FMOVQ F23, 1328(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip20
+	BLT strip28
 	ADD $24, R5
 	ADD $1536, R6
 	ADD $-6, R4
-	B panel18
+	B panel26
 
-skip19:
+skip27:
 
-panel22:
-	CMP $4, R4
-	BLT skip23
+panel30:
+	CMP $5, R4
+	BLT skip31
 	MOVD $0, R7
 
-strip24:
+strip32:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term33:
+	FMOVQ 0(R8), F20
+	FMOVQ 16(R8), F21
+	FMOVQ 32(R8), F22
+	FMOVQ 48(R8), F23
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V0.S4
+	VFMLA V24.S4, V21.S4, V1.S4
+	VFMLA V24.S4, V22.S4, V2.S4
+	VFMLA V24.S4, V23.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V4.S4
+	VFMLA V24.S4, V21.S4, V5.S4
+	VFMLA V24.S4, V22.S4, V6.S4
+	VFMLA V24.S4, V23.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V8.S4
+	VFMLA V24.S4, V21.S4, V9.S4
+	VFMLA V24.S4, V22.S4, V10.S4
+	VFMLA V24.S4, V23.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V12.S4
+	VFMLA V24.S4, V21.S4, V13.S4
+	VFMLA V24.S4, V22.S4, V14.S4
+	VFMLA V24.S4, V23.S4, V15.S4
+	ADD $16, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V24.S4, V20.S4, V16.S4
+	VFMLA V24.S4, V21.S4, V17.S4
+	VFMLA V24.S4, V22.S4, V18.S4
+	VFMLA V24.S4, V23.S4, V19.S4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term33
+	MOVD R6, R8
+	ADD R7, R8
+	MOVD R6, R9
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R9
+	ADD R7, R9
+	ADD $(Product_Shrink+0), R0, R16
+	VLD1R (R16), [V20.S4]
+	FMOVQ 0(R8), F21
+	VFMLA V21.S4, V20.S4, V0.S4
+	FMOVQ 0(R9), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	WORD $0x4e20d6b6 // fadd v22, v21, v0
+	FMOVQ F22, 0(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d400 // fsub v0, v0, v22
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R8), F21
+	VFMLA V21.S4, V20.S4, V1.S4
+	FMOVQ 16(R9), F29
+	WORD $0x4e3dd421 // fadd v1, v1, v29
+	WORD $0x4e21d6b6 // fadd v22, v21, v1
+	FMOVQ F22, 16(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d421 // fsub v1, v1, v22
+	FMOVQ F1, 16(R9)
+	FMOVQ 32(R8), F21
+	VFMLA V21.S4, V20.S4, V2.S4
+	FMOVQ 32(R9), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	WORD $0x4e22d6b6 // fadd v22, v21, v2
+	FMOVQ F22, 32(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d442 // fsub v2, v2, v22
+	FMOVQ F2, 32(R9)
+	FMOVQ 48(R8), F21
+	VFMLA V21.S4, V20.S4, V3.S4
+	FMOVQ 48(R9), F29
+	WORD $0x4e3dd463 // fadd v3, v3, v29
+	WORD $0x4e23d6b6 // fadd v22, v21, v3
+	FMOVQ F22, 48(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d463 // fsub v3, v3, v22
+	FMOVQ F3, 48(R9)
+	FMOVQ 256(R8), F21
+	VFMLA V21.S4, V20.S4, V4.S4
+	FMOVQ 256(R9), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	WORD $0x4e24d6b6 // fadd v22, v21, v4
+	FMOVQ F22, 256(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d484 // fsub v4, v4, v22
+	FMOVQ F4, 256(R9)
+	FMOVQ 272(R8), F21
+	VFMLA V21.S4, V20.S4, V5.S4
+	FMOVQ 272(R9), F29
+	WORD $0x4e3dd4a5 // fadd v5, v5, v29
+	WORD $0x4e25d6b6 // fadd v22, v21, v5
+	FMOVQ F22, 272(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d4a5 // fsub v5, v5, v22
+	FMOVQ F5, 272(R9)
+	FMOVQ 288(R8), F21
+	VFMLA V21.S4, V20.S4, V6.S4
+	FMOVQ 288(R9), F29
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	WORD $0x4e26d6b6 // fadd v22, v21, v6
+	FMOVQ F22, 288(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d4c6 // fsub v6, v6, v22
+	FMOVQ F6, 288(R9)
+	FMOVQ 304(R8), F21
+	VFMLA V21.S4, V20.S4, V7.S4
+	FMOVQ 304(R9), F29
+	WORD $0x4e3dd4e7 // fadd v7, v7, v29
+	WORD $0x4e27d6b6 // fadd v22, v21, v7
+	FMOVQ F22, 304(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d4e7 // fsub v7, v7, v22
+	FMOVQ F7, 304(R9)
+	FMOVQ 512(R8), F21
+	VFMLA V21.S4, V20.S4, V8.S4
+	FMOVQ 512(R9), F29
+	WORD $0x4e3dd508 // fadd v8, v8, v29
+	WORD $0x4e28d6b6 // fadd v22, v21, v8
+	FMOVQ F22, 512(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d508 // fsub v8, v8, v22
+	FMOVQ F8, 512(R9)
+	FMOVQ 528(R8), F21
+	VFMLA V21.S4, V20.S4, V9.S4
+	FMOVQ 528(R9), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x4e29d6b6 // fadd v22, v21, v9
+	FMOVQ F22, 528(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d529 // fsub v9, v9, v22
+	FMOVQ F9, 528(R9)
+	FMOVQ 544(R8), F21
+	VFMLA V21.S4, V20.S4, V10.S4
+	FMOVQ 544(R9), F29
+	WORD $0x4e3dd54a // fadd v10, v10, v29
+	WORD $0x4e2ad6b6 // fadd v22, v21, v10
+	FMOVQ F22, 544(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d54a // fsub v10, v10, v22
+	FMOVQ F10, 544(R9)
+	FMOVQ 560(R8), F21
+	VFMLA V21.S4, V20.S4, V11.S4
+	FMOVQ 560(R9), F29
+	WORD $0x4e3dd56b // fadd v11, v11, v29
+	WORD $0x4e2bd6b6 // fadd v22, v21, v11
+	FMOVQ F22, 560(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d56b // fsub v11, v11, v22
+	FMOVQ F11, 560(R9)
+	FMOVQ 768(R8), F21
+	VFMLA V21.S4, V20.S4, V12.S4
+	FMOVQ 768(R9), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x4e2cd6b6 // fadd v22, v21, v12
+	FMOVQ F22, 768(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d58c // fsub v12, v12, v22
+	FMOVQ F12, 768(R9)
+	FMOVQ 784(R8), F21
+	VFMLA V21.S4, V20.S4, V13.S4
+	FMOVQ 784(R9), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4e2dd6b6 // fadd v22, v21, v13
+	FMOVQ F22, 784(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d5ad // fsub v13, v13, v22
+	FMOVQ F13, 784(R9)
+	FMOVQ 800(R8), F21
+	VFMLA V21.S4, V20.S4, V14.S4
+	FMOVQ 800(R9), F29
+	WORD $0x4e3dd5ce // fadd v14, v14, v29
+	WORD $0x4e2ed6b6 // fadd v22, v21, v14
+	FMOVQ F22, 800(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d5ce // fsub v14, v14, v22
+	FMOVQ F14, 800(R9)
+	FMOVQ 816(R8), F21
+	VFMLA V21.S4, V20.S4, V15.S4
+	FMOVQ 816(R9), F29
+	WORD $0x4e3dd5ef // fadd v15, v15, v29
+	WORD $0x4e2fd6b6 // fadd v22, v21, v15
+	FMOVQ F22, 816(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d5ef // fsub v15, v15, v22
+	FMOVQ F15, 816(R9)
+	FMOVQ 1024(R8), F21
+	VFMLA V21.S4, V20.S4, V16.S4
+	FMOVQ 1024(R9), F29
+	WORD $0x4e3dd610 // fadd v16, v16, v29
+	WORD $0x4e30d6b6 // fadd v22, v21, v16
+	FMOVQ F22, 1024(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d610 // fsub v16, v16, v22
+	FMOVQ F16, 1024(R9)
+	FMOVQ 1040(R8), F21
+	VFMLA V21.S4, V20.S4, V17.S4
+	FMOVQ 1040(R9), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x4e31d6b6 // fadd v22, v21, v17
+	FMOVQ F22, 1040(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d631 // fsub v17, v17, v22
+	FMOVQ F17, 1040(R9)
+	FMOVQ 1056(R8), F21
+	VFMLA V21.S4, V20.S4, V18.S4
+	FMOVQ 1056(R9), F29
+	WORD $0x4e3dd652 // fadd v18, v18, v29
+	WORD $0x4e32d6b6 // fadd v22, v21, v18
+	FMOVQ F22, 1056(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d652 // fsub v18, v18, v22
+	FMOVQ F18, 1056(R9)
+	FMOVQ 1072(R8), F21
+	VFMLA V21.S4, V20.S4, V19.S4
+	FMOVQ 1072(R9), F29
+	WORD $0x4e3dd673 // fadd v19, v19, v29
+	WORD $0x4e33d6b6 // fadd v22, v21, v19
+	FMOVQ F22, 1072(R8)
+	WORD $0x4eb5d6d6 // fsub v22, v22, v21
+	WORD $0x4eb6d673 // fsub v19, v19, v22
+	FMOVQ F19, 1072(R9)
+	ADD $64, R7
+	CMP $256, R7
+	BLT strip32
+	ADD $20, R5
+	ADD $1280, R6
+	ADD $-5, R4
+	B panel30
+
+skip31:
+
+panel34:
+	CMP $4, R4
+	BLT skip35
+	MOVD $0, R7
+
+strip36:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -781,7 +1280,7 @@ strip24:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term25:
+term37:
 	FMOVQ 0(R8), F16
 	FMOVQ 16(R8), F17
 	FMOVQ 32(R8), F18
@@ -818,7 +1317,7 @@ term25:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term25
+	BNE term37
 	MOVD R6, R8
 	ADD R7, R8
 	MOVD R6, R9
@@ -973,20 +1472,337 @@ term25:
 	FMOVQ F15, 816(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip24
+	BLT strip36
 	ADD $16, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B panel22
+	B panel34
 
-skip23:
+skip35:
 
-panel26:
-	CMP $2, R4
-	BLT skip27
+panel38:
+	CMP $3, R4
+	BLT skip39
 	MOVD $0, R7
 
-strip28:
+strip40:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD R2, R8
+	ADD R7, R8
+	MOVD R5, R9
+	MOVD (Product_Terms+0)(R0), R10
+
+term41:
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	ADD $4, R9, R16
+	VLD1R (R16), [V25.S4]
+	ADD $8, R9, R16
+	VLD1R (R16), [V26.S4]
+	FMOVQ 0(R8), F27
+	VFMLA V27.S4, V24.S4, V0.S4
+	VFMLA V27.S4, V25.S4, V8.S4
+	VFMLA V27.S4, V26.S4, V16.S4
+	FMOVQ 16(R8), F27
+	VFMLA V27.S4, V24.S4, V1.S4
+	VFMLA V27.S4, V25.S4, V9.S4
+	VFMLA V27.S4, V26.S4, V17.S4
+	FMOVQ 32(R8), F27
+	VFMLA V27.S4, V24.S4, V2.S4
+	VFMLA V27.S4, V25.S4, V10.S4
+	VFMLA V27.S4, V26.S4, V18.S4
+	FMOVQ 48(R8), F27
+	VFMLA V27.S4, V24.S4, V3.S4
+	VFMLA V27.S4, V25.S4, V11.S4
+	VFMLA V27.S4, V26.S4, V19.S4
+	FMOVQ 64(R8), F27
+	VFMLA V27.S4, V24.S4, V4.S4
+	VFMLA V27.S4, V25.S4, V12.S4
+	VFMLA V27.S4, V26.S4, V20.S4
+	FMOVQ 80(R8), F27
+	VFMLA V27.S4, V24.S4, V5.S4
+	VFMLA V27.S4, V25.S4, V13.S4
+	VFMLA V27.S4, V26.S4, V21.S4
+	FMOVQ 96(R8), F27
+	VFMLA V27.S4, V24.S4, V6.S4
+	VFMLA V27.S4, V25.S4, V14.S4
+	VFMLA V27.S4, V26.S4, V22.S4
+	FMOVQ 112(R8), F27
+	VFMLA V27.S4, V24.S4, V7.S4
+	VFMLA V27.S4, V25.S4, V15.S4
+	VFMLA V27.S4, V26.S4, V23.S4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Product_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Product_InStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Product_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term41
+	MOVD R6, R8
+	ADD R7, R8
+	MOVD R6, R9
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R9
+	ADD R7, R9
+	ADD $(Product_Shrink+0), R0, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R8), F25
+	VFMLA V25.S4, V24.S4, V0.S4
+	FMOVQ 0(R9), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	WORD $0x4e20d73a // fadd v26, v25, v0
+	FMOVQ F26, 0(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad400 // fsub v0, v0, v26
+	FMOVQ F0, 0(R9)
+	FMOVQ 16(R8), F25
+	VFMLA V25.S4, V24.S4, V1.S4
+	FMOVQ 16(R9), F29
+	WORD $0x4e3dd421 // fadd v1, v1, v29
+	WORD $0x4e21d73a // fadd v26, v25, v1
+	FMOVQ F26, 16(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad421 // fsub v1, v1, v26
+	FMOVQ F1, 16(R9)
+	FMOVQ 32(R8), F25
+	VFMLA V25.S4, V24.S4, V2.S4
+	FMOVQ 32(R9), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	WORD $0x4e22d73a // fadd v26, v25, v2
+	FMOVQ F26, 32(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad442 // fsub v2, v2, v26
+	FMOVQ F2, 32(R9)
+	FMOVQ 48(R8), F25
+	VFMLA V25.S4, V24.S4, V3.S4
+	FMOVQ 48(R9), F29
+	WORD $0x4e3dd463 // fadd v3, v3, v29
+	WORD $0x4e23d73a // fadd v26, v25, v3
+	FMOVQ F26, 48(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad463 // fsub v3, v3, v26
+	FMOVQ F3, 48(R9)
+	FMOVQ 64(R8), F25
+	VFMLA V25.S4, V24.S4, V4.S4
+	FMOVQ 64(R9), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	WORD $0x4e24d73a // fadd v26, v25, v4
+	FMOVQ F26, 64(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad484 // fsub v4, v4, v26
+	FMOVQ F4, 64(R9)
+	FMOVQ 80(R8), F25
+	VFMLA V25.S4, V24.S4, V5.S4
+	FMOVQ 80(R9), F29
+	WORD $0x4e3dd4a5 // fadd v5, v5, v29
+	WORD $0x4e25d73a // fadd v26, v25, v5
+	FMOVQ F26, 80(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad4a5 // fsub v5, v5, v26
+	FMOVQ F5, 80(R9)
+	FMOVQ 96(R8), F25
+	VFMLA V25.S4, V24.S4, V6.S4
+	FMOVQ 96(R9), F29
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	WORD $0x4e26d73a // fadd v26, v25, v6
+	FMOVQ F26, 96(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad4c6 // fsub v6, v6, v26
+	FMOVQ F6, 96(R9)
+	FMOVQ 112(R8), F25
+	VFMLA V25.S4, V24.S4, V7.S4
+	FMOVQ 112(R9), F29
+	WORD $0x4e3dd4e7 // fadd v7, v7, v29
+	WORD $0x4e27d73a // fadd v26, v25, v7
+	FMOVQ F26, 112(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad4e7 // fsub v7, v7, v26
+	FMOVQ F7, 112(R9)
+	FMOVQ 256(R8), F25
+	VFMLA V25.S4, V24.S4, V8.S4
+	FMOVQ 256(R9), F29
+	WORD $0x4e3dd508 // fadd v8, v8, v29
+	WORD $0x4e28d73a // fadd v26, v25, v8
+	FMOVQ F26, 256(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad508 // fsub v8, v8, v26
+	FMOVQ F8, 256(R9)
+	FMOVQ 272(R8), F25
+	VFMLA V25.S4, V24.S4, V9.S4
+	FMOVQ 272(R9), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	WORD $0x4e29d73a // fadd v26, v25, v9
+	FMOVQ F26, 272(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad529 // fsub v9, v9, v26
+	FMOVQ F9, 272(R9)
+	FMOVQ 288(R8), F25
+	VFMLA V25.S4, V24.S4, V10.S4
+	FMOVQ 288(R9), F29
+	WORD $0x4e3dd54a // fadd v10, v10, v29
+	WORD $0x4e2ad73a // fadd v26, v25, v10
+	FMOVQ F26, 288(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad54a // fsub v10, v10, v26
+	FMOVQ F10, 288(R9)
+	FMOVQ 304(R8), F25
+	VFMLA V25.S4, V24.S4, V11.S4
+	FMOVQ 304(R9), F29
+	WORD $0x4e3dd56b // fadd v11, v11, v29
+	WORD $0x4e2bd73a // fadd v26, v25, v11
+	FMOVQ F26, 304(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad56b // fsub v11, v11, v26
+	FMOVQ F11, 304(R9)
+	FMOVQ 320(R8), F25
+	VFMLA V25.S4, V24.S4, V12.S4
+	FMOVQ 320(R9), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	WORD $0x4e2cd73a // fadd v26, v25, v12
+	FMOVQ F26, 320(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad58c // fsub v12, v12, v26
+	FMOVQ F12, 320(R9)
+	FMOVQ 336(R8), F25
+	VFMLA V25.S4, V24.S4, V13.S4
+	FMOVQ 336(R9), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	WORD $0x4e2dd73a // fadd v26, v25, v13
+	FMOVQ F26, 336(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad5ad // fsub v13, v13, v26
+	FMOVQ F13, 336(R9)
+	FMOVQ 352(R8), F25
+	VFMLA V25.S4, V24.S4, V14.S4
+	FMOVQ 352(R9), F29
+	WORD $0x4e3dd5ce // fadd v14, v14, v29
+	WORD $0x4e2ed73a // fadd v26, v25, v14
+	FMOVQ F26, 352(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad5ce // fsub v14, v14, v26
+	FMOVQ F14, 352(R9)
+	FMOVQ 368(R8), F25
+	VFMLA V25.S4, V24.S4, V15.S4
+	FMOVQ 368(R9), F29
+	WORD $0x4e3dd5ef // fadd v15, v15, v29
+	WORD $0x4e2fd73a // fadd v26, v25, v15
+	FMOVQ F26, 368(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad5ef // fsub v15, v15, v26
+	FMOVQ F15, 368(R9)
+	FMOVQ 512(R8), F25
+	VFMLA V25.S4, V24.S4, V16.S4
+	FMOVQ 512(R9), F29
+	WORD $0x4e3dd610 // fadd v16, v16, v29
+	WORD $0x4e30d73a // fadd v26, v25, v16
+	FMOVQ F26, 512(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad610 // fsub v16, v16, v26
+	FMOVQ F16, 512(R9)
+	FMOVQ 528(R8), F25
+	VFMLA V25.S4, V24.S4, V17.S4
+	FMOVQ 528(R9), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x4e31d73a // fadd v26, v25, v17
+	FMOVQ F26, 528(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad631 // fsub v17, v17, v26
+	FMOVQ F17, 528(R9)
+	FMOVQ 544(R8), F25
+	VFMLA V25.S4, V24.S4, V18.S4
+	FMOVQ 544(R9), F29
+	WORD $0x4e3dd652 // fadd v18, v18, v29
+	WORD $0x4e32d73a // fadd v26, v25, v18
+	FMOVQ F26, 544(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad652 // fsub v18, v18, v26
+	FMOVQ F18, 544(R9)
+	FMOVQ 560(R8), F25
+	VFMLA V25.S4, V24.S4, V19.S4
+	FMOVQ 560(R9), F29
+	WORD $0x4e3dd673 // fadd v19, v19, v29
+	WORD $0x4e33d73a // fadd v26, v25, v19
+	FMOVQ F26, 560(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad673 // fsub v19, v19, v26
+	FMOVQ F19, 560(R9)
+	FMOVQ 576(R8), F25
+	VFMLA V25.S4, V24.S4, V20.S4
+	FMOVQ 576(R9), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x4e34d73a // fadd v26, v25, v20
+	FMOVQ F26, 576(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad694 // fsub v20, v20, v26
+	FMOVQ F20, 576(R9)
+	FMOVQ 592(R8), F25
+	VFMLA V25.S4, V24.S4, V21.S4
+	FMOVQ 592(R9), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4e35d73a // fadd v26, v25, v21
+	FMOVQ F26, 592(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad6b5 // fsub v21, v21, v26
+	FMOVQ F21, 592(R9)
+	FMOVQ 608(R8), F25
+	VFMLA V25.S4, V24.S4, V22.S4
+	FMOVQ 608(R9), F29
+	WORD $0x4e3dd6d6 // fadd v22, v22, v29
+	WORD $0x4e36d73a // fadd v26, v25, v22
+	FMOVQ F26, 608(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad6d6 // fsub v22, v22, v26
+	FMOVQ F22, 608(R9)
+	FMOVQ 624(R8), F25
+	VFMLA V25.S4, V24.S4, V23.S4
+	FMOVQ 624(R9), F29
+	WORD $0x4e3dd6f7 // fadd v23, v23, v29
+	WORD $0x4e37d73a // fadd v26, v25, v23
+	FMOVQ F26, 624(R8)
+	WORD $0x4eb9d75a // fsub v26, v26, v25
+	WORD $0x4ebad6f7 // fsub v23, v23, v26
+	FMOVQ F23, 624(R9)
+	ADD $128, R7
+	CMP $256, R7
+	BLT strip40
+	ADD $12, R5
+	ADD $768, R6
+	ADD $-3, R4
+	B panel38
+
+skip39:
+
+panel42:
+	CMP $2, R4
+	BLT skip43
+	MOVD $0, R7
+
+strip44:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1008,7 +1824,7 @@ strip28:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term29:
+term45:
 	ADD $0, R9, R16
 	VLD1R (R16), [V16.S4]
 	ADD $4, R9, R16
@@ -1045,7 +1861,7 @@ term29:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term29
+	BNE term45
 	MOVD R6, R8
 	ADD R7, R8
 	MOVD R6, R9
@@ -1200,17 +2016,17 @@ term29:
 	FMOVQ F15, 368(R9)
 	ADD $128, R7
 	CMP $256, R7
-	BLT strip28
+	BLT strip44
 	ADD $8, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B panel26
+	B panel42
 
-skip27:
+skip43:
 
-panel30:
+panel46:
 	CMP $1, R4
-	BLT skip31
+	BLT skip47
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1231,7 +2047,7 @@ panel30:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term32:
+term48:
 	ADD $0, R9, R16
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
@@ -1275,7 +2091,7 @@ term32:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term32
+	BNE term48
 	MOVD R6, R8
 	MOVD R6, R9
 	MOVD (Product_Low+0)(R0), R16
@@ -1429,15 +2245,15 @@ term32:
 	ADD $4, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B panel30
+	B panel46
 
-skip31:
+skip47:
 	MOVD (Product_InTile+0)(R0), R16
 	ADD R16, R2
 	MOVD (Product_OutTile+0)(R0), R16
 	ADD R16, R3
 	SUBS $1, R1
-	BNE tile17
+	BNE tile25
 	RET
 
 TEXT ·frozenRampNEON(SB), NOSPLIT, $576-8
@@ -1448,21 +2264,21 @@ TEXT ·frozenRampNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel33:
+panel49:
 	CMP $4, R2
-	BLT skip34
+	BLT skip50
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile35:
+tile51:
 	MOVD $0, R8
 
-strip36:
+strip52:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip38
+	BLT skip54
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1488,7 +2304,7 @@ strip36:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term39:
+term55:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1521,10 +2337,10 @@ term39:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term39
-	B done37
+	BNE term55
+	B done53
 
-skip38:
+skip54:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -1546,7 +2362,7 @@ skip38:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done37:
+done53:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -1661,40 +2477,40 @@ done37:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip36
+	BLT strip52
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched40
+	BLT fetched56
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched40
+	BLT fetched56
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched40
+	BLT fetched56
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched40
+	BLT fetched56
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched40
+	BLT fetched56
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched40:
+fetched56:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -1706,29 +2522,29 @@ fetched40:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile35
+	BNE tile51
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel33
+	B panel49
 
-skip34:
+skip50:
 
-panel41:
+panel57:
 	CMP $1, R2
-	BLT skip42
+	BLT skip58
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile43:
+tile59:
 	MOVD $0, R8
 
-strip44:
+strip60:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip46
+	BLT skip62
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1742,7 +2558,7 @@ strip44:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term47:
+term63:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1757,10 +2573,10 @@ term47:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term47
-	B done45
+	BNE term63
+	B done61
 
-skip46:
+skip62:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -1770,7 +2586,7 @@ skip46:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done45:
+done61:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -1801,25 +2617,25 @@ done45:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip44
+	BLT strip60
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched48
+	BLT fetched64
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched48
+	BLT fetched64
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched48
+	BLT fetched64
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched48
+	BLT fetched64
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched48
+	BLT fetched64
 	PRFM 256(R13), PLDL2KEEP
 
-fetched48:
+fetched64:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -1828,13 +2644,13 @@ fetched48:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile43
+	BNE tile59
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel41
+	B panel57
 
-skip42:
+skip58:
 	RET
 
 TEXT ·fixedARampNEON(SB), NOSPLIT, $576-8
@@ -1845,21 +2661,21 @@ TEXT ·fixedARampNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel49:
+panel65:
 	CMP $4, R2
-	BLT skip50
+	BLT skip66
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile51:
+tile67:
 	MOVD $0, R8
 
-strip52:
+strip68:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip54
+	BLT skip70
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1885,7 +2701,7 @@ strip52:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term55:
+term71:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1918,10 +2734,10 @@ term55:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term55
-	B done53
+	BNE term71
+	B done69
 
-skip54:
+skip70:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -1943,21 +2759,21 @@ skip54:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done53:
+done69:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip56
+	BLT skip72
 	CMP $1, R1
-	BLT skip57
+	BLT skip73
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term58:
+term74:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -1990,11 +2806,11 @@ term58:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term58
+	BNE term74
 
-skip57:
+skip73:
 
-skip56:
+skip72:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2217,40 +3033,40 @@ skip56:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip52
+	BLT strip68
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched59
+	BLT fetched75
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched59
+	BLT fetched75
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched59
+	BLT fetched75
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched59
+	BLT fetched75
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched59
+	BLT fetched75
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched59:
+fetched75:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -2262,29 +3078,29 @@ fetched59:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile51
+	BNE tile67
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel49
+	B panel65
 
-skip50:
+skip66:
 
-panel60:
+panel76:
 	CMP $1, R2
-	BLT skip61
+	BLT skip77
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile62:
+tile78:
 	MOVD $0, R8
 
-strip63:
+strip79:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip65
+	BLT skip81
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2298,7 +3114,7 @@ strip63:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term66:
+term82:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2313,10 +3129,10 @@ term66:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term66
-	B done64
+	BNE term82
+	B done80
 
-skip65:
+skip81:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -2326,21 +3142,21 @@ skip65:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done64:
+done80:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip67
+	BLT skip83
 	CMP $1, R1
-	BLT skip68
+	BLT skip84
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term69:
+term85:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2355,11 +3171,11 @@ term69:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term69
+	BNE term85
 
-skip68:
+skip84:
 
-skip67:
+skip83:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2408,25 +3224,25 @@ skip67:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip63
+	BLT strip79
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched70
+	BLT fetched86
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched70
+	BLT fetched86
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched70
+	BLT fetched86
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched70
+	BLT fetched86
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched70
+	BLT fetched86
 	PRFM 256(R13), PLDL2KEEP
 
-fetched70:
+fetched86:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -2435,13 +3251,13 @@ fetched70:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile62
+	BNE tile78
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel60
+	B panel76
 
-skip61:
+skip77:
 	RET
 
 TEXT ·movingARampNEON(SB), NOSPLIT, $576-8
@@ -2452,21 +3268,21 @@ TEXT ·movingARampNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel71:
+panel87:
 	CMP $2, R2
-	BLT skip72
+	BLT skip88
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile73:
+tile89:
 	MOVD $0, R8
 
-strip74:
+strip90:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip76
+	BLT skip92
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2484,7 +3300,7 @@ strip74:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term77:
+term93:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2505,10 +3321,10 @@ term77:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term77
-	B done75
+	BNE term93
+	B done91
 
-skip76:
+skip92:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -2522,7 +3338,7 @@ skip76:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done75:
+done91:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -2555,14 +3371,14 @@ done75:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip78
+	BLT skip94
 	CMP $1, R1
-	BLT skip79
+	BLT skip95
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term80:
+term96:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2599,11 +3415,11 @@ term80:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term80
+	BNE term96
 
-skip79:
+skip95:
 
-skip78:
+skip94:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2732,30 +3548,30 @@ skip78:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip74
+	BLT strip90
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched81
+	BLT fetched97
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched81
+	BLT fetched97
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched81
+	BLT fetched97
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched81
+	BLT fetched97
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched81
+	BLT fetched97
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched81:
+fetched97:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -2765,29 +3581,29 @@ fetched81:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile73
+	BNE tile89
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel71
+	B panel87
 
-skip72:
+skip88:
 
-panel82:
+panel98:
 	CMP $1, R2
-	BLT skip83
+	BLT skip99
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile84:
+tile100:
 	MOVD $0, R8
 
-strip85:
+strip101:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip87
+	BLT skip103
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2801,7 +3617,7 @@ strip85:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term88:
+term104:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2816,10 +3632,10 @@ term88:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term88
-	B done86
+	BNE term104
+	B done102
 
-skip87:
+skip103:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -2829,7 +3645,7 @@ skip87:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done86:
+done102:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -2852,14 +3668,14 @@ done86:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip89
+	BLT skip105
 	CMP $1, R1
-	BLT skip90
+	BLT skip106
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term91:
+term107:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -2884,11 +3700,11 @@ term91:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term91
+	BNE term107
 
-skip90:
+skip106:
 
-skip89:
+skip105:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -2948,25 +3764,25 @@ skip89:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip85
+	BLT strip101
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched92
+	BLT fetched108
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched92
+	BLT fetched108
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched92
+	BLT fetched108
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched92
+	BLT fetched108
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched92
+	BLT fetched108
 	PRFM 256(R13), PLDL2KEEP
 
-fetched92:
+fetched108:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -2975,13 +3791,13 @@ fetched92:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile84
+	BNE tile100
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel82
+	B panel98
 
-skip83:
+skip99:
 	RET
 
 TEXT ·runningARampNEON(SB), NOSPLIT, $576-8
@@ -2992,21 +3808,21 @@ TEXT ·runningARampNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel93:
+panel109:
 	CMP $4, R2
-	BLT skip94
+	BLT skip110
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile95:
+tile111:
 	MOVD $0, R8
 
-strip96:
+strip112:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip98
+	BLT skip114
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3032,7 +3848,7 @@ strip96:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term99:
+term115:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3065,10 +3881,10 @@ term99:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term99
-	B done97
+	BNE term115
+	B done113
 
-skip98:
+skip114:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3090,12 +3906,12 @@ skip98:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done97:
+done113:
 	CMP $1, R1
-	BLT skip101
-	B done100
+	BLT skip117
+	B done116
 
-skip101:
+skip117:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -3109,21 +3925,21 @@ skip101:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done100:
+done116:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip102
+	BLT skip118
 	CMP $1, R1
-	BLT skip103
+	BLT skip119
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term104:
+term120:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3156,11 +3972,11 @@ term104:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term104
+	BNE term120
 
-skip103:
+skip119:
 
-skip102:
+skip118:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -3523,40 +4339,40 @@ skip102:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip96
+	BLT strip112
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched105
+	BLT fetched121
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched105
+	BLT fetched121
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched105
+	BLT fetched121
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched105
+	BLT fetched121
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched105
+	BLT fetched121
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched105:
+fetched121:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -3568,29 +4384,29 @@ fetched105:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile95
+	BNE tile111
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel93
+	B panel109
 
-skip94:
+skip110:
 
-panel106:
+panel122:
 	CMP $1, R2
-	BLT skip107
+	BLT skip123
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile108:
+tile124:
 	MOVD $0, R8
 
-strip109:
+strip125:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip111
+	BLT skip127
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3604,7 +4420,7 @@ strip109:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term112:
+term128:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3619,10 +4435,10 @@ term112:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term112
-	B done110
+	BNE term128
+	B done126
 
-skip111:
+skip127:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3632,12 +4448,12 @@ skip111:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done110:
+done126:
 	CMP $1, R1
-	BLT skip114
-	B done113
+	BLT skip130
+	B done129
 
-skip114:
+skip130:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -3651,21 +4467,21 @@ skip114:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done113:
+done129:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip115
+	BLT skip131
 	CMP $1, R1
-	BLT skip116
+	BLT skip132
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term117:
+term133:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3680,11 +4496,11 @@ term117:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term117
+	BNE term133
 
-skip116:
+skip132:
 
-skip115:
+skip131:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -3768,25 +4584,25 @@ skip115:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip109
+	BLT strip125
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched118
+	BLT fetched134
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched118
+	BLT fetched134
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched118
+	BLT fetched134
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched118
+	BLT fetched134
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched118
+	BLT fetched134
 	PRFM 256(R13), PLDL2KEEP
 
-fetched118:
+fetched134:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -3795,13 +4611,13 @@ fetched118:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile108
+	BNE tile124
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel106
+	B panel122
 
-skip107:
+skip123:
 	RET
 
 TEXT ·turningRampNEON(SB), NOSPLIT, $576-8
@@ -3812,21 +4628,21 @@ TEXT ·turningRampNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel119:
+panel135:
 	CMP $4, R2
-	BLT skip120
+	BLT skip136
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile121:
+tile137:
 	MOVD $0, R8
 
-strip122:
+strip138:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip124
+	BLT skip140
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3852,7 +4668,7 @@ strip122:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term125:
+term141:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3885,10 +4701,10 @@ term125:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term125
-	B done123
+	BNE term141
+	B done139
 
-skip124:
+skip140:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3910,21 +4726,21 @@ skip124:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done123:
+done139:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip126
+	BLT skip142
 	CMP $1, R1
-	BLT skip127
+	BLT skip143
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term128:
+term144:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3957,13 +4773,13 @@ term128:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term128
+	BNE term144
 
-skip127:
+skip143:
 
-skip126:
+skip142:
 	CMP $1, R1
-	BLT skip130
+	BLT skip146
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -4068,9 +4884,9 @@ skip126:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done129
+	B done145
 
-skip130:
+skip146:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -4087,7 +4903,7 @@ skip130:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done129:
+done145:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -5068,40 +5884,40 @@ done129:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip122
+	BLT strip138
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched131
+	BLT fetched147
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched131
+	BLT fetched147
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched131
+	BLT fetched147
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched131
+	BLT fetched147
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched131
+	BLT fetched147
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched131:
+fetched147:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -5113,29 +5929,29 @@ fetched131:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile121
+	BNE tile137
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel119
+	B panel135
 
-skip120:
+skip136:
 
-panel132:
+panel148:
 	CMP $1, R2
-	BLT skip133
+	BLT skip149
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile134:
+tile150:
 	MOVD $0, R8
 
-strip135:
+strip151:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip137
+	BLT skip153
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5149,7 +5965,7 @@ strip135:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term138:
+term154:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5164,10 +5980,10 @@ term138:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term138
-	B done136
+	BNE term154
+	B done152
 
-skip137:
+skip153:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -5177,21 +5993,21 @@ skip137:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done136:
+done152:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip139
+	BLT skip155
 	CMP $1, R1
-	BLT skip140
+	BLT skip156
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term141:
+term157:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5206,13 +6022,13 @@ term141:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term141
+	BNE term157
 
-skip140:
+skip156:
 
-skip139:
+skip155:
 	CMP $1, R1
-	BLT skip143
+	BLT skip159
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -5317,9 +6133,9 @@ skip139:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done142
+	B done158
 
-skip143:
+skip159:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -5336,7 +6152,7 @@ skip143:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done142:
+done158:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -5507,25 +6323,25 @@ done142:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip135
+	BLT strip151
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched144
+	BLT fetched160
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched144
+	BLT fetched160
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched144
+	BLT fetched160
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched144
+	BLT fetched160
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched144
+	BLT fetched160
 	PRFM 256(R13), PLDL2KEEP
 
-fetched144:
+fetched160:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -5534,13 +6350,13 @@ fetched144:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile134
+	BNE tile150
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel132
+	B panel148
 
-skip133:
+skip149:
 	RET
 
 TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -5551,21 +6367,21 @@ TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel145:
+panel161:
 	CMP $4, R2
-	BLT skip146
+	BLT skip162
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile147:
+tile163:
 	MOVD $0, R8
 
-strip148:
+strip164:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip150
+	BLT skip166
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5591,7 +6407,7 @@ strip148:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term151:
+term167:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5624,10 +6440,10 @@ term151:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term151
-	B done149
+	BNE term167
+	B done165
 
-skip150:
+skip166:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -5649,7 +6465,7 @@ skip150:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done149:
+done165:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -5661,7 +6477,7 @@ done149:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece152:
+piece168:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -5679,7 +6495,7 @@ piece152:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece152
+	BNE piece168
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -5708,7 +6524,7 @@ piece152:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece153:
+piece169:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -5726,7 +6542,7 @@ piece153:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece153
+	BNE piece169
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -5755,7 +6571,7 @@ piece153:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece154:
+piece170:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -5773,7 +6589,7 @@ piece154:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece154
+	BNE piece170
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -5802,7 +6618,7 @@ piece154:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece155:
+piece171:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -5820,7 +6636,7 @@ piece155:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece155
+	BNE piece171
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -5840,40 +6656,40 @@ piece155:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip148
+	BLT strip164
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched156
+	BLT fetched172
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched156
+	BLT fetched172
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched156
+	BLT fetched172
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched156
+	BLT fetched172
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched156
+	BLT fetched172
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched156:
+fetched172:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -5885,29 +6701,29 @@ fetched156:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile147
+	BNE tile163
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel145
+	B panel161
 
-skip146:
+skip162:
 
-panel157:
+panel173:
 	CMP $1, R2
-	BLT skip158
+	BLT skip174
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile159:
+tile175:
 	MOVD $0, R8
 
-strip160:
+strip176:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip162
+	BLT skip178
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5921,7 +6737,7 @@ strip160:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term163:
+term179:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5936,10 +6752,10 @@ term163:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term163
-	B done161
+	BNE term179
+	B done177
 
-skip162:
+skip178:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -5949,7 +6765,7 @@ skip162:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done161:
+done177:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -5961,7 +6777,7 @@ done161:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece164:
+piece180:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -5979,7 +6795,7 @@ piece164:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece164
+	BNE piece180
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -5999,25 +6815,25 @@ piece164:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip160
+	BLT strip176
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched165
+	BLT fetched181
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched165
+	BLT fetched181
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched165
+	BLT fetched181
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched165
+	BLT fetched181
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched165
+	BLT fetched181
 	PRFM 256(R13), PLDL2KEEP
 
-fetched165:
+fetched181:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -6026,13 +6842,13 @@ fetched165:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile159
+	BNE tile175
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel157
+	B panel173
 
-skip158:
+skip174:
 	RET
 
 TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -6043,21 +6859,21 @@ TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel166:
+panel182:
 	CMP $4, R2
-	BLT skip167
+	BLT skip183
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile168:
+tile184:
 	MOVD $0, R8
 
-strip169:
+strip185:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip171
+	BLT skip187
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6083,7 +6899,7 @@ strip169:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term172:
+term188:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6116,10 +6932,10 @@ term172:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term172
-	B done170
+	BNE term188
+	B done186
 
-skip171:
+skip187:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6141,21 +6957,21 @@ skip171:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done170:
+done186:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip173
+	BLT skip189
 	CMP $1, R1
-	BLT skip174
+	BLT skip190
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term175:
+term191:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6188,11 +7004,11 @@ term175:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term175
+	BNE term191
 
-skip174:
+skip190:
 
-skip173:
+skip189:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -6204,7 +7020,7 @@ skip173:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece176:
+piece192:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6222,7 +7038,7 @@ piece176:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece176
+	BNE piece192
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -6283,7 +7099,7 @@ piece176:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece177:
+piece193:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6301,7 +7117,7 @@ piece177:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece177
+	BNE piece193
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -6356,7 +7172,7 @@ piece177:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece178:
+piece194:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6374,7 +7190,7 @@ piece178:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece178
+	BNE piece194
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -6423,7 +7239,7 @@ piece178:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece179:
+piece195:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6441,7 +7257,7 @@ piece179:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece179
+	BNE piece195
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -6475,40 +7291,40 @@ piece179:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip169
+	BLT strip185
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched180
+	BLT fetched196
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched180
+	BLT fetched196
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched180
+	BLT fetched196
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched180
+	BLT fetched196
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched180
+	BLT fetched196
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched180:
+fetched196:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -6520,29 +7336,29 @@ fetched180:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile168
+	BNE tile184
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel166
+	B panel182
 
-skip167:
+skip183:
 
-panel181:
+panel197:
 	CMP $1, R2
-	BLT skip182
+	BLT skip198
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile183:
+tile199:
 	MOVD $0, R8
 
-strip184:
+strip200:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip186
+	BLT skip202
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6556,7 +7372,7 @@ strip184:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term187:
+term203:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6571,10 +7387,10 @@ term187:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term187
-	B done185
+	BNE term203
+	B done201
 
-skip186:
+skip202:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6584,21 +7400,21 @@ skip186:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done185:
+done201:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip188
+	BLT skip204
 	CMP $1, R1
-	BLT skip189
+	BLT skip205
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term190:
+term206:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6613,11 +7429,11 @@ term190:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term190
+	BNE term206
 
-skip189:
+skip205:
 
-skip188:
+skip204:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -6629,7 +7445,7 @@ skip188:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece191:
+piece207:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6647,7 +7463,7 @@ piece191:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece191
+	BNE piece207
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -6681,25 +7497,25 @@ piece191:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip184
+	BLT strip200
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched192
+	BLT fetched208
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched192
+	BLT fetched208
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched192
+	BLT fetched208
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched192
+	BLT fetched208
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched192
+	BLT fetched208
 	PRFM 256(R13), PLDL2KEEP
 
-fetched192:
+fetched208:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -6708,13 +7524,13 @@ fetched192:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile183
+	BNE tile199
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel181
+	B panel197
 
-skip182:
+skip198:
 	RET
 
 TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -6725,21 +7541,21 @@ TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel193:
+panel209:
 	CMP $2, R2
-	BLT skip194
+	BLT skip210
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile195:
+tile211:
 	MOVD $0, R8
 
-strip196:
+strip212:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip198
+	BLT skip214
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6757,7 +7573,7 @@ strip196:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term199:
+term215:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6778,10 +7594,10 @@ term199:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term199
-	B done197
+	BNE term215
+	B done213
 
-skip198:
+skip214:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6795,7 +7611,7 @@ skip198:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done197:
+done213:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -6828,14 +7644,14 @@ done197:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip200
+	BLT skip216
 	CMP $1, R1
-	BLT skip201
+	BLT skip217
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term202:
+term218:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6872,11 +7688,11 @@ term202:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term202
+	BNE term218
 
-skip201:
+skip217:
 
-skip200:
+skip216:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -6888,7 +7704,7 @@ skip200:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece203:
+piece219:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6906,7 +7722,7 @@ piece203:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece203
+	BNE piece219
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -6972,7 +7788,7 @@ piece203:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece204:
+piece220:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6990,7 +7806,7 @@ piece204:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece204
+	BNE piece220
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -7035,30 +7851,30 @@ piece204:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip196
+	BLT strip212
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched205
+	BLT fetched221
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched205
+	BLT fetched221
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched205
+	BLT fetched221
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched205
+	BLT fetched221
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched205
+	BLT fetched221
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched205:
+fetched221:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -7068,29 +7884,29 @@ fetched205:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile195
+	BNE tile211
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel193
+	B panel209
 
-skip194:
+skip210:
 
-panel206:
+panel222:
 	CMP $1, R2
-	BLT skip207
+	BLT skip223
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile208:
+tile224:
 	MOVD $0, R8
 
-strip209:
+strip225:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip211
+	BLT skip227
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7104,7 +7920,7 @@ strip209:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term212:
+term228:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7119,10 +7935,10 @@ term212:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term212
-	B done210
+	BNE term228
+	B done226
 
-skip211:
+skip227:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -7132,7 +7948,7 @@ skip211:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done210:
+done226:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -7155,14 +7971,14 @@ done210:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip213
+	BLT skip229
 	CMP $1, R1
-	BLT skip214
+	BLT skip230
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term215:
+term231:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7187,11 +8003,11 @@ term215:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term215
+	BNE term231
 
-skip214:
+skip230:
 
-skip213:
+skip229:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7203,7 +8019,7 @@ skip213:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece216:
+piece232:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7221,7 +8037,7 @@ piece216:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece216
+	BNE piece232
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -7266,25 +8082,25 @@ piece216:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip209
+	BLT strip225
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched217
+	BLT fetched233
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched217
+	BLT fetched233
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched217
+	BLT fetched233
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched217
+	BLT fetched233
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched217
+	BLT fetched233
 	PRFM 256(R13), PLDL2KEEP
 
-fetched217:
+fetched233:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -7293,13 +8109,13 @@ fetched217:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile208
+	BNE tile224
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel206
+	B panel222
 
-skip207:
+skip223:
 	RET
 
 TEXT ·runningAPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -7310,21 +8126,21 @@ TEXT ·runningAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel218:
+panel234:
 	CMP $4, R2
-	BLT skip219
+	BLT skip235
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile220:
+tile236:
 	MOVD $0, R8
 
-strip221:
+strip237:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip223
+	BLT skip239
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7350,7 +8166,7 @@ strip221:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term224:
+term240:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7383,10 +8199,10 @@ term224:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term224
-	B done222
+	BNE term240
+	B done238
 
-skip223:
+skip239:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -7408,12 +8224,12 @@ skip223:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done222:
+done238:
 	CMP $1, R1
-	BLT skip226
-	B done225
+	BLT skip242
+	B done241
 
-skip226:
+skip242:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -7427,21 +8243,21 @@ skip226:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done225:
+done241:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip227
+	BLT skip243
 	CMP $1, R1
-	BLT skip228
+	BLT skip244
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term229:
+term245:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7474,11 +8290,11 @@ term229:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term229
+	BNE term245
 
-skip228:
+skip244:
 
-skip227:
+skip243:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7490,7 +8306,7 @@ skip227:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece230:
+piece246:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7508,7 +8324,7 @@ piece230:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece230
+	BNE piece246
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -7604,7 +8420,7 @@ piece230:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece231:
+piece247:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7622,7 +8438,7 @@ piece231:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece231
+	BNE piece247
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -7712,7 +8528,7 @@ piece231:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece232:
+piece248:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7730,7 +8546,7 @@ piece232:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece232
+	BNE piece248
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -7814,7 +8630,7 @@ piece232:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece233:
+piece249:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7832,7 +8648,7 @@ piece233:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece233
+	BNE piece249
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -7901,40 +8717,40 @@ piece233:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip221
+	BLT strip237
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched234
+	BLT fetched250
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched234
+	BLT fetched250
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched234
+	BLT fetched250
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched234
+	BLT fetched250
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched234
+	BLT fetched250
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched234:
+fetched250:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -7946,29 +8762,29 @@ fetched234:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile220
+	BNE tile236
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel218
+	B panel234
 
-skip219:
+skip235:
 
-panel235:
+panel251:
 	CMP $1, R2
-	BLT skip236
+	BLT skip252
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile237:
+tile253:
 	MOVD $0, R8
 
-strip238:
+strip254:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip240
+	BLT skip256
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7982,7 +8798,7 @@ strip238:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term241:
+term257:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7997,10 +8813,10 @@ term241:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term241
-	B done239
+	BNE term257
+	B done255
 
-skip240:
+skip256:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -8010,12 +8826,12 @@ skip240:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done239:
+done255:
 	CMP $1, R1
-	BLT skip243
-	B done242
+	BLT skip259
+	B done258
 
-skip243:
+skip259:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -8029,21 +8845,21 @@ skip243:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done242:
+done258:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip244
+	BLT skip260
 	CMP $1, R1
-	BLT skip245
+	BLT skip261
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term246:
+term262:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -8058,11 +8874,11 @@ term246:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term246
+	BNE term262
 
-skip245:
+skip261:
 
-skip244:
+skip260:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -8074,7 +8890,7 @@ skip244:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece247:
+piece263:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -8092,7 +8908,7 @@ piece247:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece247
+	BNE piece263
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -8161,25 +8977,25 @@ piece247:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip238
+	BLT strip254
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched248
+	BLT fetched264
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched248
+	BLT fetched264
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched248
+	BLT fetched264
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched248
+	BLT fetched264
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched248
+	BLT fetched264
 	PRFM 256(R13), PLDL2KEEP
 
-fetched248:
+fetched264:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -8188,13 +9004,13 @@ fetched248:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile237
+	BNE tile253
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel235
+	B panel251
 
-skip236:
+skip252:
 	RET
 
 TEXT ·turningPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -8205,21 +9021,21 @@ TEXT ·turningPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel249:
+panel265:
 	CMP $4, R2
-	BLT skip250
+	BLT skip266
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile251:
+tile267:
 	MOVD $0, R8
 
-strip252:
+strip268:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip254
+	BLT skip270
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -8245,7 +9061,7 @@ strip252:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term255:
+term271:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -8278,10 +9094,10 @@ term255:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term255
-	B done253
+	BNE term271
+	B done269
 
-skip254:
+skip270:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -8303,21 +9119,21 @@ skip254:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done253:
+done269:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip256
+	BLT skip272
 	CMP $1, R1
-	BLT skip257
+	BLT skip273
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term258:
+term274:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -8350,13 +9166,13 @@ term258:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term258
+	BNE term274
 
-skip257:
+skip273:
 
-skip256:
+skip272:
 	CMP $1, R1
-	BLT skip260
+	BLT skip276
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -8461,9 +9277,9 @@ skip256:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done259
+	B done275
 
-skip260:
+skip276:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -8480,7 +9296,7 @@ skip260:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done259:
+done275:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -8578,7 +9394,7 @@ done259:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece261:
+piece277:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -8596,7 +9412,7 @@ piece261:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece261
+	BNE piece277
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -8869,7 +9685,7 @@ piece261:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece262:
+piece278:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -8887,7 +9703,7 @@ piece262:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece262
+	BNE piece278
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -9154,7 +9970,7 @@ piece262:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece263:
+piece279:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -9172,7 +9988,7 @@ piece263:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece263
+	BNE piece279
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -9433,7 +10249,7 @@ piece263:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece264:
+piece280:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -9451,7 +10267,7 @@ piece264:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece264
+	BNE piece280
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -9521,40 +10337,40 @@ piece264:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip252
+	BLT strip268
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched265
+	BLT fetched281
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched265
+	BLT fetched281
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched265
+	BLT fetched281
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched265
+	BLT fetched281
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched265
+	BLT fetched281
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched265:
+fetched281:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -9566,29 +10382,29 @@ fetched265:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile251
+	BNE tile267
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel249
+	B panel265
 
-skip250:
+skip266:
 
-panel266:
+panel282:
 	CMP $1, R2
-	BLT skip267
+	BLT skip283
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile268:
+tile284:
 	MOVD $0, R8
 
-strip269:
+strip285:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip271
+	BLT skip287
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -9602,7 +10418,7 @@ strip269:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term272:
+term288:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -9617,10 +10433,10 @@ term272:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term272
-	B done270
+	BNE term288
+	B done286
 
-skip271:
+skip287:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -9630,21 +10446,21 @@ skip271:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done270:
+done286:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip273
+	BLT skip289
 	CMP $1, R1
-	BLT skip274
+	BLT skip290
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term275:
+term291:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -9659,13 +10475,13 @@ term275:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term275
+	BNE term291
 
-skip274:
+skip290:
 
-skip273:
+skip289:
 	CMP $1, R1
-	BLT skip277
+	BLT skip293
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -9770,9 +10586,9 @@ skip273:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done276
+	B done292
 
-skip277:
+skip293:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -9789,7 +10605,7 @@ skip277:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done276:
+done292:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -9887,7 +10703,7 @@ done276:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece278:
+piece294:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -9905,7 +10721,7 @@ piece278:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece278
+	BNE piece294
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -9975,25 +10791,25 @@ piece278:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip269
+	BLT strip285
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched279
+	BLT fetched295
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched279
+	BLT fetched295
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched279
+	BLT fetched295
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched279
+	BLT fetched295
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched279
+	BLT fetched295
 	PRFM 256(R13), PLDL2KEEP
 
-fetched279:
+fetched295:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -10002,13 +10818,13 @@ fetched279:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile268
+	BNE tile284
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel266
+	B panel282
 
-skip267:
+skip283:
 	RET
 
 TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $576-8
@@ -10019,21 +10835,21 @@ TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel280:
+panel296:
 	CMP $4, R2
-	BLT skip281
+	BLT skip297
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile282:
+tile298:
 	MOVD $0, R8
 
-strip283:
+strip299:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip285
+	BLT skip301
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -10059,7 +10875,7 @@ strip283:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term286:
+term302:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10092,10 +10908,10 @@ term286:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term286
-	B done284
+	BNE term302
+	B done300
 
-skip285:
+skip301:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -10116,354 +10932,6 @@ skip285:
 	FMOVQ 784(R11), F13
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
-
-done284:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip287
-	MOVD R12, R11
-
-power288:
-	FMOVQ 192(R11), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power288
-
-skip287:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip289
-	MOVD R12, R11
-
-power290:
-	FMOVQ 192(R11), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power290
-
-skip289:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip291
-	MOVD R12, R11
-
-power292:
-	FMOVQ 192(R11), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power292
-
-skip291:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip293
-	MOVD R12, R11
-
-power294:
-	FMOVQ 192(R11), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power294
-
-skip293:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip283
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched295
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched295
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched295
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-	PRFM 640(R13), PLDL2KEEP
-	PRFM 704(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched295
-	PRFM 768(R13), PLDL2KEEP
-	PRFM 832(R13), PLDL2KEEP
-	PRFM 896(R13), PLDL2KEEP
-	PRFM 960(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched295
-	PRFM 1024(R13), PLDL2KEEP
-	PRFM 1088(R13), PLDL2KEEP
-	PRFM 1152(R13), PLDL2KEEP
-	PRFM 1216(R13), PLDL2KEEP
-
-fetched295:
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile282
-	ADD $4, R1
-	ADD $256, R7
-	ADD $-4, R2
-	B panel280
-
-skip281:
-
-panel296:
-	CMP $1, R2
-	BLT skip297
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile298:
-	MOVD $0, R8
-
-strip299:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip301
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term302:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term302
-	B done300
-
-skip301:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
 
 done300:
 	FMOVQ 64(R12), F24
@@ -10525,27 +10993,222 @@ skip303:
 	FMOVQ 0(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 0(R7)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip305
+	MOVD R12, R11
+
+power306:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power306
+
+skip305:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip307
+	MOVD R12, R11
+
+power308:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power308
+
+skip307:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip309
+	MOVD R12, R11
+
+power310:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power310
+
+skip309:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
 	BLT strip299
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched305
+	BLT fetched311
 	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched305
 	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched305
 	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched305
 	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched305
+	CMP $65, R10
+	BLT fetched311
 	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched311
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched311
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched311
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-fetched305:
+fetched311:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -10555,12 +11218,165 @@ fetched305:
 	ADD R16, R6
 	SUBS $1, R3
 	BNE tile298
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
 	B panel296
 
 skip297:
+
+panel312:
+	CMP $1, R2
+	BLT skip313
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile314:
+	MOVD $0, R8
+
+strip315:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip317
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term318:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term318
+	B done316
+
+skip317:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done316:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip319
+	MOVD R12, R11
+
+power320:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power320
+
+skip319:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip315
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched321
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched321
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched321
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched321
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched321
+	PRFM 256(R13), PLDL2KEEP
+
+fetched321:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile314
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel312
+
+skip313:
 	RET
 
 TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $576-8
@@ -10571,21 +11387,21 @@ TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel306:
+panel322:
 	CMP $4, R2
-	BLT skip307
+	BLT skip323
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile308:
+tile324:
 	MOVD $0, R8
 
-strip309:
+strip325:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip311
+	BLT skip327
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -10611,7 +11427,7 @@ strip309:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term312:
+term328:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10644,10 +11460,10 @@ term312:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term312
-	B done310
+	BNE term328
+	B done326
 
-skip311:
+skip327:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -10669,21 +11485,21 @@ skip311:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done310:
+done326:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip313
+	BLT skip329
 	CMP $1, R1
-	BLT skip314
+	BLT skip330
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term315:
+term331:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10716,11 +11532,11 @@ term315:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term315
+	BNE term331
 
-skip314:
+skip330:
 
-skip313:
+skip329:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -10745,10 +11561,10 @@ skip313:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip316
+	BLT skip332
 	MOVD R12, R11
 
-power317:
+power333:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -10776,9 +11592,9 @@ power317:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power317
+	BNE power333
 
-skip316:
+skip332:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10848,10 +11664,10 @@ skip316:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip318
+	BLT skip334
 	MOVD R12, R11
 
-power319:
+power335:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V4.S4, V16.S4, V30.S4
@@ -10879,9 +11695,9 @@ power319:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power319
+	BNE power335
 
-skip318:
+skip334:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10945,10 +11761,10 @@ skip318:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip320
+	BLT skip336
 	MOVD R12, R11
 
-power321:
+power337:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -10976,9 +11792,9 @@ power321:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power321
+	BNE power337
 
-skip320:
+skip336:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11036,10 +11852,10 @@ skip320:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip322
+	BLT skip338
 	MOVD R12, R11
 
-power323:
+power339:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V12.S4, V16.S4, V30.S4
@@ -11067,9 +11883,9 @@ power323:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power323
+	BNE power339
 
-skip322:
+skip338:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11099,40 +11915,40 @@ skip322:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip309
+	BLT strip325
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched324
+	BLT fetched340
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched324
+	BLT fetched340
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched324
+	BLT fetched340
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched324
+	BLT fetched340
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched324
+	BLT fetched340
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched324:
+fetched340:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -11144,29 +11960,29 @@ fetched324:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile308
+	BNE tile324
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel306
+	B panel322
 
-skip307:
+skip323:
 
-panel325:
+panel341:
 	CMP $1, R2
-	BLT skip326
+	BLT skip342
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile327:
+tile343:
 	MOVD $0, R8
 
-strip328:
+strip344:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip330
+	BLT skip346
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11180,7 +11996,7 @@ strip328:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term331:
+term347:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11195,10 +12011,10 @@ term331:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term331
-	B done329
+	BNE term347
+	B done345
 
-skip330:
+skip346:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -11208,21 +12024,21 @@ skip330:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done329:
+done345:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip332
+	BLT skip348
 	CMP $1, R1
-	BLT skip333
+	BLT skip349
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term334:
+term350:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11237,11 +12053,11 @@ term334:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term334
+	BNE term350
 
-skip333:
+skip349:
 
-skip332:
+skip348:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11266,10 +12082,10 @@ skip332:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip335
+	BLT skip351
 	MOVD R12, R11
 
-power336:
+power352:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -11297,9 +12113,9 @@ power336:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power336
+	BNE power352
 
-skip335:
+skip351:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11329,25 +12145,25 @@ skip335:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip328
+	BLT strip344
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched337
+	BLT fetched353
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched337
+	BLT fetched353
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched337
+	BLT fetched353
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched337
+	BLT fetched353
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched337
+	BLT fetched353
 	PRFM 256(R13), PLDL2KEEP
 
-fetched337:
+fetched353:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -11356,13 +12172,13 @@ fetched337:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile327
+	BNE tile343
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel325
+	B panel341
 
-skip326:
+skip342:
 	RET
 
 TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $576-8
@@ -11373,21 +12189,21 @@ TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel338:
+panel354:
 	CMP $2, R2
-	BLT skip339
+	BLT skip355
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile340:
+tile356:
 	MOVD $0, R8
 
-strip341:
+strip357:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip343
+	BLT skip359
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11405,7 +12221,7 @@ strip341:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term344:
+term360:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11426,10 +12242,10 @@ term344:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term344
-	B done342
+	BNE term360
+	B done358
 
-skip343:
+skip359:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -11443,7 +12259,7 @@ skip343:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done342:
+done358:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -11476,14 +12292,14 @@ done342:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip345
+	BLT skip361
 	CMP $1, R1
-	BLT skip346
+	BLT skip362
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term347:
+term363:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11520,11 +12336,11 @@ term347:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term347
+	BNE term363
 
-skip346:
+skip362:
 
-skip345:
+skip361:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11549,10 +12365,10 @@ skip345:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip348
+	BLT skip364
 	MOVD R12, R11
 
-power349:
+power365:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -11580,9 +12396,9 @@ power349:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power349
+	BNE power365
 
-skip348:
+skip364:
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e24de10 // fmul v16, v16, v4
@@ -11657,10 +12473,10 @@ skip348:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip350
+	BLT skip366
 	MOVD R12, R11
 
-power351:
+power367:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -11688,9 +12504,9 @@ power351:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power351
+	BNE power367
 
-skip350:
+skip366:
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e2cde10 // fmul v16, v16, v12
@@ -11731,30 +12547,30 @@ skip350:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip341
+	BLT strip357
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched352
+	BLT fetched368
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched352
+	BLT fetched368
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched352
+	BLT fetched368
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched352
+	BLT fetched368
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched352
+	BLT fetched368
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched352:
+fetched368:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -11764,29 +12580,29 @@ fetched352:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile340
+	BNE tile356
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel338
+	B panel354
 
-skip339:
+skip355:
 
-panel353:
+panel369:
 	CMP $1, R2
-	BLT skip354
+	BLT skip370
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile355:
+tile371:
 	MOVD $0, R8
 
-strip356:
+strip372:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip358
+	BLT skip374
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11800,7 +12616,7 @@ strip356:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term359:
+term375:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11815,10 +12631,10 @@ term359:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term359
-	B done357
+	BNE term375
+	B done373
 
-skip358:
+skip374:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -11828,7 +12644,7 @@ skip358:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done357:
+done373:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -11851,14 +12667,14 @@ done357:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip360
+	BLT skip376
 	CMP $1, R1
-	BLT skip361
+	BLT skip377
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term362:
+term378:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11883,11 +12699,11 @@ term362:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term362
+	BNE term378
 
-skip361:
+skip377:
 
-skip360:
+skip376:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11912,10 +12728,10 @@ skip360:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip363
+	BLT skip379
 	MOVD R12, R11
 
-power364:
+power380:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -11943,9 +12759,9 @@ power364:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power364
+	BNE power380
 
-skip363:
+skip379:
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e24de10 // fmul v16, v16, v4
@@ -11986,25 +12802,25 @@ skip363:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip356
+	BLT strip372
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched365
+	BLT fetched381
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched365
+	BLT fetched381
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched365
+	BLT fetched381
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched365
+	BLT fetched381
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched365
+	BLT fetched381
 	PRFM 256(R13), PLDL2KEEP
 
-fetched365:
+fetched381:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -12013,13 +12829,13 @@ fetched365:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile355
+	BNE tile371
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel353
+	B panel369
 
-skip354:
+skip370:
 	RET
 
 TEXT ·runningAPolynomialNEON(SB), NOSPLIT, $576-8
@@ -12030,21 +12846,21 @@ TEXT ·runningAPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel366:
+panel382:
 	CMP $4, R2
-	BLT skip367
+	BLT skip383
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile368:
+tile384:
 	MOVD $0, R8
 
-strip369:
+strip385:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip371
+	BLT skip387
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12070,7 +12886,7 @@ strip369:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term372:
+term388:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12103,10 +12919,10 @@ term372:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term372
-	B done370
+	BNE term388
+	B done386
 
-skip371:
+skip387:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -12128,12 +12944,12 @@ skip371:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done370:
+done386:
 	CMP $1, R1
-	BLT skip374
-	B done373
+	BLT skip390
+	B done389
 
-skip374:
+skip390:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -12147,21 +12963,21 @@ skip374:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done373:
+done389:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip375
+	BLT skip391
 	CMP $1, R1
-	BLT skip376
+	BLT skip392
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term377:
+term393:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12194,11 +13010,11 @@ term377:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term377
+	BNE term393
 
-skip376:
+skip392:
 
-skip375:
+skip391:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -12223,10 +13039,10 @@ skip375:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip378
+	BLT skip394
 	MOVD R12, R11
 
-power379:
+power395:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -12254,9 +13070,9 @@ power379:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power379
+	BNE power395
 
-skip378:
+skip394:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -12361,10 +13177,10 @@ skip378:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip380
+	BLT skip396
 	MOVD R12, R11
 
-power381:
+power397:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V4.S4, V16.S4, V30.S4
@@ -12392,9 +13208,9 @@ power381:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power381
+	BNE power397
 
-skip380:
+skip396:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -12493,10 +13309,10 @@ skip380:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip382
+	BLT skip398
 	MOVD R12, R11
 
-power383:
+power399:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -12524,9 +13340,9 @@ power383:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power383
+	BNE power399
 
-skip382:
+skip398:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -12619,10 +13435,10 @@ skip382:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip384
+	BLT skip400
 	MOVD R12, R11
 
-power385:
+power401:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V12.S4, V16.S4, V30.S4
@@ -12650,9 +13466,9 @@ power385:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power385
+	BNE power401
 
-skip384:
+skip400:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -12717,40 +13533,40 @@ skip384:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip369
+	BLT strip385
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched386
+	BLT fetched402
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched386
+	BLT fetched402
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched386
+	BLT fetched402
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched386
+	BLT fetched402
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched386
+	BLT fetched402
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched386:
+fetched402:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -12762,29 +13578,29 @@ fetched386:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile368
+	BNE tile384
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel366
+	B panel382
 
-skip367:
+skip383:
 
-panel387:
+panel403:
 	CMP $1, R2
-	BLT skip388
+	BLT skip404
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile389:
+tile405:
 	MOVD $0, R8
 
-strip390:
+strip406:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip392
+	BLT skip408
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -12798,7 +13614,7 @@ strip390:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term393:
+term409:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12813,10 +13629,10 @@ term393:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term393
-	B done391
+	BNE term409
+	B done407
 
-skip392:
+skip408:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -12826,12 +13642,12 @@ skip392:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done391:
+done407:
 	CMP $1, R1
-	BLT skip395
-	B done394
+	BLT skip411
+	B done410
 
-skip395:
+skip411:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -12845,21 +13661,21 @@ skip395:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done394:
+done410:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip396
+	BLT skip412
 	CMP $1, R1
-	BLT skip397
+	BLT skip413
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term398:
+term414:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -12874,11 +13690,11 @@ term398:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term398
+	BNE term414
 
-skip397:
+skip413:
 
-skip396:
+skip412:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -12903,10 +13719,10 @@ skip396:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip399
+	BLT skip415
 	MOVD R12, R11
 
-power400:
+power416:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -12934,9 +13750,9 @@ power400:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power400
+	BNE power416
 
-skip399:
+skip415:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -13001,25 +13817,25 @@ skip399:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip390
+	BLT strip406
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched401
+	BLT fetched417
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched401
+	BLT fetched417
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched401
+	BLT fetched417
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched401
+	BLT fetched417
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched401
+	BLT fetched417
 	PRFM 256(R13), PLDL2KEEP
 
-fetched401:
+fetched417:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -13028,13 +13844,13 @@ fetched401:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile389
+	BNE tile405
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel387
+	B panel403
 
-skip388:
+skip404:
 	RET
 
 TEXT ·turningPolynomialNEON(SB), NOSPLIT, $576-8
@@ -13045,21 +13861,21 @@ TEXT ·turningPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel402:
+panel418:
 	CMP $4, R2
-	BLT skip403
+	BLT skip419
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile404:
+tile420:
 	MOVD $0, R8
 
-strip405:
+strip421:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip407
+	BLT skip423
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -13085,7 +13901,7 @@ strip405:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term408:
+term424:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -13118,10 +13934,10 @@ term408:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term408
-	B done406
+	BNE term424
+	B done422
 
-skip407:
+skip423:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -13143,21 +13959,21 @@ skip407:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done406:
+done422:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip409
+	BLT skip425
 	CMP $1, R1
-	BLT skip410
+	BLT skip426
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term411:
+term427:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -13190,13 +14006,13 @@ term411:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term411
+	BNE term427
 
-skip410:
+skip426:
 
-skip409:
+skip425:
 	CMP $1, R1
-	BLT skip413
+	BLT skip429
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -13301,9 +14117,9 @@ skip409:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done412
+	B done428
 
-skip413:
+skip429:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -13320,7 +14136,7 @@ skip413:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done412:
+done428:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -13431,10 +14247,10 @@ done412:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip414
+	BLT skip430
 	MOVD R12, R11
 
-power415:
+power431:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -13462,9 +14278,9 @@ power415:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power415
+	BNE power431
 
-skip414:
+skip430:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -13746,10 +14562,10 @@ skip414:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip416
+	BLT skip432
 	MOVD R12, R11
 
-power417:
+power433:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V4.S4, V16.S4, V30.S4
@@ -13777,9 +14593,9 @@ power417:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power417
+	BNE power433
 
-skip416:
+skip432:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -14055,10 +14871,10 @@ skip416:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip418
+	BLT skip434
 	MOVD R12, R11
 
-power419:
+power435:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -14086,9 +14902,9 @@ power419:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power419
+	BNE power435
 
-skip418:
+skip434:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -14358,10 +15174,10 @@ skip418:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip420
+	BLT skip436
 	MOVD R12, R11
 
-power421:
+power437:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V12.S4, V16.S4, V30.S4
@@ -14389,9 +15205,9 @@ power421:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power421
+	BNE power437
 
-skip420:
+skip436:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -14457,40 +15273,40 @@ skip420:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip405
+	BLT strip421
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched422
+	BLT fetched438
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched422
+	BLT fetched438
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched422
+	BLT fetched438
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched422
+	BLT fetched438
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched422
+	BLT fetched438
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched422:
+fetched438:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -14502,29 +15318,29 @@ fetched422:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile404
+	BNE tile420
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel402
+	B panel418
 
-skip403:
+skip419:
 
-panel423:
+panel439:
 	CMP $1, R2
-	BLT skip424
+	BLT skip440
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile425:
+tile441:
 	MOVD $0, R8
 
-strip426:
+strip442:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip428
+	BLT skip444
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -14538,7 +15354,7 @@ strip426:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term429:
+term445:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -14553,10 +15369,10 @@ term429:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term429
-	B done427
+	BNE term445
+	B done443
 
-skip428:
+skip444:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -14566,21 +15382,21 @@ skip428:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done427:
+done443:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip430
+	BLT skip446
 	CMP $1, R1
-	BLT skip431
+	BLT skip447
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term432:
+term448:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -14595,13 +15411,13 @@ term432:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term432
+	BNE term448
 
-skip431:
+skip447:
 
-skip430:
+skip446:
 	CMP $1, R1
-	BLT skip434
+	BLT skip450
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -14706,9 +15522,9 @@ skip430:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done433
+	B done449
 
-skip434:
+skip450:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -14725,7 +15541,7 @@ skip434:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done433:
+done449:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -14836,10 +15652,10 @@ done433:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip435
+	BLT skip451
 	MOVD R12, R11
 
-power436:
+power452:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -14867,9 +15683,9 @@ power436:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power436
+	BNE power452
 
-skip435:
+skip451:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -14935,1209 +15751,7 @@ skip435:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip426
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched437
-	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched437
-	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched437
-	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched437
-	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched437
-	PRFM 256(R13), PLDL2KEEP
-
-fetched437:
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile425
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel423
-
-skip424:
-	RET
-
-TEXT ·frozenRationalNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel438:
-	CMP $4, R2
-	BLT skip439
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile440:
-	MOVD $0, R8
-
-strip441:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip443
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term444:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term444
-	B done442
-
-skip443:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
-
-done442:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F24
-	WORD $0x4e20f700 // fmax v0, v24, v0
-	WORD $0x4e21f701 // fmax v1, v24, v1
-	WORD $0x4e22f702 // fmax v2, v24, v2
-	WORD $0x4e23f703 // fmax v3, v24, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
-	WORD $0x4ea0f700 // fmin v0, v24, v0
-	WORD $0x6e20dc19 // fmul v25, v0, v0
-	WORD $0x4ea1f701 // fmin v1, v24, v1
-	WORD $0x6e21dc3a // fmul v26, v1, v1
-	WORD $0x4ea2f702 // fmin v2, v24, v2
-	WORD $0x6e22dc5b // fmul v27, v2, v2
-	WORD $0x4ea3f703 // fmin v3, v24, v3
-	WORD $0x6e23dc7c // fmul v28, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F24
-	WORD $0x6e30ff10 // fdiv v16, v24, v16
-	WORD $0x6e30dc00 // fmul v0, v0, v16
-	WORD $0x6e31ff11 // fdiv v17, v24, v17
-	WORD $0x6e31dc21 // fmul v1, v1, v17
-	WORD $0x6e32ff12 // fdiv v18, v24, v18
-	WORD $0x6e32dc42 // fmul v2, v2, v18
-	WORD $0x6e33ff13 // fdiv v19, v24, v19
-	WORD $0x6e33dc63 // fmul v3, v3, v19
-	FMOVQ ((const_rationalP*64)+0)(R12), F24
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	FMOVQ ((const_rationalLow*64)+0)(R12), F24
-	WORD $0x4e24f704 // fmax v4, v24, v4
-	WORD $0x4e25f705 // fmax v5, v24, v5
-	WORD $0x4e26f706 // fmax v6, v24, v6
-	WORD $0x4e27f707 // fmax v7, v24, v7
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
-	WORD $0x4ea4f704 // fmin v4, v24, v4
-	WORD $0x6e24dc99 // fmul v25, v4, v4
-	WORD $0x4ea5f705 // fmin v5, v24, v5
-	WORD $0x6e25dcba // fmul v26, v5, v5
-	WORD $0x4ea6f706 // fmin v6, v24, v6
-	WORD $0x6e26dcdb // fmul v27, v6, v6
-	WORD $0x4ea7f707 // fmin v7, v24, v7
-	WORD $0x6e27dcfc // fmul v28, v7, v7
-	FMOVQ ((const_rationalQ*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F24
-	WORD $0x6e30ff10 // fdiv v16, v24, v16
-	WORD $0x6e30dc84 // fmul v4, v4, v16
-	WORD $0x6e31ff11 // fdiv v17, v24, v17
-	WORD $0x6e31dca5 // fmul v5, v5, v17
-	WORD $0x6e32ff12 // fdiv v18, v24, v18
-	WORD $0x6e32dcc6 // fmul v6, v6, v18
-	WORD $0x6e33ff13 // fdiv v19, v24, v19
-	WORD $0x6e33dce7 // fmul v7, v7, v19
-	FMOVQ ((const_rationalP*64)+0)(R12), F24
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	FMOVQ ((const_rationalLow*64)+0)(R12), F24
-	WORD $0x4e28f708 // fmax v8, v24, v8
-	WORD $0x4e29f709 // fmax v9, v24, v9
-	WORD $0x4e2af70a // fmax v10, v24, v10
-	WORD $0x4e2bf70b // fmax v11, v24, v11
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
-	WORD $0x4ea8f708 // fmin v8, v24, v8
-	WORD $0x6e28dd19 // fmul v25, v8, v8
-	WORD $0x4ea9f709 // fmin v9, v24, v9
-	WORD $0x6e29dd3a // fmul v26, v9, v9
-	WORD $0x4eaaf70a // fmin v10, v24, v10
-	WORD $0x6e2add5b // fmul v27, v10, v10
-	WORD $0x4eabf70b // fmin v11, v24, v11
-	WORD $0x6e2bdd7c // fmul v28, v11, v11
-	FMOVQ ((const_rationalQ*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F24
-	WORD $0x6e30ff10 // fdiv v16, v24, v16
-	WORD $0x6e30dd08 // fmul v8, v8, v16
-	WORD $0x6e31ff11 // fdiv v17, v24, v17
-	WORD $0x6e31dd29 // fmul v9, v9, v17
-	WORD $0x6e32ff12 // fdiv v18, v24, v18
-	WORD $0x6e32dd4a // fmul v10, v10, v18
-	WORD $0x6e33ff13 // fdiv v19, v24, v19
-	WORD $0x6e33dd6b // fmul v11, v11, v19
-	FMOVQ ((const_rationalP*64)+0)(R12), F24
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	FMOVQ ((const_rationalLow*64)+0)(R12), F24
-	WORD $0x4e2cf70c // fmax v12, v24, v12
-	WORD $0x4e2df70d // fmax v13, v24, v13
-	WORD $0x4e2ef70e // fmax v14, v24, v14
-	WORD $0x4e2ff70f // fmax v15, v24, v15
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
-	WORD $0x4eacf70c // fmin v12, v24, v12
-	WORD $0x6e2cdd99 // fmul v25, v12, v12
-	WORD $0x4eadf70d // fmin v13, v24, v13
-	WORD $0x6e2dddba // fmul v26, v13, v13
-	WORD $0x4eaef70e // fmin v14, v24, v14
-	WORD $0x6e2edddb // fmul v27, v14, v14
-	WORD $0x4eaff70f // fmin v15, v24, v15
-	WORD $0x6e2fddfc // fmul v28, v15, v15
-	FMOVQ ((const_rationalQ*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F24
-	WORD $0x6e30ff10 // fdiv v16, v24, v16
-	WORD $0x6e30dd8c // fmul v12, v12, v16
-	WORD $0x6e31ff11 // fdiv v17, v24, v17
-	WORD $0x6e31ddad // fmul v13, v13, v17
-	WORD $0x6e32ff12 // fdiv v18, v24, v18
-	WORD $0x6e32ddce // fmul v14, v14, v18
-	WORD $0x6e33ff13 // fdiv v19, v24, v19
-	WORD $0x6e33ddef // fmul v15, v15, v19
-	FMOVQ ((const_rationalP*64)+0)(R12), F24
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip441
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched445
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched445
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched445
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-	PRFM 640(R13), PLDL2KEEP
-	PRFM 704(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched445
-	PRFM 768(R13), PLDL2KEEP
-	PRFM 832(R13), PLDL2KEEP
-	PRFM 896(R13), PLDL2KEEP
-	PRFM 960(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched445
-	PRFM 1024(R13), PLDL2KEEP
-	PRFM 1088(R13), PLDL2KEEP
-	PRFM 1152(R13), PLDL2KEEP
-	PRFM 1216(R13), PLDL2KEEP
-
-fetched445:
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile440
-	ADD $4, R1
-	ADD $256, R7
-	ADD $-4, R2
-	B panel438
-
-skip439:
-
-panel446:
-	CMP $1, R2
-	BLT skip447
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile448:
-	MOVD $0, R8
-
-strip449:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip451
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term452:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term452
-	B done450
-
-skip451:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done450:
-	FMOVQ ((const_rationalLow*64)+0)(R12), F24
-	WORD $0x4e20f700 // fmax v0, v24, v0
-	WORD $0x4e21f701 // fmax v1, v24, v1
-	WORD $0x4e22f702 // fmax v2, v24, v2
-	WORD $0x4e23f703 // fmax v3, v24, v3
-	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
-	WORD $0x4ea0f700 // fmin v0, v24, v0
-	WORD $0x6e20dc19 // fmul v25, v0, v0
-	WORD $0x4ea1f701 // fmin v1, v24, v1
-	WORD $0x6e21dc3a // fmul v26, v1, v1
-	WORD $0x4ea2f702 // fmin v2, v24, v2
-	WORD $0x6e22dc5b // fmul v27, v2, v2
-	WORD $0x4ea3f703 // fmin v3, v24, v3
-	WORD $0x6e23dc7c // fmul v28, v3, v3
-	FMOVQ ((const_rationalQ*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalQ*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ ((const_rationalOne*64)+0)(R12), F24
-	WORD $0x6e30ff10 // fdiv v16, v24, v16
-	WORD $0x6e30dc00 // fmul v0, v0, v16
-	WORD $0x6e31ff11 // fdiv v17, v24, v17
-	WORD $0x6e31dc21 // fmul v1, v1, v17
-	WORD $0x6e32ff12 // fdiv v18, v24, v18
-	WORD $0x6e32dc42 // fmul v2, v2, v18
-	WORD $0x6e33ff13 // fdiv v19, v24, v19
-	WORD $0x6e33dc63 // fmul v3, v3, v19
-	FMOVQ ((const_rationalP*64)+0)(R12), F24
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+64)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+128)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+192)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+256)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalP*64)+320)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V25.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V26.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V27.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V28.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip449
+	BLT strip442
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
 	BLT fetched453
@@ -16164,16 +15778,16 @@ fetched453:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile448
+	BNE tile441
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel446
+	B panel439
 
-skip447:
+skip440:
 	RET
 
-TEXT ·fixedARationalNEON(SB), NOSPLIT, $576-8
+TEXT ·frozenRationalNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -16280,20 +15894,1222 @@ skip459:
 	FMOVQ 816(R11), F15
 
 done458:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e24f704 // fmax v4, v24, v4
+	WORD $0x4e25f705 // fmax v5, v24, v5
+	WORD $0x4e26f706 // fmax v6, v24, v6
+	WORD $0x4e27f707 // fmax v7, v24, v7
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea4f704 // fmin v4, v24, v4
+	WORD $0x6e24dc99 // fmul v25, v4, v4
+	WORD $0x4ea5f705 // fmin v5, v24, v5
+	WORD $0x6e25dcba // fmul v26, v5, v5
+	WORD $0x4ea6f706 // fmin v6, v24, v6
+	WORD $0x6e26dcdb // fmul v27, v6, v6
+	WORD $0x4ea7f707 // fmin v7, v24, v7
+	WORD $0x6e27dcfc // fmul v28, v7, v7
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc84 // fmul v4, v4, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dca5 // fmul v5, v5, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dcc6 // fmul v6, v6, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dce7 // fmul v7, v7, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e28f708 // fmax v8, v24, v8
+	WORD $0x4e29f709 // fmax v9, v24, v9
+	WORD $0x4e2af70a // fmax v10, v24, v10
+	WORD $0x4e2bf70b // fmax v11, v24, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea8f708 // fmin v8, v24, v8
+	WORD $0x6e28dd19 // fmul v25, v8, v8
+	WORD $0x4ea9f709 // fmin v9, v24, v9
+	WORD $0x6e29dd3a // fmul v26, v9, v9
+	WORD $0x4eaaf70a // fmin v10, v24, v10
+	WORD $0x6e2add5b // fmul v27, v10, v10
+	WORD $0x4eabf70b // fmin v11, v24, v11
+	WORD $0x6e2bdd7c // fmul v28, v11, v11
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dd4a // fmul v10, v10, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dd6b // fmul v11, v11, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e2cf70c // fmax v12, v24, v12
+	WORD $0x4e2df70d // fmax v13, v24, v13
+	WORD $0x4e2ef70e // fmax v14, v24, v14
+	WORD $0x4e2ff70f // fmax v15, v24, v15
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4eacf70c // fmin v12, v24, v12
+	WORD $0x6e2cdd99 // fmul v25, v12, v12
+	WORD $0x4eadf70d // fmin v13, v24, v13
+	WORD $0x6e2dddba // fmul v26, v13, v13
+	WORD $0x4eaef70e // fmin v14, v24, v14
+	WORD $0x6e2edddb // fmul v27, v14, v14
+	WORD $0x4eaff70f // fmin v15, v24, v15
+	WORD $0x6e2fddfc // fmul v28, v15, v15
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31ddad // fmul v13, v13, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32ddce // fmul v14, v14, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33ddef // fmul v15, v15, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip457
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched461
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched461
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched461
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched461
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched461
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched461:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile456
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel454
+
+skip455:
+
+panel462:
+	CMP $1, R2
+	BLT skip463
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile464:
+	MOVD $0, R8
+
+strip465:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip467
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term468:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term468
+	B done466
+
+skip467:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done466:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip465
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched469
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched469
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched469
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched469
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched469
+	PRFM 256(R13), PLDL2KEEP
+
+fetched469:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile464
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel462
+
+skip463:
+	RET
+
+TEXT ·fixedARationalNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel470:
+	CMP $4, R2
+	BLT skip471
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile472:
+	MOVD $0, R8
+
+strip473:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip475
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term476:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term476
+	B done474
+
+skip475:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done474:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip461
+	BLT skip477
 	CMP $1, R1
-	BLT skip462
+	BLT skip478
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term463:
+term479:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -16326,11 +17142,11 @@ term463:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term463
+	BNE term479
 
-skip462:
+skip478:
 
-skip461:
+skip477:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -17805,40 +18621,40 @@ skip461:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip457
+	BLT strip473
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched464
+	BLT fetched480
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched464
+	BLT fetched480
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched464
+	BLT fetched480
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched464
+	BLT fetched480
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched464
+	BLT fetched480
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched464:
+fetched480:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -17850,29 +18666,29 @@ fetched464:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile456
+	BNE tile472
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel454
+	B panel470
 
-skip455:
+skip471:
 
-panel465:
+panel481:
 	CMP $1, R2
-	BLT skip466
+	BLT skip482
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile467:
+tile483:
 	MOVD $0, R8
 
-strip468:
+strip484:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip470
+	BLT skip486
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -17886,7 +18702,7 @@ strip468:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term471:
+term487:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -17901,10 +18717,10 @@ term471:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term471
-	B done469
+	BNE term487
+	B done485
 
-skip470:
+skip486:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -17914,21 +18730,21 @@ skip470:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done469:
+done485:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip472
+	BLT skip488
 	CMP $1, R1
-	BLT skip473
+	BLT skip489
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term474:
+term490:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -17943,11 +18759,11 @@ term474:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term474
+	BNE term490
 
-skip473:
+skip489:
 
-skip472:
+skip488:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -18309,25 +19125,25 @@ skip472:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip468
+	BLT strip484
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched475
+	BLT fetched491
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched475
+	BLT fetched491
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched475
+	BLT fetched491
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched475
+	BLT fetched491
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched475
+	BLT fetched491
 	PRFM 256(R13), PLDL2KEEP
 
-fetched475:
+fetched491:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -18336,13 +19152,13 @@ fetched475:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile467
+	BNE tile483
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel465
+	B panel481
 
-skip466:
+skip482:
 	RET
 
 TEXT ·movingARationalNEON(SB), NOSPLIT, $576-8
@@ -18353,21 +19169,21 @@ TEXT ·movingARationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel476:
+panel492:
 	CMP $2, R2
-	BLT skip477
+	BLT skip493
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile478:
+tile494:
 	MOVD $0, R8
 
-strip479:
+strip495:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip481
+	BLT skip497
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -18385,7 +19201,7 @@ strip479:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term482:
+term498:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -18406,10 +19222,10 @@ term482:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term482
-	B done480
+	BNE term498
+	B done496
 
-skip481:
+skip497:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -18423,7 +19239,7 @@ skip481:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done480:
+done496:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -18456,14 +19272,14 @@ done480:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip483
+	BLT skip499
 	CMP $1, R1
-	BLT skip484
+	BLT skip500
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term485:
+term501:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -18500,11 +19316,11 @@ term485:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term485
+	BNE term501
 
-skip484:
+skip500:
 
-skip483:
+skip499:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -19259,30 +20075,30 @@ skip483:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip479
+	BLT strip495
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched486
+	BLT fetched502
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched486
+	BLT fetched502
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched486
+	BLT fetched502
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched486
+	BLT fetched502
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched486
+	BLT fetched502
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched486:
+fetched502:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -19292,29 +20108,29 @@ fetched486:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile478
+	BNE tile494
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel476
+	B panel492
 
-skip477:
+skip493:
 
-panel487:
+panel503:
 	CMP $1, R2
-	BLT skip488
+	BLT skip504
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile489:
+tile505:
 	MOVD $0, R8
 
-strip490:
+strip506:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip492
+	BLT skip508
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -19328,7 +20144,7 @@ strip490:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term493:
+term509:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -19343,10 +20159,10 @@ term493:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term493
-	B done491
+	BNE term509
+	B done507
 
-skip492:
+skip508:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -19356,7 +20172,7 @@ skip492:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done491:
+done507:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -19379,14 +20195,14 @@ done491:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip494
+	BLT skip510
 	CMP $1, R1
-	BLT skip495
+	BLT skip511
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term496:
+term512:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -19411,11 +20227,11 @@ term496:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term496
+	BNE term512
 
-skip495:
+skip511:
 
-skip494:
+skip510:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -19788,25 +20604,25 @@ skip494:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip490
+	BLT strip506
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched497
+	BLT fetched513
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched497
+	BLT fetched513
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched497
+	BLT fetched513
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched497
+	BLT fetched513
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched497
+	BLT fetched513
 	PRFM 256(R13), PLDL2KEEP
 
-fetched497:
+fetched513:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -19815,13 +20631,13 @@ fetched497:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile489
+	BNE tile505
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel487
+	B panel503
 
-skip488:
+skip504:
 	RET
 
 TEXT ·runningARationalNEON(SB), NOSPLIT, $576-8
@@ -19832,21 +20648,21 @@ TEXT ·runningARationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel498:
+panel514:
 	CMP $4, R2
-	BLT skip499
+	BLT skip515
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile500:
+tile516:
 	MOVD $0, R8
 
-strip501:
+strip517:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip503
+	BLT skip519
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -19872,7 +20688,7 @@ strip501:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term504:
+term520:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -19905,10 +20721,10 @@ term504:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term504
-	B done502
+	BNE term520
+	B done518
 
-skip503:
+skip519:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -19930,12 +20746,12 @@ skip503:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done502:
+done518:
 	CMP $1, R1
-	BLT skip506
-	B done505
+	BLT skip522
+	B done521
 
-skip506:
+skip522:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -19949,21 +20765,21 @@ skip506:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done505:
+done521:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip507
+	BLT skip523
 	CMP $1, R1
-	BLT skip508
+	BLT skip524
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term509:
+term525:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -19996,11 +20812,11 @@ term509:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term509
+	BNE term525
 
-skip508:
+skip524:
 
-skip507:
+skip523:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -21615,40 +22431,40 @@ skip507:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip501
+	BLT strip517
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched510
+	BLT fetched526
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched510
+	BLT fetched526
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched510
+	BLT fetched526
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched510
+	BLT fetched526
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched510
+	BLT fetched526
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched510:
+fetched526:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -21660,29 +22476,29 @@ fetched510:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile500
+	BNE tile516
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel498
+	B panel514
 
-skip499:
+skip515:
 
-panel511:
+panel527:
 	CMP $1, R2
-	BLT skip512
+	BLT skip528
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile513:
+tile529:
 	MOVD $0, R8
 
-strip514:
+strip530:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip516
+	BLT skip532
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -21696,7 +22512,7 @@ strip514:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term517:
+term533:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -21711,10 +22527,10 @@ term517:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term517
-	B done515
+	BNE term533
+	B done531
 
-skip516:
+skip532:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -21724,12 +22540,12 @@ skip516:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done515:
+done531:
 	CMP $1, R1
-	BLT skip519
-	B done518
+	BLT skip535
+	B done534
 
-skip519:
+skip535:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -21743,21 +22559,21 @@ skip519:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done518:
+done534:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip520
+	BLT skip536
 	CMP $1, R1
-	BLT skip521
+	BLT skip537
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term522:
+term538:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -21772,11 +22588,11 @@ term522:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term522
+	BNE term538
 
-skip521:
+skip537:
 
-skip520:
+skip536:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -22173,25 +22989,25 @@ skip520:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip514
+	BLT strip530
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched523
+	BLT fetched539
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched523
+	BLT fetched539
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched523
+	BLT fetched539
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched523
+	BLT fetched539
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched523
+	BLT fetched539
 	PRFM 256(R13), PLDL2KEEP
 
-fetched523:
+fetched539:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -22200,13 +23016,13 @@ fetched523:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile513
+	BNE tile529
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel511
+	B panel527
 
-skip512:
+skip528:
 	RET
 
 TEXT ·turningRationalNEON(SB), NOSPLIT, $576-8
@@ -22217,21 +23033,21 @@ TEXT ·turningRationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel524:
+panel540:
 	CMP $4, R2
-	BLT skip525
+	BLT skip541
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile526:
+tile542:
 	MOVD $0, R8
 
-strip527:
+strip543:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip529
+	BLT skip545
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -22257,7 +23073,7 @@ strip527:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term530:
+term546:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -22290,10 +23106,10 @@ term530:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term530
-	B done528
+	BNE term546
+	B done544
 
-skip529:
+skip545:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -22315,21 +23131,21 @@ skip529:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done528:
+done544:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip531
+	BLT skip547
 	CMP $1, R1
-	BLT skip532
+	BLT skip548
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term533:
+term549:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -22362,13 +23178,13 @@ term533:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term533
+	BNE term549
 
-skip532:
+skip548:
 
-skip531:
+skip547:
 	CMP $1, R1
-	BLT skip535
+	BLT skip551
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -22473,9 +23289,9 @@ skip531:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done534
+	B done550
 
-skip535:
+skip551:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -22492,7 +23308,7 @@ skip535:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done534:
+done550:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -24725,40 +25541,40 @@ done534:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip527
+	BLT strip543
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched536
+	BLT fetched552
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched536
+	BLT fetched552
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched536
+	BLT fetched552
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched536
+	BLT fetched552
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched536
+	BLT fetched552
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched536:
+fetched552:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -24770,29 +25586,29 @@ fetched536:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile526
+	BNE tile542
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel524
+	B panel540
 
-skip525:
+skip541:
 
-panel537:
+panel553:
 	CMP $1, R2
-	BLT skip538
+	BLT skip554
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile539:
+tile555:
 	MOVD $0, R8
 
-strip540:
+strip556:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip542
+	BLT skip558
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -24806,7 +25622,7 @@ strip540:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term543:
+term559:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -24821,10 +25637,10 @@ term543:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term543
-	B done541
+	BNE term559
+	B done557
 
-skip542:
+skip558:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -24834,21 +25650,21 @@ skip542:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done541:
+done557:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip544
+	BLT skip560
 	CMP $1, R1
-	BLT skip545
+	BLT skip561
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term546:
+term562:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -24863,13 +25679,13 @@ term546:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term546
+	BNE term562
 
-skip545:
+skip561:
 
-skip544:
+skip560:
 	CMP $1, R1
-	BLT skip548
+	BLT skip564
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -24974,9 +25790,9 @@ skip544:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done547
+	B done563
 
-skip548:
+skip564:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -24993,7 +25809,7 @@ skip548:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done547:
+done563:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -25477,25 +26293,25 @@ done547:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip540
+	BLT strip556
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched549
+	BLT fetched565
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched549
+	BLT fetched565
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched549
+	BLT fetched565
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched549
+	BLT fetched565
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched549
+	BLT fetched565
 	PRFM 256(R13), PLDL2KEEP
 
-fetched549:
+fetched565:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -25504,13 +26320,13 @@ fetched549:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile539
+	BNE tile555
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel537
+	B panel553
 
-skip538:
+skip554:
 	RET
 
 TEXT ·frozenSplineNEON(SB), NOSPLIT, $576-8
@@ -25521,21 +26337,21 @@ TEXT ·frozenSplineNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel550:
+panel566:
 	CMP $4, R2
-	BLT skip551
+	BLT skip567
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile552:
+tile568:
 	MOVD $0, R8
 
-strip553:
+strip569:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip555
+	BLT skip571
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -25561,7 +26377,7 @@ strip553:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term556:
+term572:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -25594,10 +26410,10 @@ term556:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term556
-	B done554
+	BNE term572
+	B done570
 
-skip555:
+skip571:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -25619,10 +26435,10 @@ skip555:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done554:
+done570:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip557
+	BLT skip573
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -25657,7 +26473,7 @@ done554:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip557:
+skip573:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -25666,7 +26482,7 @@ skip557:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split558:
+split574:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -25683,7 +26499,7 @@ split558:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split558
+	BNE split574
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -25867,7 +26683,7 @@ split558:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip559
+	BLT skip575
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -25878,7 +26694,7 @@ split558:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip559:
+skip575:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -25894,7 +26710,7 @@ skip559:
 	FMOVQ F24, 0(R7)
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip560
+	BLT skip576
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc94 // fmul v20, v4, v29
@@ -25929,7 +26745,7 @@ skip559:
 	VFMLA V29.S4, V23.S4, V7.S4
 	FMOVQ F23, 304(R11)
 
-skip560:
+skip576:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -25938,7 +26754,7 @@ skip560:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split561:
+split577:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
@@ -25955,7 +26771,7 @@ split561:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split561
+	BNE split577
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c98 // and v24, v4, v29
@@ -26139,7 +26955,7 @@ split561:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip562
+	BLT skip578
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -26150,7 +26966,7 @@ split561:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip562:
+skip578:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -26166,7 +26982,7 @@ skip562:
 	FMOVQ F24, 64(R7)
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip563
+	BLT skip579
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd14 // fmul v20, v8, v29
@@ -26201,7 +27017,7 @@ skip562:
 	VFMLA V29.S4, V23.S4, V11.S4
 	FMOVQ F23, 304(R11)
 
-skip563:
+skip579:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -26210,7 +27026,7 @@ skip563:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split564:
+split580:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
@@ -26227,7 +27043,7 @@ split564:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split564
+	BNE split580
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d18 // and v24, v8, v29
@@ -26411,7 +27227,7 @@ split564:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip565
+	BLT skip581
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -26422,7 +27238,7 @@ split564:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip565:
+skip581:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -26438,7 +27254,7 @@ skip565:
 	FMOVQ F24, 128(R7)
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip566
+	BLT skip582
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd94 // fmul v20, v12, v29
@@ -26473,7 +27289,7 @@ skip565:
 	VFMLA V29.S4, V23.S4, V15.S4
 	FMOVQ F23, 304(R11)
 
-skip566:
+skip582:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -26482,7 +27298,7 @@ skip566:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split567:
+split583:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
@@ -26499,7 +27315,7 @@ split567:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split567
+	BNE split583
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d98 // and v24, v12, v29
@@ -26683,7 +27499,7 @@ split567:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip568
+	BLT skip584
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -26694,7 +27510,7 @@ split567:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip568:
+skip584:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -26710,40 +27526,40 @@ skip568:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip553
+	BLT strip569
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched569
+	BLT fetched585
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched569
+	BLT fetched585
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched569
+	BLT fetched585
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched569
+	BLT fetched585
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched569
+	BLT fetched585
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched569:
+fetched585:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -26755,29 +27571,29 @@ fetched569:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile552
+	BNE tile568
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel550
+	B panel566
 
-skip551:
+skip567:
 
-panel570:
+panel586:
 	CMP $1, R2
-	BLT skip571
+	BLT skip587
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile572:
+tile588:
 	MOVD $0, R8
 
-strip573:
+strip589:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip575
+	BLT skip591
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -26791,7 +27607,7 @@ strip573:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term576:
+term592:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -26806,10 +27622,10 @@ term576:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term576
-	B done574
+	BNE term592
+	B done590
 
-skip575:
+skip591:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -26819,10 +27635,10 @@ skip575:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done574:
+done590:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip577
+	BLT skip593
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -26857,7 +27673,7 @@ done574:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip577:
+skip593:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -26866,7 +27682,7 @@ skip577:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split578:
+split594:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -26883,7 +27699,7 @@ split578:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split578
+	BNE split594
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -27067,7 +27883,7 @@ split578:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip579
+	BLT skip595
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -27078,7 +27894,7 @@ split578:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip579:
+skip595:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -27094,25 +27910,25 @@ skip579:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip573
+	BLT strip589
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched580
+	BLT fetched596
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched580
+	BLT fetched596
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched580
+	BLT fetched596
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched580
+	BLT fetched596
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched580
+	BLT fetched596
 	PRFM 256(R13), PLDL2KEEP
 
-fetched580:
+fetched596:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -27121,13 +27937,13 @@ fetched580:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile572
+	BNE tile588
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel570
+	B panel586
 
-skip571:
+skip587:
 	RET
 
 TEXT ·fixedASplineNEON(SB), NOSPLIT, $576-8
@@ -27138,21 +27954,21 @@ TEXT ·fixedASplineNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel581:
+panel597:
 	CMP $4, R2
-	BLT skip582
+	BLT skip598
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile583:
+tile599:
 	MOVD $0, R8
 
-strip584:
+strip600:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip586
+	BLT skip602
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -27178,7 +27994,7 @@ strip584:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term587:
+term603:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -27211,10 +28027,10 @@ term587:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term587
-	B done585
+	BNE term603
+	B done601
 
-skip586:
+skip602:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -27236,21 +28052,21 @@ skip586:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done585:
+done601:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip588
+	BLT skip604
 	CMP $1, R1
-	BLT skip589
+	BLT skip605
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term590:
+term606:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -27283,14 +28099,14 @@ term590:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term590
+	BNE term606
 
-skip589:
+skip605:
 
-skip588:
+skip604:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip591
+	BLT skip607
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -27325,7 +28141,7 @@ skip588:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip591:
+skip607:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -27334,7 +28150,7 @@ skip591:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split592:
+split608:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -27351,7 +28167,7 @@ split592:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split592
+	BNE split608
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -27559,7 +28375,7 @@ split592:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip593
+	BLT skip609
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -27570,7 +28386,7 @@ split592:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip593:
+skip609:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -27618,7 +28434,7 @@ skip593:
 	ADD R16, R9
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip594
+	BLT skip610
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc94 // fmul v20, v4, v29
@@ -27653,7 +28469,7 @@ skip593:
 	VFMLA V29.S4, V23.S4, V7.S4
 	FMOVQ F23, 304(R11)
 
-skip594:
+skip610:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -27662,7 +28478,7 @@ skip594:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split595:
+split611:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
@@ -27679,7 +28495,7 @@ split595:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split595
+	BNE split611
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c98 // and v24, v4, v29
@@ -27887,7 +28703,7 @@ split595:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip596
+	BLT skip612
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -27898,7 +28714,7 @@ split595:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip596:
+skip612:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -27940,7 +28756,7 @@ skip596:
 	ADD R16, R9
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip597
+	BLT skip613
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd14 // fmul v20, v8, v29
@@ -27975,7 +28791,7 @@ skip596:
 	VFMLA V29.S4, V23.S4, V11.S4
 	FMOVQ F23, 304(R11)
 
-skip597:
+skip613:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -27984,7 +28800,7 @@ skip597:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split598:
+split614:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
@@ -28001,7 +28817,7 @@ split598:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split598
+	BNE split614
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d18 // and v24, v8, v29
@@ -28209,7 +29025,7 @@ split598:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip599
+	BLT skip615
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -28220,7 +29036,7 @@ split598:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip599:
+skip615:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -28256,7 +29072,7 @@ skip599:
 	ADD R16, R9
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip600
+	BLT skip616
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd94 // fmul v20, v12, v29
@@ -28291,7 +29107,7 @@ skip599:
 	VFMLA V29.S4, V23.S4, V15.S4
 	FMOVQ F23, 304(R11)
 
-skip600:
+skip616:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -28300,7 +29116,7 @@ skip600:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split601:
+split617:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
@@ -28317,7 +29133,7 @@ split601:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split601
+	BNE split617
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d98 // and v24, v12, v29
@@ -28525,7 +29341,7 @@ split601:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip602
+	BLT skip618
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -28536,7 +29352,7 @@ split601:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip602:
+skip618:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -28566,40 +29382,40 @@ skip602:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip584
+	BLT strip600
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched603
+	BLT fetched619
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched603
+	BLT fetched619
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched603
+	BLT fetched619
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched603
+	BLT fetched619
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched603
+	BLT fetched619
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched603:
+fetched619:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -28611,29 +29427,29 @@ fetched603:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile583
+	BNE tile599
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel581
+	B panel597
 
-skip582:
+skip598:
 
-panel604:
+panel620:
 	CMP $1, R2
-	BLT skip605
+	BLT skip621
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile606:
+tile622:
 	MOVD $0, R8
 
-strip607:
+strip623:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip609
+	BLT skip625
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -28647,7 +29463,7 @@ strip607:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term610:
+term626:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -28662,10 +29478,10 @@ term610:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term610
-	B done608
+	BNE term626
+	B done624
 
-skip609:
+skip625:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -28675,21 +29491,21 @@ skip609:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done608:
+done624:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip611
+	BLT skip627
 	CMP $1, R1
-	BLT skip612
+	BLT skip628
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term613:
+term629:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -28704,14 +29520,14 @@ term613:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term613
+	BNE term629
 
-skip612:
+skip628:
 
-skip611:
+skip627:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip614
+	BLT skip630
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -28746,7 +29562,7 @@ skip611:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip614:
+skip630:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -28755,7 +29571,7 @@ skip614:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split615:
+split631:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -28772,7 +29588,7 @@ split615:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split615
+	BNE split631
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -28980,7 +29796,7 @@ split615:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip616
+	BLT skip632
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -28991,7 +29807,7 @@ split615:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip616:
+skip632:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -29021,25 +29837,25 @@ skip616:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip607
+	BLT strip623
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched617
+	BLT fetched633
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched617
+	BLT fetched633
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched617
+	BLT fetched633
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched617
+	BLT fetched633
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched617
+	BLT fetched633
 	PRFM 256(R13), PLDL2KEEP
 
-fetched617:
+fetched633:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -29048,13 +29864,13 @@ fetched617:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile606
+	BNE tile622
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel604
+	B panel620
 
-skip605:
+skip621:
 	RET
 
 TEXT ·movingASplineNEON(SB), NOSPLIT, $576-8
@@ -29065,21 +29881,21 @@ TEXT ·movingASplineNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel618:
+panel634:
 	CMP $2, R2
-	BLT skip619
+	BLT skip635
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile620:
+tile636:
 	MOVD $0, R8
 
-strip621:
+strip637:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip623
+	BLT skip639
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -29097,7 +29913,7 @@ strip621:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term624:
+term640:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -29118,10 +29934,10 @@ term624:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term624
-	B done622
+	BNE term640
+	B done638
 
-skip623:
+skip639:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -29135,7 +29951,7 @@ skip623:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done622:
+done638:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -29168,14 +29984,14 @@ done622:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip625
+	BLT skip641
 	CMP $1, R1
-	BLT skip626
+	BLT skip642
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term627:
+term643:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -29212,14 +30028,14 @@ term627:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term627
+	BNE term643
 
-skip626:
+skip642:
 
-skip625:
+skip641:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip628
+	BLT skip644
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -29254,7 +30070,7 @@ skip625:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip628:
+skip644:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -29263,7 +30079,7 @@ skip628:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split629:
+split645:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -29280,7 +30096,7 @@ split629:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split629
+	BNE split645
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -29488,7 +30304,7 @@ split629:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip630
+	BLT skip646
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -29499,7 +30315,7 @@ split629:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip630:
+skip646:
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e24de10 // fmul v16, v16, v4
@@ -29552,7 +30368,7 @@ skip630:
 	ADD R16, R9
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip631
+	BLT skip647
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd14 // fmul v20, v8, v29
@@ -29587,7 +30403,7 @@ skip630:
 	VFMLA V29.S4, V23.S4, V11.S4
 	FMOVQ F23, 304(R11)
 
-skip631:
+skip647:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -29596,7 +30412,7 @@ skip631:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split632:
+split648:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
@@ -29613,7 +30429,7 @@ split632:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split632
+	BNE split648
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d18 // and v24, v8, v29
@@ -29821,7 +30637,7 @@ split632:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip633
+	BLT skip649
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -29832,7 +30648,7 @@ split632:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip633:
+skip649:
 	MOVD R6, R11
 	ADD R8, R11
 	WORD $0x6e2cde10 // fmul v16, v16, v12
@@ -29873,30 +30689,30 @@ skip633:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip621
+	BLT strip637
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched634
+	BLT fetched650
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched634
+	BLT fetched650
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched634
+	BLT fetched650
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched634
+	BLT fetched650
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched634
+	BLT fetched650
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched634:
+fetched650:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -29906,29 +30722,29 @@ fetched634:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile620
+	BNE tile636
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel618
+	B panel634
 
-skip619:
+skip635:
 
-panel635:
+panel651:
 	CMP $1, R2
-	BLT skip636
+	BLT skip652
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile637:
+tile653:
 	MOVD $0, R8
 
-strip638:
+strip654:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip640
+	BLT skip656
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -29942,7 +30758,7 @@ strip638:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term641:
+term657:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -29957,10 +30773,10 @@ term641:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term641
-	B done639
+	BNE term657
+	B done655
 
-skip640:
+skip656:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -29970,7 +30786,7 @@ skip640:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done639:
+done655:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -29987,534 +30803,6 @@ done639:
 	WORD $0x6e3ddf06 // fmul v6, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	MOVD R1, R9
-	LSL $3, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip642
-	CMP $1, R1
-	BLT skip643
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term644:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $512, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term644
-
-skip643:
-
-skip642:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip645
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc14 // fmul v20, v0, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc35 // fmul v21, v1, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc56 // fmul v22, v2, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc77 // fmul v23, v3, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ F23, 304(R11)
-
-skip645:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split646:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split646
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c18 // and v24, v0, v29
-	WORD $0x6e381c19 // eor v25, v0, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d400 // fsub v0, v0, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c38 // and v24, v1, v29
-	WORD $0x6e381c39 // eor v25, v1, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d421 // fsub v1, v1, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c58 // and v24, v2, v29
-	WORD $0x6e381c59 // eor v25, v2, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d442 // fsub v2, v2, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c78 // and v24, v3, v29
-	WORD $0x6e381c79 // eor v25, v3, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d463 // fsub v3, v3, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip647
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip647:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip638
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched648
-	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched648
-	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched648
-	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched648
-	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched648
-	PRFM 256(R13), PLDL2KEEP
-
-fetched648:
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile637
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel635
-
-skip636:
-	RET
-
-TEXT ·runningASplineNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel649:
-	CMP $4, R2
-	BLT skip650
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile651:
-	MOVD $0, R8
-
-strip652:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip654
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term655:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term655
-	B done653
-
-skip654:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
-
-done653:
-	CMP $1, R1
-	BLT skip657
-	B done656
-
-skip657:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F20
-	FMOVQ 16(R11), F21
-	FMOVQ 32(R11), F22
-	FMOVQ 48(R11), F23
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F20, -256(R11)
-	FMOVQ F21, -240(R11)
-	FMOVQ F22, -224(R11)
-	FMOVQ F23, -208(R11)
-
-done656:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
@@ -30539,24 +30827,16 @@ term660:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $8, R9, R16
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
 	VFMLA V17.S4, V24.S4, V5.S4
 	VFMLA V18.S4, V24.S4, V6.S4
 	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $16, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $24, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
 	ADD $512, R11
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
@@ -30849,20 +31129,16 @@ split662:
 	VFMLA V29.S4, V24.S4, V23.S4
 
 skip663:
-	MOVD R5, R11
+	MOVD R6, R11
 	ADD R8, R11
-	FMOVQ -256(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
 	FMOVQ 0(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 0(R7)
@@ -30881,6 +31157,204 @@ skip663:
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip654
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched664
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched664
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched664
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched664
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched664
+	PRFM 256(R13), PLDL2KEEP
+
+fetched664:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile653
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel651
+
+skip652:
+	RET
+
+TEXT ·runningASplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel665:
+	CMP $4, R2
+	BLT skip666
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile667:
+	MOVD $0, R8
+
+strip668:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip670
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term671:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term671
+	B done669
+
+skip670:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done669:
+	CMP $1, R1
+	BLT skip673
+	B done672
+
+skip673:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F20
+	FMOVQ 16(R11), F21
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ F20, -256(R11)
+	FMOVQ F21, -240(R11)
+	FMOVQ F22, -224(R11)
+	FMOVQ F23, -208(R11)
+
+done672:
+	MOVD R1, R9
+	LSL $3, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip674
+	CMP $1, R1
+	BLT skip675
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term676:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
 	ADD $8, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
@@ -30899,1256 +31373,18 @@ skip663:
 	VFMLA V17.S4, V24.S4, V13.S4
 	VFMLA V18.S4, V24.S4, V14.S4
 	VFMLA V19.S4, V24.S4, V15.S4
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -256(R11), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ F20, -256(R11)
-	FMOVQ -240(R11), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ F21, -240(R11)
-	FMOVQ -224(R11), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ F22, -224(R11)
-	FMOVQ -208(R11), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ F23, -208(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip664
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc94 // fmul v20, v4, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V4.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V4.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcb5 // fmul v21, v5, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V5.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V5.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcd6 // fmul v22, v6, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V6.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V6.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcf7 // fmul v23, v7, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V7.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V7.S4
-	FMOVQ F23, 304(R11)
-
-skip664:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split665:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split665
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c98 // and v24, v4, v29
-	WORD $0x6e381c99 // eor v25, v4, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d484 // fsub v4, v4, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cb8 // and v24, v5, v29
-	WORD $0x6e381cb9 // eor v25, v5, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4a5 // fsub v5, v5, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cd8 // and v24, v6, v29
-	WORD $0x6e381cd9 // eor v25, v6, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4c6 // fsub v6, v6, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cf8 // and v24, v7, v29
-	WORD $0x6e381cf9 // eor v25, v7, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4e7 // fsub v7, v7, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V4.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V4.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V4.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V5.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V5.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V5.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V6.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V6.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V6.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V7.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V7.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V7.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip666
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip666:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $16, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $24, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	FMOVQ F20, 768(R11)
-	FMOVQ F21, 784(R11)
-	FMOVQ F22, 800(R11)
-	FMOVQ F23, 816(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $20, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -256(R11), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ F20, -256(R11)
-	FMOVQ -240(R11), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ F21, -240(R11)
-	FMOVQ -224(R11), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ F22, -224(R11)
-	FMOVQ -208(R11), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ F23, -208(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip667
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd14 // fmul v20, v8, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd35 // fmul v21, v9, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd56 // fmul v22, v10, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd77 // fmul v23, v11, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ F23, 304(R11)
-
-skip667:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split668:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split668
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d18 // and v24, v8, v29
-	WORD $0x6e381d19 // eor v25, v8, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d508 // fsub v8, v8, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d38 // and v24, v9, v29
-	WORD $0x6e381d39 // eor v25, v9, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d529 // fsub v9, v9, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d58 // and v24, v10, v29
-	WORD $0x6e381d59 // eor v25, v10, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d54a // fsub v10, v10, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d78 // and v24, v11, v29
-	WORD $0x6e381d79 // eor v25, v11, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d56b // fsub v11, v11, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V8.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V9.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V10.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V11.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip669
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip669:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $24, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	FMOVQ F16, 1024(R11)
-	FMOVQ F17, 1040(R11)
-	FMOVQ F18, 1056(R11)
-	FMOVQ F19, 1072(R11)
-	FMOVQ F20, 1280(R11)
-	FMOVQ F21, 1296(R11)
-	FMOVQ F22, 1312(R11)
-	FMOVQ F23, 1328(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $28, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -256(R11), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ F20, -256(R11)
-	FMOVQ -240(R11), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ F21, -240(R11)
-	FMOVQ -224(R11), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ F22, -224(R11)
-	FMOVQ -208(R11), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ F23, -208(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip670
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd94 // fmul v20, v12, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V12.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V12.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddb5 // fmul v21, v13, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V13.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V13.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddd6 // fmul v22, v14, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V14.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V14.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddf7 // fmul v23, v15, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V15.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V15.S4
-	FMOVQ F23, 304(R11)
-
-skip670:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split671:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split671
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d98 // and v24, v12, v29
-	WORD $0x6e381d99 // eor v25, v12, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d58c // fsub v12, v12, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1db8 // and v24, v13, v29
-	WORD $0x6e381db9 // eor v25, v13, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ad // fsub v13, v13, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1dd8 // and v24, v14, v29
-	WORD $0x6e381dd9 // eor v25, v14, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ce // fsub v14, v14, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1df8 // and v24, v15, v29
-	WORD $0x6e381df9 // eor v25, v15, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ef // fsub v15, v15, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V12.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V12.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V12.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V13.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V13.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V13.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V14.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V14.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V14.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V15.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V15.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V15.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip672
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip672:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 1536(R11)
-	FMOVQ F17, 1552(R11)
-	FMOVQ F18, 1568(R11)
-	FMOVQ F19, 1584(R11)
-	FMOVQ F20, 1792(R11)
-	FMOVQ F21, 1808(R11)
-	FMOVQ F22, 1824(R11)
-	FMOVQ F23, 1840(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $36, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -256(R11), F30
-	VFMLA V24.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	FMOVQ F20, -256(R11)
-	FMOVQ -240(R11), F30
-	VFMLA V24.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	FMOVQ F21, -240(R11)
-	FMOVQ -224(R11), F30
-	VFMLA V24.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	FMOVQ F22, -224(R11)
-	FMOVQ -208(R11), F30
-	VFMLA V24.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	FMOVQ F23, -208(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip652
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched673
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched673
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched673
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-	PRFM 640(R13), PLDL2KEEP
-	PRFM 704(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched673
-	PRFM 768(R13), PLDL2KEEP
-	PRFM 832(R13), PLDL2KEEP
-	PRFM 896(R13), PLDL2KEEP
-	PRFM 960(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched673
-	PRFM 1024(R13), PLDL2KEEP
-	PRFM 1088(R13), PLDL2KEEP
-	PRFM 1152(R13), PLDL2KEEP
-	PRFM 1216(R13), PLDL2KEEP
-
-fetched673:
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile651
-	ADD $4, R1
-	ADD $256, R7
-	ADD $-4, R2
-	B panel649
-
-skip650:
-
-panel674:
-	CMP $1, R2
-	BLT skip675
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile676:
-	MOVD $0, R8
-
-strip677:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip679
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term680:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $256, R11
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	SUBS $1, R10
-	BNE term680
-	B done678
-
-skip679:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done678:
-	CMP $1, R1
-	BLT skip682
-	B done681
-
-skip682:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F20
-	FMOVQ 16(R11), F21
-	FMOVQ 32(R11), F22
-	FMOVQ 48(R11), F23
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ F20, -256(R11)
-	FMOVQ F21, -240(R11)
-	FMOVQ F22, -224(R11)
-	FMOVQ F23, -208(R11)
-
-done681:
-	MOVD R1, R9
-	LSL $3, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip683
-	CMP $1, R1
-	BLT skip684
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term685:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
 	ADD $512, R11
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term685
+	BNE term676
 
-skip684:
+skip675:
 
-skip683:
+skip674:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip686
+	BLT skip677
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -32183,7 +31419,7 @@ skip683:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip686:
+skip677:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -32192,7 +31428,7 @@ skip686:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split687:
+split678:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -32209,7 +31445,7 @@ split687:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split687
+	BNE split678
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -32417,7 +31653,7 @@ split687:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip688
+	BLT skip679
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -32428,7 +31664,7 @@ split687:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip688:
+skip679:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -32461,6 +31697,24 @@ skip688:
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $16, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $24, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
 	FMOVQ F16, 0(R11)
 	FMOVQ F17, 16(R11)
 	FMOVQ F18, 32(R11)
@@ -32491,27 +31745,1098 @@ skip688:
 	FMOVQ F23, -208(R11)
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip680
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc94 // fmul v20, v4, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcb5 // fmul v21, v5, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcd6 // fmul v22, v6, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcf7 // fmul v23, v7, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ F23, 304(R11)
+
+skip680:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split681:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split681
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V4.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V5.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V6.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V7.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip682
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip682:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $16, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $24, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $20, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -256(R11), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ F20, -256(R11)
+	FMOVQ -240(R11), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ F21, -240(R11)
+	FMOVQ -224(R11), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ F22, -224(R11)
+	FMOVQ -208(R11), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ F23, -208(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip683
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip683:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split684:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split684
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip685
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip685:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $24, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	FMOVQ F16, 1024(R11)
+	FMOVQ F17, 1040(R11)
+	FMOVQ F18, 1056(R11)
+	FMOVQ F19, 1072(R11)
+	FMOVQ F20, 1280(R11)
+	FMOVQ F21, 1296(R11)
+	FMOVQ F22, 1312(R11)
+	FMOVQ F23, 1328(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $28, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -256(R11), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ F20, -256(R11)
+	FMOVQ -240(R11), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ F21, -240(R11)
+	FMOVQ -224(R11), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ F22, -224(R11)
+	FMOVQ -208(R11), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ F23, -208(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip686
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd94 // fmul v20, v12, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddb5 // fmul v21, v13, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddd6 // fmul v22, v14, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddf7 // fmul v23, v15, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ F23, 304(R11)
+
+skip686:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split687:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split687
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V12.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V13.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V14.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V15.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip688
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip688:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 1536(R11)
+	FMOVQ F17, 1552(R11)
+	FMOVQ F18, 1568(R11)
+	FMOVQ F19, 1584(R11)
+	FMOVQ F20, 1792(R11)
+	FMOVQ F21, 1808(R11)
+	FMOVQ F22, 1824(R11)
+	FMOVQ F23, 1840(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $36, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -256(R11), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ F20, -256(R11)
+	FMOVQ -240(R11), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ F21, -240(R11)
+	FMOVQ -224(R11), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ F22, -224(R11)
+	FMOVQ -208(R11), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ F23, -208(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip677
+	BLT strip668
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
 	BLT fetched689
 	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
 	BLT fetched689
-	PRFM 64(R13), PLDL2KEEP
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
 	BLT fetched689
-	PRFM 128(R13), PLDL2KEEP
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
 	BLT fetched689
-	PRFM 192(R13), PLDL2KEEP
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
 	BLT fetched689
-	PRFM 256(R13), PLDL2KEEP
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
 fetched689:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -32520,25 +32845,16 @@ fetched689:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile676
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel674
+	BNE tile667
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel665
 
-skip675:
-	RET
-
-TEXT ·turningSplineNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+skip666:
 
 panel690:
-	CMP $4, R2
+	CMP $1, R2
 	BLT skip691
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
@@ -32556,18 +32872,6 @@ strip693:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD (Steps_W+0)(R0), R16
@@ -32588,24 +32892,6 @@ term696:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
 	ADD $256, R11
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
@@ -32622,34 +32908,41 @@ skip695:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
 
 done694:
+	CMP $1, R1
+	BLT skip698
+	B done697
+
+skip698:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F20
+	FMOVQ 16(R11), F21
+	FMOVQ 32(R11), F22
+	FMOVQ 48(R11), F23
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ F20, -256(R11)
+	FMOVQ F21, -240(R11)
+	FMOVQ F22, -224(R11)
+	FMOVQ F23, -208(R11)
+
+done697:
 	MOVD R1, R9
-	LSL $2, R9
+	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip697
+	BLT skip699
 	CMP $1, R1
-	BLT skip698
+	BLT skip700
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term699:
+term701:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -32660,245 +32953,15 @@ term699:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	ADD $768, R11
+	ADD $512, R11
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term699
+	BNE term701
 
-skip698:
+skip700:
 
-skip697:
-	CMP $1, R1
-	BLT skip701
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ -768(R11), F16
-	FMOVQ -512(R11), F20
-	FMOVQ -752(R11), F17
-	FMOVQ -496(R11), F21
-	FMOVQ -736(R11), F18
-	FMOVQ -480(R11), F22
-	FMOVQ -720(R11), F19
-	FMOVQ -464(R11), F23
-	MOVD R1, R10
-	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
-	ADD R16, R10
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -1280(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	FMOVQ -1024(R11), F30
-	VFMLA V16.S4, V26.S4, V30.S4
-	VMOV V30.B16, V26.B16
-	FMOVQ F26, -1024(R11)
-	FMOVQ -1264(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	FMOVQ -1008(R11), F30
-	VFMLA V17.S4, V26.S4, V30.S4
-	VMOV V30.B16, V26.B16
-	FMOVQ F26, -1008(R11)
-	FMOVQ -1248(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	FMOVQ -992(R11), F30
-	VFMLA V18.S4, V26.S4, V30.S4
-	VMOV V30.B16, V26.B16
-	FMOVQ F26, -992(R11)
-	FMOVQ -1232(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	FMOVQ -976(R11), F30
-	VFMLA V19.S4, V26.S4, V30.S4
-	VMOV V30.B16, V26.B16
-	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V20.S4, V25.S4, V26.S4
-	FMOVQ F26, -512(R11)
-	FMOVQ -496(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V21.S4, V25.S4, V26.S4
-	FMOVQ F26, -496(R11)
-	FMOVQ -480(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V22.S4, V25.S4, V26.S4
-	FMOVQ F26, -480(R11)
-	FMOVQ -464(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V23.S4, V25.S4, V26.S4
-	FMOVQ F26, -464(R11)
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F16
-	FMOVQ -240(R11), F17
-	FMOVQ -224(R11), F18
-	FMOVQ -208(R11), F19
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -768(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	FMOVQ F26, -768(R11)
-	FMOVQ -752(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	FMOVQ F26, -752(R11)
-	FMOVQ -736(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	FMOVQ F26, -736(R11)
-	FMOVQ -720(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	FMOVQ F26, -720(R11)
-	B done700
-
-skip701:
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V24.B16
-	FMOVQ F24, -512(R11)
-	FMOVQ F24, -496(R11)
-	FMOVQ F24, -480(R11)
-	FMOVQ F24, -464(R11)
-	FMOVQ F24, -768(R11)
-	FMOVQ F24, -752(R11)
-	FMOVQ F24, -736(R11)
-	FMOVQ F24, -720(R11)
-	FMOVQ F24, -1024(R11)
-	FMOVQ F24, -1008(R11)
-	FMOVQ F24, -992(R11)
-	FMOVQ F24, -976(R11)
-
-done700:
-	MOVD R1, R10
-	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
-	ADD R16, R10
-	MOVD R6, R11
-	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf14 // fmul v20, v24, v29
-	FMOVQ 256(R11), F29
-	WORD $0x6e3ddf30 // fmul v16, v25, v29
-	WORD $0x4eb0d410 // fsub v16, v0, v16
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf15 // fmul v21, v24, v29
-	FMOVQ 272(R11), F29
-	WORD $0x6e3ddf31 // fmul v17, v25, v29
-	WORD $0x4eb1d431 // fsub v17, v1, v17
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf16 // fmul v22, v24, v29
-	FMOVQ 288(R11), F29
-	WORD $0x6e3ddf32 // fmul v18, v25, v29
-	WORD $0x4eb2d452 // fsub v18, v2, v18
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf17 // fmul v23, v24, v29
-	FMOVQ 304(R11), F29
-	WORD $0x6e3ddf33 // fmul v19, v25, v29
-	WORD $0x4eb3d473 // fsub v19, v3, v19
-	MOVD R5, R11
-	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x4e3dd694 // fadd v20, v20, v29
-	FMOVQ F20, -256(R11)
-	FMOVQ F16, -1280(R11)
-	FMOVQ -1024(R11), F29
-	WORD $0x4e3dd714 // fadd v20, v24, v29
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	FMOVQ F20, -1536(R11)
-	WORD $0x6e34ff14 // fdiv v20, v24, v20
-	WORD $0x4eb8d694 // fsub v20, v20, v24
-	FMOVQ -768(R11), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
-	VFMLA V20.S4, V16.S4, V0.S4
-	FMOVQ -496(R11), F29
-	WORD $0x4e3dd6b5 // fadd v21, v21, v29
-	FMOVQ F21, -240(R11)
-	FMOVQ F17, -1264(R11)
-	FMOVQ -1008(R11), F29
-	WORD $0x4e3dd715 // fadd v21, v24, v29
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	FMOVQ F21, -1520(R11)
-	WORD $0x6e35ff15 // fdiv v21, v24, v21
-	WORD $0x4eb8d6b5 // fsub v21, v21, v24
-	FMOVQ -752(R11), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
-	VFMLA V21.S4, V17.S4, V1.S4
-	FMOVQ -480(R11), F29
-	WORD $0x4e3dd6d6 // fadd v22, v22, v29
-	FMOVQ F22, -224(R11)
-	FMOVQ F18, -1248(R11)
-	FMOVQ -992(R11), F29
-	WORD $0x4e3dd716 // fadd v22, v24, v29
-	WORD $0x6ea1fad6 // fsqrt v22, v22
-	FMOVQ F22, -1504(R11)
-	WORD $0x6e36ff16 // fdiv v22, v24, v22
-	WORD $0x4eb8d6d6 // fsub v22, v22, v24
-	FMOVQ -736(R11), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
-	VFMLA V22.S4, V18.S4, V2.S4
-	FMOVQ -464(R11), F29
-	WORD $0x4e3dd6f7 // fadd v23, v23, v29
-	FMOVQ F23, -208(R11)
-	FMOVQ F19, -1232(R11)
-	FMOVQ -976(R11), F29
-	WORD $0x4e3dd717 // fadd v23, v24, v29
-	WORD $0x6ea1faf7 // fsqrt v23, v23
-	FMOVQ F23, -1488(R11)
-	WORD $0x6e37ff17 // fdiv v23, v24, v23
-	WORD $0x4eb8d6f7 // fsub v23, v23, v24
-	FMOVQ -720(R11), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
-	VFMLA V23.S4, V19.S4, V3.S4
+skip699:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip702
@@ -33211,6 +33274,759 @@ skip704:
 	WORD $0x6e3ddef7 // fmul v23, v23, v29
 	MOVD R1, R11
 	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -256(R11), F30
+	VFMLA V24.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	FMOVQ F20, -256(R11)
+	FMOVQ -240(R11), F30
+	VFMLA V24.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	FMOVQ F21, -240(R11)
+	FMOVQ -224(R11), F30
+	VFMLA V24.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	FMOVQ F22, -224(R11)
+	FMOVQ -208(R11), F30
+	VFMLA V24.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ F23, -208(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip693
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched705
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched705
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched705
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched705
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched705
+	PRFM 256(R13), PLDL2KEEP
+
+fetched705:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile692
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel690
+
+skip691:
+	RET
+
+TEXT ·turningSplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel706:
+	CMP $4, R2
+	BLT skip707
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile708:
+	MOVD $0, R8
+
+strip709:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip711
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term712:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $256, R11
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term712
+	B done710
+
+skip711:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done710:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip713
+	CMP $1, R1
+	BLT skip714
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term715:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	ADD $768, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R10
+	BNE term715
+
+skip714:
+
+skip713:
+	CMP $1, R1
+	BLT skip717
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ -768(R11), F16
+	FMOVQ -512(R11), F20
+	FMOVQ -752(R11), F17
+	FMOVQ -496(R11), F21
+	FMOVQ -736(R11), F18
+	FMOVQ -480(R11), F22
+	FMOVQ -720(R11), F19
+	FMOVQ -464(R11), F23
+	MOVD R1, R10
+	LSL $6, R10
+	MOVD (Steps_Turns+0)(R0), R16
+	ADD R16, R10
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $(Turn_Linear+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(Turn_Square+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -1280(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	FMOVQ -1024(R11), F30
+	VFMLA V16.S4, V26.S4, V30.S4
+	VMOV V30.B16, V26.B16
+	FMOVQ F26, -1024(R11)
+	FMOVQ -1264(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	FMOVQ -1008(R11), F30
+	VFMLA V17.S4, V26.S4, V30.S4
+	VMOV V30.B16, V26.B16
+	FMOVQ F26, -1008(R11)
+	FMOVQ -1248(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	FMOVQ -992(R11), F30
+	VFMLA V18.S4, V26.S4, V30.S4
+	VMOV V30.B16, V26.B16
+	FMOVQ F26, -992(R11)
+	FMOVQ -1232(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	FMOVQ -976(R11), F30
+	VFMLA V19.S4, V26.S4, V30.S4
+	VMOV V30.B16, V26.B16
+	FMOVQ F26, -976(R11)
+	ADD $(Turn_KeepA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(Turn_PushA+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V20.S4, V25.S4, V26.S4
+	FMOVQ F26, -512(R11)
+	FMOVQ -496(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V21.S4, V25.S4, V26.S4
+	FMOVQ F26, -496(R11)
+	FMOVQ -480(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V22.S4, V25.S4, V26.S4
+	FMOVQ F26, -480(R11)
+	FMOVQ -464(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V23.S4, V25.S4, V26.S4
+	FMOVQ F26, -464(R11)
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F16
+	FMOVQ -240(R11), F17
+	FMOVQ -224(R11), F18
+	FMOVQ -208(R11), F19
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $(Turn_KeepB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(Turn_PushB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -768(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	FMOVQ F26, -768(R11)
+	FMOVQ -752(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	FMOVQ F26, -752(R11)
+	FMOVQ -736(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	FMOVQ F26, -736(R11)
+	FMOVQ -720(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	FMOVQ F26, -720(R11)
+	B done716
+
+skip717:
+	MOVD R5, R11
+	ADD R8, R11
+	VMOVI $0, V24.B16
+	FMOVQ F24, -512(R11)
+	FMOVQ F24, -496(R11)
+	FMOVQ F24, -480(R11)
+	FMOVQ F24, -464(R11)
+	FMOVQ F24, -768(R11)
+	FMOVQ F24, -752(R11)
+	FMOVQ F24, -736(R11)
+	FMOVQ F24, -720(R11)
+	FMOVQ F24, -1024(R11)
+	FMOVQ F24, -1008(R11)
+	FMOVQ F24, -992(R11)
+	FMOVQ F24, -976(R11)
+
+done716:
+	MOVD R1, R10
+	LSL $6, R10
+	MOVD (Steps_Turns+0)(R0), R16
+	ADD R16, R10
+	MOVD R6, R11
+	ADD R8, R11
+	ADD $(Turn_DecayA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(Turn_DecayB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf14 // fmul v20, v24, v29
+	FMOVQ 256(R11), F29
+	WORD $0x6e3ddf30 // fmul v16, v25, v29
+	WORD $0x4eb0d410 // fsub v16, v0, v16
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf15 // fmul v21, v24, v29
+	FMOVQ 272(R11), F29
+	WORD $0x6e3ddf31 // fmul v17, v25, v29
+	WORD $0x4eb1d431 // fsub v17, v1, v17
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf16 // fmul v22, v24, v29
+	FMOVQ 288(R11), F29
+	WORD $0x6e3ddf32 // fmul v18, v25, v29
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf17 // fmul v23, v24, v29
+	FMOVQ 304(R11), F29
+	WORD $0x6e3ddf33 // fmul v19, v25, v29
+	WORD $0x4eb3d473 // fsub v19, v3, v19
+	MOVD R5, R11
+	ADD R8, R11
+	ADD $(Turn_One+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	FMOVQ F20, -256(R11)
+	FMOVQ F16, -1280(R11)
+	FMOVQ -1024(R11), F29
+	WORD $0x4e3dd714 // fadd v20, v24, v29
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	FMOVQ F20, -1536(R11)
+	WORD $0x6e34ff14 // fdiv v20, v24, v20
+	WORD $0x4eb8d694 // fsub v20, v20, v24
+	FMOVQ -768(R11), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	VFMLA V20.S4, V16.S4, V0.S4
+	FMOVQ -496(R11), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	FMOVQ F21, -240(R11)
+	FMOVQ F17, -1264(R11)
+	FMOVQ -1008(R11), F29
+	WORD $0x4e3dd715 // fadd v21, v24, v29
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	FMOVQ F21, -1520(R11)
+	WORD $0x6e35ff15 // fdiv v21, v24, v21
+	WORD $0x4eb8d6b5 // fsub v21, v21, v24
+	FMOVQ -752(R11), F29
+	WORD $0x4e3dd421 // fadd v1, v1, v29
+	VFMLA V21.S4, V17.S4, V1.S4
+	FMOVQ -480(R11), F29
+	WORD $0x4e3dd6d6 // fadd v22, v22, v29
+	FMOVQ F22, -224(R11)
+	FMOVQ F18, -1248(R11)
+	FMOVQ -992(R11), F29
+	WORD $0x4e3dd716 // fadd v22, v24, v29
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	FMOVQ F22, -1504(R11)
+	WORD $0x6e36ff16 // fdiv v22, v24, v22
+	WORD $0x4eb8d6d6 // fsub v22, v22, v24
+	FMOVQ -736(R11), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	VFMLA V22.S4, V18.S4, V2.S4
+	FMOVQ -464(R11), F29
+	WORD $0x4e3dd6f7 // fadd v23, v23, v29
+	FMOVQ F23, -208(R11)
+	FMOVQ F19, -1232(R11)
+	FMOVQ -976(R11), F29
+	WORD $0x4e3dd717 // fadd v23, v24, v29
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	FMOVQ F23, -1488(R11)
+	WORD $0x6e37ff17 // fdiv v23, v24, v23
+	WORD $0x4eb8d6f7 // fsub v23, v23, v24
+	FMOVQ -720(R11), F29
+	WORD $0x4e3dd463 // fadd v3, v3, v29
+	VFMLA V23.S4, V19.S4, V3.S4
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip718
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip718:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split719:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split719
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip720
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip720:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
 	ADD R1, R11
 	LSL $8, R11
 	ADD R5, R11
@@ -33441,7 +34257,7 @@ skip704:
 	VFMLA V23.S4, V19.S4, V7.S4
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip705
+	BLT skip721
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc94 // fmul v20, v4, v29
@@ -33476,7 +34292,7 @@ skip704:
 	VFMLA V29.S4, V23.S4, V7.S4
 	FMOVQ F23, 304(R11)
 
-skip705:
+skip721:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -33485,7 +34301,7 @@ skip705:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split706:
+split722:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
@@ -33502,7 +34318,7 @@ split706:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split706
+	BNE split722
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c98 // and v24, v4, v29
@@ -33710,7 +34526,7 @@ split706:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip707
+	BLT skip723
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -33721,7 +34537,7 @@ split706:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip707:
+skip723:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -33975,7 +34791,7 @@ skip707:
 	VFMLA V23.S4, V19.S4, V11.S4
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip708
+	BLT skip724
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd14 // fmul v20, v8, v29
@@ -34010,7 +34826,7 @@ skip707:
 	VFMLA V29.S4, V23.S4, V11.S4
 	FMOVQ F23, 304(R11)
 
-skip708:
+skip724:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -34019,7 +34835,7 @@ skip708:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split709:
+split725:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
@@ -34036,7 +34852,7 @@ split709:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split709
+	BNE split725
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d18 // and v24, v8, v29
@@ -34244,7 +35060,7 @@ split709:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip710
+	BLT skip726
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -34255,7 +35071,7 @@ split709:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip710:
+skip726:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -34503,7 +35319,7 @@ skip710:
 	VFMLA V23.S4, V19.S4, V15.S4
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip711
+	BLT skip727
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd94 // fmul v20, v12, v29
@@ -34538,7 +35354,7 @@ skip710:
 	VFMLA V29.S4, V23.S4, V15.S4
 	FMOVQ F23, 304(R11)
 
-skip711:
+skip727:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -34547,7 +35363,7 @@ skip711:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split712:
+split728:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
@@ -34564,7 +35380,7 @@ split712:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split712
+	BNE split728
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d98 // and v24, v12, v29
@@ -34772,7 +35588,7 @@ split712:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip713
+	BLT skip729
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -34783,7 +35599,7 @@ split712:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip713:
+skip729:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -34849,40 +35665,40 @@ skip713:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip693
+	BLT strip709
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched714
+	BLT fetched730
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched714
+	BLT fetched730
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched714
+	BLT fetched730
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched714
+	BLT fetched730
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched714
+	BLT fetched730
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched714:
+fetched730:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -34894,29 +35710,29 @@ fetched714:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile692
+	BNE tile708
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel690
+	B panel706
 
-skip691:
+skip707:
 
-panel715:
+panel731:
 	CMP $1, R2
-	BLT skip716
+	BLT skip732
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile717:
+tile733:
 	MOVD $0, R8
 
-strip718:
+strip734:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip720
+	BLT skip736
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -34930,7 +35746,7 @@ strip718:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term721:
+term737:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -34945,10 +35761,10 @@ term721:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term721
-	B done719
+	BNE term737
+	B done735
 
-skip720:
+skip736:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -34958,21 +35774,21 @@ skip720:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done719:
+done735:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip722
+	BLT skip738
 	CMP $1, R1
-	BLT skip723
+	BLT skip739
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term724:
+term740:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -34987,13 +35803,13 @@ term724:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term724
+	BNE term740
 
-skip723:
+skip739:
 
-skip722:
+skip738:
 	CMP $1, R1
-	BLT skip726
+	BLT skip742
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -35098,9 +35914,9 @@ skip722:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done725
+	B done741
 
-skip726:
+skip742:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -35117,7 +35933,7 @@ skip726:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done725:
+done741:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -35206,7 +36022,7 @@ done725:
 	VFMLA V23.S4, V19.S4, V3.S4
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip727
+	BLT skip743
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -35241,7 +36057,7 @@ done725:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip727:
+skip743:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -35250,7 +36066,7 @@ skip727:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split728:
+split744:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -35267,7 +36083,7 @@ split728:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split728
+	BNE split744
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -35475,7 +36291,7 @@ split728:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip729
+	BLT skip745
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -35486,7 +36302,7 @@ split728:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip729:
+skip745:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -35552,25 +36368,25 @@ skip729:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip718
+	BLT strip734
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched730
+	BLT fetched746
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched730
+	BLT fetched746
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched730
+	BLT fetched746
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched730
+	BLT fetched746
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched730
+	BLT fetched746
 	PRFM 256(R13), PLDL2KEEP
 
-fetched730:
+fetched746:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -35579,13 +36395,13 @@ fetched730:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile717
+	BNE tile733
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel715
+	B panel731
 
-skip716:
+skip732:
 	RET
 
 TEXT ·frozenHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -35596,21 +36412,21 @@ TEXT ·frozenHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel731:
+panel747:
 	CMP $4, R2
-	BLT skip732
+	BLT skip748
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile733:
+tile749:
 	MOVD $0, R8
 
-strip734:
+strip750:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip736
+	BLT skip752
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -35636,7 +36452,7 @@ strip734:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term737:
+term753:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -35669,10 +36485,10 @@ term737:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term737
-	B done735
+	BNE term753
+	B done751
 
-skip736:
+skip752:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -35694,7 +36510,7 @@ skip736:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done735:
+done751:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -36353,40 +37169,40 @@ done735:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip734
+	BLT strip750
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched738
+	BLT fetched754
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched738
+	BLT fetched754
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched738
+	BLT fetched754
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched738
+	BLT fetched754
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched738
+	BLT fetched754
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched738:
+fetched754:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -36398,29 +37214,29 @@ fetched738:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile733
+	BNE tile749
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel731
+	B panel747
 
-skip732:
+skip748:
 
-panel739:
+panel755:
 	CMP $1, R2
-	BLT skip740
+	BLT skip756
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile741:
+tile757:
 	MOVD $0, R8
 
-strip742:
+strip758:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip744
+	BLT skip760
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -36434,7 +37250,7 @@ strip742:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term745:
+term761:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36449,10 +37265,10 @@ term745:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term745
-	B done743
+	BNE term761
+	B done759
 
-skip744:
+skip760:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -36462,7 +37278,7 @@ skip744:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done743:
+done759:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -36629,25 +37445,25 @@ done743:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip742
+	BLT strip758
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched746
+	BLT fetched762
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched746
+	BLT fetched762
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched746
+	BLT fetched762
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched746
+	BLT fetched762
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched746
+	BLT fetched762
 	PRFM 256(R13), PLDL2KEEP
 
-fetched746:
+fetched762:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -36656,13 +37472,13 @@ fetched746:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile741
+	BNE tile757
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel739
+	B panel755
 
-skip740:
+skip756:
 	RET
 
 TEXT ·fixedAHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -36673,21 +37489,21 @@ TEXT ·fixedAHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel747:
+panel763:
 	CMP $4, R2
-	BLT skip748
+	BLT skip764
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile749:
+tile765:
 	MOVD $0, R8
 
-strip750:
+strip766:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip752
+	BLT skip768
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -36713,7 +37529,7 @@ strip750:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term753:
+term769:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36746,10 +37562,10 @@ term753:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term753
-	B done751
+	BNE term769
+	B done767
 
-skip752:
+skip768:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -36771,21 +37587,21 @@ skip752:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done751:
+done767:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip754
+	BLT skip770
 	CMP $1, R1
-	BLT skip755
+	BLT skip771
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term756:
+term772:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36818,11 +37634,11 @@ term756:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term756
+	BNE term772
 
-skip755:
+skip771:
 
-skip754:
+skip770:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -37621,40 +38437,40 @@ skip754:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip750
+	BLT strip766
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched757
+	BLT fetched773
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched757
+	BLT fetched773
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched757
+	BLT fetched773
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched757
+	BLT fetched773
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched757
+	BLT fetched773
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched757:
+fetched773:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -37666,29 +38482,29 @@ fetched757:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile749
+	BNE tile765
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel747
+	B panel763
 
-skip748:
+skip764:
 
-panel758:
+panel774:
 	CMP $1, R2
-	BLT skip759
+	BLT skip775
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile760:
+tile776:
 	MOVD $0, R8
 
-strip761:
+strip777:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip763
+	BLT skip779
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -37702,7 +38518,7 @@ strip761:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term764:
+term780:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -37717,10 +38533,10 @@ term764:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term764
-	B done762
+	BNE term780
+	B done778
 
-skip763:
+skip779:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -37730,21 +38546,21 @@ skip763:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done762:
+done778:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip765
+	BLT skip781
 	CMP $1, R1
-	BLT skip766
+	BLT skip782
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term767:
+term783:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -37759,11 +38575,11 @@ term767:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term767
+	BNE term783
 
-skip766:
+skip782:
 
-skip765:
+skip781:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -37956,25 +38772,25 @@ skip765:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip761
+	BLT strip777
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched768
+	BLT fetched784
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched768
+	BLT fetched784
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched768
+	BLT fetched784
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched768
+	BLT fetched784
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched768
+	BLT fetched784
 	PRFM 256(R13), PLDL2KEEP
 
-fetched768:
+fetched784:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -37983,13 +38799,13 @@ fetched768:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile760
+	BNE tile776
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel758
+	B panel774
 
-skip759:
+skip775:
 	RET
 
 TEXT ·movingAHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -38000,21 +38816,21 @@ TEXT ·movingAHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel769:
+panel785:
 	CMP $2, R2
-	BLT skip770
+	BLT skip786
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile771:
+tile787:
 	MOVD $0, R8
 
-strip772:
+strip788:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip774
+	BLT skip790
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -38032,7 +38848,7 @@ strip772:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term775:
+term791:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -38053,10 +38869,10 @@ term775:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term775
-	B done773
+	BNE term791
+	B done789
 
-skip774:
+skip790:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -38070,7 +38886,7 @@ skip774:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done773:
+done789:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -38103,14 +38919,14 @@ done773:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip776
+	BLT skip792
 	CMP $1, R1
-	BLT skip777
+	BLT skip793
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term778:
+term794:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -38147,11 +38963,11 @@ term778:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term778
+	BNE term794
 
-skip777:
+skip793:
 
-skip776:
+skip792:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -38568,30 +39384,30 @@ skip776:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip772
+	BLT strip788
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched779
+	BLT fetched795
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched779
+	BLT fetched795
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched779
+	BLT fetched795
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched779
+	BLT fetched795
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched779
+	BLT fetched795
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched779:
+fetched795:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -38601,29 +39417,29 @@ fetched779:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile771
+	BNE tile787
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel769
+	B panel785
 
-skip770:
+skip786:
 
-panel780:
+panel796:
 	CMP $1, R2
-	BLT skip781
+	BLT skip797
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile782:
+tile798:
 	MOVD $0, R8
 
-strip783:
+strip799:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip785
+	BLT skip801
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -38637,7 +39453,7 @@ strip783:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term786:
+term802:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -38652,10 +39468,10 @@ term786:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term786
-	B done784
+	BNE term802
+	B done800
 
-skip785:
+skip801:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -38665,7 +39481,7 @@ skip785:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done784:
+done800:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -38688,14 +39504,14 @@ done784:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip787
+	BLT skip803
 	CMP $1, R1
-	BLT skip788
+	BLT skip804
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term789:
+term805:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -38720,11 +39536,11 @@ term789:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term789
+	BNE term805
 
-skip788:
+skip804:
 
-skip787:
+skip803:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -38928,25 +39744,25 @@ skip787:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip783
+	BLT strip799
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched790
+	BLT fetched806
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched790
+	BLT fetched806
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched790
+	BLT fetched806
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched790
+	BLT fetched806
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched790
+	BLT fetched806
 	PRFM 256(R13), PLDL2KEEP
 
-fetched790:
+fetched806:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -38955,13 +39771,13 @@ fetched790:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile782
+	BNE tile798
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel780
+	B panel796
 
-skip781:
+skip797:
 	RET
 
 TEXT ·runningAHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -38972,21 +39788,21 @@ TEXT ·runningAHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel791:
+panel807:
 	CMP $4, R2
-	BLT skip792
+	BLT skip808
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile793:
+tile809:
 	MOVD $0, R8
 
-strip794:
+strip810:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip796
+	BLT skip812
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -39012,7 +39828,7 @@ strip794:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term797:
+term813:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -39045,10 +39861,10 @@ term797:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term797
-	B done795
+	BNE term813
+	B done811
 
-skip796:
+skip812:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -39070,12 +39886,12 @@ skip796:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done795:
+done811:
 	CMP $1, R1
-	BLT skip799
-	B done798
+	BLT skip815
+	B done814
 
-skip799:
+skip815:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -39089,21 +39905,21 @@ skip799:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done798:
+done814:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip800
+	BLT skip816
 	CMP $1, R1
-	BLT skip801
+	BLT skip817
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term802:
+term818:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -39136,11 +39952,11 @@ term802:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term802
+	BNE term818
 
-skip801:
+skip817:
 
-skip800:
+skip816:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -40079,40 +40895,40 @@ skip800:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip794
+	BLT strip810
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched803
+	BLT fetched819
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched803
+	BLT fetched819
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched803
+	BLT fetched819
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched803
+	BLT fetched819
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched803
+	BLT fetched819
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched803:
+fetched819:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -40124,29 +40940,29 @@ fetched803:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile793
+	BNE tile809
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel791
+	B panel807
 
-skip792:
+skip808:
 
-panel804:
+panel820:
 	CMP $1, R2
-	BLT skip805
+	BLT skip821
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile806:
+tile822:
 	MOVD $0, R8
 
-strip807:
+strip823:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip809
+	BLT skip825
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -40160,7 +40976,7 @@ strip807:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term810:
+term826:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40175,10 +40991,10 @@ term810:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term810
-	B done808
+	BNE term826
+	B done824
 
-skip809:
+skip825:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -40188,12 +41004,12 @@ skip809:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done808:
+done824:
 	CMP $1, R1
-	BLT skip812
-	B done811
+	BLT skip828
+	B done827
 
-skip812:
+skip828:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -40207,21 +41023,21 @@ skip812:
 	FMOVQ F22, -224(R11)
 	FMOVQ F23, -208(R11)
 
-done811:
+done827:
 	MOVD R1, R9
 	LSL $3, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip813
+	BLT skip829
 	CMP $1, R1
-	BLT skip814
+	BLT skip830
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term815:
+term831:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40236,11 +41052,11 @@ term815:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term815
+	BNE term831
 
-skip814:
+skip830:
 
-skip813:
+skip829:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -40468,25 +41284,25 @@ skip813:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip807
+	BLT strip823
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched816
+	BLT fetched832
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched816
+	BLT fetched832
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched816
+	BLT fetched832
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched816
+	BLT fetched832
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched816
+	BLT fetched832
 	PRFM 256(R13), PLDL2KEEP
 
-fetched816:
+fetched832:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -40495,13 +41311,13 @@ fetched816:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile806
+	BNE tile822
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel804
+	B panel820
 
-skip805:
+skip821:
 	RET
 
 TEXT ·turningHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -40512,21 +41328,21 @@ TEXT ·turningHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel817:
+panel833:
 	CMP $4, R2
-	BLT skip818
+	BLT skip834
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile819:
+tile835:
 	MOVD $0, R8
 
-strip820:
+strip836:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip822
+	BLT skip838
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -40552,7 +41368,7 @@ strip820:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term823:
+term839:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40585,10 +41401,10 @@ term823:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term823
-	B done821
+	BNE term839
+	B done837
 
-skip822:
+skip838:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -40610,21 +41426,21 @@ skip822:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done821:
+done837:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip824
+	BLT skip840
 	CMP $1, R1
-	BLT skip825
+	BLT skip841
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term826:
+term842:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40657,13 +41473,13 @@ term826:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term826
+	BNE term842
 
-skip825:
+skip841:
 
-skip824:
+skip840:
 	CMP $1, R1
-	BLT skip828
+	BLT skip844
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -40768,9 +41584,9 @@ skip824:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done827
+	B done843
 
-skip828:
+skip844:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -40787,7 +41603,7 @@ skip828:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done827:
+done843:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -42344,40 +43160,40 @@ done827:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip820
+	BLT strip836
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched829
+	BLT fetched845
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched829
+	BLT fetched845
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched829
+	BLT fetched845
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched829
+	BLT fetched845
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched829
+	BLT fetched845
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched829:
+fetched845:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -42389,29 +43205,29 @@ fetched829:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile819
+	BNE tile835
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel817
+	B panel833
 
-skip818:
+skip834:
 
-panel830:
+panel846:
 	CMP $1, R2
-	BLT skip831
+	BLT skip847
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile832:
+tile848:
 	MOVD $0, R8
 
-strip833:
+strip849:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip835
+	BLT skip851
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -42425,7 +43241,7 @@ strip833:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term836:
+term852:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -42440,10 +43256,10 @@ term836:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term836
-	B done834
+	BNE term852
+	B done850
 
-skip835:
+skip851:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -42453,21 +43269,21 @@ skip835:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done834:
+done850:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip837
+	BLT skip853
 	CMP $1, R1
-	BLT skip838
+	BLT skip854
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term839:
+term855:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -42482,13 +43298,13 @@ term839:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term839
+	BNE term855
 
-skip838:
+skip854:
 
-skip837:
+skip853:
 	CMP $1, R1
-	BLT skip841
+	BLT skip857
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -42593,9 +43409,9 @@ skip837:
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
 	VFMLA V19.S4, V25.S4, V26.S4
 	FMOVQ F26, -720(R11)
-	B done840
+	B done856
 
-skip841:
+skip857:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -42612,7 +43428,7 @@ skip841:
 	FMOVQ F24, -992(R11)
 	FMOVQ F24, -976(R11)
 
-done840:
+done856:
 	MOVD R1, R10
 	LSL $6, R10
 	MOVD (Steps_Turns+0)(R0), R16
@@ -42927,25 +43743,25 @@ done840:
 	ADD R16, R9
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip833
+	BLT strip849
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched842
+	BLT fetched858
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched842
+	BLT fetched858
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched842
+	BLT fetched858
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched842
+	BLT fetched858
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched842
+	BLT fetched858
 	PRFM 256(R13), PLDL2KEEP
 
-fetched842:
+fetched858:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -42954,13 +43770,13 @@ fetched842:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile832
+	BNE tile848
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel830
+	B panel846
 
-skip831:
+skip847:
 	RET
 
 TEXT ·reduceNEON(SB), NOSPLIT, $576-8
@@ -42970,7 +43786,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $576-8
 	MOVD (Reduction_Out+0)(R0), R3
 	VMOVI $0, V2.B16
 
-sample843:
+sample859:
 	FMOVQ 0(R2), F0
 	FMOVQ F2, 0(R2)
 	WORD $0x6e20d401 // faddp v1, v0, v0
@@ -42979,7 +43795,7 @@ sample843:
 	ADD $64, R2
 	ADD $4, R3
 	SUBS $1, R1
-	BNE sample843
+	BNE sample859
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $576-8
@@ -43035,7 +43851,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $576-8
 	ADD R16, R10
 	MOVD (Dots_Tiles+0)(R0), R1
 
-tile844:
+tile860:
 	FMOVQ 0(R3), F16
 	FMOVQ 0(R4), F17
 	FMOVQ 0(R5), F18
@@ -43437,7 +44253,7 @@ tile844:
 	MOVD (Dots_TileStride+0)(R0), R16
 	ADD R16, R10
 	SUBS $1, R1
-	BNE tile844
+	BNE tile860
 	VMOV V15.B16, V16.B16
 	WORD $0x6e20d40f // faddp v15, v0, v0
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
@@ -43502,10 +44318,10 @@ TEXT ·retractNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 
-strip845:
+strip861:
 	MOVD (Retraction_Normals+0)(R0), R5
 	CMP $1, R5
-	BLT skip846
+	BLT skip862
 	ADD $(Retraction_Noise+0), R0, R16
 	VLD1R (R16), [V10.S4]
 	MOVD (Retraction_W+0)(R0), R3
@@ -43518,7 +44334,7 @@ strip845:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row847:
+row863:
 	FMOVQ 0(R4), F9
 	FMOVQ 0(R5), F29
 	VFMLA V29.S4, V10.S4, V9.S4
@@ -43539,9 +44355,9 @@ row847:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row847
+	BNE row863
 
-skip846:
+skip862:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -43558,7 +44374,7 @@ skip846:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row848:
+row864:
 	FMOVQ 0(R3), F8
 	FMOVQ 0(R4), F9
 	WORD $0x4e29d50a // fadd v10, v8, v9
@@ -43587,7 +44403,7 @@ row848:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row848
+	BNE row864
 	ADD $(Retraction_Radius2+0), R0, R16
 	VLD1R (R16), [V8.S4]
 	WORD $0x6e28fd09 // fdiv v9, v8, v8
@@ -43660,7 +44476,7 @@ row848:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row849:
+row865:
 	FMOVQ 0(R3), F8
 	FMOVQ 0(R4), F9
 	WORD $0x4e29d50a // fadd v10, v8, v9
@@ -43709,10 +44525,10 @@ row849:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row849
+	BNE row865
 	ADD $64, R1
 	CMP $256, R1
-	BLT strip845
+	BLT strip861
 	RET
 
 TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $576-8
@@ -43726,17 +44542,17 @@ TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $576-8
 	MOVD (Product_Out+0)(R0), R3
 	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
-tile850:
+tile866:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-panel851:
+panel867:
 	CMP $4, R4
-	BLT skip852
+	BLT skip868
 	MOVD $0, R7
 
-strip853:
+strip869:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -43770,7 +44586,7 @@ strip853:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term854:
+term870:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -43831,7 +44647,7 @@ term854:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term854
+	BNE term870
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -43982,20 +44798,20 @@ term854:
 	FMOVQ F15, 816(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip853
+	BLT strip869
 	ADD $128, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B panel851
+	B panel867
 
-skip852:
+skip868:
 
-panel855:
+panel871:
 	CMP $2, R4
-	BLT skip856
+	BLT skip872
 	MOVD $0, R7
 
-strip857:
+strip873:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -44021,7 +44837,7 @@ strip857:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term858:
+term874:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -44062,7 +44878,7 @@ term858:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term858
+	BNE term874
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -44145,20 +44961,20 @@ term858:
 	FMOVQ F7, 304(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip857
+	BLT strip873
 	ADD $64, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B panel855
+	B panel871
 
-skip856:
+skip872:
 
-panel859:
+panel875:
 	CMP $1, R4
-	BLT skip860
+	BLT skip876
 	MOVD $0, R7
 
-strip861:
+strip877:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -44180,7 +44996,7 @@ strip861:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term862:
+term878:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -44211,7 +45027,7 @@ term862:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term862
+	BNE term878
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -44260,19 +45076,19 @@ term862:
 	FMOVQ F3, 48(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip861
+	BLT strip877
 	ADD $32, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B panel859
+	B panel875
 
-skip860:
+skip876:
 	MOVD (Product_InTile+0)(R0), R16
 	ADD R16, R2
 	MOVD (Product_OutTile+0)(R0), R16
 	ADD R16, R3
 	SUBS $1, R1
-	BNE tile850
+	BNE tile866
 	RET
 
 TEXT ·gatedRowsNEON(SB), NOSPLIT, $576-8
@@ -44287,21 +45103,21 @@ TEXT ·gatedRowsNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel863:
+panel879:
 	CMP $3, R2
-	BLT skip864
+	BLT skip880
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile865:
+tile881:
 	MOVD $0, R8
 
-strip866:
+strip882:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip868
+	BLT skip884
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -44323,7 +45139,7 @@ strip866:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term869:
+term885:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -44350,10 +45166,10 @@ term869:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term869
-	B done867
+	BNE term885
+	B done883
 
-skip868:
+skip884:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -44371,7 +45187,7 @@ skip868:
 	FMOVQ 544(R11), F10
 	FMOVQ 560(R11), F11
 
-done867:
+done883:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -44384,14 +45200,14 @@ done867:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip871
+	BLT skip887
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_gateRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip872
+	BLT skip888
 
-row873:
+row889:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -44438,19 +45254,19 @@ row873:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row873
+	BNE row889
 
-skip872:
-	B done870
+skip888:
+	B done886
 
-skip871:
+skip887:
 	MOVD (Steps_gateRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done870:
+done886:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	VMOVI $0, V18.B16
@@ -44587,35 +45403,35 @@ done870:
 	FMOVQ F19, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip866
+	BLT strip882
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched874
+	BLT fetched890
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched874
+	BLT fetched890
 	PRFM 192(R13), PLDL2KEEP
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched874
+	BLT fetched890
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	PRFM 512(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched874
+	BLT fetched890
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched874
+	BLT fetched890
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 
-fetched874:
+fetched890:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -44626,16 +45442,16 @@ fetched874:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile865
+	BNE tile881
 	ADD $3, R1
 	ADD $192, R7
 	MOVD (Steps_gateRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_gateRow+0)(R0)
 	ADD $-3, R2
-	B panel863
+	B panel879
 
-skip864:
+skip880:
 	RET
 
 TEXT ·gatedSampleNEON(SB), NOSPLIT, $576-8
@@ -44650,21 +45466,21 @@ TEXT ·gatedSampleNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel875:
+panel891:
 	CMP $1, R2
-	BLT skip876
+	BLT skip892
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile877:
+tile893:
 	MOVD $0, R8
 
-strip878:
+strip894:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip880
+	BLT skip896
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -44678,7 +45494,7 @@ strip878:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term881:
+term897:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -44693,10 +45509,10 @@ term881:
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term881
-	B done879
+	BNE term897
+	B done895
 
-skip880:
+skip896:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -44706,7 +45522,7 @@ skip880:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done879:
+done895:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -44719,14 +45535,14 @@ done879:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip883
+	BLT skip899
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_gateRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip884
+	BLT skip900
 
-row885:
+row901:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -44753,19 +45569,19 @@ row885:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row885
+	BNE row901
 
-skip884:
-	B done882
+skip900:
+	B done898
 
-skip883:
+skip899:
 	MOVD (Steps_gateRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done882:
+done898:
 	FMOVQ 0(R9), F25
 	FMOVQ 16(R9), F26
 	VMOVI $0, V16.B16
@@ -44775,9 +45591,9 @@ done882:
 	MOVD (Steps_gateBits+0)(R0), R9
 	MOVD (Steps_gate+0)(R0), R10
 	CMP $1, R10
-	BLT skip886
+	BLT skip902
 
-gate887:
+gate903:
 	FMOVQ 0(R11), F24
 	FMOVQ 0(R9), F29
 	WORD $0x4e3d1f18 // and v24, v24, v29
@@ -44812,9 +45628,9 @@ gate887:
 	VFMLA V23.S4, V24.S4, V3.S4
 	ADD $64, R9
 	SUBS $1, R10
-	BNE gate887
+	BNE gate903
 
-skip886:
+skip902:
 	FMOVQ 0(R12), F25
 	FMOVQ 64(R12), F26
 	FMOVQ 128(R12), F4
@@ -44856,25 +45672,25 @@ skip886:
 	FMOVQ F19, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip878
+	BLT strip894
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched888
+	BLT fetched904
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched888
+	BLT fetched904
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched888
+	BLT fetched904
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched888
+	BLT fetched904
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched888
+	BLT fetched904
 	PRFM 256(R13), PLDL2KEEP
 
-fetched888:
+fetched904:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -44883,16 +45699,16 @@ fetched888:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile877
+	BNE tile893
 	ADD $1, R1
 	ADD $64, R7
 	MOVD (Steps_gateRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_gateRow+0)(R0)
 	ADD $-1, R2
-	B panel875
+	B panel891
 
-skip876:
+skip892:
 	RET
 
 TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
@@ -44903,9 +45719,9 @@ TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
 	MOVD (scaling_Out+0)(R0), R4
 	MOVD (scaling_patterns+0)(R0), R7
 
-panel889:
+panel905:
 	CMP $3, R1
-	BLT skip890
+	BLT skip906
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -44936,7 +45752,7 @@ panel889:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table891:
+table907:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -44956,18 +45772,18 @@ table891:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table891
+	BNE table907
 	ADD $12, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-3, R1
-	B panel889
+	B panel905
 
-skip890:
+skip906:
 
-panel892:
+panel908:
 	CMP $2, R1
-	BLT skip893
+	BLT skip909
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -44989,7 +45805,7 @@ panel892:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table894:
+table910:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -45004,18 +45820,18 @@ table894:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table894
+	BNE table910
 	ADD $8, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-2, R1
-	B panel892
+	B panel908
 
-skip893:
+skip909:
 
-panel895:
+panel911:
 	CMP $1, R1
-	BLT skip896
+	BLT skip912
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -45028,7 +45844,7 @@ panel895:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table897:
+table913:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -45038,14 +45854,14 @@ table897:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table897
+	BNE table913
 	ADD $4, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-1, R1
-	B panel895
+	B panel911
 
-skip896:
+skip912:
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $576-8
@@ -45055,7 +45871,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $576-8
 	MOVD (scaling_In+0)(R0), R3
 	MOVD (scaling_Out+0)(R0), R4
 
-row898:
+row914:
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	MOVD R3, R5
@@ -45063,25 +45879,25 @@ row898:
 	MOVD (scaling_Width+0)(R0), R7
 	ADD $3, R7
 
-panel899:
+panel915:
 	CMP $4, R7
-	BLT skip900
+	BLT skip916
 	FMOVQ 0(R5), F29
 	WORD $0x6e3ddc01 // fmul v1, v0, v29
 	FMOVQ F1, 0(R6)
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B panel899
+	B panel915
 
-skip900:
+skip916:
 	ADD $4, R2
 	MOVD (scaling_InStride+0)(R0), R16
 	ADD R16, R3
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	SUBS $1, R1
-	BNE row898
+	BNE row914
 	RET
 
 TEXT ·normalsNEON(SB), NOSPLIT, $576-8
@@ -45091,12 +45907,12 @@ TEXT ·normalsNEON(SB), NOSPLIT, $576-8
 	MOVD (draw_Constants+0)(R0), R3
 	VMOVI $0, V8.B16
 
-panel901:
+panel917:
 	CMP $2, R1
-	BLT skip902
+	BLT skip918
 	MOVD $0, R4
 
-strip903:
+strip919:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -45940,23 +46756,23 @@ strip903:
 	FMOVQ F6, 448(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip903
+	BLT strip919
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $512, R2
 	ADD $-2, R1
-	B panel901
+	B panel917
 
-skip902:
+skip918:
 
-panel904:
+panel920:
 	CMP $1, R1
-	BLT skip905
+	BLT skip921
 	MOVD $0, R4
 
-strip906:
+strip922:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -46405,12 +47221,12 @@ strip906:
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip906
+	BLT strip922
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8508 // add v8, v8, v29
 	ADD $256, R2
 	ADD $-1, R1
-	B panel904
+	B panel920
 
-skip905:
+skip921:
 	RET

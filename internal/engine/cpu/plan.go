@@ -108,7 +108,7 @@ func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, sample
 	if len(b.Links) > 0 {
 		columns := span{From: b.Parts * samples.From, To: b.Parts * samples.To}
 		t.coef, t.coefStride = p.coefficients(b.Links, b.Parts*b.Len(), columns, factors)
-		if t.mode == kernel.MovingA && samples.From == 0 && p.model.BatchSize() == 1 && p.model.Decay == 0 {
+		if samples.From == 0 && p.model.RunsA() {
 			t.mode = kernel.RunningA
 		}
 	}

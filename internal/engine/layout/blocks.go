@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"math"
+
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -8,31 +10,23 @@ import (
 // BlockSteps is the length of a block: steps that reach the particles together, as two matrix products.
 func (m Layout) BlockSteps() int64 { return m.blockSteps }
 
+// blockLengths are the choices, in samples. The Gram product limits them to a tile's width.
+var blockLengths = []int{8, 12, 16, 24, 36, 48}
+
 // chooseBlockSteps weighs moving w through memory less often against more history for each step.
-// The lengths are the quickest that BenchmarkStep found.
 func (m Layout) chooseBlockSteps() int64 {
 	// Noise leaves the span of the samples, and a batch's change of ‖w‖ does not follow from its z.
 	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) {
 		return 1
 	}
-	var samples int
-	switch dim := m.Data.Dim; {
-	case dim > 512 || (m.Gated() && dim > 128):
-		samples = 48
-	case m.Gated() && dim > 2:
-		samples = 24
-	case dim <= 6 && !m.Gated():
-		samples = 8
-	case dim <= 16:
-		samples = 12
-	case dim <= 128 && m.Train.A:
-		samples = 16
-	case dim <= 128:
-		samples = 24
-	default:
-		samples = 36
+	best, least := int64(1), math.Inf(1)
+	for _, samples := range blockLengths {
+		m.blockSteps = int64(max(samples/m.BatchSize(), 1))
+		if seconds := m.sampleSeconds(); seconds < least {
+			best, least = m.blockSteps, seconds
+		}
 	}
-	return int64(max(samples/m.BatchSize(), 1))
+	return best
 }
 
 // BlockSamples is the most samples in a block.
@@ -93,3 +87,6 @@ func (m Layout) Mode() kernel.Mode {
 	}
 	return kernel.FixedA
 }
+
+// RunsA says whether a walk from a block's first sample may use kernel.RunningA.
+func (m Layout) RunsA() bool { return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 }

@@ -15,18 +15,25 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Layout is a model, with how engines cut it up.
+// Layout is a model, with how engines cut it up. The model must not change meanwhile.
 type Layout struct {
 	*model.Model
 	ramp, smooth bool
+	slope        float64 // about the largest |σ′|
 	blockSteps   int64
+	stride       int // of the pilot
 }
 
 // Of returns the layout of a valid model.
 func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
 	l := Layout{Model: m, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
+	for z := -2.0; shape.At != nil && z <= 2; z += 0.25 {
+		_, slope := shape.At(z)
+		l.slope = max(l.slope, math.Abs(slope))
+	}
 	l.blockSteps = l.chooseBlockSteps()
+	l.stride = l.pilotStride()
 	return l
 }
 
@@ -50,7 +57,7 @@ const (
 // Slabs is the number of slabs. A slab is up to 1024 consecutive particles whose predictions are
 // added in float32 before they join an exact Sum, so it is never split among threads or shards.
 func (m Layout) Slabs() int {
-	return CeilDiv(m.Tiles(), min(max(slabWeights/m.Data.Dim, m.Tiles()/enoughSlabs, 1), mostSlabTiles))
+	return CeilDiv(m.Tiles(), min(max(slabWeights/max(m.Data.Dim, 1), m.Tiles()/enoughSlabs, 1), mostSlabTiles))
 }
 
 // SlabTile is the first tile of a slab.
@@ -67,15 +74,27 @@ func (m Layout) SlabAt(particle int) int {
 }
 
 const (
-	pilotFrom   = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
-	pilotStride = 16     // slabs; the pilot then adds about 5% to a try
+	pilotFrom = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
+	// A pilot of every sixteenth slab adds about 5% to a try. It may be sparser if it keeps leastPilot particles,
+	// and pilotForStiffness for each unit of stiffness, which holds its error to a tenth of the tolerance.
+	leastStride, mostStride = 16, 64
+	leastPilot              = 2048
+	pilotForStiffness       = 3e7
 )
+
+func (m Layout) pilotStride() int {
+	stride := float64(m.N) / max(pilotForStiffness*m.stiffness(), leastPilot)
+	if !(stride > leastStride) {
+		return leastStride
+	}
+	return int(min(stride, mostStride))
+}
 
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
 func (m Layout) HasPilot() bool { return m.N >= pilotFrom && m.blockSteps > 1 }
 
 // InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sway alone.
-func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%pilotStride == 0) }
+func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%m.stride == 0) }
 
 // StateSize is the bytes that Export gives for each particle.
 func (m Layout) StateSize() int { return engine.ValueBytes * m.Width() }

@@ -10,9 +10,8 @@ import (
 // Sizes in bytes up to which a shard spends memory or bandwidth to save arithmetic.
 const (
 	firstCacheBytes  = 36 << 10
-	SecondCacheBytes = 512 << 10
-	historyBytes     = 4 << 20
-	CacheBytes       = 24 << 20
+	secondCacheBytes = 512 << 10
+	cacheBytes       = 24 << 20
 	SpareBytes       = 512 << 20 // the largest state that is worth a second copy
 	sampleBytes      = 256 << 20 // for all threads' copies of the samples
 )
@@ -57,11 +56,12 @@ type Policy struct {
 
 // Policy chooses for a shard of so many particles and threads.
 func (m Layout) Policy(particles, threads int) Policy {
+	kept, repeated := m.blockSeconds(particles, 1)
 	return Policy{
 		KeepsZ:       m.keepsBlocks(particles),
-		KeepsHistory: m.Gated() || m.BlockBytes(particles) <= historyBytes,
+		KeepsHistory: kept <= repeated,
 		KeepsTries:   m.StateBytes(particles) <= SpareBytes,
-		Fetches:      m.StateBytes(particles/threads) > SecondCacheBytes,
+		Fetches:      m.StateBytes(particles/threads) > secondCacheBytes,
 	}
 }
 
@@ -107,7 +107,7 @@ func (m Layout) BlockBytes(particles int) float64 {
 
 // keepsBlocks says whether a shard holds the open block for all its particles. Only a large batch is too long.
 func (m Layout) keepsBlocks(particles int) bool {
-	return m.BlockSamples() <= kernel.Tile || m.BlockBytes(particles) <= CacheBytes
+	return m.BlockSamples() <= kernel.Tile || m.BlockBytes(particles) <= cacheBytes
 }
 
 // ShardBytes is the memory that a shard of so many particles needs, at most.
@@ -117,7 +117,7 @@ func (m Layout) ShardBytes(particles int) int64 {
 	if m.keepsBlocks(particles) {
 		bytes += m.BlockBytes(particles)
 	} else {
-		bytes += CacheBytes
+		bytes += cacheBytes
 	}
 	part := m.partBytes()
 	bytes += part + min(part*tilesOf(particles), sampleBytes)

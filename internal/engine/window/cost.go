@@ -6,15 +6,9 @@ import (
 )
 
 // What a step costs in windows of each length, in seconds of one core. The figures need only rank the lengths.
-// They assume two cores, so what keeps both waiting counts twice.
 const (
-	operation        = layout.MultiplyAddSeconds
-	teamExchange     = 2.5e-6
-	loneExchange     = teamExchange / 8 // of so little work that it stays on one thread
-	clusterExchange  = 1e-3
-	residualSeconds  = 4e-8  // for each sample of a try
-	cacheByteSeconds = 5e-12 // for a byte from the last-level cache
-	byteSeconds      = 3e-11 // and from main memory
+	clusterExchange = 5e-4
+	residualSeconds = 4e-8 // for each sample of a try
 )
 
 // The same for a card, in seconds of the card.
@@ -41,12 +35,12 @@ func sizesOf(m layout.Layout, steps int64) sizes {
 
 func processorCost(m layout.Layout, steps int64, device Device) rung {
 	s := sizesOf(m, steps)
-	exchange := teamExchange
+	exchange := layout.ExchangeSeconds
 	switch {
 	case device == Cluster:
 		exchange = clusterExchange
-	case float64(steps)*m.StepSeconds() < 2*layout.ThreadSeconds:
-		s.lanes, exchange = 2*s.lanes, loneExchange
+	case float64(steps)*m.StepSeconds() < 2*layout.ThreadSeconds || m.Slabs() == 1:
+		s.lanes, exchange = 2*s.lanes, exchange/layout.LoneDiscount
 	}
 	fixed, perTry := particleCost(m, steps, s)
 	return rung{
@@ -57,41 +51,33 @@ func processorCost(m layout.Layout, steps int64, device Device) rung {
 
 // particleCost is for one particle and one sample. Memory and arithmetic overlap, so the slower one counts.
 func particleCost(m layout.Layout, steps int64, s sizes) (fixed, perTry float64) {
-	const closingOperations = 5 // to add a block's change to a weight of two floats
-	product, try := s.dim*operation, m.TrySeconds()
-	products := m.ProductSeconds() + closingOperations*product/s.block
-	if m.Temperature > 0 {
-		products = m.StepSeconds() / s.lanes
-	}
-	perByte := 0.0
-	switch bytes := m.StateBytes(m.N) + m.BlockBytes(m.N); {
-	case bytes > 2*layout.CacheBytes:
-		perByte = byteSeconds
-	case bytes > 2*layout.SecondCacheBytes:
-		perByte = cacheByteSeconds
-	}
+	open, walk := m.OpenSeconds(), m.WalkSeconds()
+	products := open + m.CloseSeconds()
+	perByte := layout.ByteSeconds(m.StateBytes(m.N) + m.BlockBytes(m.N))
 	float := 4 * perByte
 	state := 2 * float64(m.StateSize()) * perByte // read and written
-	opening := max(products, state/s.block+2*float)
 	switch {
 	case steps > m.BlockSteps():
-		// The first try needs only one product, and no history.
-		perTry = products + try + state/s.window
-		fixed = product + try/2 + state/s.window/2 - perTry
+		// The first try needs only one product, and no history. Each try copies the particles.
+		const copying = 1.15
+		perTry = copying*(products+walk) + state/s.window
+		fixed = open + walk/2 + state/s.window/2 - perTry
 		if m.StateBytes(m.N) > layout.SpareBytes {
 			fixed += perTry // the last try is not kept, so the commit repeats it
 		}
 		return fixed, perTry
 	case m.BlockSteps() == 1:
-		return 0, max(products+try, state/s.block)
-	case steps == m.BlockSteps() && m.FindsZ():
-		return products - product, max(try+product, state/s.block/2)
+		return 0, max(products+walk, state/s.block)
 	case steps == m.BlockSteps():
-		return opening - try/2, max(try, float)
+		once, perTry := m.WholeBlockSeconds(1), (m.WholeBlockSeconds(3)-m.WholeBlockSeconds(1))/2
+		if !m.HasPilot() {
+			once -= walk / 2 // the first try needs no history
+		}
+		return once - perTry, perTry
 	}
 	// Each try reads z, writes its history, and reads that of half a block.
 	_, history := m.BlockBuffers()
-	return opening, 1.5*try + (3+float64(history)/2/s.window)*float
+	return max(products, state/s.block+2*float), 1.5*walk + (3+float64(history)/2/s.window)*float
 }
 
 // A card keeps no z between tries. It holds a small w on the chip for a whole window.
@@ -99,7 +85,7 @@ func cardCost(m layout.Layout, steps int64) rung {
 	const (
 		unitOperations   = 30
 		weightOperations = 2.3 // for both products
-		onChipDim        = 80
+		onChipDim        = 44
 	)
 	s := sizesOf(m, steps)
 	memory := 2 * cardByte * float64(m.StateSize())

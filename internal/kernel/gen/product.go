@@ -58,7 +58,7 @@ func accumulate(m machine) { plainProduct(m, func(p panel) { accumulatePanel(m, 
 
 func plainProduct(m machine, finish func(panel)) {
 	product(m, productForm{
-		heights: []int{kernel.PanelRows, 4, 2, 1}, coefBytes: 4, fetchBytes: kernel.ProductFetch,
+		heights: []int{kernel.PanelRows, 5, 4, 3, 2, 1}, coefBytes: 4, fetchBytes: kernel.ProductFetch,
 		panel:  func(rows int) panel { return widestPanel(m, rows) },
 		term:   func(p panel) { multiplyTerm(m, p) },
 		start:  func(p panel) { p.each(m, func(sum vector, _ int) { m.zero(sum) }) },
