@@ -33,7 +33,7 @@ func Of(m *model.Model) Layout {
 		l.slope = max(l.slope, math.Abs(slope))
 	}
 	l.blockSteps = l.chooseBlockSteps()
-	l.stride = l.pilotStride()
+	l.stride = l.choosePilotStride()
 	return l
 }
 
@@ -72,29 +72,6 @@ func (m Layout) SlabSpan(from, to int) model.Span {
 func (m Layout) SlabAt(particle int) int {
 	return CeilDiv(CeilDiv(particle, kernel.Tile)*m.Slabs(), m.Tiles())
 }
-
-const (
-	pilotFrom = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
-	// A pilot of every sixteenth slab adds about 5% to a try. It may be sparser if it keeps leastPilot particles,
-	// and pilotForStiffness for each unit of stiffness, which holds its error to a tenth of the tolerance.
-	leastStride, mostStride = 16, 64
-	leastPilot              = 2048
-	pilotForStiffness       = 3e7
-)
-
-func (m Layout) pilotStride() int {
-	stride := float64(m.N) / max(pilotForStiffness*m.stiffness(), leastPilot)
-	if !(stride > leastStride) {
-		return leastStride
-	}
-	return int(min(stride, mostStride))
-}
-
-// HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
-func (m Layout) HasPilot() bool { return m.N >= pilotFrom && m.blockSteps > 1 }
-
-// InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sway alone.
-func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%m.stride == 0) }
 
 // StateSize is the bytes that Export gives for each particle.
 func (m Layout) StateSize() int { return engine.ValueBytes * m.Width() }

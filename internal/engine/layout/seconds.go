@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Costs are seconds of one core, as measured on two cores of a Zen 5 with AVX-512. They choose among ways to compute,
@@ -27,16 +26,16 @@ const (
 
 // Operations for one particle.
 const (
-	straightOperations = 8    // for a piecewise linear or polynomial unit
-	smoothOperations   = 24   // and any other
-	turningOperations  = 20   // more, on a sphere
-	closingOperations  = 6    // to add a block's change to a parameter of two floats
-	gateShare          = 0.35 // what a lookup costs, over the multiply-adds that it replaces
+	straightOperations = 8   // for a piecewise linear or polynomial unit
+	smoothOperations   = 24  // and any other
+	turningOperations  = 20  // more, on a sphere
+	closingOperations  = 6   // to add a block's change to a parameter of two floats
+	gateShare          = 0.5 // what a lookup costs, over the multiply-adds that it replaces
 )
 
 // StepSeconds estimates the cost of a step of all particles.
 func (m Layout) StepSeconds() float64 {
-	return float64(m.BatchSize()) * (m.lanes()*m.WholeBlockSeconds(m.expectedTries()) + drawSeconds)
+	return float64(m.BatchSize()) * (m.lanes()*m.WholeBlockSeconds(m.expectedWalks()) + drawSeconds)
 }
 
 // LookSeconds estimates the cost of predicting one held-out sample.
@@ -47,23 +46,6 @@ func (m Layout) LookSeconds() float64 {
 // lanes counts the particles with their padding. Relating the samples to each other costs as much as one more tile.
 func (m Layout) lanes() float64 { return float64(m.Tiles()+1) * kernel.Tile }
 
-// stiffness is about how far a block's steps move its last prediction, over the size of the residuals, for a and x
-// of size 1. The error of a try grows with it.
-func (m Layout) stiffness() float64 {
-	rate := max(m.Rate(model.ColumnA), m.Rate(model.ColumnB), m.Rate(model.ColumnW))
-	return m.Epsilon * rate * m.slope * m.slope * math.Sqrt(float64(m.Data.Dim*m.BlockSamples())) / float64(m.BatchSize())
-}
-
-// expectedTries is how often a whole block is walked.
-func (m Layout) expectedTries() float64 {
-	const calm, forEachTry = 2e-3, 4 // stiffness that needs no further try, and the factor that adds one
-	tries := 1.0
-	for stiffness := m.stiffness(); stiffness > calm && tries < float64(m.blockSteps); stiffness /= forEachTry {
-		tries++
-	}
-	return tries
-}
-
 // WholeBlockSeconds is what one particle spends on one sample, if each block is tried whole and walked so many times.
 func (m Layout) WholeBlockSeconds(walks float64) float64 {
 	kept, repeated := m.blockSeconds(m.N, walks)
@@ -72,7 +54,7 @@ func (m Layout) WholeBlockSeconds(walks float64) float64 {
 
 // sampleSeconds is WholeBlockSeconds for the expected tries, with a share of their exchanges.
 func (m Layout) sampleSeconds() float64 {
-	walks := m.expectedTries()
+	walks := m.expectedWalks()
 	exchanges := walks
 	if !m.HasPilot() {
 		exchanges++
@@ -84,7 +66,7 @@ func (m Layout) sampleSeconds() float64 {
 }
 
 // blockSeconds is WholeBlockSeconds for a shard that keeps the history of its last walk, and for one that repeats that
-// walk when it closes the block. Memory and arithmetic overlap, but not perfectly.
+// walk when it closes the block.
 func (m Layout) blockSeconds(particles int, walks float64) (kept, repeated float64) {
 	samples := float64(m.BlockSamples())
 	z, history := m.BlockBuffers()
@@ -99,8 +81,14 @@ func (m Layout) blockSeconds(particles int, walks float64) (kept, repeated float
 		again = m.WalkSeconds()
 	}
 	historyBytes := 2 * 4 * float64(history) / samples
-	kept = math.Hypot(arithmetic, (bytes+historyBytes)*ByteSeconds(m.StateBytes(particles)+m.BlockBytes(particles)))
-	return kept, math.Hypot(arithmetic+again, bytes*ByteSeconds(m.StateBytes(particles)))
+	kept = overlapped(arithmetic, (bytes+historyBytes)*ByteSeconds(m.StateBytes(particles)+m.BlockBytes(particles)))
+	return kept, overlapped(arithmetic+again, bytes*ByteSeconds(m.StateBytes(particles)))
+}
+
+// overlapped is the time of arithmetic and memory that work at once, though not perfectly.
+func overlapped(arithmetic, memory float64) float64 {
+	arithmetic, memory = arithmetic*arithmetic, memory*memory
+	return math.Sqrt(math.Sqrt(float64(arithmetic*arithmetic) + float64(memory*memory)))
 }
 
 // ByteSeconds is the cost of reading or writing a byte, in a sweep through so many.
@@ -150,6 +138,3 @@ func (m Layout) unitSeconds() float64 {
 	}
 	return straightOperations * MultiplyAddSeconds
 }
-
-// StepWork is StepSeconds in multiply-adds.
-func (m Layout) StepWork() float64 { return m.StepSeconds() / MultiplyAddSeconds }

@@ -10,19 +10,16 @@ import (
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-const (
-	// labelTolerance is float32's rounding of ŷ, relative to the size of the labels.
-	labelTolerance = 1e-6
-	// Slopes found under a guess serve for the corrected residuals if the correction moves z by less than mostSway,
-	// and ŷ by less than mostCorrection tolerances. That keeps the worst particle well within 10⁻⁴ of its path.
-	mostSway       = 3e-5
-	mostCorrection = 20
-)
+// labelTolerance is float32's rounding of ŷ, relative to the size of the labels.
+const labelTolerance = 1e-6
 
 // Memory is what a Search carries from one window to the next.
 type Memory struct {
-	Feedback []int64  `json:"feedback,omitempty"` // what the pilot saw of the block that comes next
-	Checks   [2]Trust `json:"checks,omitzero"`    // for tries without a pilot, and with one
+	Feedback []int64 `json:"feedback,omitempty"` // what the pilot saw of the block that comes next
+	Piloted  Trust   `json:"piloted,omitzero"`
+	Plain    Trust   `json:"plain,omitzero"`
+	// Gains is how much the second try of a block usually shrinks the distances, squared: the largest, and the typical.
+	Gains [2]float64 `json:"gains,omitzero"`
 }
 
 // Search finds the residuals of one window after another. It has no I/O: the caller has each Guess tried, and gives
@@ -44,11 +41,12 @@ type Search struct {
 	batch    samples.Batch
 	forecast pilot.Forecast
 
-	steps           int64
-	whole           bool // the window is one whole block
-	found, spare    []float64
-	errors, scale   float64 // sums of squares: of the last try's distances, and of the scales that Trust got for them
-	lastDistanceRMS float64
+	steps        int64
+	whole        bool // the window is one whole block
+	found, spare []float64
+	distances    spread  // of the last try from its guess
+	scales       spread  // of the errors that remain
+	lastDistance float64 // the root mean square of the try before
 }
 
 // Verdict is what a try has shown.
@@ -56,8 +54,7 @@ type Verdict struct {
 	// Commit is the window's residuals, or nil if they are not settled. Tried is the guess under which the
 	// engine may keep its slopes, or nil. Both are valid until the next Judge.
 	Commit, Tried []float64
-	Untried       bool    // Commit differs from the last guess
-	LabelError    float64 // measured, or estimated if Untried
+	LabelError    float64 // measured, or estimated if Commit was not tried
 	DivergedAt    int64   // the step of the window, from 1, whose prediction is not finite; or 0
 }
 
@@ -107,8 +104,12 @@ func finite(residual float64) bool { return math.Abs(residual) <= math.MaxFloat3
 func (s *Search) Judge(out *engine.Outcome) Verdict {
 	s.Tries++
 	s.found = engine.Resized(s.found, len(s.Guess))
-	if s.Tries == 1 {
-		s.Tolerance = labelTolerance * rootMeanSquare(out.Labels)
+	if s.Tries == 1 && s.steps > 1 {
+		var labels spread
+		for _, y := range out.Labels {
+			labels.add(y)
+		}
+		s.Tolerance = labelTolerance * s.rootMeanSquare(labels)
 	}
 	if diverged := s.compare(out); diverged > 0 {
 		return Verdict{DivergedAt: diverged}
@@ -140,17 +141,16 @@ func (s *Search) Judge(out *engine.Outcome) Verdict {
 // compare finds the residuals that a try gave, and their distances from its guess.
 func (s *Search) compare(out *engine.Outcome) (divergedAt int64) {
 	m := s.model
-	s.Gap, s.errors = 0, 0
+	s.distances = spread{}
 	for k, guessed := range s.Guess {
-		prediction := out.Prediction(k, m.Model)
-		residual := m.Loss.Residual(out.Labels[k], prediction)
+		residual := m.Loss.Residual(out.Labels[k], out.Prediction(k, m.Model))
 		if !finite(residual) {
 			// A wrong guess may blow up what follows it, so only a settled past proves divergence.
-			if step := k / m.BatchSize(); step < s.Tries || s.Gap <= s.Tolerance {
+			if step := k / m.BatchSize(); step < s.Tries || s.distances.largest <= s.Tolerance {
 				return int64(step) + 1
 			}
 			clear(s.found[k:])
-			s.Gap, s.scale, s.lastDistanceRMS = math.Inf(1), 0, 0
+			s.Gap, s.scales, s.lastDistance = math.Inf(1), spread{}, 0
 			return 0
 		}
 		s.found[k] = residual
@@ -158,88 +158,8 @@ func (s *Search) compare(out *engine.Outcome) (divergedAt int64) {
 		if m.Loss != model.Square && distance > 0 {
 			distance /= max(math.Abs(residual), math.Abs(guessed))
 		}
-		s.errors += float64(distance * distance)
-		if distance > s.Gap {
-			s.Gap = distance
-		}
+		s.distances.add(distance)
 	}
+	s.Gap = s.distances.largest
 	return 0
-}
-
-// judgeBlock settles a whole block on its guess, or on the correction of that.
-func (s *Search) judgeBlock(out *engine.Outcome) Verdict {
-	trust := &s.Checks[0]
-	if s.piloted() {
-		trust = &s.Checks[1]
-	}
-	if s.Tries > 1 && s.scale > 0 {
-		trust.learn(s.errors, s.scale)
-	}
-	if s.Gap <= s.Tolerance {
-		return Verdict{Commit: s.Guess, LabelError: s.Gap}
-	}
-	largest := s.correct(out)
-	estimate := trust.estimate(largest, s.piloted())
-	if !(largest > 0 && estimate <= s.Tolerance) || !trust.spend() {
-		return Verdict{}
-	}
-	verdict := Verdict{Commit: s.found, Untried: true, LabelError: estimate}
-	change := 0.0
-	for k, guessed := range s.Guess {
-		change += float64((s.found[k] - guessed) * (s.found[k] - guessed))
-	}
-	change = math.Sqrt(change / float64(len(s.Guess)))
-	if s.forecast.Sway*change <= mostSway && largest <= mostCorrection*s.Tolerance {
-		verdict.Tried = s.Guess
-	}
-	return verdict
-}
-
-// correct improves the residuals that were found, if there is a pilot. For each it finds a scale to which its error
-// is about proportional, and returns the largest, or 0 if there are none.
-func (s *Search) correct(out *engine.Outcome) (largest float64) {
-	if s.piloted() {
-		return s.respond(out)
-	}
-	// Each try shrinks the distances by about as much as the one before.
-	count := float64(len(s.Guess))
-	distance := math.Sqrt(s.errors / count)
-	if s.Tries > 1 && s.lastDistanceRMS > 0 {
-		largest = distance * distance / s.lastDistanceRMS
-	}
-	s.lastDistanceRMS, s.scale = distance, count*largest*largest
-	return largest
-}
-
-// respond moves each prediction by its response to the changes of the earlier residuals, which solves the triangle
-// (I + K)(r − g) = r′ − g. A settled past changes nothing, and so stays settled. The error is that of K, so its scale
-// is the size of the terms.
-func (s *Search) respond(out *engine.Outcome) (largest float64) {
-	m := s.model
-	s.scale = 0
-	for k := range s.found {
-		var shift, squares float64
-		for l, response := range s.forecast.Response(k) {
-			term := float64(response * (s.found[l] - s.Guess[l]))
-			shift += term
-			squares += float64(term * term)
-		}
-		corrected := m.Loss.Residual(out.Labels[k], float64(out.Prediction(k, m.Model))+shift)
-		if !finite(corrected) { // with unstable steps the correction may run away
-			s.scale = 0
-			return 0
-		}
-		s.found[k] = corrected
-		s.scale += squares
-		largest = max(largest, squares)
-	}
-	return math.Sqrt(largest)
-}
-
-func rootMeanSquare(values []float64) float64 {
-	total := 0.0
-	for _, value := range values {
-		total += float64(value * value)
-	}
-	return math.Sqrt(total / float64(len(values)))
 }
