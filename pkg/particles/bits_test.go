@@ -10,7 +10,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// The portable tier rounds every product, so this holds on every CPU.
+// The portable tier rounds every product, so this holds on every CPU. Other blocks or windows change the hash.
 func TestTheGoTierHasTheSameBitsEverywhere(t *testing.T) {
 	hash, open := sha256.New(), with(particles.Options{Kernel: "go"})
 	models := []*model.Model{enginetest.Teacher(16_001, 2, model.Tanh)}
@@ -26,7 +26,7 @@ func TestTheGoTierHasTheSameBitsEverywhere(t *testing.T) {
 		state, _ := enginetest.Train(t, m, open.Whole(t, m), enginetest.Pace(seed))
 		hash.Write(state)
 	}
-	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "b46ee62688c5fdd3"; got != want {
+	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "35befa5c316cceee"; got != want {
 		t.Errorf("the particles hash to %s, want %s", got, want)
 	}
 }

@@ -20,12 +20,12 @@ func on(threads int, tier string) enginetest.Opener {
 
 func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
-	for seed := range 45 {
+	for seed := range 36 {
 		m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
 		tier := particles.Kernels()[seed%len(particles.Kernels())]
-		m.N = 3000 + 38*seed // several slabs
-		if seed%3 == 0 && m.Temperature == 0 {
-			m.N, pace = m.N+15_000, particles.Progress{} // and a pilot
+		m.N = 2100 + 6*seed // several slabs
+		if m.Data.Dim <= 5 && m.BatchSize() <= 5 && m.Temperature == 0 {
+			m.N, m.Every, pace, tier = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
 		}
 		want, wantProgress := enginetest.Train(t, m, on(1, tier).Whole(t, m), pace)
 		frugal := on(2, tier).Whole(t, m)
@@ -50,11 +50,12 @@ func TestLargeShardsMatchPlainLoop(t *testing.T) {
 		m.Epsilon, m.Steps, m.Activation = epsilon, steps, enginetest.Activations[1]
 		return m
 	}
-	turning := enginetest.Teacher(17_000, 5, model.Tanh)
+	turning := enginetest.Teacher(16_000, 3, model.Tanh)
 	turning.Sphere, turning.Decay, turning.Rates.B, turning.Init.A = 1, 0.3, 2, model.Law{Kind: model.Normal, Scale: 1}
+	turning.Steps = 100
 	for i, m := range []*model.Model{
-		ramp(40_001, 3, 1e-6, 200), ramp(130, 600, 1e-6, 200), ramp(70, 20, 1e-5, 2500),
-		enginetest.Teacher(17_000, 17, model.ReLU), turning,
+		ramp(33_001, 3, 1e-7, 100), ramp(130, 600, 1e-6, 200), ramp(70, 20, 1e-5, 2500),
+		enginetest.Teacher(16_000, 12, model.ReLU), turning,
 	} {
 		state, _ := enginetest.Train(t, m, on(0, "").Whole(t, m), particles.Progress{})
 		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))

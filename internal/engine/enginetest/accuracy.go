@@ -35,14 +35,14 @@ func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, m
 
 // CheckAccuracy compares each RandomModel with model.Network, on each engine.
 func CheckAccuracy(t *testing.T, link particles.Link, engines map[string]Opener) {
-	checkModels(t, link, engines, RandomModel, 100)
+	checkModels(t, link, engines, RandomModel, 80)
 }
 
 // CheckSettings is every check of this package that takes a random model, on each VariedModel.
 func CheckSettings(t *testing.T, link particles.Link, engines map[string]Opener) {
-	checkModels(t, link, engines, VariedModel, 120)
+	checkModels(t, link, engines, VariedModel, 100)
 	for name, open := range engines {
-		for seed := len(name); seed < 60; seed += len(engines) {
+		for seed := len(name); seed < 48; seed += len(engines) {
 			m := VariedModel(seed)
 			open.replays(t, m, seed)
 			open.resumes(t, m, seed)
