@@ -108,12 +108,10 @@ func NewSpline(grid Grid, period Period, left, right Side) Unit {
 // spline is the twin of the activation of that name in the generator.
 func spline(t []Constant, z float32) (value, slope float32) {
 	word := func(place int) uint32 { return math.Float32bits(t[place][0]) }
-	var periods float64
+	var periods float32
 	if word(splineFrequency) != 0 {
-		// Products of two float32 are exact in float64, as they are in the kernels' fused multiply-adds.
-		periods = math.RoundToEven(float64(z * t[splineFrequency][0]))
-		z = float32(float64(z) + periods*float64(t[splineBackHigh][0]))
-		z = float32(float64(z) + periods*float64(t[splineBackLow][0]))
+		periods = float32(math.RoundToEven(float64(z * t[splineFrequency][0])))
+		z = fused(periods, t[splineBackLow][0], fused(periods, t[splineBackHigh][0], z))
 	}
 	sign := math.Float32bits(z) & signBit
 	sum := math.Float32frombits(math.Float32bits(z)^sign) + t[splineKnee][0]
@@ -128,5 +126,5 @@ func spline(t []Constant, z float32) (value, slope float32) {
 	const floatBytes = 4
 	first := offset / floatBytes
 	value, slope = (*Cubic)(t[first/Lanes][first%Lanes:]).At(z - start)
-	return float32(float64(value) + periods*float64(t[splineRise][0])), slope
+	return fused(periods, t[splineRise][0], value), slope
 }

@@ -79,7 +79,7 @@ func NewPolynomial(coefficients []float64) Unit {
 	return Unit{Polynomial, 1, append([]Constant{integer(uint32(len(padded) - 2))}, table(padded...)...)}
 }
 
-// At is the twin of the activation inside the Steps kernels. It rounds each product, so that no compiler fuses it.
+// At is the twin of the activation inside the Steps kernels. It leaves no compiler a choice of what to fuse.
 func (u Unit) At(z float32) (value, slope float32) {
 	t := u.Table
 	switch u.Form {
@@ -99,7 +99,7 @@ func (u Unit) At(z float32) (value, slope float32) {
 		return float32(slope*z) + offset, slope
 	case Polynomial:
 		for i := 1; i < len(t); i++ {
-			value, slope = float32(value*z)+t[i][0], float32(slope*z)+value
+			value, slope = fused(value, z, t[i][0]), fused(slope, z, value)
 		}
 		return value, slope
 	case Spline:
@@ -109,6 +109,9 @@ func (u Unit) At(z float32) (value, slope float32) {
 	}
 	return rational(t, z)
 }
+
+// fused is a·b + c without the rounding of the product, which is exact in float64.
+func fused(a, b, c float32) float32 { return float32(float64(a)*float64(b) + float64(c)) }
 
 // horner rounds after each product, as the generator of normals needs.
 func horner(coefficients []Constant, z float32) float32 {

@@ -24,16 +24,16 @@ type gauge struct {
 	value, slope float64
 }
 
-// newGauge takes the size of σ to be 1, unless it is always smaller, or is larger already within |z| ≤ 1.
-func newGauge(shape model.Shape) gauge {
+// newGauge takes the size of σ to be 1, unless it is always smaller, or is larger within |z| ≤ inner.
+func newGauge(shape model.Shape, inner float64) gauge {
 	g := gauge{Shape: shape}
-	for z := range probes() {
+	for z := range probes(reach) {
 		value, slope := shape.At(z)
 		if math.IsNaN(value + slope) {
 			continue
 		}
 		value, slope = math.Abs(value), math.Abs(slope)
-		if math.Abs(z) > 1 {
+		if math.Abs(z) > inner {
 			value, slope = min(value, 1), min(slope, 1)
 		}
 		g.value, g.slope = max(g.value, value), max(g.slope, slope)
@@ -41,8 +41,8 @@ func newGauge(shape model.Shape) gauge {
 	return g
 }
 
-// probes yields points of float32 that lie 1/500 apart near 0, and as far apart in proportion out to the reach.
-func probes() iter.Seq[float64] {
+// probes yields points of float32 that lie 1/500 apart near 0, and as far apart in proportion out to a reach.
+func probes(reach float64) iter.Seq[float64] {
 	const spacing = 1.0 / 500
 	return func(yield func(float64) bool) {
 		for u := spacing / 2; u < math.Asinh(reach); u += spacing {
@@ -68,10 +68,14 @@ func (g gauge) within(share, z float64, value, slope float32) bool {
 	return !matters(wantValue, wantSlope) || near(value, wantValue, g.value) && near(slope, wantSlope, g.slope)
 }
 
-// holds tries a table at all the probes.
-func (g gauge) holds(unit kernel.Unit) bool {
-	const share = 0.9 // the rest is for worse rounding between the probes
-	for z := range probes() {
+// holds tries a table at the probes within a reach.
+func (g gauge) holds(unit kernel.Unit, reach float64) bool {
+	// The rest of the tolerance is for worse rounding between the probes, which is all of a polynomial's error.
+	share := 0.9
+	if unit.Form == kernel.Polynomial {
+		share = 0.7
+	}
+	for z := range probes(reach) {
 		value, slope := unit.At(float32(z))
 		if !g.within(share, z, float32(unit.Gain)*value, float32(unit.Gain)*slope) {
 			return false

@@ -10,8 +10,9 @@ import (
 func periodOf(g gauge) kernel.Period {
 	const (
 		origin   = 0.3137 // no place of note for any formula
-		step     = 1.0 / 256
-		longest  = 256
+		shortest = 1e-3
+		longest  = 1e4
+		ratio    = 1.001 // of the lengths between which one is looked for
 		trials   = 24
 		rounding = 1e-10
 	)
@@ -35,11 +36,11 @@ func periodOf(g gauge) kernel.Period {
 		return true
 	}
 	// At the end of a period the slope passes through its value at the origin again.
-	for low := step; low < longest; low += step {
-		if steeper(low) == steeper(low+step) {
+	for low := shortest; low < longest; low *= ratio {
+		if steeper(low) == steeper(low*ratio) {
 			continue
 		}
-		length := bisect(low, low+step, steeper)
+		length := bisect(low, low*ratio, steeper)
 		if repeats(length) {
 			end, _ := g.At(origin + length)
 			if math.Abs(end-value) <= rounding*g.value {

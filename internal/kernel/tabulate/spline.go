@@ -15,6 +15,8 @@ const (
 	mostBits = 12
 	// leastKnee is small enough for a slope like √z.
 	leastKnee = 0x1p-36
+	// mostPeriods is how many float32 can count, and still place z within one.
+	mostPeriods = 1 << 20
 	// besideKink is how far from a kink, in proportion, a slope is safely that of one side.
 	besideKink = 1e-14
 )
@@ -35,7 +37,12 @@ func spline(g gauge) (kernel.Unit, error) {
 		}
 		switch {
 		case ok:
-			return kernel.NewSpline(grid, period, left.Side, right.Side), nil
+			unit := kernel.NewSpline(grid, period, left.side, right.side)
+			if period.Length > 0 && !g.holds(unit, mostPeriods*period.Length) {
+				return unit, fmt.Errorf("the activation bends too sharply for its period of %.4g: in float32 the "+
+					"kernels cannot follow its value and slope to %g", period.Length, Tolerance)
+			}
+			return unit, nil
 		case math.Abs(z) < float64(grid.Knee) && grid.Knee > leastKnee:
 			grid.Knee /= 2 // halves the cells near 0
 		case grid.Bits < mostBits:
@@ -54,14 +61,15 @@ type fitter struct {
 	gauge
 	grid kernel.Grid
 	sign float64
-	kernel.Side
+	side kernel.Side
 }
 
 // fit makes the side, or returns a z at which the grid is too coarse.
 func (f *fitter) fit() (z float64, ok bool) {
 	var kinks []float64
-	for _, kink := range f.Shape.Kinks {
-		if u := f.sign * kink; u > besideKink && u < float64(f.grid.Reach) {
+	for _, kink := range f.Kinks {
+		u := f.sign * kink
+		if u > besideKink && u < float64(f.grid.Reach) {
 			kinks = append(kinks, u)
 		}
 	}
@@ -69,7 +77,7 @@ func (f *fitter) fit() (z float64, ok bool) {
 	from, cell := 0.0, 0
 	for _, kink := range kinks {
 		split := roundDown(f.sign * kink)
-		f.Side.Kinks = append(f.Side.Kinks, split)
+		f.side.Kinks = append(f.side.Kinks, split)
 		for ; cell <= f.grid.Cell(split); cell++ {
 			if !f.add(cell, from, kink) {
 				return f.start(cell), false
@@ -78,7 +86,7 @@ func (f *fitter) fit() (z float64, ok bool) {
 		from, cell = kink, cell-1
 	}
 	last := f.grid.Cell(f.grid.Reach)
-	for ; cell < last && matters(f.At(f.start(cell+1))); cell++ {
+	for ; cell < last && f.follows(cell); cell++ {
 		if !f.add(cell, from, math.Inf(1)) {
 			return f.start(cell), false
 		}
@@ -88,6 +96,12 @@ func (f *fitter) fit() (z float64, ok bool) {
 }
 
 func (f *fitter) start(cell int) float64 { return f.sign * float64(f.grid.Start(cell)) }
+
+// follows says whether σ matters in a cell, and does not overflow before its end.
+func (f *fitter) follows(cell int) bool {
+	value, slope := f.At(f.start(cell + 1))
+	return matters(f.At(f.start(cell))) && math.Abs(value)+math.Abs(slope) < math.MaxFloat32
+}
 
 func roundDown(z float64) float32 {
 	if float64(float32(z)) > z {
@@ -103,7 +117,7 @@ func (f *fitter) add(cell int, from, to float64) bool {
 	start, end := f.start(cell), f.start(cell+1)
 	near, far := inside(start), inside(end)
 	cubic := f.round(f.cubic(start, near, far), math.Abs(end-start))
-	f.Cubics = append(f.Cubics, cubic)
+	f.side.Cubics = append(f.side.Cubics, cubic)
 
 	// The value is furthest off in the middle, and the slope a fifth of the way from each end, or nearer to a kink.
 	const share = 0.6 // of the tolerance: the rest is for worse rounding elsewhere in the cell
@@ -152,6 +166,7 @@ func (f *fitter) goStraight(first, last int) {
 		slope = 0
 	}
 	for cell := first; cell <= last; cell++ {
-		f.Cubics = append(f.Cubics, f.round([4]float64{value + slope*(f.start(cell)-f.start(first)), slope}, 1))
+		tangent := [4]float64{value + slope*(f.start(cell)-f.start(first)), slope}
+		f.side.Cubics = append(f.side.Cubics, f.round(tangent, 1))
 	}
 }

@@ -32,16 +32,30 @@ func Activation(activation model.Activation) (kernel.Unit, error) {
 const maxDegree = 10
 
 func curved(shape model.Shape) (kernel.Unit, error) {
-	gauge := newGauge(shape)
+	strict := newGauge(shape, 0)
+	unit, err := cheapest(strict)
+	if err == nil {
+		return unit, nil
+	}
+	// Where a large σ passes through 0, float32 cannot hold it to the Tolerance of 1.
+	scaled := newGauge(shape, 1)
+	if scaled.value == strict.value && scaled.slope == strict.slope {
+		return unit, err
+	}
+	return cheapest(scaled)
+}
+
+func cheapest(gauge gauge) (kernel.Unit, error) {
+	shape := gauge.Shape
 	if shape.Polynomial != nil && len(shape.Polynomial) <= maxDegree+1 {
 		unit := kernel.NewPolynomial(shape.Polynomial)
-		if gauge.holds(unit) {
+		if gauge.holds(unit, reach) {
 			return unit, nil
 		}
 	}
 	for _, odd := range oddFunctions {
 		unit := odd.guess(shape)
-		if len(shape.Kinks) == 0 && gauge.holds(unit) {
+		if len(shape.Kinks) == 0 && gauge.holds(unit, reach) {
 			return unit, nil
 		}
 	}
@@ -72,7 +86,7 @@ func straight(shape model.Shape) kernel.Unit {
 	first := shape.Kinks[0]
 	value, slope := shape.At(first)
 	if slope != 0 {
-		pieces = append(pieces, kernel.Piece{From: math.Inf(-1), Slope: slope, Offset: value - slope*first})
+		pieces = append(pieces, kernel.Piece{From: math.Inf(-1), Slope: slope, Offset: value - float64(slope*first)})
 	}
 	for i := range shape.Kinks {
 		pieces = append(pieces, pieceAfter(shape, i))
@@ -89,7 +103,7 @@ func pieceAfter(shape model.Shape, kink int) kernel.Piece {
 	}
 	value, _ := shape.At(from)
 	_, slope := shape.At(inside)
-	return kernel.Piece{From: from, Slope: slope, Offset: value - slope*from}
+	return kernel.Piece{From: from, Slope: slope, Offset: value - float64(slope*from)}
 }
 
 // oddFunction is a function that rises from −1 to 1, for which the kernels have a form of their own.

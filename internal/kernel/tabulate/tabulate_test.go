@@ -47,18 +47,19 @@ func TestTablesFollowTheFormulaOnEveryTier(t *testing.T) {
 		formula string
 		form    kernel.Form
 		reach   float64
-		size    float64 // of σ or σ′ on |z| ≤ 1, where that is not about 1
+		size    float64 // below which errors are absolute
 	}{
 		{"relu(z)", kernel.Ramp, 1e30, 1},
 		{"max(z, 0.1*z)", kernel.Piecewise, 1e30, 1},
 		{"tanh(z)", kernel.Hyperbolic, 1e30, 1},
 		{"sigmoid(z)", kernel.Hyperbolic, 1e30, 1},
-		{"0.3 - 1.7159*tanh(2*z/3)", kernel.Hyperbolic, 1e30, 1.3},
+		{"0.3 - 1.7159*tanh(2*z/3)", kernel.Hyperbolic, 1e30, 1},
 		{"erf(z)", kernel.Rational, 1e30, 1},
 		{"erf(z/sqrt(2))", kernel.Rational, 1e30, 1},
-		{"hermite(3, z)", kernel.Polynomial, 1e6, 3},
-		{"hermite(4, z)", kernel.Polynomial, 1e4, 8},
-		{"(z-3)^6/4096", kernel.Spline, 1e3, 1.5},
+		{"hermite(3, z)", kernel.Polynomial, 1e6, 1},
+		{"hermite(4, z)", kernel.Polynomial, 1e4, 1},
+		{"hermite(6, z)", kernel.Spline, 1e3, 1},
+		{"(z-3)^6/4096", kernel.Spline, 1e3, 1},
 		{"softplus(z)", kernel.Spline, 1e30, 1},
 		{"log(1+exp(z))", kernel.Spline, 700, 1},
 		{"softplus(50*z)/50", kernel.Spline, 1e30, 1},
@@ -79,7 +80,8 @@ func TestTablesFollowTheFormulaOnEveryTier(t *testing.T) {
 		{"exp(z)", kernel.Spline, 42, 1},
 		{"sin(z)", kernel.Spline, 1e7, 1},
 		{"cos(30*z)", kernel.Spline, 1e5, 30},
-		{"z + sin(z)^2", kernel.Spline, 1e6, 2},
+		{"z + sin(z)^2", kernel.Spline, 1e6, 1},
+		{"sin(0.01*z)", kernel.Spline, 1e7, 1},
 	} {
 		unit, err := Activation(typed(c.formula))
 		if err != nil || unit.Form != c.form {
