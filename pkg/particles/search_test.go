@@ -16,7 +16,8 @@ type audited struct {
 	particles.Engine
 	model  *model.Model
 	shadow particles.Engine
-	worst  float64
+
+	worst, largestLabel float64
 }
 
 func (a *audited) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
@@ -33,7 +34,7 @@ func (a *audited) Amend(ctx context.Context, commit, tried, guess []float64, out
 		if a.model.Loss != model.Square {
 			distance /= math.Abs(residual)
 		}
-		a.worst = max(a.worst, distance)
+		a.worst, a.largestLabel = max(a.worst, distance), max(a.largestLabel, math.Abs(out.Labels[k]))
 	}
 	if err := particles.Exchange(ctx, a.shadow, commit, tried, nil, out); err != nil {
 		return err
@@ -58,6 +59,7 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 			m.Loss, m.Data.Target, m.Batch, m.OutputScale = model.Logistic, "sign(x1)", 2, 2
 		}, 1.25},
 		"large steps": {enginetest.Teacher(40_000, 30, model.Tanh), func(m *model.Model) { m.Epsilon = 2e-4 }, 2.1},
+		"long tails":  {enginetest.Quadratic(500), func(m *model.Model) { m.Epsilon = 1e-5 }, 3},
 		"no pilot":    {enginetest.Teacher(2000, 30, model.ReLU), func(*model.Model) {}, 2.3},
 	} {
 		m := c.model
@@ -66,11 +68,11 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		m.Steps = blocks * block
 		engine := &audited{Engine: best.Whole(t, m), shadow: best.Whole(t, m), model: m}
 		_, p := enginetest.Train(t, m, engine, particles.Progress{Window: int(block)})
-		t.Logf("%s: %.2f tries, label error %.2g, reported as %.2g", name, float64(p.Rounds)/blocks, engine.worst, p.LabelError)
 		if tries := float64(p.Rounds) / blocks; tries > c.mostTries {
 			t.Errorf("%s: %.2f tries a block", name, tries)
 		}
-		if !(engine.worst <= p.LabelError && p.LabelError < 10*engine.worst && p.LabelError < 2e-6) {
+		honest := engine.worst <= p.LabelError && p.LabelError < 10*engine.worst
+		if !honest || p.LabelError > 1e-6*min(engine.largestLabel, 5) {
 			t.Errorf("%s: the label error is %.2g, reported as %.2g", name, engine.worst, p.LabelError)
 		}
 	}

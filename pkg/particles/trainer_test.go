@@ -38,7 +38,8 @@ func TestAdvanceEndsAtItsStopOrSaysWhyNot(t *testing.T) {
 		{201, 140, "only 200"}, {200, 200, ""},
 	} {
 		err := trainer.Advance(t.Context(), c.stop)
-		if trainer.Step() != c.ends || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+		asExpected := (err != nil) == (c.refusal != "") && strings.Contains(fmt.Sprint(err), c.refusal)
+		if trainer.Step() != c.ends || !asExpected {
 			t.Errorf("%+v: ended at %d, with %v", c, trainer.Step(), err)
 		}
 	}
@@ -53,7 +54,8 @@ func TestARunResumesFromAnyStep(t *testing.T) {
 	shard := enginetest.Must(best(m, model.Span{To: m.N}, particles.Start{Step: 37, State: bytes.NewReader(state)}))
 	defer shard.Close()
 	state, _ = enginetest.Train(t, m, shard, progress)
-	if e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m)); !(e < enginetest.Tolerance) {
+	e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
+	if !(e < enginetest.Tolerance) {
 		t.Errorf("error %.2g of the distance moved", e)
 	}
 }

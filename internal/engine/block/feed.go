@@ -115,7 +115,8 @@ func (f *Feed) fillGroups(b *Block) error {
 	for step := b.From; step < b.To; step++ {
 		size := f.schedule.Size(step)
 		if !(size >= 0 && size <= math.MaxFloat32) {
-			return fmt.Errorf("the schedule gives step %d the size %v: it must be finite and not negative", step+1, size)
+			return fmt.Errorf("the schedule gives step %d the size %v: it must be finite and not negative",
+				step+1, size)
 		}
 		if m.Sphere > 0 && 2*m.Decay*m.Rate(model.ColumnW)*size >= 1 {
 			return fmt.Errorf("decay takes all of w at step %d, which leaves it no place on the sphere", step+1)

@@ -74,7 +74,8 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 		history = p.gates.Rows(m.BlockSamples())
 	}
 	p.floats = [regions]int{
-		stateRegion: p.record.Size, spareRegion: p.record.Size, zRegion: z * tileSize, historyRegion: history * tileSize,
+		stateRegion: p.record.Size, spareRegion: p.record.Size,
+		zRegion: z * tileSize, historyRegion: history * tileSize,
 	}
 	p.work = p.newWorkspace()
 	return p
@@ -103,7 +104,7 @@ func (p *part) open(draw bool) (err error) {
 	if draw {
 		for index := range p.tiles() {
 			t, particles := p.tile(index)
-			t.set(p.model.StartRows(particles), p.model.Width())
+			t.start(p.model.Model, particles)
 		}
 		p.inspect()
 	}

@@ -178,8 +178,8 @@ func (p *part) planMove(move task, features span, residuals []float64) {
 	if p.gates != nil {
 		move.terms = p.gates.Rows(b.Len())
 	}
-	weights := p.weights(move.group, residuals)
-	move.coef, move.coefStride = p.coefficients(b.X[features.From:], p.model.Data.Dim+1, span{To: features.Len()}, weights)
+	x, weights := b.X[features.From:], p.weights(move.group, residuals)
+	move.coef, move.coefStride = p.coefficients(x, p.model.Data.Dim+1, span{To: features.Len()}, weights)
 	p.plan.add(move)
 }
 

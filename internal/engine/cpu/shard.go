@@ -53,7 +53,7 @@ type call struct {
 }
 
 // NewShard makes the particles of a span, which must be whole slabs. No threads means GOMAXPROCS, and no tier the best.
-func NewShard(trained *model.Model, particles model.Span, start engine.Start, threads int, tier string) (*Shard, error) {
+func NewShard(trained *model.Model, particles span, start engine.Start, threads int, tier string) (*Shard, error) {
 	if err := layout.CheckShard(trained, particles, start); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"slices"
-
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
@@ -48,12 +46,11 @@ func (t tile) squaredNorms(norms *[tileSize]float64) {
 
 // set writes the first particles.
 func (t tile) set(rows []float64, width int) {
-	at := 0
-	for row := range slices.Chunk(rows, width) {
-		for column, value := range row {
-			t.high[column*tileSize+at], t.low[column*tileSize+at] = engine.Split(value)
+	for column := range width {
+		high, low := t.high[column*tileSize:][:tileSize], t.low[column*tileSize:][:tileSize]
+		for lane, at := 0, column; at < len(rows); lane, at = lane+1, at+width {
+			high[lane], low[lane] = engine.Split(rows[at])
 		}
-		at++
 	}
 }
 

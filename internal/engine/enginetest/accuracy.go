@@ -16,12 +16,15 @@ func (open Opener) follows(t *testing.T, name string, m *model.Model, want []flo
 	for _, pace := range paces {
 		state, _ := Train(t, m, open.Whole(t, m), pace)
 		if e := RelativeError(m, particles.DecodeRows(state), want); !(e < Tolerance) {
-			t.Errorf("%s, link %q, window %d: error %.2g of the distance moved\n%+v", name, pace.Link, pace.Window, e, m)
+			t.Errorf("%s, link %q, window %d: error %.2g of the distance moved\n%+v",
+				name, pace.Link, pace.Window, e, m)
 		}
 	}
 }
 
-func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, models func(int) *model.Model, count int) {
+type family func(seed int) *model.Model
+
+func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, models family, count int) {
 	for seed := range count {
 		m := models(seed)
 		want := PlainSGD(m)

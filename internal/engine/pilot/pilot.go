@@ -101,7 +101,7 @@ func pairs(samples int) int { return samples * (samples - 1) / 2 }
 
 // Forecast is the feedback of all the engines, as means.
 type Forecast struct {
-	// Sway is how far an error in the residuals moves z within the block, for each unit of error. It is +Inf if unknown.
+	// Sway is how far an error in the residuals moves z within the block, for each unit of it; +Inf if unknown.
 	Sway float64
 	// Predictions has ŷ for each sample, or is empty if there was no pilot.
 	Predictions []float64
