@@ -73,7 +73,7 @@ func BenchmarkSolve(b *testing.B) {
 			for _, p := range s.Points {
 				risk, means = max(risk, p.RiskError), max(means, p.MeanError)
 			}
-			b.ReportMetric(s.run.Spent, "work-s")
+			b.ReportMetric(s.fine.Spent, "work-s")
 			b.ReportMetric(risk*1e6, "risk-error/1e-6")
 			b.ReportMetric(means*1e6, "mean-error/1e-6")
 		})

@@ -27,7 +27,7 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 	job := work.NewJob(ctx, s.Threads)
 	defer job.Close()
 	clouds, stops := make([]Cloud, len(s.times)), s.clock.at(s.times)
-	size := s.cloudSize(policy.MostCloud, s.Costs().Trace)
+	size := s.cloudSize(policy.MostCloud, s.quick.Path.RowCost)
 	to := newProjector(s.space, s.Projection)
 	// offer keeps the better of two ways to draw a law.
 	offer := func(i int, law field.Nodes, normError float64) {
@@ -35,7 +35,7 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 			clouds[i] = Cloud{to.project(law.Rows), law.Weights, normError}
 		}
 	}
-	if s.run.GridPoints > 0 {
+	if s.fine.GridPoints > 0 {
 		stops = stops[:s.offerGrids(job, stops, size, offer)]
 	}
 	exact := !s.symmetric() && size >= s.model.N
@@ -43,8 +43,8 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 		size = s.model.N
 	}
 	if len(stops) > 0 {
-		medium := diffuse.Langevin{Dynamics: s.history.dynamics, Matched: true}
-		s.follow(job, medium, s.scatter(s.copies(size)), stops, func(i int, law field.Nodes) {
+		medium := diffuse.Langevin{Dynamics: s.quick.moves, Matched: true}
+		s.quick.follow(job, medium, s.scatter(s.copies(size)), s.times[:len(stops)], func(i int, law field.Nodes) {
 			law, normError := finite(s.space, law), 0.0
 			if !exact || s.diffuses() && stops[i] > 0 {
 				normError = halvesApart(s.space, law, !s.symmetric())
@@ -68,7 +68,7 @@ func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
 // cloudSize is the power of two of points that the tolerance calls for, and that room and work allow.
 func (s *Solution) cloudSize(most int, pointCost float64) int {
 	wanted := policy.CloudScatter / (s.Tolerance * s.Tolerance)
-	affordable := max(s.sideBudget(), policy.CloudShare*s.run.Spent) / pointCost
+	affordable := max(s.sideBudget(), policy.CloudShare*s.fine.Spent) / pointCost
 	room := min(policy.CloudPoints/len(s.times), policy.NodeNumbers/s.space.Width())
 	size := most
 	for size > policy.LeastCloud && float64(size) > min(wanted, affordable, float64(room)) {
@@ -82,9 +82,9 @@ func (s *Solution) cloudSize(most int, pointCost float64) int {
 func (s *Solution) offerGrids(
 	job *work.Job, stops []float64, particles int, offer func(int, field.Nodes, float64),
 ) int {
-	grid := s.medium(s.history.dynamics, s.run).(*diffuse.Grid)
+	grid := s.medium(s.fine.moves, s.fine.run).(*diffuse.Grid)
 	doubtful, size := 0, s.cloudSize(policy.MostGridCloud, 0)
-	s.follow(job, grid, s.firstLaw().Clone(), stops, func(i int, _ field.Nodes) {
+	s.fine.follow(job, grid, s.fine.firstLaw().Clone(), s.times, func(i int, _ field.Nodes) {
 		if stops[i] == 0 {
 			doubtful = i + 1
 			return

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -28,10 +28,9 @@ type data interface {
 
 // labels is what is known of the labels of Gaussian or two-Gaussian data. It serves one goroutine.
 type labels struct {
-	reduced  field.Space   // has what they read as its head
-	target   *field.Target // nil for two Gaussians
-	classes  []field.Class // nil if there is a target
-	teachers func() []field.Teacher
+	reduced field.Space   // has what they read as its head
+	target  *field.Target // nil for two Gaussians
+	classes []field.Class // nil if there is a target
 }
 
 // newLabels returns nil for other data.
@@ -49,7 +48,7 @@ func newLabels(law samples.Law) (*labels, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &labels{reduced: space, target: target, teachers: sync.OnceValue(target.Teachers)}, nil
+		return &labels{reduced: space, target: target}, nil
 	}
 	return nil, nil
 }
@@ -90,7 +89,7 @@ func newData(s *setting, l *labels, c crowd) (data, error) {
 		if l.target == nil {
 			return closed{field.Spec{Space: whole, Closed: true, Classes: field.TwoGaussians(m.Data, whole)}}, nil
 		}
-		if teachers := l.teachers(); teachers != nil {
+		if teachers := l.target.Teachers(); teachers != nil {
 			classes := []field.Class{{Teachers: teachers, Noise: m.Data.Noise}}
 			return closed{field.Spec{Space: whole, Closed: true, Classes: classes}}, nil
 		}
@@ -178,7 +177,11 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 	spec, longest := field.Spec{Space: e.space(), Classes: e.classes, Order: e.order.Value()}, e.order.Ahead(e.ahead)
 	if e.target != nil {
 		if longest > e.class.Order {
-			class, err := e.target.Class(job, longest, policy.TargetShare*e.Tolerance)
+			tolerance := e.Tolerance
+			if !e.given && e.reduced.Head() > transport.MaxPolarHead {
+				tolerance = max(tolerance, policy.ScatteredTolerance)
+			}
+			class, err := e.target.Class(job, longest, policy.TargetShare*tolerance)
 			if err != nil {
 				return nil, err
 			}

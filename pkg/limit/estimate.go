@@ -40,14 +40,14 @@ func Estimate(m *model.Model, times []float64, o Options) (Cost, error) {
 		excess = max(excess, max(point.RiskError, point.MeanError)/p.Tolerance)
 	}
 	growth := min(excess, cost.Seconds/job.Spent)
-	nodes := float64(max(s.nodeCount(), s.run.Scattered) * p.space.Width())
+	nodes := float64(max(s.fine.nodeCount(), s.fine.Scattered) * p.space.Width())
 	most := float64(min(policy.Nodes.Most*p.space.Width(), policy.NodeNumbers))
-	if s.run.Scattered > 0 && !s.Sampled && p.symmetric() {
+	if s.fine.Scattered > 0 && !s.Sampled && p.symmetric() {
 		growth = min(growth, max(1, policy.LeastGrowth*most/nodes))
 	}
-	cost.Seconds = growth*job.Spent + float64(s.cloudSize(policy.MostCloud, s.Costs().Trace))*s.Costs().Trace
+	cost.Seconds = growth*job.Spent + float64(s.cloudSize(policy.MostCloud, s.quick.Path.RowCost))*s.quick.Path.RowCost
 	// Where there are other knobs, the nodes get about half of the turns.
-	if s.run.Scattered == 0 || len(p.data.knobs()) > 1 || s.Sampled {
+	if s.fine.Scattered == 0 || len(p.data.knobs()) > 1 || s.Sampled {
 		growth = math.Sqrt(growth)
 	}
 	if !p.symmetric() && !p.diffuses() {

@@ -5,76 +5,88 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// history gives a solution's law at any time, by replaying its nodes through the recorded residuals.
+// history moves particles along a run, through its recorded residuals.
 type history struct {
-	dynamics *transport.Dynamics
+	*setting
+	run
+	moves *transport.Dynamics
 	// general is the same field, for particles that need not share the nodes' bias.
 	general field.Field
 	breaks  []float64 // the times u from which a replay can start
 
 	lock   sync.Mutex
-	kept   map[int]field.Nodes // the law at every stride-th break, and at the last one used
+	kept   map[int]field.Nodes // the run's own law at every stride-th break, and at the last one used
 	stride int
 	recent int
 }
 
 // open makes a solution ready for use, once it is solved or loaded.
-func (s *Solution) open(job *work.Job) {
-	s.Sampled = s.run.Sampled
-	h := &history{dynamics: s.build(job, s.run.Spec), breaks: []float64{0}, kept: map[int]field.Nodes{}}
-	h.general = h.dynamics.Field
-	if spec := s.run.Spec; spec.Fixed {
+func (s *Solution) open(job *work.Job, fine run, quick *run) {
+	s.Sampled = fine.Sampled
+	s.Projection, s.Axes = s.view()
+	s.fine = newHistory(job, &s.setting, fine)
+	s.quick = s.fine
+	if quick != nil {
+		s.quick = newHistory(job, &s.setting, *quick)
+	}
+}
+
+func newHistory(job *work.Job, s *setting, r run) *history {
+	h := &history{setting: s, run: r, moves: s.build(job, r.Spec), breaks: []float64{0}, kept: map[int]field.Nodes{}}
+	h.general = h.moves.Field
+	if spec := r.Spec; spec.Fixed {
 		spec.Fixed = false
 		h.general = spec.Build(job, s.unit, s.model.Loss)
 	}
-	path := s.run.Path
-	path.Attach(h.dynamics)
+	r.Path.Attach(h.moves)
 	// Scattered nodes are drawn again when they are wanted, which spares the room.
-	if s.run.Scattered > 0 {
-		path.Start = field.Nodes{}
-		if path.Forgetful {
-			path.Start = s.scatter(s.run.Scattered)
+	if r.Scattered > 0 {
+		r.Path.Start = field.Nodes{}
+		if r.Path.Forgetful {
+			r.Path.Start = s.weighted(r.Scattered)
 		}
 	}
 	if s.diffuses() {
-		h.breaks = append(h.breaks, s.run.Ends...)
+		h.breaks = append(h.breaks, r.Ends...)
 	} else {
-		for _, leg := range path.Legs {
+		for _, leg := range r.Path.Legs {
 			h.breaks = append(h.breaks, leg.Step.To)
 		}
 	}
-	h.stride = 1 + len(h.breaks)*s.nodeCount()*s.space.Width()/policy.Record
-	s.history = h
+	h.stride = 1 + len(h.breaks)*h.nodeCount()*s.space.Width()/policy.Record
+	return h
 }
 
-// nodeCount is about the number of nodes in a law of the history.
-func (s *Solution) nodeCount() int {
-	switch r := s.run; {
-	case r.GridPoints > 0:
-		return int(math.Pow(float64(r.GridPoints), float64(len(s.gridColumns()))))
-	case r.Scattered == 0:
-		return len(r.Path.Start.Weights)
+// nodeCount is about the number of nodes in the history's own law.
+func (h *history) nodeCount() int {
+	switch {
+	case h.GridPoints > 0:
+		return int(math.Pow(float64(h.GridPoints), float64(len(h.gridColumns()))))
+	case h.Scattered == 0:
+		return len(h.Path.Start.Weights)
 	// Other nodes than the solver's own lack the feedback that corrects theirs, and a large α would show that.
-	case r.Path.Forgetful || !s.symmetric() || s.model.Alpha() > 1:
-		return r.Scattered
-	default:
-		return min(r.Scattered, policy.StateNodes)
+	case h.Path.Forgetful || !h.symmetric() || h.model.Alpha() > 1:
+		return h.Scattered
 	}
+	return min(h.Scattered, policy.StateNodes)
 }
 
-// firstLaw is the history's law at time 0.
-func (s *Solution) firstLaw() field.Nodes {
-	if s.run.Scattered == 0 {
-		return s.run.Path.Start
+// firstLaw is that law at time 0. Do not change it.
+func (h *history) firstLaw() field.Nodes {
+	if h.Scattered == 0 {
+		return h.Path.Start
 	}
-	return s.scatter(s.nodeCount())
+	return h.weighted(h.nodeCount())
 }
 
 // breakBefore is the index of the last break up to the time u.
@@ -87,12 +99,11 @@ func (h *history) breakBefore(u float64) int {
 }
 
 // lawAt returns the law at the time u. It goes from break to break, so what was kept does not change the bits.
-func (s *Solution) lawAt(job *work.Job, u float64) field.Nodes {
-	h, medium := s.history, s.medium(s.history.dynamics, s.run)
-	wanted := h.breakBefore(u)
+func (h *history) lawAt(job *work.Job, u float64) field.Nodes {
+	medium, wanted := h.medium(h.moves, h.run), h.breakBefore(u)
 	h.lock.Lock()
 	if len(h.kept) == 0 {
-		h.kept[0] = s.firstLaw()
+		h.kept[0] = h.firstLaw()
 	}
 	at := wanted
 	for h.kept[at].Rows == nil {
@@ -100,7 +111,7 @@ func (s *Solution) lawAt(job *work.Job, u float64) field.Nodes {
 	}
 	law := h.kept[at]
 	for at < wanted {
-		law = s.carry(job, medium, law.Clone(), h.breaks[at], h.breaks[at+1])
+		law = h.carry(job, medium, law.Clone(), h.breaks[at], h.breaks[at+1])
 		if job.Err() != nil {
 			break
 		}
@@ -111,38 +122,79 @@ func (s *Solution) lawAt(job *work.Job, u float64) field.Nodes {
 		h.kept[at], h.recent = law, at
 	}
 	h.lock.Unlock()
-	return s.carry(job, medium, law.Clone(), h.breaks[wanted], u)
+	return h.carry(job, medium, law.Clone(), h.breaks[wanted], u)
 }
 
-// carry replays a law, which it overwrites, from a break to a later time.
-func (s *Solution) carry(job *work.Job, medium diffuse.Medium, law field.Nodes, from, to float64) field.Nodes {
-	if s.diffuses() {
-		noisy := diffuse.Run{Dynamics: s.history.dynamics, Medium: medium, Heat: s.clock.heat}
-		return noisy.Replay(job, s.run.Path, s.run.Ends, law, from, to)
+// carry replays a law, which it overwrites, from a break to a later time. The medium matters only if there is noise.
+func (h *history) carry(job *work.Job, medium diffuse.Medium, law field.Nodes, from, to float64) field.Nodes {
+	if h.diffuses() {
+		noisy := diffuse.Run{Dynamics: h.moves, Medium: medium, Heat: h.clock.heat}
+		return noisy.Replay(job, h.Path, h.Ends, law, from, to)
 	}
-	law.Rows = s.run.Path.Replay(job, law.Rows, from, []float64{to}, nil)
+	law.Rows = h.Path.Replay(job, law.Rows, from, []float64{to}, nil)
 	return law
 }
 
-// follow shows at each stop a law that starts at time 0 and does not move the residual. It overwrites the law.
-// The medium matters only if there is noise.
-func (s *Solution) follow(
-	job *work.Job, medium diffuse.Medium, law field.Nodes, stops []float64, show transport.Observer,
-) {
-	if !s.diffuses() {
-		s.run.Path.Follow(job, law.Rows, stops, func(i int, rows []float64) {
+// follow shows at each time a law that starts at 0 and does not move the residual. It overwrites the law.
+func (h *history) follow(job *work.Job, m diffuse.Medium, law field.Nodes, times []float64, show transport.Observer) {
+	stops := h.clock.at(times)
+	if !h.diffuses() {
+		h.Path.Follow(job, law.Rows, stops, func(i int, rows []float64) {
 			show(i, field.Nodes{Rows: rows, Weights: law.Weights})
 		})
 		return
 	}
 	from := 0.0
 	for i, u := range stops {
-		reached := s.history.breaks[s.history.breakBefore(u)]
-		law, from = s.carry(job, medium, law, from, reached), reached
-		now := s.carry(job, medium, law.Clone(), from, u)
+		reached := h.breaks[h.breakBefore(u)]
+		law, from = h.carry(job, m, law, from, reached), reached
+		now := h.carry(job, m, law.Clone(), from, u)
 		if job.Err() != nil {
 			return
 		}
 		show(i, now)
 	}
+}
+
+// trace returns whole particles at each of the times. A direction within a block never changes, or with noise stays
+// uniform.
+func (h *history) trace(job *work.Job, medium diffuse.Medium, rows, times []float64) [][]float64 {
+	tracers := make([][]float64, len(times))
+	if len(rows) == 0 {
+		return tracers
+	}
+	reduced, bearings := h.space.Reduce(job, rows)
+	h.follow(job, medium, field.Equal(h.moves.Constrain(reduced), h.space.Width()), times, func(i int, law field.Nodes) {
+		tracers[i] = make([]float64, len(rows))
+		h.space.Lift(job, tracers[i], law.Rows, bearings)
+		for row := range slices.Chunk(tracers[i], h.model.Width()) {
+			if !isFinite(row) {
+				floats.AddConst(math.NaN(), row)
+			}
+		}
+	})
+	return tracers
+}
+
+// drafts are the runs of a series whose results are still close to the newest, the oldest first.
+type drafts []refine.Result[run]
+
+// with adds a run, and drops those that it shows to be too far off. Under a narrow law or a large α, that is less far.
+func (d drafts) with(p *problem, values refine.Table, r run) drafts {
+	near := policy.DraftError * min(p.Tolerance/DefaultTolerance, 1) / max(p.model.Alpha(), 1)
+	size := 1.0
+	for _, row := range values {
+		size = min(size, policy.LargeValue*p.newPoint(0, row, row).MeanNorm)
+	}
+	d = slices.DeleteFunc(d, func(draft refine.Result[run]) bool {
+		for i, row := range values {
+			for q, value := range row[:steering()] {
+				if !(math.Abs(draft.Values[i][q]-value) <= near*size*refine.Scale(value)) {
+					return true
+				}
+			}
+		}
+		return false
+	})
+	return append(d, refine.Result[run]{Values: values, Detail: r})
 }

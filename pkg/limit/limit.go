@@ -56,7 +56,7 @@ func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 // Point describes the limit at one time. Each error is the solver's own estimate.
 type Point struct {
 	T, Risk, RiskError        float64
-	Means, MeanErrors         []float64 // over the particles, in the order of the model's Means
+	Means, MeanErrors         []float64 // in the order of the model's Means; NaN where one is not finite
 	DataMeans, DataMeanErrors []float64 // in the order of the model's DataMeans
 
 	// Five of the Means, by name.
@@ -76,8 +76,8 @@ type Solution struct {
 	LeastRisk  *float64 // the least risk over all laws, where [LeastRisk] applies
 
 	setting
-	run     run
-	history *history
+	// fine is the solver's last run, which tracers follow. Everything else is quick: an earlier run, if one was close.
+	fine, quick *history
 }
 
 // ErrTooCostly says that the budget did not last for an estimate of the error.
@@ -109,7 +109,8 @@ func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*So
 	return s, nil
 }
 
-// The columns of a solver's table. After the means comes the gap between the risks on two samples of the data.
+// The columns of a solver's table. After the means comes how much lower the risk is on the sample that was trained on
+// than on another.
 const (
 	riskColumn = iota
 	firstMean
@@ -128,7 +129,14 @@ func (p *problem) solve(job *work.Job, budget float64) (*Solution, error) {
 	if p.Progress != nil {
 		goal.Report = func(errs refine.Table) { p.Progress(progressOf(job.Spent/budget, errs)) }
 	}
-	result, err := refine.Run(job, knobs, goal, solveOnce)
+	var recent drafts
+	result, err := refine.Run(job, knobs, goal, func() (refine.Table, run, error) {
+		values, r, err := solveOnce()
+		if err == nil && !p.summed() && r.Scattered == 0 && isFinite(values[len(values)-1][:steering()]) {
+			recent = recent.with(p, values, r)
+		}
+		return values, r, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -140,16 +148,19 @@ func (p *problem) solve(job *work.Job, budget float64) (*Solution, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Solution{Solver: name, Converged: true, setting: p.setting, run: result.Detail}
-	s.run.Spent = job.Spent
-	s.Projection, s.Axes = p.view()
+	s := &Solution{Solver: name, Converged: true, setting: p.setting}
 	for i, t := range p.times {
 		s.Points = append(s.Points, p.newPoint(t, values[i], errs[i]))
 		for q := range steering() {
 			s.Converged = s.Converged && errs[i][q] <= p.Tolerance*refine.Scale(values[i][q])
 		}
 	}
-	s.open(job)
+	var quick *run
+	if len(recent) > 1 {
+		quick = &recent[0].Detail
+	}
+	result.Detail.Spent = job.Spent
+	s.open(job, result.Detail, quick)
 	return s, job.Err()
 }
 
@@ -162,6 +173,9 @@ func (p *problem) addOtherErrors(result refine.Result[run]) {
 	}
 	for i, row := range result.Values {
 		for q, value := range row {
+			if math.IsInf(value, 0) {
+				row[q] = math.NaN()
+			}
 			result.Errors[i][q] += (gap+target)*refine.Scale(value) + p.roundingError()*max(1, math.Abs(value))
 		}
 	}

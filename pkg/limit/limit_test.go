@@ -117,7 +117,8 @@ func TestCloudsHoldTheLaw(t *testing.T) {
 			if width > normColumn+1 {
 				near(t, name+": ‖w‖ from its parts", floats.Norm(row[normColumn+1:], 2), row[normColumn], 1e-9)
 			}
-			if norm2 += weight * row[normColumn] * row[normColumn]; s.Projection.Coordinates != nil {
+			norm2 += weight * row[normColumn] * row[normColumn]
+			if s.Projection.Coordinates != nil {
 				w1 += weight * row[normColumn+1]
 			}
 		}

@@ -120,7 +120,7 @@ func (m Motion) newMover(ctx context.Context, rows, times []float64) (*mover, er
 		return nil, errors.New("there must be at least one particle")
 	}
 	clock, err := newClock(new(essence(m.Model)), append([]float64{m.From}, times...))
-	if err = errors.Join(err, checkRows(m.Model, rows)); err != nil {
+	if err := errors.Join(err, checkRows(m.Model, rows)); err != nil {
 		return nil, err
 	}
 	if len(times) == 0 {

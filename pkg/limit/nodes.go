@@ -57,8 +57,11 @@ func (p *problem) scatteredNodes() nodes {
 		all = float64(p.model.N)
 	}
 	count := p.nodeCounts(policy.ClosedParticles, all)
+	if p.symmetric() {
+		count.Labels = p.start.Labels()
+	}
 	return nodes{[]*refine.Knob{count}, func() (field.Nodes, *transport.Mesh, int) {
-		return p.scatter(count.Value()), nil, count.Value()
+		return p.weighted(count.Value()), nil, count.Value()
 	}}
 }
 

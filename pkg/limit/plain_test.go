@@ -125,9 +125,10 @@ func plainVelocity(m *model.Model, data, nodes []weighted, rows []float64) (risk
 			floats.AddScaled(v[2:], push, x)
 		}
 	}
+	trained := []bool{m.Train.A, m.Train.B, m.Train.W}
 	for i := range velocity {
-		if velocity[i] = 2 * (velocity[i] - m.Decay*rows[i]); ![]bool{m.Train.A, m.Train.B,
-			m.Train.W}[min(i%width, 2)] {
+		velocity[i] = 2 * (velocity[i] - m.Decay*rows[i])
+		if !trained[min(i%width, 2)] {
 			velocity[i] = 0
 		}
 	}

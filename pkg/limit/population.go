@@ -107,7 +107,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	m.Init = model.Init{Rows: rows[:min(len(rows), policy.PilotParticles*m.Width())]}
 	m.Temperature = 0
 	pilot, err := newSetting(&m, []float64{end}, p.Options)
-	if err = errors.Join(err, checkRows(&m, rows)); err != nil {
+	if err := errors.Join(err, checkRows(&m, rows)); err != nil {
 		return err
 	}
 	p.lock.Lock()

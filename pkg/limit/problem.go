@@ -134,9 +134,11 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, lev
 // observer is the field of one run, and takes the rows of its table.
 type observer struct {
 	*transport.Dynamics
-	judge field.Field // if set, a longer series or another sample, for the risk
-	means *means
-	run   run
+	judge    field.Field // if set, a longer series or another sample, for the risk
+	ratio    float64     // of its risk to that on the first sample, at time 0
+	fromZero bool        // that is the first time
+	means    *means
+	run      run
 }
 
 // newObserver builds the fields at the knobs' levels, for laws of about n nodes.
@@ -146,7 +148,7 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 		return nil, err
 	}
 	p.runs++
-	o := &observer{Dynamics: p.build(job, specs[0]), means: p.newMeans(p.runs)}
+	o := &observer{Dynamics: p.build(job, specs[0]), means: p.newMeans(p.runs), ratio: 1, fromZero: p.stops[0] == 0}
 	o.run = run{Spec: specs[0], Sampled: p.data.sampled()}
 	if len(specs) > 1 {
 		o.judge = specs[1].Build(job, p.unit, p.model.Loss)
@@ -170,8 +172,13 @@ func (o *observer) look(job *work.Job, i int, law, fine field.Nodes) []float64 {
 	case o.judge == nil:
 		risk = o.Field.Risk(job, law)
 	case o.run.Sampled:
-		own, other := o.Field.Risk(job, law), o.judge.Risk(job, law)
-		risk, gap = (own+other)/2, math.Abs(other-own)
+		own := o.Field.Risk(job, law)
+		risk = o.judge.Risk(job, law)
+		// At the start the two differ only by chance, and not by anything that was fitted.
+		if i == 0 && own > 0 && o.fromZero {
+			o.ratio = risk / own
+		}
+		gap = math.Abs(risk - own*o.ratio)
 	default:
 		risk = o.judge.Risk(job, law)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // header begins a saved solution. Its number must rise whenever a change would make old bytes replay differently.
-const header = "meanfield limit 1\n"
+const header = "meanfield limit 3\n"
 
 // ErrFormat says that some bytes are not a solution as this version saves it. Solve the limit again.
 var ErrFormat = errors.New("the saved limit is damaged, or was written by another version")
@@ -30,6 +30,7 @@ type saved struct {
 	Times             []float64
 	Tolerance, Effort float64
 	Run               run
+	Quick             *run
 }
 
 // MarshalBinary returns all that Load needs: the model, the residuals along the way, and the rows of any file that the
@@ -37,7 +38,10 @@ type saved struct {
 func (s *Solution) MarshalBinary() ([]byte, error) {
 	out := saved{
 		Solver: s.Solver, Converged: s.Converged, Points: s.Points,
-		Model: *s.model, Times: s.times, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.run,
+		Model: *s.model, Times: s.times, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.fine.run,
+	}
+	if s.quick != s.fine {
+		out.Quick = &s.quick.run
 	}
 	if s.LeastRisk != nil {
 		out.LeastRisk = []float64{*s.LeastRisk}
@@ -75,14 +79,13 @@ func Load(data []byte, o Options) (*Solution, error) {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
 	setting.use(in.Run.Spec.Space)
-	s := &Solution{Solver: in.Solver, Converged: in.Converged, Points: in.Points, setting: setting, run: in.Run}
+	s := &Solution{Solver: in.Solver, Converged: in.Converged, Points: in.Points, setting: setting}
 	if in.LeastRisk != nil {
 		s.LeastRisk = &in.LeastRisk[0]
 	}
-	s.Projection, s.Axes = s.view()
 	job := work.NewJob(context.Background(), 1)
 	defer job.Close()
-	s.open(job)
+	s.open(job, in.Run, in.Quick)
 	return s, nil
 }
 

@@ -87,6 +87,15 @@ func (s *setting) scatter(n int) field.Nodes {
 	return field.Equal(s.dynamics(nil).Constrain(gather(m.Init.Rows, width, picked)), width)
 }
 
+// weighted is scatter for a solver's own nodes, which need equal weights only if there is noise.
+func (s *setting) weighted(n int) field.Nodes {
+	law := s.scatter(n)
+	if !s.symmetric() || s.diffuses() {
+		return law
+	}
+	return s.start.Widen(law.Rows)
+}
+
 func gather(rows []float64, width int, indices []int) []float64 {
 	picked := make([]float64, 0, len(indices)*width)
 	for _, i := range indices {

@@ -46,9 +46,9 @@ func (s *Solution) checkTime(t float64) error {
 }
 
 func (s *Solution) stateAt(job *work.Job, t float64) *State {
-	state := &State{T: t, solution: s, law: s.lawAt(job, s.clock.u.at(t))}
+	state := &State{T: t, solution: s, law: s.quick.lawAt(job, s.clock.u.at(t))}
 	scaled := state.law.Times(s.model.Alpha())
-	state.residual = s.history.general.Residual(job, scaled)
+	state.residual = s.quick.general.Residual(job, scaled)
 	state.predictor = sync.OnceValue(func() *field.Predictor {
 		precise := s.delicate() || len(scaled.Weights) <= policy.PlainParticles && s.space.Blocks == nil
 		return field.NewPredictor(s.space, s.unit, precise, scaled)
@@ -59,10 +59,10 @@ func (s *Solution) stateAt(job *work.Job, t float64) *State {
 // Fitted returns ŷ on each row of a file, at the time of Points[i]. It is nil for other data, and if the rows were
 // sampled or are too many to keep. Do not change it.
 func (s *Solution) Fitted(i int) []float64 {
-	if s.run.Fitted == nil {
+	if s.fine.Fitted == nil {
 		return nil
 	}
-	return s.run.Fitted[i]
+	return s.fine.Fitted[i]
 }
 
 // chunkRows is how many rows of a width are handled at once, so that their copies take little room.
@@ -115,7 +115,7 @@ func (s *State) drifts(ctx context.Context, rows []float64, show func(from int, 
 	from, room := 0, make([]float64, min(len(rows), m.Width()*chunkRows(m.Width())))
 	for chunk := range slices.Chunk(rows, m.Width()*chunkRows(m.Width())) {
 		drift := room[:len(chunk)]
-		s.solution.space.WholeDrift(job, s.solution.history.general, s.residual, chunk, drift)
+		s.solution.space.WholeDrift(job, s.solution.quick.general, s.residual, chunk, drift)
 		floats.Scale(1/m.Alpha(), drift)
 		show(from, drift)
 		from += len(chunk)
@@ -128,7 +128,7 @@ func (s *State) MeanPotential(ctx context.Context) (mean float64, err error) {
 	job := work.NewJob(ctx, s.solution.Threads)
 	defer job.Close()
 	drift, width := make([]float64, len(s.law.Rows)), s.solution.space.Width()
-	s.solution.history.general.Drift(job, s.residual, s.law.Rows, drift)
+	s.solution.quick.general.Drift(job, s.residual, s.law.Rows, drift)
 	for i, weight := range s.law.Weights {
 		mean -= weight * s.law.Rows[i*width+model.ColumnA] * drift[i*width+model.ColumnA]
 	}
@@ -141,13 +141,13 @@ type Costs struct{ Drift, Trace, Predict float64 }
 // Costs estimates them.
 func (s *Solution) Costs() Costs {
 	slopes := 1
-	for _, leg := range s.run.Path.Legs {
+	for _, leg := range s.quick.Path.Legs {
 		slopes += leg.Step.Evaluations()
 	}
-	copying, trace := policy.CopyCost*float64(s.model.Width()), s.run.Path.RowCost
+	copying, trace := policy.CopyCost*float64(s.model.Width()), s.fine.Path.RowCost
 	return Costs{
-		Drift:   trace/float64(slopes) + 2*copying,
+		Drift:   s.quick.Path.RowCost/float64(slopes) + 2*copying,
 		Trace:   trace + copying*float64(len(s.times)),
-		Predict: field.PredictionCost(s.space, s.unit, s.nodeCount()) + copying,
+		Predict: field.PredictionCost(s.space, s.unit, s.quick.nodeCount()) + copying,
 	}
 }

@@ -117,7 +117,17 @@ func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
 	return specs, nil
 }
 
-// table returns one of the independent tables at the knobs' levels.
+// judgeSize is that of the sample on which the risk is taken. That is wanted far less often than the drift.
+func (e *sums) judgeSize(sizes field.Sizes) int {
+	numbers := e.space().Width() * int(math.Pow(float64(max(sizes.Cosines, 1)), float64(len(e.space().Blocks))))
+	turns := policy.JudgeAhead
+	for turns > 0 && (e.rows.Ahead(turns)*numbers > policy.TableNumbers || len(e.times)<<turns > policy.JudgePasses) {
+		turns--
+	}
+	return e.rows.Ahead(turns)
+}
+
+// table returns the table at the knobs' levels: for draw 0 that of the drift, and for 1 an independent one for the risk.
 func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 	value := func(k *refine.Knob) int {
 		if k == nil {
@@ -129,6 +139,9 @@ func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 		Samples: value(e.rows), PanelPoints: value(e.panels), NormPoints: value(e.norms), Cosines: value(e.cosines),
 	}
 	sizes.Seed = uint64(sizes.Samples) + 1 + 2*draw
+	if draw > 0 {
+		sizes.Samples = e.judgeSize(sizes)
+	}
 	if e.widening != nil && e.widening.Level == 0 {
 		sizes.Widening = policy.CubeDoubt
 	}
@@ -136,7 +149,7 @@ func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 		return e.generator.Table(job, e.unit, sizes)
 	}
 	file, dim := e.model.Data.Table, e.model.Data.Dim
-	if e.rows.Whole() {
+	if sizes.Samples == len(file.Y) {
 		return &field.Table{Dim: dim, X: file.X, Y: file.Y}, nil
 	}
 	// Rows are picked evenly by the rank of their label, which keeps the labels' law.

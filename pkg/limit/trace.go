@@ -8,10 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
-	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -41,31 +38,11 @@ func (s *Solution) Trace(ctx context.Context, rows []float64) ([][]float64, erro
 	}
 	job := work.NewJob(ctx, s.Threads)
 	defer job.Close()
-	tracers := s.trace(job, nil, rows, s.times)
+	tracers := s.fine.trace(job, nil, rows, s.times)
 	if err := job.Err(); err != nil {
 		return nil, err
 	}
 	return tracers, nil
-}
-
-// trace returns the rows at each of the times. A direction within a block never changes, or with noise stays uniform.
-func (s *Solution) trace(job *work.Job, medium diffuse.Medium, rows, times []float64) [][]float64 {
-	tracers := make([][]float64, len(times))
-	if len(rows) == 0 {
-		return tracers
-	}
-	reduced, bearings := s.space.Reduce(job, rows)
-	law := field.Equal(s.history.dynamics.Constrain(reduced), s.space.Width())
-	s.follow(job, medium, law, s.clock.at(times), func(i int, law field.Nodes) {
-		tracers[i] = make([]float64, len(rows))
-		s.space.Lift(job, tracers[i], law.Rows, bearings)
-		for row := range slices.Chunk(tracers[i], s.model.Width()) {
-			if !isFinite(row) {
-				floats.AddConst(math.NaN(), row)
-			}
-		}
-	})
-	return tracers
 }
 
 // drawsKey keeps the draws of a seed apart from the particles that a run with that seed starts from.
@@ -84,7 +61,7 @@ func (s *Solution) Sample(ctx context.Context, t float64, seed uint64, span mode
 	defer job.Close()
 	m, width := s.model, s.model.Width()
 	if !s.symmetric() && !s.diffuses() && m.N <= span.Len() {
-		moved := s.trace(job, nil, m.Init.Rows, []float64{t})[0]
+		moved := s.quick.trace(job, nil, m.Init.Rows, []float64{t})[0]
 		if err := job.Err(); err != nil {
 			return nil, err
 		}
@@ -92,9 +69,9 @@ func (s *Solution) Sample(ctx context.Context, t float64, seed uint64, span mode
 	}
 	draws, size := make([]float64, 0, span.Len()*width), max(chunkRows(width)/diffuse.Group, 1)*diffuse.Group
 	for from := span.From; from < span.To && job.Err() == nil; from += size {
-		medium := diffuse.Langevin{Dynamics: s.history.dynamics, Seed: seed ^ drawsKey, First: from}
+		medium := diffuse.Langevin{Dynamics: s.quick.moves, Seed: seed ^ drawsKey, First: from}
 		starts := s.drawStarts(seed, model.Span{From: from, To: min(from+size, span.To)})
-		draws = append(draws, s.trace(job, medium, starts, []float64{t})[0]...)
+		draws = append(draws, s.quick.trace(job, medium, starts, []float64{t})[0]...)
 	}
 	if err := job.Err(); err != nil {
 		return nil, err

@@ -2,6 +2,8 @@ package field
 
 import (
 	"math"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
 // basis indexes the Hermite expansion of functions that share the symmetry of a Space.
@@ -151,32 +153,37 @@ func (b *basis) reach(j, p int) (powers, degree int) {
 }
 
 // differentiate returns the derivatives, in each variable, of Σ c·weight·monomial.
-func (b *basis) differentiate(c []float64) [][]float64 {
+func (b *basis) differentiate(job *work.Job, c []float64) [][]float64 {
 	derivatives := make([][]float64, b.variables())
-	for j := range derivatives {
-		size := len(c)
-		if !b.tail {
-			size = b.grades[len(b.grades)-1].offset
-		}
-		derivatives[j] = make([]float64, size)
-		for p := range b.grades {
-			g := &b.grades[p]
-			powers, _ := b.reach(j, p)
-			for m := range powers {
-				out := g.at(derivatives[j], m)
-				if j == b.leading {
-					from, weights := g.at(c, m+1), g.at(b.weights, m+1)
-					for i := range out {
-						out[i] = float64(m+1) * from[i] * weights[i]
-					}
-					continue
+	job.Split(len(derivatives), 1, copyCost*float64(len(c)*len(derivatives)), func(j, _ int) {
+		derivatives[j] = b.derivative(c, j)
+	})
+	return derivatives
+}
+
+func (b *basis) derivative(c []float64, j int) []float64 {
+	size := len(c)
+	if !b.tail {
+		size = b.grades[len(b.grades)-1].offset
+	}
+	derivative := make([]float64, size)
+	for p := range b.grades {
+		g := &b.grades[p]
+		powers, _ := b.reach(j, p)
+		for m := range powers {
+			out := g.at(derivative, m)
+			if j == b.leading {
+				from, weights := g.at(c, m+1), g.at(b.weights, m+1)
+				for i := range out {
+					out[i] = float64(m+1) * from[i] * weights[i]
 				}
-				from, weights := b.grades[p+1].at(c, m), b.grades[p+1].at(b.weights, m)
-				for i, raised := range g.raised[j] {
-					out[i] = float64(g.power[j][i]+1) * from[raised] * weights[raised]
-				}
+				continue
+			}
+			from, weights := b.grades[p+1].at(c, m), b.grades[p+1].at(b.weights, m)
+			for i, raised := range g.raised[j] {
+				out[i] = float64(g.power[j][i]+1) * from[raised] * weights[raised]
 			}
 		}
 	}
-	return derivatives
+	return derivative
 }

@@ -22,10 +22,13 @@ const (
 	normalCost  = 8 * ns    // Φ and φ
 	cubicCost   = 4 * ns    // a value and a slope from a table
 	kernelCost  = 35 * ns   // a closed kernel, with its root and its arcsine
-	termCost    = 0.04 * ns // a multiply-add in the lanes
+	termCost    = 0.05 * ns // a multiply-add in the lanes
+	basisCost   = 40 * ns   // making a term of a series
 	callCost    = 0.14 * ns // a call of the lanes
 	degreeCost  = 0.2 * ns  // a step of a recurrence
 
+	// cachedRows of the lanes fit the first cache. A pass over more is slower by the factor uncached.
+	cachedRows, uncached = 128, 1.5
 	// idleShare is what remains of a pass when every other degree is skipped.
 	idleShare = 0.6
 )
@@ -45,6 +48,9 @@ func (h *Hermite) cost(rows, passes int) float64 {
 	}
 	size := float64(len(b.weights))
 	pass := termCost*size + callCost*float64(calls) + degreeCost*float64(b.order)
+	if b.grades[len(b.grades)-1].count > cachedRows {
+		pass *= uncached
+	}
 	if b.degree == 1 && (h.idle[b.order] || h.idle[max(b.order-1, 0)]) {
 		pass *= idleShare
 	}
@@ -77,7 +83,8 @@ func PredictionCost(s Space, unit *Unit, nodes int) float64 {
 	if unit.layer == nil {
 		return points{x: make([]float64, dim), dim: dim}.plainCost(nodes)
 	}
-	return ns * unit.layer.Cost(nodes, 1, dim)
+	const batch = 1024 // points, which share the cost of laying the nodes out
+	return ns * unit.layer.Cost(nodes, batch, dim) / batch
 }
 
 // SlopeCost is that of a Residual and a Drift for n particles, in a field on the Whole space.

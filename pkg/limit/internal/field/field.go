@@ -102,6 +102,7 @@ func (s Spec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
 		return newFinite(s, unit)
 	}
 	series := NewHermite(s.Space, unit, s.Classes, s.Order)
+	job.Spent += basisCost * float64(len(series.target))
 	if s.Fixed {
 		series.FixBias(s.Bias)
 	}

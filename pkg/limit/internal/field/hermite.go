@@ -123,7 +123,7 @@ func (h *Hermite) Drift(job *work.Job, r Residual, rows, out []float64) {
 	width, size := h.space.Width(), len(h.basis.weights)
 	derivatives := make([][][]float64, len(h.classes))
 	for c := range derivatives {
-		derivatives[c] = h.basis.differentiate(r[c*size:][:size])
+		derivatives[c] = h.basis.differentiate(job, r[c*size:][:size])
 	}
 	clear(out)
 	job.Split(len(rows)/width, lanes.Width, h.cost(len(rows)/width, h.basis.variables()), func(from, to int) {

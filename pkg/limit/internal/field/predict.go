@@ -13,11 +13,10 @@ import (
 type cosines struct {
 	dims   []int // of the blocks
 	kinked bool
-	gauss  map[int]Nodes
 }
 
 func newCosines(s Space, unit *Unit) *cosines {
-	c := &cosines{kinked: len(unit.Kinks) > 0, gauss: map[int]Nodes{}}
+	c := &cosines{kinked: len(unit.Kinks) > 0}
 	for block := range s.Blocks {
 		c.dims = append(c.dims, s.BlockDim(block))
 	}
@@ -26,17 +25,12 @@ func newCosines(s Space, unit *Unit) *cosines {
 
 // rule has so many points in each block. Under a kinked unit each turn has other points, whose errors cancel.
 func (c *cosines) rule(points, turn int) Nodes {
-	product, found := c.gauss[points]
-	if found {
-		return product
-	}
-	product = certain
+	product := certain
 	for block, dim := range c.dims {
 		if c.kinked {
 			product = product.with(quad.EvenCosines(dim, points, quad.Golden(turn*(1+block*turn))))
 		} else {
 			product = product.with(quad.Cosines(dim, points))
-			c.gauss[points] = product
 		}
 	}
 	return product

@@ -30,7 +30,7 @@ const (
 
 // Affordable reports whether the target can be expanded to the given order.
 func (t *Target) Affordable(order int) bool {
-	return t.Space.Head() <= maxHead && t.newProjection(order, 1).cost() <= projectionWork
+	return t.Teachers() != nil || t.Space.Head() <= maxHead && t.newProjection(order, 1).cost() <= projectionWork
 }
 
 // expanded is a Class, and what it cost.
@@ -56,6 +56,9 @@ func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, erro
 }
 
 func (t *Target) expand(job *work.Job, order int, tolerance float64) (Class, error) {
+	if t.Space.Head() > 0 && t.Teachers() != nil {
+		return t.expandTeachers(job, order)
+	}
 	if t.Affordable(2 * order) {
 		order *= 2
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -18,6 +19,8 @@ var ErrTarget = errors.New("the target is not finite for all x, or has no finite
 // Target is the label of generated data, as a function of the head of a Space. It serves one goroutine.
 type Target struct {
 	Space Space
+	// Teachers returns those whose sum the target is, or nil if there are none.
+	Teachers func() []Teacher
 
 	formula *formula.Formula
 	noise   float64
@@ -47,6 +50,7 @@ func NewTarget(law samples.Law, space Space) (*Target, error) {
 	}
 	t := &Target{Space: space, formula: f, noise: law.Noise, x: make([]float64, law.Dim), known: map[int]expanded{}}
 	t.cost = formulaCost + letterCost*float64(len(law.Target))
+	t.Teachers = sync.OnceValue(t.findTeachers)
 	t.sortKinks()
 	return t, nil
 }

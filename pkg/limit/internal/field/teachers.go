@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/meanfield/meanfield/pkg/formula"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Teacher is the function f(⟨W,x⟩) of a Ridge f. A nil W is 0.
@@ -28,11 +30,11 @@ const (
 	exactFit = 1e-11
 )
 
-// Teachers writes the target as a sum of teachers, and returns nil if it is none.
+// findTeachers writes the target as a sum of teachers, and returns nil if it is none.
 //
 // The candidates are a constant, the coordinates, and what each kink and each erf of the formula would be if its
 // argument were linear. The target is their sum if least squares fits it exactly, at many more points than candidates.
-func (t *Target) Teachers() []Teacher {
+func (t *Target) findTeachers() []Teacher {
 	uses, kinks, erfs := t.formula.Uses(), t.formula.Kinks(), t.formula.Arguments("erf")
 	if len(uses)+len(kinks)+len(erfs) > mostCandidates {
 		return nil
@@ -70,6 +72,31 @@ func (t *Target) Teachers() []Teacher {
 		teachers = append(teachers, teacher)
 	}
 	return teachers
+}
+
+// expandTeachers returns the Class of a target that is a sum of teachers. Each is a network of one particle.
+func (t *Target) expandTeachers(job *work.Job, order int) (Class, error) {
+	class, head := Class{Teachers: t.Teachers(), Noise: t.noise, Order: order}, Whole(t.Space.Head())
+	class.Square = (&closed{dim: t.Space.Dim, classes: []Class{class}}).Risk(job, Nodes{})
+	basis, bearing := newBasis(head, order, 0), make([]float64, t.Space.Dim)
+	class.Labels = make([]float64, len(basis.weights))
+	for _, teacher := range class.Teachers {
+		row := make([]float64, t.Space.Width())
+		row[model.ColumnA] = 1
+		t.Space.reduce(row[model.ColumnW:], bearing, teacher.W)
+		series := newHermite(head, teacher.unit(), []Class{{}}, basis, order)
+		floats.Sub(class.Labels, series.Residual(job, Equal(row[:head.Width()], head.Width())))
+	}
+	return class, job.Err()
+}
+
+// unit undoes Unit.Ridge, as far as an expansion needs.
+func (f Ridge) unit() *Unit {
+	u := &Unit{polynomial: []float64{f.Constant - f.Erf, f.Linear - f.Abs}, ramps: []term{{0, 2 * f.Abs}}}
+	if f.Erf != 0 {
+		u.steps = []term{{1 / (math.Sqrt2 * f.Rate), 2 * f.Erf}}
+	}
+	return u
 }
 
 func unitVector(dim, coordinate int) []float64 {

@@ -2,7 +2,8 @@
 //
 // The rule is short. A solver has a few knobs, such as its time step and its number of nodes. It turns each once,
 // to learn its share of the error, and then always turns the one with the largest share, until the shares add up to
-// less than the tolerance or the next run would overspend the one budget.
+// less than the tolerance or the next run would overspend the one budget. Samples converge most slowly and take most
+// of the work, so where there are any, the other knobs are settled first, while runs are cheap.
 //
 // Work is in seconds of one core, as for the engine. It is computed from sizes and never read from a clock, so a
 // solver stops at the same point on every machine.
@@ -34,6 +35,11 @@ const (
 const (
 	// RandomTurns is how often a sample is doubled however small its error seems, since two may agree by chance.
 	RandomTurns = 3
+	// CheapShare of the budget is the cost of a run up to which samples are doubled before all else. The other knobs'
+	// errors then no longer drown in theirs.
+	CheapShare = 1. / 800
+	// SettledShare discounts a forecast of the error at which the samples will end: they mostly do better.
+	SettledShare = 0.5
 	// RandomMemory is how many of a sample's changes are pooled. Older ones would hide how fast quasi-random errors
 	// fall.
 	RandomMemory = 5
@@ -73,7 +79,7 @@ type Ladder struct {
 // The ladders. Each begins so low that a stiff flow can afford it, and a turn about doubles the work or less.
 var (
 	// Nodes counts quasi-random nodes. The first is one tile of the kernels. At the last, errors are near 10⁻⁵.
-	Nodes = Ladder{64, 2, 1 << 19}
+	Nodes = Ladder{64, 2, 1 << 20}
 	// AxisPoints is for a Gauss rule of the start along one label.
 	AxisPoints = Ladder{4, 1.3, 400}
 	// CirclePoints is for an angle, whose even rule needs twice the points for the same degree.
@@ -139,6 +145,14 @@ type Mesh struct {
 // Meshes is for one label and for two. With more, halving a cell costs more than it gains.
 var Meshes = []Mesh{{12, 4, 1e-3, 0.4, 300, 1.6}, {10, 2, 1e-2, 0.3, 1000, 2}}
 
+// Scattered nodes come from wider normal laws than the start's, since far particles move most.
+const (
+	// OuterWidening is for a. A particle's part in a change of ŷ goes as a², and this halves the error.
+	OuterWidening = 1.5
+	// Widening is for b and w, if there are at most WidenedLabels in all. With more, the weights would vary too much.
+	Widening, WidenedLabels = 1.15, 5
+)
+
 // MeshTurns brings a mesh's threshold to where its quadrature is exact to rounding.
 const MeshTurns = 12
 
@@ -154,6 +168,11 @@ const (
 	// RiskAhead is how many levels longer the series of the risk is than that of the drift, under a kinked unit. It
 	// converges more slowly, and is wanted less often. This pays only on a ladder of more than LongLadder turns.
 	RiskAhead, LongLadder = 2, 6
+	// JudgeAhead is how many doublings larger the sample of the risk is than that of the drift, so long as its looks at
+	// all times cost no more than JudgePasses over the smaller one, which is about a fifth of a run.
+	JudgeAhead, JudgePasses = 3, 128
+	// ScatteredTolerance is the least error that scattered nodes reach. A target of many directions needs no better.
+	ScatteredTolerance = 1e-4
 	// RuleDirections is the most directions of the data for which a tensor rule beats a sample.
 	RuleDirections = 2
 	// FewRows are always summed whole: samples of them would save little, and add an error.
@@ -180,7 +199,7 @@ const (
 // Memory, in numbers of 8 bytes.
 const (
 	// NodeNumbers bounds the nodes. A run holds about NodeCopies of them, for the stages of a step.
-	NodeNumbers, NodeCopies = 3_300_000, 12
+	NodeNumbers, NodeCopies = 1 << 22, 12
 	// ChunkNumbers bounds the copies of the rows or points that a caller brings, which then stay in the last cache.
 	ChunkNumbers = 1 << 18
 	// RuleNodes bounds a mesh, and the rule from which a grid starts.
@@ -210,6 +229,9 @@ const (
 	LeastTracers = 32
 	// UsualTracers share one budget. More than these get more in proportion, since someone asked for them.
 	UsualTracers = 2048
+	// DraftError is how far from the finest run an earlier one may be to stand for it in predictions and draws, at the
+	// default tolerance. Ten million particles scatter thirty times as much, and that run is often ten times quicker.
+	DraftError = 1e-5
 	// StateNodes bounds the scattered nodes that stand for the law afterwards, so that a point costs some 30 µs.
 	StateNodes = 1 << 16
 	// PredictionTerms is how many terms a prediction spends on directions within blocks: 10 µs, for an error near 10⁻⁵.

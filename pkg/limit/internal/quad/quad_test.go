@@ -26,7 +26,8 @@ func TestGaussRulesHoldTheMoments(t *testing.T) {
 			for i := range cuts[1:] {
 				rule := c.axis.Gauss(cuts[i], cuts[i+1], 16)
 				for j, x := range rule.X {
-					if got += rule.W[j] * c.f(x); x < middle {
+					got += rule.W[j] * c.f(x)
+					if x < middle {
 						mass += rule.W[j]
 					}
 				}

@@ -3,6 +3,7 @@ package quad
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
@@ -111,12 +112,21 @@ func (a *Axis) Mapped(f func(x float64) float64, n int) Rule {
 }
 
 // Cosines returns the Gauss rule of n points for one coordinate of a uniform direction in dim dimensions.
+// Do not change it.
 func Cosines(dim, n int) Rule {
 	if dim == 1 {
 		return Signs().Gauss(-1, 1, n)
 	}
-	return Angle(1, dim-1, true).Mapped(math.Cos, n)
+	key := [2]int{dim, n}
+	known, found := cosineRules.Load(key)
+	if !found {
+		known, _ = cosineRules.LoadOrStore(key, Angle(1, dim-1, true).Mapped(math.Cos, n))
+	}
+	return known.(Rule)
 }
+
+// cosineRules remembers those few rules, since each prediction of each time wants them again.
+var cosineRules sync.Map
 
 // EvenCosines is Cosines for a function with a kink. Its angles are evenly spaced, and begin a share of their spacing
 // along, so that its error has mean 0 over the shares between 0 and 1.

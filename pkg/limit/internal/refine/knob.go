@@ -22,12 +22,21 @@ type Knob struct {
 	Top   int  // the highest level
 	Exact bool // the highest level has no error
 	Fall  Fall
+	// Labels, if set, is the dimension of a sample that is quasi-random.
+	Labels int
 
 	rungs   []int
-	changes []Table   // from each turn, the newest first
-	sizes   []float64 // the largest entry of each change, in units of its Scale
-	growth  float64   // of the cost, in the last turn
+	changes []turn  // the newest first
+	growth  float64 // of the cost, in the last turn
 	stuck   bool
+	behind  bool // it has gone back a level, whose error its last change also bounds
+}
+
+// turn is what one turn of a knob changed.
+type turn struct {
+	Table
+	size   float64 // the largest entry, in units of its Scale
+	levels int
 }
 
 // Fixed returns a knob that has one value and no error.
@@ -67,6 +76,11 @@ func (k *Knob) Ahead(turns int) int { return k.rungs[min(k.Level+turns, len(k.ru
 // Whole reports whether the knob has come to where it has no error.
 func (k *Knob) Whole() bool { return k.Exact && k.Level == k.Top }
 
+// expectedGrowth is the factor by which the next turn should raise the cost of a run.
+func (k *Knob) expectedGrowth() float64 {
+	return min(max(k.growth, policy.LeastGrowth), policy.MostGrowth)
+}
+
 // measured reports whether there is an estimate of the knob's error.
 func (k *Knob) measured() bool { return k.changes != nil || k.Level >= k.Top }
 
@@ -75,18 +89,29 @@ func (k *Knob) errorAt(i, j int) float64 {
 	switch {
 	case k.Whole() || k.changes == nil:
 		return 0
-	case k.Fall == Random || k.Fall == Wavering && k.sizes[0] > policy.SettledChange:
+	case k.Fall == Random || k.Fall == Wavering && k.changes[0].size > policy.SettledChange:
 		return k.randomError(i, j)
 	}
 	return k.steadyError(i, j)
 }
 
-// randomError pools the changes. If the last sample has the variance v, the one before has 2v and their change 3v.
+// gain is the factor by which a doubling lowers a sample's variance. Scrambled nets do a little better than random
+// points even where the integrand jumps (He and Wang, 2015).
+func (k *Knob) gain() float64 {
+	if k.Labels == 0 {
+		return 2
+	}
+	return math.Pow(2, 1+1/float64(max(k.Labels, 2)))
+}
+
+// randomError pools the changes. If the last sample has the variance v, its change has (1 + gain)·v.
 func (k *Knob) randomError(i, j int) float64 {
-	changes := k.changes[:min(len(k.changes), policy.RandomMemory)]
-	var variance float64
-	for age, change := range changes {
-		variance += change[i][j] * change[i][j] / float64(int(3)<<age) / float64(len(changes))
+	changes, gain := k.changes[:min(len(k.changes), policy.RandomMemory)], k.gain()
+	variance, after := 0.0, 1.0
+	for _, change := range changes {
+		before := after * math.Pow(gain, float64(change.levels))
+		variance += change.Table[i][j] * change.Table[i][j] / (before + after) / float64(len(changes))
+		after = before
 	}
 	// The fewer the changes, the likelier that all fall short.
 	shortage := math.Sqrt(max(1, policy.RandomTurns/float64(len(changes))))
@@ -96,18 +121,22 @@ func (k *Knob) randomError(i, j int) float64 {
 // steadyError sums the changes to come: those that fall by q a turn leave q/(1−q) of the last.
 func (k *Knob) steadyError(i, j int) float64 {
 	if len(k.changes) == 1 {
-		return policy.SteadyMargin * k.changes[0][i][j]
+		return policy.SteadyMargin * k.changes[0].Table[i][j]
 	}
 	fall := func(age int) float64 {
-		return min(k.sizes[age]/(k.sizes[age+1]+math.SmallestNonzeroFloat64), policy.SlowestFall)
+		return min(k.changes[age].size/(k.changes[age+1].size+math.SmallestNonzeroFloat64), policy.SlowestFall)
 	}
 	q := fall(0)
-	estimate := max(policy.SteadyMargin, policy.TailMargin*q/(1-q)) * k.changes[0][i][j]
+	tail := policy.TailMargin * q / (1 - q)
+	if k.behind {
+		tail++
+	}
+	estimate := max(policy.SteadyMargin, tail) * k.changes[0].Table[i][j]
 	if len(k.changes) == 2 {
 		return estimate
 	}
 	// A change that fell much faster than the one before may have done so by chance, so what that foretold counts too.
 	before := fall(1)
 	foretold := min(policy.LuckyFall*q, policy.SteadyMargin*before*before/(1-before))
-	return max(estimate, foretold*k.changes[1][i][j])
+	return max(estimate, foretold*k.changes[1].Table[i][j])
 }

@@ -5,9 +5,12 @@
 package refine
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
@@ -59,19 +62,20 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		if needed && goal.Patient {
 			job.Allowed = math.Inf(1)
 		}
-		k.Level++
+		levels := r.stride(k, end-job.Spent)
+		k.Level += levels
 		before := job.Spent
 		values, detail, err := solve()
-		if err == nil && !values.finite() {
+		if err == nil && !r.finite(values) {
 			err = ode.ErrBlowUp
 		}
 		switch {
 		case err == nil:
-			r.record(k, values, job.Spent-before)
+			r.record(k, levels, values, job.Spent-before)
 			best = Result[T]{values, r.total(knobs...), detail}
 			r.report(best.Errors)
 		case !needed && (errors.Is(err, work.ErrSpent) || errors.Is(err, ode.ErrBlowUp)):
-			k.Level--
+			k.Level -= levels
 			k.stuck = true
 		default:
 			return best, err
@@ -80,18 +84,26 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 	return best, nil
 }
 
-func (t Table) finite() bool {
-	return !slices.ContainsFunc(slices.Concat(t...), func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+// finite reports whether all the quantities that steer are.
+func (r *refinement) finite(t Table) bool {
+	return !slices.ContainsFunc(t, func(row []float64) bool {
+		sum := floats.Sum(r.steering(row))
+		return math.IsNaN(sum) || math.IsInf(sum, 0)
+	})
 }
 
-func (r *refinement) record(k *Knob, values Table, cost float64) {
+func (r *refinement) steering(row []float64) []float64 { return row[:cmp.Or(r.Steering, len(row))] }
+
+func (r *refinement) record(k *Knob, levels int, values Table, cost float64) {
 	before := r.values
 	r.values = values
 	if before != nil {
-		changed := change(before, values)
-		k.changes = slices.Insert(k.changes, 0, changed)
-		k.sizes = slices.Insert(k.sizes, 0, r.largest(changed))
-		k.growth = cost / max(r.cost, work.Nanosecond)
+		if k.behind { // it has made that turn before
+			k.changes, k.behind = k.changes[1:], false
+		}
+		changed := change(before, values, k.Fall != Random)
+		k.changes = slices.Insert(k.changes, 0, turn{changed, r.largest(changed), levels})
+		k.growth = math.Pow(cost/max(r.cost, work.Nanosecond), 1/float64(levels))
 	}
 	r.cost = cost
 }
@@ -105,44 +117,10 @@ func (r *refinement) report(errors Table) {
 	}
 }
 
-// choose returns the knob to turn next with the work that is left, or nil.
-func (r *refinement) choose(left float64) (next *Knob) {
-	affordable := func(k *Knob) bool {
-		growth := min(max(k.growth, policy.LeastGrowth), policy.MostGrowth)
-		return !k.stuck && k.Level < k.Top && r.cost*growth <= left
-	}
-	for _, k := range r.knobs {
-		if !k.measured() {
-			return k
-		}
-	}
-	for _, k := range r.knobs {
-		if k.Fall == Random && len(k.changes) < policy.RandomTurns && affordable(k) {
-			return k
-		}
-	}
-	var share, beyondReach float64
-	for _, k := range r.knobs {
-		own := r.largest(r.total(k))
-		if !affordable(k) {
-			beyondReach = max(beyondReach, own)
-		} else if own > share {
-			next, share = k, own
-		}
-	}
-	if r.largest(r.total(r.knobs...)) <= r.Tolerance || share < policy.WorthTurning*beyondReach {
-		return nil
-	}
-	return next
-}
-
 // largest is the largest of the entries that steer, each in units of its quantity's Scale.
 func (r *refinement) largest(t Table) (most float64) {
 	for i, row := range t {
-		if r.Steering > 0 {
-			row = row[:r.Steering]
-		}
-		for j, x := range row {
+		for j, x := range r.steering(row) {
 			most = max(most, x/Scale(r.values[i][j]))
 		}
 	}
@@ -171,15 +149,16 @@ func like(t Table) Table {
 }
 
 // change returns |after − before|. A difference may pass through 0 at one time by chance, so each
-// entry is raised to those at the neighbouring times and to a share of the largest at any.
-func change(before, after Table) Table {
+// entry is raised to a share of the largest at any, and if it must stand alone, to those at the neighbouring times.
+func change(before, after Table, alone bool) Table {
 	out := like(after)
 	for j := range after[0] {
 		var most float64
 		for i := range after {
 			difference := math.Abs(after[i][j] - before[i][j])
 			most = max(most, difference/Scale(after[i][j]))
-			for near := max(i-1, 0); near <= min(i+1, len(after)-1); near++ {
+			out[i][j] = max(out[i][j], difference)
+			for near := max(i-1, 0); alone && near <= min(i+1, len(after)-1); near++ {
 				out[near][j] = max(out[near][j], difference*min(1, Scale(after[near][j])/Scale(after[i][j])))
 			}
 		}

@@ -7,28 +7,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Scatter returns n quasi-random rows, for a multiple of four. They come in mirror images: in the head of w, which
-// makes its mean exact, and in a if ŷ must begin at exactly 0.
+// Scatter returns n quasi-random rows, for an even n. If ŷ must begin at exactly 0, they come in mirrored pairs.
 func (s *Start) Scatter(n int, seed uint64) []float64 {
-	space, width := s.Space, s.Space.Width()
-	var mirrors [][2]int // the columns that each negates
+	space, width, copies := s.Space, s.Space.Width(), 1
 	if s.balanced {
-		mirrors = append(mirrors, [2]int{model.ColumnA, model.ColumnB})
+		copies = 2
 	}
-	if space.Head() > 0 {
-		mirrors = append(mirrors, [2]int{model.ColumnW, space.FirstBlock()})
-	}
-	count, inner := n>>len(mirrors), width-model.ColumnW
-	points := quad.Scatter(count, s.outerAxes+inner, seed)
-	space.Normalise(points.Slice(0, count, s.outerAxes, s.outerAxes+inner).(*mat.Dense))
+	points := quad.Scatter(n/copies, s.Labels(), seed)
+	space.Normalise(points.Slice(0, n/copies, s.outerAxes, s.Labels()).(*mat.Dense))
 	rows := make([]float64, n*width)
-	for i := range count {
-		point, images := points.RawRowView(i), rows[i<<len(mirrors)*width:]
-		row := images[:width]
+	for i := range n / copies {
+		point, row := points.RawRowView(i), rows[i*copies*width:][:width]
 		copy(row, s.base)
 		for j, axis := range s.Axes[:s.outerAxes] {
 			s.places[j](axis.Quantile(point[j]), row)
@@ -39,15 +34,45 @@ func (s *Start) Scatter(n int, seed uint64) []float64 {
 			norm = space.Norm(row)
 		}
 		floats.Scale(math.Abs(s.init.W.Scale)/norm, row[model.ColumnW:])
-		for k, columns := range mirrors {
-			copies := images[width<<k:][:width<<k]
-			copy(copies, images)
-			for image := range slices.Chunk(copies, width) {
-				floats.Scale(-1, image[columns[0]:columns[1]])
-			}
+		if s.balanced {
+			mirror := rows[(i*copies+1)*width:][:width]
+			copy(mirror, row)
+			mirror[model.ColumnA] *= -1
 		}
 	}
 	return rows
+}
+
+// Labels is the dimension of the points that Scatter draws.
+func (s *Start) Labels() int { return s.outerAxes + s.Space.Width() - model.ColumnW }
+
+// laws returns the law of each column. For a norm it is that of one coordinate.
+func (s *Start) laws() []model.Law {
+	w := model.Law{Kind: s.init.W.Kind, Scale: s.init.W.Scale / math.Sqrt(float64(s.Space.Dim))}
+	return append([]model.Law{s.init.A, s.init.B}, slices.Repeat([]model.Law{w}, s.Space.Width()-model.ColumnW)...)
+}
+
+// Widen moves scattered rows out into the tails, and weighs them back to ρ₀. The far ones move most, so this is
+// importance sampling.
+func (s *Start) Widen(rows []float64) field.Nodes {
+	width := s.Space.Width()
+	law := field.Equal(rows, width)
+	for column, own := range s.laws()[:s.Space.FirstBlock()] {
+		factor := policy.Widening
+		if column == model.ColumnA {
+			factor = policy.OuterWidening
+		}
+		if !normal(own) || own.Mean != 0 || column != model.ColumnA && s.Labels() > policy.WidenedLabels {
+			continue
+		}
+		for i := range law.Weights {
+			g := rows[i*width+column] / own.Scale
+			law.Weights[i] *= math.Exp((1 - factor*factor) * g * g / 2)
+			rows[i*width+column] *= factor
+		}
+	}
+	floats.Scale(1/floats.Sum(law.Weights), law.Weights)
+	return law
 }
 
 func normal(law model.Law) bool { return law.Kind == model.Normal && law.Scale != 0 }
@@ -58,9 +83,7 @@ func (s *Start) Unbounded() bool { return normal(s.init.A) || normal(s.init.B) |
 // Edge returns n rows whose normal parts lie so far out that no run has a particle beyond. In half of
 // them the blocks stay as they are: in many dimensions they would leave no room for the rest.
 func (s *Start) Edge(n int) []float64 {
-	rows, space := s.Scatter(n, 0), s.Space
-	w := model.Law{Kind: s.init.W.Kind, Scale: s.init.W.Scale / math.Sqrt(float64(space.Dim))}
-	laws := append([]model.Law{s.init.A, s.init.B}, slices.Repeat([]model.Law{w}, space.Width()-model.ColumnW)...)
+	rows, space, laws := s.Scatter(n, 0), s.Space, s.laws()
 	for half, columns := range []int{space.Width(), space.FirstBlock()} {
 		var moved []int
 		dim := 0
