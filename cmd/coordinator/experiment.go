@@ -29,7 +29,7 @@ func (f threadsFlag) threads() (int, error) {
 
 // experimentFlags are shared by the commands that take an experiment file.
 type experimentFlags struct {
-	File string   `arg:"" help:"The experiment, in TOML."`
+	File string   `arg:"" help:"The experiment, in TOML; - is standard input."`
 	Out  string   `placeholder:"DIR" help:"The folder for the results."`
 	Set  []string `sep:"none" placeholder:"KEY=VALUE" help:"Override one key of the file. May be repeated."`
 	threadsFlag

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -17,6 +18,7 @@ func TestMain(m *testing.M) {
 // TestScripts runs the sessions in testdata as a user would. They may use
 //
 //	status N COMMAND…   which runs a command that must exit with status N
+//	checkout FOLDER…    which copies folders of the repository
 //	[pandas]            which holds when $PYTHON has NumPy and pandas
 func TestScripts(t *testing.T) {
 	python := pythonWithPandas()
@@ -26,7 +28,7 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "checkout": checkout},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PYTHON", python)
 			return os.WriteFile(env.WorkDir+"/small.toml", small, 0o666)
@@ -39,6 +41,12 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	var exit *exec.ExitError
 	if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+func checkout(ts *testscript.TestScript, _ bool, folders []string) {
+	for _, folder := range folders {
+		ts.Check(os.CopyFS(ts.MkAbs(folder), os.DirFS(filepath.Join(root, folder))))
 	}
 }
 

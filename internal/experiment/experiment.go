@@ -39,8 +39,12 @@ type source struct {
 	digests   *canonical.Memo
 }
 
-// Load reads an experiment file, and applies overrides of the form key=value.
+// Load reads an experiment file, and applies overrides of the form key=value. The path "-" is standard input, in which
+// paths are relative to the working directory.
 func Load(path string, overrides []string) (*Experiment, error) {
+	if path == "-" {
+		return decode("standard input", os.Stdin, overrides)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		problem := errors.Unwrap(err).Error()
@@ -51,6 +55,10 @@ func Load(path string, overrides []string) (*Experiment, error) {
 		return nil, &Error{Where: path, Problem: problem}
 	}
 	defer file.Close()
+	return decode(path, file, overrides)
+}
+
+func decode(path string, file io.Reader, overrides []string) (*Experiment, error) {
 	text, err := io.ReadAll(io.LimitReader(table.Decode(file), maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}

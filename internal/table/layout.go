@@ -36,8 +36,9 @@ func newLayout(h header, want Columns) (*layout, error) {
 		l.index[fold(name)] = append(l.index[fold(name)], j)
 	}
 	// The columns x1 … xd stand in where the file lacks the features' own names.
-	if want.dim > 0 && (want.Features == nil || !l.has(want.Features[0]) && l.has("x1")) {
-		names := numberedNames(want.dim + 2)
+	names := numberedNames(want.dim + 2)
+	byPlace := h.numbered && want.noTarget && slices.Equal(want.Features, names[:want.dim])
+	if want.dim > 0 && (want.Features == nil || byPlace || !l.has(want.Features[0]) && l.has("x1")) {
 		want.Features, want.Target = names[:want.dim], ""
 		if l.has(names[want.dim]) {
 			return nil, fmt.Errorf("there are more columns than the %d features", want.dim)

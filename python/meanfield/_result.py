@@ -1,0 +1,126 @@
+"""Reads a result folder."""
+
+from __future__ import annotations
+
+import html
+import io
+import json
+import tempfile
+from pathlib import Path
+from typing import Any, Literal, Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from ._program import InputError, call
+from ._settings import encode
+
+
+class Report:
+    """A folder with a report, which a notebook shows."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"<meanfield.{type(self).__name__} in {self.path}>"
+
+    def _repr_html_(self) -> str | None:
+        page = self.path / "report.html"
+        if not page.is_file():
+            return None
+        source = html.escape(page.read_text(encoding="utf-8"))
+        return f'<iframe srcdoc="{source}" sandbox="allow-scripts" style="width:100%; height:48em; border:0"></iframe>'
+
+    def figure(self, name: str) -> pd.DataFrame:
+        """Return the numbers that a figure, such as `risk`, draws."""
+        return _read_csv(self.path / "figures" / f"{name}.csv")
+
+
+class Result(Report):
+    """A result folder. Each property reads its file anew, and is None if the folder has no such file."""
+
+    @property
+    def trajectory(self) -> pd.DataFrame | None:
+        """A run: a row for each observed time."""
+        return self._table("trajectory.csv")
+
+    @property
+    def limit(self) -> pd.DataFrame | None:
+        """The limit at the same times."""
+        return self._table("limit.csv")
+
+    @property
+    def sweep(self) -> pd.DataFrame | None:
+        """A sweep: a row for each run and time."""
+        return self._table("sweep.csv")
+
+    @property
+    def rates(self) -> dict[str, Any] | None:
+        """A sweep's fitted slopes."""
+        return self._object("rates.json")
+
+    @property
+    def summary(self) -> dict[str, Any] | None:
+        """What the run cost."""
+        return self._object("summary.json")
+
+    @property
+    def particles(self) -> NDArray[np.float64] | None:
+        """The final particles, with the columns a, b, w1…wd."""
+        file = self.path / "particles.npy"
+        return np.load(file) if file.is_file() else None
+
+    def predict(
+        self, x: ArrayLike | pd.DataFrame, time: float | None = None, of: Literal["network", "limit"] | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> NDArray[np.float64]:
+        """Return the prediction at each row of x, at an observed time or else the last.
+
+        It is the network's if the folder holds its particles, and otherwise the limit's; `of` chooses.
+        In a sweep, `where` picks a run by its swept values, as in {"seed": 2}.
+        """
+        if np.ndim(x) != 2:
+            raise InputError(f"x has the shape {np.shape(x)}, but needs a row for each point")
+        contents, suffix = encode(x if isinstance(x, pd.DataFrame) else np.asarray(x))
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "x" + suffix)
+            file.write_bytes(contents)
+            printed = call("predict", str(self.path), str(file), *_choice(time, where), quiet=True)
+        table = _read_csv(io.StringIO(printed))
+        column = {"network": "prediction", "limit": "limit_prediction", None: table.columns[0]}.get(of)
+        if column not in table:
+            raise InputError(f"{self.path} cannot give the prediction of the {of}")
+        return table[column].to_numpy(dtype=np.float64)
+
+    def sample(
+        self, count: int, time: float | None = None, where: Mapping[str, Any] | None = None, seed: int = 1,
+    ) -> NDArray[np.float64]:
+        """Return independent draws from the limit's law, laid out as the particles."""
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "draws.npy")
+            flags = [f"--count={count}", f"--seed={seed}", f"--out={file}", *_choice(time, where)]
+            call("sample", str(self.path), *flags, quiet=True)
+            return np.load(file)
+
+    def _table(self, name: str) -> pd.DataFrame | None:
+        file = self.path / name
+        return _read_csv(file) if file.is_file() else None
+
+    def _object(self, name: str) -> dict[str, Any] | None:
+        file = self.path / name
+        return json.loads(file.read_bytes()) if file.is_file() else None
+
+
+def _read_csv(source: Path | io.StringIO) -> pd.DataFrame:
+    # Only an empty cell is missing: a swept text may well be "NA" or "None".
+    return pd.read_csv(source, float_precision="round_trip", keep_default_na=False, na_values=[""])
+
+
+def _choice(time: float | None, where: Mapping[str, Any] | None) -> list[str]:
+    flags = [f"--where={key}={value}" for key, value in (where or {}).items()]
+    return flags if time is None else [*flags, f"--time={time}"]

@@ -1,0 +1,135 @@
+"""Uses the package as a researcher would. `go test` runs these on the source, and scripts/check-wheel on a wheel."""
+
+import contextlib
+import html
+import io
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+
+import meanfield
+
+TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "tutorial.md"
+
+SMALL: dict[str, Any] = {
+    "data": {"kind": "gaussian", "dim": 2, "target": "tanh(x1)"},
+    "network": {"particles": 20, "activation": "tanh"},
+    "init": {"w": {"law": "normal", "scale": np.float32(0.5)}},
+    "sgd": {"epsilon": 1e-3, "time": 0.2},
+    "observe": {"times": np.linspace(0, 0.2, 3)},
+    "limit": {"tolerance": 1e-3},
+    "seed": np.int64(3),
+}
+
+
+def predict(particles: Any, x: Any) -> Any:
+    return np.tanh(x @ particles[:, 2:].T + particles[:, 1]) @ particles[:, 0] / len(particles)
+
+
+def run(*arguments: Any, **keywords: Any) -> Any:
+    return meanfield.run(*arguments, quiet=True, **keywords)
+
+
+class PackageTest(unittest.TestCase):
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(folder.name)
+        self.random = np.random.default_rng(0)
+
+    def test_a_run_is_read_back(self) -> None:
+        result = run(SMALL, out="a folder", set={"network.particles": 1e2}, threads=1)
+        self.assertEqual(list(result.trajectory.t), [0, 0.1, 0.2])
+        self.assertEqual(list(result.trajectory.limit_risk), list(result.limit.risk))
+        self.assertEqual((result.particles.shape, result.summary["steps"], result.sweep), ((100, 4), 200, None))
+        drawn = result.figure("risk").query("series == 'SGD'")
+        self.assertEqual(list(drawn.y), list(result.trajectory.risk))
+        page = Path("a folder/report.html").read_text(encoding="utf-8")
+        self.assertIn(html.escape(page), meanfield.load("a folder")._repr_html_() or "")
+
+    def test_predictions_and_draws(self) -> None:
+        result, x = run(SMALL), self.random.normal(size=(5, 2))
+        np.testing.assert_allclose(result.predict(x), predict(result.particles, x), atol=1e-6)
+        with self.assertRaisesRegex(meanfield.InputError, "a row for each point"):
+            result.predict(x[:, 0])
+        np.testing.assert_allclose(result.predict(x, of="limit"), predict(result.sample(100_000), x), atol=0.01)
+        np.testing.assert_allclose(result.predict(x, time=0, of="limit"), 0, atol=1e-3)
+
+    def test_arrays_serve_as_data_and_start(self) -> None:
+        x, y, start = self.random.normal(size=(30, 2)), self.random.normal(size=30), self.random.normal(size=(20, 4))
+        frame = pd.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": y})
+        frame.to_csv("relative.csv", index=False)
+        for data in [(x, y), (frame[["u", "v"]], y), frame, pd.DataFrame(frame.to_numpy()), "relative.csv"]:
+            result = run({**SMALL, "data": {"kind": "file", "path": data}, "init": {"file": start}})
+            self.assertAlmostEqual(result.trajectory.risk[0], np.mean((y - predict(start, x)) ** 2), places=5)
+            np.testing.assert_allclose(result.predict(x), predict(result.particles, x), atol=1e-6)
+            with self.assertRaisesRegex(meanfield.InputError, "more columns than the 2 features"):
+                result.predict(start)
+
+    def test_the_stored_experiment_repeats_a_run_on_arrays(self) -> None:
+        first = run(SMALL, out="first", set={"init.file": self.random.normal(size=(20, 4))})
+        np.testing.assert_array_equal(run("first/experiment.toml").particles, first.particles)
+
+    def test_a_sweep_and_a_limit_in_one_report(self) -> None:
+        sweep = run({**SMALL, "sweep": {"sgd.batch": [1, 2]}}, set={"sweep.seed": range(2), "observe.particles": True})
+        single, x = run(SMALL, set={"sgd.batch": 2, "seed": 1}), [[0.5, -1]]
+        np.testing.assert_allclose(sweep.predict(x, where={"sgd.batch": 2, "seed": 1}), single.predict(x), atol=1e-6)
+        self.assertEqual((len(sweep.sweep), sweep.rates["runs"]["finished"]), (4 * 3, 4))
+        text = meanfield.example("quadratic")
+        alone: Any = meanfield.limit(text, "alone", {"sgd.time": 0.1, "limit.tolerance": 1e-3}, quiet=True)
+        drawn = meanfield.report(sweep, alone, out="both").figure("risk")
+        self.assertLessEqual(set(alone.limit.risk), set(drawn.y))
+
+    def test_errors_carry_the_message(self) -> None:
+        with self.assertRaisesRegex(meanfield.InputError, "^network.partcles: .* did you mean network.particles"):
+            run({**SMALL, "network": {"partcles": 5}})
+        with self.assertRaisesRegex(meanfield.InputError, "^data.path: .* size 2"):
+            run({**SMALL, "data": {"kind": "file", "path": (np.ones((3, 2)), np.ones(2))}})
+        with self.assertRaisesRegex(meanfield.InputError, "sgd.time: an experiment cannot hold None"):
+            run(SMALL, set={"sgd.time": None})
+        with self.assertRaisesRegex(meanfield.InputError, "not a result folder"):
+            meanfield.load(".")
+        unstable = {"network.activation": "relu", "sgd.epsilon": 100, "sgd.steps": 100}
+        with self.assertRaisesRegex(meanfield.Error, "diverged") as caught:
+            run(SMALL, set=unstable)
+        self.assertNotIsInstance(caught.exception, meanfield.InputError)
+
+    def test_a_missing_program_is_explained(self) -> None:
+        with mock.patch("shutil.which", return_value=None), self.assertRaisesRegex(meanfield.Error, "go install"):
+            meanfield.example("quadratic")
+
+    def test_the_tutorial_runs(self) -> None:
+        Path("quadratic.toml").write_text(meanfield.example("quadratic"), encoding="utf-8")
+        names: dict[str, Any] = {}
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            for code in re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL):
+                exec(code, names)
+        self.assertIn("the network of 2000 particles", printed.getvalue())
+        self.assertAlmostEqual(names["fitted"].predict([[0.5, -0.5]])[0], np.tanh(1), delta=0.05)
+
+    @unittest.skipUnless(os.name == "posix", "sends a signal to a process group")
+    def test_progress_shows_and_ctrl_c_leaves_a_checkpoint(self) -> None:
+        Path("e.toml").write_text(meanfield.example("quadratic"), encoding="utf-8")
+        script = (
+            "import meanfield, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+            "meanfield.run('e.toml', 'long', {'sgd.time': 1e5, 'observe.limit': False}, threads=1)"
+        )
+        with subprocess.Popen(
+            [sys.executable, "-c", script], stderr=subprocess.PIPE, text=True, start_new_session=True,
+        ) as python:
+            assert python.stderr
+            progress = next(line for line in python.stderr if "%" in line)
+            os.killpg(python.pid, signal.SIGINT)  # as a terminal does
+            self.assertIn("KeyboardInterrupt: interrupted; the same command resumes", python.stderr.read(), progress)
+        self.assertTrue(list(Path("long/state").glob("*checkpoint*")), os.listdir("long/state"))
