@@ -22,8 +22,17 @@ type Cloud struct {
 	NormError float64
 }
 
-// Clouds returns the limit's law at the time of each Point. Each call computes it anew.
-func (s *Solution) Clouds(ctx context.Context) ([]Cloud, error) {
+// Clouds returns the limit's law at the time of each Point. The first call computes it. Do not change it.
+func (s *Solution) Clouds(ctx context.Context) (clouds []Cloud, err error) {
+	s.cloudLock.Lock()
+	defer s.cloudLock.Unlock()
+	if s.clouds == nil {
+		s.clouds, err = s.newClouds(ctx)
+	}
+	return s.clouds, err
+}
+
+func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	job := work.NewJob(ctx, s.Threads)
 	defer job.Close()
 	clouds, stops := make([]Cloud, len(s.times)), s.clock.at(s.times)

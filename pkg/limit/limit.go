@@ -17,6 +17,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
@@ -78,6 +79,9 @@ type Solution struct {
 	setting
 	// fine is the solver's last run, which tracers follow. Everything else is quick: an earlier run, if one was close.
 	fine, quick *history
+
+	cloudLock sync.Mutex
+	clouds    []Cloud
 }
 
 // ErrTooCostly says that the budget did not last for an estimate of the error.
@@ -112,8 +116,8 @@ func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*So
 // The columns of a solver's table. After the means comes how much lower the risk is on the sample that was trained on
 // than on another.
 const (
-	riskColumn = iota
-	firstMean
+	riskColumn = refine.Risk
+	firstMean  = riskColumn + 1
 )
 
 // steering is the number of columns that must meet the tolerance.

@@ -19,7 +19,7 @@ const (
 	// LargeValue is the size above which a quantity is held to a relative error, since its digits would be noise.
 	LargeValue = 10
 	// CloudShare of what a solution cost is for its clouds, if that is more: a costly limit has few nodes to spare.
-	CloudShare = 1. / 5
+	CloudShare = 1. / 8
 	// TargetShare is the part of the tolerance for the integrals of the target, which no knob refines.
 	TargetShare = 0.1
 	// ExpectationShare is the part of the budget for one expectation, which a run takes at each observed time.

@@ -20,6 +20,9 @@ import (
 // Table holds some quantities, a row for each time.
 type Table [][]float64
 
+// Risk is the column of the risk, in a Table of several times.
+const Risk = 0
+
 // Goal says when to stop.
 type Goal struct {
 	Tolerance float64
@@ -153,18 +156,28 @@ func like(t Table) Table {
 func change(before, after Table, alone bool) Table {
 	out := like(after)
 	for j := range after[0] {
-		var most float64
+		difference := func(i int) float64 { return math.Abs(after[i][j] - before[i][j]) }
+		worst := 0
 		for i := range after {
-			difference := math.Abs(after[i][j] - before[i][j])
-			most = max(most, difference/Scale(after[i][j]))
-			out[i][j] = max(out[i][j], difference)
-			for near := max(i-1, 0); alone && near <= min(i+1, len(after)-1); near++ {
-				out[near][j] = max(out[near][j], difference*min(1, Scale(after[near][j])/Scale(after[i][j])))
+			if difference(i)/Scale(after[i][j]) > difference(worst)/Scale(after[worst][j]) {
+				worst = i
 			}
 		}
-		for i := range out {
-			out[i][j] = max(out[i][j], policy.TimeShare*most*Scale(after[i][j]))
+		for i := range after {
+			out[i][j] = max(difference(i), policy.TimeShare*difference(worst)*after.carry(worst, i, j))
+			for near := max(i-1, 0); alone && near <= min(i+1, len(after)-1); near++ {
+				out[i][j] = max(out[i][j], difference(near)*min(1, after.carry(near, i, j)))
+			}
 		}
 	}
 	return out
+}
+
+// carry is the factor by which an error of quantity j at one time counts at another. A risk is the square of a
+// residual, so as it falls, its error falls at least as its root.
+func (t Table) carry(from, to, j int) float64 {
+	if j == Risk && t[to][j] > 0 && t[to][j] < t[from][j] {
+		return math.Sqrt(t[to][j] / t[from][j])
+	}
+	return Scale(t[to][j]) / Scale(t[from][j])
 }
