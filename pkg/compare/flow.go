@@ -21,7 +21,7 @@ const (
 	// A leg has samplesPerDimension·d samples or more, which leave about a tenth of the sampled term. It has as many
 	// as take legSeconds of one core a drift, if that is more, and between these numbers.
 	samplesPerDimension          = 64
-	legSeconds                   = 0.1
+	legSeconds                   = 0.03
 	minLegSamples, maxLegSamples = 512, 1 << 16
 	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
 	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
