@@ -132,5 +132,3 @@ func TestTestRowsAreScoredForTheNetworkAndItsLimit(t *testing.T) {
 		}
 	}
 }
-
-const keptTimes = 128
