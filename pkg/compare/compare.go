@@ -93,6 +93,22 @@ func eachChunk(ctx context.Context, network Network, n, width int, visit func(ro
 	return nil
 }
 
+// eachProjected is eachChunk for projected rows.
+func eachProjected(
+	ctx context.Context, network Network, n int, onto model.Projection, visit func(rows []float64) error,
+) error {
+	for span := range chunks(n, onto.Width()) {
+		rows, err := network.Project(ctx, span, onto)
+		if err != nil {
+			return err
+		}
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // crew is a team that all works on each job.
 type crew struct {
 	*team.Team

@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -17,6 +15,8 @@ const (
 	distanceAim = 0.033
 	// gapAim is the standard error sought in the gap, as a share of |gap| + distance².
 	gapAim = 0.04
+	// The samples grow to as many as the errors so far call for, within these factors: one outlier may inflate them.
+	leastGrowth, mostGrowth = 1.125, 2
 )
 
 // Comparison sets a network's predictions against the limit's.
@@ -55,26 +55,42 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	if now.fitted != nil {
 		count = max(count, len(p.predictions)) // they cost nothing more
 	}
-	for ; ; count += count / 2 {
+	for {
 		if err := pair.extend(ctx, min(count, most)); err != nil {
 			return Comparison{}, err
 		}
 		c := pair.comparison()
 		// Over rows or a sample, Ψ is as dear as every sample and no more exact.
-		if !c.gapIsSharp() && pair.linear == nil && !l.Sampled && p.heldOut.model.Data.Kind != samples.File {
-			if err := pair.takeLinearPart(ctx); err != nil {
+		if c.gapShortfall() > 1 && pair.linear == nil && !l.Sampled && p.heldOut.model.Data.Kind != samples.File {
+			if err := pair.takeLinearPart(ctx, l.PotentialProjection()); err != nil {
 				return Comparison{}, err
 			}
 			c = pair.comparison()
 		}
-		if count >= most || c.gapIsSharp() && c.Distance.SE <= distanceAim*c.Distance.Value {
+		shortfall := max(c.gapShortfall(), c.distanceShortfall())
+		if count >= most || !(shortfall > 1) {
 			return c, nil
 		}
+		count = int(float64(count) * min(max(shortfall*shortfall, leastGrowth), mostGrowth))
 	}
 }
 
-func (c *Comparison) gapIsSharp() bool {
-	return c.Gap.SE <= gapAim*(math.Abs(c.Gap.Value)+c.Distance.Value*c.Distance.Value)
+// gapShortfall is the gap's error over its aim.
+func (c *Comparison) gapShortfall() float64 {
+	return over(c.Gap.SE, gapAim*(math.Abs(c.Gap.Value)+c.Distance.Value*c.Distance.Value))
+}
+
+// distanceShortfall is the distance's error over its aim.
+func (c *Comparison) distanceShortfall() float64 {
+	return over(c.Distance.SE, distanceAim*c.Distance.Value)
+}
+
+// over takes no error as meeting any aim.
+func over(se, aim float64) float64 {
+	if se == 0 {
+		return 0
+	}
+	return se / aim
 }
 
 // extend pairs further samples, until there are count of them.
@@ -106,15 +122,16 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 }
 
 // takeLinearPart averages Ψ over all the particles.
-func (p *pairing) takeLinearPart(ctx context.Context) error {
+func (p *pairing) takeLinearPart(ctx context.Context, onto model.Projection) error {
 	m, total := p.heldOut.model, 0.0
 	ofLimit, err := p.moment.state.MeanPotential(ctx)
 	if err != nil {
 		return err
 	}
-	err = eachChunk(ctx, p.Network, m.N, m.Width(), func(rows []float64) error {
-		potentials, err := p.moment.state.Potential(ctx, rows)
-		total += floats.Sum(potentials)
+	add := p.moment.state.PotentialAdder()
+	err = eachProjected(ctx, p.Network, m.N, onto, func(rows []float64) error {
+		part, err := add(ctx, rows)
+		total += part
 		return err
 	})
 	p.linear = new(2 * m.Alpha() * m.Alpha() * (total/float64(m.N) - ofLimit))

@@ -198,8 +198,9 @@ func (l *Limit) lawsOfCloud(ctx context.Context, key lawsKey) (*limitLaws, error
 		newLaw = measure.NewLaw // the points are the law itself, not a sample of it
 	}
 	var laws []*measure.Law
+	columns := l.View.columnsOf(nil, cloud.Rows)
 	for _, direction := range l.View.lines() {
-		law, err := newLaw(l.View.along(nil, cloud.Rows, direction), cloud.Weights)
+		law, err := newLaw(columns.along(nil, direction), cloud.Weights)
 		if err != nil {
 			return nil, err
 		}

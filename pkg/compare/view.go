@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -38,9 +40,9 @@ func (v View) Plane() []limit.Axis {
 	return v.Reduced
 }
 
-// Pick copies one coordinate out of projected rows.
+// Pick copies one of the compared coordinates out of projected rows.
 func (v View) Pick(rows []float64, axis limit.Axis) []float64 {
-	return v.along(nil, rows, line{{axis.Column, 1}})
+	return v.columnsOf(nil, rows)[axis.Column]
 }
 
 // line is a direction among projected rows.
@@ -64,16 +66,29 @@ func (v View) lines() (lines []line) {
 	return lines
 }
 
-// along overwrites dst with the place of each projected row along a line.
-func (v View) along(dst, rows []float64, l line) []float64 {
+// columns holds projected rows column by column, so that a line is a few passes over vectors.
+type columns [][]float64
+
+// columnsOf takes the compared columns out of projected rows, into the room that dst has.
+func (v View) columnsOf(dst columns, rows []float64) columns {
 	width := v.Projection.Width()
-	dst = slices.Grow(dst[:0], len(rows)/width)[:len(rows)/width]
-	for i := range dst {
-		row, place := rows[i*width:][:width], 0.0
-		for _, term := range l {
-			place += term.factor * row[term.column]
+	dst = slices.Grow(dst[:0], width)[:width]
+	for _, axis := range v.Compared {
+		column := slices.Grow(dst[axis.Column][:0], len(rows)/width)[:len(rows)/width]
+		for i := range column {
+			column[i] = rows[i*width+axis.Column]
 		}
-		dst[i] = place
+		dst[axis.Column] = column
+	}
+	return dst
+}
+
+// along overwrites dst with the place of each row along a line.
+func (c columns) along(dst []float64, l line) []float64 {
+	first := c[l[0].column]
+	dst = floats.ScaleTo(slices.Grow(dst[:0], len(first))[:len(first)], l[0].factor, first)
+	for _, term := range l[1:] {
+		floats.AddScaled(dst, term.factor, c[term.column])
 	}
 	return dst
 }
@@ -99,6 +114,7 @@ type gatherer struct {
 	crew
 	lines        []line
 	accumulators []measure.Accumulator
+	columns      columns
 	places       [][]float64
 }
 
@@ -114,8 +130,9 @@ func newGatherer(v View, threads int) *gatherer {
 
 // add takes particles or, with weights, the nodes of a continuous law.
 func (g *gatherer) add(rows, weights []float64) {
+	g.columns = g.columnsOf(g.columns, rows)
 	g.each(len(g.lines), func(k int) {
-		g.places[k] = g.along(g.places[k], rows, g.lines[k])
+		g.places[k] = g.columns.along(g.places[k], g.lines[k])
 		if weights == nil {
 			g.accumulators[k].Add(g.places[k]...)
 		} else {
@@ -143,12 +160,12 @@ func (g *gatherer) result() (Laws, error) {
 func (r *Ruler) Survey(ctx context.Context, network Network, v View) (Laws, error) {
 	g := newGatherer(v, r.Threads)
 	defer g.Close()
-	for span := range chunks(r.heldOut.model.N, v.Projection.Width()) {
-		rows, err := network.Project(ctx, span, v.Projection)
-		if err != nil {
-			return Laws{}, err
-		}
+	err := eachProjected(ctx, network, r.heldOut.model.N, v.Projection, func(rows []float64) error {
 		g.add(rows, nil)
+		return nil
+	})
+	if err != nil {
+		return Laws{}, err
 	}
 	return g.result()
 }

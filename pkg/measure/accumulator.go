@@ -35,10 +35,9 @@ type Accumulator struct {
 
 // Add takes more values.
 func (a *Accumulator) Add(values ...float64) {
-	for _, x := range values {
-		if outOfRange(x) {
-			a.spoiled = true
-		}
+	// One product on vectors clears nearly every call.
+	if !(floats.Dot(values, values) <= maxValue) && slices.ContainsFunc(values, outOfRange) {
+		a.spoiled = true
 	}
 	if a.spoiled {
 		return

@@ -148,13 +148,47 @@ func (s *Shard) Project(ctx context.Context, particles model.Span, onto model.Pr
 	}
 	rows := make([]float64, particles.Len()*onto.Width())
 	s.eachTile(particles, func(t tile, lanes span, place int) {
-		row := make([]float64, s.model.Width())
-		for i := range lanes.Len() {
-			t.row(lanes.From+i, row)
-			onto.Apply(rows[(place+i)*onto.Width():], row)
-		}
+		t.project(rows[place*onto.Width():], lanes, onto)
 	})
 	return rows, ctx.Err()
+}
+
+// project is Projection.Apply for some lanes, a column at a time.
+func (t tile) project(rows []float64, lanes span, onto model.Projection) {
+	var values, squares [tileSize]float64
+	width, next := onto.Width(), 0
+	put := func() {
+		for i, value := range values[lanes.From:lanes.To] {
+			rows[i*width+next] = value
+		}
+		next++
+	}
+	putNorms := func() {
+		for lane, square := range &squares {
+			values[lane] = math.Sqrt(square)
+		}
+		put()
+	}
+	for column := range model.ColumnW {
+		t.column(column, &values)
+		put()
+	}
+	t.squaredNorms(&squares)
+	putNorms()
+	for _, j := range onto.Coordinates {
+		t.column(model.ColumnW+j, &values)
+		put()
+	}
+	for _, block := range onto.Blocks {
+		clear(squares[:])
+		for _, j := range block {
+			t.column(model.ColumnW+j, &values)
+			for lane, value := range &values {
+				squares[lane] += float64(value * value)
+			}
+		}
+		putNorms()
+	}
 }
 
 // Export implements particles.Engine.

@@ -17,14 +17,6 @@ func tileAt(r layout.Record, memory []float32, index int) tile {
 	return tile{memory[r.High:r.Low], memory[r.Low:]}
 }
 
-// row reads one particle.
-func (t tile) row(lane int, dst []float64) {
-	for column := range dst {
-		at := column*tileSize + lane
-		dst[column] = float64(t.high[at]) + float64(t.low[at])
-	}
-}
-
 // column reads one parameter of all the particles.
 func (t tile) column(column int, dst *[tileSize]float64) {
 	high, low := (*[tileSize]float32)(t.high[column*tileSize:]), (*[tileSize]float32)(t.low[column*tileSize:])

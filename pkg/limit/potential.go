@@ -1,0 +1,64 @@
+package limit
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// PotentialProjection keeps all that Ψ reads of a particle.
+func (s *Solution) PotentialProjection() model.Projection {
+	if s.space.Frame != nil {
+		return model.Projection{Coordinates: s.space.Coordinates}
+	}
+	return model.Projection{Coordinates: s.space.Coordinates, Blocks: s.space.Blocks}
+}
+
+// unproject sets a row of the solver's space from a row of the PotentialProjection.
+func (s *Solution) unproject(row, projected []float64) {
+	row[model.ColumnA], row[model.ColumnB] = projected[model.ColumnA], projected[model.ColumnB]
+	w, norm, kept := row[model.ColumnW:], projected[normColumn], projected[normColumn+1:]
+	if s.space.Frame == nil {
+		copy(w, kept)
+		return
+	}
+	rest := norm * norm
+	for j, direction := range s.space.Frame {
+		w[j] = floats.Dot(direction, kept)
+		rest -= w[j] * w[j]
+	}
+	w[len(w)-1] = math.Sqrt(max(rest, 0))
+}
+
+// PotentialAdder returns a function that gives Σ Ψ(θᵢ;ρ) over rows of the PotentialProjection. It is the quick way
+// for many particles, a chunk at a time, and serves one goroutine.
+func (s *State) PotentialAdder() func(ctx context.Context, projected []float64) (float64, error) {
+	solution := s.solution
+	given, width := solution.PotentialProjection().Width(), solution.space.Width()
+	var room []float64
+	return func(ctx context.Context, projected []float64) (total float64, err error) {
+		if len(projected)%given != 0 {
+			return 0, fmt.Errorf("the projected particles must have %d numbers each", given)
+		}
+		n := len(projected) / given
+		if len(room) < 2*n*width {
+			room = make([]float64, 2*n*width)
+		}
+		rows, drift := room[:n*width], room[n*width:][:n*width]
+		for i := range n {
+			solution.unproject(rows[i*width:][:width], projected[i*given:][:given])
+		}
+		job := work.NewJob(ctx, solution.Threads)
+		defer job.Close()
+		solution.quick.general.Drift(job, s.residual, rows, drift)
+		for i := model.ColumnA; i < len(rows); i += width {
+			total -= rows[i] * drift[i] // σ* is linear in a
+		}
+		return total / solution.model.Alpha(), job.Err()
+	}
+}
