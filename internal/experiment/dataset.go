@@ -100,7 +100,11 @@ func (in *inputs) prepare(how recipe) (*dataSet, error) {
 	if how.loss != model.Square {
 		err = checkLabels(labels, how.loss)
 		if err != nil {
-			return nil, &Error{Key: "data.target", Problem: fmt.Sprintf("the column %q %v", train.Target, err)}
+			key := "data.target"
+			if how.test != "" && checkLabels(differentLabels(train.Y), how.loss) == nil {
+				key = "data.test"
+			}
+			return nil, &Error{Key: key, Problem: fmt.Sprintf("the column %q %v", train.Target, err)}
 		}
 		toSigns(train.Y, test.Y)
 		labels = signs

@@ -78,6 +78,8 @@ func TestFaultsNameTheKeyAndLine(t *testing.T) {
 		{small, "observe.particle_means.m=a observe.data_means.m=y", "data_means.m: has the name of another column"},
 		{small, "observe.particle_means.m=w4", `observe.particle_means.m: unknown variable "w4"`},
 		{small, "observe.particle_means.m=log(w1)", "observe.particle_means.m: must be finite for every particle"},
+		{small, "observe.data_means.m=log(x1)", "observe.data_means.m: must be finite for every sample"},
+		{small, "data.seed=1 init.seed=2 sweep.seed=[1,2]", "sweep.seed: has no effect, since data.seed decides"},
 		{small, "observe.data_means=y", "observe.data_means: must give each formula a name"},
 		{small, "observe.particle_mean.m=a", "did you mean observe.particle_means?"},
 		{small + "[sweep]\n'seed, sgd.batch' = [[1, 2], [3]]", "", "line 12: sweep.seed, sgd.batch: needs lists of 2"},

@@ -33,6 +33,23 @@ func (e *Experiment) expand(in *inputs) error {
 		}
 	}
 	e.used, e.Text, e.Notes = shared, e.document.text(shared, in), in.notes()
+	return e.checkSweptSeed()
+}
+
+// checkSweptSeed refuses seeds that decide nothing: their runs would be the same, and every interval far too narrow.
+func (e *Experiment) checkSweptSeed() error {
+	d := e.document
+	pinned := func(key string) bool { return d.settings[key].value != nil && d.settings[key].value != "seed" }
+	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }
+	at := d.axisOf("seed")
+	if at < 0 || len(d.axes[at].values) < 2 || slices.ContainsFunc(e.Runs, noisy) {
+		return nil
+	}
+	for _, start := range []string{"init.seed", "init.file"} {
+		if pinned("data.seed") && pinned(start) {
+			return d.axes[at].errorf("has no effect, since data.seed decides the samples and %s the start", start)
+		}
+	}
 	return nil
 }
 

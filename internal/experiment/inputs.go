@@ -31,6 +31,7 @@ type inputs struct {
 	formulas   memo[[2]string, *formula.Formula]
 	schedules  memo[string, func(t float64) float64]
 	means      memo[sizedFormula, *formula.Formula]
+	triedMeans memo[triedMean, bool]
 	filledIn   memo[sizedFormula, string]
 	targets    memo[samples.Law, triedTarget]
 	tableBytes atomic.Int64

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // meanName is a name that needs no quotes in TOML, CSV or a file's name.
@@ -37,6 +39,7 @@ func (r *reader) means(m *model.Model) {
 			case !r.check(key, err):
 			case table == dataMeans:
 				m.DataMeans = append(m.DataMeans, mean)
+				r.check(key, r.inputs.tryOnData(f, m.Data))
 			default:
 				m.ParticleMeans = append(m.ParticleMeans, mean)
 				r.tryOnStart(key, f, m)
@@ -63,10 +66,42 @@ func (in *inputs) mean(table string, mean model.Mean, dim int) (*formula.Formula
 	})
 }
 
+// meanTries is how many particles or samples a mean is tried on. The generators draw so many at once.
+const meanTries = 64
+
+// triedMean is a mean over the data, and the law that it was tried on.
+type triedMean struct {
+	mean *formula.Formula
+	law  samples.Law
+}
+
+// tryOnData evaluates a mean on some samples, so that log(x1) is refused before any work. What the network will
+// predict is not known yet, so a mean that reads it passes.
+func (in *inputs) tryOnData(f *formula.Formula, law samples.Law) error {
+	const predictionAt = 1 // among the variables y, prediction, x1…xd
+	if slices.Contains(f.Uses(), predictionAt) {
+		return nil
+	}
+	_, err := in.triedMeans.get(triedMean{f, law}, func() (bool, error) {
+		stream, err := samples.NewStream(law, 0, samples.HeldOut)
+		if err != nil {
+			return false, err
+		}
+		x, labels := stream.Rows(0, meanTries)
+		for k, y := range labels {
+			value := f.At(append([]float64{y, 0}, x[k*law.Dim:][:law.Dim]...))
+			if math.IsNaN(value) || math.IsInf(value, 0) {
+				return false, fmt.Errorf("must be finite for every sample, but is %g for some", value)
+			}
+		}
+		return true, nil
+	})
+	return err
+}
+
 // tryOnStart evaluates a mean on the first particles, so that log(w1) is refused before any work.
 func (r *reader) tryOnStart(key string, f *formula.Formula, m *model.Model) {
-	const tried = 64 // the generator draws so many at once
-	for row := range slices.Chunk(m.StartRows(model.Span{To: min(m.N, tried)}), m.Width()) {
+	for row := range slices.Chunk(m.StartRows(model.Span{To: min(m.N, meanTries)}), m.Width()) {
 		value := f.At(model.MeanVariables(nil, row))
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			r.failf(key, "must be finite for every particle, but is %g for some at the start", value)
