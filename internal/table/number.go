@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,34 +11,15 @@ import (
 
 // number reads a finite number, or true or false. Its mark is the decimal point or comma, or else 0.
 func number(cell string) (v float64, mark byte, ok bool) {
-	at := strings.IndexByte(cell, '.')
-	if at < 0 {
-		at = strings.IndexByte(cell, ',')
-	}
-	whole, fraction := cell, ""
-	if at >= 0 {
-		whole, mark, fraction = cell[:at], cell[at], cell[at+1:]
-	}
-	// Up to 15 digits and their power of ten are exact, so their quotient has ParseFloat's bits, in half its time.
-	const exactDigits = 15
-	if len(cell) <= exactDigits && (fraction == "" || fraction[0] >= '0') && strings.IndexByte(cell, 'e') < 0 {
-		units, unitsErr := strconv.Atoi(whole)
-		parts, partsErr := strconv.Atoi(cmp.Or(fraction, "0"))
-		if unitsErr == nil && partsErr == nil {
-			sign, scale := 1, math.Pow10(len(fraction))
-			if cell[0] == '-' {
-				sign = -1
-			}
-			return float64(sign) * float64(sign*units*int(scale)+parts) / scale, mark, true
-		}
-	}
 	switch {
+	case strings.IndexByte(cell, '.') >= 0:
+		mark = '.'
+	case strings.IndexByte(cell, ',') >= 0:
+		mark, cell = ',', strings.Replace(cell, ",", ".", 1)
 	case strings.EqualFold(cell, "true"):
 		return 1, 0, true
 	case strings.EqualFold(cell, "false"):
 		return 0, 0, true
-	case mark == ',':
-		cell = whole + "." + fraction
 	}
 	v, err := strconv.ParseFloat(cell, 64)
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -248,19 +247,6 @@ func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
 		for _, form := range []string{text.String(), strings.NewReplacer(",", ";", ".", ",").Replace(text.String())} {
 			if got, err := parse(form, Columns{}); err != nil || !slices.Equal(got.X, values) {
 				t.Fatalf("%q: got %v, %v", form, got, err)
-			}
-		}
-	})
-}
-
-func TestShortDecimalsEqualParseFloat(t *testing.T) {
-	cells := rapid.SliceOfN(rapid.StringMatching(`[-+]?[0-9]{0,9}(\.|-|\.-)?[0-9]{0,9}`), 50, 50)
-	rapid.Check(t, func(t *rapid.T) {
-		for _, cell := range cells.Draw(t, "cells") {
-			want, err := strconv.ParseFloat(cell, 64)
-			got, _, ok := number(cell)
-			if ok != (err == nil) || ok && math.Float64bits(got) != math.Float64bits(want) {
-				t.Fatalf("%q: got %v, want %v, %v", cell, got, want, err)
 			}
 		}
 	})
