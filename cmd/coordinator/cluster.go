@@ -2,11 +2,15 @@ package main
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"go.uber.org/zap"
 
 	"github.com/meanfield/meanfield/internal/cluster"
+	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/study"
 )
 
@@ -35,13 +39,41 @@ func (c *runCmd) listen(log *zap.Logger) (*study.Cluster, error) {
 	if c.Listen == "" || c.DryRun {
 		return &study.Cluster{}, nil
 	}
-	pool, err := cluster.Listen(cluster.Config{
-		Address: c.Listen, Scratch: c.Out, Log: log, Quorum: max(c.Workers, 1), Patience: c.Wait,
-	})
+	pool, err := c.openPool(c.Out, log)
 	if err != nil {
 		return nil, badInput{err}
 	}
 	return &study.Cluster{Pool: pool}, nil
+}
+
+func (f *clusterFlags) openPool(scratch string, log *zap.Logger) (*cluster.Pool, error) {
+	return cluster.Listen(cluster.Config{
+		Address: f.Listen, Scratch: scratch, Log: log, Quorum: max(f.Workers, 1), Patience: f.Wait,
+	})
+}
+
+// refuseCommandLine tells the workers of a fault in the flags, if the cluster's own flags can be read.
+func refuseCommandLine(args []string, cause error, out console) {
+	var own []string
+	for i, arg := range args {
+		previous := args[max(i-1, 0)]
+		name, _, _ := strings.Cut(arg, "=")
+		if isClusterFlag(name) || isClusterFlag(previous) {
+			own = append(own, arg)
+		}
+	}
+	var flags clusterFlags
+	_, err := kong.Must(&flags).Parse(own)
+	if err != nil || flags.Listen == "" || args[0] != "run" || slices.Contains(args, "--dry-run") {
+		return
+	}
+	if pool, err := flags.openPool("", progress.NewLogger(out.stderr)); err == nil {
+		pool.Refuse(cause)
+	}
+}
+
+func isClusterFlag(name string) bool {
+	return name == "--listen" || name == "--workers" || name == "--wait"
 }
 
 // hangUp lets the workers go only if the same command would have no use for them. The study may be nil.

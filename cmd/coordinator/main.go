@@ -78,7 +78,9 @@ func execute(ctx context.Context, args []string, out console) error {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return badInput{fmt.Errorf("%w (see --help)", err)}
+		err = badInput{fmt.Errorf("%w (see --help)", err)}
+		refuseCommandLine(args, err, out)
+		return err
 	}
 	err = command.Run()
 	if errors.Is(err, context.Canceled) {

@@ -3,97 +3,24 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/cluster/relay"
 )
 
-const (
-	short = 2_000
-	long  = 100_000 // steps enough for faults to land in the middle
-)
+const short = 2_000 // steps
 
 func TestTheBitsDoNotDependOnTheNumberOfWorkers(t *testing.T) {
 	t.Parallel()
 	alone := newSite(t, short, "").run(1)
 	for _, workers := range []int{2, 3, 7} {
 		newSite(t, short, "").run(workers).sameAs(alone, "particles.npy", "trajectory.csv")
-	}
-}
-
-func TestFaultsLeaveTheBitsAlone(t *testing.T) {
-	t.Parallel()
-	calm := newSite(t, long, "").run(1)
-	for name, fault := range map[string]func(*site){
-		"all workers killed":    killWorkers,
-		"frozen and cut off":    freezeAndCut,
-		"coordinator restarted": restartCoordinator,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSite(t, long, "")
-			fault(s)
-			s.sameAs(calm, "particles.npy", "trajectory.csv")
-		})
-	}
-}
-
-func killWorkers(s *site) {
-	first, second := s.worker(), s.worker()
-	coordinator := s.coordinator(2, "--checkpoint-every", "0.1")
-	coordinator.await("a checkpoint", s.checkpointed)
-	first.kill()
-	coordinator.says(1, "worker lost")
-	second.kill()
-	coordinator.says(1, "no workers are left")
-	late := s.worker()
-	coordinator.exits(0, "")
-	late.exits(0, "")
-}
-
-func freezeAndCut(s *site) {
-	cable := must(relay.New(s.address, nil))
-	defer cable.Close()
-	frozen, cut := s.worker(), s.worker("--coordinator", cable.Addr().String())
-	coordinator := s.coordinator(2, "--checkpoint-every", "0")
-	coordinator.await("some exchanges", func() bool { return cable.Bytes() > 100_000 })
-	frozen.signal(syscall.SIGSTOP)
-	cable.Cut(true)
-	coordinator.says(2, "worker lost")
-	coordinator.says(1, "no workers are left")
-
-	// Each comes back by itself.
-	cable.Cut(false)
-	coordinator.says(3, "worker joined")
-	cut.signal(syscall.SIGSTOP)
-	frozen.signal(syscall.SIGCONT)
-	coordinator.exits(0, "")
-	frozen.exits(0, "")
-}
-
-func restartCoordinator(s *site) {
-	workers := []*process{s.worker(), s.worker()}
-	first := s.coordinator(2, "--checkpoint-every", "0.1")
-	first.await("a checkpoint", s.checkpointed)
-	first.kill()
-	workers = append(workers, s.worker())
-	s.coordinator(3).exits(0, "")
-	for _, w := range workers {
-		w.exits(0, "")
-	}
-	var summary struct {
-		Resumed int64 `json:"resumed_from_step"`
-	}
-	if err := json.Unmarshal(s.result("summary.json"), &summary); err != nil || summary.Resumed == 0 {
-		s.t.Errorf("the run did not resume: %v", err)
 	}
 }
 

@@ -30,13 +30,14 @@ func TestWorkersOutliveACoordinatorThatFails(t *testing.T) {
 func TestBadInputDismissesTheWorkersAndLeavesTheFolderUsable(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, short, "")
-	for setting, cause := range map[string]string{
-		"sede=1":                                "sede",
-		"network.particles=1e11":                "the workers have",
-		`sweep."network.particles"=[100, 1e11]`: "the workers have",
+	for flag, cause := range map[string]string{
+		"--windw=3":                    "--windw",
+		"--set=sede=1":                 "sede",
+		"--set=network.particles=1e11": "the workers have",
+		`--set=sweep."network.particles"=[100, 1e11]`: "the workers have",
 	} {
 		w := s.worker()
-		s.coordinator(1, "--wait", "5m", "--set", setting).exits(2, cause)
+		s.coordinator(1, "--wait", "5m", flag).exits(2, cause)
 		w.exits(3, cause)
 	}
 	s.run(1)

@@ -16,7 +16,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/gpu/gputest"
 )
 
-const fewParticles = "network.particles=3001"
+// fewParticles make several slabs, and keep the mock quick.
+const fewParticles = "network.particles=2001"
 
 func (s *site) embedded(flags ...string) *process {
 	arguments := append([]string{"run", s.file, "--out", s.out, "--set", fewParticles}, flags...)
@@ -51,14 +52,14 @@ func TestBothCommandsOnAMockCard(t *testing.T) {
 	t.Setenv("MOCK_CUDA_CARDS", "2")
 	cpu, card := newSite(t, short, ""), newSite(t, short, "")
 	cpu.embedded().exits(0, "")
-	card.embedded("--device", "cuda", "--card", "1", "--window", "48").exits(0, "")
+	card.embedded("--device", "cuda", "--card", "1", "--window", "12").exits(0, "")
 	card.agreesWith(cpu, 1)
 
 	t.Run("workers on cards give the embedded bits", func(t *testing.T) {
 		s := newSite(t, short, "")
 		s.worker("--device", "cuda")
 		s.worker("--device", "cuda", "--card", "1")
-		s.coordinator(2, "--set", fewParticles, "--window", "48").exits(0, "")
+		s.coordinator(2, "--set", fewParticles, "--window", "12").exits(0, "")
 		s.sameAs(card, "particles.npy", "trajectory.csv")
 	})
 	t.Run("a card and a CPU share a run", func(t *testing.T) {
@@ -84,17 +85,26 @@ func TestBothCommandsOnAMockCard(t *testing.T) {
 			t.Error(summary)
 		}
 	})
+	t.Run("a worker exits after a CUDA error, and the run goes on", func(t *testing.T) {
+		s := newSite(t, short, "")
+		s.worker("--device", "cuda")
+		t.Setenv("MOCK_CUDA_FAIL_AFTER", "150") // launches: past the card's check, and early in the run
+		failing := s.worker("--device", "cuda")
+		s.coordinator(2, "--set", fewParticles, "--window", "12").exits(0, "worker failed")
+		failing.exits(1, "CUDA")
+		s.sameAs(card, "particles.npy", "trajectory.csv")
+	})
 	for _, refusal := range [][3]string{
 		{"MOCK_CUDA_CARDS", "0", "no CUDA-capable device"},
 		{"MOCK_CUDA_CARDS", "1", "there is no card 1"},
 		{"MOCK_CUDA_OLD", "1", "compute capability 7.0"},
-		{"MOCK_CUDA_SKIP", "sweep16", "differs from the CPU's"},
-		{"MOCK_CUDA_BYTES", "200000000", "enough for"},
+		{"MOCK_CUDA_SKIP", "summarise", "differs from the CPU's"},
+		{"MOCK_CUDA_BYTES", "20000000", "enough for"},
 	} {
 		t.Run(refusal[2], func(t *testing.T) {
 			t.Setenv(refusal[0], refusal[1])
 			s := newSite(t, short, "")
-			s.embedded("--device", "cuda", "--card", "1", "--set", "network.particles=1e7").exits(2, refusal[2])
+			s.embedded("--device", "cuda", "--card", "1", "--set", "network.particles=1e6").exits(2, refusal[2])
 			if _, err := os.Stat(s.out); err == nil {
 				t.Error("a refused run made its folder")
 			}

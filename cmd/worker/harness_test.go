@@ -82,10 +82,19 @@ func (p *process) kill() {
 	<-p.exited
 }
 
+func (p *process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *process) await(what string, condition func() bool) {
 	p.t.Helper()
 	for deadline := time.Now().Add(patience); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+		if time.Now().After(deadline) || p.hasExited() && !condition() {
 			p.t.Fatalf("still waiting for %s from %v:\n%s", what, p.cmd.Args, p.said())
 		}
 	}
@@ -166,13 +175,13 @@ func (s *site) sameAs(other *site, names ...string) {
 }
 
 // run starts the workers first, and waits for everyone to exit well.
-func (s *site) run(workers int) *site {
+func (s *site) run(workers int, flags ...string) *site {
 	s.t.Helper()
 	var all []*process
 	for i := range workers {
 		all = append(all, s.worker("--threads", fmt.Sprint(1+i%2)))
 	}
-	s.coordinator(workers).exits(0, "")
+	s.coordinator(workers, flags...).exits(0, "")
 	for _, w := range all {
 		w.exits(0, "the coordinator has finished")
 	}
