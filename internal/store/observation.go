@@ -62,7 +62,7 @@ type Distance struct {
 	W2      float64 `json:"w2"`
 	W1Floor float64 `json:"w1_floor"`
 	W2Floor float64 `json:"w2_floor"`
-	// Resolution estimates W2 from the law that stood for the limit's to the true one. It is 0 in format 1.
+	// Resolution estimates the error of W2 that comes from the limit's law. It is 0 in format 1.
 	Resolution float64 `json:"resolution,omitempty"`
 }
 

@@ -23,6 +23,8 @@ const (
 	samplesPerDimension          = 64
 	legSeconds                   = 0.03
 	minLegSamples, maxLegSamples = 512, 1 << 16
+	// The limit's prediction at a sample takes about limitPredictionSeconds.
+	limitPredictionSeconds = 6e-6
 	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
 	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
 	// A leg lasts shortestLeg, or legShare of the time so far if that is longer. Fresh samples for each average out.
@@ -127,9 +129,12 @@ func (f *Flow) prepare(ctx context.Context) error {
 	return nil
 }
 
-func sampleSeconds(m *model.Model) float64 {
+// rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
+func rowSeconds(m *model.Model) float64 {
 	return float64(m.N) * (pairSeconds + coordinateSeconds*float64(m.Data.Dim))
 }
+
+func sampleSeconds(m *model.Model) float64 { return rowSeconds(m) + limitPredictionSeconds }
 
 func legSamples(m *model.Model) int {
 	wanted := max(legSeconds/sampleSeconds(m), samplesPerDimension*float64(m.Data.Dim))
@@ -184,7 +189,7 @@ func FlowSeconds(m *model.Model, times []float64) float64 {
 	}
 	drift := sampledSeconds(m) + limitDriftSeconds*float64(m.N)
 	if m.Data.Kind == samples.File {
-		drift = float64(len(m.Data.Table.Y)) * sampleSeconds(m)
+		drift = float64(len(m.Data.Table.Y)) * rowSeconds(m)
 	}
 	return legs * driftsPerLeg * drift
 }

@@ -29,7 +29,7 @@ type Distance struct {
 	W1, W2 float64
 	// The floors are what N independent draws from the limit would give. They are 0 if the limit is the particles' Own.
 	W1Floor, W2Floor float64
-	// Resolution estimates W2 from the law that stood for the limit's to the true one.
+	// Resolution estimates the error of W2 that comes from the law which stood for the limit's.
 	Resolution float64
 }
 
@@ -64,6 +64,7 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		for k, law := range seen.Marginals {
 			found := &d.Marginals[k]
 			found.W1, found.W2 = measure.W1(law, target.Marginals[k]), measure.W2(law, target.Marginals[k])
+			found.Resolution = target.resolution(k, found.W2)
 			resolved = resolved && target.resolves(k, found)
 		}
 		if !resolved && !target.last {
@@ -84,16 +85,24 @@ func (t *limitLaws) resolves(k int, d *Distance) bool {
 	return e2 <= t.lasting || unbiased && e2 <= roughestFloor*d.W2Floor
 }
 
+// resolution takes twice what the roughness adds to a distance, or all of the roughness if that exceeds the distance.
+func (t *limitLaws) resolution(k int, w2 float64) float64 {
+	e := t.roughness[k][1]
+	if e < w2 {
+		e *= e / w2
+	}
+	return math.Hypot(e, t.lasting)
+}
+
 func (l *Limit) floorsOf(target *limitLaws, n int) Distances {
 	d := Distances{Marginals: make([]Distance, len(target.Marginals))}
-	drawn := !l.Own()
-	for k, law := range target.Marginals {
-		d.Marginals[k].Resolution = math.Hypot(target.roughness[k][1], target.lasting)
-		if drawn {
-			d.Marginals[k].W1Floor, d.Marginals[k].W2Floor = law.Floor(n)
-		}
+	if l.Own() {
+		return d
 	}
-	if drawn && target.Sliced != nil {
+	for k, law := range target.Marginals {
+		d.Marginals[k].W1Floor, d.Marginals[k].W2Floor = law.Floor(n)
+	}
+	if target.Sliced != nil {
 		d.SlicedFloor = target.Sliced.Floor(n)
 	}
 	return d

@@ -57,6 +57,9 @@ func TestWassersteinDistancesAreWithinAShareOfTheFloor(t *testing.T) {
 				t.Errorf("%s: got %+v, want %v and %v with floors %v and %v",
 					l.View.Compared[k].Key, got, w1, w2, w1Floor, w2Floor)
 			}
+			if math.Abs(got.W2-w2) > 3*got.Resolution || got.Resolution > 0.3*w2Floor {
+				t.Errorf("%s: W2 is %v, and the resolution of %+v misleads", l.View.Compared[k].Key, w2, got)
+			}
 		}
 	}
 }
