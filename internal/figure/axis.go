@@ -12,7 +12,7 @@ import (
 type Axis struct {
 	Title string
 	Log   bool
-	// Zero makes a log axis show 0 as well, a little before its least positive value.
+	// Zero makes a log axis show a value of 0 as well, a little before the least positive one.
 	Zero     bool
 	Min, Max float64
 }
@@ -29,8 +29,8 @@ const (
 // extent is the range of the values that an axis can show.
 type extent struct {
 	Axis
-	found  bool
-	lo, hi float64
+	found, hasZero bool
+	lo, hi         float64
 }
 
 func (a Axis) places(v float64) bool { return math.Abs(v) < largest && (!a.Log || v > smallest) }
@@ -40,6 +40,7 @@ func (e *extent) add(values ...float64) {
 	for _, v := range values {
 		switch {
 		case !e.places(v):
+			e.hasZero = e.hasZero || v == 0
 		case !e.found:
 			e.lo, e.hi, e.found = v, v, true
 		default:
@@ -87,7 +88,7 @@ func (e extent) apply(axis *plot.Axis) {
 	if e.Log {
 		axis.Scale, ticks = plot.LogScale{}, logTicks(axis.Min, axis.Max)
 	}
-	if e.Log && e.Zero {
+	if e.Log && e.Zero && e.hasZero {
 		axis.Min /= math.Exp(min(zeroRoom*(math.Log(axis.Max)-math.Log(axis.Min)), math.Ln10))
 		ticks = slices.Insert(ticks, 0, plot.Tick{Value: axis.Min, Label: "0"})
 	}

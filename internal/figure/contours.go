@@ -21,9 +21,9 @@ func (c Contours) whole() bool             { return len(c.Z) == len(c.X)*len(c.Y
 
 func (c Contours) style() draw.LineStyle {
 	if c.Broad {
-		return draw.LineStyle{Color: c.Color.translucent(0.5), Width: 3}
+		return draw.LineStyle{Color: c.Color.translucent(0.35), Width: 4}
 	}
-	return draw.LineStyle{Color: c.Color.solid(), Width: 0.9}
+	return draw.LineStyle{Color: c.Color.solid(), Width: 1.1}
 }
 
 func (c Contours) columns() map[string][]float64 {

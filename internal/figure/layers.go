@@ -56,7 +56,8 @@ func (l Line) style() draw.LineStyle {
 		style.Color, style.Width = l.Color.translucent(0.45), 0.6
 	}
 	if l.Dashed {
-		style.Dashes = []vg.Length{4.5, 2.5}
+		// Opaque even if faint, since translucent dashes on another line would only turn it grey.
+		style.Color, style.Dashes = l.Color.solid(), []vg.Length{3.5 * style.Width, 2.5}
 	}
 	return style
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	// An exponential describes the growth if no point lies further from it than this factor.
-	worstMiss = 1.5
+	worstMiss = 1.25
 	// Any two points lie on an exponential, and three nearly so.
 	fewestTimes = 4
 )

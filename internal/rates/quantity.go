@@ -153,8 +153,11 @@ func mean(key, name string, kind Kind) Quantity {
 		if own, known := s.MeanErrors[key]; known {
 			return own
 		}
-		if kind == Score {
+		switch {
+		case key == store.TestRisk:
 			return s.RiskError
+		case kind == Score:
+			return 0 // an accuracy moves in steps, and the solver does not say how near one it is
 		}
 		return s.MeanError
 	})

@@ -84,8 +84,12 @@ func New(results *store.Results) *Sweep {
 		s.Finished += cell.Finished
 		s.Diverged += cell.Diverged
 	}
-	isFormula := func(s Setting) bool { return s.Key == s.Leader && !s.Numeric }
-	for _, set := range split(s.Cells, func(s Setting) bool { return IsResolution(s.Leader) && !isFormula(s) }) {
+	// A formula names a group of its own, and so does the one number in a list of formulas.
+	resolves := func(setting Setting) bool {
+		isFormula := setting.Key == setting.Leader && !setting.Numeric
+		return IsResolution(setting.Leader) && slices.Contains(s.Keys, setting.Leader) && !isFormula
+	}
+	for _, set := range split(s.Cells, resolves) {
 		s.Groups = append(s.Groups, s.fitGroup(set))
 	}
 	for _, d := range s.Distances {

@@ -147,7 +147,7 @@ func TestOneSeedGivesNoInterval(t *testing.T) {
 	f := fit(t, synthetic.Sweep(constant(1e-8), sizes))
 	f.near("coupling/particles/slope", -0.5, 0.08)
 	f.is("coupling/particles/low", nil)
-	f.says("coupling/particles", "two seeds")
+	f.says("coupling/particles", "no second seed")
 }
 
 func TestDivergedAndUnfinishedRunsAreNotAveraged(t *testing.T) {

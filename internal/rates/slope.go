@@ -173,7 +173,7 @@ func fitSlope(cells []*Cell, d Distance, key string, notes []string) Slope {
 	case !slope.Known() && (len(cells) > 0 || len(notes) == 0):
 		slope.Notes = append(notes, "too few points remain for a slope")
 	case slope.Known() && !slope.Bounded():
-		slope.Notes = append(notes, "an interval needs at least two seeds")
+		slope.Notes = append(notes, "with no second seed to give an interval, that may be chance")
 	}
 	return slope
 }

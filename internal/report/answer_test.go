@@ -69,6 +69,10 @@ func runs() map[string]expectation {
 			results: withGap(0.3, 1e-6, ""),
 			says:    []string{"finite N, with N = 200: raise network.particles"}, not: []string{"sgd.epsilon"},
 		},
+		"either cause": {
+			results: withGap(0.3, 2e-5, ""),
+			says:    []string{"finite N, with N = 200, or sample noise, with εd/batch = 1.6×10⁻⁴: raise network"},
+		},
 		"flow": {
 			results: withGap(0.3, 0, ""),
 			says:    []string{"at ε = 0 to t = 1", "its cause is finite N"}, not: []string{"step"},
@@ -135,7 +139,16 @@ func sweeps() map[string]expectation {
 			says:    []string{"With ε ∝ 1/N, the coupling has log-log slope −0.", "gives −½"},
 			files:   "rate-coupling-particles rates-particles",
 		},
-		"one seed": {results: synthetic.Sweep(nil, sizes, steps), files: "rate-coupling-particles"},
+		"one seed": {
+			results: synthetic.Sweep(nil, sizes, steps),
+			says:    []string{"that may be chance"}, files: "rate-coupling-particles",
+		},
+		"wide interval": {
+			results: changed(synthetic.Sweep(joint, sizes, synthetic.Seeds(2)), func(r *store.Results) {
+				r.Runs[0].Observations[4].Comparison.Coupling.Mean *= 10
+			}),
+			says: []string{"inconclusive, since it may be 0"},
+		},
 		"phase": {
 			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), delta),
 			says: []string{"from 0.8000 ± 0.0071 at Δ = 0.8 to 0.2000 ± 0.0071 at Δ = 0.2.",

@@ -3,6 +3,7 @@ package report
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
@@ -13,6 +14,9 @@ const (
 	runColor   = figure.Blue
 	limitColor = figure.Orange
 )
+
+// lineWidth is about that of a curve, as a share of an axis.
+const lineWidth = 0.003
 
 // The time axis is logarithmic if, on a plain one, most times or most of the descent would crowd at the left.
 const (
@@ -52,11 +56,14 @@ func (s *subject) chooseTimeAxis(cells ...*rates.Cell) {
 	}
 }
 
-// mostlyFallen is the index at which the risk has done most of its descent, or 0 if it hardly descends.
+// mostlyFallen is the index at which the risk has done most of its descent as drawn, or 0 if it hardly descends.
 func mostlyFallen(risks []float64) int {
 	risks = only(risks, present)
 	if len(risks) == 0 || slices.Min(risks) > (1-noticeable)*risks[0] {
 		return 0
+	}
+	if spansDecades(risks) {
+		risks = each(risks, math.Log)
 	}
 	level := risks[0] - mostOf*(risks[0]-slices.Min(risks))
 	return slices.IndexFunc(risks, func(risk float64) bool { return risk <= level })
@@ -73,6 +80,7 @@ type pair struct {
 	name          string
 	x, run, limit []float64
 	errors        []float64 // of the run's, to be drawn as bars; may be nil
+	isRisk        bool      // only a risk gets a logarithmic axis; a mean that starts near 0 would waste it
 }
 
 // moves goes by the limit if there is one. Where that is still, the network's curve shows only noise.
@@ -108,7 +116,7 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 		drawn = slices.Concat(drawn, p.run, p.limit)
 	}
 	f.Add(limits...)
-	f.Y.Log = f.Y.Log || spansDecades(drawn)
+	f.Y.Log = pairs[0].isRisk && spansDecades(drawn)
 	if len(pairs) > 1 {
 		s.addKeys(f, hasRuns, len(limits) > 0)
 	}
@@ -143,8 +151,10 @@ func around(values, errors []float64) (low, high []float64) {
 }
 
 func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
-	return pair{name: name, x: timesOf(c.Samples), run: means(c, q.Run), limit: means(c, q.Limit)}
+	return pair{name: name, x: timesOf(c.Samples), run: means(c, q.Run), limit: means(c, q.Limit), isRisk: isRisk(q)}
 }
+
+func isRisk(q rates.Quantity) bool { return q.Kind == rates.Score && strings.HasSuffix(q.Key, "risk") }
 
 // timeFigure is the empty figure of a quantity against time.
 func (s *subject) timeFigure(q rates.Quantity) figure.Figure {
@@ -158,25 +168,26 @@ func (s *subject) timeFigure(q rates.Quantity) figure.Figure {
 func (s *subject) againstTime(c *rates.Cell, q rates.Quantity) figure.Figure {
 	f, p := s.timeFigure(q), pairOf("", c, q)
 	s.addPairs(&f, p)
-	band := func(values []float64, read rates.Reading, color figure.Color, what string) {
-		errors := means(c, read)
-		if !visible(values, errors, f.Y.Log) {
-			return
-		}
-		low, high := around(values, errors)
-		f.Layers = slices.Insert(f.Layers, 0, figure.Layer(figure.Band{
-			Series: "twice " + what, X: p.x, Low: low, High: high, Color: color,
-		}))
-		f.Caption += " A band shows twice " + what + " to either side."
-	}
-	band(p.run, q.Sampling, runColor, "the network's sampling error")
-	band(p.limit, q.Solver, limitColor, "the limit's own error")
+	addErrorBand(&f, p.x, p.run, means(c, q.Sampling), runColor, "the network's sampling error")
+	addErrorBand(&f, p.x, p.limit, means(c, q.Solver), limitColor, limitsError)
 	return f
+}
+
+const limitsError = "the limit's own error"
+
+// addErrorBand shades twice the errors under a curve, and says so, if that is wide enough to see.
+func addErrorBand(f *figure.Figure, x, values, errors []float64, color figure.Color, what string) {
+	if !visible(values, errors, f.Y.Log) {
+		return
+	}
+	low, high := around(values, errors)
+	band := figure.Band{Series: "twice " + what, X: x, Low: low, High: high, Color: color}
+	f.Layers = slices.Insert(f.Layers, 0, figure.Layer(band))
+	f.Caption += " A band shows twice " + what + " to either side."
 }
 
 // visible reports whether a band would be wider than the line that it surrounds.
 func visible(values, errors []float64, log bool) bool {
-	const lineWidth = 0.003 // as a share of an axis
 	known := only(values, present)
 	for i, err := range errors {
 		if !present(values[i]) {

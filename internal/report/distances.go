@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/meanfield/meanfield/internal/figure"
@@ -57,7 +58,7 @@ func (s *subject) distanceSection(c *rates.Cell, observed []rates.Sample) figure
 	}
 	ratios := figure.Line{Legend: s.runName(), X: timesOf(samples), Y: each(samples, rates.Ratio), Marks: true}
 	if growth := rates.FitGrowth(c); growth.Least > 0 && !s.ownFlow() {
-		section.Figures = append(section.Figures, growthFigure(growth, ratios))
+		section.Figures = append(section.Figures, s.growthFigure(growth, ratios))
 	}
 	return section
 }
@@ -125,9 +126,9 @@ func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 }
 
 // growthFigure sets lines of the coupling over the bound's shape against C·e^{Ct}. Some ratio must be positive.
-func growthFigure(growth rates.Growth, lines ...figure.Line) figure.Figure {
+func (s *subject) growthFigure(growth rates.Growth, lines ...figure.Line) figure.Figure {
 	f := figure.Figure{
-		Name: "growth", Title: "Growth in time", X: figure.Axis{Title: "time t"},
+		Name: "growth", Title: "Growth in time", X: s.time,
 		Y: figure.Axis{Title: "coupling / (√(εt) + εt + t/√N)", Log: true},
 		Caption: "The theorem bounds the expectation of this ratio by C·exp(Ct). " +
 			"The least C that covers every point is " + num(growth.Least) + ".",
@@ -144,24 +145,31 @@ func growthFigure(growth rates.Growth, lines ...figure.Line) figure.Figure {
 	if len(times) == 0 {
 		return f
 	}
+	// until gives times at which to draw a curve, which is bent on a logarithmic axis of time.
+	until := func(end float64) []float64 {
+		const points = 40
+		if s.time.Log && end > slices.Min(times) {
+			return floats.LogSpan(make([]float64, points), slices.Min(times), end)
+		}
+		return []float64{0, end}
+	}
 	end := slices.Max(times)
 	if growth.C.Known() {
 		fitted := func(t float64) float64 {
 			return stat.GeometricMean(ratios, nil) * math.Exp(growth.C.Value*(t-stat.Mean(times, nil)))
 		}
-		ends := []float64{0, end}
 		legend := "fit: exp(" + num(growth.C.Value) + " t)"
-		f.Add(figure.Line{Legend: legend, X: ends, Y: each(ends, fitted), Color: figure.Green})
+		f.Add(figure.Line{Legend: legend, X: until(end), Y: each(until(end), fitted), Color: figure.Green})
 		f.Caption += " The exponent that fits best is " + withInterval(growth.C, signed) + "."
 	} else {
 		f.Caption += " No exponent is fitted, since the points do not show a steady one."
 	}
 	// The bound is soon far above the data, so it is drawn only as far as the axis reaches.
 	f.Y.Min, f.Y.Max = min(slices.Min(ratios), growth.Least)/1.3, 3*max(slices.Max(ratios), growth.Least)
-	reach := min(end, math.Log(f.Y.Max/growth.Least)/growth.Least)
+	reach := until(min(end, math.Log(f.Y.Max/growth.Least)/growth.Least))
 	f.Add(figure.Line{
 		Legend: "bound: C = " + num(growth.Least), Color: figure.Black, Dashed: true,
-		X: []float64{0, reach}, Y: []float64{growth.Least, growth.Least * math.Exp(growth.Least*reach)},
+		X: reach, Y: each(reach, func(t float64) float64 { return growth.Least * math.Exp(growth.Least*t) }),
 	})
 	return f
 }

@@ -80,6 +80,25 @@ func TestAnEarlyDescentGetsALogarithmicTimeAxis(t *testing.T) {
 	}
 }
 
+func TestASweptKeyGetsTheAxisOnWhichItIsEven(t *testing.T) {
+	for want, values := range map[bool][]float64{true: {1, 2, 4, 8, 16}, false: {1, 2, 3, 4, 5, 6, 7, 8, 9}} {
+		page := report.Page(synthetic.Sweep(joint, synthetic.Axis("sgd.batch", values...)))
+		if f := find(t, page, "final-risk-sgd-batch"); f.X.Log != want {
+			t.Errorf("the axis of %v is %+v", values, f.X)
+		}
+	}
+}
+
+func TestAnAtomDoesNotFlattenTheOtherLaws(t *testing.T) {
+	results := twoTimes(func(r *store.Results) {
+		start := &r.Runs[0].Observations[0].Bars[0]
+		start.Lo, start.Hi = 1, 1+1e-7
+	})
+	if top := find(t, report.Page(results), "law-norm").Y.Max; top > 10 {
+		t.Errorf("the densities are drawn up to %v", top)
+	}
+}
+
 func TestGrowthIsFittedOnlyWhereItFits(t *testing.T) {
 	results := synthetic.Run(9)
 	line(t, find(t, report.Page(results), "growth"), "fit: exp(0.7 t)")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/pkg/measure"
@@ -94,9 +96,18 @@ func (s *subject) cellTable(grid rates.Grid) []figure.Table {
 func keyAxis(cells []*rates.Cell, key string) figure.Axis {
 	values := numbers(cells, key)
 	positive := only(values, func(x float64) bool { return x > 0 })
-	log := len(positive) > 0 && (rates.IsResolution(key) || spansDecades(positive))
+	log := len(positive) > 0 && (rates.IsResolution(key) || spansDecades(positive) || geometric(positive))
 	log = log && !slices.ContainsFunc(values, func(x float64) bool { return x < 0 })
 	return figure.Axis{Title: axisTitle(key), Log: log, Zero: slices.Contains(values, 0)}
+}
+
+// geometric reports whether positive values lie more evenly on a logarithmic axis, as 1, 2, 4, 8 do.
+func geometric(values []float64) bool {
+	lo, hi := slices.Min(values), slices.Max(values)
+	onLog := math.Log(stat.GeometricMean(values, nil)/lo) / math.Log(hi/lo)
+	onPlain := (stat.Mean(values, nil) - lo) / (hi - lo)
+	const clearly = 0.05 // of the axis
+	return math.Abs(onLog-0.5)+clearly < math.Abs(onPlain-0.5)
 }
 
 // finalFigures draws the end of the runs against a swept key.
@@ -109,6 +120,9 @@ func (s *subject) finalFigures(grid rates.Grid, key string, quantities []rates.Q
 	}
 	lines, x := spaced(all, mostLines), keyAxis(grid.Cells, key)
 	remark := ofShown(len(lines), len(all), "lines")
+	if slices.ContainsFunc(numbers(grid.Cells, key), math.IsNaN) {
+		remark += " Points at which " + symbol(key) + " is not a number are left out."
+	}
 	for _, q := range quantities {
 		f := s.finalFigure(lines, key, q)
 		f.X, f.Caption = x, f.Caption+remark
@@ -123,7 +137,8 @@ func (s *subject) finalFigures(grid rates.Grid, key string, quantities []rates.Q
 			s.addSpread(&f, line, finals(set.Cells, d.Value))
 		}
 		f.Caption += remark
-		if f.Y.Max > 0 {
+		measured := only(grid.Cells, func(c *rates.Cell) bool { return present(c.Number(key) * final(d.Value)(c)) })
+		if f.Y.Max > 0 && len(measured) > 1 {
 			figures = append(figures, f)
 		}
 	}
@@ -138,7 +153,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 	var pairs []pair
 	for _, line := range lines {
 		p := pair{name: describe(line.Where), x: numbers(line.Cells, key), errors: each(line.Cells, finalError(q))}
-		p.run, p.limit = each(line.Cells, final(q.Run)), each(line.Cells, final(q.Limit))
+		p.run, p.limit, p.isRisk = each(line.Cells, final(q.Run)), each(line.Cells, final(q.Limit)), isRisk(q)
 		pairs = append(pairs, p)
 		if hasSeeds(line.Cells) {
 			f.Caption = "The mean over seeds."
@@ -152,6 +167,9 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 		}
 	}
 	s.addPairs(&f, pairs...)
+	if len(lines) == 1 {
+		addErrorBand(&f, pairs[0].x, pairs[0].limit, each(lines[0].Cells, final(q.Solver)), limitColor, limitsError)
+	}
 	if slices.ContainsFunc(pairs, func(p pair) bool { return anyPositive(p.errors) }) {
 		f.Caption += " Bars are two standard errors to either side."
 	}

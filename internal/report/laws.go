@@ -159,18 +159,22 @@ func axisAround(title string, values []float64) figure.Axis {
 
 // addLaws fills in the given layers with the i-th coordinate, and raises the vertical axis to hold them.
 func (shot snapshot) addLaws(f *figure.Figure, i int, bars figure.Bars, line figure.Line) {
+	// A law that is no wider than a line, as on a sphere at the start, is left to run off the top.
+	spread := func(law measure.Histogram) bool { return law.Hi-law.Lo > lineWidth*(f.X.Max-f.X.Min) }
 	top := math.Inf(1)
 	if i < len(shot.bars) {
 		bars.Edges = shot.bars[i].Edges()
 		bars.Heights = shot.bars[i].Heights()
 		f.Add(bars)
-		f.Y.Max = max(f.Y.Max, 1.08*floats.Max(bars.Heights))
-		top = 1.5 * floats.Max(bars.Heights) // an atom of the limit must not flatten the bars
+		if spread(shot.bars[i]) {
+			f.Y.Max = max(f.Y.Max, 1.08*floats.Max(bars.Heights))
+			top = 1.5 * floats.Max(bars.Heights) // an atom of the limit must not flatten the bars
+		}
 	}
 	if i < len(shot.densities) {
 		line.X, line.Y = curveOf(shot.densities[i])
 		f.Add(line)
-		if peak := floats.Max(line.Y); peak < atomHeight {
+		if peak := floats.Max(line.Y); peak < atomHeight && spread(shot.densities[i]) {
 			f.Y.Max = max(f.Y.Max, 1.08*min(peak, top))
 		}
 	}

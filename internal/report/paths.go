@@ -86,9 +86,12 @@ func (s *subject) pathFigure(samples []rates.Sample, x, y coordinate, most int) 
 		X: figure.Axis{Title: x.symbol}, Y: figure.Axis{Title: y.symbol},
 		Caption: fmt.Sprintf("%d of the %d particles; a mark shows where each ends.", shown, samples[0].Run.N),
 	}
-	draw := func(name string, color figure.Color, rowsAt func(rates.Sample) [][]float64) (ends figure.Points) {
+	// draw adds paths in the given style, and returns their ends.
+	draw := func(style figure.Line, rowsAt func(rates.Sample) [][]float64) figure.Points {
+		ends := figure.Points{Series: style.Legend + ", ends", Color: style.Color}
 		for i := range shown {
-			path := figure.Line{Series: fmt.Sprint(name, ", particle ", i+1), Color: color, Faint: true}
+			path := style
+			path.Legend, path.Series = "", fmt.Sprint(style.Legend, ", particle ", i+1)
 			for _, at := range samples {
 				if rows := rowsAt(at); i < len(rows) {
 					path.X, path.Y = append(path.X, x.read(at.T, rows[i])), append(path.Y, y.read(at.T, rows[i]))
@@ -99,16 +102,21 @@ func (s *subject) pathFigure(samples []rates.Sample, x, y coordinate, most int) 
 				ends.X, ends.Y = append(ends.X, last(path.X)), append(ends.Y, last(path.Y))
 			}
 		}
-		ends.Legend, ends.Series, ends.Color = name, name+", ends", color
+		if len(ends.X) > 0 {
+			style.Marks = true
+			f.Add(style) // it has no points, and stands in the legend
+		}
 		return ends
 	}
-	tracers := draw(s.limitName(), limitColor, func(at rates.Sample) [][]float64 {
+	ofRun := figure.Line{Legend: s.runName(), Color: runColor, Faint: true}
+	ofLimit := figure.Line{Legend: s.limitName(), Color: limitColor, Faint: true, Dashed: true}
+	particles := draw(ofRun, func(at rates.Sample) [][]float64 { return at.Particles })
+	tracers := draw(ofLimit, func(at rates.Sample) [][]float64 {
 		if at.Comparison == nil {
 			return nil
 		}
 		return at.Comparison.Tracers
 	})
-	particles := draw(s.runName(), runColor, func(at rates.Sample) [][]float64 { return at.Particles })
 	if len(tracers.X) > 0 {
 		f.Add(tracers)
 		f.Caption += " Each has a tracer, which starts with it and follows " + s.theLimit() + "."

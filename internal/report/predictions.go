@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -41,6 +42,11 @@ func (s *subject) predictionSection(run *store.Run, observed []rates.Sample) fig
 	return section
 }
 
+func featureTitle(domain *store.Domain, j int) string {
+	name := domain.Names[j]
+	return cmp.Or(map[string]string{"x1": "x₁", "x2": "x₂"}[name], name)
+}
+
 func columnOf(rows [][]float64, j int) []float64 {
 	return each(rows, func(row []float64) float64 { return row[j] })
 }
@@ -56,7 +62,8 @@ func classesOf(domain *store.Domain) []float64 {
 }
 
 func (s *subject) overLine(domain *store.Domain, ofRun, ofLimit []float64) figure.Figure {
-	f, x := figure.Figure{X: figure.Axis{Title: domain.Names[0]}, Y: figure.Axis{Title: "prediction ŷ"}}, domain.Axes[0]
+	f := figure.Figure{X: figure.Axis{Title: featureTitle(domain, 0)}, Y: figure.Axis{Title: "prediction ŷ"}}
+	x := domain.Axes[0]
 	if rows := domain.Rows; len(rows) > 0 {
 		features, labels := columnOf(rows, 0), columnOf(rows, 1)
 		f.Add(figure.Points{Legend: "data", X: features, Y: labels, Color: figure.Grey, Faint: true})
@@ -74,8 +81,8 @@ func (s *subject) overLine(domain *store.Domain, ofRun, ofLimit []float64) figur
 func (s *subject) overPlane(domain *store.Domain, ofRun, ofLimit []float64) figure.Figure {
 	x, y := domain.Axes[0], domain.Axes[1]
 	f := figure.Figure{
-		X: figure.Axis{Title: domain.Names[0], Min: x[0], Max: last(x)},
-		Y: figure.Axis{Title: domain.Names[1], Min: y[0], Max: last(y)},
+		X: figure.Axis{Title: featureTitle(domain, 0), Min: x[0], Max: last(x)},
+		Y: figure.Axis{Title: featureTitle(domain, 1), Min: y[0], Max: last(y)},
 	}
 	dots := func(legend string, rows [][]float64, color figure.Color) {
 		if len(rows) > 0 {

@@ -90,8 +90,8 @@ func (s *subject) gapAnswer(cells []*rates.Cell) []string {
 		return math.Abs(compared.gap) + sure*compared.err
 	})
 	c := finalComparison(cell)
-	sentence := fmt.Sprintf("It may differ most from that of %s at %s, where that is %s: %s.",
-		s.theLimit(), cellName(cell), solved(c.limit, c.at.State.RiskError), c.verdict())
+	sentence := fmt.Sprintf("The gap may be widest at %s, where the network has %s and %s has %s: %s.", cellName(cell),
+		finalWithError(cell, rates.Risk()), s.theLimit(), solved(c.limit, c.at.State.RiskError), c.verdict())
 	return append([]string{sentence}, s.causeAnswer(c)...)
 }
 

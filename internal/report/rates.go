@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -59,6 +60,9 @@ func slopeSentences(g *rates.Group, d rates.Distance) []string {
 			expected = append(expected, fraction(g.Expected(d, key)))
 		}
 		remarks = append(remarks, slope.Notes...)
+		if slope.Bounded() && slope.Low < 0 && slope.High > 0 && slope.High-slope.Low > math.Abs(g.Expected(d, key)) {
+			remarks = append(remarks, "that in "+symbol(key)+" is inconclusive, since it may be 0: sweep more seeds")
+		}
 	}
 	sentence := "the slope of the " + d.Name + " is inconclusive"
 	if len(found) > 0 {

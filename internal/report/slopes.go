@@ -42,7 +42,7 @@ func (s *subject) rateSection(sweep *rates.Sweep, g *rates.Group, tag string) fi
 			add(s.rateFigure(g, d, key))
 		}
 		if d.Key == rates.CouplingKey {
-			add(groupGrowthFigure(g))
+			add(s.groupGrowthFigure(g))
 		}
 		if d.Key == rates.CouplingKey || d.Key == rates.FunctionKey {
 			add(collapseFigure(g, d))
@@ -104,7 +104,8 @@ func (s *subject) bothRatesFigure(g *rates.Group, both []rates.Distance, key str
 	}
 	f := figure.Figure{
 		Name: fileName("rates", rates.AxisName(key)), Title: "Both distances against " + symbol(key),
-		X: keyAxis(g.Cells, key), Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: true}, Note: s.runName(),
+		X: keyAxis(g.Cells, key), Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: true},
+		Note: joined(s.runName(), groupName(g)),
 	}
 	var lowest []*rates.Cell
 	var heights []float64
@@ -179,7 +180,7 @@ func collapseFigure(g *rates.Group, d rates.Distance) figure.Figure {
 	return f
 }
 
-func groupGrowthFigure(g *rates.Group) figure.Figure {
+func (s *subject) groupGrowthFigure(g *rates.Group) figure.Figure {
 	if g.Growth.Least == 0 {
 		return figure.Figure{}
 	}
@@ -192,7 +193,7 @@ func groupGrowthFigure(g *rates.Group) figure.Figure {
 		return line
 	})
 	lines[0].Legend = "each N and ε"
-	f := growthFigure(g.Growth, lines...)
+	f := s.growthFigure(g.Growth, lines...)
 	f.Caption += ofShown(len(lines), len(all), "lines")
 	return f
 }

@@ -19,6 +19,8 @@ const (
 	// rivalShare is how large beside the leading term of a gap another must be, to be named with it. The terms' orders
 	// are known but their constants are not, so this is generous.
 	rivalShare = 0.1
+	// heavyTails is how much more the sample noise may be, unless it is measured, since some units have such tails.
+	heavyTails = 10
 )
 
 // comparison sets a risk against the limit's.
@@ -48,10 +50,15 @@ func (c comparison) verdict() string {
 		return "they agree"
 	case !c.real():
 		return "they agree to within " + figure.Digits(math.Abs(c.gap)+sure*c.err, 2)
-	case c.gap < 0:
-		return "the network lies " + solved(-c.gap, c.err) + " below it"
 	}
-	return "the network lies " + solved(c.gap, c.err) + " above it"
+	size := withError(math.Abs(c.gap), c.err)
+	if c.err < 1e-3*math.Abs(c.gap) { // the error would not show in three digits
+		size = figure.Digits(math.Abs(c.gap), 3)
+	}
+	if c.gap < 0 {
+		return "the network lies " + size + " below it"
+	}
+	return "the network lies " + size + " above it"
 }
 
 // term is one cause of a gap.
@@ -74,8 +81,9 @@ func (s *subject) causeAnswer(c comparison) []string {
 	if s.ownFlow() {
 		width.size = 0
 	}
-	t := c.at.Comparison.Terms
+	t, noiseAtMost := c.at.Comparison.Terms, heavyTails*load
 	if t != nil {
+		noiseAtMost = t.Noise * t.Noise
 		noise.size, step.size, width.size = t.Noise*t.Noise, t.TimeStep*t.TimeStep, t.Particles*t.Particles
 	}
 	terms := []term{noise, step, width}
@@ -83,7 +91,9 @@ func (s *subject) causeAnswer(c comparison) []string {
 	if terms[0].size == 0 {
 		return nil
 	}
-	leading := only(terms[:2], func(other term) bool { return other.size >= rivalShare*terms[0].size })
+	leading := only(terms[:2], func(other term) bool {
+		return other.size >= rivalShare*terms[0].size || other == noise && noiseAtMost >= rivalShare*terms[0].size
+	})
 	names := strings.Join(each(leading, func(t term) string { return t.name }), ", or ")
 	remedies := strings.Join(each(leading, func(t term) string { return t.remedy }), "; or else ")
 	if t != nil || run.Epsilon == 0 {
