@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-//go:embed *.toml *.csv
+//go:embed *.toml *.csv *.npy
 var files embed.FS
 
 // Example names a built-in experiment.
