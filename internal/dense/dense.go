@@ -54,6 +54,15 @@ func New(activation model.Activation, crew *team.Team) (*Layer, error) {
 	return &Layer{unit: unit, kernels: kernel.Tiers[0], crew: crew}, nil
 }
 
+// NewCurve prepares a curved shape that is no activation of a model, with no crew.
+func NewCurve(shape model.Shape) (*Layer, error) {
+	unit, err := tabulate.Curve(shape)
+	if err != nil {
+		return nil, err
+	}
+	return &Layer{unit: unit, kernels: kernel.Tiers[0]}, nil
+}
+
 // With returns the layer on another crew.
 func (l *Layer) With(crew *team.Team) *Layer {
 	return &Layer{unit: l.unit, kernels: l.kernels, crew: crew}

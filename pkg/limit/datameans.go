@@ -32,7 +32,7 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 		}
 		for j := range formulas {
 			first, last := values[0][j], values[len(values)-1][j]
-			mean, law := (first+last)/2, max(point.RiskError, point.MeanError)
+			mean, law := (first+last)/2, max(point.RiskError, point.MeanError, policy.PredictionError)
 			point.DataMeans = append(point.DataMeans, mean)
 			point.DataMeanErrors = append(point.DataMeanErrors,
 				policy.RandomMargin*math.Abs(first-last)+policy.SteadyMargin*law*max(1, math.Abs(mean)))

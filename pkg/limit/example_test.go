@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -57,4 +58,74 @@ func ExampleLeastRiskOf() {
 	// N = 16: between 2/N and 4/N above: true
 	// N = 32: between 2/N and 4/N above: true
 	// N = 64: between 2/N and 4/N above: true
+}
+
+// linearModel learns y = x1 with σ(z) = z. The mean of w1 is then 1 − e⁻²ᵗ, and nothing else moves.
+func linearModel() *model.Model {
+	return &model.Model{
+		Data:       samples.Law{Kind: samples.Gaussian, Dim: 3, Target: "x1"},
+		Activation: model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 1}},
+		Train:      model.Groups{W: true},
+		Init:       model.Init{A: model.Law{Mean: 1}, W: model.Law{Kind: model.Normal, Scale: 1}},
+	}
+}
+
+// The limit predicts at any point, and at any time up to the last that was solved.
+func ExampleState_Predict() {
+	ctx := context.Background()
+	solution, err := limit.Solve(ctx, linearModel(), []float64{1}, limit.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	state, err := solution.At(ctx, 0.5)
+	if err != nil {
+		log.Fatal(err)
+	}
+	predictions, err := state.Predict(ctx, []float64{
+		1, 0, 0,
+		-2, 1, 3,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.4f\n", predictions)
+	// Output: [0.6321 -1.2642]
+}
+
+// Draws from the limit's law are rows a, b, w1 … wd.
+func ExampleSolution_Sample() {
+	const draws, seed = 100_000, 7
+	ctx, m := context.Background(), linearModel()
+	solution, err := limit.Solve(ctx, m, []float64{1}, limit.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	rows, err := solution.Sample(ctx, 1, seed, model.Span{To: draws})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var mean float64
+	for row := range slices.Chunk(rows, m.Width()) {
+		mean += row[model.ColumnW] / draws
+	}
+	fmt.Printf("E w1 = %.4f, and the draws have %.1f\n", solution.Points[0].MeanW1, mean)
+	// Output: E w1 = 0.8647, and the draws have 0.9
+}
+
+// A solution is saved as bytes, and comes back without being solved again.
+func ExampleLoad() {
+	solution, err := limit.Solve(context.Background(), linearModel(), []float64{1}, limit.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	data, err := solution.MarshalBinary()
+	if err != nil {
+		log.Fatal(err)
+	}
+	loaded, err := limit.Load(data, limit.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("risk %.6f\n", loaded.Points[0].Risk)
+	// Output: risk 0.018316
 }

@@ -99,7 +99,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc)
 			return nil, run{}, err
 		}
 		o.run.GridPoints = points.Value()
-		level := splitting{control: p.control(time.Level + 1), fineness: 1, ends: plan}
+		level := splitting{control: p.control(time.Level + 1), fineness: policy.FirstFineness, ends: plan}
 		level.control.Steps = 1
 		for range time.Level {
 			level.ends = diffuse.Halve(level.ends)

@@ -11,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // problem is a setting, and a way to take expectations over its data.
@@ -72,14 +73,14 @@ func (p *problem) summed() bool {
 }
 
 // rough reports whether the drift jumps all over: a kinked unit makes it do so at every point of a sum.
-func (p *problem) rough() bool { return p.summed() && p.unit.Kinked() }
+func (p *problem) rough() bool { return p.summed() && p.unit.Kinked() && !p.unit.Averages(p.space) }
 
 // roundingError is the relative error that no refinement removes.
 func (p *problem) roundingError() float64 {
 	if !p.summed() || p.delicate() {
 		return policy.LeastError * max(p.model.Alpha(), 1)
 	}
-	if p.unit.NeedsQuadrature() {
+	if p.unit.NeedsQuadrature() || p.unit.Averages(p.space) {
 		return policy.SplineError * max(p.model.Alpha(), 1)
 	}
 	return policy.Rounding32 * max(p.model.Alpha(), 1)
@@ -88,7 +89,8 @@ func (p *problem) roundingError() float64 {
 // control returns the time stepping at a level. Under a large α particles move little, and are held to that.
 func (p *problem) control(level int) ode.Control {
 	scheme, stepping := ode.Smooth, policy.SmoothSteps
-	if p.rough() {
+	// Where nodes gather on the corners of a cube, they catch on its kinks even so.
+	if p.rough() || p.unit.Kinked() && p.model.Data.Kind == samples.Hypercube {
 		scheme, stepping = ode.Rough, policy.RoughSteps
 	}
 	return ode.Control{

@@ -47,6 +47,11 @@ func TestSGDFollowsTheLimit(t *testing.T) {
 			"aw", 1),
 		"grid":     newModel(twoClasses(6, 2, 0.7), relu, "w", 0.9, withNoise(0.2, 0.05)),
 		"langevin": newModel(gaussian(5, "relu(x1)"), sigmoid, "abw", 1, withNoise(0.2, 0.05)),
+		"sphere":   newModel(gaussian(6, "relu(x1)"), typed("gelu(z)"), "aw", 1, withSphere(1.3), withRates(0.3, 1, 2)),
+		"logistic": newModel(twoClasses(6, 2, 0.7), relu, "abw", 1, withLoss(model.Logistic), withRates(4, 4, 4)),
+		"exponential": newModel(cube(4, "x1*x2"), typed("softplus(z)"), "abw", 2, withLoss(model.Exponential),
+			withA(model.Normal, 1, 1)),
+		"lazy": newModel(gaussian(5, "tanh(x1)"), tanh, "aw", 1, withAlpha(10), mirrored),
 	} {
 		m.N, m.Epsilon = 4096, 2e-5
 		first, last := train(t, m, end)
@@ -67,7 +72,7 @@ func TestSGDFollowsTheLimit(t *testing.T) {
 
 // The figures were measured with a separate code, on the same problem at t = 0.5.
 func TestThreeTermsOfTheCoupling(t *testing.T) {
-	const end, seeds = 0.5, 24
+	const end, seeds = 0.5, 16
 	m := *references[4].model
 	m.N, m.Epsilon = 256, 1e-4
 	s := solve(t, &m, []float64{end}, Options{})

@@ -35,9 +35,10 @@ func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 		return e, nil
 	}
 	space := field.Whole(law.Dim)
+	read, fewCorners := readBy(law), math.Pow(2, float64(law.Dim)) <= policy.FewRows
 	if c.given == 0 && l != nil {
 		space = l.reduced
-	} else if read := readBy(law); c.given == 0 && law.Dim-len(read) >= policy.LeastCubeRest {
+	} else if c.given == 0 && !fewCorners && law.Dim-len(read) >= policy.LeastCubeRest {
 		space, e.widening = field.Around(law.Dim, read, nil), &refine.Knob{Top: 1}
 	}
 	e.generator, err = field.NewGenerator(law, space)
@@ -55,7 +56,7 @@ func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 			e.norms = refine.Climb(policy.NormPoints, refine.Steady, nil)
 		}
 	}
-	if space.Blocks != nil {
+	if space.Blocks != nil && !s.unit.Averages(space) {
 		e.cosines = refine.Climb(policy.SmoothCosines, refine.Steady, nil)
 		if len(s.unit.Kinks) > 0 {
 			e.cosines = refine.Climb(policy.KinkedCosines, refine.Wavering, nil)

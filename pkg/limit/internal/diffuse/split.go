@@ -101,7 +101,7 @@ func (r Run) firstStep(job *work.Job, law field.Nodes) float64 {
 // It stops at each time of the clock, and shows the law there.
 func (r Run) Plan(job *work.Job, law field.Nodes, fineness float64, observe transport.Observer) ([]float64, error) {
 	var ends []float64
-	longest := r.Clock[len(r.Clock)-1] / leastSteps / fineness
+	longest := r.Clock[len(r.Clock)-1] / leastSteps / max(fineness, 1)
 	first := min(firstShare*longest, r.firstStep(job, law))
 	u, h := 0.0, first
 	for i, stop := range r.Clock {

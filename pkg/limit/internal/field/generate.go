@@ -77,6 +77,10 @@ func (g *Generator) Table(job *work.Job, unit *Unit, sizes Sizes) (*Table, error
 	if err != nil || blocks == 0 {
 		return table, err
 	}
+	if unit.Averages(g.Space) {
+		table.Averaged = g.Space.BlockDim(0) + sizes.Widening
+		return table, nil
+	}
 	if float64(len(table.X))*math.Pow(float64(sizes.Cosines), float64(blocks)) > policy.TableNumbers {
 		return nil, work.ErrSpent
 	}

@@ -2,7 +2,6 @@ package field
 
 import (
 	"math"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -43,7 +42,7 @@ type Hermite struct {
 
 	// What multiplies the slopes in the four parts of a drift, for n = 1 … order.
 	alongU, inValue, inBias, inNorm []float64
-	scratch                         sync.Pool
+	scratch                         spares[batch]
 }
 
 // NewHermite returns the field that keeps polynomials up to the given order.
@@ -66,7 +65,6 @@ func newHermite(s Space, unit *Unit, classes []Class, b *basis, asked int) *Herm
 		h.alongU, h.inValue = append(h.alongU, 1/math.Sqrt(n)), append(h.inValue, 1/(n*math.Sqrt(n)))
 		h.inBias, h.inNorm = append(h.inBias, 1/n), append(h.inNorm, math.Sqrt(n+1)/n)
 	}
-	h.scratch.New = func() any { return h.newBatch() }
 	return h
 }
 
@@ -74,8 +72,8 @@ func newHermite(s Space, unit *Unit, classes []Class, b *basis, asked int) *Herm
 func (h *Hermite) Residual(job *work.Job, law Nodes) Residual {
 	width, size, n := h.space.Width(), len(h.basis.weights), len(law.Weights)
 	sums := job.Sum(len(h.target), n, lanes.Width, h.cost(n, 1), func(sums []float64, from, to int) {
-		t := h.scratch.Get().(*batch)
-		defer h.scratch.Put(t)
+		t := h.scratch.take(h.newBatch)
+		defer h.scratch.put(t)
 		for c, class := range h.classes {
 			h.load(t, class, law.Rows[from*width:to*width])
 			h.accumulate(t, law.Weights[from:to], sums[c*size:])
@@ -127,8 +125,8 @@ func (h *Hermite) Drift(job *work.Job, r Residual, rows, out []float64) {
 	}
 	clear(out)
 	job.Split(len(rows)/width, lanes.Width, h.cost(len(rows)/width, h.basis.variables()), func(from, to int) {
-		t := h.scratch.Get().(*batch)
-		defer h.scratch.Put(t)
+		t := h.scratch.take(h.newBatch)
+		defer h.scratch.put(t)
 		for c, class := range h.classes {
 			h.load(t, class, rows[from*width:to*width])
 			h.evaluate(t, derivatives[c])

@@ -2,7 +2,6 @@ package field
 
 import (
 	"math"
-	"sync"
 
 	"github.com/meanfield/meanfield/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
@@ -16,7 +15,7 @@ type pairs struct {
 	classes  []Class
 	expander *expander
 	roots    []float64 // √n
-	scratch  sync.Pool
+	scratch  spares[pairBatch]
 }
 
 func newPairs(dim int, unit *Unit, classes []Class, order int) *pairs {
@@ -24,13 +23,15 @@ func newPairs(dim int, unit *Unit, classes []Class, order int) *pairs {
 	for n := range order + 2 {
 		p.roots = append(p.roots, math.Sqrt(float64(n)))
 	}
-	p.scratch.New = func() any {
-		return &pairBatch{
-			expansion: p.expander.newExpansion(), u: make([]lanes.Row, dim), pull: make([]lanes.Row, dim),
-			powers: make([]lanes.Row, order+1), byDegree: make([]lanes.Row, order+1),
-		}
-	}
 	return p
+}
+
+func (p *pairs) newBatch() *pairBatch {
+	degrees := p.expander.order + 1
+	return &pairBatch{
+		expansion: p.expander.newExpansion(), u: make([]lanes.Row, p.dim), pull: make([]lanes.Row, p.dim),
+		powers: make([]lanes.Row, degrees), byDegree: make([]lanes.Row, degrees),
+	}
 }
 
 type pairBatch struct {
@@ -68,8 +69,8 @@ func (p *pairs) Residual(job *work.Job, law Nodes) Residual {
 	dim, n, order := p.dim, len(law.Weights), p.expander.order
 	width, r := dim+model.ColumnW, make(Residual, len(p.classes)*n*p.sourceWidth())
 	job.Split(n, lanes.Width, copyCost*float64(len(r))+float64(n)*p.expander.cost(), func(from, to int) {
-		t := p.scratch.Get().(*pairBatch)
-		defer p.scratch.Put(t)
+		t := p.scratch.take(p.newBatch)
+		defer p.scratch.put(t)
 		for c, class := range p.classes {
 			p.load(t, class, law.Rows[from*width:to*width])
 			for l := range to - from {
@@ -94,8 +95,8 @@ func (p *pairs) Drift(job *work.Job, r Residual, rows, out []float64) {
 	width, each := p.dim+model.ColumnW, len(r)/len(p.classes)
 	count := float64(len(r)/p.sourceWidth()) * float64(len(rows)/width+lanes.Width/2)
 	job.Split(len(rows)/width, lanes.Width, count*pairCost(p.dim, p.expander.order), func(from, to int) {
-		t := p.scratch.Get().(*pairBatch)
-		defer p.scratch.Put(t)
+		t := p.scratch.take(p.newBatch)
+		defer p.scratch.put(t)
 		for c, class := range p.classes {
 			p.load(t, class, rows[from*width:to*width])
 			clear(t.pull)

@@ -21,6 +21,8 @@ type Table struct {
 	Y       []float64
 	Weights []float64 // of the samples; nil if equal
 	Noise   float64   // the deviation of further noise on the labels
+	// Averaged, if set, is the dimension of the one block. A sample is then one point, which keeps its norm there.
+	Averaged int
 }
 
 // Weight is the probability of a sample.
@@ -37,16 +39,23 @@ type Sums struct {
 	loss     model.Loss
 	products products
 	points   points
-	spread   int // points to a sample
+	spread   int       // points to a sample
+	averaged *averaged // in the stead of the products, if the table is
 }
 
 func newSums(job *work.Job, table *Table, p products, loss model.Loss) *Sums {
+	if table.Averaged > 0 {
+		return &Sums{table: table, loss: loss, averaged: newAveraged(job, table, p)}
+	}
 	points := p.prepare(job, table.X, table.Dim)
 	return &Sums{table: table, loss: loss, products: p, points: points, spread: points.count() / len(table.Y)}
 }
 
 // Predictions returns ŷ at each sample.
 func (f *Sums) Predictions(job *work.Job, law Nodes) []float64 {
+	if f.averaged != nil {
+		return f.averaged.predict(job, law)
+	}
 	atPoints := f.products.predict(job, f.points, law)
 	if f.table.Shares == nil {
 		return atPoints
@@ -83,6 +92,10 @@ func (f *Sums) RiskOf(predictions []float64) float64 {
 
 // Drift implements Field.
 func (f *Sums) Drift(job *work.Job, r Residual, rows, out []float64) {
+	if f.averaged != nil {
+		f.averaged.gradient(job, r, rows, out)
+		return
+	}
 	if f.table.Shares != nil {
 		atPoints := slices.Clone(f.table.Shares)
 		job.Spent += copyCost * float64(len(atPoints))

@@ -12,7 +12,7 @@ package policy
 // The budget.
 const (
 	// Budget, times the effort, is the work of a solution. On two cores that is at most about 20 s.
-	Budget = 36
+	Budget = 32
 	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, the
 	// least risk, or a forecast of its cost.
 	SideShare = 1. / 50
@@ -95,7 +95,7 @@ var (
 	// SmoothCosines and KinkedCosines are for the angle between w and x within a block. A kink needs more points.
 	SmoothCosines, KinkedCosines = Ladder{4, 1.4, 200}, Ladder{8, 1.5, 2000}
 	// GridPoints is for each line of a grid in one and in two coordinates.
-	GridPoints = []Ladder{{96, 1.6, 1 << 14}, {28, 1.3, 400}}
+	GridPoints = []Ladder{{48, 1.6, 1 << 14}, {28, 1.3, 400}}
 )
 
 // Stepping is how a knob shortens time steps. Each turn divides the tolerance of a step by Fall.
@@ -109,7 +109,7 @@ var (
 	// SmoothSteps is for the fifth-order scheme.
 	SmoothSteps = Stepping{2e-4, 12, 2}
 	// RoughSteps is for the third-order scheme, where a kinked unit makes the drift jump at each row of the data.
-	RoughSteps = Stepping{1e-3, 2.5, 4}
+	RoughSteps = Stepping{6.25e-3, 2.5, 2}
 	// NoisySteps is for stochastic particles. Its knob is their number, so its errors fall a little faster than theirs.
 	NoisySteps = Stepping{2e-2, 1.67, 1}
 )
@@ -120,9 +120,11 @@ const (
 	TimeTurns = 9
 	// StepsGrowth raises the least number of steps at each turn, so that no two levels take the same steps.
 	StepsGrowth = 1.5
-	// NoisyFineness is the factor on the pace of splitting for each doubling of the particles: its error, of third
-	// order after extrapolation, then falls a little faster than theirs. It begins below 1, where their error is 10%.
-	FirstFineness, NoisyFineness = 0.5, 1.19
+	// FirstFineness is about the coarsest splitting whose steps still follow the law's pace.
+	FirstFineness = 0.5
+	// NoisyFineness is the factor on that for each doubling of stochastic particles: the error of splitting, of third
+	// order after extrapolation, then falls a little faster than theirs.
+	NoisyFineness = 1.19
 	// MostAnchors bounds the times at which a limit with noise is solved, since each costs a step.
 	MostAnchors = 128
 	// SingleSteps of descent are always taken one by one: they cost no more than the flow that would shadow them.
@@ -180,10 +182,16 @@ const (
 	// RowsPerFeature is how many rows a first sample needs, up to FewRows/2, for the network to learn and not just fit.
 	RowsPerFeature = 8
 	// LeastCubeRest is the number of unread coordinates from which a hypercube is taken as symmetric under their
-	// rotations. That leaves an error of order 1/rest², which is then below that of sampling the corners.
-	LeastCubeRest = 12
+	// rotations, if it has more than FewRows corners. That leaves an error of order 1/rest², which is then below that
+	// of sampling them.
+	LeastCubeRest = 8
 	// CubeDoubt more unread coordinates change the results by a few times that error, and so measure it.
 	CubeDoubt = 8
+	// LeastAveraged is the dimension of a block from which a ramp's mean over it is smooth enough for a table.
+	LeastAveraged = 4
+	// Narrowest32 and Narrowest64 are the least norm on that block, as a share of the rest of a node. Its drift is a
+	// difference of terms that grow as its inverse.
+	Narrowest32, Narrowest64 = 1e-4, 1e-8
 	// Delicate is the size of w, or of 1/α, below which float32 would lose the motion in its rounding.
 	Delicate = 1e-4
 	// PlainTerms is the number of particles times rows up to which float64 costs little more than a tile of float32.
@@ -234,8 +242,8 @@ const (
 	DraftError = 1e-5
 	// StateNodes bounds the scattered nodes that stand for the law afterwards, so that a point costs some 30 µs.
 	StateNodes = 1 << 16
-	// PredictionTerms is how many terms a prediction spends on directions within blocks: 10 µs, for an error near 10⁻⁵.
-	PredictionTerms = 1 << 16
+	// PredictionTerms is how many terms a prediction spends on directions within blocks: 10 µs, for PredictionError.
+	PredictionTerms, PredictionError = 1 << 16, 1e-5
 	// MeanBearings is how many such directions a mean over particles spends, for an error near 10⁻³ of itself.
 	MeanBearings = 1 << 16
 	// LeastProbes and MostProbes bound the samples for a mean over the data.

@@ -79,7 +79,7 @@ func (r *refinement) stride(k *Knob, left float64) int {
 	growth := k.expectedGrowth()
 	double := r.cost * growth * growth
 	last := k.Level+2 == k.Top || k.Level+2 < k.Top && r.cost*growth+double*growth > left
-	alone := r.share(k) > k.gain()*max(r.share(r.knobs...)-r.share(k), r.Tolerance)
+	alone := r.share(k) > math.Sqrt(k.gain())*max(r.share(r.knobs...)-r.share(k), r.Tolerance)
 	if last && alone && double*policy.LeastGrowth <= left {
 		return 2
 	}

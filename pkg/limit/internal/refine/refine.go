@@ -130,14 +130,21 @@ func (r *refinement) largest(t Table) (most float64) {
 	return most
 }
 
-// total adds up the errors of some knobs.
+// total is the error of some knobs together. Those of samples are independent of each other and of the rest, and add
+// as squares.
 func (r *refinement) total(knobs ...*Knob) Table {
 	sum := like(r.values)
 	for i, row := range sum {
 		for j := range row {
+			var random, systematic float64
 			for _, k := range knobs {
-				row[j] += k.errorAt(i, j)
+				if k.Fall == Random {
+					random = math.Hypot(random, k.errorAt(i, j))
+				} else {
+					systematic += k.errorAt(i, j)
+				}
 			}
+			row[j] = math.Hypot(random, systematic)
 		}
 	}
 	return sum
