@@ -145,7 +145,7 @@ func (p *pairing) comparison() Comparison {
 	if remainder := p.remainder.estimate(population); p.linear != nil && remainder.SE < gap.SE {
 		gap = Estimate{*p.linear + remainder.Value, remainder.SE}
 	}
-	risk, helped := sharper(p.risk(), Estimate{point.Risk, point.RiskError}, gap)
+	risk, helped := sharper(p.risk(), Estimate{point.Risk + p.moment.offset, point.RiskError}, gap)
 	if helped {
 		risk.Value = max(risk.Value, 0)
 	} else {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -51,6 +52,25 @@ func TestSquareUnitsHaveTheirExactDistanceAndGap(t *testing.T) {
 	for _, scores := range [][]float64{distanceScores, riskScores} {
 		if spread := math.Sqrt(stat.MomentAbout(2, scores, 0, nil)); spread < 0.6 || spread > 1.6 {
 			t.Errorf("the errors are %.2f times the standard errors: %.1f", spread, scores)
+		}
+	}
+}
+
+// The limit predicts by a quicker run than gave its risk, and the gap must not inherit that run's error.
+func TestTheGapIsAsExactAsTheLimitsRisk(t *testing.T) {
+	const dim = 4
+	m, target, times := newModel(100, dim, square, "x1^2"), diagonal(dim, 1, 0), []float64{0.1, 0.25, 0.5}
+	l := NewLimit(m, must(limit.Solve(t.Context(), m, times, limit.Options{})), Options{})
+	onAxes := make([]float64, m.N*m.Width())
+	for i := range m.N {
+		onAxes[i*m.Width()+model.ColumnA], onAxes[i*m.Width()+model.ColumnW+i%dim] = 1, 1
+	}
+	for i, time := range times {
+		// One particle on each axis gives the limit's very second moments, and so its very risk.
+		rows := mapped(m, onAxes, squareMap(limitStart(dim), time))
+		got, want := against(t, m, rows, l, i).Risk, squaredDistance(secondMoments(m, rows), target)
+		if math.Abs(got.Value-want) > got.SE || got.SE > 1e-6 {
+			t.Errorf("at t = %v the risk is %v, want %v", time, got, want)
 		}
 	}
 }

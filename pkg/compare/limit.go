@@ -42,6 +42,7 @@ func (l *Limit) Own() bool { return l.model.Init.Rows != nil && l.model.Temperat
 // moment is the limit at one of its times.
 type moment struct {
 	point  limit.Point
+	offset float64    // the risk of the predictions, less the point's
 	means  []Estimate // over the data, in the order of heldOut
 	fitted []float64  // ŷ_∞ on every row of a table; if nil, there is a state
 	state  *limit.State
@@ -52,6 +53,9 @@ func (l *Limit) momentAt(ctx context.Context, i int) (*moment, error) {
 		now = &moment{point: l.Points[i], fitted: l.Fitted(i)}
 		if now.fitted == nil {
 			now.state, err = l.At(ctx, now.point.T)
+		}
+		if now.state != nil {
+			now.offset, err = now.state.RiskOffset(ctx)
 		}
 		for j, value := range now.point.DataMeans {
 			now.means = append(now.means, Estimate{value, now.point.DataMeanErrors[j]})

@@ -7,9 +7,26 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
+
+// RiskOffset is the risk of the law that predicts here, less the solution's own at the same time. That law may come
+// from a quicker run, so a risk that is measured from its predictions needs this much added.
+func (s *State) RiskOffset(ctx context.Context) (float64, error) {
+	solution := s.solution
+	if solution.quick == solution.fine {
+		return 0, nil
+	}
+	job := work.NewJob(ctx, solution.Threads)
+	defer job.Close()
+	riskOf := func(law field.Nodes) float64 {
+		return solution.fine.moves.Field.Risk(job, law.Times(solution.model.Alpha()))
+	}
+	offset := riskOf(s.law) - riskOf(solution.fine.lawAt(job, solution.clock.u.at(s.T)))
+	return offset, job.Err()
+}
 
 // PotentialProjection keeps all that Ψ reads of a particle.
 func (s *Solution) PotentialProjection() model.Projection {
