@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,12 +22,15 @@ from peers import peers
 Shape = tuple[int, int]
 Settings = dict[str, str]
 
+SECONDS = 0.5
+LEAST_SAMPLES = 4000  # or a large run would be mostly its first blocks, which touch new memory and are all checked
 ROOT = Path(__file__).resolve().parent.parent
 FULL_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4), (1_000_000, 30)]
 FULL_NEARBY = [(1201, 13), (911, 230), (13_007, 27), (83_003, 11), (120_011, 87), (870_001, 5), (1_100_017, 26)]
 RAMP_SHAPES = [(800, 40), (800, 320), (100_000, 40), (1_000_000, 40), (100_000, 320), (1_000_000, 4)]
 RAMP_NEARBY = [(1009, 37), (773, 311), (91_003, 43), (1_100_017, 37), (97_001, 331), (900_007, 5)]
 RAMP_EXTREMES = [(1, 1), (100, 10), (10_000, 1), (1000, 3000), (10_000_000, 1)]
+LARGE_STEP_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4)]
 OPTION_SHAPES = [(1000, 30), (200_000, 30)]
 
 RAMP = {
@@ -93,14 +96,17 @@ class Bench:
     coordinator: Path
     folder: Path
     turns: int
-    seconds: float = 1
+    seconds: float = SECONDS
+    baseline: Path | None = None
 
     def microseconds(self, n: int, dim: int, changes: Settings | None = None, *flags: str) -> float:
         """The time of one sample, in a run of roughly `seconds`."""
         settings = RAMP | (changes or {})
         batch = int(settings.get("batch", 1))
-        work = (n + 200) * (dim + 15) * (30 if "temperature" in settings["sgd"] else 1)
-        steps = int(settings.get("steps", 0)) or max(round(8e10 * self.seconds / work / batch), 1)
+        samples = max(8e10 * self.seconds / ((n + 200) * (dim + 15)), LEAST_SAMPLES)
+        if "temperature" in settings["sgd"]:
+            samples /= 30
+        steps = int(settings.get("steps", 0)) or round(samples / batch)
         with tempfile.TemporaryDirectory(dir=self.folder) as out:
             file = Path(out + ".toml")
             file.write_text(TEMPLATE.format_map(settings).format(n=n, dim=dim, steps=steps))
@@ -127,8 +133,21 @@ class Bench:
                 row(name, f"{n} × {dim}", digits(ours), digits(theirs), f"{ratio:.2f}")
         print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}; worst {min(ratios):.2f}.")
 
-    def best(self, shape: Shape, settings: Settings) -> float:
-        return min(self.microseconds(*shape, settings) for _ in range(self.turns))
+    def against_baseline(self) -> None:
+        """Large steps, which need several tries or lock-step, beside another build."""
+        if not self.baseline:
+            raise SystemExit("large-steps needs --baseline")
+        other = replace(self, coordinator=self.baseline)
+        header("unit", "N × d", "meanfield, µs", "baseline, µs", "ratio")
+        for name, network in NETWORKS.items():
+            for n, dim in LARGE_STEP_SHAPES:
+                arguments = n, dim, network | {"epsilon": "1e-3"}
+                figures = self.in_turns(partial(self.microseconds, *arguments), partial(other.microseconds, *arguments))
+                row(name, f"{n} × {dim}", *map(digits, figures))
+
+    def over(self, shape: Shape, plain: Settings, changes: Settings) -> float:
+        timed = partial(self.microseconds, *shape)
+        return self.in_turns(partial(timed, plain), partial(timed, plain | changes))[2]
 
     def variants(self, title: str, plain: Settings, options: dict[str, Settings]) -> None:
         dim = OPTION_SHAPES[0][1]
@@ -136,9 +155,8 @@ class Bench:
         rows = np.random.default_rng(0).standard_normal((20_000, dim + 1))
         np.savetxt(self.folder / "rows.csv", rows, "%.6g", ",", header=names, comments="")
         header(f"time of a sample, over {title}", *(f"{n} × {dim}" for n, dim in OPTION_SHAPES))
-        bases = [self.best(shape, plain) for shape in OPTION_SHAPES]
         for name, changes in options.items():
-            row(name, *(f"{self.best(shape, plain | changes) / base:.2f}" for shape, base in zip(OPTION_SHAPES, bases)))
+            row(name, *(f"{self.over(shape, plain, changes):.2f}" for shape in OPTION_SHAPES))
 
     def temperature(self) -> None:
         header("N × d", "meanfield, µs", "NumPy, µs", "ratio")
@@ -181,22 +199,25 @@ def main() -> None:
         "ramp": lambda bench: bench.against_c(["ramp"], RAMP_SHAPES),
         "ramp-nearby": lambda bench: bench.against_c(["ramp"], RAMP_NEARBY),
         "extremes": lambda bench: bench.against_c(["ramp"], RAMP_EXTREMES),
+        "large-steps": Bench.against_baseline,
         "options": lambda bench: bench.variants("tanh", TANH, OPTIONS),
         "temperature": Bench.temperature,
         "sharing": Bench.sharing,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
-    parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=1, help="roughly how long each run trains")
+    parser.add_argument("--turns", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=SECONDS, help="roughly how long each run trains")
     parser.add_argument("--coordinator", type=Path, help="a built binary; by default this tree is built")
+    parser.add_argument("--baseline", type=Path, help="another build's binary, for large-steps")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         coordinator = arguments.coordinator or Path(folder, "coordinator")
         if not arguments.coordinator:
             subprocess.run(["go", "build", "-o", str(coordinator), "./cmd/coordinator"], cwd=ROOT, check=True)
+        bench = Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds, arguments.baseline)
         for name in arguments.tables:
-            tables[name](Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds))
+            tables[name](bench)
 
 
 if __name__ == "__main__":

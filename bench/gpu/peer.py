@@ -46,7 +46,7 @@ def on_jax(network: Network, *arrays: np.ndarray) -> Run:
     arguments = [jnp.asarray(array) for array in arrays]
     platforms = {device.platform for result in scan(*arguments) for device in result.devices()}
     if platforms != {"gpu"}:
-        raise SystemExit(f"JAX computes on {', '.join(platforms)}, not on the card: install its CUDA build, or remove it")
+        raise SystemExit(f"JAX computes on {', '.join(platforms)}, not the card: install its CUDA build, or remove it")
     return lambda: jax.block_until_ready(scan(*arguments))
 
 

@@ -21,7 +21,7 @@ func rampBlock(seed uint64, set *Set, gated bool) []float32 {
 	tiles, samples, features := 1+a.rng.IntN(3), 1+a.rng.IntN(14), 1+a.rng.IntN(9)
 	unit, record := NewRamp(Piece{-0.3, 2, 1}, 0.4), (1+2*features)*Tile
 	state, factors := a.take(tiles*record), a.slice(samples)
-	links, x := a.slice(samples*samples+Lanes), a.slice(samples*features+Lanes)
+	effects, x := a.slice(samples*samples+Lanes), a.slice(samples*features+Lanes)
 	history, sums := make([]float32, tiles*samples*Tile), make([]float32, samples*Lanes)
 	for i := range history {
 		history[i] = math.Float32frombits(a.rng.Uint32N(8)) // what an earlier try left
@@ -42,7 +42,7 @@ func rampBlock(seed uint64, set *Set, gated bool) []float32 {
 		Z: a.take(tiles * samples * Tile), ZTile: samples * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 		Terms: a.rng.IntN(2) * features, W: RowBytes, X: a.take(features * samples), XStride: 4 * samples,
 	}
-	s.Coef, s.CoefStride = coefficients(links, samples)
+	s.Coef, s.CoefStride = coefficients(effects, samples)
 	if a.rng.IntN(4) == 0 {
 		s.Coef, s.CoefStride = &make([]float32, MostGateBits*Lanes)[0], 0
 	}

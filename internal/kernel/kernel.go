@@ -69,7 +69,7 @@ type Product struct {
 type Steps struct {
 	Tiles, First, Count int // samples First … First+Count−1; Tiles and Count are at least 1
 
-	// Coef is c; in mode MovingA each entry is followed by that of e. A stride of 0 says that the
+	// Coef is c; in mode MovingA each row is followed by that of e. A stride of 0 says that the
 	// samples are independent, and needs one row of zeros.
 	Coef       *float32
 	CoefStride int
@@ -106,8 +106,8 @@ const (
 	Frozen  Mode = iota // z = Z[k], a = A, and only Sums are wanted
 	FixedA              // a = A, and there are no Values
 	MovingA             // everything
-	// RunningA is MovingA from the first sample on, for Scales of 1 and an e[l][k] that does not depend on k > l.
-	// It gives the same bits, in one operation for a where MovingA takes k. It reads e[l][l+1] for every l.
+	// RunningA is MovingA from the first sample on, with a = A + Σ_{l<k} Scales[l]·Values[l]. Where both apply it
+	// gives the same bits, in one operation for a where MovingA takes k.
 	RunningA
 	Turning // w stays on a sphere, and b is the row after a: see Turn
 	modes
@@ -123,8 +123,8 @@ const (
 // HistoryRows is how many rows a tile records for each sample.
 func (m Mode) HistoryRows() int { return [modes]int{1, 1, 2, 2, 3}[m] }
 
-// LinkParts is how many numbers Coef has for each pair of samples.
-func (m Mode) LinkParts() int { return [modes]int{1, 1, 2, 2, 1}[m] }
+// EffectParts is how many rows Coef has for each sample.
+func (m Mode) EffectParts() int { return [modes]int{1, 1, 2, 1, 1}[m] }
 
 // RunningRows is how many rows a tile needs before its history. MovingA has room to give way to RunningA.
 func (m Mode) RunningRows() int {

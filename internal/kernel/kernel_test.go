@@ -83,7 +83,7 @@ func TestSteps(t *testing.T) {
 		sums, history := make([]float32, count*Lanes), mode.RunningRows()+mode.HistoryRows()*rows
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
-			Coef: a.take(2 * rows * rows), CoefStride: 8 * rows, Scales: a.take(rows),
+			Coef: a.take(2 * rows * rows), CoefStride: 4 * rows, Scales: a.take(rows),
 			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
 			Slopes: shifted(a.take(tiles*history*Tile), mode.RunningRows()*RowBytes), SlopesTile: history * RowBytes,
@@ -109,10 +109,8 @@ func suit(s *Steps, mode Mode, a *arena) {
 	switch mode {
 	case RunningA:
 		s.First = 0
-		for l := 0; s.CoefStride != 0 && l < s.Count; l++ {
-			for k := range s.Count {
-				*shifted(s.Coef, l*s.CoefStride+8*k+4) = *shifted(s.Coef, l*s.CoefStride+4)
-			}
+		if s.CoefStride == 0 {
+			s.Scales = s.Coef // zeros
 		}
 	case Turning:
 		turns := AsTurns(a.slice((s.First + s.Count) * TurnFloats))

@@ -87,10 +87,13 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 			a = *rowAt(s.A, tile*s.ATile)
 		}
 		for l := 0; l < k && mode != Frozen && s.CoefStride != 0; l++ {
-			c := shifted(s.Coef, l*s.CoefStride+4*k*parts)
+			c := shifted(s.Coef, l*mode.EffectParts()*s.CoefStride+4*k)
 			addMultiple(&z, *c, slopes(l))
-			if moving {
-				addMultiple(&a, *shifted(c, 4), values(l))
+			switch mode {
+			case MovingA:
+				addMultiple(&a, *shifted(c, s.CoefStride), values(l))
+			case RunningA:
+				addMultiple(&a, *shifted(s.Scales, 4*l), values(l))
 			}
 		}
 		value, slope := s.activate(unit, k-s.First, &z, &a)

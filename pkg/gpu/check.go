@@ -16,7 +16,7 @@ import (
 // checkTolerance is how far a card may be from the CPU, over the greatest distance moved. Rounding gives about 1e-6.
 const checkTolerance = 1e-4
 
-// checkModels are small, and between them use every kernel, every form of activation and every kind of step.
+// checkModels are small, and between them use every sweep kernel, every form of activation and every kind of step.
 func checkModels() []*model.Model {
 	all := model.Groups{A: true, B: true, W: true}
 	small := func(dim int, activation string, change func(*model.Model)) *model.Model {
@@ -33,14 +33,20 @@ func checkModels() []*model.Model {
 		change(m)
 		return m
 	}
-	return []*model.Model{
+	models := []*model.Model{
 		small(40, "relu(z)", func(m *model.Model) { m.Train = model.Groups{W: true} }),
 		small(10, "tanh(z)", func(m *model.Model) { m.Decay = 1 }),
 		small(3, "gelu(z)", func(m *model.Model) { m.Temperature, m.Steps = 0.01, 4 }),
-		small(130, "erf(z)", func(m *model.Model) { m.Batch, m.Steps = 36, 2 }),
 		small(130, "z^2", func(m *model.Model) { m.Batch, m.Steps = 50, 2 }),
 		small(5, "max(z, 0.1*z)", func(m *model.Model) { m.Sphere, m.Init.Mirror, m.Rates.B = 2, true, 3 }),
 	}
+	for _, rows := range chunkRows {
+		// A temperature makes each batch a block, and so a chunk, whatever length the layout would choose.
+		models = append(models, small(smallDim+1, "erf(z)", func(m *model.Model) {
+			m.Batch, m.Steps, m.Temperature = rows, 2, 1e-9
+		}))
+	}
+	return models
 }
 
 // check refuses a card that computes other particles or other means than the CPU does.

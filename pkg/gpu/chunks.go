@@ -73,7 +73,7 @@ func (c *chunks) add(b *block.Block) {
 		}
 		x := chunk[c.headFloats():]
 		for k := range count {
-			c.describe(b, first+k, chunk[(1+k)*sampleFloats:], chunk[c.linksAt()+k*c.rows:][:c.rows])
+			c.describe(b, first+k, chunk[(1+k)*sampleFloats:], chunk[c.effectsAt()+k*c.rows:][:c.rows])
 			for j, value := range b.X[(first+k)*(c.dim+1)+1:][:c.dim] {
 				x[j*c.rows+k] = value
 			}
@@ -91,8 +91,8 @@ func describeEnd(b *block.Block, chunk []float32) {
 	}
 }
 
-// describe fills in sample l of a block, and its links.
-func (c *chunks) describe(b *block.Block, l int, sample, links []float32) {
+// describe fills in sample l of a block, and its effects.
+func (c *chunks) describe(b *block.Block, l int, sample, effects []float32) {
 	sample[sampleDecayW], sample[sampleDecayB], sample[sampleDecayA] = 1, 1, 1
 	sample[sampleKeepA], sample[sampleKeepB] = 1, 1
 	if b.To == b.From { // it is held out
@@ -114,6 +114,6 @@ func (c *chunks) describe(b *block.Block, l int, sample, links []float32) {
 		sample[sampleSquare] = b.Squares[l]
 	}
 	for k := next; k < b.Len(); k++ {
-		links[k-l-1] = b.Link(l, k)
+		effects[k-l-1] = b.Effect(l, k)
 	}
 }

@@ -24,6 +24,9 @@ const replicas = 16
 // chunkRows lists the numbers of samples that a sweep kernel is compiled for.
 var chunkRows = []int{8, 16, 24, 36, 48}
 
+// Up to smallDim, a block of one step is cut into chunks of at most smallRows.
+const smallDim, smallRows = 128, 24
+
 // shape is how a model lies on a card. It depends on the model alone, and so do the bits.
 type shape struct {
 	dim, padded int
@@ -37,7 +40,6 @@ var ceilDiv = layout.CeilDiv[int]
 func shapeOf(m *model.Model) shape {
 	s := shape{dim: m.Data.Dim, padded: 4 * ceilDiv(m.Data.Dim, 4), batch: m.BatchSize()}
 	// A sample costs 2d multiply-adds, and one for each row of its chunk. Longer chunks move w less often.
-	const smallDim, smallRows = 128, 24
 	samples, most := layout.Of(m).BlockSamples(), slices.Max(chunkRows)
 	if s.dim <= smallDim && samples == s.batch {
 		most = smallRows
@@ -51,8 +53,8 @@ func shapeOf(m *model.Model) shape {
 func (s shape) tileBytes() int { return (model.ColumnW + s.padded) * columnBytes }
 
 // headFloats is the size of Chunk in chunk.h.
-func (s shape) headFloats() int { return s.linksAt() + s.rows*s.rows }
-func (s shape) linksAt() int    { return (1 + s.rows) * sampleFloats }
+func (s shape) headFloats() int { return s.effectsAt() + s.rows*s.rows }
+func (s shape) effectsAt() int  { return (1 + s.rows) * sampleFloats }
 
 func (s shape) chunkFloats() int { return s.headFloats() + s.rows*s.padded }
 

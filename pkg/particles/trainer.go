@@ -124,9 +124,9 @@ func (t *Trainer) exchange(ctx context.Context, guess []float64) error {
 }
 
 // settle returns the steps that it settled: all of them, or none if a shorter window would be cheaper.
-func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
+func (t *Trainer) settle(ctx context.Context, w window.Window) (int64, error) {
 	p := &t.progress
-	t.search.Begin(p.Step, steps)
+	t.search.Begin(w)
 	for {
 		if err := t.exchange(ctx, t.search.Guess); err != nil {
 			return 0, err
@@ -137,8 +137,8 @@ func (t *Trainer) settle(ctx context.Context, steps int64) (int64, error) {
 			return 0, &DivergedError{p.Step + t.settled.DivergedAt}
 		case t.settled.Commit != nil:
 			p.LabelError = max(p.LabelError, t.settled.LabelError)
-			t.rule.Settled(steps, float64(t.search.Tries))
-			return steps, nil
+			t.rule.Settled(t.search)
+			return w.Steps, nil
 		case t.rule.Abandon(t.search):
 			return 0, nil
 		}

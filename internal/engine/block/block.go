@@ -8,7 +8,13 @@
 // decay from l to k. The same holds for b with x = 1, and for a with σ(zₗ) for Dₗ too.
 package block
 
-import "github.com/meanfield/meanfield/pkg/samples"
+import (
+	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// EffectStride is the length of a row of effects. It leaves room for what kernel.ScaleRows spills.
+const EffectStride = kernel.Tile
 
 // Block is consecutive samples. Its zero value is ready for a Feed to fill, and its memory is reused.
 type Block struct {
@@ -22,11 +28,11 @@ type Block struct {
 	Columns []float32
 	Stride  int
 
-	// Links has a row for each sample l, with Parts numbers for each sample k: its Link, and perhaps its Carry.
+	// Effects has Parts rows of EffectStride for each sample l: its Effect on each sample k, and perhaps its Carry.
 	// A block of one step has none.
-	Links []float32
-	Parts int
-	// Squares is ‖x‖² for each sample, if there are links and the layout Turns.
+	Effects []float32
+	Parts   int
+	// Squares is ‖x‖² for each sample, if there are effects and the layout Turns.
 	Squares []float32
 
 	groups [3]Group
@@ -48,10 +54,10 @@ type Group struct {
 // Len is the number of samples.
 func (b *Block) Len() int { return len(b.Y) }
 
-// Link is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
+// Effect is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
 // On a sphere it leaves out b.
-func (b *Block) Link(l, k int) float32 { return b.Links[(l*len(b.Y)+k)*b.Parts] }
+func (b *Block) Effect(l, k int) float32 { return b.Effects[l*b.Parts*EffectStride+k] }
 
 // Carry is what a trained a at sample k gains for each unit of r·σ at sample l, of an earlier step.
 // It is not there if the layout Turns.
-func (b *Block) Carry(l, k int) float32 { return b.Links[(l*len(b.Y)+k)*b.Parts+1] }
+func (b *Block) Carry(l, k int) float32 { return b.Effects[(l*b.Parts+1)*EffectStride+k] }

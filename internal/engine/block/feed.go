@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -45,16 +46,16 @@ func NewFeed(m layout.Layout, kernels *kernel.Set) (*Feed, error) {
 	return f, errors.Join(errs[:]...)
 }
 
-// HeldOut fills the block with held-out samples first … first+count−1. They have no groups and no links.
+// HeldOut fills the block with held-out samples first … first+count−1. They have no groups and no effects.
 func (f *Feed) HeldOut(b *Block, first, count int) error {
-	b.From, b.To, b.A, b.B, b.W, b.Links = 0, 0, nil, nil, nil, b.Links[:0]
+	b.From, b.To, b.A, b.B, b.W, b.Effects = 0, 0, nil, nil, nil, b.Effects[:0]
 	return f.draw(b, f.heldOut, int64(first), count)
 }
 
 // Training fills the block with steps from … to−1, which must not pass layout.BlockEnd(from).
 func (f *Feed) Training(b *Block, from, to int64) error {
 	batch := f.model.BatchSize()
-	b.From, b.To, b.Links = from, to, b.Links[:0]
+	b.From, b.To, b.Effects = from, to, b.Effects[:0]
 	if err := f.draw(b, f.training, from*int64(batch), int(to-from)*batch); err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (f *Feed) Training(b *Block, from, to int64) error {
 		return err
 	}
 	if to-from > 1 {
-		f.link(b)
+		f.findEffects(b)
 		f.decayColumns(b)
 	}
 	return nil
@@ -186,39 +187,46 @@ func (f *Feed) Joint(b *Block) *Group {
 	return b.B
 }
 
-// link finds the links of a block of several steps.
-func (f *Feed) link(b *Block) {
+// findEffects is for a block of several steps.
+func (f *Feed) findEffects(b *Block) {
 	m, count := f.model, b.Len()
 	gram := f.findGram(b)
-	b.Parts = m.Mode().LinkParts()
-	b.Links = engine.Resized(b.Links, count*count*b.Parts+kernel.Lanes)
+	b.Parts = m.Mode().EffectParts()
+	stride := b.Parts * EffectStride
+	b.Effects = engine.Resized(b.Effects, count*stride)
 	b.Squares = b.Squares[:0]
 	for k := 0; m.Turns() && k < count; k++ {
 		b.Squares = append(b.Squares, gram[k*kernel.Tile+k])
 	}
 	addsBias := m.SplitsBias() && !m.Turns()
-	if b.Parts == 1 && m.BatchSize() == 1 && (m.Decay == 0 || m.Turns()) && !addsBias {
+	if m.BatchSize() == 1 && (m.Decay == 0 || m.Turns()) && !addsBias {
 		// This also fills in l ≥ k, which no kernel uses.
-		kernel.ScaleRows(b.Links, count, gram, kernel.Tile, f.Joint(b).Push, count)
+		kernel.ScaleRows(b.Effects, stride, gram, kernel.Tile, f.Joint(b).Push[:count], count)
+		if b.Parts > 1 {
+			kernel.ScaleRows(b.Effects[EffectStride:], stride, ones, 0, b.A.Push[:count], count)
+		}
 		return
 	}
-	clear(b.Links)
-	joint, batch, parts := f.Joint(b), m.BatchSize(), b.Parts
+	clear(b.Effects)
+	joint, batch := f.Joint(b), m.BatchSize()
 	for l := range count {
-		links, dots := b.Links[l*count*parts:][:count*parts], gram[l*kernel.Tile:][:count]
+		effects, dots := b.Effects[l*stride:][:count], gram[l*kernel.Tile:][:count]
+		carries := b.Effects[(l+1)*stride-EffectStride:][:count] // with one part, the effects overwrite them
 		carryW, carryB, carryA := joint.Push[l], b.B.Push[l], b.A.Push[l]
+		if !addsBias {
+			carryB = 0
+		}
 		for step := l/batch + 1; step < len(f.sizes); step++ {
 			for k := step * batch; k < (step+1)*batch; k++ {
-				links[k*parts+parts-1] = carryA
-				links[k*parts] = carryW * dots[k]
-				if addsBias {
-					links[k*parts] = float32(carryW*dots[k]) + carryB
-				}
+				carries[k] = carryA
+				effects[k] = float32(carryW*dots[k]) + carryB
 			}
 			carryW, carryB, carryA = carryW*joint.Keep[step], carryB*b.B.Keep[step], carryA*b.A.Keep[step]
 		}
 	}
 }
+
+var ones = slices.Repeat([]float32{1}, EffectStride)
 
 // findGram finds ⟨xₗ,xₖ⟩ over the joint features. The samples serve as a tile of particles.
 func (f *Feed) findGram(b *Block) []float32 {

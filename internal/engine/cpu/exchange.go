@@ -143,7 +143,7 @@ func (p *part) keepZ(b *block.Block) {
 func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 	frozen := engine.AllZero(guess) && (p.model.Decay == 0 || !p.model.Train.A)
 	in := scratch
-	if frozen || p.ledger.State() == ledger.HoldsZ || p.ledger.MayBeRepeated() {
+	if p.ledger.State() == ledger.HoldsZ || (p.ledger.MayBeRepeated() && !p.model.FindsZ()) {
 		in = keptZ
 		p.keepZ(b)
 	} else {
@@ -153,7 +153,11 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 		p.planFrozen(b, in, b.Len(), 0)
 		return
 	}
-	if p.policy.KeepsHistory && p.ledger.MayBeLast() {
+	keeps := p.policy.KeepsHistory
+	if in == keptZ {
+		keeps = p.policy.KeepsBoth
+	}
+	if keeps && p.ledger.MayBeLast() {
 		in |= keptHistory
 		p.ledger.Walked(guess)
 	}

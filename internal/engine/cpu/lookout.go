@@ -33,7 +33,7 @@ func (p *part) askLookout() error {
 	if err := p.prepare(end + 1); err != nil {
 		return err
 	}
-	l.asked = len(p.blocks[1].Links) > 0
+	l.asked = len(p.blocks[1].Effects) > 0
 	l.due = l.asked && len(l.feedback) == 0
 	return nil
 }

@@ -33,7 +33,7 @@ type part struct {
 	mode        kernel.Mode
 	running     int // floats before a tile's history
 	sampleBytes int // of that history
-	findsZ      bool
+	opensInWalk bool
 	group       int  // tiles that go through a plan together
 	features    span // those of 1, x1 … xd that matter
 	policy      layout.Policy
@@ -61,7 +61,7 @@ type part struct {
 func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, policy layout.Policy) *part {
 	p := &part{
 		model: m, span: m.SlabSpan(slabs.From, slabs.To), firstSlab: slabs.From, record: m.Record(), mode: m.Mode(),
-		findsZ: m.FindsZ(), group: m.GroupTiles(), policy: policy, kernels: kernels, ledger: ledger.New(m, step),
+		opensInWalk: m.OpensInWalk(), group: m.GroupTiles(), policy: policy, kernels: kernels, ledger: ledger.New(m, step),
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)

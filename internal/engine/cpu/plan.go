@@ -52,8 +52,9 @@ type task struct {
 	rows       span // samples for stepsTask and openTask, else rows of the record
 	terms      int
 
-	sums  int          // stepsTask: the place of the first sum
-	turns *kernel.Turn // stepsTask on a sphere
+	sums   int          // stepsTask: the place of the first sum
+	scales *float32     // and its Scales
+	turns  *kernel.Turn // stepsTask on a sphere
 
 	group   *block.Group // of a move
 	history int          // and which of each sample's rows it adds
@@ -86,8 +87,7 @@ func (p *part) planOpen(b *block.Block, in buffers) {
 }
 
 func (p *part) opensInSteps(in buffers) bool {
-	const fewFeatures = 16
-	return p.findsZ || (in&keptZ == 0 && p.features.Len() <= fewFeatures)
+	return in&keptZ == 0 && p.opensInWalk
 }
 
 // planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
@@ -100,22 +100,32 @@ func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, sample
 	if samples.Len() == 0 {
 		return
 	}
-	t := task{kind: stepsTask, buffers: in, block: b, mode: p.mode, rows: samples, sums: sums, coef: &p.work.zeros[0]}
-	factors := p.plan.reserve(samples.To)
-	for l := range factors {
-		factors[l] = float32(residuals[l])
-	}
-	if len(b.Links) > 0 {
-		columns := span{From: b.Parts * samples.From, To: b.Parts * samples.To}
-		t.coef, t.coefStride = p.coefficients(b.Links, b.Parts*b.Len(), columns, factors)
-		if samples.From == 0 && p.model.RunsA() {
-			t.mode = kernel.RunningA
-		}
+	t := task{kind: stepsTask, buffers: in, block: b, mode: p.mode, rows: samples, sums: sums}
+	t.coef, t.scales = &p.work.zeros[0], &b.A.Decay[0]
+	residuals = residuals[:samples.To]
+	switch {
+	case len(b.Effects) == 0:
+	case samples.From == 0 && p.model.RunsA():
+		t.mode, t.scales = kernel.RunningA, &p.weights(b.A, residuals)[0]
+		t.coef, t.coefStride = p.coefficients(b.Effects, b.Parts*block.EffectStride, samples, p.repeated(residuals, 1))
+	default:
+		t.coef, t.coefStride = p.coefficients(b.Effects, block.EffectStride, samples, p.repeated(residuals, b.Parts))
 	}
 	if t.mode == kernel.Turning {
-		t.turns = p.planTurns(b, factors, samples)
+		t.turns = p.planTurns(b, p.repeated(residuals, 1), samples)
 	}
 	p.plan.add(t)
+}
+
+// repeated returns each residual so many times.
+func (p *part) repeated(residuals []float64, times int) []float32 {
+	factors := p.plan.reserve(times * len(residuals))
+	for l, r := range residuals {
+		for i := range times {
+			factors[l*times+i] = float32(r)
+		}
+	}
+	return factors
 }
 
 // planTurns describes, for each of some samples, the step that led to it.

@@ -16,7 +16,7 @@ type workspace struct {
 	z, history, state       []float32 // for one group of tiles
 	change, noise           []float32 // for one tile
 	lanes, unwanted, totals []float32 // for sums
-	zeros                   []float32 // the links of a block of one step
+	zeros                   []float32 // the effects of a block of one step
 
 	view       view
 	product    kernel.Product
@@ -63,8 +63,9 @@ func (p *part) run(ctx context.Context, sums []engine.Sum) error {
 		}
 		tiles := p.slab(slab)
 		for first := tiles.From; first < tiles.To; first += group {
+			together := span{From: first, To: min(first+group, tiles.To)}
 			for i := range plan.tasks {
-				p.runTask(&plan.tasks[i], span{From: first, To: min(first+group, tiles.To)})
+				p.runTask(&plan.tasks[i], together)
 			}
 		}
 		for k, total := range p.reduce(w.lanes, w.totals[:len(sums)]) {
@@ -143,10 +144,7 @@ func (p *part) multiply(b *block.Block, state, z []float32, tiles int, fetch ker
 func (p *part) steps(t *task, v *view, tiles span) {
 	k, b := &p.work.steps, t.block
 	k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.feed.Unit.Table[0]
-	k.Coef, k.CoefStride, k.Turns = t.coef, t.coefStride, t.turns
-	if t.mode == kernel.MovingA {
-		k.Scales = &b.A.Decay[0]
-	}
+	k.Coef, k.CoefStride, k.Scales, k.Turns = t.coef, t.coefStride, t.scales, t.turns
 	k.Z, k.ZTile, k.Terms = unsafe.SliceData(v.z), 4*p.floats[zRegion], 0
 	if p.opensInSteps(t.buffers) {
 		k.Terms, k.W = p.features.Len(), (model.ColumnB+p.features.From)*kernel.RowBytes

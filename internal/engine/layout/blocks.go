@@ -13,17 +13,22 @@ func (m Layout) BlockSteps() int64 { return m.blockSteps }
 // blockLengths are the choices, in samples. The Gram product limits them to a tile's width.
 var blockLengths = []int{8, 12, 16, 24, 36, 48}
 
-// chooseBlockSteps weighs moving w through memory less often against more history for each step.
-func (m Layout) chooseBlockSteps() int64 {
+// withBestBlocks chooses the length of a block and the size of the pilot. A longer block moves w through memory less
+// often, but has more history for each step, and needs a larger pilot or more tries.
+func (m Layout) withBestBlocks() Layout {
+	m.blockSteps, m.stride = 1, usualStride
 	// Noise leaves the span of the samples, and a batch's change of ‖w‖ does not follow from its z.
 	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) {
-		return 1
+		return m
 	}
-	best, least := int64(1), math.Inf(1)
+	best, least := m, math.Inf(1)
 	for _, samples := range blockLengths {
-		m.blockSteps = int64(max(samples/m.BatchSize(), 1))
-		if seconds := m.sampleSeconds(); seconds < least {
-			best, least = m.blockSteps, seconds
+		for _, stride := range pilotStrides {
+			m.blockSteps, m.stride = int64(max(samples/m.BatchSize(), 1)), stride
+			seconds := m.sampleSeconds()
+			if seconds < least && (stride <= usualStride || m.N/stride >= leastSparsePilot) {
+				best, least = m, seconds
+			}
 		}
 	}
 	return best
@@ -37,7 +42,7 @@ func (m Layout) HeldOutSamples() int { return max(m.BlockSamples(), kernel.Panel
 
 // WindowSamples is the most samples that one exchange tries.
 func (m Layout) WindowSamples() int {
-	const most, mostFloats = 4096, 1 << 21 // of samples and links, for each thread
+	const most, mostFloats = 4096, 1 << 21 // of samples and effects, for each thread
 	return max(min(most, mostFloats/(m.Width()+kernel.Tile)), m.BlockSamples())
 }
 

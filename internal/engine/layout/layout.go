@@ -19,22 +19,20 @@ import (
 type Layout struct {
 	*model.Model
 	ramp, smooth bool
-	slope        float64 // about the largest |σ′|
-	blockSteps   int64
-	stride       int // of the pilot
+	// Roughly, for a standard normal z, the mean of σ′² and the deviation of σ.
+	squaredSlope, deviation float64
+	blockSteps              int64
+	stride                  int // of the pilot
 }
 
 // Of returns the layout of a valid model.
 func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
 	l := Layout{Model: m, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
-	for z := -2.0; shape.At != nil && z <= 2; z += 0.25 {
-		_, slope := shape.At(z)
-		l.slope = max(l.slope, math.Abs(slope))
+	if shape.At != nil {
+		l.squaredSlope, l.deviation = normalMoments(shape)
 	}
-	l.blockSteps = l.chooseBlockSteps()
-	l.stride = l.choosePilotStride()
-	return l
+	return l.withBestBlocks()
 }
 
 // CeilDiv is a/b, rounded up.

@@ -32,14 +32,15 @@ func (m Layout) Record() Record {
 	return Record{high, high + half, high + 2*half}
 }
 
-// FindsZ says whether each try finds ⟨w,x⟩ again, because w is less to read than a block of z.
-func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 && m.Gated() }
+// OpensInWalk says whether a walk finds ⟨w,x⟩ in its own registers, unless that is kept for another.
+func (m Layout) OpensInWalk() bool { return m.Data.Dim <= 16 }
+
+// FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because w is less to read than a block of z.
+func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 }
 
 // BlockBuffers is the most rows of z and of history that a tile needs for a block.
 func (m Layout) BlockBuffers() (z, history int) {
-	if !m.FindsZ() {
-		z = m.HeldOutSamples()
-	}
+	z = m.HeldOutSamples()
 	if m.Gated() {
 		return z, CeilDiv(m.BlockSamples(), kernel.LeastGateBits)
 	}
@@ -50,14 +51,17 @@ func (m Layout) BlockBuffers() (z, history int) {
 type Policy struct {
 	KeepsZ       bool // ⟨w,x⟩ of the open block, for all particles
 	KeepsHistory bool // the history of a whole block that was tried
+	KeepsBoth    bool // that history, even if z is kept too
 	KeepsTries   bool // the state after several blocks that were tried
 	Fetches      bool
 }
 
 // Policy chooses for a shard of so many particles and threads.
 func (m Layout) Policy(particles, threads int) Policy {
-	kept, repeated := m.blockSeconds(particles, 1)
+	kept, repeated := m.blockSeconds(particles, Tries{Walks: 1})
+	keptAfterTwo, repeatedAfterTwo := m.blockSeconds(particles, Tries{Blind: 1, Walks: 1})
 	return Policy{
+		KeepsBoth:    keptAfterTwo <= repeatedAfterTwo,
 		KeepsZ:       m.keepsBlocks(particles),
 		KeepsHistory: kept <= repeated,
 		KeepsTries:   m.StateBytes(particles) <= SpareBytes,
@@ -67,7 +71,11 @@ func (m Layout) Policy(particles, threads int) Policy {
 
 // GroupTiles is how many tiles go through a plan together: as many as fit the first-level cache.
 func (m Layout) GroupTiles() int {
-	return max(int(firstCacheBytes/(m.StateBytes(1)+m.BlockBytes(1))), 1)
+	bytes := m.StateBytes(1) + m.BlockBytes(1)
+	if m.FindsZ() {
+		bytes -= float64(m.HeldOutSamples() * kernel.RowBytes)
+	}
+	return max(int(firstCacheBytes/bytes), 1)
 }
 
 // Parts is into how many parts some slabs are cut. Each part repeats the samples, which costs about

@@ -14,15 +14,17 @@ const (
 	// ThreadSeconds is the least work for which a thread saves more than it costs to call.
 	ThreadSeconds = 1e-6
 	// ExchangeSeconds is an exchange between the trainer and its threads.
-	ExchangeSeconds = 2.5e-6
+	ExchangeSeconds = 5e-6
 	// LoneDiscount is how many times less that is if the work stays on one thread.
-	LoneDiscount = 8
+	LoneDiscount = 12
 
-	drawSeconds      = 1e-7  // to draw a sample and settle its residual, whatever N
-	normalSeconds    = 7e-10 // to draw a normal and add it to a weight
-	cacheByteSeconds = 5e-12 // for a byte to or from the last-level cache
-	byteSeconds      = 5e-11 // and main memory
+	drawSeconds      = 1e-7    // to draw a sample and settle its residual, whatever N
+	normalSeconds    = 7e-10   // to draw a normal and add it to a weight
+	CacheByteSeconds = 5e-12   // for a byte to or from the last-level cache
+	byteSeconds      = 3.3e-11 // and main memory
 )
+
+const floatBytes = 4
 
 // Operations for one particle.
 const (
@@ -30,12 +32,13 @@ const (
 	smoothOperations   = 24  // and any other
 	turningOperations  = 20  // more, on a sphere
 	closingOperations  = 6   // to add a block's change to a parameter of two floats
+	blindShare         = 0.6 // what a unit costs when no sample waits for its slope
 	gateShare          = 0.5 // what a lookup costs, over the multiply-adds that it replaces
 )
 
 // StepSeconds estimates the cost of a step of all particles.
 func (m Layout) StepSeconds() float64 {
-	return float64(m.BatchSize()) * (m.lanes()*m.WholeBlockSeconds(m.expectedWalks()) + drawSeconds)
+	return float64(m.BatchSize()) * (m.lanes()*m.WholeBlockSeconds(m.expectedTries()) + drawSeconds)
 }
 
 // LookSeconds estimates the cost of predicting one held-out sample.
@@ -46,43 +49,67 @@ func (m Layout) LookSeconds() float64 {
 // lanes counts the particles with their padding. Relating the samples to each other costs as much as one more tile.
 func (m Layout) lanes() float64 { return float64(m.Tiles()+1) * kernel.Tile }
 
-// WholeBlockSeconds is what one particle spends on one sample, if each block is tried whole and walked so many times.
-func (m Layout) WholeBlockSeconds(walks float64) float64 {
-	kept, repeated := m.blockSeconds(m.N, walks)
+// WholeBlockSeconds is what one particle spends on one sample, if each block is tried whole.
+func (m Layout) WholeBlockSeconds(tries Tries) float64 {
+	kept, repeated := m.blockSeconds(m.N, tries)
 	return min(kept, repeated)
 }
 
 // sampleSeconds is WholeBlockSeconds for the expected tries, with a share of their exchanges.
 func (m Layout) sampleSeconds() float64 {
-	walks := m.expectedWalks()
-	exchanges := walks
-	if !m.HasPilot() {
-		exchanges++
-	}
+	tries := m.expectedTries()
+	exchanges := tries.total()
 	if m.Slabs() == 1 {
 		exchanges /= LoneDiscount
 	}
-	return m.WholeBlockSeconds(walks) + exchanges*ExchangeSeconds/m.lanes()/float64(m.BlockSamples())
+	return m.WholeBlockSeconds(tries) + m.pilotSeconds() + exchanges*ExchangeSeconds/m.lanes()/float64(m.BlockSamples())
+}
+
+// pilotSeconds is each particle's share of what the pilot spends on one sample.
+func (m Layout) pilotSeconds() float64 {
+	if !m.HasPilot() {
+		return 0
+	}
+	products := MultiplyAddSeconds * float64(m.Mode().HistoryRows()*(m.BlockSamples()+kernel.DotRows)) / 2
+	return (m.OpenSeconds() + m.unitSeconds() + products) / float64(m.stride)
 }
 
 // blockSeconds is WholeBlockSeconds for a shard that keeps the history of its last walk, and for one that repeats that
 // walk when it closes the block.
-func (m Layout) blockSeconds(particles int, walks float64) (kept, repeated float64) {
-	samples := float64(m.BlockSamples())
-	z, history := m.BlockBuffers()
-	arithmetic := m.OpenSeconds() + m.CloseSeconds() + walks*m.WalkSeconds()
-	bytes, again := 2*m.StateBytes(1)/kernel.Tile/samples, m.OpenSeconds()+m.WalkSeconds()
-	switch {
-	case walks > 1 && m.FindsZ():
-		arithmetic += (walks - 1) * m.OpenSeconds()
-		bytes *= (walks + 1) / 2
-	case walks > 1:
-		bytes += (walks + 1) * 4 * float64(z) / samples
-		again = m.WalkSeconds()
+func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64) {
+	_, rows := m.BlockBuffers()
+	history := floatBytes * float64(rows) / float64(m.BlockSamples())
+	return m.sweepsSeconds(particles, tries, history), m.sweepsSeconds(particles, tries, 0)
+}
+
+// sweepsSeconds adds up the sweeps through the particles, one for each try. The first also closes the block before.
+// A sample keeps so many bytes of history, or none. What is written counts twice, since the cache reads it first.
+func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float64 {
+	samples, open, walk := float64(m.BlockSamples()), m.OpenSeconds(), m.WalkSeconds()
+	state := m.StateBytes(1) / kernel.Tile / samples
+	sweep := func(arithmetic, bytes, resident float64) float64 {
+		return overlapped(arithmetic, bytes*ByteSeconds(resident*samples*float64(particles)))
 	}
-	historyBytes := 2 * 4 * float64(history) / samples
-	kept = overlapped(arithmetic, (bytes+historyBytes)*ByteSeconds(m.StateBytes(particles)+m.BlockBytes(particles)))
-	return kept, overlapped(arithmetic+again, bytes*ByteSeconds(m.StateBytes(particles)))
+	// A further try reads z, or the high halves of w.
+	again, z, read := walk, float64(floatBytes), float64(floatBytes)
+	if m.FindsZ() {
+		again, z, read = walk+open, 0, state/2
+	}
+	only, first := open+walk+m.CloseSeconds(), open+walk+m.CloseSeconds()
+	if tries.Blind > 0 {
+		first += blindShare*m.unitSeconds() - walk
+	}
+	if history == 0 {
+		only, first = only+open+walk, first+again
+	}
+	resident := state + history + z
+	one := sweep(only, 2*(state+history), state+history)
+	two := sweep(first, 2*(state+z)+history, resident) + sweep(again, read+2*history, resident)
+	count := tries.total()
+	if count < 2 {
+		return one + (count-1)*(two-one)
+	}
+	return two + (count-2)*sweep(again, read, resident)
 }
 
 // overlapped is the time of arithmetic and memory that work at once, though not perfectly.
@@ -97,7 +124,7 @@ func ByteSeconds(bytes float64) float64 {
 		return 0
 	}
 	missed := min(max(bytes/cacheBytes-1, 0), 1)
-	return cacheByteSeconds + missed*(byteSeconds-cacheByteSeconds)
+	return CacheByteSeconds + missed*(byteSeconds-CacheByteSeconds)
 }
 
 // OpenSeconds is what one particle spends on one sample in finding ⟨w,x⟩.

@@ -11,18 +11,35 @@ import (
 
 const (
 	pilotFrom = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
-	// A pilot of every sixteenth slab adds about 5% to a try. It is sparser where it can be so with room to spare.
-	leastStride, mostStride = 16, 64
-	leastPilot              = 2048
-	roomToSpare             = 6
+	// A pilot of every sixteenth slab adds about 5% to a try. A sparser one must still have so many particles.
+	usualStride, leastSparsePilot = 16, 4096
 
 	// One walk is enough while the pilot's error is below calmPilot, or without a pilot the stiffness below calm.
-	calmPilot = 1e-7
-	calm      = 5e-4
+	calmPilot = 3e-8
+	calm      = 2.5e-4
 	// Beyond stiff, each factor of forEachWalk in the stiffness takes one more.
-	stiff       = 1e-2
+	stiff       = 5e-3
 	forEachWalk = 3
 )
+
+// pilotStrides are the choices of how far apart the pilot's slabs lie.
+var pilotStrides = []int{8, usualStride, 32, 64}
+
+// normalMoments takes a few quantiles for the normal law.
+func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
+	quantiles := []float64{0.08, 0.24, 0.4, 0.58, 0.78, 1.01, 1.32, 1.86}
+	var mean, square float64
+	share := 0.5 / float64(len(quantiles))
+	for _, z := range quantiles {
+		for _, side := range []float64{-1, 1} {
+			value, slope := shape.At(side * z)
+			mean += float64(share * value)
+			square += float64(share * value * value)
+			squaredSlope += float64(share * slope * slope)
+		}
+	}
+	return squaredSlope, math.Sqrt(max(square-float64(mean*mean), 0))
+}
 
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
 func (m Layout) HasPilot() bool { return m.N >= pilotFrom && m.blockSteps > 1 }
@@ -34,32 +51,28 @@ func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && sl
 func (m Layout) stiffness() float64 {
 	rate := max(m.Rate(model.ColumnA), m.Rate(model.ColumnB), m.Rate(model.ColumnW))
 	overlap := math.Sqrt(float64(m.Data.Dim) * float64(m.BlockSamples()))
-	return m.Epsilon * rate * m.slope * m.slope * overlap / float64(m.BatchSize())
+	return m.Epsilon * rate * m.squaredSlope * overlap / float64(m.BatchSize())
 }
 
 // neededPilot is the particles that one walk needs. Their forecast and their response are each off by 1/√particles.
-func (m Layout) neededPilot() float64 { return m.stiffness() * m.slope * m.Alpha() / calmPilot }
+func (m Layout) neededPilot() float64 { return m.stiffness() * m.deviation * m.Alpha() / calmPilot }
 
-func (m Layout) choosePilotStride() int {
-	stride := float64(m.N) / max(roomToSpare*m.neededPilot(), leastPilot)
-	if !(stride > leastStride) {
-		return leastStride
-	}
-	return int(min(stride, mostStride))
-}
+// Tries counts the tries of a whole block. A blind one guesses zeros, so it moves nothing and needs no walk.
+type Tries struct{ Blind, Walks float64 }
 
-// expectedWalks is how often a whole block is tried, but for a first try that moves nothing.
-func (m Layout) expectedWalks() float64 {
-	excess := m.stiffness() / calm
+func (t Tries) total() float64 { return t.Blind + t.Walks }
+
+func (m Layout) expectedTries() Tries {
+	// beyond grows from 0 to 1, as the share of the blocks that need a further try does.
+	beyond := func(excess float64) float64 { return min(max(math.Sqrt(excess)-0.5, 0), 1) }
+	tries := Tries{Blind: 1, Walks: 1 + beyond(m.stiffness()/calm)}
 	if m.HasPilot() {
-		excess = m.neededPilot() * leastStride / float64(m.N)
+		tries = Tries{Blind: beyond(m.neededPilot() * float64(m.stride) / float64(m.N)), Walks: 1}
 	}
-	walks := 1.0
-	if excess > 1 {
-		walks = min(math.Sqrt(excess), 2)
+	steps := float64(m.blockSteps)
+	for stiffness := m.stiffness(); stiffness > stiff && tries.Walks < steps; stiffness /= forEachWalk {
+		tries.Walks += min(stiffness/stiff-1, forEachWalk-1) / (forEachWalk - 1)
 	}
-	for stiffness := m.stiffness(); stiffness > stiff && walks < float64(m.blockSteps); stiffness /= forEachWalk {
-		walks += min(stiffness/stiff-1, forEachWalk-1) / (forEachWalk - 1)
-	}
-	return min(walks, float64(m.blockSteps))
+	tries.Walks = min(tries.Walks, steps)
+	return tries
 }

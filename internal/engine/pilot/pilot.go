@@ -4,7 +4,7 @@
 // They do so as they were before the try, and do not move. With Dₖ = a·σ′(zₖ), they give a forecast of each ŷₖ, and of
 // its response to each earlier residual rₗ:
 //
-//	K[k,l] = α·(link[l,k]·E DₗDₖ + 2s/α·E σₗσₖ).
+//	K[k,l] = α·(effect[l,k]·E DₗDₖ + 2s/α·E σₗσₖ).
 //
 // It travels as whole numbers in Outcome.Feedback, so its total is the same however the slabs are shared out. It
 // counts its particles, so engines that give none can share a run with those that do.
@@ -61,7 +61,7 @@ func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, sight 
 		sums[k] += word(gain * float64(sum))
 		for l := range k / m.BatchSize() * m.BatchSize() {
 			at := k*Stride + l
-			response := float32(b.Link(l, k) * sight.Slopes[at])
+			response := float32(b.Effect(l, k) * sight.Slopes[at])
 			if sight.Values != nil {
 				response += float32(b.A.Push[l] * sight.Values[at])
 			}
@@ -82,8 +82,8 @@ func sway(m layout.Layout, b *block.Block, a float64) float64 {
 	}
 	last, squares := b.Len()-1, 0.0
 	for l := range last {
-		link := float64(b.Link(l, last))
-		squares += float64(link * link)
+		effect := float64(b.Effect(l, last))
+		squares += float64(effect * effect)
 	}
 	const huge = 1 << 20 // and within a word's range
 	return min(a*math.Sqrt(squares), huge)

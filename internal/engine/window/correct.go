@@ -34,7 +34,11 @@ func (s *Search) judgeBlock(out *engine.Outcome) Verdict {
 		s.scales = s.extrapolate()
 	}
 	estimate := trust.estimate(s.scales.largest, margin)
-	if !(s.scales.largest > 0 && estimate <= s.Tolerance) || !trust.spend() {
+	if s.scales.largest == 0 || (trust.ready() && !(estimate <= s.Tolerance)) {
+		return Verdict{}
+	}
+	if !trust.spend() {
+		s.checked = true
 		return Verdict{}
 	}
 	verdict := Verdict{Commit: s.found, LabelError: estimate}

@@ -33,8 +33,8 @@ func sizesOf(m layout.Layout, steps int64) sizes {
 	}
 }
 
-func processorCost(m layout.Layout, steps int64, device Device) rung {
-	s := sizesOf(m, steps)
+func processorCost(m layout.Layout, r rung, device Device) (fixed, perTry float64) {
+	s, steps := sizesOf(m, r.steps), r.steps
 	exchange := layout.ExchangeSeconds
 	switch {
 	case device == Cluster:
@@ -42,19 +42,16 @@ func processorCost(m layout.Layout, steps int64, device Device) rung {
 	case float64(steps)*m.StepSeconds() < 2*layout.ThreadSeconds || m.Slabs() == 1:
 		s.lanes, exchange = 2*s.lanes, exchange/layout.LoneDiscount
 	}
-	fixed, perTry := particleCost(m, steps, s)
-	return rung{
-		fixed:  s.lanes * fixed,
-		perTry: float64(s.lanes*perTry) + float64(residualSeconds*float64(m.BatchSize())) + exchange/float64(steps),
-	}
+	fixed, perTry = particleCost(m, r, s)
+	judging := float64(residualSeconds * float64(m.BatchSize()))
+	return s.lanes * fixed, float64(s.lanes*perTry) + judging + exchange/float64(steps)
 }
 
 // particleCost is for one particle and one sample. Memory and arithmetic overlap, so the slower one counts.
-func particleCost(m layout.Layout, steps int64, s sizes) (fixed, perTry float64) {
-	open, walk := m.OpenSeconds(), m.WalkSeconds()
+func particleCost(m layout.Layout, r rung, s sizes) (fixed, perTry float64) {
+	steps, open, walk := r.steps, m.OpenSeconds(), m.WalkSeconds()
 	products := open + m.CloseSeconds()
 	perByte := layout.ByteSeconds(m.StateBytes(m.N) + m.BlockBytes(m.N))
-	float := 4 * perByte
 	state := 2 * float64(m.StateSize()) * perByte // read and written
 	switch {
 	case steps > m.BlockSteps():
@@ -69,19 +66,23 @@ func particleCost(m layout.Layout, steps int64, s sizes) (fixed, perTry float64)
 	case m.BlockSteps() == 1:
 		return 0, max(products+walk, state/s.block)
 	case steps == m.BlockSteps():
-		once, perTry := m.WholeBlockSeconds(1), (m.WholeBlockSeconds(3)-m.WholeBlockSeconds(1))/2
-		if !m.HasPilot() {
-			once -= walk / 2 // the first try needs no history
+		tries := layout.Tries{Walks: r.calm}
+		if r.blind {
+			tries = layout.Tries{Blind: 1, Walks: r.calm - 1}
 		}
-		return once - perTry, perTry
+		calm := m.WholeBlockSeconds(tries)
+		tries.Walks++
+		perTry = m.WholeBlockSeconds(tries) - calm
+		return calm - r.calm*perTry, perTry
 	}
-	// Each try reads z, writes its history, and reads that of half a block.
+	// Each try reads z, writes its history, and reads that of half a block. None of it stays in the first cache.
 	_, history := m.BlockBuffers()
+	float := 4 * max(perByte, layout.CacheByteSeconds)
 	return max(products, state/s.block+2*float), 1.5*walk + (3+float64(history)/2/s.window)*float
 }
 
 // A card keeps no z between tries. It holds a small w on the chip for a whole window.
-func cardCost(m layout.Layout, steps int64) rung {
+func cardCost(m layout.Layout, steps int64) (fixed, perTry float64) {
 	const (
 		unitOperations   = 30
 		weightOperations = 2.3 // for both products
@@ -92,7 +93,6 @@ func cardCost(m layout.Layout, steps int64) rung {
 	arithmetic := (weightOperations*s.dim + s.block + unitOperations) * cardOperation
 	opening := max((s.dim+s.block+unitOperations)*cardOperation, memory/4/s.block) // reads only the high halves
 	whole := max(arithmetic, memory/s.block)
-	var fixed, perTry float64
 	switch {
 	case s.window <= s.block:
 		fixed, perTry = whole, opening*s.block/s.window
@@ -103,5 +103,5 @@ func cardCost(m layout.Layout, steps int64) rung {
 		fixed, perTry = opening-whole, whole
 	}
 	lanes := max(s.lanes, cardThreads*float64(m.BatchSize()))
-	return rung{fixed: lanes * fixed, perTry: float64(lanes*perTry) + cardExchange/float64(steps)}
+	return lanes * fixed, float64(lanes*perTry) + cardExchange/float64(steps)
 }

@@ -39,6 +39,7 @@ type Rule struct {
 // rung is a length of window, whose steps each cost fixed + tries·perTry.
 type rung struct {
 	steps         int64
+	blind         bool // its first guess is zeros, which are cheaper to try than a pilot's forecast
 	fixed, perTry float64
 	calm          float64 // tries, before any were counted
 }
@@ -51,18 +52,17 @@ func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
 		r.rungs = []rung{{steps: min(int64(fixed), longest)}}
 		return r
 	}
-	lengths := []int64{1}
+	r.add(1, true, device)
 	const parts, leastSteps = 3, 4 // of a block that is tried in parts
 	// On a sphere, a second try of a part would walk the whole block again.
 	if block >= parts*leastSteps && !m.Turns() {
-		lengths = append(lengths, block/parts)
+		r.add(block/parts, true, device)
+	}
+	if m.HasPilot() {
+		r.add(block, false, device)
 	}
 	for steps := max(block, 2); steps <= longest; steps *= 2 {
-		lengths = append(lengths, steps)
-	}
-	for _, steps := range lengths {
-		r.rungs = append(r.rungs, rungOf(m, steps, device))
-		r.tries = append(r.tries, r.rungs[len(r.rungs)-1].calm)
+		r.add(steps, true, device)
 	}
 	if len(tries) == len(r.tries) {
 		r.tries = slices.Clone(tries)
@@ -70,20 +70,21 @@ func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
 	return r
 }
 
-func rungOf(m layout.Layout, steps int64, device Device) rung {
-	r := processorCost(m, steps, device)
-	if device == Card {
-		r = cardCost(m, steps)
-	}
+func (r *Rule) add(steps int64, blind bool, device Device) {
+	m := r.model
 	doublings := bits.Len(uint(steps) * uint(m.BatchSize()) / (2 * calmSamples))
-	r.steps, r.calm = steps, min(calmTries+perDoubling*float64(doublings), float64(steps))
+	added := rung{steps: steps, blind: blind, calm: min(calmTries+perDoubling*float64(doublings), float64(steps))}
 	if steps == m.BlockSteps() && steps > 1 {
-		r.calm = calmTries - 1
-		if m.HasPilot() {
-			r.calm--
+		added.calm = calmTries - 1
+		if m.HasPilot() && !blind {
+			added.calm--
 		}
 	}
-	return r
+	added.fixed, added.perTry = processorCost(m, added, device)
+	if device == Card {
+		added.fixed, added.perTry = cardCost(m, steps)
+	}
+	r.rungs, r.tries = append(r.rungs, added), append(r.tries, added.calm)
 }
 
 // Tries returns how many tries each length of window has lately needed.
@@ -103,21 +104,26 @@ func (r *Rule) cheapest(rungs int) (best int) {
 	return best
 }
 
-// Next returns the length of the window that begins at a step. A window is part of a block or whole blocks.
-func (r *Rule) Next(step int64) int64 {
-	steps, block := r.rungs[0].steps, r.model.BlockSteps()
+// Window is some steps that are settled together: part of a block, or whole blocks.
+type Window struct {
+	Step, Steps int64
+	Blind       bool // the first guess is zeros, whatever the pilot forecasts
+}
+
+// Next returns the window that begins at a step.
+func (r *Rule) Next(step int64) Window {
 	if r.tries != nil {
 		r.chosen = r.cheapest(len(r.rungs))
-		steps = r.rungs[r.chosen].steps
 	}
-	if steps == 1 {
-		return 1
+	chosen, block := r.rungs[r.chosen], r.model.BlockSteps()
+	if chosen.steps == 1 {
+		return Window{Step: step, Steps: 1}
 	}
-	blockEnd := (step/block + max(steps/block, 1)) * block
+	blockEnd := (step/block + max(chosen.steps/block, 1)) * block
 	if step%block != 0 && r.model.RestAfter(step) != step {
 		blockEnd = (step/block + 1) * block
 	}
-	return min(step+steps, blockEnd, r.model.StopAfter(step)) - step
+	return Window{step, min(step+chosen.steps, blockEnd, r.model.StopAfter(step)) - step, chosen.blind}
 }
 
 // Abandon says whether to give up an unsettled window for a shorter one.
@@ -126,7 +132,9 @@ func (r *Rule) Abandon(s *Search) bool {
 		return false
 	}
 	expected := expectedTries(s)
-	shorter, own := r.cheapest(r.chosen), r.rungs[r.chosen]
+	own := r.rungs[r.chosen]
+	first := slices.IndexFunc(r.rungs, func(other rung) bool { return other.steps == own.steps })
+	shorter := r.cheapest(first)
 	other := r.cost(shorter, r.tries[shorter])
 	remaining := (expected - float64(s.Tries)) * own.perTry
 	if remaining < other && r.cost(r.chosen, expected) < 2*other {
@@ -134,8 +142,10 @@ func (r *Rule) Abandon(s *Search) bool {
 	}
 	// This makes the rung dearer than the shorter one, so the next choice differs.
 	const dearer = 1.1
-	expected = max(expected, (float64(dearer*other)-own.fixed)/own.perTry)
-	for i := r.chosen; i < len(r.rungs); i++ {
+	for i := first; i < len(r.rungs); i++ {
+		if r.rungs[i].steps == own.steps {
+			expected = max(expected, (float64(dearer*other)-r.rungs[i].fixed)/r.rungs[i].perTry)
+		}
 		r.tries[i] = max(r.tries[i], expected)
 	}
 	return true
@@ -159,11 +169,13 @@ func expectedTries(s *Search) float64 {
 
 // Settled learns from a window. Rungs that are out of use slowly look better again, so that they
 // get another chance as the run calms down.
-func (r *Rule) Settled(steps int64, tries float64) {
+func (r *Rule) Settled(s *Search) {
+	steps, tries := s.steps, s.needed()
 	const memory, patience = 4, 200 // in windows
 	for i := 1; i < len(r.tries); i++ {
 		length, calm := r.rungs[i].steps, r.rungs[i].calm
 		switch {
+		case i == r.chosen && !r.rungs[i].blind && !s.piloted(): // the window before it left no forecast
 		case i == r.chosen && 2*steps > length:
 			r.tries[i] += float64((tries - r.tries[i]) / memory)
 		case i > r.chosen && r.tries[i] < r.tries[i-1]:

@@ -43,6 +43,7 @@ type Search struct {
 
 	steps        int64
 	whole        bool // the window is one whole block
+	checked      bool // one of its tries was only for Trust to learn from
 	found, spare []float64
 	distances    spread  // of the last try from its guess
 	scales       spread  // of the errors that remain
@@ -73,19 +74,20 @@ func (m Memory) Clone() Memory {
 	return m
 }
 
-// Begin makes the first Guess for the steps from the given one on: the pilot's, or else zeros.
-func (s *Search) Begin(step, steps int64) {
-	m := s.model
+// Begin makes the first Guess of a window: the pilot's, or else zeros.
+func (s *Search) Begin(w Window) {
+	m, step, steps := s.model, w.Step, w.Steps
 	count := int(steps) * m.BatchSize()
 	s.Guess, s.steps, s.Tries = engine.Resized(s.Guess, count), steps, 0
 	clear(s.Guess)
+	s.checked = false
 	s.whole = steps > 1 && m.RestAfter(step) == step && m.BlockEnd(step) == step+steps
 	if !s.whole {
 		s.Feedback = s.Feedback[:0]
 	}
 	s.forecast.Read(s.Feedback, m, count)
 	s.Feedback = s.Feedback[:0]
-	if !s.piloted() {
+	if w.Blind || !s.piloted() {
 		return
 	}
 	s.stream.Fill(&s.batch, step*int64(m.BatchSize()), count)
@@ -94,6 +96,14 @@ func (s *Search) Begin(step, steps int64) {
 			s.Guess[k] = residual
 		}
 	}
+}
+
+// needed is the tries of this window that its own errors called for.
+func (s *Search) needed() float64 {
+	if s.checked {
+		return float64(s.Tries - 1)
+	}
+	return float64(s.Tries)
 }
 
 func (s *Search) piloted() bool { return len(s.forecast.Predictions) > 0 && s.stream != nil }

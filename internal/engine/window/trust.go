@@ -47,7 +47,7 @@ func (t *Trust) learn(errors, scales spread, floor float64) {
 		return
 	}
 	t.Worst -= t.Worst / worstMemory
-	if t.Checks >= firstChecks && t.Errors > 0 && errors.largest > floor {
+	if t.ready() && t.Errors > 0 && errors.largest > floor {
 		const absurd = 1e6 // and still a number that JSON holds
 		t.Worst = max(t.Worst, min(errors.largest/t.typical(scales.largest), absurd))
 	}
@@ -58,18 +58,17 @@ func (t *Trust) learn(errors, scales spread, floor float64) {
 
 func (t *Trust) typical(scale float64) float64 { return math.Sqrt(t.Errors/t.Scales) * scale }
 
-// estimate bounds an error of this scale.
+func (t *Trust) ready() bool { return t.Checks >= firstChecks }
+
+// estimate bounds an error of this scale, once the trust is ready.
 func (t *Trust) estimate(scale float64, m margin) float64 {
-	if t.Checks < firstChecks {
-		return math.Inf(1)
-	}
 	return max(m.least, m.beyondWorst*t.Worst) * t.typical(scale)
 }
 
 // spend says whether one more block may go unchecked, and counts it.
 func (t *Trust) spend() bool {
 	const shortestRun = mostUnchecked / 4
-	if t.Unchecked >= min(shortestRun<<(t.Checks-firstChecks), mostUnchecked) {
+	if !t.ready() || t.Unchecked >= min(shortestRun<<(t.Checks-firstChecks), mostUnchecked) {
 		return false
 	}
 	t.Unchecked++

@@ -111,9 +111,9 @@ func (g gater) addOwnRow() {
 // findGates passes each sample's slope on to the later ones.
 func (g gater) findGates() {
 	free := g.freeRegisters()
-	clamped, links := free.take(), make([]vector, g.samples)
+	clamped, effects := free.take(), make([]vector, g.samples)
 	for later := 1; later < g.samples; later++ {
-		links[later] = free.take()
+		effects[later] = free.take()
 	}
 	ramp := g.loadRamp(&free)
 	bits := sCoef // where addOwnRow left it
@@ -125,13 +125,13 @@ func (g gater) findGates() {
 		unused := free
 		bit := unused.hold(g, at(bits, sample*constantBytes))
 		for later := sample + 1; later < g.samples; later++ {
-			g.broadcast(links[later], at(sCoef, later*tableBytes(g)+4<<sample))
+			g.broadcast(effects[later], at(sCoef, later*tableBytes(g)+4<<sample))
 		}
 		g.activate(sample, ramp, clamped, func(v int) {
 			if sample+1 < g.samples {
 				slope := g.chosen(g.sum(sample, 0)[v], g.a()[v])
 				for later := sample + 1; later < g.samples; later++ {
-					g.addProduct(g.sum(later, 0)[v], links[later], slope)
+					g.addProduct(g.sum(later, 0)[v], effects[later], slope)
 				}
 			}
 			g.setBit(g.gates()[v], bit)

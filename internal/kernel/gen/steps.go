@@ -181,7 +181,7 @@ func (s stepper) findZ() {
 	s.point(sATile)
 	s.increase(sPointer, field("Steps_W"))
 	sampleIndex(s, sCoef, field("Steps_X"), 2)
-	s.addTerms(1, 1, "Steps_XStride")
+	s.addTerms(1, "Steps_XStride")
 }
 
 func (s stepper) scaleA() {
@@ -208,35 +208,34 @@ func (s stepper) startA() {
 
 // addHistory leaves sCoef at the coefficients of the first of these samples.
 func (s stepper) addHistory() {
-	sampleIndex(s, sCoef, field("Steps_Coef"), 1+s.mode.LinkParts())
+	sampleIndex(s, sCoef, field("Steps_Coef"), 2)
 	s.get(sTerms, field("Steps_CoefStride"))
 	unlessBelow(s, sTerms, 1, func() {
 		unlessBelow(s, sSample, 1, func() {
 			s.move(sTerms, sSample)
 			s.point(sSlopesTile)
-			s.addTerms(s.mode.HistoryRows(), s.mode.LinkParts(), "Steps_CoefStride")
+			s.addTerms(s.mode.HistoryRows(), "Steps_CoefStride")
 		})
 	})
 }
 
-// addTerms adds multiples of sTerms terms at sPointer to each sample's sums. A term has so many rows, and so many
-// coefficients for each sample.
-func (s stepper) addTerms(rows, coefficients int, stride string) {
+// addTerms adds multiples of sTerms terms at sPointer to each sample's sums. A term has so many rows.
+func (s stepper) addTerms(rows int, stride string) {
 	repeat(s, "term", sTerms, func() {
 		for part := range min(rows, parts(s.mode)) {
 			for v, term := range s.slope() {
 				s.copy(term, s.cell(part, v))
 			}
-			s.addToSamples(0, part, coefficients, s.slope())
+			s.addToSamples(0, part, s.slope())
+			s.increase(sCoef, field(stride))
 		}
 		s.increase(sPointer, rowBytes*rows)
-		s.increase(sCoef, field(stride))
 	})
 }
 
-func (s stepper) addToSamples(from, part, coefficients int, term []vector) {
+func (s stepper) addToSamples(from, part int, term []vector) {
 	for sample := from; sample < s.samples; sample++ {
-		s.broadcast(s.spare(0), at(sCoef, 4*(sample*coefficients+part)))
+		s.broadcast(s.spare(0), at(sCoef, 4*sample))
 		for v, sum := range s.sum(sample, part) {
 			s.addProduct(sum, s.spare(0), term[v])
 		}
@@ -312,7 +311,8 @@ func (s stepper) passOn(sample int) {
 	s.pointAtHistory()
 	for part, term := range terms {
 		if part < parts(s.mode) {
-			s.addToSamples(sample+1, part, s.mode.LinkParts(), term)
+			s.addToSamples(sample+1, part, term)
+			s.increase(sCoef, field("Steps_CoefStride"))
 		}
 		for v := range term {
 			s.store(s.cell(sample*s.mode.HistoryRows()+part, v), term[v])
@@ -321,13 +321,13 @@ func (s stepper) passOn(sample int) {
 	if s.mode == kernel.RunningA {
 		s.runA(sample)
 	}
-	s.increase(sCoef, field("Steps_CoefStride"))
 }
 
-// runA adds a sample's step to a, with the coefficient that it has for the next sample.
+// runA adds a sample's step to a.
 func (s stepper) runA(sample int) {
 	s.point(sSlopesTile)
-	s.broadcast(s.spare(0), at(sCoef, 4*((sample+1)*s.mode.LinkParts()+1)))
+	sampleIndex(s, sTerms, field("Steps_Scales"), 2)
+	s.broadcast(s.spare(0), at(sTerms, 4*sample))
 	for v, value := range s.value() {
 		s.horner(value, s.spare(0), s.cell(kernel.RunningRowA, v))
 		s.store(s.cell(kernel.RunningRowA, v), value)

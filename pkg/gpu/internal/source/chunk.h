@@ -15,7 +15,7 @@ template <int Rows> struct Chunk {
   u32 count, endsBlock, stepLow, stepHigh;
   float shrink[3], noise[3]; // for a, b and w
   Sample samples[Rows];
-  Quad links[Rows][Rows / 4]; // links[k][i] leads from sample k to k+1+i
+  Quad effects[Rows][Rows / 4]; // effects[k][i] leads from sample k to k+1+i
   // In the card's memory, x follows: Rows numbers for each padded coordinate.
 };
 

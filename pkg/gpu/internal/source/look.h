@@ -59,7 +59,7 @@ template <int Rows> DEVICE float weight(const Chunk<Rows> &chunk, const Look &s,
   if (sample.step == chunk.samples[k].step) return 0;
   if (term == OfValues) return sample.pushA;
   if (term == OfRadial) return -sample.closingW * s.sphere.inverse;
-  return reinterpret_cast<const float *>(chunk.links[l])[k - l - 1] + (s.turns ? sample.pushB : 0);
+  return reinterpret_cast<const float *>(chunk.effects[l])[k - l - 1] + (s.turns ? sample.pushB : 0);
 }
 
 template <int Rows> DEVICE void look(const Look &s) {

@@ -1,5 +1,5 @@
 // SGD in the blocked form of internal/engine/block. For a chunk of samples a thread opens z = ⟨w,x⟩ in registers,
-// walks through the samples, which correct later z by their links, and closes by adding their history to w.
+// walks through the samples, which correct later z by their effects, and closes by adding their history to w.
 
 struct Sweep {
   Shard shard;
@@ -15,7 +15,7 @@ struct Sweep {
   int still;  // the chunks after the commits have no residuals but 0, and none is closed
   int onChip; // the high halves of w follow the Stage in shared memory
   int decays;
-  int turns; // w returns to the sphere between the samples of a chunk, whose links leave out b
+  int turns; // w returns to the sphere between the samples of a chunk, whose effects leave out b
   int trainA, trainB, trainW;
 };
 
@@ -30,7 +30,7 @@ struct Scalars {
 enum Walk {
   General,
   Turning, // General, for Sweep.turns
-  Plain,   // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the links that are 0
+  Plain,   // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the effects that are 0
   Still,   // Plain, with nothing to move
 };
 
@@ -72,10 +72,10 @@ DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t
         t.nextB = fused(sample.closingB, force, t.nextB);
       }
     }
-    int linked = Rolled ? Rows : kind == Plain ? Rows - 1 - k : 0;
-    const Quad *links = stage.chunk.links[k];
+    int affected = Rolled ? Rows : kind == Plain ? Rows - 1 - k : 0;
+    const Quad *effects = stage.chunk.effects[k];
     UNROLLED for (int i = 0; i < Rows - 1; i++)
-      z[i] = i < linked ? fused(links[i / 4][i % 4], force, z[i + 1]) : z[i + 1];
+      z[i] = i < affected ? fused(effects[i / 4][i % 4], force, z[i + 1]) : z[i + 1];
     z[Rows - 1] = kind == Still ? force : sample.closingW * force;
   }
   barrier();
