@@ -16,45 +16,59 @@ type Cost struct {
 	Bytes   float64
 }
 
-// Estimate forecasts the cost by solving with a small part of the budget. It counts on errors that fall as 1/work.
+// Estimate forecasts the cost. It solves with a small part of the budget, and carries on the pace at which the error
+// fell with the work.
 func Estimate(m *model.Model, times []float64, o Options) (Cost, error) {
-	o.Progress = nil
+	var reports []Progress
+	o.Progress = func(p Progress) { reports = append(reports, p) }
 	p, err := newProblem(m, times, o)
 	if err != nil {
 		return Cost{}, err
 	}
 	job := work.NewJob(context.Background(), o.Threads)
 	defer job.Close()
-	// A solver stops before the run that would overspend, so on average it leaves a part of the budget.
-	const usualShare = 0.75
-	cost := Cost{Seconds: usualShare * p.budget()}
-	s, err := p.solve(job, min(p.sideBudget(), policy.SideShare*policy.Budget))
+	s, err := p.solve(job, min(policy.PilotBudget, p.budget()))
 	if errors.Is(err, work.ErrSpent) {
-		cost.Bytes = bytesFor(policy.Record)
-		return cost, nil
+		return Cost{p.budget(), bytesFor(policy.Record)}, nil
 	} else if err != nil {
 		return Cost{}, explain(err)
 	}
-	excess := 1.0
-	for _, point := range s.Points {
-		excess = max(excess, max(point.RiskError, point.MeanError)/p.Tolerance)
+	growth := 1.0
+	if !s.Converged {
+		growth = max(min(growthFor(reports, p.Tolerance), policy.UsualShare*p.budget()/job.Spent), 1)
 	}
-	growth := min(excess, cost.Seconds/job.Spent)
-	nodes := float64(max(s.fine.nodeCount(), s.fine.Scattered) * p.space.Width())
-	most := float64(min(policy.Nodes.Most*p.space.Width(), policy.NodeNumbers))
-	if s.fine.Scattered > 0 && !s.Sampled && p.symmetric() {
-		growth = min(growth, max(1, policy.LeastGrowth*most/nodes))
+	s.fine.Spent = growth * job.Spent
+	cloud := float64(s.cloudSize(policy.MostCloud, s.quick.Path.RowCost)) * s.quick.Path.RowCost
+	return Cost{s.fine.Spent + cloud, bytesFor(policy.NodeCopies * p.nodeNumbers(s, growth))}, nil
+}
+
+// growthFor is the factor on the work at which the error would reach the tolerance, if it went on as a power of it.
+func growthFor(reports []Progress, tolerance float64) float64 {
+	errorOf := func(p Progress) float64 { return max(p.RiskError, p.MeanError) }
+	last, power := reports[len(reports)-1], policy.SlowestPower
+	for _, earlier := range reports {
+		if !math.IsInf(errorOf(earlier), 1) && earlier.Share*policy.PaceSpan <= last.Share {
+			power = math.Log(errorOf(earlier)/errorOf(last)) / math.Log(last.Share/earlier.Share)
+		}
 	}
-	cost.Seconds = growth*job.Spent + float64(s.cloudSize(policy.MostCloud, s.quick.Path.RowCost))*s.quick.Path.RowCost
-	// Where there are other knobs, the nodes get about half of the turns.
-	if s.fine.Scattered == 0 || len(p.data.knobs()) > 1 || s.Sampled {
+	if !(power > policy.SlowestPower) {
+		power = policy.SlowestPower
+	}
+	return math.Pow(errorOf(last)/tolerance, 1/power)
+}
+
+// nodeNumbers is how many numbers the nodes will hold, when the work has grown so much beyond the pilot's.
+func (p *problem) nodeNumbers(pilot *Solution, growth float64) float64 {
+	width := p.space.Width()
+	most := min(policy.Nodes.Most*width, policy.NodeNumbers)
+	if !p.symmetric() && !p.diffuses() {
+		most = min(most, len(p.model.Init.Rows))
+	}
+	// Unless they alone converge slowly, the nodes get about half of the turns.
+	if pilot.fine.Scattered == 0 || pilot.Sampled || !p.summed() && !p.diffuses() {
 		growth = math.Sqrt(growth)
 	}
-	if !p.symmetric() && !p.diffuses() {
-		most = min(most, float64(len(m.Init.Rows)))
-	}
-	cost.Bytes = bytesFor(policy.NodeCopies * min(growth*nodes, most))
-	return cost, nil
+	return min(growth*float64(max(pilot.fine.nodeCount(), pilot.fine.Scattered)*width), float64(most))
 }
 
 // bytesFor is the memory for so many numbers, with the room that the garbage collector leaves itself.

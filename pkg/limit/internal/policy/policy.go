@@ -13,8 +13,8 @@ package policy
 const (
 	// Budget, times the effort, is the work of a solution. On two cores that is at most about 20 s.
 	Budget = 32
-	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, the
-	// least risk, or a forecast of its cost.
+	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, or
+	// the least risk.
 	SideShare = 1. / 50
 	// LargeValue is the size above which a quantity is held to a relative error, since its digits would be noise.
 	LargeValue = 10
@@ -29,6 +29,18 @@ const (
 	PilotShare = 1. / 10
 	// ExpectationTolerance is the aim for one expectation, such as a risk: below that of any solution built on it.
 	ExpectationTolerance = 1e-9
+)
+
+// Forecasting the cost.
+const (
+	// PilotBudget keeps a forecast to about half a second, and lasts for most smooth problems whole.
+	PilotBudget = 1.0
+	// UsualShare of the budget is spent on average, since a solver stops before the run that would overspend.
+	UsualShare = 0.8
+	// PaceSpan is the least ratio of the work at two runs between which the fall of the error is measured.
+	PaceSpan = 3
+	// SlowestPower of the work is how a random sample's error falls, and no knob does worse for long.
+	SlowestPower = 0.5
 )
 
 // Turning the knobs, and estimating their errors from the changes that they make.
