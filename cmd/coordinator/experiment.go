@@ -10,6 +10,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/study"
 )
@@ -45,6 +46,7 @@ func (f *experimentFlags) load(meter *progress.Meter) (*experiment.Experiment, s
 	if err != nil {
 		return nil, options, badInput{err}
 	}
+	machine.LimitGarbage()
 	for _, note := range e.Notes {
 		options.Log.Info(note)
 	}

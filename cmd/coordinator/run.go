@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -67,6 +66,7 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	}
 	var s *study.Study
 	defer func() { hangUp(remote, s, err) }()
+	began := time.Now()
 	e, options, err := c.load(meter)
 	if err != nil {
 		return err
@@ -83,14 +83,13 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 		}
 		options.Backend = study.Embedded{Device: device}
 	}
-	need, err := study.CheckCost(e, options, machine.Memory())
+	err = study.CheckCost(e, options, machine.Memory())
 	if c.DryRun {
-		return cmp.Or(c.writePlan(ctx, out, e, options), err)
+		return cmp.Or(c.writePlan(ctx, out, e, options, began), err)
 	}
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(need.GCPercent())
 	// The address is taken before the folder, so that a bad one leaves nothing behind.
 	var opened atomic.Pointer[study.Study]
 	if c.HTTP != "" {
@@ -111,7 +110,9 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 }
 
 // writePlan times a run for workers on this machine, since they are not known yet.
-func (c *runCmd) writePlan(ctx context.Context, out console, e *experiment.Experiment, options study.Options) error {
+func (c *runCmd) writePlan(
+	ctx context.Context, out console, e *experiment.Experiment, options study.Options, began time.Time,
+) error {
 	local := options.Backend
 	if c.Listen != "" {
 		device, err := c.Open(options.Threads)
@@ -120,7 +121,7 @@ func (c *runCmd) writePlan(ctx context.Context, out console, e *experiment.Exper
 		}
 		local = study.Embedded{Device: device}
 	}
-	return study.WritePlan(ctx, out.stdout, e, options, local)
+	return study.WritePlan(ctx, out.stdout, e, options, local, began)
 }
 
 func snapshot(s *study.Study) live.Snapshot {

@@ -12,10 +12,10 @@ import (
 const (
 	comparisonSeconds = 2e-3   // for a comparison with the limit, whatever N
 	surveySeconds     = 1.5e-7 // for each particle in a comparison
-	recordSeconds     = 1e-4   // to store an observation, write its row and fit its rates
+	recordSeconds     = 3e-5   // to store an observation, write its row and fit its rates
 	seriesRowSeconds  = 2e-5   // to write what observe.every gathers at one step
 	reportSeconds     = 0.3    // to draw the figures
-	numberSeconds     = 2e-8   // to start, or to write, one number of a particle
+	numberSeconds     = 1e-8   // to start, or to write, one number of a particle
 )
 
 // wholeSeconds is the most that a sample may cost in a run that trains on one thread. It depends on nothing but the
@@ -49,23 +49,23 @@ func stepsSeconds(run *experiment.Run) float64 {
 	return layout.Of(&run.Model).StepSeconds() * float64(run.Model.Steps)
 }
 
-// besideSeconds is the cost of all that a run does beside its steps and its held-out samples.
-func besideSeconds(run *experiment.Run) float64 {
+// storingSeconds is the cost of starting a run's particles, and of writing them and its observations.
+func storingSeconds(run *experiment.Run) float64 {
 	m, o := &run.Model, &run.Observe
 	copies := float64(1 + len(o.Snapshots))
 	if o.Particles {
 		copies++
 	}
-	observation := recordSeconds
-	if o.Limit {
-		observation += comparisonSeconds + surveySeconds*float64(m.N)
-	}
-	return copies*numberSeconds*float64(m.N)*float64(m.Width()) + observation*float64(len(o.Steps))
+	return copies*numberSeconds*float64(m.N)*float64(m.Width()) + recordSeconds*float64(len(o.Steps))
 }
 
 // coreSeconds is the cost of a run by its sizes alone, without its limit.
 func coreSeconds(run *experiment.Run) float64 {
-	return stepsSeconds(run) + looks(run)*layout.Of(&run.Model).LookSeconds() + besideSeconds(run)
+	seconds := stepsSeconds(run) + looks(run)*layout.Of(&run.Model).LookSeconds() + storingSeconds(run)
+	if run.Observe.Limit {
+		seconds += float64(len(run.Observe.Steps)) * (comparisonSeconds + surveySeconds*float64(run.Model.N))
+	}
+	return seconds
 }
 
 func duration(seconds float64) time.Duration {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
@@ -19,50 +19,69 @@ import (
 
 // A forecast looks at so many runs and limits, and takes the others to be like them.
 const (
-	probedRuns   = 12
+	probedRuns   = 8
 	probedLimits = 3
 )
 
 // forecast is what --dry-run expects. Its times are of the clock, on all threads.
 type forecast struct {
-	runs       []float64 // each one's seconds, on the threads that it gets
+	memory
+	costs      []runCost
 	training   float64
 	limits     int
 	solving    float64
-	solveBytes float64 // of the limits that are in memory at once
+	solveBytes float64 // of the limits that are solved at once
+}
+
+// runCost is a run's seconds, on the threads that it gets, and its bytes.
+type runCost struct {
+	seconds   float64
+	particles float64
+	observing float64 // what it holds to observe and compare
+	limit     float64
+}
+
+// peak is the memory of the process while so many runs like one train at once.
+func (f *forecast) peak(run runCost, together int) float64 {
+	heap := f.inputs + f.records + max(f.solveBytes, run.limit+float64(together)*run.observing)
+	return programBytes + float64(together)*run.particles + heap + machine.Garbage(heap, f.records)
 }
 
 // WritePlan lists the runs with estimates of their time and memory. It times a few of them on the local backend.
-func WritePlan(ctx context.Context, w io.Writer, e *experiment.Experiment, o Options, local Backend) error {
+// Reading the experiment began at the given time.
+func WritePlan(
+	ctx context.Context, w io.Writer, e *experiment.Experiment, o Options, local Backend, began time.Time,
+) error {
+	reading := time.Since(began).Seconds()
 	need, err := memoryOf(e, o, math.Inf(1))
 	if err != nil {
 		return err
 	}
-	var f forecast
-	if err := f.addRuns(ctx, e, local); err != nil {
+	f := forecast{memory: need}
+	if err := f.addRuns(ctx, e, o, local); err != nil {
 		return err
 	}
 	f.addLimits(ctx, e, o.Threads)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	shared := programBytes + need.Inputs + 2*need.Records + f.solveBytes
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table, peak := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), 0.0
 	fmt.Fprintln(table, "run\tparticles\tepsilon\tsteps\tthreads\ttime\tmemory\tswept")
 	for i, run := range e.Runs {
-		threads, steps := o.Threads, fmt.Sprint(run.Model.Steps)
+		threads, together, steps := o.Threads, 1, fmt.Sprint(run.Model.Steps)
 		if runsWhole(e, run) {
-			threads = 1
+			threads, together = 1, min(o.Threads, len(e.Runs))
 		}
 		if run.Flow {
 			steps = "-"
 		}
-		bytes, _ := runBytes(run, o.Backend)
-		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Epsilon(), steps,
-			threads, roughly(f.runs[i]), size(shared+bytes), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
+		cost := f.costs[i]
+		peak = max(peak, f.peak(cost, together))
+		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Epsilon(), steps, threads,
+			roughly(cost.seconds), size(f.peak(cost, 1)), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
 	}
 	fmt.Fprintf(table, "\n%s: about %s on %s, and %s of memory.", english.Plural(len(e.Runs), "run", ""),
-		roughly(f.training+f.solving+reportSeconds), english.Plural(o.Threads, "thread", ""), size(shared+need.Runs))
+		roughly(reading+f.training+f.solving+reportSeconds), english.Plural(o.Threads, "thread", ""), size(peak))
 	if f.limits > 0 {
 		fmt.Fprintf(table, " That includes %s to solve %s.", roughly(f.solving), english.Plural(f.limits, "limit", ""))
 	}
@@ -70,7 +89,7 @@ func WritePlan(ctx context.Context, w io.Writer, e *experiment.Experiment, o Opt
 	return table.Flush()
 }
 
-func (f *forecast) addRuns(ctx context.Context, e *experiment.Experiment, local Backend) error {
+func (f *forecast) addRuns(ctx context.Context, e *experiment.Experiment, o Options, local Backend) error {
 	flows, err := flowSeconds(e)
 	if err != nil {
 		return err
@@ -79,18 +98,24 @@ func (f *forecast) addRuns(ctx context.Context, e *experiment.Experiment, local 
 	for i, run := range e.Runs {
 		costs[i] = coreSeconds(run)
 	}
-	paces, threads := map[int]pace{}, float64(local.Threads())
+	stage, limitKeys := newRehearsal(e, local, o.Threads), e.LimitKeys()
+	paces, prepared, threads := map[int]pace{}, map[string]bool{}, float64(local.Threads())
 	var sideBySide, longest float64
 	for i, like := range representatives(e.Runs, costs, probedRuns) {
 		run, m := e.Runs[i], &e.Runs[i].Model
 		p, probed := paces[like]
 		if !probed {
-			p = probe(ctx, local, e.Runs[like], runsWhole(e, e.Runs[like]))
+			p = stage.probe(ctx, e.Runs[like], limitKeys[like])
 			paces[like] = p
 		}
-		seconds := p.step*stepsSeconds(run) + p.look*looks(run)*layout.Of(m).LookSeconds() + besideSeconds(run)
+		times := float64(len(run.Observe.Steps))
+		seconds := p.step*stepsSeconds(run) + p.once + times*p.each + storingSeconds(run)
 		if m.Every > 0 {
 			seconds += float64(m.Steps/m.Every) * (p.gather*float64(m.N) + seriesRowSeconds)
+		}
+		if sharers := fmt.Sprint(limitKeys[i], m.N); !prepared[sharers] {
+			prepared[sharers] = true
+			f.solving += times * p.shared
 		}
 		if runsWhole(e, run) {
 			seconds += flows[i]
@@ -99,7 +124,7 @@ func (f *forecast) addRuns(ctx context.Context, e *experiment.Experiment, local 
 			seconds += flows[i] / threads
 			f.training += seconds
 		}
-		f.runs = append(f.runs, seconds)
+		f.costs = append(f.costs, runCost{seconds, usualBytes(run, o.Backend), p.bytes, p.limitBytes})
 	}
 	f.training += max(sideBySide/threads, longest)
 	return nil
@@ -125,7 +150,7 @@ func (f *forecast) addLimits(ctx context.Context, e *experiment.Experiment, thre
 			continue
 		}
 		f.solving += cost.Seconds / float64(threads) * float64(len(distinct)) / float64(probed)
-		f.solveBytes = max(f.solveBytes, (cost.Bytes+solvedBytes(run))*float64(min(threads, len(distinct))))
+		f.solveBytes = max(f.solveBytes, cost.Bytes*float64(min(threads, len(distinct))))
 	}
 }
 

@@ -5,39 +5,29 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
 // Memory in bytes, from the peaks of real runs.
 const (
-	programBytes = 40 << 20 // the code, its fonts and a report
-	// spareBytes is the garbage that the collector may leave, beside as much as the records take.
-	spareBytes       = 128 << 20
-	observationBytes = 600     // in the record of a run
-	comparisonBytes  = 600     // and more if it is compared
-	lawBytes         = 1 << 20 // a solved limit, for each time
-	keptLaws         = 128     // and for so many at most
-	flowCopies       = 14      // of all particles, in the population flow
+	programBytes     = 32 << 20 // the code, its fonts and a report
+	observationBytes = 750      // in the record of a run
+	comparisonBytes  = 600      // and more if it is compared
+	keptLaws         = 128      // a solved limit holds its law at so many times at most
+	flowCopies       = 20       // of all particles, in the population flow
 	numberBytes      = 8
 )
 
-// Memory is what an experiment needs in this process, in bytes.
-type Memory struct {
-	Inputs  float64 // the tables, the starts and the plan
-	Runs    float64 // those that train at once
-	Records float64 // what has been observed
+// memory is the most that an experiment needs in this process, beside its limits, in bytes.
+type memory struct {
+	inputs  float64 // the tables, the starts and the plan
+	runs    float64 // those that train at once
+	records float64 // what has been observed
 }
 
-// Live is all that is in use at the peak.
-func (m Memory) Live() float64 { return programBytes + m.Inputs + m.Runs + m.Records }
-
-// GCPercent holds garbage to spareBytes, where the collector would let it grow as large as the particles. Records are
-// full of pointers and slow to collect, so they get the usual room.
-func (m Memory) GCPercent() int {
-	const least = 2 // so that the collector never runs without a break
-	return int(max(100*(spareBytes+m.Records)/m.Live(), least))
-}
+func (m memory) total() float64 { return programBytes + m.inputs + m.runs + m.records }
 
 // runBytes is the memory that a run needs in this process, and the key that asks for most of it.
 func runBytes(run *experiment.Run, backend Backend) (bytes float64, key string) {
@@ -65,9 +55,19 @@ func recordBytes(run *experiment.Run) float64 {
 	return bytes * float64(len(run.Observe.Steps))
 }
 
-// solvedBytes is what a solved limit holds for as long as its runs train.
-func solvedBytes(run *experiment.Run) float64 {
-	return lawBytes * float64(min(len(run.Observe.Steps), keptLaws))
+// usualBytes is what a run's particles take in this process on a few threads, where runBytes allows for the most.
+func usualBytes(run *experiment.Run, backend Backend) float64 {
+	m := &run.Model
+	sizes := layout.Of(m)
+	state := sizes.StateBytes(m.N)
+	if state <= layout.SpareBytes {
+		state *= 1.5 // only a run that needs several tries fills the second copy
+	}
+	bytes := min(state+sizes.BlockBytes(m.N), float64(backend.LocalBytes(m)))
+	if run.Flow || run.Observe.Terms {
+		bytes += flowCopies * numberBytes * float64(m.Width()) * float64(m.N)
+	}
+	return bytes
 }
 
 // heapBytes is what the process holds now. Once an experiment has been read, that is its inputs.
@@ -78,26 +78,26 @@ func heapBytes() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-// CheckCost returns the memory that the experiment needs in this process, beside its limits. It fails, naming the key
-// at fault, if that is more than allowed, or if observe.terms would take too long.
-func CheckCost(e *experiment.Experiment, o Options, allowed int64) (Memory, error) {
-	need, err := memoryOf(e, o, float64(allowed))
+// CheckCost fails, naming the key at fault, if the experiment needs more memory in this process than is allowed, or if
+// observe.terms would take too long.
+func CheckCost(e *experiment.Experiment, o Options, allowed int64) error {
+	_, err := memoryOf(e, o, float64(allowed))
 	if err != nil {
-		return need, err
+		return err
 	}
 	_, err = flowSeconds(e)
-	return need, err
+	return err
 }
 
-func memoryOf(e *experiment.Experiment, o Options, allowed float64) (Memory, error) {
-	need := Memory{Inputs: heapBytes()}
+func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, error) {
+	need := memory{inputs: heapBytes()}
 	for _, run := range e.Runs {
-		need.Records += recordBytes(run)
+		need.records += recordBytes(run)
 	}
 	const tooMuch = "needs %s of memory with %d particles in dimension %d, but this machine or container has %s"
-	if e.Plan.Kind == store.KindSweep && need.Records > allowed {
+	if e.Plan.Kind == store.KindSweep && need.records > allowed {
 		const problem = "makes records of %s over all runs, but this machine or container has %s of memory"
-		return need, e.Errorf(0, "observe.times", problem, size(need.Records), size(allowed))
+		return need, e.Errorf(0, "observe.times", problem, size(need.records), size(allowed))
 	}
 	for i, run := range e.Runs {
 		if err := o.Backend.CheckFit(&run.Model); err != nil {
@@ -107,9 +107,9 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (Memory, err
 		if runsWhole(e, run) {
 			bytes *= float64(min(o.Threads, len(e.Runs)))
 		}
-		need.Runs = max(need.Runs, bytes)
-		if need.Live() > allowed {
-			return need, e.Errorf(i, key, tooMuch, size(need.Live()), run.Model.N, run.Model.Data.Dim, size(allowed))
+		need.runs = max(need.runs, bytes)
+		if need.total() > allowed {
+			return need, e.Errorf(i, key, tooMuch, size(need.total()), run.Model.N, run.Model.Data.Dim, size(allowed))
 		}
 	}
 	return need, nil

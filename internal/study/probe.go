@@ -22,31 +22,32 @@ const (
 	probeWarmUp   = probeTime / 4 // for the caches, and for the window rule to settle
 	probeBytes    = 96 << 20      // of particles: past the caches, so that more of them cost in proportion
 	probeBlock    = 0.03          // seconds of one core: the longest that a probe may have to wait for a pause
-	probeLooks    = 256
-	probeSurveys  = 3
-	leastToBeSeen = 128 // particles: fewer cost no less
+	leastToBeSeen = 128           // particles: fewer cost no less
 )
 
-// pace is what this machine takes for a run, over what its sizes alone say.
+// pace is what this machine takes for a run.
 type pace struct {
-	step, look float64
-	gather     float64 // seconds for each particle in what observe.every gathers
+	step   float64 // over what the sizes alone say
+	gather float64 // seconds for each particle in what observe.every gathers
+	observing
 }
 
 // probe times a run, or as many of its first particles as a moment allows. It finds a pace of 1 in what fails.
-func probe(ctx context.Context, backend Backend, run *experiment.Run, whole bool) pace {
-	found, m := pace{step: 1, look: 1}, shrunk(run.Model)
-	session, err := backend.Open(ctx, m, particles.Start{}, particles.Progress{Link: backend.Link(whole)}, whole)
+func (h *rehearsal) probe(ctx context.Context, run *experiment.Run, limitKey string) pace {
+	few := *run
+	few.Model, few.Observe.Terms = *shrunk(run.Model), false
+	few.Observe.Tracers = min(few.Observe.Tracers, few.Model.N)
+	m, whole := &few.Model, runsWhole(h.experiment.Experiment, run)
+	session, err := h.Backend.Open(ctx, m, particles.Start{}, particles.Progress{Link: h.Backend.Link(whole)}, whole)
 	if err != nil {
-		return found
+		return pace{step: 1}
 	}
 	defer session.Close()
-	sizes := layout.Of(m)
-	var outcome particles.Outcome
-	look := quickest(func() { _ = session.Evaluate(ctx, 0, probeLooks, &outcome) })
-	found.look = look / (probeLooks * sizes.LookSeconds())
-	found.gather = quickest(func() { _, _ = session.Summarise(ctx) }) / float64(m.N)
-
+	r := &runner{Study: h.Study, session: session}
+	r.job = &job{Run: &few, whole: whole, limit: h.coarseLimit(ctx, limitKey, run)}
+	found := pace{step: 1, observing: r.rehearseObserving(ctx)}
+	found.each *= float64(run.Model.N) / float64(m.N)
+	found.gather = seconds(func() { _, _ = session.Summarise(ctx) }) / float64(m.N)
 	if run.Flow {
 		return found
 	}
@@ -59,20 +60,10 @@ func probe(ctx context.Context, backend Backend, run *experiment.Run, whole bool
 		took := time.Since(began).Seconds()
 		stop()
 		if steps := session.Step() - from; steps > 0 {
-			found.step = took / (float64(steps) * sizes.StepSeconds())
+			found.step = took / (float64(steps) * layout.Of(m).StepSeconds())
 		}
 	}
 	return found
-}
-
-func quickest(task func()) float64 {
-	least := math.Inf(1)
-	for range probeSurveys {
-		began := time.Now()
-		task()
-		least = min(least, time.Since(began).Seconds())
-	}
-	return least
 }
 
 // shrunk halves the number of particles until a probe can afford them.

@@ -329,13 +329,13 @@ func TestTrainingOutlivesALimitThatCannotBeSolved(t *testing.T) {
 func TestCheckCostBlamesTheKey(t *testing.T) {
 	embedded, remote := Options{Backend: Embedded{}, Threads: 2}, Options{Backend: &Cluster{}, Threads: 2}
 	large := load(t, "network.particles=1e7", "data.dim=40")
-	if _, err := CheckCost(large, embedded, 1<<30); err == nil || !strings.Contains(err.Error(), "network.particles: needs") {
+	if err := CheckCost(large, embedded, 1<<30); err == nil || !strings.Contains(err.Error(), "network.particles: needs") {
 		t.Errorf("10⁷ × 40 in 1 GiB: %v", err)
 	}
-	_, inSixGiB := CheckCost(large, embedded, 6<<30)
-	_, onWorkers := CheckCost(large, remote, 300e6)
+	inSixGiB := CheckCost(large, embedded, 6<<30)
+	onWorkers := CheckCost(large, remote, 300e6)
 	check(t, errors.Join(inSixGiB, onWorkers))
-	if _, err := CheckCost(load(t, "network.particles=1e7", "observe.terms=true"), remote, 1<<30); err == nil || !strings.Contains(err.Error(), "observe.terms") {
+	if err := CheckCost(load(t, "network.particles=1e7", "observe.terms=true"), remote, 1<<30); err == nil || !strings.Contains(err.Error(), "observe.terms") {
 		t.Errorf("terms of 10⁷ particles in 1 GiB: %v", err)
 	}
 }
