@@ -265,7 +265,8 @@ func TestSweepResumesExtendsAndMatchesSingleRuns(t *testing.T) {
 	}
 	alone := finish(t, t.TempDir(), "seed=2").Runs[0].Observations
 	for i := range alone {
-		alone[i].Bars, alone[i].Cloud = nil, nil
+		o := &alone[i] // a sweep keeps no pictures
+		o.Bars, o.Cloud, o.Particles, o.Comparison.Tracers = nil, nil, nil, nil
 	}
 	if swept := results.Runs[5].Observations; !reflect.DeepEqual(swept, alone) {
 		t.Errorf("in the sweep\n%+v\nalone\n%+v", swept, alone)
@@ -329,13 +330,14 @@ func TestTrainingOutlivesALimitThatCannotBeSolved(t *testing.T) {
 func TestCheckCostBlamesTheKey(t *testing.T) {
 	embedded, remote := Options{Backend: Embedded{}, Threads: 2}, Options{Backend: &Cluster{}, Threads: 2}
 	large := load(t, "network.particles=1e7", "data.dim=40")
-	if err := CheckCost(large, embedded, 1<<30); err == nil || !strings.Contains(err.Error(), "network.particles: needs") {
-		t.Errorf("10⁷ × 40 in 1 GiB: %v", err)
-	}
-	inSixGiB := CheckCost(large, embedded, 6<<30)
-	onWorkers := CheckCost(large, remote, 300e6)
-	check(t, errors.Join(inSixGiB, onWorkers))
-	if err := CheckCost(load(t, "network.particles=1e7", "observe.terms=true"), remote, 1<<30); err == nil || !strings.Contains(err.Error(), "observe.terms") {
-		t.Errorf("terms of 10⁷ particles in 1 GiB: %v", err)
+	check(t, CheckCost(large, embedded, Embedded{}.LocalBytes(&large.Runs[0].Model)+300e6))
+	check(t, CheckCost(large, remote, 300e6))
+	for want, err := range map[string]error{
+		"network.particles: needs": CheckCost(large, embedded, 1<<30),
+		"observe.terms: needs":     CheckCost(load(t, "network.particles=1e7", "observe.terms=true"), remote, 1<<30),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("in 1 GiB: got %v, want %q", err, want)
+		}
 	}
 }
