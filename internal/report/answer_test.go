@@ -56,6 +56,10 @@ func runs() map[string]expectation {
 			},
 			not: []string{"agree", "floor", "large"},
 		},
+		"loose trial": {
+			results: changed(withGap(0.3, 1e-6, ""), func(r *store.Results) { r.Limits[0].Tolerance = 0.5 }),
+			says:    []string{"That gap is large"},
+		},
 		"few samples": {
 			results: twoTimes(func(r *store.Results) { end(r).RiskSE = 0.1 }),
 			says:    []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},

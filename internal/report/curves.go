@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats/scalar"
+
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
 )
@@ -47,22 +49,23 @@ func (s *subject) chooseTimeAxis(cells ...*rates.Cell) {
 			risks = means(c, rates.Risk().Limit)
 		}
 		crowded := func(i int) bool { return i > 0 && len(times) > 3 && times[i] <= crowdedShare*last(times) }
-		fallen := mostlyFallen(risks)
-		s.time.Log = s.time.Log || crowded(fallen) || crowded(int(mostOf*float64(len(times)-1)))
-		if fallen == 1 && len(times) > 3 {
+		atOnce := mostlyFallen(risks, false) == 1 && len(times) > 3
+		asDrawn, mostTimes := mostlyFallen(risks, spansDecades(risks)), int(mostOf*float64(len(times)-1))
+		s.time.Log = s.time.Log || atOnce && crowded(1) || crowded(asDrawn) || crowded(mostTimes)
+		if atOnce {
 			s.timeRemark = ` Most of the descent lies before the first observed time; observe.spacing = "log", ` +
 				`or earlier observe.times, would show it.`
 		}
 	}
 }
 
-// mostlyFallen is the index at which the risk has done most of its descent as drawn, or 0 if it hardly descends.
-func mostlyFallen(risks []float64) int {
+// mostlyFallen is the index at which the risk has done most of its descent, or 0 if it hardly descends.
+func mostlyFallen(risks []float64, log bool) int {
 	risks = only(risks, present)
 	if len(risks) == 0 || slices.Min(risks) > (1-noticeable)*risks[0] {
 		return 0
 	}
-	if spansDecades(risks) {
+	if log {
 		risks = each(risks, math.Log)
 	}
 	level := risks[0] - mostOf*(risks[0]-slices.Min(risks))
@@ -92,6 +95,8 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 	var drawn []float64
 	hasRuns := slices.ContainsFunc(pairs, func(p pair) bool { return !allMissing(p.run) })
 	oneLimit := !slices.ContainsFunc(pairs, func(p pair) bool { return !sameCurve(p, pairs[0]) }) && hasRuns
+	// Limits that differ only by the rounding of the observed times hide each other, so no colour may claim them.
+	overlap := !slices.ContainsFunc(pairs, func(p pair) bool { return !closeCurves(p, pairs[0]) }) && hasRuns
 	for i, p := range pairs {
 		run := figure.Line{Legend: p.name, Series: joined(s.runName(), p.name), X: p.x, Y: p.run, Marks: true}
 		limit := figure.Line{Series: joined(s.limitName(), p.name), X: p.x, Y: p.limit}
@@ -103,6 +108,8 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 			run.Legend, limit.Legend, limit.Color = s.runName(), s.limitName(), limitColor
 		case oneLimit:
 			limit.Series, limit.Color = s.limitName(), figure.Black
+		case overlap:
+			limit.Color = figure.Black
 		case allMissing(p.run):
 			limit.Legend = p.name
 		}
@@ -123,6 +130,11 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 }
 
 func sameCurve(a, b pair) bool { return slices.Equal(a.x, b.x) && slices.Equal(a.limit, b.limit) }
+
+func closeCurves(a, b pair) bool {
+	const share = 0.03
+	return slices.EqualFunc(a.limit, b.limit, func(u, v float64) bool { return scalar.EqualWithinRel(u, v, share) })
+}
 
 // addKeys tells the network from the limit, in a figure whose colours mean something else.
 func (s *subject) addKeys(f *figure.Figure, hasRuns, hasLimits bool) {

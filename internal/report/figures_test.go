@@ -67,6 +67,13 @@ func TestTheRiskIsNamedByItsLoss(t *testing.T) {
 }
 
 func TestAnEarlyDescentGetsALogarithmicTimeAxis(t *testing.T) {
+	powerLaw := synthetic.Run(21)
+	for i := range powerLaw.Runs[0].Observations {
+		powerLaw.Runs[0].Observations[i].Risk = math.Pow(1+2*float64(i), -2)
+	}
+	if f := find(t, report.Page(powerLaw), "risk"); !f.X.Log || !f.Y.Log {
+		t.Errorf("a power law has the axes %+v and %+v", f.X, f.Y)
+	}
 	for speed, want := range map[float64]bool{0: false, 3: false, 50: true} {
 		results := synthetic.Run(21)
 		for i := range results.Runs[0].Observations {

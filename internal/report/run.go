@@ -83,7 +83,7 @@ func (s *subject) riskAnswer(end rates.Sample) []string {
 		when = "After flowing at ε = 0 to t = " + exact(end.T)
 	}
 	sentence := fmt.Sprintf("%s the network of %s has %s %s",
-		when, count(end.Run.N, "particle"), s.risk().Name, withError(end.Risk, end.RiskSE))
+		when, count(end.Run.N, "particle"), s.risk().Name, solved(end.Risk, end.RiskSE))
 	if end.State == nil || end.Comparison == nil {
 		return []string{sentence + "."}
 	}

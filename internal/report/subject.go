@@ -146,7 +146,8 @@ func (s *subject) distances(all []rates.Distance) []rates.Distance {
 	})
 	all = only(all, func(d rates.Distance) bool {
 		ofNorm := d.Key == rates.NormKey || d.Key == "wasserstein1_norm"
-		return !(ofNorm && s.normIsFixed() || d.Key == rates.SlicedKey && !several)
+		misleads := ofNorm && s.normIsFixed() || d.Key == rates.SlicedKey && !several
+		return !misleads
 	})
 	for i := 0; s.ownFlow() && i < len(all); i++ {
 		all[i].Floor = nil

@@ -16,6 +16,8 @@ const (
 	sure = 2
 	// noticeable is the share of the risk from which a gap is large, and an error too large to show agreement.
 	noticeable = 0.1
+	// negligible is a gap that is small even beside a risk of 0: the solver's default tolerance.
+	negligible = 1e-6
 	// rivalShare is how large beside the leading term of a gap another must be, to be named with it. The terms' orders
 	// are known but their constants are not, so this is generous.
 	rivalShare = 0.1
@@ -33,9 +35,9 @@ type comparison struct {
 
 func (c comparison) real() bool { return math.Abs(c.gap) > sure*c.err }
 
-// small reports whether a gap or an error is negligible beside the risks, or by the user's own tolerance.
+// small reports whether a gap or an error is negligible, beside the risks or by itself.
 func (c comparison) small(size float64) bool {
-	return size <= max(noticeable*max(c.run, c.limit), c.at.Limit.Tolerance)
+	return size <= max(noticeable*max(c.run, c.limit), negligible)
 }
 
 func (c comparison) inconclusive() bool { return !c.real() && !c.small(sure*c.err) }
