@@ -61,10 +61,10 @@ func (l *Limit) Chain(ctx context.Context, m *model.Model, steps []int64, count,
 
 // ChainSeconds roughly estimates the time of one core that a Chain through the given times takes.
 func ChainSeconds(m *model.Model, times []float64) float64 {
-	const pilotFlows = 4 // the pilot's flow and descent are far more exact
+	const pilotFlows = 4 // the pilot's flow and descent are far more exact, but do not stop at each time
 	pilot := *m
 	pilot.N = min(m.N, MaxChained)
-	seconds := pilotFlows * FlowSeconds(&pilot, times)
+	seconds := pilotFlows * FlowSeconds(&pilot, times[len(times)-1:])
 	if pilot.N < m.N {
 		seconds += FlowSeconds(m, times)
 	}

@@ -125,18 +125,20 @@ func newCrew(threads int) crew {
 
 func (c crew) each(items int, body func(item int)) { c.Run(c.threads, items, body) }
 
-// average is a running mean and variance, by Welford's updates.
-type average struct{ count, mean, squares float64 }
+// average is a running mean and variance, by Welford's updates. The mean is a plain sum over the count, so that a
+// share such as 7/8 comes out exactly.
+type average struct{ count, sum, mean, squares float64 }
 
 func (a *average) add(x float64) {
-	a.count++
 	change := x - a.mean
-	a.mean += change / a.count
+	a.count++
+	a.sum += x
+	a.mean = a.sum / a.count
 	a.squares += change * (x - a.mean)
 }
 
 // estimate takes the values as drawn without replacement from so many, which may be +Inf.
 func (a *average) estimate(population float64) Estimate {
 	unseen := 1 - a.count/population
-	return Estimate{a.mean, math.Sqrt(unseen * a.squares / max(a.count-1, 1) / a.count)}
+	return Estimate{a.mean, math.Sqrt(unseen * max(a.squares, 0) / max(a.count-1, 1) / a.count)}
 }

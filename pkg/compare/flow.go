@@ -29,8 +29,8 @@ const (
 	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
 	// A leg lasts shortestLeg, or legShare of the time so far if that is longer. Fresh samples for each average out.
 	shortestLeg, legShare = 0.125, 0.125
-	// A leg takes about driftsPerLeg drifts, and the limit's takes about limitDriftSeconds for a particle.
-	driftsPerLeg, limitDriftSeconds = 12, 1e-6
+	// A leg takes about driftsPerLeg drifts. Beside its sums, each takes about limitDriftSeconds for a particle.
+	driftsPerLeg, limitDriftSeconds = 6, 1e-6
 	// driftAim is the error allowed in a series for the drift, in units of 1/√N.
 	driftAim = 0.03
 	// stepAim is the error allowed in a step, in units of 1/√N, the size of what the flow is to show. With an exact
@@ -187,9 +187,9 @@ func FlowSeconds(m *model.Model, times []float64) float64 {
 			legs++
 		}
 	}
-	drift := sampledSeconds(m) + limitDriftSeconds*float64(m.N)
+	sums := sampledSeconds(m)
 	if m.Data.Kind == samples.File {
-		drift = float64(len(m.Data.Table.Y)) * rowSeconds(m)
+		sums = float64(len(m.Data.Table.Y)) * rowSeconds(m)
 	}
-	return legs * driftsPerLeg * drift
+	return legs * driftsPerLeg * (sums + limitDriftSeconds*float64(m.N))
 }
