@@ -49,7 +49,8 @@ func TestDescendSaysNoWhenRunsDiverge(t *testing.T) {
 		if err := json.Unmarshal([]byte(printed), &verdict); err != nil || verdict.Held == nil || *verdict.Held {
 			t.Errorf("%s printed %s: %v", line, printed, err)
 		}
-		if all := printed + textOf(t, out, args[1]+".csv"); strings.Contains(all, "NaN") || strings.Contains(all, "Inf") {
+		all := printed + textOf(t, out, args[1]+".csv")
+		if strings.Contains(all, "NaN") || strings.Contains(all, "Inf") {
 			t.Errorf("%s presents a number that is not finite: %s", line, printed)
 		}
 	}

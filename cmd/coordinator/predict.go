@@ -39,7 +39,8 @@ type predictCmd struct {
 }
 
 func (*predictCmd) Help() string {
-	return `Prints CSV, with a row for each row of the table: prediction is the network's, and limit_prediction the limit's.
+	return `Prints CSV, with a row for each row of the table: prediction is the network's, and
+limit_prediction the limit's.
 
 Example:
 

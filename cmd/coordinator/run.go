@@ -25,15 +25,15 @@ type runCmd struct {
 	experimentFlags
 	worker.DeviceFlags
 	clusterFlags
-	DryRun          bool     `help:"Check the experiment and list its runs, with time and memory estimated from a moment of training. Writes nothing."`
+	DryRun          bool     `help:"Check the experiment and list its runs, with time and memory estimated from a short rehearsal. Writes nothing."`
 	Window          int      `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
 	CheckpointEvery *float64 `placeholder:"SECONDS" help:"Time between checkpoints; 0 is never. By default 60, or more if they would take over a tenth of the time."`
 	HTTP            string   `name:"http" placeholder:"ADDR" help:"Serve the live report, and /metrics. A port alone binds loopback."`
 }
 
 func (*runCmd) Help() string {
-	return `The same command resumes an unfinished folder. A later sgd.time continues a finished one, and more swept values
-extend it.
+	return `The same command resumes an unfinished folder. A later sgd.time continues a finished one, and more
+swept values extend it.
 
 Examples:
 
@@ -113,15 +113,15 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 func (c *runCmd) writePlan(
 	ctx context.Context, out console, e *experiment.Experiment, options study.Options, began time.Time,
 ) error {
-	local := options.Backend
+	dry := study.DryRun{Local: options.Backend, Workers: c.Workers, Reading: time.Since(began)}
 	if c.Listen != "" {
 		device, err := c.Open(options.Threads)
 		if err != nil {
 			return badInput{err}
 		}
-		local = study.Embedded{Device: device}
+		dry.Local = study.Embedded{Device: device}
 	}
-	return study.WritePlan(ctx, out.stdout, e, options, local, began)
+	return study.WritePlan(ctx, out.stdout, e, options, dry)
 }
 
 func snapshot(s *study.Study) live.Snapshot {

@@ -52,7 +52,8 @@ func checkout(ts *testscript.TestScript, _ bool, folders []string) {
 
 func pythonWithPandas() string {
 	for _, name := range []string{"python3", "/usr/bin/python3"} {
-		if path, err := exec.LookPath(name); err == nil && exec.Command(path, "-c", "import numpy, pandas").Run() == nil {
+		path, err := exec.LookPath(name)
+		if err == nil && exec.Command(path, "-c", "import numpy, pandas").Run() == nil {
 			return path
 		}
 	}

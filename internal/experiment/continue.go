@@ -100,7 +100,8 @@ func (m *matching) leftOver(plan store.Plan) ([]string, error) {
 	for i, key := range plan.Keys {
 		planned[key], points[sharedValues(plan, i, m.Plan)] = true, true
 	}
-	keyFixed := len(m.taken) > 0 && slices.ContainsFunc(m.Axes, func(axis store.Axis) bool { return !sweeps(plan, axis) })
+	fixed := func(axis store.Axis) bool { return !sweeps(plan, axis) }
+	keyFixed := len(m.taken) > 0 && slices.ContainsFunc(m.Axes, fixed)
 	dropped := map[string]bool{}
 	for i, key := range m.Keys {
 		if planned[key] {
@@ -175,9 +176,12 @@ func (e *Experiment) describeNetworks() {
 	plan := &e.Plan
 	for i, run := range e.Runs {
 		m := &run.Model
-		network := store.Network{Dim: m.Data.Dim, Activation: m.Activation, OutputScale: m.Alpha(), Columns: run.Columns}
+		network := store.Network{
+			Dim: m.Data.Dim, Activation: m.Activation, OutputScale: m.Alpha(), Columns: run.Columns,
+		}
 		from := max(len(plan.Networks)-recentNetworks, 0)
-		at := slices.IndexFunc(plan.Networks[from:], func(n store.Network) bool { return reflect.DeepEqual(n, network) })
+		same := func(other store.Network) bool { return reflect.DeepEqual(other, network) }
+		at := slices.IndexFunc(plan.Networks[from:], same)
 		if at < 0 {
 			at, plan.Networks = len(plan.Networks)-from, append(plan.Networks, network)
 		}

@@ -46,12 +46,14 @@ func (s Status) String() string {
 	}
 	if s.Runs > 1 {
 		parts = append(parts, fmt.Sprintf("%d of %d runs", s.RunsDone, s.Runs))
-	} else if s.Runs == 1 && !s.Solving {
+	} else if s.Runs == 1 && s.Step > 0 && !s.Solving {
 		parts = append(parts, "step "+humanize.Comma(s.Step))
 	}
 	if s.StepsPerSecond > 0 {
-		speed := humanize.Comma(int64(s.StepsPerSecond + 0.5))
-		parts = append(parts, speed+" steps/s", s.Left.Round(time.Second).String()+" left")
+		parts = append(parts, humanize.Comma(int64(s.StepsPerSecond+0.5))+" steps/s")
+	}
+	if s.Left > 0 {
+		parts = append(parts, s.Left.Round(time.Second).String()+" left")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -183,7 +183,8 @@ func TestJournalSkipsDamagedRecords(t *testing.T) {
 	check(t, claim(t, dir, plan).AddRun(&Run{Key: "later"}))
 	results, err := Read(dir)
 	check(t, err)
-	if len(results.Runs) != 2 || results.Runs[0].Key != "sound" || results.Runs[1].Key != "later" || results.Damaged != 2 {
+	if len(results.Runs) != 2 || results.Runs[0].Key != "sound" ||
+		results.Runs[1].Key != "later" || results.Damaged != 2 {
 		t.Errorf("read %+v", results)
 	}
 }
@@ -191,7 +192,8 @@ func TestJournalSkipsDamagedRecords(t *testing.T) {
 func TestCheckpointDetectsEveryDamagedByte(t *testing.T) {
 	f := claim(t, t.TempDir(), sweepOf("a"))
 	for _, step := range []int64{9, 10} {
-		c, err := f.SaveCheckpoint(Saved{Run: Run{Key: "a"}, Progress: particles.Progress{Step: step}}, func(w io.Writer) error {
+		saved := Saved{Run: Run{Key: "a"}, Progress: particles.Progress{Step: step}}
+		c, err := f.SaveCheckpoint(saved, func(w io.Writer) error {
 			_, err := io.WriteString(w, "state\n")
 			return err
 		})
@@ -232,20 +234,24 @@ func TestParticlesReadBack(t *testing.T) {
 	check(t, err)
 	var values []float64
 	check(t, reader.Read(&values))
-	if !slices.Equal(values, []float64{1, 2, 3, 4, 5, 0.1}) || !slices.Equal(reader.Header.Descr.Shape, []int{3, 2}) || len(data)%64 != 48 {
+	if !slices.Equal(values, []float64{1, 2, 3, 4, 5, 0.1}) ||
+		!slices.Equal(reader.Header.Descr.Shape, []int{3, 2}) || len(data)%64 != 48 {
 		t.Errorf("%v: %v in %d bytes", reader.Header, values, len(data))
 	}
 }
 
 func TestSweepTable(t *testing.T) {
 	plan := sweepOf("a", "b")
-	plan.Axes = []Axis{{Key: "data.target", Values: []Value{{Text: "-x1, or so"}, {Text: "-1", Number: -1, Numeric: true}}}}
+	values := []Value{{Text: "-x1, or so"}, {Text: "-1", Number: -1, Numeric: true}}
+	plan.Axes = []Axis{{Key: "data.target", Values: values}}
 	f := claim(t, t.TempDir(), plan)
 	check(t, f.WriteTables(plan.Results(map[string]*Run{
-		"a": {Key: "a", N: 5, Epsilon: 0.5, Status: Finished, Observations: []Observation{{Step: 2, T: 1, Risk: 1.0 / 3}}},
+		"a": {Key: "a", N: 5, Epsilon: 0.5, Status: Finished,
+			Observations: []Observation{{Step: 2, T: 1, Risk: 1.0 / 3}}},
 		"b": {Key: "b", N: 5, Epsilon: 0.5, Status: Diverged, DivergedStep: 7},
 	}, nil)))
-	const want = `data.target,step,t,risk,risk_se,mean_norm,mean_norm2,mean_a,mean_b,mean_w1,coupling,wasserstein1_norm,wasserstein2_norm,run,status,particles,epsilon,diverged_step
+	const want = `data.target,step,t,risk,risk_se,mean_norm,mean_norm2,mean_a,mean_b,mean_w1,` +
+		`coupling,wasserstein1_norm,wasserstein2_norm,run,status,particles,epsilon,diverged_step
 "'-x1, or so",2,1,0.3333333333333333,0,,,,,,,,,a,finished,5,0.5,
 -1,,,,,,,,,,,,,b,diverged,5,0.5,7
 `

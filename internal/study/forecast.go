@@ -43,22 +43,26 @@ type runCost struct {
 
 // peak is the memory of the process while so many runs like one train at once.
 func (f *forecast) peak(run runCost, together int) float64 {
-	heap := f.inputs + f.records + max(f.solveBytes, run.limit+float64(together)*run.observing)
+	observing := float64(min(together, f.limits))*run.limit + float64(together)*run.observing
+	heap := f.inputs + f.records + max(f.solveBytes, observing)
 	return programBytes + float64(together)*run.particles + heap + machine.Garbage(heap, f.records)
 }
 
-// WritePlan lists the runs with estimates of their time and memory. It times a few of them on the local backend.
-// Reading the experiment began at the given time.
-func WritePlan(
-	ctx context.Context, w io.Writer, e *experiment.Experiment, o Options, local Backend, began time.Time,
-) error {
-	reading := time.Since(began).Seconds()
+// DryRun says what a forecast cannot learn from the experiment.
+type DryRun struct {
+	Local   Backend       // on which a few runs are timed
+	Workers int           // that will join, each to take a run
+	Reading time.Duration // that the experiment and its tables took
+}
+
+// WritePlan lists the runs with estimates of their time and memory.
+func WritePlan(ctx context.Context, w io.Writer, e *experiment.Experiment, o Options, dry DryRun) error {
 	need, err := memoryOf(e, o, math.Inf(1))
 	if err != nil {
 		return err
 	}
 	f := forecast{memory: need}
-	if err := f.addRuns(ctx, e, o, local); err != nil {
+	if err := f.addRuns(ctx, e, o, dry.Local); err != nil {
 		return err
 	}
 	f.addLimits(ctx, e, o.Threads)
@@ -70,7 +74,7 @@ func WritePlan(
 	for i, run := range e.Runs {
 		threads, together, steps := o.Threads, 1, fmt.Sprint(run.Model.Steps)
 		if runsWhole(e, run) {
-			threads, together = 1, min(o.Threads, len(e.Runs))
+			threads, together = 1, min(max(o.Threads, dry.Workers), len(e.Runs))
 		}
 		if run.Flow {
 			steps = "-"
@@ -80,8 +84,9 @@ func WritePlan(
 		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Epsilon(), steps, threads,
 			roughly(cost.seconds), size(f.peak(cost, 1)), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
 	}
+	total := dry.Reading.Seconds() + f.training + f.solving + reportSeconds
 	fmt.Fprintf(table, "\n%s: about %s on %s, and %s of memory.", english.Plural(len(e.Runs), "run", ""),
-		roughly(reading+f.training+f.solving+reportSeconds), english.Plural(o.Threads, "thread", ""), size(peak))
+		roughly(total), english.Plural(o.Threads, "thread", ""), size(peak))
 	if f.limits > 0 {
 		fmt.Fprintf(table, " That includes %s to solve %s.", roughly(f.solving), english.Plural(f.limits, "limit", ""))
 	}
@@ -113,7 +118,8 @@ func (f *forecast) addRuns(ctx context.Context, e *experiment.Experiment, o Opti
 		if m.Every > 0 {
 			seconds += float64(m.Steps/m.Every) * (p.gather*float64(m.N) + seriesRowSeconds)
 		}
-		if sharers := fmt.Sprint(limitKeys[i], m.N); !prepared[sharers] {
+		sharers := fmt.Sprint(limitKeys[i], " ", m.N)
+		if !prepared[sharers] {
 			prepared[sharers] = true
 			f.solving += times * p.shared
 		}

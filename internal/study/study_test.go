@@ -53,7 +53,9 @@ type spied struct {
 	exportTakes time.Duration
 }
 
-func (s *spy) Open(ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool) (Session, error) {
+func (s *spy) Open(
+	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+) (Session, error) {
 	s.opened.Add(1)
 	session, err := s.Embedded.Open(ctx, m, start, p, whole)
 	if s.before == nil {
@@ -204,7 +206,9 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 			if from := finish(t, dir, settings...).Runs[0].Summary.ResumedFromStep; (from >= c.at) != c.resumes {
 				t.Errorf("resumed from step %d", from)
 			}
-			for _, file := range []string{"particles.npy", "snapshots/step-0250.npy", "trajectory.csv", "limit.csv", "moments.csv", "histograms.csv"} {
+			for _, file := range []string{
+				"particles.npy", "snapshots/step-0250.npy", "trajectory.csv", "limit.csv", "moments.csv", "histograms.csv",
+			} {
 				if !bytes.Equal(contents(t, dir, file), contents(t, undisturbed, file)) {
 					t.Errorf("%s differs", file)
 				}
@@ -229,8 +233,10 @@ func TestAnInterruptedRunSavesForAsLongAsItsEngineAnswers(t *testing.T) {
 				cancel()
 				return nil
 			}}
-			_, err := attempt(ctx, t, dir, backend, threeChunks, "sgd.steps=2", "observe.times=[1e-3]", "observe.limit=false")
-			if saved, _ := filepath.Glob(filepath.Join(dir, "state", "checkpoint-*")); !errors.Is(err, context.Canceled) || (saved != nil) != saves {
+			_, err := attempt(ctx, t, dir, backend, threeChunks,
+				"sgd.steps=2", "observe.times=[1e-3]", "observe.limit=false")
+			saved, _ := filepath.Glob(filepath.Join(dir, "state", "checkpoint-*"))
+			if !errors.Is(err, context.Canceled) || (saved != nil) != saves {
 				t.Errorf("with %s for a chunk: %v, and the checkpoints %v", exportTakes, err, saved)
 			}
 		})
@@ -274,11 +280,15 @@ func TestSweepResumesExtendsAndMatchesSingleRuns(t *testing.T) {
 }
 
 func TestADivergedRunIsMarkedAndTheOthersFinish(t *testing.T) {
-	results, err := attempt(t.Context(), t, t.TempDir(), &spy{}, "sgd.steps=1000", "observe.limit=false", "sweep.sgd.epsilon=[5, 1e-3]")
-	if err == nil || !strings.Contains(err.Error(), "1 of 2 runs failed") || !strings.Contains(err.Error(), "sgd.epsilon = 5") {
+	results, err := attempt(t.Context(), t, t.TempDir(), &spy{},
+		"sgd.steps=1000", "observe.limit=false", "sweep.sgd.epsilon=[5, 1e-3]")
+	if err == nil || !strings.Contains(err.Error(), "1 of 2 runs failed") ||
+		!strings.Contains(err.Error(), "sgd.epsilon = 5") {
 		t.Errorf("verdict: %v", err)
 	}
-	if bad, good := results.Runs[0], results.Runs[1]; bad.Status != store.Diverged || bad.DivergedStep == 0 || len(bad.Observations) != 1 || good.Status != store.Finished {
+	bad, good := results.Runs[0], results.Runs[1]
+	if bad.Status != store.Diverged || bad.DivergedStep == 0 ||
+		len(bad.Observations) != 1 || good.Status != store.Finished {
 		t.Errorf("runs: %+v", results.Runs)
 	}
 }
@@ -297,7 +307,8 @@ func TestDivergenceNamesItsRemedy(t *testing.T) {
 }
 
 func TestAStartThatOverflowsTheSeriesDoesNotStopASweep(t *testing.T) {
-	results, _ := attempt(t.Context(), t, t.TempDir(), &spy{}, "observe.every=100", "observe.limit=false", "sweep.init.w.scale=[1e15, 1]")
+	results, _ := attempt(t.Context(), t, t.TempDir(), &spy{},
+		"observe.every=100", "observe.limit=false", "sweep.init.w.scale=[1e15, 1]")
 	if runs := results.Runs; len(runs) != 2 || runs[0].Status != store.Diverged || runs[1].Status != store.Finished {
 		t.Errorf("runs: %+v", runs)
 	}
@@ -322,7 +333,9 @@ func TestManyTimesAreComparedWithoutKeepingTheirLaws(t *testing.T) {
 func TestTrainingOutlivesALimitThatCannotBeSolved(t *testing.T) {
 	dir := t.TempDir()
 	results, err := attempt(t.Context(), t, dir, &spy{}, "sgd.schedule=0.1/t") // whose integral from 0 is infinite
-	if run := results.Runs[0]; err == nil || run.LimitFailure == "" || len(run.Observations) != 4 || len(array(t, dir, "particles.npy")) != 250 {
+	run := results.Runs[0]
+	if err == nil || run.LimitFailure == "" || len(run.Observations) != 4 ||
+		len(array(t, dir, "particles.npy")) != 250 {
 		t.Errorf("%v, with %d observations", err, len(run.Observations))
 	}
 }
