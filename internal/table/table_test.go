@@ -66,6 +66,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"NumPy's header":      "# " + clean,
 		"pandas' index":       ",area,price,age\n0,1.5,10,-3\n1,2.25,20.5,4\n2,1e3,30,0\n",
 		"late true minus":     strings.Repeat("A long preamble\n", 100) + replace("-", "−"),
+		"very late minus":     replace("-", strings.Repeat(" ", blockBytes)+"−"),
 		"title with a comma":  "Homes, by area, this year\n" + clean,
 		"title with years":    "Homes, 2023, 2024\n" + clean,
 		"group names":         "Size,,Time\n" + clean,

@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/transform"
@@ -26,7 +27,11 @@ func Decode(r io.Reader) io.Reader {
 	buffered := bufio.NewReaderSize(r, blockBytes)
 	start, _ := buffered.Peek(blockBytes) // reading meets the error again
 	// The library looks at 1024 bytes, and ASCII tells it nothing.
-	encoding, _, _ := charset.DetermineEncoding(bytes.TrimLeftFunc(start, func(r rune) bool { return r < 0x80 }), "")
+	telling := bytes.TrimLeftFunc(start, func(r rune) bool { return r < utf8.RuneSelf })
+	if len(telling) == 0 {
+		return buffered
+	}
+	encoding, _, _ := charset.DetermineEncoding(telling, "")
 	return transform.NewReader(buffered, encoding.NewDecoder())
 }
 
