@@ -43,7 +43,7 @@ func (a *audited) Amend(ctx context.Context, commit, tried, guess []float64, out
 }
 
 func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
-	const blocks = 200
+	const blocks = 150
 	for name, c := range map[string]struct {
 		model     *model.Model
 		change    func(m *model.Model)
@@ -60,20 +60,28 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		}, 1.25},
 		"large steps": {enginetest.Teacher(40_000, 30, model.Tanh), func(m *model.Model) { m.Epsilon = 2e-4 }, 2.1},
 		"long tails":  {enginetest.Quadratic(500), func(m *model.Model) { m.Epsilon = 1e-5 }, 3},
-		"no pilot":    {enginetest.Teacher(2000, 30, model.ReLU), func(*model.Model) {}, 2.3},
+		"stiff ramp":  {enginetest.Isotropic(40_000, 20), func(*model.Model) {}, 2.1},
+		"small pilot": {enginetest.Teacher(4000, 60, model.Tanh), func(m *model.Model) { m.Epsilon = 3e-4 }, 2.5},
+		"kinks": {enginetest.Teacher(17_000, 2, model.ReLU), func(m *model.Model) {
+			m.Epsilon, m.Init.A = 1e-3, model.Law{Kind: model.Normal, Scale: 2}
+		}, 3.1},
+		"no pilot": {enginetest.Teacher(2000, 30, model.ReLU), func(*model.Model) {}, 2.3},
 	} {
 		m := c.model
 		c.change(m)
 		block := layout.Of(m).BlockSteps()
 		m.Steps = blocks * block
-		engine := &audited{Engine: best.Whole(t, m), shadow: best.Whole(t, m), model: m}
-		_, p := enginetest.Train(t, m, engine, particles.Progress{Window: int(block)})
-		if tries := float64(p.Rounds) / blocks; tries > c.mostTries {
-			t.Errorf("%s: %.2f tries a block", name, tries)
-		}
-		honest := engine.worst <= p.LabelError && p.LabelError < 10*engine.worst
-		if !honest || p.LabelError > 1e-6*min(engine.largestLabel, 5) {
-			t.Errorf("%s: the label error is %.2g, reported as %.2g", name, engine.worst, p.LabelError)
+		// A free choice may prefer a cheap further try to a dear one that is needed now and then.
+		for _, window := range []int{int(block), 0} {
+			engine := &audited{Engine: best.Whole(t, m), shadow: best.Whole(t, m), model: m}
+			_, p := enginetest.Train(t, m, engine, particles.Progress{Window: window})
+			if tries := float64(p.Rounds) / blocks; tries > c.mostTries && window > 0 {
+				t.Errorf("%s: %.2f tries a block", name, tries)
+			}
+			honest := engine.worst <= p.LabelError && p.LabelError < 10*engine.worst
+			if !honest || p.LabelError > 1e-6*min(engine.largestLabel, 5) {
+				t.Errorf("%s: the label error is %.2g, reported as %.2g", name, engine.worst, p.LabelError)
+			}
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 )
@@ -36,30 +38,25 @@ func (p *part) touched() (bytes [regions]int) {
 // spreadFetches shares out among the plan's tasks the fetching of the next tiles, so that memory
 // and arithmetic are busy at once. Each task fetches from one region.
 func (p *part) spreadFetches() {
-	tasks, bytes := p.plan.tasks, p.touched()
-	var cost, total int
-	for i := range tasks {
-		cost += tasks[i].cost()
+	tasks, bytes := p.plan.order[:0], p.touched()
+	for i := range p.plan.tasks {
+		tasks = append(tasks, &p.plan.tasks[i])
 	}
-	for _, size := range bytes {
-		total += size
-	}
-	if total == 0 || cost == 0 {
-		return
-	}
+	p.plan.order = tasks
+	// The dearest task goes first, to the region that has most bytes for the time that it has got so far.
+	slices.SortFunc(tasks, func(a, b *task) int { return b.cost() - a.cost() })
 	var costs, done [regions]int
-	r, end, spent := region(0), bytes[0], 0
-	for i := range tasks {
-		t := &tasks[i]
-		// A task takes the region in which its middle falls.
-		for (2*spent+t.cost())*total >= 2*cost*end && end < total {
-			r++
-			end += bytes[r]
+	for _, t := range tasks {
+		t.region = stateRegion
+		for r := range regions {
+			if bytes[r]*(costs[t.region]+1) > bytes[t.region]*(costs[r]+1) {
+				t.region = r
+			}
 		}
-		t.region, costs[r], spent = r, costs[r]+t.cost(), spent+t.cost()
+		costs[t.region] += t.cost()
 	}
-	for i := range tasks {
-		t := &tasks[i]
+	for i := range p.plan.tasks {
+		t := &p.plan.tasks[i]
 		if turns, most := p.turns(t); turns > 0 {
 			t.ahead = done[t.region]
 			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.cost(), costs[t.region]*turns), most)

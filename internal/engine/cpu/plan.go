@@ -13,6 +13,7 @@ type plan struct {
 	tasks   []task
 	numbers []float32      // the tasks' coefficients
 	retired []*block.Block // free for reuse once the plan has run
+	order   []*task        // room to sort the tasks
 }
 
 type taskKind uint8

@@ -8,6 +8,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/cpu"
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -40,6 +41,30 @@ func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
 				t.Errorf("seed %d, %s: the run differs", seed, name)
 			}
 		}
+	}
+}
+
+func TestEverySettingMatchesPlainLoopWithAPilot(t *testing.T) {
+	piloted := 0
+	for seed := range 100 {
+		m := enginetest.VariedModel(seed)
+		m.N, m.Every = 16_002, 0
+		if m.Data.Dim > 5 || !layout.Of(m).HasPilot() {
+			continue
+		}
+		piloted++
+		if piloted%3 == 0 {
+			m.Epsilon = 1e-9
+		}
+		tier := particles.Kernels()[seed%len(particles.Kernels())]
+		state, _ := enginetest.Train(t, m, on(0, tier).Whole(t, m), particles.Progress{})
+		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
+		if !(e < enginetest.Tolerance) {
+			t.Errorf("seed %d, %s: error %.2g of the distance moved", seed, tier, e)
+		}
+	}
+	if piloted < 20 {
+		t.Errorf("only %d models had a pilot", piloted)
 	}
 }
 

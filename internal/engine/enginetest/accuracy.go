@@ -41,9 +41,12 @@ func CheckAccuracy(t *testing.T, link particles.Link, engines map[string]Opener)
 	checkModels(t, link, engines, RandomModel, 80)
 }
 
+// variedModels are enough to have every setting with every other.
+const variedModels = 100
+
 // CheckSettings is every check of this package that takes a random model, on each VariedModel.
 func CheckSettings(t *testing.T, link particles.Link, engines map[string]Opener) {
-	checkModels(t, link, engines, VariedModel, 100)
+	checkModels(t, link, engines, VariedModel, variedModels)
 	for name, open := range engines {
 		for seed := len(name); seed < 48; seed += len(engines) {
 			m := VariedModel(seed)

@@ -13,6 +13,9 @@ func (m Layout) BlockSteps() int64 { return m.blockSteps }
 // blockLengths are the choices, in samples. The Gram product limits them to a tile's width.
 var blockLengths = []int{8, 12, 16, 24, 36, 48}
 
+// Beyond freeBlockBytes, the open block may take only a share of the particles' memory, since that is what limits N.
+const freeBlockBytes, blockShare = 2 << 30, 0.75
+
 // withBestBlocks chooses the length of a block and the size of the pilot. A longer block moves w through memory less
 // often, but has more history for each step, and needs a larger pilot or more tries.
 func (m Layout) withBestBlocks() Layout {
@@ -26,7 +29,8 @@ func (m Layout) withBestBlocks() Layout {
 		for _, stride := range pilotStrides {
 			m.blockSteps, m.stride = int64(max(samples/m.BatchSize(), 1)), stride
 			seconds := m.sampleSeconds()
-			if seconds < least && (stride <= usualStride || m.N/stride >= leastSparsePilot) {
+			fits := samples == blockLengths[0] || m.BlockBytes(m.N) <= max(freeBlockBytes, blockShare*m.StateBytes(m.N))
+			if seconds < least && fits && (stride <= usualStride || m.N/stride >= leastSparsePilot) {
 				best, least = m, seconds
 			}
 		}

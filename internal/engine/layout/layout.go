@@ -21,6 +21,7 @@ type Layout struct {
 	ramp, smooth bool
 	// Roughly, for a standard normal z, the mean of σ′² and the deviation of σ.
 	squaredSlope, deviation float64
+	kink                    float64
 	blockSteps              int64
 	stride                  int // of the pilot
 }
@@ -31,8 +32,22 @@ func Of(m *model.Model) Layout {
 	l := Layout{Model: m, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
+		l.kink = sharpestKink(shape)
 	}
 	return l.withBestBlocks()
+}
+
+// Kink is the largest product of a jump in σ′ with σ′ beside it. It is 0 for a smooth unit.
+func (m Layout) Kink() float64 { return m.kink }
+
+func sharpestKink(shape model.Shape) (sharpest float64) {
+	const beside = 1e-9
+	for _, z := range shape.Kinks {
+		_, left := shape.At(z - beside)
+		_, right := shape.At(z + beside)
+		sharpest = max(sharpest, math.Abs(right-left)*max(math.Abs(left), math.Abs(right)))
+	}
+	return sharpest
 }
 
 // CeilDiv is a/b, rounded up.

@@ -14,9 +14,9 @@ const (
 	// ThreadSeconds is the least work for which a thread saves more than it costs to call.
 	ThreadSeconds = 1e-6
 	// ExchangeSeconds is an exchange between the trainer and its threads.
-	ExchangeSeconds = 5e-6
+	ExchangeSeconds = 6e-6
 	// LoneDiscount is how many times less that is if the work stays on one thread.
-	LoneDiscount = 12
+	LoneDiscount = 16
 
 	drawSeconds      = 1e-7    // to draw a sample and settle its residual, whatever N
 	normalSeconds    = 7e-10   // to draw a normal and add it to a weight

@@ -16,10 +16,11 @@ const (
 
 	// One walk is enough while the pilot's error is below calmPilot, or without a pilot the stiffness below calm.
 	calmPilot = 3e-8
-	calm      = 2.5e-4
+	calm      = 5e-4
 	// Beyond stiff, each factor of forEachWalk in the stiffness takes one more.
-	stiff       = 5e-3
-	forEachWalk = 3
+	stiff        = 5e-3
+	forEachWalk  = 3
+	responseGain = 2 // how many times the stiffness a block bears, if the pilot's response corrects each try
 )
 
 // pilotStrides are the choices of how far apart the pilot's slabs lie.
@@ -42,7 +43,10 @@ func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
 }
 
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
-func (m Layout) HasPilot() bool { return m.N >= pilotFrom && m.blockSteps > 1 }
+// A small network has one only if its steps are so large that the pilot's response saves tries.
+func (m Layout) HasPilot() bool {
+	return m.blockSteps > 1 && (m.N >= pilotFrom || (m.Slabs() >= usualStride && m.stiffness() > calm))
+}
 
 // InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sway alone.
 func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%m.stride == 0) }
@@ -69,8 +73,11 @@ func (m Layout) expectedTries() Tries {
 	if m.HasPilot() {
 		tries = Tries{Blind: beyond(m.neededPilot() * float64(m.stride) / float64(m.N)), Walks: 1}
 	}
-	steps := float64(m.blockSteps)
-	for stiffness := m.stiffness(); stiffness > stiff && tries.Walks < steps; stiffness /= forEachWalk {
+	stiffness, steps := m.stiffness(), float64(m.blockSteps)
+	if m.HasPilot() {
+		stiffness /= responseGain
+	}
+	for ; stiffness > stiff && tries.Walks < steps; stiffness /= forEachWalk {
 		tries.Walks += min(stiffness/stiff-1, forEachWalk-1) / (forEachWalk - 1)
 	}
 	tries.Walks = min(tries.Walks, steps)

@@ -23,12 +23,16 @@ import (
 const (
 	wordSlabs = iota
 	wordSway
+	wordJump
 	wordParticles
 	headerWords
 )
 
 // unit is the value of 1 in the feedback.
 const unit = 0x1p-32
+
+// huge stands for any greater sway or jump. A sum of many is still within a word's range.
+const huge = 1 << 10
 
 // Stride is the floats from one row of a Sight's products to the next.
 const Stride = kernel.Tile
@@ -54,7 +58,9 @@ func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, sight 
 		clear(feedback)
 	}
 	feedback[wordSlabs]++
-	feedback[wordSway] += word(sway(m, b, sight.LargestA))
+	swayed := sway(m, b, sight.LargestA)
+	feedback[wordSway] += word(swayed)
+	feedback[wordJump] += word(min(swayed*sight.LargestA*m.Kink()/math.Abs(gain), huge))
 	feedback[wordParticles] += int64(sight.Particles)
 	sums, responses := feedback[headerWords:][:count], feedback[headerWords+count:]
 	for k, sum := range sight.Sums {
@@ -85,7 +91,6 @@ func sway(m layout.Layout, b *block.Block, a float64) float64 {
 		effect := float64(b.Effect(l, last))
 		squares += float64(effect * effect)
 	}
-	const huge = 1 << 20 // and within a word's range
 	return min(a*math.Sqrt(squares), huge)
 }
 
@@ -103,6 +108,8 @@ func pairs(samples int) int { return samples * (samples - 1) / 2 }
 type Forecast struct {
 	// Sway is how far an error in the residuals moves z within the block, for each unit of it; +Inf if unknown.
 	Sway float64
+	// Jump is about how far ŷ moves, for residuals of size 1, if one particle passes a kink; +Inf if unknown.
+	Jump float64
 	// Predictions has ŷ for each sample, or is empty if there was no pilot.
 	Predictions []float64
 
@@ -112,10 +119,12 @@ type Forecast struct {
 // Read takes the feedback for a block of so many samples. What does not suit it counts as none.
 func (f *Forecast) Read(feedback []int64, m layout.Layout, samples int) {
 	f.Sway, f.Predictions, f.responses = math.Inf(1), f.Predictions[:0], f.responses[:0]
+	f.Jump = math.Inf(1)
 	if len(feedback) < headerWords || feedback[wordSlabs] <= 0 {
 		return
 	}
 	f.Sway = float64(feedback[wordSway]) * unit / float64(feedback[wordSlabs])
+	f.Jump = float64(feedback[wordJump]) * unit / float64(feedback[wordSlabs]) * m.Alpha() / float64(m.N)
 	if feedback[wordParticles] <= 0 || len(feedback) != headerWords+samples+pairs(samples) {
 		return
 	}

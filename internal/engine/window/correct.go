@@ -33,8 +33,9 @@ func (s *Search) judgeBlock(out *engine.Outcome) Verdict {
 	} else {
 		s.scales = s.extrapolate()
 	}
-	estimate := trust.estimate(s.scales.largest, margin)
-	if s.scales.largest == 0 || (trust.ready() && !(estimate <= s.Tolerance)) {
+	jump := s.jump()
+	estimate := max(trust.estimate(s.scales.largest, margin), jump)
+	if s.scales.largest == 0 || !(jump <= s.Tolerance) || (trust.ready() && !(estimate <= s.Tolerance)) {
 		return Verdict{}
 	}
 	if !trust.spend() {
@@ -50,6 +51,18 @@ func (s *Search) judgeBlock(out *engine.Outcome) Verdict {
 		verdict.Tried = s.Guess
 	}
 	return verdict
+}
+
+// jump is the error if the correction takes one particle past a kink. However small a correction is, it may.
+func (s *Search) jump() float64 {
+	if s.model.Kink() == 0 {
+		return 0
+	}
+	var residuals spread
+	for _, r := range s.found {
+		residuals.add(r)
+	}
+	return s.forecast.Jump * s.rootMeanSquare(residuals)
 }
 
 func (s *Search) rootMeanSquare(of spread) float64 {
