@@ -147,6 +147,7 @@ func (f *forecast) addLimits(ctx context.Context, e *experiment.Experiment, thre
 	}
 	f.limits = len(distinct)
 	probed := min(len(distinct), probedLimits)
+	busy := 1 + float64(threads-1)/2 // a solver leaves its further threads idle half of the time
 	for k := 0; k < probed && ctx.Err() == nil; k++ {
 		run := distinct[k*(len(distinct)-1)/max(probed-1, 1)]
 		options := limitOptions(e.Plan.Kind, run)
@@ -155,7 +156,7 @@ func (f *forecast) addLimits(ctx context.Context, e *experiment.Experiment, thre
 		if err != nil {
 			continue
 		}
-		f.solving += cost.Seconds / float64(threads) * float64(len(distinct)) / float64(probed)
+		f.solving += cost.Seconds / busy * float64(len(distinct)) / float64(probed)
 		f.solveBytes = max(f.solveBytes, cost.Bytes*float64(min(threads, len(distinct))))
 	}
 }

@@ -59,11 +59,11 @@ func recordBytes(run *experiment.Run) float64 {
 func usualBytes(run *experiment.Run, backend Backend) float64 {
 	m := &run.Model
 	sizes := layout.Of(m)
+	// Pages count once they are written, and few runs fill the second copy of the state or all the room for a block.
+	const spareFilled, blockFilled = 0.25, 0.7
 	state := sizes.StateBytes(m.N)
-	if state <= layout.SpareBytes {
-		state *= 1.5 // only a run that needs several tries fills the second copy
-	}
-	bytes := min(state+sizes.BlockBytes(m.N), float64(backend.LocalBytes(m)))
+	bytes := state + spareFilled*min(state, layout.SpareBytes) + blockFilled*sizes.BlockBytes(m.N)
+	bytes = min(bytes, float64(backend.LocalBytes(m)))
 	if run.Flow || run.Observe.Terms {
 		bytes += flowCopies * numberBytes * float64(m.Width()) * float64(m.N)
 	}
