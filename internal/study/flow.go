@@ -42,7 +42,7 @@ func (r *runner) flowLimit(ctx context.Context) func() (*limit.Solution, error) 
 		if r.limit == nil {
 			defer r.awaitSolver()()
 			defer r.tracker.enter(solving)()
-			options := r.job.Limit
+			options := r.Limit
 			options.Threads = r.ownThreads()
 			return limit.Solve(ctx, &r.Model, r.Times(), options)
 		}
@@ -73,7 +73,7 @@ func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 	for s.Step() < stop {
 		err := s.takeLeg(ctx, stop)
 		if s.interrupted.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the leg is dropped, and the run stops where it began
 		}
 		if err != nil {
 			return fmt.Errorf("the population flow fails after t = %g: %w", s.runner.Time(s.Step()), err)
@@ -101,7 +101,8 @@ func (s *flowSession) takeLeg(ctx context.Context, stop int64) error {
 	if err != nil {
 		return err
 	}
-	defer s.Engine.Close()
+	replaced := s.Engine
+	defer replaced.Close()
 	s.Engine = engine
 	s.step.Store(end)
 	return nil

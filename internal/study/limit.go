@@ -81,8 +81,9 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 	s, began := l.study, time.Now()
 	defer s.awaitSolver()()
 	defer s.tracker.enter(solving)()
-	solution, err := l.load(), error(nil)
+	solution := l.load()
 	if solution == nil {
+		var err error
 		solution, err = limit.Solve(ctx, &l.run.Model, l.run.Times(), l.options)
 		if err != nil {
 			return nil, err

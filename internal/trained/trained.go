@@ -164,7 +164,8 @@ func (f *folder) findParticles(t float64) (path string, n int, err error) {
 	run, dir := f.runs[key], f.RunDir(f.Dir, key)
 	step := run.Observations[slices.Index(f.observed(f.points[0]), t)].Step
 	path = store.Snapshots(dir)[step]
-	if ended := f.Ended[key]; path == "" && ended != nil && ended.Status == store.Finished && ended.Summary.Steps == step {
+	ended := f.Ended[key]
+	if path == "" && ended != nil && ended.Status == store.Finished && ended.Summary.Steps == step {
 		path = filepath.Join(dir, store.ParticlesName)
 	}
 	if _, err := os.Stat(path); err != nil {

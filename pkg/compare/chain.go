@@ -39,7 +39,7 @@ func (l *Limit) Chain(ctx context.Context, m *model.Model, steps []int64, count,
 
 	solution := func() (*limit.Solution, error) { return l.Solution, nil }
 	whole, now := &Flow{Model: m, End: times[len(times)-1], Solution: solution, Threads: threads}, 0.0
-	if err := whole.prepare(ctx); err != nil {
+	if err := whole.chooseDrift(ctx); err != nil {
 		return Chain{}, err
 	}
 	for i, t := range times {

@@ -16,23 +16,8 @@ import (
 )
 
 const (
-	// pilotRows show what order of series the exact drift needs.
-	pilotRows = 128
-	// A leg has samplesPerDimension·d samples or more, which leave about a tenth of the sampled term. It has as many
-	// as take legSeconds of one core a drift, if that is more, and between these numbers.
-	samplesPerDimension          = 64
-	legSeconds                   = 0.03
-	minLegSamples, maxLegSamples = 512, 1 << 16
-	// The limit's prediction at a sample takes about limitPredictionSeconds.
-	limitPredictionSeconds = 6e-6
-	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
-	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
 	// A leg lasts shortestLeg, or legShare of the time so far if that is longer. Fresh samples for each average out.
 	shortestLeg, legShare = 0.125, 0.125
-	// A leg takes about driftsPerLeg drifts. Beside its sums, each takes about limitDriftSeconds for a particle.
-	driftsPerLeg, limitDriftSeconds = 6, 1e-6
-	// driftAim is the error allowed in a series for the drift, in units of 1/√N.
-	driftAim = 0.03
 	// stepAim is the error allowed in a step, in units of 1/√N, the size of what the flow is to show. With an exact
 	// drift it is at most exactAim.
 	stepAim, exactAim = 0.01, 1e-6
@@ -54,8 +39,9 @@ type Flow struct {
 	Samples int
 	Threads int // 0 means all
 
-	prepared bool
-	exact    *limit.Population // nil if the drift is sampled
+	// Once the drift is chosen, one of these is set.
+	exact   *limit.Population
+	sampled int // samples in a leg
 }
 
 // LegEnd is where the first leg of the way between two times ends.
@@ -82,7 +68,7 @@ func (f *Flow) Leg(ctx context.Context, rows []float64, from, to float64) (moved
 		return nil, errors.New("particles follow a flow only at temperature 0")
 	}
 	motion := limit.Motion{Model: m, From: from, Tolerance: stepAim / math.Sqrt(float64(m.N)), Threads: f.Threads}
-	if err := f.prepare(ctx); err != nil {
+	if err := f.chooseDrift(ctx); err != nil {
 		return nil, err
 	}
 	shape, _ := m.Activation.Shape() // the model is valid
@@ -106,44 +92,6 @@ func (f *Flow) Leg(ctx context.Context, rows []float64, from, to float64) (moved
 	return moved, err
 }
 
-// prepare finds the exact drift, if that is to be used: it must be exact enough, and the cheaper.
-func (f *Flow) prepare(ctx context.Context) error {
-	m := f.Model
-	if f.prepared || f.Samples > 0 {
-		return nil
-	}
-	population, err := limit.NewPopulation(m, m.N, limit.Options{Threads: f.Threads})
-	if err == nil {
-		err = population.Fit(ctx, m.StartRows(model.Span{To: min(m.N, pilotRows)}), f.End)
-	}
-	// On a table, the limit's own drift is already a sum over all rows.
-	onTable := m.Data.Kind == samples.File
-	if ctx.Err() != nil || onTable && err != nil {
-		return cmp.Or(ctx.Err(), err)
-	}
-	serves := err == nil && population.Error() <= driftAim/math.Sqrt(float64(m.N))
-	if onTable || serves && population.Seconds() <= sampledSeconds(m)+limitDriftSeconds*float64(m.N) {
-		f.exact = population
-	}
-	f.prepared = true
-	return nil
-}
-
-// rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
-func rowSeconds(m *model.Model) float64 {
-	return float64(m.N) * (pairSeconds + coordinateSeconds*float64(m.Data.Dim))
-}
-
-func sampleSeconds(m *model.Model) float64 { return rowSeconds(m) + limitPredictionSeconds }
-
-func legSamples(m *model.Model) int {
-	wanted := max(legSeconds/sampleSeconds(m), samplesPerDimension*float64(m.Data.Dim))
-	return int(min(max(wanted, minLegSamples), maxLegSamples))
-}
-
-// sampledSeconds estimates the time of one core for the sampled term of one drift.
-func sampledSeconds(m *model.Model) float64 { return float64(legSamples(m)) * sampleSeconds(m) }
-
 // sampledDrift draws the samples of the leg that begins at a time.
 func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (limit.DriftFunc, error) {
 	m, ofLeg := f.Model, *f.Model
@@ -154,7 +102,7 @@ func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (li
 	if err := cmp.Or(err, streamErr, layerErr); err != nil {
 		return nil, err
 	}
-	x, labels := stream.Rows(0, cmp.Or(f.Samples, legSamples(m)))
+	x, labels := stream.Rows(0, f.sampled)
 	points := dense.NewPoints(x, m.Data.Dim)
 	residuals, correction := make([]float64, len(labels)), make([]float64, m.N*m.Width())
 	return func(t float64, rows, out []float64) error {
@@ -176,20 +124,4 @@ func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (li
 		floats.Add(out, correction)
 		return err
 	}, nil
-}
-
-// FlowSeconds roughly estimates the time of one core that a Flow takes from 0 through the given times, beside solving
-// its limit. Stiff flows take longer.
-func FlowSeconds(m *model.Model, times []float64) float64 {
-	legs, now := 0.0, 0.0
-	for _, t := range times {
-		for ; now < t; now = LegEnd(now, t) {
-			legs++
-		}
-	}
-	sums := sampledSeconds(m)
-	if m.Data.Kind == samples.File {
-		sums = float64(len(m.Data.Table.Y)) * rowSeconds(m)
-	}
-	return legs * driftsPerLeg * (sums + limitDriftSeconds*float64(m.N))
 }

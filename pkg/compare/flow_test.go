@@ -9,6 +9,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // checkFlows holds both drifts to the truth: the sampled one to a tenth of the distance from it to the tracers.
@@ -39,6 +40,27 @@ func TestTheFlowFollowsThePairKernels(t *testing.T) {
 			_, velocities := pairRisk(m, rows)
 			return velocities
 		}))
+	}
+}
+
+// A steep ramp makes δ rough, and little of that moves the particles. So its noise drowns the drift on few samples.
+func TestThePilotFindsSamplesEnough(t *testing.T) {
+	const time = 0.25
+	ramp := model.Activation{Kind: model.Piecewise, Knots: [][2]float64{{0.5, -2.5}, {1.5, 7.5}}}
+	m := newModel(200, 24, ramp, "")
+	m.Data = samples.Law{Kind: samples.TwoGaussians, Dim: 24, Informative: 24, Delta: 0.8}
+	m.Init.W.Scale = 0.8
+	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{time}, limit.Options{Tolerance: 1e-4})), Options{})
+	flow := Flow{Model: m, End: time, Solution: func() (*limit.Solution, error) { return l.Solution, nil }}
+	flow.Samples = must(flow.neededSamples(t.Context()))
+
+	truth := must(limit.Flow(t.Context(), m, startOf(m), []float64{time}, limit.Options{Tolerance: 1e-4}))[0]
+	tracers, rows := must(l.Trace(t.Context(), startOf(m)))[0], must(flow.Move(t.Context(), startOf(m), 0, time))
+	want, _ := Coupling(m, truth, tracers)
+	got, _ := Coupling(m, rows, tracers)
+	off, _ := Coupling(m, rows, truth)
+	if !(math.Abs(got/want-1) < 0.1 && off > noiseAim/2*want && off < 1.2*noiseAim*want) {
+		t.Errorf("on %d samples the term is %v, want %v; the particles are %v off", flow.Samples, got, want, off)
 	}
 }
 

@@ -1,0 +1,146 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+const (
+	// A network of pilotRows shows what order of series the exact drift needs, and how many samples the other.
+	pilotRows = 128
+	// driftAim is the error allowed in a series for the drift, in units of 1/√N.
+	driftAim = 0.03
+	// noiseAim is the error that samples may leave in a particle, as a share of its distance from its tracer. The two
+	// add in squares, so the mean of that distance comes out under 5% too high.
+	noiseAim = 0.3
+	// A leg has samplesPerDimension·d samples or more, which meet that aim on most problems. It has as many as take
+	// legSeconds of one core a drift, if that is more.
+	samplesPerDimension, minLegSamples = 64, 512
+	legSeconds                         = 0.03
+	// maxSampleFactor bounds how many times the fewest samples a pilot can ask for, and maxLegNumbers their memory.
+	maxSampleFactor, maxLegNumbers = 128, 1 << 26
+
+	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
+	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
+	// The limit's prediction at a sample takes about limitPredictionSeconds.
+	limitPredictionSeconds = 6e-6
+	// A leg takes about driftsPerLeg drifts. Beside its sums, each takes about limitDriftSeconds for a particle.
+	driftsPerLeg, limitDriftSeconds = 6, 1e-6
+)
+
+// chooseDrift takes the exact drift if that is exact enough and the cheaper, and otherwise finds how many samples do.
+func (f *Flow) chooseDrift(ctx context.Context) error {
+	m := f.Model
+	f.sampled = cmp.Or(f.sampled, f.Samples)
+	if f.exact != nil || f.sampled > 0 {
+		return nil
+	}
+	population, err := limit.NewPopulation(m, m.N, limit.Options{Threads: f.Threads})
+	if err == nil {
+		err = population.Fit(ctx, m.StartRows(model.Span{To: min(m.N, pilotRows)}), f.End)
+	}
+	// On a table, the limit's own drift is already a sum over all rows.
+	onTable := m.Data.Kind == samples.File
+	if ctx.Err() != nil || onTable && err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	serves := err == nil && population.Error() <= driftAim/math.Sqrt(float64(m.N))
+	exactBeats := func(count int) bool { return onTable || serves && population.Seconds() <= driftSeconds(m, count) }
+	count := usualLegSamples(m)
+	if !exactBeats(count) {
+		needed, err := f.neededSamples(ctx)
+		if err != nil {
+			return err
+		}
+		count = max(count, needed)
+	}
+	if exactBeats(count) {
+		f.exact = population
+	} else {
+		f.sampled = count
+	}
+	return nil
+}
+
+// neededSamples moves a small network twice, on different samples, and sets the distance between the two against that
+// from the tracers. Both fall as 1/√N, so their ratio holds for any N, and it falls as 1/√samples.
+func (f *Flow) neededSamples(ctx context.Context) (int, error) {
+	solution, err := f.Solution()
+	if err != nil {
+		return 0, err
+	}
+	one := *f.Model
+	one.N = pilotSize(f.Model)
+	other, fewest := one, fewestLegSamples(&one)
+	other.SampleSeed = new(^*cmp.Or(one.SampleSeed, &one.Seed))
+	start := f.Model.StartRows(model.Span{To: one.N})
+	tracers, err := solution.Trace(ctx, start)
+	if err != nil {
+		return 0, err
+	}
+	twins, now, factor := [2][]float64{start, start}, 0.0, 1.0
+	for i, point := range solution.Points {
+		for k, m := range []*model.Model{&one, &other} {
+			pilot := Flow{Model: m, Solution: f.Solution, Samples: fewest, Threads: f.Threads}
+			twins[k], err = pilot.Move(ctx, twins[k], now, point.T)
+			if err != nil {
+				return 0, err
+			}
+		}
+		now = point.T
+		apart, _ := Coupling(&one, twins[0], twins[1])
+		seen, _ := Coupling(&one, twins[0], tracers[i])
+		noise2 := apart * apart / 2
+		if wanted := noise2 / (noiseAim * noiseAim) / max(seen*seen-noise2, 0); wanted > factor {
+			factor = min(wanted, maxSampleFactor)
+		}
+	}
+	return min(fewest*int(math.Ceil(factor)), max(maxLegNumbers/one.Data.Dim, fewest)), nil
+}
+
+// pilotSize is large enough that the pilot's δ, about α/√N at an unmirrored start, is at most of order 1.
+func pilotSize(m *model.Model) int {
+	if m.Init.Mirror {
+		return min(m.N, pilotRows)
+	}
+	return int(min(float64(m.N), max(pilotRows, m.Alpha()*m.Alpha())))
+}
+
+func fewestLegSamples(m *model.Model) int {
+	return max(min(samplesPerDimension*m.Data.Dim, maxLegNumbers/m.Data.Dim), minLegSamples)
+}
+
+func usualLegSamples(m *model.Model) int {
+	return max(int(legSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestLegSamples(m))
+}
+
+// rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
+func rowSeconds(m *model.Model) float64 {
+	return float64(m.N) * (pairSeconds + coordinateSeconds*float64(m.Data.Dim))
+}
+
+// driftSeconds estimates the time of one core for one drift on so many samples.
+func driftSeconds(m *model.Model, count int) float64 {
+	return float64(count)*(rowSeconds(m)+limitPredictionSeconds) + limitDriftSeconds*float64(m.N)
+}
+
+// FlowSeconds roughly estimates the time of one core that a Flow takes from 0 through the given times, beside solving
+// its limit. A flow takes longer if it is stiff, or needs more than the usual samples.
+func FlowSeconds(m *model.Model, times []float64) float64 {
+	legs, now := 0.0, 0.0
+	for _, t := range times {
+		for ; now < t; now = LegEnd(now, t) {
+			legs++
+		}
+	}
+	drift := driftSeconds(m, usualLegSamples(m))
+	if m.Data.Kind == samples.File {
+		drift = float64(len(m.Data.Table.Y))*rowSeconds(m) + limitDriftSeconds*float64(m.N)
+	}
+	return legs * driftsPerLeg * drift
+}
