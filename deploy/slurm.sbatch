@@ -19,6 +19,7 @@ shift 2
 # srun hands the token on in the environment, which other users cannot read.
 MEANFIELD_TOKEN=${MEANFIELD_TOKEN:-$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')}
 export MEANFIELD_TOKEN
+export PATH # after sbatch --export=NONE it may be only the shell's own default
 port=${MEANFIELD_PORT:-$((20000 + SLURM_JOB_ID % 10000))}
 workers=${SLURM_NTASKS:-$SLURM_JOB_NUM_NODES}
 threads=${SLURM_CPUS_PER_TASK:-1}
@@ -27,7 +28,8 @@ threads=${SLURM_CPUS_PER_TASK:-1}
 coordinator run "$file" --out "$results" --listen "${MEANFIELD_HOST-}:$port" --workers "$workers" --wait 2m "$@" &
 coordinator=$!
 # The time limit is near, or no worker is left: save what can be saved, and stop. A second signal would kill.
-trap 'trap "" USR1; kill "$coordinator" 2>/dev/null || true' USR1
+# On a requeue, the script must not end before the coordinator, which holds the port and the folder.
+trap 'trap "" USR1 TERM; kill "$coordinator" 2>/dev/null || true' USR1 TERM
 
 # The run outlasts the loss of workers, for as long as one is left. After sbatch --export=NONE, srun would
 # pass on no variables unless told to.
