@@ -81,7 +81,7 @@ func (t *Trainer) Pause() { t.paused.Store(true) }
 // Progress returns the state of the trainer after Advance.
 func (t *Trainer) Progress() Progress {
 	p := t.progress
-	p.Passes, p.Search = t.rule.Tries(), t.search.Memory.Clone()
+	p.Passes, p.Search = t.rule.Tries(), t.search.Clone()
 	return p
 }
 

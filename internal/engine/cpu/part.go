@@ -61,7 +61,8 @@ type part struct {
 func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, policy layout.Policy) *part {
 	p := &part{
 		model: m, span: m.SlabSpan(slabs.From, slabs.To), firstSlab: slabs.From, record: m.Record(), mode: m.Mode(),
-		opensInWalk: m.OpensInWalk(), group: m.GroupTiles(), policy: policy, kernels: kernels, ledger: ledger.New(m, step),
+		opensInWalk: m.OpensInWalk(), group: m.GroupTiles(), policy: policy, kernels: kernels,
+		ledger: ledger.New(m, step),
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)

@@ -24,14 +24,15 @@ func Activation(activation model.Activation) (kernel.Unit, error) {
 		return straight(shape), nil
 	}
 	key := [2]string{string(activation.Kind), activation.Formula}
-	table, _ := tables.LoadOrStore(key, sync.OnceValues(func() (kernel.Unit, error) { return curved(shape) }))
+	table, _ := tables.LoadOrStore(key, sync.OnceValues(func() (kernel.Unit, error) { return Curve(shape) }))
 	return table.(func() (kernel.Unit, error))()
 }
 
 // maxDegree is the highest at which a polynomial costs less than a spline.
 const maxDegree = 10
 
-func curved(shape model.Shape) (kernel.Unit, error) {
+// Curve is Activation for any shape that is not straight. It makes the table anew at each call.
+func Curve(shape model.Shape) (kernel.Unit, error) {
 	strict := newGauge(shape, 0)
 	unit, err := cheapest(strict)
 	if err == nil {
