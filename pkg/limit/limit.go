@@ -127,7 +127,7 @@ func steering() int { return firstMean + len(model.StandardMeans) }
 func (p *problem) solve(job *work.Job, budget float64) (*Solution, error) {
 	name, knobs, solveOnce := p.solver(job)
 	// The knobs get what rounding and the target's integrals leave of the tolerance.
-	floor := p.roundingError()
+	floor := policy.UsualValue * p.roundingError()
 	goal := refine.Goal{Tolerance: max((1-policy.TargetShare)*p.Tolerance-floor, floor), Budget: budget}
 	goal.Steering = steering()
 	if p.Progress != nil {

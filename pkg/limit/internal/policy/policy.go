@@ -18,6 +18,8 @@ const (
 	SideShare = 1. / 50
 	// LargeValue is the size above which a quantity is held to a relative error, since its digits would be noise.
 	LargeValue = 10
+	// UsualValue is about the largest size that the risk and the means have, for the room that rounding needs.
+	UsualValue = 2
 	// CloudShare of what a solution cost is for its clouds, if that is more: a costly limit has few nodes to spare.
 	CloudShare = 1. / 8
 	// TargetShare is the part of the tolerance for the integrals of the target, which no knob refines.
@@ -52,6 +54,8 @@ const (
 	CheapShare = 1. / 800
 	// SettledShare discounts a forecast of the error at which the samples will end: they mostly do better.
 	SettledShare = 0.5
+	// SpareShare of the tolerance is an error so small that its knob can go back a level.
+	SpareShare = 1. / 3
 	// RandomMemory is how many of a sample's changes are pooled. Older ones would hide how fast quasi-random errors
 	// fall.
 	RandomMemory = 5

@@ -30,6 +30,7 @@ func (r *refinement) choose(left float64) *Knob {
 		return nil
 	}
 	if next.Fall != Random {
+		r.turnBack(func(k *Knob) bool { return k != next && r.share(k) <= policy.SpareShare*r.Tolerance })
 		return next
 	}
 	// A turn of another knob pays if its error exceeds what the samples would lose by the dearer runs.
@@ -40,7 +41,12 @@ func (r *refinement) choose(left float64) *Knob {
 			return k
 		}
 	}
-	// A settled knob's last turn served only to measure it, and would make each doubling dearer.
+	r.turnBack(settled)
+	return next
+}
+
+// turnBack undoes the last turn of each settled knob. It served only to measure, and would make later runs dearer.
+func (r *refinement) turnBack(settled func(*Knob) bool) {
 	for _, k := range r.knobs {
 		if k.Fall == Steady && k.changes != nil && k.Level < k.Top && !k.behind && settled(k) {
 			k.Level--
@@ -48,7 +54,6 @@ func (r *refinement) choose(left float64) *Knob {
 			k.behind = true
 		}
 	}
-	return next
 }
 
 // needed returns a knob that must be turned before the errors mean anything, or nil.
