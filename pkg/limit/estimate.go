@@ -38,8 +38,7 @@ func Estimate(m *model.Model, times []float64, o Options) (Cost, error) {
 		growth = max(min(growthFor(reports, p.Tolerance), policy.UsualShare*p.budget()/job.Spent), 1)
 	}
 	s.fine.Spent = growth * job.Spent
-	cloud := float64(s.cloudSize(policy.MostCloud, s.quick.Path.RowCost)) * s.quick.Path.RowCost
-	return Cost{s.fine.Spent + cloud, bytesFor(policy.NodeCopies * p.nodeNumbers(s, growth))}, nil
+	return Cost{s.fine.Spent + s.cloudCost(), bytesFor(policy.NodeCopies * p.nodeNumbers(s, growth))}, nil
 }
 
 // growthFor is the factor on the work at which the error would reach the tolerance, if it went on as a power of it.

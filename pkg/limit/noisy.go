@@ -49,49 +49,17 @@ func (s *setting) medium(d *transport.Dynamics, r run) diffuse.Medium {
 	return diffuse.Langevin{Dynamics: d, Seed: uint64(r.Scattered), Matched: true}
 }
 
-// splitting is one level of a solver with noise.
-type splitting struct {
-	control  ode.Control
-	fineness float64   // of a new plan
-	ends     []float64 // the plan, if there is one
-}
-
-// extrapolate runs with the planned steps and with their halves, and cancels the splitting's second-order error
-// between the two. If there is no plan yet, the coarser run makes one.
-func (p *problem) extrapolate(
-	job *work.Job, o *observer, start field.Nodes, s *splitting,
-) (table refine.Table, err error) {
+// splitting returns the integration that an observer's run takes.
+func (p *problem) splitting(o *observer, control ode.Control) diffuse.Run {
 	medium := p.medium(o.Dynamics, o.run)
-	noisy := diffuse.Run{Dynamics: o.Dynamics, Medium: medium, Heat: p.clock.heat, Control: s.control, Clock: p.stops}
-	look := func(i int, law field.Nodes) []float64 {
-		if grid, ok := medium.(*diffuse.Grid); ok && p.stops[i] > 0 {
-			return o.look(job, i, law, grid.Smooth(job))
-		}
-		return o.look(job, i, law, law)
-	}
-	table = make(refine.Table, len(p.stops))
-	coarse := func(i int, law field.Nodes) { table[i] = look(i, law) }
-	if s.ends == nil {
-		s.ends, err = noisy.Plan(job, start, s.fineness, coarse)
-	} else {
-		_, err = noisy.Do(job, start, s.ends, coarse)
-	}
-	if err != nil {
-		return nil, err
-	}
-	o.run.Ends = diffuse.Halve(s.ends)
-	o.run.Path, err = noisy.Do(job, start, o.run.Ends, func(i int, law field.Nodes) {
-		for j, fine := range look(i, law) {
-			table[i][j] = fine + (fine-table[i][j])/3
-		}
-		table[i][riskColumn] = max(table[i][riskColumn], 0)
-	})
-	return table, err
+	return diffuse.Run{Dynamics: o.Dynamics, Medium: medium, Heat: p.clock.heat, Control: control, Clock: p.stops}
 }
 
+// grid runs with planned steps and with their halves, and cancels the splitting's second-order error between the two.
+// The first run makes the plan, and each turn of the time's knob halves it.
 func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc) {
-	time, points := &refine.Knob{Top: policy.TimeTurns},
-		refine.Climb(policy.GridPoints[len(columns)-1], refine.Steady, nil)
+	time := &refine.Knob{Top: policy.TimeTurns}
+	points := refine.Climb(policy.GridPoints[len(columns)-1], refine.Steady, nil)
 	var plan []float64
 	return []*refine.Knob{time, points}, func() (refine.Table, run, error) {
 		o, err := p.newObserver(job, points.Value())
@@ -99,15 +67,31 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc)
 			return nil, run{}, err
 		}
 		o.run.GridPoints = points.Value()
-		level := splitting{control: p.control(time.Level + 1), fineness: policy.FirstFineness, ends: plan}
-		level.control.Steps = 1
-		for range time.Level {
-			level.ends = diffuse.Halve(level.ends)
+		control := p.control(time.Level + 1)
+		control.Steps = 1
+		noisy, start, table := p.splitting(o, control), p.gridStart(points), make(refine.Table, len(p.stops))
+		look := func(i int, law field.Nodes) []float64 {
+			if p.stops[i] == 0 {
+				return o.look(job, i, law, law)
+			}
+			return o.look(job, i, law, noisy.Medium.(*diffuse.Grid).Smooth(job))
 		}
-		table, err := p.extrapolate(job, o, p.gridStart(points), &level)
+		coarse := func(i int, law field.Nodes) { table[i] = look(i, law) }
 		if plan == nil {
-			plan = level.ends
+			_, plan, err = noisy.Plan(job, start, policy.FirstFineness, coarse)
+		} else {
+			_, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), coarse)
 		}
+		if err != nil {
+			return nil, run{}, err
+		}
+		o.run.Ends = diffuse.Halve(plan, time.Level+1)
+		o.run.Path, err = noisy.Do(job, start, o.run.Ends, func(i int, law field.Nodes) {
+			for j, fine := range look(i, law) {
+				table[i][j] = fine + (fine-table[i][j])/3
+			}
+			table[i][riskColumn] = max(table[i][riskColumn], 0)
+		})
 		return table, o.run, err
 	}
 }
@@ -142,11 +126,10 @@ func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
 		o.run.Scattered = p.copies(count.Value())
 		steps, turns := policy.NoisySteps, float64(count.Level)
 		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
-		level := splitting{
-			control:  ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps},
-			fineness: policy.FirstFineness * math.Pow(policy.NoisyFineness, turns),
-		}
-		table, err := p.extrapolate(job, o, p.scatter(o.run.Scattered), &level)
+		noisy := p.splitting(o, ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps})
+		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), make(refine.Table, len(p.stops))
+		look := func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) }
+		o.run.Path, o.run.Ends, err = noisy.Plan(job, p.scatter(o.run.Scattered), fineness, look)
 		return table, o.run, err
 	}
 }

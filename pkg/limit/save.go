@@ -7,6 +7,8 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -24,6 +26,7 @@ type saved struct {
 	Solver    string
 	Converged bool
 	Points    []Point
+	MeanNames []string  // of each point's Means, since a later version may have other standard ones
 	LeastRisk []float64 // gob would drop a pointer to 0
 
 	Model             model.Model
@@ -39,6 +42,9 @@ func (s *Solution) MarshalBinary() ([]byte, error) {
 	out := saved{
 		Solver: s.Solver, Converged: s.Converged, Points: s.Points,
 		Model: *s.model, Times: s.times, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.fine.run,
+	}
+	for _, mean := range s.model.Means() {
+		out.MeanNames = append(out.MeanNames, mean.Name)
 	}
 	if s.quick != s.fine {
 		out.Quick = &s.quick.run
@@ -80,6 +86,10 @@ func Load(data []byte, o Options) (*Solution, error) {
 	}
 	setting.use(in.Run.Spec.Space)
 	s := &Solution{Solver: in.Solver, Converged: in.Converged, Points: in.Points, setting: setting}
+	for i := range s.Points {
+		point := &s.Points[i]
+		point.Means, point.MeanErrors = in.byName(point.Means), in.byName(point.MeanErrors)
+	}
 	if in.LeastRisk != nil {
 		s.LeastRisk = &in.LeastRisk[0]
 	}
@@ -87,6 +97,18 @@ func Load(data []byte, o Options) (*Solution, error) {
 	defer job.Close()
 	s.open(job, in.Run, in.Quick)
 	return s, nil
+}
+
+// byName lays saved values out in the order of the model's means. A mean that was not saved is NaN.
+func (in *saved) byName(values []float64) (ordered []float64) {
+	for _, mean := range in.Model.Means() {
+		value := math.NaN()
+		if i := slices.Index(in.MeanNames, mean.Name); i >= 0 {
+			value = values[i]
+		}
+		ordered = append(ordered, value)
+	}
+	return ordered
 }
 
 // Model returns what the limit reads of the model. After Load, a file has only the rows that the solver used.

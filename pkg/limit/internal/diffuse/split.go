@@ -81,7 +81,7 @@ func (r Run) step(
 // How Plan chooses steps. Finer runs halve them, so these need only be of the right size.
 const (
 	pace       = 0.4 // a step times the rate at which the velocity changes
-	leastSteps = 8
+	leastSteps = 16
 	firstShare = 1. / 64 // of the longest step, since a narrow start spreads fast
 	firstMoves = 10      // times the time in which the flow would move the law by its own size
 	// shortest is a share of the time so far. A drift that jumps changes within any step.
@@ -97,11 +97,12 @@ func (r Run) firstStep(job *work.Job, law field.Nodes) float64 {
 	return math.Inf(1)
 }
 
-// Plan takes steps that follow the law's own pace, divided by the fineness, and returns their ends.
-// It stops at each time of the clock, and shows the law there.
-func (r Run) Plan(job *work.Job, law field.Nodes, fineness float64, observe transport.Observer) ([]float64, error) {
-	var ends []float64
-	longest := r.Clock[len(r.Clock)-1] / leastSteps / max(fineness, 1)
+// Plan is Do with steps that follow the law's own pace, divided by the fineness. It also returns their ends.
+func (r Run) Plan(
+	job *work.Job, law field.Nodes, fineness float64, observe transport.Observer,
+) (path *transport.Path, ends []float64, err error) {
+	path = transport.NewPath(r.Dynamics, law, false)
+	longest := r.Clock[len(r.Clock)-1] / leastSteps / fineness
 	first := min(firstShare*longest, r.firstStep(job, law))
 	u, h := 0.0, first
 	for i, stop := range r.Clock {
@@ -111,31 +112,35 @@ func (r Run) Plan(job *work.Job, law field.Nodes, fineness float64, observe tran
 				end = u + (stop-u)/parts
 			}
 			if !(end > u) {
-				return nil, ode.ErrBlowUp
+				return nil, nil, ode.ErrBlowUp
 			}
-			next, rate, err := r.step(job, transport.NewPath(r.Dynamics, law, true), law.Clone(), u, end)
+			before := *path
+			next, rate, err := r.step(job, path, law.Clone(), u, end)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			h = min(2*h, longest, max(pace/fineness/rate, shortest*(u+first)))
 			if end-u > 2*h {
-				h = min(h, (end-u)/4)
+				h, *path = min(h, (end-u)/4), before
 				continue
 			}
 			law, u, ends = next, end, append(ends, end)
 		}
 		observe(i, law)
 	}
-	return ends, job.Err()
+	return path, ends, job.Err()
 }
 
-// Halve returns the ends of steps that are half as long.
-func Halve(ends []float64) (halves []float64) {
-	u := 0.0
-	for _, end := range ends {
-		halves, u = append(halves, (u+end)/2, end), end
+// Halve returns the ends of steps that are halved so many times.
+func Halve(ends []float64, times int) []float64 {
+	for range times {
+		u, halves := 0.0, make([]float64, 0, 2*len(ends))
+		for _, end := range ends {
+			halves, u = append(halves, (u+end)/2, end), end
+		}
+		ends = halves
 	}
-	return halves
+	return ends
 }
 
 // Do takes the steps with the given ends, and shows the law at each time of the clock.

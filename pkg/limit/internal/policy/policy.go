@@ -138,9 +138,9 @@ const (
 	StepsGrowth = 1.5
 	// FirstFineness is about the coarsest splitting whose steps still follow the law's pace.
 	FirstFineness = 0.5
-	// NoisyFineness is the factor on that for each doubling of stochastic particles: the error of splitting, of third
-	// order after extrapolation, then falls a little faster than theirs.
-	NoisyFineness = 1.19
+	// NoisyFineness is the factor on that for each doubling of stochastic particles: the error of splitting, of second
+	// order, then falls a little faster than theirs.
+	NoisyFineness = 1.3
 	// MostAnchors bounds the times at which a limit with noise is solved, since each costs a step.
 	MostAnchors = 128
 	// SingleSteps of descent are always taken one by one: they cost no more than the flow that would shadow them.
