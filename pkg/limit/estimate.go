@@ -33,16 +33,13 @@ func Estimate(m *model.Model, times []float64, o Options) (Cost, error) {
 	} else if err != nil {
 		return Cost{}, explain(err)
 	}
-	growth := 1.0
-	if !s.Converged {
-		growth = max(min(growthFor(reports, p.Tolerance), policy.UsualShare*p.budget()/job.Spent), 1)
-	}
+	growth := max(min(math.Pow(s.excess, 1/pace(reports)), policy.UsualShare*p.budget()/job.Spent), 1)
 	s.fine.Spent = growth * job.Spent
 	return Cost{s.fine.Spent + s.cloudCost(), bytesFor(policy.NodeCopies * p.nodeNumbers(s, growth))}, nil
 }
 
-// growthFor is the factor on the work at which the error would reach the tolerance, if it went on as a power of it.
-func growthFor(reports []Progress, tolerance float64) float64 {
+// pace is the power of the work by which the error last fell.
+func pace(reports []Progress) float64 {
 	errorOf := func(p Progress) float64 { return max(p.RiskError, p.MeanError) }
 	last, power := reports[len(reports)-1], policy.SlowestPower
 	for _, earlier := range reports {
@@ -51,9 +48,9 @@ func growthFor(reports []Progress, tolerance float64) float64 {
 		}
 	}
 	if !(power > policy.SlowestPower) {
-		power = policy.SlowestPower
+		return policy.SlowestPower
 	}
-	return math.Pow(errorOf(last)/tolerance, 1/power)
+	return min(power, policy.FastestPower)
 }
 
 // nodeNumbers is how many numbers the nodes will hold, when the work has grown so much beyond the pilot's.

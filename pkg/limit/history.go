@@ -164,7 +164,8 @@ func (h *history) trace(job *work.Job, medium diffuse.Medium, rows, times []floa
 		return tracers
 	}
 	reduced, bearings := h.space.Reduce(job, rows)
-	h.follow(job, medium, field.Equal(h.moves.Constrain(reduced), h.space.Width()), times, func(i int, law field.Nodes) {
+	starts := field.Equal(h.moves.Constrain(reduced), h.space.Width())
+	h.follow(job, medium, starts, times, func(i int, law field.Nodes) {
 		tracers[i] = make([]float64, len(rows))
 		h.space.Lift(job, tracers[i], law.Rows, bearings)
 		for row := range slices.Chunk(tracers[i], h.model.Width()) {

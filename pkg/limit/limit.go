@@ -80,6 +80,8 @@ type Solution struct {
 	// fine is the solver's last run, which tracers follow. Everything else is quick: an earlier run, if one was close.
 	fine, quick *history
 
+	excess float64 // as in refine.Result
+
 	cloudLock sync.Mutex
 	clouds    []Cloud
 }
@@ -152,7 +154,7 @@ func (p *problem) solve(job *work.Job, budget float64) (*Solution, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Solution{Solver: name, Converged: true, setting: p.setting}
+	s := &Solution{Solver: name, Converged: true, setting: p.setting, excess: result.Excess}
 	for i, t := range p.times {
 		s.Points = append(s.Points, p.newPoint(t, values[i], errs[i]))
 		for q := range steering() {

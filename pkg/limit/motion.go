@@ -160,7 +160,7 @@ func (s *mover) velocity(t float64, rows, out []float64, tangential bool) {
 func (s *mover) stride(t, size float64, rows, out []float64) {
 	s.velocity(t, rows, out, false)
 	width := s.Space.Width()
-	for i := 0; i < len(rows) && s.Motion.Model.Sphere > 0; i += width {
+	for i := 0; i < len(rows) && s.Model.Sphere > 0; i += width {
 		w, v := rows[i+model.ColumnW:i+width], out[i+model.ColumnW:i+width]
 		// ‖w + size·v‖² is ‖w‖²(1 + size·growth). Written so, nothing cancels however small the size is.
 		growth := (2*floats.Dot(w, v) + size*floats.Dot(v, v)) / floats.Dot(w, w)
@@ -175,7 +175,7 @@ func (s *mover) follow(rows []float64, from float64, stops []float64, visit Visi
 	if s.Rough {
 		control.Scheme = ode.Rough
 	}
-	control.Tolerance = cmp.Or(s.Tolerance, DefaultTolerance) / max(s.Motion.Model.Alpha(), 1)
+	control.Tolerance = cmp.Or(s.Tolerance, DefaultTolerance) / max(s.Model.Alpha(), 1)
 	driver := ode.Driver{Stepper: ode.Stepper{Job: s.Job}, Control: control, System: s, U: from,
 		End: stops[len(stops)-1]}
 	if s.From > 0 { // a later leg of a longer way is mostly short

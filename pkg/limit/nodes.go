@@ -21,7 +21,7 @@ func (p *problem) nodes() nodes {
 	if p.scattered() {
 		return p.scatteredNodes()
 	}
-	// Where the drift is rough everywhere, a mesh in two labels has nowhere to gather.
+	// Where the drift is rough everywhere, a mesh in two axes has nowhere to gather.
 	if axes := p.start.Continuous(); !p.explosive() && (axes == 1 || axes == 2 && !p.rough()) {
 		return p.meshNodes(axes)
 	}
@@ -58,7 +58,7 @@ func (p *problem) scatteredNodes() nodes {
 	}
 	count := p.nodeCounts(policy.ClosedParticles, all)
 	if p.symmetric() {
-		count.Labels = p.start.Labels()
+		count.Dimension = p.start.Dimension()
 	}
 	return nodes{[]*refine.Knob{count}, func() (field.Nodes, *transport.Mesh, int) {
 		return p.weighted(count.Value()), nil, count.Value()

@@ -118,6 +118,7 @@ func (s *setting) copies(size int) int {
 // instead, and their error falls a little faster than the noise, so that it shows in the changes.
 func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
 	count := p.nodeCounts(0, math.Inf(1))
+	count.Biased = true
 	return count, func() (refine.Table, run, error) {
 		o, err := p.newObserver(job, count.Value())
 		if err != nil {

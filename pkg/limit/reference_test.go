@@ -147,19 +147,6 @@ func covers(t *testing.T, s *Solution, want [][]float64, doubt, ceiling float64)
 	}
 }
 
-// columns turns a solution into what another is to cover. It also returns its largest estimate.
-func columns(s *Solution) (want [][]float64, doubt float64) {
-	want = make([][]float64, 1+len(s.Points[0].Means))
-	for _, point := range s.Points {
-		values, errors := quantities(point)
-		for q, value := range values {
-			want[q] = append(want[q], value)
-		}
-		doubt = max(doubt, slices.Max(errors))
-	}
-	return want, doubt
-}
-
 const referenceError = 1e-7
 
 func TestReferenceCases(t *testing.T) {

@@ -128,7 +128,7 @@ func (e *sums) judgeSize(sizes field.Sizes) int {
 	return e.rows.Ahead(turns)
 }
 
-// table returns the table at the knobs' levels: for draw 0 that of the drift, and for 1 an independent one for the risk.
+// table returns the table at the knobs' levels: draw 0 is for the drift, and 1 is an independent one for the risk.
 func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 	value := func(k *refine.Knob) int {
 		if k == nil {

@@ -29,8 +29,8 @@ type Grid struct {
 }
 
 const (
-	nodeCost    = 150 * work.Nanosecond // sharing out a node's mass, or interpolating at a point
-	stencilCost = 22 * work.Nanosecond  // each kick of a node
+	nodeCost    = 250 * work.Nanosecond // sharing out a node's mass, or interpolating at a point
+	stencilCost = 32 * work.Nanosecond  // each kick of a node
 	angleCost   = 50 * work.Nanosecond  // more, if it turns an angle
 	nodeGrain   = 256
 	// leastMass, times the mean, is kept.

@@ -25,8 +25,8 @@ type Langevin struct {
 const (
 	// Group is how many particles draw from one generator.
 	Group = 1024
-	// kickCost is that of a normal number, with its share of the moments. A norm needs a χ² as well.
-	kickCost = 10 * work.Nanosecond
+	// kickCost is that of a normal number, with its share of the moments and of a step's copies. A norm also needs a χ².
+	kickCost = 22 * work.Nanosecond
 )
 
 // moments are the sums that matching needs of a column.

@@ -43,6 +43,8 @@ const (
 	PaceSpan = 3
 	// SlowestPower of the work is how a random sample's error falls, and no knob does worse for long.
 	SlowestPower = 0.5
+	// FastestPower is that of a series under a kinked unit. A faster fall is over before the forecast is.
+	FastestPower = 1.2
 )
 
 // Turning the knobs, and estimating their errors from the changes that they make.
@@ -61,6 +63,8 @@ const (
 	RandomMemory = 5
 	// RandomMargin times a sample's pooled deviation is its error: about Student's 99% point for so few changes.
 	RandomMargin = 4
+	// BiasMargin widens that for stochastic particles, whose changes show only a part of their time step's error.
+	BiasMargin = 1.5
 	// SettledChange is the change below which Gauss rules converge steadily. Above it they behave like samples.
 	SettledChange = 3e-4
 	// SteadyMargin times a steady knob's last change is its error, even if the changes fall fast.
@@ -96,7 +100,7 @@ type Ladder struct {
 var (
 	// Nodes counts quasi-random nodes. The first is one tile of the kernels. At the last, errors are near 10⁻⁵.
 	Nodes = Ladder{64, 2, 1 << 20}
-	// AxisPoints is for a Gauss rule of the start along one label.
+	// AxisPoints is for a Gauss rule of the start along one axis.
 	AxisPoints = Ladder{4, 1.3, 400}
 	// CirclePoints is for an angle, whose even rule needs twice the points for the same degree.
 	CirclePoints = Ladder{7, 1.3, 400}
@@ -160,15 +164,15 @@ type Mesh struct {
 	Nodes, Growth      float64 // the most nodes, and their factor at each turn
 }
 
-// Meshes is for one label and for two. With more, halving a cell costs more than it gains.
+// Meshes is for one axis and for two. With more, halving a cell costs more than it gains.
 var Meshes = []Mesh{{12, 4, 1e-3, 0.4, 300, 1.6}, {10, 2, 1e-2, 0.3, 1000, 2}}
 
 // Scattered nodes come from wider normal laws than the start's, since far particles move most.
 const (
 	// OuterWidening is for a. A particle's part in a change of ŷ goes as a², and this halves the error.
 	OuterWidening = 1.5
-	// Widening is for b and w, if there are at most WidenedLabels in all. With more, the weights would vary too much.
-	Widening, WidenedLabels = 1.15, 5
+	// Widening is for b and w, if there are at most WidenedAxes in all. With more, the weights would vary too much.
+	Widening, WidenedAxes = 1.15, 5
 )
 
 // MeshTurns brings a mesh's threshold to where its quadrature is exact to rounding.
@@ -176,7 +180,7 @@ const MeshTurns = 12
 
 // Choosing a solver.
 const (
-	// SeriesAxes and SumAxes are the most labels for which Gauss rules beat quasi-random nodes. A series smooths the
+	// SeriesAxes and SumAxes are the most axes for which Gauss rules beat quasi-random nodes. A series smooths the
 	// drift, and so keeps them ahead for longer than a sum over rows does.
 	SeriesAxes, SumAxes = 5, 3
 	// ThinBand is the spread of b over that of w from which a kink is seen only from a band that Gauss rules step over.

@@ -91,6 +91,19 @@ func (r *refinement) stride(k *Knob, left float64) int {
 	return 1
 }
 
+// excess is the error of the knobs that can still be turned, over that at which they no longer would be.
+func (r *refinement) excess() float64 {
+	open, enough := []*Knob{}, r.Tolerance
+	for _, k := range r.knobs {
+		if k.Level < k.Top {
+			open = append(open, k)
+		} else {
+			enough = max(enough, policy.WorthTurning*r.share(k))
+		}
+	}
+	return r.share(open...) / enough
+}
+
 // share is the largest error that some knobs make together.
 func (r *refinement) share(knobs ...*Knob) float64 { return r.largest(r.total(knobs...)) }
 

@@ -22,8 +22,10 @@ type Knob struct {
 	Top   int  // the highest level
 	Exact bool // the highest level has no error
 	Fall  Fall
-	// Labels, if set, is the dimension of a sample that is quasi-random.
-	Labels int
+	// Dimension, if set, is that of a sample that is quasi-random.
+	Dimension int
+	// Biased says that a sample also has a systematic error, which falls a little faster than its own.
+	Biased bool
 
 	rungs   []int
 	changes []turn  // the newest first
@@ -98,10 +100,10 @@ func (k *Knob) errorAt(i, j int) float64 {
 // gain is the factor by which a doubling lowers a sample's variance. Scrambled nets do a little better than random
 // points even where the integrand jumps (He and Wang, 2015).
 func (k *Knob) gain() float64 {
-	if k.Labels == 0 {
+	if k.Dimension == 0 {
 		return 2
 	}
-	return math.Pow(2, 1+1/float64(max(k.Labels, 2)))
+	return math.Pow(2, 1+1/float64(max(k.Dimension, 2)))
 }
 
 // randomError pools the changes. If the last sample has the variance v, its change has (1 + gain)·v.
@@ -115,6 +117,9 @@ func (k *Knob) randomError(i, j int) float64 {
 	}
 	// The fewer the changes, the likelier that all fall short.
 	shortage := math.Sqrt(max(1, policy.RandomTurns/float64(len(changes))))
+	if k.Biased {
+		shortage *= policy.BiasMargin
+	}
 	return policy.RandomMargin * shortage * math.Sqrt(variance)
 }
 

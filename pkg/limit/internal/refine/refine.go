@@ -42,6 +42,8 @@ func Scale(value float64) float64 { return max(1, math.Abs(value)/policy.LargeVa
 type Result[T any] struct {
 	Values, Errors Table
 	Detail         T
+	// Excess is the factor by which the error would yet fall before an endless budget were left unspent.
+	Excess float64
 }
 
 // refinement is the state between two runs.
@@ -75,7 +77,7 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		switch {
 		case err == nil:
 			r.record(k, levels, values, job.Spent-before)
-			best = Result[T]{values, r.total(knobs...), detail}
+			best = Result[T]{values, r.total(knobs...), detail, r.excess()}
 			r.report(best.Errors)
 		case !needed && (errors.Is(err, work.ErrSpent) || errors.Is(err, ode.ErrBlowUp)):
 			k.Level -= levels

@@ -41,7 +41,7 @@ const (
 	// rowGrain is how many rows a light loop takes between two looks at its job.
 	rowGrain = 256
 	// numberCost is that of one number in such a loop.
-	numberCost = 1.2 * work.Nanosecond
+	numberCost = 1.5 * work.Nanosecond
 )
 
 // Push turns G over the factor into the velocity, in place. If tangential, that leaves ‖w‖ as it is.

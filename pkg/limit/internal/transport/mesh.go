@@ -15,7 +15,7 @@ import (
 const (
 	// idleMass is what the nodes that a tensor rule drops may weigh together.
 	idleMass = 1e-10
-	// A front that sweeps through the labels would use up all nodes on the first part of its way. So once this share
+	// A front that sweeps through the start would use up all nodes on the first part of its way. So once this share
 	// of them is used, the threshold rises with the given power of their number.
 	freeShare, thriftPower = 1. / 3, 6
 	// nearShare of the threshold is enough for a cell to split along with others, since each round costs a replay.
@@ -24,7 +24,7 @@ const (
 	splitCost = 8 * work.Nanosecond
 )
 
-// cell is a box of labels with a tensor Gauss rule. In its nodes the first axis varies fastest.
+// cell is a box of the start's axes with a tensor Gauss rule. In its nodes the first axis varies fastest.
 type cell struct {
 	lo, hi []float64
 	rules  []quad.Rule
@@ -49,15 +49,15 @@ func (c cell) size() int {
 
 // appendNodes adds the cell's nodes of at least the given weight to a law.
 func (s *Start) appendNodes(law field.Nodes, c cell, least float64) field.Nodes {
-	labels := make([]float64, len(c.rules))
+	point := make([]float64, len(c.rules))
 	for node := range c.size() {
 		weight := 1.0
 		for j, rule := range c.rules {
-			labels[j], weight = rule.X[node%len(rule.X)], weight*rule.W[node%len(rule.X)]
+			point[j], weight = rule.X[node%len(rule.X)], weight*rule.W[node%len(rule.X)]
 			node /= len(rule.X)
 		}
 		if weight >= least {
-			law.Rows, law.Weights = s.Append(law.Rows, labels), append(law.Weights, weight)
+			law.Rows, law.Weights = s.Append(law.Rows, point), append(law.Weights, weight)
 		}
 	}
 	return law

@@ -19,8 +19,8 @@ func (s *Start) Scatter(n int, seed uint64) []float64 {
 	if s.balanced {
 		copies = 2
 	}
-	points := quad.Scatter(n/copies, s.Labels(), seed)
-	space.Normalise(points.Slice(0, n/copies, s.outerAxes, s.Labels()).(*mat.Dense))
+	points := quad.Scatter(n/copies, s.Dimension(), seed)
+	space.Normalise(points.Slice(0, n/copies, s.outerAxes, s.Dimension()).(*mat.Dense))
 	rows := make([]float64, n*width)
 	for i := range n / copies {
 		point, row := points.RawRowView(i), rows[i*copies*width:][:width]
@@ -43,8 +43,8 @@ func (s *Start) Scatter(n int, seed uint64) []float64 {
 	return rows
 }
 
-// Labels is the dimension of the points that Scatter draws.
-func (s *Start) Labels() int { return s.outerAxes + s.Space.Width() - model.ColumnW }
+// Dimension is that of the points that Scatter draws.
+func (s *Start) Dimension() int { return s.outerAxes + s.Space.Width() - model.ColumnW }
 
 // laws returns the law of each column. For a norm it is that of one coordinate.
 func (s *Start) laws() []model.Law {
@@ -62,7 +62,7 @@ func (s *Start) Widen(rows []float64) field.Nodes {
 		if column == model.ColumnA {
 			factor = policy.OuterWidening
 		}
-		if !normal(own) || own.Mean != 0 || column != model.ColumnA && s.Labels() > policy.WidenedLabels {
+		if !normal(own) || own.Mean != 0 || column != model.ColumnA && s.Dimension() > policy.WidenedAxes {
 			continue
 		}
 		for i := range law.Weights {

@@ -3,7 +3,10 @@ package transport
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -11,18 +14,18 @@ import (
 // MaxPolarHead is the longest head for which a Start has polar axes.
 const MaxPolarHead = 3
 
-// Start is ρ₀ as independent labels: a, b, ‖w‖ and the angles of w. Polar coordinates suit it because
+// Start is ρ₀ as independent axes: a, b, ‖w‖ and the angles of w. Polar coordinates suit it because
 // the flow is smooth in them, even where ‖w‖ or a ReLU has its kink at w = 0.
 type Start struct {
 	Space field.Space
-	// Axes has the labels that vary. With a longer head than MaxPolarHead it lacks those of w.
+	// Axes has those that vary. With a longer head than MaxPolarHead it lacks those of w.
 	Axes []*quad.Axis
 
 	init      model.Init
-	places    []func(label float64, row []float64) // for each axis
+	places    []func(x float64, row []float64) // for each axis
 	base      []float64
 	outerAxes int  // those of a and b, which come first
-	balanced  bool // a and −a are equally likely, and a mirrored start or a large α needs ŷ to show that
+	balanced  bool // a and −a are equally likely, and ŷ must begin at exactly 0
 }
 
 // NewStart reads the laws of a, b and w.
@@ -42,11 +45,20 @@ func NewStart(space field.Space, m *model.Model) *Start {
 		s.add(quad.Signs(), func(x float64, row []float64) { row[model.ColumnA] *= x })
 	}
 	s.outerAxes = len(s.Axes)
-	s.balanced = init.Mirror || m.Alpha() > 1 && init.A.Mean == 0 && axisOf(init.A) != nil
+	s.balanced = init.Mirror || magnified(m) && init.A.Mean == 0 && axisOf(init.A) != nil
 	if space.Head() <= MaxPolarHead && init.W.Scale != 0 {
 		s.addPolar()
 	}
 	return s
+}
+
+// magnified reports whether α, or the size of a file's features, makes each unit large beside their mean.
+func magnified(m *model.Model) bool {
+	if m.Alpha() > 1 || m.Data.Table == nil {
+		return m.Alpha() > 1
+	}
+	x := m.Data.Table.X
+	return floats.Dot(x, x) > policy.LargeValue*policy.LargeValue*float64(len(x))
 }
 
 func axisOf(law model.Law) *quad.Axis {
@@ -94,11 +106,11 @@ func (s *Start) addPolar() {
 	}
 }
 
-// Append adds the row with the given labels to rows.
-func (s *Start) Append(rows, labels []float64) []float64 {
+// Append adds the row at a point of the axes to rows.
+func (s *Start) Append(rows, point []float64) []float64 {
 	rows = append(rows, s.base...)
 	for i, place := range s.places {
-		place(labels[i], rows[len(rows)-len(s.base):])
+		place(point[i], rows[len(rows)-len(s.base):])
 	}
 	return rows
 }

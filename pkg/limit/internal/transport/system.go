@@ -50,9 +50,13 @@ func (s *System) scales(rows []float64) (outer, inner float64) {
 	squares := s.Sum(2, len(s.Weights), rowGrain, numberCost*float64(len(rows)), func(sums []float64, from, to int) {
 		for i := from; i < to; i++ {
 			row := rows[i*width:][:width]
-			a, b, norm := row[model.ColumnA], row[model.ColumnB], s.Space.Norm(row)
-			sums[0] += math.Abs(s.Weights[i]) * (a*a + b*b)
-			sums[1] += math.Abs(s.Weights[i]) * norm * norm
+			a, b, weight := row[model.ColumnA], row[model.ColumnB], math.Abs(s.Weights[i])
+			var square float64
+			for _, w := range row[model.ColumnW:] {
+				square += w * w
+			}
+			sums[0] += weight * (a*a + b*b)
+			sums[1] += weight * square
 		}
 	})
 	outer = math.Sqrt(squares[0])
