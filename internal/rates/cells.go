@@ -16,7 +16,7 @@ type Cell struct {
 	Settings           []Setting // the swept keys that take several values, but for the seed
 	N, Epsilon         float64
 	Finished, Diverged int
-	Samples            []Sample   // of one finished run; every seed has the same times
+	Samples            []Sample   // of one finished run, at the times that all seeds share
 	seeds              [][]Sample // by seed; nil unless the run finished
 }
 
@@ -112,7 +112,24 @@ func gather(results *store.Results) []*Cell {
 			cell.Diverged++
 		}
 	}
+	for _, cell := range cells {
+		cell.keepSharedTimes()
+	}
 	return cells
+}
+
+// keepSharedTimes makes an index mean one time for every seed. Runs that were continued have more times than others.
+func (c *Cell) keepSharedTimes() {
+	observers := map[int64]int{} // by step
+	for _, s := range slices.Concat(c.seeds...) {
+		observers[s.Step]++
+	}
+	for seed, samples := range c.seeds {
+		if len(samples) > 0 {
+			c.seeds[seed] = slices.DeleteFunc(samples, func(s Sample) bool { return observers[s.Step] < c.Finished })
+			c.Samples = c.seeds[seed]
+		}
+	}
 }
 
 // Set is the cells that agree on some settings.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -141,6 +142,27 @@ func TestOtherKeysKeepTheirOwnConstants(t *testing.T) {
 	f.near("coupling/particles/slope", -0.5, 0.04)
 	f.says("coupling/particles", "each with its own constant")
 	f.near("coupling/data.delta/slope", 1, 0.02)
+}
+
+func TestSeedsAreAveragedAtTheTimesThatTheyShare(t *testing.T) {
+	results := synthetic.Sweep(constant(1e-4), synthetic.Seeds(3))
+	for i := range results.Runs {
+		for k := range results.Runs[i].Observations {
+			o := &results.Runs[i].Observations[k]
+			o.Risk = o.T
+		}
+	}
+	late := &results.Runs[2]
+	late.Observations = slices.Delete(late.Observations, 1, 3)
+	cell := rates.Arrange(results).Cells[0]
+	if len(cell.Samples) != len(late.Observations) {
+		t.Fatalf("%d times are kept, of which %d are shared", len(cell.Samples), len(late.Observations))
+	}
+	for i, s := range cell.Samples {
+		if got := cell.Values(i, rates.Risk().Run); !slices.Equal(got, []float64{s.T, s.T, s.T}) {
+			t.Errorf("at t = %v, the seeds are read at %v", s.T, got)
+		}
+	}
 }
 
 func TestOneSeedGivesNoInterval(t *testing.T) {

@@ -167,8 +167,12 @@ func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
 	if d.Floor == nil || !(d.Floor(end) > 0) {
 		return sentence + "."
 	}
-	return fmt.Sprintf("%s, %s times the %s that %s from the limit would give.",
-		sentence, ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), count(end.Run.N, "independent draw"))
+	sentence += fmt.Sprintf(", %s times the %s that %s from the limit would give",
+		ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), count(end.Run.N, "independent draw"))
+	if s.settings["init.mirror"] == "true" {
+		sentence += "; a mirrored start has half as many, which alone may give √2 times"
+	}
+	return sentence + "."
 }
 
 func (s *subject) couplingAnswer(end rates.Sample) string {
