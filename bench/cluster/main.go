@@ -96,7 +96,7 @@ const (
 	leastLoopbackShare = 0.85 // of the embedded worker's speed
 	mostTimeRatio      = 1.2  // of windows to lock-step, at any ε
 	mostLabelError     = 1e-5
-	mostTrafficGrowth  = 1.1 // as N grows
+	mostTrafficGrowth  = 1.1 // from the least N to any other
 	mostPeakMemory     = 300e6
 )
 
@@ -143,13 +143,12 @@ func epsilon(b bench) {
 	}
 }
 
-// traffic subtracts a shorter run, to leave out the handshake and the observations. By default a large run also sends
-// its pilot's sums, so it is compared with the first run that does.
+// traffic subtracts a shorter run, to leave out the handshake and the observations.
 func traffic(b bench) {
-	const steps, least, leastWithPilot = 1024, 10_000, 100_000
+	const steps = 1024
 	header("N", "bytes a step and worker, lock-step", "default", "target")
-	var firstLockStep, firstWindows float64
-	for _, n := range []int{least, leastWithPilot, 1_000_000} {
+	var first float64
+	for i, n := range []int{10_000, 100_000, 1_000_000} {
 		perStep := func(window int) float64 {
 			short := trial{n: n, dim: 40, epsilon: 1e-6, steps: steps / 4, workers: 2, window: window, relayed: true}
 			long := short
@@ -157,13 +156,10 @@ func traffic(b bench) {
 			return float64(b.run(long).traffic-b.run(short).traffic) / steps / 2
 		}
 		lockStep, windows := perStep(1), perStep(0)
-		if n == least {
-			firstLockStep = lockStep
+		if i == 0 {
+			first = lockStep
 		}
-		if n <= leastWithPilot {
-			firstWindows = windows
-		}
-		met := lockStep <= mostTrafficGrowth*firstLockStep && windows <= mostTrafficGrowth*firstWindows
+		met := max(lockStep, windows) <= mostTrafficGrowth*first
 		fmt.Printf("| %d | %.0f | %.0f | %s |\n", n, lockStep, windows, b.verdict(met, "no growth"))
 	}
 }
