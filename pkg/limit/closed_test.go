@@ -89,6 +89,24 @@ func TestLazyTrainingFollowsTheKernel(t *testing.T) {
 	}
 }
 
+// The prediction is then (1 − √risk)·x1, however much α magnifies each node.
+func TestLazyPredictions(t *testing.T) {
+	const end = 0.5
+	for _, dim := range []int{3, 10} {
+		for _, alpha := range []float64{1e3, 1e5} {
+			m := newModel(gaussian(dim, "x1"), relu, "aw", 1, withAlpha(alpha), mirrored)
+			s, x := solve(t, m, []float64{end}, Options{Tolerance: 1e-5}), normals(4*dim, 1, 3)
+			clear(x[1:dim]) // a point with nothing in the block
+			for _, time := range []float64{0, end} {
+				slope := 1 - math.Exp(-time*(1+1/float64(dim))/2)
+				for k, got := range must(must(s.At(t.Context(), time)).Predict(t.Context(), x)) {
+					near(t, fmt.Sprint("ŷ in d = ", dim, " at α = ", alpha), got, slope*x[k*dim], 1e-3)
+				}
+			}
+		}
+	}
+}
+
 // reluKernel is the tangent kernel of ReLU, with a = ±1 and w of variance 1/d, both trained.
 func reluKernel(x, other []float64) float64 {
 	dot, norms := floats.Dot(x, other), floats.Norm(x, 2)*floats.Norm(other, 2)

@@ -21,7 +21,8 @@ import (
 // activation, the loss and α, and for Fit the rule of the step. It is safe for concurrent use.
 type Population struct {
 	setting
-	n int
+	n      int
+	biased bool // some b of the model's own rows is not 0
 
 	lock     sync.Mutex
 	labels   *labels
@@ -40,7 +41,7 @@ func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 	}
 	s.space = field.Whole(m.Data.Dim)
 	labels, err := newLabels(m.Data)
-	return &Population{setting: s, n: max(n, 1), labels: labels}, err
+	return &Population{setting: s, n: max(n, 1), biased: !unbiased(m, m.Init.Rows), labels: labels}, err
 }
 
 // newData sums a file whole.
@@ -112,7 +113,8 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	d, err := p.newData(crowd{given: p.n, unbiased: !m.Train.B && unbiased(&m, rows), precise: pilot.delicate()})
+	noBias := !m.Train.B && !p.biased && unbiased(&m, rows)
+	d, err := p.newData(crowd{given: p.n, unbiased: noBias, precise: pilot.delicate()})
 	if err != nil {
 		return err
 	}

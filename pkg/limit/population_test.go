@@ -1,12 +1,14 @@
 package limit
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -81,6 +83,18 @@ func TestPairPotentialHasItsClosedForms(t *testing.T) {
 		r*s*(math.Sin(angle)+(math.Pi-angle)*math.Cos(angle))/(2*math.Pi), 1e-10)
 	near(t, "arcsine kernel", must(U(t.Context(), newModel(gaussian(dim, "x1"), erf, "", 0), left, right)),
 		2/math.Pi*math.Asin(2*dot/math.Sqrt((1+2*r*r)*(1+2*s*s))), 1e-10)
+}
+
+func TestABiasBeyondThePilotCounts(t *testing.T) {
+	m := newModel(gaussian(3, "relu(x1)"), erf, "w", 1, drawn(policy.PilotParticles+1))
+	rows, width := m.Init.Rows, m.Width()
+	last := len(rows) - width
+	rows[last+model.ColumnB] = 1
+	p, got := must(NewPopulation(m, m.N, Options{})), make([]float64, len(rows))
+	if err := errors.Join(p.Fit(t.Context(), rows[:last], 0.1), p.Drift(t.Context(), rows, got)); err != nil {
+		t.Fatal(err)
+	}
+	near(t, "drift", floats.Distance(got[last:], must(Drift(t.Context(), m, rows[last:], rows)), 2), 0, 1e-4)
 }
 
 func TestKinkedTargetsAreIntegratedExactly(t *testing.T) {

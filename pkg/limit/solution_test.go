@@ -23,6 +23,7 @@ var solvers = map[string]*model.Model{
 	"cube":      newModel(cube(20, "x1 + x1*x2"), tanh, "aw", 1),
 	"particles": newModel(gaussian(4, "relu(x1)"), relu, "aw", 0, fromRows(6, 0.5)),
 	"grid":      newModel(twoClasses(10, 10, 0.5), erf, "w", 0.8, withNoise(0.1, 0.05)),
+	"from 0":    newModel(gaussian(5, "x1"), erf, "aw", 0, withNoise(0.1, 0.05)),
 	"langevin":  newModel(gaussian(5, "x1"), erf, "aw", 0.8, withNoise(0.1, 0.05)),
 }
 

@@ -47,11 +47,10 @@ func (s *Solution) checkTime(t float64) error {
 
 func (s *Solution) stateAt(job *work.Job, t float64) *State {
 	state := &State{T: t, solution: s, law: s.quick.lawAt(job, s.clock.u.at(t))}
-	scaled := state.law.Times(s.model.Alpha())
-	state.residual = s.quick.general.Residual(job, scaled)
+	state.residual = s.quick.general.Residual(job, state.law.Times(s.model.Alpha()))
 	state.predictor = sync.OnceValue(func() *field.Predictor {
-		precise := s.delicate() || len(scaled.Weights) <= policy.PlainParticles && s.space.Blocks == nil
-		return field.NewPredictor(s.space, s.unit, precise, scaled)
+		precise := s.delicate() || len(state.law.Weights) <= policy.PlainParticles && s.space.Blocks == nil
+		return field.NewPredictor(s.space, s.unit, precise, state.law, s.model.Alpha())
 	})
 	return state
 }

@@ -89,6 +89,9 @@ func (s *Solution) drawStarts(seed uint64, span model.Span) []float64 {
 		return gather(m.Init.Rows, m.Width(), choices(m.N, seed, span))
 	}
 	m.Seed, m.Init.Mirror = seed^drawsKey, false
+	if s.diffuses() && m.Train.W && m.Init.W.Scale == 0 {
+		m.Init.W.Scale = policy.NextToZero
+	}
 	rows := m.StartRows(span)
 	if s.model.Init.Mirror {
 		for i, side := range choices(2, seed, span) {

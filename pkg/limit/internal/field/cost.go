@@ -76,7 +76,9 @@ func pairCost(dim, order int) float64 {
 
 // PredictionCost is that of one point of a Predictor, for a law of so many nodes.
 func PredictionCost(s Space, unit *Unit, nodes int) float64 {
-	if s.Blocks != nil {
+	if unit.Averages(s) {
+		nodes, unit = nodes*len(unit.ramps), meanRamp(s.BlockDim(0))
+	} else if s.Blocks != nil {
 		nodes = min(max(nodes*policy.SmoothCosines.First, policy.PredictionTerms), nodes*policy.KinkedCosines.Most)
 	}
 	dim := s.Width() - model.ColumnW

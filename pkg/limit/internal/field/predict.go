@@ -40,13 +40,17 @@ func (c *cosines) rule(points, turn int) Nodes {
 type Predictor struct {
 	space    Space
 	products products
-	law      Nodes // with a signed coordinate in the place of each block's norm
+	law      Nodes // unless the unit Averages, with a signed coordinate in the place of each block's norm
 }
 
 // NewPredictor spreads each node over the directions within its blocks. Heavier nodes get more of them.
-func NewPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {
+//
+// The law's weights are multiplied by alpha. Above 1, that would magnify the errors of nodes that should cancel, so
+// all then share their directions.
+func NewPredictor(s Space, unit *Unit, precise bool, law Nodes, alpha float64) *Predictor {
+	law = law.Times(alpha)
 	p := &Predictor{space: s, products: products{unit, precise}, law: law}
-	if s.Blocks == nil {
+	if s.Blocks == nil || unit.Averages(s) {
 		return p
 	}
 	// The error of n points goes as weight/n², and the sum of its squares is least if n goes as this power.
@@ -58,7 +62,11 @@ func NewPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {
 	rules, width := newCosines(s, unit), s.Width()
 	p.law = Nodes{}
 	for i, weight := range law.Weights {
-		rule := rules.rule(rules.points(policy.PredictionTerms*math.Pow(math.Abs(weight), power)/total), i)
+		share, turn := math.Pow(math.Abs(weight), power)/total, i
+		if alpha > 1 {
+			share, turn = 1/float64(len(law.Weights)), 0
+		}
+		rule := rules.rule(rules.points(policy.PredictionTerms*share), turn)
 		for k, share := range rule.Weights {
 			p.law.Rows = append(p.law.Rows, law.Rows[i*width:][:width]...)
 			p.law.Weights = append(p.law.Weights, weight*share)
@@ -99,5 +107,8 @@ func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
 			s.reduce(reduced[i*dim:][:dim], bearing, x[i*s.Dim:][:s.Dim])
 		}
 	})
+	if p.products.Averages(s) {
+		return newAveraged(job, &Table{Dim: dim, X: reduced, Averaged: s.BlockDim(0)}, p.products).predict(job, p.law)
+	}
 	return p.products.predict(job, p.products.prepare(job, reduced, dim), p.law)
 }

@@ -70,7 +70,7 @@ func newAveraged(job *work.Job, table *Table, p products) *averaged {
 	}
 	scaled := slices.Clone(table.X)
 	for x := range slices.Chunk(scaled, table.Dim) {
-		norm := x[table.Dim-1]
+		norm := max(x[table.Dim-1], policy.Narrowest64)
 		x[table.Dim-1] = 1
 		floats.Scale(1/norm, x)
 		a.norms = append(a.norms, norm)

@@ -264,6 +264,8 @@ const (
 	StateNodes = 1 << 16
 	// PredictionTerms is how many terms a prediction spends on directions within blocks: 10 µs, for PredictionError.
 	PredictionTerms, PredictionError = 1 << 16, 1e-5
+	// NextToZero stands for a start at w = 0 in draws with temperature, which need a direction to spread along.
+	NextToZero = 1e-12
 	// MeanBearings is how many such directions a mean over particles spends, for an error near 10⁻³ of itself.
 	MeanBearings = 1 << 16
 	// LeastProbes and MostProbes bound the samples for a mean over the data.

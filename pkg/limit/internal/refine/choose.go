@@ -35,7 +35,7 @@ func (r *refinement) choose(left float64) *Knob {
 	}
 	// A turn of another knob pays if its error exceeds what the samples would lose by the dearer runs.
 	final := max(r.forecast(samples, left), r.Tolerance, beyondReach)
-	settled := func(k *Knob) bool { return r.share(k) <= policy.SettledShare*final*(math.Sqrt(k.expectedGrowth())-1) }
+	settled := func(k *Knob) bool { return r.share(k) <= policy.SettledShare*final*math.Sqrt(k.expectedGrowth()-1) }
 	for _, k := range r.knobs {
 		if k.Fall != Random && open(k) && !k.behind && !settled(k) {
 			return k
