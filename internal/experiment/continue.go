@@ -109,7 +109,9 @@ func (m *matching) leftOver(plan store.Plan) ([]string, error) {
 		}
 		takenAway := keyFixed || !points[sharedValues(m.Plan, i, plan)]
 		switch {
-		case takenAway && !m.finished(key):
+		case takenAway && len(m.taken) == 0 && m.Paused[key] != nil:
+			return nil, store.Refuse(m.Dir, differs) // no run shows that this is the same sweep
+		case takenAway && !m.finished(i):
 			dropped[key] = true
 		case takenAway:
 			const reason = "has finished the run with %s, and swept values with results cannot be taken away"
@@ -123,9 +125,12 @@ func (m *matching) leftOver(plan store.Plan) ([]string, error) {
 	return slices.Sorted(maps.Keys(dropped)), nil
 }
 
-func (m *matching) finished(key string) bool {
+// finished reports whether stored point i has a result, be it at an earlier end.
+func (m *matching) finished(i int) bool {
+	key := m.Keys[i]
 	if record := m.Ended[key]; record != nil {
-		return record.Status == store.Finished
+		continued := i < len(m.Setups) && m.Setups[i].Inherited > 0
+		return record.Status == store.Finished || continued
 	}
 	return m.Complete || m.Limits[key] != nil
 }

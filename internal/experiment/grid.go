@@ -45,9 +45,17 @@ func (e *Experiment) checkSweptSeed() error {
 	if at < 0 || len(d.axes[at].values) < 2 || slices.ContainsFunc(e.Runs, noisy) {
 		return nil
 	}
+	samples := "data.seed decides the samples"
+	if !pinned("data.seed") {
+		draws := func(run *Run) bool { return !run.Flow || run.Test != nil } // the seed may choose the test rows
+		if slices.ContainsFunc(e.Runs, draws) {
+			return nil
+		}
+		samples = "sgd.epsilon = 0 takes no samples"
+	}
 	for _, start := range []string{"init.seed", "init.file"} {
-		if pinned("data.seed") && pinned(start) {
-			return d.axes[at].errorf("has no effect, since data.seed decides the samples and %s the start", start)
+		if pinned(start) {
+			return d.axes[at].errorf("has no effect, since %s and %s decides the start", samples, start)
 		}
 	}
 	return nil

@@ -73,7 +73,7 @@ func (e *Experiment) family(run Run) string {
 			*seed = nil
 		}
 	}
-	if !o.Limit {
+	if !run.usesLimit() {
 		run.Limit, run.Trial = limit.Options{}, false
 	}
 	return e.digests.Digest(run)
@@ -101,7 +101,7 @@ func (r *Run) adopt(setup store.Setup) {
 	r.Setup = setup
 }
 
-// LimitKeys names the limit at each point of the grid, as limit.Key does.
+// LimitKeys names the limit at each point of the grid, by limit.Key and the test rows.
 func (e *Experiment) LimitKeys() []string {
 	keys, known := make([]string, len(e.Runs)), map[string]string{}
 	for i, run := range e.Runs {
@@ -113,6 +113,9 @@ func (e *Experiment) LimitKeys() []string {
 			known[same] = limit.Key(&run.Model, times, run.Limit)
 		}
 		keys[i] = known[same]
+		if run.Test != nil { // the limit's record holds its test risk
+			keys[i] += "-" + e.digests.Digest(run.Test)
+		}
 	}
 	return keys
 }

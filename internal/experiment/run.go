@@ -38,6 +38,9 @@ func (r *Run) Epsilon() float64 {
 	return r.Model.Epsilon
 }
 
+// usesLimit reports whether [limit] has an effect. A flow leans on the limit even if it is not compared with it.
+func (r *Run) usesLimit() bool { return r.Observe.Limit || r.Flow }
+
 // run reads the keys in the order of what formulas may use: first d, then N, then the rest.
 func (r *reader) run(inSweep bool) *Run {
 	run := &Run{}
@@ -67,7 +70,7 @@ func (r *reader) limit(run *Run, inSweep bool) {
 	run.Limit.Tolerance = r.positive("limit.tolerance")
 	run.Limit.Effort = r.positive("limit.effort")
 	run.Trial = r.flagOr("limit.trial", !inSweep && !r.has("limit.tolerance"))
-	if !run.Observe.Limit {
+	if !run.usesLimit() {
 		r.noEffect("observe.limit", "limit.tolerance", "limit.effort", "limit.trial")
 	}
 }

@@ -165,7 +165,7 @@ func TestEachStartFileGetsItsOwnSamples(t *testing.T) {
 	}
 }
 
-func TestAFormat1FileRepeatsItsRun(t *testing.T) {
+func TestAFormat1FileKeepsItsFeaturesButNotItsSamples(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "rows.csv")
 	if err := os.WriteFile(path, []byte("rownames,u,v,y\n1,2,3,4\n"), 0o666); err != nil {
 		t.Fatal(err)
@@ -178,7 +178,7 @@ observe = { every = 0, limit = false, tracers = 2048, terms = false }
 limit = { tolerance = 1e-6, effort = 1, trial = true }`,
 		path, strings.TrimPrefix(saveStart(t, 1, 0, 1, 2, 3), "init.file=")))
 	checkRepeats(t, e)
-	if m := e.Runs[0].Model; m.Seed != 1 || !slices.Equal(m.Data.Table.X, []float64{1, 2, 3}) {
+	if m := e.Runs[0].Model; m.Seed == 1 || !slices.Equal(m.Data.Table.X, []float64{1, 2, 3}) {
 		t.Errorf("the seed is %d and x is %v", m.Seed, m.Data.Table.X)
 	}
 }
@@ -271,5 +271,33 @@ func TestHoldoutPartsTheRowsByTheSeed(t *testing.T) {
 	if slices.Equal(held(e.Runs[0]), held(e.Runs[2])) || e.Runs[0].Test != e.Runs[1].Test ||
 		!slices.Equal(held(pinned), held(e.Runs[2])) {
 		t.Error("the rows do not follow the seed of the data")
+	}
+}
+
+func TestAFlowKeepsTheSettingsOfItsLimit(t *testing.T) {
+	key := func(tolerance string) string {
+		return parse(t, small+"[observe]\nlimit = false\n[limit]\ntolerance = "+tolerance, "sgd.epsilon=0").Runs[0].Key
+	}
+	if key("1e-3") == key("1e-4") {
+		t.Error("the tolerance is no part of the run")
+	}
+}
+
+func TestEachTestTableHasALimitOfItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"a.csv": "u,y\n1,2\n", "b.csv": "u,y\n1,3\n"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	e, err := Parse(filepath.Join(dir, "e.toml"), []byte(`data = { kind = "file", path = "a.csv" }
+network = { particles = 2, activation = "relu" }
+sgd = { epsilon = 0.1, time = 1 }
+sweep = { data.test = ["a.csv", "b.csv"], seed = [1, 2] }`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if keys := slices.Compact(e.LimitKeys()); len(keys) != 2 {
+		t.Errorf("the limits are %v", keys)
 	}
 }

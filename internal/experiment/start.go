@@ -56,11 +56,8 @@ func (r *reader) start(m *model.Model, file *startFile) {
 		if m.Sphere > 0 && file.atZero > 0 {
 			r.failf("init.file", "starts particle %d at w = 0, which cannot be put on network.sphere", file.atZero)
 		}
-		switch {
-		case r.has("data.seed"):
-		case r.filledInByFormat1() && !r.settings["init.file"].override:
-			r.used["data.seed"] = "seed" // as that run had it
-		default: // a run that goes on from another's particles must not be shown the same samples and noise again
+		// A run that goes on from another's particles must not be shown the same samples and noise again.
+		if !r.has("data.seed") {
 			mixed := sha256.Sum256(binary.LittleEndian.AppendUint64(slices.Clone(file.digest), m.Seed))
 			m.Seed = binary.LittleEndian.Uint64(mixed[:]) >> 1
 		}

@@ -154,6 +154,7 @@ func TestCheckpointsOfAnotherExperimentAreKept(t *testing.T) {
 	}
 	refused(t, dir, "different experiment", unobserved, grid, "sgd.decay=0.1")
 	refused(t, dir, "different experiment", unobserved, "sweep.data.noise=[0.1]")
+	refused(t, dir, "different experiment", unobserved, "sweep.seed=[7]", "data.dim=5")
 }
 
 func TestAFolderKeepsTheDefaultsThatItBeganWith(t *testing.T) {

@@ -134,7 +134,7 @@ func (s *Study) tellLosses() {
 		s.Log.Warn("state/journal has lost lines; what it held there is computed again")
 	}
 	if missing := s.folder.MissingOutputs(); len(missing) > 0 {
-		s.Log.Warn("deleted, and now written again: " + someOf(missing))
+		s.Log.Warn("deleted; those that the program made are written again: " + someOf(missing))
 	}
 	if lost := s.lostFiles(); len(lost) > 0 {
 		s.Log.Warn("deleted, and only to be had by training again with another --out: " + someOf(lost))

@@ -174,7 +174,7 @@ func (h *head) header(named *bool) (header, error) {
 		at = first
 	case mayBeNames(h.rows[first:]):
 		return header{}, fmt.Errorf("line %d might be names or data: put names above the data, or say which with "+
-			"--header or --no-header (in an experiment, data.header = true or false)", h.rows[first].line)
+			"regress's --header or --no-header, or an experiment's data.header", h.rows[first].line)
 	}
 	if at < 0 {
 		return header{h.separator, numberedNames(max(h.width, 1)), true, h.rows[first]}, nil
