@@ -146,6 +146,16 @@ func TestASweptValueMayBeDroppedUntilItFinishes(t *testing.T) {
 	refused(t, dir, "init.a = 2", unobserved, "sweep.init.a=[1]")
 }
 
+func TestAValueWhoseContinuationDivergedStays(t *testing.T) {
+	dir, rising := t.TempDir(), "sgd.schedule=1+1e4*max(t-1,0)"
+	finish(t, dir, unobserved, rising, "sweep.seed=[1, 2]")
+	_, err := attempt(t.Context(), t, dir, &spy{}, unobserved, rising, "sweep.seed=[1, 2]", "sgd.time=2")
+	if err == nil {
+		t.Fatal("no run diverged")
+	}
+	refused(t, dir, "cannot be taken away", unobserved, rising, "sweep.seed=[1]", "sgd.time=2")
+}
+
 func TestCheckpointsOfAnotherExperimentAreKept(t *testing.T) {
 	dir, grid := t.TempDir(), "sweep.seed=[1, 2]"
 	slow := crashWhen(func(_ *model.Model, step int64) bool { return step > 0 })
