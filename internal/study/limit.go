@@ -18,6 +18,7 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -112,8 +113,11 @@ func (l *sharedLimit) load() *limit.Solution {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		l.study.Log.Warn("the stored limit cannot be read, so it is solved again", zap.Error(err))
 	}
-	sameTime := func(p limit.Point, t float64) bool { return p.T == t }
-	if err != nil || !slices.EqualFunc(solution.Points, l.run.Times(), sameTime) {
+	// A standard mean that was added since the solution was stored is NaN in it.
+	serves := func(p limit.Point, t float64) bool {
+		return p.T == t && !slices.ContainsFunc(p.Means[:len(model.StandardMeans)], math.IsNaN)
+	}
+	if err != nil || !slices.EqualFunc(solution.Points, l.run.Times(), serves) {
 		return nil
 	}
 	return solution

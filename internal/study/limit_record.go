@@ -77,7 +77,8 @@ func (l *sharedLimit) describe(ctx context.Context, solved *compare.Limit, i int
 		if err != nil {
 			return nil, err
 		}
-		return now.Predict(ctx, x)
+		predictions, err := now.Predict(ctx, x)
+		return solved.RoundTies(predictions), err
 	})
 }
 

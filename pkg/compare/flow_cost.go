@@ -53,7 +53,15 @@ func (f *Flow) chooseDrift(ctx context.Context) error {
 	exactBeats := func(count int) bool { return onTable || serves && population.Seconds() <= driftSeconds(m, count) }
 	count := usualLegSamples(m)
 	if !exactBeats(count) {
-		needed, err := f.neededSamples(ctx)
+		solution, err := f.Solution()
+		if err != nil {
+			return err
+		}
+		if serves && averagesRotations(m, solution) {
+			f.exact = population
+			return nil
+		}
+		needed, err := f.neededSamples(ctx, solution)
 		if err != nil {
 			return err
 		}
@@ -69,11 +77,7 @@ func (f *Flow) chooseDrift(ctx context.Context) error {
 
 // neededSamples moves a small network twice, on different samples, and sets the distance between the two against that
 // from the tracers. Both fall as 1/√N, so their ratio holds for any N, and it falls as 1/√samples.
-func (f *Flow) neededSamples(ctx context.Context) (int, error) {
-	solution, err := f.Solution()
-	if err != nil {
-		return 0, err
-	}
+func (f *Flow) neededSamples(ctx context.Context, solution *limit.Solution) (int, error) {
 	one := *f.Model
 	one.N = pilotSize(f.Model)
 	other, fewest := one, fewestLegSamples(&one)

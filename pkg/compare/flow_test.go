@@ -52,7 +52,7 @@ func TestThePilotFindsSamplesEnough(t *testing.T) {
 	m.Init.W.Scale = 0.8
 	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{time}, limit.Options{Tolerance: 1e-4})), Options{})
 	flow := Flow{Model: m, End: time, Solution: func() (*limit.Solution, error) { return l.Solution, nil }}
-	flow.Samples = must(flow.neededSamples(t.Context()))
+	flow.Samples = must(flow.neededSamples(t.Context(), l.Solution))
 
 	truth := must(limit.Flow(t.Context(), m, startOf(m), []float64{time}, limit.Options{Tolerance: 1e-4}))[0]
 	tracers, rows := must(l.Trace(t.Context(), startOf(m)))[0], must(flow.Move(t.Context(), startOf(m), 0, time))

@@ -35,6 +35,7 @@ type Comparison struct {
 // mean of the first part is 2α²(∫Ψ dρ_N − ∫Ψ dρ), and needs no samples.
 type pairing struct {
 	*Probe
+	limit  *Limit
 	moment *moment
 
 	square, difference, remainder average
@@ -49,8 +50,10 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	if err != nil {
 		return Comparison{}, err
 	}
-	pair := &pairing{Probe: p, moment: now, differences: make([]average, len(p.means))}
+	pair := &pairing{Probe: p, limit: l, moment: now, differences: make([]average, len(p.means))}
 	most := p.heldOut.available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
+	// Over rows or a sample, Ψ is as dear as every sample and no more exact.
+	hasPotential := !l.Sampled && l.model.Data.Kind != samples.File && !averagesRotations(l.model, l.Solution)
 	count := firstSamples
 	if now.fitted != nil {
 		count = max(count, len(p.predictions)) // they cost nothing more
@@ -60,9 +63,8 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 			return Comparison{}, err
 		}
 		c := pair.comparison()
-		// Over rows or a sample, Ψ is as dear as every sample and no more exact.
-		if c.gapShortfall() > 1 && pair.linear == nil && !l.Sampled && p.heldOut.model.Data.Kind != samples.File {
-			if err := pair.takeLinearPart(ctx, l.PotentialProjection()); err != nil {
+		if c.gapShortfall() > 1 && pair.linear == nil && hasPotential {
+			if err := pair.takeLinearPart(ctx); err != nil {
 				return Comparison{}, err
 			}
 			c = pair.comparison()
@@ -106,6 +108,7 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 		if err != nil {
 			return err
 		}
+		rounded := p.limit.RoundTies(limits)
 		for k, ofLimit := range limits {
 			ofNetwork := p.predictions[span.From+k]
 			delta := ofNetwork - ofLimit
@@ -114,7 +117,7 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 			p.difference.add(difference)
 			p.remainder.add(difference + 2*m.Loss.Residual(b.y[k], ofLimit)*delta)
 			for j := range p.differences {
-				p.differences[j].add(b.term(j, k, ofNetwork) - b.term(j, k, ofLimit))
+				p.differences[j].add(b.term(j, k, ofNetwork) - b.term(j, k, rounded[k]))
 			}
 		}
 	}
@@ -122,14 +125,14 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 }
 
 // takeLinearPart averages Ψ over all the particles.
-func (p *pairing) takeLinearPart(ctx context.Context, onto model.Projection) error {
+func (p *pairing) takeLinearPart(ctx context.Context) error {
 	m, total := p.heldOut.model, 0.0
 	ofLimit, err := p.moment.state.MeanPotential(ctx)
 	if err != nil {
 		return err
 	}
 	add := p.moment.state.PotentialAdder()
-	err = eachProjected(ctx, p.Network, m.N, onto, func(rows []float64) error {
+	err = eachProjected(ctx, p.Network, m.N, p.limit.PotentialProjection(), func(rows []float64) error {
 		part, err := add(ctx, rows)
 		total += part
 		return err

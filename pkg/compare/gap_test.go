@@ -164,6 +164,36 @@ func TestATableIsComparedOnAllItsRows(t *testing.T) {
 	}
 }
 
+// The limit of a wide hypercube averages over rotations, so its Ψ is not that of any one particle.
+func TestAWideHypercubeHasTheRiskOfItsCorners(t *testing.T) {
+	const dim = 12
+	m := newModel(1000, dim, model.Activation{Kind: model.Tanh}, "x1+x1*x2")
+	m.Data.Kind, m.Init.A, m.Init.W.Scale = samples.Hypercube, model.Law{Kind: model.Signs, Scale: 1}, 2
+	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{0}, limit.Options{Tolerance: 1e-3})), Options{})
+	if !averagesRotations(m, l.Solution) {
+		t.Fatal("the limit keeps every coordinate")
+	}
+	plain, x, want := must(model.NewNetwork(m)), make([]float64, dim), 0.0
+	for corner := range 1 << dim {
+		for j := range x {
+			x[j] = float64(corner>>j&1*2 - 1)
+		}
+		want += model.Square.At(x[0]+x[0]*x[1], plain.Predict(x)) / (1 << dim)
+	}
+	if gap := against(t, m, plain.Rows, l, 0).Gap; math.Abs(gap.Value-(want-2)) > 4*gap.SE {
+		t.Errorf("the gap is %v, want %v", gap, want-2)
+	}
+}
+
+func TestASymmetricStartTiesOnEverySample(t *testing.T) {
+	m := newModel(2, 3, model.Activation{Kind: model.Tanh}, "sign(x1)")
+	l := solve(t, m, 0)
+	l.options.Classes = []float64{-1, 1}
+	if got := must(l.Accuracy(t.Context(), 0)); got != (Estimate{0.5, 0}) {
+		t.Errorf("the accuracy is %v", got)
+	}
+}
+
 func TestScore(t *testing.T) {
 	risk, accuracy := Score(model.Square, []float64{0, 1}, []float64{0, 1, 1, 0}, []float64{0.25, 0.75, 0.5, 1})
 	if risk != (0.0625+0.0625+0.25+1)/4 || accuracy != 2.5/4 {

@@ -80,6 +80,8 @@ func (b *batch) term(j, k int, prediction float64) float64 {
 // Correct is 1 if a prediction lies on the label's side of the midpoint of the two classes, ½ if it lies on the
 // midpoint, and otherwise 0. Its mean is the accuracy.
 func Correct(classes []float64, y, prediction float64) float64 {
-	midpoint := (classes[0] + classes[1]) / 2
-	return float64(1+cmp.Compare(y, midpoint)*cmp.Compare(prediction, midpoint)) / 2
+	middle := midpoint(classes)
+	return float64(1+cmp.Compare(y, middle)*cmp.Compare(prediction, middle)) / 2
 }
+
+func midpoint(classes []float64) float64 { return (classes[0] + classes[1]) / 2 }

@@ -2,6 +2,8 @@ package compare
 
 import (
 	"context"
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit"
@@ -38,6 +40,31 @@ func NewLimit(m *model.Model, s *limit.Solution, o Options) *Limit {
 
 // Own reports whether the limit is the flow of the very particles that the model starts from.
 func (l *Limit) Own() bool { return l.model.Init.Rows != nil && l.model.Temperature == 0 }
+
+// tieWidth is about the most that rounding moves the limit's prediction.
+const tieWidth = 1e-5
+
+// RoundTies puts on the midpoint of the classes those predictions that only rounding keeps from it. A symmetric start
+// predicts 0 everywhere, and its accuracy would be the sign of that rounding.
+func (l *Limit) RoundTies(predictions []float64) []float64 {
+	if l.options.Classes == nil {
+		return predictions
+	}
+	middle, rounded := midpoint(l.options.Classes), slices.Clone(predictions)
+	for k, prediction := range predictions {
+		if math.Abs(prediction-middle) <= tieWidth {
+			rounded[k] = middle
+		}
+	}
+	return rounded
+}
+
+// averagesRotations reports whether a solution takes the data for invariant under rotations that they are not, as it
+// does a wide hypercube. Its drift and potential are then right only on average over a particle's directions.
+func averagesRotations(m *model.Model, s *limit.Solution) bool {
+	kept := s.PotentialProjection()
+	return m.Data.Kind == samples.Hypercube && len(kept.Coordinates) < m.Data.Dim
+}
 
 // moment is the limit at one of its times.
 type moment struct {
@@ -113,7 +140,7 @@ func (l *Limit) accuracy(ctx context.Context, now *moment) (Estimate, error) {
 		if err != nil {
 			return Estimate{}, err
 		}
-		for k, prediction := range predictions {
+		for k, prediction := range l.RoundTies(predictions) {
 			correct.add(Correct(h.classes, b.noisy[k], prediction))
 		}
 	}
