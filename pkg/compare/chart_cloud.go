@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -113,6 +114,7 @@ type interpolator struct {
 	stride  int   // between the nodes of a run
 	moving  []int // the columns that are not constant
 	row     []float64
+	radius  float64 // if positive, the ‖w‖ of every node
 }
 
 func (c *chart) newInterpolator(i int) *interpolator {
@@ -130,6 +132,7 @@ func (c *chart) newInterpolator(i int) *interpolator {
 			}
 		}
 	}
+	in.radius = cmp.Or(c.model.Sphere, commonRadius(in.now, columns))
 	in.weights, in.row = make([]float64, len(in.runs)), slices.Clone(in.now[:columns])
 	for column, first := range in.row {
 		for at := column; at < len(in.now); at += columns {
@@ -140,6 +143,18 @@ func (c *chart) newInterpolator(i int) *interpolator {
 		}
 	}
 	return in
+}
+
+// commonRadius returns the ‖w‖ that all rows share, as they do on a starting sphere until w moves, or else 0.
+func commonRadius(rows []float64, width int) float64 {
+	const rounding = 1e-7
+	radius := floats.Norm(rows[model.ColumnW:width], 2)
+	for row := range slices.Chunk(rows, width) {
+		if math.Abs(floats.Norm(row[model.ColumnW:], 2)-radius) > rounding*radius {
+			return 0
+		}
+	}
+	return radius
 }
 
 // move sets the row to where the start with these quantiles of its scores has got to, and returns its weight.
@@ -173,8 +188,8 @@ func (in *interpolator) move(levels []float64) (odds float64) {
 		}
 		in.row[column] = within[0]*s0 + within[1]*s1 + within[2]*s2 + within[3]*s3
 	}
-	if w := in.row[model.ColumnW:]; in.model.Sphere > 0 {
-		floats.Scale(in.model.Sphere/floats.Norm(w, 2), w)
+	if w := in.row[model.ColumnW:]; in.radius > 0 {
+		floats.Scale(in.radius/floats.Norm(w, 2), w)
 	}
 	return odds
 }

@@ -93,6 +93,9 @@ func TestEveryStartIsChartedAsItIsDrawn(t *testing.T) {
 				t.Errorf("%s, in %s: %+v", name, l.View.Compared[k].Key, got)
 			}
 		}
+		if m.Init.W.Kind == model.Sphere && d.Marginals[0].W2 > 1e-6 {
+			t.Errorf("%s: every ‖w‖ is the same, yet %+v", name, d.Marginals[0])
+		}
 		if d.Sliced > 3*d.SlicedFloor {
 			t.Errorf("%s: the sliced distance is %v, and its floor %v", name, d.Sliced, d.SlicedFloor)
 		}
