@@ -9,6 +9,7 @@ import json
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -22,7 +23,8 @@ from peers import peers
 Shape = tuple[int, int]
 Settings = dict[str, str]
 
-SECONDS = 0.5
+SECONDS = 0.2
+TURN_SECONDS = 1
 LEAST_SAMPLES = 4000  # or a large run would be mostly its first blocks, which touch new memory and are all checked
 ROOT = Path(__file__).resolve().parent.parent
 FULL_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4), (1_000_000, 30)]
@@ -30,8 +32,8 @@ FULL_NEARBY = [(1201, 13), (911, 230), (13_007, 27), (83_003, 11), (120_011, 87)
 RAMP_SHAPES = [(800, 40), (800, 320), (100_000, 40), (1_000_000, 40), (100_000, 320), (1_000_000, 4)]
 RAMP_NEARBY = [(1009, 37), (773, 311), (91_003, 43), (1_100_017, 37), (97_001, 331), (900_007, 5)]
 RAMP_EXTREMES = [(1, 1), (100, 10), (10_000, 1), (1000, 3000), (10_000_000, 1)]
-LARGE_STEP_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4)]
-OPTION_SHAPES = [(1000, 30), (200_000, 30)]
+LARGE_STEP_SHAPES = FULL_SHAPES[:5]
+OPTION_SHAPES = [(1000, 30), (100_000, 30), (100_000, 4)]
 
 RAMP = {
     "data": 'kind = "two-gaussians"\ndim = {dim}\ndelta = 0.8',
@@ -80,11 +82,8 @@ OPTIONS = {
     "rates": {"sgd": "rates = {{ a = 0.1, b = 0.5 }}"},
     "sphere": {"network": "sphere = 1"},
     "decay": {"sgd": "decay = 0.1"},
-    "schedule": {"sgd": 'schedule = "1/(1+t)"'},
-    "file": {"data": 'kind = "file"\npath = "rows.csv"\ntarget = "y"'},
-    "ε = 1e-4": {"epsilon": "1e-4"},
     "ε = 1e-3": {"epsilon": "1e-3"},
-    **{f"batch {size}": {"sgd": f"batch = {size}", "batch": str(size)} for size in (2, 32, 1024)},
+    **{f"batch {size}": {"sgd": f"batch = {size}", "batch": str(size)} for size in (2, 1024)},
     "sphere, batch 2": {"network": "sphere = 1", "sgd": "batch = 2", "batch": "2"},
 }
 WARM = {"sgd": "temperature = 0.01"}
@@ -118,8 +117,11 @@ class Bench:
         return seconds / (steps * batch) * 1e6
 
     def in_turns(self, first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float, float]:
-        """The best of each of two timings, and the second over the first."""
-        ones, others = zip(*[(first(), second()) for _ in range(self.turns)])
+        """The best of each of two timings, and the second over the first. Quick ones get further turns."""
+        ones, others, end = [], [], time.monotonic() + self.turns * TURN_SECONDS
+        while len(ones) < self.turns or time.monotonic() < end:
+            ones.append(first())
+            others.append(second())
         return min(ones), min(others), min(others) / min(ones)
 
     def against_c(self, networks: list[str], shapes: list[Shape]) -> None:
@@ -150,10 +152,6 @@ class Bench:
         return self.in_turns(partial(timed, plain), partial(timed, plain | changes))[2]
 
     def variants(self, title: str, plain: Settings, options: dict[str, Settings]) -> None:
-        dim = OPTION_SHAPES[0][1]
-        names = ",".join([*map("x{}".format, range(dim)), "y"])
-        rows = np.random.default_rng(0).standard_normal((20_000, dim + 1))
-        np.savetxt(self.folder / "rows.csv", rows, "%.6g", ",", header=names, comments="")
         header(f"time of a sample, over {title}", *(f"{n} × {dim}" for n, dim in OPTION_SHAPES))
         for name, changes in options.items():
             row(name, *(f"{self.over(shape, plain, changes):.2f}" for shape in OPTION_SHAPES))

@@ -43,7 +43,13 @@ type Ledger struct {
 }
 
 // New begins at a step.
-func New(m layout.Layout, step int64) *Ledger { return &Ledger{layout: m, closed: step, usualTries: 2} }
+func New(m layout.Layout, step int64) *Ledger {
+	l := &Ledger{layout: m, closed: step, usualTries: 2}
+	if m.HasPilot() {
+		l.usualTries = 1
+	}
+	return l
+}
 
 // State is what the engine holds.
 func (l *Ledger) State() State { return l.state }
@@ -80,7 +86,8 @@ func (l *Ledger) Commit(commit, tried []float64) {
 		tried = commit
 	}
 	l.pending, l.walks = append(l.pending, commit...), append(l.walks, tried...)
-	const memory = 4 // commits
+	// So many commits that the checks at the start of a run do not make an engine take the memory for z.
+	const memory = 16
 	l.usualTries += (float64(l.tries) - l.usualTries) / memory
 	l.tries = 0
 }
