@@ -23,6 +23,7 @@ type history struct {
 	// general is the same field, for particles that need not share the nodes' bias.
 	general field.Field
 	breaks  []float64 // the times u from which a replay can start
+	coarse  *history  // of a grid
 
 	lock   sync.Mutex
 	kept   map[int]field.Nodes // the run's own law at every stride-th break, and at the last one used
@@ -63,6 +64,10 @@ func newHistory(job *work.Job, s *setting, r run) *history {
 			h.breaks = append(h.breaks, leg.Step.To)
 		}
 	}
+	if r.CoarsePath != nil {
+		r.Path, r.Ends, r.CoarsePath = r.CoarsePath, r.CoarseEnds, nil
+		h.coarse = newHistory(job, s, r)
+	}
 	h.stride = 1 + len(h.breaks)*h.nodeCount()*s.space.Width()/policy.Record
 	return h
 }
@@ -98,8 +103,18 @@ func (h *history) breakBefore(u float64) int {
 	return i
 }
 
-// lawAt returns the law at the time u. It goes from break to break, so what was kept does not change the bits.
+// lawAt returns the law at the time u. That of a grid is extrapolated as its risk is, and has some negative weights.
 func (h *history) lawAt(job *work.Job, u float64) field.Nodes {
+	law := h.replayTo(job, u)
+	if h.coarse == nil {
+		return law
+	}
+	fine, coarse := law.Times(1-coarseWeight), h.coarse.replayTo(job, u).Times(coarseWeight)
+	return field.Nodes{Rows: slices.Concat(fine.Rows, coarse.Rows), Weights: slices.Concat(fine.Weights, coarse.Weights)}
+}
+
+// replayTo returns the run's own law. It goes from break to break, so what was kept does not change the bits.
+func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 	medium, wanted := h.medium(h.moves, h.run), h.breakBefore(u)
 	h.lock.Lock()
 	if len(h.kept) == 0 {

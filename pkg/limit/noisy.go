@@ -55,6 +55,9 @@ func (p *problem) splitting(o *observer, control ode.Control) diffuse.Run {
 	return diffuse.Run{Dynamics: o.Dynamics, Medium: medium, Heat: p.clock.heat, Control: control, Clock: p.stops}
 }
 
+// coarseWeight is that of a run with steps twice as long, in the mixture that has no error of second order.
+const coarseWeight = -1. / 3
+
 // grid runs with planned steps and with their halves, and cancels the splitting's second-order error between the two.
 // The first run makes the plan, and each turn of the time's knob halves it.
 func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc) {
@@ -78,17 +81,17 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc)
 		}
 		coarse := func(i int, law field.Nodes) { table[i] = look(i, law) }
 		if plan == nil {
-			_, plan, err = noisy.Plan(job, start, policy.FirstFineness, coarse)
+			o.run.CoarsePath, plan, err = noisy.Plan(job, start, policy.FirstFineness, coarse)
 		} else {
-			_, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), coarse)
+			o.run.CoarsePath, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), coarse)
 		}
 		if err != nil {
 			return nil, run{}, err
 		}
-		o.run.Ends = diffuse.Halve(plan, time.Level+1)
+		o.run.CoarseEnds, o.run.Ends = diffuse.Halve(plan, time.Level), diffuse.Halve(plan, time.Level+1)
 		o.run.Path, err = noisy.Do(job, start, o.run.Ends, func(i int, law field.Nodes) {
 			for j, fine := range look(i, law) {
-				table[i][j] = fine + (fine-table[i][j])/3
+				table[i][j] = (1-coarseWeight)*fine + coarseWeight*table[i][j]
 			}
 			table[i][riskColumn] = max(table[i][riskColumn], 0)
 		})

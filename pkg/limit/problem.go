@@ -35,6 +35,9 @@ type run struct {
 	// With noise.
 	Ends       []float64 // of the steps
 	GridPoints int       // 0 for stochastic particles
+	// A grid's run with steps twice as long, which cancels the second-order error of its own.
+	CoarsePath *transport.Path
+	CoarseEnds []float64
 }
 
 // solveFunc runs once, at the levels that the knobs have.

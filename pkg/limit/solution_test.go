@@ -79,6 +79,19 @@ func TestPredictionsHaveTheirClosedForm(t *testing.T) {
 	}
 }
 
+// Likewise on a grid, where the variances gain 4τ a unit of time.
+func TestPredictionsWithTemperature(t *testing.T) {
+	const end, temperature = 0.4, 0.3
+	variances := rungeKutta([]float64{0.25, 0.25}, []float64{end}, func(y []float64) []float64 {
+		trace := 1 - y[0] - 3*y[1]
+		return []float64{4*(2*trace+4*(1-y[0]))*y[0] + 4*temperature, 4*(2*trace-4*y[1])*y[1] + 4*temperature}
+	})[0]
+	m := newModel(gaussian(4, "x1^2"), square, "w", 1, withNoise(0, temperature))
+	s := solve(t, m, []float64{end}, Options{Tolerance: 1e-4})
+	got := must(must(s.At(t.Context(), end)).Predict(t.Context(), []float64{1, 0, 0, 0, 0, 1, 0, 0}))
+	near(t, s.Solver+": ŷ", floats.Distance(got, variances, math.Inf(1)), 0, 2e-5)
+}
+
 func TestASavedSolutionGivesTheSameBits(t *testing.T) {
 	const between = 0.4
 	for name, m := range solvers {
