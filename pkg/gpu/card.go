@@ -66,7 +66,11 @@ func (c *Card) CheckFit(m *model.Model, count int) error {
 	if err != nil || ShardBytes(m, count) <= free {
 		return err
 	}
-	most := sort.Search(count, func(n int) bool { return ShardBytes(m, n+1) > free })
+	most := sort.Search(count, func(n int) bool {
+		smaller := *m // may have other blocks
+		smaller.N -= count - (n + 1)
+		return ShardBytes(&smaller, n+1) > free
+	})
 	return fmt.Errorf(
 		"%d particles in dimension %d need %.3g GB, but the card (%s) has %.3g GB free, enough for %d particles",
 		count, m.Data.Dim, float64(ShardBytes(m, count))/1e9, c.Name(), float64(free)/1e9, most)

@@ -43,7 +43,7 @@ func TestTheSizeThatARefusalOffersFits(t *testing.T) {
 	open := onCard(t)
 	m := enginetest.Isotropic(1e11, 40)
 	if setMockMemory != nil {
-		setMockMemory(reserveBytes + ShardBytes(m, 300))
+		setMockMemory(reserveBytes + ShardBytes(enginetest.Isotropic(300, 40), 300))
 		defer setMockMemory(0)
 	}
 	_, err := open(m, model.Span{To: m.N}, particles.Start{})
