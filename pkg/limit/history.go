@@ -110,7 +110,7 @@ func (h *history) lawAt(job *work.Job, u float64) field.Nodes {
 		return law
 	}
 	fine, coarse := law.Times(1-coarseWeight), h.coarse.replayTo(job, u).Times(coarseWeight)
-	return field.Nodes{Rows: slices.Concat(fine.Rows, coarse.Rows), Weights: slices.Concat(fine.Weights, coarse.Weights)}
+	return field.Nodes{Rows: append(fine.Rows, coarse.Rows...), Weights: append(fine.Weights, coarse.Weights...)}
 }
 
 // replayTo returns the run's own law. It goes from break to break, so what was kept does not change the bits.

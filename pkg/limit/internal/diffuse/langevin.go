@@ -25,7 +25,7 @@ type Langevin struct {
 const (
 	// Group is how many particles draw from one generator.
 	Group = 1024
-	// kickCost is that of a normal number, with its share of the moments and of a step's copies. A norm also needs a χ².
+	// kickCost is that of a normal number, with its share of the moments and of a step's copies. A norm adds a χ².
 	kickCost = 22 * work.Nanosecond
 )
 
