@@ -26,7 +26,7 @@ func TestTheGoTierHasTheSameBitsEverywhere(t *testing.T) {
 		state, _ := enginetest.Train(t, m, open.Whole(t, m), enginetest.Pace(seed))
 		hash.Write(state)
 	}
-	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "da5ccd293e2c43bd"; got != want {
+	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "998774df503db586"; got != want {
 		t.Errorf("the particles hash to %s, want %s", got, want)
 	}
 }

@@ -18,10 +18,10 @@ const (
 	// LoneDiscount is how many times less that is if the work stays on one thread.
 	LoneDiscount = 16
 
-	drawSeconds      = 1e-7    // to draw a sample and settle its residual, whatever N
-	normalSeconds    = 7e-10   // to draw a normal and add it to a weight
-	CacheByteSeconds = 5e-12   // for a byte to or from the last-level cache
-	byteSeconds      = 3.3e-11 // and main memory
+	drawSeconds      = 1e-7  // to draw a sample and settle its residual, whatever N
+	normalSeconds    = 7e-10 // to draw a normal and add it to a weight
+	CacheByteSeconds = 5e-12 // for a byte to or from the last-level cache
+	byteSeconds      = 4e-11 // and main memory
 )
 
 const floatBytes = 4

@@ -67,8 +67,8 @@ type Tries struct{ Blind, Walks float64 }
 func (t Tries) total() float64 { return t.Blind + t.Walks }
 
 func (m Layout) expectedTries() Tries {
-	// beyond grows from 0 to 1, as the share of the blocks that need a further try does.
-	beyond := func(excess float64) float64 { return min(max(math.Sqrt(excess)-0.5, 0), 1) }
+	// beyond grows from 0 to 1, as the share of the blocks that need a further try does. It is a half at 1.
+	beyond := func(excess float64) float64 { return min(max(excess-0.5, 0), 1) }
 	tries := Tries{Blind: 1, Walks: 1 + beyond(m.stiffness()/calm)}
 	if m.HasPilot() {
 		tries = Tries{Blind: beyond(m.neededPilot() * float64(m.stride) / float64(m.N)), Walks: 1}
