@@ -147,6 +147,8 @@ func (m *matching) reach(run *Run, i int) (ended, paused float64) {
 		paused = run.Time(record.Summary.Steps)
 	}
 	switch record, limit := m.Ended[key], m.Limits[key]; {
+	case m.BeforeDiverging[key] != nil: // like a continuation that was interrupted there
+		ended, paused = run.Time(m.BeforeDiverging[key].Summary.Steps), run.Time(record.DivergedStep)
 	case record != nil:
 		ended = run.Time(max(record.Summary.Steps, record.DivergedStep))
 	case limit != nil:

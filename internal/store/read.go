@@ -21,6 +21,9 @@ type Stored struct {
 	Paused map[string]*Run // the runs that have a checkpoint, as of that
 	Limits map[string]*Limit
 
+	// BeforeDiverging holds the finished records of the runs that were then continued, and diverged.
+	BeforeDiverging map[string]*Run
+
 	Checkpointed []string // the keys of Paused, and of the runs whose checkpoints are out of date
 	Damaged      int      // lines of the journal that fail their checksums
 }
@@ -46,6 +49,7 @@ func load(dir string, found stamp) (*Stored, error) {
 		Dir: dir, Format: found.Format, Version: found.Version, Complete: found.Complete, Plan: found.Plan,
 		Experiment: string(experiment),
 		Ended:      map[string]*Run{}, Paused: map[string]*Run{}, Limits: map[string]*Limit{},
+		BeforeDiverging: map[string]*Run{},
 	}
 	for _, path := range checkpointsOf(dir, "") {
 		if saved, err := peekCheckpoint(path); err == nil {
@@ -54,13 +58,13 @@ func load(dir string, found stamp) (*Stored, error) {
 	}
 	s.Damaged, err = readJournal(filepath.Join(dir, stateDir, journalName), func(r record, _ []byte) {
 		if r.Run != nil {
-			s.Ended[r.Run.Key] = r.Run
+			s.add(r.Run)
 		}
 		if r.Limit != nil {
 			s.Limits[r.Limit.Key] = r.Limit
 		}
 	})
-	for _, runs := range []map[string]*Run{s.Ended, s.Paused} {
+	for _, runs := range []map[string]*Run{s.Ended, s.Paused, s.BeforeDiverging} {
 		for _, run := range runs {
 			run.keepLimitRisks(s.Limits[run.LimitKey])
 		}
@@ -71,6 +75,29 @@ func load(dir string, found stamp) (*Stored, error) {
 		return ended != nil && (ended.Status == Diverged || len(paused.Observations) < len(ended.Observations))
 	})
 	return s, err
+}
+
+// add takes the next record of the journal.
+func (s *Stored) add(run *Run) {
+	earlier := s.Ended[run.Key]
+	s.Ended[run.Key] = run
+	if run.Status != Diverged {
+		delete(s.BeforeDiverging, run.Key)
+	} else if earlier != nil && earlier.Status == Finished {
+		s.BeforeDiverging[run.Key] = earlier
+	}
+}
+
+// GiveUpDiverged puts back the earlier result of each run whose continuation diverged past the end that a plan gives
+// it. It returns the keys of those runs.
+func (s *Stored) GiveUpDiverged(plan Plan) map[string]bool {
+	givenUp := map[string]bool{}
+	for i, key := range plan.Keys {
+		if earlier := s.BeforeDiverging[key]; earlier != nil && plan.Setups[i].Steps < s.Ended[key].DivergedStep {
+			s.Ended[key], givenUp[key] = earlier, true
+		}
+	}
+	return givenUp
 }
 
 // keepLimitRisks copies the limit's risk into the comparisons of format 1, which lack it, so that their rows outlive

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 const solutionsDir = "limits"
@@ -39,9 +40,11 @@ func ReadSolution(dir, key string) ([]byte, error) {
 // DropUnused removes, once all runs have ended, their checkpoints and the solutions that none of them uses.
 func (f *Folder) DropUnused(results *Results) error {
 	used := results.LimitsByKey()
+	// A run that diverged may be taken back to an earlier end, and then needs the solution that it had there.
+	keepAll := slices.ContainsFunc(results.Runs, func(run Run) bool { return run.Status == Diverged })
 	entries, _ := os.ReadDir(f.Path(stateDir, solutionsDir)) // a folder that is not there has none
 	for _, entry := range entries {
-		if used[entry.Name()] != nil {
+		if keepAll || used[entry.Name()] != nil {
 			continue
 		}
 		if err := f.Check(); err != nil {

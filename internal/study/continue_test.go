@@ -125,6 +125,37 @@ func TestAContinuationThatNeverFinishedMayBeGivenUp(t *testing.T) {
 	}
 }
 
+func TestAContinuationThatDivergedMayBeGivenUp(t *testing.T) {
+	for name, c := range map[string]struct{ settings, files []string }{
+		"run":   {[]string{"observe.every=250"}, []string{"trajectory.csv", "limit.csv", "particles.npy", "moments.csv"}},
+		"sweep": {[]string{"sweep.seed=[1, 2]"}, []string{"sweep.csv", "limit.csv"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, settings := t.TempDir(), append(c.settings, `sgd.schedule="1+1e6*max(t-1.5,0)"`, "limit.effort=0.02")
+			first := finish(t, dir, settings...)
+			files := map[string][]byte{}
+			for _, name := range c.files {
+				files[name] = contents(t, dir, name)
+			}
+			_, err := attempt(t.Context(), t, dir, &spy{}, append(settings, "sgd.time=2")...)
+			if err == nil || !strings.Contains(err.Error(), "diverged") {
+				t.Fatalf("the continuation gave %v", err)
+			}
+			refused(t, dir, "has reached t = 1,", append(settings, "sgd.time=0.9")...)
+			finish(t, dir, settings...)
+			for name, want := range files {
+				if !bytes.Equal(contents(t, dir, name), want) {
+					t.Errorf("%s has changed", name)
+				}
+			}
+			if _, err := store.ReadSolution(dir, first.Runs[0].LimitKey); err != nil {
+				t.Errorf("the limit of the old end is lost: %v", err)
+			}
+			finish(t, dir, append(settings, "sgd.time=1.25")...)
+		})
+	}
+}
+
 func TestASweptValueMayBeDroppedUntilItFinishes(t *testing.T) {
 	dir, grid := t.TempDir(), "sweep.init.a=[1, 2]"
 	finish(t, dir, unobserved, grid)

@@ -30,6 +30,7 @@ type found struct {
 	stored     *store.Stored
 	latest     map[string]*store.Run // what is known of each planned run
 	storedEnds map[string]int64      // the steps that the folder had planned for each run
+	givenUp    map[string]bool       // the runs whose diverged continuation is undone
 }
 
 // Open takes the folder for training the experiment. It changes nothing there until Run.
@@ -56,6 +57,7 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 		return nil, errors.Join(err, folder.Close())
 	}
 	plan := s.experiment.Plan
+	s.givenUp = s.stored.GiveUpDiverged(plan)
 	s.latest, s.storedEnds = s.stored.Latest(plan), map[string]int64{}
 	for i, key := range s.stored.Keys {
 		s.storedEnds[key] = s.stored.Setups[i].Steps
@@ -101,7 +103,7 @@ func (s *Study) findWork() {
 			continue
 		}
 		record := s.latest[key]
-		done := record != nil && record.Status != store.Running && !s.mustCutSeries(run)
+		done := record != nil && record.Status != store.Running && !s.givenUp[key] && !s.mustCutSeries(run)
 		s.tracker.expect(run, done)
 		if !done {
 			j := &job{Run: run, place: i, whole: runsWhole(e.Experiment, run)}
@@ -146,7 +148,7 @@ func (s *Study) lostFiles() (lost []string) {
 	e := s.experiment
 	for _, run := range e.Runs {
 		ended := s.stored.Ended[run.Key]
-		if ended == nil || ended.Status != store.Finished {
+		if ended == nil || ended.Status != store.Finished || s.givenUp[run.Key] {
 			continue
 		}
 		dir := e.Plan.RunDir(s.folder.Path(), run.Key)

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -106,10 +107,12 @@ func (r *runner) findSeriesMark(saved *store.Saved) (err error) {
 // meansAgreeTo is far above the rounding of a mean, and below what any edit of the particles would do.
 const meansAgreeTo = 1e-8
 
-// encodeEarlierParticles writes particles.npy as an engine's state. Users may write to that file, so its means must
-// be those that were last observed.
+// encodeEarlierParticles writes the particles of the earlier end as an engine's state. Users may write to their file,
+// so its means must be those that were last observed.
 func (r *runner) encodeEarlierParticles(w io.Writer) error {
-	m, path := &r.Model, filepath.Join(r.folder.RunDir(r.Key), store.ParticlesName)
+	m, dir := &r.Model, r.folder.RunDir(r.Key)
+	// A continuation that diverged has left them as a snapshot.
+	path := cmp.Or(store.Snapshots(dir)[r.earlier.Summary.Steps], filepath.Join(dir, store.ParticlesName))
 	var a, b, w1, norm2 float64
 	for rows, err := range store.ReadParticles(path, m.N, m.Width(), chunkRows(m.Width())) {
 		if err != nil {
