@@ -80,6 +80,7 @@ func TestFaultsNameTheKeyAndLine(t *testing.T) {
 		{small, "observe.particle_means.m=log(w1)", "observe.particle_means.m: must be finite for every particle"},
 		{small, "observe.data_means.m=log(x1)", "observe.data_means.m: must be finite for every sample"},
 		{small, "sgd.epsilon=0 init.seed=2 sweep.seed=[1,2]", "sweep.seed: has no effect, since sgd.epsilon = 0"},
+		{small, "sgd.epsilon=0 sweep.data.seed=[1,2]", "sweep.data.seed: has no effect, since sgd.epsilon = 0"},
 		{small, "data.seed=1 init.seed=2 sweep.seed=[1,2]", "sweep.seed: has no effect, since data.seed decides"},
 		{small, "observe.data_means=y", "observe.data_means: must give each formula a name"},
 		{small, "observe.particle_mean.m=a", "did you mean observe.particle_means?"},

@@ -41,17 +41,26 @@ func (e *Experiment) checkSweptSeed() error {
 	d := e.document
 	pinned := func(key string) bool { return d.settings[key].value != nil && d.settings[key].value != "seed" }
 	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }
-	at := d.axisOf("seed")
+	// The seed of the samples may also choose the test rows.
+	draws := func(run *Run) bool { return !run.Flow && !run.Model.Data.Cyclic || run.Test != nil }
+	drawn, undrawn := slices.ContainsFunc(e.Runs, draws), `data.order = "cyclic" draws no samples`
+	if e.Runs[0].Flow {
+		undrawn = "sgd.epsilon = 0 takes no samples"
+	}
+	at := d.axisOf("data.seed")
+	if at >= 0 && len(d.axes[at].values) > 1 && !drawn && !slices.ContainsFunc(e.Runs, noisy) {
+		return d.axes[at].errorf("has no effect, since %s", undrawn)
+	}
+	at = d.axisOf("seed")
 	if at < 0 || len(d.axes[at].values) < 2 || slices.ContainsFunc(e.Runs, noisy) {
 		return nil
 	}
 	samples := "data.seed decides the samples"
 	if !pinned("data.seed") {
-		draws := func(run *Run) bool { return !run.Flow || run.Test != nil } // the seed may choose the test rows
-		if slices.ContainsFunc(e.Runs, draws) {
+		if drawn {
 			return nil
 		}
-		samples = "sgd.epsilon = 0 takes no samples"
+		samples = undrawn
 	}
 	for _, start := range []string{"init.seed", "init.file"} {
 		if pinned(start) {

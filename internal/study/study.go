@@ -87,6 +87,9 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 // admit refuses, before any work, a run that the workers cannot hold.
 func (s *Study) admit(ctx context.Context) error {
 	for _, j := range s.jobs {
+		if j.Flow {
+			continue // it runs in this process
+		}
 		if err := s.Backend.Admit(ctx, &j.Model, j.whole); err != nil {
 			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, "network.particles", "%v", err))
 		}
