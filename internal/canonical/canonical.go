@@ -26,6 +26,14 @@ const (
 	longArray = 1 << 10
 )
 
+// Unless returns a value, or zero if it is the default. A default that is spelled out then leaves a digest as it is.
+func Unless[T comparable](value, standard T) (kept T) {
+	if value != standard {
+		kept = value
+	}
+	return kept
+}
+
 // Digest returns 16 hexadecimal digits.
 func Digest(value any) string { return new(Memo).Digest(value) }
 

@@ -63,10 +63,10 @@ func (e *Experiment) family(run Run) string {
 	run.Key, m.Steps, m.Stops = "", 0, nil
 	o.Steps, o.Snapshots, o.RiskSamples, o.Tracers = nil, nil, 0, 0
 
-	omit(&m.Batch, 1)
-	omit(&run.Limit.Tolerance, limit.DefaultTolerance)
+	m.Batch = canonical.Unless(m.Batch, 1)
+	run.Limit.Tolerance = canonical.Unless(run.Limit.Tolerance, limit.DefaultTolerance)
 	for _, factor := range []*float64{&m.OutputScale, &m.Rates.A, &m.Rates.B, &m.Rates.W, &run.Limit.Effort} {
-		omit(factor, 1)
+		*factor = canonical.Unless(*factor, 1)
 	}
 	for _, seed := range []**uint64{&m.SampleSeed, &m.Init.Seed} {
 		if *seed != nil && **seed == m.Seed {
@@ -77,12 +77,6 @@ func (e *Experiment) family(run Run) string {
 		run.Limit, run.Trial = limit.Options{}, false
 	}
 	return e.digests.Digest(run)
-}
-
-func omit[T comparable](field *T, usual T) {
-	if *field == usual {
-		*field = *new(T)
-	}
 }
 
 // adopt makes the run observe what a setup says.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -22,7 +23,7 @@ func (r *reader) network(m *model.Model) {
 	if loss != "square" {
 		m.Loss = model.Loss(loss)
 	}
-	m.OutputScale = unlessOne(r.positive("network.output_scale"))
+	m.OutputScale = canonical.Unless(r.positive("network.output_scale"), 1)
 	if r.has("network.sphere") {
 		m.Sphere = r.positive("network.sphere")
 		if !m.Train.W {
@@ -37,15 +38,7 @@ func (r *reader) rate(trained []string, group string) (bool, float64) {
 		return false, 0
 	}
 	rate := r.nonNegative("sgd.rates." + group)
-	return rate > 0, unlessOne(rate)
-}
-
-// unlessOne writes a factor as the model does, in which 0 stands for 1.
-func unlessOne(factor float64) float64 {
-	if factor == 1 {
-		return 0
-	}
-	return factor
+	return rate > 0, canonical.Unless(rate, 1)
 }
 
 func (r *reader) activation() model.Activation {

@@ -13,7 +13,7 @@ func Key(m *model.Model, times []float64, o Options) string {
 		Model             model.Model
 		Times             []float64
 		Tolerance, Effort float64
-	}{essence(m), times, unless(o.Tolerance, DefaultTolerance), unless(o.Effort, 1)})
+	}{essence(m), times, canonical.Unless(o.Tolerance, DefaultTolerance), canonical.Unless(o.Effort, 1)})
 }
 
 // essence returns what the limit reads of a model, with each default written as zero.
@@ -25,20 +25,15 @@ func essence(m *model.Model) model.Model {
 	if m.Init.Rows != nil {
 		e.Init = model.Init{Rows: m.Init.Rows}
 	}
-	e.Schedule, e.Cooling, e.OutputScale = unless(m.Schedule, "1"), unless(m.Cooling, "1"), unless(m.OutputScale, 1)
+	e.Schedule, e.Cooling = canonical.Unless(m.Schedule, "1"), canonical.Unless(m.Cooling, "1")
+	e.OutputScale = canonical.Unless(m.OutputScale, 1)
 	e.Rates = model.Rates{
-		A: unless(m.Rate(model.ColumnA), 1), B: unless(m.Rate(model.ColumnB), 1), W: unless(m.Rate(model.ColumnW), 1),
+		A: canonical.Unless(m.Rate(model.ColumnA), 1),
+		B: canonical.Unless(m.Rate(model.ColumnB), 1),
+		W: canonical.Unless(m.Rate(model.ColumnW), 1),
 	}
 	if m.Temperature == 0 {
 		e.Cooling = ""
 	}
 	return e
-}
-
-// unless returns a value, or zero if it is the default.
-func unless[T comparable](value, standard T) (kept T) {
-	if value != standard {
-		kept = value
-	}
-	return kept
 }

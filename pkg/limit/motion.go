@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
@@ -68,7 +69,7 @@ func (m Motion) Descend(ctx context.Context, rows []float64, steps []int64, visi
 	defer s.Close()
 	xi, _ := m.Model.Xi() // it made the clock
 	single := max(m.SingleSteps, policy.SingleSteps)
-	if steps[len(steps)-1] > single && unless(m.Model.Schedule, "1") == "" {
+	if steps[len(steps)-1] > single && canonical.Unless(m.Model.Schedule, "1") == "" {
 		single = 0
 	}
 	rows, velocity := slices.Clone(rows), make([]float64, len(rows))
