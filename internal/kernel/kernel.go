@@ -185,6 +185,14 @@ type Set struct {
 	scale   func(scaling)
 }
 
+// Slowness is the least time that the tier takes for arithmetic, over that of the widest vectors.
+func (s *Set) Slowness() float64 {
+	if s.Name == "avx512" {
+		return 1
+	}
+	return 2
+}
+
 // Tiers lists the sets that this CPU runs, best first.
 var Tiers = append(vectorTiers(), &portable)
 

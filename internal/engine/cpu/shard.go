@@ -75,7 +75,7 @@ func NewShard(trained *model.Model, particles span, start engine.Start, threads 
 	errs := make([]error, count)
 	s.team.Run(s.threads, count, func(i int) {
 		own := span{From: slabs.From + i*slabs.Len()/count, To: slabs.From + (i+1)*slabs.Len()/count}
-		s.parts[i] = newPart(m, own, start.Step, kernels, m.Policy(particles.Len(), s.threads))
+		s.parts[i] = newPart(m, own, start.Step, kernels, m.Policy(particles.Len(), s.threads, kernels))
 		errs[i] = s.parts[i].open(start.State == nil)
 	})
 	err = cmp.Or(errs...)

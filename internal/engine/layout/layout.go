@@ -22,6 +22,7 @@ type Layout struct {
 	// Roughly, for a standard normal z, the mean of σ′² and the deviation of σ.
 	squaredSlope, deviation float64
 	kink                    float64
+	slowness                float64 // of arithmetic; 1 but in choosing a Policy
 	blockSteps              int64
 	stride                  int // of the pilot
 }
@@ -29,7 +30,7 @@ type Layout struct {
 // Of returns the layout of a valid model.
 func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
-	l := Layout{Model: m, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
+	l := Layout{Model: m, slowness: 1, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
 		l.kink = sharpestKink(shape)

@@ -56,8 +56,9 @@ type Policy struct {
 	Fetches      bool
 }
 
-// Policy chooses for a shard of so many particles and threads.
-func (m Layout) Policy(particles, threads int) Policy {
+// Policy chooses for a shard of so many particles and threads, on some kernels.
+func (m Layout) Policy(particles, threads int, kernels *kernel.Set) Policy {
+	m.slowness = kernels.Slowness()
 	kept, repeated := m.blockSeconds(particles, Tries{Walks: 1})
 	keptAfterTwo, repeatedAfterTwo := m.blockSeconds(particles, Tries{Blind: 1, Walks: 1})
 	return Policy{

@@ -88,7 +88,7 @@ func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float
 	samples, open, walk := float64(m.BlockSamples()), m.OpenSeconds(), m.WalkSeconds()
 	state := m.StateBytes(1) / kernel.Tile / samples
 	sweep := func(arithmetic, bytes, resident float64) float64 {
-		return overlapped(arithmetic, bytes*ByteSeconds(resident*samples*float64(particles)))
+		return overlapped(m.slowness*arithmetic, bytes*ByteSeconds(resident*samples*float64(particles)))
 	}
 	// A further try reads z, or the high halves of w.
 	again, z, read := walk, float64(floatBytes), float64(floatBytes)
