@@ -114,7 +114,7 @@ func (r *runner) encodeEarlierParticles(w io.Writer) error {
 	// A continuation that diverged has left them as a snapshot.
 	path := cmp.Or(store.Snapshots(dir)[r.earlier.Summary.Steps], filepath.Join(dir, store.ParticlesName))
 	var a, b, w1, norm2 float64
-	for rows, err := range store.ReadParticles(path, m.N, m.Width(), chunkRows(m.Width())) {
+	for rows, err := range store.ReadParticles(path, m.N, m.Width(), model.ChunkRows(m.Width())) {
 		if err != nil {
 			return unusable{err}
 		}

@@ -15,27 +15,10 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// chunkNumbers is how many numbers are taken from an engine at once.
-const chunkNumbers = 1 << 18
-
-func chunkRows(width int) int { return max(chunkNumbers/width, 1) }
-
-// chunks tiles the first n particles with spans of about chunkNumbers numbers.
-func chunks(n, width int) iter.Seq[model.Span] {
-	return func(yield func(model.Span) bool) {
-		size := chunkRows(width)
-		for from := 0; from < n; from += size {
-			if !yield(model.Span{From: from, To: min(from+size, n)}) {
-				return
-			}
-		}
-	}
-}
-
 // states yields the state of the first n particles in chunks.
 func (r *runner) states(ctx context.Context, n int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for span := range chunks(n, r.Model.Width()) {
+		for span := range (model.Span{To: n}).Chunks(r.Model.Width()) {
 			r.renewGrace()
 			state, err := r.session.Export(ctx, span)
 			if !yield(state, cmp.Or(err, ctx.Err())) {

@@ -224,7 +224,7 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 }
 
 func TestAnInterruptedRunSavesForAsLongAsItsEngineAnswers(t *testing.T) {
-	threeChunks := fmt.Sprint("network.particles=", 3*chunkNumbers/5)
+	threeChunks := fmt.Sprint("network.particles=", 3*model.ChunkRows(5))
 	for exportTakes, saves := range map[time.Duration]bool{grace * 2 / 3: true, 2 * grace: false} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())

@@ -10,7 +10,6 @@ package compare
 
 import (
 	"context"
-	"iter"
 	"math"
 	"runtime"
 	"sync"
@@ -54,21 +53,6 @@ func (n *inTurn) Export(ctx context.Context, span model.Span) ([]byte, error) {
 // Estimate is a sampled number with its standard error.
 type Estimate struct{ Value, SE float64 }
 
-// chunkNumbers is how many numbers are held at once, of particles or of samples.
-const chunkNumbers = 1 << 18
-
-// chunks tiles n rows of a width with spans of about chunkNumbers numbers.
-func chunks(n, width int) iter.Seq[model.Span] {
-	return func(yield func(model.Span) bool) {
-		size := max(chunkNumbers/width, 1)
-		for from := 0; from < n; from += size {
-			if !yield(model.Span{From: from, To: min(from+size, n)}) {
-				return
-			}
-		}
-	}
-}
-
 // FirstRows returns the first n particles of a model's network.
 func FirstRows(ctx context.Context, m *model.Model, network Network, n int) ([]float64, error) {
 	first := make([]float64, 0, n*m.Width())
@@ -81,7 +65,7 @@ func FirstRows(ctx context.Context, m *model.Model, network Network, n int) ([]f
 
 // eachChunk shows the first n particles of a network, a chunk of rows at a time.
 func eachChunk(ctx context.Context, network Network, n, width int, visit func(rows []float64) error) error {
-	for span := range chunks(n, width) {
+	for span := range (model.Span{To: n}).Chunks(width) {
 		state, err := network.Export(ctx, span)
 		if err != nil {
 			return err
@@ -97,7 +81,7 @@ func eachChunk(ctx context.Context, network Network, n, width int, visit func(ro
 func eachProjected(
 	ctx context.Context, network Network, n int, onto model.Projection, visit func(rows []float64) error,
 ) error {
-	for span := range chunks(n, onto.Width()) {
+	for span := range (model.Span{To: n}).Chunks(onto.Width()) {
 		rows, err := network.Project(ctx, span, onto)
 		if err != nil {
 			return err

@@ -100,9 +100,8 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 	if err := p.Probe.extend(ctx, count); err != nil {
 		return err
 	}
-	m, seen := p.heldOut.model, int(p.square.count)
-	for span := range chunks(count-seen, m.Width()) {
-		span = model.Span{From: seen + span.From, To: seen + span.To}
+	m, unseen := p.heldOut.model, model.Span{From: int(p.square.count), To: count}
+	for span := range unseen.Chunks(m.Width()) {
 		b := p.heldOut.batch(span)
 		limits, err := p.moment.predict(ctx, span, b)
 		if err != nil {

@@ -134,7 +134,7 @@ func (l *Limit) accuracy(ctx context.Context, now *moment) (Estimate, error) {
 		count = int(min(max(accuracySeconds/l.Costs().Predict, minAccuracySamples), maxAccuracySamples))
 	}
 	var correct average
-	for span := range chunks(h.available(count), l.model.Width()) {
+	for span := range (model.Span{To: h.available(count)}).Chunks(l.model.Width()) {
 		b := h.batch(span)
 		predictions, err := now.predict(ctx, span, b)
 		if err != nil {

@@ -99,13 +99,13 @@ func (p *Probe) integrate(ctx context.Context) error {
 
 // extend evaluates the network on further samples, until it has seen count of them.
 func (p *Probe) extend(ctx context.Context, count int) error {
-	m, seen := p.heldOut.model, int(p.loss.count)
+	m, unseen := p.heldOut.model, model.Span{From: int(p.loss.count), To: p.heldOut.available(count)}
 	var out particles.Outcome
-	for span := range chunks(p.heldOut.available(count)-seen, max(m.Width(), minSampleWidth)) {
-		if err := p.Network.Evaluate(ctx, seen+span.From, span.Len(), &out); err != nil {
+	for span := range unseen.Chunks(max(m.Width(), minSampleWidth)) {
+		if err := p.Network.Evaluate(ctx, span.From, span.Len(), &out); err != nil {
 			return err
 		}
-		b := p.heldOut.batch(model.Span{From: seen + span.From, To: seen + span.To})
+		b := p.heldOut.batch(span)
 		for k := range span.Len() {
 			prediction := out.Prediction(k, m)
 			if len(p.predictions) < maxCompared {

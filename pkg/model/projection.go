@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 )
@@ -11,6 +12,21 @@ type Span struct{ From, To int }
 
 // Len is the number of particles in the span.
 func (s Span) Len() int { return s.To - s.From }
+
+// ChunkRows is how many rows of a width are held at once, of particles or of samples: about 2 MB of them.
+func ChunkRows(width int) int { return max(1<<18/width, 1) }
+
+// Chunks tiles the span with spans of ChunkRows.
+func (s Span) Chunks(width int) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		size := ChunkRows(width)
+		for from := s.From; from < s.To; from += size {
+			if !yield(Span{From: from, To: min(from+size, s.To)}) {
+				return
+			}
+		}
+	}
+}
 
 // CheckHolds reports that a shard of these particles lacks some of those wanted.
 func (s Span) CheckHolds(wanted Span) error {
