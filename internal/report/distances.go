@@ -83,6 +83,9 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Dista
 	}
 	if hasFloors {
 		f.Caption = " A floor is what N independent draws from the limit would give."
+		if s.mirrored() {
+			f.Caption = " A floor is what N/2 mirrored pairs from the limit would give."
+		}
 	}
 	if d := distances[0]; slices.ContainsFunc(samples, func(at rates.Sample) bool { return at.T > 0 && d.Lost(at) }) {
 		high := each(samples, func(at rates.Sample) float64 { return rates.Resolved * d.Noise(at) })

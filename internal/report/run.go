@@ -64,6 +64,7 @@ func (s *subject) runAnswer(run *store.Run, samples []rates.Sample) []string {
 	end := last(samples)
 	answer = append(answer, s.riskAnswer(end)...)
 	answer = append(answer, s.meansAnswer(end)...)
+	answer = append(answer, flowNoiseAnswer(*run)...)
 	if end.Comparison == nil || end.Limit == nil {
 		if len(samples) == 1 {
 			return answer
@@ -162,17 +163,19 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 	return append(answer, termsAnswer(end)...)
 }
 
+func (s *subject) mirrored() bool { return s.settings["init.mirror"] == "true" }
+
 func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
 	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Value(end)), s.theLimit())
 	if d.Floor == nil || !(d.Floor(end) > 0) {
 		return sentence + "."
 	}
-	sentence += fmt.Sprintf(", %s times the %s that %s from the limit would give",
-		ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), count(end.Run.N, "independent draw"))
-	if s.settings["init.mirror"] == "true" {
-		sentence += "; a mirrored start has half as many, which alone may give √2 times"
+	draws := count(end.Run.N, "independent draw")
+	if s.mirrored() {
+		draws = count(end.Run.N/2, "mirrored pair")
 	}
-	return sentence + "."
+	return sentence + fmt.Sprintf(", %s times the %s that %s from the limit would give.",
+		ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), draws)
 }
 
 func (s *subject) couplingAnswer(end rates.Sample) string {
@@ -182,6 +185,22 @@ func (s *subject) couplingAnswer(end rates.Sample) string {
 	}
 	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
 		"the farthest%s lies %s away.", num(c.Mean), s.theLimit(), among, num(c.Max))
+}
+
+// flowNoiseAnswer says so if a population flow had too few samples.
+func flowNoiseAnswer(runs ...store.Run) []string {
+	noise := 0.0
+	for _, run := range runs {
+		for _, o := range run.Observations {
+			noise = max(noise, o.FlowNoise)
+		}
+	}
+	if noise == 0 {
+		return nil
+	}
+	const noisy = "The population flow is not good to a tenth: even on the most samples, their noise is %s times the " +
+		"finite-N term, which therefore reads up to %s times too high. Fewer particles may get the exact drift."
+	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), figure.Digits(math.Hypot(1, noise), 3))}
 }
 
 func termsAnswer(end rates.Sample) []string {

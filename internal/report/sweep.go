@@ -24,7 +24,7 @@ func (s *subject) sweepPage(results *store.Results, fitted rates.Sweep) *figure.
 	page := &figure.Page{
 		Title:    "A sweep of mean-field SGD",
 		Subtitle: s.subtitle(count(sweep.Planned, "run") + " over " + describeAxes(results.Axes)),
-		Answer:   s.sweepAnswer(sweep),
+		Answer:   append(s.sweepAnswer(sweep), flowNoiseAnswer(results.Runs...)...),
 	}
 	if s.flow {
 		page.Title = "A sweep of the flow of N particles"

@@ -19,6 +19,9 @@ type Observation struct {
 	// Domain. Both are kept for some times of a single run.
 	Particles  [][]float64 `json:"particles,omitempty"`
 	Prediction []float64   `json:"prediction,omitempty"`
+	// FlowNoise is 0 unless the population flow had too few samples. It is then the error that they leave in a
+	// particle, as a share of the finite-N term.
+	FlowNoise float64 `json:"flow_noise,omitempty"`
 
 	Comparison *Comparison `json:"comparison,omitempty"` // nil without a limit
 }
@@ -56,7 +59,7 @@ type Domain struct {
 }
 
 // Distance is between the laws of one coordinate. A floor is what N independent draws from the
-// limit would give; it is 0 where the limit is the particles' Own flow.
+// limit would give, or N/2 mirrored pairs; it is 0 where the limit is the particles' Own flow.
 type Distance struct {
 	W1      float64 `json:"w1"`
 	W2      float64 `json:"w2"`

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.uber.org/zap"
+
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -52,6 +55,27 @@ func (r *runner) flowLimit(ctx context.Context) func() (*limit.Solution, error) 
 		}
 		return solved.Solution, nil
 	})
+}
+
+// noteFlowNoise says so if the run's flow, or that of its terms, has too few samples.
+func (r *runner) noteFlowNoise(ctx context.Context, o *store.Observation) error {
+	if o.Step == 0 {
+		return nil
+	}
+	if session, flows := r.session.(*flowSession); flows {
+		if err := session.flow.Choose(ctx); err != nil { // a resumed run may not have taken a leg yet
+			return err
+		}
+		o.FlowNoise = session.flow.ExcessNoise()
+	} else if r.paths != nil {
+		o.FlowNoise = r.paths.ExcessNoise
+	}
+	if o.FlowNoise > 0 && !r.warnedOfNoise {
+		r.warnedOfNoise = true
+		r.Log.Warn("even on the most samples, the population flow is too noisy to give the finite-N term to a tenth",
+			zap.Float64("noise_over_term", o.FlowNoise))
+	}
+	return nil
 }
 
 // flowSession moves the particles by their population flow. Its steps are ticks of the clock. Between legs the

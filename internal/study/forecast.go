@@ -123,6 +123,9 @@ func (f *forecast) addRuns(ctx context.Context, e *experiment.Experiment, o Opti
 			prepared[sharers] = true
 			f.solving += times * p.shared
 		}
+		if p.longerFlow > 0 && flows[i] > 0 {
+			flows[i] += p.longerFlow * compare.FlowSeconds(m, run.Times())
+		}
 		if runsWhole(e, run) {
 			seconds += flows[i]
 			sideBySide, longest = sideBySide+seconds, max(longest, seconds)

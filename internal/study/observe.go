@@ -29,8 +29,9 @@ func pictured(i, n int) bool {
 
 // observer is what a runner keeps from one observation to the next.
 type observer struct {
-	ruler *compare.Ruler // nil until the first observation
-	paths *paths         // nil until the first comparison
+	ruler         *compare.Ruler // nil until the first observation
+	paths         *paths         // nil until the first comparison
+	warnedOfNoise bool
 }
 
 // observeIfDue records the next observation if training has reached it. The record changes only
@@ -47,6 +48,9 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 		return err
 	}
 	if err := r.compare(ctx, engineCtx, probe, &o); err != nil {
+		return err
+	}
+	if err := r.noteFlowNoise(ctx, &o); err != nil {
 		return err
 	}
 	if o.Bars == nil && r.drawn(i) {

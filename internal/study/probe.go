@@ -27,8 +27,9 @@ const (
 
 // pace is what this machine takes for a run.
 type pace struct {
-	step   float64 // over what the sizes alone say
-	gather float64 // seconds for each particle in what observe.every gathers
+	step       float64 // over what the sizes alone say
+	gather     float64 // seconds for each particle in what observe.every gathers
+	longerFlow float64 // the share by which the population flow takes longer than the sizes say
 	observing
 }
 
@@ -48,6 +49,8 @@ func (h *rehearsal) probe(ctx context.Context, run *experiment.Run, limitKey str
 	found := pace{step: 1, observing: r.rehearseObserving(ctx)}
 	found.each *= float64(run.Model.N) / float64(m.N)
 	found.gather = seconds(func() { _, _ = session.Summarise(ctx) }) / float64(m.N)
+	pilot, longer := h.rehearseFlow(ctx, limitKey, run)
+	found.once, found.longerFlow = found.once+pilot, longer
 	if run.Flow {
 		return found
 	}

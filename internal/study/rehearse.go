@@ -62,6 +62,25 @@ func (h *rehearsal) coarseLimit(ctx context.Context, key string, run *experiment
 	return l
 }
 
+// rehearseFlow runs the pilot of a run's population flow, if it has one. It returns the pilot's seconds, and by what
+// share of its usual time the flow will take longer.
+func (h *rehearsal) rehearseFlow(ctx context.Context, key string, run *experiment.Run) (pilot, longer float64) {
+	if !run.Flow && !run.Observe.Terms {
+		return 0, 0
+	}
+	compared := *run
+	compared.Observe.Limit = true
+	flow := compare.Flow{Model: &run.Model, End: run.Time(run.Model.Steps), Threads: h.Threads}
+	flow.Solution = func() (*limit.Solution, error) {
+		if coarse := h.coarseLimit(ctx, key, &compared); coarse != nil {
+			return coarse.solved.Solution, nil
+		}
+		return nil, limit.ErrTooCostly
+	}
+	pilot = seconds(func() { _ = flow.Choose(ctx) }) // after a failure, there is no slowdown
+	return pilot, flow.Slowdown() - 1
+}
+
 // rehearseObserving times the first observation and a later one, both of the particles that the session holds.
 func (r *runner) rehearseObserving(ctx context.Context) (cost observing) {
 	times := len(r.Observe.Steps)

@@ -16,7 +16,10 @@ const MaxChained = 2048
 
 // Chain holds, for each of the limit's times, the first particles under the dynamics that lie between SGD and the
 // tracers: gradient descent on the population risk, and its flow.
-type Chain struct{ Descent, Flow [][]float64 }
+type Chain struct {
+	Descent, Flow [][]float64
+	ExcessNoise   float64 // as in Flow.ExcessNoise
+}
 
 // Chain follows the first count particles of a model's network, at most MaxChained, to the steps that end at the
 // limit's times.
@@ -39,7 +42,7 @@ func (l *Limit) Chain(ctx context.Context, m *model.Model, steps []int64, count,
 
 	solution := func() (*limit.Solution, error) { return l.Solution, nil }
 	whole, now := &Flow{Model: m, End: times[len(times)-1], Solution: solution, Threads: threads}, 0.0
-	if err := whole.chooseDrift(ctx); err != nil {
+	if err := whole.Choose(ctx); err != nil {
 		return Chain{}, err
 	}
 	for i, t := range times {
@@ -56,7 +59,7 @@ func (l *Limit) Chain(ctx context.Context, m *model.Model, steps []int64, count,
 		copy(flow[i], rows)
 		now = t
 	}
-	return Chain{descent, flow}, nil
+	return Chain{descent, flow, whole.ExcessNoise()}, nil
 }
 
 // ChainSeconds roughly estimates the time of one core that a Chain through the given times takes.

@@ -30,6 +30,9 @@ const (
 //	G(θ;ρ_N) = G(θ;ρ) + E[(r_N − r_∞) ∇σ*(x;θ)]/α,
 //
 // where r_N − r_∞ is −δ for the square loss. M samples leave an error of 1/√M of that small second term.
+//
+// On a hypercube the limit may average over rotations that the corners lack, and then G(θ;ρ) is not the mean that this
+// takes it for. So there the whole drift is summed over corners, which must grow in number with N until they are all.
 type Flow struct {
 	Model *model.Model
 	End   float64 // the last time that is wanted
@@ -42,6 +45,8 @@ type Flow struct {
 	// Once the drift is chosen, one of these is set.
 	exact   *limit.Population
 	sampled int // samples in a leg
+
+	noise float64 // as a share of the distance from a particle to its tracer
 }
 
 // LegEnd is where the first leg of the way between two times ends.
@@ -68,7 +73,7 @@ func (f *Flow) Leg(ctx context.Context, rows []float64, from, to float64) (moved
 		return nil, errors.New("particles follow a flow only at temperature 0")
 	}
 	motion := limit.Motion{Model: m, From: from, Tolerance: stepAim / math.Sqrt(float64(m.N)), Threads: f.Threads}
-	if err := f.chooseDrift(ctx); err != nil {
+	if err := f.Choose(ctx); err != nil {
 		return nil, err
 	}
 	shape, _ := m.Activation.Shape() // the model is valid
@@ -96,15 +101,25 @@ func (f *Flow) Leg(ctx context.Context, rows []float64, from, to float64) (moved
 func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (limit.DriftFunc, error) {
 	m, ofLeg := f.Model, *f.Model
 	ofLeg.SampleSeed = new(*cmp.Or(m.SampleSeed, &m.Seed) ^ math.Float64bits(from))
+	layer, err := dense.New(m.Activation, workers.Team)
+	if err != nil {
+		return nil, err
+	}
+	if m.Data.Kind == samples.Hypercube {
+		x, labels := spreadCorners(m.Data, f.sampled, *ofLeg.SampleSeed)
+		sum, none := f.newSum(layer, x, labels), make([]float64, len(labels))
+		return func(_ float64, rows, out []float64) error {
+			sum(out, rows, none)
+			return ctx.Err()
+		}, nil
+	}
 	stream, streamErr := ofLeg.Samples(samples.Training)
-	layer, layerErr := dense.New(m.Activation, workers.Team)
 	solution, err := f.Solution()
-	if err := cmp.Or(err, streamErr, layerErr); err != nil {
+	if err := cmp.Or(err, streamErr); err != nil {
 		return nil, err
 	}
 	x, labels := stream.Rows(0, f.sampled)
-	points := dense.NewPoints(x, m.Data.Dim)
-	residuals, correction := make([]float64, len(labels)), make([]float64, m.N*m.Width())
+	sum, correction := f.newSum(layer, x, labels), make([]float64, m.N*m.Width())
 	return func(t float64, rows, out []float64) error {
 		state, err := solution.At(ctx, t)
 		if err != nil {
@@ -114,14 +129,25 @@ func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (li
 		if err != nil {
 			return err
 		}
-		layer.Predict(residuals, points, rows, nil)
 		for k, y := range labels {
-			difference := m.Loss.Residual(y, m.Alpha()*residuals[k]) - m.Loss.Residual(y, ofLimit[k])
-			residuals[k] = difference / m.Alpha() / float64(len(labels))
+			ofLimit[k] = m.Loss.Residual(y, ofLimit[k])
 		}
-		layer.Gradient(correction, points, rows, residuals)
+		sum(correction, rows, ofLimit)
 		err = state.Drift(ctx, rows, out)
 		floats.Add(out, correction)
 		return err
 	}, nil
+}
+
+// newSum returns a function that overwrites out with the mean over the samples of (r_N − known) ∇σ*(x;θ)/α.
+func (f *Flow) newSum(layer *dense.Layer, x, labels []float64) func(out, rows, known []float64) {
+	m := f.Model
+	points, residuals := dense.NewPoints(x, m.Data.Dim), make([]float64, len(labels))
+	return func(out, rows, known []float64) {
+		layer.Predict(residuals, points, rows, nil)
+		for k, y := range labels {
+			residuals[k] = (m.Loss.Residual(y, m.Alpha()*residuals[k]) - known[k]) / m.Alpha() / float64(len(labels))
+		}
+		layer.Gradient(out, points, rows, residuals)
+	}
 }

@@ -24,6 +24,9 @@ const (
 	legSeconds                         = 0.03
 	// maxSampleFactor bounds how many times the fewest samples a pilot can ask for, and maxLegNumbers their memory.
 	maxSampleFactor, maxLegNumbers = 128, 1 << 26
+	// A pilot is run again, on pilotGrowth times the samples, if it asks for more than trustedFactor times its own.
+	// Corners gain faster than independent samples do, so there it is run again if it asks for more than that growth.
+	pilotGrowth, trustedFactor = 4, 32
 
 	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
 	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
@@ -33,8 +36,9 @@ const (
 	driftsPerLeg, limitDriftSeconds = 6, 1e-6
 )
 
-// chooseDrift takes the exact drift if that is exact enough and the cheaper, and otherwise finds how many samples do.
-func (f *Flow) chooseDrift(ctx context.Context) error {
+// Choose takes the exact drift if that is exact enough and the cheaper, and otherwise finds how many samples do.
+// The first leg calls it, if nobody has.
+func (f *Flow) Choose(ctx context.Context) error {
 	m := f.Model
 	f.sampled = cmp.Or(f.sampled, f.Samples)
 	if f.exact != nil || f.sampled > 0 {
@@ -53,44 +57,86 @@ func (f *Flow) chooseDrift(ctx context.Context) error {
 	exactBeats := func(count int) bool { return onTable || serves && population.Seconds() <= driftSeconds(m, count) }
 	count := usualLegSamples(m)
 	if !exactBeats(count) {
-		solution, err := f.Solution()
+		count, err = f.neededSamples(ctx)
 		if err != nil {
 			return err
 		}
-		if serves && averagesRotations(m, solution) {
-			f.exact = population
-			return nil
-		}
-		needed, err := f.neededSamples(ctx, solution)
-		if err != nil {
-			return err
-		}
-		count = max(count, needed)
 	}
 	if exactBeats(count) {
-		f.exact = population
+		f.exact, f.noise = population, 0
 	} else {
 		f.sampled = count
 	}
 	return nil
 }
 
-// neededSamples moves a small network twice, on different samples, and sets the distance between the two against that
-// from the tracers. Both fall as 1/√N, so their ratio holds for any N, and it falls as 1/√samples.
-func (f *Flow) neededSamples(ctx context.Context, solution *limit.Solution) (int, error) {
+// ExcessNoise is 0 unless even the most samples miss their aim. It is then the error that they leave in a particle, as
+// a share of its distance from its tracer, and at most maxNoise.
+func (f *Flow) ExcessNoise() float64 { return f.noise }
+
+// maxNoise is where a pilot can no longer tell the distance from the noise.
+const maxNoise = 10
+
+// Slowdown is how many times as long as FlowSeconds says the chosen drift takes, or else 1.
+func (f *Flow) Slowdown() float64 {
+	m := f.Model
+	if m.Data.Kind == samples.File {
+		return 1
+	}
+	seconds := driftSeconds(m, f.sampled)
+	if f.exact != nil {
+		seconds = f.exact.Seconds()
+	}
+	return max(seconds/driftSeconds(m, usualLegSamples(m)), 1)
+}
+
+// neededSamples returns how many a leg must have to meet noiseAim. If that is more than it may have, it sets the noise.
+func (f *Flow) neededSamples(ctx context.Context) (int, error) {
+	m := f.Model
+	count, usual := fewestLegSamples(m), usualLegSamples(m)
+	most := max(min(maxSampleFactor*count, maxLegNumbers/m.Data.Dim), usual)
+	trusted, complete := float64(trustedFactor), math.MaxInt
+	if m.Data.Kind == samples.Hypercube {
+		trusted, complete, most = pilotGrowth, cornerCount(m.Data.Dim, math.MaxInt/2), cornerCount(m.Data.Dim, most)
+	}
+	for ; max(count, usual) < complete; count = min(pilotGrowth*count, most) {
+		share2, err := f.pilotNoise2(ctx, count)
+		if err != nil {
+			return 0, err
+		}
+		factor := share2 / (noiseAim * noiseAim)
+		if factor > trusted && count < most {
+			continue
+		}
+		wanted := float64(count) * math.Ceil(factor)
+		if wanted > float64(most) && most < complete {
+			f.noise = min(math.Sqrt(share2*float64(count)/float64(most)), maxNoise)
+		}
+		return legSamples(m, max(int(min(wanted, float64(most))), usual)), nil
+	}
+	return complete, nil
+}
+
+// pilotNoise2 moves a small network twice, on different samples, and sets the distance between the two against that
+// from the tracers. It returns the square of the largest share of noise, which falls as 1/samples.
+func (f *Flow) pilotNoise2(ctx context.Context, count int) (worst float64, err error) {
 	one := *f.Model
 	one.N = pilotSize(f.Model)
-	other, fewest := one, fewestLegSamples(&one)
+	other := one
 	other.SampleSeed = new(^*cmp.Or(one.SampleSeed, &one.Seed))
 	start := f.Model.StartRows(model.Span{To: one.N})
+	solution, err := f.Solution()
+	if err != nil {
+		return 0, err
+	}
 	tracers, err := solution.Trace(ctx, start)
 	if err != nil {
 		return 0, err
 	}
-	twins, now, factor := [2][]float64{start, start}, 0.0, 1.0
+	twins, now := [2][]float64{start, start}, 0.0
 	for i, point := range solution.Points {
 		for k, m := range []*model.Model{&one, &other} {
-			pilot := Flow{Model: m, Solution: f.Solution, Samples: fewest, Threads: f.Threads}
+			pilot := Flow{Model: m, Solution: f.Solution, Samples: count, Threads: f.Threads}
 			twins[k], err = pilot.Move(ctx, twins[k], now, point.T)
 			if err != nil {
 				return 0, err
@@ -100,11 +146,15 @@ func (f *Flow) neededSamples(ctx context.Context, solution *limit.Solution) (int
 		apart, _ := Coupling(&one, twins[0], twins[1])
 		seen, _ := Coupling(&one, twins[0], tracers[i])
 		noise2 := apart * apart / 2
-		if wanted := noise2 / (noiseAim * noiseAim) / max(seen*seen-noise2, 0); wanted > factor {
-			factor = min(wanted, maxSampleFactor)
+		if share2 := noise2 / max(seen*seen-noise2, 0); share2 > worst { // not NaN, as at the start
+			worst = share2
 		}
 	}
-	return min(fewest*int(math.Ceil(factor)), max(maxLegNumbers/one.Data.Dim, fewest)), nil
+	// The distance falls as 1/√N, and so does the noise unless the whole drift is sampled.
+	if one.Data.Kind == samples.Hypercube {
+		worst *= float64(f.Model.N) / float64(one.N)
+	}
+	return worst, nil
 }
 
 // pilotSize is large enough that the pilot's δ, about α/√N at an unmirrored start, is at most of order 1.
@@ -116,11 +166,19 @@ func pilotSize(m *model.Model) int {
 }
 
 func fewestLegSamples(m *model.Model) int {
-	return max(min(samplesPerDimension*m.Data.Dim, maxLegNumbers/m.Data.Dim), minLegSamples)
+	return legSamples(m, max(min(samplesPerDimension*m.Data.Dim, maxLegNumbers/m.Data.Dim), minLegSamples))
 }
 
 func usualLegSamples(m *model.Model) int {
-	return max(int(legSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestLegSamples(m))
+	return legSamples(m, max(int(legSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestLegSamples(m)))
+}
+
+// legSamples is how many a leg takes when it is asked for so many.
+func legSamples(m *model.Model, count int) int {
+	if m.Data.Kind == samples.Hypercube {
+		return cornerCount(m.Data.Dim, count)
+	}
+	return count
 }
 
 // rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
@@ -130,11 +188,14 @@ func rowSeconds(m *model.Model) float64 {
 
 // driftSeconds estimates the time of one core for one drift on so many samples.
 func driftSeconds(m *model.Model, count int) float64 {
+	if m.Data.Kind == samples.Hypercube {
+		return float64(count) * rowSeconds(m)
+	}
 	return float64(count)*(rowSeconds(m)+limitPredictionSeconds) + limitDriftSeconds*float64(m.N)
 }
 
 // FlowSeconds roughly estimates the time of one core that a Flow takes from 0 through the given times, beside solving
-// its limit. A flow takes longer if it is stiff, or needs more than the usual samples.
+// its limit. A flow takes longer if it is stiff, or by its Slowdown.
 func FlowSeconds(m *model.Model, times []float64) float64 {
 	legs, now := 0.0, 0.0
 	for _, t := range times {

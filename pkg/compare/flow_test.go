@@ -2,6 +2,7 @@ package compare
 
 import (
 	"math"
+	"math/bits"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -52,7 +53,7 @@ func TestThePilotFindsSamplesEnough(t *testing.T) {
 	m.Init.W.Scale = 0.8
 	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{time}, limit.Options{Tolerance: 1e-4})), Options{})
 	flow := Flow{Model: m, End: time, Solution: func() (*limit.Solution, error) { return l.Solution, nil }}
-	flow.Samples = must(flow.neededSamples(t.Context(), l.Solution))
+	flow.Samples = must(flow.neededSamples(t.Context()))
 
 	truth := must(limit.Flow(t.Context(), m, startOf(m), []float64{time}, limit.Options{Tolerance: 1e-4}))[0]
 	tracers, rows := must(l.Trace(t.Context(), startOf(m)))[0], must(flow.Move(t.Context(), startOf(m), 0, time))
@@ -82,5 +83,77 @@ func TestTheChainOfALargeNetwork(t *testing.T) {
 	off, _ := Coupling(m, chain.Flow[1], wantFlow)
 	if math.Abs(timeStep/want-1) > 0.1 || off > 0.1*want || len(chain.Flow[1]) != count*m.Width() {
 		t.Errorf("the time step moves a particle by %v, want %v; the flow is %v off", timeStep, want, off)
+	}
+}
+
+// cubeVelocities sums over all corners, for tanh units with a = 1 and b = 0 and the target x1·x2 + x1.
+func cubeVelocities(m *model.Model, rows []float64) []float64 {
+	dim, width := m.Data.Dim, m.Width()
+	velocities, x, values := make([]float64, len(rows)), make([]float64, dim), make([]float64, m.N)
+	for corner := range 1 << dim {
+		for j := range x {
+			x[j] = float64(corner>>j&1*2 - 1)
+		}
+		for i := range values {
+			values[i] = math.Tanh(floats.Dot(rows[i*width:][2:width], x))
+		}
+		pull := 2 * (x[0]*x[1] + x[0] - floats.Sum(values)/float64(m.N)) / float64(int(1)<<dim)
+		for i, value := range values {
+			floats.AddScaled(velocities[i*width:][2:width], pull*(1-value*value), x)
+		}
+	}
+	return velocities
+}
+
+// The limit of a wide hypercube averages over rotations, and the flow must not take on its drift.
+func TestTheFlowOnAWideHypercubeIsThatOfItsCorners(t *testing.T) {
+	const time = 0.25
+	m := newModel(100, 13, model.Activation{Kind: model.Tanh}, "x1*x2+x1")
+	m.Data.Kind, m.Init.W.Scale = samples.Hypercube, 2
+	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{time}, limit.Options{Tolerance: 1e-3})), Options{})
+	truth := rungeKutta(startOf(m), time, 4, func(rows []float64) []float64 { return cubeVelocities(m, rows) })
+	apart, _ := Coupling(m, truth, must(l.Trace(t.Context(), startOf(m)))[0])
+	for samples, share := range map[int]float64{2048: noiseAim, 1 << 13: 0.003} {
+		flow := Flow{Model: m, End: time, Samples: samples}
+		flow.Solution = func() (*limit.Solution, error) { return l.Solution, nil }
+		if off, _ := Coupling(m, must(flow.Move(t.Context(), startOf(m), 0, time)), truth); !(off < share*apart) {
+			t.Errorf("on %d corners the particles are %.2g off, and the tracers %.2g", samples, off, apart)
+		}
+	}
+}
+
+func TestSpreadCornersAverageEveryShortProductExactly(t *testing.T) {
+	const dim = 20
+	x, labels := spreadCorners(samples.Law{Dim: dim, Target: "x1*x20"}, 1000, 1)
+	for subset := uint(1); subset < 1<<dim; subset++ {
+		sum := 0.0
+		for k := 0; k < len(labels) && bits.OnesCount(subset) <= 4; k++ {
+			product := 1.0
+			for rest := subset; rest > 0; rest &= rest - 1 {
+				product *= x[k*dim+bits.TrailingZeros(rest)]
+			}
+			sum += product
+		}
+		if sum != 0 {
+			t.Fatalf("the product of the coordinates %b sums to %v", subset, sum)
+		}
+	}
+	if len(labels) != 1024 || labels[7] != x[7*dim]*x[8*dim-1] {
+		t.Errorf("there are %d corners, and %v has the label %v", len(labels), x[7*dim:8*dim], labels[7])
+	}
+}
+
+// On a hypercube the noise does not fall with N, so a wide enough network outgrows the most samples.
+func TestAFlowKnowsWhatItsSamplesCostAndMiss(t *testing.T) {
+	m := newModel(1, 24, model.Activation{Kind: model.ReLU}, "x1*x2+x1")
+	m.Data.Kind = samples.Hypercube
+	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{0.01}, limit.Options{Tolerance: 1e-3})), Options{})
+	for n, short := range map[int]bool{100: false, 1e9: true} {
+		m.N = n
+		flow := Flow{Model: m, End: 0.01, Solution: func() (*limit.Solution, error) { return l.Solution, nil }}
+		flow.sampled = must(flow.neededSamples(t.Context()))
+		if flow.ExcessNoise() > noiseAim != short || short && flow.Slowdown() != maxSampleFactor {
+			t.Errorf("%d particles get %d samples, with the noise %v", n, flow.sampled, flow.ExcessNoise())
+		}
 	}
 }

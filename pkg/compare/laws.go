@@ -27,7 +27,8 @@ const (
 // Distance is between the laws of one coordinate.
 type Distance struct {
 	W1, W2 float64
-	// The floors are what N independent draws from the limit would give. They are 0 if the limit is the particles' Own.
+	// The floors are what N independent draws from the limit would give, or N/2 pairs if the start is mirrored. They
+	// are 0 if the limit is the particles' Own.
 	W1Floor, W2Floor float64
 	// Resolution estimates the error of W2 that comes from the law which stood for the limit's.
 	Resolution float64
@@ -58,7 +59,9 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		if err != nil {
 			return Distances{}, err
 		}
-		d, _ := l.floors.get(lawsKey{n, rung, i}, func() (Distances, error) { return l.floorsOf(target, n), nil })
+		d, _ := l.floors.get(lawsKey{n, rung, i}, func() (Distances, error) {
+			return l.floorsOf(target, slices.Repeat([]int{n}, len(l.View.lines()))), nil
+		})
 		d.Marginals = slices.Clone(d.Marginals)
 		resolved := true
 		for k, law := range seen.Marginals {
@@ -69,6 +72,9 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		}
 		if !resolved && !target.last {
 			continue
+		}
+		if seen.worth != nil {
+			d.takeFloors(l.floorsOf(target, seen.worth))
 		}
 		if seen.Sliced != nil {
 			d.Sliced, err = measure.SlicedW2(*seen.Sliced, *target.Sliced)
@@ -94,16 +100,24 @@ func (t *limitLaws) resolution(k int, w2 float64) float64 {
 	return math.Hypot(e, t.lasting)
 }
 
-func (l *Limit) floorsOf(target *limitLaws, n int) Distances {
+func (d *Distances) takeFloors(from Distances) {
+	for k, floors := range from.Marginals {
+		d.Marginals[k].W1Floor, d.Marginals[k].W2Floor = floors.W1Floor, floors.W2Floor
+	}
+	d.SlicedFloor = from.SlicedFloor
+}
+
+// floorsOf takes a number of independent draws for each of the View's lines.
+func (l *Limit) floorsOf(target *limitLaws, draws []int) Distances {
 	d := Distances{Marginals: make([]Distance, len(target.Marginals))}
 	if l.Own() {
 		return d
 	}
 	for k, law := range target.Marginals {
-		d.Marginals[k].W1Floor, d.Marginals[k].W2Floor = law.Floor(n)
+		d.Marginals[k].W1Floor, d.Marginals[k].W2Floor = law.Floor(draws[k])
 	}
 	if target.Sliced != nil {
-		d.SlicedFloor = target.Sliced.Floor(n)
+		d.SlicedFloor = target.Sliced.FloorOf(draws[len(target.Marginals):])
 	}
 	return d
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -98,6 +99,31 @@ func TestEveryStartIsChartedAsItIsDrawn(t *testing.T) {
 		}
 		if d.Sliced > 3*d.SlicedFloor {
 			t.Errorf("%s: the sliced distance is %v, and its floor %v", name, d.Sliced, d.SlicedFloor)
+		}
+	}
+}
+
+// Twins begin with the same w and opposite a, and then part.
+func TestAMirroredStartLiesOneFloorFromItsLimit(t *testing.T) {
+	const seeds = 100
+	m := newModel(400, 3, model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 1}}, "x1")
+	m.Init.Mirror, m.Init.A = true, model.Law{Kind: model.Normal, Scale: 1}
+	l := solve(t, m, 0, 0.5)
+	for i := range l.Points {
+		sums := make([][2]float64, len(l.View.Compared)+1) // W1 and its floor; last, the squares of the sliced ones
+		for m.Seed = range seeds {
+			network := networkOf(t, m, must(l.Trace(t.Context(), startOf(m)))[i])
+			seen := must(must(NewRuler(m, Options{Threads: 1})).Survey(t.Context(), network, l.View))
+			d := must(l.Distances(t.Context(), seen, m.N, i))
+			for k, got := range d.Marginals {
+				floats.Add(sums[k][:], []float64{got.W1, got.W1Floor})
+			}
+			floats.Add(sums[len(sums)-1][:], []float64{d.Sliced * d.Sliced, d.SlicedFloor * d.SlicedFloor})
+		}
+		for k, sum := range sums {
+			if ratio := sum[0] / sum[1]; math.Abs(ratio-1) > 0.12 {
+				t.Errorf("at time %d, distance %d is on average %.3f floors", i, k, ratio)
+			}
 		}
 	}
 }

@@ -97,6 +97,9 @@ func (c columns) along(dst []float64, l line) []float64 {
 type Laws struct {
 	Marginals []*measure.Law  // one for each compared coordinate
 	Sliced    *measure.Sliced // nil where the reduced space is a point
+
+	// worth has, for each of the View's lines, how many independent draws the particles of a mirrored start count as.
+	worth []int
 }
 
 func (v View) laws(alongLines []*measure.Law) (Laws, error) {
@@ -105,7 +108,7 @@ func (v View) laws(alongLines []*measure.Law) (Laws, error) {
 		return Laws{Marginals: marginals}, nil
 	}
 	sliced, err := measure.SlicedFrom(len(v.Reduced), slices)
-	return Laws{marginals, &sliced}, err
+	return Laws{Marginals: marginals, Sliced: &sliced}, err
 }
 
 // gatherer builds Laws from projected rows that come in chunks.
@@ -160,12 +163,25 @@ func (g *gatherer) result() (Laws, error) {
 func (r *Ruler) Survey(ctx context.Context, network Network, v View) (Laws, error) {
 	g := newGatherer(v, r.Threads)
 	defer g.Close()
-	err := eachProjected(ctx, network, r.heldOut.model.N, v.Projection, func(rows []float64) error {
+	m := r.heldOut.model
+	var worth []int
+	err := eachProjected(ctx, network, m.N, v.Projection, func(rows []float64) error {
 		g.add(rows, nil)
+		if m.Init.Mirror && worth == nil {
+			worth = make([]int, len(g.lines))
+			g.each(len(worth), func(k int) {
+				worth[k] = measure.PairedWorth(g.places[k][:2*min(len(g.places[k])/2, judgedPairs)], m.N)
+			})
+		}
 		return nil
 	})
 	if err != nil {
 		return Laws{}, err
 	}
-	return g.result()
+	laws, err := g.result()
+	laws.worth = worth
+	return laws, err
 }
+
+// judgedPairs of a mirrored start show how alike twins have stayed, well enough for a floor to about 1%.
+const judgedPairs = 2048

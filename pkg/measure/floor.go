@@ -18,10 +18,41 @@ import (
 // and n·G(x) is binomial, so both expectations are integrals over x. They are good to a few percent.
 func (l *Law) Floor(n int) (w1, w2 float64) { return l.floor(n, floorCells) }
 
+// Even is the worth of draws that are spread as their law is, to the last one. Their floor is 0.
+const Even = math.MaxInt
+
+// PairedWorth is how many independent draws have about the floor of n draws that come in dependent pairs. It judges by
+// some of those pairs, which lie side by side in a list.
+//
+// The variance of G(x), integrated over x, is (2·E|X − Y| − E|X − X′|)/2n, where X′ is X's twin and Y is independent.
+// So twins that coincide count as one draw, and twins that lie farther apart than strangers count as more than two.
+func PairedWorth(pairs []float64, n int) int {
+	var twins, all float64 // sums of distances
+	for pair := range slices.Chunk(pairs, 2) {
+		twins += math.Abs(pair[0] - pair[1])
+	}
+	count, sorted := float64(len(pairs)), slices.Sorted(slices.Values(pairs))
+	for i := 1; i < len(sorted); i++ {
+		all += (sorted[i] - sorted[i-1]) * float64(i) * (count - float64(i))
+	}
+	if len(pairs) <= 2 || all <= twins {
+		return n / 2
+	}
+	const rounding = 1e-9
+	excess := 2 - (count-2)*twins/(all-twins)
+	if excess < rounding {
+		return Even
+	}
+	return int(math.Round(float64(n) / excess))
+}
+
 // floorCells is enough cells of the integrals over x for those few percent.
 const floorCells = 96
 
 func (l *Law) floor(n, cells int) (w1, w2 float64) {
+	if n == Even {
+		return 0, 0
+	}
 	origin := l.pieces[0].lo
 	edges := l.floorEdges(cells)
 	for i, right := range edges[1:] {

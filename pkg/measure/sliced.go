@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -99,9 +100,13 @@ func SlicedW2(a, b Sliced) (float64, error) {
 }
 
 // Floor is the root mean square of SlicedW2 between the law and n independent draws from it.
-func (s Sliced) Floor(n int) float64 {
+func (s Sliced) Floor(n int) float64 { return s.FloorOf(slices.Repeat([]int{n}, len(s.laws))) }
+
+// FloorOf is Floor for draws that are worth a different number of independent ones along each direction.
+func (s Sliced) FloorOf(draws []int) float64 {
+	cells := max(floorCells/len(s.laws), floorCells/3) // the directions average out the errors
 	return s.rootMeanSquare(func(i int) float64 {
-		_, w2 := s.laws[i].floor(n, max(floorCells/len(s.laws), floorCells/3)) // the directions average out the errors
+		_, w2 := s.laws[i].floor(draws[i], cells)
 		return w2
 	})
 }
