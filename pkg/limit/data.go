@@ -58,11 +58,13 @@ type crowd struct {
 	given    int  // their number, if they have no symmetry
 	unbiased bool // every b is 0, and its drift is not wanted
 	precise  bool // sums must be in float64
+	copied   bool // noise spreads each given particle into many
 }
 
 func (s *setting) crowd() crowd {
 	m := s.model
-	return crowd{given: m.N, unbiased: !m.Train.B && unbiased(m, m.Init.Rows), precise: s.delicate()}
+	noBias := !m.Train.B && unbiased(m, m.Init.Rows)
+	return crowd{given: m.N, unbiased: noBias, precise: s.delicate(), copied: s.diffuses()}
 }
 
 func unbiased(m *model.Model, rows []float64) bool {
@@ -85,7 +87,7 @@ func newData(s *setting, l *labels, c crowd) (data, error) {
 	}
 	whole := field.Whole(m.Data.Dim)
 	_, ridge := s.unit.Ridge()
-	if ridge && c.unbiased && c.given > 0 && c.given <= policy.ClosedParticles {
+	if ridge && c.unbiased && c.given > 0 && c.given <= policy.ClosedParticles && !c.copied {
 		if l.target == nil {
 			return closed{field.Spec{Space: whole, Closed: true, Classes: field.TwoGaussians(m.Data, whole)}}, nil
 		}

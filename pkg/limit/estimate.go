@@ -27,7 +27,7 @@ func Estimate(m *model.Model, times []float64, o Options) (Cost, error) {
 	}
 	job := work.NewJob(context.Background(), o.Threads)
 	defer job.Close()
-	s, err := p.solve(job, min(policy.PilotBudget, p.budget()))
+	s, err := p.solve(job, min(policy.PilotBudget, p.budget()), 0)
 	if errors.Is(err, work.ErrSpent) {
 		return Cost{p.budget(), bytesFor(policy.Record)}, nil
 	} else if err != nil {

@@ -86,7 +86,7 @@ type Solution struct {
 	clouds    []Cloud
 }
 
-// ErrTooCostly says that the budget did not last for an estimate of the error.
+// ErrTooCostly says that the budget did not last for one run of the solver.
 var ErrTooCostly = errors.New("even the coarsest solution of the limit takes too much work: " +
 	"standardize the data, shorten the time, or raise the effort")
 
@@ -98,7 +98,7 @@ func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*So
 	}
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
-	s, err := p.solve(job, p.budget())
+	s, err := p.solve(job, p.budget(), policy.Overdraft*p.budget())
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -125,15 +125,15 @@ const (
 // steering is the number of columns that must meet the tolerance.
 func steering() int { return firstMean + len(model.StandardMeans) }
 
-// solve refines the problem within a budget.
-func (p *problem) solve(job *work.Job, budget float64) (*Solution, error) {
+// solve refines the problem within a budget, which its first runs may overdraw by so much.
+func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, error) {
 	name, knobs, solveOnce := p.solver(job)
 	// The knobs get what rounding and the target's integrals leave of the tolerance.
 	floor := policy.UsualValue * p.roundingError()
 	goal := refine.Goal{Tolerance: max((1-policy.TargetShare)*p.Tolerance-floor, floor), Budget: budget}
-	goal.Steering = steering()
+	goal.Steering, goal.Overdraft = steering(), overdraft
 	if p.Progress != nil {
-		goal.Report = func(errs refine.Table) { p.Progress(progressOf(job.Spent/budget, errs)) }
+		goal.Report = func(errs refine.Table) { p.Progress(progressOf(min(job.Spent/budget, 1), errs)) }
 	}
 	var recent drafts
 	result, err := refine.Run(job, knobs, goal, func() (refine.Table, run, error) {

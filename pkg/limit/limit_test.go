@@ -67,6 +67,51 @@ func TestStiffTable(t *testing.T) {
 	near(t, "tracer", must(s.Trace(t.Context(), m.Init.Rows))[0][3], away.AtVec(1), 1e-5)
 }
 
+// unscaledTable has features in the hundreds, on which tanh is all but a step.
+func unscaledTable() *model.Model {
+	law := table(200, 4)
+	for i := range law.Table.X {
+		law.Table.X[i] = 300 + 100*law.Table.X[i]
+	}
+	return newModel(law, tanh, "abw", 1, withA(model.Normal, 0, 1), withB(model.Normal, 0, 1))
+}
+
+func TestAnUnscaledTableHasALimit(t *testing.T) {
+	const end = 0.5
+	m := unscaledTable()
+	got := solve(t, m, []float64{end}, Options{Effort: 0.02}).Points[0]
+	m.N, m.Epsilon = 4096, 5e-6
+	_, last := train(t, m, end)
+	risk, _, err := must(NewPopulation(m, m.N, Options{})).Risk(t.Context(), last)
+	if err != nil {
+		t.Fatal(err)
+	}
+	near(t, "risk", got.Risk, risk, min(got.RiskError, 0.1))
+}
+
+func TestTheLeastEffortsSayWhatTheyKnow(t *testing.T) {
+	m := unscaledTable()
+	var failed, unchecked, estimated bool
+	for effort := 1e-6; !estimated; effort *= 1.5 {
+		report := func(p Progress) { estimated = !math.IsInf(p.RiskError, 1) }
+		s, err := Solve(t.Context(), m, []float64{0, 0.5}, Options{Effort: effort, Progress: report})
+		switch {
+		case errors.Is(err, ErrTooCostly) && !unchecked:
+			failed = true
+		case err != nil:
+			t.Fatalf("effort %g: %v", effort, err)
+		case !estimated:
+			unchecked = true
+			if s.Converged || s.Points[1].RiskError < s.Points[0].Risk {
+				t.Errorf("effort %g: an unchecked solution claims %+v", effort, s.Points[1])
+			}
+		}
+	}
+	if !failed || !unchecked {
+		t.Errorf("some effort was too low for a run: %t; for an estimate: %t", failed, unchecked)
+	}
+}
+
 func TestGivenParticlesMeetTheTolerance(t *testing.T) {
 	m := newModel(gaussian(3, "tanh(x1) + 0.5*x2*x3"), erf, "abw", 0, fromRows(100, 0.6))
 	if s := solve(t, m, []float64{0, 1}, Options{}); !s.Converged || s.Solver != "general" {

@@ -131,6 +131,7 @@ func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
 		steps, turns := policy.NoisySteps, float64(count.Level)
 		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
 		noisy := p.splitting(o, ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps})
+		noisy.Tolerance = policy.SplitTolerance * tolerance
 		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), make(refine.Table, len(p.stops))
 		look := func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) }
 		o.run.Path, o.run.Ends, err = noisy.Plan(job, p.scatter(o.run.Scattered), fineness, look)

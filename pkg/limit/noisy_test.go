@@ -115,10 +115,11 @@ func riccati(random *rand.Rand, times []float64) (m *model.Model, want [][6]floa
 
 func TestLangevinEstimatesCoverClosedForms(t *testing.T) {
 	times := []float64{0, 0.1, 0.5, 1.5}
-	for seed := range uint64(12) {
-		random := rand.New(rand.NewPCG(seed, 5))
+	// Among these are laws that spread fast from a narrow start, where the error is mostly that of the first steps.
+	for seed := uint64(14); seed < 30; seed++ {
+		random := rand.New(rand.NewPCG(seed, 55))
 		m, want := pick(random, bilinear, riccati)(random, times)
-		s := solve(t, m, times, pick(random, Options{Effort: 0.01}, Options{Tolerance: 0.03, Effort: 0.01}))
+		s := solve(t, m, times, Options{Tolerance: pick(random, 0, 0.03), Effort: 0.006})
 		if s.Solver != "langevin" {
 			t.Errorf("seed %d: solver %s", seed, s.Solver)
 		}

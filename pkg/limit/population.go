@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -84,7 +85,8 @@ func (p *Population) expect(
 	}
 	job := work.NewJob(ctx, p.Threads)
 	defer job.Close()
-	goal := refine.Goal{Tolerance: p.Tolerance, Budget: policy.ExpectationShare * p.budget(), Patient: true}
+	goal := refine.Goal{Tolerance: p.Tolerance, Budget: policy.ExpectationShare * p.budget()}
+	goal.Overdraft = math.Inf(1)
 	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, field.Spec, error) {
 		specs, err := d.specs(job, len(law.Weights))
 		if err != nil {
@@ -125,7 +127,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	if slices.ContainsFunc(d.knobs(), func(k *refine.Knob) bool { return k.Level < k.Top }) {
 		// A run of all particles may then cost about as much as a side task of the limit.
 		budget := policy.PilotShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
-		goal := refine.Goal{Tolerance: p.Tolerance, Budget: budget, Steering: steering(), Patient: true}
+		goal := refine.Goal{Tolerance: p.Tolerance, Budget: budget, Steering: steering(), Overdraft: math.Inf(1)}
 		flow := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
 		result, err := refine.Run(job, d.knobs(), goal, flow)
 		if err != nil {

@@ -92,8 +92,9 @@ func (p *problem) roundingError() float64 {
 // control returns the time stepping at a level. Under a large α particles move little, and are held to that.
 func (p *problem) control(level int) ode.Control {
 	scheme, stepping := ode.Smooth, policy.SmoothSteps
-	// Where nodes gather on the corners of a cube, they catch on its kinks even so.
-	if p.rough() || p.unit.Kinked() && p.model.Data.Kind == samples.Hypercube {
+	// Where nodes gather on the corners of a cube, they catch on its kinks even so. Large features make a kink of any
+	// bend.
+	if p.rough() || p.unit.Kinked() && p.model.Data.Kind == samples.Hypercube || transport.Unscaled(p.model) {
 		scheme, stepping = ode.Rough, policy.RoughSteps
 	}
 	return ode.Control{

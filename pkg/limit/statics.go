@@ -48,7 +48,7 @@ func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, er
 	}
 	labels, _ := newLabels(m.Data) // two Gaussians have no target that could fail
 	orders := newSeries(&s, labels, crowd{}).order
-	goal := refine.Goal{Tolerance: s.Tolerance, Budget: s.sideBudget(), Patient: true}
+	goal := refine.Goal{Tolerance: s.Tolerance, Budget: s.sideBudget(), Overdraft: math.Inf(1)}
 	result, err := refine.Run(job, []*refine.Knob{orders}, goal, func() (refine.Table, field.Nodes, error) {
 		f := field.NewHermite(labels.reduced, s.unit, labels.classes, orders.Value())
 		f.FixBias(m.Init.B.Mean)

@@ -29,10 +29,17 @@ type Run struct {
 	Heat    func(u float64) float64 // ∫τ du
 	Control ode.Control             // of the flow within a step
 	Clock   []float64
+	// Tolerance, if set, is the error of splitting that Plan aims for, as a share of the law's variance.
+	Tolerance float64
 }
 
 // diffuse adds the noise between two times.
 func (r Run) diffuse(job *work.Job, law field.Nodes, from, to float64) field.Nodes {
+	return r.Medium.Diffuse(job, law, r.deviations(from, to), math.Float64bits(from))
+}
+
+// deviations are those of the noise between two times, for each column.
+func (r Run) deviations(from, to float64) []float64 {
 	variance, deviations := 4*max(r.Heat(to)-r.Heat(from), 0), make([]float64, r.Space.Width())
 	for column := range deviations {
 		own := r.Model.Rate(column) * variance
@@ -41,7 +48,7 @@ func (r Run) diffuse(job *work.Job, law field.Nodes, from, to float64) field.Nod
 		}
 		deviations[column] = math.Sqrt(own)
 	}
-	return r.Medium.Diffuse(job, law, deviations, math.Float64bits(from))
+	return deviations
 }
 
 // beforeScaling is the variance of a kick that, once w is scaled back, equals Brownian motion on the sphere to second
@@ -82,6 +89,7 @@ func (r Run) step(
 const (
 	pace       = 0.4 // a step times the rate at which the velocity changes
 	leastSteps = 16
+	growth     = 0.5     // of a step over the last; like every bound on them, it must tighten with the fineness
 	firstShare = 1. / 64 // of the longest step, since a narrow start spreads fast
 	firstMoves = 10      // times the time in which the flow would move the law by its own size
 	// shortest is a share of the time so far. A drift that jumps changes within any step.
@@ -97,7 +105,15 @@ func (r Run) firstStep(job *work.Job, law field.Nodes) float64 {
 	return math.Inf(1)
 }
 
-// Plan is Do with steps that follow the law's own pace, divided by the fineness. It also returns their ends.
+// tolerated is the step that meets the Tolerance. Where the velocity changes at a rate k and the noise adds the
+// variance q in unit time, a step h leaves the variance wrong by about q·k·h²/6. So weak noise allows long steps.
+func (r Run) tolerated(job *work.Job, law field.Nodes, from, to, rate float64) float64 {
+	heating := transport.NewSystem(job, r.Dynamics, law).Variance(law.Rows, r.deviations(from, to)) / (to - from)
+	return math.Sqrt(6 * r.Tolerance / (heating * rate))
+}
+
+// Plan is Do with steps that meet the Tolerance, or else follow the law's own pace divided by the fineness. It also
+// returns their ends.
 func (r Run) Plan(
 	job *work.Job, law field.Nodes, fineness float64, observe transport.Observer,
 ) (path *transport.Path, ends []float64, err error) {
@@ -119,7 +135,11 @@ func (r Run) Plan(
 			if err != nil {
 				return nil, nil, err
 			}
-			h = min(2*h, longest, max(pace/fineness/rate, shortest*(u+first)))
+			wanted := pace / fineness / rate
+			if r.Tolerance > 0 {
+				wanted = r.tolerated(job, next, u, end, rate)
+			}
+			h = min((1+growth/fineness)*h, longest, max(wanted, shortest*(u+first)))
 			if end-u > 2*h {
 				h, *path = min(h, (end-u)/4), before
 				continue

@@ -13,6 +13,9 @@ package policy
 const (
 	// Budget, times the effort, is the work of a solution. On two cores that is at most about 20 s.
 	Budget = 32
+	// Overdraft, times the budget, is the further work for the first turn of each knob. A stiff flow or a grid at a low
+	// effort may need it, and a late answer is better than none.
+	Overdraft = 2
 	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, or
 	// the least risk.
 	SideShare = 1. / 50
@@ -145,6 +148,8 @@ const (
 	// NoisyFineness is the factor on that for each doubling of stochastic particles: the error of splitting, of second
 	// order, then falls a little faster than theirs.
 	NoisyFineness = 1.3
+	// SplitTolerance is their error of splitting, in tolerances of one step of the flow, whose errors add up.
+	SplitTolerance = 3
 	// MostAnchors bounds the times at which a limit with noise is solved, since each costs a step.
 	MostAnchors = 128
 	// SingleSteps of descent are always taken one by one: they cost no more than the flow that would shadow them.

@@ -29,8 +29,8 @@ type Goal struct {
 	Budget    float64
 	// Steering is how many of the first quantities must meet the tolerance. The others only get estimates. 0 means all.
 	Steering int
-	// Patient lets each knob have its first turn whatever that costs.
-	Patient bool
+	// Overdraft is the further work that the first turn of each knob may take, since there is no estimate without them.
+	Overdraft float64
 	// Report, if set, is shown the errors after each run. They are nil until each knob has had a turn.
 	Report func(errors Table)
 }
@@ -54,8 +54,8 @@ type refinement struct {
 	cost   float64 // of the last run
 }
 
-// Run refines until the goal is met. Solve reads the knobs and charges its work to the job. If the budget does not
-// last for a turn of each knob there is no estimate, and the error is work.ErrSpent.
+// Run refines until the goal is met. Solve reads the knobs and charges its work to the job. If that does not last
+// for a turn of each knob, the errors are as large as the values. If not even for one run, the error is work.ErrSpent.
 func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T, error)) (best Result[T], err error) {
 	r := refinement{Goal: goal, knobs: knobs}
 	end := job.Spent + goal.Budget
@@ -64,8 +64,8 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 	for k := new(Knob); k != nil; k = r.choose(end - job.Spent) {
 		needed := k.changes == nil
 		job.Allowed = end
-		if needed && goal.Patient {
-			job.Allowed = math.Inf(1)
+		if needed {
+			job.Allowed += goal.Overdraft
 		}
 		levels := r.stride(k, end-job.Spent)
 		k.Level += levels
@@ -82,11 +82,30 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		case !needed && (errors.Is(err, work.ErrSpent) || errors.Is(err, ode.ErrBlowUp)):
 			k.Level -= levels
 			k.stuck = true
+		case best.Values != nil && errors.Is(err, work.ErrSpent):
+			k.Level -= levels
+			best.Errors, best.Excess = r.unknown(), math.Inf(1)
+			return best, nil
 		default:
 			return best, err
 		}
 	}
 	return best, nil
+}
+
+// unknown is the error of values that could not be checked: each may be off by as much as the largest of them.
+func (r *refinement) unknown() Table {
+	var size float64
+	for _, row := range r.values {
+		size = max(size, floats.Norm(r.steering(row), math.Inf(1)))
+	}
+	errs := like(r.values)
+	for i, row := range r.values {
+		for j, value := range row {
+			errs[i][j] = max(size, math.Abs(value))
+		}
+	}
+	return errs
 }
 
 // finite reports whether all the quantities that steer are.

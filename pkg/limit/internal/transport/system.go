@@ -64,6 +64,21 @@ func (s *System) scales(rows []float64) (outer, inner float64) {
 	return max(outer, inner), inner
 }
 
+// Variance is that of a noise with a deviation for each coordinate of a column, relative to the rows' own size.
+func (s *System) Variance(rows, deviations []float64) (total float64) {
+	outer, inner := s.scales(rows)
+	for column, deviation := range deviations {
+		scale, dim := inner, 1
+		if column < model.ColumnW {
+			scale = outer
+		} else if block := column - s.Space.FirstBlock(); block >= 0 {
+			dim = s.Space.BlockDim(block)
+		}
+		total += float64(dim) * deviation * deviation / (scale * scale)
+	}
+	return total
+}
+
 // Size implements ode.System as a root mean square.
 func (s *System) Size(rows, change []float64) float64 {
 	width, firstBlock, floor := s.Space.Width(), s.Space.FirstBlock(), lightSay/float64(len(s.Weights))
