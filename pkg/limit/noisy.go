@@ -134,7 +134,7 @@ func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
 		noisy.Tolerance = policy.SplitTolerance * tolerance
 		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), make(refine.Table, len(p.stops))
 		look := func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) }
-		o.run.Path, o.run.Ends, err = noisy.Plan(job, p.scatter(o.run.Scattered), fineness, look)
+		o.run.Path, o.run.Ends, err = noisy.Plan(job, p.weighted(o.run.Scattered), fineness, look)
 		return table, o.run, err
 	}
 }

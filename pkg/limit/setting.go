@@ -87,10 +87,10 @@ func (s *setting) scatter(n int) field.Nodes {
 	return field.Equal(s.dynamics(nil).Constrain(gather(m.Init.Rows, width, picked)), width)
 }
 
-// weighted is scatter for a solver's own nodes, which need equal weights only if there is noise.
+// weighted is scatter for a solver's own nodes, which need no equal weights.
 func (s *setting) weighted(n int) field.Nodes {
 	law := s.scatter(n)
-	if !s.symmetric() || s.diffuses() {
+	if !s.symmetric() {
 		return law
 	}
 	return s.start.Widen(law.Rows)

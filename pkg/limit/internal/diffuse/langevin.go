@@ -11,7 +11,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Langevin is the Medium of stochastic particles with equal weights.
+// Langevin is the Medium of stochastic particles.
 type Langevin struct {
 	*transport.Dynamics
 	Seed uint64
@@ -29,7 +29,7 @@ const (
 	kickCost = 22 * work.Nanosecond
 )
 
-// moments are the sums that matching needs of a column.
+// moments are the weighted sums that matching needs of a column.
 const (
 	sumBefore = iota
 	squaresBefore
@@ -48,16 +48,17 @@ func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, 
 		stream := rand.NewPCG(l.Seed, key).Uint64()
 		random := rand.New(rand.NewPCG(stream, rand.NewPCG(stream, uint64(l.First+from)).Uint64()))
 		for i := from; i < to; i++ {
+			weight := law.Weights[i]
 			for column, deviation := range deviations {
 				x, sums := &law.Rows[i*width+column], sums[moments*column:]
 				before := *x
 				if deviation > 0 {
 					*x = l.kick(random, column, before, deviation)
 				}
-				sums[sumBefore] += before
-				sums[squaresBefore] += before * before
-				sums[sumAfter] += *x
-				sums[squaresAfter] += *x * *x
+				sums[sumBefore] += weight * before
+				sums[squaresBefore] += weight * before * before
+				sums[sumAfter] += weight * *x
+				sums[squaresAfter] += weight * *x * *x
 			}
 		}
 	})
@@ -85,16 +86,16 @@ func (l Langevin) kick(random *rand.Rand, column int, x, deviation float64) floa
 func (l Langevin) match(job *work.Job, law field.Nodes, deviations, sums []float64) {
 	// leastSpread is the variance over the mean square below which rounding would decide the stretch.
 	const leastSpread = 1e-12
-	n, width := float64(len(law.Weights)), len(deviations)
+	width := len(deviations)
 	stretches, shifts := make([]float64, width), make([]float64, width)
 	for column, deviation := range deviations {
 		sums, dim := sums[moments*column:], 1
-		before, after := sums[sumBefore]/n, sums[sumAfter]/n
+		before, after := sums[sumBefore], sums[sumAfter]
 		if block := column - l.Space.FirstBlock(); block >= 0 {
 			before, after, dim = 0, 0, l.Space.BlockDim(block)
 		}
-		wanted := sums[squaresBefore]/n - before*before + float64(dim)*deviation*deviation
-		drawn := sums[squaresAfter]/n - after*after
+		wanted := sums[squaresBefore] - before*before + float64(dim)*deviation*deviation
+		drawn := sums[squaresAfter] - after*after
 		stretches[column] = 1
 		if drawn > leastSpread*after*after {
 			stretches[column] = math.Sqrt(max(wanted, 0) / drawn)

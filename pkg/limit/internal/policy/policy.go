@@ -177,6 +177,7 @@ const (
 	// OuterWidening is for a. A particle's part in a change of ŷ goes as a², and this halves the error.
 	OuterWidening = 1.5
 	// Widening is for b and w, if there are at most WidenedAxes in all. With more, the weights would vary too much.
+	// Its gain is small, so it is left out with noise, which unequal weights make louder.
 	Widening, WidenedAxes = 1.15, 5
 )
 

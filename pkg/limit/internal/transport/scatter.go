@@ -56,13 +56,13 @@ func (s *Start) laws() []model.Law {
 // importance sampling.
 func (s *Start) Widen(rows []float64) field.Nodes {
 	width := s.Space.Width()
-	law := field.Equal(rows, width)
+	law, onlyA := field.Equal(rows, width), s.noisy || s.Dimension() > policy.WidenedAxes
 	for column, own := range s.laws()[:s.Space.FirstBlock()] {
 		factor := policy.Widening
 		if column == model.ColumnA {
 			factor = policy.OuterWidening
 		}
-		if !normal(own) || own.Mean != 0 || column != model.ColumnA && s.Dimension() > policy.WidenedAxes {
+		if !normal(own) || own.Mean != 0 || column != model.ColumnA && onlyA {
 			continue
 		}
 		for i := range law.Weights {

@@ -26,6 +26,7 @@ type Start struct {
 	base      []float64
 	outerAxes int  // those of a and b, which come first
 	balanced  bool // a and −a are equally likely, and ŷ must begin at exactly 0
+	noisy     bool
 }
 
 // NewStart reads the laws of a, b and w.
@@ -34,7 +35,7 @@ func NewStart(space field.Space, m *model.Model) *Start {
 	if m.Sphere > 0 {
 		init.W = model.Law{Kind: model.Sphere, Scale: m.Sphere}
 	}
-	s := &Start{Space: space, init: init, base: make([]float64, space.Width())}
+	s := &Start{Space: space, init: init, base: make([]float64, space.Width()), noisy: m.Temperature > 0}
 	for column, law := range []model.Law{model.ColumnA: init.A, model.ColumnB: init.B} {
 		s.base[column] = law.Mean
 		if axis := axisOf(law); axis != nil {
