@@ -86,7 +86,7 @@ type Solution struct {
 	clouds    []Cloud
 }
 
-// ErrTooCostly says that the budget did not last for one run of the solver.
+// ErrTooCostly says that the budget did not last for one run of the solver, even with long steps.
 var ErrTooCostly = errors.New("even the coarsest solution of the limit takes too much work: " +
 	"standardize the data, shorten the time, or raise the effort")
 
@@ -143,6 +143,10 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 		}
 		return values, r, err
 	})
+	if errors.Is(err, work.ErrSpent) {
+		p.sketching = true
+		result, err = refine.Once(job, goal, solveOnce)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func unscaledTable() *model.Model {
 func TestAnUnscaledTableHasALimit(t *testing.T) {
 	const end = 0.5
 	m := unscaledTable()
-	got := solve(t, m, []float64{end}, Options{Effort: 0.02}).Points[0]
+	got := solve(t, m, []float64{end}, Options{Effort: 0.03}).Points[0]
 	m.N, m.Epsilon = 4096, 5e-6
 	_, last := train(t, m, end)
 	risk, _, err := must(NewPopulation(m, m.N, Options{})).Risk(t.Context(), last)

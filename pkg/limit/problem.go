@@ -21,6 +21,7 @@ type problem struct {
 	// anchors are the times at which it is solved, and stops the same in u.
 	anchors, stops []float64
 	runs           uint64 // so far
+	sketching      bool   // the first run took too much work, so there is only one more, with long steps
 }
 
 // run is what a solution keeps of one run of a solver: enough to move any particle along it.
@@ -92,9 +93,11 @@ func (p *problem) roundingError() float64 {
 // control returns the time stepping at a level. Under a large α particles move little, and are held to that.
 func (p *problem) control(level int) ode.Control {
 	scheme, stepping := ode.Smooth, policy.SmoothSteps
-	// Where nodes gather on the corners of a cube, they catch on its kinks even so. Large features make a kink of any
-	// bend.
-	if p.rough() || p.unit.Kinked() && p.model.Data.Kind == samples.Hypercube || transport.Unscaled(p.model) {
+	switch {
+	case p.sketching:
+		scheme, stepping = ode.Rough, policy.SketchSteps
+	// Where nodes gather on the corners of a cube, they catch on its kinks even so.
+	case p.rough() || p.unit.Kinked() && p.model.Data.Kind == samples.Hypercube:
 		scheme, stepping = ode.Rough, policy.RoughSteps
 	}
 	return ode.Control{

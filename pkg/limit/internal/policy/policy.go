@@ -15,7 +15,9 @@ const (
 	Budget = 32
 	// Overdraft, times the budget, is the further work for the first turn of each knob. A stiff flow or a grid at a low
 	// effort may need it, and a late answer is better than none.
-	Overdraft = 2
+	Overdraft = 1
+	// FirstShare of both is the most for the first run. The turns after a dearer one would not fit.
+	FirstShare = 1. / 3
 	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, or
 	// the least risk.
 	SideShare = 1. / 50
@@ -133,6 +135,9 @@ var (
 	SmoothSteps = Stepping{2e-4, 12, 2}
 	// RoughSteps is for the third-order scheme, where a kinked unit makes the drift jump at each row of the data.
 	RoughSteps = Stepping{6.25e-3, 2.5, 2}
+	// SketchSteps is for a flow too stiff for those. It steps over the narrow bends that large features make, so its
+	// error would not show in a turn.
+	SketchSteps = Stepping{4e-2, 1, 2}
 	// NoisySteps is for stochastic particles. Its knob is their number, so its errors fall a little faster than theirs.
 	NoisySteps = Stepping{2e-2, 1.67, 1}
 )

@@ -55,7 +55,8 @@ type refinement struct {
 }
 
 // Run refines until the goal is met. Solve reads the knobs and charges its work to the job. If that does not last
-// for a turn of each knob, the errors are as large as the values. If not even for one run, the error is work.ErrSpent.
+// for a turn of each knob, the errors are as large as the values. If the first run shows that it will not, the error
+// is work.ErrSpent.
 func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T, error)) (best Result[T], err error) {
 	r := refinement{Goal: goal, knobs: knobs}
 	end := job.Spent + goal.Budget
@@ -64,7 +65,9 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 	for k := new(Knob); k != nil; k = r.choose(end - job.Spent) {
 		needed := k.changes == nil
 		job.Allowed = end
-		if needed {
+		if r.values == nil {
+			job.Allowed = job.Spent + policy.FirstShare*(goal.Budget+goal.Overdraft)
+		} else if needed {
 			job.Allowed += goal.Overdraft
 		}
 		levels := r.stride(k, end-job.Spent)
@@ -91,6 +94,21 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 		}
 	}
 	return best, nil
+}
+
+// Once runs a solver a single time within the budget, for values whose errors are as large as they are.
+func Once[T any](job *work.Job, goal Goal, solve func() (Table, T, error)) (Result[T], error) {
+	job.Allowed = job.Spent + goal.Budget
+	defer func() { job.Allowed = math.Inf(1) }()
+	values, detail, err := solve()
+	r := refinement{Goal: goal, values: values}
+	if errors.Is(err, ode.ErrBlowUp) || err == nil && !r.finite(values) {
+		err = work.ErrSpent // shorter steps might have lasted
+	}
+	if err != nil {
+		return Result[T]{}, err
+	}
+	return Result[T]{values, r.unknown(), detail, math.Inf(1)}, nil
 }
 
 // unknown is the error of values that could not be checked: each may be off by as much as the largest of them.

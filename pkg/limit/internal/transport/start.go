@@ -46,18 +46,17 @@ func NewStart(space field.Space, m *model.Model) *Start {
 		s.add(quad.Signs(), func(x float64, row []float64) { row[model.ColumnA] *= x })
 	}
 	s.outerAxes = len(s.Axes)
-	s.balanced = init.Mirror || (m.Alpha() > 1 || Unscaled(m)) && init.A.Mean == 0 && axisOf(init.A) != nil
+	s.balanced = init.Mirror || magnified(m) && init.A.Mean == 0 && axisOf(init.A) != nil
 	if space.Head() <= MaxPolarHead && init.W.Scale != 0 {
 		s.addPolar()
 	}
 	return s
 }
 
-// Unscaled reports whether the data are a file with large features. Like a large α, they make each unit large beside
-// the mean of all.
-func Unscaled(m *model.Model) bool {
-	if m.Data.Table == nil {
-		return false
+// magnified reports whether α, or the size of a file's features, makes each unit large beside their mean.
+func magnified(m *model.Model) bool {
+	if m.Alpha() > 1 || m.Data.Table == nil {
+		return m.Alpha() > 1
 	}
 	x := m.Data.Table.X
 	return floats.Dot(x, x) > policy.LargeValue*policy.LargeValue*float64(len(x))
