@@ -96,7 +96,8 @@ func runs() map[string]expectation {
 		},
 		"mirror": {results: withGap(0, 1e-4, "init.mirror = true"), says: []string{"mirrored pairs from"}},
 		"noisy flow": {
-			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }), says: []string{"1.25 times too high"},
+			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }),
+			says:    []string{"1.25 times too high"},
 		},
 		"sphere":      {results: withGap(0, 1e-4, "network.sphere = 1"), not: []string{"‖w‖"}},
 		"label noise": {results: withGap(0, 1e-4, "data.noise = 0.1"), files: "excess-risk"},

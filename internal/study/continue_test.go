@@ -127,7 +127,9 @@ func TestAContinuationThatNeverFinishedMayBeGivenUp(t *testing.T) {
 
 func TestAContinuationThatDivergedMayBeGivenUp(t *testing.T) {
 	for name, c := range map[string]struct{ settings, files []string }{
-		"run":   {[]string{"observe.every=250"}, []string{"trajectory.csv", "limit.csv", "particles.npy", "moments.csv"}},
+		"run": {
+			[]string{"observe.every=250"}, []string{"trajectory.csv", "limit.csv", "particles.npy", "moments.csv"},
+		},
 		"sweep": {[]string{"sweep.seed=[1, 2]"}, []string{"sweep.csv", "limit.csv"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -207,7 +207,8 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 				t.Errorf("resumed from step %d", from)
 			}
 			for _, file := range []string{
-				"particles.npy", "snapshots/step-0250.npy", "trajectory.csv", "limit.csv", "moments.csv", "histograms.csv",
+				"particles.npy", "snapshots/step-0250.npy", "trajectory.csv", "limit.csv", "moments.csv",
+				"histograms.csv",
 			} {
 				if !bytes.Equal(contents(t, dir, file), contents(t, undisturbed, file)) {
 					t.Errorf("%s differs", file)
