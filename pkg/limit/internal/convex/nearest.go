@@ -19,7 +19,7 @@ type Mixture struct {
 
 // Nearest returns the mixture of the points that has the least norm.
 func Nearest(job *work.Job, points [][]float64) Mixture {
-	const maxRounds = 500
+	const maxRounds, termCost = 500, 0.3 * work.Nanosecond
 	norms := make([]float64, len(points))
 	for i, point := range points {
 		norms[i] = floats.Norm(point, 2)
@@ -27,7 +27,7 @@ func Nearest(job *work.Job, points [][]float64) Mixture {
 	first := floats.MinIdx(norms)
 	best := Mixture{[]int{first}, []float64{1}, points[first]}
 	for range maxRounds {
-		job.Spent += 0.3 * float64(len(best.Point)*(len(points)+8*len(best.Indices)*len(best.Indices)))
+		job.Spent += termCost * float64(len(best.Point)*(len(points)+8*len(best.Indices)*len(best.Indices)))
 		square := floats.Dot(best.Point, best.Point)
 		entering, steepest := -1, 1e-13
 		for i, point := range points {
