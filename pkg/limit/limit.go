@@ -98,7 +98,7 @@ func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*So
 	}
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
-	s, err := p.solve(job, p.budget(), policy.Overdraft*p.budget())
+	s, err := p.solve(job, p.budget(), max(p.budget(), policy.LeastOverdraft))
 	if err != nil {
 		return nil, explain(err)
 	}

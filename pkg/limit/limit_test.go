@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -89,26 +90,35 @@ func TestAnUnscaledTableHasALimit(t *testing.T) {
 	near(t, "risk", got.Risk, risk, min(got.RiskError, 0.1))
 }
 
-func TestTheLeastEffortsSayWhatTheyKnow(t *testing.T) {
-	m := unscaledTable()
+func TestSmallBudgetsSayWhatTheyKnow(t *testing.T) {
 	var failed, unchecked, estimated bool
-	for effort := 1e-6; !estimated; effort *= 1.5 {
-		report := func(p Progress) { estimated = !math.IsInf(p.RiskError, 1) }
-		s, err := Solve(t.Context(), m, []float64{0, 0.5}, Options{Effort: effort, Progress: report})
+	report := func(p Progress) { estimated = !math.IsInf(p.RiskError, 1) }
+	job := work.NewJob(t.Context(), 1)
+	defer job.Close()
+	for budget := 1e-5; !estimated; budget *= 2 {
+		p := must(newProblem(unscaledTable(), []float64{0, 0.5}, Options{Progress: report}))
+		s, err := p.solve(job, budget, 0)
 		switch {
-		case errors.Is(err, ErrTooCostly) && !unchecked:
+		case errors.Is(err, work.ErrSpent) && !unchecked:
 			failed = true
 		case err != nil:
-			t.Fatalf("effort %g: %v", effort, err)
+			t.Fatalf("budget %g: %v", budget, err)
 		case !estimated:
 			unchecked = true
 			if s.Converged || s.Points[1].RiskError < s.Points[0].Risk {
-				t.Errorf("effort %g: an unchecked solution claims %+v", effort, s.Points[1])
+				t.Errorf("budget %g: an unchecked solution claims %+v", budget, s.Points[1])
 			}
 		}
 	}
 	if !failed || !unchecked {
-		t.Errorf("some effort was too low for a run: %t; for an estimate: %t", failed, unchecked)
+		t.Errorf("some budget was too small for a run: %t; for an estimate: %t", failed, unchecked)
+	}
+}
+
+func TestAGridHasAnEstimateAtTheLeastEffort(t *testing.T) {
+	m := newModel(gaussian(16, "relu(x1)"), relu, "w", 1, withNoise(0.1, 0.005))
+	if s := solve(t, m, []float64{1}, Options{Effort: 1e-6}); s.Solver != "grid" || s.Points[0].RiskError > 1e-3 {
+		t.Errorf("the %s solver gave %+v", s.Solver, s.Points[0])
 	}
 }
 

@@ -13,9 +13,9 @@ package policy
 const (
 	// Budget, times the effort, is the work of a solution. On two cores that is at most about 20 s.
 	Budget = 32
-	// Overdraft, times the budget, is the further work for the first turn of each knob. A stiff flow or a grid at a low
-	// effort may need it, and a late answer is better than none.
-	Overdraft = 1
+	// The first turn of each knob may take a second budget, since a late estimate is better than none. LeastOverdraft
+	// is the least that they get, and lasts for a grid however low the effort is.
+	LeastOverdraft = 4
 	// FirstShare of both is the most for the first run. The turns after a dearer one would not fit.
 	FirstShare = 1. / 3
 	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, or

@@ -96,9 +96,9 @@ func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T,
 	return best, nil
 }
 
-// Once runs a solver a single time within the budget, for values whose errors are as large as they are.
+// Once runs a solver a single time, for values whose errors are as large as they are.
 func Once[T any](job *work.Job, goal Goal, solve func() (Table, T, error)) (Result[T], error) {
-	job.Allowed = job.Spent + goal.Budget
+	job.Allowed = job.Spent + max(goal.Budget, goal.Overdraft)
 	defer func() { job.Allowed = math.Inf(1) }()
 	values, detail, err := solve()
 	r := refinement{Goal: goal, values: values}
