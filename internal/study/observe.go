@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
@@ -19,6 +20,8 @@ const (
 	// comparedShare is the most held-out samples that comparisons take for each training sample. At half the cost of
 	// one, that leaves room within a fifth of the run for the rest of observing.
 	comparedShare = 0.25
+	// wholeTableSeconds of one core may go into exact risks over a table, however short the run. Its limit takes longer.
+	wholeTableSeconds = 2
 )
 
 // pictured reports whether time i of n keeps them. The first and the last do.
@@ -91,6 +94,10 @@ func (r *runner) newRuler() (*compare.Ruler, error) {
 	if !r.Flow {
 		trained := float64(r.Model.Steps) * float64(r.Model.BatchSize())
 		o.MostSamples = max(int(comparedShare*trained/float64(len(r.Observe.Steps))), compare.UsualSamples)
+	}
+	if table := r.Model.Data.Table; table != nil {
+		looks := float64(len(table.Y)) * float64(len(r.Observe.Steps))
+		o.WholeTable = looks*layout.Of(&r.Model).LookSeconds() <= wholeTableSeconds
 	}
 	return compare.NewRuler(&r.Model, o)
 }

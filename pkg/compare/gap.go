@@ -71,10 +71,20 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 		}
 		shortfall := max(c.gapShortfall(), c.distanceShortfall())
 		if count >= most || !(shortfall > 1) {
-			return c, nil
+			return pair.finish(ctx, c)
 		}
 		count = int(float64(count) * min(max(shortfall*shortfall, leastGrowth), mostGrowth))
 	}
+}
+
+// finish makes a gap over a table exact, if it has missed its aim and the Options allow. That needs no more of the limit.
+func (p *pairing) finish(ctx context.Context, c Comparison) (Comparison, error) {
+	table := p.heldOut.model.Data.Table
+	if table == nil || !p.WholeTable || !(c.gapShortfall() > 1) {
+		return c, nil
+	}
+	err := p.Probe.extend(ctx, len(table.Y))
+	return p.comparison(), err
 }
 
 // gapShortfall is the gap's error over its aim.

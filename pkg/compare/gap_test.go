@@ -164,6 +164,26 @@ func TestATableIsComparedOnAllItsRows(t *testing.T) {
 	}
 }
 
+// The labels are noise, so the gap's linear part is large on each row and small on average.
+func TestTheGapOverALargeTableIsExactIfThatIsAllowed(t *testing.T) {
+	const rows = 5 * UsualSamples
+	m := newModel(100, 2, model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 1}}, "0*x1")
+	m.Data.Noise = 1
+	x, y := must(m.Samples(samples.Training)).Rows(0, rows)
+	m.Data = samples.Law{Kind: samples.File, Dim: 2, Table: &samples.Table{X: x, Y: y}}
+	plain, l, risk := must(model.NewNetwork(m)), solve(t, m, 0), 0.0
+	for k := range y {
+		risk += model.Square.At(y[k], plain.Predict(x[2*k:][:2])) / rows
+	}
+	if c := against(t, m, plain.Rows, l, 0); !(c.gapShortfall() > 1) {
+		t.Fatalf("the samples alone give the gap %v", c.Gap)
+	}
+	l.options.WholeTable = true
+	if gap := against(t, m, plain.Rows, l, 0).Gap; gap.SE != 0 || math.Abs(gap.Value+l.Points[0].Risk-risk) > 1e-6 {
+		t.Errorf("the gap is %v, want %v", gap, risk-l.Points[0].Risk)
+	}
+}
+
 // The limit of a wide hypercube averages over rotations, so its Ψ is not that of any one particle.
 func TestAWideHypercubeHasTheRiskOfItsCorners(t *testing.T) {
 	const dim = 12

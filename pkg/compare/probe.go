@@ -24,6 +24,8 @@ type Options struct {
 	// MostSamples bounds the held-out samples that a comparison may take to reach its aims; 0 means UsualSamples.
 	// It may always use those that were asked of the Probe.
 	MostSamples int
+	// WholeTable lets a comparison whose samples miss the gap's aim take the network's risk on all rows of a table.
+	WholeTable bool
 	// Classes holds the two values of the labels, if the accuracy is wanted.
 	Classes []float64
 	Threads int // 0 means all
