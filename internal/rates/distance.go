@@ -60,8 +60,8 @@ func Distances(samples []Sample) []Distance {
 	})
 }
 
-// tracerErrors are those of a distance to the tracers, which are about as far off as the limit's means.
-var tracerErrors = Errors{Sampling: noError, Solver: meanError}
+// tracerErrors are those of a distance to the tracers.
+var tracerErrors = Errors{Sampling: noError, Solver: tracerError}
 
 // Coupling is the mean distance from a particle to its tracer.
 func Coupling() Distance {
@@ -80,7 +80,7 @@ func Function() Distance {
 	return Distance{
 		Key: FunctionKey, Name: "function distance",
 		Value:  part(of, func(e *store.Estimate) float64 { return e.Value }),
-		Errors: Errors{Sampling: orZero(part(of, func(e *store.Estimate) float64 { return e.SE })), Solver: meanError},
+		Errors: Errors{orZero(part(of, func(e *store.Estimate) float64 { return e.SE })), predictionError},
 	}
 }
 
@@ -165,7 +165,7 @@ func CouplingTerms() []Distance {
 			func(t *store.Terms) float64 { return t.Noise }),
 		term("coupling_time_step", "time-step term", Order{0, 1}, noError,
 			func(t *store.Terms) float64 { return t.TimeStep }),
-		term("coupling_particles", "finite-N term", Order{-0.5, 0}, meanError,
+		term("coupling_particles", "finite-N term", Order{-0.5, 0}, tracerError,
 			func(t *store.Terms) float64 { return t.Particles }),
 	}
 }

@@ -82,7 +82,9 @@ func ofState(absent float64, read func(*store.LimitState) float64) Reading {
 
 var (
 	riskError = ofState(0, func(s *store.LimitState) float64 { return s.RiskError })
-	meanError = ofState(0, func(s *store.LimitState) float64 { return s.MeanError })
+	// Format 1 has only the error of the means.
+	predictionError = ofState(0, func(s *store.LimitState) float64 { return cmp.Or(s.PredictionError, s.MeanError) })
+	tracerError     = ofState(0, func(s *store.LimitState) float64 { return cmp.Or(s.TracerError, s.MeanError) })
 )
 
 // Kind sorts the quantities.

@@ -99,6 +99,13 @@ func runs() map[string]expectation {
 			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }),
 			says:    []string{"1.25 times too high"},
 		},
+		"rough means": {
+			results: twoTimes(func(r *store.Results) {
+				state := &r.Limits[0].States[1]
+				state.MeanError, state.PredictionError, state.TracerError = 10, 1e-6, 1e-6
+			}),
+			says: []string{"from its tracer", "between the two predictions, is"}, not: []string{"inconclusive"},
+		},
 		"sphere":      {results: withGap(0, 1e-4, "network.sphere = 1"), not: []string{"‖w‖"}},
 		"label noise": {results: withGap(0, 1e-4, "data.noise = 0.1"), files: "excess-risk"},
 		"held limit": {

@@ -123,6 +123,9 @@ type LimitState struct {
 	Risk      float64 `json:"risk"`
 	RiskError float64 `json:"risk_error"`
 	MeanError float64 `json:"mean_error"` // of each of the standard means
+	// The root mean square error of ŷ, and the mean error of a tracer. Both are 0 in format 1.
+	PredictionError float64 `json:"prediction_error,omitempty"`
+	TracerError     float64 `json:"tracer_error,omitempty"`
 	// NormError is the resolution of the distances in ‖w‖: W2 from the solver's points to the true law.
 	NormError  float64 `json:"norm_error"`
 	Means      Means   `json:"means"`

@@ -53,6 +53,7 @@ func (l *sharedLimit) describe(ctx context.Context, solved *compare.Limit, i int
 		return fmt.Errorf("its solution is not finite at t = %g", p.T)
 	}
 	state.T, state.Risk, state.RiskError, state.MeanError = p.T, p.Risk, p.RiskError, p.MeanError
+	state.PredictionError, state.TracerError = p.PredictionError, p.TracerError
 	state.Means = store.Means{}
 	put := func(name string, e compare.Estimate) { putMean(state.Means, &state.MeanErrors, name, e) }
 	for j, mean := range run.Model.Means() {

@@ -113,6 +113,9 @@ func TestTheFlowOnAWideHypercubeIsThatOfItsCorners(t *testing.T) {
 	l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{time}, limit.Options{Tolerance: 1e-3})), Options{})
 	truth := rungeKutta(startOf(m), time, 4, func(rows []float64) []float64 { return cubeVelocities(m, rows) })
 	apart, _ := Coupling(m, truth, must(l.Trace(t.Context(), startOf(m)))[0])
+	if stated := l.Points[0].TracerError; stated < apart/4 || stated > 2*apart { // finite N is the rest
+		t.Errorf("the tracers are %.2g off, and their stated error is %.2g", apart, stated)
+	}
 	for samples, share := range map[int]float64{2048: noiseAim, 1 << 13: 0.003} {
 		flow := Flow{Model: m, End: time, Samples: samples}
 		flow.Solution = func() (*limit.Solution, error) { return l.Solution, nil }

@@ -64,6 +64,9 @@ type Point struct {
 	MeanNorm, MeanNorm2, MeanA, MeanB, MeanW1 float64
 	// MeanError is the largest error of the standard means.
 	MeanError float64
+	// PredictionError is the root mean square error of ŷ over the data, and TracerError the mean error of a tracer.
+	// Unlike the other errors they are likely values, with no margin, as a standard error is.
+	PredictionError, TracerError float64
 }
 
 // Solution is the limit up to the last time that was asked for. It is safe for concurrent use.
@@ -115,8 +118,8 @@ func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*So
 	return s, nil
 }
 
-// The columns of a solver's table. After the means comes how much lower the risk is on the sample that was trained on
-// than on another.
+// The columns of a solver's table. After the means come the witnesses, and last how much lower the risk is on the
+// sample that was trained on than on another.
 const (
 	riskColumn = refine.Risk
 	firstMean  = riskColumn + 1
@@ -128,10 +131,16 @@ func steering() int { return firstMean + len(model.StandardMeans) }
 // solve refines the problem within a budget, which its first runs may overdraw by so much.
 func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, error) {
 	name, knobs, solveOnce := p.solver(job)
+	var err error
+	p.witnesses, err = p.newWitnesses()
+	if err != nil {
+		return nil, err
+	}
 	// The knobs get what rounding and the target's integrals leave of the tolerance.
 	floor := policy.UsualValue * p.roundingError()
 	goal := refine.Goal{Tolerance: max((1-policy.TargetShare)*p.Tolerance-floor, floor), Budget: budget}
 	goal.Steering, goal.Overdraft = steering(), overdraft
+	goal.Pooled = witnessColumns + 1 // and the last, whose error is not used
 	if p.Progress != nil {
 		goal.Report = func(errs refine.Table) { p.Progress(progressOf(min(job.Spent/budget, 1), errs)) }
 	}
@@ -161,6 +170,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	s := &Solution{Solver: name, Converged: true, setting: p.setting, excess: result.Excess}
 	for i, t := range p.times {
 		s.Points = append(s.Points, p.newPoint(t, values[i], errs[i]))
+		p.witnesses.judge(&s.Points[i], values[i], errs[i])
 		for q := range steering() {
 			s.Converged = s.Converged && errs[i][q] <= p.Tolerance*refine.Scale(values[i][q])
 		}

@@ -20,8 +20,9 @@ type problem struct {
 	data data
 	// anchors are the times at which it is solved, and stops the same in u.
 	anchors, stops []float64
-	runs           uint64 // so far
-	sketching      bool   // the first run took too much work, so there is only one more, with long steps
+	runs           uint64     // so far
+	sketching      bool       // the first run took too much work, so there is only one more, with long steps
+	witnesses      *witnesses // nil where no error of theirs is wanted
 }
 
 // run is what a solution keeps of one run of a solver: enough to move any particle along it.
@@ -137,17 +138,21 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, lev
 	table := make(refine.Table, len(p.stops))
 	flow := transport.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
 	o.run.Path, err = flow.Do(job, law, func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) })
+	if err == nil {
+		p.witnesses.trace(job, o.run.Path, p.stops, table)
+	}
 	return table, o.run, err
 }
 
 // observer is the field of one run, and takes the rows of its table.
 type observer struct {
 	*transport.Dynamics
-	judge    field.Field // if set, a longer series or another sample, for the risk
-	ratio    float64     // of its risk to that on the first sample, at time 0
-	fromZero bool        // that is the first time
-	means    *means
-	run      run
+	judge     field.Field // if set, a longer series or another sample, for the risk
+	ratio     float64     // of its risk to that on the first sample, at time 0
+	fromZero  bool        // that is the first time
+	means     *means
+	witnesses *witnesses
+	run       run
 }
 
 // newObserver builds the fields at the knobs' levels, for laws of about n nodes.
@@ -158,6 +163,7 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 	}
 	p.runs++
 	o := &observer{Dynamics: p.build(job, specs[0]), means: p.newMeans(p.runs), ratio: 1, fromZero: p.stops[0] == 0}
+	o.witnesses = p.witnesses
 	o.run = run{Spec: specs[0], Sampled: p.data.sampled()}
 	if len(specs) > 1 {
 		o.judge = specs[1].Build(job, p.unit, p.model.Loss)
@@ -191,5 +197,5 @@ func (o *observer) look(job *work.Job, i int, law, fine field.Nodes) []float64 {
 	default:
 		risk = o.judge.Risk(job, law)
 	}
-	return slices.Concat([]float64{risk}, o.means.of(job, fine), []float64{gap})
+	return slices.Concat([]float64{risk}, o.means.of(job, fine), o.witnesses.columns(job, law), []float64{gap})
 }

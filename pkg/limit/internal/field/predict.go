@@ -48,7 +48,15 @@ type Predictor struct {
 // The law's weights are multiplied by alpha. Above 1, that would magnify the errors of nodes that should cancel, so
 // all then share their directions.
 func NewPredictor(s Space, unit *Unit, precise bool, law Nodes, alpha float64) *Predictor {
-	law = law.Times(alpha)
+	return newPredictor(s, unit, precise, law.Times(alpha), policy.PredictionTerms, alpha > 1)
+}
+
+// NewRoughPredictor gives all nodes the same few directions. It is quick, and good for how a law's prediction changes.
+func NewRoughPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {
+	return newPredictor(s, unit, precise, law, 0, true)
+}
+
+func newPredictor(s Space, unit *Unit, precise bool, law Nodes, terms float64, shared bool) *Predictor {
 	p := &Predictor{space: s, products: products{unit, precise}, law: law}
 	if s.Blocks == nil || unit.Averages(s) {
 		return p
@@ -63,10 +71,10 @@ func NewPredictor(s Space, unit *Unit, precise bool, law Nodes, alpha float64) *
 	p.law = Nodes{}
 	for i, weight := range law.Weights {
 		share, turn := math.Pow(math.Abs(weight), power)/total, i
-		if alpha > 1 {
+		if shared {
 			share, turn = 1/float64(len(law.Weights)), 0
 		}
-		rule := rules.rule(rules.points(policy.PredictionTerms*share), turn)
+		rule := rules.rule(rules.points(terms*share), turn)
 		for k, share := range rule.Weights {
 			p.law.Rows = append(p.law.Rows, law.Rows[i*width:][:width]...)
 			p.law.Weights = append(p.law.Weights, weight*share)

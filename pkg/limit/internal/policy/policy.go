@@ -218,6 +218,9 @@ const (
 	LeastCubeRest = 8
 	// CubeDoubt more unread coordinates change the results by a few times that error, and so measure it.
 	CubeDoubt = 8
+	// The corners also turn each particle, which that symmetry hides. A tracer is off by about CubeTurn times the way
+	// that it has come, over the number of unread coordinates. Tanh units gave 0.14 and 0.22.
+	CubeTurn = 0.25
 	// LeastAveraged is the dimension of a block from which a ramp's mean over it is smooth enough for a table.
 	LeastAveraged = 4
 	// Narrowest32 and Narrowest64 are the least norm on that block, as a share of the rest of a node. Its drift is a
@@ -268,6 +271,8 @@ const (
 	LeastTracers = 32
 	// UsualTracers share one budget. More than these get more in proportion, since someone asked for them.
 	UsualTracers = 2048
+	// Witnesses are so many predictions, and so many tracers, whose errors give those of all to within about a quarter.
+	Witnesses = 16
 	// DraftError is how far from the finest run an earlier one may be to stand for it in predictions and draws, at the
 	// default tolerance. Ten million particles scatter thirty times as much, and that run is often ten times quicker.
 	DraftError = 1e-5

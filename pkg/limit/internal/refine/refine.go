@@ -31,6 +31,8 @@ type Goal struct {
 	Steering int
 	// Overdraft is the further work that the first turn of each knob may take, since there is no estimate without them.
 	Overdraft float64
+	// Pooled is how many of the last quantities are judged together, so that their changes cannot all be 0 by chance.
+	Pooled int
 	// Report, if set, is shown the errors after each run. They are nil until each knob has had a turn.
 	Report func(errors Table)
 }
@@ -143,7 +145,7 @@ func (r *refinement) record(k *Knob, levels int, values Table, cost float64) {
 		if k.behind { // it has made that turn before
 			k.changes, k.behind = k.changes[1:], false
 		}
-		changed := change(before, values, k.Fall != Random)
+		changed := change(before, values, k.Fall != Random, r.Pooled)
 		k.changes = slices.Insert(k.changes, 0, turn{changed, r.largest(changed), levels})
 		k.growth = math.Pow(cost/max(r.cost, work.Nanosecond), 1/float64(levels))
 	}
@@ -199,7 +201,8 @@ func like(t Table) Table {
 
 // change returns |after − before|. A difference may pass through 0 at one time by chance, so each
 // entry is raised to a share of the largest at any, and if it must stand alone, to those at the neighbouring times.
-func change(before, after Table, alone bool) Table {
+// The last columns, which are pooled, are not raised.
+func change(before, after Table, alone bool, pooled int) Table {
 	out := like(after)
 	for j := range after[0] {
 		difference := func(i int) float64 { return math.Abs(after[i][j] - before[i][j]) }
@@ -210,7 +213,11 @@ func change(before, after Table, alone bool) Table {
 			}
 		}
 		for i := range after {
-			out[i][j] = max(difference(i), policy.TimeShare*difference(worst)*after.carry(worst, i, j))
+			out[i][j] = difference(i)
+			if j >= len(after[0])-pooled {
+				continue
+			}
+			out[i][j] = max(out[i][j], policy.TimeShare*difference(worst)*after.carry(worst, i, j))
 			for near := max(i-1, 0); alone && near <= min(i+1, len(after)-1); near++ {
 				out[i][j] = max(out[i][j], difference(near)*min(1, after.carry(near, i, j)))
 			}
