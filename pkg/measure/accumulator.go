@@ -35,10 +35,7 @@ type Accumulator struct {
 
 // Add takes more values.
 func (a *Accumulator) Add(values ...float64) {
-	// One product on vectors clears nearly every call.
-	if !(floats.Dot(values, values) <= maxValue) && slices.ContainsFunc(values, outOfRange) {
-		a.spoiled = true
-	}
+	a.spoiled = a.spoiled || firstOutOfRange(values) >= 0
 	if a.spoiled {
 		return
 	}

@@ -12,6 +12,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Law is a probability law on the line. It never changes, so it is safe for concurrent use.
@@ -63,7 +65,7 @@ func check(values, weights []float64) error {
 	if len(values) == 0 {
 		return errors.New("a law needs at least one value")
 	}
-	if i := slices.IndexFunc(values, outOfRange); i >= 0 {
+	if i := firstOutOfRange(values); i >= 0 {
 		return fmt.Errorf("value %d of a law is %v", i, values[i])
 	}
 	if weights == nil {
@@ -88,7 +90,13 @@ func check(values, weights []float64) error {
 // maxValue is the greatest value in a law. Its square, which W2 needs, is still finite.
 const maxValue = 1e150
 
-func outOfRange(x float64) bool { return !(math.Abs(x) <= maxValue) }
+// firstOutOfRange returns the index of a value that a law cannot hold, or −1.
+func firstOutOfRange(values []float64) int {
+	if floats.Dot(values, values) <= maxValue { // one product on vectors clears nearly every call
+		return -1
+	}
+	return slices.IndexFunc(values, func(x float64) bool { return !(math.Abs(x) <= maxValue) })
+}
 
 func notFinite(x float64) bool { return !(math.Abs(x) <= math.MaxFloat64) }
 
