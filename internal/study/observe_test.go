@@ -16,6 +16,7 @@ import (
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // meanWeights is the mean of w over the rows of linear, which predict ⟨that, x⟩.
@@ -130,5 +131,19 @@ func TestTestRowsAreScoredForTheNetworkAndItsLimit(t *testing.T) {
 		if !strings.Contains(string(contents(t, dir, name)), "accuracy,test_accuracy,test_risk") {
 			t.Errorf("%s is\n%s", name, contents(t, dir, name))
 		}
+	}
+}
+
+// ReLU units on a wide hypercube need the most samples that a flow may have.
+func TestADryRunKnowsTheSamplesThatAFlowNeeds(t *testing.T) {
+	e := load(t, "sgd.epsilon=0", "sgd.time=0.01", "observe.times=[0.01]", "network.particles=1e6")
+	run := e.Runs[0]
+	if _, longer := newRehearsal(e, nil, 2).rehearseFlow(t.Context(), "", run); longer != 0 {
+		t.Errorf("an exact drift takes %v times longer", longer)
+	}
+	run.Model.Data.Kind, run.Model.Data.Dim = samples.Hypercube, 24
+	run.Model.Activation = model.Activation{Kind: model.ReLU}
+	if _, longer := newRehearsal(e, nil, 2).rehearseFlow(t.Context(), "", run); longer != 127 {
+		t.Errorf("the flow takes %v times longer", longer)
 	}
 }
