@@ -170,7 +170,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	s := &Solution{Solver: name, Converged: true, setting: p.setting, excess: result.Excess}
 	for i, t := range p.times {
 		s.Points = append(s.Points, p.newPoint(t, values[i], errs[i]))
-		p.witnesses.judge(&s.Points[i], values[i], errs[i])
+		p.judge(&s.Points[i], values[i], errs[i])
 		for q := range steering() {
 			s.Converged = s.Converged && errs[i][q] <= p.Tolerance*refine.Scale(values[i][q])
 		}

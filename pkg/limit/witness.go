@@ -92,13 +92,14 @@ func (w *witnesses) places(rows []float64) []float64 {
 
 // judge sets a point's errors in the predictions and the tracers, from a row of the table and its errors. Where the
 // witnesses cannot tell, or the means are right to less than a prediction can show, that of the means stands for them.
-func (w *witnesses) judge(point *Point, values, errs []float64) {
+func (p *problem) judge(point *Point, values, errs []float64) {
+	w := p.witnesses
 	orMeans := func(withMargin float64) float64 {
 		own := withMargin / policy.RandomMargin
 		switch {
 		case !(own < math.Inf(1)) || point.MeanError <= policy.PredictionError:
 			return point.MeanError
-		case w.hasWildTails(): // no witness is out there
+		case p.sketching || p.hasWildTails(): // the witnesses saw no second run, or not the far tails
 			return max(own, point.MeanError)
 		}
 		return own
