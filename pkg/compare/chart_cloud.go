@@ -93,7 +93,7 @@ func (c *chart) cloud(workers crew, i, from, count int) limit.Cloud {
 		in.weights, in.row = slices.Clone(in.weights), slices.Clone(in.row)
 		first, dim := job*cloudJob, len(c.axes)
 		size := min(cloudJob, count-first)
-		levels := sobol.Points(from+first, size, dim, 0)
+		levels := c.levels(from+first, size)
 		for k := range size {
 			point := first + k
 			cloud.Weights[point] = in.move(levels[k*dim:][:dim])
@@ -101,6 +101,22 @@ func (c *chart) cloud(workers crew, i, from, count int) limit.Cloud {
 		}
 	})
 	return cloud
+}
+
+// levels returns the quantiles of the scores of some points, from an even place and even in number. A mirrored start
+// has exactly as many particles of each sign of a, and a floor of 0 there. So its points come in pairs too.
+func (c *chart) levels(from, count int) []float64 {
+	dim := len(c.axes)
+	if !c.model.Init.Mirror || !c.coins[0] {
+		return sobol.Points(from, count, dim, 0)
+	}
+	const heads, tails = 0.25, 0.75
+	levels := make([]float64, 0, count*dim)
+	for point := range slices.Chunk(sobol.Points(from/2, count/2, dim, 0), dim) {
+		levels = append(append(levels, heads), point[1:]...)
+		levels = append(append(levels, tails), point[1:]...)
+	}
+	return levels
 }
 
 // interpolator reads a chart at one time. It takes a stencil as runs of four nodes along the first smooth axis.
