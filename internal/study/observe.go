@@ -20,7 +20,7 @@ const (
 	// comparedShare is the most held-out samples that comparisons take for each training sample. At half the cost of
 	// one, that leaves room within a fifth of the run for the rest of observing.
 	comparedShare = 0.25
-	// wholeTableSeconds of one core may go into exact risks over a table, however short the run. Its limit takes longer.
+	// wholeTableSeconds of one core may go into exact risks over a table in any run. Its limit takes longer.
 	wholeTableSeconds = 2
 )
 

@@ -77,7 +77,7 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	}
 }
 
-// finish makes a gap over a table exact, if it has missed its aim and the Options allow. That needs no more of the limit.
+// finish makes a gap over a table exact, if it has missed its aim and the Options allow.
 func (p *pairing) finish(ctx context.Context, c Comparison) (Comparison, error) {
 	table := p.heldOut.model.Data.Table
 	if table == nil || !p.WholeTable || !(c.gapShortfall() > 1) {
