@@ -118,7 +118,9 @@ class Bench:
 
     def in_turns(self, first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float, float]:
         """The best of each of two timings, and the second over the first. Quick ones get further turns."""
-        ones, others, end = [], [], time.monotonic() + self.turns * TURN_SECONDS
+        ones: list[float] = []
+        others: list[float] = []
+        end = time.monotonic() + self.turns * TURN_SECONDS
         while len(ones) < self.turns or time.monotonic() < end:
             ones.append(first())
             others.append(second())
