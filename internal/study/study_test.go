@@ -344,7 +344,7 @@ func TestTrainingOutlivesALimitThatCannotBeSolved(t *testing.T) {
 func TestCheckCostBlamesTheKey(t *testing.T) {
 	embedded, remote := Options{Backend: Embedded{}, Threads: 2}, Options{Backend: &Cluster{}, Threads: 2}
 	large := load(t, "network.particles=1e7", "data.dim=40")
-	check(t, CheckCost(large, embedded, Embedded{}.LocalBytes(&large.Runs[0].Model)+300e6))
+	check(t, CheckCost(large, embedded, 6<<30))
 	check(t, CheckCost(large, remote, 300e6))
 	for want, err := range map[string]error{
 		"network.particles: needs": CheckCost(large, embedded, 1<<30),
