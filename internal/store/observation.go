@@ -126,7 +126,7 @@ type LimitState struct {
 	// The root mean square error of ŷ, and the mean error of a tracer. Both are 0 in format 1.
 	PredictionError float64 `json:"prediction_error,omitempty"`
 	TracerError     float64 `json:"tracer_error,omitempty"`
-	// NormError is the resolution of the distances in ‖w‖: W2 from the solver's points to the true law.
+	// NormError is the resolution of the distances in ‖w‖ in format 1. Later formats have Distance.Resolution.
 	NormError  float64 `json:"norm_error"`
 	Means      Means   `json:"means"`
 	MeanErrors Means   `json:"mean_errors,omitempty"` // of the Means that are not standard, where they are known
