@@ -13,15 +13,17 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// workspace is a copy of the folders in format 1, in which a test gives commands.
+// workspace is a copy of the folders that a release wrote, in which a test gives commands.
 type workspace struct {
 	*testing.T
 	dir string
 }
 
-func newWorkspace(t *testing.T) workspace {
+func newWorkspace(t *testing.T) workspace { return workspaceOf(t, "testdata/format1") }
+
+func workspaceOf(t *testing.T, released string) workspace {
 	w := workspace{t, t.TempDir()}
-	w.check(os.CopyFS(w.dir, os.DirFS("testdata/format1")))
+	w.check(os.CopyFS(w.dir, os.DirFS(released)))
 	return w
 }
 
