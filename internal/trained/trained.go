@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/shell"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
 )
@@ -149,8 +150,8 @@ func (f *folder) only(what string, keyOf func(i int) string) (string, error) {
 	for axis < len(values)-1 && values[axis] == others[axis] {
 		axis++
 	}
-	const problem = "%s holds several %s: choose one, as with --where %s=%s"
-	return "", fmt.Errorf(problem, f.Dir, what, f.Axes[axis].Key, values[axis].Text)
+	const problem = "%s holds several %s: choose one, as with --where %s"
+	return "", fmt.Errorf(problem, f.Dir, what, shell.Quote(f.Axes[axis].Key+"="+values[axis].Text))
 }
 
 func (f *folder) findParticles(t float64) (path string, n int, err error) {
@@ -197,5 +198,5 @@ func (f *folder) loadLimit(threads int) (*limit.Solution, error) {
 		err = fmt.Errorf("%s holds no solved limit", f.Dir)
 	}
 	const advice = "%w: make one with `coordinator limit %s --out NEW`, and use NEW"
-	return nil, fmt.Errorf(advice, err, filepath.Join(f.Dir, "experiment.toml"))
+	return nil, fmt.Errorf(advice, err, shell.Quote(filepath.Join(f.Dir, "experiment.toml")))
 }
