@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/meanfield/meanfield/pkg/limit"
 )
 
@@ -142,31 +140,6 @@ func keysIn[V any](values map[string]V, table string) []string {
 	}
 	slices.Sort(inside)
 	return inside
-}
-
-func unknownKey(key, where string) error {
-	inside := slices.IndexFunc(keys, func(known string) bool { return within(known, key) })
-	if inside >= 0 {
-		return &Error{where, key, "is a table of keys, such as " + keys[inside] + ", and takes no value of its own"}
-	}
-	return &Error{where, abridge(key), fmt.Sprintf("unknown key; did you mean %s?", nearestKey(key))}
-}
-
-// nearestKey finds the key that was meant, whether it was misspelt or put in the wrong table.
-func nearestKey(key string) string {
-	const lastWeight = 3 // the name counts for more than its table
-	key = strings.ToLower(abridge(key))
-	last := func(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
-	parent := strings.TrimSuffix(key, "."+last(key))
-	distance := func(known string) int {
-		typed := key
-		if known == particleMeans || known == dataMeans {
-			typed = parent // the user's own name follows
-		}
-		inName := levenshtein.ComputeDistance(last(typed), last(known))
-		return levenshtein.ComputeDistance(typed, known) + lastWeight*inName
-	}
-	return slices.MinFunc(keys, func(a, b string) int { return distance(a) - distance(b) })
 }
 
 const abridgedLength = 80
