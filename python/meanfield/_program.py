@@ -17,7 +17,7 @@ UNSEEN_PLACE = r"^standard input(, line \d+)?: "  # the lines of a dict mean not
 EXIT_BAD_INPUT = 2
 
 NOT_FOUND = (
-    "the program `coordinator` is not on PATH. Install a meanfield wheel, which holds it, or build it with Go: "
+    "the program `coordinator` is not on PATH. Install a meanfield-sgd wheel, which holds it, or build it with Go: "
     "`go install ./cmd/...` in a clone of meanfield, and put the folder `$(go env GOPATH)/bin` on PATH"
 )
 
@@ -38,7 +38,7 @@ class InputError(Error, ValueError):
 def locate() -> str:
     """Return the coordinator that came in this package's wheel, or else the one on PATH."""
     try:
-        installed = metadata.files("meanfield") or []
+        installed = metadata.files("meanfield-sgd") or []
     except metadata.PackageNotFoundError:
         installed = []
     beside = [str(file.locate()) for file in installed if file.name == PROGRAM]
