@@ -42,7 +42,7 @@ func (f *experimentFlags) load(meter *progress.Meter) (*experiment.Experiment, s
 	if err != nil {
 		return nil, options, err
 	}
-	e, err := experiment.Load(f.File, f.Set)
+	e, err := experiment.LoadFor(f.Out, f.File, f.Set)
 	if err != nil {
 		return nil, options, badInput{err}
 	}

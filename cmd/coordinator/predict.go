@@ -48,9 +48,12 @@ func (c *predictCmd) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	x, err := result.Columns.Read(c.File, result.Dim)
+	points, err := result.Columns.Read(c.File, result.Dim)
 	if err != nil {
 		return badInput{err}
+	}
+	for _, note := range points.Notes {
+		progress.NewLogger(out.stderr).Info(note)
 	}
 	var names []string
 	var columns [][]float64
@@ -63,7 +66,7 @@ func (c *predictCmd) Run(ctx context.Context, out console) error {
 			progress.NewLogger(out.stderr).Info(fmt.Sprintf("%s is left out, since %v", column.name, column.lacking))
 			continue
 		}
-		values, err := column.predict(ctx, x)
+		values, err := column.predict(ctx, points.X)
 		if err != nil {
 			return err
 		}

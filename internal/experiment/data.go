@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -22,7 +23,8 @@ func (r *reader) dimension(law *samples.Law) *dataFile {
 	}
 	law.Dim = 1
 	path := r.path("data.path")
-	var want table.Columns
+	loss, _ := asChoice()(r.settings["network.loss"].value) // which is checked with the network
+	want := table.Columns{Classes: loss != "" && loss != "square"}
 	if r.has("data.header") {
 		want.Header = new(r.flag("data.header"))
 	}
@@ -40,6 +42,9 @@ func (r *reader) dimension(law *samples.Law) *dataFile {
 	if err == nil && r.filledInByFormat1() && r.settings["data.dim"].value == int64(len(file.names.WithRowLabels)) {
 		want.Features, r.used["data.features"] = file.names.WithRowLabels, file.names.WithRowLabels
 		file, err = r.inputs.file(path, want)
+	}
+	if errors.Is(err, table.ErrText) {
+		err = fmt.Errorf(`%w; for two classes, choose network.loss = "logistic" or "exponential"`, err)
 	}
 	if !r.check("data.path", err) {
 		return nil

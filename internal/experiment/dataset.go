@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -29,6 +30,14 @@ type dataFile struct {
 	rows atomic.Pointer[table.Table]
 }
 
+// schema is what a table that is read against this one takes from it.
+func (f *dataFile) schema() table.Schema {
+	return table.Schema{
+		Features: f.names.Features, Layout: f.names.Layout, Target: f.names.Target, Classes: f.names.Classes,
+		NoHeader: f.want.Header != nil && !*f.want.Header,
+	}
+}
+
 // recipe says what is done to a table.
 type recipe struct {
 	file        *dataFile
@@ -48,7 +57,7 @@ type dataSet struct {
 
 func (in *inputs) file(path string, want table.Columns) (*dataFile, error) {
 	header := want.Header != nil && *want.Header
-	key := fmt.Sprintf("%q %q %q %t %t", path, want.Target, want.Features, want.Header == nil, header)
+	key := fmt.Sprintf("%q %q %q %t %t %t", path, want.Target, want.Features, want.Header == nil, header, want.Classes)
 	return in.files.get(key, func() (*dataFile, error) {
 		t, err := in.readTable(path, want)
 		if err != nil {
@@ -91,23 +100,24 @@ func (in *inputs) dataSet(how recipe) (set *dataSet, key string, err error) {
 }
 
 func (in *inputs) prepare(how recipe) (*dataSet, error) {
-	train, test, err := in.divide(how)
+	set := &dataSet{schema: how.file.schema()}
+	var signOf map[string]float64
+	if how.loss != model.Square {
+		var err error
+		signOf, err = in.signClasses(&set.schema, how.loss)
+		if err != nil {
+			return nil, &Error{Key: "data.target", Problem: err.Error()}
+		}
+	}
+	train, test, err := in.divide(how, set.schema)
 	if err != nil {
 		return nil, err
 	}
-	set := &dataSet{schema: table.Schema{Features: train.Features}}
-	labels := differentLabels(train.Y, test.Y)
-	if how.loss != model.Square {
-		err = checkLabels(labels, how.loss)
-		if err != nil {
-			key := "data.target"
-			if how.test != "" && checkLabels(differentLabels(train.Y), how.loss) == nil {
-				key = "data.test"
-			}
-			return nil, &Error{Key: key, Problem: fmt.Sprintf("the column %q %v", train.Target, err)}
-		}
-		toSigns(train.Y, test.Y)
-		labels = signs
+	labels := signs
+	if signOf == nil {
+		labels = differentLabels(train.Y, test.Y)
+	} else if err := cmp.Or(toSigns(train, signOf), toSigns(test, signOf)); err != nil {
+		return nil, &Error{Key: "data.test", Problem: fmt.Sprintf("%s: %v", how.test, err)}
 	}
 	if len(labels) == 2 {
 		set.classes = labels
@@ -125,7 +135,7 @@ func (in *inputs) prepare(how recipe) (*dataSet, error) {
 }
 
 // divide returns the training rows and the test rows, which may be none. The caller may change them.
-func (in *inputs) divide(how recipe) (train, test *table.Table, err error) {
+func (in *inputs) divide(how recipe, schema table.Schema) (train, test *table.Table, err error) {
 	train = how.file.rows.Swap(nil)
 	if train == nil {
 		train, err = in.readTable(how.file.path, how.file.want)
@@ -134,7 +144,7 @@ func (in *inputs) divide(how recipe) (train, test *table.Table, err error) {
 		}
 	}
 	if how.test != "" {
-		test, err = in.readTable(how.test, train.Like(how.file.want.Header))
+		test, err = in.readTable(how.test, schema.Like())
 		if err != nil {
 			return nil, nil, &Error{Key: "data.test", Problem: err.Error()}
 		}
@@ -173,14 +183,32 @@ func holdOut(t *table.Table, count int, seed uint64) *table.Table {
 	return &held
 }
 
-func toSigns(columns ...[]float64) {
-	for _, column := range columns {
-		for i, y := range column {
-			if y == 0 {
-				column[i] = -1
-			}
+// signClasses gives the first of two classes the label −1, and the second 1. A lone −1, 0 or 1 says by itself which
+// it is, so the schema then admits all three.
+func (in *inputs) signClasses(s *table.Schema, loss model.Loss) (map[string]float64, error) {
+	if len(s.Classes) == 2 {
+		in.note(fmt.Sprintf("The class %q of %q is read as −1, and %q as 1.", s.Classes[0], s.Target, s.Classes[1]))
+		return map[string]float64{s.Classes[0]: -1, s.Classes[1]: 1}, nil
+	}
+	signOf := map[string]float64{"-1": -1, "0": -1, "1": 1}
+	if len(s.Classes) > 2 || signOf[s.Classes[0]] == 0 {
+		const problem = "the column %q has the classes %s, but network.loss = %q needs exactly two"
+		return nil, fmt.Errorf(problem, s.Target, table.List(s.Classes), loss)
+	}
+	s.Classes = slices.Sorted(maps.Keys(signOf))
+	return signOf, nil
+}
+
+// toSigns turns places among the table's classes into labels.
+func toSigns(t *table.Table, signOf map[string]float64) error {
+	for i, place := range t.Y {
+		class := t.Classes[int(place)]
+		t.Y[i] = signOf[class]
+		if t.Y[i] == 0 {
+			return fmt.Errorf("row %d has the class %q, which the training table lacks", i+1, class)
 		}
 	}
+	return nil
 }
 
 // checkRange refuses values that overflow float32 arithmetic whatever the step size.

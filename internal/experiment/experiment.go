@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
@@ -37,13 +39,18 @@ type source struct {
 	overrides []string
 	inputs    *inputs
 	digests   *canonical.Memo
+	inherited []store.Pin // from the result folder, for keys that were left out
 }
 
 // Load reads an experiment file, and applies overrides of the form key=value. The path "-" is standard input, in which
 // paths are relative to the working directory.
-func Load(path string, overrides []string) (*Experiment, error) {
+func Load(path string, overrides []string) (*Experiment, error) { return LoadFor("", path, overrides) }
+
+// LoadFor is Load for an experiment that may have been begun in a result folder. Where the file alone leaves its table
+// in doubt, the table is read as it was for that folder.
+func LoadFor(folder, path string, overrides []string) (*Experiment, error) {
 	if path == "-" {
-		return decode("standard input", os.Stdin, overrides)
+		return decode(folder, "standard input", os.Stdin, overrides)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -55,15 +62,42 @@ func Load(path string, overrides []string) (*Experiment, error) {
 		return nil, &Error{Where: path, Problem: problem}
 	}
 	defer file.Close()
-	return decode(path, file, overrides)
+	return decode(folder, path, file, overrides)
 }
 
-func decode(path string, file io.Reader, overrides []string) (*Experiment, error) {
+func decode(folder, path string, file io.Reader, overrides []string) (*Experiment, error) {
 	text, err := io.ReadAll(io.LimitReader(table.Decode(file), maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
-	return Parse(path, text, overrides)
+	e, err := Parse(path, text, overrides)
+	var fault *Error
+	if folder == "" || !errors.As(err, &fault) || fault.Key != "data.path" {
+		return e, err
+	}
+	for _, pins := range tablePins(folder) {
+		if e, again := Parse(path, text, overrides, pins...); again == nil {
+			return e, nil
+		}
+	}
+	return nil, err
+}
+
+// tablePins lists the settings with which a folder's table may have been read.
+func tablePins(folder string) [][]store.Pin {
+	text, _ := os.ReadFile(filepath.Join(folder, store.ExperimentName)) // a new folder has none
+	var stored struct {
+		Data    struct{ Target string }
+		Network struct{ Loss string }
+	}
+	if toml.Unmarshal(text, &stored) != nil || stored.Data.Target == "" {
+		return nil
+	}
+	target := store.Pin{Key: "data.target", Value: encode(stored.Data.Target)}
+	if stored.Network.Loss == "" { // format 1, in which a header of numbers needed no key
+		return [][]store.Pin{{target}, {target, {Key: "data.header", Value: "true"}}}
+	}
+	return [][]store.Pin{{target}}
 }
 
 func isExample(name string) bool {
@@ -71,7 +105,7 @@ func isExample(name string) bool {
 }
 
 // Parse is Load for the text of the file at path.
-func Parse(path string, text []byte, overrides []string) (*Experiment, error) {
+func Parse(path string, text []byte, overrides []string, inherited ...store.Pin) (*Experiment, error) {
 	if len(text) > maxFileBytes {
 		problem := fmt.Sprintf("is larger than the limit of %d MiB for an experiment file", maxFileBytes>>20)
 		return nil, &Error{Where: path, Problem: problem}
@@ -80,7 +114,7 @@ func Parse(path string, text []byte, overrides []string) (*Experiment, error) {
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
-	return source{path, text, overrides, &inputs{dir: dir}, new(canonical.Memo)}.parse()
+	return source{path, text, overrides, &inputs{dir: dir}, new(canonical.Memo), inherited}.parse()
 }
 
 // parse reads no data file a second time. The pins stand in for keys that were left out.
@@ -94,7 +128,7 @@ func (s source) parse(pins ...store.Pin) (*Experiment, error) {
 			return nil, err
 		}
 	}
-	for _, pin := range pins {
+	for _, pin := range slices.Concat(pins, s.inherited) {
 		_, typed := d.settings[pin.Key]
 		if typed {
 			continue

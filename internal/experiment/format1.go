@@ -52,25 +52,44 @@ func (e *Experiment) format1Pins() [][]store.Pin {
 	return ways
 }
 
-// DescribeFormat1 gives a folder in format 1 the Setups and Networks that a later plan has. If the files that its
-// experiment read are gone or changed, the names of the features are lost.
-func DescribeFormat1(stored *store.Stored) error {
+// Describe gives a folder in format 1 the Setups and Networks that a later plan has, and one in format 2 the layout of
+// its table. If the files that the experiment read are gone or changed, only what the folder itself says is known.
+func Describe(stored *store.Stored) error {
+	lacksLayout := func(n store.Network) bool { return n.Columns.Features != nil && n.Columns.Layout == nil }
+	if stored.Format > 1 && !slices.ContainsFunc(stored.Networks, lacksLayout) {
+		return nil
+	}
 	path := filepath.Join(stored.Dir, store.ExperimentName)
-	e, err := Load(path, nil)
+	e, err := LoadFor(stored.Dir, path, nil)
 	var continued *Continued
 	if err == nil {
 		continued, err = e.Continue(stored, stored.Kind)
 	}
-	if err == nil {
+	if err == nil && (stored.Format == 1 || slices.Equal(continued.Plan.Keys, stored.Keys)) {
 		stored.Setups, stored.Networks = continued.Plan.Setups, continued.Plan.Networks
 		return nil
 	}
-	var file struct{ Data struct{ Dim int } }
+	if stored.Format > 1 {
+		return nil
+	}
+	var file struct {
+		Data struct {
+			Kind     samples.Kind
+			Dim      int
+			Features []string
+		}
+	}
 	_ = toml.Unmarshal([]byte(stored.Experiment), &file) // Load reports it
 	standIn := fmt.Sprintf(`data={ kind = "gaussian", dim = %d, target = 0 }`, file.Data.Dim)
 	e, withoutFiles := Load(path, []string{standIn, "init={}"})
 	if withoutFiles != nil || len(e.Runs) != len(stored.Keys) {
 		return err
+	}
+	for j := len(file.Data.Features); j < file.Data.Dim && file.Data.Kind == samples.File; j++ {
+		file.Data.Features = append(file.Data.Features, fmt.Sprintf("x%d", j+1))
+	}
+	for _, run := range e.Runs {
+		run.Columns.Features = file.Data.Features
 	}
 	e.describeNetworks()
 	stored.Setups, stored.Networks = e.Plan.Setups, e.Plan.Networks

@@ -235,7 +235,7 @@ func TestTestRowsAreTreatedAsTheTrainingRows(t *testing.T) {
 	}
 	_, err := Parse("e.toml", []byte(text), []string{"data.test=" + filepath.Join(dir, "odd.csv"),
 		"network.loss=logistic"})
-	if err == nil || !strings.Contains(err.Error(), `the column "y" has the labels 0, 1, 2`) {
+	if err == nil || !strings.Contains(err.Error(), `line 2, column "y": "2" is not among the training table's`) {
 		t.Errorf("got %v", err)
 	}
 }

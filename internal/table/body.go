@@ -2,12 +2,15 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
 	"strings"
 	"sync"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // This file reads the rows of a text, a block on each core.
@@ -23,10 +26,12 @@ var loading sync.Mutex
 
 // block is the numbers in a run of lines.
 type block struct {
-	x, y  []float64
-	marks marks
-	last  row
-	err   error
+	x, y   []float64
+	labels []string // in place of y, if the target holds classes
+	gap    int      // the first empty line, where that would be a missing value if a row followed
+	marks  marks
+	last   row
+	err    error
 }
 
 func (s *source) textTable(want Columns) (*Table, error) {
@@ -35,7 +40,7 @@ func (s *source) textTable(want Columns) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := findHeader(top, want.Header)
+	h, err := findHeader(top, want)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +56,17 @@ func (s *source) textTable(want Columns) (*Table, error) {
 	all := &block{x: make([]float64, 0, lines*width), y: make([]float64, 0, lines)}
 	all.marks.kinds = make([]kind, len(l.columns))
 	err = l.eachBlock(text, func(b *block) error {
-		all.x, all.y = append(all.x, b.x...), append(all.y, b.y...)
+		if all.gap > 0 && len(b.x) > 0 {
+			return gapError(all.gap)
+		}
+		all.x, all.y, all.gap = append(all.x, b.x...), append(all.y, b.y...), cmp.Or(all.gap, b.gap)
+		for _, label := range b.labels {
+			y, err := l.table.class(label)
+			if err != nil {
+				return err
+			}
+			all.y = append(all.y, y)
+		}
 		all.marks.merge(b.marks)
 		if b.last.line > 0 {
 			all.last = b.last
@@ -61,12 +76,8 @@ func (s *source) textTable(want Columns) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = all.marks.check(l.separator)
-	if err != nil {
-		return nil, err
-	}
 	l.table.X, l.table.Y = all.x, all.y
-	return l.table, l.checkFoot(all.last)
+	return l.table, cmp.Or(all.marks.check(l.separator), l.table.checkTotal(all.last))
 }
 
 // readTop returns enough blocks to hold the header and some rows below it.
@@ -146,9 +157,19 @@ func (l *layout) eachBlock(text *blocks, take func(*block) error) error {
 
 // parse fills a block, whose memory it uses again.
 func (l *layout) parse(b *block, text string, line int) *block {
-	*b = block{x: b.x[:0], y: b.y[:0], marks: marks{kinds: make([]kind, len(l.columns))}}
+	*b = block{x: b.x[:0], y: b.y[:0], labels: b.labels[:0], marks: marks{kinds: make([]kind, len(l.columns))}}
 	for r := range rows(text, line, l.separator) {
-		b.last, b.err = r, l.parseRow(b, r)
+		switch {
+		case r.width > 0 && b.gap > 0:
+			b.err = gapError(b.gap)
+		case r.width > 0:
+			b.last, b.err = r, l.parseRow(b, r)
+		case !l.want.noTarget: // without a result for each row, an empty one does no harm
+		case len(r.cells) > 1 || strings.Contains(r.text(), `"`):
+			b.err = gapError(r.line)
+		case len(l.names) == 1:
+			b.gap = cmp.Or(b.gap, r.line)
+		}
 		if b.err != nil {
 			break
 		}
@@ -156,9 +177,14 @@ func (l *layout) parse(b *block, text string, line int) *block {
 	return b
 }
 
+func gapError(line int) error {
+	return fmt.Errorf("line %d: the row has no values, so it can have no prediction: fill it in or delete it", line)
+}
+
 func (l *layout) parseRow(b *block, r row) error {
 	if len(r.cells) < len(l.names) || r.width > len(l.names) {
-		return l.widthError(r)
+		return fmt.Errorf("line %d: the row has %s, but the table has %s%s", r.line,
+			english.Plural(len(r.cells), "cell", ""), english.Plural(len(l.names), "column", ""), r.start())
 	}
 	for _, j := range l.unnamed {
 		if r.cells[j] != "" {
@@ -168,15 +194,42 @@ func (l *layout) parseRow(b *block, r row) error {
 	}
 	for place, j := range l.columns {
 		v, mark, ok := number(r.cells[j])
-		if !ok {
-			return l.cellError(r, j)
+		if ok {
+			b.marks.see(mark, r.cells[j], r.line, place)
 		}
-		b.marks.see(mark, r.cells[j], r.line, place)
-		if place < len(l.table.Features) {
-			b.x = append(b.x, v)
-		} else {
+		var err error
+		switch isTarget := place == len(l.table.Features); {
+		case isTarget && l.want.Classes:
+			b.labels, err = append(b.labels, r.cells[j]), l.checkClass(r.cells[j])
+		case !ok:
+			err = l.cellError(r, j, isTarget)
+		case isTarget:
 			b.y = append(b.y, v)
+		default:
+			b.x = append(b.x, v)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d, column %s: %w%s", r.line, quote(l.names[j]), err, r.start())
 		}
 	}
 	return nil
+}
+
+// cellError explains a cell that is no number. It gives advice only where the whole column looks like text.
+func (l *layout) cellError(r row, j int, isTarget bool) error {
+	cell, problem := r.cells[j], whyNotNumber(r.cells[j])
+	var numeric []string
+	for _, k := range l.columns[:len(l.table.Features)] {
+		if isNumber(r.cells[k]) {
+			numeric = append(numeric, l.names[k])
+		}
+	}
+	switch {
+	case j < len(l.numeric) && l.numeric[j] || grouped.MatchString(cell) || l.numbered && !word.MatchString(cell):
+	case isTarget && !noClass.MatchString(cell):
+		return fmt.Errorf("%s: %w", problem, ErrText)
+	case !isTarget && len(numeric) > 0 && l.want.like == nil && l.want.Features == nil:
+		problem += "; correct it, or leave the column out by choosing the features from " + List(numeric)
+	}
+	return errors.New(problem)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// This file finds the separator and the header from the look of the first rows. The names asked for play no part.
+// This file finds the separator and the header in the first rows.
 
 const (
 	separators = "\t;|, " // in order of preference: the later ones also occur in names and numbers
@@ -20,19 +20,22 @@ const (
 type header struct {
 	separator byte
 	names     []string
-	numbered  bool // the file names no columns, so the names are x1 … xd and y
-	data      row  // the first row of data; its line is 0 if there is none
+	numbered  bool   // the file names no columns, so the names are x1 … xd and y
+	data      row    // where the data begin
+	numeric   []bool // the columns in which most of the first rows have a number
+	title     string // a line above the data that might have been taken for a row
 }
 
 // head is the top of a file, split by one separator.
 type head struct {
 	separator    byte
-	rows         []row
+	rows         []row  // that are not empty
+	starts       []row  // for each, the first of the empty rows above it, or else itself
 	width, cells int    // of the commonest row with a number: without and with the blanks at its end
 	numeric      []bool // the columns in which most such rows have a number
 }
 
-func findHeader(text string, named *bool) (header, error) {
+func findHeader(text string, want Columns) (header, error) {
 	if strings.Contains(text, "\x00") {
 		return header{}, errors.New("this is not a text file: save it as CSV")
 	}
@@ -47,13 +50,19 @@ func findHeader(text string, named *bool) (header, error) {
 	if len(best.rows) == 0 {
 		return header{}, errors.New("the file is empty")
 	}
-	return best.header(named)
+	return best.header(want)
 }
 
 func newHead(text string, separator byte) *head {
 	h := &head{separator: separator}
 	counts, most := map[int]int{}, 0
 	for r := range rows(text, 1, separator) {
+		if len(h.starts) == len(h.rows) {
+			h.starts = append(h.starts, r)
+		}
+		if r.width == 0 {
+			continue
+		}
 		r.cells = slices.Clone(r.cells)
 		if r.comment() { // numpy.savetxt writes a header so, with whatever separator was typed in it
 			r.cells[0] = strings.TrimLeft(r.cells[0], "# ")
@@ -138,10 +147,7 @@ func (h *head) hasNames(r row) bool {
 
 // isTitle says whether r is a title above the header next, rather than the header above a row of units.
 func (h *head) isTitle(r, next row) bool {
-	prose := func(r row) bool {
-		line, _, _ := strings.Cut(r.rest, "\n")
-		return strings.Contains(line, ", ")
-	}
+	prose := func(r row) bool { return strings.Contains(r.text(), ", ") }
 	gap := next.line > r.line+1+strings.Count(strings.Join(r.cells, ""), "\n")
 	sparse := r.width < next.width && !h.hasRowLabels() || slices.Contains(r.cells[1:max(r.width, 1)], "")
 	return !next.hasNumber() && (r.hasNumber() || r.comment() || gap || sparse || prose(r) && !prose(next))
@@ -161,25 +167,70 @@ func (h *head) hasRowLabels() bool {
 	return true
 }
 
-func (h *head) header(named *bool) (header, error) {
-	at := h.namesRow()
-	first := slices.IndexFunc(h.rows, func(r row) bool { return !r.comment() && !strings.HasPrefix(r.rest, "sep=") })
-	switch {
-	case first < 0:
+// isPreamble says whether a row stands above a table that has no names, and is no part of it. A header or a row of
+// data that has lost a cell must not pass for that, nor a header above rows that decimal commas have split.
+func (h *head) isPreamble(r row) bool {
+	if r.comment() || strings.HasPrefix(r.rest, "sep=") {
+		return true
+	}
+	hasPoints := strings.Contains(h.rows[len(h.rows)-1].text(), ".")
+	short := 2*r.width < h.width || r.width < h.width-1 && r.hasNumber() && hasPoints
+	return short && h.numeric[0] && h.hasNames(r)
+}
+
+// rowNaming looks below the row at, which may be a title as wide as the table, for a header that has the given name.
+func (h *head) rowNaming(at int, name string) int {
+	for i := at + 1; i < len(h.rows); i++ {
+		r := h.rows[i]
+		switch {
+		case r.width != h.width:
+		case h.hasNames(r) && r.holds(name) && !isNumber(name):
+			at = i
+		case !h.hasNames(r) && (at >= 0 || i > 0):
+			return at
+		}
+	}
+	return at
+}
+
+func (h *head) header(want Columns) (header, error) {
+	at, named := h.namesRow(), want.Header
+	if want.like != nil && want.like.NoHeader {
+		named = new(false)
+	}
+	first := slices.IndexFunc(h.rows, func(r row) bool { return !h.isPreamble(r) })
+	if first < 0 {
 		return header{}, errNoRows
+	}
+	top := h.rows[first]
+	if want.like != nil && want.Features != nil && (at >= 0 || !top.hasNumber()) {
+		at = h.rowNaming(at, want.Features[0])
+	} else if want.like == nil && want.Target != "" {
+		at = h.rowNaming(at, want.Target)
+	}
+	switch {
+	case want.like != nil && (at < 0 || at == first) && slices.ContainsFunc(want.layouts(), top.equals):
+		at = first
 	case named != nil && !*named:
 		at = -1
 	case at >= 0:
-	case named != nil || h.rows[first].width > 1 && !h.rows[first].hasNumber() && h.hasNames(h.rows[first]):
+	case named != nil || top.width > 1 && !top.hasNumber() && h.hasNames(top):
 		at = first
-	case mayBeNames(h.rows[first:]):
+	case want.like == nil && mayBeNames(h.rows[first:], true):
 		return header{}, fmt.Errorf("line %d might be names or data: put names above the data, or say which with "+
-			"regress's --header or --no-header, or an experiment's data.header", h.rows[first].line)
+			"regress's --header or --no-header, or an experiment's data.header%s", top.line, top.start())
+	case want.like != nil && (mayBeNames(h.rows[first:], false) || top.holds(want.Features...)):
+		return header{}, fmt.Errorf("line %d might be names or data: begin with a row of the training table's names, "+
+			"in its order%s", top.line, top.start())
+	}
+	found := header{separator: h.separator, numeric: h.numeric, numbered: at < 0}
+	if above := max(at, first) - 1; above >= 0 && !h.rows[above].comment() && h.rows[above].hasNumber() {
+		found.title = h.rows[above].text()
 	}
 	if at < 0 {
-		return header{h.separator, numberedNames(max(h.width, 1)), true, h.rows[first]}, nil
+		found.names, found.data = numberedNames(max(h.width, 1)), h.starts[first]
+		return found, nil
 	}
-	found := header{separator: h.separator}
 	if h.rows[at].width == h.width-1 && h.hasRowLabels() {
 		found.names = []string{""}
 	}
@@ -189,15 +240,15 @@ func (h *head) header(named *bool) (header, error) {
 	if at+1 == len(h.rows) {
 		return header{}, errNoRows
 	}
-	found.data = h.rows[at+1]
+	found.data = h.starts[at+1]
 	return found, nil
 }
 
 var errNoRows = errors.New("there are no data rows below the header")
 
-// mayBeNames says whether the numbers in the first row are whole, and count up as pandas' names and years do, or stand
-// above fractions.
-func mayBeNames(rows []row) bool {
+// mayBeNames says whether the numbers in the first row are whole, and stand above fractions or count up: from 0 as
+// pandas' names do or, if anyStart is set, as years do.
+func mayBeNames(rows []row, anyStart bool) bool {
 	var names []int
 	for _, cell := range rows[0].cells {
 		name, err := strconv.Atoi(cell)
@@ -215,7 +266,26 @@ func mayBeNames(rows []row) bool {
 	for j := 2; j < len(names); j++ {
 		even = even && names[j] > names[j-1] && names[j]-names[j-1] == names[1]-names[0]
 	}
-	return even || len(rows) > 1 && len(names) > 1 && !slices.ContainsFunc(rows[1].cells, digits.MatchString)
+	return even && (anyStart || names[0] == 0 && names[1] == 1) ||
+		len(rows) > 1 && len(names) > 1 && !slices.ContainsFunc(rows[1].cells, digits.MatchString)
+}
+
+// equals says whether the row is these names, be it after the empty cell that stands above row labels.
+func (r row) equals(names []string) bool {
+	cells := r.cells[:r.width]
+	if len(cells) == len(names)+1 && cells[0] == "" {
+		cells = cells[1:]
+	}
+	return len(names) > 0 && slices.EqualFunc(cells, names, func(a, b string) bool { return fold(a) == fold(b) })
+}
+
+// holds says whether the row has all these names, in any order and however a number among them is spelled.
+func (r row) holds(names ...string) bool {
+	cells := map[string]bool{}
+	for _, cell := range r.cells {
+		cells[fold(className(cell))] = true
+	}
+	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !cells[fold(className(name))] })
 }
 
 func (r row) hasNumber() bool { return slices.ContainsFunc(r.cells, isNumber) }

@@ -14,10 +14,10 @@ import (
 // layout says which cell of a row goes where.
 type layout struct {
 	header
-	table   *Table           // with the names, and no rows yet
-	columns []int            // the features, and then the target if it is read
-	unnamed []int            // spacer columns, which must be empty
-	chosen  bool             // the user named the features
+	table   *Table // with the names, and no rows yet
+	columns []int  // the features, and then the target if it is read
+	unnamed []int  // spacer columns, which must be empty
+	want    Columns
 	index   map[string][]int // the columns, by their folded names
 }
 
@@ -28,17 +28,27 @@ func newLayout(h header, want Columns) (*layout, error) {
 	if len(h.names) > MaxColumns {
 		return nil, fmt.Errorf("%d columns pass the limit of %d", len(h.names), MaxColumns)
 	}
-	l := &layout{header: h, table: &Table{}, index: map[string][]int{}, chosen: len(want.Features)+want.dim > 0}
-	if h.numbered && want.noTarget && len(h.names) == want.dim {
-		l.names, want.Features = numberedNames(want.dim + 1)[:want.dim], nil
+	l := &layout{header: h, table: &Table{}, want: want, index: map[string][]int{}}
+	if h.title != "" {
+		l.note("The title %s is left out.", quote(h.title))
 	}
+	if h.numbered && want.like != nil {
+		names, err := want.nameColumns(len(h.names))
+		if err != nil {
+			return nil, err
+		}
+		l.names = names
+	}
+	if h.numbered {
+		l.note("No row names the columns, so they are taken for %s.", List(l.names))
+	}
+	l.table.Layout = l.names
 	for j, name := range l.names {
 		l.index[fold(name)] = append(l.index[fold(name)], j)
 	}
-	// The columns x1 … xd stand in where the file lacks the features' own names.
-	names := numberedNames(want.dim + 2)
-	byPlace := h.numbered && want.noTarget && slices.Equal(want.Features, names[:want.dim])
-	if want.dim > 0 && (want.Features == nil || byPlace || !l.has(want.Features[0]) && l.has("x1")) {
+	// The columns x1 … xd stand in where the file has none of the features' own names.
+	if want.like != nil && !slices.ContainsFunc(want.Features, l.has) && (want.Features == nil || l.has("x1")) {
+		names := numberedNames(want.dim + 2)
 		want.Features, want.Target = names[:want.dim], ""
 		if l.has(names[want.dim]) {
 			return nil, fmt.Errorf("there are more columns than the %d features", want.dim)
@@ -48,7 +58,7 @@ func newLayout(h header, want Columns) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.chosen {
+	if len(want.Features) > 0 {
 		err = l.choose(want.Features, target)
 	} else {
 		err = l.chooseAll(target)
@@ -61,9 +71,6 @@ func newLayout(h header, want Columns) (*layout, error) {
 	}
 	if target >= 0 {
 		l.table.Target, l.columns = l.names[target], append(l.columns, target)
-	}
-	if l.numbered {
-		l.note("No row names the columns, so they are called x1, x2 and so on, and the last y.")
 	}
 	return l, nil
 }
@@ -83,11 +90,22 @@ func (l *layout) target(want Columns) (int, error) {
 		return 0, errors.New("a table needs at least two columns, separated by commas, semicolons, tabs or spaces")
 	case want.Target != "":
 		return l.column(want.Target)
-	case l.has("y"):
-		return l.column("y")
 	}
-	return len(l.names) - 1, nil
+	target, err := len(l.names)-1, error(nil)
+	if l.has("y") {
+		target, err = l.column("y")
+	}
+	for j, name := range l.names {
+		isFeature := func(feature string) bool { return fold(feature) == fold(name) }
+		if j != target && want.like == nil && targetName.MatchString(name) &&
+			!slices.ContainsFunc(want.Features, isFeature) {
+			return 0, fmt.Errorf("either %s or %s may be meant: %s", quote(name), quote(l.names[target]), nameTheTarget)
+		}
+	}
+	return target, err
 }
+
+var targetName = regexp.MustCompile(`^(?i:label|target|class)$`)
 
 func (l *layout) chooseAll(target int) error {
 	seen := make(map[string]int, len(l.names))
@@ -134,9 +152,9 @@ func (l *layout) choose(features []string, target int) error {
 	return nil
 }
 
-// fold gives one spelling to names that are alike but for case, spaces, the form of accents and a first #.
+// fold gives one spelling to names that are alike but for case, spaces, the form of accents, commas and a first #.
 func fold(name string) string {
-	words := strings.Fields(strings.TrimPrefix(name, "#"))
+	words := strings.Fields(strings.ReplaceAll(strings.TrimPrefix(name, "#"), ",", "."))
 	return cases.Fold().String(norm.NFC.String(strings.Join(words, " ")))
 }
 
@@ -163,36 +181,6 @@ func (l *layout) column(name string) (int, error) {
 
 func namedTwice(j, k int, name string) error {
 	return fmt.Errorf("columns %d and %d are both named %s: rename one", j+1, k+1, quote(name))
-}
-
-func (l *layout) widthError(r row) error {
-	if len(r.cells) < len(l.names) {
-		return fmt.Errorf("line %d, column %s: the value is missing; the row has %d of %d cells and starts with %s",
-			r.line, quote(l.names[len(r.cells)]), len(r.cells), len(l.names), quote(r.cells[0]))
-	}
-	hint := ""
-	if l.separator == ',' {
-		hint = "; a comma inside a number or a text needs quotes around the cell"
-	}
-	return fmt.Errorf("line %d: the row has %d cells but the table has %d%s", r.line, r.width, len(l.names), hint)
-}
-
-func (l *layout) cellError(r row, j int) error {
-	features := l.columns[:len(l.table.Features)]
-	var numeric []string
-	for _, k := range features {
-		if isNumber(r.cells[k]) {
-			numeric = append(numeric, l.names[k])
-		}
-	}
-	hint := ""
-	switch {
-	case !r.hasNumber():
-		hint = "; if the row holds units or a remark, delete it, and if it is the header, delete the rows above"
-	case len(numeric) > 0 && slices.Contains(features, j) && !l.chosen && !grouped.MatchString(r.cells[j]):
-		hint = "; correct it, or leave the column out by choosing the features from " + List(numeric)
-	}
-	return fmt.Errorf("line %d, column %s: %s%s", r.line, quote(l.names[j]), whyNotNumber(r.cells[j]), hint)
 }
 
 // List shows the first few names in a message.

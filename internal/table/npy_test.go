@@ -94,12 +94,12 @@ func TestASchemaReadsNewRows(t *testing.T) {
 		"note,V,u\na,7,5\n", "x1,x2\n5,7\n", "x1,x2,y\n5,7,?\n", "5.0 7.0\n",
 		plainNpy("<f8", "(1, 2)", []float64{5, 7}),
 	} {
-		if x, err := schema.Read(save(t, text), 2); err != nil || !slices.Equal(x, []float64{2, 7}) {
+		if x, err := schema.Read(save(t, text), 2); err != nil || !slices.Equal(x.X, []float64{2, 7}) {
 			t.Errorf("%q gives %v, %v", text, x, err)
 		}
 	}
 	for _, text := range []string{"x1\n0.5\n3\n", "0.5\n3\n", plainNpy("<f8", "(2,)", []float64{0.5, 3})} {
-		if x, err := (Schema{}).Read(save(t, text), 1); err != nil || !slices.Equal(x, []float64{0.5, 3}) {
+		if x, err := (Schema{}).Read(save(t, text), 1); err != nil || !slices.Equal(x.X, []float64{0.5, 3}) {
 			t.Errorf("%q gives %v, %v", text, x, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -8,25 +9,63 @@ import (
 // Schema says how a row of a file becomes an x. The zero Schema reads x1 … xd as they are.
 type Schema struct {
 	Features []string `json:"features,omitempty"`
+	// Layout names all the columns of the training table. Folders in formats 1 and 2 lack it, and the next three.
+	Layout   []string `json:"layout,omitempty"`
+	Target   string   `json:"target,omitempty"`
+	Classes  []string `json:"classes,omitempty"`
+	NoHeader bool     `json:"no_header,omitempty"` // the user said that the training table has none
 	// A feature is standardised to (value − Mean)/Deviation. Both are nil if the values are used as they are.
 	Mean      []float64 `json:"mean,omitempty"`
 	Deviation []float64 `json:"deviation,omitempty"`
 }
 
-// Read loads the x of a file, row by row and standardised. The file has the Features, or x1 … x<dim>, or just dim
-// columns and no header.
-func (s Schema) Read(path string, dim int) ([]float64, error) {
-	t, err := Read(path, Columns{Features: s.Features, dim: dim, noTarget: true})
-	if err != nil {
-		return nil, err
+// Read loads the x of a file, standardised, with a row for each of its rows.
+func (s Schema) Read(path string, dim int) (*Table, error) {
+	if s.Features == nil {
+		s.Layout, s.Target = numberedNames(dim+1), "y"
 	}
-	s.Apply(t.X)
-	return t.X, nil
+	t, err := Read(path, Columns{Features: s.Features, like: &s, dim: dim, noTarget: true})
+	if err == nil {
+		s.Apply(t.X)
+	}
+	return t, err
 }
 
-// Like chooses the same columns in another file, where they may also be x1 … xd and y.
-func (t *Table) Like(header *bool) Columns {
-	return Columns{Target: t.Target, Features: t.Features, Header: header, dim: len(t.Features)}
+// Like chooses the same columns and classes in a test table.
+func (s Schema) Like() Columns {
+	return Columns{Target: s.Target, Features: s.Features, Classes: s.Classes != nil, like: &s, dim: len(s.Features)}
+}
+
+// layouts lists the columns that a table without a header may have. The first of its width is the one.
+func (want Columns) layouts() [][]string {
+	s, read := want.like, map[string]bool{want.like.Target: true}
+	for _, name := range s.Features {
+		read[name] = true
+	}
+	without := func(drop func(string) bool) []string { return slices.DeleteFunc(slices.Clone(s.Layout), drop) }
+	if !want.noTarget {
+		return [][]string{s.Layout, without(func(name string) bool { return !read[name] })}
+	}
+	inputs := without(func(name string) bool { return name == s.Target })
+	if len(inputs) == want.dim+1 { // that might also be the features and the target
+		inputs = nil
+	}
+	return [][]string{s.Layout, s.Features, inputs}
+}
+
+// nameColumns gives a table without a header the names of the training table.
+func (want Columns) nameColumns(width int) ([]string, error) {
+	for _, names := range want.layouts() {
+		if len(names) == width {
+			return names, nil
+		}
+	}
+	names := want.like.Layout
+	if names == nil {
+		names = want.like.Features
+	}
+	return nil, fmt.Errorf("no row names the columns, and there are %d in place of the %d of %s: add a header",
+		width, len(names), List(names))
 }
 
 // Standardise sets the Mean and Deviation to those of some rows. A constant feature is only centred.

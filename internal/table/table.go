@@ -28,9 +28,11 @@ type Columns struct {
 	Target   string   // empty: the column "y" if there is one, or else the last
 	Features []string // empty: all the other columns, in order
 	Header   *bool    // whether a row names the columns; nil leaves that to be seen
+	Classes  bool     // the target holds classes, which may be text
 
-	dim      int  // if set, the columns x1 … x<dim> may stand for the Features
-	noTarget bool // read the features alone
+	like     *Schema // the training table, if this one is read against it
+	dim      int     // how many features that has
+	noTarget bool    // read the features alone, and skip no row
 }
 
 // Table holds the chosen columns: at least one row and one feature, all finite.
@@ -39,6 +41,8 @@ type Table struct {
 	Features []string
 	X        []float64 // row by row, len(Y) × len(Features)
 	Y        []float64
+	Classes  []string // in order, if they were asked for; Y then holds places in this list
+	Layout   []string // the names of all the columns
 	Notes    []string // what the user should know about how the file was read
 
 	// WithRowLabels lists the features and the named row labels that were left out, if there are any.
@@ -64,6 +68,12 @@ func Read(path string, want Columns) (*Table, error) { return File{Name: path}.T
 func (f File) Table(want Columns) (t *Table, err error) {
 	err = f.open(func(s *source) error {
 		t, err = s.table(want)
+		if err == nil && want.Classes {
+			err = t.orderClasses()
+		}
+		if err == nil && want.Target == "" && want.like == nil {
+			err = t.checkDefaultTarget()
+		}
 		return err
 	})
 	return t, err

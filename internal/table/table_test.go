@@ -85,7 +85,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		got.Notes, got.WithRowLabels = nil, nil
+		got.Notes, got.Layout, got.WithRowLabels = nil, nil, nil
 		if !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s: got %v", name, *got)
 		}
@@ -129,6 +129,15 @@ func TestChoosingColumns(t *testing.T) {
 		{"x,y,part\n1,2,5\" disk\n3,4,\"a \"\"b\"\", c\"\n5,6,7\" disk", Columns{Features: []string{"x"}},
 			"y [x] [1 3 5] [2 4 6]"},
 		{"x,y,note\n1,2,\"open\n3,4,b\n5,6,\"c\"\n", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 6]"},
+		{"u,v,y\n-1,-1,1\n1,-1,3\n-1,1,7\n1,1,9\n0,0,5", Columns{}, "y [u v] [-1 -1 1 -1 -1 1 1 1 0 0] [1 3 7 9 5]"},
+		{"n,x,y\na,1,1\nb,2,2\nTotal,9,3", Columns{Features: []string{"x"}}, "y [x] [1 2 9] [1 2 3]"},
+		{"label,p,q\n1,2,0\n0,4,0", Columns{Target: "q"}, "q [label p] [1 2 0 4] [0 0]"},
+		{"class,p,q\n1,2,3", Columns{Features: []string{"class"}}, "q [class] [1] [3]"},
+		{"2,5,malignant,benign\n1.5,2,3,4,5,0", Columns{}, "y [x1 x2 x3 x4 x5] [1.5 2 3 4 5] [0]"},
+		{"Homes\n1.5,2,3", Columns{}, "y [x1 x2] [1.5 2] [3]"},
+		{"Homes,Berlin,March\na,b,c\n1,2,3", Columns{Target: "c"}, "c [a b] [1 2] [3]"},
+		{"c,Berlin,March\na,b,c\n1,2,3", Columns{Target: "c"}, "c [a b] [1 2] [3]"},
+		{"2024,1,5\na,b,c\n1,2,3", Columns{Target: "c"}, "c [a b] [1 2] [3]"},
 		{"x,y\n1,1\n2,2\n3,3\n6,6", Columns{}, "y [x] [1 2 3 6] [1 2 3 6]"},
 	} {
 		got, err := parse(c.text, c.want)
@@ -154,9 +163,9 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"x,y\n1,NaN\n", Columns{}, "not a finite number"},
 		{"x,y\n1,1e999\n", Columns{}, "not a finite number"},
 		{"x,y\n1,2024_01\n", Columns{}, "not a number"},
-		{"x,y\n1,2\n3\n", Columns{}, `line 3, column "y": the value is missing`},
+		{"x,y\n1,2\n3\n", Columns{}, "line 3: the row has 1 cell, but the table has 2 columns"},
 		{"x,y\n1,5,2,5\n", Columns{}, "line 2: the row has 4 cells"},
-		{"x,y\nm,kg\n1,2\n", Columns{}, "units"},
+		{"x,y\nm,kg\n1,2\n", Columns{}, `"m" is not a number (the line starts with "m,kg")`},
 		{"set,x,y\nI,1,2\n", Columns{}, `choosing the features from "x"`},
 		{"x,,y\n1,2,3\n", Columns{}, "line 2, column 2"},
 		{"x,y\n1,2\n\"3,4\n5,6\n", Columns{}, "line 3"},
@@ -174,14 +183,19 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"town,2019,2020\nAyr,4,9\n", Columns{}, "might be names"},
 		{"1.5,2x,2\n3,4,9\n", Columns{}, `line 1, column "x2": "2x"`},
 		{"1.5,NA,2\n3,4,9\n", Columns{}, `line 1, column "x2": "NA"`},
-		{"a,b,c\n1,2\n3,4\n", Columns{}, `line 2, column "c": the value is missing`},
+		{"a,b,c\n1,2\n3,4\n", Columns{}, "line 2: the row has 2 cells"},
 		{"area,rooms,price\n50,2,100\n80,3,165\n90,4,190\n", Columns{Target: "3"}, `no column is named "3"`},
 		{"area,garage,price\n50,N,100\n60,Y,130\n", Columns{}, `line 2, column "garage": "N"`},
 		{"garage,price\nN,100\nY,130\n", Columns{}, `line 2, column "garage": "N"`},
 		{"x\ty\n50\t950\n60\t1.100\n80\t1.450\n", Columns{}, `line 3: "1.100" may hold`},
-		{"x,y\n50,100\n80,165\n95,190\n75,151.67\n", Columns{}, "line 5 holds the means"},
-		{"x,y\n1,2\n2,5\n6,11\n3,6\n", Columns{}, "line 5 holds the means"},
-		{"n,x,y\na,1,1\nb,2,2\nc,4,3\nMean,2.3,2\n", x, "line 5 holds the means"},
+		{"label,p,q\n1,2,3\n0,4,5\n", Columns{}, `either "label" or "q" may be meant`},
+		{"x,y,Class\n1,2,3\n0,4,5\n", x, `either "Class" or "y" may be meant`},
+		{"digit,p,q\n1,2,0\n0,4,0\n", Columns{}, `the default target, "q", is the same in every row`},
+		{"x,y\n1,M\n2,B\n", Columns{}, "the target holds text"},
+		{"x,y\n1,M\n2,NA\n3,B\n", Columns{Classes: true}, `line 3, column "y": "NA" marks a missing value`},
+		{"x,y\n1,M\n2,\n3,B\n", Columns{Classes: true}, `line 3, column "y"`},
+		{"400,410,y\n1,5,2,5,3,5\n", Columns{}, "line 2: the row has 6 cells"},
+		{"1.5,2\n3.5,4,5,6,7\n3.5,4,5,6,8\n", Columns{}, "line 1: the row has 2 cells"},
 		{packed(clean)[:30], Columns{}, "cut short"},
 		{"y\n1\n", Columns{}, "at least two columns"},
 		{"x,y\n", Columns{}, "no data rows"},
@@ -246,7 +260,7 @@ func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, form := range []string{text.String(), strings.NewReplacer(",", ";", ".", ",").Replace(text.String())} {
-			if got, err := parse(form, Columns{}); err != nil || !slices.Equal(got.X, values) {
+			if got, err := parse(form, Columns{Target: "y"}); err != nil || !slices.Equal(got.X, values) {
 				t.Fatalf("%q: got %v, %v", form, got, err)
 			}
 		}

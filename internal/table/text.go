@@ -86,13 +86,22 @@ func cutBlock(data []byte, atEOF bool) (int, []byte, error) {
 	return end, data[:end], nil
 }
 
-// row is a row that is not blank.
+// row is a row of cells.
 type row struct {
 	cells []string // trimmed
 	width int      // the cells up to the last that is not blank
 	line  int
 	rest  string // the text from this row on
 }
+
+// text is the row's first line.
+func (r row) text() string {
+	line, _, _ := strings.Cut(r.rest, "\n")
+	return line
+}
+
+// start ends a message about the row.
+func (r row) start() string { return fmt.Sprintf(" (the line starts with %.40q)", r.text()) }
 
 // rows splits text that begins on the given line. A row's cells are overwritten by the next.
 func rows(text string, line int, separator byte) iter.Seq[row] {
@@ -116,7 +125,7 @@ func rows(text string, line int, separator byte) iter.Seq[row] {
 				}
 			}
 			r.cells, text = cells, below
-			if r.width > 0 && !yield(r) {
+			if !yield(r) {
 				return
 			}
 		}

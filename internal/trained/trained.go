@@ -1,5 +1,5 @@
 // Package trained uses what a result folder holds: it predicts with the network and with its limit, and draws from the
-// limit's law. It reads nothing outside the folder, and takes no lock.
+// limit's law. It needs nothing outside the folder, and takes no lock.
 package trained
 
 import (
@@ -49,10 +49,8 @@ func Open(dir string, choice Choice) (*Result, error) {
 	if !slices.Contains([]store.Kind{store.KindRun, store.KindSweep, store.KindLimit}, stored.Kind) {
 		return nil, fmt.Errorf("%s holds the results of %s, not of run or limit", dir, stored.Kind)
 	}
-	if stored.Format == 1 {
-		if err := experiment.DescribeFormat1(stored); err != nil {
-			return nil, err
-		}
+	if err := experiment.Describe(stored); err != nil {
+		return nil, err
 	}
 	f := folder{Stored: stored, runs: stored.Latest(stored.Plan)}
 	if err := f.choosePoints(choice.Where); err != nil {
