@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -55,11 +53,9 @@ Example:
 
 func main() {
 	crash.BySignal()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for an orderly stop; a second one kills.
-	context.AfterFunc(ctx, stop)
-	if err := execute(ctx, os.Args[1:], console{os.Stdout, os.Stderr}); err != nil {
-		fmt.Fprintln(os.Stderr, "coordinator:", err)
+	ctx, stderr := watchForStop()
+	if err := execute(ctx, os.Args[1:], console{os.Stdout, stderr}); err != nil {
+		fmt.Fprintln(stderr, "coordinator:", err)
 		os.Exit(exitStatus(err))
 	}
 }

@@ -32,7 +32,7 @@ type paths struct {
 
 // compare sets the next observation against the limit. Step 0 of a small run is compared together
 // with the observation after it, so that a run that diverges at once never waits for its limit.
-func (r *runner) compare(ctx, engineCtx context.Context, probe *compare.Probe, o *store.Observation) error {
+func (r *runner) compare(ctx context.Context, probe *compare.Probe, o *store.Observation) error {
 	m, earlier := &r.Model, r.record.Observations
 	postponed := o.Step == 0 && m.Steps > 0 && m.N*m.Width() <= cheapStart
 	if r.limit == nil || r.record.LimitFailure != "" || postponed {
@@ -56,7 +56,7 @@ func (r *runner) compare(ctx, engineCtx context.Context, probe *compare.Probe, o
 			return err
 		}
 	}
-	return r.compareWith(engineCtx, solved, len(earlier), probe, o)
+	return r.compareWith(ctx, solved, len(earlier), probe, o)
 }
 
 // prepare does the limit's share of comparison i.

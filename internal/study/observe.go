@@ -38,30 +38,34 @@ type observer struct {
 }
 
 // observeIfDue records the next observation if training has reached it. The record changes only
-// if all of it succeeds, so that a checkpoint can follow an interruption. Solving stops with ctx;
-// the engine is called under engineCtx.
+// if all of it succeeds, so that a checkpoint can follow an interruption. It is given up as soon
+// as ctx ends, but the engine is called under engineCtx.
 func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	i, step := len(r.record.Observations), r.session.Step()
 	if i == len(r.Observe.Steps) || r.Observe.Steps[i] != step {
 		return nil
 	}
 	o := store.Observation{Step: step, T: r.Time(step)}
-	probe, err := r.look(engineCtx, r.session, &o)
+	engine := r.shield(engineCtx)
+	probe, err := r.look(ctx, engine, &o)
 	if err != nil {
 		return err
 	}
-	if err := r.compare(ctx, engineCtx, probe, &o); err != nil {
+	if err := r.compare(ctx, probe, &o); err != nil {
 		return err
 	}
 	if err := r.noteFlowNoise(ctx, &o); err != nil {
 		return err
 	}
 	if o.Bars == nil && r.drawn(i) {
-		seen, err := r.ruler.Survey(engineCtx, r.session, compare.NormView)
+		seen, err := r.ruler.Survey(ctx, engine, compare.NormView)
 		if err != nil {
 			return err
 		}
 		o.Bars = barsOf(seen, r.Model.N)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if err := r.saveSnapshot(engineCtx, step); err != nil {
 		return err

@@ -52,7 +52,10 @@ func (s *Study) train(ctx context.Context, j *job) (err error) {
 	// Whatever stops the run, be it a panic, the steps taken are saved if the particles can still be read.
 	defer func() {
 		if r.resumable {
-			err = errors.Join(r.saveCheckpoint(engineCtx), err)
+			// The grace period starts anew, since it may have gone by in work that was not the engine's.
+			savingCtx, release := r.withGrace(ctx)
+			defer release()
+			err = errors.Join(r.saveCheckpoint(savingCtx), err)
 		}
 	}()
 	return r.conclude(r.trainToEnd(ctx, engineCtx))
