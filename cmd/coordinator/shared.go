@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/meanfield/meanfield/internal/canonical"
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -38,9 +39,10 @@ var counts = kong.KindMapper(reflect.Int64, kong.MapperFunc(func(ctx *kong.Decod
 		return err
 	}
 	count, err := strconv.ParseFloat(token.String(), 64)
-	if err != nil || count != math.Trunc(count) || math.Abs(count) > 1<<53 {
+	whole, ok := experiment.Whole(count)
+	if err != nil || !ok || math.Abs(count) > 1<<53 {
 		return fmt.Errorf("expected a whole number, not %q", token)
 	}
-	target.SetInt(int64(count))
+	target.SetInt(whole)
 	return nil
 }))

@@ -150,8 +150,8 @@ func shownValue(raw any) store.Value {
 	}
 	value := store.Value{Text: encode(raw)}
 	value.Number, value.Numeric = asReal(raw)
-	if value.Numeric && value.Number == float64(int64(value.Number)) {
-		value.Text = strconv.FormatInt(int64(value.Number), 10)
+	if whole, ok := Whole(value.Number); ok && value.Numeric {
+		value.Text, value.Number = strconv.FormatInt(whole, 10), float64(whole)
 	}
 	return value
 }

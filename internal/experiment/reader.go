@@ -164,8 +164,8 @@ func (r *reader) countOr(key string, fallback any, least, most int64) int64 {
 		if !ok {
 			value, isReal := r.evaluate(raw)
 			text, _ := raw.(string)
-			whole = int64(math.Round(value))
-			ok = isReal && (value == float64(whole) || sizeVariable.MatchString(text))
+			whole, ok = Whole(value)
+			ok = isReal && (ok || sizeVariable.MatchString(text))
 		}
 		return min(max(whole, least), most), ok && least <= whole && whole <= most
 	})

@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/shell"
@@ -81,22 +79,8 @@ func (f *folder) choosePoints(conditions []string) error {
 		f.points = append(f.points, i)
 	}
 	for _, condition := range conditions {
-		key, value, _ := strings.Cut(condition, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		axis := slices.IndexFunc(f.Axes, func(axis store.Axis) bool { return axis.Key == key })
-		if axis < 0 && key != "run" {
-			return fmt.Errorf("--where %s: %s is not swept in %s", condition, key, f.Dir)
-		}
-		number, err := strconv.ParseFloat(value, 64)
-		f.points = slices.DeleteFunc(f.points, func(i int) bool {
-			if axis < 0 {
-				return f.Keys[i] != value
-			}
-			swept := f.ValuesAt(i)[axis]
-			return swept.Text != value && (!swept.Numeric || err != nil || swept.Number != number)
-		})
-		if len(f.points) == 0 {
-			return fmt.Errorf("--where %s: %s has no such run", condition, f.Dir)
+		if err := f.narrow(condition); err != nil {
+			return err
 		}
 	}
 	f.points = slices.DeleteFunc(f.points, func(i int) bool { return len(f.observed(i)) == 0 })
