@@ -121,6 +121,25 @@ func TestFormat1FoldersExtend(t *testing.T) {
 	}
 }
 
+// The first release allowed a sweep of seeds that decide nothing.
+func TestFormat1SweepsOfIdleSeedsGoOn(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	earlier := w.rows("cyclic/sweep.csv")
+	const more = ".toml --set sweep.seed=[1,2,3]"
+	for _, rest := range []string{".toml", "/experiment.toml", more, more + " --set sgd.time=0.03"} {
+		w.do("run --out @cyclic @cyclic" + rest)
+		w.keeps("cyclic/sweep.csv", earlier)
+	}
+	if rows := len(w.rows("cyclic/sweep.csv")); rows != 3*3 {
+		t.Errorf("sweep.csv has %d rows", rows)
+	}
+	for _, out := range []string{"new", "finished"} {
+		w.refuses("run @cyclic.toml --out @"+out, "sweep.seed: has no effect")
+	}
+	w.refuses("run @cyclic.toml --out @sweep", "different experiment")
+}
+
 func TestFormat1FoldersRefuseOtherExperiments(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

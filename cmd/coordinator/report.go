@@ -32,17 +32,24 @@ func (c *reportCmd) Validate() error {
 }
 
 func (c *reportCmd) Run(out console) error {
-	dir := c.Out
-	if dir == "" || len(c.Dirs) == 1 && sameFolder(dir, c.Dirs[0]) {
-		dir = c.Dirs[0]
-		folder, err := store.Open(dir) // so that no run writes there meanwhile
-		if err != nil {
-			return err
+	if c.Out != "" && (len(c.Dirs) > 1 || !sameFile(c.Out, c.Dirs[0])) {
+		if err := checkForReport(c.Out); err != nil {
+			return badInput{err}
 		}
-		defer folder.Close()
-	} else if err := checkForReport(dir); err != nil {
-		return badInput{err}
+		return c.write(c.Out, out)
 	}
+	folder, err := store.Open(c.Dirs[0]) // so that no run writes there meanwhile
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := c.write(c.Dirs[0], out); err != nil {
+		return err
+	}
+	return folder.MarkRedrawn()
+}
+
+func (c *reportCmd) write(dir string, out console) error {
 	folders, err := readFolders(c.Dirs)
 	if err != nil {
 		return err
@@ -64,8 +71,8 @@ func (c *reportCmd) Run(out console) error {
 	return nil
 }
 
-func sameFolder(a, b string) bool {
-	first, _ := os.Stat(a) // a folder that is missing is the same as no other
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a) // what is missing is the same as no other
 	second, _ := os.Stat(b)
 	return os.SameFile(first, second)
 }
@@ -94,7 +101,7 @@ func readFolders(dirs []string) ([]report.Folder, error) {
 			return nil, err
 		case len(results.Runs) == 0 && len(results.Limits) == 0:
 			return nil, badInput{fmt.Errorf("%s holds no run or limit to draw", dir)}
-		case slices.ContainsFunc(dirs[:i], func(other string) bool { return sameFolder(dir, other) }):
+		case slices.ContainsFunc(dirs[:i], func(other string) bool { return sameFile(dir, other) }):
 			return nil, badInput{fmt.Errorf("%s is named twice", dir)}
 		}
 		name := filepath.Base(dir)

@@ -71,6 +71,9 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := e.CheckSweptSeed(c.Out); err != nil {
+		return badInput{err}
+	}
 	options.Window, options.Backend = c.Window, remote
 	options.CheckpointEvery, options.CheckpointShare = usualCheckpointEvery, usualCheckpointShare
 	if c.CheckpointEvery != nil {

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync/atomic"
 
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -33,6 +36,15 @@ func (c *sampleCmd) Validate() error {
 	}
 	if info, err := os.Stat(c.Out); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("--out must name a file, such as draws.npy, and %s is none", c.Out)
+	}
+	if filepath.Ext(c.Out) != ".npy" {
+		return fmt.Errorf("--out must end in .npy, and %s does not", c.Out)
+	}
+	if store.KeepsParticlesAt(c.Out) {
+		return fmt.Errorf("--out %s is where a result folder keeps particles; choose another name", c.Out)
+	}
+	if slices.ContainsFunc(experiment.InputsOf(c.Dir), func(input string) bool { return sameFile(input, c.Out) }) {
+		return fmt.Errorf("--out %s is a file that the experiment of %s reads; choose another name", c.Out, c.Dir)
 	}
 	return nil
 }

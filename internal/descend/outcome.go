@@ -115,7 +115,7 @@ func (o *Outcome) write(folder *store.Folder) error {
 	if err := page.Write(folder.Path()); err != nil {
 		return err
 	}
-	return folder.MarkComplete()
+	return folder.MarkComplete(o.Study+".csv", verdictName)
 }
 
 func logAxis(name string) figure.Axis { return figure.Axis{Title: name, Log: true} }

@@ -31,7 +31,7 @@ func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued
 	if err != nil {
 		return nil, store.Refuse(stored.Dir, differs)
 	}
-	m, own := newMatching(stored), slices.Clone(e.Plan.Setups)
+	m, own := newMatching(stored, e.Plan), slices.Clone(e.Plan.Setups)
 	inherited := m.matchAll(e.Runs)
 	c := &Continued{Experiment: e, Limits: m.nameLimits(e, inherited)}
 	e.Plan.Kind = kind

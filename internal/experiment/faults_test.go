@@ -90,7 +90,10 @@ func TestFaultsNameTheKeyAndLine(t *testing.T) {
 		{small, "sgd=1", "sgd: is a table"},
 		{small, "init.file=absent.npy", "init.file: "},
 	} {
-		_, err := Parse("e.toml", []byte(c.text), strings.Fields(c.set))
+		e, err := Parse("e.toml", []byte(c.text), strings.Fields(c.set))
+		if err == nil {
+			err = e.CheckSweptSeed(t.TempDir())
+		}
 		if fault := (*Error)(nil); !errors.As(err, &fault) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}

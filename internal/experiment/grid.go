@@ -33,11 +33,26 @@ func (e *Experiment) expand(in *inputs) error {
 		}
 	}
 	e.used, e.Text, e.Notes = shared, e.document.text(shared, in), in.notes()
-	return e.checkSweptSeed()
+	return nil
 }
 
-// checkSweptSeed refuses seeds that decide nothing: their runs would be the same, and every interval far too narrow.
-func (e *Experiment) checkSweptSeed() error {
+// CheckSweptSeed refuses to train seeds that decide nothing: their runs would be the same, and every interval far too
+// narrow. A sweep that the folder dir holds already may go on, since the first release allowed it.
+func (e *Experiment) CheckSweptSeed(dir string) error {
+	key, reason := e.idleSeed()
+	if key == "" {
+		return nil
+	}
+	stored, err := store.Load(dir)
+	swept := func(axis store.Axis) bool { return axis.Key == key && len(axis.Values) > 1 }
+	if err == nil && len(stored.Ended)+len(stored.Paused) > 0 && slices.ContainsFunc(stored.Axes, swept) {
+		return nil
+	}
+	return e.document.axes[e.document.axisOf(key)].errorf("has no effect, since %s", reason)
+}
+
+// idleSeed finds a swept seed that decides nothing, if there is one.
+func (e *Experiment) idleSeed() (key, reason string) {
 	d := e.document
 	pinned := func(key string) bool { return d.settings[key].value != nil && d.settings[key].value != "seed" }
 	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }
@@ -49,25 +64,25 @@ func (e *Experiment) checkSweptSeed() error {
 	}
 	at := d.axisOf("data.seed")
 	if at >= 0 && len(d.axes[at].values) > 1 && !drawn && !slices.ContainsFunc(e.Runs, noisy) {
-		return d.axes[at].errorf("has no effect, since %s", undrawn)
+		return "data.seed", undrawn
 	}
 	at = d.axisOf("seed")
 	if at < 0 || len(d.axes[at].values) < 2 || slices.ContainsFunc(e.Runs, noisy) {
-		return nil
+		return "", ""
 	}
 	samples := "data.seed decides the samples"
 	if !pinned("data.seed") {
 		if drawn {
-			return nil
+			return "", ""
 		}
 		samples = undrawn
 	}
 	for _, start := range []string{"init.seed", "init.file"} {
 		if pinned(start) {
-			return d.axes[at].errorf("has no effect, since %s and %s decides the start", samples, start)
+			return "seed", samples + " and " + start + " decides the start"
 		}
 	}
-	return nil
+	return "", ""
 }
 
 // resolveAll resolves points on all cores, and returns the fault of the first that has one.

@@ -15,6 +15,8 @@ type matching struct {
 	ends     map[ending][]int // and by family and end
 	taken    map[int]bool
 	misfits  map[string]string // why a run of its family could not take a stored key
+	// endsSwept says that both plans sweep the end. Another end is then another run, and no continuation.
+	endsSwept bool
 }
 
 type ending struct {
@@ -22,10 +24,10 @@ type ending struct {
 	end    float64
 }
 
-func newMatching(stored *store.Stored) *matching {
+func newMatching(stored *store.Stored, plan store.Plan) *matching {
 	m := &matching{
 		Stored: stored, families: map[string][]int{}, ends: map[ending][]int{},
-		taken: map[int]bool{}, misfits: map[string]string{},
+		taken: map[int]bool{}, misfits: map[string]string{}, endsSwept: sweepsEnd(stored.Plan) && sweepsEnd(plan),
 	}
 	seen := map[[2]string]bool{}
 	for i, setup := range stored.Setups {
@@ -36,6 +38,10 @@ func newMatching(stored *store.Stored) *matching {
 		}
 	}
 	return m
+}
+
+func sweepsEnd(plan store.Plan) bool {
+	return sweeps(plan, store.Axis{Key: "sgd.time"}) || sweeps(plan, store.Axis{Key: "sgd.steps"})
 }
 
 // matchAll gives the runs their keys and setups, and returns those that the folder holds. Runs whose end has not
@@ -102,6 +108,8 @@ func (m *matching) fit(run *Run, i int) (setup store.Setup, misfit string) {
 		return own, "observe.risk_samples differs"
 	case !agree(own.Tracers, old.Tracers, own.Derived.Tracers, old.Derived.Tracers):
 		return own, "observe.tracers differs"
+	case moved && m.endsSwept && m.finished(i):
+		return own, fmt.Sprintf("it has finished a run to t = %g, which the sweep no longer has", old.End())
 	case moved:
 		return m.moveEnd(run, i)
 	case !slices.Equal(own.Snapshots, old.Snapshots):

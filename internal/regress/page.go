@@ -46,7 +46,7 @@ func (r *Result) Write(folder *store.Folder) error {
 	if err := page.Write(folder.Path()); err != nil {
 		return err
 	}
-	return folder.MarkComplete()
+	return folder.MarkComplete("fit.json", "loss.csv")
 }
 
 // sample returns the rows to draw: all, or a random few, since evenly spaced ones could alias a pattern.

@@ -24,25 +24,37 @@ func (f *Folder) Write(path string, write func(io.Writer) error) error {
 }
 
 func replace(path string, write func(io.Writer) error, stillOurs func() error) error {
+	if err := writeDraft(path, write, stillOurs); err != nil {
+		return err
+	}
+	return placeDraft(path)
+}
+
+// writeDraft puts a file's next contents on the disk, beside the file.
+func writeDraft(path string, write func(io.Writer) error, stillOurs func() error) error {
 	if err := stillOurs(); err != nil {
 		return err
 	}
-	dir, draft := filepath.Dir(path), draftOf(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	err := writeDurably(draft, write)
+	err := writeDurably(draftOf(path), write)
 	if lost := stillOurs(); lost != nil {
 		return lost
 	}
-	if err == nil {
-		err = os.Rename(draft, path)
-	}
 	if err != nil {
-		os.Remove(draft)
+		os.Remove(draftOf(path))
 		return fmt.Errorf("writing %s: %w", filepath.Base(path), err)
 	}
-	syncDir(dir)
+	return nil
+}
+
+// placeDraft replaces a file with its draft.
+func placeDraft(path string) error {
+	if err := os.Rename(draftOf(path), path); err != nil {
+		return fmt.Errorf("writing %s: %w", filepath.Base(path), err)
+	}
+	syncDir(filepath.Dir(path))
 	return nil
 }
 

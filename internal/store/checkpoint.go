@@ -3,6 +3,7 @@ package store
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -75,7 +76,8 @@ func (f *Folder) LoadCheckpoint(key string) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.verify(), c.Series.check(f.RunDir(key))); err != nil {
+	dir := f.RunDir(key)
+	if err := cmp.Or(c.verify(), c.Series.check(dir), c.Run.SeriesSums.Check(dir)); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil

@@ -134,17 +134,26 @@ func (f *Folder) Path(names ...string) string {
 	return filepath.Join(append([]string{f.dir}, names...)...)
 }
 
-// Complete reports whether MarkComplete was called, and the outputs of that time are all still there.
-func (f *Folder) Complete() bool { return f.stamp.Complete && len(f.MissingOutputs()) == 0 }
+// Complete reports whether MarkComplete was called, and the outputs are still as they were then.
+func (f *Folder) Complete() bool { return f.stamp.Complete && len(f.DamagedOutputs()) == 0 }
 
-// MarkComplete records that every output has been written.
-func (f *Folder) MarkComplete() error {
+// MarkComplete records that every output has been written. It knows the names of the report, and of the files that
+// this package writes; the caller names any others.
+func (f *Folder) MarkComplete(others ...string) error {
 	if err := f.journal.close(); err != nil {
 		return err
 	}
 	complete := f.stamp
-	complete.Complete, complete.Outputs = true, f.listOutputs()
-	return f.restamp(complete)
+	complete.Complete, complete.Outputs = true, nil
+	return f.noteOutputs(complete, slices.Concat(reportFiles, tableFiles, others))
+}
+
+// MarkRedrawn records that the report has been written again. It leaves the stamp of an earlier format as it is.
+func (f *Folder) MarkRedrawn() error {
+	if !f.stamp.Complete || f.stamp.Format < Format {
+		return nil
+	}
+	return f.noteOutputs(f.stamp, reportFiles)
 }
 
 // WriteExperiment writes experiment.toml.

@@ -20,8 +20,6 @@ const journalName = "journal"
 // syncEvery bounds what a power cut can cost; a sync for each tiny run would idle the cores.
 const syncEvery = 5 * time.Second
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // record is one line of the journal. A later record replaces an earlier one with the same key.
 type record struct {
 	Run   *Run   `json:"run,omitempty"`
@@ -37,8 +35,14 @@ type journal struct {
 	synced time.Time
 }
 
-// AddRun records a run that finished or diverged. It is safe for concurrent use.
-func (f *Folder) AddRun(run *Run) error { return f.add(record{Run: run}) }
+// AddRun records a run that finished or diverged, and then puts its final particles in place. It is safe for
+// concurrent use.
+func (f *Folder) AddRun(run *Run) error {
+	if err := f.add(record{Run: run}); err != nil {
+		return err
+	}
+	return f.placeParticles(run)
+}
 
 // AddLimit records a solved limit. It is safe for concurrent use.
 func (f *Folder) AddLimit(limit *Limit) error { return f.add(record{Limit: limit}) }

@@ -46,21 +46,22 @@ func TestNoUsersMeanCanTakeAColumn(t *testing.T) {
 
 func TestAResumedSeriesKeepsItsColumns(t *testing.T) {
 	dir := t.TempDir()
-	var mark SeriesMark
+	var sums SeriesSums
 	observed := []model.Mean{{Name: "mean_norm"}, {Name: "mean_a"}, {Name: "own"}}
 	for step, means := range []Means{{"mean_a": 1}, {"mean_norm": 5, "mean_a": 3, "own": 4}} {
-		series, err := OpenSeries(dir, mark)
+		series, err := OpenSeries(dir, sums.Mark())
 		if err == nil {
 			err = series.Add(int64(step), 0.5, observed[1-step:], means, map[int]int64{0: 1})
 		}
 		if err == nil {
-			mark, err = series.Sync()
+			sums, err = series.Sync()
 			series.Close()
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
+	check(t, sums[0].Check(filepath.Join(dir, "moments.csv")))
 	text, err := os.ReadFile(filepath.Join(dir, "moments.csv"))
 	if string(text) != "step,t,mean_a,own\n0,0.5,1,\n1,0.5,3,4\n" {
 		t.Errorf("got %q, %v", text, err)

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -120,36 +122,55 @@ func endOfStep(path string, step int64) (end int64, err error) {
 	}
 }
 
-// listOutputs lists the files that come from the records, and not from training.
-func (f *Folder) listOutputs() (names []string) {
-	trained := append(SeriesNames(), stampName, stateDir, runsDir, snapshotsDir, ParticlesName)
-	_ = fs.WalkDir(os.DirFS(f.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		skipped := err != nil || slices.Contains(trained, name) || name != "." && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case skipped && entry != nil && entry.IsDir():
-			return fs.SkipDir
-		case !skipped && !entry.IsDir():
-			names = append(names, name)
+// The files that come from the records, and not from training, as patterns. The user's own files are none of them.
+var (
+	reportFiles = []string{"report.html", "rates.json", "figures/*.svg", "figures/*.pdf", "figures/*.csv"}
+	tableFiles  = []string{ExperimentName, summaryName, "trajectory.csv", "sweep.csv", "limit.csv"}
+)
+
+// noteOutputs writes a stamp with the present checksums of the files that match some patterns.
+func (f *Folder) noteOutputs(next stamp, patterns []string) error {
+	sums := map[string]Checksum{}
+	maps.Copy(sums, next.Outputs)
+	for _, pattern := range patterns {
+		maps.DeleteFunc(sums, func(name string, _ Checksum) bool {
+			matches, _ := path.Match(pattern, name) // the patterns are well formed
+			return matches
+		})
+		names, _ := fs.Glob(os.DirFS(f.dir), pattern)
+		for _, name := range names {
+			sum, err := checksumOf(f.Path(name), wholeFile)
+			if err != nil {
+				return err
+			}
+			sums[name] = sum
 		}
-		return nil
-	})
-	return names
-}
-
-// format1Outputs stands in for the list that a stamp of format 1 lacks.
-var format1Outputs = map[Kind][]string{
-	KindRun:   {ExperimentName, "report.html", "figures", summaryName, "trajectory.csv"},
-	KindSweep: {ExperimentName, "report.html", summaryName, "sweep.csv", "rates.json"},
-	KindLimit: {ExperimentName, "report.html", "figures", "limit.csv"},
-}
-
-// MissingOutputs lists what has been deleted from a complete folder, and can be written again from its records.
-func (f *Folder) MissingOutputs() []string {
-	names := f.stamp.Outputs
-	if f.stamp.Format == 1 && f.stamp.Complete {
-		names = format1Outputs[f.stamp.Kind]
 	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return exists(f.Path(name)) })
+	next.Outputs = sums
+	return f.restamp(next)
+}
+
+// DamagedOutputs lists the files of a complete folder that are gone or changed, and can be written again.
+func (f *Folder) DamagedOutputs() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.stamp.Outputs)), func(name string) bool {
+		return f.stamp.Outputs[name].Check(f.Path(name)) == nil
+	})
+}
+
+// KeepsParticlesAt reports whether a path is one at which some result folder keeps particles, or may come to.
+func KeepsParticlesAt(file string) bool {
+	dir, _ := filepath.Abs(filepath.Dir(file)) // without a working folder, nothing can be written there either
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	// Some file systems ignore the case of letters.
+	if strings.EqualFold(filepath.Base(dir), snapshotsDir) {
+		dir = filepath.Dir(dir)
+	} else if !strings.EqualFold(filepath.Base(file), ParticlesName) {
+		return false
+	}
+	inSweep := strings.EqualFold(filepath.Base(filepath.Dir(dir)), runsDir)
+	return exists(filepath.Join(dir, stampName)) || inSweep && exists(filepath.Join(dir, "..", "..", stampName))
 }
 
 func exists(path string) bool {

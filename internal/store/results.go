@@ -1,7 +1,7 @@
 // Package store is the result folder: what it holds, and how that is written and read back.
 //
 // A folder carries a stamp with its format and is written by one process at a time. Each file is
-// replaced atomically, and whatever a run resumes from is checksummed.
+// replaced atomically, and has a checksum: in itself, in the record of its run, or in the stamp.
 package store
 
 import (
@@ -87,6 +87,10 @@ type Run struct {
 	DivergedStep int64         `json:"diverged_step,omitempty"`
 	Summary      Summary       `json:"summary"`
 	Observations []Observation `json:"observations"`
+
+	// ParticleSums has the checksum of the particles that were written at each step, whatever their file is called.
+	ParticleSums map[int64]Checksum `json:"particle_checksums,omitempty"`
+	SeriesSums   SeriesSums         `json:"series_checksums,omitzero"` // as of the step of the Summary
 }
 
 // Remedy says what to change in a run that diverged.

@@ -30,6 +30,27 @@ func (m SeriesMark) check(dir string) error {
 	return nil
 }
 
+// SeriesSums holds the checksums of the files of a Series, as far as they had been written.
+type SeriesSums [len(seriesFiles)]Checksum
+
+// Mark is how long the files were.
+func (s SeriesSums) Mark() (mark SeriesMark) {
+	for i, sum := range s {
+		mark[i] = sum.Bytes
+	}
+	return mark
+}
+
+// Check fails if the rows have changed. Later ones may follow them.
+func (s SeriesSums) Check(dir string) error {
+	for i, sum := range s {
+		if err := sum.checkUpTo(filepath.Join(dir, seriesFiles[i]), sum.Bytes); err != nil && sum.Bytes > 0 {
+			return err
+		}
+	}
+	return nil
+}
+
 // Series streams what observe.every gathers to moments.csv and histograms.csv.
 type Series struct {
 	moments, histograms seriesFile
@@ -40,6 +61,7 @@ type seriesFile struct {
 	*os.File
 	columns []string
 	writer  *table.Writer
+	sum     Checksum // of all that is in the file
 }
 
 // OpenSeries goes on from a mark, or from nothing with the zero mark. Later rows are cut off.
@@ -68,15 +90,15 @@ func (f *seriesFile) open(path string, length int64) (err error) {
 		return err
 	}
 	if length > 0 {
-		f.columns, err = csv.NewReader(f).Read()
-		f.writer = table.Continue(f, len(f.columns))
+		f.columns, err = csv.NewReader(io.NewSectionReader(f, 0, length)).Read()
+		f.writer = table.Continue(io.MultiWriter(f.File, &f.sum), len(f.columns))
 	}
-	_, seekErr := f.Seek(length, io.SeekStart)
-	return errors.Join(err, seekErr, f.Truncate(length))
+	_, readErr := io.CopyN(&f.sum, f.File, length) // which also moves to where the next row goes
+	return errors.Join(err, readErr, f.Truncate(length))
 }
 
 func (f *seriesFile) begin(columns ...string) {
-	f.columns, f.writer = columns, table.NewWriter(f, columns)
+	f.columns, f.writer = columns, table.NewWriter(io.MultiWriter(f.File, &f.sum), columns)
 }
 
 // Add writes the rows of one step. Of the means that are observed, those that have no value get an empty cell.
@@ -100,21 +122,18 @@ func (s *Series) Add(step int64, t float64, observed []model.Mean, means Means, 
 	return errors.Join(s.moments.writer.Err(), s.histograms.writer.Err())
 }
 
-// Sync puts the rows so far on the disk, and marks their end.
-func (s *Series) Sync() (mark SeriesMark, err error) {
+// Sync puts the rows so far on the disk, and returns their checksums.
+func (s *Series) Sync() (sums SeriesSums, err error) {
 	for i, file := range s.files() {
 		if file.writer == nil {
 			continue
 		}
 		if err := errors.Join(file.writer.Flush(), file.Sync()); err != nil {
-			return mark, err
+			return sums, err
 		}
-		mark[i], err = file.Seek(0, io.SeekCurrent)
-		if err != nil {
-			return mark, err
-		}
+		sums[i] = file.sum
 	}
-	return mark, nil
+	return sums, nil
 }
 
 // Close closes the files. Rows since the last Sync may be lost.

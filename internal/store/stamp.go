@@ -12,16 +12,17 @@ import (
 )
 
 // Format numbers the layout of a folder. Raise it when the last release would misread a folder or a checkpoint, and
-// keep reading the earlier ones. Format 2 added the plan's Setups; the records of format 1 are read as they are.
-const Format = 2
+// keep reading the earlier ones. Format 2 added the plan's Setups, and format 3 the checksums of outputs.
+const Format = 3
 
 // stamp is meanfield.json.
 type stamp struct {
 	Format   int    `json:"format"`
 	Version  string `json:"version"`
 	Complete bool   `json:"complete"`
-	// Outputs lists the files of a complete folder that can be written again from its records.
-	Outputs []string `json:"outputs,omitempty"`
+	// Outputs has the files of a complete folder that can be written again from its records.
+	Outputs        map[string]Checksum `json:"checksums,omitempty"`
+	Format2Outputs []string            `json:"outputs,omitempty"`
 	Plan
 }
 
@@ -47,6 +48,7 @@ func readStamp(dir string) (stamp, error) {
 	case err != nil || !found.sound():
 		return found, &RefusedError{dir, "has a damaged " + stampName}
 	}
+	found.convertOutputs()
 	return found, nil
 }
 

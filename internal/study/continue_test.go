@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -284,7 +285,7 @@ func TestACoordinatorLeavesAFolderThatWasReused(t *testing.T) {
 
 func TestAFailureSavesTheStepsTaken(t *testing.T) {
 	dir := t.TempDir()
-	obstacle := filepath.Join(dir, "particles.npy", "in the way")
+	obstacle := filepath.Join(dir, ".particles.npy.draft", "in the way")
 	blocked := &spy{every: 1 << 50, before: func(*model.Model, int64) error { return os.MkdirAll(obstacle, 0o777) }}
 	if _, err := attempt(t.Context(), t, dir, blocked, unobserved); err == nil {
 		t.Fatal("the particles were written")
@@ -292,6 +293,44 @@ func TestAFailureSavesTheStepsTaken(t *testing.T) {
 	check(t, os.RemoveAll(filepath.Dir(obstacle)))
 	if from := finish(t, dir, unobserved).Runs[0].Summary.ResumedFromStep; from != 1000 {
 		t.Errorf("resumed from step %d", from)
+	}
+}
+
+func TestAContinuationThatCannotBeRecordedLeavesTheEarlierParticles(t *testing.T) {
+	dir := t.TempDir()
+	finish(t, dir, unobserved)
+	journal, kept := filepath.Join(dir, "state", "journal"), filepath.Join(t.TempDir(), "journal")
+	want := contents(t, dir, "particles.npy")
+	// A folder in the journal's place makes adding to it fail, as a full disk does.
+	block := sync.OnceValue(func() error { return errors.Join(os.Rename(journal, kept), os.Mkdir(journal, 0o777)) })
+	s, err := Open(load(t, unobserved, "sgd.time=2"), dir, optionsFor(t, &spy{
+		before: func(*model.Model, int64) error { return block() },
+	}))
+	check(t, err)
+	if _, err := s.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "journal") {
+		t.Fatalf("the continuation gave %v", err)
+	}
+	check(t, errors.Join(s.Close(), os.Remove(journal), os.Rename(kept, journal)))
+	if !bytes.Equal(contents(t, dir, "particles.npy"), want) {
+		t.Error("the particles of the earlier end are gone")
+	}
+	finish(t, dir, unobserved)
+	if from := finish(t, dir, unobserved, "sgd.time=2").Runs[0].Summary.ResumedFromStep; from != 1000 {
+		t.Errorf("went on from step %d", from)
+	}
+}
+
+func TestParticlesThatWereRecordedButNotPlacedAreFound(t *testing.T) {
+	dir := t.TempDir()
+	finish(t, dir, unobserved)
+	earlier := contents(t, dir, "particles.npy")
+	finish(t, dir, unobserved, "sgd.time=2")
+	path, want := filepath.Join(dir, "particles.npy"), contents(t, dir, "particles.npy")
+	check(t, os.Rename(path, filepath.Join(dir, ".particles.npy.draft")))
+	check(t, os.WriteFile(path, earlier, 0o666))
+	finish(t, dir, unobserved, "sgd.time=2")
+	if !bytes.Equal(contents(t, path), want) {
+		t.Error("the earlier particles stand under the later time")
 	}
 }
 

@@ -50,6 +50,7 @@ type sharedLimit struct {
 	run      *experiment.Run
 	options  limit.Options
 	pictures bool
+	recorded bool // the folder has its record, and lacks only its solution
 	users    atomic.Int64
 
 	once   sync.Once
@@ -92,6 +93,9 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 		l.storeErr = l.save(solution)
 	}
 	solved := compare.NewLimit(&l.run.Model, solution, compare.Options{Classes: l.run.Classes, Threads: s.Threads})
+	if l.recorded && l.users.Load() == 1 {
+		return solved, nil // no run is compared with it anew, so the numbers in the tables stay
+	}
 	record, err := l.recordOf(ctx, solved)
 	if err != nil {
 		return nil, err
@@ -110,7 +114,7 @@ func (l *sharedLimit) load() *limit.Solution {
 	if err == nil {
 		solution, err = limit.Load(data, l.options)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.recorded {
 		l.study.Log.Warn("the stored limit cannot be read, so it is solved again", zap.Error(err))
 	}
 	// A standard mean that was added since the solution was stored is NaN in it.

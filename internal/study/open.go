@@ -2,11 +2,7 @@ package study
 
 import (
 	"errors"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -31,9 +27,10 @@ type found struct {
 	latest     map[string]*store.Run // what is known of each planned run
 	storedEnds map[string]int64      // the steps that the folder had planned for each run
 	givenUp    map[string]bool       // the runs whose diverged continuation is undone
+	settled    bool                  // the folder is complete for this very plan, and its outputs are sound
 }
 
-// Open takes the folder for training the experiment. It changes nothing there until Run.
+// Open takes the folder for training the experiment. It computes and removes nothing until Run.
 func Open(e *experiment.Experiment, dir string, o Options) (*Study, error) {
 	return open(e, dir, e.Plan.Kind, o)
 }
@@ -53,6 +50,9 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 	if err == nil {
 		s.experiment, err = e.Continue(s.stored, kind)
 	}
+	if err == nil {
+		err = folder.PlaceParticles(s.stored)
+	}
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
@@ -63,8 +63,9 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 		s.storedEnds[key] = s.stored.Setups[i].Steps
 	}
 	s.tracker = newTracker(plan, maps.Clone(s.latest), maps.Clone(s.stored.Limits))
+	s.settled = folder.Complete() && plan.Same(s.stored.Plan)
 	s.findWork()
-	s.complete = folder.Complete() && plan.Same(s.stored.Plan) && len(s.jobs)+len(s.limits) == 0
+	s.complete = s.settled && len(s.jobs)+len(s.limits) == 0
 	s.tracker.version, s.tracker.experiment = version.String(), s.experiment.Text
 	if s.complete {
 		s.tracker.version, s.tracker.experiment = s.stored.Version, s.stored.Experiment
@@ -90,6 +91,14 @@ func (s *Study) findWork() {
 			wanted[key], s.limits = true, append(s.limits, use(key, run))
 		}
 	}
+	checked := map[string]bool{}
+	keepSolved := func(key string, run *experiment.Run) {
+		if !checked[key] && s.lacksSolution(key) {
+			want(key, run)
+			shared[key].recorded = true
+		}
+		checked[key] = true
+	}
 	for i, run := range e.Runs {
 		key := e.Plan.Keys[i]
 		if seen[key] {
@@ -99,6 +108,8 @@ func (s *Study) findWork() {
 		if e.Plan.Kind == store.KindLimit {
 			if !experiment.Covers(s.stored.Limits[key], run) {
 				want(key, run)
+			} else {
+				keepSolved(key, run)
 			}
 			continue
 		}
@@ -114,8 +125,17 @@ func (s *Study) findWork() {
 			s.jobs = append(s.jobs, j)
 		} else if record.LimitKey != "" && s.stored.Limits[record.LimitKey] == nil {
 			want(record.LimitKey, run)
+		} else if experiment.Covers(s.stored.Limits[record.LimitKey], run) {
+			keepSolved(record.LimitKey, run)
 		}
 	}
+}
+
+// lacksSolution reports whether the file of a recorded limit is gone or damaged. Format 1 kept no such files, and a
+// folder gets them only if it is written to anyway.
+func (s *Study) lacksSolution(key string) bool {
+	_, err := s.folder.ReadSolution(key)
+	return err != nil && (s.stored.Format > 1 || !s.settled)
 }
 
 // mustCutSeries reports whether a finished run's series go on past its end, since a continuation was given up.
@@ -125,65 +145,6 @@ func (s *Study) mustCutSeries(run *experiment.Run) bool {
 	}
 	steps, known := s.storedEnds[run.Key]
 	return known && steps != run.Model.Steps
-}
-
-// tellLosses says what the folder has lost, and what becomes of it.
-func (s *Study) tellLosses() {
-	if s.stored.Damaged > 0 && !s.complete {
-		s.Log.Warn(fmt.Sprintf("state/journal has %s; what it held there is computed again",
-			english.Plural(s.stored.Damaged, "damaged line", "")))
-	} else if s.stored.Complete && s.experiment.Plan.Same(s.stored.Plan) && len(s.jobs)+len(s.limits) > 0 {
-		s.Log.Warn("state/journal has lost lines; what it held there is computed again")
-	}
-	if missing := s.folder.MissingOutputs(); len(missing) > 0 {
-		s.Log.Warn("deleted; those that the program made are written again: " + someOf(missing))
-	}
-	if lost := s.lostFiles(); len(lost) > 0 {
-		s.Log.Warn("deleted, and only to be had by training again with another --out: " + someOf(lost))
-	}
-}
-
-// lostFiles lists what training wrote for the runs that have finished, and is no longer there.
-func (s *Study) lostFiles() (lost []string) {
-	e := s.experiment
-	for _, run := range e.Runs {
-		ended := s.stored.Ended[run.Key]
-		if ended == nil || ended.Status != store.Finished || s.givenUp[run.Key] {
-			continue
-		}
-		dir := e.Plan.RunDir(s.folder.Path(), run.Key)
-		var names []string
-		if run.Observe.Particles && ended.Summary.Steps == run.Model.Steps {
-			names = append(names, store.ParticlesName)
-		}
-		if run.Model.Every > 0 && ended.Summary.Steps == run.Model.Steps {
-			names = append(names, store.SeriesNames()...)
-		}
-		for _, name := range names {
-			if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
-				lost = append(lost, filepath.Join(dir, name))
-			}
-		}
-		if len(run.Observe.Snapshots) == 0 {
-			continue
-		}
-		found := store.Snapshots(dir)
-		for _, step := range run.Observe.Snapshots {
-			if step <= ended.Summary.Steps && found[step] == "" {
-				lost = append(lost, filepath.Join(dir, store.SnapshotName(step, run.Model.Steps)))
-			}
-		}
-	}
-	return lost
-}
-
-// someOf keeps a list of files to a line or two.
-func someOf(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }
 
 // begin makes the folder fit the plan. Each step can be taken again after a crash, and the stamp comes after them.

@@ -2,15 +2,12 @@ package study
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"path/filepath"
 	"slices"
 
 	"go.uber.org/zap"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -67,71 +64,34 @@ func (r *runner) atStepZero() store.Saved {
 	return saved
 }
 
-// unusable marks a fault in the files of an earlier end, as opposed to one in writing.
-type unusable struct{ error }
-
 // checkpointEarlierEnd turns the final particles of an earlier end into a checkpoint. It returns nil if none were
-// kept, or if they cannot be trusted.
+// kept, or if they or the series have changed.
 func (r *runner) checkpointEarlierEnd(saved store.Saved) (*store.Checkpoint, error) {
-	step := r.earlier.Summary.Steps
+	m, dir, step := &r.Model, r.folder.RunDir(r.Key), r.earlier.Summary.Steps
 	if !r.Observe.Particles || step == 0 {
 		return nil, nil
 	}
 	defer r.tracker.enter(saving)()
 	saved.Progress.Step = step
-	var checkpoint *store.Checkpoint
-	err := r.findSeriesMark(&saved)
-	if err == nil {
-		checkpoint, err = r.folder.SaveCheckpoint(saved, r.encodeEarlierParticles)
+	// A continuation that diverged has left them as a snapshot.
+	path := cmp.Or(store.Snapshots(dir)[step], filepath.Join(dir, store.ParticlesName))
+	fault := cmp.Or(r.earlier.CheckParticles(path, step), r.earlier.SeriesSums.Check(dir))
+	if fault == nil && m.Every > 0 {
+		saved.Series, fault = store.FindSeriesMark(dir, step/m.Every*m.Every)
 	}
-	var fault unusable
-	if errors.As(err, &fault) {
+	if fault != nil {
 		r.Log.Warn("the run is computed again from step 0", zap.Error(fault))
 		return nil, nil
 	}
-	return checkpoint, err
-}
-
-func (r *runner) findSeriesMark(saved *store.Saved) (err error) {
-	if r.Model.Every == 0 {
+	return r.folder.SaveCheckpoint(saved, func(w io.Writer) error {
+		for rows, err := range store.ReadParticles(path, m.N, m.Width(), model.ChunkRows(m.Width())) {
+			if err != nil {
+				return err
+			}
+			if _, err := w.Write(particles.EncodeRows(rows)); err != nil {
+				return err
+			}
+		}
 		return nil
-	}
-	lastGathered := saved.Progress.Step / r.Model.Every * r.Model.Every
-	saved.Series, err = store.FindSeriesMark(r.folder.RunDir(r.Key), lastGathered)
-	if err != nil {
-		return unusable{err}
-	}
-	return nil
-}
-
-// meansAgreeTo is far above the rounding of a mean, and below what any edit of the particles would do.
-const meansAgreeTo = 1e-8
-
-// encodeEarlierParticles writes the particles of the earlier end as an engine's state. Users may write to their file,
-// so its means must be those that were last observed.
-func (r *runner) encodeEarlierParticles(w io.Writer) error {
-	m, dir := &r.Model, r.folder.RunDir(r.Key)
-	// A continuation that diverged has left them as a snapshot.
-	path := cmp.Or(store.Snapshots(dir)[r.earlier.Summary.Steps], filepath.Join(dir, store.ParticlesName))
-	var a, b, w1, norm2 float64
-	for rows, err := range store.ReadParticles(path, m.N, m.Width(), model.ChunkRows(m.Width())) {
-		if err != nil {
-			return unusable{err}
-		}
-		for row := range slices.Chunk(rows, m.Width()) {
-			a, b, w1 = a+row[model.ColumnA], b+row[model.ColumnB], w1+row[model.ColumnW]
-			norm2 += floats.Dot(row[model.ColumnW:], row[model.ColumnW:])
-		}
-		if _, err := w.Write(particles.EncodeRows(rows)); err != nil {
-			return err
-		}
-	}
-	last := r.earlier.Observations[len(r.earlier.Observations)-1]
-	for name, sum := range map[string]float64{"mean_a": a, "mean_b": b, "mean_w1": w1, "mean_norm2": norm2} {
-		observed := last.Means[name]
-		if !(math.Abs(sum/float64(m.N)-observed) <= meansAgreeTo*max(math.Abs(observed), 1)) {
-			return unusable{fmt.Errorf("%s has changed since the run wrote it", path)}
-		}
-	}
-	return nil
+	})
 }

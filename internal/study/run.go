@@ -67,11 +67,14 @@ func (r *runner) conclude(err error) error {
 	if err != nil && !errors.As(err, &diverged) {
 		return err
 	}
+	r.resumable = r.resumable && diverged == nil
+	if err := r.syncSeries(); err != nil {
+		return err
+	}
 	r.noteProgress()
 	ended := r.record
 	ended.Status = store.Finished
 	if diverged != nil {
-		r.resumable = false
 		ended.Status, ended.DivergedStep = store.Diverged, diverged.Step
 		r.tracker.skip(r.job.Run, r.Model.Steps-r.counted)
 	}
@@ -79,9 +82,6 @@ func (r *runner) conclude(err error) error {
 		if err := r.folder.ShelveParticles(r.Key, r.earlier.Summary.Steps, r.Model.Steps); err != nil {
 			return err
 		}
-	}
-	if _, err := r.syncSeries(); err != nil {
-		return err
 	}
 	if err := r.folder.AddRun(&ended); err != nil {
 		return err

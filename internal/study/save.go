@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"iter"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -39,12 +38,13 @@ func (r *runner) rows(ctx context.Context, n int) iter.Seq2[[]float64, error] {
 	}
 }
 
-// saveParticles writes particles.npy, if it is wanted.
+// saveParticles drafts particles.npy, if it is wanted.
 func (r *runner) saveParticles(ctx context.Context) error {
 	if !r.Observe.Particles {
 		return nil
 	}
-	return r.writeParticles(ctx, store.ParticlesName)
+	defer r.tracker.enter(saving)()
+	return r.folder.DraftParticles(&r.record, r.Model.Steps, r.asArray(ctx))
 }
 
 // saveSnapshot writes the particles of this step, if they are wanted.
@@ -52,13 +52,13 @@ func (r *runner) saveSnapshot(ctx context.Context, step int64) error {
 	if _, wanted := slices.BinarySearch(r.Observe.Snapshots, step); !wanted {
 		return nil
 	}
-	return r.writeParticles(ctx, store.SnapshotName(step, r.Model.Steps))
+	defer r.tracker.enter(saving)()
+	return r.folder.WriteSnapshot(&r.record, step, r.Model.Steps, r.asArray(ctx))
 }
 
-func (r *runner) writeParticles(ctx context.Context, name string) error {
-	defer r.tracker.enter(saving)()
-	m, path := &r.Model, filepath.Join(r.folder.RunDir(r.Key), name)
-	return r.folder.Write(path, store.Particles(m.N, m.Width(), r.rows(ctx, m.N)))
+// asArray writes all the particles as a .npy file.
+func (r *runner) asArray(ctx context.Context) func(io.Writer) error {
+	return store.Particles(r.Model.N, r.Model.Width(), r.rows(ctx, r.Model.N))
 }
 
 // slowDisk is the bytes a second at which a checkpoint is taken to be written, until one has been timed.
@@ -90,12 +90,11 @@ func (r *runner) saveCheckpoint(ctx context.Context) error {
 	}
 	defer func(began time.Time) { r.postponeCheckpoint(time.Since(began)) }(time.Now())
 	defer r.tracker.enter(saving)()
-	mark, err := r.syncSeries()
-	if err != nil {
+	if err := r.syncSeries(); err != nil {
 		return err
 	}
 	r.noteProgress()
-	saved := store.Saved{Run: r.record, Progress: r.session.Progress(), Series: mark}
+	saved := store.Saved{Run: r.record, Progress: r.session.Progress(), Series: r.record.SeriesSums.Mark()}
 	latest, err := r.folder.SaveCheckpoint(saved, func(w io.Writer) error { return r.exportTo(ctx, w) })
 	if err != nil {
 		return err
@@ -124,9 +123,10 @@ func (r *runner) exportTo(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-func (r *runner) syncSeries() (store.SeriesMark, error) {
-	if r.series == nil {
-		return store.SeriesMark{}, nil
+// syncSeries puts the series on the disk, and their checksums in the record.
+func (r *runner) syncSeries() (err error) {
+	if r.series != nil {
+		r.record.SeriesSums, err = r.series.Sync()
 	}
-	return r.series.Sync()
+	return err
 }

@@ -90,8 +90,7 @@ func load(t *testing.T, overrides ...string) *experiment.Experiment {
 	return e
 }
 
-// attempt runs a study, and returns what its folder then holds.
-func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overrides ...string) (*store.Results, error) {
+func optionsFor(t *testing.T, backend *spy) Options {
 	t.Helper()
 	device, err := worker.CPU("", 2, math.MaxInt64)
 	check(t, err)
@@ -100,9 +99,13 @@ func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overri
 	if backend.before != nil {
 		every = cmp.Or(backend.every, time.Nanosecond)
 	}
-	s, err := Open(load(t, overrides...), dir, Options{
-		Backend: backend, Threads: 2, CheckpointEvery: every, Log: progress.NewLogger(&backend.log),
-	})
+	return Options{Backend: backend, Threads: 2, CheckpointEvery: every, Log: progress.NewLogger(&backend.log)}
+}
+
+// attempt runs a study, and returns what its folder then holds.
+func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overrides ...string) (*store.Results, error) {
+	t.Helper()
+	s, err := Open(load(t, overrides...), dir, optionsFor(t, backend))
 	check(t, err)
 	defer s.Close()
 	_, err = s.Run(ctx)

@@ -155,7 +155,7 @@ func (f *folder) findParticles(t float64) (path string, n int, err error) {
 		const problem = "%s holds no particles of t = %g (observe.particles and observe.snapshots keep them)"
 		return "", 0, fmt.Errorf(problem, f.Dir, t)
 	}
-	return path, run.N, nil
+	return path, run.N, run.CheckParticles(path, step)
 }
 
 func (f *folder) loadLimit(threads int) (*limit.Solution, error) {

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"path/filepath"
+)
+
+// WriteSnapshot writes the particles of a step, and notes their checksum in the run's record.
+func (f *Folder) WriteSnapshot(run *Run, step, steps int64, write func(io.Writer) error) error {
+	return f.Write(filepath.Join(f.RunDir(run.Key), SnapshotName(step, steps)), run.noting(step, write))
+}
+
+// DraftParticles is WriteSnapshot for the final particles. They stay a draft until AddRun has recorded that the run
+// finished, so that a full disk cannot leave them under the time of an earlier end.
+func (f *Folder) DraftParticles(run *Run, step int64, write func(io.Writer) error) error {
+	return writeDraft(f.particlesPath(run), run.noting(step, write), f.Check)
+}
+
+// PlaceParticles finishes the work of a process that was killed within AddRun: it puts in place each draft of
+// particles that a record vouches for.
+func (f *Folder) PlaceParticles(stored *Stored) (err error) {
+	for _, run := range stored.Ended {
+		sum, noted := run.ParticleSums[run.Summary.Steps]
+		if noted && sum.Check(draftOf(f.particlesPath(run))) == nil {
+			err = errors.Join(err, f.placeParticles(run))
+		}
+	}
+	return err
+}
+
+func (f *Folder) placeParticles(run *Run) error {
+	path := f.particlesPath(run)
+	if run.Status != Finished || !exists(draftOf(path)) {
+		return nil
+	}
+	// The record must outlive a power cut if the particles do.
+	if err := f.journal.sync(); err != nil {
+		return err
+	}
+	return placeDraft(path)
+}
+
+func (f *Folder) particlesPath(run *Run) string {
+	return filepath.Join(f.RunDir(run.Key), ParticlesName)
+}
+
+// noting makes write note the checksum of a step's particles.
+func (r *Run) noting(step int64, write func(io.Writer) error) func(io.Writer) error {
+	return func(w io.Writer) error {
+		var sum Checksum
+		if err := write(io.MultiWriter(w, &sum)); err != nil {
+			return err
+		}
+		sums := map[int64]Checksum{} // a new map, since copies of the record share the old one
+		maps.Copy(sums, r.ParticleSums)
+		sums[step], r.ParticleSums = sum, sums
+		return nil
+	}
+}
+
+// CheckParticles fails unless a file holds the particles that the run wrote at a step.
+func (r *Run) CheckParticles(path string, step int64) error {
+	if sum, noted := r.ParticleSums[step]; noted {
+		return sum.Check(path)
+	}
+	return r.checkMeans(path, step)
+}
