@@ -194,7 +194,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"x,y\n1,M\n2,B\n", Columns{}, "the target holds text"},
 		{"x,y\n1,M\n2,NA\n3,B\n", Columns{Classes: true}, `line 3, column "y": "NA" marks a missing value`},
 		{"x,y\n1,M\n2,\n3,B\n", Columns{Classes: true}, `line 3, column "y"`},
-		{"400,410,y\n1,5,2,5,3,5\n", Columns{}, "line 2: the row has 6 cells"},
+		{"400,410,y\n1,5,2,5,3,5\n", Columns{}, "line 1: the row has 3 cells"},
 		{"1.5,2\n3.5,4,5,6,7\n3.5,4,5,6,8\n", Columns{}, "line 1: the row has 2 cells"},
 		{packed(clean)[:30], Columns{}, "cut short"},
 		{"y\n1\n", Columns{}, "at least two columns"},
