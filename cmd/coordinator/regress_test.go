@@ -107,7 +107,7 @@ func TestRegressDrawsDegenerateTables(t *testing.T) {
 	for _, text := range []string{"x,y\n1,2\n", "x,y\n1,0\n2,0\n", "a,b,c,y\n1,2,5,3\n2,4,5,7\n",
 		"x,y\n1e-140,1e140\n3e-140,2e140\n4e-140,0\n"} {
 		out := t.TempDir()
-		printed := succeeds(t, "regress", saveTable(t, text), "--out", out)
+		printed := succeeds(t, "regress", saveTable(t, text), "--target", "y", "--out", out)
 		all := printed + textOf(t, out, "figures", "loss.svg") + textOf(t, out, "loss.csv")
 		if strings.Contains(all, "NaN") {
 			t.Errorf("%q gave a NaN: %s", text, printed)

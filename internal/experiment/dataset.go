@@ -34,7 +34,7 @@ type dataFile struct {
 func (f *dataFile) schema() table.Schema {
 	return table.Schema{
 		Features: f.names.Features, Layout: f.names.Layout, Target: f.names.Target, Classes: f.names.Classes,
-		NoHeader: f.want.Header != nil && !*f.want.Header,
+		Header: f.want.Header,
 	}
 }
 

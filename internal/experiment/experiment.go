@@ -87,14 +87,17 @@ func decode(folder, path string, file io.Reader, overrides []string) (*Experimen
 func tablePins(folder string) [][]store.Pin {
 	text, _ := os.ReadFile(filepath.Join(folder, store.ExperimentName)) // a new folder has none
 	var stored struct {
-		Data    struct{ Target string }
+		Data struct {
+			Target string
+			Header bool
+		}
 		Network struct{ Loss string }
 	}
 	if toml.Unmarshal(text, &stored) != nil || stored.Data.Target == "" {
 		return nil
 	}
 	target := store.Pin{Key: "data.target", Value: encode(stored.Data.Target)}
-	if stored.Network.Loss == "" { // format 1, in which a header of numbers needed no key
+	if stored.Data.Header || stored.Network.Loss == "" { // format 1 names no loss, and always had a header
 		return [][]store.Pin{{target}, {target, {Key: "data.header", Value: "true"}}}
 	}
 	return [][]store.Pin{{target}}

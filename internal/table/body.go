@@ -56,9 +56,6 @@ func (s *source) textTable(want Columns) (*Table, error) {
 	all := &block{x: make([]float64, 0, lines*width), y: make([]float64, 0, lines)}
 	all.marks.kinds = make([]kind, len(l.columns))
 	err = l.eachBlock(text, func(b *block) error {
-		if all.gap > 0 && len(b.x) > 0 {
-			return gapError(all.gap)
-		}
 		all.x, all.y, all.gap = append(all.x, b.x...), append(all.y, b.y...), cmp.Or(all.gap, b.gap)
 		for _, label := range b.labels {
 			y, err := l.table.class(label)
@@ -70,6 +67,9 @@ func (s *source) textTable(want Columns) (*Table, error) {
 		all.marks.merge(b.marks)
 		if b.last.line > 0 {
 			all.last = b.last
+		}
+		if all.gap > 0 && all.gap < all.last.line {
+			return gapError(all.gap)
 		}
 		return s.checkRoom(len(all.x)/width, width)
 	})
@@ -160,8 +160,6 @@ func (l *layout) parse(b *block, text string, line int) *block {
 	*b = block{x: b.x[:0], y: b.y[:0], labels: b.labels[:0], marks: marks{kinds: make([]kind, len(l.columns))}}
 	for r := range rows(text, line, l.separator) {
 		switch {
-		case r.width > 0 && b.gap > 0:
-			b.err = gapError(b.gap)
 		case r.width > 0:
 			b.last, b.err = r, l.parseRow(b, r)
 		case !l.want.noTarget: // without a result for each row, an empty one does no harm

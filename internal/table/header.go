@@ -2,14 +2,13 @@ package table
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// This file finds the separator and the header in the first rows.
+// This file finds the separator and the header from the look of the first rows.
 
 const (
 	separators = "\t;|, " // in order of preference: the later ones also occur in names and numbers
@@ -178,53 +177,20 @@ func (h *head) isPreamble(r row) bool {
 	return short && h.numeric[0] && h.hasNames(r)
 }
 
-// rowNaming looks below the row at, which may be a title as wide as the table, for a header that has the given name.
-func (h *head) rowNaming(at int, name string) int {
-	for i := at + 1; i < len(h.rows); i++ {
-		r := h.rows[i]
-		switch {
-		case r.width != h.width:
-		case h.hasNames(r) && r.holds(name) && !isNumber(name):
-			at = i
-		case !h.hasNames(r) && (at >= 0 || i > 0):
-			return at
-		}
-	}
-	return at
-}
-
 func (h *head) header(want Columns) (header, error) {
-	at, named := h.namesRow(), want.Header
-	if want.like != nil && want.like.NoHeader {
-		named = new(false)
-	}
-	first := slices.IndexFunc(h.rows, func(r row) bool { return !h.isPreamble(r) })
+	first, find := slices.IndexFunc(h.rows, func(r row) bool { return !h.isPreamble(r) }), h.trainingHeader
 	if first < 0 {
 		return header{}, errNoRows
 	}
-	top := h.rows[first]
-	if want.like != nil && want.Features != nil && (at >= 0 || !top.hasNumber()) {
-		at = h.rowNaming(at, want.Features[0])
-	} else if want.like == nil && want.Target != "" {
-		at = h.rowNaming(at, want.Target)
+	if want.like != nil {
+		find = h.storedHeader
 	}
-	switch {
-	case want.like != nil && (at < 0 || at == first) && slices.ContainsFunc(want.layouts(), top.equals):
-		at = first
-	case named != nil && !*named:
-		at = -1
-	case at >= 0:
-	case named != nil || top.width > 1 && !top.hasNumber() && h.hasNames(top):
-		at = first
-	case want.like == nil && mayBeNames(h.rows[first:], true):
-		return header{}, fmt.Errorf("line %d might be names or data: put names above the data, or say which with "+
-			"regress's --header or --no-header, or an experiment's data.header%s", top.line, top.start())
-	case want.like != nil && (mayBeNames(h.rows[first:], false) || top.holds(want.Features...)):
-		return header{}, fmt.Errorf("line %d might be names or data: begin with a row of the training table's names, "+
-			"in its order%s", top.line, top.start())
+	at, err := find(first, want)
+	if err != nil {
+		return header{}, err
 	}
 	found := header{separator: h.separator, numeric: h.numeric, numbered: at < 0}
-	if above := max(at, first) - 1; above >= 0 && !h.rows[above].comment() && h.rows[above].hasNumber() {
+	if above := max(at, first) - 1; above >= 0 && !h.rows[above].comment() && (at < 0 || h.rows[above].hasNumber()) {
 		found.title = h.rows[above].text()
 	}
 	if at < 0 {
@@ -245,48 +211,6 @@ func (h *head) header(want Columns) (header, error) {
 }
 
 var errNoRows = errors.New("there are no data rows below the header")
-
-// mayBeNames says whether the numbers in the first row are whole, and stand above fractions or count up: from 0 as
-// pandas' names do or, if anyStart is set, as years do.
-func mayBeNames(rows []row, anyStart bool) bool {
-	var names []int
-	for _, cell := range rows[0].cells {
-		name, err := strconv.Atoi(cell)
-		if err != nil && isNumber(cell) || name < 0 {
-			return false
-		}
-		if err == nil {
-			names = append(names, name)
-		}
-	}
-	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
-		return false
-	}
-	even := len(names) > 2 || len(names) == 2 && names[1] == names[0]+1
-	for j := 2; j < len(names); j++ {
-		even = even && names[j] > names[j-1] && names[j]-names[j-1] == names[1]-names[0]
-	}
-	return even && (anyStart || names[0] == 0 && names[1] == 1) ||
-		len(rows) > 1 && len(names) > 1 && !slices.ContainsFunc(rows[1].cells, digits.MatchString)
-}
-
-// equals says whether the row is these names, be it after the empty cell that stands above row labels.
-func (r row) equals(names []string) bool {
-	cells := r.cells[:r.width]
-	if len(cells) == len(names)+1 && cells[0] == "" {
-		cells = cells[1:]
-	}
-	return len(names) > 0 && slices.EqualFunc(cells, names, func(a, b string) bool { return fold(a) == fold(b) })
-}
-
-// holds says whether the row has all these names, in any order and however a number among them is spelled.
-func (r row) holds(names ...string) bool {
-	cells := map[string]bool{}
-	for _, cell := range r.cells {
-		cells[fold(className(cell))] = true
-	}
-	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !cells[fold(className(name))] })
-}
 
 func (r row) hasNumber() bool { return slices.ContainsFunc(r.cells, isNumber) }
 

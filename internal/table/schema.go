@@ -10,10 +10,10 @@ import (
 type Schema struct {
 	Features []string `json:"features,omitempty"`
 	// Layout names all the columns of the training table. Folders in formats 1 and 2 lack it, and the next three.
-	Layout   []string `json:"layout,omitempty"`
-	Target   string   `json:"target,omitempty"`
-	Classes  []string `json:"classes,omitempty"`
-	NoHeader bool     `json:"no_header,omitempty"` // the user said that the training table has none
+	Layout  []string `json:"layout,omitempty"`
+	Target  string   `json:"target,omitempty"`
+	Classes []string `json:"classes,omitempty"`
+	Header  *bool    `json:"header,omitempty"` // as the user gave it
 	// A feature is standardised to (value − Mean)/Deviation. Both are nil if the values are used as they are.
 	Mean      []float64 `json:"mean,omitempty"`
 	Deviation []float64 `json:"deviation,omitempty"`
@@ -24,7 +24,11 @@ func (s Schema) Read(path string, dim int) (*Table, error) {
 	if s.Features == nil {
 		s.Layout, s.Target = numberedNames(dim+1), "y"
 	}
-	t, err := Read(path, Columns{Features: s.Features, like: &s, dim: dim, noTarget: true})
+	want := Columns{Features: s.Features, like: &s, dim: dim, noTarget: true}
+	if s.Header != nil && !*s.Header { // true says nothing of new rows, and would cost the first its prediction
+		want.Header = s.Header
+	}
+	t, err := Read(path, want)
 	if err == nil {
 		s.Apply(t.X)
 	}
@@ -33,7 +37,10 @@ func (s Schema) Read(path string, dim int) (*Table, error) {
 
 // Like chooses the same columns and classes in a test table.
 func (s Schema) Like() Columns {
-	return Columns{Target: s.Target, Features: s.Features, Classes: s.Classes != nil, like: &s, dim: len(s.Features)}
+	return Columns{
+		Target: s.Target, Features: s.Features, Header: s.Header, Classes: s.Classes != nil,
+		like: &s, dim: len(s.Features),
+	}
 }
 
 // layouts lists the columns that a table without a header may have. The first of its width is the one.
@@ -64,8 +71,8 @@ func (want Columns) nameColumns(width int) ([]string, error) {
 	if names == nil {
 		names = want.like.Features
 	}
-	return nil, fmt.Errorf("no row names the columns, and there are %d in place of the %d of %s: add a header",
-		width, len(names), List(names))
+	return nil, fmt.Errorf("no row names the columns, and %d do not fit the training table's %s: add a header",
+		width, List(names))
 }
 
 // Standardise sets the Mean and Deviation to those of some rows. A constant feature is only centred.

@@ -27,6 +27,9 @@ func className(cell string) string {
 
 // checkClass refuses a missing value, and a class that the training table lacks. It may be called side by side.
 func (l *layout) checkClass(cell string) error {
+	if cell == "" {
+		return errors.New(whyNotNumber(cell))
+	}
 	if !isNumber(cell) && noClass.MatchString(cell) {
 		return fmt.Errorf("%s marks a missing value", quote(cell))
 	}
