@@ -128,6 +128,19 @@ func TestEveryOutputIsRepaired(t *testing.T) {
 	})
 }
 
+func TestTruncatedFilesOfFormat1AreRepaired(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.do("report @finished")
+	earlier := w.rows("finished/trajectory.csv")
+	for _, name := range []string{"report.html", "summary.json", "trajectory.csv"} {
+		w.truncate("finished/" + name)
+	}
+	w.says("run @finished.toml --out @finished", "written again: report.html, summary.json, trajectory.csv")
+	w.keeps("finished/trajectory.csv", earlier)
+	w.says("run @finished.toml --out @finished", "nothing to do")
+}
+
 func TestALostLimitIsSolvedAgain(t *testing.T) {
 	forEach(t, []string{"finished", "sweep", "limit"}, func(w workspace, name string) {
 		line, table := format2Command(name)

@@ -37,13 +37,12 @@ func checksumOf(path string, length int64) (sum Checksum, err error) {
 	return sum, err
 }
 
-// Check fails if a file is gone or has changed. The zero Checksum asks only that the file be there.
+// Check fails if a file is gone or has changed. The zero Checksum can tell only whether it was cut short.
 func (c Checksum) Check(path string) error { return c.checkUpTo(path, wholeFile) }
 
 func (c Checksum) checkUpTo(path string, length int64) error {
 	if c == (Checksum{}) {
-		_, err := os.Stat(path)
-		return err
+		return checkEnding(path)
 	}
 	found, err := checksumOf(path, length)
 	if err == nil && found != c {

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"io"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -30,6 +33,29 @@ func (s *stamp) convertOutputs() {
 		s.Outputs[name] = Checksum{}
 	}
 	s.Format2Outputs = nil
+}
+
+// endings holds the last bytes that the releases gave each kind of file.
+var endings = map[string]string{
+	".csv": "\n", ".toml": "\n", ".json": "\n}\n", ".html": "</html>\n", ".svg": "</svg>\n", ".pdf": "%%EOF\n",
+}
+
+// checkEnding fails if a file is gone or was cut short, unless it is a text that was cut at the end of a line.
+func checkEnding(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	want := endings[filepath.Ext(path)]
+	found := make([]byte, len(want))
+	if _, err := file.Seek(-int64(len(want)), io.SeekEnd); err == nil {
+		_, _ = io.ReadFull(file, found) // what cannot be read does not match
+	}
+	if string(found) != want {
+		return changed(path)
+	}
+	return nil
 }
 
 // meansAgreeTo is far above the rounding of a mean.

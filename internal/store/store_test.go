@@ -67,7 +67,7 @@ func TestClaim(t *testing.T) {
 	f, err := Claim(dir, "fit", "a")
 	check(t, err)
 	refused(dir, "fit", "a", "in use")
-	check(t, errors.Join(WriteBytes(f.Path("fit.json"), nil), f.MarkComplete("fit.json"), f.Close()))
+	check(t, errors.Join(WriteJSON(f.Path("fit.json"), 1), f.MarkComplete("fit.json"), f.Close()))
 	refused(dir, "fit", "b", "other flags")
 	refused(dir, KindLimit, "a", "results of a fit")
 
