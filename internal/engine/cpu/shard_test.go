@@ -22,25 +22,27 @@ func on(threads int, tier string) enginetest.Opener {
 func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
 	for seed := range 36 {
-		m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
-		tier := particles.Kernels()[seed%len(particles.Kernels())]
-		m.N = 2100 + 6*seed // several slabs
-		if m.Data.Dim <= 5 && m.BatchSize() <= 5 && m.Temperature == 0 {
-			m.N, m.Every, pace, tier = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
-		}
-		want, wantProgress := enginetest.Train(t, m, on(1, tier).Whole(t, m), pace)
-		frugal := on(2, tier).Whole(t, m)
-		frugal.(*cpu.Shard).Economise(seed%2 == 0)
-		for name, e := range map[string]particles.Engine{
-			"5 threads": on(5, tier).Whole(t, m),
-			"3 shards":  enginetest.Fleet(t, m, on(2, tier), on(2, tier), on(2, tier)),
-			"frugal":    frugal,
-		} {
-			got, progress := enginetest.Train(t, m, e, pace)
-			if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
-				t.Errorf("seed %d, %s: the run differs", seed, name)
+		enginetest.WithSeed(t, seed, func(t *testing.T) {
+			m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
+			tier := particles.Kernels()[seed%len(particles.Kernels())]
+			m.N = 2100 + 6*seed // several slabs
+			if m.Data.Dim <= 5 && m.BatchSize() <= 5 && m.Temperature == 0 {
+				m.N, m.Every, pace, tier = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
 			}
-		}
+			want, wantProgress := enginetest.Train(t, m, on(1, tier).Whole(t, m), pace)
+			frugal := on(2, tier).Whole(t, m)
+			frugal.(*cpu.Shard).Economise(seed%2 == 0)
+			for name, e := range map[string]particles.Engine{
+				"5 threads": on(5, tier).Whole(t, m),
+				"3 shards":  enginetest.Fleet(t, m, on(2, tier), on(2, tier), on(2, tier)),
+				"frugal":    frugal,
+			} {
+				got, progress := enginetest.Train(t, m, e, pace)
+				if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
+					t.Errorf("%s: the run differs", name)
+				}
+			}
+		})
 	}
 }
 

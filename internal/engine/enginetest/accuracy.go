@@ -24,15 +24,23 @@ func (open Opener) follows(t *testing.T, name string, m *model.Model, want []flo
 
 type family func(seed int) *model.Model
 
+// WithSeed gives a model a subtest of its own, so that -run can choose a few of them, as CI does where tests
+// run slowly.
+func WithSeed(t *testing.T, seed int, check func(t *testing.T)) {
+	t.Run(fmt.Sprint("seed", seed), check)
+}
+
 func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, models family, count int) {
 	for seed := range count {
-		m := models(seed)
-		want := PlainSGD(m)
-		for name, open := range engines {
-			fixed := particles.Progress{Window: []int{3, 16, 100}[(seed+len(name))%3]}
-			paces := []particles.Progress{{}, {Window: 1}, {Link: link}, fixed}
-			open.follows(t, fmt.Sprintf("seed %d, %s", seed, name), m, want, paces...)
-		}
+		WithSeed(t, seed, func(t *testing.T) {
+			m := models(seed)
+			want := PlainSGD(m)
+			for name, open := range engines {
+				fixed := particles.Progress{Window: []int{3, 16, 100}[(seed+len(name))%3]}
+				paces := []particles.Progress{{}, {Window: 1}, {Link: link}, fixed}
+				open.follows(t, name, m, want, paces...)
+			}
+		})
 	}
 }
 
@@ -49,13 +57,15 @@ func CheckSettings(t *testing.T, link particles.Link, engines map[string]Opener)
 	checkModels(t, link, engines, VariedModel, variedModels)
 	for name, open := range engines {
 		for seed := len(name); seed < 48; seed += len(engines) {
-			m := VariedModel(seed)
-			open.replays(t, m, seed)
-			open.resumes(t, m, seed)
-			open.starts(t, m, seed)
-			open.observes(t, m, seed)
-			m.Epsilon, m.Temperature = 1e-9, 0
-			open.follows(t, fmt.Sprintf("seed %d, %s", seed, name), m, PlainSGD(m), Pace(seed))
+			WithSeed(t, seed, func(t *testing.T) {
+				m := VariedModel(seed)
+				open.replays(t, m, seed)
+				open.resumes(t, m, seed)
+				open.starts(t, m, seed)
+				open.observes(t, m, seed)
+				m.Epsilon, m.Temperature = 1e-9, 0
+				open.follows(t, name, m, PlainSGD(m), Pace(seed))
+			})
 		}
 	}
 }
