@@ -107,5 +107,6 @@ func (r row) holds(names ...string) bool {
 	for _, cell := range r.cells {
 		cells[fold(className(cell))] = true
 	}
-	return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !cells[fold(className(name))] })
+	lacks := func(name string) bool { return !cells[fold(className(name))] }
+	return len(names) > 0 && !slices.ContainsFunc(names, lacks)
 }

@@ -71,7 +71,7 @@ func (want Columns) nameColumns(width int) ([]string, error) {
 	if names == nil {
 		names = want.like.Features
 	}
-	return nil, fmt.Errorf("no row names the columns, and %d do not fit the training table's %s: add a header",
+	return nil, fmt.Errorf("no row names the %d columns, which do not fit the training table's %s: add a header",
 		width, List(names))
 }
 

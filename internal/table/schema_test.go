@@ -74,7 +74,9 @@ func TestNewRowsTakeTheTrainingLayout(t *testing.T) {
 func TestATestTableTakesTheTrainingLayout(t *testing.T) {
 	first := trainedOn(t, "id,label,p,q", Columns{Target: "label", Features: []string{"q", "p"}})
 	for schema, texts := range map[*Schema][]string{
-		&first:                                {"7,1,0.5,2.5\n", "1,0.5,2.5\n", "q,label,p\n2.5,1,0.5\n,,\n", "x1,x2,y\n2.5,0.5,1\n"},
+		&first: {
+			"7,1,0.5,2.5\n", "1,0.5,2.5\n", "q,label,p\n2.5,1,0.5\n,,\n", "x1,x2,y\n2.5,0.5,1\n",
+		},
 		new(trainedOn(t, "0,1,2", Columns{})): {"0,1,2\n2.5,0.5,1\n", "2,1,0\n1,0.5,2.5\n", "2.5,0.5,1\n"},
 	} {
 		for _, text := range texts {

@@ -43,6 +43,9 @@ var noClass = regexp.MustCompile(`^(?i:|[.?]|na|n/a|<na>|nan|null|[-+]?inf|#n/a|
 
 // class returns the place of a cell's class among those met so far. File.Table puts them in order at the end.
 func (t *Table) class(cell string) (float64, error) {
+	if at := slices.Index(t.Classes, cell); at >= 0 { // most cells need no respelling
+		return float64(at), nil
+	}
 	name := className(cell)
 	at := slices.Index(t.Classes, name)
 	if at < 0 {
