@@ -74,7 +74,7 @@ class PackageTest(unittest.TestCase):
             result = run({**SMALL, "data": {"kind": "file", "path": data}, "init": {"file": start}})
             self.assertAlmostEqual(result.trajectory.risk[0], np.mean((y - predict(start, x)) ** 2), places=5)
             np.testing.assert_allclose(result.predict(x), predict(result.particles, x), atol=1e-6)
-            with self.assertRaisesRegex(meanfield.InputError, "more columns than the 2 features"):
+            with self.assertRaisesRegex(meanfield.InputError, "no row names the 4 columns"):
                 result.predict(start)
 
     def test_the_stored_experiment_repeats_a_run_on_arrays(self) -> None:
