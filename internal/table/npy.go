@@ -8,13 +8,15 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // This file reads what numpy.save writes: versions 1 to 3 of its format, with any plain number type.
 
 const (
 	npyMagic     = "\x93NUMPY"
-	maxNpyHeader = 1 << 20 // NumPy itself stops at 10,000 bytes
+	maxNpyHeader = maxLineBytes // it may name every column
 )
 
 // The header is a Python dictionary, whose keys may come in any order.
@@ -52,7 +54,11 @@ type array struct {
 // Array loads a .npy file of finite numbers, row by row. Its shape is checked first.
 func (f File) Array(check func(rows, columns int) error) (values []float64, err error) {
 	err = f.open(func(s *source) error {
-		a, err := s.array()
+		text, err := s.npyHeader()
+		if err != nil {
+			return err
+		}
+		a, err := s.array(text)
 		if err != nil {
 			return err
 		}
@@ -70,7 +76,18 @@ func (f File) Array(check func(rows, columns int) error) (values []float64, err 
 }
 
 func (s *source) arrayTable(want Columns) (*Table, error) {
-	a, err := s.array()
+	text, err := s.npyHeader()
+	if err != nil {
+		return nil, err
+	}
+	if at := npyFields.FindStringIndex(text); at != nil {
+		r, err := parseRecords(text, at[1])
+		if err != nil {
+			return nil, err
+		}
+		return s.structuredTable(r, want)
+	}
+	a, err := s.array(text)
 	if err != nil {
 		return nil, err
 	}
@@ -105,22 +122,19 @@ func (s *source) arrayTable(want Columns) (*Table, error) {
 	})
 }
 
-func (s *source) array() (*array, error) {
-	text, err := s.npyHeader()
-	if err != nil {
-		return nil, err
-	}
-	kind, fortran, shape := npyType.FindSubmatch(text), npyFortran.FindSubmatch(text), npyShape.FindSubmatch(text)
+func (s *source) array(text string) (*array, error) {
+	kind, fortran := npyType.FindStringSubmatch(text), npyFortran.FindStringSubmatch(text)
+	shape := npyShape.FindStringSubmatch(text)
 	if kind == nil || fortran == nil || shape == nil {
 		return nil, errNotNpy
 	}
-	a := &array{source: s, byColumn: string(fortran[1]) == "True", bigEndian: string(kind[1]) == ">"}
-	a.value = npyTypes[string(kind[2])]
+	a := &array{source: s, byColumn: fortran[1] == "True", bigEndian: kind[1] == ">"}
+	a.value = npyTypes[kind[2]]
 	if a.value == nil {
 		return nil, fmt.Errorf("the array has the type %.20q; save float32, float64 or whole numbers", kind[2])
 	}
 	a.size = int(kind[2][1] - '0')
-	lengths := append(npyLength.FindAllString(string(shape[1]), -1), "1", "1")
+	lengths := append(npyLength.FindAllString(shape[1], -1), "1", "1")
 	a.rows, _ = strconv.Atoi(lengths[0]) // out of range, it is the largest int
 	a.columns, _ = strconv.Atoi(lengths[1])
 	dimensions := len(lengths) - 2
@@ -130,18 +144,23 @@ func (s *source) array() (*array, error) {
 	if a.columns > MaxColumns+2 { // a particle has a and b beside its weights
 		return nil, fmt.Errorf("%d columns pass the limit of %d", a.columns, MaxColumns)
 	}
-	magic := make([]byte, len(npyMagic))
-	_, _ = s.file.ReadAt(magic, 0) // the size of a pipe or a packed file says nothing
-	if string(magic) == npyMagic && int64(a.rows) > s.file.Size()/int64(a.size*a.columns) {
-		return nil, io.ErrUnexpectedEOF
-	}
-	return a, nil
+	return a, s.checkLength(a.rows, a.size*a.columns)
 }
 
-func (s *source) npyHeader() ([]byte, error) {
+// checkLength finds a file too short for its rows before room is made for them.
+func (s *source) checkLength(rows, rowBytes int) error {
+	magic := make([]byte, len(npyMagic))
+	_, _ = s.file.ReadAt(magic, 0) // the size of a pipe or a packed file says nothing
+	if string(magic) == npyMagic && int64(rows) > s.file.Size()/int64(rowBytes) {
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+
+func (s *source) npyHeader() (string, error) {
 	start, err := s.Peek(len(npyMagic) + 6)
 	if err != nil || !startsWith(s.Reader, npyMagic) {
-		return nil, errNotNpy
+		return "", errNotNpy
 	}
 	version, field := start[len(npyMagic)], start[len(npyMagic)+2:]
 	skip, length := len(start), binary.LittleEndian.Uint32(field)
@@ -149,14 +168,17 @@ func (s *source) npyHeader() ([]byte, error) {
 		skip, length = len(start)-2, uint32(binary.LittleEndian.Uint16(field))
 	}
 	if version < 1 || version > 3 {
-		return nil, fmt.Errorf("the .npy format has version %d; versions 1 to 3 are known", version)
+		return "", fmt.Errorf("the .npy format has version %d; versions 1 to 3 are known", version)
 	}
 	if length > maxNpyHeader {
-		return nil, fmt.Errorf("the .npy header claims %d bytes; the limit is %d", length, maxNpyHeader)
+		return "", fmt.Errorf("the .npy header claims %d bytes; the limit is %d", length, maxNpyHeader)
 	}
 	text := make([]byte, skip+int(length))
 	_, err = io.ReadFull(s, text)
-	return text[skip:], err
+	if err != nil || version == 3 {
+		return string(text[skip:]), err
+	}
+	return charmap.ISO8859_1.NewDecoder().String(string(text[skip:]))
 }
 
 // each hands over the values with their row and column. One that take refuses is not finite.
