@@ -7,7 +7,7 @@ The package drives the `coordinator` program and reads the files that it writes:
 """
 
 from ._commands import example, limit, load, report, run
-from ._program import Error, InputError
+from ._errors import Error, InputError
 from ._result import Report, Result
 
 __all__ = ["Error", "InputError", "Report", "Result", "example", "limit", "load", "report", "run"]

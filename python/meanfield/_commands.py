@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-import weakref
+import sys
 from pathlib import Path
 from typing import Any, Mapping, Union
 
-from ._program import InputError, call
+from ._errors import InputError, converting
+from ._folders import Temporary, absolute
+from ._program import call, show
 from ._result import Report, Result
 from ._settings import Writer
 
@@ -28,9 +28,9 @@ def run(
     Those are saved beside `out`, in OUT-inputs. Without `out`, the folder lasts only as long as the result.
     Other keywords are the command's flags, as in threads=4. `quiet` hides the progress and the findings.
 
-    Ctrl-C stops the run at a checkpoint, from which the same call resumes it.
+    Ctrl-C or SIGTERM stops the run at a checkpoint, from which the same call resumes it.
     """
-    return _compute("run", experiment, out, set or {}, quiet, flags)
+    return _compute("run", experiment, out, set, quiet, flags)
 
 
 def limit(
@@ -38,48 +38,49 @@ def limit(
     quiet: bool = False, **flags: object,
 ) -> Result:
     """Solve the limit alone. The arguments are those of `run`."""
-    return _compute("limit", experiment, out, set or {}, quiet, flags)
+    return _compute("limit", experiment, out, set, quiet, flags)
 
 
 def load(folder: Location) -> Result:
     """Open a result folder."""
-    path = Path(folder).absolute()
-    if not (path / "meanfield.json").is_file():
+    path = absolute("folder", folder)
+    if not os.path.isfile(path / "meanfield.json"):
         raise InputError(f"{folder} is not a result folder")
     return Result(path)
 
 
 def report(*results: Location, out: Location) -> Report:
     """Draw several results, or their folders, in one report."""
-    call("report", f"--out={os.fspath(out)}", "--", *(os.fspath(result) for result in results), quiet=True)
-    return Report(Path(out).absolute())
+    path = absolute("out", out)
+    call("report", f"--out={path}", "--", *(str(absolute("results", result)) for result in results), quiet=True)
+    return Report(path)
 
 
 def example(name: str) -> str:
     """Return the text of a built-in experiment."""
-    return call("example", "--", name, quiet=True)
+    return call("example", "--", str(name), quiet=True)
 
 
 def _compute(
-    command: str, experiment: Location | Settings, out: Location | None, overrides: Settings, quiet: bool,
+    command: str, experiment: Location | Settings, out: Location | None, overrides: Settings | None, quiet: bool,
     flags: Settings,
 ) -> Result:
     if out is None:
-        home = tempfile.mkdtemp(prefix="meanfield-")
-        result = Result(Path(home, "results"))
-        weakref.finalize(result, shutil.rmtree, home, ignore_errors=True)
+        temporary = Temporary()
+        result = Result(temporary.results)
     else:
-        result = Result(Path(os.path.abspath(out)))
+        result = Result(absolute("out", out))
     writer = Writer(arrays=Path(f"{result.path}-inputs"))
     arguments = [f"--out={result.path}"]
-    arguments += [f"--set={key}={writer.value(key, value)}" for key, value in overrides.items()]
+    with converting("set"):
+        arguments += [f"--set={key}={writer.value(key, value)}" for key, value in dict(overrides or {}).items()]
     arguments += [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
     if isinstance(experiment, Mapping):
         experiment = writer.document(experiment)
     if isinstance(experiment, str) and "\n" in experiment:
         findings = call(command, *arguments, "-", text=experiment, quiet=quiet)
     else:
-        findings = call(command, *arguments, "--", os.fspath(experiment), quiet=quiet)
+        findings = call(command, *arguments, "--", str(absolute("experiment", experiment)), quiet=quiet)
     if not quiet:
-        print(findings, end="")
+        show(findings, sys.stdout)
     return result

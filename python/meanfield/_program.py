@@ -9,8 +9,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+from contextlib import contextmanager, suppress
 from importlib import metadata
-from typing import Iterable
+from typing import Iterable, Iterator, TextIO
+
+from ._errors import Error, InputError, converting
 
 ERROR_PREFIX = "coordinator: "
 UNSEEN_PLACE = r"^standard input(, line \d+)?: "  # the lines of a dict mean nothing to its author
@@ -23,16 +27,10 @@ NOT_FOUND = (
 
 if sys.platform == "win32":
     PROGRAM, STOP, OWN_GROUP = "coordinator.exe", signal.CTRL_BREAK_EVENT, subprocess.CREATE_NEW_PROCESS_GROUP
+    FATAL_SIGNALS: list[signal.Signals] = []
 else:
     PROGRAM, STOP, OWN_GROUP = "coordinator", signal.SIGTERM, 0
-
-
-class Error(RuntimeError):
-    """The coordinator failed. The text is its own message."""
-
-
-class InputError(Error, ValueError):
-    """The input or the folder was refused, and nothing was computed."""
+    FATAL_SIGNALS = [signal.SIGTERM, signal.SIGHUP]
 
 
 def locate() -> str:
@@ -58,36 +56,70 @@ def call(*arguments: str, text: str = "", quiet: bool = False) -> str:
             if failure or line.startswith(ERROR_PREFIX):
                 failure.append(line)
             elif not quiet:
-                print(line, end="", file=sys.stderr, flush=True)
+                show(line, sys.stderr)
 
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output:
-        source.write(text.encode())
-        source.seek(0)
-        # A terminal sends Ctrl-C to a whole process group, a notebook only to Python, and a second signal kills the
-        # coordinator before its checkpoint. So it gets a group of its own, and exactly one signal, from here.
-        with subprocess.Popen(
-            [locate(), *arguments], stdin=source, stdout=output, stderr=subprocess.PIPE,
-            encoding="utf-8", errors="replace", start_new_session=os.name == "posix", creationflags=OWN_GROUP,
-        ) as process:
+        with converting(arguments[0]):  # text that cannot be encoded, or is too long for a command line
+            source.write(text.encode())
+            source.seek(0)
+            # A terminal sends Ctrl-C to a whole process group, and a notebook only to Python. So the coordinator gets
+            # a group of its own, and its signals from here. If Python dies first, the broken pipe stops it.
+            process = subprocess.Popen(
+                [locate(), *arguments], stdin=source, stdout=output, stderr=subprocess.PIPE,
+                encoding="utf-8", errors="replace", start_new_session=os.name == "posix", creationflags=OWN_GROUP,
+            )
+        with _outliving(process), process:
             assert process.stderr
             try:
                 relay(process.stderr)
                 process.wait()
-            except KeyboardInterrupt:
+            except BaseException as cause:  # Ctrl-C, or whatever the script's own signal handlers raise
                 process.send_signal(STOP)
                 relay(process.stderr)
                 process.wait()
-                raise KeyboardInterrupt(_message(failure)) from None
+                if isinstance(cause, KeyboardInterrupt):
+                    raise KeyboardInterrupt(_message(failure)) from None
+                raise
             finally:
-                process.kill()  # only if a second Ctrl-C, or a fault of ours, has left it running
+                process.kill()  # only if a second Ctrl-C has left it running
         output.seek(0)
-        printed = output.read().decode()
+        printed = output.read().decode(errors="replace")
     if process.returncode == 0:
         return printed
     if not quiet:
-        print(printed, end="")  # a run that diverged has findings too
+        show(printed, sys.stdout)  # a run that diverged has findings too
     kind = InputError if process.returncode == EXIT_BAD_INPUT and failure else Error
     raise kind(_message(failure) or f"the coordinator ended with status {process.returncode}")
+
+
+def show(text: str, stream: TextIO) -> None:
+    """Print what the stream can take. A narrow encoding or a closed terminal must not cost a run its results."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    with suppress(OSError, ValueError):
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", file=stream, flush=True)
+
+
+@contextmanager
+def _outliving(process: subprocess.Popen[str]) -> Iterator[None]:
+    """Pass on the signals that would end Python at once, and let them do so after the coordinator's checkpoint."""
+    received: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        received.append(number)
+        process.send_signal(number)
+
+    # Only the main thread may set handlers. A signal that the script handles, or ignores as under nohup, is left alone.
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in FATAL_SIGNALS if in_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, pass_on)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _message(lines: list[str]) -> str:

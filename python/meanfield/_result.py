@@ -13,15 +13,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ._program import InputError, call
-from ._settings import encode
+from . import _arrays
+from ._errors import Error, InputError, converting
+from ._folders import Temporary
+from ._program import call
 
 
 class Report:
     """A folder with a report, which a notebook shows."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self._path = path
+        self._temporary = Temporary.holding(path)  # which lasts as long as anything refers to it
+
+    @property
+    def path(self) -> Path:
+        """The folder."""
+        return self._temporary.results if self._temporary else self._path
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -38,6 +46,9 @@ class Report:
 
     def figure(self, name: str) -> pd.DataFrame:
         """Return the numbers that a figure, such as `risk`, draws."""
+        names = sorted(file.stem for file in self.path.glob("figures/*.csv"))
+        if str(name) not in names:
+            raise InputError(f"{self.path} has no figure {name!r}, only {names}")
         return _read_csv(self.path / "figures" / f"{name}.csv")
 
 
@@ -72,8 +83,8 @@ class Result(Report):
     @property
     def particles(self) -> NDArray[np.float64] | None:
         """The final particles, with the columns a, b, w1…wd."""
-        file = self.path / "particles.npy"
-        return np.load(file) if file.is_file() else None
+        file = self._file("particles.npy")
+        return np.load(file) if file else None
 
     def predict(
         self, x: ArrayLike | pd.DataFrame, time: float | None = None, of: Literal["network", "limit"] | None = None,
@@ -84,15 +95,18 @@ class Result(Report):
         It is the network's if the folder holds its particles, and otherwise the limit's; `of` chooses.
         In a sweep, `where` picks a run by its swept values, as in {"seed": 2}.
         """
-        if np.ndim(x) != 2:
-            raise InputError(f"x has the shape {np.shape(x)}, but needs a row for each point")
-        contents, suffix = encode(x if isinstance(x, pd.DataFrame) else np.asarray(x))
+        if of is not None and str(of) not in ("network", "limit"):
+            raise InputError(f'of is {of!r}, but must be "network" or "limit"')
         with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "x" + suffix)
-            file.write_bytes(contents)
-            printed = call("predict", str(self.path), str(file), *_choice(time, where), quiet=True)
+            file = Path(folder, "x")
+            with converting("x"):
+                _arrays.save(_arrays.as_points(x), file)
+            try:
+                printed = call("predict", str(self.path), str(file), *_choice(time, where), quiet=True)
+            except InputError as error:
+                raise InputError(str(error).replace(str(file), "x")) from None
         table = _read_csv(io.StringIO(printed))
-        column = {"network": "prediction", "limit": "limit_prediction", None: table.columns[0]}.get(of)
+        column = {"network": "prediction", "limit": "limit_prediction", None: table.columns[0]}[of]
         if column not in table:
             raise InputError(f"{self.path} cannot give the prediction of the {of}")
         return table[column].to_numpy(dtype=np.float64)
@@ -107,13 +121,19 @@ class Result(Report):
             call("sample", str(self.path), *flags, quiet=True)
             return np.load(file)
 
-    def _table(self, name: str) -> pd.DataFrame | None:
+    def _file(self, name: str) -> Path | None:
+        if not self.path.is_dir():
+            raise Error(f"the folder {self.path} is not there")
         file = self.path / name
-        return _read_csv(file) if file.is_file() else None
+        return file if file.is_file() else None
+
+    def _table(self, name: str) -> pd.DataFrame | None:
+        file = self._file(name)
+        return _read_csv(file) if file else None
 
     def _object(self, name: str) -> dict[str, Any] | None:
-        file = self.path / name
-        return json.loads(file.read_bytes()) if file.is_file() else None
+        file = self._file(name)
+        return json.loads(file.read_bytes()) if file else None
 
 
 def _read_csv(source: Path | io.StringIO) -> pd.DataFrame:
@@ -122,5 +142,6 @@ def _read_csv(source: Path | io.StringIO) -> pd.DataFrame:
 
 
 def _choice(time: float | None, where: Mapping[str, Any] | None) -> list[str]:
-    flags = [f"--where={key}={value}" for key, value in (where or {}).items()]
+    with converting("where"):
+        flags = [f"--where={key}={value}" for key, value in dict(where or {}).items()]
     return flags if time is None else [*flags, f"--time={time}"]

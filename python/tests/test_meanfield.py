@@ -8,7 +8,6 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
@@ -16,38 +15,14 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from support import QUICK, SMALL, InFolder, predict, run
 
 import meanfield
 
 TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "tutorial.md"
 
-SMALL: dict[str, Any] = {
-    "data": {"kind": "gaussian", "dim": 2, "target": "tanh(x1)"},
-    "network": {"particles": 20, "activation": "tanh"},
-    "init": {"w": {"law": "normal", "scale": np.float32(0.5)}},
-    "sgd": {"epsilon": 1e-3, "time": 0.2},
-    "observe": {"times": np.linspace(0, 0.2, 3)},
-    "limit": {"tolerance": 1e-3},
-    "seed": np.int64(3),
-}
 
-
-def predict(particles: Any, x: Any) -> Any:
-    return np.tanh(x @ particles[:, 2:].T + particles[:, 1]) @ particles[:, 0] / len(particles)
-
-
-def run(*arguments: Any, **keywords: Any) -> Any:
-    return meanfield.run(*arguments, quiet=True, **keywords)
-
-
-class PackageTest(unittest.TestCase):
-    def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.addCleanup(os.chdir, os.getcwd())
-        os.chdir(folder.name)
-        self.random = np.random.default_rng(0)
-
+class PackageTest(InFolder):
     def test_a_run_is_read_back(self) -> None:
         result = run(SMALL, out="a folder", set={"network.particles": 1e2}, threads=1)
         self.assertEqual(list(result.trajectory.t), [0, 0.1, 0.2])
@@ -94,7 +69,7 @@ class PackageTest(unittest.TestCase):
     def test_errors_carry_the_message(self) -> None:
         with self.assertRaisesRegex(meanfield.InputError, "^network.partcles: .* did you mean network.particles"):
             run({**SMALL, "network": {"partcles": 5}})
-        with self.assertRaisesRegex(meanfield.InputError, "^data.path: .* size 2"):
+        with self.assertRaisesRegex(meanfield.InputError, "^data.path: x has 3 rows, but y has 2"):
             run({**SMALL, "data": {"kind": "file", "path": (np.ones((3, 2)), np.ones(2))}})
         with self.assertRaisesRegex(meanfield.InputError, "sgd.time: an experiment cannot hold None"):
             run(SMALL, set={"sgd.time": None})
@@ -104,6 +79,41 @@ class PackageTest(unittest.TestCase):
         with self.assertRaisesRegex(meanfield.Error, "diverged") as caught:
             run(SMALL, set=unstable)
         self.assertNotIsInstance(caught.exception, meanfield.InputError)
+
+    def test_any_bad_argument_raises_an_input_error(self) -> None:
+        result, x = run(QUICK), [[1, 2]]
+        Path("file").touch()
+        tables = [[[1, 2], [3]], [["a", "b"]], [[1j, 2]], {"u": [1]}, None, np.ones((0, 2)), pd.DataFrame(), object()]
+        calls: list[tuple[Any, ...]] = [
+            (run, 5), (run, None), (run, "\0"), (run, "\ud800\n"), (run, {1: {2: 3}}), (run, QUICK, 5),
+            (run, QUICK, "\0"), (run, QUICK, b"out"), (run, QUICK, None, 5), (run, QUICK, None, {5: 5}),
+            (run, QUICK, None, ["seed=1"]), (run, QUICK, "file/out", {"init.file": np.ones((20, 4))}),
+            (meanfield.load, None), (meanfield.load, "\0"), (meanfield.example, 5), (result.figure, "none"),
+            (lambda: meanfield.report(5, out="report"),), (result.sample, "many"), (result.sample, 1, None, 5),
+            (result.predict, x, "late"), (result.predict, x, None, []), (result.predict, x, None, None, "seed=1"),
+            (result.predict, x, None, np.ones(2)),
+            *((result.predict, table) for table in tables),
+            *((run, QUICK, None, {"init.file": table}) for table in tables),
+            *((run, {**QUICK, "data": {"kind": "file", "path": (table, [1])}}) for table in tables),
+        ]
+        for number, (function, *arguments) in enumerate(calls):
+            with self.subTest(number), self.assertRaises(meanfield.InputError):
+                function(*arguments)
+
+    def test_computed_values_are_taken_as_meant(self) -> None:
+        sweep = {"network.particles": np.geomspace(8, 128, 5), "init.mirror": [True, False], "sgd.decay": [3 * 0.1]}
+        result = run({**QUICK, "sweep": sweep}, set={"observe.particles": True})
+        self.assertEqual(sorted(set(result.sweep["network.particles"])), [8, 16, 32, 64, 128])
+        where = {"network.particles": 32, "init.mirror": True, "sgd.decay": 0.3}
+        np.testing.assert_allclose(result.predict([[1, 2]], where=where), run(QUICK, set=where).predict([[1, 2]]), 1e-4)
+
+    def test_a_tilde_is_the_home_folder(self) -> None:
+        home = os.path.abspath("home")
+        with mock.patch.dict(os.environ, HOME=home, USERPROFILE=home):
+            run(QUICK, out="~/r")
+            run("~/r/experiment.toml", out=Path("~/s"), set={"init.file": "~/r/particles.npy"})
+            meanfield.report(meanfield.load("~/r"), "~/s", out="~/both")
+        self.assertEqual((os.listdir(), sorted(os.listdir(home))), (["home"], ["both", "r", "s"]))
 
     def test_a_missing_program_is_explained(self) -> None:
         with mock.patch("shutil.which", return_value=None), self.assertRaisesRegex(meanfield.Error, "go install"):
