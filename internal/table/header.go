@@ -178,7 +178,11 @@ func (h *head) isPreamble(r row) bool {
 }
 
 func (h *head) header(want Columns) (header, error) {
-	first, find := slices.IndexFunc(h.rows, func(r row) bool { return !h.isPreamble(r) }), h.trainingHeader
+	inTable := func(r row) bool {
+		// A row whose label is #1 looks like a comment, but must not go without its prediction.
+		return !h.isPreamble(r) || want.noTarget && r.width == h.width && r.hasNumber() && !h.hasNames(r)
+	}
+	first, find := slices.IndexFunc(h.rows, inTable), h.trainingHeader
 	if first < 0 {
 		return header{}, errNoRows
 	}

@@ -41,8 +41,8 @@ type records struct {
 	names      []string
 	fields     []field
 	rows, size int
-	target     int  // the column with the targetTitle, or −1
-	vector     bool // a field with a length stands for several columns, such as x for x1 … xd
+	target     int // the column with the targetTitle, or −1
+	vector     int // the length of the longest field that stands for several columns, as x does for x1 … xd
 }
 
 // parseRecords reads a header whose list of fields starts at the given place.
@@ -90,7 +90,7 @@ func (r *records) add(title, name string, spelled []string) {
 		r.target = len(r.names)
 	}
 	length, err := strconv.Atoi(spelled[3])
-	r.vector = r.vector || err == nil
+	r.vector = max(r.vector, length)
 	for k := range cmp.Or(length, 1) {
 		column := strings.Join(strings.Fields(name), " ")
 		if err == nil {
@@ -117,12 +117,15 @@ func unquotePython(literal string) string {
 // unnamed reports whether the features must go by their place. So they do if they are one vector, or have the names
 // 0, 1, 2 … that pandas gives by default, and the training table has none of those.
 func (r *records) unnamed(training *Schema) bool {
+	if r.vector == len(r.names) || r.target >= 0 && r.vector == len(r.names)-1 {
+		return true
+	}
 	known := map[string]bool{}
 	for _, name := range slices.Concat(training.Features, training.Layout) {
 		known[name] = true
 	}
 	for j, name := range r.names {
-		if j != r.target && !r.vector && (name != strconv.Itoa(j) || known[name]) {
+		if j != r.target && (name != strconv.Itoa(j) || known[name]) {
 			return false
 		}
 	}
@@ -137,15 +140,13 @@ func (r *records) layout(want Columns) (*layout, error) {
 		h = header{names: numberedNames(len(r.names)), numbered: true}
 	case r.target < 0:
 	case byPlace:
-		inputs := want.Features
-		if len(inputs) != len(r.names)-1 {
-			isTarget := func(name string) bool { return name == want.like.Target }
-			inputs = slices.DeleteFunc(slices.Clone(want.like.Layout), isTarget)
-		}
-		if len(inputs) != len(r.names)-1 {
+		names, err := want.nameColumns(len(r.names))
+		if err != nil || !slices.Contains(names, want.like.Target) {
 			return nil, fmt.Errorf("x has %d columns in place of the %d features", len(r.names)-1, want.dim)
 		}
-		h.names = slices.Insert(slices.Clone(inputs), r.target, want.like.Target)
+		// Only the target's place is known without the training table.
+		inputs := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == want.like.Target })
+		h.names = slices.Insert(inputs, r.target, want.like.Target)
 	case want.like == nil && want.Target != "" && fold(want.Target) != fold(r.names[r.target]):
 		return nil, fmt.Errorf("the array has its own target, so %s cannot be chosen", quote(want.Target))
 	default:

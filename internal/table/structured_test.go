@@ -49,6 +49,27 @@ func TestAPairGivesItsFeaturesFirstWhereverTheTrainingTableHadItsTarget(t *testi
 	}
 }
 
+func TestStructuredTestRowsAreReadAsTheTrainingRowsWere(t *testing.T) {
+	chosen := Schema{Features: []string{"x2", "x1"}, Layout: []string{"x1", "x2", "y"}, Target: "y"}
+	wider := Schema{Features: []string{"q", "p"}, Layout: []string{"id", "p", "q", "y"}, Target: "y"}
+	const x, y = `('x', '<f8', (2,))`, `(('target', 'y'), '<f8')`
+	for _, c := range []struct {
+		training Schema
+		fields   string
+		values   []float64
+	}{
+		{chosen, x + ", " + y, []float64{1, 2, 3}},
+		{chosen, `('0', '<f8'), ('1', '<f8'), ` + y, []float64{1, 2, 3}},
+		{wider, x + ", " + y, []float64{1, 2, 3}},
+		{chosen, `('y', '<f8'), ` + x, []float64{3, 1, 2}},
+	} {
+		got, err := parse(structuredNpy(3, c.fields, 1, c.values), c.training.Like())
+		if err != nil || !slices.Equal(got.X, []float64{2, 1}) || got.Y[0] != 3 {
+			t.Errorf("%s against %q gives %#v, %v", c.fields, c.training.Layout, got, err)
+		}
+	}
+}
+
 func TestFaultsOfStructuredArraysAreNamed(t *testing.T) {
 	const two = `('u', '<f8'), ('v', '<f8')`
 	four := []float64{1, 2, math.NaN(), 4}
