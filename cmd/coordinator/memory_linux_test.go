@@ -51,7 +51,8 @@ func (w workspace) bytesIn(size string) float64 {
 func TestDryRunKnowsTheMemory(t *testing.T) {
 	const rows, columns = 1_000_000, 20
 	w := newWorkspace(t)
-	w.write("large.csv", strings.Repeat(strings.Repeat("1,", columns-1)+"2\n", rows))
+	features := strings.Repeat("1,", columns-1)
+	w.write("large.csv", strings.Repeat(features+"2\n"+features+"3\n", rows/2))
 	const small = `
 		network = { particles = 8, activation = "tanh" }
 		sgd = { epsilon = 0.01, steps = 200 }

@@ -13,13 +13,13 @@ import (
 
 func TestWorkersOutliveACoordinatorThatFails(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, short, "")
+	s := newSite(t, short, "snapshots = [0.01]")
 	failing := s.coordinator(1)
 	failing.says(1, "waiting for workers")
-	obstacle := filepath.Join(s.out, "particles.npy")
+	obstacle := filepath.Join(s.out, "snapshots", "step-1000.npy")
 	must(obstacle, os.MkdirAll(filepath.Join(obstacle, "full"), 0o777))
 	w := s.worker()
-	failing.exits(1, "particles.npy")
+	failing.exits(1, "step-1000.npy")
 	w.says(1, "waiting for the coordinator")
 
 	must(obstacle, os.RemoveAll(obstacle))

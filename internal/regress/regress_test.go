@@ -36,7 +36,7 @@ func mustSolve(t *testing.T, data *table.Table, o Options) *Result {
 
 func parse(t *testing.T, rows string) *table.Table {
 	t.Helper()
-	data, err := table.File{Data: []byte(strings.ReplaceAll(rows, " ", "\n"))}.Table(table.Columns{})
+	data, err := table.File{Data: []byte(strings.ReplaceAll(rows, " ", "\n"))}.Table(table.Columns{Target: "y"})
 	if err != nil {
 		t.Fatal(err)
 	}

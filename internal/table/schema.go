@@ -62,6 +62,10 @@ func (want Columns) layouts() [][]string {
 
 // nameColumns gives a table without a header the names of the training table.
 func (want Columns) nameColumns(width int) ([]string, error) {
+	if s := want.like; want.noTarget && width == want.dim && !s.featuresInTableOrder() {
+		return nil, fmt.Errorf("no row names the columns, which might follow data.features (%s) or the training "+
+			"table (%s): add a header", List(s.Features), List(s.Layout))
+	}
 	for _, names := range want.layouts() {
 		if len(names) == width {
 			return names, nil
@@ -73,6 +77,15 @@ func (want Columns) nameColumns(width int) ([]string, error) {
 	}
 	return nil, fmt.Errorf("no row names the %d columns, which do not fit the training table's %s: add a header",
 		width, List(names))
+}
+
+// featuresInTableOrder says whether the features stand in the training table in their own order, as far as is known.
+func (s *Schema) featuresInTableOrder() bool {
+	places := make(map[string]int, len(s.Layout))
+	for place, name := range s.Layout {
+		places[name] = place
+	}
+	return slices.IsSortedFunc(s.Features, func(a, b string) int { return places[a] - places[b] })
 }
 
 // Standardise sets the Mean and Deviation to those of some rows. A constant feature is only centred.

@@ -23,6 +23,7 @@ func TestNewRowsTakeTheTrainingLayout(t *testing.T) {
 	wide := trainedOn(t, "id,p,q,y", Columns{Features: []string{"p", "q"}})
 	spectrum, counted := trainedOn(t, "400.5,450.5,y", Columns{}), trainedOn(t, "0,1,y", Columns{})
 	single := trainedOn(t, "p,y", Columns{})
+	swapped := trainedOn(t, "p,q,y", Columns{Features: []string{"q", "p"}})
 	for _, c := range []struct {
 		schema     Schema
 		text, want string
@@ -41,6 +42,9 @@ func TestNewRowsTakeTheTrainingLayout(t *testing.T) {
 		{spectrum, "# 400.5,450.5\n0.5,2.5\n0.2,1.8\n", two},
 		{spectrum, "# 450.5,400.5\n2.5,0.5\n", "might be names"},
 		{wide, "7,0.5,2.5\n", "add a header"},
+		{swapped, "2.5,0.5,1\n1.8,0.2,0\n", two},
+		{swapped, "p,q\n2.5,0.5\n1.8,0.2\n", two},
+		{swapped, "2.5,0.5\n1.8,0.2\n", "might follow data.features"},
 		{Schema{Features: first.Features}, "1,0.5,2.5\n", "add a header"},
 		{Schema{Features: []string{"x3", "x1"}}, "x1,x2\n1,2\n", `no column is named "x3"`},
 
