@@ -7,10 +7,10 @@ import (
 	"slices"
 )
 
-// Span is the particles From … To−1.
+// Span is the indices From … To−1: of some particles, or of some columns of a row.
 type Span struct{ From, To int }
 
-// Len is the number of particles in the span.
+// Len is the number of indices in the span.
 func (s Span) Len() int { return s.To - s.From }
 
 // ChunkRows is how many rows of a width are held at once, of particles or of samples: about 2 MB of them.
