@@ -80,7 +80,7 @@ func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
 		enginetest.Must(s.Summarise(t.Context()))
 		window := make([]float64, layout.Of(m).WindowSamples()/m.Batch*m.Batch)
 		for range 3 {
-			if err := s.Exchange(t.Context(), window, window, nil); err != nil {
+			if err := s.Exchange(t.Context(), window, nil, window, nil); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -27,7 +27,7 @@ func (s *Shard) wholeBlocks(samples, blocks int) (whole int) {
 }
 
 // Exchange implements particles.Engine. Unless the commit is long, the host waits for the card once.
-func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *engine.Outcome) error {
+func (s *Shard) Exchange(ctx context.Context, commit, _, guess []float64, out *engine.Outcome) error {
 	if err := cmp.Or(s.broken, s.ledger.Check(len(commit), 0, len(guess))); err != nil {
 		return err
 	}

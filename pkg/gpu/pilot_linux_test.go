@@ -21,7 +21,7 @@ import (
 func firstForecast(t *testing.T, m *model.Model, open enginetest.Opener) [3][]float64 {
 	var out particles.Outcome
 	samples := layout.Of(m).BlockSamples()
-	if err := open.Whole(t, m).Exchange(t.Context(), nil, make([]float64, samples), &out); err != nil {
+	if err := open.Whole(t, m).Exchange(t.Context(), nil, nil, make([]float64, samples), &out); err != nil {
 		t.Fatal(err)
 	}
 	var forecast pilot.Forecast

@@ -122,7 +122,7 @@ func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
 		state := bytes.NewReader(particles.EncodeRows(m.Init.Rows))
 		e := enginetest.Must(open(m, all, particles.Start{Step: m.Steps - 1, State: state}))
 		defer e.Close()
-		if err := e.Exchange(t.Context(), []float64{0}, nil, nil); err != nil {
+		if err := e.Exchange(t.Context(), []float64{0}, nil, nil, nil); err != nil {
 			t.Fatal(err)
 		}
 		states[i] = particles.DecodeRows(enginetest.Must(e.Export(t.Context(), all)))
@@ -149,9 +149,9 @@ func TestLongCallsGoInPieces(t *testing.T) {
 	m.Steps = 10_000
 	log := slices.Repeat([]float64{0.5, -1, 0.25, 0.125}, int(m.Steps)/4)
 	atOnce, inParts, cpu := open.Whole(t, m), open.Whole(t, m), onCPU.Whole(t, m)
-	err := errors.Join(atOnce.Exchange(ctx, log, nil, nil), cpu.Exchange(ctx, log, nil, nil))
+	err := errors.Join(atOnce.Exchange(ctx, log, nil, nil, nil), cpu.Exchange(ctx, log, nil, nil, nil))
 	for part := range slices.Chunk(log, 999) {
-		err = errors.Join(err, inParts.Exchange(ctx, part, nil, nil))
+		err = errors.Join(err, inParts.Exchange(ctx, part, nil, nil, nil))
 	}
 	var got, want particles.Outcome
 	err = errors.Join(err, atOnce.Evaluate(ctx, 7, 9000, &got), cpu.Evaluate(ctx, 7, 9000, &want))
@@ -237,17 +237,17 @@ func TestBadCallsAreRefused(t *testing.T) {
 	refused("part of a slab", err)
 	_, err = e.Project(ctx, all, model.Projection{Blocks: [][]int{{40}}})
 	refused("a coordinate past d", err)
-	refused("a commit past the end", e.Exchange(ctx, make([]float64, m.Steps+1), nil, nil))
+	refused("a commit past the end", e.Exchange(ctx, make([]float64, m.Steps+1), nil, nil, nil))
 	refused("a negative sample", e.Evaluate(ctx, -1, 1, &particles.Outcome{}))
 	export("a span past N", ctx, model.Span{To: m.N + 1})
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
 	export("a cancelled export", cancelled, all)
-	if err := e.Exchange(ctx, []float64{1}, nil, nil); err != nil {
+	if err := e.Exchange(ctx, []float64{1}, nil, nil, nil); err != nil {
 		t.Fatal(err)
 	}
 	export("an export between stops", ctx, all)
-	refused("a cancelled exchange", e.Exchange(cancelled, []float64{1}, nil, nil))
+	refused("a cancelled exchange", e.Exchange(cancelled, []float64{1}, nil, nil, nil))
 	e.Close()
-	refused("a closed shard", e.Exchange(ctx, nil, nil, nil))
+	refused("a closed shard", e.Exchange(ctx, nil, nil, nil, nil))
 }

@@ -1,9 +1,18 @@
+// Package particles trains a wide two-layer network by SGD, as a cloud of N particles θ = (a, b, w).
+//
+// Package model says what is trained, and has the step in plain float64. [Train] runs a model to its end.
+//
+// To observe a run on the way, use the parts of Train. Particles interact only through the residual of each sample.
+// An [Engine] holds particles and moves them by the residuals that it is given, and a [Trainer] finds those residuals.
+//
+// A particle is written as a row of numbers: a, b, w1 … wd. See model.Layout.
 package particles
 
 import (
 	"context"
 
 	"github.com/meanfield/meanfield/internal/engine"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Engine holds particles and moves them with the residuals that it is given. A [Shard] is an
@@ -19,34 +28,22 @@ type Engine interface {
 	// Exchange first commits the steps whose residuals are in commit, one for each sample.
 	// Then it tries the steps that follow, as if their residuals were guess, without committing
 	// them, and overwrites out with what their samples gave. Either list may be empty.
-	Exchange(ctx context.Context, commit, guess []float64, out *Outcome) error
+	//
+	// If tried is not empty, it has a residual for each of commit. It is the guess under which those steps were last
+	// tried, and so close to commit that the engine may reuse the σ and σ′ of that try. An engine may ignore it.
+	Exchange(ctx context.Context, commit, tried, guess []float64, out *Outcome) error
 	// Evaluate overwrites out with what held-out samples first … first+count−1 give.
 	Evaluate(ctx context.Context, first, count int, out *Outcome) error
 	// Summarise returns the totals of Model.Means and the histogram of ‖w‖.
 	Summarise(ctx context.Context) (Summary, error)
 	// Project returns one projected row for each particle of the span.
-	Project(ctx context.Context, span Span, onto Projection) ([]float64, error)
+	Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error)
 	// Export returns the exact state of the span, which DecodeRows reads.
-	Export(ctx context.Context, span Span) ([]byte, error)
+	Export(ctx context.Context, span model.Span) ([]byte, error)
 	// Kernel names the code that computes, such as "avx512".
 	Kernel() string
 	// Close frees the particles.
 	Close() error
-}
-
-// Amender is an Engine that can commit slightly other residuals than it tried, without taking the steps again.
-type Amender interface {
-	// Amend is Exchange for steps that were tried with the residuals in tried. Each particle keeps the σ and σ′ that
-	// those gave it, and moves by the residuals in commit. An empty tried means the same as commit.
-	Amend(ctx context.Context, commit, tried, guess []float64, out *Outcome) error
-}
-
-// Exchange calls Amend if the engine has it. Any other engine takes the committed steps afresh, which is as good.
-func Exchange(ctx context.Context, e Engine, commit, tried, guess []float64, out *Outcome) error {
-	if amender, ok := e.(Amender); ok && len(tried) > 0 {
-		return amender.Amend(ctx, commit, tried, guess, out)
-	}
-	return e.Exchange(ctx, commit, guess, out)
 }
 
 type (

@@ -4,12 +4,13 @@ import (
 	"context"
 	"math"
 
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // Risk estimates R = E ℓ(y,ŷ), with its standard error, on count held-out samples. For a table
 // those are distinct rows; if it has no more than count, the risk is exact.
-func Risk(ctx context.Context, m *Model, e Engine, count int) (risk, se float64, err error) {
+func Risk(ctx context.Context, m *model.Model, e Engine, count int) (risk, se float64, err error) {
 	unseen := 1.0
 	if m.Data.Kind == samples.File {
 		count = min(count, len(m.Data.Table.Y))

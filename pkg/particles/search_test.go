@@ -20,12 +20,8 @@ type audited struct {
 	worst, largestLabel float64
 }
 
-func (a *audited) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	return a.Amend(ctx, commit, nil, guess, out)
-}
-
-func (a *audited) Amend(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
-	if err := a.shadow.Exchange(ctx, nil, commit, out); err != nil {
+func (a *audited) Exchange(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+	if err := a.shadow.Exchange(ctx, nil, nil, commit, out); err != nil {
 		return err
 	}
 	for k, committed := range commit {
@@ -36,10 +32,10 @@ func (a *audited) Amend(ctx context.Context, commit, tried, guess []float64, out
 		}
 		a.worst, a.largestLabel = max(a.worst, distance), max(a.largestLabel, math.Abs(out.Labels[k]))
 	}
-	if err := particles.Exchange(ctx, a.shadow, commit, tried, nil, out); err != nil {
+	if err := a.shadow.Exchange(ctx, commit, tried, nil, out); err != nil {
 		return err
 	}
-	return particles.Exchange(ctx, a.Engine, commit, tried, guess, out)
+	return a.Engine.Exchange(ctx, commit, tried, guess, out)
 }
 
 func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {

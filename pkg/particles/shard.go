@@ -6,6 +6,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/cpu"
 	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Options say how a shard computes. The zero value is the fastest choice.
@@ -22,24 +23,21 @@ func Kernels() (names []string) {
 	return names
 }
 
-// Shard is an [Engine] and an [Amender] that holds a span of the particles in this process's memory.
+// Shard is an [Engine] that holds a span of the particles in this process's memory.
 // After a call that was cancelled, it can only be closed.
 type Shard = cpu.Shard
 
-var (
-	_ Engine  = (*Shard)(nil)
-	_ Amender = (*Shard)(nil)
-)
+var _ Engine = (*Shard)(nil)
 
 // NewShard makes the particles of a span: all of them, or whole slabs of them. The model must not change
 // while the shard is open.
-func NewShard(m *Model, span Span, start Start, o Options) (*Shard, error) {
+func NewShard(m *model.Model, span model.Span, start Start, o Options) (*Shard, error) {
 	return cpu.NewShard(m, span, start, o.Threads, o.Kernel)
 }
 
 // Train takes all the model's steps on this machine's cores, and returns the particles, one row after another.
-func Train(ctx context.Context, m *Model) ([]float64, error) {
-	all := Span{To: m.N}
+func Train(ctx context.Context, m *model.Model) ([]float64, error) {
+	all := model.Span{To: m.N}
 	shard, err := NewShard(m, all, Start{}, Options{})
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/engine/window"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Link says how the trainer reaches its engine, and so how dear an exchange is. That decides the default windows.
@@ -63,7 +64,7 @@ type Trainer struct {
 }
 
 // NewTrainer continues from the progress, which for a new run needs only Link and Window.
-func NewTrainer(m *Model, e Engine, p Progress) *Trainer {
+func NewTrainer(m *model.Model, e Engine, p Progress) *Trainer {
 	t := &Trainer{model: layout.Of(m), engine: e, progress: p}
 	t.rule = window.NewRule(t.model, devices[p.Link], p.Window, p.Passes)
 	t.search = window.NewSearch(t.model, p.Search)
@@ -120,7 +121,7 @@ func (t *Trainer) exchange(ctx context.Context, guess []float64) error {
 	t.progress.Rounds++
 	commit, tried := t.settled.Commit, t.settled.Tried
 	t.settled.Commit, t.settled.Tried = nil, nil
-	return Exchange(ctx, t.engine, commit, tried, guess, &t.out)
+	return t.engine.Exchange(ctx, commit, tried, guess, &t.out)
 }
 
 // settle returns the steps that it settled: all of them, or none if a shorter window would be cheaper.

@@ -118,7 +118,7 @@ func TestTrafficDoesNotGrowWithTheParticles(t *testing.T) {
 		w, m := steadyWorld(2), plainModel(slabs, 100)
 		e := open(t, w, m)
 		w.traffic = 0
-		check(t, e.Exchange(t.Context(), make([]float64, 32), make([]float64, 32), new(particles.Outcome)))
+		check(t, e.Exchange(t.Context(), make([]float64, 32), nil, make([]float64, 32), new(particles.Outcome)))
 		traffic[i] = w.traffic
 	}
 	if math.Abs(float64(traffic[1]-traffic[0])) > 8 { // the durations in the replies vary in length

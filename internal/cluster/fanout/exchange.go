@@ -15,7 +15,7 @@ import (
 // replaySamples is about how much of the log one order carries: a chunk.
 const replaySamples = 1 << 16
 
-// residuals are those of consecutive samples, as Amend takes them. The two lists are equally long.
+// residuals are those of consecutive samples, as Exchange takes them. The two lists are equally long.
 type residuals struct{ commit, tried []float64 }
 
 func (r residuals) len() int { return len(r.commit) }
@@ -34,12 +34,7 @@ func (r residuals) order(guess []float64, withLabels bool) *pb.Order {
 }
 
 // Exchange implements particles.Engine.
-func (e *Engine) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	return e.Amend(ctx, commit, nil, guess, out)
-}
-
-// Amend implements particles.Amender.
-func (e *Engine) Amend(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+func (e *Engine) Exchange(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
 	if len(tried) == 0 {
 		tried = commit
 	}

@@ -106,7 +106,7 @@ func (s *shard) exchange(ctx context.Context, order *pb.Exchange) (*pb.Reply, er
 	if len(tried) != 0 && len(tried) != len(commit) {
 		return nil, fmt.Errorf("%d residuals were tried, and %d are committed", len(tried), len(commit))
 	}
-	err := particles.Exchange(ctx, s.engine, commit, tried, guess, &s.outcome)
+	err := s.engine.Exchange(ctx, commit, tried, guess, &s.outcome)
 	return s.outcomeReply(order.GetLabels()), err
 }
 

@@ -24,7 +24,7 @@ type sleeper struct {
 	delay time.Duration
 }
 
-func (s sleeper) Exchange(context.Context, []float64, []float64, *particles.Outcome) error {
+func (s sleeper) Exchange(context.Context, []float64, []float64, []float64, *particles.Outcome) error {
 	time.Sleep(s.delay)
 	return nil
 }

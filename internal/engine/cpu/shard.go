@@ -102,12 +102,7 @@ func (s *Shard) read(state io.ReaderAt) error {
 }
 
 // Exchange implements particles.Engine.
-func (s *Shard) Exchange(ctx context.Context, commit, guess []float64, out *engine.Outcome) error {
-	return s.Amend(ctx, commit, nil, guess, out)
-}
-
-// Amend implements particles.Amender.
-func (s *Shard) Amend(ctx context.Context, commit, tried, guess []float64, out *engine.Outcome) error {
+func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, out *engine.Outcome) error {
 	if s.broken != nil {
 		return s.broken
 	}

@@ -31,7 +31,7 @@ func (open Opener) replays(t *testing.T, m *model.Model, seed int) {
 		for k := range guess {
 			guess[k] = pick(rng, tried[piece+k], tried[piece+k], tried[piece+k], 0.5)
 		}
-		err := particles.Exchange(t.Context(), rebuilt, commits[:piece], tried[:piece], guess, &particles.Outcome{})
+		err := rebuilt.Exchange(t.Context(), commits[:piece], tried[:piece], guess, &particles.Outcome{})
 		if err != nil {
 			t.Fatal(err)
 		}

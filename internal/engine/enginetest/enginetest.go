@@ -71,16 +71,15 @@ func Fleet(t testing.TB, m *model.Model, openers ...Opener) particles.Engine {
 	return f
 }
 
-func (f *fleet) Exchange(ctx context.Context, commit, guess []float64, out *particles.Outcome) error {
-	return f.Amend(ctx, commit, commit, guess, out)
-}
-
-func (f *fleet) Amend(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+func (f *fleet) Exchange(ctx context.Context, commit, tried, guess []float64, out *particles.Outcome) error {
+	if len(tried) == 0 {
+		tried = commit
+	}
 	f.commits, f.tried = append(f.commits, commit...), append(f.tried, tried...)
-	err := particles.Exchange(ctx, f.shards[0], commit, tried, guess, out)
+	err := f.shards[0].Exchange(ctx, commit, tried, guess, out)
 	for _, s := range f.shards[1:] {
 		var own particles.Outcome
-		if err := particles.Exchange(ctx, s, commit, tried, guess, &own); err != nil {
+		if err := s.Exchange(ctx, commit, tried, guess, &own); err != nil {
 			return err
 		}
 		for k, sum := range own.Sums {
