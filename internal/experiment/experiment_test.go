@@ -235,7 +235,7 @@ func FuzzParse(f *testing.F) {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		if err := e.Runs[0].Model.Validate(); err != nil {
+		if err := e.Runs[0].Model.Stepped().Validate(); err != nil {
 			t.Fatal(err)
 		}
 		checkRepeats(t, e)

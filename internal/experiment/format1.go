@@ -157,7 +157,7 @@ func format1Run(run *Run, stored func(key string) any) *Run {
 	old.Limit = limit.Options{Tolerance: number("limit.tolerance", 1e-6), Effort: number("limit.effort", 1)}
 	old.Trial = stored("limit.trial") == true
 	end := number("sgd.time", run.Time(int64(number("sgd.steps", float64(m.Steps)))))
-	old.Model.Steps = int64(number("sgd.steps", math.Round(end/m.Epsilon)))
+	old.Model.Steps = int64(number("sgd.steps", math.Round(end/m.StepTime())))
 	old.observeAsFormat1(end, stored, number)
 	return old
 }
@@ -183,7 +183,7 @@ func (r *Run) observeAsFormat1(end float64, stored func(string) any, number func
 	}
 	stepsAt := func(times []float64, steps ...int64) []int64 {
 		for _, t := range times {
-			steps = append(steps, int64(math.Round(t/m.Epsilon)))
+			steps = append(steps, int64(math.Round(t/m.StepTime())))
 		}
 		slices.Sort(steps)
 		return slices.DeleteFunc(slices.Compact(steps), func(step int64) bool { return step > m.Steps })

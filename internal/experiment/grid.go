@@ -57,9 +57,9 @@ func (e *Experiment) idleSeed() (key, reason string) {
 	pinned := func(key string) bool { return d.settings[key].value != nil && d.settings[key].value != "seed" }
 	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }
 	// The seed of the samples may also choose the test rows.
-	draws := func(run *Run) bool { return !run.Flow && !run.Model.Data.Cyclic || run.Test != nil }
+	draws := func(run *Run) bool { return !run.Model.Flows() && !run.Model.Data.Cyclic || run.Test != nil }
 	drawn, undrawn := slices.ContainsFunc(e.Runs, draws), `data.order = "cyclic" draws no samples`
-	if e.Runs[0].Flow {
+	if e.Runs[0].Model.Flows() {
 		undrawn = "sgd.epsilon = 0 takes no samples"
 	}
 	at := d.axisOf("data.seed")

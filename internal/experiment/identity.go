@@ -9,6 +9,8 @@ import (
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // A run's identity has two parts. Its family is a canonical digest of the whole Run, so a field that is added must be
@@ -76,14 +78,20 @@ func (e *Experiment) family(run Run) string {
 	if !run.usesLimit() {
 		run.Limit, run.Trial = limit.Options{}, false
 	}
-	return e.digests.Digest(run)
+	return e.digests.Digest(struct {
+		Model       model.Model
+		Observe     Observe
+		Limit       limit.Options
+		Trial, Flow bool
+		Test        *samples.Table
+	}{*m.Stepped(), *o, run.Limit, run.Trial, m.Flows(), run.Test})
 }
 
 // adopt makes the run observe what a setup says.
 func (r *Run) adopt(setup store.Setup) {
 	steps := func(times []float64) (found []int64) {
 		for _, t := range times {
-			found = append(found, int64(math.Round(t/r.Model.Epsilon)))
+			found = append(found, int64(math.Round(t/r.Model.StepTime())))
 		}
 		return slices.Compact(found)
 	}

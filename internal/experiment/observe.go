@@ -21,7 +21,7 @@ type Observe struct {
 
 // Time is the time after some steps. It is rounded to 15 digits, so that 3 steps of 0.1 and 30 of
 // 0.01 both end at 0.3, and share a limit.
-func (r *Run) Time(step int64) float64 { return tidy(float64(step) * r.Model.Epsilon) }
+func (r *Run) Time(step int64) float64 { return tidy(float64(step) * r.Model.StepTime()) }
 
 // Times lists the observed times.
 func (r *Run) Times() []float64 {
@@ -57,7 +57,7 @@ func (r *reader) observe(run *Run, inSweep bool) {
 	m, o := &run.Model, &run.Observe
 	sampleWork := float64(m.N) * float64(m.Data.Dim+unitCost)
 	budget := max(observedShare*float64(m.Steps)*float64(m.Batch), freeWork/sampleWork)
-	if run.Flow {
+	if m.Flows() {
 		budget = math.Inf(1)
 	}
 	o.Snapshots = r.stepsAt("observe.snapshots", nil, m)
@@ -67,10 +67,10 @@ func (r *reader) observe(run *Run, inSweep bool) {
 	m.Stops, m.Every = o.Steps, r.count("observe.every", 0, maxSteps)
 
 	affordable := min(max(budget/float64(len(o.Steps))-lookCost, fewRiskSamples), fullRiskSamples)
-	if run.Flow {
+	if m.Flows() {
 		affordable = flowRiskSamples
 	}
-	if run.Flow && m.Every > 0 {
+	if m.Flows() && m.Every > 0 {
 		r.noEffect("sgd.epsilon", "observe.every")
 		m.Every = 0
 	}
@@ -131,7 +131,7 @@ func (r *reader) defaultTimes(m *model.Model, budget float64) []any {
 			back := (intervals - i) * finestGrid / intervals
 			t = r.end * decade[back%len(decade)] / math.Pow10(back/len(decade))
 		}
-		if !byLogarithm || tidy(t) >= m.Epsilon {
+		if !byLogarithm || tidy(t) >= m.StepTime() {
 			times = append(times, tidy(t))
 		}
 	}
@@ -153,14 +153,14 @@ func (r *reader) stepsAt(key string, fallback any, m *model.Model) []int64 {
 	endMoved := !overridden(key) && slices.ContainsFunc(movesTheEnd, overridden)
 	kept, steps := make([]any, 0, len(times)), make([]int64, 0, len(times))
 	for i, t := range times {
-		step := math.Round(t / m.Epsilon)
+		step := math.Round(t / m.StepTime())
 		switch {
 		case t < 0:
 			r.failf(key, "has the negative time %g", t)
 		case step <= float64(m.Steps):
 			kept, steps = append(kept, typed[i]), append(steps, int64(step))
 		case !endMoved:
-			r.failf(key, "has the time %g, past the end of the run at %g", t, tidy(float64(m.Steps)*m.Epsilon))
+			r.failf(key, "has the time %g, past the end of the run at %g", t, tidy(float64(m.Steps)*m.StepTime()))
 		}
 	}
 	r.used[key] = kept

@@ -15,9 +15,6 @@ type Run struct {
 	Limit   limit.Options
 	Trial   bool // if the run is small, its limit may stop short of the tolerance
 
-	// Flow says that sgd.epsilon is 0: the particles follow their population flow. The model's Epsilon is then only
-	// the tick in which steps count time.
-	Flow bool
 	// Test holds rows that are never trained on, scaled as the training rows are.
 	Test *samples.Table
 	// Classes holds the labels, in increasing order, if they take two values.
@@ -30,16 +27,8 @@ type Run struct {
 	identity
 }
 
-// Epsilon is the step size as typed, which is 0 for a flow.
-func (r *Run) Epsilon() float64 {
-	if r.Flow {
-		return 0
-	}
-	return r.Model.Epsilon
-}
-
 // usesLimit reports whether [limit] has an effect. A flow leans on the limit even if it is not compared with it.
-func (r *Run) usesLimit() bool { return r.Observe.Limit || r.Flow }
+func (r *Run) usesLimit() bool { return r.Observe.Limit || r.Model.Flows() }
 
 // run reads the keys in the order of what formulas may use: first d, then N, then the rest.
 func (r *reader) run(inSweep bool) *Run {

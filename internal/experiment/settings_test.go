@@ -86,8 +86,8 @@ func TestFlowAndLogSpacing(t *testing.T) {
 	checkRepeats(t, e)
 	run := e.Runs[0]
 	times := run.Times()
-	if !run.Flow || run.Epsilon() != 0 || len(times) != 21 || times[0] != 0 || times[20] != 10 {
-		t.Fatalf("flow %v at %v", run.Flow, times)
+	if !run.Model.Flows() || run.Model.Epsilon != 0 || len(times) != 21 || times[0] != 0 || times[20] != 10 {
+		t.Fatalf("flow %v at %v", run.Model.Flows(), times)
 	}
 	for i := 2; i < len(times); i++ {
 		if math.Abs(math.Log10(times[i]/times[i-1])-0.2) > 0.01 {
@@ -105,7 +105,7 @@ func TestKeysMoveTogether(t *testing.T) {
 			if values[0].Number != float64(run.Model.N) || values[len(values)-1].Number != float64(run.Seed) {
 				t.Errorf("run %d is labelled %v", i, values)
 			}
-			runs += fmt.Sprintln(run.Model.N, run.Epsilon(), run.Seed)
+			runs += fmt.Sprintln(run.Model.N, run.Model.Epsilon, run.Seed)
 		}
 		return runs
 	}

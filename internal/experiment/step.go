@@ -11,15 +11,9 @@ import (
 
 // This file reads [sgd], but for the rates.
 
-// flowTick is the unit in which a flow counts time, as SGD does in steps. Times keep six decimals, and reach 10⁶.
-const flowTick = 1e-6
-
 func (r *reader) step(run *Run) {
 	m := &run.Model
 	m.Epsilon = r.nonNegative("sgd.epsilon")
-	if m.Epsilon == 0 {
-		run.Flow, m.Epsilon = true, flowTick
-	}
 	r.duration(run)
 	m.Batch = int(r.count("sgd.batch", 1, maxBatch))
 	m.Schedule = r.inTime("sgd.schedule", m)
@@ -33,7 +27,7 @@ func (r *reader) step(run *Run) {
 	} else {
 		m.Temperature = r.nonNegative("sgd.temperature")
 	}
-	if !run.Flow {
+	if !m.Flows() {
 		return
 	}
 	if m.Temperature > 0 {
@@ -57,7 +51,7 @@ func (r *reader) duration(run *Run) {
 	case !r.has("sgd.steps"):
 	case r.has("sgd.time"):
 		r.failf("sgd.steps", "cannot be given together with sgd.time")
-	case run.Flow:
+	case m.Flows():
 		r.failf("sgd.steps", "has no meaning with sgd.epsilon = 0; give sgd.time")
 	default:
 		m.Steps = r.count("sgd.steps", 0, maxSteps)
@@ -65,11 +59,11 @@ func (r *reader) duration(run *Run) {
 		return
 	}
 	r.end = r.nonNegative("sgd.time")
-	steps := math.Round(r.end / m.Epsilon)
+	steps := math.Round(r.end / m.StepTime())
 	tooLong, tooShort := !(steps <= maxSteps), steps == 0 && r.end > 0
 	switch {
-	case run.Flow && (tooLong || tooShort):
-		r.failf("sgd.time", "must lie between %g and %g with sgd.epsilon = 0", flowTick, flowTick*maxSteps)
+	case m.Flows() && (tooLong || tooShort):
+		r.failf("sgd.time", "must lie between %g and %g with sgd.epsilon = 0", m.StepTime(), m.StepTime()*maxSteps)
 	case tooLong:
 		const problem = "needs %.3g steps at sgd.epsilon = %g; the limit is %g"
 		r.failf("sgd.time", problem, steps, m.Epsilon, float64(maxSteps))
@@ -84,7 +78,7 @@ var timeVariable = regexp.MustCompile(`\b[tT]\b`)
 
 // inTime reads a formula in t, and checks it at the first step, the last, and evenly between them.
 func (r *reader) inTime(key string, m *model.Model) string {
-	const probes = 64
+	const checks = 64
 	text := strings.TrimSpace(r.formula(key))
 	f, err := r.inputs.inTime(text)
 	if !r.check(key, err) {
@@ -92,13 +86,13 @@ func (r *reader) inTime(key string, m *model.Model) string {
 	}
 	valid := func(t float64) bool { return f(t) >= 0 && !outOfRange(f(t)) }
 	// Rounding may carry the last step past the end that was asked for, where a formula such as sqrt(1 − t/3) stops.
-	last := float64(m.Steps) * m.Epsilon
+	last := float64(m.Steps) * m.StepTime()
 	if last > r.end && !valid(last) {
 		text = timeVariable.ReplaceAllString(text, fmt.Sprintf("min(t, %g)", r.end))
 		f, err = r.inputs.inTime(text)
 	}
-	for i := int64(0); i <= probes && r.check(key, err); i++ {
-		t := float64(max(1, m.Steps*i/probes)) * m.Epsilon
+	for i := int64(0); i <= checks && r.check(key, err); i++ {
+		t := float64(max(1, m.Steps*i/checks)) * m.StepTime()
 		if !valid(t) {
 			r.failf(key, "must be finite and not negative, but is %g at t = %g", f(t), tidy(t))
 		}

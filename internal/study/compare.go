@@ -98,7 +98,7 @@ func (r *runner) trace(ctx context.Context, solved *compare.Limit) (*paths, erro
 		r.Log.Warn("the coupling is left out", zap.Error(cmp.Or(err, errRunsOff)))
 		return &paths{}, nil
 	}
-	if err != nil || !r.Observe.Terms || r.Flow {
+	if err != nil || !r.Observe.Terms || r.Model.Flows() {
 		return &paths{tracers: tracers}, err
 	}
 	chain, err := solved.Chain(ctx, m, r.Observe.Steps, count, r.ownThreads())
@@ -220,7 +220,7 @@ func (r *runner) couple(ctx context.Context, i int, network compare.Network, c *
 	c.Coupling = &store.Coupling{Particles: count}
 	c.Coupling.Mean, c.Coupling.Max = compare.Coupling(m, first, p.tracers[i])
 	switch {
-	case r.Observe.Terms && r.Flow:
+	case r.Observe.Terms && r.Model.Flows():
 		c.Terms = &store.Terms{Particles: c.Coupling.Mean}
 	case p.Descent != nil:
 		c.Terms = &store.Terms{}

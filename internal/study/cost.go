@@ -43,7 +43,7 @@ func looks(run *experiment.Run) float64 {
 
 // stepsSeconds is the cost of a run's steps, by its sizes alone.
 func stepsSeconds(run *experiment.Run) float64 {
-	if run.Flow {
+	if run.Model.Flows() {
 		return 0
 	}
 	return layout.Of(&run.Model).StepSeconds() * float64(run.Model.Steps)

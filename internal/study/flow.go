@@ -19,7 +19,7 @@ import (
 
 // openSession holds the run's particles. Those of a run at ε = 0 stay in this process, whatever the backend.
 func (r *runner) openSession(ctx context.Context, start particles.Start, p particles.Progress) (Session, error) {
-	if !r.Flow {
+	if !r.Model.Flows() {
 		return r.Backend.Open(ctx, &r.Model, start, p, r.whole)
 	}
 	engine, err := r.openLocally(start)
@@ -36,7 +36,8 @@ func (r *runner) openSession(ctx context.Context, start particles.Start, p parti
 // openLocally holds all the particles on this process's CPU.
 func (r *runner) openLocally(start particles.Start) (particles.Engine, error) {
 	start.Step = 0 // they are only looked at
-	return particles.NewShard(&r.Model, model.Span{To: r.Model.N}, start, particles.Options{Threads: r.ownThreads()})
+	options := particles.Options{Threads: r.ownThreads()}
+	return particles.NewShard(r.Model.Stepped(), model.Span{To: r.Model.N}, start, options)
 }
 
 // flowLimit gives the limit that the flow leans on, which is solved even if the run is not compared with it.
@@ -112,7 +113,7 @@ func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 func (s *flowSession) takeLeg(ctx context.Context, stop int64) error {
 	r, m := s.runner, s.flow.Model
 	from := r.Time(s.Step())
-	end := int64(math.Round(compare.LegEnd(from, r.Time(stop)) / m.Epsilon))
+	end := int64(math.Round(compare.LegEnd(from, r.Time(stop)) / m.StepTime()))
 	rows, err := compare.FirstRows(ctx, m, s.Engine, m.N)
 	if err != nil {
 		return err

@@ -76,12 +76,12 @@ func WritePlan(ctx context.Context, w io.Writer, e *experiment.Experiment, o Opt
 		if runsWhole(e, run) {
 			threads, together = 1, min(max(o.Threads, dry.Workers), len(e.Runs))
 		}
-		if run.Flow {
+		if run.Model.Flows() {
 			steps = "-"
 		}
 		cost := f.costs[i]
 		peak = max(peak, f.peak(cost, together))
-		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Epsilon(), steps, threads,
+		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, steps, threads,
 			roughly(cost.seconds), size(f.peak(cost, 1)), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
 	}
 	total := dry.Reading.Seconds() + f.training + f.solving + reportSeconds
@@ -144,7 +144,7 @@ func (f *forecast) addLimits(ctx context.Context, e *experiment.Experiment, thre
 	var distinct []*experiment.Run
 	seen := map[string]bool{}
 	for i, key := range e.LimitKeys() {
-		if run := e.Runs[i]; (run.Observe.Limit || run.Flow) && !seen[key] {
+		if run := e.Runs[i]; (run.Observe.Limit || run.Model.Flows()) && !seen[key] {
 			seen[key], distinct = true, append(distinct, run)
 		}
 	}
@@ -170,17 +170,17 @@ func flowSeconds(e *experiment.Experiment) ([]float64, error) {
 	seconds, known := make([]float64, len(e.Runs)), map[string]float64{}
 	for i, run := range e.Runs {
 		estimate, m := compare.ChainSeconds, &run.Model
-		if run.Flow {
+		if run.Model.Flows() {
 			estimate = compare.FlowSeconds
 		} else if !run.Observe.Terms {
 			continue
 		}
-		same := fmt.Sprint(m.Data, m.Activation, m.N, run.Flow, run.Setup.End(), len(run.Observe.Steps))
+		same := fmt.Sprint(m.Data, m.Activation, m.N, run.Model.Flows(), run.Setup.End(), len(run.Observe.Steps))
 		if known[same] == 0 {
 			known[same] = estimate(m, run.Times())
 		}
 		seconds[i] = known[same]
-		if most := maxTermsSeconds * run.Limit.Effort; !run.Flow && seconds[i] > most {
+		if most := maxTermsSeconds * run.Limit.Effort; !run.Model.Flows() && seconds[i] > most {
 			const problem = "would take about %s of one core with %d particles, and the limit is %s; " +
 				"use fewer particles, or raise limit.effort"
 			return nil, e.Errorf(i, "observe.terms", problem, roughly(seconds[i]), m.N, roughly(most))

@@ -30,7 +30,7 @@ const trialWork = 1e7
 func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 	m, o := &run.Model, run.Limit
 	small := float64(m.N)*float64(m.Steps)*float64(m.BatchSize()) <= trialWork
-	if kind != store.KindRun || !run.Trial || run.Flow || !small {
+	if kind != store.KindRun || !run.Trial || run.Model.Flows() || !small {
 		return o
 	}
 	variance := m.Epsilon / float64(m.BatchSize())

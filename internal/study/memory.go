@@ -36,7 +36,7 @@ func runBytes(run *experiment.Run, backend Backend) (bytes float64, key string) 
 	state := float64(backend.LocalBytes(m))
 	paths, key := rowBytes*float64(len(o.Steps)+1)*float64(o.Tracers), "observe.tracers"
 	switch flow := flowCopies * rowBytes * float64(m.N); {
-	case run.Flow:
+	case run.Model.Flows():
 		state = flow
 	case o.Terms:
 		paths, key = paths+flow, "observe.terms"
@@ -64,7 +64,7 @@ func usualBytes(run *experiment.Run, backend Backend) float64 {
 	state := sizes.StateBytes(m.N)
 	bytes := state + spareFilled*min(state, layout.SpareBytes) + blockFilled*sizes.BlockBytes(m.N)
 	bytes = min(bytes, float64(backend.LocalBytes(m)))
-	if run.Flow || run.Observe.Terms {
+	if run.Model.Flows() || run.Observe.Terms {
 		bytes += flowCopies * numberBytes * float64(m.Width()) * float64(m.N)
 	}
 	return bytes

@@ -95,7 +95,7 @@ func (r *runner) countObserving(began time.Time) {
 
 func (r *runner) newRuler() (*compare.Ruler, error) {
 	o := compare.Options{Classes: r.Classes, Threads: r.ownThreads()}
-	if !r.Flow {
+	if !r.Model.Flows() {
 		trained := float64(r.Model.Steps) * float64(r.Model.BatchSize())
 		o.MostSamples = max(int(comparedShare*trained/float64(len(r.Observe.Steps))), compare.UsualSamples)
 	}

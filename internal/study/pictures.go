@@ -47,7 +47,7 @@ func (r *runner) among(i, most int) bool {
 // affordablePoints is at how many points the network may predict for pictures, over the whole run.
 func (r *runner) affordablePoints() int {
 	points := freeEvaluations / r.Model.N
-	if !r.Flow {
+	if !r.Model.Flows() {
 		points = max(points, int(predictionShare*float64(r.Model.Steps)*float64(r.Model.BatchSize())))
 	}
 	return max(points, fewestPoints)

@@ -51,7 +51,7 @@ func (h *rehearsal) probe(ctx context.Context, run *experiment.Run, limitKey str
 	found.gather = seconds(func() { _, _ = session.Summarise(ctx) }) / float64(m.N)
 	pilot, longer := h.rehearseFlow(ctx, limitKey, run)
 	found.once, found.longerFlow = found.once+pilot, longer
-	if run.Flow {
+	if run.Model.Flows() {
 		return found
 	}
 	for _, limit := range []time.Duration{probeWarmUp, probeTime} {

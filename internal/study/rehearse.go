@@ -65,7 +65,7 @@ func (h *rehearsal) coarseLimit(ctx context.Context, key string, run *experiment
 // rehearseFlow runs the pilot of a run's population flow, if it has one. It returns the pilot's seconds, and by what
 // share of its usual time the flow will take longer.
 func (h *rehearsal) rehearseFlow(ctx context.Context, key string, run *experiment.Run) (pilot, longer float64) {
-	if !run.Flow && !run.Observe.Terms {
+	if !run.Model.Flows() && !run.Observe.Terms {
 		return 0, 0
 	}
 	compared := *run

@@ -49,7 +49,7 @@ func (r *runner) resume() (store.Saved, particles.Start, error) {
 func (r *runner) atStepZero() store.Saved {
 	m := &r.Model
 	saved := store.Saved{
-		Run:      store.Run{Key: r.Key, Seed: r.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: r.Epsilon()},
+		Run:      store.Run{Key: r.Key, Seed: r.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: r.Model.Epsilon},
 		Progress: particles.Progress{Link: r.Backend.Link(r.whole), Window: r.Window},
 	}
 	if r.earlier != nil {

@@ -87,7 +87,7 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 // admit refuses, before any work, a run that the workers cannot hold.
 func (s *Study) admit(ctx context.Context) error {
 	for _, j := range s.jobs {
-		if j.Flow {
+		if j.Model.Flows() {
 			continue // it runs in this process
 		}
 		if err := s.Backend.Admit(ctx, &j.Model, j.whole); err != nil {

@@ -52,7 +52,7 @@ type tally struct {
 }
 
 func (t *tally) addSteps(run *experiment.Run, steps int64) {
-	if !run.Flow { // whose steps are only ticks of its clock
+	if !run.Model.Flows() { // whose steps are only ticks of its clock
 		t.steps += steps
 	}
 	t.cost += coreSeconds(run) * float64(steps) / float64(max(run.Model.Steps, 1))
