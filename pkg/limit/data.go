@@ -89,11 +89,11 @@ func newData(s *setting, l *labels, c crowd) (data, error) {
 	_, ridge := s.unit.Ridge()
 	if ridge && c.unbiased && c.given > 0 && c.given <= policy.ClosedParticles && !c.copied {
 		if l.target == nil {
-			return closed{field.Spec{Space: whole, Closed: true, Classes: field.TwoGaussians(m.Data, whole)}}, nil
+			return closed{field.ClosedSpec{Space: whole, Classes: field.TwoGaussians(m.Data, whole)}}, nil
 		}
 		if teachers := l.target.Teachers(); teachers != nil {
 			classes := []field.Class{{Teachers: teachers, Noise: m.Data.Noise}}
-			return closed{field.Spec{Space: whole, Closed: true, Classes: classes}}, nil
+			return closed{field.ClosedSpec{Space: whole, Classes: classes}}, nil
 		}
 	}
 	if e := newSeries(s, l, c); e.order.Exact || e.order.Top >= policy.SeriesTurns {
@@ -105,7 +105,7 @@ func newData(s *setting, l *labels, c crowd) (data, error) {
 var errTwoValues = errors.New("this loss needs labels that are −1 or +1, with no noise")
 
 // closed takes expectations by closed kernels.
-type closed struct{ spec field.Spec }
+type closed struct{ spec field.ClosedSpec }
 
 func (c closed) space() field.Space                         { return c.spec.Space }
 func (c closed) knobs() []*refine.Knob                      { return nil }
@@ -176,7 +176,7 @@ func (e *series) knobs() []*refine.Knob {
 }
 
 func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
-	spec, longest := field.Spec{Space: e.space(), Classes: e.classes, Order: e.order.Value()}, e.order.Ahead(e.ahead)
+	spec, longest := field.SeriesSpec{Space: e.space(), Classes: e.classes, Order: e.order.Value()}, e.order.Ahead(e.ahead)
 	if e.target != nil {
 		if longest > e.class.Order {
 			tolerance := e.Tolerance
@@ -192,8 +192,10 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 		spec.Classes = []field.Class{e.class}
 	}
 	if e.given {
-		spec.Particles, spec.PairOrder, spec.Labels = max(n, 1), e.pairOrder.Value(), e.reduced
-		return []field.Spec{spec}, nil
+		return []field.Spec{field.FiniteSpec{
+			Space: spec.Space, Labels: e.reduced, Classes: spec.Classes,
+			Order: spec.Order, PairOrder: e.pairOrder.Value(), Particles: max(n, 1),
+		}}, nil
 	}
 	spec.Fixed, spec.Bias = !e.model.Train.B && constant(e.model.Init.B), e.model.Init.B.Mean
 	if e.ahead == 0 {

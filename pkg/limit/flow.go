@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -70,7 +69,7 @@ func ownMotion(ctx context.Context, m *model.Model, rows, times []float64, o Opt
 	motion := Motion{Model: m, Tolerance: max(tolerance, policy.TermShare*p.moves.Rounding), Threads: o.Threads}
 	motion.Drift = func(_ float64, rows, out []float64) error { return p.Drift(ctx, rows, out) }
 	motion.SingleSteps = int64(o.sideBudget() / (p.Seconds() + policy.StepCost))
-	if _, summed := p.moves.Field.(*field.Sums); summed && p.unit.Kinked() {
+	if p.moves.Field.Properties().Discontinuous {
 		motion.Rough, motion.Tolerance = true, max(tolerance, policy.LeastRoughTolerance)
 	}
 	return motion, nil

@@ -43,12 +43,8 @@ func (s *Solution) open(job *work.Job, fine run, quick *run) {
 }
 
 func newHistory(job *work.Job, s *setting, r run) *history {
-	h := &history{setting: s, run: r, moves: s.build(job, r.Spec), breaks: []float64{0}, kept: map[int]field.Nodes{}}
-	h.general = h.moves.Field
-	if spec := r.Spec; spec.Fixed {
-		spec.Fixed = false
-		h.general = spec.Build(job, s.unit, s.model.Loss)
-	}
+	h := &history{setting: s, run: r, moves: s.build(job, r.Field), breaks: []float64{0}, kept: map[int]field.Nodes{}}
+	h.general = h.moves.Field.AnyBias()
 	r.Path.Attach(h.moves)
 	// Scattered nodes are drawn again when they are wanted, which spares the room.
 	if r.Scattered > 0 {

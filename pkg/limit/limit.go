@@ -187,7 +187,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 // addOtherErrors adds what no knob measures: rounding, the target's integrals, and the gap between two samples.
 // A network can fit a small sample at every level, so only that gap shows the error.
 func (p *problem) addOtherErrors(result refine.Result[run]) {
-	gap, target := 0.0, result.Detail.Spec.TargetError()
+	gap, target := 0.0, result.Detail.Field.Describe().TargetError
 	for _, row := range result.Values {
 		gap = max(gap, row[len(row)-1]/refine.Scale(row[riskColumn]))
 	}

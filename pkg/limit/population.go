@@ -90,7 +90,7 @@ func (p *Population) expect(
 	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, field.Spec, error) {
 		specs, err := d.specs(job, len(law.Weights))
 		if err != nil {
-			return nil, field.Spec{}, err
+			return nil, nil, err
 		}
 		return refine.Table{of(job, specs[0].Build(job, p.unit, p.model.Loss), law)}, specs[0], job.Err()
 	})
@@ -98,7 +98,7 @@ func (p *Population) expect(
 		return nil, nil, explain(err)
 	}
 	for q, value := range result.Values[0] {
-		result.Errors[0][q] += (result.Detail.TargetError() + policy.LeastError) * refine.Scale(value)
+		result.Errors[0][q] += (result.Detail.Describe().TargetError + policy.LeastError) * refine.Scale(value)
 	}
 	return result.Values[0], result.Errors[0], nil
 }
@@ -141,7 +141,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 		return explain(err)
 	}
 	p.moves = p.build(job, specs[0])
-	p.cost = field.SlopeCost(p.moves.Field, p.n)
+	p.cost = p.moves.Field.Cost(p.n)
 	return job.Err()
 }
 

@@ -27,7 +27,7 @@ type problem struct {
 
 // run is what a solution keeps of one run of a solver: enough to move any particle along it.
 type run struct {
-	Spec      field.Spec
+	Field     field.Stored
 	Sampled   bool
 	Path      *transport.Path
 	Scattered int         // if set, the path's own nodes are so many scattered ones
@@ -164,7 +164,7 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 	p.runs++
 	o := &observer{Dynamics: p.build(job, specs[0]), means: p.newMeans(p.runs), ratio: 1, fromZero: p.stops[0] == 0}
 	o.witnesses = p.witnesses
-	o.run = run{Spec: specs[0], Sampled: p.data.sampled()}
+	o.run = run{Field: field.Stored{Spec: specs[0]}, Sampled: p.data.sampled()}
 	if len(specs) > 1 {
 		o.judge = specs[1].Build(job, p.unit, p.model.Loss)
 	}
@@ -181,9 +181,7 @@ func (o *observer) look(job *work.Job, i int, law, fine field.Nodes) []float64 {
 	law = law.Times(o.Model.Alpha())
 	switch {
 	case o.run.Fitted != nil:
-		sums := o.Field.(*field.Sums)
-		o.run.Fitted[i] = sums.Predictions(job, law)
-		risk = sums.RiskOf(o.run.Fitted[i])
+		o.run.Fitted[i], risk = o.Field.Fitted(job, law)
 	case o.judge == nil:
 		risk = o.Field.Risk(job, law)
 	case o.run.Sampled:

@@ -16,7 +16,7 @@ import (
 )
 
 // header begins a saved solution. Its number must rise whenever a change would make old bytes replay differently.
-const header = "meanfield limit 3\n"
+const header = "meanfield limit 4\n"
 
 // ErrFormat says that some bytes are not a solution as this version saves it. Solve the limit again.
 var ErrFormat = errors.New("the saved limit is damaged, or was written by another version")
@@ -68,7 +68,8 @@ func (s *Solution) MarshalBinary() ([]byte, error) {
 // Load returns the solution that MarshalBinary saved. Of the options it reads only Threads.
 func Load(data []byte, o Options) (*Solution, error) {
 	end := len(data) - sha256.Size
-	if end < len(header) || string(data[:len(header)]) != header ||
+	format2 := bytes.HasPrefix(data, []byte(header2))
+	if end < len(header) || !format2 && string(data[:len(header)]) != header ||
 		sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
 		return nil, ErrFormat
 	}
@@ -76,7 +77,10 @@ func Load(data []byte, o Options) (*Solution, error) {
 	if err := gob.NewDecoder(bytes.NewReader(data[len(header):end])).Decode(&in); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
-	if table := in.Run.Spec.Table; in.Model.Data.Kind == samples.File && table != nil {
+	if format2 && in.readFields2(data[len(header):end]) != nil {
+		return nil, ErrFormat
+	}
+	if table := in.Run.Field.Describe().Table; in.Model.Data.Kind == samples.File && table != nil {
 		in.Model.Data.Table = &samples.Table{X: table.X, Y: table.Y}
 	}
 	setting, err := newSetting(&in.Model, in.Times,
@@ -84,7 +88,7 @@ func Load(data []byte, o Options) (*Solution, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
-	setting.use(in.Run.Spec.Space)
+	setting.use(in.Run.Field.Describe().Space)
 	s := &Solution{Solver: in.Solver, Converged: in.Converged, Points: in.Points, setting: setting}
 	for i := range s.Points {
 		point := &s.Points[i]

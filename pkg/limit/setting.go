@@ -111,15 +111,11 @@ func (s *setting) dynamics(f field.Field) *transport.Dynamics {
 // build returns the dynamics under a field.
 func (s *setting) build(job *work.Job, spec field.Spec) *transport.Dynamics {
 	m, d := s.model, s.dynamics(spec.Build(job, s.unit, s.model.Loss))
-	switch {
-	case spec.Precise:
-		d.Rounding = policy.Rounding64
-	case spec.Table != nil:
-		d.Rounding = policy.Rounding32
-	}
+	properties := d.Field.Properties()
+	d.Rounding = properties.Rounding
 	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
-	if free && spec.Fixed && s.unit.KinkedAt(spec.Bias) && s.space.Head() <= transport.MaxPolarHead {
-		d.SetCusp(spec.Bias)
+	if free && properties.Cusp && s.space.Head() <= transport.MaxPolarHead {
+		d.SetCusp(properties.CuspBias)
 	}
 	return d
 }

@@ -105,7 +105,7 @@ func LeastRiskOf(ctx context.Context, m *model.Model, n int, o Options) (float64
 	}
 	unit, _ := field.NewUnit(m.Activation) // the model is valid
 	space, width := field.Halves(m.Data, nil), m.Width()
-	spec := field.Spec{Space: field.Whole(space.Dim), Labels: space, Particles: n, PairOrder: order}
+	spec := field.FiniteSpec{Space: field.Whole(space.Dim), Labels: space, Particles: n, PairOrder: order}
 	spec.Classes = field.TwoGaussians(m.Data, space)
 	f := spec.Build(job, unit, model.Square)
 	rows := drawFrom(best, n, m.Data.Dim)

@@ -113,7 +113,7 @@ func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
 			return nil, errTwoValues
 		}
 		few := e.given > 0 && n*len(table.Y) <= policy.PlainTerms
-		specs = append(specs, field.Spec{Space: e.space(), Table: table, Precise: e.precise || few})
+		specs = append(specs, field.SumsSpec{Space: e.space(), Table: table, Precise: e.precise || few})
 	}
 	return specs, nil
 }

@@ -84,10 +84,20 @@ type closed struct {
 	classes []Class
 }
 
-func newClosed(dim int, unit *Unit, classes []Class) *closed {
+// Build implements Spec.
+func (s ClosedSpec) Build(_ *work.Job, unit *Unit, _ model.Loss) Field {
 	ridge, _ := unit.Ridge()
-	return &closed{dim, ridge, classes}
+	return &closed{s.Space.Dim, ridge, s.Classes}
 }
+
+// AnyBias implements Field. Closed kernels take every bias as 0.
+func (c *closed) AnyBias() Field { return c }
+
+// Properties implements Field.
+func (c *closed) Properties() Properties { return Properties{} }
+
+// Fitted implements Field.
+func (c *closed) Fitted(job *work.Job, law Nodes) ([]float64, float64) { return nil, c.Risk(job, law) }
 
 // source is one term of y − ŷ, as a class sees it.
 type source struct {

@@ -3,7 +3,6 @@ package field
 import (
 	"math"
 
-	"github.com/meanfield/meanfield/internal/dense"
 	"github.com/meanfield/meanfield/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
@@ -83,29 +82,27 @@ func PredictionCost(s Space, unit *Unit, nodes int) float64 {
 	}
 	dim := s.Width() - model.ColumnW
 	if unit.layer == nil {
-		return points{x: make([]float64, dim), dim: dim}.plainCost(nodes)
+		return plainCost(nodes, 1, dim)
 	}
 	const batch = 1024 // points, which share the cost of laying the nodes out
 	return ns * unit.layer.Cost(nodes, batch, dim) / batch
 }
 
-// SlopeCost is that of a Residual and a Drift for n particles, in a field on the Whole space.
-func SlopeCost(f Field, n int) float64 {
-	switch f := f.(type) {
-	case *Sums:
-		if f.points.packed == nil {
-			return 2 * f.points.plainCost(n)
-		}
-		return ns * (1 + dense.GradientCost) * f.products.layer.Cost(n, f.points.count(), f.points.dim)
-	case *closed:
-		return float64(len(f.classes)) * f.cost(n, n+len(f.classes[0].Teachers))
-	case *finite:
-		cost := f.labels.cost(n, f.labels.basis.variables()) + 2*copyCost*float64(n*f.labels.space.Dim)
-		if series, ok := f.network.(*Hermite); ok {
-			return cost + series.cost(n, 1) + series.cost(n, series.basis.variables())
-		}
-		p := f.network.(*pairs)
-		return cost + float64(len(p.classes)*n)*(2*p.expander.cost()+float64(n)*pairCost(p.dim, p.expander.order))
-	}
-	return 0
+// Cost implements Field.
+func (h *Hermite) Cost(n int) float64 { return h.cost(n, 1) + h.cost(n, h.basis.variables()) }
+
+// Cost is that of a Residual and a Drift for n particles.
+func (p *pairs) Cost(n int) float64 {
+	return float64(len(p.classes)*n) * (2*p.expander.cost() + float64(n)*pairCost(p.dim, p.expander.order))
+}
+
+// Cost implements Field.
+func (f *finite) Cost(n int) float64 {
+	reducing := 2 * copyCost * float64(n*f.labels.space.Dim)
+	return reducing + f.labels.cost(n, f.labels.basis.variables()) + f.network.Cost(n)
+}
+
+// Cost implements Field.
+func (c *closed) Cost(n int) float64 {
+	return float64(len(c.classes)) * c.cost(n, n+len(c.classes[0].Teachers))
 }

@@ -10,7 +10,7 @@ import (
 // It gives the mean c₀ = E σ and the slopes dₙ = E σ′hₙ, from which cₙ₊₁ = r·dₙ/√(n+1).
 type expander struct {
 	*Unit
-	order                              int
+	order, asked                       int
 	stepUp, stepBack, rampUp, rampBack []float64   // recurrences of hₙ and of hₙ/√(n+1)
 	derivatives                        [][]float64 // of the polynomial: σ⁽ⁿ⁺¹⁾/√n!
 
@@ -21,7 +21,7 @@ type expander struct {
 // newExpander returns the expander up to an order. A remainder is integrated as finely as suits the order that was
 // asked for, which may be higher, so that one knob refines both.
 func newExpander(unit *Unit, order, asked int) *expander {
-	e := &expander{Unit: unit, order: order}
+	e := &expander{Unit: unit, order: order, asked: asked}
 	for n := 0.0; n < float64(order+2); n++ {
 		e.stepUp = append(e.stepUp, 1/math.Sqrt(n+1))
 		e.stepBack = append(e.stepBack, math.Sqrt(n/(n+1)))
@@ -36,18 +36,18 @@ func newExpander(unit *Unit, order, asked int) *expander {
 		e.derivatives, last = append(e.derivatives, next), next
 	}
 	if e.remainder != nil {
-		e.prepareQuadrature(asked)
+		e.prepareQuadrature()
 	}
 	return e
 }
 
-func (e *expander) prepareQuadrature(asked int) {
+func (e *expander) prepareQuadrature() {
 	const (
 		reach = 8 // where hₙφ, which falls as √φ, is 10⁻⁷
 		// The rule's frequency is a few times that of hₙ, which is √n, and so leaves more for σ than the series keeps.
 		frequencies, spare = 5, 8
 	)
-	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(asked)) + spare)
+	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(e.asked)) + spare)
 	count := 2 * int(math.Ceil(reach/spacing))
 	e.hermites = make([]float64, (e.order+2)*count)
 	for k := range count {

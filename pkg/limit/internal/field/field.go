@@ -12,7 +12,6 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Nodes is a law as weighted rows of a Space.
@@ -55,56 +54,28 @@ type Residual []float64
 
 // Field is one way to take expectations over the data. It is safe for concurrent use.
 type Field interface {
-	// Residual returns r when ŷ is the law's mean of σ*. Its weights need not sum to 1: they include α.
+	// Residual returns r when ŷ is the law's mean of σ*. The weights need not sum to 1, since they include α.
 	Residual(job *work.Job, law Nodes) Residual
 	// Drift overwrites out with E[r∇σ*] at each row.
 	Drift(job *work.Job, r Residual, rows, out []float64)
 	// Risk returns the mean loss under the given law.
 	Risk(job *work.Job, law Nodes) float64
+	// Fitted returns ŷ on each of the field's samples, which is nil if it has none, and with it the Risk.
+	Fitted(job *work.Job, law Nodes) (predictions []float64, risk float64)
+	// Cost is the work of one Residual and one Drift for n particles, in seconds of one core.
+	Cost(n int) float64
+	// AnyBias returns the field for particles of any bias. A field may otherwise rely on all nodes sharing one.
+	AnyBias() Field
+	Properties() Properties
 }
 
-// Spec is a Field as plain data, so that it can be saved.
-type Spec struct {
-	Space Space
-
-	// For sums.
-	Table   *Table
-	Precise bool // they are in float64
-
-	// For Gaussian data and the square loss.
-	Classes []Class
-	Closed  bool // the classes have Teachers, and every bias is 0
-	Order   int  // of the series; without symmetry, of V alone
-	// If Particles is set, so many have no symmetry. V is then taken in the Labels' space, and U to the PairOrder.
-	Particles, PairOrder int
-	Labels               Space
-	// If Fixed, every particle keeps the given Bias, whose drift is not wanted.
-	Fixed bool
-	Bias  float64
-}
-
-// TargetError estimates what the integrals of the labels leave wrong in a risk.
-func (s Spec) TargetError() (most float64) {
-	for _, class := range s.Classes {
-		most = max(most, class.Error)
-	}
-	return most
-}
-
-// Build returns the field.
-func (s Spec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
-	switch {
-	case s.Table != nil:
-		return newSums(job, s.Table, products{unit, s.Precise}, loss)
-	case s.Closed:
-		return newClosed(s.Space.Dim, unit, s.Classes)
-	case s.Particles > 0:
-		return newFinite(s, unit)
-	}
-	series := NewHermite(s.Space, unit, s.Classes, s.Order)
-	job.Spent += basisCost * float64(len(series.target))
-	if s.Fixed {
-		series.FixBias(s.Bias)
-	}
-	return series
+// Properties is what an integrator must know of a field's drift.
+type Properties struct {
+	// Discontinuous says that the drift jumps in many places, as a kinked unit makes it do at every sample of a sum.
+	Discontinuous bool
+	// Rounding is the relative error of the sums over samples. It is 0 for a field that has no samples.
+	Rounding float64
+	// Cusp says that the drift jumps at w = 0, because all particles have the bias CuspBias, where the unit has a kink.
+	Cusp     bool
+	CuspBias float64
 }

@@ -14,10 +14,12 @@ type finite struct {
 	network interface {
 		Residual(job *work.Job, law Nodes) Residual
 		Drift(job *work.Job, r Residual, rows, out []float64)
+		Cost(n int) float64
 	}
 }
 
-func newFinite(s Spec, unit *Unit) *finite {
+// Build implements Spec.
+func (s FiniteSpec) Build(_ *work.Job, unit *Unit, _ model.Loss) Field {
 	dim := s.Space.Dim
 	f := &finite{labels: newHermite(s.Labels, unit, s.Classes, newBasis(s.Labels, s.Order, 0),
 		max(s.Order, s.PairOrder))}
@@ -41,6 +43,15 @@ func newFinite(s Spec, unit *Unit) *finite {
 	}
 	return f
 }
+
+// AnyBias implements Field.
+func (f *finite) AnyBias() Field { return f }
+
+// Properties implements Field.
+func (f *finite) Properties() Properties { return Properties{} }
+
+// Fitted implements Field.
+func (f *finite) Fitted(job *work.Job, law Nodes) ([]float64, float64) { return nil, f.Risk(job, law) }
 
 // Residual implements Field. It describes −ŷ alone.
 func (f *finite) Residual(job *work.Job, law Nodes) Residual { return f.network.Residual(job, law) }

@@ -40,9 +40,22 @@ type Hermite struct {
 	floor    float64
 	idle     []bool // the degrees that no particle has
 
+	fixedBias  bool // see FixBias
+	properties Properties
+
 	// What multiplies the slopes in the four parts of a drift, for n = 1 … order.
 	alongU, inValue, inBias, inNorm []float64
 	scratch                         spares[batch]
+}
+
+// Build implements Spec.
+func (s SeriesSpec) Build(job *work.Job, unit *Unit, _ model.Loss) Field {
+	h := NewHermite(s.Space, unit, s.Classes, s.Order)
+	job.Spent += basisCost * float64(len(h.target))
+	if s.Fixed {
+		h.FixBias(s.Bias)
+	}
+	return h
 }
 
 // NewHermite returns the field that keeps polynomials up to the given order.
@@ -110,6 +123,12 @@ func (h *Hermite) accumulate(t *batch, weights, sums []float64) {
 
 // Risk implements Field.
 func (h *Hermite) Risk(job *work.Job, law Nodes) float64 { return h.RiskOf(h.Residual(job, law)) }
+
+// Fitted implements Field.
+func (h *Hermite) Fitted(job *work.Job, law Nodes) ([]float64, float64) { return nil, h.Risk(job, law) }
+
+// Properties implements Field.
+func (h *Hermite) Properties() Properties { return h.properties }
 
 // RiskOf returns the risk that goes with a residual.
 func (h *Hermite) RiskOf(r Residual) float64 {

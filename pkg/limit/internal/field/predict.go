@@ -38,9 +38,10 @@ func (c *cosines) rule(points, turn int) Nodes {
 
 // Predictor gives a law's prediction at any x.
 type Predictor struct {
-	space    Space
-	products products
-	law      Nodes // unless the unit Averages, with a signed coordinate in the place of each block's norm
+	space   Space
+	unit    *Unit
+	precise bool
+	law     Nodes // unless the unit Averages, with a signed coordinate in the place of each block's norm
 }
 
 // NewPredictor spreads each node over the directions within its blocks. Heavier nodes get more of them.
@@ -57,7 +58,7 @@ func NewRoughPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor 
 }
 
 func newPredictor(s Space, unit *Unit, precise bool, law Nodes, terms float64, shared bool) *Predictor {
-	p := &Predictor{space: s, products: products{unit, precise}, law: law}
+	p := &Predictor{space: s, unit: unit, precise: precise, law: law}
 	if s.Blocks == nil || unit.Averages(s) {
 		return p
 	}
@@ -115,8 +116,9 @@ func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
 			s.reduce(reduced[i*dim:][:dim], bearing, x[i*s.Dim:][:s.Dim])
 		}
 	})
-	if p.products.Averages(s) {
-		return newAveraged(job, &Table{Dim: dim, X: reduced, Averaged: s.BlockDim(0)}, p.products).predict(job, p.law)
+	points := &Table{Dim: dim, X: reduced}
+	if p.unit.Averages(s) {
+		points.Averaged = s.BlockDim(0)
 	}
-	return p.products.predict(job, p.products.prepare(job, reduced, dim), p.law)
+	return newPointSums(job, points, p.unit, p.precise).predict(job, p.law)
 }

@@ -46,125 +46,133 @@ func meanRamp(dim int) *Unit {
 	return unit
 }
 
-// averaged takes particles through points whose last column is a norm s, under a unit that is a line plus ramps.
+// averaged is the pointSums for a unit that is a line plus ramps, at points whose last column is the norm s of x on
+// a block. It averages the unit over the directions of w within that block.
 //
-// Let z be b plus the head's part of ⟨w,x⟩, and ρ the last column of w over √dim. A ramp at c then has the mean
-// ρ·s·H((z − c)/(ρ·s)). That is the unit H, for the particle (head, b − c)/ρ at the point (head, 1)/s.
+// Let z be b plus the signed coordinates' part of ⟨w,x⟩, and let ρ be the last column of w over √dim. A ramp at c then
+// has the mean ρ·s·H((z − c)/(ρ·s)), where H is the meanRamp. That is s times the output of a particle with the unit H,
+// a = ρ and w = (signed coordinates, b − c)/ρ, at the point (signed coordinates, 1)/s.
 type averaged struct {
-	products
-	points           points
-	norms            []float64
+	layout           model.Layout
+	x                []float64 // the points, scaled as above
+	norms            []float64 // s
+	inner            pointSums // of the unit H at x
 	ramps            []term
-	constant, linear float64
+	constant, linear float64 // of the line
 	root             float64 // √dim
-	narrowest        float64
+	narrowest        float64 // bounds ρ from below, relative to the rest of w, so that 1/ρ stays in range
 }
 
-func newAveraged(job *work.Job, table *Table, p products) *averaged {
-	line := append(slices.Clone(p.polynomial), 0)
-	a := &averaged{products: products{meanRamp(table.Averaged), p.precise}, ramps: p.ramps}
-	a.constant, a.linear, a.root = line[0], line[1], math.Sqrt(float64(table.Averaged))
-	a.narrowest = policy.Narrowest32
-	if p.precise {
-		a.narrowest = policy.Narrowest64
+func newAveraged(job *work.Job, table *Table, unit *Unit, precise bool) *averaged {
+	line := append(slices.Clone(unit.polynomial), 0)
+	f := &averaged{
+		layout: model.NewLayout(1, table.Dim), x: slices.Clone(table.X), ramps: unit.ramps,
+		constant: line[0], linear: line[1], root: math.Sqrt(float64(table.Averaged)), narrowest: policy.Narrowest32,
 	}
-	scaled := slices.Clone(table.X)
-	for x := range slices.Chunk(scaled, table.Dim) {
+	if precise {
+		f.narrowest = policy.Narrowest64
+	}
+	for x := range slices.Chunk(f.x, table.Dim) {
 		norm := max(x[table.Dim-1], policy.Narrowest64)
 		x[table.Dim-1] = 1
 		floats.Scale(1/norm, x)
-		a.norms = append(a.norms, norm)
+		f.norms = append(f.norms, norm)
 	}
-	a.points = a.prepare(job, scaled, table.Dim)
-	return a
+	f.inner = newPointSums(job, &Table{Dim: table.Dim, X: f.x}, meanRamp(table.Averaged), precise)
+	return f
 }
 
-// rescale returns the particles for the unit H at one ramp, with ρ in the place of a.
-func (a *averaged) rescale(job *work.Job, rows []float64, at float64) []float64 {
+func (f *averaged) cost(n int) float64 { return float64(len(f.ramps)) * f.inner.cost(n) }
+
+// rescale returns the particles for the unit H that stand for the ramp at a kink.
+func (f *averaged) rescale(job *work.Job, rows []float64, kink float64) []float64 {
 	const tiny = 1e-200 // keeps ρ above 0
-	scaled, width := make([]float64, len(rows)), a.points.dim+model.ColumnW
-	job.Split(len(rows)/width, rowGrain, copyCost*float64(len(rows)), func(from, to int) {
+	scaled, last := make([]float64, len(rows)), f.layout.W.Len()-1
+	job.Split(len(rows)/f.layout.Width(), rowGrain, copyCost*float64(len(rows)), func(from, to int) {
 		for i := from; i < to; i++ {
-			row, out := rows[i*width:][:width], scaled[i*width:][:width]
-			w, norm := out[model.ColumnW:], row[width-1]
-			copy(w, row[model.ColumnW:])
-			w[len(w)-1] = row[model.ColumnB] - at
-			out[model.ColumnA] = math.Sqrt(norm*norm+a.narrowest*a.narrowest*floats.Dot(w, w)+tiny) / a.root
-			floats.Scale(1/out[model.ColumnA], w)
+			_, b, own := f.layout.Split(f.layout.Row(rows, i))
+			rho, _, w := f.layout.Split(f.layout.Row(scaled, i))
+			copy(w, own)
+			w[last] = b[0] - kink
+			rho[0] = math.Sqrt(own[last]*own[last]+f.narrowest*f.narrowest*floats.Dot(w, w)+tiny) / f.root
+			floats.Scale(1/rho[0], w)
 		}
 	})
 	return scaled
 }
 
 // argument is z/s, for a row at one of the scaled points or at a sum of them.
-func argument(row, x []float64) float64 {
+func (f *averaged) argument(row, x []float64) float64 {
+	_, b, w := f.layout.Split(row)
 	last := len(x) - 1
-	return row[model.ColumnB]*x[last] + floats.Dot(row[model.ColumnW:][:last], x[:last])
+	return b[0]*x[last] + floats.Dot(w[:last], x[:last])
 }
 
-// predict returns the law's mean of σ* at each point.
-func (a *averaged) predict(job *work.Job, law Nodes) []float64 {
-	dim, out := a.points.dim, make([]float64, len(a.norms))
-	width, masses := dim+model.ColumnW, make([]float64, len(law.Weights))
+func (f *averaged) predict(job *work.Job, law Nodes) []float64 {
+	dim, out, masses := f.layout.W.Len(), make([]float64, len(f.norms)), make([]float64, len(law.Weights))
 	for i, weight := range law.Weights {
-		masses[i] = weight * law.Rows[i*width+model.ColumnA]
+		masses[i] = weight * f.layout.Row(law.Rows, i)[f.layout.A.From]
 	}
-	for _, ramp := range a.ramps {
-		scaled := Nodes{a.rescale(job, law.Rows, ramp.at), masses}
-		floats.AddScaled(out, ramp.gain, a.products.predict(job, a.points, scaled))
+	for _, ramp := range f.ramps {
+		scaled := Nodes{f.rescale(job, law.Rows, ramp.at), masses}
+		floats.AddScaled(out, ramp.gain, f.inner.predict(job, scaled))
 	}
-	if a.constant != 0 || a.linear != 0 {
-		mean, mass := make([]float64, width), floats.Sum(masses)
+	if f.constant != 0 || f.linear != 0 {
+		mean, mass := make([]float64, f.layout.Width()), floats.Sum(masses)
 		for i, own := range masses {
-			floats.AddScaled(mean, own, law.Rows[i*width:][:width])
+			floats.AddScaled(mean, own, f.layout.Row(law.Rows, i))
 		}
 		for k := range out {
-			x := a.points.x[k*dim:][:dim]
-			out[k] += a.constant*mass*x[dim-1] + a.linear*argument(mean, x)
+			x := f.x[k*dim:][:dim]
+			out[k] += f.constant*mass*x[dim-1] + f.linear*f.argument(mean, x)
 		}
 	}
-	floats.Mul(out, a.norms)
+	floats.Mul(out, f.norms)
 	return out
 }
 
-// gradient sets each row of out to Σₖ factors[k]·∇σ*(xₖ;θ).
-func (a *averaged) gradient(job *work.Job, factors, rows, out []float64) {
-	factors = floats.MulTo(make([]float64, len(factors)), factors, a.norms)
-	a.lineGradient(factors, rows, out)
-	width, inner := a.points.dim+model.ColumnW, make([]float64, len(rows))
-	for _, ramp := range a.ramps {
-		scaled := a.rescale(job, rows, ramp.at)
-		a.products.gradient(job, a.points, factors, scaled, inner)
-		job.Split(len(rows)/width, rowGrain, copyCost*float64(len(rows)), func(from, to int) {
-			for i := from * width; i < to*width; i += width {
-				rho, values := scaled[i+model.ColumnA], inner[i+model.ColumnA]
-				w, pull := scaled[i+model.ColumnW:i+width], inner[i+model.ColumnW:i+width]
-				sum, gain, last := out[i:i+width], ramp.gain*rows[i+model.ColumnA]/rho, len(w)-1
-				sum[model.ColumnA] += ramp.gain * rho * values
-				sum[model.ColumnB] += gain * pull[last]
-				floats.AddScaled(sum[model.ColumnW:][:last], gain, pull[:last])
-				sum[width-1] += gain * (values - floats.Dot(w, pull)/rho) * rows[i+width-1] / (a.root * a.root)
+// gradient takes the gradient of each rescaled particle, and carries it back through rescale by the chain rule.
+func (f *averaged) gradient(job *work.Job, factors, rows, out []float64) {
+	factors = floats.MulTo(make([]float64, len(factors)), factors, f.norms)
+	f.lineGradient(factors, rows, out)
+	layout, last, inner := f.layout, f.layout.W.Len()-1, make([]float64, len(rows))
+	for _, ramp := range f.ramps {
+		scaled := f.rescale(job, rows, ramp.at)
+		f.inner.gradient(job, factors, scaled, inner)
+		job.Split(len(rows)/layout.Width(), rowGrain, copyCost*float64(len(rows)), func(from, to int) {
+			for i := from; i < to; i++ {
+				a, _, own := layout.Split(layout.Row(rows, i))
+				rho, _, w := layout.Split(layout.Row(scaled, i))
+				values, _, pull := layout.Split(layout.Row(inner, i))
+				inA, inB, inW := layout.Split(layout.Row(out, i))
+				gain := ramp.gain * a[0] / rho[0]
+				inA[0] += ramp.gain * rho[0] * values[0]
+				inB[0] += gain * pull[last]
+				floats.AddScaled(inW[:last], gain, pull[:last])
+				inW[last] += gain * (values[0] - floats.Dot(w, pull)/rho[0]) * own[last] / (f.root * f.root)
 			}
 		})
 	}
 }
 
 // lineGradient sets out to the line's part in the gradient.
-func (a *averaged) lineGradient(factors, rows, out []float64) {
+func (f *averaged) lineGradient(factors, rows, out []float64) {
 	clear(out)
-	if a.constant == 0 && a.linear == 0 {
+	if f.constant == 0 && f.linear == 0 {
 		return
 	}
-	dim := a.points.dim
-	width, sums := dim+model.ColumnW, make([]float64, dim)
+	dim := f.layout.W.Len()
+	sums := make([]float64, dim)
 	for k, factor := range factors {
-		floats.AddScaled(sums, factor, a.points.x[k*dim:][:dim])
+		floats.AddScaled(sums, factor, f.x[k*dim:][:dim])
 	}
-	head, bias := sums[:dim-1], sums[dim-1]
-	for i := 0; i < len(rows); i += width {
-		row, sum := rows[i:i+width], out[i:i+width]
-		sum[model.ColumnA] = a.constant*bias + a.linear*argument(row, sums)
-		sum[model.ColumnB] = row[model.ColumnA] * a.linear * bias
-		floats.ScaleTo(sum[model.ColumnW:][:len(head)], row[model.ColumnA]*a.linear, head)
+	signed, bias := sums[:dim-1], sums[dim-1]
+	for i := range len(rows) / f.layout.Width() {
+		row := f.layout.Row(rows, i)
+		slope := row[f.layout.A.From] * f.linear
+		inA, inB, inW := f.layout.Split(f.layout.Row(out, i))
+		inA[0] = f.constant*bias + f.linear*f.argument(row, sums)
+		inB[0] = slope * bias
+		floats.ScaleTo(inW[:dim-1], slope, signed)
 	}
 }

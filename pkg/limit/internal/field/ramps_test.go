@@ -50,9 +50,9 @@ func TestAveragedRampsEqualASumOverCosines(t *testing.T) {
 				f.Drift(job, f.Residual(job, law), law.Rows, drift)
 				return append(drift, f.Risk(job, law))
 			}
-			want := outcome(Spec{Table: spreadOut(table), Precise: true})
+			want := outcome(SumsSpec{Table: spreadOut(table), Precise: true})
 			for _, precise := range []bool{false, true} {
-				got := outcome(Spec{Table: table, Precise: precise})
+				got := outcome(SumsSpec{Table: table, Precise: precise})
 				if apart := floats.Distance(got, want, 2) / floats.Norm(want, 2); !(apart < 1e-4) {
 					t.Errorf("%v in %d dimensions, precise %v: %.1e apart", activation, block, precise, apart)
 				}

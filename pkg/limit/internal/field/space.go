@@ -52,11 +52,17 @@ func (s Space) Head() int {
 	return len(s.Coordinates)
 }
 
+// Layout is that of a row. Its W holds the signed coordinates, and then the norm on each block.
+func (s Space) Layout() model.Layout { return model.NewLayout(1, s.Head()+len(s.Blocks)) }
+
+// WholeLayout is that of a particle with all its coordinates.
+func (s Space) WholeLayout() model.Layout { return model.NewLayout(1, s.Dim) }
+
 // FirstBlock is the column of the first block's norm.
-func (s Space) FirstBlock() int { return model.ColumnW + s.Head() }
+func (s Space) FirstBlock() int { return s.Width() - len(s.Blocks) }
 
 // Width is the length of a row.
-func (s Space) Width() int { return s.FirstBlock() + len(s.Blocks) }
+func (s Space) Width() int { return s.Layout().Width() }
 
 // BlockDim is the dimension of a block.
 func (s Space) BlockDim(block int) int { return len(s.Blocks[block]) - len(s.Frame) }

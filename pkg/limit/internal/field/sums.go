@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/meanfield/meanfield/internal/dense"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -33,30 +33,39 @@ func (t *Table) Weight(sample int) float64 {
 	return t.Weights[sample]
 }
 
-// Sums is the Field that averages over a Table.
-type Sums struct {
-	table    *Table
-	loss     model.Loss
-	products products
-	points   points
-	spread   int       // points to a sample
-	averaged *averaged // in the stead of the products, if the table is
+// sums is the Field that averages over a Table.
+type sums struct {
+	table      *Table
+	loss       model.Loss
+	points     pointSums
+	spread     int // points to a sample
+	properties Properties
 }
 
-func newSums(job *work.Job, table *Table, p products, loss model.Loss) *Sums {
-	if table.Averaged > 0 {
-		return &Sums{table: table, loss: loss, averaged: newAveraged(job, table, p)}
+// Build implements Spec.
+func (s SumsSpec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
+	table := s.Table
+	f := &sums{table: table, loss: loss, spread: len(table.X) / table.Dim / len(table.Y)}
+	f.points = newPointSums(job, table, unit, s.Precise)
+	f.properties = Properties{Discontinuous: unit.Kinked() && table.Averaged == 0, Rounding: policy.Rounding32}
+	if s.Precise {
+		f.properties.Rounding = policy.Rounding64
 	}
-	points := p.prepare(job, table.X, table.Dim)
-	return &Sums{table: table, loss: loss, products: p, points: points, spread: points.count() / len(table.Y)}
+	return f
 }
 
-// Predictions returns ŷ at each sample.
-func (f *Sums) Predictions(job *work.Job, law Nodes) []float64 {
-	if f.averaged != nil {
-		return f.averaged.predict(job, law)
-	}
-	atPoints := f.products.predict(job, f.points, law)
+// AnyBias implements Field.
+func (f *sums) AnyBias() Field { return f }
+
+// Properties implements Field.
+func (f *sums) Properties() Properties { return f.properties }
+
+// Cost implements Field.
+func (f *sums) Cost(n int) float64 { return f.points.cost(n) }
+
+// predict returns ŷ at each sample.
+func (f *sums) predict(job *work.Job, law Nodes) []float64 {
+	atPoints := f.points.predict(job, law)
 	if f.table.Shares == nil {
 		return atPoints
 	}
@@ -68,9 +77,9 @@ func (f *Sums) Predictions(job *work.Job, law Nodes) []float64 {
 	return predictions
 }
 
-// Residual implements Field. It has an entry for each sample, times its weight.
-func (f *Sums) Residual(job *work.Job, law Nodes) Residual {
-	r := f.Predictions(job, law)
+// Residual implements Field. It has an entry for each sample, which is multiplied by the sample's weight.
+func (f *sums) Residual(job *work.Job, law Nodes) Residual {
+	r := f.predict(job, law)
 	job.Spent += copyCost * float64(len(r))
 	for k, y := range f.table.Y {
 		r[k] = f.table.Weight(k) * f.loss.Residual(y, r[k])
@@ -79,23 +88,22 @@ func (f *Sums) Residual(job *work.Job, law Nodes) Residual {
 }
 
 // Risk implements Field.
-func (f *Sums) Risk(job *work.Job, law Nodes) float64 { return f.RiskOf(f.Predictions(job, law)) }
-
-// RiskOf returns the risk that goes with the Predictions.
-func (f *Sums) RiskOf(predictions []float64) float64 {
-	risk := f.table.Noise * f.table.Noise
-	for k, prediction := range predictions {
-		risk += f.table.Weight(k) * f.loss.At(f.table.Y[k], prediction)
-	}
+func (f *sums) Risk(job *work.Job, law Nodes) float64 {
+	_, risk := f.Fitted(job, law)
 	return risk
 }
 
-// Drift implements Field.
-func (f *Sums) Drift(job *work.Job, r Residual, rows, out []float64) {
-	if f.averaged != nil {
-		f.averaged.gradient(job, r, rows, out)
-		return
+// Fitted implements Field.
+func (f *sums) Fitted(job *work.Job, law Nodes) (predictions []float64, risk float64) {
+	predictions, risk = f.predict(job, law), f.table.Noise*f.table.Noise
+	for k, prediction := range predictions {
+		risk += f.table.Weight(k) * f.loss.At(f.table.Y[k], prediction)
 	}
+	return predictions, risk
+}
+
+// Drift implements Field.
+func (f *sums) Drift(job *work.Job, r Residual, rows, out []float64) {
 	if f.table.Shares != nil {
 		atPoints := slices.Clone(f.table.Shares)
 		job.Spent += copyCost * float64(len(atPoints))
@@ -104,83 +112,5 @@ func (f *Sums) Drift(job *work.Job, r Residual, rows, out []float64) {
 		}
 		r = atPoints
 	}
-	f.products.gradient(job, f.points, r, rows, out)
-}
-
-// products takes particles through points: on the vector kernels in float32, or if precise in plain float64.
-type products struct {
-	*Unit
-	precise bool
-}
-
-type points struct {
-	x      []float64
-	dim    int
-	packed *dense.Points // nil for plain loops
-}
-
-func (p points) count() int { return len(p.x) / p.dim }
-
-func (p products) prepare(job *work.Job, x []float64, dim int) points {
-	if p.precise || p.layer == nil {
-		return points{x: x, dim: dim}
-	}
-	job.Spent += copyCost * float64(len(x))
-	return points{x, dim, dense.NewPoints(x, dim)}
-}
-
-// plainGrain is how many particles or points a plain loop takes between two looks at its job.
-const plainGrain = 16
-
-func (p points) plainCost(particles int) float64 {
-	return float64(particles*p.count()) * (formulaCost + scalarCost*float64(p.dim))
-}
-
-// predict returns the law's mean of σ* at each point.
-func (p products) predict(job *work.Job, at points, law Nodes) []float64 {
-	out, width := make([]float64, at.count()), at.dim+model.ColumnW
-	if at.packed != nil {
-		job.Spent += ns * p.layer.Cost(len(law.Weights), len(out), at.dim)
-		if job.Err() == nil {
-			p.layer.With(job.Crew()).Predict(out, at.packed, law.Rows, law.Weights)
-		}
-		return out
-	}
-	job.Split(len(out), plainGrain, at.plainCost(len(law.Weights)), func(from, to int) {
-		for k := from; k < to; k++ {
-			for i, weight := range law.Weights {
-				row := law.Rows[i*width:][:width]
-				value, _ := p.At(floats.Dot(row[model.ColumnW:], at.x[k*at.dim:][:at.dim]) + row[model.ColumnB])
-				out[k] += weight * row[model.ColumnA] * value
-			}
-		}
-	})
-	return out
-}
-
-// gradient sets each row of out to Σₖ factors[k]·∇σ*(xₖ;θ).
-func (p products) gradient(job *work.Job, at points, factors, rows, out []float64) {
-	width := at.dim + model.ColumnW
-	n := len(rows) / width
-	if at.packed != nil {
-		job.Spent += ns * dense.GradientCost * p.layer.Cost(n, len(factors), at.dim)
-		if job.Err() == nil {
-			p.layer.With(job.Crew()).Gradient(out, at.packed, rows, factors)
-		}
-		return
-	}
-	clear(out)
-	job.Split(n, plainGrain, at.plainCost(n), func(from, to int) {
-		for i := from; i < to; i++ {
-			row, sum := rows[i*width:][:width], out[i*width:][:width]
-			for k, factor := range factors {
-				x := at.x[k*at.dim:][:at.dim]
-				value, slope := p.At(floats.Dot(row[model.ColumnW:], x) + row[model.ColumnB])
-				push := factor * row[model.ColumnA] * slope
-				sum[model.ColumnA] += factor * value
-				sum[model.ColumnB] += push
-				floats.AddScaled(sum[model.ColumnW:], push, x)
-			}
-		}
-	})
+	f.points.gradient(job, r, rows, out)
 }

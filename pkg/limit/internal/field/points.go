@@ -1,0 +1,112 @@
+package field
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/dense"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// pointSums evaluates particles at a fixed set of points xₖ.
+type pointSums interface {
+	// predict returns the law's mean of σ* at each point.
+	predict(job *work.Job, law Nodes) []float64
+	// gradient sets each row of out to Σₖ factors[k]·∇σ*(xₖ;θ).
+	gradient(job *work.Job, factors, rows, out []float64)
+	// cost is that of one predict and one gradient for n particles.
+	cost(n int) float64
+}
+
+// newPointSums takes the points of a table. If precise, it computes in float64.
+func newPointSums(job *work.Job, table *Table, unit *Unit, precise bool) pointSums {
+	if table.Averaged > 0 {
+		return newAveraged(job, table, unit, precise)
+	}
+	if precise || unit.layer == nil {
+		return plainSums{unit, table.X, model.NewLayout(1, table.Dim)}
+	}
+	job.Spent += copyCost * float64(len(table.X))
+	return vectorSums{unit.layer, dense.NewPoints(table.X, table.Dim), len(table.X) / table.Dim, table.Dim}
+}
+
+// vectorSums runs on the vector kernels, in float32.
+type vectorSums struct {
+	layer      *dense.Layer
+	points     *dense.Points
+	count, dim int
+}
+
+func (v vectorSums) predictCost(n int) float64 { return ns * v.layer.Cost(n, v.count, v.dim) }
+
+func (v vectorSums) cost(n int) float64 { return (1 + dense.GradientCost) * v.predictCost(n) }
+
+func (v vectorSums) predict(job *work.Job, law Nodes) []float64 {
+	out := make([]float64, v.count)
+	job.Spent += v.predictCost(len(law.Weights))
+	if job.Err() == nil {
+		v.layer.With(job.Crew()).Predict(out, v.points, law.Rows, law.Weights)
+	}
+	return out
+}
+
+func (v vectorSums) gradient(job *work.Job, factors, rows, out []float64) {
+	job.Spent += dense.GradientCost * v.predictCost(len(rows)/model.NewLayout(1, v.dim).Width())
+	if job.Err() == nil {
+		v.layer.With(job.Crew()).Gradient(out, v.points, rows, factors)
+	}
+}
+
+// plainSums runs in plain Go, in float64.
+type plainSums struct {
+	unit   *Unit
+	x      []float64
+	layout model.Layout
+}
+
+// plainGrain is how many particles or points a plain loop takes before it checks whether its job has ended.
+const plainGrain = 16
+
+// plainCost is that of evaluating each of the particles at each of the points.
+func plainCost(particles, points, dim int) float64 {
+	return float64(particles*points) * (formulaCost + scalarCost*float64(dim))
+}
+
+func (p plainSums) cost(n int) float64 {
+	dim := p.layout.W.Len()
+	return 2 * plainCost(n, len(p.x)/dim, dim)
+}
+
+func (p plainSums) predict(job *work.Job, law Nodes) []float64 {
+	dim := p.layout.W.Len()
+	out := make([]float64, len(p.x)/dim)
+	job.Split(len(out), plainGrain, p.cost(len(law.Weights))/2, func(from, to int) {
+		for i, weight := range law.Weights {
+			a, b, w := p.layout.Split(p.layout.Row(law.Rows, i))
+			for k := from; k < to; k++ {
+				value, _ := p.unit.At(floats.Dot(w, p.x[k*dim:][:dim]) + b[0])
+				out[k] += weight * a[0] * value
+			}
+		}
+	})
+	return out
+}
+
+func (p plainSums) gradient(job *work.Job, factors, rows, out []float64) {
+	clear(out)
+	n, dim := len(rows)/p.layout.Width(), p.layout.W.Len()
+	job.Split(n, plainGrain, p.cost(n)/2, func(from, to int) {
+		for i := from; i < to; i++ {
+			a, b, w := p.layout.Split(p.layout.Row(rows, i))
+			inA, inB, inW := p.layout.Split(p.layout.Row(out, i))
+			for k, factor := range factors {
+				x := p.x[k*dim:][:dim]
+				value, slope := p.unit.At(floats.Dot(w, x) + b[0])
+				push := factor * a[0] * slope
+				inA[0] += factor * value
+				inB[0] += push
+				floats.AddScaled(inW, push, x)
+			}
+		}
+	})
+}
