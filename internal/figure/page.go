@@ -37,10 +37,15 @@ type Page struct {
 type Section struct {
 	Heading string
 	Text    []string // paragraphs
-	Tables  []Table
 	Sliders []Slider
 	Figures []Figure
+	Tables  []Table
 	Code    string // shown verbatim
+}
+
+// Empty reports whether the section has nothing under its heading.
+func (s Section) Empty() bool {
+	return len(s.Text)+len(s.Sliders)+len(s.Figures)+len(s.Tables)+len(s.Code) == 0
 }
 
 // Table is a table of text.

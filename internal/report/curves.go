@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // Where a figure has one run, it is blue and its limit orange.
@@ -20,64 +22,6 @@ const (
 // lineWidth is about that of a curve, as a share of an axis.
 const lineWidth = 0.003
 
-// The time axis is logarithmic if, on a plain one, most times or most of the descent would crowd at the left.
-const (
-	crowdedShare = 0.1 // of the axis
-	mostOf       = 0.7
-	// Values need a logarithmic axis if the greatest is this many times the least.
-	wideRatio = 30
-)
-
-func timesOf(samples []rates.Sample) []float64 {
-	return each(samples, func(s rates.Sample) float64 { return s.T })
-}
-
-// means follows the mean over a cell's seeds through time.
-func means(c *rates.Cell, read rates.Reading) []float64 {
-	values := make([]float64, len(c.Samples))
-	for i := range values {
-		values[i] = c.Mean(i, read)
-	}
-	return values
-}
-
-func (s *subject) chooseTimeAxis(cells ...*rates.Cell) {
-	s.time = figure.Axis{Title: "time t", Zero: true}
-	for _, c := range cells {
-		times, risks := timesOf(c.Samples), means(c, rates.Risk().Run)
-		if allMissing(risks) {
-			risks = means(c, rates.Risk().Limit)
-		}
-		crowded := func(i int) bool { return i > 0 && len(times) > 3 && times[i] <= crowdedShare*last(times) }
-		atOnce := mostlyFallen(risks, false) == 1 && len(times) > 3
-		asDrawn, mostTimes := mostlyFallen(risks, spansDecades(risks)), int(mostOf*float64(len(times)-1))
-		s.time.Log = s.time.Log || atOnce && crowded(1) || crowded(asDrawn) || crowded(mostTimes)
-		if atOnce {
-			s.timeRemark = ` Most of the descent lies before the first observed time; observe.spacing = "log", ` +
-				`or earlier observe.times, would show it.`
-		}
-	}
-}
-
-// mostlyFallen is the index at which the risk has done most of its descent, or 0 if it hardly descends.
-func mostlyFallen(risks []float64, log bool) int {
-	risks = only(risks, present)
-	if len(risks) == 0 || slices.Min(risks) > (1-noticeable)*risks[0] {
-		return 0
-	}
-	if log {
-		risks = each(risks, math.Log)
-	}
-	level := risks[0] - mostOf*(risks[0]-slices.Min(risks))
-	return slices.IndexFunc(risks, func(risk float64) bool { return risk <= level })
-}
-
-// spansDecades reports whether values are all positive and need a logarithmic axis.
-func spansDecades(values []float64) bool {
-	values = only(values, present)
-	return len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > wideRatio*slices.Min(values)
-}
-
 // pair is a curve of the network and the same curve of its limit. Either may be missing.
 type pair struct {
 	name          string
@@ -85,6 +29,8 @@ type pair struct {
 	errors        []float64 // of the run's, to be drawn as bars; may be nil
 	isRisk        bool      // only a risk gets a logarithmic axis; a mean that starts near 0 would waste it
 }
+
+func (p pair) hasValues() bool { return !allMissing(p.run) || !allMissing(p.limit) }
 
 // moves goes by the limit if there is one. Where that is still, the network's curve shows only noise.
 func (p pair) moves() bool { return moves(p.limit) || allMissing(p.limit) && moves(p.run) }
@@ -163,27 +109,10 @@ func around(values, errors []float64) (low, high []float64) {
 }
 
 func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
-	return pair{name: name, x: timesOf(c.Samples), run: means(c, q.Run), limit: means(c, q.Limit), isRisk: isRisk(q)}
+	return pair{name: name, x: timesOf(c.Samples), run: inTime(c, q.Run), limit: inTime(c, q.Limit), isRisk: isRisk(q)}
 }
 
 func isRisk(q rates.Quantity) bool { return q.Kind == rates.Score && strings.HasSuffix(q.Key, "risk") }
-
-// timeFigure is the empty figure of a quantity against time.
-func (s *subject) timeFigure(q rates.Quantity) figure.Figure {
-	return figure.Figure{
-		Name: quantityFile(q), Title: quantityTitle(q) + " against time",
-		X: s.time, Y: figure.Axis{Title: s.definition(q)},
-	}
-}
-
-// againstTime follows a quantity in one run, within the bands of its errors where those are wide enough to see.
-func (s *subject) againstTime(c *rates.Cell, q rates.Quantity) figure.Figure {
-	f, p := s.timeFigure(q), pairOf("", c, q)
-	s.addPairs(&f, p)
-	addErrorBand(&f, p.x, p.run, means(c, q.Sampling), runColor, "the network's sampling error")
-	addErrorBand(&f, p.x, p.limit, means(c, q.Solver), limitColor, limitsError)
-	return f
-}
 
 const limitsError = "the limit's own error"
 
@@ -216,36 +145,6 @@ func visible(values, errors []float64, log bool) bool {
 	return false
 }
 
-// meanFigures draws the means that were asked for, and those others that move.
-func (s *subject) meanFigures(c *rates.Cell) []figure.Figure {
-	all := rates.Means(c.Samples)
-	figures := s.meansTogether(c, all)
-	for _, q := range all {
-		if q.Kind == rates.OwnMean || q.Kind == rates.StandardMean && pairOf("", c, q).moves() {
-			figures = append(figures, s.againstTime(c, q))
-		}
-	}
-	return figures
-}
-
-// meansTogether draws the experiment's means over particles in one figure, and those over the data in another.
-func (s *subject) meansTogether(c *rates.Cell, all []rates.Quantity) (figures []figure.Figure) {
-	for i, over := range []string{"particles", "data"} {
-		own := only(all, func(q rates.Quantity) bool { return s.settings[meanTables[i]+"."+q.Key] != "" })
-		if len(own) < 2 {
-			continue
-		}
-		shown := spaced(own, mostLines)
-		f := figure.Figure{
-			Name: fileName(lastWord(meanTables[i])), Title: "Means over the " + over,
-			Caption: ofShown(len(shown), len(own), "means"), X: s.time, Y: figure.Axis{Title: "mean over the " + over},
-		}
-		s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Name, c, q) })...)
-		figures = append(figures, f)
-	}
-	return figures
-}
-
 // moves reports whether values differ by more than float32 rounds.
 func moves(values []float64) bool {
 	const rounding = 1e-6
@@ -255,4 +154,34 @@ func moves(values []float64) bool {
 	}
 	lo, hi := slices.Min(values), slices.Max(values)
 	return hi-lo > rounding*max(-lo, hi, 1e-3)
+}
+
+// spreadFigure is an empty figure of a distance, for addSpread.
+func (s *subject) spreadFigure(d rates.Distance, name, against string, x figure.Axis) figure.Figure {
+	return figure.Figure{
+		Name: name, Title: capital(d.Name) + " against " + against, X: x, Y: figure.Axis{Title: d.Name, Log: true},
+	}
+}
+
+// addSpread draws estimates as a line, in its band if it has one, and widens a log axis to hold the line. The bands of
+// two or three seeds can span decades, and must not set the scale.
+func (s *subject) addSpread(f *figure.Figure, line figure.Line, estimates []measure.Estimate) {
+	line.Legend = cmp.Or(line.Legend, s.runName()+" against "+s.theLimit())
+	line.Y, line.Marks = each(estimates, func(e measure.Estimate) float64 { return e.Value }), true
+	if len(only(estimates, func(e measure.Estimate) bool { return e.High > e.Low })) > 1 {
+		f.Add(figure.Band{
+			Series: line.Legend + ", 95% interval", X: line.X, Color: line.Color,
+			Low:  each(estimates, func(e measure.Estimate) float64 { return e.Low }),
+			High: each(estimates, func(e measure.Estimate) float64 { return e.High }),
+		})
+		f.Caption = "Root mean square over seeds, with 95% bands."
+	}
+	if !allMissing(line.Y) {
+		f.Add(line)
+		holdOnAxis(&f.Y, line.Y)
+	}
+}
+
+func finals(cells []*rates.Cell, read rates.Reading) []measure.Estimate {
+	return each(cells, func(c *rates.Cell) measure.Estimate { return c.Final(read).Estimate() })
 }

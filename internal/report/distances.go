@@ -5,11 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // leadingKeys are the distances that are worth a sentence and figures of their own.
@@ -19,52 +17,96 @@ func withKeys(distances []rates.Distance, keys ...string) []rates.Distance {
 	return only(distances, func(d rates.Distance) bool { return slices.Contains(keys, d.Key) })
 }
 
-// distanceSection follows each distance of one run through time.
-func (s *subject) distanceSection(c *rates.Cell, observed []rates.Sample) figure.Section {
+// distanceSection follows the distances through time.
+func (s *subject) distanceSection(g grid) figure.Section {
 	section := figure.Section{Heading: "Distance to " + s.theLimit()}
-	samples := comparedOf(observed)
+	samples := comparedOf(g.detailed())
 	if len(samples) == 0 || last(samples).Limit == nil {
+		section.Figures = s.distancesOfGrid(g)
 		return section
 	}
-	end := last(samples)
 	distances := s.distances(rates.Distances(samples))
-	section.Tables = []figure.Table{finalTable(end, distances)}
-	draw := func(name, title, caption string, log bool, keys ...string) {
-		if shown := withKeys(distances, keys...); len(shown) > 0 {
-			f := s.distanceFigure(samples, shown, log)
-			f.Name, f.Title, f.Caption = name, title, caption+f.Caption
-			section.Figures = append(section.Figures, f)
-		}
-	}
-	draw("function-distance", "The function distance",
-		"The root mean square, over the data, of the gap between the two predictions.", false, rates.FunctionKey)
-	for _, c := range end.Limit.Coordinates {
-		keys := each(rates.Wasserstein(c), func(d rates.Distance) string { return d.Key })
-		draw(fileName("wasserstein", c.Key), "Wasserstein distances between the laws of "+c.Symbol, "", false, keys...)
-	}
-	draw("sliced-wasserstein", "Sliced W₂ on the reduced space",
-		"The root mean square of W₂ over fixed directions.", false, rates.SlicedKey)
-	if end.Comparison.Coupling == nil {
-		return section
-	}
-	over := count(end.Comparison.Coupling.Particles, "particle")
-	draw("coupling", "The coupling", "The mean and the largest distance from a particle to its tracer, over "+over+".",
-		false, rates.CouplingKey, rates.CouplingMaxKey)
-	if end.Comparison.Terms != nil {
-		keys := each(append(rates.CouplingTerms(), rates.Coupling()), func(d rates.Distance) string { return d.Key })
-		draw("coupling-terms", "The three terms of the coupling",
-			"Sample noise parts SGD from population gradient descent, the time step parts that from its flow, "+
-				"and finite N parts the flow from the tracers.", true, keys...)
-	}
-	ratios := figure.Line{Legend: s.runName(), X: timesOf(samples), Y: each(samples, rates.Ratio), Marks: true}
-	if growth := rates.FitGrowth(c); growth.Least > 0 && !s.ownFlow() {
-		section.Figures = append(section.Figures, s.growthFigure(growth, ratios))
+	section.Tables = []figure.Table{finalTable(last(samples), distances)}
+	section.Figures = s.distancesOfRun(samples, distances)
+	if f := s.growthFigure(rates.FitGrowth(g.Cells...), g.Cells); len(f.Layers) > 0 && !s.ownFlow() {
+		section.Figures = append(section.Figures, f)
 	}
 	return section
 }
 
-func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Distance, log bool) figure.Figure {
-	times := timesOf(samples)
+// distancesOfGrid gives each leading distance a figure, with a curve for each of a few points of the grid.
+func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
+	for _, d := range withKeys(g.Distances, rates.CouplingKey, rates.FunctionKey, rates.NormKey, rates.SlicedKey) {
+		f := s.spreadFigure(d, fileName(d.Key), "time", s.time)
+		for k, c := range g.drawn {
+			estimates := make([]measure.Estimate, len(c.Samples))
+			for i := range estimates {
+				estimates[i] = c.At(i, d.Value).Estimate()
+			}
+			line := figure.Line{Legend: describe(c.Settings), X: timesOf(c.Samples), Color: figure.Nth(k)}
+			s.addSpread(&f, line, estimates)
+		}
+		f.Caption += g.omitted()
+		if f.Y.Max > 0 {
+			figures = append(figures, f)
+		}
+	}
+	return figures
+}
+
+// distancesOfRun draws every distance of one run. Related distances share a figure, and any other gets its own.
+func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Distance) (figures []figure.Figure) {
+	drawn := map[string]bool{rates.RiskGapKey: true} // it is drawn with its sign, beside the risk
+	draw := func(name, title, caption string, shown []rates.Distance) {
+		if len(shown) > 0 {
+			f := s.distanceFigure(samples, shown)
+			f.Name, f.Title, f.Caption = name, title, caption+f.Caption
+			figures = append(figures, f)
+		}
+		for _, d := range shown {
+			drawn[d.Key] = true
+		}
+	}
+	end := last(samples)
+	draw("function-distance", "The function distance",
+		"The root mean square, over the data, of the gap between the two predictions.",
+		withKeys(distances, rates.FunctionKey))
+	for _, c := range end.Limit.Coordinates {
+		draw(fileName("wasserstein", c.Key), "Wasserstein distances between the laws of "+c.Symbol, "",
+			withKeys(distances, "wasserstein2_"+c.Key, "wasserstein1_"+c.Key))
+	}
+	draw("sliced-wasserstein", "Sliced W₂ on the reduced space",
+		"The root mean square of W₂ over fixed directions.", withKeys(distances, rates.SlicedKey))
+	draw("coupling", "The coupling",
+		"The mean and the largest distance from a particle to its tracer, over "+count(traced(end), "particle")+".",
+		withKeys(distances, rates.CouplingKey, rates.CouplingMaxKey))
+	if terms := only(distances, isTerm); len(terms) > 0 {
+		draw("coupling-terms", "The three terms of the coupling",
+			"Sample noise separates SGD from population gradient descent, the time step separates that from its "+
+				"flow, and finite N separates the flow from the tracers.",
+			append(withKeys(distances, rates.CouplingKey), terms...))
+	}
+	for _, d := range distances {
+		if !drawn[d.Key] && !d.OfMean {
+			draw(fileName(d.Key), capital(d.Name), "", []rates.Distance{d})
+		}
+	}
+	return figures
+}
+
+// isTerm reports whether a distance is one of the terms into which the coupling is split.
+func isTerm(d rates.Distance) bool { return d.Order != nil }
+
+// traced is the number of particles that have a tracer.
+func traced(at rates.Sample) int {
+	if at.Comparison.Coupling == nil {
+		return 0
+	}
+	return at.Comparison.Coupling.Particles
+}
+
+func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Distance) figure.Figure {
+	times, log := timesOf(samples), slices.ContainsFunc(distances, isTerm) // the terms lie decades apart
 	f := figure.Figure{X: s.time, Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: log}}
 	colors := []figure.Color{figure.Blue, figure.Green, figure.Purple, figure.Amber}
 	var drawn []float64
@@ -128,51 +170,8 @@ func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 	return table
 }
 
-// growthFigure sets lines of the coupling over the bound's shape against C·e^{Ct}. Some ratio must be positive.
-func (s *subject) growthFigure(growth rates.Growth, lines ...figure.Line) figure.Figure {
-	f := figure.Figure{
-		Name: "growth", Title: "Growth in time", X: s.time,
-		Y: figure.Axis{Title: "coupling / (√(εt) + εt + t/√N)", Log: true},
-		Caption: "The theorem bounds the expectation of this ratio by C·exp(Ct). " +
-			"The least C that covers every point is " + num(growth.Least) + ".",
-	}
-	var times, ratios []float64
-	for _, line := range lines {
-		f.Add(line)
-		for i, ratio := range line.Y {
-			if ratio > 0 {
-				times, ratios = append(times, line.X[i]), append(ratios, ratio)
-			}
-		}
-	}
-	if len(times) == 0 {
-		return f
-	}
-	// until gives times at which to draw a curve, which is bent on a logarithmic axis of time.
-	until := func(end float64) []float64 {
-		const points = 40
-		if s.time.Log && end > slices.Min(times) {
-			return floats.LogSpan(make([]float64, points), slices.Min(times), end)
-		}
-		return []float64{0, end}
-	}
-	end := slices.Max(times)
-	if growth.C.Known() {
-		fitted := func(t float64) float64 {
-			return stat.GeometricMean(ratios, nil) * math.Exp(growth.C.Value*(t-stat.Mean(times, nil)))
-		}
-		legend := "fit: exp(" + num(growth.C.Value) + " t)"
-		f.Add(figure.Line{Legend: legend, X: until(end), Y: each(until(end), fitted), Color: figure.Green})
-		f.Caption += " The exponent that fits best is " + withInterval(growth.C, signed) + "."
-	} else {
-		f.Caption += " No exponent is fitted, since the points do not show a steady one."
-	}
-	// The bound is soon far above the data, so it is drawn only as far as the axis reaches.
-	f.Y.Min, f.Y.Max = min(slices.Min(ratios), growth.Least)/1.3, 3*max(slices.Max(ratios), growth.Least)
-	reach := until(min(end, math.Log(f.Y.Max/growth.Least)/growth.Least))
-	f.Add(figure.Line{
-		Legend: "bound: C = " + num(growth.Least), Color: figure.Black, Dashed: true,
-		X: reach, Y: each(reach, func(t float64) float64 { return growth.Least * math.Exp(growth.Least*t) }),
-	})
-	return f
+// leading lists the distances that are worth a sentence and figures of their own in a sweep.
+func leading(g grid) []rates.Distance {
+	ofMeans := only(g.Distances, func(d rates.Distance) bool { return d.OfMean })
+	return append(withKeys(g.Distances, leadingKeys...), ofMeans[:min(len(ofMeans), mostMeans)]...)
 }

@@ -171,15 +171,16 @@ func TestSeveralFoldersShareTheirFigures(t *testing.T) {
 
 func TestTheMarginInvertsTheLoss(t *testing.T) {
 	for name, loss := range map[string]model.Loss{"logistic": model.Logistic, "exponential": model.Exponential} {
-		results := withGap(0, 1e-4, "data.kind = 'file'\nnetwork.loss = '"+name+"'")
+		results := withGap(0, 1e-4, "data.kind = 'file'\nnetwork.loss = '"+name+"'\nobserve.particle_means.size = 'a'")
 		synthetic.AddMean(results, "size", func(*store.Run) float64 { return 1 })
 		// One of ten rows has the margin 3, and the others lose nothing.
 		results.Runs[0].Rows, end(results).Risk = 10, loss.At(1, 3)/10
-		drawn := line(t, find(t, report.Page(results), "margin"), "SGD").Y
+		drawn := line(t, find(t, report.Page(results), "margin-over-size"), "SGD").Y
 		if !math.IsNaN(drawn[0]) {
 			t.Errorf("rows that are not separated have the margin %v", drawn[0])
 		}
 		near(t, drawn[1:], 1e-12, 3.0/2)
+		near(t, line(t, find(t, report.Page(results), "margin"), "SGD").Y[1:], 1e-12, 3)
 	}
 }
 

@@ -19,14 +19,14 @@ const (
 )
 
 // fluctuationSection shows how runs scatter from seed to seed, on the scale 1/√N of the central limit theorem.
-func (s *subject) fluctuationSection(grid rates.Grid) figure.Section {
+func (s *subject) fluctuationSection(g grid) figure.Section {
 	section := figure.Section{Heading: "Fluctuations over seeds"}
-	cells := only(sound(grid.Cells), func(c *rates.Cell) bool { return c.Finished >= fewestSeeds })
+	cells := only(g.sound(), func(c *rates.Cell) bool { return c.Finished >= fewestSeeds })
 	if len(cells) == 0 {
 		return section
 	}
-	for _, q := range s.fluctuating(grid, cells) {
-		for _, key := range grid.Keys {
+	for _, q := range s.fluctuating(g, cells) {
+		for _, key := range g.Keys {
 			if lines := rates.Lines(cells, key); len(lines) > 0 {
 				section.Figures = append(section.Figures, s.varianceAgainst(lines, key, keyAxis(cells, key), q))
 			}
@@ -38,9 +38,9 @@ func (s *subject) fluctuationSection(grid rates.Grid) figure.Section {
 
 // fluctuating picks the experiment's own means, or else one standard mean, and then the scores. It leaves out those
 // whose scatter is only that of sampling them.
-func (s *subject) fluctuating(grid rates.Grid, cells []*rates.Cell) []rates.Quantity {
+func (s *subject) fluctuating(g grid, cells []*rates.Cell) []rates.Quantity {
 	scatters := func(kind rates.Kind) []rates.Quantity {
-		return only(slices.Concat([]rates.Quantity{rates.Risk()}, grid.Means), func(q rates.Quantity) bool {
+		return only(slices.Concat([]rates.Quantity{rates.Risk()}, g.Means), func(q rates.Quantity) bool {
 			return q.Kind == kind && !slices.ContainsFunc(cells, func(c *rates.Cell) bool {
 				values := c.Values(c.Last(), q.Run)
 				return !moves(values) || stat.StdDev(values, nil) < rates.Resolved*c.Final(q.Sampling).Value()

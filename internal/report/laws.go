@@ -31,41 +31,35 @@ type snapshot struct {
 	grid            *measure.Grid
 }
 
-// snapshotsOf lists the times at which the run kept its histograms, or without a run the limit.
-func snapshotsOf(samples []rates.Sample, limit *store.Limit) []snapshot {
+// snapshotsOf lists the times at which the run kept its histograms or, without a run, the limit its densities.
+func snapshotsOf(samples []rates.Sample) []snapshot {
 	var all []snapshot
+	hasRun := slices.ContainsFunc(samples, trained)
 	for _, s := range samples {
 		shot := snapshot{t: s.T, bars: s.Bars, cloud: s.Cloud}
 		if s.State != nil {
 			shot.densities, shot.grid = s.State.Densities, s.State.Grid
 		}
-		if len(s.Bars) > 0 {
+		if len(shot.bars) > 0 || !hasRun && len(shot.densities) > 0 {
 			all = append(all, shot)
-		}
-	}
-	if len(samples) > 0 || limit == nil {
-		return spaced(all, mostFrames)
-	}
-	for _, s := range limit.States {
-		if len(s.Densities) > 0 {
-			all = append(all, snapshot{t: s.T, densities: s.Densities, grid: s.Grid})
 		}
 	}
 	return spaced(all, mostFrames)
 }
 
-func (s *subject) lawSection(samples []rates.Sample, limit *store.Limit) figure.Section {
+func (s *subject) lawSection(g grid) figure.Section {
 	section := figure.Section{Heading: "The empirical measure"}
-	shots := snapshotsOf(samples, limit)
+	shots := snapshotsOf(g.detailed())
 	if len(shots) == 0 {
 		return section
 	}
+	limit := g.detailed()[0].Limit
 	coordinates, caption := []store.Coordinate{{Key: "norm", Symbol: "‖w‖"}}, "Bars are the particles."
 	if limit != nil {
 		coordinates = limit.Coordinates
 		caption += " The line is " + s.theLimit() + ", cut off where it has an atom or a spike."
 	}
-	if len(samples) == 0 {
+	if len(shots[0].bars) == 0 {
 		section.Heading, caption = "The law", "Its density at the chosen time."
 	}
 	for i, c := range coordinates {

@@ -37,9 +37,9 @@ func weighted(c coordinate) coordinate {
 }
 
 // pathSection follows the first particles, each beside its tracer.
-func (s *subject) pathSection(observed []rates.Sample) figure.Section {
+func (s *subject) pathSection(g grid) figure.Section {
 	section := figure.Section{Heading: "Paths of particles"}
-	samples := only(observed, func(at rates.Sample) bool { return len(at.Particles) > 0 })
+	samples := only(g.detailed(), func(at rates.Sample) bool { return len(at.Particles) > 0 })
 	if len(samples) < 2 {
 		return section
 	}
@@ -58,10 +58,10 @@ func (s *subject) pathSection(observed []rates.Sample) figure.Section {
 		f.Name, f.Title, f.Plane = name, fmt.Sprintf("Paths in the plane of %s and %s", x.symbol, y.symbol), square
 		section.Figures = append(section.Figures, f)
 	}
-	inTime := []coordinate{a, b, norm}
+	againstTime := []coordinate{a, b, norm}
 	switch {
 	case len(samples[0].Particles[0]) <= columnW2:
-		inTime = []coordinate{a, b, w1}
+		againstTime = []coordinate{a, b, w1}
 		if both := only([]coordinate{w1, b, a}, moving); len(both) > 1 {
 			inPlane("paths", both[0], both[1], false)
 		}
@@ -72,7 +72,7 @@ func (s *subject) pathSection(observed []rates.Sample) figure.Section {
 		inPlane("paths", w1, w2, true)
 	}
 	time := coordinate{read: func(t float64, _ []float64) float64 { return t }}
-	for _, c := range only(inTime, moving) {
+	for _, c := range only(againstTime, moving) {
 		f := s.pathFigure(samples, time, c, mostPathsInTime)
 		f.Name, f.Title, f.X = fileName("paths", c.key), "Paths of "+c.symbol, s.time
 		section.Figures = append(section.Figures, f)

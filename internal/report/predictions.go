@@ -15,12 +15,13 @@ import (
 const contourLevels = 7
 
 // predictionSection draws the predictions of the network and of its limit over the data's line or plane.
-func (s *subject) predictionSection(run *store.Run, observed []rates.Sample) figure.Section {
-	section, domain := figure.Section{Heading: "The prediction"}, run.Domain
-	samples := only(observed, func(at rates.Sample) bool { return len(at.Prediction) > 0 })
-	if domain == nil || len(samples) == 0 {
+func (s *subject) predictionSection(g grid) figure.Section {
+	section := figure.Section{Heading: "The prediction"}
+	samples := only(g.detailed(), func(at rates.Sample) bool { return len(at.Prediction) > 0 })
+	if len(samples) == 0 || samples[0].Run.Domain == nil {
 		return section
 	}
+	domain := samples[0].Run.Domain
 	slider, draw := figure.Slider{Title: "The prediction"}, s.overLine
 	if len(domain.Axes) > 1 {
 		slider.Caption, draw = "Lines of equal prediction.", s.overPlane
@@ -86,8 +87,8 @@ func (s *subject) overPlane(domain *store.Domain, ofRun, ofLimit []float64) figu
 	}
 	dots := func(legend string, rows [][]float64, color figure.Color) {
 		if len(rows) > 0 {
-			crowd := len(domain.Rows) > manyDots
-			f.Add(figure.Points{Legend: legend, X: columnOf(rows, 0), Y: columnOf(rows, 1), Color: color, Faint: crowd})
+			many := len(domain.Rows) > manyDots
+			f.Add(figure.Points{Legend: legend, X: columnOf(rows, 0), Y: columnOf(rows, 1), Color: color, Faint: many})
 		}
 	}
 	levels := floats.Span(make([]float64, contourLevels+2), slices.Min(ofRun), slices.Max(ofRun))[1 : contourLevels+1]

@@ -19,9 +19,9 @@ func greatest(cells []*rates.Cell, size func(*rates.Cell) float64) *rates.Cell {
 }
 
 // finalAnswer sums up the end of a sweep, unless that is only about rates.
-func (s *subject) finalAnswer(sweep *rates.Sweep) []string {
-	cells := sound(sweep.Cells)
-	if len(cells) == 0 || len(sweep.Groups) == 1 && len(cells) > 1 && len(leading(sweep)) > 0 {
+func (s *subject) finalAnswer(g grid) []string {
+	cells := g.sound()
+	if len(cells) == 0 || len(g.fits.Groups) == 1 && len(cells) > 1 && len(leading(g)) > 0 {
 		return nil
 	}
 	answer := append([]string{rangeAnswer(cells, s.risk())}, s.gapAnswer(cells)...)
@@ -30,8 +30,8 @@ func (s *subject) finalAnswer(sweep *rates.Sweep) []string {
 		answer = append(answer, fmt.Sprintf("The limit ends at most %s above the least risk over all laws (%s).",
 			solved(excess(c), final(rates.Risk().Solver)(c)), cellName(c)))
 	}
-	asked := s.asked(sweep.Means)
-	for _, q := range asked[:min(len(asked), mostInWords)] {
+	asked := s.asked(g.Means)
+	for _, q := range asked[:min(len(asked), mostMeans)] {
 		if holders := only(cells, func(c *rates.Cell) bool { return present(final(q.Run)(c)) }); len(holders) > 0 {
 			answer = append(answer, rangeAnswer(holders, q))
 		}
@@ -79,30 +79,15 @@ func widestNoise(cells []*rates.Cell) float64 {
 
 // gapAnswer compares the final risk with the limit's, at the point where the two may differ most.
 func (s *subject) gapAnswer(cells []*rates.Cell) []string {
-	cells = only(cells, func(c *rates.Cell) bool {
-		return last(c.Samples).Comparison != nil && last(c.Samples).State != nil
-	})
+	cells = only(cells, func(c *rates.Cell) bool { return comparedAt(c, c.Last()) })
 	if len(cells) == 0 {
 		return nil
 	}
 	cell := greatest(cells, func(c *rates.Cell) float64 {
-		compared := finalComparison(c)
+		compared := compare(c, c.Last())
 		return math.Abs(compared.gap) + sure*compared.err
 	})
-	c := finalComparison(cell)
-	sentence := fmt.Sprintf("The gap may be widest at %s, where the network has %s and %s has %s: %s.", cellName(cell),
-		finalWithError(cell, rates.Risk()), s.theLimit(), solved(c.limit, c.at.State.RiskError), c.verdict())
-	return append([]string{sentence}, s.causeAnswer(c)...)
-}
-
-func finalComparison(cell *rates.Cell) comparison {
-	risk := rates.Risk()
-	gap := rates.Quantity{Run: risk.Gap, Errors: rates.RiskGap().Errors}
-	c := comparison{at: last(cell.Samples), run: final(risk.Run)(cell), limit: final(risk.Limit)(cell)}
-	overSeeds, solver := finalError(gap)(cell), final(gap.Solver)(cell)
-	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
-	if cell.Finished > 1 && overSeeds > solver {
-		c.remedy = "sweep more seeds"
-	}
-	return c
+	opening := fmt.Sprintf("The gap may be widest at %s, where the network has %s",
+		cellName(cell), finalWithError(cell, rates.Risk()))
+	return s.verdictAnswer(opening, compare(cell, cell.Last()))
 }

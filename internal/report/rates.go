@@ -11,25 +11,25 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
-func rateAnswer(sweep *rates.Sweep) []string {
-	distances := leading(sweep)
-	if len(distances) == 0 || !slices.ContainsFunc(sweep.Keys, rates.IsResolution) {
+func rateAnswer(g grid) []string {
+	distances := leading(g)
+	if len(distances) == 0 || len(g.fits.Groups) == 0 || !slices.ContainsFunc(g.Keys, rates.IsResolution) {
 		return nil
 	}
 	var answer []string
-	groups := spaced(sweep.Groups, mostGroups)
-	for _, g := range groups {
-		answer = append(answer, slopeSentences(g, distances[0])...)
+	groups := spaced(g.fits.Groups, mostGroups)
+	for _, group := range groups {
+		answer = append(answer, slopeSentences(group, distances[0])...)
 	}
-	if len(groups) < len(sweep.Groups) {
+	if len(groups) < len(g.fits.Groups) {
 		const some = "These are %d of %d groups of runs; rates.json has them all."
-		answer = append(answer, fmt.Sprintf(some, len(groups), len(sweep.Groups)))
+		answer = append(answer, fmt.Sprintf(some, len(groups), len(g.fits.Groups)))
 	}
 	if len(groups) > 1 {
 		return answer
 	}
-	g := groups[0]
-	if terms := g.Fits[distances[0].Key].Terms; terms != nil {
+	group := groups[0]
+	if terms := group.Fits[distances[0].Key].Terms; terms != nil {
 		sentence := fmt.Sprintf("Fitting its square to A/N + B·ε gives A = %s and B = %s",
 			withInterval(terms.A, num), withInterval(terms.B, num))
 		if terms.A.Value > 0 && terms.B.Value > 0 {
@@ -39,41 +39,41 @@ func rateAnswer(sweep *rates.Sweep) []string {
 	}
 	for _, d := range distances[1:] {
 		if d.Key != rates.SlicedKey {
-			answer = append(answer, slopeSentences(g, d)...)
+			answer = append(answer, slopeSentences(group, d)...)
 		}
 	}
-	if g.Growth.Least > 0 {
+	if group.Growth.Least > 0 {
 		const bound = "The bound C·exp(Ct)·(√(εt) + εt + t/√N) on the coupling holds at every observed time with C = " +
 			"%s."
-		answer = append(answer, fmt.Sprintf(bound, num(g.Growth.Least)))
+		answer = append(answer, fmt.Sprintf(bound, num(group.Growth.Least)))
 	}
 	return answer
 }
 
 // slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
-func slopeSentences(g *rates.Group, d rates.Distance) []string {
+func slopeSentences(group *rates.Group, d rates.Distance) []string {
 	var found, expected, remarks []string
 	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
-		slope, swept := g.Fits[d.Key].Slopes[key]
+		slope, swept := group.Fits[d.Key].Slopes[key]
 		if slope.Known() && swept {
 			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
-			expected = append(expected, fraction(g.Expected(d, key)))
+			expected = append(expected, fraction(group.Expected(d, key)))
 		}
 		remarks = append(remarks, slope.Notes...)
-		if slope.Bounded() && slope.Low < 0 && slope.High > 0 && slope.High-slope.Low > math.Abs(g.Expected(d, key)) {
+		if slope.Bounded() && slope.Low < 0 && slope.High > 0 && slope.High-slope.Low > math.Abs(group.Expected(d, key)) {
 			remarks = append(remarks, "that in "+symbol(key)+" is inconclusive, since it may be 0: sweep more seeds")
 		}
 	}
 	sentence := "the slope of the " + d.Name + " is inconclusive"
 	if len(found) > 0 {
 		sentence = "the " + d.Name + " has log-log slope " + strings.Join(found, " and ")
-		if (d.Key == rates.CouplingKey || d.Key == rates.FunctionKey) && len(g.Along) == 0 {
+		if (d.Key == rates.CouplingKey || d.Key == rates.FunctionKey) && len(group.Along) == 0 {
 			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
 		}
 	} else if len(remarks) == 0 {
 		return nil
 	}
-	if setting := groupName(g); setting != "" && (len(g.Where) > 0 || d.Key == rates.CouplingKey) {
+	if setting := groupName(group); setting != "" && (len(group.Where) > 0 || d.Key == rates.CouplingKey) {
 		sentence = "with " + setting + ", " + sentence
 	}
 	if len(remarks) > 0 {
@@ -82,11 +82,11 @@ func slopeSentences(g *rates.Group, d rates.Distance) []string {
 	return []string{capital(sentence) + "."}
 }
 
-func groupName(g *rates.Group) string {
-	if len(g.Where) > 0 || !g.Joint() {
-		return describe(g.Where)
+func groupName(group *rates.Group) string {
+	if len(group.Where) > 0 || !group.Joint() {
+		return describe(group.Where)
 	}
-	return "ε ∝ " + cmp.Or(map[string]string{"−1": "1/N", "−0.5": "1/√N"}[num(g.Path)], "N^"+num(g.Path))
+	return "ε ∝ " + cmp.Or(map[string]string{"−1": "1/N", "−0.5": "1/√N"}[num(group.Path)], "N^"+num(group.Path))
 }
 
 func withoutRepeats(words []string) []string {
@@ -100,12 +100,12 @@ func withoutRepeats(words []string) []string {
 }
 
 // slopeTable lists every distance's slopes in one group, with the remarks on them as numbered notes.
-func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
+func slopeTable(g grid, group *rates.Group) figure.Table {
 	table := figure.Table{Header: []string{"Distance"}, Caption: "Log-log slopes at the final time."}
-	if hasSeeds(g.Cells) {
+	if hasSeeds(group.Cells) {
 		table.Caption += " They are of the root mean square over seeds, with 95% intervals from resampling the seeds."
 	}
-	keys := resolutionKeys(sweep, g)
+	keys := resolutionKeys(g, group)
 	for _, key := range keys {
 		table.Header = append(table.Header, "Slope in "+symbol(key))
 	}
@@ -115,8 +115,8 @@ func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
 			"is at least %.0f%% of that; the other term still flattens it a little.", 100*rates.Dominance)
 	}
 	var notes []string
-	for _, d := range sweep.Distances {
-		row, fit := []string{capital(d.Name)}, g.Fits[d.Key]
+	for _, d := range g.Distances {
+		row, fit := []string{capital(d.Name)}, group.Fits[d.Key]
 		for _, key := range keys {
 			text := withInterval(fit.Slopes[key].Estimate, signed)
 			for _, note := range fit.Slopes[key].Notes {
@@ -139,10 +139,10 @@ func slopeTable(sweep *rates.Sweep, g *rates.Group) figure.Table {
 }
 
 // resolutionKeys lists those of N and ε that the group varies.
-func resolutionKeys(sweep *rates.Sweep, g *rates.Group) []string {
+func resolutionKeys(g grid, group *rates.Group) []string {
 	return slices.DeleteFunc([]string{rates.ParticlesKey, rates.EpsilonKey}, func(key string) bool {
-		return !slices.ContainsFunc(sweep.Distances, func(d rates.Distance) bool {
-			_, fitted := g.Fits[d.Key].Slopes[key]
+		return !slices.ContainsFunc(g.Distances, func(d rates.Distance) bool {
+			_, fitted := group.Fits[d.Key].Slopes[key]
 			return fitted
 		})
 	})

@@ -1,9 +1,15 @@
 // Package report turns stored results into a page of findings and figures.
+//
+// Every page is about a grid. A point of the grid (a rates.Cell) holds the runs that differ only in their seed, and
+// their limit. A single run is a grid of one point, a limit that was solved alone is a point with no run, and several
+// folders are their grids joined. The function build lists the sections of a page, and each section is left empty
+// where the grid lacks what it would show.
 package report
 
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
@@ -11,68 +17,71 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// Write puts report.html and figures/ in the folder, and rates.json too for a sweep.
+// Folder is the results in a folder, with the name that a report of several folders gives them.
+type Folder struct {
+	Name string
+	*store.Results
+}
+
+// Write puts report.html and figures/ in a directory, and rates.json too for a sweep.
 // It returns the sentences that the page opens with.
 func Write(dir string, results *store.Results) (answer []string, err error) {
-	page, sweep := compose(results)
-	if sweep != nil {
-		if err := store.WriteJSON(filepath.Join(dir, rates.FileName), sweep); err != nil {
+	page, g := build([]Folder{{Results: results}})
+	if results.Kind == store.KindSweep {
+		if err := store.WriteJSON(filepath.Join(dir, rates.FileName), g.fits); err != nil {
 			return nil, err
 		}
 	}
 	return page.Answer, page.Write(dir)
 }
 
-// Page lays out the report of results, which need not be complete.
-func Page(results *store.Results) *figure.Page {
-	page, _ := compose(results)
+// Page lays out the report of one folder, whose results need not be complete.
+func Page(results *store.Results) *figure.Page { return Together([]Folder{{Results: results}}) }
+
+// Together lays out one report of several folders.
+func Together(folders []Folder) *figure.Page {
+	page, _ := build(folders)
 	return page
 }
 
-func compose(results *store.Results) (page *figure.Page, sweep *rates.Sweep) {
-	s := subjectOf(results)
-	switch {
-	case results.Kind == store.KindSweep:
-		sweep = rates.New(results)
-		page = s.sweepPage(results, *sweep)
-	case len(results.Runs) > 0:
-		page = s.runPage(&results.Runs[0], results.LimitsByKey()[results.Runs[0].LimitKey])
-	case len(results.Limits) > 1:
-		page = s.limitsPage(results)
-	case len(results.Limits) > 0:
-		page = s.limitPage(results.Limits[0])
-	default:
-		page = &figure.Page{Title: "Mean-field SGD", Answer: []string{"Nothing has been observed yet."}}
+func build(folders []Folder) (*figure.Page, grid) {
+	s := subjectOf(folders)
+	g := gridOf(folders, s)
+	s.chooseTimeAxis(g.sound())
+	page := &figure.Page{Title: s.title(folders, g), Subtitle: s.subtitle(folders)}
+	page.Sections = slices.Concat([]figure.Section{s.differences(folders)}, s.rateSections(g), []figure.Section{
+		s.finalSection(g),
+		s.riskSection(g),
+		s.predictionSection(g),
+		s.pathSection(g),
+		s.lawSection(g),
+		s.distanceSection(g),
+		s.meanSection(g),
+		s.fluctuationSection(g),
+	})
+	for _, f := range folders {
+		experiment := figure.Section{
+			Heading: "The experiment", Tables: []figure.Table{provenance(f.Results)},
+			Code: strings.TrimSpace(f.Experiment),
+		}
+		if len(folders) == 1 {
+			page.Answer = s.answer(f.Results, g)
+		} else {
+			// Each folder has findings of its own, and the first of them stands at the top of the page.
+			alone := []Folder{{Results: f.Results}}
+			own := subjectOf(alone)
+			experiment.Heading, experiment.Text = f.Name, own.answer(f.Results, gridOf(alone, own))
+			page.Answer = append(page.Answer, f.Name+": "+experiment.Text[0])
+		}
+		page.Sections = append(page.Sections, divergedSection(f), experiment)
 	}
-	if s.ownFlow() && len(results.Limits) > 0 {
-		page.Answer = append(page.Answer, "With init.file the “limit” is those same particles' own flow at ε = 0, "+
-			"not N = ∞: no distance to it comes of finite N, and none has a floor.")
-	}
-	page.Answer = append(page.Answer, caveats(results)...)
-	page.Sections = append(page.Sections, experimentSection("The experiment", results))
-	nameApart(page)
-	return page, sweep
+	page.Sections = slices.DeleteFunc(page.Sections, figure.Section.Empty)
+	numberRepeatedNames(page)
+	return page, g
 }
 
-func experimentSection(heading string, results *store.Results) figure.Section {
-	return figure.Section{
-		Heading: heading,
-		Tables:  []figure.Table{provenance(results)},
-		Code:    strings.TrimSpace(results.Experiment),
-	}
-}
-
-// addSection appends a section unless it would be empty, with its tables after its figures.
-func addSection(page *figure.Page, s figure.Section) {
-	if len(s.Figures)+len(s.Sliders)+len(s.Tables) > 0 {
-		tables := figure.Section{Tables: s.Tables}
-		s.Tables = nil
-		page.Sections = append(page.Sections, s, tables)
-	}
-}
-
-// nameApart numbers a figure whose name is taken, as that of one of the user's means may be.
-func nameApart(page *figure.Page) {
+// numberRepeatedNames numbers a figure whose name is taken, as that of one of the user's means may be.
+func numberRepeatedNames(page *figure.Page) {
 	taken := map[string]bool{}
 	for _, f := range page.Figures() {
 		stem := f.Name

@@ -12,19 +12,28 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
+// rateSections has a section for each of a few groups of runs that differ only in N and ε.
+func (s *subject) rateSections(g grid) (sections []figure.Section) {
+	groups := spaced(g.fits.Groups, mostGroups)
+	for i, group := range groups {
+		sections = append(sections, s.rateSection(g, group, numbered(i, len(groups))))
+	}
+	return sections
+}
+
 // rateSection shows one group's slopes. The tag tells its files from those of other groups.
-func (s *subject) rateSection(sweep *rates.Sweep, g *rates.Group, tag string) figure.Section {
+func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Section {
 	section := figure.Section{Heading: "Rates"}
-	keys := resolutionKeys(sweep, g)
+	keys := resolutionKeys(g, group)
 	if len(keys) == 0 {
 		return section
 	}
-	if name := groupName(g); name != "" {
+	if name := groupName(group); name != "" {
 		section.Heading += " with " + name
 	}
-	section.Tables = []figure.Table{slopeTable(sweep, g)}
-	distances := leading(sweep)
-	if len(sweep.Groups) > 2 {
+	section.Tables = []figure.Table{slopeTable(g, group)}
+	distances := leading(g)
+	if len(g.fits.Groups) > 2 {
 		distances = distances[:min(len(distances), 1)]
 	}
 	add := func(f figure.Figure) {
@@ -34,36 +43,36 @@ func (s *subject) rateSection(sweep *rates.Sweep, g *rates.Group, tag string) fi
 		}
 	}
 	for _, key := range keys {
-		add(s.bothRatesFigure(g, withKeys(distances, rates.CouplingKey, rates.FunctionKey), key))
+		add(s.bothRatesFigure(group, withKeys(distances, rates.CouplingKey, rates.FunctionKey), key))
 	}
-	terms := only(sweep.Distances, func(d rates.Distance) bool { return d.Order != nil })
+	terms := only(g.Distances, isTerm)
 	for _, d := range append(distances, terms...) {
 		for _, key := range keys {
-			add(s.rateFigure(g, d, key))
+			add(s.rateFigure(group, d, key))
 		}
 		if d.Key == rates.CouplingKey {
-			add(s.groupGrowthFigure(g))
+			add(s.growthFigure(group.Growth, sound(group.Cells)))
 		}
 		if d.Key == rates.CouplingKey || d.Key == rates.FunctionKey {
-			add(collapseFigure(g, d))
+			add(collapseFigure(group, d))
 		}
 	}
 	return section
 }
 
 // lineName says what tells a line from the others of its group.
-func lineName(line rates.Set, g *rates.Group) string {
-	return describe(only(line.Where, func(s rates.Setting) bool { return !slices.Contains(g.Where, s) }))
+func lineName(line rates.Set, group *rates.Group) string {
+	return describe(only(line.Where, func(s rates.Setting) bool { return !slices.Contains(group.Where, s) }))
 }
 
 // rateFigure is the log-log plot of a distance at the final time against N or ε.
-func (s *subject) rateFigure(g *rates.Group, d rates.Distance, key string) figure.Figure {
-	slope, all := g.Fits[d.Key].Slopes[key], rates.Lines(g.Cells, key)
+func (s *subject) rateFigure(group *rates.Group, d rates.Distance, key string) figure.Figure {
+	slope, all := group.Fits[d.Key].Slopes[key], rates.Lines(group.Cells, key)
 	lines := spaced(all, mostLines)
-	f := s.spreadFigure(d, fileName("rate", d.Key, rates.AxisName(key)), symbol(key), keyAxis(g.Cells, key))
+	f := s.spreadFigure(d, fileName("rate", d.Key, rates.AxisName(key)), symbol(key), keyAxis(group.Cells, key))
 	ringed := figure.Points{Legend: "fitted: slope " + signed(slope.Value), Color: figure.Black, Ring: true}
 	for i, set := range lines {
-		line := figure.Line{Legend: lineName(set, g), X: numbers(set.Cells, key), Color: figure.Nth(i)}
+		line := figure.Line{Legend: lineName(set, group), X: numbers(set.Cells, key), Color: figure.Nth(i)}
 		s.addSpread(&f, line, finals(set.Cells, d.Value))
 		for _, c := range set.Cells {
 			if slices.Contains(slope.Cells, c) {
@@ -81,15 +90,15 @@ func (s *subject) rateFigure(g *rates.Group, d rates.Distance, key string) figur
 		return f
 	}
 	f.Add(ringed)
-	addExpected(&f, g, g.Expected(d, key), ringed.X, ringed.Y)
+	addExpected(&f, group, group.Expected(d, key), ringed.X, ringed.Y)
 	f.Caption += fmt.Sprintf(" The ringed points give the slope %s.", withInterval(slope.Estimate, signed))
 	return f
 }
 
 // addExpected draws the theorem's slope a little below some points.
-func addExpected(f *figure.Figure, g *rates.Group, slope float64, x, y []float64) {
+func addExpected(f *figure.Figure, group *rates.Group, slope float64, x, y []float64) {
 	const below = 1.5
-	if len(g.Along) == 0 {
+	if len(group.Along) == 0 {
 		legend := "slope " + fraction(slope)
 		middle, height := stat.GeometricMean(x, nil), stat.GeometricMean(y, nil)
 		f.Add(figure.Slope{Legend: legend, Slope: slope, X: middle, Y: height / below})
@@ -97,20 +106,20 @@ func addExpected(f *figure.Figure, g *rates.Group, slope float64, x, y []float64
 }
 
 // bothRatesFigure draws the coupling and the function distance together, where each is one line with a slope.
-func (s *subject) bothRatesFigure(g *rates.Group, both []rates.Distance, key string) figure.Figure {
-	lines := rates.Lines(g.Cells, key)
+func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Distance, key string) figure.Figure {
+	lines := rates.Lines(group.Cells, key)
 	if len(both) < 2 || len(lines) != 1 {
 		return figure.Figure{}
 	}
 	f := figure.Figure{
 		Name: fileName("rates", rates.AxisName(key)), Title: "Both distances against " + symbol(key),
-		X: keyAxis(g.Cells, key), Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: true},
-		Note: joined(s.runName(), groupName(g)),
+		X: keyAxis(group.Cells, key), Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: true},
+		Note: joined(s.runName(), groupName(group)),
 	}
 	var lowest []*rates.Cell
 	var heights []float64
 	for i, d := range both {
-		slope := g.Fits[d.Key].Slopes[key]
+		slope := group.Fits[d.Key].Slopes[key]
 		if !slope.Known() {
 			return figure.Figure{}
 		}
@@ -122,7 +131,7 @@ func (s *subject) bothRatesFigure(g *rates.Group, both []rates.Distance, key str
 			lowest, heights = slope.Cells, fitted
 		}
 	}
-	addExpected(&f, g, g.Expected(both[0], key), numbers(lowest, key), heights)
+	addExpected(&f, group, group.Expected(both[0], key), numbers(lowest, key), heights)
 	return f
 }
 
@@ -143,8 +152,8 @@ func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key stri
 }
 
 // collapseFigure shows the whole grid falling on one curve: √N·distance depends on Nε alone.
-func collapseFigure(g *rates.Group, d rates.Distance) figure.Figure {
-	terms := g.Fits[d.Key].Terms
+func collapseFigure(group *rates.Group, d rates.Distance) figure.Figure {
+	terms := group.Fits[d.Key].Terms
 	if terms == nil {
 		return figure.Figure{}
 	}
@@ -153,12 +162,12 @@ func collapseFigure(g *rates.Group, d rates.Distance) figure.Figure {
 		X: figure.Axis{Title: "Nε", Log: true}, Y: figure.Axis{Title: "√N × " + d.Name, Log: true},
 		Caption: fmt.Sprintf("If %s² = A/N + B·ε, every point of the grid lies on this curve.", d.Name),
 	}
-	if hasSeeds(sound(g.Cells)) {
+	if hasSeeds(sound(group.Cells)) {
 		f.Caption += " Bars are 95% intervals."
 	}
 	var products []float64
-	for i, line := range spaced(rates.Lines(g.Cells, rates.ParticlesKey), mostLines) {
-		points := figure.Points{Legend: lineName(line, g), Color: figure.Nth(i)}
+	for i, line := range spaced(rates.Lines(group.Cells, rates.ParticlesKey), mostLines) {
+		points := figure.Points{Legend: lineName(line, group), Color: figure.Nth(i)}
 		for _, c := range line.Cells {
 			e, root := c.Final(d.Value).Estimate(), math.Sqrt(c.N)
 			points.X, points.Y = append(points.X, c.N*c.Epsilon), append(points.Y, root*e.Value)
@@ -177,23 +186,5 @@ func collapseFigure(g *rates.Group, d rates.Distance) figure.Figure {
 		Color:  figure.Black, Dashed: true,
 		X: x, Y: each(x, func(product float64) float64 { return terms.At(1, product) }),
 	})
-	return f
-}
-
-func (s *subject) groupGrowthFigure(g *rates.Group) figure.Figure {
-	if g.Growth.Least == 0 {
-		return figure.Figure{}
-	}
-	all := sound(g.Cells)
-	lines := each(spaced(all, mostRows), func(c *rates.Cell) figure.Line {
-		line := figure.Line{Series: cellName(c), X: timesOf(c.Samples), Color: runColor, Faint: true}
-		for i := range c.Samples {
-			line.Y = append(line.Y, c.At(i, rates.Ratio).Value())
-		}
-		return line
-	})
-	lines[0].Legend = "each N and ε"
-	f := s.growthFigure(g.Growth, lines...)
-	f.Caption += ofShown(len(lines), len(all), "lines")
 	return f
 }

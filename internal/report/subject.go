@@ -28,8 +28,8 @@ type subject struct {
 // bookkeeping lists the settings that only say what is stored, and have no fixed default.
 var bookkeeping = []string{"observe.times", "observe.particles", "limit.trial"}
 
-// subjectOf reads the stored experiment, which folders of every format have.
-func subjectOf(results *store.Results) *subject {
+// subjectOfOne reads the stored experiment, which folders of every format have.
+func subjectOfOne(results *store.Results) *subject {
 	s := &subject{settings: map[string]string{}}
 	settings, _ := experiment.Settings(results.Experiment) // without them, the words are only more general
 	for _, setting := range settings {
@@ -155,26 +155,9 @@ func (s *subject) distances(all []rates.Distance) []rates.Distance {
 	return all
 }
 
-// mostOfASetting is the length to which the subtitle cuts a setting. The page ends with the whole experiment.
-const mostOfASetting = 90
-
-// subtitle follows the opening words with each setting that is not at its default, but for those that they cover.
-func (s *subject) subtitle(opening string, covered ...string) string {
-	words := []string{opening}
-	for _, setting := range s.changed {
-		key, _, _ := strings.Cut(setting, " = ")
-		if letters := []rune(setting); len(letters) > mostOfASetting {
-			setting = string(letters[:mostOfASetting]) + "…"
-		}
-		if !slices.Contains(covered, key) {
-			words = append(words, setting)
-		}
-	}
-	return strings.Join(words, " · ")
-}
-
-// shared is the subject of a page about several others.
-func shared(subjects []*subject) *subject {
+// subjectOf keeps what all the folders have in common.
+func subjectOf(folders []Folder) *subject {
+	subjects := each(folders, func(f Folder) *subject { return subjectOfOne(f.Results) })
 	all := &subject{settings: maps.Clone(subjects[0].settings), changed: subjects[0].changed, flow: true}
 	for _, s := range subjects {
 		all.flow = all.flow && s.flow

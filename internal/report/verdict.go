@@ -33,6 +33,31 @@ type comparison struct {
 	remedy          string  // for a large error, if not the sample's own
 }
 
+// comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
+func comparedAt(cell *rates.Cell, i int) bool {
+	return cell.Samples[i].State != nil && len(comparedOf(cell.Samples[i:i+1])) > 0
+}
+
+// compare sets the mean risk of a point's runs against the limit's, at their i-th observed time.
+func compare(cell *rates.Cell, i int) comparison {
+	risk := rates.Risk()
+	gap := rates.Quantity{Run: risk.Gap, Errors: rates.RiskGap().Errors}
+	c := comparison{at: cell.Samples[i], run: cell.Mean(i, risk.Run), limit: cell.Mean(i, risk.Limit)}
+	overSeeds, solver := cell.StandardError(i, gap), cell.Mean(i, gap.Solver)
+	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
+	if cell.Finished > 1 && overSeeds > solver {
+		c.remedy = "sweep more seeds"
+	}
+	return c
+}
+
+// verdictAnswer ends a sentence that has stated the network's risk, and adds the cause of a large gap.
+func (s *subject) verdictAnswer(opening string, c comparison) []string {
+	limit := solved(c.limit, rates.Risk().Solver(c.at))
+	sentence := fmt.Sprintf("%s and %s has %s: %s.", opening, s.theLimit(), limit, c.verdict())
+	return append([]string{sentence}, s.causeAnswer(c)...)
+}
+
 func (c comparison) real() bool { return math.Abs(c.gap) > sure*c.err }
 
 // small reports whether a gap or an error is negligible, beside the risks or by itself.

@@ -3,99 +3,112 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// runPage reports on one run. The limit may be nil.
-func (s *subject) runPage(run *store.Run, limit *store.Limit) *figure.Page {
-	samples, cell := rates.Samples(run, limit), rates.Alone(run, limit)
-	sizes := fmt.Sprintf("N = %s, d = %d, ε = %s", exact(float64(run.N)), run.Dim, exact(run.Epsilon))
-	page := &figure.Page{
-		Title:    s.runTitle(limit),
-		Subtitle: s.subtitle(sizes, rates.ParticlesKey, rates.EpsilonKey, "data.dim"),
-		Answer:   s.runAnswer(run, samples),
-	}
-	if len(samples) == 0 {
-		return page
-	}
-	s.chooseTimeAxis(cell)
-	addSection(page, figure.Section{Heading: "Risk", Figures: s.riskFigures(cell)})
-	addSection(page, s.predictionSection(run, samples))
-	addSection(page, s.pathSection(samples))
-	addSection(page, s.lawSection(samples, limit))
-	addSection(page, s.distanceSection(cell, samples))
-	addSection(page, figure.Section{Heading: "Means", Figures: s.meanFigures(cell)})
-	return page
-}
-
-func (s *subject) runTitle(limit *store.Limit) string {
-	trained := "SGD"
-	if s.flow {
-		trained = "The flow of N particles"
-	}
+// answer states the findings of one folder, whose grid is g. It has at least one sentence.
+func (s *subject) answer(results *store.Results, g grid) []string {
+	answer := progressAnswer(results, g)
 	switch {
-	case limit == nil:
-		return trained + " on a wide network"
-	case s.ownFlow():
-		return trained + " beside the particles' own flow"
+	case g.single():
+		answer = append(answer, s.singleAnswer(g.Cells[0])...)
+	case len(results.Runs) > 0:
+		answer = slices.Concat(answer, rateAnswer(g), s.finalAnswer(g))
+	default:
+		answer = append(answer, s.limitsAnswer(g)...)
 	}
-	return trained + " beside its mean-field limit"
+	if g.fits.Diverged > 0 {
+		const diverged = "%d of %s diverged. " +
+			"The points of the grid where that happened are left out of every average and fit."
+		answer = append(answer, fmt.Sprintf(diverged, g.fits.Diverged, count(g.fits.Planned, "run")))
+	}
+	if len(answer) == 0 {
+		answer = []string{"Nothing has been observed yet."}
+	}
+	if s.ownFlow() && len(results.Limits) > 0 {
+		answer = append(answer, "With init.file the “limit” is those same particles' own flow at ε = 0, "+
+			"not N = ∞: no distance to it comes of finite N, and none has a floor.")
+	}
+	return slices.Concat(answer, flowNoiseAnswer(results.Runs), caveats(results))
 }
 
-func (s *subject) runAnswer(run *store.Run, samples []rates.Sample) []string {
-	var answer []string
-	switch run.Status {
+// progressAnswer says so if the results stop before the experiment's end.
+func progressAnswer(results *store.Results, g grid) []string {
+	if left := g.fits.Planned - g.fits.Finished - g.fits.Diverged; left > 0 {
+		const unfinished = "The sweep is not finished: %d of %s remain. The report shows the rest."
+		return []string{fmt.Sprintf(unfinished, left, count(g.fits.Planned, "run"))}
+	}
+	if results.Kind == store.KindSweep || len(results.Runs) == 0 {
+		return nil
+	}
+	switch run := &results.Runs[0]; run.Status {
 	case store.Diverged:
 		when := fmt.Sprintf(" at step %d (t = %s)", run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon))
-		if s.flow {
+		if run.Epsilon == 0 {
 			when = ""
 		}
 		const diverged = "The run diverged%s: %s. The report shows what was observed before that."
-		answer = append(answer, fmt.Sprintf(diverged, when, run.Remedy()))
+		return []string{fmt.Sprintf(diverged, when, run.Remedy())}
 	case store.Running:
-		answer = append(answer, "The run is not finished. The report shows what has been observed so far.")
+		return []string{"The run is not finished. The report shows what has been observed so far."}
 	}
+	return nil
+}
+
+// singleAnswer describes one run at its last observed time, or one limit that has no run.
+func (s *subject) singleAnswer(c *rates.Cell) []string {
+	samples := only(c.Samples, trained)
 	if len(samples) == 0 {
-		return answer
+		ofLimit := func(q rates.Quantity) rates.Reading { return q.Limit }
+		return slices.Concat([]string{capital(s.limitsEnd(c))}, s.meansAnswer(last(c.Samples)),
+			s.sinceAnswer(c.Samples, ofLimit, 5), staticAnswer(c))
 	}
 	end := last(samples)
-	answer = append(answer, s.riskAnswer(end)...)
-	answer = append(answer, s.meansAnswer(end)...)
-	answer = append(answer, flowNoiseAnswer(*run)...)
-	if end.Comparison == nil || end.Limit == nil {
-		if len(samples) == 1 {
-			return answer
-		}
-		return append(answer, s.sinceAnswer(samples, func(q rates.Quantity) rates.Reading { return q.Run }, 3))
+	answer := append(s.riskAnswer(c, len(samples)-1), s.meansAnswer(end)...)
+	if len(comparedOf([]rates.Sample{end})) == 0 || end.Limit == nil {
+		ofRun := func(q rates.Quantity) rates.Reading { return q.Run }
+		return append(answer, s.sinceAnswer(samples, ofRun, 3)...)
 	}
 	answer = append(answer, s.distanceAnswer(end)...)
-	if run.Status == store.Finished {
-		answer = append(answer, staticAnswer(end.Limit)...)
+	if end.Run.Status == store.Finished {
+		answer = append(answer, staticAnswer(c)...)
 	}
 	return answer
 }
 
-func (s *subject) riskAnswer(end rates.Sample) []string {
-	when := fmt.Sprintf("After %s (t = %s)", count(end.Step, "step"), exact(end.T))
-	if s.flow {
-		when = "After flowing at ε = 0 to t = " + exact(end.T)
+// limitsAnswer says where each of several limits ends.
+func (s *subject) limitsAnswer(g grid) []string {
+	answer := each(g.drawn, func(c *rates.Cell) string { return "With " + cellName(c) + ", " + s.limitsEnd(c) })
+	if len(g.Cells) > len(g.drawn) {
+		answer = append(answer, fmt.Sprintf("limit.csv has all %d limits.", len(g.Cells)))
 	}
-	sentence := fmt.Sprintf("%s the network of %s has %s %s",
-		when, count(end.Run.N, "particle"), s.risk().Name, solved(end.Risk, end.RiskSE))
-	if end.State == nil || end.Comparison == nil {
-		return []string{sentence + "."}
-	}
-	c := comparison{at: end, run: end.Risk, limit: end.State.Risk, gap: end.Comparison.RiskGap}
-	c.err = rates.RiskGap().Noise(end)
-	sentence += fmt.Sprintf(", and %s has %s: %s.", s.theLimit(), solved(c.limit, end.State.RiskError), c.verdict())
-	return append([]string{sentence}, s.causeAnswer(c)...)
+	return answer
 }
 
-// mostInWords is how many means get a sentence. The figures have them all.
-const mostInWords = 6
+func (s *subject) limitsEnd(c *rates.Cell) string {
+	risk, end := s.risk(), last(c.Samples)
+	return fmt.Sprintf("at t = %s the limit's %s is %s.",
+		exact(end.T), risk.Name, withError(risk.Limit(end), risk.Solver(end)))
+}
+
+// riskAnswer states a run's risk at its i-th observed time, and compares it with the limit's.
+func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
+	risk, at := s.risk(), cell.Samples[i]
+	when := fmt.Sprintf("After %s (t = %s)", count(at.Step, "step"), exact(at.T))
+	if s.flow {
+		when = "After flowing at ε = 0 to t = " + exact(at.T)
+	}
+	sentence := fmt.Sprintf("%s the network of %s has %s %s",
+		when, count(at.Run.N, "particle"), risk.Name, solved(risk.Run(at), risk.Sampling(at)))
+	if !comparedAt(cell, i) {
+		return []string{sentence + "."}
+	}
+	return s.verdictAnswer(sentence+",", compare(cell, i))
+}
 
 // meansAnswer states the final scores, and the experiment's own means.
 func (s *subject) meansAnswer(end rates.Sample) []string {
@@ -116,7 +129,7 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 			answer = append(answer, fmt.Sprintf("%s is %s, and %s has %s.", name, network, s.theLimit(), limit))
 		}
 	}
-	return answer[:min(len(answer), mostInWords)]
+	return answer[:min(len(answer), mostMeans)]
 }
 
 // asked keeps the quantities that only this experiment has, under their full names.
@@ -125,16 +138,20 @@ func (s *subject) asked(means []rates.Quantity) []rates.Quantity {
 }
 
 // sinceAnswer says where a run, or a limit, has come from.
-func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) rates.Reading, digits int) string {
+func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) rates.Reading, digits int) []string {
+	if len(samples) < 2 {
+		return nil
+	}
 	first, end := samples[0], last(samples)
 	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
 	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Name, write(s.risk(), first))
 	for _, q := range rates.Means(samples) {
 		if q.Kind == rates.StandardMean && write(q, first) != write(q, end) {
-			return fmt.Sprintf("Since %s, %s has gone from %s to %s.", start, q.Name, write(q, first), write(q, end))
+			const since = "Since %s, %s has gone from %s to %s."
+			return []string{fmt.Sprintf(since, start, q.Name, write(q, first), write(q, end))}
 		}
 	}
-	return "It began at " + start + "."
+	return []string{"It began at " + start + "."}
 }
 
 func (s *subject) distanceAnswer(end rates.Sample) []string {
@@ -188,7 +205,7 @@ func (s *subject) couplingAnswer(end rates.Sample) string {
 }
 
 // flowNoiseAnswer says so if a population flow had too few samples.
-func flowNoiseAnswer(runs ...store.Run) []string {
+func flowNoiseAnswer(runs []store.Run) []string {
 	noise := 0.0
 	for _, run := range runs {
 		for _, o := range run.Observations {
@@ -214,15 +231,17 @@ func termsAnswer(end rates.Sample) []string {
 		num(t.Particles), num(t.Particles*math.Sqrt(float64(end.Run.N))))}
 }
 
-func staticAnswer(limit *store.Limit) []string {
-	if limit.LeastRisk == nil {
+// staticAnswer says how far the limit ends above the least risk that any law can have, if that is known.
+func staticAnswer(c *rates.Cell) []string {
+	least, end := leastRisk(c), last(c.Samples)
+	above := rates.Risk().Limit(end) - least
+	if !present(above) {
 		return nil
 	}
-	end := last(limit.States)
-	excess := figure.Digits(max(end.Risk-*limit.LeastRisk, 0), 2) + " above it"
-	if end.Risk-*limit.LeastRisk < sure*end.RiskError {
+	excess := figure.Digits(max(above, 0), 2) + " above it"
+	if above < sure*rates.Risk().Solver(end) {
 		excess = "within its own error of that"
 	}
-	least := figure.Digits(*limit.LeastRisk, 5)
-	return []string{fmt.Sprintf("The least risk over all laws is %s, and the limit ends %s.", least, excess)}
+	const sentence = "The least risk over all laws is %s, and the limit ends %s."
+	return []string{fmt.Sprintf(sentence, figure.Digits(least, 5), excess)}
 }

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/rates"
+)
+
+// scores lists the measures of how well the network predicts, the risk first.
+func (s *subject) scores(g grid) []rates.Quantity {
+	stored := only(g.Means, func(q rates.Quantity) bool { return q.Kind == rates.Score })
+	return slices.Concat([]rates.Quantity{s.risk()}, each(stored, s.quantity), s.derived(g.Means))
+}
+
+// ownMeans lists the means that the experiment defines. Only a single run shows more than a few.
+func ownMeans(g grid) []rates.Quantity {
+	own := only(g.Means, func(q rates.Quantity) bool { return q.Kind == rates.OwnMean })
+	if g.single() {
+		return own
+	}
+	return own[:min(len(own), mostMeans)]
+}
+
+// riskSection shows how well the networks and their limits predict.
+func (s *subject) riskSection(g grid) figure.Section {
+	figures := s.timeFigures(g, []rates.Quantity{s.risk()})
+	if len(figures) == 0 {
+		return figure.Section{}
+	}
+	figures[0].Caption = "Lines join the observed times." + figures[0].Caption + s.timeRemark
+	if least := leastRisk(g.drawn[0]); len(g.drawn) == 1 && present(least) {
+		figures[0].Add(figure.Level{Legend: "least over all laws", Y: least, Color: figure.Black})
+	}
+	if compared := comparedOf(g.detailed()); len(compared) > 0 {
+		figures = append(figures, s.riskGapFigure(compared))
+	}
+	return figure.Section{Heading: "Risk", Figures: append(figures, s.timeFigures(g, s.scores(g)[1:])...)}
+}
+
+// meanSection draws the means that the experiment defines, and every other one that changes with time.
+func (s *subject) meanSection(g grid) figure.Section {
+	moving := only(g.Means, func(q rates.Quantity) bool {
+		moves := func(c *rates.Cell) bool { return pairOf("", c, q).moves() }
+		return q.Kind == rates.StandardMean && slices.ContainsFunc(g.drawn, moves)
+	})
+	figures := append(s.meansTogether(g), s.timeFigures(g, append(moving, ownMeans(g)...))...)
+	return figure.Section{Heading: "Means", Figures: figures}
+}
+
+// timeFigures draws each quantity that has values against time, with a curve for each of a few points of the grid.
+// A single curve lies within the bands of its errors, where those are wide enough to see.
+func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []figure.Figure) {
+	for _, q := range quantities {
+		pairs := each(g.drawn, func(c *rates.Cell) pair { return pairOf(describe(c.Settings), c, q) })
+		if !slices.ContainsFunc(pairs, pair.hasValues) {
+			continue
+		}
+		f := figure.Figure{
+			Name: quantityFile(q), Title: quantityTitle(q) + " against time",
+			X: s.time, Y: figure.Axis{Title: s.definition(q)},
+		}
+		s.addPairs(&f, pairs...)
+		if hasSeeds(g.drawn) {
+			f.Caption = " Each curve is the mean over seeds."
+		}
+		if p, c := pairs[0], g.drawn[0]; g.single() {
+			addErrorBand(&f, p.x, p.run, inTime(c, q.Sampling), runColor, "the network's sampling error")
+			addErrorBand(&f, p.x, p.limit, inTime(c, q.Solver), limitColor, limitsError)
+		}
+		f.Caption += g.omitted()
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+// meansTogether draws a single run's means over the particles in one figure, and those over the data in another.
+func (s *subject) meansTogether(g grid) (figures []figure.Figure) {
+	for i, over := range []string{"particles", "data"} {
+		own := only(ownMeans(g), func(q rates.Quantity) bool { return s.settings[meanTables[i]+"."+q.Key] != "" })
+		if len(own) < 2 || !g.single() {
+			continue
+		}
+		shown := spaced(own, mostLines)
+		f := figure.Figure{
+			Name: fileName(lastWord(meanTables[i])), Title: "Means over the " + over,
+			Caption: ofShown(len(shown), len(own), "means"), X: s.time, Y: figure.Axis{Title: "mean over the " + over},
+		}
+		s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Name, g.Cells[0], q) })...)
+		figures = append(figures, f)
+	}
+	return figures
+}
+
+func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
+	times, noise := timesOf(samples), each(samples, rates.RiskGap().Noise)
+	gaps := each(samples, func(s rates.Sample) float64 { return s.Comparison.RiskGap })
+	f := figure.Figure{Name: "risk-gap", Title: "The gap in risk", X: s.time}
+	f.Y.Title = "gap in " + s.risk().Name
+	if visible(gaps, noise, false) {
+		low, high := around(make([]float64, len(noise)), noise)
+		f.Add(figure.Band{Legend: "twice the error", X: times, Low: low, High: high, Color: figure.Grey})
+		f.Caption = "A gap inside the band cannot be told from the errors of sampling and of the solver."
+	}
+	f.Add(figure.Level{Series: "no gap", Y: 0, Color: figure.Black})
+	f.Add(figure.Line{Legend: s.runName() + " − " + s.limitName(), X: times, Y: gaps, Color: runColor, Marks: true})
+	return f
+}
+
+func leastRisk(c *rates.Cell) float64 {
+	if limit := last(c.Samples).Limit; limit != nil && limit.LeastRisk != nil {
+		return *limit.LeastRisk
+	}
+	return math.NaN()
+}
