@@ -16,8 +16,8 @@ import (
 
 // dimension reads the kind of data and d, for which a file must be opened.
 func (r *reader) dimension(law *samples.Law) *dataFile {
-	law.Kind = samples.Kind(r.choice("data.kind", "two-gaussians", "gaussian", "hypercube", "file"))
-	if law.Kind != samples.File {
+	law.Kind = samples.Kind(r.choice("data.kind", samples.Kinds()...))
+	if !law.IsTable() {
 		law.Dim = int(r.count("data.dim", 1, maxDim))
 		return nil
 	}
@@ -64,19 +64,26 @@ func (r *reader) data(run *Run, file *dataFile) {
 	if seed != m.Seed {
 		m.SampleSeed = &seed
 	}
-	switch {
-	case r.err != nil:
-	case law.Kind == samples.File:
-		r.rows(run, file, seed)
-	case law.Kind == samples.TwoGaussians:
-		law.Delta = r.real("data.delta")
-		if math.Abs(law.Delta) > 1 {
-			r.failf("data.delta", "must lie between −1 and 1, since 1 ± delta are deviations")
+	if r.err != nil {
+		return
+	}
+	for _, setting := range law.Distribution().Settings() {
+		switch setting {
+		case samples.DeltaSetting:
+			law.Delta = r.real("data.delta")
+			if math.Abs(law.Delta) > 1 {
+				r.failf("data.delta", "must lie between −1 and 1, since 1 ± delta are deviations")
+			}
+		case samples.InformativeSetting:
+			law.Informative = int(r.countOr("data.informative", law.Dim, 0, int64(law.Dim)))
+		case samples.TargetSetting:
+			r.target(run)
+		case samples.TableSetting:
+			r.rows(run, file, seed)
 		}
-		law.Informative = int(r.countOr("data.informative", law.Dim, 0, int64(law.Dim)))
+	}
+	if !law.HasTarget() && !law.IsTable() { // the law labels its two classes itself
 		run.Classes = signs
-	default:
-		r.target(run)
 	}
 }
 

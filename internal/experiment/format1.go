@@ -85,7 +85,7 @@ func Describe(stored *store.Stored) error {
 	if withoutFiles != nil || len(e.Runs) != len(stored.Keys) {
 		return err
 	}
-	for j := len(file.Data.Features); j < file.Data.Dim && file.Data.Kind == samples.File; j++ {
+	for j := len(file.Data.Features); j < file.Data.Dim && (samples.Law{Kind: file.Data.Kind}).IsTable(); j++ {
 		file.Data.Features = append(file.Data.Features, fmt.Sprintf("x%d", j+1))
 	}
 	for _, run := range e.Runs {

@@ -115,9 +115,13 @@ type triedTarget struct {
 }
 
 // tryTarget tries the target on some samples, so that log(x1) is not blamed on the step size, and returns the first few
-// labels that differ. That is done once for all dimensions.
+// labels that differ. Where the labels do not depend on the dimension, one try serves all the dimensions of a sweep.
 func (in *inputs) tryTarget(law samples.Law) ([]float64, error) {
-	bare := samples.Law{Kind: law.Kind, Target: law.Target}
+	bare := law
+	bare.Noise = 0
+	if law.Distribution().Independent() {
+		bare.Dim = 0
+	}
 	tried, err := in.targets.get(bare, func() (triedTarget, error) { return sampleTarget(bare) })
 	if err != nil || tried.dim > law.Dim {
 		_, syntax := formula.ParseTarget(law.Target, law.Dim) // which names this run's variables
@@ -135,7 +139,8 @@ func sampleTarget(law samples.Law) (triedTarget, error) {
 	if err != nil {
 		return triedTarget{}, err
 	}
-	law.Dim = 1 + slices.Max(append([]int{0}, target.Uses()...))
+	needed := 1 + slices.Max(append([]int{0}, target.Uses()...))
+	law.Dim = max(law.Dim, needed)
 	stream, err := samples.NewStream(law, 0, samples.HeldOut)
 	if err != nil {
 		return triedTarget{}, err
@@ -146,5 +151,5 @@ func sampleTarget(law samples.Law) (triedTarget, error) {
 		const problem = "must be finite and within ±1e15 for every x, but gives %g for some"
 		return triedTarget{}, fmt.Errorf(problem, labels[i])
 	}
-	return triedTarget{law.Dim, differentLabels(labels)}, nil
+	return triedTarget{needed, differentLabels(labels)}, nil
 }

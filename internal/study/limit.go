@@ -19,7 +19,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // trialWork is the most particles × samples in a run that is only a trial.
@@ -36,7 +35,7 @@ func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 	variance := m.Epsilon / float64(m.BatchSize())
 	if m.Init.Rows == nil {
 		variance = max(variance, 1/float64(m.N))
-	} else if m.Data.Kind == samples.Gaussian || m.Data.Kind == samples.TwoGaussians {
+	} else if m.Data.IsGaussian() {
 		return o // the limit is the flow of these very particles, which is there to be checked digit by digit
 	}
 	o.Tolerance = max(o.Tolerance, math.Sqrt(variance)/10)

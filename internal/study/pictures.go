@@ -168,17 +168,18 @@ func (r *runner) newDomain() (*store.Domain, error) {
 
 // rangeOf is where the grid begins and ends in feature j, as the network sees that.
 func rangeOf(data samples.Law, j int) (lo, hi float64) {
-	switch data.Kind {
-	case samples.Hypercube:
-		lo, hi = -1, 1
-	case samples.File:
-		lo, hi = math.Inf(1), math.Inf(-1)
-		for x := range slices.Chunk(data.Table.X, data.Dim) {
-			lo, hi = min(lo, x[j]), max(hi, x[j])
-		}
-	default:
+	if data.IsGaussian() {
 		reach := gaussianReach * (1 + math.Abs(data.Delta))
 		return -reach, reach
+	}
+	const sampleSize = 1024
+	law, rows := data.Distribution(), data.Table
+	if !data.IsTable() {
+		rows = law.Quadrature(samples.NoSymmetry(data.Dim), law.QuadratureSize(sampleSize), 0)
+	}
+	lo, hi = math.Inf(1), math.Inf(-1)
+	for x := range slices.Chunk(rows.X, data.Dim) {
+		lo, hi = min(lo, x[j]), max(hi, x[j])
 	}
 	switch {
 	case lo == hi:

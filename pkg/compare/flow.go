@@ -77,7 +77,7 @@ func (f *Flow) Leg(ctx context.Context, rows []float64, from, to float64) (moved
 		return nil, err
 	}
 	shape, _ := m.Activation.Shape() // the model is valid
-	summed := f.exact == nil || m.Data.Kind == samples.File || m.Data.Kind == samples.Hypercube
+	summed := f.exact == nil || m.Data.IsFinite()
 	motion.Rough = summed && len(shape.Kinks) > 0
 	if f.exact != nil {
 		motion.Tolerance = min(motion.Tolerance, exactAim)
@@ -105,9 +105,10 @@ func (f *Flow) sampledDrift(ctx context.Context, workers crew, from float64) (li
 	if err != nil {
 		return nil, err
 	}
-	if m.Data.Kind == samples.Hypercube {
-		x, labels := spreadCorners(m.Data, f.sampled, *ofLeg.SampleSeed)
-		sum, none := f.newSum(layer, x, labels), make([]float64, len(labels))
+	if sumsWholeDrift(m) {
+		law := m.Data.Distribution()
+		points := law.Quadrature(samples.NoSymmetry(m.Data.Dim), law.QuadratureSize(f.sampled), *ofLeg.SampleSeed)
+		sum, none := f.newSum(layer, points.X, points.Y), make([]float64, len(points.Y))
 		return func(_ float64, rows, out []float64) error {
 			sum(out, rows, none)
 			return ctx.Err()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -49,7 +48,7 @@ func (f *Flow) Choose(ctx context.Context) error {
 		err = population.Fit(ctx, m.StartRows(model.Span{To: min(m.N, pilotRows)}), f.End)
 	}
 	// On a table, the limit's own drift is already a sum over all rows.
-	onTable := m.Data.Kind == samples.File
+	onTable := m.Data.IsTable()
 	if ctx.Err() != nil || onTable && err != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
@@ -80,7 +79,7 @@ const maxNoise = 10
 // Slowdown is how many times as long as FlowSeconds says the chosen drift takes, or else 1.
 func (f *Flow) Slowdown() float64 {
 	m := f.Model
-	if m.Data.Kind == samples.File {
+	if m.Data.IsTable() {
 		return 1
 	}
 	seconds := driftSeconds(m, f.sampled)
@@ -96,8 +95,8 @@ func (f *Flow) neededSamples(ctx context.Context) (int, error) {
 	count, usual := fewestLegSamples(m), usualLegSamples(m)
 	most := max(min(maxSampleFactor*count, maxLegNumbers/m.Data.Dim), usual)
 	trusted, complete := float64(trustedFactor), math.MaxInt
-	if m.Data.Kind == samples.Hypercube {
-		trusted, complete, most = pilotGrowth, cornerCount(m.Data.Dim, math.MaxInt/2), cornerCount(m.Data.Dim, most)
+	if sumsWholeDrift(m) {
+		trusted, complete, most = pilotGrowth, legSamples(m, math.MaxInt/2), legSamples(m, most)
 	}
 	for ; max(count, usual) < complete; count = min(pilotGrowth*count, most) {
 		share2, err := f.pilotNoise2(ctx, count)
@@ -151,7 +150,7 @@ func (f *Flow) pilotNoise2(ctx context.Context, count int) (worst float64, err e
 		}
 	}
 	// The distance falls as 1/√N, and so does the noise unless the whole drift is sampled.
-	if one.Data.Kind == samples.Hypercube {
+	if sumsWholeDrift(&one) {
 		worst *= float64(f.Model.N) / float64(one.N)
 	}
 	return worst, nil
@@ -174,12 +173,11 @@ func usualLegSamples(m *model.Model) int {
 }
 
 // legSamples is how many a leg takes when it is asked for so many.
-func legSamples(m *model.Model, count int) int {
-	if m.Data.Kind == samples.Hypercube {
-		return cornerCount(m.Data.Dim, count)
-	}
-	return count
-}
+func legSamples(m *model.Model, count int) int { return m.Data.Distribution().QuadratureSize(count) }
+
+// sumsWholeDrift reports whether the limit's drift cannot be built on, because it may assume a symmetry that the data
+// have only approximately.
+func sumsWholeDrift(m *model.Model) bool { return m.Data.Symmetry().Approximate }
 
 // rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
 func rowSeconds(m *model.Model) float64 {
@@ -188,7 +186,7 @@ func rowSeconds(m *model.Model) float64 {
 
 // driftSeconds estimates the time of one core for one drift on so many samples.
 func driftSeconds(m *model.Model, count int) float64 {
-	if m.Data.Kind == samples.Hypercube {
+	if sumsWholeDrift(m) {
 		return float64(count) * rowSeconds(m)
 	}
 	return float64(count)*(rowSeconds(m)+limitPredictionSeconds) + limitDriftSeconds*float64(m.N)
@@ -204,7 +202,7 @@ func FlowSeconds(m *model.Model, times []float64) float64 {
 		}
 	}
 	drift := driftSeconds(m, usualLegSamples(m))
-	if m.Data.Kind == samples.File {
+	if m.Data.IsTable() {
 		drift = float64(len(m.Data.Table.Y))*rowSeconds(m) + limitDriftSeconds*float64(m.N)
 	}
 	return legs * driftsPerLeg * drift

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"math"
-	"math/bits"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -122,27 +121,6 @@ func TestTheFlowOnAWideHypercubeIsThatOfItsCorners(t *testing.T) {
 		if off, _ := Coupling(m, must(flow.Move(t.Context(), startOf(m), 0, time)), truth); !(off < share*apart) {
 			t.Errorf("on %d corners the particles are %.2g off, and the tracers %.2g", samples, off, apart)
 		}
-	}
-}
-
-func TestSpreadCornersAverageEveryShortProductExactly(t *testing.T) {
-	const dim = 20
-	x, labels := spreadCorners(samples.Law{Dim: dim, Target: "x1*x20"}, 1000, 1)
-	for subset := uint(1); subset < 1<<dim; subset++ {
-		sum := 0.0
-		for k := 0; k < len(labels) && bits.OnesCount(subset) <= 4; k++ {
-			product := 1.0
-			for rest := subset; rest > 0; rest &= rest - 1 {
-				product *= x[k*dim+bits.TrailingZeros(rest)]
-			}
-			sum += product
-		}
-		if sum != 0 {
-			t.Fatalf("the product of the coordinates %b sums to %v", subset, sum)
-		}
-	}
-	if len(labels) != 1024 || labels[7] != x[7*dim]*x[8*dim-1] {
-		t.Errorf("there are %d corners, and %v has the label %v", len(labels), x[7*dim:8*dim], labels[7])
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -53,7 +52,7 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	pair := &pairing{Probe: p, limit: l, moment: now, differences: make([]average, len(p.means))}
 	most := p.heldOut.available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
 	// Over rows or a sample, Ψ is as dear as every sample and no more exact.
-	hasPotential := !l.Sampled && l.model.Data.Kind != samples.File && !averagesRotations(l.model, l.Solution)
+	hasPotential := !l.Sampled && !l.model.Data.IsTable() && !averagesRotations(l.model, l.Solution)
 	count := firstSamples
 	if now.fitted != nil {
 		count = max(count, len(p.predictions)) // they cost nothing more

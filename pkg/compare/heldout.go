@@ -27,9 +27,9 @@ type heldOut struct {
 func newHeldOut(m *model.Model, classes []float64) (*heldOut, error) {
 	h, quiet := &heldOut{model: m, population: math.Inf(1), classes: classes}, *m
 	switch {
-	case m.Data.Kind == samples.File:
+	case m.Data.IsTable():
 		h.population = float64(len(m.Data.Table.Y))
-	case m.Data.Kind != samples.TwoGaussians && m.Loss == model.Square:
+	case m.Data.HasTarget() && m.Loss == model.Square:
 		h.noiseVariance, quiet.Data.Noise = m.Data.Noise*m.Data.Noise, 0
 	}
 	var streamErr, cleanErr, formulaErr error

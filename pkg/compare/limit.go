@@ -63,7 +63,7 @@ func (l *Limit) RoundTies(predictions []float64) []float64 {
 // does a wide hypercube. Its drift and potential are then right only on average over a particle's directions.
 func averagesRotations(m *model.Model, s *limit.Solution) bool {
 	kept := s.PotentialProjection()
-	return m.Data.Kind == samples.Hypercube && len(kept.Coordinates) < m.Data.Dim
+	return len(kept.Coordinates) < m.Data.Dim && m.Data.Symmetry().Approximate
 }
 
 // moment is the limit at one of its times.

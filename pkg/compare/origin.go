@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -57,22 +56,12 @@ func (o origin) onSphere() bool { return o.model.Sphere > 0 || o.model.Init.W.Ki
 // partsOf splits w into the projection's coordinates and blocks if the data have that symmetry, and else into all of
 // its coordinates.
 func partsOf(data samples.Law, onto model.Projection) (parts [][]int) {
-	all := make([]int, data.Dim)
-	for j := range all {
-		all[j] = j
+	s := data.Symmetry()
+	shown := len(s.Read) == len(onto.Coordinates) && len(s.Blocks) == max(len(onto.Blocks), 1)
+	if s.Approximate || !shown {
+		s = samples.NoSymmetry(data.Dim)
 	}
-	symmetric := data.Kind == samples.TwoGaussians
-	if data.Kind == samples.Gaussian {
-		target, _ := formula.ParseTarget(data.Target, data.Dim) // the model is valid
-		symmetric = len(target.Uses()) == len(onto.Coordinates)
-	}
-	switch {
-	case !symmetric:
-		return slices.Collect(slices.Chunk(all, 1))
-	case len(onto.Coordinates)+len(onto.Blocks) == 0:
-		return [][]int{all}
-	}
-	return append(slices.Collect(slices.Chunk(onto.Coordinates, 1)), onto.Blocks...)
+	return append(slices.Collect(slices.Chunk(s.Read, 1)), s.Blocks...)
 }
 
 // narrow rewrites a projection for rows that have only the origin's columns.

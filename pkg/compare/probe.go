@@ -7,7 +7,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -48,7 +47,7 @@ func NewRuler(m *model.Model, o Options) (*Ruler, error) {
 		o.MostSamples = UsualSamples
 	}
 	r := &Ruler{Options: o, heldOut: h}
-	if m.N <= fewParticles && m.Data.Kind == samples.Gaussian {
+	if m.N <= fewParticles && m.Data.IsGaussian() && m.Data.HasTarget() {
 		// Where the target has no series, the risk is sampled like any other.
 		r.few, _ = limit.NewPopulation(m, m.N, limit.Options{Threads: o.Threads})
 	}

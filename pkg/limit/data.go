@@ -33,24 +33,21 @@ type labels struct {
 	classes []field.Class // nil if there is a target
 }
 
-// newLabels returns nil for other data.
+// newLabels returns nil unless the law is Gaussian.
 func newLabels(law samples.Law) (*labels, error) {
-	switch law.Kind {
-	case samples.TwoGaussians:
-		space := field.Halves(law, nil)
-		return &labels{reduced: space, classes: field.TwoGaussians(law, space)}, nil
-	case samples.Gaussian:
-		space, err := field.Directions(law)
-		if err != nil {
-			return nil, err
-		}
-		target, err := field.NewTarget(law, space)
-		if err != nil {
-			return nil, err
-		}
-		return &labels{reduced: space, target: target}, nil
+	if !law.IsGaussian() {
+		return nil, nil
 	}
-	return nil, nil
+	if !law.HasTarget() {
+		space := field.SpaceOf(law.Dim, law.Symmetry())
+		return &labels{reduced: space, classes: field.Classes(law, space)}, nil
+	}
+	space, err := field.Directions(law)
+	if err != nil {
+		return nil, err
+	}
+	target, err := field.NewTarget(law, space)
+	return &labels{reduced: space, target: target}, err
 }
 
 // crowd describes the particles that a field is for.
@@ -79,7 +76,7 @@ func unbiased(m *model.Model, rows []float64) bool {
 // newData picks closed kernels if they exist, else a series if that is affordable, and else sums.
 func newData(s *setting, l *labels, c crowd) (data, error) {
 	m := s.model
-	if m.Loss != model.Square && m.Data.Noise != 0 {
+	if m.Loss != model.Square && m.Data.LabelNoise() != 0 {
 		return nil, errTwoValues
 	}
 	if l == nil || m.Loss != model.Square {
@@ -89,7 +86,7 @@ func newData(s *setting, l *labels, c crowd) (data, error) {
 	_, ridge := s.unit.Ridge()
 	if ridge && c.unbiased && c.given > 0 && c.given <= policy.ClosedParticles && !c.copied {
 		if l.target == nil {
-			return closed{field.ClosedSpec{Space: whole, Classes: field.TwoGaussians(m.Data, whole)}}, nil
+			return closed{field.ClosedSpec{Space: whole, Classes: field.Classes(m.Data, whole)}}, nil
 		}
 		if teachers := l.target.Teachers(); teachers != nil {
 			classes := []field.Class{{Teachers: teachers, Noise: m.Data.Noise}}

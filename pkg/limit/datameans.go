@@ -10,7 +10,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // addDataMeans takes the model's means over the data. Each is the average over two independent samples, or the exact
@@ -51,7 +50,7 @@ type probe struct {
 // probes returns samples of as much of x as the formulas and the prediction read.
 func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []probe, err error) {
 	law := s.model.Data
-	if law.Kind == samples.File {
+	if law.IsTable() {
 		table := &field.Table{Dim: law.Dim, X: law.Table.X, Y: law.Table.Y}
 		return []probe{{table, law.Dim, field.Others(law.Dim, nil)}}, nil
 	}
@@ -63,11 +62,7 @@ func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []
 			}
 		}
 	}
-	head = slices.Compact(slices.Sorted(slices.Values(head)))
-	space := field.Around(law.Dim, head, nil)
-	if law.Kind == samples.TwoGaussians {
-		space = field.Halves(law, head)
-	}
+	space := field.SpaceOf(law.Dim, law.Symmetry().Keeping(head))
 	generator, err := field.NewGenerator(law, space)
 	if err != nil {
 		return nil, err
@@ -76,8 +71,8 @@ func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []
 	for size > policy.LeastProbes && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
 		size /= 2
 	}
-	if corners := math.Pow(2, float64(len(head))); law.Kind == samples.Hypercube && corners <= float64(2*size) {
-		size, draws = int(corners), 1
+	if atoms := law.Distribution().Atoms(space.Head()); atoms <= float64(2*size) {
+		size, draws = int(atoms), 1
 	}
 	for seed := range draws {
 		table, err := generator.Samples(job, field.Sizes{Samples: size, Seed: seed})

@@ -48,7 +48,7 @@ func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 // newData sums a file whole.
 func (p *Population) newData(c crowd) (data, error) {
 	d, err := newData(&p.setting, p.labels, c)
-	if table, ok := d.(*sums); ok && err == nil && table.generator == nil {
+	if table, ok := d.(*sums); ok && err == nil && p.model.Data.IsTable() {
 		table.rows.Level = table.rows.Top
 	}
 	return d, err

@@ -11,7 +11,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // problem is a setting, and a way to take expectations over its data.
@@ -98,7 +97,7 @@ func (p *problem) control(level int) ode.Control {
 	case p.sketching:
 		scheme, stepping = ode.Rough, policy.SketchSteps
 	// Where nodes gather on the corners of a cube, they catch on its kinks even so.
-	case p.rough() || p.unit.Kinked() && p.model.Data.Kind == samples.Hypercube:
+	case p.rough() || p.unit.Kinked() && p.model.Data.IsFinite():
 		scheme, stepping = ode.Rough, policy.RoughSteps
 	}
 	return ode.Control{

@@ -52,11 +52,7 @@ func (s *Solution) MarshalBinary() ([]byte, error) {
 	if s.LeastRisk != nil {
 		out.LeastRisk = []float64{*s.LeastRisk}
 	}
-	law := s.model.Data
-	out.Model.Data = samples.Law{
-		Kind: law.Kind, Dim: law.Dim, Delta: law.Delta, Informative: law.Informative, Target: law.Target,
-		Noise: law.Noise,
-	}
+	out.Model.Data.Table = nil // the rows that the solver used are saved with its field
 	buffer := bytes.NewBufferString(header)
 	if err := gob.NewEncoder(buffer).Encode(out); err != nil {
 		return nil, err
@@ -80,7 +76,7 @@ func Load(data []byte, o Options) (*Solution, error) {
 	if format2 && in.readFields2(data[len(header):end]) != nil {
 		return nil, ErrFormat
 	}
-	if table := in.Run.Field.Describe().Table; in.Model.Data.Kind == samples.File && table != nil {
+	if table := in.Run.Field.Describe().Table; in.Model.Data.IsTable() && table != nil {
 		in.Model.Data.Table = &samples.Table{X: table.X, Y: table.Y}
 	}
 	setting, err := newSetting(&in.Model, in.Times,

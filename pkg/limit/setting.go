@@ -8,9 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/stratify"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -83,7 +83,7 @@ func (s *setting) scatter(n int) field.Nodes {
 	if s.symmetric() {
 		return field.Equal(s.start.Scatter(n, uint64(n)), width)
 	}
-	picked := quad.Stratify(n, m.N, uint64(n), func(i int) float64 { return s.space.Norm(m.Init.Rows[i*width:]) })
+	picked := stratify.ByKey(n, m.N, uint64(n), func(i int) float64 { return s.space.Norm(m.Init.Rows[i*width:]) })
 	return field.Equal(s.dynamics(nil).Constrain(gather(m.Init.Rows, width, picked)), width)
 }
 

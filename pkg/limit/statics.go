@@ -15,7 +15,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // ErrNotIsotropic says that the statics do not apply to a model.
@@ -32,14 +31,14 @@ func LeastRisk(ctx context.Context, m *model.Model, o Options) (float64, error) 
 }
 
 func isotropic(m *model.Model) bool {
-	data := m.Data.Kind == samples.TwoGaussians && m.Data.Informative == m.Data.Dim && m.Loss == model.Square
+	data := m.Data.IsGaussian() && !m.Data.HasTarget() && m.Data.Informative == m.Data.Dim && m.Loss == model.Square
 	start := m.Init.Rows == nil && constant(m.Init.A) && constant(m.Init.B) && !m.Init.Mirror
 	return data && start && m.Train == model.Groups{W: true} && m.Sphere == 0
 }
 
 // bestLaw returns the least risk, and a law that has it in which a includes α.
 func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, error) {
-	if !isotropic(m) {
+	if m.Data.Validate() != nil || !isotropic(m) {
 		return 0, field.Nodes{}, ErrNotIsotropic
 	}
 	s, err := newSetting(m, []float64{0}, o)
@@ -104,9 +103,9 @@ func LeastRiskOf(ctx context.Context, m *model.Model, n int, o Options) (float64
 		return 0, err
 	}
 	unit, _ := field.NewUnit(m.Activation) // the model is valid
-	space, width := field.Halves(m.Data, nil), m.Width()
+	space, width := field.SpaceOf(m.Data.Dim, m.Data.Symmetry()), m.Width()
 	spec := field.FiniteSpec{Space: field.Whole(space.Dim), Labels: space, Particles: n, PairOrder: order}
-	spec.Classes = field.TwoGaussians(m.Data, space)
+	spec.Classes = field.Classes(m.Data, space)
 	f := spec.Build(job, unit, model.Square)
 	rows := drawFrom(best, n, m.Data.Dim)
 	result, err := optimize.Minimize(optimize.Problem{

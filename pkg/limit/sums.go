@@ -4,21 +4,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // sums takes expectations over a table: the rows of a file, or points that stand for generated data.
 type sums struct {
 	*setting
 	crowd
-	generator *field.Generator // nil for a file
+	generator *field.Generator
 
 	// Each knob is nil where it does not apply.
 	rows          *refine.Knob // all there are, or else a sample that doubles
@@ -30,24 +27,24 @@ type sums struct {
 func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 	law := s.model.Data
 	e = &sums{setting: s, crowd: c}
-	if law.Kind == samples.File {
-		e.rows = sampleSizes(law.Dim, float64(len(law.Table.Y)), len(law.Table.Y))
-		return e, nil
-	}
-	space := field.Whole(law.Dim)
-	read, fewCorners := readBy(law), math.Pow(2, float64(law.Dim)) <= policy.FewRows
-	if c.given == 0 && l != nil {
+	space, symmetry := field.Whole(law.Dim), law.Symmetry()
+	switch {
+	case c.given > 0: // their law has no symmetry, whatever that of the data
+	case l != nil:
 		space = l.reduced
-	} else if c.given == 0 && !fewCorners && law.Dim-len(read) >= policy.LeastCubeRest {
-		space, e.widening = field.Around(law.Dim, read, nil), &refine.Knob{Top: 1}
+	case symmetry.Blocks == nil:
+	case !symmetry.Approximate:
+		space = field.SpaceOf(law.Dim, symmetry)
+	case law.Distribution().Atoms(law.Dim) > policy.FewRows && law.Dim-len(symmetry.Read) >= policy.LeastCubeRest:
+		space, e.widening = field.SpaceOf(law.Dim, symmetry), &refine.Knob{Top: 1}
 	}
 	e.generator, err = field.NewGenerator(law, space)
-	most := policy.TableNumbers / space.Width()
+	atoms, most := law.Distribution().Atoms(space.Head()), policy.TableNumbers/space.Width()
 	switch {
-	case law.Kind == samples.Hypercube:
-		e.rows = sampleSizes(space.Head(), math.Pow(2, float64(space.Head())), most)
-	case space.Head() > policy.RuleDirections:
-		e.rows = sampleSizes(space.Head(), math.Inf(1), most)
+	case law.IsTable(): // its rows are in memory already
+		e.rows = sampleSizes(law.Dim, atoms, int(atoms))
+	case !law.IsGaussian() || space.Head() > policy.RuleDirections:
+		e.rows = sampleSizes(space.Head(), atoms, most)
 	default:
 		if space.Head() > 0 {
 			e.panels = refine.Climb(policy.PanelPoints, refine.Wavering, nil)
@@ -65,15 +62,6 @@ func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 	return e, err
 }
 
-// readBy lists the coordinates that the target of a valid law reads.
-func readBy(law samples.Law) []int {
-	if law.Kind != samples.Gaussian && law.Kind != samples.Hypercube {
-		return nil
-	}
-	target, _ := formula.ParseTarget(law.Target, law.Dim)
-	return target.Uses()
-}
-
 // sampleSizes returns the knob for a sample from so many rows.
 func sampleSizes(features int, all float64, most int) *refine.Knob {
 	ladder := policy.Rows
@@ -84,12 +72,7 @@ func sampleSizes(features int, all float64, most int) *refine.Knob {
 	return refine.Sample(ladder, policy.FewRows, all)
 }
 
-func (e *sums) space() field.Space {
-	if e.generator == nil {
-		return field.Whole(e.model.Data.Dim)
-	}
-	return e.generator.Space
-}
+func (e *sums) space() field.Space { return e.generator.Space }
 
 func (e *sums) knobs() []*refine.Knob {
 	all := []*refine.Knob{e.rows, e.panels, e.norms, e.cosines, e.widening}
@@ -99,8 +82,7 @@ func (e *sums) knobs() []*refine.Knob {
 func (e *sums) sampled() bool { return e.rows != nil && !e.rows.Whole() }
 
 func (e *sums) gaussian() bool {
-	kind := e.model.Data.Kind
-	return e.given == 0 && (kind == samples.Gaussian || kind == samples.TwoGaussians)
+	return e.given == 0 && e.widening == nil && (e.model.Data.IsGaussian() || e.space().Blocks != nil)
 }
 
 func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
@@ -146,14 +128,5 @@ func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 	if e.widening != nil && e.widening.Level == 0 {
 		sizes.Widening = policy.CubeDoubt
 	}
-	if e.generator != nil {
-		return e.generator.Table(job, e.unit, sizes)
-	}
-	file, dim := e.model.Data.Table, e.model.Data.Dim
-	if sizes.Samples == len(file.Y) {
-		return &field.Table{Dim: dim, X: file.X, Y: file.Y}, nil
-	}
-	// Rows are picked evenly by the rank of their label, which keeps the labels' law.
-	picked := quad.Stratify(sizes.Samples, len(file.Y), sizes.Seed, func(row int) float64 { return file.Y[row] })
-	return &field.Table{Dim: dim, X: gather(file.X, dim, picked), Y: gather(file.Y, 1, picked)}, nil
+	return e.generator.Table(job, e.unit, sizes)
 }

@@ -58,18 +58,13 @@ func (s *setting) view() (onto model.Projection, axes []Axis) {
 
 // projectionOf keeps the first coordinates that the labels read, and the norm of the others.
 func projectionOf(law samples.Law) model.Projection {
-	shown := field.Others(law.Dim, nil)
-	switch law.Kind {
-	case samples.TwoGaussians:
-		if space := field.Halves(law, nil); len(space.Blocks) == 2 {
-			return model.Projection{Blocks: space.Blocks}
+	symmetry := law.Symmetry()
+	shown := symmetry.Read
+	if len(shown) == 0 {
+		if len(symmetry.Blocks) == 2 {
+			return model.Projection{Blocks: symmetry.Blocks}
 		}
 		return model.Projection{}
-	case samples.Gaussian, samples.Hypercube:
-		shown = readBy(law)
-		if shown == nil {
-			return model.Projection{}
-		}
 	}
 	if len(shown) > maxShown {
 		shown = shown[:maxShown-1]

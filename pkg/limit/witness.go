@@ -107,7 +107,7 @@ func (p *problem) judge(point *Point, values, errs []float64) {
 	predictions, tracers := witnessed(errs)
 	point.PredictionError = orMeans(floats.Norm(predictions, 2) / math.Sqrt(policy.Witnesses))
 	point.TracerError = orMeans(meanLength(tracers))
-	if w.model.Data.Kind == samples.Hypercube && w.space.Blocks != nil {
+	if w.space.Blocks != nil && w.model.Data.Symmetry().Approximate {
 		_, ends := witnessed(values)
 		moved := meanLength(floats.SubTo(make([]float64, len(ends)), ends, w.places(w.starts)))
 		if !math.IsNaN(moved) {

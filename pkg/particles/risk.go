@@ -5,14 +5,13 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // Risk estimates R = E ℓ(y,ŷ), with its standard error, on count held-out samples. For a table
 // those are distinct rows; if it has no more than count, the risk is exact.
 func Risk(ctx context.Context, m *model.Model, e Engine, count int) (risk, se float64, err error) {
 	unseen := 1.0
-	if m.Data.Kind == samples.File {
+	if m.Data.IsTable() {
 		count = min(count, len(m.Data.Table.Y))
 		unseen -= float64(count) / float64(len(m.Data.Table.Y))
 	}

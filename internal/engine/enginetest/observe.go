@@ -46,7 +46,7 @@ func (o observer) near(name string, got, want float64) {
 func (o observer) checkRisk(m *model.Model) {
 	const count = 100
 	xs, ys := Must(m.Samples(samples.HeldOut)).Rows(0, count)
-	if m.Data.Kind == samples.File {
+	if m.Data.IsTable() {
 		xs, ys = m.Data.Table.X, m.Data.Table.Y
 	}
 	losses := make([]float64, len(ys))
@@ -59,7 +59,7 @@ func (o observer) checkRisk(m *model.Model) {
 	}
 	o.near("the risk", risk, stat.Mean(losses, nil))
 	wantSE := stat.StdDev(losses, nil) / math.Sqrt(count)
-	if m.Data.Kind == samples.File {
+	if m.Data.IsTable() {
 		wantSE = 0
 	}
 	o.near("its error", se, wantSE)

@@ -9,22 +9,22 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// Generator makes tables of Gaussian, two-Gaussian or hypercube data. It serves one goroutine.
+// Generator makes tables of points over which to sum. For a Gaussian law it builds them itself, and any other law
+// supplies its own. It serves one goroutine.
 type Generator struct {
 	Law   samples.Law
-	Space Space // the labels read only its head
+	Space Space // the labels read only its signed coordinates
 
-	target *Target // nil for two Gaussians
+	target *Target // nil unless the law has one
 }
 
 // NewGenerator returns the generator for particles of the given space.
 func NewGenerator(law samples.Law, space Space) (g *Generator, err error) {
 	g = &Generator{Law: law, Space: space}
-	if law.Kind != samples.TwoGaussians {
+	if law.HasTarget() {
 		g.target, err = NewTarget(law, space)
 	}
 	return g, err
@@ -42,32 +42,58 @@ type Sizes struct {
 	Widening int
 }
 
-// Samples returns the table with one point for each sample: its head, and its norm on each block.
+// Samples returns the table with one point for each sample, in the reduced coordinates of x.
 func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
-	places := g.places(sizes)
-	table := &Table{Dim: g.Space.Width() - model.ColumnW, Noise: g.Law.Noise}
-	job.Spent += drawCost * float64(len(places.Rows))
-	if g.target == nil {
-		classes := TwoGaussians(g.Law, g.Space)
-		for _, class := range classes {
-			for place := range slices.Chunk(places.Rows, table.Dim) {
-				table.X = append(table.X, floats.MulTo(make([]float64, table.Dim), place, class.Deviations)...)
-				table.Y = append(table.Y, class.Labels[0])
-			}
-			table.Weights = append(table.Weights, places.Times(1/float64(len(classes))).Weights...)
-		}
-		return table, nil
+	table := &Table{Dim: g.Space.Head() + len(g.Space.Blocks), Noise: g.Law.LabelNoise()}
+	switch {
+	case !g.Law.IsGaussian():
+		g.fillFromLaw(table, sizes)
+	case g.target == nil:
+		g.fillFromClasses(table, g.normalPoints(sizes))
+	default:
+		g.fillFromTarget(table, g.normalPoints(sizes))
 	}
-	table.X, table.Weights = places.Rows, places.Weights
-	job.Spent += g.target.cost * float64(len(places.Weights))
-	for place := range slices.Chunk(places.Rows, table.Dim) {
-		y := g.target.at(g.target.formula.At, place)
-		if !(y*y < math.Inf(1)) {
+	if !g.Law.IsTable() {
+		job.Spent += drawCost * float64(len(table.X))
+	}
+	if g.target != nil {
+		job.Spent += g.target.cost * float64(len(table.Y))
+		if slices.ContainsFunc(table.Y, func(y float64) bool { return !(y*y < math.Inf(1)) }) {
 			return nil, ErrTarget
 		}
-		table.Y = append(table.Y, y)
 	}
 	return table, job.Err()
+}
+
+// fillFromLaw takes the law's own quadrature.
+func (g *Generator) fillFromLaw(table *Table, sizes Sizes) {
+	symmetry := samples.Symmetry{Read: g.Space.Coordinates, Blocks: g.Space.Blocks}
+	points := g.Law.Distribution().Quadrature(symmetry, sizes.Samples, sizes.Seed)
+	table.X, table.Y = points.X, points.Y
+	// The added coordinates have variance 1, like the others.
+	for at := table.Dim - 1; sizes.Widening > 0 && at < len(table.X); at += table.Dim {
+		table.X[at] = math.Sqrt(table.X[at]*table.X[at] + float64(sizes.Widening))
+	}
+}
+
+// fillFromClasses scales standard normal points to each class in turn.
+func (g *Generator) fillFromClasses(table *Table, points Nodes) {
+	classes := Classes(g.Law, g.Space)
+	for _, class := range classes {
+		for point := range slices.Chunk(points.Rows, table.Dim) {
+			table.X = append(table.X, floats.MulTo(make([]float64, table.Dim), point, class.Deviations)...)
+			table.Y = append(table.Y, class.Labels[0])
+		}
+		table.Weights = append(table.Weights, points.Times(1/float64(len(classes))).Weights...)
+	}
+}
+
+// fillFromTarget labels standard normal points.
+func (g *Generator) fillFromTarget(table *Table, points Nodes) {
+	table.X, table.Weights = points.Rows, points.Weights
+	for point := range slices.Chunk(points.Rows, table.Dim) {
+		table.Y = append(table.Y, g.target.at(g.target.formula.At, point))
+	}
 }
 
 // Table returns the Samples, each spread over its cosines with w.
@@ -99,27 +125,14 @@ func (g *Generator) Table(job *work.Job, unit *Unit, sizes Sizes) (*Table, error
 	return table, nil
 }
 
-// places returns the law of x's head and norms, before any class scales them.
-func (g *Generator) places(sizes Sizes) Nodes {
+// normalPoints returns a quadrature rule for the reduced coordinates of a standard normal vector.
+func (g *Generator) normalPoints(sizes Sizes) Nodes {
 	s := g.Space
-	head, dim := s.Head(), s.Width()-model.ColumnW
-	switch {
-	case g.Law.Kind == samples.Hypercube:
-		n, places := sizes.Samples, certain
-		if head > 0 {
-			half := make([]float64, n/2*head)
-			quad.Corners(half, head, float64(n) == math.Pow(2, float64(head)), sizes.Seed)
-			places = Equal(withMirrorImages(half, head, head), head)
-		}
-		for block := range s.Blocks {
-			norm := math.Sqrt(float64(s.BlockDim(block) + sizes.Widening))
-			places = places.with(quad.Rule{X: []float64{norm}, W: []float64{1}})
-		}
-		return places
-	case sizes.Samples > 0:
+	if sizes.Samples > 0 {
+		dim := s.Head() + len(s.Blocks)
 		points := quad.Scatter(sizes.Samples/2, dim, sizes.Seed)
 		s.Normalise(points)
-		return Equal(withMirrorImages(points.RawMatrix().Data, dim, head), dim)
+		return Equal(withMirrorImages(points.RawMatrix().Data, dim, s.Head()), dim)
 	}
 	places := g.headRule(sizes.PanelPoints)
 	for block := range s.Blocks {
@@ -182,29 +195,18 @@ func (g *Generator) panels(axis *quad.Axis, z []float64, j int) (panels [][2]flo
 	return panels
 }
 
-// Halves is the space that two-Gaussian data leave symmetric: the informative coordinates and the others, less
-// any that are kept in the head.
-func Halves(law samples.Law, head []int) Space {
-	space, rest := Space{Dim: law.Dim, Coordinates: head}, Others(law.Dim, head)
-	informative, _ := slices.BinarySearch(rest, law.Informative)
-	for _, block := range [][]int{rest[:informative], rest[informative:]} {
-		if len(block) > 0 {
-			space.Blocks = append(space.Blocks, block)
-		}
-	}
-	return space
+// SpaceOf returns the space of the reduced coordinates under a symmetry of data in dim dimensions.
+func SpaceOf(dim int, symmetry samples.Symmetry) Space {
+	return Space{Dim: dim, Coordinates: symmetry.Read, Blocks: symmetry.Blocks}
 }
 
-// TwoGaussians returns the two classes, for a space whose blocks do not mix the two kinds of coordinate.
-func TwoGaussians(law samples.Law, s Space) (classes []Class) {
-	for _, y := range []float64{1, -1} {
-		class := Class{Labels: []float64{y}, Square: 1, Teachers: []Teacher{{Ridge: Ridge{Constant: y}}}}
+// Classes returns the components of a Gaussian law that has no target, in a space that respects its symmetry.
+func Classes(law samples.Law, s Space) (classes []Class) {
+	for _, component := range law.Distribution().Components() {
+		y := component.Label
+		class := Class{Labels: []float64{y}, Square: y * y, Teachers: []Teacher{{Ridge: Ridge{Constant: y}}}}
 		for _, coordinate := range s.Columns() {
-			deviation := 1.0
-			if coordinate < law.Informative {
-				deviation = math.Abs(1 + y*law.Delta)
-			}
-			class.Deviations = append(class.Deviations, deviation)
+			class.Deviations = append(class.Deviations, component.Deviations[coordinate])
 		}
 		classes = append(classes, class)
 	}

@@ -2,7 +2,6 @@ package quad
 
 import (
 	"math"
-	"slices"
 	"testing"
 )
 
@@ -37,19 +36,5 @@ func TestGaussRulesHoldTheMoments(t *testing.T) {
 					got, c.want, mass)
 			}
 		}
-	}
-}
-
-func TestHalfOfTheCornersAreDistinct(t *testing.T) {
-	const dim = 5
-	rows, seen := make([]float64, dim<<(dim-1)), map[[dim]float64]bool{}
-	Corners(rows, dim, true, 1)
-	for row := range slices.Chunk(rows, dim) {
-		if row[dim-1] == 1 {
-			seen[[dim]float64(row)] = true
-		}
-	}
-	if len(seen) != 1<<(dim-1) {
-		t.Errorf("%d distinct corners", len(seen))
 	}
 }
