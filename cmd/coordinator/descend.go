@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/meanfield/meanfield/internal/descend"
+	"github.com/meanfield/meanfield/internal/store"
 )
 
 type descendCmd struct {
@@ -43,7 +44,7 @@ func (c *descendCmd) Run(ctx context.Context, command *kong.Context, out console
 		return err
 	}
 	if c.JSON {
-		return printJSON(out.stdout, outcome)
+		return store.AsJSON(outcome)(out.stdout)
 	}
 	_, err = fmt.Fprintln(out.stdout, strings.Join(outcome.Answer(), "\n"))
 	return err

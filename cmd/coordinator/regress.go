@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/meanfield/meanfield/internal/regress"
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/internal/table"
 )
 
@@ -43,7 +44,7 @@ func (c *regressCmd) Run(ctx context.Context, out console) error {
 		}
 	}
 	if c.JSON {
-		return printJSON(out.stdout, result)
+		return store.AsJSON(result)(out.stdout)
 	}
 	return result.WriteText(out.stdout)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/meanfield/meanfield/internal/cluster/worker"
-	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/live"
 	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/progress"
@@ -25,7 +24,7 @@ type runCmd struct {
 	experimentFlags
 	worker.DeviceFlags
 	clusterFlags
-	DryRun          bool     `help:"Check the experiment and list its runs, with time and memory estimated from a short rehearsal. Writes nothing."`
+	DryRun          bool     `help:"Check the experiment and list its runs, with time and memory estimated from their sizes. Writes nothing."`
 	Window          int      `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
 	CheckpointEvery *float64 `placeholder:"SECONDS" help:"Time between checkpoints; 0 is never. By default 60, or more if they would take over a tenth of the time."`
 	HTTP            string   `name:"http" placeholder:"ADDR" help:"Serve the live report, and /metrics. A port alone binds loopback."`
@@ -88,7 +87,7 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	}
 	err = study.CheckCost(e, options, machine.Memory())
 	if c.DryRun {
-		return cmp.Or(c.writePlan(ctx, out, e, options, began), err)
+		return cmp.Or(study.WritePlan(out.stdout, e, options, c.Workers, time.Since(began)), err)
 	}
 	if err != nil {
 		return err
@@ -110,21 +109,6 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	defer s.Close()
 	opened.Store(s)
 	return c.carryOut(ctx, s, meter, out)
-}
-
-// writePlan times a run for workers on this machine, since they are not known yet.
-func (c *runCmd) writePlan(
-	ctx context.Context, out console, e *experiment.Experiment, options study.Options, began time.Time,
-) error {
-	dry := study.DryRun{Local: options.Backend, Workers: c.Workers, Reading: time.Since(began)}
-	if c.Listen != "" {
-		device, err := c.Open(options.Threads)
-		if err != nil {
-			return badInput{err}
-		}
-		dry.Local = study.Embedded{Device: device}
-	}
-	return study.WritePlan(ctx, out.stdout, e, options, dry)
 }
 
 func snapshot(s *study.Study) live.Snapshot {

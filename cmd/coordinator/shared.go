@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"reflect"
 	"strconv"
@@ -24,12 +23,6 @@ func claimFor(dir string, kind store.Kind, identity ...any) (*store.Folder, erro
 	}
 	format1Key := fmt.Sprintf("%x", sha256.Sum256(encoded))
 	return store.Claim(dir, kind, canonical.Digest(identity), format1Key)
-}
-
-func printJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }
 
 // counts lets int64 flags be typed as in an experiment file: 1000000, 1_000_000 or 1e6.

@@ -75,7 +75,7 @@ func (e *Experiment) family(run Run) string {
 			*seed = nil
 		}
 	}
-	if !run.usesLimit() {
+	if !run.UsesLimit() {
 		run.Limit, run.Trial = limit.Options{}, false
 	}
 	return e.digests.Digest(struct {

@@ -27,8 +27,8 @@ type Run struct {
 	identity
 }
 
-// usesLimit reports whether [limit] has an effect. A flow leans on the limit even if it is not compared with it.
-func (r *Run) usesLimit() bool { return r.Observe.Limit || r.Model.Flows() }
+// UsesLimit reports whether [limit] has an effect. A flow leans on the limit even if it is not compared with it.
+func (r *Run) UsesLimit() bool { return r.Observe.Limit || r.Model.Flows() }
 
 // run reads the keys in the order of what formulas may use: first d, then N, then the rest.
 func (r *reader) run(inSweep bool) *Run {
@@ -59,7 +59,7 @@ func (r *reader) limit(run *Run, inSweep bool) {
 	run.Limit.Tolerance = r.positive("limit.tolerance")
 	run.Limit.Effort = r.positive("limit.effort")
 	run.Trial = r.flagOr("limit.trial", !inSweep && !r.has("limit.tolerance"))
-	if !run.usesLimit() {
+	if !run.UsesLimit() {
 		r.noEffect("observe.limit", "limit.tolerance", "limit.effort", "limit.trial")
 	}
 }

@@ -75,7 +75,7 @@ func writeDurably(path string, write func(io.Writer) error) error {
 func WriteBytes(path string, data []byte) error { return WriteFile(path, asBytes(data)) }
 
 // WriteJSON is WriteFile for indented JSON.
-func WriteJSON(path string, value any) error { return WriteFile(path, asJSON(value)) }
+func WriteJSON(path string, value any) error { return WriteFile(path, AsJSON(value)) }
 
 func asBytes(data []byte) func(io.Writer) error {
 	return func(w io.Writer) error {
@@ -84,7 +84,8 @@ func asBytes(data []byte) func(io.Writer) error {
 	}
 }
 
-func asJSON(value any) func(io.Writer) error {
+// AsJSON writes a value as indented JSON.
+func AsJSON(value any) func(io.Writer) error {
 	return func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")

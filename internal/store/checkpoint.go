@@ -3,7 +3,7 @@ package store
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -18,19 +18,20 @@ import (
 
 const checkpointPrefix = "checkpoint-"
 
-// Saved is all that a run needs to go on, besides its particles.
-type Saved struct {
-	Format   int
-	Run      Run
-	Progress particles.Progress
-	Series   SeriesMark
+// checkpointHeader is all that a run needs to go on, besides its particles. It can also be read as a Record.
+type checkpointHeader struct {
+	Format   int                `json:"format"`
+	Run      *Run               `json:"run"`
+	Progress particles.Progress `json:"progress"`
 }
 
-// Checkpoint is an open checkpoint: a sealed line of Saved, the particles' state, and its CRC-32C.
+// Checkpoint is an open checkpoint: a header on a line with its own checksum, the particles' state, and the CRC-32C of
+// that. The run's record as of the checkpoint is in Stored.Paused.
 type Checkpoint struct {
-	Saved
-	file  *os.File
-	state *io.SectionReader
+	Progress particles.Progress
+	header   []byte // JSON
+	file     *os.File
+	state    *io.SectionReader
 }
 
 // Start is where an engine resumes. It can be read until Close.
@@ -42,9 +43,8 @@ func (c *Checkpoint) Start() particles.Start {
 func (c *Checkpoint) Close() error { return c.file.Close() }
 
 // SaveCheckpoint writes a checkpoint beside the run's earlier ones, and opens it.
-func (f *Folder) SaveCheckpoint(saved Saved, writeState func(io.Writer) error) (*Checkpoint, error) {
-	saved.Format = Format
-	header, err := seal(saved)
+func (f *Folder) SaveCheckpoint(run *Run, p particles.Progress, writeState func(io.Writer) error) (*Checkpoint, error) {
+	header, err := seal(checkpointHeader{Format, run, p})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (f *Folder) SaveCheckpoint(saved Saved, writeState func(io.Writer) error) (
 	if err := f.journal.sync(); err != nil {
 		return nil, err
 	}
-	path := f.Path(stateDir, fmt.Sprintf("%s%s-%015d", checkpointPrefix, saved.Run.Key, saved.Progress.Step))
+	path := f.Path(stateDir, fmt.Sprintf("%s%s-%015d", checkpointPrefix, run.Key, p.Step))
 	err = f.Write(path, func(w io.Writer) error {
 		if _, err := w.Write(append(header, '\n')); err != nil {
 			return err
@@ -76,8 +76,7 @@ func (f *Folder) LoadCheckpoint(key string) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := f.RunDir(key)
-	if err := cmp.Or(c.verify(), c.Series.check(dir), c.Run.SeriesSums.Check(dir)); err != nil {
+	if err := c.verify(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -120,19 +119,17 @@ func openCheckpoint(path string) (*Checkpoint, error) {
 	c := &Checkpoint{file: file}
 	header, _ := bufio.NewReader(file).ReadBytes('\n') // a short header does not unseal
 	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil || !unseal(header, &c.Saved) || c.Format < 1 || c.Format > Format {
+	text, sound := unseal(header)
+	var common struct { // to all formats
+		Format   int
+		Progress particles.Progress
+	}
+	if err != nil || !sound || json.Unmarshal(text, &common) != nil || common.Format > Format {
 		return nil, errors.Join(c.damaged(), err, c.Close())
 	}
+	c.header, c.Progress = text, common.Progress
 	c.state = io.NewSectionReader(file, int64(len(header)), max(size-int64(len(header))-crc32.Size, 0))
 	return c, nil
-}
-
-func peekCheckpoint(path string) (Saved, error) {
-	c, err := openCheckpoint(path)
-	if err != nil {
-		return Saved{}, err
-	}
-	return c.Saved, c.Close()
 }
 
 func (c *Checkpoint) verify() error {

@@ -10,7 +10,7 @@ import (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Checksum tells whether a file is still what was written. It is zero for a file of format 1 or 2, which stored none.
+// Checksum tells whether a file is still what was written.
 type Checksum struct {
 	Bytes  int64  `json:"bytes"`
 	CRC32C uint32 `json:"crc32c"`
@@ -23,11 +23,11 @@ func (c *Checksum) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// wholeFile is a length that no file reaches.
-const wholeFile = math.MaxInt64
+// WholeFile is a length that no file reaches.
+const WholeFile = math.MaxInt64
 
-// checksumOf reads a file up to a length.
-func checksumOf(path string, length int64) (sum Checksum, err error) {
+// ChecksumOf reads a file up to a length.
+func ChecksumOf(path string, length int64) (sum Checksum, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return sum, err
@@ -37,14 +37,11 @@ func checksumOf(path string, length int64) (sum Checksum, err error) {
 	return sum, err
 }
 
-// Check fails if a file is gone or has changed. The zero Checksum can tell only whether it was cut short.
-func (c Checksum) Check(path string) error { return c.checkUpTo(path, wholeFile) }
+// Check fails if a file is gone or has changed.
+func (c Checksum) Check(path string) error { return c.checkUpTo(path, WholeFile) }
 
 func (c Checksum) checkUpTo(path string, length int64) error {
-	if c == (Checksum{}) {
-		return checkEnding(path)
-	}
-	found, err := checksumOf(path, length)
+	found, err := ChecksumOf(path, length)
 	if err == nil && found != c {
 		return changed(path)
 	}

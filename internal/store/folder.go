@@ -109,7 +109,7 @@ func (f *Folder) Begin(plan Plan) error {
 }
 
 func (f *Folder) restamp(next stamp) error {
-	if err := f.Write(f.Path(stampName), asJSON(next)); err != nil {
+	if err := f.Write(f.Path(stampName), AsJSON(next)); err != nil {
 		return err
 	}
 	f.stamp = next

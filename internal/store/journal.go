@@ -20,10 +20,16 @@ const journalName = "journal"
 // syncEvery bounds what a power cut can cost; a sync for each tiny run would idle the cores.
 const syncEvery = 5 * time.Second
 
-// record is one line of the journal. A later record replaces an earlier one with the same key.
-type record struct {
-	Run   *Run   `json:"run,omitempty"`
-	Limit *Limit `json:"limit,omitempty"`
+// Record is one line of the journal. A later record replaces an earlier one with the same key.
+type Record struct {
+	Format int    `json:"format"`
+	Run    *Run   `json:"run,omitempty"`
+	Limit  *Limit `json:"limit,omitempty"`
+}
+
+// inPresentFormat tells the JSON of a Record, or of a checkpoint's header, from that of an earlier format.
+func inPresentFormat(text []byte) bool {
+	return bytes.HasPrefix(text, fmt.Appendf(nil, `{"format":%d,`, Format))
 }
 
 // journal is an append-only log of finished work, a sealed line for each piece.
@@ -38,16 +44,17 @@ type journal struct {
 // AddRun records a run that finished or diverged, and then puts its final particles in place. It is safe for
 // concurrent use.
 func (f *Folder) AddRun(run *Run) error {
-	if err := f.add(record{Run: run}); err != nil {
+	if err := f.add(Record{Run: run}); err != nil {
 		return err
 	}
 	return f.placeParticles(run)
 }
 
 // AddLimit records a solved limit. It is safe for concurrent use.
-func (f *Folder) AddLimit(limit *Limit) error { return f.add(record{Limit: limit}) }
+func (f *Folder) AddLimit(limit *Limit) error { return f.add(Record{Limit: limit}) }
 
-func (f *Folder) add(r record) error {
+func (f *Folder) add(r Record) error {
+	r.Format = Format
 	line, err := seal(r)
 	if err != nil {
 		return err
@@ -85,13 +92,16 @@ func (f *Folder) Forget(keys []string) error {
 	for _, key := range keys {
 		forgotten[key] = true
 	}
-	err := errors.Join(f.journal.close(), f.Write(f.journal.path, func(w io.Writer) (writeErr error) {
-		_, readErr := readJournal(f.journal.path, func(r record, line []byte) {
-			if writeErr == nil && (r.Run == nil || !forgotten[r.Run.Key]) {
-				_, writeErr = fmt.Fprintf(w, "\n%s", line)
+	err := errors.Join(f.journal.close(), f.Write(f.journal.path, func(w io.Writer) error {
+		_, err := readJournal(f.journal.path, func(text []byte) error {
+			var record struct{ Run struct{ Key string } } // which every format has
+			if err := json.Unmarshal(text, &record); err != nil || forgotten[record.Run.Key] {
+				return err
 			}
+			_, err := fmt.Fprintf(w, "\n%s %s", checksum(text), text)
+			return err
 		})
-		return errors.Join(readErr, writeErr)
+		return err
 	}))
 	for i := 0; i < len(keys) && err == nil; i++ {
 		err = errors.Join(f.DropCheckpoints(keys[i], nil), os.RemoveAll(f.Path(runsDir, keys[i])))
@@ -123,16 +133,16 @@ func seal(value any) ([]byte, error) {
 	return append([]byte(checksum(data)+" "), data...), err
 }
 
-// unseal reads what seal made, and reports whether it was sound.
-func unseal(line []byte, value any) bool {
-	sum, data, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
-	return string(sum) == checksum(data) && json.Unmarshal(data, value) == nil
+// unseal returns the JSON of a line that seal made, and reports whether it is sound.
+func unseal(line []byte) (text []byte, sound bool) {
+	sum, text, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+	return text, string(sum) == checksum(text)
 }
 
 func checksum(data []byte) string { return fmt.Sprintf("%08x", crc32.Checksum(data, castagnoli)) }
 
-// readJournal visits the sound records with their lines, and counts the others, whose work counts as not done.
-func readJournal(path string, visit func(r record, line []byte)) (damaged int, err error) {
+// readJournal visits the JSON of the sound lines, and counts the others, whose work counts as not done.
+func readJournal(path string, visit func(text []byte) error) (damaged int, err error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
@@ -143,11 +153,11 @@ func readJournal(path string, visit func(r record, line []byte)) (damaged int, e
 	lines := bufio.NewReaderSize(file, bufferBytes)
 	for {
 		line, err := lines.ReadBytes('\n')
-		line = bytes.TrimSuffix(line, []byte("\n"))
-		var r record
-		if unseal(line, &r) {
-			visit(r, line)
-		} else if len(line) > 0 {
+		if text, sound := unseal(line); sound {
+			if err := visit(text); err != nil {
+				return damaged, err
+			}
+		} else if len(bytes.TrimSpace(line)) > 0 {
 			damaged++
 		}
 		if errors.Is(err, io.EOF) {

@@ -49,7 +49,7 @@ func TestAResumedSeriesKeepsItsColumns(t *testing.T) {
 	var sums SeriesSums
 	observed := []model.Mean{{Name: "mean_norm"}, {Name: "mean_a"}, {Name: "own"}}
 	for step, means := range []Means{{"mean_a": 1}, {"mean_norm": 5, "mean_a": 3, "own": 4}} {
-		series, err := OpenSeries(dir, sums.Mark())
+		series, err := OpenSeries(dir, sums)
 		if err == nil {
 			err = series.Add(int64(step), 0.5, observed[1-step:], means, map[int]int64{0: 1})
 		}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 const float64Bytes = 8
@@ -66,6 +68,29 @@ func ReadParticles(path string, n, width, chunkRows int) iter.Seq2[[]float64, er
 			}
 		}
 	}
+}
+
+// npyState reads a file that Particles wrote as an engine's state, in which a number takes eight bytes too. It opens
+// the file for each read, since Windows cannot replace an open file.
+type npyState struct {
+	path   string
+	header int64 // bytes before the first number
+}
+
+// ReadAt implements io.ReaderAt.
+func (s npyState) ReadAt(state []byte, offset int64) (int, error) {
+	file, err := os.Open(s.path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	skipped := offset % float64Bytes
+	values := make([]float64, (skipped+int64(len(state))+float64Bytes-1)/float64Bytes)
+	from := io.NewSectionReader(file, s.header+offset-skipped, float64Bytes*int64(len(values)))
+	if err := binary.Read(from, binary.LittleEndian, values); err != nil {
+		return 0, err
+	}
+	return copy(state, particles.EncodeRows(values)[skipped:]), nil
 }
 
 // npyHeader is that of version 1.0, padded so that the data start at a multiple of 64 bytes.

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -90,38 +88,6 @@ func (f *Folder) ShelveParticles(key string, step, steps int64) error {
 // SeriesNames lists the files of a Series.
 func SeriesNames() []string { return slices.Clone(seriesFiles[:]) }
 
-// FindSeriesMark finds where the rows of a step end. It fails if a file lacks that step.
-func FindSeriesMark(dir string, step int64) (mark SeriesMark, err error) {
-	for i, name := range SeriesNames() {
-		mark[i], err = endOfStep(filepath.Join(dir, name), step)
-		if err != nil {
-			return SeriesMark{}, err
-		}
-	}
-	return mark, nil
-}
-
-func endOfStep(path string, step int64) (end int64, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	prefix, lines := fmt.Appendf(nil, "%d,", step), bufio.NewReaderSize(file, bufferBytes)
-	for read := int64(0); ; {
-		line, err := lines.ReadBytes('\n')
-		read += int64(len(line))
-		switch {
-		case err == nil && bytes.HasPrefix(line, prefix):
-			end = read
-		case end > 0:
-			return end, nil
-		case err != nil:
-			return 0, fmt.Errorf("%s has lost rows", path)
-		}
-	}
-}
-
 // The files that come from the records, and not from training, as patterns. The user's own files are none of them.
 var (
 	reportFiles = []string{"report.html", "rates.json", "figures/*.svg", "figures/*.pdf", "figures/*.csv"}
@@ -139,7 +105,7 @@ func (f *Folder) noteOutputs(next stamp, patterns []string) error {
 		})
 		names, _ := fs.Glob(os.DirFS(f.dir), pattern)
 		for _, name := range names {
-			sum, err := checksumOf(f.Path(name), wholeFile)
+			sum, err := ChecksumOf(f.Path(name), WholeFile)
 			if err != nil {
 				return err
 			}

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"maps"
 	"path/filepath"
+
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // WriteSnapshot writes the particles of a step, and notes their checksum in the run's record.
@@ -53,17 +56,27 @@ func (r *Run) noting(step int64, write func(io.Writer) error) func(io.Writer) er
 		if err := write(io.MultiWriter(w, &sum)); err != nil {
 			return err
 		}
-		sums := map[int64]Checksum{} // a new map, since copies of the record share the old one
-		maps.Copy(sums, r.ParticleSums)
-		sums[step], r.ParticleSums = sum, sums
+		r.NoteParticles(step, sum)
 		return nil
 	}
 }
 
+// NoteParticles records the checksum of the particles of a step.
+func (r *Run) NoteParticles(step int64, sum Checksum) {
+	sums := map[int64]Checksum{} // a new map, since copies of the record share the old one
+	maps.Copy(sums, r.ParticleSums)
+	sums[step], r.ParticleSums = sum, sums
+}
+
 // CheckParticles fails unless a file holds the particles that the run wrote at a step.
-func (r *Run) CheckParticles(path string, step int64) error {
-	if sum, noted := r.ParticleSums[step]; noted {
-		return sum.Check(path)
-	}
-	return r.checkMeans(path, step)
+func (r *Run) CheckParticles(path string, step int64) error { return r.ParticleSums[step].Check(path) }
+
+// FinalState returns the particles at which a run finished, as a state that an engine can resume from. That state is
+// read from the .npy file itself, so the disk holds no second copy. It fails if the particles or the series have changed.
+func (f *Folder) FinalState(run *Run, width int) (particles.Start, error) {
+	dir, step := f.RunDir(run.Key), run.Summary.Steps
+	// A continuation that diverged has left the particles as a snapshot.
+	path := cmp.Or(Snapshots(dir)[step], f.particlesPath(run))
+	state := npyState{path, int64(len(npyHeader(run.N, width)))}
+	return particles.Start{Step: step, State: state}, cmp.Or(run.CheckParticles(path, step), run.SeriesSums.Check(dir))
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -51,19 +52,9 @@ func load(dir string, found stamp) (*Stored, error) {
 		Ended:      map[string]*Run{}, Paused: map[string]*Run{}, Limits: map[string]*Limit{},
 		BeforeDiverging: map[string]*Run{},
 	}
-	for _, path := range checkpointsOf(dir, "") {
-		if saved, err := peekCheckpoint(path); err == nil {
-			s.Paused[saved.Run.Key], s.Checkpointed = &saved.Run, append(s.Checkpointed, saved.Run.Key)
-		}
+	if err := s.readRecords(); err != nil {
+		return nil, err
 	}
-	s.Damaged, err = readJournal(filepath.Join(dir, stateDir, journalName), func(r record, _ []byte) {
-		if r.Run != nil {
-			s.add(r.Run)
-		}
-		if r.Limit != nil {
-			s.Limits[r.Limit.Key] = r.Limit
-		}
-	})
 	for _, runs := range []map[string]*Run{s.Ended, s.Paused, s.BeforeDiverging} {
 		for _, run := range runs {
 			run.keepLimitRisks(s.Limits[run.LimitKey])
@@ -74,7 +65,54 @@ func load(dir string, found stamp) (*Stored, error) {
 		ended := s.Ended[key]
 		return ended != nil && (ended.Status == Diverged || len(paused.Observations) < len(ended.Observations))
 	})
-	return s, err
+	return s, nil
+}
+
+// readRecords reads the headers of the checkpoints, and then the journal.
+func (s *Stored) readRecords() (err error) {
+	var records []Record
+	var earlier [][]byte // the records of earlier formats are converted together, since a run may need its limit
+	var places []int
+	read := func(text []byte) error {
+		records = append(records, Record{})
+		if inPresentFormat(text) || converter == nil {
+			return json.Unmarshal(text, &records[len(records)-1])
+		}
+		earlier, places = append(earlier, text), append(places, len(records)-1)
+		return nil
+	}
+	for _, path := range checkpointsOf(s.Dir, "") {
+		c, err := openCheckpoint(path)
+		if err != nil {
+			continue // the run says so when it resumes
+		}
+		if err := errors.Join(read(c.header), c.Close()); err != nil {
+			return err
+		}
+	}
+	checkpoints := len(records)
+	s.Damaged, err = readJournal(filepath.Join(s.Dir, stateDir, journalName), read)
+	if err == nil && earlier != nil {
+		var converted []Record
+		converted, err = converter.Records(earlier)
+		for i, record := range converted {
+			records[places[i]] = record
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for i, r := range records {
+		switch {
+		case i < checkpoints:
+			s.Paused[r.Run.Key], s.Checkpointed = r.Run, append(s.Checkpointed, r.Run.Key)
+		case r.Run != nil:
+			s.add(r.Run)
+		case r.Limit != nil:
+			s.Limits[r.Limit.Key] = r.Limit
+		}
+	}
+	return nil
 }
 
 // add takes the next record of the journal.

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -17,29 +16,8 @@ import (
 
 var seriesFiles = [...]string{"moments.csv", "histograms.csv"}
 
-// SeriesMark is how long the files of a Series were at a checkpoint.
-type SeriesMark [len(seriesFiles)]int64
-
-func (m SeriesMark) check(dir string) error {
-	for i, length := range m {
-		path := filepath.Join(dir, seriesFiles[i])
-		if info, err := os.Stat(path); length > 0 && (err != nil || info.Size() < length) {
-			return fmt.Errorf("%s has lost rows", path)
-		}
-	}
-	return nil
-}
-
 // SeriesSums holds the checksums of the files of a Series, as far as they had been written.
 type SeriesSums [len(seriesFiles)]Checksum
-
-// Mark is how long the files were.
-func (s SeriesSums) Mark() (mark SeriesMark) {
-	for i, sum := range s {
-		mark[i] = sum.Bytes
-	}
-	return mark
-}
 
 // Check fails if the rows have changed. Later ones may follow them.
 func (s SeriesSums) Check(dir string) error {
@@ -64,14 +42,14 @@ type seriesFile struct {
 	sum     Checksum // of all that is in the file
 }
 
-// OpenSeries goes on from a mark, or from nothing with the zero mark. Later rows are cut off.
-func OpenSeries(dir string, from SeriesMark) (*Series, error) {
+// OpenSeries goes on after the rows that some checksums cover, and cuts off any later ones.
+func OpenSeries(dir string, from SeriesSums) (*Series, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
 	s := &Series{}
 	for i, file := range s.files() {
-		if err := file.open(filepath.Join(dir, seriesFiles[i]), from[i]); err != nil {
+		if err := file.open(filepath.Join(dir, seriesFiles[i]), from[i].Bytes); err != nil {
 			s.Close()
 			return nil, err
 		}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/meanfield/meanfield/pkg/limit"
 )
 
 const solutionsDir = "limits"
@@ -15,14 +17,27 @@ const solutionsDir = "limits"
 func solutionPath(dir, key string) string { return filepath.Join(dir, stateDir, solutionsDir, key) }
 
 // WriteSolution keeps the solution of the limit with this key, with a checksum.
-func (f *Folder) WriteSolution(key string, write func(io.Writer) error) error {
-	return f.Write(solutionPath(f.dir, key), withChecksum(write))
+func (f *Folder) WriteSolution(key string, solution *limit.Solution) error {
+	data, err := solution.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	return f.Write(solutionPath(f.dir, key), withChecksum(asBytes(data)))
 }
 
-// ReadSolution returns what WriteSolution kept. The error is fs.ErrNotExist if there is nothing.
-func (f *Folder) ReadSolution(key string) ([]byte, error) { return ReadSolution(f.dir, key) }
+// LoadSolution returns what WriteSolution kept in the folder dir. The error is fs.ErrNotExist if there is nothing.
+func LoadSolution(dir, key string, o limit.Options) (*limit.Solution, error) {
+	data, err := ReadSolution(dir, key)
+	if err == nil && converter != nil {
+		data, err = converter.Solution(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return limit.Load(data, o)
+}
 
-// ReadSolution is Folder.ReadSolution without the lock.
+// ReadSolution returns the bytes of a stored solution, if they pass their checksum.
 func ReadSolution(dir, key string) ([]byte, error) {
 	path := solutionPath(dir, key)
 	data, err := os.ReadFile(path)

@@ -12,7 +12,7 @@ import (
 )
 
 // Format numbers the layout of a folder. Raise it when the last release would misread a folder or a checkpoint, and
-// keep reading the earlier ones. Format 2 added the plan's Setups, and format 3 the checksums of outputs.
+// convert the earlier ones in package migrate.
 const Format = 3
 
 // stamp is meanfield.json.
@@ -21,8 +21,7 @@ type stamp struct {
 	Version  string `json:"version"`
 	Complete bool   `json:"complete"`
 	// Outputs has the files of a complete folder that can be written again from its records.
-	Outputs        map[string]Checksum `json:"checksums,omitempty"`
-	Format2Outputs []string            `json:"outputs,omitempty"`
+	Outputs map[string]Checksum `json:"checksums,omitempty"`
 	Plan
 }
 
@@ -42,13 +41,15 @@ func readStamp(dir string) (stamp, error) {
 	}
 	err = json.Unmarshal(data, &found)
 	switch {
-	case found.Format > Format:
+	case found.Format > Format || err == nil && found.Format < Format && converter == nil:
 		const reason = "was written by version %s in format %d; this one reads up to format %d"
 		return found, &RefusedError{dir, fmt.Sprintf(reason, found.Version, found.Format, Format)}
 	case err != nil || !found.sound():
 		return found, &RefusedError{dir, "has a damaged " + stampName}
 	}
-	found.convertOutputs()
+	if found.Format < Format {
+		found.Outputs = converter.Outputs(dir, data)
+	}
 	return found, nil
 }
 

@@ -192,8 +192,7 @@ func TestJournalSkipsDamagedRecords(t *testing.T) {
 func TestCheckpointDetectsEveryDamagedByte(t *testing.T) {
 	f := claim(t, t.TempDir(), sweepOf("a"))
 	for _, step := range []int64{9, 10} {
-		saved := Saved{Run: Run{Key: "a"}, Progress: particles.Progress{Step: step}}
-		c, err := f.SaveCheckpoint(saved, func(w io.Writer) error {
+		c, err := f.SaveCheckpoint(&Run{Key: "a"}, particles.Progress{Step: step}, func(w io.Writer) error {
 			_, err := io.WriteString(w, "state\n")
 			return err
 		})

@@ -13,7 +13,7 @@ func firstColumns() []string {
 
 // WriteTables writes summary.json, and trajectory.csv or sweep.csv.
 func (f *Folder) WriteTables(results *Results) error {
-	if err := f.Write(f.Path(summaryName), asJSON(summarise(results))); err != nil {
+	if err := f.Write(f.Path(summaryName), AsJSON(summarise(results))); err != nil {
 		return err
 	}
 	name, columns := "trajectory.csv", []string(nil)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"math"
 	"slices"
@@ -89,7 +88,7 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.storeErr = l.save(solution)
+		l.storeErr = s.folder.WriteSolution(l.key, solution)
 	}
 	solved := compare.NewLimit(&l.run.Model, solution, compare.Options{Classes: l.run.Classes, Threads: s.Threads})
 	if l.recorded && l.users.Load() == 1 {
@@ -108,11 +107,7 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 
 // load returns nil unless the folder holds a solution for the run's times.
 func (l *sharedLimit) load() *limit.Solution {
-	var solution *limit.Solution
-	data, err := l.study.folder.ReadSolution(l.key)
-	if err == nil {
-		solution, err = limit.Load(data, l.options)
-	}
+	solution, err := store.LoadSolution(l.study.folder.Path(), l.key, l.options)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.recorded {
 		l.study.Log.Warn("the stored limit cannot be read, so it is solved again", zap.Error(err))
 	}
@@ -124,15 +119,4 @@ func (l *sharedLimit) load() *limit.Solution {
 		return nil
 	}
 	return solution
-}
-
-func (l *sharedLimit) save(solution *limit.Solution) error {
-	data, err := solution.MarshalBinary()
-	if err != nil {
-		return err
-	}
-	return l.study.folder.WriteSolution(l.key, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -15,7 +14,6 @@ const (
 	programBytes     = 32 << 20 // the code, its fonts and a report
 	observationBytes = 750      // in the record of a run
 	comparisonBytes  = 600      // and more if it is compared
-	keptLaws         = 128      // a solved limit holds its law at so many times at most
 	flowCopies       = 20       // of all particles, in the population flow
 	numberBytes      = 8
 )
@@ -53,21 +51,6 @@ func recordBytes(run *experiment.Run) float64 {
 		bytes += comparisonBytes
 	}
 	return bytes * float64(len(run.Observe.Steps))
-}
-
-// usualBytes is what a run's particles take in this process on a few threads, where runBytes allows for the most.
-func usualBytes(run *experiment.Run, backend Backend) float64 {
-	m := &run.Model
-	sizes := layout.Of(m)
-	// Pages count once they are written, and few runs fill the second copy of the state or all the room for a block.
-	const spareFilled, blockFilled = 0.25, 0.7
-	state := sizes.StateBytes(m.N)
-	bytes := state + spareFilled*min(state, layout.SpareBytes) + blockFilled*sizes.BlockBytes(m.N)
-	bytes = min(bytes, float64(backend.LocalBytes(m)))
-	if run.Model.Flows() || run.Observe.Terms {
-		bytes += flowCopies * numberBytes * float64(m.Width()) * float64(m.N)
-	}
-	return bytes
 }
 
 // heapBytes is what the process holds now. Once an experiment has been read, that is its inputs.

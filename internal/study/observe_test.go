@@ -133,17 +133,3 @@ func TestTestRowsAreScoredForTheNetworkAndItsLimit(t *testing.T) {
 		}
 	}
 }
-
-// ReLU units on a wide hypercube need the most samples that a flow may have.
-func TestADryRunKnowsTheSamplesThatAFlowNeeds(t *testing.T) {
-	e := load(t, "sgd.epsilon=0", "sgd.time=0.01", "observe.times=[0.01]", "network.particles=1e6")
-	run := e.Runs[0]
-	if _, longer := newRehearsal(e, nil, 2).rehearseFlow(t.Context(), "", run); longer != 0 {
-		t.Errorf("an exact drift takes %v times longer", longer)
-	}
-	run.Model.Data.Kind, run.Model.Data.Dim = samples.Hypercube, 24
-	run.Model.Activation = model.Activation{Kind: model.ReLU}
-	if _, longer := newRehearsal(e, nil, 2).rehearseFlow(t.Context(), "", run); longer != 127 {
-		t.Errorf("the flow takes %v times longer", longer)
-	}
-}

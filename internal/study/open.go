@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/internal/version"
 )
@@ -18,7 +19,7 @@ type job struct {
 	limit   *sharedLimit // nil if the run is not compared
 	whole   bool         // it trains on one thread, beside others
 	earlier *store.Run   // its record, if it has finished at an earlier end
-	paused  *store.Run   // its record as of its checkpoint, brought to the present format
+	paused  *store.Run   // its record as of its checkpoint
 }
 
 // found is what the folder held when it was opened. It is forgotten once the study has begun.
@@ -57,6 +58,9 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 		return nil, errors.Join(err, folder.Close())
 	}
 	plan := s.experiment.Plan
+	for _, run := range s.experiment.Runs {
+		migrate.AddChecksums(s.stored, run.Key, run.Model.Every)
+	}
 	s.givenUp = s.stored.GiveUpDiverged(plan)
 	s.latest, s.storedEnds = s.stored.Latest(plan), map[string]int64{}
 	for i, key := range s.stored.Keys {
@@ -134,7 +138,7 @@ func (s *Study) findWork() {
 // lacksSolution reports whether the file of a recorded limit is gone or damaged. Format 1 kept no such files, and a
 // folder gets them only if it is written to anyway.
 func (s *Study) lacksSolution(key string) bool {
-	_, err := s.folder.ReadSolution(key)
+	_, err := store.ReadSolution(s.folder.Path(), key)
 	return err != nil && (s.stored.Format > 1 || !s.settled)
 }
 

@@ -96,13 +96,13 @@ func (r *runner) open(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	saved, start, err := r.resume()
+	start, progress, err := r.resume()
 	if err != nil {
 		return err
 	}
-	r.record, r.counted = saved.Run, start.Step
+	r.counted = start.Step
 	r.tracker.skip(r.job.Run, start.Step)
-	session, err := r.openSession(ctx, start, saved.Progress)
+	session, err := r.openSession(ctx, start, progress)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (r *runner) open(ctx context.Context) error {
 	if err := r.folder.Check(); err != nil {
 		return err
 	}
-	r.series, err = store.OpenSeries(r.folder.RunDir(r.Key), saved.Series)
+	r.series, err = store.OpenSeries(r.folder.RunDir(r.Key), r.record.SeriesSums)
 	return err
 }
 

@@ -94,8 +94,8 @@ func (r *runner) saveCheckpoint(ctx context.Context) error {
 		return err
 	}
 	r.noteProgress()
-	saved := store.Saved{Run: r.record, Progress: r.session.Progress(), Series: r.record.SeriesSums.Mark()}
-	latest, err := r.folder.SaveCheckpoint(saved, func(w io.Writer) error { return r.exportTo(ctx, w) })
+	export := func(w io.Writer) error { return r.exportTo(ctx, w) }
+	latest, err := r.folder.SaveCheckpoint(&r.record, r.session.Progress(), export)
 	if err != nil {
 		return err
 	}

@@ -319,7 +319,7 @@ func TestAStartThatOverflowsTheSeriesDoesNotStopASweep(t *testing.T) {
 }
 
 func TestManyTimesAreComparedWithoutKeepingTheirLaws(t *testing.T) {
-	times := make([]string, keptLaws+1)
+	times := make([]string, 129)
 	for i := range times {
 		times[i] = fmt.Sprint(float64(i) / 200)
 	}

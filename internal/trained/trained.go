@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/shell"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
@@ -155,6 +156,7 @@ func (f *folder) findParticles(t float64) (path string, n int, err error) {
 		const problem = "%s holds no particles of t = %g (observe.particles and observe.snapshots keep them)"
 		return "", 0, fmt.Errorf(problem, f.Dir, t)
 	}
+	migrate.AddParticleChecksums(run, dir)
 	return path, run.N, run.CheckParticles(path, step)
 }
 
@@ -168,11 +170,7 @@ func (f *folder) loadLimit(threads int) (*limit.Solution, error) {
 	if err != nil {
 		return nil, err
 	}
-	var solution *limit.Solution
-	data, err := store.ReadSolution(f.Dir, key)
-	if err == nil {
-		solution, err = limit.Load(data, limit.Options{Threads: threads})
-	}
+	solution, err := store.LoadSolution(f.Dir, key, limit.Options{Threads: threads})
 	if err == nil {
 		return solution, nil
 	}

@@ -74,11 +74,6 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	return clouds, nil
 }
 
-// cloudCost is about the work of Clouds.
-func (s *Solution) cloudCost() float64 {
-	return float64(s.cloudSize(policy.MostCloud, s.quick.Path.RowCost)) * s.quick.Path.RowCost
-}
-
 // cloudSize is the power of two of points that the tolerance calls for, and that room and work allow.
 func (s *Solution) cloudSize(most int, pointCost float64) int {
 	wanted := policy.CloudScatter / (s.Tolerance * s.Tolerance)

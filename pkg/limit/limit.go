@@ -51,6 +51,9 @@ func (o Options) filled() Options {
 
 func (o Options) budget() float64 { return policy.Budget * o.Effort }
 
+// Budget is the work that Solve may spend on refining a solution, in seconds of one core.
+func (o Options) Budget() float64 { return o.filled().budget() }
+
 // sideBudget is for each thing beside the solution itself.
 func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 

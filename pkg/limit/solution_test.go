@@ -166,15 +166,6 @@ func TestTheUsersMeans(t *testing.T) {
 	}
 }
 
-func TestTheForecastIsWithinAFactorOfTwo(t *testing.T) {
-	for name, tolerance := range map[string]float64{"mesh": 1e-5, "table": 2e-4, "cube": DefaultTolerance} {
-		m, times, o := solvers[name], []float64{0, 2}, Options{Tolerance: tolerance}
-		s := solve(t, m, times, o)
-		ratio := must(Estimate(m, times, o)).Seconds / (s.fine.Spent + s.cloudCost())
-		near(t, name+": log₂ of the forecast over the work", math.Log2(ratio), 0, 1)
-	}
-}
-
 func TestProgressEndsAtTheEstimate(t *testing.T) {
 	var reports []Progress
 	o := Options{Effort: 0.01, Progress: func(p Progress) { reports = append(reports, p) }}

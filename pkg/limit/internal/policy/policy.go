@@ -38,20 +38,6 @@ const (
 	ExpectationTolerance = 1e-9
 )
 
-// Forecasting the cost.
-const (
-	// PilotBudget keeps a forecast to about half a second, and lasts for most smooth problems whole.
-	PilotBudget = 1.0
-	// UsualShare of the budget is spent on average, since a solver stops before the run that would overspend.
-	UsualShare = 0.8
-	// PaceSpan is the least ratio of the work at two runs between which the fall of the error is measured.
-	PaceSpan = 3
-	// SlowestPower of the work is how a random sample's error falls, and no knob does worse for long.
-	SlowestPower = 0.5
-	// FastestPower is that of a series under a kinked unit. A faster fall is over before the forecast is.
-	FastestPower = 1.2
-)
-
 // Turning the knobs, and estimating their errors from the changes that they make.
 const (
 	// RandomTurns is how often a sample is doubled however small its error seems, since two may agree by chance.
@@ -240,8 +226,8 @@ const (
 
 // Memory, in numbers of 8 bytes.
 const (
-	// NodeNumbers bounds the nodes. A run holds about NodeCopies of them, for the stages of a step.
-	NodeNumbers, NodeCopies = 1 << 22, 12
+	// NodeNumbers bounds the nodes. A run holds about 12 copies of them, for the stages of a step.
+	NodeNumbers = 1 << 22
 	// ChunkNumbers bounds the copies of the rows or points that a caller brings, which then stay in the last cache.
 	ChunkNumbers = 1 << 18
 	// RuleNodes bounds a mesh, and the rule from which a grid starts.
