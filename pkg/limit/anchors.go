@@ -31,23 +31,24 @@ func interpolate(anchors, times []float64, values, errs refine.Table) (allValues
 	if len(anchors) == len(times) {
 		return values, errs, nil
 	}
-	for _, t := range times {
-		next, _ := slices.BinarySearch(anchors, t)
-		allValues, allErrs = append(allValues, slices.Clone(values[next])), append(allErrs, slices.Clone(errs[next]))
-	}
-	for q := 0; q < len(values[0]) && len(anchors) > 2; q++ {
-		column := make([]float64, len(anchors))
-		for i, row := range values {
-			column[i] = row[q]
+	allValues, allErrs = refine.Table{}, refine.Table{}
+	for name, known := range values {
+		for _, t := range times {
+			next, _ := slices.BinarySearch(anchors, t)
+			allValues[name] = append(allValues[name], known[next])
+			allErrs[name] = append(allErrs[name], errs[name][next])
+		}
+		if len(anchors) <= 2 {
+			continue
 		}
 		var cubic interp.FritschButland
 		var straight interp.PiecewiseLinear
-		if err := errors.Join(cubic.Fit(anchors, column), straight.Fit(anchors, column)); err != nil {
+		if err := errors.Join(cubic.Fit(anchors, known), straight.Fit(anchors, known)); err != nil {
 			return nil, nil, err
 		}
 		for i, t := range times {
-			allValues[i][q] = cubic.Predict(t)
-			allErrs[i][q] += math.Abs(cubic.Predict(t) - straight.Predict(t))
+			allValues[name][i] = cubic.Predict(t)
+			allErrs[name][i] += math.Abs(cubic.Predict(t) - straight.Predict(t))
 		}
 	}
 	return allValues, allErrs, nil

@@ -17,7 +17,7 @@ import (
 // data is a way to take expectations over the samples, with knobs for its accuracy.
 type data interface {
 	space() field.Space
-	knobs() []*refine.Knob
+	knobs() []*refine.Parameter
 	// specs returns the field at the knobs' levels, for laws of about n nodes. A second one, if any, judges the risk.
 	specs(job *work.Job, n int) ([]field.Spec, error)
 	// sampled reports whether, at the knobs' levels, expectations are over a sample.
@@ -93,7 +93,7 @@ func newData(s *setting, l *labels, c crowd) (data, error) {
 			return closed{field.ClosedSpec{Space: whole, Classes: classes}}, nil
 		}
 	}
-	if e := newSeries(s, l, c); e.order.Exact || e.order.Top >= policy.SeriesTurns {
+	if e := newSeries(s, l, c); e.order.Exact || e.order.MaxLevel >= policy.SeriesTurns {
 		return e, nil
 	}
 	return newSums(s, l, c)
@@ -105,7 +105,7 @@ var errTwoValues = errors.New("this loss needs labels that are −1 or +1, with 
 type closed struct{ spec field.ClosedSpec }
 
 func (c closed) space() field.Space                         { return c.spec.Space }
-func (c closed) knobs() []*refine.Knob                      { return nil }
+func (c closed) knobs() []*refine.Parameter                 { return nil }
 func (c closed) specs(*work.Job, int) ([]field.Spec, error) { return []field.Spec{c.spec}, nil }
 func (c closed) sampled() bool                              { return false }
 func (c closed) gaussian() bool                             { return false }
@@ -115,10 +115,9 @@ type series struct {
 	*setting
 	*labels
 	given     bool
-	order     *refine.Knob // of everything, or without symmetry that of V
-	pairOrder *refine.Knob // without symmetry, that of U
-	ahead     int          // how many levels higher the order of the risk is
-	class     field.Class  // the longest expansion of the target so far
+	order     *refine.Parameter // of everything, or without symmetry that of V
+	pairOrder *refine.Parameter // without symmetry, that of U
+	class     field.Class       // the longest expansion of the target so far
 }
 
 func newSeries(s *setting, l *labels, c crowd) *series {
@@ -132,16 +131,12 @@ func newSeries(s *setting, l *labels, c crowd) *series {
 		return e
 	}
 	e.order = e.orders(head, len(l.reduced.Blocks), l.target)
-	if l.target != nil && s.unit.Kinked() && e.order.Top > policy.LongLadder {
-		e.ahead = policy.RiskAhead
-		e.order.Top -= e.ahead
-	}
 	return e
 }
 
 // orders returns the knob for a series in so many signed coordinates and squared norms, and of a target if one is
 // given.
-func (e *series) orders(head, norms int, target *field.Target) *refine.Knob {
+func (e *series) orders(head, norms int, target *field.Target) *refine.Parameter {
 	allowed := func(order int) bool {
 		features := field.Monomials(head+norms, order) / math.Pow(2, float64(norms))
 		if features > policy.Features || e.unit.NeedsQuadrature() && order > policy.QuadratureOrder {
@@ -152,7 +147,7 @@ func (e *series) orders(head, norms int, target *field.Target) *refine.Knob {
 	if degree := len(e.unit.Polynomial) - 1; degree >= 0 && allowed(degree) {
 		return refine.Fixed(degree)
 	}
-	return refine.Climb(policy.Orders[min(max(head+norms, 1), len(policy.Orders))-1], refine.Steady, allowed)
+	return refine.Sequence(policy.Orders[min(max(head+norms, 1), len(policy.Orders))-1], refine.Geometric, allowed)
 }
 
 func (e *series) sampled() bool  { return false }
@@ -165,22 +160,22 @@ func (e *series) space() field.Space {
 	return e.reduced
 }
 
-func (e *series) knobs() []*refine.Knob {
+func (e *series) knobs() []*refine.Parameter {
 	if e.given {
-		return []*refine.Knob{e.order, e.pairOrder}
+		return []*refine.Parameter{e.order, e.pairOrder}
 	}
-	return []*refine.Knob{e.order}
+	return []*refine.Parameter{e.order}
 }
 
 func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
-	spec, longest := field.SeriesSpec{Space: e.space(), Classes: e.classes, Order: e.order.Value()}, e.order.Ahead(e.ahead)
+	spec := field.SeriesSpec{Space: e.space(), Classes: e.classes, Order: e.order.Value()}
 	if e.target != nil {
-		if longest > e.class.Order {
+		if spec.Order > e.class.Order {
 			tolerance := e.Tolerance
 			if !e.given && e.reduced.Head() > transport.MaxPolarHead {
 				tolerance = max(tolerance, policy.ScatteredTolerance)
 			}
-			class, err := e.target.Class(job, longest, policy.TargetShare*tolerance)
+			class, err := e.target.Class(job, spec.Order, policy.TargetShare*tolerance)
 			if err != nil {
 				return nil, err
 			}
@@ -195,10 +190,5 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 		}}, nil
 	}
 	spec.Fixed, spec.Bias = !e.model.Train.B && constant(e.model.Init.B), e.model.Init.B.Mean
-	if e.ahead == 0 {
-		return []field.Spec{spec}, nil
-	}
-	judge := spec
-	judge.Order = longest
-	return []field.Spec{spec, judge}, nil
+	return []field.Spec{spec}, nil
 }

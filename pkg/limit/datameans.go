@@ -34,7 +34,10 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 			mean, law := (first+last)/2, max(point.RiskError, point.MeanError, policy.PredictionError)
 			point.DataMeans = append(point.DataMeans, mean)
 			point.DataMeanErrors = append(point.DataMeanErrors,
-				policy.RandomMargin*math.Abs(first-last)+policy.SteadyMargin*law*max(1, math.Abs(mean)))
+				policy.RandomMargin*math.Abs(first-last)+policy.GeometricMargin*law*max(1, math.Abs(mean)))
+			if math.Abs(mean) < math.Inf(1) {
+				point.Values[s.model.DataMeans[j].Name] = Estimate{mean, point.DataMeanErrors[j]}
+			}
 		}
 	}
 	return job.Err()

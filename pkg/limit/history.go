@@ -10,7 +10,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
@@ -186,27 +185,4 @@ func (h *history) trace(job *work.Job, medium diffuse.Medium, rows, times []floa
 		}
 	})
 	return tracers
-}
-
-// drafts are the runs of a series whose results are still close to the newest, the oldest first.
-type drafts []refine.Result[run]
-
-// with adds a run, and drops those that it shows to be too far off. Under a narrow law or a large α, that is less far.
-func (d drafts) with(p *problem, values refine.Table, r run) drafts {
-	near := policy.DraftError * min(p.Tolerance/DefaultTolerance, 1) / max(p.model.Alpha(), 1)
-	size := 1.0
-	for _, row := range values {
-		size = min(size, policy.LargeValue*p.newPoint(0, row, row).MeanNorm)
-	}
-	d = slices.DeleteFunc(d, func(draft refine.Result[run]) bool {
-		for i, row := range values {
-			for q, value := range row[:steering()] {
-				if !(math.Abs(draft.Values[i][q]-value) <= near*size*refine.Scale(value)) {
-					return true
-				}
-			}
-		}
-		return false
-	})
-	return append(d, refine.Result[run]{Values: values, Detail: r})
 }

@@ -57,21 +57,6 @@ func (o Options) Budget() float64 { return o.filled().budget() }
 // sideBudget is for each thing beside the solution itself.
 func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 
-// Point describes the limit at one time. Each error is the solver's own estimate.
-type Point struct {
-	T, Risk, RiskError        float64
-	Means, MeanErrors         []float64 // in the order of the model's Means; NaN where one is not finite
-	DataMeans, DataMeanErrors []float64 // in the order of the model's DataMeans
-
-	// Five of the Means, by name.
-	MeanNorm, MeanNorm2, MeanA, MeanB, MeanW1 float64
-	// MeanError is the largest error of the standard means.
-	MeanError float64
-	// PredictionError is the root mean square error of ŷ over the data, and TracerError the mean error of a tracer.
-	// Unlike the other errors they are likely values, with no margin, as a standard error is.
-	PredictionError, TracerError float64
-}
-
 // Solution is the limit up to the last time that was asked for. It is safe for concurrent use.
 type Solution struct {
 	Solver     string // "reduced", "general", "grid" or "langevin"
@@ -86,8 +71,6 @@ type Solution struct {
 	// fine is the solver's last run, which tracers follow. Everything else is quick: an earlier run, if one was close.
 	fine, quick *history
 
-	excess float64 // as in refine.Result
-
 	cloudLock sync.Mutex
 	clouds    []Cloud
 }
@@ -96,12 +79,19 @@ type Solution struct {
 var ErrTooCostly = errors.New("even the coarsest solution of the limit takes too much work: " +
 	"standardize the data, shorten the time, or raise the effort")
 
-// Solve returns the limit at the given times, which must not decrease.
-func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*Solution, error) {
+// Solve returns the limit at the given times, which must not decrease. Each of its Points has the risk, the model's
+// means and the given observables.
+func Solve(
+	ctx context.Context, m *model.Model, times []float64, o Options, observables ...Observable,
+) (*Solution, error) {
 	p, err := newProblem(m, times, o)
 	if err != nil {
 		return nil, err
 	}
+	if err := p.checkObservables(observables); err != nil {
+		return nil, err
+	}
+	p.observables = observables
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
 	s, err := p.solve(job, p.budget(), max(p.budget(), policy.LeastOverdraft))
@@ -121,85 +111,75 @@ func Solve(ctx context.Context, m *model.Model, times []float64, o Options) (*So
 	return s, nil
 }
 
-// The columns of a solver's table. After the means come the witnesses, and last how much lower the risk is on the
-// sample that was trained on than on another.
-const (
-	riskColumn = refine.Risk
-	firstMean  = riskColumn + 1
-)
-
-// steering is the number of columns that must meet the tolerance.
-func steering() int { return firstMean + len(model.StandardMeans) }
-
-// solve refines the problem within a budget, which its first runs may overdraw by so much.
+// solve refines the problem within a budget. The runs without which there is no estimate may exceed it by overdraft.
 func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, error) {
-	name, knobs, solveOnce := p.solver(job)
+	name, parameters, solveOnce := p.solver(job)
 	var err error
-	p.witnesses, err = p.newWitnesses()
+	p.tests, err = p.newTestPoints()
 	if err != nil {
 		return nil, err
 	}
-	// The knobs get what rounding and the target's integrals leave of the tolerance.
+	// Rounding and the integrals of the target use up a part of the tolerance. The parameters get the rest.
 	floor := policy.UsualValue * p.roundingError()
-	goal := refine.Goal{Tolerance: max((1-policy.TargetShare)*p.Tolerance-floor, floor), Budget: budget}
-	goal.Steering, goal.Overdraft = steering(), overdraft
-	goal.Pooled = witnessColumns + 1 // and the last, whose error is not used
+	goal := newGoal(max((1-policy.TargetShare)*p.Tolerance-floor, floor), budget, overdraft)
 	if p.Progress != nil {
 		goal.Report = func(errs refine.Table) { p.Progress(progressOf(min(job.Spent/budget, 1), errs)) }
 	}
-	var recent drafts
-	result, err := refine.Run(job, knobs, goal, func() (refine.Table, run, error) {
+	var coarse coarseSolutions
+	result, err := refine.Run(job, parameters, goal, func() (refine.Table, run, error) {
 		values, r, err := solveOnce()
-		if err == nil && !p.summed() && r.Scattered == 0 && isFinite(values[len(values)-1][:steering()]) {
-			recent = recent.with(p, values, r)
+		// Two samples, of the data or of the start, can agree in their means by chance. So they are not kept.
+		if err == nil && !p.summed() && r.Scattered == 0 && isFinite(entries(values, controlled(), len(p.stops)-1)) {
+			coarse = coarse.with(p, values, r)
 		}
 		return values, r, err
 	})
 	if errors.Is(err, work.ErrSpent) {
-		p.sketching = true
+		p.lastResort = true
 		result, err = refine.Once(job, goal, solveOnce)
 	}
 	if err != nil {
 		return nil, err
 	}
 	p.addOtherErrors(result)
-	if p.hasWildTails() {
-		p.doubtTails(job, result)
+	if p.tailsMayDominate() {
+		p.addTailErrors(job, result)
 	}
 	values, errs, err := interpolate(p.anchors, p.times, result.Values, result.Errors)
 	if err != nil {
 		return nil, err
 	}
-	s := &Solution{Solver: name, Converged: true, setting: p.setting, excess: result.Excess}
-	for i, t := range p.times {
-		s.Points = append(s.Points, p.newPoint(t, values[i], errs[i]))
-		p.judge(&s.Points[i], values[i], errs[i])
-		for q := range steering() {
-			s.Converged = s.Converged && errs[i][q] <= p.Tolerance*refine.Scale(values[i][q])
+	s := &Solution{Solver: name, Converged: true, setting: p.setting}
+	for i := range p.times {
+		s.Points = append(s.Points, p.pointAt(i, values, errs))
+		for _, name := range goal.Controlled {
+			s.Converged = s.Converged && errs[name][i] <= p.Tolerance*refine.Scale(values[name][i])
 		}
 	}
-	var quick *run
-	if len(recent) > 1 {
-		quick = &recent[0].Detail
-	}
 	result.Detail.Spent = job.Spent
-	s.open(job, result.Detail, quick)
+	s.open(job, result.Detail, coarse.coarsest())
 	return s, job.Err()
 }
 
-// addOtherErrors adds what no knob measures: rounding, the target's integrals, and the gap between two samples.
-// A network can fit a small sample at every level, so only that gap shows the error.
+// newGoal returns the goal for the results that an observer computes.
+func newGoal(tolerance, budget, overdraft float64) refine.Goal {
+	return refine.Goal{
+		Tolerance: tolerance, Budget: budget, Overdraft: overdraft,
+		Controlled: controlled(), Square: riskName, Pooled: slices.Concat(testPredictions, testTracers),
+	}
+}
+
+// addOtherErrors adds the errors that no refinement shows: rounding, the integrals of the target, and overfitting.
+// A network may fit its sample of the data perfectly at every size that was tried. The runs then agree, and only the
+// gap to the risk on an independent sample shows that they are wrong.
 func (p *problem) addOtherErrors(result refine.Result[run]) {
 	gap, target := 0.0, result.Detail.Field.Describe().TargetError
-	for _, row := range result.Values {
-		gap = max(gap, row[len(row)-1]/refine.Scale(row[riskColumn]))
+	for i, risk := range result.Values[riskName] {
+		gap = max(gap, result.Values[sampleGapName][i]/refine.Scale(risk))
 	}
-	for i, row := range result.Values {
-		for q, value := range row {
-			if math.IsInf(value, 0) {
-				row[q] = math.NaN()
-			}
-			result.Errors[i][q] += (gap+target)*refine.Scale(value) + p.roundingError()*max(1, math.Abs(value))
+	for name, values := range result.Values {
+		for i, value := range values {
+			result.Errors[name][i] += (gap+target)*refine.Scale(value) + p.roundingError()*max(1, math.Abs(value))
 		}
 	}
 }
@@ -208,32 +188,11 @@ func progressOf(share float64, errs refine.Table) Progress {
 	if errs == nil {
 		return Progress{share, math.Inf(1), math.Inf(1)}
 	}
-	progress := Progress{Share: share}
-	for _, row := range errs {
-		progress.RiskError = max(progress.RiskError, row[riskColumn])
-		progress.MeanError = max(progress.MeanError, slices.Max(row[firstMean:steering()]))
+	progress := Progress{Share: share, RiskError: slices.Max(errs[riskName])}
+	for _, mean := range model.StandardMeans {
+		progress.MeanError = max(progress.MeanError, slices.Max(errs[mean.Name]))
 	}
 	return progress
-}
-
-func (p *problem) newPoint(t float64, values, errs []float64) Point {
-	means := p.model.Means()
-	point := Point{
-		T: t, Risk: values[riskColumn], RiskError: errs[riskColumn],
-		Means:      slices.Clone(values[firstMean:][:len(means)]),
-		MeanErrors: slices.Clone(errs[firstMean:][:len(means)]),
-		MeanError:  slices.Max(errs[firstMean:steering()]),
-	}
-	named := map[string]*float64{
-		"mean_norm": &point.MeanNorm, "mean_norm2": &point.MeanNorm2,
-		"mean_a": &point.MeanA, "mean_b": &point.MeanB, "mean_w1": &point.MeanW1,
-	}
-	for i, mean := range model.StandardMeans {
-		if field, found := named[mean.Name]; found {
-			*field = point.Means[i]
-		}
-	}
-	return point
 }
 
 func explain(err error) error {

@@ -22,6 +22,7 @@ type means struct {
 // mean is one of them. Where it reads w within a block, it averages over the directions there.
 type mean struct {
 	*formula.Formula
+	name        string
 	coordinates []int     // of w, that it reads
 	norms       []int     // for each, the column of its block's norm, or 0 if it lies in no block
 	bearings    []float64 // at those coordinates; nil if it needs none
@@ -37,8 +38,8 @@ const (
 func (s *setting) newMeans(seed uint64) *means {
 	formulas, _ := s.model.CompileMeans() // the model is valid
 	all := &means{space: s.space, seed: seed}
-	for _, f := range formulas {
-		m := mean{Formula: f}
+	for j, f := range formulas {
+		m := mean{Formula: f, name: s.model.Means()[j].Name}
 		for _, variable := range f.Uses() {
 			if variable >= variableW {
 				m.coordinates = append(m.coordinates, variable-variableW)
@@ -59,14 +60,15 @@ func (s *setting) newMeans(seed uint64) *means {
 	return all
 }
 
-func (all *means) of(job *work.Job, law field.Nodes) []float64 {
+// of returns the means over a law, by name.
+func (all *means) of(job *work.Job, law field.Nodes) map[string]float64 {
 	space, n := all.space, len(law.Weights)
 	width, terms := space.Width(), n*len(all.list)
 	for _, m := range all.list {
 		terms += len(m.bearings)
 	}
 	cost := policy.MeanCost*float64(terms) + work.Nanosecond*float64(len(law.Rows))
-	return job.Sum(len(all.list), n, meanGrain, cost, func(sums []float64, from, to int) {
+	sums := job.Sum(len(all.list), n, meanGrain, cost, func(sums []float64, from, to int) {
 		variables := make([]float64, variableW+space.Dim)
 		random := rand.New(rand.NewPCG(all.seed, uint64(from)))
 		for i := from; i < to; i++ {
@@ -79,6 +81,11 @@ func (all *means) of(job *work.Job, law field.Nodes) []float64 {
 			}
 		}
 	})
+	byName := map[string]float64{}
+	for j, m := range all.list {
+		byName[m.name] = sums[j]
+	}
+	return byName
 }
 
 // at is the mean's value at a node, which gets a share of the bearings in proportion to its weight.

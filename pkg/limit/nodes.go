@@ -12,7 +12,7 @@ import (
 
 // nodes is a quadrature of ρ₀ with knobs for its accuracy.
 type nodes struct {
-	knobs []*refine.Knob
+	knobs []*refine.Parameter
 	// make also returns a mesh, if that goes on refining during the run, or else their number if they are scattered.
 	make func() (law field.Nodes, mesh *transport.Mesh, scattered int)
 }
@@ -22,7 +22,7 @@ func (p *problem) nodes() nodes {
 		return p.scatteredNodes()
 	}
 	// Where the drift is rough everywhere, a mesh in two axes has nowhere to gather.
-	if axes := p.start.Continuous(); !p.explosive() && (axes == 1 || axes == 2 && !p.rough()) {
+	if axes := p.start.Continuous(); !p.superquadratic() && (axes == 1 || axes == 2 && !p.rough()) {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()
@@ -45,7 +45,7 @@ func (p *problem) scattered() bool {
 }
 
 // nodeCounts returns the knob for a sample from so many particles.
-func (p *problem) nodeCounts(few int, all float64) *refine.Knob {
+func (p *problem) nodeCounts(few int, all float64) *refine.Parameter {
 	ladder := policy.Nodes
 	ladder.Most = min(ladder.Most, policy.NodeNumbers/p.space.Width())
 	return refine.Sample(ladder, few, all)
@@ -58,16 +58,16 @@ func (p *problem) scatteredNodes() nodes {
 	}
 	count := p.nodeCounts(policy.ClosedParticles, all)
 	if p.symmetric() {
-		count.Dimension = p.start.Dimension()
+		count.Convergence = refine.Sampling{Dimension: p.start.Dimension()}
 	}
-	return nodes{[]*refine.Knob{count}, func() (field.Nodes, *transport.Mesh, int) {
+	return nodes{[]*refine.Parameter{count}, func() (field.Nodes, *transport.Mesh, int) {
 		return p.weighted(count.Value()), nil, count.Value()
 	}}
 }
 
 func (p *problem) meshNodes(axes int) nodes {
-	knob, plan := &refine.Knob{Top: policy.MeshTurns}, policy.Meshes[axes-1]
-	return nodes{[]*refine.Knob{knob}, func() (field.Nodes, *transport.Mesh, int) {
+	knob, plan := refine.UpTo(policy.MeshTurns), policy.Meshes[axes-1]
+	return nodes{[]*refine.Parameter{knob}, func() (field.Nodes, *transport.Mesh, int) {
 		level, atoms := float64(knob.Level), len(p.start.Axes)-axes
 		most := min(int(plan.Nodes*math.Pow(plan.Growth, level))<<atoms, policy.RuleNodes)
 		points := plan.Points + plan.MorePoints*knob.Level
@@ -77,19 +77,19 @@ func (p *problem) meshNodes(axes int) nodes {
 }
 
 func (p *problem) tensorNodes() nodes {
-	fall := refine.Wavering
-	if p.explosive() || p.rough() {
-		fall = refine.Random
+	fall := refine.GaussRule
+	if p.superquadratic() || p.rough() {
+		fall = refine.Sampling{}
 	}
-	var knobs []*refine.Knob
+	var knobs []*refine.Parameter
 	for _, axis := range p.start.Axes {
 		switch {
 		case axis.Atomic():
 			knobs = append(knobs, refine.Fixed(2))
 		case axis.Periodic():
-			knobs = append(knobs, refine.Climb(policy.CirclePoints, fall, nil))
+			knobs = append(knobs, refine.Sequence(policy.CirclePoints, fall, nil))
 		default:
-			knobs = append(knobs, refine.Climb(policy.AxisPoints, fall, nil))
+			knobs = append(knobs, refine.Sequence(policy.AxisPoints, fall, nil))
 		}
 	}
 	return nodes{knobs, func() (field.Nodes, *transport.Mesh, int) {

@@ -3,6 +3,7 @@ package limit
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
@@ -14,14 +15,14 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-func (p *problem) noisySolver(job *work.Job) (string, []*refine.Knob, solveFunc) {
+func (p *problem) noisySolver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
 	columns := p.gridColumns()
 	if len(columns) > 0 && len(columns) <= len(policy.GridPoints) && (!p.symmetric() || !p.scattered()) {
 		knobs, solve := p.grid(job, columns)
 		return "grid", slices.Concat(knobs, p.data.knobs()), solve
 	}
 	knob, solve := p.langevin(job)
-	return "langevin", append([]*refine.Knob{knob}, p.data.knobs()...), solve
+	return "langevin", append([]*refine.Parameter{knob}, p.data.knobs()...), solve
 }
 
 // gridColumns lists the coordinates that a grid needs. On a sphere, one angle stands for two columns of w.
@@ -60,11 +61,11 @@ const coarseWeight = -1. / 3
 
 // grid runs with planned steps and with their halves, and cancels the splitting's second-order error between the two.
 // The first run makes the plan, and each turn of the time's knob halves it.
-func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc) {
-	time := &refine.Knob{Top: policy.TimeTurns}
-	points := refine.Climb(policy.GridPoints[len(columns)-1], refine.Steady, nil)
+func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solveFunc) {
+	time := refine.UpTo(policy.TimeTurns)
+	points := refine.Sequence(policy.GridPoints[len(columns)-1], refine.Geometric, nil)
 	var plan []float64
-	return []*refine.Knob{time, points}, func() (refine.Table, run, error) {
+	return []*refine.Parameter{time, points}, func() (refine.Table, run, error) {
 		o, err := p.newObserver(job, points.Value())
 		if err != nil {
 			return nil, run{}, err
@@ -72,35 +73,39 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Knob, solveFunc)
 		o.run.GridPoints = points.Value()
 		control := p.control(time.Level + 1)
 		control.Steps = 1
-		noisy, start, table := p.splitting(o, control), p.gridStart(points), make(refine.Table, len(p.stops))
-		look := func(i int, law field.Nodes) []float64 {
-			if p.stops[i] == 0 {
-				return o.look(job, i, law, law)
+		noisy, start := p.splitting(o, control), p.gridStart(points)
+		into := func(table refine.Table) transport.Observer {
+			return func(i int, law field.Nodes) {
+				now := snapshot{nodes: law, smooth: law}
+				if p.stops[i] > 0 {
+					now.smooth = noisy.Medium.(*diffuse.Grid).Smooth(job)
+				}
+				o.observe(job, table, i, now)
 			}
-			return o.look(job, i, law, noisy.Medium.(*diffuse.Grid).Smooth(job))
 		}
-		coarse := func(i int, law field.Nodes) { table[i] = look(i, law) }
+		coarse, fine := refine.Table{}, refine.Table{}
 		if plan == nil {
-			o.run.CoarsePath, plan, err = noisy.Plan(job, start, policy.FirstFineness, coarse)
+			o.run.CoarsePath, plan, err = noisy.Plan(job, start, policy.FirstFineness, into(coarse))
 		} else {
-			o.run.CoarsePath, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), coarse)
+			o.run.CoarsePath, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), into(coarse))
 		}
 		if err != nil {
 			return nil, run{}, err
 		}
 		o.run.CoarseEnds, o.run.Ends = diffuse.Halve(plan, time.Level), diffuse.Halve(plan, time.Level+1)
-		o.run.Path, err = noisy.Do(job, start, o.run.Ends, func(i int, law field.Nodes) {
-			for j, fine := range look(i, law) {
-				table[i][j] = (1-coarseWeight)*fine + coarseWeight*table[i][j]
-			}
-			table[i][riskColumn] = max(table[i][riskColumn], 0)
+		o.run.Path, err = noisy.Do(job, start, o.run.Ends, into(fine))
+		table := fine.Map(func(name string, i int) float64 {
+			return (1-coarseWeight)*fine[name][i] + coarseWeight*coarse[name][i]
 		})
+		for i, risk := range table[riskName] {
+			table[riskName][i] = max(risk, 0)
+		}
 		return table, o.run, err
 	}
 }
 
 // gridStart is a rule for ρ₀ about as fine as the grid.
-func (p *problem) gridStart(points *refine.Knob) field.Nodes {
+func (p *problem) gridStart(points *refine.Parameter) field.Nodes {
 	if !p.symmetric() {
 		return p.scatter(p.model.N)
 	}
@@ -119,9 +124,9 @@ func (s *setting) copies(size int) int {
 
 // langevin has no knob for the time step, since noise would hide what that measures. The steps shorten at every level
 // instead, and their error falls a little faster than the noise, so that it shows in the changes.
-func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
+func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 	count := p.nodeCounts(0, math.Inf(1))
-	count.Biased = true
+	count.Convergence = refine.Sampling{ExtraMargin: policy.BiasMargin}
 	return count, func() (refine.Table, run, error) {
 		o, err := p.newObserver(job, count.Value())
 		if err != nil {
@@ -132,8 +137,11 @@ func (p *problem) langevin(job *work.Job) (*refine.Knob, solveFunc) {
 		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
 		noisy := p.splitting(o, ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps})
 		noisy.Tolerance = policy.SplitTolerance * tolerance
-		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), make(refine.Table, len(p.stops))
-		look := func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) }
+		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), refine.Table{}
+		start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Scattered).Rows })
+		look := func(i int, law field.Nodes) {
+			o.observe(job, table, i, snapshot{nodes: law, smooth: law, start: start})
+		}
 		o.run.Path, o.run.Ends, err = noisy.Plan(job, p.weighted(o.run.Scattered), fineness, look)
 		return table, o.run, err
 	}

@@ -49,7 +49,7 @@ func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 func (p *Population) newData(c crowd) (data, error) {
 	d, err := newData(&p.setting, p.labels, c)
 	if table, ok := d.(*sums); ok && err == nil && p.model.Data.IsTable() {
-		table.rows.Level = table.rows.Top
+		table.rows.Level = table.rows.MaxLevel
 	}
 	return d, err
 }
@@ -87,20 +87,21 @@ func (p *Population) expect(
 	defer job.Close()
 	goal := refine.Goal{Tolerance: p.Tolerance, Budget: policy.ExpectationShare * p.budget()}
 	goal.Overdraft = math.Inf(1)
+	const name = "expectation"
 	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, field.Spec, error) {
 		specs, err := d.specs(job, len(law.Weights))
 		if err != nil {
 			return nil, nil, err
 		}
-		return refine.Table{of(job, specs[0].Build(job, p.unit, p.model.Loss), law)}, specs[0], job.Err()
+		return refine.Table{name: of(job, specs[0].Build(job, p.unit, p.model.Loss), law)}, specs[0], job.Err()
 	})
 	if err != nil {
 		return nil, nil, explain(err)
 	}
-	for q, value := range result.Values[0] {
-		result.Errors[0][q] += (result.Detail.Describe().TargetError + policy.LeastError) * refine.Scale(value)
+	for q, value := range result.Values[name] {
+		result.Errors[name][q] += (result.Detail.Describe().TargetError + policy.LeastError) * refine.Scale(value)
 	}
-	return result.Values[0], result.Errors[0], nil
+	return result.Values[name], result.Errors[name], nil
 }
 
 // Fit chooses how finely Drift takes its expectations, by following the first few of the rows up to a time.
@@ -124,17 +125,17 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	defer job.Close()
 	problem := pilot.with(d)
 	law := problem.scatter(pilot.model.N)
-	if slices.ContainsFunc(d.knobs(), func(k *refine.Knob) bool { return k.Level < k.Top }) {
+	if slices.ContainsFunc(d.knobs(), func(k *refine.Parameter) bool { return k.Level < k.MaxLevel }) {
 		// A run of all particles may then cost about as much as a side task of the limit.
 		budget := policy.PilotShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
-		goal := refine.Goal{Tolerance: p.Tolerance, Budget: budget, Steering: steering(), Overdraft: math.Inf(1)}
+		goal := newGoal(p.Tolerance, budget, math.Inf(1))
 		flow := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
 		result, err := refine.Run(job, d.knobs(), goal, flow)
 		if err != nil {
 			return explain(err)
 		}
 		problem.addOtherErrors(result)
-		p.estimate = slices.Max(result.Errors[0][:steering()])
+		p.estimate = slices.Max(entries(result.Errors, goal.Controlled, 0))
 	}
 	specs, err := d.specs(job, p.n)
 	if err != nil {

@@ -19,9 +19,11 @@ type problem struct {
 	data data
 	// anchors are the times at which it is solved, and stops the same in u.
 	anchors, stops []float64
-	runs           uint64     // so far
-	sketching      bool       // the first run took too much work, so there is only one more, with long steps
-	witnesses      *witnesses // nil where no error of theirs is wanted
+	runs           uint64 // so far
+	lastResort     bool   // the first run took too much work, so there is only one more, with long steps
+
+	observables []Observable
+	tests       *testPoints // nil if the errors of predictions and tracers are not wanted
 }
 
 // run is what a solution keeps of one run of a solver: enough to move any particle along it.
@@ -94,7 +96,7 @@ func (p *problem) roundingError() float64 {
 func (p *problem) control(level int) ode.Control {
 	scheme, stepping := ode.Smooth, policy.SmoothSteps
 	switch {
-	case p.sketching:
+	case p.lastResort:
 		scheme, stepping = ode.Rough, policy.SketchSteps
 	// Where nodes gather on the corners of a cube, they catch on its kinks even so.
 	case p.rough() || p.unit.Kinked() && p.model.Data.IsFinite():
@@ -108,15 +110,15 @@ func (p *problem) control(level int) ode.Control {
 }
 
 // solver picks the solver, and returns its name, its knobs and a function that runs it.
-func (p *problem) solver(job *work.Job) (string, []*refine.Knob, solveFunc) {
+func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
 	if p.diffuses() {
 		return p.noisySolver(job)
 	}
-	name, time, nodes := "general", &refine.Knob{Top: policy.TimeTurns}, p.nodes()
+	name, time, nodes := "general", refine.UpTo(policy.TimeTurns), p.nodes()
 	if p.symmetric() && p.data.gaussian() && p.space.Head() <= transport.MaxPolarHead {
 		name = "reduced"
 	}
-	return name, slices.Concat(nodes.knobs, p.data.knobs(), []*refine.Knob{time}), func() (refine.Table, run, error) {
+	return name, slices.Concat(nodes.knobs, p.data.knobs(), []*refine.Parameter{time}), func() (refine.Table, run, error) {
 		law, mesh, scattered := nodes.make()
 		if float64(len(law.Rows)) > max(policy.NodeNumbers, float64(len(p.model.Init.Rows))) && scattered == 0 {
 			return nil, run{}, work.ErrSpent
@@ -134,65 +136,17 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, lev
 	if err != nil {
 		return nil, run{}, err
 	}
-	table := make(refine.Table, len(p.stops))
+	start := func() []float64 { return law.Rows }
+	if mesh != nil {
+		start = func() []float64 { return mesh.Nodes().Rows }
+	}
+	table := refine.Table{}
 	flow := transport.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
-	o.run.Path, err = flow.Do(job, law, func(i int, law field.Nodes) { table[i] = o.look(job, i, law, law) })
+	o.run.Path, err = flow.Do(job, law, func(i int, now field.Nodes) {
+		o.observe(job, table, i, snapshot{nodes: now, smooth: now, start: start})
+	})
 	if err == nil {
-		p.witnesses.trace(job, o.run.Path, p.stops, table)
+		p.tests.trace(job, o.run.Path, p.stops, table)
 	}
 	return table, o.run, err
-}
-
-// observer is the field of one run, and takes the rows of its table.
-type observer struct {
-	*transport.Dynamics
-	judge     field.Field // if set, a longer series or another sample, for the risk
-	ratio     float64     // of its risk to that on the first sample, at time 0
-	fromZero  bool        // that is the first time
-	means     *means
-	witnesses *witnesses
-	run       run
-}
-
-// newObserver builds the fields at the knobs' levels, for laws of about n nodes.
-func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
-	specs, err := p.data.specs(job, n)
-	if err != nil {
-		return nil, err
-	}
-	p.runs++
-	o := &observer{Dynamics: p.build(job, specs[0]), means: p.newMeans(p.runs), ratio: 1, fromZero: p.stops[0] == 0}
-	o.witnesses = p.witnesses
-	o.run = run{Field: field.Stored{Spec: specs[0]}, Sampled: p.data.sampled()}
-	if len(specs) > 1 {
-		o.judge = specs[1].Build(job, p.unit, p.model.Loss)
-	}
-	file := p.model.Data.Table
-	if file != nil && !o.run.Sampled && len(p.anchors) == len(p.times) && len(file.Y)*len(p.times) <= policy.Record {
-		o.run.Fitted = make([][]float64, len(p.times))
-	}
-	return o, nil
-}
-
-// look returns row i of the table. The means are taken of a second form of the law, which may be finer.
-func (o *observer) look(job *work.Job, i int, law, fine field.Nodes) []float64 {
-	var risk, gap float64
-	law = law.Times(o.Model.Alpha())
-	switch {
-	case o.run.Fitted != nil:
-		o.run.Fitted[i], risk = o.Field.Fitted(job, law)
-	case o.judge == nil:
-		risk = o.Field.Risk(job, law)
-	case o.run.Sampled:
-		own := o.Field.Risk(job, law)
-		risk = o.judge.Risk(job, law)
-		// At the start the two differ only by chance, and not by anything that was fitted.
-		if i == 0 && own > 0 && o.fromZero {
-			o.ratio = risk / own
-		}
-		gap = math.Abs(risk - own*o.ratio)
-	default:
-		risk = o.judge.Risk(job, law)
-	}
-	return slices.Concat([]float64{risk}, o.means.of(job, fine), o.witnesses.columns(job, law), []float64{gap})
 }

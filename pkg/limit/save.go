@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -26,8 +27,10 @@ type saved struct {
 	Solver    string
 	Converged bool
 	Points    []Point
-	MeanNames []string  // of each point's Means, since a later version may have other standard ones
-	LeastRisk []float64 // gob would drop a pointer to 0
+	Names     []string     // of the Values, sorted, since gob would write a map in a random order
+	Values    [][]Estimate // for each point and name; NaN where it is absent
+	MeanNames []string     // of each point's Means, since a later version may have other standard ones
+	LeastRisk []float64    // gob would drop a pointer to 0
 
 	Model             model.Model
 	Times             []float64
@@ -40,8 +43,21 @@ type saved struct {
 // solver used.
 func (s *Solution) MarshalBinary() ([]byte, error) {
 	out := saved{
-		Solver: s.Solver, Converged: s.Converged, Points: s.Points,
+		Solver: s.Solver, Converged: s.Converged, Points: slices.Clone(s.Points),
 		Model: *s.model, Times: s.times, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.fine.run,
+	}
+	for _, point := range s.Points {
+		out.Names = slices.AppendSeq(out.Names, maps.Keys(point.Values))
+	}
+	out.Names = slices.Compact(slices.Sorted(slices.Values(out.Names)))
+	for i, point := range s.Points {
+		row := slices.Repeat([]Estimate{{Value: math.NaN()}}, len(out.Names))
+		for j, name := range out.Names {
+			if estimate, found := point.Values[name]; found {
+				row[j] = estimate
+			}
+		}
+		out.Values, out.Points[i].Values = append(out.Values, row), nil
 	}
 	for _, mean := range s.model.Means() {
 		out.MeanNames = append(out.MeanNames, mean.Name)
@@ -89,6 +105,18 @@ func Load(data []byte, o Options) (*Solution, error) {
 	for i := range s.Points {
 		point := &s.Points[i]
 		point.Means, point.MeanErrors = in.byName(point.Means), in.byName(point.MeanErrors)
+		point.Values = map[string]Estimate{riskName: {point.Risk, point.RiskError}}
+		values, errs := slices.Concat(point.Means, point.DataMeans), slices.Concat(point.MeanErrors, point.DataMeanErrors)
+		for j, name := range meanNames(slices.Concat(in.Model.Means(), in.Model.DataMeans)) {
+			if math.Abs(values[j]) < math.Inf(1) {
+				point.Values[name] = Estimate{values[j], errs[j]}
+			}
+		}
+		for j, name := range in.Names {
+			if estimate := in.Values[i][j]; !math.IsNaN(estimate.Value) {
+				point.Values[name] = estimate
+			}
+		}
 	}
 	if in.LeastRisk != nil {
 		s.LeastRisk = &in.LeastRisk[0]

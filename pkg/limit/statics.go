@@ -48,16 +48,16 @@ func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, er
 	labels, _ := newLabels(m.Data) // two Gaussians have no target that could fail
 	orders := newSeries(&s, labels, crowd{}).order
 	goal := refine.Goal{Tolerance: s.Tolerance, Budget: s.sideBudget(), Overdraft: math.Inf(1)}
-	result, err := refine.Run(job, []*refine.Knob{orders}, goal, func() (refine.Table, field.Nodes, error) {
+	result, err := refine.Run(job, []*refine.Parameter{orders}, goal, func() (refine.Table, field.Nodes, error) {
 		f := field.NewHermite(labels.reduced, s.unit, labels.classes, orders.Value())
 		f.FixBias(m.Init.B.Mean)
 		risk, law := bestNorms(job, f, m.Alpha()*m.Init.A.Mean, m.Init.B.Mean)
-		return refine.Table{{risk}}, law, job.Err()
+		return refine.Table{riskName: {risk}}, law, job.Err()
 	})
 	if err != nil {
 		return 0, field.Nodes{}, explain(err)
 	}
-	return result.Values[0][0], result.Detail, nil
+	return result.Values[riskName][0], result.Detail, nil
 }
 
 // bestNorms minimises the risk over laws on a grid of norms, and again on finer grids around those

@@ -18,10 +18,10 @@ type sums struct {
 	generator *field.Generator
 
 	// Each knob is nil where it does not apply.
-	rows          *refine.Knob // all there are, or else a sample that doubles
-	panels, norms *refine.Knob // or in its stead, Gauss rules
-	cosines       *refine.Knob
-	widening      *refine.Knob // measures what a hypercube's symmetry lacks: its first level is further off
+	rows          *refine.Parameter // all there are, or else a sample that doubles
+	panels, norms *refine.Parameter // or in its stead, Gauss rules
+	cosines       *refine.Parameter
+	widening      *refine.Parameter // measures what a hypercube's symmetry lacks: its first level is further off
 }
 
 func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
@@ -36,7 +36,7 @@ func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 	case !symmetry.Approximate:
 		space = field.SpaceOf(law.Dim, symmetry)
 	case law.Distribution().Atoms(law.Dim) > policy.FewRows && law.Dim-len(symmetry.Read) >= policy.LeastCubeRest:
-		space, e.widening = field.SpaceOf(law.Dim, symmetry), &refine.Knob{Top: 1}
+		space, e.widening = field.SpaceOf(law.Dim, symmetry), refine.UpTo(1)
 	}
 	e.generator, err = field.NewGenerator(law, space)
 	atoms, most := law.Distribution().Atoms(space.Head()), policy.TableNumbers/space.Width()
@@ -47,23 +47,23 @@ func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 		e.rows = sampleSizes(space.Head(), atoms, most)
 	default:
 		if space.Head() > 0 {
-			e.panels = refine.Climb(policy.PanelPoints, refine.Wavering, nil)
+			e.panels = refine.Sequence(policy.PanelPoints, refine.GaussRule, nil)
 		}
 		if space.Blocks != nil {
-			e.norms = refine.Climb(policy.NormPoints, refine.Steady, nil)
+			e.norms = refine.Sequence(policy.NormPoints, refine.Geometric, nil)
 		}
 	}
 	if space.Blocks != nil && !s.unit.Averages(space) {
-		e.cosines = refine.Climb(policy.SmoothCosines, refine.Steady, nil)
+		e.cosines = refine.Sequence(policy.SmoothCosines, refine.Geometric, nil)
 		if len(s.unit.Kinks) > 0 {
-			e.cosines = refine.Climb(policy.KinkedCosines, refine.Wavering, nil)
+			e.cosines = refine.Sequence(policy.KinkedCosines, refine.GaussRule, nil)
 		}
 	}
 	return e, err
 }
 
 // sampleSizes returns the knob for a sample from so many rows.
-func sampleSizes(features int, all float64, most int) *refine.Knob {
+func sampleSizes(features int, all float64, most int) *refine.Parameter {
 	ladder := policy.Rows
 	ladder.Most = min(ladder.Most, most)
 	for ladder.First < min(policy.FewRows/2, policy.RowsPerFeature*features) {
@@ -74,12 +74,12 @@ func sampleSizes(features int, all float64, most int) *refine.Knob {
 
 func (e *sums) space() field.Space { return e.generator.Space }
 
-func (e *sums) knobs() []*refine.Knob {
-	all := []*refine.Knob{e.rows, e.panels, e.norms, e.cosines, e.widening}
-	return slices.DeleteFunc(all, func(k *refine.Knob) bool { return k == nil })
+func (e *sums) knobs() []*refine.Parameter {
+	all := []*refine.Parameter{e.rows, e.panels, e.norms, e.cosines, e.widening}
+	return slices.DeleteFunc(all, func(k *refine.Parameter) bool { return k == nil })
 }
 
-func (e *sums) sampled() bool { return e.rows != nil && !e.rows.Whole() }
+func (e *sums) sampled() bool { return e.rows != nil && !e.rows.IsExact() }
 
 func (e *sums) gaussian() bool {
 	return e.given == 0 && e.widening == nil && (e.model.Data.IsGaussian() || e.space().Blocks != nil)
@@ -112,7 +112,7 @@ func (e *sums) judgeSize(sizes field.Sizes) int {
 
 // table returns the table at the knobs' levels: draw 0 is for the drift, and 1 is an independent one for the risk.
 func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
-	value := func(k *refine.Knob) int {
+	value := func(k *refine.Parameter) int {
 		if k == nil {
 			return 0
 		}

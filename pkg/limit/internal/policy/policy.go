@@ -40,36 +40,34 @@ const (
 
 // Turning the knobs, and estimating their errors from the changes that they make.
 const (
-	// RandomTurns is how often a sample is doubled however small its error seems, since two may agree by chance.
-	RandomTurns = 3
+	// LeastDoublings is how often a sample is doubled however small its error seems, since two may agree by chance.
+	LeastDoublings = 3
 	// CheapShare of the budget is the cost of a run up to which samples are doubled before all else. The other knobs'
 	// errors then no longer drown in theirs.
 	CheapShare = 1. / 800
-	// SettledShare discounts a forecast of the error at which the samples will end: they mostly do better.
-	SettledShare = 0.5
-	// SpareShare of the tolerance is an error so small that its knob can go back a level.
-	SpareShare = 1. / 3
-	// RandomMemory is how many of a sample's changes are pooled. Older ones would hide how fast quasi-random errors
+	// FinalShare discounts a forecast of the error at which the samples will end: they mostly do better.
+	FinalShare = 0.5
+	// PooledChanges is how many of a sample's changes are pooled. Older ones would hide how fast quasi-random errors
 	// fall.
-	RandomMemory = 5
+	PooledChanges = 5
 	// RandomMargin times a sample's pooled deviation is its error: about Student's 99% point for so few changes.
 	RandomMargin = 4
 	// BiasMargin widens that for stochastic particles, whose changes show only a part of their time step's error.
-	BiasMargin = 1.5
-	// SettledChange is the change below which Gauss rules converge steadily. Above it they behave like samples.
-	SettledChange = 3e-4
-	// SteadyMargin times a steady knob's last change is its error, even if the changes fall fast.
-	SteadyMargin = 2
-	// SlowestFall bounds the ratio of two changes, so that the tail of their geometric series stays finite.
-	SlowestFall = 0.6
+	BiasMargin = 0.5
+	// ResolvedChange is the change below which Gauss rules converge steadily. Above it they behave like samples.
+	ResolvedChange = 3e-4
+	// GeometricMargin times a steady knob's last change is its error, even if the changes fall fast.
+	GeometricMargin = 2
+	// SlowestRatio bounds the ratio of two changes, so that the tail of their geometric series stays finite.
+	SlowestRatio = 0.6
 	// TailMargin multiplies that tail, since the ratio is itself an estimate.
 	TailMargin = 3
-	// LuckyFall is how much faster than foretold a change may fall before that is put down to chance.
-	LuckyFall = 10
+	// LuckyFactor is how much faster than foretold a change may fall before that is put down to chance.
+	LuckyFactor = 10
 	// TimeShare of the largest change at any time counts at all times, since a change may pass through 0.
 	TimeShare = 1. / 3
-	// WorthTurning is the least ratio of a knob's error to that of one which can go no further.
-	WorthTurning = 1. / 3
+	// WorthRefining is the least ratio of a knob's error to that of one which can go no further.
+	WorthRefining = 1. / 3
 	// LeastGrowth and MostGrowth bound the factor by which a turn is expected to raise the cost of a run.
 	LeastGrowth, MostGrowth = 1.2, 4
 	// Rounding32 and Rounding64 are the relative errors of a long sum in each precision. No estimate is below them.
@@ -80,8 +78,8 @@ const (
 	LeastError = 1e-12
 )
 
-// Ladder is the values that a knob takes: First, and then Factor times as much at each turn, up to Most.
-type Ladder struct {
+// Levels is the values that a knob takes: First, and then Factor times as much at each turn, up to Most.
+type Levels struct {
 	First  int
 	Factor float64
 	Most   int
@@ -90,23 +88,23 @@ type Ladder struct {
 // The ladders. Each begins so low that a stiff flow can afford it, and a turn about doubles the work or less.
 var (
 	// Nodes counts quasi-random nodes. The first is one tile of the kernels. At the last, errors are near 10⁻⁵.
-	Nodes = Ladder{64, 2, 1 << 20}
+	Nodes = Levels{64, 2, 1 << 20}
 	// AxisPoints is for a Gauss rule of the start along one axis.
-	AxisPoints = Ladder{4, 1.3, 400}
+	AxisPoints = Levels{4, 1.3, 400}
 	// CirclePoints is for an angle, whose even rule needs twice the points for the same degree.
-	CirclePoints = Ladder{7, 1.3, 400}
+	CirclePoints = Levels{7, 1.3, 400}
 	// Orders is for a Hermite series in 1, 2, … variables. With more of them, each order costs more.
-	Orders = []Ladder{{12, 2, 1 << 15}, {10, 1.6, 1 << 15}, {8, 1.4, 1 << 15}, {6, 1.3, 1 << 15}, {4, 1.25, 1 << 15}}
+	Orders = []Levels{{12, 2, 1 << 15}, {10, 1.6, 1 << 15}, {8, 1.4, 1 << 15}, {6, 1.3, 1 << 15}, {4, 1.25, 1 << 15}}
 	// Rows counts a sample of the data.
-	Rows = Ladder{256, 2, 1 << 24}
+	Rows = Levels{256, 2, 1 << 24}
 	// PanelPoints is for a Gauss rule of the data, on each of several panels of a direction that the labels read.
-	PanelPoints = Ladder{2, 1.3, 40}
+	PanelPoints = Levels{2, 1.3, 40}
 	// NormPoints is for the norm of x on a block, which hardly varies.
-	NormPoints = Ladder{2, 1.4, 100}
+	NormPoints = Levels{2, 1.4, 100}
 	// SmoothCosines and KinkedCosines are for the angle between w and x within a block. A kink needs more points.
-	SmoothCosines, KinkedCosines = Ladder{4, 1.4, 200}, Ladder{8, 1.5, 2000}
+	SmoothCosines, KinkedCosines = Levels{4, 1.4, 200}, Levels{8, 1.5, 2000}
 	// GridPoints is for each line of a grid in one and in two coordinates.
-	GridPoints = []Ladder{{48, 1.6, 1 << 14}, {28, 1.3, 400}}
+	GridPoints = []Levels{{48, 1.6, 1 << 14}, {28, 1.3, 400}}
 )
 
 // Stepping is how a knob shortens time steps. Each turn divides the tolerance of a step by Fall.
@@ -184,9 +182,6 @@ const (
 	ThinBand = 3
 	// SeriesTurns is the fewest turns that a series must be able to afford. Otherwise a sample of the data is better.
 	SeriesTurns = 3
-	// RiskAhead is how many levels longer the series of the risk is than that of the drift, under a kinked unit. It
-	// converges more slowly, and is wanted less often. This pays only on a ladder of more than LongLadder turns.
-	RiskAhead, LongLadder = 2, 6
 	// JudgeAhead is how many doublings larger the sample of the risk is than that of the drift, so long as its looks at
 	// all times cost no more than JudgePasses over the smaller one, which is about a fifth of a run.
 	JudgeAhead, JudgePasses = 3, 128
@@ -257,11 +252,11 @@ const (
 	LeastTracers = 32
 	// UsualTracers share one budget. More than these get more in proportion, since someone asked for them.
 	UsualTracers = 2048
-	// Witnesses are so many predictions, and so many tracers, whose errors give those of all to within about a quarter.
-	Witnesses = 16
-	// DraftError is how far from the finest run an earlier one may be to stand for it in predictions and draws, at the
+	// TestPoints are so many predictions, and so many tracers, whose errors give those of all to within about a quarter.
+	TestPoints = 16
+	// CoarseError is how far from the finest run an earlier one may be to stand for it in predictions and draws, at the
 	// default tolerance. Ten million particles scatter thirty times as much, and that run is often ten times quicker.
-	DraftError = 1e-5
+	CoarseError = 1e-5
 	// StateNodes bounds the scattered nodes that stand for the law afterwards, so that a point costs some 30 µs.
 	StateNodes = 1 << 16
 	// PredictionTerms is how many terms a prediction spends on directions within blocks: 10 µs, for PredictionError.
@@ -270,10 +265,12 @@ const (
 	NextToZero = 1e-12
 	// MeanBearings is how many such directions a mean over particles spends, for an error near 10⁻³ of itself.
 	MeanBearings = 1 << 16
+	// ObservableDirections is how many such directions a mean in an Observable spends. Each costs d numbers.
+	ObservableDirections = 1 << 12
 	// LeastProbes and MostProbes bound the samples for a mean over the data.
 	LeastProbes, MostProbes = 1 << 9, 1 << 14
-	// EdgeProbes look for a particle that runs away, which is one that gets RunAway times as far out as it began.
-	EdgeProbes, RunAway = 256, 4
+	// TailParticles look for a particle that runs away, which is one that gets RunAway times as far out as it began.
+	TailParticles, RunAway = 256, 4
 )
 
 // Costs, as measured. Those of the fields' own loops stand beside them.

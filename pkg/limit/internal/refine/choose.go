@@ -8,112 +8,72 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 )
 
-// choose returns the knob to turn next with the work that is left, or nil.
-func (r *refinement) choose(left float64) *Knob {
-	open := func(k *Knob) bool {
-		return !k.stuck && k.Level < k.Top && r.cost*k.expectedGrowth() <= left
-	}
-	samples := slices.DeleteFunc(slices.Clone(r.knobs), func(k *Knob) bool { return k.Fall != Random || !open(k) })
-	if k := r.needed(samples); k != nil {
-		return k
-	}
-	var next *Knob
-	var beyondReach float64
-	for _, k := range r.knobs {
-		if !open(k) {
-			beyondReach = max(beyondReach, r.share(k))
-		} else if next == nil || r.share(k) > r.share(next) {
-			next = k
+// choose returns the parameter to refine next with the work that is left, or nil to stop.
+func (r *refinement) choose(left float64) *Parameter {
+	var open, samples []*Parameter // those that can still be refined, and the samples among them
+	var irreducible float64        // the largest error of the others
+	for _, p := range r.parameters {
+		if p.failed || p.Level >= p.MaxLevel || r.cost*p.expectedGrowth() > left {
+			irreducible = max(irreducible, r.errorOf(p))
+			continue
+		}
+		open = append(open, p)
+		if p.isSample() {
+			samples = append(samples, p)
 		}
 	}
-	if next == nil || r.share(r.knobs...) <= r.Tolerance || r.share(next) < policy.WorthTurning*beyondReach {
+	if p := r.unmeasured(samples); p != nil {
+		return p
+	}
+	if open == nil || r.errorOf(r.parameters...) <= r.Tolerance {
 		return nil
 	}
-	if next.Fall != Random {
-		r.turnBack(func(k *Knob) bool { return k != next && r.share(k) <= policy.SpareShare*r.Tolerance })
-		return next
+	worst := slices.MaxFunc(open, func(a, b *Parameter) int { return cmp.Compare(r.errorOf(a), r.errorOf(b)) })
+	if r.errorOf(worst) < policy.WorthRefining*irreducible {
+		return nil
 	}
-	// A turn of another knob pays if its error exceeds what the samples would lose by the dearer runs.
-	final := max(r.forecast(samples, left), r.Tolerance, beyondReach)
-	settled := func(k *Knob) bool { return r.share(k) <= policy.SettledShare*final*math.Sqrt(k.expectedGrowth()-1) }
-	for _, k := range r.knobs {
-		if k.Fall != Random && open(k) && !k.behind && !settled(k) {
-			return k
+	if !worst.isSample() {
+		return worst
+	}
+	// Samples converge slowly and will take most of the budget, so the other parameters are refined first, while runs
+	// are cheap. That makes all later runs costlier and leaves the samples smaller. It pays if the parameter's error
+	// exceeds what the samples lose by it.
+	final := max(r.finalError(samples, left), r.Tolerance, irreducible)
+	for _, p := range open {
+		if !p.isSample() && r.errorOf(p) > policy.FinalShare*final*math.Sqrt(p.expectedGrowth()-1) {
+			return p
 		}
 	}
-	r.turnBack(settled)
-	return next
+	return worst
 }
 
-// turnBack undoes the last turn of each settled knob. It served only to measure, and would make later runs dearer.
-func (r *refinement) turnBack(settled func(*Knob) bool) {
-	for _, k := range r.knobs {
-		if k.Fall == Steady && k.changes != nil && k.Level < k.Top && !k.behind && settled(k) {
-			k.Level--
-			r.cost /= k.expectedGrowth()
-			k.behind = true
+// unmeasured returns a parameter that must be refined before the errors can be trusted, or nil.
+func (r *refinement) unmeasured(samples []*Parameter) *Parameter {
+	fewChanges := func(p *Parameter) bool { return len(p.changes) < policy.LeastDoublings }
+	// While runs cost next to nothing, the samples grow first. Their noise would hide the other parameters' changes.
+	noisy := slices.ContainsFunc(samples, func(p *Parameter) bool { return fewChanges(p) || r.errorOf(p) > r.Tolerance })
+	if noisy && r.cost <= policy.CheapShare*r.Budget {
+		return slices.MinFunc(samples, func(a, b *Parameter) int { return cmp.Compare(a.Level, b.Level) })
+	}
+	for _, p := range r.parameters {
+		if !p.measured() {
+			return p
 		}
 	}
-}
-
-// needed returns a knob that must be turned before the errors mean anything, or nil.
-func (r *refinement) needed(samples []*Knob) *Knob {
-	for _, k := range samples {
-		if r.cost <= policy.CheapShare*r.Budget && (len(k.changes) < policy.RandomTurns || r.share(k) > r.Tolerance) {
-			return slices.MinFunc(samples, func(a, b *Knob) int { return cmp.Compare(a.Level, b.Level) })
-		}
-	}
-	for _, k := range r.knobs {
-		if !k.measured() {
-			return k
-		}
-	}
-	for _, k := range samples {
-		if len(k.changes) < policy.RandomTurns {
-			return k
-		}
+	if i := slices.IndexFunc(samples, fewChanges); i >= 0 {
+		return samples[i]
 	}
 	return nil
 }
 
-// stride is how many levels a turn takes. A sample's last two doublings become one, which saves a third of the work.
-func (r *refinement) stride(k *Knob, left float64) int {
-	if k.Fall != Random || k.Exact || len(k.changes) < policy.RandomTurns {
-		return 1
-	}
-	growth := k.expectedGrowth()
-	double := r.cost * growth * growth
-	last := k.Level+2 == k.Top || k.Level+2 < k.Top && r.cost*growth+double*growth > left
-	alone := r.share(k) > math.Sqrt(k.gain())*max(r.share(r.knobs...)-r.share(k), r.Tolerance)
-	if last && alone && double*policy.LeastGrowth <= left {
-		return 2
-	}
-	return 1
-}
-
-// excess is the error of the knobs that can still be turned, over that at which they no longer would be.
-func (r *refinement) excess() float64 {
-	open, enough := []*Knob{}, r.Tolerance
-	for _, k := range r.knobs {
-		if k.Level < k.Top {
-			open = append(open, k)
-		} else {
-			enough = max(enough, policy.WorthTurning*r.share(k))
-		}
-	}
-	return r.share(open...) / enough
-}
-
-// share is the largest error that some knobs make together.
-func (r *refinement) share(knobs ...*Knob) float64 { return r.largest(r.total(knobs...)) }
-
-// forecast is the error that the samples will have when the work is spent. The last run then takes half of it.
-func (r *refinement) forecast(samples []*Knob, left float64) (total float64) {
-	doublings := max(math.Log2(left/2/r.cost), 0) / float64(len(samples))
-	for _, k := range samples {
-		turns := min(doublings, float64(k.Top-k.Level))
-		if !k.Exact || turns < float64(k.Top-k.Level) {
-			total += r.share(k) / math.Pow(k.gain(), turns/2)
+// finalError predicts the error of the samples when the work is spent. Each doubling doubles the cost of a run, so the
+// last run will take half of what is left.
+func (r *refinement) finalError(samples []*Parameter, left float64) (total float64) {
+	affordable := max(math.Log2(left/2/r.cost), 0) / float64(len(samples))
+	for _, p := range samples {
+		possible := float64(p.MaxLevel - p.Level)
+		if !p.Exact || affordable < possible {
+			total += r.errorOf(p) / math.Pow(p.Convergence.varianceRatio(), min(affordable, possible)/2)
 		}
 	}
 	return total

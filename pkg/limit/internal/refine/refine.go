@@ -1,236 +1,194 @@
-// Package refine runs a solver at finer and finer settings, and estimates its error from what changes.
+// Package refine runs a solver at finer and finer discretisations, and estimates its error from the changes.
 //
-// A solver has several knobs, such as its time step and its number of nodes. Each turn of one knob
-// measures that knob's share of the error, and the next turn goes to the knob with the largest share.
+// A solver has several discretisation parameters, such as its time step and its number of nodes. Each run refines
+// exactly one of them, so the change in the results measures the error that this parameter causes. Every parameter is
+// refined once. After that, the one with the largest error is refined, until the errors add up to less than the
+// tolerance or the next run would overspend the budget.
+//
+// convergence.go turns changes into errors, and choose.go decides which parameter is next.
 package refine
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Table holds some quantities, a row for each time.
-type Table [][]float64
-
-// Risk is the column of the risk, in a Table of several times.
-const Risk = 0
-
-// Goal says when to stop.
+// Goal says when to stop, and what is known of the quantities.
 type Goal struct {
 	Tolerance float64
-	Budget    float64
-	// Steering is how many of the first quantities must meet the tolerance. The others only get estimates. 0 means all.
-	Steering int
-	// Overdraft is the further work that the first turn of each knob may take, since there is no estimate without them.
+	Budget    float64 // the work of all runs together
+	// Overdraft is further work that only the first refinement of each parameter may use. Without those there is no
+	// estimate at all.
 	Overdraft float64
-	// Pooled is how many of the last quantities are judged together, so that their changes cannot all be 0 by chance.
-	Pooled int
-	// Report, if set, is shown the errors after each run. They are nil until each knob has had a turn.
+
+	// Controlled names the quantities that must meet the tolerance. The others only get estimates. Nil means all.
+	Controlled []string
+	// Square names a quantity that is the square of a residual, as a risk is. As it falls, so does its error, at least
+	// as its square root.
+	Square string
+	// Pooled names quantities whose errors the caller will average. They cannot all be small by chance, so they need
+	// no protection against that.
+	Pooled []string
+
+	// Report, if set, is given the errors after each run. They are nil until every parameter has been refined.
 	Report func(errors Table)
 }
 
-// Scale is what the tolerance is multiplied by for a quantity: large ones are held to a relative error.
-func Scale(value float64) float64 { return max(1, math.Abs(value)/policy.LargeValue) }
-
-// Result is the finest solution that was reached.
+// Result is the finest run that was completed.
 type Result[T any] struct {
 	Values, Errors Table
-	Detail         T
-	// Excess is the factor by which the error would yet fall before an endless budget were left unspent.
-	Excess float64
+	Detail         T // whatever else the solver returned from that run
 }
 
 // refinement is the state between two runs.
 type refinement struct {
 	Goal
-	knobs  []*Knob
-	values Table
-	cost   float64 // of the last run
+	parameters []*Parameter
+	values     Table   // of the last run
+	cost       float64 // of the last run
 }
 
-// Run refines until the goal is met. Solve reads the knobs and charges its work to the job. If that does not last
-// for a turn of each knob, the errors are as large as the values. If the first run shows that it will not, the error
-// is work.ErrSpent.
-func Run[T any](job *work.Job, knobs []*Knob, goal Goal, solve func() (Table, T, error)) (best Result[T], err error) {
-	r := refinement{Goal: goal, knobs: knobs}
-	end := job.Spent + goal.Budget
+// Run refines until the goal is met. Solve reads the parameters, charges its work to the job, and returns the same
+// quantities each time.
+//
+// If the work does not last for one refinement of each parameter, the errors are as large as the values. If the first
+// run is already too costly for that, Run returns work.ErrSpent.
+func Run[T any](job *work.Job, parameters []*Parameter, goal Goal, solve func() (Table, T, error)) (Result[T], error) {
 	defer func() { job.Allowed = math.Inf(1) }()
-	// The first run turns no knob.
-	for k := new(Knob); k != nil; k = r.choose(end - job.Spent) {
-		needed := k.changes == nil
-		job.Allowed = end
-		if r.values == nil {
-			job.Allowed = job.Spent + policy.FirstShare*(goal.Budget+goal.Overdraft)
-		} else if needed {
-			job.Allowed += goal.Overdraft
-		}
-		levels := r.stride(k, end-job.Spent)
-		k.Level += levels
+	r := refinement{Goal: goal, parameters: parameters}
+	end := job.Spent + goal.Budget
+	var detail T
+	// attempt makes one run, which is cut off when the job's work passes allowed.
+	attempt := func(allowed float64) error {
+		job.Allowed = allowed
 		before := job.Spent
-		values, detail, err := solve()
-		if err == nil && !r.finite(values) {
-			err = ode.ErrBlowUp
+		values, own, err := solve()
+		if err != nil {
+			return err
 		}
-		switch {
-		case err == nil:
-			r.record(k, levels, values, job.Spent-before)
-			best = Result[T]{values, r.total(knobs...), detail, r.excess()}
-			r.report(best.Errors)
-		case !needed && (errors.Is(err, work.ErrSpent) || errors.Is(err, ode.ErrBlowUp)):
-			k.Level -= levels
-			k.stuck = true
-		case best.Values != nil && errors.Is(err, work.ErrSpent):
-			k.Level -= levels
-			best.Errors, best.Excess = r.unknown(), math.Inf(1)
-			return best, nil
-		default:
-			return best, err
+		if !goal.finite(values) {
+			return ode.ErrBlowUp
 		}
+		r.values, r.cost, detail = values, job.Spent-before, own
+		return nil
 	}
-	return best, nil
+	if err := attempt(job.Spent + policy.FirstShare*(goal.Budget+goal.Overdraft)); err != nil {
+		return Result[T]{}, err
+	}
+	r.report()
+	for p := r.choose(end - job.Spent); p != nil; p = r.choose(end - job.Spent) {
+		allowed, first, previous := end, p.changes == nil, r
+		if first {
+			allowed += goal.Overdraft
+		}
+		p.Level++
+		err := attempt(allowed)
+		if err == nil {
+			r.record(p, previous)
+			r.report()
+			continue
+		}
+		p.Level--
+		spent := errors.Is(err, work.ErrSpent)
+		switch {
+		case first && spent:
+			return Result[T]{r.values, goal.unknown(r.values), detail}, nil
+		case first || !spent && !errors.Is(err, ode.ErrBlowUp):
+			return Result[T]{}, err
+		}
+		p.failed = true
+	}
+	return Result[T]{r.values, r.errors(), detail}, nil
 }
 
-// Once runs a solver a single time, for values whose errors are as large as they are.
+// Once runs a solver a single time. Nothing checks its values, so their errors are as large as they are.
 func Once[T any](job *work.Job, goal Goal, solve func() (Table, T, error)) (Result[T], error) {
 	job.Allowed = job.Spent + max(goal.Budget, goal.Overdraft)
 	defer func() { job.Allowed = math.Inf(1) }()
 	values, detail, err := solve()
-	r := refinement{Goal: goal, values: values}
-	if errors.Is(err, ode.ErrBlowUp) || err == nil && !r.finite(values) {
-		err = work.ErrSpent // shorter steps might have lasted
+	if errors.Is(err, ode.ErrBlowUp) || err == nil && !goal.finite(values) {
+		err = work.ErrSpent // with more work, shorter steps might have stayed finite
 	}
 	if err != nil {
 		return Result[T]{}, err
 	}
-	return Result[T]{values, r.unknown(), detail, math.Inf(1)}, nil
+	return Result[T]{values, goal.unknown(values), detail}, nil
 }
 
-// unknown is the error of values that could not be checked: each may be off by as much as the largest of them.
-func (r *refinement) unknown() Table {
-	var size float64
-	for _, row := range r.values {
-		size = max(size, floats.Norm(r.steering(row), math.Inf(1)))
-	}
-	errs := like(r.values)
-	for i, row := range r.values {
-		for j, value := range row {
-			errs[i][j] = max(size, math.Abs(value))
+// maximum returns the largest value of f over the controlled entries of a table.
+func (g Goal) maximum(t Table, f func(name string, i int) float64) (most float64) {
+	for name, values := range t {
+		if g.Controlled != nil && !slices.Contains(g.Controlled, name) {
+			continue
 		}
-	}
-	return errs
-}
-
-// finite reports whether all the quantities that steer are.
-func (r *refinement) finite(t Table) bool {
-	return !slices.ContainsFunc(t, func(row []float64) bool {
-		sum := floats.Sum(r.steering(row))
-		return math.IsNaN(sum) || math.IsInf(sum, 0)
-	})
-}
-
-func (r *refinement) steering(row []float64) []float64 { return row[:cmp.Or(r.Steering, len(row))] }
-
-func (r *refinement) record(k *Knob, levels int, values Table, cost float64) {
-	before := r.values
-	r.values = values
-	if before != nil {
-		if k.behind { // it has made that turn before
-			k.changes, k.behind = k.changes[1:], false
-		}
-		changed := change(before, values, k.Fall != Random, r.Pooled)
-		k.changes = slices.Insert(k.changes, 0, turn{changed, r.largest(changed), levels})
-		k.growth = math.Pow(cost/max(r.cost, work.Nanosecond), 1/float64(levels))
-	}
-	r.cost = cost
-}
-
-func (r *refinement) report(errors Table) {
-	if slices.ContainsFunc(r.knobs, func(k *Knob) bool { return !k.measured() }) {
-		errors = nil
-	}
-	if r.Report != nil {
-		r.Report(errors)
-	}
-}
-
-// largest is the largest of the entries that steer, each in units of its quantity's Scale.
-func (r *refinement) largest(t Table) (most float64) {
-	for i, row := range t {
-		for j, x := range r.steering(row) {
-			most = max(most, x/Scale(r.values[i][j]))
+		for i := range values {
+			most = max(most, f(name, i))
 		}
 	}
 	return most
 }
 
-// total is the error of some knobs together. Those of samples are independent of each other and of the rest, and add
-// as squares.
-func (r *refinement) total(knobs ...*Knob) Table {
-	sum := like(r.values)
-	for i, row := range sum {
-		for j := range row {
-			var random, systematic float64
-			for _, k := range knobs {
-				if k.Fall == Random {
-					random = math.Hypot(random, k.errorAt(i, j))
-				} else {
-					systematic += k.errorAt(i, j)
-				}
-			}
-			row[j] = math.Hypot(random, systematic)
-		}
-	}
-	return sum
+// size is the largest magnitude of a controlled quantity.
+func (g Goal) size(t Table) float64 {
+	return g.maximum(t, func(name string, i int) float64 { return math.Abs(t[name][i]) })
 }
 
-func like(t Table) Table {
-	zeros := make(Table, len(t))
-	for i := range zeros {
-		zeros[i] = make([]float64, len(t[i]))
-	}
-	return zeros
+func (g Goal) finite(t Table) bool { return g.size(t) < math.Inf(1) }
+
+// unknown is the error of values that could not be checked: each may be off by as much as the largest of them.
+func (g Goal) unknown(t Table) Table {
+	size := g.size(t)
+	return t.Map(func(name string, i int) float64 { return max(size, math.Abs(t[name][i])) })
 }
 
-// change returns |after − before|. A difference may pass through 0 at one time by chance, so each
-// entry is raised to a share of the largest at any, and if it must stand alone, to those at the neighbouring times.
-// The last columns, which are pooled, are not raised.
-func change(before, after Table, alone bool, pooled int) Table {
-	out := like(after)
-	for j := range after[0] {
-		difference := func(i int) float64 { return math.Abs(after[i][j] - before[i][j]) }
-		worst := 0
-		for i := range after {
-			if difference(i)/Scale(after[i][j]) > difference(worst)/Scale(after[worst][j]) {
-				worst = i
-			}
-		}
-		for i := range after {
-			out[i][j] = difference(i)
-			if j >= len(after[0])-pooled {
-				continue
-			}
-			out[i][j] = max(out[i][j], policy.TimeShare*difference(worst)*after.carry(worst, i, j))
-			for near := max(i-1, 0); alone && near <= min(i+1, len(after)-1); near++ {
-				out[i][j] = max(out[i][j], difference(near)*min(1, after.carry(near, i, j)))
-			}
-		}
-	}
-	return out
+// record notes what the refinement of a parameter changed since the previous run.
+func (r *refinement) record(p *Parameter, previous refinement) {
+	differences := r.differences(previous.values, r.values, !p.isSample())
+	largest := r.largest(func(name string, i int) float64 { return differences[name][i] })
+	p.changes = slices.Insert(p.changes, 0, change{differences, largest})
+	p.growth = r.cost / max(previous.cost, work.Nanosecond)
 }
 
-// carry is the factor by which an error of quantity j at one time counts at another. A risk is the square of a
-// residual, so as it falls, its error falls at least as its root.
-func (t Table) carry(from, to, j int) float64 {
-	if j == Risk && t[to][j] > 0 && t[to][j] < t[from][j] {
-		return math.Sqrt(t[to][j] / t[from][j])
+func (r *refinement) report() {
+	switch {
+	case r.Report == nil:
+	case slices.ContainsFunc(r.parameters, func(p *Parameter) bool { return !p.measured() }):
+		r.Report(nil)
+	default:
+		r.Report(r.errors())
 	}
-	return Scale(t[to][j]) / Scale(t[from][j])
+}
+
+// largest returns the largest value of f over the controlled entries, each in units of its Scale.
+func (r *refinement) largest(f func(name string, i int) float64) float64 {
+	return r.maximum(r.values, func(name string, i int) float64 { return f(name, i) / Scale(r.values[name][i]) })
+}
+
+// errors is the estimate for each entry of the last run.
+func (r *refinement) errors() Table { return r.values.Map(combined(r.parameters)) }
+
+// errorOf is the largest error that some parameters cause together, in the units of the tolerance.
+func (r *refinement) errorOf(parameters ...*Parameter) float64 {
+	return r.largest(combined(parameters))
+}
+
+// combined gives the error that some parameters cause together in an entry. Systematic errors may all have the same
+// sign, so they are added. Random ones are independent of each other and of the rest, so their squares are added.
+func combined(parameters []*Parameter) func(name string, i int) float64 {
+	return func(name string, i int) float64 {
+		var random, systematic float64
+		for _, p := range parameters {
+			if p.isSample() {
+				random = math.Hypot(random, p.errorAt(name, i))
+			} else {
+				systematic += p.errorAt(name, i)
+			}
+		}
+		return math.Hypot(random, systematic)
+	}
 }

@@ -85,8 +85,8 @@ func (s *Start) NewMesh(points int, threshold float64, maxNodes int) (*Mesh, fie
 	return &Mesh{s, points, threshold, maxNodes, []cell{root}}, s.appendNodes(field.Nodes{}, root, 0)
 }
 
-// nodes returns those of all cells, at time 0.
-func (m *Mesh) nodes() (law field.Nodes) {
+// Nodes returns those of all cells, at time 0 and in the order of the run's own.
+func (m *Mesh) Nodes() (law field.Nodes) {
 	for _, c := range m.cells {
 		law = m.start.appendNodes(law, c, 0)
 	}

@@ -90,7 +90,7 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 		}
 	}
 	if r.Mesh != nil {
-		path.Start = r.Mesh.nodes()
+		path.Start = r.Mesh.Nodes()
 	}
 	return path, job.Err()
 }

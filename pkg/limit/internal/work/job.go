@@ -58,6 +58,14 @@ func (j *Job) Err() error {
 	return j.ctx.Err()
 }
 
+// Unbilled does a task whose work neither counts against the job's allowance nor is stopped by it.
+func (j *Job) Unbilled(task func()) {
+	spent, allowed := j.Spent, j.Allowed
+	j.Allowed = math.Inf(1)
+	task()
+	j.Spent, j.Allowed = spent, allowed
+}
+
 // Split runs a loop over n items, of the given cost in all, as consecutive parts. The parts do not
 // depend on the number of threads, and each calls body for pieces of at most grain items.
 func (j *Job) Split(n, grain int, cost float64, body func(from, to int)) {
