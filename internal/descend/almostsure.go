@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/team"
 	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
@@ -37,7 +38,7 @@ func (s *AlmostSure) Validate() error {
 		within("paths", s.Paths, 1, 1000), affordable("--steps × --paths × --dim", s.Steps, s.Paths, s.Dim))
 }
 
-func (s *AlmostSure) family() (sgd.Family, string) {
+func (s *AlmostSure) sizes() (sgd.ClosedForm, string) {
 	alpha := cmp.Or(s.Alpha, 2/s.Smoothness)
 	power := raisedTo(s.Exponent)
 	if s.Schedule == "power" {
@@ -49,7 +50,7 @@ func (s *AlmostSure) family() (sgd.Family, string) {
 // Measure implements Study.
 func (s *AlmostSure) Measure(ctx context.Context) (*Outcome, error) {
 	o := newOutcome("almost-sure", "SGD on single paths", s, "objective", "schedule", "path", "step", "gradient_norm")
-	family, name := s.family()
+	sizes, name := s.sizes()
 	constant := sgd.Constant(cmp.Or(s.Step, 0.1/s.Smoothness))
 	constantName := fmt.Sprintf("γ = %g", float64(constant))
 	o.setting = append(s.describe(), fmt.Sprintf(
@@ -58,10 +59,10 @@ func (s *AlmostSure) Measure(ctx context.Context) (*Outcome, error) {
 			"to T/10.",
 		s.Paths, s.Sigma, settling))
 	s.assume(o)
-	o.assume(family.RobbinsMonro(), name+" does not meet the Robbins–Monro conditions Σγ = ∞ and Σγ² < ∞")
+	o.assume(sizes.RobbinsMonro(), name+" does not meet the Robbins–Monro conditions Σγ = ∞ and Σγ² < ∞")
 	o.assume(s.Sigma > 0, "there is no noise to keep a constant step from settling")
 	for _, f := range s.objectives() {
-		falling, err := s.follow(ctx, f, family)
+		falling, err := s.follow(ctx, f, sizes)
 		if err != nil {
 			return nil, err
 		}
@@ -69,8 +70,8 @@ func (s *AlmostSure) Measure(ctx context.Context) (*Outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		o.judge(fmt.Sprintf("on %s, ‖∇f‖ → 0 on every path with %s", f.name, name), falling.settles(), "%s", falling)
-		o.judge(fmt.Sprintf("on %s, the paths with %s never settle", f.name, constantName), !steady.settles(), "%s",
+		o.claim(fmt.Sprintf("on %s, ‖∇f‖ → 0 on every path with %s", f.name, name), falling.settles(), "%s", falling)
+		o.claim(fmt.Sprintf("on %s, the paths with %s never settle", f.name, constantName), !steady.settles(), "%s",
 			steady)
 		picture := figure.Figure{
 			Name: "paths-" + f.name, Title: "Single paths on " + f.name, X: logAxis("step t"), Y: logAxis("‖∇f‖"),
@@ -83,18 +84,18 @@ func (s *AlmostSure) Measure(ctx context.Context) (*Outcome, error) {
 	return o, nil
 }
 
-// bundle is the paths of one schedule.
-type bundle struct {
+// pathSet is the paths of one schedule.
+type pathSet struct {
 	times       []int64
 	norms       [][]float64 // ‖∇f‖ of each path at those times
 	early, late float64     // the largest ‖∇f‖ in the two windows, over all paths and steps
 }
 
-func (s *AlmostSure) follow(ctx context.Context, f objective, schedule sgd.Schedule) (*bundle, error) {
-	b := &bundle{times: logSpaced(s.Steps, 20), norms: make([][]float64, s.Paths)}
+func (s *AlmostSure) follow(ctx context.Context, f objective, schedule sgd.Schedule) (*pathSet, error) {
+	b := &pathSet{times: logSpaced(s.Steps, 20), norms: make([][]float64, s.Paths)}
 	early, late := make([]float64, s.Paths), make([]float64, s.Paths)
-	err := each(ctx, len(b.norms), func(path int) error {
-		exact := &probe{objective: f}
+	err := team.Each(ctx, len(b.norms), func(path int) error {
+		exact := &exactOracle{objective: f}
 		run := sgd.New(f.start(), s.oracle(exact, stream(s.Seed, path)), schedule)
 		var norms []float64
 		var before, after float64
@@ -122,19 +123,19 @@ func (s *AlmostSure) follow(ctx context.Context, f objective, schedule sgd.Sched
 	return b, err
 }
 
-func (b *bundle) settles() bool {
-	return isFinite(b.late) && (b.late <= settling*b.early || b.late <= 1e-12*b.norms[0][0])
+func (b *pathSet) settles() bool {
+	return sgd.IsFinite(b.late) && (b.late <= settling*b.early || b.late <= 1e-12*b.norms[0][0])
 }
 
-func (b *bundle) String() string {
-	if !isFinite(b.late) {
+func (b *pathSet) String() string {
+	if !sgd.IsFinite(b.late) {
 		return "they diverged"
 	}
 	return fmt.Sprintf("the largest went from %s to %s over the last decade", figure.Number(b.early),
 		figure.Number(b.late))
 }
 
-func (b *bundle) show(o *Outcome, picture *figure.Figure, objective, schedule, name string, color figure.Color) {
+func (b *pathSet) show(o *Outcome, picture *figure.Figure, objective, schedule, name string, color figure.Color) {
 	x := reals(b.times)
 	for path, norms := range b.norms {
 		for i, norm := range norms {

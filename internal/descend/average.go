@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/team"
 	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
@@ -103,7 +104,7 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 			step = sgd.Constant(s.Step)
 		}
 		means, stops := make([]float64, s.Seeds), make([]float64, s.Seeds)
-		err := each(ctx, len(means), func(seed int) error {
+		err := team.Each(ctx, len(means), func(seed int) error {
 			means[seed], stops[seed] = s.run(ctx, f, step, horizon, stream(s.Seed, i, seed))
 			return nil
 		})
@@ -121,13 +122,13 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 		stoppedHeld = stoppedHeld && (stopped.mean[i] <= most || withinNoise)
 		o.record(f.name, horizon, float64(step), mean.mean[i], mean.se[i], stopped.mean[i], stopped.se[i], most)
 	}
-	o.judge(fmt.Sprintf("on %s, the mean of E‖∇f‖² over T steps is at most 2LΔ/T + (2Δ/α + Lα)σ/√T", f.name),
+	o.claim(fmt.Sprintf("on %s, the mean of E‖∇f‖² over T steps is at most 2LΔ/T + (2Δ/α + Lα)σ/√T", f.name),
 		worstMean <= 1, "%s", shareOfBound(worstMean))
 	evidence := shareOfBound(worstStopped)
 	if stoppedHeld && worstStopped > 1 {
 		evidence += ", which is within its sampling error"
 	}
-	o.judge(fmt.Sprintf("on %s, E‖∇f‖² at a random stop is within the same bound", f.name), stoppedHeld, "%s", evidence)
+	o.claim(fmt.Sprintf("on %s, E‖∇f‖² at a random stop is within the same bound", f.name), stoppedHeld, "%s", evidence)
 	x := reals(horizons)
 	o.figures = append(o.figures, figure.Figure{
 		Name: "average-" + f.name, Title: "The mean squared gradient on " + f.name,
@@ -142,7 +143,7 @@ func (s *Average) study(ctx context.Context, o *Outcome, f objective) error {
 }
 
 func shareOfBound(ratio float64) string {
-	if !isFinite(ratio) {
+	if !sgd.IsFinite(ratio) {
 		return "the runs diverged"
 	}
 	return fmt.Sprintf("it reached %s times the bound", figure.Number(ratio))
@@ -159,7 +160,7 @@ func (s *Average) run(
 		stops[i] = 1 + r.Int64N(horizon)
 	}
 	slices.Sort(stops)
-	exact := &probe{objective: f}
+	exact := &exactOracle{objective: f}
 	run := sgd.New(f.start(), s.oracle(exact, r), step)
 	status := run.Run(ctx, horizon, func([]float64) bool {
 		mean += exact.squared / float64(horizon)

@@ -58,7 +58,7 @@ func (s *Batch) Measure(ctx context.Context) (*Outcome, error) {
 		worst = max(worst, math.Abs(measured.mean[i]-want)/(measured.se[i]+1e-12*single))
 		o.record(size, measured.mean[i], measured.se[i], want)
 	}
-	o.judge("a batch of m distinct terms has (n−m)/(m(n−1)) times the variance of one term", worst <= 5,
+	o.claim("a batch of m distinct terms has (n−m)/(m(n−1)) times the variance of one term", worst <= 5,
 		"the largest miss is %s standard errors, and 5 are allowed", figure.Number(worst))
 	x := reals(sizes)
 	o.figures = []figure.Figure{{

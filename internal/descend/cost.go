@@ -53,7 +53,7 @@ func (s *Cost) Measure(ctx context.Context) (*Outcome, error) {
 	o.assume(s.BatchShare == 0, "SGD's batch grows with n")
 	sizes := slices.Compact(slices.Sorted(slices.Values(s.Points)))
 	times := figure.Table{Header: []string{"n", "GD, seconds", "SGD, seconds", "ratio"}}
-	var whole, single expense
+	var full, single expense
 	for i, n := range sizes {
 		r := stream(s.Seed, i)
 		data := newPoints(n, straight, 0.25, r)
@@ -61,24 +61,24 @@ func (s *Cost) Measure(ctx context.Context) (*Outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		whole.measure(ctx, data, data, s.Steps)
+		full.measure(ctx, data, data, s.Steps)
 		single.measure(ctx, data, batch, s.Steps)
-		slow, fast := whole.seconds[i], single.seconds[i]
-		o.record(n, slow, fast, int64(whole.gradients[i]), int64(single.gradients[i]))
+		slow, fast := full.seconds[i], single.seconds[i]
+		o.record(n, slow, fast, int64(full.gradients[i]), int64(single.gradients[i]))
 		times.Rows = append(times.Rows, []string{fmt.Sprint(n), figure.Number(slow), figure.Number(fast),
 			figure.Number(slow / fast)})
 	}
 	x := reals(sizes)
-	judgeGrowth(o, "count of gradients", x, whole.gradients, single.gradients)
-	judgeGrowth(o, "time", x, whole.seconds, single.seconds)
+	checkGrowth(o, "count of gradients", x, full.gradients, single.gradients)
+	checkGrowth(o, "time", x, full.seconds, single.seconds)
 	o.tables = []figure.Table{times}
 	o.figures = []figure.Figure{{
 		Name: "cost", Title: fmt.Sprintf("The time for %d steps", s.Steps), X: logAxis("points n"),
 		Y: logAxis("seconds"),
 		Layers: []figure.Layer{
-			figure.Slope{Legend: "linear and flat", Slope: 1, X: x[0], Y: whole.seconds[0]},
+			figure.Slope{Legend: "linear and flat", Slope: 1, X: x[0], Y: full.seconds[0]},
 			figure.Slope{X: x[0], Y: single.seconds[0]},
-			figure.Points{Legend: "GD", X: x, Y: whole.seconds, Color: figure.Blue},
+			figure.Points{Legend: "GD", X: x, Y: full.seconds, Color: figure.Blue},
 			figure.Points{Legend: "SGD", X: x, Y: single.seconds, Color: figure.Orange},
 		},
 	}}
@@ -101,11 +101,11 @@ func (e *expense) measure(ctx context.Context, data *points, oracle sgd.Oracle, 
 	e.seconds, e.gradients = append(e.seconds, best), append(e.gradients, float64(data.count))
 }
 
-// judgeGrowth fits a power of n to each method's cost. The margins leave room for the cache.
-func judgeGrowth(o *Outcome, what string, sizes, whole, single []float64) {
-	linear, flat := exponent(sizes, whole), exponent(sizes, single)
-	o.judge(fmt.Sprintf("GD's %s is linear in n", what), math.Abs(linear-1) <= 0.35, "it grows as n^%.2f", linear)
-	o.judge(fmt.Sprintf("SGD's %s is flat in n", what), math.Abs(flat) <= 0.35, "it grows as n^%.2f", flat)
+// checkGrowth fits a power of n to each method's cost. The margins leave room for the cache.
+func checkGrowth(o *Outcome, what string, sizes, full, single []float64) {
+	linear, flat := exponent(sizes, full), exponent(sizes, single)
+	o.claim(fmt.Sprintf("GD's %s is linear in n", what), math.Abs(linear-1) <= 0.35, "it grows as n^%.2f", linear)
+	o.claim(fmt.Sprintf("SGD's %s is flat in n", what), math.Abs(flat) <= 0.35, "it grows as n^%.2f", flat)
 }
 
 func exponent(x, y []float64) float64 {

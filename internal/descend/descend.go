@@ -7,14 +7,10 @@ package descend
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Study is one experiment.
@@ -61,16 +57,6 @@ func stream(seed uint64, indices ...int) *rand.Rand {
 	return r
 }
 
-// each calls work(0) … work(n−1) on all cores.
-func each(ctx context.Context, n int, work func(i int) error) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		group.Go(func() error { return work(i) })
-	}
-	return errors.Join(group.Wait(), ctx.Err())
-}
-
 // logSpaced returns distinct counts from 1 to last, about perDecade in each decade.
 func logSpaced(last int64, perDecade float64) []int64 {
 	var counts []int64
@@ -98,5 +84,3 @@ func reals(counts []int64) []float64 {
 	}
 	return values
 }
-
-func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

@@ -39,7 +39,7 @@ func (s *GD) Measure(ctx context.Context) (*Outcome, error) {
 	convex := false
 	for _, f := range s.objectives() {
 		path := s.descend(ctx, f, step)
-		path.judge(o, f)
+		path.check(o, f)
 		path.draw(o, f)
 		convex = convex || f.convex
 	}
@@ -54,7 +54,7 @@ type gdPath struct {
 }
 
 func (s *GD) descend(ctx context.Context, f objective, step float64) gdPath {
-	oracle := &probe{objective: f}
+	oracle := &exactOracle{objective: f}
 	run := sgd.New(f.start(), oracle, sgd.Constant(step))
 	p, distance := gdPath{start: f.value(run.X)}, floats.Norm(run.X, 2)
 	before := p.start
@@ -69,7 +69,7 @@ func (s *GD) descend(ctx context.Context, f objective, step float64) gdPath {
 	return p
 }
 
-func (p gdPath) judge(o *Outcome, f objective) {
+func (p gdPath) check(o *Outcome, f objective) {
 	short, above, worst := 0, 0, 0.0
 	for i, gap := range p.gap {
 		// Past γ = 2/L the bound turns negative and allows a rise, which is not the descent that is claimed.
@@ -85,10 +85,10 @@ func (p gdPath) judge(o *Outcome, f objective) {
 		}
 		o.record(f.name, int64(p.t[i]), p.decrease[i], p.least[i], gap, most)
 	}
-	o.judge(fmt.Sprintf("on %s, each step lowers f by at least γ(1 − γL/2)‖∇f‖²", f.name), short == 0,
+	o.claim(fmt.Sprintf("on %s, each step lowers f by at least γ(1 − γL/2)‖∇f‖²", f.name), short == 0,
 		"%d of %d steps fell short or raised f", short, len(p.t))
 	if f.convex {
-		o.judge(fmt.Sprintf("on %s, f(xₜ) − f* ≤ ‖x₀−x*‖²/(2γt)", f.name), above == 0,
+		o.claim(fmt.Sprintf("on %s, f(xₜ) − f* ≤ ‖x₀−x*‖²/(2γt)", f.name), above == 0,
 			"the gap reached %s times the bound", figure.Number(worst))
 	}
 }

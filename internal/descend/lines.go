@@ -81,7 +81,7 @@ func (s *Lines) Measure(ctx context.Context) (*Outcome, error) {
 			distances = append(distances, math.Sqrt(squaredDistance(run.X, c.line[:])))
 			o.record(c.name, t, run.X[0], run.X[1], c.line[0], c.line[1])
 		}
-		s.judge(o, c, run.X)
+		s.check(o, c, run.X)
 		o.figures = append(o.figures, c.draw(data, run.X))
 		approach.Add(figure.Line{Legend: c.name, X: reals(times), Y: distances, Color: figure.Nth(i)})
 	}
@@ -89,12 +89,13 @@ func (s *Lines) Measure(ctx context.Context) (*Outcome, error) {
 	return o, ctx.Err()
 }
 
-// judge allows six standard errors, from drawing the points and from the last steps, and a little for the start.
-// The cap keeps a very short run from passing by being vague.
-func (s *Lines) judge(o *Outcome, c curve, fit []float64) {
+// check compares a fit with the best line. It allows six standard errors, which come from drawing the points and from
+// the noise of the last steps, and a little more for what remains of the start. The allowance is capped, since a very
+// short run would otherwise pass only because its errors are large.
+func (s *Lines) check(o *Outcome, c curve, fit []float64) {
 	claim := fmt.Sprintf("%s gives %s", c.formula, c.best)
-	if !isFinite(fit[0] + fit[1]) {
-		o.judge(claim, false, "the run diverged")
+	if !sgd.IsFinite(fit[0] + fit[1]) {
+		o.claim(claim, false, "the run diverged")
 		return
 	}
 	steps, lastStep := float64(s.Steps), s.Alpha/math.Pow(float64(s.Steps), s.Exponent)
@@ -105,7 +106,7 @@ func (s *Lines) judge(o *Outcome, c curve, fit []float64) {
 		allowed[j] = min(0.4, 6*math.Sqrt((c.variance[j]+c.noise*c.noise)*share)+100/steps)
 		held = held && math.Abs(fit[j]-c.line[j]) <= allowed[j]
 	}
-	o.judge(claim, held, "slope %s for %s ± %.2g, intercept %s for %s ± %.2g",
+	o.claim(claim, held, "slope %s for %s ± %.2g, intercept %s for %s ± %.2g",
 		figure.Digits(fit[0], 4), figure.Digits(c.line[0], 4), allowed[0], figure.Digits(fit[1], 4),
 		figure.Digits(c.line[1], 4), allowed[1])
 }

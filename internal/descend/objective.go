@@ -92,14 +92,14 @@ func (f objective) value(x []float64) float64 {
 	return sum
 }
 
-// probe is the exact oracle. It remembers the size of the last gradient, which is what the theorems bound.
-type probe struct {
+// exactOracle gives the true gradient. It remembers the size of the last one, which is what the theorems bound.
+type exactOracle struct {
 	objective
 	squared float64 // ‖∇f‖² where it was last asked
 }
 
 // Gradient implements sgd.Oracle.
-func (p *probe) Gradient(dst, x []float64) {
+func (p *exactOracle) Gradient(dst, x []float64) {
 	for j, c := range p.weights {
 		dst[j] = c * p.slope(x[j])
 	}
@@ -110,7 +110,7 @@ func (p *probe) Gradient(dst, x []float64) {
 }
 
 func (f objective) squaredGradient(x []float64) float64 {
-	p := probe{objective: f}
+	p := exactOracle{objective: f}
 	p.Gradient(make([]float64, len(x)), x)
 	return p.squared
 }

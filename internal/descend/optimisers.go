@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/team"
 	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
@@ -94,10 +95,10 @@ func (s *Optimisers) compare(ctx context.Context, o *Outcome, f objective) error
 		picture.Add(figure.Line{Legend: v.name, X: reals(times), Y: curve, Color: figure.Nth(i)})
 	}
 	evidence := fmt.Sprintf("the slowest, %s, left %s of it", slowest, figure.Number(worst))
-	if !isFinite(worst) {
+	if !sgd.IsFinite(worst) {
 		evidence = slowest + " diverged"
 	}
-	o.judge(fmt.Sprintf("on %s, every method cuts ‖∇f‖² a hundredfold", f.name), worst <= 0.01, "%s", evidence)
+	o.claim(fmt.Sprintf("on %s, every method cuts ‖∇f‖² a hundredfold", f.name), worst <= 0.01, "%s", evidence)
 	o.tables, o.figures = append(o.tables, table), append(o.figures, picture)
 	return nil
 }
@@ -129,7 +130,7 @@ func (s *Optimisers) meanCurve(
 	ctx context.Context, f objective, v variant, step float64, times []int64, seeds, purpose int,
 ) ([]float64, error) {
 	curves := make([][]float64, seeds)
-	err := each(ctx, seeds, func(seed int) error {
+	err := team.Each(ctx, seeds, func(seed int) error {
 		curves[seed] = s.curve(ctx, f, v, step, times, stream(s.Seed, purpose, seed))
 		return nil
 	})
@@ -147,7 +148,7 @@ func (s *Optimisers) meanCurve(
 func (s *Optimisers) curve(
 	ctx context.Context, f objective, v variant, step float64, times []int64, r *rand.Rand,
 ) []float64 {
-	exact := &probe{objective: f}
+	exact := &exactOracle{objective: f}
 	run := sgd.New(f.start(), exact, sgd.Constant(step))
 	run.Method = v.start(len(run.X))
 	if !v.exact {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/store"
-	"github.com/meanfield/meanfield/internal/table"
 )
 
 // Claim is one statement and what was measured of it.
@@ -39,8 +37,9 @@ func newOutcome(name, title string, constants Study, columns ...string) *Outcome
 	return &Outcome{Study: name, Held: true, Broken: []string{}, Constants: constants, title: title, columns: columns}
 }
 
-func (o *Outcome) judge(claim string, held bool, evidence string, args ...any) {
-	o.Claims = append(o.Claims, Claim{claim, held, fmt.Sprintf(evidence, args...)})
+// claim records whether a claim held, with the evidence as a format and its arguments.
+func (o *Outcome) claim(statement string, held bool, evidence string, args ...any) {
+	o.Claims = append(o.Claims, Claim{statement, held, fmt.Sprintf(evidence, args...)})
 	o.Held = o.Held && held
 }
 
@@ -96,26 +95,13 @@ func RunInto(ctx context.Context, study Study, folder *store.Folder) (*Outcome, 
 	if err != nil {
 		return nil, err
 	}
-	return o, o.write(folder)
-}
-
-func (o *Outcome) write(folder *store.Folder) error {
-	err := store.WriteFile(folder.Path(o.Study+".csv"),
-		func(w io.Writer) error { return table.Write(w, o.columns, o.rows) })
-	if err != nil {
-		return err
-	}
-	if err := store.WriteJSON(folder.Path(verdictName), o); err != nil {
-		return err
-	}
 	page := figure.Page{
 		Title: o.title, Answer: o.Answer(),
 		Sections: []figure.Section{{Heading: "Measurements", Text: o.setting, Tables: o.tables, Figures: o.figures}},
 	}
-	if err := page.Write(folder.Path()); err != nil {
-		return err
-	}
-	return folder.MarkComplete(o.Study+".csv", verdictName)
+	return o, page.Complete(folder, figure.Data{
+		SummaryFile: verdictName, Summary: o, TableFile: o.Study + ".csv", Columns: o.columns, Rows: o.rows,
+	})
 }
 
 func logAxis(name string) figure.Axis { return figure.Axis{Title: name, Log: true} }

@@ -129,17 +129,17 @@ func logTicks(lo, hi float64) []plot.Tick {
 	if decades < 0.9 {
 		return linearTicks(lo, hi)
 	}
-	stride := int(decades/8) + 1
+	spacing := int(decades/8) + 1
 	var ticks []plot.Tick
 	for power := int(math.Floor(math.Log10(lo))); power <= int(math.Ceil(math.Log10(hi))); power++ {
-		for digit := 1; digit <= 9 && (digit == 1 || stride == 1); digit++ {
+		for digit := 1; digit <= 9 && (digit == 1 || spacing == 1); digit++ {
 			tick := plot.Tick{Value: float64(digit) * math.Pow10(power)}
 			switch {
 			case tick.Value < lo || tick.Value > hi:
 				continue
 			case decades < 2.4 && (digit == 1 || digit == 2 || digit == 5):
 				tick.Label = Number(tick.Value)
-			case digit == 1 && power%stride == 0:
+			case digit == 1 && power%spacing == 0:
 				tick.Label = powerOfTen(power)
 			}
 			ticks = append(ticks, tick)

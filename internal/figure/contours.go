@@ -17,7 +17,7 @@ type Contours struct {
 
 func (c Contours) names() (string, string) { return c.Legend, "" }
 func (c Contours) key(s surface)           { s.stroke(c.style(), s.across()) }
-func (c Contours) whole() bool             { return len(c.Z) == len(c.X)*len(c.Y) }
+func (c Contours) complete() bool          { return len(c.Z) == len(c.X)*len(c.Y) }
 
 func (c Contours) style() draw.LineStyle {
 	if c.Broad {
@@ -28,7 +28,7 @@ func (c Contours) style() draw.LineStyle {
 
 func (c Contours) columns() map[string][]float64 {
 	var x, y []float64
-	for at := 0; c.whole() && at < len(c.Z); at++ {
+	for at := 0; c.complete() && at < len(c.Z); at++ {
 		x, y = append(x, c.X[at%len(c.X)]), append(y, c.Y[at/len(c.X)])
 	}
 	return map[string][]float64{"x": x, "y": y, "z": c.Z}
@@ -42,7 +42,7 @@ func (c Contours) measure(x, y *extent) {
 // paint marches over the cells. The library's contour plotter also joins the segments into loops,
 // which is too slow for the many frames of a slider.
 func (c Contours) paint(s surface) {
-	if !c.whole() {
+	if !c.complete() {
 		return
 	}
 	var segments [][]vg.Point

@@ -73,11 +73,11 @@ const (
 )
 
 func (f *Figure) draw(target vg.Canvas) {
-	whole := draw.NewCanvas(target, width, height)
-	whole.SetColor(color.White)
-	whole.Fill(whole.Path())
+	page := draw.NewCanvas(target, width, height)
+	page.SetColor(color.White)
+	page.Fill(page.Path())
 
-	area := draw.Crop(whole, margin+titleRoom, -2*margin, margin+titleRoom, -margin)
+	area := draw.Crop(page, margin+titleRoom, -2*margin, margin+titleRoom, -margin)
 	area.Max.Y -= f.drawLegend(area) + margin
 
 	x, y := extent{Axis: f.X}, extent{Axis: f.Y}
@@ -94,7 +94,7 @@ func (f *Figure) draw(target vg.Canvas) {
 	}
 	p.Add(painter{f})
 	p.Draw(room)
-	f.drawTitles(whole, p.DataCanvas(room).Rectangle)
+	f.drawTitles(page, p.DataCanvas(room).Rectangle)
 }
 
 // frame sets up the axes, and finds the part of the area that they take.
@@ -109,13 +109,13 @@ func frame(x, y extent, area draw.Canvas) (*plot.Plot, draw.Canvas) {
 }
 
 // drawTitles names the axes. The library would shrink a log plot to make room for a title that it misplaces.
-func (f *Figure) drawTitles(whole draw.Canvas, data vg.Rectangle) {
+func (f *Figure) drawTitles(page draw.Canvas, data vg.Rectangle) {
 	style := restyle(text.Style{XAlign: text.XCenter, YAlign: text.YCenter}, 9.5)
 	middle, inset := data.Min.Add(data.Size().Scale(0.5)), margin+titleRoom/2
-	whole.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, f.X.Title, data.Size().X))
+	page.FillText(style, vg.Point{X: middle.X, Y: inset}, fit(style, f.X.Title, data.Size().X))
 	title := fit(style, f.Y.Title, data.Size().Y+titleRoom)
 	style.Rotation = math.Pi / 2
-	whole.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, title)
+	page.FillText(style, vg.Point{X: inset - margin, Y: middle.Y}, title)
 }
 
 // painter draws the grid and the layers.

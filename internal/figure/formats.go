@@ -44,7 +44,7 @@ func (f *Figure) PDF() ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// pdfCanvas mends two things in the library's PDF canvas: text beyond Latin-1, and translucent colours.
+// pdfCanvas corrects two things in the library's PDF canvas: text beyond Latin-1, and translucent colours.
 type pdfCanvas struct {
 	vg.Canvas
 	glyphs sfnt.Buffer

@@ -1,42 +1,66 @@
 package figure
 
 import (
-	"bytes"
-	"cmp"
-	"fmt"
-	"slices"
-
-	"github.com/meanfield/meanfield/internal/table"
+	"math"
+	"strconv"
+	"strings"
 )
 
-// numberColumns are those that a layer may fill, in the order of the CSV file.
-var numberColumns = []string{"x", "x_end", "y", "low", "high", "z"}
-
-// CSV lists the numbers that the figure draws: a row for each point, under the name of its series.
-func (f *Figure) CSV() ([]byte, error) {
-	layers := make([]map[string][]float64, len(f.Layers))
-	for k, layer := range f.Layers {
-		layers[k] = layer.columns()
+// Number writes x to three significant digits, as 0.0123 or 1.23×10⁻⁵. Counts up to 99999 stay whole.
+func Number(x float64) string {
+	if x == math.Trunc(x) && math.Abs(x) < 1e5 {
+		return Digits(x, 5)
 	}
-	used := slices.DeleteFunc(slices.Clone(numberColumns), func(name string) bool {
-		return !slices.ContainsFunc(layers, func(columns map[string][]float64) bool { return len(columns[name]) > 0 })
-	})
-	var rows [][]any
-	for k, columns := range layers {
-		legend, series := f.Layers[k].names()
-		series = cmp.Or(series, legend, fmt.Sprint("layer ", k+1))
-		for i := range max(len(columns["x"]), len(columns["y"])) {
-			row := make([]any, 1+len(used))
-			row[0] = series
-			for j, name := range used {
-				if i < len(columns[name]) {
-					row[1+j] = columns[name][i]
-				}
-			}
-			rows = append(rows, row)
-		}
-	}
-	var out bytes.Buffer
-	err := table.Write(&out, append([]string{"series"}, used...), rows)
-	return out.Bytes(), err
+	return Digits(x, 3)
 }
+
+// Digits is Number with a chosen number of significant digits. What is not a number is a dash.
+func Digits(x float64, digits int) string {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return "–"
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
+	if size := math.Abs(rounded); size >= 1e-3 && size < 1e5 {
+		return minus(strconv.FormatFloat(rounded, 'f', -1, 64))
+	}
+	return scientific(x, digits)
+}
+
+// Count writes "1 run", "12 runs" or "10⁶ steps".
+func Count[T int | int64](n T, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	if n%1000 != 0 {
+		return strconv.FormatInt(int64(n), 10) + " " + noun
+	}
+	return Digits(float64(n), 17) + " " + noun
+}
+
+func scientific(x float64, digits int) string {
+	if x == 0 {
+		return "0"
+	}
+	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', digits-1, 64), "e")
+	power, _ := strconv.Atoi(exponent)
+	if strings.Contains(mantissa, ".") {
+		mantissa = strings.TrimSuffix(strings.TrimRight(mantissa, "0"), ".")
+	}
+	if mantissa == "1" {
+		return powerOfTen(power)
+	}
+	return minus(mantissa) + "×" + powerOfTen(power)
+}
+
+// minus sets a true minus sign, and none on a zero.
+func minus(number string) string {
+	if strings.Trim(number, "-0.") == "" {
+		return strings.TrimPrefix(number, "-")
+	}
+	return strings.Replace(number, "-", "−", 1)
+}
+
+var superscript = strings.NewReplacer(
+	"-", "⁻", "0", "⁰", "1", "¹", "2", "²", "3", "³", "4", "⁴", "5", "⁵", "6", "⁶", "7", "⁷", "8", "⁸", "9", "⁹")
+
+func powerOfTen(power int) string { return "10" + superscript.Replace(strconv.Itoa(power)) }

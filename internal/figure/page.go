@@ -2,6 +2,7 @@ package figure
 
 import (
 	"bytes"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -10,12 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/team"
 )
 
 // What Page.Write puts in a folder.
@@ -131,22 +130,18 @@ func (p *Page) Write(dir string) error {
 	return store.WriteBytes(filepath.Join(dir, PageFile), page)
 }
 
-// draw draws the figures side by side, and saves them if there is a folder for that.
+// draw draws the figures on all cores, and saves them if files names a directory for that.
 func (p *Page) draw(files string) (*Drawing, error) {
-	d := &Drawing{Page: p, Linked: files != ""}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range p.Figures() {
-		group.Go(func() error {
-			svg := f.SVG()
-			d.drawn.Store(f, svg)
-			if files == "" || f.Name == "" {
-				return nil
-			}
-			return f.save(files, svg)
-		})
-	}
-	return d, group.Wait()
+	d, figures := &Drawing{Page: p, Linked: files != ""}, p.Figures()
+	return d, team.Each(context.Background(), len(figures), func(i int) error {
+		f := figures[i]
+		svg := f.SVG()
+		d.drawn.Store(f, svg)
+		if files == "" || f.Name == "" {
+			return nil
+		}
+		return f.save(files, svg)
+	})
 }
 
 // Figures lists every figure and frame of the page.

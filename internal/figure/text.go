@@ -1,8 +1,6 @@
 package figure
 
 import (
-	"math"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -13,54 +11,6 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 )
-
-// Number writes x to three significant digits, as 0.0123 or 1.23×10⁻⁵. Counts up to 99999 stay whole.
-func Number(x float64) string {
-	if x == math.Trunc(x) && math.Abs(x) < 1e5 {
-		return Digits(x, 5)
-	}
-	return Digits(x, 3)
-}
-
-// Digits is Number with a chosen number of significant digits. What is not a number is a dash.
-func Digits(x float64, digits int) string {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
-		return "–"
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
-	if size := math.Abs(rounded); size >= 1e-3 && size < 1e5 {
-		return minus(strconv.FormatFloat(rounded, 'f', -1, 64))
-	}
-	return scientific(x, digits)
-}
-
-func scientific(x float64, digits int) string {
-	if x == 0 {
-		return "0"
-	}
-	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', digits-1, 64), "e")
-	power, _ := strconv.Atoi(exponent)
-	if strings.Contains(mantissa, ".") {
-		mantissa = strings.TrimSuffix(strings.TrimRight(mantissa, "0"), ".")
-	}
-	if mantissa == "1" {
-		return powerOfTen(power)
-	}
-	return minus(mantissa) + "×" + powerOfTen(power)
-}
-
-// minus sets a true minus sign, and none on a zero.
-func minus(number string) string {
-	if strings.Trim(number, "-0.") == "" {
-		return strings.TrimPrefix(number, "-")
-	}
-	return strings.Replace(number, "-", "−", 1)
-}
-
-var superscript = strings.NewReplacer(
-	"-", "⁻", "0", "⁰", "1", "¹", "2", "²", "3", "³", "4", "⁴", "5", "⁵", "6", "⁶", "7", "⁷", "8", "⁸", "9", "⁹")
-
-func powerOfTen(power int) string { return "10" + superscript.Replace(strconv.Itoa(power)) }
 
 // The plotting library's own fonts lack ‖, ∇ and most superscripts.
 var typeface = font.Font{Typeface: "DejaVu", Variant: "Sans"}

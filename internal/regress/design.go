@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/internal/team"
 )
 
 // Magnitudes whose squares float64 still holds.
@@ -42,7 +40,7 @@ func newDesign(t *table.Table, intercept bool) (*design, error) {
 	if intercept {
 		d.ones = 1
 	}
-	for j, c := range survey(t.X, len(t.Features)) {
+	for j, c := range summarise(t.X, len(t.Features)) {
 		varies, err := c.standardise(t.Features[j], intercept)
 		if err != nil {
 			return nil, err
@@ -56,13 +54,13 @@ func newDesign(t *table.Table, intercept bool) (*design, error) {
 	if d.width() == 0 {
 		return nil, fmt.Errorf("every feature is zero and there is no intercept, so nothing can fit %q", t.Target)
 	}
-	d.target = survey(t.Y, 1)[0]
+	d.target = summarise(t.Y, 1)[0]
 	_, err := d.target.standardise(t.Target, intercept)
 	return d, err
 }
 
-// survey finds the range of each column, and puts its mean in shift.
-func survey(values []float64, width int) []column {
+// summarise finds the range of each column, and puts its mean in shift.
+func summarise(values []float64, width int) []column {
 	columns := make([]column, width)
 	for j := range columns {
 		columns[j] = column{feature: j, low: values[j], high: values[j]}
@@ -136,25 +134,19 @@ func (d *design) line(beta []float64, mse float64) Line {
 	return l
 }
 
-// parts is how many runs of rows are worked on side by side. It ignores the machine, so that the bits do too.
+// parts is the number of ranges into which the rows are split for parallel work. It does not depend on the number
+// of cores, so that the result does not either.
 func (d *design) parts() int {
-	// A part must be long beside its triangle, and worth a goroutine.
+	// A part must have many more rows than its triangular factor, and enough values to be worth a goroutine.
 	const most, rowsPerColumn, fewestValues = 32, 20, 200_000
 	return min(most, 1+d.rows/max(rowsPerColumn*d.width(), fewestValues/d.width()))
 }
 
 // eachPart calls work for every part, on all cores.
 func (d *design) eachPart(ctx context.Context, work func(part, from, to int)) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
 	parts := d.parts()
-	for part := range parts {
-		group.Go(func() error {
-			if ctx.Err() == nil {
-				work(part, part*d.rows/parts, (part+1)*d.rows/parts)
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
+	return team.Each(ctx, parts, func(part int) error {
+		work(part, part*d.rows/parts, (part+1)*d.rows/parts)
+		return nil
+	})
 }

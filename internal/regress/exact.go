@@ -109,12 +109,12 @@ type solution struct {
 }
 
 func (d *design) solve(ctx context.Context) (*solution, error) {
-	whole, err := d.factorise(ctx)
+	joint, err := d.factorise(ctx)
 	if err != nil {
 		return nil, err
 	}
-	rows, width := whole.RawMatrix().Rows, d.width()
-	s := &solution{r: mat.DenseCopyOf(whole.Slice(0, rows, 0, width)), y: mat.VecDenseCopyOf(whole.ColView(width))}
+	rows, width := joint.RawMatrix().Rows, d.width()
+	s := &solution{r: mat.DenseCopyOf(joint.Slice(0, rows, 0, width)), y: mat.VecDenseCopyOf(joint.ColView(width))}
 	noise := d.noise()
 	white := s.invert(noise)
 	if white == nil {
@@ -134,13 +134,14 @@ func (d *design) solve(ctx context.Context) (*solution, error) {
 	for k := range white.Len() {
 		size += math.Abs(white.AtVec(k)) * mat.Norm(s.whiten.ColView(k), 2)
 	}
-	blur := 32 * epsilon * size
-	s.rounding = blur * blur
+	uncertainty := 32 * epsilon * size
+	s.rounding = uncertainty * uncertainty
 	return s, nil
 }
 
 // noise is how far rounding may have moved each standard column: in the factorisation, and in the
-// file, where a large offset uses up the digits. The cap keeps one such column from condemning the rest.
+// file, where a large offset uses up the digits.
+// The cap keeps one such column from making the others look collinear.
 func (d *design) noise() []float64 {
 	const inFactorisation, inFile, most = 2e-14, 2e-15, 1e-6 // the first two are about 100 and 10 roundings
 	noise := make([]float64, d.width())
@@ -183,11 +184,11 @@ func (s *solution) decompose(noise []float64) (*mat.VecDense, error) {
 	var directions, white []float64
 	determined := make([]float64, len(noise))
 	for k, value := range svd.Values(nil) {
-		direction, blur := mat.Col(nil, k, &v), 0.0
+		direction, uncertainty := mat.Col(nil, k, &v), 0.0
 		for j, part := range direction {
-			blur += math.Abs(part) * noise[j]
+			uncertainty += math.Abs(part) * noise[j]
 		}
-		if value <= blur {
+		if value <= uncertainty {
 			continue
 		}
 		for j, part := range direction {

@@ -13,17 +13,17 @@ import (
 
 // The automatic choices.
 const (
-	usualBatch  = 32   // rows that hide a step's overhead
-	checkGrowth = 32   // checks lie this fraction of the steps so far apart
+	usualBatch  = 32   // enough rows that the fixed cost of a step hardly counts
+	checkGrowth = 32   // after k steps, the next check comes k/32 steps later
 	explosion   = 1e12 // an excess error that only divergence explains, since the start's is at most 1
 
 	// A schedule with no --steps gets some seconds of work, within these numbers of steps.
 	scheduleWork, fewestSteps, mostSteps = 2e9, 100, 100_000
-	stagedSteps                          = 1e9 // never reached: the caution runs out first
+	stagedSteps                          = 1e9 // never reached, since the damping reaches its maximum first
 
 	shortestStage, shortestWithMemory = 20, 40 // steps; momentum and Adam need some to fill their memory
-	cautionGrowth                     = 1.5    // after a stage that fell short
-	memoryDamping                     = 10     // 1/(1 − β) of momentum, by which it lengthens a step
+	dampingGrowth                     = 1.5    // after a stage that fell short
+	momentumGain                      = 10     // 1/(1 − β) of momentum, by which it lengthens a step
 )
 
 // Snapshot is the iterative fit after some steps.
@@ -111,7 +111,7 @@ func (s *descent) check() bool {
 	return s.excess <= s.options.Tolerance*s.exact.mse+s.exact.rounding
 }
 
-func (s *descent) exploded() bool { return !isFinite(s.excess) || s.excess > explosion }
+func (s *descent) exploded() bool { return !sgd.IsFinite(s.excess) || s.excess > explosion }
 
 // unstable reports a --step that makes the error grow, however few steps there were to show it. The adaptive methods
 // bound their own moves, so they can only wander.
@@ -145,7 +145,7 @@ func (s *descent) runOnSchedule(ctx context.Context) sgd.Status {
 	if step == 0 {
 		step = s.safeStep()
 	}
-	s.Schedule = s.options.Schedule.family(step)
+	s.Schedule = s.options.Schedule.sizes(step)
 	steps := s.options.Steps
 	if steps == 0 {
 		work := s.loss.width() * (s.batch + len(s.X))
@@ -163,7 +163,7 @@ func (s *descent) safeStep() float64 {
 	}
 	step := 1 / (smoothness + s.noise())
 	if s.options.Method.adaptive() || s.options.Method == Momentum {
-		step /= memoryDamping
+		step /= momentumGain
 	}
 	return step
 }
@@ -174,23 +174,23 @@ func (s *descent) noise() float64 {
 }
 
 // runInStages holds the step size for a stage that should cut the excess error severalfold, then chooses again.
-// A stage that falls short makes the next one more cautious, which absorbs whatever the estimates miss.
+// If a stage does not halve that error, the estimates were too hopeful, and the next stage's step is damped.
 func (s *descent) runInStages(ctx context.Context) sgd.Status {
-	const maxCaution = 1 << 12
+	const maxDamping = 1 << 12
 	limit := s.options.Steps
 	if limit == 0 {
 		limit = stagedSteps
 	}
-	for caution := 1.0; s.Steps < limit && caution < maxCaution; {
+	for damping := 1.0; s.Steps < limit && damping < maxDamping; {
 		before := s.excess
-		status := s.advance(ctx, min(s.planStage(caution), limit-s.Steps))
+		status := s.advance(ctx, min(s.planStage(damping), limit-s.Steps))
 		if status != sgd.StepLimit && status != sgd.RandomlyStopped || s.check() {
 			return status
 		}
 		if s.excess > before/2 {
-			caution *= cautionGrowth
+			damping *= dampingGrowth
 		} else {
-			caution = max(1, caution/cautionGrowth)
+			damping = max(1, damping/dampingGrowth)
 		}
 	}
 	return sgd.StepLimit
@@ -201,14 +201,14 @@ func (s *descent) runInStages(ctx context.Context) sgd.Status {
 // After whitening the Hessian is I, so the excess error δ is ‖∇f‖², and with gradient variance V the best
 // plain step is δ/(δ+V). It is constant while δ ≫ V and falls like 1/t after. Once a stage outlasts an
 // epoch the noise cancels, and the step may fall like its square root.
-func (s *descent) planStage(caution float64) int64 {
+func (s *descent) planStage(damping float64) int64 {
 	if s.options.Method == GD {
 		s.Schedule = sgd.Constant(1)
 		return 1
 	}
 	power := s.excess + s.noise()*(s.exact.mse+s.excess) // E‖g‖²
 	signal, epoch := s.excess/power, float64(s.loss.Terms())/float64(s.batch)
-	rate := max(signal, math.Sqrt(signal/epoch)/(1+s.noise())) / (2 * caution)
+	rate := max(signal, math.Sqrt(signal/epoch)/(1+s.noise())) / (2 * damping)
 	steps := max(shortestStage, 1.5/rate)
 	// The adaptive methods divide by the size of a gradient's coordinate, so their step carries it.
 	// Under noise they must remember it for much of a stage, or they clip rare large residuals and miss

@@ -2,7 +2,6 @@ package regress
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/blas"
@@ -134,5 +133,3 @@ func identity(n int) *mat.Dense {
 	}
 	return m
 }
-
-func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

@@ -49,7 +49,7 @@ func (m Method) start(dim int) sgd.Method {
 	}
 }
 
-// Schedule names a family of step sizes.
+// Schedule names a rule for the step sizes.
 type Schedule string
 
 // The schedules: α, α/t, α/√t and α/(√t·ln(t+1)).
@@ -62,7 +62,7 @@ const (
 
 var schedules = []Schedule{Constant, Inverse, Root, RootLog}
 
-func (s Schedule) family(alpha float64) sgd.Family {
+func (s Schedule) sizes(alpha float64) sgd.ClosedForm {
 	switch s {
 	case Inverse:
 		return sgd.Power{Alpha: alpha, Exponent: 1}
@@ -106,7 +106,7 @@ func (o Options) Validate() error {
 		return errors.New("--batch and --steps must be positive, and --steps at most 1e15")
 	case o.Batch > 0 && o.Method == GD:
 		return errors.New("--batch does not apply to gd, which uses every row in every step")
-	case o.Step < 0 || !isFinite(o.Step):
+	case o.Step < 0 || !sgd.IsFinite(o.Step):
 		return errors.New("--step must be a positive number")
 	}
 	return nil

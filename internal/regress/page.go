@@ -3,14 +3,12 @@ package regress
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/store"
-	"github.com/meanfield/meanfield/internal/table"
 )
 
 const (
@@ -21,18 +19,11 @@ const (
 
 // Write puts fit.json, loss.csv, the page and its figures in a folder.
 func (r *Result) Write(folder *store.Folder) error {
-	if err := store.WriteJSON(folder.Path("fit.json"), r); err != nil {
-		return err
+	data := figure.Data{
+		SummaryFile: "fit.json", Summary: r, TableFile: "loss.csv", Columns: []string{"step", "mse", "excess_mse"},
 	}
-	var rows [][]any
 	for _, s := range r.History {
-		rows = append(rows, []any{s.Step, s.MSE, s.Excess})
-	}
-	err := store.WriteFile(folder.Path("loss.csv"), func(w io.Writer) error {
-		return table.Write(w, []string{"step", "mse", "excess_mse"}, rows)
-	})
-	if err != nil {
-		return err
+		data.Rows = append(data.Rows, []any{s.Step, s.MSE, s.Excess})
 	}
 	page := figure.Page{
 		Title:  "Linear regression of " + r.Target,
@@ -43,10 +34,7 @@ func (r *Result) Write(folder *store.Folder) error {
 			{Heading: "Coefficients", Tables: []figure.Table{r.comparison()}},
 		},
 	}
-	if err := page.Write(folder.Path()); err != nil {
-		return err
-	}
-	return folder.MarkComplete("fit.json", "loss.csv")
+	return page.Complete(folder, data)
 }
 
 // sample returns the rows to draw: all, or a random few, since evenly spaced ones could alias a pattern.
@@ -115,7 +103,8 @@ func (r *Result) lines(j int, x [][]float64, y []float64) figure.Figure {
 	}
 	ends := []float64{slices.Min(along), slices.Max(along)}
 	draw := func(model Line, style figure.Line) figure.Line {
-		for _, at[j] = range ends {
+		for _, end := range ends {
+			at[j] = end
 			style.Y = append(style.Y, model.Predict(at))
 		}
 		style.X = ends

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/table"
+	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
 // Limits on the exact fit, whose cost is rows × features × the smaller of the two.
@@ -29,7 +30,7 @@ type Line struct {
 func (l Line) Predict(x []float64) float64 { return l.Intercept + floats.Dot(l.Coefficients, x) }
 
 func (l Line) finite() bool {
-	return isFinite(l.Intercept) && isFinite(l.MSE) && isFinite(floats.Norm(l.Coefficients, 1))
+	return sgd.IsFinite(l.Intercept) && sgd.IsFinite(l.MSE) && sgd.IsFinite(floats.Norm(l.Coefficients, 1))
 }
 
 // Fit is where the iterative method ended.

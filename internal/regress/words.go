@@ -8,8 +8,6 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/table"
 )
@@ -27,7 +25,7 @@ func (r *Result) dataNotes(exact *solution) []string {
 	}
 	if r.Rank == r.Rows {
 		note("With %s for %s the fit passes through every row, whatever the data: it says nothing about new rows.",
-			count(r.Rows, "row"), count(d.ones+len(r.Features), "coefficient"))
+			figure.Count(r.Rows, "row"), figure.Count(d.ones+len(r.Features), "coefficient"))
 	}
 	var collinear []string
 	for _, j := range exact.collinear {
@@ -66,7 +64,7 @@ func (r *Result) fitNotes(o Options) []string {
 
 // headline is the result in two sentences.
 func (r *Result) headline() []string {
-	features, rows := count(len(r.Features), "feature"), count(r.Rows, "row")
+	features, rows := figure.Count(len(r.Features), "feature"), figure.Count(r.Rows, "row")
 	data := fmt.Sprintf("Least squares of %q on %s over %s", r.Target, features, rows)
 	if r.R2 != nil {
 		data += fmt.Sprintf(": R² = %.6f", *r.R2)
@@ -75,11 +73,9 @@ func (r *Result) headline() []string {
 	if r.Fit.Converged {
 		outcome = "converged in"
 	}
-	steps, batch := count(int(r.Fit.Steps), "step"), count(r.Fit.Batch, "row")
+	steps, batch := figure.Count(r.Fit.Steps, "step"), figure.Count(r.Fit.Batch, "row")
 	return []string{data + ".", fmt.Sprintf("%s %s %s of %s.", r.Fit.Method, outcome, steps, batch)}
 }
-
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // comparison sets the two fits side by side.
 func (r *Result) comparison() figure.Table {

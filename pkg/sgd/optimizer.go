@@ -55,7 +55,7 @@ func (o *Optimizer) Run(ctx context.Context, steps int64, done func(x []float64)
 		}
 		o.Step()
 		for _, v := range o.X {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
+			if !IsFinite(v) {
 				return Diverged
 			}
 		}
@@ -73,3 +73,6 @@ func (o *Optimizer) RunRandom(ctx context.Context, horizon int64, r *rand.Rand) 
 	}
 	return RandomlyStopped
 }
+
+// IsFinite reports whether v is neither infinite nor NaN. A run has diverged once a coordinate fails this test.
+func IsFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

@@ -134,7 +134,7 @@ func TestAnEpochUsesEachTermOnce(t *testing.T) {
 
 func TestFamilies(t *testing.T) {
 	for _, c := range []struct {
-		family       Family
+		sizes        ClosedForm
 		fourth       float64
 		robbinsMonro bool
 	}{
@@ -150,8 +150,8 @@ func TestFamilies(t *testing.T) {
 		{RootLog{2, 1}, 1 / math.Log(5), true},
 		{RootLog{2, 0.5}, 2 / math.Sqrt(4*math.Log(5)), false},
 	} {
-		if got := c.family.Size(3); math.Abs(got-c.fourth) > 1e-15 || c.family.RobbinsMonro() != c.robbinsMonro {
-			t.Errorf("%#v: γ₄ = %v and RobbinsMonro is %v", c.family, got, c.family.RobbinsMonro())
+		if got := c.sizes.Size(3); math.Abs(got-c.fourth) > 1e-15 || c.sizes.RobbinsMonro() != c.robbinsMonro {
+			t.Errorf("%#v: γ₄ = %v and RobbinsMonro is %v", c.sizes, got, c.sizes.RobbinsMonro())
 		}
 	}
 }
