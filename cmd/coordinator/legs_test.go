@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"github.com/meanfield/meanfield/internal/observe"
 )
 
 // TestLegsFromStartFilesEqualOneRun fails with a risk of 0.52 if every leg is shown the same samples.
@@ -15,7 +17,7 @@ func TestLegsFromStartFilesEqualOneRun(t *testing.T) {
 		network = { particles = 50, activation = "relu" }
 		sgd = { epsilon = 1e-3, time = 0.2 }
 		observe = { limit = false, times = [] }`)
-	risk := func(name string) float64 { return w.results(name).Runs[0].Observations[0].Risk }
+	risk := func(name string) float64 { return w.results(name).Runs[0].Observations[0].Records.Value(observe.Risk) }
 	w.do("run @leg.toml --out @long --set sgd.time=4")
 	w.do("run @leg.toml --out @leg1")
 	for leg := 2; leg <= 20; leg++ {

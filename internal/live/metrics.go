@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -54,7 +55,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	if latest := s.latest(); len(latest) > 0 {
 		gauge("time", "Time t of the latest observation.", latest[0].T, nil)
-		gauge("risk", "Risk at the latest observation.", latest[0].Risk, nil)
+		gauge("risk", "Risk at the latest observation.", latest[0].Records.Value(observe.Risk), nil)
 		for _, d := range rates.Distances(latest) {
 			const help = "Distance to the limit at the latest observation."
 			gauge("distance", help, d.Value(latest[0]), tags{"distance": d.Key})

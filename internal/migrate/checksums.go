@@ -121,7 +121,7 @@ func hasMeans(path string, run *store.Run, o store.Observation) bool {
 	for name, sum := range map[string]float64{
 		"mean_a": sumA, "mean_b": sumB, "mean_w1": sumW1, "mean_norm": sumNorm, "mean_norm2": sumNorm2,
 	} {
-		observed := o.Means[name]
+		observed := o.Records.Value(name)
 		if !(math.Abs(sum/float64(run.N)-observed) <= meansAgreeTo*max(math.Abs(observed), 1)) {
 			return false
 		}

@@ -25,7 +25,7 @@ func Alone(run *store.Run, limit *store.Limit) *Cell {
 	run = cmp.Or(run, &store.Run{})
 	samples := Samples(run, limit)
 	for i := len(samples); limit != nil && i < len(limit.States); i++ {
-		unobserved := &store.Observation{T: limit.States[i].T, Risk: math.NaN()}
+		unobserved := &store.Observation{T: limit.States[i].T}
 		samples = append(samples, Sample{unobserved, run, limit, &limit.States[i]})
 	}
 	return &Cell{N: float64(run.N), Epsilon: run.Epsilon, Finished: 1, Samples: samples, seeds: [][]Sample{samples}}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
@@ -22,9 +23,10 @@ type Growth struct {
 	Least float64
 }
 
+var coupling = DistanceNamed(observe.Coupling)
+
 // Ratio reads a run's coupling as a multiple of the bound's shape. It is NaN at t = 0, and where the coupling is lost.
 func Ratio(s Sample) float64 {
-	coupling := Coupling()
 	if s.T == 0 || coupling.Lost(s) {
 		return math.NaN()
 	}

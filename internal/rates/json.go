@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
@@ -56,7 +57,7 @@ func (g *Group) describe(d Distance) object {
 	if g.Joint() {
 		entry["joint"] = object{"epsilon_exponent": orNull(g.Path)}
 	}
-	if d.Key == CouplingKey && g.Growth.Least > 0 {
+	if d.Key == observe.Coupling && g.Growth.Least > 0 {
 		growth := describeEstimate("exponent", g.Growth.C)
 		growth["least_constant"] = orNull(g.Growth.Least)
 		if !g.Growth.C.Known() {

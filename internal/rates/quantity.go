@@ -1,13 +1,11 @@
 package rates
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Sample is a run at one observed time, beside its limit. Limit and State are nil without one.
@@ -69,106 +67,66 @@ func SolverRemedy(limit *store.Limit) string {
 	return "raise limit.effort"
 }
 
-func noError(Sample) float64 { return 0 }
-
-func ofState(absent float64, read func(*store.LimitState) float64) Reading {
-	return func(s Sample) float64 {
-		if s.State == nil {
-			return absent
-		}
-		return read(s.State)
+// ofLimit is the limit's record of a quantity, or observe.Absent.
+func (s Sample) ofLimit(name string) observe.Record {
+	if s.State == nil {
+		return observe.Absent
 	}
+	return s.State.Records.Get(name)
 }
 
-var (
-	riskError = ofState(0, func(s *store.LimitState) float64 { return s.RiskError })
-	// Format 1 has only the error of the means.
-	predictionError = ofState(0, func(s *store.LimitState) float64 { return cmp.Or(s.PredictionError, s.MeanError) })
-	tracerError     = ofState(0, func(s *store.LimitState) float64 { return cmp.Or(s.TracerError, s.MeanError) })
-)
+// held lists the quantities that the runs or the limits of some samples have.
+func held(samples []Sample) []observe.Quantity {
+	var records []observe.Records
+	var coordinates []observe.Coordinate
+	for _, s := range samples {
+		records = append(records, s.Records)
+		if s.State == nil {
+			continue
+		}
+		records = append(records, s.State.Records)
+		for _, c := range s.Limit.Coordinates {
+			if !slices.Contains(coordinates, c) {
+				coordinates = append(coordinates, c)
+			}
+		}
+	}
+	return observe.Held(coordinates, records...)
+}
 
-// Kind sorts the quantities.
-type Kind int
-
-// The kinds of quantity.
-const (
-	Score        Kind = iota // how well the network predicts
-	StandardMean             // one of model.StandardMeans
-	OwnMean                  // one that the experiment defines
-)
-
-// Quantity is a number that both a run and its limit have.
+// Quantity reads the records of a number that both a run and its limit have.
 type Quantity struct {
 	Key        string // its column in the CSV files
 	Name       string
-	Kind       Kind
+	Kind       observe.Kind
 	Run, Limit Reading
 	Errors
 }
 
-// Risk is the first of the quantities.
-func Risk() Quantity {
+func quantityOf(q observe.Quantity) Quantity {
 	return Quantity{
-		Key: "risk", Name: "risk",
-		Run:    func(s Sample) float64 { return s.Risk },
-		Limit:  ofState(math.NaN(), func(s *store.LimitState) float64 { return s.Risk }),
-		Errors: Errors{Sampling: func(s Sample) float64 { return s.RiskSE }, Solver: riskError},
+		Key: q.Name, Name: q.Symbol, Kind: q.Kind,
+		Run:   func(s Sample) float64 { return s.Records.Value(q.Name) },
+		Limit: func(s Sample) float64 { return s.ofLimit(q.Name).Value },
+		Errors: Errors{
+			Sampling: func(s Sample) float64 { return s.Records[q.Name].Error },
+			Solver:   func(s Sample) float64 { return s.ofLimit(q.Name).Error },
+		},
 	}
 }
+
+// Risk is the first of the quantities.
+func Risk() Quantity { return quantityOf(observe.Named(observe.Risk)) }
 
 // Means lists the other quantities that the samples hold: the scores, the standard means, and the experiment's own.
 func Means(samples []Sample) []Quantity {
-	held := store.Means{}
-	for _, s := range samples {
-		maps.Copy(held, s.Means)
-		if s.State != nil {
-			maps.Copy(held, s.State.Means)
+	var means []Quantity
+	for _, q := range held(samples) {
+		if q.Name != observe.Risk && q.Kind != observe.Distance && q.Kind != observe.Reference {
+			means = append(means, quantityOf(q))
 		}
 	}
-	var all []Quantity
-	add := func(key, name string, kind Kind) {
-		if _, found := held[key]; found {
-			all = append(all, mean(key, name, kind))
-			delete(held, key)
-		}
-	}
-	add(store.TestRisk, "test risk", Score)
-	add(store.Accuracy, "accuracy", Score)
-	add(store.TestAccuracy, "test accuracy", Score)
-	for _, m := range model.StandardMeans {
-		add(m.Name, cmp.Or(m.Symbol, m.Name), StandardMean)
-	}
-	for _, key := range slices.Sorted(maps.Keys(held)) {
-		add(key, key, OwnMean)
-	}
-	return all
-}
-
-func mean(key, name string, kind Kind) Quantity {
-	read := func(means store.Means) float64 {
-		if value, found := means[key]; found {
-			return value
-		}
-		return math.NaN()
-	}
-	solver := ofState(0, func(s *store.LimitState) float64 {
-		if own, known := s.MeanErrors[key]; known {
-			return own
-		}
-		switch {
-		case key == store.TestRisk:
-			return s.RiskError
-		case kind == Score:
-			return 0 // an accuracy moves in steps, and the solver does not say how near one it is
-		}
-		return s.MeanError
-	})
-	return Quantity{
-		Key: key, Name: name, Kind: kind,
-		Run:    func(s Sample) float64 { return read(s.Means) },
-		Limit:  ofState(math.NaN(), func(s *store.LimitState) float64 { return read(s.Means) }),
-		Errors: Errors{Sampling: func(s Sample) float64 { return s.MeanSE[key] }, Solver: solver},
-	}
+	return means
 }
 
 // Gap reads the run's value minus the limit's.

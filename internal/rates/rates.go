@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
@@ -56,7 +57,7 @@ func (g *Group) Joint() bool { return !math.IsNaN(g.Path) }
 
 // Expected is the theorem's slope of a distance in N or ε: that of its slowest term.
 func (g *Group) Expected(d Distance, key string) float64 {
-	order := cmp.Or(d.Order, &Order{-0.5, 0.5})
+	order := cmp.Or(d.Order, &observe.Order{Particles: -0.5, Epsilon: 0.5})
 	switch {
 	case key == EpsilonKey:
 		return order.Epsilon

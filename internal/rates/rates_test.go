@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/store"
@@ -149,7 +150,7 @@ func TestSeedsAreAveragedAtTheTimesThatTheyShare(t *testing.T) {
 	for i := range results.Runs {
 		for k := range results.Runs[i].Observations {
 			o := &results.Runs[i].Observations[k]
-			o.Risk = o.T
+			synthetic.SetValue(o.Records, observe.Risk, o.T)
 		}
 	}
 	late := &results.Runs[2]
@@ -177,7 +178,7 @@ func TestDivergedAndUnfinishedRunsAreNotAveraged(t *testing.T) {
 		results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(4))
 		results.Runs[0].Status, results.Runs[9].Status = store.Diverged, store.Running
 		for _, i := range []int{0, 1, 9} { // run 1 survived beside run 0
-			results.Runs[i].Observations[4].Comparison.Coupling.Mean = mean
+			synthetic.SetValue(results.Runs[i].Observations[4].Records, observe.Coupling, mean)
 		}
 		return fit(t, results)
 	}
@@ -203,12 +204,14 @@ func TestRunsThatEndAtDifferentTimesAreNotCompared(t *testing.T) {
 func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 	results := synthetic.Sweep(nil, sizes, steps)
 	for _, run := range results.Runs {
-		run.Observations[4].Comparison.Terms = &store.Terms{
-			Noise: math.Sqrt(run.Epsilon), TimeStep: run.Epsilon, Particles: 1 / math.Sqrt(float64(run.N)),
-		}
+		records := run.Observations[4].Records
+		synthetic.SetValue(records, observe.CouplingNoise, math.Sqrt(run.Epsilon))
+		synthetic.SetValue(records, observe.CouplingTimeStep, run.Epsilon)
+		synthetic.SetValue(records, observe.CouplingParticles, 1/math.Sqrt(float64(run.N)))
 	}
 	f, g := fit(t, results), rates.New(results).Groups[0]
-	for _, d := range rates.CouplingTerms() {
+	for _, name := range []string{observe.CouplingNoise, observe.CouplingTimeStep, observe.CouplingParticles} {
+		d := rates.DistanceNamed(name)
 		f.near(d.Key+"/particles/slope", g.Expected(d, rates.ParticlesKey), 1e-12)
 		f.near(d.Key+"/epsilon/slope", g.Expected(d, rates.EpsilonKey), 1e-12)
 	}
@@ -216,7 +219,10 @@ func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 
 func TestDistancesAtTheLimitsResolutionAreNotFitted(t *testing.T) {
 	results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(4))
-	results.Limits[0].States[4].NormError = 0.01
+	for _, run := range results.Runs {
+		synthetic.SetErrors(run.Observations[4].Records, 0, 0.01, observe.NormW2, observe.SlicedW2)
+		synthetic.SetErrors(run.Observations[4].Records, 0, 0.005, "wasserstein1_norm")
+	}
 	f := fit(t, results)
 	for _, distance := range []string{"wasserstein2_norm", "wasserstein1_norm", "sliced_wasserstein2"} {
 		f.says(distance+"/particles", "at 2 of 6 points it is lost in the limit's own error")
@@ -227,7 +233,7 @@ func TestDistancesAtTheLimitsResolutionAreNotFitted(t *testing.T) {
 func TestARiskGapAboveItsNoiseIsFitted(t *testing.T) {
 	results := synthetic.Sweep(constant(1e-8), sizes, synthetic.Seeds(2))
 	for _, run := range results.Runs {
-		run.Observations[4].Comparison.RiskGap = -0.8 / math.Sqrt(float64(run.N))
+		synthetic.SetValue(run.Observations[4].Records, observe.RiskGap, -0.8/math.Sqrt(float64(run.N)))
 	}
 	f := fit(t, results)
 	f.near("risk_gap/particles/slope", -0.5, 1e-12)
@@ -275,7 +281,7 @@ func TestTheGapInEachMeanHasARate(t *testing.T) {
 		results := synthetic.Sweep(constant(0), sizes, synthetic.Seeds(2))
 		synthetic.AddMean(results, key, func(run *store.Run) float64 { return -1 / float64(run.N) })
 		for _, run := range results.Runs {
-			run.Observations[4].MeanSE = store.Means{key: 1e-4}
+			synthetic.SetErrors(run.Observations[4].Records, 1e-4, 0, key)
 		}
 		f := fit(t, results)
 		f.near(name+"/particles/slope", -1, 1e-9)
@@ -287,7 +293,8 @@ func TestTheGapInEachMeanHasARate(t *testing.T) {
 func TestGrowthThatIsNotExponentialGetsNoExponent(t *testing.T) {
 	results := synthetic.Sweep(constant(1e-8), sizes)
 	for _, run := range results.Runs {
-		run.Observations[2].Comparison.Coupling.Mean *= 3
+		records := run.Observations[2].Records
+		synthetic.SetValue(records, observe.Coupling, 3*records.Value(observe.Coupling))
 	}
 	f := fit(t, results)
 	f.is("coupling/growth/exponent", nil)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -116,7 +117,7 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 	for _, q := range s.asked(rates.Means([]rates.Sample{end})) {
 		ofRun, ofLimit := q.Run(end), q.Limit(end)
 		name := "The " + q.Name
-		if q.Kind == rates.OwnMean {
+		if q.Kind == observe.OwnMean {
 			name = "The mean " + q.Name
 		}
 		network, limit := solved(ofRun, q.Sampling(end)), solved(ofLimit, q.Solver(end))
@@ -134,7 +135,7 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 
 // asked keeps the quantities that only this experiment has, under their full names.
 func (s *subject) asked(means []rates.Quantity) []rates.Quantity {
-	return each(only(means, func(q rates.Quantity) bool { return q.Kind != rates.StandardMean }), s.quantity)
+	return each(only(means, func(q rates.Quantity) bool { return q.Kind != observe.StandardMean }), s.quantity)
 }
 
 // sinceAnswer says where a run, or a limit, has come from.
@@ -146,7 +147,7 @@ func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) 
 	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
 	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Name, write(s.risk(), first))
 	for _, q := range rates.Means(samples) {
-		if q.Kind == rates.StandardMean && write(q, first) != write(q, end) {
+		if q.Kind == observe.StandardMean && write(q, first) != write(q, end) {
 			const since = "Since %s, %s has gone from %s to %s."
 			return []string{fmt.Sprintf(since, start, q.Name, write(q, first), write(q, end))}
 		}
@@ -159,13 +160,13 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 	for _, d := range withKeys(s.distances(rates.Distances([]rates.Sample{end})), leadingKeys...) {
 		var sentence string
 		switch d.Key {
-		case rates.CouplingKey:
+		case observe.Coupling:
 			sentence = s.couplingAnswer(end)
-		case rates.FunctionKey:
+		case observe.FunctionDistance:
 			sentence = fmt.Sprintf("The function distance, the root mean square gap between the two predictions, is "+
 				"%s.",
 				solved(d.Value(end), d.Sampling(end)))
-		case rates.NormKey:
+		case observe.NormW2:
 			sentence = s.lawAnswer(d, end)
 		default:
 			continue
@@ -196,12 +197,12 @@ func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
 }
 
 func (s *subject) couplingAnswer(end rates.Sample) string {
-	c, among := end.Comparison.Coupling, ""
-	if c.Particles < end.Run.N {
-		among = fmt.Sprintf(" of the first %d", c.Particles)
+	mean, largest, among := end.Records.Value(observe.Coupling), end.Records.Value(observe.CouplingMax), ""
+	if end.Traced < end.Run.N {
+		among = fmt.Sprintf(" of the first %d", end.Traced)
 	}
 	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
-		"the farthest%s lies %s away.", num(c.Mean), s.theLimit(), among, num(c.Max))
+		"the farthest%s lies %s away.", num(mean), s.theLimit(), among, num(largest))
 }
 
 // flowNoiseAnswer says so if a population flow had too few samples.
@@ -221,14 +222,16 @@ func flowNoiseAnswer(runs []store.Run) []string {
 }
 
 func termsAnswer(end rates.Sample) []string {
-	t, epsilon := end.Comparison.Terms, end.Run.Epsilon
-	if t == nil || epsilon == 0 {
+	epsilon := end.Run.Epsilon
+	if !end.Records.Has(observe.CouplingNoise) || epsilon == 0 {
 		return nil
 	}
+	noise, step := end.Records.Value(observe.CouplingNoise), end.Records.Value(observe.CouplingTimeStep)
+	width := end.Records.Value(observe.CouplingParticles)
 	return []string{fmt.Sprintf(
 		"Taken apart, sample noise gives %s = %s √ε, the time step %s = %s ε, and finite N %s = %s/√N.",
-		num(t.Noise), num(t.Noise/math.Sqrt(epsilon)), num(t.TimeStep), num(t.TimeStep/epsilon),
-		num(t.Particles), num(t.Particles*math.Sqrt(float64(end.Run.N))))}
+		num(noise), num(noise/math.Sqrt(epsilon)), num(step), num(step/epsilon),
+		num(width), num(width*math.Sqrt(float64(end.Run.N))))}
 }
 
 // staticAnswer says how far the limit ends above the least risk that any law can have, if that is known.

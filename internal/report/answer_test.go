@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
@@ -32,22 +33,28 @@ func runs() map[string]expectation {
 		},
 		"terms": {
 			results: changed(withGap(0.2, 1e-4, ""), func(r *store.Results) {
-				end(r).Comparison.Terms = &store.Terms{Noise: 0.63, TimeStep: 3.2e-5, Particles: 1 / math.Sqrt(200)}
+				synthetic.SetValue(end(r).Records, observe.CouplingNoise, 0.63)
+				synthetic.SetValue(end(r).Records, observe.CouplingTimeStep, 3.2e-5)
+				synthetic.SetValue(end(r).Records, observe.CouplingParticles, 1/math.Sqrt(200))
 			}),
 			says: []string{"= 63 √ε", "= 0.32 ε", "= 1/√N", "its cause is sample noise"}, files: "coupling-terms",
 		},
 		"two coordinates": {
 			results: twoTimes(func(r *store.Results) {
-				c := end(r).Comparison
-				r.Limits[0].Coordinates, c.Distances = r.Limits[0].Plane, slices.Repeat(c.Distances, 2)
+				records := end(r).Records
+				r.Limits[0].Coordinates = r.Limits[0].Plane
+				records["wasserstein1_a"], records["wasserstein2_a"] = records["wasserstein1_norm"], records[observe.NormW2]
 			}),
 			files: "wasserstein-a sliced-wasserstein",
 		},
 		"useless limit": {
 			results: twoTimes(func(r *store.Results) {
-				end(r).Risk, end(r).RiskSE, end(r).Comparison.RiskGap = 0.003947, 1.2e-5, 0.003947
-				state := &r.Limits[0].States[1]
-				state.Risk, state.RiskError, state.MeanError, state.NormError = 0, 0.52, 0.3, 0.1
+				records := end(r).Records
+				records[observe.Risk] = observe.Record{Value: 0.003947, Error: 1.2e-5}
+				records[observe.RiskGap] = observe.Record{Value: 0.003947, Error: 1.2e-5, LimitError: 0.52}
+				r.Limits[0].States[1].Records[observe.Risk] = observe.Record{Error: 0.52}
+				synthetic.SetErrors(records, 0, 0.3, observe.Coupling, observe.CouplingMax, observe.FunctionDistance)
+				synthetic.SetErrors(records, 0, 0.1, observe.NormW2, observe.SlicedW2, "wasserstein1_norm")
 				r.Limits[0].Converged = false
 			}),
 			says: []string{
@@ -61,8 +68,10 @@ func runs() map[string]expectation {
 			says:    []string{"That gap is large"},
 		},
 		"few samples": {
-			results: twoTimes(func(r *store.Results) { end(r).RiskSE = 0.1 }),
-			says:    []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},
+			results: twoTimes(func(r *store.Results) {
+				synthetic.SetErrors(end(r).Records, 0.1, 0, observe.Risk, observe.RiskGap)
+			}),
+			says: []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},
 		},
 		"small gap": {results: withGap(-0.03, 1e-4, ""), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
 		"noisy steps": {
@@ -101,8 +110,7 @@ func runs() map[string]expectation {
 		},
 		"rough means": {
 			results: twoTimes(func(r *store.Results) {
-				state := &r.Limits[0].States[1]
-				state.MeanError, state.PredictionError, state.TracerError = 10, 1e-6, 1e-6
+				synthetic.SetErrors(r.Limits[0].States[1].Records, 10, 0, "mean_norm", "mean_a")
 			}),
 			says: []string{"from its tracer", "between the two predictions, is"}, not: []string{"inconclusive"},
 		},
@@ -161,7 +169,8 @@ func sweeps() map[string]expectation {
 		},
 		"wide interval": {
 			results: changed(synthetic.Sweep(joint, sizes, synthetic.Seeds(2)), func(r *store.Results) {
-				r.Runs[0].Observations[4].Comparison.Coupling.Mean *= 10
+				records := r.Runs[0].Observations[4].Records
+				synthetic.SetValue(records, observe.Coupling, 10*records.Value(observe.Coupling))
 			}),
 			says: []string{"inconclusive, since it may be 0"},
 		},

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
@@ -112,7 +113,9 @@ func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
 	return pair{name: name, x: timesOf(c.Samples), run: inTime(c, q.Run), limit: inTime(c, q.Limit), isRisk: isRisk(q)}
 }
 
-func isRisk(q rates.Quantity) bool { return q.Kind == rates.Score && strings.HasSuffix(q.Key, "risk") }
+func isRisk(q rates.Quantity) bool {
+	return q.Kind == observe.Score && strings.HasSuffix(q.Key, "risk")
+}
 
 const limitsError = "the limit's own error"
 

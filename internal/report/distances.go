@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // leadingKeys are the distances that are worth a sentence and figures of their own.
-var leadingKeys = []string{rates.CouplingKey, rates.FunctionKey, rates.NormKey, rates.SlicedKey, rates.RiskGapKey}
+var leadingKeys = []string{observe.Coupling, observe.FunctionDistance, observe.NormW2, observe.SlicedW2, observe.RiskGap}
 
 func withKeys(distances []rates.Distance, keys ...string) []rates.Distance {
 	return only(distances, func(d rates.Distance) bool { return slices.Contains(keys, d.Key) })
@@ -36,7 +37,7 @@ func (s *subject) distanceSection(g grid) figure.Section {
 
 // distancesOfGrid gives each leading distance a figure, with a curve for each of a few points of the grid.
 func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
-	for _, d := range withKeys(g.Distances, rates.CouplingKey, rates.FunctionKey, rates.NormKey, rates.SlicedKey) {
+	for _, d := range withKeys(g.Distances, observe.Coupling, observe.FunctionDistance, observe.NormW2, observe.SlicedW2) {
 		f := s.spreadFigure(d, fileName(d.Key), "time", s.time)
 		for k, c := range g.drawn {
 			estimates := make([]measure.Estimate, len(c.Samples))
@@ -56,7 +57,7 @@ func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
 
 // distancesOfRun draws every distance of one run. Related distances share a figure, and any other gets its own.
 func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Distance) (figures []figure.Figure) {
-	drawn := map[string]bool{rates.RiskGapKey: true} // it is drawn with its sign, beside the risk
+	drawn := map[string]bool{observe.RiskGap: true} // it is drawn with its sign, beside the risk
 	draw := func(name, title, caption string, shown []rates.Distance) {
 		if len(shown) > 0 {
 			f := s.distanceFigure(samples, shown)
@@ -70,21 +71,21 @@ func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Dista
 	end := last(samples)
 	draw("function-distance", "The function distance",
 		"The root mean square, over the data, of the gap between the two predictions.",
-		withKeys(distances, rates.FunctionKey))
+		withKeys(distances, observe.FunctionDistance))
 	for _, c := range end.Limit.Coordinates {
 		draw(fileName("wasserstein", c.Key), "Wasserstein distances between the laws of "+c.Symbol, "",
 			withKeys(distances, "wasserstein2_"+c.Key, "wasserstein1_"+c.Key))
 	}
 	draw("sliced-wasserstein", "Sliced W₂ on the reduced space",
-		"The root mean square of W₂ over fixed directions.", withKeys(distances, rates.SlicedKey))
+		"The root mean square of W₂ over fixed directions.", withKeys(distances, observe.SlicedW2))
 	draw("coupling", "The coupling",
 		"The mean and the largest distance from a particle to its tracer, over "+count(traced(end), "particle")+".",
-		withKeys(distances, rates.CouplingKey, rates.CouplingMaxKey))
+		withKeys(distances, observe.Coupling, observe.CouplingMax))
 	if terms := only(distances, isTerm); len(terms) > 0 {
 		draw("coupling-terms", "The three terms of the coupling",
 			"Sample noise separates SGD from population gradient descent, the time step separates that from its "+
 				"flow, and finite N separates the flow from the tracers.",
-			append(withKeys(distances, rates.CouplingKey), terms...))
+			append(withKeys(distances, observe.Coupling), terms...))
 	}
 	for _, d := range distances {
 		if !drawn[d.Key] && !d.OfMean {
@@ -99,10 +100,10 @@ func isTerm(d rates.Distance) bool { return d.Order != nil }
 
 // traced is the number of particles that have a tracer.
 func traced(at rates.Sample) int {
-	if at.Comparison.Coupling == nil {
+	if !at.Records.Has(observe.Coupling) {
 		return 0
 	}
-	return at.Comparison.Coupling.Particles
+	return at.Traced
 }
 
 func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Distance) figure.Figure {

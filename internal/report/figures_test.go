@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
@@ -69,7 +70,7 @@ func TestTheRiskIsNamedByItsLoss(t *testing.T) {
 func TestAnEarlyDescentGetsALogarithmicTimeAxis(t *testing.T) {
 	powerLaw := synthetic.Run(21)
 	for i := range powerLaw.Runs[0].Observations {
-		powerLaw.Runs[0].Observations[i].Risk = math.Pow(1+2*float64(i), -2)
+		synthetic.SetValue(powerLaw.Runs[0].Observations[i].Records, observe.Risk, math.Pow(1+2*float64(i), -2))
 	}
 	if f := find(t, report.Page(powerLaw), "risk"); !f.X.Log || !f.Y.Log {
 		t.Errorf("a power law has the axes %+v and %+v", f.X, f.Y)
@@ -78,7 +79,7 @@ func TestAnEarlyDescentGetsALogarithmicTimeAxis(t *testing.T) {
 		results := synthetic.Run(21)
 		for i := range results.Runs[0].Observations {
 			o := &results.Runs[0].Observations[i]
-			o.Risk = 1 + math.Exp(-speed*o.T)
+			synthetic.SetValue(o.Records, observe.Risk, 1+math.Exp(-speed*o.T))
 		}
 		f := find(t, report.Page(results), "risk")
 		if f.X.Log != want || !f.X.Zero || strings.Contains(f.Caption, "observe.spacing") != want {
@@ -109,7 +110,8 @@ func TestAnAtomDoesNotFlattenTheOtherLaws(t *testing.T) {
 func TestGrowthIsFittedOnlyWhereItFits(t *testing.T) {
 	results := synthetic.Run(9)
 	line(t, find(t, report.Page(results), "growth"), "fit: exp(0.7 t)")
-	results.Runs[0].Observations[4].Comparison.Coupling.Mean *= 3
+	records := results.Runs[0].Observations[4].Records
+	synthetic.SetValue(records, observe.Coupling, 3*records.Value(observe.Coupling))
 	if svg := find(t, report.Page(results), "growth").SVG(); strings.Contains(string(svg), "fit:") {
 		t.Error("an exponential is drawn through a bump")
 	}
@@ -120,7 +122,7 @@ func TestAGivenStartHasPathsAndNoFloors(t *testing.T) {
 	for i := range results.Runs[0].Observations {
 		o := &results.Runs[0].Observations[i]
 		o.Particles = [][]float64{{-1 - o.T, 0, 5, 3 + o.T, 4}}
-		o.Comparison.Tracers = [][]float64{{-1 - o.T, 0, 5, 3, 4 + o.T}}
+		o.Tracers = [][]float64{{-1 - o.T, 0, 5, 3, 4 + o.T}}
 	}
 	page := report.Page(results)
 	near(t, line(t, find(t, page, "paths"), "SGD, particle 1").X, 0, 3, 4)
@@ -174,7 +176,8 @@ func TestTheMarginInvertsTheLoss(t *testing.T) {
 		results := withGap(0, 1e-4, "data.kind = 'file'\nnetwork.loss = '"+name+"'\nobserve.particle_means.size = 'a'")
 		synthetic.AddMean(results, "size", func(*store.Run) float64 { return 1 })
 		// One of ten rows has the margin 3, and the others lose nothing.
-		results.Runs[0].Rows, end(results).Risk = 10, loss.At(1, 3)/10
+		results.Runs[0].Rows = 10
+		synthetic.SetValue(end(results).Records, observe.Risk, loss.At(1, 3)/10)
 		drawn := line(t, find(t, report.Page(results), "margin-over-size"), "SGD").Y
 		if !math.IsNaN(drawn[0]) {
 			t.Errorf("rows that are not separated have the margin %v", drawn[0])
@@ -188,7 +191,7 @@ func TestPredictionsOverALineAndAPlane(t *testing.T) {
 	with := func(domain store.Domain) *figure.Figure {
 		page := report.Page(twoTimes(func(r *store.Results) {
 			r.Runs[0].Domain = &domain
-			end(r).Prediction, end(r).Comparison.Prediction = []float64{0, 1, 2, 8}, []float64{0, 1, 2, 3}
+			end(r).Prediction, end(r).LimitPrediction = []float64{0, 1, 2, 8}, []float64{0, 1, 2, 3}
 		}))
 		checkPage(t, page)
 		return find(t, page, "prediction-end")

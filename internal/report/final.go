@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -20,7 +21,7 @@ func (s *subject) finalSection(g grid) figure.Section {
 		return figure.Section{} // its sentences say the same
 	}
 	quantities := append(s.scores(g), ownMeans(g)...)
-	distances := withKeys(g.Distances, rates.CouplingKey, rates.FunctionKey, rates.NormKey)
+	distances := withKeys(g.Distances, observe.Coupling, observe.FunctionDistance, observe.NormW2)
 	section := figure.Section{Heading: "At the final time", Tables: s.cellTable(g.sound(), quantities, distances)}
 	for _, key := range g.Keys {
 		shown := distances

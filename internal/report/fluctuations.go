@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
@@ -39,7 +40,7 @@ func (s *subject) fluctuationSection(g grid) figure.Section {
 // fluctuating picks the experiment's own means, or else one standard mean, and then the scores. It leaves out those
 // whose scatter is only that of sampling them.
 func (s *subject) fluctuating(g grid, cells []*rates.Cell) []rates.Quantity {
-	scatters := func(kind rates.Kind) []rates.Quantity {
+	scatters := func(kind observe.Kind) []rates.Quantity {
 		return only(slices.Concat([]rates.Quantity{rates.Risk()}, g.Means), func(q rates.Quantity) bool {
 			return q.Kind == kind && !slices.ContainsFunc(cells, func(c *rates.Cell) bool {
 				values := c.Values(c.Last(), q.Run)
@@ -47,11 +48,11 @@ func (s *subject) fluctuating(g grid, cells []*rates.Cell) []rates.Quantity {
 			})
 		})
 	}
-	picked := scatters(rates.OwnMean)
-	if standard := scatters(rates.StandardMean); len(picked) == 0 && len(standard) > 0 {
+	picked := scatters(observe.OwnMean)
+	if standard := scatters(observe.StandardMean); len(picked) == 0 && len(standard) > 0 {
 		picked = standard[:1]
 	}
-	picked = each(append(picked, scatters(rates.Score)...), s.quantity)
+	picked = each(append(picked, scatters(observe.Score)...), s.quantity)
 	return picked[:min(len(picked), mostFluctuating)]
 }
 

@@ -100,7 +100,7 @@ func hasSeeds(cells []*rates.Cell) bool {
 func trained(at rates.Sample) bool { return present(rates.Risk().Run(at)) }
 
 func comparedOf(samples []rates.Sample) []rates.Sample {
-	return only(samples, func(s rates.Sample) bool { return s.Comparison != nil })
+	return only(samples, func(s rates.Sample) bool { return s.Compared() })
 }
 
 func timesOf(samples []rates.Sample) []float64 {

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
-	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
@@ -54,7 +54,7 @@ func (s *subject) lawSection(g grid) figure.Section {
 		return section
 	}
 	limit := g.detailed()[0].Limit
-	coordinates, caption := []store.Coordinate{{Key: "norm", Symbol: "‖w‖"}}, "Bars are the particles."
+	coordinates, caption := []observe.Coordinate{{Key: "norm", Symbol: "‖w‖"}}, "Bars are the particles."
 	if limit != nil {
 		coordinates = limit.Coordinates
 		caption += " The line is " + s.theLimit() + ", cut off where it has an atom or a spike."
@@ -96,7 +96,7 @@ func named(slider figure.Slider, name string) figure.Slider {
 }
 
 // lawFrames draws the i-th coordinate at each time, on one horizontal scale.
-func (s *subject) lawFrames(shots []snapshot, i int, c store.Coordinate) []figure.Figure {
+func (s *subject) lawFrames(shots []snapshot, i int, c observe.Coordinate) []figure.Figure {
 	axis := lawAxis(shots, i, c)
 	return each(shots, func(shot snapshot) figure.Figure {
 		f := figure.Figure{Note: "t = " + exact(shot.t), X: axis, Y: figure.Axis{Title: "density"}}
@@ -107,7 +107,7 @@ func (s *subject) lawFrames(shots []snapshot, i int, c store.Coordinate) []figur
 }
 
 // overlay draws the first coordinate at a few times in one figure.
-func (s *subject) overlay(shots []snapshot, c store.Coordinate, caption string) figure.Figure {
+func (s *subject) overlay(shots []snapshot, c observe.Coordinate, caption string) figure.Figure {
 	f := figure.Figure{
 		Name: fileName("law", c.Key), Title: "The law of " + c.Symbol + " at several times",
 		X: lawAxis(shots, 0, c), Y: figure.Axis{Title: "density"},
@@ -131,7 +131,7 @@ func (s *subject) overlay(shots []snapshot, c store.Coordinate, caption string) 
 	return f
 }
 
-func lawAxis(shots []snapshot, i int, c store.Coordinate) figure.Axis {
+func lawAxis(shots []snapshot, i int, c observe.Coordinate) figure.Axis {
 	var ends []float64
 	for _, shot := range shots {
 		for _, laws := range [][]measure.Histogram{shot.bars, shot.densities} {
@@ -190,7 +190,7 @@ func curveOf(law measure.Histogram) (x, y []float64) {
 	return slices.Concat([]float64{law.Lo}, x, []float64{law.Hi}), slices.Concat([]float64{0}, heights, []float64{0})
 }
 
-func (s *subject) planeSlider(shots []snapshot, plane []store.Coordinate) figure.Slider {
+func (s *subject) planeSlider(shots []snapshot, plane []observe.Coordinate) figure.Slider {
 	slider := figure.Slider{Title: "The plane of " + plane[0].Symbol + " and " + plane[1].Symbol}
 	var xs, ys []float64
 	for _, shot := range shots {

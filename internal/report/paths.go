@@ -112,10 +112,10 @@ func (s *subject) pathFigure(samples []rates.Sample, x, y coordinate, most int) 
 	ofLimit := figure.Line{Legend: s.limitName(), Color: limitColor, Faint: true, Dashed: true}
 	particles := draw(ofRun, func(at rates.Sample) [][]float64 { return at.Particles })
 	tracers := draw(ofLimit, func(at rates.Sample) [][]float64 {
-		if at.Comparison == nil {
+		if !at.Compared() {
 			return nil
 		}
-		return at.Comparison.Tracers
+		return at.Tracers
 	})
 	if len(tracers.X) > 0 {
 		f.Add(tracers)

@@ -32,8 +32,8 @@ func (s *subject) predictionSection(g grid) figure.Section {
 	}
 	for _, at := range samples {
 		var ofLimit []float64
-		if at.Comparison != nil {
-			ofLimit = at.Comparison.Prediction
+		if at.Compared() {
+			ofLimit = at.LimitPrediction
 		}
 		f := draw(domain, at.Prediction, ofLimit)
 		f.Note = "t = " + exact(at.T)

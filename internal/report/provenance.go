@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -52,7 +53,7 @@ func worstErrors(limits []*store.Limit) (inRisk, inMeans string) {
 	var risk, means float64
 	for _, limit := range limits {
 		for _, state := range limit.States {
-			risk, means = max(risk, state.RiskError), max(means, state.MeanError)
+			risk, means = max(risk, state.Records[observe.Risk].Error), max(means, state.Records.MeanError())
 		}
 	}
 	return figure.Digits(risk, 2), figure.Digits(means, 2)

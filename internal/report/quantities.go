@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
 // scores lists the measures of how well the network predicts, the risk first.
 func (s *subject) scores(g grid) []rates.Quantity {
-	stored := only(g.Means, func(q rates.Quantity) bool { return q.Kind == rates.Score })
+	stored := only(g.Means, func(q rates.Quantity) bool { return q.Kind == observe.Score })
 	return slices.Concat([]rates.Quantity{s.risk()}, each(stored, s.quantity), s.derived(g.Means))
 }
 
 // ownMeans lists the means that the experiment defines. Only a single run shows more than a few.
 func ownMeans(g grid) []rates.Quantity {
-	own := only(g.Means, func(q rates.Quantity) bool { return q.Kind == rates.OwnMean })
+	own := only(g.Means, func(q rates.Quantity) bool { return q.Kind == observe.OwnMean })
 	if g.single() {
 		return own
 	}
@@ -43,7 +44,7 @@ func (s *subject) riskSection(g grid) figure.Section {
 func (s *subject) meanSection(g grid) figure.Section {
 	moving := only(g.Means, func(q rates.Quantity) bool {
 		moves := func(c *rates.Cell) bool { return pairOf("", c, q).moves() }
-		return q.Kind == rates.StandardMean && slices.ContainsFunc(g.drawn, moves)
+		return q.Kind == observe.StandardMean && slices.ContainsFunc(g.drawn, moves)
 	})
 	figures := append(s.meansTogether(g), s.timeFigures(g, append(moving, ownMeans(g)...))...)
 	return figure.Section{Heading: "Means", Figures: figures}
@@ -94,8 +95,8 @@ func (s *subject) meansTogether(g grid) (figures []figure.Figure) {
 }
 
 func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
-	times, noise := timesOf(samples), each(samples, rates.RiskGap().Noise)
-	gaps := each(samples, func(s rates.Sample) float64 { return s.Comparison.RiskGap })
+	times, noise := timesOf(samples), each(samples, rates.DistanceNamed(observe.RiskGap).Noise)
+	gaps := each(samples, func(s rates.Sample) float64 { return s.Records.Value(observe.RiskGap) })
 	f := figure.Figure{Name: "risk-gap", Title: "The gap in risk", X: s.time}
 	f.Y.Title = "gap in " + s.risk().Name
 	if visible(gaps, noise, false) {
@@ -109,8 +110,8 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 }
 
 func leastRisk(c *rates.Cell) float64 {
-	if limit := last(c.Samples).Limit; limit != nil && limit.LeastRisk != nil {
-		return *limit.LeastRisk
+	if state := last(c.Samples).State; state != nil {
+		return state.Records.Value(observe.StaticRisk)
 	}
 	return math.NaN()
 }

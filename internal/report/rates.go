@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
@@ -38,7 +39,7 @@ func rateAnswer(g grid) []string {
 		answer = append(answer, sentence+".")
 	}
 	for _, d := range distances[1:] {
-		if d.Key != rates.SlicedKey {
+		if d.Key != observe.SlicedW2 {
 			answer = append(answer, slopeSentences(group, d)...)
 		}
 	}
@@ -67,13 +68,13 @@ func slopeSentences(group *rates.Group, d rates.Distance) []string {
 	sentence := "the slope of the " + d.Name + " is inconclusive"
 	if len(found) > 0 {
 		sentence = "the " + d.Name + " has log-log slope " + strings.Join(found, " and ")
-		if (d.Key == rates.CouplingKey || d.Key == rates.FunctionKey) && len(group.Along) == 0 {
+		if (d.Key == observe.Coupling || d.Key == observe.FunctionDistance) && len(group.Along) == 0 {
 			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
 		}
 	} else if len(remarks) == 0 {
 		return nil
 	}
-	if setting := groupName(group); setting != "" && (len(group.Where) > 0 || d.Key == rates.CouplingKey) {
+	if setting := groupName(group); setting != "" && (len(group.Where) > 0 || d.Key == observe.Coupling) {
 		sentence = "with " + setting + ", " + sentence
 	}
 	if len(remarks) > 0 {

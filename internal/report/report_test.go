@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
@@ -38,7 +39,13 @@ func dropLimit(r *store.Results) {
 	r.Limits = nil
 	for _, run := range r.Runs {
 		for i := range run.Observations {
-			run.Observations[i].Comparison, run.Observations[i].Cloud = nil, nil
+			o := &run.Observations[i]
+			o.Cloud = nil
+			for _, q := range observe.All([]observe.Coordinate{{Key: "norm"}}) {
+				if q.Kind == observe.Distance || q.Kind == observe.Reference {
+					delete(o.Records, q.Name)
+				}
+			}
 		}
 	}
 }
@@ -56,14 +63,15 @@ func twoTimes(change func(*store.Results)) *store.Results { return changed(synth
 
 func withGap(gap, epsilon float64, experiment string) *store.Results {
 	return twoTimes(func(r *store.Results) {
-		end(r).Risk, end(r).Comparison.RiskGap = r.Limits[0].States[1].Risk+gap, gap
+		synthetic.SetValue(end(r).Records, observe.Risk, r.Limits[0].States[1].Records.Value(observe.Risk)+gap)
+		synthetic.SetValue(end(r).Records, observe.RiskGap, gap)
 		r.Runs[0].Epsilon, r.Experiment = epsilon, experiment
 	})
 }
 
 func withRisks(results *store.Results, risk func(*store.Run) float64) *store.Results {
 	for i := range results.Runs {
-		results.Runs[i].Observations[4].Risk = risk(&results.Runs[i])
+		synthetic.SetValue(results.Runs[i].Observations[4].Records, observe.Risk, risk(&results.Runs[i]))
 	}
 	return results
 }
@@ -71,7 +79,7 @@ func withRisks(results *store.Results, risk func(*store.Run) float64) *store.Res
 func withScores(results *store.Results) *store.Results {
 	results.Experiment = "[data]\nkind = 'file'\n[network]\nloss = 'logistic'\n" +
 		"[observe]\ndata_means = { f1 = 'prediction*x1', f2 = 'prediction*x2' }\nparticle_means.norm = 'norm^3'"
-	for _, key := range []string{store.TestRisk, store.Accuracy, store.TestAccuracy, "f1", "f2", "norm"} {
+	for _, key := range []string{observe.TestRisk, observe.Accuracy, observe.TestAccuracy, "f1", "f2", "norm"} {
 		synthetic.AddMean(results, key, func(run *store.Run) float64 { return -0.5 / math.Sqrt(float64(run.N)) })
 	}
 	return results

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
@@ -43,17 +44,17 @@ func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Sec
 		}
 	}
 	for _, key := range keys {
-		add(s.bothRatesFigure(group, withKeys(distances, rates.CouplingKey, rates.FunctionKey), key))
+		add(s.bothRatesFigure(group, withKeys(distances, observe.Coupling, observe.FunctionDistance), key))
 	}
 	terms := only(g.Distances, isTerm)
 	for _, d := range append(distances, terms...) {
 		for _, key := range keys {
 			add(s.rateFigure(group, d, key))
 		}
-		if d.Key == rates.CouplingKey {
+		if d.Key == observe.Coupling {
 			add(s.growthFigure(group.Growth, sound(group.Cells)))
 		}
-		if d.Key == rates.CouplingKey || d.Key == rates.FunctionKey {
+		if d.Key == observe.Coupling || d.Key == observe.FunctionDistance {
 			add(collapseFigure(group, d))
 		}
 	}

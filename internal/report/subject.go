@@ -8,6 +8,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/formula"
@@ -101,7 +102,7 @@ func (s *subject) theLimit() string {
 
 // quantity gives the risk and the accuracy on a file their full names.
 func (s *subject) quantity(q rates.Quantity) rates.Quantity {
-	if s.onFile() && (q.Key == "risk" || q.Key == store.Accuracy) {
+	if s.onFile() && (q.Key == "risk" || q.Key == observe.Accuracy) {
 		q.Name = "training " + q.Name
 	}
 	return q
@@ -118,14 +119,14 @@ var meanTables = []string{"observe.particle_means", "observe.data_means"}
 
 // definition is a quantity's name, with its formula if the name does not tell.
 func (s *subject) definition(q rates.Quantity) string {
-	if q.Key == "risk" || q.Key == store.TestRisk {
+	if q.Key == "risk" || q.Key == observe.TestRisk {
 		if loss, shared := s.loss(); shared {
 			return q.Name + " " + lossFormulas[loss]
 		}
 		return q.Name + " E ℓ(y, ŷ)"
 	}
 	for _, table := range meanTables {
-		if typed := s.settings[table+"."+q.Key]; typed != "" && q.Kind == rates.OwnMean {
+		if typed := s.settings[table+"."+q.Key]; typed != "" && q.Kind == observe.OwnMean {
 			return q.Name + " = E[" + typed + "]"
 		}
 	}
@@ -142,11 +143,11 @@ func (s *subject) normIsFixed() bool {
 // since it then repeats that one's W₂; and floors where the limit is no law to draw from.
 func (s *subject) distances(all []rates.Distance) []rates.Distance {
 	several := slices.ContainsFunc(all, func(d rates.Distance) bool {
-		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != rates.NormKey
+		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != observe.NormW2
 	})
 	all = only(all, func(d rates.Distance) bool {
-		ofNorm := d.Key == rates.NormKey || d.Key == "wasserstein1_norm"
-		misleads := ofNorm && s.normIsFixed() || d.Key == rates.SlicedKey && !several
+		ofNorm := d.Key == observe.NormW2 || d.Key == "wasserstein1_norm"
+		misleads := ofNorm && s.normIsFixed() || d.Key == observe.SlicedW2 && !several
 		return !misleads
 	})
 	for i := 0; s.ownFlow() && i < len(all); i++ {

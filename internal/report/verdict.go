@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
@@ -41,7 +42,7 @@ func comparedAt(cell *rates.Cell, i int) bool {
 // compare sets the mean risk of a point's runs against the limit's, at their i-th observed time.
 func compare(cell *rates.Cell, i int) comparison {
 	risk := rates.Risk()
-	gap := rates.Quantity{Run: risk.Gap, Errors: rates.RiskGap().Errors}
+	gap := rates.Quantity{Run: risk.Gap, Errors: rates.DistanceNamed(observe.RiskGap).Errors}
 	c := comparison{at: cell.Samples[i], run: cell.Mean(i, risk.Run), limit: cell.Mean(i, risk.Limit)}
 	overSeeds, solver := cell.StandardError(i, gap), cell.Mean(i, gap.Solver)
 	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
@@ -72,7 +73,7 @@ func (c comparison) verdict() string {
 	switch {
 	case c.inconclusive():
 		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. To settle it, %s",
-			figure.Digits(sure*c.err, 2), cmp.Or(c.remedy, rates.RiskGap().Remedy(c.at)))
+			figure.Digits(sure*c.err, 2), cmp.Or(c.remedy, rates.DistanceNamed(observe.RiskGap).Remedy(c.at)))
 	case c.gap == 0 && c.err == 0:
 		return "they agree"
 	case !c.real():
@@ -108,10 +109,11 @@ func (s *subject) causeAnswer(c comparison) []string {
 	if s.ownFlow() {
 		width.size = 0
 	}
-	t, noiseAtMost := c.at.Comparison.Terms, heavyTails*load
-	if t != nil {
-		noiseAtMost = t.Noise * t.Noise
-		noise.size, step.size, width.size = t.Noise*t.Noise, t.TimeStep*t.TimeStep, t.Particles*t.Particles
+	measured, noiseAtMost := c.at.Records.Has(observe.CouplingNoise), heavyTails*load
+	if measured {
+		squared := func(name string) float64 { return c.at.Records.Value(name) * c.at.Records.Value(name) }
+		noise.size, step.size = squared(observe.CouplingNoise), squared(observe.CouplingTimeStep)
+		width.size, noiseAtMost = squared(observe.CouplingParticles), noise.size
 	}
 	terms := []term{noise, step, width}
 	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(b.size, a.size) })
@@ -123,11 +125,11 @@ func (s *subject) causeAnswer(c comparison) []string {
 	})
 	names := strings.Join(each(leading, func(t term) string { return t.name }), ", or ")
 	remedies := strings.Join(each(leading, func(t term) string { return t.remedy }), "; or else ")
-	if t != nil || run.Epsilon == 0 {
+	if measured || run.Epsilon == 0 {
 		return []string{fmt.Sprintf("That gap is large, and its cause is %s: %s.", names, remedies)}
 	}
 	sentence := fmt.Sprintf("That gap is large, and by their orders its likely cause is %s: %s.", names, remedies)
-	if c.at.Comparison.Coupling != nil {
+	if c.at.Records.Has(observe.Coupling) {
 		sentence += " observe.terms = true measures the causes apart."
 	}
 	return []string{sentence}

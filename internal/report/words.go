@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
@@ -134,14 +135,14 @@ func lastWord(key string) string { return key[strings.LastIndexByte(key, '.')+1:
 
 // quantityTitle opens a title with a quantity's name. The user's own names stay as they were typed.
 func quantityTitle(q rates.Quantity) string {
-	if q.Kind == rates.OwnMean {
+	if q.Kind == observe.OwnMean {
 		return q.Name
 	}
 	return capital(q.Name)
 }
 
 func quantityFile(q rates.Quantity) string {
-	if q.Kind == rates.OwnMean {
+	if q.Kind == observe.OwnMean {
 		return fileName("mean", q.Key)
 	}
 	return fileName(q.Key)

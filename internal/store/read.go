@@ -55,11 +55,6 @@ func load(dir string, found stamp) (*Stored, error) {
 	if err := s.readRecords(); err != nil {
 		return nil, err
 	}
-	for _, runs := range []map[string]*Run{s.Ended, s.Paused, s.BeforeDiverging} {
-		for _, run := range runs {
-			run.keepLimitRisks(s.Limits[run.LimitKey])
-		}
-	}
 	// A crash just after a run ended leaves its checkpoint behind.
 	maps.DeleteFunc(s.Paused, func(key string, paused *Run) bool {
 		ended := s.Ended[key]
@@ -136,16 +131,6 @@ func (s *Stored) GiveUpDiverged(plan Plan) map[string]bool {
 		}
 	}
 	return givenUp
-}
-
-// keepLimitRisks copies the limit's risk into the comparisons of format 1, which lack it, so that their rows outlive
-// that limit.
-func (r *Run) keepLimitRisks(limit *Limit) {
-	for i, o := range r.Observations {
-		if limit != nil && i < len(limit.States) && o.Comparison != nil && o.Comparison.LimitRisk == 0 {
-			o.Comparison.LimitRisk = limit.States[i].Risk
-		}
-	}
 }
 
 // Read loads the runs and limits that a folder has recorded, unfinished runs as of their checkpoints.

@@ -16,11 +16,10 @@ type cell struct {
 
 type row []cell
 
-func (r *row) add(column string, value float64) { *r = append(*r, cell{column, value}) }
-
-func (r *row) addMeans(means Means) {
-	for _, name := range means.Names() {
-		r.add(name, means[name])
+// add appends a cell, unless its column has no name.
+func (r *row) add(column string, value float64) {
+	if column != "" {
+		*r = append(*r, cell{column, value})
 	}
 }
 

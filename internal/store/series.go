@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -80,15 +81,17 @@ func (f *seriesFile) begin(columns ...string) {
 }
 
 // Add writes the rows of one step. Of the means that are observed, those that have no value get an empty cell.
-func (s *Series) Add(step int64, t float64, observed []model.Mean, means Means, histogram map[int]int64) error {
+func (s *Series) Add(
+	step int64, t float64, observed []model.Mean, means observe.Records, histogram map[int]int64,
+) error {
 	if s.moments.writer == nil {
 		s.moments.begin(append([]string{"step", "t"}, namesOf(observed)...)...)
 		s.histograms.begin("step", "low", "high", "count")
 	}
 	values := []any{step, t}
 	for _, name := range s.moments.columns[len(values):] {
-		if value, found := means[name]; found {
-			values = append(values, value)
+		if means.Has(name) {
+			values = append(values, means.Value(name))
 		} else {
 			values = append(values, nil)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -246,7 +247,7 @@ func TestSweepTable(t *testing.T) {
 	f := claim(t, t.TempDir(), plan)
 	check(t, f.WriteTables(plan.Results(map[string]*Run{
 		"a": {Key: "a", N: 5, Epsilon: 0.5, Status: Finished,
-			Observations: []Observation{{Step: 2, T: 1, Risk: 1.0 / 3}}},
+			Observations: []Observation{{Step: 2, T: 1, Records: observe.Records{observe.Risk: {Value: 1.0 / 3}}}}},
 		"b": {Key: "b", N: 5, Epsilon: 0.5, Status: Diverged, DivergedStep: 7},
 	}, nil)))
 	const want = `data.target,step,t,risk,risk_se,mean_norm,mean_norm2,mean_a,mean_b,mean_w1,` +

@@ -3,12 +3,50 @@ package store
 import (
 	"cmp"
 	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/observe"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // firstColumns begin every trajectory, even if they are empty. The others follow as the rows have them.
 func firstColumns() []string {
-	distances := []string{"coupling", "wasserstein1_norm", "wasserstein2_norm"}
-	return slices.Concat([]string{"step", "t", "risk", "risk_se"}, standardNames(), distances)
+	return slices.Concat(
+		[]string{"step", "t", observe.Risk, "risk_se"},
+		namesOf(model.StandardMeans),
+		[]string{observe.Coupling},
+		observe.WassersteinNames("norm"),
+	)
+}
+
+func namesOf(means []model.Mean) []string {
+	names := make([]string, len(means))
+	for i, mean := range means {
+		names[i] = mean.Name
+	}
+	return names
+}
+
+// IsColumn reports whether the CSV files may have a column of this name, which a user's mean then cannot take.
+func IsColumn(name string) bool {
+	others := []string{
+		"step", "t", "run", "status", "seed", "particles", "epsilon", "diverged_step", "risk_error", "mean_error",
+	}
+	return slices.Contains(others, name) || observe.IsReserved(name)
+}
+
+// inColumnOrder splits the quantities of some records. The scores and means, which a network and a limit both have,
+// come by name. The rest come in the order of their declaration.
+func inColumnOrder(records observe.Records, coordinates []observe.Coordinate) (means, rest []observe.Quantity) {
+	for _, q := range observe.Held(coordinates, records) {
+		if q.Kind == observe.Distance || q.Kind == observe.Reference {
+			rest = append(rest, q)
+		} else {
+			means = append(means, q)
+		}
+	}
+	slices.SortFunc(means, func(a, b observe.Quantity) int { return cmp.Compare(a.Name, b.Name) })
+	return means, rest
 }
 
 // WriteTables writes summary.json, and trajectory.csv or sweep.csv.
@@ -36,7 +74,7 @@ func (r *Results) rows(yield func(row) bool) {
 			return
 		}
 		for k := range run.Observations {
-			if !yield(append(observationRow(run, k, limit), swept...)) {
+			if !yield(append(observationRow(&run.Observations[k], limit), swept...)) {
 				return
 			}
 		}
@@ -58,52 +96,21 @@ func (r *Results) runCells(run *Run) row {
 	return cells
 }
 
-func observationRow(run *Run, k int, limit *Limit) row {
-	o := &run.Observations[k]
-	cells := append(make(row, 0, 64), cell{"step", o.Step})
-	cells.add("t", o.T)
-	cells.add("risk", o.Risk)
-	cells.add("risk_se", o.RiskSE)
-	cells.addMeans(o.Means)
-	c := o.Comparison
-	if c == nil || limit == nil {
-		return cells
-	}
-	if c.Coupling != nil {
-		cells.add("coupling", c.Coupling.Mean)
-		cells.add("coupling_max", c.Coupling.Max)
-	}
-	if c.Terms != nil {
-		cells.add("coupling_noise", c.Terms.Noise)
-		cells.add("coupling_time_step", c.Terms.TimeStep)
-		cells.add("coupling_particles", c.Terms.Particles)
-	}
-	cells.add("limit_risk", cmp.Or(c.LimitRisk, limit.States[k].Risk))
-	cells.add("risk_gap", c.RiskGap)
-	if c.RiskGapSE != nil {
-		cells.add("risk_gap_se", *c.RiskGapSE)
-	}
-	if c.Function != nil {
-		cells.add("function_distance", c.Function.Value)
-		cells.add("function_distance_se", c.Function.SE)
-	}
-	if limit.LeastRisk != nil {
-		cells.add("static_risk", *limit.LeastRisk)
-	}
-	hasFloors := !limit.Own || c.Function == nil // rows of format 1 keep theirs
-	for i, d := range c.Distances {
-		key := limit.Coordinates[i].Key
-		cells.add("wasserstein1_"+key, d.W1)
-		cells.add("wasserstein2_"+key, d.W2)
-		if hasFloors {
-			cells.add("floor1_"+key, d.W1Floor)
-			cells.add("floor2_"+key, d.W2Floor)
+// observationRow gives each record its cells. The limit, which may be nil, names the coordinates.
+func observationRow(o *Observation, limit *Limit) row {
+	cells := row{{"step", o.Step}, {"t", o.T}}
+	means, rest := inColumnOrder(o.Records, cmp.Or(limit, &Limit{}).Coordinates)
+	var floors row
+	for _, q := range slices.Concat(means, rest) {
+		record := o.Records[q.Name]
+		cells.add(q.Name, record.Value)
+		cells.add(q.ErrorColumn, record.Error)
+		if record.Floor != nil {
+			floors.add(q.FloorColumn, *record.Floor)
 		}
-	}
-	if c.Sliced != nil {
-		cells.add("sliced_wasserstein2", c.Sliced.W2)
-		if hasFloors {
-			cells.add("sliced_floor2", c.Sliced.Floor)
+		// The floors of a coordinate follow both of its distances.
+		if !strings.HasPrefix(q.Name, "wasserstein1_") {
+			cells, floors = append(cells, floors...), nil
 		}
 	}
 	return cells
@@ -117,12 +124,12 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	if len(results.Limits) > 1 {
 		columns, swept = f.stamp.limitCells(uses)
 	}
-	columns = slices.Concat(columns, []string{"t", "risk", "risk_error"}, standardNames())
+	columns = slices.Concat(columns, []string{"t", observe.Risk, "risk_error"}, namesOf(model.StandardMeans))
 	limits := inOrderOfUse(results.LimitsByKey(), uses)
 	return f.writeTable("limit.csv", columns, func(yield func(row) bool) {
 		for _, limit := range limits {
 			for _, state := range limit.States {
-				if !yield(append(limitRow(limit, state), swept[limit.Key]...)) {
+				if !yield(append(limitRow(state), swept[limit.Key]...)) {
 					return
 				}
 			}
@@ -130,14 +137,16 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	})
 }
 
-func limitRow(limit *Limit, state LimitState) (cells row) {
-	cells.add("t", state.T)
-	cells.add("risk", state.Risk)
-	cells.add("risk_error", state.RiskError)
-	cells.addMeans(state.Means)
-	cells.add("mean_error", state.MeanError)
-	if limit.LeastRisk != nil {
-		cells.add("static_risk", *limit.LeastRisk)
+func limitRow(state LimitState) row {
+	records := state.Records
+	cells := row{{"t", state.T}, {"risk_error", records[observe.Risk].Error}}
+	means, rest := inColumnOrder(records, nil)
+	for _, q := range means {
+		cells.add(q.Name, records[q.Name].Value)
+	}
+	cells.add("mean_error", records.MeanError())
+	for _, q := range rest {
+		cells.add(q.Name, records[q.Name].Value)
 	}
 	return cells
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
@@ -30,15 +30,26 @@ type paths struct {
 	compare.Chain
 }
 
+// at returns the rows of observation i.
+func (p *paths) at(i int) (now observe.Paths) {
+	if p.tracers != nil {
+		now.Tracers = p.tracers[i]
+	}
+	if p.Descent != nil {
+		now.Descent, now.Flow = p.Descent[i], p.Flow[i]
+	}
+	return now
+}
+
 // compare sets the next observation against the limit. Step 0 of a small run is compared together
 // with the observation after it, so that a run that diverges at once never waits for its limit.
-func (r *runner) compare(ctx context.Context, probe *compare.Probe, o *store.Observation) error {
+func (r *runner) compare(ctx context.Context, network *observe.Network, o *store.Observation) error {
 	m, earlier := &r.Model, r.record.Observations
 	postponed := o.Step == 0 && m.Steps > 0 && m.N*m.Width() <= cheapStart
 	if r.limit == nil || r.record.LimitFailure != "" || postponed {
 		return nil
 	}
-	startIsDue := len(earlier) == 1 && earlier[0].Step == 0 && earlier[0].Comparison == nil
+	startIsDue := len(earlier) == 1 && earlier[0].Step == 0 && !earlier[0].Compared()
 	solved, err := r.prepare(ctx, len(earlier))
 	if err == nil && startIsDue {
 		_, err = r.prepare(ctx, 0)
@@ -56,7 +67,7 @@ func (r *runner) compare(ctx context.Context, probe *compare.Probe, o *store.Obs
 			return err
 		}
 	}
-	return r.compareWith(ctx, solved, len(earlier), probe, o)
+	return r.compareWith(ctx, solved, len(earlier), network, o)
 }
 
 // prepare does the limit's share of comparison i.
@@ -125,108 +136,59 @@ func (r *runner) compareStart(ctx context.Context, solved *compare.Limit) error 
 		return err
 	}
 	defer engine.Close()
-	o := r.record.Observations[0] // look gives it maps of its own, since the tracker's copy shares these
-	o.MeanSE = nil
-	probe, err := r.look(ctx, engine, &o)
+	o := r.record.Observations[0]
+	network, err := r.measure(ctx, engine, &o)
 	if err != nil {
 		return err
 	}
-	if err := r.compareWith(ctx, solved, 0, probe, &o); err != nil {
+	if err := r.compareWith(ctx, solved, 0, network, &o); err != nil {
 		return err
 	}
-	r.record.Observations[0] = o
-	return nil
-}
-
-// compareWith fills in the comparison of observation i.
-func (r *runner) compareWith(
-	ctx context.Context, solved *compare.Limit, i int, probe *compare.Probe, o *store.Observation,
-) error {
-	defer r.countObserving(time.Now())
-	o.Comparison = &store.Comparison{LimitRisk: solved.Points[i].Risk}
-	// Each has stretches of work for one thread, which the other fills.
-	var group errgroup.Group
-	group.SetLimit(r.ownThreads())
-	group.Go(func() error { return r.compareFunctions(ctx, solved, i, probe, o) })
-	group.Go(func() error { return r.compareLaws(ctx, solved, i, probe.Network, o) })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if err := r.pictureLimit(ctx, i, solved, o); err != nil {
-		return err
-	}
-	return r.couple(ctx, i, probe.Network, o.Comparison)
-}
-
-// compareFunctions adds the function distance and the gap, and sharpens the risk and the means over the data.
-func (r *runner) compareFunctions(
-	ctx context.Context, solved *compare.Limit, i int, probe *compare.Probe, o *store.Observation,
-) error {
-	found, err := probe.Against(ctx, solved, i)
-	if err != nil {
-		return err
-	}
-	r.note(o, found.Reading)
-	c := o.Comparison
-	c.RiskGap, c.RiskGapSE, c.Function = found.Gap.Value, &found.Gap.SE, new(store.Estimate(found.Distance))
-	return checkFinite(o.Step, o.Risk, o.RiskSE, found.Gap.SE, found.Distance.Value, found.Distance.SE)
-}
-
-// compareLaws adds the Wasserstein distances, and at some times pictures of the particles.
-func (r *runner) compareLaws(
-	ctx context.Context, solved *compare.Limit, i int, network compare.Network, o *store.Observation,
-) error {
-	n, view := r.Model.N, solved.View
-	seen, err := r.ruler.Survey(ctx, network, view)
-	if err != nil {
-		return err
-	}
-	distances, err := solved.Distances(ctx, seen, n, i)
-	if err != nil {
-		return err
-	}
-	for _, d := range distances.Marginals {
-		o.Comparison.Distances = append(o.Comparison.Distances, store.Distance(d))
-	}
-	if seen.Sliced != nil {
-		o.Comparison.Sliced = &store.Sliced{W2: distances.Sliced, Floor: distances.SlicedFloor}
-	}
-	if !r.drawn(i) {
-		return nil
-	}
-	o.Bars = barsOf(seen, n)
-	plane := view.Plane()
-	if plane == nil {
-		return nil
-	}
-	rows, err := network.Project(ctx, model.Span{To: min(n, cloudParticles)}, view.Projection)
-	for row := range slices.Chunk(rows, view.Projection.Width()) {
-		o.Cloud = append(o.Cloud, [2]float64{row[plane[0].Column], row[plane[1].Column]})
+	o.Records, err = network.Records(ctx)
+	if err == nil {
+		r.record.Observations[0] = o
 	}
 	return err
 }
 
-// couple adds the distances from the first particles to their tracers.
-func (r *runner) couple(ctx context.Context, i int, network compare.Network, c *store.Comparison) error {
-	m, p := &r.Model, r.paths
-	if p.tracers == nil {
-		return nil
+// compareWith sets the network of observation i against the limit, and adds the pictures that need the limit.
+func (r *runner) compareWith(
+	ctx context.Context, solved *compare.Limit, i int, network *observe.Network, o *store.Observation,
+) error {
+	defer r.countObserving(time.Now())
+	now := r.paths.at(i)
+	o.Traced = len(now.Tracers) / r.Model.Width()
+	if r.Observe.Terms && r.Model.Flows() && o.Traced > 0 {
+		// At ε = 0 the particles themselves are the population flow, and population descent is the same thing.
+		first, err := compare.FirstRows(ctx, &r.Model, network.Particles, o.Traced)
+		if err != nil {
+			return err
+		}
+		now.Descent, now.Flow = first, first
 	}
-	count := len(p.tracers[i]) / m.Width()
-	first, err := compare.FirstRows(ctx, m, network, count)
+	seen, err := network.Compare(ctx, solved, i, now, r.ownThreads())
 	if err != nil {
 		return err
 	}
-	c.Coupling = &store.Coupling{Particles: count}
-	c.Coupling.Mean, c.Coupling.Max = compare.Coupling(m, first, p.tracers[i])
-	switch {
-	case r.Observe.Terms && r.Model.Flows():
-		c.Terms = &store.Terms{Particles: c.Coupling.Mean}
-	case p.Descent != nil:
-		c.Terms = &store.Terms{}
-		c.Terms.Noise, _ = compare.Coupling(m, first, p.Descent[i])
-		c.Terms.TimeStep, _ = compare.Coupling(m, p.Descent[i], p.Flow[i])
-		c.Terms.Particles, _ = compare.Coupling(m, p.Flow[i], p.tracers[i])
+	if r.drawn(i) {
+		o.Bars = barsOf(seen, r.Model.N)
+		o.Cloud, err = cloudOf(ctx, network.Particles, min(r.Model.N, cloudParticles), solved.View)
+		if err != nil {
+			return err
+		}
 	}
-	return nil
+	return r.pictureLimit(ctx, i, solved, o)
+}
+
+// cloudOf returns the first n particles in the plane of the reduced coordinates, if there are just two.
+func cloudOf(ctx context.Context, network compare.Network, n int, view compare.View) (cloud [][2]float64, err error) {
+	plane := view.Plane()
+	if plane == nil {
+		return nil, nil
+	}
+	rows, err := network.Project(ctx, model.Span{To: n}, view.Projection)
+	for row := range slices.Chunk(rows, view.Projection.Width()) {
+		cloud = append(cloud, [2]float64{row[plane[0].Column], row[plane[1].Column]})
+	}
+	return cloud, err
 }

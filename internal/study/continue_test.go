@@ -15,6 +15,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -70,7 +71,7 @@ func TestALaterEndContinuesARun(t *testing.T) {
 				t.Error("the earlier rows have changed")
 			}
 			distance := floats.Distance(array(t, dir, "particles.npy"), array(t, long, "particles.npy"), math.Inf(1))
-			if gap := got.Observations[3].Risk - want.Observations[3].Risk; !(distance < 1e-6 && math.Abs(gap) < 1e-6) {
+			if gap := got.Observations[3].Records.Value(observe.Risk) - want.Observations[3].Records.Value(observe.Risk); !(distance < 1e-6 && math.Abs(gap) < 1e-6) {
 				t.Errorf("the particles are %g from those of one long run, and the risk %g", distance, gap)
 			}
 			array(t, dir, "snapshots", "step-0250.npy")
@@ -90,7 +91,7 @@ func TestALaterEndContinuesASweep(t *testing.T) {
 			if !reflect.DeepEqual(run.Observations[:3], first.Runs[i].Observations) || len(run.Observations) != 5 {
 				t.Fatalf("%s: the earlier rows have changed", kept)
 			}
-			gap := run.Observations[4].Means["mean_w1"] - want.Runs[i].Observations[3].Means["mean_w1"]
+			gap := run.Observations[4].Records.Value("mean_w1") - want.Runs[i].Observations[3].Records.Value("mean_w1")
 			if !(math.Abs(gap) < 1e-6) || run.Summary.ResumedFromStep != from {
 				t.Errorf("%s: from step %d, and %g from one long run", kept, run.Summary.ResumedFromStep, gap)
 			}

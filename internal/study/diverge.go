@@ -23,9 +23,9 @@ const (
 
 // checkRisk reports a divergence. The flow that SGD follows can only lower the risk plus λ·E‖θ‖², so a risk far
 // above that of the start, or of the start after the temperature's noise alone, is one.
-func (r *runner) checkRisk(step int64, risk, se float64) error {
-	if err := checkFinite(step, risk, se); err != nil || risk <= blowUp || step == 0 {
-		return err
+func (r *runner) checkRisk(step int64, risk float64) error {
+	if risk <= blowUp || step == 0 {
+		return nil
 	}
 	m := &r.Model
 	count := m.N
@@ -78,14 +78,6 @@ func penalisedRisk(m *model.Model, rows []float64, count int) (float64, error) {
 		risk += m.Decay * value * value / float64(len(rows)/m.Width())
 	}
 	return risk, nil
-}
-
-// checkFinite catches a divergence that the residuals have not shown yet.
-func checkFinite(step int64, values ...float64) error {
-	if slices.ContainsFunc(values, notFinite) {
-		return &particles.DivergedError{Step: step}
-	}
-	return nil
 }
 
 func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }

@@ -3,6 +3,7 @@ package study
 import (
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -23,8 +24,8 @@ func TestABlownUpRunHasDivergedWhateverIsObserved(t *testing.T) {
 		run := results.Runs[0]
 		if run.Status != c.want || (err == nil) != (c.want == store.Finished) {
 			t.Errorf("%v: the run is %s, with the error %v", c.overrides, run.Status, err)
-		} else if c.want == store.Finished && run.Observations[0].Risk < blowUp {
-			t.Errorf("%v: the risk is only %g", c.overrides, run.Observations[0].Risk)
+		} else if c.want == store.Finished && run.Observations[0].Records.Value(observe.Risk) < blowUp {
+			t.Errorf("%v: the risk is only %g", c.overrides, run.Observations[0].Records.Value(observe.Risk))
 		}
 	}
 }

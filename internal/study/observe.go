@@ -7,10 +7,10 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/measure"
-	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -47,11 +47,15 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	}
 	o := store.Observation{Step: step, T: r.Time(step)}
 	engine := r.shield(engineCtx)
-	probe, err := r.look(ctx, engine, &o)
+	network, err := r.measure(ctx, engine, &o)
 	if err != nil {
 		return err
 	}
-	if err := r.compare(ctx, probe, &o); err != nil {
+	if err := r.compare(ctx, network, &o); err != nil {
+		return err
+	}
+	o.Records, err = network.Records(ctx)
+	if err != nil {
 		return err
 	}
 	if err := r.noteFlowNoise(ctx, &o); err != nil {
@@ -106,74 +110,29 @@ func (r *runner) newRuler() (*compare.Ruler, error) {
 	return compare.NewRuler(&r.Model, o)
 }
 
-// look measures what needs no limit: the means and the risks.
-func (r *runner) look(ctx context.Context, engine particles.Engine, o *store.Observation) (*compare.Probe, error) {
+func setupOf(run *experiment.Run) observe.Setup {
+	return observe.Setup{Model: &run.Model, Test: run.Test, Classes: run.Classes}
+}
+
+// measure takes what needs no limit, and adds the network's pictures to the observation.
+func (r *runner) measure(
+	ctx context.Context, engine particles.Engine, o *store.Observation,
+) (network *observe.Network, err error) {
 	defer r.countObserving(time.Now())
-	summary, err := engine.Summarise(ctx)
-	if err == nil && r.ruler == nil {
+	if r.ruler == nil {
 		r.ruler, err = r.newRuler()
+		if err != nil {
+			return nil, err
+		}
 	}
+	network, err = setupOf(r.job.Run).Measure(ctx, r.ruler, engine, o.Step, r.Observe.RiskSamples)
 	if err != nil {
 		return nil, err
 	}
-	o.Means, err = r.meansOf(summary, o.Step)
-	if err != nil {
+	if err := r.checkRisk(o.Step, network.Risk()); err != nil {
 		return nil, err
 	}
-	probe, err := r.ruler.Probe(ctx, engine, r.Observe.RiskSamples)
-	if err != nil {
-		return nil, err
-	}
-	r.note(o, probe.Reading())
-	if err := r.checkRisk(o.Step, o.Risk, o.RiskSE); err != nil {
-		return nil, err
-	}
-	if err := r.picture(ctx, slices.Index(r.Observe.Steps, o.Step), engine, o); err != nil {
-		return nil, err
-	}
-	predict := func(x []float64) ([]float64, error) { return r.ruler.Predict(ctx, engine, x) }
-	return probe, scoreTest(r.job.Run, o.Means, predict)
-}
-
-// note puts a reading into the observation.
-func (r *runner) note(o *store.Observation, reading compare.Reading) {
-	o.Risk, o.RiskSE = reading.Risk.Value, reading.Risk.SE
-	for j, mean := range r.Model.DataMeans {
-		putMean(o.Means, &o.MeanSE, mean.Name, reading.DataMeans[j])
-	}
-	if reading.Accuracy != nil {
-		putMean(o.Means, &o.MeanSE, store.Accuracy, *reading.Accuracy)
-	}
-}
-
-// putMean records a mean and its error. One that is not finite, such as that of log(a) where some a < 0, is left out.
-func putMean(means store.Means, errs *store.Means, name string, e compare.Estimate) {
-	if notFinite(e.Value) || notFinite(e.SE) {
-		return
-	}
-	if *errs == nil {
-		*errs = store.Means{}
-	}
-	means[name], (*errs)[name] = e.Value, e.SE
-}
-
-// scoreTest adds the risk and the accuracy on all the test rows, if the run has any.
-func scoreTest(run *experiment.Run, means store.Means, predict func(x []float64) ([]float64, error)) error {
-	if run.Test == nil {
-		return nil
-	}
-	predictions, err := predict(run.Test.X)
-	if err != nil {
-		return err
-	}
-	risk, accuracy := compare.Score(run.Model.Loss, run.Classes, run.Test.Y, predictions)
-	if !notFinite(risk) {
-		means[store.TestRisk] = risk
-	}
-	if run.Classes != nil && !slices.ContainsFunc(predictions, notFinite) {
-		means[store.TestAccuracy] = accuracy
-	}
-	return nil
+	return network, r.picture(ctx, slices.Index(r.Observe.Steps, o.Step), engine, o)
 }
 
 // gather adds this step to the series of observe.every.
@@ -183,25 +142,11 @@ func (r *runner) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	means, err := r.meansOf(summary, step)
+	means, err := observe.ParticleMeans(&r.Model, summary, step)
 	if err != nil {
 		return err
 	}
 	return r.series.Add(step, r.Time(step), r.Model.Means(), means, summary.Histogram)
-}
-
-// meansOf names the means over the particles. If a standard one is not finite, the run has diverged.
-func (r *runner) meansOf(s particles.Summary, step int64) (store.Means, error) {
-	means := store.Means{}
-	for i, mean := range r.Model.Means() {
-		value := s.Sums[i].Value() / float64(s.Count)
-		if !notFinite(value) {
-			means[mean.Name] = value
-		} else if i < len(model.StandardMeans) {
-			return nil, &particles.DivergedError{Step: step}
-		}
-	}
-	return means, nil
 }
 
 func barsOf(seen compare.Laws, n int) []measure.Histogram {

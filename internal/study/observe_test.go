@@ -14,9 +14,8 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
-	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // meanWeights is the mean of w over the rows of linear, which predict ⟨that, x⟩.
@@ -35,23 +34,23 @@ func TestTheFlowOfLinearUnitsShrinksTheirMean(t *testing.T) {
 	start := meanWeights(load(t, "network.particles=200").Runs[0].Model.StartRows(model.Span{To: 200}))
 	size := floats.Norm(start, 2)
 	for i, o := range results.Runs[0].Observations {
-		left, c := math.Exp(-2*o.T), o.Comparison
+		left := math.Exp(-2 * o.T)
 		risk := left * left * (size*size - 2*start[0] + 1)
 		for name, numbers := range map[string][3]float64{
-			"distance":    {c.Function.Value, left * size, 4 * c.Function.SE},
-			"risk":        {o.Risk, risk, 4 * o.RiskSE},
-			"gap":         {c.RiskGap, risk - left*left, 4 * *c.RiskGapSE},
-			"coupling":    {c.Terms.Particles, (1 - left) * size},
-			"second":      {o.Means["second"], left * start[1]},
-			"slope":       {o.Means["slope"], 1 - left + left*start[0], 4 * o.MeanSE["slope"]},
-			"limit slope": {results.Limits[0].States[i].Means["slope"], 1 - left, 0.01},
+			"distance":    {o.Records.Value(observe.FunctionDistance), left * size, 4 * o.Records[observe.FunctionDistance].Error},
+			"risk":        {o.Records.Value(observe.Risk), risk, 4 * o.Records[observe.Risk].Error},
+			"gap":         {o.Records.Value(observe.RiskGap), risk - left*left, 4 * o.Records[observe.RiskGap].Error},
+			"coupling":    {o.Records.Value(observe.CouplingParticles), (1 - left) * size},
+			"second":      {o.Records.Value("second"), left * start[1]},
+			"slope":       {o.Records.Value("slope"), 1 - left + left*start[0], 4 * o.Records["slope"].Error},
+			"limit slope": {results.Limits[0].States[i].Records.Value("slope"), 1 - left, 0.01},
 		} {
 			if !(math.Abs(numbers[0]-numbers[1]) <= numbers[2]+1e-4) {
 				t.Errorf("at t = %g the %s is %v, want %v", o.T, name, numbers[0], numbers[1])
 			}
 		}
-		if _, found := o.Means["undefined"]; found || c.Terms.Noise != 0 {
-			t.Errorf("at t = %g: %+v, %+v", o.T, o.Means, c.Terms)
+		if o.Records.Has("undefined") || o.Records.Value(observe.CouplingNoise) != 0 {
+			t.Errorf("at t = %g: %+v", o.T, o.Records)
 		}
 	}
 }
@@ -121,9 +120,9 @@ func TestTestRowsAreScoredForTheNetworkAndItsLimit(t *testing.T) {
 	_, err = s.Run(t.Context())
 	check(t, err)
 	results := s.Results()
-	for _, means := range []store.Means{results.Runs[0].Observations[0].Means, results.Limits[0].States[0].Means} {
-		accurate := means[store.TestAccuracy] == 0.75 && means[store.Accuracy] == 1
-		if math.Abs(means[store.TestRisk]-2.25) > 1e-3 || !accurate {
+	for _, means := range []observe.Records{results.Runs[0].Observations[0].Records, results.Limits[0].States[0].Records} {
+		accurate := means.Value(observe.TestAccuracy) == 0.75 && means.Value(observe.Accuracy) == 1
+		if math.Abs(means.Value(observe.TestRisk)-2.25) > 1e-3 || !accurate {
 			t.Errorf("got %v", means)
 		}
 	}

@@ -85,7 +85,7 @@ func (r *runner) picture(ctx context.Context, i int, network compare.Network, o 
 // pictureLimit adds the limit's answers to the pictures that the observation has.
 func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit, o *store.Observation) error {
 	if o.Particles != nil && r.paths.tracers != nil {
-		o.Comparison.Tracers = r.forPaths(r.paths.tracers[i])
+		o.Tracers = r.forPaths(r.paths.tracers[i])
 	}
 	if o.Prediction == nil {
 		return nil
@@ -95,7 +95,7 @@ func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit,
 		return err
 	}
 	prediction, err := law.Predict(ctx, r.gridOf(r.record.Domain))
-	o.Comparison.Prediction = forDrawing(prediction)
+	o.LimitPrediction = forDrawing(prediction)
 	return err
 }
 

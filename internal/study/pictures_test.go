@@ -26,7 +26,7 @@ func TestPicturesOfALinearNetwork(t *testing.T) {
 	moved := 1 - math.Exp(-2)
 	var meanW [2]float64
 	for i, particle := range end.Particles {
-		start, tracer := first.Particles[i], end.Comparison.Tracers[i]
+		start, tracer := first.Particles[i], end.Tracers[i]
 		if !floats.EqualApprox(tracer[3:], []float64{start[3] + moved, start[4]}, 1e-3) {
 			t.Fatalf("the tracer of %v ends at %v", start, tracer)
 		}
@@ -35,7 +35,7 @@ func TestPicturesOfALinearNetwork(t *testing.T) {
 	x1, x2 := run.Domain.Axes[0], run.Domain.Axes[1]
 	for at := range len(x1) * len(x2) {
 		u, v := x1[at%len(x1)], x2[at/len(x1)]
-		got := []float64{run.Domain.Target[at], end.Prediction[at], end.Comparison.Prediction[at]}
+		got := []float64{run.Domain.Target[at], end.Prediction[at], end.LimitPrediction[at]}
 		if want := []float64{u, meanW[0]*u + meanW[1]*v, moved * u}; !floats.EqualApprox(got, want, 1e-3) {
 			t.Fatalf("at (%v, %v) the target and the predictions are %v, not %v", u, v, got, want)
 		}

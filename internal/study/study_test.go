@@ -22,6 +22,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -152,19 +153,21 @@ func TestObservationsMatchTheClosedForm(t *testing.T) {
 	finiteN = floats.Norm(meanStart, 2) * (1 - math.Exp(-2))
 	first, last := results.Runs[0].Observations[0], results.Runs[0].Observations[3]
 	for name, pair := range map[string][2]float64{
-		"mean norm":     {last.Means["mean_norm"], norm},
-		"coupling":      {last.Comparison.Coupling.Mean, coupling},
-		"at the start":  {first.Comparison.Coupling.Max, 0},
-		"finite-N term": {last.Comparison.Terms.Particles, finiteN},
-		"limit's risk":  {last.Risk - last.Comparison.RiskGap, math.Exp(-4)},
+		"mean norm":     {last.Records.Value("mean_norm"), norm},
+		"coupling":      {last.Records.Value(observe.Coupling), coupling},
+		"at the start":  {first.Records.Value(observe.CouplingMax), 0},
+		"finite-N term": {last.Records.Value(observe.CouplingParticles), finiteN},
+		"limit's risk":  {last.Records.Value(observe.Risk) - last.Records.Value(observe.RiskGap), math.Exp(-4)},
 	} {
 		if math.Abs(pair[0]-pair[1]) > 1e-4 {
 			t.Errorf("%s is %g, want %g", name, pair[0], pair[1])
 		}
 	}
-	for k, d := range first.Comparison.Distances {
-		if d.W1 > d.W2 || d.W2 < d.W2Floor/3 || d.W2 > 3*d.W2Floor {
-			t.Errorf("independent draws lie at %+v in coordinate %d", d, k)
+	for _, c := range results.Limits[0].Coordinates {
+		names := observe.WassersteinNames(c.Key)
+		w1, w2 := first.Records[names[0]], first.Records[names[1]]
+		if w1.Value > w2.Value || w2.Value < *w2.Floor/3 || w2.Value/3 > *w2.Floor {
+			t.Errorf("in %s, W1 = %g and W2 = %g; the floor is %g", c.Key, w1.Value, w2.Value, *w2.Floor)
 		}
 	}
 }
@@ -276,7 +279,7 @@ func TestSweepResumesExtendsAndMatchesSingleRuns(t *testing.T) {
 	alone := finish(t, t.TempDir(), "seed=2").Runs[0].Observations
 	for i := range alone {
 		o := &alone[i] // a sweep keeps no pictures
-		o.Bars, o.Cloud, o.Particles, o.Comparison.Tracers = nil, nil, nil, nil
+		o.Bars, o.Cloud, o.Particles, o.Tracers = nil, nil, nil, nil
 	}
 	if swept := results.Runs[5].Observations; !reflect.DeepEqual(swept, alone) {
 		t.Errorf("in the sweep\n%+v\nalone\n%+v", swept, alone)
@@ -325,9 +328,11 @@ func TestManyTimesAreComparedWithoutKeepingTheirLaws(t *testing.T) {
 	}
 	many := finish(t, t.TempDir(), "observe.times=["+strings.Join(times, ",")+"]").Runs[0].Observations
 	few := finish(t, t.TempDir()).Runs[0].Observations
-	got, want := many[50].Comparison, few[1].Comparison // at t = 0.25, which keeps no pictures among many
-	if math.Abs(got.Distances[0].W2-want.Distances[0].W2) > 0.02 || math.Abs(got.Sliced.W2-want.Sliced.W2) > 0.02 {
-		t.Errorf("among many times %+v, among few %+v", got, want)
+	got, want := many[50].Records, few[1].Records // at t = 0.25, which keeps no pictures among many
+	for _, name := range []string{observe.NormW2, observe.SlicedW2} {
+		if !(math.Abs(got.Value(name)-want.Value(name)) <= 0.02) {
+			t.Errorf("among many times %+v, among few %+v", got, want)
+		}
 	}
 	if many[50].Bars != nil || many[len(many)-1].Bars == nil {
 		t.Error("the wrong times are pictured")

@@ -213,10 +213,3 @@ func TestASymmetricStartTiesOnEverySample(t *testing.T) {
 		t.Errorf("the accuracy is %v", got)
 	}
 }
-
-func TestScore(t *testing.T) {
-	risk, accuracy := Score(model.Square, []float64{0, 1}, []float64{0, 1, 1, 0}, []float64{0.25, 0.75, 0.5, 1})
-	if risk != (0.0625+0.0625+0.25+1)/4 || accuracy != 2.5/4 {
-		t.Errorf("the risk is %v and the accuracy %v", risk, accuracy)
-	}
-}

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/dense"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Predict returns a network's ŷ at points of your own, given row by row.
@@ -26,15 +25,4 @@ func (r *Ruler) Predict(ctx context.Context, network Network, x []float64) ([]fl
 		return ctx.Err()
 	})
 	return predictions, err
-}
-
-// Score returns the mean loss of predictions on labelled rows, and their accuracy if there are two classes.
-func Score(loss model.Loss, classes, labels, predictions []float64) (risk, accuracy float64) {
-	for k, y := range labels {
-		risk += loss.At(y, predictions[k])
-		if classes != nil {
-			accuracy += Correct(classes, y, predictions[k])
-		}
-	}
-	return risk / float64(len(labels)), accuracy / float64(len(labels))
 }

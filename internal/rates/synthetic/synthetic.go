@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
@@ -41,17 +42,33 @@ func Following(axis store.Axis) store.Axis {
 func AddMean(results *store.Results, key string, gap func(*store.Run) float64) *store.Results {
 	for _, limit := range results.Limits {
 		for _, state := range limit.States {
-			state.Means[key] = state.T
+			state.Records[key] = observe.Record{Value: state.T}
 		}
 	}
 	for i := range results.Runs {
 		run := &results.Runs[i]
 		off := gap(run)
 		for _, o := range run.Observations {
-			o.Means[key] = o.T + off
+			o.Records[key] = observe.Record{Value: o.T + off}
 		}
 	}
 	return results
+}
+
+// SetValue changes the value of a record, and keeps its errors.
+func SetValue(records observe.Records, name string, value float64) {
+	record := records[name]
+	record.Value = value
+	records[name] = record
+}
+
+// SetErrors changes the errors of some records, and keeps their values.
+func SetErrors(records observe.Records, own, ofLimit float64, names ...string) {
+	for _, name := range names {
+		record := records[name]
+		record.Error, record.LimitError = own, ofLimit
+		records[name] = record
+	}
 }
 
 // Seeds sweeps the seed from 1 to count.
@@ -119,15 +136,19 @@ func Run(times int) *store.Results {
 }
 
 func limit(times int) *store.Limit {
-	least, norm := 0.3, store.Coordinate{Key: "norm", Symbol: "‖w‖"}
+	norm := observe.Coordinate{Key: "norm", Symbol: "‖w‖"}
 	l := &store.Limit{
-		Key: "limit", Solver: "reduced", Converged: true, LeastRisk: &least,
-		Coordinates: []store.Coordinate{norm}, Plane: []store.Coordinate{norm, {Key: "a", Symbol: "a"}},
+		Key: "limit", Solver: "reduced", Converged: true,
+		Coordinates: []observe.Coordinate{norm}, Plane: []observe.Coordinate{norm, {Key: "a", Symbol: "a"}},
 	}
 	for i := range times {
 		t := float64(i) / float64(times-1)
-		means := store.Means{"mean_norm": 1 + t, "mean_a": 1}
-		l.States = append(l.States, store.LimitState{T: t, Risk: math.Exp(-t), RiskError: 1e-7, Means: means})
+		l.States = append(l.States, store.LimitState{T: t, Records: observe.Records{
+			observe.Risk:       {Value: math.Exp(-t), Error: 1e-7},
+			observe.StaticRisk: {Value: 0.3},
+			"mean_norm":        {Value: 1 + t},
+			"mean_a":           {Value: 1},
+		}})
 	}
 	return l
 }
@@ -142,15 +163,19 @@ func finish(run *store.Run, limit *store.Limit, scale float64) {
 		d := scale * math.Sqrt(A/n+B*run.Epsilon) * math.Exp(Growth*(t-1)) *
 			measure.BoundShape(n, run.Epsilon, t) / measure.BoundShape(n, run.Epsilon, 1)
 		gap, w := 0.01*math.Log(scale), math.Hypot(d, floor)
-		run.Observations = append(run.Observations, store.Observation{
-			Step: int64(t * steps), T: t, Risk: state.Risk + gap, RiskSE: 0.01, Means: maps.Clone(state.Means),
-			Comparison: &store.Comparison{
-				RiskGap:   gap,
-				Function:  &store.Estimate{Value: d / 2, SE: d / 40},
-				Distances: []store.Distance{{W1: w / 2, W2: w, W1Floor: floor / 2, W2Floor: floor}},
-				Sliced:    &store.Sliced{W2: w, Floor: floor},
-				Coupling:  &store.Coupling{Mean: d, Max: 3 * d, Particles: run.N},
-			},
+		risk, records := state.Records[observe.Risk], maps.Clone(state.Records)
+		maps.Copy(records, observe.Records{
+			observe.Risk:             {Value: risk.Value + gap, Error: 0.01},
+			observe.LimitRisk:        risk,
+			observe.RiskGap:          {Value: gap, Error: 0.01, LimitError: risk.Error},
+			observe.FunctionDistance: {Value: d / 2, Error: d / 40},
+			"wasserstein1_norm":      {Value: w / 2, Floor: new(floor / 2)},
+			observe.NormW2:           {Value: w, Floor: &floor},
+			observe.SlicedW2:         {Value: w, Floor: &floor},
+			observe.Coupling:         {Value: d},
+			observe.CouplingMax:      {Value: 3 * d},
 		})
+		o := store.Observation{Step: int64(t * steps), T: t, Records: records, Traced: run.N}
+		run.Observations = append(run.Observations, o)
 	}
 }

@@ -1,0 +1,81 @@
+package observe
+
+import (
+	"context"
+	"slices"
+
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// This file declares the quantities that both a network and its limit have. docs/architecture.md says how to add one.
+
+// The names of the scores.
+const (
+	Risk         = "risk"
+	TestRisk     = "test_risk"
+	Accuracy     = "accuracy"
+	TestAccuracy = "test_accuracy"
+)
+
+var scores = []Quantity{
+	{
+		Name: Risk, Symbol: "risk", Kind: Score, ErrorColumn: "risk_se",
+		Network: func(_ context.Context, n *Network) (Record, error) { return recordOf(n.reading.Risk), nil },
+	},
+	{
+		Name: TestRisk, Symbol: "test risk", Kind: Score,
+		Network: func(_ context.Context, n *Network) (Record, error) { return n.testRisk(n.onTestRows), nil },
+		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.testRisk(l.onTestRows), nil },
+	},
+	{
+		Name: Accuracy, Symbol: "accuracy", Kind: Score,
+		Network: func(_ context.Context, n *Network) (Record, error) {
+			if n.Classes == nil {
+				return Absent, nil
+			}
+			return recordOf(*n.reading.Accuracy), nil
+		},
+		Limit: func(ctx context.Context, l *Limit) (Record, error) {
+			if l.Classes == nil {
+				return Absent, nil
+			}
+			accuracy, err := l.Solved.Accuracy(ctx, l.Index)
+			return recordOf(accuracy), err
+		},
+	},
+	{
+		Name: TestAccuracy, Symbol: "test accuracy", Kind: Score,
+		Network: func(_ context.Context, n *Network) (Record, error) { return n.testAccuracy(n.onTestRows), nil },
+		Limit: func(_ context.Context, l *Limit) (Record, error) {
+			return l.testAccuracy(l.Solved.RoundTies(l.onTestRows)), nil
+		},
+	},
+}
+
+// otherMeans are the standard means that are no formula in a particle's coordinates.
+var otherMeans = []Quantity{}
+
+// standardMeans lists the formulas of model.StandardMeans, and then the others.
+func standardMeans() []Quantity {
+	var means []Quantity
+	for _, mean := range model.StandardMeans {
+		q := ownMean(mean.Name)
+		q.Symbol, q.Kind = mean.Symbol, StandardMean
+		means = append(means, q)
+	}
+	return append(means, otherMeans...)
+}
+
+// ownMean declares the mean of a formula over the particles or over the data. The engines and the solvers evaluate
+// those formulas themselves, so that the value only has to be looked up.
+func ownMean(name string) Quantity {
+	return Quantity{
+		Name: name, Symbol: name, Kind: OwnMean,
+		Network: func(_ context.Context, n *Network) (Record, error) {
+			if j := slices.IndexFunc(n.Model.DataMeans, func(m model.Mean) bool { return m.Name == name }); j >= 0 {
+				return recordOf(n.reading.DataMeans[j]), nil
+			}
+			return n.particleMeans.Get(name), nil
+		},
+	}
+}

@@ -1,0 +1,112 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// Kind decides how the files and the report treat a quantity.
+type Kind int
+
+// The kinds of quantity. Both a network and its limit have a value of the first three.
+const (
+	Score        Kind = iota // how well the network predicts
+	StandardMean             // a mean that every experiment has; it gets a figure if it changes in time
+	OwnMean                  // a mean that the experiment file defines
+	Distance                 // how far a network lies from its limit; a sweep fits its rate
+	Reference                // a number of the limit that is written beside the network's
+)
+
+// Quantity declares a number that is observed.
+type Quantity struct {
+	Name   string // its key in Records, and its column in the CSV files
+	Symbol string // how figures and sentences show it, such as "E‖w‖" or "test risk"
+	Kind   Kind
+
+	// ErrorColumn and FloorColumn name the columns of a network's Error and Floor. Without a name there is none.
+	ErrorColumn, FloorColumn string
+	// Rank orders the distances in a report, the least first.
+	Rank int
+	// Order is set for a distance that has a single cause, so that the theory gives it one power of N and one of ε.
+	Order *Order
+
+	// Network measures the quantity on a network. It returns Absent where the quantity does not apply.
+	Network func(context.Context, *Network) (Record, error)
+	// Limit measures the quantity on the solved limit. If it is nil, the record is the solver's own value and error
+	// under this Name, where it has them.
+	Limit func(context.Context, *Limit) (Record, error)
+}
+
+// Order says that a distance is proportional to N^Particles · ε^Epsilon.
+type Order struct{ Particles, Epsilon float64 }
+
+// Coordinate names a scalar function of a particle, whose law is compared with the limit's.
+type Coordinate struct {
+	Key    string `json:"key"`   // in the names of columns, such as "norm" or "w1"
+	Symbol string `json:"label"` // for readers, such as "‖w‖"
+}
+
+// All lists the quantities that need no declaration in an experiment file, given the coordinates of a limit.
+func All(coordinates []Coordinate) []Quantity {
+	return slices.Concat(scores, standardMeans(), distances(coordinates))
+}
+
+// Named returns the quantity of a name. One that is not declared is a mean from the experiment file.
+func Named(name string, coordinates ...Coordinate) Quantity {
+	for _, q := range All(coordinates) {
+		if q.Name == name {
+			return q
+		}
+	}
+	return ownMean(name)
+}
+
+// Held lists the quantities that occur in some records: the declared ones in their order, and then the experiment's
+// own means by name.
+func Held(coordinates []Coordinate, records ...Records) []Quantity {
+	left := Records{}
+	for _, r := range records {
+		maps.Copy(left, r)
+	}
+	var held []Quantity
+	for _, q := range All(coordinates) {
+		if left.Has(q.Name) {
+			held = append(held, q)
+			delete(left, q.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		if !isOfCoordinate(name) { // a distance along a coordinate that the caller does not know
+			held = append(held, ownMean(name))
+		}
+	}
+	return held
+}
+
+// IsReserved reports whether a declared quantity may write a column of this name.
+func IsReserved(name string) bool {
+	return isOfCoordinate(name) || slices.ContainsFunc(All(nil), func(q Quantity) bool {
+		return name == q.Name || name == cmp.Or(q.ErrorColumn, q.Name) || name == cmp.Or(q.FloorColumn, q.Name)
+	})
+}
+
+// isOfCoordinate reports whether a name begins as the columns of a coordinate do.
+func isOfCoordinate(name string) bool {
+	return slices.ContainsFunc(wasserstein(0, Coordinate{}), func(q Quantity) bool {
+		return strings.HasPrefix(name, q.Name) || strings.HasPrefix(name, q.FloorColumn)
+	})
+}
+
+// quantitiesOf lists all that is measured for a model.
+func quantitiesOf(m *model.Model, coordinates []Coordinate) []Quantity {
+	all := All(coordinates)
+	for _, mean := range slices.Concat(m.ParticleMeans, m.DataMeans) {
+		all = append(all, ownMean(mean.Name))
+	}
+	return all
+}
