@@ -68,6 +68,9 @@ func (l *Layer) With(crew *team.Team) *Layer {
 	return &Layer{unit: l.unit, kernels: l.kernels, crew: crew}
 }
 
+// Splined reports whether the activation is held as a spline.
+func (l *Layer) Splined() bool { return l.unit.Form == kernel.Spline }
+
 // Cost is about the nanoseconds that Predict takes on one core. It is the same on every machine.
 func (l *Layer) Cost(particles, points, dim int) float64 {
 	each := curveCost

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/numeric"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -57,7 +58,6 @@ const (
 	agreement, leastDepth, mostDepth = 1e-13, 3, 40
 	mostPanels                       = 1 << 14
 	panelPoints                      = 10
-	halvings                         = 52 // of a bisection: the digits of a float64
 )
 
 var panelX, panelW = quad.Legendre(0, 1, panelPoints)
@@ -117,15 +117,8 @@ func (s *integral) inverse(sum float64) float64 {
 	if found || i == 0 || i == len(s.sums) {
 		return s.knots[min(i, len(s.sums)-1)]
 	}
-	lo, hi := s.knots[i-1], s.knots[i]
-	for range halvings {
-		if middle := (lo + hi) / 2; s.at(middle) < sum {
-			lo = middle
-		} else {
-			hi = middle
-		}
-	}
-	return hi
+	_, t := numeric.Bisect(s.knots[i-1], s.knots[i], func(t float64) bool { return s.at(t) < sum })
+	return t
 }
 
 // between is NaN if f is negative anywhere that it looks.

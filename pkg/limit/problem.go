@@ -86,7 +86,7 @@ func (p *problem) roundingError() float64 {
 	if !p.summed() || p.delicate() {
 		return policy.LeastError * max(p.model.Alpha(), 1)
 	}
-	if p.unit.NeedsQuadrature() || p.unit.Averages(p.space) {
+	if p.unit.Splined() || p.unit.Averages(p.space) {
 		return policy.SplineError * max(p.model.Alpha(), 1)
 	}
 	return policy.Rounding32 * max(p.model.Alpha(), 1)

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/meanfield/meanfield/internal/numeric"
 	"github.com/meanfield/meanfield/pkg/formula"
 )
 
@@ -102,20 +103,12 @@ func kinksOf(f *formula.Formula) (kinks []float64) {
 
 // edge bisects for the first point, on the way from inside to outside, whose side differs from that of inside.
 func edge(inside, outside float64, side func(float64) float64) float64 {
-	for {
-		middle := (inside + outside) / 2
-		if math.Abs(middle) < math.SmallestNonzeroFloat32 {
-			return 0
-		}
-		if middle == inside || middle == outside {
-			return outside
-		}
-		if side(middle) == side(inside) {
-			inside = middle
-		} else {
-			outside = middle
-		}
+	own := side(inside)
+	_, first := numeric.Bisect(inside, outside, func(z float64) bool { return side(z) == own })
+	if math.Abs(first) < math.SmallestNonzeroFloat32 {
+		return 0
 	}
+	return first
 }
 
 // checkContinuous refuses what has no gradient to follow.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/meanfield/meanfield/internal/numeric"
 )
 
 // Times are seconds of computing, as the workers report them.
@@ -24,15 +26,8 @@ func apportion(slabs int, speeds []float64, room []int) []int {
 		}
 		return total
 	}
-	early, late := 0.0, float64(slabs)/slices.Min(speeds)
-	const halvings = 60 // more than a float64 has digits
-	for range halvings {
-		if middle := (early + late) / 2; fill(middle) < slabs {
-			early = middle
-		} else {
-			late = middle
-		}
-	}
+	tooShort := func(seconds float64) bool { return fill(seconds) < slabs }
+	early, _ := numeric.Bisect(0, float64(slabs)/slices.Min(speeds), tooShort)
 	for left := slabs - fill(early); left > 0; left-- {
 		best, soonest := 0, math.Inf(1)
 		for i, speed := range speeds {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/numeric"
 )
 
 // periodOf finds the least period of σ′, if it has one.
@@ -40,7 +41,8 @@ func periodOf(g gauge) kernel.Period {
 		if steeper(low) == steeper(low*ratio) {
 			continue
 		}
-		length := bisect(low, low*ratio, steeper)
+		atLow := steeper(low)
+		_, length := numeric.Bisect(low, low*ratio, func(length float64) bool { return steeper(length) == atLow })
 		if repeats(length) {
 			end, _ := g.At(origin + length)
 			if math.Abs(end-value) <= rounding*g.value {
@@ -50,17 +52,4 @@ func periodOf(g gauge) kernel.Period {
 		}
 	}
 	return kernel.Period{}
-}
-
-// bisect finds where a test changes, between two points at which it differs.
-func bisect(low, high float64, test func(float64) bool) float64 {
-	atLow := test(low)
-	for middle := (low + high) / 2; low < middle && middle < high; middle = (low + high) / 2 {
-		if test(middle) == atLow {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return high
 }

@@ -3,6 +3,7 @@ package diffuse
 import (
 	"math"
 
+	"github.com/meanfield/meanfield/internal/numeric"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -117,20 +118,13 @@ const (
 	sliver = 1e-9
 )
 
-var barycentric = [stencil]float64{
-	-1. / 5040, 1. / 720, -1. / 240, 1. / 144, -1. / 144, 1. / 240, -1. / 720, 1. / 5040,
-}
+// onStencil interpolates on the points of one stencil.
+var onStencil = numeric.NewLagrange(0, 1, 2, 3, 4, 5, 6, 7)
 
 // lagrange returns the weights that interpolate at a position, in cells, and the point that the first belongs to.
 func lagrange(at float64) (weights [stencil]float64, start int) {
 	start = int(math.Floor(at)) - margin
-	at -= float64(start)
-	for j, product := 0, 1.0; j < stencil; j++ {
-		weights[j], product = product*barycentric[j], product*(at-float64(j))
-	}
-	for j, product := stencil-1, 1.0; j >= 0; j-- {
-		weights[j], product = weights[j]*product, product*(at-float64(j))
-	}
+	onStencil.Weights(weights[:], at-float64(start))
 	return weights, start
 }
 

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/dense"
-	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -37,7 +36,7 @@ func NewUnit(activation model.Activation) (*Unit, error) {
 	}
 	u := &Unit{Shape: shape, polynomial: shape.Polynomial}
 	u.layer, _ = dense.New(activation, nil) // without it, sums are in plain Go
-	if u.polynomial != nil || slices.ContainsFunc(sigmoids, u.match) {
+	if u.polynomial != nil || u.findStep() {
 		return u, nil
 	}
 	u.findRamps()
@@ -66,6 +65,9 @@ func (u *Unit) KinkedAt(z float64) bool {
 // NeedsQuadrature reports whether some of the Hermite coefficients have no closed form.
 func (u *Unit) NeedsQuadrature() bool { return u.remainder != nil }
 
+// Splined reports whether the vector kernels hold the unit as a spline, which is less exact than their other forms.
+func (u *Unit) Splined() bool { return u.layer != nil && u.layer.Splined() }
+
 func (u *Unit) findRamps() {
 	const smallestJump = 1e-9 // a slope that is continuous changes by less than this between the two sides
 	for _, kink := range u.Kinks {
@@ -89,64 +91,24 @@ func (u *Unit) withoutRamps(z float64) (value, slope float64) {
 	return value, slope
 }
 
-// sigmoid is an odd function that rises from −1 to 1, and is a mixture of normal distribution functions.
-type sigmoid struct {
-	at      func(z float64) float64
-	slope   float64       // at 0
-	mixture func() []term // whose sum is (1 + at)/2
-}
-
-var sigmoids = []sigmoid{
-	{math.Erf, 2 / math.SqrtPi, func() []term { return []term{{math.Sqrt2 / 2, 1}} }},
-	{math.Tanh, 1, sync.OnceValue(tanhMixture)},
-}
-
-// match takes the unit as steps, if it is centre + height·f(rate·z).
-func (u *Unit) match(f sigmoid) bool {
+// findStep reports whether the unit is centre + height·erf(rate·z), and if so writes it as a constant and a step.
+func (u *Unit) findStep() bool {
 	const farOut, reach, checks = 500, 20, 200
 	centre, slope := u.At(0)
 	top, _ := u.At(farOut)
 	height := top - centre
-	rate := slope / (height * f.slope)
+	rate := slope / height * math.SqrtPi / 2
 	if len(u.Kinks) > 0 || !(rate > 0) || math.IsInf(rate, 0) {
 		return false
 	}
 	for _, z := range floats.Span(make([]float64, checks), -reach, reach) {
 		value, _ := u.At(z / rate)
-		if !(math.Abs(value-centre-height*f.at(z)) <= sameShape*math.Abs(height)) {
+		if !(math.Abs(value-centre-height*math.Erf(z)) <= sameShape*math.Abs(height)) {
 			return false
 		}
 	}
-	u.polynomial = []float64{centre - height}
-	for _, step := range f.mixture() {
-		u.steps = append(u.steps, term{step.at / rate, 2 * height * step.gain})
-	}
+	u.polynomial, u.steps = []float64{centre - height}, []term{{1 / (math.Sqrt2 * rate), 2 * height}}
 	return true
-}
-
-// tanhMixture uses that a logistic variable is a normal one times twice a Kolmogorov variable (Andrews and
-// Mallows, 1974). A Gauss rule in the logarithm of that factor cuts the mixture to a few terms.
-func tanhMixture() []term {
-	const (
-		terms       = 10 // leave an error of 10⁻⁹
-		least, most = 0.2, 4.5
-		finePoints  = 200
-		seriesTerms = 40
-	)
-	logs, weights := quad.Legendre(math.Log(least), math.Log(most), finePoints)
-	for i := range logs {
-		x, density := math.Exp(logs[i]), 0.0
-		for k := 1.0; k < seriesTerms; k++ {
-			density -= math.Cos(math.Pi*k) * 8 * k * k * x * math.Exp(-2*k*k*x*x)
-		}
-		weights[i] *= x * max(density, 0)
-	}
-	floats.Scale(1/floats.Sum(weights), weights)
-	rule, steps := quad.Compress(logs, weights, terms), make([]term, terms)
-	for i := range steps {
-		steps[i] = term{math.Exp(rule.X[i]), rule.W[i]}
-	}
-	return steps
 }
 
 // cubics gives a function and its slope from a table, to about 10⁻¹⁰ and 10⁻⁷, many times faster than its formula.

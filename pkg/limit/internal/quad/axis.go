@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/numeric"
 )
 
 // Axis is a law on the interval Lo … Hi.
@@ -23,7 +25,6 @@ type Axis struct {
 const (
 	negligible = 30 // the fall in log density at which an axis ends
 	farOut     = 10 // deviations from the mode, which is beyond that
-	halvings   = 40 // find an end to 10⁻¹¹
 	massPoints = 128
 	cdfCells   = 8192
 	// circleStart lies off the coordinate axes, which keeps nodes away from a problem's mirror lines.
@@ -75,16 +76,8 @@ func logPower(x float64, n int) float64 {
 func smooth(lo, hi, mode float64, logDensity func(float64) float64) *Axis {
 	peak := logDensity(mode)
 	end := func(far float64) float64 {
-		near := mode
-		for range halvings {
-			middle := (near + far) / 2
-			if logDensity(middle) > peak-negligible {
-				near = middle
-			} else {
-				far = middle
-			}
-		}
-		return far
+		_, beyond := numeric.Bisect(mode, far, func(x float64) bool { return logDensity(x) > peak-negligible })
+		return beyond
 	}
 	a := &Axis{Lo: end(lo), Hi: end(hi), total: 1}
 	a.logDensity = func(x float64) float64 { return logDensity(x) - peak }
