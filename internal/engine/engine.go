@@ -4,7 +4,7 @@ package engine
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -43,8 +43,18 @@ type Start struct {
 	State io.ReaderAt
 }
 
-// ErrNotAtRest refuses a look at the particles between two stops.
-var ErrNotAtRest = errors.New("the particles can be looked at only at a stop")
+// StateOf returns the state from which some particles start.
+func (s Start) StateOf(m *model.Model, particles model.Span) ([]byte, error) {
+	if s.State == nil {
+		return EncodeRows(m.StartRows(particles)), nil
+	}
+	size := ValueBytes * m.Width()
+	state := make([]byte, particles.Len()*size)
+	if n, err := s.State.ReadAt(state, int64(particles.From)*int64(size)); n < len(state) {
+		return nil, fmt.Errorf("reading the starting particles: %w", err)
+	}
+	return state, nil
+}
 
 // ValueBytes is the size of a parameter. It is the sum of two float32, so that a step far below the rounding of the
 // first still counts. Exported state is the two, high then low and little-endian, in the order of a row.
@@ -56,6 +66,9 @@ func Split(value float64) (high, low float32) {
 	return high, float32(value - float64(high))
 }
 
+// Join undoes Split.
+func Join(high, low float32) float64 { return float64(high) + float64(low) }
+
 // PutValue writes a parameter to the beginning of some state.
 func PutValue(state []byte, high, low float32) {
 	binary.LittleEndian.PutUint64(state, uint64(math.Float32bits(high))|uint64(math.Float32bits(low))<<32)
@@ -65,6 +78,25 @@ func PutValue(state []byte, high, low float32) {
 func GetValue(state []byte) (high, low float32) {
 	pair := binary.LittleEndian.Uint64(state)
 	return math.Float32frombits(uint32(pair)), math.Float32frombits(uint32(pair >> 32))
+}
+
+// EncodeRows turns particles into exported state.
+func EncodeRows(rows []float64) []byte {
+	state := make([]byte, ValueBytes*len(rows))
+	for i, value := range rows {
+		high, low := Split(value)
+		PutValue(state[ValueBytes*i:], high, low)
+	}
+	return state
+}
+
+// DecodeRows turns exported state into particles.
+func DecodeRows(state []byte) []float64 {
+	rows := make([]float64, len(state)/ValueBytes)
+	for i := range rows {
+		rows[i] = Join(GetValue(state[ValueBytes*i:]))
+	}
+	return rows
 }
 
 // Resized returns a slice of length n, in the memory of s if that is enough. Its contents are undefined.

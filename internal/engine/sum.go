@@ -38,6 +38,13 @@ func (s *Sum) Merge(other Sum) {
 	s.add(other.Whole, other.Fraction)
 }
 
+// MergeSums adds each of the others to the total in its place.
+func MergeSums(totals, others []Sum) {
+	for i, other := range others {
+		totals[i].Merge(other)
+	}
+}
+
 func (s *Sum) add(whole int64, fraction uint64) {
 	var carry uint64
 	s.Fraction, carry = bits.Add64(s.Fraction, fraction, 0)

@@ -16,9 +16,7 @@ func (s *Summary) Merge(other Summary) {
 	if s.Sums == nil {
 		s.Sums = make([]Sum, len(other.Sums))
 	}
-	for i, sum := range other.Sums {
-		s.Sums[i].Merge(sum)
-	}
+	MergeSums(s.Sums, other.Sums)
 	if s.Histogram == nil {
 		s.Histogram = make(map[int]int64, len(other.Histogram))
 	}
@@ -52,6 +50,9 @@ type Tally struct {
 	first int
 	bins  []int64
 }
+
+// NewTally begins a Summary of so many means.
+func NewTally(means int) *Tally { return &Tally{Summary: Summary{Sums: make([]Sum, means)}} }
 
 // Add counts a particle with this norm.
 func (t *Tally) Add(norm float64) {

@@ -54,7 +54,6 @@ func TestFaultsNameTheKeyAndLine(t *testing.T) {
 		{small, "sgd.epsilom=1", "--set sgd.epsilom=1: sgd.epsilom: unknown key; did you mean sgd.epsilon?"},
 		{swap(`"relu"`, "'gelu'"), "", `or a formula in z such as "gelu(z)"`},
 		{swap(`"relu"`, "'sign(z)'"), "", "line 7: network.activation: the activation jumps at z = 0"},
-		{swap(`"relu"`, "'sin(z^2)'"), "", "line 7: network.activation: the activation bends too sharply"},
 		{swap(`"x1"`, `"C:\Users"`), "", "needs single quotes"},
 		{small, "network.loss=logistic", "line 4: data.target: has the labels"},
 		{swap("x1", "sign(x1)"), "network.loss=logistic data.noise=1", "data.noise: must be 0"},

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/canonical"
-	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -63,8 +62,7 @@ func (r *reader) activation() model.Activation {
 		read(r, key, nil, activationChoices(name), func(any) (string, bool) { return "", false })
 	}
 	if r.err == nil {
-		_, err := tabulate.Activation(s)
-		r.check(key, err)
+		r.check(key, s.Validate())
 	}
 	return s
 }

@@ -7,17 +7,20 @@ package kernel
 
 //go:generate go run -tags purego ./gen
 
-import (
-	"fmt"
-	"strings"
-	"unsafe"
-)
+import "unsafe"
 
 // The shape of a tile.
 const (
 	Tile     = 64       // particles in a tile
 	RowBytes = 4 * Tile // bytes in one of its rows
 	Lanes    = 16       // floats in the widest vector
+)
+
+// The rows of a tile's parameters. The kernels serve networks with one output, so a is one row.
+const (
+	RowA = iota
+	RowB
+	RowW // w1, which the other coordinates follow
 )
 
 // PanelRows is how many rows of a Product are computed at once.
@@ -195,15 +198,3 @@ func (s *Set) Slowness() float64 {
 
 // Tiers lists the sets that this CPU runs, best first.
 var Tiers = append(vectorTiers(), &portable)
-
-// Named finds a tier; the empty name is the best one.
-func Named(name string) (*Set, error) {
-	var names []string
-	for _, set := range Tiers {
-		if name == "" || strings.EqualFold(name, set.Name) {
-			return set, nil
-		}
-		names = append(names, set.Name)
-	}
-	return nil, fmt.Errorf("this CPU has no kernel %q; it has %s", name, strings.Join(names, ", "))
-}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine/block"
-	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/internal/kernel"
 )
 
 // Places in a Chunk of chunk.h. Its own numbers take the room of one Sample.
@@ -15,7 +15,7 @@ const (
 	chunkStepLow
 	chunkStepHigh
 	chunkShrinks
-	chunkNoises = chunkShrinks + model.ColumnW + 1
+	chunkNoises = chunkShrinks + kernel.RowW + 1
 )
 
 // Places in a Sample.
@@ -86,7 +86,7 @@ func describeEnd(b *block.Block, chunk []float32) {
 	chunk[chunkEndsBlock] = math.Float32frombits(1)
 	chunk[chunkStepLow] = math.Float32frombits(uint32(b.From))
 	chunk[chunkStepHigh] = math.Float32frombits(uint32(b.From >> 32))
-	for column, group := range [...]*block.Group{model.ColumnA: b.A, model.ColumnB: b.B, model.ColumnW: b.W} {
+	for column, group := range [...]*block.Group{kernel.RowA: b.A, kernel.RowB: b.B, kernel.RowW: b.W} {
 		chunk[chunkShrinks+column], chunk[chunkNoises+column] = group.Shrink, group.Noise
 	}
 }

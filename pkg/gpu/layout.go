@@ -50,7 +50,7 @@ func shapeOf(m *model.Model) shape {
 	return s
 }
 
-func (s shape) tileBytes() int { return (model.ColumnW + s.padded) * columnBytes }
+func (s shape) tileBytes() int { return (kernel.RowW + s.padded) * columnBytes }
 
 // headFloats is the size of Chunk in chunk.h.
 func (s shape) headFloats() int { return s.effectsAt() + s.rows*s.rows }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine"
-	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -27,7 +27,7 @@ func (s *Shard) look(ctx context.Context, refusal error, work func(*driver.Queue
 
 // Evaluate implements particles.Engine.
 func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
-	return s.look(ctx, layout.CheckEvaluate(first, count), func(q *driver.Queue) error {
+	return s.look(ctx, engine.CheckEvaluate(first, count), func(q *driver.Queue) error {
 		out.Labels, out.Sums = out.Labels[:0], out.Sums[:0]
 		heldOut, most := chunks{shape: s.shape}, s.pieceChunks()*s.rows
 		for done := 0; done < count; done += most {
@@ -98,7 +98,7 @@ func (s *Shard) summariseVariables(q *driver.Queue, means []*formula.Formula) pa
 
 // addFormulas sums the means that are more than one variable. It fetches only the coordinates that they read.
 func (s *Shard) addFormulas(ctx context.Context, sums []particles.Sum, means []*formula.Formula) error {
-	const variableW = model.VariableRow + model.ColumnW
+	const variableW = model.VariableRow + kernel.RowW
 	var places []int
 	var onto model.Projection
 	for i, mean := range means {
@@ -122,7 +122,7 @@ func (s *Shard) addFormulas(ctx context.Context, sums []particles.Sum, means []*
 			return err
 		}
 		for row := range slices.Chunk(rows, onto.Width()) {
-			scalars, norm, coordinates := row[:model.ColumnW], row[model.ColumnW], row[model.ColumnW+1:]
+			scalars, norm, coordinates := row[:kernel.RowW], row[kernel.RowW], row[kernel.RowW+1:]
 			variables[model.VariableNorm], variables[model.VariableNorm2] = norm, norm*norm
 			copy(variables[model.VariableRow:], scalars)
 			for i, j := range onto.Coordinates {

@@ -46,10 +46,17 @@ type Shard struct {
 
 var _ particles.Engine = (*Shard)(nil)
 
+// Supports returns nil if the CUDA kernels can train the model, and otherwise the reason. They support the same models
+// as the vector kernels do. particles.NewShard trains any other, on the CPU.
+func Supports(m *model.Model) error { return particles.Accelerated(m) }
+
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open.
 func (c *Card) NewShard(m *model.Model, span model.Span, start particles.Start) (*Shard, error) {
 	if err := layout.CheckShard(m, span, start); err != nil {
+		return nil, err
+	}
+	if err := Supports(m); err != nil {
 		return nil, err
 	}
 	s := &Shard{shape: shapeOf(m), card: c, model: layout.Of(m), span: span, tiles: ceilDiv(span.Len(), kernel.Tile)}
@@ -60,7 +67,7 @@ func (c *Card) NewShard(m *model.Model, span model.Span, start particles.Start) 
 	s.feed, s.queue, s.ledger = feed, chunks{shape: s.shape}, ledger.New(s.model, start.Step)
 	err = c.device.Use(s.claim)
 	if err == nil {
-		err = c.device.Use(func(q *driver.Queue) error { return s.begin(q, start.State) })
+		err = c.device.Use(func(q *driver.Queue) error { return s.begin(q, start) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -105,7 +112,7 @@ func (s *Shard) Kernel() string { return s.card.Kernel() }
 
 // Close implements particles.Engine.
 func (s *Shard) Close() error {
-	s.broken = errors.New("the shard is closed")
+	s.broken = engine.ErrClosed
 	return s.card.device.Use(func(q *driver.Queue) error {
 		for _, b := range []interface{ Free(*driver.Queue) }{
 			&s.state, &s.spare, &s.table, &s.chunkBuffer, &s.residualBuffer, &s.lists, &s.values,

@@ -55,7 +55,8 @@ func (m *Model) CompileDataMeans() ([]*formula.Formula, error) {
 
 // MeanVariables appends to dst the variables that a mean reads of a particle.
 func MeanVariables(dst, row []float64) []float64 {
-	norm2 := floats.Dot(row[ColumnW:], row[ColumnW:])
+	w := layoutOf(row).W.Of(row)
+	norm2 := floats.Dot(w, w)
 	return append(append(dst, math.Sqrt(norm2), norm2), row...)
 }
 

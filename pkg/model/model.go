@@ -5,8 +5,8 @@
 //
 //	ŷ(x) = α·(1/N) Σᵢ σ*(x;θᵢ),    σ*(x;θ) = a·σ(⟨w,x⟩ + b).
 //
-// [Network.Step] is one step of SGD in float64, written as the formula is. Read it first: the engines behind
-// package particles compute the same thing faster, and are tested against it.
+// [Network.Step] is one step of SGD in float64, written as the formula is. Read it first: the plain engine of package
+// particles runs this very code, and the vector and GPU engines are tested against it.
 package model
 
 import (
@@ -23,7 +23,7 @@ import (
 // Model is everything that decides a run. The zero value of an optional field is its default.
 type Model struct {
 	Seed       uint64  // decides the samples, the start and the noise
-	SampleSeed *uint64 `json:",omitzero"` // if set, decides the samples in its stead
+	SampleSeed *uint64 `json:",omitzero"` // if set, decides the samples in place of Seed
 
 	N           int
 	Data        samples.Law
@@ -43,7 +43,7 @@ type Model struct {
 	Cooling     string  `json:",omitzero"` // a formula in t that multiplies Temperature; empty means 1
 	Steps       int64
 
-	// The particles can be looked at after step 0, Steps, each of Stops and each multiple of Every.
+	// The particles can be read after step 0, Steps, each of Stops and each multiple of Every.
 	Stops []int64 // increasing
 	Every int64   // 0 means none
 
@@ -65,7 +65,7 @@ const (
 )
 
 // Width is the length of a particle's row.
-func (m *Model) Width() int { return m.Data.Dim + ColumnW }
+func (m *Model) Width() int { return m.Layout().Width() }
 
 // Alpha is the output scale α.
 func (m *Model) Alpha() float64 { return cmp.Or(m.OutputScale, 1) }
@@ -73,19 +73,27 @@ func (m *Model) Alpha() float64 { return cmp.Or(m.OutputScale, 1) }
 // BatchSize is the number of samples in a step.
 func (m *Model) BatchSize() int { return max(m.Batch, 1) }
 
+// GroupRates returns η for a, b and w, with 0 for a group that is not trained.
+func (m *Model) GroupRates() Rates {
+	of := func(trained bool, rate float64) float64 {
+		if !trained {
+			return 0
+		}
+		return cmp.Or(rate, 1)
+	}
+	return Rates{A: of(m.Train.A, m.Rates.A), B: of(m.Train.B, m.Rates.B), W: of(m.Train.W, m.Rates.W)}
+}
+
 // Rate is η for a column of a particle's row, and 0 if that column is not trained.
 func (m *Model) Rate(column int) float64 {
-	trained, rate := m.Train.W, m.Rates.W
-	switch column {
-	case ColumnA:
-		trained, rate = m.Train.A, m.Rates.A
-	case ColumnB:
-		trained, rate = m.Train.B, m.Rates.B
+	l, rates := m.Layout(), m.GroupRates()
+	switch {
+	case l.A.Contains(column):
+		return rates.A
+	case l.B.Contains(column):
+		return rates.B
 	}
-	if !trained {
-		return 0
-	}
-	return cmp.Or(rate, 1)
+	return rates.W
 }
 
 // Samples opens one of the model's streams of samples.
@@ -167,7 +175,7 @@ func (m *Model) ValidateLimit() error {
 		m.Data.Validate(), m.Activation.Validate(), m.Loss.validate(), m.validateStart())
 }
 
-// StopAfter returns the first step after the given one at which the particles can be looked at.
+// StopAfter returns the first step after the given one at which the particles can be read.
 func (m *Model) StopAfter(step int64) int64 {
 	next := m.Steps
 	i, _ := slices.BinarySearch(m.Stops, step+1)

@@ -10,12 +10,16 @@ import (
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// Network is a model's particles in plain float64. It is slow, and there to be read and to be tested against.
+// Network is a model's particles in plain float64. It defines the step: the plain engine is made of it, and the faster
+// engines are tested against it.
 type Network struct {
 	Model *Model
 	Rows  []float64 // the particles, one after another
 	Steps int64     // taken so far
 
+	first   int // the index of the first of Rows among the model's particles, which decides its noise
+	layout  Layout
+	rates   []float64 // η for each column
 	sigma   func(z float64) (value, slope float64)
 	xi, tau func(t float64) float64
 	stream  *samples.Stream
@@ -23,6 +27,16 @@ type Network struct {
 
 // NewNetwork returns the network at step 0.
 func NewNetwork(m *Model) (*Network, error) {
+	n, err := NewEmptyNetwork(m)
+	if err != nil {
+		return nil, err
+	}
+	n.Rows = m.StartRows(Span{To: m.N})
+	return n, nil
+}
+
+// NewEmptyNetwork returns a network with no Rows, for a caller that holds the particles itself and moves them by Part.
+func NewEmptyNetwork(m *Model) (*Network, error) {
 	err := m.Validate()
 	if err != nil {
 		return nil, err
@@ -31,37 +45,63 @@ func NewNetwork(m *Model) (*Network, error) {
 	xi, xiErr := m.Xi()
 	tau, tauErr := m.Tau()
 	stream, streamErr := m.Samples(samples.Training)
-	n := &Network{Model: m, Rows: m.StartRows(Span{To: m.N}), sigma: shape.At, xi: xi, tau: tau, stream: stream}
+	n := &Network{Model: m, layout: m.Layout(), sigma: shape.At, xi: xi, tau: tau, stream: stream}
+	if m.Temperature == 0 {
+		n.tau = func(float64) float64 { return 0 } // whatever the formula of the cooling gives
+	}
+	for column := range m.Width() {
+		n.rates = append(n.rates, m.Rate(column))
+	}
 	return n, errors.Join(shapeErr, xiErr, tauErr, streamErr)
+}
+
+// Part returns a network of the given rows, which are the model's particles from index first on, after n.Steps steps.
+// Parts can Move concurrently. They cannot Step or Predict, since ŷ needs all the particles.
+func (n *Network) Part(first int, rows []float64) *Network {
+	part := *n
+	part.first, part.Rows = first, rows
+	return &part
 }
 
 // Predict is ŷ(x).
 func (n *Network) Predict(x []float64) float64 {
 	total := 0.0
-	for theta := range slices.Chunk(n.Rows, n.Model.Width()) {
-		value, _ := n.unit(theta, x)
-		total += theta[ColumnA] * value
+	for theta := range slices.Chunk(n.Rows, n.layout.Width()) {
+		value, _ := n.Activate(theta, x)
+		total += n.layout.A.Of(theta)[0] * value
 	}
 	return n.Model.Alpha() * total / float64(n.Model.N)
 }
 
-// unit is σ and σ′ at ⟨w,x⟩ + b.
-func (n *Network) unit(theta, x []float64) (value, slope float64) {
-	return n.sigma(floats.Dot(theta[ColumnW:], x) + theta[ColumnB])
+// Activate returns σ and σ′ at ⟨w,x⟩ + b.
+func (n *Network) Activate(theta, x []float64) (value, slope float64) {
+	_, b, w := n.layout.Split(theta)
+	return n.sigma(floats.Dot(w, x) + b[0])
 }
 
-// noise returns the standard normals g of the next step, laid out as the Rows. Without temperature they are 0.
-func (n *Network) noise() []float64 {
-	m, width := n.Model, n.Model.Width()
-	g := make([]float64, len(n.Rows))
+// noise gives the standard normals g of the next step for row i. Without temperature they are 0.
+func (n *Network) noise() func(i int) []float64 {
+	m := n.Model
 	if m.Temperature == 0 {
-		return g
+		zeros := make([]float64, m.Width())
+		return func(int) []float64 { return zeros }
 	}
-	normals := make([]float32, (m.N/kernel.Tile+1)*width*kernel.Tile)
-	kernel.Source{Seed: m.Seed, Purpose: kernel.Noise, Stream: uint64(n.Steps)}.Normals(normals, 0)
-	for at := range g {
-		i, column := at/width, at%width
-		g[at] = float64(normals[(i/kernel.Tile*width+column)*kernel.Tile+i%kernel.Tile])
+	normals := normalRows(kernel.Source{Seed: m.Seed, Purpose: kernel.Noise, Stream: uint64(n.Steps)}, m.Width())
+	return func(i int) []float64 { return normals(n.first + i) }
+}
+
+// normalRows gives a row of standard normals for each particle, which is valid until the next call. The generator makes
+// them for a tile of particles at a time and column by column, since that is how the vector kernels read them.
+func normalRows(source kernel.Source, width int) func(particle int) []float64 {
+	normals, row, tile := make([]float32, width*kernel.Tile), make([]float64, width), -1
+	return func(particle int) []float64 {
+		if particle/kernel.Tile != tile {
+			tile = particle / kernel.Tile
+			source.Normals(normals, uint64(tile*width))
+		}
+		for column := range row {
+			row[column] = float64(normals[column*kernel.Tile+particle%kernel.Tile])
+		}
+		return row
 	}
-	return g
 }

@@ -43,25 +43,31 @@ type Projection struct {
 	Blocks      [][]int // each a list of coordinates
 }
 
+// Layout is that of a projected row. Its W has ‖w‖, the Coordinates, and then the norms on the Blocks.
+func (p Projection) Layout() Layout { return NewLayout(1, 1+len(p.Coordinates)+len(p.Blocks)) }
+
 // Width is the length of a projected row.
-func (p Projection) Width() int { return 3 + len(p.Coordinates) + len(p.Blocks) }
+func (p Projection) Width() int { return p.Layout().Width() }
 
 // Apply projects one particle's row into dst.
 func (p Projection) Apply(dst, row []float64) {
-	w, norm2 := row[ColumnW:], 0.0
+	from, to := layoutOf(row), p.Layout()
+	copy(dst, row[:from.W.From]) // a and b
+	w, reduced := from.W.Of(row), to.W.Of(dst)
+	norm2 := 0.0
 	for _, value := range w {
 		norm2 += value * value
 	}
-	dst[0], dst[1], dst[2] = row[ColumnA], row[ColumnB], math.Sqrt(norm2)
+	reduced[0] = math.Sqrt(norm2)
 	for i, j := range p.Coordinates {
-		dst[3+i] = w[j]
+		reduced[1+i] = w[j]
 	}
 	for i, block := range p.Blocks {
 		norm2 = 0
 		for _, j := range block {
 			norm2 += w[j] * w[j]
 		}
-		dst[3+len(p.Coordinates)+i] = math.Sqrt(norm2)
+		reduced[1+len(p.Coordinates)+i] = math.Sqrt(norm2)
 	}
 }
 

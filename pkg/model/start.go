@@ -12,7 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/kernel"
 )
 
-// LawKind names a family of starting laws.
+// LawKind names a kind of starting law.
 type LawKind string
 
 // The starting laws. The zero Law is the constant 0.
@@ -34,7 +34,7 @@ type Law struct {
 type Init struct {
 	A, B, W Law
 	Rows    []float64 // N rows; when set, the other fields are ignored
-	Seed    *uint64   `json:",omitzero"` // if set, decides the start in the stead of Model.Seed
+	Seed    *uint64   `json:",omitzero"` // if set, decides the start in place of Model.Seed
 	Mirror  bool      `json:",omitzero"` // particle 2j+1 is particle 2j with a negated, so that ŷ begins at 0
 }
 
@@ -64,8 +64,9 @@ func (m *Model) validateRows() error {
 	if m.Data.Dim < 1 || len(m.Init.Rows)%m.Width() != 0 {
 		return fmt.Errorf("the start has %d numbers, which are not rows of %d", len(m.Init.Rows), m.Width())
 	}
-	for i := 0; m.Sphere > 0 && i < len(m.Init.Rows)/m.Width(); i++ {
-		if floats.Norm(m.Init.Rows[i*m.Width():][ColumnW:m.Width()], 2) == 0 {
+	l := m.Layout()
+	for i := 0; m.Sphere > 0 && i < len(m.Init.Rows)/l.Width(); i++ {
+		if floats.Norm(l.W.Of(l.Row(m.Init.Rows, i)), 2) == 0 {
 			return fmt.Errorf("particle %d starts at w = 0, which cannot be put on a sphere", i+1)
 		}
 	}
@@ -101,27 +102,23 @@ func (m *Model) StartRows(span Span) []float64 {
 	return rows
 }
 
-// drawRows draws particles from the laws. The generator's normals come for a tile of particles at a time.
+// drawRows draws particles from the laws.
 func (m *Model) drawRows(rows []float64, span Span) {
-	width := m.Width()
-	source := kernel.Source{Seed: m.StartSeed(), Purpose: kernel.Starts}
-	normals := make([]float32, width*kernel.Tile)
+	l := m.Layout()
+	normals := normalRows(kernel.Source{Seed: m.StartSeed(), Purpose: kernel.Starts}, l.Width())
 	for i := span.From; i < span.To; i++ {
-		lane := i % kernel.Tile
-		if i == span.From || lane == 0 {
-			source.Normals(normals, uint64(i/kernel.Tile*width))
-		}
-		sign := 1.0
+		original, sign := i, 1.0
 		if m.Init.Mirror && i%2 == 1 {
-			lane, sign = lane-1, -1
+			original, sign = i-1, -1
 		}
-		row := rows[(i-span.From)*width:][:width]
-		for column := range row {
-			row[column] = float64(normals[column*kernel.Tile+lane])
+		row := l.Row(rows, i-span.From)
+		copy(row, normals(original))
+		a, b, w := l.Split(row)
+		for j, normal := range a {
+			a[j] = sign * twoFloats(m.Init.A.Draw(normal))
 		}
-		row[ColumnA] = sign * twoFloats(m.Init.A.Draw(row[ColumnA]))
-		row[ColumnB] = twoFloats(m.Init.B.Draw(row[ColumnB]))
-		m.Init.W.scale(row[ColumnW:])
+		b[0] = twoFloats(m.Init.B.Draw(b[0]))
+		m.Init.W.scale(w)
 	}
 }
 
@@ -151,9 +148,9 @@ func (m *Model) constrain(row []float64) {
 	if m.Sphere == 0 {
 		return
 	}
-	norm2 := 0.0
-	for _, value := range row[ColumnW:] {
+	w, norm2 := m.Layout().W.Of(row), 0.0
+	for _, value := range w {
 		norm2 += float64(value * value)
 	}
-	floats.Scale(m.Sphere/math.Sqrt(norm2), row[ColumnW:])
+	floats.Scale(m.Sphere/math.Sqrt(norm2), w)
 }

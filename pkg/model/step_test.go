@@ -60,32 +60,34 @@ func TestAStepFollowsTheGradient(t *testing.T) {
 		m.Seed = rapid.Uint64().Draw(t, "seed")
 		m.Loss = rapid.SampledFrom([]model.Loss{model.Square, model.Logistic, model.Exponential}).Draw(t, "loss")
 		m.Batch = rapid.IntRange(1, 3).Draw(t, "batch")
+		formula := rapid.SampledFrom([]string{"tanh(z)", "sin(z^2/8)"}).Draw(t, "activation")
+		m.Activation = model.Activation{Kind: model.Formula, Formula: formula}
 		m.OutputScale = rapid.Float64Range(0.5, 2).Draw(t, "scale")
 		m.Decay = rapid.Float64Range(0, 1).Draw(t, "decay")
 		m.Train.B = rapid.Bool().Draw(t, "b")
 		m.Rates, m.Schedule = model.Rates{A: 0.3, B: 2}, "1+100*t"
 
-		probe, stepped := must(model.NewNetwork(m)), must(model.NewNetwork(m))
+		varied, stepped := must(model.NewNetwork(m)), must(model.NewNetwork(m))
 		stepped.Step()
 		xs, ys := must(m.Samples(samples.Training)).Rows(0, m.Batch)
 		objective := func() (total float64) {
 			for k, y := range ys {
-				total += m.Loss.At(y, probe.Predict(xs[3*k:][:3]))
+				total += m.Loss.At(y, varied.Predict(xs[3*k:][:3]))
 			}
 			scale := float64(m.N) / (m.OutputScale * m.OutputScale * float64(m.Batch))
-			return scale*total + m.Decay*floats.Dot(probe.Rows, probe.Rows)
+			return scale*total + m.Decay*floats.Dot(varied.Rows, varied.Rows)
 		}
 		rates := []float64{0.3, 0, 1, 1, 1}
 		if m.Train.B {
-			rates[model.ColumnB] = 2
+			rates[m.Layout().B.From] = 2
 		}
-		for at, start := range probe.Rows {
+		for at, start := range varied.Rows {
 			const h, size = 1e-5, 0.02 // size is ε·ξ(ε)
-			probe.Rows[at] = start + h
+			varied.Rows[at] = start + h
 			above := objective()
-			probe.Rows[at] = start - h
+			varied.Rows[at] = start - h
 			below := objective()
-			probe.Rows[at] = start
+			varied.Rows[at] = start
 			want := start - rates[at%m.Width()]*size*(above-below)/(2*h)
 			if !(math.Abs(stepped.Rows[at]-want) < 1e-8*(1+math.Abs(want))) {
 				t.Fatalf("number %d moved to %v, want %v", at, stepped.Rows[at], want)
@@ -114,7 +116,7 @@ func TestTemperatureSpreadsTheParticles(t *testing.T) {
 	network.Step()
 	var w []float64
 	for row := range slices.Chunk(network.Rows, m.Width()) {
-		w = append(w, row[model.ColumnW:]...)
+		w = append(w, m.Layout().W.Of(row)...)
 	}
 	want := 4 * (0.5 + 1) * 2 * m.Epsilon
 	if got := stat.Variance(w, nil); !(math.Abs(got/want-1) < 0.05) {
@@ -134,7 +136,7 @@ func TestMirrorAndSphere(t *testing.T) {
 	}
 	for range 2 {
 		for row := range slices.Chunk(network.Rows, m.Width()) {
-			if norm := floats.Norm(row[model.ColumnW:], 2); !(math.Abs(norm-2) < 1e-14) {
+			if norm := floats.Norm(m.Layout().W.Of(row), 2); !(math.Abs(norm-2) < 1e-14) {
 				t.Fatalf("‖w‖ = %v after %d steps", norm, network.Steps)
 			}
 		}

@@ -66,21 +66,7 @@ var ErrNotAtRest = engine.ErrNotAtRest
 func BinEdge(bin int) float64 { return engine.BinEdge(bin) }
 
 // EncodeRows turns particles into the state that Export gives, keeping about 14 digits.
-func EncodeRows(rows []float64) []byte {
-	state := make([]byte, engine.ValueBytes*len(rows))
-	for i, value := range rows {
-		high, low := engine.Split(value)
-		engine.PutValue(state[engine.ValueBytes*i:], high, low)
-	}
-	return state
-}
+func EncodeRows(rows []float64) []byte { return engine.EncodeRows(rows) }
 
 // DecodeRows turns state into particles.
-func DecodeRows(state []byte) []float64 {
-	rows := make([]float64, len(state)/engine.ValueBytes)
-	for i := range rows {
-		high, low := engine.GetValue(state[engine.ValueBytes*i:])
-		rows[i] = float64(high) + float64(low)
-	}
-	return rows
-}
+func DecodeRows(state []byte) []float64 { return engine.DecodeRows(state) }

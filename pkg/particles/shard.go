@@ -1,10 +1,17 @@
 package particles
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/meanfield/meanfield/internal/engine/cpu"
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/engine/plain"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -15,24 +22,44 @@ type Options struct {
 	Kernel  string // one of Kernels()
 }
 
-// Kernels lists the tiers that this CPU runs, best first. Tiers agree to rounding.
+// Plain names the plain engine, which takes the step of package model as it is written there. It serves every model,
+// and is far slower than the vector kernels.
+const Plain = plain.Name
+
+// Kernels lists what can compute on this CPU, fastest first: the vector kernels for each of its instruction sets, and
+// then [Plain]. They all agree to rounding.
 func Kernels() (names []string) {
 	for _, set := range kernel.Tiers {
 		names = append(names, set.Name)
 	}
-	return names
+	return append(names, Plain)
 }
 
-// Shard is an [Engine] that holds a span of the particles in this process's memory.
-// After a call that was cancelled, it can only be closed.
-type Shard = cpu.Shard
+// Accelerated returns nil if the vector kernels can train the model. Otherwise it gives the reason, such as an
+// activation that none of their tables holds.
+func Accelerated(m *model.Model) error { return layout.Of(m).Unsupported() }
 
-var _ Engine = (*Shard)(nil)
-
-// NewShard makes the particles of a span: all of them, or whole slabs of them. The model must not change
-// while the shard is open.
-func NewShard(m *model.Model, span model.Span, start Start, o Options) (*Shard, error) {
-	return cpu.NewShard(m, span, start, o.Threads, o.Kernel)
+// NewShard returns an Engine that holds a span of the particles in this process's memory: all of them, or whole slabs
+// of them. A model that is not [Accelerated] gets the plain engine, whatever the options say.
+//
+// The model must not change while the shard is open. After a call that was cancelled, the shard can only be closed.
+func NewShard(m *model.Model, span model.Span, start Start, o Options) (Engine, error) {
+	names := Kernels()
+	chosen := slices.Index(names, cmp.Or(strings.ToLower(o.Kernel), names[0]))
+	if chosen < 0 {
+		return nil, fmt.Errorf("this CPU has no kernel %q; it has %s", o.Kernel, strings.Join(names, ", "))
+	}
+	if err := m.Validate(); err != nil {
+		return nil, err
+	}
+	threads := runtime.GOMAXPROCS(0)
+	if o.Threads > 0 {
+		threads = min(threads, o.Threads)
+	}
+	if names[chosen] == Plain || Accelerated(m) != nil {
+		return plain.NewShard(m, span, start, threads)
+	}
+	return cpu.NewShard(m, span, start, threads, kernel.Tiers[chosen])
 }
 
 // Train takes all the model's steps on this machine's cores, and returns the particles, one row after another.

@@ -65,7 +65,7 @@ func TestTheSphereHoldsInALongRun(t *testing.T) {
 	m := enginetest.Teacher(64, 3, model.ReLU)
 	m.Data.Target, m.Train, m.Sphere, m.Epsilon, m.Steps = "-1", model.Groups{W: true}, 1.5, 2e-3, 50_000
 	for row := range slices.Chunk(enginetest.Must(particles.Train(t.Context(), m)), m.Width()) {
-		if norm := floats.Norm(row[model.ColumnW:], 2); !(math.Abs(norm/m.Sphere-1) < 1e-6) {
+		if norm := floats.Norm(m.Layout().W.Of(row), 2); !(math.Abs(norm/m.Sphere-1) < 1e-6) {
 			t.Fatalf("‖w‖ is %v", norm)
 		}
 	}

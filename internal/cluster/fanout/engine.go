@@ -188,7 +188,12 @@ func (e *Engine) judge(from Worker, err error) error {
 func (e *Engine) all() model.Span { return model.Span{To: e.layout.N} }
 
 // Kernel names every tier that has computed, joined by "+". Tiers agree only to rounding.
-func (e *Engine) Kernel() string { return strings.Join(e.kernels, "+") }
+func (e *Engine) Kernel() string {
+	if e.layout.Unsupported() != nil {
+		return particles.Plain
+	}
+	return strings.Join(e.kernels, "+")
+}
 
 // Checkpointed offers the state of the present step, so that lost shards need be replayed only
 // from here. Its State must stay readable until the next call, or Close.

@@ -76,7 +76,10 @@ func GPU(number int) (Device, error) {
 		return Device{}, fmt.Errorf("--device cuda: %w", err)
 	}
 	memory, err := card.Memory()
-	open := func(m *model.Model, span model.Span, start particles.Start, _ int) (particles.Engine, error) {
+	open := func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error) {
+		if gpu.Supports(m) != nil {
+			return particles.NewShard(m, span, start, particles.Options{Threads: threads})
+		}
 		return card.NewShard(m, span, start)
 	}
 	shared := []*pb.SharedMemory{{Id: memoryID(card.ID()), Bytes: memory}}

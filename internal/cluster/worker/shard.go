@@ -67,12 +67,16 @@ func (s *shard) patience(order *pb.Order) time.Duration {
 		secondsPerWeight = 50e-9 // for each sample: hundreds of times the slowest kernel
 		otherWeights     = 8     // a particle's activation costs as much as so many weights
 		otherParticles   = 64    // making a sample costs as much as so many particles
+		plainSlowness    = 100   // the plain engine takes about so many times as long as the vector kernels
 	)
 	exchange := order.GetExchange()
 	samples := float64(len(exchange.GetCommit()) + len(exchange.GetGuess()) + s.layout.Batch + pendingSamples)
 	samples += float64(order.GetEvaluate().GetCount())
 	weights := float64(s.span.Len()+otherParticles) * float64(s.layout.Width()+otherWeights)
 	weights += float64(len(s.layout.Data.Target) + len(s.layout.Schedule)) // a formula costs about its length
+	if s.engine.Kernel() == particles.Plain {
+		weights *= plainSlowness
+	}
 	return time.Duration(min(slackSeconds+samples*weights*secondsPerWeight, mostSeconds)) * time.Second
 }
 

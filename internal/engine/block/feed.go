@@ -2,7 +2,6 @@ package block
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -22,6 +21,7 @@ type Feed struct {
 
 	model             layout.Layout
 	kernels           *kernel.Set
+	rates             model.Rates
 	schedule          sgd.Schedule
 	tau               func(t float64) float64
 	training, heldOut *samples.Stream
@@ -34,7 +34,7 @@ type Feed struct {
 
 // NewFeed opens the model's streams.
 func NewFeed(m layout.Layout, kernels *kernel.Set) (*Feed, error) {
-	f := &Feed{model: m, kernels: kernels, gram: pages.Aligned(kernel.Tile * kernel.Tile)}
+	f := &Feed{model: m, kernels: kernels, rates: m.GroupRates(), gram: pages.Aligned(kernel.Tile * kernel.Tile)}
 	var errs [5]error
 	f.Unit, errs[0] = tabulate.Activation(m.Activation)
 	f.schedule, errs[1] = m.Sizes()
@@ -71,14 +71,8 @@ func (f *Feed) Training(b *Block, from, to int64) error {
 
 func (f *Feed) draw(b *Block, stream *samples.Stream, first int64, count int) error {
 	stream.Fill(&b.Batch, first, count)
-	loss := f.model.Loss
-	for k, y := range b.Y {
-		if !(math.Abs(y) <= math.MaxFloat32) {
-			return fmt.Errorf("the target is %v at sample %d: it must be finite for every x", y, first+int64(k))
-		}
-		if loss != model.Square && math.Abs(y) != 1 {
-			return fmt.Errorf("the %s loss needs labels of −1 and +1, and sample %d has %v", loss, first+int64(k), y)
-		}
+	if err := engine.CheckLabels(f.model.Model, first, b.Y); err != nil {
+		return err
 	}
 	b.Stride = count
 	if count%kernel.Tile == 0 {
@@ -115,12 +109,8 @@ func (f *Feed) fillGroups(b *Block) error {
 	f.sizes = f.sizes[:0]
 	for step := b.From; step < b.To; step++ {
 		size := f.schedule.Size(step)
-		if !(size >= 0 && size <= math.MaxFloat32) {
-			return fmt.Errorf("the schedule gives step %d the size %v: it must be finite and not negative",
-				step+1, size)
-		}
-		if m.Sphere > 0 && 2*m.Decay*m.Rate(model.ColumnW)*size >= 1 {
-			return fmt.Errorf("decay takes all of w at step %d, which leaves it no place on the sphere", step+1)
+		if err := engine.CheckStepSize(m.Model, step, size); err != nil {
+			return err
 		}
 		f.sizes = append(f.sizes, size)
 	}
@@ -128,23 +118,24 @@ func (f *Feed) fillGroups(b *Block) error {
 	if m.Temperature > 0 {
 		tau = f.tau(float64(b.To) * m.Epsilon)
 	}
-	if !(tau >= 0 && tau <= math.MaxFloat32) {
-		return fmt.Errorf("the temperature is %v at step %d: it must be finite and not negative", tau, b.To)
+	if err := engine.CheckTemperature(b.To-1, tau); err != nil {
+		return err
 	}
-	var groups [len(b.groups)]*Group
-	for column := range groups {
-		rate, onSphere := m.Rate(column), column == model.ColumnW && m.Sphere > 0
+	rates := [...]float64{kernel.RowA: f.rates.A, kernel.RowB: f.rates.B, kernel.RowW: f.rates.W}
+	var groups [len(rates)]*Group
+	for row, rate := range rates {
+		onSphere := row == kernel.RowW && m.Sphere > 0
 		switch {
 		case rate == 0:
-			groups[column] = &f.still
-		case column > 0 && rate == m.Rate(column-1) && !onSphere:
-			groups[column] = groups[column-1]
+			groups[row] = &f.still
+		case row > 0 && rate == rates[row-1] && !onSphere:
+			groups[row] = groups[row-1]
 		default:
-			groups[column] = &b.groups[column]
-			f.fill(groups[column], rate, tau, onSphere)
+			groups[row] = &b.groups[row]
+			f.fill(groups[row], rate, tau, onSphere)
 		}
 	}
-	b.A, b.B, b.W = groups[model.ColumnA], groups[model.ColumnB], groups[model.ColumnW]
+	b.A, b.B, b.W = groups[kernel.RowA], groups[kernel.RowB], groups[kernel.RowW]
 	return nil
 }
 

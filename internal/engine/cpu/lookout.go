@@ -8,7 +8,6 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/pilot"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // lookout is a part's share of the pilot.
@@ -42,7 +41,7 @@ func (p *part) lookAhead(tiles span) {
 	l, b := &p.lookout, p.blocks[1]
 	first, _ := p.tile(tiles.From)
 	largest := float32(0)
-	for _, a := range first.high[model.ColumnA*tileSize:][:tileSize] {
+	for _, a := range first.high[kernel.RowA*tileSize:][:tileSize] {
 		if a*a > largest {
 			largest = a * a
 		}
@@ -116,7 +115,7 @@ func (p *part) forecast(b *block.Block, tiles span) {
 // radialRow is a·σ′·⟨w,x⟩ for one sample.
 func radialRow(out, slopes, z []float32, t tile) {
 	out, slopes, z = out[:tileSize], slopes[:tileSize], z[:tileSize]
-	for lane, b := range t.high[model.ColumnB*tileSize:][:tileSize] {
+	for lane, b := range t.high[kernel.RowB*tileSize:][:tileSize] {
 		out[lane] = slopes[lane] * (z[lane] - b)
 	}
 }

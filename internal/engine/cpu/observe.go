@@ -8,6 +8,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -21,7 +22,7 @@ func (s *Shard) atRest() error {
 
 // Evaluate implements particles.Engine.
 func (s *Shard) Evaluate(ctx context.Context, first, count int, out *engine.Outcome) error {
-	if err := cmp.Or(s.atRest(), layout.CheckEvaluate(first, count)); err != nil {
+	if err := cmp.Or(s.atRest(), engine.CheckEvaluate(first, count)); err != nil {
 		return err
 	}
 	return s.ask(call{ctx: ctx, heldOut: span{From: first, To: first + count}}, float64(count)*s.stepSeconds, out)
@@ -75,7 +76,7 @@ func (s *Shard) Summarise(ctx context.Context) (total engine.Summary, err error)
 type columns [][tileSize]float64
 
 func (p *part) summarise(means []*formula.Formula) engine.Summary {
-	tally := engine.Tally{Summary: engine.Summary{Sums: make([]engine.Sum, len(means))}}
+	tally := engine.NewTally(len(means))
 	totals, variables := make([]float64, len(means)), make([]float64, model.VariableRow+p.model.Width())
 	values := make(columns, lastVariable(means)+1)
 	for slab := range p.slabs() {
@@ -169,20 +170,20 @@ func (t tile) project(rows []float64, lanes span, onto model.Projection) {
 		}
 		put()
 	}
-	for column := range model.ColumnW {
+	for column := range kernel.RowW {
 		t.column(column, &values)
 		put()
 	}
 	t.squaredNorms(&squares)
 	putNorms()
 	for _, j := range onto.Coordinates {
-		t.column(model.ColumnW+j, &values)
+		t.column(kernel.RowW+j, &values)
 		put()
 	}
 	for _, block := range onto.Blocks {
 		clear(squares[:])
 		for _, j := range block {
-			t.column(model.ColumnW+j, &values)
+			t.column(kernel.RowW+j, &values)
 			for lane, value := range &values {
 				squares[lane] += float64(value * value)
 			}

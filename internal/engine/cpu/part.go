@@ -1,15 +1,12 @@
 package cpu
 
 import (
-	"io"
-
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/engine/ledger"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // region is memory with a stretch for each tile.
@@ -112,19 +109,17 @@ func (p *part) open(draw bool) (err error) {
 	return nil
 }
 
-func (p *part) read(state io.Reader) error {
-	size := p.model.StateSize()
-	buffer := make([]byte, tileSize*size)
-	for index := range p.tiles() {
-		t, particles := p.tile(index)
-		values := buffer[:particles.Len()*size]
-		if _, err := io.ReadFull(state, values); err != nil {
+func (p *part) read(start engine.Start) error {
+	for chunk := range p.span.Chunks(p.model.Width()) {
+		state, err := start.StateOf(p.model.Model, chunk)
+		if err != nil {
 			return err
 		}
-		for lane := range particles.Len() {
-			for at := lane; at < len(t.high); at += tileSize {
-				t.high[at], t.low[at] = engine.GetValue(values)
-				values = values[engine.ValueBytes:]
+		for i := chunk.From - p.span.From; len(state) > 0; i++ {
+			t := tileAt(p.record, p.memory[stateRegion], i/tileSize)
+			for at := i % tileSize; at < len(t.high); at += tileSize {
+				t.high[at], t.low[at] = engine.GetValue(state)
+				state = state[engine.ValueBytes:]
 			}
 		}
 	}
@@ -137,7 +132,7 @@ func (p *part) inspect() {
 	p.features = span{From: 1, To: p.model.Data.Dim + 1}
 	for index := range p.tiles() {
 		t, particles := p.tile(index)
-		if p.model.Train.B || !engine.AllZero(t.high[model.ColumnB*tileSize:][:tileSize]) {
+		if p.model.Train.B || !engine.AllZero(t.high[kernel.RowB*tileSize:][:tileSize]) {
 			p.features.From = 0
 		}
 		for lane := range min(p.record.High, particles.Len()) {

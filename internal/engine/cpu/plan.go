@@ -5,7 +5,6 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // plan is what one call does to every tile. A tile goes through all of it while it is in the cache.
@@ -162,7 +161,7 @@ func (p *part) planClose(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}
 	if m.Train.A {
-		move.group, move.history, move.rows = b.A, kernel.ValueRow, span{From: model.ColumnA, To: model.ColumnB}
+		move.group, move.history, move.rows = b.A, kernel.ValueRow, span{From: kernel.RowA, To: kernel.RowB}
 		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4, b.Len()
 		p.plan.add(move)
 	}
@@ -185,7 +184,7 @@ func (p *part) planClose(b *block.Block, in buffers, residuals []float64) {
 // planMove moves the weights of some features.
 func (p *part) planMove(move task, features span, residuals []float64) {
 	b := move.block
-	move.rows, move.terms = span{From: model.ColumnB + features.From, To: model.ColumnB + features.To}, b.Len()
+	move.rows, move.terms = span{From: kernel.RowB + features.From, To: kernel.RowB + features.To}, b.Len()
 	if p.gates != nil {
 		move.terms = p.gates.Rows(b.Len())
 	}

@@ -5,13 +5,9 @@
 package cpu
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"runtime"
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -52,18 +48,16 @@ type call struct {
 	heldOut              span
 }
 
-// NewShard makes the particles of a span, which must be whole slabs. No threads means GOMAXPROCS, and no tier the best.
-func NewShard(trained *model.Model, particles span, start engine.Start, threads int, tier string) (*Shard, error) {
+// NewShard makes the particles of a span, which must be whole slabs.
+func NewShard(
+	trained *model.Model, particles span, start engine.Start, threads int, kernels *kernel.Set,
+) (*Shard, error) {
 	if err := layout.CheckShard(trained, particles, start); err != nil {
 		return nil, err
 	}
 	m := layout.Of(trained)
-	kernels, err := kernel.Named(tier)
-	if err != nil {
+	if err := m.Unsupported(); err != nil {
 		return nil, err
-	}
-	if threads <= 0 || threads > runtime.GOMAXPROCS(0) {
-		threads = runtime.GOMAXPROCS(0)
 	}
 	slabs := span{From: m.SlabAt(particles.From), To: m.SlabAt(particles.To)}
 	count := m.Parts(slabs, threads)
@@ -78,27 +72,14 @@ func NewShard(trained *model.Model, particles span, start engine.Start, threads 
 		s.parts[i] = newPart(m, own, start.Step, kernels, m.Policy(particles.Len(), s.threads, kernels))
 		errs[i] = s.parts[i].open(start.State == nil)
 	})
-	err = cmp.Or(errs...)
-	if err == nil && start.State != nil {
-		err = s.read(start.State)
+	err := cmp.Or(errs...)
+	for i := 0; err == nil && start.State != nil && i < count; i++ { // in order, since the state may be a stream
+		err = s.parts[i].read(start)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-func (s *Shard) read(state io.ReaderAt) error {
-	const bufferBytes = 1 << 20
-	size := s.model.StateSize()
-	section := io.NewSectionReader(state, int64(s.span.From)*int64(size), int64(s.span.Len())*int64(size))
-	reader := bufio.NewReaderSize(section, min(s.span.Len()*size, bufferBytes))
-	for _, p := range s.parts {
-		if err := p.read(reader); err != nil {
-			return fmt.Errorf("reading the starting particles: %w", err)
-		}
-	}
-	return nil
 }
 
 // Exchange implements particles.Engine.
@@ -129,9 +110,7 @@ func (s *Shard) ask(c call, seconds float64, out *engine.Outcome) error {
 			out.Labels, out.Sums = append(out.Labels[:0], p.out.Labels...), append(out.Sums[:0], p.out.Sums...)
 			out.Feedback = out.Feedback[:0]
 		default:
-			for k, sum := range p.out.Sums {
-				out.Sums[k].Merge(sum)
-			}
+			engine.MergeSums(out.Sums, p.out.Sums)
 		}
 		out.AddFeedback(p.out.Feedback)
 	}
@@ -147,6 +126,6 @@ func (s *Shard) Close() error {
 	for _, p := range s.parts {
 		p.release()
 	}
-	s.broken = errors.New("the shard is closed")
+	s.broken = engine.ErrClosed
 	return nil
 }

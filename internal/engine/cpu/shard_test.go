@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/engine/cpu"
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -15,7 +16,7 @@ import (
 
 func on(threads int, tier string) enginetest.Opener {
 	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
-		return cpu.NewShard(m, span, start, threads, tier)
+		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: tier})
 	}
 }
 
@@ -24,7 +25,7 @@ func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
 	for seed := range 36 {
 		enginetest.WithSeed(t, seed, func(t *testing.T) {
 			m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
-			tier := particles.Kernels()[seed%len(particles.Kernels())]
+			tier := kernel.Tiers[seed%len(kernel.Tiers)].Name
 			m.N = 2100 + 6*seed // several slabs
 			if m.Data.Dim <= 5 && m.BatchSize() <= 5 && m.Temperature == 0 {
 				m.N, m.Every, pace, tier = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
@@ -58,7 +59,7 @@ func TestEverySettingMatchesPlainLoopWithAPilot(t *testing.T) {
 		if piloted%3 == 0 {
 			m.Epsilon = 1e-9
 		}
-		tier := particles.Kernels()[seed%len(particles.Kernels())]
+		tier := kernel.Tiers[seed%len(kernel.Tiers)].Name
 		state, _ := enginetest.Train(t, m, on(0, tier).Whole(t, m), particles.Progress{})
 		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
 		if !(e < enginetest.Tolerance) {

@@ -16,13 +16,13 @@ func (t tile) start(m *model.Model, particles span) {
 	}
 	source := kernel.Source{Seed: m.StartSeed(), Purpose: kernel.Starts}
 	source.Normals(t.high, uint64(particles.From/tileSize*m.Width()))
-	for column, law := range []model.Law{model.ColumnA: m.Init.A, model.ColumnB: m.Init.B} {
+	for column, law := range []model.Law{kernel.RowA: m.Init.A, kernel.RowB: m.Init.B} {
 		for at := column * tileSize; at < (column+1)*tileSize; at++ {
 			t.high[at], t.low[at] = engine.Split(law.Draw(float64(t.high[at])))
 		}
 	}
 	factors := t.startFactors(m)
-	for at := model.ColumnW * tileSize; at < len(t.high); at += tileSize {
+	for at := kernel.RowW * tileSize; at < len(t.high); at += tileSize {
 		w := (*[tileSize]float32)(t.high[at:])
 		for lane := range w {
 			w[lane] *= factors[lane]

@@ -8,7 +8,6 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // workspace is the memory that a plan runs in.
@@ -134,7 +133,7 @@ func (p *part) runTask(t *task, tiles span) {
 func (p *part) multiply(b *block.Block, state, z []float32, tiles int, fetch kernel.Fetch) {
 	k := &p.work.product
 	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, b.Len(), p.features.Len(), fetch
-	k.In = &state[p.record.High+(model.ColumnB+p.features.From)*tileSize]
+	k.In = &state[p.record.High+(kernel.RowB+p.features.From)*tileSize]
 	k.InStride, k.InTile = kernel.RowBytes, 4*p.record.Size
 	k.Coef, k.CoefStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
 	k.Out, k.OutTile = &z[0], 4*p.floats[zRegion]
@@ -147,7 +146,7 @@ func (p *part) steps(t *task, v *view, tiles span) {
 	k.Coef, k.CoefStride, k.Scales, k.Turns = t.coef, t.coefStride, t.scales, t.turns
 	k.Z, k.ZTile, k.Terms = unsafe.SliceData(v.z), 4*p.floats[zRegion], 0
 	if p.opensInSteps(t.buffers) {
-		k.Terms, k.W = p.features.Len(), (model.ColumnB+p.features.From)*kernel.RowBytes
+		k.Terms, k.W = p.features.Len(), (kernel.RowB+p.features.From)*kernel.RowBytes
 		k.X, k.XStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
 	}
 	k.Slopes, k.SlopesTile = &v.history[0], 4*p.floats[historyRegion]
@@ -178,7 +177,7 @@ func (p *part) move(t *task, v *view, tiles span) {
 	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
 	if p.gates != nil {
-		k.A = (model.ColumnA - t.rows.From) * kernel.RowBytes
+		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
 		p.gates.Accumulate(k)
 	} else {
 		p.kernels.Accumulate(k)

@@ -4,7 +4,6 @@ import (
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 const tileSize = kernel.Tile
@@ -27,7 +26,7 @@ func (t tile) column(column int, dst *[tileSize]float64) {
 
 func (t tile) squaredNorms(norms *[tileSize]float64) {
 	*norms = [tileSize]float64{}
-	for at := model.ColumnW * tileSize; at < len(t.high); at += tileSize {
+	for at := kernel.RowW * tileSize; at < len(t.high); at += tileSize {
 		high, low := (*[tileSize]float32)(t.high[at:]), (*[tileSize]float32)(t.low[at:])
 		for lane := range norms {
 			value := float64(high[lane]) + float64(low[lane])

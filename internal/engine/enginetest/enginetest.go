@@ -5,6 +5,7 @@ import (
 	"context"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -82,9 +83,7 @@ func (f *fleet) Exchange(ctx context.Context, commit, tried, guess []float64, ou
 		if err := s.Exchange(ctx, commit, tried, guess, &own); err != nil {
 			return err
 		}
-		for k, sum := range own.Sums {
-			out.Sums[k].Merge(sum)
-		}
+		engine.MergeSums(out.Sums, own.Sums)
 		out.AddFeedback(own.Feedback)
 	}
 	return err

@@ -71,8 +71,8 @@ func (o observer) checkProjection(m *model.Model) {
 	projected := Must(o.engine.Project(o.Context(), span, onto))
 	for i := span.From; i < span.To; i++ {
 		row := o.network.Rows[i*m.Width():][:m.Width()]
-		w := row[model.ColumnW:]
-		want := []float64{row[model.ColumnA], row[model.ColumnB], floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])}
+		w := m.Layout().W.Of(row)
+		want := []float64{row[m.Layout().A.From], row[m.Layout().B.From], floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])}
 		if !floats.EqualApprox(projected[len(want)*(i-span.From):][:len(want)], want, 1e-12) {
 			o.Fatalf("seed %d: particle %d is projected wrongly", o.seed, i)
 		}
@@ -84,7 +84,7 @@ func (o observer) checkSummary(m *model.Model) {
 	var norms []float64
 	totals := make([]float64, len(means))
 	for row := range slices.Chunk(o.network.Rows, m.Width()) {
-		norms = append(norms, floats.Norm(row[model.ColumnW:], 2))
+		norms = append(norms, floats.Norm(m.Layout().W.Of(row), 2))
 		for i, mean := range means {
 			totals[i] += mean.At(model.MeanVariables(nil, row))
 		}

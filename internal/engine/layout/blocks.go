@@ -21,7 +21,8 @@ const freeBlockBytes, blockShare = 2 << 30, 0.75
 func (m Layout) withBestBlocks() Layout {
 	m.blockSteps, m.stride = 1, usualStride
 	// Noise leaves the span of the samples, and a batch's change of ‖w‖ does not follow from its z.
-	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) {
+	// The plain engine has no blocks.
+	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) || m.unsupported != nil {
 		return m
 	}
 	best, least := m, math.Inf(1)
@@ -71,7 +72,8 @@ func (m Layout) Turns() bool { return m.Sphere > 0 && m.blockSteps > 1 }
 
 // SplitsBias says whether b and w are both trained, but by different rules. Otherwise b is one more weight.
 func (m Layout) SplitsBias() bool {
-	return m.Train.B && m.Train.W && (m.Sphere > 0 || m.Rate(model.ColumnB) != m.Rate(model.ColumnW))
+	rates := m.GroupRates()
+	return m.Train.B && m.Train.W && (m.Sphere > 0 || rates.B != rates.W)
 }
 
 // JointFeatures is the range of 1, x1 … xd whose weights b, w1 … wd are trained together.

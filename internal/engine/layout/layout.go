@@ -5,7 +5,6 @@
 package layout
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -19,6 +18,7 @@ import (
 type Layout struct {
 	*model.Model
 	ramp, smooth bool
+	unsupported  error
 	// Roughly, for a standard normal z, the mean of σ′² and the deviation of σ.
 	squaredSlope, deviation float64
 	kink                    float64
@@ -31,12 +31,17 @@ type Layout struct {
 func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
 	l := Layout{Model: m, slowness: 1, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
+	_, l.unsupported = tabulate.Activation(m.Activation)
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
 		l.kink = sharpestKink(shape)
 	}
 	return l.withBestBlocks()
 }
+
+// Unsupported says why the vector and CUDA kernels cannot train the model, which leaves it to the plain engine.
+// It is nil if they can.
+func (m Layout) Unsupported() error { return m.unsupported }
 
 // Kink is the largest product of a jump in σ′ with σ′ beside it. It is 0 for a smooth unit.
 func (m Layout) Kink() float64 { return m.kink }
@@ -95,12 +100,6 @@ func CheckShard(m *model.Model, span model.Span, start engine.Start) error {
 	if err := m.Validate(); err != nil {
 		return err
 	}
-	if m.Epsilon == 0 {
-		return errors.New("an engine takes steps of SGD, so epsilon must be positive")
-	}
-	if _, err := tabulate.Activation(m.Activation); err != nil {
-		return err
-	}
 	l := Of(m)
 	inside := span.From >= 0 && span.From < span.To && span.To <= m.N
 	if !inside || l.SlabSpan(l.SlabAt(span.From), l.SlabAt(span.To)) != span {
@@ -122,15 +121,6 @@ func (m Layout) CheckExchange(step int64, commit, guess int) error {
 	}
 	if step+int64((commit+guess)/m.BatchSize()) > m.Steps {
 		return fmt.Errorf("the run has only %d steps", m.Steps)
-	}
-	return nil
-}
-
-// CheckEvaluate reports why no engine can evaluate these held-out samples.
-func CheckEvaluate(first, count int) error {
-	const most = 1 << 21
-	if first < 0 || first > math.MaxInt32 || count < 0 || count > most {
-		return fmt.Errorf("cannot evaluate %d held-out samples from %d: the limit is %d at a time", count, first, most)
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ const (
 	normalSeconds    = 7e-10 // to draw a normal and add it to a weight
 	CacheByteSeconds = 5e-12 // for a byte to or from the last-level cache
 	byteSeconds      = 4e-11 // and main memory
+
+	plainWeightSeconds = 2e-9 // what the plain engine spends in the place of a multiply-add,
+	plainUnitSeconds   = 1e-7 // and on the formula of a unit
 )
 
 const floatBytes = 4
@@ -128,7 +131,12 @@ func ByteSeconds(bytes float64) float64 {
 }
 
 // OpenSeconds is what one particle spends on one sample in finding ⟨w,x⟩.
-func (m Layout) OpenSeconds() float64 { return MultiplyAddSeconds * float64(m.Data.Dim) }
+func (m Layout) OpenSeconds() float64 {
+	if m.unsupported != nil {
+		return plainWeightSeconds * float64(m.Data.Dim)
+	}
+	return MultiplyAddSeconds * float64(m.Data.Dim)
+}
 
 // CloseSeconds is what one particle spends on one sample in moving its parameters.
 func (m Layout) CloseSeconds() float64 {
@@ -160,6 +168,9 @@ func (m Layout) WalkSeconds() float64 {
 }
 
 func (m Layout) unitSeconds() float64 {
+	if m.unsupported != nil {
+		return plainUnitSeconds
+	}
 	if m.smooth {
 		return smoothOperations * MultiplyAddSeconds
 	}

@@ -53,7 +53,8 @@ func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && sl
 
 // stiffness is about how far a block's steps move its last prediction, over the size of the residuals.
 func (m Layout) stiffness() float64 {
-	rate := max(m.Rate(model.ColumnA), m.Rate(model.ColumnB), m.Rate(model.ColumnW))
+	rates := m.GroupRates()
+	rate := max(rates.A, rates.B, rates.W)
 	overlap := math.Sqrt(float64(m.Data.Dim) * float64(m.BlockSamples()))
 	return m.Epsilon * rate * m.squaredSlope * overlap / float64(m.BatchSize())
 }

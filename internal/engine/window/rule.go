@@ -81,7 +81,7 @@ func (r *Rule) add(steps int64, blind bool, device Device) {
 		}
 	}
 	added.fixed, added.perTry = processorCost(m, added, device)
-	if device == Card {
+	if device == Card && m.Unsupported() == nil {
 		added.fixed, added.perTry = cardCost(m, steps)
 	}
 	r.rungs, r.tries = append(r.rungs, added), append(r.tries, added.calm)
