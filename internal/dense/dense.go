@@ -42,14 +42,19 @@ const (
 type Layer struct {
 	unit    kernel.Unit
 	kernels *kernel.Set
+	plain   func(z float64) (value, slope float64) // in the place of a unit, if no table holds the activation
 	crew    *team.Team
 }
 
 // New prepares an activation. With no crew, the caller does all the work, and may call from many goroutines at once.
 func New(activation model.Activation, crew *team.Team) (*Layer, error) {
-	unit, err := tabulate.Activation(activation)
+	shape, err := activation.Shape()
 	if err != nil {
 		return nil, err
+	}
+	unit, err := tabulate.Activation(activation)
+	if err != nil {
+		return &Layer{plain: shape.At, crew: crew}, nil //nolint:nilerr // the plain loops serve every activation
 	}
 	return &Layer{unit: unit, kernels: kernel.Tiers[0], crew: crew}, nil
 }
@@ -65,7 +70,7 @@ func NewCurve(shape model.Shape) (*Layer, error) {
 
 // With returns the layer on another crew.
 func (l *Layer) With(crew *team.Team) *Layer {
-	return &Layer{unit: l.unit, kernels: l.kernels, crew: crew}
+	return &Layer{unit: l.unit, kernels: l.kernels, plain: l.plain, crew: crew}
 }
 
 // Splined reports whether the activation is held as a spline.
@@ -80,6 +85,9 @@ func (l *Layer) Cost(particles, points, dim int) float64 {
 	case kernel.Spline:
 		each = splineCost
 	}
+	if l.plain != nil {
+		each = plainCost
+	}
 	each += float64(inputCost * float64(dim+1))
 	perParticle := float64(float64(points)*each) + float64(loadCost*float64(dim+model.ColumnW))
 	return float64(tilesFor(particles)*kernel.Tile) * perParticle
@@ -92,6 +100,10 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 	scale := 1.0
 	if weights == nil {
 		scale = 1 / float64(n)
+	}
+	if l.plain != nil {
+		l.plainPredict(out[:points.Len()], points, rows, weights, scale)
+		return
 	}
 	stretches := cut(points.chunks(), points.chunks()/jobChunks)
 	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
@@ -112,6 +124,10 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 
 // Gradient sets row i of out to Σₖ residuals[k]·∇σ*(xₖ;θᵢ), the gradient being in a, b and w.
 func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float64) {
+	if l.plain != nil {
+		l.plainGradient(out, points, rows, residuals)
+		return
+	}
 	width := points.width()
 	n := len(rows) / width
 	narrowed := make([]float32, points.Len())

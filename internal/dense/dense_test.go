@@ -66,7 +66,7 @@ func newLayer(t testing.TB, formula string, crew *team.Team) *Layer {
 }
 
 func TestAgainstThePlainLoop(t *testing.T) {
-	for _, formula := range []string{"3*relu(z)", "tanh(z)", "z^2-1", "gelu(z)"} {
+	for _, formula := range []string{"3*relu(z)", "tanh(z)", "z^2-1", "gelu(z)", "z*sin(z)"} {
 		shape, _ := model.Activation{Kind: model.Formula, Formula: formula}.Shape()
 		layer := newLayer(t, formula, nil)
 		for _, size := range [][3]int{{1, 1, 1}, {8, 2500, 3}, {70, 53, 784}, {4200, 7, 1}, {0, 5, 2}, {5, 0, 2}} {
