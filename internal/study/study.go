@@ -15,6 +15,7 @@ import (
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 // Options says how to compute. Of them only Window can change a result, and only by rounding.
@@ -84,11 +85,16 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 	return answer, err
 }
 
-// admit refuses, before any work, a run that the workers cannot hold.
+// admit refuses, before any work, a run that the workers cannot hold. It warns once if the plain engine is needed.
 func (s *Study) admit(ctx context.Context) error {
+	warned := false
 	for _, j := range s.jobs {
 		if j.Model.Flows() {
 			continue // it runs in this process
+		}
+		if reason := particles.Accelerated(&j.Model); reason != nil && !warned {
+			s.Log.Warn("training on the plain engine, which is far slower", zap.NamedError("because", reason))
+			warned = true
 		}
 		if err := s.Backend.Admit(ctx, &j.Model, j.whole); err != nil {
 			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, "network.particles", "%v", err))
