@@ -43,9 +43,21 @@ func compared(read func(*comparison) Record) func(context.Context, *Network) (Re
 	}
 }
 
+var couplingFigure = Figure{
+	Name: "coupling", Title: "The coupling",
+	Caption: "The mean and the largest distance from a particle to its tracer, over the particles that have one.",
+}
+
+var termsFigure = Figure{
+	Name: "coupling-terms", Title: "The three terms of the coupling",
+	Caption: "Sample noise separates SGD from population gradient descent, the time step separates that from its " +
+		"flow, and finite N separates the flow from the tracers.",
+}
+
 var couplings = []Quantity{
 	{
 		Name: Coupling, Symbol: "coupling", Kind: Distance,
+		Figure: couplingFigure,
 		Network: compared(func(c *comparison) Record {
 			mean, _ := c.between(c.first, c.Tracers)
 			return Record{Value: mean, LimitError: c.point.TracerError}
@@ -53,6 +65,7 @@ var couplings = []Quantity{
 	},
 	{
 		Name: CouplingMax, Symbol: "largest coupling", Kind: Distance,
+		Minor: true, Figure: couplingFigure,
 		Network: compared(func(c *comparison) Record {
 			_, largest := c.between(c.first, c.Tracers)
 			return Record{Value: largest, LimitError: c.point.TracerError}
@@ -60,6 +73,7 @@ var couplings = []Quantity{
 	},
 	{
 		Name: CouplingNoise, Symbol: "sample-noise term", Kind: Distance, Rank: 6, Order: &Order{Epsilon: 0.5},
+		Minor: true, Figure: termsFigure,
 		Network: compared(func(c *comparison) Record {
 			mean, _ := c.between(c.first, c.Descent)
 			return Record{Value: mean}
@@ -67,6 +81,7 @@ var couplings = []Quantity{
 	},
 	{
 		Name: CouplingTimeStep, Symbol: "time-step term", Kind: Distance, Rank: 6, Order: &Order{Epsilon: 1},
+		Minor: true, Figure: termsFigure,
 		Network: compared(func(c *comparison) Record {
 			mean, _ := c.between(c.Descent, c.Flow)
 			return Record{Value: mean}
@@ -74,6 +89,7 @@ var couplings = []Quantity{
 	},
 	{
 		Name: CouplingParticles, Symbol: "finite-N term", Kind: Distance, Rank: 6, Order: &Order{Particles: -0.5},
+		Minor: true, Figure: termsFigure,
 		Network: compared(func(c *comparison) Record {
 			mean, _ := c.between(c.Flow, c.Tracers)
 			return Record{Value: mean, LimitError: c.point.TracerError}
@@ -97,6 +113,10 @@ var betweenFunctions = []Quantity{
 	},
 	{
 		Name: FunctionDistance, Symbol: "function distance", Kind: Distance, Rank: 1,
+		Figure: Figure{
+			Name: "function-distance", Title: "The function distance",
+			Caption: "The root mean square, over the data, of the gap between the two predictions.",
+		},
 		ErrorColumn: "function_distance_se",
 		Network: compared(func(c *comparison) Record {
 			distance := c.functions.Distance
@@ -125,9 +145,13 @@ func WassersteinNames(key string) []string {
 // wasserstein declares W₁ and W₂ along the k-th coordinate of the limit.
 func wasserstein(k int, along Coordinate) []Quantity {
 	names := WassersteinNames(along.Key)
+	figure := Figure{
+		Name: "wasserstein-" + along.Key, Title: "Wasserstein distances between the laws of " + along.Symbol,
+	}
 	return []Quantity{
 		{
 			Name: names[0], Symbol: "W₁ of " + along.Symbol, Kind: Distance, Rank: 3, FloorColumn: "floor1_" + along.Key,
+			Minor: true, Figure: figure,
 			Network: compared(func(c *comparison) Record {
 				d := c.laws.Marginals[k]
 				return c.betweenLaws(d.W1, d.W1Floor, resolutionAt(d, d.W1Floor))
@@ -135,6 +159,7 @@ func wasserstein(k int, along Coordinate) []Quantity {
 		},
 		{
 			Name: names[1], Symbol: "W₂ of " + along.Symbol, Kind: Distance, Rank: 2, FloorColumn: "floor2_" + along.Key,
+			Minor: names[1] != NormW2, Figure: figure,
 			Network: compared(func(c *comparison) Record {
 				d := c.laws.Marginals[k]
 				return c.betweenLaws(d.W2, d.W2Floor, d.Resolution)
@@ -145,6 +170,10 @@ func wasserstein(k int, along Coordinate) []Quantity {
 
 var sliced = Quantity{
 	Name: SlicedW2, Symbol: "sliced W₂", Kind: Distance, Rank: 4, FloorColumn: "sliced_floor2",
+	Figure: Figure{
+		Name: "sliced-wasserstein", Title: "Sliced W₂ on the reduced space",
+		Caption: "The root mean square of W₂ over fixed directions.",
+	},
 	Network: compared(func(c *comparison) Record {
 		if c.seen.Sliced == nil {
 			return Absent

@@ -32,6 +32,10 @@ type Quantity struct {
 	ErrorColumn, FloorColumn string
 	// Rank orders the distances in a report, the least first.
 	Rank int
+	// Minor says that the report of a sweep only lists the distance's slopes, and gives it no figure or sentence.
+	Minor bool
+	// Figure is where the report of one run draws a distance. Without one, it gets a figure under its own Name.
+	Figure Figure
 	// Order is set for a distance that has a single cause, so that the theory gives it one power of N and one of ε.
 	Order *Order
 
@@ -41,6 +45,9 @@ type Quantity struct {
 	// under this Name, where it has them.
 	Limit func(context.Context, *Limit) (Record, error)
 }
+
+// Figure describes a figure that several distances may share. Name is the stem of its files.
+type Figure struct{ Name, Title, Caption string }
 
 // Order says that a distance is proportional to N^Particles · ε^Epsilon.
 type Order struct{ Particles, Epsilon float64 }

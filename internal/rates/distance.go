@@ -17,11 +17,14 @@ type Distance struct {
 	Errors
 	Order  *observe.Order // set for a single term of the coupling, which has no other term to hide it
 	OfMean bool           // it is the gap in one of the Means
+	// Minor and Figure are as the quantity declares them.
+	Minor  bool
+	Figure observe.Figure
 }
 
 func distanceOf(q observe.Quantity) Distance {
 	d := Distance{
-		Key: q.Name, Name: q.Symbol, Order: q.Order,
+		Key: q.Name, Name: q.Symbol, Order: q.Order, Minor: q.Minor, Figure: q.Figure,
 		Value: func(s Sample) float64 { return dropRounding(math.Abs(s.Records.Value(q.Name))) },
 		Errors: Errors{
 			Sampling: func(s Sample) float64 { return s.Records[q.Name].Error },

@@ -60,27 +60,6 @@ func progressAnswer(results *store.Results, g grid) []string {
 	return nil
 }
 
-// singleAnswer describes one run at its last observed time, or one limit that has no run.
-func (s *subject) singleAnswer(c *rates.Cell) []string {
-	samples := only(c.Samples, trained)
-	if len(samples) == 0 {
-		ofLimit := func(q rates.Quantity) rates.Reading { return q.Limit }
-		return slices.Concat([]string{capital(s.limitsEnd(c))}, s.meansAnswer(last(c.Samples)),
-			s.sinceAnswer(c.Samples, ofLimit, 5), staticAnswer(c))
-	}
-	end := last(samples)
-	answer := append(s.riskAnswer(c, len(samples)-1), s.meansAnswer(end)...)
-	if len(comparedOf([]rates.Sample{end})) == 0 || end.Limit == nil {
-		ofRun := func(q rates.Quantity) rates.Reading { return q.Run }
-		return append(answer, s.sinceAnswer(samples, ofRun, 3)...)
-	}
-	answer = append(answer, s.distanceAnswer(end)...)
-	if end.Run.Status == store.Finished {
-		answer = append(answer, staticAnswer(c)...)
-	}
-	return answer
-}
-
 // limitsAnswer says where each of several limits ends.
 func (s *subject) limitsAnswer(g grid) []string {
 	answer := each(g.drawn, func(c *rates.Cell) string { return "With " + cellName(c) + ", " + s.limitsEnd(c) })
@@ -96,114 +75,12 @@ func (s *subject) limitsEnd(c *rates.Cell) string {
 		exact(end.T), risk.Name, withError(risk.Limit(end), risk.Solver(end)))
 }
 
-// riskAnswer states a run's risk at its i-th observed time, and compares it with the limit's.
-func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
-	risk, at := s.risk(), cell.Samples[i]
-	when := fmt.Sprintf("After %s (t = %s)", count(at.Step, "step"), exact(at.T))
-	if s.flow {
-		when = "After flowing at ε = 0 to t = " + exact(at.T)
-	}
-	sentence := fmt.Sprintf("%s the network of %s has %s %s",
-		when, count(at.Run.N, "particle"), risk.Name, solved(risk.Run(at), risk.Sampling(at)))
-	if !comparedAt(cell, i) {
-		return []string{sentence + "."}
-	}
-	return s.verdictAnswer(sentence+",", compare(cell, i))
-}
-
-// meansAnswer states the final scores, and the experiment's own means.
-func (s *subject) meansAnswer(end rates.Sample) []string {
-	var answer []string
-	for _, q := range s.asked(rates.Means([]rates.Sample{end})) {
-		ofRun, ofLimit := q.Run(end), q.Limit(end)
-		name := "The " + q.Name
-		if q.Kind == observe.OwnMean {
-			name = "The mean " + q.Name
-		}
-		network, limit := solved(ofRun, q.Sampling(end)), solved(ofLimit, q.Solver(end))
-		switch {
-		case math.IsNaN(ofLimit):
-			answer = append(answer, fmt.Sprintf("%s is %s.", name, network))
-		case math.IsNaN(ofRun):
-			answer = append(answer, fmt.Sprintf("%s is %s.", name, limit))
-		default:
-			answer = append(answer, fmt.Sprintf("%s is %s, and %s has %s.", name, network, s.theLimit(), limit))
-		}
-	}
-	return answer[:min(len(answer), mostMeans)]
-}
-
 // asked keeps the quantities that only this experiment has, under their full names.
 func (s *subject) asked(means []rates.Quantity) []rates.Quantity {
 	return each(only(means, func(q rates.Quantity) bool { return q.Kind != observe.StandardMean }), s.quantity)
 }
 
-// sinceAnswer says where a run, or a limit, has come from.
-func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) rates.Reading, digits int) []string {
-	if len(samples) < 2 {
-		return nil
-	}
-	first, end := samples[0], last(samples)
-	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
-	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Name, write(s.risk(), first))
-	for _, q := range rates.Means(samples) {
-		if q.Kind == observe.StandardMean && write(q, first) != write(q, end) {
-			const since = "Since %s, %s has gone from %s to %s."
-			return []string{fmt.Sprintf(since, start, q.Name, write(q, first), write(q, end))}
-		}
-	}
-	return []string{"It began at " + start + "."}
-}
-
-func (s *subject) distanceAnswer(end rates.Sample) []string {
-	var answer []string
-	for _, d := range withKeys(s.distances(rates.Distances([]rates.Sample{end})), leadingKeys...) {
-		var sentence string
-		switch d.Key {
-		case observe.Coupling:
-			sentence = s.couplingAnswer(end)
-		case observe.FunctionDistance:
-			sentence = fmt.Sprintf("The function distance, the root mean square gap between the two predictions, is "+
-				"%s.",
-				solved(d.Value(end), d.Sampling(end)))
-		case observe.NormW2:
-			sentence = s.lawAnswer(d, end)
-		default:
-			continue
-		}
-		if d.Lost(end) {
-			const lost = "The %s is inconclusive: %s is within %d times %s, %s. To resolve it, %s."
-			value, noise := figure.Digits(d.Value(end), 2), figure.Digits(d.Noise(end), 2)
-			sentence = fmt.Sprintf(lost, d.Name, value, rates.Resolved, d.Cause(end), noise, d.Remedy(end))
-		}
-		answer = append(answer, sentence)
-	}
-	return append(answer, termsAnswer(end)...)
-}
-
 func (s *subject) mirrored() bool { return s.settings["init.mirror"] == "true" }
-
-func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
-	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Value(end)), s.theLimit())
-	if d.Floor == nil || !(d.Floor(end) > 0) {
-		return sentence + "."
-	}
-	draws := count(end.Run.N, "independent draw")
-	if s.mirrored() {
-		draws = count(end.Run.N/2, "mirrored pair")
-	}
-	return sentence + fmt.Sprintf(", %s times the %s that %s from the limit would give.",
-		ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), draws)
-}
-
-func (s *subject) couplingAnswer(end rates.Sample) string {
-	mean, largest, among := end.Records.Value(observe.Coupling), end.Records.Value(observe.CouplingMax), ""
-	if end.Traced < end.Run.N {
-		among = fmt.Sprintf(" of the first %d", end.Traced)
-	}
-	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
-		"the farthest%s lies %s away.", num(mean), s.theLimit(), among, num(largest))
-}
 
 // flowNoiseAnswer says so if a population flow had too few samples.
 func flowNoiseAnswer(runs []store.Run) []string {
@@ -216,35 +93,31 @@ func flowNoiseAnswer(runs []store.Run) []string {
 	if noise == 0 {
 		return nil
 	}
-	const noisy = "The population flow is not good to a tenth: even on the most samples, their noise is %s times the " +
+	const noisy = "The population flow is noisy: even with the most samples allowed, their noise is %s times the " +
 		"finite-N term, which therefore reads up to %s times too high. Fewer particles may get the exact drift."
 	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), figure.Digits(math.Hypot(1, noise), 3))}
 }
 
-func termsAnswer(end rates.Sample) []string {
-	epsilon := end.Run.Epsilon
-	if !end.Records.Has(observe.CouplingNoise) || epsilon == 0 {
-		return nil
+// caveats are sentences for the answer, if something is missing or a limit is short of its tolerance.
+func caveats(results *store.Results) []string {
+	var warnings []string
+	warn := func(format string, values ...any) { warnings = append(warnings, fmt.Sprintf(format, values...)) }
+	if results.Damaged > 0 {
+		warn("The folder's record has %s, so results may be missing here. Run the experiment's command again to "+
+			"recompute them.", count(results.Damaged, "damaged line"))
 	}
-	noise, step := end.Records.Value(observe.CouplingNoise), end.Records.Value(observe.CouplingTimeStep)
-	width := end.Records.Value(observe.CouplingParticles)
-	return []string{fmt.Sprintf(
-		"Taken apart, sample noise gives %s = %s √ε, the time step %s = %s ε, and finite N %s = %s/√N.",
-		num(noise), num(noise/math.Sqrt(epsilon)), num(step), num(step/epsilon),
-		num(width), num(width*math.Sqrt(float64(end.Run.N))))}
-}
-
-// staticAnswer says how far the limit ends above the least risk that any law can have, if that is known.
-func staticAnswer(c *rates.Cell) []string {
-	least, end := leastRisk(c), last(c.Samples)
-	above := rates.Risk().Limit(end) - least
-	if !present(above) {
-		return nil
+	if failed := only(results.Runs, func(r store.Run) bool { return r.LimitFailure != "" }); len(failed) > 0 {
+		warn("%s had no limit to compare with: %s.", count(len(failed), "run"), failed[0].LimitFailure)
 	}
-	excess := figure.Digits(max(above, 0), 2) + " above it"
-	if above < sure*rates.Risk().Solver(end) {
-		excess = "within its own error of that"
+	if short := only(results.Limits, func(l *store.Limit) bool { return !l.Converged }); len(short) > 0 {
+		inRisk, inMeans := worstErrors(short)
+		warn("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk "+
+			"and %s in the means; for more, %s.", num(short[0].Tolerance), inRisk, inMeans,
+			rates.SolverRemedy(short[0]))
 	}
-	const sentence = "The least risk over all laws is %s, and the limit ends %s."
-	return []string{fmt.Sprintf(sentence, figure.Digits(least, 5), excess)}
+	if held := only(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); len(held) > 0 {
+		warn("The limit was solved only as far as t = %s. "+
+			"Later times repeat the law there, and their error estimates allow for that.", num(held[0].Horizon))
+	}
+	return warnings
 }

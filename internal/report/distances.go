@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,11 +12,23 @@ import (
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-// leadingKeys are the distances that are worth a sentence and figures of their own.
-var leadingKeys = []string{observe.Coupling, observe.FunctionDistance, observe.NormW2, observe.SlicedW2, observe.RiskGap}
-
 func withKeys(distances []rates.Distance, keys ...string) []rates.Distance {
 	return only(distances, func(d rates.Distance) bool { return slices.Contains(keys, d.Key) })
+}
+
+// leading lists the distances that are worth a sentence and figures of their own in a sweep.
+func leading(g grid) []rates.Distance {
+	declared := only(g.Distances, func(d rates.Distance) bool { return !d.Minor && !d.OfMean })
+	ofMeans := only(g.Distances, func(d rates.Distance) bool { return d.OfMean })
+	return append(declared, ofMeans[:min(len(ofMeans), mostMeans)]...)
+}
+
+// isGap reports whether a distance is only the difference of two curves, which their own figure already shows.
+func isGap(d rates.Distance) bool { return d.OfMean || d.Key == observe.RiskGap }
+
+// mainDistances lists those that are drawn for each point of a grid.
+func mainDistances(distances []rates.Distance) []rates.Distance {
+	return only(distances, func(d rates.Distance) bool { return !d.Minor && !isGap(d) })
 }
 
 // distanceSection follows the distances through time.
@@ -35,9 +48,9 @@ func (s *subject) distanceSection(g grid) figure.Section {
 	return section
 }
 
-// distancesOfGrid gives each leading distance a figure, with a curve for each of a few points of the grid.
+// distancesOfGrid gives each main distance a figure, with a curve for each of a few points of the grid.
 func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
-	for _, d := range withKeys(g.Distances, observe.Coupling, observe.FunctionDistance, observe.NormW2, observe.SlicedW2) {
+	for _, d := range mainDistances(g.Distances) {
 		f := s.spreadFigure(d, fileName(d.Key), "time", s.time)
 		for k, c := range g.drawn {
 			estimates := make([]measure.Estimate, len(c.Samples))
@@ -55,42 +68,20 @@ func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
 	return figures
 }
 
-// distancesOfRun draws every distance of one run. Related distances share a figure, and any other gets its own.
+// distancesOfRun draws every distance of one run, each in the figure that it declares.
 func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Distance) (figures []figure.Figure) {
-	drawn := map[string]bool{observe.RiskGap: true} // it is drawn with its sign, beside the risk
-	draw := func(name, title, caption string, shown []rates.Distance) {
-		if len(shown) > 0 {
-			f := s.distanceFigure(samples, shown)
-			f.Name, f.Title, f.Caption = name, title, caption+f.Caption
-			figures = append(figures, f)
-		}
-		for _, d := range shown {
-			drawn[d.Key] = true
-		}
+	figureOf := func(d rates.Distance) observe.Figure {
+		return cmp.Or(d.Figure, observe.Figure{Name: d.Key, Title: capital(d.Name)})
 	}
-	end := last(samples)
-	draw("function-distance", "The function distance",
-		"The root mean square, over the data, of the gap between the two predictions.",
-		withKeys(distances, observe.FunctionDistance))
-	for _, c := range end.Limit.Coordinates {
-		draw(fileName("wasserstein", c.Key), "Wasserstein distances between the laws of "+c.Symbol, "",
-			withKeys(distances, "wasserstein2_"+c.Key, "wasserstein1_"+c.Key))
-	}
-	draw("sliced-wasserstein", "Sliced W₂ on the reduced space",
-		"The root mean square of W₂ over fixed directions.", withKeys(distances, observe.SlicedW2))
-	draw("coupling", "The coupling",
-		"The mean and the largest distance from a particle to its tracer, over "+count(traced(end), "particle")+".",
-		withKeys(distances, observe.Coupling, observe.CouplingMax))
-	if terms := only(distances, isTerm); len(terms) > 0 {
-		draw("coupling-terms", "The three terms of the coupling",
-			"Sample noise separates SGD from population gradient descent, the time step separates that from its "+
-				"flow, and finite N separates the flow from the tracers.",
-			append(withKeys(distances, observe.Coupling), terms...))
-	}
-	for _, d := range distances {
-		if !drawn[d.Key] && !d.OfMean {
-			draw(fileName(d.Key), capital(d.Name), "", []rates.Distance{d})
+	distances = only(distances, func(d rates.Distance) bool { return !isGap(d) })
+	for _, declared := range withoutRepeats(each(distances, figureOf)) {
+		shown := only(distances, func(d rates.Distance) bool { return figureOf(d) == declared })
+		if isTerm(shown[0]) {
+			shown = append(withKeys(distances, observe.Coupling), shown...)
 		}
+		f := s.distanceFigure(samples, shown)
+		f.Name, f.Title, f.Caption = fileName(declared.Name), declared.Title, declared.Caption+f.Caption
+		figures = append(figures, f)
 	}
 	return figures
 }
@@ -98,28 +89,26 @@ func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Dista
 // isTerm reports whether a distance is one of the terms into which the coupling is split.
 func isTerm(d rates.Distance) bool { return d.Order != nil }
 
-// traced is the number of particles that have a tracer.
-func traced(at rates.Sample) int {
-	if !at.Records.Has(observe.Coupling) {
-		return 0
-	}
-	return at.Traced
+// distanceColor tells the distances in one figure apart. It avoids the colour that stands for the limit.
+func distanceColor(i int) figure.Color {
+	colors := []figure.Color{figure.Blue, figure.Green, figure.Purple, figure.Amber, figure.Sky}
+	return colors[i%len(colors)]
 }
 
+// distanceFigure draws some distances of one run against time, each with its floor.
 func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Distance) figure.Figure {
 	times, log := timesOf(samples), slices.ContainsFunc(distances, isTerm) // the terms lie decades apart
 	f := figure.Figure{X: s.time, Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: log}}
-	colors := []figure.Color{figure.Blue, figure.Green, figure.Purple, figure.Amber}
 	var drawn []float64
 	hasFloors := false
 	for i, d := range distances {
-		values := each(samples, d.Value)
-		f.Add(figure.Line{Legend: d.Name, X: times, Y: values, Color: colors[i], Marks: true})
+		values, color := each(samples, d.Value), distanceColor(i)
+		f.Add(figure.Line{Legend: d.Name, X: times, Y: values, Color: color, Marks: true})
 		drawn = append(drawn, values...)
 		if d.Floor != nil && anyPositive(each(samples, d.Floor)) {
 			floors := each(samples, d.Floor)
 			f.Add(figure.Line{
-				Legend: "its floor", Series: "floor of " + d.Name, X: times, Y: floors, Color: colors[i], Dashed: true,
+				Legend: "its floor", Series: "floor of " + d.Name, X: times, Y: floors, Color: color, Dashed: true,
 			})
 			drawn, hasFloors = append(drawn, floors...), true
 		}
@@ -142,6 +131,7 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Dista
 	return f
 }
 
+// finalTable lists every distance of one run at its last observed time.
 func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 	table := figure.Table{Header: []string{"At t = " + exact(end.T), "Distance", "Its error"}}
 	floorOf := func(d rates.Distance) float64 {
@@ -160,7 +150,7 @@ func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 		if d.Lost(end) {
 			row[1], value = "inconclusive ("+figure.Digits(value, 2)+")", math.NaN()
 			const lost = "A distance under %d times its error is inconclusive. The error is that of sampling, which " +
-				"observe.risk_samples lessens, and the limit's own; for that, %s."
+				"more observe.risk_samples reduce, and the limit's own. To reduce that one, %s."
 			table.Caption = fmt.Sprintf(lost, rates.Resolved, rates.SolverRemedy(end.Limit))
 		}
 		if hasFloors {
@@ -169,10 +159,4 @@ func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 		table.Rows = append(table.Rows, row)
 	}
 	return table
-}
-
-// leading lists the distances that are worth a sentence and figures of their own in a sweep.
-func leading(g grid) []rates.Distance {
-	ofMeans := only(g.Distances, func(d rates.Distance) bool { return d.OfMean })
-	return append(withKeys(g.Distances, leadingKeys...), ofMeans[:min(len(ofMeans), mostMeans)]...)
 }

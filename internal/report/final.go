@@ -21,7 +21,7 @@ func (s *subject) finalSection(g grid) figure.Section {
 		return figure.Section{} // its sentences say the same
 	}
 	quantities := append(s.scores(g), ownMeans(g)...)
-	distances := withKeys(g.Distances, observe.Coupling, observe.FunctionDistance, observe.NormW2)
+	distances := mainDistances(g.Distances)
 	section := figure.Section{Heading: "At the final time", Tables: s.cellTable(g.sound(), quantities, distances)}
 	for _, key := range g.Keys {
 		shown := distances
@@ -123,7 +123,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 		if hasSeeds(line.Cells) {
 			f.Caption = "The mean over seeds."
 		}
-		if least := each(line.Cells, leastRisk); q.Key == "risk" && !allMissing(least) {
+		if least := each(line.Cells, leastRisk); q.Key == observe.Risk && !allMissing(least) {
 			curve := figure.Line{Series: joined("least over all laws", p.name), X: p.x, Y: least, Color: figure.Grey}
 			if len(f.Layers) == 0 {
 				curve.Legend = "least over all laws"

@@ -39,3 +39,13 @@ func allMissing(values []float64) bool { return !slices.ContainsFunc(values, pre
 func anyPositive(values []float64) bool {
 	return slices.ContainsFunc(values, func(x float64) bool { return x > 0 })
 }
+
+// withoutRepeats keeps the first of any items that are equal.
+func withoutRepeats[T comparable](items []T) (kept []T) {
+	for _, item := range items {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -90,16 +90,6 @@ func groupName(group *rates.Group) string {
 	return "ε ∝ " + cmp.Or(map[string]string{"−1": "1/N", "−0.5": "1/√N"}[num(group.Path)], "N^"+num(group.Path))
 }
 
-func withoutRepeats(words []string) []string {
-	var kept []string
-	for _, w := range words {
-		if !slices.Contains(kept, w) {
-			kept = append(kept, w)
-		}
-	}
-	return kept
-}
-
 // slopeTable lists every distance's slopes in one group, with the remarks on them as numbered notes.
 func slopeTable(g grid, group *rates.Group) figure.Table {
 	table := figure.Table{Header: []string{"Distance"}, Caption: "Log-log slopes at the final time."}

@@ -125,7 +125,7 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Distance, key
 			return figure.Figure{}
 		}
 		line := figure.Line{Legend: d.Name + ": slope " + signed(slope.Value), X: numbers(lines[0].Cells, key)}
-		line.Color = []figure.Color{figure.Blue, figure.Green}[i]
+		line.Color = distanceColor(i)
 		s.addSpread(&f, line, finals(lines[0].Cells, d.Value))
 		fitted := each(slope.Cells, func(c *rates.Cell) float64 { return c.Final(d.Value).Value() })
 		if i == 0 || stat.GeometricMean(fitted, nil) < stat.GeometricMean(heights, nil) {

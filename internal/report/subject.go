@@ -102,7 +102,7 @@ func (s *subject) theLimit() string {
 
 // quantity gives the risk and the accuracy on a file their full names.
 func (s *subject) quantity(q rates.Quantity) rates.Quantity {
-	if s.onFile() && (q.Key == "risk" || q.Key == observe.Accuracy) {
+	if s.onFile() && (q.Key == observe.Risk || q.Key == observe.Accuracy) {
 		q.Name = "training " + q.Name
 	}
 	return q
@@ -119,7 +119,7 @@ var meanTables = []string{"observe.particle_means", "observe.data_means"}
 
 // definition is a quantity's name, with its formula if the name does not tell.
 func (s *subject) definition(q rates.Quantity) string {
-	if q.Key == "risk" || q.Key == observe.TestRisk {
+	if q.Key == observe.Risk || q.Key == observe.TestRisk {
 		if loss, shared := s.loss(); shared {
 			return q.Name + " " + lossFormulas[loss]
 		}

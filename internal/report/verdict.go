@@ -36,7 +36,7 @@ type comparison struct {
 
 // comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
 func comparedAt(cell *rates.Cell, i int) bool {
-	return cell.Samples[i].State != nil && len(comparedOf(cell.Samples[i:i+1])) > 0
+	return cell.Samples[i].State != nil && cell.Samples[i].Compared()
 }
 
 // compare sets the mean risk of a point's runs against the limit's, at their i-th observed time.

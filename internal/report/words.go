@@ -20,16 +20,7 @@ func num(x float64) string { return figure.Number(x) }
 // exact writes a setting, such as N or a time, without rounding it visibly.
 func exact(x float64) string { return figure.Digits(x, 7) }
 
-// count writes "1 run" or "12 runs".
-func count[T int | int64](n T, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	if n%1000 != 0 {
-		return fmt.Sprintf("%d %s", n, noun)
-	}
-	return figure.Digits(float64(n), 17) + " " + noun
-}
+func count[T int | int64](n T, noun string) string { return figure.Count(n, noun) }
 
 // withError writes a value to as many digits as its error allows, and the error to two.
 func withError(value, err float64) string {

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
+)
+
+// singleAnswer describes one run at its last observed time, or one limit that has no run.
+func (s *subject) singleAnswer(c *rates.Cell) []string {
+	samples := only(c.Samples, trained)
+	if len(samples) == 0 {
+		ofLimit := func(q rates.Quantity) rates.Reading { return q.Limit }
+		return slices.Concat([]string{capital(s.limitsEnd(c))}, s.meansAnswer(last(c.Samples)),
+			s.sinceAnswer(c.Samples, ofLimit, 5), staticAnswer(c))
+	}
+	end := last(samples)
+	answer := append(s.riskAnswer(c, len(samples)-1), s.meansAnswer(end)...)
+	if !comparedAt(c, len(samples)-1) {
+		ofRun := func(q rates.Quantity) rates.Reading { return q.Run }
+		return append(answer, s.sinceAnswer(samples, ofRun, 3)...)
+	}
+	answer = append(answer, s.distanceAnswer(end)...)
+	if end.Run.Status == store.Finished {
+		answer = append(answer, staticAnswer(c)...)
+	}
+	return answer
+}
+
+// riskAnswer states a run's risk at its i-th observed time, and compares it with the limit's.
+func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
+	risk, at := s.risk(), cell.Samples[i]
+	when := fmt.Sprintf("After %s (t = %s)", count(at.Step, "step"), exact(at.T))
+	if s.flow {
+		when = "After flowing at ε = 0 to t = " + exact(at.T)
+	}
+	sentence := fmt.Sprintf("%s the network of %s has %s %s",
+		when, count(at.Run.N, "particle"), risk.Name, solved(risk.Run(at), risk.Sampling(at)))
+	if !comparedAt(cell, i) {
+		return []string{sentence + "."}
+	}
+	return s.verdictAnswer(sentence+",", compare(cell, i))
+}
+
+// meansAnswer states the final scores, and the experiment's own means.
+func (s *subject) meansAnswer(end rates.Sample) []string {
+	var answer []string
+	for _, q := range s.asked(rates.Means([]rates.Sample{end})) {
+		ofRun, ofLimit := q.Run(end), q.Limit(end)
+		name := "The " + q.Name
+		if q.Kind == observe.OwnMean {
+			name = "The mean " + q.Name
+		}
+		network, limit := solved(ofRun, q.Sampling(end)), solved(ofLimit, q.Solver(end))
+		switch {
+		case math.IsNaN(ofLimit):
+			answer = append(answer, fmt.Sprintf("%s is %s.", name, network))
+		case math.IsNaN(ofRun):
+			answer = append(answer, fmt.Sprintf("%s is %s.", name, limit))
+		default:
+			answer = append(answer, fmt.Sprintf("%s is %s, and %s has %s.", name, network, s.theLimit(), limit))
+		}
+	}
+	return answer[:min(len(answer), mostMeans)]
+}
+
+// sinceAnswer says where a run, or a limit, has come from.
+func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) rates.Reading, digits int) []string {
+	if len(samples) < 2 {
+		return nil
+	}
+	first, end := samples[0], last(samples)
+	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
+	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Name, write(s.risk(), first))
+	for _, q := range rates.Means(samples) {
+		if q.Kind == observe.StandardMean && write(q, first) != write(q, end) {
+			const since = "Since %s, %s has gone from %s to %s."
+			return []string{fmt.Sprintf(since, start, q.Name, write(q, first), write(q, end))}
+		}
+	}
+	return []string{"It began at " + start + "."}
+}
+
+// distanceAnswer states each main distance of one run.
+func (s *subject) distanceAnswer(end rates.Sample) []string {
+	var answer []string
+	for _, d := range mainDistances(s.distances(rates.Distances([]rates.Sample{end}))) {
+		value := solved(d.Value(end), d.Sampling(end))
+		sentence := fmt.Sprintf("The %s is %s.", d.Name, value)
+		switch d.Key {
+		case observe.Coupling:
+			sentence = s.couplingAnswer(end)
+		case observe.FunctionDistance:
+			sentence = "The function distance, the root mean square gap between the two predictions, is " + value + "."
+		case observe.NormW2:
+			sentence = s.lawAnswer(d, end)
+		case observe.SlicedW2:
+			continue // it would say much the same as the law of ‖w‖
+		}
+		if d.Lost(end) {
+			const lost = "The %s is inconclusive: %s is within %d times %s, %s. To resolve it, %s."
+			value, noise := figure.Digits(d.Value(end), 2), figure.Digits(d.Noise(end), 2)
+			sentence = fmt.Sprintf(lost, d.Name, value, rates.Resolved, d.Cause(end), noise, d.Remedy(end))
+		}
+		answer = append(answer, sentence)
+	}
+	return append(answer, termsAnswer(end)...)
+}
+
+func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
+	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Value(end)), s.theLimit())
+	if d.Floor == nil || !(d.Floor(end) > 0) {
+		return sentence + "."
+	}
+	draws := count(end.Run.N, "independent draw")
+	if s.mirrored() {
+		draws = count(end.Run.N/2, "mirrored pair")
+	}
+	return sentence + fmt.Sprintf(", %s times the %s that %s from the limit would give.",
+		ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), draws)
+}
+
+func (s *subject) couplingAnswer(end rates.Sample) string {
+	mean, largest, among := end.Records.Value(observe.Coupling), end.Records.Value(observe.CouplingMax), ""
+	if end.Traced < end.Run.N {
+		among = fmt.Sprintf(" of the first %d", end.Traced)
+	}
+	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
+		"the farthest%s lies %s away.", num(mean), s.theLimit(), among, num(largest))
+}
+
+func termsAnswer(end rates.Sample) []string {
+	epsilon := end.Run.Epsilon
+	if !end.Records.Has(observe.CouplingNoise) || epsilon == 0 {
+		return nil
+	}
+	noise, step := end.Records.Value(observe.CouplingNoise), end.Records.Value(observe.CouplingTimeStep)
+	width := end.Records.Value(observe.CouplingParticles)
+	return []string{fmt.Sprintf(
+		"Taken apart, sample noise gives %s = %s √ε, the time step %s = %s ε, and finite N %s = %s/√N.",
+		num(noise), num(noise/math.Sqrt(epsilon)), num(step), num(step/epsilon),
+		num(width), num(width*math.Sqrt(float64(end.Run.N))))}
+}
+
+// staticAnswer says how far the limit ends above the least risk that any law can have, if that is known.
+func staticAnswer(c *rates.Cell) []string {
+	least, end := leastRisk(c), last(c.Samples)
+	above := rates.Risk().Limit(end) - least
+	if !present(above) {
+		return nil
+	}
+	excess := figure.Digits(max(above, 0), 2) + " above it"
+	if above < sure*rates.Risk().Solver(end) {
+		excess = "within its own error of that"
+	}
+	const sentence = "The least risk over all laws is %s, and the limit ends %s."
+	return []string{fmt.Sprintf(sentence, figure.Digits(least, 5), excess)}
+}
