@@ -65,7 +65,7 @@ func (h hypercube) Quadrature(s Symmetry, n int, seed uint64) *Table {
 }
 
 // generators picks count bit patterns below size, a power of two. Each is the one that takes the most of the earlier
-// ones to cancel. All are odd, so the design holds −x with every x, and every odd function has mean exactly 0.
+// ones to cancel. So only products of many coordinates are averaged inexactly.
 func generators(count, size int, random *rand.Rand) []int {
 	const unreached = math.MaxUint8 - 1
 	fewest := make([]uint8, size) // how many generators it takes to make each pattern
@@ -77,8 +77,7 @@ func generators(count, size int, random *rand.Rand) []int {
 		// The search runs in a random order, which breaks ties.
 		first, stride := random.IntN(size), random.IntN(size)|1
 		for k := range size {
-			pattern := (first + k*stride) & (size - 1)
-			if pattern%2 == 1 && fewest[pattern] > fewest[picked[j]] {
+			if pattern := (first + k*stride) & (size - 1); fewest[pattern] > fewest[picked[j]] {
 				picked[j] = pattern
 			}
 		}
