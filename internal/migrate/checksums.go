@@ -13,6 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/npy"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -107,7 +108,7 @@ const meansAgreeTo = 1e-8
 func hasMeans(path string, run *store.Run, o store.Observation) bool {
 	layout := model.NewLayout(1, run.Dim)
 	var sumA, sumB, sumW1, sumNorm, sumNorm2 float64
-	for rows, err := range store.ReadParticles(path, run.N, layout.Width(), model.ChunkRows(layout.Width())) {
+	for rows, err := range npy.Read(path, run.N, layout.Width(), model.ChunkRows(layout.Width())) {
 		if err != nil {
 			return false
 		}

@@ -2,11 +2,14 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 
+	"github.com/meanfield/meanfield/internal/npy"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -77,6 +80,30 @@ func (f *Folder) FinalState(run *Run, width int) (particles.Start, error) {
 	dir, step := f.RunDir(run.Key), run.Summary.Steps
 	// A continuation that diverged has left the particles as a snapshot.
 	path := cmp.Or(Snapshots(dir)[step], f.particlesPath(run))
-	state := npyState{path, int64(len(npyHeader(run.N, width)))}
+	state := npyState{path, int64(len(npy.MatrixHeader(run.N, width)))}
 	return particles.Start{Step: step, State: state}, cmp.Or(run.CheckParticles(path, step), run.SeriesSums.Check(dir))
+}
+
+// npyState reads a file that npy.Write wrote as an engine's state, in which a number takes eight bytes too. It opens
+// the file for each read, since Windows cannot replace an open file.
+type npyState struct {
+	path   string
+	header int64 // bytes before the first number
+}
+
+// ReadAt implements io.ReaderAt.
+func (s npyState) ReadAt(state []byte, offset int64) (int, error) {
+	file, err := os.Open(s.path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	const float64Bytes = 8
+	skipped := offset % float64Bytes
+	values := make([]float64, (skipped+int64(len(state))+float64Bytes-1)/float64Bytes)
+	from := io.NewSectionReader(file, s.header+offset-skipped, float64Bytes*int64(len(values)))
+	if err := binary.Read(from, binary.LittleEndian, values); err != nil {
+		return 0, err
+	}
+	return copy(state, particles.EncodeRows(values)[skipped:]), nil
 }

@@ -15,8 +15,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"codeberg.org/sbinet/npyio/npy"
-
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -221,22 +219,6 @@ func TestCheckpointDetectsEveryDamagedByte(t *testing.T) {
 				t.Fatalf("damage at byte %d went unnoticed", i)
 			}
 		}
-	}
-}
-
-func TestParticlesReadBack(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "particles.npy")
-	check(t, WriteFile(path, Particles(3, 2, func(yield func([]float64, error) bool) {
-		_ = yield([]float64{1, 2, 3, 4}, nil) && yield([]float64{5, 0.1}, nil)
-	})))
-	data := contents(t, path)
-	reader, err := npy.NewReader(bytes.NewReader(data))
-	check(t, err)
-	var values []float64
-	check(t, reader.Read(&values))
-	if !slices.Equal(values, []float64{1, 2, 3, 4, 5, 0.1}) ||
-		!slices.Equal(reader.Header.Descr.Shape, []int{3, 2}) || len(data)%64 != 48 {
-		t.Errorf("%v: %v in %d bytes", reader.Header, values, len(data))
 	}
 }
 

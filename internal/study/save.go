@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/npy"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -58,7 +59,7 @@ func (r *runner) saveSnapshot(ctx context.Context, step int64) error {
 
 // asArray writes all the particles as a .npy file.
 func (r *runner) asArray(ctx context.Context) func(io.Writer) error {
-	return store.Particles(r.Model.N, r.Model.Width(), r.rows(ctx, r.Model.N))
+	return npy.Write(r.Model.N, r.Model.Width(), r.rows(ctx, r.Model.N))
 }
 
 // slowDisk is the bytes a second at which a checkpoint is taken to be written, until one has been timed.

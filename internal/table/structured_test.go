@@ -80,7 +80,7 @@ func TestFaultsOfStructuredArraysAreNamed(t *testing.T) {
 		{structuredNpy(3, `('u', '<f8'), ('u', '<f8'), ('v', '<f8')`, 1, four), "both named"},
 		{structuredNpy(3, `('u', '<c16'), ('v', '<f8')`, 1, four), `its type is "c16"`},
 		{structuredNpy(3, `('u', '|O'), ('v', '<f8')`, 1, four), "must be numbers, text"},
-		{structuredNpy(3, `('u', '<f8', (999999,))`, 1, four), "passes the limit"},
+		{structuredNpy(3, `('u', '<f8', (100001,))`, 1, make([]float64, 100_001)), "passes the limit"},
 		{structuredNpy(3, `('u', '|S1'), ('v', '|S1')`, 1, []byte("1M")), ErrText.Error()},
 	} {
 		if _, err := parse(c[0], Columns{}); err == nil || !strings.Contains(err.Error(), c[1]) {

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/meanfield/meanfield/internal/machine"
+	"github.com/meanfield/meanfield/internal/npy"
 )
 
 // Limits on one file.
@@ -138,7 +139,7 @@ func startsWith(r *bufio.Reader, magic string) bool {
 }
 
 func (s *source) table(want Columns) (*Table, error) {
-	if startsWith(s.Reader, npyMagic) {
+	if startsWith(s.Reader, npy.Magic) {
 		return s.arrayTable(want)
 	}
 	return s.textTable(want)

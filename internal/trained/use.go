@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/dense"
-	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/npy"
 	"github.com/meanfield/meanfield/internal/team"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -36,7 +36,7 @@ func (r *Result) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	points, width := dense.NewPoints(x, r.Dim), r.Dim+model.ColumnW
 	total, part := make([]float64, points.Len()), make([]float64, points.Len())
 	chunkRows := max(min(chunkNumbers/width, chunkTerms/len(x)), drawStride)
-	for rows, err := range store.ReadParticles(r.particles, r.n, width, chunkRows) {
+	for rows, err := range npy.Read(r.particles, r.n, width, chunkRows) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -62,7 +62,7 @@ func (r *Result) PredictLimit(ctx context.Context, x []float64) ([]float64, erro
 func (r *Result) Draws(ctx context.Context, count int, seed uint64, done func(int)) func(io.Writer) error {
 	width := r.Dim + model.ColumnW
 	size := max(chunkNumbers/width/drawStride, 1) * drawStride
-	return store.Particles(count, width, func(yield func([]float64, error) bool) {
+	return npy.Write(count, width, func(yield func([]float64, error) bool) {
 		for from := 0; from < count; from += size {
 			span := model.Span{From: from, To: min(from+size, count)}
 			if !yield(r.solution.Sample(ctx, r.T, seed, span)) {

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/meanfield/meanfield/internal/npy"
 )
 
 func npyFile(version byte, header string, order binary.ByteOrder, values any) string {
-	file := binary.LittleEndian.AppendUint32(append([]byte(npyMagic), version, 0), uint32(len(header)))
+	file := binary.LittleEndian.AppendUint32(append([]byte(npy.Magic), version, 0), uint32(len(header)))
 	if version == 1 {
 		file = file[:len(file)-2]
 	}
@@ -70,8 +72,8 @@ func TestArrayFaultsAreNamed(t *testing.T) {
 		{plainNpy("<f8", "(3, 3)", six[:5]), "cut short"},
 		{plainNpy("<f8", "(99999999999999999999999, 3)", six), "cut short"},
 		{packed(plainNpy("<f8", "(99999999999999999999999, 3)", six)), "too many rows"},
-		{npyMagic + "\x02\x00\xff\xff\xff\xff{", "header claims 4294967295 bytes"},
-		{npyMagic + "\x01\x00\x02\x00{}", "not a .npy file"},
+		{npy.Magic + "\x02\x00\xff\xff\xff\xff{", "header claims 4294967295 bytes"},
+		{npy.Magic + "\x01\x00\x02\x00{}", "not a .npy file"},
 	} {
 		if _, err := parse(c[0], Columns{}); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("got %v, want %q", err, c[1])
