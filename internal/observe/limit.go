@@ -22,12 +22,8 @@ type Limit struct {
 func (s Setup) LimitRecords(ctx context.Context, solved *compare.Limit, i int) (Records, error) {
 	l, point := &Limit{Setup: s, Solved: solved, Index: i}, solved.Points[i]
 	records := Records{}
-	records.put(Risk, Record{Value: point.Risk, Error: point.RiskError})
-	for j, mean := range s.Model.Means() {
-		records.put(mean.Name, Record{Value: point.Means[j], Error: point.MeanErrors[j]})
-	}
-	for j, mean := range s.Model.DataMeans {
-		records.put(mean.Name, Record{Value: point.DataMeans[j], Error: point.DataMeanErrors[j]})
+	for name, estimate := range point.Values {
+		records.put(name, Record{Value: estimate.Value, Error: estimate.Error})
 	}
 	isFinite := records.Has(Risk)
 	for _, mean := range model.StandardMeans {

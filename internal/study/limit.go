@@ -111,9 +111,12 @@ func (l *sharedLimit) load() *limit.Solution {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.recorded {
 		l.study.Log.Warn("the stored limit cannot be read, so it is solved again", zap.Error(err))
 	}
-	// A standard mean that was added since the solution was stored is NaN in it.
+	// A standard mean that was added since the solution was stored is absent from it.
 	serves := func(p limit.Point, t float64) bool {
-		return p.T == t && !slices.ContainsFunc(p.Means[:len(model.StandardMeans)], math.IsNaN)
+		return p.T == t && !slices.ContainsFunc(model.StandardMeans, func(mean model.Mean) bool {
+			_, found := p.Values[mean.Name]
+			return !found
+		})
 	}
 	if err != nil || !slices.EqualFunc(solution.Points, l.run.Times(), serves) {
 		return nil

@@ -84,8 +84,12 @@ func (l *Limit) momentAt(ctx context.Context, i int) (*moment, error) {
 		if now.state != nil {
 			now.offset, err = now.state.RiskOffset(ctx)
 		}
-		for j, value := range now.point.DataMeans {
-			now.means = append(now.means, Estimate{value, now.point.DataMeanErrors[j]})
+		for _, mean := range l.Model().DataMeans {
+			own, found := now.point.Values[mean.Name]
+			if !found {
+				own.Value = math.NaN()
+			}
+			now.means = append(now.means, Estimate{own.Value, own.Error})
 		}
 		if err != nil || l.options.Classes == nil {
 			return now, err

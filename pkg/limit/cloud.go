@@ -44,7 +44,7 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 			clouds[i] = Cloud{to.project(law.Rows), law.Weights, normError}
 		}
 	}
-	if s.fine.GridPoints > 0 {
+	if s.fine.Nodes.Kind == gridNodes {
 		stops = stops[:s.offerGrids(job, stops, size, offer)]
 	}
 	exact := !s.symmetric() && size >= s.model.N

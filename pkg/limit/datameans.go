@@ -32,11 +32,9 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 		for j := range formulas {
 			first, last := values[0][j], values[len(values)-1][j]
 			mean, law := (first+last)/2, max(point.RiskError, point.MeanError, policy.PredictionError)
-			point.DataMeans = append(point.DataMeans, mean)
-			point.DataMeanErrors = append(point.DataMeanErrors,
-				policy.RandomMargin*math.Abs(first-last)+policy.GeometricMargin*law*max(1, math.Abs(mean)))
+			estimate := policy.RandomMargin*math.Abs(first-last) + policy.GeometricMargin*law*max(1, math.Abs(mean))
 			if math.Abs(mean) < math.Inf(1) {
-				point.Values[s.model.DataMeans[j].Name] = Estimate{mean, point.DataMeanErrors[j]}
+				point.Values[s.model.DataMeans[j].Name] = Estimate{mean, estimate}
 			}
 		}
 	}

@@ -18,11 +18,12 @@ import (
 type history struct {
 	*setting
 	run
+	pass  // the one of the run's Passes that is replayed
 	moves *transport.Dynamics
 	// general is the same field, for particles that need not share the nodes' bias.
 	general field.Field
-	breaks  []float64 // the times u from which a replay can start
-	coarse  *history  // of a grid
+	breaks  []float64  // the times u from which a replay can start
+	others  []*history // of the run's further Passes
 
 	lock   sync.Mutex
 	kept   map[int]field.Nodes // the run's own law at every stride-th break, and at the last one used
@@ -42,26 +43,24 @@ func (s *Solution) open(job *work.Job, fine run, quick *run) {
 }
 
 func newHistory(job *work.Job, s *setting, r run) *history {
-	h := &history{setting: s, run: r, moves: s.build(job, r.Field), breaks: []float64{0}, kept: map[int]field.Nodes{}}
+	h := newPassHistory(job, s, r, r.Passes[0])
+	for _, other := range r.Passes[1:] {
+		h.others = append(h.others, newPassHistory(job, s, r, other))
+	}
+	return h
+}
+
+func newPassHistory(job *work.Job, s *setting, r run, p pass) *history {
+	h := &history{setting: s, run: r, pass: p, moves: s.build(job, r.Field), kept: map[int]field.Nodes{}}
+	h.breaks = append([]float64{0}, p.Ends...)
 	h.general = h.moves.Field.AnyBias()
-	r.Path.Attach(h.moves)
+	p.Path.Attach(h.moves)
 	// Scattered nodes are drawn again when they are wanted, which spares the room.
-	if r.Scattered > 0 {
-		r.Path.Start = field.Nodes{}
-		if r.Path.Forgetful {
-			r.Path.Start = s.weighted(r.Scattered)
+	if r.Nodes.Kind == sampledNodes {
+		p.Path.Start = field.Nodes{}
+		if p.Path.Forgetful {
+			p.Path.Start = s.weighted(r.Nodes.Size)
 		}
-	}
-	if s.diffuses() {
-		h.breaks = append(h.breaks, r.Ends...)
-	} else {
-		for _, leg := range r.Path.Legs {
-			h.breaks = append(h.breaks, leg.Step.To)
-		}
-	}
-	if r.CoarsePath != nil {
-		r.Path, r.Ends, r.CoarsePath = r.CoarsePath, r.CoarseEnds, nil
-		h.coarse = newHistory(job, s, r)
 	}
 	h.stride = 1 + len(h.breaks)*h.nodeCount()*s.space.Width()/policy.Record
 	return h
@@ -70,20 +69,20 @@ func newHistory(job *work.Job, s *setting, r run) *history {
 // nodeCount is about the number of nodes in the history's own law.
 func (h *history) nodeCount() int {
 	switch {
-	case h.GridPoints > 0:
-		return int(math.Pow(float64(h.GridPoints), float64(len(h.gridColumns()))))
-	case h.Scattered == 0:
-		return len(h.Path.Start.Weights)
+	case h.Nodes.Kind == gridNodes:
+		return int(math.Pow(float64(h.Nodes.Size), float64(len(h.gridColumns()))))
+	case h.Nodes.Kind == quadratureNodes:
+		return h.Nodes.Size
 	// Other nodes than the solver's own lack the feedback that corrects theirs, and a large α would show that.
 	case h.Path.Forgetful || !h.symmetric() || h.model.Alpha() > 1:
-		return h.Scattered
+		return h.Nodes.Size
 	}
-	return min(h.Scattered, policy.StateNodes)
+	return min(h.Nodes.Size, policy.StateNodes)
 }
 
 // firstLaw is that law at time 0. Do not change it.
 func (h *history) firstLaw() field.Nodes {
-	if h.Scattered == 0 {
+	if h.Nodes.Kind != sampledNodes {
 		return h.Path.Start
 	}
 	return h.weighted(h.nodeCount())
@@ -100,12 +99,12 @@ func (h *history) breakBefore(u float64) int {
 
 // lawAt returns the law at the time u. That of a grid is extrapolated as its risk is, and has some negative weights.
 func (h *history) lawAt(job *work.Job, u float64) field.Nodes {
-	law := h.replayTo(job, u)
-	if h.coarse == nil {
-		return law
+	law := h.replayTo(job, u).Times(h.Weight)
+	for _, other := range h.others {
+		part := other.replayTo(job, u).Times(other.Weight)
+		law = field.Nodes{Rows: append(law.Rows, part.Rows...), Weights: append(law.Weights, part.Weights...)}
 	}
-	fine, coarse := law.Times(1-coarseWeight), h.coarse.replayTo(job, u).Times(coarseWeight)
-	return field.Nodes{Rows: append(fine.Rows, coarse.Rows...), Weights: append(fine.Weights, coarse.Weights...)}
+	return law
 }
 
 // replayTo returns the run's own law. It goes from break to break, so what was kept does not change the bits.

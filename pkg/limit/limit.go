@@ -129,7 +129,8 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	result, err := refine.Run(job, parameters, goal, func() (refine.Table, run, error) {
 		values, r, err := solveOnce()
 		// Two samples, of the data or of the start, can agree in their means by chance. So they are not kept.
-		if err == nil && !p.summed() && r.Scattered == 0 && isFinite(entries(values, controlled(), len(p.stops)-1)) {
+		deterministic := !p.summed() && r.Nodes.Kind != sampledNodes
+		if err == nil && deterministic && isFinite(entries(values, controlled(), len(p.stops)-1)) {
 			coarse = coarse.with(p, values, r)
 		}
 		return values, r, err

@@ -132,10 +132,10 @@ func TestGivenParticlesMeetTheTolerance(t *testing.T) {
 // The general solver's rows and scattered nodes against the reduced solver, on a problem that suits both.
 func TestGeneralSolverAgreesWithReduced(t *testing.T) {
 	m, times := newModel(gaussian(8, "relu(x1) - x2"), relu, "abw", 1, withA(model.Signs, 0.3, 1)), []float64{0, 0.5}
-	want, _ := quantities(solve(t, m, times, Options{Tolerance: 1e-4}).Points[1])
+	want, _ := quantities(solve(t, m, times, Options{Tolerance: 1e-4}), 1)
 	m.Data.Target += " + 1e-4*(abs(x3) + abs(x4)*x5 + abs(x6)*abs(x7)*x8)"
 	s := solve(t, m, times, Options{Effort: 0.02})
-	got, errors := quantities(s.Points[1])
+	got, errors := quantities(s, 1)
 	if s.Solver != "general" || slices.Max(errors[:]) > 0.1 {
 		t.Fatalf("%s solver, errors %v", s.Solver, errors)
 	}

@@ -13,8 +13,9 @@ import (
 // nodes is a quadrature of ρ₀ with knobs for its accuracy.
 type nodes struct {
 	knobs []*refine.Parameter
-	// make also returns a mesh, if that goes on refining during the run, or else their number if they are scattered.
-	make func() (law field.Nodes, mesh *transport.Mesh, scattered int)
+	kind  nodeKind
+	// make returns the nodes at the parameters' current levels. If it returns a mesh, that adds nodes during the run.
+	make func() (field.Nodes, *transport.Mesh)
 }
 
 func (p *problem) nodes() nodes {
@@ -60,19 +61,19 @@ func (p *problem) scatteredNodes() nodes {
 	if p.symmetric() {
 		count.Convergence = refine.Sampling{Dimension: p.start.Dimension()}
 	}
-	return nodes{[]*refine.Parameter{count}, func() (field.Nodes, *transport.Mesh, int) {
-		return p.weighted(count.Value()), nil, count.Value()
+	return nodes{[]*refine.Parameter{count}, sampledNodes, func() (field.Nodes, *transport.Mesh) {
+		return p.weighted(count.Value()), nil
 	}}
 }
 
 func (p *problem) meshNodes(axes int) nodes {
 	knob, plan := refine.UpTo(policy.MeshTurns), policy.Meshes[axes-1]
-	return nodes{[]*refine.Parameter{knob}, func() (field.Nodes, *transport.Mesh, int) {
+	return nodes{[]*refine.Parameter{knob}, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
 		level, atoms := float64(knob.Level), len(p.start.Axes)-axes
 		most := min(int(plan.Nodes*math.Pow(plan.Growth, level))<<atoms, policy.RuleNodes)
 		points := plan.Points + plan.MorePoints*knob.Level
 		mesh, law := p.start.NewMesh(points, plan.Threshold*math.Pow(plan.Fall, level), most)
-		return law, mesh, 0
+		return law, mesh
 	}}
 }
 
@@ -92,11 +93,11 @@ func (p *problem) tensorNodes() nodes {
 			knobs = append(knobs, refine.Sequence(policy.AxisPoints, fall, nil))
 		}
 	}
-	return nodes{knobs, func() (field.Nodes, *transport.Mesh, int) {
+	return nodes{knobs, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
 		points := make([]int, len(knobs))
 		for i, knob := range knobs {
 			points[i] = knob.Value()
 		}
-		return p.start.Tensor(points), nil, 0
+		return p.start.Tensor(points), nil
 	}}
 }

@@ -44,10 +44,10 @@ func (s *setting) gridColumns() []int {
 
 // medium returns what holds a run's own law.
 func (s *setting) medium(d *transport.Dynamics, r run) diffuse.Medium {
-	if r.GridPoints > 0 {
-		return diffuse.NewGrid(d, s.gridColumns(), r.GridPoints)
+	if r.Nodes.Kind == gridNodes {
+		return diffuse.NewGrid(d, s.gridColumns(), r.Nodes.Size)
 	}
-	return diffuse.Langevin{Dynamics: d, Seed: uint64(r.Scattered), Matched: true}
+	return diffuse.Langevin{Dynamics: d, Seed: uint64(r.Nodes.Size), Matched: true}
 }
 
 // splitting returns the integration that an observer's run takes.
@@ -70,7 +70,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 		if err != nil {
 			return nil, run{}, err
 		}
-		o.run.GridPoints = points.Value()
+		o.run.Nodes = nodeSet{gridNodes, points.Value()}
 		control := p.control(time.Level + 1)
 		control.Steps = 1
 		noisy, start := p.splitting(o, control), p.gridStart(points)
@@ -84,18 +84,20 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 			}
 		}
 		coarse, fine := refine.Table{}, refine.Table{}
+		long, short := pass{Weight: coarseWeight}, pass{Weight: 1 - coarseWeight}
 		if plan == nil {
-			o.run.CoarsePath, plan, err = noisy.Plan(job, start, policy.FirstFineness, into(coarse))
+			long.Path, plan, err = noisy.Plan(job, start, policy.FirstFineness, into(coarse))
 		} else {
-			o.run.CoarsePath, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), into(coarse))
+			long.Path, err = noisy.Do(job, start, diffuse.Halve(plan, time.Level), into(coarse))
 		}
 		if err != nil {
 			return nil, run{}, err
 		}
-		o.run.CoarseEnds, o.run.Ends = diffuse.Halve(plan, time.Level), diffuse.Halve(plan, time.Level+1)
-		o.run.Path, err = noisy.Do(job, start, o.run.Ends, into(fine))
+		long.Ends, short.Ends = diffuse.Halve(plan, time.Level), diffuse.Halve(plan, time.Level+1)
+		short.Path, err = noisy.Do(job, start, short.Ends, into(fine))
+		o.run.Passes = []pass{short, long}
 		table := fine.Map(func(name string, i int) float64 {
-			return (1-coarseWeight)*fine[name][i] + coarseWeight*coarse[name][i]
+			return short.Weight*fine[name][i] + long.Weight*coarse[name][i]
 		})
 		for i, risk := range table[riskName] {
 			table[riskName][i] = max(risk, 0)
@@ -132,17 +134,18 @@ func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 		if err != nil {
 			return nil, run{}, err
 		}
-		o.run.Scattered = p.copies(count.Value())
+		o.run.Nodes = nodeSet{sampledNodes, p.copies(count.Value())}
 		steps, turns := policy.NoisySteps, float64(count.Level)
 		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
 		noisy := p.splitting(o, ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps})
 		noisy.Tolerance = policy.SplitTolerance * tolerance
 		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), refine.Table{}
-		start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Scattered).Rows })
+		start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Nodes.Size).Rows })
 		look := func(i int, law field.Nodes) {
 			o.observe(job, table, i, snapshot{nodes: law, smooth: law, start: start})
 		}
-		o.run.Path, o.run.Ends, err = noisy.Plan(job, p.weighted(o.run.Scattered), fineness, look)
+		path, ends, err := noisy.Plan(job, p.weighted(o.run.Nodes.Size), fineness, look)
+		o.run.Passes = []pass{{Path: path, Ends: ends, Weight: 1}}
 		return table, o.run, err
 	}
 }

@@ -124,7 +124,7 @@ func TestLangevinEstimatesCoverClosedForms(t *testing.T) {
 			t.Errorf("seed %d: solver %s", seed, s.Solver)
 		}
 		for i, point := range s.Points {
-			got, errors := quantities(point)
+			got, errors := quantities(s, i)
 			for q := range got {
 				if math.Abs(got[q]-want[i][q]) > errors[q] {
 					t.Errorf("seed %d, t = %g, quantity %d: %g ± %.1e, want %g", seed, point.T, q, got[q], errors[q],

@@ -189,7 +189,7 @@ func TestAgainstPlainSolver(t *testing.T) {
 			dim := m.Data.Dim
 			want := plainLimit(m, plainSamples(m.Data, 64/dim), plainStart(m, 30/dim), end, 8)
 			s := solve(t, m, []float64{0, end}, Options{Effort: 0.02})
-			got, errors := quantities(s.Points[1])
+			got, errors := quantities(s, 1)
 			for q := range want {
 				if math.Abs(got[q]-want[q]) > min(errors[q], 1e-5)+plainError {
 					t.Errorf("%+v\n%s solver, quantity %d: %.9f ± %.1e, want %.9f", m, s.Solver, q, got[q],

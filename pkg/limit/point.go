@@ -24,9 +24,6 @@ type Point struct {
 	// PredictionError is the root mean square error of ŷ over the data, and TracerError the mean error of a tracer.
 	// The other errors include a safety margin. These two are typical values, as a standard error is.
 	PredictionError, TracerError float64
-
-	Means, MeanErrors         []float64 // in the order of the model's Means; NaN where one is not finite
-	DataMeans, DataMeanErrors []float64 // in the order of the model's DataMeans
 }
 
 // newPoint returns the point that has the given values.
@@ -56,7 +53,6 @@ func (p *problem) pointAt(i int, values, errs refine.Table) Point {
 	}
 	point := newPoint(p.times[i], estimates)
 	point.PredictionError, point.TracerError = p.typicalErrors(values, errs, i, point.MeanError)
-	point.Means, point.MeanErrors = entries(values, meanNames(p.model.Means()), i), entries(errs, meanNames(p.model.Means()), i)
 	return point
 }
 

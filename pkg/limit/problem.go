@@ -26,23 +26,6 @@ type problem struct {
 	tests       *testPoints // nil if the errors of predictions and tracers are not wanted
 }
 
-// run is what a solution keeps of one run of a solver: enough to move any particle along it.
-type run struct {
-	Field     field.Stored
-	Sampled   bool
-	Path      *transport.Path
-	Scattered int         // if set, the path's own nodes are so many scattered ones
-	Fitted    [][]float64 // at each time, ŷ on the rows of a file
-	Spent     float64     // on all runs
-
-	// With noise.
-	Ends       []float64 // of the steps
-	GridPoints int       // 0 for stochastic particles
-	// A grid's run with steps twice as long, which cancels the second-order error of its own.
-	CoarsePath *transport.Path
-	CoarseEnds []float64
-}
-
 // solveFunc runs once, at the levels that the knobs have.
 type solveFunc = func() (refine.Table, run, error)
 
@@ -119,13 +102,14 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 		name = "reduced"
 	}
 	return name, slices.Concat(nodes.knobs, p.data.knobs(), []*refine.Parameter{time}), func() (refine.Table, run, error) {
-		law, mesh, scattered := nodes.make()
-		if float64(len(law.Rows)) > max(policy.NodeNumbers, float64(len(p.model.Init.Rows))) && scattered == 0 {
+		law, mesh := nodes.make()
+		most := max(policy.NodeNumbers, len(p.model.Init.Rows))
+		if nodes.kind == quadratureNodes && len(law.Rows) > most {
 			return nil, run{}, work.ErrSpent
 		}
 		job.Spent += policy.NodeCost * float64(len(law.Rows))
 		table, r, err := p.flow(job, law, mesh, time.Level)
-		r.Scattered = scattered
+		r.Nodes.Kind = nodes.kind
 		return table, r, err
 	}
 }
@@ -142,11 +126,17 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, lev
 	}
 	table := refine.Table{}
 	flow := transport.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
-	o.run.Path, err = flow.Do(job, law, func(i int, now field.Nodes) {
+	path, err := flow.Do(job, law, func(i int, now field.Nodes) {
 		o.observe(job, table, i, snapshot{nodes: now, smooth: now, start: start})
 	})
-	if err == nil {
-		p.tests.trace(job, o.run.Path, p.stops, table)
+	if err != nil {
+		return nil, run{}, err
 	}
-	return table, o.run, err
+	p.tests.trace(job, path, p.stops, table)
+	var ends []float64
+	for _, leg := range path.Legs {
+		ends = append(ends, leg.Step.To)
+	}
+	o.run.Nodes.Size, o.run.Passes = len(path.Start.Weights), []pass{{Path: path, Ends: ends, Weight: 1}}
+	return table, o.run, nil
 }

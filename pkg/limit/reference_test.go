@@ -115,9 +115,13 @@ func waveModel() *model.Model {
 	return newModel(law, tanh, "abw", 1.5, withA(model.Normal, 0, 1), withB(model.Normal, 0, 1))
 }
 
-// quantities returns the risk and the means, and the estimate of each one's error.
-func quantities(p Point) (values, errors []float64) {
-	return append([]float64{p.Risk}, p.Means...), append([]float64{p.RiskError}, p.MeanErrors...)
+// quantities returns the risk and the means at the i-th time, and the estimate of each one's error.
+func quantities(s *Solution, i int) (values, errors []float64) {
+	for _, name := range append([]string{riskName}, meanNames(s.model.Means())...) {
+		own := s.Points[i].Values[name]
+		values, errors = append(values, own.Value), append(errors, own.Error)
+	}
+	return values, errors
 }
 
 func solve(t testing.TB, m *model.Model, times []float64, o Options) *Solution {
@@ -134,7 +138,7 @@ func solve(t testing.TB, m *model.Model, times []float64, o Options) *Solution {
 func covers(t *testing.T, s *Solution, want [][]float64, doubt, ceiling float64) {
 	t.Helper()
 	for i, point := range s.Points {
-		values, errors := quantities(point)
+		values, errors := quantities(s, i)
 		for q, known := range want {
 			if known == nil {
 				continue

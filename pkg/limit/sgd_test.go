@@ -56,7 +56,7 @@ func TestSGDFollowsTheLimit(t *testing.T) {
 		m.N, m.Epsilon = 4096, 2e-5
 		first, last := train(t, m, end)
 		s := solve(t, m, []float64{end}, Options{Tolerance: 1e-3, Effort: 0.03})
-		want, _ := quantities(s.Points[0])
+		want, _ := quantities(s, 0)
 		var got [6]float64
 		for row := range slices.Chunk(last, m.Width()) {
 			norm := floats.Norm(row[2:], 2)

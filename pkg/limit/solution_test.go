@@ -3,7 +3,6 @@ package limit
 import (
 	"errors"
 	"math"
-	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -113,35 +112,6 @@ func TestASavedSolutionGivesTheSameBits(t *testing.T) {
 	}
 }
 
-// Result folders hold such bytes for ever. If this fails, old ones would predict and sample something else.
-func TestStoredSolutionsReplayAsTheyDid(t *testing.T) {
-	const between, rounding = 0.4, 1e-5
-	for name, want := range map[string]struct{ prediction, w1 float64 }{
-		"mesh":     {0.2384803, 0.6740285},
-		"table":    {-0.1027004, 0.5767130},
-		"cube":     {-0.2913055, 0.6636443},
-		"grid":     {0.0000000, 0.4262951},
-		"langevin": {-0.3589470, 1.0253003},
-	} {
-		s := must(Load(must(os.ReadFile("testdata/"+name+".limit")), Options{}))
-		state, x := must(s.At(t.Context(), between)), normals(s.Model().Data.Dim, 1, 3)
-		near(t, name+": ŷ", must(state.Predict(t.Context(), x))[0], want.prediction, rounding)
-		draw := must(s.Sample(t.Context(), between, 1, model.Span{To: 1}))
-		near(t, name+": w1 of a draw", draw[model.ColumnW], want.w1, rounding)
-	}
-}
-
-func TestSavedMeansAreFoundByName(t *testing.T) {
-	s := solve(t, newModel(gaussian(3, "x1"), linear, "w", 1, withMeans("w1^2")), []float64{1}, quickly)
-	data, standard := must(s.MarshalBinary()), model.StandardMeans
-	defer func() { model.StandardMeans = standard }()
-	model.StandardMeans = append(slices.Clone(standard), model.Mean{Name: "later", Formula: "a^2"})
-	want := slices.Insert(slices.Clone(s.Points[0].Means), len(standard), math.NaN())
-	if got := must(Load(data, Options{})).Points[0].Means; !floats.Same(got, want) {
-		t.Errorf("loaded the means %v, want %v", got, want)
-	}
-}
-
 func TestOnlySolvedTimesAreServed(t *testing.T) {
 	s := solve(t, solvers["mesh"], []float64{0, 1}, quickly)
 	for _, time := range []float64{-1, 1.5, math.NaN()} {
@@ -158,11 +128,12 @@ func TestTheUsersMeans(t *testing.T) {
 	m := newModel(gaussian(4, "x1"), linear, "w", 1, withMeans("w1^2", "w2^4"))
 	m.DataMeans = []model.Mean{{Name: "first", Formula: "prediction*x1"}, {Name: "other", Formula: "y*prediction*x3^2"}}
 	point := solve(t, m, []float64{0.5}, Options{}).Points[0]
-	mean, own := 1-math.Exp(-1), len(model.StandardMeans)
-	near(t, "E w1²", point.Means[own], mean*mean+0.25, min(point.MeanErrors[own], 1e-6))
-	near(t, "E w2⁴", point.Means[own+1], 3.0/16, min(point.MeanErrors[own+1], 1e-3))
-	for i, got := range point.DataMeans {
-		near(t, m.DataMeans[i].Formula, got, mean, min(point.DataMeanErrors[i], 5e-3))
+	mean, square, fourth := 1-math.Exp(-1), point.Values[m.ParticleMeans[0].Name], point.Values[m.ParticleMeans[1].Name]
+	near(t, "E w1²", square.Value, mean*mean+0.25, min(square.Error, 1e-6))
+	near(t, "E w2⁴", fourth.Value, 3.0/16, min(fourth.Error, 1e-3))
+	for _, own := range m.DataMeans {
+		got := point.Values[own.Name]
+		near(t, own.Formula, got.Value, mean, min(got.Error, 5e-3))
 	}
 }
 

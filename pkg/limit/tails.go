@@ -49,7 +49,7 @@ func (p *problem) runawayTime(job *work.Job, result refine.Result[run]) int {
 		return 0
 	}
 	onset, width, starts := len(p.stops), p.space.Width(), p.start.Edge(policy.TailParticles)
-	result.Detail.Path.Follow(job, slices.Clone(starts), p.stops, func(i int, rows []float64) {
+	result.Detail.Passes[0].Path.Follow(job, slices.Clone(starts), p.stops, func(i int, rows []float64) {
 		a, b := result.Values["mean_a"][i], result.Values["mean_b"][i]
 		typical := math.Sqrt(result.Values["mean_norm2"][i] + a*a + b*b)
 		for from := 0; from < len(rows) && i < onset; from += width {
