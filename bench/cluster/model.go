@@ -46,9 +46,9 @@ func model(b bench) {
 func (b bench) constants() (exchange []float64, perWorker float64) {
 	empty := trial{n: 64, dim: 4, epsilon: 1e-6, workers: 1, window: 1}
 	for _, roundTrip := range roundTrips {
-		const runFor, roughExchange = 300 * time.Millisecond, 100 * time.Microsecond
+		const runFor, usualExchange = 300 * time.Millisecond, 100 * time.Microsecond
 		empty.roundTrip, empty.relayed = roundTrip, roundTrip > 0
-		empty.steps = int(runFor / (roundTrip + roughExchange))
+		empty.steps = int(runFor / (roundTrip + usualExchange))
 		exchange = append(exchange, b.inTurns(empty)[0].micros())
 		fmt.Printf("E = %.0f µs with a round trip of %s\n", exchange[len(exchange)-1], roundTrip)
 	}

@@ -50,7 +50,7 @@ func (c *runCmd) Validate() error {
 		return errors.New("--window cannot be negative")
 	case c.CheckpointEvery != nil && !(*c.CheckpointEvery >= 0 && *c.CheckpointEvery <= maxCheckpointEvery):
 		return errors.New("--checkpoint-every must be from 0 to 1e9 seconds")
-	case c.OnCard() && c.Listen != "":
+	case c.OnGPU() && c.Listen != "":
 		return errors.New("--device is for the embedded worker; with --listen, give it to each worker")
 	}
 	return errors.Join(c.checkCluster(), c.Check())

@@ -43,26 +43,26 @@ func (s *site) agreesWith(other *site, kernels int) {
 	}
 }
 
-func TestBothCommandsOnAMockCard(t *testing.T) {
+func TestBothCommandsOnAMockGPU(t *testing.T) {
 	library, err := gputest.Build(t.TempDir())
 	if errors.Is(err, gputest.ErrUnsupported) {
 		t.Skip(err)
 	}
 	t.Setenv("LD_LIBRARY_PATH", filepath.Dir(must(library, err)))
 	t.Setenv("MOCK_CUDA_CARDS", "2")
-	cpu, card := newSite(t, short, ""), newSite(t, short, "")
+	cpu, onGPU := newSite(t, short, ""), newSite(t, short, "")
 	cpu.embedded().exits(0, "")
-	card.embedded("--device", "cuda", "--card", "1", "--window", "12").exits(0, "")
-	card.agreesWith(cpu, 1)
+	onGPU.embedded("--device", "cuda", "--card", "1", "--window", "12").exits(0, "")
+	onGPU.agreesWith(cpu, 1)
 
-	t.Run("workers on cards give the embedded bits", func(t *testing.T) {
+	t.Run("workers on GPUs give the embedded bits", func(t *testing.T) {
 		s := newSite(t, short, "")
 		s.worker("--device", "cuda")
 		s.worker("--device", "cuda", "--card", "1")
 		s.coordinator(2, "--set", fewParticles, "--window", "12").exits(0, "")
-		s.sameAs(card, "particles.npy", "trajectory.csv")
+		s.sameAs(onGPU, "particles.npy", "trajectory.csv")
 	})
-	t.Run("a card and a CPU share a run", func(t *testing.T) {
+	t.Run("a GPU and a CPU share a run", func(t *testing.T) {
 		s := newSite(t, short, "")
 		s.worker("--device", "cuda")
 		s.worker()
@@ -88,15 +88,15 @@ func TestBothCommandsOnAMockCard(t *testing.T) {
 	t.Run("a worker exits after a CUDA error, and the run goes on", func(t *testing.T) {
 		s := newSite(t, short, "")
 		s.worker("--device", "cuda")
-		t.Setenv("MOCK_CUDA_FAIL_AFTER", "150") // launches: past the card's check, and early in the run
+		t.Setenv("MOCK_CUDA_FAIL_AFTER", "150") // launches: past the GPU's check, and early in the run
 		failing := s.worker("--device", "cuda")
 		s.coordinator(2, "--set", fewParticles, "--window", "12").exits(0, "worker failed")
 		failing.exits(1, "CUDA")
-		s.sameAs(card, "particles.npy", "trajectory.csv")
+		s.sameAs(onGPU, "particles.npy", "trajectory.csv")
 	})
 	for _, refusal := range [][3]string{
 		{"MOCK_CUDA_CARDS", "0", "no CUDA-capable device"},
-		{"MOCK_CUDA_CARDS", "1", "there is no card 1"},
+		{"MOCK_CUDA_CARDS", "1", "there is no GPU 1"},
 		{"MOCK_CUDA_OLD", "1", "compute capability 7.0"},
 		{"MOCK_CUDA_SKIP", "summarise", "differs from the CPU's"},
 		{"MOCK_CUDA_BYTES", "20000000", "enough for"},
@@ -112,7 +112,7 @@ func TestBothCommandsOnAMockCard(t *testing.T) {
 	}
 }
 
-func TestWithoutTheCardNothingFallsBack(t *testing.T) {
+func TestWithoutTheGPUNothingFallsBack(t *testing.T) {
 	t.Parallel()
 	newSite(t, short, "").embedded("--device", "cuda", "--card", "1000").exits(2, "--device cuda: ")
 	newSite(t, short, "").embedded("--card", "1").exits(2, "--card needs")

@@ -29,8 +29,8 @@ func TestMain(m *testing.M) {
 }
 
 func build(version, output string, packages ...string) {
-	stamp := "-ldflags=-s -w -X github.com/meanfield/meanfield/internal/version.release=" + version
-	args := append([]string{"build", stamp, "-o", output}, packages...)
+	flags := "-ldflags=-s -w -X github.com/meanfield/meanfield/internal/version.release=" + version
+	args := append([]string{"build", flags, "-o", output}, packages...)
 	if said, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		panic(string(said))
 	}

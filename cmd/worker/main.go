@@ -34,7 +34,7 @@ Example:
 const (
 	exitFailure  = 1
 	exitBadInput = 2
-	// exitDismissed differs from exitBadInput, which may be true of one machine only, as when it lacks a card.
+	// exitDismissed differs from exitBadInput, which may be true of one machine only, as when it lacks a GPU.
 	exitDismissed = 3
 )
 
@@ -98,7 +98,7 @@ func (c *cli) Validate() error {
 
 func (c *cli) worker(token string) (*worker.Worker, error) {
 	threads := 1
-	if !c.OnCard() {
+	if !c.OnGPU() {
 		threads = worker.Dedicate(c.Threads)
 	}
 	device, err := c.Open(threads)

@@ -16,27 +16,27 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Admit waits for the quorum, and refuses a run that the workers cannot hold. A whole run must fit one of them.
-func (p *Pool) Admit(ctx context.Context, m *model.Model, whole bool) error {
+// Admit waits for the quorum, and refuses a run that the workers cannot hold. A serial run must fit one of them.
+func (p *Pool) Admit(ctx context.Context, m *model.Model, serial bool) error {
 	if m.BatchSize() > wire.MaxSamples {
 		return fmt.Errorf("a cluster takes batches of at most %d samples", wire.MaxSamples)
 	}
 	if err := p.gather(ctx); err != nil {
 		return err
 	}
-	if p.checkMemory(m, whole) == nil {
+	if p.checkMemory(m, serial) == nil {
 		return nil
 	}
 	time.Sleep(time.Until(p.opened.Add(redialTime))) // more may be about to join
-	return p.checkMemory(m, whole)
+	return p.checkMemory(m, serial)
 }
 
-func (p *Pool) checkMemory(m *model.Model, whole bool) error {
+func (p *Pool) checkMemory(m *model.Model, serial bool) error {
 	workers := fleet{p}.Workers()
 	if len(workers) == 0 {
 		return nil // they have just gone, and the run will wait for others
 	}
-	if whole {
+	if serial {
 		byMemory := func(a, b fanout.Worker) int { return cmp.Compare(a.Memory, b.Memory) }
 		workers = []fanout.Worker{slices.MaxFunc(workers, byMemory)}
 	}

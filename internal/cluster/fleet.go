@@ -64,11 +64,11 @@ type removedOnClose struct{ *os.File }
 
 func (f removedOnClose) Close() error { return errors.Join(f.File.Close(), os.Remove(f.Name())) }
 
-// seat is the pool as a whole run sees it: one thread of one worker.
-type seat struct{ fleet }
+// oneThread is the pool as a serial run sees it: one thread of one worker.
+type oneThread struct{ fleet }
 
 // Await books a thread on the least busy worker, so that runs opened at once spread out.
-func (s seat) Await(ctx context.Context, enough func([]fanout.Worker) bool) ([]fanout.Worker, error) {
+func (s oneThread) Await(ctx context.Context, enough func([]fanout.Worker) bool) ([]fanout.Worker, error) {
 	var best *member
 	var booked fanout.Worker
 	err := s.until(ctx, func() bool {
@@ -93,6 +93,6 @@ func (s seat) Await(ctx context.Context, enough func([]fanout.Worker) bool) ([]f
 }
 
 // Connect takes the thread that Await booked.
-func (s seat) Connect(ctx context.Context, to fanout.Worker, particles int) (fanout.Stream, error) {
+func (s oneThread) Connect(ctx context.Context, to fanout.Worker, particles int) (fanout.Stream, error) {
 	return s.connect(ctx, to, particles, 1)
 }

@@ -21,7 +21,7 @@ const firstSuspension = 10 * time.Second
 type member struct {
 	fanout.Worker
 	shared  []*pb.SharedMemory
-	stay    context.Context
+	present context.Context
 	leave   context.CancelFunc
 	tickets chan uint64
 
@@ -43,7 +43,7 @@ func (p *Pool) member(id uint64) *member {
 // available lists the workers that may be given shards. The mutex must be held.
 func (p *Pool) available() []fanout.Worker {
 	return shareMemory(slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool {
-		return m.suspended || m.stay.Err() != nil
+		return m.suspended || m.present.Err() != nil
 	}))
 }
 
@@ -55,7 +55,7 @@ func shareMemory(members []*member) []fanout.Worker {
 	for i, m := range members {
 		workers[i] = m.Worker
 		for _, shared := range m.shared {
-			// A card's memory is what was free when the worker started, so the figures may differ.
+			// A GPU's memory is what was free when the worker started, so the figures may differ.
 			bytes[shared.GetId()] = max(bytes[shared.GetId()], shared.GetBytes())
 			users[shared.GetId()] = append(users[shared.GetId()], &workers[i])
 		}

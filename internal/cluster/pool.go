@@ -36,8 +36,8 @@ var errClosed = errors.New("the pool of workers is closed")
 type (
 	// Engine is a particles.Engine sharded over all workers.
 	Engine = fanout.Engine
-	// Whole is a small run that one thread of one worker trains by itself.
-	Whole = fanout.Whole
+	// SerialRun is a small run that one thread of one worker trains by itself.
+	SerialRun = fanout.SerialRun
 )
 
 // Config says where and for whom a pool listens.
@@ -59,7 +59,7 @@ type Status struct {
 	Kernel    string
 	Threads   int
 	Particles int // in all its shards
-	Runs      int // whole runs
+	Runs      int // serial runs
 }
 
 // Pool is the workers that are present. It is safe for concurrent use.
@@ -149,7 +149,7 @@ func (p *Pool) Workers() []Status {
 	return statuses
 }
 
-// Threads is how many whole runs the present workers can train at once.
+// Threads is how many serial runs the present workers can train at once.
 func (p *Pool) Threads() (threads int) {
 	for _, w := range p.Workers() {
 		threads += w.Threads
@@ -162,12 +162,12 @@ func (p *Pool) Open(ctx context.Context, m *model.Model, start particles.Start) 
 	return fanout.Open(ctx, fleet{p}, p.job(m, start))
 }
 
-// OpenWhole places a run on the least busy worker. start.State must stay readable until
+// OpenSerial places a run on the least busy worker. start.State must stay readable until
 // Checkpointed or Close.
-func (p *Pool) OpenWhole(
+func (p *Pool) OpenSerial(
 	ctx context.Context, m *model.Model, start particles.Start, progress particles.Progress,
-) (*Whole, error) {
-	return fanout.OpenWhole(ctx, seat{fleet{p}}, p.job(m, start), progress)
+) (*SerialRun, error) {
+	return fanout.OpenSerial(ctx, oneThread{fleet{p}}, p.job(m, start), progress)
 }
 
 func (p *Pool) job(m *model.Model, start particles.Start) fanout.Job {

@@ -75,14 +75,14 @@ func poolOf(t *testing.T, devices ...worker.Device) *Pool {
 
 func cpu(threads int) worker.Device { return must(worker.CPU("", threads, 1<<30)) }
 
-func TestWholeRunsSpreadOverTheThreads(t *testing.T) {
+func TestSerialRunsSpreadOverTheThreads(t *testing.T) {
 	pool := poolOf(t, cpu(1), cpu(3))
-	runs := make([]*Whole, pool.Threads())
+	runs := make([]*SerialRun, pool.Threads())
 	var group sync.WaitGroup
 	for i := range runs {
 		group.Go(func() {
 			begin := particles.Progress{Link: particles.Embedded}
-			runs[i] = must(pool.OpenWhole(t.Context(), network(10), particles.Start{}, begin))
+			runs[i] = must(pool.OpenSerial(t.Context(), network(10), particles.Start{}, begin))
 			if err := runs[i].Advance(t.Context(), 100); err != nil {
 				t.Error(err)
 			}
@@ -170,7 +170,7 @@ func TestAWorkerThatReceivesATableSlowlyIsKept(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	pool.mutex.Lock()
-	context.AfterFunc(pool.members[0].stay, cancel)
+	context.AfterFunc(pool.members[0].present, cancel)
 	pool.mutex.Unlock()
 	engine, err := pool.Open(ctx, m, particles.Start{})
 	if err != nil {

@@ -42,7 +42,7 @@ func (s service) Join(hello *pb.JoinRequest, stream pb.ClusterService_JoinServer
 		Threads: max(int(hello.GetThreads()), 1),
 		Memory:  min(hello.GetMemory(), mostMemory),
 	}}
-	m.stay, m.leave = context.WithCancel(s.life)
+	m.present, m.leave = context.WithCancel(s.life)
 	defer context.AfterFunc(stream.Context(), m.leave)()
 	s.admit(m)
 	defer s.evict(m)
@@ -52,7 +52,7 @@ func (s service) Join(hello *pb.JoinRequest, stream pb.ClusterService_JoinServer
 		}
 		select {
 		case ticket = <-m.tickets:
-		case <-m.stay.Done():
+		case <-m.present.Done():
 			return s.parting()
 		}
 	}

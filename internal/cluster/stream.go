@@ -58,7 +58,7 @@ func (p *Pool) issue(to fanout.Worker, particles, runs int) (s *stream, ticket u
 		return nil, 0
 	}
 	s = &stream{pool: p, member: m, ready: make(chan struct{}), particles: particles, runs: runs}
-	s.life, s.end = context.WithCancel(s.member.stay)
+	s.life, s.end = context.WithCancel(s.member.present)
 	s.member.particles += particles
 	p.serial++
 	p.tickets[p.serial] = s

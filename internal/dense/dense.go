@@ -56,7 +56,7 @@ func New(activation model.Activation, crew *team.Team) (*Layer, error) {
 	if err != nil {
 		return &Layer{plain: shape.At, crew: crew}, nil //nolint:nilerr // the plain loops serve every activation
 	}
-	return &Layer{unit: unit, kernels: kernel.Tiers[0], crew: crew}, nil
+	return &Layer{unit: unit, kernels: kernel.Sets[0], crew: crew}, nil
 }
 
 // NewCurve prepares a curved shape that is no activation of a model, with no crew.
@@ -65,7 +65,7 @@ func NewCurve(shape model.Shape) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Layer{unit: unit, kernels: kernel.Tiers[0]}, nil
+	return &Layer{unit: unit, kernels: kernel.Sets[0]}, nil
 }
 
 // With returns the layer on another crew.

@@ -72,7 +72,7 @@ func TestAgainstThePlainLoop(t *testing.T) {
 		for _, size := range [][3]int{{1, 1, 1}, {8, 2500, 3}, {70, 53, 784}, {4200, 7, 1}, {0, 5, 2}, {5, 0, 2}} {
 			p := newProblem(size[0], size[1], size[2])
 			wantPredictions, wantGradient := p.plain(shape.At)
-			for _, layer.kernels = range kernel.Tiers {
+			for _, layer.kernels = range kernel.Sets {
 				predictions, gradient := p.fast(layer)
 				for _, pair := range [][2][]float64{{predictions, wantPredictions}, {gradient, wantGradient}} {
 					miss, scale := floats.Distance(pair[0], pair[1], math.Inf(1)), floats.Norm(pair[1], math.Inf(1))

@@ -11,8 +11,8 @@ import (
 // A target, a schedule and a temperature are formulas, so they can fail at any sample or step. Every engine checks them
 // as it comes to them.
 
-// ErrNotAtRest refuses to read the particles between two stops.
-var ErrNotAtRest = errors.New("the particles can be read only at a stop")
+// ErrNotAtStop refuses to read the particles between two stops.
+var ErrNotAtStop = errors.New("the particles can be read only at a stop")
 
 // ErrClosed refuses any call after Close.
 var ErrClosed = errors.New("the shard is closed")

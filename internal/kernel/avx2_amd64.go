@@ -15,53 +15,53 @@ var avx2 = Set{
 			fixedARampAVX2,
 			movingARampAVX2,
 			runningARampAVX2,
-			turningRampAVX2,
+			sphereRampAVX2,
 		},
 		Piecewise: {
 			frozenPiecewiseAVX2,
 			fixedAPiecewiseAVX2,
 			movingAPiecewiseAVX2,
 			runningAPiecewiseAVX2,
-			turningPiecewiseAVX2,
+			spherePiecewiseAVX2,
 		},
 		Polynomial: {
 			frozenPolynomialAVX2,
 			fixedAPolynomialAVX2,
 			movingAPolynomialAVX2,
 			runningAPolynomialAVX2,
-			turningPolynomialAVX2,
+			spherePolynomialAVX2,
 		},
 		Rational: {
 			frozenRationalAVX2,
 			fixedARationalAVX2,
 			movingARationalAVX2,
 			runningARationalAVX2,
-			turningRationalAVX2,
+			sphereRationalAVX2,
 		},
 		Spline: {
 			frozenSplineAVX2,
 			fixedASplineAVX2,
 			movingASplineAVX2,
 			runningASplineAVX2,
-			turningSplineAVX2,
+			sphereSplineAVX2,
 		},
 		Hyperbolic: {
 			frozenHyperbolicAVX2,
 			fixedAHyperbolicAVX2,
 			movingAHyperbolicAVX2,
 			runningAHyperbolicAVX2,
-			turningHyperbolicAVX2,
+			sphereHyperbolicAVX2,
 		},
 	},
 	Reduce:  reduceAVX2,
 	Dots:    dotsAVX2,
 	Retract: retractAVX2,
-	Gates: Gates{
+	Packed: Packed{
 		Bits:       3,
 		Strips:     4,
-		Accumulate: gatedAccumulateAVX2,
-		wholeRows:  gatedRowsAVX2,
-		oneSample:  gatedSampleAVX2,
+		Accumulate: packedAccumulateAVX2,
+		wholeRows:  packedRowsAVX2,
+		oneSample:  packedSampleAVX2,
 		tabulate:   func(args scaling) { tabulateAVX2(&args) },
 	},
 	scale:   func(args scaling) { scaleAVX2(&args) },
@@ -87,7 +87,7 @@ func movingARampAVX2(args *Steps)
 func runningARampAVX2(args *Steps)
 
 //go:noescape
-func turningRampAVX2(args *Steps)
+func sphereRampAVX2(args *Steps)
 
 //go:noescape
 func frozenPiecewiseAVX2(args *Steps)
@@ -102,7 +102,7 @@ func movingAPiecewiseAVX2(args *Steps)
 func runningAPiecewiseAVX2(args *Steps)
 
 //go:noescape
-func turningPiecewiseAVX2(args *Steps)
+func spherePiecewiseAVX2(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX2(args *Steps)
@@ -117,7 +117,7 @@ func movingAPolynomialAVX2(args *Steps)
 func runningAPolynomialAVX2(args *Steps)
 
 //go:noescape
-func turningPolynomialAVX2(args *Steps)
+func spherePolynomialAVX2(args *Steps)
 
 //go:noescape
 func frozenRationalAVX2(args *Steps)
@@ -132,7 +132,7 @@ func movingARationalAVX2(args *Steps)
 func runningARationalAVX2(args *Steps)
 
 //go:noescape
-func turningRationalAVX2(args *Steps)
+func sphereRationalAVX2(args *Steps)
 
 //go:noescape
 func frozenSplineAVX2(args *Steps)
@@ -147,7 +147,7 @@ func movingASplineAVX2(args *Steps)
 func runningASplineAVX2(args *Steps)
 
 //go:noescape
-func turningSplineAVX2(args *Steps)
+func sphereSplineAVX2(args *Steps)
 
 //go:noescape
 func frozenHyperbolicAVX2(args *Steps)
@@ -162,7 +162,7 @@ func movingAHyperbolicAVX2(args *Steps)
 func runningAHyperbolicAVX2(args *Steps)
 
 //go:noescape
-func turningHyperbolicAVX2(args *Steps)
+func sphereHyperbolicAVX2(args *Steps)
 
 //go:noescape
 func reduceAVX2(args *Reduction)
@@ -174,13 +174,13 @@ func dotsAVX2(args *Dots)
 func retractAVX2(args *Retraction)
 
 //go:noescape
-func gatedAccumulateAVX2(args *Product)
+func packedAccumulateAVX2(args *Product)
 
 //go:noescape
-func gatedRowsAVX2(args *Steps)
+func packedRowsAVX2(args *Steps)
 
 //go:noescape
-func gatedSampleAVX2(args *Steps)
+func packedSampleAVX2(args *Steps)
 
 //go:noescape
 func tabulateAVX2(args *scaling)

@@ -15,53 +15,53 @@ var avx512 = Set{
 			fixedARampAVX512,
 			movingARampAVX512,
 			runningARampAVX512,
-			turningRampAVX512,
+			sphereRampAVX512,
 		},
 		Piecewise: {
 			frozenPiecewiseAVX512,
 			fixedAPiecewiseAVX512,
 			movingAPiecewiseAVX512,
 			runningAPiecewiseAVX512,
-			turningPiecewiseAVX512,
+			spherePiecewiseAVX512,
 		},
 		Polynomial: {
 			frozenPolynomialAVX512,
 			fixedAPolynomialAVX512,
 			movingAPolynomialAVX512,
 			runningAPolynomialAVX512,
-			turningPolynomialAVX512,
+			spherePolynomialAVX512,
 		},
 		Rational: {
 			frozenRationalAVX512,
 			fixedARationalAVX512,
 			movingARationalAVX512,
 			runningARationalAVX512,
-			turningRationalAVX512,
+			sphereRationalAVX512,
 		},
 		Spline: {
 			frozenSplineAVX512,
 			fixedASplineAVX512,
 			movingASplineAVX512,
 			runningASplineAVX512,
-			turningSplineAVX512,
+			sphereSplineAVX512,
 		},
 		Hyperbolic: {
 			frozenHyperbolicAVX512,
 			fixedAHyperbolicAVX512,
 			movingAHyperbolicAVX512,
 			runningAHyperbolicAVX512,
-			turningHyperbolicAVX512,
+			sphereHyperbolicAVX512,
 		},
 	},
 	Reduce:  reduceAVX512,
 	Dots:    dotsAVX512,
 	Retract: retractAVX512,
-	Gates: Gates{
+	Packed: Packed{
 		Bits:       4,
 		Strips:     1,
-		Accumulate: gatedAccumulateAVX512,
-		wholeRows:  gatedRowsAVX512,
-		oneSample:  gatedSampleAVX512,
+		Accumulate: packedAccumulateAVX512,
+		wholeRows:  packedRowsAVX512,
+		oneSample:  packedSampleAVX512,
 		tabulate:   func(args scaling) { tabulateAVX512(&args) },
 	},
 	scale:   func(args scaling) { scaleAVX512(&args) },
@@ -87,7 +87,7 @@ func movingARampAVX512(args *Steps)
 func runningARampAVX512(args *Steps)
 
 //go:noescape
-func turningRampAVX512(args *Steps)
+func sphereRampAVX512(args *Steps)
 
 //go:noescape
 func frozenPiecewiseAVX512(args *Steps)
@@ -102,7 +102,7 @@ func movingAPiecewiseAVX512(args *Steps)
 func runningAPiecewiseAVX512(args *Steps)
 
 //go:noescape
-func turningPiecewiseAVX512(args *Steps)
+func spherePiecewiseAVX512(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX512(args *Steps)
@@ -117,7 +117,7 @@ func movingAPolynomialAVX512(args *Steps)
 func runningAPolynomialAVX512(args *Steps)
 
 //go:noescape
-func turningPolynomialAVX512(args *Steps)
+func spherePolynomialAVX512(args *Steps)
 
 //go:noescape
 func frozenRationalAVX512(args *Steps)
@@ -132,7 +132,7 @@ func movingARationalAVX512(args *Steps)
 func runningARationalAVX512(args *Steps)
 
 //go:noescape
-func turningRationalAVX512(args *Steps)
+func sphereRationalAVX512(args *Steps)
 
 //go:noescape
 func frozenSplineAVX512(args *Steps)
@@ -147,7 +147,7 @@ func movingASplineAVX512(args *Steps)
 func runningASplineAVX512(args *Steps)
 
 //go:noescape
-func turningSplineAVX512(args *Steps)
+func sphereSplineAVX512(args *Steps)
 
 //go:noescape
 func frozenHyperbolicAVX512(args *Steps)
@@ -162,7 +162,7 @@ func movingAHyperbolicAVX512(args *Steps)
 func runningAHyperbolicAVX512(args *Steps)
 
 //go:noescape
-func turningHyperbolicAVX512(args *Steps)
+func sphereHyperbolicAVX512(args *Steps)
 
 //go:noescape
 func reduceAVX512(args *Reduction)
@@ -174,13 +174,13 @@ func dotsAVX512(args *Dots)
 func retractAVX512(args *Retraction)
 
 //go:noescape
-func gatedAccumulateAVX512(args *Product)
+func packedAccumulateAVX512(args *Product)
 
 //go:noescape
-func gatedRowsAVX512(args *Steps)
+func packedRowsAVX512(args *Steps)
 
 //go:noescape
-func gatedSampleAVX512(args *Steps)
+func packedSampleAVX512(args *Steps)
 
 //go:noescape
 func tabulateAVX512(args *scaling)

@@ -2,7 +2,7 @@
 //
 // Particles lie in tiles: a row of a tile is one number for each of its 64 particles. Each kernel
 // is defined by its plain Go twin, which rounds every product so that all CPUs give the same bits; gen/ writes the
-// assembly for all tiers from one description. Strides are in bytes.
+// assembly for all instruction sets from one description. Strides are in bytes.
 package kernel
 
 //go:generate go run -tags purego ./gen
@@ -29,7 +29,7 @@ const PanelRows = 6
 // The most bytes that each kernel fetches at a turn. The strips of a product share them.
 const (
 	ProductFetch = 128
-	GatesFetch   = 256 // Gates.Accumulate
+	PackedFetch  = 256 // Packed.Accumulate
 	StepsFetch   = 320
 )
 
@@ -59,7 +59,7 @@ type Product struct {
 	// Low bytes on.
 	Low    int
 	Shrink float32
-	A      int // Gates.Accumulate alone: the distance from Out to the row of a
+	A      int // Packed.Accumulate alone: the distance from Out to the row of a
 
 	Fetch // a turn for each pass of the inner loop
 }
@@ -74,10 +74,10 @@ type Steps struct {
 
 	// Coef is c; in mode MovingA each row is followed by that of e. A stride of 0 says that the
 	// samples are independent, and needs one row of zeros.
-	Coef       *float32
-	CoefStride int
-	Scales     *float32
-	Turns      *Turn // in mode Turning, for each sample of the block
+	Coef        *float32
+	CoefStride  int
+	Scales      *float32
+	SphereSteps *SphereStep // in mode OnSphere, for each sample of the block
 
 	Z     *float32
 	ZTile int
@@ -97,8 +97,8 @@ type Steps struct {
 
 	Fetch // a turn for each sample and tile
 
-	gateRow, gate int // where the gate of First lies
-	gateBits      *Constant
+	bitRow, bit int // where the slope bit of First lies
+	bitValues   *Constant
 }
 
 // Mode says how much of Steps is needed.
@@ -112,7 +112,7 @@ const (
 	// RunningA is MovingA from the first sample on, with a = A + Σ_{l<k} Scales[l]·Values[l]. Where both apply it
 	// gives the same bits, in one operation for a where MovingA takes k.
 	RunningA
-	Turning // w stays on a sphere, and b is the row after a: see Turn
+	OnSphere // w stays on a sphere, and b is the row after a: see SphereStep
 	modes
 )
 
@@ -120,7 +120,7 @@ const (
 const (
 	SlopeRow = iota
 	ValueRow
-	BiasRow // in mode Turning, a·σ′ as b needs it
+	BiasRow // in mode OnSphere, a·σ′ as b needs it
 )
 
 // HistoryRows is how many rows a tile records for each sample.
@@ -157,19 +157,19 @@ type scaling struct {
 	Rows, Width         int // both at least 1
 	Factors, In, Out    *float32
 	InStride, OutStride int
-	patterns            *Constant // Gates.Tabulate alone
+	patterns            *Constant // Packed.Tabulate alone
 }
 
 // ScaleRows sets out[r·outStride+j] = factors[r]·in[r·inStride+j] for j < width, row by row.
-// It reads and writes up to Lanes−1 floats past the end of each row. Every tier gives the same bits.
+// It reads and writes up to Lanes−1 floats past the end of each row. Every instruction set gives the same bits.
 func ScaleRows(out []float32, outStride int, in []float32, inStride int, factors []float32, width int) {
 	if rows := len(factors); rows > 0 && width > 0 {
 		_, _ = in[:(rows-1)*inStride+width+Lanes-1], out[:(rows-1)*outStride+width+Lanes-1]
-		Tiers[0].scale(scaling{rows, width, &factors[0], &in[0], &out[0], 4 * inStride, 4 * outStride, nil})
+		Sets[0].scale(scaling{rows, width, &factors[0], &in[0], &out[0], 4 * inStride, 4 * outStride, nil})
 	}
 }
 
-// Set is the kernels of one tier.
+// Set is the kernels of one instruction set.
 type Set struct {
 	Name string
 	// Strips is how often a Product runs its inner loop for each term and PanelRows rows.
@@ -182,13 +182,13 @@ type Set struct {
 	Reduce     func(*Reduction)
 	Dots       func(*Dots)
 	Retract    func(*Retraction)
-	Gates      Gates
+	Packed     Packed
 	// These take their argument by value, so that it stays on the stack.
 	normals func(draw)
 	scale   func(scaling)
 }
 
-// Slowness is the least time that the tier takes for arithmetic, over that of the widest vectors.
+// Slowness is the least time that the instruction set takes for arithmetic, over that of the widest vectors.
 func (s *Set) Slowness() float64 {
 	if s.Name == "avx512" {
 		return 1
@@ -196,5 +196,5 @@ func (s *Set) Slowness() float64 {
 	return 2
 }
 
-// Tiers lists the sets that this CPU runs, best first.
-var Tiers = append(vectorTiers(), &portable)
+// Sets lists the sets that this CPU runs, best first.
+var Sets = append(vectorSets(), &portable)

@@ -20,7 +20,7 @@ type arena struct {
 func newArena(seed uint64) *arena {
 	a := &arena{memory: make([]float32, 1<<15), rng: rand.New(rand.NewPCG(seed, 0))}
 	for i := range a.memory {
-		a.memory[i] = float32(a.rng.IntN(129)-64) / 128 // few digits, so that tiers agree on each side of a kink
+		a.memory[i] = float32(a.rng.IntN(129)-64) / 128 // few digits, so that instruction sets agree on each side of a kink
 	}
 	return a
 }
@@ -41,7 +41,7 @@ func mustAgree(t *testing.T, set *Set, seed uint64, got, want []float32) {
 	}
 }
 
-// matchesTwin runs the same random call on every tier, and compares all the memory.
+// matchesTwin runs the same random call on every instruction set, and compares all the memory.
 func matchesTwin(t *testing.T, call func(set *Set, a *arena)) {
 	for seed := range uint64(120) {
 		want := newArena(seed)
@@ -49,7 +49,7 @@ func matchesTwin(t *testing.T, call func(set *Set, a *arena)) {
 		if slices.Equal(want.memory, newArena(seed).memory) {
 			t.Fatalf("seed %d: the call did nothing", seed)
 		}
-		for _, set := range vectorTiers() {
+		for _, set := range vectorSets() {
 			got := newArena(seed)
 			call(set, got)
 			mustAgree(t, set, seed, got.memory, want.memory)
@@ -112,12 +112,12 @@ func suit(s *Steps, mode Mode, a *arena) {
 		if s.CoefStride == 0 {
 			s.Scales = s.Coef // zeros
 		}
-	case Turning:
-		turns := AsTurns(a.slice((s.First + s.Count) * TurnFloats))
-		for k := range turns {
-			turns[k].One, turns[k].Linear = 1, turns[k].Linear/8 // so that ν² stays positive
+	case OnSphere:
+		steps := AsSphereSteps(a.slice((s.First + s.Count) * SphereStepFloats))
+		for k := range steps {
+			steps[k].One, steps[k].Linear = 1, steps[k].Linear/8 // so that ν² stays positive
 		}
-		s.Turns = &turns[0]
+		s.SphereSteps = &steps[0]
 	}
 }
 
@@ -166,13 +166,13 @@ func TestThreefryKnownAnswers(t *testing.T) {
 	}
 }
 
-func TestNormalsAreAddressableAndTheSameOnEveryTier(t *testing.T) {
+func TestNormalsAreAddressableAndTheSameOnEveryInstructionSet(t *testing.T) {
 	source, want := Source{Seed: 1<<40 + 7, Purpose: Noise, Stream: 1<<33 + 1}, make([]float32, 301*Tile)
 	const first = 1<<32 - 100
 	for group := range len(want) / Tile {
 		source.normalsBy(&portable, want[group*Tile:][:Tile], first+uint64(group))
 	}
-	for _, set := range Tiers {
+	for _, set := range Sets {
 		got := make([]float32, len(want))
 		source.normalsBy(set, got, first)
 		if !slices.Equal(got, want) {

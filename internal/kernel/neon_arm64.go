@@ -15,53 +15,53 @@ var neon = Set{
 			fixedARampNEON,
 			movingARampNEON,
 			runningARampNEON,
-			turningRampNEON,
+			sphereRampNEON,
 		},
 		Piecewise: {
 			frozenPiecewiseNEON,
 			fixedAPiecewiseNEON,
 			movingAPiecewiseNEON,
 			runningAPiecewiseNEON,
-			turningPiecewiseNEON,
+			spherePiecewiseNEON,
 		},
 		Polynomial: {
 			frozenPolynomialNEON,
 			fixedAPolynomialNEON,
 			movingAPolynomialNEON,
 			runningAPolynomialNEON,
-			turningPolynomialNEON,
+			spherePolynomialNEON,
 		},
 		Rational: {
 			frozenRationalNEON,
 			fixedARationalNEON,
 			movingARationalNEON,
 			runningARationalNEON,
-			turningRationalNEON,
+			sphereRationalNEON,
 		},
 		Spline: {
 			frozenSplineNEON,
 			fixedASplineNEON,
 			movingASplineNEON,
 			runningASplineNEON,
-			turningSplineNEON,
+			sphereSplineNEON,
 		},
 		Hyperbolic: {
 			frozenHyperbolicNEON,
 			fixedAHyperbolicNEON,
 			movingAHyperbolicNEON,
 			runningAHyperbolicNEON,
-			turningHyperbolicNEON,
+			sphereHyperbolicNEON,
 		},
 	},
 	Reduce:  reduceNEON,
 	Dots:    dotsNEON,
 	Retract: retractNEON,
-	Gates: Gates{
+	Packed: Packed{
 		Bits:       3,
 		Strips:     4,
-		Accumulate: gatedAccumulateNEON,
-		wholeRows:  gatedRowsNEON,
-		oneSample:  gatedSampleNEON,
+		Accumulate: packedAccumulateNEON,
+		wholeRows:  packedRowsNEON,
+		oneSample:  packedSampleNEON,
 		tabulate:   func(args scaling) { tabulateNEON(&args) },
 	},
 	scale:   func(args scaling) { scaleNEON(&args) },
@@ -87,7 +87,7 @@ func movingARampNEON(args *Steps)
 func runningARampNEON(args *Steps)
 
 //go:noescape
-func turningRampNEON(args *Steps)
+func sphereRampNEON(args *Steps)
 
 //go:noescape
 func frozenPiecewiseNEON(args *Steps)
@@ -102,7 +102,7 @@ func movingAPiecewiseNEON(args *Steps)
 func runningAPiecewiseNEON(args *Steps)
 
 //go:noescape
-func turningPiecewiseNEON(args *Steps)
+func spherePiecewiseNEON(args *Steps)
 
 //go:noescape
 func frozenPolynomialNEON(args *Steps)
@@ -117,7 +117,7 @@ func movingAPolynomialNEON(args *Steps)
 func runningAPolynomialNEON(args *Steps)
 
 //go:noescape
-func turningPolynomialNEON(args *Steps)
+func spherePolynomialNEON(args *Steps)
 
 //go:noescape
 func frozenRationalNEON(args *Steps)
@@ -132,7 +132,7 @@ func movingARationalNEON(args *Steps)
 func runningARationalNEON(args *Steps)
 
 //go:noescape
-func turningRationalNEON(args *Steps)
+func sphereRationalNEON(args *Steps)
 
 //go:noescape
 func frozenSplineNEON(args *Steps)
@@ -147,7 +147,7 @@ func movingASplineNEON(args *Steps)
 func runningASplineNEON(args *Steps)
 
 //go:noescape
-func turningSplineNEON(args *Steps)
+func sphereSplineNEON(args *Steps)
 
 //go:noescape
 func frozenHyperbolicNEON(args *Steps)
@@ -162,7 +162,7 @@ func movingAHyperbolicNEON(args *Steps)
 func runningAHyperbolicNEON(args *Steps)
 
 //go:noescape
-func turningHyperbolicNEON(args *Steps)
+func sphereHyperbolicNEON(args *Steps)
 
 //go:noescape
 func reduceNEON(args *Reduction)
@@ -174,13 +174,13 @@ func dotsNEON(args *Dots)
 func retractNEON(args *Retraction)
 
 //go:noescape
-func gatedAccumulateNEON(args *Product)
+func packedAccumulateNEON(args *Product)
 
 //go:noescape
-func gatedRowsNEON(args *Steps)
+func packedRowsNEON(args *Steps)
 
 //go:noescape
-func gatedSampleNEON(args *Steps)
+func packedSampleNEON(args *Steps)
 
 //go:noescape
 func tabulateNEON(args *scaling)

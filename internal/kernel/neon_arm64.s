@@ -4650,7 +4650,7 @@ fetched134:
 skip123:
 	RET
 
-TEXT ·turningRampNEON(SB), NOSPLIT, $576-8
+TEXT ·sphereRampNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -4826,13 +4826,13 @@ skip142:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -4862,9 +4862,9 @@ skip142:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -4894,9 +4894,9 @@ skip142:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -4936,13 +4936,13 @@ skip146:
 done145:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -4966,7 +4966,7 @@ done145:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -5122,13 +5122,13 @@ done145:
 	FMOVQ F23, 304(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+64), R10, R16
+	ADD $(SphereStep_Linear+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+64), R10, R16
+	ADD $(SphereStep_Square+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5158,9 +5158,9 @@ done145:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+64), R10, R16
+	ADD $(SphereStep_KeepA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+64), R10, R16
+	ADD $(SphereStep_PushA+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5190,9 +5190,9 @@ done145:
 	FMOVQ 560(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+64), R10, R16
+	ADD $(SphereStep_KeepB+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+64), R10, R16
+	ADD $(SphereStep_PushB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5212,13 +5212,13 @@ done145:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+64), R10, R16
+	ADD $(SphereStep_DecayA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+64), R10, R16
+	ADD $(SphereStep_DecayB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -5242,7 +5242,7 @@ done145:
 	WORD $0x4eb3d4f3 // fsub v19, v7, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+64), R10, R16
+	ADD $(SphereStep_One+64), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -5392,13 +5392,13 @@ done145:
 	FMOVQ F23, 1072(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+128), R10, R16
+	ADD $(SphereStep_Linear+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+128), R10, R16
+	ADD $(SphereStep_Square+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5428,9 +5428,9 @@ done145:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+128), R10, R16
+	ADD $(SphereStep_KeepA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+128), R10, R16
+	ADD $(SphereStep_PushA+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5460,9 +5460,9 @@ done145:
 	FMOVQ 1328(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+128), R10, R16
+	ADD $(SphereStep_KeepB+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+128), R10, R16
+	ADD $(SphereStep_PushB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5482,13 +5482,13 @@ done145:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+128), R10, R16
+	ADD $(SphereStep_DecayA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+128), R10, R16
+	ADD $(SphereStep_DecayB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -5512,7 +5512,7 @@ done145:
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+128), R10, R16
+	ADD $(SphereStep_One+128), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -5656,13 +5656,13 @@ done145:
 	FMOVQ F23, 1840(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+192), R10, R16
+	ADD $(SphereStep_Linear+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+192), R10, R16
+	ADD $(SphereStep_Square+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5692,9 +5692,9 @@ done145:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+192), R10, R16
+	ADD $(SphereStep_KeepA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+192), R10, R16
+	ADD $(SphereStep_PushA+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5724,9 +5724,9 @@ done145:
 	FMOVQ 2096(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+192), R10, R16
+	ADD $(SphereStep_KeepB+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+192), R10, R16
+	ADD $(SphereStep_PushB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -5746,13 +5746,13 @@ done145:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+192), R10, R16
+	ADD $(SphereStep_DecayA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+192), R10, R16
+	ADD $(SphereStep_DecayB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -5776,7 +5776,7 @@ done145:
 	WORD $0x4eb3d5f3 // fsub v19, v15, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+192), R10, R16
+	ADD $(SphereStep_One+192), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -6075,13 +6075,13 @@ skip155:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -6111,9 +6111,9 @@ skip155:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -6143,9 +6143,9 @@ skip155:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -6185,13 +6185,13 @@ skip159:
 done158:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -6215,7 +6215,7 @@ done158:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -9073,7 +9073,7 @@ fetched264:
 skip252:
 	RET
 
-TEXT ·turningPiecewiseNEON(SB), NOSPLIT, $576-8
+TEXT ·spherePiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -9249,13 +9249,13 @@ skip272:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9285,9 +9285,9 @@ skip272:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9317,9 +9317,9 @@ skip272:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9359,13 +9359,13 @@ skip276:
 done275:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -9389,7 +9389,7 @@ done275:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -9560,13 +9560,13 @@ piece277:
 	FMOVQ F23, 304(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+64), R10, R16
+	ADD $(SphereStep_Linear+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+64), R10, R16
+	ADD $(SphereStep_Square+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9596,9 +9596,9 @@ piece277:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+64), R10, R16
+	ADD $(SphereStep_KeepA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+64), R10, R16
+	ADD $(SphereStep_PushA+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9628,9 +9628,9 @@ piece277:
 	FMOVQ 560(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+64), R10, R16
+	ADD $(SphereStep_KeepB+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+64), R10, R16
+	ADD $(SphereStep_PushB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9650,13 +9650,13 @@ piece277:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+64), R10, R16
+	ADD $(SphereStep_DecayA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+64), R10, R16
+	ADD $(SphereStep_DecayB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -9680,7 +9680,7 @@ piece277:
 	WORD $0x4eb3d4f3 // fsub v19, v7, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+64), R10, R16
+	ADD $(SphereStep_One+64), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -9845,13 +9845,13 @@ piece278:
 	FMOVQ F23, 1072(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+128), R10, R16
+	ADD $(SphereStep_Linear+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+128), R10, R16
+	ADD $(SphereStep_Square+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9881,9 +9881,9 @@ piece278:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+128), R10, R16
+	ADD $(SphereStep_KeepA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+128), R10, R16
+	ADD $(SphereStep_PushA+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9913,9 +9913,9 @@ piece278:
 	FMOVQ 1328(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+128), R10, R16
+	ADD $(SphereStep_KeepB+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+128), R10, R16
+	ADD $(SphereStep_PushB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -9935,13 +9935,13 @@ piece278:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+128), R10, R16
+	ADD $(SphereStep_DecayA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+128), R10, R16
+	ADD $(SphereStep_DecayB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -9965,7 +9965,7 @@ piece278:
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+128), R10, R16
+	ADD $(SphereStep_One+128), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -10124,13 +10124,13 @@ piece279:
 	FMOVQ F23, 1840(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+192), R10, R16
+	ADD $(SphereStep_Linear+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+192), R10, R16
+	ADD $(SphereStep_Square+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -10160,9 +10160,9 @@ piece279:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+192), R10, R16
+	ADD $(SphereStep_KeepA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+192), R10, R16
+	ADD $(SphereStep_PushA+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -10192,9 +10192,9 @@ piece279:
 	FMOVQ 2096(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+192), R10, R16
+	ADD $(SphereStep_KeepB+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+192), R10, R16
+	ADD $(SphereStep_PushB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -10214,13 +10214,13 @@ piece279:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+192), R10, R16
+	ADD $(SphereStep_DecayA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+192), R10, R16
+	ADD $(SphereStep_DecayB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -10244,7 +10244,7 @@ piece279:
 	WORD $0x4eb3d5f3 // fsub v19, v15, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+192), R10, R16
+	ADD $(SphereStep_One+192), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -10558,13 +10558,13 @@ skip289:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -10594,9 +10594,9 @@ skip289:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -10626,9 +10626,9 @@ skip289:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -10668,13 +10668,13 @@ skip293:
 done292:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -10698,7 +10698,7 @@ done292:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -13943,7 +13943,7 @@ fetched417:
 skip404:
 	RET
 
-TEXT ·turningPolynomialNEON(SB), NOSPLIT, $576-8
+TEXT ·spherePolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -14119,13 +14119,13 @@ skip425:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14155,9 +14155,9 @@ skip425:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14187,9 +14187,9 @@ skip425:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14229,13 +14229,13 @@ skip429:
 done428:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -14259,7 +14259,7 @@ done428:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -14454,13 +14454,13 @@ skip430:
 	FMOVQ F23, 304(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+64), R10, R16
+	ADD $(SphereStep_Linear+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+64), R10, R16
+	ADD $(SphereStep_Square+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14490,9 +14490,9 @@ skip430:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+64), R10, R16
+	ADD $(SphereStep_KeepA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+64), R10, R16
+	ADD $(SphereStep_PushA+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14522,9 +14522,9 @@ skip430:
 	FMOVQ 560(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+64), R10, R16
+	ADD $(SphereStep_KeepB+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+64), R10, R16
+	ADD $(SphereStep_PushB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14544,13 +14544,13 @@ skip430:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+64), R10, R16
+	ADD $(SphereStep_DecayA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+64), R10, R16
+	ADD $(SphereStep_DecayB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -14574,7 +14574,7 @@ skip430:
 	WORD $0x4eb3d4f3 // fsub v19, v7, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+64), R10, R16
+	ADD $(SphereStep_One+64), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -14763,13 +14763,13 @@ skip432:
 	FMOVQ F23, 1072(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+128), R10, R16
+	ADD $(SphereStep_Linear+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+128), R10, R16
+	ADD $(SphereStep_Square+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14799,9 +14799,9 @@ skip432:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+128), R10, R16
+	ADD $(SphereStep_KeepA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+128), R10, R16
+	ADD $(SphereStep_PushA+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14831,9 +14831,9 @@ skip432:
 	FMOVQ 1328(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+128), R10, R16
+	ADD $(SphereStep_KeepB+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+128), R10, R16
+	ADD $(SphereStep_PushB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -14853,13 +14853,13 @@ skip432:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+128), R10, R16
+	ADD $(SphereStep_DecayA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+128), R10, R16
+	ADD $(SphereStep_DecayB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -14883,7 +14883,7 @@ skip432:
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+128), R10, R16
+	ADD $(SphereStep_One+128), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -15066,13 +15066,13 @@ skip434:
 	FMOVQ F23, 1840(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+192), R10, R16
+	ADD $(SphereStep_Linear+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+192), R10, R16
+	ADD $(SphereStep_Square+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -15102,9 +15102,9 @@ skip434:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+192), R10, R16
+	ADD $(SphereStep_KeepA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+192), R10, R16
+	ADD $(SphereStep_PushA+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -15134,9 +15134,9 @@ skip434:
 	FMOVQ 2096(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+192), R10, R16
+	ADD $(SphereStep_KeepB+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+192), R10, R16
+	ADD $(SphereStep_PushB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -15156,13 +15156,13 @@ skip434:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+192), R10, R16
+	ADD $(SphereStep_DecayA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+192), R10, R16
+	ADD $(SphereStep_DecayB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -15186,7 +15186,7 @@ skip434:
 	WORD $0x4eb3d5f3 // fsub v19, v15, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+192), R10, R16
+	ADD $(SphereStep_One+192), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -15524,13 +15524,13 @@ skip446:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -15560,9 +15560,9 @@ skip446:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -15592,9 +15592,9 @@ skip446:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -15634,13 +15634,13 @@ skip450:
 done449:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -15664,7 +15664,7 @@ done449:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -23145,7 +23145,7 @@ fetched539:
 skip528:
 	RET
 
-TEXT ·turningRationalNEON(SB), NOSPLIT, $576-8
+TEXT ·sphereRationalNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -23321,13 +23321,13 @@ skip547:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -23357,9 +23357,9 @@ skip547:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -23389,9 +23389,9 @@ skip547:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -23431,13 +23431,13 @@ skip551:
 done550:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -23461,7 +23461,7 @@ done550:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -23930,13 +23930,13 @@ done550:
 	FMOVQ F23, 304(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+64), R10, R16
+	ADD $(SphereStep_Linear+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+64), R10, R16
+	ADD $(SphereStep_Square+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -23966,9 +23966,9 @@ done550:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+64), R10, R16
+	ADD $(SphereStep_KeepA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+64), R10, R16
+	ADD $(SphereStep_PushA+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -23998,9 +23998,9 @@ done550:
 	FMOVQ 560(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+64), R10, R16
+	ADD $(SphereStep_KeepB+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+64), R10, R16
+	ADD $(SphereStep_PushB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -24020,13 +24020,13 @@ done550:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+64), R10, R16
+	ADD $(SphereStep_DecayA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+64), R10, R16
+	ADD $(SphereStep_DecayB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -24050,7 +24050,7 @@ done550:
 	WORD $0x4eb3d4f3 // fsub v19, v7, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+64), R10, R16
+	ADD $(SphereStep_One+64), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -24513,13 +24513,13 @@ done550:
 	FMOVQ F23, 1072(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+128), R10, R16
+	ADD $(SphereStep_Linear+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+128), R10, R16
+	ADD $(SphereStep_Square+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -24549,9 +24549,9 @@ done550:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+128), R10, R16
+	ADD $(SphereStep_KeepA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+128), R10, R16
+	ADD $(SphereStep_PushA+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -24581,9 +24581,9 @@ done550:
 	FMOVQ 1328(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+128), R10, R16
+	ADD $(SphereStep_KeepB+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+128), R10, R16
+	ADD $(SphereStep_PushB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -24603,13 +24603,13 @@ done550:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+128), R10, R16
+	ADD $(SphereStep_DecayA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+128), R10, R16
+	ADD $(SphereStep_DecayB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -24633,7 +24633,7 @@ done550:
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+128), R10, R16
+	ADD $(SphereStep_One+128), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -25090,13 +25090,13 @@ done550:
 	FMOVQ F23, 1840(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+192), R10, R16
+	ADD $(SphereStep_Linear+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+192), R10, R16
+	ADD $(SphereStep_Square+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -25126,9 +25126,9 @@ done550:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+192), R10, R16
+	ADD $(SphereStep_KeepA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+192), R10, R16
+	ADD $(SphereStep_PushA+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -25158,9 +25158,9 @@ done550:
 	FMOVQ 2096(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+192), R10, R16
+	ADD $(SphereStep_KeepB+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+192), R10, R16
+	ADD $(SphereStep_PushB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -25180,13 +25180,13 @@ done550:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+192), R10, R16
+	ADD $(SphereStep_DecayA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+192), R10, R16
+	ADD $(SphereStep_DecayB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -25210,7 +25210,7 @@ done550:
 	WORD $0x4eb3d5f3 // fsub v19, v15, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+192), R10, R16
+	ADD $(SphereStep_One+192), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -25822,13 +25822,13 @@ skip560:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -25858,9 +25858,9 @@ skip560:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -25890,9 +25890,9 @@ skip560:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -25932,13 +25932,13 @@ skip564:
 done563:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -25962,7 +25962,7 @@ done563:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -33495,7 +33495,7 @@ fetched705:
 skip691:
 	RET
 
-TEXT ·turningSplineNEON(SB), NOSPLIT, $576-8
+TEXT ·sphereSplineNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -33671,13 +33671,13 @@ skip713:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -33707,9 +33707,9 @@ skip713:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -33739,9 +33739,9 @@ skip713:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -33781,13 +33781,13 @@ skip717:
 done716:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -33811,7 +33811,7 @@ done716:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -34231,13 +34231,13 @@ skip720:
 	FMOVQ F23, 304(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+64), R10, R16
+	ADD $(SphereStep_Linear+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+64), R10, R16
+	ADD $(SphereStep_Square+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -34267,9 +34267,9 @@ skip720:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+64), R10, R16
+	ADD $(SphereStep_KeepA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+64), R10, R16
+	ADD $(SphereStep_PushA+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -34299,9 +34299,9 @@ skip720:
 	FMOVQ 560(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+64), R10, R16
+	ADD $(SphereStep_KeepB+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+64), R10, R16
+	ADD $(SphereStep_PushB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -34321,13 +34321,13 @@ skip720:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+64), R10, R16
+	ADD $(SphereStep_DecayA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+64), R10, R16
+	ADD $(SphereStep_DecayB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -34351,7 +34351,7 @@ skip720:
 	WORD $0x4eb3d4f3 // fsub v19, v7, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+64), R10, R16
+	ADD $(SphereStep_One+64), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -34765,13 +34765,13 @@ skip723:
 	FMOVQ F23, 1072(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+128), R10, R16
+	ADD $(SphereStep_Linear+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+128), R10, R16
+	ADD $(SphereStep_Square+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -34801,9 +34801,9 @@ skip723:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+128), R10, R16
+	ADD $(SphereStep_KeepA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+128), R10, R16
+	ADD $(SphereStep_PushA+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -34833,9 +34833,9 @@ skip723:
 	FMOVQ 1328(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+128), R10, R16
+	ADD $(SphereStep_KeepB+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+128), R10, R16
+	ADD $(SphereStep_PushB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -34855,13 +34855,13 @@ skip723:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+128), R10, R16
+	ADD $(SphereStep_DecayA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+128), R10, R16
+	ADD $(SphereStep_DecayB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -34885,7 +34885,7 @@ skip723:
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+128), R10, R16
+	ADD $(SphereStep_One+128), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -35293,13 +35293,13 @@ skip726:
 	FMOVQ F23, 1840(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+192), R10, R16
+	ADD $(SphereStep_Linear+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+192), R10, R16
+	ADD $(SphereStep_Square+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -35329,9 +35329,9 @@ skip726:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+192), R10, R16
+	ADD $(SphereStep_KeepA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+192), R10, R16
+	ADD $(SphereStep_PushA+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -35361,9 +35361,9 @@ skip726:
 	FMOVQ 2096(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+192), R10, R16
+	ADD $(SphereStep_KeepB+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+192), R10, R16
+	ADD $(SphereStep_PushB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -35383,13 +35383,13 @@ skip726:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+192), R10, R16
+	ADD $(SphereStep_DecayA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+192), R10, R16
+	ADD $(SphereStep_DecayB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -35413,7 +35413,7 @@ skip726:
 	WORD $0x4eb3d5f3 // fsub v19, v15, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+192), R10, R16
+	ADD $(SphereStep_One+192), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -35976,13 +35976,13 @@ skip738:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -36012,9 +36012,9 @@ skip738:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -36044,9 +36044,9 @@ skip738:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -36086,13 +36086,13 @@ skip742:
 done741:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -36116,7 +36116,7 @@ done741:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -41500,7 +41500,7 @@ fetched832:
 skip821:
 	RET
 
-TEXT ·turningHyperbolicNEON(SB), NOSPLIT, $576-8
+TEXT ·sphereHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -41676,13 +41676,13 @@ skip840:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -41712,9 +41712,9 @@ skip840:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -41744,9 +41744,9 @@ skip840:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -41786,13 +41786,13 @@ skip844:
 done843:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -41816,7 +41816,7 @@ done843:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -42116,13 +42116,13 @@ done843:
 	FMOVQ F23, 304(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+64), R10, R16
+	ADD $(SphereStep_Linear+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+64), R10, R16
+	ADD $(SphereStep_Square+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42152,9 +42152,9 @@ done843:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+64), R10, R16
+	ADD $(SphereStep_KeepA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+64), R10, R16
+	ADD $(SphereStep_PushA+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42184,9 +42184,9 @@ done843:
 	FMOVQ 560(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+64), R10, R16
+	ADD $(SphereStep_KeepB+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+64), R10, R16
+	ADD $(SphereStep_PushB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42206,13 +42206,13 @@ done843:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+64), R10, R16
+	ADD $(SphereStep_DecayA+64), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+64), R10, R16
+	ADD $(SphereStep_DecayB+64), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -42236,7 +42236,7 @@ done843:
 	WORD $0x4eb3d4f3 // fsub v19, v7, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+64), R10, R16
+	ADD $(SphereStep_One+64), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -42530,13 +42530,13 @@ done843:
 	FMOVQ F23, 1072(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+128), R10, R16
+	ADD $(SphereStep_Linear+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+128), R10, R16
+	ADD $(SphereStep_Square+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42566,9 +42566,9 @@ done843:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+128), R10, R16
+	ADD $(SphereStep_KeepA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+128), R10, R16
+	ADD $(SphereStep_PushA+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42598,9 +42598,9 @@ done843:
 	FMOVQ 1328(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+128), R10, R16
+	ADD $(SphereStep_KeepB+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+128), R10, R16
+	ADD $(SphereStep_PushB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42620,13 +42620,13 @@ done843:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+128), R10, R16
+	ADD $(SphereStep_DecayA+128), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+128), R10, R16
+	ADD $(SphereStep_DecayB+128), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -42650,7 +42650,7 @@ done843:
 	WORD $0x4eb3d573 // fsub v19, v11, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+128), R10, R16
+	ADD $(SphereStep_One+128), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -42938,13 +42938,13 @@ done843:
 	FMOVQ F23, 1840(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+192), R10, R16
+	ADD $(SphereStep_Linear+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+192), R10, R16
+	ADD $(SphereStep_Square+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -42974,9 +42974,9 @@ done843:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+192), R10, R16
+	ADD $(SphereStep_KeepA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+192), R10, R16
+	ADD $(SphereStep_PushA+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -43006,9 +43006,9 @@ done843:
 	FMOVQ 2096(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+192), R10, R16
+	ADD $(SphereStep_KeepB+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+192), R10, R16
+	ADD $(SphereStep_PushB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -43028,13 +43028,13 @@ done843:
 	FMOVQ F26, -720(R11)
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+192), R10, R16
+	ADD $(SphereStep_DecayA+192), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+192), R10, R16
+	ADD $(SphereStep_DecayB+192), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -43058,7 +43058,7 @@ done843:
 	WORD $0x4eb3d5f3 // fsub v19, v15, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+192), R10, R16
+	ADD $(SphereStep_One+192), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -43501,13 +43501,13 @@ skip853:
 	FMOVQ -464(R11), F23
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_Linear+0), R10, R16
+	ADD $(SphereStep_Linear+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_Square+0), R10, R16
+	ADD $(SphereStep_Square+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -1280(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -43537,9 +43537,9 @@ skip853:
 	VFMLA V19.S4, V26.S4, V30.S4
 	VMOV V30.B16, V26.B16
 	FMOVQ F26, -976(R11)
-	ADD $(Turn_KeepA+0), R10, R16
+	ADD $(SphereStep_KeepA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushA+0), R10, R16
+	ADD $(SphereStep_PushA+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -43569,9 +43569,9 @@ skip853:
 	FMOVQ -208(R11), F19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_KeepB+0), R10, R16
+	ADD $(SphereStep_KeepB+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_PushB+0), R10, R16
+	ADD $(SphereStep_PushB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ -768(R11), F29
 	WORD $0x6e3ddf1a // fmul v26, v24, v29
@@ -43611,13 +43611,13 @@ skip857:
 done856:
 	MOVD R1, R10
 	LSL $6, R10
-	MOVD (Steps_Turns+0)(R0), R16
+	MOVD (Steps_SphereSteps+0)(R0), R16
 	ADD R16, R10
 	MOVD R6, R11
 	ADD R8, R11
-	ADD $(Turn_DecayA+0), R10, R16
+	ADD $(SphereStep_DecayA+0), R10, R16
 	VLD1R (R16), [V24.S4]
-	ADD $(Turn_DecayB+0), R10, R16
+	ADD $(SphereStep_DecayB+0), R10, R16
 	VLD1R (R16), [V25.S4]
 	FMOVQ 0(R11), F29
 	WORD $0x6e3ddf14 // fmul v20, v24, v29
@@ -43641,7 +43641,7 @@ done856:
 	WORD $0x4eb3d473 // fsub v19, v3, v19
 	MOVD R5, R11
 	ADD R8, R11
-	ADD $(Turn_One+0), R10, R16
+	ADD $(SphereStep_One+0), R10, R16
 	VLD1R (R16), [V24.S4]
 	FMOVQ -512(R11), F29
 	WORD $0x4e3dd694 // fadd v20, v20, v29
@@ -44711,7 +44711,7 @@ row865:
 	BLT strip861
 	RET
 
-TEXT ·gatedAccumulateNEON(SB), NOSPLIT, $576-8
+TEXT ·packedAccumulateNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $67372036, R16
 	VDUP R16, V27.S4
@@ -45271,7 +45271,7 @@ skip876:
 	BNE tile866
 	RET
 
-TEXT ·gatedRowsNEON(SB), NOSPLIT, $576-8
+TEXT ·packedRowsNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $67372036, R16
 	VDUP R16, V27.S4
@@ -45383,7 +45383,7 @@ done883:
 	BLT skip887
 	MOVD R5, R11
 	ADD R8, R11
-	MOVD (Steps_gateRow+0)(R0), R10
+	MOVD (Steps_bitRow+0)(R0), R10
 	CMP $1, R10
 	BLT skip888
 
@@ -45440,7 +45440,7 @@ skip888:
 	B done886
 
 skip887:
-	MOVD (Steps_gateRow+0)(R0), R11
+	MOVD (Steps_bitRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
@@ -45454,7 +45454,7 @@ done886:
 	FMOVQ 0(R12), F12
 	FMOVQ 64(R12), F13
 	FMOVQ 128(R12), F14
-	MOVD (Steps_gateBits+0)(R0), R10
+	MOVD (Steps_bitValues+0)(R0), R10
 	FMOVQ 0(R10), F15
 	ADD $36, R9, R16
 	VLD1R (R16), [V25.S4]
@@ -45625,16 +45625,16 @@ fetched890:
 	BNE tile881
 	ADD $3, R1
 	ADD $192, R7
-	MOVD (Steps_gateRow+0)(R0), R10
+	MOVD (Steps_bitRow+0)(R0), R10
 	ADD $1, R10
-	MOVD R10, (Steps_gateRow+0)(R0)
+	MOVD R10, (Steps_bitRow+0)(R0)
 	ADD $-3, R2
 	B panel879
 
 skip880:
 	RET
 
-TEXT ·gatedSampleNEON(SB), NOSPLIT, $576-8
+TEXT ·packedSampleNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $67372036, R16
 	VDUP R16, V27.S4
@@ -45718,7 +45718,7 @@ done895:
 	BLT skip899
 	MOVD R5, R11
 	ADD R8, R11
-	MOVD (Steps_gateRow+0)(R0), R10
+	MOVD (Steps_bitRow+0)(R0), R10
 	CMP $1, R10
 	BLT skip900
 
@@ -45755,7 +45755,7 @@ skip900:
 	B done898
 
 skip899:
-	MOVD (Steps_gateRow+0)(R0), R11
+	MOVD (Steps_bitRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
@@ -45768,12 +45768,12 @@ done898:
 	VMOVI $0, V17.B16
 	VMOVI $0, V18.B16
 	VMOVI $0, V19.B16
-	MOVD (Steps_gateBits+0)(R0), R9
-	MOVD (Steps_gate+0)(R0), R10
+	MOVD (Steps_bitValues+0)(R0), R9
+	MOVD (Steps_bit+0)(R0), R10
 	CMP $1, R10
 	BLT skip902
 
-gate903:
+place903:
 	FMOVQ 0(R11), F24
 	FMOVQ 0(R9), F29
 	WORD $0x4e3d1f18 // and v24, v24, v29
@@ -45808,7 +45808,7 @@ gate903:
 	VFMLA V23.S4, V24.S4, V3.S4
 	ADD $64, R9
 	SUBS $1, R10
-	BNE gate903
+	BNE place903
 
 skip902:
 	FMOVQ 0(R12), F25
@@ -45882,9 +45882,9 @@ fetched904:
 	BNE tile893
 	ADD $1, R1
 	ADD $64, R7
-	MOVD (Steps_gateRow+0)(R0), R10
+	MOVD (Steps_bitRow+0)(R0), R10
 	ADD $1, R10
-	MOVD R10, (Steps_gateRow+0)(R0)
+	MOVD R10, (Steps_bitRow+0)(R0)
 	ADD $-1, R2
 	B panel891
 

@@ -11,7 +11,7 @@ var portable = Set{
 	Reduce:     reduceGo,
 	Dots:       dotsGo,
 	Retract:    retractGo,
-	Gates:      gateBits(MostGateBits).kernels(),
+	Packed:     packing(MostPackedBits).kernels(),
 	normals:    normalsGo,
 	scale:      scaleGo,
 }
@@ -71,8 +71,8 @@ func stepsGo() (all [forms][modes]func(*Steps)) {
 }
 
 func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
-	if mode == Turning {
-		s.turnTile(tile, unit)
+	if mode == OnSphere {
+		s.sphereTile(tile, unit)
 		return
 	}
 	parts, moving := mode.HistoryRows(), mode == MovingA || mode == RunningA
@@ -80,7 +80,7 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 	values := func(k int) *row { return rowAt(&slopes(k)[0], RowBytes) }
 
 	for k := s.First; k < s.First+s.Count; k++ {
-		z, a := s.openZ(tile, k), row{}
+		z, a := s.initialZ(tile, k), row{}
 		if mode == MovingA {
 			addMultiple(&a, *shifted(s.Scales, 4*k), rowAt(s.A, tile*s.ATile))
 		} else {
@@ -108,8 +108,8 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 	}
 }
 
-// openZ is a sample's z before any step of the block.
-func (s *Steps) openZ(tile, k int) (z row) {
+// initialZ is a sample's z before any step of the block.
+func (s *Steps) initialZ(tile, k int) (z row) {
 	if s.Terms == 0 {
 		z = *rowAt(s.Z, tile*s.ZTile+k*RowBytes)
 	}

@@ -18,7 +18,7 @@ const (
 )
 
 // Source is an addressable sequence of random numbers, in groups of one Tile. It is Threefry-4×32
-// with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011), and every tier gives the same bits.
+// with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011), and every instruction set gives the same bits.
 type Source struct {
 	Seed    uint64
 	Purpose Purpose
@@ -77,7 +77,7 @@ func (s Source) Below(n int, index uint64) int {
 }
 
 // Normals fills whole groups of out with standard normals, from the given group on.
-func (s Source) Normals(out []float32, group uint64) { s.normalsBy(Tiers[0], out, group) }
+func (s Source) Normals(out []float32, group uint64) { s.normalsBy(Sets[0], out, group) }
 
 func (s Source) normalsBy(set *Set, out []float32, group uint64) {
 	for len(out) >= Tile {

@@ -5,11 +5,11 @@ import (
 	"unsafe"
 )
 
-// On a sphere of radius R, a block's w is v/ν, where v = w⁰ + Σ cₗ·νₗ·xₗ and ν = ‖v‖/R. Mode Turning finds ⟨v,xₖ⟩ as
+// On a sphere of radius R, a block's w is v/ν, where v = w⁰ + Σ cₗ·νₗ·xₗ and ν = ‖v‖/R. Mode OnSphere finds ⟨v,xₖ⟩ as
 // other modes find z, and ν² − 1 from ‖v + c·x‖² = ‖v‖² + 2c·⟨v,x⟩ + c²‖x‖². It keeps a and b apart.
 
-// Turn is what mode Turning needs for one sample. All but the decays describe the step that led to it.
-type Turn struct {
+// SphereStep is what mode OnSphere needs for one sample. All but the decays describe the step that led to it.
+type SphereStep struct {
 	DecayA, DecayB float32 // since the block began
 	KeepA, PushA   float32 // a ← KeepA·a + PushA·σ
 	KeepB, PushB   float32 // b ← KeepB·b + PushB·a·σ′
@@ -18,12 +18,12 @@ type Turn struct {
 	_              [7]float32
 }
 
-// TurnFloats is the size of a Turn.
-const TurnFloats = 16
+// SphereStepFloats is the size of a SphereStep.
+const SphereStepFloats = 16
 
-// AsTurns views some floats as turns.
-func AsTurns(floats []float32) []Turn {
-	return unsafe.Slice((*Turn)(unsafe.Pointer(&floats[0])), len(floats)/TurnFloats)
+// AsSphereSteps views some floats as turns.
+func AsSphereSteps(floats []float32) []SphereStep {
+	return unsafe.Slice((*SphereStep)(unsafe.Pointer(&floats[0])), len(floats)/SphereStepFloats)
 }
 
 // The running rows, counted from the first row of the history. They are as of the last sample that was walked.
@@ -36,17 +36,17 @@ const (
 	RunningRowNorm                // ν
 )
 
-// turnTile is the twin of mode Turning.
-func (s *Steps) turnTile(tile int, unit Unit) {
+// sphereTile is the twin of mode OnSphere.
+func (s *Steps) sphereTile(tile int, unit Unit) {
 	at := func(row int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+row*RowBytes) }
-	history := func(k, part int) *row { return at(k*Turning.HistoryRows() + part) }
+	history := func(k, part int) *row { return at(k*OnSphere.HistoryRows() + part) }
 	state := func(row int) *row { return rowAt(s.A, tile*s.ATile+row*RowBytes) }
 	live, a0, b0 := state(-1), state(0), state(1)
 	a, dot, norm := at(RunningRowA), at(RunningRowDot), at(RunningRowNorm)
 	changeA, changeB, changeN := at(RunningRowChangeA), at(RunningRowChangeB), at(RunningRowChangeN)
 
 	for k := s.First; k < s.First+s.Count; k++ {
-		turn, z := unsafe.Slice(s.Turns, k+1)[k], s.openZ(tile, k)
+		step, z := unsafe.Slice(s.SphereSteps, k+1)[k], s.initialZ(tile, k)
 		for l := 0; l < k && s.CoefStride != 0; l++ {
 			addMultiple(&z, *shifted(s.Coef, l*s.CoefStride+4*k), history(l, SlopeRow))
 		}
@@ -56,12 +56,12 @@ func (s *Steps) turnTile(tile int, unit Unit) {
 		for i := range z {
 			if k > 0 {
 				slope := history(k-1, SlopeRow)[i]
-				changeA[i] = float32(turn.KeepA*changeA[i]) + float32(turn.PushA*history(k-1, ValueRow)[i])
-				changeB[i] = float32(turn.KeepB*changeB[i]) + float32(turn.PushB*history(k-1, BiasRow)[i])
-				changeN[i] += float32(slope * (float32(turn.Linear*dot[i]) + float32(turn.Square*slope)))
+				changeA[i] = float32(step.KeepA*changeA[i]) + float32(step.PushA*history(k-1, ValueRow)[i])
+				changeB[i] = float32(step.KeepB*changeB[i]) + float32(step.PushB*history(k-1, BiasRow)[i])
+				changeN[i] += float32(slope * (float32(step.Linear*dot[i]) + float32(step.Square*slope)))
 			}
-			a[i] = float32(turn.DecayA*a0[i]) + changeA[i]
-			dot[i], norm[i] = z[i]-float32(turn.DecayB*b0[i]), squareRoot(1+changeN[i])
+			a[i] = float32(step.DecayA*a0[i]) + changeA[i]
+			dot[i], norm[i] = z[i]-float32(step.DecayB*b0[i]), squareRoot(1+changeN[i])
 			z[i] = z[i] + changeB[i] + float32(dot[i]*(1/norm[i]-1))
 		}
 		value, slope := s.activate(unit, k-s.First, &z, a)

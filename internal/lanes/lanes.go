@@ -23,10 +23,10 @@ var Ones = func() *Row {
 	return &row
 }()
 
-// tier names the instructions in use.
-var tier = kernel.Tiers[0].Name
+// instructionSet names the instructions in use.
+var instructionSet = kernel.Sets[0].Name
 
-// call is the argument of every routine in assembly, which says whether the tier has it. The count is at least 1.
+// call is the argument of every routine in assembly, which says whether the instruction set has it. The count is at least 1.
 type call struct {
 	count    int
 	out      unsafe.Pointer

@@ -40,20 +40,20 @@ var routines = map[string]func(o *operands, n int){
 
 // This also checks that nothing beyond the first n rows is written.
 func TestRoutinesEqualTheirTwins(t *testing.T) {
-	defer func(best string) { tier = best }(tier)
+	defer func(best string) { instructionSet = best }(instructionSet)
 	for name, routine := range routines {
 		for n := range 11 {
 			want := randomOperands(uint64(n))
-			tier = "go"
+			instructionSet = "go"
 			routine(want, n)
-			for _, set := range kernel.Tiers {
+			for _, set := range kernel.Sets {
 				got := randomOperands(uint64(n))
-				tier = set.Name
+				instructionSet = set.Name
 				routine(got, n)
 				for i := range got.out {
 					for l, value := range got.out[i] {
 						if !(math.Abs(value-want.out[i][l]) < 1e-13) {
-							t.Fatalf("%s of %d on %s: row %d has %g, want %g", name, n, tier, i, value, want.out[i][l])
+							t.Fatalf("%s of %d on %s: row %d has %g, want %g", name, n, instructionSet, i, value, want.out[i][l])
 						}
 					}
 				}

@@ -1,6 +1,6 @@
 package lanes
 
-// These twins define the routines, and serve where there is no vector tier.
+// These twins define the routines, and serve where there is no vector instruction set.
 
 func combineGo(y, x *Row, rows []Row, c []float64, stride int) {
 	for l := 0; l < Width; l += 4 {

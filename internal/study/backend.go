@@ -67,7 +67,7 @@ func (e Embedded) Open(
 
 // Link implements Backend.
 func (e Embedded) Link(bool) particles.Link {
-	if e.Device.Card != nil {
+	if e.Device.GPU != nil {
 		return particles.GPU
 	}
 	return particles.Embedded
@@ -83,7 +83,7 @@ func (e Embedded) Workers() []cluster.Status {
 
 // LocalBytes implements Backend.
 func (e Embedded) LocalBytes(m *model.Model) int64 {
-	if e.Device.Card != nil && gpu.Supports(m) == nil {
+	if e.Device.GPU != nil && gpu.Supports(m) == nil {
 		return gpu.HostBytes(m)
 	}
 	return layout.Of(m).ShardBytes(m.N)
@@ -91,8 +91,8 @@ func (e Embedded) LocalBytes(m *model.Model) int64 {
 
 // CheckFit implements Backend.
 func (e Embedded) CheckFit(m *model.Model) error {
-	if e.Device.Card != nil && gpu.Supports(m) == nil {
-		return e.Device.Card.CheckFit(m, m.N)
+	if e.Device.GPU != nil && gpu.Supports(m) == nil {
+		return e.Device.GPU.CheckFit(m, m.N)
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func (c *Cluster) Open(
 	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
 ) (Session, error) {
 	if whole {
-		return c.OpenWhole(ctx, m, start, p)
+		return c.OpenSerial(ctx, m, start, p)
 	}
 	engine, err := c.Pool.Open(ctx, m, start)
 	if err != nil {

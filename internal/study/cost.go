@@ -61,7 +61,7 @@ func storingSeconds(run *experiment.Run) float64 {
 
 // coreSeconds is the cost of a run by its sizes alone, without its limit.
 func coreSeconds(run *experiment.Run) float64 {
-	seconds := stepsSeconds(run) + looks(run)*layout.Of(&run.Model).LookSeconds() + storingSeconds(run)
+	seconds := stepsSeconds(run) + looks(run)*layout.Of(&run.Model).PredictSeconds() + storingSeconds(run)
 	if every := run.Model.Every; every > 0 {
 		seconds += float64(run.Model.Steps/every) * (seriesRowSeconds + numberSeconds*float64(run.Model.N))
 	}

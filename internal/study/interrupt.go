@@ -23,7 +23,7 @@ func (r *runner) shield(engineCtx context.Context) shielded {
 	sizes := layout.Of(&r.Model)
 	// Pieces of whole blocks are computed just as one long call would be.
 	block := sizes.HeldOutSamples()
-	samples := min(pieceSeconds*float64(r.ownThreads())/sizes.LookSeconds(), 1<<30)
+	samples := min(pieceSeconds*float64(r.ownThreads())/sizes.PredictSeconds(), 1<<30)
 	return shielded{r.session, engineCtx, max(int(samples)/block, 1) * block}
 }
 

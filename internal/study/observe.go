@@ -105,7 +105,7 @@ func (r *runner) newRuler() (*compare.Ruler, error) {
 	}
 	if table := r.Model.Data.Table; table != nil {
 		looks := float64(len(table.Y)) * float64(len(r.Observe.Steps))
-		o.WholeTable = looks*layout.Of(&r.Model).LookSeconds() <= wholeTableSeconds
+		o.WholeTable = looks*layout.Of(&r.Model).PredictSeconds() <= wholeTableSeconds
 	}
 	return compare.NewRuler(&r.Model, o)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// checkTolerance is how far a card may be from the CPU, over the greatest distance moved. Rounding gives about 1e-6.
+// checkTolerance is how far a GPU may be from the CPU, over the greatest distance moved. Rounding gives about 1e-6.
 const checkTolerance = 1e-4
 
 // checkModels are small, and between them use every sweep kernel, every form of activation and every kind of step.
@@ -49,8 +49,8 @@ func checkModels() []*model.Model {
 	return models
 }
 
-// check refuses a card that computes other particles or other means than the CPU does.
-func (c *Card) check() error {
+// check refuses a GPU that computes other particles or other means than the CPU does.
+func (d *Device) check() error {
 	for _, m := range checkModels() {
 		all := model.Span{To: m.N}
 		onCPU, err := particles.NewShard(m, all, particles.Start{}, particles.Options{Threads: 1})
@@ -61,17 +61,17 @@ func (c *Card) check() error {
 		if err != nil {
 			return err
 		}
-		onCard, err := c.NewShard(m, all, particles.Start{})
+		onGPU, err := d.NewShard(m, all, particles.Start{})
 		if err != nil {
-			return fmt.Errorf("checking the card (%s) on a small run: %w", c.Name(), err)
+			return fmt.Errorf("checking the GPU (%s) on a small run: %w", d.Name(), err)
 		}
-		got, err := trainAndClose(m, onCard)
+		got, err := trainAndClose(m, onGPU)
 		if err == nil {
 			err = compare(got, want, m.StartRows(all))
 		}
 		if err != nil {
-			return fmt.Errorf("the card (%s) is refused, since a small run with σ = %s differs from the CPU's: %w",
-				c.Name(), m.Activation.Formula, err)
+			return fmt.Errorf("the GPU (%s) is refused, since a small run with σ = %s differs from the CPU's: %w",
+				d.Name(), m.Activation.Formula, err)
 		}
 	}
 	return nil

@@ -21,14 +21,14 @@ func teacher(n int) *model.Model {
 	}
 }
 
-// Train a million units on the first card.
+// Train a million units on the first GPU.
 func Example() {
-	card, err := gpu.Open(0)
+	device, err := gpu.Open(0)
 	if err != nil {
 		log.Fatal(err)
 	}
 	m := teacher(1e6)
-	shard, err := card.NewShard(m, model.Span{To: m.N}, particles.Start{})
+	shard, err := device.NewShard(m, model.Span{To: m.N}, particles.Start{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 )
 
-// Samples are counted from where the particles stand, which is the ledger's Closed.
+// Samples are counted from where the particles stand, which is the commit log's Step.
 
 // blockAt is the number of samples in the block that begins after so many.
 // Blocks end wherever the particles can be exported, and may end more often.
 func (s *Shard) blockAt(samples int) int {
-	step, length := s.ledger.StepAfter(samples), int64(s.blockRows/s.batch)
+	step, length := s.log.StepAfter(samples), int64(s.blockRows/s.batch)
 	return int(min((step/length+1)*length, s.model.BlockEnd(step))-step) * s.batch
 }
 
@@ -26,24 +26,24 @@ func (s *Shard) wholeBlocks(samples, blocks int) (whole int) {
 	return whole
 }
 
-// Exchange implements particles.Engine. Unless the commit is long, the host waits for the card once.
+// Exchange implements particles.Engine. Unless the commit is long, the host waits for the GPU once.
 func (s *Shard) Exchange(ctx context.Context, commit, _, guess []float64, out *engine.Outcome) error {
-	if err := cmp.Or(s.broken, s.ledger.Check(len(commit), 0, len(guess))); err != nil {
+	if err := cmp.Or(s.broken, s.log.Check(len(commit), 0, len(guess))); err != nil {
 		return err
 	}
 	if out == nil {
 		out = new(engine.Outcome)
 	}
 	out.Labels, out.Sums, out.Feedback = out.Labels[:0], out.Sums[:0], out.Feedback[:0]
-	s.ledger.Commit(commit, nil)
-	if adopted := s.ledger.Adopt(); adopted > 0 {
+	s.log.Commit(commit, nil)
+	if adopted := s.log.Adopt(); adopted > 0 {
 		s.state, s.spare = s.spare, s.state
 		s.retire(adopted)
 	}
 	pieceBlocks := ceilDiv(s.pieceChunks(), ceilDiv(s.blockRows, s.rows))
-	s.broken = s.card.device.Use(func(q *driver.Queue) error {
+	s.broken = s.device.driver.Use(func(q *driver.Queue) error {
 		for ctx.Err() == nil {
-			pending := len(s.ledger.Pending())
+			pending := len(s.log.Pending())
 			committed := s.wholeBlocks(pending, pieceBlocks)
 			if committed == pending || committed+s.blockAt(committed) > pending {
 				return s.advance(q, committed, guess, out)
@@ -60,33 +60,33 @@ func (s *Shard) Exchange(ctx context.Context, commit, _, guess []float64, out *e
 // advance moves the particles through the first pending samples, which are whole blocks. With a guess, it then
 // tries the rest of them and the guess.
 func (s *Shard) advance(q *driver.Queue, committed int, guess []float64, out *engine.Outcome) error {
-	residuals := s.ledger.Pending()[:committed]
+	residuals := s.log.Pending()[:committed]
 	if len(guess) > 0 {
-		residuals, _ = s.ledger.Try(guess)
+		residuals, _ = s.log.Try(guess)
 	}
 	if len(residuals) == 0 {
 		return nil
 	}
-	end, look := len(residuals), 0
+	end, forecast := len(residuals), 0
 	if end-len(guess) == committed {
-		look = s.toLookAt(committed, end)
+		forecast = s.toForecast(committed, end)
 	}
-	if err := s.prepare(end + look); err != nil {
+	if err := s.prepare(end + forecast); err != nil {
 		return err
 	}
 	p := s.plan(residuals, committed)
-	p.look = look
-	s.sendChunks(q, s.queue.covering(end+look))
+	p.forecast = forecast
+	s.sendChunks(q, s.queue.covering(end+forecast))
 	s.sendResiduals(q, residuals, p.count)
 	words, seen := s.launchSweep(q, p)
-	// The host prepares the next window while the card works. What fails now fails again when it is needed.
-	_ = s.prepare(end + look + len(guess))
-	if look > 0 {
-		_ = s.feed.Training(&s.lookouts.next, s.ledger.StepAfter(end), s.ledger.StepAfter(end+look))
+	// The host prepares the next window while the GPU works. What fails now fails again when it is needed.
+	_ = s.prepare(end + forecast + len(guess))
+	if forecast > 0 {
+		_ = s.builder.Training(&s.forecaster.next, s.log.StepAfter(end), s.log.StepAfter(end+forecast))
 	}
 	q.Wait()
 
-	if look > 0 {
+	if forecast > 0 {
 		out.Feedback = s.feedback(out.Feedback, seen)
 	}
 	if first := end - len(guess); len(guess) > 0 {
@@ -96,7 +96,7 @@ func (s *Shard) advance(q *driver.Queue, committed int, guess []float64, out *en
 	}
 	s.retire(committed)
 	if p.keep {
-		s.ledger.Moved(residuals[committed:])
+		s.log.StoredSpare(residuals[committed:])
 	}
 	return nil
 }
@@ -105,11 +105,11 @@ func (s *Shard) advance(q *driver.Queue, committed int, guess []float64, out *en
 func (s *Shard) prepare(samples int) error {
 	for len(s.queue.labels) < samples {
 		ready := len(s.queue.labels)
-		from := s.ledger.StepAfter(ready)
+		from := s.log.StepAfter(ready)
 		if from == s.model.Steps {
 			break
 		}
-		if err := s.feed.Training(&s.block, from, s.ledger.StepAfter(ready+s.blockAt(ready))); err != nil {
+		if err := s.builder.Training(&s.block, from, s.log.StepAfter(ready+s.blockAt(ready))); err != nil {
 			return err
 		}
 		s.queue.add(&s.block)
@@ -117,7 +117,7 @@ func (s *Shard) prepare(samples int) error {
 	return nil
 }
 
-// sendChunks sees that the card has the first chunks of the queue.
+// sendChunks sees that the GPU has the first chunks of the queue.
 func (s *Shard) sendChunks(q *driver.Queue, count int) {
 	if s.sent.Len() < count {
 		s.chunkBuffer.Send(q, s.queue.floats[:count*s.chunkFloats()])
@@ -141,6 +141,6 @@ func (s *Shard) sendResiduals(q *driver.Queue, residuals []float64, chunks int) 
 
 // retire moves past the first pending samples, which the particles now include.
 func (s *Shard) retire(samples int) {
-	s.ledger.Close(samples)
+	s.log.Advance(samples)
 	s.sent.From = min(s.sent.From+s.queue.drop(samples), s.sent.To)
 }

@@ -12,13 +12,13 @@ import (
 // lanes is the threads of a block: one warp, for a tile.
 const lanes = 32
 
-func sweepName(rows int) string { return "sweep" + strconv.Itoa(rows) }
-func lookName(rows int) string  { return "look" + strconv.Itoa(rows) }
+func sweepName(rows int) string    { return "sweep" + strconv.Itoa(rows) }
+func forecastName(rows int) string { return "forecast" + strconv.Itoa(rows) }
 
 func kernelNames() []string {
 	names := []string{"gather", "start", "pack", "unpack", "project", "summarise"}
 	for _, rows := range chunkRows {
-		names = append(names, sweepName(rows), lookName(rows))
+		names = append(names, sweepName(rows), forecastName(rows))
 	}
 	return names
 }
@@ -63,21 +63,21 @@ type (
 		sphere                   sphereArgument
 		commits, closes, count   int32
 		keep, still, onChip      int32
-		decays, turns            int32
+		decays, onSphere         int32
 		trainA, trainB, trainW   int32
 	}
-	lookoutArgument struct {
+	pilotTileArgument struct {
 		_                structs.HostLayout
 		tile, term, slab int32
 	}
-	lookArgument struct {
-		_               structs.HostLayout
-		shard           shardArgument
-		unit            unitArgument
-		totals          totalsArgument
-		lookouts, chunk driver.Address
-		sphere          sphereArgument
-		first, turns    int32
+	forecastArgument struct {
+		_                 structs.HostLayout
+		shard             shardArgument
+		unit              unitArgument
+		totals            totalsArgument
+		forecaster, chunk driver.Address
+		sphere            sphereArgument
+		first, onSphere   int32
 	}
 	lawArgument struct {
 		_           structs.HostLayout
@@ -136,7 +136,7 @@ func (t *totals) prepare(q *driver.Queue, words int) totalsArgument {
 	return totalsArgument{replicas: t.replicas.Address, count: replicas, words: int32(words)}
 }
 
-// gather returns where the card will put what the kernels added. It is valid from the next Wait to the next call.
+// gather returns where the GPU will put what the kernels added. It is valid from the next Wait to the next call.
 func (t *totals) gather(q *driver.Queue, from totalsArgument) []int64 {
 	words := t.out.Values(q, int(from.words))
 	if len(words) > 0 {

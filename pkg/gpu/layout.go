@@ -27,7 +27,7 @@ var chunkRows = []int{8, 16, 24, 36, 48}
 // Up to smallDim, a block of one step is cut into chunks of at most smallRows.
 const smallDim, smallRows = 128, 24
 
-// shape is how a model lies on a card. It depends on the model alone, and so do the bits.
+// shape is how a model lies on a GPU. It depends on the model alone, and so do the bits.
 type shape struct {
 	dim, padded int
 	batch       int
@@ -72,7 +72,7 @@ func (s shape) shared() (bytes int, onChip bool) {
 	return s.stageBytes(), false
 }
 
-// pieceChunks is how many chunks go to the card together, when there is a choice.
+// pieceChunks is how many chunks go to the GPU together, when there is a choice.
 func (s shape) pieceChunks() int {
 	return max(min(pieceBytes/(floatBytes*s.chunkFloats()), 4096/s.rows), 1)
 }
@@ -80,7 +80,7 @@ func (s shape) pieceChunks() int {
 // scratchTiles is the fewest spare records that a shard of so many tiles works with.
 func (s shape) scratchTiles(tiles int) int { return min(tiles, max(scratchLimit/s.tileBytes(), 1)) }
 
-// ShardBytes is the memory that a shard of so many particles needs on a card.
+// ShardBytes is the memory that a shard of so many particles needs on a GPU.
 func ShardBytes(m *model.Model, count int) int64 {
 	s, tiles := shapeOf(m), ceilDiv(count, kernel.Tile)
 	const pilotBytes = 4 // for each tile of the shard

@@ -10,13 +10,13 @@ import (
 	"github.com/meanfield/meanfield/internal/kernel/tabulate"
 )
 
-func TestTheCheckOfACardUsesEverySweepAndForm(t *testing.T) {
+func TestTheCheckOfAGPUUsesEverySweepAndForm(t *testing.T) {
 	rows, forms := slices.Clone(chunkRows), map[kernel.Form]bool{}
 	for _, m := range checkModels() {
 		rows = slices.DeleteFunc(rows, func(size int) bool { return size == shapeOf(m).rows })
 		forms[enginetest.Must(tabulate.Activation(m.Activation)).Form] = true
 	}
-	if len(rows) > 0 || len(forms) != len(kernel.Tiers[0].Steps) {
+	if len(rows) > 0 || len(forms) != len(kernel.Sets[0].Steps) {
 		t.Errorf("it leaves out the sweeps %v, and has the forms %v", rows, forms)
 	}
 }

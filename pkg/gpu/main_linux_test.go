@@ -20,18 +20,18 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-var cardNumber = flag.Int("card", -1,
-	"test this card, and fail without it; by default card 0, or the mock if there is no driver")
+var gpuNumber = flag.Int("card", -1,
+	"test this GPU, and fail without it; by default GPU 0, or the mock if there is no driver")
 
-// openCard takes the real driver if there is one. Otherwise it loads the mock, which the next search for
+// openGPU takes the real driver if there is one. Otherwise it loads the mock, which the next search for
 // the driver then finds by its name.
-var openCard = sync.OnceValues(func() (*Card, error) {
-	if _, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW); err == nil || *cardNumber >= 0 {
-		card, err := Open(max(*cardNumber, 0))
-		if err != nil && *cardNumber < 0 && strings.Contains(err.Error(), "starting the NVIDIA driver") {
+var openGPU = sync.OnceValues(func() (*Device, error) {
+	if _, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW); err == nil || *gpuNumber >= 0 {
+		device, err := Open(max(*gpuNumber, 0))
+		if err != nil && *gpuNumber < 0 && strings.Contains(err.Error(), "starting the NVIDIA driver") {
 			return nil, fmt.Errorf("%w, and no other driver: %w", gputest.ErrUnsupported, err)
 		}
-		return card, err
+		return device, err
 	}
 	dir := enginetest.Must(os.MkdirTemp("", "mock"))
 	defer os.RemoveAll(dir)
@@ -46,28 +46,28 @@ var openCard = sync.OnceValues(func() (*Card, error) {
 	return Open(0)
 })
 
-// These are nil on a real card.
+// These are nil on a real GPU.
 var (
 	setMockMemory func(bytes int64)
 	mockSkip      func(kernel string)
 )
 
-func testCard(t *testing.T) *Card {
+func testGPU(t *testing.T) *Device {
 	t.Helper()
-	card, err := openCard()
+	device, err := openGPU()
 	if errors.Is(err, gputest.ErrUnsupported) {
 		t.Skip(err)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return card
+	return device
 }
 
-func onCard(t *testing.T) enginetest.Opener {
-	card := testCard(t)
+func onGPU(t *testing.T) enginetest.Opener {
+	device := testGPU(t)
 	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
-		return card.NewShard(m, span, start)
+		return device.NewShard(m, span, start)
 	}
 }
 

@@ -14,24 +14,24 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// look carries out a call that needs the shard to be at rest, unless its arguments are refused.
-func (s *Shard) look(ctx context.Context, refusal error, work func(*driver.Queue) error) error {
-	if !s.ledger.AtRest() {
-		refusal = particles.ErrNotAtRest
+// read carries out a call that needs the shard to be at rest, unless its arguments are refused.
+func (s *Shard) read(ctx context.Context, refusal error, work func(*driver.Queue) error) error {
+	if !s.log.UpToDate() {
+		refusal = particles.ErrNotAtStop
 	}
 	if err := cmp.Or(s.broken, refusal, ctx.Err()); err != nil {
 		return err
 	}
-	return s.card.device.Use(work)
+	return s.device.driver.Use(work)
 }
 
 // Evaluate implements particles.Engine.
 func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
-	return s.look(ctx, engine.CheckEvaluate(first, count), func(q *driver.Queue) error {
+	return s.read(ctx, engine.CheckEvaluate(first, count), func(q *driver.Queue) error {
 		out.Labels, out.Sums = out.Labels[:0], out.Sums[:0]
 		heldOut, most := chunks{shape: s.shape}, s.pieceChunks()*s.rows
 		for done := 0; done < count; done += most {
-			err := s.feed.HeldOut(&s.block, first+done, min(most, count-done))
+			err := s.builder.HeldOut(&s.block, first+done, min(most, count-done))
 			if err := cmp.Or(err, q.Err(), ctx.Err()); err != nil {
 				return err
 			}
@@ -49,11 +49,11 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *particles.O
 	})
 }
 
-// Summarise implements particles.Engine. The card adds up the means that are one variable, and the host the others.
+// Summarise implements particles.Engine. The GPU adds up the means that are one variable, and the host the others.
 func (s *Shard) Summarise(ctx context.Context) (particles.Summary, error) {
 	means, err := s.model.CompileMeans()
 	var summary particles.Summary
-	err = s.look(ctx, err, func(q *driver.Queue) error {
+	err = s.read(ctx, err, func(q *driver.Queue) error {
 		summary = s.summariseVariables(q, means)
 		return nil
 	})

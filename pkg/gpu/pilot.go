@@ -9,7 +9,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 )
 
-// The terms of the response, as in look.h.
+// The terms of the response, as in forecast.h.
 const (
 	ofSlopes = iota
 	ofValues
@@ -17,34 +17,34 @@ const (
 )
 
 // lookouts is a shard's share of the pilot. It has no slabs if the shard gives no feedback.
-type lookouts struct {
-	list          driver.Buffer // a lookoutArgument for each thread block
+type forecaster struct {
+	list          driver.Buffer // a pilotTileArgument for each thread block
 	blocks, slabs int
 	particles     int
 	next          block.Block // what they look at
-	blank         pilot.Sight
+	blank         pilot.Moments
 }
 
 // Free gives the memory back.
-func (l *lookouts) Free(q *driver.Queue) { l.list.Free(q) }
+func (l *forecaster) Free(q *driver.Queue) { l.list.Free(q) }
 
-// postLookouts lists the tiles that are in the pilot. A pilot looks at one chunk, so that must hold a whole block.
-func (s *Shard) postLookouts(q *driver.Queue) {
-	m, l := s.model, &s.lookouts
+// listPilotTiles lists the tiles that are in the pilot. A pilot looks at one chunk, so that must hold a whole block.
+func (s *Shard) listPilotTiles(q *driver.Queue) {
+	m, l := s.model, &s.forecaster
 	if !m.HasPilot() || s.blockRows != m.BlockSamples() {
 		return
 	}
-	var list []lookoutArgument
+	var list []pilotTileArgument
 	for slab := m.SlabAt(s.span.From); slab < m.SlabAt(s.span.To); slab++ {
 		if !m.InPilot(slab) {
 			continue
 		}
 		first := len(list)
 		for tile := m.SlabTile(slab); tile < m.SlabTile(slab+1); tile++ {
-			for term, wanted := range [...]bool{ofSlopes: true, ofValues: m.Train.A, ofRadial: m.Turns()} {
+			for term, wanted := range [...]bool{ofSlopes: true, ofValues: m.Train.A, ofRadial: m.BlocksOnSphere()} {
 				if wanted {
 					own := int32(tile - s.span.From/kernel.Tile)
-					list = append(list, lookoutArgument{tile: own, term: int32(term), slab: -1})
+					list = append(list, pilotTileArgument{tile: own, term: int32(term), slab: -1})
 				}
 			}
 		}
@@ -54,49 +54,49 @@ func (s *Shard) postLookouts(q *driver.Queue) {
 	}
 	driver.Upload(q, &l.list, list)
 	l.blocks = len(list)
-	l.blank = pilot.Sight{Sums: make([]float32, s.rows), Slopes: make([]float32, s.rows*pilot.Stride)}
+	l.blank = pilot.Moments{Sums: make([]float32, s.rows), Slopes: make([]float32, s.rows*pilot.Stride)}
 }
 
-// toLookAt is the number of samples that the pilot looks at, beside a try of the samples from … to−1. That is the
+// toForecast is the number of samples that the pilot looks at, beside a try of the samples from … to−1. That is the
 // next block if the try is one whole block, and both have several steps. Otherwise it is 0.
-func (s *Shard) toLookAt(from, to int) int {
-	m, first, end := s.model, s.ledger.StepAfter(from), s.ledger.StepAfter(to)
+func (s *Shard) toForecast(from, to int) int {
+	m, first, end := s.model, s.log.StepAfter(from), s.log.StepAfter(to)
 	whole := end > first+1 && m.BlockEnd(first) == end
-	if s.lookouts.slabs == 0 || !whole || m.BlockEnd(end) <= end+1 {
+	if s.forecaster.slabs == 0 || !whole || m.BlockEnd(end) <= end+1 {
 		return 0
 	}
 	return s.blockAt(to)
 }
 
-// lookWords is how many words the lookouts add up for a block of so many samples.
-func (s *Shard) lookWords(samples int) int {
+// forecastWords is how many words the lookouts add up for a block of so many samples.
+func (s *Shard) forecastWords(samples int) int {
 	if samples == 0 {
 		return 0
 	}
-	return samples*(samples+1)/2 + s.lookouts.slabs
+	return samples*(samples+1)/2 + s.forecaster.slabs
 }
 
-// launchLook has the lookouts look at a chunk of the queue, and add to the totals from a first word on.
-func (s *Shard) launchLook(q *driver.Queue, chunk int, totals totalsArgument, first int) {
-	const paddedRow = kernel.RowBytes + 16 // of LookStage
+// launchForecast has the lookouts look at a chunk of the queue, and add to the totals from a first word on.
+func (s *Shard) launchForecast(q *driver.Queue, chunk int, totals totalsArgument, first int) {
+	const paddedRow = kernel.RowBytes + 16 // of ForecastStage
 	m := s.model
-	driver.Launch(q, lookName(s.rows), s.lookouts.blocks, lanes, s.stageBytes()+s.rows*paddedRow, lookArgument{
-		shard: s.argument(), unit: s.unit, totals: totals, lookouts: s.lookouts.list.Address,
+	driver.Launch(q, forecastName(s.rows), s.forecaster.blocks, lanes, s.stageBytes()+s.rows*paddedRow, forecastArgument{
+		shard: s.argument(), unit: s.unit, totals: totals, forecaster: s.forecaster.list.Address,
 		chunk: s.chunkAddress(chunk), first: int32(first),
-		turns: asInt[int32](m.Turns()), sphere: sphereOf(m.Sphere),
+		onSphere: asInt[int32](m.BlocksOnSphere()), sphere: sphereOf(m.Sphere),
 	})
 }
 
 // feedback completes the lookouts' words. Package pilot writes the header, from sights that have nothing else.
 func (s *Shard) feedback(feedback, words []int64) []int64 {
-	l := &s.lookouts
+	l := &s.forecaster
 	sums, largest := words[:len(words)-l.slabs], words[len(words)-l.slabs:]
-	sight := l.blank
-	sight.Particles, sight.Sums = l.particles, sight.Sums[:l.next.Len()]
+	moments := l.blank
+	moments.Particles, moments.Sums = l.particles, moments.Sums[:l.next.Len()]
 	for _, bits := range largest {
-		sight.LargestA = float64(math.Float32frombits(uint32(bits)))
-		feedback = pilot.Add(feedback, s.model, &l.next, s.unit.gain, &sight)
-		sight = pilot.Sight{}
+		moments.LargestA = float64(math.Float32frombits(uint32(bits)))
+		feedback = pilot.Add(feedback, s.model, &l.next, s.unit.gain, &moments)
+		moments = pilot.Moments{}
 	}
 	copy(feedback[len(feedback)-len(sums):], sums)
 	return feedback

@@ -17,11 +17,11 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// firstForecast tries the first block. It returns the pilot's sway, predictions and responses for the second.
+// firstForecast tries the first block. It returns the pilot's sensitivity, predictions and responses for the second.
 func firstForecast(t *testing.T, m *model.Model, open enginetest.Opener) [3][]float64 {
 	var out particles.Outcome
 	samples := layout.Of(m).BlockSamples()
-	if err := open.Whole(t, m).Exchange(t.Context(), nil, nil, make([]float64, samples), &out); err != nil {
+	if err := open.All(t, m).Exchange(t.Context(), nil, nil, make([]float64, samples), &out); err != nil {
 		t.Fatal(err)
 	}
 	var forecast pilot.Forecast
@@ -30,11 +30,11 @@ func firstForecast(t *testing.T, m *model.Model, open enginetest.Opener) [3][]fl
 	for k := range forecast.Predictions {
 		responses = append(responses, forecast.Response(k)...)
 	}
-	return [3][]float64{{forecast.Sway}, forecast.Predictions, responses}
+	return [3][]float64{{forecast.Sensitivity}, forecast.Predictions, responses}
 }
 
 func TestThePilotSeesWhatItDoesOnTheCPU(t *testing.T) {
-	open := onCard(t)
+	open := onGPU(t)
 	for name, change := range map[string]func(m *model.Model){
 		"plain":  func(m *model.Model) { m.Data.Dim = 3 },
 		"batch":  func(m *model.Model) { m.Batch, m.OutputScale, m.Rates.B = 2, 3, 2 },
@@ -45,11 +45,11 @@ func TestThePilotSeesWhatItDoesOnTheCPU(t *testing.T) {
 		m := enginetest.Teacher(16_400, 20, model.Tanh)
 		m.Epsilon, m.Init.A = 1e-3, model.Law{Kind: model.Normal, Mean: 1, Scale: 1}
 		change(m)
-		onCard := firstForecast(t, m, open)
+		onGPU := firstForecast(t, m, open)
 		for i, want := range firstForecast(t, m, onCPU) {
-			got, size := onCard[i], floats.Norm(want, math.Inf(1))
+			got, size := onGPU[i], floats.Norm(want, math.Inf(1))
 			if len(got) != len(want) || !(floats.Distance(got, want, math.Inf(1)) < 1e-5*size) {
-				t.Errorf("%s: the card has %v, and the CPU %v", name, got, want)
+				t.Errorf("%s: the GPU has %v, and the CPU %v", name, got, want)
 			}
 		}
 	}
@@ -57,11 +57,11 @@ func TestThePilotSeesWhatItDoesOnTheCPU(t *testing.T) {
 
 func TestAPilotSettlesBlocksInOneTryWhateverTheShards(t *testing.T) {
 	const blocks = 30
-	open, m := onCard(t), enginetest.Teacher(16_400, 4, model.Tanh)
+	open, m := onGPU(t), enginetest.Teacher(16_400, 4, model.Tanh)
 	block := layout.Of(m).BlockSteps()
 	m.Steps = blocks * block
-	pace := particles.Progress{Link: particles.GPU, Window: int(block)}
-	want, wantProgress := enginetest.Train(t, m, open.Whole(t, m), pace)
+	windowing := particles.Progress{Link: particles.GPU, Window: int(block)}
+	want, wantProgress := enginetest.Train(t, m, open.All(t, m), windowing)
 	if wantProgress.Rounds > blocks*4/3 {
 		t.Errorf("%d blocks took %d exchanges", blocks, wantProgress.Rounds)
 	}
@@ -69,7 +69,7 @@ func TestAPilotSettlesBlocksInOneTryWhateverTheShards(t *testing.T) {
 	if !(e < enginetest.Tolerance) {
 		t.Errorf("error %.2g of the distance moved", e)
 	}
-	got, progress := enginetest.Train(t, m, enginetest.Fleet(t, m, open, scant(open), open), pace)
+	got, progress := enginetest.Train(t, m, enginetest.Fleet(t, m, open, scant(open), open), windowing)
 	if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
 		t.Error("three shards differ from one")
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// This file moves particles between the card and the host, as rows of words.
+// This file moves particles between the GPU and the host, as rows of words.
 
 // Project implements particles.Engine.
 func (s *Shard) Project(ctx context.Context, span model.Span, onto model.Projection) (rows []float64, err error) {
-	err = s.look(ctx, cmp.Or(s.span.CheckHolds(span), onto.Check(s.dim)), func(q *driver.Queue) error {
+	err = s.read(ctx, cmp.Or(s.span.CheckHolds(span), onto.Check(s.dim)), func(q *driver.Queue) error {
 		var lists []int32
 		for _, j := range onto.Coordinates {
 			lists = append(lists, 1, int32(j))
@@ -41,7 +41,7 @@ func (s *Shard) Project(ctx context.Context, span model.Span, onto model.Project
 
 // Export implements particles.Engine.
 func (s *Shard) Export(ctx context.Context, span model.Span) (state []byte, err error) {
-	err = s.look(ctx, s.span.CheckHolds(span), func(q *driver.Queue) error {
+	err = s.read(ctx, s.span.CheckHolds(span), func(q *driver.Queue) error {
 		state = make([]byte, span.Len()*s.model.StateSize())
 		return inPieces(ctx, q, span, s.model.Width(), func(piece model.Span) error {
 			s.pack(q, piece, within(state, span, piece))

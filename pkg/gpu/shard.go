@@ -5,28 +5,28 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
+	"github.com/meanfield/meanfield/internal/engine/commitlog"
 	"github.com/meanfield/meanfield/internal/engine/layout"
-	"github.com/meanfield/meanfield/internal/engine/ledger"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// Shard is a particles.Engine that holds a span of the particles on a card.
-// After an Exchange that failed on the card or was cancelled, it can only be closed.
+// Shard is a particles.Engine that holds a span of the particles on a GPU.
+// After an Exchange that failed on the GPU or was cancelled, it can only be closed.
 type Shard struct {
 	shape
-	card   *Card
+	device *Device
 	model  layout.Layout
 	span   model.Span
 	tiles  int
-	ledger *ledger.Ledger
+	log    *commitlog.Log
 	broken error
 
-	feed  *block.Feed
-	queue chunks     // the blocks from where the particles stand, as far as they are prepared
-	sent  model.Span // the chunks of chunkBuffer that are the first of the queue
+	builder *block.Builder
+	queue   chunks     // the blocks from where the particles stand, as far as they are prepared
+	sent    model.Span // the chunks of chunkBuffer that are the first of the queue
 
 	state      driver.Buffer // a record for each tile
 	spare      driver.Buffer // records for tries
@@ -36,7 +36,7 @@ type Shard struct {
 	table, lists, values        driver.Buffer
 	chunkBuffer, residualBuffer driver.Staged[float32]
 	totals                      totals
-	lookouts                    lookouts
+	forecaster                  forecaster
 
 	// Memory that is reused.
 	block     block.Block
@@ -52,22 +52,22 @@ func Supports(m *model.Model) error { return particles.Accelerated(m) }
 
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open.
-func (c *Card) NewShard(m *model.Model, span model.Span, start particles.Start) (*Shard, error) {
+func (d *Device) NewShard(m *model.Model, span model.Span, start particles.Start) (*Shard, error) {
 	if err := layout.CheckShard(m, span, start); err != nil {
 		return nil, err
 	}
 	if err := Supports(m); err != nil {
 		return nil, err
 	}
-	s := &Shard{shape: shapeOf(m), card: c, model: layout.Of(m), span: span, tiles: ceilDiv(span.Len(), kernel.Tile)}
-	feed, err := block.NewFeed(s.model, kernel.Tiers[0])
+	s := &Shard{shape: shapeOf(m), device: d, model: layout.Of(m), span: span, tiles: ceilDiv(span.Len(), kernel.Tile)}
+	builder, err := block.NewBuilder(s.model, kernel.Sets[0])
 	if err != nil {
 		return nil, err
 	}
-	s.feed, s.queue, s.ledger = feed, chunks{shape: s.shape}, ledger.New(s.model, start.Step)
-	err = c.device.Use(s.claim)
+	s.builder, s.queue, s.log = builder, chunks{shape: s.shape}, commitlog.New(s.model, start.Step)
+	err = d.driver.Use(s.claim)
 	if err == nil {
-		err = c.device.Use(func(q *driver.Queue) error { return s.begin(q, start) })
+		err = d.driver.Use(func(q *driver.Queue) error { return s.begin(q, start) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -78,9 +78,9 @@ func (c *Card) NewShard(m *model.Model, span model.Span, start particles.Start) 
 // claim takes the memory. If there is plenty, every tile gets a spare record, in which a try can be
 // kept until it is committed. That changes no bits.
 func (s *Shard) claim(q *driver.Queue) error {
-	s.card.claiming.Lock()
-	defer s.card.claiming.Unlock()
-	if err := s.card.CheckFit(s.model.Model, s.span.Len()); err != nil {
+	s.device.claiming.Lock()
+	defer s.device.claiming.Unlock()
+	if err := s.device.CheckFit(s.model.Model, s.span.Len()); err != nil {
 		return err
 	}
 	s.spareTiles = s.scratchTiles(s.tiles)
@@ -90,8 +90,8 @@ func (s *Shard) claim(q *driver.Queue) error {
 	s.state.Reserve(q, int64(s.tiles)*int64(s.tileBytes()))
 	s.spare.Reserve(q, int64(s.spareTiles)*int64(s.tileBytes()))
 
-	s.postLookouts(q)
-	unit := s.feed.Unit
+	s.listPilotTiles(q)
+	unit := s.builder.Unit
 	driver.Upload(q, &s.table, unit.Table)
 	s.unit = unitArgument{table: s.table.Address, gain: unit.Gain, form: int32(unit.Form), size: int32(len(unit.Table))}
 	for i := range min(len(unit.Table), len(s.unit.head)) {
@@ -108,15 +108,15 @@ func (s *Shard) argument() shardArgument {
 }
 
 // Kernel implements particles.Engine.
-func (s *Shard) Kernel() string { return s.card.Kernel() }
+func (s *Shard) Kernel() string { return s.device.Kernel() }
 
 // Close implements particles.Engine.
 func (s *Shard) Close() error {
 	s.broken = engine.ErrClosed
-	return s.card.device.Use(func(q *driver.Queue) error {
+	return s.device.driver.Use(func(q *driver.Queue) error {
 		for _, b := range []interface{ Free(*driver.Queue) }{
 			&s.state, &s.spare, &s.table, &s.chunkBuffer, &s.residualBuffer, &s.lists, &s.values,
-			&s.totals, &s.lookouts,
+			&s.totals, &s.forecaster,
 		} {
 			b.Free(q)
 		}

@@ -19,21 +19,21 @@ import (
 )
 
 func TestParticlesMatchPlainLoop(t *testing.T) {
-	enginetest.CheckAccuracy(t, particles.GPU, map[string]enginetest.Opener{"cuda": onCard(t)})
+	enginetest.CheckAccuracy(t, particles.GPU, map[string]enginetest.Opener{"cuda": onGPU(t)})
 }
 
 func TestEverySettingMatchesPlainLoop(t *testing.T) {
-	enginetest.CheckSettings(t, particles.GPU, map[string]enginetest.Opener{"cuda": onCard(t)})
+	enginetest.CheckSettings(t, particles.GPU, map[string]enginetest.Opener{"cuda": onGPU(t)})
 }
 
-func TestALargeRunMatchesPlainLoop(t *testing.T)           { onCard(t).CheckLarge(t, particles.GPU) }
-func TestTinyStepsAreNotRoundedAway(t *testing.T)          { onCard(t).CheckTinySteps(t) }
-func TestResidualsAloneRebuildTheParticles(t *testing.T)   { onCard(t).CheckReplay(t) }
-func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { onCard(t).CheckResuming(t) }
-func TestStartsAreThoseOfTheCPU(t *testing.T)              { onCard(t).CheckStarts(t) }
-func TestObservationsMatchPlainLoops(t *testing.T)         { onCard(t).CheckObservations(t) }
-func TestEveryWindowFindsTheSameDivergence(t *testing.T)   { onCard(t).CheckDivergence(t) }
-func TestBadFormulasAreNamed(t *testing.T)                 { onCard(t).CheckBadFormulas(t) }
+func TestALargeRunMatchesPlainLoop(t *testing.T)           { onGPU(t).CheckLarge(t, particles.GPU) }
+func TestTinyStepsAreNotRoundedAway(t *testing.T)          { onGPU(t).CheckTinySteps(t) }
+func TestResidualsAloneRebuildTheParticles(t *testing.T)   { onGPU(t).CheckReplay(t) }
+func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { onGPU(t).CheckResuming(t) }
+func TestStartsAreThoseOfTheCPU(t *testing.T)              { onGPU(t).CheckStarts(t) }
+func TestObservationsMatchPlainLoops(t *testing.T)         { onGPU(t).CheckObservations(t) }
+func TestEveryWindowFindsTheSameDivergence(t *testing.T)   { onGPU(t).CheckDivergence(t) }
+func TestBadFormulasAreNamed(t *testing.T)                 { onGPU(t).CheckBadFormulas(t) }
 
 // wideModel is a random model whose w is mostly too large for shared memory.
 func wideModel(seed int) *model.Model {
@@ -43,7 +43,7 @@ func wideModel(seed int) *model.Model {
 	return m
 }
 
-// scant opens shards with a single spare record, as if the card were nearly full.
+// scant opens shards with a single spare record, as if the GPU were nearly full.
 func scant(open enginetest.Opener) enginetest.Opener {
 	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
 		e, err := open(m, span, start)
@@ -55,10 +55,10 @@ func scant(open enginetest.Opener) enginetest.Opener {
 }
 
 func TestLargeDimensionsMatchPlainLoop(t *testing.T) {
-	open := onCard(t)
+	open := onGPU(t)
 	for seed := range 24 {
 		m := wideModel(seed)
-		state, _ := enginetest.Train(t, m, open.Whole(t, m), particles.Progress{Window: []int{7, 48, 200}[seed%3]})
+		state, _ := enginetest.Train(t, m, open.All(t, m), particles.Progress{Window: []int{7, 48, 200}[seed%3]})
 		if e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m)); !(e < 1e-4) {
 			t.Errorf("seed %d: error %.2g of the distance moved", seed, e)
 		}
@@ -66,14 +66,14 @@ func TestLargeDimensionsMatchPlainLoop(t *testing.T) {
 }
 
 // A ramp with a fixed a has walks of its own.
-func TestPlainWalksMatchPlainLoop(t *testing.T) {
-	open := onCard(t)
+func TestUnrolledRecurrencesMatchPlainLoop(t *testing.T) {
+	open := onGPU(t)
 	for i, dim := range []int{1, 6, 16, 16, 17, 40, 40, 100, 128} {
 		m := enginetest.Isotropic(100, dim)
 		m.Epsilon, m.Train.B, m.Init.B.Mean, m.Batch, m.Decay = 1e-4, i%2 == 0, 0.5, []int{1, 1, 4}[i%3], float64(i/6)
 		want := enginetest.PlainSGD(m)
 		for _, window := range []int{1, 24, 96} {
-			state, _ := enginetest.Train(t, m, open.Whole(t, m), particles.Progress{Window: window})
+			state, _ := enginetest.Train(t, m, open.All(t, m), particles.Progress{Window: window})
 			if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < 1e-4) {
 				t.Errorf("d = %d, window %d: error %.2g of the distance moved", dim, window, e)
 			}
@@ -82,27 +82,27 @@ func TestPlainWalksMatchPlainLoop(t *testing.T) {
 }
 
 func TestBitsDoNotDependOnShardsOrMemory(t *testing.T) {
-	open := onCard(t)
+	open := onGPU(t)
 	for seed := range 30 {
-		m, pace := enginetest.RandomModel(seed), enginetest.Pace(seed)
+		m, windowing := enginetest.RandomModel(seed), enginetest.Windowing(seed)
 		m.N = 1100
 		if seed%2 == 1 {
-			m, pace = wideModel(seed/2), particles.Progress{Window: 100}
+			m, windowing = wideModel(seed/2), particles.Progress{Window: 100}
 		}
-		want, wantProgress := enginetest.Train(t, m, open.Whole(t, m), pace)
-		got, progress := enginetest.Train(t, m, enginetest.Fleet(t, m, scant(open), open), pace)
+		want, wantProgress := enginetest.Train(t, m, open.All(t, m), windowing)
+		got, progress := enginetest.Train(t, m, enginetest.Fleet(t, m, scant(open), open), windowing)
 		if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
 			t.Errorf("seed %d: the run differs", seed)
 		}
 	}
 }
 
-func TestCPUAndCardShareARun(t *testing.T) {
-	open := onCard(t)
+func TestCPUAndGPUShareARun(t *testing.T) {
+	open := onGPU(t)
 	for seed := range 16 {
 		m := enginetest.RandomModel(seed)
 		m.N = 3100
-		want, _ := enginetest.Train(t, m, onCPU.Whole(t, m), particles.Progress{})
+		want, _ := enginetest.Train(t, m, onCPU.All(t, m), particles.Progress{})
 		mixed := enginetest.Fleet(t, m, open, onCPU, open)
 		got, _ := enginetest.Train(t, m, mixed, particles.Progress{Link: particles.Cluster})
 		if e := enginetest.RelativeError(m, particles.DecodeRows(got), particles.DecodeRows(want)); !(e < 1e-4) {
@@ -117,7 +117,7 @@ func TestNoiseHasTheBitsOfTheCPU(t *testing.T) {
 	m.Seed, m.Activation.Coefficients, m.Init = 1<<40+5, []float64{0}, model.Init{Rows: make([]float64, m.N*m.Width())}
 	m.Train, m.Epsilon, m.Temperature, m.Steps = model.Groups{A: true, B: true, W: true}, 0.25, 1, 1<<33+1
 	var states [2][]float64
-	for i, open := range []enginetest.Opener{onCPU, onCard(t)} {
+	for i, open := range []enginetest.Opener{onCPU, onGPU(t)} {
 		all := model.Span{To: m.N}
 		state := bytes.NewReader(particles.EncodeRows(m.Init.Rows))
 		e := enginetest.Must(open(m, all, particles.Start{Step: m.Steps - 1, State: state}))
@@ -136,7 +136,7 @@ func TestTheLastOfVeryManyParticlesStartAsOnTheCPU(t *testing.T) {
 	m := enginetest.Isotropic(1e11+7, 40)
 	m.Init.A, m.Init.W.Kind = model.Law{Kind: model.Normal, Scale: 1}, model.Sphere
 	span := layout.Of(m).SlabSpan(layout.Of(m).Slabs()-2, layout.Of(m).Slabs())
-	e := enginetest.Must(onCard(t)(m, span, particles.Start{}))
+	e := enginetest.Must(onGPU(t)(m, span, particles.Start{}))
 	defer e.Close()
 	if !slices.Equal(particles.DecodeRows(enginetest.Must(e.Export(t.Context(), span))), m.StartRows(span)) {
 		t.Error("they start elsewhere")
@@ -144,11 +144,11 @@ func TestTheLastOfVeryManyParticlesStartAsOnTheCPU(t *testing.T) {
 }
 
 func TestLongCallsGoInPieces(t *testing.T) {
-	open, ctx := onCard(t), t.Context()
+	open, ctx := onGPU(t), t.Context()
 	m := enginetest.Isotropic(70, 5)
 	m.Steps = 10_000
 	log := slices.Repeat([]float64{0.5, -1, 0.25, 0.125}, int(m.Steps)/4)
-	atOnce, inParts, cpu := open.Whole(t, m), open.Whole(t, m), onCPU.Whole(t, m)
+	atOnce, inParts, cpu := open.All(t, m), open.All(t, m), onCPU.All(t, m)
 	err := errors.Join(atOnce.Exchange(ctx, log, nil, nil, nil), cpu.Exchange(ctx, log, nil, nil, nil))
 	for part := range slices.Chunk(log, 999) {
 		err = errors.Join(err, inParts.Exchange(ctx, part, nil, nil, nil))
@@ -170,7 +170,7 @@ func TestLongCallsGoInPieces(t *testing.T) {
 }
 
 func TestManyParticlesCrossTheBusInPieces(t *testing.T) {
-	open := onCard(t)
+	open := onGPU(t)
 	m := enginetest.Isotropic(120_001, 41)
 	span := layout.Of(m).SlabSpan(3, layout.Of(m).Slabs())
 	m.Init.Rows = m.StartRows(model.Span{To: m.N})
@@ -189,13 +189,13 @@ func TestManyParticlesCrossTheBusInPieces(t *testing.T) {
 }
 
 func TestSumsKeepEveryScale(t *testing.T) {
-	open := onCard(t)
+	open := onGPU(t)
 	m := enginetest.Quadratic(640)
 	m.Activation.Coefficients = []float64{1}
 	for _, a := range []float64{-0x3p-60, 0x1p-20, -1.5, 0x7p30, -0x1p53, 0x1p54, 0x1p60, math.NaN()} {
 		m.Init.A.Mean = a
 		var out particles.Outcome
-		if err := open.Whole(t, m).Evaluate(t.Context(), 0, 1, &out); err != nil {
+		if err := open.All(t, m).Evaluate(t.Context(), 0, 1, &out); err != nil {
 			t.Fatal(err)
 		}
 		got, want := out.Sums[0].Value(), a*float64(m.N)
@@ -205,12 +205,12 @@ func TestSumsKeepEveryScale(t *testing.T) {
 	}
 }
 
-func TestShardsShareACardAcrossGoroutines(t *testing.T) {
-	open, m := onCard(t), enginetest.Isotropic(300, 40)
+func TestShardsShareAGPUAcrossGoroutines(t *testing.T) {
+	open, m := onGPU(t), enginetest.Isotropic(300, 40)
 	var states [4][]byte
 	var group sync.WaitGroup
 	for i := range states {
-		e := open.Whole(t, m)
+		e := open.All(t, m)
 		group.Go(func() { states[i], _ = enginetest.Train(t, m, e, particles.Progress{Window: 30}) })
 	}
 	group.Wait()
@@ -222,8 +222,8 @@ func TestShardsShareACardAcrossGoroutines(t *testing.T) {
 }
 
 func TestBadCallsAreRefused(t *testing.T) {
-	open, m, ctx := onCard(t), enginetest.Isotropic(100, 40), t.Context()
-	e, all := open.Whole(t, m), model.Span{To: m.N}
+	open, m, ctx := onGPU(t), enginetest.Isotropic(100, 40), t.Context()
+	e, all := open.All(t, m), model.Span{To: m.N}
 	refused := func(what string, err error) {
 		if err == nil {
 			t.Errorf("%s was not refused", what)

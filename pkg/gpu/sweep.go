@@ -5,11 +5,11 @@ import (
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
 )
 
-// pass says what one launch does with the first chunks on the card. Sweep in sweep.h explains the fields.
+// pass says what one launch does with the first chunks on the GPU. Sweep in sweep.h explains the fields.
 type pass struct {
 	commits, closes, count int
 	keep, still            bool
-	look                   int // samples of the chunk after these, for the pilot
+	forecast               int // samples of the chunk after these, for the pilot
 }
 
 // plan closes no block that it need not. The last one of a try matters only if the try is kept,
@@ -25,7 +25,7 @@ func (s *Shard) plan(residuals []float64, committed int) pass {
 	last := s.wholeBlocks(len(residuals)-1, p.count)
 	p.closes = s.queue.covering(last)
 	severalBlocks := last > committed && last+s.blockAt(last) == len(residuals)
-	if severalBlocks && s.spareTiles == s.tiles && m.Train.W && s.ledger.MayBeLast() {
+	if severalBlocks && s.spareTiles == s.tiles && m.Train.W && s.log.MayBeLast() {
 		p.closes, p.keep = p.count, true
 	}
 	return p
@@ -42,22 +42,22 @@ func (s *Shard) launchSweep(q *driver.Queue, p pass) (sums, seen []int64) {
 	}
 	argument := sweepArgument{
 		shard: s.argument(), unit: s.unit, seed: m.Seed,
-		totals: s.totals.prepare(q, words+s.lookWords(p.look)),
+		totals: s.totals.prepare(q, words+s.forecastWords(p.forecast)),
 		spare:  s.spare.Address, chunks: s.chunkAddress(0), residuals: s.residualBuffer.Address,
 		commits: int32(p.commits), closes: int32(p.closes), count: int32(p.count),
 		keep: asInt[int32](p.keep), still: asInt[int32](p.still), onChip: asInt[int32](onChip),
-		decays: asInt[int32](m.Decay != 0), turns: asInt[int32](m.Turns()), sphere: sphereOf(m.Sphere),
+		decays: asInt[int32](m.Decay != 0), onSphere: asInt[int32](m.BlocksOnSphere()), sphere: sphereOf(m.Sphere),
 		trainA: asInt[int32](m.Train.A), trainB: asInt[int32](m.Train.B), trainW: asInt[int32](m.Train.W),
 	}
 	driver.Launch(q, sweepName(s.rows), blocks, lanes, shared, argument)
-	if p.look > 0 {
-		s.launchLook(q, p.count, argument.totals, words)
+	if p.forecast > 0 {
+		s.launchForecast(q, p.count, argument.totals, words)
 	}
 	all := s.totals.gather(q, argument.totals)
 	return all[:words], all[words:]
 }
 
-// chunkAddress is where the card has a chunk of the queue.
+// chunkAddress is where the GPU has a chunk of the queue.
 func (s *Shard) chunkAddress(chunk int) driver.Address {
 	return s.chunkBuffer.Address + driver.Address(floatBytes*(s.sent.From+chunk)*s.chunkFloats())
 }

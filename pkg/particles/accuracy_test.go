@@ -16,28 +16,28 @@ func with(o particles.Options) enginetest.Opener {
 
 var best = with(particles.Options{})
 
-func tiers() map[string]enginetest.Opener {
+func everyKernel() map[string]enginetest.Opener {
 	all := map[string]enginetest.Opener{}
-	for _, tier := range particles.Kernels() {
-		all[tier] = with(particles.Options{Kernel: tier})
+	for _, kernelName := range particles.Kernels() {
+		all[kernelName] = with(particles.Options{Kernel: kernelName})
 	}
 	return all
 }
 
-func onEveryTier(t *testing.T, check func(enginetest.Opener, *testing.T)) {
-	for tier, open := range tiers() {
-		t.Run(tier, func(t *testing.T) { check(open, t) })
+func onEveryKernel(t *testing.T, check func(enginetest.Opener, *testing.T)) {
+	for kernelName, open := range everyKernel() {
+		t.Run(kernelName, func(t *testing.T) { check(open, t) })
 	}
 }
 
 func TestParticlesMatchPlainLoop(t *testing.T) {
-	enginetest.CheckAccuracy(t, particles.Cluster, tiers())
+	enginetest.CheckAccuracy(t, particles.Cluster, everyKernel())
 }
 
 func TestEverySettingWorksWithEveryOther(t *testing.T) {
-	enginetest.CheckSettings(t, particles.Cluster, tiers())
+	enginetest.CheckSettings(t, particles.Cluster, everyKernel())
 }
 
 func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }
 
-func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryTier(t, enginetest.Opener.CheckTinySteps) }
+func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckTinySteps) }

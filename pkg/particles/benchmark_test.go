@@ -25,7 +25,7 @@ func BenchmarkStep(b *testing.B) {
 func benchmark(b *testing.B, name string, m *model.Model) {
 	b.Run(fmt.Sprintf("%s/%dx%d", name, m.N, m.Data.Dim), func(b *testing.B) {
 		m.Steps = int64(b.N)
-		trainer := particles.NewTrainer(m, best.Whole(b, m), particles.Progress{})
+		trainer := particles.NewTrainer(m, best.All(b, m), particles.Progress{})
 		b.ResetTimer()
 		if err := trainer.Advance(b.Context(), m.Steps); err != nil {
 			b.Fatal(err)

@@ -10,8 +10,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// The portable tier rounds every product, so this holds on every CPU. Other blocks or windows change the hash.
-func TestTheGoTierHasTheSameBitsEverywhere(t *testing.T) {
+// The portable instruction set rounds every product, so this holds on every CPU. Other blocks or windows change the hash.
+func TestTheGoKernelsHaveTheSameBitsEverywhere(t *testing.T) {
 	hash, open := sha256.New(), with(particles.Options{Kernel: "go"})
 	models := []*model.Model{enginetest.Teacher(16_001, 2, model.Tanh)}
 	models[0].Steps = 64
@@ -23,7 +23,7 @@ func TestTheGoTierHasTheSameBitsEverywhere(t *testing.T) {
 		models = append(models, m)
 	}
 	for seed, m := range models {
-		state, _ := enginetest.Train(t, m, open.Whole(t, m), enginetest.Pace(seed))
+		state, _ := enginetest.Train(t, m, open.All(t, m), enginetest.Windowing(seed))
 		hash.Write(state)
 	}
 	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "998774df503db586"; got != want {

@@ -59,8 +59,8 @@ type (
 	Start = engine.Start
 )
 
-// ErrNotAtRest refuses a look at the particles between two stops.
-var ErrNotAtRest = engine.ErrNotAtRest
+// ErrNotAtStop refuses a look at the particles between two stops.
+var ErrNotAtStop = engine.ErrNotAtStop
 
 // BinEdge is the lower edge of a bin of Summary.Histogram. There are 32 to an octave.
 func BinEdge(bin int) float64 { return engine.BinEdge(bin) }

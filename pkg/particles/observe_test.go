@@ -14,7 +14,7 @@ import (
 )
 
 func TestObservationsMatchPlainLoops(t *testing.T) {
-	onEveryTier(t, enginetest.Opener.CheckObservations)
+	onEveryKernel(t, enginetest.Opener.CheckObservations)
 }
 
 func TestRiskErrorIsHonest(t *testing.T) {
@@ -24,7 +24,7 @@ func TestRiskErrorIsHonest(t *testing.T) {
 	for _, law := range []samples.Law{m.Data, {Kind: samples.File, Dim: 5, Table: &samples.Table{X: x, Y: y}}} {
 		var risks, ses []float64
 		for m.Data, m.Seed = law, 0; m.Seed < 400; m.Seed++ {
-			risk, se, err := particles.Risk(t.Context(), m, best.Whole(t, m), 500)
+			risk, se, err := particles.Risk(t.Context(), m, best.All(t, m), 500)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -69,7 +69,7 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		m.Steps = blocks * block
 		// A free choice may prefer a cheap further try to a dear one that is needed now and then.
 		for _, window := range []int{int(block), 0} {
-			engine := &audited{Engine: best.Whole(t, m), shadow: best.Whole(t, m), model: m}
+			engine := &audited{Engine: best.All(t, m), shadow: best.All(t, m), model: m}
 			_, p := enginetest.Train(t, m, engine, particles.Progress{Window: window})
 			if tries := float64(p.Rounds) / blocks; tries > c.mostTries && window > 0 {
 				t.Errorf("%s: %.2f tries a block", name, tries)

@@ -29,7 +29,7 @@ const Plain = plain.Name
 // Kernels lists what can compute on this CPU, fastest first: the vector kernels for each of its instruction sets, and
 // then [Plain]. They all agree to rounding.
 func Kernels() (names []string) {
-	for _, set := range kernel.Tiers {
+	for _, set := range kernel.Sets {
 		names = append(names, set.Name)
 	}
 	return append(names, Plain)
@@ -59,7 +59,7 @@ func NewShard(m *model.Model, span model.Span, start Start, o Options) (Engine, 
 	if names[chosen] == Plain || Accelerated(m) != nil {
 		return plain.NewShard(m, span, start, threads)
 	}
-	return cpu.NewShard(m, span, start, threads, kernel.Tiers[chosen])
+	return cpu.NewShard(m, span, start, threads, kernel.Sets[chosen])
 }
 
 // Train takes all the model's steps on this machine's cores, and returns the particles, one row after another.

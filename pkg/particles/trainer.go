@@ -17,10 +17,10 @@ type Link string
 const (
 	Embedded Link = "embedded"
 	Cluster  Link = "cluster"
-	GPU      Link = "gpu" // the embedded worker, on a card
+	GPU      Link = "gpu" // the embedded worker, on a GPU
 )
 
-var devices = map[Link]window.Device{Cluster: window.Cluster, GPU: window.Card}
+var devices = map[Link]window.Device{Cluster: window.Cluster, GPU: window.GPU}
 
 // Progress is all that a Trainer remembers. With the exported state it resumes a run bit for bit.
 type Progress struct {
@@ -59,7 +59,7 @@ type Trainer struct {
 	step   atomic.Int64
 	paused atomic.Bool
 
-	settled window.Verdict // of the last window, until the engine has got it
+	settled window.Result // of the last window, until the engine has got it
 	out     Outcome
 }
 
@@ -105,7 +105,7 @@ func (t *Trainer) Advance(ctx context.Context, stop int64) error {
 		}
 		p.Step += steps
 		t.step.Store(p.Step)
-		if steps > 0 && t.paused.Load() && t.model.RestAfter(p.Step) == p.Step {
+		if steps > 0 && t.paused.Load() && t.model.BoundaryFrom(p.Step) == p.Step {
 			t.paused.Store(false)
 			break
 		}
@@ -132,7 +132,7 @@ func (t *Trainer) settle(ctx context.Context, w window.Window) (int64, error) {
 		if err := t.exchange(ctx, t.search.Guess); err != nil {
 			return 0, err
 		}
-		t.settled = t.search.Judge(&t.out)
+		t.settled = t.search.Update(&t.out)
 		switch {
 		case t.settled.DivergedAt > 0:
 			return 0, &DivergedError{p.Step + t.settled.DivergedAt}

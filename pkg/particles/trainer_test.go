@@ -19,7 +19,7 @@ func TestWindowsSaveExchangesAndNeverCostMany(t *testing.T) {
 	for _, c := range []struct{ epsilon, mostRounds float64 }{{1e-6, 0.02}, {1e-4, 0.3}, {1e-2, 1.1}} {
 		m := enginetest.Isotropic(1000, 40)
 		m.Epsilon, m.Steps = c.epsilon, 20000
-		_, p := enginetest.Train(t, m, best.Whole(t, m), particles.Progress{Link: particles.Cluster})
+		_, p := enginetest.Train(t, m, best.All(t, m), particles.Progress{Link: particles.Cluster})
 		if rounds := float64(p.Rounds) / float64(m.Steps); rounds > c.mostRounds || p.LabelError > 1e-6 {
 			t.Errorf("ε = %g: %.3f exchanges a step, label error %g", c.epsilon, rounds, p.LabelError)
 		}
@@ -29,7 +29,7 @@ func TestWindowsSaveExchangesAndNeverCostMany(t *testing.T) {
 func TestAdvanceEndsAtItsStopOrSaysWhyNot(t *testing.T) {
 	m := enginetest.Isotropic(100, 40)
 	m.Stops, m.Every = []int64{101}, 70
-	trainer := particles.NewTrainer(m, best.Whole(t, m), particles.Progress{})
+	trainer := particles.NewTrainer(m, best.All(t, m), particles.Progress{})
 	for _, c := range []struct {
 		stop, ends int64
 		refusal    string
@@ -50,7 +50,7 @@ func TestARunResumesFromAnyStep(t *testing.T) {
 	m := enginetest.Teacher(100, 10, model.Tanh)
 	first := *m
 	first.Steps = 37
-	state, progress := enginetest.Train(t, &first, best.Whole(t, &first), particles.Progress{})
+	state, progress := enginetest.Train(t, &first, best.All(t, &first), particles.Progress{})
 	shard := enginetest.Must(best(m, model.Span{To: m.N}, particles.Start{Step: 37, State: bytes.NewReader(state)}))
 	defer shard.Close()
 	state, _ = enginetest.Train(t, m, shard, progress)
@@ -73,7 +73,7 @@ func TestTheSphereHoldsInALongRun(t *testing.T) {
 
 func TestLockStepIsOneExchangeAStep(t *testing.T) {
 	m := enginetest.Isotropic(100, 40)
-	_, p := enginetest.Train(t, m, best.Whole(t, m), particles.Progress{Window: 1})
+	_, p := enginetest.Train(t, m, best.All(t, m), particles.Progress{Window: 1})
 	if p.Rounds != m.Steps+1 || p.LabelError != 0 {
 		t.Errorf("%d steps gave %+v", m.Steps, p)
 	}
@@ -84,7 +84,7 @@ func TestTemperatureGivesTheGibbsVariance(t *testing.T) {
 	m := enginetest.Quadratic(20000)
 	m.Data.Target, m.Activation.Coefficients = "0", []float64{0, 1}
 	m.Epsilon, m.Steps, m.Decay, m.Temperature = 2e-3, 1500, 1, 0.25
-	shard := best.Whole(t, m)
+	shard := best.All(t, m)
 	enginetest.Train(t, m, shard, particles.Progress{})
 	variance := enginetest.Must(shard.Summarise(t.Context())).Sums[1].Value() / float64(m.N*m.Data.Dim)
 	if math.Abs(variance/0.25-1) > 0.015 {

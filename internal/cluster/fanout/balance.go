@@ -43,7 +43,7 @@ func apportion(slabs int, speeds []float64, room []int) []int {
 // balancer learns how fast workers are and says when moving slabs pays. Its choices change the
 // speed of a run, never its bits.
 type balancer struct {
-	pace map[uint64]float64 // a thread's speed on each worker, relative to the average
+	threadSpeed map[uint64]float64 // a thread's speed on each worker, relative to the average
 
 	// Since the last review:
 	busy    map[uint64]float64
@@ -54,7 +54,7 @@ type balancer struct {
 }
 
 func newBalancer() *balancer {
-	return &balancer{pace: map[uint64]float64{}, busy: map[uint64]float64{}}
+	return &balancer{threadSpeed: map[uint64]float64{}, busy: map[uint64]float64{}}
 }
 
 func (b *balancer) record(worker uint64, seconds float64) {
@@ -70,9 +70,9 @@ func (b *balancer) restart() {
 	b.slowest, b.steps = 0, 0
 }
 
-func (b *balancer) paceOf(w Worker) float64 {
-	if pace, known := b.pace[w.ID]; known {
-		return pace
+func (b *balancer) threadSpeedOf(w Worker) float64 {
+	if threadSpeed, known := b.threadSpeed[w.ID]; known {
+		return threadSpeed
 	}
 	return 1
 }
@@ -80,7 +80,7 @@ func (b *balancer) paceOf(w Worker) float64 {
 func (b *balancer) speeds(workers []Worker) []float64 {
 	speeds := make([]float64, len(workers))
 	for i, w := range workers {
-		speeds[i] = b.paceOf(w) * float64(w.Threads)
+		speeds[i] = b.threadSpeedOf(w) * float64(w.Threads)
 	}
 	return speeds
 }
@@ -93,16 +93,16 @@ func (b *balancer) learn(workers []Worker, held []int) {
 		if held[i] > 0 && b.busy[w.ID] > 0 {
 			measured[i] = float64(held[i]) / b.busy[w.ID] / float64(w.Threads)
 			total += measured[i]
-			expected += b.paceOf(w)
+			expected += b.threadSpeedOf(w)
 		}
 	}
 	weight := -math.Expm1(-b.slowest / speedMemory)
 	for i, w := range workers {
 		if measured[i] > 0 {
-			b.pace[w.ID] = (1-weight)*b.paceOf(w) + weight*measured[i]*expected/total
+			b.threadSpeed[w.ID] = (1-weight)*b.threadSpeedOf(w) + weight*measured[i]*expected/total
 		}
 	}
-	maps.DeleteFunc(b.pace, func(id uint64, _ float64) bool {
+	maps.DeleteFunc(b.threadSpeed, func(id uint64, _ float64) bool {
 		return !slices.ContainsFunc(workers, func(w Worker) bool { return w.ID == id })
 	})
 }

@@ -19,9 +19,9 @@ import (
 // logLimit is how many samples are logged before a copy of the particles takes their place: 16 MB.
 const logLimit = 1 << 20
 
-// enoughWitnesses is how many workers must fail alike for the fault to lie with the run, as with a target
+// enoughAgreeing is how many workers must fail alike for the fault to lie with the run, as with a target
 // that is not finite. Asking all of a large cluster would take long.
-const enoughWitnesses = 3
+const enoughAgreeing = 3
 
 // Job is a run to place on workers.
 type Job struct {
@@ -42,7 +42,7 @@ type Engine struct {
 
 	// The particles are those of base, moved by the residuals in log.
 	base         particles.Start
-	baseProgress []byte // of a whole run
+	baseProgress []byte // of a serial run
 	baseFile     File   // nil unless the engine made the base itself
 	log          residuals
 	logLimit     int
@@ -56,7 +56,7 @@ type Engine struct {
 	balancer *balancer
 	moving   bool // the slabs are to be shared out afresh at the next rest
 
-	witnesses map[string][]uint64 // the workers that gave each failure
+	failedAlike map[string][]uint64 // the workers that gave each failure
 }
 
 // Open shares the job's particles among the fleet's workers.
@@ -90,7 +90,7 @@ func newEngine(fleet Fleet, job Job) (*Engine, error) {
 		logLimit:     logLimit,
 		balancer:     newBalancer(),
 		uploads:      make(chan struct{}, maxUploads),
-		witnesses:    map[string][]uint64{},
+		failedAlike:  map[string][]uint64{},
 	}, nil
 }
 
@@ -134,7 +134,7 @@ func (e *Engine) ask(ctx context.Context, q question) error {
 			part := overlap(s.span, q.span)
 			if err := q.collect(s, part); err != nil {
 				e.drop(s)
-				fatal = cmp.Or(fatal, e.judge(s.worker, err))
+				fatal = cmp.Or(fatal, e.classify(s.worker, err))
 				continue
 			}
 			answered[s] = true
@@ -162,9 +162,9 @@ func (q question) collect(s *shard, part model.Span) error {
 	return nil
 }
 
-// judge returns nil if building the shard again elsewhere may mend an error. A failure is taken to be the
+// classify returns nil if building the shard again elsewhere may mend an error. A failure is taken to be the
 // worker's fault, until several workers have given it, or the last one has.
-func (e *Engine) judge(from Worker, err error) error {
+func (e *Engine) classify(from Worker, err error) error {
 	if errors.Is(err, errLost) {
 		return nil
 	}
@@ -176,10 +176,10 @@ func (e *Engine) judge(from Worker, err error) error {
 	if failed.unfit {
 		return nil
 	}
-	if !slices.Contains(e.witnesses[failed.message], from.ID) {
-		e.witnesses[failed.message] = append(e.witnesses[failed.message], from.ID)
+	if !slices.Contains(e.failedAlike[failed.message], from.ID) {
+		e.failedAlike[failed.message] = append(e.failedAlike[failed.message], from.ID)
 	}
-	if len(e.witnesses[failed.message]) < enoughWitnesses && len(e.fleet.Workers()) > 0 {
+	if len(e.failedAlike[failed.message]) < enoughAgreeing && len(e.fleet.Workers()) > 0 {
 		return nil
 	}
 	return fmt.Errorf("worker %s: %w", from.Name, failed)
@@ -187,7 +187,7 @@ func (e *Engine) judge(from Worker, err error) error {
 
 func (e *Engine) all() model.Span { return model.Span{To: e.layout.N} }
 
-// Kernel names every tier that has computed, joined by "+". Tiers agree only to rounding.
+// Kernel names every instruction set that has computed, joined by "+". Tiers agree only to rounding.
 func (e *Engine) Kernel() string {
 	if e.layout.Unsupported() != nil {
 		return particles.Plain

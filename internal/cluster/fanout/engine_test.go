@@ -158,10 +158,10 @@ func TestDivergenceComesBackAsSuch(t *testing.T) {
 	m := plainModel(2, 1000)
 	m.Epsilon, m.Activation = 10, model.Activation{Kind: model.Polynomial, Coefficients: []float64{0, 0, 1}}
 	w := steadyWorld(1)
-	whole, err := OpenWhole(t.Context(), w, jobOf(m), particles.Progress{Link: particles.Embedded})
+	serial, err := OpenSerial(t.Context(), w, jobOf(m), particles.Progress{Link: particles.Embedded})
 	check(t, err)
-	defer whole.Close()
-	for _, trainer := range []advancer{whole, particles.NewTrainer(m, open(t, steadyWorld(2), m), onCluster)} {
+	defer serial.Close()
+	for _, trainer := range []advancer{serial, particles.NewTrainer(m, open(t, steadyWorld(2), m), onCluster)} {
 		err := trainer.Advance(t.Context(), m.Steps)
 		if _, diverged := errors.AsType[*particles.DivergedError](err); !diverged {
 			t.Errorf("%T gave %v", trainer, err)
@@ -169,7 +169,7 @@ func TestDivergenceComesBackAsSuch(t *testing.T) {
 	}
 }
 
-func TestKernelNamesEveryTierUsed(t *testing.T) {
+func TestKernelNamesEveryInstructionSetUsed(t *testing.T) {
 	w := steadyWorld(2)
 	w.machines[0].Kernel, w.machines[1].Kernel = "avx512", "neon"
 	if got := open(t, w, plainModel(2, 1)).Kernel(); got != "avx512+neon" {

@@ -52,15 +52,15 @@ func (e *Engine) Exchange(ctx context.Context, commit, tried, guess []float64, o
 	}
 	settled := residuals{commit, tried}
 	if e.moving || e.log.len() > e.logLimit {
-		toRest := int(e.layout.RestAfter(e.step)-e.step) * e.layout.BatchSize()
-		if toRest <= settled.len() {
-			if err := e.exchange(ctx, settled.slice(0, toRest), nil, out); err != nil {
+		toBoundary := int(e.layout.BoundaryFrom(e.step)-e.step) * e.layout.BatchSize()
+		if toBoundary <= settled.len() {
+			if err := e.exchange(ctx, settled.slice(0, toBoundary), nil, out); err != nil {
 				return err
 			}
-			if err := e.tidy(ctx); err != nil {
+			if err := e.compact(ctx); err != nil {
 				return err
 			}
-			settled = settled.slice(toRest, settled.len())
+			settled = settled.slice(toBoundary, settled.len())
 		}
 	}
 	return e.exchange(ctx, settled, guess, out)

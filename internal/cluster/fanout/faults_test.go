@@ -86,7 +86,7 @@ type view struct {
 	State   []byte
 }
 
-func look(t *testing.T, m *model.Model, e particles.Engine) (v view) {
+func observe(t *testing.T, m *model.Model, e particles.Engine) (v view) {
 	t.Helper()
 	var err error
 	v.Summary, err = e.Summarise(t.Context())
@@ -119,8 +119,8 @@ func follow(
 		step = m.StopAfter(step)
 		check(t, undisturbed.Advance(t.Context(), step))
 		check(t, trainer.Advance(t.Context(), step))
-		got := look(t, m, e)
-		if !reflect.DeepEqual(got, look(t, m, reference)) {
+		got := observe(t, m, e)
+		if !reflect.DeepEqual(got, observe(t, m, reference)) {
 			t.Fatalf("the particles differ at step %d", step)
 		}
 		if got, want := trainer.Progress().LabelError, undisturbed.Progress().LabelError; got != want {
@@ -233,7 +233,7 @@ func TestAFaultOfTheRunIsNotTriedOnEveryWorker(t *testing.T) {
 		machine.spoil = func(r *pb.Reply) { r.Failure = "the target is not finite" }
 	}
 	_, err := Open(t.Context(), w, jobOf(plainModel(1, 100)))
-	if err == nil || !strings.Contains(err.Error(), "not finite") || len(w.Workers()) != 10-enoughWitnesses {
+	if err == nil || !strings.Contains(err.Error(), "not finite") || len(w.Workers()) != 10-enoughAgreeing {
 		t.Errorf("got %v, with %d workers left", err, len(w.Workers()))
 	}
 }
@@ -250,7 +250,7 @@ func onAFakeClock(test func(*testing.T)) func(*testing.T) {
 	return func(t *testing.T) { synctest.Test(t, test) }
 }
 
-func TestWholeRunsOutlastRandomFaults(t *testing.T) {
+func TestSerialRunsOutlastRandomFaults(t *testing.T) {
 	deaths := 0
 	for seed := range uint64(30) {
 		// On a real clock, a slow machine would need more turns than any of these workers survives.
@@ -258,10 +258,10 @@ func TestWholeRunsOutlastRandomFaults(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			m, begin := randomModel(random), particles.Progress{Link: particles.Embedded}
 			w := &world{random: random, single: true, lifetime: func() int { return random.IntN(25) }}
-			whole, err := OpenWhole(t.Context(), w, jobOf(m), begin)
+			serial, err := OpenSerial(t.Context(), w, jobOf(m), begin)
 			check(t, err)
-			defer whole.Close()
-			follow(t, m, begin, whole, whole, sometimes(random, whole.Checkpointed))
+			defer serial.Close()
+			follow(t, m, begin, serial, serial, sometimes(random, serial.Checkpointed))
 			deaths += w.deaths
 		}))
 	}
@@ -270,18 +270,18 @@ func TestWholeRunsOutlastRandomFaults(t *testing.T) {
 	}
 }
 
-func TestAPausedWholeRunKeepsItsPlaceWhenItsWorkerDies(t *testing.T) {
+func TestAPausedSerialRunKeepsItsPlaceWhenItsWorkerDies(t *testing.T) {
 	m := plainModel(1, 1e12)
 	m.Epsilon = 1e-9
 	w := &world{random: rand.New(rand.NewPCG(1, 2)), single: true}
-	whole, err := OpenWhole(t.Context(), w, jobOf(m), particles.Progress{Link: particles.Embedded})
+	serial, err := OpenSerial(t.Context(), w, jobOf(m), particles.Progress{Link: particles.Embedded})
 	check(t, err)
-	defer whole.Close()
-	whole.Pause()
-	check(t, whole.Advance(t.Context(), m.Steps))
-	before := look(t, m, whole)
+	defer serial.Close()
+	serial.Pause()
+	check(t, serial.Advance(t.Context(), m.Steps))
+	before := observe(t, m, serial)
 	w.machines[0].dead = true
-	if !reflect.DeepEqual(before, look(t, m, whole)) || len(w.machines) != 2 || whole.Progress().Step != whole.Step() {
-		t.Errorf("the run did not carry on from step %d on a second worker", whole.Step())
+	if !reflect.DeepEqual(before, observe(t, m, serial)) || len(w.machines) != 2 || serial.Progress().Step != serial.Step() {
+		t.Errorf("the run did not carry on from step %d on a second worker", serial.Step())
 	}
 }

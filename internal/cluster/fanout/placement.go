@@ -114,7 +114,7 @@ func (e *Engine) buildAll(ctx context.Context, places []place) error {
 	var fatal error
 	for i, s := range built {
 		if s == nil {
-			fatal = cmp.Or(fatal, e.judge(places[i].worker, failures[i]))
+			fatal = cmp.Or(fatal, e.classify(places[i].worker, failures[i]))
 			continue
 		}
 		e.shards = append(e.shards, s)
@@ -151,9 +151,9 @@ func (e *Engine) worthMoving() bool {
 	return e.balancer.review(workers, held, room, e.layout.Steps-e.step, cost)
 }
 
-// tidy cuts the log, and gives up the shards if they are to move: the next call builds them anew.
+// compact cuts the log, and gives up the shards if they are to move: the next call builds them anew.
 // The particles must be at rest.
-func (e *Engine) tidy(ctx context.Context) error {
+func (e *Engine) compact(ctx context.Context) error {
 	if e.log.len() > min(shortLog, e.logLimit) {
 		copied, err := e.copyOut(ctx)
 		if err != nil {

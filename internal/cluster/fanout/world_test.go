@@ -23,7 +23,7 @@ type world struct {
 	lifetime func() int
 	// arrivals is the chance that a worker has joined whenever the engine looks.
 	arrivals float64
-	// single offers one worker at a time, as a whole run needs.
+	// single offers one worker at a time, as a serial run needs.
 	single bool
 
 	mutex    sync.Mutex

@@ -21,7 +21,7 @@ type Device struct {
 	Threads int
 	Memory  int64              // bytes that its shards may take together
 	Shared  []*pb.SharedMemory // what Memory is part of
-	Card    *gpu.Card          // nil for the CPU
+	GPU     *gpu.Device        // nil for the CPU
 
 	Open func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error)
 }
@@ -29,23 +29,23 @@ type Device struct {
 // DeviceFlags is how both commands choose a device.
 type DeviceFlags struct {
 	Device string `enum:"cpu,cuda" default:"cpu" help:"What this process computes on: cpu or cuda."`
-	Card   int    `placeholder:"I" help:"With --device cuda, the card to compute on, counted from 0."`
+	Card   int    `placeholder:"I" help:"With --device cuda, the GPU to compute on, counted from 0."`
 }
 
-// OnCard reports whether the flags ask for a GPU.
-func (f DeviceFlags) OnCard() bool { return f.Device == "cuda" }
+// OnGPU reports whether the flags ask for a GPU.
+func (f DeviceFlags) OnGPU() bool { return f.Device == "cuda" }
 
 // Check refuses flags that contradict each other.
 func (f DeviceFlags) Check() error {
-	if f.Card != 0 && !f.OnCard() {
+	if f.Card != 0 && !f.OnGPU() {
 		return errors.New("--card needs --device cuda")
 	}
 	return nil
 }
 
-// Open returns the card, or else so many threads of the CPU.
+// Open returns the GPU, or else so many threads of the CPU.
 func (f DeviceFlags) Open(threads int) (Device, error) {
-	if f.OnCard() {
+	if f.OnGPU() {
 		return GPU(f.Card)
 	}
 	device, err := CPU(os.Getenv("MEANFIELD_KERNEL"), threads, machine.Memory())
@@ -53,15 +53,15 @@ func (f DeviceFlags) Open(threads int) (Device, error) {
 	return device, err
 }
 
-// CPU computes with the named kernel tier; empty means the best.
+// CPU computes with the named kernel; empty means the best.
 func CPU(kernel string, threads int, memory int64) (Device, error) {
-	tiers := particles.Kernels()
+	kernels := particles.Kernels()
 	if kernel == "" {
-		kernel = tiers[0]
+		kernel = kernels[0]
 	}
-	if !slices.Contains(tiers, kernel) {
+	if !slices.Contains(kernels, kernel) {
 		return Device{}, fmt.Errorf("MEANFIELD_KERNEL: this CPU has no kernel %q; it has %s",
-			kernel, strings.Join(tiers, ", "))
+			kernel, strings.Join(kernels, ", "))
 	}
 	open := func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error) {
 		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernel})
@@ -69,21 +69,21 @@ func CPU(kernel string, threads int, memory int64) (Device, error) {
 	return Device{Kernel: kernel, Threads: threads, Memory: memory, Open: open}, nil
 }
 
-// GPU computes on a card, which counts as one thread.
+// GPU computes on a GPU, which counts as one thread.
 func GPU(number int) (Device, error) {
-	card, err := gpu.Open(number)
+	opened, err := gpu.Open(number)
 	if err != nil {
 		return Device{}, fmt.Errorf("--device cuda: %w", err)
 	}
-	memory, err := card.Memory()
+	memory, err := opened.Memory()
 	open := func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error) {
 		if gpu.Supports(m) != nil {
 			return particles.NewShard(m, span, start, particles.Options{Threads: threads})
 		}
-		return card.NewShard(m, span, start)
+		return opened.NewShard(m, span, start)
 	}
-	shared := []*pb.SharedMemory{{Id: memoryID(card.ID()), Bytes: memory}}
-	return Device{Kernel: card.Kernel(), Threads: 1, Memory: memory, Shared: shared, Open: open, Card: card}, err
+	shared := []*pb.SharedMemory{{Id: memoryID(opened.ID()), Bytes: memory}}
+	return Device{Kernel: opened.Kernel(), Threads: 1, Memory: memory, Shared: shared, Open: open, GPU: opened}, err
 }
 
 // Dedicate fits the whole process to computing on at most so many threads, and returns how many it

@@ -110,8 +110,8 @@ func advance(stop int64) *pb.Order {
 func chunk(size int) *pb.Order { return &pb.Order{Kind: &pb.Order_Chunk{Chunk: make([]byte, size)}} }
 
 var (
-	plain = opening(func(*model.Model, *pb.Open) {})
-	whole = opening(func(_ *model.Model, o *pb.Open) {
+	plain  = opening(func(*model.Model, *pb.Open) {})
+	serial = opening(func(_ *model.Model, o *pb.Open) {
 		o.Progress = []byte(`{"link":"embedded","window":0,"passes":[1,3]}`)
 	})
 	longWindow = opening(func(_ *model.Model, o *pb.Open) { o.Progress = []byte(`{"window":1000000000000}`) })
@@ -123,7 +123,7 @@ var (
 var goodScripts = map[string][]byte{
 	"shard": encode(plain, exchange(nil, []float64{0, 0}), exchange([]float64{1, 2}, nil), evaluate(0, 5), summarise,
 		project(0, 1), export(0, 20)),
-	"whole": encode(whole, advance(2), advance(100), summarise),
+	"whole": encode(serial, advance(2), advance(100), summarise),
 	"long":  encode(longWindow, advance(100)),
 	"state": encode(withState, chunk(20*4*8), exchange([]float64{1}, []float64{1})),
 	"table": encode(withTable, chunk(3*3*8), evaluate(0, 3)),
@@ -158,8 +158,8 @@ var badScripts = map[string][]byte{
 	"coordinate outside":  encode(plain, project(2, 0)),
 	"block outside":       encode(plain, project(0, -1)),
 	"advancing a shard":   encode(plain, advance(2)),
-	"advancing backward":  encode(whole, advance(2), advance(1)),
-	"residuals for whole": encode(whole, exchange([]float64{1}, nil)),
+	"advancing backward":  encode(serial, advance(2), advance(1)),
+	"residuals for whole": encode(serial, exchange([]float64{1}, nil)),
 }
 
 func TestGoodOrdersAreCarriedOut(t *testing.T) {
@@ -196,13 +196,13 @@ func FuzzSizes(f *testing.F) {
 	f.Add(2000, 40, 3, int64(100), int64(5), int64(5), int64(1), int64(2), uint16(15), uint16(300), 0.1, true)
 	f.Fuzz(func(
 		t *testing.T, n, dim, batch int, steps, every, step, first, end int64, commit, guess uint16,
-		heat float64, whole bool,
+		heat float64, serial bool,
 	) {
 		work := exchange(make([]float64, commit), make([]float64, guess))
 		open := opening(func(m *model.Model, o *pb.Open) {
 			m.N, m.Data.Dim, m.Batch, m.Steps, m.Every, m.Temperature = n, dim, batch, steps, every, heat
 			o.Step, o.FirstSlab, o.EndSlab = step, first, end
-			if whole {
+			if serial {
 				o.Progress, work = []byte(`{"link":"embedded"}`), advance(int64(commit))
 			}
 		})

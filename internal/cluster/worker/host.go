@@ -62,7 +62,7 @@ type unfitError struct{ error }
 // Hold returns an error only if the device is of no more use.
 func (h *Host) Hold(ctx context.Context, stream Stream, stuck func()) error {
 	failure := h.hold(ctx, stream, stuck)
-	broken := errors.Is(failure, gpu.ErrCard)
+	broken := errors.Is(failure, gpu.ErrDevice)
 	unfit := broken || errors.As(failure, new(unfitError)) || errors.Is(failure, syscall.ENOMEM)
 	if ctx.Err() == nil {
 		// The coordinator hears the failure only after it has sent all its chunks.
@@ -154,7 +154,7 @@ func (h *Host) open(l layout.Layout, span model.Span, open *pb.Open, stream Stre
 			return nil, err
 		}
 		if span.Len() != l.N || progress.Step != start.Step {
-			return nil, errors.New("a whole run needs all the particles, and a progress that suits its start")
+			return nil, errors.New("a serial run needs all the particles, and a progress that suits its start")
 		}
 	}
 	engine, err := h.device.Open(l.Model, span, start, s.threads)

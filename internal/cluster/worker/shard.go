@@ -17,8 +17,8 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// turn is how long a whole run trains before it reports and lets others have the thread.
-const turn = 500 * time.Millisecond
+// timeSlice is how long a serial run trains before it reports and lets others have the thread.
+const timeSlice = 500 * time.Millisecond
 
 // shard carries out orders on an engine.
 type shard struct {
@@ -26,7 +26,7 @@ type shard struct {
 	span    model.Span
 	threads int
 	engine  particles.Engine
-	trainer *particles.Trainer // of a whole run
+	trainer *particles.Trainer // of a serial run
 	outcome particles.Outcome
 }
 
@@ -101,7 +101,7 @@ func (s *shard) carryOut(ctx context.Context, order *pb.Order) (*pb.Reply, error
 
 func (s *shard) exchange(ctx context.Context, order *pb.Exchange) (*pb.Reply, error) {
 	if s.trainer != nil {
-		return nil, errors.New("a whole run takes no residuals")
+		return nil, errors.New("a serial run takes no residuals")
 	}
 	if len(order.GetGuess()) > wire.MaxSamples {
 		return nil, fmt.Errorf("at most %d samples can be tried at once", wire.MaxSamples)
@@ -156,13 +156,13 @@ func (s *shard) checkChunk(span model.Span, rowBytes int) error {
 	return nil
 }
 
-// advance goes from stop to stop, as the embedded worker does, until its turn is over.
+// advance goes from stop to stop, as the embedded worker does, until its time slice is over.
 func (s *shard) advance(ctx context.Context, stop int64) (*pb.Reply, error) {
 	if s.trainer == nil || stop < s.trainer.Step() || stop > s.layout.Steps {
 		return nil, fmt.Errorf("this shard cannot train itself to step %d", stop)
 	}
 	var over atomic.Bool
-	timer := time.AfterFunc(turn, func() {
+	timer := time.AfterFunc(timeSlice, func() {
 		over.Store(true)
 		s.trainer.Pause()
 	})

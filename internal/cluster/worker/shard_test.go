@@ -59,7 +59,7 @@ func TestAWorkerOwnsUpToItsOwnFaults(t *testing.T) {
 		unfit, broken bool
 	}{
 		{fmt.Errorf("allocating: %w", syscall.ENOMEM), true, false},
-		{fmt.Errorf("launching: %w", gpu.ErrCard), true, true},
+		{fmt.Errorf("launching: %w", gpu.ErrDevice), true, true},
 		{errors.New("no engine takes this"), false, false},
 	} {
 		device := Device{Threads: 1, Memory: 1 << 40}

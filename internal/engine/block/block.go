@@ -16,7 +16,7 @@ import (
 // EffectStride is the length of a row of effects. It leaves room for what kernel.ScaleRows spills.
 const EffectStride = kernel.Tile
 
-// Block is consecutive samples. Its zero value is ready for a Feed to fill, and its memory is reused.
+// Block is consecutive samples. Its zero value is ready for a Builder to fill, and its memory is reused.
 type Block struct {
 	From, To int64 // steps; held-out samples are none
 	samples.Batch
@@ -32,7 +32,7 @@ type Block struct {
 	// A block of one step has none.
 	Effects []float32
 	Parts   int
-	// Squares is ‖x‖² for each sample, if there are effects and the layout Turns.
+	// Squares is ‖x‖² for each sample, if there are effects and the layout BlocksOnSphere.
 	Squares []float32
 
 	groups [3]Group
@@ -59,5 +59,5 @@ func (b *Block) Len() int { return len(b.Y) }
 func (b *Block) Effect(l, k int) float32 { return b.Effects[l*b.Parts*EffectStride+k] }
 
 // Carry is what a trained a at sample k gains for each unit of r·σ at sample l, of an earlier step.
-// It is not there if the layout Turns.
+// It is not there if the layout BlocksOnSphere.
 func (b *Block) Carry(l, k int) float32 { return b.Effects[(l*b.Parts+1)*EffectStride+k] }

@@ -6,13 +6,13 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
-	"github.com/meanfield/meanfield/internal/engine/ledger"
+	"github.com/meanfield/meanfield/internal/engine/commitlog"
 )
 
 func (p *part) exchange(c *call) error {
 	if len(c.commit) > 0 {
-		p.ledger.Commit(c.commit, c.tried)
-		if err := p.closeBlocks(c.ctx); err != nil {
+		p.log.Commit(c.commit, c.tried)
+		if err := p.applyBlocks(c.ctx); err != nil {
 			return err
 		}
 	}
@@ -22,35 +22,35 @@ func (p *part) exchange(c *call) error {
 		}
 	}
 	p.expect(len(c.guess))
-	skip, labels := len(p.ledger.Pending()), p.out.Labels
+	skip, labels := len(p.log.Pending()), p.out.Labels
 	for i := 0; len(labels) > 0; i, skip = i+1, 0 {
 		labels = labels[copy(labels, p.blocks[i].Y[skip:]):]
 	}
 	err := p.run(c.ctx, p.out.Sums)
-	if p.lookout.asked {
-		p.out.Feedback, p.lookout.asked = p.lookout.feedback, false
+	if p.forecaster.asked {
+		p.out.Feedback, p.forecaster.asked = p.forecaster.feedback, false
 	}
 	return err
 }
 
-// closeBlocks plans to add every block that the commits complete to the particles.
-func (p *part) closeBlocks(ctx context.Context) error {
-	if samples := p.ledger.Adopt(); samples > 0 {
+// applyBlocks plans to add every block that the commits complete to the particles.
+func (p *part) applyBlocks(ctx context.Context) error {
+	if samples := p.log.Adopt(); samples > 0 {
 		p.memory[stateRegion], p.memory[spareRegion] = p.memory[spareRegion], p.memory[stateRegion]
 		p.retire(samples)
 	}
 	// A long replay goes in parts, or its samples would fill the memory.
 	const mostPlanned = 1024
-	for planned := 0; !p.ledger.AtRest(); {
-		if err := p.prepare(p.ledger.Closed() + 1); err != nil {
+	for planned := 0; !p.log.UpToDate(); {
+		if err := p.prepare(p.log.Step() + 1); err != nil {
 			return err
 		}
 		b := p.blocks[0]
-		if len(p.ledger.Pending()) < b.Len() {
+		if len(p.log.Pending()) < b.Len() {
 			break
 		}
-		history := p.planHistory(b, p.ledger.Walks()[:b.Len()])
-		p.planClose(b, history, p.ledger.Pending()[:b.Len()])
+		history := p.planHistory(b, p.log.Tried()[:b.Len()])
+		p.planUpdate(b, history, p.log.Pending()[:b.Len()])
 		p.retire(b.Len())
 		planned += b.Len()
 		if planned > min(p.model.WindowSamples(), mostPlanned) {
@@ -63,29 +63,29 @@ func (p *part) closeBlocks(ctx context.Context) error {
 	return nil
 }
 
-// planHistory walks what the ledger lacks of the open block's history, and returns where that will be.
-func (p *part) planHistory(b *block.Block, walks []float64) buffers {
-	in, from := scratch, p.resumeFrom(walks, b.Len())
+// planHistory slopesUnder what the commit log lacks of the open block's history, and returns where that will be.
+func (p *part) planHistory(b *block.Block, slopesUnder []float64) buffers {
+	in, from := scratch, p.resumeFrom(slopesUnder, b.Len())
 	switch {
 	case from == b.Len():
 		return keptHistory
-	case p.ledger.State() != ledger.HoldsZ:
-		p.planOpen(b, in)
+	case p.log.State() != commitlog.HoldsZ:
+		p.planProduct(b, in)
 		from = 0
 	case from > 0:
 		in = keptZ | keptHistory
 	default:
 		in = keptZ
 	}
-	p.planSteps(b, in, walks, span{From: from, To: b.Len()}, discard)
+	p.planSteps(b, in, slopesUnder, span{From: from, To: b.Len()}, discard)
 	return in &^ keptZ
 }
 
 // resumeFrom is the first sample, up to a limit, whose kept history does not hold under these residuals.
-func (p *part) resumeFrom(walks []float64, limit int) int {
-	recorded, valid := p.ledger.Recorded(walks)
+func (p *part) resumeFrom(slopesUnder []float64, limit int) int {
+	recorded, valid := p.log.Recorded(slopesUnder)
 	valid = min(valid, limit)
-	if p.model.Turns() && valid < recorded {
+	if p.model.BlocksOnSphere() && valid < recorded {
 		return 0 // the running rows have gone past it
 	}
 	return valid
@@ -93,49 +93,49 @@ func (p *part) resumeFrom(walks []float64, limit int) int {
 
 // retire moves past the first blocks, which have so many samples.
 func (p *part) retire(samples int) {
-	p.ledger.Close(samples)
+	p.log.Advance(samples)
 	count := 0
-	for count < len(p.blocks) && p.blocks[count].To <= p.ledger.Closed() {
+	for count < len(p.blocks) && p.blocks[count].To <= p.log.Step() {
 		count++
 	}
 	p.plan.retired = append(p.plan.retired, p.blocks[:count]...)
 	p.blocks = slices.Delete(p.blocks, 0, count)
-	p.lookout.feedback = p.lookout.feedback[:0]
+	p.forecaster.feedback = p.forecaster.feedback[:0]
 }
 
 func (p *part) try(guess []float64) error {
-	committed := len(p.ledger.Pending())
-	residuals, walks := p.ledger.Try(guess)
-	if err := p.prepare(p.ledger.StepAfter(len(walks))); err != nil {
+	committed := len(p.log.Pending())
+	residuals, slopesUnder := p.log.Try(guess)
+	if err := p.prepare(p.log.StepAfter(len(slopesUnder))); err != nil {
 		return err
 	}
 	b := p.blocks[0]
 	oneStep := b.Len() == p.model.BatchSize()
 	whole := committed == 0 && len(guess) == b.Len() && !oneStep
 	switch {
-	case !p.policy.KeepsZ || len(walks) > b.Len():
-		p.tryAcrossBlocks(residuals, walks, committed)
+	case !p.policy.KeepsZ || len(slopesUnder) > b.Len():
+		p.tryAcrossBlocks(residuals, slopesUnder, committed)
 	case oneStep:
 		// One try settles it, so z need not go through memory.
-		p.planOpen(b, keptHistory)
-		p.planSteps(b, keptHistory, walks, span{To: b.Len()}, 0)
-		p.ledger.Walked(walks)
+		p.planProduct(b, keptHistory)
+		p.planSteps(b, keptHistory, slopesUnder, span{To: b.Len()}, 0)
+		p.log.StoredHistory(slopesUnder)
 	case whole:
-		p.tryWholeBlock(b, walks)
+		p.tryWholeBlock(b, slopesUnder)
 	default:
-		p.tryPartOfBlock(b, walks, committed)
+		p.tryPartOfBlock(b, slopesUnder, committed)
 	}
 	if whole {
-		return p.askLookout()
+		return p.askForecast()
 	}
 	return nil
 }
 
 // keepZ finds ⟨w,x⟩ for all particles, so that a further try costs no matrix product.
 func (p *part) keepZ(b *block.Block) {
-	if p.ledger.State() != ledger.HoldsZ {
-		p.planOpen(b, keptZ)
-		p.ledger.Opened()
+	if p.log.State() != commitlog.HoldsZ {
+		p.planProduct(b, keptZ)
+		p.log.StoredZ()
 	}
 }
 
@@ -143,11 +143,11 @@ func (p *part) keepZ(b *block.Block) {
 func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 	frozen := engine.AllZero(guess) && (p.model.Decay == 0 || !p.model.Train.A)
 	in := scratch
-	if p.ledger.State() == ledger.HoldsZ || (p.ledger.MayBeRepeated() && !p.model.FindsZ()) {
+	if p.log.State() == commitlog.HoldsZ || (p.log.MayBeRepeated() && !p.model.FindsZ()) {
 		in = keptZ
 		p.keepZ(b)
 	} else {
-		p.planOpen(b, in)
+		p.planProduct(b, in)
 	}
 	if frozen {
 		p.planFrozen(b, in, b.Len(), 0)
@@ -157,52 +157,52 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 	if in == keptZ {
 		keeps = p.policy.KeepsBoth
 	}
-	if keeps && p.ledger.MayBeLast() {
+	if keeps && p.log.MayBeLast() {
 		in |= keptHistory
-		p.ledger.Walked(guess)
+		p.log.StoredHistory(guess)
 	}
 	p.planSteps(b, in, guess, span{To: b.Len()}, 0)
 }
 
-func (p *part) tryPartOfBlock(b *block.Block, walks []float64, committed int) {
+func (p *part) tryPartOfBlock(b *block.Block, slopesUnder []float64, committed int) {
 	p.keepZ(b)
-	from := p.resumeFrom(walks, committed)
-	p.planSteps(b, keptZ|keptHistory, walks, span{From: from, To: committed}, discard)
-	p.planSteps(b, keptZ|keptHistory, walks, span{From: committed, To: len(walks)}, 0)
-	p.ledger.Walked(walks)
+	from := p.resumeFrom(slopesUnder, committed)
+	p.planSteps(b, keptZ|keptHistory, slopesUnder, span{From: from, To: committed}, discard)
+	p.planSteps(b, keptZ|keptHistory, slopesUnder, span{From: committed, To: len(slopesUnder)}, 0)
+	p.log.StoredHistory(slopesUnder)
 }
 
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.
-func (p *part) tryAcrossBlocks(residuals, walks []float64, committed int) {
+func (p *part) tryAcrossBlocks(residuals, slopesUnder []float64, committed int) {
 	m := p.model
-	oneStep := len(walks) == m.BatchSize()
-	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && engine.AllZero(walks))
-	end := p.ledger.StepAfter(len(walks))
+	oneStep := len(slopesUnder) == m.BatchSize()
+	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && engine.AllZero(slopesUnder))
+	end := p.log.StepAfter(len(slopesUnder))
 	// What is probably the last try is kept, so that committing it is free.
-	keep := !frozen && committed == 0 && p.ledger.MayBeLast() && p.policy.KeepsTries && m.RestAfter(end) == end
+	keep := !frozen && committed == 0 && p.log.MayBeLast() && p.policy.KeepsTries && m.BoundaryFrom(end) == end
 	in := scratch
 	switch {
 	case keep:
 		in = spareState
 		p.planCopy(in)
-		p.ledger.Moved(walks)
-	case !frozen && len(walks) > p.blocks[0].Len():
+		p.log.StoredSpare(slopesUnder)
+	case !frozen && len(slopesUnder) > p.blocks[0].Len():
 		in = scratchState
 		p.planCopy(in)
 	}
-	for i, done := 0, 0; done < len(walks); i++ {
+	for i, done := 0, 0; done < len(slopesUnder); i++ {
 		b := p.blocks[i]
-		own := span{From: done, To: min(done+b.Len(), len(walks))}
-		p.planOpen(b, in)
+		own := span{From: done, To: min(done+b.Len(), len(slopesUnder))}
+		p.planProduct(b, in)
 		if frozen {
 			p.planFrozen(b, in, own.Len(), done)
 		} else {
 			known := max(committed-done, 0)
-			p.planSteps(b, in, walks[done:], span{To: known}, discard)
-			p.planSteps(b, in, walks[done:], span{From: known, To: own.Len()}, done+known-committed)
+			p.planSteps(b, in, slopesUnder[done:], span{To: known}, discard)
+			p.planSteps(b, in, slopesUnder[done:], span{From: known, To: own.Len()}, done+known-committed)
 		}
-		if !frozen && (keep || own.To < len(walks)) {
-			p.planClose(b, in, residuals[own.From:own.To])
+		if !frozen && (keep || own.To < len(slopesUnder)) {
+			p.planUpdate(b, in, residuals[own.From:own.To])
 		}
 		done = own.To
 	}

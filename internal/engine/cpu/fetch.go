@@ -12,9 +12,9 @@ func (p *part) touched() (bytes [regions]int) {
 	whole := func(r region) { bytes[r] = 4 * p.floats[r] }
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
-		readsW := t.kind == openTask || (t.kind == stepsTask && p.opensInSteps(t.buffers))
+		readsW := t.kind == productTask || (t.kind == stepsTask && p.findsZInSteps(t.buffers))
 		switch {
-		case t.kind == moveTask || t.kind == turnTask || t.kind == copyTask || (readsW && p.group > 1):
+		case t.kind == moveTask || t.kind == retractTask || t.kind == copyTask || (readsW && p.group > 1):
 			whole(stateRegion)
 		case readsW:
 			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.Low)
@@ -22,7 +22,7 @@ func (p *part) touched() (bytes [regions]int) {
 		if t.buffers&spareState != 0 {
 			whole(spareRegion)
 		}
-		if t.kind == stepsTask && t.rows.Len() < t.block.Len() && p.gates == nil {
+		if t.kind == stepsTask && t.rows.Len() < t.block.Len() && p.packed == nil {
 			continue // it reads a small part of each region
 		}
 		if t.buffers&keptZ != 0 {
@@ -57,24 +57,24 @@ func (p *part) spreadFetches() {
 	}
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
-		if turns, most := p.turns(t); turns > 0 {
+		if fetches, most := p.fetches(t); fetches > 0 {
 			t.ahead = done[t.region]
-			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.cost(), costs[t.region]*turns), most)
-			done[t.region] += t.aheadStride * turns
+			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.cost(), costs[t.region]*fetches), most)
+			done[t.region] += t.aheadStride * fetches
 		}
 	}
 }
 
-// turns is how often a task fetches for one tile, and the most bytes that it can each time.
-func (p *part) turns(t *task) (turns, most int) {
+// fetches is how often a task fetches for one tile, and the most bytes that it can each time.
+func (p *part) fetches(t *task) (fetches, most int) {
 	switch {
 	case t.kind == copyTask:
 		return 0, 0
 	case t.kind == stepsTask:
 		return t.rows.Len(), kernel.StepsFetch
-	case t.kind == moveTask && p.gates != nil:
-		panels := layout.CeilDiv(t.rows.Len(), kernel.GatePanelRows)
-		return panels * t.terms * p.gates.Strips, kernel.GatesFetch / p.gates.Strips
+	case t.kind == moveTask && p.packed != nil:
+		panels := layout.CeilDiv(t.rows.Len(), kernel.PackedPanelRows)
+		return panels * t.terms * p.packed.Strips, kernel.PackedFetch / p.packed.Strips
 	}
 	panels := layout.CeilDiv(t.rows.Len(), kernel.PanelRows)
 	return panels * t.terms * p.kernels.Strips, kernel.ProductFetch / p.kernels.Strips
@@ -82,13 +82,13 @@ func (p *part) turns(t *task) (turns, most int) {
 
 // cost is roughly a task's time, in multiply-adds of a row.
 func (t *task) cost() int {
-	const stepOperations, closingOperations = 5, 6
+	const stepOperations, updateOperations = 5, 6
 	switch t.kind {
 	case stepsTask:
 		return t.rows.Len() * stepOperations
-	case moveTask, turnTask:
-		return t.rows.Len() * (t.terms + closingOperations)
-	case openTask:
+	case moveTask, retractTask:
+		return t.rows.Len() * (t.terms + updateOperations)
+	case productTask:
 		return t.rows.Len() * t.terms
 	}
 	return 0

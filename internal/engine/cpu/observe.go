@@ -13,16 +13,16 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-func (s *Shard) atRest() error {
-	if s.broken == nil && !s.parts[0].ledger.AtRest() {
-		return engine.ErrNotAtRest
+func (s *Shard) checkAtStop() error {
+	if s.broken == nil && !s.parts[0].log.UpToDate() {
+		return engine.ErrNotAtStop
 	}
 	return s.broken
 }
 
 // Evaluate implements particles.Engine.
 func (s *Shard) Evaluate(ctx context.Context, first, count int, out *engine.Outcome) error {
-	if err := cmp.Or(s.atRest(), engine.CheckEvaluate(first, count)); err != nil {
+	if err := cmp.Or(s.checkAtStop(), engine.CheckEvaluate(first, count)); err != nil {
 		return err
 	}
 	return s.ask(call{ctx: ctx, heldOut: span{From: first, To: first + count}}, float64(count)*s.stepSeconds, out)
@@ -38,10 +38,10 @@ func (p *part) evaluate(ctx context.Context, samples span) error {
 		size := min(perSweep, samples.Len()-done)
 		for k := 0; k < size; k += rows {
 			b := p.newBlock()
-			if err := p.feed.HeldOut(b, samples.From+done+k, min(rows, size-k)); err != nil {
+			if err := p.builder.HeldOut(b, samples.From+done+k, min(rows, size-k)); err != nil {
 				return err
 			}
-			p.planOpen(b, scratch)
+			p.planProduct(b, scratch)
 			p.planFrozen(b, scratch, b.Len(), k)
 			p.plan.retired = append(p.plan.retired, b)
 			copy(p.out.Labels[done+k:], b.Y)
@@ -55,7 +55,7 @@ func (p *part) evaluate(ctx context.Context, samples span) error {
 
 // Summarise implements particles.Engine.
 func (s *Shard) Summarise(ctx context.Context) (total engine.Summary, err error) {
-	if err := s.atRest(); err != nil {
+	if err := s.checkAtStop(); err != nil {
 		return total, err
 	}
 	if s.means == nil {
@@ -144,7 +144,7 @@ func (s *Shard) eachTile(particles span, visit func(t tile, lanes span, place in
 
 // Project implements particles.Engine.
 func (s *Shard) Project(ctx context.Context, particles model.Span, onto model.Projection) ([]float64, error) {
-	if err := cmp.Or(s.span.CheckHolds(particles), s.atRest(), onto.Check(s.model.Data.Dim)); err != nil {
+	if err := cmp.Or(s.span.CheckHolds(particles), s.checkAtStop(), onto.Check(s.model.Data.Dim)); err != nil {
 		return nil, err
 	}
 	rows := make([]float64, particles.Len()*onto.Width())
@@ -194,7 +194,7 @@ func (t tile) project(rows []float64, lanes span, onto model.Projection) {
 
 // Export implements particles.Engine.
 func (s *Shard) Export(ctx context.Context, particles model.Span) ([]byte, error) {
-	if err := cmp.Or(s.span.CheckHolds(particles), s.atRest()); err != nil {
+	if err := cmp.Or(s.span.CheckHolds(particles), s.checkAtStop()); err != nil {
 		return nil, err
 	}
 	size := s.model.StateSize()

@@ -3,8 +3,8 @@ package cpu
 import (
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
+	"github.com/meanfield/meanfield/internal/engine/commitlog"
 	"github.com/meanfield/meanfield/internal/engine/layout"
-	"github.com/meanfield/meanfield/internal/engine/ledger"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
 )
@@ -13,7 +13,7 @@ import (
 type region uint8
 
 const (
-	stateRegion   region = iota // the particles, as of the ledger's Closed
+	stateRegion   region = iota // the particles, as of the commit log's Step
 	historyRegion               // what each sample of the open block did to them
 	zRegion                     // ⟨w,x⟩ + b for that block
 	spareRegion                 // the particles at the end of a window that was tried
@@ -22,32 +22,32 @@ const (
 
 // part is some slabs of a shard, with all that one thread needs to step them.
 type part struct {
-	model       layout.Layout
-	span        span
-	firstSlab   int
-	slabTiles   []int // the first tile of each slab, and the end, counted within the part
-	record      layout.Record
-	mode        kernel.Mode
-	running     int // floats before a tile's history
-	sampleBytes int // of that history
-	opensInWalk bool
-	group       int  // tiles that go through a plan together
-	features    span // those of 1, x1 … xd that matter
-	policy      layout.Policy
+	model        layout.Layout
+	span         span
+	firstSlab    int
+	slabTiles    []int // the first tile of each slab, and the end, counted within the part
+	record       layout.Record
+	mode         kernel.Mode
+	running      int // floats before a tile's history
+	sampleBytes  int // of that history
+	fusesProduct bool
+	group        int  // tiles that go through a plan together
+	features     span // those of 1, x1 … xd that matter
+	policy       layout.Policy
 
 	kernels *kernel.Set
-	gates   *kernel.Gates // if the model is gated
-	feed    *block.Feed
+	packed  *kernel.Packed // if the model is gated
+	builder *block.Builder
 
 	memory   [regions][]float32
 	floats   [regions]int // for each tile
 	releases []func()
 
-	ledger         *ledger.Ledger
+	log            *commitlog.Log
 	blocks, unused []*block.Block // the first is the open one
 	plan           plan
 	work           workspace
-	lookout        lookout
+	forecaster     forecaster
 
 	_   [cacheLine]byte // another core reads the answer
 	out engine.Outcome
@@ -58,18 +58,18 @@ type part struct {
 func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, policy layout.Policy) *part {
 	p := &part{
 		model: m, span: m.SlabSpan(slabs.From, slabs.To), firstSlab: slabs.From, record: m.Record(), mode: m.Mode(),
-		opensInWalk: m.OpensInWalk(), group: m.GroupTiles(), policy: policy, kernels: kernels,
-		ledger: ledger.New(m, step),
+		fusesProduct: m.FusesProduct(), group: m.GroupTiles(), policy: policy, kernels: kernels,
+		log: commitlog.New(m, step),
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
-		p.lookout.present = p.lookout.present || (slab < slabs.To && m.InPilot(slab))
+		p.forecaster.present = p.forecaster.present || (slab < slabs.To && m.InPilot(slab))
 	}
 	p.running, p.sampleBytes = p.mode.RunningRows()*tileSize, p.mode.HistoryRows()*kernel.RowBytes
 	z, history := m.BlockBuffers()
-	if m.Gated() {
-		p.gates = &kernels.Gates
-		history = p.gates.Rows(m.BlockSamples())
+	if m.PacksSlopes() {
+		p.packed = &kernels.Packed
+		history = p.packed.Rows(m.BlockSamples())
 	}
 	p.floats = [regions]int{
 		stateRegion: p.record.Size, spareRegion: p.record.Size,
@@ -82,7 +82,7 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 // open takes the part's memory and streams, and draws its particles if asked to.
 // Large regions cost nothing until they are written.
 func (p *part) open(draw bool) (err error) {
-	p.feed, err = block.NewFeed(p.model, p.kernels)
+	p.builder, err = block.NewBuilder(p.model, p.kernels)
 	if err != nil {
 		return err
 	}
@@ -161,13 +161,13 @@ func (p *part) release() {
 
 // prepare sees that the blocks reach a step.
 func (p *part) prepare(to int64) error {
-	from := p.ledger.Closed()
+	from := p.log.Step()
 	if ready := len(p.blocks); ready > 0 {
 		from = p.blocks[ready-1].To
 	}
 	for from < to {
 		b := p.newBlock()
-		if err := p.feed.Training(b, from, p.model.BlockEnd(from)); err != nil {
+		if err := p.builder.Training(b, from, p.model.BlockEnd(from)); err != nil {
 			return err
 		}
 		p.blocks, from = append(p.blocks, b), b.To

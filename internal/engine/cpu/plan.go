@@ -18,11 +18,11 @@ type plan struct {
 type taskKind uint8
 
 const (
-	copyTask  taskKind = iota // copy the state
-	openTask                  // z = ⟨w,x⟩ + b
-	stepsTask                 // go through samples
-	moveTask                  // add the history, and the temperature's noise, to some parameters
-	turnTask                  // the same for a w that then goes back to its sphere
+	copyTask    taskKind = iota // copy the state
+	productTask                 // z = ⟨w,x⟩ + b
+	stepsTask                   // go through samples
+	moveTask                    // add the history, and the temperature's noise, to some parameters
+	retractTask                 // the same for a w that then goes back to its sphere
 )
 
 // buffers says which memory a task uses. Without flags, that is the part's state and the
@@ -49,12 +49,12 @@ type task struct {
 
 	coef       *float32
 	coefStride int
-	rows       span // samples for stepsTask and openTask, else rows of the record
+	rows       span // samples for stepsTask and productTask, else rows of the record
 	terms      int
 
-	sums   int          // stepsTask: the place of the first sum
-	scales *float32     // and its Scales
-	turns  *kernel.Turn // stepsTask on a sphere
+	sums        int                // stepsTask: the place of the first sum
+	scales      *float32           // and its Scales
+	sphereSteps *kernel.SphereStep // stepsTask on a sphere
 
 	group   *block.Group // of a move
 	history int          // and which of each sample's rows it adds
@@ -78,16 +78,16 @@ func (p *plan) add(t task) { p.tasks = append(p.tasks, t) }
 
 func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: to}) }
 
-// planOpen finds ⟨w,x⟩ + b for a block. With few features, and nobody to keep it for, that is
+// planProduct finds ⟨w,x⟩ + b for a block. With few features, and nobody to keep it for, that is
 // left to the steps.
-func (p *part) planOpen(b *block.Block, in buffers) {
-	if !p.opensInSteps(in) {
-		p.plan.add(task{kind: openTask, buffers: in, block: b, rows: span{To: b.Len()}, terms: p.features.Len()})
+func (p *part) planProduct(b *block.Block, in buffers) {
+	if !p.findsZInSteps(in) {
+		p.plan.add(task{kind: productTask, buffers: in, block: b, rows: span{To: b.Len()}, terms: p.features.Len()})
 	}
 }
 
-func (p *part) opensInSteps(in buffers) bool {
-	return in&keptZ == 0 && p.opensInWalk
+func (p *part) findsZInSteps(in buffers) bool {
+	return in&keptZ == 0 && p.fusesProduct
 }
 
 // planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
@@ -95,7 +95,7 @@ func (p *part) planFrozen(b *block.Block, in buffers, count, sums int) {
 	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: span{To: count}, sums: sums})
 }
 
-// planSteps walks some samples of a block. The residuals begin with the block's first.
+// planSteps slopesUnder some samples of a block. The residuals begin with the block's first.
 func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, samples span, sums int) {
 	if samples.Len() == 0 {
 		return
@@ -111,8 +111,8 @@ func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, sample
 	default:
 		t.coef, t.coefStride = p.coefficients(b.Effects, block.EffectStride, samples, p.repeated(residuals, b.Parts))
 	}
-	if t.mode == kernel.Turning {
-		t.turns = p.planTurns(b, p.repeated(residuals, 1), samples)
+	if t.mode == kernel.OnSphere {
+		t.sphereSteps = p.planSphereSteps(b, p.repeated(residuals, 1), samples)
 	}
 	p.plan.add(t)
 }
@@ -128,36 +128,36 @@ func (p *part) repeated(residuals []float64, times int) []float32 {
 	return factors
 }
 
-// planTurns describes, for each of some samples, the step that led to it.
-func (p *part) planTurns(b *block.Block, residuals []float32, samples span) *kernel.Turn {
-	turns := kernel.AsTurns(p.plan.reserve(samples.To * kernel.TurnFloats))
+// planSphereSteps describes, for each of some samples, the step that led to it.
+func (p *part) planSphereSteps(b *block.Block, residuals []float32, samples span) *kernel.SphereStep {
+	sphereSteps := kernel.AsSphereSteps(p.plan.reserve(samples.To * kernel.SphereStepFloats))
 	radius2 := float32(p.model.Sphere * p.model.Sphere)
 	for k := samples.From; k < samples.To; k++ {
-		turns[k] = kernel.Turn{DecayA: b.A.Decay[k], DecayB: b.B.Decay[k], One: 1}
+		sphereSteps[k] = kernel.SphereStep{DecayA: b.A.Decay[k], DecayB: b.B.Decay[k], One: 1}
 		if l := k - 1; l >= 0 {
-			turn, push := &turns[k], b.W.Push[l]*residuals[l]
-			turn.KeepA, turn.PushA = b.A.Keep[l], b.A.Push[l]*residuals[l]
-			turn.KeepB, turn.PushB = b.B.Keep[l], b.B.Push[l]*residuals[l]
-			turn.Linear, turn.Square = 2*push/radius2, push*push*b.Squares[l]/radius2
+			step, push := &sphereSteps[k], b.W.Push[l]*residuals[l]
+			step.KeepA, step.PushA = b.A.Keep[l], b.A.Push[l]*residuals[l]
+			step.KeepB, step.PushB = b.B.Keep[l], b.B.Push[l]*residuals[l]
+			step.Linear, step.Square = 2*push/radius2, push*push*b.Squares[l]/radius2
 		}
 	}
-	return &turns[0]
+	return &sphereSteps[0]
 }
 
 // coefficients multiplies some columns of a matrix by a factor for each row, in the form that the
 // history needs. The other columns are not filled in, so rows can overlap in memory.
 func (p *part) coefficients(matrix []float32, stride int, columns span, factors []float32) (*float32, int) {
 	size, rows, fill := 1, len(factors), kernel.ScaleRows
-	if p.gates != nil {
-		size, rows, fill = p.gates.TableSize(), p.gates.Rows(rows), p.gates.Tabulate
+	if p.packed != nil {
+		size, rows, fill = p.packed.TableSize(), p.packed.Rows(rows), p.packed.Tabulate
 	}
 	out := p.plan.reserve(size * (columns.From + rows*columns.Len()))
 	fill(out[size*columns.From:], size*columns.Len(), matrix[columns.From:], stride, factors, columns.Len())
 	return &out[0], 4 * size * columns.Len()
 }
 
-// planClose adds a block's history to the particles.
-func (p *part) planClose(b *block.Block, in buffers, residuals []float64) {
+// planUpdate adds a block's history to the particles.
+func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}
 	if m.Train.A {
@@ -167,15 +167,15 @@ func (p *part) planClose(b *block.Block, in buffers, residuals []float64) {
 	}
 	if m.SplitsBias() {
 		move.group, move.history = b.B, kernel.SlopeRow
-		if m.Turns() {
+		if m.BlocksOnSphere() {
 			move.history = kernel.BiasRow
 		}
 		p.planMove(move, span{To: 1}, residuals)
 	}
 	if features := m.JointFeatures(); features.Len() > 0 {
-		move.group, move.history = p.feed.Joint(b), kernel.SlopeRow
+		move.group, move.history = p.builder.Joint(b), kernel.SlopeRow
 		if m.Sphere > 0 {
-			move.kind = turnTask
+			move.kind = retractTask
 		}
 		p.planMove(move, features, residuals)
 	}
@@ -185,8 +185,8 @@ func (p *part) planClose(b *block.Block, in buffers, residuals []float64) {
 func (p *part) planMove(move task, features span, residuals []float64) {
 	b := move.block
 	move.rows, move.terms = span{From: kernel.RowB + features.From, To: kernel.RowB + features.To}, b.Len()
-	if p.gates != nil {
-		move.terms = p.gates.Rows(b.Len())
+	if p.packed != nil {
+		move.terms = p.packed.Rows(b.Len())
 	}
 	x, weights := b.X[features.From:], p.weights(move.group, residuals)
 	move.coef, move.coefStride = p.coefficients(x, p.model.Data.Dim+1, span{To: features.Len()}, weights)

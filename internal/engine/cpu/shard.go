@@ -1,6 +1,6 @@
 // Package cpu holds particles in this process's memory, and steps them with the vector kernels.
 //
-// A Shard is cut into parts, one or more for each thread. For each call a part consults its ledger, writes a plan,
+// A Shard is cut into parts, one or more for each thread. For each call a part consults its commit log, writes a plan,
 // and takes its tiles through the whole plan, a few at a time, while they are in the cache.
 package cpu
 
@@ -87,7 +87,7 @@ func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, ou
 	if s.broken != nil {
 		return s.broken
 	}
-	if err := s.parts[0].ledger.Check(len(commit), len(tried), len(guess)); err != nil {
+	if err := s.parts[0].log.Check(len(commit), len(tried), len(guess)); err != nil {
 		return err
 	}
 	steps := max(len(commit), len(guess)) / s.model.BatchSize()

@@ -6,17 +6,17 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/engine/cpu"
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-func on(threads int, tier string) enginetest.Opener {
+func on(threads int, kernelName string) enginetest.Opener {
 	return func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error) {
-		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: tier})
+		return particles.NewShard(m, span, start, particles.Options{Threads: threads, Kernel: kernelName})
 	}
 }
 
@@ -24,21 +24,21 @@ func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
 	for seed := range 36 {
 		enginetest.WithSeed(t, seed, func(t *testing.T) {
-			m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
-			tier := kernel.Tiers[seed%len(kernel.Tiers)].Name
+			m, windowing := enginetest.VariedModel(seed), enginetest.Windowing(seed)
+			kernelName := kernel.Sets[seed%len(kernel.Sets)].Name
 			m.N = 2100 + 6*seed // several slabs
 			if m.Data.Dim <= 5 && m.BatchSize() <= 5 && m.Temperature == 0 {
-				m.N, m.Every, pace, tier = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
+				m.N, m.Every, windowing, kernelName = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
 			}
-			want, wantProgress := enginetest.Train(t, m, on(1, tier).Whole(t, m), pace)
-			frugal := on(2, tier).Whole(t, m)
+			want, wantProgress := enginetest.Train(t, m, on(1, kernelName).All(t, m), windowing)
+			frugal := on(2, kernelName).All(t, m)
 			frugal.(*cpu.Shard).Economise(seed%2 == 0)
 			for name, e := range map[string]particles.Engine{
-				"5 threads": on(5, tier).Whole(t, m),
-				"3 shards":  enginetest.Fleet(t, m, on(2, tier), on(2, tier), on(2, tier)),
+				"5 threads": on(5, kernelName).All(t, m),
+				"3 shards":  enginetest.Fleet(t, m, on(2, kernelName), on(2, kernelName), on(2, kernelName)),
 				"frugal":    frugal,
 			} {
-				got, progress := enginetest.Train(t, m, e, pace)
+				got, progress := enginetest.Train(t, m, e, windowing)
 				if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
 					t.Errorf("%s: the run differs", name)
 				}
@@ -59,11 +59,11 @@ func TestEverySettingMatchesPlainLoopWithAPilot(t *testing.T) {
 		if piloted%3 == 0 {
 			m.Epsilon = 1e-9
 		}
-		tier := kernel.Tiers[seed%len(kernel.Tiers)].Name
-		state, _ := enginetest.Train(t, m, on(0, tier).Whole(t, m), particles.Progress{})
+		kernelName := kernel.Sets[seed%len(kernel.Sets)].Name
+		state, _ := enginetest.Train(t, m, on(0, kernelName).All(t, m), particles.Progress{})
 		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
 		if !(e < enginetest.Tolerance) {
-			t.Errorf("seed %d, %s: error %.2g of the distance moved", seed, tier, e)
+			t.Errorf("seed %d, %s: error %.2g of the distance moved", seed, kernelName, e)
 		}
 	}
 	if piloted < 20 {
@@ -78,14 +78,14 @@ func TestLargeShardsMatchPlainLoop(t *testing.T) {
 		m.Epsilon, m.Steps, m.Activation = epsilon, steps, enginetest.Activations[1]
 		return m
 	}
-	turning := enginetest.Teacher(16_000, 3, model.Tanh)
-	turning.Sphere, turning.Decay, turning.Rates.B, turning.Init.A = 1, 0.3, 2, model.Law{Kind: model.Normal, Scale: 1}
-	turning.Steps = 100
+	onSphere := enginetest.Teacher(16_000, 3, model.Tanh)
+	onSphere.Sphere, onSphere.Decay, onSphere.Rates.B, onSphere.Init.A = 1, 0.3, 2, model.Law{Kind: model.Normal, Scale: 1}
+	onSphere.Steps = 100
 	for i, m := range []*model.Model{
 		ramp(33_001, 3, 1e-7, 100), ramp(130, 600, 1e-6, 200), ramp(70, 20, 1e-5, 2500),
-		enginetest.Teacher(16_000, 12, model.ReLU), turning,
+		enginetest.Teacher(16_000, 12, model.ReLU), onSphere,
 	} {
-		state, _ := enginetest.Train(t, m, on(0, "").Whole(t, m), particles.Progress{})
+		state, _ := enginetest.Train(t, m, on(0, "").All(t, m), particles.Progress{})
 		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
 		if !(e < enginetest.Tolerance) {
 			t.Errorf("model %d: error %.2g of the distance moved", i, e)

@@ -31,7 +31,7 @@ func (p *part) newWorkspace() workspace {
 		history:  pages.Aligned(p.group * p.floats[historyRegion]),
 		state:    pages.Aligned(p.group * p.record.Size),
 		unwanted: pages.Aligned(m.BlockSamples() * kernel.Lanes),
-		zeros:    pages.Aligned(max(2*m.BlockSamples(), kernel.MostGateBits*kernel.Lanes)),
+		zeros:    pages.Aligned(max(2*m.BlockSamples(), kernel.MostPackedBits*kernel.Lanes)),
 	}
 	if m.Sphere > 0 {
 		w.change = pages.Aligned(m.Data.Dim * tileSize)
@@ -68,13 +68,13 @@ func (p *part) run(ctx context.Context, sums []engine.Sum) error {
 			}
 		}
 		for k, total := range p.reduce(w.lanes, w.totals[:len(sums)]) {
-			sums[k].Add(p.feed.Unit.Gain * float64(total))
+			sums[k].Add(p.builder.Unit.Gain * float64(total))
 		}
-		if p.lookout.due && p.model.InPilot(p.firstSlab+slab) {
-			p.lookAhead(tiles)
+		if p.forecaster.due && p.model.InPilot(p.firstSlab+slab) {
+			p.addFeedback(tiles)
 		}
 	}
-	p.lookout.due = false
+	p.forecaster.due = false
 	p.unused = append(p.unused, plan.retired...)
 	plan.tasks, plan.numbers, plan.retired = plan.tasks[:0], plan.numbers[:0], plan.retired[:0]
 	return nil
@@ -118,14 +118,14 @@ func (p *part) runTask(t *task, tiles span) {
 	switch t.kind {
 	case copyTask:
 		copy(v.state, p.memory[stateRegion][tiles.From*p.record.Size:tiles.To*p.record.Size])
-	case openTask:
+	case productTask:
 		p.multiply(t.block, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
 	case stepsTask:
 		p.steps(t, v, tiles)
 	case moveTask:
 		p.move(t, v, tiles)
-	case turnTask:
-		p.turn(t, v, tiles)
+	case retractTask:
+		p.retract(t, v, tiles)
 	}
 }
 
@@ -142,10 +142,10 @@ func (p *part) multiply(b *block.Block, state, z []float32, tiles int, fetch ker
 
 func (p *part) steps(t *task, v *view, tiles span) {
 	k, b := &p.work.steps, t.block
-	k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.feed.Unit.Table[0]
-	k.Coef, k.CoefStride, k.Scales, k.Turns = t.coef, t.coefStride, t.scales, t.turns
+	k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.builder.Unit.Table[0]
+	k.Coef, k.CoefStride, k.Scales, k.SphereSteps = t.coef, t.coefStride, t.scales, t.sphereSteps
 	k.Z, k.ZTile, k.Terms = unsafe.SliceData(v.z), 4*p.floats[zRegion], 0
-	if p.opensInSteps(t.buffers) {
+	if p.findsZInSteps(t.buffers) {
 		k.Terms, k.W = p.features.Len(), (kernel.RowB+p.features.From)*kernel.RowBytes
 		k.X, k.XStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
 	}
@@ -155,10 +155,10 @@ func (p *part) steps(t *task, v *view, tiles span) {
 	if t.sums != discard {
 		k.Sums = &p.work.lanes[t.sums*kernel.Lanes]
 	}
-	if p.gates != nil && t.mode == kernel.FixedA {
-		p.gates.Steps(k)
+	if p.packed != nil && t.mode == kernel.FixedA {
+		p.packed.Steps(k)
 	} else {
-		p.kernels.Steps[p.feed.Unit.Form][t.mode](k)
+		p.kernels.Steps[p.builder.Unit.Form][t.mode](k)
 	}
 }
 
@@ -176,9 +176,9 @@ func (p *part) move(t *task, v *view, tiles span) {
 	k := p.historyProduct(t, v.history, tiles)
 	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
-	if p.gates != nil {
+	if p.packed != nil {
 		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
-		p.gates.Accumulate(k)
+		p.packed.Accumulate(k)
 	} else {
 		p.kernels.Accumulate(k)
 	}
@@ -194,8 +194,8 @@ func (p *part) move(t *task, v *view, tiles span) {
 	}
 }
 
-// turn finds the change of w apart from w, since the way back to the sphere must be as exact as that change.
-func (p *part) turn(t *task, v *view, tiles span) {
+// retract finds the change of w apart from w, since the way back to the sphere must be as exact as that change.
+func (p *part) retract(t *task, v *view, tiles span) {
 	w := &p.work
 	for i := range tiles.Len() {
 		index := tiles.From + i

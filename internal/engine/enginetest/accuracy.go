@@ -11,18 +11,18 @@ import (
 )
 
 // follows trains a model at each pace, and compares the particles with those of model.Network.
-func (open Opener) follows(t *testing.T, name string, m *model.Model, want []float64, paces ...particles.Progress) {
+func (open Opener) follows(t *testing.T, name string, m *model.Model, want []float64, windowings ...particles.Progress) {
 	t.Helper()
-	for _, pace := range paces {
-		state, _ := Train(t, m, open.Whole(t, m), pace)
+	for _, windowing := range windowings {
+		state, _ := Train(t, m, open.All(t, m), windowing)
 		if e := RelativeError(m, particles.DecodeRows(state), want); !(e < Tolerance) {
 			t.Errorf("%s, link %q, window %d: error %.2g of the distance moved\n%+v",
-				name, pace.Link, pace.Window, e, m)
+				name, windowing.Link, windowing.Window, e, m)
 		}
 	}
 }
 
-type family func(seed int) *model.Model
+type modelsBySeed func(seed int) *model.Model
 
 // WithSeed gives a model a subtest of its own, so that -run can choose a few of them, as CI does where tests
 // run slowly.
@@ -30,15 +30,15 @@ func WithSeed(t *testing.T, seed int, check func(t *testing.T)) {
 	t.Run(fmt.Sprint("seed", seed), check)
 }
 
-func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, models family, count int) {
+func checkModels(t *testing.T, link particles.Link, engines map[string]Opener, models modelsBySeed, count int) {
 	for seed := range count {
 		WithSeed(t, seed, func(t *testing.T) {
 			m := models(seed)
 			want := PlainSGD(m)
 			for name, open := range engines {
 				fixed := particles.Progress{Window: []int{3, 16, 100}[(seed+len(name))%3]}
-				paces := []particles.Progress{{}, {Window: 1}, {Link: link}, fixed}
-				open.follows(t, name, m, want, paces...)
+				windowings := []particles.Progress{{}, {Window: 1}, {Link: link}, fixed}
+				open.follows(t, name, m, want, windowings...)
 			}
 		})
 	}
@@ -64,7 +64,7 @@ func CheckSettings(t *testing.T, link particles.Link, engines map[string]Opener)
 				open.starts(t, m, seed)
 				open.observes(t, m, seed)
 				m.Epsilon, m.Temperature = 1e-9, 0
-				open.follows(t, name, m, PlainSGD(m), Pace(seed))
+				open.follows(t, name, m, PlainSGD(m), Windowing(seed))
 			})
 		}
 	}
@@ -84,7 +84,7 @@ func (open Opener) CheckTinySteps(t *testing.T) {
 		for _, groups := range []model.Groups{{W: true}, {A: true, B: true, W: true}} {
 			m := Isotropic(100, 40)
 			m.Epsilon, m.Decay, m.Steps, m.Train, m.Init.B.Mean = 1e-9, decay, 1500, groups, 0.1
-			open.follows(t, "tiny steps", m, PlainSGD(m), paces[:3]...)
+			open.follows(t, "tiny steps", m, PlainSGD(m), windowings[:3]...)
 		}
 	}
 }
@@ -94,17 +94,17 @@ func (open Opener) CheckDivergence(t *testing.T) {
 	m := Quadratic(100)
 	m.Epsilon, m.Steps = 0.1, 1e6
 	var first int64
-	for _, pace := range paces {
-		err := particles.NewTrainer(m, open.Whole(t, m), pace).Advance(t.Context(), m.Steps)
+	for _, windowing := range windowings {
+		err := particles.NewTrainer(m, open.All(t, m), windowing).Advance(t.Context(), m.Steps)
 		diverged, ok := errors.AsType[*particles.DivergedError](err)
 		if !ok {
-			t.Fatalf("%+v: got %v", pace, err)
+			t.Fatalf("%+v: got %v", windowing, err)
 		}
 		if first == 0 {
 			first = diverged.Step
 		}
 		if diverged.Step != first || first > 200 {
-			t.Errorf("%+v: diverged at step %d, and before at %d", pace, diverged.Step, first)
+			t.Errorf("%+v: diverged at step %d, and before at %d", windowing, diverged.Step, first)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (open Opener) CheckBadFormulas(t *testing.T) {
 	} {
 		m := Quadratic(10)
 		spoil(m)
-		err := particles.NewTrainer(m, open.Whole(t, m), particles.Progress{}).Advance(t.Context(), m.Steps)
+		err := particles.NewTrainer(m, open.All(t, m), particles.Progress{}).Advance(t.Context(), m.Steps)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -21,10 +21,10 @@ func (open Opener) CheckReplay(t *testing.T) {
 func (open Opener) replays(t *testing.T, m *model.Model, seed int) {
 	rng, batch := rand.New(rand.NewPCG(uint64(seed), 1)), m.BatchSize()
 	original := Fleet(t, m, open).(*fleet)
-	want, _ := Train(t, m, original, Pace(seed))
+	want, _ := Train(t, m, original, Windowing(seed))
 
 	// The commits arrive in other pieces, with idle tries between them.
-	rebuilt := open.Whole(t, m)
+	rebuilt := open.All(t, m)
 	for commits, tried := original.commits, original.tried; len(commits) > 0; {
 		piece := batch * (1 + rng.IntN(min(len(commits)/batch, 60)))
 		guess := make([]float64, batch*rng.IntN(min((len(commits)-piece)/batch, 40)+1))
@@ -53,8 +53,8 @@ func (open Opener) CheckResuming(t *testing.T) {
 }
 
 func (open Opener) resumes(t *testing.T, m *model.Model, seed int) {
-	progress := Pace(seed)
-	want, _ := Train(t, m, open.Whole(t, m), progress)
+	progress := Windowing(seed)
+	want, _ := Train(t, m, open.All(t, m), progress)
 	var start particles.Start
 	var state []byte
 	for progress.Step < m.Steps {
@@ -85,7 +85,7 @@ func (open Opener) CheckStarts(t *testing.T) {
 }
 
 func (open Opener) starts(t *testing.T, m *model.Model, seed int) {
-	got := Must(open.Whole(t, m).Export(t.Context(), model.Span{To: m.N}))
+	got := Must(open.All(t, m).Export(t.Context(), model.Span{To: m.N}))
 	wider := *m
 	wider.N = 1e6
 	want := particles.EncodeRows(wider.StartRows(model.Span{To: m.N}))

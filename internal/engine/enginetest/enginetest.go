@@ -32,8 +32,8 @@ func Train(t testing.TB, m *model.Model, e particles.Engine, p particles.Progres
 // Opener makes the engine under test.
 type Opener func(m *model.Model, span model.Span, start particles.Start) (particles.Engine, error)
 
-// Whole opens all the particles at step 0, until the test ends.
-func (open Opener) Whole(t testing.TB, m *model.Model) particles.Engine {
+// All opens all the particles at step 0, until the test ends.
+func (open Opener) All(t testing.TB, m *model.Model) particles.Engine {
 	t.Helper()
 	return open.until(t, m, model.Span{To: m.N})
 }
@@ -48,10 +48,12 @@ func (open Opener) until(t testing.TB, m *model.Model, span model.Span) particle
 	return e
 }
 
-var paces = []particles.Progress{{}, {Link: particles.Cluster}, {Window: 1}, {Window: 5}, {Window: 64}}
+var windowings = []particles.Progress{{}, {Link: particles.Cluster}, {Window: 1}, {Window: 5}, {Window: 64}}
 
-// Pace is a way to choose windows. Each comes with every kind of RandomModel.
-func Pace(seed int) particles.Progress { return paces[(seed+seed/len(paces))%len(paces)] }
+// Windowing is a way to choose windows. Each comes with every kind of RandomModel.
+func Windowing(seed int) particles.Progress {
+	return windowings[(seed+seed/len(windowings))%len(windowings)]
+}
 
 // fleet is an Engine, as far as Train needs one, made of several shards. It logs what is committed.
 type fleet struct {

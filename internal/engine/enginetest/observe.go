@@ -29,7 +29,7 @@ type observer struct {
 }
 
 func (open Opener) observes(t *testing.T, m *model.Model, seed int) {
-	o := observer{T: t, seed: seed, engine: open.Whole(t, m), network: Must(model.NewNetwork(m))}
+	o := observer{T: t, seed: seed, engine: open.All(t, m), network: Must(model.NewNetwork(m))}
 	state, _ := Train(t, m, o.engine, particles.Progress{})
 	o.network.Rows = particles.DecodeRows(state)
 	o.checkRisk(m)

@@ -56,19 +56,19 @@ func (m Layout) BlockEnd(step int64) int64 {
 	return min((step/m.blockSteps+1)*m.blockSteps, m.StopAfter(step))
 }
 
-// RestAfter returns the first step, from the given one on, at which a block ends. An engine can be exported there.
-func (m Layout) RestAfter(step int64) int64 {
+// BoundaryFrom returns the first step, from the given one on, at which a block ends. An engine can be exported there.
+func (m Layout) BoundaryFrom(step int64) int64 {
 	if step <= 0 {
 		return 0
 	}
 	return m.BlockEnd(step - 1)
 }
 
-// Gated says whether the history is one bit for each sample and particle: see kernel.Gates.
-func (m Layout) Gated() bool { return m.ramp && !m.Train.A && m.Sphere == 0 }
+// PacksSlopes says whether the history is one bit for each sample and particle: see kernel.Packed.
+func (m Layout) PacksSlopes() bool { return m.ramp && !m.Train.A && m.Sphere == 0 }
 
-// Turns says whether the walk through a block follows w round its sphere.
-func (m Layout) Turns() bool { return m.Sphere > 0 && m.blockSteps > 1 }
+// BlocksOnSphere says whether the walk through a block follows w round its sphere.
+func (m Layout) BlocksOnSphere() bool { return m.Sphere > 0 && m.blockSteps > 1 }
 
 // SplitsBias says whether b and w are both trained, but by different rules. Otherwise b is one more weight.
 func (m Layout) SplitsBias() bool {
@@ -91,8 +91,8 @@ func (m Layout) JointFeatures() model.Span {
 // Mode is the kernel that walks a block from any sample on.
 func (m Layout) Mode() kernel.Mode {
 	switch {
-	case m.Turns():
-		return kernel.Turning
+	case m.BlocksOnSphere():
+		return kernel.OnSphere
 	case m.Train.A:
 		return kernel.MovingA
 	}

@@ -32,8 +32,8 @@ func (m Layout) Record() Record {
 	return Record{high, high + half, high + 2*half}
 }
 
-// OpensInWalk says whether a walk finds ⟨w,x⟩ in its own registers, unless that is kept for another.
-func (m Layout) OpensInWalk() bool { return m.Data.Dim <= 16 }
+// FusesProduct says whether a walk finds ⟨w,x⟩ in its own registers, unless that is kept for another.
+func (m Layout) FusesProduct() bool { return m.Data.Dim <= 16 }
 
 // FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because w is less to read than a block of z.
 func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 }
@@ -41,8 +41,8 @@ func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 }
 // BlockBuffers is the most rows of z and of history that a tile needs for a block.
 func (m Layout) BlockBuffers() (z, history int) {
 	z = m.HeldOutSamples()
-	if m.Gated() {
-		return z, CeilDiv(m.BlockSamples(), kernel.LeastGateBits)
+	if m.PacksSlopes() {
+		return z, CeilDiv(m.BlockSamples(), kernel.LeastPackedBits)
 	}
 	return z, m.Mode().RunningRows() + m.BlockSamples()*m.Mode().HistoryRows()
 }
@@ -59,8 +59,8 @@ type Policy struct {
 // Policy chooses for a shard of so many particles and threads, on some kernels.
 func (m Layout) Policy(particles, threads int, kernels *kernel.Set) Policy {
 	m.slowness = kernels.Slowness()
-	kept, repeated := m.blockSeconds(particles, Tries{Walks: 1})
-	keptAfterTwo, repeatedAfterTwo := m.blockSeconds(particles, Tries{Blind: 1, Walks: 1})
+	kept, repeated := m.blockSeconds(particles, Tries{Full: 1})
+	keptAfterTwo, repeatedAfterTwo := m.blockSeconds(particles, Tries{FromZero: 1, Full: 1})
 	return Policy{
 		KeepsBoth:    keptAfterTwo <= repeatedAfterTwo,
 		KeepsZ:       m.keepsBlocks(particles),
@@ -94,7 +94,7 @@ func (m Layout) Parts(slabs model.Span, threads int) int {
 // partBytes is the memory of a part beside its particles.
 func (m Layout) partBytes() float64 {
 	copies := 3.0 // the samples by rows and by columns, and their coefficients
-	if m.Gated() {
+	if m.PacksSlopes() {
 		copies += 4 // for the tables
 	}
 	samples := min(float64(m.Steps)*float64(m.BatchSize()), float64(m.WindowSamples())) + float64(m.BlockSamples())

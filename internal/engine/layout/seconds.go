@@ -24,7 +24,7 @@ const (
 	byteSeconds      = 4e-11 // and main memory
 
 	plainWeightSeconds = 2e-9 // what the plain engine spends in the place of a multiply-add,
-	plainUnitSeconds   = 1e-7 // and on the formula of a unit
+	plainUnitSeconds   = 5e-8 // and on the formula of a unit
 )
 
 const floatBytes = 4
@@ -33,10 +33,10 @@ const floatBytes = 4
 const (
 	straightOperations = 8   // for a piecewise linear or polynomial unit
 	smoothOperations   = 24  // and any other
-	turningOperations  = 20  // more, on a sphere
-	closingOperations  = 6   // to add a block's change to a parameter of two floats
-	blindShare         = 0.6 // what a unit costs when no sample waits for its slope
-	gateShare          = 0.5 // what a lookup costs, over the multiply-adds that it replaces
+	sphereOperations   = 20  // more, on a sphere
+	updateOperations   = 6   // to add a block's change to a parameter of two floats
+	zeroGuessShare     = 0.6 // what a unit costs when no sample waits for its slope
+	packedShare        = 0.5 // what a lookup costs, over the multiply-adds that it replaces
 )
 
 // StepSeconds estimates the cost of a step of all particles.
@@ -44,9 +44,9 @@ func (m Layout) StepSeconds() float64 {
 	return float64(m.BatchSize()) * (m.lanes()*m.WholeBlockSeconds(m.expectedTries()) + drawSeconds)
 }
 
-// LookSeconds estimates the cost of predicting one held-out sample.
-func (m Layout) LookSeconds() float64 {
-	return m.lanes()*(m.OpenSeconds()+m.unitSeconds()) + drawSeconds
+// PredictSeconds estimates the cost of predicting one held-out sample.
+func (m Layout) PredictSeconds() float64 {
+	return m.lanes()*(m.ProductSeconds()+m.unitSeconds()) + drawSeconds
 }
 
 // lanes counts the particles with their padding. Relating the samples to each other costs as much as one more tile.
@@ -74,7 +74,7 @@ func (m Layout) pilotSeconds() float64 {
 		return 0
 	}
 	products := MultiplyAddSeconds * float64(m.Mode().HistoryRows()*(m.BlockSamples()+kernel.DotRows)) / 2
-	return (m.OpenSeconds() + m.unitSeconds() + products) / float64(m.stride)
+	return (m.ProductSeconds() + m.unitSeconds() + products) / float64(m.stride)
 }
 
 // blockSeconds is WholeBlockSeconds for a shard that keeps the history of its last walk, and for one that repeats that
@@ -88,22 +88,22 @@ func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64
 // sweepsSeconds adds up the sweeps through the particles, one for each try. The first also closes the block before.
 // A sample keeps so many bytes of history, or none. What is written counts twice, since the cache reads it first.
 func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float64 {
-	samples, open, walk := float64(m.BlockSamples()), m.OpenSeconds(), m.WalkSeconds()
+	samples, open, recurrence := float64(m.BlockSamples()), m.ProductSeconds(), m.RecurrenceSeconds()
 	state := m.StateBytes(1) / kernel.Tile / samples
 	sweep := func(arithmetic, bytes, resident float64) float64 {
 		return overlapped(m.slowness*arithmetic, bytes*ByteSeconds(resident*samples*float64(particles)))
 	}
 	// A further try reads z, or the high halves of w.
-	again, z, read := walk, float64(floatBytes), float64(floatBytes)
+	again, z, read := recurrence, float64(floatBytes), float64(floatBytes)
 	if m.FindsZ() {
-		again, z, read = walk+open, 0, state/2
+		again, z, read = recurrence+open, 0, state/2
 	}
-	only, first := open+walk+m.CloseSeconds(), open+walk+m.CloseSeconds()
-	if tries.Blind > 0 {
-		first += blindShare*m.unitSeconds() - walk
+	only, first := open+recurrence+m.UpdateSeconds(), open+recurrence+m.UpdateSeconds()
+	if tries.FromZero > 0 {
+		first += zeroGuessShare*m.unitSeconds() - recurrence
 	}
 	if history == 0 {
-		only, first = only+open+walk, first+again
+		only, first = only+open+recurrence, first+again
 	}
 	resident := state + history + z
 	one := sweep(only, 2*(state+history), state+history)
@@ -130,19 +130,19 @@ func ByteSeconds(bytes float64) float64 {
 	return CacheByteSeconds + missed*(byteSeconds-CacheByteSeconds)
 }
 
-// OpenSeconds is what one particle spends on one sample in finding ⟨w,x⟩.
-func (m Layout) OpenSeconds() float64 {
+// ProductSeconds is what one particle spends on one sample in finding ⟨w,x⟩.
+func (m Layout) ProductSeconds() float64 {
 	if m.unsupported != nil {
 		return plainWeightSeconds * float64(m.Data.Dim)
 	}
 	return MultiplyAddSeconds * float64(m.Data.Dim)
 }
 
-// CloseSeconds is what one particle spends on one sample in moving its parameters.
-func (m Layout) CloseSeconds() float64 {
-	product, parameter := m.OpenSeconds(), closingOperations*MultiplyAddSeconds
-	if m.Gated() {
-		product *= gateShare
+// UpdateSeconds is what one particle spends on one sample in moving its parameters.
+func (m Layout) UpdateSeconds() float64 {
+	product, parameter := m.ProductSeconds(), updateOperations*MultiplyAddSeconds
+	if m.PacksSlopes() {
+		product *= packedShare
 	}
 	if m.Sphere > 0 {
 		parameter *= 2
@@ -153,14 +153,14 @@ func (m Layout) CloseSeconds() float64 {
 	return product + parameter*float64(m.Width())/float64(m.BlockSamples())
 }
 
-// WalkSeconds is what one particle spends on one sample in one try, besides the matrix products.
-func (m Layout) WalkSeconds() float64 {
+// RecurrenceSeconds is what one particle spends on one sample in one try, besides the matrix products.
+func (m Layout) RecurrenceSeconds() float64 {
 	operations := 0.5 * float64(m.BlockSamples()-m.BatchSize())
 	switch {
-	case m.Gated():
-		operations *= gateShare
-	case m.Turns():
-		operations += turningOperations
+	case m.PacksSlopes():
+		operations *= packedShare
+	case m.BlocksOnSphere():
+		operations += sphereOperations
 	case m.Train.A && !m.RunsA():
 		operations *= 2
 	}

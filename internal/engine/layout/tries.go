@@ -14,12 +14,12 @@ const (
 	// A pilot of every sixteenth slab adds about 5% to a try. A sparser one must still have so many particles.
 	usualStride, leastSparsePilot = 16, 4096
 
-	// One walk is enough while the pilot's error is below calmPilot, or without a pilot the stiffness below calm.
-	calmPilot = 3e-8
-	calm      = 5e-4
-	// Beyond stiff, each factor of forEachWalk in the stiffness takes one more.
+	// One walk is enough while the pilot's error is below mildPilotError, or without a pilot the stiffness below calm.
+	mildPilotError = 3e-8
+	mild           = 5e-4
+	// Beyond stiff, each factor of forEachTry in the stiffness takes one more.
 	stiff        = 5e-3
-	forEachWalk  = 3
+	forEachTry   = 3
 	responseGain = 2 // how many times the stiffness a block bears, if the pilot's response corrects each try
 )
 
@@ -45,10 +45,10 @@ func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
 // A small network has one only if its steps are so large that the pilot's response saves tries.
 func (m Layout) HasPilot() bool {
-	return m.blockSteps > 1 && (m.N >= pilotFrom || (m.Slabs() >= usualStride && m.stiffness() > calm))
+	return m.blockSteps > 1 && (m.N >= pilotFrom || (m.Slabs() >= usualStride && m.stiffness() > mild))
 }
 
-// InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sway alone.
+// InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sensitivity alone.
 func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%m.stride == 0) }
 
 // stiffness is about how far a block's steps move its last prediction, over the size of the residuals.
@@ -60,27 +60,29 @@ func (m Layout) stiffness() float64 {
 }
 
 // neededPilot is the particles that one walk needs. Their forecast and their response are each off by 1/√particles.
-func (m Layout) neededPilot() float64 { return m.stiffness() * m.deviation * m.Alpha() / calmPilot }
+func (m Layout) neededPilot() float64 {
+	return m.stiffness() * m.deviation * m.Alpha() / mildPilotError
+}
 
 // Tries counts the tries of a whole block. A blind one guesses zeros, so it moves nothing and needs no walk.
-type Tries struct{ Blind, Walks float64 }
+type Tries struct{ FromZero, Full float64 }
 
-func (t Tries) total() float64 { return t.Blind + t.Walks }
+func (t Tries) total() float64 { return t.FromZero + t.Full }
 
 func (m Layout) expectedTries() Tries {
 	// beyond grows from 0 to 1, as the share of the blocks that need a further try does. It is a half at 1.
 	beyond := func(excess float64) float64 { return min(max(excess-0.5, 0), 1) }
-	tries := Tries{Blind: 1, Walks: 1 + beyond(m.stiffness()/calm)}
+	tries := Tries{FromZero: 1, Full: 1 + beyond(m.stiffness()/mild)}
 	if m.HasPilot() {
-		tries = Tries{Blind: beyond(m.neededPilot() * float64(m.stride) / float64(m.N)), Walks: 1}
+		tries = Tries{FromZero: beyond(m.neededPilot() * float64(m.stride) / float64(m.N)), Full: 1}
 	}
 	stiffness, steps := m.stiffness(), float64(m.blockSteps)
 	if m.HasPilot() {
 		stiffness /= responseGain
 	}
-	for ; stiffness > stiff && tries.Walks < steps; stiffness /= forEachWalk {
-		tries.Walks += min(stiffness/stiff-1, forEachWalk-1) / (forEachWalk - 1)
+	for ; stiffness > stiff && tries.Full < steps; stiffness /= forEachTry {
+		tries.Full += min(stiffness/stiff-1, forEachTry-1) / (forEachTry - 1)
 	}
-	tries.Walks = min(tries.Walks, steps)
+	tries.Full = min(tries.Full, steps)
 	return tries
 }

@@ -22,7 +22,7 @@ import (
 // Places in the feedback. After the header come a sum for each sample, and then K row by row, for l < k.
 const (
 	wordSlabs = iota
-	wordSway
+	wordSensitivity
 	wordJump
 	wordParticles
 	headerWords
@@ -31,14 +31,14 @@ const (
 // unit is the value of 1 in the feedback.
 const unit = 0x1p-32
 
-// huge stands for any greater sway or jump. A sum of many is still within a word's range.
+// huge stands for any greater sensitivity or jump. A sum of many is still within a word's range.
 const huge = 1 << 10
 
-// Stride is the floats from one row of a Sight's products to the next.
+// Stride is the floats from one row of a Moments's products to the next.
 const Stride = kernel.Tile
 
-// Sight is what one slab sees of a block of several steps. As in the kernels, σ is divided by the unit's Gain.
-type Sight struct {
+// Moments is what one slab sees of a block of several steps. As in the kernels, σ is divided by the unit's Gain.
+type Moments struct {
 	LargestA float64 // the largest |a| of its first tile
 
 	// The rest is left out unless the layout HasPilot.
@@ -51,29 +51,29 @@ type Sight struct {
 }
 
 // Add adds a slab's sight of a block to the feedback, which at first is empty.
-func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, sight *Sight) []int64 {
-	count := len(sight.Sums)
+func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, moments *Moments) []int64 {
+	count := len(moments.Sums)
 	if len(feedback) == 0 {
 		feedback = engine.Resized(feedback, headerWords+count+pairs(count))
 		clear(feedback)
 	}
 	feedback[wordSlabs]++
-	swayed := sway(m, b, sight.LargestA)
-	feedback[wordSway] += word(swayed)
-	feedback[wordJump] += word(min(swayed*sight.LargestA*m.Kink()/math.Abs(gain), huge))
-	feedback[wordParticles] += int64(sight.Particles)
+	shift := sensitivity(m, b, moments.LargestA)
+	feedback[wordSensitivity] += word(shift)
+	feedback[wordJump] += word(min(shift*moments.LargestA*m.Kink()/math.Abs(gain), huge))
+	feedback[wordParticles] += int64(moments.Particles)
 	sums, responses := feedback[headerWords:][:count], feedback[headerWords+count:]
-	for k, sum := range sight.Sums {
+	for k, sum := range moments.Sums {
 		sums[k] += word(gain * float64(sum))
 		for l := range k / m.BatchSize() * m.BatchSize() {
 			at := k*Stride + l
-			response := float32(b.Effect(l, k) * sight.Slopes[at])
-			if sight.Values != nil {
-				response += float32(b.A.Push[l] * sight.Values[at])
+			response := float32(b.Effect(l, k) * moments.Slopes[at])
+			if moments.Values != nil {
+				response += float32(b.A.Push[l] * moments.Values[at])
 			}
-			if sight.Radial != nil {
-				inwards := float32(b.W.Push[l] / float32(m.Sphere*m.Sphere) * sight.Radial[at])
-				response += float32(b.B.Push[l]*sight.Slopes[at]) - inwards
+			if moments.Radial != nil {
+				inwards := float32(b.W.Push[l] / float32(m.Sphere*m.Sphere) * moments.Radial[at])
+				response += float32(b.B.Push[l]*moments.Slopes[at]) - inwards
 			}
 			responses[pairs(k)+l] += word(gain * float64(response))
 		}
@@ -81,8 +81,8 @@ func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, sight 
 	return feedback
 }
 
-// sway is about how far z moves in the block, at most, for residuals of size 1 and a slope of 1.
-func sway(m layout.Layout, b *block.Block, a float64) float64 {
+// sensitivity is about how far z moves in the block, at most, for residuals of size 1 and a slope of 1.
+func sensitivity(m layout.Layout, b *block.Block, a float64) float64 {
 	if m.Train.A {
 		a = max(a, 1) // a change of a small a changes its slopes too
 	}
@@ -106,8 +106,8 @@ func pairs(samples int) int { return samples * (samples - 1) / 2 }
 
 // Forecast is the feedback of all the engines, as means.
 type Forecast struct {
-	// Sway is how far an error in the residuals moves z within the block, for each unit of it; +Inf if unknown.
-	Sway float64
+	// Sensitivity is how far an error in the residuals moves z within the block, for each unit of it; +Inf if unknown.
+	Sensitivity float64
 	// Jump is about how far ŷ moves, for residuals of size 1, if one particle passes a kink; +Inf if unknown.
 	Jump float64
 	// Predictions has ŷ for each sample, or is empty if there was no pilot.
@@ -118,12 +118,12 @@ type Forecast struct {
 
 // Read takes the feedback for a block of so many samples. What does not suit it counts as none.
 func (f *Forecast) Read(feedback []int64, m layout.Layout, samples int) {
-	f.Sway, f.Predictions, f.responses = math.Inf(1), f.Predictions[:0], f.responses[:0]
+	f.Sensitivity, f.Predictions, f.responses = math.Inf(1), f.Predictions[:0], f.responses[:0]
 	f.Jump = math.Inf(1)
 	if len(feedback) < headerWords || feedback[wordSlabs] <= 0 {
 		return
 	}
-	f.Sway = float64(feedback[wordSway]) * unit / float64(feedback[wordSlabs])
+	f.Sensitivity = float64(feedback[wordSensitivity]) * unit / float64(feedback[wordSlabs])
 	f.Jump = float64(feedback[wordJump]) * unit / float64(feedback[wordSlabs]) * m.Alpha() / float64(m.N)
 	if feedback[wordParticles] <= 0 || len(feedback) != headerWords+samples+pairs(samples) {
 		return

@@ -35,10 +35,10 @@ func TestFormulasThatFailAreNamed(t *testing.T) { onThreads(1).CheckBadFormulas(
 func TestBitsDoNotDependOnThreadsOrShards(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	for seed := range 12 {
-		m, pace := enginetest.VariedModel(seed), enginetest.Pace(seed)
+		m, windowing := enginetest.VariedModel(seed), enginetest.Windowing(seed)
 		m.N, m.Steps = 2100+6*seed, min(m.Steps, 12) // several slabs
-		want, _ := enginetest.Train(t, m, onThreads(1).Whole(t, m), pace)
-		got, _ := enginetest.Train(t, m, enginetest.Fleet(t, m, onThreads(3), onThreads(2)), pace)
+		want, _ := enginetest.Train(t, m, onThreads(1).All(t, m), windowing)
+		got, _ := enginetest.Train(t, m, enginetest.Fleet(t, m, onThreads(3), onThreads(2)), windowing)
 		if !bytes.Equal(got, want) {
 			t.Errorf("seed %d: the run differs", seed)
 		}
@@ -49,14 +49,14 @@ func TestAModelThatNoVectorKernelHoldsTrainsHere(t *testing.T) {
 	m := enginetest.Teacher(300, 4, model.Formula)
 	m.Activation.Formula, m.Epsilon = "sin(z^2)", 1e-4
 	want := enginetest.PlainSGD(m)
-	for _, pace := range []particles.Progress{{}, {Link: particles.Cluster}, {Link: particles.GPU}} {
-		shard := with(particles.Options{}).Whole(t, m)
+	for _, windowing := range []particles.Progress{{}, {Link: particles.Cluster}, {Link: particles.GPU}} {
+		shard := with(particles.Options{}).All(t, m)
 		if particles.Accelerated(m) == nil || shard.Kernel() != particles.Plain {
 			t.Fatalf("the kernel is %s", shard.Kernel())
 		}
-		state, _ := enginetest.Train(t, m, shard, pace)
+		state, _ := enginetest.Train(t, m, shard, windowing)
 		if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < enginetest.Tolerance) {
-			t.Errorf("%+v: error %.2g of the distance moved", pace, e)
+			t.Errorf("%+v: error %.2g of the distance moved", windowing, e)
 		}
 	}
 }

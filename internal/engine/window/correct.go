@@ -8,25 +8,25 @@ import (
 )
 
 const (
-	// Slopes found under a guess serve for the corrected residuals if the correction moves z by less than mostSway,
+	// Slopes found under a guess serve for the corrected residuals if the correction moves z by less than mostShiftOfZ,
 	// and ŷ by less than mostCorrection tolerances. That keeps the worst particle well within 10⁻⁴ of its path.
-	mostSway       = 3e-5
+	mostShiftOfZ   = 3e-5
 	mostCorrection = 20
 
 	roundingShare = 1.0 / 16 // of the tolerance
 )
 
-// judgeBlock settles a whole block on its guess, or on the correction of that.
-func (s *Search) judgeBlock(out *engine.Outcome) Verdict {
-	trust, margin := &s.Plain, plainMargin
+// updateBlock settles a whole block on its guess, or on the correction of that.
+func (s *Search) updateBlock(out *engine.Outcome) Result {
+	calibration, margin := &s.Unpiloted, unpilotedMargin
 	if s.piloted() {
-		trust, margin = &s.Piloted, pilotMargin
+		calibration, margin = &s.Piloted, pilotMargin
 	}
 	if s.Tries > 1 && s.scales.squares > 0 {
-		trust.learn(s.distances, s.scales, roundingShare*s.Tolerance)
+		calibration.learn(s.distances, s.scales, roundingShare*s.Tolerance)
 	}
 	if s.Gap <= s.Tolerance {
-		return Verdict{Commit: s.Guess, LabelError: s.Gap}
+		return Result{Commit: s.Guess, LabelError: s.Gap}
 	}
 	if s.piloted() {
 		s.scales = s.respond(out)
@@ -34,23 +34,23 @@ func (s *Search) judgeBlock(out *engine.Outcome) Verdict {
 		s.scales = s.extrapolate()
 	}
 	jump := s.jump()
-	estimate := max(trust.estimate(s.scales.largest, margin), jump)
-	if s.scales.largest == 0 || !(jump <= s.Tolerance) || (trust.ready() && !(estimate <= s.Tolerance)) {
-		return Verdict{}
+	estimate := max(calibration.estimate(s.scales.largest, margin), jump)
+	if s.scales.largest == 0 || !(jump <= s.Tolerance) || (calibration.ready() && !(estimate <= s.Tolerance)) {
+		return Result{}
 	}
-	if !trust.spend() {
+	if !calibration.skipCheck() {
 		s.checked = true
-		return Verdict{}
+		return Result{}
 	}
-	verdict := Verdict{Commit: s.found, LabelError: estimate}
+	result := Result{Commit: s.found, LabelError: estimate}
 	var changes spread
 	for k, guessed := range s.Guess {
 		changes.add(s.found[k] - guessed)
 	}
-	if s.forecast.Sway*s.rootMeanSquare(changes) <= mostSway && s.scales.largest <= mostCorrection*s.Tolerance {
-		verdict.Tried = s.Guess
+	if s.forecast.Sensitivity*s.rootMeanSquare(changes) <= mostShiftOfZ && s.scales.largest <= mostCorrection*s.Tolerance {
+		result.Tried = s.Guess
 	}
-	return verdict
+	return result
 }
 
 // jump is the error if the correction takes one particle past a kink. However small a correction is, it may.

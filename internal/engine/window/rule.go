@@ -14,34 +14,34 @@ type Device int
 
 // The devices.
 const (
-	Processor Device = iota
+	CPU Device = iota
 	Cluster
-	Card
+	GPU
 )
 
 // A calm window takes one try to find the residuals, one to correct them and one to confirm them, and a little more
-// for each doubling beyond calmSamples. A whole block needs no confirming, and a pilot does the finding.
+// for each doubling beyond easySamples. A whole block needs no confirming, and a pilot does the finding.
 const (
-	calmTries   = 3
+	easyTries   = 3
 	perDoubling = 0.5
-	calmSamples = 64
+	easySamples = 64
 )
 
 // Rule chooses the length of each window from the model, the device and the tries that earlier
 // windows needed. It never sees a clock or the number of workers, so neither can change the bits.
 type Rule struct {
-	model  layout.Layout
-	rungs  []rung
-	tries  []float64 // lately, for each rung; nil if the window is fixed
-	chosen int
+	model      layout.Layout
+	candidates []candidate
+	tries      []float64 // lately, for each rung; nil if the window is fixed
+	chosen     int
 }
 
 // rung is a length of window, whose steps each cost fixed + tries·perTry.
-type rung struct {
+type candidate struct {
 	steps         int64
-	blind         bool // its first guess is zeros, which are cheaper to try than a pilot's forecast
+	fromZero      bool // its first guess is zeros, which are cheaper to try than a pilot's forecast
 	fixed, perTry float64
-	calm          float64 // tries, before any were counted
+	leastTries    float64 // tries, before any were counted
 }
 
 // NewRule continues from what Tries gave. If fixed is not 0, every window has so many steps.
@@ -49,13 +49,13 @@ func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
 	r, block := &Rule{model: m}, m.BlockSteps()
 	longest := int64(m.WindowSamples() / m.BatchSize())
 	if fixed > 0 {
-		r.rungs = []rung{{steps: min(int64(fixed), longest)}}
+		r.candidates = []candidate{{steps: min(int64(fixed), longest)}}
 		return r
 	}
 	r.add(1, true, device)
 	const parts, leastSteps = 3, 4 // of a block that is tried in parts
 	// On a sphere, a second try of a part would walk the whole block again.
-	if block >= parts*leastSteps && !m.Turns() {
+	if block >= parts*leastSteps && !m.BlocksOnSphere() {
 		r.add(block/parts, true, device)
 	}
 	if m.HasPilot() {
@@ -70,33 +70,33 @@ func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
 	return r
 }
 
-func (r *Rule) add(steps int64, blind bool, device Device) {
+func (r *Rule) add(steps int64, fromZero bool, device Device) {
 	m := r.model
-	doublings := bits.Len(uint(steps) * uint(m.BatchSize()) / (2 * calmSamples))
-	added := rung{steps: steps, blind: blind, calm: min(calmTries+perDoubling*float64(doublings), float64(steps))}
+	doublings := bits.Len(uint(steps) * uint(m.BatchSize()) / (2 * easySamples))
+	added := candidate{steps: steps, fromZero: fromZero, leastTries: min(easyTries+perDoubling*float64(doublings), float64(steps))}
 	if steps == m.BlockSteps() && steps > 1 {
-		added.calm = calmTries - 1
-		if m.HasPilot() && !blind {
-			added.calm--
+		added.leastTries = easyTries - 1
+		if m.HasPilot() && !fromZero {
+			added.leastTries--
 		}
 	}
-	added.fixed, added.perTry = processorCost(m, added, device)
-	if device == Card && m.Unsupported() == nil {
-		added.fixed, added.perTry = cardCost(m, steps)
+	added.fixed, added.perTry = cpuCost(m, added, device)
+	if device == GPU && m.Unsupported() == nil {
+		added.fixed, added.perTry = gpuCost(m, steps)
 	}
-	r.rungs, r.tries = append(r.rungs, added), append(r.tries, added.calm)
+	r.candidates, r.tries = append(r.candidates, added), append(r.tries, added.leastTries)
 }
 
 // Tries returns how many tries each length of window has lately needed.
 func (r *Rule) Tries() []float64 { return slices.Clone(r.tries) }
 
 func (r *Rule) cost(i int, tries float64) float64 {
-	return r.rungs[i].fixed + float64(tries*r.rungs[i].perTry)
+	return r.candidates[i].fixed + float64(tries*r.candidates[i].perTry)
 }
 
 // cheapest returns the best of the first rungs.
-func (r *Rule) cheapest(rungs int) (best int) {
-	for i := range rungs {
+func (r *Rule) cheapest(candidates int) (best int) {
+	for i := range candidates {
 		if r.cost(i, r.tries[i]) < r.cost(best, r.tries[best]) {
 			best = i
 		}
@@ -107,23 +107,23 @@ func (r *Rule) cheapest(rungs int) (best int) {
 // Window is some steps that are settled together: part of a block, or whole blocks.
 type Window struct {
 	Step, Steps int64
-	Blind       bool // the first guess is zeros, whatever the pilot forecasts
+	FromZero    bool // the first guess is zeros, whatever the pilot forecasts
 }
 
 // Next returns the window that begins at a step.
 func (r *Rule) Next(step int64) Window {
 	if r.tries != nil {
-		r.chosen = r.cheapest(len(r.rungs))
+		r.chosen = r.cheapest(len(r.candidates))
 	}
-	chosen, block := r.rungs[r.chosen], r.model.BlockSteps()
+	chosen, block := r.candidates[r.chosen], r.model.BlockSteps()
 	if chosen.steps == 1 {
 		return Window{Step: step, Steps: 1}
 	}
 	blockEnd := (step/block + max(chosen.steps/block, 1)) * block
-	if step%block != 0 && r.model.RestAfter(step) != step {
+	if step%block != 0 && r.model.BoundaryFrom(step) != step {
 		blockEnd = (step/block + 1) * block
 	}
-	return Window{step, min(step+chosen.steps, blockEnd, r.model.StopAfter(step)) - step, chosen.blind}
+	return Window{step, min(step+chosen.steps, blockEnd, r.model.StopAfter(step)) - step, chosen.fromZero}
 }
 
 // Abandon says whether to give up an unsettled window for a shorter one.
@@ -132,8 +132,8 @@ func (r *Rule) Abandon(s *Search) bool {
 		return false
 	}
 	expected := expectedTries(s)
-	own := r.rungs[r.chosen]
-	first := slices.IndexFunc(r.rungs, func(other rung) bool { return other.steps == own.steps })
+	own := r.candidates[r.chosen]
+	first := slices.IndexFunc(r.candidates, func(other candidate) bool { return other.steps == own.steps })
 	shorter := r.cheapest(first)
 	other := r.cost(shorter, r.tries[shorter])
 	remaining := (expected - float64(s.Tries)) * own.perTry
@@ -142,9 +142,9 @@ func (r *Rule) Abandon(s *Search) bool {
 	}
 	// This makes the rung dearer than the shorter one, so the next choice differs.
 	const dearer = 1.1
-	for i := first; i < len(r.rungs); i++ {
-		if r.rungs[i].steps == own.steps {
-			expected = max(expected, (float64(dearer*other)-r.rungs[i].fixed)/r.rungs[i].perTry)
+	for i := first; i < len(r.candidates); i++ {
+		if r.candidates[i].steps == own.steps {
+			expected = max(expected, (float64(dearer*other)-r.candidates[i].fixed)/r.candidates[i].perTry)
 		}
 		r.tries[i] = max(r.tries[i], expected)
 	}
@@ -167,21 +167,21 @@ func expectedTries(s *Search) float64 {
 	return float64(tries)
 }
 
-// Settled learns from a window. Rungs that are out of use slowly look better again, so that they
+// Settled learns from a window. Candidates that are out of use slowly look better again, so that they
 // get another chance as the run calms down.
 func (r *Rule) Settled(s *Search) {
 	steps, tries := s.steps, s.needed()
 	const memory, patience = 4, 200 // in windows
 	for i := 1; i < len(r.tries); i++ {
-		length, calm := r.rungs[i].steps, r.rungs[i].calm
+		length, leastTries := r.candidates[i].steps, r.candidates[i].leastTries
 		switch {
-		case i == r.chosen && !r.rungs[i].blind && !s.piloted(): // the window before it left no forecast
+		case i == r.chosen && !r.candidates[i].fromZero && !s.piloted(): // the window before it left no forecast
 		case i == r.chosen && 2*steps > length:
 			r.tries[i] += float64((tries - r.tries[i]) / memory)
 		case i > r.chosen && r.tries[i] < r.tries[i-1]:
 			r.tries[i] = r.tries[i-1]
-		case r.tries[i] > calm:
-			r.tries[i] -= float64((r.tries[i] - calm) * float64(steps) / float64(patience*max(length, steps)))
+		case r.tries[i] > leastTries:
+			r.tries[i] -= float64((r.tries[i] - leastTries) * float64(steps) / float64(patience*max(length, steps)))
 		}
 	}
 }

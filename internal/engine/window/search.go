@@ -15,19 +15,19 @@ const labelTolerance = 1e-6
 
 // Memory is what a Search carries from one window to the next.
 type Memory struct {
-	Feedback []int64 `json:"feedback,omitempty"` // what the pilot saw of the block that comes next
-	Piloted  Trust   `json:"piloted,omitzero"`
-	Plain    Trust   `json:"plain,omitzero"`
+	Feedback  []int64     `json:"feedback,omitempty"` // what the pilot saw of the block that comes next
+	Piloted   Calibration `json:"piloted,omitzero"`
+	Unpiloted Calibration `json:"plain,omitzero"`
 	// Gains is how much the second try of a block usually shrinks the distances, squared: the largest, and the typical.
 	Gains [2]float64 `json:"gains,omitzero"`
 }
 
 // Search finds the residuals of one window after another. It has no I/O: the caller has each Guess tried, and gives
-// the outcome to Judge.
+// the outcome to Update.
 //
 // A step depends only on earlier ones, so each try settles at least one more. The residuals that a try gives are much
 // nearer the truth than its guess, the more so once the pilot's response has corrected them. For a whole block they
-// are committed untried, if Trust puts their error within the tolerance.
+// are committed untried, if Calibration puts their error within the tolerance.
 type Search struct {
 	Memory
 	Guess []float64 // the residuals to try next
@@ -42,18 +42,18 @@ type Search struct {
 	forecast pilot.Forecast
 
 	steps        int64
-	whole        bool // the window is one whole block
-	checked      bool // one of its tries was only for Trust to learn from
+	oneBlock     bool // the window is one whole block
+	checked      bool // one of its tries was only for Calibration to learn from
 	found, spare []float64
 	distances    spread  // of the last try from its guess
 	scales       spread  // of the errors that remain
 	lastDistance float64 // the root mean square of the try before
 }
 
-// Verdict is what a try has shown.
-type Verdict struct {
+// Result is what a try has shown.
+type Result struct {
 	// Commit is the window's residuals, or nil if they are not settled. Tried is the guess under which the
-	// engine may keep its slopes, or nil. Both are valid until the next Judge.
+	// engine may keep its slopes, or nil. Both are valid until the next Update.
 	Commit, Tried []float64
 	LabelError    float64 // measured, or estimated if Commit was not tried
 	DivergedAt    int64   // the step of the window, from 1, whose prediction is not finite; or 0
@@ -81,13 +81,13 @@ func (s *Search) Begin(w Window) {
 	s.Guess, s.steps, s.Tries = engine.Resized(s.Guess, count), steps, 0
 	clear(s.Guess)
 	s.checked = false
-	s.whole = steps > 1 && m.RestAfter(step) == step && m.BlockEnd(step) == step+steps
-	if !s.whole {
+	s.oneBlock = steps > 1 && m.BoundaryFrom(step) == step && m.BlockEnd(step) == step+steps
+	if !s.oneBlock {
 		s.Feedback = s.Feedback[:0]
 	}
 	s.forecast.Read(s.Feedback, m, count)
 	s.Feedback = s.Feedback[:0]
-	if w.Blind || !s.piloted() {
+	if w.FromZero || !s.piloted() {
 		return
 	}
 	s.stream.Fill(&s.batch, step*int64(m.BatchSize()), count)
@@ -110,8 +110,8 @@ func (s *Search) piloted() bool { return len(s.forecast.Predictions) > 0 && s.st
 
 func finite(residual float64) bool { return math.Abs(residual) <= math.MaxFloat32 }
 
-// Judge takes the outcome of trying the Guess. Unless that settles the window, it makes the next Guess.
-func (s *Search) Judge(out *engine.Outcome) Verdict {
+// Update takes the outcome of trying the Guess. Unless that settles the window, it makes the next Guess.
+func (s *Search) Update(out *engine.Outcome) Result {
 	s.Tries++
 	s.found = engine.Resized(s.found, len(s.Guess))
 	if s.Tries == 1 && s.steps > 1 {
@@ -122,30 +122,30 @@ func (s *Search) Judge(out *engine.Outcome) Verdict {
 		s.Tolerance = labelTolerance * s.rootMeanSquare(labels)
 	}
 	if diverged := s.compare(out); diverged > 0 {
-		return Verdict{DivergedAt: diverged}
+		return Result{DivergedAt: diverged}
 	}
 	if s.Tries == 1 {
 		s.FirstGap = s.Gap
 	}
-	var verdict Verdict
+	var result Result
 	switch {
 	case int64(s.Tries) >= s.steps:
-		verdict.Commit = s.found // every residual that it depends on was exact
-	case s.whole && !math.IsInf(s.Gap, 0):
-		verdict = s.judgeBlock(out)
+		result.Commit = s.found // every residual that it depends on was exact
+	case s.oneBlock && !math.IsInf(s.Gap, 0):
+		result = s.updateBlock(out)
 	case s.Gap <= s.Tolerance:
-		verdict = Verdict{Commit: s.Guess, LabelError: s.Gap}
+		result = Result{Commit: s.Guess, LabelError: s.Gap}
 	}
-	if verdict.Commit == nil {
+	if result.Commit == nil {
 		s.Guess, s.found = s.found, s.Guess
-		return verdict
+		return result
 	}
-	if s.whole {
+	if s.oneBlock {
 		s.Feedback = append(s.Feedback, out.Feedback...)
 	}
 	// The next Begin must not write over what the engine has yet to get.
 	s.Guess, s.spare = s.spare, s.Guess
-	return verdict
+	return result
 }
 
 // compare finds the residuals that a try gave, and their distances from its guess.

@@ -31,13 +31,13 @@ var laneRoutines = []struct {
 	{"scale", scaleLanes}, {"spread", spreadLanes}, {"recur", recurLanes},
 }
 
-// addLanes adds, for each architecture, the assembly and the Go functions that choose among its tiers.
+// addLanes adds, for each architecture, the assembly and the Go functions that choose among its instruction sets.
 func addLanes(files map[string][]byte) (err error) {
-	type tier struct {
+	type target struct {
 		name string
 		machine
 	}
-	for arch, tiers := range map[string][]tier{
+	for arch, targets := range map[string][]target{
 		"amd64": {{"avx512", &x86{wide: true, doubles: true}}, {"avx2", &x86{doubles: true}}},
 		"arm64": {{"neon", &neon{doubles: true}}},
 		"other": nil,
@@ -45,7 +45,7 @@ func addLanes(files map[string][]byte) (err error) {
 		source, assembly := header+"package lanes\n", header+"#include \"go_asm.h\"\n#include \"textflag.h\"\n"
 		for _, routine := range laneRoutines {
 			cases := ""
-			for _, m := range tiers {
+			for _, m := range targets {
 				name := routine.name + strings.ToUpper(m.name)
 				source += fmt.Sprintf("\n//go:noescape\nfunc %s(args *call)\n", name)
 				cases += fmt.Sprintf("case %q:\n%s(args)\nreturn true\n", m.name, name)
@@ -53,13 +53,13 @@ func addLanes(files map[string][]byte) (err error) {
 				routine.write(m)
 				m.leave()
 			}
-			source += "\nfunc " + routine.name + "(args *call) bool {\nswitch tier {\n" + cases + "}\nreturn false\n}\n"
+			source += "\nfunc " + routine.name + "(args *call) bool {\nswitch instructionSet {\n" + cases + "}\nreturn false\n}\n"
 		}
-		for _, m := range tiers {
+		for _, m := range targets {
 			assembly += m.text().String()
 		}
-		stem := "../lanes/tiers_" + arch
-		if tiers == nil {
+		stem := "../lanes/sets_" + arch
+		if targets == nil {
 			source = strings.Replace(source, "!purego", "purego || !(amd64 || arm64)", 1)
 		} else {
 			files[stem+".s"] = []byte(assembly)
@@ -154,7 +154,7 @@ func innerLanes(m machine) {
 	})
 }
 
-// dotLanes holds a whole row on every tier.
+// dotLanes holds a whole row on every instruction set.
 func dotLanes(m machine) {
 	eachLaneStrip(m, 1, func(s laneStrip) {
 		for v := range s.width {

@@ -112,11 +112,11 @@ type machine interface {
 	addIntChosen(dst, src vector)             // likewise
 	storeTotal(to address, src, spare vector) // overwrites both registers
 
-	gateBits() int
+	packedBits() int
 	startLookUps()
-	lookUpsLeave() vector                      // how many registers
-	toIndex(room vector, gates operand) vector // returns the register of the index: room, or that of the gates
-	lookUp(dst, index, table vector)           // the table is in consecutive registers
+	lookUpsLeave() vector                          // how many registers
+	toIndex(room vector, slopeBits operand) vector // returns the register of the index: room, or that of the slope bits
+	lookUp(dst, index, table vector)               // the table is in consecutive registers
 }
 
 type listing struct {

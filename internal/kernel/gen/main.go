@@ -30,70 +30,70 @@ func main() {
 
 func generate() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, tier := range []struct {
+	for _, target := range []struct {
 		name, arch string
 		machine    machine
 	}{{"avx512", "amd64", &x86{wide: true}}, {"avx2", "amd64", &x86{}}, {"neon", "arm64", &neon{}}} {
-		declarations, err := format.Source([]byte(header + writeTier(tier.name, tier.machine)))
+		declarations, err := format.Source([]byte(header + writeSet(target.name, target.machine)))
 		if err != nil {
 			return nil, err
 		}
-		stem := tier.name + "_" + tier.arch
+		stem := target.name + "_" + target.arch
 		files[stem+".go"] = declarations
-		files[stem+".s"] = []byte(header + includes + tier.machine.text().String())
+		files[stem+".s"] = []byte(header + includes + target.machine.text().String())
 	}
 	return files, addLanes(files)
 }
 
 var modeNames = []string{
 	kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.RunningA: "runningA",
-	kernel.Turning: "turning",
+	kernel.OnSphere: "sphere",
 }
 
-// writeTier writes every kernel to the machine and returns the Go source that declares them.
-func writeTier(tier string, m machine) string {
-	var stubs, set strings.Builder
+// writeSet writes every kernel to the machine and returns the Go source that declares them.
+func writeSet(target string, m machine) string {
+	var stubs, source strings.Builder
 	routine := func(name, argument string, body func(machine)) string {
-		name += strings.ToUpper(tier)
+		name += strings.ToUpper(target)
 		fmt.Fprintf(&stubs, "\n//go:noescape\nfunc %s(args *%s)\n", name, argument)
 		m.enter(name)
 		body(m)
 		m.leave()
 		return name
 	}
-	member := func(name string, value any) { fmt.Fprintf(&set, "%s: %v,\n", name, value) }
+	member := func(name string, value any) { fmt.Fprintf(&source, "%s: %v,\n", name, value) }
 	byValue := func(name, argument string, body func(machine)) {
 		member(name, fmt.Sprintf("func(args %s) { %s(&args) }", argument, routine(name, argument, body)))
 	}
 	rowVectors := rowBytes / m.vectorBytes()
 
-	fmt.Fprintf(&set, "package kernel\n\nvar %s = Set{\nName: %q,\n", tier, tier)
+	fmt.Fprintf(&source, "package kernel\n\nvar %s = Set{\nName: %q,\n", target, target)
 	member("Strips", rowVectors/widestPanel(m, kernel.PanelRows).width)
 	member("Multiply", routine("multiply", "Product", multiply))
 	member("Accumulate", routine("accumulate", "Product", accumulate))
-	set.WriteString("Steps: [forms][modes]func(*Steps){\n")
+	source.WriteString("Steps: [forms][modes]func(*Steps){\n")
 	for _, form := range activationForms {
-		fmt.Fprintf(&set, "%s: {\n", form.name)
+		fmt.Fprintf(&source, "%s: {\n", form.name)
 		for mode, name := range modeNames {
 			body := func(m machine) { steps(m, kernel.Mode(mode), form.activate) }
-			set.WriteString(routine(name+form.name, "Steps", body) + ",\n")
+			source.WriteString(routine(name+form.name, "Steps", body) + ",\n")
 		}
-		set.WriteString("},\n")
+		source.WriteString("},\n")
 	}
-	set.WriteString("},\n")
+	source.WriteString("},\n")
 	member("Reduce", routine("reduce", "Reduction", reduce))
 	member("Dots", routine("dots", "Dots", dots))
 	member("Retract", routine("retract", "Retraction", retract))
 
-	set.WriteString("Gates: Gates{\n")
-	member("Bits", m.gateBits())
+	source.WriteString("Packed: Packed{\n")
+	member("Bits", m.packedBits())
 	member("Strips", rowVectors/stripVectors(m))
-	member("Accumulate", routine("gatedAccumulate", "Product", gatedAccumulate))
-	member("wholeRows", routine("gatedRows", "Steps", func(m machine) { gatedSteps(m, m.gateBits()) }))
-	member("oneSample", routine("gatedSample", "Steps", func(m machine) { gatedSteps(m, 1) }))
+	member("Accumulate", routine("packedAccumulate", "Product", packedAccumulate))
+	member("wholeRows", routine("packedRows", "Steps", func(m machine) { packedSteps(m, m.packedBits()) }))
+	member("oneSample", routine("packedSample", "Steps", func(m machine) { packedSteps(m, 1) }))
 	byValue("tabulate", "scaling", tabulate)
-	set.WriteString("},\n")
+	source.WriteString("},\n")
 	byValue("scale", "scaling", scaleRows)
 	byValue("normals", "draw", normals)
-	return set.String() + "}\n" + stubs.String()
+	return source.String() + "}\n" + stubs.String()
 }

@@ -207,7 +207,7 @@ func (n *neon) addIntChosen(dst, src vector) { n.binary(addInt, dst, dst, n.chos
 // NEON looks up bytes, in a table of two vectors. These turn a number into the places of a float's four.
 const neonSpread, neonBytes = neonOperand - 2, neonOperand - 1
 
-func (n *neon) gateBits() int { return 3 }
+func (n *neon) packedBits() int { return 3 }
 
 func (n *neon) lookUpsLeave() vector { return neonSpread }
 
@@ -218,8 +218,8 @@ func (n *neon) startLookUps() {
 	}
 }
 
-func (n *neon) toIndex(room vector, gates operand) vector {
-	n.encode(neonMulInt, room, n.register(gates), neonSpread)
+func (n *neon) toIndex(room vector, slopeBits operand) vector {
+	n.encode(neonMulInt, room, n.register(slopeBits), neonSpread)
 	n.binary(xor, room, room, neonBytes)
 	return room
 }

@@ -2,12 +2,12 @@ package main
 
 import "github.com/meanfield/meanfield/internal/kernel"
 
-// turn does what mode Turning does before a sample's activation: see the twin, turnTile.
-func (s stepper) turn(sample int) {
+// sphereStep does what mode OnSphere does before a sample's activation: see the twin, sphereTile.
+func (s stepper) sphereStep(sample int) {
 	if sample > 0 {
 		s.followStep(sample)
 	} else {
-		either(s, sSample, s.startTurning, func() {
+		either(s, sSample, s.startSphere, func() {
 			s.pointAtHistory()
 			for v := range s.slope() {
 				s.copy(s.slope()[v], s.cell(kernel.SlopeRow-s.mode.HistoryRows(), v))
@@ -17,17 +17,17 @@ func (s stepper) turn(sample int) {
 		})
 	}
 	a, dot, constant := s.value(), s.slope(), s.spare(0)
-	s.pointAtTurns()
+	s.pointAtSphereSteps()
 	s.point(sATile)
-	s.broadcast(constant, turnField(sample, "DecayA"))
-	s.broadcast(s.spare(1), turnField(sample, "DecayB"))
+	s.broadcast(constant, sphereField(sample, "DecayA"))
+	s.broadcast(s.spare(1), sphereField(sample, "DecayB"))
 	for v, z := range s.sum(sample, 0) {
 		s.binary(mul, a[v], constant, s.cell(0, v))
 		s.binary(mul, dot[v], s.spare(1), s.cell(1, v))
 		s.binary(sub, dot[v], z, dot[v])
 	}
 	s.point(sSlopesTile)
-	s.broadcast(constant, turnField(sample, "One"))
+	s.broadcast(constant, sphereField(sample, "One"))
 	for v, z := range s.sum(sample, 0) {
 		s.binary(add, a[v], a[v], s.cell(kernel.RunningRowChangeA, v))
 		s.store(s.cell(kernel.RunningRowA, v), a[v])
@@ -43,14 +43,14 @@ func (s stepper) turn(sample int) {
 	}
 }
 
-// pointAtTurns aims sTerms at the Turn of the panel's first sample.
-func (s stepper) pointAtTurns() { sampleIndex(s, sTerms, field("Steps_Turns"), 6) }
+// pointAtSphereSteps aims sTerms at the SphereStep of the panel's first sample.
+func (s stepper) pointAtSphereSteps() { sampleIndex(s, sTerms, field("Steps_SphereSteps"), 6) }
 
-func turnField(sample int, name string) address {
-	return address{sTerms, sample * 4 * kernel.TurnFloats, "Turn_" + name}
+func sphereField(sample int, name string) address {
+	return address{sTerms, sample * 4 * kernel.SphereStepFloats, "SphereStep_" + name}
 }
 
-func (s stepper) startTurning() {
+func (s stepper) startSphere() {
 	s.point(sSlopesTile)
 	s.zero(s.spare(0))
 	for _, row := range []int{kernel.RunningRowChangeA, kernel.RunningRowChangeB, kernel.RunningRowChangeN} {
@@ -64,8 +64,8 @@ func (s stepper) startTurning() {
 func (s stepper) followStep(sample int) {
 	first, second, sum := s.spare(0), s.spare(1), s.spare(2)
 	load := func(one, other string) {
-		s.broadcast(first, turnField(sample, one))
-		s.broadcast(second, turnField(sample, other))
+		s.broadcast(first, sphereField(sample, one))
+		s.broadcast(second, sphereField(sample, other))
 	}
 	decayAndPush := func(row int, terms []vector) {
 		for v, term := range terms {
@@ -74,7 +74,7 @@ func (s stepper) followStep(sample int) {
 			s.store(s.cell(row, v), sum)
 		}
 	}
-	s.pointAtTurns()
+	s.pointAtSphereSteps()
 	s.point(sSlopesTile)
 	load("Linear", "Square")
 	for v, slope := range s.slope() {

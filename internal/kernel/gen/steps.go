@@ -139,8 +139,8 @@ func (s stepper) write() {
 		s.addHistory()
 	}
 	for sample := range s.samples {
-		if s.mode == kernel.Turning {
-			s.turn(sample)
+		if s.mode == kernel.OnSphere {
+			s.sphereStep(sample)
 		}
 		s.activateAndWeigh(sample)
 		if s.mode != kernel.Frozen {
@@ -252,7 +252,7 @@ func (s stepper) activateAndWeigh(sample int) {
 // weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes.
 func (s stepper) weigh(sample int, scale func(v int, a vector)) {
 	tile, row := sATile, 0
-	if s.mode == kernel.RunningA || s.mode == kernel.Turning {
+	if s.mode == kernel.RunningA || s.mode == kernel.OnSphere {
 		tile, row = sSlopesTile, kernel.RunningRowA
 	}
 	s.point(tile)
@@ -305,7 +305,7 @@ func (s stepper) passOn(sample int) {
 			s.binary(mul, value, value, s.cell(-1, v)) // or the padding would come to life
 		}
 	}
-	if s.mode == kernel.Turning {
+	if s.mode == kernel.OnSphere {
 		s.stretchSlopes(sample)
 	}
 	s.pointAtHistory()

@@ -188,16 +188,16 @@ func (x *x86) chosen(room, src vector) operand {
 }
 
 // A table is one vector.
-func (x *x86) gateBits() int                   { return bits.Len(uint(x.vectorBytes()/4)) - 1 }
+func (x *x86) packedBits() int                 { return bits.Len(uint(x.vectorBytes()/4)) - 1 }
 func (x *x86) startLookUps()                   {}
 func (x *x86) lookUpsLeave() vector            { return vector(x.vectors()) }
 func (x *x86) lookUp(dst, index, table vector) { x.do("VPERMPS", table, index, dst) }
 
-func (x *x86) toIndex(room vector, gates operand) vector {
-	if held, ok := gates.(vector); ok {
+func (x *x86) toIndex(room vector, slopeBits operand) vector {
+	if held, ok := slopeBits.(vector); ok {
 		return held
 	}
-	x.copy(room, gates)
+	x.copy(room, slopeBits)
 	return room
 }
 

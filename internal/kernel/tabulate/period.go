@@ -8,7 +8,7 @@ import (
 )
 
 // periodOf finds the least period of σ′, if it has one.
-func periodOf(g gauge) kernel.Period {
+func periodOf(g accuracy) kernel.Period {
 	const (
 		origin   = 0.3137 // no place of note for any formula
 		shortest = 1e-3

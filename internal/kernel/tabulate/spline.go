@@ -22,7 +22,7 @@ const (
 )
 
 // spline refines a grid until the cubic of every cell holds σ.
-func spline(g gauge) (kernel.Unit, error) {
+func spline(g accuracy) (kernel.Unit, error) {
 	period := periodOf(g)
 	grid := kernel.Grid{Knee: 1, Bits: firstBits, Reach: reach}
 	if period.Length > 0 {
@@ -30,7 +30,7 @@ func spline(g gauge) (kernel.Unit, error) {
 		grid.Reach = float32(2 * period.Length)
 	}
 	for {
-		left, right := fitter{gauge: g, grid: grid, sign: -1}, fitter{gauge: g, grid: grid, sign: 1}
+		left, right := fitter{accuracy: g, grid: grid, sign: -1}, fitter{accuracy: g, grid: grid, sign: 1}
 		z, ok := left.fit()
 		if ok {
 			z, ok = right.fit()
@@ -58,7 +58,7 @@ func spline(g gauge) (kernel.Unit, error) {
 
 // fitter fits one side of a spline. It works in the distance u = |z| from 0.
 type fitter struct {
-	gauge
+	accuracy
 	grid kernel.Grid
 	sign float64
 	side kernel.Side

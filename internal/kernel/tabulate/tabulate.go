@@ -33,34 +33,34 @@ const maxDegree = 10
 
 // Curve is Activation for any shape that is not straight. It makes the table anew at each call.
 func Curve(shape model.Shape) (kernel.Unit, error) {
-	strict := newGauge(shape, 0)
+	strict := newAccuracy(shape, 0)
 	unit, err := cheapest(strict)
 	if err == nil {
 		return unit, nil
 	}
 	// Where a large σ passes through 0, float32 cannot hold it to the Tolerance of 1.
-	scaled := newGauge(shape, 1)
+	scaled := newAccuracy(shape, 1)
 	if scaled.value == strict.value && scaled.slope == strict.slope {
 		return unit, err
 	}
 	return cheapest(scaled)
 }
 
-func cheapest(gauge gauge) (kernel.Unit, error) {
-	shape := gauge.Shape
+func cheapest(accuracy accuracy) (kernel.Unit, error) {
+	shape := accuracy.Shape
 	if shape.Polynomial != nil && len(shape.Polynomial) <= maxDegree+1 {
 		unit := kernel.NewPolynomial(shape.Polynomial)
-		if gauge.holds(unit, reach) {
+		if accuracy.holds(unit, reach) {
 			return unit, nil
 		}
 	}
 	for _, odd := range oddFunctions {
 		unit := odd.guess(shape)
-		if len(shape.Kinks) == 0 && gauge.holds(unit, reach) {
+		if len(shape.Kinks) == 0 && accuracy.holds(unit, reach) {
 			return unit, nil
 		}
 	}
-	return spline(gauge)
+	return spline(accuracy)
 }
 
 // IsRamp says whether σ is constant, then has one slope, and then perhaps is constant again.

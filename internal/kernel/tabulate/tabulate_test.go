@@ -15,7 +15,7 @@ func typed(formula string) model.Activation {
 	return model.Activation{Kind: model.Formula, Formula: formula}
 }
 
-// respond runs a tier's kernel on one tile of z.
+// respond runs an instruction set's kernel on one tile of z.
 func respond(set *kernel.Set, unit kernel.Unit, z *[kernel.Tile]float32) (values, slopes []float32) {
 	ones := slices.Repeat([]float32{1}, 2*kernel.Tile)
 	out, zeros, sums := make([]float32, 2*kernel.Tile), make([]float32, 2), make([]float32, kernel.Lanes)
@@ -42,7 +42,7 @@ func trialPoints(kinks []float64, reach float64) (points []float32) {
 	return points[:400*kernel.Tile]
 }
 
-func TestTablesFollowTheFormulaOnEveryTier(t *testing.T) {
+func TestTablesFollowTheFormulaOnEveryInstructionSet(t *testing.T) {
 	for _, c := range []struct {
 		formula string
 		form    kernel.Form
@@ -96,7 +96,7 @@ func TestTablesFollowTheFormulaOnEveryTier(t *testing.T) {
 			for i := range z {
 				want[i][0], want[i][1] = shape.At(float64(z[i]))
 			}
-			for _, set := range kernel.Tiers {
+			for _, set := range kernel.Sets {
 				values, slopes := respond(set, unit, (*[kernel.Tile]float32)(z))
 				for i := range z {
 					for part, got := range []float32{values[i], slopes[i]} {
@@ -121,7 +121,7 @@ func TestSplinesAtTheEdges(t *testing.T) {
 	}
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	z := [kernel.Tile]float32{0, float32(math.Copysign(0, -1)), 1e-20, -1e-20, nan, -nan, inf, -inf}
-	for _, set := range kernel.Tiers {
+	for _, set := range kernel.Sets {
 		values, slopes := respond(set, unit, &z)
 		if !slices.Equal(slopes[:4], []float32{0.5, 0.5, 1.5, 0.5}) {
 			t.Errorf("%s: at a kink the slope is that on the left, but these are %v", set.Name, slopes[:4])
@@ -140,7 +140,7 @@ func TestSplinesAtTheEdges(t *testing.T) {
 func TestASaturatedTanhHasNoSlope(t *testing.T) {
 	unit, _ := Activation(model.Activation{Kind: model.Tanh})
 	z := [kernel.Tile]float32{9.5, 1e30, -9.5, -1e30}
-	for _, set := range kernel.Tiers {
+	for _, set := range kernel.Sets {
 		values, slopes := respond(set, unit, &z)
 		if !slices.Equal(values[:4], []float32{1, 1, -1, -1}) || !slices.Equal(slopes[:4], make([]float32, 4)) {
 			t.Errorf("%s gives the values %v and the slopes %v", set.Name, values[:4], slopes[:4])

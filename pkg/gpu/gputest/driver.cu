@@ -1,4 +1,4 @@
-// A mock of libcuda that runs the kernels' source on the host. It is stricter than a card: memory starts as NaN and
+// A mock of libcuda that runs the kernels' source on the host. It is stricter than a GPU: memory starts as NaN and
 // ends at a guard page, and no queued work is done until the host waits for it.
 #include "threads.h"
 
@@ -39,7 +39,7 @@ template <class T> std::function<void()> bind(void (*kernel)(T), const void *arg
 const std::map<std::string, Kernel> kernels = {
     ENTRY(gather), ENTRY(start), ENTRY(pack), ENTRY(unpack), ENTRY(project), ENTRY(summarise),
     ENTRY(sweep8), ENTRY(sweep16), ENTRY(sweep24), ENTRY(sweep36), ENTRY(sweep48),
-    ENTRY(look8), ENTRY(look16), ENTRY(look24), ENTRY(look36), ENTRY(look48)};
+    ENTRY(forecast8), ENTRY(forecast16), ENTRY(forecast24), ENTRY(forecast36), ENTRY(forecast48)};
 
 struct Allocations : std::map<char *, size_t> {
   size_t bytes = 0;

@@ -75,4 +75,4 @@ bool runBlock() {
     if (done > 0) return done == Threads;
   }
 }
-} // namespace card
+} // namespace GPU

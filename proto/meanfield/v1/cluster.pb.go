@@ -125,7 +125,7 @@ func (x *JoinRequest) GetShared() []*SharedMemory {
 	return nil
 }
 
-// SharedMemory is the memory of a machine, a control group or a card. Workers that give the same id share it.
+// SharedMemory is the memory of a machine, a control group or a GPU. Workers that give the same id share it.
 type SharedMemory struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -452,7 +452,7 @@ type Open struct {
 	HasState    bool   `protobuf:"varint,5,opt,name=has_state,json=hasState,proto3" json:"has_state,omitempty"`
 	TableRows   int64  `protobuf:"varint,6,opt,name=table_rows,json=tableRows,proto3" json:"table_rows,omitempty"`
 	TableDigest []byte `protobuf:"bytes,7,opt,name=table_digest,json=tableDigest,proto3" json:"table_digest,omitempty"`
-	// A particles.Progress as JSON. It makes the shard a whole run, which takes one thread.
+	// A particles.Progress as JSON. It makes the shard a serial run, which takes one thread.
 	Progress      []byte `protobuf:"bytes,8,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -774,7 +774,7 @@ func (x *Project) GetBlocks() []*Project_Block {
 	return nil
 }
 
-// Advance trains a whole run towards a stop, for a second or so. Its reply has the progress.
+// Advance trains a serial run towards a stop, for a second or so. Its reply has the progress.
 type Advance struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stop          int64                  `protobuf:"varint,1,opt,name=stop,proto3" json:"stop,omitempty"`

@@ -74,8 +74,8 @@ var initialise = sync.OnceValue(func() error {
 	return cuInit(0).err("starting the NVIDIA driver")
 })
 
-// ErrCard matches every error of the driver but a lack of memory, which matches syscall.ENOMEM.
-var ErrCard = errors.New("the card failed")
+// ErrDevice matches every error of the driver but a lack of memory, which matches syscall.ENOMEM.
+var ErrDevice = errors.New("the GPU failed")
 
 const outOfMemory result = 2
 
@@ -95,7 +95,7 @@ func (f failure) Unwrap() error {
 	if f.result == outOfMemory {
 		return syscall.ENOMEM
 	}
-	return ErrCard
+	return ErrDevice
 }
 
 func (r result) err(doing string) error {

@@ -10,36 +10,36 @@ import (
 	"unsafe"
 )
 
-// Address is a place in a card's memory.
+// Address is a place in a GPU's memory.
 type Address uint64
 
-// Device is a card with a module of kernels. It lasts as long as the process.
+// Device is a GPU with a module of kernels. It lasts as long as the process.
 type Device struct {
 	Name, ID string
 	context  uintptr
 	kernels  map[string]uintptr
 }
 
-// Open compiles PTX for a card, and finds the named kernels in it.
+// Open compiles PTX for a GPU, and finds the named kernels in it.
 func Open(number int, ptx string, kernels []string) (*Device, error) {
 	if err := initialise(); err != nil {
 		return nil, err
 	}
 	var count, device int32
-	if err := cuDeviceGetCount(&count).err("counting the cards"); err != nil {
+	if err := cuDeviceGetCount(&count).err("counting the GPUs"); err != nil {
 		return nil, err
 	}
 	if number < 0 || number >= int(count) {
-		return nil, fmt.Errorf("there is no card %d: the driver shows %d, counted from 0", number, count)
+		return nil, fmt.Errorf("there is no GPU %d: the driver shows %d, counted from 0", number, count)
 	}
 	d := &Device{kernels: map[string]uintptr{}}
 	var name [256]byte
 	var id [16]byte
 	var q Queue
-	q.do("finding the card", func() result { return cuDeviceGet(&device, int32(number)) })
-	q.do("naming the card", func() result { return cuDeviceGetName(&name[0], int32(len(name)-1), device) })
-	q.do("naming the card", func() result { return cuDeviceGetUUID(&id, device) })
-	q.do("opening the card", func() result { return cuDevicePrimaryCtxRetain(&d.context, device) })
+	q.do("finding the GPU", func() result { return cuDeviceGet(&device, int32(number)) })
+	q.do("naming the GPU", func() result { return cuDeviceGetName(&name[0], int32(len(name)-1), device) })
+	q.do("naming the GPU", func() result { return cuDeviceGetUUID(&id, device) })
+	q.do("opening the GPU", func() result { return cuDevicePrimaryCtxRetain(&d.context, device) })
 	if q.err != nil {
 		return nil, q.err
 	}
@@ -53,13 +53,13 @@ type Queue struct {
 	err    error
 }
 
-// Use runs work on a thread that has the card's context. It returns the first failure of a call,
+// Use runs work on a thread that has the GPU's context. It returns the first failure of a call,
 // or else the error of work.
 func (d *Device) Use(work func(*Queue) error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	q := &Queue{device: d}
-	q.do("choosing the card", func() result { return cuCtxSetCurrent(d.context) })
+	q.do("choosing the GPU", func() result { return cuCtxSetCurrent(d.context) })
 	err := work(q)
 	return cmp.Or(q.err, err)
 }
@@ -94,15 +94,15 @@ func (q *Queue) load(ptx string, kernels []string) error {
 	return nil
 }
 
-// FreeBytes is the card's unused memory.
+// FreeBytes is the GPU's unused memory.
 func (q *Queue) FreeBytes() int64 {
 	var free, total uintptr
-	q.do("measuring the card's memory", func() result { return cuMemGetInfo(&free, &total) })
+	q.do("measuring the GPU's memory", func() result { return cuMemGetInfo(&free, &total) })
 	return int64(free)
 }
 
-// Wait returns when the card has done all that it was given.
-func (q *Queue) Wait() { q.do("computing on the card", cuCtxSynchronize) }
+// Wait returns when the GPU has done all that it was given.
+func (q *Queue) Wait() { q.do("computing on the GPU", cuCtxSynchronize) }
 
 // Launch starts a kernel that takes one struct.
 func Launch[T any](q *Queue, kernel string, blocks, threads, sharedBytes int, argument T) {

@@ -2,7 +2,7 @@ package driver
 
 import "unsafe"
 
-// Buffer is some of a card's memory. The zero value has none.
+// Buffer is some of a GPU's memory. The zero value has none.
 type Buffer struct {
 	Address Address
 	bytes   int64
@@ -14,8 +14,8 @@ func (b *Buffer) Reserve(q *Queue, bytes int64) {
 		return
 	}
 	b.Free(q)
-	q.do("taking some of the card's memory", func() result { return cuMemAlloc(&b.Address, uintptr(bytes)) })
-	q.do("clearing the card's memory", func() result {
+	q.do("taking some of the GPU's memory", func() result { return cuMemAlloc(&b.Address, uintptr(bytes)) })
+	q.do("clearing the GPU's memory", func() result {
 		b.bytes = bytes
 		return cuMemsetD8(b.Address, 0, uintptr(bytes))
 	})
@@ -25,7 +25,7 @@ func (b *Buffer) Reserve(q *Queue, bytes int64) {
 func (b *Buffer) Free(q *Queue) {
 	if b.bytes > 0 {
 		q.Wait()
-		q.do("freeing the card's memory", func() result { return cuMemFree(b.Address) })
+		q.do("freeing the GPU's memory", func() result { return cuMemFree(b.Address) })
 	}
 	*b = Buffer{}
 }
@@ -40,20 +40,20 @@ func Upload[T any](q *Queue, to *Buffer, values []T) {
 	from, bytes := extent(values)
 	if bytes > 0 {
 		to.Reserve(q, int64(bytes))
-		q.do("copying to the card", func() result { return cuMemcpyHtoD(to.Address, from, bytes) })
+		q.do("copying to the GPU", func() result { return cuMemcpyHtoD(to.Address, from, bytes) })
 	}
 }
 
-// Download waits for the card, and fills values from the beginning of a buffer.
+// Download waits for the GPU, and fills values from the beginning of a buffer.
 func Download[T any](q *Queue, values []T, from Buffer) {
 	to, bytes := extent(values)
 	if bytes > 0 {
-		q.do("computing on the card", func() result { return cuMemcpyDtoH(to, from.Address, bytes) })
+		q.do("computing on the GPU", func() result { return cuMemcpyDtoH(to, from.Address, bytes) })
 	}
 }
 
-// Pinned is memory of the host that the card reaches by itself, so that nobody waits for a copy. The host must leave
-// it alone from when it gives the card work on it until it has waited. The zero value has none.
+// Pinned is memory of the host that the GPU reaches by itself, so that nobody waits for a copy. The host must leave
+// it alone from when it gives the GPU work on it until it has waited. The zero value has none.
 type Pinned[T any] struct{ values []T }
 
 // Values returns the first so many values, which are undefined if the memory had to grow. After a failure they are
@@ -72,12 +72,12 @@ func (p *Pinned[T]) Values(q *Queue, count int) []T {
 	return p.values[:count]
 }
 
-// Address is where kernels find the memory: a 64-bit process has one space of addresses for host and cards.
+// Address is where kernels find the memory: a 64-bit process has one space of addresses for host and GPUs.
 func (p *Pinned[T]) Address() Address {
 	return Address(uintptr(unsafe.Pointer(unsafe.SliceData(p.values))))
 }
 
-// Free gives the memory back, once the card has done with it.
+// Free gives the memory back, once the GPU has done with it.
 func (p *Pinned[T]) Free(q *Queue) {
 	if p.values != nil {
 		q.Wait()
@@ -92,14 +92,14 @@ type Staged[T any] struct {
 	pinned Pinned[T]
 }
 
-// Send is Upload, but it only starts the copy. The host must wait for the card before it sends again.
+// Send is Upload, but it only starts the copy. The host must wait for the GPU before it sends again.
 func (s *Staged[T]) Send(q *Queue, values []T) {
 	staged := s.pinned.Values(q, len(values))
 	copy(staged, values)
 	from, bytes := extent(staged)
 	if bytes > 0 {
 		s.Reserve(q, int64(bytes))
-		q.do("copying to the card", func() result { return cuMemcpyHtoDAsync(s.Address, from, bytes, 0) })
+		q.do("copying to the GPU", func() result { return cuMemcpyHtoDAsync(s.Address, from, bytes, 0) })
 	}
 }
 

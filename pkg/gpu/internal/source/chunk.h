@@ -16,7 +16,7 @@ template <int Rows> struct Chunk {
   float shrink[3], noise[3]; // for a, b and w
   Sample samples[Rows];
   Quad effects[Rows][Rows / 4]; // effects[k][i] leads from sample k to k+1+i
-  // In the card's memory, x follows: Rows numbers for each padded coordinate.
+  // In the GPU's memory, x follows: Rows numbers for each padded coordinate.
 };
 
 constexpr int Piece = 40; // coordinates of x that are in shared memory at once

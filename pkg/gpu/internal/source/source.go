@@ -5,7 +5,7 @@ import "embed"
 
 //go:generate ./generate
 
-// PTX is loaded by the driver, which compiles it for the card.
+// PTX is loaded by the driver, which compiles it for the GPU.
 //
 //go:embed kernels.ptx
 var PTX string

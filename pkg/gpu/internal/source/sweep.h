@@ -15,7 +15,7 @@ struct Sweep {
   int still;  // the chunks after the commits have no residuals but 0, and none is closed
   int onChip; // the high halves of w follow the Stage in shared memory
   int decays;
-  int turns; // w returns to the sphere between the samples of a chunk, whose effects leave out b
+  int onSphere; // w returns to the sphere between the samples of a chunk, whose effects leave out b
   int trainA, trainB, trainW;
 };
 
@@ -26,21 +26,21 @@ struct Scalars {
   Pair nextA, nextB; // by all the samples so far
 };
 
-// Walk is how much of a walk is known when it is compiled.
-enum Walk {
+// Recurrence is how much of a walk is known when it is compiled.
+enum Recurrence {
   General,
-  Turning, // General, for Sweep.turns
-  Plain,   // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the effects that are 0
-  Still,   // Plain, with nothing to move
+  OnSphere, // General, for Sweep.turns
+  Unrolled,   // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the effects that are 0
+  Still,   // Unrolled, with nothing to move
 };
 
 // walk turns z into the history, and leaves each thread's a·σ in the stage. Registers cannot be indexed,
 // so z moves down one place for each sample, and the history enters at the top.
 //
-// A Turning walk never scales w back. It lets it grow by some stretch, and stretches the later steps to match.
-template <Walk kind, int Rows>
-DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t, i64 tile) {
-  constexpr bool Rolled = kind == General || kind == Turning;
+// A OnSphere walk never scales w back. It lets it grow by some stretch, and stretches the later steps to match.
+template <Recurrence kind, int Rows>
+DEVICE void recur(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t, i64 tile) {
+  constexpr bool Rolled = kind == General || kind == OnSphere;
   [[maybe_unused]] constexpr int Unrolled = Rolled ? 1 : Rows;
   bool live0 = holds(s.shard, tile, 0), live1 = holds(s.shard, tile, 1);
   int count = Rolled ? stage.chunk.count : Rows;
@@ -51,8 +51,8 @@ DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t
     Pair force = {};
     if (k < count) {
       float residual = stage.residuals[k];
-      Pair inner = kind == Turning ? z[0] / stretch : z[0];
-      Pair argument = kind == Turning ? inner + fused(sample.decayB, t.b.high, t.nextB) : inner;
+      Pair inner = kind == OnSphere ? z[0] / stretch : z[0];
+      Pair argument = kind == OnSphere ? inner + fused(sample.decayB, t.b.high, t.nextB) : inner;
       Response unit = Rolled ? respond(s.unit, argument) : ramp(s.unit, argument);
       Pair a = t.a.high;
       if (Rolled && s.trainA) {
@@ -63,7 +63,7 @@ DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t
       Pair output = a * unit.value;
       stage.outputs[k][lane()] = (live0 ? output[0] : 0) + (live1 ? output[1] : 0);
       if (kind != Still) force = residual * a * unit.slope;
-      if (kind == Turning) {
+      if (kind == OnSphere) {
         t.nextB = fused(sample.pushB, force, sample.keepB * t.nextB);
         Pair step = sample.closingW * force, growth = step * fused(sample.square, step, inner + inner);
         force *= stretch;
@@ -72,7 +72,7 @@ DEVICE void walk(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t
         t.nextB = fused(sample.closingB, force, t.nextB);
       }
     }
-    int affected = Rolled ? Rows : kind == Plain ? Rows - 1 - k : 0;
+    int affected = Rolled ? Rows : kind == Unrolled ? Rows - 1 - k : 0;
     const Quad *effects = stage.chunk.effects[k];
     UNROLLED for (int i = 0; i < Rows - 1; i++)
       z[i] = i < affected ? fused(effects[i / 4][i % 4], force, z[i + 1]) : z[i + 1];
@@ -109,20 +109,20 @@ DEVICE void endBlock(const Chunk<Rows> &chunk, const Sweep &s, Scalars &t, const
   if (s.sphere.inverse != 0) constrain(w, s.sphere);
 }
 
-// openAndWalk takes the tile through chunk c.
+// takeChunk takes the tile through chunk c.
 template <int Rows>
-DEVICE void openAndWalk(Pair (&z)[Rows], Stage<Rows> &stage, const float *x, const Sweep &s, Scalars &t,
+DEVICE void takeChunk(Pair (&z)[Rows], Stage<Rows> &stage, const float *x, const Sweep &s, Scalars &t,
                         const Weights &w, i64 tile, int c) {
-  open(z, stage, x, w, s.decays || s.turns ? both(0) : t.b.high);
-  if (s.turns) return walk<Turning>(z, stage, s, t, tile);
+  open(z, stage, x, w, s.decays || s.onSphere ? both(0) : t.b.high);
+  if (s.onSphere) return recur<OnSphere>(z, stage, s, t, tile);
   if (s.decays) {
     UNROLLED for (int k = 0; k < Rows; k++)
       z[k] = fused(stage.chunk.samples[k].decayW, z[k], stage.chunk.samples[k].decayB * t.b.high);
   }
   // Longer chunks come with a large d, beside which the walk matters little.
-  if (Rows > 24 || s.unit.form != Ramp || s.trainA || stage.chunk.count != Rows) walk<General>(z, stage, s, t, tile);
-  else if (s.still && c >= s.commits) walk<Still>(z, stage, s, t, tile);
-  else walk<Plain>(z, stage, s, t, tile);
+  if (Rows > 24 || s.unit.form != Ramp || s.trainA || stage.chunk.count != Rows) recur<General>(z, stage, s, t, tile);
+  else if (s.still && c >= s.commits) recur<Still>(z, stage, s, t, tile);
+  else recur<Unrolled>(z, stage, s, t, tile);
 }
 
 template <int Rows> DEVICE void sweepTile(const Sweep &s, i64 tile) {
@@ -135,7 +135,7 @@ template <int Rows> DEVICE void sweepTile(const Sweep &s, i64 tile) {
     const float *x = stageChunk(stage, s.chunks, c, w.padded);
     ROLLED for (int k = freshLane(); k < Rows; k += Lanes) stage.residuals[k] = global(s.residuals)[c * Rows + k];
     Pair z[Rows];
-    openAndWalk(z, stage, x, s, t, w, tile, c);
+    takeChunk(z, stage, x, s, t, w, tile, c);
     if (c >= s.commits) report(stage, s.unit.gain, wordsOf(s.totals) + (c - s.commits) * Rows * SumWords);
     if (c >= s.closes) continue;
 

@@ -10,7 +10,7 @@ struct Totals {
 DEVICE i64 *wordsOf(const Totals &t) { return global(t.replicas) + i64(block() % t.count) * t.words; }
 
 // An exact sum is four digits, worth 2³², 1, 2⁻³² and 2⁻⁶⁴, and a count of terms that were out of
-// range. Each digit has a 64-bit word, so nothing is carried on the card.
+// range. Each digit has a 64-bit word, so nothing is carried on the GPU.
 constexpr int Digits = 4, SumWords = Digits + 1;
 
 DEVICE void addExactly(i64 *sum, double term) {

@@ -84,7 +84,7 @@ struct Sphere {
   float inverse; // 1/R²
 };
 
-// squares adds up four squares as the sum of two floats. Most cards are slow at doubles.
+// squares adds up four squares as the sum of two floats. Most GPUs are slow at doubles.
 DEVICE Wide squares(const Wide (&values)[4]) {
   Pair sum = {}, dropped = {};
   UNROLLED for (Wide v : values) {

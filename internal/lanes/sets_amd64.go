@@ -11,7 +11,7 @@ func combineAVX512(args *call)
 func combineAVX2(args *call)
 
 func combine(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "avx512":
 		combineAVX512(args)
 		return true
@@ -29,7 +29,7 @@ func innerAVX512(args *call)
 func innerAVX2(args *call)
 
 func inner(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "avx512":
 		innerAVX512(args)
 		return true
@@ -47,7 +47,7 @@ func dotsAVX512(args *call)
 func dotsAVX2(args *call)
 
 func dots(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "avx512":
 		dotsAVX512(args)
 		return true
@@ -65,7 +65,7 @@ func scaleAVX512(args *call)
 func scaleAVX2(args *call)
 
 func scale(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "avx512":
 		scaleAVX512(args)
 		return true
@@ -83,7 +83,7 @@ func spreadAVX512(args *call)
 func spreadAVX2(args *call)
 
 func spread(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "avx512":
 		spreadAVX512(args)
 		return true
@@ -101,7 +101,7 @@ func recurAVX512(args *call)
 func recurAVX2(args *call)
 
 func recur(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "avx512":
 		recurAVX512(args)
 		return true

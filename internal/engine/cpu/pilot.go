@@ -11,7 +11,7 @@ import (
 )
 
 // lookout is a part's share of the pilot.
-type lookout struct {
+type forecaster struct {
 	present  bool    // some of the part's slabs are in the pilot
 	asked    bool    // this call gives the feedback,
 	due      bool    // and must find it first
@@ -19,13 +19,13 @@ type lookout struct {
 
 	z, history, radial []float32 // for one slab
 	lanes              []float32
-	sight              pilot.Sight
+	moments            pilot.Moments
 	dots               kernel.Dots
 }
 
-// askLookout has the pilot look at the next block as the plan passes its slabs, unless it has done so already.
-func (p *part) askLookout() error {
-	l, end := &p.lookout, p.blocks[0].To
+// askForecast has the pilot look at the next block as the plan passes its slabs, unless it has done so already.
+func (p *part) askForecast() error {
+	l, end := &p.forecaster, p.blocks[0].To
 	if !l.present || end == p.model.Steps {
 		return nil
 	}
@@ -37,8 +37,8 @@ func (p *part) askLookout() error {
 	return nil
 }
 
-func (p *part) lookAhead(tiles span) {
-	l, b := &p.lookout, p.blocks[1]
+func (p *part) addFeedback(tiles span) {
+	l, b := &p.forecaster, p.blocks[1]
 	first, _ := p.tile(tiles.From)
 	largest := float32(0)
 	for _, a := range first.high[kernel.RowA*tileSize:][:tileSize] {
@@ -46,69 +46,69 @@ func (p *part) lookAhead(tiles span) {
 			largest = a * a
 		}
 	}
-	l.sight.LargestA = math.Sqrt(float64(largest))
+	l.moments.LargestA = math.Sqrt(float64(largest))
 	if p.model.HasPilot() {
 		p.forecast(b, tiles)
 	}
-	l.feedback = pilot.Add(l.feedback, p.model, b, p.feed.Unit.Gain, &l.sight)
+	l.feedback = pilot.Add(l.feedback, p.model, b, p.builder.Unit.Gain, &l.moments)
 }
 
-// lookMode is the kernel that gives a slab's slopes, and its values if a is trained.
-func (p *part) lookMode() kernel.Mode {
+// forecastMode is the kernel that gives a slab's slopes, and its values if a is trained.
+func (p *part) forecastMode() kernel.Mode {
 	if p.model.Train.A {
 		return kernel.MovingA
 	}
 	return kernel.FixedA
 }
 
-// lookRows is a block's samples, rounded up to what kernel.Dots reads.
-func (p *part) lookRows() int {
+// forecastRows is a block's samples, rounded up to what kernel.Dots reads.
+func (p *part) forecastRows() int {
 	return layout.CeilDiv(p.model.BlockSamples(), kernel.DotRows) * kernel.DotRows
 }
 
-func (p *part) allocateLookout() {
-	l, m := &p.lookout, p.model
-	floats := layout.CeilDiv(m.Tiles(), m.Slabs()) * p.lookRows() * tileSize
-	l.z, l.history = pages.Aligned(p.lookRows()*tileSize), pages.Aligned(floats*p.lookMode().HistoryRows())
-	l.lanes, l.sight.Sums = pages.Aligned(m.BlockSamples()*kernel.Lanes), make([]float32, m.BlockSamples())
-	l.sight.Slopes = make([]float32, p.lookRows()*pilot.Stride)
+func (p *part) allocateForecaster() {
+	l, m := &p.forecaster, p.model
+	floats := layout.CeilDiv(m.Tiles(), m.Slabs()) * p.forecastRows() * tileSize
+	l.z, l.history = pages.Aligned(p.forecastRows()*tileSize), pages.Aligned(floats*p.forecastMode().HistoryRows())
+	l.lanes, l.moments.Sums = pages.Aligned(m.BlockSamples()*kernel.Lanes), make([]float32, m.BlockSamples())
+	l.moments.Slopes = make([]float32, p.forecastRows()*pilot.Stride)
 	if m.Train.A {
-		l.sight.Values = make([]float32, len(l.sight.Slopes))
+		l.moments.Values = make([]float32, len(l.moments.Slopes))
 	}
-	if m.Turns() {
-		l.radial, l.sight.Radial = pages.Aligned(floats), make([]float32, len(l.sight.Slopes))
+	if m.BlocksOnSphere() {
+		l.radial, l.moments.Radial = pages.Aligned(floats), make([]float32, len(l.moments.Slopes))
 	}
 }
 
 // forecast takes a slab through a block's samples as if they were independent.
 func (p *part) forecast(b *block.Block, tiles span) {
-	l, mode := &p.lookout, p.lookMode()
+	l, mode := &p.forecaster, p.forecastMode()
 	if l.history == nil {
-		p.allocateLookout()
+		p.allocateForecaster()
 	}
-	parts, rowFloats := mode.HistoryRows(), p.lookRows()*tileSize
-	l.sight.Particles = 0
+	parts, rowFloats := mode.HistoryRows(), p.forecastRows()*tileSize
+	l.moments.Particles = 0
 	for i := range tiles.Len() {
 		state, history := p.view(scratch, tiles.From+i).state, l.history[i*parts*rowFloats:]
 		p.multiply(b, state, l.z, 1, kernel.Idle(l.z))
 		p.work.steps = kernel.Steps{
-			Tiles: 1, Count: b.Len(), Unit: &p.feed.Unit.Table[0], Coef: &p.work.zeros[0], Scales: &b.A.Decay[0],
+			Tiles: 1, Count: b.Len(), Unit: &p.builder.Unit.Table[0], Coef: &p.work.zeros[0], Scales: &b.A.Decay[0],
 			Z: &l.z[0], Slopes: &history[0], A: &state[p.record.High], Sums: &l.lanes[0], Fetch: kernel.Idle(l.z),
 		}
-		p.kernels.Steps[p.feed.Unit.Form][mode](&p.work.steps)
+		p.kernels.Steps[p.builder.Unit.Form][mode](&p.work.steps)
 		t, particles := p.tile(tiles.From + i)
-		l.sight.Particles += particles.Len()
+		l.moments.Particles += particles.Len()
 		for k := 0; l.radial != nil && k < b.Len(); k++ {
 			radialRow(l.radial[i*rowFloats+k*tileSize:], history[k*parts*tileSize:], l.z[k*tileSize:], t)
 		}
 	}
-	l.sight.Sums = p.reduce(l.lanes, l.sight.Sums[:b.Len()])
-	p.products(l.sight.Slopes, l.history[kernel.SlopeRow*tileSize:], parts, tiles.Len(), b.Len())
-	if l.sight.Values != nil {
-		p.products(l.sight.Values, l.history[kernel.ValueRow*tileSize:], parts, tiles.Len(), b.Len())
+	l.moments.Sums = p.reduce(l.lanes, l.moments.Sums[:b.Len()])
+	p.products(l.moments.Slopes, l.history[kernel.SlopeRow*tileSize:], parts, tiles.Len(), b.Len())
+	if l.moments.Values != nil {
+		p.products(l.moments.Values, l.history[kernel.ValueRow*tileSize:], parts, tiles.Len(), b.Len())
 	}
-	if l.sight.Radial != nil {
-		p.products(l.sight.Radial, l.radial, 1, tiles.Len(), b.Len())
+	if l.moments.Radial != nil {
+		p.products(l.moments.Radial, l.radial, 1, tiles.Len(), b.Len())
 	}
 }
 
@@ -122,8 +122,8 @@ func radialRow(out, slopes, z []float32, t tile) {
 
 // products sums, over some tiles, the products of two samples' rows. Each sample has so many rows.
 func (p *part) products(out, rows []float32, parts, tiles, samples int) {
-	k := &p.lookout.dots
-	k.Tiles, k.TileStride, k.RowStride = tiles, parts*p.lookRows()*kernel.RowBytes, parts*kernel.RowBytes
+	k := &p.forecaster.dots
+	k.Tiles, k.TileStride, k.RowStride = tiles, parts*p.forecastRows()*kernel.RowBytes, parts*kernel.RowBytes
 	k.OutStride = 4 * pilot.Stride
 	for later := 0; later < samples; later += kernel.DotRows {
 		for earlier := 0; earlier <= later; earlier += kernel.DotRows {

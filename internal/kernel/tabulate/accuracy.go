@@ -17,17 +17,17 @@ const (
 	reach = 0x1p31
 )
 
-// gauge measures errors against a shape.
-type gauge struct {
+// accuracy measures errors against a shape.
+type accuracy struct {
 	model.Shape
 	// Errors are relative to the size of σ and σ′ at z, or to these if they are greater.
 	value, slope float64
 }
 
-// newGauge takes the size of σ to be 1, unless it is always smaller, or is larger within |z| ≤ inner.
-func newGauge(shape model.Shape, inner float64) gauge {
-	g := gauge{Shape: shape}
-	for z := range probes(reach) {
+// newAccuracy takes the size of σ to be 1, unless it is always smaller, or is larger within |z| ≤ inner.
+func newAccuracy(shape model.Shape, inner float64) accuracy {
+	g := accuracy{Shape: shape}
+	for z := range testPoints(reach) {
 		value, slope := shape.At(z)
 		if math.IsNaN(value + slope) {
 			continue
@@ -41,8 +41,8 @@ func newGauge(shape model.Shape, inner float64) gauge {
 	return g
 }
 
-// probes yields points of float32 that lie 1/500 apart near 0, and as far apart in proportion out to a reach.
-func probes(reach float64) iter.Seq[float64] {
+// testPoints yields points of float32 that lie 1/500 apart near 0, and as far apart in proportion out to a reach.
+func testPoints(reach float64) iter.Seq[float64] {
 	const spacing = 1.0 / 500
 	return func(yield func(float64) bool) {
 		for u := spacing / 2; u < math.Asinh(reach); u += spacing {
@@ -60,7 +60,7 @@ func matters(value, slope float64) bool {
 }
 
 // within says whether a value and a slope are those at z, to a share of the Tolerance.
-func (g gauge) within(share, z float64, value, slope float32) bool {
+func (g accuracy) within(share, z float64, value, slope float32) bool {
 	near := func(got float32, want, size float64) bool {
 		return math.Abs(float64(got)-want) <= share*Tolerance*max(math.Abs(want), size)
 	}
@@ -68,14 +68,14 @@ func (g gauge) within(share, z float64, value, slope float32) bool {
 	return !matters(wantValue, wantSlope) || near(value, wantValue, g.value) && near(slope, wantSlope, g.slope)
 }
 
-// holds tries a table at the probes within a reach.
-func (g gauge) holds(unit kernel.Unit, reach float64) bool {
-	// The rest of the tolerance is for worse rounding between the probes, which is all of a polynomial's error.
+// holds tries a table at the test points within a reach.
+func (g accuracy) holds(unit kernel.Unit, reach float64) bool {
+	// The rest of the tolerance is for worse rounding between the test points, which is all of a polynomial's error.
 	share := 0.9
 	if unit.Form == kernel.Polynomial {
 		share = 0.7
 	}
-	for z := range probes(reach) {
+	for z := range testPoints(reach) {
 		value, slope := unit.At(float32(z))
 		if !g.within(share, z, float32(unit.Gain)*value, float32(unit.Gain)*slope) {
 			return false

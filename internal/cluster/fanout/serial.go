@@ -10,18 +10,18 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// Whole is a run that one thread of one worker trains by itself, with no exchanges. It is its own
+// SerialRun is a run that one thread of one worker trains by itself, with no exchanges. It is its own
 // trainer, and an Engine for looking at the particles. If the worker is lost, another repeats the
 // steps since the last checkpoint.
-type Whole struct {
+type SerialRun struct {
 	*Engine
 	last    report // at Engine.step, which is a stop or the base
 	reached atomic.Int64
 	paused  atomic.Bool
 }
 
-// OpenWhole places the job on a fleet that offers one worker at a time.
-func OpenWhole(ctx context.Context, fleet Fleet, job Job, progress particles.Progress) (*Whole, error) {
+// OpenSerial places the job on a fleet that offers one worker at a time.
+func OpenSerial(ctx context.Context, fleet Fleet, job Job, progress particles.Progress) (*SerialRun, error) {
 	e, err := newEngine(fleet, job)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func OpenWhole(ctx context.Context, fleet Fleet, job Job, progress particles.Pro
 	if err != nil {
 		return nil, err
 	}
-	w := &Whole{Engine: e, last: report{progress: progress, encoded: e.baseProgress}}
+	w := &SerialRun{Engine: e, last: report{progress: progress, encoded: e.baseProgress}}
 	w.reached.Store(e.step)
 	e.catchUp = w.repeat
 	if err := e.start(ctx); err != nil {
@@ -63,7 +63,7 @@ func readReport(reply *pb.Reply) (report, error) {
 }
 
 // repeat trains a new shard up to the present step.
-func (w *Whole) repeat(s *shard) error {
+func (w *SerialRun) repeat(s *shard) error {
 	for step := w.base.Step; step < w.step; {
 		reply, err := s.call(advance(w.step))
 		if err != nil {
@@ -82,7 +82,7 @@ func (w *Whole) repeat(s *shard) error {
 }
 
 // Advance is particles.Trainer.Advance, done on the worker.
-func (w *Whole) Advance(ctx context.Context, stop int64) error {
+func (w *SerialRun) Advance(ctx context.Context, stop int64) error {
 	for w.step < stop {
 		var r report
 		err := w.ask(ctx, question{
@@ -113,7 +113,7 @@ func (w *Whole) Advance(ctx context.Context, stop int64) error {
 
 // keep makes a step between stops the base, since no other worker could be told to halt there.
 // It reports false if the worker was lost meanwhile.
-func (w *Whole) keep(ctx context.Context, r report) (bool, error) {
+func (w *SerialRun) keep(ctx context.Context, r report) (bool, error) {
 	builds := w.builds
 	copied, err := w.copyOut(ctx)
 	if err != nil {
@@ -129,16 +129,16 @@ func (w *Whole) keep(ctx context.Context, r report) (bool, error) {
 }
 
 // Pause makes Advance return early, within about a second. Any goroutine may call it.
-func (w *Whole) Pause() { w.paused.Store(true) }
+func (w *SerialRun) Pause() { w.paused.Store(true) }
 
 // Step is the step that the worker last reported. Any goroutine may call it.
-func (w *Whole) Step() int64 { return w.reached.Load() }
+func (w *SerialRun) Step() int64 { return w.reached.Load() }
 
 // Progress is where Advance left the run.
-func (w *Whole) Progress() particles.Progress { return w.last.progress }
+func (w *SerialRun) Progress() particles.Progress { return w.last.progress }
 
 // Checkpointed is Engine.Checkpointed.
-func (w *Whole) Checkpointed(start particles.Start) {
+func (w *SerialRun) Checkpointed(start particles.Start) {
 	w.baseProgress = w.last.encoded
 	w.Engine.Checkpointed(start)
 }

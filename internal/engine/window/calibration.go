@@ -17,13 +17,13 @@ type margin struct{ least, beyondWorst float64 }
 // A pilot's errors are nearly normal, given their scales. Without one, a block has one rough scale, and rare samples
 // of large norm give the errors a long tail.
 var (
-	pilotMargin = margin{least: 5, beyondWorst: 1}
-	plainMargin = margin{least: 12, beyondWorst: 3}
+	pilotMargin     = margin{least: 5, beyondWorst: 1}
+	unpilotedMargin = margin{least: 12, beyondWorst: 3}
 )
 
-// Trust estimates the error of residuals that were not tried. The Search has a scale for that error, and Trust learns
+// Calibration estimates the error of residuals that were not tried. The Search has a scale for that error, and Calibration learns
 // the factor between the two whenever a further try measures it. It sees to it that one does from time to time.
-type Trust struct {
+type Calibration struct {
 	Errors    float64 `json:"errors"` // running sums of squares
 	Scales    float64 `json:"scales"`
 	Worst     float64 `json:"worst"` // error, over the typical one for its scale
@@ -42,7 +42,7 @@ func (s *spread) add(value float64) {
 }
 
 // learn takes measured errors, and the scales that they had. Errors below the floor are mostly rounding.
-func (t *Trust) learn(errors, scales spread, floor float64) {
+func (t *Calibration) learn(errors, scales spread, floor float64) {
 	if total := errors.squares + scales.squares; math.IsInf(total, 0) || math.IsNaN(total) {
 		return
 	}
@@ -56,17 +56,17 @@ func (t *Trust) learn(errors, scales spread, floor float64) {
 	t.Checks, t.Unchecked = min(t.Checks+1, checkMemory), 0
 }
 
-func (t *Trust) typical(scale float64) float64 { return math.Sqrt(t.Errors/t.Scales) * scale }
+func (t *Calibration) typical(scale float64) float64 { return math.Sqrt(t.Errors/t.Scales) * scale }
 
-func (t *Trust) ready() bool { return t.Checks >= firstChecks }
+func (t *Calibration) ready() bool { return t.Checks >= firstChecks }
 
 // estimate bounds an error of this scale, once the trust is ready.
-func (t *Trust) estimate(scale float64, m margin) float64 {
+func (t *Calibration) estimate(scale float64, m margin) float64 {
 	return max(m.least, m.beyondWorst*t.Worst) * t.typical(scale)
 }
 
 // spend says whether one more block may go unchecked, and counts it.
-func (t *Trust) spend() bool {
+func (t *Calibration) skipCheck() bool {
 	const shortestRun = mostUnchecked / 4
 	if !t.ready() || t.Unchecked >= min(shortestRun<<(t.Checks-firstChecks), mostUnchecked) {
 		return false

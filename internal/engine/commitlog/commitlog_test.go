@@ -1,4 +1,4 @@
-package ledger
+package commitlog
 
 import (
 	"slices"
@@ -8,8 +8,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// begin returns a ledger at step 10, with two samples a step.
-func begin() *Ledger {
+// begin returns a commit log at step 10, with two samples a step.
+func begin() *Log {
 	return New(layout.Of(&model.Model{Batch: 2, Steps: 20, Activation: model.Activation{Kind: model.Tanh}}), 10)
 }
 
@@ -27,11 +27,11 @@ func TestASpareIsAdoptedOnlyIfItsResidualsAreCommitted(t *testing.T) {
 		{nil, nil, 0},
 	} {
 		l := begin()
-		l.Moved(moved)
+		l.StoredSpare(moved)
 		l.Commit(c.commit, c.tried)
 		adopted := l.Adopt()
-		l.Close(adopted)
-		if adopted != c.want || l.State() != Bare || l.Closed() != int64(10+c.want/2) {
+		l.Advance(adopted)
+		if adopted != c.want || l.State() != HoldsNothing || l.Step() != int64(10+c.want/2) {
 			t.Errorf("%v: adopted %d, and then %+v", c, adopted, l)
 		}
 		if !slices.Equal(l.Pending(), c.commit[c.want:]) {
@@ -42,15 +42,15 @@ func TestASpareIsAdoptedOnlyIfItsResidualsAreCommitted(t *testing.T) {
 
 func TestAHistoryHoldsUntilTheStepAfterTheFirstChange(t *testing.T) {
 	l := begin()
-	l.Opened()
-	l.Walked([]float64{1, 2, 3, 4, 5, 6})
+	l.StoredZ()
+	l.StoredHistory([]float64{1, 2, 3, 4, 5, 6})
 	for want, residuals := range map[int][]float64{2: {1, 0, 3, 4}, 4: {1, 2, 0, 4}, 6: {1, 2, 3, 4, 0, 0}} {
 		recorded, valid := l.Recorded(residuals)
 		if recorded != 6 || valid != want || l.State() != HoldsZ {
 			t.Errorf("%v: %d of %d samples are valid, want %d", residuals, valid, recorded, want)
 		}
 	}
-	l.Moved([]float64{1, 2})
+	l.StoredSpare([]float64{1, 2})
 	if recorded, _ := l.Recorded([]float64{1, 2}); recorded != 0 {
 		t.Error("a spare passed for a history")
 	}
@@ -59,11 +59,11 @@ func TestAHistoryHoldsUntilTheStepAfterTheFirstChange(t *testing.T) {
 func TestATryCommitsNothing(t *testing.T) {
 	l := begin()
 	l.Commit([]float64{1, 2}, []float64{3, 4})
-	residuals, walks := l.Try([]float64{5, 6})
-	if !slices.Equal(residuals, []float64{1, 2, 5, 6}) || !slices.Equal(walks, []float64{3, 4, 5, 6}) {
-		t.Errorf("the try has %v, walked as %v", residuals, walks)
+	residuals, slopesUnder := l.Try([]float64{5, 6})
+	if !slices.Equal(residuals, []float64{1, 2, 5, 6}) || !slices.Equal(slopesUnder, []float64{3, 4, 5, 6}) {
+		t.Errorf("the try has %v, walked as %v", residuals, slopesUnder)
 	}
-	if len(l.Pending()) != 2 || l.AtRest() {
+	if len(l.Pending()) != 2 || l.UpToDate() {
 		t.Errorf("%v are pending", l.Pending())
 	}
 	for _, lengths := range [][3]int{{1, 0, 0}, {2, 4, 0}, {10, 0, 10}} {

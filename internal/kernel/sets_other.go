@@ -2,4 +2,4 @@
 
 package kernel
 
-func vectorTiers() []*Set { return nil }
+func vectorSets() []*Set { return nil }

@@ -14,20 +14,20 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-func TestAMissingCardIsNamed(t *testing.T) {
-	testCard(t)
-	if _, err := Open(1000); err == nil || !strings.Contains(err.Error(), "no card 1000") {
+func TestAMissingGPUIsNamed(t *testing.T) {
+	testGPU(t)
+	if _, err := Open(1000); err == nil || !strings.Contains(err.Error(), "no GPU 1000") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestACardThatComputesWronglyIsRefused(t *testing.T) {
-	testCard(t)
+func TestAGPUThatComputesWronglyIsRefused(t *testing.T) {
+	testGPU(t)
 	if setMockMemory == nil {
 		t.Skip("only the mock goes wrong on request")
 	}
 	for _, name := range kernelNames() {
-		if strings.HasPrefix(name, "look") {
+		if strings.HasPrefix(name, "forecast") {
 			continue // the pilot only makes guesses, which the trainer checks
 		}
 		mockSkip(name)
@@ -40,7 +40,7 @@ func TestACardThatComputesWronglyIsRefused(t *testing.T) {
 }
 
 func TestTheSizeThatARefusalOffersFits(t *testing.T) {
-	open := onCard(t)
+	open := onGPU(t)
 	m := enginetest.Isotropic(1e11, 40)
 	if setMockMemory != nil {
 		setMockMemory(reserveBytes + ShardBytes(enginetest.Isotropic(300, 40), 300))
@@ -56,9 +56,9 @@ func TestTheSizeThatARefusalOffersFits(t *testing.T) {
 	}
 	m.N = enginetest.Must(strconv.Atoi(offer[1]))
 	if setMockMemory == nil {
-		m.N -= m.N / 50 // other programs may be using the card
+		m.N -= m.N / 50 // other programs may be using the GPU
 	}
-	e := open.Whole(t, m)
+	e := open.All(t, m)
 	if err := particles.NewTrainer(m, e, particles.Progress{Window: 100}).Advance(t.Context(), m.Steps); err != nil {
 		t.Fatal(err)
 	}
@@ -68,15 +68,15 @@ func TestTheSizeThatARefusalOffersFits(t *testing.T) {
 }
 
 func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
-	card := testCard(t)
+	device := testGPU(t)
 	if setMockMemory == nil {
 		t.Skip("only the mock counts memory to the byte")
 	}
 	for _, shape := range [][2]int{{3, 1}, {40, 1}, {40, 5}, {700, 1}, {40, 5000}} {
 		m := enginetest.Isotropic(64, shape[0])
 		m.Batch, m.Steps = shape[1], 1e5
-		before := enginetest.Must(card.Memory())
-		s := enginetest.Must(card.NewShard(m, model.Span{To: m.N}, particles.Start{}))
+		before := enginetest.Must(device.Memory())
+		s := enginetest.Must(device.NewShard(m, model.Span{To: m.N}, particles.Start{}))
 		enginetest.Must(s.Summarise(t.Context()))
 		window := make([]float64, layout.Of(m).WindowSamples()/m.Batch*m.Batch)
 		for range 3 {
@@ -84,9 +84,9 @@ func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		used := before - enginetest.Must(card.Memory())
+		used := before - enginetest.Must(device.Memory())
 		s.Close()
-		if lost := before - enginetest.Must(card.Memory()); used > ShardBytes(m, m.N) || lost != 0 {
+		if lost := before - enginetest.Must(device.Memory()); used > ShardBytes(m, m.N) || lost != 0 {
 			t.Errorf("%v: %d bytes used of %d, and %d lost", shape, used, ShardBytes(m, m.N), lost)
 		}
 	}

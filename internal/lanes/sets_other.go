@@ -5,37 +5,37 @@
 package lanes
 
 func combine(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	}
 	return false
 }
 
 func inner(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	}
 	return false
 }
 
 func dots(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	}
 	return false
 }
 
 func scale(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	}
 	return false
 }
 
 func spread(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	}
 	return false
 }
 
 func recur(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	}
 	return false
 }

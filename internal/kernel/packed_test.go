@@ -6,18 +6,18 @@ import (
 	"testing"
 )
 
-// Gates only rearrange the sums of the plain kernels, so each tier's must move w as those do.
-func TestGatesMatchSlopes(t *testing.T) {
+// Packed only rearrange the sums of the plain kernels, so each instruction set's must move w as those do.
+func TestPackedBitsMatchSlopes(t *testing.T) {
 	for seed := range uint64(200) {
-		for _, set := range Tiers {
+		for _, set := range Sets {
 			mustAgree(t, set, seed, rampBlock(seed, set, true), rampBlock(seed, &portable, false))
 		}
 	}
 }
 
 // rampBlock runs a random block in two pieces and closes it. It returns all memory but the history.
-func rampBlock(seed uint64, set *Set, gated bool) []float32 {
-	a, gates := newArena(seed), &set.Gates
+func rampBlock(seed uint64, set *Set, packs bool) []float32 {
+	a, packed := newArena(seed), &set.Packed
 	tiles, samples, features := 1+a.rng.IntN(3), 1+a.rng.IntN(14), 1+a.rng.IntN(9)
 	unit, record := NewRamp(Piece{-0.3, 2, 1}, 0.4), (1+2*features)*Tile
 	state, factors := a.take(tiles*record), a.slice(samples)
@@ -28,9 +28,9 @@ func rampBlock(seed uint64, set *Set, gated bool) []float32 {
 	}
 	coefficients := func(in []float32, width int) (*float32, int) {
 		out := make([]float32, (samples*width+1)*Lanes)
-		if gated {
-			gates.Tabulate(out, width*gates.TableSize(), in, width, factors, width)
-			return &out[0], 4 * width * gates.TableSize()
+		if packs {
+			packed.Tabulate(out, width*packed.TableSize(), in, width, factors, width)
+			return &out[0], 4 * width * packed.TableSize()
 		}
 		ScaleRows(out, width, in, width, factors, width)
 		return &out[0], 4 * width
@@ -44,7 +44,7 @@ func rampBlock(seed uint64, set *Set, gated bool) []float32 {
 	}
 	s.Coef, s.CoefStride = coefficients(effects, samples)
 	if a.rng.IntN(4) == 0 {
-		s.Coef, s.CoefStride = &make([]float32, MostGateBits*Lanes)[0], 0
+		s.Coef, s.CoefStride = &make([]float32, MostPackedBits*Lanes)[0], 0
 	}
 	p := Product{
 		Tiles: tiles, Rows: features, Terms: samples, In: s.Slopes, InStride: RowBytes, InTile: s.SlopesTile,
@@ -52,8 +52,8 @@ func rampBlock(seed uint64, set *Set, gated bool) []float32 {
 	}
 	p.Coef, p.CoefStride = coefficients(x, features)
 	steps, accumulate := set.Steps[Ramp][FixedA], set.Accumulate
-	if gated {
-		steps, accumulate, p.Terms = gates.Steps, gates.Accumulate, gates.Rows(samples)
+	if packs {
+		steps, accumulate, p.Terms = packed.Steps, packed.Accumulate, packed.Rows(samples)
 	}
 	for _, end := range slices.Compact([]int{1 + a.rng.IntN(samples), samples}) {
 		piece := s

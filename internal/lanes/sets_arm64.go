@@ -8,7 +8,7 @@ package lanes
 func combineNEON(args *call)
 
 func combine(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "neon":
 		combineNEON(args)
 		return true
@@ -20,7 +20,7 @@ func combine(args *call) bool {
 func innerNEON(args *call)
 
 func inner(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "neon":
 		innerNEON(args)
 		return true
@@ -32,7 +32,7 @@ func inner(args *call) bool {
 func dotsNEON(args *call)
 
 func dots(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "neon":
 		dotsNEON(args)
 		return true
@@ -44,7 +44,7 @@ func dots(args *call) bool {
 func scaleNEON(args *call)
 
 func scale(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "neon":
 		scaleNEON(args)
 		return true
@@ -56,7 +56,7 @@ func scale(args *call) bool {
 func spreadNEON(args *call)
 
 func spread(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "neon":
 		spreadNEON(args)
 		return true
@@ -68,7 +68,7 @@ func spread(args *call) bool {
 func recurNEON(args *call)
 
 func recur(args *call) bool {
-	switch tier {
+	switch instructionSet {
 	case "neon":
 		recurNEON(args)
 		return true

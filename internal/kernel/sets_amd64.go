@@ -4,7 +4,7 @@ package kernel
 
 import "golang.org/x/sys/cpu"
 
-func vectorTiers() (tiers []*Set) {
+func vectorSets() (tiers []*Set) {
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW {
 		tiers = append(tiers, &avx512)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/sgd"
 )
 
-// Feed fills blocks. It serves one goroutine.
-type Feed struct {
+// Builder fills blocks. It serves one goroutine.
+type Builder struct {
 	Unit kernel.Unit // the activation
 
 	model             layout.Layout
@@ -32,9 +32,9 @@ type Feed struct {
 	product kernel.Product
 }
 
-// NewFeed opens the model's streams.
-func NewFeed(m layout.Layout, kernels *kernel.Set) (*Feed, error) {
-	f := &Feed{model: m, kernels: kernels, rates: m.GroupRates(), gram: pages.Aligned(kernel.Tile * kernel.Tile)}
+// NewBuilder opens the model's streams.
+func NewBuilder(m layout.Layout, kernels *kernel.Set) (*Builder, error) {
+	f := &Builder{model: m, kernels: kernels, rates: m.GroupRates(), gram: pages.Aligned(kernel.Tile * kernel.Tile)}
 	var errs [5]error
 	f.Unit, errs[0] = tabulate.Activation(m.Activation)
 	f.schedule, errs[1] = m.Sizes()
@@ -47,13 +47,13 @@ func NewFeed(m layout.Layout, kernels *kernel.Set) (*Feed, error) {
 }
 
 // HeldOut fills the block with held-out samples first … first+count−1. They have no groups and no effects.
-func (f *Feed) HeldOut(b *Block, first, count int) error {
+func (f *Builder) HeldOut(b *Block, first, count int) error {
 	b.From, b.To, b.A, b.B, b.W, b.Effects = 0, 0, nil, nil, nil, b.Effects[:0]
 	return f.draw(b, f.heldOut, int64(first), count)
 }
 
 // Training fills the block with steps from … to−1, which must not pass layout.BlockEnd(from).
-func (f *Feed) Training(b *Block, from, to int64) error {
+func (f *Builder) Training(b *Block, from, to int64) error {
 	batch := f.model.BatchSize()
 	b.From, b.To, b.Effects = from, to, b.Effects[:0]
 	if err := f.draw(b, f.training, from*int64(batch), int(to-from)*batch); err != nil {
@@ -69,7 +69,7 @@ func (f *Feed) Training(b *Block, from, to int64) error {
 	return nil
 }
 
-func (f *Feed) draw(b *Block, stream *samples.Stream, first int64, count int) error {
+func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int) error {
 	stream.Fill(&b.Batch, first, count)
 	if err := engine.CheckLabels(f.model.Model, first, b.Y); err != nil {
 		return err
@@ -104,7 +104,7 @@ func transpose(dst []float32, stride int, src []float32, width int) {
 }
 
 // fillGroups reads the schedule and the temperature.
-func (f *Feed) fillGroups(b *Block) error {
+func (f *Builder) fillGroups(b *Block) error {
 	m := f.model
 	f.sizes = f.sizes[:0]
 	for step := b.From; step < b.To; step++ {
@@ -140,7 +140,7 @@ func (f *Feed) fillGroups(b *Block) error {
 }
 
 // fill describes the steps of f.sizes for a group with this rate.
-func (f *Feed) fill(g *Group, rate, tau float64, onSphere bool) {
+func (f *Builder) fill(g *Group, rate, tau float64, onSphere bool) {
 	m, batch := f.model, f.model.BatchSize()
 	count := len(f.sizes) * batch
 	g.Decay, g.Push = engine.Resized(g.Decay, count), engine.Resized(g.Push, count)
@@ -171,7 +171,7 @@ func (f *Feed) fill(g *Group, rate, tau float64, onSphere bool) {
 }
 
 // Joint is the group of layout.JointFeatures.
-func (f *Feed) Joint(b *Block) *Group {
+func (f *Builder) Joint(b *Block) *Group {
 	if f.model.Train.W {
 		return b.W
 	}
@@ -179,18 +179,18 @@ func (f *Feed) Joint(b *Block) *Group {
 }
 
 // findEffects is for a block of several steps.
-func (f *Feed) findEffects(b *Block) {
+func (f *Builder) findEffects(b *Block) {
 	m, count := f.model, b.Len()
 	gram := f.findGram(b)
 	b.Parts = m.Mode().EffectParts()
 	stride := b.Parts * EffectStride
 	b.Effects = engine.Resized(b.Effects, count*stride)
 	b.Squares = b.Squares[:0]
-	for k := 0; m.Turns() && k < count; k++ {
+	for k := 0; m.BlocksOnSphere() && k < count; k++ {
 		b.Squares = append(b.Squares, gram[k*kernel.Tile+k])
 	}
-	addsBias := m.SplitsBias() && !m.Turns()
-	if m.BatchSize() == 1 && (m.Decay == 0 || m.Turns()) && !addsBias {
+	addsBias := m.SplitsBias() && !m.BlocksOnSphere()
+	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias {
 		// This also fills in l ≥ k, which no kernel uses.
 		kernel.ScaleRows(b.Effects, stride, gram, kernel.Tile, f.Joint(b).Push[:count], count)
 		if b.Parts > 1 {
@@ -220,7 +220,7 @@ func (f *Feed) findEffects(b *Block) {
 var ones = slices.Repeat([]float32{1}, EffectStride)
 
 // findGram finds ⟨xₗ,xₖ⟩ over the joint features. The samples serve as a tile of particles.
-func (f *Feed) findGram(b *Block) []float32 {
+func (f *Builder) findGram(b *Block) []float32 {
 	gram, features := f.gram[:b.Len()*kernel.Tile], f.model.JointFeatures()
 	if features.Len() == 0 {
 		clear(gram)
@@ -236,7 +236,7 @@ func (f *Feed) findGram(b *Block) []float32 {
 }
 
 // decayColumns multiplies each feature by the decay of its weight.
-func (f *Feed) decayColumns(b *Block) {
+func (f *Builder) decayColumns(b *Block) {
 	if f.model.Decay == 0 {
 		return
 	}

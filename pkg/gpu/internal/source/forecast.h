@@ -3,24 +3,24 @@
 
 enum Term { OfSlopes, OfValues, OfRadial };
 
-struct Lookout {
+struct PilotTile {
   int tile;
   int term;
   int slab; // where the tile reports its largest |a|, or −1
 };
 
-struct Look {
+struct Forecast {
   Shard shard;
   Unit unit;
   Totals totals;
-  const Lookout *lookouts; // one for each block
+  const PilotTile *tiles; // one for each block
   const char *chunk;
   Sphere sphere;
   int first; // word: of a sum for each sample, then the responses, then the bits of each slab's largest |a|
-  int turns;
+  int onSphere;
 };
 
-template <int Rows> struct LookStage : Stage<Rows> {
+template <int Rows> struct ForecastStage : Stage<Rows> {
   alignas(16) Pair factors[Rows][Lanes + 2]; // padded against bank conflicts
 };
 
@@ -36,7 +36,7 @@ DEVICE float largest(const Column &c) {
 }
 
 // findFactors leaves in the stage each sample's outputs, and the factors of which the term sums the products.
-template <int Rows> DEVICE void findFactors(LookStage<Rows> &stage, const Look &s, Lookout own, Column *record) {
+template <int Rows> DEVICE void findFactors(ForecastStage<Rows> &stage, const Forecast &s, PilotTile own, Column *record) {
   const float *x = stageChunk(stage, s.chunk, 0, s.shard.padded);
   Pair z[Rows], a = load(record[ColumnA]).high, b = load(record[ColumnB]).high;
   open(z, stage, x, {ownPart(record), 0, s.shard.padded}, both(0));
@@ -54,17 +54,17 @@ template <int Rows> DEVICE void findFactors(LookStage<Rows> &stage, const Look &
 }
 
 // weight is what the response of sample k to sample l gains for each unit of a term's sum.
-template <int Rows> DEVICE float weight(const Chunk<Rows> &chunk, const Look &s, int term, int l, int k) {
+template <int Rows> DEVICE float weight(const Chunk<Rows> &chunk, const Forecast &s, int term, int l, int k) {
   const Sample &sample = chunk.samples[l];
   if (sample.step == chunk.samples[k].step) return 0;
   if (term == OfValues) return sample.pushA;
   if (term == OfRadial) return -sample.closingW * s.sphere.inverse;
-  return reinterpret_cast<const float *>(chunk.effects[l])[k - l - 1] + (s.turns ? sample.pushB : 0);
+  return reinterpret_cast<const float *>(chunk.effects[l])[k - l - 1] + (s.onSphere ? sample.pushB : 0);
 }
 
-template <int Rows> DEVICE void look(const Look &s) {
-  LookStage<Rows> &stage = *reinterpret_cast<LookStage<Rows> *>(sharedMemory());
-  Lookout own = global(s.lookouts)[block()];
+template <int Rows> DEVICE void forecast(const Forecast &s) {
+  ForecastStage<Rows> &stage = *reinterpret_cast<ForecastStage<Rows> *>(sharedMemory());
+  PilotTile own = global(s.tiles)[block()];
   Column *record = recordOf(s.shard.state, s.shard, own.tile);
   findFactors(stage, s, own, record);
 

@@ -2,7 +2,7 @@ package main
 
 import "github.com/meanfield/meanfield/internal/kernel"
 
-func tableBytes(m machine) int   { return 4 << m.gateBits() }
+func tableBytes(m machine) int   { return 4 << m.packedBits() }
 func tableVectors(m machine) int { return tableBytes(m) / m.vectorBytes() }
 
 func loadTable(m machine, dst vector, base scalar, offset int) {
@@ -11,41 +11,41 @@ func loadTable(m machine, dst vector, base scalar, offset int) {
 	}
 }
 
-// gater is a stepper whose history is gates. It takes a whole row of gates, or one sample.
-type gater struct{ stepper }
+// packedStepper is a stepper whose history is slope bits. It takes a whole row of slope bits, or one sample.
+type packedStepper struct{ stepper }
 
-func gatedSteps(m machine, samples int) {
+func packedSteps(m machine, samples int) {
 	m.startLookUps()
-	eachPanel(stepper{machine: m, mode: kernel.FixedA}, []int{samples}, func(s stepper) { gater{s}.write() }, func() {
-		m.get(sTerms, field("Steps_gateRow"))
+	eachPanel(stepper{machine: m, mode: kernel.FixedA}, []int{samples}, func(s stepper) { packedStepper{s}.write() }, func() {
+		m.get(sTerms, field("Steps_bitRow"))
 		m.increase(sTerms, 1)
-		m.put(field("Steps_gateRow"), sTerms)
+		m.put(field("Steps_bitRow"), sTerms)
 	})
 }
 
-func (g gater) a() []vector     { return g.value() }
-func (g gater) gates() []vector { return g.slope() }
+func (g packedStepper) a() []vector         { return g.value() }
+func (g packedStepper) slopeBits() []vector { return g.slope() }
 
-func (g gater) write() {
+func (g packedStepper) write() {
 	g.startZ()
 	g.loadA()
-	sampleIndex(g, sCoef, field("Steps_Coef"), 2+g.gateBits())
+	sampleIndex(g, sCoef, field("Steps_Coef"), 2+g.packedBits())
 	g.get(sTerms, field("Steps_CoefStride"))
 	either(g, sTerms, g.skipFullRows, g.addFullRows)
 	if g.samples == 1 {
 		g.addOwnRow()
 	} else {
-		for _, gates := range g.gates() {
-			g.zero(gates)
+		for _, slopeBits := range g.slopeBits() {
+			g.zero(slopeBits)
 		}
 	}
-	g.findGates()
-	for v, gates := range g.gates() {
-		g.store(g.cell(0, v), gates)
+	g.findSlopeBits()
+	for v, slopeBits := range g.slopeBits() {
+		g.store(g.cell(0, v), slopeBits)
 	}
 }
 
-func (g gater) loadA() {
+func (g packedStepper) loadA() {
 	g.point(sATile)
 	for v, a := range g.a() {
 		g.copy(a, g.cell(0, v))
@@ -53,25 +53,25 @@ func (g gater) loadA() {
 }
 
 // skipFullRows and addFullRows leave sPointer at the samples' own row, and sCoef at its tables.
-func (g gater) skipFullRows() {
-	g.get(sPointer, field("Steps_gateRow"))
+func (g packedStepper) skipFullRows() {
+	g.get(sPointer, field("Steps_bitRow"))
 	g.double(sPointer, 8)
 	g.increase(sPointer, sSlopesTile)
 	g.toStrip(sPointer)
 	g.get(sCoef, field("Steps_Coef"))
 }
 
-func (g gater) addFullRows() {
+func (g packedStepper) addFullRows() {
 	g.point(sSlopesTile)
-	g.get(sTerms, field("Steps_gateRow"))
+	g.get(sTerms, field("Steps_bitRow"))
 	unlessBelow(g, sTerms, 1, func() {
 		repeat(g, "row", sTerms, func() {
-			for v, index := range g.gates() {
+			for v, index := range g.slopeBits() {
 				g.toIndex(index, g.cell(0, v))
 			}
 			for sample := range g.samples {
 				loadTable(g, g.spare(1), sCoef, sample*tableBytes(g))
-				for v, index := range g.gates() {
+				for v, index := range g.slopeBits() {
 					g.addLookUp(sample, v, index)
 				}
 			}
@@ -81,35 +81,35 @@ func (g gater) addFullRows() {
 	})
 }
 
-func (g gater) addLookUp(sample, v int, index vector) {
+func (g packedStepper) addLookUp(sample, v int, index vector) {
 	g.lookUp(g.spare(0), index, g.spare(1))
 	g.addProduct(g.sum(sample, 0)[v], g.spare(0), g.a()[v])
 }
 
-// addOwnRow adds the earlier gates one by one, which rounds as a whole row does.
-func (g gater) addOwnRow() {
+// addOwnRow adds the earlier slope bits one by one, which rounds as a whole row does.
+func (g packedStepper) addOwnRow() {
 	loadTable(g, g.spare(1), sCoef, 0)
-	for _, gates := range g.gates() {
-		g.zero(gates)
+	for _, slopeBits := range g.slopeBits() {
+		g.zero(slopeBits)
 	}
-	g.get(sCoef, field("Steps_gateBits"))
-	g.get(sTerms, field("Steps_gate"))
+	g.get(sCoef, field("Steps_bitValues"))
+	g.get(sTerms, field("Steps_bit"))
 	unlessBelow(g, sTerms, 1, func() {
-		repeat(g, "gate", sTerms, func() {
-			for v, gates := range g.gates() {
-				gate := g.spare(0)
-				g.copy(gate, g.cell(0, v))
-				g.binary(and, gate, gate, at(sCoef, 0))
-				g.binary(xor, gates, gates, gate)
-				g.addLookUp(0, v, g.toIndex(gate, gate))
+		repeat(g, "place", sTerms, func() {
+			for v, slopeBits := range g.slopeBits() {
+				place := g.spare(0)
+				g.copy(place, g.cell(0, v))
+				g.binary(and, place, place, at(sCoef, 0))
+				g.binary(xor, slopeBits, slopeBits, place)
+				g.addLookUp(0, v, g.toIndex(place, place))
 			}
 			g.increase(sCoef, constantBytes)
 		})
 	})
 }
 
-// findGates passes each sample's slope on to the later ones.
-func (g gater) findGates() {
+// findSlopeBits passes each sample's slope on to the later ones.
+func (g packedStepper) findSlopeBits() {
 	free := g.freeRegisters()
 	clamped, effects := free.take(), make([]vector, g.samples)
 	for later := 1; later < g.samples; later++ {
@@ -119,7 +119,7 @@ func (g gater) findGates() {
 	bits := sCoef // where addOwnRow left it
 	if g.samples > 1 {
 		bits = sTerms
-		g.get(bits, field("Steps_gateBits"))
+		g.get(bits, field("Steps_bitValues"))
 	}
 	for sample := range g.samples {
 		unused := free
@@ -134,7 +134,7 @@ func (g gater) findGates() {
 					g.addProduct(g.sum(later, 0)[v], effects[later], slope)
 				}
 			}
-			g.setBit(g.gates()[v], bit)
+			g.setBit(g.slopeBits()[v], bit)
 		})
 	}
 }
@@ -144,16 +144,16 @@ type rampConstants struct {
 	offset    operand
 }
 
-func (g gater) loadRamp(free *registers) rampConstants {
+func (g packedStepper) loadRamp(free *registers) rampConstants {
 	low, high := free.take(), free.take()
 	g.copy(low, at(sUnit, 0))
 	g.copy(high, at(sUnit, constantBytes))
 	return rampConstants{low, high, free.hold(g, at(sUnit, 2*constantBytes))}
 }
 
-// activate adds a sample to its sum. For each vector it calls open with the open gates chosen,
+// activate adds a sample to its sum. For each vector it calls open with the open slope bits chosen,
 // and with z free.
-func (g gater) activate(sample int, ramp rampConstants, clamped vector, open func(v int)) {
+func (g packedStepper) activate(sample int, ramp rampConstants, clamped vector, open func(v int)) {
 	total := g.sum(sample, 0)[0]
 	for v, z := range g.sum(sample, 0) {
 		g.binary(greatest, clamped, ramp.low, z)
@@ -184,8 +184,8 @@ func (r *registers) hold(m machine, from address) operand {
 	return held
 }
 
-// freeRegisters are those that hold no z, a or gates.
-func (g gater) freeRegisters() (free registers) {
+// freeRegisters are those that hold no z, a or slope bits.
+func (g packedStepper) freeRegisters() (free registers) {
 	for v := g.spare(0); v < g.lookUpsLeave(); v++ {
 		free = append(free, v)
 	}
@@ -195,16 +195,16 @@ func (g gater) freeRegisters() (free registers) {
 	return free
 }
 
-// gatedAccumulate is the product whose terms are lookups. Adders and multipliers share the work:
+// packedAccumulate is the product whose terms are lookups. Adders and multipliers share the work:
 // even vectors begin at their low halves and take a at each term, and odd ones take both at the end.
-func gatedAccumulate(m machine) {
+func packedAccumulate(m machine) {
 	m.startLookUps()
 	width := stripVectors(m)
-	a := vector(kernel.GatePanelRows * width)
+	a := vector(kernel.PackedPanelRows * width)
 	indices, found, table := a+vector(width), a+vector(2*width), a+vector(2*width+1)
 	even := func(sum vector) bool { return sum%2 == 0 }
 	product(m, productForm{
-		heights: []int{kernel.GatePanelRows, 2, 1}, coefBytes: tableBytes(m), fetchBytes: kernel.GatesFetch,
+		heights: []int{kernel.PackedPanelRows, 2, 1}, coefBytes: tableBytes(m), fetchBytes: kernel.PackedFetch,
 		panel: func(rows int) panel { return panel{rows: rows, width: width} },
 		start: func(p panel) {
 			p.point(m, pIn, pOutTile, field("Product_A"))
@@ -251,32 +251,32 @@ func gatedAccumulate(m machine) {
 func tabulate(m machine) {
 	const rows, factors, inRow, outRow, out, left, patterns, in scalar = 1, 2, 3, 4, 5, 6, 7, 8
 	const value, table, scaled vector = 0, 1, 3
-	pattern := func(gate, v int) vector { return scaled + vector(gate*tableVectors(m)+v) }
+	pattern := func(place, v int) vector { return scaled + vector(place*tableVectors(m)+v) }
 	m.get(rows, field("scaling_Rows"))
 	m.get(factors, field("scaling_Factors"))
 	m.get(inRow, field("scaling_In"))
 	m.get(outRow, field("scaling_Out"))
 	m.get(patterns, field("scaling_patterns"))
-	inPanels(m, rows, []int{4, 3, 2, 1}[kernel.MostGateBits-m.gateBits():], func(gates int) {
-		for gate := range gates {
-			m.broadcast(value, at(factors, 4*gate))
+	inPanels(m, rows, []int{4, 3, 2, 1}[kernel.MostPackedBits-m.packedBits():], func(slopeBits int) {
+		for place := range slopeBits {
+			m.broadcast(value, at(factors, 4*place))
 			for v := range tableVectors(m) {
-				m.binary(mul, pattern(gate, v), value, at(patterns, gate*constantBytes+v*m.vectorBytes()))
+				m.binary(mul, pattern(place, v), value, at(patterns, place*constantBytes+v*m.vectorBytes()))
 			}
-			m.move(in+scalar(gate), inRow)
+			m.move(in+scalar(place), inRow)
 			m.increase(inRow, field("scaling_InStride"))
 		}
 		m.move(out, outRow)
 		m.get(left, field("scaling_Width"))
 		repeat(m, "table", left, func() {
-			for gate := range gates {
-				m.broadcast(value, at(in+scalar(gate), 0))
-				m.increase(in+scalar(gate), 4)
+			for place := range slopeBits {
+				m.broadcast(value, at(in+scalar(place), 0))
+				m.increase(in+scalar(place), 4)
 				for v := range vector(tableVectors(m)) {
-					if gate == 0 {
-						m.binary(mul, table+v, value, pattern(gate, int(v)))
+					if place == 0 {
+						m.binary(mul, table+v, value, pattern(place, int(v)))
 					} else {
-						m.addProduct(table+v, value, pattern(gate, int(v)))
+						m.addProduct(table+v, value, pattern(place, int(v)))
 					}
 				}
 			}
@@ -285,7 +285,7 @@ func tabulate(m machine) {
 			}
 			m.increase(out, tableBytes(m))
 		})
-		m.increase(factors, 4*gates)
+		m.increase(factors, 4*slopeBits)
 		m.increase(outRow, field("scaling_OutStride"))
 	})
 }

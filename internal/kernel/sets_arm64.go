@@ -1,0 +1,5 @@
+//go:build !purego
+
+package kernel
+
+func vectorSets() []*Set { return []*Set{&neon} }

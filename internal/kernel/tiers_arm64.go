@@ -1,5 +1,0 @@
-//go:build !purego
-
-package kernel
-
-func vectorTiers() []*Set { return []*Set{&neon} }
