@@ -10,7 +10,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/figure"
-	"github.com/meanfield/meanfield/internal/machine"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/study"
 )
@@ -42,11 +42,10 @@ func (f *experimentFlags) load(meter *progress.Meter) (*experiment.Experiment, s
 	if err != nil {
 		return nil, options, err
 	}
-	e, err := experiment.LoadFor(f.Out, f.File, f.Set)
+	e, err := experiment.Load(f.File, f.Set, migrate.TableFallbacks(f.Out)...)
 	if err != nil {
 		return nil, options, badInput{err}
 	}
-	machine.LimitGarbage()
 	for _, note := range e.Notes {
 		options.Log.Info(note)
 	}

@@ -127,7 +127,7 @@ func TestFormat1SweepsOfIdleSeedsGoOn(t *testing.T) {
 	w := newWorkspace(t)
 	earlier := w.rows("cyclic/sweep.csv")
 	const more = ".toml --set sweep.seed=[1,2,3]"
-	for _, rest := range []string{".toml", "/experiment.toml", more, more + " --set sgd.time=0.03"} {
+	for _, rest := range []string{".toml", "/experiment.toml --set observe.limit=false", more, more + " --set sgd.time=0.03"} {
 		w.do("run --out @cyclic @cyclic" + rest)
 		w.keeps("cyclic/sweep.csv", earlier)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/crash"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/internal/version"
 )
@@ -53,6 +54,7 @@ Example:
 
 func main() {
 	crash.BySignal()
+	machine.LimitGarbage()
 	ctx, stderr := watchForStop()
 	if err := execute(ctx, os.Args[1:], console{os.Stdout, stderr}); err != nil {
 		fmt.Fprintln(stderr, "coordinator:", err)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
 )
@@ -95,7 +96,7 @@ func checkForReport(dir string) error {
 func readFolders(dirs []string) ([]report.Folder, error) {
 	var folders []report.Folder
 	for i, dir := range dirs {
-		results, err := store.Read(dir)
+		results, err := migrate.Read(dir)
 		switch {
 		case err != nil:
 			return nil, err

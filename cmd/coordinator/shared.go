@@ -1,8 +1,6 @@
 package main
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"math"
 	"reflect"
@@ -12,17 +10,17 @@ import (
 
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
 // claimFor opens a folder that is new, or was made for the same kind of result with the same identity.
 func claimFor(dir string, kind store.Kind, identity ...any) (*store.Folder, error) {
-	encoded, err := json.Marshal(identity)
+	earlierKey, err := migrate.ClaimKey(identity)
 	if err != nil {
 		return nil, err
 	}
-	format1Key := fmt.Sprintf("%x", sha256.Sum256(encoded))
-	return store.Claim(dir, kind, canonical.Digest(identity), format1Key)
+	return store.Claim(dir, kind, canonical.Digest(identity), earlierKey)
 }
 
 // counts lets int64 flags be typed as in an experiment file: 1000000, 1_000_000 or 1e6.

@@ -2,8 +2,7 @@
 //
 // A value is written as lines of "path=value", sorted, without the fields that are zero. So a struct may gain fields
 // that are zero by default, lose them, reorder them or be renamed, and its digest stays. Renaming a field changes it.
-// Functions, unexported fields and fields tagged `identity:"-"` do not count, and an embedded struct's fields count as
-// its parent's.
+// Functions and unexported fields do not count, and an embedded struct's fields count as its parent's.
 package canonical
 
 import (
@@ -69,11 +68,11 @@ func (m *Memo) describe(lines []string, path string, v reflect.Value) []string {
 	case reflect.Float32, reflect.Float64:
 		return append(lines, path+"="+strconv.FormatFloat(v.Float(), 'g', -1, 64))
 	}
-	return append(lines, fmt.Sprintf("%s=%d", path, whole(v)))
+	return append(lines, fmt.Sprintf("%s=%d", path, integer(v)))
 }
 
-// whole is an integer or a bool without its type, whose String method might change.
-func whole(v reflect.Value) any {
+// integer is an integer or a bool without its type, whose String method might change.
+func integer(v reflect.Value) any {
 	switch {
 	case v.CanInt():
 		return v.Int()
@@ -91,7 +90,7 @@ func (m *Memo) describeFields(lines []string, path string, v reflect.Value) []st
 			continue
 		}
 		switch field := v.Type().Field(i); {
-		case !field.IsExported() || field.Tag.Get("identity") == "-":
+		case !field.IsExported():
 		case field.Anonymous:
 			lines = m.describe(lines, path, v.Field(i))
 		default:

@@ -16,14 +16,14 @@ func TestADigestOutlivesItsType(t *testing.T) {
 		Added []float64
 		Part
 		Size     int64
-		Note     string `identity:"-"`
+		note     string
 		Callback func()
 	}
 	sum := sha256.Sum256([]byte(".Name=\"a\"\n.Size=3"))
 	want := fmt.Sprintf("%x", sum[:8])
 	for _, value := range []any{
 		before{3, "a"},
-		&after{Added: []float64{}, Part: Part{"a"}, Size: 3, Note: "b", Callback: func() {}},
+		&after{Added: []float64{}, Part: Part{"a"}, Size: 3, note: "b", Callback: func() {}},
 	} {
 		if got := Digest(value); got != want {
 			t.Errorf("%+v has the digest %s, want %s", value, got, want)

@@ -20,14 +20,9 @@ type Continued struct {
 }
 
 // Continue fits the experiment to what a folder holds, for work of the given kind. It returns a *store.RefusedError if
-// that would lose results. It may change e, and fills in the Setups of a folder in format 1.
+// that would lose results. It may change e.
 func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued, error) {
-	var err error
-	if stored.Format == 1 {
-		e = e.migrate(stored)
-	} else if len(stored.Pinned) > 0 {
-		e, err = e.parse(stored.Pinned...)
-	}
+	e, err := e.WithPins(stored.Pinned)
 	if err != nil {
 		return nil, store.Refuse(stored.Dir, differs)
 	}
@@ -35,14 +30,11 @@ func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued
 	inherited := m.matchAll(e.Runs)
 	c := &Continued{Experiment: e, Limits: m.nameLimits(e, inherited)}
 	e.Plan.Kind = kind
-	for i, run := range e.Runs {
-		e.Plan.Keys[i], e.Plan.Setups[i] = run.Key, run.Setup
-	}
+	e.fillPlan()
 	if kind == store.KindLimit {
 		e.Plan.Keys = c.Limits
 	}
 	e.restate(own)
-	e.describeNetworks()
 	c.Dropped, err = m.leftOver(e.Plan)
 	return c, err
 }
@@ -170,26 +162,5 @@ func (e *Experiment) restate(own []store.Setup) {
 	}
 	if restated {
 		e.Text = e.document.text(e.used, e.inputs)
-	}
-}
-
-// recentNetworks is how far back a run looks for one with the same network. It bounds the time, and costs only room.
-const recentNetworks = 64
-
-// describeNetworks puts into the plan what predicting needs.
-func (e *Experiment) describeNetworks() {
-	plan := &e.Plan
-	for i, run := range e.Runs {
-		m := &run.Model
-		network := store.Network{
-			Dim: m.Data.Dim, Activation: m.Activation, OutputScale: m.Alpha(), Columns: run.Columns,
-		}
-		from := max(len(plan.Networks)-recentNetworks, 0)
-		same := func(other store.Network) bool { return reflect.DeepEqual(other, network) }
-		at := slices.IndexFunc(plan.Networks[from:], same)
-		if at < 0 {
-			at, plan.Networks = len(plan.Networks)-from, append(plan.Networks, network)
-		}
-		plan.Setups[i].Network = from + at
 	}
 }

@@ -38,11 +38,6 @@ func (r *reader) dimension(law *samples.Law) *dataFile {
 		return nil
 	}
 	file, err := r.inputs.file(path, want)
-	// Format 1 took named row labels for a feature, and counted them in data.dim.
-	if err == nil && r.filledInByFormat1() && r.settings["data.dim"].value == int64(len(file.names.WithRowLabels)) {
-		want.Features, r.used["data.features"] = file.names.WithRowLabels, file.names.WithRowLabels
-		file, err = r.inputs.file(path, want)
-	}
 	if errors.Is(err, table.ErrText) {
 		err = fmt.Errorf(`%w; for two classes, choose network.loss = "logistic" or "exponential"`, err)
 	}

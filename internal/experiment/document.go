@@ -139,13 +139,13 @@ func (d *document) set(assignment string) error {
 	if !found {
 		return &Error{Where: where, Problem: "needs the form key=value, such as network.particles=1e6"}
 	}
-	var line struct{ Value any }
-	if toml.Unmarshal([]byte("value = "+text), &line) != nil {
-		line.Value = strings.TrimSpace(text)
+	value := DecodeValue(text)
+	if value == nil {
+		value = strings.TrimSpace(text)
 	}
 	key = strings.ReplaceAll(strings.TrimSpace(key), `"`, "")
 	d.unsweep(key)
-	return d.put(key, entry{value: line.Value, where: where, override: true})
+	return d.put(key, entry{value: value, where: where, override: true})
 }
 
 func (d *document) put(key string, e entry) error {

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/meanfield/meanfield/examples"
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
@@ -39,18 +37,16 @@ type source struct {
 	overrides []string
 	inputs    *inputs
 	digests   *canonical.Memo
-	inherited []store.Pin // from the result folder, for keys that were left out
+	fallback  []store.Pin // with which the table could be read
 }
 
 // Load reads an experiment file, and applies overrides of the form key=value. The path "-" is standard input, in which
 // paths are relative to the working directory.
-func Load(path string, overrides []string) (*Experiment, error) { return LoadFor("", path, overrides) }
-
-// LoadFor is Load for an experiment that may have been begun in a result folder. Where the file alone leaves its table
-// in doubt, the table is read as it was for that folder.
-func LoadFor(folder, path string, overrides []string) (*Experiment, error) {
+//
+// If the table at data.path cannot be read as the file stands, each of the fallbacks is tried in turn.
+func Load(path string, overrides []string, fallbacks ...[]store.Pin) (*Experiment, error) {
 	if path == "-" {
-		return decode(folder, "standard input", os.Stdin, overrides)
+		return decode("standard input", os.Stdin, overrides, fallbacks)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -62,45 +58,15 @@ func LoadFor(folder, path string, overrides []string) (*Experiment, error) {
 		return nil, &Error{Where: path, Problem: problem}
 	}
 	defer file.Close()
-	return decode(folder, path, file, overrides)
+	return decode(path, file, overrides, fallbacks)
 }
 
-func decode(folder, path string, file io.Reader, overrides []string) (*Experiment, error) {
+func decode(path string, file io.Reader, overrides []string, fallbacks [][]store.Pin) (*Experiment, error) {
 	text, err := io.ReadAll(io.LimitReader(table.Decode(file), maxFileBytes+1))
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
-	e, err := Parse(path, text, overrides)
-	var fault *Error
-	if folder == "" || !errors.As(err, &fault) || fault.Key != "data.path" {
-		return e, err
-	}
-	for _, pins := range tablePins(folder) {
-		if e, again := Parse(path, text, overrides, pins...); again == nil {
-			return e, nil
-		}
-	}
-	return nil, err
-}
-
-// tablePins lists the settings with which a folder's table may have been read.
-func tablePins(folder string) [][]store.Pin {
-	text, _ := os.ReadFile(filepath.Join(folder, store.ExperimentName)) // a new folder has none
-	var stored struct {
-		Data struct {
-			Target string
-			Header bool
-		}
-		Network struct{ Loss string }
-	}
-	if toml.Unmarshal(text, &stored) != nil || stored.Data.Target == "" {
-		return nil
-	}
-	target := store.Pin{Key: "data.target", Value: encode(stored.Data.Target)}
-	if stored.Data.Header || stored.Network.Loss == "" { // format 1 names no loss, and always had a header
-		return [][]store.Pin{{target}, {target, {Key: "data.header", Value: "true"}}}
-	}
-	return [][]store.Pin{{target}}
+	return Parse(path, text, overrides, fallbacks...)
 }
 
 func isExample(name string) bool {
@@ -108,7 +74,7 @@ func isExample(name string) bool {
 }
 
 // Parse is Load for the text of the file at path.
-func Parse(path string, text []byte, overrides []string, inherited ...store.Pin) (*Experiment, error) {
+func Parse(path string, text []byte, overrides []string, fallbacks ...[]store.Pin) (*Experiment, error) {
 	if len(text) > maxFileBytes {
 		problem := fmt.Sprintf("is larger than the limit of %d MiB for an experiment file", maxFileBytes>>20)
 		return nil, &Error{Where: path, Problem: problem}
@@ -117,7 +83,31 @@ func Parse(path string, text []byte, overrides []string, inherited ...store.Pin)
 	if err != nil {
 		return nil, &Error{Where: path, Problem: err.Error()}
 	}
-	return source{path, text, overrides, &inputs{dir: dir}, new(canonical.Memo), inherited}.parse()
+	attempt := func(fallback []store.Pin) (*Experiment, error) {
+		return source{path, text, overrides, &inputs{dir: dir}, new(canonical.Memo), fallback}.parse()
+	}
+	e, err := attempt(nil)
+	var fault *Error
+	if !errors.As(err, &fault) || fault.Key != "data.path" {
+		return e, err
+	}
+	for _, fallback := range fallbacks {
+		if e, again := attempt(fallback); again == nil {
+			return e, nil
+		}
+	}
+	return nil, err
+}
+
+// Pin gives a key a value that it takes if the experiment leaves it out.
+func Pin(key string, value any) store.Pin { return store.Pin{Key: key, Value: encode(value)} }
+
+// WithPins returns the experiment as it reads under some pins.
+func (e *Experiment) WithPins(pins []store.Pin) (*Experiment, error) {
+	if slices.Equal(pins, e.Plan.Pinned) {
+		return e, nil
+	}
+	return e.parse(pins...)
 }
 
 // parse reads no data file a second time. The pins stand in for keys that were left out.
@@ -131,12 +121,12 @@ func (s source) parse(pins ...store.Pin) (*Experiment, error) {
 			return nil, err
 		}
 	}
-	for _, pin := range slices.Concat(pins, s.inherited) {
+	for _, pin := range slices.Concat(pins, s.fallback) {
 		_, typed := d.settings[pin.Key]
 		if typed {
 			continue
 		}
-		d.settings[pin.Key] = entry{value: decodeValue(pin.Value), where: s.path}
+		d.settings[pin.Key] = entry{value: DecodeValue(pin.Value), where: s.path}
 	}
 	e := &Experiment{Plan: store.Plan{Kind: store.KindRun, Pinned: pins}, source: s, document: d}
 	if err := e.expand(s.inputs); err != nil {

@@ -8,49 +8,53 @@ import (
 
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/limit"
-	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// A run's identity has two parts. Its family is a canonical digest of the whole Run, so a field that is added must be
-// zero by default, or be tagged `identity:"-"`. The rest stands in a store.Setup as plain values: the end, which may
-// move, and the settings whose defaults the program derives, which a folder keeps when the rule for them changes.
+// This file describes each run as the plain data by which a result folder knows it.
 
-// identity is how a result folder knows a Run.
-type identity struct {
-	Seed  uint64 // as typed; the model's may also depend on the start file
-	Setup store.Setup
-}
-
-// identify notes what only the reader knows. Experiment.name does the rest.
-func (r *reader) identify(run *Run) {
+// noteTyped keeps what only the reader knows: the seed as it was typed, and which settings were left to the program.
+func (r *reader) noteTyped(run *Run) {
 	seed, _ := r.used["seed"].(int64)
 	run.Seed = uint64(seed)
 	run.Setup.Derived = store.Derived{RiskSamples: !r.has("observe.risk_samples"), Tracers: !r.has("observe.tracers")}
 	if !r.has("observe.times") {
 		spacing, _ := r.used["observe.spacing"].(string)
-		run.Setup.Derived.Spacing = cmp.Or(spacing, evenSpacing)
+		run.Setup.Derived.Spacing = cmp.Or(spacing, "even")
 	}
 }
 
-const evenSpacing = "even"
-
-// name gives each run its Setup and its Key.
+// name gives each run its Setup, and the key that it has in a new folder.
 func (e *Experiment) name() {
-	e.Plan.Setups = make([]store.Setup, len(e.Runs))
-	for i, run := range e.Runs {
-		run.Setup = e.setupOf(run)
+	for _, run := range e.Runs {
+		run.Setup = e.SetupOf(run)
 		plain := run.Setup
 		plain.Derived = store.Derived{}
 		run.Key = "r" + canonical.Digest(plain)
+	}
+	e.fillPlan()
+}
+
+// fillPlan copies the runs' keys and setups into the plan. Runs that share a table share the entry for its columns.
+func (e *Experiment) fillPlan() {
+	e.Plan.Setups, e.Plan.Columns = make([]store.Setup, len(e.Runs)), []table.Schema{}
+	places := map[*samples.Table]int{}
+	for i, run := range e.Runs {
+		rows := run.Model.Data.Table
+		if _, known := places[rows]; !known {
+			places[rows], e.Plan.Columns = len(e.Plan.Columns), append(e.Plan.Columns, run.Columns)
+		}
 		e.Plan.Keys[i], e.Plan.Setups[i] = run.Key, run.Setup
+		e.Plan.Setups[i].Columns = places[rows]
 	}
 }
 
-func (e *Experiment) setupOf(run *Run) store.Setup {
+// SetupOf describes a run that reads the same files as the experiment.
+func (e *Experiment) SetupOf(run *Run) store.Setup {
 	setup := store.Setup{
-		Family: e.family(*run), Steps: run.Model.Steps, Times: run.Times(),
+		Settings: e.settingsOf(run), Steps: run.Model.Steps, Times: run.Times(),
 		RiskSamples: run.Observe.RiskSamples, Tracers: run.Observe.Tracers, Derived: run.Setup.Derived,
 	}
 	for _, step := range run.Observe.Snapshots {
@@ -59,15 +63,29 @@ func (e *Experiment) setupOf(run *Run) store.Setup {
 	return setup
 }
 
-// family digests a run without what its Setup holds, and with every default as zero.
-func (e *Experiment) family(run Run) string {
-	m, o := &run.Model, &run.Observe
-	run.Key, m.Steps, m.Stops = "", 0, nil
-	o.Steps, o.Snapshots, o.RiskSamples, o.Tracers = nil, nil, 0, 0
+func (e *Experiment) settingsOf(run *Run) *store.Settings {
+	s := &store.Settings{
+		Model: run.Model, Particles: run.Observe.Particles, Limit: run.Observe.Limit, Terms: run.Observe.Terms,
+	}
+	m := &s.Model
+	if m.Data.Table != nil {
+		s.Table = e.digests.Digest(m.Data.Table)
+	}
+	if run.Test != nil {
+		s.Test = e.digests.Digest(run.Test)
+	}
+	if m.Init.Rows != nil {
+		s.Start = e.digests.Digest(m.Init.Rows)
+	}
+	m.Data.Table, m.Init.Rows, m.Steps, m.Stops = nil, nil, 0, nil
+	if run.UsesLimit() {
+		s.Tolerance = canonical.Unless(run.Limit.Tolerance, limit.DefaultTolerance)
+		s.Effort, s.Trial = run.Limit.Effort, run.Trial
+	}
 
+	// A default that was typed counts as left out.
 	m.Batch = canonical.Unless(m.Batch, 1)
-	run.Limit.Tolerance = canonical.Unless(run.Limit.Tolerance, limit.DefaultTolerance)
-	for _, factor := range []*float64{&m.OutputScale, &m.Rates.A, &m.Rates.B, &m.Rates.W, &run.Limit.Effort} {
+	for _, factor := range []*float64{&m.OutputScale, &m.Rates.A, &m.Rates.B, &m.Rates.W, &s.Effort} {
 		*factor = canonical.Unless(*factor, 1)
 	}
 	for _, seed := range []**uint64{&m.SampleSeed, &m.Init.Seed} {
@@ -75,16 +93,7 @@ func (e *Experiment) family(run Run) string {
 			*seed = nil
 		}
 	}
-	if !run.UsesLimit() {
-		run.Limit, run.Trial = limit.Options{}, false
-	}
-	return e.digests.Digest(struct {
-		Model       model.Model
-		Observe     Observe
-		Limit       limit.Options
-		Trial, Flow bool
-		Test        *samples.Table
-	}{*m.Stepped(), *o, run.Limit, run.Trial, m.Flows(), run.Test})
+	return s
 }
 
 // adopt makes the run observe what a setup says.
@@ -107,16 +116,15 @@ func (r *Run) adopt(setup store.Setup) {
 func (e *Experiment) LimitKeys() []string {
 	keys, known := make([]string, len(e.Runs)), map[string]string{}
 	for i, run := range e.Runs {
-		// Runs share the arrays that were read from files, so their addresses spare hashing them again for each seed.
-		bare, times := run.Model, run.Times()
-		bare.Data.Table, bare.Init.Rows = nil, nil
-		same := fmt.Sprintf("%s %p %p", limit.Key(&bare, times, run.Limit), run.Model.Data.Table, run.Model.Init.Rows)
+		// The digests of the files spare hashing their numbers again for each seed.
+		settings, times := run.Setup.Settings, run.Times()
+		same := fmt.Sprint(limit.Key(&settings.Model, times, run.Limit), " ", settings.Table, " ", settings.Start)
 		if known[same] == "" {
 			known[same] = limit.Key(&run.Model, times, run.Limit)
 		}
 		keys[i] = known[same]
 		if run.Test != nil { // the limit's record holds its test risk
-			keys[i] += "-" + e.digests.Digest(run.Test)
+			keys[i] += "-" + settings.Test
 		}
 	}
 	return keys

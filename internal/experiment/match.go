@@ -8,33 +8,38 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// matching pairs the runs of an experiment with the points of a folder's plan.
+// matching pairs the runs of an experiment with the points of a folder's plan. A run is a stored one if their Settings
+// are equal. All that is left to decide is whether it can be observed as it now asks to be, up to its present end.
 type matching struct {
 	*store.Stored
-	families map[string][]int // the stored points that are still free, by family
-	ends     map[ending][]int // and by family and end
-	taken    map[int]bool
-	misfits  map[string]string // why a run of its family could not take a stored key
+	points  map[lookup][]int  // the stored points, each under its own end and under anyEnd
+	taken   map[int]bool      // the stored points that a run goes on from
+	misfits map[string]string // why a run with equal settings could not take a stored key
 	// endsSwept says that both plans sweep the end. Another end is then another run, and no continuation.
 	endsSwept bool
 }
 
-type ending struct {
-	family string
-	end    float64
+// lookup finds stored points by a digest of their Settings, and by their end.
+type lookup struct {
+	settings string
+	end      float64
 }
+
+const anyEnd = -1
 
 func newMatching(stored *store.Stored, plan store.Plan) *matching {
 	m := &matching{
-		Stored: stored, families: map[string][]int{}, ends: map[ending][]int{},
-		taken: map[int]bool{}, misfits: map[string]string{}, endsSwept: sweepsEnd(stored.Plan) && sweepsEnd(plan),
+		Stored: stored, points: map[lookup][]int{}, taken: map[int]bool{}, misfits: map[string]string{},
+		endsSwept: sweepsEnd(stored.Plan) && sweepsEnd(plan),
 	}
 	seen := map[[2]string]bool{}
 	for i, setup := range stored.Setups {
-		if same := [2]string{stored.Keys[i], setup.Family}; !seen[same] {
+		settings := canonical.Digest(setup.Settings)
+		if same := [2]string{stored.Keys[i], settings}; !seen[same] {
 			seen[same] = true
-			at := ending{setup.Family, setup.End()}
-			m.families[setup.Family], m.ends[at] = append(m.families[setup.Family], i), append(m.ends[at], i)
+			for _, at := range []lookup{{settings, setup.End()}, {settings, anyEnd}} {
+				m.points[at] = append(m.points[at], i)
+			}
 		}
 	}
 	return m
@@ -58,14 +63,14 @@ func (m *matching) matchAll(runs []*Run) (inherited map[*Run]bool) {
 		}
 	}
 	for _, run := range distinct {
-		inherited[run] = m.match(run, m.ends[ending{run.Setup.Family, run.Setup.End()}])
+		inherited[run] = m.match(run, run.Setup.End())
 	}
 	used := map[string]bool{}
 	for _, key := range m.Keys {
 		used[key] = true
 	}
 	for _, run := range distinct {
-		inherited[run] = inherited[run] || m.match(run, m.families[run.Setup.Family])
+		inherited[run] = inherited[run] || m.match(run, anyEnd)
 		for !inherited[run] && used[run.Key] { // by a run that began as this one, and was continued
 			run.Key = "r" + canonical.Digest(run.Key)
 		}
@@ -77,9 +82,9 @@ func (m *matching) matchAll(runs []*Run) (inherited map[*Run]bool) {
 	return inherited
 }
 
-// match makes the run the first of some stored points that it fits.
-func (m *matching) match(run *Run, points []int) bool {
-	for _, i := range points {
+// match makes the run the first stored point that has its settings and this end, and that it fits.
+func (m *matching) match(run *Run, end float64) bool {
+	for _, i := range m.points[lookup{canonical.Digest(run.Setup.Settings), end}] {
 		if m.taken[i] {
 			continue
 		}

@@ -21,7 +21,7 @@ type Observe struct {
 
 // Time is the time after some steps. It is rounded to 15 digits, so that 3 steps of 0.1 and 30 of
 // 0.01 both end at 0.3, and share a limit.
-func (r *Run) Time(step int64) float64 { return tidy(float64(step) * r.Model.StepTime()) }
+func (r *Run) Time(step int64) float64 { return RoundTime(float64(step) * r.Model.StepTime()) }
 
 // Times lists the observed times.
 func (r *Run) Times() []float64 {
@@ -32,7 +32,8 @@ func (r *Run) Times() []float64 {
 	return times
 }
 
-func tidy(x float64) float64 {
+// RoundTime rounds a time to 15 digits.
+func RoundTime(x float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 14, 64), 64)
 	return rounded
 }
@@ -131,8 +132,8 @@ func (r *reader) defaultTimes(m *model.Model, budget float64) []any {
 			back := (intervals - i) * finestGrid / intervals
 			t = r.end * decade[back%len(decade)] / math.Pow10(back/len(decade))
 		}
-		if !byLogarithm || tidy(t) >= m.StepTime() {
-			times = append(times, tidy(t))
+		if !byLogarithm || RoundTime(t) >= m.StepTime() {
+			times = append(times, RoundTime(t))
 		}
 	}
 	return append(times, r.end)
@@ -160,7 +161,7 @@ func (r *reader) stepsAt(key string, fallback any, m *model.Model) []int64 {
 		case step <= float64(m.Steps):
 			kept, steps = append(kept, typed[i]), append(steps, int64(step))
 		case !endMoved:
-			r.failf(key, "has the time %g, past the end of the run at %g", t, tidy(float64(m.Steps)*m.StepTime()))
+			r.failf(key, "has the time %g, past the end of the run at %g", t, RoundTime(float64(m.Steps)*m.StepTime()))
 		}
 	}
 	r.used[key] = kept

@@ -244,16 +244,9 @@ func (r *reader) checkUnused() {
 // they stay out of experiment.toml.
 func (r *reader) noEffect(selector string, idle ...string) {
 	for _, key := range idle {
-		if r.has(key) && !r.settings[selector].override && !r.filledInByFormat1() {
+		if r.has(key) && !r.settings[selector].override {
 			r.failf(key, "has no effect with %s = %s; remove it", selector, encode(r.used[selector]))
 		}
 		r.used[key] = nil
 	}
-}
-
-// filledInByFormat1 recognises the experiment.toml of such a folder, which has these keys whether they are idle or
-// not, and no loss.
-func (r *reader) filledInByFormat1() bool {
-	always := []string{"sgd.schedule", "observe.every", "observe.terms", "limit.tolerance", "limit.effort"}
-	return !r.has("network.loss") && !slices.ContainsFunc(always, func(key string) bool { return !r.has(key) })
 }

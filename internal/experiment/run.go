@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -9,7 +10,7 @@ import (
 
 // Run is one training run and what to record of it.
 type Run struct {
-	Key     string // a digest of the rest, and of the contents of the files that it reads
+	Key     string // names the run in its result folder
 	Model   model.Model
 	Observe Observe
 	Limit   limit.Options
@@ -18,13 +19,14 @@ type Run struct {
 	// Test holds rows that are never trained on, scaled as the training rows are.
 	Test *samples.Table
 	// Classes holds the labels, in increasing order, if they take two values.
-	Classes []float64 `identity:"-"`
+	Classes []float64
 	// Columns says how a row of a file becomes an x. It is zero for generated data.
-	Columns table.Schema `identity:"-"`
+	Columns table.Schema
 	// WithRowLabels lists the file's features and the named row labels that were left out, if there are any.
-	WithRowLabels []string `identity:"-"`
+	WithRowLabels []string
 
-	identity
+	Seed  uint64      // as typed; the model's may also depend on the start file
+	Setup store.Setup // the run as a result folder stores it
 }
 
 // UsesLimit reports whether [limit] has an effect. A flow leans on the limit even if it is not compared with it.
@@ -51,7 +53,7 @@ func (r *reader) run(inSweep bool) *Run {
 	r.observe(run, inSweep)
 	r.limit(run, inSweep)
 	r.checkUnused()
-	r.identify(run)
+	r.noteTyped(run)
 	return run
 }
 

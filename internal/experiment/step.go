@@ -94,7 +94,7 @@ func (r *reader) inTime(key string, m *model.Model) string {
 	for i := int64(0); i <= checks && r.check(key, err); i++ {
 		t := float64(max(1, m.Steps*i/checks)) * m.StepTime()
 		if !valid(t) {
-			r.failf(key, "must be finite and not negative, but is %g at t = %g", f(t), tidy(t))
+			r.failf(key, "must be finite and not negative, but is %g at t = %g", f(t), RoundTime(t))
 		}
 	}
 	return text

@@ -34,6 +34,13 @@ func encode(value any) string {
 	return strings.TrimSpace(strings.TrimPrefix(line.String(), "v = "))
 }
 
+// DecodeValue reads a value in TOML, and is nil if there is none.
+func DecodeValue(text string) any {
+	var line struct{ Value any }
+	_ = toml.Unmarshal([]byte("value = "+text), &line)
+	return line.Value
+}
+
 // excerpt is the start of a value, for a message.
 func excerpt(value any) string {
 	list, ok := value.([]any)

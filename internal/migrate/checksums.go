@@ -161,14 +161,3 @@ func endOfStep(path string, step int64) (end int64) {
 		}
 	}
 }
-
-// AddChecksums gives the records of a folder's runs the checksums that they lack.
-func AddChecksums(stored *store.Stored, key string, every int64) {
-	for _, run := range []*store.Run{stored.Ended[key], stored.Paused[key], stored.BeforeDiverging[key]} {
-		if run != nil && run.Status != store.Diverged {
-			dir := stored.RunDir(stored.Dir, key)
-			AddParticleChecksums(run, dir)
-			addSeriesChecksums(run, dir, every)
-		}
-	}
-}

@@ -13,9 +13,10 @@ import (
 const (
 	// ExperimentName is the file that repeats a folder's experiment.
 	ExperimentName = "experiment.toml"
-	stampName      = "meanfield.json"
-	lockName       = ".lock"
-	stateDir       = "state" // what the program resumes and redraws from
+	// ManifestName is the file that marks a result folder, and holds its format, its plan and checksums.
+	ManifestName = "meanfield.json"
+	lockName     = ".lock"
+	stateDir     = "state" // what the program resumes and redraws from
 )
 
 // RefusedError says that a folder cannot be used. Nothing in it was changed.
@@ -109,7 +110,7 @@ func (f *Folder) Begin(plan Plan) error {
 }
 
 func (f *Folder) restamp(next stamp) error {
-	if err := f.Write(f.Path(stampName), AsJSON(next)); err != nil {
+	if err := f.Write(f.Path(ManifestName), AsJSON(next)); err != nil {
 		return err
 	}
 	f.stamp = next
@@ -120,7 +121,7 @@ func (f *Folder) restamp(next stamp) error {
 func (f *Folder) Check() error {
 	ours := f.lock.held()
 	if ours && f.stamp.Format != 0 {
-		_, err := os.Stat(f.Path(stampName))
+		_, err := os.Stat(f.Path(ManifestName))
 		ours = err == nil
 	}
 	if !ours {

@@ -54,6 +54,8 @@ type Limit struct {
 	Horizon float64 `json:"horizon,omitempty"`
 	// Setting holds the swept values that tell it from the other limits of a KindLimit folder.
 	Setting string `json:"-"`
+	// Settings are those of the first run that uses the limit. They are set in Results.
+	Settings *Settings `json:"-"`
 	// Coordinates are the scalars whose laws are compared: ‖w‖, then the reduced coordinates.
 	Coordinates []observe.Coordinate `json:"coordinates"`
 	// Plane holds the two axes of the clouds. It is empty unless the reduced space is a plane.

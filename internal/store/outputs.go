@@ -136,7 +136,7 @@ func KeepsParticlesAt(file string) bool {
 		return false
 	}
 	inSweep := strings.EqualFold(filepath.Base(filepath.Dir(dir)), runsDir)
-	return exists(filepath.Join(dir, stampName)) || inSweep && exists(filepath.Join(dir, "..", "..", stampName))
+	return exists(filepath.Join(dir, ManifestName)) || inSweep && exists(filepath.Join(dir, "..", "..", ManifestName))
 }
 
 func exists(path string) bool {

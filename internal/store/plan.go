@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/table"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Plan is the work that a folder is for.
@@ -15,19 +14,12 @@ type Plan struct {
 	Keys []string `json:"keys"`
 	// Axes span the grid; the last one changes fastest.
 	Axes []Axis `json:"axes,omitempty"`
-	// Setups has one entry for each key. Format 1 has none, and package experiment works them out.
-	Setups   []Setup   `json:"setups,omitempty"`
-	Networks []Network `json:"networks,omitempty"` // that the Setups refer to
-	// Pinned holds settings under which the experiment means what it did when the folder was begun, in format 1.
+	// Setups has one entry for each key.
+	Setups []Setup `json:"setups,omitempty"`
+	// Columns says, for each training table, how a row becomes an x. The entry for generated data is zero.
+	Columns []table.Schema `json:"columns,omitempty"`
+	// Pinned holds settings under which the experiment means what it did when an earlier release began the folder.
 	Pinned []Pin `json:"pinned,omitempty"`
-}
-
-// Network is what it takes to predict with a run's particles.
-type Network struct {
-	Dim         int              `json:"dim"`
-	Activation  model.Activation `json:"activation"`
-	OutputScale float64          `json:"output_scale"`
-	Columns     table.Schema     `json:"columns,omitzero"`
 }
 
 // Pin is a setting that stands in for a default.
@@ -36,10 +28,9 @@ type Pin struct {
 	Value string `json:"value"` // in TOML
 }
 
-// Setup is what tells whether a run of an experiment is one that the folder holds.
+// Setup is a run as the folder knows it: its settings, its end and what it observes.
 type Setup struct {
-	// Family is a digest of everything that decides the run, but for what follows.
-	Family string `json:"family"`
+	Settings *Settings `json:"settings"`
 
 	Steps     int64     `json:"steps"`
 	Times     []float64 `json:"times"` // observed; the last is the end
@@ -50,7 +41,7 @@ type Setup struct {
 	Tracers     int `json:"tracers"`
 
 	Derived Derived `json:"derived"`
-	Network int     `json:"network,omitempty"` // its place in the plan's Networks
+	Columns int     `json:"columns,omitempty"` // its place in the plan's Columns
 }
 
 // Derived says which settings of a Setup the program chose. Another version may choose otherwise.
@@ -69,6 +60,14 @@ func (p Plan) Same(other Plan) bool {
 	sameAxis := func(a, b Axis) bool { return a.Key == b.Key && slices.Equal(a.Values, b.Values) }
 	return p.Kind == other.Kind && slices.Equal(p.Keys, other.Keys) &&
 		slices.EqualFunc(p.Setups, other.Setups, sameEnd) && slices.EqualFunc(p.Axes, other.Axes, sameAxis)
+}
+
+// settingsAt returns the settings of run i of the grid, or nil if the plan has none.
+func (p Plan) settingsAt(i int) *Settings {
+	if p.Setups == nil {
+		return nil
+	}
+	return p.Setups[i].Settings
 }
 
 // ValuesAt returns the swept values of run i of the grid.

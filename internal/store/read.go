@@ -140,9 +140,14 @@ func Read(dir string) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	results := stored.Results(stored.Latest(stored.Plan), stored.Limits)
-	results.Version, results.Experiment, results.Damaged = stored.Version, stored.Experiment, stored.Damaged
-	return results, nil
+	return stored.ResultsOf(stored.Latest(stored.Plan)), nil
+}
+
+// ResultsOf is Plan.Results with the folder's own limits, version and experiment.
+func (s *Stored) ResultsOf(runs map[string]*Run) *Results {
+	results := s.Results(runs, s.Limits)
+	results.Version, results.Experiment, results.Damaged = s.Version, s.Experiment, s.Damaged
+	return results
 }
 
 // Latest returns what is known of each run of a plan. One that finished before its planned end is running again.
@@ -168,32 +173,35 @@ func (s *Stored) Latest(plan Plan) map[string]*Run {
 // Results arranges runs and limits, given by key, in the order of the plan. It leaves out the limits that no run uses.
 func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 	results := &Results{Kind: p.Kind, Axes: p.Axes}
-	if p.Kind == KindLimit {
-		results.Limits = p.labelled(limits)
-		return results
-	}
-	results.Planned = len(p.Keys)
-	var uses []string
-	for i, key := range p.Keys {
-		if run := runs[key]; run != nil {
-			results.Runs = append(results.Runs, *run)
-			results.Runs[len(results.Runs)-1].Values = p.ValuesAt(i)
-			uses = append(uses, run.LimitKey)
+	uses := p.Keys // the key of the limit at each point of the grid
+	if p.Kind != KindLimit {
+		results.Planned, uses = len(p.Keys), make([]string, len(p.Keys))
+		for i, key := range p.Keys {
+			if runs[key] != nil {
+				run := *runs[key]
+				run.Values, run.Settings, uses[i] = p.ValuesAt(i), p.settingsAt(i), run.LimitKey
+				results.Runs = append(results.Runs, run)
+			}
 		}
 	}
-	results.Limits = inOrderOfUse(limits, uses)
-	return results
-}
-
-// labelled copies the limits of a KindLimit plan in its order, each with its Setting.
-func (p Plan) labelled(limits map[string]*Limit) (ordered []*Limit) {
-	shared := p.sharedValues(p.Keys)
-	for _, known := range inOrderOfUse(limits, p.Keys) {
-		limit := *known
-		limit.Setting = Describe(p.Axes, shared[limit.Key])
-		ordered = append(ordered, &limit)
+	var shared map[string][]Value
+	if p.Kind == KindLimit {
+		shared = p.sharedValues(uses)
 	}
-	return ordered
+	left := maps.Clone(limits)
+	for i, key := range uses {
+		if left[key] == nil {
+			continue
+		}
+		limit := *left[key]
+		limit.Settings = p.settingsAt(i)
+		if shared != nil {
+			limit.Setting = Describe(p.Axes, shared[key])
+		}
+		results.Limits = append(results.Limits, &limit)
+		delete(left, key)
+	}
+	return results
 }
 
 // inOrderOfUse lists each limit once, where its key first stands in uses.

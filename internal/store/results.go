@@ -18,6 +18,9 @@ const (
 	KindLimit Kind = "limit"
 )
 
+// HasExperiment reports whether the folder was filled from an experiment file.
+func (k Kind) HasExperiment() bool { return k == KindRun || k == KindSweep || k == KindLimit }
+
 // Results is everything in a folder that the report draws. Every number in it is finite.
 type Results struct {
 	Kind       Kind
@@ -69,6 +72,8 @@ type Run struct {
 	Key      string  `json:"key"`       // a digest of everything that decides the run
 	LimitKey string  `json:"limit_key"` // empty when it was not compared with a limit
 	Values   []Value `json:"-"`         // one for each of Results.Axes
+	// Settings comes from the plan, and is set in Results.
+	Settings *Settings `json:"-"`
 
 	// LimitFailure says why a run that should have been compared was not.
 	LimitFailure string `json:"limit_failure,omitempty"`
@@ -76,9 +81,9 @@ type Run struct {
 	Seed     uint64  `json:"seed"`
 	N        int     `json:"particles"`
 	Dim      int     `json:"dim"`
-	Epsilon  float64 `json:"epsilon"`            // a formula in N is already evaluated
-	Batch    int     `json:"batch,omitempty"`    // 0 in format 1
-	Rows     int     `json:"rows,omitempty"`     // of the training table, if there is one; 0 in format 1
+	Epsilon  float64 `json:"epsilon"` // a formula in N is already evaluated
+	Batch    int     `json:"batch,omitempty"`
+	Rows     int     `json:"rows,omitempty"`     // of the training table, if there is one
 	Unscaled bool    `json:"unscaled,omitempty"` // the table's features were not standardised
 
 	Domain *Domain `json:"domain,omitempty"` // where predictions are drawn, if d ≤ 2

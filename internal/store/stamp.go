@@ -26,8 +26,8 @@ type stamp struct {
 }
 
 func existingStamp(dir string) (stamp, error) {
-	if _, err := os.Stat(filepath.Join(dir, stampName)); err != nil {
-		return stamp{}, &RefusedError{dir, "is not a result folder: it has no " + stampName}
+	if _, err := os.Stat(filepath.Join(dir, ManifestName)); err != nil {
+		return stamp{}, &RefusedError{dir, "is not a result folder: it has no " + ManifestName}
 	}
 	return readStamp(dir)
 }
@@ -35,7 +35,7 @@ func existingStamp(dir string) (stamp, error) {
 // readStamp returns a zero stamp for a folder that is empty or not there.
 func readStamp(dir string) (stamp, error) {
 	var found stamp
-	data, err := os.ReadFile(filepath.Join(dir, stampName))
+	data, err := os.ReadFile(filepath.Join(dir, ManifestName))
 	if err != nil {
 		return found, checkEmpty(dir)
 	}
@@ -45,7 +45,7 @@ func readStamp(dir string) (stamp, error) {
 		const reason = "was written by version %s in format %d; this one reads up to format %d"
 		return found, &RefusedError{dir, fmt.Sprintf(reason, found.Version, found.Format, Format)}
 	case err != nil || !found.sound():
-		return found, &RefusedError{dir, "has a damaged " + stampName}
+		return found, &RefusedError{dir, "has a damaged " + ManifestName}
 	}
 	if found.Format < Format {
 		found.Outputs = converter.Outputs(dir, data)
@@ -60,7 +60,7 @@ func (s stamp) sound() bool {
 		!slices.ContainsFunc(s.Axes, func(axis Axis) bool { return len(axis.Values) == 0 }) &&
 		!slices.ContainsFunc(s.Setups, func(setup Setup) bool {
 			return len(setup.Times) == 0 || setup.Inherited < 0 || setup.Inherited > len(setup.Times) ||
-				setup.Network < 0 || setup.Network >= max(len(s.Networks), 1)
+				s.Format == Format && (setup.Settings == nil || setup.Columns < 0 || setup.Columns >= len(s.Columns))
 		})
 }
 
@@ -81,7 +81,7 @@ func firstEntry(dir string, ignored ...string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	ignored = append(ignored, lockName, draftOf(stampName), "lost+found", ".DS_Store")
+	ignored = append(ignored, lockName, draftOf(ManifestName), "lost+found", ".DS_Store")
 	for _, entry := range entries {
 		if !slices.Contains(ignored, entry.Name()) {
 			return entry.Name(), nil
@@ -92,6 +92,6 @@ func firstEntry(dir string, ignored ...string) (string, error) {
 
 // blank reports whether a stamped folder holds no work at all, so that any experiment may take it.
 func (s stamp) blank(dir string) bool {
-	name, err := firstEntry(dir, stampName, ExperimentName, draftOf(ExperimentName))
+	name, err := firstEntry(dir, ManifestName, ExperimentName, draftOf(ExperimentName))
 	return !s.Complete && name == "" && err == nil
 }

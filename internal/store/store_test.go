@@ -76,7 +76,7 @@ func TestClaim(t *testing.T) {
 		t.Error("a folder is complete if, and only if, it has its outputs")
 	}
 	check(t, f.Close())
-	check(t, os.WriteFile(f.Path(stampName), []byte(`{"format": 99, "version": "v9"}`), 0o666))
+	check(t, os.WriteFile(f.Path(ManifestName), []byte(`{"format": 99, "version": "v9"}`), 0o666))
 	refused(dir, "fit", "a", "version v9 in format 99")
 }
 

@@ -49,7 +49,7 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 	s := &Study{Options: o, folder: folder, solvers: make(chan struct{}, max(o.Threads, 1))}
 	s.stored, err = folder.Load()
 	if err == nil {
-		s.experiment, err = e.Continue(s.stored, kind)
+		s.experiment, err = migrate.Continue(e, s.stored, kind)
 	}
 	if err == nil {
 		err = folder.PlaceParticles(s.stored)
@@ -58,9 +58,6 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 		return nil, errors.Join(err, folder.Close())
 	}
 	plan := s.experiment.Plan
-	for _, run := range s.experiment.Runs {
-		migrate.AddChecksums(s.stored, run.Key, run.Model.Every)
-	}
 	s.givenUp = s.stored.GiveUpDiverged(plan)
 	s.latest, s.storedEnds = s.stored.Latest(plan), map[string]int64{}
 	for i, key := range s.stored.Keys {
@@ -135,11 +132,11 @@ func (s *Study) findWork() {
 	}
 }
 
-// lacksSolution reports whether the file of a recorded limit is gone or damaged. Format 1 kept no such files, and a
-// folder gets them only if it is written to anyway.
+// lacksSolution reports whether the file of a recorded limit is gone or damaged. A folder that never kept such files
+// gets them only if it is written to anyway.
 func (s *Study) lacksSolution(key string) bool {
 	_, err := store.ReadSolution(s.folder.Path(), key)
-	return err != nil && (s.stored.Format > 1 || !s.settled)
+	return err != nil && (migrate.KeepsSolutions(s.stored) || !s.settled)
 }
 
 // mustCutSeries reports whether a finished run's series go on past its end, since a continuation was given up.

@@ -6,23 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"strings"
-	"sync"
 
 	"github.com/dustin/go-humanize/english"
 )
 
 // This file reads the rows of a text, a block on each core.
 
-const (
-	blocksAhead = 8 // more would only wait for the one core that decodes
-	// garbagePercent is how far garbage may outgrow the table. By default it would double it.
-	garbagePercent = 4
-)
-
-// loading lets one table load at a time, since the collector's setting belongs to the process.
-var loading sync.Mutex
+const blocksAhead = 8 // more would only wait for the one core that decodes
 
 // block is the numbers in a run of lines.
 type block struct {
@@ -126,10 +117,6 @@ func (s *source) countLines(features int) (int, error) {
 
 // eachBlock parses the blocks side by side, and hands them over in order.
 func (l *layout) eachBlock(text *blocks, take func(*block) error) error {
-	loading.Lock()
-	defer loading.Unlock()
-	defer debug.SetGCPercent(debug.SetGCPercent(garbagePercent))
-
 	var pending []chan *block
 	spare := new(block)
 	for next, line := l.data.rest, l.data.line; next != "" || len(pending) > 0; {

@@ -9,7 +9,7 @@ import (
 // Schema says how a row of a file becomes an x. The zero Schema reads x1 … xd as they are.
 type Schema struct {
 	Features []string `json:"features,omitempty"`
-	// Layout names all the columns of the training table. Folders in formats 1 and 2 lack it, and the next three.
+	// Layout names all the columns of the training table. It and the next three may be unknown.
 	Layout  []string `json:"layout,omitempty"`
 	Target  string   `json:"target,omitempty"`
 	Classes []string `json:"classes,omitempty"`

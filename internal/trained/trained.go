@@ -12,11 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/shell"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Choice says which of a folder's results is meant.
@@ -28,11 +29,13 @@ type Choice struct {
 
 // Result is a folder's network and limit at one time. It has at least one of the two.
 type Result struct {
-	store.Network
-	T float64
+	Dim     int
+	Columns table.Schema // how a row of a table becomes an x
+	T       float64
 	// NoNetwork and NoLimit say why the folder cannot give one, and what to do. They are nil if it can.
 	NoNetwork, NoLimit error
 
+	model     *model.Model
 	threads   int
 	particles string // the path of the network's file
 	n         int
@@ -41,21 +44,20 @@ type Result struct {
 
 // Open finds what was chosen. Every error is the input's fault.
 func Open(dir string, choice Choice) (*Result, error) {
-	stored, err := store.Load(dir)
+	stored, err := migrate.Load(dir)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]store.Kind{store.KindRun, store.KindSweep, store.KindLimit}, stored.Kind) {
+	if !stored.Kind.HasExperiment() {
 		return nil, fmt.Errorf("%s holds the results of %s, not of run or limit", dir, stored.Kind)
-	}
-	if err := experiment.Describe(stored); err != nil {
-		return nil, err
 	}
 	f := folder{Stored: stored, runs: stored.Latest(stored.Plan)}
 	if err := f.choosePoints(choice.Where); err != nil {
 		return nil, err
 	}
-	r := &Result{Network: stored.Networks[stored.Setups[f.points[0]].Network], threads: choice.Threads}
+	setup := stored.Setups[f.points[0]]
+	m := &setup.Settings.Model
+	r := &Result{Dim: m.Data.Dim, Columns: stored.Columns[setup.Columns], model: m, threads: choice.Threads}
 	r.T, err = f.chooseTime(choice.Time)
 	if err != nil {
 		return nil, err

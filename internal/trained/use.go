@@ -16,7 +16,7 @@ import (
 const (
 	// chunkNumbers bounds the particles that are in memory at once.
 	chunkNumbers = 1 << 20
-	// chunkTerms is the most products of a particle and a coordinate of x between two looks at the context.
+	// chunkTerms is the most products of a particle and a coordinate of x between two checks of the context.
 	chunkTerms = 1 << 33
 	// drawStride is what limit.Solution.Sample wants its spans to start at multiples of.
 	drawStride = 1024
@@ -27,13 +27,13 @@ func (r *Result) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	if r.NoNetwork != nil {
 		return nil, r.NoNetwork
 	}
-	crew := team.New(r.threads)
-	defer crew.Close()
-	layer, err := dense.New(r.Activation, crew)
+	pool := team.New(r.threads)
+	defer pool.Close()
+	layer, err := dense.New(r.model.Activation, pool)
 	if err != nil {
 		return nil, err
 	}
-	points, width := dense.NewPoints(x, r.Dim), r.Dim+model.ColumnW
+	points, width := dense.NewPoints(x, r.Dim), r.model.Layout().Width()
 	total, part := make([]float64, points.Len()), make([]float64, points.Len())
 	chunkRows := max(min(chunkNumbers/width, chunkTerms/len(x)), drawStride)
 	for rows, err := range npy.Read(r.particles, r.n, width, chunkRows) {
@@ -41,7 +41,7 @@ func (r *Result) Predict(ctx context.Context, x []float64) ([]float64, error) {
 			return nil, err
 		}
 		layer.Predict(part, points, rows, nil)
-		floats.AddScaled(total, r.OutputScale*float64(len(rows)/width)/float64(r.n), part)
+		floats.AddScaled(total, r.model.Alpha()*float64(len(rows)/width)/float64(r.n), part)
 	}
 	return total, nil
 }
@@ -60,7 +60,7 @@ func (r *Result) PredictLimit(ctx context.Context, x []float64) ([]float64, erro
 
 // Draws writes independent draws from the limit's law as a .npy file, and tells done how many it has made.
 func (r *Result) Draws(ctx context.Context, count int, seed uint64, done func(int)) func(io.Writer) error {
-	width := r.Dim + model.ColumnW
+	width := r.model.Layout().Width()
 	size := max(chunkNumbers/width/drawStride, 1) * drawStride
 	return npy.Write(count, width, func(yield func([]float64, error) bool) {
 		for from := 0; from < count; from += size {

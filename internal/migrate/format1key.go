@@ -1,4 +1,4 @@
-package experiment
+package migrate
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/canonical"
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -69,7 +70,7 @@ type (
 )
 
 // format1Key is the key of a run in format 1, or in a folder of limits that of its limit.
-func format1Key(run *Run, kind store.Kind, digests *canonical.Memo) string {
+func format1Key(run *experiment.Run, kind store.Kind, digests *canonical.Memo) string {
 	m, data, o := &run.Model, run.Model.Data, &run.Observe
 	old := format1Model{
 		m.Seed, m.N,
@@ -102,7 +103,7 @@ func format1Key(run *Run, kind store.Kind, digests *canonical.Memo) string {
 	return fmt.Sprintf("r%x", hash.Sum(nil)[:8])
 }
 
-var format1Names = strings.NewReplacer("experiment.format1Data", "samples.Law", "experiment.format1", "particles.")
+var format1Names = strings.NewReplacer("migrate.format1Data", "samples.Law", "migrate.format1", "particles.")
 
 func format1LimitKey(m format1Model, o limit.Options, arrays [][]float64) string {
 	m.Data.Cyclic = false
