@@ -13,7 +13,7 @@ import (
 func Garbage(live, withPointers float64) float64 {
 	const (
 		least = 24 << 20 // a collection takes about a millisecond, and filling this far longer
-		share = 1.0 / 8
+		share = 1.0 / 16
 	)
 	return least + withPointers + share*live
 }

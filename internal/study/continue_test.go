@@ -238,8 +238,8 @@ func TestWhatAFolderLosesIsComputedAgainOrNamed(t *testing.T) {
 		said   string
 		trains int64
 	}{
-		{damage(`{"limit":`), "1 damaged line", 0},
-		{damage(`{"run":`), "1 damaged line", 1},
+		{damage(`,"limit":`), "1 damaged line", 0},
+		{damage(`,"run":`), "1 damaged line", 1},
 		{remove("state", "journal"), "has lost lines", 2},
 		{remove("sweep.csv"), "written again: sweep.csv", 0},
 		{remove("figures"), "written again: figures/", 0},
