@@ -113,12 +113,12 @@ func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 func (s *flowSession) takeLeg(ctx context.Context, stop int64) error {
 	r, m := s.runner, s.flow.Model
 	from := r.Time(s.Step())
-	end := int64(math.Round(compare.LegEnd(from, r.Time(stop)) / m.StepTime()))
+	end := int64(math.Round(compare.IntervalEnd(from, r.Time(stop)) / m.StepTime()))
 	rows, err := compare.FirstRows(ctx, m, s.Engine, m.N)
 	if err != nil {
 		return err
 	}
-	rows, err = s.flow.Leg(s.interrupted, rows, from, r.Time(end))
+	rows, err = s.flow.Interval(s.interrupted, rows, from, r.Time(end))
 	if err != nil {
 		return err
 	}

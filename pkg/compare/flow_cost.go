@@ -39,8 +39,7 @@ const (
 // The first leg calls it, if nobody has.
 func (f *Flow) Choose(ctx context.Context) error {
 	m := f.Model
-	f.sampled = cmp.Or(f.sampled, f.Samples)
-	if f.exact != nil || f.sampled > 0 {
+	if f.exact != nil || f.Samples > 0 {
 		return nil
 	}
 	population, err := limit.NewPopulation(m, m.N, limit.Options{Threads: f.Threads})
@@ -64,7 +63,7 @@ func (f *Flow) Choose(ctx context.Context) error {
 	if exactBeats(count) {
 		f.exact, f.noise = population, 0
 	} else {
-		f.sampled = count
+		f.Samples = count
 	}
 	return nil
 }
@@ -76,19 +75,6 @@ func (f *Flow) ExcessNoise() float64 { return f.noise }
 // maxNoise is where a pilot can no longer tell the distance from the noise.
 const maxNoise = 10
 
-// Slowdown is how many times as long as FlowSeconds says the chosen drift takes, or else 1.
-func (f *Flow) Slowdown() float64 {
-	m := f.Model
-	if m.Data.IsTable() {
-		return 1
-	}
-	seconds := driftSeconds(m, f.sampled)
-	if f.exact != nil {
-		seconds = f.exact.Seconds()
-	}
-	return max(seconds/driftSeconds(m, usualLegSamples(m)), 1)
-}
-
 // neededSamples returns how many a leg must have to meet noiseAim. If that is more than it may have, it sets the noise.
 func (f *Flow) neededSamples(ctx context.Context) (int, error) {
 	m := f.Model
@@ -96,7 +82,7 @@ func (f *Flow) neededSamples(ctx context.Context) (int, error) {
 	most := max(min(maxSampleFactor*count, maxLegNumbers/m.Data.Dim), usual)
 	trusted, complete := float64(trustedFactor), math.MaxInt
 	if sumsWholeDrift(m) {
-		trusted, complete, most = pilotGrowth, legSamples(m, math.MaxInt/2), legSamples(m, most)
+		trusted, complete, most = pilotGrowth, roundSamples(m, math.MaxInt/2), roundSamples(m, most)
 	}
 	for ; max(count, usual) < complete; count = min(pilotGrowth*count, most) {
 		share2, err := f.pilotNoise2(ctx, count)
@@ -111,7 +97,7 @@ func (f *Flow) neededSamples(ctx context.Context) (int, error) {
 		if wanted > float64(most) && most < complete {
 			f.noise = min(math.Sqrt(share2*float64(count)/float64(most)), maxNoise)
 		}
-		return legSamples(m, max(int(min(wanted, float64(most))), usual)), nil
+		return roundSamples(m, max(int(min(wanted, float64(most))), usual)), nil
 	}
 	return complete, nil
 }
@@ -165,19 +151,15 @@ func pilotSize(m *model.Model) int {
 }
 
 func fewestLegSamples(m *model.Model) int {
-	return legSamples(m, max(min(samplesPerDimension*m.Data.Dim, maxLegNumbers/m.Data.Dim), minLegSamples))
+	return roundSamples(m, max(min(samplesPerDimension*m.Data.Dim, maxLegNumbers/m.Data.Dim), minLegSamples))
 }
 
 func usualLegSamples(m *model.Model) int {
-	return legSamples(m, max(int(legSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestLegSamples(m)))
+	return roundSamples(m, max(int(legSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestLegSamples(m)))
 }
 
-// legSamples is how many a leg takes when it is asked for so many.
-func legSamples(m *model.Model, count int) int { return m.Data.Distribution().QuadratureSize(count) }
-
-// sumsWholeDrift reports whether the limit's drift cannot be built on, because it may assume a symmetry that the data
-// have only approximately.
-func sumsWholeDrift(m *model.Model) bool { return m.Data.Symmetry().Approximate }
+// roundSamples is how many a leg takes when it is asked for so many.
+func roundSamples(m *model.Model, count int) int { return m.Data.Distribution().QuadratureSize(count) }
 
 // rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
 func rowSeconds(m *model.Model) float64 {
@@ -197,7 +179,7 @@ func driftSeconds(m *model.Model, count int) float64 {
 func FlowSeconds(m *model.Model, times []float64) float64 {
 	legs, now := 0.0, 0.0
 	for _, t := range times {
-		for ; now < t; now = LegEnd(now, t) {
+		for ; now < t; now = IntervalEnd(now, t) {
 			legs++
 		}
 	}

@@ -132,9 +132,9 @@ func TestAFlowKnowsWhatItsSamplesCostAndMiss(t *testing.T) {
 	for n, short := range map[int]bool{100: false, 1e9: true} {
 		m.N = n
 		flow := Flow{Model: m, End: 0.01, Solution: func() (*limit.Solution, error) { return l.Solution, nil }}
-		flow.sampled = must(flow.neededSamples(t.Context()))
-		if flow.ExcessNoise() > noiseAim != short || short && flow.Slowdown() != maxSampleFactor {
-			t.Errorf("%d particles get %d samples, with the noise %v", n, flow.sampled, flow.ExcessNoise())
+		flow.Samples = must(flow.neededSamples(t.Context()))
+		if flow.ExcessNoise() > noiseAim != short || short && flow.Samples != maxSampleFactor*fewestLegSamples(m) {
+			t.Errorf("%d particles get %d samples, with the noise %v", n, flow.Samples, flow.ExcessNoise())
 		}
 	}
 }

@@ -52,8 +52,8 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 		size = s.model.N
 	}
 	if len(stops) > 0 {
-		medium := diffuse.Langevin{Dynamics: s.quick.moves, Matched: true}
-		s.quick.follow(job, medium, s.scatter(s.copies(size)), s.times[:len(stops)], func(i int, law field.Nodes) {
+		noise := diffuse.Langevin{Dynamics: s.quick.moves, Matched: true}
+		s.quick.follow(job, noise, s.scatter(s.copies(size)), s.times[:len(stops)], func(i int, law field.Nodes) {
 			law, normError := finite(s.space, law), 0.0
 			if !exact || s.diffuses() && stops[i] > 0 {
 				normError = halvesApart(s.space, law, !s.symmetric())
@@ -91,7 +91,7 @@ func (s *Solution) cloudSize(most int, pointCost float64) int {
 func (s *Solution) offerGrids(
 	job *work.Job, stops []float64, particles int, offer func(int, field.Nodes, float64),
 ) int {
-	grid := s.medium(s.fine.moves, s.fine.run).(*diffuse.Grid)
+	grid := s.newGrid(s.fine.moves, s.fine.Nodes.Size)
 	doubtful, size := 0, s.cloudSize(policy.MostGridCloud, 0)
 	s.fine.follow(job, grid, s.fine.firstLaw().Clone(), s.times, func(i int, _ field.Nodes) {
 		if stops[i] == 0 {

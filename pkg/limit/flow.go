@@ -2,75 +2,85 @@ package limit
 
 import (
 	"context"
+	"errors"
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Flow moves the given rows by the gradient flow of their own population risk, dθᵢ/dt = 2ξη(G − λθᵢ),
-// and returns them at each time. It aims at an error well below the model's ε.
+// Flow moves the given rows by the gradient flow of their own population risk, dθᵢ/dt = 2ξη(G − λθᵢ), and returns
+// them at each time. It aims at an error well below the model's ε.
 func Flow(ctx context.Context, m *model.Model, rows, times []float64, o Options) ([][]float64, error) {
-	motion, err := ownMotion(ctx, m, rows, times, o)
+	mo, err := newMotion(ctx, m, rows, 0, times, o.Threads)
 	if err != nil {
 		return nil, err
 	}
-	states := make([][]float64, len(times))
-	return states, motion.Flow(ctx, rows, times, keepIn(states))
+	defer mo.Close()
+	p, tolerance, err := mo.fit(ctx, o.filled())
+	if err != nil {
+		return nil, err
+	}
+	return mo.flow(mo.under(p.field), tolerance)
 }
 
 // Descend moves the given rows by gradient descent on their population risk, θᵢ ← θᵢ + 2sₖη(G − λθᵢ), and returns
-// them after each of the given numbers of steps, which must not decrease. It takes them one by one if that is quick,
-// and otherwise as [Motion.Descend] says.
+// them after each of the given numbers of steps, which must not decrease.
+//
+// It takes the steps one by one if that is quick. Otherwise they are many and small, and it integrates their modified
+// equation, which they follow to second order in ε.
 func Descend(ctx context.Context, m *model.Model, rows []float64, steps []int64, o Options) ([][]float64, error) {
+	if !(m.Epsilon > 0) || !slices.IsSorted(steps) {
+		return nil, errors.New("epsilon must be positive, and the steps must not decrease")
+	}
 	times := make([]float64, len(steps))
 	for i, step := range steps {
 		times[i] = float64(step) * m.Epsilon
 	}
-	motion, err := ownMotion(ctx, m, rows, times, o)
+	mo, err := newMotion(ctx, m, rows, 0, times, o.Threads)
 	if err != nil {
 		return nil, err
 	}
-	states := make([][]float64, len(steps))
-	return states, motion.Descend(ctx, rows, steps, keepIn(states))
+	defer mo.Close()
+	p, tolerance, err := mo.fit(ctx, o.filled())
+	if err != nil {
+		return nil, err
+	}
+	xi, _ := m.Xi() // the clock was made from it
+	descent := transport.Descent{
+		Equation: mo.under(p.field), Epsilon: m.Epsilon, Schedule: xi, Control: mo.control(p.field, tolerance),
+		Explicit: max(int64(o.filled().sideBudget()/(p.Seconds()+policy.StepCost)), policy.SingleSteps),
+	}
+	// If not all steps can be explicit, the first ones are worth it only under a schedule, which may be singular at 0.
+	if steps[len(steps)-1] > descent.Explicit && essence(m).Schedule == "" {
+		descent.Explicit = 0
+	}
+	return mo.integrate(descent.Start(mo.Job, mo.law, times[len(times)-1]), times)
 }
 
-func keepIn(states [][]float64) Visitor {
-	return func(i int, rows []float64) error {
-		states[i] = rows
-		return nil
-	}
-}
-
-// ownMotion is that of particles in their own residual. Flow and Descend get the same one.
-func ownMotion(ctx context.Context, m *model.Model, rows, times []float64, o Options) (Motion, error) {
-	o = o.filled()
-	if m.Temperature > 0 {
-		return Motion{}, errNoisy
-	}
-	if _, err := newClock(m, times); err != nil {
-		return Motion{}, err
-	}
-	n, fit := len(rows)/m.Width(), o
-	tolerance := o.Tolerance
+// fit chooses the field and the tolerance of a step. Flow and Descend get the same, so the field's error cancels in
+// the distance between them, which is only of order ε.
+func (mo *motion) fit(ctx context.Context, o Options) (p *Population, tolerance float64, err error) {
+	m, n := mo.model, len(mo.law.Weights)
+	tolerance = o.Tolerance
 	if m.Epsilon > 0 {
 		tolerance = max(min(tolerance, policy.FlowShare*m.Epsilon), policy.LeastError)
-		// The field's error enters only the other two terms of the coupling, and must be small beside the smaller.
+		// The field's error does enter the other two terms of the coupling, and must be small beside the smaller.
 		term := math.Sqrt(min(m.Epsilon/float64(m.BatchSize()), 1/float64(n)))
-		fit.Tolerance = max(o.Tolerance, policy.TermShare*term)
+		o.Tolerance = max(o.Tolerance, policy.TermShare*term)
 	}
-	p, err := NewPopulation(m, n, fit)
+	p, err = NewPopulation(m, n, o)
 	if err != nil {
-		return Motion{}, err
+		return nil, 0, err
 	}
-	if err := p.Fit(ctx, rows, times[len(times)-1]); err != nil {
-		return Motion{}, err
+	if err := p.Fit(ctx, mo.law.Rows, mo.times[len(mo.times)-1]); err != nil {
+		return nil, 0, err
 	}
-	motion := Motion{Model: m, Tolerance: max(tolerance, policy.TermShare*p.moves.Rounding), Threads: o.Threads}
-	motion.Drift = func(_ float64, rows, out []float64) error { return p.Drift(ctx, rows, out) }
-	motion.SingleSteps = int64(o.sideBudget() / (p.Seconds() + policy.StepCost))
-	if p.moves.Field.Properties().Discontinuous {
-		motion.Rough, motion.Tolerance = true, max(tolerance, policy.LeastRoughTolerance)
+	properties := p.field.Properties()
+	if properties.Discontinuous {
+		return p, max(tolerance, policy.LeastRoughTolerance), nil
 	}
-	return motion, nil
+	return p, max(tolerance, policy.TermShare*properties.Rounding), nil
 }

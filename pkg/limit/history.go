@@ -88,6 +88,14 @@ func (h *history) firstLaw() field.Nodes {
 	return h.weighted(h.nodeCount())
 }
 
+// diffuser returns the one that added the noise to the run's own law.
+func (h *history) diffuser() diffuse.Diffuser {
+	if h.Nodes.Kind == gridNodes {
+		return h.newGrid(h.moves, h.Nodes.Size)
+	}
+	return ownNoise(h.moves, h.Nodes.Size)
+}
+
 // breakBefore is the index of the last break up to the time u.
 func (h *history) breakBefore(u float64) int {
 	i, found := slices.BinarySearch(h.breaks, u)
@@ -109,7 +117,7 @@ func (h *history) lawAt(job *work.Job, u float64) field.Nodes {
 
 // replayTo returns the run's own law. It goes from break to break, so what was kept does not change the bits.
 func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
-	medium, wanted := h.medium(h.moves, h.run), h.breakBefore(u)
+	diffuser, wanted := h.diffuser(), h.breakBefore(u)
 	h.lock.Lock()
 	if len(h.kept) == 0 {
 		h.kept[0] = h.firstLaw()
@@ -120,7 +128,7 @@ func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 	}
 	law := h.kept[at]
 	for at < wanted {
-		law = h.carry(job, medium, law.Clone(), h.breaks[at], h.breaks[at+1])
+		law = h.carry(job, diffuser, law.Clone(), h.breaks[at], h.breaks[at+1])
 		if job.Err() != nil {
 			break
 		}
@@ -131,50 +139,42 @@ func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 		h.kept[at], h.recent = law, at
 	}
 	h.lock.Unlock()
-	return h.carry(job, medium, law.Clone(), h.breaks[wanted], u)
+	return h.carry(job, diffuser, law.Clone(), h.breaks[wanted], u)
 }
 
-// carry replays a law, which it overwrites, from a break to a later time. The medium matters only if there is noise.
-func (h *history) carry(job *work.Job, medium diffuse.Medium, law field.Nodes, from, to float64) field.Nodes {
-	if h.diffuses() {
-		noisy := diffuse.Run{Dynamics: h.moves, Medium: medium, Heat: h.clock.heat}
-		return noisy.Replay(job, h.Path, h.Ends, law, from, to)
+// carry replays a law, which it overwrites, from a break to a later time. The diffuser matters only if there is noise.
+func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from, to float64) field.Nodes {
+	if !h.diffuses() {
+		return field.Nodes{Rows: h.Path.Replay(job, law.Rows, from, to), Weights: law.Weights}
 	}
-	law.Rows = h.Path.Replay(job, law.Rows, from, []float64{to}, nil)
+	noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.clock.heat, Clock: []float64{to}}
+	noisy.Replay(job, h.Path, h.Ends, law, from, func(_ int, now field.Nodes) { law = now })
 	return law
 }
 
-// follow shows at each time a law that starts at 0 and does not move the residual. It overwrites the law.
-func (h *history) follow(job *work.Job, m diffuse.Medium, law field.Nodes, times []float64, show transport.Observer) {
+// follow shows at each time a law that starts at 0 and has no effect on the residual. It overwrites the law.
+func (h *history) follow(job *work.Job, d diffuse.Diffuser, law field.Nodes, times []float64, show transport.Observer) {
 	stops := h.clock.at(times)
-	if !h.diffuses() {
-		h.Path.Follow(job, law.Rows, stops, func(i int, rows []float64) {
-			show(i, field.Nodes{Rows: rows, Weights: law.Weights})
-		})
+	if h.diffuses() {
+		noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.clock.heat, Clock: stops}
+		noisy.Replay(job, h.Path, h.Ends, law, 0, show)
 		return
 	}
-	from := 0.0
-	for i, u := range stops {
-		reached := h.breaks[h.breakBefore(u)]
-		law, from = h.carry(job, m, law, from, reached), reached
-		now := h.carry(job, m, law.Clone(), from, u)
-		if job.Err() != nil {
-			return
-		}
-		show(i, now)
-	}
+	h.Path.Follow(job, law.Rows, stops, func(i int, rows []float64) {
+		show(i, field.Nodes{Rows: rows, Weights: law.Weights})
+	})
 }
 
 // trace returns whole particles at each of the times. A direction within a block never changes, or with noise stays
 // uniform.
-func (h *history) trace(job *work.Job, medium diffuse.Medium, rows, times []float64) [][]float64 {
+func (h *history) trace(job *work.Job, diffuser diffuse.Diffuser, rows, times []float64) [][]float64 {
 	tracers := make([][]float64, len(times))
 	if len(rows) == 0 {
 		return tracers
 	}
 	reduced, bearings := h.space.Reduce(job, rows)
 	starts := field.Equal(h.moves.Constrain(reduced), h.space.Width())
-	h.follow(job, medium, starts, times, func(i int, law field.Nodes) {
+	h.follow(job, diffuser, starts, times, func(i int, law field.Nodes) {
 		tracers[i] = make([]float64, len(rows))
 		h.space.Lift(job, tracers[i], law.Rows, bearings)
 		for row := range slices.Chunk(tracers[i], h.model.Width()) {

@@ -42,18 +42,18 @@ func (s *setting) gridColumns() []int {
 	return nil
 }
 
-// medium returns what holds a run's own law.
-func (s *setting) medium(d *transport.Dynamics, r run) diffuse.Medium {
-	if r.Nodes.Kind == gridNodes {
-		return diffuse.NewGrid(d, s.gridColumns(), r.Nodes.Size)
-	}
-	return diffuse.Langevin{Dynamics: d, Seed: uint64(r.Nodes.Size), Matched: true}
+func (s *setting) newGrid(d *transport.Dynamics, points int) *diffuse.Grid {
+	return diffuse.NewGrid(d, s.gridColumns(), points)
 }
 
-// splitting returns the integration that an observer's run takes.
-func (p *problem) splitting(o *observer, control ode.Control) diffuse.Run {
-	medium := p.medium(o.Dynamics, o.run)
-	return diffuse.Run{Dynamics: o.Dynamics, Medium: medium, Heat: p.clock.heat, Control: control, Clock: p.stops}
+// ownNoise is that of a solver's stochastic particles. Their number is its seed, so each run has fresh noise.
+func ownNoise(d *transport.Dynamics, particles int) diffuse.Langevin {
+	return diffuse.Langevin{Dynamics: d, Seed: uint64(particles), Matched: true}
+}
+
+// splitting returns an integration of the problem.
+func (p *problem) splitting(d *transport.Dynamics, diffuser diffuse.Diffuser, control ode.Control) diffuse.Run {
+	return diffuse.Run{Dynamics: d, Diffuser: diffuser, Heat: p.clock.heat, Control: control, Clock: p.stops}
 }
 
 // coarseWeight is that of a run with steps twice as long, in the mixture that has no error of second order.
@@ -73,12 +73,13 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 		o.run.Nodes = nodeSet{gridNodes, points.Value()}
 		control := p.control(time.Level + 1)
 		control.Steps = 1
-		noisy, start := p.splitting(o, control), p.gridStart(points)
+		grid := p.newGrid(o.Dynamics, points.Value())
+		noisy, start := p.splitting(o.Dynamics, grid, control), p.gridStart(points)
 		into := func(table refine.Table) transport.Observer {
 			return func(i int, law field.Nodes) {
 				now := snapshot{nodes: law, smooth: law}
 				if p.stops[i] > 0 {
-					now.smooth = noisy.Medium.(*diffuse.Grid).Smooth(job)
+					now.smooth = grid.Smooth(job)
 				}
 				o.observe(job, table, i, now)
 			}
@@ -137,7 +138,8 @@ func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 		o.run.Nodes = nodeSet{sampledNodes, p.copies(count.Value())}
 		steps, turns := policy.NoisySteps, float64(count.Level)
 		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
-		noisy := p.splitting(o, ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps})
+		control := ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps}
+		noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), control)
 		noisy.Tolerance = policy.SplitTolerance * tolerance
 		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), refine.Table{}
 		start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Nodes.Size).Rows })

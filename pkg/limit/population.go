@@ -3,17 +3,13 @@ package limit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -27,8 +23,7 @@ type Population struct {
 
 	lock     sync.Mutex
 	labels   *labels
-	moves    *transport.Dynamics // set by Fit
-	cost     float64
+	field    field.Field // set by Fit
 	estimate float64
 }
 
@@ -141,8 +136,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	if err != nil {
 		return explain(err)
 	}
-	p.moves = p.build(job, specs[0])
-	p.cost = p.moves.Field.Cost(p.n)
+	p.field = specs[0].Build(job, p.unit, m.Loss)
 	return job.Err()
 }
 
@@ -150,24 +144,18 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 func (p *Population) Error() float64 { return p.estimate }
 
 // Seconds is the work of one Drift, after Fit.
-func (p *Population) Seconds() float64 { return p.cost }
+func (p *Population) Seconds() float64 { return p.field.Cost(p.n) }
 
-// Drift overwrites out with G at each of the rows, under their own prediction. Fit must come first.
-func (p *Population) Drift(ctx context.Context, rows, out []float64) error {
-	width := p.model.Width()
-	switch {
-	case p.moves == nil:
-		return errors.New("the population has not been fitted")
-	case len(rows)%width != 0 || len(out) != len(rows):
-		return fmt.Errorf("the particles and their drifts must have %d numbers each", width)
+// Move returns where the rows at one time are at a later one, under the flow of their own population risk. The
+// tolerance is for the error of one step, as a share of the rows' size over α. Fit must come first.
+func (p *Population) Move(ctx context.Context, rows []float64, from, to, tolerance float64) ([]float64, error) {
+	if p.field == nil {
+		return nil, errors.New("the population has not been fitted")
 	}
-	threads := p.Threads
-	if p.cost < policy.ThreadCost {
-		threads = 1
+	mo, err := newMotion(ctx, p.model, rows, from, []float64{to}, p.Threads)
+	if err != nil {
+		return nil, err
 	}
-	job := work.NewJob(ctx, threads)
-	defer job.Close()
-	p.moves.Field.Drift(job, p.moves.Residual(job, field.Equal(rows, width)), rows, out)
-	floats.Scale(1/p.model.Alpha(), out)
-	return job.Err()
+	defer mo.Close()
+	return lastState(mo.flow(mo.under(p.field), tolerance))
 }

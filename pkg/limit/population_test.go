@@ -1,14 +1,15 @@
 package limit
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -91,9 +92,11 @@ func TestABiasBeyondThePilotCounts(t *testing.T) {
 	last := len(rows) - width
 	rows[last+model.ColumnB] = 1
 	p, got := must(NewPopulation(m, m.N, Options{})), make([]float64, len(rows))
-	if err := errors.Join(p.Fit(t.Context(), rows[:last], 0.1), p.Drift(t.Context(), rows, got)); err != nil {
+	if err := p.Fit(t.Context(), rows[:last], 0.1); err != nil {
 		t.Fatal(err)
 	}
+	job := work.NewJob(t.Context(), 1)
+	p.field.Drift(job, p.field.Residual(job, field.Equal(rows, width)), rows, got)
 	near(t, "drift", floats.Distance(got[last:], must(Drift(t.Context(), m, rows[last:], rows)), 2), 0, 1e-4)
 }
 

@@ -69,9 +69,9 @@ func (s *Solution) Sample(ctx context.Context, t float64, seed uint64, span mode
 	}
 	draws, size := make([]float64, 0, span.Len()*width), max(chunkRows(width)/diffuse.Group, 1)*diffuse.Group
 	for from := span.From; from < span.To && job.Err() == nil; from += size {
-		medium := diffuse.Langevin{Dynamics: s.quick.moves, Seed: seed ^ drawsKey, First: from}
+		noise := diffuse.Langevin{Dynamics: s.quick.moves, Seed: seed ^ drawsKey, First: from}
 		starts := s.drawStarts(seed, model.Span{From: from, To: min(from+size, span.To)})
-		draws = append(draws, s.quick.trace(job, medium, starts, []float64{t})[0]...)
+		draws = append(draws, s.quick.trace(job, noise, starts, []float64{t})[0]...)
 	}
 	if err := job.Err(); err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Grid is the Medium that solves the Fokker–Planck equation on an even grid in one or two coordinates.
+// Grid is the Diffuser that solves the Fokker–Planck equation on an even grid in one or two coordinates.
 // It serves one goroutine.
 //
 // The scheme is semi-Lagrangian. The flow carries the nodes off the grid. Diffuse then fits a new
@@ -47,7 +47,7 @@ func NewGrid(d *transport.Dynamics, columns []int, points int) *Grid {
 	return g
 }
 
-// Diffuse implements Medium.
+// Diffuse implements Diffuser.
 func (g *Grid) Diffuse(job *work.Job, law field.Nodes, deviations []float64, _ uint64) field.Nodes {
 	size, cost := 1, nodeCost
 	g.lines, g.constant = nil, append(g.constant[:0], law.Rows[:g.width]...)

@@ -11,7 +11,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Langevin is the Medium of stochastic particles.
+// Langevin is the Diffuser of stochastic particles.
 type Langevin struct {
 	*transport.Dynamics
 	Seed uint64
@@ -38,7 +38,7 @@ const (
 	moments
 )
 
-// Diffuse implements Medium.
+// Diffuse implements Diffuser.
 func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, key uint64) field.Nodes {
 	space, n := l.Space, len(law.Weights)
 	width := space.Width()

@@ -11,15 +11,6 @@ import (
 // ErrBlowUp says that no step, however short, keeps the state finite and accurate.
 var ErrBlowUp = errors.New("the solution blows up")
 
-// System is what a Driver integrates.
-type System interface {
-	Slope(y, dy []float64)
-	// Size measures a change of y, relative to y's own size.
-	Size(y, change []float64) float64
-	// Err reports why the integration must stop.
-	Err() error
-}
-
 // Control says how to choose steps.
 type Control struct {
 	Scheme    Scheme
@@ -27,13 +18,14 @@ type Control struct {
 	Steps     float64 // the least number of steps to the end
 }
 
-// Driver chooses steps by their error. Where stability and not accuracy limits them, it turns to a
+// Driver chooses steps by their error. Where stability and not accuracy limits them, it switches to a
 // Chebyshev scheme.
 type Driver struct {
 	Stepper
 	Control
-	System System
-	U, End float64
+	// Size measures a change of y, relative to the size of y itself.
+	Size   func(y, change []float64) float64
+	U, End float64 // the time reached, and the last one
 	H      float64 // the next step to try; 0 means a guess
 
 	rate      float64 // the fastest decay, while the Chebyshev scheme is in use
@@ -68,15 +60,15 @@ const (
 	suspectJump = 3
 	// The power method takes more rounds the first time, and then goes on from its last mode.
 	firstRounds, laterRounds = 8, 3
-	// nudge is the relative size of a difference that stands clear of float32's rounding.
-	nudge = 1e-4
+	// perturbation is the relative size of a finite difference that stands clear of float32's rounding.
+	perturbation = 1e-4
 )
 
 // Advance tries steps from U until one is accurate, and leaves it for At and Accept. The last
-// evaluations of the System's slope are that step's.
+// calls of Slope are the stages of that step.
 func (d *Driver) Advance() (Step, error) {
 	if d.H == 0 {
-		d.H = firstShare * math.Pow(d.Tolerance, 1/float64(d.Scheme.Order)) / d.System.Size(d.Y, d.k[0])
+		d.H = firstShare * math.Pow(d.Tolerance, 1/float64(d.Scheme.Order)) / d.Size(d.Y, d.k[0])
 	}
 	d.count++
 	if d.count >= max(d.nextCheck, checkEvery) {
@@ -85,11 +77,11 @@ func (d *Driver) Advance() (Step, error) {
 	for growth := mostGrowth; ; growth = 1 {
 		step := d.plan()
 		if !(min(d.H, d.End) > shortest*d.U) || !(step.To > step.From) {
-			return Step{}, cmp.Or(d.System.Err(), ErrBlowUp)
+			return Step{}, cmp.Or(d.Job.Err(), ErrBlowUp)
 		}
-		d.Try(d.System.Slope, step)
-		excess := d.System.Size(d.Next, d.errors()) / d.Tolerance
-		if err := d.System.Err(); err != nil {
+		d.Try(step)
+		excess := d.Size(d.Next, d.errors()) / d.Tolerance
+		if err := d.Job.Err(); err != nil {
 			return Step{}, err
 		}
 		d.H = (step.To - step.From) * min(d.factor(excess, float64(step.Order)), growth)
@@ -103,7 +95,7 @@ func (d *Driver) Advance() (Step, error) {
 // factor is the next step over the one just tried.
 func (d *Driver) factor(excess, order float64) float64 {
 	factor := safety * math.Pow(excess, -1/order)
-	// Weighing in the last step's error keeps the size from swinging about the limit of stability.
+	// A PI controller: weighing in the last step's error keeps the size from swinging about the limit of stability.
 	if excess <= 1 && d.count > checkEvery {
 		past := math.Pow(max(d.excess, leastPastExcess), pastWeight/order)
 		factor = safety * math.Pow(excess, -presentWeight/order) * past
@@ -150,10 +142,10 @@ func (d *Driver) fastestDecay() (rate float64) {
 	if len(d.mode) != len(d.Y) {
 		d.mode, rounds = append(d.mode[:0], d.k[0]...), firstRounds
 	}
-	distance := nudge * cmp.Or(floats.Norm(d.Y, 2), nudge)
+	distance := perturbation * cmp.Or(floats.Norm(d.Y, 2), perturbation)
 	for range rounds {
 		floats.AddScaledTo(d.scratch, d.Y, distance/floats.Norm(d.mode, 2), d.mode)
-		d.System.Slope(d.scratch, d.mode)
+		d.Slope(d.U, d.scratch, d.mode)
 		floats.Sub(d.mode, d.k[0])
 		rate = floats.Norm(d.mode, 2) / distance
 		if !(rate > 0 && rate < math.Inf(1)) {

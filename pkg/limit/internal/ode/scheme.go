@@ -1,5 +1,7 @@
-// Package ode integrates large autonomous systems dy/du = f(y) by explicit schemes. The steps that a
-// Driver chose can be taken again, stage for stage, by another system with a bare Stepper.
+// Package ode integrates large systems dy/du = f(u, y) by explicit Runge–Kutta schemes.
+//
+// A [Stepper] takes the steps that it is given, and a [Driver] chooses them by their estimated error. So the steps that
+// a Driver chose for one system can be taken again, stage for stage, by another.
 package ode
 
 import (
@@ -8,8 +10,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Slope writes f(y) to dy.
-type Slope func(y, dy []float64)
+// Slope writes f(u, y) to dy.
+type Slope func(u float64, y, dy []float64)
 
 // Scheme is a way to take one step. Its last evaluation is at the step's end.
 type Scheme struct {
@@ -75,6 +77,7 @@ type Step struct {
 // Stepper holds a state and the step last tried from it.
 type Stepper struct {
 	Job     *work.Job
+	Slope   Slope
 	Y, Next []float64
 
 	step    Step
@@ -83,16 +86,17 @@ type Stepper struct {
 	scratch []float64
 }
 
-// Reset starts from the given state, which the stepper keeps and overwrites.
-func (s *Stepper) Reset(f Slope, y []float64) {
+// Reset starts from the given state at the time u. The stepper keeps y and overwrites it.
+func (s *Stepper) Reset(u float64, y []float64) {
 	if len(y) != len(s.Next) {
 		s.Next, s.scratch, s.k = make([]float64, len(y)), make([]float64, len(y)), [7][]float64{}
 	}
 	s.Y = y
-	f(y, s.slope(0))
+	s.Slope(u, y, s.stage(0))
 }
 
-func (s *Stepper) slope(i int) []float64 {
+// stage returns the room for the i-th slope of a step.
+func (s *Stepper) stage(i int) []float64 {
 	if s.k[i] == nil {
 		s.k[i] = make([]float64, len(s.Y))
 	}
@@ -118,23 +122,24 @@ func (s *Stepper) combine(out, start []float64, scale float64, weights []float64
 	})
 }
 
-// Try fills Next.
-func (s *Stepper) Try(f Slope, step Step) {
+// Try computes the state at the end of a step into Next. Y stays as it is until Accept.
+func (s *Stepper) Try(step Step) {
 	s.step = step
 	if step.Stages > 0 {
-		s.tryChebyshev(f)
+		s.tryChebyshev()
 		return
 	}
+	h := step.To - step.From
 	for i, weights := range tableaus[step.Scheme].a {
-		s.combine(s.Next, s.Y, step.To-step.From, weights)
-		f(s.Next, s.slope(i+1))
+		s.combine(s.Next, s.Y, h, weights)
+		s.Slope(step.From+h*floats.Sum(weights), s.Next, s.stage(i+1))
 	}
 	s.last = step.Evaluations()
 }
 
 // tryChebyshev takes a step of the second-order Runge–Kutta–Chebyshev scheme of Sommeijer, Shampine
 // and Verwer, whose stable step grows with the square of its stages.
-func (s *Stepper) tryChebyshev(f Slope) {
+func (s *Stepper) tryChebyshev() {
 	n, h := s.step.Stages, s.step.To-s.step.From
 	w0 := 1 + 2/(13*float64(n*n))
 	// The Chebyshev polynomials at w0, and their derivatives.
@@ -148,11 +153,13 @@ func (s *Stepper) tryChebyshev(f Slope) {
 		b[j] = second[j] / (first[j] * first[j])
 	}
 	b[0], b[1] = b[2], b[2]
-	w1, slope := first[n]/second[n], s.slope(1)
+	w1, slope := first[n]/second[n], s.stage(1)
 	copy(s.scratch, s.Y)
 	floats.AddScaledTo(s.Next, s.Y, b[1]*w1*h, s.k[0])
+	// The times of the last two stages, since the step's start, obey the recurrence of a state whose slope is 1.
+	earlier, elapsed := 0.0, b[1]*w1*h
 	for j := 2; j <= n; j++ {
-		f(s.Next, slope)
+		s.Slope(s.step.From+elapsed, s.Next, slope)
 		mu, nu, push, lag := 2*b[j]*w0/b[j-1], -b[j]/b[j-2], 2*b[j]*w1/b[j-1]*h, 1-b[j-1]*value[j-1]
 		s.Job.Stream(len(s.Y), len(s.k), func(from, to int) {
 			for i := from; i < to; i++ {
@@ -161,8 +168,9 @@ func (s *Stepper) tryChebyshev(f Slope) {
 			}
 		})
 		s.Next, s.scratch = s.scratch, s.Next
+		earlier, elapsed = elapsed, mu*elapsed+nu*earlier+push*(1-lag)
 	}
-	f(s.Next, slope)
+	s.Slope(s.step.To, s.Next, slope)
 	s.last = 1
 }
 

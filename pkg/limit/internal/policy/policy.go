@@ -283,6 +283,4 @@ const (
 	MeanCost = 6e-9
 	// StepCost is the least that a step of descent costs, however few the particles are.
 	StepCost = 5e-6
-	// ThreadCost is the least work that repays starting threads.
-	ThreadCost = 200e-6
 )

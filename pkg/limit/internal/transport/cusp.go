@@ -25,7 +25,7 @@ func (d *Dynamics) SetCusp(b float64) {
 			w[j] = math.Abs(w[j])
 		}
 		floats.Scale(probeNorm/floats.Norm(w, 2), w)
-		d.probes = append(append(d.probes, 1, b), w...)
+		d.nearZero = append(append(d.nearZero, 1, b), w...)
 	}
 	for j := range 2 * columns {
 		w := make([]float64, columns)
@@ -60,11 +60,11 @@ func (d *Dynamics) exits(job *work.Job, r field.Residual) func(a float64) exit {
 }
 
 func (d *Dynamics) bestExits(job *work.Job, r field.Residual) []exit {
-	width, drifts := d.Space.Width(), make([]float64, len(d.probes))
-	d.Field.Drift(job, r, d.probes, drifts)
+	width, drifts := d.Space.Width(), make([]float64, len(d.nearZero))
+	d.Field.Drift(job, r, d.nearZero, drifts)
 	best := make([]exit, 2)
 	for from := 0; from < len(drifts); from += width {
-		u := slices.Clone(d.probes[from+model.ColumnW : from+width])
+		u := slices.Clone(d.nearZero[from+model.ColumnW : from+width])
 		floats.Scale(1/probeNorm, u)
 		outward := floats.Dot(u, drifts[from+model.ColumnW:from+width])
 		for side, drift := range []float64{outward, -outward} {
@@ -98,7 +98,7 @@ func (d *Dynamics) leaveCusp(job *work.Job, r field.Residual, rows, out []float6
 // otherwise chatter, and reports whether any moved.
 func (d *Dynamics) settle(job *work.Job, r field.Residual, rows []float64, reach float64) (moved bool) {
 	d.Constrain(rows)
-	if d.probes == nil || d.Space.Head() == 0 {
+	if d.nearZero == nil || d.Space.Head() == 0 {
 		return false
 	}
 	exits := d.exits(job, r)

@@ -1,5 +1,3 @@
-// Package transport carries weighted nodes along the limit's flow dθ/du = 2η(G − λθ), in the time
-// u = ∫ξ dt, and records the residuals so that other points can follow later.
 package transport
 
 import (
@@ -12,7 +10,13 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Dynamics is the velocity of a particle, given the residual.
+// Equation gives the dynamics that hold at a time. Only their field may change, as it does when it depends on the
+// limit at that time, or on the samples of one step.
+type Equation interface {
+	At(time float64) *Dynamics
+}
+
+// Dynamics turns the drift of a field into the velocity of a particle, by the model's rates, decay, α and sphere.
 type Dynamics struct {
 	Model *model.Model
 	Space field.Space
@@ -20,64 +24,67 @@ type Dynamics struct {
 	// Rounding is the relative error that rounding leaves in the Field's sums, if it has any.
 	Rounding float64
 
-	probes []float64 // rows next to w = 0 on all sides, if the drift jumps there
+	nearZero []float64 // rows next to w = 0 on all sides, if the drift jumps there; see SetCusp
 }
+
+// At makes the Dynamics an Equation that does not depend on the time.
+func (d *Dynamics) At(float64) *Dynamics { return d }
 
 // Residual is that of a law's prediction.
 func (d *Dynamics) Residual(job *work.Job, law field.Nodes) field.Residual {
 	return d.Field.Residual(job, law.Times(d.Model.Alpha()))
 }
 
-// Velocity writes dθ/du for each row.
-func (d *Dynamics) Velocity(job *work.Job, r field.Residual, rows, out []float64) {
-	d.Field.Drift(job, r, rows, out)
-	if d.probes != nil {
-		d.leaveCusp(job, r, rows, out)
-	}
-	d.Push(job, rows, out, 1/d.Model.Alpha(), d.Model.Sphere > 0)
-}
-
 const (
-	// rowGrain is how many rows a light loop takes between two looks at its job.
+	// rowGrain is how many rows a light loop takes between two checks for cancellation.
 	rowGrain = 256
-	// numberCost is that of one number in such a loop.
+	// numberCost is the work of one number in such a loop.
 	numberCost = 1.5 * work.Nanosecond
 )
 
-// Push turns G over the factor into the velocity, in place. If tangential, that leaves ‖w‖ as it is.
-func (d *Dynamics) Push(job *work.Job, rows, drift []float64, factor float64, tangential bool) {
-	width, decay := d.Space.Width(), d.Model.Decay
-	gains := make([]float64, width)
+// Velocity overwrites out with dθ/du at each row. On a sphere it is tangential.
+func (d *Dynamics) Velocity(job *work.Job, r field.Residual, rows, out []float64) {
+	d.velocity(job, r, rows, out, func(w, v []float64) { floats.AddScaled(v, -floats.Dot(w, v)/floats.Dot(w, w), w) })
+}
+
+// velocity overwrites out with 2η(G − λθ). On a sphere, it then calls keepNorm to correct the velocity v of each w.
+func (d *Dynamics) velocity(job *work.Job, r field.Residual, rows, out []float64, keepNorm func(w, v []float64)) {
+	d.Field.Drift(job, r, rows, out)
+	if d.nearZero != nil {
+		d.leaveCusp(job, r, rows, out)
+	}
+	layout, factor, decay := d.Space.Layout(), 1/d.Model.Alpha(), d.Model.Decay
+	gains := make([]float64, layout.Width())
 	for column := range gains {
 		gains[column] = 2 * d.Model.Rate(column)
 	}
-	job.Split(len(rows)/width, rowGrain, numberCost*float64(len(rows)), func(from, to int) {
+	job.Split(len(rows)/layout.Width(), rowGrain, numberCost*float64(len(rows)), func(from, to int) {
 		for i := from; i < to; i++ {
-			row, velocity := rows[i*width:][:width], drift[i*width:][:width]
+			row, velocity := layout.Row(rows, i), layout.Row(out, i)
 			for column, gain := range gains {
 				velocity[column] = gain * (factor*velocity[column] - decay*row[column])
 			}
-			if tangential {
-				w, moving := row[model.ColumnW:], velocity[model.ColumnW:]
-				floats.AddScaled(moving, -floats.Dot(w, moving)/floats.Dot(w, w), w)
+			if d.Model.Sphere > 0 {
+				keepNorm(layout.W.Of(row), layout.W.Of(velocity))
 			}
 		}
 	})
 }
 
-// Constrain cuts the norms that a step carried below 0, puts w back on any sphere, and returns the rows.
+// Constrain raises to 0 the norms that a step carried below it, and puts w back on any sphere. It works in place, and
+// returns the rows.
 func (d *Dynamics) Constrain(rows []float64) []float64 {
-	width := d.Space.Width()
-	for column := d.Space.FirstBlock(); column < width; column++ {
-		for i := column; i < len(rows); i += width {
+	layout := d.Space.Layout()
+	for column := d.Space.FirstBlock(); column < layout.Width(); column++ {
+		for i := column; i < len(rows); i += layout.Width() {
 			if rows[i] < 0 {
 				rows[i] = 0
 			}
 		}
 	}
 	if d.Model.Sphere > 0 {
-		for row := range slices.Chunk(rows, width) {
-			floats.Scale(d.Model.Sphere/d.Space.Norm(row), row[model.ColumnW:])
+		for row := range slices.Chunk(rows, layout.Width()) {
+			floats.Scale(d.Model.Sphere/d.Space.Norm(row), layout.W.Of(row))
 		}
 	}
 	return rows

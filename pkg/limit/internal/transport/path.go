@@ -2,123 +2,166 @@ package transport
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
-// Path is the record of a run: its steps and the residual at every stage. Given the residuals each
-// point moves alone, so any point can be replayed exactly as a node of no weight would have moved.
+// Path is the record of a run: its steps, and the residual at every stage of each. Particles interact only through the
+// residual, so any point can be replayed later exactly as a node of no weight would have moved. A replay can start at
+// any step, so a pass backwards in time can recover the nodes step by step.
+//
+// The names of the exported fields are stored in saved solutions.
 type Path struct {
 	Legs  []Leg
 	Start field.Nodes // the run's own nodes at time 0
-	// Forgetful says that the record grew too large. The legs then have no residuals, and a replay finds them again.
+	// Forgetful says that the residuals took too much memory and were dropped. A replay then computes them again, by
+	// moving the run's own nodes beside the points.
 	Forgetful bool
 	// RowCost is the work of replaying one more row.
 	RowCost float64
 
-	dynamics  *Dynamics
-	mayForget bool
-	size      int
+	equation Equation
+	mayDrop  bool
+	size     int // of the residuals, in numbers
 }
 
-// Leg is one step.
+// Leg is one recorded step.
 type Leg struct {
 	Step    ode.Step
-	Opening field.Residual // at the step's start, if that differs from the last step's end
+	Opening field.Residual // at the step's start, if that differs from the one at the end of the step before
 	Stages  []field.Residual
-	Reach   float64 // the distance from which a cusp catches a row
+	Reach   float64 // the distance from which a cusp catches a row at the step's end
 }
 
-// NewPath returns an empty path. It may forget if its nodes stay the same, and nothing but the flow moves them.
-func NewPath(d *Dynamics, start field.Nodes, mayForget bool) *Path {
-	return &Path{Start: start, dynamics: d, mayForget: mayForget}
+// NewPath returns an empty record. It may drop its residuals only if they can be computed again from the start, which
+// is not so if nodes are added on the way or moved by noise.
+func NewPath(e Equation, start field.Nodes, mayDrop bool) *Path {
+	return &Path{Start: start, equation: e, mayDrop: mayDrop}
 }
 
-// Attach gives a path that was saved its dynamics again.
-func (p *Path) Attach(d *Dynamics) { p.dynamics = d }
+// Attach gives a path that was loaded its equation again.
+func (p *Path) Attach(e Equation) { p.equation = e }
 
-func (l *Leg) forget() { l.Opening, l.Stages = nil, nil }
+// add records a step, and the work of replaying one row through it.
+func (p *Path) add(leg Leg, rowCost float64) error {
+	p.size += (len(leg.Stages) + 1) * len(leg.Stages[0])
+	p.Legs, p.RowCost = append(p.Legs, leg), p.RowCost+rowCost
+	switch {
+	case p.Forgetful:
+		p.dropResiduals(len(p.Legs) - 1)
+	case p.mayDrop && p.size > policy.Record:
+		p.dropResiduals(0)
+	case p.size > policy.NeededRecord:
+		return work.ErrSpent
+	}
+	return nil
+}
 
-func (p *Path) forget() {
+func (p *Path) dropResiduals(fromStep int) {
 	p.Forgetful = true
-	for i := range p.Legs {
-		p.Legs[i].forget()
+	for i := fromStep; i < len(p.Legs); i++ {
+		p.Legs[i].Opening, p.Legs[i].Stages = nil, nil
 	}
 }
 
-// Follow is Replay from time 0, for any rows.
-func (p *Path) Follow(job *work.Job, rows, clock []float64, observe func(i int, rows []float64)) {
+// Follow replays any rows from time 0, and shows them at each of the times. It overwrites the rows. Check the job's
+// Err afterwards.
+func (p *Path) Follow(job *work.Job, rows, times []float64, observe func(i int, rows []float64)) {
 	own := len(rows)
 	if p.Forgetful {
 		rows = slices.Concat(rows, p.Start.Rows)
 	}
-	p.Replay(job, rows, 0, clock, func(i int, rows []float64) { observe(i, rows[:own:own]) })
+	// A replay fails only if its job does.
+	_ = Integrate(job, p.newReplay(job, rows, 0), times, func(i int, law field.Nodes) {
+		observe(i, law.Rows[:own:own])
+	})
 }
 
-// Replay carries rows, which it overwrites, from the start of a leg to the clock's last time, and returns them there.
-// On the way it shows them at each time to an observer, if there is one. If the path is Forgetful, the rows must end
-// with its own nodes. Check the job's Err afterwards.
-func (p *Path) Replay(
-	job *work.Job, rows []float64, from float64, clock []float64, observe func(int, []float64),
-) []float64 {
-	seen, end := 0, clock[len(clock)-1]
-	for ; observe != nil && seen < len(clock) && clock[seen] <= from; seen++ {
-		observe(seen, slices.Clone(rows))
+// Replay moves rows, which it overwrites, from the start of a step to any later time, and returns them there. If the
+// path has dropped its residuals, the rows must end with the run's own nodes. Check the job's Err afterwards.
+func (p *Path) Replay(job *work.Job, rows []float64, from, to float64) []float64 {
+	r := p.newReplay(job, rows, from)
+	if advance(job, r, to) == nil && r.Time() > to {
+		return r.At(to).Rows
 	}
-	first, _ := slices.BinarySearchFunc(p.Legs, from, func(l Leg, u float64) int { return cmp.Compare(l.Step.From, u) })
-	r := replay{Path: p, job: job, Stepper: ode.Stepper{Job: job, Y: rows}, stale: true}
-	if first > 0 && !p.Forgetful {
-		stages := p.Legs[first-1].Stages
-		r.last = stages[len(stages)-1]
-	}
-	for _, leg := range p.Legs[first:] {
-		if leg.Step.From >= end || job.Err() != nil {
-			break
-		}
-		r.try(leg)
-		for ; observe != nil && seen < len(clock) && clock[seen] <= leg.Step.To; seen++ {
-			observe(seen, p.dynamics.Constrain(r.At(clock[seen])))
-		}
-		if leg.Step.To > end {
-			return p.dynamics.Constrain(r.At(end))
-		}
-		r.Accept()
-		r.stale = p.dynamics.settle(job, r.last, r.Y, leg.Reach)
-	}
+	r.accept()
 	return r.Y
 }
 
-// replay takes recorded steps.
+// replay is the Rule that takes recorded steps under recorded residuals. Its particles have no weights.
 type replay struct {
-	*Path
 	ode.Stepper
-	job     *work.Job
-	pending []field.Residual
-	last    field.Residual
-	stale   bool // the slope at Y must be computed again
+	path *Path
+	time float64
+	todo []Leg
+	open *Leg // as in Adaptive
+
+	pending []field.Residual // for the slopes that the open step has yet to compute
+	last    field.Residual   // of the latest slope
+	stale   bool             // the slope at Y must be computed again
 }
 
-func (r *replay) try(leg Leg) {
-	if leg.Opening != nil {
-		r.last, r.stale = leg.Opening, true
+func (p *Path) newReplay(job *work.Job, rows []float64, from float64) *replay {
+	first, _ := slices.BinarySearchFunc(p.Legs, from, func(l Leg, u float64) int { return cmp.Compare(l.Step.From, u) })
+	r := &replay{path: p, time: from, todo: p.Legs[first:], stale: true}
+	r.Stepper = ode.Stepper{Job: job, Slope: r.slope, Y: rows}
+	if first > 0 {
+		r.last = last(p.Legs[first-1].Stages)
 	}
-	if r.stale {
-		r.pending = []field.Residual{r.last}
-		r.Reset(r.slope, r.Y)
-	}
-	r.pending = leg.Stages
-	r.Try(r.slope, leg.Step)
+	return r
 }
 
-func (r *replay) slope(rows, out []float64) {
-	if r.Forgetful {
-		own := field.Nodes{Rows: rows[len(rows)-len(r.Start.Rows):], Weights: r.Start.Weights}
-		r.last = r.dynamics.Residual(r.job, own)
+func (r *replay) slope(u float64, rows, out []float64) {
+	d, start := r.path.equation.At(u), r.path.Start
+	if r.path.Forgetful {
+		r.last = d.Residual(r.Job, field.Nodes{Rows: rows[len(rows)-len(start.Rows):], Weights: start.Weights})
 	} else {
 		r.last, r.pending = r.pending[0], r.pending[1:]
 	}
-	r.dynamics.Velocity(r.job, r.last, rows, out)
+	d.Velocity(r.Job, r.last, rows, out)
+}
+
+// Time implements Rule.
+func (r *replay) Time() float64 { return r.time }
+
+// Step implements Rule. A time may lie past the record by rounding, so there the rows stay where they are.
+func (r *replay) Step(float64) error {
+	r.accept()
+	if len(r.todo) == 0 {
+		r.time = math.Inf(1)
+		return nil
+	}
+	r.open, r.todo = &r.todo[0], r.todo[1:]
+	if r.open.Opening != nil {
+		r.last, r.stale = r.open.Opening, true
+	}
+	if r.stale {
+		r.pending = []field.Residual{r.last}
+		r.Reset(r.open.Step.From, r.Y)
+	}
+	r.pending, r.time = r.open.Stages, r.open.Step.To
+	r.Try(r.open.Step)
+	return nil
+}
+
+func (r *replay) accept() {
+	if r.open == nil {
+		return
+	}
+	r.Accept()
+	r.stale = r.path.equation.At(r.time).settle(r.Job, r.last, r.Y, r.open.Reach)
+	r.open = nil
+}
+
+// At implements Rule.
+func (r *replay) At(u float64) field.Nodes {
+	if r.open == nil {
+		return field.Nodes{Rows: slices.Clone(r.Y)}
+	}
+	return field.Nodes{Rows: r.path.equation.At(u).Constrain(r.Stepper.At(u))}
 }

@@ -42,6 +42,6 @@ func TestReplayRetracesTheNodes(t *testing.T) {
 				t.Errorf("%s: %g apart at time %d", how, floats.Distance(rows, want[i], 2), i)
 			}
 		})
-		path.forget()
+		path.dropResiduals(0)
 	}
 }
