@@ -35,7 +35,7 @@ template <class T> constexpr size_t bytesOf(void (*)(T)) { return sizeof(T); }
 template <class T> std::function<void()> bind(void (*kernel)(T), const void *argument) {
   return [kernel, copy = *static_cast<const T *>(argument)] { kernel(copy); };
 }
-#define ENTRY(name) {#name, {[](const void *argument) { return bind(card::name, argument); }, bytesOf(card::name)}}
+#define ENTRY(name) {#name, {[](const void *argument) { return bind(gpu::name, argument); }, bytesOf(gpu::name)}}
 const std::map<std::string, Kernel> kernels = {
     ENTRY(gather), ENTRY(start), ENTRY(pack), ENTRY(unpack), ENTRY(project), ENTRY(summarise),
     ENTRY(sweep8), ENTRY(sweep16), ENTRY(sweep24), ENTRY(sweep36), ENTRY(sweep48),
@@ -117,12 +117,12 @@ constexpr size_t SharedLimit = 48 << 10;
 
 void runGrid(std::function<void()> kernel, unsigned blocks, unsigned sharedBytes) {
   static char *sharedEnd = mapGuarded(SharedLimit);
-  card::running = kernel, card::gridSize = blocks, card::shared = sharedEnd - roundUp(sharedBytes, 16);
-  bool backwards = card::turn >> 31;
+  gpu::running = kernel, gpu::gridSize = blocks, gpu::shared = sharedEnd - roundUp(sharedBytes, 16);
+  bool backwards = gpu::turn >> 31;
   for (unsigned i = 0; i < blocks && !lost; i++) {
-    card::blockIndex = backwards ? blocks - 1 - i : i;
-    memset(card::shared, 0xff, sharedBytes);
-    if (!card::runBlock()) lost = LaunchFailed;
+    gpu::blockIndex = backwards ? blocks - 1 - i : i;
+    memset(gpu::shared, 0xff, sharedBytes);
+    if (!gpu::runBlock()) lost = LaunchFailed;
   }
 }
 
@@ -143,7 +143,7 @@ void mockSkip(const char *kernel) { skipped = kernel; }
 
 int cuInit(unsigned flags) {
   if (setting("MOCK_CUDA_CARDS", 1) == 0) return NoDevice;
-  card::startFibers();
+  gpu::startFibers();
   return flags ? InvalidValue : Success;
 }
 
@@ -235,7 +235,7 @@ int cuLaunchKernel(const Kernel *kernel, unsigned gridX, unsigned gridY, unsigne
   return withContext([&] {
     if (++launches >= setting("MOCK_CUDA_FAIL_AFTER", -1)) return lost = IllegalAddress;
     bool grid = gridX > 0 && gridX >> 31 == 0 && gridY == 1 && gridZ == 1;
-    bool block = blockX == card::Threads && blockY == 1 && blockZ == 1 && sharedBytes <= SharedLimit;
+    bool block = blockX == gpu::Threads && blockY == 1 && blockZ == 1 && sharedBytes <= SharedLimit;
     if (!kernel || !grid || !block || stream || extra) return InvalidValue;
     if (kernels.count(skipped) && kernel == &kernels.at(skipped)) return Success;
     return enqueue(true, [=, bound = kernel->bind(arguments[0])] { runGrid(bound, gridX, sharedBytes); });

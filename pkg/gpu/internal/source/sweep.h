@@ -30,8 +30,8 @@ struct Scalars {
 enum Recurrence {
   General,
   OnSphere, // General, for Sweep.turns
-  Unrolled,   // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the effects that are 0
-  Still,   // Unrolled, with nothing to move
+  FullRamp, // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the effects that are 0
+  Still,   // FullRamp, with nothing to move
 };
 
 // walk turns z into the history, and leaves each thread's a·σ in the stage. Registers cannot be indexed,
@@ -72,7 +72,7 @@ DEVICE void recur(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &
         t.nextB = fused(sample.closingB, force, t.nextB);
       }
     }
-    int affected = Rolled ? Rows : kind == Unrolled ? Rows - 1 - k : 0;
+    int affected = Rolled ? Rows : kind == FullRamp ? Rows - 1 - k : 0;
     const Quad *effects = stage.chunk.effects[k];
     UNROLLED for (int i = 0; i < Rows - 1; i++)
       z[i] = i < affected ? fused(effects[i / 4][i % 4], force, z[i + 1]) : z[i + 1];
@@ -122,7 +122,7 @@ DEVICE void takeChunk(Pair (&z)[Rows], Stage<Rows> &stage, const float *x, const
   // Longer chunks come with a large d, beside which the walk matters little.
   if (Rows > 24 || s.unit.form != Ramp || s.trainA || stage.chunk.count != Rows) recur<General>(z, stage, s, t, tile);
   else if (s.still && c >= s.commits) recur<Still>(z, stage, s, t, tile);
-  else recur<Unrolled>(z, stage, s, t, tile);
+  else recur<FullRamp>(z, stage, s, t, tile);
 }
 
 template <int Rows> DEVICE void sweepTile(const Sweep &s, i64 tile) {
