@@ -164,11 +164,13 @@ func (r *limitRun2) convert() *limitRun3 {
 	}
 	run := &limitRun3{Field: storedField{r.Spec}, Sampled: r.Sampled, Fitted: r.Fitted, Spent: r.Spent}
 	run.Passes = []limitPass{{r.Path, r.Ends, 1}}
+	if r.CoarsePath != nil {
+		const coarseWeight = -1. / 3
+		run.Passes = []limitPass{{r.Path, r.Ends, 1 - coarseWeight}, {r.CoarsePath, r.CoarseEnds, coarseWeight}}
+	}
 	switch {
 	case r.GridPoints > 0:
-		const coarseWeight = -1. / 3
 		run.Nodes.Kind, run.Nodes.Size = "grid", r.GridPoints
-		run.Passes = []limitPass{{r.Path, r.Ends, 1 - coarseWeight}, {r.CoarsePath, r.CoarseEnds, coarseWeight}}
 	case r.Scattered > 0:
 		run.Nodes.Kind, run.Nodes.Size = "sample", r.Scattered
 	default:
