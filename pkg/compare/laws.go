@@ -1,26 +1,26 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 const (
 	// Networks of up to smallestClass particles meet the same laws, and so do those of each classRatio times as many.
 	smallestClass, classRatio = 1 << 12, 4
-	// A chart's law has a point for every firstShare particles, or minPoints, and then classRatio times as many.
+	// The law of a flow map has a point for every firstShare particles, or minPoints, and then classRatio times as many.
 	firstShare, minPoints = 64, 1 << 12
 	// biasAim is how many floors a distance may seem to be moved by the roughness of those points. It is moved by
 	// half of that, since the roughness is judged from half of them.
 	biasAim = 0.12
 	// roughestFloor is the roughness, in floors, at which the floor of W2 itself comes out a few percent too high.
 	roughestFloor = 0.7
-	// drawnPoints of a chart are enough for a picture.
+	// drawnPoints of a flow map are enough for a picture.
 	drawnPoints = 1 << 15
 )
 
@@ -54,12 +54,12 @@ type limitLaws struct {
 // Distances compares the law of n particles, surveyed in the limit's View, with the limit's at its i-th time.
 // It resolves the limit's law as finely as those distances need, to be right within about a tenth of a floor.
 func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, error) {
-	for rung := 0; ; rung++ {
-		target, err := l.lawsAt(ctx, lawsKey{classOf(n), rung, i})
+	for level := 0; ; level++ {
+		target, err := l.lawsAt(ctx, lawsKey{classOf(n), level, i})
 		if err != nil {
 			return Distances{}, err
 		}
-		d, _ := l.floors.get(lawsKey{n, rung, i}, func() (Distances, error) {
+		d, _ := l.floors.get(lawsKey{n, level, i}, func() (Distances, error) {
 			return l.floorsOf(target, slices.Repeat([]int{n}, len(l.View.lines()))), nil
 		})
 		d.Marginals = slices.Clone(d.Marginals)
@@ -141,21 +141,20 @@ func classOf(n int) int {
 	return class
 }
 
-func (l *Limit) chartFor(ctx context.Context, class int) (*chart, error) {
-	return l.charts.get(class, func() (*chart, error) { return l.newChart(ctx, class) })
+// flowMap returns nil where the limit has none.
+func (l *Limit) flowMap(ctx context.Context, class int) (*limit.FlowMap, error) {
+	return l.maps.get(class, func() (*limit.FlowMap, error) { return l.FlowMap(ctx, class) })
 }
 
 // Cloud returns the law at the i-th time as weighted points, for drawing. It shares its work with the Distances of
 // n particles.
 func (l *Limit) Cloud(ctx context.Context, n, i int) (limit.Cloud, error) {
-	c, err := l.chartFor(ctx, classOf(n))
+	m, err := l.flowMap(ctx, classOf(n))
 	if err != nil {
 		return limit.Cloud{}, err
 	}
-	if c != nil {
-		workers := newCrew(l.options.Threads)
-		defer workers.Close()
-		return c.cloud(workers, i, 0, drawnPoints), nil
+	if m != nil {
+		return m.Cloud(ctx, i, model.Span{To: drawnPoints})
 	}
 	clouds, err := l.Clouds(ctx)
 	if err != nil {
@@ -164,26 +163,26 @@ func (l *Limit) Cloud(ctx context.Context, n, i int) (limit.Cloud, error) {
 	return clouds[i], nil
 }
 
-// lawsKey names the law for so many particles, on a rung of fineness, at the time with an index.
-type lawsKey struct{ particles, rung, time int }
+// lawsKey names the law for so many particles, on a level of fineness, at the time with an index.
+type lawsKey struct{ particles, level, time int }
 
 func (l *Limit) lawsAt(ctx context.Context, key lawsKey) (*limitLaws, error) {
-	c, err := l.chartFor(ctx, key.particles)
+	m, err := l.flowMap(ctx, key.particles)
 	if err != nil {
 		return nil, err
 	}
-	if c == nil {
+	if m == nil {
 		return l.laws.get(lawsKey{time: key.time}, func() (*limitLaws, error) { return l.lawsOfCloud(ctx, key) })
 	}
-	return l.laws.get(key, func() (*limitLaws, error) { return l.lawsOfChart(ctx, c, key) })
+	return l.laws.get(key, func() (*limitLaws, error) { return l.lawsOfMap(ctx, m, key) })
 }
 
-// lawsOfChart sends evenly spread starts through the chart. Their first half shows how much the law still moves.
-func (l *Limit) lawsOfChart(ctx context.Context, c *chart, key lawsKey) (*limitLaws, error) {
+// lawsOfMap draws points from a flow map. The law of their first half shows how far that of all may still be off.
+func (l *Limit) lawsOfMap(ctx context.Context, m *limit.FlowMap, key lawsKey) (*limitLaws, error) {
 	g := newGatherer(l.View, l.options.Threads)
 	defer g.Close()
 	i, points := key.time, max(key.particles/firstShare, minPoints)
-	for range key.rung {
+	for range key.level {
 		points *= classRatio
 	}
 	size := min(points/2, drawnPoints)
@@ -193,17 +192,20 @@ func (l *Limit) lawsOfChart(ctx context.Context, c *chart, key lawsKey) (*limitL
 		if from == points/2 {
 			halfway, err = g.first(len(l.View.Compared))
 		}
-		if err != nil || ctx.Err() != nil {
-			return nil, cmp.Or(err, ctx.Err())
+		if err != nil {
+			return nil, err
 		}
-		cloud := c.cloud(g.crew, i, from, size)
+		cloud, err := m.Cloud(ctx, i, model.Span{From: from, To: from + size})
+		if err != nil {
+			return nil, err
+		}
 		g.add(cloud.Rows, cloud.Weights)
 	}
 	laws, err := g.result()
 	if err != nil {
 		return nil, err
 	}
-	found := &limitLaws{Laws: laws, lasting: c.errors[i], last: classRatio*points > c.affordable(key.particles)}
+	found := &limitLaws{Laws: laws, lasting: m.Error(i), last: classRatio*points > m.MaxPoints}
 	for k, law := range laws.Marginals {
 		found.roughness = append(found.roughness, [2]float64{measure.W1(halfway[k], law), measure.W2(halfway[k], law)})
 	}

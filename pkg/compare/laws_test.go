@@ -66,7 +66,7 @@ func TestWassersteinDistancesAreWithinAShareOfTheFloor(t *testing.T) {
 }
 
 // The first particles are independent draws, so whatever the start they lie about a floor from its law.
-func TestEveryStartIsChartedAsItIsDrawn(t *testing.T) {
+func TestEveryStartIsMappedAsItIsDrawn(t *testing.T) {
 	for name, change := range map[string]func(m *model.Model){
 		"one other coordinate": func(m *model.Model) { m.Data.Dim = 2 },
 		"a sphere":             func(m *model.Model) { m.Init.W.Kind = model.Sphere },
@@ -79,14 +79,19 @@ func TestEveryStartIsChartedAsItIsDrawn(t *testing.T) {
 			m.Data = samples.Law{Kind: samples.TwoGaussians, Dim: 5, Informative: 2, Delta: 0.5}
 			m.Init.W.Kind = model.Sphere
 		},
-		"a cube": func(m *model.Model) { m.Data.Kind, m.Data.Dim = samples.Hypercube, 3 },
+		"a sphere with many signed coordinates": func(m *model.Model) {
+			m.Data.Kind, m.Data.Dim, m.Sphere = samples.Hypercube, 4, 1
+		},
+		"a direction off the axes": func(m *model.Model) { m.Data.Target = "(x1 + x2)^2" },
+		"w = 0":                    func(m *model.Model) { m.Init.W.Scale, m.Init.A = 0, model.Law{Kind: model.Normal, Scale: 1} },
+		"a cube":                   func(m *model.Model) { m.Data.Kind, m.Data.Dim = samples.Hypercube, 3 },
 	} {
 		m := newModel(16_000, 5, square, "x1^2")
 		change(m)
 		l := solve(t, m, 0)
 		seen := must(must(NewRuler(m, Options{})).Survey(t.Context(), networkOf(t, m, startOf(m)), l.View))
-		if must(l.chartFor(t.Context(), classOf(m.N))) == nil {
-			t.Errorf("%s has no chart", name)
+		if must(l.flowMap(t.Context(), classOf(m.N))) == nil {
+			t.Errorf("%s has no flow map", name)
 		}
 		d := must(l.Distances(t.Context(), seen, m.N, 0))
 		for k, got := range d.Marginals {

@@ -28,7 +28,7 @@ type Limit struct {
 	model   *model.Model
 	options Options
 	moments cache[int, *moment]
-	charts  cache[int, *chart]
+	maps    cache[int, *limit.FlowMap]
 	laws    cache[lawsKey, *limitLaws]
 	floors  cache[lawsKey, Distances]
 }

@@ -100,7 +100,10 @@ func (p *projector) project(rows []float64) []float64 {
 		}
 		copy(out, row[:model.ColumnW])
 		out[normColumn] = p.space.Norm(row)
-		rest, bearing := out[normColumn]*out[normColumn], random.IntN(policy.MostCloud)*len(p.onto.Coordinates)
+		rest, bearing := out[normColumn]*out[normColumn], 0
+		if p.space.Frame != nil {
+			bearing = random.IntN(policy.MostCloud) * len(p.onto.Coordinates)
+		}
 		for j, c := range p.onto.Coordinates {
 			w := p.space.Component(row, c)
 			if p.space.Frame != nil {

@@ -99,7 +99,10 @@ func (s *Start) addPolar() {
 	} else if head == 1 {
 		s.add(quad.Signs(), func(x float64, row []float64) { row[w] *= x })
 	}
-	if head == 3 {
+	for j := head - 1; j >= 3; j-- {
+		s.add(quad.Angle(1, j, true), func(x float64, row []float64) { turn(w+j)(math.Pi/2-x, row) })
+	}
+	if head >= 3 {
 		s.add(quad.Uniform(-1, 1), func(x float64, row []float64) { turn(w+2)(math.Asin(x), row) })
 	}
 	if head >= 2 {
