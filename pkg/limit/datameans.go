@@ -12,22 +12,23 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// addDataMeans takes the model's means over the data. Each is the average over two independent samples, or the exact
-// mean over a file or over all corners. Its error counts the gap between the two, and the error of the law.
+// addDataMeans computes the model's means over the data at every time. A mean is exact on a table or on a law with few
+// atoms. Otherwise it is the average over two independent samples, whose difference estimates the sampling error. The
+// error of the limit itself is added to that.
 func (s *Solution) addDataMeans(job *work.Job) error {
 	formulas, err := s.model.CompileDataMeans()
 	if err != nil || len(formulas) == 0 {
 		return err
 	}
-	probes, err := s.probes(job, formulas)
+	sets, err := s.dataSamples(job, formulas)
 	if err != nil {
 		return err
 	}
 	for i := range s.Points {
 		point := &s.Points[i]
 		var values [][]float64
-		for _, predictions := range s.predictProbes(job, i, probes) {
-			values = append(values, probes[len(values)].means(formulas, predictions))
+		for _, predictions := range s.predictOn(job, i, sets) {
+			values = append(values, sets[len(values)].means(formulas, predictions))
 		}
 		for j := range formulas {
 			first, last := values[0][j], values[len(values)-1][j]
@@ -41,29 +42,26 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 	return job.Err()
 }
 
-// probe is a table whose columns are the given coordinates of x. All others are 0.
-type probe struct {
+// dataSample is a table whose columns are the given coordinates of x. All other coordinates are 0.
+type dataSample struct {
 	*field.Table
 	dim     int
 	columns []int
 }
 
-// probes returns samples of as much of x as the formulas and the prediction read.
-func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []probe, err error) {
+// dataSamples returns one or two samples in reduced coordinates. They keep each coordinate of x that the formulas or
+// the prediction depend on. Of a block only the norm matters, so it is put on the block's first coordinate.
+func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets []dataSample, err error) {
 	law := s.model.Data
-	if law.IsTable() {
-		table := &field.Table{Dim: law.Dim, X: law.Table.X, Y: law.Table.Y}
-		return []probe{{table, law.Dim, field.Others(law.Dim, nil)}}, nil
-	}
-	head := slices.Clone(s.space.Coordinates)
+	kept := slices.Clone(s.space.Coordinates)
 	for _, f := range formulas {
 		for _, variable := range f.Uses() {
 			if variable >= model.VariableX {
-				head = append(head, variable-model.VariableX)
+				kept = append(kept, variable-model.VariableX)
 			}
 		}
 	}
-	space := field.SpaceOf(law.Dim, law.Symmetry().Keeping(head))
+	space := field.SpaceOf(law.Dim, law.Symmetry().Keeping(kept))
 	generator, err := field.NewGenerator(law, space)
 	if err != nil {
 		return nil, err
@@ -72,7 +70,7 @@ func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []
 	for size > policy.LeastProbes && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
 		size /= 2
 	}
-	if atoms := law.Distribution().Atoms(space.Head()); atoms <= float64(2*size) {
+	if atoms := law.Distribution().Atoms(space.Head()); law.IsTable() || atoms <= float64(2*size) {
 		size, draws = int(atoms), 1
 	}
 	for seed := range draws {
@@ -80,18 +78,18 @@ func (s *Solution) probes(job *work.Job, formulas []*formula.Formula) (probes []
 		if err != nil {
 			return nil, err
 		}
-		probes = append(probes, probe{table, law.Dim, space.Columns()})
+		sets = append(sets, dataSample{table, law.Dim, space.Columns()})
 	}
-	return probes, nil
+	return sets, nil
 }
 
-// predictProbes returns ŷ at the i-th time on each probe.
-func (s *Solution) predictProbes(job *work.Job, i int, probes []probe) (predictions [][]float64) {
+// predictOn returns ŷ at the i-th time on each sample.
+func (s *Solution) predictOn(job *work.Job, i int, sets []dataSample) (predictions [][]float64) {
 	if fitted := s.Fitted(i); fitted != nil {
 		return [][]float64{fitted}
 	}
 	predictor := s.stateAt(job, s.times[i]).predictor()
-	for _, p := range probes {
+	for _, p := range sets {
 		var own []float64
 		for points := range slices.Chunk(p.X, p.Dim*chunkRows(p.dim)) {
 			x := make([]float64, len(points)/p.Dim*p.dim)
@@ -106,8 +104,8 @@ func (s *Solution) predictProbes(job *work.Job, i int, probes []probe) (predicti
 }
 
 // means averages the formulas over the samples, and over the noise on their labels.
-func (p probe) means(formulas []*formula.Formula, predictions []float64) []float64 {
-	const noisePoints = 16 // hold any smooth formula, and one with a kink to about 10⁻³
+func (p dataSample) means(formulas []*formula.Formula, predictions []float64) []float64 {
+	const noisePoints = 16 // enough for a smooth formula; one with a kink is right to about 10⁻³
 	sums, variables := make([]float64, len(formulas)), make([]float64, model.VariableX+p.dim)
 	noise := quad.Rule{X: []float64{0}, W: []float64{1}}
 	if p.Noise != 0 {

@@ -129,7 +129,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	result, err := refine.Run(job, parameters, goal, func() (refine.Table, run, error) {
 		values, r, err := solveOnce()
 		// Two samples, of the data or of the start, can agree in their means by chance. So they are not kept.
-		deterministic := !p.summed() && r.Nodes.Kind != sampledNodes
+		deterministic := !p.data.summed() && r.Nodes.Kind != sampledNodes
 		if err == nil && deterministic && isFinite(entries(values, controlled(), len(p.stops)-1)) {
 			coarse = coarse.with(p, values, r)
 		}

@@ -39,7 +39,7 @@ func (p *problem) scattered() bool {
 	switch {
 	case p.rough() || p.unit.Kinked() && thinBand:
 		most = len(policy.Meshes)
-	case p.summed():
+	case p.data.summed():
 		most = policy.SumAxes
 	}
 	return p.start.Continuous() > most

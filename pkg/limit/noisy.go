@@ -19,10 +19,10 @@ func (p *problem) noisySolver(job *work.Job) (string, []*refine.Parameter, solve
 	columns := p.gridColumns()
 	if len(columns) > 0 && len(columns) <= len(policy.GridPoints) && (!p.symmetric() || !p.scattered()) {
 		knobs, solve := p.grid(job, columns)
-		return "grid", slices.Concat(knobs, p.data.knobs()), solve
+		return "grid", slices.Concat(knobs, p.data.parameters()), solve
 	}
 	knob, solve := p.langevin(job)
-	return "langevin", append([]*refine.Parameter{knob}, p.data.knobs()...), solve
+	return "langevin", append([]*refine.Parameter{knob}, p.data.parameters()...), solve
 }
 
 // gridColumns lists the coordinates that a grid needs. On a sphere, one angle stands for two columns of w.

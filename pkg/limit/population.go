@@ -37,22 +37,19 @@ func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 	}
 	s.space = field.Whole(m.Data.Dim)
 	labels, err := newLabels(m.Data)
-	return &Population{setting: s, n: max(n, 1), biased: !unbiased(m, m.Init.Rows), labels: labels}, err
+	return &Population{setting: s, n: max(n, 1), biased: !hasZeroBias(m, m.Init.Rows), labels: labels}, err
 }
 
-// newData sums a file whole.
-func (p *Population) newData(c crowd) (data, error) {
-	d, err := newData(&p.setting, p.labels, c)
-	if table, ok := d.(*sums); ok && err == nil && p.model.Data.IsTable() {
-		table.rows.Level = table.rows.MaxLevel
-	}
-	return d, err
+// newData sums over all rows of a table, and never over a sample of them.
+func (p *Population) newData(needs fieldNeeds) (data, error) {
+	needs.allRows = true
+	return newData(&p.setting, p.labels, needs)
 }
 
 // Risk returns the risk of the rows, and an estimate of its error. That is exact for a file, and with closed kernels.
 // Otherwise it is refined towards the tolerance for a fraction of a second.
 func (p *Population) Risk(ctx context.Context, rows []float64) (risk, estimate float64, err error) {
-	values, estimates, err := p.expect(ctx, rows, unbiased(p.model, rows),
+	values, estimates, err := p.expect(ctx, rows, hasZeroBias(p.model, rows),
 		func(job *work.Job, f field.Field, law field.Nodes) []float64 {
 			return []float64{f.Risk(job, law)}
 		})
@@ -66,7 +63,7 @@ func (p *Population) Risk(ctx context.Context, rows []float64) (risk, estimate f
 type expectation func(job *work.Job, f field.Field, law field.Nodes) []float64
 
 func (p *Population) expect(
-	ctx context.Context, rows []float64, unbiased bool, of expectation,
+	ctx context.Context, rows []float64, zeroBias bool, of expectation,
 ) (values, errs []float64, err error) {
 	if err := checkRows(p.model, rows); err != nil {
 		return nil, nil, err
@@ -74,7 +71,7 @@ func (p *Population) expect(
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	law := field.Equal(rows, p.model.Width()).Times(p.model.Alpha())
-	d, err := p.newData(crowd{given: max(len(law.Weights), 1), unbiased: unbiased, precise: true})
+	d, err := p.newData(fieldNeeds{given: max(len(law.Weights), 1), zeroBias: zeroBias, precise: true})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -83,7 +80,7 @@ func (p *Population) expect(
 	goal := refine.Goal{Tolerance: p.Tolerance, Budget: policy.ExpectationShare * p.budget()}
 	goal.Overdraft = math.Inf(1)
 	const name = "expectation"
-	result, err := refine.Run(job, d.knobs(), goal, func() (refine.Table, field.Spec, error) {
+	result, err := refine.Run(job, d.parameters(), goal, func() (refine.Table, field.Spec, error) {
 		specs, err := d.specs(job, len(law.Weights))
 		if err != nil {
 			return nil, nil, err
@@ -111,8 +108,8 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	noBias := !m.Train.B && !p.biased && unbiased(&m, rows)
-	d, err := p.newData(crowd{given: p.n, unbiased: noBias, precise: pilot.delicate()})
+	noBias := !m.Train.B && !p.biased && hasZeroBias(&m, rows)
+	d, err := p.newData(fieldNeeds{given: p.n, zeroBias: noBias, precise: pilot.delicate()})
 	if err != nil {
 		return err
 	}
@@ -120,12 +117,12 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	defer job.Close()
 	problem := pilot.with(d)
 	law := problem.scatter(pilot.model.N)
-	if slices.ContainsFunc(d.knobs(), func(k *refine.Parameter) bool { return k.Level < k.MaxLevel }) {
+	if slices.ContainsFunc(d.parameters(), func(k *refine.Parameter) bool { return k.Level < k.MaxLevel }) {
 		// A run of all particles may then cost about as much as a side task of the limit.
 		budget := policy.PilotShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
 		goal := newGoal(p.Tolerance, budget, math.Inf(1))
 		flow := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
-		result, err := refine.Run(job, d.knobs(), goal, flow)
+		result, err := refine.Run(job, d.parameters(), goal, flow)
 		if err != nil {
 			return explain(err)
 		}

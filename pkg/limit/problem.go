@@ -38,7 +38,7 @@ func newProblem(m *model.Model, times []float64, o Options) (*problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := newData(&s, labels, s.crowd())
+	d, err := newData(&s, labels, s.needs())
 	if err != nil {
 		return nil, err
 	}
@@ -55,18 +55,14 @@ func (s setting) with(d data) *problem {
 	return p
 }
 
-// summed reports whether expectations are sums over points.
-func (p *problem) summed() bool {
-	_, summed := p.data.(*sums)
-	return summed
-}
-
 // rough reports whether the drift jumps all over: a kinked unit makes it do so at every point of a sum.
-func (p *problem) rough() bool { return p.summed() && p.unit.Kinked() && !p.unit.Averages(p.space) }
+func (p *problem) rough() bool {
+	return p.data.summed() && p.unit.Kinked() && !p.unit.Averages(p.space)
+}
 
 // roundingError is the relative error that no refinement removes.
 func (p *problem) roundingError() float64 {
-	if !p.summed() || p.delicate() {
+	if !p.data.summed() || p.delicate() {
 		return policy.LeastError * max(p.model.Alpha(), 1)
 	}
 	if p.unit.Splined() || p.unit.Averages(p.space) {
@@ -98,10 +94,11 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 		return p.noisySolver(job)
 	}
 	name, time, nodes := "general", refine.UpTo(policy.TimeTurns), p.nodes()
-	if p.symmetric() && p.data.gaussian() && p.space.Head() <= transport.MaxPolarHead {
+	if p.symmetric() && p.data.exactlyReduced() && p.space.Head() <= transport.MaxPolarHead {
 		name = "reduced"
 	}
-	return name, slices.Concat(nodes.knobs, p.data.knobs(), []*refine.Parameter{time}), func() (refine.Table, run, error) {
+	parameters := slices.Concat(nodes.knobs, p.data.parameters(), []*refine.Parameter{time})
+	return name, parameters, func() (refine.Table, run, error) {
 		law, mesh := nodes.make()
 		most := max(policy.NodeNumbers, len(p.model.Init.Rows))
 		if nodes.kind == quadratureNodes && len(law.Rows) > most {

@@ -21,8 +21,8 @@ import (
 var ErrNotIsotropic = errors.New("the statics need two-Gaussian data with every coordinate informative, " +
 	"the square loss, constant a and b, and only a free w trained")
 
-// LeastRisk returns the infimum of the risk over all laws of w. The risk is convex in ρ and does not
-// change under rotations, so a law of ‖w‖ attains it, and that is a convex problem on a line.
+// LeastRisk returns the infimum of the risk over all laws ρ of w. The risk is convex in ρ and does not change under
+// rotations, so it is enough to search the rotation-invariant laws. That is a convex problem in the law of ‖w‖.
 func LeastRisk(ctx context.Context, m *model.Model, o Options) (float64, error) {
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
@@ -36,7 +36,7 @@ func isotropic(m *model.Model) bool {
 	return data && start && m.Train == model.Groups{W: true} && m.Sphere == 0
 }
 
-// bestLaw returns the least risk, and a law that has it in which a includes α.
+// bestLaw returns the least risk and a law that attains it. In that law, a is multiplied by α.
 func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, error) {
 	if m.Data.Validate() != nil || !isotropic(m) {
 		return 0, field.Nodes{}, ErrNotIsotropic
@@ -46,7 +46,7 @@ func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, er
 		return 0, field.Nodes{}, err
 	}
 	labels, _ := newLabels(m.Data) // two Gaussians have no target that could fail
-	orders := newSeries(&s, labels, crowd{}).order
+	orders := newSeries(&s, labels, fieldNeeds{}).order
 	goal := refine.Goal{Tolerance: s.Tolerance, Budget: s.sideBudget(), Overdraft: math.Inf(1)}
 	result, err := refine.Run(job, []*refine.Parameter{orders}, goal, func() (refine.Table, field.Nodes, error) {
 		f := field.NewHermite(labels.reduced, s.unit, labels.classes, orders.Value())
@@ -60,14 +60,15 @@ func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, er
 	return result.Values[riskName][0], result.Detail, nil
 }
 
-// bestNorms minimises the risk over laws on a grid of norms, and again on finer grids around those
-// that got mass. A law's residual is the mixture of its points' residuals.
+// bestNorms minimises the risk over the laws on a grid of norms, and then refines the grid around the norms that got
+// mass. The residual is linear in the law and the risk is its squared length, so the best law corresponds to the point
+// nearest to 0 in the convex hull of the residuals of single norms.
 func bestNorms(job *work.Job, f *field.Hermite, a, b float64) (risk float64, law field.Nodes) {
 	const (
 		least, most = 1e-4, 1e7
 		coarse      = 256
 		rounds      = 4
-		finer       = 4 // points to a cell of the grid before
+		finer       = 4 // how many parts each round divides a cell into
 	)
 	norms := append(floats.LogSpan(make([]float64, coarse), least, most), 0)
 	var residuals [][]float64
@@ -114,7 +115,7 @@ func LeastRiskOf(ctx context.Context, m *model.Model, n int, o Options) (float64
 			f.Drift(job, f.Residual(job, field.Equal(rows, width)), rows, gradient)
 			floats.Scale(-2/float64(n), gradient)
 			for row := range slices.Chunk(gradient, width) {
-				clear(row[:model.ColumnW])
+				clear(row[:m.Layout().W.From]) // only w is trained
 			}
 		},
 		Status: func() (optimize.Status, error) { return optimize.NotTerminated, job.Err() },
@@ -129,17 +130,19 @@ func LeastRiskOf(ctx context.Context, m *model.Model, n int, o Options) (float64
 // drawFrom returns n particles with norms at the quantiles of a law of a, b and ‖w‖, in random directions.
 func drawFrom(law field.Nodes, n, dim int) (rows []float64) {
 	// Far out a bounded unit is flat in ‖w‖, and a descent would not come back.
-	const mostNorm, width = 30, model.ColumnW + 1
+	const mostNorm = 30
+	reduced := model.NewLayout(1, 1)
 	random := rand.New(rand.NewPCG(5, 6))
 	cumulative := floats.CumSum(make([]float64, len(law.Weights)), law.Weights)
 	for i := range n {
 		atom, _ := slices.BinarySearch(cumulative, (float64(i)+0.5)/float64(n))
-		row, w := law.Rows[width*atom:], make([]float64, dim)
+		a, b, norm := reduced.Split(reduced.Row(law.Rows, atom))
+		w := make([]float64, dim)
 		for j := range w {
 			w[j] = random.NormFloat64()
 		}
-		floats.Scale(min(row[model.ColumnW], mostNorm)/floats.Norm(w, 2), w)
-		rows = append(append(rows, row[:model.ColumnW]...), w...)
+		floats.Scale(min(norm[0], mostNorm)/floats.Norm(w, 2), w)
+		rows = append(rows, slices.Concat(a, b, w)...)
 	}
 	return rows
 }

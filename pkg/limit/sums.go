@@ -9,40 +9,57 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// sums takes expectations over a table: the rows of a file, or points that stand for generated data.
+// sums takes expectations as sums over points: the rows of a table, or a quadrature rule for the law.
 type sums struct {
 	*setting
-	crowd
+	fieldNeeds
 	generator *field.Generator
 
-	// Each knob is nil where it does not apply.
-	rows          *refine.Parameter // all there are, or else a sample that doubles
-	panels, norms *refine.Parameter // or in its stead, Gauss rules
-	cosines       *refine.Parameter
-	widening      *refine.Parameter // measures what a hypercube's symmetry lacks: its first level is further off
+	// The discretisation parameters. Each is nil where it does not apply.
+	rows          *refine.Parameter // the size of a sample, which doubles until it has all atoms of a finite law
+	panels, norms *refine.Parameter // instead of a sample, the sizes of Gauss rules
+	cosines       *refine.Parameter // the size of the rule for the angle between x and w within a block
+	// widening measures the error of an approximate symmetry. Its first level adds coordinates to the block and its
+	// second is the true law, so the change between them enters the error estimate.
+	widening *refine.Parameter
 }
 
-func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
-	law := s.model.Data
-	e = &sums{setting: s, crowd: c}
-	space, symmetry := field.Whole(law.Dim), law.Symmetry()
+// chooseSpace returns the coordinates in which to sum, and whether they rest on an approximate symmetry.
+func chooseSpace(law samples.Law, l *labels, needs fieldNeeds) (space field.Space, approximate bool) {
+	symmetry := law.Symmetry()
 	switch {
-	case c.given > 0: // their law has no symmetry, whatever that of the data
+	case needs.given > 0:
+		return field.Whole(law.Dim), false
 	case l != nil:
-		space = l.reduced
-	case symmetry.Blocks == nil:
-	case !symmetry.Approximate:
-		space = field.SpaceOf(law.Dim, symmetry)
-	case law.Distribution().Atoms(law.Dim) > policy.FewRows && law.Dim-len(symmetry.Read) >= policy.LeastCubeRest:
-		space, e.widening = field.SpaceOf(law.Dim, symmetry), refine.UpTo(1)
+		return l.reduced, false
+	}
+	// An approximate symmetry is used only if its error is below that of sampling the atoms.
+	fewAtoms := law.Distribution().Atoms(law.Dim) <= policy.FewRows
+	tooCoarse := fewAtoms || law.Dim-len(symmetry.Read) < policy.LeastCubeRest
+	if symmetry.Blocks == nil || symmetry.Approximate && tooCoarse {
+		return field.Whole(law.Dim), false
+	}
+	return field.SpaceOf(law.Dim, symmetry), symmetry.Approximate
+}
+
+func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
+	law := s.model.Data
+	e = &sums{setting: s, fieldNeeds: needs}
+	space, approximate := chooseSpace(law, l, needs)
+	if approximate {
+		e.widening = refine.UpTo(1)
 	}
 	e.generator, err = field.NewGenerator(law, space)
 	atoms, most := law.Distribution().Atoms(space.Head()), policy.TableNumbers/space.Width()
 	switch {
 	case law.IsTable(): // its rows are in memory already
 		e.rows = sampleSizes(law.Dim, atoms, int(atoms))
+		if needs.allRows {
+			e.rows.Level = e.rows.MaxLevel
+		}
 	case !law.IsGaussian() || space.Head() > policy.RuleDirections:
 		e.rows = sampleSizes(space.Head(), atoms, most)
 	default:
@@ -62,26 +79,28 @@ func newSums(s *setting, l *labels, c crowd) (e *sums, err error) {
 	return e, err
 }
 
-// sampleSizes returns the knob for a sample from so many rows.
-func sampleSizes(features int, all float64, most int) *refine.Parameter {
-	ladder := policy.Rows
-	ladder.Most = min(ladder.Most, most)
-	for ladder.First < min(policy.FewRows/2, policy.RowsPerFeature*features) {
-		ladder.First *= 2
+// sampleSizes returns the parameter for the size of a sample from a law with so many atoms. The first sample has
+// several rows for each feature, since the network would only interpolate fewer.
+func sampleSizes(features int, atoms float64, most int) *refine.Parameter {
+	levels := policy.Rows
+	levels.Most = min(levels.Most, most)
+	for levels.First < min(policy.FewRows/2, policy.RowsPerFeature*features) {
+		levels.First *= 2
 	}
-	return refine.Sample(ladder, policy.FewRows, all)
+	return refine.Sample(levels, policy.FewRows, atoms)
 }
 
 func (e *sums) space() field.Space { return e.generator.Space }
 
-func (e *sums) knobs() []*refine.Parameter {
+func (e *sums) parameters() []*refine.Parameter {
 	all := []*refine.Parameter{e.rows, e.panels, e.norms, e.cosines, e.widening}
 	return slices.DeleteFunc(all, func(k *refine.Parameter) bool { return k == nil })
 }
 
+func (e *sums) summed() bool  { return true }
 func (e *sums) sampled() bool { return e.rows != nil && !e.rows.IsExact() }
 
-func (e *sums) gaussian() bool {
+func (e *sums) exactlyReduced() bool {
 	return e.given == 0 && e.widening == nil && (e.model.Data.IsGaussian() || e.space().Blocks != nil)
 }
 
@@ -100,17 +119,18 @@ func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
 	return specs, nil
 }
 
-// judgeSize is that of the sample on which the risk is taken. That is wanted far less often than the drift.
-func (e *sums) judgeSize(sizes field.Sizes) int {
+// validationSize is the size of the sample on which the risk is taken. It can be several levels larger than the sample
+// for the drift, because the risk is needed only at the observed times.
+func (e *sums) validationSize(sizes field.Sizes) int {
 	numbers := e.space().Width() * int(math.Pow(float64(max(sizes.Cosines, 1)), float64(len(e.space().Blocks))))
-	turns := policy.JudgeAhead
-	for turns > 0 && (e.rows.Ahead(turns)*numbers > policy.TableNumbers || len(e.times)<<turns > policy.JudgePasses) {
-		turns--
+	ahead := policy.JudgeAhead
+	for ahead > 0 && (e.rows.Ahead(ahead)*numbers > policy.TableNumbers || len(e.times)<<ahead > policy.JudgePasses) {
+		ahead--
 	}
-	return e.rows.Ahead(turns)
+	return e.rows.Ahead(ahead)
 }
 
-// table returns the table at the knobs' levels: draw 0 is for the drift, and 1 is an independent one for the risk.
+// table returns the points at the current levels. Draw 0 is for the drift, and draw 1 is the validation sample.
 func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 	value := func(k *refine.Parameter) int {
 		if k == nil {
@@ -123,7 +143,7 @@ func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 	}
 	sizes.Seed = uint64(sizes.Samples) + 1 + 2*draw
 	if draw > 0 {
-		sizes.Samples = e.judgeSize(sizes)
+		sizes.Samples = e.validationSize(sizes)
 	}
 	if e.widening != nil && e.widening.Level == 0 {
 		sizes.Widening = policy.CubeDoubt

@@ -38,8 +38,8 @@ func Drift(ctx context.Context, m *model.Model, theta, rows []float64) ([]float6
 	return driftAt(ctx, m, theta, rows, false)
 }
 
-// driftAt may leave out the drift in b if it is unbiased.
-func driftAt(ctx context.Context, m *model.Model, theta, rows []float64, unbiased bool) ([]float64, error) {
+// driftAt may leave out the drift in b if every b is 0.
+func driftAt(ctx context.Context, m *model.Model, theta, rows []float64, zeroBias bool) ([]float64, error) {
 	if len(theta) != m.Width() {
 		return nil, fmt.Errorf("a particle has %d numbers, not %d", m.Width(), len(theta))
 	}
@@ -47,7 +47,7 @@ func driftAt(ctx context.Context, m *model.Model, theta, rows []float64, unbiase
 	if err != nil {
 		return nil, err
 	}
-	drift, _, err := p.expect(ctx, rows, unbiased, func(job *work.Job, f field.Field, law field.Nodes) []float64 {
+	drift, _, err := p.expect(ctx, rows, zeroBias, func(job *work.Job, f field.Field, law field.Nodes) []float64 {
 		drift := make([]float64, len(theta))
 		f.Drift(job, f.Residual(job, law), theta, drift)
 		floats.Scale(1/m.Alpha(), drift)
@@ -58,7 +58,7 @@ func driftAt(ctx context.Context, m *model.Model, theta, rows []float64, unbiase
 
 // Potential is Ψ(θ;ρ) = −E[r·σ*(x;θ)]/α. For the square loss that is V(θ) + ∫U(θ,θ′) dρ(θ′).
 func Potential(ctx context.Context, m *model.Model, theta, rows []float64) (float64, error) {
-	drift, err := driftAt(ctx, m, theta, rows, unbiased(m, theta) && unbiased(m, rows))
+	drift, err := driftAt(ctx, m, theta, rows, hasZeroBias(m, theta) && hasZeroBias(m, rows))
 	if err != nil {
 		return 0, err
 	}

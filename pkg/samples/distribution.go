@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/kernel"
+	"github.com/meanfield/meanfield/internal/sobol"
 )
 
 // Distribution is the mathematics of one kind of law. Each kind implements it in a file of its own. A kind embeds
@@ -106,20 +107,24 @@ func (general) Components() []Component  { return nil }
 func (general) QuadratureSize(n int) int { return n }
 func (general) Independent() bool        { return false }
 
-// Quadrature draws independent samples.
+// Quadrature gives the sampler quasi-random normal numbers. They are spread more evenly than random ones, so the mean
+// of a smooth function converges faster.
 func (g general) Quadrature(s Symmetry, n int, seed uint64) *Table {
-	const batchSize = 64 // so that few samples are held with all their coordinates
-	noiseless := g.law
+	const batchSize = 64 // so that few points are held with all their coordinates
+	noiseless, dim := g.law, g.law.Dim
 	noiseless.Noise = 0
-	// The seed is inverted because users choose small ones, and no network should be tested on these very samples.
-	stream, points := newStream(noiseless, ^seed, HeldOut), &Table{}
-	var b Batch
+	draw := noiseless.Distribution().sampler(kernel.Source{Seed: seed})
+	points, normals := &Table{}, make([]float32, dim+1)
+	var scratch Batch
 	for first := 0; first < n; first += batchSize {
-		stream.Fill(&b, int64(first), min(batchSize, n-first))
-		for row := range slices.Chunk(b.X, g.law.Dim+1) {
-			points.X = s.appendReduced(points.X, row[1:])
+		for uniforms := range slices.Chunk(sobol.Points(first, min(batchSize, n-first), dim+1, seed), dim+1) {
+			for j, p := range uniforms {
+				normals[j] = float32(math.Sqrt2 * math.Erfinv(2*p-1))
+			}
+			// The first coordinates of Sobol points are the most even, so x gets those.
+			points.Y = append(points.Y, draw(&scratch, int64(len(points.Y)), normals[dim], normals[:dim]))
+			points.X = s.appendReduced(points.X, normals[:dim])
 		}
-		points.Y = append(points.Y, b.Y...)
 	}
 	return points
 }

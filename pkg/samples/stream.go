@@ -34,12 +34,9 @@ func NewStream(law Law, seed uint64, purpose Purpose) (*Stream, error) {
 	if err := law.Validate(); err != nil {
 		return nil, err
 	}
-	return newStream(law, seed, purpose), nil
-}
-
-func newStream(law Law, seed uint64, purpose Purpose) *Stream {
 	source := kernel.Source{Seed: seed, Purpose: kernel.Purpose(purpose)}
-	return &Stream{dim: law.Dim, source: source, normals: !law.IsTable(), draw: law.Distribution().sampler(source)}
+	draw := law.Distribution().sampler(source)
+	return &Stream{dim: law.Dim, source: source, normals: !law.IsTable(), draw: draw}, nil
 }
 
 // Batch holds consecutive samples. Its zero value is ready, and its memory is reused.

@@ -13,7 +13,7 @@ import (
 )
 
 // Generator makes tables of points over which to sum. For a Gaussian law it builds them itself, and any other law
-// supplies its own. It serves one goroutine.
+// supplies its own. It is not safe for concurrent use.
 type Generator struct {
 	Law   samples.Law
 	Space Space // the labels read only its signed coordinates
@@ -33,12 +33,12 @@ func NewGenerator(law samples.Law, space Space) (g *Generator, err error) {
 // Sizes says how fine a table is.
 type Sizes struct {
 	// Samples, if set, is the size of a quasi-random sample. Otherwise the table is a product of Gauss rules, with
-	// PanelPoints on each panel of each direction of the head and NormPoints for the norm on each block.
+	// PanelPoints on each panel of each signed coordinate and NormPoints for the norm on each block.
 	Samples, PanelPoints, NormPoints int
 	Seed                             uint64
 	// Cosines is the size of the rule for the cosine between x and w in each block.
 	Cosines int
-	// Widening adds so many coordinates to the block of a hypercube.
+	// Widening adds so many coordinates to the block, which shows how much an approximate symmetry matters.
 	Widening int
 }
 
@@ -96,7 +96,8 @@ func (g *Generator) fillFromTarget(table *Table, points Nodes) {
 	}
 }
 
-// Table returns the Samples, each spread over its cosines with w.
+// Table returns the Samples, ready for sums. Within a block a particle has no direction of its own, so each sample is
+// repeated for every node of a rule for the cosine between x and w, unless the unit has that average in closed form.
 func (g *Generator) Table(job *work.Job, unit *Unit, sizes Sizes) (*Table, error) {
 	table, err := g.Samples(job, sizes)
 	blocks := len(g.Space.Blocks)
@@ -110,13 +111,13 @@ func (g *Generator) Table(job *work.Job, unit *Unit, sizes Sizes) (*Table, error
 	if float64(len(table.X))*math.Pow(float64(sizes.Cosines), float64(blocks)) > policy.TableNumbers {
 		return nil, work.ErrSpent
 	}
-	rules, places := newCosines(g.Space, unit), table.X
+	rules, points := newCosines(g.Space, unit), table.X
 	rules.dims[0] += sizes.Widening
 	table.X = nil
 	for sample := range table.Y {
 		rule := rules.rule(sizes.Cosines, sample+sizes.Cosines+int(sizes.Seed))
 		for cosines := range slices.Chunk(rule.Rows, blocks) {
-			table.X = append(table.X, places[sample*table.Dim:][:table.Dim]...)
+			table.X = append(table.X, points[sample*table.Dim:][:table.Dim]...)
 			floats.Mul(table.X[len(table.X)-blocks:], cosines)
 		}
 		table.Shares = append(table.Shares, rule.Weights...)
@@ -134,12 +135,12 @@ func (g *Generator) normalPoints(sizes Sizes) Nodes {
 		s.Normalise(points)
 		return Equal(withMirrorImages(points.RawMatrix().Data, dim, s.Head()), dim)
 	}
-	places := g.headRule(sizes.PanelPoints)
+	points := g.signedRule(sizes.PanelPoints)
 	for block := range s.Blocks {
 		chi := quad.Chi(s.BlockDim(block))
-		places = places.with(chi.Gauss(chi.Lo, chi.Hi, sizes.NormPoints))
+		points = points.with(chi.Gauss(chi.Lo, chi.Hi, sizes.NormPoints))
 	}
-	return places
+	return points
 }
 
 // withMirrorImages appends each row again, with its first columns negated. Odd functions of them then have mean 0.
@@ -154,30 +155,31 @@ func withMirrorImages(rows []float64, width, columns int) []float64 {
 // panelEdges cut a normal law into panels on which a unit bends little. The outer ones hold 2% each.
 var panelEdges = []float64{-2, -1, 0, 1, 2}
 
-// headRule is a product of Gauss rules on panels, which also end where the labels have a kink or a jump.
-func (g *Generator) headRule(points int) Nodes {
-	axis, head := quad.Normal(), g.Space.Head()
+// signedRule is a product of composite Gauss rules for the signed coordinates. The panels also end wherever the labels
+// have a kink or a jump, since a Gauss rule converges quickly only on a smooth function.
+func (g *Generator) signedRule(size int) Nodes {
+	axis, signed := quad.Normal(), g.Space.Head()
 	rules := map[[2]float64]quad.Rule{}
-	places, z := certain, make([]float64, head)
-	for j := range head {
+	points, z := certain, make([]float64, signed)
+	for j := range signed {
 		var next Nodes
-		for i, weight := range places.Weights {
-			earlier := Nodes{Rows: places.Rows[i*j:][:j], Weights: []float64{weight}}
+		for i, weight := range points.Weights {
+			earlier := Nodes{Rows: points.Rows[i*j:][:j], Weights: []float64{weight}}
 			copy(z, earlier.Rows)
 			for _, panel := range g.panels(axis, z, j) {
 				if rules[panel].X == nil {
-					rules[panel] = axis.Gauss(panel[0], panel[1], points)
+					rules[panel] = axis.Gauss(panel[0], panel[1], size)
 				}
 				part := earlier.with(rules[panel])
 				next.Rows, next.Weights = append(next.Rows, part.Rows...), append(next.Weights, part.Weights...)
 			}
 		}
-		places = next
+		points = next
 	}
-	return places
+	return points
 }
 
-// panels cuts direction j, for z[:j] as it stands.
+// panels divides coordinate j into panels, for the given values z[:j] of the earlier coordinates.
 func (g *Generator) panels(axis *quad.Axis, z []float64, j int) (panels [][2]float64) {
 	const searches, narrowest = 61, 1e-6 // an odd number, so that no search ends at 0, where kinks gather
 	edges := append([]float64{axis.Lo, axis.Hi}, panelEdges...)

@@ -16,10 +16,11 @@ import (
 // ErrTarget says that the labels have no finite mean square, and so no risk.
 var ErrTarget = errors.New("the target is not finite for all x, or has no finite mean square")
 
-// Target is the label of generated data, as a function of the head of a Space. It serves one goroutine.
+// Target is a law's target formula, as a function of the signed coordinates of a Space.
+// It is not safe for concurrent use.
 type Target struct {
 	Space Space
-	// Teachers returns those whose sum the target is, or nil if there are none.
+	// Teachers returns units whose sum is the target, or nil if it is not such a sum.
 	Teachers func() []Teacher
 
 	formula *formula.Formula
@@ -35,14 +36,14 @@ const (
 	maxHead = 6
 	// maxFrame is the most directions that are looked for. Beyond it they would save little.
 	maxFrame = 32
-	// unchanged is the relative change of a formula that counts as none. Differences give directions to about that.
+	// unchanged is the relative change of a formula that counts as none. Finite differences are about that accurate.
 	unchanged = 1e-7
 )
 
-// probeScales are the deviations of the points at which a target is looked at, so that both near and far count.
-var probeScales = []float64{0.3, 1, 3}
+// trialScales are the deviations of the random points at which a target is examined, both near 0 and far from it.
+var trialScales = []float64{0.3, 1, 3}
 
-// NewTarget reads a law's target, which must read no more than the head of the space.
+// NewTarget compiles a law's target, which must depend only on the signed coordinates of the space.
 func NewTarget(law samples.Law, space Space) (*Target, error) {
 	f, err := formula.ParseTarget(law.Target, law.Dim)
 	if err != nil {
@@ -55,7 +56,8 @@ func NewTarget(law samples.Law, space Space) (*Target, error) {
 	return t, nil
 }
 
-// Directions returns the space whose head is the fewest directions that the target of a Gaussian law reads.
+// Directions returns the space whose signed coordinates are the fewest directions on which the target of a Gaussian law
+// depends.
 func Directions(law samples.Law) (Space, error) {
 	t, err := NewTarget(law, Space{})
 	if err != nil {
@@ -65,7 +67,7 @@ func Directions(law samples.Law) (Space, error) {
 	return Around(law.Dim, t.Space.Coordinates, t.findFrame()), nil
 }
 
-// at evaluates a function of x at the point whose head is z.
+// at evaluates a function of x at the point whose signed coordinates are z.
 func (t *Target) at(f func([]float64) float64, z []float64) float64 {
 	for i, c := range t.Space.Coordinates {
 		if t.Space.Frame == nil {
@@ -92,14 +94,15 @@ func differ(before, after float64) bool {
 	return !(math.Abs(after-before) <= unchanged*(1+math.Abs(before)))
 }
 
-// findFrame returns a basis of the span of the target's gradients, if that is smaller than its
-// coordinates: relu(x1 + x2) reads one direction. Otherwise it returns nil.
+// findFrame returns an orthonormal basis of the span of the target's gradients, or nil if that span has as many
+// dimensions as the target has variables. For example, relu(x1 + x2) has two variables but depends on one direction.
+// Wherever projecting a random point onto the basis so far changes the target, the gradient there joins the basis.
 func (t *Target) findFrame() (frame [][]float64) {
 	const trials, leastGradient = 256, 5e-3
 	random, uses := rand.New(rand.NewPCG(1, 2)), len(t.Space.Coordinates)
 	for trial := range trials {
 		// Every other point is short enough that a sum of all coordinates does not saturate a unit.
-		point := randomPoint(random, uses, probeScales[trial%len(probeScales)]/math.Sqrt(1+float64(trial%2*uses)))
+		point := randomPoint(random, uses, trialScales[trial%len(trialScales)]/math.Sqrt(1+float64(trial%2*uses)))
 		within := make([]float64, uses)
 		for _, direction := range frame {
 			floats.AddScaled(within, floats.Dot(direction, point), direction)
@@ -139,18 +142,20 @@ func (t *Target) gradient(point []float64) []float64 {
 	return gradient
 }
 
+// sortKinks files each kink of the formula under the last signed coordinate that it depends on. A product rule can
+// locate it along that coordinate, because all earlier ones are then fixed.
 func (t *Target) sortKinks() {
 	const trials, scale = 16, 2
-	head, random := t.Space.Head(), rand.New(rand.NewPCG(1, 2))
-	if head > maxHead {
+	signed, random := t.Space.Head(), rand.New(rand.NewPCG(1, 2))
+	if signed > maxHead {
 		return
 	}
-	t.kinks = make([][]func([]float64) float64, head)
+	t.kinks = make([][]func([]float64) float64, signed)
 	for _, kink := range t.formula.Kinks() {
 		last := -1
 		for range trials {
-			z := randomPoint(random, head, scale)
-			for j := last + 1; j < head; j++ {
+			z := randomPoint(random, signed, scale)
+			for j := last + 1; j < signed; j++ {
 				before := t.at(kink, z)
 				z[j] = scale * random.NormFloat64()
 				if differ(before, t.at(kink, z)) {

@@ -113,7 +113,7 @@ func fitExactly(target *formula.Formula, candidates []Teacher) []float64 {
 	random, x := rand.New(rand.NewPCG(1, 2)), make([]float64, len(candidates[0].W))
 	for i := range n {
 		for _, c := range target.Uses() {
-			x[c] = probeScales[i%len(probeScales)] * random.NormFloat64()
+			x[c] = trialScales[i%len(trialScales)] * random.NormFloat64()
 		}
 		labels.SetVec(i, target.At(x))
 		for j, candidate := range candidates {
