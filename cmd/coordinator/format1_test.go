@@ -50,7 +50,7 @@ func TestFormat1FoldersAreReported(t *testing.T) {
 			t.Errorf("the report of %s has no figure", name)
 		}
 	}
-	stamp := w.read("finished/meanfield.json")
+	manifest := w.read("finished/meanfield.json")
 	for _, line := range []string{
 		"run @finished.toml --out @finished", "run @finished/experiment.toml --out @finished",
 		"run @sweep.toml --out @sweep", "limit @finished.toml --out @limit",
@@ -59,12 +59,12 @@ func TestFormat1FoldersAreReported(t *testing.T) {
 			t.Errorf("%s printed %s", line, printed)
 		}
 	}
-	if !bytes.Equal(stamp, w.read("finished/meanfield.json")) {
+	if !bytes.Equal(manifest, w.read("finished/meanfield.json")) {
 		t.Error("a finished folder was changed")
 	}
-	stamp = w.read("descend/verdict.json")
+	manifest = w.read("descend/verdict.json")
 	w.do("descend batch --out @descend")
-	if !bytes.Equal(stamp, w.read("descend/verdict.json")) {
+	if !bytes.Equal(manifest, w.read("descend/verdict.json")) {
 		t.Error("a finished study of descent was changed")
 	}
 }
@@ -127,7 +127,8 @@ func TestFormat1SweepsOfIdleSeedsGoOn(t *testing.T) {
 	w := newWorkspace(t)
 	earlier := w.rows("cyclic/sweep.csv")
 	const more = ".toml --set sweep.seed=[1,2,3]"
-	for _, rest := range []string{".toml", "/experiment.toml --set observe.limit=false", more, more + " --set sgd.time=0.03"} {
+	const stored = "/experiment.toml --set observe.limit=false" // which allows the keys that then have no effect
+	for _, rest := range []string{".toml", stored, more, more + " --set sgd.time=0.03"} {
 		w.do("run --out @cyclic @cyclic" + rest)
 		w.keeps("cyclic/sweep.csv", earlier)
 	}

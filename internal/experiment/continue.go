@@ -108,8 +108,8 @@ func (m *matching) leftOver(plan store.Plan) ([]string, error) {
 		case takenAway:
 			const reason = "has finished the run with %s, and swept values with results cannot be taken away"
 			return nil, store.Refuse(m.Dir, reason, store.Describe(m.Axes, m.ValuesAt(i)))
-		case m.misfits[key] != "":
-			return nil, store.Refuse(m.Dir, "holds a different experiment: %s", m.misfits[key])
+		case m.conflicts[key] != "":
+			return nil, store.Refuse(m.Dir, "holds a different experiment: %s", m.conflicts[key])
 		default:
 			return nil, store.Refuse(m.Dir, differs)
 		}

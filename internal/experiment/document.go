@@ -157,7 +157,7 @@ func (d *document) put(key string, e entry) error {
 }
 
 // clash reports whether a value for one key leaves no room for the other.
-func clash(a, b string) bool { return within(a, b) || within(b, a) || rivals[a] == b }
+func clash(a, b string) bool { return within(a, b) || within(b, a) || alternatives[a] == b }
 
 func (s settings) put(key string, e entry) error {
 	if e.override {

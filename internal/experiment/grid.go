@@ -39,7 +39,7 @@ func (e *Experiment) expand(in *inputs) error {
 // CheckSweptSeed refuses to train seeds that decide nothing: their runs would be the same, and every interval far too
 // narrow. A sweep that the folder dir holds already may go on, since the first release allowed it.
 func (e *Experiment) CheckSweptSeed(dir string) error {
-	key, reason := e.idleSeed()
+	key, reason := e.unusedSeed()
 	if key == "" {
 		return nil
 	}
@@ -51,8 +51,8 @@ func (e *Experiment) CheckSweptSeed(dir string) error {
 	return e.document.axes[e.document.axisOf(key)].errorf("has no effect, since %s", reason)
 }
 
-// idleSeed finds a swept seed that decides nothing, if there is one.
-func (e *Experiment) idleSeed() (key, reason string) {
+// unusedSeed finds a swept seed that decides nothing, if there is one.
+func (e *Experiment) unusedSeed() (key, reason string) {
 	d := e.document
 	pinned := func(key string) bool { return d.settings[key].value != nil && d.settings[key].value != "seed" }
 	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }

@@ -87,8 +87,8 @@ var defaults = map[string]any{
 	"limit.effort":         1,
 }
 
-// rivals pairs the keys that say the same thing in two ways. Overriding one removes the other.
-var rivals = map[string]string{
+// alternatives pairs the keys that say the same thing in two ways. Overriding one removes the other.
+var alternatives = map[string]string{
 	"sgd.time": "sgd.steps", "sgd.steps": "sgd.time",
 	"data.test": "data.holdout", "data.holdout": "data.test",
 	"observe.times": "observe.spacing", "observe.spacing": "observe.times",

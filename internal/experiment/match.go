@@ -12,9 +12,9 @@ import (
 // are equal. All that is left to decide is whether it can be observed as it now asks to be, up to its present end.
 type matching struct {
 	*store.Stored
-	points  map[lookup][]int  // the stored points, each under its own end and under anyEnd
-	taken   map[int]bool      // the stored points that a run goes on from
-	misfits map[string]string // why a run with equal settings could not take a stored key
+	points    map[lookup][]int  // the stored points, each under its own end and under anyEnd
+	taken     map[int]bool      // the stored points that a run goes on from
+	conflicts map[string]string // why a run with equal settings could not take a stored key
 	// endsSwept says that both plans sweep the end. Another end is then another run, and no continuation.
 	endsSwept bool
 }
@@ -29,7 +29,7 @@ const anyEnd = -1
 
 func newMatching(stored *store.Stored, plan store.Plan) *matching {
 	m := &matching{
-		Stored: stored, points: map[lookup][]int{}, taken: map[int]bool{}, misfits: map[string]string{},
+		Stored: stored, points: map[lookup][]int{}, taken: map[int]bool{}, conflicts: map[string]string{},
 		endsSwept: sweepsEnd(stored.Plan) && sweepsEnd(plan),
 	}
 	seen := map[[2]string]bool{}
@@ -53,13 +53,13 @@ func sweepsEnd(plan store.Plan) bool {
 // moved choose first.
 func (m *matching) matchAll(runs []*Run) (inherited map[*Run]bool) {
 	inherited = map[*Run]bool{}
-	first, twins := map[string]*Run{}, map[*Run]*Run{} // a swept key that has no effect makes twins
+	first, duplicates := map[string]*Run{}, map[*Run]*Run{} // a swept key that has no effect makes equal runs
 	var distinct []*Run
 	for _, run := range runs {
 		if first[run.Key] == nil {
 			first[run.Key], distinct = run, append(distinct, run)
 		} else {
-			twins[run] = first[run.Key]
+			duplicates[run] = first[run.Key]
 		}
 	}
 	for _, run := range distinct {
@@ -75,9 +75,9 @@ func (m *matching) matchAll(runs []*Run) (inherited map[*Run]bool) {
 			run.Key = "r" + canonical.Digest(run.Key)
 		}
 	}
-	for run, twin := range twins {
-		run.adopt(twin.Setup)
-		run.Key, inherited[run] = twin.Key, inherited[twin]
+	for run, original := range duplicates {
+		run.adopt(original.Setup)
+		run.Key, inherited[run] = original.Key, inherited[original]
 	}
 	return inherited
 }
@@ -88,9 +88,9 @@ func (m *matching) match(run *Run, end float64) bool {
 		if m.taken[i] {
 			continue
 		}
-		setup, misfit := m.fit(run, i)
-		if misfit != "" {
-			m.misfits[m.Keys[i]] = misfit
+		setup, conflict := m.fit(run, i)
+		if conflict != "" {
+			m.conflicts[m.Keys[i]] = conflict
 			continue
 		}
 		m.taken[i], run.Key = true, m.Keys[i]
@@ -101,7 +101,7 @@ func (m *matching) match(run *Run, end float64) bool {
 }
 
 // fit returns the setup with which a run goes on as stored point i, or else why it cannot.
-func (m *matching) fit(run *Run, i int) (setup store.Setup, misfit string) {
+func (m *matching) fit(run *Run, i int) (setup store.Setup, conflict string) {
 	own, old := run.Setup, m.Setups[i]
 	// A count agrees if it is the same, or was never chosen by the user.
 	moved := own.End() != old.End()
@@ -128,7 +128,7 @@ func (m *matching) fit(run *Run, i int) (setup store.Setup, misfit string) {
 }
 
 // moveEnd keeps the times that stored point i has passed, and takes the later ones from the run.
-func (m *matching) moveEnd(run *Run, i int) (setup store.Setup, misfit string) {
+func (m *matching) moveEnd(run *Run, i int) (setup store.Setup, conflict string) {
 	own, old := run.Setup, m.Setups[i]
 	ended, paused := m.reach(run, i)
 	reached := max(ended, paused)

@@ -240,10 +240,10 @@ func (r *reader) checkUnused() {
 	}
 }
 
-// noEffect refuses keys that the selector's value makes idle, unless --set or [sweep] gave it that value. Either way
-// they stay out of experiment.toml.
-func (r *reader) noEffect(selector string, idle ...string) {
-	for _, key := range idle {
+// noEffect refuses keys that have no effect under the selector's value, unless --set or [sweep] gave it that value.
+// Either way they stay out of experiment.toml.
+func (r *reader) noEffect(selector string, unused ...string) {
+	for _, key := range unused {
 		if r.has(key) && !r.settings[selector].override {
 			r.failf(key, "has no effect with %s = %s; remove it", selector, encode(r.used[selector]))
 		}

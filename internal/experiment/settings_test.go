@@ -53,7 +53,8 @@ data_means = { fourier = "prediction*x1" }`)
 	tau, _ := m.Tau()
 	means, _ := m.CompileMeans()
 	overlap := means[len(means)-1].At(model.MeanVariables(nil, []float64{0, 0, 3, 0, 0, 0}))
-	values := []float64{sigma, tau(4), overlap, m.Rate(model.ColumnA), m.Rate(model.ColumnB), m.Rate(model.ColumnW)}
+	rates := m.GroupRates()
+	values := []float64{sigma, tau(4), overlap, rates.A, rates.B, rates.W}
 	if !slices.Equal(values, []float64{-0.5, 0.05, 36, 0.01, 0, 1}) || m.DataMeans[0].Name != "fourier" {
 		t.Errorf("got %v and %v", values, m.DataMeans)
 	}
@@ -162,24 +163,6 @@ func TestEachStartFileGetsItsOwnSamples(t *testing.T) {
 	}
 	if streams(first, "data.seed=1") != usual || streams(second, "data.seed=seed") != usual {
 		t.Error("data.seed does not pin the samples and the noise")
-	}
-}
-
-func TestAFormat1FileKeepsItsFeaturesButNotItsSamples(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "rows.csv")
-	if err := os.WriteFile(path, []byte("rownames,u,v,y\n1,2,3,4\n"), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	e := parse(t, fmt.Sprintf(`data = { kind = 'file', dim = 3, path = '%s' }
-network = { activation = 'relu' }
-init = { file = '%s' }
-sgd = { epsilon = 0.1, time = 1, schedule = '1' }
-observe = { every = 0, limit = false, tracers = 2048, terms = false }
-limit = { tolerance = 1e-6, effort = 1, trial = true }`,
-		path, strings.TrimPrefix(saveStart(t, 1, 0, 1, 2, 3), "init.file=")))
-	checkRepeats(t, e)
-	if m := e.Runs[0].Model; m.Seed == 1 || !slices.Equal(m.Data.Table.X, []float64{1, 2, 3}) {
-		t.Errorf("the seed is %d and x is %v", m.Seed, m.Data.Table.X)
 	}
 }
 

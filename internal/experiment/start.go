@@ -37,7 +37,7 @@ func (r *reader) particles(m *model.Model) (file *startFile) {
 		return nil
 	}
 	file, err := r.inputs.starts.get(fmt.Sprint(m.Width(), " ", path), func() (*startFile, error) {
-		return readStart(path, m.Width())
+		return readStart(path, m.Layout())
 	})
 	if !r.check("init.file", err) {
 		return nil
@@ -100,7 +100,8 @@ func (r *reader) scalarLaw(key string) model.Law {
 	}
 }
 
-func readStart(path string, width int) (*startFile, error) {
+func readStart(path string, layout model.Layout) (*startFile, error) {
+	width := layout.Width()
 	const bytesPerValue = 8
 	most := min(maxStartBytes, machine.Memory()/3)
 	source, err := fileAt(path)
@@ -131,7 +132,7 @@ func readStart(path string, width int) (*startFile, error) {
 		particle++
 		encoded, _ = binary.Append(encoded[:0], binary.LittleEndian, row) // numbers always encode
 		hash.Write(encoded)
-		if file.atZero == 0 && !slices.ContainsFunc(row[model.ColumnW:], func(w float64) bool { return w != 0 }) {
+		if file.atZero == 0 && !slices.ContainsFunc(layout.W.Of(row), func(w float64) bool { return w != 0 }) {
 			file.atZero = particle
 		}
 	}

@@ -55,7 +55,7 @@ var shortExponent = regexp.MustCompile(`e\+?(-?)0*(\d+)`)
 // varies stands for a value on which the runs of a sweep differ.
 type varies struct{}
 
-// mergeUsed adds the values of one run to those that all runs share. A key that was idle is nil, and has no say.
+// mergeUsed adds the values of one run to those that all runs share. A key that had no effect is nil, and has no say.
 func mergeUsed(shared, used map[string]any) {
 	for key, value := range used {
 		old := shared[key]

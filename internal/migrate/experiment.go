@@ -65,7 +65,7 @@ var dimLine = regexp.MustCompile(`(?m)^dim = \d+$`)
 func parseStored(stored *store.Stored, overrides ...string) (*experiment.Experiment, error) {
 	text, file := stored.Experiment, readStoredFile(stored.Experiment)
 	if stored.Format == 1 {
-		// Format 1 also wrote keys that have no effect. Those are allowed if what makes them idle is an override.
+		// Format 1 also wrote keys that have no effect. They are allowed if the key that disables them is overridden.
 		if file.Observe.Limit != nil {
 			overrides = append(overrides, fmt.Sprint("observe.limit=", *file.Observe.Limit))
 		}

@@ -21,8 +21,8 @@ func Continue(e *experiment.Experiment, stored *store.Stored, kind store.Kind) (
 		return nil, err
 	}
 	for _, run := range continued.Runs {
-		dir := stored.RunDir(stored.Dir, run.Key)
-		for _, record := range []*store.Run{stored.Ended[run.Key], stored.Paused[run.Key], stored.BeforeDiverging[run.Key]} {
+		key, dir := run.Key, stored.RunDir(stored.Dir, run.Key)
+		for _, record := range []*store.Run{stored.Ended[key], stored.Paused[key], stored.BeforeDiverging[key]} {
 			if record != nil && record.Status != store.Diverged {
 				addSeriesChecksums(record, dir, run.Model.Every)
 			}

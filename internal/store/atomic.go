@@ -13,7 +13,7 @@ import (
 const bufferBytes = 1 << 16
 
 // WriteFile replaces a file with what write produces, or leaves it as it was. It makes missing folders. The caller
-// must hold the Folder, since the draft has a fixed name; work that takes long should use Folder.Write.
+// must hold the Folder, since the temporary file has a fixed name; work that takes long should use Folder.Write.
 func WriteFile(path string, write func(io.Writer) error) error {
 	return replace(path, write, func() error { return nil })
 }
@@ -24,34 +24,34 @@ func (f *Folder) Write(path string, write func(io.Writer) error) error {
 }
 
 func replace(path string, write func(io.Writer) error, stillOurs func() error) error {
-	if err := writeDraft(path, write, stillOurs); err != nil {
+	if err := writeTemporary(path, write, stillOurs); err != nil {
 		return err
 	}
-	return placeDraft(path)
+	return placeTemporary(path)
 }
 
-// writeDraft puts a file's next contents on the disk, beside the file.
-func writeDraft(path string, write func(io.Writer) error, stillOurs func() error) error {
+// writeTemporary writes a file's next contents to a temporary file beside it, and waits until they are on the disk.
+func writeTemporary(path string, write func(io.Writer) error, stillOurs func() error) error {
 	if err := stillOurs(); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	err := writeDurably(draftOf(path), write)
+	err := writeDurably(temporaryOf(path), write)
 	if lost := stillOurs(); lost != nil {
 		return lost
 	}
 	if err != nil {
-		os.Remove(draftOf(path))
+		os.Remove(temporaryOf(path))
 		return fmt.Errorf("writing %s: %w", filepath.Base(path), err)
 	}
 	return nil
 }
 
-// placeDraft replaces a file with its draft.
-func placeDraft(path string) error {
-	if err := os.Rename(draftOf(path), path); err != nil {
+// placeTemporary replaces a file with its temporary file.
+func placeTemporary(path string) error {
+	if err := os.Rename(temporaryOf(path), path); err != nil {
 		return fmt.Errorf("writing %s: %w", filepath.Base(path), err)
 	}
 	syncDir(filepath.Dir(path))
@@ -93,10 +93,10 @@ func AsJSON(value any) func(io.Writer) error {
 	}
 }
 
-const draftSuffix = ".draft"
+const temporarySuffix = ".draft"
 
-func draftOf(path string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+draftSuffix)
+func temporaryOf(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+temporarySuffix)
 }
 
 // syncDir makes a rename durable. Windows and some network disks cannot, and then need not.

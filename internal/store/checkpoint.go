@@ -44,11 +44,11 @@ func (c *Checkpoint) Close() error { return c.file.Close() }
 
 // SaveCheckpoint writes a checkpoint beside the run's earlier ones, and opens it.
 func (f *Folder) SaveCheckpoint(run *Run, p particles.Progress, writeState func(io.Writer) error) (*Checkpoint, error) {
-	header, err := seal(checkpointHeader{Format, run, p})
+	header, err := encodeLine(checkpointHeader{Format, run, p})
 	if err != nil {
 		return nil, err
 	}
-	// The checkpoint may speak of a limit in the journal, which must then outlive a power cut too.
+	// The checkpoint may refer to a limit in the journal, which must then outlive a power cut too.
 	if err := f.journal.sync(); err != nil {
 		return nil, err
 	}
@@ -117,9 +117,9 @@ func openCheckpoint(path string) (*Checkpoint, error) {
 		return nil, err
 	}
 	c := &Checkpoint{file: file}
-	header, _ := bufio.NewReader(file).ReadBytes('\n') // a short header does not unseal
+	header, _ := bufio.NewReader(file).ReadBytes('\n') // a short header fails its checksum
 	size, err := file.Seek(0, io.SeekEnd)
-	text, sound := unseal(header)
+	text, sound := decodeLine(header)
 	var common struct { // to all formats
 		Format   int
 		Progress particles.Progress

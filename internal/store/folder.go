@@ -31,30 +31,30 @@ func Refuse(dir, format string, args ...any) error {
 
 // Folder is a result folder that this process alone may write, until Close.
 type Folder struct {
-	dir     string
-	lock    *lock
-	stamp   stamp // zero while the folder is blank
-	journal journal
+	dir      string
+	lock     *lock
+	manifest manifest // zero while the folder holds no work
+	journal  journal
 }
 
 // Take locks a folder that is new, or holds no work, or holds work of this kind. Anything else is a *RefusedError.
 // It changes nothing: Load says what is there, and Begin gives the folder its plan.
 func Take(dir string, kind Kind) (*Folder, error) {
-	if _, err := stampFor(dir, kind); err != nil {
+	if _, err := manifestFor(dir, kind); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, &RefusedError{dir, "cannot be made: " + err.Error()}
 	}
-	return lockFolder(dir, func() (stamp, error) { return stampFor(dir, kind) })
+	return lockFolder(dir, func() (manifest, error) { return manifestFor(dir, kind) })
 }
 
 // Open locks a folder that holds results already.
 func Open(dir string) (*Folder, error) {
-	if _, err := existingStamp(dir); err != nil {
+	if _, err := existingManifest(dir); err != nil {
 		return nil, err
 	}
-	return lockFolder(dir, func() (stamp, error) { return existingStamp(dir) })
+	return lockFolder(dir, func() (manifest, error) { return existingManifest(dir) })
 }
 
 // Claim takes a folder for one piece of work that cannot be extended. Any of the keys names it.
@@ -63,9 +63,9 @@ func Claim(dir string, kind Kind, keys ...string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.stamp.Format == 0 {
+	if f.manifest.Format == 0 {
 		err = f.Begin(Plan{Kind: kind, Keys: keys[:1]})
-	} else if len(f.stamp.Keys) != 1 || !slices.Contains(keys, f.stamp.Keys[0]) {
+	} else if len(f.manifest.Keys) != 1 || !slices.Contains(keys, f.manifest.Keys[0]) {
 		err = Refuse(dir, "holds results for other flags or data")
 	}
 	if err != nil {
@@ -74,8 +74,8 @@ func Claim(dir string, kind Kind, keys ...string) (*Folder, error) {
 	return f, nil
 }
 
-// lockFolder reads the stamp under the lock, since another process may have filled the folder before that was ours.
-func lockFolder(dir string, read func() (stamp, error)) (*Folder, error) {
+// lockFolder reads the manifest under the lock, since another process may have filled the folder before that was ours.
+func lockFolder(dir string, read func() (manifest, error)) (*Folder, error) {
 	held, err := takeLock(dir)
 	if err != nil {
 		return nil, err
@@ -84,43 +84,43 @@ func lockFolder(dir string, read func() (stamp, error)) (*Folder, error) {
 	if err != nil {
 		return nil, errors.Join(err, held.close())
 	}
-	f := &Folder{dir: dir, lock: held, stamp: found}
+	f := &Folder{dir: dir, lock: held, manifest: found}
 	f.journal.path = f.Path(stateDir, journalName)
 	return f, nil
 }
 
-// stampFor returns the folder's stamp if work of this kind may go on there, and a zero stamp if it is blank.
-func stampFor(dir string, kind Kind) (stamp, error) {
-	found, err := readStamp(dir)
+// manifestFor returns the folder's manifest if work of this kind may go on there, and a zero one if it holds no work.
+func manifestFor(dir string, kind Kind) (manifest, error) {
+	found, err := readManifest(dir)
 	switch {
-	case err != nil || found.Format == 0 || found.blank(dir):
-		return stamp{}, err
+	case err != nil || found.Format == 0 || found.holdsNoWork(dir):
+		return manifest{}, err
 	case found.Kind != kind:
 		return found, Refuse(dir, "holds the results of a %s, not of a %s", found.Kind, kind)
 	}
 	return found, nil
 }
 
-// Begin stamps the folder as being at work on the plan, and removes the drafts that a killed process left.
+// Begin writes the plan into the manifest, and removes the temporary files that a killed process left.
 func (f *Folder) Begin(plan Plan) error {
-	if err := f.removeDrafts(); err != nil {
+	if err := f.removeTemporaries(); err != nil {
 		return err
 	}
-	return f.restamp(stamp{Format: Format, Version: version.String(), Plan: plan})
+	return f.writeManifest(manifest{Format: Format, Version: version.String(), Plan: plan})
 }
 
-func (f *Folder) restamp(next stamp) error {
+func (f *Folder) writeManifest(next manifest) error {
 	if err := f.Write(f.Path(ManifestName), AsJSON(next)); err != nil {
 		return err
 	}
-	f.stamp = next
+	f.manifest = next
 	return nil
 }
 
 // Check fails once the folder has been deleted, emptied, moved or taken over.
 func (f *Folder) Check() error {
 	ours := f.lock.held()
-	if ours && f.stamp.Format != 0 {
+	if ours && f.manifest.Format != 0 {
 		_, err := os.Stat(f.Path(ManifestName))
 		ours = err == nil
 	}
@@ -136,7 +136,7 @@ func (f *Folder) Path(names ...string) string {
 }
 
 // Complete reports whether MarkComplete was called, and the outputs are still as they were then.
-func (f *Folder) Complete() bool { return f.stamp.Complete && len(f.DamagedOutputs()) == 0 }
+func (f *Folder) Complete() bool { return f.manifest.Complete && len(f.DamagedOutputs()) == 0 }
 
 // MarkComplete records that every output has been written. It knows the names of the report, and of the files that
 // this package writes; the caller names any others.
@@ -144,17 +144,17 @@ func (f *Folder) MarkComplete(others ...string) error {
 	if err := f.journal.close(); err != nil {
 		return err
 	}
-	complete := f.stamp
+	complete := f.manifest
 	complete.Complete, complete.Outputs = true, nil
 	return f.noteOutputs(complete, slices.Concat(reportFiles, tableFiles, others))
 }
 
-// MarkRedrawn records that the report has been written again. It leaves the stamp of an earlier format as it is.
+// MarkRedrawn records that the report has been written again. It leaves the manifest of an earlier format as it is.
 func (f *Folder) MarkRedrawn() error {
-	if !f.stamp.Complete || f.stamp.Format < Format {
+	if !f.manifest.Complete || f.manifest.Format < Format {
 		return nil
 	}
-	return f.noteOutputs(f.stamp, reportFiles)
+	return f.noteOutputs(f.manifest, reportFiles)
 }
 
 // WriteExperiment writes experiment.toml.

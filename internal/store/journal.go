@@ -32,7 +32,7 @@ func inPresentFormat(text []byte) bool {
 	return bytes.HasPrefix(text, fmt.Appendf(nil, `{"format":%d,`, Format))
 }
 
-// journal is an append-only log of finished work, a sealed line for each piece.
+// journal is an append-only log of finished work, a line with its own checksum for each piece.
 type journal struct {
 	path string
 
@@ -55,7 +55,7 @@ func (f *Folder) AddLimit(limit *Limit) error { return f.add(Record{Limit: limit
 
 func (f *Folder) add(r Record) error {
 	r.Format = Format
-	line, err := seal(r)
+	line, err := encodeLine(r)
 	if err != nil {
 		return err
 	}
@@ -127,14 +127,14 @@ func (j *journal) close() error {
 	return err
 }
 
-// seal makes a line of a checksum, a space and JSON.
-func seal(value any) ([]byte, error) {
+// encodeLine makes a line of a checksum, a space and JSON.
+func encodeLine(value any) ([]byte, error) {
 	data, err := json.Marshal(value)
 	return append([]byte(checksum(data)+" "), data...), err
 }
 
-// unseal returns the JSON of a line that seal made, and reports whether it is sound.
-func unseal(line []byte) (text []byte, sound bool) {
+// decodeLine returns the JSON of a line that encodeLine made, and reports whether it is sound.
+func decodeLine(line []byte) (text []byte, sound bool) {
 	sum, text, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
 	return text, string(sum) == checksum(text)
 }
@@ -153,7 +153,7 @@ func readJournal(path string, visit func(text []byte) error) (damaged int, err e
 	lines := bufio.NewReaderSize(file, bufferBytes)
 	for {
 		line, err := lines.ReadBytes('\n')
-		if text, sound := unseal(line); sound {
+		if text, sound := decodeLine(line); sound {
 			if err := visit(text); err != nil {
 				return damaged, err
 			}

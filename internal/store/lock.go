@@ -18,10 +18,11 @@ import (
 )
 
 const (
-	// lockPatience covers the moment for which a coordinator that was just killed still holds its lock.
+	// lockPatience covers the short time for which a coordinator that was just killed still holds its lock.
 	lockPatience = 750 * time.Millisecond
 	lockRetry    = lockPatience / 25
-	// Where there are no locks, the holder changes the lock file at each beat, and is given up after some silence.
+	// Where the file system has no locks, the holder rewrites the lock file at each heartbeat. Another process may take
+	// the folder once the file has not changed for a while.
 	beat    = time.Second
 	silence = 5 * beat
 )
@@ -80,8 +81,8 @@ func (l *lock) take() (err error) {
 	return err
 }
 
-// startHeartbeat takes the folder unless another process's heart still beats. If that one was only slow, it finds
-// its token gone, and stops.
+// startHeartbeat takes the folder unless another process still rewrites the lock file. If that process was only
+// slow, it finds its token gone, and stops.
 func (l *lock) startHeartbeat() error {
 	if err := l.awaitSilence(); err != nil {
 		return err

@@ -23,7 +23,7 @@ const (
 )
 
 // RunDir is where the files of one run go: the folder itself, or in a sweep a folder of its own.
-func (f *Folder) RunDir(key string) string { return f.stamp.RunDir(f.dir, key) }
+func (f *Folder) RunDir(key string) string { return f.manifest.RunDir(f.dir, key) }
 
 // RunDir is Folder.RunDir, for the folder dir that has this plan.
 func (p Plan) RunDir(dir, key string) string {
@@ -71,8 +71,8 @@ func (f *Folder) MoveEnd(key string, from, steps int64) error {
 	return nil
 }
 
-// ShelveParticles turns a run's final particles, if there are any, into a snapshot of their step.
-func (f *Folder) ShelveParticles(key string, step, steps int64) error {
+// KeepAsSnapshot turns a run's final particles, if there are any, into a snapshot of their step.
+func (f *Folder) KeepAsSnapshot(key string, step, steps int64) error {
 	dir := f.RunDir(key)
 	if !exists(filepath.Join(dir, ParticlesName)) {
 		return nil
@@ -94,8 +94,8 @@ var (
 	tableFiles  = []string{ExperimentName, summaryName, "trajectory.csv", "sweep.csv", "limit.csv"}
 )
 
-// noteOutputs writes a stamp with the present checksums of the files that match some patterns.
-func (f *Folder) noteOutputs(next stamp, patterns []string) error {
+// noteOutputs writes a manifest with the present checksums of the files that match some patterns.
+func (f *Folder) noteOutputs(next manifest, patterns []string) error {
 	sums := map[string]Checksum{}
 	maps.Copy(sums, next.Outputs)
 	for _, pattern := range patterns {
@@ -113,13 +113,13 @@ func (f *Folder) noteOutputs(next stamp, patterns []string) error {
 		}
 	}
 	next.Outputs = sums
-	return f.restamp(next)
+	return f.writeManifest(next)
 }
 
 // DamagedOutputs lists the files of a complete folder that are gone or changed, and can be written again.
 func (f *Folder) DamagedOutputs() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.stamp.Outputs)), func(name string) bool {
-		return f.stamp.Outputs[name].Check(f.Path(name)) == nil
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.manifest.Outputs)), func(name string) bool {
+		return f.manifest.Outputs[name].Check(f.Path(name)) == nil
 	})
 }
 
@@ -144,15 +144,15 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// removeDrafts frees the room of files that were never finished. A checkpoint's draft may hold gigabytes.
-func (f *Folder) removeDrafts() error {
+// removeTemporaries frees the room of files that were never finished. That of a checkpoint may hold gigabytes.
+func (f *Folder) removeTemporaries() error {
 	if err := f.Check(); err != nil {
 		return err
 	}
 	return fs.WalkDir(os.DirFS(f.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && strings.HasPrefix(entry.Name(), ".") && strings.HasSuffix(name, draftSuffix) {
+		if err == nil && strings.HasPrefix(entry.Name(), ".") && strings.HasSuffix(name, temporarySuffix) {
 			return os.Remove(f.Path(name))
 		}
-		return nil // what cannot be read, such as lost+found, holds no draft of ours
+		return nil // what cannot be read, such as lost+found, holds no file of ours
 	})
 }

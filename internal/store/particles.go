@@ -18,18 +18,18 @@ func (f *Folder) WriteSnapshot(run *Run, step, steps int64, write func(io.Writer
 	return f.Write(filepath.Join(f.RunDir(run.Key), SnapshotName(step, steps)), run.noting(step, write))
 }
 
-// DraftParticles is WriteSnapshot for the final particles. They stay a draft until AddRun has recorded that the run
-// finished, so that a full disk cannot leave them under the time of an earlier end.
-func (f *Folder) DraftParticles(run *Run, step int64, write func(io.Writer) error) error {
-	return writeDraft(f.particlesPath(run), run.noting(step, write), f.Check)
+// StageParticles is WriteSnapshot for the final particles. They stay in a temporary file until AddRun has recorded
+// that the run finished. Otherwise a full disk could leave them under the time of an earlier end.
+func (f *Folder) StageParticles(run *Run, step int64, write func(io.Writer) error) error {
+	return writeTemporary(f.particlesPath(run), run.noting(step, write), f.Check)
 }
 
-// PlaceParticles finishes the work of a process that was killed within AddRun: it puts in place each draft of
-// particles that a record vouches for.
+// PlaceParticles finishes the work of a process that was killed within AddRun: it puts in place each temporary file of
+// particles whose checksum is in the journal.
 func (f *Folder) PlaceParticles(stored *Stored) (err error) {
 	for _, run := range stored.Ended {
 		sum, noted := run.ParticleSums[run.Summary.Steps]
-		if noted && sum.Check(draftOf(f.particlesPath(run))) == nil {
+		if noted && sum.Check(temporaryOf(f.particlesPath(run))) == nil {
 			err = errors.Join(err, f.placeParticles(run))
 		}
 	}
@@ -38,14 +38,14 @@ func (f *Folder) PlaceParticles(stored *Stored) (err error) {
 
 func (f *Folder) placeParticles(run *Run) error {
 	path := f.particlesPath(run)
-	if run.Status != Finished || !exists(draftOf(path)) {
+	if run.Status != Finished || !exists(temporaryOf(path)) {
 		return nil
 	}
 	// The record must outlive a power cut if the particles do.
 	if err := f.journal.sync(); err != nil {
 		return err
 	}
-	return placeDraft(path)
+	return placeTemporary(path)
 }
 
 func (f *Folder) particlesPath(run *Run) string {
@@ -75,7 +75,8 @@ func (r *Run) NoteParticles(step int64, sum Checksum) {
 func (r *Run) CheckParticles(path string, step int64) error { return r.ParticleSums[step].Check(path) }
 
 // FinalState returns the particles at which a run finished, as a state that an engine can resume from. That state is
-// read from the .npy file itself, so the disk holds no second copy. It fails if the particles or the series have changed.
+// read from the .npy file itself, so the disk holds no second copy. It fails if the particles or the series have
+// changed.
 func (f *Folder) FinalState(run *Run, width int) (particles.Start, error) {
 	dir, step := f.RunDir(run.Key), run.Summary.Steps
 	// A continuation that diverged has left the particles as a snapshot.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 )
 
-// Stored is what a folder holds. For a blank folder it is empty, and its Format is 0.
+// Stored is what a folder holds. For a folder that holds no work it is empty, and its Format is 0.
 type Stored struct {
 	Dir        string
 	Format     int
@@ -30,18 +30,18 @@ type Stored struct {
 }
 
 // Load reads what the folder holds.
-func (f *Folder) Load() (*Stored, error) { return load(f.dir, f.stamp) }
+func (f *Folder) Load() (*Stored, error) { return load(f.dir, f.manifest) }
 
 // Load is Folder.Load without the lock.
 func Load(dir string) (*Stored, error) {
-	found, err := existingStamp(dir)
+	found, err := existingManifest(dir)
 	if err != nil {
 		return nil, err
 	}
 	return load(dir, found)
 }
 
-func load(dir string, found stamp) (*Stored, error) {
+func load(dir string, found manifest) (*Stored, error) {
 	experiment, err := os.ReadFile(filepath.Join(dir, ExperimentName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

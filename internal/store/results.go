@@ -1,7 +1,10 @@
 // Package store is the result folder: what it holds, and how that is written and read back.
 //
-// A folder carries a stamp with its format and is written by one process at a time. Each file is
-// replaced atomically, and has a checksum: in itself, in the record of its run, or in the stamp.
+// The manifest, meanfield.json, names the folder's format and the runs that it is for. The journal has a line for each
+// run that has ended and each limit that was solved, and the tables and the report are drawn from those lines.
+//
+// One process at a time writes to a folder. Each file is replaced atomically and has a checksum, which stands in the
+// file itself, in the record of its run, or in the manifest. This package knows only the present format; see Converter.
 package store
 
 import (

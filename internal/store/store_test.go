@@ -137,13 +137,15 @@ func TestAHeartbeatStandsInForLocks(t *testing.T) {
 func TestBeginRemovesDrafts(t *testing.T) {
 	dir := t.TempDir()
 	f := claim(t, dir, sweepOf("a"))
-	drafts := []string{draftOf(f.Path(stateDir, "checkpoint-a-7")), draftOf(f.Path(runsDir, "a", ParticlesName))}
-	for _, draft := range drafts {
+	temporaries := []string{
+		temporaryOf(f.Path(stateDir, "checkpoint-a-7")), temporaryOf(f.Path(runsDir, "a", ParticlesName)),
+	}
+	for _, draft := range temporaries {
 		check(t, WriteBytes(draft, nil))
 	}
 	check(t, f.Close())
 	claim(t, dir, sweepOf("a"))
-	if slices.ContainsFunc(drafts, exists) {
+	if slices.ContainsFunc(temporaries, exists) {
 		t.Error("a draft is left")
 	}
 }

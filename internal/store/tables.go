@@ -122,7 +122,7 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	var columns []string
 	swept := map[string]row{}
 	if len(results.Limits) > 1 {
-		columns, swept = f.stamp.limitCells(uses)
+		columns, swept = f.manifest.limitCells(uses)
 	}
 	columns = slices.Concat(columns, []string{"t", observe.Risk, "risk_error"}, namesOf(model.StandardMeans))
 	limits := inOrderOfUse(results.LimitsByKey(), uses)

@@ -13,11 +13,11 @@ import (
 
 // Backend is where runs are computed.
 type Backend interface {
-	// Open holds a run's particles. With whole it uses one thread, and otherwise all there are.
-	Open(ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool) (Session, error)
-	// Link is the window rule of a new run.
-	Link(whole bool) particles.Link
-	// Threads is how many whole runs can train at once, at present.
+	// Open holds a run's particles. A serial run uses one thread, and any other uses all there are.
+	Open(ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, serial bool) (Session, error)
+	// Link says how a new run reaches its particles, which decides the length of its windows.
+	Link(serial bool) particles.Link
+	// Threads is how many serial runs can train at once, at present.
 	Threads() int
 	// Workers describes what computes.
 	Workers() []cluster.Status
@@ -26,7 +26,7 @@ type Backend interface {
 	// CheckFit refuses a run that memory outside this process is already known to have no room for.
 	CheckFit(m *model.Model) error
 	// Admit waits for the workers, and refuses a run that they cannot hold. Open would wait for more.
-	Admit(ctx context.Context, m *model.Model, whole bool) error
+	Admit(ctx context.Context, m *model.Model, serial bool) error
 }
 
 // Session is an engine together with its trainer; see particles.Trainer.
@@ -52,10 +52,10 @@ func (embeddedSession) Checkpointed(particles.Start) {}
 
 // Open implements Backend.
 func (e Embedded) Open(
-	_ context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+	_ context.Context, m *model.Model, start particles.Start, p particles.Progress, serial bool,
 ) (Session, error) {
 	threads := e.Device.Threads
-	if whole {
+	if serial {
 		threads = 1
 	}
 	shard, err := e.Device.Open(m, model.Span{To: m.N}, start, threads)
@@ -110,9 +110,9 @@ type clusterSession struct {
 
 // Open implements Backend.
 func (c *Cluster) Open(
-	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, serial bool,
 ) (Session, error) {
-	if whole {
+	if serial {
 		return c.OpenSerial(ctx, m, start, p)
 	}
 	engine, err := c.Pool.Open(ctx, m, start)
@@ -123,8 +123,8 @@ func (c *Cluster) Open(
 }
 
 // Link implements Backend.
-func (*Cluster) Link(whole bool) particles.Link {
-	if whole {
+func (*Cluster) Link(serial bool) particles.Link {
+	if serial {
 		return particles.Embedded
 	}
 	return particles.Cluster

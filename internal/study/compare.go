@@ -44,9 +44,9 @@ func (p *paths) at(i int) (now observe.Paths) {
 // compare sets the next observation against the limit. Step 0 of a small run is compared together
 // with the observation after it, so that a run that diverges at once never waits for its limit.
 func (r *runner) compare(ctx context.Context, network *observe.Network, o *store.Observation) error {
-	m, earlier := &r.Model, r.record.Observations
+	m, earlier := &r.run.Model, r.record.Observations
 	postponed := o.Step == 0 && m.Steps > 0 && m.N*m.Width() <= cheapStart
-	if r.limit == nil || r.record.LimitFailure != "" || postponed {
+	if r.job.limit == nil || r.record.LimitFailure != "" || postponed {
 		return nil
 	}
 	startIsDue := len(earlier) == 1 && earlier[0].Step == 0 && !earlier[0].Compared()
@@ -54,14 +54,14 @@ func (r *runner) compare(ctx context.Context, network *observe.Network, o *store
 	if err == nil && startIsDue {
 		_, err = r.prepare(ctx, 0)
 	}
-	if stopped := cmp.Or(ctx.Err(), r.limit.storeErr); stopped != nil {
+	if stopped := cmp.Or(ctx.Err(), r.job.limit.storeErr); stopped != nil {
 		return stopped
 	}
 	if err != nil {
 		r.giveUpLimit(err)
 		return nil
 	}
-	r.record.LimitKey = r.limit.key
+	r.record.LimitKey = r.job.limit.key
 	if startIsDue {
 		if err := r.compareStart(ctx, solved); err != nil {
 			return err
@@ -72,52 +72,52 @@ func (r *runner) compare(ctx context.Context, network *observe.Network, o *store
 
 // prepare does the limit's share of comparison i.
 func (r *runner) prepare(ctx context.Context, i int) (*compare.Limit, error) {
-	solved, err := r.limit.get(ctx)
+	solved, err := r.job.limit.get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if r.paths == nil {
-		r.paths, err = r.trace(ctx, solved)
+	if r.observer.paths == nil {
+		r.observer.paths, err = r.trace(ctx, solved)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return solved, solved.Prepare(ctx, r.Model.N, i)
+	return solved, solved.Prepare(ctx, r.run.Model.N, i)
 }
 
 // giveUpLimit lets training go on without comparisons. Those made so far stand, with the limit that they name.
 func (r *runner) giveUpLimit(err error) {
-	r.Log.Warn("the limit could not be solved, so training goes on without it", zap.Error(err))
+	r.options.Log.Warn("the limit could not be solved, so training goes on without it", zap.Error(err))
 	r.record.LimitFailure = err.Error()
 }
 
 // trace moves the first particles of the start by the dynamics that they are compared with.
 func (r *runner) trace(ctx context.Context, solved *compare.Limit) (*paths, error) {
-	m, count := &r.Model, solved.Affordable(r.Observe.Tracers)
+	m, count := &r.run.Model, solved.Affordable(r.run.Observe.Tracers)
 	if count == 0 {
 		return &paths{}, nil
 	}
-	if !r.whole {
+	if !r.job.serial {
 		defer r.tracker.enter(solving)()
 	}
-	if count < r.Observe.Tracers {
-		r.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more",
+	if count < r.run.Observe.Tracers {
+		r.options.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more",
 			zap.Int("tracers", count))
 	}
 	tracers, err := solved.Trace(ctx, m.StartRows(model.Span{To: count}))
 	if errors.Is(err, limit.ErrNoTracers) || err == nil && !allFinite(tracers) {
-		r.Log.Warn("the coupling is left out", zap.Error(cmp.Or(err, errRunsOff)))
+		r.options.Log.Warn("the coupling is left out", zap.Error(cmp.Or(err, errRunsOff)))
 		return &paths{}, nil
 	}
-	if err != nil || !r.Observe.Terms || r.Model.Flows() {
+	if err != nil || !r.run.Observe.Terms || r.run.Model.Flows() {
 		return &paths{tracers: tracers}, err
 	}
-	chain, err := solved.Chain(ctx, m, r.Observe.Steps, count, r.ownThreads())
+	chain, err := solved.Chain(ctx, m, r.run.Observe.Steps, count, r.ownThreads())
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil || !allFinite(chain.Descent) || !allFinite(chain.Flow) {
-		r.Log.Warn("the coupling's terms are left out", zap.Error(cmp.Or(err, errRunsOff)))
+		r.options.Log.Warn("the coupling's terms are left out", zap.Error(cmp.Or(err, errRunsOff)))
 		return &paths{tracers: tracers}, nil
 	}
 	return &paths{tracers, chain}, nil
@@ -156,11 +156,11 @@ func (r *runner) compareWith(
 	ctx context.Context, solved *compare.Limit, i int, network *observe.Network, o *store.Observation,
 ) error {
 	defer r.countObserving(time.Now())
-	now := r.paths.at(i)
-	o.Traced = len(now.Tracers) / r.Model.Width()
-	if r.Observe.Terms && r.Model.Flows() && o.Traced > 0 {
+	now := r.observer.paths.at(i)
+	o.Traced = len(now.Tracers) / r.run.Model.Width()
+	if r.run.Observe.Terms && r.run.Model.Flows() && o.Traced > 0 {
 		// At ε = 0 the particles themselves are the population flow, and population descent is the same thing.
-		first, err := compare.FirstRows(ctx, &r.Model, network.Particles, o.Traced)
+		first, err := compare.FirstRows(ctx, &r.run.Model, network.Particles, o.Traced)
 		if err != nil {
 			return err
 		}
@@ -171,8 +171,8 @@ func (r *runner) compareWith(
 		return err
 	}
 	if r.drawn(i) {
-		o.Bars = barsOf(seen, r.Model.N)
-		o.Cloud, err = cloudOf(ctx, network.Particles, min(r.Model.N, cloudParticles), solved.View)
+		o.Bars = barsOf(seen, r.run.Model.N)
+		o.Cloud, err = cloudOf(ctx, network.Particles, min(r.run.Model.N, cloudParticles), solved.View)
 		if err != nil {
 			return err
 		}

@@ -71,7 +71,8 @@ func TestALaterEndContinuesARun(t *testing.T) {
 				t.Error("the earlier rows have changed")
 			}
 			distance := floats.Distance(array(t, dir, "particles.npy"), array(t, long, "particles.npy"), math.Inf(1))
-			if gap := got.Observations[3].Records.Value(observe.Risk) - want.Observations[3].Records.Value(observe.Risk); !(distance < 1e-6 && math.Abs(gap) < 1e-6) {
+			risk := func(run store.Run) float64 { return run.Observations[3].Records.Value(observe.Risk) }
+			if gap := risk(got) - risk(want); !(distance < 1e-6 && math.Abs(gap) < 1e-6) {
 				t.Errorf("the particles are %g from those of one long run, and the risk %g", distance, gap)
 			}
 			array(t, dir, "snapshots", "step-0250.npy")
@@ -205,10 +206,10 @@ func TestCheckpointsOfAnotherExperimentAreKept(t *testing.T) {
 func TestAFolderKeepsTheDefaultsThatItBeganWith(t *testing.T) {
 	dir := t.TempDir()
 	finish(t, dir, unobserved)
-	stamp := contents(t, dir, "meanfield.json")
-	other := bytes.Replace(stamp, []byte(`"tracers": 0`), []byte(`"tracers": 7`), 1)
-	if bytes.Equal(stamp, other) {
-		t.Fatalf("no tracers in %s", stamp)
+	manifest := contents(t, dir, "meanfield.json")
+	other := bytes.Replace(manifest, []byte(`"tracers": 0`), []byte(`"tracers": 7`), 1)
+	if bytes.Equal(manifest, other) {
+		t.Fatalf("no tracers in %s", manifest)
 	}
 	check(t, os.WriteFile(filepath.Join(dir, "meanfield.json"), other, 0o666))
 	s, err := Open(load(t, unobserved), dir, Options{})

@@ -18,19 +18,19 @@ const (
 	numberSeconds     = 1e-8   // to start, or to write, one number of a particle
 )
 
-// wholeSeconds is the most that a sample may cost in a run that trains on one thread. It depends on nothing but the
-// run, since on a cluster it decides the window rule and so the last bits.
-const wholeSeconds = 2e-5
+// A serial run trains on one thread, beside other runs of its sweep. serialSeconds is the most that a sample may cost
+// in one. It does not depend on the machine, since on a cluster it decides the windows, and so the last bits.
+const serialSeconds = 2e-5
 
 // maxTermsSeconds is the longest that observe.terms may take a core, at an effort of 1.
 const maxTermsSeconds = 10 * 3600
 
-func runsWhole(e *experiment.Experiment, run *experiment.Run) bool {
-	return len(e.Runs) > 1 && layout.Of(&run.Model).StepSeconds() <= wholeSeconds*float64(run.Model.BatchSize())
+func runsSerially(e *experiment.Experiment, run *experiment.Run) bool {
+	return len(e.Runs) > 1 && layout.Of(&run.Model).StepSeconds() <= serialSeconds*float64(run.Model.BatchSize())
 }
 
-// looks is how many held-out samples a run predicts in all.
-func looks(run *experiment.Run) float64 {
+// heldOutSamples is how many held-out samples a run predicts in all.
+func heldOutSamples(run *experiment.Run) float64 {
 	samples := run.Observe.RiskSamples
 	if table := run.Model.Data.Table; table != nil {
 		samples = min(samples, len(table.Y))
@@ -61,7 +61,7 @@ func storingSeconds(run *experiment.Run) float64 {
 
 // coreSeconds is the cost of a run by its sizes alone, without its limit.
 func coreSeconds(run *experiment.Run) float64 {
-	seconds := stepsSeconds(run) + looks(run)*layout.Of(&run.Model).PredictSeconds() + storingSeconds(run)
+	seconds := stepsSeconds(run) + heldOutSamples(run)*layout.Of(&run.Model).PredictSeconds() + storingSeconds(run)
 	if every := run.Model.Every; every > 0 {
 		seconds += float64(run.Model.Steps/every) * (seriesRowSeconds + numberSeconds*float64(run.Model.N))
 	}

@@ -27,14 +27,14 @@ func (r *runner) checkRisk(step int64, risk float64) error {
 	if risk <= blowUp || step == 0 {
 		return nil
 	}
-	m := &r.Model
+	m := &r.run.Model
 	count := m.N
 	if m.Init.Rows == nil {
 		count = min(count, baselineParticles)
 	}
 	start := m.StartRows(model.Span{To: count})
-	for _, rows := range [][]float64{start, heated(m, start, r.Time(step))} {
-		baseline, err := penalisedRisk(m, rows, min(r.Observe.RiskSamples, baselineSamples))
+	for _, rows := range [][]float64{start, heated(m, start, r.run.Time(step))} {
+		baseline, err := penalisedRisk(m, rows, min(r.run.Observe.RiskSamples, baselineSamples))
 		if err != nil || risk <= blowUp*baseline {
 			return err
 		}

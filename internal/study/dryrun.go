@@ -31,7 +31,7 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options, workers int, re
 	var work, longest, peak float64
 	for i, run := range e.Runs {
 		threads, together, steps := o.Threads, 1, fmt.Sprint(run.Model.Steps)
-		if runsWhole(e, run) {
+		if runsSerially(e, run) {
 			threads, together = 1, min(max(o.Threads, workers), len(e.Runs))
 		}
 		if run.Model.Flows() {

@@ -19,16 +19,16 @@ import (
 
 // openSession holds the run's particles. Those of a run at ε = 0 stay in this process, whatever the backend.
 func (r *runner) openSession(ctx context.Context, start particles.Start, p particles.Progress) (Session, error) {
-	if !r.Model.Flows() {
-		return r.Backend.Open(ctx, &r.Model, start, p, r.whole)
+	if !r.run.Model.Flows() {
+		return r.options.Backend.Open(ctx, &r.run.Model, start, p, r.job.serial)
 	}
 	engine, err := r.openLocally(start)
 	if err != nil {
 		return nil, err
 	}
 	s := &flowSession{Engine: engine, runner: r, progress: p, interrupted: ctx}
-	end := r.Time(r.Model.Steps)
-	s.flow = compare.Flow{Model: &r.Model, End: end, Solution: r.flowLimit(ctx), Threads: r.ownThreads()}
+	end := r.run.Time(r.run.Model.Steps)
+	s.flow = compare.Flow{Model: &r.run.Model, End: end, Solution: r.flowLimit(ctx), Threads: r.ownThreads()}
 	s.step.Store(start.Step)
 	return s, nil
 }
@@ -37,20 +37,20 @@ func (r *runner) openSession(ctx context.Context, start particles.Start, p parti
 func (r *runner) openLocally(start particles.Start) (particles.Engine, error) {
 	start.Step = 0 // they are only looked at
 	options := particles.Options{Threads: r.ownThreads()}
-	return particles.NewShard(r.Model.Stepped(), model.Span{To: r.Model.N}, start, options)
+	return particles.NewShard(r.run.Model.Stepped(), model.Span{To: r.run.Model.N}, start, options)
 }
 
 // flowLimit gives the limit that the flow leans on, which is solved even if the run is not compared with it.
 func (r *runner) flowLimit(ctx context.Context) func() (*limit.Solution, error) {
 	return sync.OnceValues(func() (*limit.Solution, error) {
-		if r.limit == nil {
+		if r.job.limit == nil {
 			defer r.awaitSolver()()
 			defer r.tracker.enter(solving)()
-			options := r.Limit
+			options := r.run.Limit
 			options.Threads = r.ownThreads()
-			return limit.Solve(ctx, &r.Model, r.Times(), options)
+			return limit.Solve(ctx, &r.run.Model, r.run.Times(), options)
 		}
-		solved, err := r.limit.get(ctx)
+		solved, err := r.job.limit.get(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -68,12 +68,13 @@ func (r *runner) noteFlowNoise(ctx context.Context, o *store.Observation) error 
 			return err
 		}
 		o.FlowNoise = session.flow.ExcessNoise()
-	} else if r.paths != nil {
-		o.FlowNoise = r.paths.ExcessNoise
+	} else if r.observer.paths != nil {
+		o.FlowNoise = r.observer.paths.ExcessNoise
 	}
-	if o.FlowNoise > 0 && !r.warnedOfNoise {
-		r.warnedOfNoise = true
-		r.Log.Warn("even on the most samples, the population flow is too noisy to give the finite-N term to a tenth",
+	if o.FlowNoise > 0 && !r.observer.warnedOfNoise {
+		r.observer.warnedOfNoise = true
+		r.options.Log.Warn(
+			"even on the most samples, the population flow is too noisy to give the finite-N term to a tenth",
 			zap.Float64("noise_over_term", o.FlowNoise))
 	}
 	return nil
@@ -101,7 +102,7 @@ func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 			return nil //nolint:nilerr // the leg is dropped, and the run stops where it began
 		}
 		if err != nil {
-			return fmt.Errorf("the population flow fails after t = %g: %w", s.runner.Time(s.Step()), err)
+			return fmt.Errorf("the population flow fails after t = %g: %w", s.runner.run.Time(s.Step()), err)
 		}
 		if s.paused.Swap(false) {
 			break
@@ -112,13 +113,13 @@ func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 
 func (s *flowSession) takeLeg(ctx context.Context, stop int64) error {
 	r, m := s.runner, s.flow.Model
-	from := r.Time(s.Step())
-	end := int64(math.Round(compare.IntervalEnd(from, r.Time(stop)) / m.StepTime()))
+	from := r.run.Time(s.Step())
+	end := int64(math.Round(compare.IntervalEnd(from, r.run.Time(stop)) / m.StepTime()))
 	rows, err := compare.FirstRows(ctx, m, s.Engine, m.N)
 	if err != nil {
 		return err
 	}
-	rows, err = s.flow.Interval(s.interrupted, rows, from, r.Time(end))
+	rows, err = s.flow.Interval(s.interrupted, rows, from, r.run.Time(end))
 	if err != nil {
 		return err
 	}

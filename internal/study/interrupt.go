@@ -11,23 +11,23 @@ import (
 // pieceSeconds is about how long one call of an observed engine may take. It is well within the grace period.
 const pieceSeconds = 1
 
-// shielded lets an observation be given up without harm to the particles. A call that is cut short breaks an engine,
-// so each is kept short and runs under engineCtx. The caller's context is looked at between calls.
-type shielded struct {
+// interruptible lets an observation be given up without harm to the particles. A call that is cancelled breaks an
+// engine, so each call is kept short and runs under engineCtx. The caller's context is checked between calls.
+type interruptible struct {
 	particles.Engine
 	engineCtx context.Context
 	piece     int // the most samples that one call evaluates
 }
 
-func (r *runner) shield(engineCtx context.Context) shielded {
-	sizes := layout.Of(&r.Model)
+func (r *runner) interruptible(engineCtx context.Context) interruptible {
+	sizes := layout.Of(&r.run.Model)
 	// Pieces of whole blocks are computed just as one long call would be.
 	block := sizes.HeldOutSamples()
 	samples := min(pieceSeconds*float64(r.ownThreads())/sizes.PredictSeconds(), 1<<30)
-	return shielded{r.session, engineCtx, max(int(samples)/block, 1) * block}
+	return interruptible{r.session, engineCtx, max(int(samples)/block, 1) * block}
 }
 
-func (s shielded) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
+func (s interruptible) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
 	out.Labels, out.Sums = out.Labels[:0], out.Sums[:0]
 	var part particles.Outcome
 	for done := 0; done < count; done += s.piece {
@@ -42,21 +42,21 @@ func (s shielded) Evaluate(ctx context.Context, first, count int, out *particles
 	return nil
 }
 
-func (s shielded) Summarise(ctx context.Context) (particles.Summary, error) {
+func (s interruptible) Summarise(ctx context.Context) (particles.Summary, error) {
 	if err := ctx.Err(); err != nil {
 		return particles.Summary{}, err
 	}
 	return s.Engine.Summarise(s.engineCtx)
 }
 
-func (s shielded) Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error) {
+func (s interruptible) Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return s.Engine.Project(s.engineCtx, span, onto)
 }
 
-func (s shielded) Export(ctx context.Context, span model.Span) ([]byte, error) {
+func (s interruptible) Export(ctx context.Context, span model.Span) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

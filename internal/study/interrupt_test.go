@@ -28,9 +28,9 @@ type slowSession struct {
 }
 
 func (s slowLooks) Open(
-	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, serial bool,
 ) (Session, error) {
-	session, err := s.Embedded.Open(ctx, m, start, p, whole)
+	session, err := s.Embedded.Open(ctx, m, start, p, serial)
 	return slowSession{session, s.interrupt}, err
 }
 
@@ -59,8 +59,8 @@ func TestAnInterruptedObservationLeavesACheckpoint(t *testing.T) {
 			t.Fatalf("the run ended with %v", err)
 		}
 	})
-	resumed, whole := finish(t, dir, settings...).Runs[0], finish(t, t.TempDir(), settings...).Runs[0]
-	if resumed.Summary.ResumedFromStep != 250 || !reflect.DeepEqual(resumed.Observations, whole.Observations) {
+	resumed, serial := finish(t, dir, settings...).Runs[0], finish(t, t.TempDir(), settings...).Runs[0]
+	if resumed.Summary.ResumedFromStep != 250 || !reflect.DeepEqual(resumed.Observations, serial.Observations) {
 		t.Errorf("resumed from step %d with %+v", resumed.Summary.ResumedFromStep, resumed.Observations)
 	}
 }
@@ -70,10 +70,10 @@ func TestEvaluatingInPiecesChangesNoBit(t *testing.T) {
 	shard, err := particles.NewShard(m, model.Span{To: m.N}, particles.Start{}, particles.Options{Threads: 1})
 	check(t, err)
 	defer shard.Close()
-	var whole, pieces particles.Outcome
-	check(t, shard.Evaluate(t.Context(), 7, 1000, &whole))
-	check(t, shielded{shard, t.Context(), 96}.Evaluate(t.Context(), 7, 1000, &pieces))
-	if !reflect.DeepEqual(whole.Sums, pieces.Sums) || !reflect.DeepEqual(whole.Labels, pieces.Labels) {
+	var serial, pieces particles.Outcome
+	check(t, shard.Evaluate(t.Context(), 7, 1000, &serial))
+	check(t, interruptible{shard, t.Context(), 96}.Evaluate(t.Context(), 7, 1000, &pieces))
+	if !reflect.DeepEqual(serial.Sums, pieces.Sums) || !reflect.DeepEqual(serial.Labels, pieces.Labels) {
 		t.Error("the outcomes differ")
 	}
 }

@@ -87,7 +87,7 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, err
 			return need, e.Errorf(i, "network.particles", "%v", err)
 		}
 		bytes, key := runBytes(run, o.Backend)
-		if runsWhole(e, run) {
+		if runsSerially(e, run) {
 			bytes *= float64(min(o.Threads, len(e.Runs)))
 		}
 		need.runs = max(need.runs, bytes)

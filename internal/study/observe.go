@@ -42,11 +42,11 @@ type observer struct {
 // as ctx ends, but the engine is called under engineCtx.
 func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	i, step := len(r.record.Observations), r.session.Step()
-	if i == len(r.Observe.Steps) || r.Observe.Steps[i] != step {
+	if i == len(r.run.Observe.Steps) || r.run.Observe.Steps[i] != step {
 		return nil
 	}
-	o := store.Observation{Step: step, T: r.Time(step)}
-	engine := r.shield(engineCtx)
+	o := store.Observation{Step: step, T: r.run.Time(step)}
+	engine := r.interruptible(engineCtx)
 	network, err := r.measure(ctx, engine, &o)
 	if err != nil {
 		return err
@@ -62,11 +62,11 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 		return err
 	}
 	if o.Bars == nil && r.drawn(i) {
-		seen, err := r.ruler.Survey(ctx, engine, compare.NormView)
+		seen, err := r.observer.ruler.Survey(ctx, engine, compare.NormView)
 		if err != nil {
 			return err
 		}
-		o.Bars = barsOf(seen, r.Model.N)
+		o.Bars = barsOf(seen, r.run.Model.N)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -82,15 +82,15 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 
 // drawn reports whether observation i keeps pictures.
 func (r *runner) drawn(i int) bool {
-	return r.experiment.Plan.Kind != store.KindSweep && pictured(i, len(r.Observe.Steps))
+	return r.kind != store.KindSweep && pictured(i, len(r.run.Observe.Steps))
 }
 
 // ownThreads is how many threads of this process the run may keep busy.
 func (r *runner) ownThreads() int {
-	if r.whole {
+	if r.job.serial {
 		return 1
 	}
-	return r.Threads
+	return r.options.Threads
 }
 
 func (r *runner) countObserving(began time.Time) {
@@ -98,16 +98,16 @@ func (r *runner) countObserving(began time.Time) {
 }
 
 func (r *runner) newRuler() (*compare.Ruler, error) {
-	o := compare.Options{Classes: r.Classes, Threads: r.ownThreads()}
-	if !r.Model.Flows() {
-		trained := float64(r.Model.Steps) * float64(r.Model.BatchSize())
-		o.MostSamples = max(int(comparedShare*trained/float64(len(r.Observe.Steps))), compare.UsualSamples)
+	o := compare.Options{Classes: r.run.Classes, Threads: r.ownThreads()}
+	if !r.run.Model.Flows() {
+		trained := float64(r.run.Model.Steps) * float64(r.run.Model.BatchSize())
+		o.MostSamples = max(int(comparedShare*trained/float64(len(r.run.Observe.Steps))), compare.UsualSamples)
 	}
-	if table := r.Model.Data.Table; table != nil {
-		looks := float64(len(table.Y)) * float64(len(r.Observe.Steps))
-		o.WholeTable = looks*layout.Of(&r.Model).PredictSeconds() <= wholeTableSeconds
+	if table := r.run.Model.Data.Table; table != nil {
+		heldOutSamples := float64(len(table.Y)) * float64(len(r.run.Observe.Steps))
+		o.WholeTable = heldOutSamples*layout.Of(&r.run.Model).PredictSeconds() <= wholeTableSeconds
 	}
-	return compare.NewRuler(&r.Model, o)
+	return compare.NewRuler(&r.run.Model, o)
 }
 
 func setupOf(run *experiment.Run) observe.Setup {
@@ -119,20 +119,20 @@ func (r *runner) measure(
 	ctx context.Context, engine particles.Engine, o *store.Observation,
 ) (network *observe.Network, err error) {
 	defer r.countObserving(time.Now())
-	if r.ruler == nil {
-		r.ruler, err = r.newRuler()
+	if r.observer.ruler == nil {
+		r.observer.ruler, err = r.newRuler()
 		if err != nil {
 			return nil, err
 		}
 	}
-	network, err = setupOf(r.job.Run).Measure(ctx, r.ruler, engine, o.Step, r.Observe.RiskSamples)
+	network, err = setupOf(r.run).Measure(ctx, r.observer.ruler, engine, o.Step, r.run.Observe.RiskSamples)
 	if err != nil {
 		return nil, err
 	}
 	if err := r.checkRisk(o.Step, network.Risk()); err != nil {
 		return nil, err
 	}
-	return network, r.picture(ctx, slices.Index(r.Observe.Steps, o.Step), engine, o)
+	return network, r.picture(ctx, slices.Index(r.run.Observe.Steps, o.Step), engine, o)
 }
 
 // gather adds this step to the series of observe.every.
@@ -142,11 +142,11 @@ func (r *runner) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	means, err := observe.ParticleMeans(&r.Model, summary, step)
+	means, err := observe.ParticleMeans(&r.run.Model, summary, step)
 	if err != nil {
 		return err
 	}
-	return r.series.Add(step, r.Time(step), r.Model.Means(), means, summary.Histogram)
+	return r.series.Add(step, r.run.Time(step), r.run.Model.Means(), means, summary.Histogram)
 }
 
 func barsOf(seen compare.Laws, n int) []measure.Histogram {

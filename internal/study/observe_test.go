@@ -79,7 +79,7 @@ func stopAtSnapshot(t *testing.T, dir string, overrides ...string) {
 func TestAStoppedRunResumesOnItsStoredLimit(t *testing.T) {
 	for _, epsilon := range []string{"sgd.epsilon=0", "sgd.epsilon=1e-3"} {
 		const snapshot = "observe.snapshots=[0.5]"
-		whole, dir := finish(t, t.TempDir(), epsilon, snapshot), t.TempDir()
+		serial, dir := finish(t, t.TempDir(), epsilon, snapshot), t.TempDir()
 		stopAtSnapshot(t, dir, epsilon, snapshot)
 		stored, err := filepath.Glob(filepath.Join(dir, "state", "limits", "*"))
 		if err != nil || len(stored) != 1 {
@@ -93,7 +93,7 @@ func TestAStoppedRunResumesOnItsStoredLimit(t *testing.T) {
 		if !os.SameFile(before, after) || resumed.Runs[0].Summary.ResumedFromStep == 0 {
 			t.Errorf("%s: the limit was solved again, or the run began again", epsilon)
 		}
-		if !reflect.DeepEqual(resumed.Runs[0].Observations, whole.Runs[0].Observations) {
+		if !reflect.DeepEqual(resumed.Runs[0].Observations, serial.Runs[0].Observations) {
 			t.Errorf("%s: the resumed run differs", epsilon)
 		}
 	}

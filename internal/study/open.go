@@ -14,10 +14,10 @@ import (
 
 // job is a run that is still to be done.
 type job struct {
-	*experiment.Run
+	run     *experiment.Run
 	place   int          // in the grid
 	limit   *sharedLimit // nil if the run is not compared
-	whole   bool         // it trains on one thread, beside others
+	serial  bool         // it trains on one thread, beside others
 	earlier *store.Run   // its record, if it has finished at an earlier end
 	paused  *store.Run   // its record as of its checkpoint
 }
@@ -71,7 +71,7 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 	if s.complete {
 		s.tracker.version, s.tracker.experiment = s.stored.Version, s.stored.Experiment
 	}
-	s.tellLosses()
+	s.warnOfDamage()
 	return s, nil
 }
 
@@ -118,7 +118,7 @@ func (s *Study) findWork() {
 		done := record != nil && record.Status != store.Running && !s.givenUp[key] && !s.mustCutSeries(run)
 		s.tracker.expect(run, done)
 		if !done {
-			j := &job{Run: run, place: i, whole: runsWhole(e.Experiment, run)}
+			j := &job{run: run, place: i, serial: runsSerially(e.Experiment, run)}
 			j.earlier, j.paused = s.stored.Ended[key], s.stored.Paused[key]
 			if run.Observe.Limit {
 				j.limit = use(e.Limits[i], run)
@@ -148,7 +148,7 @@ func (s *Study) mustCutSeries(run *experiment.Run) bool {
 	return known && steps != run.Model.Steps
 }
 
-// begin makes the folder fit the plan. Each step can be taken again after a crash, and the stamp comes after them.
+// begin makes the folder fit the plan. Each step can be taken again after a crash, and the manifest comes after them.
 func (s *Study) begin() error {
 	e, stored := s.experiment, s.stored
 	if len(e.Dropped) > 0 {

@@ -37,8 +37,8 @@ const (
 
 // among reports whether observation i is one of so many that keep a picture. The last always is, and then the first.
 func (r *runner) among(i, most int) bool {
-	last := len(r.Observe.Steps) - 1
-	if r.experiment.Plan.Kind == store.KindSweep {
+	last := len(r.run.Observe.Steps) - 1
+	if r.kind == store.KindSweep {
 		return false
 	}
 	return i == last || most > 1 && (i == 0 || i*(most-1)/last > (i-1)*(most-1)/last)
@@ -46,16 +46,16 @@ func (r *runner) among(i, most int) bool {
 
 // affordablePoints is at how many points the network may predict for pictures, over the whole run.
 func (r *runner) affordablePoints() int {
-	points := freeEvaluations / r.Model.N
-	if !r.Model.Flows() {
-		points = max(points, int(predictionShare*float64(r.Model.Steps)*float64(r.Model.BatchSize())))
+	points := freeEvaluations / r.run.Model.N
+	if !r.run.Model.Flows() {
+		points = max(points, int(predictionShare*float64(r.run.Model.Steps)*float64(r.run.Model.BatchSize())))
 	}
 	return max(points, fewestPoints)
 }
 
 // picture keeps the first particles, and the prediction where the data lie on a line or in a plane.
 func (r *runner) picture(ctx context.Context, i int, network compare.Network, o *store.Observation) error {
-	m := &r.Model
+	m := &r.run.Model
 	if r.among(i, pathTimes) {
 		rows, err := compare.FirstRows(ctx, m, network, min(m.N, pathParticles))
 		if err != nil {
@@ -77,15 +77,15 @@ func (r *runner) picture(ctx context.Context, i int, network compare.Network, o 
 	if !r.among(i, min(r.affordablePoints()*m.Data.Dim/len(x), predictionTimes)) {
 		return nil
 	}
-	prediction, err := r.ruler.Predict(ctx, network, x)
+	prediction, err := r.observer.ruler.Predict(ctx, network, x)
 	o.Prediction = forDrawing(prediction)
 	return err
 }
 
 // pictureLimit adds the limit's answers to the pictures that the observation has.
 func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit, o *store.Observation) error {
-	if o.Particles != nil && r.paths.tracers != nil {
-		o.Tracers = r.forPaths(r.paths.tracers[i])
+	if o.Particles != nil && r.observer.paths.tracers != nil {
+		o.Tracers = r.forPaths(r.observer.paths.tracers[i])
 	}
 	if o.Prediction == nil {
 		return nil
@@ -101,7 +101,7 @@ func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit,
 
 // forPaths reduces the first of some particles to a, b, ‖w‖, w1 and w2.
 func (r *runner) forPaths(rows []float64) (reduced [][]float64) {
-	onto, width := model.Projection{Coordinates: []int{0, 1}[:min(r.Model.Data.Dim, 2)]}, r.Model.Width()
+	onto, width := model.Projection{Coordinates: []int{0, 1}[:min(r.run.Model.Data.Dim, 2)]}, r.run.Model.Width()
 	for row := range slices.Chunk(rows[:min(len(rows), pathParticles*width)], width) {
 		projected := make([]float64, onto.Width())
 		onto.Apply(projected, row)
@@ -123,7 +123,7 @@ func forDrawing(values []float64) []float64 {
 
 // newDomain lays a grid over the data, and adds the target there or else some samples.
 func (r *runner) newDomain() (*store.Domain, error) {
-	data, domain := r.Model.Data, &store.Domain{Names: slices.Clone(r.Columns.Features)}
+	data, domain := r.run.Model.Data, &store.Domain{Names: slices.Clone(r.run.Columns.Features)}
 	side := linePoints
 	if data.Dim == 2 {
 		side = int(math.Sqrt(float64(min(r.affordablePoints(), gridPoints))))
@@ -148,7 +148,7 @@ func (r *runner) newDomain() (*store.Domain, error) {
 	}
 	table := data.Table
 	if table == nil {
-		stream, err := r.Model.Samples(samples.Training)
+		stream, err := r.run.Model.Samples(samples.Training)
 		if err != nil {
 			return nil, err
 		}
@@ -192,19 +192,19 @@ func rangeOf(data samples.Law, j int) (lo, hi float64) {
 
 // asTyped undoes the standardising of feature j.
 func (r *runner) asTyped(j int, x float64) float64 {
-	if r.Columns.Mean == nil {
+	if r.run.Columns.Mean == nil {
 		return x
 	}
-	return r.Columns.Mean[j] + r.Columns.Deviation[j]*x
+	return r.run.Columns.Mean[j] + r.run.Columns.Deviation[j]*x
 }
 
 // gridOf lists the points of a domain, one after another, as the network takes them.
 func (r *runner) gridOf(domain *store.Domain) (x []float64) {
 	standard := func(j int, typed float64) float64 {
-		if r.Columns.Mean == nil {
+		if r.run.Columns.Mean == nil {
 			return typed
 		}
-		return (typed - r.Columns.Mean[j]) / r.Columns.Deviation[j]
+		return (typed - r.run.Columns.Mean[j]) / r.run.Columns.Deviation[j]
 	}
 	side, dim := len(domain.Axes[0]), len(domain.Axes)
 	for at := range int(math.Pow(float64(side), float64(dim))) {

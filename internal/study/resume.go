@@ -13,43 +13,43 @@ import (
 // resume sets the run's record, and returns where training goes on from: a checkpoint, or the particles at an earlier
 // end, or step 0.
 func (r *runner) resume() (start particles.Start, p particles.Progress, err error) {
-	m := &r.Model
-	p = particles.Progress{Link: r.Backend.Link(r.whole), Window: r.Window}
-	r.record = store.Run{Key: r.Key, Seed: r.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon}
+	m := &r.run.Model
+	p = particles.Progress{Link: r.options.Backend.Link(r.job.serial), Window: r.options.Window}
+	r.record = store.Run{Key: r.run.Key, Seed: r.run.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon}
 	r.checkpoint = r.soundCheckpoint()
 	switch {
 	case r.checkpoint != nil:
-		if r.Window != 0 && r.Window != r.checkpoint.Progress.Window {
-			r.Log.Warn("--window is ignored: a resumed run keeps the setting that it began with")
+		if r.options.Window != 0 && r.options.Window != r.checkpoint.Progress.Window {
+			r.options.Log.Warn("--window is ignored: a resumed run keeps the setting that it began with")
 		}
-		r.record, start, p = *r.paused, r.checkpoint.Start(), r.checkpoint.Progress
-		err = r.folder.DropCheckpoints(r.Key, r.checkpoint) // a crash may have left an older one
-	case r.earlier != nil:
+		r.record, start, p = *r.job.paused, r.checkpoint.Start(), r.checkpoint.Progress
+		err = r.folder.DropCheckpoints(r.run.Key, r.checkpoint) // a crash may have left an older one
+	case r.job.earlier != nil:
 		// Even from step 0 the earlier observations stay: training passes their times without observing again.
-		r.record, start = *r.earlier, r.earlierEnd()
-		p.Step, p.Rounds, p.LabelError = start.Step, r.earlier.Summary.Rounds, r.earlier.Summary.LabelError
+		r.record, start = *r.job.earlier, r.earlierEnd()
+		p.Step, p.Rounds, p.LabelError = start.Step, r.job.earlier.Summary.Rounds, r.job.earlier.Summary.LabelError
 	}
 	r.record.Observations = slices.Clone(r.record.Observations)
 	r.record.Status, r.record.Batch = store.Running, m.BatchSize()
 	if m.Data.Table != nil {
-		r.record.Rows, r.record.Unscaled = len(m.Data.Table.Y), r.Columns.Mean == nil
+		r.record.Rows, r.record.Unscaled = len(m.Data.Table.Y), r.run.Columns.Mean == nil
 	}
 	if start.Step == 0 {
 		r.record.SeriesSums = store.SeriesSums{}
 		return start, p, err
 	}
 	r.record.Summary.ResumedFromStep = start.Step
-	if r.earlier == nil || r.experiment.Plan.Kind != store.KindSweep {
-		r.Log.Info(fmt.Sprintf("resuming from step %d of %d", start.Step, m.Steps))
+	if r.job.earlier == nil || r.kind != store.KindSweep {
+		r.options.Log.Info(fmt.Sprintf("resuming from step %d of %d", start.Step, m.Steps))
 	}
 	return start, p, err
 }
 
 // soundCheckpoint opens the run's last checkpoint. It returns nil if there is none, or if it or the series are damaged.
 func (r *runner) soundCheckpoint() *store.Checkpoint {
-	checkpoint, err := r.folder.LoadCheckpoint(r.Key)
-	if checkpoint != nil && r.paused != nil {
-		err = r.paused.SeriesSums.Check(r.folder.RunDir(r.Key))
+	checkpoint, err := r.folder.LoadCheckpoint(r.run.Key)
+	if checkpoint != nil && r.job.paused != nil {
+		err = r.job.paused.SeriesSums.Check(r.folder.RunDir(r.run.Key))
 		if err == nil {
 			return checkpoint
 		}
@@ -58,19 +58,19 @@ func (r *runner) soundCheckpoint() *store.Checkpoint {
 		checkpoint.Close()
 	}
 	if err != nil {
-		r.Log.Warn("the checkpoint is damaged, so the steps that it held are taken again", zap.Error(err))
+		r.options.Log.Warn("the checkpoint is damaged, so the steps that it held are taken again", zap.Error(err))
 	}
 	return nil
 }
 
 // earlierEnd returns the state in which the run once finished, or step 0 if that was not kept or has changed.
 func (r *runner) earlierEnd() particles.Start {
-	if !r.Observe.Particles || r.earlier.Summary.Steps == 0 {
+	if !r.run.Observe.Particles || r.job.earlier.Summary.Steps == 0 {
 		return particles.Start{}
 	}
-	start, err := r.folder.FinalState(r.earlier, r.Model.Layout().Width())
+	start, err := r.folder.FinalState(r.job.earlier, r.run.Model.Layout().Width())
 	if err != nil {
-		r.Log.Warn("the run is computed again from step 0", zap.Error(err))
+		r.options.Log.Warn("the run is computed again from step 0", zap.Error(err))
 		return particles.Start{}
 	}
 	return start

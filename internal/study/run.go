@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -21,13 +22,20 @@ const (
 
 // runner takes one job from its start, or its checkpoint, to its end.
 type runner struct {
-	*Study
-	*job
+	options     Options
+	folder      *store.Folder
+	tracker     *tracker
+	kind        store.Kind
+	awaitSolver func() (release func()) // see Study.awaitSolver
+	writeTables func() error            // see Study.writeTables
+
+	job        *job
+	run        *experiment.Run // the job's
 	record     store.Run
 	session    Session
 	series     *store.Series // nil without observe.every
 	checkpoint *store.Checkpoint
-	observer
+	observer   observer
 
 	counted       int64        // steps that the tracker knows of
 	checkpointDue atomic.Int64 // in nanoseconds since began
@@ -41,7 +49,10 @@ func (s *Study) train(ctx context.Context, j *job) (err error) {
 	if j.limit != nil {
 		defer j.limit.release()
 	}
-	r := &runner{Study: s, job: j, began: time.Now()}
+	r := &runner{
+		options: s.Options, folder: s.folder, tracker: s.tracker, kind: s.experiment.Plan.Kind,
+		awaitSolver: s.awaitSolver, writeTables: s.writeTables, job: j, run: j.run, began: time.Now(),
+	}
 	defer r.close()
 	if err := r.open(ctx); err != nil {
 		return err
@@ -76,10 +87,10 @@ func (r *runner) conclude(err error) error {
 	ended.Status = store.Finished
 	if diverged != nil {
 		ended.Status, ended.DivergedStep = store.Diverged, diverged.Step
-		r.tracker.skip(r.job.Run, r.Model.Steps-r.counted)
+		r.tracker.skip(r.run, r.run.Model.Steps-r.counted)
 	}
-	if diverged != nil && r.earlier != nil {
-		if err := r.folder.ShelveParticles(r.Key, r.earlier.Summary.Steps, r.Model.Steps); err != nil {
+	if diverged != nil && r.job.earlier != nil {
+		if err := r.folder.KeepAsSnapshot(r.run.Key, r.job.earlier.Summary.Steps, r.run.Model.Steps); err != nil {
 			return err
 		}
 	}
@@ -89,7 +100,7 @@ func (r *runner) conclude(err error) error {
 	r.resumable = false
 	r.tracker.putRun(ended)
 	r.close()
-	return r.folder.DropCheckpoints(r.Key, nil)
+	return r.folder.DropCheckpoints(r.run.Key, nil)
 }
 
 func (r *runner) open(ctx context.Context) error {
@@ -101,19 +112,19 @@ func (r *runner) open(ctx context.Context) error {
 		return err
 	}
 	r.counted = start.Step
-	r.tracker.skip(r.job.Run, start.Step)
+	r.tracker.skip(r.run, start.Step)
 	session, err := r.openSession(ctx, start, progress)
 	if err != nil {
 		return err
 	}
 	r.session = session
-	if r.Model.Every == 0 {
+	if r.run.Model.Every == 0 {
 		return nil
 	}
 	if err := r.folder.Check(); err != nil {
 		return err
 	}
-	r.series, err = store.OpenSeries(r.folder.RunDir(r.Key), r.record.SeriesSums)
+	r.series, err = store.OpenSeries(r.folder.RunDir(r.run.Key), r.record.SeriesSums)
 	return err
 }
 
@@ -161,7 +172,7 @@ func (r *runner) trainToEnd(ctx, engineCtx context.Context) error {
 		if err := cmp.Or(r.observeIfDue(ctx, engineCtx), ctx.Err()); err != nil {
 			return err
 		}
-		if r.session.Step() == r.Model.Steps {
+		if r.session.Step() == r.run.Model.Steps {
 			return r.saveParticles(engineCtx)
 		}
 		r.resumable = false
@@ -180,12 +191,12 @@ func (r *runner) trainToEnd(ctx, engineCtx context.Context) error {
 func (r *runner) watch(ctx context.Context) (stop func()) {
 	count := func() {
 		step := r.session.Step()
-		r.tracker.advance(r.job.Run, step-r.counted)
+		r.tracker.advance(r.run, step-r.counted)
 		r.counted = step
 	}
 	interval := watchEvery
-	if r.CheckpointEvery > 0 {
-		interval = min(interval, max(r.CheckpointEvery/4, time.Millisecond))
+	if r.options.CheckpointEvery > 0 {
+		interval = min(interval, max(r.options.CheckpointEvery/4, time.Millisecond))
 	}
 	stopTicking := progress.Every(interval, func() {
 		count()
@@ -202,9 +213,9 @@ func (r *runner) watch(ctx context.Context) (stop func()) {
 // advance trains to the next stop, or until a pause.
 func (r *runner) advance(ctx context.Context) error {
 	from, began := r.session.Step(), time.Now()
-	err := r.session.Advance(ctx, r.Model.StopAfter(from))
+	err := r.session.Advance(ctx, r.run.Model.StopAfter(from))
 	r.record.Summary.TrainSeconds += time.Since(began).Seconds()
-	if step := r.session.Step(); err != nil || r.series == nil || step == from || step%r.Model.Every != 0 {
+	if step := r.session.Step(); err != nil || r.series == nil || step == from || step%r.run.Model.Every != 0 {
 		return err
 	}
 	return r.gather(ctx)

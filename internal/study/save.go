@@ -18,7 +18,7 @@ import (
 // states yields the state of the first n particles in chunks.
 func (r *runner) states(ctx context.Context, n int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for span := range (model.Span{To: n}).Chunks(r.Model.Width()) {
+		for span := range (model.Span{To: n}).Chunks(r.run.Model.Width()) {
 			r.renewGrace()
 			state, err := r.session.Export(ctx, span)
 			if !yield(state, cmp.Or(err, ctx.Err())) {
@@ -39,53 +39,53 @@ func (r *runner) rows(ctx context.Context, n int) iter.Seq2[[]float64, error] {
 	}
 }
 
-// saveParticles drafts particles.npy, if it is wanted.
+// saveParticles writes particles.npy to its temporary file, if it is wanted.
 func (r *runner) saveParticles(ctx context.Context) error {
-	if !r.Observe.Particles {
+	if !r.run.Observe.Particles {
 		return nil
 	}
 	defer r.tracker.enter(saving)()
-	return r.folder.DraftParticles(&r.record, r.Model.Steps, r.asArray(ctx))
+	return r.folder.StageParticles(&r.record, r.run.Model.Steps, r.asArray(ctx))
 }
 
 // saveSnapshot writes the particles of this step, if they are wanted.
 func (r *runner) saveSnapshot(ctx context.Context, step int64) error {
-	if _, wanted := slices.BinarySearch(r.Observe.Snapshots, step); !wanted {
+	if _, wanted := slices.BinarySearch(r.run.Observe.Snapshots, step); !wanted {
 		return nil
 	}
 	defer r.tracker.enter(saving)()
-	return r.folder.WriteSnapshot(&r.record, step, r.Model.Steps, r.asArray(ctx))
+	return r.folder.WriteSnapshot(&r.record, step, r.run.Model.Steps, r.asArray(ctx))
 }
 
 // asArray writes all the particles as a .npy file.
 func (r *runner) asArray(ctx context.Context) func(io.Writer) error {
-	return npy.Write(r.Model.N, r.Model.Width(), r.rows(ctx, r.Model.N))
+	return npy.Write(r.run.Model.N, r.run.Model.Width(), r.rows(ctx, r.run.Model.N))
 }
 
 // slowDisk is the bytes a second at which a checkpoint is taken to be written, until one has been timed.
 const slowDisk = 50e6
 
 func (r *runner) expectedSaving() time.Duration {
-	return duration(float64(r.Model.N) * float64(layout.Of(&r.Model).StateSize()) / slowDisk)
+	return duration(float64(r.run.Model.N) * float64(layout.Of(&r.run.Model).StateSize()) / slowDisk)
 }
 
 // postponeCheckpoint sets the time of the next checkpoint, given how long one takes.
 func (r *runner) postponeCheckpoint(takes time.Duration) {
-	wait := r.CheckpointEvery
-	if r.CheckpointShare > 0 {
-		wait = max(wait, duration(takes.Seconds()*(1/r.CheckpointShare-1)))
+	wait := r.options.CheckpointEvery
+	if r.options.CheckpointShare > 0 {
+		wait = max(wait, duration(takes.Seconds()*(1/r.options.CheckpointShare-1)))
 	}
 	r.checkpointDue.Store(int64(time.Since(r.began) + wait))
 }
 
 func (r *runner) checkpointIsDue() bool {
-	return r.CheckpointEvery > 0 && int64(time.Since(r.began)) >= r.checkpointDue.Load()
+	return r.options.CheckpointEvery > 0 && int64(time.Since(r.began)) >= r.checkpointDue.Load()
 }
 
 // saveCheckpoint removes the earlier checkpoint only once the new one is on the disk.
 func (r *runner) saveCheckpoint(ctx context.Context) error {
 	step, earlier := r.session.Step(), r.checkpoint
-	if r.CheckpointEvery == 0 || step == 0 || earlier != nil && earlier.Progress.Step == step {
+	if r.options.CheckpointEvery == 0 || step == 0 || earlier != nil && earlier.Progress.Step == step {
 		r.postponeCheckpoint(r.expectedSaving())
 		return nil
 	}
@@ -106,14 +106,14 @@ func (r *runner) saveCheckpoint(ctx context.Context) error {
 		earlier.Close()
 	}
 	r.tracker.putRun(r.record)
-	if err := r.folder.DropCheckpoints(r.Key, latest); err != nil || r.experiment.Plan.Kind == store.KindSweep {
+	if err := r.folder.DropCheckpoints(r.run.Key, latest); err != nil || r.kind == store.KindSweep {
 		return err
 	}
 	return r.writeTables()
 }
 
 func (r *runner) exportTo(ctx context.Context, w io.Writer) error {
-	for state, err := range r.states(ctx, r.Model.N) {
+	for state, err := range r.states(ctx, r.run.Model.N) {
 		if err != nil {
 			return err
 		}

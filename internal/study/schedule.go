@@ -11,7 +11,7 @@ import (
 // recountEvery is how soon a worker that joins is given runs.
 const recountEvery = 200 * time.Millisecond
 
-// schedule trains the jobs: whole ones side by side, a thread each, and the others one at a time.
+// schedule trains the jobs: serial ones side by side, a thread each, and the others one at a time.
 // After an error it stops those under way, which save checkpoints.
 func (s *Study) schedule(ctx context.Context) error {
 	ctx, stopAll := context.WithCancelCause(ctx)
@@ -23,9 +23,9 @@ func (s *Study) schedule(ctx context.Context) error {
 	running, sideBySide := 0, false
 	var failure error
 	for running > 0 || len(queue) > 0 {
-		if len(queue) > 0 && (running == 0 || sideBySide && queue[0].whole && running < s.Backend.Threads()) {
+		if len(queue) > 0 && (running == 0 || sideBySide && queue[0].serial && running < s.Backend.Threads()) {
 			next := queue[0]
-			queue, running, sideBySide = queue[1:], running+1, next.whole
+			queue, running, sideBySide = queue[1:], running+1, next.serial
 			go func() { finished <- s.train(ctx, next) }()
 			continue
 		}
@@ -52,7 +52,7 @@ func (s *Study) awaitSolver() (release func()) {
 }
 
 // inOrder keeps the runs of one limit together, so that few solutions are in memory at once.
-// Among them the whole runs go first, longest first, so that the threads finish together.
+// Among them the serial runs go first, longest first, so that the threads finish together.
 func inOrder(jobs []*job) []*job {
 	type place struct {
 		group int
@@ -63,8 +63,8 @@ func inOrder(jobs []*job) []*job {
 		if _, seen := groups[j.limit]; !seen {
 			groups[j.limit] = i
 		}
-		rank := coreSeconds(j.Run)
-		if j.whole {
+		rank := coreSeconds(j.run)
+		if j.serial {
 			rank = -rank
 		}
 		places[j] = place{groups[j.limit], rank}

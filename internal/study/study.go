@@ -89,14 +89,14 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 func (s *Study) admit(ctx context.Context) error {
 	warned := false
 	for _, j := range s.jobs {
-		if j.Model.Flows() {
+		if j.run.Model.Flows() {
 			continue // it runs in this process
 		}
-		if reason := particles.Accelerated(&j.Model); reason != nil && !warned {
+		if reason := particles.Accelerated(&j.run.Model); reason != nil && !warned {
 			s.Log.Warn("training on the plain engine, which is far slower", zap.NamedError("because", reason))
 			warned = true
 		}
-		if err := s.Backend.Admit(ctx, &j.Model, j.whole); err != nil {
+		if err := s.Backend.Admit(ctx, &j.run.Model, j.serial); err != nil {
 			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, "network.particles", "%v", err))
 		}
 	}

@@ -55,10 +55,10 @@ type spied struct {
 }
 
 func (s *spy) Open(
-	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, whole bool,
+	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, serial bool,
 ) (Session, error) {
 	s.opened.Add(1)
-	session, err := s.Embedded.Open(ctx, m, start, p, whole)
+	session, err := s.Embedded.Open(ctx, m, start, p, serial)
 	if s.before == nil {
 		return session, err
 	}

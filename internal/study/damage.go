@@ -11,8 +11,8 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// tellLosses says what the folder has lost, and what becomes of it.
-func (s *Study) tellLosses() {
+// warnOfDamage says what the folder has lost, and what becomes of it.
+func (s *Study) warnOfDamage() {
 	var unsolved []string
 	for _, shared := range s.limits {
 		if shared.recorded {

@@ -15,8 +15,8 @@ import (
 // convert the earlier ones in package migrate.
 const Format = 3
 
-// stamp is meanfield.json.
-type stamp struct {
+// manifest is meanfield.json.
+type manifest struct {
 	Format   int    `json:"format"`
 	Version  string `json:"version"`
 	Complete bool   `json:"complete"`
@@ -25,16 +25,16 @@ type stamp struct {
 	Plan
 }
 
-func existingStamp(dir string) (stamp, error) {
+func existingManifest(dir string) (manifest, error) {
 	if _, err := os.Stat(filepath.Join(dir, ManifestName)); err != nil {
-		return stamp{}, &RefusedError{dir, "is not a result folder: it has no " + ManifestName}
+		return manifest{}, &RefusedError{dir, "is not a result folder: it has no " + ManifestName}
 	}
-	return readStamp(dir)
+	return readManifest(dir)
 }
 
-// readStamp returns a zero stamp for a folder that is empty or not there.
-func readStamp(dir string) (stamp, error) {
-	var found stamp
+// readManifest returns a zero manifest for a folder that is empty or not there.
+func readManifest(dir string) (manifest, error) {
+	var found manifest
 	data, err := os.ReadFile(filepath.Join(dir, ManifestName))
 	if err != nil {
 		return found, checkEmpty(dir)
@@ -53,8 +53,8 @@ func readStamp(dir string) (stamp, error) {
 	return found, nil
 }
 
-// sound checks what the program relies on, since a stamp has no checksum.
-func (s stamp) sound() bool {
+// sound checks what the program relies on, since a manifest has no checksum.
+func (s manifest) sound() bool {
 	return s.Format > 0 && (s.Setups == nil || len(s.Setups) == len(s.Keys)) &&
 		!slices.ContainsFunc(s.Keys, func(key string) bool { return key == "" || strings.ContainsAny(key, `./\`) }) &&
 		!slices.ContainsFunc(s.Axes, func(axis Axis) bool { return len(axis.Values) == 0 }) &&
@@ -81,7 +81,7 @@ func firstEntry(dir string, ignored ...string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	ignored = append(ignored, lockName, draftOf(ManifestName), "lost+found", ".DS_Store")
+	ignored = append(ignored, lockName, temporaryOf(ManifestName), "lost+found", ".DS_Store")
 	for _, entry := range entries {
 		if !slices.Contains(ignored, entry.Name()) {
 			return entry.Name(), nil
@@ -90,8 +90,8 @@ func firstEntry(dir string, ignored ...string) (string, error) {
 	return "", nil
 }
 
-// blank reports whether a stamped folder holds no work at all, so that any experiment may take it.
-func (s stamp) blank(dir string) bool {
-	name, err := firstEntry(dir, ManifestName, ExperimentName, draftOf(ExperimentName))
+// holdsNoWork reports whether a folder with a manifest holds no work at all, so that any experiment may take it.
+func (s manifest) holdsNoWork(dir string) bool {
+	name, err := firstEntry(dir, ManifestName, ExperimentName, temporaryOf(ExperimentName))
 	return !s.Complete && name == "" && err == nil
 }
