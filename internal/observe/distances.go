@@ -99,7 +99,7 @@ var couplings = []Quantity{
 
 var betweenFunctions = []Quantity{
 	{
-		// A run that is extended keeps its rows but gets a new limit, so each row keeps the risk that it was set against.
+		// A run that is extended keeps its rows but gets a new limit, so each row stores the risk of the old one.
 		Name: LimitRisk, Symbol: "limit's risk", Kind: Reference,
 		Network: compared(func(c *comparison) Record { return Record{Value: c.point.Risk, Error: c.point.RiskError} }),
 	},
@@ -150,16 +150,18 @@ func wasserstein(k int, along Coordinate) []Quantity {
 	}
 	return []Quantity{
 		{
-			Name: names[0], Symbol: "W₁ of " + along.Symbol, Kind: Distance, Rank: 3, FloorColumn: "floor1_" + along.Key,
-			Minor: true, Figure: figure,
+			Name: names[0], Symbol: "W₁ of " + along.Symbol, Kind: Distance, Rank: 3,
+			FloorColumn: "floor1_" + along.Key,
+			Minor:       true, Figure: figure,
 			Network: compared(func(c *comparison) Record {
 				d := c.laws.Marginals[k]
-				return c.betweenLaws(d.W1, d.W1Floor, resolutionAt(d, d.W1Floor))
+				return c.betweenLaws(d.W1, d.W1Floor, d.W1Resolution)
 			}),
 		},
 		{
-			Name: names[1], Symbol: "W₂ of " + along.Symbol, Kind: Distance, Rank: 2, FloorColumn: "floor2_" + along.Key,
-			Minor: names[1] != NormW2, Figure: figure,
+			Name: names[1], Symbol: "W₂ of " + along.Symbol, Kind: Distance, Rank: 2,
+			FloorColumn: "floor2_" + along.Key,
+			Minor:       names[1] != NormW2, Figure: figure,
 			Network: compared(func(c *comparison) Record {
 				d := c.laws.Marginals[k]
 				return c.betweenLaws(d.W2, d.W2Floor, d.Resolution)
@@ -178,16 +180,8 @@ var sliced = Quantity{
 		if c.seen.Sliced == nil {
 			return Absent
 		}
-		return c.betweenLaws(c.laws.Sliced, c.laws.SlicedFloor, resolutionAt(c.laws.Marginals[0], c.laws.SlicedFloor))
+		return c.betweenLaws(c.laws.Sliced, c.laws.SlicedFloor, c.laws.SlicedResolution)
 	}),
-}
-
-// resolutionAt scales the resolution of a W₂ to a distance that has another floor.
-func resolutionAt(d compare.Distance, floor float64) float64 {
-	if d.W2Floor == 0 {
-		return d.Resolution
-	}
-	return d.Resolution * floor / d.W2Floor
 }
 
 // betweenLaws gives no floor where the limit is the flow of the particles themselves, which are no draws from it.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Limit is the solved limit at one observed time.
@@ -18,25 +17,53 @@ type Limit struct {
 	onTestRows []float64 // the predictions there
 }
 
+// Observables lists the quantities that limit.Solve is to evaluate while it refines.
+func (s Setup) Observables() (observables []limit.Observable) {
+	for _, q := range All(nil) {
+		if q.Solver == nil {
+			continue
+		}
+		if of := q.Solver(s); of != nil {
+			observables = append(observables, limit.Observable{Name: q.Name, Of: of})
+		}
+	}
+	return observables
+}
+
+// IsComplete reports whether a stored point has every value that a new solution would be asked for. One that was
+// solved before a quantity was declared does not.
+func (s Setup) IsComplete(point limit.Point) bool {
+	records := solverRecords(point)
+	for _, o := range s.Observables() {
+		if !records.Has(o.Name) {
+			return false
+		}
+	}
+	return records.hasStandardMeans()
+}
+
+// solverRecords holds what the solver itself found.
+func solverRecords(point limit.Point) Records {
+	records := Records{}
+	for name, e := range point.Values {
+		records.put(name, Record{Value: e.Value, Error: e.Error})
+	}
+	return records
+}
+
 // LimitRecords measures every quantity that the limit has at its i-th time.
 func (s Setup) LimitRecords(ctx context.Context, solved *compare.Limit, i int) (Records, error) {
-	l, point := &Limit{Setup: s, Solved: solved, Index: i}, solved.Points[i]
-	records := Records{}
-	for name, estimate := range point.Values {
-		records.put(name, Record{Value: estimate.Value, Error: estimate.Error})
-	}
-	isFinite := records.Has(Risk)
-	for _, mean := range model.StandardMeans {
-		isFinite = isFinite && records.Has(mean.Name)
-	}
-	if !isFinite {
-		return nil, fmt.Errorf("its solution is not finite at t = %g", point.T)
+	l, found := &Limit{Setup: s, Solved: solved, Index: i}, solverRecords(solved.Points[i])
+	if !found.Has(Risk) || !found.hasStandardMeans() {
+		return nil, fmt.Errorf("its solution is not finite at t = %g", solved.Points[i].T)
 	}
 	if err := l.predictTestRows(ctx); err != nil {
 		return nil, err
 	}
-	for _, q := range All(nil) {
+	records := Records{}
+	for _, q := range quantitiesOf(s.Model, nil) {
 		if q.Limit == nil {
+			records.put(q.Name, found.Get(q.Name))
 			continue
 		}
 		record, err := q.Limit(ctx, l)
@@ -46,18 +73,6 @@ func (s Setup) LimitRecords(ctx context.Context, solved *compare.Limit, i int) (
 		records.put(q.Name, record)
 	}
 	return records, nil
-}
-
-func (l *Limit) predictTestRows(ctx context.Context) error {
-	if l.Test == nil {
-		return nil
-	}
-	state, err := l.Solved.At(ctx, l.Solved.Points[l.Index].T)
-	if err != nil {
-		return err
-	}
-	l.onTestRows, err = state.Predict(ctx, l.Test.X)
-	return err
 }
 
 // Coordinates names some axes of a limit.

@@ -58,10 +58,8 @@ func ParticleMeans(m *model.Model, s particles.Summary, step int64) (Records, er
 	for i, mean := range m.Means() {
 		means.put(mean.Name, Record{Value: s.Sums[i].Value() / float64(s.Count)})
 	}
-	for _, mean := range model.StandardMeans {
-		if !means.Has(mean.Name) {
-			return nil, &particles.DivergedError{Step: step}
-		}
+	if !means.hasStandardMeans() {
+		return nil, &particles.DivergedError{Step: step}
 	}
 	return means, nil
 }
@@ -74,6 +72,23 @@ func (n *Network) checkFinite(estimates ...compare.Estimate) error {
 		}
 	}
 	return nil
+}
+
+// MeanWithStart averages a function of a particle and of the row that it started from, over all the particles. It is
+// the network's counterpart of limit.View.MeanWithStart. Nothing is sampled, so the record has no error.
+func (n *Network) MeanWithStart(ctx context.Context, f func(particle, start []float64) float64) (Record, error) {
+	layout, sum := n.Model.Layout(), 0.0
+	for span := range (model.Span{To: n.Model.N}).Chunks(layout.Width()) {
+		state, err := n.Particles.Export(ctx, span)
+		if err != nil {
+			return Absent, err
+		}
+		rows, starts := particles.DecodeRows(state), n.Model.StartRows(span)
+		for i := range span.Len() {
+			sum += f(layout.Row(rows, i), layout.Row(starts, i))
+		}
+	}
+	return Record{Value: sum / float64(n.Model.N)}, nil
 }
 
 // Risk is the best estimate of the risk so far.

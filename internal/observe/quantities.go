@@ -17,7 +17,8 @@ const (
 	TestAccuracy = "test_accuracy"
 )
 
-var scores = []Quantity{
+// quantities lists those that are no mean of a formula.
+var quantities = []Quantity{
 	{
 		Name: Risk, Symbol: "risk", Kind: Score, ErrorColumn: "risk_se",
 		Network: func(_ context.Context, n *Network) (Record, error) { return recordOf(n.reading.Risk), nil },
@@ -25,7 +26,8 @@ var scores = []Quantity{
 	{
 		Name: TestRisk, Symbol: "test risk", Kind: Score,
 		Network: func(_ context.Context, n *Network) (Record, error) { return n.testRisk(n.onTestRows), nil },
-		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.testRisk(l.onTestRows), nil },
+		Solver:  Setup.testRiskInSolver,
+		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.solvedTestRisk(), nil },
 	},
 	{
 		Name: Accuracy, Symbol: "accuracy", Kind: Score,
@@ -52,18 +54,15 @@ var scores = []Quantity{
 	},
 }
 
-// otherMeans are the standard means that are no formula in a particle's coordinates.
-var otherMeans = []Quantity{}
-
-// standardMeans lists the formulas of model.StandardMeans, and then the others.
-func standardMeans() []Quantity {
+// formulaMeans declares model.StandardMeans.
+func formulaMeans() []Quantity {
 	var means []Quantity
 	for _, mean := range model.StandardMeans {
 		q := ownMean(mean.Name)
 		q.Symbol, q.Kind = mean.Symbol, StandardMean
 		means = append(means, q)
 	}
-	return append(means, otherMeans...)
+	return means
 }
 
 // ownMean declares the mean of a formula over the particles or over the data. The engines and the solvers evaluate

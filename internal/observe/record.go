@@ -7,6 +7,7 @@ package observe
 
 import (
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -62,6 +63,10 @@ func (r Records) MeanError() (largest float64) {
 		largest = max(largest, r[mean.Name].Error)
 	}
 	return largest
+}
+
+func (r Records) hasStandardMeans() bool {
+	return !slices.ContainsFunc(model.StandardMeans, func(mean model.Mean) bool { return !r.Has(mean.Name) })
 }
 
 func finite(values ...float64) bool {

@@ -1,13 +1,14 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // Kind decides how the files and the report treat a quantity.
@@ -16,7 +17,7 @@ type Kind int
 // The kinds of quantity. Both a network and its limit have a value of the first three.
 const (
 	Score        Kind = iota // how well the network predicts
-	StandardMean             // a mean that every experiment has; it gets a figure if it changes in time
+	StandardMean             // a mean that every experiment has; its figure is drawn if it changes in time
 	OwnMean                  // a mean that the experiment file defines
 	Distance                 // how far a network lies from its limit; a sweep fits its rate
 	Reference                // a number of the limit that is written beside the network's
@@ -41,9 +42,18 @@ type Quantity struct {
 
 	// Network measures the quantity on a network. It returns Absent where the quantity does not apply.
 	Network func(context.Context, *Network) (Record, error)
-	// Limit measures the quantity on the solved limit. If it is nil, the record is the solver's own value and error
-	// under this Name, where it has them.
+	// Solver returns the quantity as a function of the limit's law, or nil where it does not apply. The solver
+	// evaluates that at each refinement, and so finds its error. It knows the risk and all formulas without one.
+	Solver func(Setup) func(*limit.View) float64
+	// Limit measures the quantity on the finished solution. If it is nil, the record is the solver's value and error.
 	Limit func(context.Context, *Limit) (Record, error)
+}
+
+// Setup is what a quantity may know of the experiment.
+type Setup struct {
+	Model   *model.Model
+	Test    *samples.Table // nil without test rows
+	Classes []float64      // the two values of the labels, if they have two
 }
 
 // Figure describes a figure that several distances may share. Name is the stem of its files.
@@ -60,7 +70,7 @@ type Coordinate struct {
 
 // All lists the quantities that need no declaration in an experiment file, given the coordinates of a limit.
 func All(coordinates []Coordinate) []Quantity {
-	return slices.Concat(scores, standardMeans(), distances(coordinates))
+	return slices.Concat(formulaMeans(), quantities, distances(coordinates))
 }
 
 // Named returns the quantity of a name. One that is not declared is a mean from the experiment file.
@@ -98,7 +108,7 @@ func Held(coordinates []Coordinate, records ...Records) []Quantity {
 // IsReserved reports whether a declared quantity may write a column of this name.
 func IsReserved(name string) bool {
 	return isOfCoordinate(name) || slices.ContainsFunc(All(nil), func(q Quantity) bool {
-		return name == q.Name || name == cmp.Or(q.ErrorColumn, q.Name) || name == cmp.Or(q.FloorColumn, q.Name)
+		return name != "" && slices.Contains([]string{q.Name, q.ErrorColumn, q.FloorColumn}, name)
 	})
 }
 

@@ -1,14 +1,16 @@
 package study
 
 import (
+	"bytes"
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/meanfield/meanfield/internal/dense"
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 
 // checkRisk reports a divergence. The flow that SGD follows can only lower the risk plus λ·E‖θ‖², so a risk far
 // above that of the start, or of the start after the temperature's noise alone, is one.
-func (r *runner) checkRisk(step int64, risk float64) error {
+func (r *runner) checkRisk(ctx context.Context, step int64, risk float64) error {
 	if risk <= blowUp || step == 0 {
 		return nil
 	}
@@ -34,7 +36,7 @@ func (r *runner) checkRisk(step int64, risk float64) error {
 	}
 	start := m.StartRows(model.Span{To: count})
 	for _, rows := range [][]float64{start, heated(m, start, r.run.Time(step))} {
-		baseline, err := penalisedRisk(m, rows, min(r.run.Observe.RiskSamples, baselineSamples))
+		baseline, err := r.penalisedRisk(ctx, rows)
 		if err != nil || risk <= blowUp*baseline {
 			return err
 		}
@@ -59,25 +61,17 @@ func heated(m *model.Model, rows []float64, t float64) []float64 {
 }
 
 // penalisedRisk is the risk of some rows on the first held-out samples, plus λ·E‖θ‖².
-func penalisedRisk(m *model.Model, rows []float64, count int) (float64, error) {
-	stream, err := m.Samples(samples.HeldOut)
+func (r *runner) penalisedRisk(ctx context.Context, rows []float64) (float64, error) {
+	m := r.run.Model.Stepped()
+	m.N = len(rows) / m.Width()
+	start := particles.Start{State: bytes.NewReader(particles.EncodeRows(rows))}
+	engine, err := particles.NewShard(m, model.Span{To: m.N}, start, particles.Options{Threads: r.ownThreads()})
 	if err != nil {
 		return 0, err
 	}
-	layer, err := dense.New(m.Activation, nil)
-	if err != nil {
-		return 0, err
-	}
-	x, labels := stream.Rows(0, count)
-	sums, risk := make([]float64, count), 0.0
-	layer.Predict(sums, dense.NewPoints(x, m.Data.Dim), rows, nil)
-	for k, y := range labels {
-		risk += m.Loss.At(y, m.Alpha()*sums[k]) / float64(count)
-	}
-	for _, value := range rows {
-		risk += m.Decay * value * value / float64(len(rows)/m.Width())
-	}
-	return risk, nil
+	defer engine.Close()
+	risk, _, err := particles.Risk(ctx, m, engine, min(r.run.Observe.RiskSamples, baselineSamples))
+	return risk + m.Decay*floats.Dot(rows, rows)/float64(m.N), err
 }
 
 func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }

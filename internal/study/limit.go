@@ -17,7 +17,6 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // trialWork is the most particles × samples in a run that is only a trial.
@@ -84,7 +83,7 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 	solution := l.load()
 	if solution == nil {
 		var err error
-		solution, err = limit.Solve(ctx, &l.run.Model, l.run.Times(), l.options)
+		solution, err = limit.Solve(ctx, &l.run.Model, l.run.Times(), l.options, setupOf(l.run).Observables()...)
 		if err != nil {
 			return nil, err
 		}
@@ -111,13 +110,7 @@ func (l *sharedLimit) load() *limit.Solution {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.recorded {
 		l.study.Log.Warn("the stored limit cannot be read, so it is solved again", zap.Error(err))
 	}
-	// A standard mean that was added since the solution was stored is absent from it.
-	serves := func(p limit.Point, t float64) bool {
-		return p.T == t && !slices.ContainsFunc(model.StandardMeans, func(mean model.Mean) bool {
-			_, found := p.Values[mean.Name]
-			return !found
-		})
-	}
+	serves := func(p limit.Point, t float64) bool { return p.T == t && setupOf(l.run).IsComplete(p) }
 	if err != nil || !slices.EqualFunc(solution.Points, l.run.Times(), serves) {
 		return nil
 	}

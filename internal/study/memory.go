@@ -13,7 +13,7 @@ import (
 const (
 	programBytes     = 32 << 20 // the code, its fonts and a report
 	observationBytes = 750      // in the record of a run
-	comparisonBytes  = 600      // and more if it is compared
+	comparisonBytes  = 1800     // and more if it is compared
 	flowCopies       = 20       // of all particles, in the population flow
 	numberBytes      = 8
 )

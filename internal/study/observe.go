@@ -129,7 +129,7 @@ func (r *runner) measure(
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkRisk(o.Step, network.Risk()); err != nil {
+	if err := r.checkRisk(ctx, o.Step, network.Risk()); err != nil {
 		return nil, err
 	}
 	return network, r.picture(ctx, slices.Index(r.run.Observe.Steps, o.Step), engine, o)

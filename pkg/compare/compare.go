@@ -10,7 +10,6 @@ package compare
 
 import (
 	"context"
-	"math"
 	"runtime"
 	"sync"
 
@@ -26,27 +25,27 @@ type Network interface {
 	Export(ctx context.Context, span model.Span) ([]byte, error)
 }
 
-// inTurn lets several goroutines use a network, which serves one call at a time.
-type inTurn struct {
-	turn    sync.Mutex
+// lockedNetwork lets several goroutines use a network, which serves one call at a time.
+type lockedNetwork struct {
+	mu      sync.Mutex
 	network Network
 }
 
-func (n *inTurn) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
-	n.turn.Lock()
-	defer n.turn.Unlock()
+func (n *lockedNetwork) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	return n.network.Evaluate(ctx, first, count, out)
 }
 
-func (n *inTurn) Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error) {
-	n.turn.Lock()
-	defer n.turn.Unlock()
+func (n *lockedNetwork) Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	return n.network.Project(ctx, span, onto)
 }
 
-func (n *inTurn) Export(ctx context.Context, span model.Span) ([]byte, error) {
-	n.turn.Lock()
-	defer n.turn.Unlock()
+func (n *lockedNetwork) Export(ctx context.Context, span model.Span) ([]byte, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	return n.network.Export(ctx, span)
 }
 
@@ -108,21 +107,3 @@ func newCrew(threads int) crew {
 }
 
 func (c crew) each(items int, body func(item int)) { c.Run(c.threads, items, body) }
-
-// average is a running mean and variance, by Welford's updates. The mean is a plain sum over the count, so that a
-// share such as 7/8 comes out exactly.
-type average struct{ count, sum, mean, squares float64 }
-
-func (a *average) add(x float64) {
-	change := x - a.mean
-	a.count++
-	a.sum += x
-	a.mean = a.sum / a.count
-	a.squares += change * (x - a.mean)
-}
-
-// estimate takes the values as drawn without replacement from so many, which may be +Inf.
-func (a *average) estimate(population float64) Estimate {
-	unseen := 1 - a.count/population
-	return Estimate{a.mean, math.Sqrt(unseen * max(a.squares, 0) / max(a.count-1, 1) / a.count)}
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -34,23 +35,23 @@ type Comparison struct {
 // mean of the first part is 2α²(∫Ψ dρ_N − ∫Ψ dρ), and needs no samples.
 type pairing struct {
 	*Probe
-	limit  *Limit
-	moment *moment
+	limit    *Limit
+	snapshot *snapshot
 
-	square, difference, remainder average
-	differences                   []average // of the means over the data
-	linear                        *float64  // nil unless Ψ was taken
+	square, difference, remainder running.Mean
+	differences                   []running.Mean // of the means over the data
+	linear                        *float64       // nil unless Ψ was taken
 }
 
 // Against compares the network with the limit at its i-th time. It takes more samples, as far as the Options allow,
 // until the distance is good to 3.3% of itself, and the gap to 4% of |gap| + distance².
 func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error) {
-	now, err := l.momentAt(ctx, i)
+	now, err := l.snapshotAt(ctx, i)
 	if err != nil {
 		return Comparison{}, err
 	}
-	pair := &pairing{Probe: p, limit: l, moment: now, differences: make([]average, len(p.means))}
-	most := p.heldOut.available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
+	pair := &pairing{Probe: p, limit: l, snapshot: now, differences: make([]running.Mean, len(p.means))}
+	most := p.sampled.Available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
 	// Over rows or a sample, Ψ is as dear as every sample and no more exact.
 	hasPotential := !l.Sampled && !l.model.Data.IsTable() && !averagesRotations(l.model, l.Solution)
 	count := firstSamples
@@ -109,10 +110,10 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 	if err := p.Probe.extend(ctx, count); err != nil {
 		return err
 	}
-	m, unseen := p.heldOut.model, model.Span{From: int(p.square.count), To: count}
+	m, unseen := p.heldOut.model, model.Span{From: p.square.Count(), To: count}
 	for span := range unseen.Chunks(m.Width()) {
 		b := p.heldOut.batch(span)
-		limits, err := p.moment.predict(ctx, span, b)
+		limits, err := p.snapshot.predict(ctx, span, b)
 		if err != nil {
 			return err
 		}
@@ -121,11 +122,11 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 			ofNetwork := p.predictions[span.From+k]
 			delta := ofNetwork - ofLimit
 			difference := m.Loss.At(b.y[k], ofNetwork) - m.Loss.At(b.y[k], ofLimit)
-			p.square.add(delta * delta)
-			p.difference.add(difference)
-			p.remainder.add(difference + 2*m.Loss.Residual(b.y[k], ofLimit)*delta)
+			p.square.Add(delta * delta)
+			p.difference.Add(difference)
+			p.remainder.Add(difference + 2*m.Loss.Residual(b.y[k], ofLimit)*delta)
 			for j := range p.differences {
-				p.differences[j].add(b.term(j, k, ofNetwork) - b.term(j, k, rounded[k]))
+				p.differences[j].Add(b.term(j, k, ofNetwork) - b.term(j, k, rounded[k]))
 			}
 		}
 	}
@@ -135,11 +136,11 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 // takeLinearPart averages Ψ over all the particles.
 func (p *pairing) takeLinearPart(ctx context.Context) error {
 	m, total := p.heldOut.model, 0.0
-	ofLimit, err := p.moment.state.MeanPotential(ctx)
+	ofLimit, err := p.snapshot.state.MeanPotential(ctx)
 	if err != nil {
 		return err
 	}
-	add := p.moment.state.PotentialAdder()
+	add := p.snapshot.state.PotentialAdder()
 	err = eachProjected(ctx, p.Network, m.N, p.limit.PotentialProjection(), func(rows []float64) error {
 		part, err := add(ctx, rows)
 		total += part
@@ -151,12 +152,12 @@ func (p *pairing) takeLinearPart(ctx context.Context) error {
 
 // comparison takes the sharpest estimate of each quantity.
 func (p *pairing) comparison() Comparison {
-	population, point := p.heldOut.population, p.moment.point
-	gap := p.difference.estimate(population)
-	if remainder := p.remainder.estimate(population); p.linear != nil && remainder.SE < gap.SE {
+	estimate, point := p.heldOut.estimate, p.snapshot.point
+	gap := estimate(p.difference)
+	if remainder := estimate(p.remainder); p.linear != nil && remainder.SE < gap.SE {
 		gap = Estimate{*p.linear + remainder.Value, remainder.SE}
 	}
-	risk, helped := sharper(p.risk(), Estimate{point.Risk + p.moment.offset, point.RiskError}, gap)
+	risk, helped := sharper(p.risk(), Estimate{point.Risk + p.snapshot.offset, point.RiskError}, gap)
 	if helped {
 		risk.Value = max(risk.Value, 0)
 	} else {
@@ -166,11 +167,11 @@ func (p *pairing) comparison() Comparison {
 
 	means := make([]Estimate, len(p.means))
 	for j := range means {
-		own, difference := p.means[j].estimate(population), p.differences[j].estimate(population)
-		means[j], _ = sharper(own, p.moment.means[j], difference)
+		own, difference := estimate(p.means[j]), estimate(p.differences[j])
+		means[j], _ = sharper(own, p.snapshot.means[j], difference)
 	}
 
-	square := p.square.estimate(population)
+	square := estimate(p.square)
 	distance := Estimate{Value: math.Sqrt(square.Value)}
 	if distance.Value > 0 {
 		distance.SE = square.SE / (2 * distance.Value)

@@ -30,15 +30,15 @@ type Distance struct {
 	// The floors are what N independent draws from the limit would give, or N/2 pairs if the start is mirrored. They
 	// are 0 if the limit is the particles' Own.
 	W1Floor, W2Floor float64
-	// Resolution estimates the error of W2 that comes from the law which stood for the limit's.
-	Resolution float64
+	// Resolution estimates the error of W2 that comes from the law which stood for the limit's. W1Resolution is W1's.
+	Resolution, W1Resolution float64
 }
 
 // Distances sets the particles' law against the limit's.
 type Distances struct {
 	Marginals []Distance // one for each compared coordinate
 	// Sliced is the sliced W2 on the reduced space, if there is one.
-	Sliced, SlicedFloor float64
+	Sliced, SlicedFloor, SlicedResolution float64
 }
 
 // limitLaws is the limit's law at one time.
@@ -67,7 +67,8 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		for k, law := range seen.Marginals {
 			found := &d.Marginals[k]
 			found.W1, found.W2 = measure.W1(law, target.Marginals[k]), measure.W2(law, target.Marginals[k])
-			found.Resolution = target.resolution(k, found.W2)
+			found.Resolution = target.resolution(target.roughness[k][1], found.W2)
+			found.W1Resolution = target.resolution(target.roughness[k][0], found.W1)
 			resolved = resolved && target.resolves(k, found)
 		}
 		if !resolved && !target.last {
@@ -78,6 +79,7 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		}
 		if seen.Sliced != nil {
 			d.Sliced, err = measure.SlicedW2(*seen.Sliced, *target.Sliced)
+			d.SlicedResolution = target.resolution(target.slicedRoughness(l.View), d.Sliced)
 		}
 		return d, err
 	}
@@ -92,12 +94,23 @@ func (t *limitLaws) resolves(k int, d *Distance) bool {
 }
 
 // resolution takes twice what the roughness adds to a distance, or all of the roughness if that exceeds the distance.
-func (t *limitLaws) resolution(k int, w2 float64) float64 {
-	e := t.roughness[k][1]
-	if e < w2 {
-		e *= e / w2
+func (t *limitLaws) resolution(roughness, distance float64) float64 {
+	if roughness < distance {
+		roughness *= roughness / distance
 	}
-	return math.Hypot(e, t.lasting)
+	return math.Hypot(roughness, t.lasting)
+}
+
+// slicedRoughness is the root mean square over the reduced coordinates. A displacement has the same mean square over
+// evenly spread directions as over the coordinates.
+func (t *limitLaws) slicedRoughness(v View) float64 {
+	squares := 0.0
+	for k, axis := range v.Compared {
+		if slices.ContainsFunc(v.Reduced, func(a limit.Axis) bool { return a.Column == axis.Column }) {
+			squares += t.roughness[k][1] * t.roughness[k][1]
+		}
+	}
+	return math.Sqrt(squares / float64(len(v.Reduced)))
 }
 
 func (d *Distances) takeFloors(from Distances) {
@@ -125,7 +138,7 @@ func (l *Limit) floorsOf(target *limitLaws, draws []int) Distances {
 // Prepare does the limit's share of the work in comparing n particles with it at its i-th time. Nothing needs this
 // call, but its failure is known to be the limit's and not the network's.
 func (l *Limit) Prepare(ctx context.Context, n, i int) error {
-	if _, err := l.momentAt(ctx, i); err != nil {
+	if _, err := l.snapshotAt(ctx, i); err != nil {
 		return err
 	}
 	_, err := l.lawsAt(ctx, lawsKey{classOf(n), 0, i})

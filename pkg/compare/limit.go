@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -25,12 +26,12 @@ type Limit struct {
 	*limit.Solution
 	View View
 
-	model   *model.Model
-	options Options
-	moments cache[int, *moment]
-	maps    cache[int, *limit.FlowMap]
-	laws    cache[lawsKey, *limitLaws]
-	floors  cache[lawsKey, Distances]
+	model     *model.Model
+	options   Options
+	snapshots cache[int, *snapshot]
+	maps      cache[int, *limit.FlowMap]
+	laws      cache[lawsKey, *limitLaws]
+	floors    cache[lawsKey, Distances]
 }
 
 // NewLimit prepares a model's solution for comparisons.
@@ -66,8 +67,8 @@ func averagesRotations(m *model.Model, s *limit.Solution) bool {
 	return len(kept.Coordinates) < m.Data.Dim && m.Data.Symmetry().Approximate
 }
 
-// moment is the limit at one of its times.
-type moment struct {
+// snapshot is the limit at one of its times.
+type snapshot struct {
 	point  limit.Point
 	offset float64    // the risk of the predictions, less the point's
 	means  []Estimate // over the data, in the order of heldOut
@@ -75,21 +76,21 @@ type moment struct {
 	state  *limit.State
 }
 
-func (l *Limit) momentAt(ctx context.Context, i int) (*moment, error) {
-	return l.moments.get(i, func() (now *moment, err error) {
-		now = &moment{point: l.Points[i], fitted: l.Fitted(i)}
+func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
+	return l.snapshots.get(i, func() (now *snapshot, err error) {
+		now = &snapshot{point: l.Points[i], fitted: l.Fitted(i)}
 		if now.fitted == nil {
 			now.state, err = l.At(ctx, now.point.T)
 		}
 		if now.state != nil {
 			now.offset, err = now.state.RiskOffset(ctx)
 		}
-		for _, mean := range l.Model().DataMeans {
-			own, found := now.point.Values[mean.Name]
-			if !found {
-				own.Value = math.NaN()
+		for _, mean := range l.model.DataMeans {
+			e, found := now.point.Values[mean.Name]
+			if !found { // it is not finite, so that it cannot help the network's estimate
+				e.Error = math.Inf(1)
 			}
-			now.means = append(now.means, Estimate{own.Value, own.Error})
+			now.means = append(now.means, Estimate{e.Value, e.Error})
 		}
 		if err != nil || l.options.Classes == nil {
 			return now, err
@@ -101,13 +102,13 @@ func (l *Limit) momentAt(ctx context.Context, i int) (*moment, error) {
 }
 
 // predict returns ŷ_∞ on the held-out samples of a span.
-func (m *moment) predict(ctx context.Context, span model.Span, b *batch) ([]float64, error) {
-	if m.fitted == nil {
-		return m.state.Predict(ctx, b.x)
+func (s *snapshot) predict(ctx context.Context, span model.Span, b *batch) ([]float64, error) {
+	if s.fitted == nil {
+		return s.state.Predict(ctx, b.x)
 	}
 	// A table with the predictions as its labels gives them in the same shuffled order.
 	relabelled := *b.model
-	relabelled.Data.Table = &samples.Table{X: b.model.Data.Table.X, Y: m.fitted}
+	relabelled.Data.Table = &samples.Table{X: b.model.Data.Table.X, Y: s.fitted}
 	stream, err := relabelled.Samples(samples.HeldOut)
 	if err != nil {
 		return nil, err
@@ -118,14 +119,14 @@ func (m *moment) predict(ctx context.Context, span model.Span, b *batch) ([]floa
 
 // Accuracy is the limit's at its i-th time. It needs Options.Classes.
 func (l *Limit) Accuracy(ctx context.Context, i int) (Estimate, error) {
-	now, err := l.momentAt(ctx, i)
+	now, err := l.snapshotAt(ctx, i)
 	if err != nil {
 		return Estimate{}, err
 	}
 	return now.means[len(now.means)-1], nil
 }
 
-func (l *Limit) accuracy(ctx context.Context, now *moment) (Estimate, error) {
+func (l *Limit) accuracy(ctx context.Context, now *snapshot) (Estimate, error) {
 	// No seed of the user's has a say in the limit, and no run is evaluated on these samples.
 	unseeded := *l.model
 	unseeded.SampleSeed = new(^uint64(0))
@@ -137,18 +138,18 @@ func (l *Limit) accuracy(ctx context.Context, now *moment) (Estimate, error) {
 	if count == 0 {
 		count = int(min(max(accuracySeconds/l.Costs().Predict, minAccuracySamples), maxAccuracySamples))
 	}
-	var correct average
-	for span := range (model.Span{To: h.available(count)}).Chunks(l.model.Width()) {
+	var correct running.Mean
+	for span := range (model.Span{To: h.risk.Available(count)}).Chunks(l.model.Width()) {
 		b := h.batch(span)
 		predictions, err := now.predict(ctx, span, b)
 		if err != nil {
 			return Estimate{}, err
 		}
 		for k, prediction := range l.RoundTies(predictions) {
-			correct.add(Correct(h.classes, b.noisy[k], prediction))
+			correct.Add(Correct(h.classes, b.noisyY[k], prediction))
 		}
 	}
-	return correct.estimate(h.population), nil
+	return h.estimate(correct), nil
 }
 
 // cache remembers the last maxKept values. Whoever asks for one that is being made waits for it.

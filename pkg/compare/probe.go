@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -68,15 +69,20 @@ type Probe struct {
 	Network Network
 
 	predictions []float64 // on the first samples
-	loss        average
-	means       []average
+	sampled     particles.SampledRisk
+	means       []running.Mean
 	exact       Estimate // of the risk; its SE is +Inf if there is none
 }
 
 // Probe evaluates a network on so many held-out samples. For a table they are distinct rows.
 func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, error) {
-	p := &Probe{Ruler: r, Network: &inTurn{network: network}, means: make([]average, r.heldOut.means())}
-	p.exact.SE = math.Inf(1)
+	p := &Probe{
+		Ruler:   r,
+		Network: &lockedNetwork{network: network},
+		sampled: r.heldOut.risk,
+		means:   make([]running.Mean, r.heldOut.means()),
+		exact:   Estimate{SE: math.Inf(1)},
+	}
 	if r.few != nil {
 		if err := p.integrate(ctx); err != nil {
 			return nil, err
@@ -100,45 +106,36 @@ func (p *Probe) integrate(ctx context.Context) error {
 
 // extend evaluates the network on further samples, until it has seen count of them.
 func (p *Probe) extend(ctx context.Context, count int) error {
-	m, unseen := p.heldOut.model, model.Span{From: int(p.loss.count), To: p.heldOut.available(count)}
-	var out particles.Outcome
-	for span := range unseen.Chunks(max(m.Width(), minSampleWidth)) {
-		if err := p.Network.Evaluate(ctx, span.From, span.Len(), &out); err != nil {
-			return err
+	return p.sampled.Extend(ctx, p.Network, count, func(span model.Span, predictions []float64) {
+		room := maxCompared - len(p.predictions)
+		p.predictions = append(p.predictions, predictions[:min(room, len(predictions))]...)
+		if len(p.means) == 0 {
+			return
 		}
 		b := p.heldOut.batch(span)
-		for k := range span.Len() {
-			prediction := out.Prediction(k, m)
-			if len(p.predictions) < maxCompared {
-				p.predictions = append(p.predictions, prediction)
-			}
-			p.loss.add(b.loss(k, prediction))
+		for k, prediction := range predictions {
 			for j := range p.means {
-				p.means[j].add(b.term(j, k, prediction))
+				p.means[j].Add(b.term(j, k, prediction))
 			}
 		}
-	}
-	return nil
+	})
 }
-
-// minSampleWidth keeps a call to the engine short, and its answer small, in few dimensions too.
-const minSampleWidth = 16
 
 // Reading is what is known without a limit.
 func (p *Probe) Reading() Reading {
 	means := make([]Estimate, len(p.means))
 	for j := range means {
-		means[j] = p.means[j].estimate(p.heldOut.population)
+		means[j] = p.heldOut.estimate(p.means[j])
 	}
 	return p.reading(p.risk(), means)
 }
 
 func (p *Probe) risk() Estimate {
-	sampled := p.loss.estimate(p.heldOut.population)
-	if p.exact.SE <= sampled.SE {
+	risk, se := p.sampled.Estimate()
+	if p.exact.SE <= se {
 		return p.exact
 	}
-	return sampled
+	return Estimate{risk, se}
 }
 
 // reading parts the accuracy from the other means.

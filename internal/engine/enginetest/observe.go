@@ -45,13 +45,17 @@ func (o observer) near(name string, got, want float64) {
 
 func (o observer) checkRisk(m *model.Model) {
 	const count = 100
-	xs, ys := Must(m.Samples(samples.HeldOut)).Rows(0, count)
+	noiseless, noise := *m, 0.0
+	if m.Data.HasTarget() && m.Loss == model.Square {
+		noiseless.Data.Noise, noise = 0, m.Data.Noise
+	}
+	xs, ys := Must(noiseless.Samples(samples.HeldOut)).Rows(0, count)
 	if m.Data.IsTable() {
 		xs, ys = m.Data.Table.X, m.Data.Table.Y
 	}
 	losses := make([]float64, len(ys))
 	for k, y := range ys {
-		losses[k] = m.Loss.At(y, o.network.Predict(xs[k*m.Data.Dim:][:m.Data.Dim]))
+		losses[k] = m.Loss.At(y, o.network.Predict(xs[k*m.Data.Dim:][:m.Data.Dim])) + noise*noise
 	}
 	risk, se, err := particles.Risk(o.Context(), m, o.engine, count)
 	if err != nil {
