@@ -172,6 +172,10 @@ func (a axis) fit(law field.Nodes, deviation float64, points int) line {
 			x := a.kicked(end, deviation, &a.kicks[i])
 			lo, hi = min(lo, x), max(hi, x)
 		}
+		if a.isNorm() { // a norm lands lowest from where the noise cancels it, which may lie between the ends
+			cancelled := min(max(-deviation*a.kicks[i].along[0], ends[0]), ends[1])
+			lo = min(lo, a.kicked(cancelled, deviation, &a.kicks[i]))
+		}
 	}
 	if a.radius > 0 { // the kicks that take an angle furthest may start inside the law
 		lo, hi = min(lo, ends[0]), max(hi, ends[1])

@@ -108,7 +108,7 @@ func TestTheSmoothLawGivesTheFoldedNormalMean(t *testing.T) {
 	r := newRun(field.Whole(1), model.Model{}, 0)
 	grid := NewGrid(r.Dynamics, []int{first}, 96)
 	r.Diffuser = grid
-	solve(t, r, atPoint(1, x), 3)
+	solve(t, r, atPoint(1, x), 5) // after only a few steps, the grid still shows the nodes of the noise's Gauss rule
 	got := mean(grid.Smooth(work.NewJob(t.Context(), 1)), func(row []float64) float64 { return math.Abs(row[first]) })
 	near(t, "E|w|", got, math.Sqrt(2*v/math.Pi)*math.Exp(-x*x/(2*v))+x*math.Erf(x/math.Sqrt(2*v)), 1e-6)
 }
@@ -116,10 +116,10 @@ func TestTheSmoothLawGivesTheFoldedNormalMean(t *testing.T) {
 // Under the heat kernel, ‖w‖² is a noncentral χ².
 func TestTheGridDiffusesANorm(t *testing.T) {
 	const radius, v = 0.4, 4 * tau
-	for _, dim := range []float64{1, 2, 5, 50} {
+	for _, dim := range []float64{1, 2, 3, 5, 50} {
 		r := newRun(field.Around(int(dim), nil, nil), model.Model{}, 0).onGrid(96, first)
 		law, square := solve(t, r, atPoint(1, radius), 3), radius*radius+dim*v
-		near(t, "E‖w‖²", moment(law, 2)/square, 1, 1e-6)
+		near(t, "E‖w‖²", moment(law, 2)/square, 1, 1e-9)
 		near(t, "E‖w‖⁴", moment(law, 4)/(square*square+2*dim*v*v+4*radius*radius*v), 1, 1e-6)
 	}
 }
