@@ -43,7 +43,8 @@ func runs() map[string]expectation {
 			results: twoTimes(func(r *store.Results) {
 				records := end(r).Records
 				r.Limits[0].Coordinates = r.Limits[0].Plane
-				records["wasserstein1_a"], records["wasserstein2_a"] = records["wasserstein1_norm"], records[observe.NormW2]
+				records["wasserstein1_a"] = records["wasserstein1_norm"]
+				records["wasserstein2_a"] = records[observe.NormW2]
 			}),
 			files: "wasserstein-a sliced-wasserstein",
 		},

@@ -11,14 +11,15 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
-// The time axis is logarithmic if, on a plain one, most times or most of the descent would crowd at the left.
 const (
-	crowdedShare = 0.1 // of the axis
-	mostOf       = 0.7
+	// The time axis is logarithmic if most observed times, or most of the descent, lie early in the run.
+	earlyShare = 0.1
+	mostOf     = 0.7
 	// Values need a logarithmic axis if the greatest is this many times the least.
 	wideRatio = 30
 )
 
+// chooseTimeAxis sets the axis that all figures against time share, so that they can be compared.
 func (s *subject) chooseTimeAxis(cells []*rates.Cell) {
 	s.time = figure.Axis{Title: "time t", Zero: true}
 	for _, c := range cells {
@@ -26,10 +27,10 @@ func (s *subject) chooseTimeAxis(cells []*rates.Cell) {
 		if allMissing(risks) {
 			risks = inTime(c, rates.Risk().Limit)
 		}
-		crowded := func(i int) bool { return i > 0 && len(times) > 3 && times[i] <= crowdedShare*last(times) }
+		early := func(i int) bool { return i > 0 && len(times) > 3 && times[i] <= earlyShare*last(times) }
 		atOnce := mostlyFallen(risks, false) == 1 && len(times) > 3
 		asDrawn, mostTimes := mostlyFallen(risks, spansDecades(risks)), int(mostOf*float64(len(times)-1))
-		s.time.Log = s.time.Log || atOnce && crowded(1) || crowded(asDrawn) || crowded(mostTimes)
+		s.time.Log = s.time.Log || atOnce && early(1) || early(asDrawn) || early(mostTimes)
 		if atOnce {
 			s.timeRemark = ` Most of the descent lies before the first observed time; observe.spacing = "log", ` +
 				`or earlier observe.times, would show it.`
@@ -56,7 +57,7 @@ func spansDecades(values []float64) bool {
 	return len(values) > 0 && slices.Min(values) > 0 && slices.Max(values) > wideRatio*slices.Min(values)
 }
 
-// keyAxis is the axis of a swept key.
+// keyAxis is the axis of a swept key. It is logarithmic for N and ε, and wherever that spreads the values more evenly.
 func keyAxis(cells []*rates.Cell, key string) figure.Axis {
 	values := numbers(cells, key)
 	positive := only(values, func(x float64) bool { return x > 0 })
@@ -69,12 +70,13 @@ func keyAxis(cells []*rates.Cell, key string) figure.Axis {
 func geometric(values []float64) bool {
 	lo, hi := slices.Min(values), slices.Max(values)
 	onLog := math.Log(stat.GeometricMean(values, nil)/lo) / math.Log(hi/lo)
-	onPlain := (stat.Mean(values, nil) - lo) / (hi - lo)
+	onLinear := (stat.Mean(values, nil) - lo) / (hi - lo)
 	const clearly = 0.05 // of the axis
-	return math.Abs(onLog-0.5)+clearly < math.Abs(onPlain-0.5)
+	return math.Abs(onLog-0.5)+clearly < math.Abs(onLinear-0.5)
 }
 
-func holdOnAxis(axis *figure.Axis, values []float64) {
+// widenToHold extends a logarithmic axis to the positive values, with some room at both ends.
+func widenToHold(axis *figure.Axis, values []float64) {
 	const room = 1.8
 	for _, y := range values {
 		if y > 0 {

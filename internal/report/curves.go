@@ -20,20 +20,21 @@ const (
 	limitColor = figure.Orange
 )
 
-// lineWidth is about that of a curve, as a share of an axis.
+// lineWidth is about the width of a drawn curve, as a share of the length of an axis.
 const lineWidth = 0.003
 
 // pair is a curve of the network and the same curve of its limit. Either may be missing.
 type pair struct {
 	name          string
 	x, run, limit []float64
-	errors        []float64 // of the run's, to be drawn as bars; may be nil
-	isRisk        bool      // only a risk gets a logarithmic axis; a mean that starts near 0 would waste it
+	errors        []float64 // the standard errors of the network's values, to be drawn as bars; may be nil
+	isRisk        bool      // only a risk may get a logarithmic axis, on which a mean that starts near 0 is unreadable
 }
 
 func (p pair) hasValues() bool { return !allMissing(p.run) || !allMissing(p.limit) }
 
-// moves goes by the limit if there is one. Where that is still, the network's curve shows only noise.
+// moves reports whether the quantity changes in time. It asks the limit if there is one, because where the limit is
+// constant the network's curve shows only noise.
 func (p pair) moves() bool { return moves(p.limit) || allMissing(p.limit) && moves(p.run) }
 
 // addPairs draws curves of the network as marks, and of the limit as dashes, with a legend that says which is which.
@@ -42,7 +43,7 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 	var drawn []float64
 	hasRuns := slices.ContainsFunc(pairs, func(p pair) bool { return !allMissing(p.run) })
 	oneLimit := !slices.ContainsFunc(pairs, func(p pair) bool { return !sameCurve(p, pairs[0]) }) && hasRuns
-	// Limits that differ only by the rounding of the observed times hide each other, so no colour may claim them.
+	// Limits that differ only by the rounding of the observed times hide each other, so they are all drawn in black.
 	overlap := !slices.ContainsFunc(pairs, func(p pair) bool { return !closeCurves(p, pairs[0]) }) && hasRuns
 	for i, p := range pairs {
 		run := figure.Line{Legend: p.name, Series: joined(s.runName(), p.name), X: p.x, Y: p.run, Marks: true}
@@ -72,7 +73,7 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 	f.Add(limits...)
 	f.Y.Log = pairs[0].isRisk && spansDecades(drawn)
 	if len(pairs) > 1 {
-		s.addKeys(f, hasRuns, len(limits) > 0)
+		s.addLegend(f, hasRuns, len(limits) > 0)
 	}
 }
 
@@ -83,8 +84,8 @@ func closeCurves(a, b pair) bool {
 	return slices.EqualFunc(a.limit, b.limit, func(u, v float64) bool { return scalar.EqualWithinRel(u, v, share) })
 }
 
-// addKeys tells the network from the limit, in a figure whose colours mean something else.
-func (s *subject) addKeys(f *figure.Figure, hasRuns, hasLimits bool) {
+// addLegend says which style is the network and which the limit, in a figure whose colours stand for something else.
+func (s *subject) addLegend(f *figure.Figure, hasRuns, hasLimits bool) {
 	if hasRuns {
 		f.Add(figure.Line{Legend: s.runName(), Color: figure.Black, Marks: true, Faint: hasLimits})
 	}
@@ -101,10 +102,10 @@ func addBars(f *figure.Figure, line figure.Line, errors []float64) {
 	}
 }
 
-// around gives the ends of the ranges within which values are sure.
+// around gives the ends of the intervals that reach twice the error to either side of each value.
 func around(values, errors []float64) (low, high []float64) {
 	for i, err := range errors {
-		low, high = append(low, values[i]-sure*err), append(high, values[i]+sure*err)
+		low, high = append(low, values[i]-significant*err), append(high, values[i]+significant*err)
 	}
 	return low, high
 }
@@ -119,7 +120,7 @@ func isRisk(q rates.Quantity) bool {
 
 const limitsError = "the limit's own error"
 
-// addErrorBand shades twice the errors under a curve, and says so, if that is wide enough to see.
+// addErrorBand shades twice the errors around a curve and adds that to the caption, if the band is wide enough to see.
 func addErrorBand(f *figure.Figure, x, values, errors []float64, color figure.Color, what string) {
 	if !visible(values, errors, f.Y.Log) {
 		return
@@ -141,14 +142,14 @@ func visible(values, errors []float64, log bool) bool {
 		if log {
 			scale = values[i] * math.Log(slices.Max(known)/slices.Min(known))
 		}
-		if sure*err > lineWidth*scale {
+		if significant*err > lineWidth*scale {
 			return true
 		}
 	}
 	return false
 }
 
-// moves reports whether values differ by more than float32 rounds.
+// moves reports whether values differ by more than the rounding of float32, in which the particles are trained.
 func moves(values []float64) bool {
 	const rounding = 1e-6
 	values = only(values, present)
@@ -159,15 +160,15 @@ func moves(values []float64) bool {
 	return hi-lo > rounding*max(-lo, hi, 1e-3)
 }
 
-// spreadFigure is an empty figure of a distance, for addSpread.
+// spreadFigure starts a figure of a distance on a logarithmic axis. addSpread adds the curves.
 func (s *subject) spreadFigure(d rates.Distance, name, against string, x figure.Axis) figure.Figure {
 	return figure.Figure{
 		Name: name, Title: capital(d.Name) + " against " + against, X: x, Y: figure.Axis{Title: d.Name, Log: true},
 	}
 }
 
-// addSpread draws estimates as a line, in its band if it has one, and widens a log axis to hold the line. The bands of
-// two or three seeds can span decades, and must not set the scale.
+// addSpread draws estimates as a line, within the band of their 95% intervals if they have any. It widens the axis to
+// hold the line but not the band, since the intervals from two or three seeds can span decades.
 func (s *subject) addSpread(f *figure.Figure, line figure.Line, estimates []measure.Estimate) {
 	line.Legend = cmp.Or(line.Legend, s.runName()+" against "+s.theLimit())
 	line.Y, line.Marks = each(estimates, func(e measure.Estimate) float64 { return e.Value }), true
@@ -181,7 +182,7 @@ func (s *subject) addSpread(f *figure.Figure, line figure.Line, estimates []meas
 	}
 	if !allMissing(line.Y) {
 		f.Add(line)
-		holdOnAxis(&f.Y, line.Y)
+		widenToHold(&f.Y, line.Y)
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -40,14 +41,13 @@ func (s *subject) cellTable(all []*rates.Cell, quantities []rates.Quantity, dist
 	if len(cells) == 0 {
 		return nil
 	}
-	table := figure.Table{Header: []string{"Point", "Runs", "t"}}
+	table := figure.Table{Header: []string{"Point", "t"}}
 	if hasSeeds(cells) {
 		table.Caption = "Means over seeds, with their standard errors; distances are root mean squares."
 	}
 	table.Caption += ofShown(len(cells), len(all), "points")
 	for _, c := range cells {
-		runs := len(c.Values(0, rates.Risk().Run))
-		table.Rows = append(table.Rows, []string{cellName(c), strconv.Itoa(runs), num(c.End())})
+		table.Rows = append(table.Rows, []string{cellName(c), num(c.End())})
 	}
 	column := func(name string, read func(*rates.Cell) float64, write func(c *rates.Cell, x float64) string) {
 		if values := each(cells, read); !allMissing(values) {
@@ -57,10 +57,12 @@ func (s *subject) cellTable(all []*rates.Cell, quantities []rates.Quantity, dist
 			}
 		}
 	}
+	runs := func(c *rates.Cell) float64 { return cmp.Or(float64(len(c.Values(0, rates.Risk().Run))), math.NaN()) }
+	column("Runs", runs, func(_ *rates.Cell, x float64) string { return num(x) })
 	for _, q := range quantities {
 		column(quantityTitle(q), final(q.Run), func(c *rates.Cell, _ float64) string { return finalWithError(c, q) })
-		column("In "+s.theLimit(), final(q.Limit), func(c *rates.Cell, x float64) string {
-			return solved(x, final(q.Solver)(c))
+		column(quantityTitle(q)+" of "+s.theLimit(), final(q.Limit), func(c *rates.Cell, x float64) string {
+			return measured(x, final(q.Solver)(c))
 		})
 	}
 	column("Least risk", leastRisk, func(_ *rates.Cell, x float64) string { return figure.Digits(x, 4) })
@@ -102,14 +104,15 @@ func (s *subject) finalFigures(g grid, key string, quantities []rates.Quantity, 
 			s.addSpread(&f, line, finals(set.Cells, d.Value))
 		}
 		f.Caption += remark
-		measured := only(g.Cells, func(c *rates.Cell) bool { return present(c.Number(key) * final(d.Value)(c)) })
-		if f.Y.Max > 0 && len(measured) > 1 {
+		known := only(g.Cells, func(c *rates.Cell) bool { return present(c.Number(key) * final(d.Value)(c)) })
+		if f.Y.Max > 0 && len(known) > 1 {
 			figures = append(figures, f)
 		}
 	}
 	return figures
 }
 
+// finalFigure draws the final value of one quantity against a swept key, with a curve for each line of the grid.
 func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) figure.Figure {
 	f := figure.Figure{
 		Name: fileName("final", quantityFile(q), key), Title: "Final " + q.Name + " against " + symbol(key),
@@ -141,6 +144,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 	return f
 }
 
+// divergedSection lists the runs of a sweep that diverged.
 func divergedSection(f Folder) figure.Section {
 	diverged := only(f.Runs, func(run store.Run) bool { return run.Status == store.Diverged })
 	if f.Kind != store.KindSweep || len(diverged) == 0 {

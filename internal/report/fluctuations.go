@@ -37,8 +37,8 @@ func (s *subject) fluctuationSection(g grid) figure.Section {
 	return section
 }
 
-// fluctuating picks the experiment's own means, or else one standard mean, and then the scores. It leaves out those
-// whose scatter is only that of sampling them.
+// fluctuating picks the quantities whose variance is drawn: the experiment's own means, or else one standard mean, and
+// then the scores. It leaves out any whose scatter over the seeds is no more than the error of sampling it.
 func (s *subject) fluctuating(g grid, cells []*rates.Cell) []rates.Quantity {
 	scatters := func(kind observe.Kind) []rates.Quantity {
 		return only(slices.Concat([]rates.Quantity{rates.Risk()}, g.Means), func(q rates.Quantity) bool {
@@ -67,6 +67,7 @@ func fluctuations(c *rates.Cell, i int, q rates.Quantity) []float64 {
 
 func varianceTitle(q rates.Quantity) string { return "N × variance of " + q.Name }
 
+// varianceAgainst draws N times the final variance over seeds against a swept key, with intervals from the χ² law.
 func (s *subject) varianceAgainst(all []rates.Set, key string, x figure.Axis, q rates.Quantity) figure.Figure {
 	lines := spaced(all, mostLines)
 	f := figure.Figure{

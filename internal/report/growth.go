@@ -21,7 +21,8 @@ func (s *subject) growthFigure(growth rates.Growth, all []*rates.Cell) figure.Fi
 		Name: "growth", Title: "Growth in time", X: s.time,
 		Y: figure.Axis{Title: "coupling / (√(εt) + εt + t/√N)", Log: true},
 		Caption: "The theorem bounds the expectation of this ratio by C·exp(Ct). " +
-			"The least C that covers every point is " + num(growth.Least) + "." + ofShown(len(cells), len(all), "lines"),
+			"The least C that covers every point is " + num(growth.Least) + "." +
+			ofShown(len(cells), len(all), "lines"),
 	}
 	var times, ratios []float64
 	for k, c := range cells {

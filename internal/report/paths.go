@@ -8,7 +8,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
-// The columns of a stored particle. With d = 1 the last is missing.
+// The columns of a row of store.Observation.Particles. With d = 1 the last is missing.
 const (
 	columnA = iota
 	columnB
@@ -30,7 +30,7 @@ func column(key, symbol string, i int) coordinate {
 	return coordinate{key, symbol, func(_ float64, particle []float64) float64 { return particle[i] }}
 }
 
-// weighted multiplies a coordinate by |a|. Under ReLU, |a|·w is all that the prediction knows of a particle's size.
+// weighted multiplies a coordinate by |a|. Under ReLU, scaling a up and w down leaves a unit the same, and |a|·w too.
 func weighted(c coordinate) coordinate {
 	read := func(t float64, particle []float64) float64 { return math.Abs(particle[columnA]) * c.read(t, particle) }
 	return coordinate{c.key, "|a| " + c.symbol, read}

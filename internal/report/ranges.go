@@ -11,14 +11,14 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
-// falseAlarms is how often a range that is only noise may be taken as real.
-const falseAlarms = 0.05
+// significanceLevel is the probability that a range which is only noise is taken as real.
+const significanceLevel = 0.05
 
 func greatest(cells []*rates.Cell, size func(*rates.Cell) float64) *rates.Cell {
 	return slices.MaxFunc(cells, func(a, b *rates.Cell) int { return cmp.Compare(size(a), size(b)) })
 }
 
-// finalAnswer sums up the end of a sweep, unless that is only about rates.
+// finalAnswer sums up the final values of a sweep. A sweep of only N and ε gets none, since its rates say more.
 func (s *subject) finalAnswer(g grid) []string {
 	cells := g.sound()
 	if len(cells) == 0 || len(g.fits.Groups) == 1 && len(cells) > 1 && len(leading(g)) > 0 {
@@ -28,12 +28,13 @@ func (s *subject) finalAnswer(g grid) []string {
 	excess := func(c *rates.Cell) float64 { return max(final(rates.Risk().Limit)(c)-leastRisk(c), 0) }
 	if c := greatest(cells, excess); present(excess(c)) {
 		answer = append(answer, fmt.Sprintf("The limit ends at most %s above the least risk over all laws (%s).",
-			solved(excess(c), final(rates.Risk().Solver)(c)), cellName(c)))
+			measured(excess(c), final(rates.Risk().Solver)(c)), cellName(c)))
 	}
 	asked := s.asked(g.Means)
 	for _, q := range asked[:min(len(asked), mostMeans)] {
-		if holders := only(cells, func(c *rates.Cell) bool { return present(final(q.Run)(c)) }); len(holders) > 0 {
-			answer = append(answer, rangeAnswer(holders, q))
+		measuredAt := only(cells, func(c *rates.Cell) bool { return present(final(q.Run)(c)) })
+		if len(measuredAt) > 0 {
+			answer = append(answer, rangeAnswer(measuredAt, q))
 		}
 	}
 	return answer
@@ -53,7 +54,7 @@ func rangeAnswer(cells []*rates.Cell, q rates.Quantity) string {
 	sentence := fmt.Sprintf("The final %s ranges from %s at %s to %s at %s",
 		q.Name, finalWithError(high, q), cellName(high), finalWithError(low, q), cellName(low))
 	span, err := value(high)-value(low), math.Hypot(finalError(q)(high), finalError(q)(low))
-	inLimit := final(q.Limit)(high) - final(q.Limit)(low) - sure*(final(q.Solver)(high)+final(q.Solver)(low))
+	inLimit := final(q.Limit)(high) - final(q.Limit)(low) - significant*(final(q.Solver)(high)+final(q.Solver)(low))
 	switch {
 	case span < widestNoise(cells)*err:
 		return sentence + ", which is inconclusive: noise alone could give that range. To settle it, sweep more seeds."
@@ -64,17 +65,18 @@ func rangeAnswer(cells []*rates.Cell, q rates.Quantity) string {
 	return sentence + "."
 }
 
-// widestNoise is how many standard errors apart noise may put the furthest two of the cells.
+// widestNoise is how many standard errors apart noise alone may put the highest and the lowest of the points.
+// It applies Bonferroni's correction for the number of pairs.
 func widestNoise(cells []*rates.Cell) float64 {
-	pairs, freedom := float64(len(cells)*(len(cells)-1))/2, 0.0
+	pairs, degrees := float64(len(cells)*(len(cells)-1))/2, 0.0
 	for _, c := range cells {
-		freedom += float64(c.Finished - 1)
+		degrees += float64(c.Finished - 1)
 	}
-	level := 1 - falseAlarms/(2*pairs)
-	if freedom == 0 { // the errors are then those of sampling, which are well known
+	level := 1 - significanceLevel/(2*pairs)
+	if degrees == 0 { // the errors are then those of sampling, which are well known
 		return distuv.UnitNormal.Quantile(level)
 	}
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(level)
+	return distuv.StudentsT{Sigma: 1, Nu: degrees}.Quantile(level)
 }
 
 // gapAnswer compares the final risk with the limit's, at the point where the two may differ most.
@@ -85,7 +87,7 @@ func (s *subject) gapAnswer(cells []*rates.Cell) []string {
 	}
 	cell := greatest(cells, func(c *rates.Cell) float64 {
 		compared := compare(c, c.Last())
-		return math.Abs(compared.gap) + sure*compared.err
+		return math.Abs(compared.gap) + significant*compared.err
 	})
 	opening := fmt.Sprintf("The gap may be widest at %s, where the network has %s",
 		cellName(cell), finalWithError(cell, rates.Risk()))

@@ -12,6 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
+// rateAnswer states the fitted slopes. If there are several groups, it states only those of the first distance.
 func rateAnswer(g grid) []string {
 	distances := leading(g)
 	if len(distances) == 0 || len(g.fits.Groups) == 0 || !slices.ContainsFunc(g.Keys, rates.IsResolution) {
@@ -61,7 +62,8 @@ func slopeSentences(group *rates.Group, d rates.Distance) []string {
 			expected = append(expected, fraction(group.Expected(d, key)))
 		}
 		remarks = append(remarks, slope.Notes...)
-		if slope.Bounded() && slope.Low < 0 && slope.High > 0 && slope.High-slope.Low > math.Abs(group.Expected(d, key)) {
+		mayBeZero := slope.Bounded() && slope.Low < 0 && slope.High > 0
+		if mayBeZero && slope.High-slope.Low > math.Abs(group.Expected(d, key)) {
 			remarks = append(remarks, "that in "+symbol(key)+" is inconclusive, since it may be 0: sweep more seeds")
 		}
 	}
@@ -83,6 +85,7 @@ func slopeSentences(group *rates.Group, d rates.Distance) []string {
 	return []string{capital(sentence) + "."}
 }
 
+// groupName gives the settings that a group shares or, if there are none, how its ε depends on N.
 func groupName(group *rates.Group) string {
 	if len(group.Where) > 0 || !group.Joint() {
 		return describe(group.Where)

@@ -40,7 +40,7 @@ func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
 		when = "After flowing at ε = 0 to t = " + exact(at.T)
 	}
 	sentence := fmt.Sprintf("%s the network of %s has %s %s",
-		when, count(at.Run.N, "particle"), risk.Name, solved(risk.Run(at), risk.Sampling(at)))
+		when, count(at.Run.N, "particle"), risk.Name, measured(risk.Run(at), risk.Sampling(at)))
 	if !comparedAt(cell, i) {
 		return []string{sentence + "."}
 	}
@@ -56,7 +56,7 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 		if q.Kind == observe.OwnMean {
 			name = "The mean " + q.Name
 		}
-		network, limit := solved(ofRun, q.Sampling(end)), solved(ofLimit, q.Solver(end))
+		network, limit := measured(ofRun, q.Sampling(end)), measured(ofLimit, q.Solver(end))
 		switch {
 		case math.IsNaN(ofLimit):
 			answer = append(answer, fmt.Sprintf("%s is %s.", name, network))
@@ -90,7 +90,7 @@ func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) 
 func (s *subject) distanceAnswer(end rates.Sample) []string {
 	var answer []string
 	for _, d := range mainDistances(s.distances(rates.Distances([]rates.Sample{end}))) {
-		value := solved(d.Value(end), d.Sampling(end))
+		value := measured(d.Value(end), d.Sampling(end))
 		sentence := fmt.Sprintf("The %s is %s.", d.Name, value)
 		switch d.Key {
 		case observe.Coupling:
@@ -155,7 +155,7 @@ func staticAnswer(c *rates.Cell) []string {
 		return nil
 	}
 	excess := figure.Digits(max(above, 0), 2) + " above it"
-	if above < sure*rates.Risk().Solver(end) {
+	if above < significant*rates.Risk().Solver(end) {
 		excess = "within its own error of that"
 	}
 	const sentence = "The least risk over all laws is %s, and the limit ends %s."

@@ -22,7 +22,7 @@ func (s *subject) rateSections(g grid) (sections []figure.Section) {
 	return sections
 }
 
-// rateSection shows one group's slopes. The tag tells its files from those of other groups.
+// rateSection shows one group's slopes. The tag ends the names of its files, to tell them from those of other groups.
 func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Section {
 	section := figure.Section{Heading: "Rates"}
 	keys := resolutionKeys(g, group)
@@ -136,7 +136,7 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Distance, key
 	return f
 }
 
-// addBaseline draws what the distance would be with no error of its own: its floor, or the error of measuring it.
+// addBaseline draws the two levels below which a distance means little: its floor, and the error of measuring it.
 func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key string) {
 	cells := slices.MaxFunc(lines, func(a, b rates.Set) int { return len(a.Cells) - len(b.Cells) }).Cells
 	draw := func(legend string, read rates.Reading, color figure.Color) {
@@ -146,7 +146,7 @@ func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key stri
 		}
 	}
 	if d.Floor != nil && key == rates.ParticlesKey {
-		holdOnAxis(&f.Y, each(cells, final(d.Floor)))
+		widenToHold(&f.Y, each(cells, final(d.Floor)))
 		draw("floor", d.Floor, figure.Black)
 	}
 	draw("its error", d.Noise, figure.Grey)
@@ -175,7 +175,7 @@ func collapseFigure(group *rates.Group, d rates.Distance) figure.Figure {
 			points.Low, points.High = append(points.Low, root*e.Low), append(points.High, root*e.High)
 		}
 		f.Add(points)
-		holdOnAxis(&f.Y, points.Y)
+		widenToHold(&f.Y, points.Y)
 		products = append(products, only(points.X, func(x float64) bool { return x > 0 })...)
 	}
 	if len(products) == 0 {

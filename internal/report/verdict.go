@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// sure is how many times its error a gap must be, to be taken as real.
-	sure = 2
-	// noticeable is the share of the risk from which a gap is large, and an error too large to show agreement.
+	// significant is how many times its error a gap must be, to be taken as real.
+	significant = 2
+	// noticeable is a share of the risk. A gap above it is large, and an error above it cannot show agreement.
 	noticeable = 0.1
-	// negligible is a gap that is small even beside a risk of 0: the solver's default tolerance.
+	// negligible is a gap that counts as small even where the risk is 0. It is the solver's default tolerance.
 	negligible = 1e-6
-	// rivalShare is how large beside the leading term of a gap another must be, to be named with it. The terms' orders
-	// are known but their constants are not, so this is generous.
-	rivalShare = 0.1
-	// heavyTails is how much more the sample noise may be, unless it is measured, since some units have such tails.
+	// A second cause of a gap is named if it reaches secondShare of the first. The share is small, because only the
+	// orders of magnitude of the causes are known.
+	secondShare = 0.1
+	// heavyTails is the factor by which sample noise may exceed its order of magnitude, as it does for some units.
 	heavyTails = 10
 )
 
@@ -31,7 +31,7 @@ type comparison struct {
 	at              rates.Sample
 	run, limit, gap float64
 	err             float64 // of the gap
-	remedy          string  // for a large error, if not the sample's own
+	remedy          string  // what reduces the error, if that is not a setting of the single run
 }
 
 // comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
@@ -54,30 +54,30 @@ func compare(cell *rates.Cell, i int) comparison {
 
 // verdictAnswer ends a sentence that has stated the network's risk, and adds the cause of a large gap.
 func (s *subject) verdictAnswer(opening string, c comparison) []string {
-	limit := solved(c.limit, rates.Risk().Solver(c.at))
+	limit := measured(c.limit, rates.Risk().Solver(c.at))
 	sentence := fmt.Sprintf("%s and %s has %s: %s.", opening, s.theLimit(), limit, c.verdict())
 	return append([]string{sentence}, s.causeAnswer(c)...)
 }
 
-func (c comparison) real() bool { return math.Abs(c.gap) > sure*c.err }
+func (c comparison) real() bool { return math.Abs(c.gap) > significant*c.err }
 
 // small reports whether a gap or an error is negligible, beside the risks or by itself.
 func (c comparison) small(size float64) bool {
 	return size <= max(noticeable*max(c.run, c.limit), negligible)
 }
 
-func (c comparison) inconclusive() bool { return !c.real() && !c.small(sure*c.err) }
+func (c comparison) inconclusive() bool { return !c.real() && !c.small(significant*c.err) }
 
 // verdict ends a sentence that has stated both risks.
 func (c comparison) verdict() string {
 	switch {
 	case c.inconclusive():
 		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. To settle it, %s",
-			figure.Digits(sure*c.err, 2), cmp.Or(c.remedy, rates.DistanceNamed(observe.RiskGap).Remedy(c.at)))
+			figure.Digits(significant*c.err, 2), cmp.Or(c.remedy, rates.DistanceNamed(observe.RiskGap).Remedy(c.at)))
 	case c.gap == 0 && c.err == 0:
 		return "they agree"
 	case !c.real():
-		return "they agree to within " + figure.Digits(math.Abs(c.gap)+sure*c.err, 2)
+		return "they agree to within " + figure.Digits(math.Abs(c.gap)+significant*c.err, 2)
 	}
 	size := withError(math.Abs(c.gap), c.err)
 	if c.err < 1e-3*math.Abs(c.gap) { // the error would not show in three digits
@@ -102,15 +102,15 @@ func (s *subject) causeAnswer(c comparison) []string {
 	}
 	run := c.at.Run
 	batch := cmp.Or(float64(run.Batch), s.number("sgd.batch"), 1)
-	load := run.Epsilon * float64(run.Dim) / batch
-	noise := term{"sample noise, with εd/batch = " + num(load), "lower sgd.epsilon or raise sgd.batch", load}
+	order := run.Epsilon * float64(run.Dim) / batch
+	noise := term{"sample noise, with εd/batch = " + num(order), "lower sgd.epsilon or raise sgd.batch", order}
 	step := term{"the time step, with ε = " + num(run.Epsilon), "lower sgd.epsilon", run.Epsilon * run.Epsilon}
 	width := term{"finite N, with N = " + exact(float64(run.N)), "raise network.particles", 1 / float64(run.N)}
 	if s.ownFlow() {
 		width.size = 0
 	}
-	measured, noiseAtMost := c.at.Records.Has(observe.CouplingNoise), heavyTails*load
-	if measured {
+	hasTerms, noiseAtMost := c.at.Records.Has(observe.CouplingNoise), heavyTails*order
+	if hasTerms {
 		squared := func(name string) float64 { return c.at.Records.Value(name) * c.at.Records.Value(name) }
 		noise.size, step.size = squared(observe.CouplingNoise), squared(observe.CouplingTimeStep)
 		width.size, noiseAtMost = squared(observe.CouplingParticles), noise.size
@@ -121,11 +121,11 @@ func (s *subject) causeAnswer(c comparison) []string {
 		return nil
 	}
 	leading := only(terms[:2], func(other term) bool {
-		return other.size >= rivalShare*terms[0].size || other == noise && noiseAtMost >= rivalShare*terms[0].size
+		return other.size >= secondShare*terms[0].size || other == noise && noiseAtMost >= secondShare*terms[0].size
 	})
 	names := strings.Join(each(leading, func(t term) string { return t.name }), ", or ")
 	remedies := strings.Join(each(leading, func(t term) string { return t.remedy }), "; or else ")
-	if measured || run.Epsilon == 0 {
+	if hasTerms || run.Epsilon == 0 {
 		return []string{fmt.Sprintf("That gap is large, and its cause is %s: %s.", names, remedies)}
 	}
 	sentence := fmt.Sprintf("That gap is large, and by their orders its likely cause is %s: %s.", names, remedies)

@@ -35,8 +35,8 @@ func withError(value, err float64) string {
 	return figure.Digits(value, int(min(size+decimals+1, 9))) + " ± " + figure.Digits(err, 2)
 }
 
-// solved writes five digits of a value, or the value with its error if that shows in them.
-func solved(value, err float64) string {
+// measured writes five digits of a value. If its error is large enough to show in those, it writes the error too.
+func measured(value, err float64) string {
 	if err > 1e-4*math.Abs(value) {
 		return withError(value, err)
 	}
@@ -67,6 +67,7 @@ func fraction(x float64) string {
 	return signed(x)
 }
 
+// withInterval writes an estimate with its 95% interval, if it has one.
 func withInterval(e measure.Estimate, write func(float64) string) string {
 	switch {
 	case !e.Known():
@@ -105,6 +106,7 @@ func symbol(key string) string {
 
 func axisTitle(key string) string { return cmp.Or(symbols[key][1], symbol(key)) }
 
+// describe names a point of the grid by its swept values, as in "N = 100, ε = 0.001".
 func describe(settings []rates.Setting) string {
 	return joined(each(settings, func(s rates.Setting) string {
 		switch {
@@ -132,6 +134,7 @@ func quantityTitle(q rates.Quantity) string {
 	return capital(q.Name)
 }
 
+// quantityFile is the stem of a quantity's files. The user's own means get the prefix that the standard ones have.
 func quantityFile(q rates.Quantity) string {
 	if q.Kind == observe.OwnMean {
 		return fileName("mean", q.Key)
@@ -155,7 +158,7 @@ func fileName(words ...string) string {
 	return strings.Trim(name[:min(len(name), longest)], "-")
 }
 
-// numbered tells apart the files of several things, and adds nothing when there is only one.
+// numbered is the suffix for the files of the i-th of several groups. It is empty when there is only one group.
 func numbered(i, of int) string {
 	if of == 1 {
 		return ""
@@ -163,7 +166,7 @@ func numbered(i, of int) string {
 	return strconv.Itoa(i + 1)
 }
 
-// ofShown is a remark for a caption, if spaced has left something out.
+// ofShown is a remark for a caption, if only some of the things are shown.
 func ofShown(shown, all int, things string) string {
 	if shown >= all {
 		return ""
