@@ -118,14 +118,17 @@ func TestKeysMoveTogether(t *testing.T) {
 	}
 }
 
-func TestSettingsMarksDefaults(t *testing.T) {
-	list, err := Settings(parse(t, small, "sgd.decay=0.5", "network.train=['a', 'w']").Text)
-	for _, want := range []Setting{
-		{"sgd.decay", "0.5", false}, {"network.train", "[a, w]", false}, {"network.activation", "relu", false},
-		{"network.loss", "square", true}, {"sgd.schedule", "1", true}, {"limit.tolerance", "1e-6", true},
+func TestChangedLeavesOutTheDefaults(t *testing.T) {
+	shown := map[string]string{}
+	for _, setting := range Changed(parse(t, small, "sgd.decay=0.5", "network.train=['a', 'w']").Text) {
+		shown[setting.Key] = setting.Text
+	}
+	for key, want := range map[string]string{
+		"sgd.decay": "0.5", "network.train": "[a, w]", "network.activation": "relu",
+		"network.loss": "", "sgd.schedule": "", "limit.tolerance": "", "observe.times": "",
 	} {
-		if !slices.Contains(list, want) {
-			t.Errorf("%v lacks %v: %v", list, want, err)
+		if shown[key] != want {
+			t.Errorf("%s is shown as %q, not %q", key, shown[key], want)
 		}
 	}
 }

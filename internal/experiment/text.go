@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/meanfield/meanfield/internal/store"
 )
 
 // encode writes a value as TOML, on one line. The library would write 1e-9 out in full.
@@ -119,30 +122,30 @@ func (d *document) written(key string, shared map[string]any) any {
 	return shared[key]
 }
 
-// Setting is one key of an experiment, as a reader would have it shown.
-type Setting struct {
-	Key, Text string
-	Default   bool // it has the value that it would have if left out, whatever the other keys say
-}
-
 // nominal holds the defaults that only the size of a run lowers.
 var nominal = map[string]any{"observe.risk_samples": fullRiskSamples, "observe.tracers": fullTracers}
 
-// Settings lists the keys of an experiment.toml, in its order and without those of [sweep]. It opens no other file.
-func Settings(text string) ([]Setting, error) {
-	d, err := parseDocument("experiment.toml", []byte(text))
+// unlisted are the settings that only say what is stored, and have no fixed default.
+var unlisted = []string{"observe.times", "observe.particles", "limit.trial"}
+
+// Changed lists the settings of an experiment's Text that are not at their defaults, as a reader would have them shown.
+// It leaves out the swept keys, and finds nothing in a text that cannot be read.
+func Changed(text string) (changed []store.Shown) {
+	d, err := parseDocument(store.ExperimentName, []byte(text))
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	var list []Setting
 	for _, key := range d.order {
 		e, found := d.settings[key]
-		if found {
-			shown, usual := unquoted(e.value), cmp.Or(nominal[key], defaults[key])
-			list = append(list, Setting{key, shown, usual != nil && shown == unquoted(usual)})
+		if !found || slices.Contains(unlisted, key) {
+			continue
+		}
+		shown, usual := unquoted(e.value), cmp.Or(nominal[key], defaults[key])
+		if usual == nil || shown != unquoted(usual) {
+			changed = append(changed, store.Shown{Key: key, Text: shown})
 		}
 	}
-	return list, nil
+	return changed
 }
 
 // unquoted is encode without the quotes around text.

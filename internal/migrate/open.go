@@ -87,7 +87,9 @@ func Read(dir string) (*store.Results, error) {
 	if stored.Format < store.Format && stored.Kind.HasExperiment() {
 		stored.Setups = reportedSetups(stored)
 	}
-	return stored.ResultsOf(runs), nil
+	results := stored.ResultsOf(runs)
+	results.Changed = experiment.Changed(stored.Experiment)
+	return results, nil
 }
 
 // KeepsSolutions reports whether the folder's format stores solved limits, so that one which is missing was lost.

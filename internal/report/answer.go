@@ -30,7 +30,7 @@ func (s *subject) answer(results *store.Results, g grid) []string {
 	if len(answer) == 0 {
 		answer = []string{"Nothing has been observed yet."}
 	}
-	if s.ownFlow() && len(results.Limits) > 0 {
+	if s.ownFlow && len(results.Limits) > 0 {
 		answer = append(answer, "With init.file the “limit” is those same particles' own flow at ε = 0, "+
 			"not N = ∞: no distance to it comes of finite N, and none has a floor.")
 	}
@@ -79,8 +79,6 @@ func (s *subject) limitsEnd(c *rates.Cell) string {
 func (s *subject) asked(means []rates.Quantity) []rates.Quantity {
 	return each(only(means, func(q rates.Quantity) bool { return q.Kind != observe.StandardMean }), s.quantity)
 }
-
-func (s *subject) mirrored() bool { return s.settings["init.mirror"] == "true" }
 
 // flowNoiseAnswer says so if a population flow had too few samples.
 func flowNoiseAnswer(runs []store.Run) []string {

@@ -32,7 +32,7 @@ func runs() map[string]expectation {
 				"mean-norm function-distance",
 		},
 		"terms": {
-			results: changed(withGap(0.2, 1e-4, ""), func(r *store.Results) {
+			results: changed(withGap(0.2, 1e-4), func(r *store.Results) {
 				synthetic.SetValue(end(r).Records, observe.CouplingNoise, 0.63)
 				synthetic.SetValue(end(r).Records, observe.CouplingTimeStep, 3.2e-5)
 				synthetic.SetValue(end(r).Records, observe.CouplingParticles, 1/math.Sqrt(200))
@@ -65,7 +65,7 @@ func runs() map[string]expectation {
 			not: []string{"agree", "floor", "large"},
 		},
 		"loose trial": {
-			results: changed(withGap(0.3, 1e-6, ""), func(r *store.Results) { r.Limits[0].Tolerance = 0.5 }),
+			results: changed(withGap(0.3, 1e-6), func(r *store.Results) { r.Limits[0].Tolerance = 0.5 }),
 			says:    []string{"That gap is large"},
 		},
 		"few samples": {
@@ -74,25 +74,25 @@ func runs() map[string]expectation {
 			}),
 			says: []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},
 		},
-		"small gap": {results: withGap(-0.03, 1e-4, ""), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
+		"small gap": {results: withGap(-0.03, 1e-4), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
 		"noisy steps": {
-			results: withGap(0.3, 0.05, "sgd.batch = 2"),
+			results: withGap(0.3, 0.05, func(s *store.Settings) { s.Model.Batch = 2 }),
 			says:    []string{"sample noise, with εd/batch = 0.2: lower sgd.epsilon"}, not: []string{"finite N"},
 		},
 		"few particles": {
-			results: withGap(0.3, 1e-6, ""),
+			results: withGap(0.3, 1e-6),
 			says:    []string{"finite N, with N = 200: raise network.particles"}, not: []string{"sgd.epsilon"},
 		},
 		"either cause": {
-			results: withGap(0.3, 2e-5, ""),
+			results: withGap(0.3, 2e-5),
 			says:    []string{"finite N, with N = 200, or sample noise, with εd/batch = 1.6×10⁻⁴: raise network"},
 		},
 		"flow": {
-			results: withGap(0.3, 0, ""),
+			results: withGap(0.3, 0),
 			says:    []string{"at ε = 0 to t = 1", "its cause is finite N"}, not: []string{"step"},
 		},
 		"given start": {
-			results: withGap(0.3, 1e-6, "init.file = 'start.npy'"),
+			results: withGap(0.3, 1e-6, fromFile),
 			says:    []string{"and the particles' own flow has", "likely cause is sample noise", "none has a floor"},
 			not:     []string{"independent draws", "network.particles"},
 		},
@@ -104,7 +104,10 @@ func runs() map[string]expectation {
 		"damaged": {
 			results: twoTimes(func(r *store.Results) { r.Damaged = 2 }), says: []string{"has 2 damaged lines"},
 		},
-		"mirror": {results: withGap(0, 1e-4, "init.mirror = true"), says: []string{"mirrored pairs from"}},
+		"mirror": {
+			results: withGap(0, 1e-4, func(s *store.Settings) { s.Model.Init.Mirror = true }),
+			says:    []string{"mirrored pairs from"},
+		},
 		"noisy flow": {
 			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }),
 			says:    []string{"1.25 times too high"},
@@ -115,8 +118,14 @@ func runs() map[string]expectation {
 			}),
 			says: []string{"from its tracer", "between the two predictions, is"}, not: []string{"inconclusive"},
 		},
-		"sphere":      {results: withGap(0, 1e-4, "network.sphere = 1"), not: []string{"‖w‖"}},
-		"label noise": {results: withGap(0, 1e-4, "data.noise = 0.1"), files: "excess-risk"},
+		"sphere": {
+			results: withGap(0, 1e-4, func(s *store.Settings) { s.Model.Sphere = 1 }),
+			not:     []string{"‖w‖"},
+		},
+		"label noise": {
+			results: withGap(0, 1e-4, func(s *store.Settings) { s.Model.Data.Noise = 0.1 }),
+			files:   "excess-risk",
+		},
 		"held limit": {
 			results: twoTimes(func(r *store.Results) { r.Limits[0].Horizon = 0.25 }),
 			says:    []string{"only as far as t = 0.25"}, files: "risk",

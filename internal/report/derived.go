@@ -9,18 +9,16 @@ import (
 
 // derived lists the scores that follow from the risk, and so are not stored.
 func (s *subject) derived(means []rates.Quantity) []rates.Quantity {
-	loss, shared := s.loss()
-	switch noise := s.number("data.noise"); {
-	case !shared:
-	case loss == model.Square && noise > 0:
-		return []rates.Quantity{excessRisk(noise)}
-	case loss != model.Square && s.onFile():
+	switch {
+	case !s.oneLoss:
+	case s.loss == model.Square && s.noise > 0:
+		return []rates.Quantity{excessRisk(s.noise)}
+	case s.loss != model.Square && s.onFile:
 		// The margin grows with the weights, so it is usually quoted relative to some measure of their size.
 		// Any of the user's means over the particles may be that measure.
-		sizes := only(means, func(q rates.Quantity) bool { return s.settings[meanTables[0]+"."+q.Key] != "" })
-		whole := margin(loss)
-		relative := func(size rates.Quantity) rates.Quantity { return quotient(whole, size) }
-		return append([]rates.Quantity{whole}, each(sizes[:min(len(sizes), mostMeans)], relative)...)
+		sizes, plain := among(s.particleMeans, means), margin(s.loss)
+		relative := func(size rates.Quantity) rates.Quantity { return quotient(plain, size) }
+		return append([]rates.Quantity{plain}, each(sizes[:min(len(sizes), mostMeans)], relative)...)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (s *subject) distanceSection(g grid) figure.Section {
 	distances := s.distances(rates.Distances(samples))
 	section.Tables = []figure.Table{finalTable(last(samples), distances)}
 	section.Figures = s.distancesOfRun(samples, distances)
-	if f := s.growthFigure(rates.FitGrowth(g.Cells...), g.Cells); len(f.Layers) > 0 && !s.ownFlow() {
+	if f := s.growthFigure(rates.FitGrowth(g.Cells...), g.Cells); len(f.Layers) > 0 && !s.ownFlow {
 		section.Figures = append(section.Figures, f)
 	}
 	return section
@@ -115,7 +115,7 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Dista
 	}
 	if hasFloors {
 		f.Caption = " A floor is what N independent draws from the limit would give."
-		if s.mirrored() {
+		if s.mirrored {
 			f.Caption = " A floor is what N/2 mirrored pairs from the limit would give."
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
@@ -55,14 +56,12 @@ func TestLegendsTellSGDFromTheLimit(t *testing.T) {
 }
 
 func TestTheRiskIsNamedByItsLoss(t *testing.T) {
-	for experiment, want := range map[string]string{
-		"":                             "risk E(y − ŷ)²",
-		"network.loss = 'square'":      "risk E(y − ŷ)²",
-		"network.loss = 'exponential'": "risk E exp(−yŷ)",
-		"data.kind = 'file'":           "training risk E(y − ŷ)²",
+	for want, change := range map[string]func(*store.Settings){
+		"risk E(y − ŷ)²": withLoss(model.Square), "risk E exp(−yŷ)": withLoss(model.Exponential),
+		"training risk E(y − ŷ)²": onFile,
 	} {
-		if got := find(t, report.Page(withGap(0, 1e-4, experiment)), "risk").Y.Title; got != want {
-			t.Errorf("with %s the axis says %q", experiment, got)
+		if got := find(t, report.Page(withGap(0, 1e-4, change)), "risk").Y.Title; got != want {
+			t.Errorf("the axis says %q, not %q", got, want)
 		}
 	}
 }
@@ -118,7 +117,7 @@ func TestGrowthIsFittedOnlyWhereItFits(t *testing.T) {
 }
 
 func TestAGivenStartHasPathsAndNoFloors(t *testing.T) {
-	results := withGap(0, 1e-4, "init.file = 'start.npy'")
+	results := withGap(0, 1e-4, fromFile)
 	for i := range results.Runs[0].Observations {
 		o := &results.Runs[0].Observations[i]
 		o.Particles = [][]float64{{-1 - o.T, 0, 5, 3 + o.T, 4}}
@@ -154,7 +153,7 @@ func TestTheVarianceOverSeeds(t *testing.T) {
 func TestSeveralFoldersShareTheirFigures(t *testing.T) {
 	alone := changed(synthetic.Run(3), func(r *store.Results) { r.Kind, r.Runs = store.KindLimit, nil })
 	page := report.Together([]report.Folder{
-		{Name: "<one>", Results: withGap(0.5, 1e-4, "network.loss = 'logistic'")},
+		{Name: "<one>", Results: withGap(0.5, 1e-4, withLoss(model.Logistic))},
 		{Name: "two", Results: synthetic.Sweep(joint, sizes, deltas)},
 		{Name: "three", Results: alone},
 		{Name: "empty", Results: &store.Results{Kind: store.KindSweep}},
@@ -172,13 +171,14 @@ func TestSeveralFoldersShareTheirFigures(t *testing.T) {
 }
 
 func TestTheMarginInvertsTheLoss(t *testing.T) {
-	for name, loss := range map[string]model.Loss{"logistic": model.Logistic, "exponential": model.Exponential} {
-		results := withGap(0, 1e-4, "data.kind = 'file'\nnetwork.loss = '"+name+"'\nobserve.particle_means.size = 'a'")
-		synthetic.AddMean(results, "size", func(*store.Run) float64 { return 1 })
+	for _, loss := range []model.Loss{model.Logistic, model.Exponential} {
+		results := withGap(0, 1e-4, onFile, withLoss(loss))
+		results.Runs[0].Settings.Model.ParticleMeans = []model.Mean{{Name: "scale", Formula: "norm2"}}
+		synthetic.AddMean(results, "scale", func(*store.Run) float64 { return 1 })
 		// One of ten rows has the margin 3, and the others lose nothing.
 		results.Runs[0].Rows = 10
 		synthetic.SetValue(end(results).Records, observe.Risk, loss.At(1, 3)/10)
-		drawn := line(t, find(t, report.Page(results), "margin-over-size"), "SGD").Y
+		drawn := line(t, find(t, report.Page(results), "margin-over-scale"), "SGD").Y
 		if !math.IsNaN(drawn[0]) {
 			t.Errorf("rows that are not separated have the margin %v", drawn[0])
 		}
@@ -209,9 +209,11 @@ func TestPredictionsOverALineAndAPlane(t *testing.T) {
 }
 
 func TestTheSubtitleHasWhatIsNotAtItsDefault(t *testing.T) {
-	const experiment = "seed = 1\n[sgd]\nepsilon = 1e-4\nbatch = 4\ndecay = 0\nrates.a = 0.1\n[observe]\ntimes = [0, 1]"
+	results := withGap(0, 1e-4)
+	results.Changed = experiment.Changed(
+		"seed = 1\n[sgd]\nepsilon = 1e-4\nbatch = 4\ndecay = 0\nrates.a = 0.1\n[observe]\ntimes = [0, 1]")
 	const want = "N = 200, d = 8, ε = 10⁻⁴ · sgd.batch = 4 · sgd.rates.a = 0.1"
-	if got := report.Page(withGap(0, 1e-4, experiment)).Subtitle; got != want {
+	if got := report.Page(results).Subtitle; got != want {
 		t.Errorf("the subtitle is %q", got)
 	}
 }

@@ -31,7 +31,7 @@ func (s *subject) title(folders []Folder, g grid) string {
 		return "The mean-field limit"
 	case len(results.Limits) == 0:
 		return capital(trained) + " on a wide network"
-	case s.ownFlow():
+	case s.ownFlow:
 		return capital(trained) + " beside the particles' own flow"
 	}
 	return capital(trained) + " beside its mean-field limit"
@@ -50,24 +50,30 @@ func (s *subject) subtitle(folders []Folder) string {
 		run := results.Runs[0]
 		size = fmt.Sprintf("N = %s, d = %d, ε = %s", exact(float64(run.N)), run.Dim, exact(run.Epsilon))
 		covered = []string{rates.ParticlesKey, rates.EpsilonKey, "data.dim"}
-	case results.Kind == store.KindLimit && s.ownFlow():
+	case results.Kind == store.KindLimit && s.ownFlow:
 		size, covered = "ε = 0", []string{rates.EpsilonKey}
 	case results.Kind == store.KindLimit:
 		size, covered = "N = ∞, ε = 0", []string{rates.ParticlesKey, rates.EpsilonKey}
 	default:
 		return ""
 	}
-	words := []string{size}
-	for _, setting := range s.changed {
-		key, _, _ := strings.Cut(setting, " = ")
-		if letters := []rune(setting); len(letters) > mostOfASetting {
-			setting = string(letters[:mostOfASetting]) + "…"
-		}
-		if !slices.Contains(covered, key) {
-			words = append(words, setting)
-		}
+	listed := only(sharedSettings(folders), func(s store.Shown) bool { return !slices.Contains(covered, s.Key) })
+	return strings.Join(append([]string{size}, each(listed, shorten)...), " · ")
+}
+
+// sharedSettings lists those that every folder has changed from the default, and to the same value.
+func sharedSettings(folders []Folder) []store.Shown {
+	return only(folders[0].Changed, func(setting store.Shown) bool {
+		return !slices.ContainsFunc(folders, func(f Folder) bool { return !slices.Contains(f.Changed, setting) })
+	})
+}
+
+func shorten(setting store.Shown) string {
+	letters := []rune(setting.Key + " = " + setting.Text)
+	if len(letters) > mostOfASetting {
+		letters = append(letters[:mostOfASetting], '…')
 	}
-	return strings.Join(words, " · ")
+	return string(letters)
 }
 
 func describeAxes(axes []store.Axis) string {
@@ -83,13 +89,18 @@ func describeAxes(axes []store.Axis) string {
 }
 
 // differences lists the settings that tell several folders apart.
-func (s *subject) differences(folders []Folder) figure.Section {
+func differences(folders []Folder) figure.Section {
 	if len(folders) == 1 {
 		return figure.Section{}
 	}
-	table := figure.Table{Header: []string{"Folder", "Its own settings"}}
+	table, shared := figure.Table{Header: []string{"Folder", "Its own settings"}}, sharedSettings(folders)
 	for _, f := range folders {
-		own := only(subjectOf([]Folder{f}).changed, func(text string) bool { return !slices.Contains(s.changed, text) })
+		var own []string
+		for _, setting := range f.Changed {
+			if !slices.Contains(shared, setting) {
+				own = append(own, setting.Key+" = "+setting.Text)
+			}
+		}
 		for _, axis := range f.Axes {
 			own = append(own, axis.Key+" is swept")
 		}

@@ -64,7 +64,7 @@ func (s *subject) lawSection(g grid) figure.Section {
 		section.Heading, caption = "The law", "Its density at the chosen time."
 	}
 	for i, c := range coordinates {
-		if i == 0 && s.normIsFixed() {
+		if i == 0 && s.normIsFixed {
 			continue
 		}
 		slider := figure.Slider{Title: "The law of " + c.Symbol, Caption: caption, Frames: s.lawFrames(snapshots, i, c)}
@@ -74,7 +74,7 @@ func (s *subject) lawSection(g grid) figure.Section {
 		slider := s.planeSlider(spaced(snapshots, mostPlaneFrames), limit.Plane)
 		section.Sliders = append(section.Sliders, named(slider, "plane"))
 	}
-	if len(snapshots) > 1 && len(coordinates) > 0 && !s.normIsFixed() {
+	if len(snapshots) > 1 && len(coordinates) > 0 && !s.normIsFixed {
 		section.Figures = []figure.Figure{s.overlay(spaced(snapshots, savedFrames), coordinates[0], caption)}
 	}
 	return section

@@ -46,8 +46,11 @@ func (s *subject) meanSection(g grid) figure.Section {
 		moves := func(c *rates.Cell) bool { return pairOf("", c, q).moves() }
 		return q.Kind == observe.StandardMean && slices.ContainsFunc(g.drawn, moves)
 	})
-	figures := append(s.meansTogether(g), s.timeFigures(g, append(moving, ownMeans(g)...))...)
-	return figure.Section{Heading: "Means", Figures: figures}
+	return figure.Section{Heading: "Means", Figures: slices.Concat(
+		s.meansTogether(g, s.particleMeans, "particle-means", "particles"),
+		s.meansTogether(g, s.dataMeans, "data-means", "data"),
+		s.timeFigures(g, append(moving, ownMeans(g)...)),
+	)}
 }
 
 // timeFigures draws each quantity that has values against time, with a curve for each of a few points of the grid.
@@ -76,22 +79,19 @@ func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []fi
 	return figures
 }
 
-// meansTogether draws a single run's means over the particles in one figure, and those over the data in another.
-func (s *subject) meansTogether(g grid) (figures []figure.Figure) {
-	for i, over := range []string{"particles", "data"} {
-		own := only(ownMeans(g), func(q rates.Quantity) bool { return s.settings[meanTables[i]+"."+q.Key] != "" })
-		if len(own) < 2 || !g.single() {
-			continue
-		}
-		shown := spaced(own, mostLines)
-		f := figure.Figure{
-			Name: fileName(lastWord(meanTables[i])), Title: "Means over the " + over,
-			Caption: ofShown(len(shown), len(own), "means"), X: s.time, Y: figure.Axis{Title: "mean over the " + over},
-		}
-		s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Name, g.Cells[0], q) })...)
-		figures = append(figures, f)
+// meansTogether draws some of a single run's own means in one figure, if there are several.
+func (s *subject) meansTogether(g grid, means map[string]string, name, over string) []figure.Figure {
+	own := among(means, g.Means)
+	if len(own) < 2 || !g.single() {
+		return nil
 	}
-	return figures
+	shown := spaced(own, mostLines)
+	f := figure.Figure{
+		Name: name, Title: "Means over the " + over, Caption: ofShown(len(shown), len(own), "means"),
+		X: s.time, Y: figure.Axis{Title: "mean over the " + over},
+	}
+	s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Name, g.Cells[0], q) })...)
+	return []figure.Figure{f}
 }
 
 func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {

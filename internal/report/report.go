@@ -49,7 +49,7 @@ func build(folders []Folder) (*figure.Page, grid) {
 	g := gridOf(folders, s)
 	s.chooseTimeAxis(g.sound())
 	page := &figure.Page{Title: s.title(folders, g), Subtitle: s.subtitle(folders)}
-	page.Sections = slices.Concat([]figure.Section{s.differences(folders)}, s.rateSections(g), []figure.Section{
+	page.Sections = slices.Concat([]figure.Section{differences(folders)}, s.rateSections(g), []figure.Section{
 		s.finalSection(g),
 		s.riskSection(g),
 		s.predictionSection(g),

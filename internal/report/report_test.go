@@ -16,6 +16,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 var (
@@ -61,11 +62,14 @@ func end(r *store.Results) *store.Observation { return &r.Runs[0].Observations[1
 // twoTimes is a run that was observed at t = 0 and 1, with some change.
 func twoTimes(change func(*store.Results)) *store.Results { return changed(synthetic.Run(2), change) }
 
-func withGap(gap, epsilon float64, experiment string) *store.Results {
+func withGap(gap, epsilon float64, changes ...func(*store.Settings)) *store.Results {
 	return twoTimes(func(r *store.Results) {
 		synthetic.SetValue(end(r).Records, observe.Risk, r.Limits[0].States[1].Records.Value(observe.Risk)+gap)
 		synthetic.SetValue(end(r).Records, observe.RiskGap, gap)
-		r.Runs[0].Epsilon, r.Experiment = epsilon, experiment
+		r.Runs[0].Epsilon = epsilon
+		for _, change := range changes {
+			change(r.Runs[0].Settings) // the limit shares them
+		}
 	})
 }
 
@@ -77,8 +81,10 @@ func withRisks(results *store.Results, risk func(*store.Run) float64) *store.Res
 }
 
 func withScores(results *store.Results) *store.Results {
-	results.Experiment = "[data]\nkind = 'file'\n[network]\nloss = 'logistic'\n" +
-		"[observe]\ndata_means = { f1 = 'prediction*x1', f2 = 'prediction*x2' }\nparticle_means.norm = 'norm^3'"
+	settings := results.Limits[0].Settings
+	settings.Table, settings.Model.Loss = "digest", model.Logistic
+	settings.Model.DataMeans = []model.Mean{{Name: "f1", Formula: "prediction*x1"}, {Name: "f2", Formula: "y"}}
+	settings.Model.ParticleMeans = []model.Mean{{Name: "norm", Formula: "norm^3"}}
 	for _, key := range []string{observe.TestRisk, observe.Accuracy, observe.TestAccuracy, "f1", "f2", "norm"} {
 		synthetic.AddMean(results, key, func(run *store.Run) float64 { return -0.5 / math.Sqrt(float64(run.N)) })
 	}
@@ -181,4 +187,11 @@ func TestThePageStaysSmall(t *testing.T) {
 			t.Errorf("%s: %d bytes, error %v", name, len(html), err)
 		}
 	}
+}
+
+func onFile(s *store.Settings)   { s.Table = "digest" }
+func fromFile(s *store.Settings) { s.Start = "digest" }
+
+func withLoss(loss model.Loss) func(*store.Settings) {
+	return func(s *store.Settings) { s.Model.Loss = loss }
 }

@@ -118,7 +118,7 @@ func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
 		return sentence + "."
 	}
 	draws := count(end.Run.N, "independent draw")
-	if s.mirrored() {
+	if s.mirrored {
 		draws = count(end.Run.N/2, "mirrored pair")
 	}
 	return sentence + fmt.Sprintf(", %s times the %s that %s from the limit would give.",

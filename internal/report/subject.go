@@ -2,79 +2,86 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
-	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// subject is what a page is about. It chooses the words, so that they hold for the experiment at hand.
+// subject is what all the runs and limits of a page have in common. It chooses words that hold for every one of them.
 type subject struct {
-	settings map[string]string // those that all runs share, by keys such as "network.loss"
-	varied   []string          // the other keys
-	changed  []string          // the shared settings that are not at their defaults, as "key = value"
-	flow     bool              // every run has ε = 0
+	loss        model.Loss
+	oneLoss     bool    // loss is that of all runs
+	noise       float64 // the deviation of the label noise; 0 unless all runs have the same
+	onFile      bool
+	mirrored    bool
+	flow        bool // every run has ε = 0
+	ownFlow     bool // the limit is just the particles of init.file, moved at ε = 0
+	normIsFixed bool // no run can change ‖w‖, so its law says nothing
+	// The formulas of the experiment's own means, by name. A formula on which the runs differ is empty.
+	particleMeans, dataMeans map[string]string
 
 	time       figure.Axis // of every figure against time
 	timeRemark string      // for the caption of the risk
 }
 
-// bookkeeping lists the settings that only say what is stored, and have no fixed default.
-var bookkeeping = []string{"observe.times", "observe.particles", "limit.trial"}
-
-// subjectOfOne reads the stored experiment, which folders of every format have.
-func subjectOfOne(results *store.Results) *subject {
-	s := &subject{settings: map[string]string{}}
-	settings, _ := experiment.Settings(results.Experiment) // without them, the words are only more general
-	for _, setting := range settings {
-		s.settings[setting.Key] = setting.Text
-		if !setting.Default && !slices.Contains(bookkeeping, setting.Key) {
-			s.changed = append(s.changed, setting.Key+" = "+setting.Text)
+func subjectOf(folders []Folder) *subject {
+	var all []*store.Settings
+	var steps []float64
+	for _, f := range folders {
+		for i := range f.Runs {
+			all, steps = append(all, f.Runs[i].Settings), append(steps, f.Runs[i].Epsilon)
+		}
+		for _, limit := range f.Limits {
+			all = append(all, limit.Settings)
 		}
 	}
-	for _, axis := range results.Axes {
-		s.varied = append(s.varied, axis.Key)
+	every := func(holds func(*store.Settings) bool) bool { return len(all) > 0 && len(only(all, holds)) == len(all) }
+	s := &subject{
+		onFile:   every(func(s *store.Settings) bool { return s.Table != "" }),
+		mirrored: every(func(s *store.Settings) bool { return s.Model.Init.Mirror }),
+		flow:     len(steps) > 0 && !anyPositive(steps),
+		// With a temperature each given particle spreads out into a law, so the limit is more than their flow.
+		ownFlow:       every(func(s *store.Settings) bool { return s.Start != "" && s.Model.Temperature == 0 }),
+		normIsFixed:   every(func(s *store.Settings) bool { return s.Model.Sphere > 0 || !s.Model.Train.W }),
+		particleMeans: formulas(each(all, func(s *store.Settings) []model.Mean { return s.Model.ParticleMeans })),
+		dataMeans:     formulas(each(all, func(s *store.Settings) []model.Mean { return s.Model.DataMeans })),
 	}
-	stepped := slices.ContainsFunc(results.Runs, func(r store.Run) bool { return r.Epsilon > 0 })
-	s.flow = len(results.Runs) > 0 && !stepped
+	s.loss, s.oneLoss = common(each(all, func(s *store.Settings) model.Loss { return s.Model.Loss }))
+	s.noise, _ = common(each(all, func(s *store.Settings) float64 { return s.Model.Data.Noise }))
 	return s
 }
 
-// number is a setting that is a number, or a formula in no variable. Otherwise it is 0.
-func (s *subject) number(key string) float64 {
-	constant, err := formula.Parse(s.settings[key])
-	if err != nil {
-		return 0
+// common returns the value that all the items have, or the zero value if they differ.
+func common[T comparable](items []T) (value T, found bool) {
+	if len(slices.Compact(items)) != 1 {
+		return value, false
 	}
-	return constant.At(nil)
+	return items[0], true
 }
 
-// mayBeSet reports whether a key that is off by default is on in any run.
-func (s *subject) mayBeSet(key string) bool {
-	return s.settings[key] != "" && s.settings[key] != "0" || slices.Contains(s.varied, key)
-}
-
-// loss is the loss of all runs, if they have one.
-func (s *subject) loss() (loss model.Loss, shared bool) {
-	if name := s.settings["network.loss"]; name != "square" {
-		loss = model.Loss(name)
+// formulas gathers the means of several models by name.
+func formulas(ofModels [][]model.Mean) map[string]string {
+	byName := map[string]string{}
+	for _, mean := range slices.Concat(ofModels...) {
+		if earlier, seen := byName[mean.Name]; seen && earlier != mean.Formula {
+			mean.Formula = ""
+		}
+		byName[mean.Name] = mean.Formula
 	}
-	return loss, !slices.Contains(s.varied, "network.loss")
+	return byName
 }
 
-func (s *subject) onFile() bool { return s.settings["data.kind"] == "file" }
-
-// ownFlow reports whether the limit is just the given particles, moved at ε = 0. Temperature would spread each out.
-func (s *subject) ownFlow() bool {
-	given := s.mayBeSet("init.file") && s.settings["init.w.law"] == ""
-	return given && !s.mayBeSet("sgd.temperature")
+// among keeps the quantities that are some of the experiment's own means.
+func among(means map[string]string, quantities []rates.Quantity) []rates.Quantity {
+	return only(quantities, func(q rates.Quantity) bool {
+		_, found := means[q.Key]
+		return found
+	})
 }
 
 // runName and limitName stand in legends.
@@ -86,7 +93,7 @@ func (s *subject) runName() string {
 }
 
 func (s *subject) limitName() string {
-	if s.ownFlow() {
+	if s.ownFlow {
 		return "own flow"
 	}
 	return "limit"
@@ -94,7 +101,7 @@ func (s *subject) limitName() string {
 
 // theLimit stands in sentences.
 func (s *subject) theLimit() string {
-	if s.ownFlow() {
+	if s.ownFlow {
 		return "the particles' own flow"
 	}
 	return "the limit"
@@ -102,7 +109,7 @@ func (s *subject) theLimit() string {
 
 // quantity gives the risk and the accuracy on a file their full names.
 func (s *subject) quantity(q rates.Quantity) rates.Quantity {
-	if s.onFile() && (q.Key == observe.Risk || q.Key == observe.Accuracy) {
+	if s.onFile && (q.Key == observe.Risk || q.Key == observe.Accuracy) {
 		q.Name = "training " + q.Name
 	}
 	return q
@@ -114,61 +121,35 @@ var lossFormulas = map[model.Loss]string{
 	model.Square: "E(y − ŷ)²", model.Logistic: "E log(1 + exp(−yŷ))", model.Exponential: "E exp(−yŷ)",
 }
 
-// meanTables are where the experiment defines its own means.
-var meanTables = []string{"observe.particle_means", "observe.data_means"}
-
 // definition is a quantity's name, with its formula if the name does not tell.
 func (s *subject) definition(q rates.Quantity) string {
-	if q.Key == observe.Risk || q.Key == observe.TestRisk {
-		if loss, shared := s.loss(); shared {
-			return q.Name + " " + lossFormulas[loss]
-		}
+	isLoss := q.Key == observe.Risk || q.Key == observe.TestRisk
+	formula := cmp.Or(s.particleMeans[q.Key], s.dataMeans[q.Key])
+	switch {
+	case isLoss && s.oneLoss:
+		return q.Name + " " + lossFormulas[s.loss]
+	case isLoss:
 		return q.Name + " E ℓ(y, ŷ)"
-	}
-	for _, table := range meanTables {
-		if typed := s.settings[table+"."+q.Key]; typed != "" && q.Kind == observe.OwnMean {
-			return q.Name + " = E[" + typed + "]"
-		}
+	case formula != "":
+		return q.Name + " = E[" + formula + "]"
 	}
 	return q.Name
 }
 
-// normIsFixed reports whether no run can change ‖w‖, whose law then says nothing.
-func (s *subject) normIsFixed() bool {
-	trained := s.settings["network.train"]
-	return s.number("network.sphere") > 0 || trained != "" && !strings.Contains(trained, "w")
-}
-
-// distances drops what would mislead: those in a ‖w‖ that is fixed; the sliced W₂ where ‖w‖ is the only coordinate,
-// since it then repeats that one's W₂; and floors where the limit is no law to draw from.
+// distances drops those that would mislead. They are the distances in ‖w‖ if that is fixed, and the sliced W₂ if ‖w‖ is
+// the only coordinate, since it then repeats the W₂ of ‖w‖. It also drops the floors if the limit is the particles'
+// own flow, from which they were not drawn.
 func (s *subject) distances(all []rates.Distance) []rates.Distance {
 	several := slices.ContainsFunc(all, func(d rates.Distance) bool {
 		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != observe.NormW2
 	})
 	all = only(all, func(d rates.Distance) bool {
 		ofNorm := d.Key == observe.NormW2 || d.Key == "wasserstein1_norm"
-		misleads := ofNorm && s.normIsFixed() || d.Key == observe.SlicedW2 && !several
+		misleads := ofNorm && s.normIsFixed || d.Key == observe.SlicedW2 && !several
 		return !misleads
 	})
-	for i := 0; s.ownFlow() && i < len(all); i++ {
+	for i := 0; s.ownFlow && i < len(all); i++ {
 		all[i].Floor = nil
-	}
-	return all
-}
-
-// subjectOf keeps what all the folders have in common.
-func subjectOf(folders []Folder) *subject {
-	subjects := each(folders, func(f Folder) *subject { return subjectOfOne(f.Results) })
-	all := &subject{settings: maps.Clone(subjects[0].settings), changed: subjects[0].changed, flow: true}
-	for _, s := range subjects {
-		all.flow = all.flow && s.flow
-		all.varied = append(all.varied, s.varied...)
-		all.changed = only(all.changed, func(setting string) bool { return slices.Contains(s.changed, setting) })
-		maps.DeleteFunc(all.settings, func(key, text string) bool { return text != s.settings[key] })
-	}
-	loss := func(s *subject) string { return cmp.Or(s.settings["network.loss"], "square") }
-	if slices.ContainsFunc(subjects, func(s *subject) bool { return loss(s) != loss(subjects[0]) }) {
-		all.varied = append(all.varied, "network.loss")
 	}
 	return all
 }

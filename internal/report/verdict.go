@@ -101,12 +101,11 @@ func (s *subject) causeAnswer(c comparison) []string {
 		return nil
 	}
 	run := c.at.Run
-	batch := cmp.Or(float64(run.Batch), s.number("sgd.batch"), 1)
-	order := run.Epsilon * float64(run.Dim) / batch
+	order := run.Epsilon * float64(run.Dim) / float64(run.Settings.Model.BatchSize())
 	noise := term{"sample noise, with εd/batch = " + num(order), "lower sgd.epsilon or raise sgd.batch", order}
 	step := term{"the time step, with ε = " + num(run.Epsilon), "lower sgd.epsilon", run.Epsilon * run.Epsilon}
 	width := term{"finite N, with N = " + exact(float64(run.N)), "raise network.particles", 1 / float64(run.N)}
-	if s.ownFlow() {
+	if s.ownFlow {
 		width.size = 0
 	}
 	hasTerms, noiseAtMost := c.at.Records.Has(observe.CouplingNoise), heavyTails*order

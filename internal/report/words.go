@@ -124,8 +124,6 @@ func joined(words ...string) string {
 	return strings.Join(only(words, func(w string) bool { return w != "" }), ", ")
 }
 
-func lastWord(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
-
 // quantityTitle opens a title with a quantity's name. The user's own names stay as they were typed.
 func quantityTitle(q rates.Quantity) string {
 	if q.Kind == observe.OwnMean {

@@ -27,14 +27,18 @@ func (k Kind) HasExperiment() bool { return k == KindRun || k == KindSweep || k 
 // Results is everything in a folder that the report draws. Every number in it is finite.
 type Results struct {
 	Kind       Kind
-	Version    string // of the program that started the folder
-	Experiment string // the text of experiment.toml
-	Axes       []Axis // a sweep's keys, in the order of the file
-	Planned    int    // runs in the experiment; Runs has fewer while a sweep is under way
-	Runs       []Run  // in the order of the grid; none in a KindLimit folder
+	Version    string  // of the program that started the folder
+	Experiment string  // the text of experiment.toml
+	Changed    []Shown // its settings that are not at their defaults, for the heading of the report
+	Axes       []Axis  // a sweep's keys, in the order of the file
+	Planned    int     // runs in the experiment; Runs has fewer while a sweep is under way
+	Runs       []Run   // in the order of the grid; none in a KindLimit folder
 	Limits     []*Limit
 	Damaged    int // lines of the journal that could not be read, so that runs or limits may be missing
 }
+
+// Shown is a setting as it is shown to a reader.
+type Shown struct{ Key, Text string }
 
 // LimitsByKey finds the limit that a run was compared with from its LimitKey.
 func (r *Results) LimitsByKey() map[string]*Limit {

@@ -147,6 +147,7 @@ func (t *tracker) results() *store.Results {
 	defer t.lock()()
 	results := t.plan.Results(t.runs, t.limits)
 	results.Version, results.Experiment = t.version, t.experiment
+	results.Changed = experiment.Changed(t.experiment)
 	return results
 }
 

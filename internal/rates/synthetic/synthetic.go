@@ -12,6 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // The coupling at t = 1 has mean square A/N + B·ε, and at other times grows as e^{Growth·t} times the bound's shape.
@@ -139,6 +140,7 @@ func limit(times int) *store.Limit {
 	norm := observe.Coordinate{Key: "norm", Symbol: "‖w‖"}
 	l := &store.Limit{
 		Key: "limit", Solver: "reduced", Converged: true,
+		Settings:    &store.Settings{Model: model.Model{Train: model.Groups{W: true}}},
 		Coordinates: []observe.Coordinate{norm}, Plane: []observe.Coordinate{norm, {Key: "a", Symbol: "a"}},
 	}
 	for i := range times {
@@ -156,6 +158,7 @@ func limit(times int) *store.Limit {
 func finish(run *store.Run, limit *store.Limit, scale float64) {
 	n := float64(run.N)
 	run.Key, run.LimitKey, run.Dim, run.Status = fmt.Sprint(run.Values), limit.Key, 8, store.Finished
+	run.Settings = limit.Settings
 	steps := math.Round(1 / cmp.Or(run.Epsilon, 1e-6))
 	run.Summary = store.Summary{Steps: int64(steps), Kernel: "avx2"}
 	for _, state := range limit.States {
