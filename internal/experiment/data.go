@@ -82,7 +82,7 @@ func (r *reader) data(run *Run, file *dataFile) {
 	}
 }
 
-// ownSeed reads a seed that stands in for the top-level one, which "seed" names.
+// ownSeed reads a seed that replaces the top-level one. The text "seed" asks for the top-level one itself.
 func (r *reader) ownSeed(key string, topLevel uint64) uint64 {
 	switch r.settings[key].value {
 	case nil:
@@ -122,7 +122,7 @@ func (r *reader) target(run *Run) {
 func (r *reader) rows(run *Run, file *dataFile, seed uint64) {
 	law := &run.Model.Data
 	law.Cyclic = r.choice("data.order", "random", "cyclic") == "cyclic"
-	how := recipe{file: file, standardize: r.flag("data.standardize"), loss: run.Model.Loss}
+	how := preparation{file: file, standardize: r.flag("data.standardize"), loss: run.Model.Loss}
 	if r.has("data.test") {
 		how.test = r.path("data.test")
 	}

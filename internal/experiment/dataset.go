@@ -26,11 +26,12 @@ type dataFile struct {
 	path  string
 	want  table.Columns
 	names table.Table // without its rows
-	// The first recipe takes these rows and works on them in place, so that they are held once. Others read them anew.
+	// The first preparation takes these rows and changes them in place, so that they are in memory only once.
+	// Any other reads the file again.
 	rows atomic.Pointer[table.Table]
 }
 
-// schema is what a table that is read against this one takes from it.
+// schema describes this table, so that test rows and new rows can be matched to its columns.
 func (f *dataFile) schema() table.Schema {
 	return table.Schema{
 		Features: f.names.Features, Layout: f.names.Layout, Target: f.names.Target, Classes: f.names.Classes,
@@ -38,8 +39,8 @@ func (f *dataFile) schema() table.Schema {
 	}
 }
 
-// recipe says what is done to a table.
-type recipe struct {
+// preparation says how a table is split, labelled and standardised.
+type preparation struct {
 	file        *dataFile
 	test        string // a path
 	holdout     float64
@@ -48,7 +49,7 @@ type recipe struct {
 	loss        model.Loss
 }
 
-// dataSet is what comes of a recipe.
+// dataSet is the result of a preparation.
 type dataSet struct {
 	train, test *samples.Table
 	classes     []float64
@@ -89,8 +90,8 @@ func (in *inputs) readTable(path string, want table.Columns) (*table.Table, erro
 	return t, nil
 }
 
-// dataSet follows a recipe. With an error comes the key to blame.
-func (in *inputs) dataSet(how recipe) (set *dataSet, key string, err error) {
+// dataSet prepares a table. With an error it returns the key whose value caused it.
+func (in *inputs) dataSet(how preparation) (set *dataSet, key string, err error) {
 	set, err = in.dataSets.get(how, func() (*dataSet, error) { return in.prepare(how) })
 	var blamed *Error
 	if errors.As(err, &blamed) {
@@ -99,7 +100,7 @@ func (in *inputs) dataSet(how recipe) (set *dataSet, key string, err error) {
 	return set, "data.path", err
 }
 
-func (in *inputs) prepare(how recipe) (*dataSet, error) {
+func (in *inputs) prepare(how preparation) (*dataSet, error) {
 	set := &dataSet{schema: how.file.schema()}
 	var signOf map[string]float64
 	if how.loss != model.Square {
@@ -135,7 +136,7 @@ func (in *inputs) prepare(how recipe) (*dataSet, error) {
 }
 
 // divide returns the training rows and the test rows, which may be none. The caller may change them.
-func (in *inputs) divide(how recipe, schema table.Schema) (train, test *table.Table, err error) {
+func (in *inputs) divide(how preparation, schema table.Schema) (train, test *table.Table, err error) {
 	train = how.file.rows.Swap(nil)
 	if train == nil {
 		train, err = in.readTable(how.file.path, how.file.want)
@@ -170,7 +171,7 @@ func holdOut(t *table.Table, count int, seed uint64) *table.Table {
 	if count == 0 {
 		return &held
 	}
-	random := rand.NewPCG(seed, 0) // whose own outputs, unlike those of its wrappers, are fixed for good
+	random := rand.NewPCG(seed, 0) // Go promises that its outputs never change, unlike those of rand.Rand
 	x, y := t.X, t.Y
 	t.X, t.Y = x[:0], y[:0]
 	for i := range rows {
@@ -183,8 +184,8 @@ func holdOut(t *table.Table, count int, seed uint64) *table.Table {
 	return &held
 }
 
-// signClasses gives the first of two classes the label −1, and the second 1. A lone −1, 0 or 1 says by itself which
-// it is, so the schema then admits all three.
+// signClasses gives the first of two classes the label −1, and the second 1. If the training table has only one class,
+// that must be −1, 0 or 1, and a test table may then hold any of the three.
 func (in *inputs) signClasses(s *table.Schema, loss model.Loss) (map[string]float64, error) {
 	if len(s.Classes) == 2 {
 		in.note(fmt.Sprintf("The class %q of %q is read as −1, and %q as 1.", s.Classes[0], s.Target, s.Classes[1]))
@@ -199,7 +200,7 @@ func (in *inputs) signClasses(s *table.Schema, loss model.Loss) (map[string]floa
 	return signOf, nil
 }
 
-// toSigns turns places among the table's classes into labels.
+// toSigns turns indices into the table's classes into labels.
 func toSigns(t *table.Table, signOf map[string]float64) error {
 	for i, place := range t.Y {
 		class := t.Classes[int(place)]

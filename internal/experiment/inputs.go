@@ -26,7 +26,7 @@ const builtIn = "example:"
 type inputs struct {
 	dir        string
 	files      memo[string, *dataFile]
-	dataSets   memo[recipe, *dataSet]
+	dataSets   memo[preparation, *dataSet]
 	starts     memo[string, *startFile]
 	formulas   memo[[2]string, *formula.Formula]
 	schedules  memo[string, func(t float64) float64]

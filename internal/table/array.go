@@ -87,14 +87,14 @@ func (s *source) arrayTable(want Columns) (*Table, error) {
 	})
 }
 
-// eachValue calls take with every value and its row and column. It returns false for a value that should be finite and
-// is not.
+// eachValue calls take with every value and its row and column. If take returns false, the value is reported as not
+// finite.
 func (s *source) eachValue(h *npy.Header, take func(i, j int, v float64) bool) error {
 	outer, inner := h.Rows, h.Columns
 	if h.ByColumn {
 		outer, inner = inner, outer
 	}
-	buffer := make([]float64, blockBytes/8)
+	buffer := make([]float64, chunkBytes/8)
 	var left []float64
 	for p := range outer {
 		for q := range inner {

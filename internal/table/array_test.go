@@ -38,7 +38,7 @@ func TestArraysInEveryLayout(t *testing.T) {
 		plainNpy(">f4", "(2,3)", []float32{1, 2, 3, 4, 5, 6}),
 		plainNpy("|u1", "(2, 3)", []uint8{1, 2, 3, 4, 5, 6}),
 		plainNpy(">i2", "(2, 3)", []int16{1, 2, 3, 4, 5, 6}),
-		packed(plainNpy("<i8", "(2, 3)", []int64{1, 2, 3, 4, 5, 6})),
+		gzipped(plainNpy("<i8", "(2, 3)", []int64{1, 2, 3, 4, 5, 6})),
 		npyFile(2, `{"shape":(2,3),"descr":"<f8","fortran_order":False}`, binary.LittleEndian, values),
 		npyFile(3, "{'fortran_order': True, 'shape': (2, 3), 'descr': '<f4'}\n", binary.LittleEndian,
 			[]float32{1, 4, 2, 5, 3, 6}),
@@ -71,7 +71,7 @@ func TestArrayFaultsAreNamed(t *testing.T) {
 		{plainNpy("<c16", "(1, 3)", six), `the type "c16"`},
 		{plainNpy("<f8", "(3, 3)", six[:5]), "cut short"},
 		{plainNpy("<f8", "(99999999999999999999999, 3)", six), "cut short"},
-		{packed(plainNpy("<f8", "(99999999999999999999999, 3)", six)), "too many rows"},
+		{gzipped(plainNpy("<f8", "(99999999999999999999999, 3)", six)), "too many rows"},
 		{npy.Magic + "\x02\x00\xff\xff\xff\xff{", "header claims 4294967295 bytes"},
 		{npy.Magic + "\x01\x00\x02\x00{}", "not a .npy file"},
 	} {

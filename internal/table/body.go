@@ -11,12 +11,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// This file reads the rows of a text, a block on each core.
+// This file parses the rows of a text file. The text is cut into chunks of whole rows, which are parsed in parallel.
 
-const blocksAhead = 8 // more would only wait for the one core that decodes
+const chunksAhead = 8 // more would only wait for the one core that decodes
 
-// block is the numbers in a run of lines.
-type block struct {
+// chunk holds what was parsed from some consecutive lines.
+type chunk struct {
 	x, y   []float64
 	labels []string // in place of y, if the target holds classes
 	gap    int      // the first empty line, where that would be a missing value if a row followed
@@ -26,7 +26,7 @@ type block struct {
 }
 
 func (s *source) textTable(want Columns) (*Table, error) {
-	text := newBlocks(s)
+	text := newChunker(s)
 	top, err := readTop(text)
 	if err != nil {
 		return nil, err
@@ -44,20 +44,20 @@ func (s *source) textTable(want Columns) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := &block{x: make([]float64, 0, lines*width), y: make([]float64, 0, lines)}
+	all := &chunk{x: make([]float64, 0, lines*width), y: make([]float64, 0, lines)}
 	all.marks.kinds = make([]kind, len(l.columns))
-	err = l.eachBlock(text, func(b *block) error {
-		all.x, all.y, all.gap = append(all.x, b.x...), append(all.y, b.y...), cmp.Or(all.gap, b.gap)
-		for _, label := range b.labels {
+	err = l.eachChunk(text, func(c *chunk) error {
+		all.x, all.y, all.gap = append(all.x, c.x...), append(all.y, c.y...), cmp.Or(all.gap, c.gap)
+		for _, label := range c.labels {
 			y, err := l.table.class(label)
 			if err != nil {
 				return err
 			}
 			all.y = append(all.y, y)
 		}
-		all.marks.merge(b.marks)
-		if b.last.line > 0 {
-			all.last = b.last
+		all.marks.merge(c.marks)
+		if c.last.line > 0 {
+			all.last = c.last
 		}
 		if all.gap > 0 && all.gap < all.last.line {
 			return gapError(all.gap)
@@ -71,10 +71,10 @@ func (s *source) textTable(want Columns) (*Table, error) {
 	return l.table, cmp.Or(all.marks.check(l.separator), l.table.checkTotal(all.last))
 }
 
-// readTop returns enough blocks to hold the header and some rows below it.
-func readTop(text *blocks) (string, error) {
+// readTop returns enough chunks to hold the header and some rows below it.
+func readTop(text *chunker) (string, error) {
 	top := ""
-	for strings.Count(top, "\n") < headRows && len(top) < maxLineBytes/2 {
+	for strings.Count(top, "\n") < previewRows && len(top) < maxLineBytes/2 {
 		next, err := text.next()
 		if err != nil {
 			return "", err
@@ -87,13 +87,14 @@ func readTop(text *blocks) (string, error) {
 	return strings.TrimPrefix(top, "\uFEFF"), nil
 }
 
-// countLines reads ahead, so that the table is allocated once, and is refused unparsed if it is too large.
+// countLines makes a first pass over the file, so that the table is allocated once, and so that a file that is too
+// large is refused before it is parsed.
 func (s *source) countLines(features int) (int, error) {
 	if s.file.Size() > MaxBytes {
 		return 0, errTooLong
 	}
-	r, err := unpack(s.file)
-	buffer, lines := make([]byte, blockBytes), 1
+	r, err := gunzip(s.file)
+	buffer, lines := make([]byte, chunkBytes), 1
 	for total := 0; err == nil; {
 		var n int
 		n, err = r.Read(buffer)
@@ -115,15 +116,15 @@ func (s *source) countLines(features int) (int, error) {
 	return lines, nil
 }
 
-// eachBlock parses the blocks side by side, and hands them over in order.
-func (l *layout) eachBlock(text *blocks, take func(*block) error) error {
-	var pending []chan *block
-	spare := new(block)
+// eachChunk parses the chunks in parallel, and calls take with each in the order of the file.
+func (l *layout) eachChunk(text *chunker, take func(*chunk) error) error {
+	var pending []chan *chunk
+	spare := new(chunk)
 	for next, line := l.data.rest, l.data.line; next != "" || len(pending) > 0; {
-		if next != "" && len(pending) < blocksAhead {
-			done := make(chan *block, 1)
-			go func(b *block, text string, line int) { done <- l.parse(b, text, line) }(spare, next, line)
-			pending, spare, line = append(pending, done), new(block), line+strings.Count(next, "\n")
+		if next != "" && len(pending) < chunksAhead {
+			done := make(chan *chunk, 1)
+			go func(c *chunk, text string, line int) { done <- l.parse(c, text, line) }(spare, next, line)
+			pending, spare, line = append(pending, done), new(chunk), line+strings.Count(next, "\n")
 			var err error
 			next, err = text.next()
 			if err != nil {
@@ -142,31 +143,31 @@ func (l *layout) eachBlock(text *blocks, take func(*block) error) error {
 	return nil
 }
 
-// parse fills a block, whose memory it uses again.
-func (l *layout) parse(b *block, text string, line int) *block {
-	*b = block{x: b.x[:0], y: b.y[:0], labels: b.labels[:0], marks: marks{kinds: make([]kind, len(l.columns))}}
+// parse overwrites a chunk, and reuses its memory.
+func (l *layout) parse(c *chunk, text string, line int) *chunk {
+	*c = chunk{x: c.x[:0], y: c.y[:0], labels: c.labels[:0], marks: marks{kinds: make([]kind, len(l.columns))}}
 	for r := range rows(text, line, l.separator) {
 		switch {
 		case r.width > 0:
-			b.last, b.err = r, l.parseRow(b, r)
-		case !l.want.noTarget: // without a result for each row, an empty one does no harm
+			c.last, c.err = r, l.parseRow(c, r)
+		case !l.want.noTarget: // only predict must answer for every row, so an empty row can be skipped
 		case len(r.cells) > 1 || strings.Contains(r.text(), `"`):
-			b.err = gapError(r.line)
+			c.err = gapError(r.line)
 		case len(l.names) == 1:
-			b.gap = cmp.Or(b.gap, r.line)
+			c.gap = cmp.Or(c.gap, r.line)
 		}
-		if b.err != nil {
+		if c.err != nil {
 			break
 		}
 	}
-	return b
+	return c
 }
 
 func gapError(line int) error {
 	return fmt.Errorf("line %d: the row has no values, so it can have no prediction: fill it in or delete it", line)
 }
 
-func (l *layout) parseRow(b *block, r row) error {
+func (l *layout) parseRow(c *chunk, r row) error {
 	if len(r.cells) < len(l.names) || r.width > len(l.names) {
 		return fmt.Errorf("line %d: the row has %s, but the table has %s%s", r.line,
 			english.Plural(len(r.cells), "cell", ""), english.Plural(len(l.names), "column", ""), r.start())
@@ -180,18 +181,18 @@ func (l *layout) parseRow(b *block, r row) error {
 	for place, j := range l.columns {
 		v, mark, ok := number(r.cells[j])
 		if ok {
-			b.marks.see(mark, r.cells[j], r.line, place)
+			c.marks.see(mark, r.cells[j], r.line, place)
 		}
 		var err error
 		switch isTarget := place == len(l.table.Features); {
 		case isTarget && l.want.Classes:
-			b.labels, err = append(b.labels, r.cells[j]), l.checkClass(r.cells[j])
+			c.labels, err = append(c.labels, r.cells[j]), l.checkClass(r.cells[j])
 		case !ok:
 			err = l.cellError(r, j, isTarget)
 		case isTarget:
-			b.y = append(b.y, v)
+			c.y = append(c.y, v)
 		default:
-			b.x = append(b.x, v)
+			c.x = append(c.x, v)
 		}
 		if err != nil {
 			return fmt.Errorf("line %d, column %s: %w%s", r.line, quote(l.names[j]), err, r.start())
@@ -200,7 +201,7 @@ func (l *layout) parseRow(b *block, r row) error {
 	return nil
 }
 
-// cellError explains a cell that is no number. It gives advice only where the whole column looks like text.
+// cellError explains a cell that is not a number. It gives advice only where the whole column looks like text.
 func (l *layout) cellError(r row, j int, isTarget bool) error {
 	cell, problem := r.cells[j], whyNotNumber(r.cells[j])
 	var numeric []string
@@ -213,7 +214,7 @@ func (l *layout) cellError(r row, j int, isTarget bool) error {
 	case j < len(l.numeric) && l.numeric[j] || grouped.MatchString(cell) || l.numbered && !word.MatchString(cell):
 	case isTarget && !noClass.MatchString(cell):
 		return fmt.Errorf("%s: %w", problem, ErrText)
-	case !isTarget && len(numeric) > 0 && l.want.like == nil && l.want.Features == nil:
+	case !isTarget && len(numeric) > 0 && l.want.training == nil && l.want.Features == nil:
 		problem += "; correct it, or leave the column out by choosing the features from " + List(numeric)
 	}
 	return errors.New(problem)

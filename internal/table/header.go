@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// This file finds the separator and the header from the look of the first rows.
+// This file finds the separator and the header from the first rows of a text file. docs/tables.md states the rules.
 
 const (
-	separators = "\t;|, " // in order of preference: the later ones also occur in names and numbers
-	headRows   = 400      // half may be titles, and the data still outnumber them
+	separators  = "\t;|, " // in order of preference: the later ones also occur in names and numbers
+	previewRows = 400      // so that the data outnumber up to 199 rows of titles
 )
 
 // header says how the rows are laid out.
@@ -25,12 +25,12 @@ type header struct {
 	title     string // a line above the data that might have been taken for a row
 }
 
-// head is the top of a file, split by one separator.
-type head struct {
+// preview is the top of a file, split by one separator.
+type preview struct {
 	separator    byte
 	rows         []row  // that are not empty
 	starts       []row  // for each, the first of the empty rows above it, or else itself
-	width, cells int    // of the commonest row with a number: without and with the blanks at its end
+	width, cells int    // the commonest width of a row with a number, without and with its trailing blanks
 	numeric      []bool // the columns in which most such rows have a number
 }
 
@@ -38,12 +38,12 @@ func findHeader(text string, want Columns) (header, error) {
 	if strings.Contains(text, "\x00") {
 		return header{}, errors.New("this is not a text file: save it as CSV")
 	}
-	best, most := newHead(text, ','), 0
+	best, most := newPreview(text, ','), 0
 	for _, separator := range []byte(separators) {
-		h := newHead(text, separator)
-		score := h.score()
+		p := newPreview(text, separator)
+		score := p.score()
 		if score > most {
-			best, most = h, score
+			best, most = p, score
 		}
 	}
 	if len(best.rows) == 0 {
@@ -52,12 +52,12 @@ func findHeader(text string, want Columns) (header, error) {
 	return best.header(want)
 }
 
-func newHead(text string, separator byte) *head {
-	h := &head{separator: separator}
+func newPreview(text string, separator byte) *preview {
+	p := &preview{separator: separator}
 	counts, most := map[int]int{}, 0
 	for r := range rows(text, 1, separator) {
-		if len(h.starts) == len(h.rows) {
-			h.starts = append(h.starts, r)
+		if len(p.starts) == len(p.rows) {
+			p.starts = append(p.starts, r)
 		}
 		if r.width == 0 {
 			continue
@@ -71,38 +71,39 @@ func newHead(text string, separator byte) *head {
 				r.width = len(r.cells)
 			}
 		}
-		h.rows = append(h.rows, r)
+		p.rows = append(p.rows, r)
 		if r.hasNumber() {
 			counts[r.width]++
 			if counts[r.width] >= most {
-				h.width, h.cells, most = r.width, len(r.cells), counts[r.width]
+				p.width, p.cells, most = r.width, len(r.cells), counts[r.width]
 			}
 		}
-		if len(h.rows) == headRows {
+		if len(p.rows) == previewRows {
 			break
 		}
 	}
-	for j := range h.width {
+	for j := range p.width {
 		numbers := 0
-		for _, r := range h.rows {
-			if r.width == h.width && 2*numbers < most && isNumber(r.cells[j]) {
+		for _, r := range p.rows {
+			if r.width == p.width && 2*numbers < most && isNumber(r.cells[j]) {
 				numbers++
 			}
 		}
-		h.numeric = append(h.numeric, 2*numbers >= most)
+		p.numeric = append(p.numeric, 2*numbers >= most)
 	}
-	return h
+	return p
 }
 
-// score counts the rows that the separator explains. Any prose has spaces, so they count half.
-func (h *head) score() int {
+// score counts the rows that the separator splits into the commonest width. A space counts half, because titles
+// contain spaces too.
+func (p *preview) score() int {
 	score := 0
-	for _, r := range h.rows[max(h.namesRow(), 0):] {
-		if r.width >= 2 && len(r.cells) >= h.width && r.width <= h.cells {
+	for _, r := range p.rows[max(p.namesRow(), 0):] {
+		if r.width >= 2 && len(r.cells) >= p.width && r.width <= p.cells {
 			score += 2
 		}
 	}
-	if h.separator == ' ' {
+	if p.separator == ' ' {
 		return score / 2
 	}
 	return score
@@ -110,16 +111,16 @@ func (h *head) score() int {
 
 // namesRow returns the header's place among the rows, or −1. It is the first row of the table's width that has a
 // word above a column of numbers, unless the next such row shows it to be a title.
-func (h *head) namesRow() int {
+func (p *preview) namesRow() int {
 	found := -1
-	for i, r := range h.rows {
+	for i, r := range p.rows {
 		switch {
-		case h.width == 0: // there are no numbers to go by
-			return slices.IndexFunc(h.rows, func(r row) bool { return r.width > 1 })
-		case r.width > h.cells || r.width < h.width-1 || r.width < h.width && !h.hasRowLabels():
-		case !h.hasNames(r):
+		case p.width == 0: // there are no numbers to go by
+			return slices.IndexFunc(p.rows, func(r row) bool { return r.width > 1 })
+		case r.width > p.cells || r.width < p.width-1 || r.width < p.width && !p.hasRowLabels():
+		case !p.hasNames(r):
 			return found
-		case found < 0 || h.isTitle(h.rows[found], r):
+		case found < 0 || p.isTitle(p.rows[found], r):
 			found = i
 		}
 	}
@@ -127,16 +128,16 @@ func (h *head) namesRow() int {
 }
 
 var (
-	word       = regexp.MustCompile(`^[^-+−.\d]`) // as against a number with a slip or a unit in it
+	word       = regexp.MustCompile(`^[^-+−.\d]`) // does not match a mistyped number, or one such as 12 kg
 	missing    = regexp.MustCompile(`^(?i:|[-.?]|na|n/a|nan|null|none|[-+]?inf(inity)?|#.*)$`)
 	sheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
 	digits     = regexp.MustCompile(`^\d+$`)
 )
 
-func (h *head) hasNames(r row) bool {
-	for j, cell := range r.cells[:min(r.width, h.width)] {
+func (p *preview) hasNames(r row) bool {
+	for j, cell := range r.cells[:min(r.width, p.width)] {
 		// R's short header stands one column to the left of its values.
-		aboveNumbers := h.numeric[j] || r.width < h.width && h.numeric[j+1]
+		aboveNumbers := p.numeric[j] || r.width < p.width && p.numeric[j+1]
 		if aboveNumbers && !isNumber(cell) && !missing.MatchString(cell) && (word.MatchString(cell) || !r.hasNumber()) {
 			return true
 		}
@@ -145,20 +146,20 @@ func (h *head) hasNames(r row) bool {
 }
 
 // isTitle says whether r is a title above the header next, rather than the header above a row of units.
-func (h *head) isTitle(r, next row) bool {
+func (p *preview) isTitle(r, next row) bool {
 	prose := func(r row) bool { return strings.Contains(r.text(), ", ") }
 	gap := next.line > r.line+1+strings.Count(strings.Join(r.cells, ""), "\n")
-	sparse := r.width < next.width && !h.hasRowLabels() || slices.Contains(r.cells[1:max(r.width, 1)], "")
+	sparse := r.width < next.width && !p.hasRowLabels() || slices.Contains(r.cells[1:max(r.width, 1)], "")
 	return !next.hasNumber() && (r.hasNumber() || r.comment() || gap || sparse || prose(r) && !prose(next))
 }
 
 // hasRowLabels says whether the rows begin as R's write.table begins them, below a header that is one cell short.
-func (h *head) hasRowLabels() bool {
+func (p *preview) hasRowLabels() bool {
 	count := 0
-	for _, r := range h.rows {
-		if r.width == h.width && r.hasNumber() {
+	for _, r := range p.rows {
+		if r.width == p.width && r.hasNumber() {
 			count++
-			if h.numeric[0] && r.rest[0] != '"' && r.cells[0] != strconv.Itoa(count) {
+			if p.numeric[0] && r.rest[0] != '"' && r.cells[0] != strconv.Itoa(count) {
 				return false
 			}
 		}
@@ -166,51 +167,52 @@ func (h *head) hasRowLabels() bool {
 	return true
 }
 
-// isPreamble says whether a row stands above a table that has no names, and is no part of it. A header or a row of
-// data that has lost a cell must not pass for that, nor a header above rows that decimal commas have split.
-func (h *head) isPreamble(r row) bool {
+// isPreamble says whether a row is a comment or a title above a table without a header. It must be much shorter than
+// the rows of data. Otherwise a row that has lost one cell would be skipped, and so would a header above rows whose
+// decimal commas were taken for separators.
+func (p *preview) isPreamble(r row) bool {
 	if r.comment() || strings.HasPrefix(r.rest, "sep=") {
 		return true
 	}
-	hasPoints := strings.Contains(h.rows[len(h.rows)-1].text(), ".")
-	short := 2*r.width < h.width || r.width < h.width-1 && r.hasNumber() && hasPoints
-	return short && h.numeric[0] && h.hasNames(r)
+	hasPoints := strings.Contains(p.rows[len(p.rows)-1].text(), ".")
+	short := 2*r.width < p.width || r.width < p.width-1 && r.hasNumber() && hasPoints
+	return short && p.numeric[0] && p.hasNames(r)
 }
 
-func (h *head) header(want Columns) (header, error) {
+func (p *preview) header(want Columns) (header, error) {
 	inTable := func(r row) bool {
-		// A row whose label is #1 looks like a comment, but must not go without its prediction.
-		return !h.isPreamble(r) || want.noTarget && r.width == h.width && r.hasNumber() && !h.hasNames(r)
+		// A row whose label is #1 looks like a comment, but predict must not skip it.
+		return !p.isPreamble(r) || want.noTarget && r.width == p.width && r.hasNumber() && !p.hasNames(r)
 	}
-	first, find := slices.IndexFunc(h.rows, inTable), h.trainingHeader
+	first, find := slices.IndexFunc(p.rows, inTable), p.trainingHeader
 	if first < 0 {
 		return header{}, errNoRows
 	}
-	if want.like != nil {
-		find = h.storedHeader
+	if want.training != nil {
+		find = p.headerByTrainingNames
 	}
 	at, err := find(first, want)
 	if err != nil {
 		return header{}, err
 	}
-	found := header{separator: h.separator, numeric: h.numeric, numbered: at < 0}
-	if above := max(at, first) - 1; above >= 0 && !h.rows[above].comment() && (at < 0 || h.rows[above].hasNumber()) {
-		found.title = h.rows[above].text()
+	found := header{separator: p.separator, numeric: p.numeric, numbered: at < 0}
+	if above := max(at, first) - 1; above >= 0 && !p.rows[above].comment() && (at < 0 || p.rows[above].hasNumber()) {
+		found.title = p.rows[above].text()
 	}
 	if at < 0 {
-		found.names, found.data = numberedNames(max(h.width, 1)), h.starts[first]
+		found.names, found.data = numberedNames(max(p.width, 1)), p.starts[first]
 		return found, nil
 	}
-	if h.rows[at].width == h.width-1 && h.hasRowLabels() {
+	if p.rows[at].width == p.width-1 && p.hasRowLabels() {
 		found.names = []string{""}
 	}
-	for _, cell := range h.rows[at].cells[:h.rows[at].width] {
+	for _, cell := range p.rows[at].cells[:p.rows[at].width] {
 		found.names = append(found.names, strings.Join(strings.Fields(cell), " "))
 	}
-	if at+1 == len(h.rows) {
+	if at+1 == len(p.rows) {
 		return header{}, errNoRows
 	}
-	found.data = h.starts[at+1]
+	found.data = p.starts[at+1]
 	return found, nil
 }
 

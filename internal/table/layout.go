@@ -32,7 +32,7 @@ func newLayout(h header, want Columns) (*layout, error) {
 	if h.title != "" {
 		l.note("The title %s is left out.", quote(h.title))
 	}
-	if h.numbered && want.like != nil {
+	if h.numbered && want.training != nil {
 		names, err := want.nameColumns(len(h.names))
 		if err != nil {
 			return nil, err
@@ -47,7 +47,7 @@ func newLayout(h header, want Columns) (*layout, error) {
 		l.index[fold(name)] = append(l.index[fold(name)], j)
 	}
 	// The columns x1 … xd stand in where the file has none of the features' own names.
-	if want.like != nil && !slices.ContainsFunc(want.Features, l.has) && (want.Features == nil || l.has("x1")) {
+	if want.training != nil && !slices.ContainsFunc(want.Features, l.has) && (want.Features == nil || l.has("x1")) {
 		names := numberedNames(want.dim + 2)
 		want.Features, want.Target = names[:want.dim], ""
 		if l.has(names[want.dim]) {
@@ -97,7 +97,7 @@ func (l *layout) target(want Columns) (int, error) {
 	}
 	for j, name := range l.names {
 		isFeature := func(feature string) bool { return fold(feature) == fold(name) }
-		if j != target && want.like == nil && targetName.MatchString(name) &&
+		if j != target && want.training == nil && targetName.MatchString(name) &&
 			!slices.ContainsFunc(want.Features, isFeature) {
 			return 0, fmt.Errorf("either %s or %s may be meant: %s", quote(name), quote(l.names[target]), nameTheTarget)
 		}

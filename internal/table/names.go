@@ -6,18 +6,19 @@ import (
 	"strconv"
 )
 
-// This file settles which row is the header where its look does not, by the names that are asked for.
+// This file uses the names that are asked for to decide which row is the header, where the rows alone leave that open.
 
-// rowNaming looks below the row at, which may be a title as wide as the table, for a header that has the given name.
-// It stops at the data, unless it is certain that there is a header and none so far has the name.
-func (h *head) rowNaming(at int, name string, certain bool) int {
-	for i := at + 1; i < len(h.rows) && !isNumber(name); i++ {
-		switch r := h.rows[i]; {
-		case r.width != h.width:
-		case h.hasNames(r) && r.holds(name):
+// rowNaming returns the last row of names from row at on that contains the given name, or else at. That finds the
+// header below a title that is as wide as the table. The search ends at the first row of numbers, unless the user has
+// said that there is a header and no row so far has the name.
+func (p *preview) rowNaming(at int, name string, certain bool) int {
+	for i := at + 1; i < len(p.rows) && !isNumber(name); i++ {
+		switch r := p.rows[i]; {
+		case r.width != p.width:
+		case p.hasNames(r) && r.holds(name):
 			at = i
-		case h.hasNames(r) || i == 0:
-		case !certain || h.rows[max(at, 0)].holds(name):
+		case p.hasNames(r) || i == 0:
+		case !certain || p.rows[max(at, 0)].holds(name):
 			return at
 		}
 	}
@@ -25,48 +26,49 @@ func (h *head) rowNaming(at int, name string, certain bool) int {
 }
 
 // trainingHeader returns the header's place, or −1, in a table that is to be trained on.
-func (h *head) trainingHeader(first int, want Columns) (int, error) {
-	at, top, certain := h.namesRow(), h.rows[first], want.Header != nil
+func (p *preview) trainingHeader(first int, want Columns) (int, error) {
+	at, top, certain := p.namesRow(), p.rows[first], want.Header != nil
 	if certain && !*want.Header {
 		return -1, nil
 	}
 	if want.Target != "" {
-		at = h.rowNaming(at, want.Target, certain)
+		at = p.rowNaming(at, want.Target, certain)
 	}
-	// Names that are numbers may stand beside the name of a column of classes. A y may be such a class itself.
+	// In a header such as 400.5,450.5,kind only the target has a word for its name. A y proves nothing, since it may be
+	// the class of a first row of data.
 	namesTarget := word.MatchString(want.Target) && fold(want.Target) != "y" && top.holds(want.Target)
 	switch {
 	case at >= 0:
 		return at, nil
-	case certain || namesTarget || h.isWords(top):
+	case certain || namesTarget || p.isWords(top):
 		return first, nil
-	case mayBeNames(h.rows[first:], true) || slices.ContainsFunc(top.cells, targetName.MatchString):
+	case mayBeNames(p.rows[first:], true) || slices.ContainsFunc(top.cells, targetName.MatchString):
 		return 0, fmt.Errorf("line %d might be names or data: put names above the data, or say which with "+
 			"regress's --header or --no-header, or an experiment's data.header%s", top.line, top.start())
 	}
 	return -1, nil
 }
 
-// storedHeader is trainingHeader for a table that is read against a training table, whose names are known.
-func (h *head) storedHeader(first int, want Columns) (int, error) {
-	at, top, certain := h.namesRow(), h.rows[first], want.Header != nil
+// headerByTrainingNames is trainingHeader for test rows and new rows, where the names to expect are known.
+func (p *preview) headerByTrainingNames(first int, want Columns) (int, error) {
+	at, top, certain := p.namesRow(), p.rows[first], want.Header != nil
 	switch {
 	case at <= first && slices.ContainsFunc(want.layouts(), top.equals):
 		return first, nil
 	case at >= 0 && want.Features != nil:
-		return h.rowNaming(at, want.Features[0], false), nil
+		return p.rowNaming(at, want.Features[0], false), nil
 	case at >= 0 || certain && !*want.Header:
 		return at, nil
-	case h.isWords(top) || certain && top.holds(append([]string{want.Target}, want.Features...)...):
+	case p.isWords(top) || certain && top.holds(append([]string{want.Target}, want.Features...)...):
 		return first, nil
-	case mayBeNames(h.rows[first:], false) || top.holds(want.Features...):
+	case mayBeNames(p.rows[first:], false) || top.holds(want.Features...):
 		return 0, fmt.Errorf("line %d might be names or data: begin with a row of the training table's names, "+
 			"in its order%s", top.line, top.start())
 	}
 	return -1, nil
 }
 
-func (h *head) isWords(r row) bool { return r.width > 1 && !r.hasNumber() && h.hasNames(r) }
+func (p *preview) isWords(r row) bool { return r.width > 1 && !r.hasNumber() && p.hasNames(r) }
 
 // mayBeNames says whether the numbers in the first row are whole, and stand above fractions or count up: from 0 as
 // pandas' names do or, if anyStart is set, as years do.
@@ -92,7 +94,7 @@ func mayBeNames(rows []row, anyStart bool) bool {
 		len(rows) > 1 && len(names) > 1 && !slices.ContainsFunc(rows[1].cells, digits.MatchString)
 }
 
-// equals says whether the row is these names, be it after the empty cell that stands above row labels.
+// equals says whether the row is these names, perhaps after the empty cell that stands above row labels.
 func (r row) equals(names []string) bool {
 	cells := r.cells[:r.width]
 	if len(cells) == len(names)+1 && cells[0] == "" {

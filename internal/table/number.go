@@ -53,7 +53,8 @@ func whyNotNumber(cell string) string {
 	return quote(cell) + " is not a number"
 }
 
-// marks gathers the evidence on whether 1,234 and 1.234 are near one or near a thousand.
+// marks collects the evidence on whether a comma or a point, as in 1,234 or 1.234, is a decimal mark or groups
+// thousands.
 type marks struct {
 	point, comma mark
 	kinds        []kind // for each column that is read
@@ -61,7 +62,7 @@ type marks struct {
 
 // mark records the use of one decimal mark.
 type mark struct {
-	first   string // cell that has it
+	first   string // the first cell that has the mark
 	line    int
 	decimal bool // some cell cannot be read as grouped thousands
 }
@@ -113,14 +114,14 @@ func (m *marks) check(separator byte) error {
 		return fmt.Errorf("line %d has %s and line %d has %s: use one decimal mark and no thousands separators",
 			m.point.line, quote(m.point.first), m.comma.line, quote(m.comma.first))
 	}
-	doubted := m.comma
+	suspect := m.comma
 	if separator == ';' || separator != ',' && slices.Contains(m.kinds, withPoint|withoutMark) {
-		doubted = m.point
+		suspect = m.point
 	}
-	if doubted.line > 0 && !doubted.decimal {
+	if suspect.line > 0 && !suspect.decimal {
 		const advice = "remove thousands separators, or write this value with a fourth decimal"
 		return fmt.Errorf("line %d: %s may hold a decimal mark or a thousands separator: "+advice,
-			doubted.line, quote(doubted.first))
+			suspect.line, quote(suspect.first))
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ func (s Schema) Read(path string, dim int) (*Table, error) {
 	if s.Features == nil {
 		s.Layout, s.Target = numberedNames(dim+1), "y"
 	}
-	want := Columns{Features: s.Features, like: &s, dim: dim, noTarget: true}
-	if s.Header != nil && !*s.Header { // true says nothing of new rows, and would cost the first its prediction
+	want := Columns{Features: s.Features, training: &s, dim: dim, noTarget: true}
+	if s.Header != nil && !*s.Header { // new rows may lack the header that the training table had
 		want.Header = s.Header
 	}
 	t, err := Read(path, want)
@@ -39,13 +39,13 @@ func (s Schema) Read(path string, dim int) (*Table, error) {
 func (s Schema) Like() Columns {
 	return Columns{
 		Target: s.Target, Features: s.Features, Header: s.Header, Classes: s.Classes != nil,
-		like: &s, dim: len(s.Features),
+		training: &s, dim: len(s.Features),
 	}
 }
 
-// layouts lists the columns that a table without a header may have. The first of its width is the one.
+// layouts lists the sets of columns that a table without a header may have. The first that has its width is taken.
 func (want Columns) layouts() [][]string {
-	s, read := want.like, map[string]bool{want.like.Target: true}
+	s, read := want.training, map[string]bool{want.training.Target: true}
 	for _, name := range s.Features {
 		read[name] = true
 	}
@@ -62,7 +62,7 @@ func (want Columns) layouts() [][]string {
 
 // nameColumns gives a table without a header the names of the training table.
 func (want Columns) nameColumns(width int) ([]string, error) {
-	if s := want.like; want.noTarget && width == want.dim && !s.featuresInTableOrder() {
+	if s := want.training; want.noTarget && width == want.dim && !s.featuresInTableOrder() {
 		return nil, fmt.Errorf("no row names the columns, which might follow data.features (%s) or the training "+
 			"table (%s): add a header", List(s.Features), List(s.Layout))
 	}
@@ -71,9 +71,9 @@ func (want Columns) nameColumns(width int) ([]string, error) {
 			return names, nil
 		}
 	}
-	names := want.like.Layout
+	names := want.training.Layout
 	if names == nil {
-		names = want.like.Features
+		names = want.training.Features
 	}
 	return nil, fmt.Errorf("no row names the %d columns, which do not fit the training table's %s: add a header",
 		width, List(names))

@@ -54,7 +54,7 @@ func TestNewRowsTakeTheTrainingLayout(t *testing.T) {
 		{first, ",\n0.2,1.8\n", "line 1: the row has no values"},
 		{single, "p\n0.5\n\"\"\n", "line 3: the row has no values"},
 		{single, "p\n0.5\n\n0.2\n", "line 3: the row has no values"},
-		{single, "p\n0.5\n" + strings.Repeat("\n", 3*blockBytes) + "0.2\n", "line 3: the row has no values"},
+		{single, "p\n0.5\n" + strings.Repeat("\n", 3*chunkBytes) + "0.2\n", "line 3: the row has no values"},
 		{single, "p\n0.5\n0.2\n\n", "[0.5 0.2]"},
 
 		{spectrum, "400.5,450.5\n0.5,2.5\n0.2,1.8\n", two},

@@ -47,8 +47,8 @@ func newRecords(h *npy.Header) (*records, error) {
 	return r, nil
 }
 
-// unnamed reports whether the features must go by their place. So they do if they are one vector, or have the names
-// 0, 1, 2 … that pandas gives by default, and the training table has none of those.
+// unnamed reports whether the features must be matched by position. That is so if they are one vector, or if they have
+// pandas' default names 0, 1, 2 … and the training table has none of those names.
 func (r *records) unnamed(training *Schema) bool {
 	if r.vector == len(r.names) || r.target >= 0 && r.vector == len(r.names)-1 {
 		return true
@@ -67,20 +67,20 @@ func (r *records) unnamed(training *Schema) bool {
 
 // layout matches the fields with the columns that are wanted.
 func (r *records) layout(want Columns) (*layout, error) {
-	h, byPlace := header{names: r.names}, want.like != nil && r.unnamed(want.like)
+	h, byPlace := header{names: r.names}, want.training != nil && r.unnamed(want.training)
 	switch {
 	case r.target < 0 && byPlace:
 		h = header{names: numberedNames(len(r.names)), numbered: true}
 	case r.target < 0:
 	case byPlace:
 		names, err := want.nameColumns(len(r.names))
-		if err != nil || !slices.Contains(names, want.like.Target) {
+		if err != nil || !slices.Contains(names, want.training.Target) {
 			return nil, fmt.Errorf("x has %d columns in place of the %d features", len(r.names)-1, want.dim)
 		}
 		// Only the target's place is known without the training table.
-		inputs := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == want.like.Target })
-		h.names = slices.Insert(inputs, r.target, want.like.Target)
-	case want.like == nil && want.Target != "" && fold(want.Target) != fold(r.names[r.target]):
+		inputs := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == want.training.Target })
+		h.names = slices.Insert(inputs, r.target, want.training.Target)
+	case want.training == nil && want.Target != "" && fold(want.Target) != fold(r.names[r.target]):
 		return nil, fmt.Errorf("the array has its own target, so %s cannot be chosen", quote(want.Target))
 	default:
 		want.Target = r.names[r.target]

@@ -28,11 +28,11 @@ const (
 type Columns struct {
 	Target   string   // empty: the column "y" if there is one, or else the last
 	Features []string // empty: all the other columns, in order
-	Header   *bool    // whether a row names the columns; nil leaves that to be seen
+	Header   *bool    // whether a row names the columns; if nil, the file decides
 	Classes  bool     // the target holds classes, which may be text
 
-	like     *Schema // the training table, if this one is read against it
-	dim      int     // how many features that has
+	training *Schema // set for test rows and new rows, which must match the training table
+	dim      int     // the number of features of the training table
 	noTarget bool    // read the features alone, and skip no row
 }
 
@@ -72,7 +72,7 @@ func (f File) Table(want Columns) (t *Table, err error) {
 		if err == nil && want.Classes {
 			err = t.orderClasses()
 		}
-		if err == nil && want.Target == "" && want.like == nil {
+		if err == nil && want.Target == "" && want.training == nil {
 			err = t.checkDefaultTarget()
 		}
 		return err
@@ -82,8 +82,8 @@ func (f File) Table(want Columns) (t *Table, err error) {
 
 // source is a file that is being read.
 type source struct {
-	*bufio.Reader                   // its bytes, unpacked
-	file          *io.SectionReader // for a second look; empty if it is a pipe
+	*bufio.Reader                   // its bytes, decompressed
+	file          *io.SectionReader // for another pass; empty if the file is a pipe
 	memory        int64             // that the process may use
 }
 
@@ -109,7 +109,7 @@ func (f File) open(read func(*source) error) (err error) {
 		contents, size = file, info.Size()
 	}
 	s := &source{file: io.NewSectionReader(contents, 0, size), memory: machine.Memory()}
-	s.Reader, err = unpack(contents)
+	s.Reader, err = gunzip(contents)
 	if err == nil {
 		err = read(s)
 	}
@@ -122,19 +122,19 @@ func (f File) open(read func(*source) error) (err error) {
 	return nil
 }
 
-// unpack undoes gzip, if the file has it.
-func unpack(r io.Reader) (*bufio.Reader, error) {
+// gunzip decompresses the file if it begins as a gzip file does.
+func gunzip(r io.Reader) (*bufio.Reader, error) {
 	const gzipMagic = "\x1f\x8b"
-	packed := bufio.NewReaderSize(r, blockBytes)
-	if !startsWith(packed, gzipMagic) {
-		return packed, nil
+	gzipped := bufio.NewReaderSize(r, chunkBytes)
+	if !startsWith(gzipped, gzipMagic) {
+		return gzipped, nil
 	}
-	plain, err := gzip.NewReader(packed)
-	return bufio.NewReaderSize(plain, blockBytes), err
+	plain, err := gzip.NewReader(gzipped)
+	return bufio.NewReaderSize(plain, chunkBytes), err
 }
 
 func startsWith(r *bufio.Reader, magic string) bool {
-	start, _ := r.Peek(len(magic)) // reading meets the error again
+	start, _ := r.Peek(len(magic)) // a later read returns the same error
 	return string(start) == magic
 }
 

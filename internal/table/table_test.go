@@ -21,7 +21,7 @@ func replace(pairs ...string) string { return strings.NewReplacer(pairs...).Repl
 
 func parse(text string, want Columns) (*Table, error) { return File{"test", []byte(text)}.Table(want) }
 
-func packed(text string) string {
+func gzipped(text string) string {
 	var file bytes.Buffer
 	w := gzip.NewWriter(&file)
 	_, _ = io.WriteString(w, text)
@@ -66,14 +66,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"NumPy's header":      "# " + clean,
 		"pandas' index":       ",area,price,age\n0,1.5,10,-3\n1,2.25,20.5,4\n2,1e3,30,0\n",
 		"late true minus":     strings.Repeat("A long preamble\n", 100) + replace("-", "−"),
-		"very late minus":     replace("-", strings.Repeat(" ", blockBytes)+"−"),
+		"very late minus":     replace("-", strings.Repeat(" ", chunkBytes)+"−"),
 		"title with a comma":  "Homes, by area, this year\n" + clean,
 		"title with years":    "Homes, 2023, 2024\n" + clean,
 		"group names":         "Size,,Time\n" + clean,
 		"bare #":              "#" + clean,
 		"spaces alone":        replace(",", "   "),
 		"savetxt":             "# Homes sold this year\n# " + replace(",", " "),
-		"gzip":                packed(clean),
+		"gzip":                gzipped(clean),
 		"R's row names":       "rownames,area,price,age\n1,1.5,10,-3\n2,2.25,20.5,4\n3,1e3,30,0\n",
 		"pandas' index twice": ",Unnamed: 0,area,price,age\n0,0,1.5,10,-3\n1,1,2.25,20.5,4\n2,2,1e3,30,0\n",
 		"R's short header":    "area,price,age\n1,1.5,10,-3\n2,2.25,20.5,4\n3,1e3,30,0\n",
@@ -204,12 +204,12 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"x,y\n1,M\n2,\n3,B\n", Columns{Classes: true}, `line 3, column "y"`},
 		{"400,410,y\n1,5,2,5,3,5\n", Columns{}, "line 1: the row has 3 cells"},
 		{"1.5,2\n3.5,4,5,6,7\n3.5,4,5,6,8\n", Columns{}, "line 1: the row has 2 cells"},
-		{packed(clean)[:30], Columns{}, "cut short"},
+		{gzipped(clean)[:30], Columns{}, "cut short"},
 		{"y\n1\n", Columns{}, "at least two columns"},
 		{"x,y\n", Columns{}, "no data rows"},
 		{" \n", Columns{}, "empty"},
 		{"PK\x03\x04\x14\x00\x00", Columns{}, "not a text file"},
-		{strings.Repeat("x", maxLineBytes+2*blockBytes), Columns{}, "a line is longer"},
+		{strings.Repeat("x", maxLineBytes+2*chunkBytes), Columns{}, "a line is longer"},
 	} {
 		if _, err := parse(c.text, c.columns); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.60q: got %v, want %s", c.text, err, c.want)
@@ -224,15 +224,15 @@ func TestATableTooLargeIsRefusedBeforeItIsParsed(t *testing.T) {
 		"1000 fit":       {text.Size(), 60_000},
 	} {
 		s := &source{file: io.NewSectionReader(text, 0, c.size), memory: c.memory}
-		s.Reader, _ = unpack(io.NewSectionReader(text, 0, text.Size()))
+		s.Reader, _ = gunzip(io.NewSectionReader(text, 0, text.Size()))
 		if _, err := s.table(Columns{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
-func TestRowsAndLineNumbersSurviveBlockBoundaries(t *testing.T) {
-	const rows = 400_000 // enough to use blocks again
+func TestRowsAndLineNumbersSurviveChunkBoundaries(t *testing.T) {
+	const rows = 400_000 // enough to use chunks again
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		var text strings.Builder
 		text.WriteString("x,note,y" + end)

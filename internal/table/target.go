@@ -25,7 +25,7 @@ func className(cell string) string {
 	return cell
 }
 
-// checkClass refuses a missing value, and a class that the training table lacks. It may be called side by side.
+// checkClass refuses a missing value, and a class that the training table lacks. It is safe for concurrent use.
 func (l *layout) checkClass(cell string) error {
 	if cell == "" {
 		return errors.New(whyNotNumber(cell))
@@ -33,8 +33,8 @@ func (l *layout) checkClass(cell string) error {
 	if !isNumber(cell) && noClass.MatchString(cell) {
 		return fmt.Errorf("%s marks a missing value", quote(cell))
 	}
-	if l.want.like != nil && !slices.Contains(l.want.like.Classes, className(cell)) {
-		return fmt.Errorf("%s is not among the training table's classes, %s", quote(cell), List(l.want.like.Classes))
+	if l.want.training != nil && !slices.Contains(l.want.training.Classes, className(cell)) {
+		return fmt.Errorf("%s is not among the training table's classes, %s", quote(cell), List(l.want.training.Classes))
 	}
 	return nil
 }
@@ -98,12 +98,12 @@ func (t *Table) checkTotal(last row) error {
 	if len(t.Y) < 3 || !total.MatchString(last.text()) {
 		return nil
 	}
-	for j, foot := range t.X[len(t.X)-width:] {
+	for j, stated := range t.X[len(t.X)-width:] {
 		sum, size := 0.0, 0.0
 		for i := j; i < len(t.X)-width; i += width {
 			sum, size = sum+t.X[i], size+math.Abs(t.X[i])
 		}
-		if math.Abs(foot-sum) > rounding*size {
+		if math.Abs(stated-sum) > rounding*size {
 			return nil
 		}
 	}

@@ -15,57 +15,57 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// This file turns bytes into text, text into blocks of whole rows, and those into cells.
+// This file turns bytes into text, text into chunks of whole rows, and those into cells.
 
 const (
-	blockBytes   = 256 << 10 // a block and its numbers stay in a core's cache
+	chunkBytes   = 256 << 10 // a chunk and its numbers stay in a core's cache
 	maxLineBytes = 16 << 20
 )
 
 // Decode reads UTF-8, UTF-16 or Windows-1252 as UTF-8. A byte-order mark stays, as U+FEFF.
 func Decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReaderSize(r, blockBytes)
-	start, _ := buffered.Peek(blockBytes) // reading meets the error again
+	buffered := bufio.NewReaderSize(r, chunkBytes)
+	start, _ := buffered.Peek(chunkBytes) // a later read returns the same error
 	// The library looks at 1024 bytes, and ASCII tells it nothing.
-	telling := bytes.TrimLeftFunc(start, func(r rune) bool { return r < utf8.RuneSelf })
-	if len(telling) == 0 {
+	nonASCII := bytes.TrimLeftFunc(start, func(r rune) bool { return r < utf8.RuneSelf })
+	if len(nonASCII) == 0 {
 		return buffered
 	}
-	encoding, _, _ := charset.DetermineEncoding(telling, "")
+	encoding, _, _ := charset.DetermineEncoding(nonASCII, "")
 	return transform.NewReader(buffered, encoding.NewDecoder())
 }
 
-// blocks cuts text into runs of whole rows, which can be parsed side by side.
-type blocks struct {
+// chunker cuts text into chunks of whole rows, which can be parsed in parallel.
+type chunker struct {
 	scanner *bufio.Scanner
 	bytes   int64
 }
 
-func newBlocks(r io.Reader) *blocks {
+func newChunker(r io.Reader) *chunker {
 	scanner := bufio.NewScanner(Decode(r))
-	scanner.Buffer(make([]byte, blockBytes), maxLineBytes)
-	scanner.Split(cutBlock)
-	return &blocks{scanner: scanner}
+	scanner.Buffer(make([]byte, chunkBytes), maxLineBytes)
+	scanner.Split(cutChunk)
+	return &chunker{scanner: scanner}
 }
 
 var errTooLong = fmt.Errorf("the text is longer than the limit of %d GiB", MaxBytes>>30)
 
-// next returns a block whose lines end in LF. It is empty at the end of the file.
-func (b *blocks) next() (string, error) {
-	b.scanner.Scan()
-	text := b.scanner.Text()
-	b.bytes += int64(len(text))
-	if b.bytes > MaxBytes {
+// next returns a chunk whose lines end in LF. It is empty at the end of the file.
+func (c *chunker) next() (string, error) {
+	c.scanner.Scan()
+	text := c.scanner.Text()
+	c.bytes += int64(len(text))
+	if c.bytes > MaxBytes {
 		return "", errTooLong
 	}
-	if errors.Is(b.scanner.Err(), bufio.ErrTooLong) {
+	if errors.Is(c.scanner.Err(), bufio.ErrTooLong) {
 		return "", fmt.Errorf("a line is longer than the limit of %d MiB", maxLineBytes>>20)
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), b.scanner.Err()
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), c.scanner.Err()
 }
 
-// cutBlock waits until the scanner's buffer is full, and takes the whole lines that leave no quoted cell open.
-func cutBlock(data []byte, atEOF bool) (int, []byte, error) {
+// cutChunk waits until the scanner's buffer is full, and takes the whole lines that leave no quoted cell open.
+func cutChunk(data []byte, atEOF bool) (int, []byte, error) {
 	if atEOF && len(data) > 0 {
 		return len(data), data, nil
 	}

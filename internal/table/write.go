@@ -25,7 +25,7 @@ func NewWriter(w io.Writer, columns []string) *Writer {
 	return out
 }
 
-// Continue goes on with a file that has its header, of so many columns.
+// Continue appends to a file that already has a header with so many columns.
 func Continue(w io.Writer, columns int) *Writer {
 	return &Writer{out: csv.NewWriter(w), cells: make([]string, columns)}
 }
