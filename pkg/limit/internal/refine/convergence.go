@@ -55,11 +55,14 @@ type gaussRule struct{}
 
 func (gaussRule) varianceRatio() float64 { return 0 }
 
+// estimate takes the larger of the two models while the changes are large. Over a kink a rule converges only as a
+// power of its size, with changes of one sign, and the model of a sample would then fall short.
 func (gaussRule) estimate(changes []change, name string, i int) float64 {
+	estimate := Geometric.estimate(changes, name, i)
 	if changes[0].largest > policy.ResolvedChange {
-		return Sampling{}.estimate(changes, name, i)
+		return max(estimate, Sampling{}.estimate(changes, name, i))
 	}
-	return Geometric.estimate(changes, name, i)
+	return estimate
 }
 
 // Sampling is the model for a Monte Carlo sample. Each level draws a new, independent one of twice the size.
