@@ -53,7 +53,7 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	}
 	if len(stops) > 0 {
 		noise := diffuse.Langevin{Dynamics: s.quick.moves, Matched: true}
-		s.quick.follow(job, noise, s.scatter(s.copies(size)), s.times[:len(stops)], func(i int, law field.Nodes) {
+		s.quick.follow(job, noise, s.sampleStart(s.copies(size)), s.times[:len(stops)], func(i int, law field.Nodes) {
 			law, normError := finite(s.space, law), 0.0
 			if !exact || s.diffuses() && stops[i] > 0 {
 				normError = halvesApart(s.space, law, !s.symmetric())

@@ -68,7 +68,7 @@ type fieldNeeds struct {
 func (s *setting) needs() fieldNeeds {
 	m := s.model
 	zeroBias := !m.Train.B && hasZeroBias(m, m.Init.Rows)
-	return fieldNeeds{given: m.N, zeroBias: zeroBias, precise: s.delicate(), noisy: s.diffuses()}
+	return fieldNeeds{given: m.N, zeroBias: zeroBias, precise: s.needsFloat64(), noisy: s.diffuses()}
 }
 
 func hasZeroBias(m *model.Model, rows []float64) bool {
@@ -101,7 +101,7 @@ func newData(s *setting, l *labels, needs fieldNeeds) (data, error) {
 			return closed{field.ClosedSpec{Space: whole, Classes: classes}}, nil
 		}
 	}
-	if e := newSeries(s, l, needs); e.order.Exact || e.order.MaxLevel >= policy.SeriesTurns {
+	if e := newSeries(s, l, needs); e.order.Exact || e.order.MaxLevel >= policy.SeriesLevels {
 		return e, nil
 	}
 	return newSums(s, l, needs)

@@ -66,8 +66,8 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 	if err != nil {
 		return nil, err
 	}
-	size, draws := policy.MostProbes, uint64(2)
-	for size > policy.LeastProbes && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
+	size, draws := policy.MostDataSamples, uint64(2)
+	for size > policy.LeastDataSamples && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
 		size /= 2
 	}
 	if atoms := law.Distribution().Atoms(space.Head()); law.IsTable() || atoms <= float64(2*size) {

@@ -54,7 +54,7 @@ func Descend(ctx context.Context, m *model.Model, rows []float64, steps []int64,
 		Explicit: max(int64(o.filled().sideBudget()/(p.Seconds()+policy.StepCost)), policy.SingleSteps),
 	}
 	// If not all steps can be explicit, the first ones are worth it only under a schedule, which may be singular at 0.
-	if steps[len(steps)-1] > descent.Explicit && essence(m).Schedule == "" {
+	if steps[len(steps)-1] > descent.Explicit && limitModel(m).Schedule == "" {
 		descent.Explicit = 0
 	}
 	return mo.integrate(descent.Start(mo.Job, mo.law, times[len(times)-1]), times)
@@ -80,7 +80,7 @@ func (mo *motion) fit(ctx context.Context, o Options) (p *Population, tolerance 
 	}
 	properties := p.field.Properties()
 	if properties.Discontinuous {
-		return p, max(tolerance, policy.LeastRoughTolerance), nil
+		return p, max(tolerance, policy.LeastDiscontinuousTolerance), nil
 	}
 	return p, max(tolerance, policy.TermShare*properties.Rounding), nil
 }

@@ -5,20 +5,22 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Key is equal for two calls of Solve that give the same Solution. It does not depend on the seeds, the step size, the
-// batch or whether a file is cycled through, nor on N unless the start is rows. Settings at their defaults are left
-// out, so it outlives the addition of new ones.
+// Key identifies a limit: two calls of Solve with the same key give the same results, apart from their observables.
+//
+// It ignores what the limit does not depend on: the seeds, the step size, the batch, the order in which a file is read,
+// and N unless the start is given as rows. Settings at their defaults are left out, so adding a new setting to the
+// program changes no existing key.
 func Key(m *model.Model, times []float64, o Options) string {
 	return canonical.Digest(struct {
 		Model             model.Model
 		Times             []float64
 		Tolerance, Effort float64
-	}{essence(m), times, canonical.Unless(o.Tolerance, DefaultTolerance), canonical.Unless(o.Effort, 1)})
+	}{limitModel(m), times, canonical.Unless(o.Tolerance, DefaultTolerance), canonical.Unless(o.Effort, 1)})
 }
 
-// essence returns what the limit reads of a model, with each default written as zero.
-func essence(m *model.Model) model.Model {
-	e := *m
+// limitModel returns what the limit reads of a model. All else is zero, and so is each setting that has its default.
+func limitModel(m *model.Model) model.Model {
+	e, layout := *m, m.Layout()
 	e.Seed, e.SampleSeed, e.Init.Seed = 0, nil, nil
 	e.N, e.Epsilon, e.Batch, e.Data.Cyclic = 0, 0, 0, false
 	e.Steps, e.Stops, e.Every = 0, nil, 0
@@ -28,9 +30,9 @@ func essence(m *model.Model) model.Model {
 	e.Schedule, e.Cooling = canonical.Unless(m.Schedule, "1"), canonical.Unless(m.Cooling, "1")
 	e.OutputScale = canonical.Unless(m.OutputScale, 1)
 	e.Rates = model.Rates{
-		A: canonical.Unless(m.Rate(model.ColumnA), 1),
-		B: canonical.Unless(m.Rate(model.ColumnB), 1),
-		W: canonical.Unless(m.Rate(model.ColumnW), 1),
+		A: canonical.Unless(m.Rate(layout.A.From), 1),
+		B: canonical.Unless(m.Rate(layout.B.From), 1),
+		W: canonical.Unless(m.Rate(layout.W.From), 1),
 	}
 	if m.Temperature == 0 {
 		e.Cooling = ""

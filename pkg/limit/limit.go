@@ -2,13 +2,35 @@
 //
 //	∂ₜρ = 2ξ(t) ∇·(ρ η∇Ψ_λ) + 2ξ(t) τ(t) ∇·(η∇ρ),    Ψ_λ(θ;ρ) = Ψ(θ;ρ) + λ‖θ‖²/2.
 //
-// [Solve] picks a solver, refines it until the tolerance is met or its budget is spent, and estimates the error that
-// is left. Its [Solution] predicts, draws particles, moves tracers, and can be saved. [Flow] and [Descend] are the
-// dynamics that stand between SGD and the tracers. [V], [U], [Potential], [Drift] and [Risk] are the quantities of the
-// theory, and [LeastRisk] and [LeastRiskOf] are its statics.
+// Here ρ is the law of a particle θ = (a, b, w), Ψ is the potential, λ the weight decay, ξ the schedule, η the rates of
+// a, b and w, and τ the temperature. docs/mathematics.md derives the equation, and docs/solvers.md gives the methods.
 //
-// A particle is a row a, b, w1 … wd, and "rows" are particles one after another. Costs are in seconds of one core,
-// computed from sizes. Results depend neither on the number of threads nor on the machine's speed.
+// # How it is solved
+//
+// The law is represented by nodes, which are weighted particles. At time 0 they are a quadrature rule for the starting
+// law ρ₀. Each node then follows an ODE, whose right side is an expectation over the data that depends on all nodes.
+// With temperature they also diffuse. If the data are symmetric, a node needs only a few reduced coordinates: under a
+// target that reads only x₁, those are a, b, w₁ and the norm of the rest of w.
+//
+// The number of nodes, the time step and the accuracy of the expectation are discretisation parameters. [Solve] runs
+// the whole integration again and again, with one parameter refined each time, until the risk and the standard means
+// meet the tolerance or the budget is spent. The changes between these runs give every result its error. A caller can
+// add results of its own as an [Observable].
+//
+// # What a solution gives
+//
+// A [Solution] has a [Point] for each time. It also keeps the residual y − ŷ at every time step. Given those, any
+// particle moves on its own, so the solution can move tracers, draw particles and predict without solving again.
+//
+// [Flow] and [Descend] move a finite set of particles without sample noise, which is what lies between SGD and the
+// tracers. [V], [U], [Potential], [Drift] and [Risk] evaluate the functions of the theory. [LeastRisk] and
+// [LeastRiskOf] minimise the risk directly.
+//
+// # Conventions
+//
+// A particle is a row a, b, w1 … wd, and a slice called rows holds particles one after another. Work is measured in
+// seconds of one core, but it is computed from the sizes of the loops and never read from a clock. So results depend
+// neither on the number of threads nor on the machine's speed.
 package limit
 
 import (
@@ -31,7 +53,7 @@ const DefaultTolerance = 1e-6
 
 // Options tunes a solver. The zero value is the default.
 type Options struct {
-	Tolerance float64 // the error to aim for; a quantity above 10 may have it times a tenth of its size
+	Tolerance float64 // the absolute error to aim for; a value v above 10 is allowed v/10 times as much
 	Effort    float64 // multiplies the budget after which a solver stops refining; 0 means 1
 	Threads   int     // 0 means all
 	// Progress, if set, is called after each run of the solver.
@@ -40,7 +62,7 @@ type Options struct {
 
 // Progress says how far a solver has come.
 type Progress struct {
-	Share                float64 // of the budget that is spent
+	Share                float64 // the fraction of the budget that is spent
 	RiskError, MeanError float64 // the largest over the times; +Inf until there is an estimate
 }
 
@@ -54,21 +76,22 @@ func (o Options) budget() float64 { return policy.Budget * o.Effort }
 // Budget is the work that Solve may spend on refining a solution, in seconds of one core.
 func (o Options) Budget() float64 { return o.filled().budget() }
 
-// sideBudget is for each thing beside the solution itself.
+// sideBudget is the work for each task beside the refinement, such as the means over the data.
 func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 
 // Solution is the limit up to the last time that was asked for. It is safe for concurrent use.
 type Solution struct {
-	Solver     string // "reduced", "general", "grid" or "langevin"
-	Converged  bool   // the errors of the risk and the standard means are within the tolerance
-	Sampled    bool   // expectations are over a sample of the data, and not over their whole law
-	Points     []Point
-	Projection model.Projection
-	Axes       []Axis   // the columns of Projection in which particles differ: the reduced space
-	LeastRisk  *float64 // the least risk over all laws, where [LeastRisk] applies
+	Solver     string           // "reduced", "general", "grid" or "langevin"
+	Converged  bool             // the errors of the risk and the standard means are within the tolerance
+	Sampled    bool             // expectations are over a sample of the data, and not over their whole law
+	Points     []Point          // one for each time that was asked for
+	Projection model.Projection // the few coordinates in which a network's particles are compared with the limit
+	Axes       []Axis           // the columns of Projection in which particles differ
+	LeastRisk  *float64         // the least risk over all laws, where [LeastRisk] applies
 
 	setting
-	// fine is the solver's last run, which tracers follow. Everything else is quick: an earlier run, if one was close.
+	// fine replays the solver's last run, and moves the tracers. quick serves predictions and draws. It replays an
+	// earlier and cheaper run if one was close enough, and is otherwise the same.
 	fine, quick *history
 
 	cloudLock sync.Mutex
@@ -146,7 +169,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	if p.tailsMayDominate() {
 		p.addTailErrors(job, result)
 	}
-	values, errs, err := interpolate(p.anchors, p.times, result.Values, result.Errors)
+	values, errs, err := interpolate(p.solvedTimes, p.times, result.Values, result.Errors)
 	if err != nil {
 		return nil, err
 	}

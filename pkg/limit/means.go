@@ -12,31 +12,32 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// means takes the model's means over the particles of a law.
+// means evaluates the model's means over particles, which are formulas in a, b and w.
 type means struct {
 	space field.Space
 	seed  uint64
 	list  []mean
 }
 
-// mean is one of them. Where it reads w within a block, it averages over the directions there.
+// mean is one of them.
+//
+// In reduced coordinates a node keeps only the norm of w on a block, and stands for all directions within that block. A
+// formula that reads a coordinate there, such as w2^4, is therefore averaged over some of those directions.
 type mean struct {
 	*formula.Formula
 	name        string
-	coordinates []int     // of w, that it reads
+	coordinates []int     // those of w that it reads
 	norms       []int     // for each, the column of its block's norm, or 0 if it lies in no block
-	bearings    []float64 // at those coordinates; nil if it needs none
+	directions  []float64 // unit vectors, each given at those coordinates only; nil if it needs none
 }
 
-const (
-	variableW = model.VariableRow + model.ColumnW
-	// meanGrain is how many nodes share a generator.
-	meanGrain = 256
-)
+// meanGrain is how many nodes share a random number generator.
+const meanGrain = 256
 
-// newMeans draws other bearings for each seed, so that their error shows in the changes from run to run.
+// newMeans compiles the means. The seed decides their directions.
 func (s *setting) newMeans(seed uint64) *means {
-	formulas, _ := s.model.CompileMeans() // the model is valid
+	formulas, _ := s.model.CompileMeans()                    // the model is valid
+	variableW := model.VariableRow + s.space.Layout().W.From // the formula's index of w1
 	all := &means{space: s.space, seed: seed}
 	for j, f := range formulas {
 		m := mean{Formula: f, name: s.model.Means()[j].Name}
@@ -46,14 +47,14 @@ func (s *setting) newMeans(seed uint64) *means {
 				m.norms = append(m.norms, s.space.NormColumn(variable-variableW))
 			}
 		}
-		// A coordinate alone is linear in the bearing, whose mean is 0.
+		// The mean of a bare coordinate needs no directions, since they average to 0.
 		_, alone := f.Variable()
 		if !alone && slices.ContainsFunc(m.norms, func(column int) bool { return column > 0 }) {
-			count := policy.MeanBearings
+			count := policy.MeanDirections
 			for count*len(m.coordinates) > policy.Record {
 				count /= 2
 			}
-			m.bearings = s.space.Bearings(m.coordinates, count, seed)
+			m.directions = s.space.Bearings(m.coordinates, count, seed)
 		}
 		all.list = append(all.list, m)
 	}
@@ -65,8 +66,9 @@ func (all *means) of(job *work.Job, law field.Nodes) map[string]float64 {
 	space, n := all.space, len(law.Weights)
 	width, terms := space.Width(), n*len(all.list)
 	for _, m := range all.list {
-		terms += len(m.bearings)
+		terms += len(m.directions)
 	}
+	variableW := model.VariableRow + space.Layout().W.From
 	cost := policy.MeanCost*float64(terms) + work.Nanosecond*float64(len(law.Rows))
 	sums := job.Sum(len(all.list), n, meanGrain, cost, func(sums []float64, from, to int) {
 		variables := make([]float64, variableW+space.Dim)
@@ -88,24 +90,26 @@ func (all *means) of(job *work.Job, law field.Nodes) map[string]float64 {
 	return byName
 }
 
-// at is the mean's value at a node, which gets a share of the bearings in proportion to its weight.
+// at is the mean's value at a node. The heavier the node, the more of the directions it uses.
 func (m *mean) at(space field.Space, variables, row []float64, weight float64, random *rand.Rand) (value float64) {
-	if m.bearings == nil {
+	w := variables[model.VariableRow+space.Layout().W.From:]
+	if m.directions == nil {
 		for _, c := range m.coordinates {
-			variables[variableW+c] = space.Component(row, c)
+			w[c] = space.Component(row, c)
 		}
 		return m.At(variables)
 	}
-	// Only a run of quasi-random points that is aligned on a power of two spreads evenly.
-	all, count := len(m.bearings)/len(m.coordinates), 2
+	// Consecutive Sobol points spread evenly only if their number is a power of two, and their first index a multiple
+	// of it.
+	all, count := len(m.directions)/len(m.coordinates), 2
 	for count < all && float64(count) < math.Abs(weight)*float64(all) {
 		count *= 2
 	}
 	first := count * random.IntN(all/count)
-	for bearing := range slices.Chunk(m.bearings[first*len(m.coordinates):][:count*len(m.coordinates)],
+	for direction := range slices.Chunk(m.directions[first*len(m.coordinates):][:count*len(m.coordinates)],
 		len(m.coordinates)) {
 		for j, c := range m.coordinates {
-			variables[variableW+c] = space.Component(row, c) + row[m.norms[j]]*bearing[j]
+			w[c] = space.Component(row, c) + row[m.norms[j]]*direction[j]
 		}
 		value += m.At(variables) / float64(count)
 	}

@@ -33,7 +33,7 @@ func newMotion(
 	case len(times) == 0:
 		return nil, errors.New("there must be at least one time")
 	}
-	clock, err := newClock(new(essence(m)), append([]float64{from}, times...))
+	clock, err := newClock(new(limitModel(m)), append([]float64{from}, times...))
 	if err := errors.Join(err, checkRows(m, rows)); err != nil {
 		return nil, err
 	}

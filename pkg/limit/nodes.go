@@ -10,34 +10,36 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// nodes is a quadrature of ρ₀ with knobs for its accuracy.
+// nodes is a family of quadrature rules for ρ₀, and the discretisation parameters that pick one of them.
 type nodes struct {
-	knobs []*refine.Parameter
-	kind  nodeKind
+	parameters []*refine.Parameter
+	kind       nodeKind
 	// make returns the nodes at the parameters' current levels. If it returns a mesh, that adds nodes during the run.
 	make func() (field.Nodes, *transport.Mesh)
 }
 
+// nodes picks the kind of rule, mainly by the number of axes in which the starting particles differ.
 func (p *problem) nodes() nodes {
-	if p.scattered() {
-		return p.scatteredNodes()
+	if p.samplesNodes() {
+		return p.quasiRandomNodes()
 	}
-	// Where the drift is rough everywhere, a mesh in two axes has nowhere to gather.
-	if axes := p.start.Continuous(); !p.superquadratic() && (axes == 1 || axes == 2 && !p.rough()) {
+	// A mesh adds nodes where the flow is not smooth. In two axes that does not pay if the drift jumps everywhere.
+	if axes := p.start.Continuous(); !p.superquadratic() && (axes == 1 || axes == 2 && !p.discontinuous()) {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()
 }
 
-// scattered reports whether the nodes are a sample, rather than those of Gauss rules.
-func (p *problem) scattered() bool {
+// samplesNodes reports whether the nodes are a quasi-random sample. Gauss rules are better, but only for few axes.
+func (p *problem) samplesNodes() bool {
 	if !p.symmetric() || p.space.Head() > transport.MaxPolarHead {
 		return true
 	}
 	most, b, w := policy.SeriesAxes, p.model.Init.B, p.model.Init.W
+	// If b is spread far more widely than w, only the few particles with a small b have their kink among the data.
 	thinBand := b.Kind != model.Signs && !constant(b) && math.Abs(b.Scale) > policy.ThinBand*math.Abs(w.Scale)
 	switch {
-	case p.rough() || p.unit.Kinked() && thinBand:
+	case p.discontinuous() || p.unit.Kinked() && thinBand:
 		most = len(policy.Meshes)
 	case p.data.summed():
 		most = policy.SumAxes
@@ -45,19 +47,19 @@ func (p *problem) scattered() bool {
 	return p.start.Continuous() > most
 }
 
-// nodeCounts returns the knob for a sample from so many particles.
-func (p *problem) nodeCounts(few int, all float64) *refine.Parameter {
-	ladder := policy.Nodes
-	ladder.Most = min(ladder.Most, policy.NodeNumbers/p.space.Width())
-	return refine.Sample(ladder, few, all)
+// sampleSize returns the parameter for the number of nodes that are drawn from all particles. Up to few are all taken.
+func (p *problem) sampleSize(few int, all float64) *refine.Parameter {
+	levels := policy.Nodes
+	levels.Most = min(levels.Most, policy.NodeNumbers/p.space.Width())
+	return refine.Sample(levels, few, all)
 }
 
-func (p *problem) scatteredNodes() nodes {
+func (p *problem) quasiRandomNodes() nodes {
 	all := math.Inf(1)
 	if !p.symmetric() {
 		all = float64(p.model.N)
 	}
-	count := p.nodeCounts(policy.ClosedParticles, all)
+	count := p.sampleSize(policy.ClosedParticles, all)
 	if p.symmetric() {
 		count.Convergence = refine.Sampling{Dimension: p.start.Dimension()}
 	}
@@ -66,37 +68,40 @@ func (p *problem) scatteredNodes() nodes {
 	}}
 }
 
+// meshNodes are Gauss rules on cells, which are halved during the run.
 func (p *problem) meshNodes(axes int) nodes {
-	knob, plan := refine.UpTo(policy.MeshTurns), policy.Meshes[axes-1]
-	return nodes{[]*refine.Parameter{knob}, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
-		level, atoms := float64(knob.Level), len(p.start.Axes)-axes
+	refinement, plan := refine.UpTo(policy.MeshLevels), policy.Meshes[axes-1]
+	return nodes{[]*refine.Parameter{refinement}, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
+		level, atoms := float64(refinement.Level), len(p.start.Axes)-axes
+		// An axis of two atoms, such as a sign, doubles the nodes.
 		most := min(int(plan.Nodes*math.Pow(plan.Growth, level))<<atoms, policy.RuleNodes)
-		points := plan.Points + plan.MorePoints*knob.Level
-		mesh, law := p.start.NewMesh(points, plan.Threshold*math.Pow(plan.Fall, level), most)
+		points := plan.Points + plan.MorePoints*refinement.Level
+		mesh, law := p.start.NewMesh(points, plan.Threshold*math.Pow(plan.Factor, level), most)
 		return law, mesh
 	}}
 }
 
+// tensorNodes are a product of Gauss rules, with one parameter for each axis.
 func (p *problem) tensorNodes() nodes {
-	fall := refine.GaussRule
-	if p.superquadratic() || p.rough() {
-		fall = refine.Sampling{}
+	convergence := refine.GaussRule
+	if p.superquadratic() || p.discontinuous() {
+		convergence = refine.Sampling{}
 	}
-	var knobs []*refine.Parameter
+	var sizes []*refine.Parameter
 	for _, axis := range p.start.Axes {
 		switch {
 		case axis.Atomic():
-			knobs = append(knobs, refine.Fixed(2))
+			sizes = append(sizes, refine.Fixed(2))
 		case axis.Periodic():
-			knobs = append(knobs, refine.Sequence(policy.CirclePoints, fall, nil))
+			sizes = append(sizes, refine.Sequence(policy.CirclePoints, convergence, nil))
 		default:
-			knobs = append(knobs, refine.Sequence(policy.AxisPoints, fall, nil))
+			sizes = append(sizes, refine.Sequence(policy.AxisPoints, convergence, nil))
 		}
 	}
-	return nodes{knobs, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
-		points := make([]int, len(knobs))
-		for i, knob := range knobs {
-			points[i] = knob.Value()
+	return nodes{sizes, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
+		points := make([]int, len(sizes))
+		for i, size := range sizes {
+			points[i] = size.Value()
 		}
 		return p.start.Tensor(points), nil
 	}}

@@ -17,7 +17,7 @@ import (
 
 func (p *problem) noisySolver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
 	columns := p.gridColumns()
-	if len(columns) > 0 && len(columns) <= len(policy.GridPoints) && (!p.symmetric() || !p.scattered()) {
+	if len(columns) > 0 && len(columns) <= len(policy.GridPoints) && (!p.symmetric() || !p.samplesNodes()) {
 		knobs, solve := p.grid(job, columns)
 		return "grid", slices.Concat(knobs, p.data.parameters()), solve
 	}
@@ -62,7 +62,7 @@ const coarseWeight = -1. / 3
 // grid runs with planned steps and with their halves, and cancels the splitting's second-order error between the two.
 // The first run makes the plan, and each turn of the time's knob halves it.
 func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solveFunc) {
-	time := refine.UpTo(policy.TimeTurns)
+	time := refine.UpTo(policy.TimeLevels)
 	points := refine.Sequence(policy.GridPoints[len(columns)-1], refine.Geometric, nil)
 	var plan []float64
 	return []*refine.Parameter{time, points}, func() (refine.Table, run, error) {
@@ -110,7 +110,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 // gridStart is a rule for ρ₀ about as fine as the grid.
 func (p *problem) gridStart(points *refine.Parameter) field.Nodes {
 	if !p.symmetric() {
-		return p.scatter(p.model.N)
+		return p.sampleStart(p.model.N)
 	}
 	affordable := int(math.Pow(policy.RuleNodes, 1/float64(len(p.start.Axes)+1)))
 	each := min(points.Value(), affordable, policy.AxisPoints.Most/2) + points.Level
@@ -128,7 +128,7 @@ func (s *setting) copies(size int) int {
 // langevin has no knob for the time step, since noise would hide what that measures. The steps shorten at every level
 // instead, and their error falls a little faster than the noise, so that it shows in the changes.
 func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
-	count := p.nodeCounts(0, math.Inf(1))
+	count := p.sampleSize(0, math.Inf(1))
 	count.Convergence = refine.Sampling{ExtraMargin: policy.BiasMargin}
 	return count, func() (refine.Table, run, error) {
 		o, err := p.newObserver(job, count.Value())
@@ -137,7 +137,7 @@ func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 		}
 		o.run.Nodes = nodeSet{sampledNodes, p.copies(count.Value())}
 		steps, turns := policy.NoisySteps, float64(count.Level)
-		tolerance := steps.Tolerance * math.Pow(steps.Fall, -turns) / max(p.model.Alpha(), 1)
+		tolerance := steps.Tolerance * math.Pow(steps.Factor, -turns) / max(p.model.Alpha(), 1)
 		control := ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps}
 		noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), control)
 		noisy.Tolerance = policy.SplitTolerance * tolerance

@@ -113,7 +113,7 @@ func (s *setting) randomDirections(job *work.Job, seed uint64) []float64 {
 // newView returns the view of a law.
 func (s *setting) newView(job *work.Job, law snapshot, directions func() []float64) *View {
 	predictor := sync.OnceValue(func() *field.Predictor {
-		return field.NewPredictor(s.space, s.unit, s.delicate(), law.nodes, s.model.Alpha())
+		return field.NewPredictor(s.space, s.unit, s.needsFloat64(), law.nodes, s.model.Alpha())
 	})
 	return &View{setting: s, job: job, law: law, predictor: predictor, directions: directions}
 }

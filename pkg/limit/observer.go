@@ -58,7 +58,7 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 		o.validation = specs[1].Build(job, p.unit, p.model.Loss)
 	}
 	file := p.model.Data.Table
-	if file != nil && !o.run.Sampled && len(p.anchors) == len(p.times) && len(file.Y)*len(p.times) <= policy.Record {
+	if file != nil && !o.run.Sampled && len(p.solvedTimes) == len(p.times) && len(file.Y)*len(p.times) <= policy.Record {
 		o.run.Fitted = make([][]float64, len(p.times))
 	}
 	return o, nil

@@ -100,7 +100,7 @@ func (p *Population) expect(
 // The choice then stays, so that its error drops out of the small distance between two dynamics.
 func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error {
 	m := *p.model
-	m.Init = model.Init{Rows: rows[:min(len(rows), policy.PilotParticles*m.Width())]}
+	m.Init = model.Init{Rows: rows[:min(len(rows), policy.SubsetParticles*m.Width())]}
 	m.Temperature = 0
 	pilot, err := newSetting(&m, []float64{end}, p.Options)
 	if err := errors.Join(err, checkRows(&m, rows)); err != nil {
@@ -109,17 +109,17 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	noBias := !m.Train.B && !p.biased && hasZeroBias(&m, rows)
-	d, err := p.newData(fieldNeeds{given: p.n, zeroBias: noBias, precise: pilot.delicate()})
+	d, err := p.newData(fieldNeeds{given: p.n, zeroBias: noBias, precise: pilot.needsFloat64()})
 	if err != nil {
 		return err
 	}
 	job := work.NewJob(ctx, p.Threads)
 	defer job.Close()
 	problem := pilot.with(d)
-	law := problem.scatter(pilot.model.N)
+	law := problem.sampleStart(pilot.model.N)
 	if slices.ContainsFunc(d.parameters(), func(k *refine.Parameter) bool { return k.Level < k.MaxLevel }) {
 		// A run of all particles may then cost about as much as a side task of the limit.
-		budget := policy.PilotShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
+		budget := policy.SubsetShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
 		goal := newGoal(p.Tolerance, budget, math.Inf(1))
 		flow := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
 		result, err := refine.Run(job, d.parameters(), goal, flow)

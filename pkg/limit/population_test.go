@@ -87,7 +87,7 @@ func TestPairPotentialHasItsClosedForms(t *testing.T) {
 }
 
 func TestABiasBeyondThePilotCounts(t *testing.T) {
-	m := newModel(gaussian(3, "relu(x1)"), erf, "w", 1, drawn(policy.PilotParticles+1))
+	m := newModel(gaussian(3, "relu(x1)"), erf, "w", 1, drawn(policy.SubsetParticles+1))
 	rows, width := m.Init.Rows, m.Width()
 	last := len(rows) - width
 	rows[last+model.ColumnB] = 1

@@ -13,20 +13,21 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// problem is a setting, and a way to take expectations over its data.
+// problem is the state of one call of Solve: a setting, and the way in which expectations over its data are taken.
 type problem struct {
 	setting
 	data data
-	// anchors are the times at which it is solved, and stops the same in u.
-	anchors, stops []float64
-	runs           uint64 // so far
-	lastResort     bool   // the first run took too much work, so there is only one more, with long steps
+	// solvedTimes are the times at which each run is observed. They are all the setting's times, except as thinTimes
+	// says. stops are the same times in the variable u = ∫ξ dt, in which the ODE is integrated.
+	solvedTimes, stops []float64
+	runs               uint64 // counts the runs so far
+	lastResort         bool   // the first run took too much work, so there is only one more, with long steps
 
 	observables []Observable
 	tests       *testPoints // nil if the errors of predictions and tracers are not wanted
 }
 
-// solveFunc runs once, at the levels that the knobs have.
+// solveFunc makes one run, at the levels that the discretisation parameters have when it is called.
 type solveFunc = func() (refine.Table, run, error)
 
 func newProblem(m *model.Model, times []float64, o Options) (*problem, error) {
@@ -45,59 +46,63 @@ func newProblem(m *model.Model, times []float64, o Options) (*problem, error) {
 	return s.with(d), nil
 }
 
+// with returns the problem in which expectations are taken in the given way.
 func (s setting) with(d data) *problem {
 	s.use(d.space())
-	p := &problem{setting: s, data: d, anchors: s.times}
+	p := &problem{setting: s, data: d, solvedTimes: s.times}
 	if p.diffuses() {
-		p.anchors = anchorsOf(s.times)
+		p.solvedTimes = thinTimes(s.times)
 	}
-	p.stops = s.clock.at(p.anchors)
+	p.stops = s.clock.at(p.solvedTimes)
 	return p
 }
 
-// rough reports whether the drift jumps all over: a kinked unit makes it do so at every point of a sum.
-func (p *problem) rough() bool {
+// discontinuous reports whether the drift has jumps everywhere. In a sum over samples, a kinked unit makes it jump
+// whenever one sample crosses the kink.
+func (p *problem) discontinuous() bool {
 	return p.data.summed() && p.unit.Kinked() && !p.unit.Averages(p.space)
 }
 
 // roundingError is the relative error that no refinement removes.
 func (p *problem) roundingError() float64 {
-	if !p.data.summed() || p.delicate() {
-		return policy.LeastError * max(p.model.Alpha(), 1)
+	rounding := policy.Rounding32
+	switch {
+	case !p.data.summed() || p.needsFloat64():
+		rounding = policy.LeastError
+	case p.unit.Splined() || p.unit.Averages(p.space):
+		rounding = policy.SplineError
 	}
-	if p.unit.Splined() || p.unit.Averages(p.space) {
-		return policy.SplineError * max(p.model.Alpha(), 1)
-	}
-	return policy.Rounding32 * max(p.model.Alpha(), 1)
+	return rounding * max(p.model.Alpha(), 1)
 }
 
-// control returns the time stepping at a level. Under a large α particles move little, and are held to that.
+// control returns the settings of the ODE solver at a level. Under a large α the particles move only by about 1/α, so
+// the tolerance of a step shrinks by that factor.
 func (p *problem) control(level int) ode.Control {
 	scheme, stepping := ode.Smooth, policy.SmoothSteps
 	switch {
 	case p.lastResort:
-		scheme, stepping = ode.Rough, policy.SketchSteps
-	// Where nodes gather on the corners of a cube, they catch on its kinks even so.
-	case p.rough() || p.unit.Kinked() && p.model.Data.IsFinite():
-		scheme, stepping = ode.Rough, policy.RoughSteps
+		scheme, stepping = ode.Rough, policy.LastResortSteps
+	// Under finite data the drift still has jumps where it is averaged over a block, and nodes gather on them.
+	case p.discontinuous() || p.unit.Kinked() && p.model.Data.IsFinite():
+		scheme, stepping = ode.Rough, policy.DiscontinuousSteps
 	}
 	return ode.Control{
 		Scheme:    scheme,
-		Tolerance: stepping.Tolerance * math.Pow(stepping.Fall, -float64(level)) / max(p.model.Alpha(), 1),
+		Tolerance: stepping.Tolerance * math.Pow(stepping.Factor, -float64(level)) / max(p.model.Alpha(), 1),
 		Steps:     stepping.Steps * math.Pow(policy.StepsGrowth, float64(level)),
 	}
 }
 
-// solver picks the solver, and returns its name, its knobs and a function that runs it.
+// solver picks the solver. It returns its name, its discretisation parameters, and a function that runs it.
 func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
 	if p.diffuses() {
 		return p.noisySolver(job)
 	}
-	name, time, nodes := "general", refine.UpTo(policy.TimeTurns), p.nodes()
+	name, time, nodes := "general", refine.UpTo(policy.TimeLevels), p.nodes()
 	if p.symmetric() && p.data.exactlyReduced() && p.space.Head() <= transport.MaxPolarHead {
 		name = "reduced"
 	}
-	parameters := slices.Concat(nodes.knobs, p.data.parameters(), []*refine.Parameter{time})
+	parameters := slices.Concat(nodes.parameters, p.data.parameters(), []*refine.Parameter{time})
 	return name, parameters, func() (refine.Table, run, error) {
 		law, mesh := nodes.make()
 		most := max(policy.NodeNumbers, len(p.model.Init.Rows))
@@ -111,7 +116,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 	}
 }
 
-// flow runs once at temperature 0.
+// flow makes one run at temperature 0, from the given nodes and at a level of the time step.
 func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, level int) (refine.Table, run, error) {
 	o, err := p.newObserver(job, len(law.Weights))
 	if err != nil {

@@ -76,7 +76,7 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 		if spec.Order > e.class.Order {
 			tolerance := e.Tolerance
 			if !e.given && e.reduced.Head() > transport.MaxPolarHead {
-				tolerance = max(tolerance, policy.ScatteredTolerance)
+				tolerance = max(tolerance, policy.SampledNodesTolerance)
 			}
 			class, err := e.target.Class(job, spec.Order, policy.TargetShare*tolerance)
 			if err != nil {

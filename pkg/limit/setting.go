@@ -16,10 +16,10 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// setting is a model made ready: what a solver and its solution both need.
+// setting is a validated model with what is derived from it. A solver and its solution both need it.
 type setting struct {
 	Options
-	model *model.Model // with N the number of given particles, if there are any
+	model *model.Model // as from limitModel, but N is the number of rows if the start is given so
 	unit  *field.Unit
 	clock *clock
 	times []float64
@@ -29,7 +29,7 @@ type setting struct {
 }
 
 func newSetting(m *model.Model, times []float64, o Options) (s setting, err error) {
-	s = setting{Options: o.filled(), model: new(essence(m)), times: slices.Clone(times)}
+	s = setting{Options: o.filled(), model: new(limitModel(m)), times: slices.Clone(times)}
 	if !(s.Tolerance > 0 && s.Effort > 0) {
 		return s, errors.New("the tolerance and the effort must be positive")
 	}
@@ -48,7 +48,7 @@ func newSetting(m *model.Model, times []float64, o Options) (s setting, err erro
 	return s, err
 }
 
-// use sets the space, and with it the start.
+// use sets the coordinates of the nodes, and describes ρ₀ in them.
 func (s *setting) use(space field.Space) {
 	s.space = space
 	if s.symmetric() {
@@ -56,29 +56,30 @@ func (s *setting) use(space field.Space) {
 	}
 }
 
-// symmetric reports whether w starts with no preferred direction.
+// symmetric reports whether the law of w at the start is invariant under rotations. It is, unless rows are given.
 func (s *setting) symmetric() bool { return s.model.Init.Rows == nil }
 
+// diffuses reports whether noise moves the particles.
 func (s *setting) diffuses() bool { return s.model.Temperature > 0 && s.model.Train != model.Groups{} }
 
 func constant(law model.Law) bool { return law.Kind == model.Constant || law.Scale == 0 }
 
-// delicate reports whether float32 would lose the motion: where w starts next to 0, or α is so large that it hardly
-// moves.
-func (s *setting) delicate() bool {
+// needsFloat64 reports whether the particles' motion would be lost in the rounding of float32. That is so if w starts
+// very near 0, or if α is so large that they hardly move.
+func (s *setting) needsFloat64() bool {
 	m := s.model
 	scale := math.Abs(m.Init.W.Scale)
 	if !s.symmetric() {
 		scale = 0
 		for row := range slices.Chunk(m.Init.Rows, m.Width()) {
-			scale = max(scale, floats.Norm(row[model.ColumnW:], 2))
+			scale = max(scale, floats.Norm(m.Layout().W.Of(row), 2))
 		}
 	}
-	return m.Sphere == 0 && scale > 0 && scale < policy.Delicate || m.Alpha()*policy.Delicate > 1
+	return m.Sphere == 0 && scale > 0 && scale < policy.Float32Scale || m.Alpha()*policy.Float32Scale > 1
 }
 
-// scatter returns n points of ρ₀ with equal weights. Different n give independent sets.
-func (s *setting) scatter(n int) field.Nodes {
+// sampleStart returns n quasi-random points of ρ₀ with equal weights. Different n give independent samples.
+func (s *setting) sampleStart(n int) field.Nodes {
 	m, width := s.model, s.space.Width()
 	if s.symmetric() {
 		return field.Equal(s.start.Scatter(n, uint64(n)), width)
@@ -89,13 +90,14 @@ func (s *setting) scatter(n int) field.Nodes {
 
 // weighted is scatter for a solver's own nodes, which need no equal weights.
 func (s *setting) weighted(n int) field.Nodes {
-	law := s.scatter(n)
+	law := s.sampleStart(n)
 	if !s.symmetric() {
 		return law
 	}
 	return s.start.Widen(law.Rows)
 }
 
+// gather returns the rows with the given indices.
 func gather(rows []float64, width int, indices []int) []float64 {
 	picked := make([]float64, 0, len(indices)*width)
 	for _, i := range indices {
@@ -108,11 +110,12 @@ func (s *setting) dynamics(f field.Field) *transport.Dynamics {
 	return &transport.Dynamics{Model: s.model, Space: s.space, Field: f}
 }
 
-// build returns the dynamics under a field.
+// build makes the field of a spec, and returns the dynamics that it drives.
 func (s *setting) build(job *work.Job, spec field.Spec) *transport.Dynamics {
 	m, d := s.model, s.dynamics(spec.Build(job, s.unit, s.model.Loss))
 	properties := d.Field.Properties()
 	d.Rounding = properties.Rounding
+	// If the bias is fixed on a kink, the potential has a cusp at w = 0, where a w that is free to move can come to rest.
 	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
 	if free && properties.Cusp && s.space.Head() <= transport.MaxPolarHead {
 		d.SetCusp(properties.CuspBias)

@@ -49,7 +49,7 @@ func (s *Solution) stateAt(job *work.Job, t float64) *State {
 	state := &State{T: t, solution: s, law: s.quick.lawAt(job, s.clock.u.at(t))}
 	state.residual = s.quick.general.Residual(job, state.law.Times(s.model.Alpha()))
 	state.predictor = sync.OnceValue(func() *field.Predictor {
-		precise := s.delicate() || len(state.law.Weights) <= policy.PlainParticles && s.space.Blocks == nil
+		precise := s.needsFloat64() || len(state.law.Weights) <= policy.PlainParticles && s.space.Blocks == nil
 		return field.NewPredictor(s.space, s.unit, precise, state.law, s.model.Alpha())
 	})
 	return state

@@ -123,8 +123,8 @@ func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
 // for the drift, because the risk is needed only at the observed times.
 func (e *sums) validationSize(sizes field.Sizes) int {
 	numbers := e.space().Width() * int(math.Pow(float64(max(sizes.Cosines, 1)), float64(len(e.space().Blocks))))
-	ahead := policy.JudgeAhead
-	for ahead > 0 && (e.rows.Ahead(ahead)*numbers > policy.TableNumbers || len(e.times)<<ahead > policy.JudgePasses) {
+	ahead := policy.ValidationDoublings
+	for ahead > 0 && (e.rows.Ahead(ahead)*numbers > policy.TableNumbers || len(e.times)<<ahead > policy.ValidationPasses) {
 		ahead--
 	}
 	return e.rows.Ahead(ahead)
@@ -146,7 +146,7 @@ func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 		sizes.Samples = e.validationSize(sizes)
 	}
 	if e.widening != nil && e.widening.Level == 0 {
-		sizes.Widening = policy.CubeDoubt
+		sizes.Widening = policy.CubeExtraCoordinates
 	}
 	return e.generator.Table(job, e.unit, sizes)
 }

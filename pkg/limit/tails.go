@@ -31,7 +31,7 @@ func (s *setting) tailsMayDominate() bool {
 // began. So the distance to that outcome is added to the errors.
 func (p *problem) addTailErrors(job *work.Job, result refine.Result[run]) {
 	onset := p.runawayTime(job, result)
-	extremes := p.newMeans(0).of(job, p.scatter(policy.TailParticles))
+	extremes := p.newMeans(0).of(job, p.sampleStart(policy.TailParticles))
 	extremes[riskName] = 0
 	for name, extreme := range extremes {
 		for i := onset; i < len(p.stops); i++ {

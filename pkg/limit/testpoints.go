@@ -46,7 +46,7 @@ func (s *setting) newTestPoints() (*testPoints, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &testPoints{setting: s, starts: s.scatter(policy.TestPoints).Rows}
+	t := &testPoints{setting: s, starts: s.sampleStart(policy.TestPoints).Rows}
 	t.x, _ = stream.Rows(0, policy.TestPoints)
 	random := rand.New(rand.NewPCG(5, 6))
 	for range t.starts {
@@ -61,7 +61,7 @@ func (t *testPoints) predict(job *work.Job, law field.Nodes) map[string]float64 
 		return nil
 	}
 	predictions := map[string]float64{}
-	for k, value := range field.NewRoughPredictor(t.space, t.unit, t.delicate(), law).Predict(job, t.x) {
+	for k, value := range field.NewRoughPredictor(t.space, t.unit, t.needsFloat64(), law).Predict(job, t.x) {
 		predictions[testPredictions[k]] = value
 	}
 	return predictions
@@ -115,12 +115,12 @@ func (p *problem) typicalErrors(values, errs refine.Table, i int, meanError floa
 	}
 	prediction = orMeans(floats.Norm(entries(errs, testPredictions, i), 2) / math.Sqrt(policy.TestPoints))
 	tracer = orMeans(meanLength(entries(errs, testTracers, i)))
-	// The corners of a cube turn each particle a little, which a space with rotational symmetry cannot show.
+	// The corners of a cube rotate each particle a little, which a space with rotational symmetry cannot show.
 	if p.space.Blocks != nil && p.model.Data.Symmetry().Approximate {
 		moves := entries(values, testTracers, i)
 		floats.Sub(moves, p.tests.products(p.tests.starts))
 		if moved := meanLength(moves); !math.IsNaN(moved) {
-			tracer += policy.CubeTurn * moved / float64(p.space.BlockDim(0))
+			tracer += policy.CubeTracerError * moved / float64(p.space.BlockDim(0))
 		}
 	}
 	return prediction, tracer

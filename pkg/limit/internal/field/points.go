@@ -45,7 +45,7 @@ func (v vectorSums) predict(job *work.Job, law Nodes) []float64 {
 	out := make([]float64, v.count)
 	job.Spent += v.predictCost(len(law.Weights))
 	if job.Err() == nil {
-		v.layer.With(job.Crew()).Predict(out, v.points, law.Rows, law.Weights)
+		v.layer.With(job.Team()).Predict(out, v.points, law.Rows, law.Weights)
 	}
 	return out
 }
@@ -53,7 +53,7 @@ func (v vectorSums) predict(job *work.Job, law Nodes) []float64 {
 func (v vectorSums) gradient(job *work.Job, factors, rows, out []float64) {
 	job.Spent += dense.GradientCost * v.predictCost(len(rows)/model.NewLayout(1, v.dim).Width())
 	if job.Err() == nil {
-		v.layer.With(job.Crew()).Gradient(out, v.points, rows, factors)
+		v.layer.With(job.Team()).Gradient(out, v.points, rows, factors)
 	}
 }
 

@@ -1,91 +1,91 @@
 // Package policy holds the constants that decide how the limit is solved, each with its reason.
 //
-// The rule is short. A solver has a few knobs, such as its time step and its number of nodes. It turns each once,
-// to learn its share of the error, and then always turns the one with the largest share, until the shares add up to
-// less than the tolerance or the next run would overspend the one budget. Samples converge most slowly and take most
-// of the work, so where there are any, the other knobs are settled first, while runs are cheap.
-//
 // Work is in seconds of one core, as for the engine. It is computed from sizes and never read from a clock, so a
-// solver stops at the same point on every machine.
+// solver stops at the same point on every machine. Package refine explains the terms parameter, level and refinement.
 package policy
 
 // The budget.
 const (
 	// Budget, times the effort, is the work of a solution. On two cores that is at most about 20 s.
 	Budget = 32
-	// The first turn of each knob may take a second budget, since a late estimate is better than none. LeastOverdraft
-	// is the least that they get, and lasts for a grid however low the effort is.
+	// The first refinement of each parameter may use a second budget, since a late estimate is better than none.
+	// LeastOverdraft is the least size of that second budget. It lasts for a grid, however low the effort is.
 	LeastOverdraft = 4
-	// FirstShare of both is the most for the first run. The turns after a dearer one would not fit.
+	// FirstShare of both budgets is the most for the first run. After a costlier one the refinements would not fit.
 	FirstShare = 1. / 3
 	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, or
 	// the least risk.
 	SideShare = 1. / 50
 	// LargeValue is the size above which a quantity is held to a relative error, since its digits would be noise.
 	LargeValue = 10
-	// UsualValue is about the largest size that the risk and the means have, for the room that rounding needs.
+	// UsualValue is about the largest size of the risk and the means. It turns a relative rounding error into an
+	// absolute one.
 	UsualValue = 2
-	// CloudShare of what a solution cost is for its clouds, if that is more: a costly limit has few nodes to spare.
+	// CloudShare of a solution's cost may go to its clouds, if that is more than SideShare allows. Where each node is
+	// costly, they would otherwise have too few points.
 	CloudShare = 1. / 8
-	// TargetShare is the part of the tolerance for the integrals of the target, which no knob refines.
+	// TargetShare is the part of the tolerance for the integrals of the target, which are computed once.
 	TargetShare = 0.1
 	// ExpectationShare is the part of the budget for one expectation, which a run takes at each observed time.
 	// The functions of the theory, which are called for their own sake, have TheoryEffort times that.
 	ExpectationShare, TheoryEffort = 1. / 200, 10
-	// PilotShare is the part for a run of given particles, while the length of their series is chosen.
-	PilotShare = 1. / 10
-	// ExpectationTolerance is the aim for one expectation, such as a risk: below that of any solution built on it.
+	// SubsetShare is the part of the budget that a run of given particles may cost. It limits the accuracy of their
+	// field, which is chosen on a subset of them.
+	SubsetShare = 1. / 10
+	// ExpectationTolerance is the aim for one expectation, such as a risk. It is below that of any solution.
 	ExpectationTolerance = 1e-9
 )
 
-// Turning the knobs, and estimating their errors from the changes that they make.
+// Choosing the next refinement, and estimating errors from the changes.
 const (
 	// LeastDoublings is how often a sample is doubled however small its error seems, since two may agree by chance.
 	LeastDoublings = 3
-	// CheapShare of the budget is the cost of a run up to which samples are doubled before all else. The other knobs'
-	// errors then no longer drown in theirs.
+	// While a run costs less than CheapShare of the budget, samples are doubled before anything else is refined.
 	CheapShare = 1. / 800
-	// FinalShare discounts a forecast of the error at which the samples will end: they mostly do better.
+	// FinalShare scales down the predicted final error of the samples, since they mostly do better than predicted.
 	FinalShare = 0.5
 	// PooledChanges is how many of a sample's changes are pooled. Older ones would hide how fast quasi-random errors
 	// fall.
 	PooledChanges = 5
-	// RandomMargin times a sample's pooled deviation is its error: about Student's 99% point for so few changes.
+	// RandomMargin times a sample's standard deviation is its error. That is about Student's 99% point for so few
+	// changes.
 	RandomMargin = 4
-	// BiasMargin widens that for stochastic particles, whose changes show only a part of their time step's error.
+	// BiasMargin widens that by a fraction for stochastic particles, whose changes show only a part of the error of
+	// their time step.
 	BiasMargin = 0.5
-	// ResolvedChange is the change below which Gauss rules converge steadily. Above it they behave like samples.
+	// ResolvedChange is the change below which a Gauss rule is taken to converge geometrically.
 	ResolvedChange = 3e-4
-	// GeometricMargin times a steady knob's last change is its error, even if the changes fall fast.
+	// GeometricMargin times the last change is the least error of a systematic parameter, however fast it converges.
 	GeometricMargin = 2
 	// SlowestRatio bounds the ratio of two changes, so that the tail of their geometric series stays finite.
 	SlowestRatio = 0.6
 	// TailMargin multiplies that tail, since the ratio is itself an estimate.
 	TailMargin = 3
-	// LuckyFactor is how much faster than foretold a change may fall before that is put down to chance.
+	// LuckyFactor limits the doubt about a change that fell faster than predicted: the error that is added for it is at
+	// most this many times the last change.
 	LuckyFactor = 10
 	// TimeShare of the largest change at any time counts at all times, since a change may pass through 0.
 	TimeShare = 1. / 3
-	// WorthRefining is the least ratio of a knob's error to that of one which can go no further.
+	// A parameter is not refined if its error is below WorthRefining times that of one which cannot be refined.
 	WorthRefining = 1. / 3
-	// LeastGrowth and MostGrowth bound the factor by which a turn is expected to raise the cost of a run.
+	// LeastGrowth and MostGrowth bound the factor by which a refinement is expected to raise the cost of a run.
 	LeastGrowth, MostGrowth = 1.2, 4
 	// Rounding32 and Rounding64 are the relative errors of a long sum in each precision. No estimate is below them.
 	Rounding32, Rounding64 = 2e-7, 1e-15
 	// SplineError is that of the kernels' table of an activation that is typed as a formula.
 	SplineError = 1e-6
-	// LeastError allows for the rounding that a whole run gathers in float64.
+	// LeastError allows for the rounding that accumulates over a run in float64.
 	LeastError = 1e-12
 )
 
-// Levels is the values that a knob takes: First, and then Factor times as much at each turn, up to Most.
+// Levels gives the values of a parameter: First, and then about Factor times as much at each level, up to Most.
 type Levels struct {
 	First  int
 	Factor float64
 	Most   int
 }
 
-// The ladders. Each begins so low that a stiff flow can afford it, and a turn about doubles the work or less.
+// Each of these begins so low that a stiff flow can afford it, and at most about doubles the work at each level.
 var (
 	// Nodes counts quasi-random nodes. The first is one tile of the kernels. At the last, errors are near 10⁻⁵.
 	Nodes = Levels{64, 2, 1 << 20}
@@ -107,30 +107,31 @@ var (
 	GridPoints = []Levels{{48, 1.6, 1 << 14}, {28, 1.3, 400}}
 )
 
-// Stepping is how a knob shortens time steps. Each turn divides the tolerance of a step by Fall.
+// Stepping says how time steps shorten. Each level divides the tolerance of a step by Factor.
 type Stepping struct {
-	Tolerance, Fall float64
-	Steps           float64 // the least number at first
+	Tolerance, Factor float64
+	Steps             float64 // the least number at first
 }
 
-// The steppings. With each Fall, a turn takes about 1.5 times the steps.
+// With each of these Factors, a level takes about 1.5 times as many steps as the one before.
 var (
 	// SmoothSteps is for the fifth-order scheme.
 	SmoothSteps = Stepping{2e-4, 12, 2}
-	// RoughSteps is for the third-order scheme, where a kinked unit makes the drift jump at each row of the data.
-	RoughSteps = Stepping{6.25e-3, 2.5, 2}
-	// SketchSteps is for a flow too stiff for those. It steps over the narrow bends that large features make, so its
-	// error would not show in a turn.
-	SketchSteps = Stepping{4e-2, 1, 2}
-	// NoisySteps is for stochastic particles. Its knob is their number, so its errors fall a little faster than theirs.
+	// DiscontinuousSteps is for the third-order scheme, where a kinked unit makes the drift jump at each row of the data.
+	DiscontinuousSteps = Stepping{6.25e-3, 2.5, 2}
+	// LastResortSteps is for a flow that is too stiff for those. It steps over the sharp bends that large features
+	// cause, so a refinement would not show its error, and it is run only once.
+	LastResortSteps = Stepping{4e-2, 1, 2}
+	// NoisySteps is for stochastic particles. Their steps shorten whenever their number doubles, by so much that the
+	// error of the steps falls a little faster than that of the sample.
 	NoisySteps = Stepping{2e-2, 1.67, 1}
 )
 
 // Time steps.
 const (
-	// TimeTurns brings the smooth tolerance down to float64's rounding.
-	TimeTurns = 9
-	// StepsGrowth raises the least number of steps at each turn, so that no two levels take the same steps.
+	// TimeLevels refinements bring the tolerance of SmoothSteps down to the rounding of float64.
+	TimeLevels = 9
+	// StepsGrowth raises the least number of steps at each level, so that no two levels take the same steps.
 	StepsGrowth = 1.5
 	// FirstFineness is about the coarsest splitting whose steps still follow the law's pace.
 	FirstFineness = 0.5
@@ -139,23 +140,24 @@ const (
 	NoisyFineness = 1.3
 	// SplitTolerance is their error of splitting, in tolerances of one step of the flow, whose errors add up.
 	SplitTolerance = 3
-	// MostAnchors bounds the times at which a limit with noise is solved, since each costs a step.
-	MostAnchors = 128
+	// MostNoisyTimes bounds the times at which a limit with noise is solved, since each costs a step.
+	MostNoisyTimes = 128
 	// SingleSteps of descent are always taken one by one: they cost no more than the flow that would shadow them.
 	SingleSteps = 200
 	// FlowShare of ε is the error of a step of Flow or Descend, so that the gap of order ε between them shows.
 	FlowShare = 1e-3
-	// TermShare of a term of the coupling, or of the rounding of a sum, does not show in it.
+	// An error is too small to show if it is below TermShare of a term of the coupling, or of a sum's rounding.
 	TermShare = 1. / 300
-	// LeastRoughTolerance is where steps across the kinks of rows stop paying: their errors average out.
-	LeastRoughTolerance = 1e-6
+	// LeastDiscontinuousTolerance is the least tolerance of a step under a drift that jumps. The errors at the many
+	// jumps average out, so shorter steps do not pay.
+	LeastDiscontinuousTolerance = 1e-6
 )
 
-// Mesh is how a knob refines a quadrature of the start that gathers nodes where the flow tears neighbours apart.
+// Mesh gives the levels of an adaptive quadrature of the start, which adds nodes where neighbouring particles separate.
 type Mesh struct {
-	Points, MorePoints int     // on each axis of a cell: at first, and added at each turn
-	Threshold, Fall    float64 // the unresolved part at which a cell is halved, and its factor at each turn
-	Nodes, Growth      float64 // the most nodes, and their factor at each turn
+	Points, MorePoints int     // on each axis of a cell: at first, and added at each level
+	Threshold, Factor  float64 // the unresolved part at which a cell is halved, and its factor at each level
+	Nodes, Growth      float64 // the most nodes, and their factor at each level
 }
 
 // Meshes is for one axis and for two. With more, halving a cell costs more than it gains.
@@ -170,26 +172,30 @@ const (
 	Widening, WidenedAxes = 1.15, 5
 )
 
-// MeshTurns brings a mesh's threshold to where its quadrature is exact to rounding.
-const MeshTurns = 12
+// MeshLevels refinements bring a mesh's threshold to where its quadrature is exact to rounding.
+const MeshLevels = 12
 
 // Choosing a solver.
 const (
 	// SeriesAxes and SumAxes are the most axes for which Gauss rules beat quasi-random nodes. A series smooths the
 	// drift, and so keeps them ahead for longer than a sum over rows does.
 	SeriesAxes, SumAxes = 5, 3
-	// ThinBand is the spread of b over that of w from which a kink is seen only from a band that Gauss rules step over.
+	// If b is spread ThinBand times as widely as w, only a thin band of particles has its kink among the data. Gauss
+	// rules can miss that band.
 	ThinBand = 3
-	// SeriesTurns is the fewest turns that a series must be able to afford. Otherwise a sample of the data is better.
-	SeriesTurns = 3
-	// JudgeAhead is how many doublings larger the sample of the risk is than that of the drift, so long as its looks at
-	// all times cost no more than JudgePasses over the smaller one, which is about a fifth of a run.
-	JudgeAhead, JudgePasses = 3, 128
-	// ScatteredTolerance is the least error that scattered nodes reach. A target of many directions needs no better.
-	ScatteredTolerance = 1e-4
+	// SeriesLevels is the fewest refinements that a series must have room for. Otherwise a sample of the data is
+	// better.
+	SeriesLevels = 3
+	// The validation sample, on which the risk is taken, is up to ValidationDoublings doublings larger than the sample
+	// that drives the nodes. Over all times it may cost as much as ValidationPasses passes over the smaller one, which
+	// is about a fifth of a run.
+	ValidationDoublings, ValidationPasses = 3, 128
+	// SampledNodesTolerance is the least error that quasi-random nodes reach. With them, the integrals of the target
+	// need be no better.
+	SampledNodesTolerance = 1e-4
 	// RuleDirections is the most directions of the data for which a tensor rule beats a sample.
 	RuleDirections = 2
-	// FewRows are always summed whole: samples of them would save little, and add an error.
+	// Up to FewRows rows are always all summed. Samples of them would save little, and add an error.
 	FewRows = 2048
 	// RowsPerFeature is how many rows a first sample needs, up to FewRows/2, for the network to learn and not just fit.
 	RowsPerFeature = 8
@@ -197,26 +203,26 @@ const (
 	// rotations, if it has more than FewRows corners. That leaves an error of order 1/rest², which is then below that
 	// of sampling them.
 	LeastCubeRest = 8
-	// CubeDoubt more unread coordinates change the results by a few times that error, and so measure it.
-	CubeDoubt = 8
-	// The corners also turn each particle, which that symmetry hides. A tracer is off by about CubeTurn times the way
-	// that it has come, over the number of unread coordinates. Tanh units gave 0.14 and 0.22.
-	CubeTurn = 0.25
+	// Adding CubeExtraCoordinates unread coordinates changes the results by a few times that error, and so measures it.
+	CubeExtraCoordinates = 8
+	// The corners also rotate each particle, which that symmetry hides. A tracer is off by about CubeTracerError times
+	// the distance that it has moved, over the number of unread coordinates. Tanh units gave 0.14 and 0.22.
+	CubeTracerError = 0.25
 	// LeastAveraged is the dimension of a block from which a ramp's mean over it is smooth enough for a table.
 	LeastAveraged = 4
 	// Narrowest32 and Narrowest64 are the least norm on that block, as a share of the rest of a node. Its drift is a
 	// difference of terms that grow as its inverse.
 	Narrowest32, Narrowest64 = 1e-4, 1e-8
-	// Delicate is the size of w, or of 1/α, below which float32 would lose the motion in its rounding.
-	Delicate = 1e-4
+	// Float32Scale is the size of w, or of 1/α, below which float32 would lose the motion in its rounding.
+	Float32Scale = 1e-4
 	// PlainTerms is the number of particles times rows up to which float64 costs little more than a tile of float32.
 	PlainTerms = 1 << 10
 	// PlainParticles are so few that a prediction in float64 costs a microsecond.
 	PlainParticles = 32
 	// ClosedParticles is the most for which closed kernels, which go pair by pair, are cheaper than a series.
 	ClosedParticles = 256
-	// PilotParticles stand for many, when the length of a series is chosen for them.
-	PilotParticles = 128
+	// SubsetParticles stand in for many given particles while the accuracy of their field is chosen.
+	SubsetParticles = 128
 )
 
 // Memory, in numbers of 8 bytes.
@@ -243,8 +249,8 @@ const (
 const (
 	// LeastCloud and MostCloud bound a cloud's points at one time, and CloudPoints those at all times.
 	LeastCloud, MostCloud, CloudPoints = 1 << 7, 1 << 15, 1 << 20
-	// CloudScatter over the tolerance, squared, is the size of a cloud. A run whose scatter is ten tolerances then has
-	// a twenty-fifth of its points.
+	// A cloud has CloudScatter/tolerance² points. So a network whose standard error 1/√N is ten tolerances has fifty
+	// times fewer particles than the cloud has points.
 	CloudScatter = 0.5
 	// MostGridCloud is the size of a grid's cloud, whose points cost little.
 	MostGridCloud = 1 << 17
@@ -252,24 +258,28 @@ const (
 	LeastTracers = 32
 	// UsualTracers share one budget. More than these get more in proportion, since someone asked for them.
 	UsualTracers = 2048
-	// TestPoints are so many predictions, and so many tracers, whose errors give those of all to within about a quarter.
+	// TestPoints is the number of test predictions, and of test tracers. It gives their typical error to within about a
+	// quarter.
 	TestPoints = 16
-	// CoarseError is how far from the finest run an earlier one may be to stand for it in predictions and draws, at the
-	// default tolerance. Ten million particles scatter thirty times as much, and that run is often ten times quicker.
+	// CoarseError is how far an earlier run may be from the finest, at the default tolerance, and still serve for
+	// predictions and draws. A mean over ten million particles scatters thirty times as much.
 	CoarseError = 1e-5
-	// StateNodes bounds the scattered nodes that stand for the law afterwards, so that a point costs some 30 µs.
+	// StateNodes bounds the quasi-random nodes that represent the law after solving, so that a prediction costs some 30
+	// µs.
 	StateNodes = 1 << 16
-	// PredictionTerms is how many terms a prediction spends on directions within blocks: 10 µs, for PredictionError.
+	// PredictionTerms is how many terms a prediction spends on the directions within blocks. That takes 10 µs, and
+	// leaves an error of PredictionError.
 	PredictionTerms, PredictionError = 1 << 16, 1e-5
 	// NextToZero stands for a start at w = 0 in draws with temperature, which need a direction to spread along.
 	NextToZero = 1e-12
-	// MeanBearings is how many such directions a mean over particles spends, for an error near 10⁻³ of itself.
-	MeanBearings = 1 << 16
+	// MeanDirections is how many directions within blocks a formula's mean uses, for an error near 10⁻³ of itself.
+	MeanDirections = 1 << 16
 	// ObservableDirections is how many such directions a mean in an Observable spends. Each costs d numbers.
 	ObservableDirections = 1 << 12
-	// LeastProbes and MostProbes bound the samples for a mean over the data.
-	LeastProbes, MostProbes = 1 << 9, 1 << 14
-	// TailParticles look for a particle that runs away, which is one that gets RunAway times as far out as it began.
+	// LeastDataSamples and MostDataSamples bound the samples for a mean over the data.
+	LeastDataSamples, MostDataSamples = 1 << 9, 1 << 14
+	// TailParticles tracers from the far tail of the start are followed. One has run away if its norm has grown
+	// RunAway-fold.
 	TailParticles, RunAway = 256, 4
 )
 

@@ -28,12 +28,13 @@ const (
 	streamCost = 0.35 * Nanosecond
 )
 
-// Job is one computation. Its methods are for one goroutine.
+// Job is one computation. Its loops add their cost to Spent, and it stops when that passes Allowed or its context ends.
+// Its methods are for one goroutine.
 type Job struct {
 	Spent, Allowed float64
 
 	ctx  context.Context
-	crew *team.Team
+	team *team.Team
 }
 
 // NewJob returns a job with no bound on its work, which must be closed. Zero threads means all.
@@ -41,14 +42,14 @@ func NewJob(ctx context.Context, threads int) *Job {
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
-	return &Job{Allowed: math.Inf(1), ctx: ctx, crew: team.New(threads)}
+	return &Job{Allowed: math.Inf(1), ctx: ctx, team: team.New(threads)}
 }
 
 // Close ends the job's threads.
-func (j *Job) Close() { j.crew.Close() }
+func (j *Job) Close() { j.team.Close() }
 
-// Crew is the job's threads.
-func (j *Job) Crew() *team.Team { return j.crew }
+// Team returns the job's threads.
+func (j *Job) Team() *team.Team { return j.team }
 
 // Err reports why the job must stop. From then on, its loops are left undone.
 func (j *Job) Err() error {
@@ -99,7 +100,7 @@ func (j *Job) split(n, grain int, cost, least float64, body func(part, from, to 
 	j.Spent += cost
 	pieces := (n + grain - 1) / grain
 	parts := max(1, min(pieces, int(min(cost/least, maxParts))))
-	j.crew.Run(parts, parts, func(part int) {
+	j.team.Run(parts, parts, func(part int) {
 		for piece := part * pieces / parts; piece < (part+1)*pieces/parts && j.Err() == nil; piece++ {
 			body(part, piece*grain, min(n, (piece+1)*grain))
 		}

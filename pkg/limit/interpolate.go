@@ -1,0 +1,56 @@
+package limit
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/interp"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+)
+
+// thinTimes returns the times at which to solve a limit with noise. A splitting scheme has no dense output, so each
+// observed time ends a step. Of very many times only some are kept, and more of them early on, when the law moves
+// fastest.
+func thinTimes(times []float64) []float64 {
+	if len(times) <= policy.MostNoisyTimes {
+		return times
+	}
+	solved := make([]float64, policy.MostNoisyTimes)
+	for i := range solved {
+		x := float64(i) / (policy.MostNoisyTimes - 1)
+		solved[i] = times[int(math.Round(x*x*float64(len(times)-1)))]
+	}
+	return slices.Compact(solved)
+}
+
+// interpolate turns tables at the solved times into tables at all times. A monotone cubic gives the values. Its
+// distance from the piecewise linear interpolant is added to the errors.
+func interpolate(solved, times []float64, values, errs refine.Table) (allValues, allErrs refine.Table, err error) {
+	if len(solved) == len(times) {
+		return values, errs, nil
+	}
+	allValues, allErrs = refine.Table{}, refine.Table{}
+	for name, known := range values {
+		for _, t := range times {
+			next, _ := slices.BinarySearch(solved, t)
+			allValues[name] = append(allValues[name], known[next])
+			allErrs[name] = append(allErrs[name], errs[name][next])
+		}
+		if len(solved) <= 2 {
+			continue
+		}
+		var cubic interp.FritschButland
+		var straight interp.PiecewiseLinear
+		if err := errors.Join(cubic.Fit(solved, known), straight.Fit(solved, known)); err != nil {
+			return nil, nil, err
+		}
+		for i, t := range times {
+			allValues[name][i] = cubic.Predict(t)
+			allErrs[name][i] += math.Abs(cubic.Predict(t) - straight.Predict(t))
+		}
+	}
+	return allValues, allErrs, nil
+}
