@@ -11,7 +11,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-// Cell is a point of the grid with all its seeds.
+// Cell is one point of a sweep: the runs that differ only in their seed.
 type Cell struct {
 	Settings           []Setting // the swept keys that take several values, but for the seed
 	N, Epsilon         float64
@@ -20,7 +20,8 @@ type Cell struct {
 	seeds              [][]Sample // by seed; nil unless the run finished
 }
 
-// Alone is the cell of one run, finished or not, or of a limit with no run. It has all of the limit's times.
+// Alone makes a cell of one run, which need not be finished, or of a limit with no run. The cell has all of the limit's
+// times, also those that the run has not reached.
 func Alone(run *store.Run, limit *store.Limit) *Cell {
 	run = cmp.Or(run, &store.Run{})
 	samples := Samples(run, limit)
@@ -31,8 +32,8 @@ func Alone(run *store.Run, limit *store.Limit) *Cell {
 	return &Cell{N: float64(run.N), Epsilon: run.Epsilon, Finished: 1, Samples: samples, seeds: [][]Sample{samples}}
 }
 
-// Sound reports whether the cell can be averaged. Where some seeds diverged, those that did not are no
-// fair sample.
+// Sound reports whether the cell can be averaged. It cannot if a seed diverged, since the other seeds would be a biased
+// sample.
 func (c *Cell) Sound() bool { return c.Finished > 0 && c.Diverged == 0 && len(c.Samples) > 0 }
 
 // Last is the index of the final time.
@@ -118,7 +119,8 @@ func gather(results *store.Results) []*Cell {
 	return cells
 }
 
-// keepSharedTimes makes an index mean one time for every seed. Runs that were continued have more times than others.
+// keepSharedTimes drops the times that only some seeds have, as when some runs were extended. An index then means the
+// same time for every seed.
 func (c *Cell) keepSharedTimes() {
 	observers := map[int64]int{} // by step
 	for _, s := range slices.Concat(c.seeds...) {
@@ -154,8 +156,8 @@ func split(cells []*Cell, free func(Setting) bool) []Set {
 	return sets
 }
 
-// Lines gathers the sound cells that differ only in a key whose value is a number, and in those that move with it.
-// They are in the order of that value.
+// Lines gathers the sound cells that differ only in one numeric key, and in the keys that are swept together with it.
+// The cells of each line are sorted by the value of that key.
 func Lines(cells []*Cell, key string) []Set {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
 		return !c.Sound() || math.IsNaN(c.Number(key))

@@ -11,7 +11,7 @@ import (
 const (
 	// An exponential describes the growth if no point lies further from it than this factor.
 	worstMiss = 1.25
-	// Any two points lie on an exponential, and three nearly so.
+	// fewestTimes is the least number of times for a fit: any two points lie on an exponential, and three nearly do.
 	fewestTimes = 4
 )
 
@@ -25,7 +25,8 @@ type Growth struct {
 
 var coupling = DistanceNamed(observe.Coupling)
 
-// Ratio reads a run's coupling as a multiple of the bound's shape. It is NaN at t = 0, and where the coupling is lost.
+// Ratio reads a run's coupling divided by √(εt) + εt + t/√N. It is NaN at t = 0, and where the coupling is too small to
+// tell from its error.
 func Ratio(s Sample) float64 {
 	if s.T == 0 || coupling.Lost(s) {
 		return math.NaN()

@@ -71,7 +71,7 @@ func (g *Group) describe(d Distance) object {
 func (s Slope) describe(key string) object {
 	entry := describeEstimate("slope", s.Estimate)
 	entry["points"] = len(s.Cells)
-	if IsResolution(key) {
+	if IsRateKey(key) {
 		entry["dominant"] = s.Dominant
 	}
 	if len(s.Notes) > 0 {
@@ -97,7 +97,7 @@ func describeSettings(settings []Setting) object {
 
 // AxisName is what rates.json calls a swept key.
 func AxisName(key string) string {
-	if IsResolution(key) {
+	if IsRateKey(key) {
 		_, name, _ := strings.Cut(key, ".")
 		return name
 	}

@@ -56,7 +56,7 @@ func (e Errors) Remedy(s Sample) string {
 	return SolverRemedy(s.Limit)
 }
 
-// SolverRemedy says what makes a limit sharper.
+// SolverRemedy says which setting lessens a limit's error.
 func SolverRemedy(limit *store.Limit) string {
 	switch {
 	case limit.Trial:

@@ -1,4 +1,8 @@
-// Package rates fits, from a sweep, how fast the empirical measure approaches the limit.
+// Package rates fits, from a sweep, how fast a network approaches its limit as N grows and ε falls.
+//
+// A [Sample] is one run at one time, and a [Cell] gathers the runs that differ only in their seed. A [Grid] is all the
+// cells of a sweep, and a [Sweep] adds the fitted slopes. [Quantity] and [Distance] read the records of package observe
+// from a Sample.
 package rates
 
 import (
@@ -13,7 +17,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-// Grid is a sweep's runs, arranged.
+// Grid is the cells of a sweep, with the keys that they vary and the quantities that they hold.
 type Grid struct {
 	Cells     []*Cell
 	Keys      []string   // the leading keys that take several numbers, but for the seeds
@@ -41,18 +45,18 @@ type Sweep struct {
 	Slopes map[string]map[string]Slope
 }
 
-// Group is the cells that differ only in N and ε: one problem, approached at several resolutions.
+// Group is the cells that differ only in N and ε, so that they all approach the same limit.
 type Group struct {
 	Set
 	// Path is α in ε ∝ N^α where ε is a formula in N or moves together with it, and NaN otherwise.
 	Path float64
-	// Along lists other keys that move together with N or ε. They change the problem, so that the theorem is silent.
+	// Along lists other keys that are swept together with N or ε. They change the limit, so the theorem gives no rate.
 	Along  []string
 	Fits   map[string]Fit // by distance
 	Growth Growth
 }
 
-// Joint reports whether ε falls, or at least moves, with N.
+// Joint reports whether ε changes together with N.
 func (g *Group) Joint() bool { return !math.IsNaN(g.Path) }
 
 // Expected is the theorem's slope of a distance in N or ε: that of its slowest term.
@@ -85,12 +89,13 @@ func New(results *store.Results) *Sweep {
 		s.Finished += cell.Finished
 		s.Diverged += cell.Diverged
 	}
-	// A formula names a group of its own, and so does the one number in a list of formulas.
-	resolves := func(setting Setting) bool {
+	// Cells are grouped over N and ε only where those are plain numbers. Each formula for ε has a group of its own, and
+	// so does a single number in a list of formulas.
+	variesInGroup := func(setting Setting) bool {
 		isFormula := setting.Key == setting.Leader && !setting.Numeric
-		return IsResolution(setting.Leader) && slices.Contains(s.Keys, setting.Leader) && !isFormula
+		return IsRateKey(setting.Leader) && slices.Contains(s.Keys, setting.Leader) && !isFormula
 	}
-	for _, set := range split(s.Cells, resolves) {
+	for _, set := range split(s.Cells, variesInGroup) {
 		s.Groups = append(s.Groups, s.fitGroup(set))
 	}
 	for _, d := range s.Distances {
@@ -105,12 +110,12 @@ func New(results *store.Results) *Sweep {
 func (s *Sweep) fitGroup(set Set) *Group {
 	g := &Group{Set: set, Path: pathOf(set.Cells), Fits: map[string]Fit{}, Growth: FitGrowth(set.Cells...)}
 	for _, setting := range set.Cells[0].Settings {
-		if IsResolution(setting.Leader) && !IsResolution(setting.Key) && !IsSeed(setting.Key) {
+		if IsRateKey(setting.Leader) && !IsRateKey(setting.Key) && !IsSeed(setting.Key) {
 			g.Along = append(g.Along, setting.Key)
 		}
 	}
 	keys := slices.DeleteFunc(slices.Clone(s.Keys), func(key string) bool {
-		return !IsResolution(key) || math.IsNaN(set.Cells[0].Number(key))
+		return !IsRateKey(key) || math.IsNaN(set.Cells[0].Number(key))
 	})
 	for _, d := range s.Distances {
 		g.Fits[d.Key] = g.fit(d, keys)
@@ -133,7 +138,7 @@ func pathOf(cells []*Cell) float64 {
 
 // overallSlope is the slope over the whole sweep. Where that joins groups, its note says so.
 func (s *Sweep) overallSlope(d Distance, key string) Slope {
-	if !IsResolution(key) {
+	if !IsRateKey(key) {
 		cells, notes := usable(s.Cells, d)
 		return fitSlope(cells, d, key, notes)
 	}

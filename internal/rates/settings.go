@@ -13,8 +13,8 @@ const (
 	EpsilonKey   = "sgd.epsilon"
 )
 
-// IsResolution reports whether a key is N or ε.
-func IsResolution(key string) bool { return key == ParticlesKey || key == EpsilonKey }
+// IsRateKey reports whether a key is N or ε, in which the theorem gives a rate.
+func IsRateKey(key string) bool { return key == ParticlesKey || key == EpsilonKey }
 
 var seedKeys = []string{"seed", "data.seed", "init.seed"}
 
@@ -24,7 +24,8 @@ func IsSeed(key string) bool { return slices.Contains(seedKeys, key) }
 // Setting is the value of a swept key.
 type Setting struct {
 	Key string
-	// Leader is the key that stands for all those that move together with this one: usually the key itself.
+	// Leader is the key against which results are drawn, out of those that are swept together with this one. For a key
+	// that is swept by itself, it is that key.
 	Leader string
 	store.Value
 }
@@ -50,15 +51,15 @@ func Settings(axes []store.Axis, run *store.Run) []Setting {
 	return settings
 }
 
-// precedence is least for the key against which results are best drawn.
+// precedence orders the keys that are swept together: N, then ε, then other numbers, then text, and seeds last.
 func (s Setting) precedence() int {
 	return slices.Index([]bool{
 		s.Key == ParticlesKey, s.Key == EpsilonKey && s.Numeric, s.Numeric && !IsSeed(s.Key), !IsSeed(s.Key), true,
 	}, true)
 }
 
-// withoutSeed takes out the seed that is averaged over, and names its value. Where seeds are crossed it takes
-// only one, since runs that share a start or their samples are not independent.
+// withoutSeed removes the seed that is averaged over, and returns its value as text. If several seeds are crossed it
+// removes only one, because runs that share a start or their samples are not independent.
 func withoutSeed(settings []Setting) (rest []Setting, seed string) {
 	for _, key := range seedKeys {
 		isSeed := func(s Setting) bool { return s.Leader == key }

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// Dominance is the share of distance² from which a term counts as dominant. The local slope is
-	// then within 0.1 of ±½, and nearer at every point beyond.
+	// Dominance is the share of distance² from which a term counts as dominant. The local slope is then within 0.1 of
+	// ±½, and it comes closer as the share grows.
 	Dominance = 0.8
-	// sameEnd is how far apart final times may lie, as rounding to whole steps leaves them.
+	// sameEnd is the relative difference allowed between final times, which rounding to whole steps makes unequal.
 	sameEnd = 0.1
 )
 
@@ -61,7 +61,8 @@ func (g *Group) fit(d Distance, keys []string) Fit {
 	return fit
 }
 
-// dominantSlope fits the slope in a key where its term dominates. On a grid, it fits none elsewhere.
+// dominantSlope fits the slope in a key on the cells where that key's term dominates. If there are too few, a sweep of
+// one key falls back on all cells, and a grid of N and ε gets no slope.
 func dominantSlope(cells []*Cell, d Distance, key string, terms measure.Terms, grid bool, notes []string) Slope {
 	slope := fitSlope(dominated(cells, terms, key), d, key, notes)
 	slope.Dominant = slope.Known()
@@ -95,7 +96,7 @@ func dominated(cells []*Cell, terms measure.Terms, key string) []*Cell {
 	})
 }
 
-// usable keeps the cells in which the distance was really measured, and says what became of the rest.
+// usable keeps the cells in which the distance stands clear of its error. The notes say why others were left out.
 func usable(cells []*Cell, d Distance) (kept []*Cell, notes []string) {
 	var diverged, zero, lost int
 	var why string

@@ -61,7 +61,7 @@ func spansDecades(values []float64) bool {
 func keyAxis(cells []*rates.Cell, key string) figure.Axis {
 	values := numbers(cells, key)
 	positive := only(values, func(x float64) bool { return x > 0 })
-	log := len(positive) > 0 && (rates.IsResolution(key) || spansDecades(positive) || geometric(positive))
+	log := len(positive) > 0 && (rates.IsRateKey(key) || spansDecades(positive) || geometric(positive))
 	log = log && !slices.ContainsFunc(values, func(x float64) bool { return x < 0 })
 	return figure.Axis{Title: axisTitle(key), Log: log, Zero: slices.Contains(values, 0)}
 }

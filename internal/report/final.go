@@ -26,7 +26,7 @@ func (s *subject) finalSection(g grid) figure.Section {
 	section := figure.Section{Heading: "At the final time", Tables: s.cellTable(g.sound(), quantities, distances)}
 	for _, key := range g.Keys {
 		shown := distances
-		if rates.IsResolution(key) && len(g.fits.Groups) > 0 {
+		if rates.IsRateKey(key) && len(g.fits.Groups) > 0 {
 			shown = nil // the sections on rates draw them
 		}
 		section.Figures = append(section.Figures, s.finalFigures(g, key, quantities, shown)...)

@@ -15,7 +15,7 @@ import (
 // rateAnswer states the fitted slopes. If there are several groups, it states only those of the first distance.
 func rateAnswer(g grid) []string {
 	distances := leading(g)
-	if len(distances) == 0 || len(g.fits.Groups) == 0 || !slices.ContainsFunc(g.Keys, rates.IsResolution) {
+	if len(distances) == 0 || len(g.fits.Groups) == 0 || !slices.ContainsFunc(g.Keys, rates.IsRateKey) {
 		return nil
 	}
 	var answer []string

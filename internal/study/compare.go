@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// cheapStart is the most numbers in a start that is made again rather than read from the engine.
+	// cheapStart is the most numbers in a start that is cheap enough to draw a second time.
 	cheapStart = 1 << 21
-	// cloudParticles are drawn where the reduced space is a plane.
+	// cloudParticles is how many particles a figure shows where there are just two reduced coordinates.
 	cloudParticles = 1000
 )
 
@@ -41,8 +41,8 @@ func (p *paths) at(i int) (now observe.Paths) {
 	return now
 }
 
-// compare sets the next observation against the limit. Step 0 of a small run is compared together
-// with the observation after it, so that a run that diverges at once never waits for its limit.
+// compare sets the next observation against the limit. In a small run, step 0 is compared only when the observation
+// after it is due, so that a run that diverges at once does not first wait for its limit.
 func (r *runner) compare(ctx context.Context, network *observe.Network, o *store.Observation) error {
 	m, earlier := &r.run.Model, r.record.Observations
 	postponed := o.Step == 0 && m.Steps > 0 && m.N*m.Width() <= cheapStart
@@ -70,7 +70,8 @@ func (r *runner) compare(ctx context.Context, network *observe.Network, o *store
 	return r.compareWith(ctx, solved, len(earlier), network, o)
 }
 
-// prepare does the limit's share of comparison i.
+// prepare solves the limit and moves the tracers, if that is not done yet, and finds the limit's law for observation i.
+// If it fails, the fault is the limit's and not the network's.
 func (r *runner) prepare(ctx context.Context, i int) (*compare.Limit, error) {
 	solved, err := r.job.limit.get(ctx)
 	if err != nil {
@@ -85,13 +86,14 @@ func (r *runner) prepare(ctx context.Context, i int) (*compare.Limit, error) {
 	return solved, solved.Prepare(ctx, r.run.Model.N, i)
 }
 
-// giveUpLimit lets training go on without comparisons. Those made so far stand, with the limit that they name.
+// giveUpLimit lets training go on without comparisons. Those made so far are kept.
 func (r *runner) giveUpLimit(err error) {
 	r.options.Log.Warn("the limit could not be solved, so training goes on without it", zap.Error(err))
 	r.record.LimitFailure = err.Error()
 }
 
-// trace moves the first particles of the start by the dynamics that they are compared with.
+// trace moves the first particles of the start along the limit's drift. With observe.terms it also moves them by
+// population descent and by the population flow.
 func (r *runner) trace(ctx context.Context, solved *compare.Limit) (*paths, error) {
 	m, count := &r.run.Model, solved.Affordable(r.run.Observe.Tracers)
 	if count == 0 {
@@ -129,7 +131,7 @@ func allFinite(path [][]float64) bool {
 	return !slices.ContainsFunc(path, func(rows []float64) bool { return slices.ContainsFunc(rows, notFinite) })
 }
 
-// compareStart makes the particles of step 0 again, and adds their comparison to the record.
+// compareStart draws the particles of step 0 again, and replaces the first observation by one that is compared.
 func (r *runner) compareStart(ctx context.Context, solved *compare.Limit) error {
 	engine, err := r.openLocally(particles.Start{})
 	if err != nil {
@@ -144,7 +146,7 @@ func (r *runner) compareStart(ctx context.Context, solved *compare.Limit) error 
 	if err := r.compareWith(ctx, solved, 0, network, &o); err != nil {
 		return err
 	}
-	o.Records, err = network.Records(ctx)
+	o.Records, err = r.recordsOf(ctx, network)
 	if err == nil {
 		r.record.Observations[0] = o
 	}

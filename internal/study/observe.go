@@ -17,14 +17,14 @@ import (
 const (
 	// pictureTimes is the most times at which histograms and clouds are kept for the report.
 	pictureTimes = 40
-	// comparedShare is the most held-out samples that comparisons take for each training sample. At half the cost of
-	// one, that leaves room within a fifth of the run for the rest of observing.
+	// comparedShare is the most held-out samples that comparisons take for each training sample. One costs about half
+	// as much as a training sample, so observing stays within a fifth of the run.
 	comparedShare = 0.25
-	// wholeTableSeconds of one core may go into exact risks over a table in any run. Its limit takes longer.
+	// wholeTableSeconds is the most time of one core that a run may spend on risks over all rows of a table.
 	wholeTableSeconds = 2
 )
 
-// pictured reports whether time i of n keeps them. The first and the last do.
+// pictured reports whether the i-th of n times keeps histograms and a cloud. The first and the last always do.
 func pictured(i, n int) bool {
 	stride := (n + pictureTimes - 1) / pictureTimes
 	return i%stride == 0 || i == n-1
@@ -37,9 +37,9 @@ type observer struct {
 	warnedOfNoise bool
 }
 
-// observeIfDue records the next observation if training has reached it. The record changes only
-// if all of it succeeds, so that a checkpoint can follow an interruption. It is given up as soon
-// as ctx ends, but the engine is called under engineCtx.
+// observeIfDue records the next observation, if training has reached its step. The record changes only if everything
+// succeeds, so that a checkpoint can follow an interruption. The work stops when ctx ends, but calls to the engine run
+// under engineCtx, since an engine that is cut short cannot be saved.
 func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	i, step := len(r.record.Observations), r.session.Step()
 	if i == len(r.run.Observe.Steps) || r.run.Observe.Steps[i] != step {
@@ -54,7 +54,7 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 	if err := r.compare(ctx, network, &o); err != nil {
 		return err
 	}
-	o.Records, err = network.Records(ctx)
+	o.Records, err = r.recordsOf(ctx, network)
 	if err != nil {
 		return err
 	}
@@ -133,6 +133,11 @@ func (r *runner) measure(
 		return nil, err
 	}
 	return network, r.picture(ctx, slices.Index(r.run.Observe.Steps, o.Step), engine, o)
+}
+
+func (r *runner) recordsOf(ctx context.Context, network *observe.Network) (observe.Records, error) {
+	defer r.countObserving(time.Now())
+	return network.Records(ctx)
 }
 
 // gather adds this step to the series of observe.every.

@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// Predictions take this share of as many points as training takes samples, or else so many evaluations of a unit,
-	// which are over in a moment.
+	// The network may predict for pictures at predictionShare times as many points as training takes samples. Any run
+	// may spend freeEvaluations evaluations of a unit, which take a fraction of a second.
 	predictionShare, freeEvaluations = 0.05, 1 << 28
 	// gaussianReach is how many deviations of Gaussian data the grid covers, to either side.
 	gaussianReach = 3
@@ -35,7 +35,8 @@ const (
 	gridMargin = 0.15
 )
 
-// among reports whether observation i is one of so many that keep a picture. The last always is, and then the first.
+// among reports whether observation i is one of a number of evenly spread ones that keep a picture. The last observation
+// always is, and the first is if most > 1.
 func (r *runner) among(i, most int) bool {
 	last := len(r.run.Observe.Steps) - 1
 	if r.kind == store.KindSweep {
@@ -44,7 +45,7 @@ func (r *runner) among(i, most int) bool {
 	return i == last || most > 1 && (i == 0 || i*(most-1)/last > (i-1)*(most-1)/last)
 }
 
-// affordablePoints is at how many points the network may predict for pictures, over the whole run.
+// affordablePoints is the number of points at which the network may predict for pictures, over the whole run.
 func (r *runner) affordablePoints() int {
 	points := freeEvaluations / r.run.Model.N
 	if !r.run.Model.Flows() {
@@ -82,7 +83,7 @@ func (r *runner) picture(ctx context.Context, i int, network compare.Network, o 
 	return err
 }
 
-// pictureLimit adds the limit's answers to the pictures that the observation has.
+// pictureLimit adds the tracers and the limit's prediction, where the observation has particles and a prediction.
 func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit, o *store.Observation) error {
 	if o.Particles != nil && r.observer.paths.tracers != nil {
 		o.Tracers = r.forPaths(r.observer.paths.tracers[i])

@@ -1,11 +1,15 @@
-// Package compare measures how far a network of N particles lies from its limit, more finely than that distance.
+// Package compare measures how far a network of N particles lies from its limit. It does so in three ways.
 //
-// As functions: a [Probe] gives a network's risk, and against a [Limit] the distance √E δ², δ = ŷ_N − ŷ_∞, and the
-// gap between the risks. As laws: [Survey] gives the particles' law, and [Limit.Distances] its Wasserstein distances
-// from the limit's. Particle by particle: a [Flow] moves the N particles without SGD's noise, and [Chain] holds the
-// dynamics between SGD and the tracers.
+// As functions: [Ruler.Probe] evaluates a network on held-out samples, which gives its risk. [Probe.Against] then gives
+// the function distance √E δ², where δ = ŷ_N − ŷ_∞, and the gap between the two risks.
 //
-// All rests on one device. What the limit knows exactly is taken from it, and only the small difference is sampled.
+// As laws: [Ruler.Survey] gives the particles' law, and [Limit.Distances] its Wasserstein distances from the limit's.
+//
+// Particle by particle: a [Flow] moves the N particles without SGD's noise, and [Chain] holds the dynamics that lie
+// between SGD and the tracers.
+//
+// The distances are often far smaller than the error of a plain average over samples. So the limit serves as a control
+// variate: its value is known from the solver, and only the network's small difference from it is sampled.
 package compare
 
 import (
@@ -18,7 +22,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// Network is N particles at rest. Every particles.Engine is one.
+// Network is N particles that do not move while they are read. Every particles.Engine is one.
 type Network interface {
 	Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error
 	Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error)
@@ -92,18 +96,18 @@ func eachProjected(
 	return nil
 }
 
-// crew is a team that all works on each job.
-type crew struct {
+// pool is a team whose threads all work on each job.
+type pool struct {
 	*team.Team
 	threads int
 }
 
-// newCrew starts so many threads; 0 means all.
-func newCrew(threads int) crew {
+// newPool starts the given number of threads; 0 means all.
+func newPool(threads int) pool {
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
-	return crew{team.New(threads), threads}
+	return pool{team.New(threads), threads}
 }
 
-func (c crew) each(items int, body func(item int)) { c.Run(c.threads, items, body) }
+func (c pool) each(items int, body func(item int)) { c.Run(c.threads, items, body) }

@@ -9,19 +9,21 @@ import (
 )
 
 const (
-	// firstSamples are enough to judge a standard error by, although δ² has heavy tails.
+	// firstSamples is how many samples are taken before the standard errors are first checked.
 	firstSamples = 1024
-	// distanceAim is the standard error sought in the function distance: three of them are a tenth of it.
+	// distanceAim is the relative standard error sought in the function distance. Three such errors are 10%.
 	distanceAim = 0.033
 	// gapAim is the standard error sought in the gap, as a share of |gap| + distance².
 	gapAim = 0.04
-	// The samples grow to as many as the errors so far call for, within these factors: one outlier may inflate them.
+	// The number of samples grows as far as the errors so far call for, but by a factor within these bounds, since one
+	// outlier may inflate the errors.
 	leastGrowth, mostGrowth = 1.125, 2
 )
 
 // Comparison sets a network's predictions against the limit's.
 type Comparison struct {
-	// Reading is sharper than the Probe's own wherever the limit helps. Its errors include the limit's.
+	// Reading uses the limit as a control variate wherever that gives a smaller error than the Probe's own. Such an
+	// error includes the limit's.
 	Reading
 	// Distance is the function distance √E δ², with δ = ŷ_N − ŷ_∞.
 	Distance Estimate
@@ -31,8 +33,9 @@ type Comparison struct {
 
 // pairing averages differences between a network and its limit on the same samples.
 //
-// With r the limit's residual, ℓ(y,ŷ_N) − ℓ(y,ŷ_∞) is −2rδ and a remainder, which for the square loss is δ². The
-// mean of the first part is 2α²(∫Ψ dρ_N − ∫Ψ dρ), and needs no samples.
+// Let r be the limit's residual. Then ℓ(y,ŷ_N) − ℓ(y,ŷ_∞) = −2rδ + a remainder, which is δ² for the square loss. The
+// linear part −2rδ causes most of the sampling error. But its mean is 2α²(∫Ψ dρ_N − ∫Ψ dρ), where Ψ is the limit's
+// potential, and that is a sum over the particles which needs no samples.
 type pairing struct {
 	*Probe
 	limit    *Limit
@@ -40,7 +43,7 @@ type pairing struct {
 
 	square, difference, remainder running.Mean
 	differences                   []running.Mean // of the means over the data
-	linear                        *float64       // nil unless Ψ was taken
+	linear                        *float64       // the mean of −2rδ; nil until it is computed from Ψ
 }
 
 // Against compares the network with the limit at its i-th time. It takes more samples, as far as the Options allow,
@@ -52,11 +55,11 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	}
 	pair := &pairing{Probe: p, limit: l, snapshot: now, differences: make([]running.Mean, len(p.means))}
 	most := p.sampled.Available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
-	// Over rows or a sample, Ψ is as dear as every sample and no more exact.
+	// If the limit sums over rows or a sample, Ψ costs as much as evaluating all of them, and is no more exact.
 	hasPotential := !l.Sampled && !l.model.Data.IsTable() && !averagesRotations(l.model, l.Solution)
 	count := firstSamples
 	if now.fitted != nil {
-		count = max(count, len(p.predictions)) // they cost nothing more
+		count = max(count, len(p.predictions)) // the limit's predictions on the rows are stored
 	}
 	for {
 		if err := pair.extend(ctx, min(count, most)); err != nil {
@@ -77,7 +80,7 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	}
 }
 
-// finish makes a gap over a table exact, if it has missed its aim and the Options allow.
+// finish evaluates all rows of a table, if the gap is still too uncertain and the Options allow that.
 func (p *pairing) finish(ctx context.Context, c Comparison) (Comparison, error) {
 	table := p.heldOut.model.Data.Table
 	if table == nil || !p.WholeTable || !(c.gapShortfall() > 1) {
@@ -97,7 +100,7 @@ func (c *Comparison) distanceShortfall() float64 {
 	return over(c.Distance.SE, distanceAim*c.Distance.Value)
 }
 
-// over takes no error as meeting any aim.
+// over is the ratio of an error to its aim. An error of 0 meets even an aim of 0.
 func over(se, aim float64) float64 {
 	if se == 0 {
 		return 0
@@ -150,15 +153,15 @@ func (p *pairing) takeLinearPart(ctx context.Context) error {
 	return err
 }
 
-// comparison takes the sharpest estimate of each quantity.
+// comparison takes, for each quantity, the estimate that has the smallest error.
 func (p *pairing) comparison() Comparison {
 	estimate, point := p.heldOut.estimate, p.snapshot.point
 	gap := estimate(p.difference)
 	if remainder := estimate(p.remainder); p.linear != nil && remainder.SE < gap.SE {
 		gap = Estimate{*p.linear + remainder.Value, remainder.SE}
 	}
-	risk, helped := sharper(p.risk(), Estimate{point.Risk + p.snapshot.offset, point.RiskError}, gap)
-	if helped {
+	risk, usesLimit := bestEstimate(p.risk(), Estimate{point.Risk + p.snapshot.offset, point.RiskError}, gap)
+	if usesLimit {
 		risk.Value = max(risk.Value, 0)
 	} else {
 		gap.SE = risk.SE
@@ -168,7 +171,7 @@ func (p *pairing) comparison() Comparison {
 	means := make([]Estimate, len(p.means))
 	for j := range means {
 		own, difference := estimate(p.means[j]), estimate(p.differences[j])
-		means[j], _ = sharper(own, p.snapshot.means[j], difference)
+		means[j], _ = bestEstimate(own, p.snapshot.means[j], difference)
 	}
 
 	square := estimate(p.square)
@@ -179,8 +182,9 @@ func (p *pairing) comparison() Comparison {
 	return Comparison{p.reading(risk, means), distance, gap}
 }
 
-// sharper returns the limit's value plus the difference if that has the smaller error, and else the network's own.
-func sharper(own, ofLimit, difference Estimate) (best Estimate, helped bool) {
+// bestEstimate returns the limit's value plus the sampled difference if that has the smaller error, and otherwise the
+// network's own average.
+func bestEstimate(own, ofLimit, difference Estimate) (best Estimate, usesLimit bool) {
 	paired := Estimate{ofLimit.Value + difference.Value, math.Hypot(ofLimit.SE, difference.SE)}
 	if paired.SE < own.SE {
 		return paired, true

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxKept bounds each kind of thing, of about a megabyte, that a Limit remembers for the next network.
+	// maxKept is the most entries in each cache of a Limit. The runs of a sweep share them, and each takes about 1 MB.
 	maxKept = 128
-	// The limit's accuracy is sampled for about accuracySeconds, on between so many samples.
+	// The limit's accuracy is sampled for about accuracySeconds, with a number of samples within these bounds.
 	accuracySeconds                        = 0.03
 	minAccuracySamples, maxAccuracySamples = 1 << 12, 1 << 16
 )
@@ -45,8 +45,8 @@ func (l *Limit) Own() bool { return l.model.Init.Rows != nil && l.model.Temperat
 // tieWidth is about the most that rounding moves the limit's prediction.
 const tieWidth = 1e-5
 
-// RoundTies puts on the midpoint of the classes those predictions that only rounding keeps from it. A symmetric start
-// predicts 0 everywhere, and its accuracy would be the sign of that rounding.
+// RoundTies moves a prediction onto the midpoint of the two classes if only rounding separates them. Without this, a
+// symmetric start, which predicts 0 everywhere, would get an accuracy from the signs of its rounding errors.
 func (l *Limit) RoundTies(predictions []float64) []float64 {
 	if l.options.Classes == nil {
 		return predictions
@@ -70,9 +70,9 @@ func averagesRotations(m *model.Model, s *limit.Solution) bool {
 // snapshot is the limit at one of its times.
 type snapshot struct {
 	point  limit.Point
-	offset float64    // the risk of the predictions, less the point's
+	offset float64    // the risk of the state's predictions minus the point's risk
 	means  []Estimate // over the data, in the order of heldOut
-	fitted []float64  // ŷ_∞ on every row of a table; if nil, there is a state
+	fitted []float64  // ŷ_∞ on every row of a table; if it is nil, state predicts
 	state  *limit.State
 }
 
@@ -106,7 +106,7 @@ func (s *snapshot) predict(ctx context.Context, span model.Span, b *batch) ([]fl
 	if s.fitted == nil {
 		return s.state.Predict(ctx, b.x)
 	}
-	// A table with the predictions as its labels gives them in the same shuffled order.
+	// Held-out rows come in a shuffled order. Taking the predictions as a table's labels shuffles them the same way.
 	relabelled := *b.model
 	relabelled.Data.Table = &samples.Table{X: b.model.Data.Table.X, Y: s.fitted}
 	stream, err := relabelled.Samples(samples.HeldOut)
@@ -127,7 +127,7 @@ func (l *Limit) Accuracy(ctx context.Context, i int) (Estimate, error) {
 }
 
 func (l *Limit) accuracy(ctx context.Context, now *snapshot) (Estimate, error) {
-	// No seed of the user's has a say in the limit, and no run is evaluated on these samples.
+	// The limit must not depend on the user's seed, nor share its samples with a run, so it has a seed of its own.
 	unseeded := *l.model
 	unseeded.SampleSeed = new(^uint64(0))
 	h, err := newHeldOut(&unseeded, l.options.Classes)

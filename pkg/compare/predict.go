@@ -10,7 +10,7 @@ import (
 
 // Predict returns a network's ŷ at points of your own, given row by row.
 func (r *Ruler) Predict(ctx context.Context, network Network, x []float64) ([]float64, error) {
-	m, workers := r.heldOut.model, newCrew(r.Threads)
+	m, workers := r.heldOut.model, newPool(r.Threads)
 	defer workers.Close()
 	layer, err := dense.New(m.Activation, workers.Team)
 	if err != nil {

@@ -11,20 +11,21 @@ import (
 )
 
 const (
-	// fewParticles under Gaussian data get their exact risk, whose cost grows as the square of their number.
+	// fewParticles is the largest N whose risk under Gaussian data is integrated, which costs O(N²).
 	fewParticles = 64
-	// maxCompared bounds the samples on which a network meets its limit. They give a distance to under a percent.
+	// maxCompared is the most samples on which a network is compared with its limit. That many give the function
+	// distance to better than 1%.
 	maxCompared = 1 << 17
-	// UsualSamples is the default of Options.MostSamples: enough for the aims in nearly every case.
+	// UsualSamples is the default of Options.MostSamples. It nearly always gives the accuracy that Against seeks.
 	UsualSamples = 4096
 )
 
 // Options says how to observe. The zero value is the default.
 type Options struct {
-	// MostSamples bounds the held-out samples that a comparison may take to reach its aims; 0 means UsualSamples.
-	// It may always use those that were asked of the Probe.
+	// MostSamples is the most held-out samples that Against may take; 0 means UsualSamples. If the Probe was made with
+	// more, Against may use all of those.
 	MostSamples int
-	// WholeTable lets a comparison whose samples miss the gap's aim take the network's risk on all rows of a table.
+	// WholeTable lets Against evaluate the network on all rows of a table, if the samples leave the gap too uncertain.
 	WholeTable bool
 	// Classes holds the two values of the labels, if the accuracy is wanted.
 	Classes []float64
@@ -34,8 +35,8 @@ type Options struct {
 // Ruler observes the networks of one model. It serves one goroutine.
 type Ruler struct {
 	Options
-	heldOut *heldOut
-	few     *limit.Population // nil unless the risk is exact
+	heldOut    *heldOut
+	population *limit.Population // integrates the risk; nil if it must be sampled
 }
 
 // NewRuler prepares to observe a model's networks.
@@ -50,22 +51,22 @@ func NewRuler(m *model.Model, o Options) (*Ruler, error) {
 	r := &Ruler{Options: o, heldOut: h}
 	if m.N <= fewParticles && m.Data.IsGaussian() && m.Data.HasTarget() {
 		// Where the target has no series, the risk is sampled like any other.
-		r.few, _ = limit.NewPopulation(m, m.N, limit.Options{Threads: o.Threads})
+		r.population, _ = limit.NewPopulation(m, m.N, limit.Options{Threads: o.Threads})
 	}
 	return r, nil
 }
 
-// Reading is what the data say of a network.
+// Reading holds a network's means over the data.
 type Reading struct {
 	Risk      Estimate
 	DataMeans []Estimate // of the model's DataMeans
 	Accuracy  *Estimate  // nil without Options.Classes
 }
 
-// Probe is a network as held-out samples have seen it. It holds good until the network moves.
+// Probe holds a network's predictions on held-out samples. It is valid until the particles move.
 type Probe struct {
 	*Ruler
-	// Network takes calls in turn, so a Survey of it may run beside Against.
+	// Network is the one that was probed, behind a lock, so that a Survey of it may run beside Against.
 	Network Network
 
 	predictions []float64 // on the first samples
@@ -74,7 +75,7 @@ type Probe struct {
 	exact       Estimate // of the risk; its SE is +Inf if there is none
 }
 
-// Probe evaluates a network on so many held-out samples. For a table they are distinct rows.
+// Probe evaluates a network on count held-out samples. For a table they are distinct rows.
 func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, error) {
 	p := &Probe{
 		Ruler:   r,
@@ -83,7 +84,7 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, 
 		means:   make([]running.Mean, r.heldOut.means()),
 		exact:   Estimate{SE: math.Inf(1)},
 	}
-	if r.few != nil {
+	if r.population != nil {
 		if err := p.integrate(ctx); err != nil {
 			return nil, err
 		}
@@ -91,13 +92,14 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, 
 	return p, p.extend(ctx, count)
 }
 
-// integrate finds the exact risk. If that fails, as it does when the particles have blown up, the samples serve.
+// integrate finds the risk without sampling. If that fails, as it does when the particles have blown up, the sampled
+// risk is used.
 func (p *Probe) integrate(ctx context.Context) error {
 	rows, err := FirstRows(ctx, p.heldOut.model, p.Network, p.heldOut.model.N)
 	if err != nil {
 		return err
 	}
-	risk, estimate, err := p.few.Risk(ctx, rows)
+	risk, estimate, err := p.population.Risk(ctx, rows)
 	if err == nil {
 		p.exact = Estimate{risk, estimate}
 	}
@@ -121,7 +123,7 @@ func (p *Probe) extend(ctx context.Context, count int) error {
 	})
 }
 
-// Reading is what is known without a limit.
+// Reading returns the estimates that need no limit.
 func (p *Probe) Reading() Reading {
 	means := make([]Estimate, len(p.means))
 	for j := range means {
@@ -138,7 +140,7 @@ func (p *Probe) risk() Estimate {
 	return Estimate{risk, se}
 }
 
-// reading parts the accuracy from the other means.
+// reading separates the accuracy, which is the last of the means, from the others.
 func (p *Probe) reading(risk Estimate, means []Estimate) Reading {
 	formulas := len(p.heldOut.formulas)
 	r := Reading{Risk: risk, DataMeans: means[:formulas]}

@@ -114,7 +114,7 @@ func (v View) laws(alongLines []*measure.Law) (Laws, error) {
 // gatherer builds Laws from projected rows that come in chunks.
 type gatherer struct {
 	View
-	crew
+	pool
 	lines        []line
 	accumulators []measure.Accumulator
 	columns      columns
@@ -123,7 +123,7 @@ type gatherer struct {
 
 // newGatherer starts threads, which Close ends.
 func newGatherer(v View, threads int) *gatherer {
-	g := &gatherer{View: v, crew: newCrew(threads), lines: v.lines()}
+	g := &gatherer{View: v, pool: newPool(threads), lines: v.lines()}
 	g.accumulators, g.places = make([]measure.Accumulator, len(g.lines)), make([][]float64, len(g.lines))
 	for k := len(v.Compared); k < len(g.lines); k++ {
 		g.accumulators[k].Coarse = true
