@@ -43,23 +43,23 @@ type Layer struct {
 	unit    kernel.Unit
 	kernels *kernel.Set
 	plain   func(z float64) (value, slope float64) // in the place of a unit, if no table holds the activation
-	crew    *team.Team
+	threads *team.Team
 }
 
-// New prepares an activation. With no crew, the caller does all the work, and may call from many goroutines at once.
-func New(activation model.Activation, crew *team.Team) (*Layer, error) {
+// New prepares an activation. With no team the caller does all the work, and may call from many goroutines at once.
+func New(activation model.Activation, threads *team.Team) (*Layer, error) {
 	shape, err := activation.Shape()
 	if err != nil {
 		return nil, err
 	}
 	unit, err := tabulate.Activation(activation)
 	if err != nil {
-		return &Layer{plain: shape.At, crew: crew}, nil //nolint:nilerr // the plain loops serve every activation
+		return &Layer{plain: shape.At, threads: threads}, nil //nolint:nilerr // the plain loops serve every activation
 	}
-	return &Layer{unit: unit, kernels: kernel.Sets[0], crew: crew}, nil
+	return &Layer{unit: unit, kernels: kernel.Sets[0], threads: threads}, nil
 }
 
-// NewCurve prepares a curved shape that is no activation of a model, with no crew.
+// NewCurve prepares a curved shape that is no activation of a model, with no team.
 func NewCurve(shape model.Shape) (*Layer, error) {
 	unit, err := tabulate.Curve(shape)
 	if err != nil {
@@ -68,9 +68,9 @@ func NewCurve(shape model.Shape) (*Layer, error) {
 	return &Layer{unit: unit, kernels: kernel.Sets[0]}, nil
 }
 
-// With returns the layer on another crew.
-func (l *Layer) With(crew *team.Team) *Layer {
-	return &Layer{unit: l.unit, kernels: l.kernels, plain: l.plain, crew: crew}
+// With returns the layer on another team.
+func (l *Layer) With(threads *team.Team) *Layer {
+	return &Layer{unit: l.unit, kernels: l.kernels, plain: l.plain, threads: threads}
 }
 
 // Splined reports whether the activation is held as a spline.
@@ -89,13 +89,13 @@ func (l *Layer) Cost(particles, points, dim int) float64 {
 		each = plainCost
 	}
 	each += float64(inputCost * float64(dim+1))
-	perParticle := float64(float64(points)*each) + float64(loadCost*float64(dim+model.ColumnW))
+	perParticle := float64(float64(points)*each) + float64(loadCost*float64(model.NewLayout(1, dim).Width()))
 	return float64(tilesFor(particles)*kernel.Tile) * perParticle
 }
 
 // Predict sets out[k] = Σᵢ weights[i]·σ*(xₖ;θᵢ) for each point. Nil weights are 1/N each.
 func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) {
-	width := points.width()
+	width := points.layout.Width()
 	n := len(rows) / width
 	scale := 1.0
 	if weights == nil {
@@ -108,16 +108,16 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 	stretches := cut(points.chunks(), points.chunks()/jobChunks)
 	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
 	out = out[:points.Len()]
-	cost := l.Cost(n, points.Len(), width-model.ColumnW)
+	cost := l.Cost(n, points.Len(), points.layout.W.Len())
 	l.sum(out, groups.pieces, stretches.pieces, cost, func(sums []float64, group, stretch int) {
-		room := borrow(l, points)
-		defer room.release()
+		memory := borrow(l, points)
+		defer memory.release()
 		first, end := groups.piece(group)
 		from, to := stretches.piece(stretch)
 		end = min(end*kernel.Tile, n)
-		for i := first * kernel.Tile; i < end; i += room.capacity() {
-			slab := rows[i*width : min(i+room.capacity(), end)*width]
-			room.predict(sums, slab, weights[min(i, len(weights)):], scale, from, to)
+		for i := first * kernel.Tile; i < end; i += memory.capacity() {
+			slab := rows[i*width : min(i+memory.capacity(), end)*width]
+			memory.predict(sums, slab, weights[min(i, len(weights)):], scale, from, to)
 		}
 	})
 }
@@ -128,19 +128,19 @@ func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float6
 		l.plainGradient(out, points, rows, residuals)
 		return
 	}
-	width := points.width()
+	width := points.layout.Width()
 	n := len(rows) / width
 	narrowed := make([]float32, points.Len())
 	size := narrow(narrowed, residuals[:points.Len()])
 	tiles := max(tilesFor(n), 1)
 	stretches := cut(points.chunks(), min(points.chunks()/jobChunks, enoughJobs/tiles))
-	cost := GradientCost * l.Cost(n, points.Len(), width-model.ColumnW)
+	cost := GradientCost * l.Cost(n, points.Len(), points.layout.W.Len())
 	l.sum(out[:len(rows)], stretches.pieces, tiles, cost, func(sums []float64, stretch, tile int) {
-		room := borrow(l, points)
-		defer room.release()
+		memory := borrow(l, points)
+		defer memory.release()
 		from, to := stretches.piece(stretch)
 		first, end := tile*kernel.Tile*width, min((tile+1)*kernel.Tile, n)*width
-		room.gradient(sums[first:end], rows[first:end], from, to, narrowed, size)
+		memory.gradient(sums[first:end], rows[first:end], from, to, narrowed, size)
 	})
 }
 
@@ -152,8 +152,8 @@ func (l *Layer) sum(out []float64, parts, jobs int, cost float64, job func(sums 
 	}
 	sums := slices.AppendSeq([][]float64{out}, slices.Chunk(make([]float64, (parts-1)*len(out)), len(out)))
 	run := func(item int) { job(sums[item/jobs], item/jobs, item%jobs) }
-	if l.crew != nil {
-		l.crew.Run(int(cost/threadCost), parts*jobs, run)
+	if l.threads != nil {
+		l.threads.Run(int(cost/threadCost), parts*jobs, run)
 	} else {
 		for item := range parts * jobs {
 			run(item)

@@ -57,8 +57,8 @@ func (p problem) fast(layer *Layer) (predictions, gradient []float64) {
 	return predictions, gradient
 }
 
-func newLayer(t testing.TB, formula string, crew *team.Team) *Layer {
-	layer, err := New(model.Activation{Kind: model.Formula, Formula: formula}, crew)
+func newLayer(t testing.TB, formula string, threads *team.Team) *Layer {
+	layer, err := New(model.Activation{Kind: model.Formula, Formula: formula}, threads)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,11 +99,11 @@ func TestLongSumsKeepTheirDigits(t *testing.T) {
 }
 
 func TestThreadsGiveTheSameBits(t *testing.T) {
-	crew := team.New(3)
-	defer crew.Close()
+	threads := team.New(3)
+	defer threads.Close()
 	p := newProblem(700, 2500, 5)
 	wantPredictions, wantGradient := p.fast(newLayer(t, "tanh(z)", nil))
-	predictions, gradient := p.fast(newLayer(t, "tanh(z)", crew))
+	predictions, gradient := p.fast(newLayer(t, "tanh(z)", threads))
 	if !slices.Equal(predictions, wantPredictions) || !slices.Equal(gradient, wantGradient) {
 		t.Error("three threads differ from one")
 	}

@@ -14,7 +14,8 @@ const chunk = 8 * kernel.PanelRows
 // Points is a set of inputs x, laid out for the kernels. It is safe for concurrent use.
 type Points struct {
 	count  int
-	inputs int // of each point: a 1 for the bias, and then x
+	layout model.Layout // of a particle
+	inputs int          // of each point: a 1 for the bias, and then x
 	// byInput holds, for each chunk, each input of all its points.
 	byInput []float32
 	// byPoint returns the inputs of each point in turn. Only gradients need that.
@@ -23,7 +24,7 @@ type Points struct {
 
 // NewPoints copies points that lie one after another, each of dim coordinates.
 func NewPoints(x []float64, dim int) *Points {
-	p := &Points{count: len(x) / dim, inputs: dim + 1}
+	p := &Points{count: len(x) / dim, inputs: dim + 1, layout: model.NewLayout(1, dim)}
 	p.byInput = make([]float32, p.chunks()*chunk*p.inputs)
 	for k := range p.count {
 		point := p.byInput[p.place(k):]
@@ -54,9 +55,6 @@ func (p *Points) transpose() []float32 {
 func (p *Points) place(k int) int { return k/chunk*chunk*p.inputs + k%chunk }
 
 func (p *Points) chunks() int { return (p.count + chunk - 1) / chunk }
-
-// width is the length of a particle's row.
-func (p *Points) width() int { return model.ColumnB + p.inputs }
 
 // flush rounds to float32, and to 0 a number so small that a product of two would be subnormal, and slow.
 func flush(value float64) float32 {

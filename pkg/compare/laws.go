@@ -11,15 +11,16 @@ import (
 )
 
 const (
-	// Networks of up to smallestClass particles meet the same laws, and so do those of each classRatio times as many.
+	// N is rounded up to smallestClass times a power of classRatio, so that similar networks share the limit's laws.
 	smallestClass, classRatio = 1 << 12, 4
-	// The law of a flow map has a point for every firstShare particles, or minPoints, and then classRatio times as many.
+	// The law of a flow map starts with one point for every firstShare particles, and at least minPoints.
+	// Each further level has classRatio times as many.
 	firstShare, minPoints = 64, 1 << 12
-	// biasAim is how many floors a distance may seem to be moved by the roughness of those points. It is moved by
-	// half of that, since the roughness is judged from half of them.
+	// biasAim bounds, in floors, the estimated bias of a distance from the finite number of those points. The true bias
+	// is about half of that, since the estimate comes from half of the points.
 	biasAim = 0.12
-	// roughestFloor is the roughness, in floors, at which the floor of W2 itself comes out a few percent too high.
-	roughestFloor = 0.7
+	// At a sampling error of maxSampling floors, the floor of W2 itself comes out a few percent too high.
+	maxSampling = 0.7
 	// drawnPoints of a flow map are enough for a picture.
 	drawnPoints = 1 << 15
 )
@@ -34,7 +35,7 @@ type Distance struct {
 	Resolution, W1Resolution float64
 }
 
-// Distances sets the particles' law against the limit's.
+// Distances compares the particles' law with the limit's.
 type Distances struct {
 	Marginals []Distance // one for each compared coordinate
 	// Sliced is the sliced W2 on the reduced space, if there is one.
@@ -44,9 +45,9 @@ type Distances struct {
 // limitLaws is the limit's law at one time.
 type limitLaws struct {
 	Laws
-	// For each marginal, the error that more points would lessen, in W1 and W2.
-	roughness [][2]float64
-	// lasting is the error that they would not.
+	// sampling is the error that more points would lessen, for each marginal in W1 and in W2.
+	sampling [][2]float64
+	// lasting is the error that more points would not lessen, such as that of the interpolation.
 	lasting float64
 	last    bool // there can be no more points
 }
@@ -67,15 +68,15 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		for k, law := range seen.Marginals {
 			found := &d.Marginals[k]
 			found.W1, found.W2 = measure.W1(law, target.Marginals[k]), measure.W2(law, target.Marginals[k])
-			found.Resolution = target.resolution(target.roughness[k][1], found.W2)
-			found.W1Resolution = target.resolution(target.roughness[k][0], found.W1)
+			found.Resolution = target.resolution(target.sampling[k][1], found.W2)
+			found.W1Resolution = target.resolution(target.sampling[k][0], found.W1)
 			resolved = resolved && target.resolves(k, found)
 		}
 		if !resolved && !target.last {
 			continue
 		}
-		if seen.worth != nil {
-			d.takeFloors(l.floorsOf(target, seen.worth))
+		if seen.draws != nil {
+			d.takeFloors(l.floorsOf(target, seen.draws))
 		}
 		if seen.Sliced != nil {
 			d.Sliced, err = measure.SlicedW2(*seen.Sliced, *target.Sliced)
@@ -85,20 +86,20 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 	}
 }
 
-// resolves reports whether marginal k is fine enough. Sobol points err on a small scale, unlike the particles, so
-// their roughness e adds to a distance W in squares, and moves it by e²/2W.
+// resolves reports whether marginal k is fine enough. Sobol points err on a smaller scale than the particles do, so
+// their sampling error e adds to a distance W in squares, and moves it by e²/2W.
 func (t *limitLaws) resolves(k int, d *Distance) bool {
-	e1, e2 := t.roughness[k][0], t.roughness[k][1]
+	e1, e2 := t.sampling[k][0], t.sampling[k][1]
 	unbiased := e1*e1 <= 2*d.W1*biasAim*d.W1Floor && e2*e2 <= 2*d.W2*biasAim*d.W2Floor
-	return e2 <= t.lasting || unbiased && e2 <= roughestFloor*d.W2Floor
+	return e2 <= t.lasting || unbiased && e2 <= maxSampling*d.W2Floor
 }
 
-// resolution takes twice what the roughness adds to a distance, or all of the roughness if that exceeds the distance.
-func (t *limitLaws) resolution(roughness, distance float64) float64 {
-	if roughness < distance {
-		roughness *= roughness / distance
+// resolution takes twice what the sampling error adds to a distance, or all of that error if it exceeds the distance.
+func (t *limitLaws) resolution(sampling, distance float64) float64 {
+	if sampling < distance {
+		sampling *= sampling / distance
 	}
-	return math.Hypot(roughness, t.lasting)
+	return math.Hypot(sampling, t.lasting)
 }
 
 // slicedRoughness is the root mean square over the reduced coordinates. A displacement has the same mean square over
@@ -107,7 +108,7 @@ func (t *limitLaws) slicedRoughness(v View) float64 {
 	squares := 0.0
 	for k, axis := range v.Compared {
 		if slices.ContainsFunc(v.Reduced, func(a limit.Axis) bool { return a.Column == axis.Column }) {
-			squares += t.roughness[k][1] * t.roughness[k][1]
+			squares += t.sampling[k][1] * t.sampling[k][1]
 		}
 	}
 	return math.Sqrt(squares / float64(len(v.Reduced)))
@@ -135,8 +136,8 @@ func (l *Limit) floorsOf(target *limitLaws, draws []int) Distances {
 	return d
 }
 
-// Prepare does the limit's share of the work in comparing n particles with it at its i-th time. Nothing needs this
-// call, but its failure is known to be the limit's and not the network's.
+// Prepare does the limit's share of the work in comparing n particles with it at its i-th time. The call is
+// optional. It lets the caller tell a failure of the limit from one of the network.
 func (l *Limit) Prepare(ctx context.Context, n, i int) error {
 	if _, err := l.snapshotAt(ctx, i); err != nil {
 		return err
@@ -176,7 +177,7 @@ func (l *Limit) Cloud(ctx context.Context, n, i int) (limit.Cloud, error) {
 	return clouds[i], nil
 }
 
-// lawsKey names the law for so many particles, on a level of fineness, at the time with an index.
+// lawsKey names the law for so many particles, at a level of fineness, at the time with an index.
 type lawsKey struct{ particles, level, time int }
 
 func (l *Limit) lawsAt(ctx context.Context, key lawsKey) (*limitLaws, error) {
@@ -220,12 +221,12 @@ func (l *Limit) lawsOfMap(ctx context.Context, m *limit.FlowMap, key lawsKey) (*
 	}
 	found := &limitLaws{Laws: laws, lasting: m.Error(i), last: classRatio*points > m.MaxPoints}
 	for k, law := range laws.Marginals {
-		found.roughness = append(found.roughness, [2]float64{measure.W1(halfway[k], law), measure.W2(halfway[k], law)})
+		found.sampling = append(found.sampling, [2]float64{measure.W1(halfway[k], law), measure.W2(halfway[k], law)})
 	}
 	return found, nil
 }
 
-// lawsOfCloud takes the solver's own points, whose error is known in ‖w‖ and taken for every coordinate's.
+// lawsOfCloud takes the solution's Clouds. Their error is estimated in ‖w‖ only, and is assumed for every coordinate.
 func (l *Limit) lawsOfCloud(ctx context.Context, key lawsKey) (*limitLaws, error) {
 	cloud, err := l.Cloud(ctx, key.particles, key.time)
 	if err != nil {

@@ -12,15 +12,17 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// View is how particles are looked at.
+// View says in which coordinates the law of the particles is compared with the limit.
 type View struct {
 	Projection model.Projection
 	Compared   []limit.Axis // the coordinates whose laws are compared one by one; ‖w‖ is first
 	Reduced    []limit.Axis // those that span the reduced space
 }
 
-// NormView looks at ‖w‖ alone.
-var NormView = View{Compared: []limit.Axis{{Key: "norm", Label: "‖w‖", Column: model.ColumnW}}}
+// NormView compares ‖w‖ alone.
+var NormView = View{Compared: []limit.Axis{
+	{Key: "norm", Label: "‖w‖", Column: model.Projection{}.Layout().W.From},
+}}
 
 func viewOf(s *limit.Solution) View {
 	v := View{Projection: s.Projection, Compared: slices.Clone(NormView.Compared), Reduced: s.Axes}
@@ -93,13 +95,13 @@ func (c columns) along(dst []float64, l line) []float64 {
 	return dst
 }
 
-// Laws is a law of particles as a View sees it.
+// Laws is a law of particles in the coordinates of a View.
 type Laws struct {
 	Marginals []*measure.Law  // one for each compared coordinate
 	Sliced    *measure.Sliced // nil where the reduced space is a point
 
-	// worth has, for each of the View's lines, how many independent draws the particles of a mirrored start count as.
-	worth []int
+	// draws has the effective sample size along each of the View's lines. It is set only for a mirrored start.
+	draws []int
 }
 
 func (v View) laws(alongLines []*measure.Law) (Laws, error) {
@@ -164,13 +166,13 @@ func (r *Ruler) Survey(ctx context.Context, network Network, v View) (Laws, erro
 	g := newGatherer(v, r.Threads)
 	defer g.Close()
 	m := r.heldOut.model
-	var worth []int
+	var draws []int
 	err := eachProjected(ctx, network, m.N, v.Projection, func(rows []float64) error {
 		g.add(rows, nil)
-		if m.Init.Mirror && worth == nil {
-			worth = make([]int, len(g.lines))
-			g.each(len(worth), func(k int) {
-				worth[k] = measure.PairedWorth(g.places[k][:2*min(len(g.places[k])/2, judgedPairs)], m.N)
+		if m.Init.Mirror && draws == nil {
+			draws = make([]int, len(g.lines))
+			g.each(len(draws), func(k int) {
+				draws[k] = measure.PairedSize(g.places[k][:2*min(len(g.places[k])/2, sampledPairs)], m.N)
 			})
 		}
 		return nil
@@ -179,9 +181,9 @@ func (r *Ruler) Survey(ctx context.Context, network Network, v View) (Laws, erro
 		return Laws{}, err
 	}
 	laws, err := g.result()
-	laws.worth = worth
+	laws.draws = draws
 	return laws, err
 }
 
-// judgedPairs of a mirrored start show how alike twins have stayed, well enough for a floor to about 1%.
-const judgedPairs = 2048
+// sampledPairs of a mirrored start show how alike the two particles of a pair have stayed. So many give a floor to 1%.
+const sampledPairs = 2048

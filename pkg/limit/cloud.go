@@ -14,10 +14,10 @@ import (
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-// Cloud is a law in the reduced space, as weighted points.
+// Cloud is a law as weighted points, whose rows are those of Solution.Projection.
 type Cloud struct {
 	Rows    []float64 // Projection.Width() numbers a point
-	Weights []float64 // positive, with sum 1
+	Weights []float64 // positive; those of Solution.Clouds sum to 1
 	// NormError estimates W2 between the cloud's law of ‖w‖ and the limit's.
 	NormError float64
 }
@@ -38,7 +38,7 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	clouds, stops := make([]Cloud, len(s.times)), s.clock.at(s.times)
 	size := s.cloudSize(policy.MostCloud, s.quick.Path.RowCost)
 	to := newProjector(s.space, s.Projection)
-	// offer keeps the better of two ways to draw a law.
+	// A law may come from a grid and from stochastic particles. offer keeps the one with the smaller error.
 	offer := func(i int, law field.Nodes, normError float64) {
 		if clouds[i].Rows == nil || normError < clouds[i].NormError {
 			clouds[i] = Cloud{to.project(law.Rows), law.Weights, normError}
@@ -64,17 +64,18 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	if err := job.Err(); err != nil {
 		return nil, err
 	}
+	// The distance between two laws is at least that between their means, and the solver knows the true mean.
 	for i := range clouds {
 		offset := -s.Points[i].MeanNorm
 		for j, weight := range clouds[i].Weights {
-			offset += weight * clouds[i].Rows[j*s.Projection.Width()+normColumn]
+			offset += weight * clouds[i].Rows[j*s.Projection.Width()+s.Projection.Layout().W.From]
 		}
 		clouds[i].NormError += math.Abs(offset)
 	}
 	return clouds, nil
 }
 
-// cloudSize is the power of two of points that the tolerance calls for, and that room and work allow.
+// cloudSize is the number of points that the tolerance calls for and that memory and work allow, as a power of two.
 func (s *Solution) cloudSize(most int, pointCost float64) int {
 	wanted := policy.CloudScatter / (s.Tolerance * s.Tolerance)
 	affordable := max(s.sideBudget(), policy.CloudShare*s.fine.Spent) / pointCost
@@ -86,8 +87,8 @@ func (s *Solution) cloudSize(most int, pointCost float64) int {
 	return size
 }
 
-// offerGrids interpolates the grids, and returns how many of the first stops so many stochastic particles may draw
-// better. Those are the start, which a grid does not hold, and any law that is narrower than a cell.
+// offerGrids interpolates the grid at each stop. It returns how many of the first stops the given number of stochastic
+// particles may draw better. Those are the start, which a grid does not hold, and any law that is narrower than a cell.
 func (s *Solution) offerGrids(
 	job *work.Job, stops []float64, particles int, offer func(int, field.Nodes, float64),
 ) int {
@@ -128,8 +129,8 @@ func halvesApart(space field.Space, law field.Nodes, interleaved bool) float64 {
 	return measure.W2(first, second) / 2
 }
 
-// finite drops the points of equal weight that ran off to infinity. A far point of no weight can, under a unit that
-// grows faster than a square, since the residual does not answer it.
+// finite drops the points that ran off to infinity, from a law with equal weights. That can happen to a far point under
+// a unit that grows faster than a square, because the point has no effect on the residual that would hold it back.
 func finite(space field.Space, law field.Nodes) field.Nodes {
 	if isFinite(law.Rows) {
 		return law

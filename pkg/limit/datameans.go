@@ -70,7 +70,7 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 	for size > policy.LeastDataSamples && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
 		size /= 2
 	}
-	if atoms := law.Distribution().Atoms(space.Head()); law.IsTable() || atoms <= float64(2*size) {
+	if atoms := law.Distribution().Atoms(space.Signed()); law.IsTable() || atoms <= float64(2*size) {
 		size, draws = int(atoms), 1
 	}
 	for seed := range draws {

@@ -145,6 +145,7 @@ func TestGeneralSolverAgreesWithReduced(t *testing.T) {
 }
 
 func TestCloudsHoldTheLaw(t *testing.T) {
+	normColumn := model.Projection{}.Layout().W.From
 	for name, m := range map[string]*model.Model{
 		"line":     references[3].model,
 		"plane":    references[1].model,

@@ -54,7 +54,7 @@ func (s *setting) newMeans(seed uint64) *means {
 			for count*len(m.coordinates) > policy.Record {
 				count /= 2
 			}
-			m.directions = s.space.Bearings(m.coordinates, count, seed)
+			m.directions = s.space.RandomDirections(m.coordinates, count, seed)
 		}
 		all.list = append(all.list, m)
 	}

@@ -32,7 +32,7 @@ func (p *problem) nodes() nodes {
 
 // samplesNodes reports whether the nodes are a quasi-random sample. Gauss rules are better, but only for few axes.
 func (p *problem) samplesNodes() bool {
-	if !p.symmetric() || p.space.Head() > transport.MaxPolarHead {
+	if !p.symmetric() || p.space.Signed() > transport.MaxPolarHead {
 		return true
 	}
 	most, b, w := policy.SeriesAxes, p.model.Init.B, p.model.Init.W

@@ -33,7 +33,7 @@ func (s *setting) gridColumns() []int {
 	}
 	switch s.space.Width() - model.ColumnW {
 	case 1:
-		if s.space.Head() == 0 {
+		if s.space.Signed() == 0 {
 			return columns[:len(columns)-1]
 		}
 	case 2:

@@ -12,8 +12,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// RiskOffset is the risk of the law that predicts here, less the solution's own at the same time. That law may come
-// from a quicker run, so a risk that is measured from its predictions needs this much added.
+// RiskOffset is the risk of the state's law, less that of the finest solution at the same time. To save work, the state
+// may come from a coarser solution. A risk gap that is measured against its predictions then needs this much added.
 func (s *State) RiskOffset(ctx context.Context) (float64, error) {
 	solution := s.solution
 	if solution.quick == solution.fine {
@@ -28,7 +28,7 @@ func (s *State) RiskOffset(ctx context.Context) (float64, error) {
 	return offset, job.Err()
 }
 
-// PotentialProjection keeps all that Ψ reads of a particle.
+// PotentialProjection keeps everything that Ψ depends on.
 func (s *Solution) PotentialProjection() model.Projection {
 	if s.space.Frame != nil {
 		return model.Projection{Coordinates: s.space.Coordinates}
@@ -38,8 +38,9 @@ func (s *Solution) PotentialProjection() model.Projection {
 
 // unproject sets a row of the solver's space from a row of the PotentialProjection.
 func (s *Solution) unproject(row, projected []float64) {
-	row[model.ColumnA], row[model.ColumnB] = projected[model.ColumnA], projected[model.ColumnB]
-	w, norm, kept := row[model.ColumnW:], projected[normColumn], projected[normColumn+1:]
+	layout := s.space.Layout()
+	copy(row, projected[:layout.W.From])
+	w, norm, kept := layout.W.Of(row), projected[layout.W.From], projected[layout.W.From+1:]
 	if s.space.Frame == nil {
 		copy(w, kept)
 		return
@@ -52,13 +53,13 @@ func (s *Solution) unproject(row, projected []float64) {
 	w[len(w)-1] = math.Sqrt(max(rest, 0))
 }
 
-// PotentialAdder returns a function that gives Σ Ψ(θᵢ;ρ) over rows of the PotentialProjection. It is the quick way
-// for many particles, a chunk at a time, and serves one goroutine.
+// PotentialAdder returns a function that gives Σ Ψ(θᵢ;ρ) over rows of the PotentialProjection. It is quicker than
+// Potential for many particles, since it reuses its memory from chunk to chunk. Call it from one goroutine only.
 func (s *State) PotentialAdder() func(ctx context.Context, projected []float64) (float64, error) {
 	solution := s.solution
 	given, width := solution.PotentialProjection().Width(), solution.space.Width()
 	var room []float64
-	return func(ctx context.Context, projected []float64) (total float64, err error) {
+	return func(ctx context.Context, projected []float64) (float64, error) {
 		if len(projected)%given != 0 {
 			return 0, fmt.Errorf("the projected particles must have %d numbers each", given)
 		}
@@ -73,9 +74,7 @@ func (s *State) PotentialAdder() func(ctx context.Context, projected []float64) 
 		job := work.NewJob(ctx, solution.Threads)
 		defer job.Close()
 		solution.quick.general.Drift(job, s.residual, rows, drift)
-		for i := model.ColumnA; i < len(rows); i += width {
-			total -= rows[i] * drift[i] // σ* is linear in a
-		}
+		total := floats.Sum(field.Potentials(solution.space.Layout(), rows, drift))
 		return total / solution.model.Alpha(), job.Err()
 	}
 }

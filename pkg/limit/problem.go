@@ -99,7 +99,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 		return p.noisySolver(job)
 	}
 	name, time, nodes := "general", refine.UpTo(policy.TimeLevels), p.nodes()
-	if p.symmetric() && p.data.exactlyReduced() && p.space.Head() <= transport.MaxPolarHead {
+	if p.symmetric() && p.data.exactlyReduced() && p.space.Signed() <= transport.MaxPolarHead {
 		name = "reduced"
 	}
 	parameters := slices.Concat(nodes.parameters, p.data.parameters(), []*refine.Parameter{time})

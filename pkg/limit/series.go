@@ -24,7 +24,7 @@ type series struct {
 
 func newSeries(s *setting, l *labels, needs fieldNeeds) *series {
 	e := &series{setting: s, labels: l, given: needs.given > 0, class: field.Class{Order: -1}}
-	signed := l.reduced.Head()
+	signed := l.reduced.Signed()
 	if e.given {
 		e.order, e.pairOrder = e.orders(signed, 0, l.target), e.orders(1, 0, nil)
 		if signed == 0 { // the labels are constant in each class
@@ -75,7 +75,7 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 	if e.target != nil {
 		if spec.Order > e.class.Order {
 			tolerance := e.Tolerance
-			if !e.given && e.reduced.Head() > transport.MaxPolarHead {
+			if !e.given && e.reduced.Signed() > transport.MaxPolarHead {
 				tolerance = max(tolerance, policy.SampledNodesTolerance)
 			}
 			class, err := e.target.Class(job, spec.Order, policy.TargetShare*tolerance)

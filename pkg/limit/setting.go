@@ -117,7 +117,7 @@ func (s *setting) build(job *work.Job, spec field.Spec) *transport.Dynamics {
 	d.Rounding = properties.Rounding
 	// If the bias is fixed on a kink, the potential has a cusp at w = 0, where a w that is free to move can come to rest.
 	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
-	if free && properties.Cusp && s.space.Head() <= transport.MaxPolarHead {
+	if free && properties.Cusp && s.space.Signed() <= transport.MaxPolarHead {
 		d.SetCusp(properties.CuspBias)
 	}
 	return d

@@ -11,7 +11,6 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // State is the limit's law ρ at one time. It is safe for concurrent use.
@@ -93,17 +92,15 @@ func (s *State) Drift(ctx context.Context, rows, out []float64) error {
 
 // Potential returns Ψ(θ;ρ) = −E[r·σ*(x;θ)]/α at each row.
 func (s *State) Potential(ctx context.Context, rows []float64) ([]float64, error) {
-	width := s.solution.model.Width()
-	potentials := make([]float64, 0, len(rows)/width)
+	layout := s.solution.model.Layout()
+	potentials := make([]float64, 0, len(rows)/layout.Width())
 	err := s.drifts(ctx, rows, func(from int, drift []float64) {
-		for i := model.ColumnA; i < len(drift); i += width {
-			potentials = append(potentials, -rows[from+i]*drift[i]) // σ* is linear in a
-		}
+		potentials = append(potentials, field.Potentials(layout, rows[from:][:len(drift)], drift)...)
 	})
 	return potentials, err
 }
 
-// drifts shows G at the rows, a chunk at a time.
+// drifts computes G at the rows a chunk at a time, and passes each chunk to show with its offset in the rows.
 func (s *State) drifts(ctx context.Context, rows []float64, show func(from int, drift []float64)) error {
 	m := s.solution.model
 	if len(rows)%m.Width() != 0 {
@@ -123,21 +120,19 @@ func (s *State) drifts(ctx context.Context, rows []float64, show func(from int, 
 }
 
 // MeanPotential returns ∫Ψ(θ;ρ) dρ(θ).
-func (s *State) MeanPotential(ctx context.Context) (mean float64, err error) {
+func (s *State) MeanPotential(ctx context.Context) (float64, error) {
 	job := work.NewJob(ctx, s.solution.Threads)
 	defer job.Close()
-	drift, width := make([]float64, len(s.law.Rows)), s.solution.space.Width()
+	drift := make([]float64, len(s.law.Rows))
 	s.solution.quick.general.Drift(job, s.residual, s.law.Rows, drift)
-	for i, weight := range s.law.Weights {
-		mean -= weight * s.law.Rows[i*width+model.ColumnA] * drift[i*width+model.ColumnA]
-	}
+	mean := floats.Dot(s.law.Weights, field.Potentials(s.solution.space.Layout(), s.law.Rows, drift))
 	return mean / s.solution.model.Alpha(), job.Err()
 }
 
 // Costs is the work of one row of State.Drift, one row of Solution.Trace, and one point of State.Predict.
 type Costs struct{ Drift, Trace, Predict float64 }
 
-// Costs estimates them.
+// Costs estimates the work of using the solution, in seconds of one core.
 func (s *Solution) Costs() Costs {
 	slopes := 1
 	for _, leg := range s.quick.Path.Legs {

@@ -53,17 +53,17 @@ func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
 		e.widening = refine.UpTo(1)
 	}
 	e.generator, err = field.NewGenerator(law, space)
-	atoms, most := law.Distribution().Atoms(space.Head()), policy.TableNumbers/space.Width()
+	atoms, most := law.Distribution().Atoms(space.Signed()), policy.TableNumbers/space.Width()
 	switch {
 	case law.IsTable(): // its rows are in memory already
 		e.rows = sampleSizes(law.Dim, atoms, int(atoms))
 		if needs.allRows {
 			e.rows.Level = e.rows.MaxLevel
 		}
-	case !law.IsGaussian() || space.Head() > policy.RuleDirections:
-		e.rows = sampleSizes(space.Head(), atoms, most)
+	case !law.IsGaussian() || space.Signed() > policy.RuleDirections:
+		e.rows = sampleSizes(space.Signed(), atoms, most)
 	default:
-		if space.Head() > 0 {
+		if space.Signed() > 0 {
 			e.panels = refine.Sequence(policy.PanelPoints, refine.GaussRule, nil)
 		}
 		if space.Blocks != nil {

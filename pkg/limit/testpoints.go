@@ -61,7 +61,7 @@ func (t *testPoints) predict(job *work.Job, law field.Nodes) map[string]float64 
 		return nil
 	}
 	predictions := map[string]float64{}
-	for k, value := range field.NewRoughPredictor(t.space, t.unit, t.needsFloat64(), law).Predict(job, t.x) {
+	for k, value := range field.NewQuickPredictor(t.space, t.unit, t.needsFloat64(), law).Predict(job, t.x) {
 		predictions[testPredictions[k]] = value
 	}
 	return predictions

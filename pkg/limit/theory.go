@@ -62,7 +62,7 @@ func Potential(ctx context.Context, m *model.Model, theta, rows []float64) (floa
 	if err != nil {
 		return 0, err
 	}
-	return -theta[model.ColumnA] * drift[model.ColumnA], nil // σ* is linear in a
+	return field.Potentials(m.Layout(), theta, drift)[0], nil
 }
 
 // V is the external potential V(θ) = −E[y·σ*(x;θ)]/α.
@@ -86,17 +86,17 @@ func U(ctx context.Context, m *model.Model, theta, other []float64) (float64, er
 // Force is F[ρ](x,y;θ) = r·∇σ*(x;θ)/α for one sample of a valid model. Its mean over samples is the Drift.
 func Force(m *model.Model, theta, rows, x []float64, y float64) []float64 {
 	shape, _ := m.Activation.Shape()
-	unit := func(row []float64) (value, slope float64) {
-		return shape.At(floats.Dot(row[model.ColumnW:], x) + row[model.ColumnB])
-	}
+	layout := m.Layout()
 	var prediction float64
-	for row := range slices.Chunk(rows, m.Width()) {
-		value, _ := unit(row)
-		prediction += m.Alpha() * row[model.ColumnA] * value / float64(len(rows)/m.Width())
+	for row := range slices.Chunk(rows, layout.Width()) {
+		a, b, w := layout.Split(row)
+		value, _ := shape.At(floats.Dot(w, x) + b[0])
+		prediction += m.Alpha() * a[0] * value / float64(len(rows)/layout.Width())
 	}
 	r := m.Loss.Residual(y, prediction) / m.Alpha()
-	value, slope := unit(theta)
+	a, b, w := layout.Split(theta)
+	value, slope := shape.At(floats.Dot(w, x) + b[0])
 	force := append([]float64{r * value, 1}, x...)
-	floats.Scale(r*theta[model.ColumnA]*slope, force[model.ColumnB:])
+	floats.Scale(r*a[0]*slope, force[layout.B.From:])
 	return force
 }

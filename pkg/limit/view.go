@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -18,22 +20,22 @@ type Axis struct {
 	Column int    // in a row of Solution.Projection
 }
 
-// A projected row is a, b, ‖w‖, some coordinates and some norms.
-const (
-	normColumn = model.ColumnW
-	maxShown   = 4
-)
+// maxShown is the most coordinates of w that are compared one by one.
+const maxShown = 4
 
 // view returns the projection in which particles are compared with the limit, and its axes.
 func (s *setting) view() (onto model.Projection, axes []Axis) {
+	onto = projectionOf(s.model.Data)
+	layout := onto.Layout()
 	for _, column := range s.varying() {
-		if column < model.ColumnW {
-			name := []string{"a", "b"}[column]
-			axes = append(axes, Axis{name, name, column})
+		if layout.A.Contains(column) {
+			axes = append(axes, Axis{"a", "a", column})
+		} else if layout.B.Contains(column) {
+			axes = append(axes, Axis{"b", "b", column})
 		}
 	}
-	onto = projectionOf(s.model.Data)
-	if onto.Width() == normColumn+1 {
+	normColumn := layout.W.From
+	if layout.W.Len() == 1 {
 		return onto, append(axes, Axis{"norm", "‖w‖", normColumn})
 	}
 	for i, c := range onto.Coordinates {
@@ -74,48 +76,50 @@ func projectionOf(law samples.Law) model.Projection {
 
 // projector turns rows of a space into projected rows.
 type projector struct {
-	space    field.Space
-	onto     model.Projection
-	bearings []float64 // with a frame: directions outside it, at the coordinates that are shown
+	space      field.Space
+	onto       model.Projection
+	directions []float64 // if the space has a frame: random directions outside it, at the coordinates shown
 }
 
 func newProjector(space field.Space, onto model.Projection) *projector {
 	p := &projector{space: space, onto: onto}
 	if space.Frame != nil {
-		p.bearings = space.Bearings(onto.Coordinates, policy.MostCloud, 0)
+		p.directions = space.RandomDirections(onto.Coordinates, policy.MostCloud, 0)
 	}
 	return p
 }
 
 func (p *projector) project(rows []float64) []float64 {
-	width, n := p.space.Width(), len(rows)/p.space.Width()
-	projected := make([]float64, n*p.onto.Width())
-	// Quasi-random rows and bearings would line up if they were paired in their order.
+	from, to, shown := p.space.Layout(), p.onto.Layout(), len(p.onto.Coordinates)
+	n := len(rows) / from.Width()
+	projected := make([]float64, n*to.Width())
+	// Quasi-random rows and directions would be correlated if they were paired in their order.
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range n {
-		row, out := rows[i*width:][:width], projected[i*p.onto.Width():][:p.onto.Width()]
+		row, out := from.Row(rows, i), to.Row(projected, i)
 		if p.space.Blocks == nil {
 			p.onto.Apply(out, row)
 			continue
 		}
-		copy(out, row[:model.ColumnW])
-		out[normColumn] = p.space.Norm(row)
-		rest, bearing := out[normColumn]*out[normColumn], 0
-		if p.space.Frame != nil {
-			bearing = random.IntN(policy.MostCloud) * len(p.onto.Coordinates)
-		}
+		copy(out, row[:from.W.From])
+		norm := p.space.Norm(row)
+		out[to.W.From] = norm
+		parts, rest := to.W.Of(out)[1:], norm*norm
 		for j, c := range p.onto.Coordinates {
-			w := p.space.Component(row, c)
-			if p.space.Frame != nil {
-				w += row[width-1] * p.bearings[bearing+j]
-			}
-			out[normColumn+1+j], rest = w, rest-w*w
+			parts[j] = p.space.Component(row, c)
+		}
+		if p.space.Frame != nil {
+			direction := p.directions[random.IntN(policy.MostCloud)*shown:][:shown]
+			floats.AddScaled(parts[:shown], row[p.space.FirstBlock()], direction)
+		}
+		for _, w := range parts[:shown] {
+			rest -= w * w
 		}
 		switch len(p.onto.Blocks) {
 		case 1:
-			out[len(out)-1] = math.Sqrt(max(rest, 0))
+			parts[shown] = math.Sqrt(max(rest, 0))
 		case 2:
-			copy(out[normColumn+1:], row[model.ColumnW:])
+			copy(parts, from.W.Of(row))
 		}
 	}
 	return projected

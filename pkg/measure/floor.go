@@ -18,15 +18,16 @@ import (
 // and n·G(x) is binomial, so both expectations are integrals over x. They are good to a few percent.
 func (l *Law) Floor(n int) (w1, w2 float64) { return l.floor(n, floorCells) }
 
-// Even is the worth of draws that are spread as their law is, to the last one. Their floor is 0.
+// Even is the effective sample size of draws whose empirical law is exactly their law. Their floor is 0.
 const Even = math.MaxInt
 
-// PairedWorth is how many independent draws have about the floor of n draws that come in dependent pairs. It judges by
-// some of those pairs, which lie side by side in a list.
+// PairedSize is the effective sample size of n draws that come in dependent pairs: the number of independent draws
+// with about the same floor. It is estimated from some of the pairs, which lie side by side in a list.
 //
 // The variance of G(x), integrated over x, is (2·E|X − Y| − E|X − X′|)/2n, where X′ is X's twin and Y is independent.
-// So twins that coincide count as one draw, and twins that lie farther apart than strangers count as more than two.
-func PairedWorth(pairs []float64, n int) int {
+// So twins that coincide count as one draw, and twins that lie farther apart than independent draws do count as more
+// than two.
+func PairedSize(pairs []float64, n int) int {
 	var twins, all float64 // sums of distances
 	for pair := range slices.Chunk(pairs, 2) {
 		twins += math.Abs(pair[0] - pair[1])

@@ -143,9 +143,9 @@ func TestCondenseBarelyMovesALaw(t *testing.T) {
 	}
 }
 
-func TestPairedWorth(t *testing.T) {
+func TestPairedSize(t *testing.T) {
 	for want, pairs := range map[int][]float64{50: {1, 1, 4, 4, 2, 2}, Even: {1, -1, 1, -1, -1, 1}} {
-		if got := PairedWorth(pairs, 100); got != want {
+		if got := PairedSize(pairs, 100); got != want {
 			t.Errorf("100 draws in pairs like %v are worth %d, want %d", pairs, got, want)
 		}
 	}

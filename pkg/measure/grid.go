@@ -35,7 +35,7 @@ func NewGrid(x, y, weights []float64) Grid {
 		mass[(j+1)*side+i] += w * (1 - s) * t
 		mass[(j+1)*side+i+1] += w * s * t
 	}
-	mass = up.blurAndTurn(across.blurAndTurn(mass))
+	mass = up.blurAndTranspose(across.blurAndTranspose(mass))
 	for i := range mass {
 		mass[i] = brief(mass[i])
 	}
@@ -81,8 +81,8 @@ func (a gridAxis) locate(x float64) (cell int, share float64, inside bool) {
 	return int(at), at - math.Floor(at), true
 }
 
-// blurAndTurn smooths each row of a square and transposes it.
-func (a gridAxis) blurAndTurn(square []float64) []float64 {
+// blurAndTranspose smooths each row of a square and transposes it.
+func (a gridAxis) blurAndTranspose(square []float64) []float64 {
 	side, reach := len(a.centres), len(a.kernel)-1
 	turned := make([]float64, len(square))
 	for at, mass := range square {

@@ -102,7 +102,7 @@ func SlicedW2(a, b Sliced) (float64, error) {
 // Floor is the root mean square of SlicedW2 between the law and n independent draws from it.
 func (s Sliced) Floor(n int) float64 { return s.FloorOf(slices.Repeat([]int{n}, len(s.laws))) }
 
-// FloorOf is Floor for draws that are worth a different number of independent ones along each direction.
+// FloorOf is Floor for draws that have a different effective sample size along each direction.
 func (s Sliced) FloorOf(draws []int) float64 {
 	cells := max(floorCells/len(s.laws), floorCells/3) // the directions average out the errors
 	return s.rootMeanSquare(func(i int) float64 {

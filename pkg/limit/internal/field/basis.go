@@ -11,11 +11,13 @@ import (
 // For unit vectors u and u′, E hₙ(⟨u,x⟩)hₙ(⟨u′,x⟩) = ⟨u,u′⟩ⁿ. Averaged over the directions within
 // blocks, this is a sum over monomials of degree n, each weight²·monomial(u)·monomial(u′).
 // A monomial is one of degree p in the leading variables, times the m-th power of the last block's
-// squared norm. The leading variables are the head, or else the squared norm of the first of two blocks.
+// squared norm.
+// The leading variables are the signed coordinates, or else the squared norm of the first of two blocks.
+// The monomials of one p form a grade.
 type basis struct {
 	order   int
 	leading int  // the number of leading variables
-	degree  int  // of one leading variable: 1 for the head, 2 for a squared norm
+	degree  int  // of one leading variable: 1 for a signed coordinate, 2 for a squared norm
 	tail    bool // there is a last block
 	grades  []grade
 	weights []float64
@@ -55,7 +57,7 @@ func Monomials(variables, order int) float64 {
 
 // newBasis returns the monomials up to the given order, with the last block's degree up to tailOrder.
 func newBasis(s Space, order, tailOrder int) *basis {
-	b := &basis{order: order, leading: s.Head(), degree: 1, tail: len(s.Blocks) > 0}
+	b := &basis{order: order, leading: s.Signed(), degree: 1, tail: len(s.Blocks) > 0}
 	if len(s.Blocks) == 2 {
 		b.leading, b.degree = 1, 2
 	}
@@ -90,12 +92,13 @@ func newBasis(s Space, order, tailOrder int) *basis {
 		if b.leading == 0 || b.degree*(p+1) > b.order {
 			return b
 		}
-		g, logs = b.climb(logs)
+		g, logs = b.nextGrade(logs)
 	}
 }
 
-// climb returns the grade above the last, and turns that one's log 1/α! into its own.
-func (b *basis) climb(logs []float64) (grade, []float64) {
+// nextGrade returns the grade above the last one. It takes log 1/α! for the exponents α of each monomial of the last
+// grade, and returns the same for the new one.
+func (b *basis) nextGrade(logs []float64) (grade, []float64) {
 	p := len(b.grades) - 1
 	g, next := &b.grades[p], grade{start: make([]int, b.leading+1)}
 	for j := range b.leading {
@@ -140,8 +143,8 @@ func (b *basis) variables() int {
 	return b.leading
 }
 
-// reach says how a derivative in variable j is laid out within grade p: it has the returned number
-// of powers m, and each comes from terms whose degree is higher by the variable's own.
+// reach describes grade p of a derivative in variable j. It returns the number of powers m there, and the degree that
+// the derivative takes away.
 func (b *basis) reach(j, p int) (powers, degree int) {
 	switch {
 	case j == b.leading:

@@ -7,7 +7,7 @@ import (
 )
 
 // FixBias promises that every particle keeps the given bias, whose drift is then not wanted.
-// A unit that is odd or even about it, but for a line, lacks every other degree.
+// A unit that is a line plus an odd or even function about that bias lacks every other degree, and those are skipped.
 func (h *Hermite) FixBias(bias float64) {
 	const normRatio = 1.5 // between the lanes, which then try norms from 10⁻³ to 400
 	h.fixedBias, h.inBias = true, nil

@@ -14,7 +14,7 @@ import (
 // E f(u)g(v) has a closed form: the arc-cosine kernel of Cho and Saul, and the arcsine kernel of Williams.
 type Ridge struct{ Constant, Linear, Abs, Erf, Rate float64 }
 
-// Ridge returns the unit as one, if it is.
+// Ridge writes the unit as a Ridge, and reports whether it is one.
 func (u *Unit) Ridge() (f Ridge, ok bool) {
 	if u.remainder != nil || len(u.polynomial) > 2 || len(u.ramps) > 1 {
 		return f, false
@@ -32,21 +32,21 @@ func (u *Unit) Ridge() (f Ridge, ok bool) {
 	return f, !u.Kinked() || u.KinkedAt(0)
 }
 
-// side is a Ridge at an argument of some variance: all that a kernel needs of one of its two factors.
-type side struct {
+// factor is one of the two factors of a kernel: a Ridge, and the variance of its argument.
+type factor struct {
 	Ridge
 	variance, deviation float64
 	flattening          float64 // 1 + 2·Rate²·variance
 	erfSlope            float64 // the mean slope of the erf
 }
 
-func (f Ridge) at(variance float64) side {
+func (f Ridge) at(variance float64) factor {
 	flattening := 1 + 2*f.Rate*f.Rate*variance
-	return side{f, variance, math.Sqrt(variance), flattening, 2 * f.Erf * f.Rate / math.Sqrt(math.Pi*flattening)}
+	return factor{f, variance, math.Sqrt(variance), flattening, 2 * f.Erf * f.Rate / math.Sqrt(math.Pi*flattening)}
 }
 
 // kernel returns E f(u)g(v), and its derivatives in the variance of u and in the covariance.
-func kernel(f, g *side, covariance float64) (value, inVariance, inCovariance float64) {
+func kernel(f, g *factor, covariance float64) (value, inVariance, inCovariance float64) {
 	const meanAbs = math.Sqrt2 / math.SqrtPi
 	value = f.Constant*g.Constant + meanAbs*(f.Constant*g.Abs*g.deviation+g.Constant*f.Abs*f.deviation)
 	inCovariance = f.Linear*(g.Linear+g.erfSlope) + g.Linear*f.erfSlope
@@ -54,9 +54,9 @@ func kernel(f, g *side, covariance float64) (value, inVariance, inCovariance flo
 	erfBend := f.Rate * f.Rate / f.flattening
 	inVariance = -covariance * g.Linear * f.erfSlope * erfBend
 	if f.Erf != 0 && g.Erf != 0 {
-		factor := 2 * f.Rate * g.Rate / math.Sqrt(f.flattening*g.flattening)
-		sine, gain := factor*covariance, 2/math.Pi*f.Erf*g.Erf
-		slope := gain * factor / math.Sqrt(1-sine*sine)
+		scale := 2 * f.Rate * g.Rate / math.Sqrt(f.flattening*g.flattening)
+		sine, gain := scale*covariance, 2/math.Pi*f.Erf*g.Erf
+		slope := gain * scale / math.Sqrt(1-sine*sine)
 		value += gain * math.Asin(sine)
 		inCovariance += slope
 		inVariance -= slope * covariance * erfBend
@@ -99,9 +99,9 @@ func (c *closed) Properties() Properties { return Properties{} }
 // Fitted implements Field.
 func (c *closed) Fitted(job *work.Job, law Nodes) ([]float64, float64) { return nil, c.Risk(job, law) }
 
-// source is one term of y − ŷ, as a class sees it.
+// source is one term gain·f(⟨w,x⟩) of y − ŷ. Its w is scaled by the deviations of a class, so that x is standard.
 type source struct {
-	side
+	factor
 	gain float64
 	w    []float64
 }
@@ -109,9 +109,10 @@ type source struct {
 // Residual implements Field. It lists, for each particle, weight·a and then w.
 func (c *closed) Residual(_ *work.Job, law Nodes) Residual {
 	r := make(Residual, 0, len(law.Rows))
+	layout := model.NewLayout(1, c.dim)
 	for i, weight := range law.Weights {
-		row := law.Rows[i*(c.dim+model.ColumnW):]
-		r = append(append(r, weight*row[model.ColumnA]), row[model.ColumnW:][:c.dim]...)
+		a, _, w := layout.Split(layout.Row(law.Rows, i))
+		r = append(append(r, weight*a[0]), w...)
 	}
 	return r
 }
@@ -142,7 +143,7 @@ func correlate(own *source, sources []source, pull []float64) (total float64) {
 		if own.w != nil && other.w != nil {
 			covariance = floats.Dot(own.w, other.w)
 		}
-		value, inVariance, inCovariance := kernel(&own.side, &other.side, covariance)
+		value, inVariance, inCovariance := kernel(&own.factor, &other.factor, covariance)
 		total += other.gain * value
 		outward += 2 * other.gain * inVariance
 		if pull != nil && other.w != nil {
@@ -162,20 +163,22 @@ func (c *closed) cost(rows, sources int) float64 {
 // Drift implements Field. It leaves the drift in b at 0.
 func (c *closed) Drift(job *work.Job, r Residual, rows, out []float64) {
 	clear(out)
-	width, share := c.dim+model.ColumnW, 1/float64(len(c.classes))
+	layout, share := model.NewLayout(1, c.dim), 1/float64(len(c.classes))
+	n := len(rows) / layout.Width()
 	for _, class := range c.classes {
 		sources := c.sources(class, r)
-		job.Split(len(rows)/width, plainGrain, c.cost(len(rows)/width, len(sources)), func(from, to int) {
+		job.Split(n, plainGrain, c.cost(n, len(sources)), func(from, to int) {
 			pull := make([]float64, c.dim)
 			for i := from; i < to; i++ {
-				row, drift := rows[i*width:][:width], out[i*width:][:width]
+				a, _, w := layout.Split(layout.Row(rows, i))
+				inA, _, inW := layout.Split(layout.Row(out, i))
 				clear(pull)
-				own := c.newSource(class, c.unit, 1, row[model.ColumnW:])
-				drift[model.ColumnA] += share * correlate(&own, sources, pull)
+				own := c.newSource(class, c.unit, 1, w)
+				inA[0] += share * correlate(&own, sources, pull)
 				if class.Deviations != nil {
 					floats.Mul(pull, class.Deviations)
 				}
-				floats.AddScaled(drift[model.ColumnW:], share*row[model.ColumnA], pull)
+				floats.AddScaled(inW, share*a[0], pull)
 			}
 		})
 	}

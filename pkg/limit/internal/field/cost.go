@@ -6,10 +6,10 @@ import (
 	"github.com/meanfield/meanfield/internal/lanes"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// What the loops cost for one particle, as measured with AVX-512.
+// These are the costs of the loops for one particle, as measured with AVX-512. They are constants, so that a solver
+// spends its budget in the same way on every machine.
 const (
 	ns = work.Nanosecond
 
@@ -39,7 +39,7 @@ func (e *expander) cost() float64 {
 	return closed + quadrature + copyCost*float64(len(e.polynomial))
 }
 
-// cost is that of the given number of rows, with so many passes over the basis.
+// cost is that of the given number of rows, each of which takes the given number of passes over the basis.
 func (h *Hermite) cost(rows, passes int) float64 {
 	b, calls := h.basis, 0
 	for _, g := range b.grades {
@@ -65,8 +65,8 @@ func expansionCost(dim, order int) float64 {
 	return callCost*Monomials(dim, order) + termCost*float64(dim)*Monomials(dim, max(order-1, 0))
 }
 
-// pairCost is that of two particles in Mehler's series. It stops with the powers of their cosine, which is about
-// 1/√dim, so that beyond the first few it needs only some of the degrees.
+// pairCost is that of two particles in Mehler's series. The series stops when the powers of their cosine, which is
+// about 1/√dim, become negligible. So beyond the first few degrees, it needs fewer as the dimension grows.
 func pairCost(dim, order int) float64 {
 	const firstFew, calls = 12, 10
 	degrees := min(float64(order), firstFew+float64(order)/(2*math.Sqrt(float64(dim))))
@@ -80,7 +80,7 @@ func PredictionCost(s Space, unit *Unit, nodes int) float64 {
 	} else if s.Blocks != nil {
 		nodes = min(max(nodes*policy.SmoothCosines.First, policy.PredictionTerms), nodes*policy.KinkedCosines.Most)
 	}
-	dim := s.Width() - model.ColumnW
+	dim := s.Layout().W.Len()
 	if unit.layer == nil {
 		return plainCost(nodes, 1, dim)
 	}
@@ -93,7 +93,7 @@ func (h *Hermite) Cost(n int) float64 { return h.cost(n, 1) + h.cost(n, h.basis.
 
 // Cost is that of a Residual and a Drift for n particles.
 func (p *pairs) Cost(n int) float64 {
-	return float64(len(p.classes)*n) * (2*p.expander.cost() + float64(n)*pairCost(p.dim, p.expander.order))
+	return float64(len(p.classes)*n) * (2*p.expander.cost() + float64(n)*pairCost(p.space.Dim, p.expander.order))
 }
 
 // Cost implements Field.

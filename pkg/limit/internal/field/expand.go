@@ -14,12 +14,12 @@ type expander struct {
 	stepUp, stepBack, rampUp, rampBack []float64   // recurrences of hₙ and of hₙ/√(n+1)
 	derivatives                        [][]float64 // of the polynomial: σ⁽ⁿ⁺¹⁾/√n!
 
-	points   []float64 // of an even rule in g, for the remainder
+	points   []float64 // of a trapezoid rule in g, for the remainder
 	hermites []float64 // for each degree, hₙ at the points times their weights
 }
 
-// newExpander returns the expander up to an order. A remainder is integrated as finely as suits the order that was
-// asked for, which may be higher, so that one knob refines both.
+// newExpander returns the expander up to an order. The unit's remainder is integrated as finely as suits the order that
+// was asked for, which may be higher. So raising the order refines the quadrature too.
 func newExpander(unit *Unit, order, asked int) *expander {
 	e := &expander{Unit: unit, order: order, asked: asked}
 	for n := 0.0; n < float64(order+2); n++ {
@@ -44,7 +44,7 @@ func newExpander(unit *Unit, order, asked int) *expander {
 func (e *expander) prepareQuadrature() {
 	const (
 		reach = 8 // where hₙφ, which falls as √φ, is 10⁻⁷
-		// The rule's frequency is a few times that of hₙ, which is √n, and so leaves more for σ than the series keeps.
+		// The rule resolves a few times the frequency of hₙ, which is √n. The rest is left for the frequencies of σ.
 		frequencies, spare = 5, 8
 	)
 	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(e.asked)) + spare)

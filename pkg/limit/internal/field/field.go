@@ -1,8 +1,11 @@
-// Package field takes expectations over the data: the risk of a law ρ, and the drift G that its
-// residual exerts on a particle.
+// Package field takes expectations over the data: the risk of a law ρ, and the drift G that its residual exerts on a
+// particle. A [Field] is one way to do so, and a [Spec] is the data from which it is built.
 //
-// There are three ways. [Sums] adds over the points of a [Table], and serves every loss and all data. For Gaussian
-// data and the square loss, a [Hermite] series is far sharper, and a few units have closed kernels. A [Spec] names one.
+//   - [SumsSpec] adds over the points of a [Table]. It serves every loss and all data.
+//   - [SeriesSpec] expands the residual in Hermite polynomials, in the reduced coordinates of a [Space]. It needs
+//     Gaussian data and the square loss, and is then far more accurate than a sum of the same cost.
+//   - [FiniteSpec] does the same for given particles, which have no reduced coordinates.
+//   - [ClosedSpec] is exact, but serves only a few units and targets, and particles with no bias.
 package field
 
 import (
@@ -12,6 +15,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Nodes is a law as weighted rows of a Space.
@@ -34,7 +38,7 @@ func (n Nodes) Times(factor float64) Nodes {
 	return Nodes{n.Rows, floats.ScaleTo(make([]float64, len(n.Weights)), factor, n.Weights)}
 }
 
-// certain is the law of a row with no columns, from which products of rules start.
+// certain is the law of a row with no columns. It is the empty product, from which products of rules start.
 var certain = Nodes{Weights: []float64{1}}
 
 // with returns the product of the law and a rule for one more column.
@@ -78,4 +82,16 @@ type Properties struct {
 	// Cusp says that the drift jumps at w = 0, because all particles have the bias CuspBias, where the unit has a kink.
 	Cusp     bool
 	CuspBias float64
+}
+
+// Potentials returns Ψ at each row, given the drift G = −∇Ψ there. A unit is linear in a, so Ψ is −⟨a, G in a⟩.
+func Potentials(layout model.Layout, rows, drift []float64) []float64 {
+	potentials := make([]float64, len(rows)/layout.Width())
+	for i := range potentials {
+		inA := layout.A.Of(layout.Row(drift, i))
+		for j, a := range layout.A.Of(layout.Row(rows, i)) {
+			potentials[i] -= a * inA[j]
+		}
+	}
+	return potentials
 }

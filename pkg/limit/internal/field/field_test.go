@@ -71,7 +71,7 @@ func TestPairsEqualTheExpansion(t *testing.T) {
 	for _, activation := range activations {
 		got, want := make([]float64, len(law.Rows)), make([]float64, len(law.Rows))
 		unit := unitOf(t, activation)
-		p, h := newPairs(dim, unit, classes, order), NewHermite(Whole(dim), unit, classes, order)
+		p, h := newPairs(Whole(dim), unit, classes, order), NewHermite(Whole(dim), unit, classes, order)
 		p.Drift(job, p.Residual(job, law), law.Rows, got)
 		h.Drift(job, h.Residual(job, law), law.Rows, want)
 		if !floats.EqualApprox(got, want, 1e-10) {
@@ -89,13 +89,13 @@ func TestTargetFindsItsDirections(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := space.Head(); got != want {
+		if got := space.Signed(); got != want {
 			t.Errorf("%s reads %d directions, want %d", formula, got, want)
 		}
 		whole := randomPoint(rand.New(rand.NewPCG(2, 2)), 3*11, 1)
 		job, back := work.NewJob(t.Context(), 1), make([]float64, len(whole))
-		rows, bearings := space.Reduce(job, whole)
-		space.Lift(job, back, rows, bearings)
+		rows, directions := space.Reduce(job, whole)
+		space.Lift(job, back, rows, directions)
 		if !floats.EqualApprox(back, whole, 1e-12) {
 			t.Errorf("%s: lifting does not undo reducing", formula)
 		}

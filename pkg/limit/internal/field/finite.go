@@ -7,8 +7,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// finite is the Field for Gaussian classes on the Whole space, where a law has no symmetry.
-// The labels keep theirs, so V is taken in their reduced space, and only U needs all of w.
+// finite is the Field for Gaussian classes and a law that has no symmetry. The labels still have theirs, so the
+// potential V is taken in their reduced space, and only the pair potential U needs all of w.
 type finite struct {
 	labels  *Hermite
 	network interface {
@@ -35,11 +35,11 @@ func (s FiniteSpec) Build(_ *work.Job, unit *Unit, _ model.Loss) Field {
 			}
 		}
 	}
-	// Both give the same numbers, so take the faster.
+	// The expansion and the sum over pairs give the same numbers, so the faster is taken.
 	if expansionCost(dim, s.PairOrder) < float64(s.Particles)*pairCost(dim, s.PairOrder) {
 		f.network = NewHermite(s.Space, unit, whole, s.PairOrder)
 	} else {
-		f.network = newPairs(dim, unit, whole, s.PairOrder)
+		f.network = newPairs(s.Space, unit, whole, s.PairOrder)
 	}
 	return f
 }
@@ -69,14 +69,11 @@ func (f *finite) Drift(job *work.Job, r Residual, rows, out []float64) {
 	floats.Add(out, f.labelDrift(job, rows))
 }
 
-// Risk implements Field, as E y² + 2∫V dρ + ∬U dρ dρ. Each potential is −a times its drift in a.
+// Risk implements Field, as E y² + 2∫V dρ + ∬U dρ dρ.
 func (f *finite) Risk(job *work.Job, law Nodes) float64 {
 	drift := make([]float64, len(law.Rows))
 	f.network.Drift(job, f.Residual(job, law), law.Rows, drift)
 	floats.AddScaled(drift, 2, f.labelDrift(job, law.Rows))
-	risk, width := f.labels.RiskOf(f.labels.target), f.labels.space.Dim+model.ColumnW
-	for i, weight := range law.Weights {
-		risk -= weight * law.Rows[i*width+model.ColumnA] * drift[i*width+model.ColumnA]
-	}
-	return max(risk, 0)
+	potentials := Potentials(f.labels.space.WholeLayout(), law.Rows, drift)
+	return max(f.labels.RiskOf(f.labels.target)+floats.Dot(law.Weights, potentials), 0)
 }

@@ -44,7 +44,7 @@ type Sizes struct {
 
 // Samples returns the table with one point for each sample, in the reduced coordinates of x.
 func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
-	table := &Table{Dim: g.Space.Head() + len(g.Space.Blocks), Noise: g.Law.LabelNoise()}
+	table := &Table{Dim: g.Space.Signed() + len(g.Space.Blocks), Noise: g.Law.LabelNoise()}
 	switch {
 	case !g.Law.IsGaussian():
 		g.fillFromLaw(table, sizes)
@@ -130,10 +130,10 @@ func (g *Generator) Table(job *work.Job, unit *Unit, sizes Sizes) (*Table, error
 func (g *Generator) normalPoints(sizes Sizes) Nodes {
 	s := g.Space
 	if sizes.Samples > 0 {
-		dim := s.Head() + len(s.Blocks)
+		dim := s.Signed() + len(s.Blocks)
 		points := quad.Scatter(sizes.Samples/2, dim, sizes.Seed)
 		s.Normalise(points)
-		return Equal(withMirrorImages(points.RawMatrix().Data, dim, s.Head()), dim)
+		return Equal(withMirrorImages(points.RawMatrix().Data, dim, s.Signed()), dim)
 	}
 	points := g.signedRule(sizes.PanelPoints)
 	for block := range s.Blocks {
@@ -158,7 +158,7 @@ var panelEdges = []float64{-2, -1, 0, 1, 2}
 // signedRule is a product of composite Gauss rules for the signed coordinates. The panels also end wherever the labels
 // have a kink or a jump, since a Gauss rule converges quickly only on a smooth function.
 func (g *Generator) signedRule(size int) Nodes {
-	axis, signed := quad.Normal(), g.Space.Head()
+	axis, signed := quad.Normal(), g.Space.Signed()
 	rules := map[[2]float64]quad.Rule{}
 	points, z := certain, make([]float64, signed)
 	for j := range signed {

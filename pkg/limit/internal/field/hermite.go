@@ -13,13 +13,13 @@ import (
 // Class is one Gaussian component of the data. The classes are equally likely.
 type Class struct {
 	Deviations []float64 // of x along each column of w in the Space; nil means 1
-	Labels     []float64 // the Hermite coefficients of y on the head, by grade; those left out are 0
+	Labels     []float64 // the Hermite coefficients of y in the signed coordinates, by degree
 	Square     float64   // E y²
 	Order      int       // of the Labels
-	Error      float64   // estimates what they leave wrong in a risk
+	Error      float64   // estimates the error that the Labels cause in a risk
 
-	Teachers []Teacher // for closed kernels: y is their sum, and noise
-	Noise    float64
+	Teachers []Teacher // if set, y is their sum plus normal noise, and closed kernels apply
+	Noise    float64   // the deviation of that noise
 }
 
 func (c Class) deviation(column int) float64 {
@@ -29,23 +29,26 @@ func (c Class) deviation(column int) float64 {
 	return c.Deviations[column]
 }
 
-// Hermite is the Field for Gaussian classes that expands y − ŷ in Hermite polynomials. It takes
-// each row to stand for all directions within its blocks, and its time is linear in the rows.
+// Hermite is the Field for Gaussian classes that expands y − ŷ in Hermite polynomials. Each row stands for all
+// directions within its blocks, and the time is linear in the number of rows.
+//
+// A particle's output is a·Σ cₙ(‖w‖, b)·hₙ(⟨u,x⟩), where u = w/‖w‖. The expander gives the cₙ, and the basis writes
+// hₙ(⟨u,x⟩) in orthonormal functions of x, with coefficients that are monomials in u.
 type Hermite struct {
 	space    Space
 	classes  []Class
 	expander *expander
 	basis    *basis
-	target   []float64 // y in the basis, class by class, so that R = floor + ‖target − ŷ‖²/classes
-	floor    float64
-	idle     []bool // the degrees that no particle has
+	target   []float64 // y in the basis, class by class, so that R = beyond + ‖target − ŷ‖²/classes
+	beyond   float64   // the part of E y² that the basis does not hold
+	idle     []bool    // the degrees that no particle has
 
 	fixedBias  bool // see FixBias
 	properties Properties
 
-	// What multiplies the slopes in the four parts of a drift, for n = 1 … order.
+	// These multiply the slopes dₙ in the four parts of a drift, for n = 1 … order; see addDrift.
 	alongU, inValue, inBias, inNorm []float64
-	scratch                         spares[batch]
+	scratch                         spares[seriesBatch]
 }
 
 // Build implements Spec.
@@ -72,7 +75,7 @@ func newHermite(s Space, unit *Unit, classes []Class, b *basis, asked int) *Herm
 			labels = labels[copy(g.at(target, 0), labels):]
 		}
 		h.target = append(h.target, target...)
-		h.floor += (class.Square - floats.Dot(target, target)) / float64(len(classes))
+		h.beyond += (class.Square - floats.Dot(target, target)) / float64(len(classes))
 	}
 	for n := 1.0; n <= float64(h.basis.order); n++ {
 		h.alongU, h.inValue = append(h.alongU, 1/math.Sqrt(n)), append(h.inValue, 1/(n*math.Sqrt(n)))
@@ -98,7 +101,7 @@ func (h *Hermite) Residual(job *work.Job, law Nodes) Residual {
 	return floats.SubTo(sums, h.target, sums)
 }
 
-func (h *Hermite) accumulate(t *batch, weights, sums []float64) {
+func (h *Hermite) accumulate(t *seriesBatch, weights, sums []float64) {
 	var mass, massNorm lanes.Row
 	for l, weight := range weights {
 		mass[l], massNorm[l] = weight*t.a[l], weight*t.a[l]*t.r[l]
@@ -132,7 +135,7 @@ func (h *Hermite) Properties() Properties { return h.properties }
 
 // RiskOf returns the risk that goes with a residual.
 func (h *Hermite) RiskOf(r Residual) float64 {
-	return max(0, h.floor+floats.Dot(r, r)/float64(len(h.classes)))
+	return max(0, h.beyond+floats.Dot(r, r)/float64(len(h.classes)))
 }
 
 // Drift implements Field.
@@ -155,7 +158,7 @@ func (h *Hermite) Drift(job *work.Job, r Residual, rows, out []float64) {
 }
 
 // evaluate fills byDegree[j][n] with ∂Pₙ/∂(variable j), where Pₙ(u) = E (y − ŷ)hₙ(⟨u,x⟩).
-func (h *Hermite) evaluate(t *batch, derivatives [][]float64) {
+func (h *Hermite) evaluate(t *seriesBatch, derivatives [][]float64) {
 	for _, rows := range t.byDegree {
 		clear(rows)
 	}
@@ -179,7 +182,7 @@ func (h *Hermite) evaluate(t *batch, derivatives [][]float64) {
 // addDrift adds the gradient of a·Σ cₙ(‖w‖, b)Pₙ(u). In w it is
 // a·Σ √(n+1)·dₙ₊₁Pₙ·u + dₙ₋₁∇Pₙ/√n, which never divides by ‖w‖, and Euler's identity
 // n·Pₙ = ⟨u,∇Pₙ⟩ gives Pₙ from its derivatives.
-func (h *Hermite) addDrift(t *batch, class Class, constant float64, out []float64) {
+func (h *Hermite) addDrift(t *seriesBatch, class Class, constant float64, out []float64) {
 	var value, bias, norm lanes.Row
 	for j, derivatives := range t.byDegree {
 		var parts [4]lanes.Row
@@ -188,7 +191,7 @@ func (h *Hermite) addDrift(t *batch, class Class, constant float64, out []float6
 		lanes.Inner(&parts[2], derivatives[1:], t.slopes[2:], h.inNorm)
 		lanes.Inner(&parts[3], derivatives[1:], t.slopes, h.alongU)
 		degree := []float64{1}
-		if j >= h.space.Head() { // the variable is a square
+		if j >= h.space.Signed() { // the variable is a square
 			degree[0] = 2
 			lanes.Scale(parts[3:], parts[3:], &t.u[j])
 		}
@@ -198,14 +201,15 @@ func (h *Hermite) addDrift(t *batch, class Class, constant float64, out []float6
 		derivatives[0] = lanes.Row{}
 		lanes.Combine(&derivatives[0], lanes.Ones, parts[3:], degree)
 	}
-	width, share := h.space.Width(), 1/float64(len(h.classes))
-	for l := range len(out) / width {
-		row, a := out[l*width:][:width], share*t.a[l]
-		row[model.ColumnA] += share * (constant*t.mean[l] + t.r[l]*value[l])
-		row[model.ColumnB] += a * (constant*t.slopes[0][l] + bias[l])
+	layout, share := h.space.Layout(), 1/float64(len(h.classes))
+	for l := range len(out) / layout.Width() {
+		inA, inB, inW := layout.Split(layout.Row(out, l))
+		a := share * t.a[l]
+		inA[0] += share * (constant*t.mean[l] + t.r[l]*value[l])
+		inB[0] += a * (constant*t.slopes[0][l] + bias[l])
 		outward := constant*t.slopes[1][l] + norm[l]
 		for j := range t.u {
-			row[model.ColumnW+j] += a * class.deviation(j) * (outward*t.u[j][l] + t.byDegree[j][0][l])
+			inW[j] += a * class.deviation(j) * (outward*t.u[j][l] + t.byDegree[j][0][l])
 		}
 	}
 }

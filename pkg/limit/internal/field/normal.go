@@ -1,8 +1,6 @@
 package field
 
-import (
-	"math"
-)
+import "math"
 
 const (
 	normalReach   = 12 // beyond which Φ and φ are constant, to any precision that matters
@@ -10,7 +8,7 @@ const (
 )
 
 // normalTable holds Taylor coefficients of Φ. It gives Φ and φ together, to 10⁻¹³, in a fifth of
-// the time that package math needs; they are most of the work in a problem on a line.
+// the time that package math needs. That matters because they are most of the work when a particle reduces to ‖w‖.
 var normalTable = func() (table [2*normalReach*normalDensity + 1][7]float64) {
 	for i := range table {
 		x := float64(i)/normalDensity - normalReach

@@ -6,10 +6,9 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// cosines makes rules for the cosine between x and w in each block.
+// cosines makes quadrature rules for the cosine between x and w in each block.
 type cosines struct {
 	dims   []int // of the blocks
 	kinked bool
@@ -23,12 +22,13 @@ func newCosines(s Space, unit *Unit) *cosines {
 	return c
 }
 
-// rule has so many points in each block. Under a kinked unit each turn has other points, whose errors cancel.
-func (c *cosines) rule(points, turn int) Nodes {
+// rule has the given number of points in each block. Under a kinked unit each shift gives other points, so that the
+// errors of many rules cancel.
+func (c *cosines) rule(points, shift int) Nodes {
 	product := certain
 	for block, dim := range c.dims {
 		if c.kinked {
-			product = product.with(quad.EvenCosines(dim, points, quad.Golden(turn*(1+block*turn))))
+			product = product.with(quad.EvenCosines(dim, points, quad.Golden(shift*(1+block*shift))))
 		} else {
 			product = product.with(quad.Cosines(dim, points))
 		}
@@ -41,7 +41,7 @@ type Predictor struct {
 	space   Space
 	unit    *Unit
 	precise bool
-	law     Nodes // unless the unit Averages, with a signed coordinate in the place of each block's norm
+	law     Nodes // unless the unit Averages, a signed coordinate takes the place of each block's norm
 }
 
 // NewPredictor spreads each node over the directions within its blocks. Heavier nodes get more of them.
@@ -52,8 +52,9 @@ func NewPredictor(s Space, unit *Unit, precise bool, law Nodes, alpha float64) *
 	return newPredictor(s, unit, precise, law.Times(alpha), policy.PredictionTerms, alpha > 1)
 }
 
-// NewRoughPredictor gives all nodes the same few directions. It is quick, and good for how a law's prediction changes.
-func NewRoughPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {
+// NewQuickPredictor gives all nodes the same few directions. Its error is then nearly the same for two close laws, and
+// cancels in the difference of their predictions.
+func NewQuickPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {
 	return newPredictor(s, unit, precise, law, 0, true)
 }
 
@@ -71,11 +72,11 @@ func newPredictor(s Space, unit *Unit, precise bool, law Nodes, terms float64, s
 	rules, width := newCosines(s, unit), s.Width()
 	p.law = Nodes{}
 	for i, weight := range law.Weights {
-		share, turn := math.Pow(math.Abs(weight), power)/total, i
+		share, shift := math.Pow(math.Abs(weight), power)/total, i
 		if shared {
-			share, turn = 1/float64(len(law.Weights)), 0
+			share, shift = 1/float64(len(law.Weights)), 0
 		}
-		rule := rules.rule(rules.points(terms*share), turn)
+		rule := rules.rule(rules.points(terms*share), shift)
 		for k, share := range rule.Weights {
 			p.law.Rows = append(p.law.Rows, law.Rows[i*width:][:width]...)
 			p.law.Weights = append(p.law.Weights, weight*share)
@@ -90,13 +91,13 @@ func newPredictor(s Space, unit *Unit, precise bool, law Nodes, terms float64, s
 
 // points is the size of a rule in each block, for about so many points in all.
 func (c *cosines) points(all float64) int {
-	ladder := policy.SmoothCosines
+	levels := policy.SmoothCosines
 	if c.kinked {
-		ladder = policy.KinkedCosines
+		levels = policy.KinkedCosines
 	}
 	each := math.Pow(all, 1/float64(len(c.dims)))
 	points := policy.SmoothCosines.First
-	for float64(points)*math.Sqrt2 < each && 2*points <= ladder.Most {
+	for float64(points)*math.Sqrt2 < each && 2*points <= levels.Most {
 		points *= 2
 	}
 	return points
@@ -105,15 +106,15 @@ func (c *cosines) points(all float64) int {
 // Predict returns the law's mean of σ* at each x, which has all its coordinates.
 func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
 	s := p.space
-	n, dim := len(x)/s.Dim, s.Width()-model.ColumnW
+	n, dim := len(x)/s.Dim, s.Layout().W.Len()
 	if n == 0 {
 		return nil
 	}
 	reduced := make([]float64, n*dim)
 	job.Split(n, rowGrain, copyCost*float64(len(x)), func(from, to int) {
-		bearing := make([]float64, s.Dim)
+		direction := make([]float64, s.Dim)
 		for i := from; i < to; i++ {
-			s.reduce(reduced[i*dim:][:dim], bearing, x[i*s.Dim:][:s.Dim])
+			s.reduce(reduced[i*dim:][:dim], direction, x[i*s.Dim:][:s.Dim])
 		}
 	})
 	points := &Table{Dim: dim, X: reduced}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	projectionWork = 1.5 // the most that one pass over the head may cost, in seconds
+	projectionWork = 1.5 // the most that one pass over the signed coordinates may cost, in seconds
 	mostPasses     = 25
 	panelPoints    = 10
 	finer          = 1.3 // the spacing, from one pass to the next
@@ -30,7 +30,7 @@ const (
 
 // Affordable reports whether the target can be expanded to the given order.
 func (t *Target) Affordable(order int) bool {
-	return t.Teachers() != nil || t.Space.Head() <= maxHead && t.newProjection(order, 1).cost() <= projectionWork
+	return t.Teachers() != nil || t.Space.Signed() <= maxHead && t.newProjection(order, 1).cost() <= projectionWork
 }
 
 // expanded is a Class, and what it cost.
@@ -39,8 +39,8 @@ type expanded struct {
 	cost float64
 }
 
-// Class expands the target to at least the given order, refining its integrals to the tolerance. One that it remembers
-// is charged again, so that where a job stops does not depend on what came before it.
+// Class expands the target to at least the given order, and refines its integrals to the tolerance. A remembered result
+// is charged to the job again, so that the point at which a job runs out of budget does not depend on earlier jobs.
 func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, error) {
 	known, found := t.known[order]
 	if found {
@@ -56,7 +56,7 @@ func (t *Target) Class(job *work.Job, order int, tolerance float64) (Class, erro
 }
 
 func (t *Target) expand(job *work.Job, order int, tolerance float64) (Class, error) {
-	if t.Space.Head() > 0 && t.Teachers() != nil {
+	if t.Space.Signed() > 0 && t.Teachers() != nil {
 		return t.expandTeachers(job, order)
 	}
 	if t.Affordable(2 * order) {
@@ -92,7 +92,7 @@ func (t *Target) expand(job *work.Job, order int, tolerance float64) (Class, err
 	return class, nil
 }
 
-// projection integrates y·h_α and y² over a ball, one direction inside another. A direction without
+// projection integrates y·h_α and y² over a ball, by nested rules. A direction without
 // kinks takes the trapezoid rule, and one with kinks takes Gauss panels that are cut at them.
 type projection struct {
 	*Target
@@ -108,7 +108,7 @@ type projection struct {
 	ends         [][]int     // [j][p]: how many of those have degree up to p
 }
 
-// panel remembers its last cuts, which a kink along an axis repeats.
+// panel is a Gauss rule that is cut at kinks. It remembers its cuts, since a kink along an axis gives the same again.
 type panel struct {
 	cuts   []float64
 	points []point
@@ -129,8 +129,8 @@ func (t *Target) newProjection(order, pass int) *projection {
 func (p *projection) panelWidth() float64 { return panelSpacings * p.spacing }
 
 func (p *projection) cost() float64 {
-	head := float64(len(p.kinks))
-	points := math.Pow(math.Pi*p.radius*p.radius, head/2) / math.Gamma(head/2+1)
+	signed := float64(len(p.kinks))
+	points := math.Pow(math.Pi*p.radius*p.radius, signed/2) / math.Gamma(signed/2+1)
 	each := p.Target.cost + scalarCost*float64(p.order)
 	for _, kinks := range p.kinks {
 		points /= p.spacing
@@ -164,12 +164,12 @@ func (p *projection) newPanel(lo, hi float64, cuts []float64) panel {
 }
 
 func (p *projection) prepare() {
-	head := len(p.kinks)
-	p.z = make([]float64, head)
-	for j := range head + 1 {
+	signed := len(p.kinks)
+	p.z = make([]float64, signed)
+	for j := range signed + 1 {
 		ends := make([]int, p.order+1)
 		for degree := range ends {
-			ends[degree] = int(Monomials(head-j, degree))
+			ends[degree] = int(Monomials(signed-j, degree))
 		}
 		p.ends, p.sums = append(p.ends, ends), append(p.sums, make([]float64, ends[p.order]))
 	}
@@ -177,12 +177,13 @@ func (p *projection) prepare() {
 		p.even = append(p.even, newPoint((i+offset)*p.spacing, p.spacing, p.order))
 	}
 	p.unitX, p.unitW = quad.Legendre(0, 1, panelPoints)
-	for range head {
+	for range signed {
 		p.panels = append(p.panels, make([]panel, 2*int(math.Ceil(p.radius/p.panelWidth()))))
 	}
 }
 
-// integrate fills sums[j] and returns the integral of y², for z[:j] as it stands.
+// integrate fills sums[j] and returns the integral of y² over the directions from j on, with z[:j] held fixed. The room
+// is the squared radius that the ball leaves for those directions.
 func (p *projection) integrate(j int, room float64) (square float64) {
 	if p.sums == nil {
 		p.prepare()

@@ -26,7 +26,8 @@ func spreadOut(table *Table) *Table {
 }
 
 func TestAveragedRampsEqualASumOverCosines(t *testing.T) {
-	const dim, width = 3, 3 + model.ColumnW
+	const dim = 3
+	width := model.NewLayout(1, dim).Width()
 	job, random := work.NewJob(t.Context(), 1), rand.New(rand.NewPCG(1, 1))
 	defer job.Close()
 	law := Equal(randomPoint(random, 6*width, 0.7), width)

@@ -10,19 +10,22 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Space is what a solver keeps of a particle. A row is a, b, the head, which is some components of
-// w, and the norm of the remainder on each block. The direction within a block never changes.
+// Space gives the reduced coordinates of a particle. A row is a, b, some signed coordinates of w, and the norm of
+// the rest of w on each block. The direction of w within a block is left out, because it never changes.
+//
+// For example, the target x1·x2 in ten dimensions has Coordinates {0, 1} and the one block {2, …, 9}. The target
+// relu(x1 + x2) has the same Coordinates, and a Frame of the one direction (1, 1)/√2.
 type Space struct {
 	Dim         int
-	Coordinates []int       // the head, or with a Frame the coordinates that the head mixes
-	Frame       [][]float64 // if set, the head's orthonormal directions within Coordinates
-	Blocks      [][]int     // with a Frame, one block of all coordinates
+	Coordinates []int       // of w, which are kept with their sign, or which the Frame mixes
+	Frame       [][]float64 // if set, the signed coordinates lie along these orthonormal vectors over the Coordinates
+	Blocks      [][]int     // with a Frame there is one block of all coordinates, less the Frame's span
 }
 
 // Whole is the space that keeps all of w.
 func Whole(dim int) Space { return Space{Dim: dim, Coordinates: Others(dim, nil)} }
 
-// Around is the space with the given head and one block for all else.
+// Around is the space with the given signed coordinates, and one block for all the others.
 func Around(dim int, coordinates []int, frame [][]float64) Space {
 	s := Space{Dim: dim, Coordinates: coordinates, Frame: frame}
 	if frame != nil {
@@ -44,8 +47,8 @@ func Others(dim int, listed []int) []int {
 	return others
 }
 
-// Head is the number of components of w that are kept with their sign.
-func (s Space) Head() int {
+// Signed is the number of signed coordinates.
+func (s Space) Signed() int {
 	if s.Frame != nil {
 		return len(s.Frame)
 	}
@@ -53,7 +56,7 @@ func (s Space) Head() int {
 }
 
 // Layout is that of a row. Its W holds the signed coordinates, and then the norm on each block.
-func (s Space) Layout() model.Layout { return model.NewLayout(1, s.Head()+len(s.Blocks)) }
+func (s Space) Layout() model.Layout { return model.NewLayout(1, s.Signed()+len(s.Blocks)) }
 
 // WholeLayout is that of a particle with all its coordinates.
 func (s Space) WholeLayout() model.Layout { return model.NewLayout(1, s.Dim) }
@@ -79,97 +82,97 @@ func (s Space) NormColumn(coordinate int) int {
 
 // Norm is ‖w‖ of a row.
 func (s Space) Norm(row []float64) float64 {
-	w := row[model.ColumnW:s.Width()]
+	w := s.Layout().W.Of(row)
 	return math.Sqrt(floats.Dot(w, w))
 }
 
-// Component is the head's part in one coordinate of w.
+// Component is what the signed coordinates of a row contribute to one coordinate of the whole w.
 func (s Space) Component(row []float64, coordinate int) float64 {
 	i, found := slices.BinarySearch(s.Coordinates, coordinate)
 	if !found {
 		return 0
 	}
-	return s.headAt(row, i)
+	return s.component(s.Layout().W.Of(row), i)
 }
 
-// headAt is the head's part in the i-th of the Coordinates.
-func (s Space) headAt(row []float64, i int) float64 {
+// component is what a reduced w contributes to the i-th of the Coordinates.
+func (s Space) component(w []float64, i int) float64 {
 	if s.Frame == nil {
-		return row[model.ColumnW+i]
+		return w[i]
 	}
 	var sum float64
 	for j, direction := range s.Frame {
-		sum += row[model.ColumnW+j] * direction[i]
+		sum += w[j] * direction[i]
 	}
 	return sum
 }
 
-// rowGrain is how many rows a light loop takes between two looks at its job.
+// rowGrain is how many rows a light loop takes before it checks whether its job has ended.
 const rowGrain = 256
 
-// Reduce turns particles into rows of the space. It also returns their bearings: each w less its
-// head, with norm 1 on every block where it is not 0.
-func (s Space) Reduce(job *work.Job, whole []float64) (rows, bearings []float64) {
-	width, wholeWidth := s.Width(), s.Dim+model.ColumnW
-	n := len(whole) / wholeWidth
-	rows, bearings = make([]float64, n*width), make([]float64, n*s.Dim)
+// Reduce turns particles into rows of the space. It also returns what the rows leave out, which is each particle's
+// direction: its w without the signed coordinates, scaled to norm 1 on every block where it is not 0.
+func (s Space) Reduce(job *work.Job, whole []float64) (rows, directions []float64) {
+	reduced, full := s.Layout(), s.WholeLayout()
+	n := len(whole) / full.Width()
+	rows, directions = make([]float64, n*reduced.Width()), make([]float64, n*s.Dim)
 	job.Split(n, rowGrain, copyCost*float64(len(whole)), func(from, to int) {
 		for i := from; i < to; i++ {
-			row, particle := rows[i*width:][:width], whole[i*wholeWidth:][:wholeWidth]
-			copy(row, particle[:model.ColumnW])
-			s.reduce(row[model.ColumnW:], bearings[i*s.Dim:][:s.Dim], particle[model.ColumnW:])
+			row, particle := reduced.Row(rows, i), full.Row(whole, i)
+			copy(row, particle[:full.W.From])
+			s.reduce(reduced.W.Of(row), directions[i*s.Dim:][:s.Dim], full.W.Of(particle))
 		}
 	})
-	return rows, bearings
+	return rows, directions
 }
 
-// reduce splits a vector into its head and norms, and its bearing.
-func (s Space) reduce(out, bearing, vector []float64) {
-	copy(bearing, vector)
+// reduce splits a vector into its reduced coordinates and its direction.
+func (s Space) reduce(out, direction, vector []float64) {
+	copy(direction, vector)
 	if s.Frame == nil {
 		for j, c := range s.Coordinates {
-			out[j], bearing[c] = bearing[c], 0
+			out[j], direction[c] = direction[c], 0
 		}
 	}
-	for j, direction := range s.Frame {
+	for j, axis := range s.Frame {
 		out[j] = 0
 		for i, c := range s.Coordinates {
-			out[j] += direction[i] * bearing[c]
+			out[j] += axis[i] * direction[c]
 		}
 		for i, c := range s.Coordinates {
-			bearing[c] -= out[j] * direction[i]
+			direction[c] -= out[j] * axis[i]
 		}
 	}
 	for j, block := range s.Blocks {
 		var square float64
 		for _, c := range block {
-			square += bearing[c] * bearing[c]
+			square += direction[c] * direction[c]
 		}
 		norm := math.Sqrt(square)
-		out[s.Head()+j] = norm
+		out[s.Signed()+j] = norm
 		for i := 0; i < len(block) && norm > 0; i++ {
-			bearing[block[i]] /= norm
+			direction[block[i]] /= norm
 		}
 	}
 }
 
-// Lift undoes Reduce, and overwrites whole. Being linear in the rows, it lifts drifts too.
-func (s Space) Lift(job *work.Job, whole, rows, bearings []float64) {
-	width, wholeWidth := s.Width(), s.Dim+model.ColumnW
-	job.Split(len(rows)/width, rowGrain, copyCost*float64(len(whole)), func(from, to int) {
+// Lift undoes Reduce, and overwrites whole. It is linear in the rows, so it lifts drifts too.
+func (s Space) Lift(job *work.Job, whole, rows, directions []float64) {
+	reduced, full := s.Layout(), s.WholeLayout()
+	job.Split(len(rows)/reduced.Width(), rowGrain, copyCost*float64(len(whole)), func(from, to int) {
 		for i := from; i < to; i++ {
-			row, particle := rows[i*width:], whole[i*wholeWidth:][:wholeWidth]
+			row, particle := reduced.Row(rows, i), full.Row(whole, i)
 			clear(particle)
-			copy(particle, row[:model.ColumnW])
-			w := particle[model.ColumnW:]
+			copy(particle, row[:reduced.W.From])
+			w := full.W.Of(particle)
 			for j, block := range s.Blocks {
 				norm := row[s.FirstBlock()+j]
 				for _, c := range block {
-					w[c] = norm * bearings[i*s.Dim+c]
+					w[c] = norm * directions[i*s.Dim+c]
 				}
 			}
 			for j, c := range s.Coordinates {
-				w[c] += s.headAt(row, j)
+				w[c] += s.component(reduced.W.Of(row), j)
 			}
 		}
 	})
@@ -181,8 +184,8 @@ func (s Space) WholeDrift(job *work.Job, f Field, r Residual, whole, out []float
 		f.Drift(job, r, whole, out)
 		return
 	}
-	rows, bearings := s.Reduce(job, whole)
+	rows, directions := s.Reduce(job, whole)
 	drift := make([]float64, len(rows))
 	f.Drift(job, r, rows, drift)
-	s.Lift(job, out, drift, bearings)
+	s.Lift(job, out, drift, directions)
 }

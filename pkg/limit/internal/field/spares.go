@@ -8,7 +8,7 @@ type spares[T any] struct {
 	free []*T
 }
 
-// take returns a spare, or else a fresh one.
+// take returns memory that was put back, or else fresh memory.
 func (s *spares[T]) take(fresh func() *T) *T {
 	s.lock.Lock()
 	defer s.lock.Unlock()

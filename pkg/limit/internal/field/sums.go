@@ -10,7 +10,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Table is labelled samples, as the rows of a Space see them.
+// Table holds labelled samples in the reduced coordinates of a Space.
 //
 // A row keeps only the norm of w on a block, and stands for all its directions there. So a sample becomes several
 // points, one for each cosine between x and w in the block, and its prediction is their weighted mean.

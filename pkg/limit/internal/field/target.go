@@ -146,7 +146,7 @@ func (t *Target) gradient(point []float64) []float64 {
 // locate it along that coordinate, because all earlier ones are then fixed.
 func (t *Target) sortKinks() {
 	const trials, scale = 16, 2
-	signed, random := t.Space.Head(), rand.New(rand.NewPCG(1, 2))
+	signed, random := t.Space.Signed(), rand.New(rand.NewPCG(1, 2))
 	if signed > maxHead {
 		return
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Teacher is the function f(⟨W,x⟩) of a Ridge f. A nil W is 0.
@@ -76,16 +75,17 @@ func (t *Target) findTeachers() []Teacher {
 
 // expandTeachers returns the Class of a target that is a sum of teachers. Each is a network of one particle.
 func (t *Target) expandTeachers(job *work.Job, order int) (Class, error) {
-	class, head := Class{Teachers: t.Teachers(), Noise: t.noise, Order: order}, Whole(t.Space.Head())
+	class, signed := Class{Teachers: t.Teachers(), Noise: t.noise, Order: order}, Whole(t.Space.Signed())
 	class.Square = (&closed{dim: t.Space.Dim, classes: []Class{class}}).Risk(job, Nodes{})
-	basis, bearing := newBasis(head, order, 0), make([]float64, t.Space.Dim)
+	basis, direction := newBasis(signed, order, 0), make([]float64, t.Space.Dim)
 	class.Labels = make([]float64, len(basis.weights))
 	for _, teacher := range class.Teachers {
 		row := make([]float64, t.Space.Width())
-		row[model.ColumnA] = 1
-		t.Space.reduce(row[model.ColumnW:], bearing, teacher.W)
-		series := newHermite(head, teacher.unit(), []Class{{}}, basis, order)
-		floats.Sub(class.Labels, series.Residual(job, Equal(row[:head.Width()], head.Width())))
+		a, _, w := t.Space.Layout().Split(row)
+		a[0] = 1
+		t.Space.reduce(w, direction, teacher.W)
+		series := newHermite(signed, teacher.unit(), []Class{{}}, basis, order)
+		floats.Sub(class.Labels, series.Residual(job, Equal(row[:signed.Width()], signed.Width())))
 	}
 	return class, job.Err()
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Unit is an activation's Shape, written as a sum of parts. All but the remainder have Hermite coefficients in
-// closed form.
+// Unit is an activation's Shape, written as the sum of a polynomial, ramps, smooth steps and a remainder. All but the
+// remainder have Hermite coefficients in closed form. For example, |z| + sin z is a ramp and the remainder sin z − z.
 type Unit struct {
 	model.Shape
 	polynomial   []float64

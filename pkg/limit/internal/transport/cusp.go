@@ -19,7 +19,7 @@ const probeNorm = 1e-100
 // then jumps at w = 0, which holds a particle for as long as no direction leads away.
 func (d *Dynamics) SetCusp(b float64) {
 	const scattered = 24
-	head, columns := d.Space.Head(), d.Space.Width()-model.ColumnW
+	head, columns := d.Space.Signed(), d.Space.Width()-model.ColumnW
 	add := func(w []float64) {
 		for j := head; j < columns; j++ {
 			w[j] = math.Abs(w[j])
@@ -77,7 +77,7 @@ func (d *Dynamics) bestExits(job *work.Job, r field.Residual) []exit {
 }
 
 func (d *Dynamics) leaveCusp(job *work.Job, r field.Residual, rows, out []float64) {
-	width, head, exits := d.Space.Width(), d.Space.Head(), d.exits(job, r)
+	width, head, exits := d.Space.Width(), d.Space.Signed(), d.exits(job, r)
 	for from := 0; from < len(rows); from += width {
 		w := rows[from+model.ColumnW : from+width]
 		if slices.ContainsFunc(w[:head], func(x float64) bool { return x != 0 }) ||
@@ -98,7 +98,7 @@ func (d *Dynamics) leaveCusp(job *work.Job, r field.Residual, rows, out []float6
 // otherwise chatter, and reports whether any moved.
 func (d *Dynamics) settle(job *work.Job, r field.Residual, rows []float64, reach float64) (moved bool) {
 	d.Constrain(rows)
-	if d.nearZero == nil || d.Space.Head() == 0 {
+	if d.nearZero == nil || d.Space.Signed() == 0 {
 		return false
 	}
 	exits := d.exits(job, r)

@@ -47,7 +47,7 @@ func NewStart(space field.Space, m *model.Model) *Start {
 	}
 	s.outerAxes = len(s.Axes)
 	s.balanced = init.Mirror || magnified(m) && init.A.Mean == 0 && axisOf(init.A) != nil
-	if space.Head() <= MaxPolarHead && init.W.Scale != 0 {
+	if space.Signed() <= MaxPolarHead && init.W.Scale != 0 {
 		s.addPolar()
 	}
 	return s
@@ -81,7 +81,7 @@ func (s *Start) add(axis *quad.Axis, place func(float64, []float64)) {
 // addPolar starts with all of ‖w‖ in w's first column, and lets each angle turn part of it to another.
 func (s *Start) addPolar() {
 	const w = model.ColumnW
-	space, head := s.Space, s.Space.Head()
+	space, head := s.Space, s.Space.Signed()
 	turn := func(to int) func(float64, []float64) {
 		return func(angle float64, row []float64) {
 			sin, cos := math.Sincos(angle)

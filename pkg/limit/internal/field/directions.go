@@ -6,25 +6,25 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Normalise turns points of the unit cube, in place, into the heads and norms of standard normal vectors.
+// Normalise turns points of the unit cube, in place, into the reduced coordinates of standard normal vectors.
 func (s Space) Normalise(points *mat.Dense) {
 	n, _ := points.Dims()
-	if s.Head() > 0 {
-		quad.Normalise(points.Slice(0, n, 0, s.Head()).(*mat.Dense))
+	if s.Signed() > 0 {
+		quad.Normalise(points.Slice(0, n, 0, s.Signed()).(*mat.Dense))
 	}
 	for block := range s.Blocks {
-		chi, column := quad.Chi(s.BlockDim(block)), s.Head()+block
+		chi, column := quad.Chi(s.BlockDim(block)), s.Signed()+block
 		for i := range n {
 			points.Set(i, column, chi.Quantile(points.At(i, column)))
 		}
 	}
 }
 
-// Bearings returns n quasi-random bearings, each at the given coordinates only. Each second one mirrors the one before.
-func (s Space) Bearings(coordinates []int, n int, seed uint64) []float64 {
+// RandomDirections returns n quasi-random directions, in the sense of Reduce, but only their given coordinates. Each
+// second direction is the negative of the one before.
+func (s Space) RandomDirections(coordinates []int, n int, seed uint64) []float64 {
 	// A normal vector is drawn in a space that keeps every coordinate of interest, and the norm of each block's others.
 	wider := Space{Dim: s.Dim, Coordinates: slices.Compact(slices.Sorted(slices.Values(coordinates)))}
 	if s.Frame != nil {
@@ -37,22 +37,22 @@ func (s Space) Bearings(coordinates []int, n int, seed uint64) []float64 {
 			wider.Blocks = append(wider.Blocks, others)
 		}
 	}
-	points := quad.Scatter(n/2, wider.Width()-model.ColumnW, seed)
+	points := quad.Scatter(n/2, wider.Layout().W.Len(), seed)
 	wider.Normalise(points)
 	small, places := s.within(wider.Columns())
-	bearing, parts := make([]float64, small.Dim), make([]float64, s.Width())
-	bearings := make([]float64, n*len(coordinates))
+	direction, parts := make([]float64, small.Dim), make([]float64, s.Width())
+	directions := make([]float64, n*len(coordinates))
 	for i := range n / 2 {
-		small.reduce(parts, bearing, points.RawRowView(i))
+		small.reduce(parts, direction, points.RawRowView(i))
 		for j, c := range coordinates {
-			bearings[2*i*len(coordinates)+j] = bearing[places[c]]
-			bearings[(2*i+1)*len(coordinates)+j] = -bearing[places[c]]
+			directions[2*i*len(coordinates)+j] = direction[places[c]]
+			directions[(2*i+1)*len(coordinates)+j] = -direction[places[c]]
 		}
 	}
-	return bearings
+	return directions
 }
 
-// Columns names a coordinate for each column of w in a space with no Frame: the head's own, and the first of a block.
+// Columns names a coordinate for each column of w in a space with no Frame: each signed one, and each block's first.
 func (s Space) Columns() []int {
 	columns := slices.Clone(s.Coordinates)
 	for _, block := range s.Blocks {

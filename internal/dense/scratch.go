@@ -1,0 +1,206 @@
+package dense
+
+import (
+	"sync"
+	"unsafe"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+)
+
+const (
+	// slabTiles bounds how many particles' predictions are added in float32.
+	slabTiles = 16
+	// slabBytes keeps a slab of particles in the first cache, unless one tile is more than that.
+	slabBytes = 32 << 10
+	// floatBytes is the size of a float32: the kernels' strides are in bytes.
+	floatBytes = 4
+)
+
+type row = [kernel.Tile]float32
+
+// A tile's rows: the kernels want a row of ones before that of a.
+const (
+	rowOnes = iota
+	rowA
+	rowB
+)
+
+// scratch is the memory of one job. Being large, it begins on a page, so its rows lie on cache lines.
+type scratch struct {
+	z         [chunk]row
+	responses [2 * chunk]row // for each point, the slopes and then the values
+	lanes     [chunk * kernel.Lanes]float32
+	totals    [chunk]float32
+	zeros     [2 * chunk]float32
+	wide      [slabTiles * kernel.Tile]float64
+	narrowed  [slabTiles * kernel.Tile]float32
+	tiles     []row
+
+	*Layer
+	points *Points
+	// The kernels' arguments lie here, since they would escape from the stack.
+	steps     kernel.Steps
+	product   kernel.Product
+	reduction kernel.Reduction
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func borrow(layer *Layer, points *Points) *scratch {
+	s := scratches.Get().(*scratch)
+	s.Layer, s.points = layer, points
+	return s
+}
+
+func (s *scratch) release() {
+	s.Layer, s.points, s.steps, s.product = nil, nil, kernel.Steps{}, kernel.Product{}
+	scratches.Put(s)
+}
+
+func (s *scratch) tileRows() int { return rowB + s.points.inputs }
+
+// capacity is the number of particles in a slab.
+func (s *scratch) capacity() int {
+	return kernel.Tile * min(max(slabBytes/(s.tileRows()*kernel.RowBytes), 1), slabTiles)
+}
+
+// load lays b and w out in tiles, which are followed by some spare rows. All else is 0.
+func (s *scratch) load(rows []float64, spare int) (particles int) {
+	layout, width := s.points.layout, s.points.layout.Width()
+	particles = len(rows) / width
+	size := tilesFor(particles)*s.tileRows() + spare
+	if cap(s.tiles) < size {
+		s.tiles = make([]row, max(size, 2*slabBytes/kernel.RowBytes))
+	}
+	s.tiles = s.tiles[:size]
+	clear(s.tiles)
+	for tile := range tilesFor(particles) {
+		own := rows[tile*kernel.Tile*width : min((tile+1)*kernel.Tile, particles)*width]
+		for j := layout.B.From; j < width; j++ {
+			gather(&s.tiles[tile*s.tileRows()+rowB+j-layout.B.From], own[j:], width)
+		}
+	}
+	return particles
+}
+
+// gather fills the beginning of a row with every stride-th value.
+func gather(dst *row, values []float64, stride int) {
+	for lane, at := uint(0), 0; lane < kernel.Tile && uint(at) < uint(len(values)); lane, at = lane+1, at+stride {
+		dst[lane] = flush(values[at])
+	}
+}
+
+// predict adds a slab's predictions, times any weights and a scale, to the sums of the chunks from … to−1.
+func (s *scratch) predict(sums, rows, weights []float64, scale float64, from, to int) {
+	particles, width := s.load(rows, 0), s.points.layout.Width()
+	outer := s.wide[:particles]
+	for i := range outer {
+		outer[i] = rows[i*width+s.points.layout.A.From]
+	}
+	if weights != nil {
+		floats.Mul(outer, weights[:particles])
+	}
+	size := scale * s.unit.Gain * narrow(s.narrowed[:], outer)
+	for tile := range tilesFor(particles) {
+		copy(s.tiles[tile*s.tileRows()+rowA][:], s.narrowed[tile*kernel.Tile:particles])
+	}
+	clear(s.lanes[:])
+	for first := from * chunk; first < min(to*chunk, len(sums)); first += chunk {
+		count := min(chunk, len(sums)-first)
+		s.steps = kernel.Steps{
+			Tiles: tilesFor(particles), Count: count, Unit: &s.unit.Table[0], Sums: &s.lanes[0],
+			A: &s.tiles[rowA][0], ATile: s.tileRows() * kernel.RowBytes,
+			Terms: s.points.inputs, W: kernel.RowBytes,
+			X: &s.points.byInput[s.points.place(first)], XStride: floatBytes * chunk,
+		}
+		if s.capacity() == kernel.Tile { // w outgrows the first cache, and a product reads it less often
+			s.open(first, count, s.fetchNext(first))
+			s.steps.Terms, s.steps.Z = 0, &s.z[0][0]
+		}
+		s.kernels.Steps[s.unit.Form][kernel.Frozen](&s.steps)
+		s.reduction = kernel.Reduction{Count: count, Sums: &s.lanes[0], Out: &s.totals[0]}
+		s.kernels.Reduce(&s.reduction)
+		for k, total := range s.totals[:count] {
+			sums[first+k] += size * float64(total)
+		}
+	}
+}
+
+// gradient sets out to that of one tile of particles, over the chunks from … to−1. The residuals are in units of size.
+func (s *scratch) gradient(out, rows []float64, from, to int, residuals []float32, size float64) {
+	layout, width := s.points.layout, s.points.layout.Width()
+	particles := s.load(rows, 2*width)
+	for i := range kernel.Tile {
+		s.tiles[rowOnes][i], s.tiles[rowA][i] = 1, 1
+	}
+	high, low := s.tiles[s.tileRows():][:width], s.tiles[s.tileRows()+width:]
+	for first := from * chunk; first < min(to*chunk, len(residuals)); first += chunk {
+		part := residuals[first:min(first+chunk, len(residuals))]
+		s.respond(first, part)
+		s.accumulate(high[:layout.A.To], &s.responses[1], &part[0], len(part), kernel.Fetch{})
+		next := s.fetchNext(first)
+		s.accumulate(high[layout.B.From:], &s.responses[0], &s.points.byPoint()[first*s.points.inputs], len(part), next)
+	}
+	factors := s.wide[:particles]
+	for i := range factors {
+		factors[i] = size * s.unit.Gain
+	}
+	scatter(out[layout.A.From:], width, factors, &high[layout.A.From], &low[layout.A.From])
+	for i := range factors {
+		factors[i] *= rows[i*width+layout.A.From]
+	}
+	for j := layout.B.From; j < width; j++ {
+		scatter(out[j:], width, factors, &high[j], &low[j])
+	}
+}
+
+// scatter sets every stride-th value to a factor times the sum of two floats.
+func scatter(values []float64, stride int, factors []float64, high, low *row) {
+	highs, lows := high[:len(factors)], low[:len(factors)]
+	for i, factor := range factors {
+		values[i*stride] = factor * (float64(highs[i]) + float64(lows[i]))
+	}
+}
+
+// open finds the first tile's z at a chunk of points.
+func (s *scratch) open(first, count int, next kernel.Fetch) {
+	s.product = kernel.Product{
+		Tiles: 1, Rows: count, Terms: s.points.inputs, Out: &s.z[0][0],
+		In: &s.tiles[rowB][0], InStride: kernel.RowBytes,
+		Coef: &s.points.byInput[s.points.place(first)], CoefStride: floatBytes * chunk, Fetch: next,
+	}
+	s.kernels.Multiply(&s.product)
+}
+
+// respond finds the tile's values at a chunk of points, and its slopes times their residuals.
+func (s *scratch) respond(first int, residuals []float32) {
+	s.open(first, len(residuals), s.fetch(&s.points.byPoint()[first*s.points.inputs]))
+	s.steps = kernel.Steps{
+		Tiles: 1, Count: len(residuals), Unit: &s.unit.Table[0], Sums: &s.lanes[0], Coef: &s.zeros[0],
+		Z: &s.z[0][0], A: &s.tiles[rowA][0], Scales: &residuals[0], Slopes: &s.responses[0][0],
+	}
+	s.kernels.Steps[s.unit.Form][kernel.MovingA](&s.steps)
+}
+
+// accumulate adds to sums[j] the total, over some points k, of factors[k][j] times every other row of responses.
+func (s *scratch) accumulate(sums []row, responses *row, factors *float32, points int, next kernel.Fetch) {
+	s.product = kernel.Product{
+		Tiles: 1, Rows: len(sums), Terms: points, Out: &sums[0][0], Low: s.points.layout.Width() * kernel.RowBytes,
+		In: &responses[0], InStride: 2 * kernel.RowBytes,
+		Coef: factors, CoefStride: floatBytes * len(sums), Fetch: next,
+	}
+	s.kernels.Accumulate(&s.product)
+}
+
+// fetch has a product over one chunk bring another into the cache. Each iteration of its loop uses PanelRows inputs.
+func (s *scratch) fetch(inputs *float32) kernel.Fetch {
+	stride := floatBytes * kernel.PanelRows / s.kernels.Strips
+	return kernel.Fetch{Ahead: uintptr(unsafe.Pointer(inputs)), Stride: stride}
+}
+
+// fetchNext fetches the chunk that follows the one of a point.
+func (s *scratch) fetchNext(point int) kernel.Fetch {
+	return s.fetch(&s.points.byInput[s.points.place(min(point+chunk, s.points.Len()-1))])
+}
