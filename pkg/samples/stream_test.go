@@ -1,6 +1,7 @@
 package samples_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"log"
 	"math"
@@ -97,5 +98,25 @@ func TestTableOrders(t *testing.T) {
 		if !slices.Equal(y, law.Table.Y) {
 			t.Errorf("%d rows: the held-out stream does not visit each once", rows)
 		}
+	}
+}
+
+// A checkpoint resumes on the samples that it began with, so their bits are part of the stored formats.
+func TestSamplesAreThoseOfTheReleases(t *testing.T) {
+	hash := sha256.New()
+	for _, law := range []samples.Law{
+		{Kind: samples.TwoGaussians, Dim: 37, Delta: 0.8, Informative: 19},
+		{Kind: samples.Gaussian, Dim: 5, Target: "x5", Noise: 0.5},
+		{Kind: samples.Hypercube, Dim: 70, Target: "x1*x2", Noise: 0.25},
+		numbered(1000, false),
+		numbered(77, true),
+	} {
+		for _, purpose := range []samples.Purpose{samples.Training, samples.HeldOut} {
+			x, y := open(t, law, purpose).Rows(12345, 300)
+			fmt.Fprintln(hash, x, y)
+		}
+	}
+	if got := fmt.Sprintf("%x", hash.Sum(nil)[:8]); got != "0b4ee595be02444e" {
+		t.Errorf("the samples have the digest %s", got)
 	}
 }
