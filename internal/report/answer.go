@@ -62,7 +62,9 @@ func progressAnswer(results *store.Results, g grid) []string {
 
 // limitsAnswer says where each of several limits ends.
 func (s *subject) limitsAnswer(g grid) []string {
-	answer := each(g.drawn, func(c *rates.Cell) string { return "With " + cellName(c) + ", " + s.limitsEnd(c) })
+	answer := each(g.drawn, func(c *rates.Cell) string {
+		return "With " + last(c.Samples).Limit.Setting + ", " + s.limitsEnd(c)
+	})
 	if len(g.Cells) > len(g.drawn) {
 		answer = append(answer, fmt.Sprintf("limit.csv has all %d limits.", len(g.Cells)))
 	}

@@ -26,8 +26,8 @@ func (s *subject) growthFigure(growth rates.Growth, all []*rates.Cell) figure.Fi
 	}
 	var times, ratios []float64
 	for k, c := range cells {
-		line := figure.Line{Series: cellName(c), X: timesOf(c.Samples), Color: runColor, Faint: true}
-		for i := range c.Samples {
+		line := figure.Line{Series: cellName(c), X: timesOf(comparedOf(c.Samples)), Color: runColor, Faint: true}
+		for i := range line.X {
 			line.Y = append(line.Y, c.At(i, rates.Ratio).Value())
 		}
 		switch {
