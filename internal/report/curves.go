@@ -161,10 +161,8 @@ func moves(values []float64) bool {
 }
 
 // spreadFigure starts a figure of a distance on a logarithmic axis. addSpread adds the curves.
-func (s *subject) spreadFigure(d rates.Distance, name, against string, x figure.Axis) figure.Figure {
-	return figure.Figure{
-		Name: name, Title: capital(d.Name) + " against " + against, X: x, Y: figure.Axis{Title: d.Name, Log: true},
-	}
+func (s *subject) spreadFigure(d rates.Distance, against string, x figure.Axis) figure.Figure {
+	return figure.Figure{Title: capital(d.Name) + " against " + against, X: x, Y: figure.Axis{Title: d.Name, Log: true}}
 }
 
 // addSpread draws estimates as a line, within the band of their 95% intervals if they have any. It widens the axis to

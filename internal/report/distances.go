@@ -51,7 +51,7 @@ func (s *subject) distanceSection(g grid) figure.Section {
 // distancesOfGrid gives each main distance a figure, with a curve for each of a few points of the grid.
 func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
 	for _, d := range mainDistances(g.Distances) {
-		f := s.spreadFigure(d, fileName(d.Key), "time", s.time)
+		f := s.spreadFigure(d, "time", s.time)
 		for k, c := range g.drawn {
 			estimates := make([]measure.Estimate, len(c.Samples))
 			for i := range estimates {
@@ -60,7 +60,7 @@ func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
 			line := figure.Line{Legend: describe(c.Settings), X: timesOf(c.Samples), Color: figure.Nth(k)}
 			s.addSpread(&f, line, estimates)
 		}
-		f.Caption += g.omitted()
+		f.Name, f.Caption = fileName(d.Key), f.Caption+g.omitted()
 		if f.Y.Max > 0 {
 			figures = append(figures, f)
 		}

@@ -217,3 +217,47 @@ func TestTheSubtitleHasWhatIsNotAtItsDefault(t *testing.T) {
 		t.Errorf("the subtitle is %q", got)
 	}
 }
+
+// The report keeps no list of quantities, so this also holds for one that is declared later.
+func TestEveryDeclaredQuantityIsDrawn(t *testing.T) {
+	for _, q := range observe.All(nil) {
+		if q.Kind == observe.Reference {
+			continue
+		}
+		results, values := synthetic.Run(3), []float64{0.125, 0.375, 0.625}
+		for i, value := range values {
+			synthetic.SetValue(results.Runs[0].Observations[i].Records, q.Name, value)
+			if q.Kind != observe.Distance {
+				synthetic.SetValue(results.Limits[0].States[i].Records, q.Name, value/2)
+			}
+		}
+		// The sliced W₂ is drawn only where there is a second coordinate.
+		results.Limits[0].Coordinates = results.Limits[0].Plane
+		synthetic.SetValue(results.Runs[0].Observations[2].Records, "wasserstein2_a", 1)
+		drawn := slices.ContainsFunc(report.Page(results).Figures(), func(f *figure.Figure) bool {
+			return slices.ContainsFunc(f.Layers, func(l figure.Layer) bool {
+				curve, isLine := l.(figure.Line)
+				return isLine && slices.Equal(curve.Y, values)
+			})
+		})
+		if !drawn {
+			t.Errorf("no figure shows %s", q.Name)
+		}
+	}
+}
+
+func TestTheLimitsOfASweepAreAGrid(t *testing.T) {
+	results := &store.Results{Kind: store.KindLimit, Axes: []store.Axis{synthetic.Axis("sgd.decay", 0, 1)}}
+	for i, setting := range []string{"sgd.decay = 0", "sgd.decay = 1"} {
+		limit := synthetic.Run(2).Limits[0]
+		limit.Setting = setting
+		synthetic.SetValue(limit.States[1].Records, observe.Risk, 0.5+float64(i))
+		results.Limits = append(results.Limits, limit)
+	}
+	page := report.Page(results)
+	near(t, line(t, find(t, page, "risk"), "limit, λ = 1").Y, 0, 1, 1.5)
+	if len(page.Answer) != 2 || !strings.HasPrefix(page.Answer[0], "With sgd.decay = 0, at t = 1") {
+		t.Errorf("the answer is %q", page.Answer)
+	}
+	checkPage(t, page)
+}

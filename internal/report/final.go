@@ -85,25 +85,20 @@ func (s *subject) finalFigures(g grid, key string, quantities []rates.Quantity, 
 	if len(all) == 0 {
 		return nil
 	}
-	lines, x := spaced(all, mostLines), keyAxis(g.Cells, key)
-	remark := ofShown(len(lines), len(all), "lines")
+	lines, remark := spaced(all, mostLines), ""
 	if slices.ContainsFunc(numbers(g.Cells, key), math.IsNaN) {
-		remark += " Points at which " + symbol(key) + " is not a number are left out."
+		remark = " Points at which " + symbol(key) + " is not a number are left out."
 	}
 	for _, q := range quantities {
 		f := s.finalFigure(lines, key, q)
-		f.X, f.Caption = x, f.Caption+remark
+		f.X, f.Caption = keyAxis(g.Cells, key), f.Caption+ofShown(len(lines), len(all), "lines")+remark
 		if len(f.Layers) > 0 {
 			figures = append(figures, f)
 		}
 	}
 	for _, d := range distances {
-		f := s.spreadFigure(d, fileName("final", d.Key, key), symbol(key), x)
-		for i, set := range lines {
-			line := figure.Line{Legend: describe(set.Where), X: numbers(set.Cells, key), Color: figure.Nth(i)}
-			s.addSpread(&f, line, finals(set.Cells, d.Value))
-		}
-		f.Caption += remark
+		f, _ := s.finalDistanceFigure(rates.Set{Cells: g.Cells}, d, key)
+		f.Name, f.Caption = fileName("final", d.Key, key), f.Caption+remark
 		known := only(g.Cells, func(c *rates.Cell) bool { return present(c.Number(key) * final(d.Value)(c)) })
 		if f.Y.Max > 0 && len(known) > 1 {
 			figures = append(figures, f)
@@ -161,4 +156,17 @@ func divergedSection(f Folder) figure.Section {
 		})
 	}
 	return figure.Section{Heading: "Runs that diverged", Tables: []figure.Table{table}}
+}
+
+// finalDistanceFigure draws a distance at the final time against a swept key, with a curve for each of a few lines of
+// the grid. It returns those lines too. The legend leaves out the settings that all the points share.
+func (s *subject) finalDistanceFigure(points rates.Set, d rates.Distance, key string) (figure.Figure, []rates.Set) {
+	all := rates.Lines(points.Cells, key)
+	lines, f := spaced(all, mostLines), s.spreadFigure(d, symbol(key), keyAxis(points.Cells, key))
+	for i, set := range lines {
+		line := figure.Line{Legend: lineName(set, points), X: numbers(set.Cells, key), Color: figure.Nth(i)}
+		s.addSpread(&f, line, finals(set.Cells, d.Value))
+	}
+	f.Caption += ofShown(len(lines), len(all), "lines")
+	return f, lines
 }

@@ -46,8 +46,7 @@ func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Sec
 	for _, key := range keys {
 		add(s.bothRatesFigure(group, withKeys(distances, observe.Coupling, observe.FunctionDistance), key))
 	}
-	terms := only(g.Distances, isTerm)
-	for _, d := range append(distances, terms...) {
+	for _, d := range append(distances, only(g.Distances, isTerm)...) {
 		for _, key := range keys {
 			add(s.rateFigure(group, d, key))
 		}
@@ -62,30 +61,25 @@ func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Sec
 }
 
 // lineName says what tells a line from the others of its group.
-func lineName(line rates.Set, group *rates.Group) string {
+func lineName(line, group rates.Set) string {
 	return describe(only(line.Where, func(s rates.Setting) bool { return !slices.Contains(group.Where, s) }))
 }
 
-// rateFigure is the log-log plot of a distance at the final time against N or ε.
+// rateFigure is the log-log plot of a distance at the final time against N or ε, with the fitted points ringed.
 func (s *subject) rateFigure(group *rates.Group, d rates.Distance, key string) figure.Figure {
-	slope, all := group.Fits[d.Key].Slopes[key], rates.Lines(group.Cells, key)
-	lines := spaced(all, mostLines)
-	f := s.spreadFigure(d, fileName("rate", d.Key, rates.AxisName(key)), symbol(key), keyAxis(group.Cells, key))
-	ringed := figure.Points{Legend: "fitted: slope " + signed(slope.Value), Color: figure.Black, Ring: true}
-	for i, set := range lines {
-		line := figure.Line{Legend: lineName(set, group), X: numbers(set.Cells, key), Color: figure.Nth(i)}
-		s.addSpread(&f, line, finals(set.Cells, d.Value))
-		for _, c := range set.Cells {
-			if slices.Contains(slope.Cells, c) {
-				ringed.X, ringed.Y = append(ringed.X, c.Number(key)), append(ringed.Y, c.Final(d.Value).Value())
-			}
-		}
-	}
+	f, lines := s.finalDistanceFigure(group.Set, d, key)
 	if f.Y.Max == 0 {
 		return figure.Figure{}
 	}
-	f.Caption += ofShown(len(lines), len(all), "lines")
+	f.Name = fileName("rate", d.Key, rates.AxisName(key))
 	addBaseline(&f, lines, d, key)
+	slope := group.Fits[d.Key].Slopes[key]
+	ringed := figure.Points{Legend: "fitted: slope " + signed(slope.Value), Color: figure.Black, Ring: true}
+	for _, set := range lines {
+		for _, c := range only(set.Cells, func(c *rates.Cell) bool { return slices.Contains(slope.Cells, c) }) {
+			ringed.X, ringed.Y = append(ringed.X, c.Number(key)), append(ringed.Y, c.Final(d.Value).Value())
+		}
+	}
 	if len(ringed.X) == 0 {
 		f.Caption += " No slope is fitted: the table says why."
 		return f
@@ -168,7 +162,7 @@ func collapseFigure(group *rates.Group, d rates.Distance) figure.Figure {
 	}
 	var products []float64
 	for i, line := range spaced(rates.Lines(group.Cells, rates.ParticlesKey), mostLines) {
-		points := figure.Points{Legend: lineName(line, group), Color: figure.Nth(i)}
+		points := figure.Points{Legend: lineName(line, group.Set), Color: figure.Nth(i)}
 		for _, c := range line.Cells {
 			e, root := c.Final(d.Value).Estimate(), math.Sqrt(c.N)
 			points.X, points.Y = append(points.X, c.N*c.Epsilon), append(points.Y, root*e.Value)
