@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/npy"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -19,7 +20,8 @@ func TestFinalParticlesAreReadAsAStateAtAnyOffset(t *testing.T) {
 		rows[i] = random.NormFloat64()
 	}
 	run := &Run{Key: "a", N: n, Status: Finished, Summary: Summary{Steps: 5}}
-	check(t, f.StageParticles(run, 5, Particles(n, width, func(yield func([]float64, error) bool) { yield(rows, nil) })))
+	chunks := func(yield func([]float64, error) bool) { yield(rows, nil) }
+	check(t, f.StageParticles(run, 5, npy.Write(n, width, chunks)))
 	check(t, f.AddRun(run))
 	start, err := f.FinalState(run, width)
 	check(t, err)

@@ -9,10 +9,12 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // WritePlan lists the runs with their time and memory, which it estimates from their sizes alone. So many workers will
@@ -38,7 +40,7 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options, workers int, re
 			steps = "-"
 		}
 		cost := coreSeconds(run) + flows[i]
-		bytes, _ := runBytes(run, o.Backend)
+		bytes, _ := runBytes(run, usualEngineBytes(&run.Model, o.Backend))
 		work, longest = work+cost, max(longest, cost/float64(threads))
 		peak = max(peak, need.peak(bytes*float64(together)))
 		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, steps, threads,
@@ -53,6 +55,16 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options, workers int, re
 	}
 	fmt.Fprintln(table)
 	return table.Flush()
+}
+
+// usualEngineBytes is what an engine takes in this process on a few threads. Backend.LocalBytes allows for the most.
+func usualEngineBytes(m *model.Model, backend Backend) float64 {
+	// Pages count once they are written, and few runs fill the second copy of the state or all the room for a block.
+	const spareFilled, blockFilled = 0.25, 0.7
+	sizes := layout.Of(m)
+	state := sizes.StateBytes(m.N)
+	bytes := state + spareFilled*min(state, layout.SpareBytes) + blockFilled*sizes.BlockBytes(m.N)
+	return min(bytes, float64(backend.LocalBytes(m)))
 }
 
 // peak is the memory of the process, garbage included, while the runs in training hold so many bytes.

@@ -27,11 +27,11 @@ type memory struct {
 
 func (m memory) total() float64 { return programBytes + m.inputs + m.runs + m.records }
 
-// runBytes is the memory that a run needs in this process, and the key that asks for most of it.
-func runBytes(run *experiment.Run, backend Backend) (bytes float64, key string) {
+// runBytes is the memory that a run needs in this process, and the key that asks for most of it. Its engine takes so
+// many bytes.
+func runBytes(run *experiment.Run, state float64) (bytes float64, key string) {
 	m, o := &run.Model, &run.Observe
 	rowBytes := numberBytes * float64(m.Width())
-	state := float64(backend.LocalBytes(m))
 	paths, key := rowBytes*float64(len(o.Steps)+1)*float64(o.Tracers), "observe.tracers"
 	switch flow := flowCopies * rowBytes * float64(m.N); {
 	case run.Model.Flows():
@@ -86,7 +86,7 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, err
 		if err := o.Backend.CheckFit(&run.Model); err != nil {
 			return need, e.Errorf(i, "network.particles", "%v", err)
 		}
-		bytes, key := runBytes(run, o.Backend)
+		bytes, key := runBytes(run, float64(o.Backend.LocalBytes(&run.Model)))
 		if runsSerially(e, run) {
 			bytes *= float64(min(o.Threads, len(e.Runs)))
 		}
