@@ -12,7 +12,7 @@ import (
 // Memory in bytes, from the peaks of real runs.
 const (
 	programBytes     = 32 << 20 // the code, its fonts and a report
-	observationBytes = 750      // in the record of a run
+	observationBytes = 1300     // in the record of a run
 	comparisonBytes  = 1800     // and more if it is compared
 	flowCopies       = 20       // of all particles, in the population flow
 	numberBytes      = 8

@@ -73,8 +73,11 @@ func (o Options) filled() Options {
 
 func (o Options) budget() float64 { return policy.Budget * o.Effort }
 
-// Budget is the work that Solve may spend on refining a solution, in seconds of one core.
-func (o Options) Budget() float64 { return o.filled().budget() }
+// overdraft is the further work that the first refinement of each parameter may use.
+func (o Options) overdraft() float64 { return max(o.budget(), policy.LeastOverdraft) }
+
+// Budget is the most work that Solve may spend on refining a solution, in seconds of one core.
+func (o Options) Budget() float64 { return o.filled().budget() + o.filled().overdraft() }
 
 // sideBudget is the work for each task beside the refinement, such as the means over the data.
 func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
@@ -117,7 +120,7 @@ func Solve(
 	p.observables = observables
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
-	s, err := p.solve(job, p.budget(), max(p.budget(), policy.LeastOverdraft))
+	s, err := p.solve(job, p.budget(), p.overdraft())
 	if err != nil {
 		return nil, explain(err)
 	}
