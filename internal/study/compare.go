@@ -27,7 +27,7 @@ const (
 // paths holds, for each observed time, the rows of the first particles under other dynamics.
 type paths struct {
 	tracers [][]float64 // nil if there are none
-	compare.Chain
+	compare.Intermediates
 }
 
 // at returns the rows of observation i.
@@ -114,15 +114,15 @@ func (r *runner) trace(ctx context.Context, solved *compare.Limit) (*paths, erro
 	if err != nil || !r.run.Observe.Terms || r.run.Model.Flows() {
 		return &paths{tracers: tracers}, err
 	}
-	chain, err := solved.Chain(ctx, m, r.run.Observe.Steps, count, r.ownThreads())
+	between, err := solved.Intermediates(ctx, m, r.run.Observe.Steps, count, r.ownThreads())
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if err != nil || !allFinite(chain.Descent) || !allFinite(chain.Flow) {
+	if err != nil || !allFinite(between.Descent) || !allFinite(between.Flow) {
 		r.options.Log.Warn("the coupling's terms are left out", zap.Error(cmp.Or(err, errRunsOff)))
 		return &paths{tracers: tracers}, nil
 	}
-	return &paths{tracers, chain}, nil
+	return &paths{tracers, between}, nil
 }
 
 var errRunsOff = errors.New("a particle runs off to infinity")

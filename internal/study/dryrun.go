@@ -90,7 +90,7 @@ func limitBudgets(e *experiment.Experiment) (limits int, seconds float64) {
 func flowSeconds(e *experiment.Experiment) ([]float64, error) {
 	seconds, known := make([]float64, len(e.Runs)), map[string]float64{}
 	for i, run := range e.Runs {
-		estimate, m := compare.ChainSeconds, &run.Model
+		estimate, m := compare.IntermediatesSeconds, &run.Model
 		if run.Model.Flows() {
 			estimate = compare.FlowSeconds
 		} else if !run.Observe.Terms {

@@ -28,19 +28,19 @@ func (r *runner) openSession(ctx context.Context, start particles.Start, p parti
 	}
 	s := &flowSession{Engine: engine, runner: r, progress: p, interrupted: ctx}
 	end := r.run.Time(r.run.Model.Steps)
-	s.flow = compare.Flow{Model: &r.run.Model, End: end, Solution: r.flowLimit(ctx), Threads: r.ownThreads()}
+	r.flow = &compare.Flow{Model: &r.run.Model, End: end, Solution: r.flowLimit(ctx), Threads: r.ownThreads()}
 	s.step.Store(start.Step)
 	return s, nil
 }
 
 // openLocally holds all the particles on this process's CPU.
 func (r *runner) openLocally(start particles.Start) (particles.Engine, error) {
-	start.Step = 0 // they are only looked at
+	start.Step = 0 // the engine takes no steps
 	options := particles.Options{Threads: r.ownThreads()}
 	return particles.NewShard(r.run.Model.Stepped(), model.Span{To: r.run.Model.N}, start, options)
 }
 
-// flowLimit gives the limit that the flow leans on, which is solved even if the run is not compared with it.
+// flowLimit gives the limit that a sampled drift is based on. It is solved even if the run is not compared with it.
 func (r *runner) flowLimit(ctx context.Context) func() (*limit.Solution, error) {
 	return sync.OnceValues(func() (*limit.Solution, error) {
 		if r.job.limit == nil {
@@ -63,11 +63,11 @@ func (r *runner) noteFlowNoise(ctx context.Context, o *store.Observation) error 
 	if o.Step == 0 {
 		return nil
 	}
-	if session, flows := r.session.(*flowSession); flows {
-		if err := session.flow.Choose(ctx); err != nil { // a resumed run may not have taken a leg yet
+	if r.flow != nil {
+		if err := r.flow.Choose(ctx); err != nil { // a resumed run may not have moved yet
 			return err
 		}
-		o.FlowNoise = session.flow.ExcessNoise()
+		o.FlowNoise = r.flow.ExcessNoise()
 	} else if r.observer.paths != nil {
 		o.FlowNoise = r.observer.paths.ExcessNoise
 	}
@@ -80,14 +80,13 @@ func (r *runner) noteFlowNoise(ctx context.Context, o *store.Observation) error 
 	return nil
 }
 
-// flowSession moves the particles by their population flow. Its steps are ticks of the clock. Between legs the
-// particles rest in an engine, which observes them and whose state is all that a resumed run needs.
+// flowSession moves the particles by their population flow. A step is one model.FlowTick. Between two
+// intervals the particles are held by an engine, which observes them. Its state is all that a resumed run needs.
 type flowSession struct {
 	particles.Engine
 	runner   *runner
-	flow     compare.Flow
 	progress particles.Progress
-	// interrupted ends a leg, which may take far longer than the grace period, where it began.
+	// interrupted ends an interval, which may take far longer than the grace period, where it began.
 	interrupted context.Context
 
 	step   atomic.Int64
@@ -97,9 +96,9 @@ type flowSession struct {
 // Advance implements Session.
 func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 	for s.Step() < stop {
-		err := s.takeLeg(ctx, stop)
+		err := s.moveOneInterval(ctx, stop)
 		if s.interrupted.Err() != nil {
-			return nil //nolint:nilerr // the leg is dropped, and the run stops where it began
+			return nil //nolint:nilerr // the interval is dropped, and the run stops where it began
 		}
 		if err != nil {
 			return fmt.Errorf("the population flow fails after t = %g: %w", s.runner.run.Time(s.Step()), err)
@@ -111,15 +110,15 @@ func (s *flowSession) Advance(ctx context.Context, stop int64) error {
 	return nil
 }
 
-func (s *flowSession) takeLeg(ctx context.Context, stop int64) error {
-	r, m := s.runner, s.flow.Model
+func (s *flowSession) moveOneInterval(ctx context.Context, stop int64) error {
+	r, m := s.runner, s.runner.flow.Model
 	from := r.run.Time(s.Step())
 	end := int64(math.Round(compare.IntervalEnd(from, r.run.Time(stop)) / m.StepTime()))
 	rows, err := compare.FirstRows(ctx, m, s.Engine, m.N)
 	if err != nil {
 		return err
 	}
-	rows, err = s.flow.Interval(s.interrupted, rows, from, r.run.Time(end))
+	rows, err = r.flow.Interval(s.interrupted, rows, from, r.run.Time(end))
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -33,6 +34,7 @@ type runner struct {
 	run        *experiment.Run // the job's
 	record     store.Run
 	session    Session
+	flow       *compare.Flow // moves the particles at ε = 0; nil otherwise
 	series     *store.Series // nil without observe.every
 	checkpoint *store.Checkpoint
 	observer   observer

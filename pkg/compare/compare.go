@@ -5,8 +5,8 @@
 //
 // As laws: [Ruler.Survey] gives the particles' law, and [Limit.Distances] its Wasserstein distances from the limit's.
 //
-// Particle by particle: a [Flow] moves the N particles without SGD's noise, and [Chain] holds the dynamics that lie
-// between SGD and the tracers.
+// Particle by particle: a [Flow] moves the N particles without SGD's noise, and [Intermediates] holds the motions
+// that lie between SGD and the tracers.
 //
 // The distances are often far smaller than the error of a plain average over samples. So the limit serves as a control
 // variate: its value is known from the solver, and only the network's small difference from it is sampled.

@@ -76,9 +76,11 @@ func (f *Flow) Interval(ctx context.Context, rows []float64, from, to float64) (
 // sampledDrift draws the samples of the interval that begins at a time.
 func (f *Flow) sampledDrift(from float64) (limit.SampledDrift, error) {
 	m := f.Model
-	drift, seed := limit.SampledDrift{Model: m, Threads: f.Threads}, *cmp.Or(m.SampleSeed, &m.Seed)^math.Float64bits(from)
+	drift := limit.SampledDrift{Model: m, Threads: f.Threads}
+	seed := *cmp.Or(m.SampleSeed, &m.Seed) ^ math.Float64bits(from)
 	if sumsWholeDrift(m) {
-		drift.Samples = m.Data.Distribution().Quadrature(samples.NoSymmetry(m.Data.Dim), roundSamples(m, f.Samples), seed)
+		count := roundSamples(m, f.Samples)
+		drift.Samples = m.Data.Distribution().Quadrature(samples.NoSymmetry(m.Data.Dim), count, seed)
 		return drift, nil
 	}
 	stream, err := samples.NewStream(m.Data, seed, samples.Training)

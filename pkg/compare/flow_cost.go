@@ -9,34 +9,38 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
+// How many samples a Flow needs is measured on a small network: its first smallRows particles.
 const (
-	// A network of pilotRows shows what order of series the exact drift needs, and how many samples the other.
-	pilotRows = 128
+	smallRows = 128
 	// driftAim is the error allowed in a series for the drift, in units of 1/√N.
 	driftAim = 0.03
 	// noiseAim is the error that samples may leave in a particle, as a share of its distance from its tracer. The two
 	// add in squares, so the mean of that distance comes out under 5% too high.
 	noiseAim = 0.3
-	// A leg has samplesPerDimension·d samples or more, which meet that aim on most problems. It has as many as take
-	// legSeconds of one core a drift, if that is more.
-	samplesPerDimension, minLegSamples = 64, 512
-	legSeconds                         = 0.03
-	// maxSampleFactor bounds how many times the fewest samples a pilot can ask for, and maxLegNumbers their memory.
-	maxSampleFactor, maxLegNumbers = 128, 1 << 26
-	// A pilot is run again, on pilotGrowth times the samples, if it asks for more than trustedFactor times its own.
-	// Corners gain faster than independent samples do, so there it is run again if it asks for more than that growth.
-	pilotGrowth, trustedFactor = 4, 32
+	// An interval has at least samplesPerDimension·d samples, which meet that aim on most problems.
+	samplesPerDimension, minSamples = 64, 512
+	// It has more if they are cheap: as many as take usualSeconds of one core in one drift.
+	usualSeconds = 0.03
+	// It has at most maxSampleFactor times the fewest, and they take at most maxNumbers of memory.
+	maxSampleFactor, maxNumbers = 128, 1 << 26
+	// If the small network asks for over trustedFactor times the samples that it had, its motion was mostly noise, and
+	// it is moved again on sampleGrowth times as many. The corners of a hypercube gain faster than independent samples
+	// do, so there the bound is sampleGrowth itself.
+	sampleGrowth, trustedFactor = 4, 32
+)
 
+// Costs, in seconds of one core.
+const (
 	// A particle and a sample cost pairSeconds, and coordinateSeconds for each coordinate, in both products.
 	pairSeconds, coordinateSeconds = 6e-10, 3.5e-11
 	// The limit's prediction at a sample takes about limitPredictionSeconds.
 	limitPredictionSeconds = 6e-6
-	// A leg takes about driftsPerLeg drifts. Beside its sums, each takes about limitDriftSeconds for a particle.
-	driftsPerLeg, limitDriftSeconds = 6, 1e-6
+	// An interval takes about driftsPerInterval drifts. Beside its sums, each takes limitDriftSeconds for a particle.
+	driftsPerInterval, limitDriftSeconds = 6, 1e-6
 )
 
-// Choose takes the exact drift if that is exact enough and the cheaper, and otherwise finds how many samples do.
-// The first leg calls it, if nobody has.
+// Choose takes the exact drift if that is exact enough and the cheaper, and otherwise sets the number of Samples.
+// The first interval calls it, if nobody has.
 func (f *Flow) Choose(ctx context.Context) error {
 	m := f.Model
 	if f.exact != nil || f.Samples > 0 {
@@ -44,7 +48,7 @@ func (f *Flow) Choose(ctx context.Context) error {
 	}
 	population, err := limit.NewPopulation(m, m.N, limit.Options{Threads: f.Threads})
 	if err == nil {
-		err = population.Fit(ctx, m.StartRows(model.Span{To: min(m.N, pilotRows)}), f.End)
+		err = population.Fit(ctx, m.StartRows(model.Span{To: min(m.N, smallRows)}), f.End)
 	}
 	// On a table, the limit's own drift is already a sum over all rows.
 	onTable := m.Data.IsTable()
@@ -53,7 +57,7 @@ func (f *Flow) Choose(ctx context.Context) error {
 	}
 	serves := err == nil && population.Error() <= driftAim/math.Sqrt(float64(m.N))
 	exactBeats := func(count int) bool { return onTable || serves && population.Seconds() <= driftSeconds(m, count) }
-	count := usualLegSamples(m)
+	count := usualSamples(m)
 	if !exactBeats(count) {
 		count, err = f.neededSamples(ctx)
 		if err != nil {
@@ -72,20 +76,20 @@ func (f *Flow) Choose(ctx context.Context) error {
 // a share of its distance from its tracer, and at most maxNoise.
 func (f *Flow) ExcessNoise() float64 { return f.noise }
 
-// maxNoise is where a pilot can no longer tell the distance from the noise.
+// maxNoise is where the small network can no longer tell the distance from the noise.
 const maxNoise = 10
 
-// neededSamples returns how many a leg must have to meet noiseAim. If that is more than it may have, it sets the noise.
+// neededSamples returns how many an interval needs to meet noiseAim. If it may not have so many, this sets the noise.
 func (f *Flow) neededSamples(ctx context.Context) (int, error) {
 	m := f.Model
-	count, usual := fewestLegSamples(m), usualLegSamples(m)
-	most := max(min(maxSampleFactor*count, maxLegNumbers/m.Data.Dim), usual)
+	count, usual := fewestSamples(m), usualSamples(m)
+	most := max(min(maxSampleFactor*count, maxNumbers/m.Data.Dim), usual)
 	trusted, complete := float64(trustedFactor), math.MaxInt
 	if sumsWholeDrift(m) {
-		trusted, complete, most = pilotGrowth, roundSamples(m, math.MaxInt/2), roundSamples(m, most)
+		trusted, complete, most = sampleGrowth, roundSamples(m, math.MaxInt/2), roundSamples(m, most)
 	}
-	for ; max(count, usual) < complete; count = min(pilotGrowth*count, most) {
-		share2, err := f.pilotNoise2(ctx, count)
+	for ; max(count, usual) < complete; count = min(sampleGrowth*count, most) {
+		share2, err := f.noiseShare2(ctx, count)
 		if err != nil {
 			return 0, err
 		}
@@ -102,11 +106,11 @@ func (f *Flow) neededSamples(ctx context.Context) (int, error) {
 	return complete, nil
 }
 
-// pilotNoise2 moves a small network twice, on different samples, and sets the distance between the two against that
-// from the tracers. It returns the square of the largest share of noise, which falls as 1/samples.
-func (f *Flow) pilotNoise2(ctx context.Context, count int) (worst float64, err error) {
+// noiseShare2 moves a small network twice, on different samples, and divides the distance between the two by
+// that from the tracers. It returns the square of the largest such share over the times, which falls as 1/samples.
+func (f *Flow) noiseShare2(ctx context.Context, count int) (worst float64, err error) {
 	one := *f.Model
-	one.N = pilotSize(f.Model)
+	one.N = smallSize(f.Model)
 	other := one
 	other.SampleSeed = new(^*cmp.Or(one.SampleSeed, &one.Seed))
 	start := f.Model.StartRows(model.Span{To: one.N})
@@ -118,18 +122,18 @@ func (f *Flow) pilotNoise2(ctx context.Context, count int) (worst float64, err e
 	if err != nil {
 		return 0, err
 	}
-	twins, now := [2][]float64{start, start}, 0.0
+	pair, now := [2][]float64{start, start}, 0.0
 	for i, point := range solution.Points {
 		for k, m := range []*model.Model{&one, &other} {
-			pilot := Flow{Model: m, Solution: f.Solution, Samples: count, Threads: f.Threads}
-			twins[k], err = pilot.Move(ctx, twins[k], now, point.T)
+			flow := Flow{Model: m, Solution: f.Solution, Samples: count, Threads: f.Threads}
+			pair[k], err = flow.Move(ctx, pair[k], now, point.T)
 			if err != nil {
 				return 0, err
 			}
 		}
 		now = point.T
-		apart, _ := Coupling(&one, twins[0], twins[1])
-		seen, _ := Coupling(&one, twins[0], tracers[i])
+		apart, _ := Coupling(&one, pair[0], pair[1])
+		seen, _ := Coupling(&one, pair[0], tracers[i])
 		noise2 := apart * apart / 2
 		if share2 := noise2 / max(seen*seen-noise2, 0); share2 > worst { // not NaN, as at the start
 			worst = share2
@@ -142,23 +146,23 @@ func (f *Flow) pilotNoise2(ctx context.Context, count int) (worst float64, err e
 	return worst, nil
 }
 
-// pilotSize is large enough that the pilot's δ, about α/√N at an unmirrored start, is at most of order 1.
-func pilotSize(m *model.Model) int {
+// smallSize is large enough that the small network's ŷ, about α/√N at an unmirrored start, is at most of order 1.
+func smallSize(m *model.Model) int {
 	if m.Init.Mirror {
-		return min(m.N, pilotRows)
+		return min(m.N, smallRows)
 	}
-	return int(min(float64(m.N), max(pilotRows, m.Alpha()*m.Alpha())))
+	return int(min(float64(m.N), max(smallRows, m.Alpha()*m.Alpha())))
 }
 
-func fewestLegSamples(m *model.Model) int {
-	return roundSamples(m, max(min(samplesPerDimension*m.Data.Dim, maxLegNumbers/m.Data.Dim), minLegSamples))
+func fewestSamples(m *model.Model) int {
+	return roundSamples(m, max(min(samplesPerDimension*m.Data.Dim, maxNumbers/m.Data.Dim), minSamples))
 }
 
-func usualLegSamples(m *model.Model) int {
-	return roundSamples(m, max(int(legSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestLegSamples(m)))
+func usualSamples(m *model.Model) int {
+	return roundSamples(m, max(int(usualSeconds/(rowSeconds(m)+limitPredictionSeconds)), fewestSamples(m)))
 }
 
-// roundSamples is how many a leg takes when it is asked for so many.
+// roundSamples is the number that an interval takes when it is asked for so many.
 func roundSamples(m *model.Model, count int) int { return m.Data.Distribution().QuadratureSize(count) }
 
 // rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
@@ -175,17 +179,17 @@ func driftSeconds(m *model.Model, count int) float64 {
 }
 
 // FlowSeconds roughly estimates the time of one core that a Flow takes from 0 through the given times, beside solving
-// its limit. A flow takes longer if it is stiff, or by its Slowdown.
+// its limit. A flow takes longer if it is stiff, or needs more than the usual samples.
 func FlowSeconds(m *model.Model, times []float64) float64 {
-	legs, now := 0.0, 0.0
+	intervals, now := 0.0, 0.0
 	for _, t := range times {
 		for ; now < t; now = IntervalEnd(now, t) {
-			legs++
+			intervals++
 		}
 	}
-	drift := driftSeconds(m, usualLegSamples(m))
+	drift := driftSeconds(m, usualSamples(m))
 	if m.Data.IsTable() {
 		drift = float64(len(m.Data.Table.Y))*rowSeconds(m) + limitDriftSeconds*float64(m.N)
 	}
-	return legs * driftsPerLeg * drift
+	return intervals * driftsPerInterval * drift
 }

@@ -43,8 +43,8 @@ func TestTheFlowFollowsThePairKernels(t *testing.T) {
 	}
 }
 
-// A steep ramp makes δ rough, and little of that moves the particles. So its noise drowns the drift on few samples.
-func TestThePilotFindsSamplesEnough(t *testing.T) {
+// A steep ramp makes δ jagged, and little of that moves the particles. So its noise drowns the drift on few samples.
+func TestTheSmallNetworkFindsSamplesEnough(t *testing.T) {
 	const time = 0.25
 	ramp := model.Activation{Kind: model.Piecewise, Knots: [][2]float64{{0.5, -2.5}, {1.5, 7.5}}}
 	m := newModel(200, 24, ramp, "")
@@ -64,9 +64,9 @@ func TestThePilotFindsSamplesEnough(t *testing.T) {
 	}
 }
 
-func TestTheChainOfALargeNetwork(t *testing.T) {
+func TestTheIntermediatesOfALargeNetwork(t *testing.T) {
 	const dim, steps, count = 4, 300, 100
-	m := newModel(4*MaxChained, dim, square, "x1^2")
+	m := newModel(4*maxIntermediate, dim, square, "x1^2")
 	m.Epsilon, m.Steps = 1e-3, steps
 	start := startOf(m)
 	slope, descent := squareSlope(secondMoments(m, start)), diagonal(dim, 1, 1).RawMatrix().Data
@@ -76,11 +76,11 @@ func TestTheChainOfALargeNetwork(t *testing.T) {
 	wantDescent := mapped(m, start, mat.NewDense(dim, dim, descent))
 	wantFlow := mapped(m, start, squareMap(secondMoments(m, start), 0.3))
 
-	chain := must(solve(t, m, 0, 0.3).Chain(t.Context(), m, []int64{0, steps}, count, 0))
-	timeStep, _ := Coupling(m, chain.Descent[1], chain.Flow[1])
+	between := must(solve(t, m, 0, 0.3).Intermediates(t.Context(), m, []int64{0, steps}, count, 0))
+	timeStep, _ := Coupling(m, between.Descent[1], between.Flow[1])
 	want, _ := Coupling(m, wantDescent[:count*m.Width()], wantFlow)
-	off, _ := Coupling(m, chain.Flow[1], wantFlow)
-	if math.Abs(timeStep/want-1) > 0.1 || off > 0.1*want || len(chain.Flow[1]) != count*m.Width() {
+	off, _ := Coupling(m, between.Flow[1], wantFlow)
+	if math.Abs(timeStep/want-1) > 0.1 || off > 0.1*want || len(between.Flow[1]) != count*m.Width() {
 		t.Errorf("the time step moves a particle by %v, want %v; the flow is %v off", timeStep, want, off)
 	}
 }
@@ -133,7 +133,7 @@ func TestAFlowKnowsWhatItsSamplesCostAndMiss(t *testing.T) {
 		m.N = n
 		flow := Flow{Model: m, End: 0.01, Solution: func() (*limit.Solution, error) { return l.Solution, nil }}
 		flow.Samples = must(flow.neededSamples(t.Context()))
-		if flow.ExcessNoise() > noiseAim != short || short && flow.Samples != maxSampleFactor*fewestLegSamples(m) {
+		if flow.ExcessNoise() > noiseAim != short || short && flow.Samples != maxSampleFactor*fewestSamples(m) {
 			t.Errorf("%d particles get %d samples, with the noise %v", n, flow.Samples, flow.ExcessNoise())
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// clock turns the time t into u = ∫₀ᵗ ξ, in which the limit does not see the schedule.
+// clock converts the time t to u = ∫₀ᵗ ξ. The schedule only scales the velocity, so in u the flow has no schedule.
 type clock struct {
 	u *integral
 	// heat is ∫τ du, up to a time u.
@@ -46,15 +46,16 @@ func (c *clock) at(times []float64) []float64 {
 // integral is ∫₀ᵗ f, for an f that is not negative and may be singular at 0 like a power.
 type integral struct {
 	f           func(t float64) float64 // nil stands for 1
-	knots, sums []float64
+	knots, sums []float64               // times, and the integral up to each
 }
 
 const (
-	// octaves are added up towards 0. Their sizes then fall geometrically, which gives the rest.
+	// Below the first time, the integral is summed over so many octaves [t/2, t]. Near 0 the function is a power, so
+	// their integrals fall geometrically, and the rest is the sum of that series.
 	octaves = 100
-	// slowestFall of those is told from a divergence.
+	// slowestFall is the ratio of two octaves above which the series is taken to diverge.
 	slowestFall = 1 - 1e-6
-	// An interval is halved until the rule agrees with itself, and at least a few times, lest it miss a bump.
+	// An interval is halved until the rule agrees with itself, and at least a few times, so as to find a bump.
 	agreement, leastDepth, mostDepth = 1e-13, 3, 40
 	mostPanels                       = 1 << 14
 	panelPoints                      = 10
@@ -62,9 +63,10 @@ const (
 
 var panelX, panelW = quad.Legendre(0, 1, panelPoints)
 
-func newIntegral(name string, f func(float64) float64, one bool, times []float64) (*integral, error) {
+// newIntegral tabulates the integral up to the times. isOne says that f is 1 throughout, and the name is for errors.
+func newIntegral(name string, f func(float64) float64, isOne bool, times []float64) (*integral, error) {
 	first, _ := slices.BinarySearch(times, math.SmallestNonzeroFloat64)
-	if one || first == len(times) {
+	if isOne || first == len(times) {
 		return &integral{}, nil
 	}
 	s := &integral{f: f, knots: []float64{0}}
@@ -82,9 +84,8 @@ func newIntegral(name string, f func(float64) float64, one bool, times []float64
 	for i, t := range s.knots[2:] {
 		s.sums = append(s.sums, s.sums[i+1]+s.between(s.knots[i+1], t))
 		if t >= times[first] && !(s.sums[i+2] < math.Inf(1)) {
-			return nil, fmt.Errorf("the %s is negative or has no finite integral from t = 0 to %g, so there is no "+
-				"limit",
-				name, t)
+			const problem = "the %s is negative or has no finite integral from t = 0 to %g, so there is no limit"
+			return nil, fmt.Errorf(problem, name, t)
 		}
 	}
 	return s, nil
@@ -121,7 +122,7 @@ func (s *integral) inverse(sum float64) float64 {
 	return t
 }
 
-// between is NaN if f is negative anywhere that it looks.
+// between integrates by adaptive Gauss–Legendre panels. It is NaN if f is negative at any of their nodes.
 func (s *integral) between(from, to float64) float64 {
 	panels := 0
 	panel := func(from, to float64) (sum float64) {

@@ -15,6 +15,9 @@ import (
 )
 
 // history moves particles along a run, through its recorded residuals.
+//
+// It also gives the run's own law at any time. For that it keeps the law at the starts of some steps, as many as memory
+// allows, and replays from the nearest.
 type history struct {
 	*setting
 	run
@@ -22,11 +25,11 @@ type history struct {
 	moves *transport.Dynamics
 	// general is the same field, for particles that need not share the nodes' bias.
 	general field.Field
-	breaks  []float64  // the times u from which a replay can start
+	starts  []float64  // the times u at which steps start, and then the end
 	others  []*history // of the run's further Passes
 
 	lock   sync.Mutex
-	kept   map[int]field.Nodes // the run's own law at every stride-th break, and at the last one used
+	kept   map[int]field.Nodes // the run's own law at every stride-th of the starts, and at the most recent one
 	stride int
 	recent int
 }
@@ -52,17 +55,17 @@ func newHistory(job *work.Job, s *setting, r run) *history {
 
 func newPassHistory(job *work.Job, s *setting, r run, p pass) *history {
 	h := &history{setting: s, run: r, pass: p, moves: s.build(job, r.Field), kept: map[int]field.Nodes{}}
-	h.breaks = append([]float64{0}, p.Ends...)
+	h.starts = append([]float64{0}, p.Ends...)
 	h.general = h.moves.Field.AnyBias()
 	p.Path.Attach(h.moves)
-	// Scattered nodes are drawn again when they are wanted, which spares the room.
+	// Scattered nodes are drawn again when they are wanted, which saves memory.
 	if r.Nodes.Kind == sampledNodes {
 		p.Path.Start = field.Nodes{}
 		if p.Path.Forgetful {
 			p.Path.Start = s.weighted(r.Nodes.Size)
 		}
 	}
-	h.stride = 1 + len(h.breaks)*h.nodeCount()*s.space.Width()/policy.Record
+	h.stride = 1 + len(h.starts)*h.nodeCount()*s.space.Width()/policy.Record
 	return h
 }
 
@@ -73,7 +76,8 @@ func (h *history) nodeCount() int {
 		return int(math.Pow(float64(h.Nodes.Size), float64(len(h.gridColumns()))))
 	case h.Nodes.Kind == quadratureNodes:
 		return h.Nodes.Size
-	// Other nodes than the solver's own lack the feedback that corrects theirs, and a large α would show that.
+	// The solver's own nodes determined the residual, so they have made up for their own error in ŷ. A smaller set
+	// that is replayed has not, and a large α would magnify its error.
 	case h.Path.Forgetful || !h.symmetric() || h.model.Alpha() > 1:
 		return h.Nodes.Size
 	}
@@ -96,9 +100,9 @@ func (h *history) diffuser() diffuse.Diffuser {
 	return ownNoise(h.moves, h.Nodes.Size)
 }
 
-// breakBefore is the index of the last break up to the time u.
-func (h *history) breakBefore(u float64) int {
-	i, found := slices.BinarySearch(h.breaks, u)
+// stepAt is the index of the last of the starts that is not after the time u.
+func (h *history) stepAt(u float64) int {
+	i, found := slices.BinarySearch(h.starts, u)
 	if !found {
 		i--
 	}
@@ -115,9 +119,9 @@ func (h *history) lawAt(job *work.Job, u float64) field.Nodes {
 	return law
 }
 
-// replayTo returns the run's own law. It goes from break to break, so what was kept does not change the bits.
+// replayTo returns the run's own law. It goes one step at a time, so the result does not depend on what was kept.
 func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
-	diffuser, wanted := h.diffuser(), h.breakBefore(u)
+	diffuser, wanted := h.diffuser(), h.stepAt(u)
 	h.lock.Lock()
 	if len(h.kept) == 0 {
 		h.kept[0] = h.firstLaw()
@@ -128,7 +132,7 @@ func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 	}
 	law := h.kept[at]
 	for at < wanted {
-		law = h.carry(job, diffuser, law.Clone(), h.breaks[at], h.breaks[at+1])
+		law = h.carry(job, diffuser, law.Clone(), h.starts[at], h.starts[at+1])
 		if job.Err() != nil {
 			break
 		}
@@ -139,10 +143,10 @@ func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 		h.kept[at], h.recent = law, at
 	}
 	h.lock.Unlock()
-	return h.carry(job, diffuser, law.Clone(), h.breaks[wanted], u)
+	return h.carry(job, diffuser, law.Clone(), h.starts[wanted], u)
 }
 
-// carry replays a law, which it overwrites, from a break to a later time. The diffuser matters only if there is noise.
+// carry replays a law, which it overwrites, from the start of a step to a later time. Only noise needs the diffuser.
 func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from, to float64) field.Nodes {
 	if !h.diffuses() {
 		return field.Nodes{Rows: h.Path.Replay(job, law.Rows, from, to), Weights: law.Weights}
@@ -172,11 +176,11 @@ func (h *history) trace(job *work.Job, diffuser diffuse.Diffuser, rows, times []
 	if len(rows) == 0 {
 		return tracers
 	}
-	reduced, bearings := h.space.Reduce(job, rows)
+	reduced, directions := h.space.Reduce(job, rows)
 	starts := field.Equal(h.moves.Constrain(reduced), h.space.Width())
 	h.follow(job, diffuser, starts, times, func(i int, law field.Nodes) {
 		tracers[i] = make([]float64, len(rows))
-		h.space.Lift(job, tracers[i], law.Rows, bearings)
+		h.space.Lift(job, tracers[i], law.Rows, directions)
 		for row := range slices.Chunk(tracers[i], h.model.Width()) {
 			if !isFinite(row) {
 				floats.AddConst(math.NaN(), row)

@@ -48,9 +48,9 @@ func (mo *motion) under(f field.Field) *transport.Dynamics {
 // control holds the error of a step to a share of the particles' size. Under a large α they move by only 1/α of that
 // size, so the share is smaller.
 func (mo *motion) control(f field.Field, tolerance float64) ode.Control {
-	control := ode.Control{Scheme: ode.Smooth, Tolerance: tolerance / max(mo.model.Alpha(), 1), Steps: 1}
+	control := ode.Control{Scheme: ode.FifthOrder, Tolerance: tolerance / max(mo.model.Alpha(), 1), Steps: 1}
 	if f.Properties().Discontinuous {
-		control.Scheme = ode.Rough
+		control.Scheme = ode.ThirdOrder
 	}
 	return control
 }

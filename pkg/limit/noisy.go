@@ -12,17 +12,17 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
+// noisySolver takes a grid if particles differ in few enough coordinates, and otherwise stochastic particles.
 func (p *problem) noisySolver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
 	columns := p.gridColumns()
 	if len(columns) > 0 && len(columns) <= len(policy.GridPoints) && (!p.symmetric() || !p.samplesNodes()) {
-		knobs, solve := p.grid(job, columns)
-		return "grid", slices.Concat(knobs, p.data.parameters()), solve
+		parameters, solve := p.grid(job, columns)
+		return "grid", slices.Concat(parameters, p.data.parameters()), solve
 	}
-	knob, solve := p.langevin(job)
-	return "langevin", append([]*refine.Parameter{knob}, p.data.parameters()...), solve
+	count, solve := p.langevin(job)
+	return "langevin", append([]*refine.Parameter{count}, p.data.parameters()...), solve
 }
 
 // gridColumns lists the coordinates that a grid needs. On a sphere, one angle stands for two columns of w.
@@ -31,7 +31,7 @@ func (s *setting) gridColumns() []int {
 	if s.model.Sphere == 0 {
 		return columns
 	}
-	switch s.space.Width() - model.ColumnW {
+	switch s.space.Layout().W.Len() {
 	case 1:
 		if s.space.Signed() == 0 {
 			return columns[:len(columns)-1]
@@ -56,11 +56,11 @@ func (p *problem) splitting(d *transport.Dynamics, diffuser diffuse.Diffuser, co
 	return diffuse.Run{Dynamics: d, Diffuser: diffuser, Heat: p.clock.heat, Control: control, Clock: p.stops}
 }
 
-// coarseWeight is that of a run with steps twice as long, in the mixture that has no error of second order.
+// coarseWeight is that of the pass with steps twice as long, in Richardson extrapolation for a second-order scheme.
 const coarseWeight = -1. / 3
 
 // grid runs with planned steps and with their halves, and cancels the splitting's second-order error between the two.
-// The first run makes the plan, and each turn of the time's knob halves it.
+// The first run plans the steps, and each refinement in time halves them.
 func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solveFunc) {
 	time := refine.UpTo(policy.TimeLevels)
 	points := refine.Sequence(policy.GridPoints[len(columns)-1], refine.Geometric, nil)
@@ -125,8 +125,8 @@ func (s *setting) copies(size int) int {
 	return size
 }
 
-// langevin has no knob for the time step, since noise would hide what that measures. The steps shorten at every level
-// instead, and their error falls a little faster than the noise, so that it shows in the changes.
+// langevin refines only the number of particles, since their noise would hide the change that a shorter step makes.
+// The steps shorten at every level too, so that their error falls a little faster than the noise.
 func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 	count := p.sampleSize(0, math.Inf(1))
 	count.Convergence = refine.Sampling{ExtraMargin: policy.BiasMargin}
@@ -136,17 +136,17 @@ func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 			return nil, run{}, err
 		}
 		o.run.Nodes = nodeSet{sampledNodes, p.copies(count.Value())}
-		steps, turns := policy.NoisySteps, float64(count.Level)
-		tolerance := steps.Tolerance * math.Pow(steps.Factor, -turns) / max(p.model.Alpha(), 1)
-		control := ode.Control{Scheme: ode.Rough, Tolerance: tolerance, Steps: steps.Steps}
+		steps, level := policy.NoisySteps, float64(count.Level)
+		tolerance := steps.Tolerance * math.Pow(steps.Factor, -level) / max(p.model.Alpha(), 1)
+		control := ode.Control{Scheme: ode.ThirdOrder, Tolerance: tolerance, Steps: steps.Steps}
 		noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), control)
 		noisy.Tolerance = policy.SplitTolerance * tolerance
-		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, turns), refine.Table{}
+		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, level), refine.Table{}
 		start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Nodes.Size).Rows })
-		look := func(i int, law field.Nodes) {
+		observe := func(i int, law field.Nodes) {
 			o.observe(job, table, i, snapshot{nodes: law, smooth: law, start: start})
 		}
-		path, ends, err := noisy.Plan(job, p.weighted(o.run.Nodes.Size), fineness, look)
+		path, ends, err := noisy.Plan(job, p.weighted(o.run.Nodes.Size), fineness, observe)
 		o.run.Passes = []pass{{Path: path, Ends: ends, Weight: 1}}
 		return table, o.run, err
 	}

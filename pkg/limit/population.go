@@ -15,7 +15,7 @@ import (
 )
 
 // Population takes expectations over the data for a network of given particles. It reads of a model only the data, the
-// activation, the loss and α, and for Fit the rule of the step. It is safe for concurrent use.
+// activation, the loss and α, and for Fit and Move the rule of the step. It is safe for concurrent use.
 type Population struct {
 	setting
 	n      int
@@ -59,9 +59,10 @@ func (p *Population) Risk(ctx context.Context, rows []float64) (risk, estimate f
 	return values[0], estimates[0], nil
 }
 
-// expectation is something of a law, whose weights include α.
+// expectation computes some numbers from a field and a law, whose weights include α.
 type expectation func(job *work.Job, f field.Field, law field.Nodes) []float64
 
+// expect refines the field until the numbers settle, and returns them with their errors.
 func (p *Population) expect(
 	ctx context.Context, rows []float64, zeroBias bool, of expectation,
 ) (values, errs []float64, err error) {
@@ -96,33 +97,33 @@ func (p *Population) expect(
 	return result.Values[name], result.Errors[name], nil
 }
 
-// Fit chooses how finely Drift takes its expectations, by following the first few of the rows up to a time.
-// The choice then stays, so that its error drops out of the small distance between two dynamics.
+// Fit chooses the field for Move. It refines the field while it moves a small network, the first few of the rows, up to
+// a time. The choice then stays, so that its error cancels in the small distance between two motions.
 func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error {
 	m := *p.model
 	m.Init = model.Init{Rows: rows[:min(len(rows), policy.SubsetParticles*m.Width())]}
 	m.Temperature = 0
-	pilot, err := newSetting(&m, []float64{end}, p.Options)
+	small, err := newSetting(&m, []float64{end}, p.Options)
 	if err := errors.Join(err, checkRows(&m, rows)); err != nil {
 		return err
 	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	noBias := !m.Train.B && !p.biased && hasZeroBias(&m, rows)
-	d, err := p.newData(fieldNeeds{given: p.n, zeroBias: noBias, precise: pilot.needsFloat64()})
+	d, err := p.newData(fieldNeeds{given: p.n, zeroBias: noBias, precise: small.needsFloat64()})
 	if err != nil {
 		return err
 	}
 	job := work.NewJob(ctx, p.Threads)
 	defer job.Close()
-	problem := pilot.with(d)
-	law := problem.sampleStart(pilot.model.N)
+	problem := small.with(d)
+	law := problem.sampleStart(small.model.N)
 	if slices.ContainsFunc(d.parameters(), func(k *refine.Parameter) bool { return k.Level < k.MaxLevel }) {
 		// A run of all particles may then cost about as much as a side task of the limit.
-		budget := policy.SubsetShare * p.budget() * float64(pilot.model.N) / float64(max(p.n, pilot.model.N))
+		budget := policy.SubsetShare * p.budget() * float64(small.model.N) / float64(max(p.n, small.model.N))
 		goal := newGoal(p.Tolerance, budget, math.Inf(1))
-		flow := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
-		result, err := refine.Run(job, d.parameters(), goal, flow)
+		once := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
+		result, err := refine.Run(job, d.parameters(), goal, once)
 		if err != nil {
 			return explain(err)
 		}
@@ -140,7 +141,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 // Error estimates what the choice of Fit leaves wrong in the risk and the means of its particles, at its time.
 func (p *Population) Error() float64 { return p.estimate }
 
-// Seconds is the work of one Drift, after Fit.
+// Seconds is the work of one evaluation of the drift, after Fit.
 func (p *Population) Seconds() float64 { return p.field.Cost(p.n) }
 
 // Move returns where the rows at one time are at a later one, under the flow of their own population risk. The

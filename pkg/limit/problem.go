@@ -78,13 +78,13 @@ func (p *problem) roundingError() float64 {
 // control returns the settings of the ODE solver at a level. Under a large α the particles move only by about 1/α, so
 // the tolerance of a step shrinks by that factor.
 func (p *problem) control(level int) ode.Control {
-	scheme, stepping := ode.Smooth, policy.SmoothSteps
+	scheme, stepping := ode.FifthOrder, policy.SmoothSteps
 	switch {
 	case p.lastResort:
-		scheme, stepping = ode.Rough, policy.LastResortSteps
+		scheme, stepping = ode.ThirdOrder, policy.LastResortSteps
 	// Under finite data the drift still has jumps where it is averaged over a block, and nodes gather on them.
 	case p.discontinuous() || p.unit.Kinked() && p.model.Data.IsFinite():
-		scheme, stepping = ode.Rough, policy.DiscontinuousSteps
+		scheme, stepping = ode.ThirdOrder, policy.DiscontinuousSteps
 	}
 	return ode.Control{
 		Scheme:    scheme,

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
@@ -20,7 +22,7 @@ var ErrNoTracers = errors.New("there are no tracers")
 var errNoisy = fmt.Errorf("%w above temperature 0", ErrNoTracers)
 
 // Affordable returns how many of n tracers Trace can move within half of the solver's budget. That is all of them
-// unless the flow is stiff or the table large. Past 2048 the budget grows with n.
+// unless the flow is stiff or the table large. Above 2048 tracers, the budget grows with n.
 func (s *Solution) Affordable(n int) int {
 	budget := s.budget() / 2 * max(1, float64(n)/policy.UsualTracers)
 	return int(min(max(budget/s.Costs().Trace, policy.LeastTracers), float64(n)))
@@ -88,20 +90,21 @@ func (s *Solution) drawStarts(seed uint64, span model.Span) []float64 {
 	if !s.symmetric() {
 		return gather(m.Init.Rows, m.Width(), choices(m.N, seed, span))
 	}
+	// Mirrored pairs would not be independent, so each draw gets a random sign below instead.
 	m.Seed, m.Init.Mirror = seed^drawsKey, false
 	if s.diffuses() && m.Train.W && m.Init.W.Scale == 0 {
 		m.Init.W.Scale = policy.NextToZero
 	}
-	rows := m.StartRows(span)
+	rows, layout := m.StartRows(span), m.Layout()
 	if s.model.Init.Mirror {
 		for i, side := range choices(2, seed, span) {
-			rows[i*m.Width()+model.ColumnA] *= float64(1 - 2*side)
+			floats.Scale(float64(1-2*side), layout.A.Of(layout.Row(rows, i)))
 		}
 	}
 	return rows
 }
 
-// choices returns, for each draw of a span, one of so many things.
+// choices returns, for each draw of a span, a uniform random index below the number of things.
 func choices(things int, seed uint64, span model.Span) []int {
 	chosen := make([]int, span.Len())
 	source := new(rand.PCG)

@@ -11,25 +11,25 @@ import (
 
 // axis is a coordinate of a grid: a column, or on a sphere the angle between the two columns of w.
 type axis struct {
-	space  field.Space
-	column int
-	radius float64 // if set, the coordinate is the angle
-	kicks  []kick
+	space      field.Space
+	column     int
+	radius     float64 // if set, the coordinate is the angle
+	increments []increment
 }
 
-// kick is a node of the quadrature of the noise, in units of its deviation. For the column, and for the next one if
-// the coordinate is an angle, it has the part along the column and for a norm the square across it.
-type kick struct {
+// increment is a node of the Gauss rule for the noise, in units of its deviation. Noise moves a norm r to
+// √((r + along)² + across), where across is a χ². The second entries are for the second column of an angle.
+type increment struct {
 	along, across [2]float64
 	weight        float64
 }
 
-// The points of that quadrature, which hold the moments that a stencil does.
+// These numbers of points make that rule exact for the moments that a stencil keeps.
 const alongPoints, acrossPoints = stencil/2 + 1, stencil/4 + 1
 
 func newAxis(m *model.Model, space field.Space, column int) axis {
-	a, columns := axis{space: space, column: column, kicks: []kick{{weight: 1}}}, 1
-	if column == model.ColumnW && m.Sphere > 0 {
+	a, columns := axis{space: space, column: column, increments: []increment{{weight: 1}}}, 1
+	if column == space.Layout().W.From && m.Sphere > 0 {
 		a.radius, columns = m.Sphere, 2
 	}
 	normal := quad.Normal()
@@ -39,16 +39,16 @@ func newAxis(m *model.Model, space field.Space, column int) axis {
 		if others := a.blockDim(j) - 1; others > 0 {
 			across = quad.Chi(others).Mapped(func(x float64) float64 { return x * x }, acrossPoints)
 		}
-		var kicks []kick
-		for _, k := range a.kicks {
+		var increments []increment
+		for _, k := range a.increments {
 			for i := range len(along.X) * len(across.X) {
 				next, p, q := k, i/len(across.X), i%len(across.X)
 				next.along[j], next.across[j] = along.X[p], across.X[q]
 				next.weight *= along.W[p] * across.W[q]
-				kicks = append(kicks, next)
+				increments = append(increments, next)
 			}
 		}
-		a.kicks = kicks
+		a.increments = increments
 	}
 	return a
 }
@@ -86,8 +86,8 @@ func (a axis) write(row []float64, x float64) {
 	}
 }
 
-// kicked is where the coordinate x lands.
-func (a axis) kicked(x, deviation float64, k *kick) float64 {
+// perturbed is where an increment takes the coordinate x.
+func (a axis) perturbed(x, deviation float64, k *increment) float64 {
 	move := func(j int, x float64) float64 {
 		x += deviation * k.along[j]
 		if a.column+j < a.space.FirstBlock() {
@@ -103,7 +103,8 @@ func (a axis) kicked(x, deviation float64, k *kick) float64 {
 	return x + math.Remainder(angle-x, 2*math.Pi)
 }
 
-// line is the grid along one axis. A mirrored one starts half a cell above 0, and folds what falls below.
+// line is the grid along one axis. A mirrored one is for a norm near 0: it starts half a cell above 0, and mass that
+// falls below 0 is reflected.
 type line struct {
 	first, spacing float64
 	points         int
@@ -111,6 +112,7 @@ type line struct {
 }
 
 const (
+	// stencil is the number of points in an interpolation.
 	stencil = 8
 	// margin is how many points a stencil needs on the near side of a cell.
 	margin = stencil/2 - 1
@@ -141,12 +143,12 @@ func (l line) spread(x, mass float64, out []float64) (from, to int) {
 	return max(start, 0), start + stencil
 }
 
-// fit returns a line around all but a negligible part of the law, once kicked.
+// fit returns a line around all but a negligible part of the law, once the noise is added.
 func (a axis) fit(law field.Nodes, deviation float64, points int) line {
 	const (
 		negligible = 1e-9 // of the mean weight
 		// Interpolation leaves ripples beside a narrow peak, which would widen the line without end. They do not
-		// show in the fourth moment, so the line reaches at most this times the fourth root of points times that.
+		// show in the fourth central moment m₄, so the line reaches at most fourthReach·(points·m₄)^¼ from the mean.
 		fourthReach = 2.2
 		// nearZero is how many deviations from 0 a half-normal law still shows its fold.
 		nearZero = 3
@@ -167,17 +169,17 @@ func (a axis) fit(law field.Nodes, deviation float64, points int) line {
 	reach := fourthReach * math.Sqrt(math.Sqrt(float64(points)*math.Abs(fourth)))
 	ends := [2]float64{max(lo, mean-reach), min(hi, mean+reach)}
 	lo, hi = math.Inf(1), math.Inf(-1)
-	for i := range a.kicks {
+	for i := range a.increments {
 		for _, end := range ends {
-			x := a.kicked(end, deviation, &a.kicks[i])
+			x := a.perturbed(end, deviation, &a.increments[i])
 			lo, hi = min(lo, x), max(hi, x)
 		}
 		if a.isNorm() { // a norm lands lowest from where the noise cancels it, which may lie between the ends
-			cancelled := min(max(-deviation*a.kicks[i].along[0], ends[0]), ends[1])
-			lo = min(lo, a.kicked(cancelled, deviation, &a.kicks[i]))
+			cancelled := min(max(-deviation*a.increments[i].along[0], ends[0]), ends[1])
+			lo = min(lo, a.perturbed(cancelled, deviation, &a.increments[i]))
 		}
 	}
-	if a.radius > 0 { // the kicks that take an angle furthest may start inside the law
+	if a.radius > 0 { // the increments that take an angle furthest may start inside the law
 		lo, hi = min(lo, ends[0]), max(hi, ends[1])
 	}
 	spacing := max(hi-lo, sliver*(1+math.Abs(hi))) / float64(points-stencil+1)

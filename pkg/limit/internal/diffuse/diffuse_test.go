@@ -43,7 +43,7 @@ func newRun(space field.Space, m model.Model, strength float64) Run {
 	return Run{
 		Dynamics: &transport.Dynamics{Model: &m, Space: space, Field: pull{width: space.Width(), strength: strength}},
 		Heat:     func(u float64) float64 { return tau * u },
-		Control:  ode.Control{Scheme: ode.Smooth, Tolerance: 1e-10, Steps: 1},
+		Control:  ode.Control{Scheme: ode.FifthOrder, Tolerance: 1e-10, Steps: 1},
 		Clock:    []float64{1},
 	}
 }
@@ -150,7 +150,8 @@ func TestLangevinParticlesFollowOrnsteinUhlenbeck(t *testing.T) {
 	// With matched moments only the error of the splitting is left, which the grid has too.
 	r.Diffuser = Langevin{Dynamics: r.Dynamics, Seed: 1, Matched: true}
 	law = solve(t, r, atPoint(64, 1), halvings)
-	near(t, "the matched variance", variance(law), variance(solve(t, r.onGrid(64, first), atPoint(1, 1), halvings)), 1e-8)
+	ofGrid := solve(t, r.onGrid(64, first), atPoint(1, 1), halvings)
+	near(t, "the matched variance", variance(law), variance(ofGrid), 1e-8)
 }
 
 // Brownian motion on the unit sphere shrinks the mean of w by exp(−(d−1)v/2).

@@ -17,6 +17,8 @@ import (
 // grid around them, and shares out each node's mass by the mean, over the noise, of the weights of
 // Lagrange interpolation. That keeps the moments below the stencil's size exactly, bounds no time
 // step, and holds for a law narrower than a cell, at the price of some negative masses.
+//
+// The Grid remembers the last law that Diffuse returned, for Smooth and Cloud.
 type Grid struct {
 	axes   []axis
 	points int
@@ -30,10 +32,10 @@ type Grid struct {
 
 const (
 	nodeCost    = 250 * work.Nanosecond // sharing out a node's mass, or interpolating at a point
-	stencilCost = 32 * work.Nanosecond  // each kick of a node
-	angleCost   = 50 * work.Nanosecond  // more, if it turns an angle
+	stencilCost = 32 * work.Nanosecond  // each increment of a node
+	angleCost   = 50 * work.Nanosecond  // more, for an angle
 	nodeGrain   = 256
-	// leastMass, times the mean, is kept.
+	// A node is dropped if its mass is below leastMass times the mean.
 	leastMass = 1e-11
 )
 
@@ -54,9 +56,9 @@ func (g *Grid) Diffuse(job *work.Job, law field.Nodes, deviations []float64, _ u
 	for _, a := range g.axes {
 		g.lines = append(g.lines, a.fit(law, deviations[a.column], g.points))
 		size *= g.points
-		cost += stencilCost * float64(len(a.kicks))
+		cost += stencilCost * float64(len(a.increments))
 		if a.radius > 0 {
-			cost += angleCost * float64(len(a.kicks))
+			cost += angleCost * float64(len(a.increments))
 		}
 	}
 	n := len(law.Weights)
@@ -79,7 +81,7 @@ func (g *Grid) Diffuse(job *work.Job, law field.Nodes, deviations []float64, _ u
 	return next
 }
 
-// share adds one node's mass to the grid. The shares along each line are scratch, and are 0 before and after.
+// share adds one node's mass to the grid. The shares along each line are scratch space, and are 0 before and after.
 func (g *Grid) share(masses []float64, shares [2][]float64, row []float64, mass float64, deviations []float64) {
 	var ranges [2][2]int
 	if len(g.axes) == 1 {
@@ -88,9 +90,9 @@ func (g *Grid) share(masses []float64, shares [2][]float64, row []float64, mass 
 	for j, a := range g.axes {
 		x := a.read(row)
 		ranges[j] = [2]int{g.points, 0}
-		for i := range a.kicks {
-			k := &a.kicks[i]
-			lo, hi := g.lines[j].spread(a.kicked(x, deviations[a.column], k), k.weight, shares[j])
+		for i := range a.increments {
+			k := &a.increments[i]
+			lo, hi := g.lines[j].spread(a.perturbed(x, deviations[a.column], k), k.weight, shares[j])
 			ranges[j] = [2]int{min(ranges[j][0], lo), max(ranges[j][1], hi)}
 		}
 	}

@@ -15,18 +15,19 @@ import (
 type Langevin struct {
 	*transport.Dynamics
 	Seed uint64
-	// Matched sets each column's first two moments, after a kick, to what infinitely many particles would give.
+	// Matched sets each column's first two moments, after the noise, to what infinitely many particles would give.
 	// That removes most of the noise from means, but the particles are no longer independent.
 	Matched bool
-	// First is the number of the first particle. If that is a multiple of Group, each particle gets its own noise.
+	// First is the number of the first particle. If that is a multiple of Group, the noise of a particle does
+	// not depend on how the particles are divided between calls.
 	First int
 }
 
 const (
 	// Group is how many particles draw from one generator.
 	Group = 1024
-	// kickCost is that of a normal number, with its share of the moments and of a step's copies. A norm adds a χ².
-	kickCost = 22 * work.Nanosecond
+	// noiseCost is the work of a normal number, with its share of the moments and of a step's copies. A norm adds a χ².
+	noiseCost = 22 * work.Nanosecond
 )
 
 // moments are the weighted sums that matching needs of a column.
@@ -42,7 +43,7 @@ const (
 func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, key uint64) field.Nodes {
 	space, n := l.Space, len(law.Weights)
 	width := space.Width()
-	cost := kickCost * float64(n*(width+3*len(space.Blocks)))
+	cost := noiseCost * float64(n*(width+3*len(space.Blocks)))
 	sums := job.Sum(moments*width, n, Group, cost, func(sums []float64, from, to int) {
 		// The outputs of one generator seed the next, so that neighbouring keys and groups are unrelated.
 		stream := rand.NewPCG(l.Seed, key).Uint64()
@@ -53,7 +54,7 @@ func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, 
 				x, sums := &law.Rows[i*width+column], sums[moments*column:]
 				before := *x
 				if deviation > 0 {
-					*x = l.kick(random, column, before, deviation)
+					*x = l.perturb(random, column, before, deviation)
 				}
 				sums[sumBefore] += weight * before
 				sums[squaresBefore] += weight * before * before
@@ -69,7 +70,8 @@ func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, 
 	return law
 }
 
-func (l Langevin) kick(random *rand.Rand, column int, x, deviation float64) float64 {
+// perturb adds noise to one coordinate, or to all those of a block whose norm is x.
+func (l Langevin) perturb(random *rand.Rand, column int, x, deviation float64) float64 {
 	x += deviation * random.NormFloat64()
 	block := column - l.Space.FirstBlock()
 	if block < 0 {

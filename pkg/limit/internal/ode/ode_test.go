@@ -16,7 +16,7 @@ func TestOrdersOfConvergence(t *testing.T) {
 	for _, c := range []struct {
 		scheme     Scheme
 		end, dense float64 // the orders of one step's error
-	}{{Smooth, 6, 5}, {Rough, 4, 4}, {chebyshev(7), 3, 3}} {
+	}{{FifthOrder, 6, 5}, {ThirdOrder, 4, 4}, {chebyshev(7), 3, 3}} {
 		errorsOf := func(h float64) (end, dense float64) {
 			s := Stepper{Job: work.NewJob(t.Context(), 1), Slope: logistic}
 			s.Reset(0, []float64{0.1})
@@ -36,7 +36,7 @@ func TestOrdersOfConvergence(t *testing.T) {
 
 // A state whose slope is 1 is the time itself, so it shows where each stage stands.
 func TestEachStageIsGivenItsOwnTime(t *testing.T) {
-	for _, scheme := range []Scheme{Smooth, Rough, chebyshev(7)} {
+	for _, scheme := range []Scheme{FifthOrder, ThirdOrder, chebyshev(7)} {
 		s := Stepper{Job: work.NewJob(t.Context(), 1)}
 		s.Slope = func(u float64, y, dy []float64) {
 			if math.Abs(u-y[0]) > 1e-13 {
@@ -52,7 +52,7 @@ func TestEachStageIsGivenItsOwnTime(t *testing.T) {
 // drive integrates to the end, and counts the slopes that this takes.
 func drive(t *testing.T, slope Slope, y []float64, end float64) (last []float64, calls int, err error) {
 	t.Helper()
-	d := Driver{Control: Control{Smooth, 1e-6, 2}, End: end}
+	d := Driver{Control: Control{FifthOrder, 1e-6, 2}, End: end}
 	d.Job = work.NewJob(t.Context(), 1)
 	d.Size = func(y, change []float64) float64 { return floats.Norm(change, 2) / max(1, floats.Norm(y, 2)) }
 	d.Slope = func(u float64, y, dy []float64) {

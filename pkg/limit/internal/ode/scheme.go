@@ -16,15 +16,15 @@ type Slope func(u float64, y, dy []float64)
 // Scheme is a way to take one step. Its last evaluation is at the step's end.
 type Scheme struct {
 	Order  int // of the error estimate, in the step
-	Stages int // if set, the scheme is Chebyshev's
+	Stages int // of a Chebyshev scheme, and 0 for one with a tableau
 }
 
 // The schemes with a tableau.
 var (
-	// Smooth is the fifth-order pair of Dormand and Prince.
-	Smooth = Scheme{Order: 5}
-	// Rough is the third-order pair of Bogacki and Shampine, for slopes that jump.
-	Rough = Scheme{Order: 3}
+	// FifthOrder is the embedded pair of Dormand and Prince.
+	FifthOrder = Scheme{Order: 5}
+	// ThirdOrder is the embedded pair of Bogacki and Shampine, for slopes that jump.
+	ThirdOrder = Scheme{Order: 3}
 )
 
 func chebyshev(stages int) Scheme { return Scheme{Order: 3, Stages: stages} }
@@ -37,7 +37,7 @@ type tableau struct {
 }
 
 var tableaus = map[Scheme]*tableau{
-	Smooth: {
+	FifthOrder: {
 		a: [][]float64{
 			{1. / 5},
 			{3. / 40, 9. / 40},
@@ -53,7 +53,7 @@ var tableaus = map[Scheme]*tableau{
 		},
 		stable: 3.3,
 	},
-	Rough: {
+	ThirdOrder: {
 		a:      [][]float64{{1. / 2}, {0, 3. / 4}, {2. / 9, 1. / 3, 4. / 9}},
 		errors: []float64{-5. / 72, 1. / 12, 1. / 9, -1. / 8},
 		stable: 2.5,

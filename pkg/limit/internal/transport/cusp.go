@@ -9,23 +9,27 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
-	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// probeNorm is so small that a row shows the drift at w = 0 from one side, and its square is still a float64.
-const probeNorm = 1e-100
+// tinyNorm is so small that a row shows the drift at w = 0 from one side, and its square is still a float64.
+const tinyNorm = 1e-100
 
-// SetCusp says that all particles keep a bias b that lies on a kink of the activation. The drift
-// then jumps at w = 0, which holds a particle for as long as no direction leads away.
+// SetCusp says that all particles keep a bias b that lies on a kink of the activation. The potential is then a cone
+// about w = 0, and its tip holds a particle for as long as the drift points inwards from every direction.
+//
+// The directions that are tried are those of the axes, and a few quasi-random ones.
 func (d *Dynamics) SetCusp(b float64) {
 	const scattered = 24
-	head, columns := d.Space.Signed(), d.Space.Width()-model.ColumnW
-	add := func(w []float64) {
-		for j := head; j < columns; j++ {
-			w[j] = math.Abs(w[j])
+	layout := d.Space.Layout()
+	columns := layout.W.Len()
+	add := func(direction []float64) {
+		row := make([]float64, layout.Width())
+		layout.A.Of(row)[0], layout.B.Of(row)[0] = 1, b
+		floats.ScaleTo(layout.W.Of(row), tinyNorm/floats.Norm(direction, 2), direction)
+		for j := d.Space.FirstBlock(); j < len(row); j++ {
+			row[j] = math.Abs(row[j])
 		}
-		floats.Scale(probeNorm/floats.Norm(w, 2), w)
-		d.nearZero = append(append(d.nearZero, 1, b), w...)
+		d.nearZero = append(d.nearZero, row...)
 	}
 	for j := range 2 * columns {
 		w := make([]float64, columns)
@@ -39,7 +43,8 @@ func (d *Dynamics) SetCusp(b float64) {
 	}
 }
 
-// exit is the direction out of w = 0 with the greatest outward drift, for a = 1 or −1.
+// exit is the direction out of w = 0 with the greatest outward drift, for a = 1 or −1. The drift of any other
+// a is a multiple of one of these, because the series that have a cusp are for one output.
 type exit struct {
 	direction []float64
 	drift     float64
@@ -60,15 +65,15 @@ func (d *Dynamics) exits(job *work.Job, r field.Residual) func(a float64) exit {
 }
 
 func (d *Dynamics) bestExits(job *work.Job, r field.Residual) []exit {
-	width, drifts := d.Space.Width(), make([]float64, len(d.nearZero))
+	layout, drifts := d.Space.Layout(), make([]float64, len(d.nearZero))
 	d.Field.Drift(job, r, d.nearZero, drifts)
 	best := make([]exit, 2)
-	for from := 0; from < len(drifts); from += width {
-		u := slices.Clone(d.nearZero[from+model.ColumnW : from+width])
-		floats.Scale(1/probeNorm, u)
-		outward := floats.Dot(u, drifts[from+model.ColumnW:from+width])
+	for i := range len(drifts) / layout.Width() {
+		u := slices.Clone(layout.W.Of(layout.Row(d.nearZero, i)))
+		floats.Scale(1/tinyNorm, u)
+		outward := floats.Dot(u, layout.W.Of(layout.Row(drifts, i)))
 		for side, drift := range []float64{outward, -outward} {
-			if from == 0 || drift > best[side].drift {
+			if i == 0 || drift > best[side].drift {
 				best[side] = exit{u, drift}
 			}
 		}
@@ -76,26 +81,26 @@ func (d *Dynamics) bestExits(job *work.Job, r field.Residual) []exit {
 	return best
 }
 
+// leaveCusp replaces the drift of each row at w = 0 by the one along its best exit.
 func (d *Dynamics) leaveCusp(job *work.Job, r field.Residual, rows, out []float64) {
-	width, head, exits := d.Space.Width(), d.Space.Signed(), d.exits(job, r)
-	for from := 0; from < len(rows); from += width {
-		w := rows[from+model.ColumnW : from+width]
-		if slices.ContainsFunc(w[:head], func(x float64) bool { return x != 0 }) ||
-			slices.ContainsFunc(w[head:], func(x float64) bool { return x > 0 }) {
+	layout, signed, exits := d.Space.Layout(), d.Space.Signed(), d.exits(job, r)
+	for i := range len(rows) / layout.Width() {
+		a, _, w := layout.Split(layout.Row(rows, i))
+		if slices.ContainsFunc(w[:signed], func(x float64) bool { return x != 0 }) ||
+			slices.ContainsFunc(w[signed:], func(x float64) bool { return x > 0 }) {
 			continue
 		}
-		a := rows[from+model.ColumnA]
-		way := exits(a)
-		// Norms may run on below 0, to be cut after the step: that spares the scheme a jump.
-		if head > 0 {
+		way := exits(a[0])
+		// If w is only norms, they may go on below 0 and are raised after the step. That spares the scheme a jump.
+		if signed > 0 {
 			way.drift = max(way.drift, 0)
 		}
-		floats.ScaleTo(out[from+model.ColumnW:from+width], math.Abs(a)*way.drift, way.direction)
+		floats.ScaleTo(layout.W.Of(layout.Row(out, i)), math.Abs(a[0])*way.drift, way.direction)
 	}
 }
 
-// settle ends a step. It puts rows within reach of a cusp that holds onto it, where they would
-// otherwise chatter, and reports whether any moved.
+// settle ends a step. If the cusp holds, it puts the rows within reach on w = 0, since they would otherwise jump to and
+// fro across it and force tiny steps. It reports whether any moved.
 func (d *Dynamics) settle(job *work.Job, r field.Residual, rows []float64, reach float64) (moved bool) {
 	d.Constrain(rows)
 	if d.nearZero == nil || d.Space.Signed() == 0 {
@@ -103,9 +108,10 @@ func (d *Dynamics) settle(job *work.Job, r field.Residual, rows []float64, reach
 	}
 	exits := d.exits(job, r)
 	for row := range slices.Chunk(rows, d.Space.Width()) {
+		a, _, w := d.Space.Layout().Split(row)
 		norm := d.Space.Norm(row)
-		if norm > 0 && norm < reach && exits(row[model.ColumnA]).drift < 0 {
-			clear(row[model.ColumnW:])
+		if norm > 0 && norm < reach && exits(a[0]).drift < 0 {
+			clear(w)
 			moved = true
 		}
 	}

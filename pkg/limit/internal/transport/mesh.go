@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// idleMass is what the nodes that a tensor rule drops may weigh together.
-	idleMass = 1e-10
+	// droppedMass bounds the total weight of the light nodes that a tensor rule leaves out.
+	droppedMass = 1e-10
 	// A front that sweeps through the start would use up all nodes on the first part of its way. So once this share
 	// of them is used, the threshold rises with the given power of their number.
-	freeShare, thriftPower = 1. / 3, 6
+	freeShare, thresholdPower = 1. / 3, 6
 	// nearShare of the threshold is enough for a cell to split along with others, since each round costs a replay.
 	nearShare = 1. / 3
-	// splitCost is that of looking at one number of the nodes.
+	// splitCost is the work of checking one number of the nodes.
 	splitCost = 8 * work.Nanosecond
 )
 
@@ -63,13 +63,14 @@ func (s *Start) appendNodes(law field.Nodes, c cell, least float64) field.Nodes 
 	return law
 }
 
-// Tensor returns the tensor Gauss rule with so many points on each axis, less its idle nodes.
+// Tensor returns the tensor Gauss rule with so many points on each axis, less its lightest nodes.
 func (s *Start) Tensor(points []int) field.Nodes {
 	root := s.root(points)
-	return s.appendNodes(field.Nodes{}, root, idleMass/float64(root.size()))
+	return s.appendNodes(field.Nodes{}, root, droppedMass/float64(root.size()))
 }
 
-// Mesh is a quadrature of ρ₀ that gathers nodes where the flow tears neighbours apart.
+// Mesh is an adaptive quadrature of ρ₀. Where the flow pulls neighbouring starts apart, the position of a particle is
+// no longer a smooth function of its start, and the mesh halves its cells there.
 type Mesh struct {
 	start     *Start
 	points    int
@@ -79,7 +80,7 @@ type Mesh struct {
 }
 
 // NewMesh returns a mesh of one cell, with so many points on each axis, and that cell's nodes.
-// A cell is halved when its mass times its unresolved part passes the threshold.
+// A cell is halved when its error indicator, relative to the size of w, passes the threshold.
 func (s *Start) NewMesh(points int, threshold float64, maxNodes int) (*Mesh, field.Nodes) {
 	root := s.root(slices.Repeat([]int{points}, len(s.Axes)))
 	return &Mesh{s, points, threshold, maxNodes, []cell{root}}, s.appendNodes(field.Nodes{}, root, 0)
@@ -93,9 +94,9 @@ func (m *Mesh) Nodes() (law field.Nodes) {
 	return law
 }
 
-// roughness returns the axis along which the cell resolves the values worst, and its mass times
-// the size of their highest modes there.
-func (c cell) roughness(values, weights []float64, width int) (worst int, size float64) {
+// indicator returns the axis along which the cell resolves the values worst, and an indicator of the error there. That
+// is the cell's mass times the size of the values' highest coefficients in the orthogonal polynomials of the axis.
+func (c cell) indicator(values, weights []float64, width int) (worst int, size float64) {
 	stride, mass := 1, floats.Sum(weights)
 	for j, rule := range c.rules {
 		n := len(rule.X)
@@ -124,7 +125,7 @@ func (c cell) roughness(values, weights []float64, width int) (worst int, size f
 // split halves the cells that resolve the law's rows, or where they are heading, too badly.
 // It returns the nodes of the other cells as they are, and those of the new cells at time 0.
 func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, added field.Nodes) {
-	type verdict struct {
+	type markedCell struct {
 		cell
 		from, axis int
 		size       float64
@@ -134,26 +135,26 @@ func (m *Mesh) split(law field.Nodes, ahead []float64, scale float64) (kept, add
 	for row := range slices.Chunk(law.Rows, width) {
 		norms = append(norms, m.start.Space.Norm(row))
 	}
-	verdicts := make([]verdict, len(m.cells))
+	marked := make([]markedCell, len(m.cells))
 	for i, c := range m.cells {
-		verdicts[i] = verdict{cell: c, from: from}
+		marked[i] = markedCell{cell: c, from: from}
 		for _, values := range [][]float64{law.Rows, ahead, norms} {
 			width := len(values) / len(norms)
-			axis, size := c.roughness(values[from*width:], law.Weights[from:][:c.size()], width)
-			if size > verdicts[i].size {
-				verdicts[i].axis, verdicts[i].size, worst = axis, size, max(worst, size)
+			axis, size := c.indicator(values[from*width:], law.Weights[from:][:c.size()], width)
+			if size > marked[i].size {
+				marked[i].axis, marked[i].size, worst = axis, size, max(worst, size)
 			}
 		}
 		from += c.size()
 	}
-	threshold := scale * m.threshold * math.Pow(max(1, float64(from)/float64(m.maxNodes)/freeShare), thriftPower)
+	threshold := scale * m.threshold * math.Pow(max(1, float64(from)/float64(m.maxNodes)/freeShare), thresholdPower)
 	if !(worst > threshold) || from >= m.maxNodes {
 		return law, added
 	}
-	slices.SortStableFunc(verdicts, func(a, b verdict) int { return cmp.Compare(b.size, a.size) })
+	slices.SortStableFunc(marked, func(a, b markedCell) int { return cmp.Compare(b.size, a.size) })
 	var halves []cell
 	m.cells = m.cells[:0]
-	for _, v := range verdicts {
+	for _, v := range marked {
 		size := v.cell.size()
 		if v.size > nearShare*threshold && from < m.maxNodes {
 			halves, from = append(halves, m.halve(v.cell, v.axis)...), from+size

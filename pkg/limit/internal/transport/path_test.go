@@ -24,7 +24,7 @@ func TestReplayRetracesTheNodes(t *testing.T) {
 	f := field.NewHermite(space, unit, []field.Class{{Labels: []float64{-1, 0, -1.4}, Square: 3}}, 8)
 	run := Run{
 		Dynamics: &Dynamics{Model: m, Space: space, Field: f},
-		Control:  ode.Control{Scheme: ode.Smooth, Tolerance: 1e-5, Steps: 2}, Clock: []float64{0, 0.3, 1},
+		Control:  ode.Control{Scheme: ode.FifthOrder, Tolerance: 1e-5, Steps: 2}, Clock: []float64{0, 0.3, 1},
 	}
 	run.SetCusp(0)
 	law := NewStart(space, m).Tensor([]int{6, 6})
@@ -33,7 +33,7 @@ func TestReplayRetracesTheNodes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if absorbed := want[2][model.ColumnW:space.Width()]; floats.Norm(absorbed, 2) != 0 {
+	if absorbed := want[2][space.Layout().W.From:space.Width()]; floats.Norm(absorbed, 2) != 0 {
 		t.Errorf("the first node ends at %v", absorbed)
 	}
 	for _, how := range []string{"from the record", "beside the nodes"} {

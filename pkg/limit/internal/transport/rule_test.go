@@ -26,7 +26,7 @@ func (c chasing) Residual(_ *work.Job, law field.Nodes) field.Residual {
 
 func (chasing) Drift(_ *work.Job, r field.Residual, _, out []float64) { out[2] = r[0] / 2 }
 
-var sharp = ode.Control{Scheme: ode.Smooth, Tolerance: 1e-11, Steps: 1}
+var sharp = ode.Control{Scheme: ode.FifthOrder, Tolerance: 1e-11, Steps: 1}
 
 func atOne() field.Nodes { return field.Equal([]float64{1, 0, 1}, 3) }
 

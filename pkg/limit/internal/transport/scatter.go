@@ -15,54 +15,58 @@ import (
 
 // Scatter returns n quasi-random rows, for an even n. If ŷ must begin at exactly 0, they come in mirrored pairs.
 func (s *Start) Scatter(n int, seed uint64) []float64 {
-	space, width, copies := s.Space, s.Space.Width(), 1
+	space, layout, copies := s.Space, s.Space.Layout(), 1
 	if s.balanced {
 		copies = 2
 	}
 	points := quad.Scatter(n/copies, s.Dimension(), seed)
 	space.Normalise(points.Slice(0, n/copies, s.outerAxes, s.Dimension()).(*mat.Dense))
-	rows := make([]float64, n*width)
+	rows := make([]float64, n*layout.Width())
 	for i := range n / copies {
-		point, row := points.RawRowView(i), rows[i*copies*width:][:width]
+		point, row := points.RawRowView(i), layout.Row(rows, i*copies)
 		copy(row, s.base)
 		for j, axis := range s.Axes[:s.outerAxes] {
 			s.places[j](axis.Quantile(point[j]), row)
 		}
-		copy(row[model.ColumnW:], point[s.outerAxes:])
+		copy(layout.W.Of(row), point[s.outerAxes:])
 		norm := math.Sqrt(float64(space.Dim))
 		if s.init.W.Kind == model.Sphere {
 			norm = space.Norm(row)
 		}
-		floats.Scale(math.Abs(s.init.W.Scale)/norm, row[model.ColumnW:])
+		floats.Scale(math.Abs(s.init.W.Scale)/norm, layout.W.Of(row))
 		if s.balanced {
-			mirror := rows[(i*copies+1)*width:][:width]
+			mirror := layout.Row(rows, i*copies+1)
 			copy(mirror, row)
-			mirror[model.ColumnA] *= -1
+			floats.Scale(-1, layout.A.Of(mirror))
 		}
 	}
 	return rows
 }
 
 // Dimension is that of the points that Scatter draws.
-func (s *Start) Dimension() int { return s.outerAxes + s.Space.Width() - model.ColumnW }
+func (s *Start) Dimension() int { return s.outerAxes + s.Space.Layout().W.Len() }
 
 // laws returns the law of each column. For a norm it is that of one coordinate.
 func (s *Start) laws() []model.Law {
 	w := model.Law{Kind: s.init.W.Kind, Scale: s.init.W.Scale / math.Sqrt(float64(s.Space.Dim))}
-	return append([]model.Law{s.init.A, s.init.B}, slices.Repeat([]model.Law{w}, s.Space.Width()-model.ColumnW)...)
+	layout := s.Space.Layout()
+	over := func(span model.Span, law model.Law) []model.Law { return slices.Repeat([]model.Law{law}, span.Len()) }
+	return slices.Concat(over(layout.A, s.init.A), over(layout.B, s.init.B), over(layout.W, w))
 }
 
-// Widen moves scattered rows out into the tails, and weighs them back to ρ₀. The far ones move most, so this is
-// importance sampling.
+// Widen is importance sampling: it stretches the normal columns of scattered rows, and weights the rows back to ρ₀.
+// That pays because the particles in the tails move most.
+//
+// A saved solution draws its nodes again with Scatter and Widen, so what the two return is part of its format.
 func (s *Start) Widen(rows []float64) field.Nodes {
 	width := s.Space.Width()
 	law, onlyA := field.Equal(rows, width), s.noisy || s.Dimension() > policy.WidenedAxes
 	for column, own := range s.laws()[:s.Space.FirstBlock()] {
-		factor := policy.Widening
-		if column == model.ColumnA {
+		factor, isA := policy.Widening, s.Space.Layout().A.Contains(column)
+		if isA {
 			factor = policy.OuterWidening
 		}
-		if !normal(own) || own.Mean != 0 || column != model.ColumnA && onlyA {
+		if !normal(own) || own.Mean != 0 || !isA && onlyA {
 			continue
 		}
 		for i := range law.Weights {
@@ -80,8 +84,8 @@ func normal(law model.Law) bool { return law.Kind == model.Normal && law.Scale !
 // Unbounded reports whether any group starts from a normal law.
 func (s *Start) Unbounded() bool { return normal(s.init.A) || normal(s.init.B) || normal(s.init.W) }
 
-// Edge returns n rows whose normal parts lie so far out that no run has a particle beyond. In half of
-// them the blocks stay as they are: in many dimensions they would leave no room for the rest.
+// Edge returns n rows whose normal columns lie so far out that no run has a particle beyond them. In half of the rows
+// the norms of the blocks are left as drawn, since in many dimensions they would take up nearly all of that distance.
 func (s *Start) Edge(n int) []float64 {
 	rows, space, laws := s.Scatter(n, 0), s.Space, s.laws()
 	for half, columns := range []int{space.Width(), space.FirstBlock()} {

@@ -11,21 +11,21 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// MaxPolarHead is the longest head for which a Start has polar axes.
+// MaxPolarHead is the most signed coordinates of w for which a Start has polar axes.
 const MaxPolarHead = 3
 
-// Start is ρ₀ as independent axes: a, b, ‖w‖ and the angles of w. Polar coordinates suit it because
-// the flow is smooth in them, even where ‖w‖ or a ReLU has its kink at w = 0.
+// Start is the starting law ρ₀ as a product of independent axes: a, b, ‖w‖ and the angles of w. It uses polar
+// coordinates because the flow is smooth in them, even where ‖w‖ or a ReLU has its kink at w = 0.
 type Start struct {
 	Space field.Space
-	// Axes has those that vary. With a longer head than MaxPolarHead it lacks those of w.
+	// Axes lists those in which particles differ. With too many signed coordinates it lacks those of w.
 	Axes []*quad.Axis
 
 	init      model.Init
-	places    []func(x float64, row []float64) // for each axis
-	base      []float64
-	outerAxes int  // those of a and b, which come first
-	balanced  bool // a and −a are equally likely, and ŷ must begin at exactly 0
+	places    []func(x float64, row []float64) // for each axis, what its value does to a row
+	base      []float64                        // the row before any of them
+	outerAxes int                              // the number that belong to a and b; they come first
+	balanced  bool                             // a and −a are equally likely, and ŷ must begin at exactly 0
 	noisy     bool
 }
 
@@ -36,25 +36,27 @@ func NewStart(space field.Space, m *model.Model) *Start {
 		init.W = model.Law{Kind: model.Sphere, Scale: m.Sphere}
 	}
 	s := &Start{Space: space, init: init, base: make([]float64, space.Width()), noisy: m.Temperature > 0}
-	for column, law := range []model.Law{model.ColumnA: init.A, model.ColumnB: init.B} {
+	layout := space.Layout()
+	for column, law := range s.laws()[:layout.W.From] {
 		s.base[column] = law.Mean
 		if axis := axisOf(law); axis != nil {
 			s.add(axis, func(x float64, row []float64) { row[column] += law.Scale * x })
 		}
 	}
 	if init.Mirror && init.A.Mean != 0 {
-		s.add(quad.Signs(), func(x float64, row []float64) { row[model.ColumnA] *= x })
+		s.add(quad.Signs(), func(x float64, row []float64) { floats.Scale(x, layout.A.Of(row)) })
 	}
 	s.outerAxes = len(s.Axes)
-	s.balanced = init.Mirror || magnified(m) && init.A.Mean == 0 && axisOf(init.A) != nil
+	s.balanced = init.Mirror || largeUnits(m) && init.A.Mean == 0 && axisOf(init.A) != nil
 	if space.Signed() <= MaxPolarHead && init.W.Scale != 0 {
 		s.addPolar()
 	}
 	return s
 }
 
-// magnified reports whether α, or the size of a file's features, makes each unit large beside their mean.
-func magnified(m *model.Model) bool {
+// largeUnits reports whether α, or the size of a file's features, makes each unit large beside the mean of all. The
+// error of a sample in ŷ is then large too, unless it cancels between mirrored pairs.
+func largeUnits(m *model.Model) bool {
 	if m.Alpha() > 1 || m.Data.Table == nil {
 		return m.Alpha() > 1
 	}
@@ -62,6 +64,7 @@ func magnified(m *model.Model) bool {
 	return floats.Dot(x, x) > policy.LargeValue*policy.LargeValue*float64(len(x))
 }
 
+// axisOf returns nil for a constant.
 func axisOf(law model.Law) *quad.Axis {
 	switch {
 	case law.Kind == model.Constant || law.Scale == 0:
@@ -78,11 +81,11 @@ func (s *Start) add(axis *quad.Axis, place func(float64, []float64)) {
 	s.Axes, s.places = append(s.Axes, axis), append(s.places, place)
 }
 
-// addPolar starts with all of ‖w‖ in w's first column, and lets each angle turn part of it to another.
+// addPolar starts with all of ‖w‖ in w's first column, and lets each angle rotate a part of it into another.
 func (s *Start) addPolar() {
-	const w = model.ColumnW
-	space, head := s.Space, s.Space.Signed()
-	turn := func(to int) func(float64, []float64) {
+	w := s.Space.Layout().W.From
+	space, signed := s.Space, s.Space.Signed()
+	rotate := func(to int) func(float64, []float64) {
 		return func(angle float64, row []float64) {
 			sin, cos := math.Sincos(angle)
 			row[w], row[to] = row[w]*cos, row[w]*sin
@@ -95,18 +98,18 @@ func (s *Start) addPolar() {
 	last := len(space.Blocks) - 1
 	if last >= 0 && space.BlockDim(last) < space.Dim {
 		far := space.BlockDim(last)
-		s.add(quad.Angle(space.Dim-far, far, head == 1), turn(space.Width()-1))
-	} else if head == 1 {
+		s.add(quad.Angle(space.Dim-far, far, signed == 1), rotate(space.Width()-1))
+	} else if signed == 1 {
 		s.add(quad.Signs(), func(x float64, row []float64) { row[w] *= x })
 	}
-	for j := head - 1; j >= 3; j-- {
-		s.add(quad.Angle(1, j, true), func(x float64, row []float64) { turn(w+j)(math.Pi/2-x, row) })
+	for j := signed - 1; j >= 3; j-- {
+		s.add(quad.Angle(1, j, true), func(x float64, row []float64) { rotate(w+j)(math.Pi/2-x, row) })
 	}
-	if head >= 3 {
-		s.add(quad.Uniform(-1, 1), func(x float64, row []float64) { turn(w+2)(math.Asin(x), row) })
+	if signed >= 3 {
+		s.add(quad.Uniform(-1, 1), func(x float64, row []float64) { rotate(w+2)(math.Asin(x), row) })
 	}
-	if head >= 2 {
-		s.add(quad.Circle(), turn(w+1))
+	if signed >= 2 {
+		s.add(quad.Circle(), rotate(w+1))
 	}
 }
 
@@ -119,7 +122,7 @@ func (s *Start) Append(rows, point []float64) []float64 {
 	return rows
 }
 
-// Continuous counts the axes that are not atomic.
+// Continuous counts the axes that take more than a finite set of values.
 func (s *Start) Continuous() (axes int) {
 	for _, axis := range s.Axes {
 		if !axis.Atomic() {
