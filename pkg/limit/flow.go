@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -49,7 +49,7 @@ func Descend(ctx context.Context, m *model.Model, rows []float64, steps []int64,
 		return nil, err
 	}
 	xi, _ := m.Xi() // the clock was made from it
-	descent := transport.Descent{
+	descent := flow.Descent{
 		Equation: mo.under(p.field), Epsilon: m.Epsilon, Schedule: xi, Control: mo.control(p.field, tolerance),
 		Explicit: max(int64(o.filled().sideBudget()/(p.Seconds()+policy.StepCost)), policy.SingleSteps),
 	}

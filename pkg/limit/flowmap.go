@@ -11,7 +11,7 @@ import (
 	"github.com/meanfield/meanfield/internal/sobol"
 	"github.com/meanfield/meanfield/pkg/limit/internal/cubic"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -45,7 +45,7 @@ type FlowMap struct {
 	MaxPoints int
 
 	solution  *Solution
-	start     *transport.Start
+	start     *flow.Start
 	sampler   *cubic.Sampler
 	projector *projector
 }
@@ -60,7 +60,7 @@ func (s *Solution) FlowMap(ctx context.Context, n int) (*FlowMap, error) {
 	if !s.symmetric() || s.diffuses() || space.Layout().W.Len() > maxMapAxes+1 {
 		return nil, nil
 	}
-	m := &FlowMap{solution: s, start: transport.NewStart(space, s.model).ForInterpolation()}
+	m := &FlowMap{solution: s, start: flow.NewStart(space, s.model).ForInterpolation()}
 	if len(m.start.Axes) > maxMapAxes {
 		return nil, nil
 	}

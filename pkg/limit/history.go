@@ -9,8 +9,8 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -22,7 +22,7 @@ type history struct {
 	*setting
 	run
 	pass  // the one of the run's Passes that is replayed
-	moves *transport.Dynamics
+	moves *flow.Dynamics
 	// general is the same field, for particles that need not share the nodes' bias.
 	general field.Field
 	starts  []float64  // the times u at which steps start, and then the end
@@ -157,7 +157,7 @@ func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from
 }
 
 // follow shows at each time a law that starts at 0 and has no effect on the residual. It overwrites the law.
-func (h *history) follow(job *work.Job, d diffuse.Diffuser, law field.Nodes, times []float64, show transport.Observer) {
+func (h *history) follow(job *work.Job, d diffuse.Diffuser, law field.Nodes, times []float64, show flow.Observer) {
 	stops := h.clock.at(times)
 	if h.diffuses() {
 		noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.clock.heat, Clock: stops}

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -41,8 +41,8 @@ func newMotion(
 }
 
 // under returns the dynamics of the particles in a field.
-func (mo *motion) under(f field.Field) *transport.Dynamics {
-	return &transport.Dynamics{Model: mo.model, Space: field.Whole(mo.model.Data.Dim), Field: f}
+func (mo *motion) under(f field.Field) *flow.Dynamics {
+	return &flow.Dynamics{Model: mo.model, Space: field.Whole(mo.model.Data.Dim), Field: f}
 }
 
 // control holds the error of a step to a share of the particles' size. Under a large α they move by only 1/α of that
@@ -56,18 +56,18 @@ func (mo *motion) control(f field.Field, tolerance float64) ode.Control {
 }
 
 // flow integrates dθ/du = 2η(G − λθ), and returns the rows at each of the times.
-func (mo *motion) flow(e transport.Equation, tolerance float64) ([][]float64, error) {
+func (mo *motion) flow(e flow.Equation, tolerance float64) ([][]float64, error) {
 	from, stops := mo.clock.u.at(mo.from), mo.clock.at(mo.times)
-	rule := transport.NewAdaptive(mo.Job, e, mo.control(e.At(from).Field, tolerance), mo.law, from, stops[len(stops)-1])
+	rule := flow.NewAdaptive(mo.Job, e, mo.control(e.At(from).Field, tolerance), mo.law, from, stops[len(stops)-1])
 	if from > 0 { // a later part of a longer motion is short, and one step often covers it
 		rule.H = rule.End - from
 	}
 	return mo.integrate(rule, stops)
 }
 
-func (mo *motion) integrate(rule transport.Rule, stops []float64) ([][]float64, error) {
+func (mo *motion) integrate(rule flow.Rule, stops []float64) ([][]float64, error) {
 	states := make([][]float64, len(stops))
-	err := transport.Integrate(mo.Job, rule, stops, func(i int, law field.Nodes) { states[i] = law.Rows })
+	err := flow.Integrate(mo.Job, rule, stops, func(i int, law field.Nodes) { states[i] = law.Rows })
 	if err != nil {
 		return nil, explain(err)
 	}

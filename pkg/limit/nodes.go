@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -15,7 +15,7 @@ type nodes struct {
 	parameters []*refine.Parameter
 	kind       nodeKind
 	// make returns the nodes at the parameters' current levels. If it returns a mesh, that adds nodes during the run.
-	make func() (field.Nodes, *transport.Mesh)
+	make func() (field.Nodes, *flow.Mesh)
 }
 
 // nodes picks the kind of rule, mainly by the number of axes in which the starting particles differ.
@@ -32,7 +32,7 @@ func (p *problem) nodes() nodes {
 
 // samplesNodes reports whether the nodes are a quasi-random sample. Gauss rules are better, but only for few axes.
 func (p *problem) samplesNodes() bool {
-	if !p.symmetric() || p.space.Signed() > transport.MaxPolarHead {
+	if !p.symmetric() || p.space.Signed() > flow.MaxPolarCoordinates {
 		return true
 	}
 	most, b, w := policy.SeriesAxes, p.model.Init.B, p.model.Init.W
@@ -63,7 +63,7 @@ func (p *problem) quasiRandomNodes() nodes {
 	if p.symmetric() {
 		count.Convergence = refine.Sampling{Dimension: p.start.Dimension()}
 	}
-	return nodes{[]*refine.Parameter{count}, sampledNodes, func() (field.Nodes, *transport.Mesh) {
+	return nodes{[]*refine.Parameter{count}, sampledNodes, func() (field.Nodes, *flow.Mesh) {
 		return p.weighted(count.Value()), nil
 	}}
 }
@@ -71,7 +71,7 @@ func (p *problem) quasiRandomNodes() nodes {
 // meshNodes are Gauss rules on cells, which are halved during the run.
 func (p *problem) meshNodes(axes int) nodes {
 	refinement, plan := refine.UpTo(policy.MeshLevels), policy.Meshes[axes-1]
-	return nodes{[]*refine.Parameter{refinement}, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
+	return nodes{[]*refine.Parameter{refinement}, quadratureNodes, func() (field.Nodes, *flow.Mesh) {
 		level, atoms := float64(refinement.Level), len(p.start.Axes)-axes
 		// An axis of two atoms, such as a sign, doubles the nodes.
 		most := min(int(plan.Nodes*math.Pow(plan.Growth, level))<<atoms, policy.RuleNodes)
@@ -98,7 +98,7 @@ func (p *problem) tensorNodes() nodes {
 			sizes = append(sizes, refine.Sequence(policy.AxisPoints, convergence, nil))
 		}
 	}
-	return nodes{sizes, quadratureNodes, func() (field.Nodes, *transport.Mesh) {
+	return nodes{sizes, quadratureNodes, func() (field.Nodes, *flow.Mesh) {
 		points := make([]int, len(sizes))
 		for i, size := range sizes {
 			points[i] = size.Value()

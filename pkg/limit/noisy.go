@@ -7,10 +7,10 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -42,17 +42,17 @@ func (s *setting) gridColumns() []int {
 	return nil
 }
 
-func (s *setting) newGrid(d *transport.Dynamics, points int) *diffuse.Grid {
+func (s *setting) newGrid(d *flow.Dynamics, points int) *diffuse.Grid {
 	return diffuse.NewGrid(d, s.gridColumns(), points)
 }
 
 // ownNoise is that of a solver's stochastic particles. Their number is its seed, so each run has fresh noise.
-func ownNoise(d *transport.Dynamics, particles int) diffuse.Langevin {
+func ownNoise(d *flow.Dynamics, particles int) diffuse.Langevin {
 	return diffuse.Langevin{Dynamics: d, Seed: uint64(particles), Matched: true}
 }
 
 // splitting returns an integration of the problem.
-func (p *problem) splitting(d *transport.Dynamics, diffuser diffuse.Diffuser, control ode.Control) diffuse.Run {
+func (p *problem) splitting(d *flow.Dynamics, diffuser diffuse.Diffuser, control ode.Control) diffuse.Run {
 	return diffuse.Run{Dynamics: d, Diffuser: diffuser, Heat: p.clock.heat, Control: control, Clock: p.stops}
 }
 
@@ -75,7 +75,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 		control.Steps = 1
 		grid := p.newGrid(o.Dynamics, points.Value())
 		noisy, start := p.splitting(o.Dynamics, grid, control), p.gridStart(points)
-		into := func(table refine.Table) transport.Observer {
+		into := func(table refine.Table) flow.Observer {
 			return func(i int, law field.Nodes) {
 				now := snapshot{nodes: law, smooth: law}
 				if p.stops[i] > 0 {

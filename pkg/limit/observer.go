@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -32,7 +32,7 @@ func controlled() []string { return append(meanNames(model.StandardMeans), riskN
 
 // observer holds the fields of one run of a solver, and computes that run's results.
 type observer struct {
-	*transport.Dynamics
+	*flow.Dynamics
 	problem *problem
 	run     run
 

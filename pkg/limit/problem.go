@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -99,7 +99,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 		return p.noisySolver(job)
 	}
 	name, time, nodes := "general", refine.UpTo(policy.TimeLevels), p.nodes()
-	if p.symmetric() && p.data.exactlyReduced() && p.space.Signed() <= transport.MaxPolarHead {
+	if p.symmetric() && p.data.exactlyReduced() && p.space.Signed() <= flow.MaxPolarCoordinates {
 		name = "reduced"
 	}
 	parameters := slices.Concat(nodes.parameters, p.data.parameters(), []*refine.Parameter{time})
@@ -117,7 +117,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 }
 
 // flow makes one run at temperature 0, from the given nodes and at a level of the time step.
-func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, level int) (refine.Table, run, error) {
+func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level int) (refine.Table, run, error) {
 	o, err := p.newObserver(job, len(law.Weights))
 	if err != nil {
 		return nil, run{}, err
@@ -127,7 +127,7 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *transport.Mesh, lev
 		start = func() []float64 { return mesh.Nodes().Rows }
 	}
 	table := refine.Table{}
-	flow := transport.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
+	flow := flow.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
 	path, err := flow.Do(job, law, func(i int, now field.Nodes) {
 		o.observe(job, table, i, snapshot{nodes: now, smooth: now, start: start})
 	})

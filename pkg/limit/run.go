@@ -2,7 +2,7 @@ package limit
 
 import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 )
 
 // run is what a solution keeps of one run of a solver. It is enough to move any particle along that run.
@@ -21,7 +21,7 @@ type run struct {
 
 // pass is one integration from time 0 to the end.
 type pass struct {
-	Path   *transport.Path
+	Path   *flow.Path
 	Ends   []float64 // the times u at which its steps end
 	Weight float64
 }

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -57,7 +57,7 @@ type besideLimit struct {
 }
 
 // At implements Equation.
-func (e besideLimit) At(u float64) *transport.Dynamics {
+func (e besideLimit) At(u float64) *flow.Dynamics {
 	mo := e.motion
 	e.field.t = min(max(mo.clock.u.inverse(u), mo.from), mo.times[0]) // rounding may leave the interval
 	return mo.under(e.field)

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -75,7 +75,7 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 	if e.target != nil {
 		if spec.Order > e.class.Order {
 			tolerance := e.Tolerance
-			if !e.given && e.reduced.Signed() > transport.MaxPolarHead {
+			if !e.given && e.reduced.Signed() > flow.MaxPolarCoordinates {
 				tolerance = max(tolerance, policy.SampledNodesTolerance)
 			}
 			class, err := e.target.Class(job, spec.Order, policy.TargetShare*tolerance)

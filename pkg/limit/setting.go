@@ -10,8 +10,8 @@ import (
 
 	"github.com/meanfield/meanfield/internal/stratify"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -25,7 +25,7 @@ type setting struct {
 	times []float64
 
 	space field.Space
-	start *transport.Start // nil if the start is given as rows
+	start *flow.Start // nil if the start is given as rows
 }
 
 func newSetting(m *model.Model, times []float64, o Options) (s setting, err error) {
@@ -52,7 +52,7 @@ func newSetting(m *model.Model, times []float64, o Options) (s setting, err erro
 func (s *setting) use(space field.Space) {
 	s.space = space
 	if s.symmetric() {
-		s.start = transport.NewStart(space, s.model)
+		s.start = flow.NewStart(space, s.model)
 	}
 }
 
@@ -106,18 +106,18 @@ func gather(rows []float64, width int, indices []int) []float64 {
 	return picked
 }
 
-func (s *setting) dynamics(f field.Field) *transport.Dynamics {
-	return &transport.Dynamics{Model: s.model, Space: s.space, Field: f}
+func (s *setting) dynamics(f field.Field) *flow.Dynamics {
+	return &flow.Dynamics{Model: s.model, Space: s.space, Field: f}
 }
 
 // build makes the field of a spec, and returns the dynamics that it drives.
-func (s *setting) build(job *work.Job, spec field.Spec) *transport.Dynamics {
+func (s *setting) build(job *work.Job, spec field.Spec) *flow.Dynamics {
 	m, d := s.model, s.dynamics(spec.Build(job, s.unit, s.model.Loss))
 	properties := d.Field.Properties()
 	d.Rounding = properties.Rounding
 	// If the bias is fixed on a kink, the potential has a cusp at w = 0, where a w that is free to move can come to rest.
 	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
-	if free && properties.Cusp && s.space.Signed() <= transport.MaxPolarHead {
+	if free && properties.Cusp && s.space.Signed() <= flow.MaxPolarCoordinates {
 		d.SetCusp(properties.CuspBias)
 	}
 	return d

@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
@@ -69,7 +69,7 @@ func (t *testPoints) predict(job *work.Job, law field.Nodes) map[string]float64 
 
 // trace enters the tracers in a run's table. They are NaN if the path has dropped its residuals, since finding those
 // again would cost as much as the run.
-func (t *testPoints) trace(job *work.Job, path *transport.Path, stops []float64, table refine.Table) {
+func (t *testPoints) trace(job *work.Job, path *flow.Path, stops []float64, table refine.Table) {
 	if t == nil {
 		return
 	}

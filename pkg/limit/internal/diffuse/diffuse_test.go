@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -41,7 +41,7 @@ func (p pull) Drift(_ *work.Job, r field.Residual, _, out []float64) {
 func newRun(space field.Space, m model.Model, strength float64) Run {
 	m.Train.W = true
 	return Run{
-		Dynamics: &transport.Dynamics{Model: &m, Space: space, Field: pull{width: space.Width(), strength: strength}},
+		Dynamics: &flow.Dynamics{Model: &m, Space: space, Field: pull{width: space.Width(), strength: strength}},
 		Heat:     func(u float64) float64 { return tau * u },
 		Control:  ode.Control{Scheme: ode.FifthOrder, Tolerance: 1e-10, Steps: 1},
 		Clock:    []float64{1},

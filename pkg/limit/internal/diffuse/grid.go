@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -41,7 +41,7 @@ const (
 
 // NewGrid returns the grid with so many points along each of the columns. All others must be constant. On a sphere,
 // the first column of w stands for both.
-func NewGrid(d *transport.Dynamics, columns []int, points int) *Grid {
+func NewGrid(d *flow.Dynamics, columns []int, points int) *Grid {
 	g := &Grid{points: points, width: d.Space.Width()}
 	for _, column := range columns {
 		g.axes = append(g.axes, newAxis(d.Model, d.Space, column))

@@ -7,13 +7,13 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
 // Langevin is the Diffuser of stochastic particles.
 type Langevin struct {
-	*transport.Dynamics
+	*flow.Dynamics
 	Seed uint64
 	// Matched sets each column's first two moments, after the noise, to what infinitely many particles would give.
 	// That removes most of the noise from means, but the particles are no longer independent.

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -27,13 +27,13 @@ const (
 // Plan is Do with steps that it chooses on the way, and it also returns their ends. They meet the Tolerance if there is
 // one. Otherwise they bound the change of the velocity, and a greater fineness shortens them in proportion.
 func (r Run) Plan(
-	job *work.Job, law field.Nodes, fineness float64, observe transport.Observer,
-) (path *transport.Path, ends []float64, err error) {
-	p := &planner{run: r, job: job, fineness: fineness, path: transport.NewPath(r.Dynamics, law, false), law: law}
+	job *work.Job, law field.Nodes, fineness float64, observe flow.Observer,
+) (path *flow.Path, ends []float64, err error) {
+	p := &planner{run: r, job: job, fineness: fineness, path: flow.NewPath(r.Dynamics, law, false), law: law}
 	p.longest = r.Clock[len(r.Clock)-1] / leastSteps / fineness
 	p.first = min(firstShare*p.longest, firstMoves*r.moveTime(job, law))
 	p.length = p.first
-	err = transport.Integrate(job, p, r.Clock, observe)
+	err = flow.Integrate(job, p, r.Clock, observe)
 	return p.path, p.ends, err
 }
 
@@ -41,7 +41,7 @@ func (r Run) Plan(
 func (r Run) moveTime(job *work.Job, law field.Nodes) float64 {
 	velocity := make([]float64, len(law.Rows))
 	r.Velocity(job, r.Residual(job, law), law.Rows, velocity)
-	if time := 1 / transport.NewNorm(job, r.Space, law).Size(law.Rows, velocity); time > 0 {
+	if time := 1 / flow.NewNorm(job, r.Space, law).Size(law.Rows, velocity); time > 0 {
 		return time
 	}
 	return math.Inf(1)
@@ -54,7 +54,7 @@ type planner struct {
 	fineness       float64
 	first, longest float64 // lengths of steps
 
-	path   *transport.Path
+	path   *flow.Path
 	ends   []float64
 	law    field.Nodes
 	time   float64
@@ -118,7 +118,7 @@ func (p *planner) ideal(law field.Nodes, from, to float64) float64 {
 	if r.Tolerance == 0 {
 		return maxChange / p.fineness / p.rate
 	}
-	q := transport.NewNorm(p.job, r.Space, law).Variance(law.Rows, r.deviations(from, to)) / (to - from)
+	q := flow.NewNorm(p.job, r.Space, law).Variance(law.Rows, r.deviations(from, to)) / (to - from)
 	return math.Sqrt(6 * r.Tolerance / (q * p.rate))
 }
 

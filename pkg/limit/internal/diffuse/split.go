@@ -9,8 +9,8 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
-	"github.com/meanfield/meanfield/pkg/limit/internal/transport"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -23,7 +23,7 @@ type Diffuser interface {
 
 // Run is one integration of the limit.
 type Run struct {
-	*transport.Dynamics
+	*flow.Dynamics
 	Diffuser Diffuser
 	Heat     func(u float64) float64 // ∫τ du
 	Control  ode.Control             // of the flow within a step
@@ -33,19 +33,19 @@ type Run struct {
 }
 
 // Do takes the steps with the given ends, among which must be the times of the Clock. It returns their record.
-func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, observe transport.Observer) (*transport.Path, error) {
-	path := transport.NewPath(r.Dynamics, law, false)
+func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, observe flow.Observer) (*flow.Path, error) {
+	path := flow.NewPath(r.Dynamics, law, false)
 	move := func(law field.Nodes, from, to float64) ([]float64, error) {
 		return r.flow(job, path, law, from, to).Finish()
 	}
 	rule := &splitting{run: r, job: job, move: move, ends: ends, law: law.Clone()}
-	return path, transport.Integrate(job, rule, r.Clock, observe)
+	return path, flow.Integrate(job, rule, r.Clock, observe)
 }
 
 // Replay is Do under recorded residuals, for a law that stands at the start of a step. It may overwrite that law. Here
 // the times of the Clock may lie within steps. Check the job's Err afterwards.
 func (r Run) Replay(
-	job *work.Job, path *transport.Path, ends []float64, law field.Nodes, from float64, observe transport.Observer,
+	job *work.Job, path *flow.Path, ends []float64, law field.Nodes, from float64, observe flow.Observer,
 ) {
 	move := func(law field.Nodes, from, to float64) ([]float64, error) {
 		return path.Replay(job, law.Rows, from, to), nil
@@ -54,12 +54,12 @@ func (r Run) Replay(
 		ends = ends[1:]
 	}
 	rule := &splitting{run: r, job: job, move: move, ends: ends, law: law, start: from, time: from}
-	_ = transport.Integrate(job, rule, r.Clock, observe) // a replay fails only if its job does
+	_ = flow.Integrate(job, rule, r.Clock, observe) // a replay fails only if its job does
 }
 
 // flow returns the rule for the part of a step that has no noise. It first tries to cover that in one step of its own.
-func (r Run) flow(job *work.Job, path *transport.Path, law field.Nodes, from, to float64) *transport.Adaptive {
-	rule := transport.NewAdaptive(job, r.Dynamics, r.Control, law, from, to)
+func (r Run) flow(job *work.Job, path *flow.Path, law field.Nodes, from, to float64) *flow.Adaptive {
+	rule := flow.NewAdaptive(job, r.Dynamics, r.Control, law, from, to)
 	rule.Record, rule.H = path, to-from
 	return rule
 }

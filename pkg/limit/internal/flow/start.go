@@ -1,4 +1,4 @@
-package transport
+package flow
 
 import (
 	"math"
@@ -11,8 +11,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// MaxPolarHead is the most signed coordinates of w for which a Start has polar axes.
-const MaxPolarHead = 3
+// MaxPolarCoordinates is the most signed coordinates of w for which a Start has polar axes.
+const MaxPolarCoordinates = 3
 
 // Start is the starting law ρ₀ as a product of independent axes: a, b, ‖w‖ and the angles of w. It uses polar
 // coordinates because the flow is smooth in them, even where ‖w‖ or a ReLU has its kink at w = 0.
@@ -48,7 +48,7 @@ func NewStart(space field.Space, m *model.Model) *Start {
 	}
 	s.outerAxes = len(s.Axes)
 	s.balanced = init.Mirror || largeUnits(m) && init.A.Mean == 0 && axisOf(init.A) != nil
-	if space.Signed() <= MaxPolarHead && init.W.Scale != 0 {
+	if space.Signed() <= MaxPolarCoordinates && init.W.Scale != 0 {
 		s.addPolar()
 	}
 	return s

@@ -1,4 +1,4 @@
-// Package transport moves weighted particles by the drift of a field:
+// Package flow moves weighted particles by the drift of a field:
 //
 //	dθ/du = 2η(G(θ;ρ) − λθ),    u = ∫ξ dt.
 //
@@ -13,7 +13,7 @@
 //	the limit with noise     a grid or a sample         any                     the splitting of package diffuse
 //
 // [Start] and [Mesh] make the quadratures of ρ₀.
-package transport
+package flow
 
 import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
