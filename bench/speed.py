@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -96,7 +96,6 @@ class Bench:
     folder: Path
     turns: int
     seconds: float = SECONDS
-    baseline: Path | None = None
 
     def microseconds(self, n: int, dim: int, changes: Settings | None = None, *flags: str) -> float:
         """The time of one sample, in a run of roughly `seconds`."""
@@ -137,17 +136,13 @@ class Bench:
                 row(name, f"{n} × {dim}", digits(ours), digits(theirs), f"{ratio:.2f}")
         print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}; worst {min(ratios):.2f}.")
 
-    def against_baseline(self) -> None:
-        """Large steps, which need several tries or lock-step, beside another build."""
-        if not self.baseline:
-            raise SystemExit("large-steps needs --baseline")
-        other = replace(self, coordinator=self.baseline)
-        header("unit", "N × d", "meanfield, µs", "baseline, µs", "ratio")
+    def large_steps(self) -> None:
+        """Steps so large that a block needs several tries, or gives way to lock-step."""
+        header("unit", "N × d", "meanfield, µs")
         for name, network in NETWORKS.items():
             for n, dim in LARGE_STEP_SHAPES:
-                arguments = n, dim, network | {"epsilon": "1e-3"}
-                figures = self.in_turns(partial(self.microseconds, *arguments), partial(other.microseconds, *arguments))
-                row(name, f"{n} × {dim}", *map(digits, figures))
+                best = min(self.microseconds(n, dim, network | {"epsilon": "1e-3"}) for _ in range(self.turns))
+                row(name, f"{n} × {dim}", digits(best))
 
     def over(self, shape: Shape, plain: Settings, changes: Settings) -> float:
         timed = partial(self.microseconds, *shape)
@@ -199,7 +194,7 @@ def main() -> None:
         "ramp": lambda bench: bench.against_c(["ramp"], RAMP_SHAPES),
         "ramp-nearby": lambda bench: bench.against_c(["ramp"], RAMP_NEARBY),
         "extremes": lambda bench: bench.against_c(["ramp"], RAMP_EXTREMES),
-        "large-steps": Bench.against_baseline,
+        "large-steps": Bench.large_steps,
         "options": lambda bench: bench.variants("tanh", TANH, OPTIONS),
         "temperature": Bench.temperature,
         "sharing": Bench.sharing,
@@ -209,13 +204,12 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=SECONDS, help="roughly how long each run trains")
     parser.add_argument("--coordinator", type=Path, help="a built binary; by default this tree is built")
-    parser.add_argument("--baseline", type=Path, help="another build's binary, for large-steps")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         coordinator = arguments.coordinator or Path(folder, "coordinator")
         if not arguments.coordinator:
             subprocess.run(["go", "build", "-o", str(coordinator), "./cmd/coordinator"], cwd=ROOT, check=True)
-        bench = Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds, arguments.baseline)
+        bench = Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds)
         for name in arguments.tables:
             tables[name](bench)
 

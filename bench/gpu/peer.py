@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Microseconds per SGD step of what a user would write for a card. It fails unless the card did the work.
+"""Microseconds per SGD step of what a user would write for a GPU. It fails unless the GPU did the work.
 
     peer.py jax|torch ramp|tanh N DIM
 
@@ -46,7 +46,7 @@ def on_jax(network: Network, *arrays: np.ndarray) -> Run:
     arguments = [jnp.asarray(array) for array in arrays]
     platforms = {device.platform for result in scan(*arguments) for device in result.devices()}
     if platforms != {"gpu"}:
-        raise SystemExit(f"JAX computes on {', '.join(platforms)}, not the card: install its CUDA build, or remove it")
+        raise SystemExit(f"JAX computes on {', '.join(platforms)}, not the GPU: install its CUDA build, or remove it")
     return lambda: jax.block_until_ready(scan(*arguments))
 
 
@@ -54,7 +54,7 @@ def on_torch(network: Network, *arrays: np.ndarray) -> Run:
     import torch
 
     if not torch.cuda.is_available():
-        raise SystemExit("PyTorch sees no card: install its CUDA build, or remove it")
+        raise SystemExit("PyTorch sees no GPU: install its CUDA build, or remove it")
     first_a, first_b, w, xs, ys = (torch.tensor(array, device="cuda") for array in arrays)
 
     def run() -> None:

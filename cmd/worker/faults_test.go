@@ -17,7 +17,7 @@ const manyExchanges = "--window=6"
 
 func TestFaultsLeaveTheBitsAlone(t *testing.T) {
 	t.Parallel()
-	calm := newSite(t, short, "").run(1, manyExchanges)
+	undisturbed := newSite(t, short, "").run(1, manyExchanges)
 	for name, fault := range map[string]func(*site){
 		"all workers killed":    killWorkers,
 		"frozen and cut off":    freezeAndCut,
@@ -27,7 +27,7 @@ func TestFaultsLeaveTheBitsAlone(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, short, "")
 			fault(s)
-			s.sameAs(calm, "particles.npy", "trajectory.csv")
+			s.sameAs(undisturbed, "particles.npy", "trajectory.csv")
 		})
 	}
 }

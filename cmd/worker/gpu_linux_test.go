@@ -70,13 +70,13 @@ func TestBothCommandsOnAMockGPU(t *testing.T) {
 		s.agreesWith(cpu, 2)
 	})
 	t.Run("a killed run resumes", func(t *testing.T) {
-		calm, s := newSite(t, 3*short, ""), newSite(t, 3*short, "")
-		calm.embedded("--device", "cuda").exits(0, "")
+		undisturbed, s := newSite(t, 3*short, ""), newSite(t, 3*short, "")
+		undisturbed.embedded("--device", "cuda").exits(0, "")
 		killed := s.embedded("--device", "cuda", "--checkpoint-every", "0.01")
 		killed.await("a checkpoint", s.checkpointed)
 		killed.kill()
 		s.embedded("--device", "cuda").exits(0, "resuming")
-		s.sameAs(calm, "particles.npy", "trajectory.csv")
+		s.sameAs(undisturbed, "particles.npy", "trajectory.csv")
 	})
 	t.Run("a sweep", func(t *testing.T) {
 		s := newSite(t, 200, "[sweep]\nseed = [1, 2, 3]\n")

@@ -58,7 +58,7 @@ func (s service) Join(hello *pb.JoinRequest, stream pb.ClusterService_JoinServer
 	}
 }
 
-// parting is the status with which a worker's stay ends.
+// parting is the status with which a worker's Join call ends.
 func (s service) parting() error {
 	cause := context.Cause(s.life)
 	switch {

@@ -17,7 +17,7 @@ import (
 type Outcome struct {
 	Labels []float64
 	Sums   []Sum
-	// Feedback is empty, or what the pilot saw of the next block: see package pilot.
+	// Feedback is empty, or the pilot's forecast for the next block: see package pilot.
 	Feedback []int64
 }
 
@@ -56,8 +56,9 @@ func (s Start) StateOf(m *model.Model, particles model.Span) ([]byte, error) {
 	return state, nil
 }
 
-// ValueBytes is the size of a parameter. It is the sum of two float32, so that a step far below the rounding of the
-// first still counts. Exported state is the two, high then low and little-endian, in the order of a row.
+// ValueBytes is the size of a parameter. A parameter is the unevaluated sum of two float32, as in compensated
+// summation, so that a step far below the rounding of the first still counts. Exported state is the two, high then low
+// and little-endian, in the order of a row.
 const ValueBytes = 8
 
 // Split writes a value as the sum of two float32.

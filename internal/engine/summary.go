@@ -25,9 +25,10 @@ func (s *Summary) Merge(other Summary) {
 	}
 }
 
-// Bins are the leading bits of a float32: 32 to an octave, so that shards need agree on no range.
+// The bin of a norm is the leading bits of its float32, which gives 32 bins to an octave. The bins are then fixed in
+// advance, so shards can add their histograms without agreeing on a range.
 const (
-	BinShift  = 18 // the bits that have no say
+	BinShift  = 18 // the trailing bits, which are ignored
 	binOffset = (127 - 20) << (23 - BinShift)
 )
 

@@ -1,8 +1,8 @@
 // Package kernel holds the vector loops of the engine, for each instruction set.
 //
-// Particles lie in tiles: a row of a tile is one number for each of its 64 particles. Each kernel
-// is defined by its plain Go twin, which rounds every product so that all CPUs give the same bits; gen/ writes the
-// assembly for all instruction sets from one description. Strides are in bytes.
+// Particles lie in tiles: a row of a tile is one number for each of its 64 particles. Each kernel is defined by a
+// portable version in plain Go, called its twin, which rounds every product so that all CPUs give the same bits. gen/
+// writes the assembly for all instruction sets from one description. Strides are in bytes.
 package kernel
 
 //go:generate go run -tags purego ./gen
@@ -26,20 +26,20 @@ const (
 // PanelRows is how many rows of a Product are computed at once.
 const PanelRows = 6
 
-// The most bytes that each kernel fetches at a turn. The strips of a product share them.
+// The most bytes that each kernel prefetches in one iteration. The strips of a product share them.
 const (
 	ProductFetch = 128
 	PackedFetch  = 256 // Packed.Accumulate
 	StepsFetch   = 320
 )
 
-// Fetch is memory that is wanted next. At each turn a kernel fetches Stride bytes more of it.
+// Fetch is memory to prefetch. In each iteration a kernel prefetches the next Stride bytes of it.
 type Fetch struct {
 	Ahead  uintptr
 	Stride int
 }
 
-// Idle fetches what is in the cache already.
+// Idle prefetches only what is in the cache already, for a call that has nothing to prefetch.
 func Idle(floats []float32) Fetch {
 	return Fetch{Ahead: uintptr(unsafe.Pointer(unsafe.SliceData(floats)))}
 }
@@ -55,13 +55,12 @@ type Product struct {
 	Out              *float32 // consecutive rows
 	OutTile          int
 
-	// Accumulate alone: Out is the high half of a two-float number, and the low half lies
-	// Low bytes on.
+	// Only for Accumulate: Out is the high half of a sum of two floats, and the low half lies Low bytes on.
 	Low    int
 	Shrink float32
 	A      int // Packed.Accumulate alone: the distance from Out to the row of a
 
-	Fetch // a turn for each pass of the inner loop
+	Fetch // an iteration is one pass of the inner loop
 }
 
 // Steps describes consecutive samples of a block, for each of some tiles. For sample k it finds
@@ -95,7 +94,7 @@ type Steps struct {
 	Sums  *float32 // Lanes for each sample, from First
 	Unit  *Constant
 
-	Fetch // a turn for each sample and tile
+	Fetch // an iteration is one sample of one tile
 
 	bitRow, bit int // where the slope bit of First lies
 	bitValues   *Constant

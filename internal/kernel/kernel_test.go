@@ -20,7 +20,7 @@ type arena struct {
 func newArena(seed uint64) *arena {
 	a := &arena{memory: make([]float32, 1<<15), rng: rand.New(rand.NewPCG(seed, 0))}
 	for i := range a.memory {
-		a.memory[i] = float32(a.rng.IntN(129)-64) / 128 // few digits, so that instruction sets agree on each side of a kink
+		a.memory[i] = float32(a.rng.IntN(129)-64) / 128 // few digits, so that all agree on each side of a kink
 	}
 	return a
 }

@@ -2,9 +2,10 @@ package kernel
 
 import "unsafe"
 
-// A Ramp's slope is 0 or 1, so with a fixed a the history of a sample is one bit: its slope bit. A row
-// of slope bits holds, in each lane, the bits of a few consecutive samples. That number picks their
-// total from a table, and one lookup does the work of Packed.Bits multiply-adds.
+// A Ramp's slope is 0 or 1, so with a fixed a the history of a sample is one bit for each particle. A row of the
+// history packs the slope bits of a few consecutive samples into an integer in each lane. That integer indexes a table
+// of all the partial sums of their coefficients, so one lookup does the work of Packed.Bits multiply-adds. This is the
+// method of the Four Russians.
 
 // Packed is the kernels of one instruction set that keep the history as slope bits.
 type Packed struct {
@@ -32,9 +33,9 @@ func (g *Packed) Rows(samples int) int { return (samples + g.Bits - 1) / g.Bits 
 // TableSize is the floats in a table.
 func (g *Packed) TableSize() int { return 1 << g.Bits }
 
-// Steps is Set.Steps[Ramp][FixedA], with slope bits in Slopes. Coef has a table for each row of slope bits
-// and each sample, which may hold any finite number for the sample itself and for later ones.
-// Independent samples need one row of slope bits' tables of zeros. It overwrites s.
+// Steps is Set.Steps[Ramp][FixedA], with slope bits in Slopes. Coef has a table for each row of bits and each sample,
+// which may hold any finite number for the sample itself and for later ones. Independent samples need the tables of one
+// row, all zeros. It overwrites s.
 func (g *Packed) Steps(s *Steps) {
 	s.bitValues = &bitValues[0]
 	for end := s.First + s.Count; ; {
@@ -63,7 +64,8 @@ func (g *Packed) Tabulate(out []float32, outStride int, in []float32, inStride i
 	g.tabulate(scaling{rows, width, &factors[0], &in[0], &out[0], 4 * inStride, 4 * outStride, &bitPatterns[0]})
 }
 
-// For each slope bit, these have its bit, and 1 at the places of a table where it is open.
+// For each position in a row of slope bits, bitValues has its power of two, and bitPatterns has 1 at the entries of a
+// table whose index has that bit set.
 var bitValues, bitPatterns = func() (bits, patterns [MostPackedBits]Constant) {
 	for bit := range MostPackedBits {
 		bits[bit] = integer(1 << bit)
@@ -74,7 +76,7 @@ var bitValues, bitPatterns = func() (bits, patterns [MostPackedBits]Constant) {
 	return bits, patterns
 }()
 
-// packing is the plain Go twin of the Packed with so many bits.
+// packing is the twin of the Packed kernels, for so many bits in a row.
 type packing int
 
 func (bits packing) kernels() Packed {

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Packed only rearrange the sums of the plain kernels, so each instruction set's must move w as those do.
+// Packed bits only rearrange the sums of the other kernels, so on each instruction set they must move w as those do.
 func TestPackedBitsMatchSlopes(t *testing.T) {
 	for seed := range uint64(200) {
 		for _, set := range Sets {
@@ -15,7 +15,7 @@ func TestPackedBitsMatchSlopes(t *testing.T) {
 	}
 }
 
-// rampBlock runs a random block in two pieces and closes it. It returns all memory but the history.
+// rampBlock runs a random block in two pieces and applies it to w. It returns all memory but the history.
 func rampBlock(seed uint64, set *Set, packs bool) []float32 {
 	a, packed := newArena(seed), &set.Packed
 	tiles, samples, features := 1+a.rng.IntN(3), 1+a.rng.IntN(14), 1+a.rng.IntN(9)

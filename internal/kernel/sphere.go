@@ -21,12 +21,13 @@ type SphereStep struct {
 // SphereStepFloats is the size of a SphereStep.
 const SphereStepFloats = 16
 
-// AsSphereSteps views some floats as turns.
+// AsSphereSteps views some floats as SphereSteps.
 func AsSphereSteps(floats []float32) []SphereStep {
 	return unsafe.Slice((*SphereStep)(unsafe.Pointer(&floats[0])), len(floats)/SphereStepFloats)
 }
 
-// The running rows, counted from the first row of the history. They are as of the last sample that was walked.
+// The running rows hold the state of the recurrence after the last sample that was taken. They lie just before the
+// first row of the history.
 const (
 	RunningRowA       = -1 - iota // a, which is all that mode RunningA needs
 	RunningRowChangeA             // what the steps have added to a,

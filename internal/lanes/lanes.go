@@ -26,7 +26,8 @@ var Ones = func() *Row {
 // instructionSet names the instructions in use.
 var instructionSet = kernel.Sets[0].Name
 
-// call is the argument of every routine in assembly, which says whether the instruction set has it. The count is at least 1.
+// call is the argument of every routine in assembly, which says whether the instruction set has it.
+// The count is at least 1.
 type call struct {
 	count    int
 	out      unsafe.Pointer

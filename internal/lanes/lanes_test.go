@@ -53,7 +53,8 @@ func TestRoutinesEqualTheirTwins(t *testing.T) {
 				for i := range got.out {
 					for l, value := range got.out[i] {
 						if !(math.Abs(value-want.out[i][l]) < 1e-13) {
-							t.Fatalf("%s of %d on %s: row %d has %g, want %g", name, n, instructionSet, i, value, want.out[i][l])
+							t.Fatalf("%s of %d on %s: row %d has %g, want %g",
+								name, n, instructionSet, i, value, want.out[i][l])
 						}
 					}
 				}

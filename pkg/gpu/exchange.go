@@ -26,9 +26,10 @@ func (s *Shard) wholeBlocks(samples, blocks int) (whole int) {
 	return whole
 }
 
-// Exchange implements particles.Engine. Unless the commit is long, the host waits for the GPU once.
-func (s *Shard) Exchange(ctx context.Context, commit, _, guess []float64, out *engine.Outcome) error {
-	if err := cmp.Or(s.broken, s.log.Check(len(commit), 0, len(guess))); err != nil {
+// Exchange implements particles.Engine. A GPU keeps no history between calls, so it ignores what was tried. Unless the
+// commit is long, the host waits for the GPU once.
+func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, out *engine.Outcome) error {
+	if err := cmp.Or(s.broken, s.log.Check(len(commit), len(tried), len(guess))); err != nil {
 		return err
 	}
 	if out == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// read carries out a call that needs the shard to be at rest, unless its arguments are refused.
+// read carries out a call that reads the particles, unless they are between two stops or the arguments are refused.
 func (s *Shard) read(ctx context.Context, refusal error, work func(*driver.Queue) error) error {
 	if !s.log.UpToDate() {
 		refusal = particles.ErrNotAtStop

@@ -16,19 +16,20 @@ const (
 	ofRadial
 )
 
-// lookouts is a shard's share of the pilot. It has no slabs if the shard gives no feedback.
+// forecaster is a shard's share of the pilot. It has no slabs if the shard gives no feedback.
 type forecaster struct {
 	list          driver.Buffer // a pilotTileArgument for each thread block
 	blocks, slabs int
 	particles     int
-	next          block.Block // what they look at
+	next          block.Block // the block that is forecast
 	blank         pilot.Moments
 }
 
 // Free gives the memory back.
 func (l *forecaster) Free(q *driver.Queue) { l.list.Free(q) }
 
-// listPilotTiles lists the tiles that are in the pilot. A pilot looks at one chunk, so that must hold a whole block.
+// listPilotTiles lists the tiles that are in the pilot. The kernel forecasts one chunk, so there is a pilot only if a
+// chunk holds a whole block.
 func (s *Shard) listPilotTiles(q *driver.Queue) {
 	m, l := s.model, &s.forecaster
 	if !m.HasPilot() || s.blockRows != m.BlockSamples() {
@@ -57,7 +58,7 @@ func (s *Shard) listPilotTiles(q *driver.Queue) {
 	l.blank = pilot.Moments{Sums: make([]float32, s.rows), Slopes: make([]float32, s.rows*pilot.Stride)}
 }
 
-// toForecast is the number of samples that the pilot looks at, beside a try of the samples from … to−1. That is the
+// toForecast is the number of samples that the pilot forecasts during a try of the samples from … to−1. That is the
 // next block if the try is one whole block, and both have several steps. Otherwise it is 0.
 func (s *Shard) toForecast(from, to int) int {
 	m, first, end := s.model, s.log.StepAfter(from), s.log.StepAfter(to)
@@ -68,7 +69,7 @@ func (s *Shard) toForecast(from, to int) int {
 	return s.blockAt(to)
 }
 
-// forecastWords is how many words the lookouts add up for a block of so many samples.
+// forecastWords is how many words the pilot adds up for a block of so many samples.
 func (s *Shard) forecastWords(samples int) int {
 	if samples == 0 {
 		return 0
@@ -76,18 +77,20 @@ func (s *Shard) forecastWords(samples int) int {
 	return samples*(samples+1)/2 + s.forecaster.slabs
 }
 
-// launchForecast has the lookouts look at a chunk of the queue, and add to the totals from a first word on.
+// launchForecast has the pilot forecast a chunk of the queue, and add to the totals from a first word on.
 func (s *Shard) launchForecast(q *driver.Queue, chunk int, totals totalsArgument, first int) {
 	const paddedRow = kernel.RowBytes + 16 // of ForecastStage
 	m := s.model
-	driver.Launch(q, forecastName(s.rows), s.forecaster.blocks, lanes, s.stageBytes()+s.rows*paddedRow, forecastArgument{
+	shared := s.stageBytes() + s.rows*paddedRow
+	driver.Launch(q, forecastName(s.rows), s.forecaster.blocks, lanes, shared, forecastArgument{
 		shard: s.argument(), unit: s.unit, totals: totals, forecaster: s.forecaster.list.Address,
 		chunk: s.chunkAddress(chunk), first: int32(first),
 		onSphere: asInt[int32](m.BlocksOnSphere()), sphere: sphereOf(m.Sphere),
 	})
 }
 
-// feedback completes the lookouts' words. Package pilot writes the header, from sights that have nothing else.
+// feedback puts the header before the words that the GPU added up. Package pilot writes it, from Moments that have
+// nothing but the largest |a| of each slab.
 func (s *Shard) feedback(feedback, words []int64) []int64 {
 	l := &s.forecaster
 	sums, largest := words[:len(words)-l.slabs], words[len(words)-l.slabs:]

@@ -20,7 +20,8 @@ func TestArgumentsAreAsLargeAsInThePTX(t *testing.T) {
 		"summarise": unsafe.Sizeof(summariseArgument{}), "pack": rows, "unpack": rows, "project": rows,
 	}
 	for _, rows := range chunkRows {
-		sizes[sweepName(rows)], sizes[forecastName(rows)] = unsafe.Sizeof(sweepArgument{}), unsafe.Sizeof(forecastArgument{})
+		sizes[sweepName(rows)] = unsafe.Sizeof(sweepArgument{})
+		sizes[forecastName(rows)] = unsafe.Sizeof(forecastArgument{})
 	}
 	for _, name := range kernelNames() {
 		want := fmt.Sprintf(".param .align 8 .b8 %s_param_0[%d]", name, sizes[name])

@@ -90,12 +90,5 @@ func inPieces(ctx context.Context, q *driver.Queue, span model.Span, width int, 
 
 // pieces cuts a span, whose rows have so many words, into what crosses the bus together.
 func pieces(span model.Span, width int) iter.Seq[model.Span] {
-	size := max(pieceBytes/(wordBytes*width), 1)
-	return func(yield func(model.Span) bool) {
-		for from := span.From; from < span.To; from += size {
-			if !yield(model.Span{From: from, To: min(from+size, span.To)}) {
-				return
-			}
-		}
-	}
+	return span.Pieces(max(pieceBytes/(wordBytes*width), 1))
 }

@@ -65,7 +65,7 @@ func TestLargeDimensionsMatchPlainLoop(t *testing.T) {
 	}
 }
 
-// A ramp with a fixed a has walks of its own.
+// A ramp with a fixed a has recurrences of its own.
 func TestUnrolledRecurrencesMatchPlainLoop(t *testing.T) {
 	open := onGPU(t)
 	for i, dim := range []int{1, 6, 16, 16, 17, 40, 40, 100, 128} {

@@ -12,8 +12,8 @@ type pass struct {
 	forecast               int // samples of the chunk after these, for the pilot
 }
 
-// plan closes no block that it need not. The last one of a try matters only if the try is kept,
-// and none does if the try moves nothing, as at a first guess.
+// plan applies no more blocks to the particles than it must. The last block of a try matters only if the try is kept,
+// and none does if the try moves nothing, as when all its residuals are 0.
 func (s *Shard) plan(residuals []float64, committed int) pass {
 	m, tried := s.model, residuals[committed:]
 	p := pass{commits: s.queue.covering(committed), count: s.queue.covering(len(residuals))}

@@ -16,10 +16,12 @@ func (s Span) Len() int { return s.To - s.From }
 // ChunkRows is how many rows of a width are held at once, of particles or of samples: about 2 MB of them.
 func ChunkRows(width int) int { return max(1<<18/width, 1) }
 
-// Chunks tiles the span with spans of ChunkRows.
-func (s Span) Chunks(width int) iter.Seq[Span] {
+// Chunks cuts the span into pieces of ChunkRows.
+func (s Span) Chunks(width int) iter.Seq[Span] { return s.Pieces(ChunkRows(width)) }
+
+// Pieces cuts the span into consecutive spans of a size. The last may be shorter.
+func (s Span) Pieces(size int) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		size := ChunkRows(width)
 		for from := s.From; from < s.To; from += size {
 			if !yield(Span{From: from, To: min(from+size, s.To)}) {
 				return

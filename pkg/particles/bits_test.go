@@ -10,7 +10,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// The portable instruction set rounds every product, so this holds on every CPU. Other blocks or windows change the hash.
+// The portable kernels round every product, so this holds on every CPU. Other blocks or windows change the hash.
 func TestTheGoKernelsHaveTheSameBitsEverywhere(t *testing.T) {
 	hash, open := sha256.New(), with(particles.Options{Kernel: "go"})
 	models := []*model.Model{enginetest.Teacher(16_001, 2, model.Tanh)}

@@ -59,7 +59,7 @@ type (
 	Start = engine.Start
 )
 
-// ErrNotAtStop refuses a look at the particles between two stops.
+// ErrNotAtStop refuses to read the particles between two stops.
 var ErrNotAtStop = engine.ErrNotAtStop
 
 // BinEdge is the lower edge of a bin of Summary.Histogram. There are 32 to an octave.

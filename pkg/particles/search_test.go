@@ -45,9 +45,9 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		change    func(m *model.Model)
 		mostTries float64
 	}{
-		"tanh":  {enginetest.Teacher(40_000, 10, model.Tanh), func(*model.Model) {}, 1.25},
-		"relu":  {enginetest.Teacher(40_000, 30, model.ReLU), func(*model.Model) {}, 1.25},
-		"gates": {enginetest.Isotropic(100_000, 4), func(m *model.Model) { m.Epsilon = 1e-7 }, 1.25},
+		"tanh":   {enginetest.Teacher(40_000, 10, model.Tanh), func(*model.Model) {}, 1.25},
+		"relu":   {enginetest.Teacher(40_000, 30, model.ReLU), func(*model.Model) {}, 1.25},
+		"packed": {enginetest.Isotropic(100_000, 4), func(m *model.Model) { m.Epsilon = 1e-7 }, 1.25},
 		"sphere": {enginetest.Teacher(40_000, 4, model.Tanh), func(m *model.Model) {
 			m.Sphere, m.Decay, m.Rates = 1, 0.1, model.Rates{A: 0.5, B: 2}
 		}, 1.25},
@@ -67,7 +67,7 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		c.change(m)
 		block := layout.Of(m).BlockSteps()
 		m.Steps = blocks * block
-		// A free choice may prefer a cheap further try to a dear one that is needed now and then.
+		// A free choice may prefer a cheap further try to a costly one that is needed now and then.
 		for _, window := range []int{int(block), 0} {
 			engine := &audited{Engine: best.All(t, m), shadow: best.All(t, m), model: m}
 			_, p := enginetest.Train(t, m, engine, particles.Progress{Window: window})

@@ -10,7 +10,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Link says how the trainer reaches its engine, and so how dear an exchange is. That decides the default windows.
+// Link says how the trainer reaches its engine, and so what an exchange costs. That decides the default windows.
 type Link string
 
 // The links. The empty Link is Embedded.
@@ -35,7 +35,8 @@ type Progress struct {
 	// estimated from those, with a margin.
 	LabelError float64 `json:"label_error"`
 
-	// Passes is how many tries each length of window has lately needed, and Search what the search has learnt.
+	// Passes is how many tries each length of window has lately needed. Search is the pilot's last forecast and the
+	// calibration of the error estimates.
 	Passes []float64     `json:"passes,omitempty"`
 	Search window.Memory `json:"search,omitzero"`
 }
@@ -47,8 +48,9 @@ func (e *DivergedError) Error() string { return fmt.Sprintf("training diverged a
 
 // Trainer runs SGD on an Engine that holds all the particles.
 //
-// It settles a window of steps at a time: it guesses their residuals, has the engine try them, and
-// takes the outcome as the next guess, until that is right to float32's rounding.
+// It finds the residuals of a window of steps at a time, by fixed-point iteration. It guesses them, has the engine try
+// the steps, and takes the residuals that result as the next guess. When those are right to float32's rounding, the
+// window is settled, and the trainer commits it.
 type Trainer struct {
 	model    layout.Layout
 	engine   Engine

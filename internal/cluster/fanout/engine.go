@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -187,7 +186,7 @@ func (e *Engine) classify(from Worker, err error) error {
 
 func (e *Engine) all() model.Span { return model.Span{To: e.layout.N} }
 
-// Kernel names every instruction set that has computed, joined by "+". Tiers agree only to rounding.
+// Kernel names every kernel that has computed, joined by "+". Different ones agree only to rounding.
 func (e *Engine) Kernel() string {
 	if e.layout.Unsupported() != nil {
 		return particles.Plain
@@ -208,14 +207,4 @@ func (e *Engine) Close() error {
 
 func overlap(a, b model.Span) model.Span {
 	return model.Span{From: max(a.From, b.From), To: min(a.To, b.To)}
-}
-
-func split(span model.Span, most int) iter.Seq[model.Span] {
-	return func(yield func(model.Span) bool) {
-		for from := span.From; from < span.To; from += most {
-			if !yield(model.Span{From: from, To: min(from+most, span.To)}) {
-				return
-			}
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/meanfield/meanfield/internal/cluster/wire"
+	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
@@ -38,10 +39,7 @@ func (e *Engine) Exchange(ctx context.Context, commit, tried, guess []float64, o
 	if len(tried) == 0 {
 		tried = commit
 	}
-	if len(tried) != len(commit) {
-		return fmt.Errorf("%d residuals were tried, and %d are committed", len(tried), len(commit))
-	}
-	if err := e.layout.CheckExchange(e.step, len(commit), len(guess)); err != nil {
+	if err := e.layout.CheckExchange(e.step, len(commit), len(tried), len(guess)); err != nil {
 		return err
 	}
 	if most := max(len(commit), len(guess)); most > wire.MaxSamples {
@@ -98,7 +96,7 @@ func (e *Engine) exchange(ctx context.Context, settled residuals, guess []float6
 // replay commits the log on a new shard.
 func (e *Engine) replay(s *shard) error {
 	batch := e.layout.BatchSize()
-	for part := range split(model.Span{To: e.log.len()}, max(replaySamples/batch, 1)*batch) {
+	for part := range (model.Span{To: e.log.len()}).Pieces(max(replaySamples/batch, 1)*batch) {
 		if _, err := s.call(e.log.slice(part.From, part.To).order(nil, false)); err != nil {
 			return err
 		}
@@ -108,8 +106,7 @@ func (e *Engine) replay(s *shard) error {
 }
 
 func reset(out *particles.Outcome, samples int) {
-	out.Labels = slices.Grow(out.Labels[:0], samples)[:samples]
-	out.Sums = slices.Grow(out.Sums[:0], samples)[:samples]
+	out.Labels, out.Sums = engine.Resized(out.Labels, samples), engine.Resized(out.Sums, samples)
 	clear(out.Sums)
 	out.Feedback = out.Feedback[:0]
 }

@@ -253,7 +253,7 @@ func onAFakeClock(test func(*testing.T)) func(*testing.T) {
 func TestSerialRunsOutlastRandomFaults(t *testing.T) {
 	deaths := 0
 	for seed := range uint64(30) {
-		// On a real clock, a slow machine would need more turns than any of these workers survives.
+		// On a real clock, a slow machine would need more time slices than any of these workers survives.
 		t.Run(fmt.Sprint(seed), onAFakeClock(func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			m, begin := randomModel(random), particles.Progress{Link: particles.Embedded}
@@ -281,7 +281,8 @@ func TestAPausedSerialRunKeepsItsPlaceWhenItsWorkerDies(t *testing.T) {
 	check(t, serial.Advance(t.Context(), m.Steps))
 	before := observe(t, m, serial)
 	w.machines[0].dead = true
-	if !reflect.DeepEqual(before, observe(t, m, serial)) || len(w.machines) != 2 || serial.Progress().Step != serial.Step() {
+	unchanged := reflect.DeepEqual(before, observe(t, m, serial))
+	if !unchanged || len(w.machines) != 2 || serial.Progress().Step != serial.Step() {
 		t.Errorf("the run did not carry on from step %d on a second worker", serial.Step())
 	}
 }

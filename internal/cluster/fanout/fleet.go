@@ -12,7 +12,7 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// Worker is one stay of a worker process in the cluster. One that comes back has a new ID.
+// Worker is a worker process, from when it joins the cluster until it leaves. One that comes back has a new ID.
 type Worker struct {
 	ID      uint64
 	Name    string

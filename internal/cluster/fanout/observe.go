@@ -17,7 +17,7 @@ const outcomeBytes = 8 + 16
 // Evaluate implements particles.Engine.
 func (e *Engine) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
 	reset(out, count)
-	for part := range split(model.Span{To: count}, wire.RowsPerChunk(outcomeBytes)) {
+	for part := range (model.Span{To: count}).Pieces(wire.RowsPerChunk(outcomeBytes)) {
 		from, size := int64(first+part.From), int64(part.Len())
 		err := e.ask(ctx, question{
 			span: e.all(),
@@ -83,7 +83,7 @@ func gather[T byte | float64](
 	take := func(_ *shard, part model.Span, reply *pb.Reply) error {
 		return fill(rows[(part.From-span.From)*width:(part.To-span.From)*width], field(reply))
 	}
-	for chunk := range split(span, wire.RowsPerChunk(width*binary.Size(T(0)))) {
+	for chunk := range span.Pieces(wire.RowsPerChunk(width*binary.Size(T(0)))) {
 		if err := e.ask(ctx, question{span: chunk, order: order, take: take}); err != nil {
 			return nil, err
 		}

@@ -151,8 +151,8 @@ func (e *Engine) worthMoving() bool {
 	return e.balancer.review(workers, held, room, e.layout.Steps-e.step, cost)
 }
 
-// compact cuts the log, and gives up the shards if they are to move: the next call builds them anew.
-// The particles must be at rest.
+// compact replaces the log by a copy of the particles, and gives up the shards if they are to move: the next call
+// builds them anew. The particles must be at the end of a block.
 func (e *Engine) compact(ctx context.Context) error {
 	if e.log.len() > min(shortLog, e.logLimit) {
 		copied, err := e.copyOut(ctx)
@@ -175,7 +175,7 @@ func (e *Engine) copyOut(ctx context.Context) (File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("keeping a copy of the particles: %w", err)
 	}
-	for part := range split(e.all(), wire.RowsPerChunk(e.layout.StateSize())) {
+	for part := range e.all().Pieces(wire.RowsPerChunk(e.layout.StateSize())) {
 		state, err := e.Export(ctx, part)
 		if err == nil {
 			_, err = file.Write(state)

@@ -10,9 +10,8 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// SerialRun is a run that one thread of one worker trains by itself, with no exchanges. It is its own
-// trainer, and an Engine for looking at the particles. If the worker is lost, another repeats the
-// steps since the last checkpoint.
+// SerialRun is a run that one thread of one worker trains by itself, with no exchanges. It is its own trainer, and an
+// Engine for reading the particles. If the worker is lost, another repeats the steps since the last checkpoint.
 type SerialRun struct {
 	*Engine
 	last    report // at Engine.step, which is a stop or the base

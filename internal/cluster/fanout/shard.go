@@ -131,7 +131,7 @@ func (e *Engine) upload(s *shard, table, state bool) (err error) {
 func (e *Engine) sendState(s *shard) error {
 	size := e.layout.StateSize()
 	var buffer []byte
-	for part := range split(s.span, wire.RowsPerChunk(size)) {
+	for part := range s.span.Pieces(wire.RowsPerChunk(size)) {
 		if e.base.State == nil {
 			buffer = particles.EncodeRows(e.layout.StartRows(part))
 		} else {

@@ -106,11 +106,7 @@ func (s *shard) exchange(ctx context.Context, order *pb.Exchange) (*pb.Reply, er
 	if len(order.GetGuess()) > wire.MaxSamples {
 		return nil, fmt.Errorf("at most %d samples can be tried at once", wire.MaxSamples)
 	}
-	commit, tried, guess := order.GetCommit(), order.GetTried(), order.GetGuess()
-	if len(tried) != 0 && len(tried) != len(commit) {
-		return nil, fmt.Errorf("%d residuals were tried, and %d are committed", len(tried), len(commit))
-	}
-	err := s.engine.Exchange(ctx, commit, tried, guess, &s.outcome)
+	err := s.engine.Exchange(ctx, order.GetCommit(), order.GetTried(), order.GetGuess(), &s.outcome)
 	return s.outcomeReply(order.GetLabels()), err
 }
 

@@ -1,11 +1,13 @@
-// Package block prepares all that some consecutive steps need, apart from particles and residuals.
+// Package block prepares what a block of steps needs apart from particles and residuals: its samples, its step sizes
+// and the Gram matrix ⟨xₗ,xₖ⟩.
 //
-// With Dₗ = a·σ′(zₗ) for the block's sample l, a particle's z at sample k is
+// With Dₗ = a·σ′(zₗ) for the block's sample l, a particle's z at sample k follows from the recurrence
 //
 //	zₖ = Pₖ·⟨w⁰,xₖ⟩ + Σₗ Dₗ·rₗ·carry[k,l]·⟨xₗ,xₖ⟩,
 //
-// where l runs over earlier steps, P is the decay since the block began, and carry[k,l] is 2sₗ/(α·batch) times the
-// decay from l to k. The same holds for b with x = 1, and for a with σ(zₗ) for Dₗ too.
+// where w⁰ is w at the start of the block, l runs over earlier steps, P is the decay since the block began, and
+// carry[k,l] is 2sₗ/(α·batch) times the decay from l to k. The same holds for b with x = 1, and for a with σ(zₗ) in the
+// place of Dₗ too. So the steps of a block can be taken without touching w.
 package block
 
 import (
@@ -18,7 +20,7 @@ const EffectStride = kernel.Tile
 
 // Block is consecutive samples. Its zero value is ready for a Builder to fill, and its memory is reused.
 type Block struct {
-	From, To int64 // steps; held-out samples are none
+	From, To int64 // steps; both are 0 for held-out samples
 	samples.Batch
 
 	// Groups that follow the same rule share one Group. One that is not trained has a Decay of 1 and no Push.
@@ -28,11 +30,12 @@ type Block struct {
 	Columns []float32
 	Stride  int
 
-	// Effects has Parts rows of EffectStride for each sample l: its Effect on each sample k, and perhaps its Carry.
+	// Effects is the Gram matrix times the carry. It has Parts rows of EffectStride for each sample l. The first is its
+	// Effect on each sample k. A second is what a trained a at sample k gains for each unit of r·σ at sample l.
 	// A block of one step has none.
 	Effects []float32
 	Parts   int
-	// Squares is ‖x‖² for each sample, if there are effects and the layout BlocksOnSphere.
+	// Squares is ‖x‖² for each sample, if there are effects and w is on a sphere.
 	Squares []float32
 
 	groups [3]Group
@@ -57,7 +60,3 @@ func (b *Block) Len() int { return len(b.Y) }
 // Effect is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
 // On a sphere it leaves out b.
 func (b *Block) Effect(l, k int) float32 { return b.Effects[l*b.Parts*EffectStride+k] }
-
-// Carry is what a trained a at sample k gains for each unit of r·σ at sample l, of an earlier step.
-// It is not there if the layout BlocksOnSphere.
-func (b *Block) Carry(l, k int) float32 { return b.Effects[(l*b.Parts+1)*EffectStride+k] }

@@ -85,7 +85,7 @@ func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int)
 	return nil
 }
 
-// transpose takes four rows at a time, which makes its writes whole.
+// transpose takes four rows at a time, so that it writes four adjacent floats at once.
 func transpose(dst []float32, stride int, src []float32, width int) {
 	k := 0
 	for ; (k+4)*width <= len(src); k += 4 {
@@ -145,7 +145,7 @@ func (f *Builder) fill(g *Group, rate, tau float64, onSphere bool) {
 	count := len(f.sizes) * batch
 	g.Decay, g.Push = engine.Resized(g.Decay, count), engine.Resized(g.Push, count)
 	g.Keep = engine.Resized(g.Keep, len(f.sizes))
-	shrink := 0.0 // kept apart from 1, which would swallow it
+	shrink := 0.0 // the decay less 1, since adding the 1 would round a small decay away
 	for step, size := range f.sizes {
 		size *= rate
 		loss, stretch := 2*m.Decay*size, 1.0
@@ -219,7 +219,8 @@ func (f *Builder) findEffects(b *Block) {
 
 var ones = slices.Repeat([]float32{1}, EffectStride)
 
-// findGram finds ⟨xₗ,xₖ⟩ over the joint features. The samples serve as a tile of particles.
+// findGram finds the Gram matrix ⟨xₗ,xₖ⟩ over the joint features. It uses the kernel for ⟨w,x⟩, with the samples in the
+// place of a tile of particles.
 func (f *Builder) findGram(b *Block) []float32 {
 	gram, features := f.gram[:b.Len()*kernel.Tile], f.model.JointFeatures()
 	if features.Len() == 0 {

@@ -1,17 +1,15 @@
-// Package commit log is an engine's record of its tries and commits: a state machine with no I/O.
+// Package commitlog is an engine's record of its tries and commits. It is a state machine with no I/O.
 //
-// An engine's particles stand at the beginning of a block, the open one. The commit log has the residuals that were
-// committed since, and says which work of earlier tries the engine still holds, so that it need not be done twice.
+// An engine updates its particles only at the end of a block. So they stand at the beginning of the current block, and
+// the Log keeps the residuals that were committed since then.
 //
-//	HoldsNothing ──StoredZ──▶ HoldsZ ──StoredHistory──▶ HoldsZ      any state ──StoredSpare──▶ HoldsSpare
-//	HoldsNothing ──StoredHistory──▶ HoldsHistory                   any state ──Advance──▶ HoldsNothing
-//	HoldsHistory, HoldsSpare ──StoredZ──▶ HoldsZ     HoldsSpare ──Adopt, if it fails──▶ HoldsNothing
-//
-// What is held never changes the bits: an engine that forgets everything gets the same particles.
+// The Log also says which intermediate results of earlier tries the engine still holds, so that they need not be
+// computed twice. Those are z = ⟨w,x⟩ + b for the current block; its history, which is each particle's a·σ′ and σ at
+// each sample; or a spare copy of the particles that a try has moved. They are only a cache: an engine that forgets
+// them all gets the same bits.
 package commitlog
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -23,9 +21,9 @@ type State uint8
 // The states.
 const (
 	HoldsNothing State = iota
-	HoldsZ             // ⟨w,x⟩ of the open block, and the history of the samples that were StoredHistory since
+	HoldsZ             // z of the current block, and the history that was stored since
 	HoldsHistory       // that history alone
-	HoldsSpare         // a copy of the particles that was StoredSpare through whole blocks
+	HoldsSpare         // a copy of the particles that a try has moved through whole blocks
 )
 
 // Log is how far an engine has got.
@@ -33,7 +31,7 @@ type Log struct {
 	layout      layout.Layout
 	step        int64
 	pending     []float64
-	slopesUnder []float64 // as many as are pending
+	slopesUnder []float64 // for each pending residual, the one under which σ and σ′ are found
 
 	state   State
 	assumed []float64 // the residuals under which the history or the spare was made
@@ -63,7 +61,7 @@ func (l *Log) StepAfter(samples int) int64 { return l.step + int64(samples/l.lay
 // Pending returns the residuals that are committed but have not reached the particles.
 func (l *Log) Pending() []float64 { return l.pending }
 
-// Tried returns, for each pending residual, the one under which its block is walked.
+// Tried returns, for each pending residual, the one under which the σ and σ′ of later samples are to be found.
 func (l *Log) Tried() []float64 { return l.slopesUnder }
 
 // UpToDate says whether the particles include all that was committed.
@@ -71,13 +69,11 @@ func (l *Log) UpToDate() bool { return len(l.pending) == 0 }
 
 // Check reports why an exchange with lists of these lengths cannot be made.
 func (l *Log) Check(commit, tried, guess int) error {
-	if tried != 0 && tried != commit {
-		return errors.New("there must be a tried residual for each committed one, or none")
-	}
-	return l.layout.CheckExchange(l.StepAfter(len(l.pending)), commit, guess)
+	return l.layout.CheckExchange(l.StepAfter(len(l.pending)), commit, tried, guess)
 }
 
-// Commit adds residuals, which are to be walked as they were tried. With none tried, they are walked as they are.
+// Commit adds residuals. The particles are to move by those of commit, with the σ and σ′ that those of tried give. An
+// empty tried means the same as commit.
 func (l *Log) Commit(commit, tried []float64) {
 	if len(commit) == 0 {
 		return
@@ -86,14 +82,16 @@ func (l *Log) Commit(commit, tried []float64) {
 		tried = commit
 	}
 	l.pending, l.slopesUnder = append(l.pending, commit...), append(l.slopesUnder, tried...)
-	// So many commits that the checks at the start of a run do not make an engine take the memory for z.
+	// The mean runs over many commits. Otherwise the extra tries at the start of a run, which only calibrate the error
+	// estimate, would make the engine take memory for z that it does not need later.
 	const memory = 16
 	l.usualTries += (float64(l.tries) - l.usualTries) / memory
 	l.tries = 0
 }
 
-// Adopt follows every Commit, even an empty one. If the spare copy was moved by the first pending residuals, it
-// returns their number: the engine then swaps the copy in, and calls Advance. Otherwise the copy is given up.
+// Adopt must follow every Commit, even an empty one. If the spare copy was moved by exactly the first pending
+// residuals, it returns their number: the engine then makes that copy its particles, and calls Advance. Otherwise the
+// copy is given up.
 func (l *Log) Adopt() (samples int) {
 	if l.state != HoldsSpare {
 		return 0
@@ -141,7 +139,8 @@ func (l *Log) MayBeRepeated() bool { return float64(l.tries) < l.usualTries-0.3 
 // StoredZ says that the engine now holds z.
 func (l *Log) StoredZ() { l.forget(HoldsZ) }
 
-// StoredHistory says that the engine now holds the history of the open block's first samples, one for each residual.
+// StoredHistory says that the engine now holds the history of the current block's first samples, found under these
+// residuals.
 func (l *Log) StoredHistory(residuals []float64) {
 	if l.state != HoldsZ {
 		l.state = HoldsHistory
@@ -149,13 +148,14 @@ func (l *Log) StoredHistory(residuals []float64) {
 	l.assumed = append(l.assumed[:0], residuals...)
 }
 
-// StoredSpare says that the engine now holds a spare copy of the particles after these residuals, which are whole blocks.
+// StoredSpare says that the engine now holds a copy of the particles after these residuals, which are whole blocks.
 func (l *Log) StoredSpare(residuals []float64) {
 	l.state, l.assumed = HoldsSpare, append(l.assumed[:0], residuals...)
 }
 
-// Recorded returns how many samples have a history, and for how many of those it holds under these residuals too.
-// A step's history does not depend on its own residuals.
+// Recorded returns how many samples have a stored history, and for how many of those it is also right under the given
+// residuals. A step's history depends only on the residuals of earlier steps, so it is right up to and including the
+// first step whose residuals differ.
 func (l *Log) Recorded(residuals []float64) (recorded, valid int) {
 	if l.state == HoldsSpare {
 		return 0, 0
@@ -166,7 +166,7 @@ func (l *Log) Recorded(residuals []float64) (recorded, valid int) {
 
 func (l *Log) forget(next State) { l.state, l.assumed = next, l.assumed[:0] }
 
-// same is the length of the common beginning of two lists.
+// same is the length of the common prefix of two lists.
 func same(a, b []float64) (count int) {
 	for count < min(len(a), len(b)) && a[count] == b[count] {
 		count++

@@ -61,7 +61,7 @@ func TestATryCommitsNothing(t *testing.T) {
 	l.Commit([]float64{1, 2}, []float64{3, 4})
 	residuals, slopesUnder := l.Try([]float64{5, 6})
 	if !slices.Equal(residuals, []float64{1, 2, 5, 6}) || !slices.Equal(slopesUnder, []float64{3, 4, 5, 6}) {
-		t.Errorf("the try has %v, walked as %v", residuals, slopesUnder)
+		t.Errorf("the try has %v, with slopes under %v", residuals, slopesUnder)
 	}
 	if len(l.Pending()) != 2 || l.UpToDate() {
 		t.Errorf("%v are pending", l.Pending())

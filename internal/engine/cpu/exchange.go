@@ -33,7 +33,7 @@ func (p *part) exchange(c *call) error {
 	return err
 }
 
-// applyBlocks plans to add every block that the commits complete to the particles.
+// applyBlocks plans to update the particles by every block that is now wholly committed.
 func (p *part) applyBlocks(ctx context.Context) error {
 	if samples := p.log.Adopt(); samples > 0 {
 		p.memory[stateRegion], p.memory[spareRegion] = p.memory[spareRegion], p.memory[stateRegion]
@@ -63,7 +63,8 @@ func (p *part) applyBlocks(ctx context.Context) error {
 	return nil
 }
 
-// planHistory slopesUnder what the commit log lacks of the open block's history, and returns where that will be.
+// planHistory plans to compute whatever part of the current block's history is not stored, and returns the buffers in
+// which the history will be.
 func (p *part) planHistory(b *block.Block, slopesUnder []float64) buffers {
 	in, from := scratch, p.resumeFrom(slopesUnder, b.Len())
 	switch {
@@ -86,12 +87,12 @@ func (p *part) resumeFrom(slopesUnder []float64, limit int) int {
 	recorded, valid := p.log.Recorded(slopesUnder)
 	valid = min(valid, limit)
 	if p.model.BlocksOnSphere() && valid < recorded {
-		return 0 // the running rows have gone past it
+		return 0 // on a sphere, the running ‖w‖ is already past that sample
 	}
 	return valid
 }
 
-// retire moves past the first blocks, which have so many samples.
+// retire drops the first blocks, which have so many samples and are now part of the particles.
 func (p *part) retire(samples int) {
 	p.log.Advance(samples)
 	count := 0
@@ -139,7 +140,7 @@ func (p *part) keepZ(b *block.Block) {
 	}
 }
 
-// tryWholeBlock sends through memory only what is likely to be wanted again.
+// tryWholeBlock stores z and the history only if a later call is likely to use them, since storing costs bandwidth.
 func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 	frozen := engine.AllZero(guess) && (p.model.Decay == 0 || !p.model.Train.A)
 	in := scratch

@@ -35,15 +35,15 @@ func (p *part) touched() (bytes [regions]int) {
 	return bytes
 }
 
-// spreadFetches shares out among the plan's tasks the fetching of the next tiles, so that memory
-// and arithmetic are busy at once. Each task fetches from one region.
+// spreadFetches shares the prefetching of the next tiles among the plan's tasks, so that memory and arithmetic are busy
+// at once. Each task prefetches from one region.
 func (p *part) spreadFetches() {
 	tasks, bytes := p.plan.order[:0], p.touched()
 	for i := range p.plan.tasks {
 		tasks = append(tasks, &p.plan.tasks[i])
 	}
 	p.plan.order = tasks
-	// The dearest task goes first, to the region that has most bytes for the time that it has got so far.
+	// The longest task is assigned first, to the region with the most bytes for each unit of the time assigned to it.
 	slices.SortFunc(tasks, func(a, b *task) int { return b.cost() - a.cost() })
 	var costs, done [regions]int
 	for _, t := range tasks {

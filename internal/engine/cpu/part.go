@@ -9,12 +9,12 @@ import (
 	"github.com/meanfield/meanfield/internal/pages"
 )
 
-// region is memory with a stretch for each tile.
+// region names an array that has a fixed number of floats for each tile.
 type region uint8
 
 const (
-	stateRegion   region = iota // the particles, as of the commit log's Step
-	historyRegion               // what each sample of the open block did to them
+	stateRegion   region = iota // the particles, at the commit log's Step
+	historyRegion               // a·σ′ and σ at each sample of the current block
 	zRegion                     // ⟨w,x⟩ + b for that block
 	spareRegion                 // the particles at the end of a window that was tried
 	regions
@@ -36,7 +36,7 @@ type part struct {
 	policy       layout.Policy
 
 	kernels *kernel.Set
-	packed  *kernel.Packed // if the model is gated
+	packed  *kernel.Packed // if the layout PacksSlopes
 	builder *block.Builder
 
 	memory   [regions][]float32
@@ -44,7 +44,7 @@ type part struct {
 	releases []func()
 
 	log            *commitlog.Log
-	blocks, unused []*block.Block // the first is the open one
+	blocks, unused []*block.Block // the first is the current one
 	plan           plan
 	work           workspace
 	forecaster     forecaster
@@ -127,7 +127,8 @@ func (p *part) read(start engine.Start) error {
 	return nil
 }
 
-// inspect tells the particles from the padding, and leaves out a bias that is 0 for good.
+// inspect marks the lanes that hold particles and not padding. It also drops the bias from the features if it is 0 and
+// untrained.
 func (p *part) inspect() {
 	p.features = span{From: 1, To: p.model.Data.Dim + 1}
 	for index := range p.tiles() {
@@ -187,7 +188,7 @@ func (p *part) newBlock() *block.Block {
 
 func (p *part) answer(c *call) {
 	var err error
-	if len(p.out.Feedback) > 0 { // a needless write would cost the other core its copy
+	if len(p.out.Feedback) > 0 { // a needless write would evict the line from the other core's cache
 		p.out.Feedback = nil
 	}
 	if c.heldOut.Len() > 0 {
@@ -200,9 +201,9 @@ func (p *part) answer(c *call) {
 	}
 }
 
-// expect readies the answer for so many samples.
+// expect clears the answer, and sizes it for so many samples.
 func (p *part) expect(samples int) {
-	if len(p.out.Sums) != samples { // or another core that reads the answer would lose its copy
+	if len(p.out.Sums) != samples { // likewise: write only if it differs
 		p.out.Labels, p.out.Sums = engine.Resized(p.out.Labels, samples), engine.Resized(p.out.Sums, samples)
 	}
 	clear(p.out.Sums)

@@ -10,12 +10,12 @@ import (
 	"github.com/meanfield/meanfield/internal/pages"
 )
 
-// lookout is a part's share of the pilot.
+// forecaster is a part's share of the pilot.
 type forecaster struct {
 	present  bool    // some of the part's slabs are in the pilot
 	asked    bool    // this call gives the feedback,
 	due      bool    // and must find it first
-	feedback []int64 // on the block after the open one
+	feedback []int64 // on the block after the current one
 
 	z, history, radial []float32 // for one slab
 	lanes              []float32
@@ -23,7 +23,7 @@ type forecaster struct {
 	dots               kernel.Dots
 }
 
-// askForecast has the pilot look at the next block as the plan passes its slabs, unless it has done so already.
+// askForecast has the pilot's slabs forecast the next block when the plan reaches them, unless they already have.
 func (p *part) askForecast() error {
 	l, end := &p.forecaster, p.blocks[0].To
 	if !l.present || end == p.model.Steps {

@@ -20,7 +20,7 @@ type taskKind uint8
 const (
 	copyTask    taskKind = iota // copy the state
 	productTask                 // z = ⟨w,x⟩ + b
-	stepsTask                   // go through samples
+	stepsTask                   // run the recurrence through some samples
 	moveTask                    // add the history, and the temperature's noise, to some parameters
 	retractTask                 // the same for a w that then goes back to its sphere
 )
@@ -38,7 +38,7 @@ const (
 	scratch buffers = 0
 )
 
-// discard is the place of sums that nobody wants.
+// discard, as a task's sums, says that they are not wanted.
 const discard = -1
 
 type task struct {
@@ -78,8 +78,8 @@ func (p *plan) add(t task) { p.tasks = append(p.tasks, t) }
 
 func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: to}) }
 
-// planProduct finds ⟨w,x⟩ + b for a block. With few features, and nobody to keep it for, that is
-// left to the steps.
+// planProduct finds z = ⟨w,x⟩ + b for a block. If there are few features and z need not be stored, the kernel of the
+// steps does that itself.
 func (p *part) planProduct(b *block.Block, in buffers) {
 	if !p.findsZInSteps(in) {
 		p.plan.add(task{kind: productTask, buffers: in, block: b, rows: span{To: b.Len()}, terms: p.features.Len()})
@@ -95,7 +95,7 @@ func (p *part) planFrozen(b *block.Block, in buffers, count, sums int) {
 	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: span{To: count}, sums: sums})
 }
 
-// planSteps slopesUnder some samples of a block. The residuals begin with the block's first.
+// planSteps runs the recurrence through some samples of a block. The residuals begin with the block's first.
 func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, samples span, sums int) {
 	if samples.Len() == 0 {
 		return
@@ -156,7 +156,7 @@ func (p *part) coefficients(matrix []float32, stride int, columns span, factors 
 	return &out[0], 4 * size * columns.Len()
 }
 
-// planUpdate adds a block's history to the particles.
+// planUpdate applies a block to the particles: it adds the history, weighted by the residuals, to a, b and w.
 func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}

@@ -1,7 +1,8 @@
 // Package cpu holds particles in this process's memory, and steps them with the vector kernels.
 //
-// A Shard is cut into parts, one or more for each thread. For each call a part consults its commit log, writes a plan,
-// and takes its tiles through the whole plan, a few at a time, while they are in the cache.
+// A Shard is cut into parts, one or more for each thread. For each call, a part asks its commit log what has to be
+// computed, and writes that down as a plan: a list of kernel calls. It then takes its tiles through the whole plan, a
+// few at a time, so that each tile is loaded into the cache once.
 package cpu
 
 import (
@@ -48,7 +49,8 @@ type call struct {
 	heldOut              span
 }
 
-// NewShard makes the particles of a span, which must be whole slabs.
+// NewShard makes the particles of a span, which must be whole slabs. It refuses a model that is Unsupported by its
+// layout.
 func NewShard(
 	trained *model.Model, particles span, start engine.Start, threads int, kernels *kernel.Set,
 ) (*Shard, error) {
@@ -94,7 +96,8 @@ func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, ou
 	return s.ask(call{ctx: ctx, commit: commit, tried: tried, guess: guess}, float64(steps)*s.stepSeconds, out)
 }
 
-// ask puts a call of about so many seconds to every part, and merges the answers.
+// ask gives a call to every part, and merges the answers. The estimated seconds decide how many threads are worth
+// waking.
 func (s *Shard) ask(c call, seconds float64, out *engine.Outcome) error {
 	s.call = c
 	s.team.Run(int(min(seconds/layout.ThreadSeconds, float64(s.threads))), len(s.parts), s.runPart)

@@ -79,7 +79,8 @@ func TestLargeShardsMatchPlainLoop(t *testing.T) {
 		return m
 	}
 	onSphere := enginetest.Teacher(16_000, 3, model.Tanh)
-	onSphere.Sphere, onSphere.Decay, onSphere.Rates.B, onSphere.Init.A = 1, 0.3, 2, model.Law{Kind: model.Normal, Scale: 1}
+	onSphere.Sphere, onSphere.Decay, onSphere.Rates.B = 1, 0.3, 2
+	onSphere.Init.A = model.Law{Kind: model.Normal, Scale: 1}
 	onSphere.Steps = 100
 	for i, m := range []*model.Model{
 		ramp(33_001, 3, 1e-7, 100), ramp(130, 600, 1e-6, 200), ramp(70, 20, 1e-5, 2500),

@@ -194,7 +194,8 @@ func (p *part) move(t *task, v *view, tiles span) {
 	}
 }
 
-// retract finds the change of w apart from w, since the way back to the sphere must be as exact as that change.
+// retract moves w and scales it back to the sphere. It finds the change of w in a buffer of its own, because the
+// rescaling must be as accurate as that change, which may be far below the rounding of w.
 func (p *part) retract(t *task, v *view, tiles span) {
 	w := &p.work
 	for i := range tiles.Len() {

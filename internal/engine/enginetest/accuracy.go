@@ -10,10 +10,10 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// follows trains a model at each pace, and compares the particles with those of model.Network.
-func (open Opener) follows(t *testing.T, name string, m *model.Model, want []float64, windowings ...particles.Progress) {
+// follows trains a model with each way to choose windows, and compares the particles with those of model.Network.
+func (open Opener) follows(t *testing.T, name string, m *model.Model, want []float64, ways ...particles.Progress) {
 	t.Helper()
-	for _, windowing := range windowings {
+	for _, windowing := range ways {
 		state, _ := Train(t, m, open.All(t, m), windowing)
 		if e := RelativeError(m, particles.DecodeRows(state), want); !(e < Tolerance) {
 			t.Errorf("%s, link %q, window %d: error %.2g of the distance moved\n%+v",

@@ -74,9 +74,8 @@ func (o observer) checkProjection(m *model.Model) {
 	onto := model.Projection{Coordinates: []int{last}, Blocks: [][]int{{0, last}}}
 	projected := Must(o.engine.Project(o.Context(), span, onto))
 	for i := span.From; i < span.To; i++ {
-		row := o.network.Rows[i*m.Width():][:m.Width()]
-		w := m.Layout().W.Of(row)
-		want := []float64{row[m.Layout().A.From], row[m.Layout().B.From], floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])}
+		a, b, w := m.Layout().Split(m.Layout().Row(o.network.Rows, i))
+		want := []float64{a[0], b[0], floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])}
 		if !floats.EqualApprox(projected[len(want)*(i-span.From):][:len(want)], want, 1e-12) {
 			o.Fatalf("seed %d: particle %d is projected wrongly", o.seed, i)
 		}

@@ -13,7 +13,9 @@ import (
 // Tolerance is the most RelativeError that an engine may have.
 const Tolerance = 1e-4
 
-// PlainSGD returns the particles after all the steps of model.Network.
+// PlainSGD returns the particles after all the steps of model.Network. The plain engine runs the same Move, so for that
+// engine this checks only tiles, tries and state. Move itself is checked against finite differences in package model,
+// and against the vector kernels, which share no code with it.
 func PlainSGD(m *model.Model) []float64 {
 	network := Must(model.NewNetwork(m))
 	for range m.Steps {

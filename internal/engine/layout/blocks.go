@@ -7,21 +7,21 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// BlockSteps is the length of a block: steps that reach the particles together, as two matrix products.
+// BlockSteps is the length of a block: the steps that are applied to w together, in one matrix product.
 func (m Layout) BlockSteps() int64 { return m.blockSteps }
 
 // blockLengths are the choices, in samples. The Gram product limits them to a tile's width.
 var blockLengths = []int{8, 12, 16, 24, 36, 48}
 
-// Beyond freeBlockBytes, the open block may take only a share of the particles' memory, since that is what limits N.
+// Beyond freeBlockBytes, a block's z and history may take only a share of what the particles do, since memory limits N.
 const freeBlockBytes, blockShare = 2 << 30, 0.75
 
 // withBestBlocks chooses the length of a block and the size of the pilot. A longer block moves w through memory less
 // often, but has more history for each step, and needs a larger pilot or more tries.
 func (m Layout) withBestBlocks() Layout {
 	m.blockSteps, m.stride = 1, usualStride
-	// Noise leaves the span of the samples, and a batch's change of ‖w‖ does not follow from its z.
-	// The plain engine has no blocks.
+	// A block is one step where the recurrence on z does not hold. Noise moves w out of the span of the samples, and on
+	// a sphere a batch's change of ‖w‖ does not follow from z. The plain engine has no blocks either.
 	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) || m.unsupported != nil {
 		return m
 	}
@@ -67,7 +67,7 @@ func (m Layout) BoundaryFrom(step int64) int64 {
 // PacksSlopes says whether the history is one bit for each sample and particle: see kernel.Packed.
 func (m Layout) PacksSlopes() bool { return m.ramp && !m.Train.A && m.Sphere == 0 }
 
-// BlocksOnSphere says whether the walk through a block follows w round its sphere.
+// BlocksOnSphere says whether w is on a sphere and blocks have several steps, so that the recurrence must track ‖w‖.
 func (m Layout) BlocksOnSphere() bool { return m.Sphere > 0 && m.blockSteps > 1 }
 
 // SplitsBias says whether b and w are both trained, but by different rules. Otherwise b is one more weight.
@@ -88,7 +88,7 @@ func (m Layout) JointFeatures() model.Span {
 	return features
 }
 
-// Mode is the kernel that walks a block from any sample on.
+// Mode is the kernel that runs a block's recurrence from any sample on.
 func (m Layout) Mode() kernel.Mode {
 	switch {
 	case m.BlocksOnSphere():
@@ -99,5 +99,5 @@ func (m Layout) Mode() kernel.Mode {
 	return kernel.FixedA
 }
 
-// RunsA says whether a walk from a block's first sample may use kernel.RunningA.
+// RunsA says whether a recurrence that begins at a block's first sample may use kernel.RunningA.
 func (m Layout) RunsA() bool { return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 }

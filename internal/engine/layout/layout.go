@@ -19,12 +19,12 @@ type Layout struct {
 	*model.Model
 	ramp, smooth bool
 	unsupported  error
-	// Roughly, for a standard normal z, the mean of σ′² and the deviation of σ.
+	// The mean of σ′² and the deviation of σ, roughly, for a standard normal z.
 	squaredSlope, deviation float64
 	kink                    float64
-	slowness                float64 // of arithmetic; 1 but in choosing a Policy
+	slowness                float64 // of the arithmetic against AVX-512; 1 except in choosing a Policy
 	blockSteps              int64
-	stride                  int // of the pilot
+	stride                  int // the pilot is one slab in so many
 }
 
 // Of returns the layout of a valid model.
@@ -111,8 +111,11 @@ func CheckShard(m *model.Model, span model.Span, start engine.Start) error {
 	return nil
 }
 
-// CheckExchange reports why an engine at a step cannot commit and then try so many samples.
-func (m Layout) CheckExchange(step int64, commit, guess int) error {
+// CheckExchange reports why an engine at a step cannot make an exchange with lists of these lengths.
+func (m Layout) CheckExchange(step int64, commit, tried, guess int) error {
+	if tried != 0 && tried != commit {
+		return fmt.Errorf("%d residuals were tried, and %d are committed", tried, commit)
+	}
 	if commit%m.BatchSize() != 0 || guess%m.BatchSize() != 0 {
 		return fmt.Errorf("residuals come in batches of %d", m.BatchSize())
 	}

@@ -32,10 +32,11 @@ func (m Layout) Record() Record {
 	return Record{high, high + half, high + 2*half}
 }
 
-// FusesProduct says whether a walk finds ⟨w,x⟩ in its own registers, unless that is kept for another.
+// FusesProduct says whether the recurrence's kernel finds ⟨w,x⟩ itself, in registers, when z need not be stored.
 func (m Layout) FusesProduct() bool { return m.Data.Dim <= 16 }
 
-// FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because w is less to read than a block of z.
+// FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because reading w costs less than reading a stored
+// z.
 func (m Layout) FindsZ() bool { return m.Data.Dim <= 10 }
 
 // BlockBuffers is the most rows of z and of history that a tile needs for a block.
@@ -49,7 +50,7 @@ func (m Layout) BlockBuffers() (z, history int) {
 
 // Policy is what a shard keeps and fetches, given its size. None of it changes the bits.
 type Policy struct {
-	KeepsZ       bool // ⟨w,x⟩ of the open block, for all particles
+	KeepsZ       bool // ⟨w,x⟩ of the current block, for all particles
 	KeepsHistory bool // the history of a whole block that was tried
 	KeepsBoth    bool // that history, even if z is kept too
 	KeepsTries   bool // the state after several blocks that were tried
@@ -114,7 +115,8 @@ func (m Layout) BlockBytes(particles int) float64 {
 	return tilesOf(particles) * kernel.RowBytes * float64(z+history)
 }
 
-// keepsBlocks says whether a shard holds the open block for all its particles. Only a large batch is too long.
+// keepsBlocks says whether a shard has room for the z and the history of the current block. Only a large batch is too
+// long for that.
 func (m Layout) keepsBlocks(particles int) bool {
 	return m.BlockSamples() <= kernel.Tile || m.BlockBytes(particles) <= cacheBytes
 }

@@ -6,12 +6,13 @@ import (
 	"github.com/meanfield/meanfield/internal/kernel"
 )
 
-// Costs are seconds of one core, as measured on two cores of a Zen 5 with AVX-512. They choose among ways to compute,
-// and feed estimates; no clock is ever read for them. What keeps both cores waiting counts twice.
+// Costs are seconds of one core, as measured on two cores of a Zen 5 with AVX-512. A delay that holds up both cores
+// counts twice. They serve to choose among ways to compute, and to estimate a run's time. No clock is read, since the
+// choices decide the bits.
 const (
 	// MultiplyAddSeconds is one float32 multiply-add in the kernels, or any other operation.
 	MultiplyAddSeconds = 1e-11
-	// ThreadSeconds is the least work for which a thread saves more than it costs to call.
+	// ThreadSeconds is the least work that repays waking a thread.
 	ThreadSeconds = 1e-6
 	// ExchangeSeconds is an exchange between the trainer and its threads.
 	ExchangeSeconds = 6e-6
@@ -77,16 +78,16 @@ func (m Layout) pilotSeconds() float64 {
 	return (m.ProductSeconds() + m.unitSeconds() + products) / float64(m.stride)
 }
 
-// blockSeconds is WholeBlockSeconds for a shard that keeps the history of its last walk, and for one that repeats that
-// walk when it closes the block.
+// blockSeconds is WholeBlockSeconds in two ways: for a shard that stores the history of its last try, and for one that
+// runs the recurrence again when it applies the block.
 func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64) {
 	_, rows := m.BlockBuffers()
 	history := floatBytes * float64(rows) / float64(m.BlockSamples())
 	return m.sweepsSeconds(particles, tries, history), m.sweepsSeconds(particles, tries, 0)
 }
 
-// sweepsSeconds adds up the sweeps through the particles, one for each try. The first also closes the block before.
-// A sample keeps so many bytes of history, or none. What is written counts twice, since the cache reads it first.
+// sweepsSeconds adds up the sweeps through the particles, one for each try. The first also applies the block before.
+// Each sample stores so many bytes of history, or none. What is written counts twice, since the cache reads it first.
 func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float64 {
 	samples, open, recurrence := float64(m.BlockSamples()), m.ProductSeconds(), m.RecurrenceSeconds()
 	state := m.StateBytes(1) / kernel.Tile / samples

@@ -6,27 +6,28 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// How many tries a block needs shows only in the run. This file foresees it roughly, for a and x of size 1, in order
-// to choose the length of a block and the size of the pilot.
+// How many tries a block needs is known only during the run. This file estimates it beforehand, for a and x of size 1,
+// in order to choose the length of a block and the size of the pilot.
 
 const (
 	pilotFrom = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
 	// A pilot of every sixteenth slab adds about 5% to a try. A sparser one must still have so many particles.
 	usualStride, leastSparsePilot = 16, 4096
 
-	// One walk is enough while the pilot's error is below mildPilotError, or without a pilot the stiffness below calm.
+	// One full try is enough while the pilot's error is below mildPilotError. Without a pilot, it is enough while the
+	// stiffness is below mild.
 	mildPilotError = 3e-8
 	mild           = 5e-4
-	// Beyond stiff, each factor of forEachTry in the stiffness takes one more.
+	// Beyond stiff, each factor of forEachTry in the stiffness takes one more try.
 	stiff        = 5e-3
 	forEachTry   = 3
-	responseGain = 2 // how many times the stiffness a block bears, if the pilot's response corrects each try
+	responseGain = 2 // the pilot's Newton step lets a block bear so many times the stiffness
 )
 
 // pilotStrides are the choices of how far apart the pilot's slabs lie.
 var pilotStrides = []int{8, usualStride, 32, 64}
 
-// normalMoments takes a few quantiles for the normal law.
+// normalMoments approximates E σ′² and the deviation of σ for a standard normal z, from a few of its quantiles.
 func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
 	quantiles := []float64{0.08, 0.24, 0.4, 0.58, 0.78, 1.01, 1.32, 1.86}
 	var mean, square float64
@@ -43,15 +44,17 @@ func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
 }
 
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
-// A small network has one only if its steps are so large that the pilot's response saves tries.
+// A small network has one only if its steps are so large that the pilot's Newton step saves tries.
 func (m Layout) HasPilot() bool {
 	return m.blockSteps > 1 && (m.N >= pilotFrom || (m.Slabs() >= usualStride && m.stiffness() > mild))
 }
 
-// InPilot says whether a slab looks ahead. Without a pilot the first one still does, for the sensitivity alone.
+// InPilot says whether a slab gives feedback on the next block. Without a pilot the first slab still does, but only the
+// sensitivity and the jump of a pilot.Forecast.
 func (m Layout) InPilot(slab int) bool { return slab == 0 || (m.HasPilot() && slab%m.stride == 0) }
 
-// stiffness is about how far a block's steps move its last prediction, over the size of the residuals.
+// stiffness is about how far a block's steps move its last prediction, over the size of the residuals. So it is about
+// the contraction factor of the fixed-point iteration.
 func (m Layout) stiffness() float64 {
 	rates := m.GroupRates()
 	rate := max(rates.A, rates.B, rates.W)
@@ -59,12 +62,14 @@ func (m Layout) stiffness() float64 {
 	return m.Epsilon * rate * m.squaredSlope * overlap / float64(m.BatchSize())
 }
 
-// neededPilot is the particles that one walk needs. Their forecast and their response are each off by 1/√particles.
+// neededPilot is how many particles the pilot needs for one try to be enough. Its forecast and its Jacobian are each
+// off by 1/√particles, and the error after the Newton step is the product of the two.
 func (m Layout) neededPilot() float64 {
 	return m.stiffness() * m.deviation * m.Alpha() / mildPilotError
 }
 
-// Tries counts the tries of a whole block. A blind one guesses zeros, so it moves nothing and needs no walk.
+// Tries counts the tries of a whole block. One FromZero guesses that all residuals are 0, so it moves nothing and needs
+// no recurrence. That makes it cheaper than a Full one.
 type Tries struct{ FromZero, Full float64 }
 
 func (t Tries) total() float64 { return t.FromZero + t.Full }

@@ -1,13 +1,16 @@
-// Package pilot carries what a sample of the particles sees of the next block, which lets one try settle that block.
+// Package pilot forecasts the next block from a sample of the particles, so that one try can settle that block.
 //
-// When a try is exactly one whole block, the slabs that are layout.InPilot look at the samples of the block after it.
-// They do so as they were before the try, and do not move. With Dₖ = a·σ′(zₖ), they give a forecast of each ŷₖ, and of
-// its response to each earlier residual rₗ:
+// When a try is exactly one whole block, the slabs that are layout.InPilot also evaluate the samples of the block after
+// it. They use their parameters from before the try, and do not move. That gives two things. The first is a forecast of
+// each ŷₖ, from which the first guess of the residuals is made. The second is the Jacobian of ŷₖ in each earlier
+// residual rₗ, with which the trainer takes a Newton step. With Dₖ = a·σ′(zₖ) and means over the particles, it is
 //
-//	K[k,l] = α·(effect[l,k]·E DₗDₖ + 2s/α·E σₗσₖ).
+//	K[k,l] = α·(effect[l,k]·E DₗDₖ + 2s/α·E σₗσₖ),
 //
-// It travels as whole numbers in Outcome.Feedback, so its total is the same however the slabs are shared out. It
-// counts its particles, so engines that give none can share a run with those that do.
+// where the effect is that of block.Block.Effect.
+//
+// Both travel as fixed-point integers in Outcome.Feedback, so their totals are the same however the slabs are shared
+// out. The feedback counts its own particles, so engines that give none can share a run with those that do.
 package pilot
 
 import (
@@ -28,16 +31,17 @@ const (
 	headerWords
 )
 
-// unit is the value of 1 in the feedback.
+// unit is the value that the integer 1 stands for in the feedback.
 const unit = 0x1p-32
 
-// huge stands for any greater sensitivity or jump. A sum of many is still within a word's range.
+// huge caps the sensitivity and the jump, so that a sum over many slabs stays within the range of an int64.
 const huge = 1 << 10
 
 // Stride is the floats from one row of a Moments's products to the next.
 const Stride = kernel.Tile
 
-// Moments is what one slab sees of a block of several steps. As in the kernels, σ is divided by the unit's Gain.
+// Moments holds one slab's sums over its particles, for a block of several steps. As in the kernels, σ is divided by
+// the unit's Gain.
 type Moments struct {
 	LargestA float64 // the largest |a| of its first tile
 
@@ -50,7 +54,7 @@ type Moments struct {
 	Radial []float32 // of D·⟨w,x⟩, on a sphere
 }
 
-// Add adds a slab's sight of a block to the feedback, which at first is empty.
+// Add adds a slab's moments for a block to the feedback, which at first is empty.
 func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, moments *Moments) []int64 {
 	count := len(moments.Sums)
 	if len(feedback) == 0 {
@@ -94,7 +98,8 @@ func sensitivity(m layout.Layout, b *block.Block, a float64) float64 {
 	return min(a*math.Sqrt(squares), huge)
 }
 
-// word is 0 for what does not fit, since CPUs convert that differently. The forecast is then poor, and no more.
+// word converts to fixed point. It gives 0 for a value that does not fit, because CPUs convert such a value
+// differently. That only makes the forecast poor, which costs a further try.
 func word(value float64) int64 {
 	if !(math.Abs(value) < 0x1p62*unit) {
 		return 0
@@ -137,5 +142,5 @@ func (f *Forecast) Read(feedback []int64, m layout.Layout, samples int) {
 	}
 }
 
-// Response returns K[k,l] for l < k.
+// Response returns row k of the Jacobian: K[k,l] for l < k.
 func (f *Forecast) Response(k int) []float64 { return f.responses[pairs(k):][:k] }

@@ -69,8 +69,9 @@ func (s *Shard) rowsOf(particles model.Span) []float64 {
 }
 
 // Exchange implements particles.Engine. It takes every committed step afresh, so it ignores what was tried.
-func (s *Shard) Exchange(ctx context.Context, commit, _, guess []float64, out *engine.Outcome) error {
-	if err := cmp.Or(s.broken, s.model.CheckExchange(s.network.Steps, len(commit), len(guess))); err != nil {
+func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, out *engine.Outcome) error {
+	refusal := s.model.CheckExchange(s.network.Steps, len(commit), len(tried), len(guess))
+	if err := cmp.Or(s.broken, refusal); err != nil {
 		return err
 	}
 	// A long replay goes a window at a time, or its samples would fill the memory.

@@ -10,28 +10,29 @@ const (
 	gainMemory    = 16 // blocks
 )
 
-// margin is how far an estimate lies above the typical error: at least so many times, and so many times the worst
-// that a check has found.
+// margin is the safety factor by which an estimate exceeds the typical error. It is at least least, and at least
+// beyondWorst times the worst ratio that a check has found.
 type margin struct{ least, beyondWorst float64 }
 
-// A pilot's errors are nearly normal, given their scales. Without one, a block has one rough scale, and rare samples
-// of large norm give the errors a long tail.
+// With a pilot, each residual has its own error indicator, and its error over that is nearly normal. Without one, a
+// block has a single indicator, and rare samples of large norm give the errors a long tail, so the margin is wider.
 var (
 	pilotMargin     = margin{least: 5, beyondWorst: 1}
 	unpilotedMargin = margin{least: 12, beyondWorst: 3}
 )
 
-// Calibration estimates the error of residuals that were not tried. The Search has a scale for that error, and Calibration learns
-// the factor between the two whenever a further try measures it. It sees to it that one does from time to time.
+// Calibration estimates the error of residuals that were not tried. The Search has an error indicator, called the
+// scale, which is proportional to that error with an unknown factor. A check is a further try that measures the true
+// error. Calibration learns the factor from the checks, and demands one from time to time.
 type Calibration struct {
-	Errors    float64 `json:"errors"` // running sums of squares
+	Errors    float64 `json:"errors"` // running sums of squares, of the errors and of their scales
 	Scales    float64 `json:"scales"`
-	Worst     float64 `json:"worst"` // error, over the typical one for its scale
+	Worst     float64 `json:"worst"` // ratio of an error to the typical one for its scale
 	Checks    int     `json:"checks"`
 	Unchecked int     `json:"unchecked"` // blocks since the last check
 }
 
-// spread describes a number for each sample of a block.
+// spread is the maximum and the sum of squares of a number over the samples of a block.
 type spread struct{ largest, squares float64 }
 
 func (s *spread) add(value float64) {
@@ -60,7 +61,7 @@ func (t *Calibration) typical(scale float64) float64 { return math.Sqrt(t.Errors
 
 func (t *Calibration) ready() bool { return t.Checks >= firstChecks }
 
-// estimate bounds an error of this scale, once the trust is ready.
+// estimate bounds an error of this scale, once there have been enough checks.
 func (t *Calibration) estimate(scale float64, m margin) float64 {
 	return max(m.least, m.beyondWorst*t.Worst) * t.typical(scale)
 }

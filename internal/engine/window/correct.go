@@ -8,15 +8,17 @@ import (
 )
 
 const (
-	// Slopes found under a guess serve for the corrected residuals if the correction moves z by less than mostShiftOfZ,
-	// and ŷ by less than mostCorrection tolerances. That keeps the worst particle well within 10⁻⁴ of its path.
+	// The engine may reuse the σ and σ′ that it found under a guess, if the correction of that guess moves z by less
+	// than mostShiftOfZ, and ŷ by less than mostCorrection tolerances. That keeps the worst particle's error well below
+	// 10⁻⁴ of the distance moved.
 	mostShiftOfZ   = 3e-5
 	mostCorrection = 20
 
-	roundingShare = 1.0 / 16 // of the tolerance
+	roundingShare = 1.0 / 16 // an error below this share of the tolerance is mostly rounding
 )
 
-// updateBlock settles a whole block on its guess, or on the correction of that.
+// updateBlock is Update for a window of one whole block. It commits the guess if the try has confirmed it, or else the
+// corrected residuals if their estimated error is within the tolerance. An empty Result asks for another try.
 func (s *Search) updateBlock(out *engine.Outcome) Result {
 	calibration, margin := &s.Unpiloted, unpilotedMargin
 	if s.piloted() {
@@ -29,7 +31,7 @@ func (s *Search) updateBlock(out *engine.Outcome) Result {
 		return Result{Commit: s.Guess, LabelError: s.Gap}
 	}
 	if s.piloted() {
-		s.scales = s.respond(out)
+		s.scales = s.newtonStep(out)
 	} else {
 		s.scales = s.extrapolate()
 	}
@@ -47,13 +49,15 @@ func (s *Search) updateBlock(out *engine.Outcome) Result {
 	for k, guessed := range s.Guess {
 		changes.add(s.found[k] - guessed)
 	}
-	if s.forecast.Sensitivity*s.rootMeanSquare(changes) <= mostShiftOfZ && s.scales.largest <= mostCorrection*s.Tolerance {
+	shiftOfZ := s.forecast.Sensitivity * s.rootMeanSquare(changes)
+	if shiftOfZ <= mostShiftOfZ && s.scales.largest <= mostCorrection*s.Tolerance {
 		result.Tried = s.Guess
 	}
 	return result
 }
 
-// jump is the error if the correction takes one particle past a kink. However small a correction is, it may.
+// jump is the error in ŷ if the correction takes one particle past a kink. Even the smallest correction may do so, and
+// no linear estimate shows it.
 func (s *Search) jump() float64 {
 	if s.model.Kink() == 0 {
 		return 0
@@ -69,10 +73,13 @@ func (s *Search) rootMeanSquare(of spread) float64 {
 	return math.Sqrt(of.squares / float64(len(s.Guess)))
 }
 
-// respond moves each prediction by its response to the changes of the earlier residuals, which solves the triangle
-// (I + K)(r − g) = r′ − g. A settled past changes nothing, and so stays settled. The error that remains is that of K,
-// so its scale is the size of the terms.
-func (s *Search) respond(out *engine.Outcome) (scales spread) {
+// newtonStep corrects the residuals r′ that the try of a guess g gave, using the pilot's Jacobian K. It solves (I +
+// K)(r − g) = r′ − g for r by forward substitution, since K is strictly lower triangular. Steps whose earlier residuals
+// were already right are left as they are.
+//
+// The error that remains comes from the sampling error of K. So the error indicator of each residual is the norm of the
+// terms of its correction.
+func (s *Search) newtonStep(out *engine.Outcome) (scales spread) {
 	m := s.model
 	for k := range s.found {
 		var shift, squares float64
@@ -91,8 +98,9 @@ func (s *Search) respond(out *engine.Outcome) (scales spread) {
 	return scales
 }
 
-// extrapolate gives the scale of the next try's distances, since each try shrinks them by about as much as the last.
-// One block may gain much by luck, so what blocks usually gain counts too.
+// extrapolate gives the error indicator if there is no pilot. It assumes that the next try would shrink the distance
+// between guess and outcome by the same factor as the last one did. One block may have a small factor by luck, so the
+// usual factor of earlier blocks is added in.
 func (s *Search) extrapolate() spread {
 	before := s.lastDistance
 	s.lastDistance = s.rootMeanSquare(s.distances)

@@ -5,7 +5,8 @@ import (
 	"github.com/meanfield/meanfield/internal/kernel"
 )
 
-// What a step costs in windows of each length, in seconds of one core. The figures need only rank the lengths.
+// This file estimates what a step costs in windows of each length, in seconds of one core. The figures need only rank
+// the lengths.
 const (
 	clusterExchange = 5e-4
 	residualSeconds = 4e-8 // for each sample of a try
@@ -70,10 +71,10 @@ func particleCost(m layout.Layout, r candidate, s sizes) (fixed, perTry float64)
 		if r.fromZero {
 			tries = layout.Tries{FromZero: 1, Full: r.leastTries - 1}
 		}
-		leastTries := m.WholeBlockSeconds(tries)
+		least := m.WholeBlockSeconds(tries)
 		tries.Full++
-		perTry = m.WholeBlockSeconds(tries) - leastTries
-		return leastTries - r.leastTries*perTry, perTry
+		perTry = m.WholeBlockSeconds(tries) - least
+		return least - r.leastTries*perTry, perTry
 	}
 	// Each try reads z, writes its history, and reads that of half a block. None of it stays in the first cache.
 	_, history := m.BlockBuffers()

@@ -1,4 +1,5 @@
-// Package window finds the residuals of many steps at a time. A Rule chooses how many, and a Search settles them.
+// Package window finds the residuals of many steps at a time, by fixed-point iteration. A Rule chooses how many steps,
+// and a Search iterates until their residuals have converged, which settles the window.
 package window
 
 import (
@@ -19,8 +20,9 @@ const (
 	GPU
 )
 
-// A calm window takes one try to find the residuals, one to correct them and one to confirm them, and a little more
-// for each doubling beyond easySamples. A whole block needs no confirming, and a pilot does the finding.
+// With small steps, a window takes easyTries: one to find the residuals, one to correct them and one to confirm them.
+// Each doubling of its length beyond easySamples adds a little. A window of one block needs no confirming try, since
+// its error is estimated, and with a pilot it needs no first try either.
 const (
 	easyTries   = 3
 	perDoubling = 0.5
@@ -32,16 +34,16 @@ const (
 type Rule struct {
 	model      layout.Layout
 	candidates []candidate
-	tries      []float64 // lately, for each rung; nil if the window is fixed
+	tries      []float64 // lately, for each candidate; nil if the window is fixed
 	chosen     int
 }
 
-// rung is a length of window, whose steps each cost fixed + tries·perTry.
+// candidate is a length of window that the rule may choose. Each of its steps costs fixed + tries·perTry seconds.
 type candidate struct {
 	steps         int64
 	fromZero      bool // its first guess is zeros, which are cheaper to try than a pilot's forecast
 	fixed, perTry float64
-	leastTries    float64 // tries, before any were counted
+	leastTries    float64 // what it needs with small steps, and the estimate before any are counted
 }
 
 // NewRule continues from what Tries gave. If fixed is not 0, every window has so many steps.
@@ -54,7 +56,7 @@ func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
 	}
 	r.add(1, true, device)
 	const parts, leastSteps = 3, 4 // of a block that is tried in parts
-	// On a sphere, a second try of a part would walk the whole block again.
+	// On a sphere, a second try of a part would have to start again from the block's first sample.
 	if block >= parts*leastSteps && !m.BlocksOnSphere() {
 		r.add(block/parts, true, device)
 	}
@@ -73,7 +75,8 @@ func NewRule(m layout.Layout, device Device, fixed int, tries []float64) *Rule {
 func (r *Rule) add(steps int64, fromZero bool, device Device) {
 	m := r.model
 	doublings := bits.Len(uint(steps) * uint(m.BatchSize()) / (2 * easySamples))
-	added := candidate{steps: steps, fromZero: fromZero, leastTries: min(easyTries+perDoubling*float64(doublings), float64(steps))}
+	added := candidate{steps: steps, fromZero: fromZero}
+	added.leastTries = min(easyTries+perDoubling*float64(doublings), float64(steps))
 	if steps == m.BlockSteps() && steps > 1 {
 		added.leastTries = easyTries - 1
 		if m.HasPilot() && !fromZero {
@@ -94,7 +97,7 @@ func (r *Rule) cost(i int, tries float64) float64 {
 	return r.candidates[i].fixed + float64(tries*r.candidates[i].perTry)
 }
 
-// cheapest returns the best of the first rungs.
+// cheapest returns the index of the cheapest among so many first candidates.
 func (r *Rule) cheapest(candidates int) (best int) {
 	for i := range candidates {
 		if r.cost(i, r.tries[i]) < r.cost(best, r.tries[best]) {
@@ -140,23 +143,25 @@ func (r *Rule) Abandon(s *Search) bool {
 	if remaining < other && r.cost(r.chosen, expected) < 2*other {
 		return false
 	}
-	// This makes the rung dearer than the shorter one, so the next choice differs.
-	const dearer = 1.1
+	// Raise the expected tries until this length costs more than the shorter one, so that the next choice differs.
+	const margin = 1.1
 	for i := first; i < len(r.candidates); i++ {
 		if r.candidates[i].steps == own.steps {
-			expected = max(expected, (float64(dearer*other)-r.candidates[i].fixed)/r.candidates[i].perTry)
+			expected = max(expected, (float64(margin*other)-r.candidates[i].fixed)/r.candidates[i].perTry)
 		}
 		r.tries[i] = max(r.tries[i], expected)
 	}
 	return true
 }
 
-// expectedTries judges from the second try how many a window will need in all. Later on, it hopes for one more.
+// expectedTries estimates how many tries a window will need in all, from how much the second one shrank the error.
+// After the third it expects just one more.
 func expectedTries(s *Search) float64 {
 	if s.Tries > 2 {
 		return float64(s.Tries + 1)
 	}
-	// Each try gains more than the one before: about the power 5/4 of what the second gained.
+	// Picard iteration converges faster than geometrically. Each further try is taken to shrink the error by the second
+	// try's factor to the power 5/4.
 	gain := s.Gap / s.FirstGap
 	gain *= math.Sqrt(math.Sqrt(gain))
 	const leastNeeded = 1e-9
@@ -167,8 +172,8 @@ func expectedTries(s *Search) float64 {
 	return float64(tries)
 }
 
-// Settled learns from a window. Candidates that are out of use slowly look better again, so that they
-// get another chance as the run calms down.
+// Settled updates the mean tries after a window. Those of candidates that are out of use decay slowly towards their
+// least, so that a long window is tried again later, when the run may have become less stiff.
 func (r *Rule) Settled(s *Search) {
 	steps, tries := s.steps, s.needed()
 	const memory, patience = 4, 200 // in windows

@@ -13,21 +13,25 @@ import (
 // labelTolerance is float32's rounding of ŷ, relative to the size of the labels.
 const labelTolerance = 1e-6
 
-// Memory is what a Search carries from one window to the next.
+// Memory is what a Search carries from one window to the next. It is stored in checkpoints.
 type Memory struct {
-	Feedback  []int64     `json:"feedback,omitempty"` // what the pilot saw of the block that comes next
+	Feedback  []int64     `json:"feedback,omitempty"` // the pilot's forecast of the next block
 	Piloted   Calibration `json:"piloted,omitzero"`
 	Unpiloted Calibration `json:"plain,omitzero"`
-	// Gains is how much the second try of a block usually shrinks the distances, squared: the largest, and the typical.
+	// Gains is the usual contraction factor of a block's second try, squared: for the largest distance between guess
+	// and outcome, and for the root mean square.
 	Gains [2]float64 `json:"gains,omitzero"`
 }
 
-// Search finds the residuals of one window after another. It has no I/O: the caller has each Guess tried, and gives
-// the outcome to Update.
+// Search finds the residuals of one window after another. It has no I/O: the caller has the engine try each Guess, and
+// gives the outcome to Update.
 //
-// A step depends only on earlier ones, so each try settles at least one more. The residuals that a try gives are much
-// nearer the truth than its guess, the more so once the pilot's response has corrected them. For a whole block they
-// are committed untried, if Calibration puts their error within the tolerance.
+// A try maps guessed residuals g to the residuals r′ = F(g) that the network has if it is trained with g. SGD's own
+// residuals are the fixed point of F. Step k depends only on earlier steps, so after n tries the first n steps are
+// exact, and with small steps the iteration converges long before that.
+//
+// For a window of one block, the last iterate may be committed without a try that confirms it, if a Calibration puts
+// its error within the tolerance. See correct.go.
 type Search struct {
 	Memory
 	Guess []float64 // the residuals to try next
@@ -43,7 +47,7 @@ type Search struct {
 
 	steps        int64
 	oneBlock     bool // the window is one whole block
-	checked      bool // one of its tries was only for Calibration to learn from
+	checked      bool // one of its tries served only to calibrate the error estimate
 	found, spare []float64
 	distances    spread  // of the last try from its guess
 	scales       spread  // of the errors that remain
@@ -98,7 +102,7 @@ func (s *Search) Begin(w Window) {
 	}
 }
 
-// needed is the tries of this window that its own errors called for.
+// needed is the tries of this window, less any that served only for calibration.
 func (s *Search) needed() float64 {
 	if s.checked {
 		return float64(s.Tries - 1)
@@ -155,7 +159,8 @@ func (s *Search) compare(out *engine.Outcome) (divergedAt int64) {
 	for k, guessed := range s.Guess {
 		residual := m.Loss.Residual(out.Labels[k], out.Prediction(k, m.Model))
 		if !finite(residual) {
-			// A wrong guess may blow up what follows it, so only a settled past proves divergence.
+			// A wrong guess may blow up the steps that follow it. So the run has diverged only if the earlier residuals
+			// were right.
 			if step := k / m.BatchSize(); step < s.Tries || s.distances.largest <= s.Tolerance {
 				return int64(step) + 1
 			}

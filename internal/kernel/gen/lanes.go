@@ -53,7 +53,8 @@ func addLanes(files map[string][]byte) (err error) {
 				routine.write(m)
 				m.leave()
 			}
-			source += "\nfunc " + routine.name + "(args *call) bool {\nswitch instructionSet {\n" + cases + "}\nreturn false\n}\n"
+			source += "\nfunc " + routine.name + "(args *call) bool {\n"
+			source += "switch instructionSet {\n" + cases + "}\nreturn false\n}\n"
 		}
 		for _, m := range targets {
 			assembly += m.text().String()

@@ -16,7 +16,8 @@ type packedStepper struct{ stepper }
 
 func packedSteps(m machine, samples int) {
 	m.startLookUps()
-	eachPanel(stepper{machine: m, mode: kernel.FixedA}, []int{samples}, func(s stepper) { packedStepper{s}.write() }, func() {
+	write := func(s stepper) { packedStepper{s}.write() }
+	eachPanel(stepper{machine: m, mode: kernel.FixedA}, []int{samples}, write, func() {
 		m.get(sTerms, field("Steps_bitRow"))
 		m.increase(sTerms, 1)
 		m.put(field("Steps_bitRow"), sTerms)

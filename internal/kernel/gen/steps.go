@@ -106,7 +106,7 @@ func eachStrip(s stepper, body func(stepper)) {
 	})
 }
 
-// fetch takes the turns of all its samples at once.
+// fetch prefetches for all its samples at once.
 func (s stepper) fetch() {
 	s.get(sTerms, field("Steps_Fetch+Fetch_Stride"))
 	end := s.text().newLabel("fetched")

@@ -1,5 +1,5 @@
-// The pilot of internal/engine/pilot. Its tiles look at a block's samples without moving. A thread block finds one
-// tile's share of one term of the response, and adds it to the feedback as whole numbers.
+// The pilot of internal/engine/pilot. Its tiles evaluate a block's samples without moving. A thread block finds one
+// tile's share of one term of the Jacobian, and adds it to the feedback in fixed point.
 
 enum Term { OfSlopes, OfValues, OfRadial };
 
@@ -36,7 +36,8 @@ DEVICE float largest(const Column &c) {
 }
 
 // findFactors leaves in the stage each sample's outputs, and the factors of which the term sums the products.
-template <int Rows> DEVICE void findFactors(ForecastStage<Rows> &stage, const Forecast &s, PilotTile own, Column *record) {
+template <int Rows>
+DEVICE void findFactors(ForecastStage<Rows> &stage, const Forecast &s, PilotTile own, Column *record) {
   const float *x = stageChunk(stage, s.chunk, 0, s.shard.padded);
   Pair z[Rows], a = load(record[ColumnA]).high, b = load(record[ColumnB]).high;
   open(z, stage, x, {ownPart(record), 0, s.shard.padded}, both(0));

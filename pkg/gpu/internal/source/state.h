@@ -1,4 +1,4 @@
-// Making particles and looking at them. Each block has one tile.
+// Making particles and reading them. Each thread block has one tile.
 
 DEVICE double squaredNorm(const Column *w, int dim, int p) {
   double total = 0;

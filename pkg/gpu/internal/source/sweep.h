@@ -1,5 +1,6 @@
-// SGD in the blocked form of internal/engine/block. For a chunk of samples a thread opens z = ⟨w,x⟩ in registers,
-// walks through the samples, which correct later z by their effects, and closes by adding their history to w.
+// SGD in the blocked form of internal/engine/block. For a chunk of samples, a thread finds z = ⟨w,x⟩ in registers
+// (open), runs the recurrence in which each sample corrects the z of later ones (recur), and then adds the chunk's
+// steps to w (close).
 
 struct Sweep {
   Shard shard;
@@ -26,18 +27,18 @@ struct Scalars {
   Pair nextA, nextB; // by all the samples so far
 };
 
-// Recurrence is how much of a walk is known when it is compiled.
+// Recurrence says how much of the case is known when the recurrence is compiled.
 enum Recurrence {
   General,
-  OnSphere, // General, for Sweep.turns
-  FullRamp, // a full chunk, a ramp and a fixed a: the walk is unrolled, and skips the effects that are 0
+  OnSphere, // General, for Sweep.onSphere
+  FullRamp, // a full chunk, a ramp and a fixed a: the loop is unrolled, and skips the effects that are 0
   Still,   // FullRamp, with nothing to move
 };
 
-// walk turns z into the history, and leaves each thread's a·σ in the stage. Registers cannot be indexed,
-// so z moves down one place for each sample, and the history enters at the top.
+// recur turns z into the history, and leaves each thread's a·σ in the stage. Registers cannot be indexed, so z moves
+// down one place for each sample, and the history enters at the top.
 //
-// A OnSphere walk never scales w back. It lets it grow by some stretch, and stretches the later steps to match.
+// On a sphere it never scales w back. It lets w grow by some stretch, and stretches the later steps to match.
 template <Recurrence kind, int Rows>
 DEVICE void recur(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &t, i64 tile) {
   constexpr bool Rolled = kind == General || kind == OnSphere;
@@ -119,7 +120,7 @@ DEVICE void takeChunk(Pair (&z)[Rows], Stage<Rows> &stage, const float *x, const
     UNROLLED for (int k = 0; k < Rows; k++)
       z[k] = fused(stage.chunk.samples[k].decayW, z[k], stage.chunk.samples[k].decayB * t.b.high);
   }
-  // Longer chunks come with a large d, beside which the walk matters little.
+  // Longer chunks come with a large d, beside which the recurrence costs little.
   if (Rows > 24 || s.unit.form != Ramp || s.trainA || stage.chunk.count != Rows) recur<General>(z, stage, s, t, tile);
   else if (s.still && c >= s.commits) recur<Still>(z, stage, s, t, tile);
   else recur<FullRamp>(z, stage, s, t, tile);
