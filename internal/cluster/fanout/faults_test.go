@@ -172,6 +172,22 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 	}
 }
 
+func TestThePlainEngineOutlastsFaults(t *testing.T) {
+	deaths := 0
+	for seed := range uint64(4) {
+		m := plainModel(3, 120)
+		m.Activation, m.Stops = model.Activation{Kind: model.Formula, Formula: "sin(z^2)"}, []int64{50}
+		w, _ := followThroughFaults(t, rand.New(rand.NewPCG(seed, 3)), m, []int{0, 7}[seed%2])
+		deaths += w.deaths
+		if got := open(t, steadyWorld(2), m).Kernel(); got != particles.Plain {
+			t.Errorf("the kernel is %s", got)
+		}
+	}
+	if deaths == 0 {
+		t.Error("no worker died")
+	}
+}
+
 func TestBlocksThatAreTriedOnceOutlastFaults(t *testing.T) {
 	var deaths, triedOnce int
 	for seed := range uint64(8) {
