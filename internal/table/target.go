@@ -33,8 +33,8 @@ func (l *layout) checkClass(cell string) error {
 	if !isNumber(cell) && noClass.MatchString(cell) {
 		return fmt.Errorf("%s marks a missing value", quote(cell))
 	}
-	if l.want.training != nil && !slices.Contains(l.want.training.Classes, className(cell)) {
-		return fmt.Errorf("%s is not among the training table's classes, %s", quote(cell), List(l.want.training.Classes))
+	if training := l.want.training; training != nil && !slices.Contains(training.Classes, className(cell)) {
+		return fmt.Errorf("%s is not among the training table's classes, %s", quote(cell), List(training.Classes))
 	}
 	return nil
 }

@@ -123,8 +123,11 @@ func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
 // for the drift, because the risk is needed only at the observed times.
 func (e *sums) validationSize(sizes field.Sizes) int {
 	numbers := e.space().Width() * int(math.Pow(float64(max(sizes.Cosines, 1)), float64(len(e.space().Blocks))))
+	affordable := func(ahead int) bool {
+		return e.rows.Ahead(ahead)*numbers <= policy.TableNumbers && len(e.times)<<ahead <= policy.ValidationPasses
+	}
 	ahead := policy.ValidationDoublings
-	for ahead > 0 && (e.rows.Ahead(ahead)*numbers > policy.TableNumbers || len(e.times)<<ahead > policy.ValidationPasses) {
+	for ahead > 0 && !affordable(ahead) {
 		ahead--
 	}
 	return e.rows.Ahead(ahead)

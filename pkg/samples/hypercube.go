@@ -29,12 +29,12 @@ func (hypercube) Atoms(coordinates int) float64 {
 
 func (hypercube) Independent() bool { return true }
 
-func (h hypercube) sampler(kernel.Source) sampler {
-	return h.samplerOf(func(x []float32) {
-		for j := range x {
-			x[j] = sign(x[j])
-		}
-	})
+func (h hypercube) sampler(kernel.Source) sampler { return h.samplerOf(takeSigns) }
+
+func takeSigns(x []float32) {
+	for j := range x {
+		x[j] = sign(x[j])
+	}
 }
 
 // QuadratureSize is the next power of two, or the number of corners if that is less.
