@@ -249,8 +249,8 @@ const (
 const (
 	// LeastCloud and MostCloud bound a cloud's points at one time, and CloudPoints those at all times.
 	LeastCloud, MostCloud, CloudPoints = 1 << 7, 1 << 15, 1 << 20
-	// A cloud has CloudScatter/tolerance² points. So a network whose standard error 1/√N is ten tolerances has fifty
-	// times fewer particles than the cloud has points.
+	// A cloud has up to CloudScatter/tolerance² points. That is 25 to 50 times the particles of a network whose
+	// standard error 1/√N is ten tolerances.
 	CloudScatter = 0.5
 	// MostGridCloud is the size of a grid's cloud, whose points cost little.
 	MostGridCloud = 1 << 17
