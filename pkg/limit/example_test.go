@@ -6,6 +6,8 @@ import (
 	"log"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -128,4 +130,18 @@ func ExampleLoad() {
 	}
 	fmt.Printf("risk %.6f\n", loaded.Points[0].Risk)
 	// Output: risk 0.018316
+}
+
+// An observable is a result of your own, with an error of its own. Here every particle moves by 1 − e⁻²ᵗ.
+func ExampleObservable() {
+	moved := limit.Observable{Name: "moved", Of: func(v *limit.View) float64 {
+		return v.MeanWithStart(func(particle, start []float64) float64 { return floats.Distance(particle, start, 2) })
+	}}
+	solution, err := limit.Solve(context.Background(), linearModel(), []float64{1}, limit.Options{}, moved)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result := solution.Points[0].Values["moved"]
+	fmt.Printf("%.4f, with an error below 1e-5: %t\n", result.Value, result.Error < 1e-5)
+	// Output: 0.8647, with an error below 1e-5: true
 }
