@@ -27,7 +27,8 @@ func expectRecords(t *testing.T, got, want observe.Records) {
 func TestRecordsOfFormat1(t *testing.T) {
 	ofRun, ofLimit := convertRecords(t,
 		`{"run":{"limit_key":"k","observations":[{"risk":3,"risk_se":0.5,"mean_norm":4,"mean_b":-1,"comparison":{
-			"risk_gap":1,"distances":[{"w1":1,"w2":2,"w1_floor":0.25,"w2_floor":0.5}],"coupling":{"mean":5,"max":6}}}]}}`,
+			"risk_gap":1,"distances":[{"w1":1,"w2":2,"w1_floor":0.25,"w2_floor":0.5}],
+			"coupling":{"mean":5,"max":6}}}]}}`,
 		`{"limit":{"key":"k","coordinates":[{"key":"norm"}],"least_risk":0.125,
 			"states":[{"risk":2,"risk_error":0.1,"mean_norm":9,"mean_error":7,"norm_error":8}]}}`)
 	expectRecords(t, ofRun, observe.Records{

@@ -36,10 +36,11 @@ func TestTheFlowOfLinearUnitsShrinksTheirMean(t *testing.T) {
 	for i, o := range results.Runs[0].Observations {
 		left := math.Exp(-2 * o.T)
 		risk := left * left * (size*size - 2*start[0] + 1)
+		distance, gap := o.Records.Get(observe.FunctionDistance), o.Records.Get(observe.RiskGap)
 		for name, numbers := range map[string][3]float64{
-			"distance":    {o.Records.Value(observe.FunctionDistance), left * size, 4 * o.Records[observe.FunctionDistance].Error},
+			"distance":    {distance.Value, left * size, 4 * distance.Error},
 			"risk":        {o.Records.Value(observe.Risk), risk, 4 * o.Records[observe.Risk].Error},
-			"gap":         {o.Records.Value(observe.RiskGap), risk - left*left, 4 * o.Records[observe.RiskGap].Error},
+			"gap":         {gap.Value, risk - left*left, 4 * gap.Error},
 			"coupling":    {o.Records.Value(observe.CouplingParticles), (1 - left) * size},
 			"second":      {o.Records.Value("second"), left * start[1]},
 			"slope":       {o.Records.Value("slope"), 1 - left + left*start[0], 4 * o.Records["slope"].Error},
@@ -120,7 +121,8 @@ func TestTestRowsAreScoredForTheNetworkAndItsLimit(t *testing.T) {
 	_, err = s.Run(t.Context())
 	check(t, err)
 	results := s.Results()
-	for _, means := range []observe.Records{results.Runs[0].Observations[0].Records, results.Limits[0].States[0].Records} {
+	ofRun, ofLimit := results.Runs[0].Observations[0].Records, results.Limits[0].States[0].Records
+	for _, means := range []observe.Records{ofRun, ofLimit} {
 		accurate := means.Value(observe.TestAccuracy) == 0.75 && means.Value(observe.Accuracy) == 1
 		if math.Abs(means.Value(observe.TestRisk)-2.25) > 1e-3 || !accurate {
 			t.Errorf("got %v", means)

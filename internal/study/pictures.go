@@ -35,7 +35,7 @@ const (
 	gridMargin = 0.15
 )
 
-// among reports whether observation i is one of a number of evenly spread ones that keep a picture. The last observation
+// among reports whether observation i is one of a number of evenly spread ones that keep a picture. The last
 // always is, and the first is if most > 1.
 func (r *runner) among(i, most int) bool {
 	last := len(r.run.Observe.Steps) - 1

@@ -220,7 +220,7 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 					t.Errorf("%s differs", file)
 				}
 			}
-			if n := bytes.Count(contents(t, dir, "state", "journal"), []byte(`{"limit":`)); n != 1 {
+			if n := bytes.Count(contents(t, dir, "state", "journal"), []byte(`"limit":{`)); n != 1 {
 				t.Errorf("the limit is stored %d times", n)
 			}
 			if left, _ := filepath.Glob(filepath.Join(dir, "state", "*checkpoint*")); left != nil {

@@ -152,7 +152,7 @@ var pairKernels = map[model.ActivationKind]pairKernel{
 func pairRisk(m *model.Model, rows []float64) (risk float64, velocities []float64) {
 	kernel, width := pairKernels[m.Activation.Kind], m.Width()
 	teacher := make([]float64, width)
-	teacher[model.ColumnW] = 1
+	teacher[m.Layout().W.From] = 1
 	all := slices.Concat(rows, teacher)
 	masses := append(slices.Repeat([]float64{1 / float64(m.N)}, m.N), -1)
 	velocities = make([]float64, len(all))

@@ -63,7 +63,8 @@ func TestTheGapIsAsExactAsTheLimitsRisk(t *testing.T) {
 	l := NewLimit(m, must(limit.Solve(t.Context(), m, times, limit.Options{})), Options{})
 	onAxes := make([]float64, m.N*m.Width())
 	for i := range m.N {
-		onAxes[i*m.Width()+model.ColumnA], onAxes[i*m.Width()+model.ColumnW+i%dim] = 1, 1
+		a, _, w := m.Layout().Split(m.Layout().Row(onAxes, i))
+		a[0], w[i%dim] = 1, 1
 	}
 	for i, time := range times {
 		// One particle on each axis gives the limit's very second moments, and so its very risk.
@@ -84,9 +85,9 @@ func TestPairKernelsGiveTheDistanceAndGap(t *testing.T) {
 		rows, l := startOf(m), solve(t, m, 0)
 		var distance2 float64
 		for row := range slices.Chunk(rows, m.Width()) {
-			u := row[model.ColumnW:]
+			u := m.Layout().W.Of(row)
 			for other := range slices.Chunk(rows, m.Width()) {
-				v := other[model.ColumnW:]
+				v := m.Layout().W.Of(other)
 				value, _, _ := pairKernels[kind](floats.Dot(u, v), floats.Dot(u, u), floats.Dot(v, v))
 				distance2 += value / float64(m.N*m.N)
 			}
@@ -107,7 +108,7 @@ func TestATinyExcessOverTheLabelNoiseShows(t *testing.T) {
 			m.Data.Noise = 0.3
 			rows := mapped(m, startOf(m), diagonal(4, 0.002, 0.002))
 			for i := range n {
-				rows[i*m.Width()+model.ColumnW] += 1.002
+				rows[i*m.Width()+m.Layout().W.From] += 1.002
 			}
 			want, _ := pairRisk(m, rows)
 			got := must(must(NewRuler(m, Options{})).Probe(t.Context(), networkOf(t, m, rows), 4000)).Reading().Risk
