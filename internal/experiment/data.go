@@ -143,7 +143,6 @@ func (r *reader) rows(run *Run, file *dataFile, seed uint64) {
 	set, key, err := r.inputs.dataSet(how)
 	if r.check(key, err) {
 		law.Table, run.Test, run.Classes, run.Columns = set.train, set.test, set.classes, set.schema
-		run.WithRowLabels = file.names.WithRowLabels
 	}
 }
 

@@ -22,8 +22,6 @@ type Run struct {
 	Classes []float64
 	// Columns says how a row of a file becomes an x. It is zero for generated data.
 	Columns table.Schema
-	// WithRowLabels lists the file's features and the named row labels that were left out, if there are any.
-	WithRowLabels []string
 
 	Seed  uint64      // as typed; the model's may also depend on the start file
 	Setup store.Setup // the run as a result folder stores it

@@ -9,6 +9,7 @@ import (
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -41,10 +42,22 @@ func format1Pins(e *experiment.Experiment) [][]store.Pin {
 	if e.Runs[0].Model.Init.Rows != nil {
 		add(store.Pin{Key: "data.seed", Value: `"seed"`}) // the samples did not depend on the start file
 	}
-	if features := e.Runs[0].WithRowLabels; features != nil {
+	if features := withRowLabels(e.Runs[0].Columns); features != nil {
 		add(experiment.Pin("data.features", features)) // row labels with a name were a feature
 	}
 	return ways
+}
+
+// withRowLabels lists the features and the named row labels, if those labels are all that was left out, or else nil.
+func withRowLabels(columns table.Schema) []string {
+	all := slices.DeleteFunc(slices.Clone(columns.Layout), func(name string) bool {
+		return name == "" || name == columns.Target
+	})
+	others := slices.DeleteFunc(slices.Clone(all), table.NamesRowLabels)
+	if len(others) == len(all) || !slices.Equal(others, columns.Features) {
+		return nil
+	}
+	return all
 }
 
 // fillFormat1Setups fills in the setups of the stored keys that belong to runs of e, and reports whether there are any.

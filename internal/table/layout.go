@@ -21,8 +21,10 @@ type layout struct {
 	index   map[string][]int // the columns, by their folded names
 }
 
-// rowLabels matches the names that pandas and R give to a column of row labels.
 var rowLabels = regexp.MustCompile(`^(?i:row[._]?names|unnamed: 0(\.\d+)*)$`)
+
+// NamesRowLabels reports whether a name is one that pandas or R gives to a column of row labels.
+func NamesRowLabels(name string) bool { return rowLabels.MatchString(name) }
 
 func newLayout(h header, want Columns) (*layout, error) {
 	if len(h.names) > MaxColumns {
@@ -118,11 +120,8 @@ func (l *layout) chooseAll(target int) error {
 		case j == target:
 		case name == "" && j == 0:
 			l.note("The first column has no name, so it is taken for row labels and left out.")
-		case rowLabels.MatchString(name):
+		case NamesRowLabels(name):
 			l.note("The column %s is taken for row labels and left out.", quote(name))
-			l.table.WithRowLabels = slices.DeleteFunc(slices.Clone(l.names), func(name string) bool {
-				return name == "" || name == l.names[target]
-			})
 		case name == "":
 			l.unnamed = append(l.unnamed, j)
 		default:

@@ -45,9 +45,6 @@ type Table struct {
 	Classes  []string // in order, if they were asked for; Y then holds places in this list
 	Layout   []string // the names of all the columns
 	Notes    []string // what the user should know about how the file was read
-
-	// WithRowLabels lists the features and the named row labels that were left out, if there are any.
-	WithRowLabels []string
 }
 
 // String says what was read.

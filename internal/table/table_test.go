@@ -85,7 +85,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		got.Notes, got.Layout, got.WithRowLabels = nil, nil, nil
+		got.Notes, got.Layout = nil, nil
 		if !reflect.DeepEqual(*got, want) {
 			t.Errorf("%s: got %v", name, *got)
 		}
