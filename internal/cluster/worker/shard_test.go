@@ -24,6 +24,8 @@ type sleeper struct {
 	delay time.Duration
 }
 
+func (sleeper) Kernel() string { return "go" }
+
 func (s sleeper) Exchange(context.Context, []float64, []float64, []float64, *particles.Outcome) error {
 	time.Sleep(s.delay)
 	return nil
