@@ -96,7 +96,7 @@ func (e *Engine) exchange(ctx context.Context, settled residuals, guess []float6
 // replay commits the log on a new shard.
 func (e *Engine) replay(s *shard) error {
 	batch := e.layout.BatchSize()
-	for part := range (model.Span{To: e.log.len()}).Pieces(max(replaySamples/batch, 1)*batch) {
+	for part := range (model.Span{To: e.log.len()}).Pieces(max(replaySamples/batch, 1) * batch) {
 		if _, err := s.call(e.log.slice(part.From, part.To).order(nil, false)); err != nil {
 			return err
 		}

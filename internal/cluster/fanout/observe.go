@@ -83,7 +83,7 @@ func gather[T byte | float64](
 	take := func(_ *shard, part model.Span, reply *pb.Reply) error {
 		return fill(rows[(part.From-span.From)*width:(part.To-span.From)*width], field(reply))
 	}
-	for chunk := range span.Pieces(wire.RowsPerChunk(width*binary.Size(T(0)))) {
+	for chunk := range span.Pieces(wire.RowsPerChunk(width * binary.Size(T(0)))) {
 		if err := e.ask(ctx, question{span: chunk, order: order, take: take}); err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <functional>
 
-namespace card {
+namespace gpu {
 constexpr int Threads = 32;
 struct Fiber {
   jmp_buf place;
@@ -75,4 +75,4 @@ bool runBlock() {
     if (done > 0) return done == Threads;
   }
 }
-} // namespace GPU
+} // namespace gpu
