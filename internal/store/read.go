@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -188,32 +189,28 @@ func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 	if p.Kind == KindLimit {
 		shared = p.sharedValues(uses)
 	}
-	left := maps.Clone(limits)
-	for i, key := range uses {
-		if left[key] == nil {
-			continue
-		}
-		limit := *left[key]
+	for i, known := range inOrderOfUse(limits, uses) {
+		limit := *known
 		limit.Settings = p.settingsAt(i)
 		if shared != nil {
-			limit.Setting = Describe(p.Axes, shared[key])
+			limit.Setting = Describe(p.Axes, shared[limit.Key])
 		}
 		results.Limits = append(results.Limits, &limit)
-		delete(left, key)
 	}
 	return results
 }
 
-// inOrderOfUse lists each limit once, where its key first stands in uses.
-func inOrderOfUse(limits map[string]*Limit, uses []string) (ordered []*Limit) {
-	left := maps.Clone(limits)
-	for _, key := range uses {
-		if limit := left[key]; limit != nil {
-			ordered = append(ordered, limit)
+// inOrderOfUse yields each limit once, with the place at which its key first stands in uses.
+func inOrderOfUse(limits map[string]*Limit, uses []string) iter.Seq2[int, *Limit] {
+	return func(yield func(int, *Limit) bool) {
+		left := maps.Clone(limits)
+		for i, key := range uses {
+			if left[key] != nil && !yield(i, left[key]) {
+				return
+			}
 			delete(left, key)
 		}
 	}
-	return ordered
 }
 
 // sharedValues finds, for each limit, the swept values that all of its points have in common, and
