@@ -5,21 +5,51 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
+func checkSolution(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// storedSolution returns a limit as format 2 stored it, and the solution that it converts to.
+func storedSolution(t *testing.T, name string) ([]byte, *limit.Solution) {
+	old, err := os.ReadFile("testdata/" + name + ".limit")
+	checkSolution(t, err)
+	converted, err := converter{}.Solution(old)
+	checkSolution(t, err)
+	s, err := limit.Load(converted, limit.Options{})
+	checkSolution(t, err)
+	return old, s
+}
+
+// The wanted values are the released program's predictions at x = (1, …, 1) and t = 1.
+func TestStoredSeriesOfAReLUPredictAsTheyDid(t *testing.T) {
+	for name, want := range map[string]float64{
+		"relu-frame":      0.8338498683638349,
+		"relu-two-blocks": 0.3458462475828128,
+		"relu-norm":       0.39814932438472966,
+	} {
+		_, s := storedSolution(t, name)
+		state, err := s.At(t.Context(), 1)
+		checkSolution(t, err)
+		got, err := state.Predict(t.Context(), slices.Repeat([]float64{1}, s.Model().Data.Dim))
+		if err != nil || !(math.Abs(got[0]-want) <= 1e-6) {
+			t.Errorf("%s: ŷ is %v (%v), want %v", name, got, err, want)
+		}
+	}
+}
+
 // Result folders hold such bytes for ever. If this fails, old ones would predict and sample something else.
 func TestStoredSolutionsReplayAsTheyDid(t *testing.T) {
 	const between, rounding = 0.4, 1e-5
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	for name, want := range map[string]struct{ prediction, w1 float64 }{
 		"mesh":     {0.2384803, 0.6740285},
 		"table":    {-0.1027004, 0.5767130},
@@ -27,22 +57,17 @@ func TestStoredSolutionsReplayAsTheyDid(t *testing.T) {
 		"grid":     {0.0000000, 0.4262951},
 		"langevin": {-0.3589470, 1.0253003},
 	} {
-		old, err := os.ReadFile("testdata/" + name + ".limit")
-		check(err)
-		converted, err := converter{}.Solution(old)
-		check(err)
-		s, err := limit.Load(converted, limit.Options{})
-		check(err)
+		old, s := storedSolution(t, name)
 		state, err := s.At(t.Context(), between)
-		check(err)
+		checkSolution(t, err)
 		x, random := make([]float64, s.Model().Data.Dim), rand.New(rand.NewPCG(3, 0))
 		for j := range x {
 			x[j] = random.NormFloat64()
 		}
 		prediction, err := state.Predict(t.Context(), x)
-		check(err)
+		checkSolution(t, err)
 		draw, err := s.Sample(t.Context(), between, 1, model.Span{To: 1})
-		check(err)
+		checkSolution(t, err)
 		w1 := s.Model().Layout().W.Of(draw)[0]
 		if !(math.Abs(prediction[0]-want.prediction) <= rounding && math.Abs(w1-want.w1) <= rounding) {
 			t.Errorf("%s: ŷ is %v and w1 of a draw %v, want %+v", name, prediction[0], w1, want)
