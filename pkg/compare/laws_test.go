@@ -83,8 +83,10 @@ func TestEveryStartIsMappedAsItIsDrawn(t *testing.T) {
 			m.Data.Kind, m.Data.Dim, m.Sphere = samples.Hypercube, 4, 1
 		},
 		"a direction off the axes": func(m *model.Model) { m.Data.Target = "(x1 + x2)^2" },
-		"w = 0":                    func(m *model.Model) { m.Init.W.Scale, m.Init.A = 0, model.Law{Kind: model.Normal, Scale: 1} },
-		"a cube":                   func(m *model.Model) { m.Data.Kind, m.Data.Dim = samples.Hypercube, 3 },
+		"w = 0": func(m *model.Model) {
+			m.Init.W.Scale, m.Init.A = 0, model.Law{Kind: model.Normal, Scale: 1}
+		},
+		"a cube": func(m *model.Model) { m.Data.Kind, m.Data.Dim = samples.Hypercube, 3 },
 	} {
 		m := newModel(16_000, 5, square, "x1^2")
 		change(m)

@@ -11,7 +11,7 @@ import (
 const (
 	// averagedDeviation widens the law under which errors are averaged, since W2 depends much on the tails.
 	averagedDeviation = 1.3
-	// A column's deviation counts as at least this share of a row's size. Less would be lost in the function's own error.
+	// A column's deviation counts as at least this share of a row's size. Less is lost in the function's own error.
 	leastDeviation = 1e-2
 	// meanOverPeak is the mean size of a cubic's error across an interval, over that at its middle.
 	meanOverPeak = 0.65
