@@ -74,7 +74,8 @@ func TestStoredSolutionsReplayAsTheyDid(t *testing.T) {
 		}
 		// A value under another's name would break these.
 		for _, p := range s.Points {
-			if !(p.Risk > 0 && p.RiskError > 0 && p.MeanNorm > math.Abs(p.MeanW1) && p.MeanNorm2 >= p.MeanNorm*p.MeanNorm) {
+			norms := p.MeanNorm > math.Abs(p.MeanW1) && p.MeanNorm2 >= p.MeanNorm*p.MeanNorm
+			if !(p.Risk > 0 && p.RiskError > 0 && norms) {
 				t.Errorf("%s: %+v", name, p)
 			}
 		}

@@ -88,7 +88,8 @@ func TestObservablesChangeNothingElseAndAreSaved(t *testing.T) {
 func TestAnObservableNeedsANameOfItsOwn(t *testing.T) {
 	for _, name := range []string{"", "risk", "mean_a", "moved"} {
 		other := Observable{name, func(*View) float64 { return 0 }}
-		if _, err := Solve(t.Context(), solvers["mesh"], []float64{0}, quickly, squareDistanceMoved(), other); err == nil {
+		_, err := Solve(t.Context(), solvers["mesh"], []float64{0}, quickly, squareDistanceMoved(), other)
+		if err == nil {
 			t.Errorf("the name %q was accepted", name)
 		}
 	}

@@ -58,7 +58,8 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 		o.validation = specs[1].Build(job, p.unit, p.model.Loss)
 	}
 	file := p.model.Data.Table
-	if file != nil && !o.run.Sampled && len(p.solvedTimes) == len(p.times) && len(file.Y)*len(p.times) <= policy.Record {
+	everyTime := len(p.solvedTimes) == len(p.times)
+	if file != nil && !o.run.Sampled && everyTime && len(file.Y)*len(p.times) <= policy.Record {
 		o.run.Fitted = make([][]float64, len(p.times))
 	}
 	return o, nil

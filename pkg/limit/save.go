@@ -101,8 +101,9 @@ func Load(data []byte, o Options) (*Solution, error) {
 	if table := description.Table; in.Model.Data.IsTable() && table != nil {
 		in.Model.Data.Table = &samples.Table{X: table.X, Y: table.Y}
 	}
+	options := Options{Tolerance: in.Tolerance, Effort: in.Effort, Threads: o.Threads}
 	var err error
-	s.setting, err = newSetting(&in.Model, times, Options{Tolerance: in.Tolerance, Effort: in.Effort, Threads: o.Threads})
+	s.setting, err = newSetting(&in.Model, times, options)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}

@@ -115,7 +115,7 @@ func (s *setting) build(job *work.Job, spec field.Spec) *flow.Dynamics {
 	m, d := s.model, s.dynamics(spec.Build(job, s.unit, s.model.Loss))
 	properties := d.Field.Properties()
 	d.Rounding = properties.Rounding
-	// If the bias is fixed on a kink, the potential has a cusp at w = 0, where a w that is free to move can come to rest.
+	// If the bias is fixed on a kink, the potential has a cusp at w = 0, where a free w can come to rest.
 	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
 	if free && properties.Cusp && s.space.Signed() <= flow.MaxPolarCoordinates {
 		d.SetCusp(properties.CuspBias)

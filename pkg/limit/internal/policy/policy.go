@@ -117,7 +117,7 @@ type Stepping struct {
 var (
 	// SmoothSteps is for the fifth-order scheme.
 	SmoothSteps = Stepping{2e-4, 12, 2}
-	// DiscontinuousSteps is for the third-order scheme, where a kinked unit makes the drift jump at each row of the data.
+	// DiscontinuousSteps is for the third-order scheme, where a kinked unit makes the drift jump at each sample.
 	DiscontinuousSteps = Stepping{6.25e-3, 2.5, 2}
 	// LastResortSteps is for a flow that is too stiff for those. It steps over the sharp bends that large features
 	// cause, so a refinement would not show its error, and it is run only once.

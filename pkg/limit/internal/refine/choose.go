@@ -51,7 +51,9 @@ func (r *refinement) choose(left float64) *Parameter {
 func (r *refinement) unmeasured(samples []*Parameter) *Parameter {
 	fewChanges := func(p *Parameter) bool { return len(p.changes) < policy.LeastDoublings }
 	// While runs cost next to nothing, the samples grow first. Their noise would hide the other parameters' changes.
-	noisy := slices.ContainsFunc(samples, func(p *Parameter) bool { return fewChanges(p) || r.errorOf(p) > r.Tolerance })
+	noisy := slices.ContainsFunc(samples, func(p *Parameter) bool {
+		return fewChanges(p) || r.errorOf(p) > r.Tolerance
+	})
 	if noisy && r.cost <= policy.CheapShare*r.Budget {
 		return slices.MinFunc(samples, func(a, b *Parameter) int { return cmp.Compare(a.Level, b.Level) })
 	}

@@ -93,7 +93,8 @@ func TestRandomErrorsAreCoveredWithAModerateMargin(t *testing.T) {
 }
 
 func TestSamplesThatAgreeByLuckDoNotEndTheRefinement(t *testing.T) {
-	p, offsets := Sample(policy.Levels{First: 64, Factor: 2, Most: 512}, 0, math.Inf(1)), []float64{0.1, 0.1, 0.1, -0.04}
+	p := Sample(policy.Levels{First: 64, Factor: 2, Most: 512}, 0, math.Inf(1))
+	offsets := []float64{0.1, 0.1, 0.1, -0.04}
 	solve := func() (Table, float64) { return offBy(offsets[p.Level]), 1 }
 	if truth, estimate := errorsOf(t, Goal{Tolerance: 1e-6, Budget: 100}, solve, p); truth > estimate {
 		t.Errorf("the error is %.2g, and its estimate %.2g", truth, estimate)
