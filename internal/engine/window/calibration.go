@@ -66,7 +66,7 @@ func (t *Calibration) estimate(scale float64, m margin) float64 {
 	return max(m.least, m.beyondWorst*t.Worst) * t.typical(scale)
 }
 
-// spend says whether one more block may go unchecked, and counts it.
+// skipCheck says whether one more block may go unchecked, and counts it.
 func (t *Calibration) skipCheck() bool {
 	const shortestRun = mostUnchecked / 4
 	if !t.ready() || t.Unchecked >= min(shortestRun<<(t.Checks-firstChecks), mostUnchecked) {
