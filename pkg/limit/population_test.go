@@ -90,7 +90,7 @@ func TestABiasBeyondThePilotCounts(t *testing.T) {
 	m := newModel(gaussian(3, "relu(x1)"), erf, "w", 1, drawn(policy.SubsetParticles+1))
 	rows, width := m.Init.Rows, m.Width()
 	last := len(rows) - width
-	rows[last+model.ColumnB] = 1
+	m.Layout().B.Of(rows[last:])[0] = 1
 	p, got := must(NewPopulation(m, m.N, Options{})), make([]float64, len(rows))
 	if err := p.Fit(t.Context(), rows[:last], 0.1); err != nil {
 		t.Fatal(err)

@@ -19,7 +19,7 @@ type Adaptive struct {
 	norm      *Norm            // holds the weights
 	residuals []field.Residual // of the slopes since the last step
 	// A step is kept open until the next begins, because At interpolates between its two ends.
-	open *Leg
+	open *Entry
 }
 
 // NewAdaptive starts from a law, whose rows it overwrites, and goes from one time to another.
@@ -62,7 +62,7 @@ func (a *Adaptive) Step(float64) error {
 	_, scale := a.norm.scales(a.Next)
 	// The stages of rejected steps come first.
 	stages := slices.Clone(a.residuals[max(len(a.residuals)-step.Evaluations(), 0):])
-	a.open = &Leg{Step: step, Opening: opening, Stages: stages, Reach: scale * math.Sqrt(a.Tolerance)}
+	a.open = &Entry{Step: step, Opening: opening, Stages: stages, Reach: scale * math.Sqrt(a.Tolerance)}
 	a.residuals = nil
 	if a.Record == nil {
 		return nil

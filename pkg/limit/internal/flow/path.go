@@ -17,7 +17,7 @@ import (
 //
 // The names of the exported fields are stored in saved solutions.
 type Path struct {
-	Legs  []Leg
+	Legs  []Entry     // one for each step
 	Start field.Nodes // the run's own nodes at time 0
 	// Forgetful says that the residuals took too much memory and were dropped. A replay then computes them again, by
 	// moving the run's own nodes beside the points.
@@ -30,8 +30,8 @@ type Path struct {
 	size     int // of the residuals, in numbers
 }
 
-// Leg is one recorded step.
-type Leg struct {
+// Entry is the record of one step.
+type Entry struct {
 	Step    ode.Step
 	Opening field.Residual // at the step's start, if that differs from the one at the end of the step before
 	Stages  []field.Residual
@@ -48,9 +48,9 @@ func NewPath(e Equation, start field.Nodes, mayDrop bool) *Path {
 func (p *Path) Attach(e Equation) { p.equation = e }
 
 // add records a step, and the work of replaying one row through it.
-func (p *Path) add(leg Leg, rowCost float64) error {
-	p.size += (len(leg.Stages) + 1) * len(leg.Stages[0])
-	p.Legs, p.RowCost = append(p.Legs, leg), p.RowCost+rowCost
+func (p *Path) add(entry Entry, rowCost float64) error {
+	p.size += (len(entry.Stages) + 1) * len(entry.Stages[0])
+	p.Legs, p.RowCost = append(p.Legs, entry), p.RowCost+rowCost
 	switch {
 	case p.Forgetful:
 		p.dropResiduals(len(p.Legs) - 1)
@@ -98,8 +98,8 @@ type replay struct {
 	ode.Stepper
 	path *Path
 	time float64
-	todo []Leg
-	open *Leg // as in Adaptive
+	todo []Entry
+	open *Entry // as in Adaptive
 
 	pending []field.Residual // for the slopes that the open step has yet to compute
 	last    field.Residual   // of the latest slope
@@ -107,7 +107,8 @@ type replay struct {
 }
 
 func (p *Path) newReplay(job *work.Job, rows []float64, from float64) *replay {
-	first, _ := slices.BinarySearchFunc(p.Legs, from, func(l Leg, u float64) int { return cmp.Compare(l.Step.From, u) })
+	byStart := func(e Entry, u float64) int { return cmp.Compare(e.Step.From, u) }
+	first, _ := slices.BinarySearchFunc(p.Legs, from, byStart)
 	r := &replay{path: p, time: from, todo: p.Legs[first:], stale: true}
 	r.Stepper = ode.Stepper{Job: job, Slope: r.slope, Y: rows}
 	if first > 0 {
