@@ -54,7 +54,7 @@ func TestTemperatureOnTheSphereForgetsTheStart(t *testing.T) {
 		m := newModel(gaussian(dim, "0"), linear, "w", 0, withSphere(radius), withNoise(0, temperature),
 			withRates(1, 1, rate))
 		m.Cooling, m.Init.Rows = "1/(1+t)", make([]float64, m.Width())
-		m.Init.Rows[model.ColumnW] = radius
+		m.Init.Rows[m.Layout().W.From] = radius
 		mean := each(times, func(t float64) float64 {
 			return radius * math.Pow(1+t, -2*rate*float64(dim-1)*temperature/(radius*radius))
 		})

@@ -43,14 +43,16 @@ func TestDrawsAgreeWithPredictionsAndMeans(t *testing.T) {
 			near(t, name+": "+what, mean, want, 4*deviation/math.Sqrt(draws)+doubt)
 		}
 		point, x := s.Points[1], normals(m.Data.Dim, 1, 3)
-		agree("E w1", point.MeanW1, point.MeanError, func(row []float64) float64 { return row[model.ColumnW] })
+		agree("E w1", point.MeanW1, point.MeanError, func(row []float64) float64 {
+			return m.Layout().W.Of(row)[0]
+		})
 		agree("E‖w‖", point.MeanNorm, point.MeanError, func(row []float64) float64 {
-			return floats.Norm(row[model.ColumnW:], 2)
+			return floats.Norm(m.Layout().W.Of(row), 2)
 		})
 		prediction := must(must(s.At(t.Context(), end)).Predict(t.Context(), x))[0]
 		agree("ŷ", prediction, point.MeanError, func(row []float64) float64 {
-			value, _ := shape.At(floats.Dot(row[model.ColumnW:], x) + row[model.ColumnB])
-			return row[model.ColumnA] * value
+			value, _ := shape.At(floats.Dot(m.Layout().W.Of(row), x) + row[m.Layout().B.From])
+			return row[m.Layout().A.From] * value
 		})
 	}
 }

@@ -163,7 +163,7 @@ type Mesh struct {
 // Meshes is for one axis and for two. With more, halving a cell costs more than it gains.
 var Meshes = []Mesh{{12, 4, 1e-3, 0.4, 300, 1.6}, {10, 2, 1e-2, 0.3, 1000, 2}}
 
-// Scattered nodes come from wider normal laws than the start's, since far particles move most.
+// Quasi-random nodes come from wider normal laws than the start's, since far particles move most.
 const (
 	// OuterWidening is for a. A particle's part in a change of ŷ goes as a², and this halves the error.
 	OuterWidening = 1.5
