@@ -57,7 +57,7 @@ type Groups struct{ A, B, W bool }
 // Rates holds the factor η on the step size of each group. A rate of 0 means 1.
 type Rates struct{ A, B, W float64 }
 
-// Columns of a particle's row.
+// Columns of the row of a particle that has one output. [Layout] gives them for any number of outputs.
 const (
 	ColumnA = iota
 	ColumnB
