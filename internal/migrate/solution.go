@@ -128,8 +128,6 @@ func (converter) Solution(data []byte) ([]byte, error) {
 	if err := gob.NewDecoder(bytes.NewReader(data[len(solutionHeader2):end])).Decode(&old); err != nil {
 		return nil, fmt.Errorf("%w: %w", limit.ErrFormat, err)
 	}
-	old.Run.rescaleSeries(old.Model.Activation)
-	old.Quick.rescaleSeries(old.Model.Activation)
 	converted := solutionOf[limitPoint3, limitRun3]{
 		Solver: old.Solver, Converged: old.Converged, LeastRisk: old.LeastRisk, Model: old.Model,
 		Tolerance: old.Tolerance, Effort: old.Effort, Run: old.Run.convert(), Quick: old.Quick.convert(),

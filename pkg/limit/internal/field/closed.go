@@ -16,7 +16,7 @@ type Ridge struct{ Constant, Linear, Abs, Erf, Rate float64 }
 
 // Ridge writes the unit as a Ridge, and reports whether it is one.
 func (u *Unit) Ridge() (f Ridge, ok bool) {
-	if u.remainder != nil || len(u.polynomial) > 2 || len(u.ramps) > 1 {
+	if u.remainder != nil || len(u.polynomial) > 2 || len(u.steps) > 1 || len(u.ramps) > 1 {
 		return f, false
 	}
 	line := append(slices.Clone(u.polynomial), 0)

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/internal/dense"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -36,7 +34,7 @@ func NewUnit(activation model.Activation) (*Unit, error) {
 	}
 	u := &Unit{Shape: shape, polynomial: shape.Polynomial}
 	u.layer, _ = dense.New(activation, nil) // without it, sums are in plain Go
-	if u.polynomial != nil || u.findStep() {
+	if u.polynomial != nil || slices.ContainsFunc(sigmoids, u.findSteps) {
 		return u, nil
 	}
 	u.findRamps()
@@ -89,26 +87,6 @@ func (u *Unit) withoutRamps(z float64) (value, slope float64) {
 		}
 	}
 	return value, slope
-}
-
-// findStep reports whether the unit is centre + height·erf(rate·z), and if so writes it as a constant and a step.
-func (u *Unit) findStep() bool {
-	const farOut, reach, checks = 500, 20, 200
-	centre, slope := u.At(0)
-	top, _ := u.At(farOut)
-	height := top - centre
-	rate := slope / height * math.SqrtPi / 2
-	if len(u.Kinks) > 0 || !(rate > 0) || math.IsInf(rate, 0) {
-		return false
-	}
-	for _, z := range floats.Span(make([]float64, checks), -reach, reach) {
-		value, _ := u.At(z / rate)
-		if !(math.Abs(value-centre-height*math.Erf(z)) <= sameShape*math.Abs(height)) {
-			return false
-		}
-	}
-	u.polynomial, u.steps = []float64{centre - height}, []term{{1 / (math.Sqrt2 * rate), 2 * height}}
-	return true
 }
 
 // cubics gives a function and its slope from a table, to about 10⁻¹⁰ and 10⁻⁷, many times faster than its formula.
