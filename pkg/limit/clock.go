@@ -14,7 +14,7 @@ import (
 // clock converts the time t to u = ∫₀ᵗ ξ. The schedule only scales the velocity, so in u the flow has no schedule.
 type clock struct {
 	u *integral
-	// heat is ∫τ du, up to a time u.
+	// heat is the integral of the temperature, ∫τ du, up to a time u. The variance of the noise grows with it.
 	heat func(u float64) float64
 }
 

@@ -87,8 +87,9 @@ func (s *Solution) cloudSize(most int, pointCost float64) int {
 	return size
 }
 
-// offerGrids interpolates the grid at each stop. It returns how many of the first stops the given number of stochastic
-// particles may draw better. Those are the start, which a grid does not hold, and any law that is narrower than a cell.
+// offerGrids makes a cloud from the grid at each stop, and passes it to offer. A grid does not hold the start, and
+// blurs a law that is narrower than a cell, so there the given number of stochastic particles may be more accurate.
+// It returns the number of stops up to and including the last such one.
 func (s *Solution) offerGrids(
 	job *work.Job, stops []float64, particles int, offer func(int, field.Nodes, float64),
 ) int {

@@ -54,7 +54,7 @@ type FlowMap struct {
 // nil if there is noise, if the start is given as rows or has too many dimensions, or if the map is too coarse to use.
 func (s *Solution) FlowMap(ctx context.Context, n int) (*FlowMap, error) {
 	space := s.space
-	if space.Frame != nil { // the projection shows single coordinates, which a frame does not keep
+	if space.Frame != nil { // its axes are rotated, but the projection needs w's own coordinates
 		space = field.Around(space.Dim, space.Coordinates, nil)
 	}
 	if !s.symmetric() || s.diffuses() || space.Layout().W.Len() > maxMapAxes+1 {
@@ -115,8 +115,8 @@ func (m *FlowMap) trace(ctx context.Context, points [][]float64) ([][]float64, e
 // Error estimates the mean error of a coordinate at the time of Points[i].
 func (m *FlowMap) Error(i int) float64 { return m.sampler.Errors[i] }
 
-// Cloud returns a span of an endless, evenly spread sequence of points of the law at the time of Points[i]. The ends
-// of the span must be even. The weights have a mean of about 1.
+// Cloud returns points of the law at the time of Points[i]. They belong to an endless quasi-random sequence, and the
+// span gives their indices in it. Its ends must be even. The weights have a mean of about 1.
 func (m *FlowMap) Cloud(ctx context.Context, i int, span model.Span) (Cloud, error) {
 	const grain = 1 << 10
 	job := work.NewJob(ctx, m.solution.Threads)

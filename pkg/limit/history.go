@@ -58,7 +58,7 @@ func newPassHistory(job *work.Job, s *setting, r run, p pass) *history {
 	h.starts = append([]float64{0}, p.Ends...)
 	h.general = h.moves.Field.AnyBias()
 	p.Path.Attach(h.moves)
-	// Scattered nodes are drawn again when they are wanted, which saves memory.
+	// Quasi-random nodes are drawn again when they are wanted, which saves memory.
 	if r.Nodes.Kind == sampledNodes {
 		p.Path.Start = field.Nodes{}
 		if p.Path.Forgetful {
@@ -76,8 +76,8 @@ func (h *history) nodeCount() int {
 		return int(math.Pow(float64(h.Nodes.Size), float64(len(h.gridColumns()))))
 	case h.Nodes.Kind == quadratureNodes:
 		return h.Nodes.Size
-	// The solver's own nodes determined the residual, so they have made up for their own error in ŷ. A smaller set
-	// that is replayed has not, and a large α would magnify its error.
+	// The residual was computed from the solver's own nodes, so the flow has corrected their sampling error in ŷ. A
+	// smaller set that is only replayed keeps its sampling error, and a large α would magnify it.
 	case h.Path.Forgetful || !h.symmetric() || h.model.Alpha() > 1:
 		return h.Nodes.Size
 	}
@@ -156,7 +156,8 @@ func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from
 	return law
 }
 
-// follow shows at each time a law that starts at 0 and has no effect on the residual. It overwrites the law.
+// follow replays a law from time 0, and passes it to show at each of the times. The law has no effect on the residual,
+// and is overwritten.
 func (h *history) follow(job *work.Job, d diffuse.Diffuser, law field.Nodes, times []float64, show flow.Observer) {
 	stops := h.clock.at(times)
 	if h.diffuses() {

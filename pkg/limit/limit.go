@@ -28,9 +28,14 @@
 //
 // # Conventions
 //
-// A particle is a row a, b, w1 … wd, and a slice called rows holds particles one after another. Work is measured in
-// seconds of one core, but it is computed from the sizes of the loops and never read from a clock. So results depend
-// neither on the number of threads nor on the machine's speed.
+// A particle is a row a, b, w1 … wd, and a slice called rows holds particles one after another. In reduced coordinates
+// the row has a, b, the signed coordinates and the norm of each block. The signed coordinates are those of w along the
+// directions that the labels depend on. A block is a set of other coordinates, of which only the norm matters.
+//
+// A run is one integration from time 0 to the end. To replay it is to move other particles by its recorded residuals.
+//
+// Work is measured in seconds of one core, but it is computed from the sizes of the loops and never read from a clock.
+// So results depend neither on the number of threads nor on the machine's speed.
 package limit
 
 import (
@@ -154,7 +159,8 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	var coarse coarseSolutions
 	result, err := refine.Run(job, parameters, goal, func() (refine.Table, run, error) {
 		values, r, err := solveOnce()
-		// Two samples, of the data or of the start, can agree in their means by chance. So they are not kept.
+		// An earlier run may serve in place of the last if their means agree. Two that rest on samples, of the data or
+		// of the start, can agree by chance, so they are no candidates.
 		deterministic := !p.data.summed() && r.Nodes.Kind != sampledNodes
 		if err == nil && deterministic && isFinite(entries(values, controlled(), len(p.stops)-1)) {
 			coarse = coarse.with(p, values, r)

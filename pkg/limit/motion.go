@@ -11,7 +11,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// motion is a finite network on its way through some times: all that the integrator needs but a field and a rule.
+// motion holds a finite network and the times at which it is wanted. With a field and a rule for a step, that is all
+// that the integrator needs.
 type motion struct {
 	*work.Job
 	model *model.Model

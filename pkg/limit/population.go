@@ -119,7 +119,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	problem := small.with(d)
 	law := problem.sampleStart(small.model.N)
 	if slices.ContainsFunc(d.parameters(), func(k *refine.Parameter) bool { return k.Level < k.MaxLevel }) {
-		// A run of all particles may then cost about as much as a side task of the limit.
+		// The work grows with the particles, so a run of all of them then costs at most SubsetShare of the budget.
 		budget := policy.SubsetShare * p.budget() * float64(small.model.N) / float64(max(p.n, small.model.N))
 		goal := newGoal(p.Tolerance, budget, math.Inf(1))
 		once := func() (refine.Table, run, error) { return problem.flow(job, law, nil, 1) }
@@ -138,7 +138,7 @@ func (p *Population) Fit(ctx context.Context, rows []float64, end float64) error
 	return job.Err()
 }
 
-// Error estimates what the choice of Fit leaves wrong in the risk and the means of its particles, at its time.
+// Error estimates the error that Fit's field causes in the risk and the means of the small network, at Fit's time.
 func (p *Population) Error() float64 { return p.estimate }
 
 // Seconds is the work of one evaluation of the drift, after Fit.

@@ -88,7 +88,8 @@ func (s *setting) sampleStart(n int) field.Nodes {
 	return field.Equal(s.dynamics(nil).Constrain(gather(m.Init.Rows, width, picked)), width)
 }
 
-// weighted is scatter for a solver's own nodes, which need no equal weights.
+// weighted is sampleStart with importance sampling: it puts more points in the tails, with smaller weights. It is for a
+// solver's own nodes, which need no equal weights.
 func (s *setting) weighted(n int) field.Nodes {
 	law := s.sampleStart(n)
 	if !s.symmetric() {

@@ -81,7 +81,7 @@ func (s *State) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	return predictions, job.Err()
 }
 
-// Drift overwrites out with G(θ;ρ) = E[r∇σ*(x;θ)]/α at each row, in all three groups, trained or not. If the limit
+// Drift overwrites out with G(θ;ρ) = E[r∇σ*(x;θ)]/α at each row, in a, b and w, trained or not. If the limit
 // has closed kernels, every b is taken as 0, and gets no drift.
 func (s *State) Drift(ctx context.Context, rows, out []float64) error {
 	if len(out) != len(rows) {

@@ -17,7 +17,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// ErrNotIsotropic says that the statics do not apply to a model.
+// ErrNotIsotropic says that a model lacks the symmetry that LeastRisk and LeastRiskOf need.
 var ErrNotIsotropic = errors.New("the statics need two-Gaussian data with every coordinate informative, " +
 	"the square loss, constant a and b, and only a free w trained")
 

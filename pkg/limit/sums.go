@@ -22,8 +22,9 @@ type sums struct {
 	rows          *refine.Parameter // the size of a sample, which doubles until it has all atoms of a finite law
 	panels, norms *refine.Parameter // instead of a sample, the sizes of Gauss rules
 	cosines       *refine.Parameter // the size of the rule for the angle between x and w within a block
-	// widening measures the error of an approximate symmetry. Its first level adds coordinates to the block and its
-	// second is the true law, so the change between them enters the error estimate.
+	// widening measures the error of treating a hypercube's unread coordinates as a block. That error falls with their
+	// number. So level 0 pretends that there are more of them, level 1 has the true number, and the change between the
+	// two enters the error estimate.
 	widening *refine.Parameter
 }
 

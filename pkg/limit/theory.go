@@ -33,7 +33,7 @@ func Risk(ctx context.Context, m *model.Model, rows []float64) (float64, error) 
 	return risk, err
 }
 
-// Drift is G(θ;ρ) = −∇Ψ(θ;ρ) = E[r∇σ*(x;θ)]/α, in all three groups, trained or not.
+// Drift is G(θ;ρ) = −∇Ψ(θ;ρ) = E[r∇σ*(x;θ)]/α, in a, b and w, trained or not.
 func Drift(ctx context.Context, m *model.Model, theta, rows []float64) ([]float64, error) {
 	return driftAt(ctx, m, theta, rows, false)
 }
