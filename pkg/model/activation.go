@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+
+	"github.com/meanfield/meanfield/pkg/formula"
 )
 
 // ActivationKind names an activation, or a family of them.
@@ -50,6 +52,19 @@ type Shape struct {
 	Straight bool
 	// Polynomial holds σ's coefficients if it is one, constant term first and with no zeros at the end.
 	Polynomial []float64
+
+	formula *formula.Formula // nil unless σ is evaluated as one
+}
+
+// apply replaces each z by σ(z). A formula is evaluated without its slope, which costs several times as much.
+func (s *Shape) apply(z []float64) {
+	for i := range z {
+		if s.formula != nil {
+			z[i] = s.formula.At(z[i:])
+		} else {
+			z[i], _ = s.At(z[i])
+		}
+	}
 }
 
 // Validate reports why the activation cannot be used.

@@ -38,17 +38,6 @@ func (l Loss) Residual(y, prediction float64) float64 {
 	return y - prediction
 }
 
-// Curvature is −∂r/∂ŷ, which is 1 for the square loss.
-func (l Loss) Curvature(y, prediction float64) float64 {
-	switch l {
-	case Logistic:
-		return y * y / (1 + math.Cosh(y*prediction)) / 4
-	case Exponential:
-		return y * y * math.Exp(-y*prediction) / 2
-	}
-	return 1
-}
-
 func (l Loss) validate() error {
 	if l != Square && l != Logistic && l != Exponential {
 		return fmt.Errorf("unknown loss %q", l)

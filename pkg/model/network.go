@@ -20,7 +20,7 @@ type Network struct {
 	first   int // the index of the first of Rows among the model's particles, which decides its noise
 	layout  Layout
 	rates   []float64 // η for each column
-	sigma   func(z float64) (value, slope float64)
+	sigma   Shape
 	xi, tau func(t float64) float64
 	stream  *samples.Stream
 }
@@ -45,7 +45,7 @@ func NewEmptyNetwork(m *Model) (*Network, error) {
 	xi, xiErr := m.Xi()
 	tau, tauErr := m.Tau()
 	stream, streamErr := m.Samples(samples.Training)
-	n := &Network{Model: m, layout: m.Layout(), sigma: shape.At, xi: xi, tau: tau, stream: stream}
+	n := &Network{Model: m, layout: m.Layout(), sigma: shape, xi: xi, tau: tau, stream: stream}
 	if m.Temperature == 0 {
 		n.tau = func(float64) float64 { return 0 } // whatever the formula of the cooling gives
 	}
@@ -65,18 +65,28 @@ func (n *Network) Part(first int, rows []float64) *Network {
 
 // Predict is ŷ(x).
 func (n *Network) Predict(x []float64) float64 {
-	total := 0.0
-	for theta := range slices.Chunk(n.Rows, n.layout.Width()) {
-		value, _ := n.Activate(theta, x)
-		total += n.layout.A.Of(theta)[0] * value
-	}
-	return n.Model.Alpha() * total / float64(n.Model.N)
+	return n.Model.Alpha() * n.Sums(x)[0] / float64(n.Model.N)
 }
 
-// Activate returns σ and σ′ at ⟨w,x⟩ + b.
-func (n *Network) Activate(theta, x []float64) (value, slope float64) {
+// Sums returns Σᵢ aᵢ·σ(⟨wᵢ,x⟩ + bᵢ) over the Rows, for each x of some samples that lie one after another.
+func (n *Network) Sums(xs []float64) []float64 {
+	dim, width := n.layout.W.Len(), n.layout.Width()
+	sums, units := make([]float64, len(xs)/dim), make([]float64, len(xs)/dim)
+	for theta := range slices.Chunk(n.Rows, width) {
+		a, b, w := n.layout.Split(theta)
+		for k := range units {
+			units[k] = floats.Dot(w, xs[k*dim:][:dim]) + b[0]
+		}
+		n.sigma.apply(units)
+		floats.AddScaled(sums, a[0], units)
+	}
+	return sums
+}
+
+// activate returns σ and σ′ at ⟨w,x⟩ + b.
+func (n *Network) activate(theta, x []float64) (value, slope float64) {
 	_, b, w := n.layout.Split(theta)
-	return n.sigma(floats.Dot(w, x) + b[0])
+	return n.sigma.At(floats.Dot(w, x) + b[0])
 }
 
 // noise gives the standard normals g of the next step for row i. Without temperature they are 0.

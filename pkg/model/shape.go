@@ -55,7 +55,7 @@ func describe(text string) (Shape, error) {
 	if err != nil {
 		return Shape{}, err
 	}
-	shape := Shape{At: f.Derivative, Kinks: kinksOf(f)}
+	shape := Shape{At: f.Derivative, Kinks: kinksOf(f), formula: f}
 	if len(shape.Kinks) > maxKinks {
 		return Shape{}, fmt.Errorf("the activation has %d kinks; the limit is %d", len(shape.Kinks), maxKinks)
 	}

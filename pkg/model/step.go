@@ -36,7 +36,7 @@ func (n *Network) Move(xs, residuals []float64) {
 		clear(force)
 		for k := range batch {
 			x, r := xs[k*l.W.Len():][:l.W.Len()], residuals[k*l.A.Len():][:l.A.Len()]
-			value, slope := n.Activate(theta, x)
+			value, slope := n.activate(theta, x)
 			delta := floats.Dot(r, l.A.Of(theta)) * slope
 			floats.AddScaled(forceA, value, r)
 			floats.AddConst(delta, forceB)

@@ -96,16 +96,6 @@ func TestAStepFollowsTheGradient(t *testing.T) {
 	})
 }
 
-func TestCurvatureIsTheResidualsSlope(t *testing.T) {
-	const y, prediction, h = -1, 0.4, 1e-6
-	for _, loss := range []model.Loss{model.Square, model.Logistic, model.Exponential} {
-		want := (loss.Residual(y, prediction-h) - loss.Residual(y, prediction+h)) / (2 * h)
-		if got := loss.Curvature(y, prediction); !(math.Abs(got-want) < 1e-9) {
-			t.Errorf("%q: %v, want %v", loss, got, want)
-		}
-	}
-}
-
 func TestTemperatureSpreadsTheParticles(t *testing.T) {
 	m := small()
 	m.N, m.Train, m.Rates.W = 4000, model.Groups{W: true}, 2

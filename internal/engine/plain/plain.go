@@ -130,13 +130,14 @@ func move(tile *model.Network, xs, residuals []float64) {
 	}
 }
 
-// addUnits adds each particle's a·σ(⟨w,x⟩ + b) to the sum of each of the first samples.
+// addUnits adds a tile's a·σ(⟨w,x⟩ + b) to the sum of each of the first samples. It takes a few samples at a time, so
+// that they stay in the cache while the particles pass.
 func addUnits(sums []engine.Sum, tile *model.Network, xs []float64) {
-	l := tile.Model.Layout()
-	for theta := range slices.Chunk(tile.Rows, l.Width()) {
-		for k := range sums {
-			value, _ := tile.Activate(theta, xs[k*l.W.Len():][:l.W.Len()])
-			sums[k].Add(l.A.Of(theta)[0] * value)
+	const few = 128
+	dim := tile.Model.Data.Dim
+	for first := 0; first < len(sums); first += few {
+		for k, sum := range tile.Sums(xs[first*dim : min(first+few, len(sums))*dim]) {
+			sums[first+k].Add(sum)
 		}
 	}
 }
