@@ -58,7 +58,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		gauge("risk", "Risk at the latest observation.", latest[0].Records.Value(observe.Risk), nil)
 		for _, d := range rates.Distances(latest) {
 			const help = "Distance to the limit at the latest observation."
-			gauge("distance", help, d.Value(latest[0]), tags{"distance": d.Key})
+			gauge("distance", help, d.Distance(latest[0]), tags{"distance": d.Name})
 		}
 	}
 }

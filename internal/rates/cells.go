@@ -65,10 +65,10 @@ func (c *Cell) Values(i int, read Reading) []float64 {
 // Mean averages a reading over the seeds. It is NaN if none has it.
 func (c *Cell) Mean(i int, read Reading) float64 { return stat.Mean(c.Values(i, read), nil) }
 
-// StandardError is that of the Mean of a quantity. With one seed it holds only the sampling error.
-func (c *Cell) StandardError(i int, q Quantity) float64 {
-	values := c.Values(i, q.Run)
-	deviation, sampling := stat.StdDev(values, nil), c.At(i, q.Sampling).Value()
+// StandardError is that of the Mean of a reading. With one seed it holds only the reading's sampling error.
+func (c *Cell) StandardError(i int, read, samplingError Reading) float64 {
+	values := c.Values(i, read)
+	deviation, sampling := stat.StdDev(values, nil), c.At(i, samplingError).Value()
 	if !(deviation > sampling) { // a few seeds can agree by chance
 		deviation = sampling
 	}

@@ -23,7 +23,7 @@ type Growth struct {
 	Least float64
 }
 
-var coupling = DistanceNamed(observe.Coupling)
+var coupling = Named(observe.Coupling)
 
 // Ratio reads a run's coupling divided by √(εt) + εt + t/√N. It is NaN at t = 0, and where the coupling is too small to
 // tell from its error.
@@ -31,7 +31,7 @@ func Ratio(s Sample) float64 {
 	if s.T == 0 || coupling.Lost(s) {
 		return math.NaN()
 	}
-	return coupling.Value(s) / measure.BoundShape(float64(s.Run.N), s.Run.Epsilon, s.T)
+	return coupling.Distance(s) / measure.BoundShape(float64(s.Run.N), s.Run.Epsilon, s.T)
 }
 
 // FitGrowth fits one exponent to the cells, each with its own constant.

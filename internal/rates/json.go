@@ -33,10 +33,10 @@ func (s *Sweep) MarshalJSON() ([]byte, error) {
 				entry["groups"] = groups
 			}
 		}
-		for key, slope := range s.Slopes[d.Key] {
+		for key, slope := range s.Slopes[d.Name] {
 			entry[AxisName(key)] = slope.describe(key)
 		}
-		name := d.Key
+		name := d.Name
 		if all[name] != nil { // one of the user's means is called "runs"
 			name += "_gap"
 		}
@@ -45,8 +45,8 @@ func (s *Sweep) MarshalJSON() ([]byte, error) {
 	return json.Marshal(all)
 }
 
-func (g *Group) describe(d Distance) object {
-	entry, fit := object{}, g.Fits[d.Key]
+func (g *Group) describe(d Quantity) object {
+	entry, fit := object{}, g.Fits[d.Name]
 	for key, slope := range fit.Slopes {
 		entry[AxisName(key)] = slope.describe(key)
 	}
@@ -57,7 +57,7 @@ func (g *Group) describe(d Distance) object {
 	if g.Joint() {
 		entry["joint"] = object{"epsilon_exponent": orNull(g.Path)}
 	}
-	if d.Key == observe.Coupling && g.Growth.Least > 0 {
+	if d.Name == observe.Coupling && g.Growth.Least > 0 {
 		growth := describeEstimate("exponent", g.Growth.C)
 		growth["least_constant"] = orNull(g.Growth.Least)
 		if !g.Growth.C.Known() {

@@ -2,58 +2,89 @@ package rates
 
 import (
 	"math"
-	"slices"
 
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// Sample is a run at one observed time, beside its limit. Limit and State are nil without one.
-type Sample struct {
-	*store.Observation
-	Run   *store.Run
-	Limit *store.Limit
-	State *store.LimitState
+// Quantity is a declared quantity, with the methods that read it from a Sample.
+type Quantity struct {
+	observe.Quantity
+	// Derive is set for a quantity that is not stored. It makes its record from the others, a run's or a limit's.
+	Derive func(observe.Records, *store.Run) observe.Record
 }
 
-// Samples pairs a run's observations with its limit.
-func Samples(run *store.Run, limit *store.Limit) []Sample {
-	samples := make([]Sample, len(run.Observations))
-	for i := range samples {
-		samples[i] = Sample{Observation: &run.Observations[i], Run: run}
-		if limit != nil && i < len(limit.States) {
-			samples[i].Limit, samples[i].State = limit, &limit.States[i]
-		}
+// Named returns a quantity that needs no coordinate, such as observe.Coupling.
+func Named(name string) Quantity { return Quantity{Quantity: observe.Named(name)} }
+
+// Risk is the first of the quantities.
+func Risk() Quantity { return Named(observe.Risk) }
+
+func (q Quantity) in(records observe.Records, run *store.Run) observe.Record {
+	if q.Derive != nil {
+		return q.Derive(records, run)
 	}
-	return samples
+	return records.Get(q.Name)
 }
 
-// Reading takes one number from a sample, or NaN if the sample lacks it.
-type Reading func(Sample) float64
-
-// Errors are those of measuring something. They read 0 where there is none, or none is known.
-type Errors struct {
-	Sampling Reading // the standard error that comes of taking only some samples of the data
-	Solver   Reading // the limit's own error
-}
-
-// Noise is both errors together.
-func (e Errors) Noise(s Sample) float64 { return math.Hypot(e.Sampling(s), e.Solver(s)) }
-
-// Cause names the larger of the errors.
-func (e Errors) Cause(s Sample) string {
-	if e.Sampling(s) >= e.Solver(s) {
-		return "the sampling error"
+func (q Quantity) ofLimit(s Sample) observe.Record {
+	if s.State == nil {
+		return observe.Absent
 	}
-	return "the limit's own error"
+	return q.in(s.State.Records, s.Run)
 }
 
-// Remedy says what lessens the larger of the errors.
-func (e Errors) Remedy(s Sample) string {
-	if e.Sampling(s) >= e.Solver(s) {
-		return "raise observe.risk_samples"
+// Run reads the network's value.
+func (q Quantity) Run(s Sample) float64 { return q.in(s.Records, s.Run).Value }
+
+// Limit reads the limit's value.
+func (q Quantity) Limit(s Sample) float64 { return q.ofLimit(s).Value }
+
+// Gap reads the network's value minus the limit's.
+func (q Quantity) Gap(s Sample) float64 { return q.Run(s) - q.Limit(s) }
+
+// Distance reads how far the network lies from its limit: the size of a stored distance, or else of the Gap.
+func (q Quantity) Distance(s Sample) float64 {
+	if q.Kind == observe.Distance {
+		return dropRounding(math.Abs(q.Run(s)))
 	}
-	return SolverRemedy(s.Limit)
+	return dropRounding(math.Abs(q.Gap(s)))
+}
+
+// Floor reads the distance that N independent draws from the limit would have, or NaN where that means nothing.
+func (q Quantity) Floor(s Sample) float64 {
+	if floor := s.Records[q.Name].Floor; floor != nil && q.FloorColumn != "" {
+		return dropRounding(*floor)
+	}
+	return math.NaN()
+}
+
+// Sampling reads the standard error that comes of taking only some samples of the data. It is 0 if there is none.
+func (q Quantity) Sampling(s Sample) float64 { return q.in(s.Records, s.Run).Error }
+
+// Solver reads the limit's own error. It is 0 if none is known.
+func (q Quantity) Solver(s Sample) float64 {
+	if q.Kind == observe.Distance {
+		return s.Records[q.Name].LimitError
+	}
+	return q.ofLimit(s).Error
+}
+
+// Noise reads both errors together.
+func (q Quantity) Noise(s Sample) float64 { return math.Hypot(q.Sampling(s), q.Solver(s)) }
+
+// Resolved is how many times its measuring error a distance must be, to be stated or fitted.
+const Resolved = 3
+
+// Lost reports whether the Distance is too small to tell from the error of measuring it.
+func (q Quantity) Lost(s Sample) bool { return q.Distance(s) < Resolved*dropRounding(q.Noise(s)) }
+
+// Cause names the larger of the errors, and says what lessens it.
+func (q Quantity) Cause(s Sample) (cause, remedy string) {
+	if q.Sampling(s) >= q.Solver(s) {
+		return "the sampling error", "raise observe.risk_samples"
+	}
+	return "the limit's own error", SolverRemedy(s.Limit)
 }
 
 // SolverRemedy says which setting lessens a limit's error.
@@ -67,73 +98,13 @@ func SolverRemedy(limit *store.Limit) string {
 	return "raise limit.effort"
 }
 
-// ofLimit is the limit's record of a quantity, or observe.Absent.
-func (s Sample) ofLimit(name string) observe.Record {
-	if s.State == nil {
-		return observe.Absent
+// roundingError is the most that rounding leaves of a distance of 0, as at t = 0.
+const roundingError = 1e-14
+
+// dropRounding turns such a distance back into 0. On a logarithmic axis it would dwarf everything else.
+func dropRounding(distance float64) float64 {
+	if distance < roundingError {
+		return 0
 	}
-	return s.State.Records.Get(name)
-}
-
-// held lists the quantities that the runs or the limits of some samples have.
-func held(samples []Sample) []observe.Quantity {
-	var records []observe.Records
-	var coordinates []observe.Coordinate
-	for _, s := range samples {
-		records = append(records, s.Records)
-		if s.State == nil {
-			continue
-		}
-		records = append(records, s.State.Records)
-		for _, c := range s.Limit.Coordinates {
-			if !slices.Contains(coordinates, c) {
-				coordinates = append(coordinates, c)
-			}
-		}
-	}
-	return observe.Held(coordinates, records...)
-}
-
-// Quantity reads the records of a number that both a run and its limit have.
-type Quantity struct {
-	Key        string // its column in the CSV files
-	Name       string
-	Kind       observe.Kind
-	Run, Limit Reading
-	Errors
-}
-
-func quantityOf(q observe.Quantity) Quantity {
-	return Quantity{
-		Key: q.Name, Name: q.Symbol, Kind: q.Kind,
-		Run:   func(s Sample) float64 { return s.Records.Value(q.Name) },
-		Limit: func(s Sample) float64 { return s.ofLimit(q.Name).Value },
-		Errors: Errors{
-			Sampling: func(s Sample) float64 { return s.Records[q.Name].Error },
-			Solver:   func(s Sample) float64 { return s.ofLimit(q.Name).Error },
-		},
-	}
-}
-
-// Risk is the first of the quantities.
-func Risk() Quantity { return quantityOf(observe.Named(observe.Risk)) }
-
-// Means lists the other quantities that the samples hold: the scores, the standard means, and the experiment's own.
-func Means(samples []Sample) []Quantity {
-	var means []Quantity
-	for _, q := range held(samples) {
-		if q.Name != observe.Risk && q.Kind != observe.Distance && q.Kind != observe.Reference {
-			means = append(means, quantityOf(q))
-		}
-	}
-	return means
-}
-
-// Gap reads the run's value minus the limit's.
-func (q Quantity) Gap(s Sample) float64 { return q.Run(s) - q.Limit(s) }
-
-// Distance is the size of the Gap.
-func (q Quantity) Distance() Distance {
-	size := func(s Sample) float64 { return dropRounding(math.Abs(q.Gap(s))) }
-	return Distance{Key: q.Key, Name: "gap in " + q.Name, Value: size, Errors: q.Errors, OfMean: true}
+	return distance
 }

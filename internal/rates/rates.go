@@ -1,8 +1,8 @@
 // Package rates fits, from a sweep, how fast a network approaches its limit as N grows and ε falls.
 //
 // A [Sample] is one run at one time, and a [Cell] gathers the runs that differ only in their seed. A [Grid] is all the
-// cells of a sweep, and a [Sweep] adds the fitted slopes. [Quantity] and [Distance] read the records of package observe
-// from a Sample.
+// cells of a sweep, and a [Sweep] adds the fitted slopes. A [Quantity] reads the records of package observe from a
+// Sample.
 package rates
 
 import (
@@ -22,7 +22,7 @@ type Grid struct {
 	Cells     []*Cell
 	Keys      []string   // the leading keys that take several numbers, but for the seeds
 	Means     []Quantity // those that the cells hold
-	Distances []Distance // likewise
+	Distances []Quantity // likewise
 }
 
 // NewGrid finds what the cells vary and hold.
@@ -60,7 +60,7 @@ type Group struct {
 func (g *Group) Joint() bool { return !math.IsNaN(g.Path) }
 
 // Expected is the theorem's slope of a distance in N or ε: that of its slowest term.
-func (g *Group) Expected(d Distance, key string) float64 {
+func (g *Group) Expected(d Quantity, key string) float64 {
 	order := cmp.Or(d.Order, &observe.Order{Particles: -0.5, Epsilon: 0.5})
 	switch {
 	case key == EpsilonKey:
@@ -99,9 +99,9 @@ func New(results *store.Results) *Sweep {
 		s.Groups = append(s.Groups, s.fitGroup(set))
 	}
 	for _, d := range s.Distances {
-		s.Slopes[d.Key] = map[string]Slope{}
+		s.Slopes[d.Name] = map[string]Slope{}
 		for _, key := range s.Keys {
-			s.Slopes[d.Key][key] = s.overallSlope(d, key)
+			s.Slopes[d.Name][key] = s.overallSlope(d, key)
 		}
 	}
 	return s
@@ -118,7 +118,7 @@ func (s *Sweep) fitGroup(set Set) *Group {
 		return !IsRateKey(key) || math.IsNaN(set.Cells[0].Number(key))
 	})
 	for _, d := range s.Distances {
-		g.Fits[d.Key] = g.fit(d, keys)
+		g.Fits[d.Name] = g.fit(d, keys)
 	}
 	return g
 }
@@ -137,13 +137,13 @@ func pathOf(cells []*Cell) float64 {
 }
 
 // overallSlope is the slope over the whole sweep. Where that joins groups, its note says so.
-func (s *Sweep) overallSlope(d Distance, key string) Slope {
+func (s *Sweep) overallSlope(d Quantity, key string) Slope {
 	if !IsRateKey(key) {
 		cells, notes := usable(s.Cells, d)
 		return fitSlope(cells, d, key, notes)
 	}
 	if len(s.Groups) == 1 {
-		if slope, fitted := s.Groups[0].Fits[d.Key].Slopes[key]; fitted {
+		if slope, fitted := s.Groups[0].Fits[d.Name].Slopes[key]; fitted {
 			return slope
 		}
 	}
@@ -154,7 +154,7 @@ func (s *Sweep) overallSlope(d Distance, key string) Slope {
 			const note = "each formula for ε has a slope of its own: see the groups"
 			return Slope{Estimate: measure.Unknown(), Notes: []string{note}}
 		}
-		slope := g.Fits[d.Key].Slopes[key]
+		slope := g.Fits[d.Name].Slopes[key]
 		cells = append(cells, slope.Cells...)
 		asymptotic = asymptotic && (slope.Dominant || len(slope.Cells) == 0)
 	}

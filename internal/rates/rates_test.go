@@ -121,7 +121,7 @@ func TestJointLimit(t *testing.T) {
 	f.near("coupling/particles/slope", -0.25, 0.015)
 	f.near("coupling/particles/points", 5, 0)
 	f.near("coupling/joint/epsilon_exponent", -0.5, 1e-12)
-	expected := rates.New(results).Groups[0].Expected(rates.Distance{}, rates.ParticlesKey)
+	expected := rates.New(results).Groups[0].Expected(rates.Quantity{}, rates.ParticlesKey)
 	if math.Abs(expected+0.25) > 1e-12 {
 		t.Errorf("the theorem's slope is given as %v", expected)
 	}
@@ -211,9 +211,9 @@ func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 	}
 	f, g := fit(t, results), rates.New(results).Groups[0]
 	for _, name := range []string{observe.CouplingNoise, observe.CouplingTimeStep, observe.CouplingParticles} {
-		d := rates.DistanceNamed(name)
-		f.near(d.Key+"/particles/slope", g.Expected(d, rates.ParticlesKey), 1e-12)
-		f.near(d.Key+"/epsilon/slope", g.Expected(d, rates.EpsilonKey), 1e-12)
+		d := rates.Named(name)
+		f.near(d.Name+"/particles/slope", g.Expected(d, rates.ParticlesKey), 1e-12)
+		f.near(d.Name+"/epsilon/slope", g.Expected(d, rates.EpsilonKey), 1e-12)
 	}
 }
 

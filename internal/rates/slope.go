@@ -31,7 +31,7 @@ var (
 )
 
 // fit finds the slopes of a distance in those of N and ε that the group varies.
-func (g *Group) fit(d Distance, keys []string) Fit {
+func (g *Group) fit(d Quantity, keys []string) Fit {
 	fit := Fit{Slopes: map[string]Slope{}}
 	if len(keys) == 0 {
 		return fit
@@ -63,7 +63,7 @@ func (g *Group) fit(d Distance, keys []string) Fit {
 
 // dominantSlope fits the slope in a key on the cells where that key's term dominates. If there are too few, a sweep of
 // one key falls back on all cells, and a grid of N and ε gets no slope.
-func dominantSlope(cells []*Cell, d Distance, key string, terms measure.Terms, grid bool, notes []string) Slope {
+func dominantSlope(cells []*Cell, d Quantity, key string, terms measure.Terms, grid bool, notes []string) Slope {
 	slope := fitSlope(dominated(cells, terms, key), d, key, notes)
 	slope.Dominant = slope.Known()
 	never := termNames[key] + " never dominates"
@@ -97,17 +97,18 @@ func dominated(cells []*Cell, terms measure.Terms, key string) []*Cell {
 }
 
 // usable keeps the cells in which the distance stands clear of its error. The notes say why others were left out.
-func usable(cells []*Cell, d Distance) (kept []*Cell, notes []string) {
+func usable(cells []*Cell, d Quantity) (kept []*Cell, notes []string) {
 	var diverged, zero, lost int
 	var why string
 	for _, c := range cells {
-		switch value := c.Final(d.Value).Value(); {
+		switch value := c.Final(d.Distance).Value(); {
 		case c.Diverged > 0:
 			diverged++
 		case math.IsNaN(value):
 		case value < Resolved*c.Final(d.Noise).Value():
 			lost++
-			why = fmt.Sprintf("%s (%s)", d.Cause(c.Samples[c.Last()]), d.Remedy(c.Samples[c.Last()]))
+			cause, remedy := d.Cause(c.Samples[c.Last()])
+			why = cause + " (" + remedy + ")"
 		case value == 0:
 			zero++
 		default:
@@ -145,17 +146,17 @@ func endingTogether(cells []*Cell, notes []string) ([]*Cell, []string) {
 	return cells, notes
 }
 
-func fitTerms(cells []*Cell, d Distance) measure.Terms {
+func fitTerms(cells []*Cell, d Quantity) measure.Terms {
 	var n, epsilon []float64
 	var distances []measure.Seeds
 	for _, c := range cells {
-		n, epsilon, distances = append(n, c.N), append(epsilon, c.Epsilon), append(distances, c.Final(d.Value))
+		n, epsilon, distances = append(n, c.N), append(epsilon, c.Epsilon), append(distances, c.Final(d.Distance))
 	}
 	return measure.FitTerms(n, epsilon, distances)
 }
 
 // fitSlope fits one slope to all the lines of cells along a key.
-func fitSlope(cells []*Cell, d Distance, key string, notes []string) Slope {
+func fitSlope(cells []*Cell, d Quantity, key string, notes []string) Slope {
 	slope := Slope{Notes: notes}
 	var series []measure.Series
 	for _, line := range Lines(cells, key) {
@@ -165,7 +166,7 @@ func fitSlope(cells []*Cell, d Distance, key string, notes []string) Slope {
 		}
 		var s measure.Series
 		for _, c := range line.Cells {
-			s.X, s.Y = append(s.X, c.Number(key)), append(s.Y, c.Final(d.Value))
+			s.X, s.Y = append(s.X, c.Number(key)), append(s.Y, c.Final(d.Distance))
 		}
 		series, slope.Cells = append(series, s), append(slope.Cells, line.Cells...)
 	}

@@ -74,7 +74,7 @@ func (s *subject) limitsAnswer(g grid) []string {
 func (s *subject) limitsEnd(c *rates.Cell) string {
 	risk, end := s.risk(), last(c.Samples)
 	return fmt.Sprintf("at t = %s the limit's %s is %s.",
-		exact(end.T), risk.Name, withError(risk.Limit(end), risk.Solver(end)))
+		exact(end.T), risk.Symbol, withError(risk.Limit(end), risk.Solver(end)))
 }
 
 // asked keeps the quantities that only this experiment has, under their full names.

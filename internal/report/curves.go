@@ -115,7 +115,7 @@ func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
 }
 
 func isRisk(q rates.Quantity) bool {
-	return q.Kind == observe.Score && strings.HasSuffix(q.Key, "risk")
+	return q.Kind == observe.Score && strings.HasSuffix(q.Name, "risk")
 }
 
 const limitsError = "the limit's own error"
@@ -161,8 +161,9 @@ func moves(values []float64) bool {
 }
 
 // spreadFigure starts a figure of a distance on a logarithmic axis. addSpread adds the curves.
-func (s *subject) spreadFigure(d rates.Distance, against string, x figure.Axis) figure.Figure {
-	return figure.Figure{Title: capital(d.Name) + " against " + against, X: x, Y: figure.Axis{Title: d.Name, Log: true}}
+func (s *subject) spreadFigure(d rates.Quantity, against string, x figure.Axis) figure.Figure {
+	y := figure.Axis{Title: d.Symbol, Log: true}
+	return figure.Figure{Title: capital(d.Symbol) + " against " + against, X: x, Y: y}
 }
 
 // addSpread draws estimates as a line, within the band of their 95% intervals if they have any. It widens the axis to

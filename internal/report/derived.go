@@ -3,7 +3,9 @@ package report
 import (
 	"math"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -23,54 +25,47 @@ func (s *subject) derived(means []rates.Quantity) []rates.Quantity {
 	return nil
 }
 
+// score declares a quantity that is derived from the records of others.
+func score(name, symbol string, derive func(observe.Records, *store.Run) observe.Record) rates.Quantity {
+	return rates.Quantity{Quantity: observe.Quantity{Name: name, Symbol: symbol, Kind: observe.Score}, Derive: derive}
+}
+
 // excessRisk is the risk above the variance of the label noise, which no prediction can remove.
 func excessRisk(noise float64) rates.Quantity {
-	risk := rates.Risk()
-	excess := func(read rates.Reading) rates.Reading {
-		return func(s rates.Sample) float64 {
-			if value := read(s) - noise*noise; value > 0 {
-				return value
-			}
-			return math.NaN() // only its error can make it so
+	return score("excess_risk", "excess risk", func(records observe.Records, _ *store.Run) observe.Record {
+		excess := records.Get(observe.Risk)
+		excess.Value -= noise * noise
+		if excess.Value <= 0 {
+			excess.Value = math.NaN() // only its error can make it so
 		}
-	}
-	return rates.Quantity{
-		Key: "excess_risk", Name: "excess risk", Run: excess(risk.Run), Limit: excess(risk.Limit), Errors: risk.Errors,
-	}
+		return excess
+	})
 }
 
 // margin is ℓ⁻¹(rows × risk). It bounds every row's y·ŷ from below, and the bound becomes tight as the risk falls.
 func margin(loss model.Loss) rates.Quantity {
-	bound := func(risk rates.Reading) rates.Reading {
-		return func(s rates.Sample) float64 {
-			total := float64(s.Run.Rows) * risk(s)
-			if loss == model.Logistic {
-				total = math.Expm1(total)
-			}
-			if total > 0 && total < 1 {
-				return -math.Log(total)
-			}
-			return math.NaN() // the rows are not known to be separated
+	return score("margin", "smoothed margin", func(records observe.Records, run *store.Run) observe.Record {
+		risk := records.Get(observe.Risk)
+		total, err := float64(run.Rows)*risk.Value, float64(run.Rows)*risk.Error
+		if loss == model.Logistic {
+			total, err = math.Expm1(total), math.Exp(total)*err
 		}
-	}
-	none := func(rates.Sample) float64 { return 0 }
-	return rates.Quantity{
-		Key: "margin", Name: "smoothed margin", Run: bound(rates.Risk().Run), Limit: bound(rates.Risk().Limit),
-		Errors: rates.Errors{Sampling: none, Solver: none},
-	}
+		if total > 0 && total < 1 {
+			return observe.Record{Value: -math.Log(total), Error: err / total}
+		}
+		return observe.Absent // the rows are not known to be separated
+	})
 }
 
-// quotient is q divided by a size, at the times when that size is positive.
+// quotient is a derived score divided by a size, at the times when that size is positive.
 func quotient(q, size rates.Quantity) rates.Quantity {
-	divide := func(value, size rates.Reading) rates.Reading {
-		return func(s rates.Sample) float64 {
-			if size(s) > 0 {
-				return value(s) / size(s)
-			}
-			return math.NaN()
+	name, symbol := q.Name+"_over_"+size.Name, q.Symbol+" / "+size.Symbol
+	return score(name, symbol, func(records observe.Records, run *store.Run) observe.Record {
+		above, below := q.Derive(records, run), records.Get(size.Name)
+		if !present(above.Value) || !(below.Value > 0) {
+			return observe.Absent
 		}
-	}
-	q.Key, q.Name = q.Key+"_over_"+size.Key, q.Name+" / "+size.Name
-	q.Run, q.Limit = divide(q.Run, size.Run), divide(q.Limit, size.Limit)
-	return q
+		value := above.Value / below.Value
+		return observe.Record{Value: value, Error: (above.Error + value*below.Error) / below.Value}
+	})
 }

@@ -12,23 +12,23 @@ import (
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-func withKeys(distances []rates.Distance, keys ...string) []rates.Distance {
-	return only(distances, func(d rates.Distance) bool { return slices.Contains(keys, d.Key) })
+func withKeys(distances []rates.Quantity, keys ...string) []rates.Quantity {
+	return only(distances, func(d rates.Quantity) bool { return slices.Contains(keys, d.Name) })
 }
 
 // leading lists the distances that are worth a sentence and figures of their own in a sweep.
-func leading(g grid) []rates.Distance {
-	declared := only(g.Distances, func(d rates.Distance) bool { return !d.Minor && !d.OfMean })
-	ofMeans := only(g.Distances, func(d rates.Distance) bool { return d.OfMean })
+func leading(g grid) []rates.Quantity {
+	declared := only(g.Distances, func(d rates.Quantity) bool { return !d.Minor && d.Kind == observe.Distance })
+	ofMeans := only(g.Distances, func(d rates.Quantity) bool { return d.Kind != observe.Distance })
 	return append(declared, ofMeans[:min(len(ofMeans), mostMeans)]...)
 }
 
 // isGap reports whether a distance is only the difference of two curves, which their own figure already shows.
-func isGap(d rates.Distance) bool { return d.OfMean || d.Key == observe.RiskGap }
+func isGap(d rates.Quantity) bool { return d.Kind != observe.Distance || d.Name == observe.RiskGap }
 
 // mainDistances lists those that are drawn for each point of a grid.
-func mainDistances(distances []rates.Distance) []rates.Distance {
-	return only(distances, func(d rates.Distance) bool { return !d.Minor && !isGap(d) })
+func mainDistances(distances []rates.Quantity) []rates.Quantity {
+	return only(distances, func(d rates.Quantity) bool { return !d.Minor && !isGap(d) })
 }
 
 // distanceSection follows the distances through time.
@@ -55,12 +55,12 @@ func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
 		for k, c := range g.drawn {
 			estimates := make([]measure.Estimate, len(c.Samples))
 			for i := range estimates {
-				estimates[i] = c.At(i, d.Value).Estimate()
+				estimates[i] = c.At(i, d.Distance).Estimate()
 			}
 			line := figure.Line{Legend: describe(c.Settings), X: timesOf(c.Samples), Color: figure.Nth(k)}
 			s.addSpread(&f, line, estimates)
 		}
-		f.Name, f.Caption = fileName(d.Key), f.Caption+g.omitted()
+		f.Name, f.Caption = fileName(d.Name), f.Caption+g.omitted()
 		if f.Y.Max > 0 {
 			figures = append(figures, f)
 		}
@@ -69,13 +69,13 @@ func (s *subject) distancesOfGrid(g grid) (figures []figure.Figure) {
 }
 
 // distancesOfRun draws every distance of one run, each in the figure that it declares.
-func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Distance) (figures []figure.Figure) {
-	figureOf := func(d rates.Distance) observe.Figure {
-		return cmp.Or(d.Figure, observe.Figure{Name: d.Key, Title: capital(d.Name)})
+func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Quantity) (figures []figure.Figure) {
+	figureOf := func(d rates.Quantity) observe.Figure {
+		return cmp.Or(d.Figure, observe.Figure{Name: d.Name, Title: capital(d.Symbol)})
 	}
-	distances = only(distances, func(d rates.Distance) bool { return !isGap(d) })
+	distances = only(distances, func(d rates.Quantity) bool { return !isGap(d) })
 	for _, declared := range withoutRepeats(each(distances, figureOf)) {
-		shown := only(distances, func(d rates.Distance) bool { return figureOf(d) == declared })
+		shown := only(distances, func(d rates.Quantity) bool { return figureOf(d) == declared })
 		if isTerm(shown[0]) {
 			shown = append(withKeys(distances, observe.Coupling), shown...)
 		}
@@ -87,7 +87,7 @@ func (s *subject) distancesOfRun(samples []rates.Sample, distances []rates.Dista
 }
 
 // isTerm reports whether a distance is one of the terms into which the coupling is split.
-func isTerm(d rates.Distance) bool { return d.Order != nil }
+func isTerm(d rates.Quantity) bool { return d.Order != nil }
 
 // distanceColor tells the distances in one figure apart. It avoids the colour that stands for the limit.
 func distanceColor(i int) figure.Color {
@@ -96,19 +96,18 @@ func distanceColor(i int) figure.Color {
 }
 
 // distanceFigure draws some distances of one run against time, each with its floor.
-func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Distance) figure.Figure {
+func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Quantity) figure.Figure {
 	times, log := timesOf(samples), slices.ContainsFunc(distances, isTerm) // the terms lie decades apart
 	f := figure.Figure{X: s.time, Y: figure.Axis{Title: "distance to " + s.theLimit(), Log: log}}
 	var drawn []float64
 	hasFloors := false
 	for i, d := range distances {
-		values, color := each(samples, d.Value), distanceColor(i)
-		f.Add(figure.Line{Legend: d.Name, X: times, Y: values, Color: color, Marks: true})
+		values, color := each(samples, d.Distance), distanceColor(i)
+		f.Add(figure.Line{Legend: d.Symbol, X: times, Y: values, Color: color, Marks: true})
 		drawn = append(drawn, values...)
-		if d.Floor != nil && anyPositive(each(samples, d.Floor)) {
-			floors := each(samples, d.Floor)
+		if floors := each(samples, d.Floor); anyPositive(floors) {
 			f.Add(figure.Line{
-				Legend: "its floor", Series: "floor of " + d.Name, X: times, Y: floors, Color: color, Dashed: true,
+				Legend: "its floor", Series: "floor of " + d.Symbol, X: times, Y: floors, Color: color, Dashed: true,
 			})
 			drawn, hasFloors = append(drawn, floors...), true
 		}
@@ -123,7 +122,7 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Dista
 		high := each(samples, func(at rates.Sample) float64 { return rates.Resolved * d.Noise(at) })
 		low := make([]float64, len(high))
 		f.Add(figure.Band{Legend: "not resolved", X: times, Low: low, High: high, Color: figure.Grey})
-		f.Caption += fmt.Sprintf(" Within the band, the %s cannot be told from the error of measuring it.", d.Name)
+		f.Caption += fmt.Sprintf(" Within the band, the %s cannot be told from the error of measuring it.", d.Symbol)
 	}
 	if !log {
 		f.Y.Max = 1.05 * slices.Max(append(only(drawn, present), 0)) // from 0, so that heights compare
@@ -132,10 +131,10 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Dista
 }
 
 // finalTable lists every distance of one run at its last observed time.
-func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
+func finalTable(end rates.Sample, distances []rates.Quantity) figure.Table {
 	table := figure.Table{Header: []string{"At t = " + exact(end.T), "Distance", "Its error"}}
-	floorOf := func(d rates.Distance) float64 {
-		if d.Floor == nil || d.Floor(end) == 0 {
+	floorOf := func(d rates.Quantity) float64 {
+		if d.Floor(end) == 0 {
 			return math.NaN()
 		}
 		return d.Floor(end)
@@ -145,8 +144,8 @@ func finalTable(end rates.Sample, distances []rates.Distance) figure.Table {
 		table.Header = append(table.Header, "Floor", "Distance / floor")
 	}
 	for _, d := range distances {
-		value := d.Value(end)
-		row := []string{capital(d.Name), num(value), figure.Digits(d.Noise(end), 2)}
+		value := d.Distance(end)
+		row := []string{capital(d.Symbol), num(value), figure.Digits(d.Noise(end), 2)}
 		if d.Lost(end) {
 			row[1], value = "inconclusive ("+figure.Digits(value, 2)+")", math.NaN()
 			const lost = "A distance under %d times its error is inconclusive. The error is that of sampling, which " +

@@ -35,8 +35,7 @@ func (s *subject) finalSection(g grid) figure.Section {
 }
 
 // cellTable lists the points of the grid, without the columns that are empty.
-func (s *subject) cellTable(all []*rates.Cell, quantities []rates.Quantity, distances []rates.Distance,
-) []figure.Table {
+func (s *subject) cellTable(all []*rates.Cell, quantities, distances []rates.Quantity) []figure.Table {
 	cells := spaced(all, mostRows)
 	if len(cells) == 0 {
 		return nil
@@ -67,8 +66,8 @@ func (s *subject) cellTable(all []*rates.Cell, quantities []rates.Quantity, dist
 	}
 	column("Least risk", leastRisk, func(_ *rates.Cell, x float64) string { return figure.Digits(x, 4) })
 	for _, d := range distances {
-		read := func(c *rates.Cell) float64 { return c.Final(d.Value).Value() }
-		column(capital(d.Name), read, func(c *rates.Cell, x float64) string {
+		read := func(c *rates.Cell) float64 { return c.Final(d.Distance).Value() }
+		column(capital(d.Symbol), read, func(c *rates.Cell, x float64) string {
 			if x < rates.Resolved*c.Final(d.Noise).Value() {
 				return "inconclusive"
 			}
@@ -79,8 +78,7 @@ func (s *subject) cellTable(all []*rates.Cell, quantities []rates.Quantity, dist
 }
 
 // finalFigures draws the end of the runs against a swept key.
-func (s *subject) finalFigures(g grid, key string, quantities []rates.Quantity, distances []rates.Distance,
-) (figures []figure.Figure) {
+func (s *subject) finalFigures(g grid, key string, quantities, distances []rates.Quantity) (figures []figure.Figure) {
 	all := rates.Lines(g.Cells, key)
 	if len(all) == 0 {
 		return nil
@@ -98,8 +96,8 @@ func (s *subject) finalFigures(g grid, key string, quantities []rates.Quantity, 
 	}
 	for _, d := range distances {
 		f, _ := s.finalDistanceFigure(rates.Set{Cells: g.Cells}, d, key)
-		f.Name, f.Caption = fileName("final", d.Key, key), f.Caption+remark
-		known := only(g.Cells, func(c *rates.Cell) bool { return present(c.Number(key) * final(d.Value)(c)) })
+		f.Name, f.Caption = fileName("final", d.Name, key), f.Caption+remark
+		known := only(g.Cells, func(c *rates.Cell) bool { return present(c.Number(key) * final(d.Distance)(c)) })
 		if f.Y.Max > 0 && len(known) > 1 {
 			figures = append(figures, f)
 		}
@@ -110,8 +108,8 @@ func (s *subject) finalFigures(g grid, key string, quantities []rates.Quantity, 
 // finalFigure draws the final value of one quantity against a swept key, with a curve for each line of the grid.
 func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) figure.Figure {
 	f := figure.Figure{
-		Name: fileName("final", quantityFile(q), key), Title: "Final " + q.Name + " against " + symbol(key),
-		Y: figure.Axis{Title: "final " + q.Name},
+		Name: fileName("final", quantityFile(q), key), Title: "Final " + q.Symbol + " against " + symbol(key),
+		Y: figure.Axis{Title: "final " + q.Symbol},
 	}
 	var pairs []pair
 	for _, line := range lines {
@@ -121,7 +119,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 		if hasSeeds(line.Cells) {
 			f.Caption = "The mean over seeds."
 		}
-		if least := each(line.Cells, leastRisk); q.Key == observe.Risk && !allMissing(least) {
+		if least := each(line.Cells, leastRisk); q.Name == observe.Risk && !allMissing(least) {
 			curve := figure.Line{Series: joined("least over all laws", p.name), X: p.x, Y: least, Color: figure.Grey}
 			if len(f.Layers) == 0 {
 				curve.Legend = "least over all laws"
@@ -160,12 +158,12 @@ func divergedSection(f Folder) figure.Section {
 
 // finalDistanceFigure draws a distance at the final time against a swept key, with a curve for each of a few lines of
 // the grid. It returns those lines too. The legend leaves out the settings that all the points share.
-func (s *subject) finalDistanceFigure(points rates.Set, d rates.Distance, key string) (figure.Figure, []rates.Set) {
+func (s *subject) finalDistanceFigure(points rates.Set, d rates.Quantity, key string) (figure.Figure, []rates.Set) {
 	all := rates.Lines(points.Cells, key)
 	lines, f := spaced(all, mostLines), s.spreadFigure(d, symbol(key), keyAxis(points.Cells, key))
 	for i, set := range lines {
 		line := figure.Line{Legend: lineName(set, points), X: numbers(set.Cells, key), Color: figure.Nth(i)}
-		s.addSpread(&f, line, finals(set.Cells, d.Value))
+		s.addSpread(&f, line, finals(set.Cells, d.Distance))
 	}
 	f.Caption += ofShown(len(lines), len(all), "lines")
 	return f, lines

@@ -65,13 +65,13 @@ func fluctuations(c *rates.Cell, i int, q rates.Quantity) []float64 {
 	return each(values, func(x float64) float64 { return math.Sqrt(c.N) * (x - centre) })
 }
 
-func varianceTitle(q rates.Quantity) string { return "N × variance of " + q.Name }
+func varianceTitle(q rates.Quantity) string { return "N × variance of " + q.Symbol }
 
 // varianceAgainst draws N times the final variance over seeds against a swept key, with intervals from the χ² law.
 func (s *subject) varianceAgainst(all []rates.Set, key string, x figure.Axis, q rates.Quantity) figure.Figure {
 	lines := spaced(all, mostLines)
 	f := figure.Figure{
-		Name: fileName("variance", q.Key, key), Title: varianceTitle(q) + " against " + symbol(key),
+		Name: fileName("variance", q.Name, key), Title: varianceTitle(q) + " against " + symbol(key),
 		Caption: "Over seeds, at the final time. Bars are 95% intervals, if the fluctuations are normal." +
 			ofShown(len(lines), len(all), "lines"),
 		X: x, Y: figure.Axis{Title: varianceTitle(q), Log: true},
@@ -95,7 +95,7 @@ func (s *subject) varianceAgainst(all []rates.Set, key string, x figure.Axis, q 
 func (s *subject) varianceInTime(all []*rates.Cell, q rates.Quantity) figure.Figure {
 	cells := spaced(all, mostLines)
 	f := figure.Figure{
-		Name: fileName("variance", q.Key), Title: varianceTitle(q) + " against time",
+		Name: fileName("variance", q.Name), Title: varianceTitle(q) + " against time",
 		Caption: "Over seeds." + ofShown(len(cells), len(all), "points of the grid"),
 		X:       s.time, Y: figure.Axis{Title: varianceTitle(q)},
 	}
@@ -116,10 +116,10 @@ func (s *subject) quantileFigure(all []*rates.Cell, q rates.Quantity) figure.Fig
 		centre = s.limitName()
 	}
 	f := figure.Figure{
-		Name: fileName("quantiles", q.Key), Title: "Normal quantile plot of " + q.Name,
+		Name: fileName("quantiles", q.Name), Title: "Normal quantile plot of " + q.Symbol,
 		Caption: "A mark for each seed, at the final time. A normal law of the same mean and variance gives the line." +
 			ofShown(len(cells), len(all), "points of the grid"),
-		X: figure.Axis{Title: "normal quantile"}, Y: figure.Axis{Title: "√N (" + q.Name + " − " + centre + ")"},
+		X: figure.Axis{Title: "normal quantile"}, Y: figure.Axis{Title: "√N (" + q.Symbol + " − " + centre + ")"},
 	}
 	for k, c := range cells {
 		values := fluctuations(c, c.Last(), q)

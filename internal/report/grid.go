@@ -122,7 +122,7 @@ func final(read rates.Reading) func(*rates.Cell) float64 {
 }
 
 func finalError(q rates.Quantity) func(*rates.Cell) float64 {
-	return func(c *rates.Cell) float64 { return c.StandardError(c.Last(), q) }
+	return func(c *rates.Cell) float64 { return c.StandardError(c.Last(), q.Run, q.Sampling) }
 }
 
 func numbers(cells []*rates.Cell, key string) []float64 {

@@ -31,8 +31,8 @@ type snapshot struct {
 	grid            *measure.Grid
 }
 
-// snapsnapshotsOf lists the times at which the run kept its histograms or, without a run, the limit its densities.
-func snapsnapshotsOf(samples []rates.Sample) []snapshot {
+// snapshotsOf lists the times at which the run kept its histograms or, without a run, the limit its densities.
+func snapshotsOf(samples []rates.Sample) []snapshot {
 	var all []snapshot
 	hasRun := slices.ContainsFunc(samples, trained)
 	for _, s := range samples {
@@ -50,7 +50,7 @@ func snapsnapshotsOf(samples []rates.Sample) []snapshot {
 // lawSection draws the particles' histograms over the limit's densities, with a slider for the time.
 func (s *subject) lawSection(g grid) figure.Section {
 	section := figure.Section{Heading: "The empirical measure"}
-	snapshots := snapsnapshotsOf(g.detailed())
+	snapshots := snapshotsOf(g.detailed())
 	if len(snapshots) == 0 {
 		return section
 	}

@@ -90,15 +90,15 @@ func (s *subject) meansTogether(g grid, means map[string]string, name, over stri
 		Name: name, Title: "Means over the " + over, Caption: ofShown(len(shown), len(own), "means"),
 		X: s.time, Y: figure.Axis{Title: "mean over the " + over},
 	}
-	s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Name, g.Cells[0], q) })...)
+	s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Symbol, g.Cells[0], q) })...)
 	return []figure.Figure{f}
 }
 
 func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
-	times, noise := timesOf(samples), each(samples, rates.DistanceNamed(observe.RiskGap).Noise)
+	times, noise := timesOf(samples), each(samples, rates.Named(observe.RiskGap).Noise)
 	gaps := each(samples, func(s rates.Sample) float64 { return s.Records.Value(observe.RiskGap) })
 	f := figure.Figure{Name: "risk-gap", Title: "The gap in risk", X: s.time}
-	f.Y.Title = "gap in " + s.risk().Name
+	f.Y.Title = "gap in " + s.risk().Symbol
 	if visible(gaps, noise, false) {
 		low, high := around(make([]float64, len(noise)), noise)
 		f.Add(figure.Band{Legend: "twice the error", X: times, Low: low, High: high, Color: figure.Grey})

@@ -47,12 +47,12 @@ func rangeAnswer(cells []*rates.Cell, q rates.Quantity) string {
 	switch {
 	case len(cells) == 1:
 		runs := count(low.Finished, "run")
-		return fmt.Sprintf("The final %s is %s, as the mean of %s.", q.Name, finalWithError(low, q), runs)
+		return fmt.Sprintf("The final %s is %s, as the mean of %s.", q.Symbol, finalWithError(low, q), runs)
 	case value(high) == value(low):
-		return fmt.Sprintf("The final %s is %s at every point.", q.Name, finalWithError(low, q))
+		return fmt.Sprintf("The final %s is %s at every point.", q.Symbol, finalWithError(low, q))
 	}
 	sentence := fmt.Sprintf("The final %s ranges from %s at %s to %s at %s",
-		q.Name, finalWithError(high, q), cellName(high), finalWithError(low, q), cellName(low))
+		q.Symbol, finalWithError(high, q), cellName(high), finalWithError(low, q), cellName(low))
 	span, err := value(high)-value(low), math.Hypot(finalError(q)(high), finalError(q)(low))
 	inLimit := final(q.Limit)(high) - final(q.Limit)(low) - significant*(final(q.Solver)(high)+final(q.Solver)(low))
 	switch {

@@ -31,7 +31,7 @@ func rateAnswer(g grid) []string {
 		return answer
 	}
 	group := groups[0]
-	if terms := group.Fits[distances[0].Key].Terms; terms != nil {
+	if terms := group.Fits[distances[0].Name].Terms; terms != nil {
 		sentence := fmt.Sprintf("Fitting its square to A/N + B·ε gives A = %s and B = %s",
 			withInterval(terms.A, num), withInterval(terms.B, num))
 		if terms.A.Value > 0 && terms.B.Value > 0 {
@@ -40,7 +40,7 @@ func rateAnswer(g grid) []string {
 		answer = append(answer, sentence+".")
 	}
 	for _, d := range distances[1:] {
-		if d.Key != observe.SlicedW2 {
+		if d.Name != observe.SlicedW2 {
 			answer = append(answer, slopeSentences(group, d)...)
 		}
 	}
@@ -53,10 +53,10 @@ func rateAnswer(g grid) []string {
 }
 
 // slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
-func slopeSentences(group *rates.Group, d rates.Distance) []string {
+func slopeSentences(group *rates.Group, d rates.Quantity) []string {
 	var found, expected, remarks []string
 	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
-		slope, swept := group.Fits[d.Key].Slopes[key]
+		slope, swept := group.Fits[d.Name].Slopes[key]
 		if slope.Known() && swept {
 			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
 			expected = append(expected, fraction(group.Expected(d, key)))
@@ -67,16 +67,16 @@ func slopeSentences(group *rates.Group, d rates.Distance) []string {
 			remarks = append(remarks, "that in "+symbol(key)+" is inconclusive, since it may be 0: sweep more seeds")
 		}
 	}
-	sentence := "the slope of the " + d.Name + " is inconclusive"
+	sentence := "the slope of the " + d.Symbol + " is inconclusive"
 	if len(found) > 0 {
-		sentence = "the " + d.Name + " has log-log slope " + strings.Join(found, " and ")
-		if (d.Key == observe.Coupling || d.Key == observe.FunctionDistance) && len(group.Along) == 0 {
+		sentence = "the " + d.Symbol + " has log-log slope " + strings.Join(found, " and ")
+		if (d.Name == observe.Coupling || d.Name == observe.FunctionDistance) && len(group.Along) == 0 {
 			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
 		}
 	} else if len(remarks) == 0 {
 		return nil
 	}
-	if setting := groupName(group); setting != "" && (len(group.Where) > 0 || d.Key == observe.Coupling) {
+	if setting := groupName(group); setting != "" && (len(group.Where) > 0 || d.Name == observe.Coupling) {
 		sentence = "with " + setting + ", " + sentence
 	}
 	if len(remarks) > 0 {
@@ -110,7 +110,7 @@ func slopeTable(g grid, group *rates.Group) figure.Table {
 	}
 	var notes []string
 	for _, d := range g.Distances {
-		row, fit := []string{capital(d.Name)}, group.Fits[d.Key]
+		row, fit := []string{capital(d.Symbol)}, group.Fits[d.Name]
 		for _, key := range keys {
 			text := withInterval(fit.Slopes[key].Estimate, signed)
 			for _, note := range fit.Slopes[key].Notes {
@@ -135,8 +135,8 @@ func slopeTable(g grid, group *rates.Group) figure.Table {
 // resolutionKeys lists those of N and ε that the group varies.
 func resolutionKeys(g grid, group *rates.Group) []string {
 	return slices.DeleteFunc([]string{rates.ParticlesKey, rates.EpsilonKey}, func(key string) bool {
-		return !slices.ContainsFunc(g.Distances, func(d rates.Distance) bool {
-			_, fitted := group.Fits[d.Key].Slopes[key]
+		return !slices.ContainsFunc(g.Distances, func(d rates.Quantity) bool {
+			_, fitted := group.Fits[d.Name].Slopes[key]
 			return fitted
 		})
 	})

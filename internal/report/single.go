@@ -40,7 +40,7 @@ func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
 		when = "After flowing at ε = 0 to t = " + exact(at.T)
 	}
 	sentence := fmt.Sprintf("%s the network of %s has %s %s",
-		when, count(at.Run.N, "particle"), risk.Name, measured(risk.Run(at), risk.Sampling(at)))
+		when, count(at.Run.N, "particle"), risk.Symbol, measured(risk.Run(at), risk.Sampling(at)))
 	if !comparedAt(cell, i) {
 		return []string{sentence + "."}
 	}
@@ -52,9 +52,9 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 	var answer []string
 	for _, q := range s.asked(rates.Means([]rates.Sample{end})) {
 		ofRun, ofLimit := q.Run(end), q.Limit(end)
-		name := "The " + q.Name
+		name := "The " + q.Symbol
 		if q.Kind == observe.OwnMean {
-			name = "The mean " + q.Name
+			name = "The mean " + q.Symbol
 		}
 		network, limit := measured(ofRun, q.Sampling(end)), measured(ofLimit, q.Solver(end))
 		switch {
@@ -76,11 +76,11 @@ func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) 
 	}
 	first, end := samples[0], last(samples)
 	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
-	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Name, write(s.risk(), first))
+	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Symbol, write(s.risk(), first))
 	for _, q := range rates.Means(samples) {
 		if q.Kind == observe.StandardMean && write(q, first) != write(q, end) {
 			const since = "Since %s, %s has gone from %s to %s."
-			return []string{fmt.Sprintf(since, start, q.Name, write(q, first), write(q, end))}
+			return []string{fmt.Sprintf(since, start, q.Symbol, write(q, first), write(q, end))}
 		}
 	}
 	return []string{"It began at " + start + "."}
@@ -90,9 +90,9 @@ func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) 
 func (s *subject) distanceAnswer(end rates.Sample) []string {
 	var answer []string
 	for _, d := range mainDistances(s.distances(rates.Distances([]rates.Sample{end}))) {
-		value := measured(d.Value(end), d.Sampling(end))
-		sentence := fmt.Sprintf("The %s is %s.", d.Name, value)
-		switch d.Key {
+		value := measured(d.Distance(end), d.Sampling(end))
+		sentence := fmt.Sprintf("The %s is %s.", d.Symbol, value)
+		switch d.Name {
 		case observe.Coupling:
 			sentence = s.couplingAnswer(end)
 		case observe.FunctionDistance:
@@ -104,17 +104,18 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 		}
 		if d.Lost(end) {
 			const lost = "The %s is inconclusive: %s is within %d times %s, %s. To resolve it, %s."
-			value, noise := figure.Digits(d.Value(end), 2), figure.Digits(d.Noise(end), 2)
-			sentence = fmt.Sprintf(lost, d.Name, value, rates.Resolved, d.Cause(end), noise, d.Remedy(end))
+			value, noise := figure.Digits(d.Distance(end), 2), figure.Digits(d.Noise(end), 2)
+			cause, remedy := d.Cause(end)
+			sentence = fmt.Sprintf(lost, d.Symbol, value, rates.Resolved, cause, noise, remedy)
 		}
 		answer = append(answer, sentence)
 	}
 	return append(answer, termsAnswer(end)...)
 }
 
-func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
-	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Value(end)), s.theLimit())
-	if d.Floor == nil || !(d.Floor(end) > 0) {
+func (s *subject) lawAnswer(d rates.Quantity, end rates.Sample) string {
+	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Distance(end)), s.theLimit())
+	if !(d.Floor(end) > 0) {
 		return sentence + "."
 	}
 	draws := count(end.Run.N, "independent draw")
@@ -122,7 +123,7 @@ func (s *subject) lawAnswer(d rates.Distance, end rates.Sample) string {
 		draws = count(end.Run.N/2, "mirrored pair")
 	}
 	return sentence + fmt.Sprintf(", %s times the %s that %s from the limit would give.",
-		ratio(d.Value(end)/d.Floor(end)), num(d.Floor(end)), draws)
+		ratio(d.Distance(end)/d.Floor(end)), num(d.Floor(end)), draws)
 }
 
 func (s *subject) couplingAnswer(end rates.Sample) string {

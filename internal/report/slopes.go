@@ -50,10 +50,10 @@ func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Sec
 		for _, key := range keys {
 			add(s.rateFigure(group, d, key))
 		}
-		if d.Key == observe.Coupling {
+		if d.Name == observe.Coupling {
 			add(s.growthFigure(group.Growth, sound(group.Cells)))
 		}
-		if d.Key == observe.Coupling || d.Key == observe.FunctionDistance {
+		if d.Name == observe.Coupling || d.Name == observe.FunctionDistance {
 			add(collapseFigure(group, d))
 		}
 	}
@@ -66,18 +66,18 @@ func lineName(line, group rates.Set) string {
 }
 
 // rateFigure is the log-log plot of a distance at the final time against N or ε, with the fitted points ringed.
-func (s *subject) rateFigure(group *rates.Group, d rates.Distance, key string) figure.Figure {
+func (s *subject) rateFigure(group *rates.Group, d rates.Quantity, key string) figure.Figure {
 	f, lines := s.finalDistanceFigure(group.Set, d, key)
 	if f.Y.Max == 0 {
 		return figure.Figure{}
 	}
-	f.Name = fileName("rate", d.Key, rates.AxisName(key))
+	f.Name = fileName("rate", d.Name, rates.AxisName(key))
 	addBaseline(&f, lines, d, key)
-	slope := group.Fits[d.Key].Slopes[key]
+	slope := group.Fits[d.Name].Slopes[key]
 	ringed := figure.Points{Legend: "fitted: slope " + signed(slope.Value), Color: figure.Black, Ring: true}
 	for _, set := range lines {
 		for _, c := range only(set.Cells, func(c *rates.Cell) bool { return slices.Contains(slope.Cells, c) }) {
-			ringed.X, ringed.Y = append(ringed.X, c.Number(key)), append(ringed.Y, c.Final(d.Value).Value())
+			ringed.X, ringed.Y = append(ringed.X, c.Number(key)), append(ringed.Y, c.Final(d.Distance).Value())
 		}
 	}
 	if len(ringed.X) == 0 {
@@ -101,7 +101,7 @@ func addExpected(f *figure.Figure, group *rates.Group, slope float64, x, y []flo
 }
 
 // bothRatesFigure draws the coupling and the function distance together, where each is one line with a slope.
-func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Distance, key string) figure.Figure {
+func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Quantity, key string) figure.Figure {
 	lines := rates.Lines(group.Cells, key)
 	if len(both) < 2 || len(lines) != 1 {
 		return figure.Figure{}
@@ -114,14 +114,14 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Distance, key
 	var lowest []*rates.Cell
 	var heights []float64
 	for i, d := range both {
-		slope := group.Fits[d.Key].Slopes[key]
+		slope := group.Fits[d.Name].Slopes[key]
 		if !slope.Known() {
 			return figure.Figure{}
 		}
-		line := figure.Line{Legend: d.Name + ": slope " + signed(slope.Value), X: numbers(lines[0].Cells, key)}
+		line := figure.Line{Legend: d.Symbol + ": slope " + signed(slope.Value), X: numbers(lines[0].Cells, key)}
 		line.Color = distanceColor(i)
-		s.addSpread(&f, line, finals(lines[0].Cells, d.Value))
-		fitted := each(slope.Cells, func(c *rates.Cell) float64 { return c.Final(d.Value).Value() })
+		s.addSpread(&f, line, finals(lines[0].Cells, d.Distance))
+		fitted := each(slope.Cells, func(c *rates.Cell) float64 { return c.Final(d.Distance).Value() })
 		if i == 0 || stat.GeometricMean(fitted, nil) < stat.GeometricMean(heights, nil) {
 			lowest, heights = slope.Cells, fitted
 		}
@@ -131,7 +131,7 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Distance, key
 }
 
 // addBaseline draws the two levels below which a distance means little: its floor, and the error of measuring it.
-func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key string) {
+func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Quantity, key string) {
 	cells := slices.MaxFunc(lines, func(a, b rates.Set) int { return len(a.Cells) - len(b.Cells) }).Cells
 	draw := func(legend string, read rates.Reading, color figure.Color) {
 		y := each(cells, func(c *rates.Cell) float64 { return c.Final(read).Value() })
@@ -139,7 +139,7 @@ func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key stri
 			f.Add(figure.Line{Legend: legend, X: numbers(cells, key), Y: y, Color: color, Dashed: true})
 		}
 	}
-	if d.Floor != nil && key == rates.ParticlesKey {
+	if key == rates.ParticlesKey {
 		widenToHold(&f.Y, each(cells, final(d.Floor)))
 		draw("floor", d.Floor, figure.Black)
 	}
@@ -147,15 +147,15 @@ func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Distance, key stri
 }
 
 // collapseFigure shows the whole grid falling on one curve: √N·distance depends on Nε alone.
-func collapseFigure(group *rates.Group, d rates.Distance) figure.Figure {
-	terms := group.Fits[d.Key].Terms
+func collapseFigure(group *rates.Group, d rates.Quantity) figure.Figure {
+	terms := group.Fits[d.Name].Terms
 	if terms == nil {
 		return figure.Figure{}
 	}
 	f := figure.Figure{
-		Name: fileName("collapse", d.Key), Title: "Both terms at once",
-		X: figure.Axis{Title: "Nε", Log: true}, Y: figure.Axis{Title: "√N × " + d.Name, Log: true},
-		Caption: fmt.Sprintf("If %s² = A/N + B·ε, every point of the grid lies on this curve.", d.Name),
+		Name: fileName("collapse", d.Name), Title: "Both terms at once",
+		X: figure.Axis{Title: "Nε", Log: true}, Y: figure.Axis{Title: "√N × " + d.Symbol, Log: true},
+		Caption: fmt.Sprintf("If %s² = A/N + B·ε, every point of the grid lies on this curve.", d.Symbol),
 	}
 	if hasSeeds(sound(group.Cells)) {
 		f.Caption += " Bars are 95% intervals."
@@ -164,7 +164,7 @@ func collapseFigure(group *rates.Group, d rates.Distance) figure.Figure {
 	for i, line := range spaced(rates.Lines(group.Cells, rates.ParticlesKey), mostLines) {
 		points := figure.Points{Legend: lineName(line, group.Set), Color: figure.Nth(i)}
 		for _, c := range line.Cells {
-			e, root := c.Final(d.Value).Estimate(), math.Sqrt(c.N)
+			e, root := c.Final(d.Distance).Estimate(), math.Sqrt(c.N)
 			points.X, points.Y = append(points.X, c.N*c.Epsilon), append(points.Y, root*e.Value)
 			points.Low, points.High = append(points.Low, root*e.Low), append(points.High, root*e.High)
 		}

@@ -79,7 +79,7 @@ func formulas(ofModels [][]model.Mean) map[string]string {
 // among keeps the quantities that are some of the experiment's own means.
 func among(means map[string]string, quantities []rates.Quantity) []rates.Quantity {
 	return only(quantities, func(q rates.Quantity) bool {
-		_, found := means[q.Key]
+		_, found := means[q.Name]
 		return found
 	})
 }
@@ -109,8 +109,8 @@ func (s *subject) theLimit() string {
 
 // quantity gives the risk and the accuracy on a file their full names.
 func (s *subject) quantity(q rates.Quantity) rates.Quantity {
-	if s.onFile && (q.Key == observe.Risk || q.Key == observe.Accuracy) {
-		q.Name = "training " + q.Name
+	if s.onFile && (q.Name == observe.Risk || q.Name == observe.Accuracy) {
+		q.Symbol = "training " + q.Symbol
 	}
 	return q
 }
@@ -123,33 +123,33 @@ var lossFormulas = map[model.Loss]string{
 
 // definition is a quantity's name, with its formula if the name does not tell.
 func (s *subject) definition(q rates.Quantity) string {
-	isLoss := q.Key == observe.Risk || q.Key == observe.TestRisk
-	formula := cmp.Or(s.particleMeans[q.Key], s.dataMeans[q.Key])
+	isLoss := q.Name == observe.Risk || q.Name == observe.TestRisk
+	formula := cmp.Or(s.particleMeans[q.Name], s.dataMeans[q.Name])
 	switch {
 	case isLoss && s.oneLoss:
-		return q.Name + " " + lossFormulas[s.loss]
+		return q.Symbol + " " + lossFormulas[s.loss]
 	case isLoss:
-		return q.Name + " E ℓ(y, ŷ)"
+		return q.Symbol + " E ℓ(y, ŷ)"
 	case formula != "":
-		return q.Name + " = E[" + formula + "]"
+		return q.Symbol + " = E[" + formula + "]"
 	}
-	return q.Name
+	return q.Symbol
 }
 
 // distances drops those that would mislead. They are the distances in ‖w‖ if that is fixed, and the sliced W₂ if ‖w‖ is
 // the only coordinate, since it then repeats the W₂ of ‖w‖. It also drops the floors if the limit is the particles'
 // own flow, from which they were not drawn.
-func (s *subject) distances(all []rates.Distance) []rates.Distance {
-	several := slices.ContainsFunc(all, func(d rates.Distance) bool {
-		return strings.HasPrefix(d.Key, "wasserstein2_") && d.Key != observe.NormW2
+func (s *subject) distances(all []rates.Quantity) []rates.Quantity {
+	several := slices.ContainsFunc(all, func(d rates.Quantity) bool {
+		return strings.HasPrefix(d.Name, "wasserstein2_") && d.Name != observe.NormW2
 	})
-	all = only(all, func(d rates.Distance) bool {
-		ofNorm := d.Key == observe.NormW2 || d.Key == "wasserstein1_norm"
-		misleads := ofNorm && s.normIsFixed || d.Key == observe.SlicedW2 && !several
+	all = only(all, func(d rates.Quantity) bool {
+		ofNorm := d.Name == observe.NormW2 || d.Name == "wasserstein1_norm"
+		misleads := ofNorm && s.normIsFixed || d.Name == observe.SlicedW2 && !several
 		return !misleads
 	})
 	for i := 0; s.ownFlow && i < len(all); i++ {
-		all[i].Floor = nil
+		all[i].FloorColumn = ""
 	}
 	return all
 }

@@ -31,7 +31,7 @@ type comparison struct {
 	at              rates.Sample
 	run, limit, gap float64
 	err             float64 // of the gap
-	remedy          string  // what reduces the error, if that is not a setting of the single run
+	remedy          string  // what reduces the error
 }
 
 // comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
@@ -41,11 +41,11 @@ func comparedAt(cell *rates.Cell, i int) bool {
 
 // compare sets the mean risk of a point's runs against the limit's, at their i-th observed time.
 func compare(cell *rates.Cell, i int) comparison {
-	risk := rates.Risk()
-	gap := rates.Quantity{Run: risk.Gap, Errors: rates.DistanceNamed(observe.RiskGap).Errors}
+	risk, gap := rates.Risk(), rates.Named(observe.RiskGap)
 	c := comparison{at: cell.Samples[i], run: cell.Mean(i, risk.Run), limit: cell.Mean(i, risk.Limit)}
-	overSeeds, solver := cell.StandardError(i, gap), cell.Mean(i, gap.Solver)
+	overSeeds, solver := cell.StandardError(i, risk.Gap, gap.Sampling), cell.Mean(i, gap.Solver)
 	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
+	_, c.remedy = gap.Cause(c.at)
 	if cell.Finished > 1 && overSeeds > solver {
 		c.remedy = "sweep more seeds"
 	}
@@ -73,7 +73,7 @@ func (c comparison) verdict() string {
 	switch {
 	case c.inconclusive():
 		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. To settle it, %s",
-			figure.Digits(significant*c.err, 2), cmp.Or(c.remedy, rates.DistanceNamed(observe.RiskGap).Remedy(c.at)))
+			figure.Digits(significant*c.err, 2), c.remedy)
 	case c.gap == 0 && c.err == 0:
 		return "they agree"
 	case !c.real():

@@ -127,17 +127,17 @@ func joined(words ...string) string {
 // quantityTitle opens a title with a quantity's name. The user's own names stay as they were typed.
 func quantityTitle(q rates.Quantity) string {
 	if q.Kind == observe.OwnMean {
-		return q.Name
+		return q.Symbol
 	}
-	return capital(q.Name)
+	return capital(q.Symbol)
 }
 
 // quantityFile is the stem of a quantity's files. The user's own means get the prefix that the standard ones have.
 func quantityFile(q rates.Quantity) string {
 	if q.Kind == observe.OwnMean {
-		return fileName("mean", q.Key)
+		return fileName("mean", q.Name)
 	}
-	return fileName(q.Key)
+	return fileName(q.Name)
 }
 
 func capital(s string) string {
