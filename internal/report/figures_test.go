@@ -184,6 +184,12 @@ func TestTheMarginInvertsTheLoss(t *testing.T) {
 		}
 		near(t, drawn[1:], 1e-12, 3.0/2)
 		near(t, line(t, find(t, report.Page(results), "margin"), "SGD").Y[1:], 1e-12, 3)
+
+		// An error of the risk that would move the margin by about 0.01 gives it a band of twice that.
+		synthetic.SetErrors(end(results).Records, (loss.At(1, 2.995)-loss.At(1, 3.005))/10, 0, observe.Risk)
+		results.Runs[0].Observations[0].Records[observe.Risk] = observe.Record{Value: loss.At(1, 2) / 10}
+		band := layer(t, find(t, report.Page(results), "margin"), func(figure.Band) bool { return true })
+		near(t, band.High, 1e-5, 2, 3.02)
 	}
 }
 

@@ -83,7 +83,7 @@ func (e Embedded) Workers() []cluster.Status {
 
 // LocalBytes implements Backend.
 func (e Embedded) LocalBytes(m *model.Model) int64 {
-	if e.Device.GPU != nil && gpu.Supports(m) == nil {
+	if e.Device.GPU != nil && particles.Accelerated(m) == nil {
 		return gpu.HostBytes(m)
 	}
 	return layout.Of(m).ShardBytes(m.N)
@@ -91,7 +91,7 @@ func (e Embedded) LocalBytes(m *model.Model) int64 {
 
 // CheckFit implements Backend.
 func (e Embedded) CheckFit(m *model.Model) error {
-	if e.Device.GPU != nil && gpu.Supports(m) == nil {
+	if e.Device.GPU != nil && particles.Accelerated(m) == nil {
 		return e.Device.GPU.CheckFit(m, m.N)
 	}
 	return nil

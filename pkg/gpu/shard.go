@@ -46,17 +46,13 @@ type Shard struct {
 
 var _ particles.Engine = (*Shard)(nil)
 
-// Supports returns nil if the CUDA kernels can train the model, and otherwise the reason. They support the same models
-// as the vector kernels do. particles.NewShard trains any other, on the CPU.
-func Supports(m *model.Model) error { return particles.Accelerated(m) }
-
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
-// while the shard is open.
+// while the shard is open. A model that is not particles.Accelerated is refused: particles.NewShard trains it.
 func (d *Device) NewShard(m *model.Model, span model.Span, start particles.Start) (*Shard, error) {
 	if err := layout.CheckShard(m, span, start); err != nil {
 		return nil, err
 	}
-	if err := Supports(m); err != nil {
+	if err := particles.Accelerated(m); err != nil {
 		return nil, err
 	}
 	s := &Shard{shape: shapeOf(m), device: d, model: layout.Of(m), span: span, tiles: ceilDiv(span.Len(), kernel.Tile)}

@@ -77,7 +77,7 @@ func GPU(number int) (Device, error) {
 	}
 	memory, err := opened.Memory()
 	open := func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error) {
-		if gpu.Supports(m) != nil {
+		if particles.Accelerated(m) != nil {
 			return particles.NewShard(m, span, start, particles.Options{Threads: threads})
 		}
 		return opened.NewShard(m, span, start)
