@@ -108,7 +108,9 @@ func TestFormat1FoldersExtend(t *testing.T) {
 			w := newWorkspace(t)
 			table := c.name + "/" + c.table
 			earlier, line := w.rows(table), "run @"+c.name+".toml "+c.settings+" --out @"
-			w.do(line + c.name)
+			if printed := w.do(line + c.name); strings.Contains(printed, "damaged") {
+				t.Errorf("a sound folder is called damaged: %s", printed)
+			}
 			w.keeps(table, earlier)
 			if rows := w.rows(table); len(rows) <= len(earlier) || rows[len(rows)-1]["step"] != c.last {
 				t.Errorf("%d rows have become %d, and the last is %v", len(earlier), len(rows), rows[len(rows)-1])

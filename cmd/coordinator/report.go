@@ -80,7 +80,7 @@ func sameFile(a, b string) bool {
 
 // checkForReport refuses a folder in which a report would replace anything but an earlier one.
 func checkForReport(dir string) error {
-	if _, err := store.Read(dir); err == nil {
+	if _, err := store.Load(dir); err == nil {
 		return fmt.Errorf("--out %s holds results, with a report of their own; name a new folder", dir)
 	}
 	if figure.Holds(dir) {

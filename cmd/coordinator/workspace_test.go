@@ -10,6 +10,7 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -67,7 +68,7 @@ func (w workspace) read(name string) []byte {
 
 func (w workspace) results(name string) *store.Results {
 	w.Helper()
-	results, err := store.Read(filepath.Join(w.dir, name))
+	results, err := migrate.Read(filepath.Join(w.dir, name))
 	w.check(err)
 	return results
 }

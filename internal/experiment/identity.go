@@ -15,10 +15,8 @@ import (
 
 // This file describes each run as the plain data by which a result folder knows it.
 
-// noteTyped keeps what only the reader knows: the seed as it was typed, and which settings were left to the program.
-func (r *reader) noteTyped(run *Run) {
-	seed, _ := r.used["seed"].(int64)
-	run.Seed = uint64(seed)
+// noteDerived keeps what only the reader knows: which settings were left to the program.
+func (r *reader) noteDerived(run *Run) {
 	run.Setup.Derived = store.Derived{RiskSamples: !r.has("observe.risk_samples"), Tracers: !r.has("observe.tracers")}
 	if !r.has("observe.times") {
 		spacing, _ := r.used["observe.spacing"].(string)

@@ -23,7 +23,6 @@ type Run struct {
 	// Columns says how a row of a file becomes an x. It is zero for generated data.
 	Columns table.Schema
 
-	Seed  uint64      // as typed; the model's may also depend on the start file
 	Setup store.Setup // the run as a result folder stores it
 }
 
@@ -51,7 +50,7 @@ func (r *reader) run(inSweep bool) *Run {
 	r.observe(run, inSweep)
 	r.limit(run, inSweep)
 	r.checkUnused()
-	r.noteTyped(run)
+	r.noteDerived(run)
 	return run
 }
 

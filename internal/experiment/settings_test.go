@@ -103,10 +103,10 @@ func TestKeysMoveTogether(t *testing.T) {
 		checkRepeats(t, e)
 		for i, run := range e.Runs {
 			values := e.Plan.ValuesAt(i)
-			if values[0].Number != float64(run.Model.N) || values[len(values)-1].Number != float64(run.Seed) {
+			if values[0].Number != float64(run.Model.N) || values[len(values)-1].Number != float64(run.Model.Seed) {
 				t.Errorf("run %d is labelled %v", i, values)
 			}
-			runs += fmt.Sprintln(run.Model.N, run.Model.Epsilon, run.Seed)
+			runs += fmt.Sprintln(run.Model.N, run.Model.Epsilon, run.Model.Seed)
 		}
 		return runs
 	}

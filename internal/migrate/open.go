@@ -77,7 +77,8 @@ func Load(dir string) (*store.Stored, error) {
 	return stored, nil
 }
 
-// Read is store.Read with each run's Settings, whatever the folder's format.
+// Read loads the runs and limits that a folder of any format has recorded, unfinished runs as of their checkpoints.
+// It takes no lock.
 func Read(dir string) (*store.Results, error) {
 	stored, err := store.Load(dir)
 	if err != nil {
@@ -87,7 +88,8 @@ func Read(dir string) (*store.Results, error) {
 	if stored.Format < store.Format && stored.Kind.HasExperiment() {
 		stored.Setups = reportedSetups(stored)
 	}
-	results := stored.ResultsOf(runs)
+	results := stored.Results(runs, stored.Limits)
+	results.Version, results.Experiment, results.Damaged = stored.Version, stored.Experiment, stored.Damaged
 	results.Changed = experiment.Changed(stored.Experiment)
 	return results, nil
 }

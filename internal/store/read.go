@@ -134,23 +134,6 @@ func (s *Stored) GiveUpDiverged(plan Plan) map[string]bool {
 	return givenUp
 }
 
-// Read loads the runs and limits that a folder has recorded, unfinished runs as of their checkpoints.
-// It takes no lock.
-func Read(dir string) (*Results, error) {
-	stored, err := Load(dir)
-	if err != nil {
-		return nil, err
-	}
-	return stored.ResultsOf(stored.Latest(stored.Plan)), nil
-}
-
-// ResultsOf is Plan.Results with the folder's own limits, version and experiment.
-func (s *Stored) ResultsOf(runs map[string]*Run) *Results {
-	results := s.Results(runs, s.Limits)
-	results.Version, results.Experiment, results.Damaged = s.Version, s.Experiment, s.Damaged
-	return results
-}
-
 // Latest returns what is known of each run of a plan. One that finished before its planned end is running again.
 func (s *Stored) Latest(plan Plan) map[string]*Run {
 	runs := map[string]*Run{}

@@ -85,11 +85,9 @@ type Run struct {
 	// LimitFailure says why a run that should have been compared was not.
 	LimitFailure string `json:"limit_failure,omitempty"`
 
-	Seed     uint64  `json:"seed"`
 	N        int     `json:"particles"`
 	Dim      int     `json:"dim"`
-	Epsilon  float64 `json:"epsilon"` // a formula in N is already evaluated
-	Batch    int     `json:"batch,omitempty"`
+	Epsilon  float64 `json:"epsilon"`            // a formula in N is already evaluated
 	Rows     int     `json:"rows,omitempty"`     // of the training table, if there is one
 	Unscaled bool    `json:"unscaled,omitempty"` // the table's features were not standardised
 

@@ -182,11 +182,10 @@ func TestJournalSkipsDamagedRecords(t *testing.T) {
 	data := bytes.Replace(contents(t, f.journal.path), []byte(":100"), []byte(":101"), 1)
 	check(t, os.WriteFile(f.journal.path, data[:len(data)-5], 0o666))
 	check(t, claim(t, dir, plan).AddRun(&Run{Key: "later"}))
-	results, err := Read(dir)
+	stored, err := Load(dir)
 	check(t, err)
-	if len(results.Runs) != 2 || results.Runs[0].Key != "sound" ||
-		results.Runs[1].Key != "later" || results.Damaged != 2 {
-		t.Errorf("read %+v", results)
+	if len(stored.Ended) != 2 || stored.Ended["sound"] == nil || stored.Ended["later"] == nil || stored.Damaged != 2 {
+		t.Errorf("read %+v", stored)
 	}
 }
 

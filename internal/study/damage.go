@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -26,7 +27,8 @@ func (s *Study) warnOfDamage() {
 	} else if finished && len(s.jobs)+len(s.limits) > len(unsolved) {
 		s.Log.Warn("state/journal has lost lines; what it held there is computed again")
 	}
-	if len(unsolved) > 0 {
+	// A folder that never kept its solutions has lost none.
+	if len(unsolved) > 0 && migrate.KeepsSolutions(s.stored) {
 		s.Log.Warn("missing from state/limits or damaged, and solved again: " + someOf(unsolved))
 	}
 	if finished && !s.settled {

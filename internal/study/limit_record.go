@@ -27,22 +27,17 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 	var group errgroup.Group
 	group.SetLimit(l.options.Threads)
 	for i := range record.States {
-		group.Go(func() error {
-			err := l.describe(ctx, solved, i, &record.States[i])
+		group.Go(func() (err error) {
+			state := &record.States[i]
+			state.T = solved.Points[i].T
+			state.Records, err = setupOf(l.run).LimitRecords(ctx, solved, i)
 			if err != nil || !l.pictures || !pictured(i, len(record.States)) {
 				return err
 			}
-			return l.draw(ctx, solved, i, &record.States[i])
+			return l.draw(ctx, solved, i, state)
 		})
 	}
 	return record, group.Wait()
-}
-
-// describe fills in the numbers of time i.
-func (l *sharedLimit) describe(ctx context.Context, solved *compare.Limit, i int, state *store.LimitState) (err error) {
-	state.T = solved.Points[i].T
-	state.Records, err = setupOf(l.run).LimitRecords(ctx, solved, i)
-	return err
 }
 
 // draw fills in the densities of time i.

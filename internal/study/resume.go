@@ -15,7 +15,7 @@ import (
 func (r *runner) resume() (start particles.Start, p particles.Progress, err error) {
 	m := &r.run.Model
 	p = particles.Progress{Link: r.options.Backend.Link(r.job.serial), Window: r.options.Window}
-	r.record = store.Run{Key: r.run.Key, Seed: r.run.Seed, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon}
+	r.record = store.Run{Key: r.run.Key, N: m.N, Dim: m.Data.Dim, Epsilon: m.Epsilon}
 	r.checkpoint = r.soundCheckpoint()
 	switch {
 	case r.checkpoint != nil:
@@ -30,7 +30,7 @@ func (r *runner) resume() (start particles.Start, p particles.Progress, err erro
 		p.Step, p.Rounds, p.LabelError = start.Step, r.job.earlier.Summary.Rounds, r.job.earlier.Summary.LabelError
 	}
 	r.record.Observations = slices.Clone(r.record.Observations)
-	r.record.Status, r.record.Batch = store.Running, m.BatchSize()
+	r.record.Status = store.Running
 	if m.Data.Table != nil {
 		r.record.Rows, r.record.Unscaled = len(m.Data.Table.Y), r.run.Columns.Mean == nil
 	}

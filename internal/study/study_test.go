@@ -22,6 +22,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/cluster/worker"
 	"github.com/meanfield/meanfield/internal/experiment"
+	"github.com/meanfield/meanfield/internal/migrate"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
@@ -113,7 +114,7 @@ func attempt(ctx context.Context, t *testing.T, dir string, backend *spy, overri
 	if err == nil {
 		err = s.Verdict()
 	}
-	results, readErr := store.Read(dir)
+	results, readErr := migrate.Read(dir)
 	check(t, readErr)
 	return results, err
 }

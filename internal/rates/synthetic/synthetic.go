@@ -109,7 +109,7 @@ func Sweep(epsilon func(n float64) float64, axes ...store.Axis) *store.Results {
 
 // Run is a finished single run, observed at so many times, with a plane for its reduced space.
 func Run(times int) *store.Results {
-	run, limit := store.Run{Seed: 1, N: 200, Epsilon: 1e-4}, limit(times)
+	run, limit := store.Run{N: 200, Epsilon: 1e-4}, limit(times)
 	finish(&run, limit, 1)
 	random := rand.New(rand.NewPCG(2, 0))
 	draw := func(n int, t float64) (x, y []float64, law *measure.Law) {
