@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -161,6 +163,21 @@ func TestFormat2RunsResume(t *testing.T) {
 		if rows := len(w.rows("stopped/moments.csv")); rows != 9 {
 			w.Errorf("moments.csv has %d rows", rows)
 		}
+	})
+}
+
+func TestFormat2RunsPredictWhileAContinuationIsInterrupted(t *testing.T) {
+	forEach(t, []string{"finished"}, func(w workspace, name string) {
+		interrupted, cancel := context.WithCancel(w.Context())
+		cancel()
+		args := []string{"run", w.path(name + ".toml"), "--out", w.path(name), "--set", "sgd.time=0.3"}
+		if err := execute(interrupted, args, console{io.Discard, io.Discard}); err == nil {
+			w.Fatal("the continuation was not interrupted")
+		}
+		if !bytes.Contains(w.read(name+"/experiment.toml"), []byte("time = 0.3")) {
+			w.Fatal("the continuation did not begin")
+		}
+		w.predictsAsReleased(name)
 	})
 }
 

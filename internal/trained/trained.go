@@ -152,7 +152,7 @@ func (f *folder) findParticles(t float64) (path string, n int, err error) {
 	path = store.Snapshots(dir)[step]
 	ended := f.Ended[key]
 	if path == "" && ended != nil && ended.Status == store.Finished && ended.Summary.Steps == step {
-		path = filepath.Join(dir, store.ParticlesName)
+		run, path = ended, filepath.Join(dir, store.ParticlesName) // the run may since have been continued
 	}
 	if _, err := os.Stat(path); err != nil {
 		const problem = "%s holds no particles of t = %g (observe.particles and observe.snapshots keep them)"
