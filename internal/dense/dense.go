@@ -73,6 +73,9 @@ func (l *Layer) With(threads *team.Team) *Layer {
 	return &Layer{unit: l.unit, kernels: l.kernels, plain: l.plain, threads: threads}
 }
 
+// Vectorised reports whether the vector kernels hold the activation. If not, the layer takes Plain loops.
+func (l *Layer) Vectorised() bool { return l.plain == nil }
+
 // Splined reports whether the activation is held as a spline.
 func (l *Layer) Splined() bool { return l.unit.Form == kernel.Spline }
 
@@ -101,14 +104,19 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 	if weights == nil {
 		scale = 1 / float64(n)
 	}
+	out, dim := out[:points.Len()], points.layout.W.Len()
+	cost := l.Cost(n, points.Len(), dim)
 	if l.plain != nil {
-		l.plainPredict(out[:points.Len()], points, rows, weights, scale)
+		if weights == nil {
+			weights = slices.Repeat([]float64{scale}, n)
+		}
+		l.sum(out, 1, len(out), cost, func(sums []float64, _, k int) {
+			Plain{l.plain, points.layout}.Predict(sums[k:k+1], points.x[k*dim:], rows, weights)
+		})
 		return
 	}
 	stretches := cut(points.chunks(), points.chunks()/jobChunks)
 	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
-	out = out[:points.Len()]
-	cost := l.Cost(n, points.Len(), points.layout.W.Len())
 	l.sum(out, groups.pieces, stretches.pieces, cost, func(sums []float64, group, stretch int) {
 		memory := borrow(l, points)
 		defer memory.release()
@@ -124,17 +132,20 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 
 // Gradient sets row i of out to Σₖ residuals[k]·∇σ*(xₖ;θᵢ), the gradient being in a, b and w.
 func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float64) {
+	layout, width := points.layout, points.layout.Width()
+	n := len(rows) / width
+	cost := GradientCost * l.Cost(n, points.Len(), layout.W.Len())
 	if l.plain != nil {
-		l.plainGradient(out, points, rows, residuals)
+		l.sum(out[:len(rows)], 1, n, cost, func(sums []float64, _, i int) {
+			plain := Plain{l.plain, layout}
+			plain.Gradient(layout.Row(sums, i), points.x, layout.Row(rows, i), residuals[:points.Len()])
+		})
 		return
 	}
-	width := points.layout.Width()
-	n := len(rows) / width
 	narrowed := make([]float32, points.Len())
 	size := narrow(narrowed, residuals[:points.Len()])
 	tiles := max(tilesFor(n), 1)
 	stretches := cut(points.chunks(), min(points.chunks()/jobChunks, enoughJobs/tiles))
-	cost := GradientCost * l.Cost(n, points.Len(), points.layout.W.Len())
 	l.sum(out[:len(rows)], stretches.pieces, tiles, cost, func(sums []float64, stretch, tile int) {
 		memory := borrow(l, points)
 		defer memory.release()

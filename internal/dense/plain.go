@@ -6,51 +6,41 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// An activation that no table of the vector kernels holds, such as sin(z²), is taken through plain loops.
+// Plain takes particles through points in plain float64 loops, on one thread. It serves where float32 is too coarse,
+// and for an activation that no table of the vector kernels holds, such as sin(z²).
+type Plain struct {
+	At     func(z float64) (value, slope float64)
+	Layout model.Layout // of a particle
+}
 
-// plainCost is about the nanoseconds that those take for a particle at a point.
+// plainCost is about the nanoseconds that it takes for a particle at a point.
 const plainCost = 60
 
-// point sets x to the coordinates of point k.
-func (p *Points) point(x []float64, k int) {
-	for j := range x {
-		x[j] = float64(p.byInput[p.place(k)+(j+1)*chunk])
+// Predict adds Σᵢ weights[i]·σ*(xₖ;θᵢ) to out[k], for the points that lie one after another in x.
+func (p Plain) Predict(out, x, rows, weights []float64) {
+	dim := p.Layout.W.Len()
+	for i, weight := range weights {
+		a, b, w := p.Layout.Split(p.Layout.Row(rows, i))
+		for k := range out {
+			value, _ := p.At(floats.Dot(w, x[k*dim:][:dim]) + b[0])
+			out[k] += weight * a[0] * value
+		}
 	}
 }
 
-// plainPredict sets out[k] = scale·Σᵢ weights[i]·σ*(xₖ;θᵢ). Nil weights are 1 each.
-func (l *Layer) plainPredict(out []float64, points *Points, rows, weights []float64, scale float64) {
-	layout := model.NewLayout(1, points.inputs-1)
-	n := len(rows) / layout.Width()
-	l.sum(out, 1, len(out), l.Cost(n, len(out), layout.W.Len()), func(sums []float64, _, k int) {
-		x, total := make([]float64, layout.W.Len()), 0.0
-		points.point(x, k)
-		for i := range n {
-			a, b, w := layout.Split(layout.Row(rows, i))
-			value, _ := l.plain(floats.Dot(w, x) + b[0])
-			if weights != nil {
-				value *= weights[i]
-			}
-			total += a[0] * value
+// Gradient adds Σₖ residuals[k]·∇σ*(xₖ;θᵢ) to row i of out.
+func (p Plain) Gradient(out, x, rows, residuals []float64) {
+	dim := p.Layout.W.Len()
+	for i := range len(rows) / p.Layout.Width() {
+		a, b, w := p.Layout.Split(p.Layout.Row(rows, i))
+		inA, inB, inW := p.Layout.Split(p.Layout.Row(out, i))
+		for k, residual := range residuals {
+			point := x[k*dim:][:dim]
+			value, slope := p.At(floats.Dot(w, point) + b[0])
+			factor := residual * a[0] * slope
+			inA[0] += residual * value
+			inB[0] += factor
+			floats.AddScaled(inW, factor, point)
 		}
-		sums[k] = scale * total
-	})
-}
-
-// plainGradient is Gradient.
-func (l *Layer) plainGradient(out []float64, points *Points, rows, residuals []float64) {
-	layout := model.NewLayout(1, points.inputs-1)
-	n := len(rows) / layout.Width()
-	l.sum(out[:len(rows)], 1, n, l.Cost(n, points.Len(), layout.W.Len()), func(sums []float64, _, i int) {
-		x := make([]float64, layout.W.Len())
-		a, b, w := layout.Split(layout.Row(rows, i))
-		alongA, alongB, alongW := layout.Split(layout.Row(sums, i))
-		for k, r := range residuals[:points.Len()] {
-			points.point(x, k)
-			value, slope := l.plain(floats.Dot(w, x) + b[0])
-			alongA[0] += r * value
-			alongB[0] += r * a[0] * slope
-			floats.AddScaled(alongW, r*a[0]*slope, x)
-		}
-	})
+	}
 }

@@ -14,6 +14,7 @@ const chunk = 8 * kernel.PanelRows
 // Points is a set of inputs x, laid out for the kernels. It is safe for concurrent use.
 type Points struct {
 	count  int
+	x      []float64    // as given, for the Plain loops
 	layout model.Layout // of a particle
 	inputs int          // of each point: a 1 for the bias, and then x
 	// byInput holds, for each chunk, each input of all its points.
@@ -22,9 +23,9 @@ type Points struct {
 	byPoint func() []float32
 }
 
-// NewPoints copies points that lie one after another, each of dim coordinates.
+// NewPoints takes points that lie one after another, each of dim coordinates. They must not change while it is used.
 func NewPoints(x []float64, dim int) *Points {
-	p := &Points{count: len(x) / dim, inputs: dim + 1, layout: model.NewLayout(1, dim)}
+	p := &Points{count: len(x) / dim, x: x, inputs: dim + 1, layout: model.NewLayout(1, dim)}
 	p.byInput = make([]float32, p.chunks()*chunk*p.inputs)
 	for k := range p.count {
 		point := p.byInput[p.place(k):]

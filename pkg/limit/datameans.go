@@ -91,7 +91,7 @@ func (s *Solution) predictOn(job *work.Job, i int, sets []dataSample) (predictio
 	predictor := s.stateAt(job, s.times[i]).predictor()
 	for _, p := range sets {
 		var own []float64
-		for points := range slices.Chunk(p.X, p.Dim*chunkRows(p.dim)) {
+		for points := range slices.Chunk(p.X, p.Dim*field.ChunkRows(p.dim)) {
 			x := make([]float64, len(points)/p.Dim*p.dim)
 			for at, value := range points {
 				x[at/p.Dim*p.dim+p.columns[at%p.Dim]] = value

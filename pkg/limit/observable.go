@@ -44,14 +44,7 @@ type snapshot struct {
 }
 
 // Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers.
-func (v *View) Predict(x []float64) []float64 {
-	dim := v.setting.model.Data.Dim
-	predictions := make([]float64, 0, len(x)/dim)
-	for chunk := range slices.Chunk(x, dim*chunkRows(dim)) {
-		predictions = append(predictions, v.predictor().Predict(v.job, chunk)...)
-	}
-	return predictions
-}
+func (v *View) Predict(x []float64) []float64 { return v.predictor().Predict(v.job, x) }
 
 // Mean returns ∫f(θ) dρ(θ). A particle is a row in the model's Layout, which f must neither keep nor change.
 func (v *View) Mean(f func(particle []float64) float64) float64 {

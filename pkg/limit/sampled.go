@@ -3,7 +3,6 @@ package limit
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -74,26 +73,16 @@ type correctedSums struct {
 
 // Residual implements Field.
 func (c correctedSums) Residual(job *work.Job, law field.Nodes) field.Residual {
-	r, state, dim := c.Field.Residual(job, law), c.limit.stateAt(job, c.t), c.table.Dim
-	k := 0
-	for x := range slices.Chunk(c.table.X, dim*chunkRows(dim)) {
-		for _, prediction := range state.predictor().Predict(job, x) {
-			r[k] -= c.table.Weight(k) * c.limit.model.Loss.Residual(c.table.Y[k], prediction)
-			k++
-		}
+	r, state := c.Field.Residual(job, law), c.limit.stateAt(job, c.t)
+	for k, prediction := range state.predictor().Predict(job, c.table.X) {
+		r[k] -= c.table.Weight(k) * c.limit.model.Loss.Residual(c.table.Y[k], prediction)
 	}
 	return append(r, state.residual...)
 }
 
 // Drift implements Field.
 func (c correctedSums) Drift(job *work.Job, r field.Residual, rows, out []float64) {
-	difference, ofLimit, width := r[:len(c.table.Y)], r[len(c.table.Y):], c.limit.model.Width()
+	difference, ofLimit := r[:len(c.table.Y)], r[len(c.table.Y):]
 	c.Field.Drift(job, difference, rows, out)
-	room := make([]float64, min(len(rows), width*chunkRows(width)))
-	for chunk := range slices.Chunk(rows, len(room)) {
-		drift := room[:len(chunk)]
-		c.limit.space.WholeDrift(job, c.limit.quick.general, ofLimit, chunk, drift)
-		floats.Add(out[:len(chunk)], drift)
-		out = out[len(chunk):]
-	}
+	c.limit.drifts(job, ofLimit, rows, func(from int, drift []float64) { floats.Add(out[from:][:len(drift)], drift) })
 }

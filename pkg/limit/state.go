@@ -63,9 +63,6 @@ func (s *Solution) Fitted(i int) []float64 {
 	return s.fine.Fitted[i]
 }
 
-// chunkRows is how many rows of a width are handled at once, so that their copies take little room.
-func chunkRows(width int) int { return max(policy.ChunkNumbers/width, policy.Nodes.First) }
-
 // Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers.
 func (s *State) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	dim := s.solution.model.Data.Dim
@@ -74,10 +71,7 @@ func (s *State) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	}
 	job := work.NewJob(ctx, s.solution.Threads)
 	defer job.Close()
-	predictions := make([]float64, 0, len(x)/dim)
-	for chunk := range slices.Chunk(x, dim*chunkRows(dim)) {
-		predictions = append(predictions, s.predictor().Predict(job, chunk)...)
-	}
+	predictions := s.predictor().Predict(job, x)
 	return predictions, job.Err()
 }
 
@@ -108,15 +102,22 @@ func (s *State) drifts(ctx context.Context, rows []float64, show func(from int, 
 	}
 	job := work.NewJob(ctx, s.solution.Threads)
 	defer job.Close()
-	from, room := 0, make([]float64, min(len(rows), m.Width()*chunkRows(m.Width())))
-	for chunk := range slices.Chunk(rows, m.Width()*chunkRows(m.Width())) {
-		drift := room[:len(chunk)]
-		s.solution.space.WholeDrift(job, s.solution.quick.general, s.residual, chunk, drift)
+	s.solution.drifts(job, s.residual, rows, func(from int, drift []float64) {
 		floats.Scale(1/m.Alpha(), drift)
 		show(from, drift)
+	})
+	return job.Err()
+}
+
+// drifts is like State.drifts for any residual, and does not divide by α.
+func (s *Solution) drifts(job *work.Job, r field.Residual, rows []float64, show func(from int, drift []float64)) {
+	size := s.model.Width() * field.ChunkRows(s.model.Width())
+	from, room := 0, make([]float64, min(len(rows), size))
+	for chunk := range slices.Chunk(rows, size) {
+		s.space.WholeDrift(job, s.quick.general, r, chunk, room[:len(chunk)])
+		show(from, room[:len(chunk)])
 		from += len(chunk)
 	}
-	return job.Err()
 }
 
 // MeanPotential returns ∫Ψ(θ;ρ) dρ(θ).

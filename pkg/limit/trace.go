@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -69,7 +70,8 @@ func (s *Solution) Sample(ctx context.Context, t float64, seed uint64, span mode
 		}
 		return gather(moved, width, choices(m.N, seed, span)), nil
 	}
-	draws, size := make([]float64, 0, span.Len()*width), max(chunkRows(width)/diffuse.Group, 1)*diffuse.Group
+	draws := make([]float64, 0, span.Len()*width)
+	size := max(field.ChunkRows(width)/diffuse.Group, 1) * diffuse.Group
 	for from := span.From; from < span.To && job.Err() == nil; from += size {
 		noise := diffuse.Langevin{Dynamics: s.quick.moves, Seed: seed ^ drawsKey, First: from}
 		starts := s.drawStarts(seed, model.Span{From: from, To: min(from+size, span.To)})

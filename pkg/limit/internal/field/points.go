@@ -1,8 +1,6 @@
 package field
 
 import (
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/meanfield/meanfield/internal/dense"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -24,7 +22,7 @@ func newPointSums(job *work.Job, table *Table, unit *Unit, precise bool) pointSu
 		return newAveraged(job, table, unit, precise)
 	}
 	if precise || unit.layer == nil {
-		return plainSums{unit, table.X, model.NewLayout(1, table.Dim)}
+		return plainSums{dense.Plain{At: unit.At, Layout: model.NewLayout(1, table.Dim)}, table.X}
 	}
 	job.Spent += copyCost * float64(len(table.X))
 	return vectorSums{unit.layer, dense.NewPoints(table.X, table.Dim), len(table.X) / table.Dim, table.Dim}
@@ -59,9 +57,8 @@ func (v vectorSums) gradient(job *work.Job, factors, rows, out []float64) {
 
 // plainSums runs in plain Go, in float64.
 type plainSums struct {
-	unit   *Unit
-	x      []float64
-	layout model.Layout
+	dense.Plain
+	x []float64
 }
 
 // plainGrain is how many particles or points a plain loop takes before it checks whether its job has ended.
@@ -73,40 +70,23 @@ func plainCost(particles, points, dim int) float64 {
 }
 
 func (p plainSums) cost(n int) float64 {
-	dim := p.layout.W.Len()
+	dim := p.Layout.W.Len()
 	return 2 * plainCost(n, len(p.x)/dim, dim)
 }
 
 func (p plainSums) predict(job *work.Job, law Nodes) []float64 {
-	dim := p.layout.W.Len()
+	dim := p.Layout.W.Len()
 	out := make([]float64, len(p.x)/dim)
 	job.Split(len(out), plainGrain, p.cost(len(law.Weights))/2, func(from, to int) {
-		for i, weight := range law.Weights {
-			a, b, w := p.layout.Split(p.layout.Row(law.Rows, i))
-			for k := from; k < to; k++ {
-				value, _ := p.unit.At(floats.Dot(w, p.x[k*dim:][:dim]) + b[0])
-				out[k] += weight * a[0] * value
-			}
-		}
+		p.Predict(out[from:to], p.x[from*dim:], law.Rows, law.Weights)
 	})
 	return out
 }
 
 func (p plainSums) gradient(job *work.Job, factors, rows, out []float64) {
 	clear(out)
-	n, dim := len(rows)/p.layout.Width(), p.layout.W.Len()
-	job.Split(n, plainGrain, p.cost(n)/2, func(from, to int) {
-		for i := from; i < to; i++ {
-			a, b, w := p.layout.Split(p.layout.Row(rows, i))
-			inA, inB, inW := p.layout.Split(p.layout.Row(out, i))
-			for k, factor := range factors {
-				x := p.x[k*dim:][:dim]
-				value, slope := p.unit.At(floats.Dot(w, x) + b[0])
-				push := factor * a[0] * slope
-				inA[0] += factor * value
-				inB[0] += push
-				floats.AddScaled(inW, push, x)
-			}
-		}
+	width := p.Layout.Width()
+	job.Split(len(rows)/width, plainGrain, p.cost(len(rows)/width)/2, func(from, to int) {
+		p.Gradient(out[from*width:], p.x, rows[from*width:to*width], factors)
 	})
 }

@@ -2,6 +2,7 @@ package field
 
 import (
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
@@ -105,11 +106,20 @@ func (c *cosines) points(all float64) int {
 
 // Predict returns the law's mean of σ* at each x, which has all its coordinates.
 func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
+	dim := p.space.Dim
+	predictions := make([]float64, 0, len(x)/dim)
+	for chunk := range slices.Chunk(x, dim*ChunkRows(dim)) {
+		predictions = append(predictions, p.predictChunk(job, chunk)...)
+	}
+	return predictions
+}
+
+// ChunkRows is how many rows of a width are handled at once, so that their copies take little room.
+func ChunkRows(width int) int { return max(policy.ChunkNumbers/width, policy.Nodes.First) }
+
+func (p *Predictor) predictChunk(job *work.Job, x []float64) []float64 {
 	s := p.space
 	n, dim := len(x)/s.Dim, s.Layout().W.Len()
-	if n == 0 {
-		return nil
-	}
 	reduced := make([]float64, n*dim)
 	job.Split(n, rowGrain, copyCost*float64(len(x)), func(from, to int) {
 		direction := make([]float64, s.Dim)

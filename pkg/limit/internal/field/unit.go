@@ -33,7 +33,10 @@ func NewUnit(activation model.Activation) (*Unit, error) {
 		return nil, err
 	}
 	u := &Unit{Shape: shape, polynomial: shape.Polynomial}
-	u.layer, _ = dense.New(activation, nil) // without it, sums are in plain Go
+	// Without vector kernels, the field's own plainSums serve: unlike a layer, they stop when their job is cancelled.
+	if layer, err := dense.New(activation, nil); err == nil && layer.Vectorised() {
+		u.layer = layer
+	}
 	if u.polynomial != nil || slices.ContainsFunc(sigmoids, u.findSteps) {
 		return u, nil
 	}
