@@ -101,3 +101,28 @@ func TestTargetFindsItsDirections(t *testing.T) {
 		}
 	}
 }
+
+// A ReLU averaged over the unit sphere in three dimensions is ‖x‖/4, whose mean square is 3/16.
+func TestTailCorrectionCompletesTheSeriesOfAReLU(t *testing.T) {
+	job := work.NewJob(t.Context(), 1)
+	defer job.Close()
+	relu, law := unitOf(t, model.Activation{Kind: model.ReLU}), Nodes{Rows: []float64{1, 0, 1}, Weights: []float64{1}}
+	spec := SeriesSpec{Space: Around(3, nil, nil), Classes: []Class{{}}, Order: 12, Fixed: true}
+	corrected := spec.Build(job, relu, model.Square)
+	plain := NewHermite(spec.Space, relu, spec.Classes, spec.Order).Risk(job, law)
+	if got := corrected.Risk(job, law); math.Abs(got-3./16) > 1e-8 || math.Abs(plain-3./16) < 1e-5 {
+		t.Errorf("the mean square is %.10f, and %.10f without the correction, want 3/16", got, plain)
+	}
+	if got := corrected.AnyBias().Risk(job, law); got != plain {
+		t.Errorf("the field for any bias gives %.10f, want %.10f", got, plain)
+	}
+}
+
+func TestTanhAndTheSigmoidNeedNoQuadrature(t *testing.T) {
+	for _, activation := range []model.Activation{{Kind: model.Tanh}, {Kind: model.Sigmoid}} {
+		unit := unitOf(t, activation)
+		if _, ridge := unit.Ridge(); unit.NeedsQuadrature() || ridge {
+			t.Errorf("%v is not a mixture of several steps", activation)
+		}
+	}
+}
