@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/meanfield/meanfield/internal/observe"
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
@@ -50,6 +51,8 @@ type Limit struct {
 	Trial     bool    `json:"trial,omitempty"` // the tolerance is a tenth of a small run's own scatter
 	Own       bool    `json:"own,omitempty"`   // it is the flow of the particles in init.file
 	Seconds   float64 `json:"seconds"`
+	// Bottleneck says what keeps the errors from being smaller. Converted limits have none.
+	Bottleneck limit.Bottleneck `json:"bottleneck,omitzero"`
 	// Horizon, if positive, is the time after which the states only repeat. Only converted limits have one.
 	Horizon float64 `json:"horizon,omitempty"`
 	// Setting holds the swept values that tell it from the other limits of a KindLimit folder.

@@ -18,6 +18,7 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 		Solver:      solved.Solver,
 		Tolerance:   l.options.Tolerance,
 		Converged:   solved.Converged,
+		Bottleneck:  solved.Bottleneck,
 		Trial:       l.options.Tolerance != l.run.Limit.Tolerance,
 		Own:         solved.Own(),
 		Coordinates: observe.Coordinates(solved.View.Compared),

@@ -91,6 +91,7 @@ func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 type Solution struct {
 	Solver     string           // "reduced", "general", "grid" or "langevin"
 	Converged  bool             // the errors of the risk and the standard means are within the tolerance
+	Bottleneck Bottleneck       // what keeps them from being smaller
 	Sampled    bool             // expectations are over a sample of the data, and not over their whole law
 	Points     []Point          // one for each time that was asked for
 	Projection model.Projection // the few coordinates in which a network's particles are compared with the limit
@@ -174,15 +175,21 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	if err != nil {
 		return nil, err
 	}
-	p.addOtherErrors(result)
+	blame := p.addOtherErrors(result)
+	// The floor stopped the refinement, and not the tolerance.
+	if blame.Cause == ByTolerance && goal.Tolerance == floor {
+		blame.Bottleneck = Bottleneck{Cause: ByRounding}
+	}
 	if p.tailsMayDominate() {
 		p.addTailErrors(job, result)
+		blame.after(ByTails, result.Values, result.Errors)
 	}
 	values, errs, err := interpolate(p.solvedTimes, p.times, result.Values, result.Errors)
 	if err != nil {
 		return nil, err
 	}
-	s := &Solution{Solver: name, Converged: true, setting: p.setting}
+	blame.after(ByInterpolation, values, errs)
+	s := &Solution{Solver: name, Converged: true, Bottleneck: blame.Bottleneck, setting: p.setting}
 	for i := range p.times {
 		s.Points = append(s.Points, p.pointAt(i, values, errs))
 		for _, name := range goal.Controlled {
@@ -205,16 +212,30 @@ func newGoal(tolerance, budget, overdraft float64) refine.Goal {
 // addOtherErrors adds the errors that no refinement shows: rounding, the integrals of the target, and overfitting.
 // A network may fit its sample of the data perfectly at every size that was tried. The runs then agree, and only the
 // gap to the risk on an independent sample shows that they are wrong.
-func (p *problem) addOtherErrors(result refine.Result[run]) {
+func (p *problem) addOtherErrors(result refine.Result[run]) *blame {
 	gap, target := 0.0, result.Detail.Field.Describe().TargetError
 	for i, risk := range result.Values[riskName] {
 		gap = max(gap, result.Values[sampleGapName][i]/refine.Scale(risk))
 	}
-	for name, values := range result.Values {
-		for i, value := range values {
-			result.Errors[name][i] += (gap+target)*refine.Scale(value) + p.roundingError()*max(1, math.Abs(value))
+	add := func(errorOf func(value float64) float64) {
+		for name, values := range result.Values {
+			for i, value := range values {
+				result.Errors[name][i] += errorOf(value)
+			}
 		}
 	}
+	// A larger sample closes the gap, so whatever stopped the refinement is to blame for that too.
+	add(func(value float64) float64 { return gap * refine.Scale(value) })
+	blame := p.blameRefinement(result)
+	add(func(value float64) float64 { return target * refine.Scale(value) })
+	if target > policy.TargetShare*p.Tolerance {
+		blame.after(ByTarget, result.Values, result.Errors)
+	}
+	add(func(value float64) float64 { return p.roundingError() * max(1, math.Abs(value)) })
+	if p.roundingError() > target {
+		blame.after(ByRounding, result.Values, result.Errors)
+	}
+	return blame
 }
 
 func progressOf(share float64, errs refine.Table) Progress {

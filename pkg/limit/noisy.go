@@ -22,7 +22,7 @@ func (p *problem) noisySolver(job *work.Job) (string, []*refine.Parameter, solve
 		return "grid", slices.Concat(parameters, p.data.parameters()), solve
 	}
 	count, solve := p.langevin(job)
-	return "langevin", append([]*refine.Parameter{count}, p.data.parameters()...), solve
+	return "langevin", append(named(OfNodes, count), p.data.parameters()...), solve
 }
 
 // gridColumns lists the coordinates that a grid needs. On a sphere, one angle stands for two columns of w.
@@ -65,7 +65,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 	time := refine.UpTo(policy.TimeLevels)
 	points := refine.Sequence(policy.GridPoints[len(columns)-1], refine.Geometric, nil)
 	var plan []float64
-	return []*refine.Parameter{time, points}, func() (refine.Table, run, error) {
+	return slices.Concat(named(OfTime, time), named(OfNodes, points)), func() (refine.Table, run, error) {
 		o, err := p.newObserver(job, points.Value())
 		if err != nil {
 			return nil, run{}, err

@@ -95,6 +95,7 @@ func (p *problem) control(level int) ode.Control {
 
 // solver picks the solver. It returns its name, its discretisation parameters, and a function that runs it.
 func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
+	named(OfData, p.data.parameters()...)
 	if p.diffuses() {
 		return p.noisySolver(job)
 	}
@@ -102,7 +103,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 	if p.symmetric() && p.data.exactlyReduced() && p.space.Signed() <= flow.MaxPolarCoordinates {
 		name = "reduced"
 	}
-	parameters := slices.Concat(nodes.parameters, p.data.parameters(), []*refine.Parameter{time})
+	parameters := slices.Concat(named(OfNodes, nodes.parameters...), p.data.parameters(), named(OfTime, time))
 	return name, parameters, func() (refine.Table, run, error) {
 		law, mesh := nodes.make()
 		most := max(policy.NodeNumbers, len(p.model.Init.Rows))

@@ -24,10 +24,11 @@ var ErrFormat = errors.New("the saved limit is damaged, or was written by anothe
 
 // saved is a Solution as plain data.
 type saved struct {
-	Solver    string
-	Converged bool
-	Points    []savedPoint
-	LeastRisk []float64 // none or one; gob would drop a pointer to 0
+	Solver     string
+	Converged  bool
+	Bottleneck Bottleneck
+	Points     []savedPoint
+	LeastRisk  []float64 // none or one; gob would drop a pointer to 0
 
 	Model             model.Model
 	Tolerance, Effort float64
@@ -46,7 +47,7 @@ type savedPoint struct {
 // file that the solver used.
 func (s *Solution) MarshalBinary() ([]byte, error) {
 	out := saved{
-		Solver: s.Solver, Converged: s.Converged,
+		Solver: s.Solver, Converged: s.Converged, Bottleneck: s.Bottleneck,
 		Model: *s.model, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.fine.run,
 	}
 	for _, point := range s.Points {
@@ -83,7 +84,7 @@ func Load(data []byte, o Options) (*Solution, error) {
 	if err := gob.NewDecoder(bytes.NewReader(data[len(header):end])).Decode(&in); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
-	s := &Solution{Solver: in.Solver, Converged: in.Converged}
+	s := &Solution{Solver: in.Solver, Converged: in.Converged, Bottleneck: in.Bottleneck}
 	var times []float64
 	for _, own := range in.Points {
 		values := map[string]Estimate{}

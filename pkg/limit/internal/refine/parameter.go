@@ -9,6 +9,7 @@ import (
 // Parameter is one discretisation parameter of a solver, such as its time step or its number of nodes.
 // [Run] raises Level, and the solver reads it, or Value, at the start of each run.
 type Parameter struct {
+	Name        string
 	Level       int // 0 is the coarsest
 	MaxLevel    int
 	Exact       bool // at MaxLevel the parameter causes no error, as when a sample has grown to be all rows
@@ -18,6 +19,7 @@ type Parameter struct {
 	changes []change // one for each refinement, the newest first
 	growth  float64  // the factor by which the last refinement raised the cost of a run
 	failed  bool     // a run at the next level ran out of work or blew up
+	failure Reason   // why, if it did
 }
 
 // UpTo returns a parameter with the levels 0 to maxLevel, which converges geometrically. It has no Value: the solver

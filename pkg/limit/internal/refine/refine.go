@@ -43,6 +43,7 @@ type Goal struct {
 type Result[T any] struct {
 	Values, Errors Table
 	Detail         T // whatever else the solver returned from that run
+	Stop           Stop
 }
 
 // refinement is the state between two runs.
@@ -97,13 +98,13 @@ func Run[T any](job *work.Job, parameters []*Parameter, goal Goal, solve func() 
 		spent := errors.Is(err, work.ErrSpent)
 		switch {
 		case first && spent:
-			return Result[T]{r.values, goal.unknown(r.values), detail}, nil
+			return Result[T]{r.values, goal.unknown(r.values), detail, Stop{Reason: Unchecked}}, nil
 		case first || !spent && !errors.Is(err, ode.ErrBlowUp):
 			return Result[T]{}, err
 		}
-		p.failed = true
+		p.failed, p.failure = true, failure(spent, job.Spent > allowed)
 	}
-	return Result[T]{r.values, r.errors(), detail}, nil
+	return Result[T]{r.values, r.errors(), detail, r.stop(end - job.Spent)}, nil
 }
 
 // Once runs a solver a single time. Nothing checks its values, so their errors are as large as they are.
@@ -117,7 +118,7 @@ func Once[T any](job *work.Job, goal Goal, solve func() (Table, T, error)) (Resu
 	if err != nil {
 		return Result[T]{}, err
 	}
-	return Result[T]{values, goal.unknown(values), detail}, nil
+	return Result[T]{values, goal.unknown(values), detail, Stop{Reason: Unchecked}}, nil
 }
 
 // maximum returns the largest value of f over the controlled entries of a table.
