@@ -1,13 +1,11 @@
 package experiment
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -15,7 +13,6 @@ import (
 // has observed, and the defaults that it began with.
 type Continued struct {
 	*Experiment
-	Limits  []string // the key of the limit at each point of the grid
 	Dropped []string // the keys of unfinished runs that are no longer planned
 }
 
@@ -28,11 +25,11 @@ func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued
 	}
 	m, own := newMatching(stored, e.Plan), slices.Clone(e.Plan.Setups)
 	inherited := m.matchAll(e.Runs)
-	c := &Continued{Experiment: e, Limits: m.nameLimits(e, inherited)}
-	e.Plan.Kind = kind
+	c := &Continued{Experiment: e}
+	e.Plan.Kind, e.Plan.LimitKeys = kind, m.nameLimits(e, inherited)
 	e.fillPlan()
 	if kind == store.KindLimit {
-		e.Plan.Keys = c.Limits
+		e.Plan.Keys = e.Plan.LimitKeys
 	}
 	e.restate(own)
 	c.Dropped, err = m.leftOver(e.Plan)
@@ -41,49 +38,6 @@ func (e *Experiment) Continue(stored *store.Stored, kind store.Kind) (*Continued
 
 const differs = "holds a different experiment: " +
 	"a setting differs from its experiment.toml, or a data or start file has changed"
-
-// nameLimits gives each limit the key under which the folder knows it, if it does.
-func (m *matching) nameLimits(e *Experiment, inherited map[*Run]bool) []string {
-	keys, names, given := e.LimitKeys(), map[string]string{}, map[string]bool{}
-	for i, run := range e.Runs {
-		if !inherited[run] || names[keys[i]] != "" {
-			continue
-		}
-		if name := m.storedLimit(run); name != "" && !given[name] {
-			names[keys[i]], given[name] = name, true
-		}
-	}
-	for i, key := range keys {
-		for names[key] == "" && given[keys[i]] { // by a limit that began as this one, and was continued
-			keys[i] = canonical.Digest(keys[i])
-		}
-		keys[i] = cmp.Or(names[key], keys[i])
-	}
-	return keys
-}
-
-// storedLimit is the key of a stored run's limit, unless that was solved for other times.
-func (m *matching) storedLimit(run *Run) string {
-	if m.Kind == store.KindLimit {
-		return run.Key
-	}
-	for _, record := range []*store.Run{m.Ended[run.Key], m.Paused[run.Key]} {
-		if record == nil {
-			continue
-		}
-		finished := record.Status == store.Finished && record.Summary.Steps == run.Model.Steps
-		if finished || Covers(m.Limits[record.LimitKey], run) {
-			return record.LimitKey
-		}
-	}
-	return ""
-}
-
-// Covers reports whether a limit, which may be nil, was solved at the times of a run.
-func Covers(limit *store.Limit, run *Run) bool {
-	sameTime := func(state store.LimitState, t float64) bool { return state.T == t }
-	return limit != nil && slices.EqualFunc(limit.States, run.Setup.Times, sameTime)
-}
 
 // leftOver returns the stored keys that the plan lacks. It fails unless each belongs to a swept value that was taken
 // away before it finished.

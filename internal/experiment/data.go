@@ -134,8 +134,16 @@ func (r *reader) rows(run *Run, file *dataFile, seed uint64) {
 		r.failf("data.holdout", "cannot be given together with data.test")
 	case how.holdout >= 1:
 		r.failf("data.holdout", "must be a share below 1, such as 0.2")
+	case how.holdout > 0 && r.has("data.rows_seed"):
+		how.seed = r.ownSeed("data.rows_seed", run.Model.Seed)
 	case how.holdout > 0:
 		how.seed = seed
+	case r.has("data.test"):
+		r.noEffect("data.test", "data.rows_seed")
+	case r.has("data.holdout"):
+		r.noEffect("data.holdout", "data.rows_seed")
+	case r.has("data.rows_seed"):
+		r.failf("data.rows_seed", "has no effect, since no rows are held out; give data.holdout, or remove it")
 	}
 	if r.err != nil {
 		return

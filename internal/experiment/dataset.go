@@ -84,7 +84,7 @@ func (in *inputs) readTable(path string, want table.Columns) (*table.Table, erro
 	most := machine.Memory() / 3 * 2
 	if in.tableBytes.Add(bytesPerValue*int64(len(t.X)+len(t.Y))) > most {
 		return nil, fmt.Errorf("the experiment's tables pass %s, two thirds of the memory; "+
-			"each seed of a data.holdout needs its own, unless data.seed is given", humanize.IBytes(uint64(most)))
+			"each seed of a data.holdout needs its own, unless data.rows_seed is given", humanize.IBytes(uint64(most)))
 	}
 	in.note(strings.Join(append([]string{fmt.Sprintf("Read %s: %s.", path, t)}, t.Notes...), " "))
 	return t, nil

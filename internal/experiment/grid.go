@@ -56,18 +56,26 @@ func (e *Experiment) unusedSeed() (key, reason string) {
 	d := e.document
 	pinned := func(key string) bool { return d.settings[key].value != nil && d.settings[key].value != "seed" }
 	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }
-	// The seed of the samples may also choose the test rows.
-	draws := func(run *Run) bool { return !run.Model.Flows() && !run.Model.Data.Cyclic || run.Test != nil }
+	draws := func(run *Run) bool { return !run.Model.Flows() && !run.Model.Data.Cyclic }
 	drawn, undrawn := slices.ContainsFunc(e.Runs, draws), `data.order = "cyclic" draws no samples`
 	if e.Runs[0].Model.Flows() {
 		undrawn = "sgd.epsilon = 0 takes no samples"
 	}
-	at := d.axisOf("data.seed")
-	if at >= 0 && len(d.axes[at].values) > 1 && !drawn && !slices.ContainsFunc(e.Runs, noisy) {
+	swept := func(key string) bool { return d.axisOf(key) >= 0 && len(d.axes[d.axisOf(key)].values) > 1 }
+	given := func(key string) bool { return d.settings[key].value != nil || d.axisOf(key) >= 0 }
+	tested := func(run *Run) bool { return run.Test != nil }
+	heldOut := given("data.holdout") && slices.ContainsFunc(e.Runs, tested)
+	if swept("data.rows_seed") && !heldOut {
+		return "data.rows_seed", "no rows are held out"
+	}
+	if slices.ContainsFunc(e.Runs, noisy) {
+		return "", ""
+	}
+	drawn = drawn || heldOut && !given("data.rows_seed") // the seed of the samples then chooses the rows too
+	if swept("data.seed") && !drawn {
 		return "data.seed", undrawn
 	}
-	at = d.axisOf("seed")
-	if at < 0 || len(d.axes[at].values) < 2 || slices.ContainsFunc(e.Runs, noisy) {
+	if !swept("seed") || heldOut && d.settings["data.rows_seed"].value == "seed" {
 		return "", ""
 	}
 	samples := "data.seed decides the samples"

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -108,22 +107,4 @@ func (r *Run) adopt(setup store.Setup) {
 	}
 	r.Observe.RiskSamples, r.Observe.Tracers = setup.RiskSamples, setup.Tracers
 	r.Setup = setup
-}
-
-// LimitKeys names the limit at each point of the grid, by limit.Key and the test rows.
-func (e *Experiment) LimitKeys() []string {
-	keys, known := make([]string, len(e.Runs)), map[string]string{}
-	for i, run := range e.Runs {
-		// The digests of the files spare hashing their numbers again for each seed.
-		settings, times := run.Setup.Settings, run.Times()
-		same := fmt.Sprint(limit.Key(&settings.Model, times, run.Limit), " ", settings.Table, " ", settings.Start)
-		if known[same] == "" {
-			known[same] = limit.Key(&run.Model, times, run.Limit)
-		}
-		keys[i] = known[same]
-		if run.Test != nil { // the limit's record holds its test risk
-			keys[i] += "-" + settings.Test
-		}
-	}
-	return keys
 }

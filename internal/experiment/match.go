@@ -30,7 +30,7 @@ const anyEnd = -1
 func newMatching(stored *store.Stored, plan store.Plan) *matching {
 	m := &matching{
 		Stored: stored, points: map[lookup][]int{}, taken: map[int]bool{}, conflicts: map[string]string{},
-		endsSwept: sweepsEnd(stored.Plan) && sweepsEnd(plan),
+		endsSwept: slices.ContainsFunc(stored.Axes, isEnd) && slices.ContainsFunc(plan.Axes, isEnd),
 	}
 	seen := map[[2]string]bool{}
 	for i, setup := range stored.Setups {
@@ -43,10 +43,6 @@ func newMatching(stored *store.Stored, plan store.Plan) *matching {
 		}
 	}
 	return m
-}
-
-func sweepsEnd(plan store.Plan) bool {
-	return sweeps(plan, store.Axis{Key: "sgd.time"}) || sweeps(plan, store.Axis{Key: "sgd.steps"})
 }
 
 // matchAll gives the runs their keys and setups, and returns those that the folder holds. Runs whose end has not
@@ -165,7 +161,7 @@ func (m *matching) reach(run *Run, i int) (ended, paused float64) {
 	case record != nil:
 		ended = run.Time(max(record.Summary.Steps, record.DivergedStep))
 	case limit != nil:
-		ended = limit.States[len(limit.States)-1].T
+		ended = min(limit.States[len(limit.States)-1].T, m.Setups[i].End()) // another point may end later
 	case m.Complete:
 		ended = m.Setups[i].End() // its record is lost, but its files are there
 	}

@@ -258,6 +258,44 @@ func TestHoldoutPartsTheRowsByTheSeed(t *testing.T) {
 		!slices.Equal(held(pinned), held(e.Runs[2])) {
 		t.Error("the rows do not follow the seed of the data")
 	}
+	settings := []string{"data.holdout=0.2", "data.standardize=true", "sweep.seed=[1, 2]"}
+	shared := parse(t, text, append(settings, "data.rows_seed=2")...)
+	checkRepeats(t, shared)
+	if !slices.Equal(held(shared.Runs[0]), held(pinned)) || len(slices.Compact(shared.LimitKeys())) != 1 {
+		t.Error("data.rows_seed does not decide the rows")
+	}
+	if shared.Runs[0].Model.SampleSeed != nil || shared.Runs[1].Key != e.Runs[2].Key {
+		t.Error("data.rows_seed decides more than the rows")
+	}
+	cyclic := `data.order="cyclic" init.seed=1 data.holdout=0.2 sweep.seed=[1,2] `
+	for overrides, want := range map[string]string{
+		cyclic:                         "",
+		cyclic + "data.rows_seed=seed": "",
+		cyclic + "data.rows_seed=1":    "sweep.seed: has no effect",
+		"data.rows_seed=1":             "data.rows_seed: has no effect",
+
+		"data.holdout=0.2 sweep.data.rows_seed=[1,2]": "",
+		"data.holdout=0 sweep.data.rows_seed=[1,2]":   "sweep.data.rows_seed: has no effect",
+	} {
+		e, err := Parse("e.toml", []byte(text), strings.Fields(overrides))
+		if err == nil {
+			err = e.CheckSweptSeed(t.TempDir())
+		}
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", overrides, err, want)
+		}
+	}
+}
+
+func TestTimesThatThinWithNShareALimit(t *testing.T) {
+	e := parse(t, small, "sweep.network.particles=[100, 3e4, 1e6]")
+	keys := slices.Compact(e.LimitKeys())
+	if many, few := e.Runs[0].Times(), e.Runs[2].Times(); len(few) >= len(many) || len(keys) != 1 {
+		t.Errorf("%d limits for %v and %v", len(keys), many, few)
+	}
+	if keys := slices.Compact(parse(t, small, "sweep.sgd.time=[1, 2]").LimitKeys()); len(keys) != 2 {
+		t.Errorf("two ends have the limits %v", keys)
+	}
 }
 
 func TestAFlowKeepsTheSettingsOfItsLimit(t *testing.T) {

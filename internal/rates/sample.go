@@ -22,8 +22,8 @@ func Samples(run *store.Run, limit *store.Limit) []Sample {
 	samples := make([]Sample, len(run.Observations))
 	for i := range samples {
 		samples[i] = Sample{Observation: &run.Observations[i], Run: run}
-		if limit != nil && i < len(limit.States) {
-			samples[i].Limit, samples[i].State = limit, &limit.States[i]
+		if state := limit.At(samples[i].T); state != nil {
+			samples[i].Limit, samples[i].State = limit, state
 		}
 	}
 	return samples

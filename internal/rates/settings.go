@@ -16,7 +16,7 @@ const (
 // IsRateKey reports whether a key is N or ε, in which the theorem gives a rate.
 func IsRateKey(key string) bool { return key == ParticlesKey || key == EpsilonKey }
 
-var seedKeys = []string{"seed", "data.seed", "init.seed"}
+var seedKeys = []string{"seed", "data.seed", "init.seed", "data.rows_seed"}
 
 // IsSeed reports whether a key only decides random draws.
 func IsSeed(key string) bool { return slices.Contains(seedKeys, key) }

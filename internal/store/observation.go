@@ -1,13 +1,15 @@
 package store
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
-// Observation is a network at one observed time. In a run that did not diverge, Observations[i] belongs to the
-// limit's States[i].
+// Observation is a network at one observed time.
 type Observation struct {
 	Step    int64           `json:"step"`
 	T       float64         `json:"t"`
@@ -64,6 +66,24 @@ type Limit struct {
 	// Plane holds the two axes of the clouds. It is empty unless the reduced space is a plane.
 	Plane  []observe.Coordinate `json:"plane,omitempty"`
 	States []LimitState         `json:"states"`
+}
+
+// Times lists the times of a limit, which may be nil. They are those of all the runs that share it.
+func (l *Limit) Times() (times []float64) {
+	for _, state := range cmp.Or(l, &Limit{}).States {
+		times = append(times, state.T)
+	}
+	return times
+}
+
+// At returns the state at a time. It is nil if the limit lacks that time, or is nil itself.
+func (l *Limit) At(t float64) *LimitState {
+	states := cmp.Or(l, &Limit{}).States
+	i, found := slices.BinarySearchFunc(states, t, func(s LimitState, t float64) int { return cmp.Compare(s.T, t) })
+	if !found {
+		return nil
+	}
+	return &states[i]
 }
 
 // LimitState is the limit at one observed time.

@@ -12,6 +12,8 @@ type Plan struct {
 	Kind Kind `json:"kind"`
 	// Keys name the runs, or the limits, in the order of the grid. A run keeps its key when it is continued.
 	Keys []string `json:"keys"`
+	// LimitKeys names the limit that is planned at each point of the grid. See LimitOf.
+	LimitKeys []string `json:"limits,omitempty"`
 	// Axes span the grid; the last one changes fastest.
 	Axes []Axis `json:"axes,omitempty"`
 	// Setups has one entry for each key.
@@ -68,6 +70,15 @@ func (p Plan) settingsAt(i int) *Settings {
 		return nil
 	}
 	return p.Setups[i].Settings
+}
+
+// LimitOf is the key of the limit that goes with the run at point i of the grid. If later runs have brought new times,
+// the limit that is planned for all of them takes the place of the run's own, once it is solved.
+func (p Plan) LimitOf(i int, run *Run, solved map[string]*Limit) string {
+	if run.LimitKey != "" && i < len(p.LimitKeys) && solved[p.LimitKeys[i]] != nil {
+		return p.LimitKeys[i]
+	}
+	return run.LimitKey
 }
 
 // ValuesAt returns the swept values of run i of the grid.

@@ -163,6 +163,7 @@ func (p Plan) Results(runs map[string]*Run, limits map[string]*Limit) *Results {
 		for i, key := range p.Keys {
 			if runs[key] != nil {
 				run := *runs[key]
+				run.LimitKey = p.LimitOf(i, &run, limits)
 				run.Values, run.Settings, uses[i] = p.ValuesAt(i), p.settingsAt(i), run.LimitKey
 				results.Runs = append(results.Runs, run)
 			}

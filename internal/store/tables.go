@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -116,20 +117,31 @@ func observationRow(o *Observation, limit *Limit) row {
 	return cells
 }
 
-// WriteLimits writes limit.csv. uses holds the key of the limit at each point of the plan's grid.
-// Where there are several limits, a swept key gets a column if some limit has one value of it.
+// WriteLimits writes limit.csv. uses holds the key of the limit at each point of the plan's grid. The swept keys that
+// change the limit come first, and a limit is written once for each of the values of those that lead to it. So these
+// keys and t find exactly one row for each row of sweep.csv.
 func (f *Folder) WriteLimits(results *Results, uses []string) error {
+	plan, limits := f.manifest.Plan, results.LimitsByKey()
 	var columns []string
-	swept := map[string]row{}
-	if len(results.Limits) > 1 {
-		columns, swept = f.manifest.limitCells(uses)
+	axes := plan.axesThatChange(uses)
+	for _, k := range axes {
+		columns = append(columns, plan.Axes[k].Key)
 	}
 	columns = slices.Concat(columns, []string{"t", observe.Risk, "risk_error"}, namesOf(model.StandardMeans))
-	limits := inOrderOfUse(results.LimitsByKey(), uses)
 	return f.writeTable("limit.csv", columns, func(yield func(row) bool) {
-		for _, limit := range limits {
-			for _, state := range limit.States {
-				if !yield(append(limitRow(state), swept[limit.Key]...)) {
+		written := map[string]bool{}
+		for i, key := range uses {
+			var swept row
+			for _, k := range axes {
+				swept = append(swept, cell{plan.Axes[k].Key, plan.ValuesAt(i)[k].content()})
+			}
+			name := fmt.Sprintf("%q", swept)
+			if limits[key] == nil || written[name] {
+				continue
+			}
+			written[name] = true
+			for _, state := range limits[key].States {
+				if !yield(append(limitRow(state), swept...)) {
 					return
 				}
 			}
@@ -151,16 +163,20 @@ func limitRow(state LimitState) row {
 	return cells
 }
 
-// limitCells gives each limit a cell for each swept value that all of its points have in common.
-func (p Plan) limitCells(uses []string) (columns []string, swept map[string]row) {
-	shared, swept := p.sharedValues(uses), map[string]row{}
-	for k, axis := range p.Axes {
-		for key, values := range shared {
-			if values[k] != (Value{}) {
-				swept[key] = append(swept[key], cell{axis.Key, values[k].content()})
-				columns = append(columns, axis.Key)
+// axesThatChange lists the places of the axes along which a key, given for each point of the grid, changes somewhere.
+// Axes that move together are listed together.
+func (p Plan) axesThatChange(keys []string) (places []int) {
+	stride := 1 // between two points that are neighbours on the axis
+	for k, axis := range slices.Backward(p.Axes) {
+		for i, key := range keys {
+			if i/stride%len(axis.Values) > 0 && key != keys[i-stride] {
+				places = slices.Insert(places, 0, k)
+				break
 			}
 		}
+		if !axis.Follows {
+			stride *= len(axis.Values)
+		}
 	}
-	return slices.Compact(columns), swept
+	return places
 }

@@ -83,7 +83,7 @@ func (r *runner) prepare(ctx context.Context, i int) (*compare.Limit, error) {
 			return nil, err
 		}
 	}
-	return solved, solved.Prepare(ctx, r.run.Model.N, i)
+	return solved, solved.Prepare(ctx, r.run.Model.N, solved.IndexOf(r.run.Setup.Times[i]))
 }
 
 // giveUpLimit lets training go on without comparisons. Those made so far are kept.
@@ -106,7 +106,7 @@ func (r *runner) trace(ctx context.Context, solved *compare.Limit) (*paths, erro
 		r.options.Log.Info("tracers are costly in this limit, so there are fewer; limit.effort buys more",
 			zap.Int("tracers", count))
 	}
-	tracers, err := solved.Trace(ctx, m.StartRows(model.Span{To: count}))
+	tracers, err := solved.TraceAt(ctx, m.StartRows(model.Span{To: count}), r.run.Setup.Times)
 	if errors.Is(err, limit.ErrNoTracers) || err == nil && !allFinite(tracers) {
 		r.options.Log.Warn("the coupling is left out", zap.Error(cmp.Or(err, errRunsOff)))
 		return &paths{}, nil
@@ -168,7 +168,7 @@ func (r *runner) compareWith(
 		}
 		now.Descent, now.Flow = first, first
 	}
-	seen, err := network.Compare(ctx, solved, i, now, r.ownThreads())
+	seen, err := network.Compare(ctx, solved, solved.IndexOf(o.T), now, r.ownThreads())
 	if err != nil {
 		return err
 	}

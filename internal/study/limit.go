@@ -44,7 +44,8 @@ func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 type sharedLimit struct {
 	study    *Study
 	key      string
-	run      *experiment.Run
+	run      *experiment.Run // any of its runs
+	times    []float64       // those of all its runs
 	options  limit.Options
 	pictures bool
 	recorded bool // the folder has its record, and lacks only its solution
@@ -57,11 +58,12 @@ type sharedLimit struct {
 	storeErr error
 }
 
-func (s *Study) newLimit(key string, run *experiment.Run, kind store.Kind) *sharedLimit {
+func (s *Study) newLimit(key string, run *experiment.Run, times []float64) *sharedLimit {
+	kind := s.experiment.Plan.Kind
 	options := limitOptions(kind, run)
 	options.Threads = s.Threads
 	options.Progress = func(p limit.Progress) { s.tracker.solvingError(p.RiskError) }
-	return &sharedLimit{study: s, key: key, run: run, options: options, pictures: kind != store.KindSweep}
+	return &sharedLimit{study: s, key: key, run: run, times: times, options: options, pictures: kind != store.KindSweep}
 }
 
 func (l *sharedLimit) get(ctx context.Context) (*compare.Limit, error) {
@@ -83,7 +85,7 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 	solution := l.load()
 	if solution == nil {
 		var err error
-		solution, err = limit.Solve(ctx, &l.run.Model, l.run.Times(), l.options, setupOf(l.run).Observables()...)
+		solution, err = limit.Solve(ctx, &l.run.Model, l.times, l.options, setupOf(l.run).Observables()...)
 		if err != nil {
 			return nil, err
 		}
@@ -104,14 +106,14 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 	return solved, nil
 }
 
-// load returns nil unless the folder holds a solution for the run's times.
+// load returns nil unless the folder holds a solution for these very times.
 func (l *sharedLimit) load() *limit.Solution {
 	solution, err := store.LoadSolution(l.study.folder.Path(), l.key, l.options)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.recorded {
 		l.study.Log.Warn("the stored limit cannot be read, so it is solved again", zap.Error(err))
 	}
 	serves := func(p limit.Point, t float64) bool { return p.T == t && setupOf(l.run).IsComplete(p) }
-	if err != nil || !slices.EqualFunc(solution.Points, l.run.Times(), serves) {
+	if err != nil || !slices.EqualFunc(solution.Points, l.times, serves) {
 		return nil
 	}
 	return solution

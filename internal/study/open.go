@@ -3,6 +3,7 @@ package study
 import (
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -77,29 +78,23 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 
 // findWork lists the runs to train, and the limits to solve that none of those will ask for.
 func (s *Study) findWork() {
-	e := s.experiment
+	e, solved := s.experiment, s.stored.Limits
+	planned, times := e.Plan.LimitKeys, e.LimitTimes(e.Plan.LimitKeys)
 	shared, seen := map[string]*sharedLimit{}, map[string]bool{}
-	use := func(key string, run *experiment.Run) *sharedLimit {
+	use := func(key string, run *experiment.Run, times []float64) *sharedLimit {
 		if shared[key] == nil {
-			shared[key] = s.newLimit(key, run, e.Plan.Kind)
+			shared[key] = s.newLimit(key, run, times)
 		}
 		shared[key].users.Add(1)
 		return shared[key]
 	}
 	wanted := map[string]bool{}
-	want := func(key string, run *experiment.Run) {
+	want := func(key string, run *experiment.Run, times []float64) {
 		if !wanted[key] {
-			wanted[key], s.limits = true, append(s.limits, use(key, run))
+			wanted[key], s.limits = true, append(s.limits, use(key, run, times))
 		}
 	}
-	checked := map[string]bool{}
-	keepSolved := func(key string, run *experiment.Run) {
-		if !checked[key] && s.lacksSolution(key) {
-			want(key, run)
-			shared[key].recorded = true
-		}
-		checked[key] = true
-	}
+	recorded := make([]string, len(e.Runs)) // the limit of each point that is done, if the folder has its record
 	for i, run := range e.Runs {
 		key := e.Plan.Keys[i]
 		if seen[key] {
@@ -107,10 +102,10 @@ func (s *Study) findWork() {
 		}
 		seen[key] = true
 		if e.Plan.Kind == store.KindLimit {
-			if !experiment.Covers(s.stored.Limits[key], run) {
-				want(key, run)
+			if slices.Equal(solved[key].Times(), times[key]) {
+				recorded[i] = key
 			} else {
-				keepSolved(key, run)
+				want(key, run, times[key])
 			}
 			continue
 		}
@@ -121,13 +116,25 @@ func (s *Study) findWork() {
 			j := &job{run: run, place: i, serial: runsSerially(e.Experiment, run)}
 			j.earlier, j.paused = s.stored.Ended[key], s.stored.Paused[key]
 			if run.Observe.Limit {
-				j.limit = use(e.Limits[i], run)
+				j.limit = use(planned[i], run, times[planned[i]])
 			}
 			s.jobs = append(s.jobs, j)
-		} else if record.LimitKey != "" && s.stored.Limits[record.LimitKey] == nil {
-			want(record.LimitKey, run)
-		} else if experiment.Covers(s.stored.Limits[record.LimitKey], run) {
-			keepSolved(record.LimitKey, run)
+		} else if own := e.Plan.LimitOf(i, record, solved); own != "" && solved[own] == nil {
+			want(planned[i], run, times[planned[i]])
+		} else if experiment.Covers(solved[own], run) {
+			recorded[i] = own
+		}
+	}
+	checked := map[string]bool{}
+	for i, key := range recorded {
+		givesWay := key != planned[i] && shared[planned[i]] != nil
+		if key == "" || givesWay || checked[key] {
+			continue
+		}
+		checked[key] = true
+		if s.lacksSolution(key) {
+			want(key, e.Runs[i], solved[key].Times())
+			shared[key].recorded = true
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit,
 	if o.Prediction == nil {
 		return nil
 	}
-	law, err := solved.At(ctx, solved.Points[i].T)
+	law, err := solved.At(ctx, o.T)
 	if err != nil {
 		return err
 	}

@@ -150,7 +150,7 @@ func (s *Study) limitsInUse(results *store.Results) []string {
 	for _, run := range results.Runs {
 		earlier[run.Key] = run.LimitKey
 	}
-	keys := slices.Clone(s.experiment.Limits)
+	keys := slices.Clone(s.experiment.Plan.LimitKeys)
 	for i, key := range keys {
 		if solved[key] == nil {
 			keys[i] = cmp.Or(earlier[s.experiment.Plan.Keys[i]], key)

@@ -99,12 +99,9 @@ func (f *folder) observed(i int) (times []float64) {
 		for _, o := range run.Observations {
 			times = append(times, o.T)
 		}
-	} else if solved := f.Limits[f.Keys[i]]; solved != nil {
-		for _, state := range solved.States {
-			times = append(times, state.T)
-		}
+		return times
 	}
-	return times
+	return slices.DeleteFunc(f.Limits[f.Keys[i]].Times(), func(t float64) bool { return t > f.Setups[i].End() })
 }
 
 // chooseTime rounds a time to a whole step, as the experiment's times were.
@@ -165,7 +162,7 @@ func (f *folder) findParticles(t float64) (path string, n int, err error) {
 func (f *folder) loadLimit(threads int) (*limit.Solution, error) {
 	key, err := f.only("limits", func(i int) string {
 		if run := f.runs[f.Keys[i]]; run != nil {
-			return run.LimitKey
+			return f.LimitOf(i, run, f.Limits)
 		}
 		return f.Keys[i]
 	})

@@ -23,14 +23,14 @@ type Intermediates struct {
 	ExcessNoise   float64 // as in Flow.ExcessNoise
 }
 
-// Intermediates follows the first count particles of a model's network, but at most 2048, to the steps that end at the
-// limit's times.
+// Intermediates follows the first count particles of a model's network, but at most 2048, to steps that end at some
+// of the limit's times.
 func (l *Limit) Intermediates(
 	ctx context.Context, m *model.Model, steps []int64, count, threads int,
 ) (Intermediates, error) {
-	times := make([]float64, len(l.Points))
-	for i, point := range l.Points {
-		times[i] = point.T
+	times := make([]float64, len(steps))
+	for i, step := range steps {
+		times[i] = l.Points[l.IndexOf(float64(step)*m.StepTime())].T
 	}
 	small, options := *m, limit.Options{Threads: threads}
 	small.N = min(m.N, maxIntermediate)

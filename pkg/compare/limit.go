@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -41,6 +42,16 @@ func NewLimit(m *model.Model, s *limit.Solution, o Options) *Limit {
 
 // Own reports whether the limit is the flow of the very particles that the model starts from.
 func (l *Limit) Own() bool { return l.model.Init.Rows != nil && l.model.Temperature == 0 }
+
+// IndexOf returns the place of a time among the Points, allowing for its rounding to 15 digits.
+func (l *Limit) IndexOf(t float64) int {
+	byTime := func(p limit.Point, t float64) int { return cmp.Compare(p.T, t) }
+	i, found := slices.BinarySearchFunc(l.Points, t, byTime)
+	if !found {
+		i, _ = slices.BinarySearchFunc(l.Points, t*(1-1e-14), byTime)
+	}
+	return min(i, len(l.Points)-1)
+}
 
 // tieWidth is about the most that rounding moves the limit's prediction.
 const tieWidth = 1e-5

@@ -33,6 +33,16 @@ func (s *Solution) Affordable(n int) int {
 // They should come from ρ₀, since they take the steps that the solver chose for its own nodes. A row that runs off to
 // infinity becomes NaN.
 func (s *Solution) Trace(ctx context.Context, rows []float64) ([][]float64, error) {
+	return s.TraceAt(ctx, rows, s.times)
+}
+
+// TraceAt is Trace for only some of the solution's times, in increasing order.
+func (s *Solution) TraceAt(ctx context.Context, rows, times []float64) ([][]float64, error) {
+	for _, t := range times {
+		if err := s.checkTime(t); err != nil {
+			return nil, err
+		}
+	}
 	if s.diffuses() {
 		return nil, errNoisy
 	}
@@ -41,7 +51,7 @@ func (s *Solution) Trace(ctx context.Context, rows []float64) ([][]float64, erro
 	}
 	job := work.NewJob(ctx, s.Threads)
 	defer job.Close()
-	tracers := s.fine.trace(job, nil, rows, s.times)
+	tracers := s.fine.trace(job, nil, rows, times)
 	if err := job.Err(); err != nil {
 		return nil, err
 	}
