@@ -26,6 +26,30 @@ func Digits(x float64, digits int) string {
 	return scientific(x, digits)
 }
 
+// Measured writes a value to so many significant digits, if its error leaves them all right. Otherwise it writes the
+// error too, to two digits, and ends the value at the same place.
+func Measured(value, err float64, digits int) string {
+	if !(err > math.Pow(10, magnitude(value)+1-float64(digits))/2) || math.IsInf(err, 0) {
+		return Digits(value, digits)
+	}
+	return Within(value, err) + " ± " + Within(err, err)
+}
+
+// Within writes x as far as the second significant digit of a positive error.
+func Within(x, err float64) string {
+	const mostDecimals = 5
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(err, 'e', 1, 64), 64)
+	place := magnitude(rounded) - 1
+	if place <= 0 && place >= -mostDecimals {
+		return minus(strconv.FormatFloat(x, 'f', int(-place), 64))
+	}
+	x = math.Round(x/math.Pow(10, place)) * math.Pow(10, place)
+	return Digits(x, int(max(magnitude(x)-place+1, 1)))
+}
+
+// magnitude is the power of ten of the first digit, and −Inf for 0.
+func magnitude(x float64) float64 { return math.Floor(math.Log10(math.Abs(x)) + 1e-12) }
+
 // Count writes "1 run", "12 runs" or "10⁶ steps".
 func Count[T int | int64](n T, noun string) string {
 	if n != 1 {

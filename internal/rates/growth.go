@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// An exponential describes the growth if no point lies further from it than this factor.
+	// A fit describes the points if none lies further from it than this factor.
 	worstMiss = 1.25
 	// fewestTimes is the least number of times for a fit: any two points lie on an exponential, and three nearly do.
 	fewestTimes = 4
@@ -19,7 +19,7 @@ const (
 type Growth struct {
 	// C is the exponent in coupling ∝ e^{Ct}·(√(εt) + εt + t/√N). It is unknown unless an exponential fits.
 	C measure.Estimate
-	// Least is the least constant for which the bound holds at every observed time; 0 if there is none to check.
+	// Least is the least constant that puts the bound above every point, or 0 with no points. It is a fit, and no test.
 	Least float64
 }
 

@@ -51,8 +51,11 @@ func (g *Group) describe(d Quantity) object {
 		entry[AxisName(key)] = slope.describe(key)
 	}
 	if fit.Terms != nil {
-		a, b := describeEstimate("value", fit.Terms.A), describeEstimate("value", fit.Terms.B)
-		entry["terms"] = object{"A": a, "B": b}
+		terms := object{"worst_miss": orNull(fit.Terms.Miss), "misses": fit.Terms.Misses}
+		for term, name := range TermConstants {
+			terms[name] = describeEstimate("value", fit.Terms.Terms[term])
+		}
+		entry["terms"] = terms
 	}
 	if g.Joint() {
 		entry["joint"] = object{"epsilon_exponent": orNull(g.Path)}

@@ -80,11 +80,11 @@ const Resolved = 3
 func (q Quantity) Lost(s Sample) bool { return q.Distance(s) < Resolved*dropRounding(q.Noise(s)) }
 
 // Cause names the larger of the errors, and says what lessens it.
-func (q Quantity) Cause(s Sample) (cause, remedy string) {
+func (q Quantity) Cause(s Sample) string {
 	if q.Sampling(s) >= q.Solver(s) {
-		return "the sampling error", "raise observe.risk_samples"
+		return "the error is mostly that of sampling: raise observe.risk_samples"
 	}
-	return "the limit's own error", SolverRemedy(s.Limit)
+	return "the error is mostly the limit's own: " + SolverRemedy(s.Limit)
 }
 
 // SolverRemedy says which setting lessens a limit's error.

@@ -7,6 +7,7 @@ package rates
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
@@ -45,12 +47,12 @@ type Sweep struct {
 	Slopes map[string]map[string]Slope
 }
 
-// Group is the cells that differ only in N and ε, so that they all approach the same limit.
+// Group is the cells whose swept values differ only in N and ε.
 type Group struct {
 	Set
 	// Path is α in ε ∝ N^α where ε is a formula in N or moves together with it, and NaN otherwise.
 	Path float64
-	// Along lists other keys that are swept together with N or ε. They change the limit, so the theorem gives no rate.
+	// Along lists what else changes with N or ε. If anything does, the theorem gives no rate.
 	Along  []string
 	Fits   map[string]Fit // by distance
 	Growth Growth
@@ -59,10 +61,16 @@ type Group struct {
 // Joint reports whether ε changes together with N.
 func (g *Group) Joint() bool { return !math.IsNaN(g.Path) }
 
-// Expected is the theorem's slope of a distance in N or ε: that of its slowest term.
-func (g *Group) Expected(d Quantity, key string) float64 {
-	order := cmp.Or(d.Order, &observe.Order{Particles: -0.5, Epsilon: 0.5})
+// expected is the theorem's slope of a distance in N or ε: that of the slowest term that the runs have.
+func (g *Group) expected(d Quantity, key string) float64 {
+	order := observe.Order{Particles: termSlopes[measure.FiniteN], Epsilon: termSlopes[measure.TimeStep]}
+	if has(g.Cells, measure.SampleNoise) {
+		order.Epsilon = termSlopes[measure.SampleNoise]
+	}
+	order = *cmp.Or(d.Order, &order)
 	switch {
+	case len(g.Along) > 0:
+		return 0
 	case key == EpsilonKey:
 		return order.Epsilon
 	case !g.Joint():
@@ -76,7 +84,7 @@ func (g *Group) Expected(d Quantity, key string) float64 {
 // Fit is what one group says of one distance.
 type Fit struct {
 	Slopes map[string]Slope // by ParticlesKey and EpsilonKey, if swept
-	Terms  *measure.Terms   // only on a grid of N and ε
+	Terms  *Terms           // only where each variable that has a term is swept
 }
 
 // Arrange gathers the runs that have finished into cells.
@@ -114,6 +122,9 @@ func (s *Sweep) fitGroup(set Set) *Group {
 			g.Along = append(g.Along, setting.Key)
 		}
 	}
+	if len(g.Along) == 0 && changesOtherwise(set.Cells) {
+		g.Along = []string{"the settings that are formulas in N"}
+	}
 	keys := slices.DeleteFunc(slices.Clone(s.Keys), func(key string) bool {
 		return !IsRateKey(key) || math.IsNaN(set.Cells[0].Number(key))
 	})
@@ -121,6 +132,18 @@ func (s *Sweep) fitGroup(set Set) *Group {
 		g.Fits[d.Name] = g.fit(d, keys)
 	}
 	return g
+}
+
+// changesOtherwise reports whether the cells differ in their batch, or in the equation of their limit.
+func changesOtherwise(cells []*Cell) bool {
+	seen := map[string]bool{}
+	for _, c := range cells {
+		if c.Sound() {
+			m := &c.Samples[0].Run.Settings.Model
+			seen[fmt.Sprint(m.BatchSize(), limit.Key(m, nil, limit.Options{}))] = true
+		}
+	}
+	return len(seen) > 1
 }
 
 func pathOf(cells []*Cell) float64 {

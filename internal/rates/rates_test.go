@@ -95,12 +95,76 @@ func TestGridRecoversTheModel(t *testing.T) {
 	f.says("risk_gap/particles", "lost in the sampling error")
 }
 
+// withCoupling is a grid of runs whose final coupling is the root of a function of N and ε.
+func withCoupling(change func(*store.Settings), square func(n, epsilon float64) float64) *store.Results {
+	results := synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(2))
+	change(results.Limits[0].Settings) // the runs share them
+	for _, run := range results.Runs {
+		synthetic.SetValue(run.Observations[4].Records, observe.Coupling, math.Sqrt(square(float64(run.N), run.Epsilon)))
+	}
+	return results
+}
+
+func TestEachTermIsFittedOnlyWhereItIsPresent(t *testing.T) {
+	for name, c := range map[string]struct {
+		change    func(*store.Settings)
+		constants [3]float64 // 0 for a term that is absent
+		slope     float64    // in ε
+	}{
+		"cyclic":      {func(s *store.Settings) { s.Model.Data.Cyclic = true }, [3]float64{1, 0, 1e7}, 1},
+		"given start": {func(s *store.Settings) { s.Start = "digest" }, [3]float64{0, 40, 20}, 0.5},
+		"batch":       {func(s *store.Settings) { s.Model.Batch = 8 }, [3]float64{1, 400, 20}, 0.5},
+		"large batch": {func(s *store.Settings) { s.Model.Batch = 1e6 }, [3]float64{1, 40, 1e7}, 1},
+	} {
+		var settings store.Settings
+		c.change(&settings)
+		results := withCoupling(c.change, func(n, epsilon float64) float64 {
+			batch := float64(settings.Model.BatchSize())
+			return c.constants[0]/n + c.constants[1]*epsilon/batch + c.constants[2]*epsilon*epsilon
+		})
+		t.Run(name, func(t *testing.T) {
+			f := fit(t, results)
+			for term, want := range c.constants {
+				if path := "coupling/terms/" + rates.TermConstants[term] + "/value"; want == 0 {
+					f.is(path, nil)
+				} else {
+					f.near(path, want, 1e-4*want)
+				}
+			}
+			f.is("coupling/terms/misses", false)
+			f.near("coupling/epsilon/slope", c.slope, 0.03)
+			if got := rates.New(results).Groups[0].Fits[observe.Coupling].Slopes[rates.EpsilonKey]; got.Expected != c.slope {
+				t.Errorf("the theorem's slope is given as %v", got.Expected)
+			}
+		})
+	}
+}
+
+func TestAFitThatMissesSaysSo(t *testing.T) {
+	f := fit(t, withCoupling(func(*store.Settings) {}, func(n, epsilon float64) float64 { return 1/(n*n) + epsilon }))
+	f.is("coupling/terms/misses", true)
+	f.says("coupling/epsilon", "misses one by a factor")
+}
+
+func TestTheTheoremGivesNoSlopeIfTheLimitChangesWithN(t *testing.T) {
+	results := synthetic.Sweep(constant(0), sizes)
+	for i := range results.Runs {
+		settings := *results.Runs[i].Settings
+		settings.Model.OutputScale = math.Sqrt(float64(results.Runs[i].N))
+		results.Runs[i].Settings = &settings
+	}
+	fit(t, results).says("coupling/particles", "formulas in N")
+	if slope := rates.New(results).Groups[0].Fits[observe.Coupling].Slopes[rates.ParticlesKey]; slope.Expected != 0 {
+		t.Errorf("the theorem's slope is given as %v", slope.Expected)
+	}
+}
+
 func TestATermThatNeverDominatesHasNoSlope(t *testing.T) {
 	f := fit(t, synthetic.Sweep(nil, synthetic.Axis(rates.ParticlesKey, 16, 64, 256),
 		synthetic.Axis(rates.EpsilonKey, 1e-6, 1e-5), synthetic.Seeds(8)))
 	f.near("coupling/particles/slope", -0.5, 0.05)
 	f.is("coupling/epsilon/slope", nil)
-	f.says("coupling/epsilon", "B·ε never dominates")
+	f.says("coupling/epsilon", "B·ε/batch never dominates")
 }
 
 func TestOneAxis(t *testing.T) {
@@ -121,7 +185,7 @@ func TestJointLimit(t *testing.T) {
 	f.near("coupling/particles/slope", -0.25, 0.015)
 	f.near("coupling/particles/points", 5, 0)
 	f.near("coupling/joint/epsilon_exponent", -0.5, 1e-12)
-	expected := rates.New(results).Groups[0].Expected(rates.Quantity{}, rates.ParticlesKey)
+	expected := rates.New(results).Groups[0].Fits[observe.Coupling].Slopes[rates.ParticlesKey].Expected
 	if math.Abs(expected+0.25) > 1e-12 {
 		t.Errorf("the theorem's slope is given as %v", expected)
 	}
@@ -194,7 +258,8 @@ func TestDivergedAndUnfinishedRunsAreNotAveraged(t *testing.T) {
 func TestRunsThatEndAtDifferentTimesAreNotCompared(t *testing.T) {
 	results := synthetic.Sweep(nil, steps, synthetic.Seeds(2))
 	for i := range results.Runs {
-		results.Runs[i].Observations[4].T = 1000 * results.Runs[i].Epsilon
+		end := &results.Runs[i].Observations[4]
+		end.Step, end.T = 1000, 1000*results.Runs[i].Epsilon
 	}
 	f := fit(t, results)
 	f.is("coupling/epsilon/slope", nil)
@@ -211,9 +276,8 @@ func TestEachTermOfTheCouplingHasItsOwnOrder(t *testing.T) {
 	}
 	f, g := fit(t, results), rates.New(results).Groups[0]
 	for _, name := range []string{observe.CouplingNoise, observe.CouplingTimeStep, observe.CouplingParticles} {
-		d := rates.Named(name)
-		f.near(d.Name+"/particles/slope", g.Expected(d, rates.ParticlesKey), 1e-12)
-		f.near(d.Name+"/epsilon/slope", g.Expected(d, rates.EpsilonKey), 1e-12)
+		f.near(name+"/particles/slope", g.Fits[name].Slopes[rates.ParticlesKey].Expected, 1e-12)
+		f.near(name+"/epsilon/slope", g.Fits[name].Slopes[rates.EpsilonKey].Expected, 1e-12)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// Dominance is the share of distance² from which a term counts as dominant. The local slope is then within 0.1 of
-	// ±½, and it comes closer as the share grows.
+	// Dominance is the share of distance² from which a term counts as dominant. The local slope is then within a fifth
+	// of that term's own, and it comes closer as the share grows.
 	Dominance = 0.8
 	// sameEnd is the relative difference allowed between final times, which rounding to whole steps makes unequal.
 	sameEnd = 0.1
@@ -21,14 +21,10 @@ const (
 type Slope struct {
 	measure.Estimate
 	Cells    []*Cell  // those that it was fitted on
-	Dominant bool     // the key's own term dominates in all of them
+	Dominant bool     // one term in the key dominates in all of them
+	Expected float64  // the theorem's slope there, or 0 if it gives none
 	Notes    []string // what was left out and why, or why there is no slope
 }
-
-var (
-	symbols   = map[string]string{ParticlesKey: "N", EpsilonKey: "ε"}
-	termNames = map[string]string{ParticlesKey: "A/N", EpsilonKey: "B·ε"}
-)
 
 // fit finds the slopes of a distance in those of N and ε that the group varies.
 func (g *Group) fit(d Quantity, keys []string) Fit {
@@ -41,60 +37,72 @@ func (g *Group) fit(d Quantity, keys []string) Fit {
 	if len(g.Along) > 0 {
 		notes = append(notes, "the slope includes the effect of "+strings.Join(g.Along, " and "))
 	}
-	terms, grid := fitTerms(cells, d), len(keys) == 2
-	mixed := d.Order == nil && !g.Joint() && len(g.Along) == 0
-	separable := mixed && len(cells) > 2 && terms.A.Known() // any two points would fit
-	if grid && separable {
+	var terms Terms
+	separable := d.Order == nil && !g.Joint() && len(g.Along) == 0 && len(cells) > 2 // any two points would fit
+	if separable {
+		terms = fitTerms(cells, d)
+		separable = terms.Known()
+	}
+	if separable && (len(keys) == 2 || !has(cells, measure.FiniteN)) {
 		fit.Terms = &terms
+	}
+	if separable && terms.Misses {
+		const note = "the fit of terms that picks the points misses one by a factor of %.2g"
+		notes = append(notes, fmt.Sprintf(note, terms.Miss))
 	}
 	for _, key := range keys {
 		notes := slices.Clone(notes)
-		if separable {
-			fit.Slopes[key] = dominantSlope(cells, d, key, terms, grid, notes)
-			continue
-		}
 		slope := fitSlope(cells, d, key, notes)
 		// At ε = 0 there is no other term.
-		slope.Dominant = slope.Known() && !slices.ContainsFunc(cells, func(c *Cell) bool { return c.Epsilon > 0 })
+		slope.Dominant = slope.Known() && !has(cells, measure.TimeStep)
+		slope.Expected = g.expected(d, key)
+		if separable {
+			slope = terms.dominantSlope(slope, cells, d, key, len(keys) == 2, notes)
+		}
 		fit.Slopes[key] = slope
 	}
 	return fit
 }
 
-// dominantSlope fits the slope in a key on the cells where that key's term dominates. If there are too few, a sweep of
-// one key falls back on all cells, and a grid of N and ε gets no slope.
-func dominantSlope(cells []*Cell, d Quantity, key string, terms measure.Terms, grid bool, notes []string) Slope {
-	slope := fitSlope(dominated(cells, terms, key), d, key, notes)
-	slope.Dominant = slope.Known()
-	never := termNames[key] + " never dominates"
-	switch {
-	case slope.Dominant:
-	case grid:
-		note := never + " over a range of " + symbols[key] + ", so there is no slope in it; " + advice(key)
-		slope.Notes = append(notes, note)
-	default:
-		note := never + ", so this slope over all points is not the asymptotic rate; " + advice(key)
-		slope = fitSlope(cells, d, key, append(notes, note))
+// dominantSlope fits the slope in a key on the cells where one term in that key dominates. If there are too few, a
+// sweep of one key falls back on the slope over all cells, and a grid of N and ε gets no slope.
+func (t Terms) dominantSlope(overAll Slope, cells []*Cell, d Quantity, key string, grid bool, notes []string) Slope {
+	own := []measure.Term{measure.FiniteN}
+	if key == EpsilonKey {
+		own = []measure.Term{measure.SampleNoise, measure.TimeStep}
 	}
-	return slope
-}
-
-func advice(key string) string {
-	if key == ParticlesKey {
-		return "try smaller values of ε or N"
-	}
-	return "try larger values of N or ε"
-}
-
-func dominated(cells []*Cell, terms measure.Terms, key string) []*Cell {
-	return slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
-		share := terms.ParticleShare(c.N, c.Epsilon)
-		if key == EpsilonKey {
-			share = 1 - share
+	own = slices.DeleteFunc(own, func(term measure.Term) bool { return !t.Terms[term].Known() })
+	var names []string
+	for _, term := range own {
+		if slope := fitSlope(t.dominated(cells, term), d, key, slices.Clone(notes)); slope.Known() {
+			slope.Dominant, slope.Expected = true, termSlopes[term]
+			return slope
 		}
-		return share < Dominance
-	})
+		names = append(names, TermFormulas[term])
+	}
+	if len(own) == 0 {
+		return overAll
+	}
+	never, advice := names[0]+" never dominates", "; add smaller values of ε"
+	if len(own) == 2 {
+		never = "neither " + strings.Join(names, " nor ") + " dominates"
+	}
+	if key == EpsilonKey {
+		advice = "; add larger values of N"
+		if fitSlope(t.dominated(cells, own...), d, key, nil).Known() {
+			advice = "" // N is large enough: the points lie where the one term gives way to the other
+		}
+	}
+	note := never + " at two values of " + symbols[key] + ", so this slope over all points is not the asymptotic rate"
+	if grid {
+		note = never + " at two values of " + symbols[key] + ", so there is no slope in it"
+		overAll = Slope{Estimate: measure.Unknown(), Expected: overAll.Expected, Notes: notes}
+	}
+	overAll.Dominant, overAll.Notes = false, append(slices.Clone(overAll.Notes), note+advice)
+	return overAll
 }
+
+var symbols = map[string]string{ParticlesKey: "N", EpsilonKey: "ε"}
 
 // usable keeps the cells in which the distance stands clear of its error. The notes say why others were left out.
 func usable(cells []*Cell, d Quantity) (kept []*Cell, notes []string) {
@@ -107,8 +115,7 @@ func usable(cells []*Cell, d Quantity) (kept []*Cell, notes []string) {
 		case math.IsNaN(value):
 		case value < Resolved*c.Final(d.Noise).Value():
 			lost++
-			cause, remedy := d.Cause(c.Samples[c.Last()])
-			why = cause + " (" + remedy + ")"
+			why = d.Cause(c.Samples[c.Last()])
 		case value == 0:
 			zero++
 		default:
@@ -121,7 +128,7 @@ func usable(cells []*Cell, d Quantity) (kept []*Cell, notes []string) {
 		}
 	}
 	note(diverged, "a run diverged, and the point is left out")
-	note(lost, "it is lost in "+why)
+	note(lost, "it is lost in its error ("+why+")")
 	note(zero, "it is exactly 0")
 	return kept, notes
 }
@@ -138,21 +145,17 @@ func endingTogether(cells []*Cell, notes []string) ([]*Cell, []string) {
 	}
 	slices.Sort(ends)
 	usual := ends[len(ends)/2]
+	steps := func(c *Cell) int64 { return c.Samples[c.Last()].Step }
+	advice := "; set sgd.time, not sgd.steps"
+	if slices.ContainsFunc(cells, func(c *Cell) bool { return steps(c) != steps(cells[0]) }) {
+		advice = ""
+	}
 	cells = slices.DeleteFunc(cells, func(c *Cell) bool { return math.Abs(c.End()-usual) > sameEnd*usual })
 	if len(cells) < len(ends) {
-		const note = "%d of %d points do not end at t = %g and are left out; set sgd.time, not sgd.steps"
-		notes = append(notes, fmt.Sprintf(note, len(ends)-len(cells), len(ends), usual))
+		const note = "%d of %d points do not end at t = %g and are left out%s"
+		notes = append(notes, fmt.Sprintf(note, len(ends)-len(cells), len(ends), usual, advice))
 	}
 	return cells, notes
-}
-
-func fitTerms(cells []*Cell, d Quantity) measure.Terms {
-	var n, epsilon []float64
-	var distances []measure.Seeds
-	for _, c := range cells {
-		n, epsilon, distances = append(n, c.N), append(epsilon, c.Epsilon), append(distances, c.Final(d.Distance))
-	}
-	return measure.FitTerms(n, epsilon, distances)
 }
 
 // fitSlope fits one slope to all the lines of cells along a key.
@@ -175,7 +178,7 @@ func fitSlope(cells []*Cell, d Quantity, key string, notes []string) Slope {
 	case !slope.Known() && (len(cells) > 0 || len(notes) == 0):
 		slope.Notes = append(notes, "too few points remain for a slope")
 	case slope.Known() && !slope.Bounded():
-		slope.Notes = append(notes, "with no second seed to give an interval, that may be chance")
+		slope.Notes = append(notes, "there is no second seed to give an interval")
 	}
 	return slope
 }

@@ -72,9 +72,10 @@ func (s *subject) limitsAnswer(g grid) []string {
 }
 
 func (s *subject) limitsEnd(c *rates.Cell) string {
+	const digits = 7 // a limit that is solved alone is there to be quoted
 	risk, end := s.risk(), last(c.Samples)
 	return fmt.Sprintf("at t = %s the limit's %s is %s.",
-		exact(end.T), risk.Symbol, withError(risk.Limit(end), risk.Solver(end)))
+		exact(end.T), risk.Symbol, figure.Measured(risk.Limit(end), risk.Solver(end), digits))
 }
 
 // asked keeps the quantities that only this experiment has, under their full names.
@@ -94,8 +95,8 @@ func flowNoiseAnswer(runs []store.Run) []string {
 		return nil
 	}
 	const noisy = "The population flow is noisy: even with the most samples allowed, their noise is %s times the " +
-		"finite-N term, which therefore reads up to %s times too high. Fewer particles may get the exact drift."
-	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), figure.Digits(math.Hypot(1, noise), 3))}
+		"finite-N term, which therefore reads up to %s times too high."
+	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), figure.Digits(math.Hypot(1, noise), 2))}
 }
 
 // caveats are sentences for the answer, if something is missing or a limit is short of its tolerance.

@@ -132,7 +132,7 @@ func (s *subject) distanceFigure(samples []rates.Sample, distances []rates.Quant
 
 // finalTable lists every distance of one run at its last observed time.
 func finalTable(end rates.Sample, distances []rates.Quantity) figure.Table {
-	table := figure.Table{Header: []string{"At t = " + exact(end.T), "Distance", "Its error"}}
+	table := figure.Table{Header: []string{"At t = " + exact(end.T), "Distance"}}
 	floorOf := func(d rates.Quantity) float64 {
 		if d.Floor(end) == 0 {
 			return math.NaN()
@@ -144,16 +144,16 @@ func finalTable(end rates.Sample, distances []rates.Quantity) figure.Table {
 		table.Header = append(table.Header, "Floor", "Distance / floor")
 	}
 	for _, d := range distances {
-		value := d.Distance(end)
-		row := []string{capital(d.Symbol), num(value), figure.Digits(d.Noise(end), 2)}
+		row := []string{capital(d.Symbol), distanceAt(d, end)}
+		// A floor is accurate to a few percent.
+		ratio := d.Distance(end) / floorOf(d)
+		ratioText := figure.Measured(ratio, math.Hypot(d.Noise(end)/floorOf(d), 0.03*ratio), 2)
 		if d.Lost(end) {
-			row[1], value = "inconclusive ("+figure.Digits(value, 2)+")", math.NaN()
-			const lost = "A distance under %d times its error is inconclusive. The error is that of sampling, which " +
-				"more observe.risk_samples reduce, and the limit's own. To reduce that one, %s."
-			table.Caption = fmt.Sprintf(lost, rates.Resolved, rates.SolverRemedy(end.Limit))
+			row[1], ratioText = fmt.Sprintf("inconclusive: %s; %s", row[1], d.Cause(end)), "–"
+			table.Caption = fmt.Sprintf("A distance under %d times its error is inconclusive.", rates.Resolved)
 		}
 		if hasFloors {
-			row = append(row, num(floorOf(d)), ratio(value/floorOf(d)))
+			row = append(row, figure.Digits(floorOf(d), 2), ratioText)
 		}
 		table.Rows = append(table.Rows, row)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func finalWithError(c *rates.Cell, q rates.Quantity) string {
-	return withError(final(q.Run)(c), finalError(q)(c))
+	return measured(final(q.Run)(c), finalError(q)(c))
 }
 
 // finalSection sets the points of the grid side by side at their final time.
@@ -64,14 +64,15 @@ func (s *subject) cellTable(all []*rates.Cell, quantities, distances []rates.Qua
 			return measured(x, final(q.Solver)(c))
 		})
 	}
-	column("Least risk", leastRisk, func(_ *rates.Cell, x float64) string { return figure.Digits(x, 4) })
+	column("Least risk", leastRisk, func(c *rates.Cell, x float64) string { return measured(x, leastError(c)) })
 	for _, d := range distances {
 		read := func(c *rates.Cell) float64 { return c.Final(d.Distance).Value() }
 		column(capital(d.Symbol), read, func(c *rates.Cell, x float64) string {
 			if x < rates.Resolved*c.Final(d.Noise).Value() {
 				return "inconclusive"
 			}
-			return num(x)
+			err := math.Hypot(c.StandardError(c.Last(), d.Distance, d.Sampling), final(d.Solver)(c))
+			return figure.Measured(x, err, distanceDigits)
 		})
 	}
 	return []figure.Table{table}
@@ -144,13 +145,13 @@ func divergedSection(f Folder) figure.Section {
 		return figure.Section{}
 	}
 	table := figure.Table{
-		Header:  []string{"Run", "Step", "t"},
-		Caption: "A smaller sgd.epsilon keeps a run stable." + ofShown(mostRows, len(diverged), "runs"),
+		Header:  []string{"Run", "Step", "t", "What to change"},
+		Caption: ofShown(mostRows, len(diverged), "runs"),
 	}
 	for _, run := range spaced(diverged, mostRows) {
 		table.Rows = append(table.Rows, []string{
 			joined(f.Name, describe(rates.Settings(f.Axes, &run))), strconv.FormatInt(run.DivergedStep, 10),
-			num(float64(run.DivergedStep) * run.Epsilon),
+			num(float64(run.DivergedStep) * run.Epsilon), capital(run.Remedy()),
 		})
 	}
 	return figure.Section{Heading: "Runs that diverged", Tables: []figure.Table{table}}

@@ -21,7 +21,7 @@ func (s *subject) growthFigure(growth rates.Growth, all []*rates.Cell) figure.Fi
 		Name: "growth", Title: "Growth in time", X: s.time,
 		Y: figure.Axis{Title: "coupling / (√(εt) + εt + t/√N)", Log: true},
 		Caption: "The theorem bounds the expectation of this ratio by C·exp(Ct). " +
-			"The least C that covers every point is " + num(growth.Least) + "." +
+			"It does not give C, so the dashed curve is a fit: it has the least C that covers every point." +
 			ofShown(len(cells), len(all), "lines"),
 	}
 	var times, ratios []float64
@@ -59,9 +59,9 @@ func (s *subject) growthFigure(growth rates.Growth, all []*rates.Cell) figure.Fi
 		fitted := func(t float64) float64 {
 			return stat.GeometricMean(ratios, nil) * math.Exp(growth.C.Value*(t-stat.Mean(times, nil)))
 		}
-		legend := "fit: exp(" + num(growth.C.Value) + " t)"
+		legend := "fit: exp(" + figure.Digits(growth.C.Value, 2) + " t)"
 		f.Add(figure.Line{Legend: legend, X: until(end), Y: each(until(end), fitted), Color: figure.Green})
-		f.Caption += " The exponent that fits best is " + withInterval(growth.C, signed) + "."
+		f.Caption += " The exponent that fits best is " + exponent(growth.C) + "."
 	} else {
 		f.Caption += " No exponent is fitted, since the points do not show a steady one."
 	}
@@ -69,7 +69,7 @@ func (s *subject) growthFigure(growth rates.Growth, all []*rates.Cell) figure.Fi
 	f.Y.Min, f.Y.Max = min(slices.Min(ratios), growth.Least)/1.3, 3*max(slices.Max(ratios), growth.Least)
 	reach := until(min(end, math.Log(f.Y.Max/growth.Least)/growth.Least))
 	f.Add(figure.Line{
-		Legend: "bound: C = " + num(growth.Least), Color: figure.Black, Dashed: true,
+		Legend: "covering fit: C = " + figure.Digits(growth.Least, 2), Color: figure.Black, Dashed: true,
 		X: reach, Y: each(reach, func(t float64) float64 { return growth.Least * math.Exp(growth.Least*t) }),
 	})
 	return f

@@ -25,7 +25,7 @@ func provenance(results *store.Results) figure.Table {
 		kernels := each(results.Runs, func(r store.Run) string { return r.Summary.Kernel })
 		row("Kernel", "%s", joined(withoutRepeats(kernels)...))
 		row("Training", "%s in %s s", count(total.Steps, "step"), num(total.TrainSeconds))
-		row("Label error", "%s", num(total.LabelError))
+		row("Label error", "%s", figure.Digits(total.LabelError, 2))
 	}
 	if len(results.Runs) == 1 && results.Runs[0].Summary.ResumedFromStep > 0 {
 		row("Resumed", "from step %d", results.Runs[0].Summary.ResumedFromStep)

@@ -109,6 +109,10 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 	return f
 }
 
+func leastError(c *rates.Cell) float64 {
+	return rates.Named(observe.StaticRisk).Solver(last(c.Samples))
+}
+
 func leastRisk(c *rates.Cell) float64 {
 	if state := last(c.Samples).State; state != nil {
 		return state.Records.Value(observe.StaticRisk)

@@ -8,7 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // significanceLevel is the probability that a range which is only noise is taken as real.
@@ -27,8 +29,9 @@ func (s *subject) finalAnswer(g grid) []string {
 	answer := append([]string{rangeAnswer(cells, s.risk())}, s.gapAnswer(cells)...)
 	excess := func(c *rates.Cell) float64 { return max(final(rates.Risk().Limit)(c)-leastRisk(c), 0) }
 	if c := greatest(cells, excess); present(excess(c)) {
+		err := math.Hypot(final(rates.Risk().Solver)(c), leastError(c))
 		answer = append(answer, fmt.Sprintf("The limit ends at most %s above the least risk over all laws (%s).",
-			measured(excess(c), final(rates.Risk().Solver)(c)), cellName(c)))
+			figure.Measured(excess(c), err, distanceDigits), cellName(c)))
 	}
 	asked := s.asked(g.Means)
 	for _, q := range asked[:min(len(asked), mostMeans)] {
@@ -56,13 +59,18 @@ func rangeAnswer(cells []*rates.Cell, q rates.Quantity) string {
 	span, err := value(high)-value(low), math.Hypot(finalError(q)(high), finalError(q)(low))
 	inLimit := final(q.Limit)(high) - final(q.Limit)(low) - significant*(final(q.Solver)(high)+final(q.Solver)(low))
 	switch {
+	case !isRandom(high) && !isRandom(low):
 	case span < widestNoise(cells)*err:
-		return sentence + ", which is inconclusive: noise alone could give that range. To settle it, sweep more seeds."
+		return sentence + ", which is inconclusive: noise alone could give that range. Sweep more seeds."
 	case !hasSeeds(cells) && !(inLimit > span/2):
-		return sentence + ", which is inconclusive: one seed cannot tell that from chance. To settle it, sweep the " +
-			"seed."
+		return sentence + ", which is inconclusive: one seed cannot tell that from chance. Sweep the seed."
 	}
 	return sentence + "."
+}
+
+// isRandom reports whether a point's runs draw their start or their samples. Otherwise no seed changes them.
+func isRandom(c *rates.Cell) bool {
+	return c.Sizes()[measure.FiniteN]+c.Sizes()[measure.SampleNoise] > 0
 }
 
 // widestNoise is how many standard errors apart noise alone may put the highest and the lowest of the points.
@@ -79,17 +87,24 @@ func widestNoise(cells []*rates.Cell) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: degrees}.Quantile(level)
 }
 
-// gapAnswer compares the final risk with the limit's, at the point where the two may differ most.
+// gapAnswer compares the final risk with the limit's, at the point where they differ most. A gap that is real goes
+// before a wider one that may be noise.
 func (s *subject) gapAnswer(cells []*rates.Cell) []string {
 	cells = only(cells, func(c *rates.Cell) bool { return comparedAt(c, c.Last()) })
 	if len(cells) == 0 {
 		return nil
 	}
-	cell := greatest(cells, func(c *rates.Cell) float64 {
-		compared := compare(c, c.Last())
-		return math.Abs(compared.gap) + significant*compared.err
-	})
-	opening := fmt.Sprintf("The gap may be widest at %s, where the network has %s",
-		cellName(cell), finalWithError(cell, rates.Risk()))
+	width := func(c *rates.Cell) float64 { return math.Abs(compare(c, c.Last()).gap) }
+	cell, widest := greatest(cells, width), "The gap is widest"
+	sure := only(cells, func(c *rates.Cell) bool { return compare(c, c.Last()).real() })
+	if len(sure) == 0 {
+		widest = "No gap is over twice its error. It is widest"
+	} else if !slices.Contains(sure, cell) {
+		cell, widest = greatest(sure, width), "Of the gaps that are over twice their errors, the widest is"
+	}
+	opening := fmt.Sprintf("%s at %s, where the network has %s", widest, cellName(cell), finalWithError(cell, s.risk()))
+	if len(cells) == 1 {
+		opening = fmt.Sprintf("At %s, the network has %s", cellName(cell), finalWithError(cell, s.risk()))
+	}
 	return s.verdictAnswer(opening, compare(cell, cell.Last()))
 }

@@ -32,25 +32,34 @@ func rateAnswer(g grid) []string {
 	}
 	group := groups[0]
 	if terms := group.Fits[distances[0].Name].Terms; terms != nil {
-		sentence := fmt.Sprintf("Fitting its square to A/N + B·ε gives A = %s and B = %s",
-			withInterval(terms.A, num), withInterval(terms.B, num))
-		if terms.A.Value > 0 && terms.B.Value > 0 {
-			sentence += ", so the two terms cross at Nε = " + figure.Digits(terms.A.Value/terms.B.Value, 2)
-		}
-		answer = append(answer, sentence+".")
+		answer = append(answer, fitSentence(terms))
 	}
 	for _, d := range distances[1:] {
 		if d.Name != observe.SlicedW2 {
 			answer = append(answer, slopeSentences(group, d)...)
 		}
 	}
-	if group.Growth.Least > 0 {
-		const bound = "The bound C·exp(Ct)·(√(εt) + εt + t/√N) on the coupling holds at every observed time with C = " +
-			"%s."
-		answer = append(answer, fmt.Sprintf(bound, num(group.Growth.Least)))
-	}
 	return answer
 }
+
+// fitSentence gives the terms that were fitted to the square of a distance, and says how well they fit.
+func fitSentence(terms *rates.Terms) string {
+	var formulas, constants []string
+	for term, e := range terms.Terms {
+		if e.Known() {
+			formulas = append(formulas, rates.TermFormulas[term])
+			constants = append(constants, rates.TermConstants[term]+" = "+constant(e))
+		}
+	}
+	sentence := fmt.Sprintf("Fitting its square to %s gives %s. ", strings.Join(formulas, " + "), joined(constants...))
+	if terms.Misses {
+		return sentence + "That fit misses the points, by up to a factor of " + missOf(terms) + "."
+	}
+	return sentence + "Every point lies within a factor of " + missOf(terms) + " of that fit."
+}
+
+// missOf rounds up, since the factor is a bound.
+func missOf(terms *rates.Terms) string { return num(math.Ceil(100*terms.Miss) / 100) }
 
 // slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
 func slopeSentences(group *rates.Group, d rates.Quantity) []string {
@@ -58,12 +67,12 @@ func slopeSentences(group *rates.Group, d rates.Quantity) []string {
 	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
 		slope, swept := group.Fits[d.Name].Slopes[key]
 		if slope.Known() && swept {
-			found = append(found, withInterval(slope.Estimate, signed)+" in "+symbol(key))
-			expected = append(expected, fraction(group.Expected(d, key)))
+			found = append(found, exponent(slope.Estimate)+" in "+symbol(key))
+			expected = append(expected, fraction(slope.Expected))
 		}
 		remarks = append(remarks, slope.Notes...)
 		mayBeZero := slope.Bounded() && slope.Low < 0 && slope.High > 0
-		if mayBeZero && slope.High-slope.Low > math.Abs(group.Expected(d, key)) {
+		if mayBeZero && slope.High-slope.Low > cmp.Or(math.Abs(slope.Expected), 0.5) {
 			remarks = append(remarks, "that in "+symbol(key)+" is inconclusive, since it may be 0: sweep more seeds")
 		}
 	}
@@ -103,16 +112,19 @@ func slopeTable(g grid, group *rates.Group) figure.Table {
 	for _, key := range keys {
 		table.Header = append(table.Header, "Slope in "+symbol(key))
 	}
-	if len(keys) == 2 {
-		table.Header = append(table.Header, "A", "B")
-		table.Caption += fmt.Sprintf(" A and B fit distance² ≈ A/N + B·ε. A slope uses the points where its term "+
-			"is at least %.0f%% of that; the other term still flattens it a little.", 100*rates.Dominance)
+	hasTerms := slices.ContainsFunc(g.Distances, func(d rates.Quantity) bool { return group.Fits[d.Name].Terms != nil })
+	if hasTerms {
+		table.Header = append(table.Header, "A", "B", "C", "Worst miss")
+		table.Caption += fmt.Sprintf(" A, B and C fit distance² ≈ A/N + B·ε/batch + C·ε², without the terms that the "+
+			"runs lack or the points do not show. The worst miss is the largest factor between a point and that fit. "+
+			"A slope uses the points where its term is at least %.0f%% of the fit; the others still bend it a little.",
+			100*rates.Dominance)
 	}
 	var notes []string
 	for _, d := range g.Distances {
 		row, fit := []string{capital(d.Symbol)}, group.Fits[d.Name]
 		for _, key := range keys {
-			text := withInterval(fit.Slopes[key].Estimate, signed)
+			text := exponent(fit.Slopes[key].Estimate)
 			for _, note := range fit.Slopes[key].Notes {
 				notes = withoutRepeats(append(notes, note))
 				text += fmt.Sprintf(" (%d)", slices.Index(notes, note)+1)
@@ -120,9 +132,9 @@ func slopeTable(g grid, group *rates.Group) figure.Table {
 			row = append(row, text)
 		}
 		if fit.Terms != nil {
-			row = append(row, withInterval(fit.Terms.A, num), withInterval(fit.Terms.B, num))
-		} else if len(keys) == 2 {
-			row = append(row, "–", "–")
+			row = append(append(row, each(fit.Terms.Terms[:], constant)...), missOf(fit.Terms))
+		} else if hasTerms {
+			row = append(row, "–", "–", "–", "–")
 		}
 		table.Rows = append(table.Rows, row)
 	}

@@ -9,21 +9,22 @@ import (
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // singleAnswer describes one run at its last observed time, or one limit that has no run.
 func (s *subject) singleAnswer(c *rates.Cell) []string {
 	samples := only(c.Samples, trained)
 	if len(samples) == 0 {
-		ofLimit := func(q rates.Quantity) rates.Reading { return q.Limit }
+		ofLimit := func(q rates.Quantity, at rates.Sample) (float64, float64) { return q.Limit(at), q.Solver(at) }
 		return slices.Concat([]string{capital(s.limitsEnd(c))}, s.meansAnswer(last(c.Samples)),
-			s.sinceAnswer(c.Samples, ofLimit, 5), staticAnswer(c))
+			s.sinceAnswer(c.Samples, ofLimit), staticAnswer(c))
 	}
 	end := last(samples)
 	answer := append(s.riskAnswer(c, len(samples)-1), s.meansAnswer(end)...)
 	if !comparedAt(c, len(samples)-1) {
-		ofRun := func(q rates.Quantity) rates.Reading { return q.Run }
-		return append(answer, s.sinceAnswer(samples, ofRun, 3)...)
+		ofRun := func(q rates.Quantity, at rates.Sample) (float64, float64) { return q.Run(at), q.Sampling(at) }
+		return append(answer, s.sinceAnswer(samples, ofRun)...)
 	}
 	answer = append(answer, s.distanceAnswer(end)...)
 	if end.Run.Status == store.Finished {
@@ -70,15 +71,19 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 }
 
 // sinceAnswer says where a run, or a limit, has come from.
-func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) rates.Reading, digits int) []string {
+func (s *subject) sinceAnswer(
+	samples []rates.Sample, read func(rates.Quantity, rates.Sample) (value, err float64),
+) []string {
 	if len(samples) < 2 {
 		return nil
 	}
 	first, end := samples[0], last(samples)
-	write := func(q rates.Quantity, at rates.Sample) string { return figure.Digits(side(q)(at), digits) }
+	write := func(q rates.Quantity, at rates.Sample) string { return measured(read(q, at)) }
 	start := fmt.Sprintf("t = %s, when the %s was %s", exact(first.T), s.risk().Symbol, write(s.risk(), first))
 	for _, q := range rates.Means(samples) {
-		if q.Kind == observe.StandardMean && write(q, first) != write(q, end) {
+		from, fromError := read(q, first)
+		to, toError := read(q, end)
+		if q.Kind == observe.StandardMean && math.Abs(to-from) > fromError+toError && write(q, first) != write(q, end) {
 			const since = "Since %s, %s has gone from %s to %s."
 			return []string{fmt.Sprintf(since, start, q.Symbol, write(q, first), write(q, end))}
 		}
@@ -90,7 +95,7 @@ func (s *subject) sinceAnswer(samples []rates.Sample, side func(rates.Quantity) 
 func (s *subject) distanceAnswer(end rates.Sample) []string {
 	var answer []string
 	for _, d := range mainDistances(s.distances(rates.Distances([]rates.Sample{end}))) {
-		value := measured(d.Distance(end), d.Sampling(end))
+		value := distanceAt(d, end)
 		sentence := fmt.Sprintf("The %s is %s.", d.Symbol, value)
 		switch d.Name {
 		case observe.Coupling:
@@ -103,10 +108,8 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 			continue // it would say much the same as the law of ‖w‖
 		}
 		if d.Lost(end) {
-			const lost = "The %s is inconclusive: %s is within %d times %s, %s. To resolve it, %s."
-			value, noise := figure.Digits(d.Distance(end), 2), figure.Digits(d.Noise(end), 2)
-			cause, remedy := d.Cause(end)
-			sentence = fmt.Sprintf(lost, d.Symbol, value, rates.Resolved, cause, noise, remedy)
+			sentence = fmt.Sprintf("The %s is inconclusive: %s is within %d times its error. %s",
+				d.Symbol, value, rates.Resolved, capital(d.Cause(end))+".")
 		}
 		answer = append(answer, sentence)
 	}
@@ -114,7 +117,7 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 }
 
 func (s *subject) lawAnswer(d rates.Quantity, end rates.Sample) string {
-	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", num(d.Distance(end)), s.theLimit())
+	sentence := fmt.Sprintf("The law of ‖w‖ lies at W₂ = %s from that of %s", distanceAt(d, end), s.theLimit())
 	if !(d.Floor(end) > 0) {
 		return sentence + "."
 	}
@@ -122,30 +125,30 @@ func (s *subject) lawAnswer(d rates.Quantity, end rates.Sample) string {
 	if s.mirrored {
 		draws = count(end.Run.N/2, "mirrored pair")
 	}
-	return sentence + fmt.Sprintf(", %s times the %s that %s from the limit would give.",
-		ratio(d.Distance(end)/d.Floor(end)), num(d.Floor(end)), draws)
+	return sentence + fmt.Sprintf("; %s from the limit would give about %s.", draws, figure.Digits(d.Floor(end), 2))
 }
 
 func (s *subject) couplingAnswer(end rates.Sample) string {
-	mean, largest, among := end.Records.Value(observe.Coupling), end.Records.Value(observe.CouplingMax), ""
+	mean, largest := distanceAt(rates.Named(observe.Coupling), end), distanceAt(rates.Named(observe.CouplingMax), end)
+	among := ""
 	if end.Traced < end.Run.N {
 		among = fmt.Sprintf(" of the first %d", end.Traced)
 	}
 	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
-		"the farthest%s lies %s away.", num(mean), s.theLimit(), among, num(largest))
+		"the farthest%s lies %s away.", mean, s.theLimit(), among, largest)
 }
 
 func termsAnswer(end rates.Sample) []string {
-	epsilon := end.Run.Epsilon
-	if !end.Records.Has(observe.CouplingNoise) || epsilon == 0 {
+	if !end.Records.Has(observe.CouplingNoise) || end.Run.Epsilon == 0 {
 		return nil
 	}
-	noise, step := end.Records.Value(observe.CouplingNoise), end.Records.Value(observe.CouplingTimeStep)
-	width := end.Records.Value(observe.CouplingParticles)
-	return []string{fmt.Sprintf(
-		"Taken apart, sample noise gives %s = %s √ε, the time step %s = %s ε, and finite N %s = %s/√N.",
-		num(noise), num(noise/math.Sqrt(epsilon)), num(step), num(step/epsilon),
-		num(width), num(width*math.Sqrt(float64(end.Run.N))))}
+	noise := "sample noise gives"
+	if rates.SizesOf(end.Run)[measure.SampleNoise] == 0 {
+		noise = "taking the rows in turn gives"
+	}
+	term := func(name string) string { return distanceAt(rates.Named(name), end) }
+	return []string{fmt.Sprintf("Of the coupling, %s %s, the time step %s, and finite N %s.",
+		noise, term(observe.CouplingNoise), term(observe.CouplingTimeStep), term(observe.CouplingParticles))}
 }
 
 // staticAnswer says how far the limit ends above the least risk that any law can have, if that is known.
@@ -155,10 +158,14 @@ func staticAnswer(c *rates.Cell) []string {
 	if !present(above) {
 		return nil
 	}
-	excess := figure.Digits(max(above, 0), 2) + " above it"
-	if above < significant*rates.Risk().Solver(end) {
-		excess = "within its own error of that"
+	err, side := math.Hypot(rates.Risk().Solver(end), leastError(c)), " above it"
+	if above < 0 {
+		side = " below it"
+	}
+	excess := figure.Measured(math.Abs(above), err, 2) + side
+	if math.Abs(above) <= max(significant*err, negligible) {
+		excess = "within " + figure.Digits(math.Abs(above)+significant*err, 2) + " of that"
 	}
 	const sentence = "The least risk over all laws is %s, and the limit ends %s."
-	return []string{fmt.Sprintf(sentence, figure.Digits(least, 5), excess)}
+	return []string{fmt.Sprintf(sentence, measured(least, leastError(c)), excess)}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 // rateSections has a section for each of a few groups of runs that differ only in N and ε.
@@ -85,15 +86,15 @@ func (s *subject) rateFigure(group *rates.Group, d rates.Quantity, key string) f
 		return f
 	}
 	f.Add(ringed)
-	addExpected(&f, group, group.Expected(d, key), ringed.X, ringed.Y)
-	f.Caption += fmt.Sprintf(" The ringed points give the slope %s.", withInterval(slope.Estimate, signed))
+	addExpected(&f, slope.Expected, ringed.X, ringed.Y)
+	f.Caption += fmt.Sprintf(" The ringed points give the slope %s.", exponent(slope.Estimate))
 	return f
 }
 
-// addExpected draws the theorem's slope a little below some points.
-func addExpected(f *figure.Figure, group *rates.Group, slope float64, x, y []float64) {
+// addExpected draws the theorem's slope a little below some points, if it gives one.
+func addExpected(f *figure.Figure, slope float64, x, y []float64) {
 	const below = 1.5
-	if len(group.Along) == 0 {
+	if slope != 0 {
 		legend := "slope " + fraction(slope)
 		middle, height := stat.GeometricMean(x, nil), stat.GeometricMean(y, nil)
 		f.Add(figure.Slope{Legend: legend, Slope: slope, X: middle, Y: height / below})
@@ -113,6 +114,7 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Quantity, key
 	}
 	var lowest []*rates.Cell
 	var heights []float64
+	var expected float64
 	for i, d := range both {
 		slope := group.Fits[d.Name].Slopes[key]
 		if !slope.Known() {
@@ -123,10 +125,10 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Quantity, key
 		s.addSpread(&f, line, finals(lines[0].Cells, d.Distance))
 		fitted := each(slope.Cells, func(c *rates.Cell) float64 { return c.Final(d.Distance).Value() })
 		if i == 0 || stat.GeometricMean(fitted, nil) < stat.GeometricMean(heights, nil) {
-			lowest, heights = slope.Cells, fitted
+			lowest, heights, expected = slope.Cells, fitted, slope.Expected
 		}
 	}
-	addExpected(&f, group, group.Expected(both[0], key), numbers(lowest, key), heights)
+	addExpected(&f, expected, numbers(lowest, key), heights)
 	return f
 }
 
@@ -146,16 +148,25 @@ func addBaseline(f *figure.Figure, lines []rates.Set, d rates.Quantity, key stri
 	draw("its error", d.Noise, figure.Grey)
 }
 
-// collapseFigure shows the whole grid falling on one curve: √N·distance depends on Nε alone.
+// collapseFigure shows the whole grid falling on one curve. Where the fit is A/N and one term in ε, √N × distance
+// depends only on N times the size of that term.
 func collapseFigure(group *rates.Group, d rates.Quantity) figure.Figure {
-	terms := group.Fits[d.Name].Terms
-	if terms == nil {
+	fit := group.Fits[d.Name].Terms
+	if fit == nil {
 		return figure.Figure{}
+	}
+	terms, other, x := fit.Terms, measure.SampleNoise, "Nε/batch"
+	if !terms[measure.FiniteN].Known() || terms[measure.SampleNoise].Known() == terms[measure.TimeStep].Known() {
+		return figure.Figure{}
+	}
+	if terms[measure.TimeStep].Known() {
+		other, x = measure.TimeStep, "Nε²"
 	}
 	f := figure.Figure{
 		Name: fileName("collapse", d.Name), Title: "Both terms at once",
-		X: figure.Axis{Title: "Nε", Log: true}, Y: figure.Axis{Title: "√N × " + d.Symbol, Log: true},
-		Caption: fmt.Sprintf("If %s² = A/N + B·ε, every point of the grid lies on this curve.", d.Symbol),
+		X: figure.Axis{Title: x, Log: true}, Y: figure.Axis{Title: "√N × " + d.Symbol, Log: true},
+		Caption: fmt.Sprintf("If %s² = A/N + %s, every point of the grid lies on this curve.",
+			d.Symbol, rates.TermFormulas[other]),
 	}
 	if hasSeeds(sound(group.Cells)) {
 		f.Caption += " Bars are 95% intervals."
@@ -165,7 +176,7 @@ func collapseFigure(group *rates.Group, d rates.Quantity) figure.Figure {
 		points := figure.Points{Legend: lineName(line, group.Set), Color: figure.Nth(i)}
 		for _, c := range line.Cells {
 			e, root := c.Final(d.Distance).Estimate(), math.Sqrt(c.N)
-			points.X, points.Y = append(points.X, c.N*c.Epsilon), append(points.Y, root*e.Value)
+			points.X, points.Y = append(points.X, c.N*c.Sizes()[other]), append(points.Y, root*e.Value)
 			points.Low, points.High = append(points.Low, root*e.Low), append(points.High, root*e.High)
 		}
 		f.Add(points)
@@ -175,11 +186,11 @@ func collapseFigure(group *rates.Group, d rates.Quantity) figure.Figure {
 	if len(products) == 0 {
 		return figure.Figure{}
 	}
-	x := floats.LogSpan(make([]float64, 60), slices.Min(products), slices.Max(products))
-	f.Add(figure.Line{
-		Legend: fmt.Sprintf("√(%s + %s Nε)", num(terms.A.Value), num(terms.B.Value)),
-		Color:  figure.Black, Dashed: true,
-		X: x, Y: each(x, func(product float64) float64 { return terms.At(1, product) }),
-	})
+	a, b := terms[measure.FiniteN].Value, terms[other].Value
+	curve := figure.Line{Color: figure.Black, Dashed: true}
+	curve.Legend = fmt.Sprintf("fit: √(%s + %s %s)", figure.Digits(a, 2), figure.Digits(b, 2), x)
+	curve.X = floats.LogSpan(make([]float64, 60), slices.Min(products), slices.Max(products))
+	curve.Y = each(curve.X, func(product float64) float64 { return math.Sqrt(a + b*product) })
+	f.Add(curve)
 	return f
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
@@ -19,19 +18,18 @@ const (
 	noticeable = 0.1
 	// negligible is a gap that counts as small even where the risk is 0. It is the solver's default tolerance.
 	negligible = 1e-6
-	// A second cause of a gap is named if it reaches secondShare of the first. The share is small, because only the
-	// orders of magnitude of the causes are known.
-	secondShare = 0.1
-	// heavyTails is the factor by which sample noise may exceed its order of magnitude, as it does for some units.
-	heavyTails = 10
 )
+
+const moreSeeds = "the error is mostly the scatter over seeds: sweep more seeds"
 
 // comparison sets a risk against the limit's.
 type comparison struct {
+	cell            *rates.Cell
+	index           int // of the time
 	at              rates.Sample
 	run, limit, gap float64
 	err             float64 // of the gap
-	remedy          string  // what reduces the error
+	cause           string  // what most of that error is, and what lessens it
 }
 
 // comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
@@ -42,21 +40,22 @@ func comparedAt(cell *rates.Cell, i int) bool {
 // compare sets the mean risk of a point's runs against the limit's, at their i-th observed time.
 func compare(cell *rates.Cell, i int) comparison {
 	risk, gap := rates.Risk(), rates.Named(observe.RiskGap)
-	c := comparison{at: cell.Samples[i], run: cell.Mean(i, risk.Run), limit: cell.Mean(i, risk.Limit)}
+	c := comparison{cell: cell, index: i, at: cell.Samples[i]}
+	c.run, c.limit = cell.Mean(i, risk.Run), cell.Mean(i, risk.Limit)
 	overSeeds, solver := cell.StandardError(i, risk.Gap, gap.Sampling), cell.Mean(i, gap.Solver)
 	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
-	_, c.remedy = gap.Cause(c.at)
+	c.cause = gap.Cause(c.at)
 	if cell.Finished > 1 && overSeeds > solver {
-		c.remedy = "sweep more seeds"
+		c.cause = moreSeeds
 	}
 	return c
 }
 
-// verdictAnswer ends a sentence that has stated the network's risk, and adds the cause of a large gap.
+// verdictAnswer ends a sentence that has stated the network's risk, and adds what is known of a large gap.
 func (s *subject) verdictAnswer(opening string, c comparison) []string {
-	limit := measured(c.limit, rates.Risk().Solver(c.at))
+	limit := measured(c.limit, c.cell.Mean(c.index, rates.Risk().Solver))
 	sentence := fmt.Sprintf("%s and %s has %s: %s.", opening, s.theLimit(), limit, c.verdict())
-	return append([]string{sentence}, s.causeAnswer(c)...)
+	return append([]string{sentence}, c.causeAnswer()...)
 }
 
 func (c comparison) real() bool { return math.Abs(c.gap) > significant*c.err }
@@ -72,64 +71,34 @@ func (c comparison) inconclusive() bool { return !c.real() && !c.small(significa
 func (c comparison) verdict() string {
 	switch {
 	case c.inconclusive():
-		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. To settle it, %s",
-			figure.Digits(significant*c.err, 2), c.remedy)
+		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. %s",
+			figure.Digits(significant*c.err, 2), capital(c.cause))
 	case c.gap == 0 && c.err == 0:
 		return "they agree"
 	case !c.real():
 		return "they agree to within " + figure.Digits(math.Abs(c.gap)+significant*c.err, 2)
 	}
-	size := withError(math.Abs(c.gap), c.err)
-	if c.err < 1e-3*math.Abs(c.gap) { // the error would not show in three digits
-		size = figure.Digits(math.Abs(c.gap), 3)
-	}
+	size := figure.Measured(math.Abs(c.gap), c.err, distanceDigits)
 	if c.gap < 0 {
 		return "the network lies " + size + " below it"
 	}
 	return "the network lies " + size + " above it"
 }
 
-// term is one cause of a gap.
-type term struct {
-	name, remedy string
-	size         float64 // of the squared distance that it causes
-}
-
-// causeAnswer says what causes a gap that is large, and what to change.
-func (s *subject) causeAnswer(c comparison) []string {
+// causeAnswer says that a gap is large. Of its causes it says only what was measured.
+func (c comparison) causeAnswer() []string {
 	if !c.real() || c.small(math.Abs(c.gap)) {
 		return nil
 	}
-	run := c.at.Run
-	order := run.Epsilon * float64(run.Dim) / float64(run.Settings.Model.BatchSize())
-	noise := term{"sample noise, with εd/batch = " + num(order), "lower sgd.epsilon or raise sgd.batch", order}
-	step := term{"the time step, with ε = " + num(run.Epsilon), "lower sgd.epsilon", run.Epsilon * run.Epsilon}
-	width := term{"finite N, with N = " + exact(float64(run.N)), "raise network.particles", 1 / float64(run.N)}
-	if s.ownFlow {
-		width.size = 0
+	switch records := c.at.Records; {
+	case c.at.Run.Epsilon == 0:
+	case records.Has(observe.CouplingNoise):
+		terms := []string{observe.CouplingNoise, observe.CouplingTimeStep, observe.CouplingParticles}
+		size := func(name string) float64 { return c.cell.At(c.index, rates.Named(name).Distance).Value() }
+		largest := slices.MaxFunc(terms, func(a, b string) int { return cmp.Compare(size(a), size(b)) })
+		return []string{"That gap is large. The coupling's largest part is the " + rates.Named(largest).Symbol + "."}
+	case records.Has(observe.Coupling) && !c.at.Run.Settings.Terms:
+		return []string{"That gap is large. With observe.terms = true, the coupling is split by its causes."}
 	}
-	hasTerms, noiseAtMost := c.at.Records.Has(observe.CouplingNoise), heavyTails*order
-	if hasTerms {
-		squared := func(name string) float64 { return c.at.Records.Value(name) * c.at.Records.Value(name) }
-		noise.size, step.size = squared(observe.CouplingNoise), squared(observe.CouplingTimeStep)
-		width.size, noiseAtMost = squared(observe.CouplingParticles), noise.size
-	}
-	terms := []term{noise, step, width}
-	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(b.size, a.size) })
-	if terms[0].size == 0 {
-		return nil
-	}
-	leading := only(terms[:2], func(other term) bool {
-		return other.size >= secondShare*terms[0].size || other == noise && noiseAtMost >= secondShare*terms[0].size
-	})
-	names := strings.Join(each(leading, func(t term) string { return t.name }), ", or ")
-	remedies := strings.Join(each(leading, func(t term) string { return t.remedy }), "; or else ")
-	if hasTerms || run.Epsilon == 0 {
-		return []string{fmt.Sprintf("That gap is large, and its cause is %s: %s.", names, remedies)}
-	}
-	sentence := fmt.Sprintf("That gap is large, and by their orders its likely cause is %s: %s.", names, remedies)
-	if c.at.Records.Has(observe.Coupling) {
-		sentence += " observe.terms = true measures the causes apart."
-	}
-	return []string{sentence}
+	return []string{"That gap is large."}
 }

@@ -22,33 +22,14 @@ func exact(x float64) string { return figure.Digits(x, 7) }
 
 func count[T int | int64](n T, noun string) string { return figure.Count(n, noun) }
 
-// withError writes a value to as many digits as its error allows, and the error to two.
-func withError(value, err float64) string {
-	const beyondDigits = 1e-7
-	if !(err > beyondDigits*math.Abs(value)) {
-		return figure.Digits(value, 6)
-	}
-	size, decimals := math.Floor(math.Log10(max(math.Abs(value), err))), 1-math.Floor(math.Log10(err))
-	if decimals >= 0 && decimals <= 5 {
-		return strings.Replace(fmt.Sprintf("%.[3]*[1]f ± %.[3]*[2]f", value, err, int(decimals)), "-", "−", 1)
-	}
-	return figure.Digits(value, int(min(size+decimals+1, 9))) + " ± " + figure.Digits(err, 2)
-}
+// These are the most digits of a value, and of a distance. Their errors may leave them fewer.
+const valueDigits, distanceDigits = 5, 3
 
-// measured writes five digits of a value. If its error is large enough to show in those, it writes the error too.
-func measured(value, err float64) string {
-	if err > 1e-4*math.Abs(value) {
-		return withError(value, err)
-	}
-	return figure.Digits(value, 5)
-}
+func measured(value, err float64) string { return figure.Measured(value, err, valueDigits) }
 
-// ratio writes two significant digits, the zero of "1.0" included.
-func ratio(x float64) string {
-	if x >= 0.995 && x < 9.95 {
-		return fmt.Sprintf("%.1f", x)
-	}
-	return figure.Digits(x, 2)
+// distanceAt writes a distance of one run.
+func distanceAt(d rates.Quantity, at rates.Sample) string {
+	return figure.Measured(d.Distance(at), d.Noise(at), distanceDigits)
 }
 
 // signed writes an exponent with its sign and two decimals.
@@ -61,21 +42,32 @@ func signed(x float64) string {
 
 // fraction writes a slope that theory gives.
 func fraction(x float64) string {
-	if name, ok := map[string]string{"−0.50": "−½", "+0.50": "+½", "−0.25": "−¼"}[signed(x)]; ok {
-		return name
-	}
-	return signed(x)
+	names := map[string]string{"−0.50": "−½", "+0.50": "+½", "−0.25": "−¼", "+1.00": "+1"}
+	return cmp.Or(names[signed(x)], signed(x))
 }
 
-// withInterval writes an estimate with its 95% interval, if it has one.
-func withInterval(e measure.Estimate, write func(float64) string) string {
+// constant writes a fitted number with its 95% interval, to the digits which that supports. With no interval it
+// writes two.
+func constant(e measure.Estimate) string {
+	reach := e.High - e.Value
+	if !(reach > 1e-6*math.Abs(e.Value)) {
+		return figure.Digits(e.Value, 2)
+	}
+	write := func(x float64) string { return figure.Within(x, reach) }
+	return fmt.Sprintf("%s [%s, %s]", write(e.Value), write(e.Low), write(e.High))
+}
+
+// exponent writes a fitted slope with its 95% interval, if it has one.
+func exponent(e measure.Estimate) string {
 	switch {
 	case !e.Known():
 		return "–"
 	case !e.Bounded():
-		return write(e.Value)
+		return signed(e.Value)
+	case e.High-e.Value >= 1: // too wide for two decimals
+		return constant(e)
 	}
-	return fmt.Sprintf("%s [%s, %s]", write(e.Value), write(e.Low), write(e.High))
+	return fmt.Sprintf("%s [%s, %s]", signed(e.Value), signed(e.Low), signed(e.High))
 }
 
 // symbols holds the short name of a swept key, and what to call it on an axis.

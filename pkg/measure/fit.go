@@ -55,67 +55,6 @@ func centredProducts(xs, meanSquares []float64) (xy, xx float64) {
 	return xy, xx
 }
 
-// Terms is the model distance² ≈ A/N + B·ε.
-type Terms struct{ A, B Estimate }
-
-// At is the distance that the model predicts.
-func (t Terms) At(n, epsilon float64) float64 { return math.Sqrt(t.A.Value/n + t.B.Value*epsilon) }
-
-// ParticleShare is the part of distance² that A/N makes up. The local slope in N is −½ times it.
-func (t Terms) ParticleShare(n, epsilon float64) float64 {
-	return t.A.Value / (t.A.Value + t.B.Value*epsilon*n)
-}
-
-// FitTerms fits A, B ≥ 0 to distances measured at pairs of N and ε. Errors count relative to the
-// fitted value (gamma regression), so small distances weigh as much as large ones and A and B are not
-// biased low. Both are unknown unless N·ε varies.
-func FitTerms(n, epsilon []float64, distances []Seeds) Terms {
-	coefficient := func(which int) Estimate {
-		e := jackknife(distances, func(meanSquares []float64) float64 {
-			return solveTerms(n, epsilon, meanSquares)[which]
-		})
-		e.Low = max(e.Low, 0)
-		return e
-	}
-	return Terms{coefficient(0), coefficient(1)}
-}
-
-// solveTerms reweights a least-squares fit until it settles.
-func solveTerms(n, epsilon, meanSquares []float64) (c [2]float64) {
-	for round := range 50 {
-		var uu, uv, vv, uy, vy float64
-		for i, y := range meanSquares {
-			if !(y > 0) {
-				continue
-			}
-			size := y
-			if round > 0 {
-				size = c[0]/n[i] + c[1]*epsilon[i]
-			}
-			u, v := 1/(n[i]*size), epsilon[i]/size
-			uu, uv, vv, uy, vy = uu+u*u, uv+u*v, vv+v*v, uy+u*y/size, vy+v*y/size
-		}
-		determinant := uu*vv - uv*uv
-		if !(determinant > 1e-9*uu*vv) {
-			return [2]float64{math.NaN(), math.NaN()}
-		}
-		next := [2]float64{(uy*vv - vy*uv) / determinant, (vy*uu - uy*uv) / determinant}
-		if next[0] < 0 {
-			next = [2]float64{0, vy / vv}
-		} else if next[1] < 0 {
-			next = [2]float64{uy / uu, 0}
-		}
-		if math.Abs(next[0]-c[0]) <= 1e-7*c[0] && math.Abs(next[1]-c[1]) <= 1e-7*c[1] {
-			return next
-		}
-		if round > 5 { // damped, in case it swings
-			next = [2]float64{(next[0] + c[0]) / 2, (next[1] + c[1]) / 2}
-		}
-		c = next
-	}
-	return c
-}
-
 // BoundShape is √(εt) + εt + t/√N. The mean coupling is at most C·e^{Ct} times it, for some C.
 func BoundShape(n, epsilon, t float64) float64 {
 	return math.Sqrt(epsilon*t) + epsilon*t + t/math.Sqrt(n)

@@ -42,12 +42,12 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		for trial := range uint64(trials) {
 			shared := normals(trial, seeds)
 			var line Series
-			var n, epsilon []float64
+			var sizes []Sizes
 			var grid []Seeds
 			for _, size := range []float64{16, 256, 4096} {
 				line.X, line.Y = append(line.X, size), append(line.Y, noisy(random, shared, 1/math.Sqrt(size)))
 				for _, step := range []float64{1e-6, 1e-3} {
-					n, epsilon = append(n, size), append(epsilon, step)
+					sizes = append(sizes, Sizes{1 / size, step})
 					grid = append(grid, noisy(random, shared, math.Sqrt(1/size+40*step)))
 				}
 			}
@@ -56,10 +56,10 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 					covered[name] += 1.0 / trials
 				}
 			}
-			terms := FitTerms(n, epsilon, grid)
+			terms := FitTerms(sizes, grid)
 			check("slope", FitPower(line), -0.5)
-			check("A", terms.A, 1)
-			check("B", terms.B, 40)
+			check("A", terms[FiniteN], 1)
+			check("B", terms[SampleNoise], 40)
 			check("size", line.Y[0].Estimate(), 0.25)
 		}
 		for _, name := range []string{"slope", "A", "B", "size"} {
@@ -69,22 +69,33 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 }
 
 func TestTerms(t *testing.T) {
-	n, epsilon := []float64{10, 10, 1e4, 1e4}, []float64{1e-6, 1e-2, 1e-6, 1e-2}
-	fit := func(square func(n, epsilon float64) float64) Terms {
-		distances := make([]Seeds, len(n))
-		for i := range n {
-			distances[i] = Seeds{math.Sqrt(square(n[i], epsilon[i])), math.NaN()}
+	fit := func(noise float64, square func(s Sizes) float64) Terms {
+		var sizes []Sizes
+		var distances []Seeds
+		for _, n := range []float64{10, 1e4} {
+			for _, epsilon := range []float64{1e-6, 1e-3, 1e-2} {
+				s := Sizes{1 / n, noise * epsilon, epsilon * epsilon}
+				sizes, distances = append(sizes, s), append(distances, Seeds{math.Sqrt(square(s)), math.NaN()})
+			}
 		}
-		return FitTerms(n, epsilon, distances)
+		return FitTerms(sizes, distances)
 	}
-	terms := fit(func(n, epsilon float64) float64 { return 1.04/n + 40*epsilon })
-	near(t, "A", terms.A.Value, 1.04, 1e-9)
-	near(t, "B", terms.B.Value, 40, 1e-9)
-	near(t, "share at the crossing", terms.ParticleShare(1000, 0.026e-3), 0.5, 1e-9)
-	if b := fit(func(n, epsilon float64) float64 { return (1 - 10*epsilon) / n }).B.Value; b != 0 {
-		t.Errorf("B = %v for a distance that falls with ε", b)
+	sum := func(s Sizes) float64 { return 1.04*s[FiniteN] + 40*s[SampleNoise] + 700*s[TimeStep] }
+	terms := fit(1, sum)
+	for term, want := range []float64{1.04, 40, 700} {
+		near(t, "a constant", terms[term].Value/want, 1, 1e-9)
 	}
-	if FitTerms([]float64{10, 100}, []float64{0.1, 0.01}, []Seeds{{1}, {0.3}}).A.Known() {
+	near(t, "share at the crossing", terms.Share(FiniteN, Sizes{1e-3, 0.026e-3}), 0.5, 1e-9)
+	terms = fit(0, sum)
+	near(t, "C with no sample noise", terms[TimeStep].Value, 700, 1e-6)
+	if terms[SampleNoise].Known() {
+		t.Error("a term that is absent was fitted")
+	}
+	terms = fit(1, func(s Sizes) float64 { return (1 - 10*s[SampleNoise]) * s[FiniteN] })
+	if terms[SampleNoise].Value != 0 || terms[TimeStep].Value != 0 {
+		t.Errorf("the terms are %v for a distance that falls with ε", terms)
+	}
+	if FitTerms([]Sizes{{0.1, 0.1}, {0.01, 0.01}}, []Seeds{{1}, {0.3}}).Known() {
 		t.Error("the terms were told apart at constant Nε")
 	}
 }
