@@ -79,25 +79,6 @@ const Resolved = 3
 // Lost reports whether the Distance is too small to tell from the error of measuring it.
 func (q Quantity) Lost(s Sample) bool { return q.Distance(s) < Resolved*dropRounding(q.Noise(s)) }
 
-// Cause names the larger of the errors, and says what lessens it.
-func (q Quantity) Cause(s Sample) string {
-	if q.Sampling(s) >= q.Solver(s) {
-		return "the error is mostly that of sampling: raise observe.risk_samples"
-	}
-	return "the error is mostly the limit's own: " + SolverRemedy(s.Limit)
-}
-
-// SolverRemedy says which setting lessens a limit's error.
-func SolverRemedy(limit *store.Limit) string {
-	switch {
-	case limit.Trial:
-		return "set limit.trial = false"
-	case limit.Converged:
-		return "lower limit.tolerance"
-	}
-	return "raise limit.effort"
-}
-
 // roundingError is the most that rounding leaves of a distance of 0, as at t = 0.
 const roundingError = 1e-14
 

@@ -128,7 +128,7 @@ func usable(cells []*Cell, d Quantity) (kept []*Cell, notes []string) {
 		}
 	}
 	note(diverged, "a run diverged, and the point is left out")
-	note(lost, "it is lost in its error ("+why+")")
+	note(lost, "it is lost in "+why)
 	note(zero, "it is exactly 0")
 	return kept, notes
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -99,6 +100,11 @@ func flowNoiseAnswer(runs []store.Run) []string {
 	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), figure.Digits(math.Hypot(1, noise), 2))}
 }
 
+func worstError(l *store.Limit) float64 {
+	risk, means := rates.WorstErrors(l)
+	return max(risk, means)
+}
+
 // caveats are sentences for the answer, if something is missing or a limit is short of its tolerance.
 func caveats(results *store.Results) []string {
 	var warnings []string
@@ -112,9 +118,13 @@ func caveats(results *store.Results) []string {
 	}
 	if short := only(results.Limits, func(l *store.Limit) bool { return !l.Converged }); len(short) > 0 {
 		inRisk, inMeans := worstErrors(short)
-		warn("The limit's solver stopped short of limit.tolerance = %s, with an estimated error of %s in the risk "+
-			"and %s in the means; for more, %s.", num(short[0].Tolerance), inRisk, inMeans,
-			rates.SolverRemedy(short[0]))
+		worst := slices.MaxFunc(short, func(a, b *store.Limit) int { return cmp.Compare(worstError(a), worstError(b)) })
+		why := rates.SolverRemedy(worst)
+		if why != "" {
+			why = " " + capital(why) + "."
+		}
+		warn("The limit's solver stopped short of its tolerance of %s, with an estimated error of %s in the risk "+
+			"and %s in the means.%s", figure.Digits(worst.Tolerance, 2), inRisk, inMeans, why)
 	}
 	if held := only(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); len(held) > 0 {
 		warn("The limit was solved only as far as t = %s. "+

@@ -11,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
 )
 
 type expectation struct {
@@ -37,7 +38,8 @@ func runs() map[string]expectation {
 				synthetic.SetValue(end(r).Records, observe.CouplingTimeStep, 3.2e-5)
 				synthetic.SetValue(end(r).Records, observe.CouplingParticles, 1/math.Sqrt(200))
 			}),
-			says: []string{"= 63 √ε", "= 0.32 ε", "= 1/√N", "its cause is sample noise"}, files: "coupling-terms",
+			says:  []string{"sample noise gives 0.63, the time step 3.2×10⁻⁵", "largest part is the sample-noise term"},
+			files: "coupling-terms",
 		},
 		"two coordinates": {
 			results: twoTimes(func(r *store.Results) {
@@ -57,9 +59,10 @@ func runs() map[string]expectation {
 				synthetic.SetErrors(records, 0, 0.3, observe.Coupling, observe.CouplingMax, observe.FunctionDistance)
 				synthetic.SetErrors(records, 0, 0.1, observe.NormW2, observe.SlicedW2, "wasserstein1_norm")
 				r.Limits[0].Converged = false
+				r.Limits[0].Bottleneck = limit.Bottleneck{Cause: limit.ByBudget, Parameter: limit.OfData, Effort: 4}
 			}),
 			says: []string{
-				"the limit has 0.00 ± 0.52: the comparison is inconclusive", "To settle it, raise limit.effort",
+				"the limit has 0.00 ± 0.52: the comparison is inconclusive", "set limit.effort = 4",
 				"The coupling is inconclusive", "The function distance is inconclusive", "W₂ of ‖w‖ is inconclusive",
 			},
 			not: []string{"agree", "floor", "large"},
@@ -75,25 +78,23 @@ func runs() map[string]expectation {
 			says: []string{"inconclusive", "raise observe.risk_samples"}, not: []string{"agree"},
 		},
 		"small gap": {results: withGap(-0.03, 1e-4), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
-		"noisy steps": {
-			results: withGap(0.3, 0.05, func(s *store.Settings) { s.Model.Batch = 2 }),
-			says:    []string{"sample noise, with εd/batch = 0.2: lower sgd.epsilon"}, not: []string{"finite N"},
-		},
-		"few particles": {
-			results: withGap(0.3, 1e-6),
-			says:    []string{"finite N, with N = 200: raise network.particles"}, not: []string{"sgd.epsilon"},
-		},
-		"either cause": {
-			results: withGap(0.3, 2e-5),
-			says:    []string{"finite N, with N = 200, or sample noise, with εd/batch = 1.6×10⁻⁴: raise network"},
+		"no measured cause": {
+			results: withGap(0.3, 0.05),
+			says:    []string{"That gap is large. With observe.terms"}, not: []string{"noise", "finite N", "raise"},
 		},
 		"flow": {
-			results: withGap(0.3, 0),
-			says:    []string{"at ε = 0 to t = 1", "its cause is finite N"}, not: []string{"step"},
+			results: withGap(0.3, 0), says: []string{"at ε = 0 to t = 1"}, not: []string{"step", "observe.terms"},
+		},
+		"rough limit": {
+			results: twoTimes(func(r *store.Results) {
+				synthetic.SetErrors(end(r).Records, 0, 0.012, observe.Coupling, observe.FunctionDistance)
+				synthetic.SetErrors(r.Limits[0].States[1].Records, 2e-5, 0, observe.Risk)
+			}),
+			says: []string{"has 0.367879 ± 2×10⁻⁵", "on average 0.095 ± 0.012", "predictions, is 0.047 ± 0.012"},
 		},
 		"given start": {
 			results: withGap(0.3, 1e-6, fromFile),
-			says:    []string{"and the particles' own flow has", "likely cause is sample noise", "none has a floor"},
+			says:    []string{"and the particles' own flow has", "none has a floor"},
 			not:     []string{"independent draws", "network.particles"},
 		},
 		"file": {
@@ -110,7 +111,7 @@ func runs() map[string]expectation {
 		},
 		"noisy flow": {
 			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }),
-			says:    []string{"1.25 times too high"},
+			says:    []string{"1.2 times too high"},
 		},
 		"rough means": {
 			results: twoTimes(func(r *store.Results) {
@@ -163,7 +164,7 @@ func sweeps() map[string]expectation {
 			results: synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)),
 			says: []string{
 				"The coupling has log-log slope −0.", "function distance has log-log slope −0.", "−½ and +½",
-				"A/N + B·ε", "risk gap is inconclusive", "lost in the sampling error",
+				"A/N + B·ε/batch gives", "risk gap is inconclusive", "lost in the sampling error",
 			},
 			files: "rate-coupling-particles rate-coupling-epsilon rate-wasserstein2-norm-particles growth risk " +
 				"rate-risk-gap-particles rate-function-distance-epsilon collapse-coupling coupling function-distance",
@@ -175,7 +176,7 @@ func sweeps() map[string]expectation {
 		},
 		"one seed": {
 			results: synthetic.Sweep(nil, sizes, steps),
-			says:    []string{"that may be chance"}, files: "rate-coupling-particles",
+			says:    []string{"no second seed"}, files: "rate-coupling-particles",
 		},
 		"wide interval": {
 			results: changed(synthetic.Sweep(joint, sizes, synthetic.Seeds(2)), func(r *store.Results) {
@@ -187,12 +188,26 @@ func sweeps() map[string]expectation {
 		"phase": {
 			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), delta),
 			says: []string{"from 0.8000 ± 0.0071 at Δ = 0.8 to 0.2000 ± 0.0071 at Δ = 0.2.",
-				"0.067879 above the least"},
+				"0.0679 above the least"},
 			not: []string{"inconclusive"}, files: "final-risk-data-delta",
+		},
+		"widest gap": {
+			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), func(run *store.Run) float64 {
+				scatter := 0.4*run.Values[1].Number - 0.6
+				return math.Exp(-1) + map[float64]float64{0.2: 0.01 + scatter, 0.5: 0.05, 0.8: -0.14}[delta(run)]
+			}),
+			says: []string{"The gap is widest at Δ = 0.8", "0.1400 ± 0.0071 below"},
+		},
+		"full batch": {
+			results: changed(synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)), func(r *store.Results) {
+				r.Limits[0].Settings.Model.Data.Cyclic = true
+			}),
+			says: []string{"gives −½ and +1.", "to A/N + C·ε² gives", "misses the points"},
+			not:  []string{"+½", "B =", "bound"}, files: "collapse-coupling",
 		},
 		"noise": {
 			results: synthetic.Sweep(joint, synthetic.Axis("sgd.batch", 1, 2, 4), synthetic.Seeds(2)),
-			says:    []string{"noise alone could give that range", "sweep more seeds"},
+			says:    []string{"noise alone could give that range", "Sweep more seeds"},
 		},
 		"chance": {
 			results: withRisks(synthetic.Sweep(joint, deltas), delta),

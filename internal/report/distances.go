@@ -149,7 +149,7 @@ func finalTable(end rates.Sample, distances []rates.Quantity) figure.Table {
 		ratio := d.Distance(end) / floorOf(d)
 		ratioText := figure.Measured(ratio, math.Hypot(d.Noise(end)/floorOf(d), 0.03*ratio), 2)
 		if d.Lost(end) {
-			row[1], ratioText = fmt.Sprintf("inconclusive: %s; %s", row[1], d.Cause(end)), "–"
+			row[1], ratioText = fmt.Sprintf("inconclusive: %s, lost in %s", row[1], d.Cause(end)), "–"
 			table.Caption = fmt.Sprintf("A distance under %d times its error is inconclusive.", rates.Resolved)
 		}
 		if hasFloors {

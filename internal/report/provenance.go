@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/meanfield/meanfield/internal/figure"
-	"github.com/meanfield/meanfield/internal/observe"
+	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/store"
 )
 
@@ -44,11 +44,6 @@ func provenance(results *store.Results) figure.Table {
 }
 
 func worstErrors(limits []*store.Limit) (inRisk, inMeans string) {
-	var risk, means float64
-	for _, limit := range limits {
-		for _, state := range limit.States {
-			risk, means = max(risk, state.Records[observe.Risk].Error), max(means, state.Records.MeanError())
-		}
-	}
+	risk, means := rates.WorstErrors(limits...)
 	return figure.Digits(risk, 2), figure.Digits(means, 2)
 }

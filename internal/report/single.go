@@ -108,8 +108,7 @@ func (s *subject) distanceAnswer(end rates.Sample) []string {
 			continue // it would say much the same as the law of ‖w‖
 		}
 		if d.Lost(end) {
-			sentence = fmt.Sprintf("The %s is inconclusive: %s is within %d times its error. %s",
-				d.Symbol, value, rates.Resolved, capital(d.Cause(end))+".")
+			sentence = fmt.Sprintf("The %s is inconclusive: at %s, it is lost in %s.", d.Symbol, value, d.Cause(end))
 		}
 		answer = append(answer, sentence)
 	}

@@ -20,8 +20,6 @@ const (
 	negligible = 1e-6
 )
 
-const moreSeeds = "the error is mostly the scatter over seeds: sweep more seeds"
-
 // comparison sets a risk against the limit's.
 type comparison struct {
 	cell            *rates.Cell
@@ -29,7 +27,7 @@ type comparison struct {
 	at              rates.Sample
 	run, limit, gap float64
 	err             float64 // of the gap
-	cause           string  // what most of that error is, and what lessens it
+	cause           string  // the larger part of that error, and what lessens it
 }
 
 // comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
@@ -46,7 +44,7 @@ func compare(cell *rates.Cell, i int) comparison {
 	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
 	c.cause = gap.Cause(c.at)
 	if cell.Finished > 1 && overSeeds > solver {
-		c.cause = moreSeeds
+		c.cause = "the scatter over seeds (sweep more seeds)"
 	}
 	return c
 }
@@ -71,8 +69,8 @@ func (c comparison) inconclusive() bool { return !c.real() && !c.small(significa
 func (c comparison) verdict() string {
 	switch {
 	case c.inconclusive():
-		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would not show. %s",
-			figure.Digits(significant*c.err, 2), capital(c.cause))
+		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would be lost in %s",
+			figure.Digits(significant*c.err, 2), c.cause)
 	case c.gap == 0 && c.err == 0:
 		return "they agree"
 	case !c.real():

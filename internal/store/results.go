@@ -91,6 +91,9 @@ type Run struct {
 	Rows     int     `json:"rows,omitempty"`     // of the training table, if there is one
 	Unscaled bool    `json:"unscaled,omitempty"` // the table's features were not standardised
 
+	// MostSamples is the most held-out samples that an observation takes, or 0 if that was not recorded.
+	MostSamples int `json:"most_samples,omitempty"`
+
 	Domain *Domain `json:"domain,omitempty"` // where predictions are drawn, if d ≤ 2
 
 	Status       Status        `json:"status"`

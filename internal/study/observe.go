@@ -107,6 +107,7 @@ func (r *runner) newRuler() (*compare.Ruler, error) {
 		heldOutSamples := float64(len(table.Y)) * float64(len(r.run.Observe.Steps))
 		o.WholeTable = heldOutSamples*layout.Of(&r.run.Model).PredictSeconds() <= wholeTableSeconds
 	}
+	r.record.MostSamples = max(o.SampleCap(), r.run.Observe.RiskSamples)
 	return compare.NewRuler(&r.run.Model, o)
 }
 

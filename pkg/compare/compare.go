@@ -13,6 +13,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -52,6 +53,9 @@ func (n *lockedNetwork) Export(ctx context.Context, span model.Span) ([]byte, er
 	defer n.mu.Unlock()
 	return n.network.Export(ctx, span)
 }
+
+// SampleCap is the most held-out samples that a comparison takes, unless its Probe was made with more.
+func (o Options) SampleCap() int { return min(cmp.Or(o.MostSamples, UsualSamples), maxCompared) }
 
 // Estimate is a sampled number with its standard error.
 type Estimate struct{ Value, SE float64 }

@@ -109,7 +109,7 @@ type Solution struct {
 
 // ErrTooCostly says that the budget did not last for one run of the solver, even with long steps.
 var ErrTooCostly = errors.New("even the coarsest solution of the limit takes too much work: " +
-	"standardize the data, shorten the time, or raise the effort")
+	"shorten the time, raise the effort, or standardize the features if they are large")
 
 // Solve returns the limit at the given times, which must not decrease. Each of its Points has the risk, the model's
 // means and the given observables.

@@ -1,0 +1,79 @@
+package rates
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/meanfield/meanfield/internal/observe"
+	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
+)
+
+// Cause names the larger of a quantity's two errors, and then says what lessens it, if that is known.
+func (q Quantity) Cause(s Sample) string {
+	if q.Sampling(s) >= q.Solver(s) {
+		if s.Run.MostSamples == 0 {
+			return "the sampling error (raise observe.risk_samples)"
+		}
+		return fmt.Sprintf("the sampling error (raise observe.risk_samples well above %d)", s.Run.MostSamples)
+	}
+	// These have an error of their own, from the points that stand for the limit's law or for the data.
+	apart := strings.Contains(q.Name, "wasserstein") || q.Name == observe.Accuracy || q.Name == observe.TestAccuracy
+	if remedy := SolverRemedy(s.Limit); remedy != "" && !apart {
+		return "the limit's own error (" + remedy + ")"
+	}
+	return "the limit's own error"
+}
+
+// SolverRemedy says what keeps a limit's error from being smaller, and which setting lessens it. It is empty if the
+// solver did not record that.
+func SolverRemedy(l *store.Limit) string {
+	const none = ", and no setting of [limit] helps"
+	switch b := l.Bottleneck; b.Cause {
+	case limit.ByTolerance:
+		return "the solver met its tolerance: " + finerTolerance(l)
+	case limit.ByBudget:
+		return fmt.Sprintf("the budget did not last to refine %s: set limit.effort = %g", b.Parameter, b.Effort)
+	case limit.ByNoCheck:
+		return fmt.Sprintf("the budget did not last to estimate the error: set limit.effort = %g or more", b.Effort)
+	case limit.ByFinestLevel:
+		return fmt.Sprintf("%s cannot be refined further%s", b.Parameter, none)
+	case limit.ByBlowUp:
+		return fmt.Sprintf("the solution did not stay finite on refining %s%s", b.Parameter, none)
+	case limit.ByRounding:
+		return "it comes of rounding" + none
+	case limit.ByTarget:
+		return "it comes of the target's integrals" + none
+	case limit.ByTails:
+		return "a particle from the far tail of the start may run away: start from bounded laws, or set network.sphere"
+	case limit.ByInterpolation:
+		return "most times are interpolated: observe at most 128"
+	}
+	return ""
+}
+
+// finerTolerance asks for a tolerance below the error that was reached, which may be far below the one that was set.
+func finerTolerance(l *store.Limit) string {
+	risk, means := WorstErrors(l)
+	reached := max(risk, means)
+	if l.Trial && reached > 10*cmp.Or(l.Settings.Tolerance, limit.DefaultTolerance) {
+		return "set limit.trial = false"
+	}
+	finer := fmt.Sprintf("limit.tolerance = 1e%.0f", math.Floor(math.Log10(max(reached, roundingError)/4)))
+	if l.Trial {
+		return "set limit.trial = false and " + finer
+	}
+	return "set " + finer
+}
+
+// WorstErrors returns the largest errors of some limits, in the risk and in the standard means.
+func WorstErrors(limits ...*store.Limit) (risk, means float64) {
+	for _, l := range limits {
+		for _, state := range l.States {
+			risk, means = max(risk, state.Records[observe.Risk].Error), max(means, state.Records.MeanError())
+		}
+	}
+	return risk, means
+}
