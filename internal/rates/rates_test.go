@@ -100,7 +100,8 @@ func withCoupling(change func(*store.Settings), square func(n, epsilon float64) 
 	results := synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(2))
 	change(results.Limits[0].Settings) // the runs share them
 	for _, run := range results.Runs {
-		synthetic.SetValue(run.Observations[4].Records, observe.Coupling, math.Sqrt(square(float64(run.N), run.Epsilon)))
+		coupling := math.Sqrt(square(float64(run.N), run.Epsilon))
+		synthetic.SetValue(run.Observations[4].Records, observe.Coupling, coupling)
 	}
 	return results
 }
@@ -133,7 +134,8 @@ func TestEachTermIsFittedOnlyWhereItIsPresent(t *testing.T) {
 			}
 			f.is("coupling/terms/misses", false)
 			f.near("coupling/epsilon/slope", c.slope, 0.03)
-			if got := rates.New(results).Groups[0].Fits[observe.Coupling].Slopes[rates.EpsilonKey]; got.Expected != c.slope {
+			got := rates.New(results).Groups[0].Fits[observe.Coupling].Slopes[rates.EpsilonKey]
+			if got.Expected != c.slope {
 				t.Errorf("the theorem's slope is given as %v", got.Expected)
 			}
 		})

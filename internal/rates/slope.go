@@ -56,7 +56,7 @@ func (g *Group) fit(d Quantity, keys []string) Fit {
 		// At ε = 0 there is no other term.
 		slope.Dominant = slope.Known() && !has(cells, measure.TimeStep)
 		slope.Expected = g.expected(d, key)
-		if separable {
+		if separable && slope.Known() {
 			slope = terms.dominantSlope(slope, cells, d, key, len(keys) == 2, notes)
 		}
 		fit.Slopes[key] = slope
