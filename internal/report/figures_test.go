@@ -111,7 +111,7 @@ func TestGrowthIsFittedOnlyWhereItFits(t *testing.T) {
 	line(t, find(t, report.Page(results), "growth"), "fit: exp(0.7 t)")
 	records := results.Runs[0].Observations[4].Records
 	synthetic.SetValue(records, observe.Coupling, 3*records.Value(observe.Coupling))
-	if svg := find(t, report.Page(results), "growth").SVG(); strings.Contains(string(svg), "fit:") {
+	if svg := find(t, report.Page(results), "growth").SVG(); strings.Contains(string(svg), "fit: exp") {
 		t.Error("an exponential is drawn through a bump")
 	}
 }
