@@ -32,8 +32,8 @@ func runsSerially(e *experiment.Experiment, run *experiment.Run) bool {
 // heldOutSamples is how many held-out samples a run predicts in all.
 func heldOutSamples(run *experiment.Run) float64 {
 	samples := run.Observe.RiskSamples
-	if table := run.Model.Data.Table; table != nil {
-		samples = min(samples, len(table.Y))
+	if table := run.Model.Data.Table; table != nil && (len(table.Y) < samples || sumsAllRows(run)) {
+		samples = len(table.Y)
 	}
 	if run.Test != nil {
 		samples += len(run.Test.Y)

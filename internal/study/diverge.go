@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -70,8 +71,15 @@ func (r *runner) penalisedRisk(ctx context.Context, rows []float64) (float64, er
 		return 0, err
 	}
 	defer engine.Close()
-	risk, _, err := particles.Risk(ctx, m, engine, min(r.run.Observe.RiskSamples, baselineSamples))
-	return risk + m.Decay*floats.Dot(rows, rows)/float64(m.N), err
+	ruler, err := compare.NewRuler(m, compare.Options{Threads: r.ownThreads()})
+	if err != nil {
+		return 0, err
+	}
+	probe, err := ruler.Probe(ctx, engine, min(r.run.Observe.RiskSamples, baselineSamples))
+	if err != nil {
+		return 0, err
+	}
+	return probe.Reading().Risk.Value + m.Decay*floats.Dot(rows, rows)/float64(m.N), nil
 }
 
 func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }

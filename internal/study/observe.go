@@ -20,7 +20,8 @@ const (
 	// comparedShare is the most held-out samples that comparisons take for each training sample. One costs about half
 	// as much as a training sample, so observing stays within a fifth of the run.
 	comparedShare = 0.25
-	// wholeTableSeconds is the most time of one core that a run may spend on risks over all rows of a table.
+	// All rows of a table are evaluated at each time if that is within comparedShare, or takes a run at most
+	// wholeTableSeconds of one core.
 	wholeTableSeconds = 2
 )
 
@@ -103,12 +104,20 @@ func (r *runner) newRuler() (*compare.Ruler, error) {
 		trained := float64(r.run.Model.Steps) * float64(r.run.Model.BatchSize())
 		o.MostSamples = max(int(comparedShare*trained/float64(len(r.run.Observe.Steps))), compare.UsualSamples)
 	}
-	if table := r.run.Model.Data.Table; table != nil {
-		heldOutSamples := float64(len(table.Y)) * float64(len(r.run.Observe.Steps))
-		o.WholeTable = heldOutSamples*layout.Of(&r.run.Model).PredictSeconds() <= wholeTableSeconds
-	}
+	o.WholeTable = sumsAllRows(r.run)
 	r.record.MostSamples = max(o.SampleCap(), r.run.Observe.RiskSamples)
 	return compare.NewRuler(&r.run.Model, o)
+}
+
+// sumsAllRows reports whether a run on a table can afford its exact risk at every observed time.
+func sumsAllRows(run *experiment.Run) bool {
+	m := &run.Model
+	if m.Data.Table == nil {
+		return false
+	}
+	predictions := float64(len(m.Data.Table.Y)) * float64(len(run.Observe.Steps))
+	withinShare := !m.Flows() && predictions <= comparedShare*float64(m.Steps)*float64(m.BatchSize())
+	return withinShare || predictions*layout.Of(m).PredictSeconds() <= wholeTableSeconds
 }
 
 func setupOf(run *experiment.Run) observe.Setup {

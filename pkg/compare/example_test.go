@@ -49,7 +49,7 @@ func Example() {
 	norm := must(solved.Distances(ctx, must(ruler.Survey(ctx, network, solved.View)), m.N, 0)).Marginals[0]
 	fmt.Printf("W1 in ‖w‖ is %.3f; independent draws would give %.3f\n", norm.W1, norm.W1Floor)
 	// Output:
-	// alone, the risk is known to 0.2
+	// alone, the risk is known to 0.1
 	// against the limit it is 1.533 ± 0.0001
 	// the function distance is 0.04 ± 0.001
 	// W1 in ‖w‖ is 0.010; independent draws would give 0.006

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -15,9 +14,9 @@ const (
 	distanceAim = 0.033
 	// gapAim is the standard error sought in the gap, as a share of |gap| + distance².
 	gapAim = 0.04
-	// The number of samples grows as far as the errors so far call for, but by a factor within these bounds, since one
-	// outlier may inflate the errors.
-	leastGrowth, mostGrowth = 1.125, 2
+	// The number of samples goes at once to spareSamples times what the errors so far call for. To look again after
+	// each few more would stop when the error happens to be small, and the mean of a square is then small too.
+	spareSamples = 1.25
 )
 
 // Comparison sets a network's predictions against the limit's.
@@ -41,9 +40,10 @@ type pairing struct {
 	limit    *Limit
 	snapshot *snapshot
 
-	square, difference, remainder running.Mean
-	differences                   []running.Mean // of the means over the data
-	linear                        *float64       // the mean of −2rδ; nil until it is computed from Ψ
+	paired                        int // held-out samples
+	square, difference, remainder average
+	differences                   []average // of the means over the data
+	linear                        *float64  // the mean of −2rδ; nil until it is computed from Ψ
 }
 
 // Against compares the network with the limit at its i-th time. It takes more samples, as far as the Options allow,
@@ -53,13 +53,13 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 	if err != nil {
 		return Comparison{}, err
 	}
-	pair := &pairing{Probe: p, limit: l, snapshot: now, differences: make([]running.Mean, len(p.means))}
-	most := p.sampled.Available(min(max(p.MostSamples, len(p.predictions)), maxCompared))
+	pair := &pairing{Probe: p, limit: l, snapshot: now, differences: make([]average, len(p.means))}
+	most := p.sampled.Available(min(max(p.MostSamples, p.onSamples.count), maxCompared))
 	// If the limit sums over rows or a sample, Ψ costs as much as evaluating all of them, and is no more exact.
 	hasPotential := !l.Sampled && !l.model.Data.IsTable() && !averagesRotations(l.model, l.Solution)
-	count := firstSamples
+	count := max(firstSamples, p.wide.least)
 	if now.fitted != nil {
-		count = max(count, len(p.predictions)) // the limit's predictions on the rows are stored
+		count = max(count, p.onSamples.count) // the limit's predictions on the rows are stored
 	}
 	for {
 		if err := pair.extend(ctx, min(count, most)); err != nil {
@@ -74,20 +74,10 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 		}
 		shortfall := max(c.gapShortfall(), c.distanceShortfall())
 		if count >= most || !(shortfall > 1) {
-			return pair.finish(ctx, c)
+			return c, nil
 		}
-		count = int(float64(count) * min(max(shortfall*shortfall, leastGrowth), mostGrowth))
+		count = int(min(spareSamples*float64(count)*shortfall*shortfall, float64(most)))
 	}
-}
-
-// finish evaluates all rows of a table, if the gap is still too uncertain and the Options allow that.
-func (p *pairing) finish(ctx context.Context, c Comparison) (Comparison, error) {
-	table := p.heldOut.model.Data.Table
-	if table == nil || !p.WholeTable || !(c.gapShortfall() > 1) {
-		return c, nil
-	}
-	err := p.Probe.extend(ctx, len(table.Y))
-	return p.comparison(), err
 }
 
 // gapShortfall is the gap's error over its aim.
@@ -108,28 +98,42 @@ func over(se, aim float64) float64 {
 	return se / aim
 }
 
-// extend pairs further samples, until there are count of them.
+// extend pairs further samples, until there are count of them, and their share of the tails.
 func (p *pairing) extend(ctx context.Context, count int) error {
 	if err := p.Probe.extend(ctx, count); err != nil {
 		return err
 	}
-	m, unseen := p.heldOut.model, model.Span{From: p.square.Count(), To: count}
-	for span := range unseen.Chunks(m.Width()) {
-		b := p.heldOut.batch(span)
+	ofSamples, ofTails := model.Span{From: p.paired, To: count}, model.Span{To: p.tails.count(count)}
+	if p.paired > 0 {
+		ofTails.From = p.tails.count(p.paired)
+	}
+	p.paired = count
+	if err := p.pair(ctx, ofSamples, p.heldOut.batch, p.onSamples); err != nil {
+		return err
+	}
+	return p.pair(ctx, ofTails, p.tails.batch, p.onTails)
+}
+
+// pair sets the limit against the network on some held-out samples, or on some points of the tails.
+func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.Span) *batch, network evaluated) error {
+	m := p.heldOut.model
+	for span := range all.Chunks(m.Width()) {
+		b := batchOf(span)
+		b.weights = network.weights[span.From:]
 		limits, err := p.snapshot.predict(ctx, span, b)
 		if err != nil {
 			return err
 		}
 		rounded := p.limit.RoundTies(limits)
 		for k, ofLimit := range limits {
-			ofNetwork := p.predictions[span.From+k]
+			ofNetwork := network.predictions[span.From+k]
 			delta := ofNetwork - ofLimit
 			difference := m.Loss.At(b.y[k], ofNetwork) - m.Loss.At(b.y[k], ofLimit)
-			p.square.Add(delta * delta)
-			p.difference.Add(difference)
-			p.remainder.Add(difference + 2*m.Loss.Residual(b.y[k], ofLimit)*delta)
+			p.square.add(b, k, delta*delta)
+			p.difference.add(b, k, difference)
+			p.remainder.add(b, k, difference+2*m.Loss.Residual(b.y[k], ofLimit)*delta)
 			for j := range p.differences {
-				p.differences[j].Add(b.term(j, k, ofNetwork) - b.term(j, k, rounded[k]))
+				p.differences[j].add(b, k, b.term(j, k, ofNetwork)-b.term(j, k, rounded[k]))
 			}
 		}
 	}

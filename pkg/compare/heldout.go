@@ -3,7 +3,6 @@ package compare
 import (
 	"cmp"
 
-	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -31,21 +30,20 @@ func newHeldOut(m *model.Model, classes []float64) (*heldOut, error) {
 	return h, cmp.Or(riskErr, streamErr, formulaErr)
 }
 
-// estimate is the mean of something over the samples so far, with its standard error.
-func (h *heldOut) estimate(mean running.Mean) Estimate {
-	value, se := mean.Estimate(h.risk.Population)
-	return Estimate{value, se}
-}
-
 // means is the number of means over the data: the model's DataMeans, and then the accuracy if there are classes.
 func (h *heldOut) means() int { return len(h.formulas) + min(len(h.classes), 1) }
 
-// batch is consecutive held-out samples.
+// batch is consecutive held-out samples, or points of the tails.
 type batch struct {
 	*heldOut
 	x, y      []float64 // y is the label that the risk uses
 	noisyY    []float64 // nil unless there are means over the data
 	variables []float64 // room for those of a formula
+
+	weights []float64
+	rows    []int // of the table, if these are extreme rows
+	exact   bool  // they are extreme rows
+	wide    bool  // they are wide draws
 }
 
 func (h *heldOut) batch(span model.Span) *batch {

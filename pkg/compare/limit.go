@@ -10,7 +10,6 @@ import (
 	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -112,19 +111,19 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 	})
 }
 
-// predict returns ŷ_∞ on the held-out samples of a span.
+// predict returns ŷ_∞ on a batch, which has the held-out samples of a span or some points of the tails.
 func (s *snapshot) predict(ctx context.Context, span model.Span, b *batch) ([]float64, error) {
 	if s.fitted == nil {
 		return s.state.Predict(ctx, b.x)
 	}
-	// Held-out rows come in a shuffled order. Taking the predictions as a table's labels shuffles them the same way.
-	relabelled := *b.model
-	relabelled.Data.Table = &samples.Table{X: b.model.Data.Table.X, Y: s.fitted}
-	stream, err := relabelled.Samples(samples.HeldOut)
-	if err != nil {
-		return nil, err
+	predictions := make([]float64, span.Len())
+	for k := range predictions {
+		if b.exact {
+			predictions[k] = s.fitted[b.rows[k]]
+		} else {
+			predictions[k] = s.fitted[b.noisy.HeldOutRow(span.From+k)]
+		}
 	}
-	_, predictions := stream.Rows(int64(span.From), span.Len())
 	return predictions, nil
 }
 
@@ -160,7 +159,7 @@ func (l *Limit) accuracy(ctx context.Context, now *snapshot) (Estimate, error) {
 			correct.Add(Correct(h.classes, b.noisyY[k], prediction))
 		}
 	}
-	return h.estimate(correct), nil
+	return h.estimate(average{sampled: correct}), nil
 }
 
 // cache remembers the last maxKept values. Whoever asks for one that is being made waits for it.

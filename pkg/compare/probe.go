@@ -3,8 +3,9 @@ package compare
 import (
 	"context"
 	"math"
+	"sync"
 
-	"github.com/meanfield/meanfield/internal/running"
+	"github.com/meanfield/meanfield/internal/stratify"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
@@ -25,7 +26,7 @@ type Options struct {
 	// MostSamples is the most held-out samples that Against may take; 0 means UsualSamples. If the Probe was made with
 	// more, Against may use all of those.
 	MostSamples int
-	// WholeTable lets Against evaluate the network on all rows of a table, if the samples leave the gap too uncertain.
+	// WholeTable evaluates the network on all rows of a table, however few samples a Probe is asked for.
 	WholeTable bool
 	// Classes holds the two values of the labels, if the accuracy is wanted.
 	Classes []float64
@@ -36,7 +37,9 @@ type Options struct {
 type Ruler struct {
 	Options
 	heldOut    *heldOut
-	population *limit.Population // integrates the risk; nil if it must be sampled
+	population *limit.Population        // integrates the risk; nil if it must be sampled
+	wide       wideLaw                  // for a data law
+	extremes   func() stratify.Extremes // for a table
 }
 
 // NewRuler prepares to observe a model's networks.
@@ -49,11 +52,22 @@ func NewRuler(m *model.Model, o Options) (*Ruler, error) {
 		o.MostSamples = UsualSamples
 	}
 	r := &Ruler{Options: o, heldOut: h}
+	shape, err := m.Activation.Shape()
+	if err != nil {
+		return nil, err
+	}
+	if m.Data.IsTable() {
+		r.extremes = sync.OnceValue(func() stratify.Extremes {
+			return stratify.FindExtremes(m.Data.Table.X, m.Data.Table.Y, shape.Growth)
+		})
+		return r, nil
+	}
 	if m.N <= fewParticles && m.Data.IsGaussian() && m.Data.HasTarget() {
 		// Where the target has no series, the risk is sampled like any other.
 		r.population, _ = limit.NewPopulation(m, m.N, limit.Options{Threads: o.Threads})
 	}
-	return r, nil
+	r.wide, err = newWideLaw(h, shape.Growth)
+	return r, err
 }
 
 // Reading holds a network's means over the data.
@@ -69,25 +83,43 @@ type Probe struct {
 	// Network is the one that was probed, behind a lock, so that a Survey of it may run beside Against.
 	Network Network
 
-	predictions []float64 // on the first samples
-	sampled     particles.SampledRisk
-	means       []running.Mean
-	exact       Estimate // of the risk; its SE is +Inf if there is none
+	sampled particles.SampledRisk
+	tails   tails
+	// The network on the first held-out samples, and on the first points of the tails.
+	onSamples, onTails evaluated
+	loss               average
+	means              []average
+	exact              Estimate // of the risk; its SE is +Inf if there is none
 }
 
-// Probe evaluates a network on count held-out samples. For a table they are distinct rows.
-func (r *Ruler) Probe(ctx context.Context, network Network, count int) (*Probe, error) {
-	p := &Probe{
+// evaluated counts the points at which a network was evaluated, and keeps what a comparison needs of the first ones.
+type evaluated struct {
+	count                int
+	predictions, weights []float64
+}
+
+// Probe evaluates a network on count held-out samples, and on the tails that those may miss. For a table the samples
+// are distinct rows.
+func (r *Ruler) Probe(ctx context.Context, network Network, count int) (p *Probe, err error) {
+	p = &Probe{
 		Ruler:   r,
 		Network: &lockedNetwork{network: network},
 		sampled: r.heldOut.risk,
-		means:   make([]running.Mean, r.heldOut.means()),
+		means:   make([]average, r.heldOut.means()),
 		exact:   Estimate{SE: math.Inf(1)},
 	}
 	if r.population != nil {
 		if err := p.integrate(ctx); err != nil {
 			return nil, err
 		}
+	}
+	count = max(count, r.wide.least)
+	if table := r.heldOut.model.Data.Table; table != nil && r.WholeTable {
+		count = len(table.Y)
+	}
+	p.tails, err = r.tailsOf(ctx, network, count)
+	if err != nil {
+		return nil, err
 	}
 	return p, p.extend(ctx, count)
 }
@@ -106,21 +138,38 @@ func (p *Probe) integrate(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// extend evaluates the network on further samples, until it has seen count of them.
+// extend evaluates the network on further samples, until it has seen count of them, and on their share of the tails.
 func (p *Probe) extend(ctx context.Context, count int) error {
-	return p.sampled.Extend(ctx, p.Network, count, func(span model.Span, predictions []float64) {
-		room := maxCompared - len(p.predictions)
-		p.predictions = append(p.predictions, predictions[:min(room, len(predictions))]...)
-		if len(p.means) == 0 {
-			return
-		}
+	err := p.sampled.Extend(ctx, p.Network, count, func(span model.Span, predictions []float64) {
 		b := p.heldOut.batch(span)
-		for k, prediction := range predictions {
-			for j := range p.means {
-				p.means[j].Add(b.term(j, k, prediction))
-			}
-		}
+		b.weights = p.tails.weigh(span)
+		p.add(&p.onSamples, maxCompared, b, predictions)
 	})
+	if err != nil {
+		return err
+	}
+	for span := range (model.Span{From: p.onTails.count, To: p.tails.count(count)}).Chunks(p.heldOut.model.Width()) {
+		b := p.tails.batch(span)
+		predictions, err := p.Predict(ctx, p.Network, b.x)
+		if err != nil {
+			return err
+		}
+		p.add(&p.onTails, p.tails.count(maxCompared), b, predictions)
+	}
+	return nil
+}
+
+// add takes the network's predictions on a batch into the means, and keeps them until it has the most that it may.
+func (p *Probe) add(to *evaluated, most int, b *batch, predictions []float64) {
+	kept := min(most-len(to.predictions), len(predictions))
+	to.predictions, to.weights = append(to.predictions, predictions[:kept]...), append(to.weights, b.weights[:kept]...)
+	to.count += len(predictions)
+	for k, prediction := range predictions {
+		p.loss.add(b, k, p.sampled.Loss(b.y[k], prediction))
+		for j := range p.means {
+			p.means[j].add(b, k, b.term(j, k, prediction))
+		}
+	}
 }
 
 // Reading returns the estimates that need no limit.
@@ -133,11 +182,11 @@ func (p *Probe) Reading() Reading {
 }
 
 func (p *Probe) risk() Estimate {
-	risk, se := p.sampled.Estimate()
-	if p.exact.SE <= se {
+	sampled := p.heldOut.estimate(p.loss)
+	if p.exact.SE <= sampled.SE {
 		return p.exact
 	}
-	return Estimate{risk, se}
+	return sampled
 }
 
 // reading separates the accuracy, which is the last of the means, from the others.
@@ -146,6 +195,10 @@ func (p *Probe) reading(risk Estimate, means []Estimate) Reading {
 	r := Reading{Risk: risk, DataMeans: means[:formulas]}
 	if len(means) > formulas {
 		r.Accuracy = &means[formulas]
+		// A sample with no mistake has no variance, but shows only that mistakes are rarer than about one in its size.
+		if seen := float64(p.onSamples.count); seen < p.sampled.Population {
+			r.Accuracy.SE = max(r.Accuracy.SE, 1/seen)
+		}
 	}
 	return r
 }

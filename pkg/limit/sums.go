@@ -57,6 +57,7 @@ func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
 	atoms, most := law.Distribution().Atoms(space.Signed()), policy.TableNumbers/space.Width()
 	switch {
 	case law.IsTable(): // its rows are in memory already
+		e.generator.Growth = s.unit.Growth
 		e.rows = sampleSizes(law.Dim, atoms, int(atoms))
 		if needs.allRows {
 			e.rows.Level = e.rows.MaxLevel

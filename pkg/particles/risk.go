@@ -13,7 +13,8 @@ import (
 const minSampleWidth = 16
 
 // Risk estimates R = E ℓ(y,ŷ), with its standard error, on count held-out samples. For a table
-// those are distinct rows; if it has no more than count, the risk is exact.
+// those are distinct rows; if it has no more than count, the risk is exact. A plain sample may miss rare large losses,
+// and its standard error then misses them too. The Ruler of package compare looks for those.
 func Risk(ctx context.Context, m *model.Model, e Evaluator, count int) (risk, se float64, err error) {
 	sampled, err := NewSampledRisk(m)
 	if err != nil {
@@ -58,6 +59,11 @@ func NewSampledRisk(m *model.Model) (r SampledRisk, err error) {
 	return r, err
 }
 
+// Loss is the loss at a label of the Samples, averaged over the noise that the label lacks.
+func (r *SampledRisk) Loss(y, prediction float64) float64 {
+	return r.model.Loss.At(y, prediction) + r.noiseVariance
+}
+
 // Available cuts a number of samples to those that there are.
 func (r *SampledRisk) Available(count int) int { return int(min(float64(count), r.Population)) }
 
@@ -76,7 +82,7 @@ func (r *SampledRisk) Extend(
 		predictions := make([]float64, span.Len())
 		for k, y := range labels {
 			predictions[k] = out.Prediction(k, m)
-			r.loss.Add(m.Loss.At(y, predictions[k]) + r.noiseVariance)
+			r.loss.Add(r.Loss(y, predictions[k]))
 		}
 		visit(span, predictions)
 	}

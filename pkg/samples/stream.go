@@ -20,6 +20,7 @@ const (
 // Its x are float32 numbers, and the same on every CPU.
 type Stream struct {
 	dim     int
+	rows    int // of a table
 	source  kernel.Source
 	normals bool // whether the sampler needs normal numbers; a table's does not
 	draw    sampler
@@ -36,7 +37,11 @@ func NewStream(law Law, seed uint64, purpose Purpose) (*Stream, error) {
 	}
 	source := kernel.Source{Seed: seed, Purpose: kernel.Purpose(purpose)}
 	draw := law.Distribution().sampler(source)
-	return &Stream{dim: law.Dim, source: source, normals: !law.IsTable(), draw: draw}, nil
+	s := &Stream{dim: law.Dim, source: source, normals: !law.IsTable(), draw: draw}
+	if law.IsTable() {
+		s.rows = len(law.Table.Y)
+	}
+	return s, nil
 }
 
 // Batch holds consecutive samples. Its zero value is ready, and its memory is reused.
@@ -51,6 +56,11 @@ type Batch struct {
 
 // Fill overwrites the batch with samples first … first+count−1.
 func (s *Stream) Fill(b *Batch, first int64, count int) {
+	s.fillNormals(b, first, count)
+	s.transform(b, first)
+}
+
+func (s *Stream) fillNormals(b *Batch, first int64, count int) {
 	// Sample k uses the d + 1 normal numbers from position k·(d + 1) on. The source makes them a tile at a time.
 	width := s.dim + 1
 	position := uint64(first) * uint64(width)
@@ -61,7 +71,12 @@ func (s *Stream) Fill(b *Batch, first int64, count int) {
 	if s.normals {
 		s.source.Normals(b.buffer[:size], position/kernel.Tile)
 	}
-	for k := range count {
+}
+
+// transform changes the normal numbers of a batch into samples.
+func (s *Stream) transform(b *Batch, first int64) {
+	width := s.dim + 1
+	for k := range b.Y {
 		row := b.X[k*width:][:width]
 		b.Y[k] = s.draw(b, first+int64(k), row[0], row[1:])
 		row[0] = 1
@@ -72,13 +87,43 @@ func (s *Stream) Fill(b *Batch, first int64, count int) {
 func (s *Stream) Rows(first int64, count int) (x, y []float64) {
 	var b Batch
 	s.Fill(&b, first, count)
-	x = make([]float64, 0, count*s.dim)
-	for row := range slices.Chunk(b.X, s.dim+1) {
-		for _, value := range row[1:] {
-			x = append(x, float64(value))
+	return s.inputs(&b), b.Y
+}
+
+// Normals returns, row by row, the standard normal vectors from which a law makes the x of those samples.
+// A table has none.
+func (s *Stream) Normals(first int64, count int) []float64 {
+	var b Batch
+	s.fillNormals(&b, first, count)
+	return s.inputs(&b)
+}
+
+// RowsFrom returns what the samples from first on would be, if they were made from other Normals.
+func (s *Stream) RowsFrom(first int64, normals []float64) (x, y []float64) {
+	var b Batch
+	s.fillNormals(&b, first, len(normals)/s.dim)
+	for k := range b.Y {
+		for j, value := range normals[k*s.dim:][:s.dim] {
+			b.X[k*(s.dim+1)+1+j] = float32(value)
 		}
 	}
-	return x, b.Y
+	s.transform(&b, first)
+	return s.inputs(&b), b.Y
+}
+
+// HeldOutRow is the row of the table that a HeldOut stream gives as the sample with this index.
+func (s *Stream) HeldOutRow(index int) int { return shuffle(s.source, index%s.rows, s.rows) }
+
+// inputs copies the x out of a batch.
+func (s *Stream) inputs(b *Batch) []float64 {
+	x := make([]float64, len(b.Y)*s.dim)
+	for k := range b.Y {
+		to := x[k*s.dim:][:s.dim]
+		for j, value := range b.X[k*(s.dim+1)+1:][:s.dim] {
+			to[j] = float64(value)
+		}
+	}
+	return x
 }
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/meanfield/meanfield/internal/stratify"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
@@ -17,8 +18,11 @@ import (
 type Generator struct {
 	Law   samples.Law
 	Space Space // the labels read only its signed coordinates
+	// Growth is that of the unit, if it is known. It says how far out the features of a row count as extreme.
+	Growth float64
 
-	target *Target // nil unless the law has one
+	target   *Target            // nil unless the law has one
+	extremes *stratify.Extremes // of a table; nil until it is sampled
 }
 
 // NewGenerator returns the generator for particles of the given space.
@@ -46,6 +50,8 @@ type Sizes struct {
 func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
 	table := &Table{Dim: g.Space.Signed() + len(g.Space.Blocks), Noise: g.Law.LabelNoise()}
 	switch {
+	case g.Law.IsTable() && sizes.Samples < len(g.Law.Table.Y):
+		g.fillFromRows(table, sizes)
 	case !g.Law.IsGaussian():
 		g.fillFromLaw(table, sizes)
 	case g.target == nil:
@@ -63,6 +69,20 @@ func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
 		}
 	}
 	return table, job.Err()
+}
+
+// fillFromRows samples a table. Its extreme rows are a stratum of their own: every sample would miss a single one, and
+// so no change between samples would show the error.
+func (g *Generator) fillFromRows(table *Table, sizes Sizes) {
+	all, dim := g.Law.Table, g.Law.Dim
+	if g.extremes == nil {
+		g.extremes = new(stratify.FindExtremes(all.X, all.Y, g.Growth))
+	}
+	rows, counts := g.extremes.Sample(all.Y, sizes.Samples, sizes.Seed)
+	for _, row := range rows {
+		table.X, table.Y = append(table.X, all.X[row*dim:][:dim]...), append(table.Y, all.Y[row])
+	}
+	table.Weights = floats.ScaleTo(counts, 1/float64(len(all.Y)), counts)
 }
 
 // fillFromLaw takes the law's own quadrature.
