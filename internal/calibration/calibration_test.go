@@ -67,13 +67,20 @@ func try(t *testing.T, f family, i int) (c tally) {
 			t.Skip(err)
 		}
 		c.skipped = 0
-		for _, v := range c.verdicts {
-			if v.suspect() {
-				t.Logf("%s %d, %s solver: %v", f.name, i, o.limit.Solver, v)
-			}
+		for _, v := range worstSuspects(c.verdicts) {
+			t.Logf("%s %d, %s solver: %v", f.name, i, o.limit.Solver, v)
 		}
 	})
 	return c
+}
+
+// worstSuspects keeps, of the values that are suspect, the worst of each quantity.
+func worstSuspects(verdicts []verdict) []verdict {
+	suspects := slices.DeleteFunc(slices.Clone(verdicts), func(v verdict) bool { return !v.suspect() })
+	slices.SortFunc(suspects, func(a, b verdict) int {
+		return cmp.Or(cmp.Compare(a.quantity(), b.quantity()), cmp.Compare(b.excess(), a.excess()))
+	})
+	return slices.CompactFunc(suspects, func(a, b verdict) bool { return a.quantity() == b.quantity() })
 }
 
 // figures is a row of the table.
@@ -95,9 +102,9 @@ func (c *tally) figures() (f figures) {
 		switch {
 		case !v.counts():
 		case v.sampled:
-			f.sampled, f.rms, f.worst = f.sampled+1, f.rms+v.z()*v.z(), max(f.worst, v.z())
+			f.sampled, f.rms, f.worst = f.sampled+1, f.rms+v.excess()*v.excess(), max(f.worst, v.excess())
 		default:
-			f.counted, f.shortfall = f.counted+1, max(f.shortfall, v.shortfall())
+			f.counted, f.shortfall = f.counted+1, max(f.shortfall, v.excess())
 			if !v.suspect() {
 				f.covered++
 			}

@@ -75,18 +75,20 @@ type verdict struct {
 
 func (v verdict) miss() float64 { return math.Abs(v.stated.Value - v.truth.value) }
 
-// shortfall is the least factor by which the limit's error is too small. It is at most 1 if the error covers the truth.
-func (v verdict) shortfall() float64 {
-	if v.miss() <= v.truth.error {
+// excess is the miss in units of the stated error. For a network that is |z|. For a limit, the oracle's error is first
+// taken off the miss, and the stated error covers the truth if the excess is at most 1.
+func (v verdict) excess() float64 {
+	switch {
+	case v.sampled:
+		return v.miss() / math.Hypot(v.stated.Error, v.unsampled)
+	case v.miss() <= v.truth.error:
 		return 0
 	}
 	return (v.miss() - v.truth.error) / v.stated.Error
 }
 
-func (v verdict) z() float64 { return v.miss() / math.Hypot(v.stated.Error, v.unsampled) }
-
 // suspect reports whether the value is further off than it should be.
-func (v verdict) suspect() bool { return v.sampled && v.z() > 3 || !v.sampled && v.shortfall() > 1 }
+func (v verdict) suspect() bool { return v.excess() > 3 || !v.sampled && v.excess() > 1 }
 
 // counts reports whether the value tests the stated error. It does not if something else is larger and hides it,
 // since such values would pass for free.
@@ -97,13 +99,16 @@ func (v verdict) counts() bool {
 	return v.suspect() || v.truth.error <= v.stated.Error/2
 }
 
-func (v verdict) String() string {
-	side, size := "the limit's", fmt.Sprintf("short by %.3g×", v.shortfall())
+func (v verdict) quantity() string {
 	if v.sampled {
-		side, size = "the network's", fmt.Sprintf("z = %.3g", v.z())
+		return "the network's " + v.name
 	}
-	return fmt.Sprintf("%s %s at t = %g is %.9g ± %.2g, and the truth %.9g ± %.2g: %s", side, v.name, v.t,
-		v.stated.Value, v.stated.Error, v.truth.value, v.truth.error, size)
+	return "the limit's " + v.name
+}
+
+func (v verdict) String() string {
+	return fmt.Sprintf("%s at t = %g is %.9g ± %.2g, and the truth %.9g ± %.2g: off by %.3g errors", v.quantity(), v.t,
+		v.stated.Value, v.stated.Error, v.truth.value, v.truth.error, v.excess())
 }
 
 // rounding is the relative error that the engines' float32 may leave in a network's score.
