@@ -73,7 +73,7 @@ type oldState struct {
 	Risk            float64            `json:"risk"`
 	RiskError       float64            `json:"risk_error"`
 	MeanError       float64            `json:"mean_error"`       // one error for all the standard means
-	MeanErrors      map[string]float64 `json:"mean_errors"`      // of the other means, where they were known
+	MeanErrors      map[string]float64 `json:"mean_errors"`      // of single means
 	PredictionError float64            `json:"prediction_error"` // 0 in format 1, like TracerError
 	TracerError     float64            `json:"tracer_error"`
 	NormError       float64            `json:"norm_error"` // the resolution of W2 of ‖w‖, in format 1 only
@@ -121,7 +121,7 @@ func (l *oldLimit) convert() *store.Limit {
 		state := old.LimitState
 		state.Records = observe.Records{observe.Risk: {Value: old.Risk, Error: old.RiskError}}
 		for name, value := range old.byName() {
-			state.Records[name] = observe.Record{Value: value, Error: old.errorOf(name)}
+			state.Records[name] = old.recordOf(name, value)
 		}
 		l.addLeastRisk(state.Records)
 		limit.States = append(limit.States, state)
@@ -129,18 +129,16 @@ func (l *oldLimit) convert() *store.Limit {
 	return &limit
 }
 
-// errorOf is the error that the release gave a mean. Not every mean had one of its own.
-func (s *oldState) errorOf(name string) float64 {
+// recordOf gives a standard mean the error that the release gave it. The errors of other values were borrowed from
+// the risk and the standard means, or blind to kinks, so they are not kept.
+func (s *oldState) recordOf(name string, value float64) observe.Record {
+	if observe.Named(name).Kind != observe.StandardMean {
+		return observe.Record{Value: value, Unchecked: true}
+	}
 	if own, known := s.MeanErrors[name]; known {
-		return own
+		return observe.Record{Value: value, Error: own}
 	}
-	switch name {
-	case observe.TestRisk:
-		return s.RiskError
-	case observe.Accuracy, observe.TestAccuracy:
-		return 0
-	}
-	return s.MeanError
+	return observe.Record{Value: value, Error: s.MeanError}
 }
 
 func (l *oldLimit) addLeastRisk(records observe.Records) {

@@ -59,7 +59,7 @@ func TestRecordsOfFormat2(t *testing.T) {
 		"coupling_time_step": {Value: 2},
 		"coupling_particles": {Value: 3, LimitError: 9},
 	})
-	expectRecords(t, ofLimit, observe.Records{"own": {Value: 5, Error: 0.1}})
+	expectRecords(t, ofLimit, observe.Records{"own": {Value: 5, Unchecked: true}})
 	if ofRun.Has("mean_norm") {
 		t.Error("a mean was made up")
 	}

@@ -48,9 +48,9 @@ type (
 // The shapes of format 3.
 type (
 	limitPoint3 struct {
-		T, PredictionError, TracerError float64
-		Names                           []string
-		Values                          []limit.Estimate
+		T, PredictionError, TracerError, WorstTracerError float64
+		Names                                             []string
+		Values                                            []limit.Estimate
 	}
 	limitRun3 struct {
 		Field   storedField
@@ -148,6 +148,7 @@ func (converter) Solution(data []byte) ([]byte, error) {
 // convert gives each finite value its name. The names are those of the risk, the Means and the DataMeans, in order.
 func (p limitPoint2) convert(names []string) limitPoint3 {
 	point := limitPoint3{T: p.T, PredictionError: p.PredictionError, TracerError: p.TracerError}
+	point.WorstTracerError = p.TracerError // the release had no other
 	errs := slices.Concat([]float64{p.RiskError}, p.MeanErrors, p.DataMeanErrors)
 	for j, value := range slices.Concat([]float64{p.Risk}, p.Means, p.DataMeans) {
 		if math.Abs(value) < math.Inf(1) {

@@ -68,7 +68,7 @@ var couplings = []Quantity{
 		Minor: true, Figure: couplingFigure,
 		Network: compared(func(c *comparison) Record {
 			_, largest := c.between(c.first, c.Tracers)
-			return Record{Value: largest, LimitError: c.point.TracerError}
+			return Record{Value: largest, LimitError: c.point.WorstTracerError}
 		}),
 	},
 	{
@@ -106,6 +106,7 @@ var betweenFunctions = []Quantity{
 	{
 		// The gap keeps its sign. Rates are fitted to its size.
 		Name: RiskGap, Symbol: "risk gap", Kind: Distance, Rank: 5, ErrorColumn: "risk_gap_se",
+		BoundColumn: "risk_gap_error",
 		Network: compared(func(c *comparison) Record {
 			gap := c.functions.Gap
 			return Record{Value: gap.Value, Error: gap.SE, LimitError: c.point.RiskError}

@@ -42,11 +42,13 @@ func (s Setup) IsComplete(point limit.Point) bool {
 	return records.hasStandardMeans()
 }
 
+func solverRecord(e limit.Estimate) Record { return Record{Value: e.Value, Error: e.Error} }
+
 // solverRecords holds what the solver itself found.
 func solverRecords(point limit.Point) Records {
 	records := Records{}
 	for name, e := range point.Values {
-		records.put(name, Record{Value: e.Value, Error: e.Error})
+		records.put(name, solverRecord(e))
 	}
 	return records
 }
@@ -63,7 +65,12 @@ func (s Setup) LimitRecords(ctx context.Context, solved *compare.Limit, i int) (
 	records := Records{}
 	for _, q := range quantitiesOf(s.Model, nil) {
 		if q.Limit == nil {
-			records.put(q.Name, found.Get(q.Name))
+			record := found.Get(q.Name)
+			// Only a solution of an earlier release names no bottleneck. Its errors for the user's means do not hold.
+			if q.Kind == OwnMean && solved.Bottleneck.Cause == "" {
+				record = Record{Value: record.Value, Unchecked: true}
+			}
+			records.put(q.Name, record)
 			continue
 		}
 		record, err := q.Limit(ctx, l)

@@ -141,3 +141,40 @@ func TestHeldNamesWhatRecordsHave(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// One row in thousands makes up the test risk, and all of its error.
+func TestAnOutlierAmongTheTestRowsCounts(t *testing.T) {
+	const rows, far = 8 * solverTestRows, 1e5
+	s := Setup{Model: linear(), Test: &samples.Table{X: make([]float64, 2*rows), Y: make([]float64, rows)}}
+	s.Test.X[2*3] = far
+	got := must(s.LimitRecords(t.Context(), solve(t, s, 1e-4), 0)).Get(TestRisk)
+	want := math.Pow((1-math.Exp(-1))*far, 2) / rows
+	if !(math.Abs(got.Value-want) <= got.Error && got.Error < 1e-3*want) {
+		t.Errorf("the test risk is %+v, want %g", got, want)
+	}
+}
+
+// An odd unit starts at ŷ = 0, which the nodes miss by their noise. Soon after, ŷ is still no larger than that noise,
+// and points along the mean of y·x, as w does for a nearly linear unit.
+func TestAPredictionWithinItsErrorIsUndecided(t *testing.T) {
+	const rows, dim = 40, 6
+	table, m := &samples.Table{}, linear()
+	for k := range rows * dim {
+		table.X = append(table.X, math.Sin(float64(k*k)))
+	}
+	for row := range slices.Chunk(table.X, dim) {
+		table.Y = append(table.Y, math.Copysign(1, row[0]))
+	}
+	m.Data, m.Activation = samples.Law{Kind: samples.File, Dim: dim, Table: table}, model.Activation{Kind: model.Tanh}
+	s := Setup{Model: m, Test: table, Classes: []float64{-1, 1}}
+	solution := must(limit.Solve(t.Context(), m, []float64{0, 1e-9, 1}, limit.Options{Tolerance: 1e-2},
+		s.Observables()...))
+	solved := compare.NewLimit(m, solution, compare.Options{Classes: s.Classes})
+	for _, name := range []string{Accuracy, TestAccuracy} {
+		at := func(i int) Record { return must(s.LimitRecords(t.Context(), solved, i)).Get(name) }
+		start, soon, late := at(0), at(1), at(2)
+		if start != (Record{Value: 0.5}) || soon.Value+soon.Error < 0.9 || late.Value-late.Error < 0.8 {
+			t.Errorf("%s goes from %+v by %+v to %+v", name, start, soon, late)
+		}
+	}
+}

@@ -42,15 +42,13 @@ var quantities = []Quantity{
 				return Absent, nil
 			}
 			accuracy, err := l.Solved.Accuracy(ctx, l.Index)
-			return recordOf(accuracy), err
+			return solverRecord(accuracy), err
 		},
 	},
 	{
 		Name: TestAccuracy, Symbol: "test accuracy", Kind: Score,
 		Network: func(_ context.Context, n *Network) (Record, error) { return n.testAccuracy(n.onTestRows), nil },
-		Limit: func(_ context.Context, l *Limit) (Record, error) {
-			return l.testAccuracy(l.Solved.RoundTies(l.onTestRows)), nil
-		},
+		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.solvedTestAccuracy(), nil },
 	},
 }
 

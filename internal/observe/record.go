@@ -19,11 +19,16 @@ type Record struct {
 	// Error is the error of this very value. For a network it is the standard error that comes from sampling the
 	// data, and for the limit it is the solver's estimate.
 	Error float64 `json:"error,omitempty"`
+	// Unchecked says that the error is not known, as for some values of the limit that an earlier release stored.
+	Unchecked bool `json:"unchecked,omitempty"`
 	// LimitError is how far the limit's own error may move a distance to the limit. It comes on top of Error.
 	LimitError float64 `json:"limit_error,omitempty"`
 	// Floor is the distance that independent draws from the limit would have, where that means something.
 	Floor *float64 `json:"floor,omitempty"`
 }
+
+// Bound is an error that holds for a distance to the limit: from sampling and from the limit together.
+func (r Record) Bound() float64 { return compare.ErrorMargin*r.Error + r.LimitError }
 
 // Absent is the record of a quantity that does not apply. It is never stored.
 var Absent = Record{Value: math.NaN()}

@@ -29,8 +29,8 @@ type Quantity struct {
 	Symbol string // how figures and sentences show it, such as "E‖w‖" or "test risk"
 	Kind   Kind
 
-	// ErrorColumn and FloorColumn name the columns of a network's Error and Floor. Without a name there is none.
-	ErrorColumn, FloorColumn string
+	// These name the columns of a network's Error, Bound and Floor. Without a name there is none.
+	ErrorColumn, BoundColumn, FloorColumn string
 	// Rank orders the distances in a report, the least first.
 	Rank int
 	// Minor says that the report of a sweep only lists the distance's slopes, and gives it no figure or sentence.
@@ -108,7 +108,7 @@ func Held(coordinates []Coordinate, records ...Records) []Quantity {
 // IsReserved reports whether a declared quantity may write a column of this name.
 func IsReserved(name string) bool {
 	return isOfCoordinate(name) || slices.ContainsFunc(All(nil), func(q Quantity) bool {
-		return name != "" && slices.Contains([]string{q.Name, q.ErrorColumn, q.FloorColumn}, name)
+		return name != "" && slices.Contains([]string{q.Name, q.ErrorColumn, q.BoundColumn, q.FloorColumn}, name)
 	})
 }
 

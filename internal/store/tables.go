@@ -101,11 +101,12 @@ func (r *Results) runCells(run *Run) row {
 func observationRow(o *Observation, limit *Limit) row {
 	cells := row{{"step", o.Step}, {"t", o.T}}
 	means, rest := inColumnOrder(o.Records, cmp.Or(limit, &Limit{}).Coordinates)
-	var floors row
+	var floors, bounds row
 	for _, q := range slices.Concat(means, rest) {
 		record := o.Records[q.Name]
 		cells.add(q.Name, record.Value)
 		cells.add(q.ErrorColumn, record.Error)
+		bounds.add(q.BoundColumn, record.Bound())
 		if record.Floor != nil {
 			floors.add(q.FloorColumn, *record.Floor)
 		}
@@ -114,7 +115,7 @@ func observationRow(o *Observation, limit *Limit) row {
 			cells, floors = append(cells, floors...), nil
 		}
 	}
-	return cells
+	return append(cells, bounds...)
 }
 
 // WriteLimits writes limit.csv. uses holds the key of the limit at each point of the plan's grid. The swept keys that
@@ -128,6 +129,14 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 		columns = append(columns, plan.Axes[k].Key)
 	}
 	columns = slices.Concat(columns, []string{"t", observe.Risk, "risk_error"}, namesOf(model.StandardMeans))
+	taken := map[string]bool{"mean_error": true}
+	for _, limit := range limits {
+		for _, state := range limit.States {
+			for name := range state.Records {
+				taken[name] = true
+			}
+		}
+	}
 	return f.writeTable("limit.csv", columns, func(yield func(row) bool) {
 		written := map[string]bool{}
 		for i, key := range uses {
@@ -141,7 +150,7 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 			}
 			written[name] = true
 			for _, state := range limits[key].States {
-				if !yield(append(limitRow(state), swept...)) {
+				if !yield(append(limitRow(state, taken), swept...)) {
 					return
 				}
 			}
@@ -149,9 +158,11 @@ func (f *Folder) WriteLimits(results *Results, uses []string) error {
 	})
 }
 
-func limitRow(state LimitState) row {
+// limitRow has the values and then their errors. If a user's mean has taken the name of an error's column, as
+// x_error does beside x, that column gets an underscore at its end.
+func limitRow(state LimitState, taken map[string]bool) row {
 	records := state.Records
-	cells := row{{"t", state.T}, {"risk_error", records[observe.Risk].Error}}
+	cells := row{{"t", state.T}}
 	means, rest := inColumnOrder(records, nil)
 	for _, q := range means {
 		cells.add(q.Name, records[q.Name].Value)
@@ -159,6 +170,17 @@ func limitRow(state LimitState) row {
 	cells.add("mean_error", records.MeanError())
 	for _, q := range rest {
 		cells.add(q.Name, records[q.Name].Value)
+	}
+	for _, q := range means {
+		column := q.Name + "_error"
+		for taken[column] {
+			column += "_"
+		}
+		if record := records[q.Name]; record.Unchecked {
+			cells = append(cells, cell{column, nil})
+		} else {
+			cells.add(column, record.Error)
+		}
 	}
 	return cells
 }

@@ -40,11 +40,12 @@ func TestNoUsersMeanCanTakeAColumn(t *testing.T) {
 	for _, q := range observe.All(limit.Coordinates) {
 		records[q.Name] = observe.Record{Floor: new(0.0)}
 	}
-	ofRun, ofLimit := observationRow(&Observation{Records: records}, limit), limitRow(LimitState{Records: records})
+	ofRun, ofLimit := observationRow(&Observation{Records: records}, limit), limitRow(LimitState{Records: records}, nil)
 	sweep := &Results{Kind: KindSweep}
 	for _, cells := range []row{ofRun, ofLimit, sweep.runCells(&Run{Status: Diverged})} {
 		for _, c := range cells {
-			if !IsColumn(c.column) {
+			// The column of an error gives way to a mean of its name.
+			if !IsColumn(c.column) && !IsColumn(strings.TrimSuffix(c.column, "_error")) {
 				t.Errorf("%s is not known as a column", c.column)
 			}
 		}
@@ -78,5 +79,24 @@ func TestAResumedSeriesKeepsItsColumns(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(dir, "moments.csv"))
 	if string(text) != "step,t,mean_a,own\n0,0.5,1,\n1,0.5,3,4\n" {
 		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestEachValueOfALimitHasItsError(t *testing.T) {
+	records := observe.Records{
+		"risk": {Value: 1, Error: 2}, "mean_a": {Value: 3, Error: 4}, "old": {Value: 5, Unchecked: true},
+		"x": {Value: 6, Error: 7}, "x_error": {Value: 8, Error: 9},
+	}
+	got := map[string]any{}
+	for _, c := range limitRow(LimitState{Records: records}, map[string]bool{"x_error": true}) {
+		got[c.column] = c.value
+	}
+	for column, want := range map[string]any{
+		"risk_error": 2.0, "mean_a_error": 4.0, "mean_error": 4.0, "old": 5.0, "old_error": nil,
+		"x_error": 8.0, "x_error_": 7.0, "x_error_error": 9.0,
+	} {
+		if value, found := got[column]; !found || value != want {
+			t.Errorf("%s is %v, want %v", column, value, want)
+		}
 	}
 }

@@ -124,7 +124,6 @@ func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.S
 		if err != nil {
 			return err
 		}
-		rounded := p.limit.RoundTies(limits)
 		for k, ofLimit := range limits {
 			ofNetwork := network.predictions[span.From+k]
 			delta := ofNetwork - ofLimit
@@ -133,7 +132,7 @@ func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.S
 			p.difference.add(b, k, difference)
 			p.remainder.add(b, k, difference+2*m.Loss.Residual(b.y[k], ofLimit)*delta)
 			for j := range p.differences {
-				p.differences[j].add(b, k, b.term(j, k, ofNetwork)-b.term(j, k, rounded[k]))
+				p.differences[j].add(b, k, b.term(j, k, ofNetwork)-b.term(j, k, ofLimit))
 			}
 		}
 	}

@@ -210,7 +210,7 @@ func TestASymmetricStartTiesOnEverySample(t *testing.T) {
 	m := newModel(2, 3, model.Activation{Kind: model.Tanh}, "sign(x1)")
 	l := solve(t, m, 0)
 	l.options.Classes = []float64{-1, 1}
-	if got := must(l.Accuracy(t.Context(), 0)); got != (Estimate{0.5, 0}) {
+	if got := must(l.Accuracy(t.Context(), 0)); got.Value != 0.5 || got.Error != 0 {
 		t.Errorf("the accuracy is %v", got)
 	}
 }

@@ -7,18 +7,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-const (
-	// maxKept is the most entries in each cache of a Limit. The runs of a sweep share them, and each takes about 1 MB.
-	maxKept = 128
-	// The limit's accuracy is sampled for about accuracySeconds, with a number of samples within these bounds.
-	accuracySeconds                        = 0.03
-	minAccuracySamples, maxAccuracySamples = 1 << 12, 1 << 16
-)
+// maxKept is the most entries in each cache of a Limit. The runs of a sweep share them, and each takes about 1 MB.
+const maxKept = 128
 
 // Limit is a solution in the forms that comparisons need. It is safe for concurrent use, and serves any network
 // whose model has this limit.
@@ -52,24 +46,6 @@ func (l *Limit) IndexOf(t float64) int {
 	return min(i, len(l.Points)-1)
 }
 
-// tieWidth is about the most that rounding moves the limit's prediction.
-const tieWidth = 1e-5
-
-// RoundTies moves a prediction onto the midpoint of the two classes if only rounding separates them. Without this, a
-// symmetric start, which predicts 0 everywhere, would get an accuracy from the signs of its rounding errors.
-func (l *Limit) RoundTies(predictions []float64) []float64 {
-	if l.options.Classes == nil {
-		return predictions
-	}
-	middle, rounded := midpoint(l.options.Classes), slices.Clone(predictions)
-	for k, prediction := range predictions {
-		if math.Abs(prediction-middle) <= tieWidth {
-			rounded[k] = middle
-		}
-	}
-	return rounded
-}
-
 // averagesRotations reports whether a solution takes the data for invariant under rotations that they are not, as it
 // does a wide hypercube. Its drift and potential are then right only on average over a particle's directions.
 func averagesRotations(m *model.Model, s *limit.Solution) bool {
@@ -84,6 +60,8 @@ type snapshot struct {
 	means  []Estimate // over the data, in the order of heldOut
 	fitted []float64  // ŷ_∞ on every row of a table; if it is nil, state predicts
 	state  *limit.State
+
+	accuracy limit.Estimate // if there are classes
 }
 
 func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
@@ -105,9 +83,7 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 		if err != nil || l.options.Classes == nil {
 			return now, err
 		}
-		accuracy, err := l.accuracy(ctx, now)
-		now.means = append(now.means, accuracy)
-		return now, err
+		return now, l.addAccuracy(ctx, now)
 	})
 }
 
@@ -125,41 +101,6 @@ func (s *snapshot) predict(ctx context.Context, span model.Span, b *batch) ([]fl
 		}
 	}
 	return predictions, nil
-}
-
-// Accuracy is the limit's at its i-th time. It needs Options.Classes.
-func (l *Limit) Accuracy(ctx context.Context, i int) (Estimate, error) {
-	now, err := l.snapshotAt(ctx, i)
-	if err != nil {
-		return Estimate{}, err
-	}
-	return now.means[len(now.means)-1], nil
-}
-
-func (l *Limit) accuracy(ctx context.Context, now *snapshot) (Estimate, error) {
-	// The limit must not depend on the user's seed, nor share its samples with a run, so it has a seed of its own.
-	unseeded := *l.model
-	unseeded.SampleSeed = new(^uint64(0))
-	h, err := newHeldOut(&unseeded, l.options.Classes)
-	if err != nil {
-		return Estimate{}, err
-	}
-	count := len(now.fitted)
-	if count == 0 {
-		count = int(min(max(accuracySeconds/l.Costs().Predict, minAccuracySamples), maxAccuracySamples))
-	}
-	var correct running.Mean
-	for span := range (model.Span{To: h.risk.Available(count)}).Chunks(l.model.Width()) {
-		b := h.batch(span)
-		predictions, err := now.predict(ctx, span, b)
-		if err != nil {
-			return Estimate{}, err
-		}
-		for k, prediction := range l.RoundTies(predictions) {
-			correct.Add(Correct(h.classes, b.noisyY[k], prediction))
-		}
-	}
-	return h.estimate(average{sampled: correct}), nil
 }
 
 // cache remembers the last maxKept values. Whoever asks for one that is being made waits for it.

@@ -2,19 +2,19 @@ package limit
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
-	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// addDataMeans computes the model's means over the data at every time. A mean is exact on a table or on a law with few
-// atoms. Otherwise it is the average over two independent samples, whose difference estimates the sampling error. The
-// error of the limit itself is added to that.
+// addDataMeans computes the model's means over the data at every time. A mean is a sum over all rows of a table, or
+// over all atoms of a law that has few, and otherwise over replicates. To their sampling error is added how much the
+// formula changes when the predictions are off by their own error.
 func (s *Solution) addDataMeans(job *work.Job) error {
 	formulas, err := s.model.CompileDataMeans()
 	if err != nil || len(formulas) == 0 {
@@ -24,18 +24,21 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 	if err != nil {
 		return err
 	}
-	for i := range s.Points {
-		point := &s.Points[i]
-		var values [][]float64
-		for _, predictions := range s.predictOn(job, i, sets) {
-			values = append(values, sets[len(values)].means(formulas, predictions))
-		}
-		for j := range formulas {
-			first, last := values[0][j], values[len(values)-1][j]
-			mean, law := (first+last)/2, max(point.RiskError, point.MeanError, policy.PredictionError)
-			estimate := policy.RandomMargin*math.Abs(first-last) + policy.GeometricMargin*law*max(1, math.Abs(mean))
-			if math.Abs(mean) < math.Inf(1) {
-				point.Values[s.model.DataMeans[j].Name] = Estimate{mean, estimate}
+	for i, point := range s.Points {
+		predictions := s.predictOn(job, i, sets)
+		for j, f := range formulas {
+			values := make([]float64, len(sets))
+			for r, set := range sets {
+				values[r] = set.mean(f.At, predictions[r])
+			}
+			e := ofReplicates(values)
+			if len(sets) > 1 && len(f.Kinks()) > 0 {
+				e.Error += unseen(e.Value, len(sets)*len(sets[0].Y))
+			}
+			e.Error += sets[0].solverError(f, predictions[0], policy.ShiftMargin*point.PredictionError)
+			e.Error += policy.LeastError * max(1, math.Abs(e.Value))
+			if math.Abs(e.Value)+e.Error < math.Inf(1) {
+				point.Values[s.model.DataMeans[j].Name] = e
 			}
 		}
 	}
@@ -47,9 +50,10 @@ type dataSample struct {
 	*field.Table
 	dim     int
 	columns []int
+	seed    uint64
 }
 
-// dataSamples returns one or two samples in reduced coordinates. They keep each coordinate of x that the formulas or
+// dataSamples returns all atoms, or the replicates, in reduced coordinates. They keep each coordinate of x that the formulas or
 // the prediction depend on. Of a block only the norm matters, so it is put on the block's first coordinate.
 func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets []dataSample, err error) {
 	law := s.model.Data
@@ -66,19 +70,23 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 	if err != nil {
 		return nil, err
 	}
-	size, draws := policy.MostDataSamples, uint64(2)
-	for size > policy.LeastDataSamples && float64(size*len(s.Points))*s.Costs().Predict > s.sideBudget() {
+	cost := policy.Replicates * s.Costs().Predict
+	size, draws := policy.MostDataSamples, uint64(policy.Replicates)
+	for size > policy.LeastDataSamples && float64(size*len(s.Points))*cost > policy.DataMeanShare*s.budget() {
 		size /= 2
 	}
-	if atoms := law.Distribution().Atoms(space.Signed()); law.IsTable() || atoms <= float64(2*size) {
-		size, draws = int(atoms), 1
+	if atoms := law.Distribution().Atoms(space.Signed()); law.IsTable() || atoms <= float64(policy.Replicates*size) {
+		size = int(atoms)
+		if law.LabelNoise() == 0 { // otherwise the replicates differ in their noise
+			draws = 1
+		}
 	}
 	for seed := range draws {
 		table, err := generator.Samples(job, field.Sizes{Samples: size, Seed: seed})
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, dataSample{table, law.Dim, space.Columns()})
+		sets = append(sets, dataSample{table, law.Dim, space.Columns(), seed})
 	}
 	return sets, nil
 }
@@ -86,7 +94,7 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 // predictOn returns ŷ at the i-th time on each sample.
 func (s *Solution) predictOn(job *work.Job, i int, sets []dataSample) (predictions [][]float64) {
 	if fitted := s.Fitted(i); fitted != nil {
-		return [][]float64{fitted}
+		return slices.Repeat([][]float64{fitted}, len(sets))
 	}
 	predictor := s.stateAt(job, s.times[i]).predictor()
 	for _, p := range sets {
@@ -103,26 +111,37 @@ func (s *Solution) predictOn(job *work.Job, i int, sets []dataSample) (predictio
 	return predictions
 }
 
-// means averages the formulas over the samples, and over the noise on their labels.
-func (p dataSample) means(formulas []*formula.Formula, predictions []float64) []float64 {
-	const noisePoints = 16 // enough for a smooth formula; one with a kink is right to about 10⁻³
-	sums, variables := make([]float64, len(formulas)), make([]float64, model.VariableX+p.dim)
-	noise := quad.Rule{X: []float64{0}, W: []float64{1}}
-	if p.Noise != 0 {
-		normal := quad.Normal()
-		noise = normal.Gauss(normal.Lo, normal.Hi, noisePoints)
+// solverError bounds the change in a formula's mean if the predictions are off by a root mean square error.
+func (p dataSample) solverError(f *formula.Formula, predictions []float64, by float64) float64 {
+	change := func(variables []float64) float64 { return shift(f.At, variables, model.VariablePrediction, by) }
+	// A step changes only near its edge, where a prediction that is off to either side may cross it.
+	if len(f.Arguments("sign")) > 0 {
+		return 2 * p.mean(change, predictions)
 	}
+	// By Cauchy–Schwarz this holds even if the predictions are worst where the formula is steepest.
+	return math.Sqrt(p.mean(func(variables []float64) float64 { return math.Pow(change(variables), 2) }, predictions))
+}
+
+// mean averages a function over the samples, and over the noise on their labels.
+//
+// The noise takes the trapezoid rule on a grid that is shifted at random for each sample. That is exact to rounding for
+// a smooth function. For any other it has no bias, so its error shows between the replicates.
+func (p dataSample) mean(f func([]float64) float64, predictions []float64) (sum float64) {
+	const spacing, reach = 0.75, 8
+	variables, random := make([]float64, model.VariableX+p.dim), rand.New(rand.NewPCG(p.seed, drawsKey))
 	for k, y := range p.Y {
-		variables[model.VariablePrediction] = predictions[k]
+		variables[model.VariableY], variables[model.VariablePrediction] = y, predictions[k]
 		for j, c := range p.columns {
 			variables[model.VariableX+c] = p.X[k*p.Dim+j]
 		}
-		for i, g := range noise.X {
+		if p.Noise == 0 {
+			sum += p.Weight(k) * f(variables)
+			continue
+		}
+		for g := spacing*random.Float64() - reach; g < reach; g += spacing {
 			variables[model.VariableY] = y + p.Noise*g
-			for j, f := range formulas {
-				sums[j] += p.Weight(k) * noise.W[i] * f.At(variables)
-			}
+			sum += p.Weight(k) * spacing * math.Exp(-g*g/2) / math.Sqrt(2*math.Pi) * f(variables)
 		}
 	}
-	return sums
+	return sum
 }

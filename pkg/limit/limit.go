@@ -84,7 +84,7 @@ func (o Options) overdraft() float64 { return max(o.budget(), policy.LeastOverdr
 // Budget is the most work that Solve may spend on refining a solution, in seconds of one core.
 func (o Options) Budget() float64 { return o.filled().budget() + o.filled().overdraft() }
 
-// sideBudget is the work for each task beside the refinement, such as the means over the data.
+// sideBudget is the work for each task beside the refinement, such as the clouds.
 func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 
 // Solution is the limit up to the last time that was asked for. It is safe for concurrent use.
@@ -129,6 +129,9 @@ func Solve(
 	s, err := p.solve(job, p.budget(), p.overdraft())
 	if err != nil {
 		return nil, explain(err)
+	}
+	if err := s.checkOwnMeans(job); err != nil {
+		return nil, err
 	}
 	if err := s.addDataMeans(job); err != nil {
 		return nil, err
@@ -198,6 +201,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	}
 	result.Detail.Spent = job.Spent
 	s.open(job, result.Detail, coarse.coarsest())
+	s.addReplayErrors(job, p.tests, values)
 	return s, job.Err()
 }
 
@@ -230,11 +234,11 @@ func (p *problem) addOtherErrors(result refine.Result[run]) *blame {
 	add(func(value float64) float64 { return target * refine.Scale(value) })
 	if target > policy.TargetShare*p.Tolerance {
 		blame.after(ByTarget, result.Values, result.Errors)
+	} else { // they met their aim, and a lower tolerance lowers that too
+		blame.largest = largestError(result.Values, result.Errors)
 	}
 	add(func(value float64) float64 { return p.roundingError() * max(1, math.Abs(value)) })
-	if p.roundingError() > target {
-		blame.after(ByRounding, result.Values, result.Errors)
-	}
+	blame.after(ByRounding, result.Values, result.Errors)
 	return blame
 }
 

@@ -78,6 +78,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 		into := func(table refine.Table) flow.Observer {
 			return func(i int, law field.Nodes) {
 				now := snapshot{nodes: law, smooth: law}
+				now.dense = func() field.Nodes { return p.denseGrid(job, grid, i) }
 				if p.stops[i] > 0 {
 					now.smooth = grid.Smooth(job)
 				}
@@ -105,6 +106,18 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 		}
 		return table, o.run, err
 	}
+}
+
+// denseGrid returns the law of a grid at the i-th time as many evenly spread points. A grid does not hold the start.
+func (p *problem) denseGrid(job *work.Job, grid *diffuse.Grid, i int) field.Nodes {
+	switch {
+	case p.stops[i] > 0:
+		cloud, _ := grid.Cloud(job, policy.MostCloud)
+		return cloud
+	case p.symmetric():
+		return p.sampleStart(policy.MostCloud)
+	}
+	return p.sampleStart(p.model.N)
 }
 
 // gridStart is a rule for ρ₀ about as fine as the grid.

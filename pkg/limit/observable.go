@@ -39,6 +39,8 @@ type snapshot struct {
 	nodes field.Nodes // those that drive the dynamics
 	// smooth is the same law, for means over particles. A grid has a finer form for them.
 	smooth field.Nodes
+	// dense, if set, returns the law as many evenly spread points, for means with a kink or a step.
+	dense func() field.Nodes
 	// start returns the rows of smooth as they were at time 0. It is nil if the nodes do not follow particles.
 	start func() []float64
 }

@@ -82,6 +82,11 @@ func (o *observer) observe(job *work.Job, table refine.Table, i int, law snapsho
 		set(name, value)
 	}
 	job.Unbilled(func() {
+		if rough := o.means.rough(); law.dense != nil && rough.list != nil {
+			for name, value := range rough.of(job, law.dense()) {
+				set(name, value)
+			}
+		}
 		for name, value := range p.tests.predict(job, weighted) {
 			set(name, value)
 		}

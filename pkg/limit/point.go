@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -24,7 +25,12 @@ type Point struct {
 	// PredictionError is the root mean square error of ŷ over the data, and TracerError the mean error of a tracer.
 	// The other errors include a safety margin. These two are typical values, as a standard error is.
 	PredictionError, TracerError float64
+	// WorstTracerError is the error of the tracers that are most off, among a few thousand.
+	WorstTracerError float64
 }
+
+// PredictionBound is PredictionError with the safety margin of the other errors.
+func (p Point) PredictionBound() float64 { return policy.RandomMargin * p.PredictionError }
 
 // newPoint returns the point that has the given values.
 func newPoint(t float64, values map[string]Estimate) Point {
@@ -52,7 +58,7 @@ func (p *problem) pointAt(i int, values, errs refine.Table) Point {
 		}
 	}
 	point := newPoint(p.times[i], estimates)
-	point.PredictionError, point.TracerError = p.typicalErrors(values, errs, i, point.MeanError)
+	p.addTypicalErrors(&point, values, errs, i)
 	return point
 }
 

@@ -129,13 +129,13 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level in
 	}
 	table := refine.Table{}
 	flow := flow.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
+	p.tests.trace(&flow, table)
 	path, err := flow.Do(job, law, func(i int, now field.Nodes) {
 		o.observe(job, table, i, snapshot{nodes: now, smooth: now, start: start})
 	})
 	if err != nil {
 		return nil, run{}, err
 	}
-	p.tests.trace(job, path, p.stops, table)
 	var ends []float64
 	for _, leg := range path.Legs {
 		ends = append(ends, leg.Step.To)

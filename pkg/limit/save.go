@@ -38,9 +38,9 @@ type saved struct {
 
 // savedPoint lists a Point's values, sorted by name. Gob would write a map in a different order each time.
 type savedPoint struct {
-	T, PredictionError, TracerError float64
-	Names                           []string
-	Values                          []Estimate
+	T, PredictionError, TracerError, WorstTracerError float64
+	Names                                             []string
+	Values                                            []Estimate
 }
 
 // MarshalBinary returns all that Load needs: the model, the results, the residuals along the way, and the rows of any
@@ -52,6 +52,7 @@ func (s *Solution) MarshalBinary() ([]byte, error) {
 	}
 	for _, point := range s.Points {
 		own := savedPoint{T: point.T, PredictionError: point.PredictionError, TracerError: point.TracerError}
+		own.WorstTracerError = point.WorstTracerError
 		own.Names = slices.Sorted(maps.Keys(point.Values))
 		for _, name := range own.Names {
 			own.Values = append(own.Values, point.Values[name])
@@ -93,6 +94,7 @@ func Load(data []byte, o Options) (*Solution, error) {
 		}
 		point := newPoint(own.T, values)
 		point.PredictionError, point.TracerError = own.PredictionError, own.TracerError
+		point.WorstTracerError = own.WorstTracerError
 		s.Points, times = append(s.Points, point), append(times, own.T)
 	}
 	if in.LeastRisk != nil {

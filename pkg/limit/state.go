@@ -3,6 +3,7 @@ package limit
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -61,6 +62,25 @@ func (s *Solution) Fitted(i int) []float64 {
 		return nil
 	}
 	return s.fine.Fitted[i]
+}
+
+// ConstantStart returns the prediction at time 0, if symmetry makes it the same at every x. That is so if a has the
+// mean 0, or if b has and the unit is odd about its value at 0, as tanh and the sigmoid are.
+func (s *Solution) ConstantStart() (prediction float64, known bool) {
+	init := s.model.Init
+	if !s.symmetric() || init.Mirror || init.A.Mean == 0 {
+		return 0, s.symmetric()
+	}
+	const least, most, step, rounding = 1e-3, 1e3, 1.1, 1e-14
+	middle, _ := s.unit.At(0)
+	for z := least; z < most; z *= step {
+		right, _ := s.unit.At(z)
+		left, _ := s.unit.At(-z)
+		if !(math.Abs(left+right-2*middle) <= rounding*(math.Abs(left)+math.Abs(right))) {
+			return 0, false
+		}
+	}
+	return s.model.Alpha() * init.A.Mean * middle, init.B.Mean == 0
 }
 
 // Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers.

@@ -67,25 +67,19 @@ func (t *testPoints) predict(job *work.Job, law field.Nodes) map[string]float64 
 	return predictions
 }
 
-// trace enters the tracers in a run's table. They are NaN if the path has dropped its residuals, since finding those
-// again would cost as much as the run.
-func (t *testPoints) trace(job *work.Job, path *flow.Path, stops []float64, table refine.Table) {
+// trace has a run move the tracers, and enter them in its table.
+func (t *testPoints) trace(run *flow.Run, table refine.Table) {
 	if t == nil {
 		return
 	}
 	for _, name := range testTracers {
-		table[name] = slices.Repeat([]float64{math.NaN()}, len(stops))
+		table[name] = make([]float64, len(run.Clock))
 	}
-	if path.Forgetful {
-		return
+	run.Tracers, run.ShowTracers = t.starts, func(i int, rows []float64) {
+		for k, product := range t.products(rows) {
+			table[testTracers[k]][i] = product
+		}
 	}
-	job.Unbilled(func() {
-		path.Follow(job, slices.Clone(t.starts), stops, func(i int, rows []float64) {
-			for k, product := range t.products(rows) {
-				table[testTracers[k]][i] = product
-			}
-		})
-	})
 }
 
 // products returns the product of each tracer with its normal vector.
@@ -98,23 +92,29 @@ func (t *testPoints) products(rows []float64) []float64 {
 	return products
 }
 
-// typicalErrors returns the root mean square error of a prediction and the mean error of a tracer, at the i-th time.
-// Where the test points cannot tell, the largest error of the standard means stands in for them.
-func (p *problem) typicalErrors(values, errs refine.Table, i int, meanError float64) (prediction, tracer float64) {
-	orMeans := func(withMargin float64) float64 {
+// addTypicalErrors gives the point of the i-th time the errors of its predictions and its tracers.
+func (p *problem) addTypicalErrors(point *Point, values, errs refine.Table, i int) {
+	// After a single run nothing was compared, and no test point reaches the far tails. The doubt that this casts on the
+	// means is then cast on these too.
+	widened := func(withMargin float64) float64 {
 		own := withMargin / policy.RandomMargin
-		switch {
-		// Below PredictionError, the changes of a test prediction are mostly those of its own rule for the directions.
-		case !(own < math.Inf(1)) || meanError <= policy.PredictionError:
-			return meanError
-		// The test points then had no second run to compare with, or did not reach the tails.
-		case p.lastResort || p.tailsMayDominate():
-			return max(own, meanError)
+		if p.lastResort || p.tailsMayDominate() && p.times[i] > 0 {
+			return max(own, point.MeanError)
 		}
 		return own
 	}
-	prediction = orMeans(floats.Norm(entries(errs, testPredictions, i), 2) / math.Sqrt(policy.TestPoints))
-	tracer = orMeans(meanLength(entries(errs, testTracers, i)))
+	ofTracers := entries(errs, testTracers, i)
+	point.PredictionError = widened(floats.Norm(entries(errs, testPredictions, i), 2) / math.Sqrt(policy.TestPoints))
+	point.PredictionError += field.PredictorError(p.space, p.unit, p.needsFloat64(), p.model.Alpha())
+	if p.diffuses() {
+		return
+	}
+	// A test tracer that ran away leaves only the size of the law to go by.
+	if !isFinite(ofTracers) {
+		point.TracerError, point.WorstTracerError = math.Sqrt(point.MeanNorm2), math.Sqrt(point.MeanNorm2)
+		return
+	}
+	tracer := widened(meanLength(ofTracers))
 	// The corners of a cube rotate each particle a little, which a space with rotational symmetry cannot show.
 	if p.space.Blocks != nil && p.model.Data.Symmetry().Approximate {
 		moves := entries(values, testTracers, i)
@@ -123,7 +123,22 @@ func (p *problem) typicalErrors(values, errs refine.Table, i int, meanError floa
 			tracer += policy.CubeTracerError * moved / float64(p.space.BlockDim(0))
 		}
 	}
-	return prediction, tracer
+	point.TracerError, point.WorstTracerError = tracer, max(slices.Max(ofTracers), policy.RandomMargin*tracer)
+}
+
+// addReplayErrors adds how far the solution's predictions lie from those of the last run, which are in the table.
+// They differ if an earlier run serves for them, or fewer nodes.
+func (s *Solution) addReplayErrors(job *work.Job, tests *testPoints, values refine.Table) {
+	if s.quick == s.fine && (s.fine.Nodes.Kind != sampledNodes || s.fine.nodeCount() == s.fine.Nodes.Size) {
+		return
+	}
+	for i, t := range s.times {
+		square := 0.0
+		for name, value := range tests.predict(job, s.quick.lawAt(job, s.clock.u.at(t)).Times(s.model.Alpha())) {
+			square += math.Pow(value-values[name][i], 2) / policy.TestPoints
+		}
+		s.Points[i].PredictionError = math.Hypot(s.Points[i].PredictionError, math.Sqrt(square))
+	}
 }
 
 // meanLength estimates the mean length of some vectors from their products with standard normal ones.

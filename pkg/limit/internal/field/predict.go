@@ -53,6 +53,19 @@ func NewPredictor(s Space, unit *Unit, precise bool, law Nodes, alpha float64) *
 	return newPredictor(s, unit, precise, law.Times(alpha), policy.PredictionTerms, alpha > 1)
 }
 
+// PredictorError is the typical error that a NewPredictor adds to that of its law: from rounding, and from its rules
+// for the directions, which converge slowly over a kink.
+func PredictorError(s Space, unit *Unit, precise bool, alpha float64) float64 {
+	rounding := policy.Rounding32 * max(alpha, 1)
+	if precise {
+		rounding = policy.LeastError * max(alpha, 1)
+	}
+	if s.Blocks != nil && len(unit.Kinks) > 0 && !unit.Averages(s) {
+		return rounding + policy.PredictionError
+	}
+	return rounding
+}
+
 // NewQuickPredictor gives all nodes the same few directions. Its error is then nearly the same for two close laws, and
 // cancels in the difference of their predictions.
 func NewQuickPredictor(s Space, unit *Unit, precise bool, law Nodes) *Predictor {

@@ -27,7 +27,8 @@ type Path struct {
 
 	equation Equation
 	mayDrop  bool
-	size     int // of the residuals, in numbers
+	size     int         // of the residuals, in numbers
+	onAdd    func(Entry) // if set, it sees each step before its residuals can be dropped
 }
 
 // Entry is the record of one step.
@@ -49,6 +50,9 @@ func (p *Path) Attach(e Equation) { p.equation = e }
 
 // add records a step, and the work of replaying one row through it.
 func (p *Path) add(entry Entry, rowCost float64) error {
+	if p.onAdd != nil {
+		p.onAdd(entry)
+	}
 	p.size += (len(entry.Stages) + 1) * len(entry.Stages[0])
 	p.Legs, p.RowCost = append(p.Legs, entry), p.RowCost+rowCost
 	switch {

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
@@ -14,6 +16,11 @@ type Run struct {
 	Control ode.Control
 	Clock   []float64 // the times u to observe, which must not decrease
 	Mesh    *Mesh     // if set, it made the nodes and refines them on the way
+
+	// Tracers are replayed step by step beside the nodes, so that they need no residual to be kept. Their work is not
+	// billed. ShowTracers, if set, sees them at each time of the Clock.
+	Tracers     []float64
+	ShowTracers func(i int, rows []float64)
 }
 
 // Do moves the law from time 0 to the end of the Clock, and returns the record of its steps.
@@ -21,6 +28,9 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 	adaptive := NewAdaptive(job, r.Dynamics, r.Control, law.Clone(), 0, r.Clock[len(r.Clock)-1])
 	path := NewPath(r.Dynamics, law, r.Mesh == nil)
 	adaptive.Record = path
+	if r.ShowTracers != nil {
+		defer r.trace(job, path)()
+	}
 	if r.Mesh == nil {
 		return path, Integrate(job, adaptive, r.Clock, observe)
 	}
@@ -29,6 +39,25 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 	err := Integrate(job, rule, r.Clock, observe)
 	path.Start = r.Mesh.Nodes()
 	return path, err
+}
+
+// trace makes the tracers take each step that the path records. The function that it returns ends that.
+func (r Run) trace(job *work.Job, path *Path) (finish func()) {
+	tracers, next := NewPath(r.Dynamics, field.Nodes{}, false).newReplay(job, slices.Clone(r.Tracers), 0), 0
+	step := func(todo ...Entry) {
+		job.Unbilled(func() {
+			tracers.todo = todo
+			_ = tracers.Step(0) // a replay's step never fails
+			for ; next < len(r.Clock) && r.Clock[next] <= tracers.Time(); next++ {
+				r.ShowTracers(next, tracers.At(r.Clock[next]).Rows)
+			}
+		})
+	}
+	path.onAdd = func(entry Entry) { step(entry) }
+	return func() {
+		path.onAdd = nil
+		step()
+	}
 }
 
 // refining is the Adaptive rule for the nodes of a mesh, whose cells it splits between steps.

@@ -13,8 +13,7 @@ const (
 	LeastOverdraft = 4
 	// FirstShare of both budgets is the most for the first run. After a costlier one the refinements would not fit.
 	FirstShare = 1. / 3
-	// SideShare is the part of the budget for each thing beside a solution: its clouds, its means over the data, or
-	// the least risk.
+	// SideShare is the part of the budget for each thing beside a solution: its clouds, or the least risk.
 	SideShare = 1. / 50
 	// LargeValue is the size above which a quantity is held to a relative error, since its digits would be noise.
 	LargeValue = 10
@@ -276,8 +275,23 @@ const (
 	MeanDirections = 1 << 16
 	// ObservableDirections is how many such directions a mean in an Observable spends. Each costs d numbers.
 	ObservableDirections = 1 << 12
-	// LeastDataSamples and MostDataSamples bound the samples for a mean over the data.
-	LeastDataSamples, MostDataSamples = 1 << 9, 1 << 14
+	// LeastDataSamples and MostDataSamples bound the size of a replicate for a mean over the data.
+	LeastDataSamples, MostDataSamples = 1 << 7, 1 << 13
+	// DataMeanShare is the part of the budget for the predictions at those samples.
+	DataMeanShare = 1. / 12
+	// Replicates is how many independent samples a user's mean is taken over. RandomMargin is then Student's 99.5%
+	// point.
+	Replicates = 8
+	// FirstReplicate is the most starts in a replicate before the errors call for more.
+	FirstReplicate = 1 << 12
+	// OwnMeanAim is the sampling error sought in a user's mean over particles, for at most OwnMeanShare of the budget
+	// in one replay.
+	OwnMeanAim, OwnMeanShare = 3e-3, 0.5
+	// A region that holds UnseenPoints on average is missed by a sample less than once in a hundred times.
+	UnseenPoints = 5
+	// ShiftMargin times the typical error of a tracer or a prediction is how far one is moved, to see what that does to
+	// a mean. It is less than RandomMargin, since all are taken to be off in the worst direction.
+	ShiftMargin = 3
 	// TailParticles tracers from the far tail of the start are followed. One has run away if its norm has grown
 	// RunAway-fold.
 	TailParticles, RunAway = 256, 4
@@ -291,6 +305,8 @@ const (
 	CopyCost = 4e-9
 	// MeanCost is that of a short formula.
 	MeanCost = 6e-9
+	// OwnMeanCost is that of a user's formula at one point, with its share of the shifts.
+	OwnMeanCost = 30e-9
 	// StepCost is the least that a step of descent costs, however few the particles are.
 	StepCost = 5e-6
 )

@@ -1,0 +1,38 @@
+package limit
+
+import (
+	"testing"
+
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// Each bottleneck names the setting that lessens the error, and the other setting leaves it as it is.
+func TestTheBottlenecksAdviceWorks(t *testing.T) {
+	smooth, rows := newModel(gaussian(4, "x1"), linear, "w", 1), newModel(table(20, 6), tanh, "aw", 1)
+	for _, c := range []struct {
+		m       *model.Model
+		options Options
+		want    Cause
+	}{
+		{smooth, Options{Tolerance: 1e-3}, ByTolerance},
+		{rows, Options{Tolerance: 1e-4, Effort: 1e-3}, ByBudget},
+		{smooth, Options{Tolerance: 1e-15}, ByRounding},
+	} {
+		errorWith := func(o Options) float64 {
+			point := solve(t, c.m, []float64{1}, o).Points[0]
+			return max(point.RiskError, point.MeanError)
+		}
+		s := solve(t, c.m, []float64{1}, c.options)
+		got, before := s.Bottleneck, max(s.Points[0].RiskError, s.Points[0].MeanError)
+		if loaded := must(Load(must(s.MarshalBinary()), Options{})); got.Cause != c.want || loaded.Bottleneck != got {
+			t.Errorf("with %+v the bottleneck is %+v and loads as %+v, want %s", c.options, got, loaded.Bottleneck, c.want)
+		}
+		stricter, longer := c.options, c.options
+		stricter.Tolerance, longer.Effort = c.options.Tolerance/100, max(got.Effort, 4*c.options.filled().Effort)
+		for cause, after := range map[Cause]float64{ByTolerance: errorWith(stricter), ByBudget: errorWith(longer)} {
+			if helps := after < 0.8*before; helps != (cause == c.want) {
+				t.Errorf("limited by %s, a change of the %s takes the error from %g to %g", c.want, cause, before, after)
+			}
+		}
+	}
+}
