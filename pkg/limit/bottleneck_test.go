@@ -16,7 +16,7 @@ func TestTheBottlenecksAdviceWorks(t *testing.T) {
 	}{
 		{smooth, Options{Tolerance: 1e-3}, ByTolerance},
 		{rows, Options{Tolerance: 1e-4, Effort: 1e-3}, ByBudget},
-		{smooth, Options{Tolerance: 1e-15}, ByRounding},
+		{newModel(table(20, 6), tanh, "aw", 1, fromRows(100, 1)), Options{Tolerance: 1e-9}, ByRounding},
 	} {
 		errorWith := func(o Options) float64 {
 			point := solve(t, c.m, []float64{1}, o).Points[0]
