@@ -47,8 +47,9 @@ type limitLaws struct {
 	Laws
 	// sampling is the error that more points would lessen, for each marginal in W1 and in W2.
 	sampling [][2]float64
-	// lasting is the error that more points would not lessen, such as that of the interpolation.
-	lasting float64
+	// lasting is the error that more points would not lessen, such as that of the interpolation, for each
+	// marginal.
+	lasting []float64
 	last    bool // there can be no more points
 }
 
@@ -68,8 +69,8 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		for k, law := range seen.Marginals {
 			found := &d.Marginals[k]
 			found.W1, found.W2 = measure.W1(law, target.Marginals[k]), measure.W2(law, target.Marginals[k])
-			found.Resolution = target.resolution(target.sampling[k][1], found.W2)
-			found.W1Resolution = target.resolution(target.sampling[k][0], found.W1)
+			found.Resolution = resolution(target.sampling[k][1], target.lasting[k], found.W2)
+			found.W1Resolution = resolution(target.sampling[k][0], target.lasting[k], found.W1)
 			resolved = resolved && target.resolves(k, found)
 		}
 		if !resolved && !target.last {
@@ -80,7 +81,7 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 		}
 		if seen.Sliced != nil {
 			d.Sliced, err = measure.SlicedW2(*seen.Sliced, *target.Sliced)
-			d.SlicedResolution = target.resolution(target.slicedRoughness(l.View), d.Sliced)
+			d.SlicedResolution = target.slicedResolution(l.View, d.Sliced)
 		}
 		return d, err
 	}
@@ -91,27 +92,30 @@ func (l *Limit) Distances(ctx context.Context, seen Laws, n, i int) (Distances, 
 func (t *limitLaws) resolves(k int, d *Distance) bool {
 	e1, e2 := t.sampling[k][0], t.sampling[k][1]
 	unbiased := e1*e1 <= 2*d.W1*biasAim*d.W1Floor && e2*e2 <= 2*d.W2*biasAim*d.W2Floor
-	return e2 <= t.lasting || unbiased && e2 <= maxSampling*d.W2Floor
+	return e2 <= t.lasting[k] || unbiased && e2 <= maxSampling*d.W2Floor
 }
 
 // resolution takes twice what the sampling error adds to a distance, or all of that error if it exceeds the distance.
-func (t *limitLaws) resolution(sampling, distance float64) float64 {
+// A part of the error lies along the distance by chance and counts in full, which is seldom more than alignedShare.
+func resolution(sampling, lasting, distance float64) float64 {
+	const alignedShare = 0.2
 	if sampling < distance {
-		sampling *= sampling / distance
+		sampling *= max(sampling/distance, alignedShare)
 	}
-	return math.Hypot(sampling, t.lasting)
+	return math.Hypot(sampling, lasting)
 }
 
-// slicedRoughness is the root mean square over the reduced coordinates. A displacement has the same mean square over
-// evenly spread directions as over the coordinates.
-func (t *limitLaws) slicedRoughness(v View) float64 {
-	squares := 0.0
+// slicedResolution takes the root mean square of the errors over the reduced coordinates. A displacement has the same
+// mean square over evenly spread directions as over the coordinates.
+func (t *limitLaws) slicedResolution(v View, distance float64) float64 {
+	var sampling, lasting float64
 	for k, axis := range v.Compared {
 		if slices.ContainsFunc(v.Reduced, func(a limit.Axis) bool { return a.Column == axis.Column }) {
-			squares += t.sampling[k][1] * t.sampling[k][1]
+			sampling, lasting = math.Hypot(sampling, t.sampling[k][1]), math.Hypot(lasting, t.lasting[k])
 		}
 	}
-	return math.Sqrt(squares / float64(len(v.Reduced)))
+	root := math.Sqrt(float64(len(v.Reduced)))
+	return resolution(sampling/root, lasting/root, distance)
 }
 
 func (d *Distances) takeFloors(from Distances) {
@@ -219,14 +223,15 @@ func (l *Limit) lawsOfMap(ctx context.Context, m *limit.FlowMap, key lawsKey) (*
 	if err != nil {
 		return nil, err
 	}
-	found := &limitLaws{Laws: laws, lasting: m.Error(i), last: classRatio*points > m.MaxPoints}
+	found := &limitLaws{Laws: laws, last: classRatio*points > m.MaxPoints}
 	for k, law := range laws.Marginals {
+		found.lasting = append(found.lasting, m.Error(i))
 		found.sampling = append(found.sampling, [2]float64{measure.W1(halfway[k], law), measure.W2(halfway[k], law)})
 	}
 	return found, nil
 }
 
-// lawsOfCloud takes the solution's Clouds. Their error is estimated in ‖w‖ only, and is assumed for every coordinate.
+// lawsOfCloud takes the solution's Clouds.
 func (l *Limit) lawsOfCloud(ctx context.Context, key lawsKey) (*limitLaws, error) {
 	cloud, err := l.Cloud(ctx, key.particles, key.time)
 	if err != nil {
@@ -245,6 +250,10 @@ func (l *Limit) lawsOfCloud(ctx context.Context, key lawsKey) (*limitLaws, error
 		}
 		laws = append(laws, law)
 	}
+	var lasting []float64
+	for _, axis := range l.View.Compared {
+		lasting = append(lasting, cloud.Error(axis.Column))
+	}
 	found, err := l.View.laws(laws)
-	return &limitLaws{found, make([][2]float64, len(l.View.Compared)), cloud.NormError, true}, err
+	return &limitLaws{found, make([][2]float64, len(l.View.Compared)), lasting, true}, err
 }

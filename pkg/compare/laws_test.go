@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -130,6 +132,33 @@ func TestAMirroredStartLiesOneFloorFromItsLimit(t *testing.T) {
 		for k, sum := range sums {
 			if ratio := sum[0] / sum[1]; math.Abs(ratio-1) > 0.12 {
 				t.Errorf("at time %d, distance %d is on average %.3f floors", i, k, ratio)
+			}
+		}
+	}
+}
+
+// With so many directions there is no flow map. The particles of the cloud differ far more in a than in ‖w‖.
+func TestEachCoordinateOfACloudHasItsOwnResolution(t *testing.T) {
+	const dim = 40
+	truth := map[string]*measure.Law{
+		"norm": lawOf(0, 3, func(r float64) float64 { return distuv.ChiSquared{K: dim}.CDF(dim * r * r) }),
+		"w1":   lawOf(-2, 2, distuv.Normal{Sigma: 1 / math.Sqrt(dim)}.CDF),
+		"a":    lawOf(-6, 6, distuv.UnitNormal.CDF),
+	}
+	for _, mirror := range []bool{false, true} {
+		m := newModel(100, dim, linear, "x1*x2+x3*x4+x5")
+		m.Init.Mirror, m.Init.A = mirror, model.Law{Kind: model.Normal, Scale: 1}
+		quick := limit.Options{Tolerance: 1e-2, Effort: 0.01}
+		l := NewLimit(m, must(limit.Solve(t.Context(), m, []float64{0}, quick)), Options{})
+		// In the place of a network's laws, the true ones have a distance of 0 from the limit.
+		var seen Laws
+		for _, axis := range l.View.Compared {
+			seen.Marginals = append(seen.Marginals, cmp.Or(truth[axis.Key], truth["w1"]))
+		}
+		for k, got := range must(l.Distances(t.Context(), seen, m.N, 0)).Marginals {
+			key := l.View.Compared[k].Key
+			if truth[key] != nil && (got.W2 > got.Resolution || got.Resolution > 10*got.W2) {
+				t.Errorf("mirror = %v, in %s: %+v", mirror, key, got)
 			}
 		}
 	}

@@ -20,6 +20,17 @@ type Cloud struct {
 	Weights []float64 // positive; those of Solution.Clouds sum to 1
 	// NormError estimates W2 between the cloud's law of ‖w‖ and the limit's.
 	NormError float64
+
+	half func(point int) int // splits a sample into two halves, 0 and 1; nil if the points are no sample
+}
+
+// Error estimates W2 between the cloud's law of one column and the limit's. It is at least the NormError.
+func (c Cloud) Error(column int) float64 {
+	if c.half == nil {
+		return c.NormError
+	}
+	width := len(c.Rows) / len(c.Weights)
+	return max(c.NormError, c.halvesApart(func(point int) float64 { return c.Rows[point*width+column] }))
 }
 
 // Clouds returns the limit's law at the time of each Point. The first call computes it. Do not change it.
@@ -39,9 +50,10 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	size := s.cloudSize(policy.MostCloud, s.quick.Path.RowCost)
 	to := newProjector(s.space, s.Projection)
 	// A law may come from a grid and from stochastic particles. offer keeps the one with the smaller error.
-	offer := func(i int, law field.Nodes, normError float64) {
-		if clouds[i].Rows == nil || normError < clouds[i].NormError {
-			clouds[i] = Cloud{to.project(law.Rows), law.Weights, normError}
+	offer := func(i int, cloud Cloud) {
+		if clouds[i].Rows == nil || cloud.NormError < clouds[i].NormError {
+			cloud.Rows = to.project(cloud.Rows)
+			clouds[i] = cloud
 		}
 	}
 	if s.fine.Nodes.Kind == gridNodes {
@@ -54,11 +66,13 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 	if len(stops) > 0 {
 		noise := diffuse.Langevin{Dynamics: s.quick.moves, Matched: true}
 		s.quick.follow(job, noise, s.sampleStart(s.copies(size)), s.times[:len(stops)], func(i int, law field.Nodes) {
-			law, normError := finite(s.space, law), 0.0
+			law = finite(s.space, law)
+			cloud, width := Cloud{Rows: law.Rows, Weights: law.Weights}, s.space.Width()
 			if !exact || s.diffuses() && stops[i] > 0 {
-				normError = halvesApart(s.space, law, !s.symmetric())
+				cloud.half = halves(len(law.Weights), !s.symmetric())
+				cloud.NormError = cloud.halvesApart(func(k int) float64 { return s.space.Norm(law.Rows[k*width:]) })
 			}
-			offer(i, law, normError)
+			offer(i, cloud)
 		})
 	}
 	if err := job.Err(); err != nil {
@@ -90,9 +104,7 @@ func (s *Solution) cloudSize(most int, pointCost float64) int {
 // offerGrids makes a cloud from the grid at each stop, and passes it to offer. A grid does not hold the start, and
 // blurs a law that is narrower than a cell, so there the given number of stochastic particles may be more accurate.
 // It returns the number of stops up to and including the last such one.
-func (s *Solution) offerGrids(
-	job *work.Job, stops []float64, particles int, offer func(int, field.Nodes, float64),
-) int {
+func (s *Solution) offerGrids(job *work.Job, stops []float64, particles int, offer func(int, Cloud)) int {
 	grid := s.newGrid(s.fine.moves, s.fine.Nodes.Size)
 	doubtful, size := 0, s.cloudSize(policy.MostGridCloud, 0)
 	s.fine.follow(job, grid, s.fine.firstLaw().Clone(), s.times, func(i int, _ field.Nodes) {
@@ -101,7 +113,7 @@ func (s *Solution) offerGrids(
 			return
 		}
 		cloud, distance := grid.Cloud(job, size)
-		offer(i, cloud, distance)
+		offer(i, Cloud{Rows: cloud.Rows, Weights: cloud.Weights, NormError: distance})
 		point := s.Points[i]
 		variance := point.MeanNorm2 - point.MeanNorm*point.MeanNorm
 		if distance*distance > max(variance/float64(particles), s.Tolerance*s.Tolerance) && s.model.Sphere == 0 {
@@ -111,23 +123,28 @@ func (s *Solution) offerGrids(
 	return doubtful
 }
 
-// halvesApart estimates a cloud's own error as half the W2 distance in ‖w‖ between two halves of
-// it: its odd and even points if interleaved, and else its first and second half.
-func halvesApart(space field.Space, law field.Nodes, interleaved bool) float64 {
-	var norms [2][]float64
-	for i := range law.Weights {
-		half := 2 * i / len(law.Weights)
-		if interleaved {
-			half = i % 2
-		}
-		norms[half] = append(norms[half], space.Norm(law.Rows[i*space.Width():]))
+// halves splits n points into the odd and the even ones if interleaved, and else into the first and the last.
+func halves(n int, interleaved bool) func(point int) int {
+	if interleaved {
+		return func(point int) int { return point % 2 }
 	}
-	first, err := measure.NewLaw(norms[0], nil)
-	second, other := measure.NewLaw(norms[1], nil)
+	return func(point int) int { return 2 * point / n }
+}
+
+// halvesApart estimates a cloud's error in some value of its points, from the W2 distance between its halves. If they
+// were independent, the error would be half of that on average. But a few far points decide it, and it varies widely,
+// so 1/√2 of it is taken.
+func (c Cloud) halvesApart(value func(point int) float64) float64 {
+	var values [2][]float64
+	for point := range c.Weights {
+		values[c.half(point)] = append(values[c.half(point)], value(point))
+	}
+	first, err := measure.NewLaw(values[0], nil)
+	second, other := measure.NewLaw(values[1], nil)
 	if err != nil || other != nil {
 		return 0
 	}
-	return measure.W2(first, second) / 2
+	return measure.W2(first, second) / math.Sqrt2
 }
 
 // finite drops the points that ran off to infinity, from a law with equal weights. That can happen to a far point under
