@@ -70,6 +70,9 @@ func (q Quantity) Solver(s Sample) float64 {
 	return q.ofLimit(s).Error
 }
 
+// Unchecked reports whether the limit's value has no known error, as in some folders of earlier releases.
+func (q Quantity) Unchecked(s Sample) bool { return q.ofLimit(s).Unchecked }
+
 // Noise reads both errors together.
 func (q Quantity) Noise(s Sample) float64 { return math.Hypot(q.Sampling(s), q.Solver(s)) }
 

@@ -102,6 +102,12 @@ func runs() map[string]expectation {
 			says:    []string{"has training risk", "The training accuracy is 0.96464, and the limit has 1.", "mean f2"},
 			files:   "test-risk accuracy test-accuracy mean-f1 data-means mean-norm mean-norm-2",
 		},
+		"unchecked mean": {
+			results: changed(withScores(synthetic.Run(2)), func(r *store.Results) {
+				r.Limits[0].States[1].Records["f1"] = observe.Record{Value: 0.123456, Unchecked: true}
+			}),
+			says: []string{"the limit has about 0.12 (its error is not known)"},
+		},
 		"damaged": {
 			results: twoTimes(func(r *store.Results) { r.Damaged = 2 }), says: []string{"has 2 damaged lines"},
 		},

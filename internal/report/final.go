@@ -61,7 +61,7 @@ func (s *subject) cellTable(all []*rates.Cell, quantities, distances []rates.Qua
 	for _, q := range quantities {
 		column(quantityTitle(q), final(q.Run), func(c *rates.Cell, _ float64) string { return finalWithError(c, q) })
 		column(quantityTitle(q)+" of "+s.theLimit(), final(q.Limit), func(c *rates.Cell, x float64) string {
-			return measured(x, final(q.Solver)(c))
+			return limitValue(q, last(c.Samples), x, final(q.Solver)(c))
 		})
 	}
 	column("Least risk", leastRisk, func(c *rates.Cell, x float64) string { return measured(x, leastError(c)) })

@@ -57,7 +57,7 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 		if q.Kind == observe.OwnMean {
 			name = "The mean " + q.Symbol
 		}
-		network, limit := measured(ofRun, q.Sampling(end)), measured(ofLimit, q.Solver(end))
+		network, limit := measured(ofRun, q.Sampling(end)), limitValue(q, end, ofLimit, q.Solver(end))
 		switch {
 		case math.IsNaN(ofLimit):
 			answer = append(answer, fmt.Sprintf("%s is %s.", name, network))
@@ -128,13 +128,14 @@ func (s *subject) lawAnswer(d rates.Quantity, end rates.Sample) string {
 }
 
 func (s *subject) couplingAnswer(end rates.Sample) string {
-	mean, largest := distanceAt(rates.Named(observe.Coupling), end), distanceAt(rates.Named(observe.CouplingMax), end)
-	among := ""
+	mean, among := distanceAt(rates.Named(observe.Coupling), end), ""
+	// The solver estimates the error of a typical tracer, and not of the farthest.
+	largest := figure.Digits(end.Records.Value(observe.CouplingMax), 2)
 	if end.Traced < end.Run.N {
 		among = fmt.Sprintf(" of the first %d", end.Traced)
 	}
 	return fmt.Sprintf("A particle lies on average %s from its tracer, which starts at the same point and follows %s; "+
-		"the farthest%s lies %s away.", mean, s.theLimit(), among, largest)
+		"the farthest%s lies about %s away.", mean, s.theLimit(), among, largest)
 }
 
 func termsAnswer(end rates.Sample) []string {

@@ -27,6 +27,14 @@ const valueDigits, distanceDigits = 5, 3
 
 func measured(value, err float64) string { return figure.Measured(value, err, valueDigits) }
 
+// limitValue writes a value that the limit has at a sample, or its mean over the seeds of that sample's point.
+func limitValue(q rates.Quantity, at rates.Sample, value, err float64) string {
+	if q.Unchecked(at) {
+		return "about " + figure.Digits(value, 2) + " (its error is not known)"
+	}
+	return measured(value, err)
+}
+
 // distanceAt writes a distance of one run.
 func distanceAt(d rates.Quantity, at rates.Sample) string {
 	return figure.Measured(d.Distance(at), d.Noise(at), distanceDigits)

@@ -89,7 +89,7 @@ type Run struct {
 	Dim      int     `json:"dim"`
 	Epsilon  float64 `json:"epsilon"`            // a formula in N is already evaluated
 	Rows     int     `json:"rows,omitempty"`     // of the training table, if there is one
-	Unscaled bool    `json:"unscaled,omitempty"` // the table's features were not standardised
+	Unscaled bool    `json:"unscaled,omitempty"` // the table's features are large, and not standardised
 
 	// MostSamples is the most held-out samples that an observation takes, or 0 if that was not recorded.
 	MostSamples int `json:"most_samples,omitempty"`

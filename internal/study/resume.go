@@ -6,6 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -32,7 +34,10 @@ func (r *runner) resume() (start particles.Start, p particles.Progress, err erro
 	r.record.Observations = slices.Clone(r.record.Observations)
 	r.record.Status = store.Running
 	if m.Data.Table != nil {
-		r.record.Rows, r.record.Unscaled = len(m.Data.Table.Y), r.run.Columns.Mean == nil
+		const large = 2 // a root mean square of the features which standardising would clearly lessen
+		x := m.Data.Table.X
+		r.record.Rows = len(m.Data.Table.Y)
+		r.record.Unscaled = r.run.Columns.Mean == nil && floats.Dot(x, x) > large*large*float64(len(x))
 	}
 	if start.Step == 0 {
 		r.record.SeriesSums = store.SeriesSums{}
