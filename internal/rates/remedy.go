@@ -19,21 +19,33 @@ func (q Quantity) Cause(s Sample) string {
 		}
 		return fmt.Sprintf("the sampling error (raise observe.risk_samples well above %d)", s.Run.MostSamples)
 	}
-	// These have an error of their own, from the points that stand for the limit's law or for the data.
-	apart := strings.Contains(q.Name, "wasserstein") || q.Name == observe.Accuracy || q.Name == observe.TestAccuracy
-	if remedy := SolverRemedy(s.Limit); remedy != "" && !apart {
-		return "the limit's own error (" + remedy + ")"
+	if s.Limit != nil && s.Limit.Bottleneck.Cause != "" && q.followsBottleneck(s) {
+		return "the limit's own error (" + SolverRemedy(s.Limit, q.Solver(s)) + ")"
 	}
 	return "the limit's own error"
 }
 
-// SolverRemedy says what keeps a limit's error from being smaller, and which setting lessens it. It is empty if the
-// solver did not record that.
-func SolverRemedy(l *store.Limit) string {
+// followsBottleneck reports whether the solver's account of its largest error also holds for a quantity at a sample.
+// It does not where the error of the risk, or of the means, is far below its largest, as once a table is fitted.
+func (q Quantity) followsBottleneck(s Sample) bool {
+	const farBelow = 0.1
+	risk, means := WorstErrors(s.Limit)
+	switch {
+	case strings.Contains(q.Name, "wasserstein") || q.Name == observe.Accuracy:
+		return false // their errors come of the points that stand for the limit's law, or for the data
+	case q.Name == observe.RiskGap || q.Name == observe.FunctionDistance:
+		return Risk().Solver(s) >= farBelow*risk
+	}
+	return s.State.Records.MeanError() >= farBelow*means
+}
+
+// SolverRemedy says what keeps a limit's error from being smaller, and which setting would lessen an error of the
+// given size. It is empty if the solver did not record that.
+func SolverRemedy(l *store.Limit, reached float64) string {
 	const none = ", and no setting of [limit] helps"
 	switch b := l.Bottleneck; b.Cause {
 	case limit.ByTolerance:
-		return "the solver met its tolerance: " + finerTolerance(l)
+		return "the solver met its tolerance: " + finerTolerance(l, reached)
 	case limit.ByBudget:
 		return fmt.Sprintf("the budget did not last to refine %s: set limit.effort = %g", b.Parameter, b.Effort)
 	case limit.ByNoCheck:
@@ -55,9 +67,7 @@ func SolverRemedy(l *store.Limit) string {
 }
 
 // finerTolerance asks for a tolerance below the error that was reached, which may be far below the one that was set.
-func finerTolerance(l *store.Limit) string {
-	risk, means := WorstErrors(l)
-	reached := max(risk, means)
+func finerTolerance(l *store.Limit, reached float64) string {
 	if l.Trial && reached > 10*cmp.Or(l.Settings.Tolerance, limit.DefaultTolerance) {
 		return "set limit.trial = false"
 	}

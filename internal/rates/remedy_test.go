@@ -4,10 +4,26 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/pkg/limit"
 )
+
+func TestNoAdviceIsGivenOnAnErrorFarBelowTheLargest(t *testing.T) {
+	results := synthetic.Run(2)
+	l, run := results.Limits[0], &results.Runs[0]
+	l.Bottleneck = limit.Bottleneck{Cause: limit.ByBudget, Effort: 4}
+	synthetic.SetErrors(run.Observations[1].Records, 0, 1e-7, observe.RiskGap)
+	cause := func() string { return rates.Named(observe.RiskGap).Cause(rates.Samples(run, l)[1]) }
+	if !strings.Contains(cause(), "limit.effort") {
+		t.Errorf("on the largest error, the advice is %q", cause())
+	}
+	synthetic.SetErrors(l.States[0].Records, 0.01, 0, observe.Risk)
+	if cause() != "the limit's own error" {
+		t.Errorf("on a far smaller error, the advice is %q", cause())
+	}
+}
 
 func TestOnlyTheSettingThatLimitsTheErrorIsAdvised(t *testing.T) {
 	for _, c := range []struct {
@@ -24,11 +40,11 @@ func TestOnlyTheSettingThatLimitsTheErrorIsAdvised(t *testing.T) {
 	} {
 		l := synthetic.Run(2).Limits[0]
 		l.Bottleneck, l.Trial, l.Settings.Tolerance = limit.Bottleneck{Cause: c.cause, Effort: 4}, c.trial, c.tolerance
-		if got := rates.SolverRemedy(l); !strings.HasSuffix(got, c.ends) {
+		if got := rates.SolverRemedy(l, 1e-7); !strings.HasSuffix(got, c.ends) {
 			t.Errorf("%+v gives %q", c, got)
 		}
 	}
-	if got := rates.SolverRemedy(synthetic.Run(2).Limits[0]); got != "" {
+	if got := rates.SolverRemedy(synthetic.Run(2).Limits[0], 1e-7); got != "" {
 		t.Errorf("with no recorded cause, the advice is %q", got)
 	}
 }

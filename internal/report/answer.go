@@ -119,7 +119,7 @@ func caveats(results *store.Results) []string {
 	if short := only(results.Limits, func(l *store.Limit) bool { return !l.Converged }); len(short) > 0 {
 		inRisk, inMeans := worstErrors(short)
 		worst := slices.MaxFunc(short, func(a, b *store.Limit) int { return cmp.Compare(worstError(a), worstError(b)) })
-		why := rates.SolverRemedy(worst)
+		why := rates.SolverRemedy(worst, worstError(worst))
 		if why != "" {
 			why = " " + capital(why) + "."
 		}
