@@ -82,7 +82,7 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 		}
 	}
 	for seed := range draws {
-		table, err := generator.Samples(job, field.Sizes{Samples: size, Seed: seed})
+		table, err := generator.Samples(job, field.Sizes{Samples: size, Seed: seed, Wide: true})
 		if err != nil {
 			return nil, err
 		}

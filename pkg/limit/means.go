@@ -30,13 +30,14 @@ type mean struct {
 	name        string
 	uses        []int     // the variables that it reads
 	kinked      bool      // it may bend or jump
+	crosses     bool      // it is ‖w‖ on a line, whose kink at 0 hides nothing from a sample
 	coordinates []int     // those of w that it reads
 	norms       []int     // for each, the column of its block's norm, or 0 if it lies in no block
 	directions  []float64 // unit vectors, each given at those coordinates only; nil if it needs none
 }
 
 // rough reports whether a rule for smooth functions of the nodes is of no use for the mean.
-func (m *mean) rough() bool { return m.kinked || m.directions != nil }
+func (m *mean) rough() bool { return m.kinked || m.crosses || m.directions != nil }
 
 // meanGrain is how many nodes share a random number generator.
 const meanGrain = 256
@@ -117,21 +118,18 @@ func (all *means) of(job *work.Job, law field.Nodes) map[string]float64 {
 	sums := job.Sum(len(all.list), n, meanGrain, cost, func(sums []float64, from, to int) {
 		variables := make([]float64, variableW+space.Dim)
 		random := rand.New(rand.NewPCG(all.seed, uint64(from)))
-		next := random.IntN(policy.MeanDirections/meanGrain) * meanGrain
-		pick := func(blocks int) int {
-			if !all.inTurn {
-				return random.IntN(blocks)
-			}
-			next++
-			return (next - 1) % blocks
-		}
+		offset := random.IntN(policy.MeanDirections/meanGrain) * meanGrain
 		for i := from; i < to; i++ {
+			turn := offset + i
+			if !all.inTurn {
+				turn = random.IntN(policy.MeanDirections)
+			}
 			row := law.Rows[i*width:][:width]
 			norm := space.Norm(row)
 			variables[model.VariableNorm], variables[model.VariableNorm2] = norm, norm*norm
 			copy(variables[model.VariableRow:variableW], row)
 			for j := range all.list {
-				sums[j] += law.Weights[i] * all.list[j].at(space, variables, row, law.Weights[i], pick)
+				sums[j] += law.Weights[i] * all.list[j].at(space, variables, row, law.Weights[i], turn)
 			}
 		}
 	})
@@ -142,8 +140,8 @@ func (all *means) of(job *work.Job, law field.Nodes) map[string]float64 {
 	return byName
 }
 
-// at is the mean's value at a node. The heavier the node, the more of the directions it uses.
-func (m *mean) at(space field.Space, variables, row []float64, weight float64, pick func(blocks int) int) (value float64) {
+// at is the mean's value at a node. The heavier the node, the more of the directions it uses. The turn picks them.
+func (m *mean) at(space field.Space, variables, row []float64, weight float64, turn int) (value float64) {
 	w := variables[model.VariableRow+space.Layout().W.From:]
 	if m.directions == nil {
 		for _, c := range m.coordinates {
@@ -157,7 +155,7 @@ func (m *mean) at(space field.Space, variables, row []float64, weight float64, p
 	for count < all && float64(count) < math.Abs(weight)*float64(all) {
 		count *= 2
 	}
-	first := count * pick(all/count)
+	first := count * (turn % (all / count))
 	for direction := range slices.Chunk(m.directions[first*len(m.coordinates):][:count*len(m.coordinates)],
 		len(m.coordinates)) {
 		for j, c := range m.coordinates {

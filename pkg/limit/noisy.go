@@ -2,6 +2,7 @@ package limit
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -115,9 +116,14 @@ func (p *problem) denseGrid(job *work.Job, grid *diffuse.Grid, i int) field.Node
 		cloud, _ := grid.Cloud(job, policy.MostCloud)
 		return cloud
 	case p.symmetric():
-		return p.sampleStart(policy.MostCloud)
+		return shuffled(p.sampleStart(policy.MostCloud), p.space.Width())
 	}
 	return p.sampleStart(p.model.N)
+}
+
+// shuffled returns points of equal weight in a random order, which no other quasi-random sequence shares.
+func shuffled(law field.Nodes, width int) field.Nodes {
+	return field.Equal(gather(law.Rows, width, rand.New(rand.NewPCG(1, 2)).Perm(len(law.Weights))), width)
 }
 
 // gridStart is a rule for ρ₀ about as fine as the grid.

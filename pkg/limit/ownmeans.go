@@ -17,7 +17,10 @@ import (
 // and by the same amount in every run. So the replayed estimate replaces the refinement's wherever that is in doubt or
 // is worse. The number of starts doubles until the replaced means are within policy.OwnMeanAim or the budget is spent.
 func (s *Solution) checkOwnMeans(job *work.Job) error {
-	if !s.symmetric() || len(s.model.ParticleMeans) == 0 {
+	m := s.model
+	// On a line, ‖w‖ has a kink too, once particles pass through 0.
+	normIsKinked := m.Data.Dim == 1 && m.Train.W && m.Sphere == 0 && s.fine.Nodes.Kind == quadratureNodes
+	if !s.symmetric() || len(m.ParticleMeans) == 0 && !normIsKinked {
 		return nil
 	}
 	replicates := make([]*means, policy.Replicates)
@@ -36,10 +39,33 @@ func (s *Solution) checkOwnMeans(job *work.Job) error {
 		moved = len(s.times)
 	}
 	s.sampleOwnMeans(job, replicates, s.Points[:moved], 0)
+	if normIsKinked {
+		norm := s.newMeans(0).list[0]
+		norm.crosses = true
+		for _, all := range replicates {
+			all.list = append(all.list, norm)
+		}
+		defer s.takeNormsError()
+	}
 	if !s.diffuses() {
 		s.sampleOwnMeans(job, replicates, s.Points[moved:], s.quick.Path.RowCost)
 	}
 	return job.Err()
+}
+
+// takeNormsError updates all that follows from the standard means, after E‖w‖ was replaced.
+func (s *Solution) takeNormsError() {
+	var before, after float64
+	for i := range s.Points {
+		point := &s.Points[i]
+		norm := point.Values["mean_norm"]
+		before, after = max(before, point.RiskError, point.MeanError), max(after, norm.Error)
+		point.MeanNorm, point.MeanError = norm.Value, newPoint(point.T, point.Values).MeanError
+		s.Converged = s.Converged && norm.Error <= s.Tolerance*refine.Scale(norm.Value)
+	}
+	if after > 2*before {
+		s.Bottleneck = Bottleneck{Cause: ByFinestLevel, Parameter: OfNodes}
+	}
 }
 
 // replicateSeed differs from the seeds of the solver's own runs and nodes.
@@ -47,7 +73,7 @@ func replicateSeed(r int) uint64 { return drawsKey + uint64(r) }
 
 // sampleOwnMeans improves the means of some points, given the work of replaying one start.
 func (s *Solution) sampleOwnMeans(job *work.Job, replicates []*means, points []Point, rowCost float64) {
-	if len(points) == 0 {
+	if len(points) == 0 || len(replicates[0].list) == 0 {
 		return
 	}
 	own, width := replicates[0].list, s.space.Width()

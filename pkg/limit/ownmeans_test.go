@@ -35,13 +35,13 @@ func TestMeansWithKinksStepsAndBumps(t *testing.T) {
 			deviation := math.Sqrt(0.25 + 4*temperature*point.T)
 			w1 := distuv.Normal{Mu: 1 - math.Exp(-2*point.T), Sigma: deviation}
 			blurred := distuv.Normal{Mu: w1.Mu, Sigma: math.Hypot(deviation, math.Sqrt(1.0/4000))}
-			want := map[string]float64{kink: meanAbs(w1), step: w1.Survival(0.3)}
-			rough := map[string]float64{
-				bump: math.Sqrt(math.Pi/2000) * blurred.Prob(0.1), across: meanAbs(distuv.Normal{Sigma: deviation}),
+			want := map[string]float64{
+				kink: meanAbs(w1), step: w1.Survival(0.3), across: meanAbs(distuv.Normal{Sigma: deviation}),
 			}
+			narrow := map[string]float64{bump: math.Sqrt(math.Pi/2000) * blurred.Prob(0.1)}
 			expectMeans(t, point, 5e-3, want)
 			// A grid cannot be replayed at more points, so a bump that is narrower than its cells has a wide error.
-			expectMeans(t, point, 5e-3+2*temperature, rough)
+			expectMeans(t, point, 5e-3+2*temperature, narrow)
 		}
 	}
 }
@@ -84,4 +84,20 @@ func TestADataMeanBorrowsNoError(t *testing.T) {
 	if got := values["magnified"]; got.Value == 0 || math.Abs(got.Value) > got.Error { // an odd unit starts at ŷ = 0
 		t.Errorf("the magnified mean is %+v, want 0", got)
 	}
+}
+
+func TestTheNormOnALineHasAKink(t *testing.T) {
+	m := newModel(gaussian(1, "x1"), linear, "w", 1)
+	for _, point := range solve(t, m, []float64{0.2, 0.5, 1}, Options{Tolerance: 1e-4}).Points {
+		want := meanAbs(distuv.Normal{Mu: 1 - math.Exp(-2*point.T), Sigma: 1})
+		expectMeans(t, point, 1e-3, map[string]float64{"mean_norm": want})
+		near(t, "E‖w‖", point.MeanNorm, want, point.MeanError)
+	}
+}
+
+// Nearly all of E He₆² = 720 lies beyond three deviations.
+func TestADataMeanWithHeavyTails(t *testing.T) {
+	m := newModel(gaussian(16, "x1"), linear, "w", 1)
+	m.DataMeans = []model.Mean{{Name: "heavy", Formula: "hermite(6,x1)^2/720"}}
+	expectMeans(t, solve(t, m, []float64{0}, Options{}).Points[0], 0.02, map[string]float64{"heavy": 1})
 }

@@ -40,6 +40,8 @@ type Sizes struct {
 	// PanelPoints on each panel of each signed coordinate and NormPoints for the norm on each block.
 	Samples, PanelPoints, NormPoints int
 	Seed                             uint64
+	// Wide draws a Gaussian sample from a wider law and weights it back, for a function that may have heavy tails.
+	Wide bool
 	// Cosines is the size of the rule for the cosine between x and w in each block.
 	Cosines int
 	// Widening adds so many coordinates to the block, which shows how much an approximate symmetry matters.
@@ -153,7 +155,11 @@ func (g *Generator) normalPoints(sizes Sizes) Nodes {
 		dim := s.Signed() + len(s.Blocks)
 		points := quad.Scatter(sizes.Samples/2, dim, sizes.Seed)
 		s.Normalise(points)
-		return Equal(withMirrorImages(points.RawMatrix().Data, dim, s.Signed()), dim)
+		sample := Equal(withMirrorImages(points.RawMatrix().Data, dim, s.Signed()), dim)
+		if sizes.Wide {
+			s.stretch(sample)
+		}
+		return sample
 	}
 	points := g.signedRule(sizes.PanelPoints)
 	for block := range s.Blocks {
@@ -161,6 +167,27 @@ func (g *Generator) normalPoints(sizes Sizes) Nodes {
 		points = points.with(chi.Gauss(chi.Lo, chi.Hi, sizes.NormPoints))
 	}
 	return points
+}
+
+// stretch widens a sample of the reduced coordinates of a standard normal vector, and weights it back. A single signed
+// coordinate is doubled, which reaches where the square of He₆ has its mass. Several are stretched less, and so is the
+// norm of a large block, so that the weights stay even.
+func (s Space) stretch(sample Nodes) {
+	const power = -0.75
+	dim := s.Signed() + len(s.Blocks)
+	for column := range dim {
+		factor, freedom := 1+math.Pow(float64(s.Signed()), power), 1.0
+		if column >= s.Signed() {
+			freedom = float64(s.BlockDim(column - s.Signed()))
+			factor = 1 + math.Pow(freedom, power)
+		}
+		for i := range sample.Weights {
+			x := &sample.Rows[i*dim+column]
+			sample.Weights[i] *= math.Exp((1 - factor*factor) * (*x**x - freedom) / 2)
+			*x *= factor
+		}
+	}
+	floats.Scale(1/floats.Sum(sample.Weights), sample.Weights)
 }
 
 // withMirrorImages appends each row again, with its first columns negated. Odd functions of them then have mean 0.
