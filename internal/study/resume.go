@@ -29,7 +29,7 @@ func (r *runner) resume() (start particles.Start, p particles.Progress, err erro
 	case r.job.earlier != nil:
 		// Even from step 0 the earlier observations stay: training passes their times without observing again.
 		r.record, start = *r.job.earlier, r.earlierEnd()
-		p.Step, p.Rounds, p.LabelError = start.Step, r.job.earlier.Summary.Rounds, r.job.earlier.Summary.LabelError
+		p.Step, p.Rounds = start.Step, r.job.earlier.Summary.Rounds
 	}
 	r.record.Observations = slices.Clone(r.record.Observations)
 	r.record.Status = store.Running

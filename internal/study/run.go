@@ -174,6 +174,9 @@ func (r *runner) trainToEnd(ctx, engineCtx context.Context) error {
 		if err := cmp.Or(r.observeIfDue(ctx, engineCtx), ctx.Err()); err != nil {
 			return err
 		}
+		if err := r.noteRounding(engineCtx); err != nil {
+			return err
+		}
 		if r.session.Step() == r.run.Model.Steps {
 			return r.saveParticles(engineCtx)
 		}
@@ -226,6 +229,17 @@ func (r *runner) advance(ctx context.Context) error {
 // noteProgress brings the record's summary up to date.
 func (r *runner) noteProgress() {
 	p, summary := r.session.Progress(), &r.record.Summary
-	summary.Steps, summary.Rounds, summary.LabelError = p.Step, p.Rounds, p.LabelError
+	summary.Steps, summary.Rounds, summary.LabelError = p.Step, p.Rounds, max(summary.LabelError, p.LabelError)
 	summary.AddKernel(r.session.Kernel())
+}
+
+// noteRounding counts the engine's rounding in the label error, at the start of training and at its end.
+func (r *runner) noteRounding(ctx context.Context) error {
+	m, step := &r.run.Model, r.session.Step()
+	if m.Flows() || m.Steps == 0 || step != 0 && step != m.Steps {
+		return nil
+	}
+	rounding, err := particles.Rounding(ctx, m, r.session)
+	r.record.Summary.LabelError = max(r.record.Summary.LabelError, r.session.Progress().LabelError+rounding)
+	return err
 }

@@ -16,6 +16,7 @@ type function = func(variables []float64) float64
 // term is a compiled part of a formula.
 type term struct {
 	eval     function
+	enclose  func(*surveyor) enclosure
 	constant bool
 	bare     bool // it is one variable
 
@@ -28,6 +29,7 @@ type compiler struct {
 	scope     scope
 	uses      map[int]bool
 	kinks     []function
+	inner     []function
 	arguments map[string][]function // by the name of the function called
 }
 
@@ -66,6 +68,7 @@ func (c *compiler) compileAll(nodes ...ast.Node) ([]term, error) {
 func number(value float64) term {
 	return term{
 		eval:       func([]float64) float64 { return value },
+		enclose:    func(s *surveyor) enclosure { return s.constant(value) },
 		constant:   true,
 		derive:     func(float64) (float64, float64) { return value, 0 },
 		polynomial: polynomial{value},
@@ -91,6 +94,7 @@ func (c *compiler) variable(name string) (term, error) {
 	c.uses[index] = true
 	return term{
 		eval:       func(v []float64) float64 { return v[index] },
+		enclose:    func(s *surveyor) enclosure { return s.variable(index) },
 		bare:       true,
 		derive:     func(z float64) (float64, float64) { return z, 1 },
 		polynomial: polynomial{0, 1},
@@ -120,10 +124,14 @@ func (c *compiler) call(name string, nodes []ast.Node) (term, error) {
 		return hermiteOf(arguments[0], arguments[1])
 	}
 	if !isUnary {
-		c.kinks = append(c.kinks, difference(arguments[0], arguments[1]).eval)
+		lead := difference(arguments[0], arguments[1]).eval
+		c.kinks, c.inner = append(c.kinks, lead), append(c.inner, lead)
 		return folded(extremum(name == "max", arguments[0], arguments[1]), arguments...), nil
 	}
 	c.arguments[name] = append(c.arguments[name], arguments[0].eval)
+	if !arguments[0].constant {
+		c.inner = append(c.inner, arguments[0].eval)
+	}
 	if f.kinked {
 		c.kinks = append(c.kinks, arguments[0].eval)
 	}
@@ -137,6 +145,7 @@ func hermiteOf(degree, inner term) (term, error) {
 	k := int(degree.eval(nil))
 	t := applied(hermite(k), inner)
 	t.polynomial = inner.polynomial.hermite(k)
+	t.enclose = func(s *surveyor) enclosure { return inner.enclose(s).hermite(k) }
 	return folded(t, inner), nil
 }
 

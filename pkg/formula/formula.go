@@ -26,6 +26,7 @@ type Formula struct {
 	root      term
 	uses      []int
 	kinks     []function
+	inner     []function
 	arguments map[string][]function
 }
 
@@ -49,7 +50,8 @@ func ParseVector(text, vector string, dim int, names ...string) (*Formula, error
 	if err != nil {
 		return nil, err
 	}
-	return &Formula{root: root, uses: slices.Sorted(maps.Keys(c.uses)), kinks: c.kinks, arguments: c.arguments}, nil
+	uses := slices.Sorted(maps.Keys(c.uses))
+	return &Formula{root: root, uses: uses, kinks: c.kinks, inner: c.inner, arguments: c.arguments}, nil
 }
 
 // At evaluates the formula. It reads only the variables that Uses lists.
@@ -76,6 +78,9 @@ func (f *Formula) Uses() []int { return f.uses }
 // Kinks returns a function for each relu, abs, sign, min and max: the formula may bend or jump where one of them
 // changes sign.
 func (f *Formula) Kinks() []func(variables []float64) float64 { return f.kinks }
+
+// Inner returns what each function is applied to, unless that is a constant. For min and max it is the difference.
+func (f *Formula) Inner() []func(variables []float64) float64 { return f.inner }
 
 // Arguments returns the argument of each call of a function that takes one, such as "erf".
 func (f *Formula) Arguments(name string) []func(variables []float64) float64 {

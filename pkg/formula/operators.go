@@ -19,6 +19,7 @@ func sum(left, right term) term {
 	l, r := left.eval, right.eval
 	return term{
 		eval:       func(v []float64) float64 { return l(v) + r(v) },
+		enclose:    func(s *surveyor) enclosure { return left.enclose(s).plus(1, right.enclose(s)) },
 		derive:     chain(left, right, func(u, du, v, dv float64) (float64, float64) { return u + v, du + dv }),
 		polynomial: left.polynomial.plus(1, right.polynomial),
 	}
@@ -28,6 +29,7 @@ func difference(left, right term) term {
 	l, r := left.eval, right.eval
 	return term{
 		eval:       func(v []float64) float64 { return l(v) - r(v) },
+		enclose:    func(s *surveyor) enclosure { return left.enclose(s).plus(-1, right.enclose(s)) },
 		derive:     chain(left, right, func(u, du, v, dv float64) (float64, float64) { return u - v, du - dv }),
 		polynomial: left.polynomial.plus(-1, right.polynomial),
 	}
@@ -37,6 +39,7 @@ func product(left, right term) term {
 	l, r := left.eval, right.eval
 	return term{
 		eval:       func(v []float64) float64 { return l(v) * r(v) },
+		enclose:    func(s *surveyor) enclosure { return left.enclose(s).times(right.enclose(s)) },
 		derive:     chain(left, right, func(u, du, v, dv float64) (float64, float64) { return u * v, du*v + u*dv }),
 		polynomial: left.polynomial.times(right.polynomial),
 	}
@@ -45,7 +48,8 @@ func product(left, right term) term {
 func quotient(left, right term) term {
 	l, r := left.eval, right.eval
 	return term{
-		eval: func(v []float64) float64 { return l(v) / r(v) },
+		eval:    func(v []float64) float64 { return l(v) / r(v) },
+		enclose: func(s *surveyor) enclosure { return left.enclose(s).times(s.power(right.enclose(s), -1)) },
 		derive: chain(left, right, func(u, du, v, dv float64) (float64, float64) {
 			ratio := u / v
 			if math.IsInf(v, 0) || math.IsInf(dv, 0) && math.Abs(ratio) < math.SmallestNonzeroFloat32 {
@@ -61,6 +65,12 @@ func power(base, exponent term) term {
 	b, e := base.eval, exponent.eval
 	t := term{
 		eval: func(v []float64) float64 { return math.Pow(b(v), e(v)) },
+		enclose: func(s *surveyor) enclosure {
+			if exponent.constant {
+				return s.power(base.enclose(s), e(nil))
+			}
+			return s.apply(functions["exp"], exponent.enclose(s).times(s.apply(functions["log"], base.enclose(s))))
+		},
 		derive: chain(base, exponent, func(u, du, v, dv float64) (float64, float64) {
 			value := math.Pow(u, v)
 			return value, scaled(du*v, math.Pow(u, v-1)) + scaled(dv, value*math.Log(u))
@@ -88,6 +98,9 @@ func extremum(greater bool, left, right term) term {
 	}
 	return term{
 		eval: func(v []float64) float64 { return pick(l(v), r(v)) },
+		enclose: func(s *surveyor) enclosure {
+			return s.greater(left.enclose(s).scaled(direction), right.enclose(s).scaled(direction)).scaled(direction)
+		},
 		derive: chain(left, right, func(u, du, v, dv float64) (float64, float64) {
 			lead := u - v
 			if lead == 0 {
@@ -104,7 +117,8 @@ func extremum(greater bool, left, right term) term {
 func applied(f unary, inner term) term {
 	value, eval := f.value, inner.eval
 	return term{
-		eval: func(v []float64) float64 { return value(eval(v)) },
+		eval:    func(v []float64) float64 { return value(eval(v)) },
+		enclose: func(s *surveyor) enclosure { return s.apply(f, inner.enclose(s)) },
 		derive: func(z float64) (float64, float64) {
 			u, du := inner.derive(z)
 			side := u

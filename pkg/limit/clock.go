@@ -2,20 +2,23 @@ package limit
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/meanfield/meanfield/internal/numeric"
-	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // clock converts the time t to u = ∫₀ᵗ ξ. The schedule only scales the velocity, so in u the flow has no schedule.
 type clock struct {
 	u *integral
-	// heat is the integral of the temperature, ∫τ du, up to a time u. The variance of the noise grows with it.
-	heat func(u float64) float64
+	// heat divides ∫τ du over a step into the parts that are added before and after its flow. The variance of the noise
+	// grows with it.
+	heat func(from, to float64) (early, late float64)
+	// uneven says that the schedule or the temperature has kinks or narrow features.
+	uneven bool
+	// breaks are the times u between which the temperature is smooth, if they are so few that steps can end there.
+	breaks []float64
 }
 
 func newClock(m *model.Model, times []float64) (*clock, error) {
@@ -27,12 +30,52 @@ func newClock(m *model.Model, times []float64) (*clock, error) {
 	if err := errors.Join(xiErr, tauErr); err != nil {
 		return nil, err
 	}
-	u, err := newIntegral("schedule", xi, m.Schedule == "", times)
-	if err != nil || m.Cooling == "" {
-		return &clock{u, func(u float64) float64 { return m.Temperature * u }}, err
+	end := times[len(times)-1]
+	edges, err := smoothPieces("schedule", m.Schedule, end)
+	if err != nil {
+		return nil, err
 	}
-	heat, err := newIntegral("temperature", func(t float64) float64 { return xi(t) * tau(t) }, false, times)
-	return &clock{u, func(at float64) float64 { return heat.at(u.inverse(at)) }}, err
+	c := &clock{u: &integral{}, uneven: edges != nil}
+	c.heat = func(from, to float64) (early, late float64) {
+		half := m.Temperature * (to - from) / 2
+		return half, half
+	}
+	if m.Schedule != "" {
+		c.u, err = newIntegral("schedule", xi, times, edges)
+	}
+	if err != nil || m.Cooling == "" || end == 0 {
+		return c, err
+	}
+	own, err := smoothPieces("temperature", m.Cooling, end)
+	if err != nil {
+		return nil, err
+	}
+	edges = slices.Compact(slices.Sorted(slices.Values(append(edges, own...))))
+	c.uneven = edges != nil
+	if len(edges) <= policy.MostNoisyTimes {
+		c.breaks = c.at(edges)
+	}
+	return c, c.setHeat(func(t float64) float64 { return xi(t) * tau(t) }, times, edges)
+}
+
+// setHeat takes the heat in unit time t. Each moment's heat is shared between the two ends of its step by how near it
+// is to them, which keeps the splitting of second order however the temperature changes within the step.
+func (c *clock) setHeat(rate func(t float64) float64, times, edges []float64) error {
+	total, err := newIntegral("temperature", rate, times, edges)
+	if err != nil {
+		return err
+	}
+	moment, err := newIntegral("temperature", func(t float64) float64 { return c.u.at(t) * rate(t) }, times, edges)
+	c.heat = func(from, to float64) (early, late float64) {
+		start, end := c.u.inverse(from), c.u.inverse(to)
+		heat := total.at(end) - total.at(start)
+		if !(heat > 0 && to > from) {
+			return 0, 0
+		}
+		late = min(max((moment.at(end)-moment.at(start)-from*heat)/(to-from), 0), heat)
+		return heat - late, late
+	}
+	return err
 }
 
 func (c *clock) at(times []float64) []float64 {
@@ -41,110 +84,4 @@ func (c *clock) at(times []float64) []float64 {
 		stops[i] = c.u.at(t)
 	}
 	return stops
-}
-
-// integral is ∫₀ᵗ f, for an f that is not negative and may be singular at 0 like a power.
-type integral struct {
-	f           func(t float64) float64 // nil stands for 1
-	knots, sums []float64               // times, and the integral up to each
-}
-
-const (
-	// Below the first time, the integral is summed over so many octaves [t/2, t]. Near 0 the function is a power, so
-	// their integrals fall geometrically, and the rest is the sum of that series.
-	octaves = 100
-	// slowestFall is the ratio of two octaves above which the series is taken to diverge.
-	slowestFall = 1 - 1e-6
-	// An interval is halved until the rule agrees with itself, and at least a few times, so as to find a bump.
-	agreement, leastDepth, mostDepth = 1e-13, 3, 40
-	mostPanels                       = 1 << 14
-	panelPoints                      = 10
-)
-
-var panelX, panelW = quad.Legendre(0, 1, panelPoints)
-
-// newIntegral tabulates the integral up to the times. isOne says that f is 1 throughout, and the name is for errors.
-func newIntegral(name string, f func(float64) float64, isOne bool, times []float64) (*integral, error) {
-	first, _ := slices.BinarySearch(times, math.SmallestNonzeroFloat64)
-	if isOne || first == len(times) {
-		return &integral{}, nil
-	}
-	s := &integral{f: f, knots: []float64{0}}
-	for octave := octaves; octave > 0; octave-- {
-		s.knots = append(s.knots, math.Ldexp(times[first], -octave))
-	}
-	s.knots = slices.Compact(append(s.knots, times[first:]...))
-	nearest, next := s.between(s.knots[1], s.knots[2]), s.between(s.knots[2], s.knots[3])
-	s.sums = []float64{0, 0}
-	if nearest > slowestFall*next {
-		s.sums[1] = math.Inf(1)
-	} else if nearest > 0 {
-		s.sums[1] = nearest * nearest / (next - nearest)
-	}
-	for i, t := range s.knots[2:] {
-		s.sums = append(s.sums, s.sums[i+1]+s.between(s.knots[i+1], t))
-		if t >= times[first] && !(s.sums[i+2] < math.Inf(1)) {
-			const problem = "the %s is negative or has no finite integral from t = 0 to %g, so there is no limit"
-			return nil, fmt.Errorf(problem, name, t)
-		}
-	}
-	return s, nil
-}
-
-func (s *integral) at(t float64) float64 {
-	if s.f == nil {
-		return t
-	}
-	i, found := slices.BinarySearch(s.knots, t)
-	switch {
-	case found:
-		return s.sums[i]
-	case i == 1:
-		return s.sums[1] * t / s.knots[1]
-	}
-	sum := s.sums[i-1] + s.between(s.knots[i-1], t)
-	if i < len(s.sums) {
-		sum = min(sum, s.sums[i])
-	}
-	return sum
-}
-
-// inverse returns a time at which the integral has the given value.
-func (s *integral) inverse(sum float64) float64 {
-	if s.f == nil {
-		return sum
-	}
-	i, found := slices.BinarySearch(s.sums, sum)
-	if found || i == 0 || i == len(s.sums) {
-		return s.knots[min(i, len(s.sums)-1)]
-	}
-	_, t := numeric.Bisect(s.knots[i-1], s.knots[i], func(t float64) bool { return s.at(t) < sum })
-	return t
-}
-
-// between integrates by adaptive Gauss–Legendre panels. It is NaN if f is negative at any of their nodes.
-func (s *integral) between(from, to float64) float64 {
-	panels := 0
-	panel := func(from, to float64) (sum float64) {
-		panels++
-		for i, x := range panelX {
-			value := s.f(from + (to-from)*x)
-			if value < 0 {
-				return math.NaN()
-			}
-			sum += panelW[i] * value
-		}
-		return (to - from) * sum
-	}
-	var halve func(from, to, whole float64, depth int) float64
-	halve = func(from, to, whole float64, depth int) float64 {
-		middle := (from + to) / 2
-		left, right := panel(from, middle), panel(middle, to)
-		agreed := depth >= leastDepth && !(math.Abs(left+right-whole) > agreement*whole)
-		if agreed || depth == mostDepth || panels > mostPanels {
-			return left + right
-		}
-		return halve(from, middle, left, depth+1) + halve(middle, to, right, depth+1)
-	}
-	return halve(from, to, panel(from, to), 0)
 }

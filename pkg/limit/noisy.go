@@ -54,7 +54,9 @@ func ownNoise(d *flow.Dynamics, particles int) diffuse.Langevin {
 
 // splitting returns an integration of the problem.
 func (p *problem) splitting(d *flow.Dynamics, diffuser diffuse.Diffuser, control ode.Control) diffuse.Run {
-	return diffuse.Run{Dynamics: d, Diffuser: diffuser, Heat: p.clock.heat, Control: control, Clock: p.stops}
+	return diffuse.Run{
+		Dynamics: d, Diffuser: diffuser, Heat: p.clock.heat, Breaks: p.clock.breaks, Control: control, Clock: p.stops,
+	}
 }
 
 // coarseWeight is that of the pass with steps twice as long, in Richardson extrapolation for a second-order scheme.

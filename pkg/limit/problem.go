@@ -50,7 +50,7 @@ func newProblem(m *model.Model, times []float64, o Options) (*problem, error) {
 func (s setting) with(d data) *problem {
 	s.use(d.space())
 	p := &problem{setting: s, data: d, solvedTimes: s.times}
-	if p.diffuses() {
+	if p.diffuses() && !s.clock.uneven {
 		p.solvedTimes = thinTimes(s.times)
 	}
 	p.stops = s.clock.at(p.solvedTimes)

@@ -30,9 +30,9 @@ type Progress struct {
 
 	Step   int64 `json:"step"`
 	Rounds int64 `json:"rounds"` // calls of Exchange
-	// LabelError bounds how far labels must be moved for the run to be exactly SGD. Under the logistic and the
-	// exponential loss it bounds the residuals' relative error. It is measured for some windows, and for the others
-	// estimated from those, with a margin.
+	// LabelError bounds how far labels must be moved for the run to be SGD in the engine's own arithmetic; see
+	// [Rounding] for the rest. Under the logistic and the exponential loss it bounds the residuals' relative error.
+	// It is measured for some windows, and for the others estimated from those, with a margin.
 	LabelError float64 `json:"label_error"`
 
 	// Passes is how many tries each length of window has lately needed. Search is the pilot's last forecast and the

@@ -42,7 +42,7 @@ func newRun(space field.Space, m model.Model, strength float64) Run {
 	m.Train.W = true
 	return Run{
 		Dynamics: &flow.Dynamics{Model: &m, Space: space, Field: pull{width: space.Width(), strength: strength}},
-		Heat:     func(u float64) float64 { return tau * u },
+		Heat:     func(from, to float64) (early, late float64) { return tau * (to - from) / 2, tau * (to - from) / 2 },
 		Control:  ode.Control{Scheme: ode.FifthOrder, Tolerance: 1e-10, Steps: 1},
 		Clock:    []float64{1},
 	}

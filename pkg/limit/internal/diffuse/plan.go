@@ -22,6 +22,8 @@ const (
 	firstMoves = 10      // times the time in which the flow would move the law by its own size
 	// shortest is a share of the time so far. It is needed because a drift that jumps changes within any step.
 	shortest = 1e-3
+	// sameTime is the relative distance within which a break counts as lying on the end of a step.
+	sameTime = 1e-10
 )
 
 // Plan is Do with steps that it chooses on the way, and it also returns their ends. They meet the Tolerance if there is
@@ -70,6 +72,11 @@ func (p *planner) At(float64) field.Nodes { return p.law.Clone() }
 
 // Step implements Rule. If the step turns out far too long, it is undone and the Time stays.
 func (p *planner) Step(wanted float64) error {
+	if next, _ := slices.BinarySearch(p.run.Breaks, p.time*(1+sameTime)); next < len(p.run.Breaks) {
+		if at := p.run.Breaks[next]; at > 0 && at*(1+sameTime) < wanted {
+			wanted = at
+		}
+	}
 	from, to := p.time, wanted
 	if parts := math.Ceil((wanted - from) / p.length); parts > 1 {
 		to = from + (wanted-from)/parts
@@ -118,7 +125,8 @@ func (p *planner) ideal(law field.Nodes, from, to float64) float64 {
 	if r.Tolerance == 0 {
 		return maxChange / p.fineness / p.rate
 	}
-	q := flow.NewNorm(p.job, r.Space, law).Variance(law.Rows, r.deviations(from, to)) / (to - from)
+	early, late := r.Heat(from, to)
+	q := flow.NewNorm(p.job, r.Space, law).Variance(law.Rows, r.deviations(early+late)) / (to - from)
 	return math.Sqrt(6 * r.Tolerance / (q * p.rate))
 }
 

@@ -1,5 +1,5 @@
-// Package diffuse solves the limit at a positive temperature, by Strang splitting. A step adds half of its noise, moves
-// the law by the flow without noise, and adds the other half. The error is of second order in the step.
+// Package diffuse solves the limit at a positive temperature, by Strang splitting. A step adds part of its noise, moves
+// the law by the flow without noise, and adds the rest. The error is of second order in the step.
 //
 // The noise is added by a [Diffuser]: a [Grid] spreads mass between its nodes, and [Langevin] moves each particle at
 // random.
@@ -25,9 +25,11 @@ type Diffuser interface {
 type Run struct {
 	*flow.Dynamics
 	Diffuser Diffuser
-	Heat     func(u float64) float64 // ∫τ du
-	Control  ode.Control             // of the flow within a step
-	Clock    []float64               // the times u to observe
+	// Heat divides ∫τ du over a step into the parts that are added before and after its flow.
+	Heat    func(from, to float64) (early, late float64)
+	Breaks  []float64   // further times u, in order, at which Plan ends a step
+	Control ode.Control // of the flow within a step
+	Clock   []float64   // the times u to observe
 	// Tolerance, if set, is the error of splitting that Plan aims for, as a share of the law's variance.
 	Tolerance float64
 }
@@ -69,12 +71,13 @@ type mover func(law field.Nodes, from, to float64) ([]float64, error)
 
 // step is one step of the splitting. It may overwrite the law.
 func (r Run) step(job *work.Job, move mover, law field.Nodes, from, to float64) (field.Nodes, error) {
-	law = r.diffuse(job, law, from, (from+to)/2)
+	early, late := r.Heat(from, to)
+	law = r.diffuse(job, law, early, from)
 	rows, err := move(law, from, to)
 	if err != nil {
 		return law, err
 	}
-	return r.diffuse(job, field.Nodes{Rows: rows, Weights: law.Weights}, (from+to)/2, to), job.Err()
+	return r.diffuse(job, field.Nodes{Rows: rows, Weights: law.Weights}, late, (from+to)/2), job.Err()
 }
 
 // splitting is the Rule for steps whose ends are known.
@@ -117,14 +120,14 @@ func (s *splitting) At(float64) field.Nodes {
 	return s.law.Clone()
 }
 
-// diffuse adds the noise between two times.
-func (r Run) diffuse(job *work.Job, law field.Nodes, from, to float64) field.Nodes {
-	return r.Diffuser.Diffuse(job, law, r.deviations(from, to), math.Float64bits(from))
+// diffuse adds the noise of so much heat. The time is the key of its random numbers.
+func (r Run) diffuse(job *work.Job, law field.Nodes, heat, time float64) field.Nodes {
+	return r.Diffuser.Diffuse(job, law, r.deviations(heat), math.Float64bits(time))
 }
 
-// deviations are those of the noise between two times, for each column.
-func (r Run) deviations(from, to float64) []float64 {
-	variance, deviations := 4*max(r.Heat(to)-r.Heat(from), 0), make([]float64, r.Space.Width())
+// deviations are those of the noise of so much heat, for each column.
+func (r Run) deviations(heat float64) []float64 {
+	variance, deviations := 4*heat, make([]float64, r.Space.Width())
 	for column := range deviations {
 		own := r.Model.Rate(column) * variance
 		if r.Space.Layout().W.Contains(column) && r.Model.Sphere > 0 {

@@ -46,8 +46,9 @@ func (e *expander) prepareQuadrature() {
 		reach = 8 // where hₙφ, which falls as √φ, is 10⁻⁷
 		// The rule resolves a few times the frequency of hₙ, which is √n. The rest is left for the frequencies of σ.
 		frequencies, spare = 5, 8
+		highest            = 1e4 // of a sharp unit; no budget lasts for more points
 	)
-	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(e.asked)) + spare)
+	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(e.asked)) + spare + min(2*e.sharpness, highest))
 	count := 2 * int(math.Ceil(reach/spacing))
 	e.hermites = make([]float64, (e.order+2)*count)
 	for k := range count {

@@ -60,6 +60,7 @@ func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
 		g.fillFromClasses(table, g.normalPoints(sizes))
 	default:
 		g.fillFromTarget(table, g.normalPoints(sizes))
+		table.Missed = g.target.narrow().missed(sizes.Samples)
 	}
 	if !g.Law.IsTable() {
 		job.Spent += drawCost * float64(len(table.X))
@@ -231,8 +232,15 @@ func (g *Generator) panels(axis *quad.Axis, z []float64, j int) (panels [][2]flo
 	const searches, narrowest = 61, 1e-6 // an odd number, so that no search ends at 0, where kinks gather
 	edges := append([]float64{axis.Lo, axis.Hi}, panelEdges...)
 	ends := floats.Span(make([]float64, searches+1), axis.Lo, axis.Hi)
-	for i := 0; g.target != nil && i < searches; i++ {
-		edges = append(edges, g.target.cuts(z, j, ends[i], ends[i+1])...)
+	if g.target != nil {
+		crossed := g.target.narrow().parts
+		for i := range j {
+			crossed, _ = crossed.through(i, z[i])
+		}
+		narrow := crossed.edges(j)
+		for i := range searches {
+			edges = append(edges, g.target.cutsWith(narrow, z, j, ends[i], ends[i+1])...)
+		}
 	}
 	slices.Sort(edges)
 	lo := edges[0]

@@ -24,7 +24,7 @@ const (
 	offset = 0.382
 	// errorMargin times the last change is the error, and a change counts as at least that share of the one before.
 	errorMargin = 4
-	// unsettled is the relative change in E y² that shows it to be infinite.
+	// unsettled is the relative change in E y² that shows it to be infinite, unless the target is known to be moderate.
 	unsettled = 0.05
 )
 
@@ -72,7 +72,7 @@ func (t *Target) expand(job *work.Job, order int, tolerance float64) (Class, err
 		}
 		job.Spent += p.cost()
 		p.job = job
-		next := Class{Square: t.noise*t.noise + p.integrate(0, p.radius*p.radius), Labels: p.sums[0]}
+		next := Class{Square: t.noise*t.noise + p.integrate(0, p.radius*p.radius, t.narrow().parts), Labels: p.sums[0]}
 		if err := job.Err(); err != nil {
 			return Class{}, err
 		}
@@ -85,21 +85,22 @@ func (t *Target) expand(job *work.Job, order int, tolerance float64) (Class, err
 			return Class{}, ErrTarget
 		}
 	}
-	if change > unsettled*class.Square {
+	if change > unsettled*class.Square && !t.narrow().moderate {
 		return Class{}, ErrTarget
 	}
-	class.Order, class.Error = order, errorMargin*change
+	class.Order, class.Error = order, errorMargin*change+t.narrow().unresolved
 	return class, nil
 }
 
-// projection integrates y·h_α and y² over a ball, by nested rules. A direction without
-// kinks takes the trapezoid rule, and one with kinks takes Gauss panels that are cut at them.
+// projection integrates y·h_α and y² over a ball, by nested rules. A line takes the trapezoid rule, or
+// if it has kinks or narrow features, Gauss panels that are cut at them.
 type projection struct {
 	*Target
 	job          *work.Job
 	order        int
 	radius       float64
 	spacing      float64 // of the trapezoid rule
+	perPanel     int
 	even         []point
 	panels       [][]panel // for each direction
 	unitX, unitW []float64
@@ -120,8 +121,13 @@ type point struct {
 }
 
 func (t *Target) newProjection(order, pass int) *projection {
+	perPanel := panelPoints
+	// Narrow panels do not shrink from pass to pass, so their error shows only if they get more points.
+	if len(t.narrow().parts) > 0 {
+		perPanel += 2 * pass
+	}
 	return &projection{
-		Target: t, order: order, radius: firstRadius + widening*float64(pass),
+		Target: t, order: order, perPanel: perPanel, radius: firstRadius + widening*float64(pass),
 		spacing: 2 * math.Pi / (math.Sqrt(float64(order)) + spareFrequency) / math.Pow(finer, float64(pass)),
 	}
 }
@@ -132,12 +138,16 @@ func (p *projection) cost() float64 {
 	signed := float64(len(p.kinks))
 	points := math.Pow(math.Pi*p.radius*p.radius, signed/2) / math.Gamma(signed/2+1)
 	each := p.Target.cost + scalarCost*float64(p.order)
-	for _, kinks := range p.kinks {
-		points /= p.spacing
-		if kinks != nil {
-			points *= panelPoints * p.spacing / p.panelWidth()
+	for j, kinks := range p.kinks {
+		density, edges := 1/p.spacing, p.narrow().edges[j]
+		if kinks != nil || edges >= 1 {
+			density = float64(p.perPanel) / p.panelWidth()
 			each += p.Target.cost * float64(len(kinks)) / panelPoints
 		}
+		points *= density + float64(p.perPanel)*edges/(2*p.radius)
+	}
+	if n := len(p.kinks); n > 0 && p.narrow().edges[n-1] >= 1 { // the points of such panels are seldom used again
+		each += 2 * copyCost * float64(p.order)
 	}
 	return points * each
 }
@@ -176,15 +186,15 @@ func (p *projection) prepare() {
 	for i := -math.Ceil(p.radius / p.spacing); i*p.spacing < p.radius; i++ {
 		p.even = append(p.even, newPoint((i+offset)*p.spacing, p.spacing, p.order))
 	}
-	p.unitX, p.unitW = quad.Legendre(0, 1, panelPoints)
+	p.unitX, p.unitW = quad.Legendre(0, 1, p.perPanel)
 	for range signed {
 		p.panels = append(p.panels, make([]panel, 2*int(math.Ceil(p.radius/p.panelWidth()))))
 	}
 }
 
 // integrate fills sums[j] and returns the integral of y² over the directions from j on, with z[:j] held fixed. The room
-// is the squared radius that the ball leaves for those directions.
-func (p *projection) integrate(j int, room float64) (square float64) {
+// is the squared radius that the ball leaves for those directions, and the parts are the narrow ones that hold z[:j].
+func (p *projection) integrate(j int, room float64, narrow parts) (square float64) {
 	if p.sums == nil {
 		p.prepare()
 	}
@@ -194,8 +204,9 @@ func (p *projection) integrate(j int, room float64) (square float64) {
 		return y * y
 	}
 	clear(p.sums[j])
-	if p.kinks[j] == nil {
-		return p.add(j, room, p.even)
+	edges := narrow.edges(j)
+	if p.kinks[j] == nil && edges == nil {
+		return p.add(j, room, narrow, p.even)
 	}
 	panels := p.panels[j]
 	for i := range panels {
@@ -203,22 +214,28 @@ func (p *projection) integrate(j int, room float64) (square float64) {
 		if min(lo*lo, hi*hi) > room {
 			continue
 		}
-		cuts := p.cuts(p.z, j, lo, hi)
+		cuts := p.cutsWith(edges, p.z, j, lo, hi)
 		if panels[i].points == nil || !slices.Equal(cuts, panels[i].cuts) {
 			panels[i] = p.newPanel(lo, hi, cuts)
 		}
-		square += p.add(j, room, panels[i].points)
+		square += p.add(j, room, narrow, panels[i].points)
 	}
 	return square
 }
 
-func (p *projection) add(j int, room float64, points []point) (square float64) {
+func (p *projection) add(j int, room float64, narrow parts, points []point) (square float64) {
+	var crossed parts
+	var since, until float64
 	for _, at := range points {
 		if at.x*at.x > room || j == 0 && p.job.Err() != nil {
 			continue
 		}
 		p.z[j] = at.x
-		square += at.weight * p.integrate(j+1, room-at.x*at.x)
+		if j+1 < len(p.z) && !(since <= at.x && at.x < until) {
+			since = at.x
+			crossed, until = narrow.through(j, at.x)
+		}
+		square += at.weight * p.integrate(j+1, room-at.x*at.x, crossed)
 		out, inner := p.sums[j], p.sums[j+1]
 		if j+1 == len(p.z) {
 			floats.AddScaled(out, at.weight*inner[0], at.hermite)

@@ -33,7 +33,7 @@ type SumsSpec struct {
 
 // Describe implements Spec.
 func (s SumsSpec) Describe() Description {
-	return Description{Kind: "sums", Space: s.Space, Table: s.Table}
+	return Description{Kind: "sums", Space: s.Space, Table: s.Table, TargetError: s.Table.Missed}
 }
 
 // ClosedSpec takes closed kernels. It needs the square loss, Gaussian classes that have Teachers, a unit that is a

@@ -23,6 +23,8 @@ type Table struct {
 	Noise   float64   // the deviation of further noise on the labels
 	// Averaged, if set, is the dimension of the one block. A sample is then one point, which keeps its norm there.
 	Averaged int
+	// Missed bounds the error of a risk from narrow features of the target that lie between the points.
+	Missed float64
 }
 
 // Weight is the probability of a sample.

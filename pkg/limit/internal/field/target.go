@@ -28,7 +28,8 @@ type Target struct {
 	cost    float64 // of one evaluation
 	x       []float64
 	kinks   [][]func([]float64) float64 // by the last direction that they depend on
-	known   map[int]expanded            // by the order that was asked for
+	narrow  func() narrow
+	known   map[int]expanded // by the order that was asked for
 }
 
 const (
@@ -52,6 +53,7 @@ func NewTarget(law samples.Law, space Space) (*Target, error) {
 	t := &Target{Space: space, formula: f, noise: law.Noise, x: make([]float64, law.Dim), known: map[int]expanded{}}
 	t.cost = formulaCost + letterCost*float64(len(law.Target))
 	t.Teachers = sync.OnceValue(t.findTeachers)
+	t.narrow = sync.OnceValue(t.findNarrow)
 	t.sortKinks()
 	return t, nil
 }
@@ -97,7 +99,21 @@ func differ(before, after float64) bool {
 // findFrame returns an orthonormal basis of the span of the target's gradients, or nil if that span has as many
 // dimensions as the target has variables. For example, relu(x1 + x2) has two variables but depends on one direction.
 // Wherever projecting a random point onto the basis so far changes the target, the gradient there joins the basis.
+//
+// Random points may all miss a narrow bump, but not the argument that makes it. So the arguments are tried too.
 func (t *Target) findFrame() (frame [][]float64) {
+	for _, f := range append([]func([]float64) float64{t.formula.At}, t.formula.Inner()...) {
+		var reduces bool
+		frame, reduces = t.widenFrame(frame, f)
+		if !reduces {
+			return nil
+		}
+	}
+	return frame
+}
+
+// widenFrame adds the directions that one function depends on, and reports whether they are still few enough.
+func (t *Target) widenFrame(frame [][]float64, f func([]float64) float64) (wider [][]float64, reduces bool) {
 	const trials, leastGradient = 256, 5e-3
 	random, uses := rand.New(rand.NewPCG(1, 2)), len(t.Space.Coordinates)
 	for trial := range trials {
@@ -108,35 +124,35 @@ func (t *Target) findFrame() (frame [][]float64) {
 			floats.AddScaled(within, floats.Dot(direction, point), direction)
 		}
 		// The second half of the trials only checks the frame.
-		checking, value := trial >= trials/2, t.at(t.formula.At, point)
-		if !differ(value, t.at(t.formula.At, within)) && (frame != nil || checking) {
+		checking, value := trial >= trials/2, t.at(f, point)
+		if !differ(value, t.at(f, within)) && (frame != nil || checking) {
 			continue
 		}
-		gradient := t.gradient(point)
+		gradient := t.gradient(f, point)
 		for _, direction := range frame {
 			floats.AddScaled(gradient, -floats.Dot(direction, gradient), direction)
 		}
 		norm := floats.Norm(gradient, 2)
 		found := norm > leastGradient*(1+math.Abs(value))
 		if checking || found && len(frame)+1 >= min(uses, maxFrame+1) {
-			return nil
+			return nil, false
 		}
 		if found {
 			floats.Scale(math.Copysign(1/norm, gradient[0]), gradient)
 			frame = append(frame, gradient)
 		}
 	}
-	return frame
+	return frame, true
 }
 
-func (t *Target) gradient(point []float64) []float64 {
+func (t *Target) gradient(f func([]float64) float64, point []float64) []float64 {
 	const step = 1e-5 // balances rounding against curvature
 	gradient := make([]float64, len(point))
 	for i, x := range point {
 		point[i] = x + step
-		above := t.at(t.formula.At, point)
+		above := t.at(f, point)
 		point[i] = x - step
-		gradient[i] = (above - t.at(t.formula.At, point)) / (2 * step)
+		gradient[i] = (above - t.at(f, point)) / (2 * step)
 		point[i] = x
 	}
 	return gradient

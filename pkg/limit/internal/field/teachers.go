@@ -35,7 +35,8 @@ const (
 // argument were linear. The target is their sum if least squares fits it exactly, at many more points than candidates.
 func (t *Target) findTeachers() []Teacher {
 	uses, kinks, erfs := t.formula.Uses(), t.formula.Kinks(), t.formula.Arguments("erf")
-	if len(uses)+len(kinks)+len(erfs) > mostCandidates {
+	// Any other function could make a bump that all the points of the fit miss.
+	if len(uses)+len(kinks)+len(erfs) > mostCandidates || len(t.formula.Inner()) > len(kinks)+len(erfs) {
 		return nil
 	}
 	dim := len(t.x)
@@ -55,6 +56,10 @@ func (t *Target) findTeachers() []Teacher {
 			candidate.W[c] = argument(unitVector(dim, c))
 		}
 		candidates = append(candidates, candidate)
+	}
+	// So could two kinks of a curved argument.
+	if len(erfs) == 0 && len(t.narrow().parts) > 0 {
+		return nil
 	}
 	gains := fitExactly(t.formula, candidates)
 	if gains == nil {

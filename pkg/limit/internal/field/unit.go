@@ -16,6 +16,7 @@ type Unit struct {
 	polynomial   []float64
 	ramps, steps []term
 	remainder    func() *cubics // what is left, whose slope does not jump; nil if that is 0
+	sharpness    float64        // of the remainder
 
 	layer *dense.Layer // nil if the vector kernels cannot hold the activation
 }
@@ -51,7 +52,12 @@ func NewUnit(activation model.Activation) (*Unit, error) {
 		}
 		return u, nil
 	}
-	u.remainder = sync.OnceValue(func() *cubics { return newCubics(u.withoutRamps) })
+	u.sharpness = sharpness(activation.Formula)
+	u.remainder = sync.OnceValue(func() *cubics {
+		table := newCubics(u.withoutRamps)
+		table.sharp = u.sharpness > 0
+		return table
+	})
 	return u, nil
 }
 
@@ -95,6 +101,7 @@ func (u *Unit) withoutRamps(z float64) (value, slope float64) {
 // cubics gives a function and its slope from a table, to about 10⁻¹⁰ and 10⁻⁷, many times faster than its formula.
 type cubics struct {
 	exact func(z float64) (value, slope float64)
+	sharp bool // the table would be too coarse, so it is not used
 	cells [cubicCells][4]float64
 }
 
@@ -116,7 +123,7 @@ func newCubics(exact func(z float64) (value, slope float64)) *cubics {
 
 func (c *cubics) at(z float64) (value, slope float64) {
 	place := z*cubicDensity + cubicCells/2
-	if !(place >= 0 && place < cubicCells) {
+	if c.sharp || !(place >= 0 && place < cubicCells) {
 		return c.exact(z)
 	}
 	p, x := &c.cells[int(place)], place-float64(int(place))
