@@ -4,25 +4,36 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Cause names the larger of a quantity's two errors, and then says what lessens it, if that is known.
 func (q Quantity) Cause(s Sample) string {
-	if q.Sampling(s) >= q.Solver(s) {
+	sampling, solver := q.Sampling(s), q.Solver(s)
+	if q.isDataMean(s) { // the network's is the limit's plus a sampled difference, so its error may hold the limit's
+		sampling = math.Sqrt(max(sampling*sampling-solver*solver, 0))
+	}
+	if sampling >= solver {
 		if s.Run.MostSamples == 0 {
 			return "the sampling error (raise observe.risk_samples)"
 		}
 		return fmt.Sprintf("the sampling error (raise observe.risk_samples well above %d)", s.Run.MostSamples)
 	}
 	if s.Limit != nil && s.Limit.Bottleneck.Cause != "" && q.followsBottleneck(s) {
-		return "the limit's own error (" + SolverRemedy(s.Limit, q.Solver(s)) + ")"
+		return "the limit's own error (" + SolverRemedy(s.Limit, solver) + ")"
 	}
 	return "the limit's own error"
+}
+
+func (q Quantity) isDataMean(s Sample) bool {
+	named := func(mean model.Mean) bool { return mean.Name == q.Name }
+	return q.Name == observe.Accuracy || slices.ContainsFunc(s.Run.Settings.Model.DataMeans, named)
 }
 
 // followsBottleneck reports whether the solver's account of its largest error also holds for a quantity at a sample.
@@ -31,7 +42,7 @@ func (q Quantity) followsBottleneck(s Sample) bool {
 	const farBelow = 0.1
 	risk, means := WorstErrors(s.Limit)
 	switch {
-	case strings.Contains(q.Name, "wasserstein") || q.Name == observe.Accuracy:
+	case strings.Contains(q.Name, "wasserstein") || q.isDataMean(s):
 		return false // their errors come of the points that stand for the limit's law, or for the data
 	case q.Name == observe.RiskGap || q.Name == observe.FunctionDistance:
 		return Risk().Solver(s) >= farBelow*risk

@@ -7,6 +7,7 @@ import (
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/limit"
 )
 
@@ -22,6 +23,17 @@ func TestNoAdviceIsGivenOnAnErrorFarBelowTheLargest(t *testing.T) {
 	synthetic.SetErrors(l.States[0].Records, 0.01, 0, observe.Risk)
 	if cause() != "the limit's own error" {
 		t.Errorf("on a far smaller error, the advice is %q", cause())
+	}
+}
+
+func TestMoreSamplesAreNotAdvisedForTheLimitsShareOfAnError(t *testing.T) {
+	results := synthetic.Run(2)
+	l, run := results.Limits[0], &results.Runs[0]
+	synthetic.AddMean(results, observe.Accuracy, func(*store.Run) float64 { return 0 })
+	synthetic.SetErrors(run.Observations[1].Records, 0.011, 0, observe.Accuracy)
+	synthetic.SetErrors(l.States[1].Records, 0.01, 0, observe.Accuracy)
+	if got := rates.Named(observe.Accuracy).Cause(rates.Samples(run, l)[1]); got != "the limit's own error" {
+		t.Errorf("the cause is given as %q", got)
 	}
 }
 
