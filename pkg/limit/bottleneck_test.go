@@ -25,13 +25,13 @@ func TestTheBottlenecksAdviceWorks(t *testing.T) {
 		s := solve(t, c.m, []float64{1}, c.options)
 		got, before := s.Bottleneck, max(s.Points[0].RiskError, s.Points[0].MeanError)
 		if loaded := must(Load(must(s.MarshalBinary()), Options{})); got.Cause != c.want || loaded.Bottleneck != got {
-			t.Errorf("with %+v the bottleneck is %+v and loads as %+v, want %s", c.options, got, loaded.Bottleneck, c.want)
+			t.Errorf("the bottleneck is %+v and loads as %+v, want %s", got, loaded.Bottleneck, c.want)
 		}
 		stricter, longer := c.options, c.options
 		stricter.Tolerance, longer.Effort = c.options.Tolerance/100, max(got.Effort, 4*c.options.filled().Effort)
 		for cause, after := range map[Cause]float64{ByTolerance: errorWith(stricter), ByBudget: errorWith(longer)} {
 			if helps := after < 0.8*before; helps != (cause == c.want) {
-				t.Errorf("limited by %s, a change of the %s takes the error from %g to %g", c.want, cause, before, after)
+				t.Errorf("limited by %s, the %s takes the error from %g to %g", c.want, cause, before, after)
 			}
 		}
 	}

@@ -53,8 +53,8 @@ type dataSample struct {
 	seed    uint64
 }
 
-// dataSamples returns all atoms, or the replicates, in reduced coordinates. They keep each coordinate of x that the formulas or
-// the prediction depend on. Of a block only the norm matters, so it is put on the block's first coordinate.
+// dataSamples returns all atoms, or the replicates, in reduced coordinates. They keep each coordinate of x that the
+// formulas or the prediction depend on. Of a block only the norm matters, so it is put on the block's first coordinate.
 func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets []dataSample, err error) {
 	law := s.model.Data
 	kept := slices.Clone(s.space.Coordinates)

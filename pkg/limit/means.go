@@ -16,8 +16,8 @@ type means struct {
 	space field.Space
 	seed  uint64
 	list  []mean
-	// inTurn gives neighbouring nodes consecutive directions, which spread more evenly than random ones. That is for the
-	// points of a grid: quasi-random nodes would be correlated with their directions.
+	// inTurn gives neighbouring nodes consecutive directions, which spread more evenly than random ones. That is for
+	// the points of a grid: quasi-random nodes would be correlated with their directions.
 	inTurn bool
 }
 

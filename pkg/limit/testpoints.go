@@ -94,8 +94,8 @@ func (t *testPoints) products(rows []float64) []float64 {
 
 // addTypicalErrors gives the point of the i-th time the errors of its predictions and its tracers.
 func (p *problem) addTypicalErrors(point *Point, values, errs refine.Table, i int) {
-	// After a single run nothing was compared, and no test point reaches the far tails. The doubt that this casts on the
-	// means is then cast on these too.
+	// After a single run nothing was compared, and no test point reaches the far tails. The doubt that this casts on
+	// the means is then cast on these too.
 	widened := func(withMargin float64) float64 {
 		own := withMargin / policy.RandomMargin
 		if p.lastResort || p.tailsMayDominate() && p.times[i] > 0 {
@@ -104,7 +104,12 @@ func (p *problem) addTypicalErrors(point *Point, values, errs refine.Table, i in
 		return own
 	}
 	ofTracers := entries(errs, testTracers, i)
-	point.PredictionError = widened(floats.Norm(entries(errs, testPredictions, i), 2) / math.Sqrt(policy.TestPoints))
+	// Where the data have few directions, the changes of all test predictions can pass through 0 at the same time.
+	typical := func(i int) float64 {
+		i = min(max(i, 0), len(p.times)-1)
+		return floats.Norm(entries(errs, testPredictions, i), 2) / math.Sqrt(policy.TestPoints)
+	}
+	point.PredictionError = widened(max(typical(i), policy.TimeShare*max(typical(i-1), typical(i+1))))
 	point.PredictionError += field.PredictorError(p.space, p.unit, p.needsFloat64(), p.model.Alpha())
 	if p.diffuses() {
 		return
