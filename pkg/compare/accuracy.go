@@ -97,7 +97,7 @@ func (l *Limit) addAccuracy(ctx context.Context, now *snapshot) error {
 	t := l.newTally(now.point)
 	for span := range (model.Span{To: h.risk.Available(count)}).Chunks(l.model.Width()) {
 		b := h.batch(span)
-		predictions, err := now.predict(ctx, span, b)
+		predictions, err := now.predict(ctx, b)
 		if err != nil {
 			return err
 		}

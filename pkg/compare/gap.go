@@ -54,7 +54,7 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 		return Comparison{}, err
 	}
 	pair := &pairing{Probe: p, limit: l, snapshot: now, differences: make([]average, len(p.means))}
-	most := p.sampled.Available(min(max(p.MostSamples, p.onSamples.count), maxCompared))
+	most := p.heldOut.risk.Available(min(max(p.MostSamples, p.onSamples.count), maxCompared))
 	// If the limit sums over rows or a sample, Ψ costs as much as evaluating all of them, and is no more exact.
 	hasPotential := !l.Sampled && !l.model.Data.IsTable() && !averagesRotations(l.model, l.Solution)
 	count := max(firstSamples, p.wide.least)
@@ -120,7 +120,7 @@ func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.S
 	for span := range all.Chunks(m.Width()) {
 		b := batchOf(span)
 		b.weights = network.weights[span.From:]
-		limits, err := p.snapshot.predict(ctx, span, b)
+		limits, err := p.snapshot.predict(ctx, b)
 		if err != nil {
 			return err
 		}

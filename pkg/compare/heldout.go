@@ -12,10 +12,10 @@ import (
 // heldOut is the samples on which networks are evaluated, and what is averaged over them.
 type heldOut struct {
 	model *model.Model
-	// risk has seen no samples. Each Probe takes a copy of it.
-	risk particles.SampledRisk
+	risk  particles.SampledRisk
 	// noisy is the same samples as the risk's, but their labels keep the noise, which a mean over the data may read.
 	noisy *samples.Stream
+	order []int // of a table's rows in those samples, as far as it has been needed
 
 	formulas []*formula.Formula // the model's DataMeans
 	classes  []float64
@@ -41,12 +41,34 @@ type batch struct {
 	variables []float64 // room for those of a formula
 
 	weights []float64
-	rows    []int // of the table, if these are extreme rows
+	rows    []int // of the table, if there is one
 	exact   bool  // they are extreme rows
 	wide    bool  // they are wide draws
 }
 
+// rows returns the rows of the table that some samples are.
+func (h *heldOut) rows(span model.Span) []int {
+	for len(h.order) < span.To {
+		h.order = append(h.order, h.noisy.HeldOutRow(len(h.order)))
+	}
+	return h.order[span.From:span.To]
+}
+
+func (h *heldOut) batchOfRows(rows []int) *batch {
+	table, dim := h.model.Data.Table, h.model.Data.Dim
+	b := &batch{heldOut: h, rows: rows, x: make([]float64, len(rows)*dim), y: make([]float64, len(rows))}
+	for k, row := range rows {
+		copy(b.x[k*dim:][:dim], table.X[row*dim:])
+		b.y[k] = table.Y[row]
+	}
+	b.noisyY = b.y
+	return b
+}
+
 func (h *heldOut) batch(span model.Span) *batch {
+	if h.model.Data.IsTable() {
+		return h.batchOfRows(h.rows(span))
+	}
 	b := &batch{heldOut: h}
 	b.x, b.y = h.risk.Samples.Rows(int64(span.From), span.Len())
 	if h.means() > 0 {

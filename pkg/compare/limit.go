@@ -87,18 +87,14 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 	})
 }
 
-// predict returns ŷ_∞ on a batch, which has the held-out samples of a span or some points of the tails.
-func (s *snapshot) predict(ctx context.Context, span model.Span, b *batch) ([]float64, error) {
+// predict returns ŷ_∞ on a batch.
+func (s *snapshot) predict(ctx context.Context, b *batch) ([]float64, error) {
 	if s.fitted == nil {
 		return s.state.Predict(ctx, b.x)
 	}
-	predictions := make([]float64, span.Len())
-	for k := range predictions {
-		if b.exact {
-			predictions[k] = s.fitted[b.rows[k]]
-		} else {
-			predictions[k] = s.fitted[b.noisy.HeldOutRow(span.From+k)]
-		}
+	predictions := make([]float64, len(b.rows))
+	for k, row := range b.rows {
+		predictions[k] = s.fitted[row]
 	}
 	return predictions, nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/meanfield/meanfield/internal/stratify"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
-	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 const (
@@ -83,8 +82,7 @@ type Probe struct {
 	// Network is the one that was probed, behind a lock, so that a Survey of it may run beside Against.
 	Network Network
 
-	sampled particles.SampledRisk
-	tails   tails
+	tails tails
 	// The network on the first held-out samples, and on the first points of the tails.
 	onSamples, onTails evaluated
 	loss               average
@@ -104,7 +102,6 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (p *Probe
 	p = &Probe{
 		Ruler:   r,
 		Network: &lockedNetwork{network: network},
-		sampled: r.heldOut.risk,
 		means:   make([]average, r.heldOut.means()),
 		exact:   Estimate{SE: math.Inf(1)},
 	}
@@ -140,7 +137,8 @@ func (p *Probe) integrate(ctx context.Context) error {
 
 // extend evaluates the network on further samples, until it has seen count of them, and on their share of the tails.
 func (p *Probe) extend(ctx context.Context, count int) error {
-	err := p.sampled.Extend(ctx, p.Network, count, func(span model.Span, predictions []float64) {
+	unseen := model.Span{From: p.onSamples.count, To: p.heldOut.risk.Available(count)}
+	err := p.heldOut.risk.Predict(ctx, p.Network, unseen, func(span model.Span, predictions []float64) {
 		b := p.heldOut.batch(span)
 		b.weights = p.tails.weigh(span)
 		p.add(&p.onSamples, maxCompared, b, predictions)
@@ -165,7 +163,7 @@ func (p *Probe) add(to *evaluated, most int, b *batch, predictions []float64) {
 	to.predictions, to.weights = append(to.predictions, predictions[:kept]...), append(to.weights, b.weights[:kept]...)
 	to.count += len(predictions)
 	for k, prediction := range predictions {
-		p.loss.add(b, k, p.sampled.Loss(b.y[k], prediction))
+		p.loss.add(b, k, p.heldOut.risk.Loss(b.y[k], prediction))
 		for j := range p.means {
 			p.means[j].add(b, k, b.term(j, k, prediction))
 		}
@@ -196,7 +194,7 @@ func (p *Probe) reading(risk Estimate, means []Estimate) Reading {
 	if len(means) > formulas {
 		r.Accuracy = &means[formulas]
 		// A sample with no mistake has no variance, but shows only that mistakes are rarer than about one in its size.
-		if seen := float64(p.onSamples.count); seen < p.sampled.Population {
+		if seen := float64(p.onSamples.count); seen < p.heldOut.risk.Population {
 			r.Accuracy.SE = max(r.Accuracy.SE, 1/seen)
 		}
 	}

@@ -38,19 +38,15 @@ type extremeRows struct {
 func (e extremeRows) count(int) int { return len(e.Rows) }
 
 func (e extremeRows) batch(span model.Span) *batch {
-	table, dim := e.model.Data.Table, e.model.Data.Dim
-	b := &batch{heldOut: e.heldOut, rows: e.Rows[span.From:span.To], exact: true, weights: noTails{}.weigh(span)}
-	for _, row := range b.rows {
-		b.x, b.y = append(b.x, table.X[row*dim:][:dim]...), append(b.y, table.Y[row])
-	}
-	b.noisyY = b.y
+	b := e.batchOfRows(e.Rows[span.From:span.To])
+	b.exact, b.weights = true, noTails{}.weigh(span)
 	return b
 }
 
 func (e extremeRows) weigh(span model.Span) []float64 {
 	weights := noTails{}.weigh(span)
-	for k := range weights {
-		if e.Has(e.noisy.HeldOutRow(span.From + k)) {
+	for k, row := range e.rows(span) {
+		if e.Has(row) {
 			weights[k] = 0
 		}
 	}

@@ -20,11 +20,15 @@ func Risk(ctx context.Context, m *model.Model, e Evaluator, count int) (risk, se
 	if err != nil {
 		return 0, 0, err
 	}
-	if err := sampled.Extend(ctx, e, count, func(model.Span, []float64) {}); err != nil {
-		return 0, 0, err
-	}
-	risk, se = sampled.Estimate()
-	return risk, se, nil
+	var loss running.Mean
+	err = sampled.Predict(ctx, e, model.Span{To: sampled.Available(count)}, func(span model.Span, predicted []float64) {
+		_, labels := sampled.Samples.Rows(int64(span.From), span.Len())
+		for k, y := range labels {
+			loss.Add(sampled.Loss(y, predicted[k]))
+		}
+	})
+	risk, se = loss.Estimate(sampled.Population)
+	return risk, se, err
 }
 
 // Evaluator is the part of an Engine that predicts on held-out samples.
@@ -32,7 +36,7 @@ type Evaluator interface {
 	Evaluate(ctx context.Context, first, count int, out *Outcome) error
 }
 
-// SampledRisk is an estimate of one network's risk, to which more samples can be added. A copy goes on by itself.
+// SampledRisk is the samples and the loss from which a model's risk is estimated.
 type SampledRisk struct {
 	// Samples are the held-out samples. Under the square loss their labels lack the noise, which only adds its
 	// variance to the risk and so need not be sampled.
@@ -42,10 +46,9 @@ type SampledRisk struct {
 
 	model         *model.Model
 	noiseVariance float64
-	loss          running.Mean
 }
 
-// NewSampledRisk begins with no samples.
+// NewSampledRisk opens the held-out samples.
 func NewSampledRisk(m *model.Model) (r SampledRisk, err error) {
 	r = SampledRisk{Population: math.Inf(1), model: m}
 	noiseless := *m
@@ -67,27 +70,20 @@ func (r *SampledRisk) Loss(y, prediction float64) float64 {
 // Available cuts a number of samples to those that there are.
 func (r *SampledRisk) Available(count int) int { return int(min(float64(count), r.Population)) }
 
-// Extend evaluates the network on further samples, until it has seen count of them or all that there are. It shows
-// the new predictions to visit, a span of samples at a time.
-func (r *SampledRisk) Extend(
-	ctx context.Context, e Evaluator, count int, visit func(span model.Span, predictions []float64),
+// Predict evaluates a network on some of the samples, and shows the predictions to visit, a span at a time.
+func (r *SampledRisk) Predict(
+	ctx context.Context, e Evaluator, all model.Span, visit func(span model.Span, predictions []float64),
 ) error {
-	m, unseen := r.model, model.Span{From: r.loss.Count(), To: r.Available(count)}
 	var out Outcome
-	for span := range unseen.Chunks(max(m.Width(), minSampleWidth)) {
+	for span := range all.Chunks(max(r.model.Width(), minSampleWidth)) {
 		if err := e.Evaluate(ctx, span.From, span.Len(), &out); err != nil {
 			return err
 		}
-		_, labels := r.Samples.Rows(int64(span.From), span.Len())
 		predictions := make([]float64, span.Len())
-		for k, y := range labels {
-			predictions[k] = out.Prediction(k, m)
-			r.loss.Add(r.Loss(y, predictions[k]))
+		for k := range predictions {
+			predictions[k] = out.Prediction(k, r.model)
 		}
 		visit(span, predictions)
 	}
 	return nil
 }
-
-// Estimate returns the risk and its standard error.
-func (r *SampledRisk) Estimate() (risk, se float64) { return r.loss.Estimate(r.Population) }
