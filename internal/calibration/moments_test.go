@@ -197,6 +197,9 @@ func byMoments(s *setting, networks [][]float64, work float64, _ *rand.Rand) (al
 	m, state := newMixture(s, 3*points)
 	moments, tau := m.residualMoments(data), s.temperatureAt()
 	in := integrator{tolerance: 1e-10 / (work * work), stepsLeft: 50000, step: 1e-3}
+	if s.temperature != "" && s.schedule.text != steady.text {
+		in.tolerance *= 100 // under a fast schedule, τ is a rough function of u
+	}
 	in.slope = func(u float64, state []float64) []float64 { return m.slope(state, moments(m.form(state)), tau(u)) }
 	for i, t := range s.times {
 		if !in.advance(state, s.schedule.integral(t)) {
