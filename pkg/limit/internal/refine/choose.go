@@ -25,6 +25,11 @@ func (r *refinement) choose(left float64) *Parameter {
 	if p := r.unmeasured(samples); p != nil {
 		return p
 	}
+	// One change may be small by luck, and says nothing of the rate. So a second is taken while it costs little.
+	once := slices.IndexFunc(open, func(p *Parameter) bool { return len(p.changes) == 1 })
+	if once >= 0 && r.cost <= policy.CheapShare*max(r.Budget, policy.LeastOverdraft) {
+		return open[once]
+	}
 	if open == nil || r.errorOf(r.parameters...) <= r.Tolerance {
 		return nil
 	}

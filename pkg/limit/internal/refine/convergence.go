@@ -33,15 +33,15 @@ func (geometric) varianceRatio() float64 { return 0 }
 // they add up to q/(1−q) times the last.
 func (geometric) estimate(changes []change, name string, i int) float64 {
 	last := changes[0].of[name][i]
-	if len(changes) == 1 {
-		return policy.GeometricMargin * last
-	}
 	ratio := func(age int) float64 {
+		if age+1 == len(changes) { // one change shows no rate
+			return policy.SlowestRatio
+		}
 		return min(changes[age].largest/(changes[age+1].largest+math.SmallestNonzeroFloat64), policy.SlowestRatio)
 	}
 	q := ratio(0)
 	estimate := max(policy.GeometricMargin, policy.TailMargin*q/(1-q)) * last
-	if len(changes) == 2 {
+	if len(changes) <= 2 {
 		return estimate
 	}
 	// If the last change fell much faster than the one before, two levels may have agreed by luck. So the error that
