@@ -69,7 +69,7 @@ func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
 			e.panels = refine.Sequence(policy.PanelPoints, refine.GaussRule, nil)
 		}
 		if space.Blocks != nil {
-			e.norms = refine.Sequence(policy.NormPoints, refine.Geometric, nil)
+			e.norms = refine.Sequence(policy.NormPoints, refine.GaussRule, nil)
 		}
 	}
 	if space.Blocks != nil && !s.unit.Averages(space) {
