@@ -176,6 +176,7 @@ func (s *setting) answersOf(
 // move takes particles to the time u = end. With temperature, drift and noise alternate by Strang splitting.
 func (s *setting) move(in *integrator, rows []float64, end, work float64, random *rand.Rand) bool {
 	if s.temperature == "" {
+		defer s.kick(rows, 0, random) // the steps' errors take w slightly off its sphere
 		return in.advance(rows, end)
 	}
 	tau, begin := s.temperatureAt(), in.u
