@@ -132,8 +132,11 @@ func judge(s *setting, o *outcome, runs [][]answers) (verdicts []verdict) {
 			verdicts = append(verdicts, v)
 		}
 	}
-	// The product leaves out a value that it does not know, and so states no error.
-	return slices.DeleteFunc(verdicts, func(v verdict) bool { return math.IsNaN(v.stated.Value) })
+	return slices.DeleteFunc(verdicts, func(v verdict) bool {
+		absent := math.IsNaN(v.stated.Value) // the product leaves out a value that it does not know
+		untrained := v.name == "mean_a" && s.rate(0) == 0 || v.name == "mean_b" && s.rate(1) == 0
+		return absent || untrained && !v.suspect() // such a mean would pass for free
+	})
 }
 
 var errNoTruth = errors.New("the oracle did not finish")

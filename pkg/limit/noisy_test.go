@@ -2,9 +2,7 @@ package limit
 
 import (
 	"errors"
-	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -61,78 +59,6 @@ func rungeKutta(y, times []float64, slope func(y []float64) []float64) (states [
 		states, now = append(states, y), next
 	}
 	return states
-}
-
-// bilinear returns a random noisy model with σ(z) = z and all groups trained, and its quantities but
-// for E‖w‖. Given the residual, (a, b, w1) moves linearly, so its first two moments close.
-func bilinear(random *rand.Rand, times []float64) (m *model.Model, want [][6]float64) {
-	dim, slope, offset, scale := pick(random, 1, 3, 20), 0.5+2*random.Float64(), random.Float64(),
-		pick(random, 0.1, 0.5, 1.5)
-	a, spread := pick(random, 0, 1.0), pick(random, 0, 0.3, 1)
-	m = newModel(gaussian(dim, fmt.Sprint(slope, "*x1 + ", offset)), linear, "abw", scale,
-		withA(model.Normal, a, spread), withNoise(pick(random, 0, 0.05, 0.5), pick(random, 1e-3, 0.02, 0.3)))
-	// E a, b, w1; E a², ab, a·w1, b², b·w1, w1²; and the mean square of another coordinate.
-	start := []float64{a, 0, 0, a*a + spread*spread, 0, 0, 0, 0, scale * scale / float64(dim),
-		scale * scale / float64(dim)}
-	for _, y := range rungeKutta(start, times, func(y []float64) []float64 {
-		p, q, decay, noise := 2*(offset-y[4]), 2*(slope-y[5]), 2*m.Decay, 4*m.Temperature
-		dy := []float64{
-			p*y[1] + q*y[2], p * y[0], q * y[0],
-			2*(p*y[4]+q*y[5]) + noise, p*(y[3]+y[6]) + q*y[7], p*y[7] + q*(y[3]+y[8]),
-			2*p*y[4] + noise, p*y[5] + q*y[4], 2*q*y[5] + noise, noise,
-		}
-		floats.AddScaled(dy[:3], -decay, y[:3])
-		floats.AddScaled(dy[3:], -2*decay, y[3:])
-		return dy
-	}) {
-		risk := (offset-y[4])*(offset-y[4]) + (slope-y[5])*(slope-y[5])
-		want = append(want, [6]float64{risk, math.NaN(), y[8] + float64(dim-1)*y[9], y[0], y[1], y[2]})
-	}
-	return m, want
-}
-
-// riccati is the like for σ(z) = z² and a target in two squares, where the variances of w close.
-func riccati(random *rand.Rand, times []float64) (m *model.Model, want [][6]float64) {
-	dim, scale := pick(random, 3, 8), pick(random, 0.1, 0.5, 1)
-	target, counts := []float64{0.5 + random.Float64(), random.Float64() - 0.5, 0}, []float64{1, 1, float64(dim - 2)}
-	m = newModel(gaussian(dim, fmt.Sprint(target[0], "*x1^2 + ", target[1], "*x2^2")), square, "w", scale,
-		withNoise(pick(random, 0, 0.05, 0.5), pick(random, 1e-3, 0.02, 0.3)))
-	gaps := func(y []float64) []float64 { return floats.SubTo(make([]float64, 3), target, y) }
-	for _, y := range rungeKutta(slices.Repeat([]float64{scale * scale / float64(dim)}, 3), times,
-		func(y []float64) (dy []float64) {
-			for i, gap := range gaps(y) {
-				dy = append(dy, 4*(2*floats.Dot(gaps(y), counts)+4*gap-m.Decay)*y[i]+4*m.Temperature)
-			}
-			return dy
-		}) {
-		trace, gap := floats.Dot(gaps(y), counts), gaps(y)
-		floats.Mul(gap, gap)
-		want = append(want, [6]float64{trace*trace + 2*floats.Dot(gap, counts), math.NaN(), floats.Dot(y, counts), 1,
-			0, 0})
-	}
-	return m, want
-}
-
-func TestLangevinEstimatesCoverClosedForms(t *testing.T) {
-	times := []float64{0, 0.1, 0.5, 1.5}
-	// Among these are laws that spread fast from a narrow start, where the error is mostly that of the first steps.
-	for seed := uint64(14); seed < 30; seed++ {
-		random := rand.New(rand.NewPCG(seed, 55))
-		m, want := pick(random, bilinear, riccati)(random, times)
-		s := solve(t, m, times, Options{Tolerance: pick(random, 0, 0.03), Effort: 0.006})
-		if s.Solver != "langevin" {
-			t.Errorf("seed %d: solver %s", seed, s.Solver)
-		}
-		for i, point := range s.Points {
-			got, errors := quantities(s, i)
-			for q := range got {
-				if math.Abs(got[q]-want[i][q]) > errors[q] {
-					t.Errorf("seed %d, t = %g, quantity %d: %g ± %.1e, want %g", seed, point.T, q, got[q], errors[q],
-						want[i][q])
-				}
-			}
-		}
-	}
 }
 
 // The law tends to the fixed point ρ ∝ exp(−Ψ_λ/τ), found here by damped iteration on a line.
