@@ -126,7 +126,7 @@ func Solve(
 	p.observables = observables
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
-	s, err := p.solve(job, p.budget(), p.overdraft())
+	s, err := p.solveChecked(job)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -156,9 +156,9 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	}
 	// Rounding and the integrals of the target use up a part of the tolerance. The parameters get the rest.
 	floor := policy.UsualValue * p.roundingError()
-	goal := newGoal(max((1-policy.TargetShare)*p.Tolerance-floor, floor), budget, overdraft)
+	goal := newGoal(max((1-policy.TargetShare)*p.Tolerance-floor, floor, p.check.tolerance()), budget, overdraft)
 	if p.Progress != nil {
-		goal.Report = func(errs refine.Table) { p.Progress(progressOf(min(job.Spent/budget, 1), errs)) }
+		goal.Report = func(errs refine.Table) { p.Progress(progressOf(min(job.Spent/p.budget(), 1), errs)) }
 	}
 	var coarse coarseSolutions
 	result, err := refine.Run(job, parameters, goal, func() (refine.Table, run, error) {
@@ -183,6 +183,7 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	if blame.Cause == ByTolerance && goal.Tolerance == floor {
 		blame.Bottleneck = Bottleneck{Cause: ByRounding}
 	}
+	p.check.widen(p, goal, result, blame)
 	if p.tailsMayDominate() {
 		p.addTailErrors(job, result)
 		blame.after(ByTails, result.Values, result.Errors)

@@ -20,11 +20,13 @@ type nodes struct {
 
 // nodes picks the kind of rule, mainly by the number of axes in which the starting particles differ.
 func (p *problem) nodes() nodes {
-	if p.samplesNodes() {
+	// Where the drift jumps, a particle's course jumps with its start, and a thin set of starts may decide the results.
+	// A product of Gauss rules spends most of its nodes in the tails, and misses such a set at one size after another.
+	if p.samplesNodes() || p.discontinuous() && p.start.Continuous() > 1 {
 		return p.quasiRandomNodes()
 	}
-	// A mesh adds nodes where the flow is not smooth. In two axes that does not pay if the drift jumps everywhere.
-	if axes := p.start.Continuous(); !p.superquadratic() && (axes == 1 || axes == 2 && !p.discontinuous()) {
+	// A mesh adds nodes where the flow is not smooth.
+	if axes := p.start.Continuous(); !p.superquadratic() && (axes == 1 || axes == 2) {
 		return p.meshNodes(axes)
 	}
 	return p.tensorNodes()
@@ -84,7 +86,7 @@ func (p *problem) meshNodes(axes int) nodes {
 // tensorNodes are a product of Gauss rules, with one parameter for each axis.
 func (p *problem) tensorNodes() nodes {
 	convergence := refine.GaussRule
-	if p.superquadratic() || p.discontinuous() {
+	if p.superquadratic() {
 		convergence = refine.Sampling{}
 	}
 	var sizes []*refine.Parameter

@@ -151,24 +151,33 @@ func (s *setting) copies(size int) int {
 func (p *problem) langevin(job *work.Job) (*refine.Parameter, solveFunc) {
 	count := p.sampleSize(0, math.Inf(1))
 	count.Convergence = refine.Sampling{ExtraMargin: policy.BiasMargin}
-	return count, func() (refine.Table, run, error) {
-		o, err := p.newObserver(job, count.Value())
-		if err != nil {
-			return nil, run{}, err
-		}
-		o.run.Nodes = nodeSet{sampledNodes, p.copies(count.Value())}
-		steps, level := policy.NoisySteps, float64(count.Level)
-		tolerance := steps.Tolerance * math.Pow(steps.Factor, -level) / max(p.model.Alpha(), 1)
-		control := ode.Control{Scheme: ode.ThirdOrder, Tolerance: tolerance, Steps: steps.Steps}
-		noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), control)
-		noisy.Tolerance = policy.SplitTolerance * tolerance
-		fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, level), refine.Table{}
-		start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Nodes.Size).Rows })
-		observe := func(i int, law field.Nodes) {
-			o.observe(job, table, i, snapshot{nodes: law, smooth: law, start: start})
-		}
-		path, ends, err := noisy.Plan(job, p.weighted(o.run.Nodes.Size), fineness, observe)
-		o.run.Passes = []pass{{Path: path, Ends: ends, Weight: 1}}
-		return table, o.run, err
+	return count, func() (refine.Table, run, error) { return p.stochasticRun(job, count.Value(), count.Level, nil) }
+}
+
+// stochasticRun makes one run of n particles, at a level of the time step. If it is given the ends of its steps, it has
+// the same noise as the run that chose those.
+func (p *problem) stochasticRun(job *work.Job, n, level int, ends []float64) (refine.Table, run, error) {
+	o, err := p.newObserver(job, n)
+	if err != nil {
+		return nil, run{}, err
 	}
+	o.run.Nodes = nodeSet{sampledNodes, p.copies(n)}
+	steps := policy.NoisySteps
+	tolerance := steps.Tolerance * math.Pow(steps.Factor, -float64(level)) / max(p.model.Alpha(), 1)
+	control := ode.Control{Scheme: ode.ThirdOrder, Tolerance: tolerance, Steps: steps.Steps}
+	noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), control)
+	noisy.Tolerance = policy.SplitTolerance * tolerance
+	fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, float64(level)), refine.Table{}
+	start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Nodes.Size).Rows })
+	observe := func(i int, law field.Nodes) {
+		o.observe(job, table, i, snapshot{nodes: law, smooth: law, start: start})
+	}
+	var path *flow.Path
+	if ends == nil {
+		path, ends, err = noisy.Plan(job, p.weighted(o.run.Nodes.Size), fineness, observe)
+	} else {
+		path, err = noisy.Do(job, p.weighted(o.run.Nodes.Size), ends, observe)
+	}
+	o.run.Passes = []pass{{Path: path, Ends: ends, Weight: 1}}
+	return table, o.run, err
 }

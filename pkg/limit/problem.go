@@ -25,6 +25,7 @@ type problem struct {
 
 	observables []Observable
 	tests       *testPoints // nil if the errors of predictions and tracers are not wanted
+	check       *blockCheck // nil unless the space is approximate
 }
 
 // solveFunc makes one run, at the levels that the discretisation parameters have when it is called.

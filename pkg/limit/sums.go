@@ -22,37 +22,31 @@ type sums struct {
 	rows          *refine.Parameter // the size of a sample, which doubles until it has all atoms of a finite law
 	panels, norms *refine.Parameter // instead of a sample, the sizes of Gauss rules
 	cosines       *refine.Parameter // the size of the rule for the angle between x and w within a block
-	// widening measures the error of treating a hypercube's unread coordinates as a block. That error falls with their
-	// number. So level 0 pretends that there are more of them, level 1 has the true number, and the change between the
-	// two enters the error estimate.
-	widening *refine.Parameter
 }
 
-// chooseSpace returns the coordinates in which to sum, and whether they rest on an approximate symmetry.
-func chooseSpace(law samples.Law, l *labels, needs fieldNeeds) (space field.Space, approximate bool) {
+// chooseSpace returns the coordinates in which to sum. If they rest on an approximate symmetry, corners.go
+// checks it.
+func chooseSpace(law samples.Law, l *labels, needs fieldNeeds) field.Space {
 	symmetry := law.Symmetry()
 	switch {
 	case needs.given > 0:
-		return field.Whole(law.Dim), false
+		return field.Whole(law.Dim)
 	case l != nil:
-		return l.reduced, false
+		return l.reduced
 	}
-	// An approximate symmetry is used only if its error is below that of sampling the atoms.
+	// An approximate symmetry is used only where summing over the atoms would cost far more.
 	fewAtoms := law.Distribution().Atoms(law.Dim) <= policy.FewRows
 	tooCoarse := fewAtoms || law.Dim-len(symmetry.Read) < policy.LeastCubeRest
 	if symmetry.Blocks == nil || symmetry.Approximate && tooCoarse {
-		return field.Whole(law.Dim), false
+		return field.Whole(law.Dim)
 	}
-	return field.SpaceOf(law.Dim, symmetry), symmetry.Approximate
+	return field.SpaceOf(law.Dim, symmetry)
 }
 
 func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
 	law := s.model.Data
 	e = &sums{setting: s, fieldNeeds: needs}
-	space, approximate := chooseSpace(law, l, needs)
-	if approximate {
-		e.widening = refine.UpTo(1)
-	}
+	space := chooseSpace(law, l, needs)
 	e.generator, err = field.NewGenerator(law, space)
 	atoms, most := law.Distribution().Atoms(space.Signed()), policy.TableNumbers/space.Width()
 	switch {
@@ -95,7 +89,7 @@ func sampleSizes(features int, atoms float64, most int) *refine.Parameter {
 func (e *sums) space() field.Space { return e.generator.Space }
 
 func (e *sums) parameters() []*refine.Parameter {
-	all := []*refine.Parameter{e.rows, e.panels, e.norms, e.cosines, e.widening}
+	all := []*refine.Parameter{e.rows, e.panels, e.norms, e.cosines}
 	return slices.DeleteFunc(all, func(k *refine.Parameter) bool { return k == nil })
 }
 
@@ -103,7 +97,8 @@ func (e *sums) summed() bool  { return true }
 func (e *sums) sampled() bool { return e.rows != nil && !e.rows.IsExact() }
 
 func (e *sums) exactlyReduced() bool {
-	return e.given == 0 && e.widening == nil && (e.model.Data.IsGaussian() || e.space().Blocks != nil)
+	law := e.model.Data
+	return e.given == 0 && !law.Symmetry().Approximate && (law.IsGaussian() || e.space().Blocks != nil)
 }
 
 func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
@@ -149,9 +144,6 @@ func (e *sums) table(job *work.Job, draw uint64) (*field.Table, error) {
 	sizes.Seed = uint64(sizes.Samples) + 1 + 2*draw
 	if draw > 0 {
 		sizes.Samples = e.validationSize(sizes)
-	}
-	if e.widening != nil && e.widening.Level == 0 {
-		sizes.Widening = policy.CubeExtraCoordinates
 	}
 	return e.generator.Table(job, e.unit, sizes)
 }

@@ -120,14 +120,6 @@ func (p *problem) addTypicalErrors(point *Point, values, errs refine.Table, i in
 		return
 	}
 	tracer := widened(meanLength(ofTracers))
-	// The corners of a cube rotate each particle a little, which a space with rotational symmetry cannot show.
-	if p.space.Blocks != nil && p.model.Data.Symmetry().Approximate {
-		moves := entries(values, testTracers, i)
-		floats.Sub(moves, p.tests.products(p.tests.starts))
-		if moved := meanLength(moves); !math.IsNaN(moved) {
-			tracer += policy.CubeTracerError * moved / float64(p.space.BlockDim(0))
-		}
-	}
 	point.TracerError, point.WorstTracerError = tracer, max(slices.Max(ofTracers), policy.RandomMargin*tracer)
 }
 

@@ -42,10 +42,8 @@ type Sizes struct {
 	Seed                             uint64
 	// Wide draws a Gaussian sample from a wider law and weights it back, for a function that may have heavy tails.
 	Wide bool
-	// Cosines is the size of the rule for the cosine between x and w in each block.
+	// Cosines is the size of the rule for the cosine between x and w in each block. With 0, a sample keeps its norms.
 	Cosines int
-	// Widening adds so many coordinates to the block, which shows how much an approximate symmetry matters.
-	Widening int
 }
 
 // Samples returns the table with one point for each sample, in the reduced coordinates of x.
@@ -93,10 +91,6 @@ func (g *Generator) fillFromLaw(table *Table, sizes Sizes) {
 	symmetry := samples.Symmetry{Read: g.Space.Coordinates, Blocks: g.Space.Blocks}
 	points := g.Law.Distribution().Quadrature(symmetry, sizes.Samples, sizes.Seed)
 	table.X, table.Y = points.X, points.Y
-	// The added coordinates have variance 1, like the others.
-	for at := table.Dim - 1; sizes.Widening > 0 && at < len(table.X); at += table.Dim {
-		table.X[at] = math.Sqrt(table.X[at]*table.X[at] + float64(sizes.Widening))
-	}
 }
 
 // fillFromClasses scales standard normal points to each class in turn.
@@ -128,14 +122,16 @@ func (g *Generator) Table(job *work.Job, unit *Unit, sizes Sizes) (*Table, error
 		return table, err
 	}
 	if unit.Averages(g.Space) {
-		table.Averaged = g.Space.BlockDim(0) + sizes.Widening
+		table.Averaged = g.Space.BlockDim(0)
+		return table, nil
+	}
+	if sizes.Cosines == 0 {
 		return table, nil
 	}
 	if float64(len(table.X))*math.Pow(float64(sizes.Cosines), float64(blocks)) > policy.TableNumbers {
 		return nil, work.ErrSpent
 	}
 	rules, points := newCosines(g.Space, unit), table.X
-	rules.dims[0] += sizes.Widening
 	table.X = nil
 	for sample := range table.Y {
 		rule := rules.rule(sizes.Cosines, sample+sizes.Cosines+int(sizes.Seed))

@@ -3,6 +3,7 @@ package field
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
@@ -43,6 +44,8 @@ type Predictor struct {
 	unit    *Unit
 	precise bool
 	law     Nodes // unless the unit Averages, a signed coordinate takes the place of each block's norm
+	// atCorners keeps the predictions at the corners of the coordinates that are read, if the space has Unread ones.
+	atCorners sync.Map
 }
 
 // NewPredictor spreads each node over the directions within its blocks. Heavier nodes get more of them.
@@ -122,7 +125,55 @@ func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
 	dim := p.space.Dim
 	predictions := make([]float64, 0, len(x)/dim)
 	for chunk := range slices.Chunk(x, dim*ChunkRows(dim)) {
-		predictions = append(predictions, p.predictChunk(job, chunk)...)
+		if p.space.Unread != nil && !slices.ContainsFunc(chunk, func(x float64) bool { return x*x != 1 }) {
+			predictions = append(predictions, p.predictCorners(job, chunk)...)
+		} else {
+			predictions = append(predictions, p.predictChunk(job, chunk)...)
+		}
+	}
+	return predictions
+}
+
+// predictCorners averages the nodes over the signs of the unread coordinates, as their field did. Off the corners the
+// nodes serve as they are, with a larger sampling error.
+func (p *Predictor) predictCorners(job *work.Job, x []float64) []float64 {
+	s := p.space
+	block := s.block()
+	table := &Table{Dim: block.Layout().W.Len()}
+	if p.unit.Averages(block) {
+		table.Averaged = len(s.Unread)
+	}
+	var keys, missing []string
+	listed := map[string]bool{}
+	for corner := range slices.Chunk(x, s.Dim) {
+		signs := make([]byte, len(block.Coordinates))
+		for j, c := range block.Coordinates {
+			signs[j] = byte(1 + corner[c])
+		}
+		key := string(signs)
+		keys = append(keys, key)
+		if _, known := p.atCorners.Load(key); known || listed[key] {
+			continue
+		}
+		listed[key], missing = true, append(missing, key)
+		for _, c := range block.Coordinates {
+			table.X = append(table.X, corner[c])
+		}
+		table.X = append(table.X, math.Sqrt(float64(len(s.Unread))))
+	}
+	predictions := make([]float64, len(keys))
+	if missing != nil {
+		values := newSignSums(job, s, table, p.unit, p.precise, policy.PredictionSignPoints).predict(job, p.law)
+		if job.Err() != nil {
+			return predictions
+		}
+		for k, key := range missing {
+			p.atCorners.Store(key, values[k])
+		}
+	}
+	for k, key := range keys {
+		value, _ := p.atCorners.Load(key)
+		predictions[k] = value.(float64)
 	}
 	return predictions
 }

@@ -20,7 +20,15 @@ type Space struct {
 	Coordinates []int       // of w, which are kept with their sign, or which the Frame mixes
 	Frame       [][]float64 // if set, the signed coordinates lie along these orthonormal vectors over the Coordinates
 	Blocks      [][]int     // with a Frame there is one block of all coordinates, less the Frame's span
+
+	// Unread, in a space that keeps all of w, lists coordinates of a hypercube that its labels do not read. A row then
+	// stands for all flips of their signs. If Rotated, it stands for all their rotations, as it would on a block.
+	Unread  []int
+	Rotated bool
 }
+
+// block is the space in which the Unread coordinates are one block.
+func (s Space) block() Space { return Around(s.Dim, Others(s.Dim, s.Unread), nil) }
 
 // Whole is the space that keeps all of w.
 func Whole(dim int) Space { return Space{Dim: dim, Coordinates: Others(dim, nil)} }

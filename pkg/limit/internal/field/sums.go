@@ -48,7 +48,11 @@ type sums struct {
 func (s SumsSpec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
 	table := s.Table
 	f := &sums{table: table, loss: loss, spread: len(table.X) / table.Dim / len(table.Y)}
-	f.points = newPointSums(job, table, unit, s.Precise)
+	if s.Space.Unread != nil {
+		f.points = newSignSums(job, s.Space, table, unit, s.Precise, s.Grid)
+	} else {
+		f.points = newPointSums(job, table, unit, s.Precise)
+	}
 	f.properties = Properties{Discontinuous: unit.Kinked() && table.Averaged == 0, Rounding: policy.Rounding32}
 	if s.Precise {
 		f.properties.Rounding = policy.Rounding64

@@ -40,6 +40,9 @@ func newAdaptive(job *work.Job, e Equation, control ode.Control, law field.Nodes
 	d := e.At(from)
 	norm := NewNorm(job, d.Space, law)
 	norm.leastShare = min(d.Rounding*min(to-from, 1)/control.Tolerance, 1)
+	if d.Field.Properties().Discontinuous {
+		norm.smallest, _ = norm.scales(law.Rows)
+	}
 	driver := ode.Driver{Stepper: ode.Stepper{Job: job}, Control: control, Size: norm.Size, U: from, End: to}
 	return &Adaptive{Driver: driver, equation: e, norm: norm}
 }

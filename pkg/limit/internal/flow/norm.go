@@ -20,6 +20,11 @@ type Norm struct {
 	// The scale of w is at least what it was at the start, and at least this share of the scale of a and b. The latter
 	// keeps a step from chasing the rounding of the drift, which is proportional to a.
 	startScale, leastShare float64
+	// smallest, if set, makes a particle that has stayed smaller than the others count by its own size, down to this.
+	//
+	// That is needed where the drift jumps. A long step can throw a small particle across a kink, after which it takes
+	// another course for good. It may be the one that would have grown, and taken the network off a saddle.
+	smallest float64
 }
 
 const (
@@ -76,6 +81,9 @@ func (n *Norm) Size(rows, change []float64) float64 {
 				}
 				changed += x * x
 				own += at * at
+			}
+			if n.smallest > 0 {
+				changed *= max(1, outer*outer/max(own, n.smallest*n.smallest))
 			}
 			total[0] += (math.Abs(n.weights[i]) + shared/(1+own/(farOut*farOut*outer*outer))) * changed
 		}

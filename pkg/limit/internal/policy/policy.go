@@ -102,6 +102,10 @@ var (
 	NormPoints = Levels{2, 1.4, 100}
 	// SmoothCosines and KinkedCosines are for the angle between w and x within a block. A kink needs more points.
 	SmoothCosines, KinkedCosines = Levels{4, 1.4, 200}, Levels{8, 1.5, 2000}
+	// SignPoints is for the sum of a hypercube's unread coordinates. At the first, a cell is 0.4 deviations wide.
+	SignPoints = Levels{32, 1.5, 1024}
+	// CheckNodes counts the nodes that move both under a block and under the corners that it stands for.
+	CheckNodes = Levels{16, 2, 1 << 20}
 	// GridPoints is for each line of a grid in one and in two coordinates.
 	GridPoints = []Levels{{48, 1.6, 1 << 14}, {28, 1.3, 400}}
 )
@@ -198,15 +202,13 @@ const (
 	FewRows = 2048
 	// RowsPerFeature is how many rows a first sample needs, up to FewRows/2, for the network to learn and not just fit.
 	RowsPerFeature = 8
-	// LeastCubeRest is the number of unread coordinates from which a hypercube is taken as symmetric under their
-	// rotations, if it has more than FewRows corners. That leaves an error of order 1/rest², which is then below that
-	// of sampling them.
+	// LeastCubeRest is the number of unread coordinates from which a hypercube's signs there are not listed, if it has
+	// more than FewRows corners. With fewer, listing them costs no more than the grid that would replace them.
 	LeastCubeRest = 8
-	// Adding CubeExtraCoordinates unread coordinates changes the results by a few times that error, and so measures it.
-	CubeExtraCoordinates = 8
-	// The corners also rotate each particle, which that symmetry hides. A tracer is off by about CubeTracerError times
-	// the distance that it has moved, over the number of unread coordinates. Tanh units gave 0.14 and 0.22.
-	CubeTracerError = 0.25
+	// CheckShare of the budget goes to finding the error of treating those coordinates as a block, to within CheckAim
+	// times the tolerance. Its other discretisations are refined once in CheckDoublings doublings of its nodes, since
+	// their errors mostly cancel.
+	CheckShare, CheckAim, CheckDoublings = 1. / 8, 0.5, 4
 	// LeastAveraged is the dimension of a block from which a ramp's mean over it is smooth enough for a table.
 	LeastAveraged = 4
 	// Narrowest32 and Narrowest64 are the least norm on that block, as a share of the rest of a node. Its drift is a
@@ -269,6 +271,8 @@ const (
 	// PredictionTerms is how many terms a prediction spends on the directions within blocks. That takes 10 µs, and
 	// leaves an error of PredictionError.
 	PredictionTerms, PredictionError = 1 << 16, 1e-5
+	// PredictionSignPoints is the SignPoints of a prediction. Its error is then below that of the nodes.
+	PredictionSignPoints = 96
 	// NextToZero stands for a start at w = 0 in draws with temperature, which need a direction to spread along.
 	NextToZero = 1e-12
 	// MeanDirections is how many directions within blocks a formula's mean uses, for an error near 10⁻³ of itself.

@@ -98,7 +98,7 @@ func Run[T any](job *work.Job, parameters []*Parameter, goal Goal, solve func() 
 		spent := errors.Is(err, work.ErrSpent)
 		switch {
 		case first && spent:
-			return Result[T]{r.values, goal.unknown(r.values), detail, Stop{Reason: Unchecked}}, nil
+			return Result[T]{r.values, goal.Unknown(r.values), detail, Stop{Reason: Unchecked}}, nil
 		case first || !spent && !errors.Is(err, ode.ErrBlowUp):
 			return Result[T]{}, err
 		}
@@ -118,7 +118,7 @@ func Once[T any](job *work.Job, goal Goal, solve func() (Table, T, error)) (Resu
 	if err != nil {
 		return Result[T]{}, err
 	}
-	return Result[T]{values, goal.unknown(values), detail, Stop{Reason: Unchecked}}, nil
+	return Result[T]{values, goal.Unknown(values), detail, Stop{Reason: Unchecked}}, nil
 }
 
 // maximum returns the largest value of f over the controlled entries of a table.
@@ -141,8 +141,8 @@ func (g Goal) size(t Table) float64 {
 
 func (g Goal) finite(t Table) bool { return g.size(t) < math.Inf(1) }
 
-// unknown is the error of values that could not be checked: each may be off by as much as the largest of them.
-func (g Goal) unknown(t Table) Table {
+// Unknown is the error of values that could not be checked: each may be off by as much as the largest of them.
+func (g Goal) Unknown(t Table) Table {
 	size := g.size(t)
 	return t.Map(func(name string, i int) float64 { return max(size, math.Abs(t[name][i])) })
 }
