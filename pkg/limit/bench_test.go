@@ -51,6 +51,7 @@ func benchCases() []benchCase {
 		evenTimes(500)...)
 	add("noisy-parity", newModel(cube(20, "x1*x2"), tanh, "abw", 1, normalA, normalB, withNoise(0.005, 0.001)),
 		evenTimes(30)...)
+	add("long-hypercube", newModel(cube(24, "x1 + 2"), relu, "w", 1, withNoise(0.1, 0)), evenTimes(60)...)
 	add("noisy-line", newModel(twoClasses(40, 40, 0.8), saturated, "w", 0.8, withNoise(0.01, 0.001)), 0, 1, 10)
 	add("noisy-plane", newModel(gaussian(16, "relu(x1)"), relu, "w", 1, withNoise(0.1, 0.005)), 0, 1, 4)
 	add("noisy-particles", newModel(gaussian(16, "relu(x1)"), relu, "aw", 1, withNoise(0.1, 0.005)), 0, 1, 4)

@@ -70,8 +70,7 @@ func (p *problem) solveChecked(job *work.Job) (*Solution, error) {
 	overdraft := p.overdraft() - max(job.Spent-policy.CheckShare*p.budget(), 0)
 	s, err := p.solve(job, (1-policy.CheckShare)*p.budget(), max(overdraft, policy.LeastOverdraft))
 	left := p.budget() - job.Spent
-	// With less work than the check had, the corners would do no better than it did.
-	if err != nil || s.Converged || !check.measured() || left < policy.CheckShare*p.budget() {
+	if err != nil || s.Converged || check.size() < s.largestError()/2 || left <= 0 {
 		return s, err
 	}
 	exact, err := p.onCorners(false)
@@ -88,10 +87,12 @@ func (p *problem) solveChecked(job *work.Job) (*Solution, error) {
 	return s, nil
 }
 
-// largestError is that of the risk and the standard means, over all times.
+// largestError is that of the risk and the standard means, over all times and in the units of the tolerance.
 func (s *Solution) largestError() (largest float64) {
 	for _, point := range s.Points {
-		largest = max(largest, point.RiskError, point.MeanError)
+		for _, name := range controlled() {
+			largest = max(largest, point.Values[name].Error/refine.Scale(point.Values[name].Value))
+		}
 	}
 	return largest
 }
@@ -136,13 +137,13 @@ func (p *problem) checkBlock(job *work.Job) (blockCheck, error) {
 // measured reports whether the work lasted for an estimate.
 func (c *blockCheck) measured() bool { return c.Stop.Reason != refine.Unchecked }
 
-// tolerance is the error below which a finer solution with the block gains little. It is 0 if there is no check.
-func (c *blockCheck) tolerance() float64 {
+// size is the largest change in the risk and the standard means. It is 0 if there is no estimate.
+func (c *blockCheck) size() float64 {
 	if c == nil || !c.measured() {
 		return 0
 	}
 	sizes := c.Values.Map(func(name string, i int) float64 { return math.Abs(c.Values[name][i]) })
-	return policy.WorthRefining * largestError(c.Values, sizes)
+	return largestError(c.Values, sizes)
 }
 
 // widen adds the error of the block to those of a result, and notes if it is the main one.

@@ -54,7 +54,7 @@ func newHistory(job *work.Job, s *setting, r run) *history {
 }
 
 func newPassHistory(job *work.Job, s *setting, r run, p pass) *history {
-	h := &history{setting: s, run: r, pass: p, moves: s.build(job, r.Field), kept: map[int]field.Nodes{}}
+	h := &history{setting: s, run: r, pass: p, moves: s.build(job, r.Field, r.TimeLevel), kept: map[int]field.Nodes{}}
 	h.starts = append([]float64{0}, p.Ends...)
 	h.general = h.moves.Field.AnyBias()
 	p.Path.Attach(h.moves)

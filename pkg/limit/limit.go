@@ -156,7 +156,8 @@ func (p *problem) solve(job *work.Job, budget, overdraft float64) (*Solution, er
 	}
 	// Rounding and the integrals of the target use up a part of the tolerance. The parameters get the rest.
 	floor := policy.UsualValue * p.roundingError()
-	goal := newGoal(max((1-policy.TargetShare)*p.Tolerance-floor, floor, p.check.tolerance()), budget, overdraft)
+	goal := newGoal(max((1-policy.TargetShare)*p.Tolerance-floor, floor), budget, overdraft)
+	goal.Tolerance = max(goal.Tolerance, policy.WorthRefining*p.check.size())
 	if p.Progress != nil {
 		goal.Report = func(errs refine.Table) { p.Progress(progressOf(min(job.Spent/p.budget(), 1), errs)) }
 	}

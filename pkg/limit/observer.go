@@ -51,9 +51,9 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 	// Each run draws other directions within the blocks, so that their error shows in the changes between runs.
 	p.runs++
 	seed := p.runs
-	o := &observer{Dynamics: p.build(job, specs[0]), problem: p, means: p.newMeans(seed), startRatio: 1}
+	o := &observer{Dynamics: p.build(job, specs[0], p.timeLevel), problem: p, means: p.newMeans(seed), startRatio: 1}
 	o.directions = sync.OnceValue(func() []float64 { return p.randomDirections(job, seed) })
-	o.run = run{Field: field.Stored{Spec: specs[0]}, Sampled: p.data.sampled()}
+	o.run = run{Field: field.Stored{Spec: specs[0]}, Sampled: p.data.sampled(), TimeLevel: p.timeLevel}
 	if len(specs) > 1 {
 		o.validation = specs[1].Build(job, p.unit, p.model.Loss)
 	}

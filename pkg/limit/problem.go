@@ -21,6 +21,7 @@ type problem struct {
 	// says. stops are the same times in the variable u = ∫ξ dt, in which the ODE is integrated.
 	solvedTimes, stops []float64
 	runs               uint64 // counts the runs so far
+	timeLevel          int    // of the present run, at temperature 0
 	lastResort         bool   // the first run took too much work, so there is only one more, with long steps
 
 	observables []Observable
@@ -120,6 +121,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 
 // flow makes one run at temperature 0, from the given nodes and at a level of the time step.
 func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level int) (refine.Table, run, error) {
+	p.timeLevel = level
 	o, err := p.newObserver(job, len(law.Weights))
 	if err != nil {
 		return nil, run{}, err

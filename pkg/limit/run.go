@@ -9,9 +9,10 @@ import (
 //
 // It is saved with gob, so the names of its fields, and of theirs, are part of the format of result folders.
 type run struct {
-	Field   field.Stored
-	Sampled bool // the field sums over a sample of the data, and not over their whole law
-	Nodes   nodeSet
+	Field     field.Stored
+	Sampled   bool // the field sums over a sample of the data, and not over their whole law
+	Nodes     nodeSet
+	TimeLevel int // of a run at temperature 0
 	// The law is the weighted sum of those that the Passes give. Most runs make one pass. A grid makes a second with
 	// steps twice as long, for Richardson extrapolation.
 	Passes []pass

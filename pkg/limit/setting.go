@@ -111,15 +111,16 @@ func (s *setting) dynamics(f field.Field) *flow.Dynamics {
 	return &flow.Dynamics{Model: s.model, Space: s.space, Field: f}
 }
 
-// build makes the field of a spec, and returns the dynamics that it drives.
-func (s *setting) build(job *work.Job, spec field.Spec) *flow.Dynamics {
+// build makes the field of a spec, and returns the dynamics that it drives. The level is that of the time step, along
+// with which the search for a way out of a cusp is refined.
+func (s *setting) build(job *work.Job, spec field.Spec, level int) *flow.Dynamics {
 	m, d := s.model, s.dynamics(spec.Build(job, s.unit, s.model.Loss))
 	properties := d.Field.Properties()
 	d.Rounding = properties.Rounding
 	// If the bias is fixed on a kink, the potential has a cusp at w = 0, where a free w can come to rest.
 	free := m.Train.W && m.Sphere == 0 && m.Init.W.Scale != 0 && !s.diffuses()
 	if free && properties.Cusp && s.space.Signed() <= flow.MaxPolarCoordinates {
-		d.SetCusp(properties.CuspBias)
+		d.SetCusp(properties.CuspBias, level)
 	}
 	return d
 }

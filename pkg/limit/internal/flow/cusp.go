@@ -17,11 +17,14 @@ const tinyNorm = 1e-100
 // SetCusp says that all particles keep a bias b that lies on a kink of the activation. The potential is then a cone
 // about w = 0, and its tip holds a particle for as long as the drift points inwards from every direction.
 //
-// The directions that are tried are those of the axes, and a few quasi-random ones.
-func (d *Dynamics) SetCusp(b float64) {
-	const scattered = 24
-	layout := d.Space.Layout()
+// The directions that are tried are those of the axes, and quasi-random ones whose number doubles with the level.
+func (d *Dynamics) SetCusp(b float64, level int) {
+	const fewest, mostDoublings = 24, 5
+	layout, scattered := d.Space.Layout(), fewest<<min(level, mostDoublings)
 	columns := layout.W.Len()
+	if columns == 1 { // the axis has the only two directions
+		scattered = fewest
+	}
 	add := func(direction []float64) {
 		row := make([]float64, layout.Width())
 		layout.A.Of(row)[0], layout.B.Of(row)[0] = 1, b

@@ -26,7 +26,7 @@ func TestReplayRetracesTheNodes(t *testing.T) {
 		Dynamics: &Dynamics{Model: m, Space: space, Field: f},
 		Control:  ode.Control{Scheme: ode.FifthOrder, Tolerance: 1e-5, Steps: 2}, Clock: []float64{0, 0.3, 1},
 	}
-	run.SetCusp(0)
+	run.SetCusp(0, 0)
 	law := NewStart(space, m).Tensor([]int{6, 6})
 	var want [3][]float64
 	path, err := run.Do(job, law, func(i int, now field.Nodes) { want[i] = now.Rows })
