@@ -24,13 +24,17 @@ type corners struct {
 	grid  *refine.Parameter // the size of the grid for the unread coordinates' part of ⟨w,x⟩
 }
 
-func (c corners) space() field.Space              { return c.whole }
+func (c corners) space() field.Space {
+	c.whole.Grid = c.grid.Value()
+	return c.whole
+}
+
 func (c corners) parameters() []*refine.Parameter { return []*refine.Parameter{c.rows, c.grid} }
 
 func (c corners) specs(job *work.Job, n int) ([]field.Spec, error) {
 	specs, err := c.sums.specs(job, n)
 	for i, spec := range specs {
-		specs[i] = field.SumsSpec{Space: c.whole, Table: spec.Describe().Table, Precise: c.precise, Grid: c.grid.Value()}
+		specs[i] = field.SumsSpec{Space: c.space(), Table: spec.Describe().Table, Precise: c.precise}
 	}
 	return specs, err
 }
@@ -77,6 +81,8 @@ func (p *problem) solveChecked(job *work.Job) (*Solution, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The nodes that end on different axes make the error of a small sample large, so those sizes are skipped.
+	exact.firstNodes = check.Detail.Nodes.Size / policy.CornerStart
 	other, err := exact.solve(job, left, 0)
 	switch {
 	case errors.Is(err, work.ErrSpent):
@@ -129,7 +135,7 @@ func (p *problem) checkBlock(job *work.Job) (blockCheck, error) {
 			return nil, r, err
 		}
 		after, _, err := once(exact, r.Passes[0].Ends)
-		return after.Map(func(name string, i int) float64 { return after[name][i] - before[name][i] }), run{}, err
+		return after.Map(func(name string, i int) float64 { return after[name][i] - before[name][i] }), r, err
 	})
 	return blockCheck{result}, err
 }

@@ -36,7 +36,7 @@ type history struct {
 
 // open makes a solution ready for use, once it is solved or loaded.
 func (s *Solution) open(job *work.Job, fine run, quick *run) {
-	s.Sampled = fine.Sampled
+	s.Sampled, s.space = fine.Sampled, fine.Field.Describe().Space
 	s.Projection, s.Axes = s.view()
 	s.fine = newHistory(job, &s.setting, fine)
 	s.quick = s.fine

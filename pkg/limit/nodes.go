@@ -62,6 +62,9 @@ func (p *problem) quasiRandomNodes() nodes {
 		all = float64(p.model.N)
 	}
 	count := p.sampleSize(policy.ClosedParticles, all)
+	for count.Value() < p.firstNodes && count.Level+policy.LeastDoublings < count.MaxLevel {
+		count.Level++
+	}
 	if p.symmetric() {
 		count.Convergence = refine.Sampling{Dimension: p.start.Dimension()}
 	}

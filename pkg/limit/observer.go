@@ -48,6 +48,7 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.space = p.data.space() // its grid, if it has one, is refined
 	// Each run draws other directions within the blocks, so that their error shows in the changes between runs.
 	p.runs++
 	seed := p.runs

@@ -58,7 +58,7 @@ func (p *problem) pointAt(i int, values, errs refine.Table) Point {
 		}
 	}
 	point := newPoint(p.times[i], estimates)
-	p.addTypicalErrors(&point, values, errs, i)
+	p.addTypicalErrors(&point, errs, i)
 	return point
 }
 

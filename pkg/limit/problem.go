@@ -22,6 +22,7 @@ type problem struct {
 	solvedTimes, stops []float64
 	runs               uint64 // counts the runs so far
 	timeLevel          int    // of the present run, at temperature 0
+	firstNodes         int    // the least size of the first quasi-random sample of nodes
 	lastResort         bool   // the first run took too much work, so there is only one more, with long steps
 
 	observables []Observable

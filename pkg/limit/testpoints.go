@@ -93,7 +93,7 @@ func (t *testPoints) products(rows []float64) []float64 {
 }
 
 // addTypicalErrors gives the point of the i-th time the errors of its predictions and its tracers.
-func (p *problem) addTypicalErrors(point *Point, values, errs refine.Table, i int) {
+func (p *problem) addTypicalErrors(point *Point, errs refine.Table, i int) {
 	// After a single run nothing was compared, and no test point reaches the far tails. The doubt that this casts on
 	// the means is then cast on these too.
 	widened := func(withMargin float64) float64 {

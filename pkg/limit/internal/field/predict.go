@@ -163,7 +163,7 @@ func (p *Predictor) predictCorners(job *work.Job, x []float64) []float64 {
 	}
 	predictions := make([]float64, len(keys))
 	if missing != nil {
-		values := newSignSums(job, s, table, p.unit, p.precise, policy.PredictionSignPoints).predict(job, p.law)
+		values := newSignSums(job, s, table, p.unit, p.precise).predict(job, p.law)
 		if job.Err() != nil {
 			return predictions
 		}

@@ -41,8 +41,9 @@ const (
 	blurCells = 0.6
 )
 
-// newSignSums takes a table in the block space, and the even number of points of the grid.
-func newSignSums(job *work.Job, s Space, table *Table, unit *Unit, precise bool, points int) *signSums {
+// newSignSums takes a table in the block space.
+func newSignSums(job *work.Job, s Space, table *Table, unit *Unit, precise bool) *signSums {
+	points := s.Grid
 	f := &signSums{Space: s, block: s.block(), inner: newPointSums(job, table, unit, precise)}
 	cell := 2 * signReach / float64(points)
 	f.offsets = floats.Span(make([]float64, points), cell/2-signReach, signReach-cell/2)

@@ -18,7 +18,7 @@ func TestSignSumsAgreeWithAllCorners(t *testing.T) {
 	job := work.NewJob(t.Context(), 1)
 	defer job.Close()
 	space := Whole(dim)
-	space.Unread = Others(dim, []int{read})
+	space.Unread, space.Grid = Others(dim, []int{read}), 512
 	random, rows := rand.New(rand.NewPCG(1, 2)), make([]float64, n*space.Width())
 	for i := range rows {
 		rows[i] = 0.4 * random.NormFloat64()
@@ -41,7 +41,7 @@ func TestSignSumsAgreeWithAllCorners(t *testing.T) {
 		if unit.Averages(space.block()) {
 			table.Averaged = dim - 1
 		}
-		grid, plain := newSignSums(job, space, table, unit, true, 512), newPointSums(job,
+		grid, plain := newSignSums(job, space, table, unit, true), newPointSums(job,
 			&Table{Dim: dim, X: corners}, unit, true)
 		law := Equal(rows, space.Width())
 		got, want := floats.Dot(factors, grid.predict(job, law)), floats.Dot(each, plain.predict(job, law))

@@ -25,6 +25,7 @@ type Space struct {
 	// stands for all flips of their signs. If Rotated, it stands for all their rotations, as it would on a block.
 	Unread  []int
 	Rotated bool
+	Grid    int // the even number of points on which their part of ⟨w,x⟩ is summed
 }
 
 // block is the space in which the Unread coordinates are one block.

@@ -29,8 +29,6 @@ type SumsSpec struct {
 	Space   Space
 	Table   *Table
 	Precise bool // the sums are in float64, and not on the float32 vector kernels
-	// If the Space has Unread coordinates, the Table has them as a block, and their signs are summed on so fine a Grid.
-	Grid int
 }
 
 // Describe implements Spec.

@@ -49,7 +49,7 @@ func (s SumsSpec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
 	table := s.Table
 	f := &sums{table: table, loss: loss, spread: len(table.X) / table.Dim / len(table.Y)}
 	if s.Space.Unread != nil {
-		f.points = newSignSums(job, s.Space, table, unit, s.Precise, s.Grid)
+		f.points = newSignSums(job, s.Space, table, unit, s.Precise)
 	} else {
 		f.points = newPointSums(job, table, unit, s.Precise)
 	}

@@ -209,6 +209,8 @@ const (
 	// times the tolerance. Its other discretisations are refined once in CheckDoublings doublings of its nodes, since
 	// their errors mostly cancel.
 	CheckShare, CheckAim, CheckDoublings = 1. / 8, 0.5, 4
+	// The corners begin with the check's last number of nodes over CornerStart. LeastDoublings then fit the budget.
+	CornerStart = 4
 	// LeastAveraged is the dimension of a block from which a ramp's mean over it is smooth enough for a table.
 	LeastAveraged = 4
 	// Narrowest32 and Narrowest64 are the least norm on that block, as a share of the rest of a node. Its drift is a
@@ -271,8 +273,6 @@ const (
 	// PredictionTerms is how many terms a prediction spends on the directions within blocks. That takes 10 µs, and
 	// leaves an error of PredictionError.
 	PredictionTerms, PredictionError = 1 << 16, 1e-5
-	// PredictionSignPoints is the SignPoints of a prediction. Its error is then below that of the nodes.
-	PredictionSignPoints = 96
 	// NextToZero stands for a start at w = 0 in draws with temperature, which need a direction to spread along.
 	NextToZero = 1e-12
 	// MeanDirections is how many directions within blocks a formula's mean uses, for an error near 10⁻³ of itself.
