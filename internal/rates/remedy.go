@@ -9,6 +9,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -20,6 +21,13 @@ func (q Quantity) Cause(s Sample) string {
 		sampling = math.Sqrt(max(sampling*sampling-solver*solver, 0))
 	}
 	if sampling >= solver {
+		estimate := func(name string) compare.Estimate {
+			return compare.Estimate{Value: s.Records.Value(name), SE: s.Records[name].Error}
+		}
+		c := compare.Comparison{Gap: estimate(observe.RiskGap), Distance: estimate(observe.FunctionDistance)}
+		if !c.WantsSamples(s.Run.MostSamples) {
+			return "the sampling error"
+		}
 		if s.Run.MostSamples == 0 {
 			return "the sampling error (raise observe.risk_samples)"
 		}

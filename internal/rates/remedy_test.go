@@ -37,6 +37,23 @@ func TestMoreSamplesAreNotAdvisedForTheLimitsShareOfAnError(t *testing.T) {
 	}
 }
 
+func TestMoreSamplesAreAdvisedOnlyIfTheyWouldBeTaken(t *testing.T) {
+	for _, c := range []struct {
+		err     float64
+		most    int
+		advised bool
+	}{{0.01, 4096, true}, {1e-6, 4096, false}, {0.01, 1e6, false}} {
+		results := synthetic.Run(2)
+		run := &results.Runs[0]
+		run.MostSamples = c.most
+		synthetic.SetErrors(run.Observations[1].Records, c.err, 0, observe.RiskGap, observe.FunctionDistance)
+		cause := rates.Named(observe.RiskGap).Cause(rates.Samples(run, results.Limits[0])[1])
+		if strings.Contains(cause, "risk_samples") != c.advised {
+			t.Errorf("%+v gives %q", c, cause)
+		}
+	}
+}
+
 func TestOnlyTheSettingThatLimitsTheErrorIsAdvised(t *testing.T) {
 	for _, c := range []struct {
 		cause     limit.Cause

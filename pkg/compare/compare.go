@@ -57,6 +57,11 @@ func (n *lockedNetwork) Export(ctx context.Context, span model.Span) ([]byte, er
 // SampleCap is the most held-out samples that a comparison takes, unless its Probe was made with more.
 func (o Options) SampleCap() int { return min(cmp.Or(o.MostSamples, UsualSamples), maxCompared) }
 
+// WantsSamples reports whether a comparison that was allowed so many samples would take more if it could.
+func (c *Comparison) WantsSamples(allowed int) bool {
+	return allowed < maxCompared && max(c.gapShortfall(), c.distanceShortfall()) > 1
+}
+
 // Estimate is a sampled number with its standard error.
 type Estimate struct{ Value, SE float64 }
 
