@@ -89,3 +89,13 @@ func TestTheSharedLimitDependsOnTheGridAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitWithNoiseTakesTimesThatDifferByRounding(t *testing.T) {
+	results := finish(t, t.TempDir(), "sweep.sgd.epsilon=[0.0333333333333333, 0.00333333333333334]",
+		"sgd.temperature=0.1", "data.dim=1", "limit.tolerance=1e-3")
+	for _, state := range results.Limits[0].States {
+		if risk := state.Records.Value(observe.Risk); !(math.Abs(risk-math.Exp(-4*state.T)) < 1e-3) {
+			t.Errorf("at t = %v the limit's risk is %g", state.T, risk)
+		}
+	}
+}

@@ -57,6 +57,13 @@ func (s setting) with(d data) *problem {
 		p.solvedTimes = thinTimes(s.times)
 	}
 	p.stops = s.clock.at(p.solvedTimes)
+	// With noise each stop ends a step, and there is no room for one between two times that differ only by rounding.
+	const rounding = 1e-12
+	for i := len(p.stops) - 1; i > 0 && p.diffuses(); i-- {
+		if p.stops[i]-p.stops[i-1] <= rounding*p.stops[i] {
+			p.stops[i-1] = p.stops[i]
+		}
+	}
 	return p
 }
 
