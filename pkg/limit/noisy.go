@@ -115,10 +115,10 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 func (p *problem) denseGrid(job *work.Job, grid *diffuse.Grid, i int) field.Nodes {
 	switch {
 	case p.stops[i] > 0:
-		cloud, _ := grid.Cloud(job, policy.MostCloud)
+		cloud, _ := grid.Cloud(job, policy.MostGridCloud)
 		return cloud
 	case p.symmetric():
-		return shuffled(p.sampleStart(policy.MostCloud), p.space.Width())
+		return shuffled(p.sampleStart(policy.MostGridCloud), p.space.Width())
 	}
 	return p.sampleStart(p.model.N)
 }

@@ -31,7 +31,7 @@ func TestMeansWithKinksStepsAndBumps(t *testing.T) {
 	const kink, step, bump, across = "abs(w1)", "(1+sign(w1-0.3))/2", "exp(-2000*(w1-0.1)^2)", "abs(w3)"
 	for _, temperature := range []float64{0, 0.05} {
 		m := newModel(gaussian(4, "x1"), linear, "w", 1, withMeans(kink, step, bump, across), withNoise(0, temperature))
-		for _, point := range solve(t, m, []float64{0, 0.1, 0.5}, Options{Tolerance: 1e-3}).Points {
+		for _, point := range solve(t, m, []float64{0, 0.1, 0.5}, Options{Tolerance: 1e-4}).Points {
 			deviation := math.Sqrt(0.25 + 4*temperature*point.T)
 			w1 := distuv.Normal{Mu: 1 - math.Exp(-2*point.T), Sigma: deviation}
 			blurred := distuv.Normal{Mu: w1.Mu, Sigma: math.Hypot(deviation, math.Sqrt(1.0/4000))}
