@@ -50,7 +50,7 @@ func parseDocument(name string, text []byte) (*document, error) {
 	}
 	values := flatten("", tree)
 	d := &document{name: name, settings: settings{}}
-	d.order = slices.SortedFunc(maps.Keys(values), func(a, b string) int { return offsets[a] - offsets[b] })
+	d.order = inOrder(values, offsets)
 	for _, key := range d.order {
 		where := lineOf(name, 1+strings.Count(string(text[:offsets[key]]), "\n"))
 		if err := d.put(key, entry{value: values[key], where: where}); err != nil {
@@ -144,8 +144,30 @@ func (d *document) set(assignment string) error {
 		value = strings.TrimSpace(text)
 	}
 	key = strings.ReplaceAll(strings.TrimSpace(key), `"`, "")
+	if _, isTable := value.(map[string]any); isTable && (key == sweepTable || strings.HasPrefix(key, sweepTable+".")) {
+		return d.setAxes(key, text, value, where)
+	}
 	d.unsweep(key)
 	return d.put(key, entry{value: value, where: where, override: true})
+}
+
+// setAxes applies a table of axes in the order in which they were typed. One for all of [sweep] replaces it.
+func (d *document) setAxes(key, text string, table any, where string) error {
+	if key == sweepTable {
+		d.axes = nil
+	}
+	offsets, _ := keyOffsets([]byte(key + "=" + text))
+	lists := flatten(key, table)
+	for _, name := range inOrder(lists, offsets) {
+		if err := d.put(name, entry{value: lists[name], where: where, override: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inOrder(values map[string]any, offsets map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(values), func(a, b string) int { return offsets[a] - offsets[b] })
 }
 
 func (d *document) put(key string, e entry) error {

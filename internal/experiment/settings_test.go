@@ -287,6 +287,22 @@ func TestHoldoutPartsTheRowsByTheSeed(t *testing.T) {
 	}
 }
 
+func TestATableOfAxesCanBeSet(t *testing.T) {
+	want := parse(t, small, "sweep.seed=[1, 2]", "sweep.network.particles=[10, 20, 30]").Plan
+	for _, overrides := range [][]string{
+		{"sweep.sgd.decay=[0, 1]", `sweep={seed = [1, 2], "network.particles" = [10, 20, 30]}`},
+		{"sweep={seed = [1, 2], network = {particles = [10, 20, 30]}}"},
+		{"sweep.seed=[1, 2]", "sweep.network={particles = [10, 20, 30]}"},
+	} {
+		if got := parse(t, small, overrides...).Plan; !got.Same(want) {
+			t.Errorf("%v gives the axes %v", overrides, got.Axes)
+		}
+	}
+	if e := parse(t, small, "sweep.seed=[1, 2]", "sweep={}"); len(e.Runs) != 1 {
+		t.Errorf("an empty sweep leaves %d runs", len(e.Runs))
+	}
+}
+
 func TestTimesThatThinWithNShareALimit(t *testing.T) {
 	e := parse(t, small, "sweep.network.particles=[100, 3e4, 1e6]")
 	keys := slices.Compact(e.LimitKeys())
