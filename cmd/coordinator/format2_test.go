@@ -150,6 +150,19 @@ func TestFormat2FoldersAreFinishedAlready(t *testing.T) {
 	})
 }
 
+func TestFormat2SweepsGetTheKeysOfTheirLimits(t *testing.T) {
+	forEach(t, []string{"sweep"}, func(w workspace, name string) {
+		line, table := format2Command(name)
+		earlier := w.rows(table)
+		w.check(os.WriteFile(w.path("sweep/limit.csv"), []byte("seed,t,risk\n,0,1\n"), 0o666))
+		w.do(line)
+		w.keeps(table, earlier)
+		if bytes.Contains(w.read("sweep/limit.csv"), []byte("\n,")) {
+			w.Error("a key is still empty")
+		}
+	})
+}
+
 func TestFormat2RunsResume(t *testing.T) {
 	forEach(t, []string{"stopped"}, func(w workspace, name string) {
 		line, table := format2Command(name)

@@ -1,9 +1,13 @@
 package migrate
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/experiment"
@@ -96,6 +100,19 @@ func Read(dir string) (*store.Results, error) {
 
 // KeepsSolutions reports whether the folder's format stores solved limits, so that one which is missing was lost.
 func KeepsSolutions(stored *store.Stored) bool { return stored.Format > 1 }
+
+// LacksLimitKeys reports whether an earlier release left a swept key empty in limit.csv, so that a merge with
+// sweep.csv would lose rows. The tables must then be written again.
+func LacksLimitKeys(stored *store.Stored) bool {
+	if stored.Format >= store.Format {
+		return false
+	}
+	text, _ := os.ReadFile(filepath.Join(stored.Dir, "limit.csv")) // a table that is lost or damaged is found elsewhere
+	rows, _ := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	return slices.ContainsFunc(rows, func(row []string) bool {
+		return slices.Contains(row[:max(slices.Index(rows[0], "t"), 0)], "")
+	})
+}
 
 // ClaimKey is the key that format 1 gave the folder of descend or regress with this identity.
 func ClaimKey(identity []any) (string, error) {

@@ -67,7 +67,7 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 	s.tracker = newTracker(plan, maps.Clone(s.latest), maps.Clone(s.stored.Limits))
 	s.settled = folder.Complete() && plan.Same(s.stored.Plan)
 	s.findWork()
-	s.complete = s.settled && len(s.jobs)+len(s.limits) == 0
+	s.complete = s.settled && len(s.jobs)+len(s.limits) == 0 && !migrate.LacksLimitKeys(s.stored)
 	s.tracker.version, s.tracker.experiment = version.String(), s.experiment.Text
 	if s.complete {
 		s.tracker.version, s.tracker.experiment = s.stored.Version, s.stored.Experiment

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"go.uber.org/zap"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/store"
