@@ -16,6 +16,7 @@ type Cell struct {
 	Settings           []Setting // the swept keys that take several values, but for the seed
 	N, Epsilon         float64
 	Finished, Diverged int
+	SharesSamples      bool       // the seed that is swept leaves the samples as they are
 	Samples            []Sample   // of one finished run, at the times that all seeds share
 	seeds              [][]Sample // by seed; nil unless the run finished
 }
@@ -65,10 +66,14 @@ func (c *Cell) Values(i int, read Reading) []float64 {
 // Mean averages a reading over the seeds. It is NaN if none has it.
 func (c *Cell) Mean(i int, read Reading) float64 { return stat.Mean(c.Values(i, read), nil) }
 
-// StandardError is that of the Mean of a reading. With one seed it holds only the reading's sampling error.
+// StandardError is that of the Mean of a reading. With one seed it holds only the reading's sampling error. Seeds that
+// share their held-out samples share that error too, so it neither shows in their scatter nor falls with their number.
 func (c *Cell) StandardError(i int, read, samplingError Reading) float64 {
 	values := c.Values(i, read)
 	deviation, sampling := stat.StdDev(values, nil), c.At(i, samplingError).Value()
+	if c.SharesSamples && len(values) > 1 {
+		return math.Hypot(stat.StdErr(deviation, float64(len(values))), sampling)
+	}
 	if !(deviation > sampling) { // a few seeds can agree by chance
 		deviation = sampling
 	}
@@ -108,6 +113,7 @@ func gather(results *store.Results) []*Cell {
 				cell.seeds = append(cell.seeds, nil)
 			}
 			cell.seeds[seeds[seed]] = cell.Samples
+			cell.SharesSamples = cell.SharesSamples || sharesSamples(results.Axes, run)
 			cell.Finished++
 		case store.Diverged:
 			cell.Diverged++

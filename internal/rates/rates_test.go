@@ -142,6 +142,22 @@ func TestEachTermIsFittedOnlyWhereItIsPresent(t *testing.T) {
 	}
 }
 
+func TestSeedsThatShareTheirSamplesShareTheirError(t *testing.T) {
+	for key, want := range map[string]float64{"seed": 0.05, "data.seed": 0.05, "init.seed": 0.1, "pinned": 0.1} {
+		results := synthetic.Sweep(constant(0), sizes, synthetic.Seeds(4))
+		if key == "pinned" {
+			results.Limits[0].Settings.Model.SampleSeed = new(uint64(7))
+		} else {
+			results.Axes[1].Key = key
+		}
+		cell := rates.New(results).Groups[0].Cells[0]
+		one, tenth := func(rates.Sample) float64 { return 1 }, func(rates.Sample) float64 { return 0.1 }
+		if got := cell.StandardError(cell.Last(), one, tenth); !(math.Abs(got-want) < 1e-12) {
+			t.Errorf("%s: the error is %g, want %g", key, got, want)
+		}
+	}
+}
+
 func TestAFitThatMissesSaysSo(t *testing.T) {
 	f := fit(t, withCoupling(func(*store.Settings) {}, func(n, epsilon float64) float64 { return 1/(n*n) + epsilon }))
 	f.is("coupling/terms/misses", true)

@@ -80,7 +80,7 @@ func SolverRemedy(l *store.Limit, reached float64) string {
 	case limit.ByTails:
 		return "a particle from the far tail of the start may run away: start from bounded laws, or set network.sphere"
 	case limit.ByInterpolation:
-		return "most times are interpolated: observe at most 128"
+		return "some times are interpolated: observe at most 128, counting those of all runs"
 	}
 	return ""
 }

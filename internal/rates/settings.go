@@ -71,6 +71,17 @@ func withoutSeed(settings []Setting) (rest []Setting, seed string) {
 	return settings, ""
 }
 
+// sharesSamples reports whether a run would have the same samples with another value of the seed that is swept.
+func sharesSamples(axes []store.Axis, run *store.Run) bool {
+	swept := func(key string) bool {
+		return slices.ContainsFunc(Settings(axes, run), func(s Setting) bool { return s.Key == key })
+	}
+	if swept("seed") {
+		return run.Settings.Model.SampleSeed != nil
+	}
+	return !swept("data.seed")
+}
+
 func identity(settings []Setting) string {
 	var name strings.Builder
 	for _, s := range settings {

@@ -97,7 +97,7 @@ func flowNoiseAnswer(runs []store.Run) []string {
 	}
 	const noisy = "The population flow is noisy: even with the most samples allowed, their noise is %s times the " +
 		"finite-N term, which therefore reads up to %s times too high."
-	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), figure.Digits(math.Hypot(1, noise), 2))}
+	return []string{fmt.Sprintf(noisy, figure.Digits(noise, 2), num(math.Ceil(10*math.Hypot(1, noise))/10))}
 }
 
 func worstError(l *store.Limit) float64 {

@@ -108,6 +108,12 @@ func runs() map[string]expectation {
 			}),
 			says: []string{"the limit has about 0.12 (its error is not known)"},
 		},
+		"fitted to rounding": {
+			results: twoTimes(func(r *store.Results) {
+				end(r).Records[observe.Risk], r.Runs[0].Summary.LabelError = observe.Record{Value: 4.7368e-12}, 5e-7
+			}),
+			says: []string{"4.7×10⁻¹² ± 2.2×10⁻¹²"},
+		},
 		"damaged": {
 			results: twoTimes(func(r *store.Results) { r.Damaged = 2 }), says: []string{"has 2 damaged lines"},
 		},
@@ -117,7 +123,7 @@ func runs() map[string]expectation {
 		},
 		"noisy flow": {
 			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }),
-			says:    []string{"1.2 times too high"},
+			says:    []string{"1.3 times too high"},
 		},
 		"rough means": {
 			results: twoTimes(func(r *store.Results) {

@@ -13,7 +13,7 @@ import (
 )
 
 func finalWithError(c *rates.Cell, q rates.Quantity) string {
-	return measured(final(q.Run)(c), finalError(q)(c))
+	return measured(final(q.Run)(c), max(finalError(q)(c), final(rounding(q))(c)))
 }
 
 // finalSection sets the points of the grid side by side at their final time.

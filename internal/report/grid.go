@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -122,7 +123,14 @@ func final(read rates.Reading) func(*rates.Cell) float64 {
 }
 
 func finalError(q rates.Quantity) func(*rates.Cell) float64 {
-	return func(c *rates.Cell) float64 { return c.StandardError(c.Last(), q.Run, q.Sampling) }
+	return func(c *rates.Cell) float64 {
+		err := c.StandardError(c.Last(), q.Run, q.Sampling)
+		// A value that is the limit's plus a sampled difference holds the limit's error, which all seeds share.
+		if solver := final(q.Solver)(c); c.Finished > 1 && solver <= final(q.Sampling)(c) {
+			return math.Hypot(err, solver)
+		}
+		return err
+	}
 }
 
 func numbers(cells []*rates.Cell, key string) []float64 {

@@ -98,7 +98,7 @@ func (s *subject) gapAnswer(cells []*rates.Cell) []string {
 	cell, widest := greatest(cells, width), "The gap is widest"
 	sure := only(cells, func(c *rates.Cell) bool { return compare(c, c.Last()).real() })
 	if len(sure) == 0 {
-		widest = "No gap is over twice its error. It is widest"
+		widest = "No gap is over twice its error. The widest is"
 	} else if !slices.Contains(sure, cell) {
 		cell, widest = greatest(sure, width), "Of the gaps that are over twice their errors, the widest is"
 	}

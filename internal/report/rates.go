@@ -73,7 +73,8 @@ func slopeSentences(group *rates.Group, d rates.Quantity) []string {
 		remarks = append(remarks, slope.Notes...)
 		mayBeZero := slope.Bounded() && slope.Low < 0 && slope.High > 0
 		if mayBeZero && slope.High-slope.Low > cmp.Or(math.Abs(slope.Expected), 0.5) {
-			remarks = append(remarks, "that in "+symbol(key)+" is inconclusive, since it may be 0: sweep more seeds")
+			const unsure = "the slope in %s is inconclusive, since it may be 0: sweep more seeds"
+			remarks = append(remarks, fmt.Sprintf(unsure, symbol(key)))
 		}
 	}
 	sentence := "the slope of the " + d.Symbol + " is inconclusive"

@@ -23,7 +23,7 @@ func (s *subject) singleAnswer(c *rates.Cell) []string {
 	end := last(samples)
 	answer := append(s.riskAnswer(c, len(samples)-1), s.meansAnswer(end)...)
 	if !comparedAt(c, len(samples)-1) {
-		ofRun := func(q rates.Quantity, at rates.Sample) (float64, float64) { return q.Run(at), q.Sampling(at) }
+		ofRun := func(q rates.Quantity, at rates.Sample) (float64, float64) { return q.Run(at), runError(q, at) }
 		return append(answer, s.sinceAnswer(samples, ofRun)...)
 	}
 	answer = append(answer, s.distanceAnswer(end)...)
@@ -41,7 +41,7 @@ func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
 		when = "After flowing at ε = 0 to t = " + exact(at.T)
 	}
 	sentence := fmt.Sprintf("%s the network of %s has %s %s",
-		when, count(at.Run.N, "particle"), risk.Symbol, measured(risk.Run(at), risk.Sampling(at)))
+		when, count(at.Run.N, "particle"), risk.Symbol, measured(risk.Run(at), runError(risk, at)))
 	if !comparedAt(cell, i) {
 		return []string{sentence + "."}
 	}
@@ -57,7 +57,7 @@ func (s *subject) meansAnswer(end rates.Sample) []string {
 		if q.Kind == observe.OwnMean {
 			name = "The mean " + q.Symbol
 		}
-		network, limit := measured(ofRun, q.Sampling(end)), limitValue(q, end, ofLimit, q.Solver(end))
+		network, limit := measured(ofRun, runError(q, end)), limitValue(q, end, ofLimit, q.Solver(end))
 		switch {
 		case math.IsNaN(ofLimit):
 			answer = append(answer, fmt.Sprintf("%s is %s.", name, network))

@@ -43,10 +43,18 @@ func compare(cell *rates.Cell, i int) comparison {
 	overSeeds, solver := cell.StandardError(i, risk.Gap, gap.Sampling), cell.Mean(i, gap.Solver)
 	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
 	c.cause = gap.Cause(c.at)
-	if cell.Finished > 1 && overSeeds > solver {
+	if cell.Finished > 1 && overSeeds > solver && overSeeds > math.Sqrt2*sharedError(cell, i) {
 		c.cause = "the scatter over seeds (sweep more seeds)"
 	}
 	return c
+}
+
+// sharedError is the part of a gap's sampling error that more seeds would not lessen.
+func sharedError(cell *rates.Cell, i int) float64 {
+	if !cell.SharesSamples {
+		return 0
+	}
+	return cell.At(i, rates.Named(observe.RiskGap).Sampling).Value()
 }
 
 // verdictAnswer ends a sentence that has stated the network's risk, and adds what is known of a large gap.

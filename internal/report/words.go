@@ -13,6 +13,7 @@ import (
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 func num(x float64) string { return figure.Number(x) }
@@ -26,6 +27,20 @@ func count[T int | int64](n T, noun string) string { return figure.Count(n, noun
 const valueDigits, distanceDigits = 5, 3
 
 func measured(value, err float64) string { return figure.Measured(value, err, valueDigits) }
+
+// rounding reads how far a square loss moves if ŷ is off by the label error. That matters once a table is fitted.
+func rounding(q rates.Quantity) rates.Reading {
+	return func(at rates.Sample) float64 {
+		isLoss := q.Name == observe.Risk || q.Name == observe.TestRisk
+		if !isLoss || !trained(at) || at.Run.Settings.Model.Loss != model.Square {
+			return 0
+		}
+		return 2 * math.Sqrt(max(q.Run(at), 0)) * at.Run.Summary.LabelError
+	}
+}
+
+// runError is the error that is written beside a value of one network.
+func runError(q rates.Quantity, at rates.Sample) float64 { return max(q.Sampling(at), rounding(q)(at)) }
 
 // limitValue writes a value that the limit has at a sample, or its mean over the seeds of that sample's point.
 func limitValue(q rates.Quantity, at rates.Sample, value, err float64) string {
