@@ -59,9 +59,10 @@ type (
 			Kind string
 			Size int
 		}
-		Passes []limitPass
-		Fitted [][]float64
-		Spent  float64
+		HeatByHalves bool
+		Passes       []limitPass
+		Fitted       [][]float64
+		Spent        float64
 	}
 	limitPass struct {
 		Path   *limitPath
@@ -164,7 +165,7 @@ func (r *limitRun2) convert() *limitRun3 {
 		return nil
 	}
 	run := &limitRun3{Field: storedField{r.Spec}, Sampled: r.Sampled, Fitted: r.Fitted, Spent: r.Spent}
-	run.Passes = []limitPass{{r.Path, r.Ends, 1}}
+	run.Passes, run.HeatByHalves = []limitPass{{r.Path, r.Ends, 1}}, true
 	if r.CoarsePath != nil {
 		const coarseWeight = -1. / 3
 		run.Passes = []limitPass{{r.Path, r.Ends, 1 - coarseWeight}, {r.CoarsePath, r.CoarseEnds, coarseWeight}}

@@ -31,10 +31,11 @@ func storedSolution(t *testing.T, name string) ([]byte, *limit.Solution) {
 }
 
 // The wanted values are the released program's predictions at x = (1, …, 1) and t = 1.
-func TestStoredSeriesOfAReLUPredictAsTheyDid(t *testing.T) {
+func TestStoredSolutionsPredictAsTheyDid(t *testing.T) {
 	for name, want := range map[string]float64{
 		"relu-frame":      0.8338498683638349,
 		"relu-two-blocks": 0.3458462475828128,
+		"late-heat":       0.32609448209404945,
 		"relu-norm":       0.39814932438472966,
 	} {
 		_, s := storedSolution(t, name)

@@ -36,3 +36,12 @@ func TestTheBottlenecksAdviceWorks(t *testing.T) {
 		}
 	}
 }
+
+// What a sample may miss of a steep target falls with its size, so the effort is to blame and not the target.
+func TestASampleOfASteepTargetAsksForEffort(t *testing.T) {
+	m := newModel(gaussian(8, "tanh(x1*x2*x3*x4)"), tanh, "aw", 1)
+	s := solve(t, m, []float64{1}, Options{Effort: 0.05})
+	if got := s.Bottleneck; got.Cause != ByBudget || got.Parameter != OfData {
+		t.Errorf("the bottleneck is %+v", got)
+	}
+}

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -31,31 +32,26 @@ func newClock(m *model.Model, times []float64) (*clock, error) {
 		return nil, err
 	}
 	end := times[len(times)-1]
-	edges, err := smoothPieces("schedule", m.Schedule, end)
-	if err != nil {
-		return nil, err
-	}
+	edges, xiErr := smoothPieces("schedule", m.Schedule, end)
 	c := &clock{u: &integral{}, uneven: edges != nil}
 	c.heat = func(from, to float64) (early, late float64) {
 		half := m.Temperature * (to - from) / 2
 		return half, half
 	}
+	var err error
 	if m.Schedule != "" {
 		c.u, err = newIntegral("schedule", xi, times, edges)
 	}
 	if err != nil || m.Cooling == "" || end == 0 {
-		return c, err
+		return c, cmp.Or(err, xiErr)
 	}
-	own, err := smoothPieces("temperature", m.Cooling, end)
-	if err != nil {
-		return nil, err
-	}
+	own, tauErr := smoothPieces("temperature", m.Cooling, end)
 	edges = slices.Compact(slices.Sorted(slices.Values(append(edges, own...))))
 	c.uneven = edges != nil
 	if len(edges) <= policy.MostNoisyTimes {
 		c.breaks = c.at(edges)
 	}
-	return c, c.setHeat(func(t float64) float64 { return xi(t) * tau(t) }, times, edges)
+	return c, cmp.Or(c.setHeat(func(t float64) float64 { return xi(t) * tau(t) }, times, edges), xiErr, tauErr)
 }
 
 // setHeat takes the heat in unit time t. Each moment's heat is shared between the two ends of its step by how near it

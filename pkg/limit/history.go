@@ -100,6 +100,16 @@ func (h *history) diffuser() diffuse.Diffuser {
 	return ownNoise(h.moves, h.Nodes.Size)
 }
 
+// heat divides that of a step between its two ends, as the run did.
+func (h *history) heat(from, to float64) (early, late float64) {
+	if !h.HeatByHalves {
+		return h.clock.heat(from, to)
+	}
+	first, second := h.clock.heat(from, (from+to)/2)
+	third, fourth := h.clock.heat((from+to)/2, to)
+	return first + second, third + fourth
+}
+
 // stepAt is the index of the last of the starts that is not after the time u.
 func (h *history) stepAt(u float64) int {
 	i, found := slices.BinarySearch(h.starts, u)
@@ -151,7 +161,7 @@ func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from
 	if !h.diffuses() {
 		return field.Nodes{Rows: h.Path.Replay(job, law.Rows, from, to), Weights: law.Weights}
 	}
-	noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.clock.heat, Clock: []float64{to}}
+	noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.heat, Clock: []float64{to}}
 	noisy.Replay(job, h.Path, h.Ends, law, from, func(_ int, now field.Nodes) { law = now })
 	return law
 }
@@ -161,7 +171,7 @@ func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from
 func (h *history) follow(job *work.Job, d diffuse.Diffuser, law field.Nodes, times []float64, show flow.Observer) {
 	stops := h.clock.at(times)
 	if h.diffuses() {
-		noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.clock.heat, Clock: stops}
+		noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.heat, Clock: stops}
 		noisy.Replay(job, h.Path, h.Ends, law, 0, show)
 		return
 	}

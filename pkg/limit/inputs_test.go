@@ -40,6 +40,15 @@ func TestTheClockResolvesAnySchedule(t *testing.T) {
 	}
 }
 
+// Format 2 stored limits under schedules that are now refused.
+func TestALimitLoadsThoughItsScheduleIsTooFast(t *testing.T) {
+	s := solve(t, newModel(gaussian(3, "x1"), linear, "w", 1), []float64{1}, Options{})
+	s.model.Schedule = "1+sin(1e7*t)"
+	if _, err := Load(must(s.MarshalBinary()), Options{}); err != nil {
+		t.Error(err)
+	}
+}
+
 // With σ(z) = z and y = x1, the risk is e⁻⁴ᵘ.
 func TestAFastSchedule(t *testing.T) {
 	m := newModel(gaussian(3, "x1"), linear, "w", 1)

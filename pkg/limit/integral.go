@@ -2,6 +2,7 @@ package limit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,9 @@ import (
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/limit/internal/quad"
 )
+
+// errTooFast comes with the best clock that could be made. That serves only to replay what an earlier release stored.
+var errTooFast = errors.New("changes too often for the limit")
 
 // smoothPieces returns the times, in order, that cut a formula in t into pieces without kinks or narrow features.
 // It returns nil if it has none before the end.
@@ -32,8 +36,8 @@ func smoothPieces(name, text string, end float64) (edges []float64, err error) {
 		},
 	}.Divide(quad.Box{{Hi: end}})
 	if unresolved > mostUnresolved*end {
-		const problem = "the %s changes too often for the limit: it takes over %d smooth pieces to reach t = %g"
-		return nil, fmt.Errorf(problem, name, mostPieces, end)
+		const problem = "the %s %w: it takes over %d smooth pieces to reach t = %g"
+		err = fmt.Errorf(problem, name, errTooFast, mostPieces, end)
 	}
 	t := []float64{0}
 	for _, piece := range pieces {
@@ -48,10 +52,10 @@ func smoothPieces(name, text string, end float64) (edges []float64, err error) {
 	}
 	edges = slices.DeleteFunc(edges, func(t float64) bool { return t < negligible*end || t == end })
 	if len(edges) == 0 {
-		return nil, nil
+		return nil, err
 	}
 	slices.Sort(edges)
-	return slices.Compact(edges), nil
+	return slices.Compact(edges), err
 }
 
 // integral is ∫₀ᵗ f, for an f that is not negative and may be singular at 0 like a power.

@@ -234,9 +234,12 @@ func (p *problem) addOtherErrors(result refine.Result[run]) *blame {
 	add(func(value float64) float64 { return gap * refine.Scale(value) })
 	blame := p.blameRefinement(result)
 	add(func(value float64) float64 { return target * refine.Scale(value) })
-	if target > policy.TargetShare*p.Tolerance {
+	if target > policy.TargetShare*p.Tolerance && !result.Detail.Sampled {
 		blame.after(ByTarget, result.Values, result.Errors)
-	} else { // they met their aim, and a lower tolerance lowers that too
+	} else { // a lower tolerance makes the integrals more accurate, and a larger sample misses less of the target
+		if target > blame.largest && blame.Cause == ByBudget {
+			blame.Parameter = OfData
+		}
 		blame.largest = largestError(result.Values, result.Errors)
 	}
 	add(func(value float64) float64 { return p.roundingError() * max(1, math.Abs(value)) })

@@ -13,6 +13,8 @@ type run struct {
 	Sampled   bool // the field sums over a sample of the data, and not over their whole law
 	Nodes     nodeSet
 	TimeLevel int // of a run at temperature 0
+	// HeatByHalves says that each end of a step got the heat of the half next to it, as in format 2.
+	HeatByHalves bool
 	// The law is the weighted sum of those that the Passes give. Most runs make one pass. A grid makes a second with
 	// steps twice as long, for Richardson extrapolation.
 	Passes []pass

@@ -107,7 +107,7 @@ func Load(data []byte, o Options) (*Solution, error) {
 	options := Options{Tolerance: in.Tolerance, Effort: in.Effort, Threads: o.Threads}
 	var err error
 	s.setting, err = newSetting(&in.Model, times, options)
-	if err != nil {
+	if err != nil && !errors.Is(err, errTooFast) {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
 	s.use(description.Space)
