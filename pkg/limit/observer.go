@@ -55,6 +55,7 @@ func (p *problem) newObserver(job *work.Job, n int) (*observer, error) {
 	o := &observer{Dynamics: p.build(job, specs[0], p.timeLevel), problem: p, means: p.newMeans(seed), startRatio: 1}
 	o.directions = sync.OnceValue(func() []float64 { return p.randomDirections(job, seed) })
 	o.run = run{Field: field.Stored{Spec: specs[0]}, Sampled: p.data.sampled(), TimeLevel: p.timeLevel}
+	o.run.Sharpness = p.unit.Sharpness
 	if len(specs) > 1 {
 		o.validation = specs[1].Build(job, p.unit, p.model.Loss)
 	}

@@ -12,7 +12,8 @@ type run struct {
 	Field     field.Stored
 	Sampled   bool // the field sums over a sample of the data, and not over their whole law
 	Nodes     nodeSet
-	TimeLevel int // of a run at temperature 0
+	TimeLevel int     // of a run at temperature 0
+	Sharpness float64 // of the unit, as the run took it
 	// HeatByHalves says that each end of a step got the heat of the half next to it, as in format 2.
 	HeatByHalves bool
 	// The law is the weighted sum of those that the Passes give. Most runs make one pass. A grid makes a second with

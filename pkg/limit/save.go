@@ -111,6 +111,7 @@ func Load(data []byte, o Options) (*Solution, error) {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
 	s.use(description.Space)
+	s.unit.Sharpness = in.Run.Sharpness
 	job := work.NewJob(context.Background(), 1)
 	defer job.Close()
 	s.open(job, in.Run, in.Quick)

@@ -36,7 +36,7 @@ const (
 func (e *expander) cost() float64 {
 	closed := float64(len(e.ramps)+len(e.steps)) * (normalCost + degreeCost*float64(e.order))
 	quadrature := float64(len(e.points)) * (cubicCost + 2*termCost*float64(e.order))
-	if e.sharpness > 0 {
+	if e.Sharpness > 0 {
 		quadrature += float64(len(e.points)) * 2 * formulaCost
 	}
 	return closed + quadrature + copyCost*float64(len(e.polynomial))

@@ -48,7 +48,7 @@ func (e *expander) prepareQuadrature() {
 		frequencies, spare = 5, 8
 		highest            = 1e4 // of a sharp unit; no budget lasts for more points
 	)
-	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(e.asked)) + spare + min(2*e.sharpness, highest))
+	spacing := 2 * math.Pi / (frequencies*math.Sqrt(float64(e.asked)) + spare + min(2*e.Sharpness, highest))
 	count := 2 * int(math.Ceil(reach/spacing))
 	e.hermites = make([]float64, (e.order+2)*count)
 	for k := range count {

@@ -16,7 +16,8 @@ type Unit struct {
 	polynomial   []float64
 	ramps, steps []term
 	remainder    func() *cubics // what is left, whose slope does not jump; nil if that is 0
-	sharpness    float64        // of the remainder
+	// Sharpness is that of the remainder, and sets how finely it is integrated. Change it only before the first use.
+	Sharpness float64
 
 	layer *dense.Layer // nil if the vector kernels cannot hold the activation
 }
@@ -52,10 +53,10 @@ func NewUnit(activation model.Activation) (*Unit, error) {
 		}
 		return u, nil
 	}
-	u.sharpness = sharpness(activation.Formula)
+	u.Sharpness = sharpness(activation.Formula)
 	u.remainder = sync.OnceValue(func() *cubics {
 		table := newCubics(u.withoutRamps)
-		table.sharp = u.sharpness > 0
+		table.sharp = u.Sharpness > 0
 		return table
 	})
 	return u, nil
