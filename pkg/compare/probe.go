@@ -146,7 +146,10 @@ func (p *Probe) extend(ctx context.Context, count int) error {
 	if err != nil {
 		return err
 	}
-	for span := range (model.Span{From: p.onTails.count, To: p.tails.count(count)}).Chunks(p.heldOut.model.Width()) {
+	// Each batch fetches all the particles again, so it is larger than the usual chunk.
+	const chunksInBatch = 16
+	unseen = model.Span{From: p.onTails.count, To: p.tails.count(count)}
+	for span := range unseen.Pieces(chunksInBatch * model.ChunkRows(p.heldOut.model.Width())) {
 		b := p.tails.batch(span)
 		predictions, err := p.Predict(ctx, p.Network, b.x)
 		if err != nil {

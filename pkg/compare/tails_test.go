@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -183,5 +184,31 @@ func checkDistance(t *testing.T, got Estimate, plain *model.Network, table *samp
 	}
 	if want := math.Sqrt(square); !(math.Abs(got.Value-want) < 3*got.SE+1e-4*want) {
 		t.Errorf("the distance is %v, want %v", got, want)
+	}
+}
+
+// countedExports counts the particles that are fetched from a network.
+type countedExports struct {
+	Network
+	particles int
+}
+
+func (c *countedExports) Export(ctx context.Context, span model.Span) ([]byte, error) {
+	c.particles += span.Len()
+	return c.Network.Export(ctx, span)
+}
+
+// The particles may lie on workers, and be more than this process can hold.
+func TestWideDrawsFetchFewParticlesInHighDimensions(t *testing.T) {
+	cube := model.Activation{Kind: model.Formula, Formula: "z^3"}
+	m := newModel(100, 1000, cube, "x1")
+	network := &countedExports{Network: networkOf(t, m, startOf(m))}
+	must(must(NewRuler(m, Options{})).Probe(t.Context(), network, 1))
+	if network.particles > 2*m.N {
+		t.Errorf("the network was fetched %d times", network.particles/m.N)
+	}
+	m = newModel(1<<20, 100_000, cube, "x1")
+	if bytes := 8 * must(NewRuler(m, Options{})).wide.particles * m.Width(); bytes == 0 || bytes > 1<<30 {
+		t.Errorf("the particles that the draws follow take %d bytes", bytes)
 	}
 }

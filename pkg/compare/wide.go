@@ -35,6 +35,8 @@ const (
 	// mostLightNumbers is the size of the largest network that gets wide draws though its tails are not heavy. The
 	// draws are evaluated in this process, and fetching more particles from workers or a GPU would slow the run.
 	mostLightNumbers = 1 << 23
+	// mostHeavyNumbers bounds the memory for the particles that the draws follow, which all lie in this process.
+	mostHeavyNumbers = 1 << 26
 	// The target's directions are the best of searchedPoints. It has at most mostDirections of those, and as many axes.
 	searchedPoints, mostDirections = 1024, 16
 	// firstWideSample is where the wide draws take their normal numbers from the held-out stream, beyond its samples.
@@ -72,7 +74,7 @@ func newWideLaw(h *heldOut, growth float64) (wideLaw, error) {
 	}
 	switch {
 	case growth > 2 || m.Loss == model.Exponential || kurtosis > heavyKurtosis:
-		l.spacing, l.particles, l.least = heavySpacing, heavyParticles, UsualSamples
+		l.spacing, l.particles, l.least = heavySpacing, min(heavyParticles, mostHeavyNumbers/m.Width()), UsualSamples
 	case m.N*m.Width() <= mostLightNumbers:
 		l.spacing, l.particles = lightSpacing, lightParticles
 	}
@@ -135,6 +137,7 @@ func (l *wideLaw) around(ctx context.Context, network Network) (tails, error) {
 	}
 	m, d := l.model, &wideDraws{wideLaw: l}
 	rows, err := FirstRows(ctx, m, network, min(m.N, l.particles))
+	d.directions = make([]float64, 0, len(rows)+len(l.ofFormulas)*m.Width())
 	for row := range slices.Chunk(rows, m.Width()) {
 		a, _, w := m.Layout().Split(row)
 		d.add(w, a[0]*a[0]*math.Pow(1+floats.Dot(w, w), min(l.growth, mostGrowth)))

@@ -43,11 +43,12 @@ func Rounding(ctx context.Context, m *model.Model, e Engine) (float64, error) {
 		return 0, err
 	}
 	rows, layout, largest := DecodeRows(state), m.Layout(), 0.0
-	xs, _ := stream.Rows(0, count)
 	// The largest normal number among n grows as √log n, and the run has more samples than these.
 	trained := float64(m.Steps) * float64(m.BatchSize())
-	floats.Scale(math.Sqrt(math.Log(max(trained, count))/math.Log(count)), xs)
-	for x := range slices.Chunk(xs, m.Data.Dim) {
+	stretch := math.Sqrt(math.Log(max(trained, count)) / math.Log(count))
+	for k := range int64(count) {
+		x, _ := stream.Rows(k, 1)
+		floats.Scale(stretch, x)
 		var sum float64
 		for theta := range slices.Chunk(rows, m.Width()) {
 			a, b, w := layout.Split(theta)
