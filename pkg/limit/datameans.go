@@ -33,7 +33,7 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 			}
 			e := ofReplicates(values)
 			if len(sets) > 1 && len(f.Kinks()) > 0 {
-				e.Error += unseen(e.Value, len(sets)*len(sets[0].Y))
+				e.Error += unseen(e.Value, len(sets)*len(sets[0].Y)*sets[0].fineness)
 			}
 			e.Error += sets[0].solverError(f, predictions[0], policy.ShiftMargin*point.PredictionError)
 			e.Error += policy.LeastError * max(1, math.Abs(e.Value))
@@ -48,9 +48,10 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 // dataSample is a table whose columns are the given coordinates of x. All other coordinates are 0.
 type dataSample struct {
 	*field.Table
-	dim     int
-	columns []int
-	seed    uint64
+	dim      int
+	columns  []int
+	seed     uint64
+	fineness int // of the grid for the noise on each label; above 1 where the law has few atoms
 }
 
 // dataSamples returns all atoms, or the replicates, in reduced coordinates. They keep each coordinate of x that the
@@ -71,22 +72,24 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 		return nil, err
 	}
 	cost := policy.Replicates * s.Costs().Predict
-	size, draws := policy.MostDataSamples, uint64(policy.Replicates)
+	size, draws, fineness := policy.MostDataSamples, uint64(policy.Replicates), 1
 	for size > policy.LeastDataSamples && float64(size*len(s.Points))*cost > policy.DataMeanShare*s.budget() {
 		size /= 2
 	}
 	if atoms := law.Distribution().Atoms(space.Signed()); law.IsTable() || atoms <= float64(policy.Replicates*size) {
-		size = int(atoms)
-		if law.LabelNoise() == 0 { // otherwise the replicates differ in their noise
+		if law.LabelNoise() == 0 {
 			draws = 1
+		} else { // the replicates differ in their noise, of which they take as many values as a sample would
+			fineness = max(size/int(atoms), 1)
 		}
+		size = int(atoms)
 	}
 	for seed := range draws {
 		table, err := generator.Samples(job, field.Sizes{Samples: size, Seed: seed, Wide: true})
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, dataSample{table, law.Dim, space.Columns(), seed})
+		sets = append(sets, dataSample{table, law.Dim, space.Columns(), seed, fineness})
 	}
 	return sets, nil
 }
@@ -127,7 +130,8 @@ func (p dataSample) solverError(f *formula.Formula, predictions []float64, by fl
 // The noise takes the trapezoid rule on a grid that is shifted at random for each sample. That is exact to rounding for
 // a smooth function. For any other it has no bias, so its error shows between the replicates.
 func (p dataSample) mean(f func([]float64) float64, predictions []float64) (sum float64) {
-	const spacing, reach = 0.75, 8
+	const widestSpacing, reach = 0.75, 8
+	spacing := widestSpacing / float64(p.fineness)
 	variables, random := make([]float64, model.VariableX+p.dim), rand.New(rand.NewPCG(p.seed, drawsKey))
 	for k, y := range p.Y {
 		variables[model.VariableY], variables[model.VariablePrediction] = y, predictions[k]

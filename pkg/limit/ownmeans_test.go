@@ -101,3 +101,14 @@ func TestADataMeanWithHeavyTails(t *testing.T) {
 	m.DataMeans = []model.Mean{{Name: "heavy", Formula: "hermite(6,x1)^2/720"}}
 	expectMeans(t, solve(t, m, []float64{0}, Options{}).Points[0], 0.02, map[string]float64{"heavy": 1})
 }
+
+// The labels are ±1 plus noise, so two corners hold the whole law.
+func TestADataMeanWithAKinkIsSharpOnFewCorners(t *testing.T) {
+	const kink, step = "abs(y)", "(1+sign(y-0.4))/2"
+	m := newModel(cube(24, "x1"), linear, "w", 1)
+	m.Data.Noise, m.DataMeans = 0.5, []model.Mean{{Name: kink, Formula: kink}, {Name: step, Formula: step}}
+	label := distuv.Normal{Mu: 1, Sigma: m.Data.Noise}
+	expectMeans(t, solve(t, m, []float64{0}, Options{Effort: 0.03}).Points[0], 5e-3, map[string]float64{
+		kink: meanAbs(label), step: (label.Survival(0.4) + label.CDF(-0.4)) / 2,
+	})
+}
