@@ -59,7 +59,8 @@ func (r *refinement) unmeasured(samples []*Parameter) *Parameter {
 	noisy := slices.ContainsFunc(samples, func(p *Parameter) bool {
 		return fewChanges(p) || r.errorOf(p) > r.Tolerance
 	})
-	if noisy && r.cost <= policy.CheapShare*r.Budget {
+	// If that went on in proportion to a large budget, no effort would take the other parameters any further.
+	if noisy && r.cost <= policy.CheapShare*min(r.Budget, policy.Budget) {
 		return slices.MinFunc(samples, func(a, b *Parameter) int { return cmp.Compare(a.Level, b.Level) })
 	}
 	for _, p := range r.parameters {

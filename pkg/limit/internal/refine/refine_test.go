@@ -195,3 +195,19 @@ func TestARunThatBlowsUpIsDropped(t *testing.T) {
 		}
 	}
 }
+
+// A series causes nearly all the error, and each of its levels costs four times as much. The sample is close enough.
+func TestMoreEffortGoesToTheParameterWithTheLargestError(t *testing.T) {
+	errorAt := func(effort float64) float64 {
+		sample, series := Sample(policy.Levels{First: 64, Factor: 2, Most: 1 << 30}, 0, math.Inf(1)), UpTo(20)
+		solve := func() (Table, float64) {
+			cost := 1e-6 * float64(sample.Value()) * power(4, series)
+			return offBy(power(0.7, series) + 1e-4*power(-0.7, sample)), cost
+		}
+		truth, _ := errorsOf(t, Goal{Tolerance: 1e-9, Budget: effort * policy.Budget}, solve, sample, series)
+		return truth
+	}
+	if usual, more := errorAt(1), errorAt(16); !(more < 0.6*usual) {
+		t.Errorf("the error is %.2g, and %.2g with 16 times the effort", usual, more)
+	}
+}
