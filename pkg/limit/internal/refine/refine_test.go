@@ -130,7 +130,8 @@ func TestTheLargestErrorIsRefinedAndErrorsAdd(t *testing.T) {
 	slow, fast, idle := UpTo(50), UpTo(50), UpTo(50)
 	solve := func() (Table, float64) { return offBy(power(0.5, slow) + power(0.05, fast)), 1 }
 	truth, estimate := errorsOf(t, Goal{Tolerance: tolerance, Budget: 1e3}, solve, idle, fast, slow)
-	if !(truth <= estimate && estimate <= tolerance) || idle.Level != 1 || fast.Level > 8 {
+	// Runs are cheap here, so even the idle parameter is changed twice.
+	if !(truth <= estimate && estimate <= tolerance) || idle.Level != 2 || fast.Level > 8 {
 		t.Errorf("the error is %.2g and its estimate %.2g, at the levels %d, %d and %d",
 			truth, estimate, slow.Level, fast.Level, idle.Level)
 	}
