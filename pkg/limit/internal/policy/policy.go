@@ -301,6 +301,36 @@ const (
 	TailParticles, RunAway = 256, 4
 )
 
+// The spread of a network about the limit.
+const (
+	// Finding it may take SpreadShare of the solution's own work, and always LeastSpreadBudget times the effort.
+	SpreadShare, LeastSpreadBudget = 0.5, 2
+	// SpreadTolerance is the relative error sought in a deviation, and SpreadError the most with which one is stated.
+	// Both include the refinement's margins, which make an estimate about four times the true error.
+	SpreadTolerance, SpreadError = 0.05, 0.2
+	// SpreadLimitTolerance is that of the target's integrals in its coarse solutions.
+	SpreadLimitTolerance = 1e-4
+	// Each of √A and √B is refined no further than to SpreadPadding times the other.
+	SpreadPadding = 0.02
+	// A √B below ZeroNoise times √A is rounding, where a symmetry makes it 0. It could count only if Nε were 10⁷.
+	ZeroNoise = 1e-4
+	// NegligibleBound is the share of a run's variance up to which an unresolved part may be left out of it.
+	NegligibleBound = 0.1
+	// MostSpreadTimes bounds the times from which passes start. The others are interpolated.
+	MostSpreadTimes = 48
+	// CheckedTimesFactor is the ratio between the indices of the times at which the passes are refined.
+	CheckedTimesFactor = 2.5
+	// SmoothMove is the move of a central difference that balances its error with float32's rounding. Under a drift
+	// that jumps, DiscontinuousMove takes in many jumps. MoveFactor shrinks both at each level of the time step.
+	SmoothMove, DiscontinuousMove, MoveFactor = 5e-3, 0.04, 0.75
+	// PathDoublings of the number of noisy paths make one level of the time step.
+	PathDoublings = 2
+)
+
+// BackwardSteps is for the third-order scheme of a pass backwards. Under a drift that jumps, each node's slope is
+// noisy, and DiscontinuousBackwardSteps step over that noise, which averages out.
+var BackwardSteps, DiscontinuousBackwardSteps = Stepping{5e-3, 3, 2}, Stepping{4e-2, 2, 2}
+
 // Costs, as measured. Those of the fields' own loops stand beside them.
 const (
 	// NodeCost is that of drawing one number of a node.
