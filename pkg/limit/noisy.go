@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
@@ -99,7 +101,15 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 			return nil, run{}, err
 		}
 		long.Ends, short.Ends = diffuse.Halve(plan, time.Level), diffuse.Halve(plan, time.Level+1)
+		coarseFitted := slices.Clone(o.run.Fitted) // the second pass replaces them
 		short.Path, err = noisy.Do(job, start, short.Ends, into(fine))
+		if err != nil {
+			return nil, run{}, err
+		}
+		for i, fitted := range o.run.Fitted {
+			floats.Scale(short.Weight, fitted)
+			floats.AddScaled(fitted, long.Weight, coarseFitted[i])
+		}
 		o.run.Passes = []pass{short, long}
 		table := fine.Map(func(name string, i int) float64 {
 			return short.Weight*fine[name][i] + long.Weight*coarse[name][i]
@@ -107,7 +117,7 @@ func (p *problem) grid(job *work.Job, columns []int) ([]*refine.Parameter, solve
 		for i, risk := range table[riskName] {
 			table[riskName][i] = max(risk, 0)
 		}
-		return table, o.run, err
+		return table, o.run, nil
 	}
 }
 

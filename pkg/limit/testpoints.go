@@ -130,9 +130,10 @@ func (s *Solution) addReplayErrors(job *work.Job, tests *testPoints, values refi
 		return
 	}
 	for i, t := range s.times {
+		replayed := tests.predict(job, s.quick.lawAt(job, s.clock.u.at(t)).Times(s.model.Alpha()))
 		square := 0.0
-		for name, value := range tests.predict(job, s.quick.lawAt(job, s.clock.u.at(t)).Times(s.model.Alpha())) {
-			square += math.Pow(value-values[name][i], 2) / policy.TestPoints
+		for _, name := range testPredictions {
+			square += math.Pow(replayed[name]-values[name][i], 2) / policy.TestPoints
 		}
 		s.Points[i].PredictionError = math.Hypot(s.Points[i].PredictionError, math.Sqrt(square))
 	}
