@@ -41,6 +41,19 @@ func TestOrnsteinUhlenbeckMoments(t *testing.T) {
 	}
 }
 
+// The risk of a grid is extrapolated from two passes, and the predictions that are kept beside it must be too.
+func TestAGridsFittedValuesAreWithinTheirError(t *testing.T) {
+	m := newModel(table(3, 1), linear, "w", 0.6, withNoise(0.5, 0.1))
+	s := solve(t, m, []float64{0, 0.3}, Options{Tolerance: 1e-2, Effort: 0.01})
+	x, y := m.Data.Table.X, m.Data.Table.Y
+	// The mean of w solves dw/dt = 2(E xy − (E x² + λ)w).
+	rate := floats.Dot(x, x)/3 + 0.5
+	mean := floats.Dot(x, y) / 3 / rate * -math.Expm1(-2*rate*0.3)
+	for k, fitted := range s.Fitted(1) {
+		near(t, "ŷ", fitted, mean*x[k], s.Points[1].PredictionBound())
+	}
+}
+
 // rungeKutta integrates dy/dt = slope(y) to each time, by small classical steps.
 func rungeKutta(y, times []float64, slope func(y []float64) []float64) (states [][]float64) {
 	const steps = 400

@@ -26,6 +26,8 @@ type pull struct {
 	strength float64
 }
 
+func (pull) Properties() field.Properties { return field.Properties{} }
+
 func (p pull) Residual(_ *work.Job, law field.Nodes) field.Residual {
 	return field.Residual{-p.strength * mean(law, func(row []float64) float64 { return row[first] })}
 }

@@ -20,6 +20,8 @@ func (chasing) At(u float64) *Dynamics {
 	return &Dynamics{Model: &model.Model{Train: model.Groups{W: true}}, Space: field.Whole(1), Field: chasing{time: u}}
 }
 
+func (chasing) Properties() field.Properties { return field.Properties{} }
+
 func (c chasing) Residual(_ *work.Job, law field.Nodes) field.Residual {
 	return field.Residual{math.Cos(c.time) - law.Rows[2]}
 }
