@@ -1,6 +1,7 @@
 package calibration
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -142,6 +143,11 @@ func byParticles(nodes, points float64) oracle {
 		})
 		rows, weights := s.nodes(nodes*growth, random)
 		s.kick(rows, 0, random)
+		// The nodes of a tensor rule that start at the same w₁ can cross a step in w₁ together.
+		together := map[float64]float64{}
+		for i, weight := range weights {
+			together[rows[i*s.width()+2]] += weight
+		}
 
 		in := integrator{tolerance: 1e-6 / (work * work), step: 0.02}
 		in.stepsLeft = int(plainTerms * work * math.Sqrt(work) / float64(6*len(data)*len(weights)))
@@ -157,6 +163,9 @@ func byParticles(nodes, points float64) oracle {
 				return nil
 			}
 			all = append(all, s.answersOf(data, rows, weights, s.predictor(rows, weights), networks, i))
+			if s.given == nil {
+				all[i].grain = slices.Max(slices.Collect(maps.Values(together)))
+			}
 		}
 		return all
 	}
