@@ -50,7 +50,7 @@ var keys = []string{
 	"sgd.decay", "sgd.temperature",
 	"observe.times", "observe.spacing", "observe.snapshots", "observe.every", "observe.risk_samples",
 	"observe.particles", "observe.limit", "observe.tracers", "observe.terms", particleMeans, dataMeans,
-	"limit.tolerance", "limit.effort", "limit.trial",
+	"limit.tolerance", "limit.effort", "limit.trial", "limit.spread",
 }
 
 // defaults holds those that depend on no other key.
@@ -86,6 +86,7 @@ var defaults = map[string]any{
 	"observe.terms":        false,
 	"limit.tolerance":      limit.DefaultTolerance,
 	"limit.effort":         1,
+	"limit.spread":         true,
 }
 
 // alternatives pairs the keys that say the same thing in two ways. Overriding one removes the other.

@@ -15,6 +15,8 @@ type Run struct {
 	Observe Observe
 	Limit   limit.Options
 	Trial   bool // if the run is small, its limit may stop short of the tolerance
+	// Spread asks for the predicted variances. It changes no other result, and so is no part of the run's identity.
+	Spread bool
 
 	// Test holds rows that are never trained on, scaled as the training rows are.
 	Test *samples.Table
@@ -58,6 +60,10 @@ func (r *reader) limit(run *Run, inSweep bool) {
 	run.Limit.Tolerance = r.positive("limit.tolerance")
 	run.Limit.Effort = r.positive("limit.effort")
 	run.Trial = r.flagOr("limit.trial", !inSweep && !r.has("limit.tolerance"))
+	run.Spread = r.flag("limit.spread")
+	if !run.Observe.Limit {
+		r.noEffect("observe.limit", "limit.spread")
+	}
 	if !run.UsesLimit() {
 		r.noEffect("observe.limit", "limit.tolerance", "limit.effort", "limit.trial")
 	}

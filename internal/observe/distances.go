@@ -18,6 +18,8 @@ const (
 	CouplingParticles = "coupling_particles"
 	LimitRisk         = "limit_risk"
 	RiskGap           = "risk_gap"
+	GapLinear         = "risk_gap_linear"
+	GapRemainder      = "risk_gap_remainder"
 	FunctionDistance  = "function_distance"
 	StaticRisk        = "static_risk"
 	NormW2            = "wasserstein2_norm"
@@ -30,7 +32,7 @@ func distances(coordinates []Coordinate) []Quantity {
 	for k, c := range coordinates {
 		all = append(all, wasserstein(k, c)...)
 	}
-	return append(all, sliced)
+	return slices.Concat(all, []Quantity{sliced}, gapParts)
 }
 
 // compared makes the Network function of a quantity that is absent without a limit.
@@ -128,6 +130,21 @@ var betweenFunctions = []Quantity{
 		Name: StaticRisk, Symbol: "least risk", Kind: Reference,
 		Network: compared(func(c *comparison) Record { return leastRisk(c.solved) }),
 		Limit:   func(_ context.Context, l *Limit) (Record, error) { return leastRisk(l.Solved), nil },
+	},
+}
+
+// gapParts split the risk gap. The predicted deviation of the risk is that of the linear part.
+var gapParts = []Quantity{
+	{
+		Name: GapLinear, Symbol: "linear part of the gap", Kind: Reference, ErrorColumn: "risk_gap_linear_se",
+		Network: compared(func(c *comparison) Record {
+			linear := c.functions.Linear
+			return Record{Value: linear.Value, Error: linear.SE, LimitError: c.point.RiskError}
+		}),
+	},
+	{
+		Name: GapRemainder, Symbol: "remainder of the gap", Kind: Reference, ErrorColumn: "risk_gap_remainder_se",
+		Network: compared(func(c *comparison) Record { return recordOf(c.functions.Remainder) }),
 	},
 }
 

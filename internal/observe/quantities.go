@@ -20,11 +20,11 @@ const (
 // quantities lists those that are no mean of a formula.
 var quantities = []Quantity{
 	{
-		Name: Risk, Symbol: "risk", Kind: Score, ErrorColumn: "risk_se",
+		Name: Risk, Symbol: "risk", Kind: Score, ErrorColumn: "risk_se", Spreads: true,
 		Network: func(_ context.Context, n *Network) (Record, error) { return recordOf(n.reading.Risk), nil },
 	},
 	{
-		Name: TestRisk, Symbol: "test risk", Kind: Score,
+		Name: TestRisk, Symbol: "test risk", Kind: Score, Spreads: true,
 		Network: func(_ context.Context, n *Network) (Record, error) { return n.testRisk(n.onTestRows), nil },
 		Solver:  Setup.testRiskInSolver,
 		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.solvedTestRisk(), nil },
@@ -67,7 +67,7 @@ func formulaMeans() []Quantity {
 // those formulas themselves, so that the value only has to be looked up.
 func ownMean(name string) Quantity {
 	return Quantity{
-		Name: name, Symbol: name, Kind: OwnMean,
+		Name: name, Symbol: name, Kind: OwnMean, Spreads: true,
 		Network: func(_ context.Context, n *Network) (Record, error) {
 			if j := slices.IndexFunc(n.Model.DataMeans, func(m model.Mean) bool { return m.Name == name }); j >= 0 {
 				return recordOf(n.reading.DataMeans[j]), nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/meanfield/meanfield/pkg/compare"
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -25,6 +26,9 @@ type Record struct {
 	LimitError float64 `json:"limit_error,omitempty"`
 	// Floor is the distance that independent draws from the limit would have, where that means something.
 	Floor *float64 `json:"floor,omitempty"`
+	// Variance, in a record of the limit, says how the values of networks scatter about this one. It is nil unless
+	// the quantity Spreads, and in a limit that was solved without it.
+	Variance *limit.Variance `json:"variance,omitempty"`
 }
 
 // Bound is an error that holds for a distance to the limit: from sampling and from the limit together.
@@ -59,6 +63,16 @@ func (r Records) Get(name string) Record {
 func (r Records) put(name string, record Record) {
 	if finite(record.Value, record.Error, record.LimitError) {
 		r[name] = record
+	}
+}
+
+// AddSpread gives the limit's records their variances.
+func (r Records) AddSpread(spread limit.Spread) {
+	for name, record := range r {
+		if variance, found := spread[name]; found {
+			record.Variance = &variance
+			r[name] = record
+		}
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 	StandardMean             // a mean that every experiment has; its figure is drawn if it changes in time
 	OwnMean                  // a mean that the experiment file defines
 	Distance                 // how far a network lies from its limit; a sweep fits its rate
-	Reference                // a number of the limit that is written beside the network's
+	Reference                // a number that is only written beside the others, such as the limit's risk
 )
 
 // Quantity declares a number that is observed.
@@ -31,6 +31,8 @@ type Quantity struct {
 
 	// These name the columns of a network's Error, Bound and Floor. Without a name there is none.
 	ErrorColumn, BoundColumn, FloorColumn string
+	// Spreads says that the limit predicts how the quantity varies from one network to the next.
+	Spreads bool
 	// Rank orders the distances in a report, the least first.
 	Rank int
 	// Minor says that the report of a sweep only lists the distance's slopes, and gives it no figure or sentence.

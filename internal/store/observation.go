@@ -90,6 +90,8 @@ func (l *Limit) At(t float64) *LimitState {
 type LimitState struct {
 	T       float64         `json:"t"`
 	Records observe.Records `json:"records"`
+	// NoSpread says that the experiment declined the predicted variances.
+	NoSpread bool `json:"no_spread,omitempty"`
 	// Densities, one for each of Coordinates, and Grid are kept at the times when a run keeps Bars.
 	Densities []measure.Histogram `json:"densities,omitempty"`
 	Grid      *measure.Grid       `json:"grid,omitempty"` // the density on Plane

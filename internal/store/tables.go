@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -67,7 +66,7 @@ func (f *Folder) WriteTables(results *Results) error {
 
 // rows yields a row for each run and time. A run of a sweep that observed nothing still has one.
 func (r *Results) rows(yield func(row) bool) {
-	limits := r.LimitsByKey()
+	limits, taken := r.LimitsByKey(), r.takenColumns()
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		limit, swept := limits[run.LimitKey], r.runCells(run)
@@ -75,11 +74,57 @@ func (r *Results) rows(yield func(row) bool) {
 			return
 		}
 		for k := range run.Observations {
-			if !yield(append(observationRow(&run.Observations[k], limit), swept...)) {
+			o := &run.Observations[k]
+			if !yield(slices.Concat(observationRow(o, limit), swept, expectedCells(run, limit.At(o.T), taken))) {
 				return
 			}
 		}
 	}
+}
+
+// takenColumns holds names that the user's means have taken.
+type takenColumns map[string]bool
+
+func (r *Results) takenColumns() takenColumns {
+	taken := takenColumns{"mean_error": true}
+	for _, limit := range r.Limits {
+		for _, state := range limit.States {
+			for name := range state.Records {
+				taken[name] = true
+			}
+		}
+	}
+	return taken
+}
+
+// cell holds something that belongs to a quantity, such as its error, and is empty if that is not known. If a user's
+// mean has taken the column's name, as x_error does beside x, the column gets an underscore at its end.
+func (taken takenColumns) cell(column string, value float64, known bool) cell {
+	for taken[column] {
+		column += "_"
+	}
+	if !known {
+		return cell{column, nil}
+	}
+	return cell{column, value}
+}
+
+// spreading lists the quantities of a state, which may be nil, that get columns for their predicted scatter.
+func spreading(state *LimitState) []observe.Quantity {
+	if state == nil || state.NoSpread {
+		return nil
+	}
+	means, _ := inColumnOrder(state.Records, nil)
+	return slices.DeleteFunc(means, func(q observe.Quantity) bool { return !q.Spreads })
+}
+
+// expectedCells has the deviations that a state of the limit predicts for a run.
+func expectedCells(run *Run, state *LimitState, taken takenColumns) (cells row) {
+	for _, q := range spreading(state) {
+		expected, known := run.Expected(state, q.Name)
+		cells = append(cells, taken.cell(q.Name+"_expected_sd", expected.SD(), known))
+	}
+	return cells
 }
 
 // runCells says which run of a sweep a row belongs to.
@@ -116,89 +161,4 @@ func observationRow(o *Observation, limit *Limit) row {
 		}
 	}
 	return append(cells, bounds...)
-}
-
-// WriteLimits writes limit.csv. uses holds the key of the limit at each point of the plan's grid. The swept keys that
-// change the limit come first, and a limit is written once for each of the values of those that lead to it. So these
-// keys and t find exactly one row for each row of sweep.csv.
-func (f *Folder) WriteLimits(results *Results, uses []string) error {
-	plan, limits := f.manifest.Plan, results.LimitsByKey()
-	var columns []string
-	axes := plan.axesThatChange(uses)
-	for _, k := range axes {
-		columns = append(columns, plan.Axes[k].Key)
-	}
-	columns = slices.Concat(columns, []string{"t", observe.Risk, "risk_error"}, namesOf(model.StandardMeans))
-	taken := map[string]bool{"mean_error": true}
-	for _, limit := range limits {
-		for _, state := range limit.States {
-			for name := range state.Records {
-				taken[name] = true
-			}
-		}
-	}
-	return f.writeTable("limit.csv", columns, func(yield func(row) bool) {
-		written := map[string]bool{}
-		for i, key := range uses {
-			var swept row
-			for _, k := range axes {
-				swept = append(swept, cell{plan.Axes[k].Key, plan.ValuesAt(i)[k].content()})
-			}
-			name := fmt.Sprintf("%q", swept)
-			if limits[key] == nil || written[name] {
-				continue
-			}
-			written[name] = true
-			for _, state := range limits[key].States {
-				if !yield(append(limitRow(state, taken), swept...)) {
-					return
-				}
-			}
-		}
-	})
-}
-
-// limitRow has the values and then their errors. If a user's mean has taken the name of an error's column, as
-// x_error does beside x, that column gets an underscore at its end.
-func limitRow(state LimitState, taken map[string]bool) row {
-	records := state.Records
-	cells := row{{"t", state.T}}
-	means, rest := inColumnOrder(records, nil)
-	for _, q := range means {
-		cells.add(q.Name, records[q.Name].Value)
-	}
-	cells.add("mean_error", records.MeanError())
-	for _, q := range rest {
-		cells.add(q.Name, records[q.Name].Value)
-	}
-	for _, q := range means {
-		column := q.Name + "_error"
-		for taken[column] {
-			column += "_"
-		}
-		if record := records[q.Name]; record.Unchecked {
-			cells = append(cells, cell{column, nil})
-		} else {
-			cells.add(column, record.Error)
-		}
-	}
-	return cells
-}
-
-// axesThatChange lists the places of the axes along which a key, given for each point of the grid, changes somewhere.
-// Axes that move together are listed together.
-func (p Plan) axesThatChange(keys []string) (places []int) {
-	stride := 1 // between two points that are neighbours on the axis
-	for k, axis := range slices.Backward(p.Axes) {
-		for i, key := range keys {
-			if i/stride%len(axis.Values) > 0 && key != keys[i-stride] {
-				places = slices.Insert(places, 0, k)
-				break
-			}
-		}
-		if !axis.Follows {
-			stride *= len(axis.Values)
-		}
-	}
-	return places
 }

@@ -30,7 +30,7 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 	for i := range record.States {
 		group.Go(func() (err error) {
 			state := &record.States[i]
-			state.T = solved.Points[i].T
+			state.T, state.NoSpread = solved.Points[i].T, !l.study.spread
 			state.Records, err = setupOf(l.run).LimitRecords(ctx, solved, i)
 			if err != nil || !l.pictures || !pictured(i, len(record.States)) {
 				return err

@@ -66,6 +66,7 @@ func open(e *experiment.Experiment, dir string, kind store.Kind, o Options) (*St
 	}
 	s.tracker = newTracker(plan, maps.Clone(s.latest), maps.Clone(s.stored.Limits))
 	s.settled = folder.Complete() && plan.Same(s.stored.Plan)
+	s.spread = slices.ContainsFunc(s.experiment.Runs, func(run *experiment.Run) bool { return run.Spread })
 	s.findWork()
 	s.complete = s.settled && len(s.jobs)+len(s.limits) == 0 && !migrate.LacksLimitKeys(s.stored)
 	s.tracker.version, s.tracker.experiment = version.String(), s.experiment.Text
@@ -132,9 +133,10 @@ func (s *Study) findWork() {
 			continue
 		}
 		checked[key] = true
-		if s.lacksSolution(key) {
+		lacksSpread := s.spread && solved[key].States[0].NoSpread
+		if lacksSpread || s.lacksSolution(key) {
 			want(key, e.Runs[i], solved[key].Times())
-			shared[key].recorded = true
+			shared[key].recorded = !lacksSpread
 		}
 	}
 }

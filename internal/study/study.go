@@ -37,6 +37,7 @@ type Study struct {
 	tracker    *tracker
 	solvers    chan struct{} // holds a token for each limit that is being solved
 	complete   bool
+	spread     bool           // some run asks for the predicted variances
 	jobs       []*job         // what is left to train
 	limits     []*sharedLimit // what is left to solve, for finished runs or for a study of the limit alone
 }

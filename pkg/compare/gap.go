@@ -28,6 +28,9 @@ type Comparison struct {
 	Distance Estimate
 	// Gap is the network's risk minus the limit's. Its SE is from sampling alone.
 	Gap Estimate
+	// Linear and Remainder are the parts of the Gap: the mean of −2rδ, where r is the limit's residual, and the rest,
+	// which is of second order in δ. Each has its own best estimate, so they add up to the Gap within their errors.
+	Linear, Remainder Estimate
 }
 
 // pairing averages differences between a network and its limit on the same samples.
@@ -42,6 +45,7 @@ type pairing struct {
 
 	paired                        int // held-out samples
 	square, difference, remainder average
+	sampledLinear                 average
 	differences                   []average // of the means over the data
 	linear                        *float64  // the mean of −2rδ; nil until it is computed from Ψ
 }
@@ -66,7 +70,9 @@ func (p *Probe) Against(ctx context.Context, l *Limit, i int) (Comparison, error
 			return Comparison{}, err
 		}
 		c := pair.comparison()
-		if c.gapShortfall() > 1 && pair.linear == nil && hasPotential {
+		// The linear part may be far smaller than the gap, and is then lost in an error that is fine for the gap.
+		uncertain := c.gapShortfall() > 1 || c.Linear.SE > gapAim*math.Abs(c.Linear.Value)
+		if uncertain && pair.linear == nil && hasPotential {
 			if err := pair.takeLinearPart(ctx); err != nil {
 				return Comparison{}, err
 			}
@@ -128,9 +134,11 @@ func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.S
 			ofNetwork := network.predictions[span.From+k]
 			delta := ofNetwork - ofLimit
 			difference := m.Loss.At(b.y[k], ofNetwork) - m.Loss.At(b.y[k], ofLimit)
+			linear := -2 * m.Loss.Residual(b.y[k], ofLimit) * delta
 			p.square.add(b, k, delta*delta)
 			p.difference.add(b, k, difference)
-			p.remainder.add(b, k, difference+2*m.Loss.Residual(b.y[k], ofLimit)*delta)
+			p.sampledLinear.add(b, k, linear)
+			p.remainder.add(b, k, difference-linear)
 			for j := range p.differences {
 				p.differences[j].add(b, k, b.term(j, k, ofNetwork)-b.term(j, k, ofLimit))
 			}
@@ -159,10 +167,14 @@ func (p *pairing) takeLinearPart(ctx context.Context) error {
 // comparison takes, for each quantity, the estimate that has the smallest error.
 func (p *pairing) comparison() Comparison {
 	estimate, point := p.heldOut.estimate, p.snapshot.point
-	gap := estimate(p.difference)
-	if remainder := estimate(p.remainder); p.linear != nil && remainder.SE < gap.SE {
-		gap = Estimate{*p.linear + remainder.Value, remainder.SE}
+	gap, linear, remainder := estimate(p.difference), estimate(p.sampledLinear), estimate(p.remainder)
+	if p.linear != nil {
+		linear = Estimate{Value: *p.linear}
+		if remainder.SE < gap.SE {
+			gap = Estimate{linear.Value + remainder.Value, remainder.SE}
+		}
 	}
+	linear.Value += p.snapshot.offset
 	risk, usesLimit := bestEstimate(p.risk(), Estimate{point.Risk + p.snapshot.offset, point.RiskError}, gap)
 	if usesLimit {
 		risk.Value = max(risk.Value, 0)
@@ -182,7 +194,7 @@ func (p *pairing) comparison() Comparison {
 	if distance.Value > 0 {
 		distance.SE = square.SE / (2 * distance.Value)
 	}
-	return Comparison{p.reading(risk, means), distance, gap}
+	return Comparison{p.reading(risk, means), distance, gap, linear, remainder}
 }
 
 // bestEstimate returns the limit's value plus the sampled difference if that has the smaller error, and otherwise the

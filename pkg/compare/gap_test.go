@@ -46,6 +46,13 @@ func TestSquareUnitsHaveTheirExactDistanceAndGap(t *testing.T) {
 		s, c := secondMoments(m, rows), against(t, m, rows, l, 0)
 		distance, excess := math.Sqrt(squaredDistance(s, &ofLimit)), squaredDistance(s, target)
 		checkAims(t, c, distance, excess-squaredDistance(&ofLimit, target))
+		if math.Abs(c.Remainder.Value-distance*distance) > 4*c.Remainder.SE {
+			t.Errorf("the remainder is %v, want %v", c.Remainder, distance*distance)
+		}
+		linear := excess - squaredDistance(&ofLimit, target) - distance*distance
+		if math.Abs(c.Linear.Value-linear) > 4*c.Linear.SE+1e-5 || c.Linear.SE > gapAim*math.Abs(linear) {
+			t.Errorf("the linear part is %v, want %v", c.Linear, linear)
+		}
 		distanceScores = append(distanceScores, (c.Distance.Value-distance)/c.Distance.SE)
 		riskScores = append(riskScores, (c.Risk.Value-excess-0.25)/c.Gap.SE)
 	}
