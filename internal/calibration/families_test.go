@@ -252,7 +252,8 @@ func (d draw) smoothUnits() {
 		d.a = law{mean: 0.8}
 	}
 	if d.kind == "gaussian" {
-		d.target = fmt.Sprintf(pick(d, "tanh(x%d)", "0.4*x1*x%d + 0.3", "sin(x1 - x%d/2)", "erf(x%d) - 0.2*x1^2"), d.dim)
+		target := pick(d, "tanh(x%d)", "0.4*x1*x%d + 0.3", "sin(x1 - x%d/2)", "erf(x%d) - 0.2*x1^2")
+		d.target = fmt.Sprintf(target, d.dim)
 	} else {
 		d.delta, d.informative = d.between(0.1, 0.5), 1+d.IntN(d.dim)
 		d.loss = pick(d, "square", "logistic", "exponential")

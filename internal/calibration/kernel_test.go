@@ -87,7 +87,8 @@ func byKernels(angles, cosines float64) oracle {
 		var nodes []float64
 		sine := func(angle float64) float64 { return math.Pow(math.Sin(angle), d-2) }
 		for _, p := range tensor(tensor([]sample{{weight: 1}}, radii), gauss(int(angles*growth), 0, math.Pi, sine)) {
-			nodes, m.weights = append(nodes, p.x[0]*math.Cos(p.x[1]), p.x[0]*math.Sin(p.x[1])), append(m.weights, p.weight)
+			nodes = append(nodes, p.x[0]*math.Cos(p.x[1]), p.x[0]*math.Sin(p.x[1]))
+			m.weights = append(m.weights, p.weight)
 		}
 		in := integrator{slope: m.slope, tolerance: 1e-6 / (work * work), stepsLeft: 500, step: 0.1}
 		for i, t := range s.times {

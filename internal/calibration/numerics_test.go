@@ -170,7 +170,8 @@ func tensor(points []sample, r rule) (product []sample) {
 
 // panels is a rule for a standard normal law. It resolves a kink at any multiple of ½, and a narrow bump in [−1, 1].
 func panels(n int) (r rule) {
-	for from, to := -9.0, 0.0; from < 9; from = to {
+	var to float64
+	for from := -9.0; from < 9; from = to {
 		to = from + 0.5
 		if -1 <= from && from < 1 {
 			to = from + 1./16

@@ -68,7 +68,8 @@ func (s *setting) particleMeans(rows, weights []float64) map[string]float64 {
 	for i, weight := range weights {
 		row := rows[i*s.width():][:s.width()]
 		norm2, above := floats.Dot(row[2:], row[2:]), (1+sign(row[2]-s.threshold))/2
-		floats.AddScaled(sums, weight, []float64{row[0], row[1], row[2], norm2, math.Sqrt(norm2), math.Abs(row[2]), above})
+		terms := []float64{row[0], row[1], row[2], norm2, math.Sqrt(norm2), math.Abs(row[2]), above}
+		floats.AddScaled(sums, weight, terms)
 	}
 	for j, name := range []string{"mean_a", "mean_b", "mean_w1", "mean_norm2", "mean_norm", "kink", "jump"} {
 		means[name] = sums[j]

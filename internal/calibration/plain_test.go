@@ -151,7 +151,9 @@ func byParticles(nodes, points float64) oracle {
 
 		in := integrator{tolerance: 1e-6 / (work * work), step: 0.02}
 		in.stepsLeft = int(plainTerms * work * math.Sqrt(work) / float64(6*len(data)*len(weights)))
-		in.slope = func(_ float64, rows []float64) []float64 { return s.velocities(s.forces(data, rows, weights), rows) }
+		in.slope = func(_ float64, rows []float64) []float64 {
+			return s.velocities(s.forces(data, rows, weights), rows)
+		}
 		if s.unit.kinked || s.temperature != "" {
 			in.tolerance = 1e-3 / math.Sqrt(work)
 		}

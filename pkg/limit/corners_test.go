@@ -46,7 +46,8 @@ func TestAHypercubeAgreesWithTheTableOfItsCorners(t *testing.T) {
 }
 
 // From a small start, the network rests at the risk 0.175 of a straight line. It leaves only because a few particles
-// that have stayed small grow. Plain gradient descent of 200,000 particles has the risks 0.169 and 0.142 at these times.
+// that have stayed small grow. Plain gradient descent of 200,000 particles has the risks 0.169 and 0.142 at these
+// times.
 func TestSmallParticlesTakeTheNetworkOffASaddle(t *testing.T) {
 	rows := &samples.Table{X: []float64{-0.75, -0.5, 0.125}, Y: []float64{1.1, 0.1, 0.8}}
 	m := newModel(samples.Law{Kind: samples.File, Dim: 1, Table: rows}, relu, "abw", 1e-3,

@@ -133,7 +133,8 @@ func (s *Solution) addReplayErrors(job *work.Job, tests *testPoints, values refi
 		replayed := tests.predict(job, s.quick.lawAt(job, s.clock.u.at(t)).Times(s.model.Alpha()))
 		square := 0.0
 		for _, name := range testPredictions {
-			square += math.Pow(replayed[name]-values[name][i], 2) / policy.TestPoints
+			off := replayed[name] - values[name][i]
+			square += off * off / policy.TestPoints
 		}
 		s.Points[i].PredictionError = math.Hypot(s.Points[i].PredictionError, math.Sqrt(square))
 	}
