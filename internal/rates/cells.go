@@ -43,6 +43,11 @@ func (c *Cell) Last() int { return len(c.Samples) - 1 }
 // End is the final time of a sound cell.
 func (c *Cell) End() float64 { return c.Samples[c.Last()].T }
 
+// Runs lists the samples of each run that is averaged over.
+func (c *Cell) Runs() [][]Sample {
+	return slices.DeleteFunc(slices.Clone(c.seeds), func(samples []Sample) bool { return len(samples) == 0 })
+}
+
 // At reads every seed at the i-th observed time.
 func (c *Cell) At(i int, read Reading) measure.Seeds {
 	values := make(measure.Seeds, len(c.seeds))

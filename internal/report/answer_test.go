@@ -25,7 +25,7 @@ func runs() map[string]expectation {
 		"run": {
 			results: synthetic.Run(6),
 			says: []string{
-				"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788: they agree to within 0.02",
+				"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788", "agree to within 0.02",
 				"from its tracer", "least risk over all laws is 0.3", "two predictions, is 0.0474 ± 0.0024",
 			},
 			not: []string{"inconclusive", "large"},
@@ -62,7 +62,7 @@ func runs() map[string]expectation {
 				r.Limits[0].Bottleneck = limit.Bottleneck{Cause: limit.ByBudget, Parameter: limit.OfData, Effort: 4}
 			}),
 			says: []string{
-				"the limit has 0.00 ± 0.52: the comparison is inconclusive", "set limit.effort = 4",
+				"the limit has 0.00 ± 0.52", "comparison is inconclusive", "set limit.effort = 4",
 				"The coupling is inconclusive", "The function distance is inconclusive", "W₂ of ‖w‖ is inconclusive",
 			},
 			not: []string{"agree", "floor", "large"},
@@ -80,7 +80,7 @@ func runs() map[string]expectation {
 		"small gap": {results: withGap(-0.03, 1e-4), says: []string{"0.030 ± 0.010 below"}, not: []string{"large"}},
 		"no measured cause": {
 			results: withGap(0.3, 0.05),
-			says:    []string{"That gap is large. With observe.terms"}, not: []string{"noise", "finite N", "raise"},
+			says:    []string{"is large", "observe.terms=true"}, not: []string{"noise", "finite N", "raise"},
 		},
 		"flow": {
 			results: withGap(0.3, 0), says: []string{"at ε = 0 to t = 1"}, not: []string{"step", "observe.terms"},

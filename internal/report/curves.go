@@ -28,6 +28,7 @@ type pair struct {
 	name          string
 	x, run, limit []float64
 	errors        []float64 // the standard errors of the network's values, to be drawn as bars; may be nil
+	expected      []float64 // the deviations that theory gives the network, to be drawn as a band; may be nil
 	isRisk        bool      // only a risk may get a logarithmic axis, on which a mean that starts near 0 is unreadable
 }
 
@@ -72,6 +73,7 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 	}
 	f.Add(limits...)
 	f.Y.Log = pairs[0].isRisk && spansDecades(drawn)
+	addExpectedBands(f, pairs)
 	if len(pairs) > 1 {
 		s.addLegend(f, hasRuns, len(limits) > 0)
 	}
@@ -111,7 +113,10 @@ func around(values, errors []float64) (low, high []float64) {
 }
 
 func pairOf(name string, c *rates.Cell, q rates.Quantity) pair {
-	return pair{name: name, x: timesOf(c.Samples), run: inTime(c, q.Run), limit: inTime(c, q.Limit), isRisk: isRisk(q)}
+	return pair{
+		name: name, x: timesOf(c.Samples), run: inTime(c, q.Run), limit: inTime(c, q.Limit),
+		expected: inTime(c, expected(q)), isRisk: isRisk(q),
+	}
 }
 
 func isRisk(q rates.Quantity) bool {
@@ -120,15 +125,14 @@ func isRisk(q rates.Quantity) bool {
 
 const limitsError = "the limit's own error"
 
-// addErrorBand shades twice the errors around a curve and adds that to the caption, if the band is wide enough to see.
+// addErrorBand shades twice the errors around a curve, if the band is wide enough to see.
 func addErrorBand(f *figure.Figure, x, values, errors []float64, color figure.Color, what string) {
 	if !visible(values, errors, f.Y.Log) {
 		return
 	}
 	low, high := around(values, errors)
-	band := figure.Band{Series: "twice " + what, X: x, Low: low, High: high, Color: color}
+	band := figure.Band{Legend: "twice " + what, X: x, Low: low, High: high, Color: color}
 	f.Layers = slices.Insert(f.Layers, 0, figure.Layer(band))
-	f.Caption += " A band shows twice " + what + " to either side."
 }
 
 // visible reports whether a band would be wider than the line that it surrounds.
@@ -151,14 +155,16 @@ func visible(values, errors []float64, log bool) bool {
 
 // moves reports whether values differ by more than the rounding of float32, in which the particles are trained.
 func moves(values []float64) bool {
-	const rounding = 1e-6
 	values = only(values, present)
 	if len(values) == 0 {
 		return false
 	}
 	lo, hi := slices.Min(values), slices.Max(values)
-	return hi-lo > rounding*max(-lo, hi, 1e-3)
+	return hi-lo > float32Rounding(max(-lo, hi))
 }
+
+// float32Rounding is how far the rounding of float32 may move a mean of the given size.
+func float32Rounding(size float64) float64 { return 1e-6 * max(math.Abs(size), 1e-3) }
 
 // spreadFigure starts a figure of a distance on a logarithmic axis. addSpread adds the curves.
 func (s *subject) spreadFigure(d rates.Quantity, against string, x figure.Axis) figure.Figure {

@@ -130,7 +130,7 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 	}
 	s.addPairs(&f, pairs...)
 	if len(lines) == 1 {
-		addErrorBand(&f, pairs[0].x, pairs[0].limit, each(lines[0].Cells, final(q.Solver)), limitColor, limitsError)
+		addErrorBand(&f, pairs[0].x, pairs[0].limit, each(lines[0].Cells, final(q.Solver)), figure.Grey, limitsError)
 	}
 	if slices.ContainsFunc(pairs, func(p pair) bool { return anyPositive(p.errors) }) {
 		f.Caption += " Bars are two standard errors to either side."

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/measure"
 )
 
 const (
@@ -56,13 +58,82 @@ func (s *subject) fluctuating(g grid, cells []*rates.Cell) []rates.Quantity {
 	return picked[:min(len(picked), mostFluctuating)]
 }
 
-// fluctuations lists √N times each seed's gap to the limit, or without one to the mean over seeds.
+// fluctuations lists √N times the first-order part of each seed's gap to the limit. Where the seeds do not scatter
+// about a limit, it takes their mean instead.
 func fluctuations(c *rates.Cell, i int, q rates.Quantity) []float64 {
-	values, centre := c.Values(i, q.Gap), 0.0
-	if len(values) == 0 {
-		values, centre = c.Values(i, q.Run), c.Mean(i, q.Run)
+	read, centre := rates.Reading(func(at rates.Sample) float64 { return gapAt(at, q).first }), 0.0
+	if len(c.Values(i, read)) == 0 {
+		read = q.Run
 	}
-	return each(values, func(x float64) float64 { return math.Sqrt(c.N) * (x - centre) })
+	if !aboutLimit(c, q) {
+		centre = c.Mean(i, read)
+	}
+	return each(c.Values(i, read), func(x float64) float64 { return math.Sqrt(c.N) * (x - centre) })
+}
+
+// aboutLimit reports whether a point has a limit, and its seeds share no draws that would move them all off it.
+func aboutLimit(c *rates.Cell, q rates.Quantity) bool {
+	start, samples, _ := varied(c)
+	sizes := c.Sizes()
+	return present(final(q.Limit)(c)) &&
+		(start || sizes[measure.FiniteN] == 0) && (samples || sizes[measure.SampleNoise] == 0)
+}
+
+// varied reports which draws differ between the seeds of a point: the start, the samples, and the temperature's noise.
+func varied(c *rates.Cell) (start, samples, noise bool) {
+	runs := c.Runs()
+	a, b := &runs[0][0].Run.Settings.Model, &last(runs)[0].Run.Settings.Model
+	samples = *cmp.Or(a.SampleSeed, &a.Seed) != *cmp.Or(b.SampleSeed, &b.Seed)
+	return a.StartSeed() != b.StartSeed(), samples, a.Seed != b.Seed
+}
+
+// predicted is N times the variance that theory gives the seeds of a point, at their i-th time. Draws that they share
+// add nothing to it. It is NaN where it is not known.
+func predicted(c *rates.Cell, i int, q rates.Quantity) float64 {
+	start, samples, noise := varied(c)
+	return c.Mean(i, func(at rates.Sample) float64 {
+		variance, known := at.Run.Expected(at.State, q.Name)
+		mixed := at.Run.Settings.Model.Temperature > 0 && noise != start // A holds the two together
+		if !known || mixed || !start && !samples {
+			return math.NaN()
+		}
+		if !start {
+			variance.Particles = 0
+		}
+		if !samples {
+			variance.Samples = 0
+		}
+		return c.N * (variance.Particles + variance.Samples)
+	})
+}
+
+const theoryName = "theory"
+
+// theoryRemark ends the caption of a figure of the variance or the quantiles.
+func theoryRemark(c *rates.Cell, q rates.Quantity) string {
+	remark := whyNotExpected(last(c.Samples), q)
+	if present(predicted(c, c.Last(), q)) {
+		remark = " The theory is computed from the limit alone, with no fitted constant."
+	}
+	if gapAt(last(c.Samples), q).split {
+		remark += " The second-order part of each gap is left out."
+	}
+	return remark
+}
+
+// addTheory draws what theory gives for the k-th of several curves, if it gives anything.
+func addTheory(f *figure.Figure, name string, k, of int, x, y []float64) {
+	if allMissing(y) {
+		return
+	}
+	line := figure.Line{Series: joined(theoryName, name), X: x, Y: y, Color: figure.Nth(k), Dashed: true}
+	if of == 1 {
+		line.Legend, line.Color = theoryName, limitColor
+	}
+	f.Add(line)
+	if of > 1 && k == of-1 {
+		f.Add(figure.Line{Legend: theoryName, Color: figure.Black, Dashed: true})
+	}
 }
 
 func varianceTitle(q rates.Quantity) string { return "N × variance of " + q.Symbol }
@@ -73,7 +144,7 @@ func (s *subject) varianceAgainst(all []rates.Set, key string, x figure.Axis, q 
 	f := figure.Figure{
 		Name: fileName("variance", q.Name, key), Title: varianceTitle(q) + " against " + symbol(key),
 		Caption: "Over seeds, at the final time. Bars are 95% intervals, if the fluctuations are normal." +
-			ofShown(len(lines), len(all), "lines"),
+			theoryRemark(lines[0].Cells[0], q) + ofShown(len(lines), len(all), "lines"),
 		X: x, Y: figure.Axis{Title: varianceTitle(q), Log: true},
 	}
 	for i, line := range lines {
@@ -86,8 +157,12 @@ func (s *subject) varianceAgainst(all []rates.Set, key string, x figure.Axis, q 
 			points.Low = append(points.Low, variance*law.K/law.Quantile(0.975))
 			points.High = append(points.High, variance*law.K/law.Quantile(0.025))
 		}
-		f.Add(figure.Line{Series: name + ", joined", X: points.X, Y: points.Y, Color: points.Color, Faint: true})
+		theory := each(line.Cells, func(c *rates.Cell) float64 { return predicted(c, c.Last(), q) })
+		if allMissing(theory) {
+			f.Add(figure.Line{Series: name + ", joined", X: points.X, Y: points.Y, Color: points.Color, Faint: true})
+		}
 		f.Add(points)
+		addTheory(&f, describe(line.Where), i, len(lines), points.X, theory)
 	}
 	return f
 }
@@ -96,29 +171,33 @@ func (s *subject) varianceInTime(all []*rates.Cell, q rates.Quantity) figure.Fig
 	cells := spaced(all, mostLines)
 	f := figure.Figure{
 		Name: fileName("variance", q.Name), Title: varianceTitle(q) + " against time",
-		Caption: "Over seeds." + ofShown(len(cells), len(all), "points of the grid"),
+		Caption: "Over seeds." + theoryRemark(cells[0], q) + ofShown(len(cells), len(all), "points of the grid"),
 		X:       s.time, Y: figure.Axis{Title: varianceTitle(q)},
 	}
-	s.addPairs(&f, each(cells, func(c *rates.Cell) pair {
-		p := pair{name: describe(c.Settings), x: timesOf(c.Samples)}
+	for k, c := range cells {
+		name := describe(c.Settings)
+		seen := figure.Line{Legend: joined(s.runName(), name), X: timesOf(c.Samples), Color: figure.Nth(k), Marks: true}
+		var theory []float64
 		for i := range c.Samples {
-			p.run = append(p.run, stat.Variance(fluctuations(c, i, q), nil))
+			seen.Y, theory = append(seen.Y, stat.Variance(fluctuations(c, i, q), nil)), append(theory, predicted(c, i, q))
 		}
-		return p
-	})...)
+		seen.Faint = !allMissing(theory)
+		f.Add(seen)
+		addTheory(&f, name, k, len(cells), seen.X, theory)
+	}
 	return f
 }
 
 // quantileFigure sets the sorted fluctuations against the quantiles of the normal law, on which they would be straight.
 func (s *subject) quantileFigure(all []*rates.Cell, q rates.Quantity) figure.Figure {
 	cells, centre := spaced(all, mostLines/2), "its mean"
-	if present(final(q.Limit)(cells[0])) {
+	if aboutLimit(cells[0], q) {
 		centre = s.limitName()
 	}
 	f := figure.Figure{
 		Name: fileName("quantiles", q.Name), Title: "Normal quantile plot of " + q.Symbol,
-		Caption: "A mark for each seed, at the final time. A normal law of the same mean and variance gives the line." +
-			ofShown(len(cells), len(all), "points of the grid"),
+		Caption: "A mark for each seed, at the final time. A normal law gives a straight line." +
+			theoryRemark(cells[0], q) + ofShown(len(cells), len(all), "points of the grid"),
 		X: figure.Axis{Title: "normal quantile"}, Y: figure.Axis{Title: "√N (" + q.Symbol + " − " + centre + ")"},
 	}
 	for k, c := range cells {
@@ -129,16 +208,17 @@ func (s *subject) quantileFigure(all []*rates.Cell, q rates.Quantity) figure.Fig
 			quantiles[i] = distuv.UnitNormal.Quantile((float64(i) + 0.5) / float64(len(values)))
 		}
 		name := joined(s.runName(), describe(c.Settings))
-		mean, deviation := stat.MeanStdDev(values, nil)
 		ends := []float64{quantiles[0], last(quantiles)}
 		f.Add(figure.Points{Legend: name, X: quantiles, Y: values, Color: figure.Nth(k), Faint: len(values) > 100})
-		f.Add(figure.Line{
-			Series: "normal law, " + cellName(c), Color: figure.Nth(k), Faint: true,
-			X: ends, Y: each(ends, func(z float64) float64 { return mean + deviation*z }),
-		})
-	}
-	if centre == s.limitName() {
-		f.Add(figure.Level{Legend: centre, Y: 0, Color: figure.Black})
+		mean, deviation := stat.MeanStdDev(values, nil)
+		line := func(z float64) float64 { return mean + deviation*z }
+		if variance := predicted(c, c.Last(), q); present(variance) {
+			mean, deviation = 0, math.Sqrt(variance)
+			addTheory(&f, describe(c.Settings), k, len(cells), ends, each(ends, line))
+			continue
+		}
+		fitted := "fitted normal law, " + cellName(c)
+		f.Add(figure.Line{Series: fitted, X: ends, Y: each(ends, line), Color: figure.Nth(k), Faint: true})
 	}
 	return f
 }

@@ -67,13 +67,13 @@ func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []fi
 		}
 		s.addPairs(&f, pairs...)
 		if hasSeeds(g.drawn) {
-			f.Caption = " Each curve is the mean over seeds."
+			f.Caption += " Each curve is the mean over seeds."
 		}
 		if p, c := pairs[0], g.drawn[0]; g.single() {
 			addErrorBand(&f, p.x, p.run, inTime(c, q.Sampling), runColor, "the network's sampling error")
-			addErrorBand(&f, p.x, p.limit, inTime(c, q.Solver), limitColor, limitsError)
+			addErrorBand(&f, p.x, p.limit, inTime(c, q.Solver), figure.Grey, limitsError)
 		}
-		f.Caption += g.omitted()
+		f.Caption += whyNotExpected(last(g.drawn[0].Samples), q) + g.omitted()
 		figures = append(figures, f)
 	}
 	return figures
@@ -92,21 +92,6 @@ func (s *subject) meansTogether(g grid, means map[string]string, name, over stri
 	}
 	s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Symbol, g.Cells[0], q) })...)
 	return []figure.Figure{f}
-}
-
-func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
-	times, noise := timesOf(samples), each(samples, rates.Named(observe.RiskGap).Noise)
-	gaps := each(samples, func(s rates.Sample) float64 { return s.Records.Value(observe.RiskGap) })
-	f := figure.Figure{Name: "risk-gap", Title: "The gap in risk", X: s.time}
-	f.Y.Title = "gap in " + s.risk().Symbol
-	if visible(gaps, noise, false) {
-		low, high := around(make([]float64, len(noise)), noise)
-		f.Add(figure.Band{Legend: "twice the error", X: times, Low: low, High: high, Color: figure.Grey})
-		f.Caption = "A gap inside the band cannot be told from the errors of sampling and of the solver."
-	}
-	f.Add(figure.Level{Series: "no gap", Y: 0, Color: figure.Black})
-	f.Add(figure.Line{Legend: s.runName() + " − " + s.limitName(), X: times, Y: gaps, Color: runColor, Marks: true})
-	return f
 }
 
 func leastError(c *rates.Cell) float64 {

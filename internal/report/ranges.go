@@ -26,7 +26,7 @@ func (s *subject) finalAnswer(g grid) []string {
 	if len(cells) == 0 || len(g.fits.Groups) == 1 && len(cells) > 1 && len(leading(g)) > 0 {
 		return nil
 	}
-	answer := append([]string{rangeAnswer(cells, s.risk())}, s.gapAnswer(cells)...)
+	answer := append([]string{rangeAnswer(cells, s.risk())}, s.verdictAnswer(cells)...)
 	excess := func(c *rates.Cell) float64 { return max(final(rates.Risk().Limit)(c)-leastRisk(c), 0) }
 	if c := greatest(cells, excess); present(excess(c)) {
 		err := math.Hypot(final(rates.Risk().Solver)(c), leastError(c))
@@ -85,26 +85,4 @@ func widestNoise(cells []*rates.Cell) float64 {
 		return distuv.UnitNormal.Quantile(level)
 	}
 	return distuv.StudentsT{Sigma: 1, Nu: degrees}.Quantile(level)
-}
-
-// gapAnswer compares the final risk with the limit's, at the point where they differ most. A gap that is real goes
-// before a wider one that may be noise.
-func (s *subject) gapAnswer(cells []*rates.Cell) []string {
-	cells = only(cells, func(c *rates.Cell) bool { return comparedAt(c, c.Last()) })
-	if len(cells) == 0 {
-		return nil
-	}
-	width := func(c *rates.Cell) float64 { return math.Abs(compare(c, c.Last()).gap) }
-	cell, widest := greatest(cells, width), "The gap is widest"
-	sure := only(cells, func(c *rates.Cell) bool { return compare(c, c.Last()).real() })
-	if len(sure) == 0 {
-		widest = "No gap is over twice its error. The widest is"
-	} else if !slices.Contains(sure, cell) {
-		cell, widest = greatest(sure, width), "Of the gaps that are over twice their errors, the widest is"
-	}
-	opening := fmt.Sprintf("%s at %s, where the network has %s", widest, cellName(cell), finalWithError(cell, s.risk()))
-	if len(cells) == 1 {
-		opening = fmt.Sprintf("At %s, the network has %s", cellName(cell), finalWithError(cell, s.risk()))
-	}
-	return s.verdictAnswer(opening, compare(cell, cell.Last()))
 }

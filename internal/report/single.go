@@ -45,7 +45,9 @@ func (s *subject) riskAnswer(cell *rates.Cell, i int) []string {
 	if !comparedAt(cell, i) {
 		return []string{sentence + "."}
 	}
-	return s.verdictAnswer(sentence+",", compare(cell, i))
+	limit := measured(risk.Limit(at), risk.Solver(at))
+	sentence = fmt.Sprintf("%s, and %s has %s.", sentence, s.theLimit(), limit)
+	return append([]string{sentence}, s.verdictAnswer([]*rates.Cell{cell})...)
 }
 
 // meansAnswer states the final scores, and the experiment's own means.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
@@ -18,93 +20,194 @@ const (
 	noticeable = 0.1
 	// negligible is a gap that counts as small even where the risk is 0. It is the solver's default tolerance.
 	negligible = 1e-6
+	// falseAlarms is the most often that a run which obeys the theory is said not to, over all its observed times.
+	falseAlarms = 0.01
 )
 
-// comparison sets a risk against the limit's.
-type comparison struct {
-	cell            *rates.Cell
-	index           int // of the time
-	at              rates.Sample
-	run, limit, gap float64
-	err             float64 // of the gap
-	cause           string  // the larger part of that error, and what lessens it
+// outcome is a verdict in a few words.
+type outcome string
+
+const (
+	asExpected   outcome = "as expected"
+	inconclusive outcome = "inconclusive"
+	beyond       outcome = "beyond first order"
+)
+
+// verdict sets one run's gaps in a quantity against the theory, at all its observed times together.
+type verdict struct {
+	cell    *rates.Cell
+	gaps    []gap
+	allowed float64 // the most deviations that chance explains
+	outcome outcome
+	// shown is the gap on which the outcome rests. It is the last one if all is as expected.
+	shown gap
 }
 
-// comparedAt reports whether a point's runs were compared with a limit at their i-th observed time.
-func comparedAt(cell *rates.Cell, i int) bool {
-	return cell.Samples[i].State != nil && cell.Samples[i].Compared()
-}
-
-// compare sets the mean risk of a point's runs against the limit's, at their i-th observed time.
-func compare(cell *rates.Cell, i int) comparison {
-	risk, gap := rates.Risk(), rates.Named(observe.RiskGap)
-	c := comparison{cell: cell, index: i, at: cell.Samples[i]}
-	c.run, c.limit = cell.Mean(i, risk.Run), cell.Mean(i, risk.Limit)
-	overSeeds, solver := cell.StandardError(i, risk.Gap, gap.Sampling), cell.Mean(i, gap.Solver)
-	c.gap, c.err = c.run-c.limit, math.Hypot(overSeeds, solver)
-	c.cause = gap.Cause(c.at)
-	if cell.Finished > 1 && overSeeds > solver && overSeeds > math.Sqrt2*sharedError(cell, i) {
-		c.cause = "the scatter over seeds (sweep more seeds)"
+// verdicts judges each run of some points. It leaves out those for which theory expects no scatter, or has none.
+func verdicts(q rates.Quantity, cells ...*rates.Cell) (all []verdict) {
+	for _, c := range cells {
+		for _, samples := range c.Runs() {
+			gaps := each(samples, func(at rates.Sample) gap { return gapAt(at, q) })
+			gaps = only(gaps, func(g gap) bool { return present(g.deviations()) && !q.Unchecked(g.at) })
+			if slices.ContainsFunc(gaps, func(g gap) bool { return g.deviation > g.rounding }) {
+				all = append(all, judge(c, gaps))
+			}
+		}
 	}
-	return c
+	return all
 }
 
-// sharedError is the part of a gap's sampling error that more seeds would not lessen.
-func sharedError(cell *rates.Cell, i int) float64 {
-	if !cell.SharesSamples {
-		return 0
+func judge(c *rates.Cell, gaps []gap) verdict {
+	v := verdict{cell: c, gaps: gaps, outcome: asExpected, shown: last(gaps)}
+	// Bonferroni's bound holds however the times are correlated.
+	v.allowed = distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*len(gaps)))
+	ofSecondOrder := only(gaps, func(g gap) bool {
+		return g.second > v.allowed*math.Hypot(g.scatter(), g.secondErr) && !small(g.second, g.at)
+	})
+	switch lost := only(gaps, gap.lost); {
+	case v.strays():
+		v.outcome, v.shown = beyond, v.farthest()
+	case len(ofSecondOrder) > 0:
+		v.outcome, v.shown = beyond, last(ofSecondOrder)
+	case 2*len(lost) >= len(gaps):
+		v.outcome, v.shown = inconclusive, last(lost)
 	}
-	return cell.At(i, rates.Named(observe.RiskGap).Sampling).Value()
+	return v
 }
 
-// verdictAnswer ends a sentence that has stated the network's risk, and adds what is known of a large gap.
-func (s *subject) verdictAnswer(opening string, c comparison) []string {
-	limit := measured(c.limit, c.cell.Mean(c.index, rates.Risk().Solver))
-	sentence := fmt.Sprintf("%s and %s has %s: %s.", opening, s.theLimit(), limit, c.verdict())
-	return append([]string{sentence}, c.causeAnswer()...)
+func (v verdict) farthest() gap {
+	return slices.MaxFunc(v.gaps, func(a, b gap) int { return cmp.Compare(a.deviations(), b.deviations()) })
 }
 
-func (c comparison) real() bool { return math.Abs(c.gap) > significant*c.err }
+// strays reports whether the first-order part ever lies further out than chance explains.
+func (v verdict) strays() bool { return v.farthest().deviations() > v.allowed }
 
-// small reports whether a gap or an error is negligible, beside the risks or by itself.
-func (c comparison) small(size float64) bool {
-	return size <= max(noticeable*max(c.run, c.limit), negligible)
+func having(all []verdict, o outcome) []verdict {
+	return only(all, func(v verdict) bool { return v.outcome == o })
 }
 
-func (c comparison) inconclusive() bool { return !c.real() && !c.small(significant*c.err) }
+const expectedMeaning = "“Expected” is the deviation: the standard deviation that theory gives the gap of one " +
+	"network, to first order. The verdict covers all observed times."
 
-// verdict ends a sentence that has stated both risks.
-func (c comparison) verdict() string {
-	switch {
-	case c.inconclusive():
-		return fmt.Sprintf("the comparison is inconclusive, since a gap of up to %s would be lost in %s",
-			figure.Digits(significant*c.err, 2), c.cause)
-	case c.gap == 0 && c.err == 0:
-		return "they agree"
-	case !c.real():
-		return "they agree to within " + figure.Digits(math.Abs(c.gap)+significant*c.err, 2)
+// expectedCells gives the deviation at a point's i-th time, and the verdict on its runs. Both are empty without one.
+func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict string) {
+	all := verdicts(q, c)
+	if len(all) == 0 {
+		return "", ""
 	}
-	size := figure.Measured(math.Abs(c.gap), c.err, distanceDigits)
-	if c.gap < 0 {
-		return "the network lies " + size + " below it"
+	if size := c.Mean(i, expected(q)); present(size) {
+		deviation = "±" + figure.Digits(size, 2)
 	}
-	return "the network lies " + size + " above it"
+	if len(having(all, all[0].outcome)) == len(all) {
+		return deviation, string(all[0].outcome)
+	}
+	return deviation, fmt.Sprintf("%d of %d %s", len(having(all, asExpected)), len(all), asExpected)
 }
 
-// causeAnswer says that a gap is large. Of its causes it says only what was measured.
-func (c comparison) causeAnswer() []string {
-	if !c.real() || c.small(math.Abs(c.gap)) {
-		return nil
+// verdictAnswer says whether the gaps in risk of some points are as theory expects, and what is known of their causes.
+func (s *subject) verdictAnswer(cells []*rates.Cell) []string {
+	cells = only(cells, func(c *rates.Cell) bool { return lastCompared(c) >= 0 })
+	var answer []string
+	switch all := verdicts(rates.Risk(), cells...); len(all) {
+	case 0:
+		answer = s.plainAnswer(cells)
+	case 1:
+		answer = s.runAnswer(all[0])
+	default:
+		answer = s.runsAnswer(all)
 	}
-	switch records := c.at.Records; {
-	case c.at.Run.Epsilon == 0:
-	case records.Has(observe.CouplingNoise):
-		terms := []string{observe.CouplingNoise, observe.CouplingTimeStep, observe.CouplingParticles}
-		size := func(name string) float64 { return c.cell.At(c.index, rates.Named(name).Distance).Value() }
-		largest := slices.MaxFunc(terms, func(a, b string) int { return cmp.Compare(size(a), size(b)) })
-		return []string{"That gap is large. The coupling's largest part is the " + rates.Named(largest).Symbol + "."}
-	case records.Has(observe.Coupling) && !c.at.Run.Settings.Terms:
-		return []string{"That gap is large. With observe.terms = true, the coupling is split by its causes."}
+	return append(answer, s.reasonsAnswer(cells)...)
+}
+
+// runAnswer gives the verdict on one run.
+func (s *subject) runAnswer(v verdict) []string {
+	opening := "The gap in " + s.risk().Symbol
+	if v.outcome == inconclusive {
+		return []string{opening + " is inconclusive: " + v.lostClause() + "."}
 	}
-	return []string{"That gap is large."}
+	state := " is as theory expects: "
+	if v.outcome == beyond {
+		state = " is beyond first order: "
+	}
+	answer := []string{opening + state + v.deviationsClause() + "."}
+	if v.shown.split {
+		answer = append(answer, "Its "+secondClause(v.shown)+".")
+	}
+	if slices.ContainsFunc(v.gaps, gap.lost) {
+		answer = append(answer, capital(v.lostClause())+".")
+	}
+	return append(answer, causeAnswer(v.shown, v.outcome == beyond)...)
+}
+
+// runsAnswer counts the verdicts on several runs, and describes the worst.
+func (s *subject) runsAnswer(all []verdict) []string {
+	const counted = "The gap in %s is as theory expects in %d of %s; chance alone would fail at most 1 in %.0f."
+	answer := []string{
+		fmt.Sprintf(counted, s.risk().Symbol, len(having(all, asExpected)), count(len(all), "run"), 1/falseAlarms),
+	}
+	if lost := having(all, inconclusive); len(lost) > 0 {
+		const sentence = "It is inconclusive in %d. In one of them%s, %s."
+		answer = append(answer, fmt.Sprintf(sentence, len(lost), where(lost[0].cell), lost[0].lostClause()))
+	}
+	failed := having(all, beyond)
+	if len(failed) == 0 {
+		v := slices.MaxFunc(all, func(a, b verdict) int {
+			return cmp.Compare(last(a.gaps).second, last(b.gaps).second)
+		})
+		if end := last(v.gaps); end.split {
+			answer = append(answer, fmt.Sprintf("In the run where it ends largest%s, the %s.",
+				where(v.cell), secondClause(end)))
+		}
+		return answer
+	}
+	v := slices.MaxFunc(failed, func(a, b verdict) int { return cmp.Compare(a.shown.size(), b.shown.size()) })
+	worst := fmt.Sprintf("It is beyond first order in %d. In the worst%s, %s", len(failed), where(v.cell),
+		v.deviationsClause())
+	if v.shown.split {
+		worst += ". Its " + secondClause(v.shown)
+	}
+	answer = append(answer, worst+".")
+	// A few seeds of a point may fail by chance, and then there is no cause to look for.
+	if 2*len(only(failed, func(other verdict) bool { return other.cell == v.cell })) > v.cell.Finished {
+		answer = append(answer, causeAnswer(v.shown, true)...)
+	}
+	return answer
+}
+
+// size is the whole gap, in deviations.
+func (g gap) size() float64 { return math.Abs(g.first+g.second) / g.scatter() }
+
+// where names a point within a sentence, if it has a name.
+func where(c *rates.Cell) string {
+	if name := describe(c.Settings); name != "" {
+		return " (" + name + ")"
+	}
+	return ""
+}
+
+func (v verdict) deviationsClause() string {
+	g, part, most, errors := v.farthest(), "it", "at most ", ""
+	if g.split {
+		part = "its first-order part"
+	}
+	if v.strays() {
+		most = ""
+	}
+	if g.scatter() > (1+noticeable)*g.deviation {
+		errors = ", counting the errors of measuring it"
+	}
+	const clause = "%s lies %s%.1f deviations from 0 (at t = %s%s), and over %s chance allows %.1f"
+	return fmt.Sprintf(clause, part, most, g.deviations(), exact(g.at.T), errors,
+		count(len(v.gaps), "observed time"), v.allowed)
+}
+
+func secondClause(g gap) string {
+	return fmt.Sprintf("second-order part, which theory does not predict, is %s at t = %s",
+		figure.Measured(g.second, g.secondErr, distanceDigits), exact(g.at.T))
+}
+
+func (v verdict) lostClause() string {
+	lost := only(v.gaps, gap.lost)
+	return fmt.Sprintf("at %d of %s, the expected deviation is lost in %s", len(lost), count(len(v.gaps), "time"),
+		rates.Named(observe.RiskGap).Cause(last(lost).at))
 }

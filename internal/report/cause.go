@@ -1,0 +1,89 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/figure"
+	"github.com/meanfield/meanfield/internal/observe"
+	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/measure"
+	"github.com/meanfield/meanfield/pkg/model"
+)
+
+// causeAnswer says what was computed of the causes of a gap in risk. For a gap that is large, or beyond first order,
+// it goes on to a remedy, or to the command that measures the causes.
+func causeAnswer(g gap, unexpected bool) []string {
+	at := g.at
+	var answer []string
+	whole := math.Abs(g.first + g.second)
+	large := whole > significant*math.Hypot(g.firstErr, g.secondErr) && !small(whole, at)
+	if large && !unexpected {
+		answer = append(answer, "That gap is large.")
+	}
+	ofStart := math.NaN()
+	if variance, known := at.Run.Expected(at.State, observe.Risk); known && variance.SD() > 0 {
+		ofStart = variance.Particles / (variance.Particles + variance.Samples)
+		answer = append(answer, sharesAnswer(at, ofStart))
+	}
+	if !large && !unexpected {
+		return answer
+	}
+	if first := firstFunctionAnswer(g); first != "" && ofStart > 0.5 {
+		return append(answer, first)
+	}
+	if noise := rates.SizesOf(at.Run)[measure.SampleNoise]; unexpected && noise > 0 {
+		const sentence = "At second order, sample noise acts in proportion to εd/batch, which is %s."
+		answer = append(answer, fmt.Sprintf(sentence, figure.Digits(noise*float64(at.Run.Dim), 2)))
+	}
+	return append(answer, termAnswer(at)...)
+}
+
+// sharesAnswer splits the expected variance into A/N and B·ε/batch.
+func sharesAnswer(at rates.Sample, ofStart float64) string {
+	start := "the random start"
+	if at.Run.Settings.Model.Temperature > 0 {
+		start = "the particles' own randomness (their start and the temperature)"
+	}
+	percent := math.Round(100 * ofStart)
+	return fmt.Sprintf("Of the expected variance at t = %s, %s gives %.0f%% and sample noise %.0f%%.",
+		exact(at.T), start, percent, 100-percent)
+}
+
+// firstFunctionAnswer names the network's random first function, if that is as large as what is left of it at the
+// time of the gap. The law of a must be even, so that the limit starts at ŷ = 0 and a mirror leaves it as it is.
+func firstFunctionAnswer(g gap) string {
+	run, distance := g.at.Run, rates.Named(observe.FunctionDistance)
+	start, first := run.Settings.Model.Init, rates.Sample{Observation: &run.Observations[0], Run: run}
+	even := start.A.Kind != model.Constant && start.A.Mean == 0 && run.Settings.Start == ""
+	if !even || start.Mirror || first.T > 0 || !(distance.Distance(first) >= distance.Distance(g.at)) {
+		return ""
+	}
+	remedy := "--set init.mirror=true"
+	if run.N%2 != 0 {
+		remedy += " and an even N"
+	}
+	const sentence = "The network starts as a random function of size %s, where the limit starts at 0, and is still " +
+		"%s away at t = %s. With %s it starts at 0 too."
+	return fmt.Sprintf(sentence, distanceAt(distance, first), distanceAt(distance, g.at), exact(g.at.T), remedy)
+}
+
+// termAnswer names the largest term of the coupling if the terms were measured, and otherwise says what to run.
+func termAnswer(at rates.Sample) []string {
+	switch settings := at.Run.Settings; {
+	case rates.SizesOf(at.Run)[measure.TimeStep] == 0: // the run takes no steps, or its limit takes the same
+	case at.Records.Has(observe.CouplingNoise):
+		terms := []string{observe.CouplingNoise, observe.CouplingTimeStep, observe.CouplingParticles}
+		largest := slices.MaxFunc(terms, func(a, b string) int {
+			return cmp.Compare(at.Records.Value(a), at.Records.Value(b))
+		})
+		return []string{"The coupling's largest part is the " + rates.Named(largest).Symbol + "."}
+	case at.Records.Has(observe.Coupling) && !settings.Terms:
+		return []string{"To measure the causes, add --set observe.terms=true to the command, with a new --out."}
+	case settings.Model.Temperature == 0:
+		return []string{"To measure the gap without the steps, add --set sgd.epsilon=0, with a new --out."}
+	}
+	return nil
+}
