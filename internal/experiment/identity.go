@@ -77,7 +77,7 @@ func (e *Experiment) settingsOf(run *Run) *store.Settings {
 	m.Data.Table, m.Init.Rows, m.Steps, m.Stops = nil, nil, 0, nil
 	if run.UsesLimit() {
 		s.Tolerance = canonical.Unless(run.Limit.Tolerance, limit.DefaultTolerance)
-		s.Effort, s.Trial = run.Limit.Effort, run.Trial
+		s.Effort, s.Trial, s.Discrete = run.Limit.Effort, run.Trial, run.Limit.Discrete
 	}
 
 	// A default that was typed counts as left out.

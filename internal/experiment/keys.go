@@ -50,7 +50,7 @@ var keys = []string{
 	"sgd.decay", "sgd.temperature",
 	"observe.times", "observe.spacing", "observe.snapshots", "observe.every", "observe.risk_samples",
 	"observe.particles", "observe.limit", "observe.tracers", "observe.terms", particleMeans, dataMeans,
-	"limit.tolerance", "limit.effort", "limit.trial", "limit.spread",
+	"limit.tolerance", "limit.effort", "limit.trial", "limit.spread", "limit.discrete",
 }
 
 // defaults holds those that depend on no other key.
@@ -87,6 +87,7 @@ var defaults = map[string]any{
 	"limit.tolerance":      limit.DefaultTolerance,
 	"limit.effort":         1,
 	"limit.spread":         true,
+	"limit.discrete":       false,
 }
 
 // alternatives pairs the keys that say the same thing in two ways. Overriding one removes the other.

@@ -64,7 +64,17 @@ func (r *reader) limit(run *Run, inSweep bool) {
 	if !run.Observe.Limit {
 		r.noEffect("observe.limit", "limit.spread")
 	}
+	run.Limit.Discrete = r.flag("limit.discrete")
+	switch {
+	case !run.Limit.Discrete:
+	case run.Model.Flows():
+		run.Limit.Discrete = false
+		r.noEffect("sgd.epsilon", "limit.discrete")
+	case run.Observe.Terms:
+		r.failf("observe.terms", "has nothing to split with limit.discrete = true: the coupling is all due to finite N")
+	}
 	if !run.UsesLimit() {
+		r.noEffect("observe.limit", "limit.discrete")
 		r.noEffect("observe.limit", "limit.tolerance", "limit.effort", "limit.trial")
 	}
 }

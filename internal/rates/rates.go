@@ -61,6 +61,12 @@ type Group struct {
 // Joint reports whether ε changes together with N.
 func (g *Group) Joint() bool { return !math.IsNaN(g.Path) }
 
+// Discrete reports whether the runs are compared with a limit that takes their own steps. The distance then has no term
+// in ε, but its constant depends on ε.
+func (g *Group) Discrete() bool {
+	return slices.ContainsFunc(g.Cells, func(c *Cell) bool { return c.Sound() && c.Samples[0].Run.Settings.Discrete })
+}
+
 // expected is the theorem's slope of a distance in N or ε: that of the slowest term that the runs have.
 func (g *Group) expected(d Quantity, key string) float64 {
 	order := observe.Order{Particles: termSlopes[measure.FiniteN], Epsilon: termSlopes[measure.TimeStep]}
@@ -69,7 +75,7 @@ func (g *Group) expected(d Quantity, key string) float64 {
 	}
 	order = *cmp.Or(d.Order, &order)
 	switch {
-	case len(g.Along) > 0:
+	case len(g.Along) > 0 || g.Discrete() && (key == EpsilonKey || g.Joint()):
 		return 0
 	case key == EpsilonKey:
 		return order.Epsilon

@@ -39,6 +39,7 @@ func (g *Group) fit(d Quantity, keys []string) Fit {
 	}
 	var terms Terms
 	separable := d.Order == nil && !g.Joint() && len(g.Along) == 0 && len(cells) > 2 // any two points would fit
+	separable = separable && !g.Discrete()
 	if separable {
 		terms = fitTerms(cells, d)
 		separable = terms.Known()
@@ -51,6 +52,11 @@ func (g *Group) fit(d Quantity, keys []string) Fit {
 		notes = append(notes, fmt.Sprintf(note, terms.Miss))
 	}
 	for _, key := range keys {
+		if key == EpsilonKey && g.Discrete() {
+			const note = "the discrete limit takes the same steps, so there is no rate in ε"
+			fit.Slopes[key] = Slope{Estimate: measure.Unknown(), Notes: []string{note}}
+			continue
+		}
 		notes := slices.Clone(notes)
 		slope := fitSlope(cells, d, key, notes)
 		// At ε = 0 there is no other term.

@@ -25,6 +25,9 @@ func SizesOf(run *store.Run) measure.Sizes {
 	if m.Data.Cyclic || run.Rows == 1 { // no sample is drawn at random
 		sizes[measure.SampleNoise] = 0
 	}
+	if run.Settings.Discrete { // the limit takes the same steps on the same samples
+		sizes[measure.SampleNoise], sizes[measure.TimeStep] = 0, 0
+	}
 	return sizes
 }
 

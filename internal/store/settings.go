@@ -24,4 +24,5 @@ type Settings struct {
 	Tolerance float64 `json:"tolerance,omitzero"`
 	Effort    float64 `json:"effort,omitzero"`
 	Trial     bool    `json:"trial,omitzero"`
+	Discrete  bool    `json:"discrete,omitzero"`
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/meanfield/meanfield/internal/machine"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
+	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -22,6 +23,9 @@ import (
 func WritePlan(w io.Writer, e *experiment.Experiment, o Options, workers int, reading time.Duration) error {
 	need, err := memoryOf(e, o, math.Inf(1))
 	if err != nil {
+		return err
+	}
+	if err := checkDiscrete(e); err != nil {
 		return err
 	}
 	flows, err := flowSeconds(e)
@@ -83,6 +87,27 @@ func limitBudgets(e *experiment.Experiment) (limits int, seconds float64) {
 		}
 	}
 	return len(seen), seconds
+}
+
+// checkDiscrete fails if a discrete limit would take more than its budget.
+func checkDiscrete(e *experiment.Experiment) error {
+	checked := map[string]bool{}
+	for i, run := range e.Runs {
+		if !run.Limit.Discrete || !run.UsesLimit() {
+			continue
+		}
+		settings := *run.Setup.Settings
+		settings.Model.Seed, settings.Model.SampleSeed = 0, nil // they do not change the cost
+		same := fmt.Sprint(limit.Key(&settings.Model, []float64{run.Setup.End()}, run.Limit), settings.Table)
+		if checked[same] {
+			continue
+		}
+		checked[same] = true
+		if err := limit.CheckDiscrete(&run.Model, run.Setup.End(), run.Limit); err != nil {
+			return e.Errorf(i, "limit.discrete", "%v", err)
+		}
+	}
+	return nil
 }
 
 // flowSeconds returns, for each run, the time of one core that its population flow takes: that of a run at ε = 0, or

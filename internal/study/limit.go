@@ -31,6 +31,9 @@ func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 		return o
 	}
 	variance := m.Epsilon / float64(m.BatchSize())
+	if o.Discrete {
+		variance = 0 // the limit has the same samples
+	}
 	if m.Init.Rows == nil {
 		variance = max(variance, 1/float64(m.N))
 	} else if m.Data.IsGaussian() {

@@ -86,8 +86,12 @@ func (s *Study) Run(ctx context.Context) (answer []string, err error) {
 	return answer, err
 }
 
-// admit refuses, before any work, a run that the workers cannot hold. It warns once if the plain engine is needed.
+// admit refuses, before any work, a run that the workers cannot hold, or that is too long for its discrete limit. It
+// warns once if the plain engine is needed.
 func (s *Study) admit(ctx context.Context) error {
+	if err := checkDiscrete(s.experiment.Experiment); err != nil {
+		return err
+	}
 	warned := false
 	for _, j := range s.jobs {
 		if j.run.Model.Flows() {

@@ -11,6 +11,7 @@ import (
 )
 
 // clock converts the time t to u = ∫₀ᵗ ξ. The schedule only scales the velocity, so in u the flow has no schedule.
+// The clock of a discrete limit only rounds t to a whole step, since the steps have the schedule in their sizes.
 type clock struct {
 	u *integral
 	// heat divides ∫τ du over a step into the parts that are added before and after its flow. The variance of the noise
@@ -30,6 +31,10 @@ func newClock(m *model.Model, times []float64) (*clock, error) {
 	tau, tauErr := m.Tau()
 	if err := errors.Join(xiErr, tauErr); err != nil {
 		return nil, err
+	}
+	if m.Epsilon > 0 {
+		heat := func(_, to float64) (early, late float64) { return 0, tau(to) * m.Epsilon * xi(to) }
+		return &clock{u: &integral{step: m.Epsilon}, heat: heat}, nil
 	}
 	end := times[len(times)-1]
 	edges, xiErr := smoothPieces("schedule", m.Schedule, end)

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -63,12 +64,17 @@ type fieldNeeds struct {
 	precise  bool // sums must be in float64
 	noisy    bool // noise spreads each given particle into many
 	allRows  bool // a table must not be sampled
+	discrete bool // many nodes keep all their coordinates, and the field only observes them
 }
 
 func (s *setting) needs() fieldNeeds {
 	m := s.model
 	zeroBias := !m.Train.B && hasZeroBias(m, m.Init.Rows)
-	return fieldNeeds{given: m.N, zeroBias: zeroBias, precise: s.needsFloat64(), noisy: s.diffuses()}
+	needs := fieldNeeds{given: m.N, zeroBias: zeroBias, precise: s.needsFloat64(), noisy: s.diffuses()}
+	if s.Discrete {
+		needs.given, needs.discrete = cmp.Or(m.N, policy.Nodes.Most), true
+	}
+	return needs
 }
 
 func hasZeroBias(m *model.Model, rows []float64) bool {
@@ -87,7 +93,8 @@ func newData(s *setting, l *labels, needs fieldNeeds) (data, error) {
 	if m.Loss != model.Square && m.Data.LabelNoise() != 0 {
 		return nil, errTwoValues
 	}
-	if l == nil || m.Loss != model.Square {
+	// Without a symmetry, a series that does not end goes pair by pair, which is too slow for many nodes.
+	if l == nil || m.Loss != model.Square || needs.discrete && s.unit.Polynomial == nil {
 		return newSums(s, l, needs)
 	}
 	whole := field.Whole(m.Data.Dim)

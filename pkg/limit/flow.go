@@ -57,7 +57,7 @@ func Descend(ctx context.Context, m *model.Model, rows []float64, steps []int64,
 	if steps[len(steps)-1] > descent.Explicit && limitModel(m).Schedule == "" {
 		descent.Explicit = 0
 	}
-	return mo.integrate(descent.Start(mo.Job, mo.law, times[len(times)-1]), times)
+	return mo.integrate(descent.Start(mo.Job, mo.law, times[len(times)-1], nil), times)
 }
 
 // fit chooses the field and the tolerance of a step. Flow and Descend get the same, so the field's error cancels in

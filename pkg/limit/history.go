@@ -58,6 +58,9 @@ func newPassHistory(job *work.Job, s *setting, r run, p pass) *history {
 	h.starts = append([]float64{0}, p.Ends...)
 	h.general = h.moves.Field.AnyBias()
 	p.Path.Attach(h.moves)
+	if s.Discrete {
+		s.descent().Attach(p.Path)
+	}
 	// Quasi-random nodes are drawn again when they are wanted, which saves memory.
 	if r.Nodes.Kind == sampledNodes {
 		p.Path.Start = field.Nodes{}
@@ -161,9 +164,13 @@ func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from
 	if !h.diffuses() {
 		return field.Nodes{Rows: h.Path.Replay(job, law.Rows, from, to), Weights: law.Weights}
 	}
-	noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.heat, Clock: []float64{to}}
-	noisy.Replay(job, h.Path, h.Ends, law, from, func(_ int, now field.Nodes) { law = now })
+	h.noisy(d, []float64{to}).Replay(job, h.Path, h.Ends, law, from, func(_ int, now field.Nodes) { law = now })
 	return law
+}
+
+// noisy returns the splitting that the run took, with any diffuser.
+func (h *history) noisy(d diffuse.Diffuser, stops []float64) diffuse.Run {
+	return diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.heat, Clock: stops, Descent: h.Path.Descent()}
 }
 
 // follow replays a law from time 0, and passes it to show at each of the times. The law has no effect on the residual,
@@ -171,8 +178,7 @@ func (h *history) carry(job *work.Job, d diffuse.Diffuser, law field.Nodes, from
 func (h *history) follow(job *work.Job, d diffuse.Diffuser, law field.Nodes, times []float64, show flow.Observer) {
 	stops := h.clock.at(times)
 	if h.diffuses() {
-		noisy := diffuse.Run{Dynamics: h.moves, Diffuser: d, Heat: h.heat, Clock: stops}
-		noisy.Replay(job, h.Path, h.Ends, law, 0, show)
+		h.noisy(d, stops).Replay(job, h.Path, h.Ends, law, 0, show)
 		return
 	}
 	h.Path.Follow(job, law.Rows, stops, func(i int, rows []float64) {

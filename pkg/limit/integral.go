@@ -63,6 +63,7 @@ type integral struct {
 	f           func(t float64) float64 // nil stands for 1
 	knots, sums []float64               // times, and the integral up to each
 	halvings    int
+	step        float64 // if set, f is 1 and t is rounded to a multiple of this
 }
 
 const (
@@ -123,6 +124,9 @@ func (s *integral) extend(to, whole float64, depth int) {
 }
 
 func (s *integral) at(t float64) float64 {
+	if s.step > 0 {
+		return math.Round(t/s.step) * s.step
+	}
 	if s.f == nil {
 		return t
 	}

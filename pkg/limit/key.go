@@ -1,6 +1,8 @@
 package limit
 
 import (
+	"cmp"
+
 	"github.com/meanfield/meanfield/internal/canonical"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -8,17 +10,31 @@ import (
 // Key identifies a limit: two calls of Solve with the same key give the same results, apart from their observables.
 //
 // It ignores what the limit does not depend on: the seeds, the step size, the batch, the order in which a file is read,
-// and N unless the start is given as rows. Settings at their defaults are left out, so adding a new setting to the
-// program changes no existing key.
+// and N unless the start is given as rows. A discrete limit does depend on the steps and their samples. Settings at
+// their defaults are left out, so adding a new setting to the program changes no existing key.
 func Key(m *model.Model, times []float64, o Options) string {
 	return canonical.Digest(struct {
 		Model             model.Model
 		Times             []float64
 		Tolerance, Effort float64
-	}{limitModel(m), times, canonical.Unless(o.Tolerance, DefaultTolerance), canonical.Unless(o.Effort, 1)})
+	}{o.modelOf(m), times, canonical.Unless(o.Tolerance, DefaultTolerance), canonical.Unless(o.Effort, 1)})
 }
 
-// limitModel returns what the limit reads of a model. All else is zero, and so is each setting that has its default.
+// modelOf returns what the limit that the options ask for reads of a model.
+func (o Options) modelOf(m *model.Model) model.Model {
+	e := limitModel(m)
+	if !o.Discrete {
+		return e
+	}
+	e.Epsilon, e.Batch, e.Data.Cyclic = m.Epsilon, m.BatchSize(), m.Data.Cyclic
+	if !m.Data.Cyclic {
+		e.Seed = *cmp.Or(m.SampleSeed, &m.Seed)
+	}
+	return e
+}
+
+// limitModel returns what the limit at ε → 0 reads of a model. All else is zero, and so is each setting that has its
+// default.
 func limitModel(m *model.Model) model.Model {
 	e, layout := *m, m.Layout()
 	e.Seed, e.SampleSeed, e.Init.Seed = 0, nil, nil

@@ -17,6 +17,8 @@
 // meet the tolerance or the budget is spent. The changes between these runs give every result its error. A caller can
 // add results of its own as an [Observable].
 //
+// With Options.Discrete only N → ∞: the nodes take the model's own steps of size ε, on its own samples.
+//
 // # What a solution gives
 //
 // A [Solution] has a [Point] for each time. It also keeps the residual y − ŷ at every time step. Given those, any
@@ -61,6 +63,9 @@ type Options struct {
 	Tolerance float64 // the absolute error to aim for; a value v above 10 is allowed v/10 times as much
 	Effort    float64 // multiplies the budget after which a solver stops refining; 0 means 1
 	Threads   int     // 0 means all
+	// Discrete makes Solve keep the model's ε, batch and samples, so that only N → ∞. Any time then stands for the
+	// nearest step.
+	Discrete bool
 	// Progress, if set, is called after each run of the solver.
 	Progress func(Progress)
 }
@@ -89,7 +94,7 @@ func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 
 // Solution is the limit up to the last time that was asked for. It is safe for concurrent use.
 type Solution struct {
-	Solver     string           // "reduced", "general", "grid" or "langevin"
+	Solver     string           // "reduced", "general", "grid", "langevin" or "discrete"
 	Converged  bool             // the errors of the risk and the standard means are within the tolerance
 	Bottleneck Bottleneck       // what keeps them from being smaller
 	Sampled    bool             // expectations are over a sample of the data, and not over their whole law
@@ -126,7 +131,11 @@ func Solve(
 	p.observables = observables
 	job := work.NewJob(ctx, o.Threads)
 	defer job.Close()
-	s, err := p.solveChecked(job)
+	solve := p.solveChecked
+	if o.Discrete {
+		solve = p.solveDiscrete
+	}
+	s, err := solve(job)
 	if err != nil {
 		return nil, explain(err)
 	}

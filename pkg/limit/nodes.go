@@ -53,7 +53,11 @@ func (p *problem) samplesNodes() bool {
 func (p *problem) sampleSize(few int, all float64) *refine.Parameter {
 	levels := policy.Nodes
 	levels.Most = min(levels.Most, policy.NodeNumbers/p.space.Width())
-	return refine.Sample(levels, few, all)
+	count := refine.Sample(levels, few, all)
+	for count.Value() < p.firstNodes && count.Level+policy.LeastDoublings < count.MaxLevel {
+		count.Level++
+	}
+	return count
 }
 
 func (p *problem) quasiRandomNodes() nodes {
@@ -62,9 +66,6 @@ func (p *problem) quasiRandomNodes() nodes {
 		all = float64(p.model.N)
 	}
 	count := p.sampleSize(policy.ClosedParticles, all)
-	for count.Value() < p.firstNodes && count.Level+policy.LeastDoublings < count.MaxLevel {
-		count.Level++
-	}
 	if p.symmetric() {
 		count.Convergence = refine.Sampling{Dimension: p.start.Dimension()}
 	}

@@ -30,6 +30,7 @@ type Population struct {
 // NewPopulation is for networks of n particles.
 func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 	own := *m
+	o.Discrete = false
 	own.Init = model.Init{W: model.Law{Kind: model.Normal, Scale: 1}} // the start does not matter
 	s, err := newSetting(&own, []float64{0}, o)
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 // problem is the state of one call of Solve: a setting, and the way in which expectations over its data are taken.
 type problem struct {
 	setting
-	data data
+	labels *labels
+	data   data
 	// solvedTimes are the times at which each run is observed. They are all the setting's times, except as thinTimes
 	// says. stops are the same times in the variable u = ∫ξ dt, in which the ODE is integrated.
 	solvedTimes, stops []float64
@@ -24,6 +25,8 @@ type problem struct {
 	timeLevel          int    // of the present run, at temperature 0
 	firstNodes         int    // the least size of the first quasi-random sample of nodes
 	lastResort         bool   // the first run took too much work, so there is only one more, with long steps
+	lastNodes          int    // of a discrete limit's latest run
+	diverged           bool   // an earlier refinement of a discrete limit did
 
 	observables []Observable
 	tests       *testPoints // nil if the errors of predictions and tracers are not wanted
@@ -46,14 +49,16 @@ func newProblem(m *model.Model, times []float64, o Options) (*problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.with(d), nil
+	p := s.with(d)
+	p.labels = labels
+	return p, nil
 }
 
 // with returns the problem in which expectations are taken in the given way.
 func (s setting) with(d data) *problem {
 	s.use(d.space())
 	p := &problem{setting: s, data: d, solvedTimes: s.times}
-	if p.diffuses() && !s.clock.uneven {
+	if p.diffuses() && !s.clock.uneven && !s.Discrete {
 		p.solvedTimes = thinTimes(s.times)
 	}
 	p.stops = s.clock.at(p.solvedTimes)
@@ -77,7 +82,7 @@ func (p *problem) discontinuous() bool {
 func (p *problem) roundingError() float64 {
 	rounding := policy.Rounding32
 	switch {
-	case !p.data.summed() || p.needsFloat64():
+	case !p.data.summed() && !p.Discrete || p.needsFloat64():
 		rounding = policy.LeastError
 	case p.unit.Splined() || p.unit.Averages(p.space):
 		rounding = policy.SplineError
@@ -106,6 +111,9 @@ func (p *problem) control(level int) ode.Control {
 // solver picks the solver. It returns its name, its discretisation parameters, and a function that runs it.
 func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
 	named(OfData, p.data.parameters()...)
+	if p.Discrete {
+		return p.discreteSolver(job)
+	}
 	if p.diffuses() {
 		return p.noisySolver(job)
 	}
@@ -127,7 +135,7 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 	}
 }
 
-// flow makes one run at temperature 0, from the given nodes and at a level of the time step.
+// flow makes one run from the given nodes, at a level of the time step. Only a discrete limit may have a temperature.
 func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level int) (refine.Table, run, error) {
 	p.timeLevel = level
 	o, err := p.newObserver(job, len(law.Weights))
@@ -140,8 +148,17 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level in
 	}
 	table := refine.Table{}
 	flow := flow.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
+	if p.Discrete {
+		flow.Descent = p.descent()
+	}
 	p.tests.trace(&flow, table)
-	path, err := flow.Do(job, law, func(i int, now field.Nodes) {
+	do := flow.Do
+	if p.diffuses() {
+		noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, len(law.Weights)), flow.Control)
+		noisy.Descent = flow.Descent
+		do = noisy.Descend
+	}
+	path, err := do(job, law, func(i int, now field.Nodes) {
 		o.observe(job, table, i, snapshot{nodes: now, smooth: now, start: start})
 	})
 	if err != nil {

@@ -32,6 +32,7 @@ type saved struct {
 
 	Model             model.Model
 	Tolerance, Effort float64
+	Discrete          bool
 	Run               run
 	Quick             *run // nil if it is the same run
 }
@@ -48,7 +49,7 @@ type savedPoint struct {
 func (s *Solution) MarshalBinary() ([]byte, error) {
 	out := saved{
 		Solver: s.Solver, Converged: s.Converged, Bottleneck: s.Bottleneck,
-		Model: *s.model, Tolerance: s.Tolerance, Effort: s.Effort, Run: s.fine.run,
+		Model: *s.model, Tolerance: s.Tolerance, Effort: s.Effort, Discrete: s.Discrete, Run: s.fine.run,
 	}
 	for _, point := range s.Points {
 		own := savedPoint{T: point.T, PredictionError: point.PredictionError, TracerError: point.TracerError}
@@ -65,7 +66,9 @@ func (s *Solution) MarshalBinary() ([]byte, error) {
 	if s.LeastRisk != nil {
 		out.LeastRisk = []float64{*s.LeastRisk}
 	}
-	out.Model.Data.Table = nil // the field has the rows that were used
+	if !s.Discrete || !s.Sampled {
+		out.Model.Data.Table = nil // the field has the rows that were used
+	}
 	buffer := bytes.NewBufferString(header)
 	if err := gob.NewEncoder(buffer).Encode(out); err != nil {
 		return nil, err
@@ -101,10 +104,10 @@ func Load(data []byte, o Options) (*Solution, error) {
 		s.LeastRisk = &in.LeastRisk[0]
 	}
 	description := in.Run.Field.Describe()
-	if table := description.Table; in.Model.Data.IsTable() && table != nil {
+	if table := description.Table; in.Model.Data.IsTable() && table != nil && in.Model.Data.Table == nil {
 		in.Model.Data.Table = &samples.Table{X: table.X, Y: table.Y}
 	}
-	options := Options{Tolerance: in.Tolerance, Effort: in.Effort, Threads: o.Threads}
+	options := Options{Tolerance: in.Tolerance, Effort: in.Effort, Discrete: in.Discrete, Threads: o.Threads}
 	var err error
 	s.setting, err = newSetting(&in.Model, times, options)
 	if err != nil && !errors.Is(err, errTooFast) {

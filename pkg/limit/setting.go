@@ -19,17 +19,19 @@ import (
 // setting is a validated model with what is derived from it. A solver and its solution both need it.
 type setting struct {
 	Options
-	model *model.Model // as from limitModel, but N is the number of rows if the start is given so
+	model *model.Model // as from modelOf, but N is the number of rows if the start is given so
 	unit  *field.Unit
 	clock *clock
 	times []float64
+
+	batches *batches // nil unless the limit is discrete
 
 	space field.Space
 	start *flow.Start // nil if the start is given as rows
 }
 
 func newSetting(m *model.Model, times []float64, o Options) (s setting, err error) {
-	s = setting{Options: o.filled(), model: new(limitModel(m)), times: slices.Clone(times)}
+	s = setting{Options: o.filled(), model: new(o.modelOf(m)), times: slices.Clone(times)}
 	if !(s.Tolerance > 0 && s.Effort > 0) {
 		return s, errors.New("the tolerance and the effort must be positive")
 	}
@@ -44,7 +46,13 @@ func newSetting(m *model.Model, times []float64, o Options) (s setting, err erro
 	if err != nil {
 		return s, err
 	}
+	if o.Discrete && !(m.Epsilon > 0) {
+		return s, errors.New("a discrete limit needs a positive epsilon")
+	}
 	s.clock, err = newClock(s.model, times)
+	if err == nil && o.Discrete {
+		s.batches, err = s.newBatches()
+	}
 	return s, err
 }
 

@@ -41,6 +41,7 @@ func bestLaw(job *work.Job, m *model.Model, o Options) (float64, field.Nodes, er
 	if m.Data.Validate() != nil || !isotropic(m) {
 		return 0, field.Nodes{}, ErrNotIsotropic
 	}
+	o.Discrete = false
 	s, err := newSetting(m, []float64{0}, o)
 	if err != nil {
 		return 0, field.Nodes{}, err

@@ -102,7 +102,7 @@ func (e *sums) exactlyReduced() bool {
 }
 
 func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
-	for draw := uint64(0); draw == 0 || draw == 1 && e.sampled(); draw++ {
+	for draw := uint64(0); draw == 0 || draw == 1 && e.sampled() && !e.discrete; draw++ {
 		table, err := e.table(job, draw)
 		if err != nil {
 			return nil, err

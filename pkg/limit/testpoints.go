@@ -42,7 +42,9 @@ func numbered(stem string) []string {
 }
 
 func (s *setting) newTestPoints() (*testPoints, error) {
-	stream, err := samples.NewStream(s.model.Data, 0, samples.Training)
+	law := s.model.Data
+	law.Cyclic = false
+	stream, err := samples.NewStream(law, 0, samples.Training)
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ type Langevin struct {
 const (
 	// Group is how many particles draw from one generator.
 	Group = 1024
-	// noiseCost is the work of a normal number, with its share of the moments and of a step's copies. A norm adds a χ².
-	noiseCost = 22 * work.Nanosecond
+	// NoiseCost is the work of a normal number, with its share of the moments and of a step's copies. A norm adds a χ².
+	NoiseCost = 22 * work.Nanosecond
 )
 
 // moments are the weighted sums that matching needs of a column.
@@ -43,7 +43,7 @@ const (
 func (l Langevin) Diffuse(job *work.Job, law field.Nodes, deviations []float64, key uint64) field.Nodes {
 	space, n := l.Space, len(law.Weights)
 	width := space.Width()
-	cost := noiseCost * float64(n*(width+3*len(space.Blocks)))
+	cost := NoiseCost * float64(n*(width+3*len(space.Blocks)))
 	sums := job.Sum(moments*width, n, Group, cost, func(sums []float64, from, to int) {
 		// The outputs of one generator seed the next, so that neighbouring keys and groups are unrelated.
 		stream := rand.NewPCG(l.Seed, key).Uint64()

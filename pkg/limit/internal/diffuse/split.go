@@ -7,6 +7,7 @@ package diffuse
 
 import (
 	"math"
+	"sort"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
@@ -32,6 +33,23 @@ type Run struct {
 	Clock   []float64   // the times u to observe
 	// Tolerance, if set, is the error of splitting that Plan aims for, as a share of the law's variance.
 	Tolerance float64
+	// Descent, if set, takes the place of the flow. With all the heat added late, the steps are then those of SGD.
+	Descent *flow.Descent
+}
+
+// Descend is Do for the steps of the Descent.
+func (r Run) Descend(job *work.Job, law field.Nodes, observe flow.Observer) (*flow.Path, error) {
+	path, scratch := flow.NewPath(r.Dynamics, law, false), make([]float64, len(law.Rows))
+	r.Descent.Attach(path)
+	move := func(law field.Nodes, from, _ float64) ([]float64, error) {
+		return law.Rows, r.Descent.Take(job, law, from, scratch, path)
+	}
+	ends := make([]float64, int(math.Round(r.Clock[len(r.Clock)-1]/r.Descent.Epsilon)))
+	for k := range ends {
+		ends[k] = float64(k+1) * r.Descent.Epsilon
+	}
+	rule := &splitting{run: r, job: job, move: move, ends: ends, law: law.Clone()}
+	return path, flow.Integrate(job, rule, r.Clock, observe)
 }
 
 // Do takes the steps with the given ends, among which must be the times of the Clock. It returns their record.
@@ -52,10 +70,8 @@ func (r Run) Replay(
 	move := func(law field.Nodes, from, to float64) ([]float64, error) {
 		return path.Replay(job, law.Rows, from, to), nil
 	}
-	for len(ends) > 0 && ends[0] <= from {
-		ends = ends[1:]
-	}
-	rule := &splitting{run: r, job: job, move: move, ends: ends, law: law, start: from, time: from}
+	passed := sort.Search(len(ends), func(i int) bool { return ends[i] > from })
+	rule := &splitting{run: r, job: job, move: move, ends: ends[passed:], law: law, start: from, time: from}
 	_ = flow.Integrate(job, rule, r.Clock, observe) // a replay fails only if its job does
 }
 
@@ -72,7 +88,9 @@ type mover func(law field.Nodes, from, to float64) ([]float64, error)
 // step is one step of the splitting. It may overwrite the law.
 func (r Run) step(job *work.Job, move mover, law field.Nodes, from, to float64) (field.Nodes, error) {
 	early, late := r.Heat(from, to)
-	law = r.diffuse(job, law, early, from)
+	if r.Descent == nil {
+		law = r.diffuse(job, law, early, from)
+	}
 	rows, err := move(law, from, to)
 	if err != nil {
 		return law, err
@@ -130,7 +148,7 @@ func (r Run) deviations(heat float64) []float64 {
 	variance, deviations := 4*heat, make([]float64, r.Space.Width())
 	for column := range deviations {
 		own := r.Model.Rate(column) * variance
-		if r.Space.Layout().W.Contains(column) && r.Model.Sphere > 0 {
+		if r.Space.Layout().W.Contains(column) && r.Model.Sphere > 0 && r.Descent == nil {
 			own = beforeScaling(own, r.Model.Sphere, r.Space.Dim)
 		}
 		deviations[column] = math.Sqrt(own)

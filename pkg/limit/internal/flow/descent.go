@@ -25,9 +25,44 @@ type Descent struct {
 	Control  ode.Control
 }
 
+// ErrDiverges says that a step left the range of floating point.
+var ErrDiverges = errors.New("gradient descent diverges at this step size")
+
+// DescentCost is the work of an explicit step for each number of a particle, beside that of the field.
+const DescentCost = numberCost + 3*work.StreamCost
+
+// Attach makes a path replay its legs as explicit steps.
+func (d *Descent) Attach(p *Path) { p.equation, p.descent = d.Equation, d }
+
+// Take takes the explicit step that begins at a time, under the law's own residual, and adds it to any record. It
+// overwrites the law's rows, and as many numbers of scratch.
+func (d *Descent) Take(job *work.Job, law field.Nodes, from float64, scratch []float64, record *Path) error {
+	dynamics, before := d.Equation.At(from), job.Spent
+	step := ode.Step{Scheme: ode.Euler, From: from, To: (math.Round(from/d.Epsilon) + 1) * d.Epsilon}
+	r := dynamics.Residual(job, law)
+	d.move(job, dynamics, r, step, law.Rows, scratch)
+	if job.Err() == nil && !(floats.Dot(law.Rows, law.Rows) < math.Inf(1)) {
+		return ErrDiverges
+	}
+	if record == nil {
+		return nil
+	}
+	rowCost := driftShare * (job.Spent - before) / float64(len(law.Weights))
+	return record.add(Entry{Step: step, Stages: []field.Residual{r}}, rowCost)
+}
+
+// move takes an explicit step under a given residual.
+func (d *Descent) move(job *work.Job, dynamics *Dynamics, r field.Residual, step ode.Step, rows, scratch []float64) {
+	size := d.Epsilon * d.Schedule(step.To)
+	dynamics.change(job, r, size, rows, scratch)
+	job.Stream(len(rows), 3, func(from, to int) { floats.AddScaled(rows[from:to], size, scratch[from:to]) })
+}
+
 // Start returns the Rule for a law at time 0, whose rows it overwrites. The rule ends at the given time.
-func (d Descent) Start(job *work.Job, law field.Nodes, end float64) Rule {
-	return &descending{Descent: d, job: job, law: law, end: end, scratch: make([]float64, len(law.Rows))}
+// If there is a record, it gets the explicit steps.
+func (d Descent) Start(job *work.Job, law field.Nodes, end float64, record *Path) Rule {
+	scratch := make([]float64, len(law.Rows))
+	return &descending{Descent: d, job: job, law: law, end: end, record: record, scratch: scratch}
 }
 
 type descending struct {
@@ -35,6 +70,7 @@ type descending struct {
 	job     *work.Job
 	law     field.Nodes
 	end     float64
+	record  *Path
 	scratch []float64
 
 	taken    int64
@@ -60,7 +96,9 @@ func (d *descending) At(t float64) field.Nodes {
 // Step implements Rule.
 func (d *descending) Step(wanted float64) error {
 	if d.taken < d.Explicit {
-		return d.explicitStep()
+		from := d.Time()
+		d.taken++
+		return d.Take(d.job, d.law, from, d.scratch, d.record)
 	}
 	if d.modified == nil {
 		d.modified = newAdaptive(d.job, d.Equation, d.Control, d.law, d.Time(), d.end)
@@ -68,17 +106,6 @@ func (d *descending) Step(wanted float64) error {
 		d.modified.Reset(d.Time(), d.law.Rows)
 	}
 	return d.modified.Step(wanted)
-}
-
-func (d *descending) explicitStep() error {
-	rows, size := d.law.Rows, d.Epsilon*d.Schedule(float64(d.taken+1)*d.Epsilon)
-	d.velocity(d.Time(), size, rows, d.scratch)
-	floats.AddScaled(rows, size, d.scratch)
-	d.taken++
-	if d.job.Err() == nil && !(floats.Dot(rows, rows) < math.Inf(1)) {
-		return errors.New("gradient descent diverges at this step size")
-	}
-	return nil
 }
 
 func (d *descending) modifiedSlope(t float64, rows, out []float64) {
@@ -89,12 +116,19 @@ func (d *descending) modifiedSlope(t float64, rows, out []float64) {
 	floats.Scale(xi, out)
 }
 
-// velocity overwrites out with the change that one step makes, divided by its size. On a sphere that includes scaling
-// w back to the norm that it had.
+// velocity is the change under the rows' own residual.
 func (d *descending) velocity(t, size float64, rows, out []float64) {
 	dynamics := d.Equation.At(t)
-	r := dynamics.Residual(d.job, field.Nodes{Rows: rows, Weights: d.law.Weights})
-	dynamics.velocity(d.job, r, rows, out, func(w, v []float64) {
+	dynamics.change(d.job, dynamics.Residual(d.job, field.Nodes{Rows: rows, Weights: d.law.Weights}), size, rows, out)
+}
+
+// change overwrites out with the change that one step makes, divided by its size. On a sphere that includes scaling w
+// back to the norm that it had, unless noise is still to be added before that.
+func (d *Dynamics) change(job *work.Job, r field.Residual, size float64, rows, out []float64) {
+	d.velocity(job, r, rows, out, func(w, v []float64) {
+		if d.Model.Temperature > 0 {
+			return
+		}
 		// ‖w + size·v‖² is ‖w‖²(1 + size·growth). In this form nothing cancels, however small the size is.
 		growth := (2*floats.Dot(w, v) + size*floats.Dot(v, v)) / floats.Dot(w, w)
 		stretch := math.Sqrt(1 + size*growth)

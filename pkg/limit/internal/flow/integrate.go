@@ -9,6 +9,7 @@
 //	the limit                a quadrature of ρ₀         any                     Adaptive, recorded in a Path
 //	the population flow      N, of equal weight         exact or sampled        Adaptive
 //	population descent       N, of equal weight         exact                   Descent
+//	the discrete limit       a quadrature of ρ₀         each step's samples     Descent, recorded in a Path
 //	tracers                  any, of no weight          the limit's residuals   the steps of a Path
 //	the limit with noise     a grid or a sample         any                     the splitting of package diffuse
 //

@@ -26,6 +26,7 @@ type Path struct {
 	RowCost float64
 
 	equation Equation
+	descent  *Descent // if set, the legs are its explicit steps
 	mayDrop  bool
 	size     int         // of the residuals, in numbers
 	onAdd    func(Entry) // if set, it sees each step before its residuals can be dropped
@@ -47,6 +48,9 @@ func NewPath(e Equation, start field.Nodes, mayDrop bool) *Path {
 
 // Attach gives a path that was loaded its equation again.
 func (p *Path) Attach(e Equation) { p.equation = e }
+
+// Descent returns the one whose steps the path records, or nil if it records a flow.
+func (p *Path) Descent() *Descent { return p.descent }
 
 // add records a step, and the work of replaying one row through it.
 func (p *Path) add(entry Entry, rowCost float64) error {
@@ -122,13 +126,28 @@ func (p *Path) newReplay(job *work.Job, rows []float64, from float64) *replay {
 }
 
 func (r *replay) slope(u float64, rows, out []float64) {
-	d, start := r.path.equation.At(u), r.path.Start
-	if r.path.Forgetful {
+	d := r.path.equation.At(u)
+	d.Velocity(r.Job, r.next(d, rows), rows, out)
+}
+
+// next returns the next residual of the record, or else computes it from the run's own nodes, which end the rows.
+func (r *replay) next(d *Dynamics, rows []float64) field.Residual {
+	if start := r.path.Start; r.path.Forgetful {
 		r.last = d.Residual(r.Job, field.Nodes{Rows: rows[len(rows)-len(start.Rows):], Weights: start.Weights})
 	} else {
 		r.last, r.pending = r.pending[0], r.pending[1:]
 	}
-	d.Velocity(r.Job, r.last, rows, out)
+	return r.last
+}
+
+// descend takes an explicit step. It has no inside, so it is not left open.
+func (r *replay) descend(leg Entry) {
+	if r.Next == nil {
+		r.Next = make([]float64, len(r.Y))
+	}
+	d := r.path.equation.At(leg.Step.From)
+	r.pending, r.todo, r.time = leg.Stages, r.todo[1:], leg.Step.To
+	r.path.descent.move(r.Job, d, r.next(d, r.Y), leg.Step, r.Y, r.Next)
 }
 
 // Time implements Rule.
@@ -139,6 +158,10 @@ func (r *replay) Step(float64) error {
 	r.accept()
 	if len(r.todo) == 0 {
 		r.time = math.Inf(1)
+		return nil
+	}
+	if r.path.descent != nil {
+		r.descend(r.todo[0])
 		return nil
 	}
 	r.open, r.todo = &r.todo[0], r.todo[1:]

@@ -16,6 +16,8 @@ type Run struct {
 	Control ode.Control
 	Clock   []float64 // the times u to observe, which must not decrease
 	Mesh    *Mesh     // if set, it made the nodes and refines them on the way
+	// Descent, if set, is taken step by step in the place of the flow.
+	Descent *Descent
 
 	// Tracers are replayed step by step beside the nodes, so that they need no residual to be kept. Their work is not
 	// billed. ShowTracers, if set, sees them at each time of the Clock.
@@ -25,12 +27,18 @@ type Run struct {
 
 // Do moves the law from time 0 to the end of the Clock, and returns the record of its steps.
 func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error) {
-	adaptive := NewAdaptive(job, r.Dynamics, r.Control, law.Clone(), 0, r.Clock[len(r.Clock)-1])
-	path := NewPath(r.Dynamics, law, r.Mesh == nil)
-	adaptive.Record = path
+	path, end := NewPath(r.Dynamics, law, r.Mesh == nil), r.Clock[len(r.Clock)-1]
+	if r.Descent != nil {
+		r.Descent.Attach(path)
+	}
 	if r.ShowTracers != nil {
 		defer r.trace(job, path)()
 	}
+	if r.Descent != nil {
+		return path, Integrate(job, r.Descent.Start(job, law.Clone(), end, path), r.Clock, observe)
+	}
+	adaptive := NewAdaptive(job, r.Dynamics, r.Control, law.Clone(), 0, end)
+	adaptive.Record = path
 	if r.Mesh == nil {
 		return path, Integrate(job, adaptive, r.Clock, observe)
 	}
@@ -43,14 +51,19 @@ func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error)
 
 // trace makes the tracers take each step that the path records. The function that it returns ends that.
 func (r Run) trace(job *work.Job, path *Path) (finish func()) {
-	tracers, next := NewPath(r.Dynamics, field.Nodes{}, false).newReplay(job, slices.Clone(r.Tracers), 0), 0
+	empty := &Path{equation: path.equation, descent: path.descent}
+	tracers, next := empty.newReplay(job, slices.Clone(r.Tracers), 0), 0
+	show := func() {
+		for ; next < len(r.Clock) && r.Clock[next] <= tracers.Time(); next++ {
+			r.ShowTracers(next, tracers.At(r.Clock[next]).Rows)
+		}
+	}
+	show()
 	step := func(todo ...Entry) {
 		job.Unbilled(func() {
 			tracers.todo = todo
 			_ = tracers.Step(0) // a replay's step never fails
-			for ; next < len(r.Clock) && r.Clock[next] <= tracers.Time(); next++ {
-				r.ShowTracers(next, tracers.At(r.Clock[next]).Rows)
-			}
+			show()
 		})
 	}
 	path.onAdd = func(entry Entry) { step(entry) }

@@ -27,6 +27,9 @@ var (
 	ThirdOrder = Scheme{Order: 3}
 )
 
+// Euler marks a recorded step of gradient descent. No Stepper takes it.
+var Euler = Scheme{Order: 1, Stages: 1}
+
 func chebyshev(stages int) Scheme { return Scheme{Order: 3, Stages: stages} }
 
 type tableau struct {

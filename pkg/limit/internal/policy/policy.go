@@ -228,6 +228,14 @@ const (
 	SubsetParticles = 128
 )
 
+// The discrete limit. The fewer its nodes, the smaller the step at which they diverge.
+const (
+	// NodesPerColumn is how many nodes a first sample has for each number of a particle, if that is affordable.
+	NodesPerColumn = 4
+	// After a divergence the solver begins again with RetryFactor times as many, up to MostRetryNodes.
+	RetryFactor, MostRetryNodes = 4, 1 << 14
+)
+
 // Memory, in numbers of 8 bytes.
 const (
 	// NodeNumbers bounds the nodes. A run holds about 12 copies of them, for the stages of a step.

@@ -24,8 +24,8 @@ const (
 	entryCost = 30 * Nanosecond   // likewise, for each entry of a sum that the part must have of its own
 	// streamGrain is how many numbers of a few vectors stay in the first cache together.
 	streamGrain = 1024
-	// streamCost is that of reading or writing one number of a long vector.
-	streamCost = 0.35 * Nanosecond
+	// StreamCost is that of reading or writing one number of a long vector.
+	StreamCost = 0.35 * Nanosecond
 )
 
 // Job is one computation. Its loops add their cost to Spent, and it stops when that passes Allowed or its context ends.
@@ -75,7 +75,7 @@ func (j *Job) Split(n, grain int, cost float64, body func(from, to int)) {
 
 // Stream is Split for a loop that passes once over so many vectors of n numbers.
 func (j *Job) Stream(n, vectors int, body func(from, to int)) {
-	j.Split(n, streamGrain, streamCost*float64(n*vectors), body)
+	j.Split(n, streamGrain, StreamCost*float64(n*vectors), body)
 }
 
 // Sum is Split for a loop whose pieces add to a vector of the given size.

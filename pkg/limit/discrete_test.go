@@ -1,0 +1,191 @@
+package limit
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+var discreteCases = flag.Int("discrete", 3, "how many random discrete limits to set against wide networks")
+
+func withSteps(epsilon float64, batch int) func(*model.Model) {
+	return func(m *model.Model) { m.Epsilon, m.Batch = epsilon, batch }
+}
+
+func cyclic(m *model.Model) { m.Data.Cyclic = true }
+
+func solveDiscrete(t *testing.T, m *model.Model, effort float64, steps ...float64) *Solution {
+	t.Helper()
+	floats.Scale(m.Epsilon, steps)
+	return solve(t, m, steps, Options{Discrete: true, Effort: effort})
+}
+
+// Given particles are their own limit, so they must take the plain step: as nodes, and as tracers after loading.
+func TestDiscreteLimitOfGivenRowsIsSGD(t *testing.T) {
+	const steps = 7
+	for name, m := range map[string]*model.Model{
+		"one sample": newModel(gaussian(5, "relu(x1)"), relu, "abw", 1, withSteps(0.1, 1), withNoise(0.3, 0)),
+		"sphere": newModel(cube(4, "x1*x2"), tanh, "aw", 1, withSteps(0.5, 24), withSphere(1.3),
+			withLoss(model.Logistic), withRates(0.3, 1, 2), withAlpha(3)),
+		"cyclic":     newModel(table(30, 3), erf, "bw", 1, withSteps(0.3, 7), cyclic),
+		"large file": newModel(table(5000, 2), tanh, "abw", 1, withSteps(0.3, 40)),
+		"no record":  newModel(table(30, 1), relu, "abw", 1, withSteps(0.2, 300_000), cyclic),
+	} {
+		fromRows(8, 1)(m)
+		m.N, m.Seed, m.Schedule = 8, 5, "1/(1+t)"
+		s := solveDiscrete(t, m, 0.001, 0, steps)
+		network := must(model.NewNetwork(m))
+		for range steps {
+			network.Step()
+		}
+		s = must(Load(must(s.MarshalBinary()), Options{}))
+		tracers := must(s.Trace(t.Context(), m.Init.Rows))[1]
+		near(t, name+": tracers", floats.Distance(tracers, network.Rows, math.Inf(1)), 0, 1e-5)
+		x := normals(m.Data.Dim, 1, 3)
+		state := must(s.At(t.Context(), s.Points[1].T))
+		near(t, name+": prediction", must(state.Predict(t.Context(), x))[0], network.Predict(x), 1e-5)
+		if s.fine.Path.Forgetful != (name == "no record") {
+			t.Errorf("%s: the record was dropped: %v", name, s.fine.Path.Forgetful)
+		}
+	}
+}
+
+// Under a linear unit a step maps (a, w) linearly, so the second moments S follow S ← M·S·Mᵀ + 4τs·I.
+func TestDiscreteLimitOfLinearUnits(t *testing.T) {
+	const steps = 12
+	for _, m := range []*model.Model{
+		newModel(gaussian(1, "x1"), linear, "aw", 0.7, withSteps(0.1, 1)),
+		newModel(gaussian(3, "x1"), linear, "aw", 0.7, withSteps(0.1, 2), withNoise(0.2, 0.05)),
+		newModel(gaussian(50, "x1"), linear, "aw", 1, withSteps(0.25, 100), withNoise(0.1, 0)),
+	} {
+		withA(model.Normal, 0, 1)(m)
+		m.Seed, m.Schedule = 2, "1/(1+t)"
+		s, dim := solveDiscrete(t, m, 0.01, steps), m.Data.Dim
+		moments := mat.NewDense(1+dim, 1+dim, nil)
+		moments.Set(0, 0, 1)
+		for j := range dim {
+			moments.Set(1+j, 1+j, m.Init.W.Scale*m.Init.W.Scale/float64(dim))
+		}
+		for k := range steps {
+			size := m.Epsilon / (1 + float64(k+1)*m.Epsilon)
+			xs, ys := must(m.Samples(samples.Training)).Rows(int64(k*m.Batch), m.Batch)
+			step := mat.NewDense(1+dim, 1+dim, nil)
+			for i, y := range ys {
+				x := xs[i*dim:][:dim]
+				r := y - floats.Dot(moments.RawRowView(0)[1:], x)
+				floats.AddScaled(step.RawRowView(0)[1:], 2*size*r/float64(m.Batch), x)
+			}
+			step.SetCol(0, slices.Clone(step.RawRowView(0)))
+			for j := range 1 + dim {
+				step.Set(j, j, 1-2*m.Decay*size)
+			}
+			moments.Product(step, mat.DenseCopyOf(moments), step)
+			for j := range 1 + dim {
+				moments.Set(j, j, moments.At(j, j)+4*m.Temperature*size)
+			}
+		}
+		miss := slices.Clone(moments.RawRowView(0)[1:])
+		miss[0]--
+		for name, want := range map[string]float64{
+			"risk": floats.Dot(miss, miss), "mean_norm2": moments.Trace() - moments.At(0, 0),
+		} {
+			got := s.Points[0].Values[name]
+			t.Log(dim, name, got, want, s.fine.Nodes)
+			near(t, fmt.Sprintf("d = %d: %s", dim, name), got.Value, want, min(got.Error, 0.02*want))
+		}
+	}
+}
+
+// largeStepModel draws a model whose steps are too large for the flow to describe them.
+func largeStepModel(random *rand.Rand) *model.Model {
+	dim := pick(random, 1, 2, 3, 8, 20)
+	data := pick(random, gaussian(dim, "tanh(2*x1)"), table(40, dim), twoClasses(dim, 1, 0.6), cube(dim, "x1"))
+	m := newModel(data, pick(random, relu, tanh, erf, sigmoid, typed("z^2/4")), pick(random, "w", "aw", "abw"), 1)
+	m.Seed, m.Batch = random.Uint64(), pick(random, 1, 4, 40)
+	m.Epsilon = pick(random, 0.2, 0.5) / (1 + float64(dim)/float64(m.Batch))
+	m.Data.Cyclic = data.IsTable() && pick(random, true, false)
+	m.Init.A = pick(random, m.Init.A, model.Law{Kind: model.Signs, Scale: 1}, model.Law{Kind: model.Normal, Scale: 0.7})
+	pick(random, withNoise(0, 0), withNoise(0.1, 0), withNoise(0.1, 0.05), withSphere(1), mirrored,
+		func(m *model.Model) { m.Sphere, m.Temperature = 1, 0.05 })(m)
+	return m
+}
+
+// The mean of several wide networks, whose scatter gives its own error, lies within the limit's stated error.
+func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
+	const steps, networks = 20, 8
+	var worst float64
+	for c := range *discreteCases {
+		m := largeStepModel(rand.New(rand.NewPCG(uint64(c), 23)))
+		m.N, m.SampleSeed = 1<<14, new(m.Seed)
+		s := solveDiscrete(t, m, 0.003, steps)
+		x, _ := must(m.Samples(samples.HeldOut)).Rows(0, 1)
+		prediction := must(must(s.At(t.Context(), s.Points[0].T)).Predict(t.Context(), x))[0]
+		want := []Estimate{s.Points[0].Values["mean_norm2"], s.Points[0].Values["mean_w1"], s.Points[0].Values["mean_a"]}
+		want = append(want, Estimate{prediction, s.Points[0].PredictionBound()})
+		got := make([][]float64, len(want))
+		for m.Seed = range networks {
+			_, rows := train(t, m, s.Points[0].T)
+			means := []float64{0, 0, 0, m.Alpha() * must(model.NewEmptyNetwork(m)).Part(0, rows).Sums(x)[0]}
+			for row := range slices.Chunk(rows, m.Width()) {
+				floats.Add(means[:3], []float64{floats.Dot(row[2:], row[2:]), row[2], row[0]})
+			}
+			for j, sum := range means {
+				got[j] = append(got[j], sum/float64(m.N))
+			}
+		}
+		for j, e := range want {
+			mean, deviation := stat.MeanStdDev(got[j], nil)
+			allowed := math.Hypot(e.Error, 5*deviation/math.Sqrt(networks))
+			worst = max(worst, math.Abs(mean-e.Value)/allowed)
+			near(t, fmt.Sprintf("case %d, value %d", c, j), mean, e.Value, allowed)
+		}
+	}
+	t.Logf("the largest difference is %.2f of the error", worst)
+}
+
+func TestDiscreteKey(t *testing.T) {
+	key := func(discrete bool, edits ...func(*model.Model)) string {
+		m := newModel(table(30, 3), tanh, "w", 1, append([]func(*model.Model){withSteps(0.5, 30)}, edits...)...)
+		return Key(m, []float64{1}, Options{Discrete: discrete})
+	}
+	seed := func(m *model.Model) { m.Seed = 7 }
+	sameSamples := func(m *model.Model) { m.Seed, m.SampleSeed, m.N = 7, new(uint64(0)), 50 }
+	if key(true) != key(true, sameSamples) || key(true, cyclic) != key(true, cyclic, seed) {
+		t.Error("runs with the same samples do not share their limit")
+	}
+	keys := []string{
+		key(false), key(true), key(true, seed), key(true, cyclic),
+		key(true, withSteps(0.25, 30)), key(true, withSteps(0.5, 1)),
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(keys)))) != len(keys) {
+		t.Errorf("other steps share a limit: %v", keys)
+	}
+}
+
+func TestDiscreteLimitThatIsTooLongOrDiverges(t *testing.T) {
+	m := newModel(gaussian(8, "x1^2"), square, "w", 0.5)
+	_, err := Solve(t.Context(), m, []float64{10}, Options{Discrete: true})
+	var effort float64
+	_, advice, _ := strings.Cut(fmt.Sprint(err), "raise the effort to ")
+	if _, other := fmt.Sscan(advice, &effort); other != nil || !strings.Contains(err.Error(), "10000000 steps") {
+		t.Fatalf("ten million steps gave %v", err)
+	}
+	if CheckDiscrete(m, 10, Options{Effort: effort}) != nil || CheckDiscrete(m, 10, Options{Effort: effort - 1}) == nil {
+		t.Errorf("%g is not the least effort that serves", effort)
+	}
+	m.Epsilon = 2
+	if _, err := Solve(t.Context(), m, []float64{100}, Options{Discrete: true}); !strings.Contains(fmt.Sprint(err), "diverges") {
+		t.Errorf("a step of 2 gave %v", err)
+	}
+}
