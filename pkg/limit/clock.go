@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/interp"
+
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -77,6 +80,35 @@ func (c *clock) setHeat(rate func(t float64) float64, times, edges []float64) er
 		return heat - late, late
 	}
 	return err
+}
+
+// meanSchedule returns the mean of ξ between two times u, or nil if there is no schedule. It fails if ξ² has no integral.
+func (c *clock) meanSchedule(m *model.Model, times []float64) (func(from, to float64) float64, error) {
+	const points = 1 << 12 // at which the integral is tabulated, since the inverse of u is slow
+	if c.u.f == nil {
+		return nil, nil
+	}
+	edges, _ := smoothPieces("schedule", m.Schedule, times[len(times)-1]) // the clock has checked it
+	square, err := newIntegral("schedule", func(t float64) float64 { return math.Pow(c.u.f(t), 2) }, times, edges)
+	if err != nil {
+		return nil, err
+	}
+	us, sums, parts := []float64{0}, []float64{0}, 1+points/len(square.knots)
+	for i, from := range square.knots[:len(square.knots)-1] {
+		for _, t := range floats.Span(make([]float64, parts+1), from, square.knots[i+1])[1:] {
+			if u := c.u.at(t); u > us[len(us)-1] {
+				us, sums = append(us, u), append(sums, square.at(t))
+			}
+		}
+	}
+	if len(us) == 1 { // ξ is 0 throughout
+		return nil, nil
+	}
+	var table interp.PiecewiseLinear
+	err = table.Fit(us, sums)
+	return func(from, to float64) float64 {
+		return (table.Predict(to) - table.Predict(from)) / (to - from + math.SmallestNonzeroFloat64)
+	}, err
 }
 
 func (c *clock) at(times []float64) []float64 {

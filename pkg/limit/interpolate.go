@@ -7,20 +7,18 @@ import (
 
 	"gonum.org/v1/gonum/interp"
 
-	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
 )
 
-// thinTimes returns the times at which to solve a limit with noise. A splitting scheme has no dense output, so each
-// observed time ends a step. Of very many times only some are kept, and more of them early on, when the law moves
-// fastest.
-func thinTimes(times []float64) []float64 {
-	if len(times) <= policy.MostNoisyTimes {
+// thinTimes returns the times at which to solve where each costs work, as it costs a step of a splitting scheme. Of
+// very many times only some are kept, and more of them early on, when the law moves fastest.
+func thinTimes(times []float64, most int) []float64 {
+	if len(times) <= most {
 		return times
 	}
-	solved := make([]float64, policy.MostNoisyTimes)
+	solved := make([]float64, most)
 	for i := range solved {
-		x := float64(i) / (policy.MostNoisyTimes - 1)
+		x := float64(i) / float64(most-1)
 		solved[i] = times[int(math.Round(x*x*float64(len(times)-1)))]
 	}
 	return slices.Compact(solved)

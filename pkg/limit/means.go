@@ -69,14 +69,16 @@ func (s *setting) newMeans(seed uint64) *means {
 	return all
 }
 
+// moves reports whether training changes a variable of a mean over particles.
+func moves(m *model.Model, variable int) bool {
+	if variable < model.VariableRow {
+		return m.Train.W && m.Sphere == 0
+	}
+	return m.Rate(variable-model.VariableRow) > 0
+}
+
 // shifted returns the means of how much each formula may change if every particle is off by a distance.
 func (all *means) shifted(of *model.Model, distance float64) *means {
-	moves := func(variable int) bool {
-		if variable < model.VariableRow {
-			return of.Train.W && of.Sphere == 0
-		}
-		return of.Rate(variable-model.VariableRow) > 0
-	}
 	shifts := &means{space: all.space, seed: all.seed, list: slices.Clone(all.list)}
 	for j, m := range all.list {
 		shifts.list[j].value = func(variables []float64) (change float64) {
@@ -85,7 +87,7 @@ func (all *means) shifted(of *model.Model, distance float64) *means {
 				if variable == model.VariableNorm2 {
 					step *= 2*variables[model.VariableNorm] + distance
 				}
-				if moves(variable) {
+				if moves(of, variable) {
 					change += shift(m.value, variables, variable, step)
 				}
 			}

@@ -172,12 +172,8 @@ func (p *problem) stochasticRun(job *work.Job, n, level int, ends []float64) (re
 		return nil, run{}, err
 	}
 	o.run.Nodes = nodeSet{sampledNodes, p.copies(n)}
-	steps := policy.NoisySteps
-	tolerance := steps.Tolerance * math.Pow(steps.Factor, -float64(level)) / max(p.model.Alpha(), 1)
-	control := ode.Control{Scheme: ode.ThirdOrder, Tolerance: tolerance, Steps: steps.Steps}
-	noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), control)
-	noisy.Tolerance = policy.SplitTolerance * tolerance
-	fineness, table := policy.FirstFineness*math.Pow(policy.NoisyFineness, float64(level)), refine.Table{}
+	noisy, fineness := p.noisyRun(o.Dynamics, ownNoise(o.Dynamics, o.run.Nodes.Size), level)
+	table := refine.Table{}
 	start := sync.OnceValue(func() []float64 { return p.weighted(o.run.Nodes.Size).Rows })
 	observe := func(i int, law field.Nodes) {
 		o.observe(job, table, i, snapshot{nodes: law, smooth: law, start: start})
@@ -190,4 +186,13 @@ func (p *problem) stochasticRun(job *work.Job, n, level int, ends []float64) (re
 	}
 	o.run.Passes = []pass{{Path: path, Ends: ends, Weight: 1}}
 	return table, o.run, err
+}
+
+// noisyRun returns an integration of stochastic particles at a level of the time step, and the fineness of its plan.
+func (p *problem) noisyRun(d *flow.Dynamics, noise diffuse.Diffuser, level int) (noisy diffuse.Run, fineness float64) {
+	steps := policy.NoisySteps
+	tolerance := steps.Tolerance * math.Pow(steps.Factor, -float64(level)) / max(p.model.Alpha(), 1)
+	noisy = p.splitting(d, noise, ode.Control{Scheme: ode.ThirdOrder, Tolerance: tolerance, Steps: steps.Steps})
+	noisy.Tolerance = policy.SplitTolerance * tolerance
+	return noisy, policy.FirstFineness * math.Pow(policy.NoisyFineness, float64(level))
 }

@@ -59,7 +59,7 @@ func (s setting) with(d data) *problem {
 	s.use(d.space())
 	p := &problem{setting: s, data: d, solvedTimes: s.times}
 	if p.diffuses() && !s.clock.uneven && !s.Discrete {
-		p.solvedTimes = thinTimes(s.times)
+		p.solvedTimes = thinTimes(s.times, policy.MostNoisyTimes)
 	}
 	p.stops = s.clock.at(p.solvedTimes)
 	// With noise each stop ends a step, and there is no room for one between two times that differ only by rounding.

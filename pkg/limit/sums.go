@@ -75,6 +75,23 @@ func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
 	return e, err
 }
 
+// newSmoothSums returns sums for functions of the prediction. That is far smoother than a single unit, so its Gauss
+// rules need panels only where the labels bend, and they converge steadily.
+func newSmoothSums(s *setting, l *labels) (*sums, error) {
+	e, err := newSums(s, l, s.needs())
+	if err != nil {
+		return nil, err
+	}
+	e.generator.Smooth = true
+	if e.panels != nil {
+		e.panels = refine.Sequence(policy.AxisPoints, refine.Geometric, nil)
+	}
+	if e.norms != nil {
+		e.norms.Convergence = refine.Geometric
+	}
+	return e, nil
+}
+
 // sampleSizes returns the parameter for the size of a sample from a law with so many atoms. The first sample has
 // several rows for each feature, since the network would only interpolate fewer.
 func sampleSizes(features int, atoms float64, most int) *refine.Parameter {

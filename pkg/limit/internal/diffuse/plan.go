@@ -85,7 +85,7 @@ func (p *planner) Step(wanted float64) error {
 		return ode.ErrBlowUp
 	}
 	before := *p.path
-	next, err := p.run.step(p.job, p.move, p.law.Clone(), from, to)
+	next, err := p.run.Step(p.job, p.move, p.law.Clone(), from, to)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (p *planner) Step(wanted float64) error {
 	return nil
 }
 
-// move is a mover that also measures the rate.
+// move is a Mover that also measures the rate.
 func (p *planner) move(law field.Nodes, from, to float64) ([]float64, error) {
 	rule := p.run.flow(p.job, p.path, law, from, to)
 	opening := slices.Clone(rule.Velocity())

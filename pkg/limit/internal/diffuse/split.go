@@ -82,11 +82,11 @@ func (r Run) flow(job *work.Job, path *flow.Path, law field.Nodes, from, to floa
 	return rule
 }
 
-// mover returns the rows of a law after the flow between two times. It may overwrite them.
-type mover func(law field.Nodes, from, to float64) ([]float64, error)
+// Mover returns the rows of a law after the flow between two times. It may overwrite them.
+type Mover func(law field.Nodes, from, to float64) ([]float64, error)
 
-// step is one step of the splitting. It may overwrite the law.
-func (r Run) step(job *work.Job, move mover, law field.Nodes, from, to float64) (field.Nodes, error) {
+// Step is one step of the splitting. It may overwrite the law.
+func (r Run) Step(job *work.Job, move Mover, law field.Nodes, from, to float64) (field.Nodes, error) {
 	early, late := r.Heat(from, to)
 	if r.Descent == nil {
 		law = r.diffuse(job, law, early, from)
@@ -102,7 +102,7 @@ func (r Run) step(job *work.Job, move mover, law field.Nodes, from, to float64) 
 type splitting struct {
 	run  Run
 	job  *work.Job
-	move mover
+	move Mover
 	ends []float64 // of the steps that are left
 
 	law   field.Nodes // at the start of the next step
@@ -121,10 +121,10 @@ func (s *splitting) Step(wanted float64) (err error) {
 	case len(s.ends) == 0: // the time lies past the last step by rounding
 		s.partial, s.time = s.law, wanted
 	case wanted < s.ends[0]:
-		s.partial, err = s.run.step(s.job, s.move, s.law.Clone(), s.start, wanted)
+		s.partial, err = s.run.Step(s.job, s.move, s.law.Clone(), s.start, wanted)
 		s.time = wanted
 	default:
-		s.law, err = s.run.step(s.job, s.move, s.law, s.start, s.ends[0])
+		s.law, err = s.run.Step(s.job, s.move, s.law, s.start, s.ends[0])
 		s.start, s.time, s.ends = s.ends[0], s.ends[0], s.ends[1:]
 	}
 	return err

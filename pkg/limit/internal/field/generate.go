@@ -20,6 +20,8 @@ type Generator struct {
 	Space Space // the labels read only its signed coordinates
 	// Growth is that of the unit, if it is known. It says how far out the features of a row count as extreme.
 	Growth float64
+	// Smooth says that only the labels have kinks or steep parts, so Gauss rules need no further panels.
+	Smooth bool
 
 	target   *Target            // nil unless the law has one
 	extremes *stratify.Extremes // of a table; nil until it is sampled
@@ -226,7 +228,10 @@ func (g *Generator) signedRule(size int) Nodes {
 // panels divides coordinate j into panels, for the given values z[:j] of the earlier coordinates.
 func (g *Generator) panels(axis *quad.Axis, z []float64, j int) (panels [][2]float64) {
 	const searches, narrowest = 61, 1e-6 // an odd number, so that no search ends at 0, where kinks gather
-	edges := append([]float64{axis.Lo, axis.Hi}, panelEdges...)
+	edges := []float64{axis.Lo, axis.Hi}
+	if !g.Smooth {
+		edges = append(edges, panelEdges...)
+	}
 	ends := floats.Span(make([]float64, searches+1), axis.Lo, axis.Hi)
 	if g.target != nil {
 		crossed := g.target.narrow().parts

@@ -87,10 +87,15 @@ func (f *sums) predict(job *work.Job, law Nodes) []float64 {
 func (f *sums) Residual(job *work.Job, law Nodes) Residual {
 	r := f.predict(job, law)
 	job.Spent += copyCost * float64(len(r))
-	for k, y := range f.table.Y {
-		r[k] = f.table.Weight(k) * f.loss.Residual(y, r[k])
+	return f.table.Residual(f.loss, r)
+}
+
+// Residual turns the predictions at the samples into the Residual of a field that sums over them, in place.
+func (t *Table) Residual(loss model.Loss, predictions []float64) Residual {
+	for k, y := range t.Y {
+		predictions[k] = t.Weight(k) * loss.Residual(y, predictions[k])
 	}
-	return r
+	return predictions
 }
 
 // Risk implements Field.

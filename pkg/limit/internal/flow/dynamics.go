@@ -44,15 +44,29 @@ const (
 
 // Velocity overwrites out with dθ/du at each row. On a sphere it is tangential.
 func (d *Dynamics) Velocity(job *work.Job, r field.Residual, rows, out []float64) {
-	d.velocity(job, r, rows, out, func(w, v []float64) { floats.AddScaled(v, -floats.Dot(w, v)/floats.Dot(w, w), w) })
+	d.velocity(job, r, rows, out, tangential)
 }
+
+func tangential(w, v []float64) { floats.AddScaled(v, -floats.Dot(w, v)/floats.Dot(w, w), w) }
+
+// ToVelocity turns the field's drift at the rows into their Velocity, in place. No row leaves a cusp by it.
+func (d *Dynamics) ToVelocity(job *work.Job, rows, drift []float64) {
+	d.toVelocity(job, rows, drift, tangential)
+}
+
+// HasCusp reports whether w = 0 can hold a particle; see SetCusp.
+func (d *Dynamics) HasCusp() bool { return d.nearZero != nil }
 
 // velocity overwrites out with 2η(G − λθ). On a sphere, it then calls keepNorm to correct the velocity v of each w.
 func (d *Dynamics) velocity(job *work.Job, r field.Residual, rows, out []float64, keepNorm func(w, v []float64)) {
 	d.Field.Drift(job, r, rows, out)
-	if d.nearZero != nil {
+	if d.HasCusp() {
 		d.leaveCusp(job, r, rows, out)
 	}
+	d.toVelocity(job, rows, out, keepNorm)
+}
+
+func (d *Dynamics) toVelocity(job *work.Job, rows, out []float64, keepNorm func(w, v []float64)) {
 	layout, factor, decay := d.Space.Layout(), 1/d.Model.Alpha(), d.Model.Decay
 	gains := make([]float64, layout.Width())
 	for column := range gains {

@@ -315,11 +315,11 @@ const (
 	SpreadShare, LeastSpreadBudget = 0.5, 2
 	// SpreadTolerance is the relative error sought in a deviation, and SpreadError the most with which one is stated.
 	// Both include the refinement's margins, which make an estimate about four times the true error.
-	SpreadTolerance, SpreadError = 0.05, 0.2
+	SpreadTolerance, SpreadError = 0.04, 0.2
 	// SpreadLimitTolerance is that of the target's integrals in its coarse solutions.
 	SpreadLimitTolerance = 1e-4
 	// Each of √A and √B is refined no further than to SpreadPadding times the other.
-	SpreadPadding = 0.02
+	SpreadPadding = 0.05
 	// A √B below ZeroNoise times √A is rounding, where a symmetry makes it 0. It could count only if Nε were 10⁷.
 	ZeroNoise = 1e-4
 	// NegligibleBound is the share of a run's variance up to which an unresolved part may be left out of it.

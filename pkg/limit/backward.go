@@ -1,0 +1,162 @@
+package limit
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/adjoint"
+	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
+	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
+	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+)
+
+// This file solves the limit once and coarsely, and finds A and B of one quantity by passes backwards along it.
+
+// backward is a problem, with the discretisation of such runs.
+type backward struct {
+	*problem
+	quantity
+	points   data // the sums over which the noise of a sample is found; the problem's own data, if those are sums
+	nodes    nodes
+	time     *refine.Parameter
+	feature  float64 // the root mean square of a coordinate of x
+	schedule func(from, to float64) float64
+}
+
+// parameters chooses the nodes and the time steps, and lists all that can be refined.
+func (b *backward) parameters() []*refine.Parameter {
+	// Gauss rules have no mirrored pairs, and too few distinct values for a step. A mesh costs too much for two digits.
+	switch {
+	case b.diffuses():
+		b.nodes = b.paths()
+	case b.samplesNodes() || b.discontinuous() || b.jumps || b.model.Init.Mirror || b.start.Continuous() > policy.SumAxes:
+		b.nodes = b.quasiRandomNodes()
+	default:
+		b.nodes = b.tensorNodes()
+	}
+	all := slices.Concat(b.nodes.parameters, b.data.parameters())
+	if !b.data.summed() {
+		all = append(all, b.points.parameters()...)
+	}
+	if b.diffuses() { // other steps mean other noise, which would hide their effect
+		return all
+	}
+	b.time = refine.UpTo(policy.TimeLevels)
+	return append(all, b.time)
+}
+
+// paths are the starts of noisy paths. Those from given rows come in equal pairs, which differ by their noise alone.
+func (b *backward) paths() nodes {
+	count := b.sampleSize(0, math.Inf(1))
+	return nodes{[]*refine.Parameter{count}, sampledNodes, func() (field.Nodes, *flow.Mesh) {
+		if b.symmetric() {
+			return b.weighted(count.Value()), nil
+		}
+		var rows []float64
+		for row := range slices.Chunk(b.sampleStart(b.copies(count.Value()/2)).Rows, b.space.Width()) {
+			rows = append(append(rows, row...), row...)
+		}
+		return field.Equal(rows, b.space.Width()), nil
+	}}
+}
+
+// forward solves the limit at the present levels of the parameters, and returns the pass backwards along it.
+func (b *backward) forward(job *work.Job) (pass adjoint.Pass, err error) {
+	law, _ := b.nodes.make()
+	job.Spent += policy.NodeCost * float64(len(law.Rows))
+	level := b.nodes.parameters[0].Level / policy.PathDoublings
+	if b.time != nil {
+		level = b.time.Level
+	}
+	pass.Linearised, err = b.linearised(job, len(law.Weights), level)
+	if err != nil {
+		return pass, err
+	}
+	steps := policy.BackwardSteps
+	if b.discontinuous() {
+		steps = policy.DiscontinuousBackwardSteps
+	}
+	pass.Schedule, pass.Control = b.schedule, ode.Control{
+		Scheme:    ode.ThirdOrder,
+		Tolerance: steps.Tolerance * math.Pow(steps.Factor, -float64(level)),
+		Steps:     steps.Steps * math.Pow(policy.StepsGrowth, float64(level)),
+	}
+	if !b.diffuses() {
+		pass.Record, err = adjoint.Flow(job, pass.Dynamics, b.control(level), law, b.stops[len(b.stops)-1])
+		return pass, err
+	}
+	seed := uint64(len(law.Weights))
+	noisy, fineness := b.noisyRun(pass.Dynamics, diffuse.Langevin{Dynamics: pass.Dynamics, Seed: seed}, level*policy.PathDoublings)
+	_, ends, err := noisy.Plan(job, law, fineness, func(int, field.Nodes) {})
+	if err != nil {
+		return pass, err
+	}
+	pass.Record, err = adjoint.NoisyFlow(job, noisy, seed, law, ends)
+	return pass, err
+}
+
+// linearised builds the fields for n nodes. The move of its differences shrinks with the level of the time step.
+func (b *backward) linearised(job *work.Job, n, level int) (l adjoint.Linearised, err error) {
+	specs, err := b.data.specs(job, n)
+	if err != nil {
+		return l, err
+	}
+	b.space = b.data.space() // its grid, if it has one, is refined
+	l = adjoint.Linearised{Dynamics: b.build(job, specs[0], level), Relative: b.unit.Kinked(), Feature: b.feature}
+	l.Move = policy.SmoothMove / max(b.unit.Sharpness, 1)
+	if b.discontinuous() {
+		l.Move = policy.DiscontinuousMove
+	}
+	// A move changes the residual by α times its square.
+	l.Move *= math.Pow(policy.MoveFactor, float64(level)) / math.Sqrt(max(b.model.Alpha(), 1))
+	l.Samples = &adjoint.Samples{Field: l.Field}
+	if !b.data.summed() {
+		specs, err = b.points.specs(job, n)
+		if err != nil {
+			return l, err
+		}
+		l.Samples.Field = specs[0].Build(job, b.unit, b.model.Loss)
+	}
+	l.Samples.Table = specs[0].Describe().Table
+	return l, nil
+}
+
+// deviations returns √A and √B at the i-th stop.
+func (b *backward) deviations(job *work.Job, pass adjoint.Pass, i int) (own [2]float64, err error) {
+	law := pass.Record.At(b.stops[i])
+	u, noise, err := pass.Back(job, b.end(job, pass.Linearised, law), b.stops[i])
+	if err != nil {
+		return own, err
+	}
+	return [2]float64{math.Sqrt(b.varianceOverStarts(u, law.Weights)), math.Sqrt(max(noise, 0))}, nil
+}
+
+// varianceOverStarts is A, given u at time 0. A mirrored start draws only one particle of each pair, and given rows are
+// not drawn at all.
+func (s *setting) varianceOverStarts(u, weights []float64) (variance float64) {
+	switch {
+	case !s.symmetric():
+		for i := 0; i < len(u) && s.diffuses(); i += 2 {
+			variance += weights[i] * math.Pow(u[i]-u[i+1], 2)
+		}
+	case s.model.Init.Mirror:
+		means := make([]float64, len(u))
+		for i := range means {
+			means[i] = (u[i] + u[i^1]) / 2
+		}
+		variance = 2 * stat.PopVariance(means, weights)
+	default:
+		variance = stat.PopVariance(u, weights)
+	}
+	if math.Sqrt(variance) <= policy.LeastError*floats.Norm(u, math.Inf(1)) || variance < 0 {
+		return 0 // u is constant but for rounding
+	}
+	return variance
+}

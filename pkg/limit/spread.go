@@ -1,0 +1,251 @@
+package limit
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/meanfield/meanfield/pkg/limit/internal/adjoint"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
+	"github.com/meanfield/meanfield/pkg/limit/internal/refine"
+	"github.com/meanfield/meanfield/pkg/limit/internal/work"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// This file refines the passes backwards, shares the work among the quantities, and judges what is known.
+
+// Spread returns, for each of the Points, how far a network should lie from the limit. It trains nothing. The model is
+// the one that was solved, since a loaded solution may lack some rows of its file. The test rows may be nil.
+//
+// Each quantity and time takes a pass of its own, which costs about two runs of the solver. Two digits are enough,
+// though, so the passes follow coarse solutions of their own. Together they take at most half as much work as the
+// solution did, or 2 seconds times the effort if that is more.
+func (s *Solution) Spread(ctx context.Context, m *model.Model, test *samples.Table) ([]Spread, error) {
+	job := work.NewJob(ctx, s.Threads)
+	defer job.Close()
+	budget := max(policy.SpreadShare*s.fine.Spent, policy.LeastSpreadBudget*max(s.Effort, 1))
+	return s.spread(job, m, s.quantities(test), budget)
+}
+
+// spread shares a budget among the quantities. What one leaves goes to those after it.
+func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, budget float64) ([]Spread, error) {
+	own := s.setting
+	own.model, own.Tolerance = new(limitModel(m)), policy.SpreadLimitTolerance
+	own.model.N = s.model.N
+	labels, err := newLabels(m.Data)
+	if err != nil {
+		return nil, err
+	}
+	schedule, singular := s.clock.meanSchedule(own.model, s.times)
+	spreads, claims := make([]Spread, len(s.times)), 0.0
+	for i := range spreads {
+		spreads[i] = Spread{}
+	}
+	for _, q := range quantities {
+		claims += q.claim()
+	}
+	// A quantity that does not change takes next to no work, so those go first, while some is surely left.
+	slices.SortStableFunc(quantities, func(a, b quantity) int { return cmp.Compare(min(a.claim(), 1), min(b.claim(), 1)) })
+	for _, q := range quantities {
+		variances := repeated(absent(q.absent), len(s.times))
+		if q.absent == "" {
+			b, err := own.newBackward(q, labels, schedule)
+			if err != nil {
+				return nil, err
+			}
+			left := budget - job.Spent
+			variances = s.variances(job, b, left*q.claim()/claims, left)
+		}
+		claims -= q.claim()
+		for i, v := range variances {
+			if !s.symmetric() && !s.diffuses() { // nothing is drawn
+				v.Particles = Part{}
+			}
+			if s.times[i] == 0 || q.fixed {
+				v.Samples = Part{}
+			} else if singular != nil && q.absent == "" {
+				v.Samples = Part{Absent: SingularSchedule}
+			}
+			spreads[i][q.name] = v
+		}
+	}
+	return spreads, job.Err()
+}
+
+// claim is the quantity's share of the work.
+func (q quantity) claim() float64 {
+	switch {
+	case q.absent != "":
+		return 0
+	case q.fixed:
+		return 0.1
+	case q.name == riskName || q.name == testRiskName:
+		return 2
+	}
+	return 1
+}
+
+func (s setting) newBackward(q quantity, l *labels, schedule func(from, to float64) float64) (*backward, error) {
+	s.times = thinTimes(s.times, policy.MostSpreadTimes)
+	if q.fixed {
+		s.times = []float64{0}
+	}
+	d, err := newData(&s, l, s.needs())
+	if err != nil {
+		return nil, err
+	}
+	b := &backward{problem: s.with(d), quantity: q, feature: 1, schedule: schedule}
+	if s.space.Unread != nil { // the solver found that a block does not stand for the corners
+		b.problem, err = b.onCorners(false)
+	}
+	if !d.summed() {
+		b.points, err = newSmoothSums(&s, l)
+	}
+	if table := s.model.Data.Table; table != nil {
+		b.feature = floats.Norm(table.X, 2) / math.Sqrt(float64(len(table.X)))
+	}
+	return b, err
+}
+
+// A run gives √A and √B, and the refinement aims at their logarithms.
+var deviationNames, logNames = []string{"√A", "√B"}, []string{"log A", "log B"}
+
+// checkedRun is a run of the refinement, with √A and √B at the checked stops.
+type checkedRun struct {
+	adjoint.Pass
+	deviations map[int][2]float64
+}
+
+// variances finds those of one quantity at every time. It aims to spend the share, and never spends more than is left.
+//
+// The refinement makes passes from a few times only. Its last run then serves all the others.
+func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []Variance {
+	end, checked, parameters := job.Spent+left, checkedStops(b.stops), b.parameters()
+	// The last run takes about a third of a refinement's work, and the other times then cost in proportion.
+	forChecks := 1 / (1 + float64(len(b.stops)-len(checked))/float64(len(checked))/3)
+	goal := refine.Goal{
+		Tolerance: policy.SpreadTolerance, Budget: forChecks * share, Overdraft: forChecks * (left - share),
+		Controlled: logNames, Pooled: slices.Concat(deviationNames, logNames),
+	}
+	result, err := refine.Run(job, parameters, goal, func() (refine.Table, checkedRun, error) {
+		return b.check(job, checked)
+	})
+	if err != nil || result.Stop.Reason == refine.Unchecked {
+		return repeated(absent(Unresolved), len(s.times))
+	}
+	job.Allowed = end
+	defer func() { job.Allowed = math.Inf(1) }()
+	values, errs := refine.Table{}, refine.Table{}
+	for i := range b.stops {
+		own, isChecked := result.Detail.deviations[i]
+		next, _ := slices.BinarySearch(checked, i)
+		first, err := next, error(nil)
+		if !isChecked {
+			first--
+			own, err = b.deviations(job, result.Detail.Pass, i)
+		}
+		trusted := err == nil && isFinite(own[:]) && s.agrees(job, b, result.Detail.Pass, i)
+		for part, name := range deviationNames {
+			value, e := 0.0, math.Inf(1)
+			if trusted {
+				value = own[part]
+				e = errorBetween(value, result.Values[name][first:next+1], result.Errors[name][first:next+1])
+			}
+			if part == 1 && value+e < policy.ZeroNoise*own[0] {
+				value, e = 0, 0
+			}
+			values[name], errs[name] = append(values[name], value*value), append(errs[name], e*(2*value+e))
+		}
+	}
+	if b.fixed {
+		return repeated(varianceAt(values, errs, 0), len(s.times))
+	}
+	values, errs, err = interpolate(b.times, s.times, values, errs)
+	variances := repeated(absent(Unresolved), len(s.times))
+	for i := 0; i < len(variances) && err == nil; i++ {
+		variances[i] = varianceAt(values, errs, i)
+	}
+	return variances
+}
+
+func absent(why Absence) Variance { return Variance{Part{Absent: why}, Part{Absent: why}} }
+
+func repeated(v Variance, times int) []Variance { return slices.Repeat([]Variance{v}, times) }
+
+// check makes one run of the refinement.
+func (b *backward) check(job *work.Job, stops []int) (table refine.Table, r checkedRun, err error) {
+	table, r.deviations = refine.Table{}, map[int][2]float64{}
+	r.Pass, err = b.forward(job)
+	for j := 0; j < len(stops) && err == nil; j++ {
+		var own [2]float64
+		own, err = b.deviations(job, r.Pass, stops[j])
+		r.deviations[stops[j]] = own
+		for part, name := range deviationNames {
+			// A symmetry often makes one of the two 0, and the refinement would spend all its work on the digits of that.
+			padded := math.Hypot(own[part], policy.SpreadPadding*own[1-part]) + math.SmallestNonzeroFloat32
+			table[name] = append(table[name], own[part])
+			table[logNames[part]] = append(table[logNames[part]], math.Log(padded))
+		}
+	}
+	return table, r, cmp.Or(job.Err(), err)
+}
+
+// errorBetween is the error of a value, from those at the checked times on either side of it. It takes the larger
+// relative one. Where the value dips below both, its error need not dip with it.
+func errorBetween(value float64, sides, errs []float64) float64 {
+	var relative, ofZero float64
+	for j, side := range sides {
+		if side == 0 {
+			ofZero = max(ofZero, errs[j])
+		} else {
+			relative = max(relative, errs[j]/side)
+		}
+	}
+	return max(relative*max(value, slices.Min(sides)), ofZero)
+}
+
+// varianceAt judges the variances at the i-th time by their errors.
+func varianceAt(values, errs refine.Table, i int) Variance {
+	judge := func(name string) Part {
+		value, most := values[name][i], values[name][i]+errs[name][i]
+		switch {
+		case math.Sqrt(most) <= (1+policy.SpreadError)*math.Sqrt(value):
+			return Part{Value: value}
+		case most < math.Inf(1):
+			return Part{Absent: Unresolved, Bound: most}
+		}
+		return Part{Absent: Unresolved}
+	}
+	return Variance{judge(deviationNames[0]), judge(deviationNames[1])}
+}
+
+// checkedStops picks the indices of the stops at which errors are estimated: the first two, and from the last one
+// downwards by a constant factor, since a flow changes fastest at its start.
+func checkedStops(stops []float64) []int {
+	checked := []int{0, min(1, len(stops)-1)}
+	for i := float64(len(stops) - 1); i > 1; i /= policy.CheckedTimesFactor {
+		checked = append(checked, int(i))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(checked)))
+}
+
+// agrees reports whether a coarse run has the solution's risk at its i-th time, and whether the solution knows that
+// risk itself. Coarse runs may agree with one another and yet all miss the time at which a network leaves a saddle.
+func (s *Solution) agrees(job *work.Job, b *backward, pass adjoint.Pass, i int) bool {
+	if b.stops[i] == 0 {
+		return true
+	}
+	index, _ := slices.BinarySearch(s.times, b.times[i])
+	point, largest := s.Points[index], 0.0
+	for _, other := range s.Points {
+		largest = max(largest, other.Risk)
+	}
+	var risk float64
+	job.Unbilled(func() { risk = pass.Field.Risk(job, pass.Record.At(b.stops[i]).Times(s.model.Alpha())) })
+	allowed := policy.SpreadError*max(point.Risk, largest/100) + point.RiskError
+	return math.Abs(risk-point.Risk) <= allowed && point.RiskError < largest/2
+}
