@@ -124,6 +124,9 @@ type checkedRun struct {
 //
 // The refinement makes passes from a few times only. Its last run then serves all the others.
 func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []Variance {
+	if s.Discrete { // its steps have no pass backwards
+		return repeated(absent(Unresolved), len(s.times))
+	}
 	end, checked, parameters := job.Spent+left, checkedStops(b.stops), b.parameters()
 	// The last run takes about a third of a refinement's work, and the other times then cost in proportion.
 	forChecks := 1 / (1 + float64(len(b.stops)-len(checked))/float64(len(checked))/3)
