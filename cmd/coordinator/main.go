@@ -24,6 +24,7 @@ type cli struct {
 
 	Run     runCmd     `cmd:"" help:"Train one run or a sweep, solve the limit, compare them and write the report."`
 	Limit   limitCmd   `cmd:"" help:"Solve the limit alone."`
+	Plan    planCmd    `cmd:"" help:"Say which width and step keep a network within a tolerance of its limit."`
 	Predict predictCmd `cmd:"" help:"Predict at the rows of a table, with a stored network and its limit."`
 	Sample  sampleCmd  `cmd:"" help:"Draw particles from the law of a stored limit."`
 	Report  reportCmd  `cmd:"" help:"Draw the report again from stored results."`

@@ -132,17 +132,22 @@ func keyOffsets(text []byte) (offsets map[string]int, count int) {
 	return offsets, count
 }
 
-// set applies one --set key=value. A value that is not TOML is text, since shells eat quotes.
+// OverrideValue reads the value of a --set. One that is not TOML is text, since shells eat quotes.
+func OverrideValue(text string) any {
+	if value := DecodeValue(text); value != nil {
+		return value
+	}
+	return strings.TrimSpace(text)
+}
+
+// set applies one --set key=value.
 func (d *document) set(assignment string) error {
 	key, text, found := strings.Cut(assignment, "=")
 	where := "--set " + abridge(assignment)
 	if !found {
 		return &Error{Where: where, Problem: "needs the form key=value, such as network.particles=1e6"}
 	}
-	value := DecodeValue(text)
-	if value == nil {
-		value = strings.TrimSpace(text)
-	}
+	value := OverrideValue(text)
 	key = strings.ReplaceAll(strings.TrimSpace(key), `"`, "")
 	if _, isTable := value.(map[string]any); isTable && (key == sweepTable || strings.HasPrefix(key, sweepTable+".")) {
 		return d.setAxes(key, text, value, where)

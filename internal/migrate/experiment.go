@@ -61,8 +61,8 @@ func TableFallbacks(dir string) [][]store.Pin {
 
 var dimLine = regexp.MustCompile(`(?m)^dim = \d+$`)
 
-// parseStored reads a folder's experiment.toml.
-func parseStored(stored *store.Stored, overrides ...string) (*experiment.Experiment, error) {
+// ParseStored reads a folder's experiment.toml, under overrides of the form key=value.
+func ParseStored(stored *store.Stored, overrides ...string) (*experiment.Experiment, error) {
 	text, file := stored.Experiment, readStoredFile(stored.Experiment)
 	if stored.Format == 1 {
 		// Format 1 also wrote keys that have no effect. They are allowed if the key that disables them is overridden.
@@ -82,7 +82,7 @@ func parseStored(stored *store.Stored, overrides ...string) (*experiment.Experim
 
 // planWithFiles returns the folder's plan in the present format. It fails if a data or start file is gone or changed.
 func planWithFiles(stored *store.Stored) (store.Plan, error) {
-	e, err := parseStored(stored)
+	e, err := ParseStored(stored)
 	if err != nil {
 		return store.Plan{}, err
 	}
@@ -112,7 +112,7 @@ func planWithoutFiles(stored *store.Stored) (plan store.Plan, found bool) {
 	if file.Init.File != "" {
 		overrides = append(overrides, "init={}")
 	}
-	e, err := parseStored(stored, overrides...)
+	e, err := ParseStored(stored, overrides...)
 	if err != nil || len(e.Runs) != len(stored.Keys) {
 		return plan, false
 	}

@@ -21,19 +21,34 @@ import (
 // WritePlan lists the runs with their time and memory, which it estimates from their sizes alone. So many workers will
 // join, each to take a run, and reading the experiment and its tables took so long.
 func WritePlan(w io.Writer, e *experiment.Experiment, o Options, workers int, reading time.Duration) error {
-	need, err := memoryOf(e, o, math.Inf(1))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	total, err := listRuns(table, e, o, workers, reading)
 	if err != nil {
 		return err
 	}
+	fmt.Fprintf(table, "\n%s\n", total)
+	return table.Flush()
+}
+
+// Cost says in a sentence or two what the whole experiment takes, as a dry run does.
+func Cost(e *experiment.Experiment, o Options) (string, error) {
+	return listRuns(io.Discard, e, o, 0, 0)
+}
+
+// listRuns writes a row for each run, and returns the sentences on all of them together.
+func listRuns(rows io.Writer, e *experiment.Experiment, o Options, workers int, reading time.Duration) (string, error) {
+	need, err := memoryOf(e, o, math.Inf(1))
+	if err != nil {
+		return "", err
+	}
 	if err := checkDiscrete(e); err != nil {
-		return err
+		return "", err
 	}
 	flows, err := flowSeconds(e)
 	if err != nil {
-		return err
+		return "", err
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "run\tparticles\tepsilon\tsteps\tthreads\ttime\tmemory\tswept")
+	fmt.Fprintln(rows, "run\tparticles\tepsilon\tsteps\tthreads\ttime\tmemory\tswept")
 	var work, longest, peak float64
 	for i, run := range e.Runs {
 		threads, together, steps := o.Threads, 1, fmt.Sprint(run.Model.Steps)
@@ -47,18 +62,17 @@ func WritePlan(w io.Writer, e *experiment.Experiment, o Options, workers int, re
 		bytes, _ := runBytes(run, usualEngineBytes(&run.Model, o.Backend))
 		work, longest = work+cost, max(longest, cost/float64(threads))
 		peak = max(peak, need.peak(bytes*float64(together)))
-		fmt.Fprintf(table, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, steps, threads,
+		fmt.Fprintf(rows, "%d\t%d\t%.3g\t%s\t%d\t%s\t%s\t%s\n", i+1, run.Model.N, run.Model.Epsilon, steps, threads,
 			roughly(cost/float64(threads)), size(need.peak(bytes)), store.Describe(e.Plan.Axes, e.Plan.ValuesAt(i)))
 	}
 	total := reading.Seconds() + max(work/float64(o.Threads), longest) + reportSeconds
-	fmt.Fprintf(table, "\n%s: about %s on %s, and %s of memory.", english.Plural(len(e.Runs), "run", ""),
+	words := fmt.Sprintf("%s: about %s on %s, and %s of memory.", english.Plural(len(e.Runs), "run", ""),
 		roughly(total), english.Plural(o.Threads, "thread", ""), size(peak))
 	if limits, seconds := limitBudgets(e); limits > 0 {
-		fmt.Fprintf(table, " Solving %s comes on top: it takes at most about %s of one core, and often far less.",
+		words += fmt.Sprintf(" Solving %s comes on top: it takes at most about %s of one core, and often far less.",
 			english.Plural(limits, "limit", ""), roughly(seconds))
 	}
-	fmt.Fprintln(table)
-	return table.Flush()
+	return words, nil
 }
 
 // usualEngineBytes is what an engine takes in this process on a few threads. Backend.LocalBytes allows for the most.
@@ -135,9 +149,13 @@ func flowSeconds(e *experiment.Experiment) ([]float64, error) {
 	return seconds, nil
 }
 
-func roughly(seconds float64) time.Duration {
-	if seconds < 10 {
-		return duration(seconds).Round(10 * time.Millisecond)
+func roughly(seconds float64) string {
+	const year = 365 * 24 * 3600 // a time.Duration ends at a few hundred
+	switch {
+	case seconds < 10:
+		return duration(seconds).Round(10 * time.Millisecond).String()
+	case seconds < 2*year:
+		return duration(seconds).Round(time.Second).String()
 	}
-	return duration(seconds).Round(time.Second)
+	return fmt.Sprintf("%.3g years", seconds/year)
 }

@@ -22,12 +22,17 @@ import (
 // trialWork is the most particles × samples in a run that is only a trial.
 const trialWork = 1e7
 
+// SmallEnoughForTrial reports whether limit.trial has an effect on a run that is no part of a sweep.
+func SmallEnoughForTrial(run *experiment.Run) bool {
+	m := &run.Model
+	return !m.Flows() && float64(m.N)*float64(m.Steps)*float64(m.BatchSize()) <= trialWork
+}
+
 // limitOptions spares a trial the wait for digits that its few particles and long steps hide: its tolerance is a
 // tenth of its own scatter. The runs of a sweep share limits whatever their N and ε, so they never count as trials.
 func limitOptions(kind store.Kind, run *experiment.Run) limit.Options {
 	m, o := &run.Model, run.Limit
-	small := float64(m.N)*float64(m.Steps)*float64(m.BatchSize()) <= trialWork
-	if kind != store.KindRun || !run.Trial || run.Model.Flows() || !small {
+	if kind != store.KindRun || !run.Trial || !SmallEnoughForTrial(run) {
 		return o
 	}
 	variance := m.Epsilon / float64(m.BatchSize())

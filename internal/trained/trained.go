@@ -78,15 +78,11 @@ type folder struct {
 }
 
 func (f *folder) choosePoints(conditions []string) error {
-	for i := range f.Keys {
-		f.points = append(f.points, i)
+	points, err := Points(f.Stored, conditions)
+	if err != nil {
+		return err
 	}
-	for _, condition := range conditions {
-		if err := f.narrow(condition); err != nil {
-			return err
-		}
-	}
-	f.points = slices.DeleteFunc(f.points, func(i int) bool { return len(f.observed(i)) == 0 })
+	f.points = slices.DeleteFunc(points, func(i int) bool { return len(f.observed(i)) == 0 })
 	if len(f.points) == 0 {
 		return fmt.Errorf("%s has observed nothing yet", f.Dir)
 	}

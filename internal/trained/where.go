@@ -10,6 +10,20 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
+// Points lists the points of a folder's grid that meet some conditions, each of which is key=value.
+func Points(stored *store.Stored, conditions []string) ([]int, error) {
+	f := folder{Stored: stored}
+	for i := range f.Keys {
+		f.points = append(f.points, i)
+	}
+	for _, condition := range conditions {
+		if err := f.narrow(condition); err != nil {
+			return nil, err
+		}
+	}
+	return f.points, nil
+}
+
 // narrow keeps the points that meet a condition, which is key=value.
 func (f *folder) narrow(condition string) error {
 	key, value, _ := strings.Cut(condition, "=")

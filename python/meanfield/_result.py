@@ -121,6 +121,15 @@ class Result(Report):
             call("sample", str(self.path), *flags, quiet=True)
             return np.load(file)
 
+    def plan(self, within: float, of: str = "risk", where: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Return the settings, for `set=`, that keep the gap in a quantity within a tolerance for 19 seeds in 20.
+
+        They hold N and ε, and whatever else must be fixed with them. In a sweep over other keys, `where` picks values.
+        """
+        flags = [f"--within={within}", f"--of={of}", *_choice(None, where)]
+        settings: dict[str, Any] = json.loads(call("plan", str(self.path), "--json", *flags, quiet=True))
+        return settings
+
     def _file(self, name: str) -> Path | None:
         if not self.path.is_dir():
             raise Error(f"the folder {self.path} is not there")

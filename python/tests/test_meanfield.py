@@ -41,6 +41,14 @@ class PackageTest(InFolder):
         np.testing.assert_allclose(result.predict(x, of="limit"), predict(result.sample(100_000), x), atol=0.01)
         np.testing.assert_allclose(result.predict(x, time=0, of="limit"), 0, atol=1e-3)
 
+    def test_a_plan_is_a_dict_for_set(self) -> None:
+        result = run(SMALL)
+        settings = result.plan(0.1, of="function_distance")
+        self.assertEqual(list(settings)[-2:], ["network.particles", "sgd.epsilon"])
+        self.assertLess(run(SMALL, set=settings).trajectory.function_distance.max(), 0.1)
+        with self.assertRaisesRegex(meanfield.InputError, "below the limit's own error"):
+            result.plan(1e-15)
+
     def test_arrays_serve_as_data_and_start(self) -> None:
         x, y, start = self.random.normal(size=(30, 2)), self.random.normal(size=30), self.random.normal(size=(20, 4))
         frame = pd.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": y})
