@@ -72,8 +72,8 @@ func (f *experimentFlags) carryOut(ctx context.Context, s *study.Study, meter *p
 }
 
 func printAnswer(out console, answer []string, dir string) {
-	for _, sentence := range answer {
-		fmt.Fprintln(out.stdout, sentence)
+	for _, line := range answer {
+		fmt.Fprintln(out.stdout, line)
 	}
 	fmt.Fprintln(out.stdout, "Report:", filepath.Join(dir, figure.PageFile))
 }

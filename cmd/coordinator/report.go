@@ -63,7 +63,7 @@ func (c *reportCmd) write(dir string, out console) error {
 		answer, err = report.Write(dir, folders[0].Results)
 	} else {
 		page := report.Together(folders)
-		answer, err = page.Answer, page.Write(dir)
+		answer, err = page.Lines(), page.Write(dir)
 	}
 	if err != nil {
 		return err

@@ -13,8 +13,7 @@ import (
 // answers holds the true values at one time, by the names of the product's records.
 type answers struct {
 	limit, network map[string]float64
-	// grain is the largest weight of a node. The mean of a step or a kink may be off by about that much, and by
-	// the same amount in several runs.
+	// grain is the largest weight of a node. The mean of a step moves in such jumps, so runs often agree on it exactly.
 	grain float64
 }
 

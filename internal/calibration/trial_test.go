@@ -119,7 +119,7 @@ func judge(s *setting, o *outcome, runs [][]answers) (verdicts []verdict) {
 		for _, name := range slices.Sorted(maps.Keys(found.limit)) {
 			v := verdict{name: name, t: s.times[i], stated: o.limit.States[i].Records.Get(name)}
 			v.truth, v.tolerance = truthOf(runs, i, func(a answers) float64 { return a.limit[name] }), o.limit.Tolerance
-			if name == "jump" || name == "kink" || name == "mean_norm" {
+			if name == "jump" {
 				v.truth.error += found.grain
 			}
 			verdicts = append(verdicts, v)

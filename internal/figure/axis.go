@@ -31,6 +31,7 @@ type extent struct {
 	Axis
 	found, hasZero bool
 	lo, hi         float64
+	headroom       float64 // the share of the axis that is kept free at its upper end
 }
 
 func (a Axis) places(v float64) bool { return math.Abs(v) < largest && (!a.Log || v > smallest) }
@@ -84,6 +85,11 @@ func (e *extent) widen(factor float64) {
 
 func (e extent) apply(axis *plot.Axis) {
 	axis.Min, axis.Max = e.ends()
+	if extra := e.headroom / (1 - e.headroom); e.Log {
+		axis.Max = min(axis.Max*math.Exp(extra*(math.Log(axis.Max)-math.Log(axis.Min))), 10*largest)
+	} else {
+		axis.Max += extra * (axis.Max - axis.Min)
+	}
 	ticks := linearTicks(axis.Min, axis.Max)
 	if e.Log {
 		axis.Scale, ticks = plot.LogScale{}, logTicks(axis.Min, axis.Max)

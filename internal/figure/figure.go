@@ -79,7 +79,14 @@ func (f *Figure) draw(target vg.Canvas) {
 
 	area := draw.Crop(page, margin+titleRoom, -2*margin, margin+titleRoom, -margin)
 	area.Max.Y -= f.drawLegend(area) + margin
+	p, room := f.axes(area)
+	p.Add(painter{f})
+	p.Draw(room)
+	f.drawTitles(page, p.DataCanvas(room).Rectangle)
+}
 
+// axes fits the axes to the layers, and finds the part of the area that they take.
+func (f *Figure) axes(area draw.Canvas) (*plot.Plot, draw.Canvas) {
 	x, y := extent{Axis: f.X}, extent{Axis: f.Y}
 	for _, layer := range f.Layers {
 		layer.measure(&x, &y)
@@ -92,12 +99,10 @@ func (f *Figure) draw(target vg.Canvas) {
 		y.widen(1 / stretch)
 		p, room = frame(x, y, area)
 	}
-	p.Add(painter{f})
-	p.Draw(room)
-	f.drawTitles(page, p.DataCanvas(room).Rectangle)
+	return p, room
 }
 
-// frame sets up the axes, and finds the part of the area that they take.
+// frame sets up the axes over two extents.
 func frame(x, y extent, area draw.Canvas) (*plot.Plot, draw.Canvas) {
 	p := plot.New()
 	p.BackgroundColor = nil

@@ -236,3 +236,32 @@ func TestAPlaneKeepsItsAngles(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLegendListsOnlyWhatIsDrawn(t *testing.T) {
+	x := []float64{1, 2}
+	f := Figure{Y: Axis{Log: true, Min: 1, Max: 100}}
+	f.Add(
+		Line{Legend: "shown line", X: x, Y: []float64{2, 50}},
+		Line{Legend: "shown style"},
+		Band{Legend: "shown band", X: x, Low: []float64{2, 2}, High: []float64{3, 3}},
+		Crosses{Legend: "shown cross", X: x},
+		Line{Legend: "hidden below the axis", X: x, Y: []float64{0.1, 0.2}, Marks: true},
+		Points{Legend: "hidden on a log axis", X: x, Y: []float64{0, -1}},
+		Band{Legend: "hidden by its thinness", X: x, Low: []float64{2, 2}, High: []float64{2.001, 2.001}},
+		Level{Legend: "hidden above the axis", Y: 1000},
+	)
+	if svg := string(f.SVG()); strings.Count(svg, "shown") != 4 || strings.Contains(svg, "hidden") {
+		t.Errorf("the figure is %s", svg)
+	}
+}
+
+func TestATableInATerminal(t *testing.T) {
+	table := Table{
+		Title: "Title:", Caption: " Caption.", Header: []string{"ε", "y", "Note"},
+		Rows: [][]string{{"10⁻⁴", "a\tb\n\x1b", ""}, {"1", "", "best"}},
+	}
+	const want = "Title:\n\nε     y      Note\n10⁻⁴  a b\n1            best\n\nCaption.\n"
+	if got := strings.Join(table.Lines(), "\n"); got != want {
+		t.Errorf("the table is\n%s", got)
+	}
+}

@@ -22,6 +22,8 @@ const (
 	markRadius = 2.3
 	mostMarks  = 60   // on a line; more would run together
 	mostPoints = 3000 // of a cloud
+	// A band that is thinner than this lies hidden under its curve, or on the axis.
+	thinnestBand vg.Length = 1
 )
 
 // measurePairs widens the extents by the points that both axes can show.
@@ -156,10 +158,15 @@ func (b Band) measure(x, y *extent) {
 
 func (b Band) paint(s surface) {
 	var below, above []vg.Point
+	var widest vg.Length
 	for i := range min(len(b.X), len(b.Low), len(b.High)) {
 		if ends := s.between(b.X[i], b.Low[i], b.High[i]); ends != nil {
 			below, above = append(below, ends[0]), append(above, ends[1])
+			widest = max(widest, ends[1].Y-ends[0].Y)
 		}
+	}
+	if widest < thinnestBand {
+		return
 	}
 	slices.Reverse(above)
 	s.fill(b.shade(), slices.Concat(thin(below), thin(above)))

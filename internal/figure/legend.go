@@ -4,6 +4,7 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/recorder"
 )
 
 // drawLegend sets the note and the layers' legends in rows at the top of the area, where they can
@@ -27,9 +28,9 @@ func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
 		x += length + entryGap
 		return vg.Point{X: x - length - entryGap, Y: area.Max.Y - (rows-0.5)*rowHeight}
 	}
-	for _, layer := range f.Layers {
+	for _, layer := range f.listed(area) {
 		legend, _ := layer.names()
-		if legend == "" || rows > mostRows {
+		if rows > mostRows {
 			continue
 		}
 		legend = fit(style, legend, area.Max.X-left-keyWidth-keyGap)
@@ -43,4 +44,22 @@ func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
 		area.FillText(style, vg.Point{X: area.Max.X - style.Width(note), Y: at.Y}, note)
 	}
 	return rows * rowHeight
+}
+
+// listed keeps the layers that have a legend, except those whose data leave no mark within the axes. A layer with no
+// data stays, since it is there only to explain the style of others.
+func (f *Figure) listed(area draw.Canvas) (layers []Layer) {
+	p, room := f.axes(area)
+	data := p.DataCanvas(room).Rectangle
+	for _, layer := range f.Layers {
+		if legend, _ := layer.names(); legend == "" {
+			continue
+		}
+		var trial recorder.Canvas
+		layer.paint(surface{Canvas: draw.Canvas{Canvas: &trial, Rectangle: data}, x: f.X, y: f.Y, plot: p})
+		if columns := layer.columns(); len(trial.Actions) > 0 || len(columns["x"])+len(columns["y"]) == 0 {
+			layers = append(layers, layer)
+		}
+	}
+	return layers
 }

@@ -55,10 +55,15 @@ func Count[T int | int64](n T, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	if n%1000 != 0 {
-		return strconv.FormatInt(int64(n), 10) + " " + noun
+	return Whole(float64(n)) + " " + noun
+}
+
+// Whole writes every digit of a whole number, as 131072 or 10⁶.
+func Whole(x float64) string {
+	if math.Mod(x, 1000) != 0 && math.Abs(x) < 1e15 {
+		return minus(strconv.FormatFloat(x, 'f', 0, 64))
 	}
-	return Digits(float64(n), 17) + " " + noun
+	return Digits(x, 15)
 }
 
 func scientific(x float64, digits int) string {

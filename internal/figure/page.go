@@ -26,8 +26,11 @@ const (
 // Page is a report that needs no network and no other file.
 type Page struct {
 	Title, Subtitle string
-	Answer          []string // the findings, shown first
-	Sections        []Section
+	// The page opens with these three, in this order.
+	Alerts   []string // what the reader must know before any number
+	Table    Table
+	Answer   []string // the findings
+	Sections []Section
 	// Refresh, if positive, makes a served page fetch itself again every so many seconds.
 	Refresh int
 }
@@ -35,9 +38,10 @@ type Page struct {
 // Section is a part of a page. Its contents appear in the order of the fields.
 type Section struct {
 	Heading string
+	Folded  bool     // only the heading shows, until the reader opens it
 	Text    []string // paragraphs
-	Sliders []Slider
 	Figures []Figure
+	Sliders []Slider
 	Tables  []Table
 	Code    string // shown verbatim
 }
@@ -49,9 +53,9 @@ func (s Section) Empty() bool {
 
 // Table is a table of text.
 type Table struct {
-	Caption string
-	Header  []string
-	Rows    [][]string
+	Title, Caption string // above and below it
+	Header         []string
+	Rows           [][]string
 }
 
 // Slider shows one of several frames, the last at first. Each frame's Note names its position.
@@ -153,10 +157,10 @@ func (p *Page) Figures() []*Figure {
 		}
 	}
 	for _, section := range p.Sections {
+		add(section.Figures)
 		for _, slider := range section.Sliders {
 			add(slider.Frames)
 		}
-		add(section.Figures)
 	}
 	return all
 }

@@ -167,13 +167,17 @@ func split(cells []*Cell, free func(Setting) bool) []Set {
 	return sets
 }
 
-// Lines gathers the sound cells that differ only in one numeric key, and in the keys that are swept together with it.
-// The cells of each line are sorted by the value of that key.
+// Along gathers the cells that differ only in one key, and in the keys that are swept together with it.
+func Along(cells []*Cell, key string) []Set {
+	return split(cells, func(s Setting) bool { return s.Leader == key })
+}
+
+// Lines is Along for the sound cells and a numeric key. The cells of each line are sorted by the value of that key.
 func Lines(cells []*Cell, key string) []Set {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(c *Cell) bool {
 		return !c.Sound() || math.IsNaN(c.Number(key))
 	})
-	lines := split(cells, func(s Setting) bool { return s.Leader == key })
+	lines := Along(cells, key)
 	for _, line := range lines {
 		slices.SortStableFunc(line.Cells, func(a, b *Cell) int { return cmp.Compare(a.Number(key), b.Number(key)) })
 	}

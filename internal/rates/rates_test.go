@@ -182,7 +182,7 @@ func TestATermThatNeverDominatesHasNoSlope(t *testing.T) {
 		synthetic.Axis(rates.EpsilonKey, 1e-6, 1e-5), synthetic.Seeds(8)))
 	f.near("coupling/particles/slope", -0.5, 0.05)
 	f.is("coupling/epsilon/slope", nil)
-	f.says("coupling/epsilon", "B·ε/batch never dominates")
+	f.says("coupling/epsilon", "the sample-noise term never dominates")
 }
 
 func TestOneAxis(t *testing.T) {

@@ -28,6 +28,7 @@ type Setting struct {
 	// that is swept by itself, it is that key.
 	Leader string
 	store.Value
+	Axis *store.Axis // all the key's values; nil for a setting that is only a name
 }
 
 // Settings lists a run's values of the swept keys that take more than one.
@@ -41,7 +42,7 @@ func Settings(axes []store.Axis, run *store.Run) []Setting {
 		if !axis.Follows {
 			first = len(settings)
 		}
-		settings = append(settings, Setting{Key: axis.Key, Value: run.Values[k]})
+		settings = append(settings, Setting{Key: axis.Key, Value: run.Values[k], Axis: &axes[k]})
 		together := settings[first:]
 		leader := slices.MinFunc(together, func(a, b Setting) int { return a.precedence() - b.precedence() })
 		for i := range together {

@@ -84,7 +84,7 @@ func (t Terms) dominantSlope(overAll Slope, cells []*Cell, d Quantity, key strin
 			slope.Dominant, slope.Expected = true, termSlopes[term]
 			return slope
 		}
-		names = append(names, TermFormulas[term])
+		names = append(names, termNames[term])
 	}
 	if len(own) == 0 {
 		return overAll
@@ -107,6 +107,8 @@ func (t Terms) dominantSlope(overAll Slope, cells []*Cell, d Quantity, key strin
 	overAll.Dominant, overAll.Notes = false, append(slices.Clone(overAll.Notes), note+advice)
 	return overAll
 }
+
+var termNames = [3]string{"the finite-N term", "the sample-noise term", "the time-step term"}
 
 var symbols = map[string]string{ParticlesKey: "N", EpsilonKey: "ε"}
 

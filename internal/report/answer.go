@@ -1,9 +1,9 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
@@ -12,71 +12,62 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-// answer states the findings of one folder, whose grid is g. It has at least one sentence.
-func (s *subject) answer(results *store.Results, g grid) []string {
-	answer := progressAnswer(results, g)
-	switch {
-	case g.single():
-		answer = append(answer, s.singleAnswer(g.Cells[0])...)
-	case len(results.Runs) > 0:
-		answer = slices.Concat(answer, rateAnswer(g), s.finalAnswer(g))
-	default:
-		answer = append(answer, s.limitsAnswer(g)...)
+// alerts says so if the results stop before the experiment's end.
+func alerts(results *store.Results, g grid) (alerts []string) {
+	alert := func(format string, values ...any) { alerts = append(alerts, fmt.Sprintf(format, values...)) }
+	if left := g.fits.Planned - g.fits.Finished - g.fits.Diverged; left > 0 {
+		alert("The sweep is not finished: %d of %s remain.", left, count(g.fits.Planned, "run"))
 	}
 	if g.fits.Diverged > 0 {
-		const diverged = "%d of %s diverged. " +
-			"The points of the grid where that happened are left out of every average and fit."
-		answer = append(answer, fmt.Sprintf(diverged, g.fits.Diverged, count(g.fits.Planned, "run")))
+		alert("%d of %s diverged, and their points are left out of every average and fit.",
+			g.fits.Diverged, count(g.fits.Planned, "run"))
 	}
-	if len(answer) == 0 {
-		answer = []string{"Nothing has been observed yet."}
+	if results.Kind != store.KindSweep && len(results.Runs) > 0 {
+		switch run := &results.Runs[0]; {
+		case run.Status == store.Running:
+			alert("The run is not finished. The report shows what has been observed so far.")
+		case run.Status == store.Diverged:
+			when := fmt.Sprintf(" at step %d (time %s)", run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon))
+			if run.Epsilon == 0 {
+				when = ""
+			}
+			alert("The run diverged%s: %s. The report shows what was observed before that.", when, run.Remedy())
+		}
+	}
+	if len(alerts) == 0 && len(g.sound()) == 0 {
+		alert("Nothing has been observed yet.")
+	}
+	return alerts
+}
+
+// answer states what the opening table does not show of one folder, whose grid is g.
+func (s *subject) answer(results *store.Results, g grid) []string {
+	answer := slices.Concat(g.tuning.answer(), slopeAnswer(g), s.verdictAnswer(g.sound()))
+	if g.single() {
+		answer = append(answer, s.singleAnswer(g.Cells[0])...)
 	}
 	if s.ownFlow && len(results.Limits) > 0 {
-		answer = append(answer, "With init.file the “limit” is those same particles' own flow at ε = 0, "+
-			"not N = ∞: no distance to it comes of finite N, and none has a floor.")
+		answer = append(answer, "With init.file the “limit” is those same particles' own flow at step size 0, "+
+			"not that of infinitely many: no distance to it comes of their number, and none has a floor.")
 	}
-	return slices.Concat(answer, flowNoiseAnswer(results.Runs), caveats(results))
+	return adviseOnce(slices.Concat(answer, flowNoiseAnswer(results.Runs), caveats(results)))
 }
 
-// progressAnswer says so if the results stop before the experiment's end.
-func progressAnswer(results *store.Results, g grid) []string {
-	if left := g.fits.Planned - g.fits.Finished - g.fits.Diverged; left > 0 {
-		const unfinished = "The sweep is not finished: %d of %s remain. The report shows the rest."
-		return []string{fmt.Sprintf(unfinished, left, count(g.fits.Planned, "run"))}
-	}
-	if results.Kind == store.KindSweep || len(results.Runs) == 0 {
-		return nil
-	}
-	switch run := &results.Runs[0]; run.Status {
-	case store.Diverged:
-		when := fmt.Sprintf(" at step %d (t = %s)", run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon))
-		if run.Epsilon == 0 {
-			when = ""
-		}
-		const diverged = "The run diverged%s: %s. The report shows what was observed before that."
-		return []string{fmt.Sprintf(diverged, when, run.Remedy())}
-	case store.Running:
-		return []string{"The run is not finished. The report shows what has been observed so far."}
-	}
-	return nil
-}
+// advice finds what a sentence says would lessen an error. It stands in brackets after that word.
+var advice = regexp.MustCompile(`error \([^()]*\)`)
 
-// limitsAnswer says where each of several limits ends.
-func (s *subject) limitsAnswer(g grid) []string {
-	answer := each(g.drawn, func(c *rates.Cell) string {
-		return "With " + last(c.Samples).Limit.Setting + ", " + s.limitsEnd(c)
+// adviseOnce leaves out advice that an earlier sentence has given.
+func adviseOnce(answer []string) []string {
+	given := map[string]bool{}
+	return each(answer, func(sentence string) string {
+		return advice.ReplaceAllStringFunc(sentence, func(words string) string {
+			if given[words] {
+				return "error"
+			}
+			given[words] = true
+			return words
+		})
 	})
-	if len(g.Cells) > len(g.drawn) {
-		answer = append(answer, fmt.Sprintf("limit.csv has all %d limits.", len(g.Cells)))
-	}
-	return answer
-}
-
-func (s *subject) limitsEnd(c *rates.Cell) string {
-	const digits = 7 // a limit that is solved alone is there to be quoted
-	risk, end := s.risk(), last(c.Samples)
-	return fmt.Sprintf("at t = %s the limit's %s is %s.",
-		exact(end.T), risk.Symbol, figure.Measured(risk.Limit(end), risk.Solver(end), digits))
 }
 
 // asked keeps the quantities that only this experiment has, under their full names.
@@ -118,13 +109,13 @@ func caveats(results *store.Results) []string {
 	}
 	if short := only(results.Limits, func(l *store.Limit) bool { return !l.Converged }); len(short) > 0 {
 		inRisk, inMeans := worstErrors(short)
-		worst := slices.MaxFunc(short, func(a, b *store.Limit) int { return cmp.Compare(worstError(a), worstError(b)) })
+		worst := greatest(short, worstError)
 		why := rates.SolverRemedy(worst, worstError(worst))
 		if why != "" {
-			why = " " + capital(why) + "."
+			why = " (" + why + ")"
 		}
-		warn("The limit's solver stopped short of its tolerance of %s, with an estimated error of %s in the risk "+
-			"and %s in the means.%s", figure.Digits(worst.Tolerance, 2), inRisk, inMeans, why)
+		warn("The limit's solver stopped short of its tolerance of %s, with %s in the risk and %s in the means "+
+			"as its estimated error%s.", figure.Digits(worst.Tolerance, 2), inRisk, inMeans, why)
 	}
 	if held := only(results.Limits, func(l *store.Limit) bool { return l.Horizon > 0 }); len(held) > 0 {
 		warn("The limit was solved only as far as t = %s. "+

@@ -16,7 +16,7 @@ import (
 
 type expectation struct {
 	results   *store.Results
-	says, not []string // in the answer
+	says, not []string // in the opening, with single spaces between the entries of its table
 	files     string
 }
 
@@ -25,8 +25,8 @@ func runs() map[string]expectation {
 		"run": {
 			results: synthetic.Run(6),
 			says: []string{
-				"200 particles has risk 0.368 ± 0.010, and the limit has 0.36788", "agree to within 0.02",
-				"from its tracer", "least risk over all laws is 0.3", "two predictions, is 0.0474 ± 0.0024",
+				"Risk 0.368 ± 0.010 0.36788 0.000 ± 0.010", "agree to within 0.02",
+				"taken it, is 0.0949", "least risk over all laws is 0.3", "two predictions, is 0.0474 ± 0.0024",
 			},
 			not: []string{"inconclusive", "large"},
 			files: "risk risk-gap law-norm law-norm-1 law-norm-end plane-end wasserstein-norm coupling growth " +
@@ -62,8 +62,8 @@ func runs() map[string]expectation {
 				r.Limits[0].Bottleneck = limit.Bottleneck{Cause: limit.ByBudget, Parameter: limit.OfData, Effort: 4}
 			}),
 			says: []string{
-				"the limit has 0.00 ± 0.52", "comparison is inconclusive", "set limit.effort = 4",
-				"The coupling is inconclusive", "The function distance is inconclusive", "W₂ of ‖w‖ is inconclusive",
+				"1.2×10⁻⁵ 0.00 ± 0.52 0.00 ± 0.52", "comparison is inconclusive", "set limit.effort = 4",
+				"taken it, is inconclusive", "predictions, is inconclusive",
 			},
 			not: []string{"agree", "floor", "large"},
 		},
@@ -83,30 +83,30 @@ func runs() map[string]expectation {
 			says:    []string{"is large", "observe.terms=true"}, not: []string{"noise", "finite N", "raise"},
 		},
 		"flow": {
-			results: withGap(0.3, 0), says: []string{"at ε = 0 to t = 1"}, not: []string{"step", "observe.terms"},
+			results: withGap(0.3, 0), says: []string{"at step size ε = 0"}, not: []string{"steps", "observe.terms"},
 		},
 		"rough limit": {
 			results: twoTimes(func(r *store.Results) {
 				synthetic.SetErrors(end(r).Records, 0, 0.012, observe.Coupling, observe.FunctionDistance)
 				synthetic.SetErrors(r.Limits[0].States[1].Records, 2e-5, 0, observe.Risk)
 			}),
-			says: []string{"has 0.367879 ± 2×10⁻⁵", "on average 0.095 ± 0.012", "predictions, is 0.047 ± 0.012"},
+			says: []string{" 0.367879 ± 2×10⁻⁵", "taken it, is 0.095 ± 0.012", "predictions, is 0.047 ± 0.012"},
 		},
 		"given start": {
 			results: withGap(0.3, 1e-6, fromFile),
-			says:    []string{"and the particles' own flow has", "none has a floor"},
+			says:    []string{"Network Own flow Gap", "none has a floor"},
 			not:     []string{"independent draws", "network.particles"},
 		},
 		"file": {
 			results: withScores(synthetic.Run(3)),
-			says:    []string{"has training risk", "The training accuracy is 0.96464, and the limit has 1.", "mean f2"},
+			says:    []string{"Training risk 0.368", "Training accuracy 0.96464 1 −0.035", "f2 0.96464"},
 			files:   "test-risk accuracy test-accuracy mean-f1 data-means mean-norm mean-norm-2",
 		},
 		"unchecked mean": {
 			results: changed(withScores(synthetic.Run(2)), func(r *store.Results) {
 				r.Limits[0].States[1].Records["f1"] = observe.Record{Value: 0.123456, Unchecked: true}
 			}),
-			says: []string{"the limit has about 0.12 (its error is not known)"},
+			says: []string{"f1 0.96464 about 0.12 (its error is not known)"},
 		},
 		"fitted to rounding": {
 			results: twoTimes(func(r *store.Results) {
@@ -117,10 +117,6 @@ func runs() map[string]expectation {
 		"damaged": {
 			results: twoTimes(func(r *store.Results) { r.Damaged = 2 }), says: []string{"has 2 damaged lines"},
 		},
-		"mirror": {
-			results: withGap(0, 1e-4, func(s *store.Settings) { s.Model.Init.Mirror = true }),
-			says:    []string{"mirrored pairs from"},
-		},
 		"noisy flow": {
 			results: twoTimes(func(r *store.Results) { end(r).FlowNoise = 0.75 }),
 			says:    []string{"1.3 times too high"},
@@ -129,7 +125,7 @@ func runs() map[string]expectation {
 			results: twoTimes(func(r *store.Results) {
 				synthetic.SetErrors(r.Limits[0].States[1].Records, 10, 0, "mean_norm", "mean_a")
 			}),
-			says: []string{"from its tracer", "between the two predictions, is"}, not: []string{"inconclusive"},
+			says: []string{"taken it, is 0.0949", "of the two predictions, is"}, not: []string{"inconclusive"},
 		},
 		"sphere": {
 			results: withGap(0, 1e-4, func(s *store.Settings) { s.Model.Sphere = 1 }),
@@ -158,13 +154,13 @@ func runs() map[string]expectation {
 		"not begun": {results: &store.Results{Kind: store.KindRun}, says: []string{"Nothing has been observed"}},
 		"no limit": {
 			results: changed(synthetic.Run(6), dropLimit),
-			says:    []string{"E‖w‖ has gone from 1 to 2"}, files: "risk law-norm",
+			says:    []string{"At t = 0 Network", "input weights 1 2"}, files: "risk law-norm",
 		},
 		"limit alone": {
 			results: changed(synthetic.Run(6), func(r *store.Results) {
 				r.Kind, r.Runs, r.Limits[0].Converged = store.KindLimit, nil, false
 			}),
-			says: []string{"the limit's risk is 0.36787944", "stopped short"}, files: "risk law-norm plane-end",
+			says: []string{"Risk 1 0.36787944", "stopped short"}, files: "risk law-norm plane-end",
 		},
 	}
 }
@@ -175,8 +171,8 @@ func sweeps() map[string]expectation {
 		"grid": {
 			results: synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)),
 			says: []string{
-				"The coupling has log-log slope −0.", "function distance has log-log slope −0.", "−½ and +½",
-				"A/N + B·ε/batch gives", "risk gap is inconclusive", "lost in the sampling error",
+				"The coupling has log-log slope −0.", "function distance has log-log slope −0.",
+				"in N, where theory gives −½.", "in ε, where theory gives +½.",
 			},
 			files: "rate-coupling-particles rate-coupling-epsilon rate-wasserstein2-norm-particles growth risk " +
 				"rate-risk-gap-particles rate-function-distance-epsilon collapse-coupling coupling function-distance",
@@ -199,9 +195,8 @@ func sweeps() map[string]expectation {
 		},
 		"phase": {
 			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), delta),
-			says: []string{"from 0.8000 ± 0.0071 at Δ = 0.8 to 0.2000 ± 0.0071 at Δ = 0.2.",
-				"0.0679 above the least"},
-			not: []string{"inconclusive"}, files: "final-risk-data-delta",
+			says:    []string{"Separation Δ Risk Limit Gap 0.2 0.2000 ± 0.0071 0.36788 −0.1679 ± 0.0071"},
+			not:     []string{"inconclusive"}, files: "final-risk-data-delta",
 		},
 		"widest gap": {
 			results: withRisks(synthetic.Sweep(joint, deltas, synthetic.Seeds(2)), func(run *store.Run) float64 {
@@ -214,20 +209,16 @@ func sweeps() map[string]expectation {
 			results: changed(synthetic.Sweep(nil, sizes, steps, synthetic.Seeds(4)), func(r *store.Results) {
 				r.Limits[0].Settings.Model.Data.Cyclic = true
 			}),
-			says: []string{"gives −½ and +1.", "to A/N + C·ε² gives", "misses the points"},
-			not:  []string{"+½", "B =", "bound"}, files: "collapse-coupling",
-		},
-		"noise": {
-			results: synthetic.Sweep(joint, synthetic.Axis("sgd.batch", 1, 2, 4), synthetic.Seeds(2)),
-			says:    []string{"noise alone could give that range", "Sweep more seeds"},
+			says: []string{"in ε, where theory gives +1.", "(1) The fit of terms that picks the points misses one"},
+			not:  []string{"+½", "(3)", "bound"}, files: "collapse-coupling",
 		},
 		"chance": {
 			results: withRisks(synthetic.Sweep(joint, deltas), delta),
-			says:    []string{"one seed cannot tell that from chance"},
+			says:    []string{"With one seed, rows may differ by chance"},
 		},
 		"scores": {
 			results: withScores(synthetic.Sweep(joint, deltas, sizes)),
-			says:    []string{"The final training risk", "The final test accuracy", "The final f1"},
+			says:    []string{"Step size ε Training risk Limit Gap Test risk Its limit"},
 			files:   "final-test-risk-data-delta final-mean-f1-network-particles test-accuracy",
 		},
 		"groups": {
@@ -246,11 +237,14 @@ func TestEachKindOfResult(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			page := report.Page(c.results)
-			answer := strings.Join(page.Answer, " ")
+			answer := strings.Join(strings.Fields(strings.Join(page.Lines(), " ")), " ")
 			for _, words := range slices.Concat(c.says, c.not) {
 				if want := slices.Contains(c.says, words); strings.Contains(answer, words) != want {
 					t.Errorf("%q should be there: %v, in %q", words, want, answer)
 				}
+			}
+			if strings.Count(answer, "set limit.effort") > 1 {
+				t.Errorf("advice comes twice in %q", answer)
 			}
 			for name := range strings.FieldsSeq(c.files) {
 				find(t, page, name)

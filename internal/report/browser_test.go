@@ -129,6 +129,8 @@ func TestPageWorksOffline(t *testing.T) {
 	page.shows("t = 0.75")
 	page.press(kb.Home)
 	page.shows("t = 0")
+	page.until(`Array.from(document.querySelectorAll("figure")).filter(f => f.checkVisibility()).length === 4`)
+	page.until(`document.querySelectorAll("details").forEach(fold => { fold.open = true }), true`)
 	// No label may reach past the edge of its figure.
 	page.until(`Array.from(document.querySelectorAll("svg text")).every(text => {
 		const inner = text.getBoundingClientRect(), outer = text.closest("svg").getBoundingClientRect();
@@ -150,8 +152,10 @@ func TestLivePageFollowsTheRunAndKeepsTheSlider(t *testing.T) {
 	page := open(t, server.URL())
 	page.focus()
 	page.press(kb.Home)
+	page.until(`document.querySelector("details").open = true`)
 	steps.Store(250)
 	page.until(`document.body.innerText.includes("250 of 1000 (25%)")`)
+	page.until(`document.querySelector("details").open && document.querySelectorAll("details[open]").length === 1`)
 	page.shows("t = 0")
 	page.press(kb.ArrowRight)
 	page.shows("t = 0.25")

@@ -163,9 +163,9 @@ func TestSeveralFoldersShareTheirFigures(t *testing.T) {
 	near(t, line(t, risk, "limit, three").Y, 1e-12, 1, math.Exp(-0.5), math.Exp(-1))
 	line(t, risk, "two, N = 16, Δ = 0.2")
 	find(t, page, "final-coupling-network-particles")
-	opens := func(s string) bool { return strings.HasPrefix(s, "two: ") }
-	if risk.Y.Title != "risk E ℓ(y, ŷ)" || !slices.ContainsFunc(page.Answer, opens) {
-		t.Errorf("the axis is %q, and the answer %q", risk.Y.Title, page.Answer)
+	hasColumn(t, page, "Result", "<one>|"+strings.Repeat("two|", 12)+"three")
+	if risk.Y.Title != "risk E ℓ(y, ŷ)" || !slices.Equal(page.Alerts, []string{"empty: Nothing has been observed yet."}) {
+		t.Errorf("the axis is %q, and the alerts %q", risk.Y.Title, page.Alerts)
 	}
 	checkPage(t, page)
 }
@@ -218,7 +218,7 @@ func TestTheSubtitleHasWhatIsNotAtItsDefault(t *testing.T) {
 	results := withGap(0, 1e-4)
 	results.Changed = experiment.Changed(
 		"seed = 1\n[sgd]\nepsilon = 1e-4\nbatch = 4\ndecay = 0\nrates.a = 0.1\n[observe]\ntimes = [0, 1]")
-	const want = "N = 200, d = 8, ε = 10⁻⁴ · sgd.batch = 4 · sgd.rates.a = 0.1"
+	const want = "sgd.batch = 4 · sgd.rates.a = 0.1"
 	if got := report.Page(results).Subtitle; got != want {
 		t.Errorf("the subtitle is %q", got)
 	}
@@ -262,8 +262,7 @@ func TestTheLimitsOfASweepAreAGrid(t *testing.T) {
 	}
 	page := report.Page(results)
 	near(t, line(t, find(t, page, "risk"), "limit, λ = 1").Y, 0, 1, 1.5)
-	if len(page.Answer) != 2 || !strings.HasPrefix(page.Answer[0], "With sgd.decay = 0, at t = 1") {
-		t.Errorf("the answer is %q", page.Answer)
-	}
+	hasColumn(t, page, "Weight decay λ", "0|1")
+	hasColumn(t, page, "Risk of the limit", "0.5 ± 10⁻⁷|1.5")
 	checkPage(t, page)
 }

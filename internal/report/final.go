@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -12,21 +11,17 @@ import (
 	"github.com/meanfield/meanfield/internal/store"
 )
 
-func finalWithError(c *rates.Cell, q rates.Quantity) string {
-	return measured(final(q.Run)(c), max(finalError(q)(c), final(rounding(q))(c)))
-}
-
 // finalSection sets the points of the grid side by side at their final time.
 func (s *subject) finalSection(g grid) figure.Section {
 	if g.single() {
-		return figure.Section{} // its sentences say the same
+		return figure.Section{} // the opening table says the same
 	}
 	quantities := append(s.scores(g), ownMeans(g)...)
 	distances := mainDistances(g.Distances)
-	section := figure.Section{Heading: "At the final time", Tables: s.cellTable(g.sound(), quantities, distances)}
+	section := figure.Section{Heading: "At the final time", Tables: s.furtherTable(g, quantities, distances)}
 	for _, key := range g.Keys {
 		shown := distances
-		if rates.IsRateKey(key) && len(g.fits.Groups) > 0 {
+		if rates.IsRateKey(key) && len(g.rateGroups()) > 0 {
 			shown = nil // the sections on rates draw them
 		}
 		section.Figures = append(section.Figures, s.finalFigures(g, key, quantities, shown)...)
@@ -34,48 +29,26 @@ func (s *subject) finalSection(g grid) figure.Section {
 	return section
 }
 
-// cellTable lists the points of the grid, without the columns that are empty.
-func (s *subject) cellTable(all []*rates.Cell, quantities, distances []rates.Quantity) []figure.Table {
-	cells := spaced(all, mostRows)
-	if len(cells) == 0 {
-		return nil
-	}
-	table := figure.Table{Header: []string{"Point", "t"}}
-	if hasSeeds(cells) {
-		table.Caption = "Means over seeds, with their standard errors; distances are root mean squares."
-	}
-	table.Caption += ofShown(len(cells), len(all), "points")
-	for _, c := range cells {
-		table.Rows = append(table.Rows, []string{cellName(c), num(c.End())})
-	}
-	column := func(name string, read func(*rates.Cell) float64, write func(c *rates.Cell, x float64) string) {
-		if values := each(cells, read); !allMissing(values) {
-			table.Header = append(table.Header, name)
-			for i, x := range values {
-				table.Rows[i] = append(table.Rows[i], write(cells[i], x))
-			}
+// furtherTable has what the opening table leaves out of each point of the grid.
+func (s *subject) furtherTable(g grid, quantities, distances []rates.Quantity) []figure.Table {
+	t := s.pointTable(g.sound())
+	keys := len(t.Header)
+	for _, q := range quantities {
+		if q.Name != observe.Risk && q.Name != observe.TestRisk {
+			s.valueColumns(t, q)
 		}
 	}
-	runs := func(c *rates.Cell) float64 { return cmp.Or(float64(len(c.Values(0, rates.Risk().Run))), math.NaN()) }
-	column("Runs", runs, func(_ *rates.Cell, x float64) string { return num(x) })
-	for _, q := range quantities {
-		column(quantityTitle(q), final(q.Run), func(c *rates.Cell, _ float64) string { return finalWithError(c, q) })
-		column(quantityTitle(q)+" of "+s.theLimit(), final(q.Limit), func(c *rates.Cell, x float64) string {
-			return limitValue(q, last(c.Samples), x, final(q.Solver)(c))
-		})
-	}
-	column("Least risk", leastRisk, func(c *rates.Cell, x float64) string { return measured(x, leastError(c)) })
+	t.column("Least risk", func(r row) string { return entry(leastRisk(r.Cell), leastError(r.Cell), valueDigits) })
 	for _, d := range distances {
-		read := func(c *rates.Cell) float64 { return c.Final(d.Distance).Value() }
-		column(capital(d.Symbol), read, func(c *rates.Cell, x float64) string {
-			if x < rates.Resolved*c.Final(d.Noise).Value() {
-				return "inconclusive"
-			}
-			err := math.Hypot(c.StandardError(c.Last(), d.Distance, d.Sampling), final(d.Solver)(c))
-			return figure.Measured(x, err, distanceDigits)
-		})
+		t.column(capital(d.Symbol), func(r row) string { return r.of(d).distance() })
 	}
-	return []figure.Table{table}
+	if len(t.Header) == keys {
+		return nil
+	}
+	if hasSeeds(g.Cells) {
+		t.Caption += " Distances are root mean squares over the seeds."
+	}
+	return []figure.Table{t.Table}
 }
 
 // finalFigures draws the end of the runs against a swept key.
@@ -84,14 +57,16 @@ func (s *subject) finalFigures(g grid, key string, quantities, distances []rates
 	if len(all) == 0 {
 		return nil
 	}
-	lines, remark := spaced(all, mostLines), ""
+	remark := ""
 	if slices.ContainsFunc(numbers(g.Cells, key), math.IsNaN) {
 		remark = " Points at which " + symbol(key) + " is not a number are left out."
 	}
-	for _, q := range quantities {
-		f := s.finalFigure(lines, key, q)
+	for _, shown := range append(trainingAndTest(quantities), slices.Collect(slices.Chunk(quantities, 1))...) {
+		lines := spaced(all, mostLines/len(shown))
+		f := s.finalFigure(lines, key, shown)
 		f.X, f.Caption = keyAxis(g.Cells, key), f.Caption+ofShown(len(lines), len(all), "lines")+remark
 		if len(f.Layers) > 0 {
+			markDiverged(&f, g, lines, key, len(shown))
 			figures = append(figures, f)
 		}
 	}
@@ -106,22 +81,28 @@ func (s *subject) finalFigures(g grid, key string, quantities, distances []rates
 	return figures
 }
 
-// finalFigure draws the final value of one quantity against a swept key, with a curve for each line of the grid.
-func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) figure.Figure {
+// finalFigure draws the final value of a quantity, or of a score on the training and the test rows, against a swept
+// key. It has a curve of each for each line of the grid.
+func (s *subject) finalFigure(lines []rates.Set, key string, quantities []rates.Quantity) figure.Figure {
+	file, name := together(quantities)
 	f := figure.Figure{
-		Name: fileName("final", quantityFile(q), key), Title: "Final " + q.Symbol + " against " + symbol(key),
-		Y: figure.Axis{Title: "final " + q.Symbol},
+		Name: fileName("final", file, key), Title: "Final " + name + " against " + axisTitle(key),
+		Y: figure.Axis{Title: "final " + name},
 	}
 	var pairs []pair
 	for _, line := range lines {
-		p := pair{name: describe(line.Where), x: numbers(line.Cells, key), errors: each(line.Cells, finalError(q))}
-		p.run, p.limit, p.isRisk = each(line.Cells, final(q.Run)), each(line.Cells, final(q.Limit)), isRisk(q)
-		pairs = append(pairs, p)
+		x := numbers(line.Cells, key)
+		for _, q := range quantities {
+			p := pair{name: curveName(q, quantities, line.Where), x: x, errors: each(line.Cells, finalError(q))}
+			p.run, p.limit, p.isRisk = each(line.Cells, final(q.Run)), each(line.Cells, final(q.Limit)), isRisk(q)
+			pairs = append(pairs, p)
+		}
 		if hasSeeds(line.Cells) {
 			f.Caption = "The mean over seeds."
 		}
-		if least := each(line.Cells, leastRisk); q.Name == observe.Risk && !allMissing(least) {
-			curve := figure.Line{Series: joined("least over all laws", p.name), X: p.x, Y: least, Color: figure.Grey}
+		if least := each(line.Cells, leastRisk); quantities[0].Name == observe.Risk && !allMissing(least) {
+			series := joined("least over all laws", describe(line.Where))
+			curve := figure.Line{Series: series, X: x, Y: least, Color: figure.Grey}
 			if len(f.Layers) == 0 {
 				curve.Legend = "least over all laws"
 			}
@@ -129,13 +110,32 @@ func (s *subject) finalFigure(lines []rates.Set, key string, q rates.Quantity) f
 		}
 	}
 	s.addPairs(&f, pairs...)
-	if len(lines) == 1 {
-		addErrorBand(&f, pairs[0].x, pairs[0].limit, each(lines[0].Cells, final(q.Solver)), figure.Grey, limitsError)
+	if len(pairs) == 1 {
+		errors := each(lines[0].Cells, final(quantities[0].Solver))
+		addErrorBand(&f, pairs[0].x, pairs[0].limit, errors, figure.Grey, limitsError)
 	}
 	if slices.ContainsFunc(pairs, func(p pair) bool { return anyPositive(p.errors) }) {
 		f.Caption += " Bars are two standard errors to either side."
 	}
 	return f
+}
+
+// markDiverged puts a cross above each point of the lines at which a run diverged, in the colour of the line's first
+// curve.
+func markDiverged(f *figure.Figure, g grid, lines []rates.Set, key string, curvesOfALine int) {
+	diverged := only(g.Cells, func(c *rates.Cell) bool { return c.Diverged > 0 && present(c.Number(key)) })
+	rows := 0
+	for _, set := range rates.Along(diverged, key) {
+		i := slices.IndexFunc(lines, func(line rates.Set) bool { return slices.Equal(line.Where, set.Where) })
+		if i >= 0 {
+			series, color := joined("diverged", describe(set.Where)), figure.Nth(i*curvesOfALine)
+			f.Add(figure.Crosses{Series: series, X: numbers(set.Cells, key), Row: rows, Color: color})
+			rows++
+		}
+	}
+	if rows > 0 {
+		f.Add(figure.Crosses{Legend: "diverged", Color: figure.Black})
+	}
 }
 
 // divergedSection lists the runs of a sweep that diverged.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -26,6 +25,9 @@ type grid struct {
 	fits *rates.Sweep
 	// drawn are the few points that get a curve in each figure against time.
 	drawn []*rates.Cell
+	// tuning is set for a sweep at a fixed number of steps. If its ε varies too, it has no rates.
+	tuning  tuning
+	noRates bool
 }
 
 func gridOf(folders []Folder, s *subject) grid {
@@ -42,6 +44,9 @@ func gridOf(folders []Folder, s *subject) grid {
 	g.Distances = s.distances(g.Distances)
 	if len(folders) == 1 && folders[0].Kind == store.KindSweep {
 		g.fits = rates.New(folders[0].Results)
+		if fixesSteps(folders[0].Results, g) {
+			g.tuning, g.noRates = s.tuningOf(g), stepVaries(g)
+		}
 	}
 	return g
 }
@@ -54,13 +59,17 @@ func cellsOf(results *store.Results) []*rates.Cell {
 		run := &results.Runs[0]
 		return []*rates.Cell{rates.Alone(run, results.LimitsByKey()[run.LimitKey])}
 	}
-	// A limit that was solved alone is named by its swept values, with symbols in place of the keys.
-	var symbols []string
-	for _, axis := range results.Axes {
-		symbols = append(symbols, axis.Key+" = ", symbol(axis.Key)+" = ")
-	}
 	return each(results.Limits, func(limit *store.Limit) *rates.Cell {
-		return called(strings.NewReplacer(symbols...).Replace(limit.Setting), rates.Alone(nil, limit))
+		// A limit that was solved alone is told from the others by the swept values that its Setting spells out.
+		c := rates.Alone(nil, limit)
+		for k, axis := range results.Axes {
+			for _, value := range axis.Values {
+				if strings.Contains(", "+limit.Setting+", ", ", "+axis.Key+" = "+value.Text+", ") {
+					c.Settings = append(c.Settings, rates.Setting{Key: axis.Key, Value: value, Axis: &results.Axes[k]})
+				}
+			}
+		}
+		return c
 	})
 }
 
@@ -81,6 +90,14 @@ func (g grid) detailed() []rates.Sample {
 		return nil
 	}
 	return g.Cells[0].Samples
+}
+
+// rateGroups lists the few groups of runs whose rates are shown.
+func (g grid) rateGroups() []*rates.Group {
+	if g.noRates {
+		return nil
+	}
+	return spaced(g.fits.Groups, mostGroups)
 }
 
 func (g grid) sound() []*rates.Cell { return sound(g.Cells) }
@@ -123,14 +140,7 @@ func final(read rates.Reading) func(*rates.Cell) float64 {
 }
 
 func finalError(q rates.Quantity) func(*rates.Cell) float64 {
-	return func(c *rates.Cell) float64 {
-		err := c.StandardError(c.Last(), q.Run, q.Sampling)
-		// A value that is the limit's plus a sampled difference holds the limit's error, which all seeds share.
-		if solver := final(q.Solver)(c); c.Finished > 1 && solver <= final(q.Sampling)(c) {
-			return math.Hypot(err, solver)
-		}
-		return err
-	}
+	return func(c *rates.Cell) float64 { return row{c, c.Last(), q}.networkError() }
 }
 
 func numbers(cells []*rates.Cell, key string) []float64 {

@@ -37,28 +37,21 @@ func (s *subject) title(folders []Folder, g grid) string {
 	return capital(trained) + " beside its mean-field limit"
 }
 
-// subtitle gives the size of the experiment, and then each other setting that is not at its default.
-func (s *subject) subtitle(folders []Folder) string {
-	var size string
-	var covered []string // the keys that size has stated
+// subtitle gives the size of a sweep, and each setting that is not at its default. The opening table has a run's N and ε.
+func subtitle(folders []Folder) string {
+	var parts []string
 	switch results := folders[0]; {
 	case len(folders) > 1:
-		size = "In common"
+		parts = []string{"In common"}
 	case results.Kind == store.KindSweep:
-		size = count(results.Planned, "run") + " over " + describeAxes(results.Axes)
-	case len(results.Runs) > 0:
-		run := results.Runs[0]
-		size = fmt.Sprintf("N = %s, d = %d, ε = %s", exact(float64(run.N)), run.Dim, exact(run.Epsilon))
-		covered = []string{rates.ParticlesKey, rates.EpsilonKey, "data.dim"}
-	case results.Kind == store.KindLimit && s.ownFlow:
-		size, covered = "ε = 0", []string{rates.EpsilonKey}
-	case results.Kind == store.KindLimit:
-		size, covered = "N = ∞, ε = 0", []string{rates.ParticlesKey, rates.EpsilonKey}
-	default:
-		return ""
+		parts = []string{count(results.Planned, "run") + " over " + describeAxes(results.Axes)}
 	}
-	listed := only(sharedSettings(folders), func(s store.Shown) bool { return !slices.Contains(covered, s.Key) })
-	return strings.Join(append([]string{size}, each(listed, shorten)...), " · ")
+	for _, setting := range sharedSettings(folders) {
+		if folders[0].Kind == store.KindSweep || !rates.IsRateKey(setting.Key) {
+			parts = append(parts, shorten(setting))
+		}
+	}
+	return strings.Join(parts, " · ")
 }
 
 // sharedSettings lists those that every folder has changed from the default, and to the same value.

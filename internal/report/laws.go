@@ -25,7 +25,7 @@ const (
 
 // snapshot is the two laws at one time. Either may be absent.
 type snapshot struct {
-	t               float64
+	when            string
 	bars, densities []measure.Histogram
 	cloud           [][2]float64
 	grid            *measure.Grid
@@ -34,17 +34,22 @@ type snapshot struct {
 // snapshotsOf lists the times at which the run kept its histograms or, without a run, the limit its densities.
 func snapshotsOf(samples []rates.Sample) []snapshot {
 	var all []snapshot
+	var times []float64
 	hasRun := slices.ContainsFunc(samples, trained)
 	for _, s := range samples {
-		at := snapshot{t: s.T, bars: s.Bars, cloud: s.Cloud}
+		at := snapshot{bars: s.Bars, cloud: s.Cloud}
 		if s.State != nil {
 			at.densities, at.grid = s.State.Densities, s.State.Grid
 		}
 		if len(at.bars) > 0 || !hasRun && len(at.densities) > 0 {
-			all = append(all, at)
+			all, times = append(all, at), append(times, s.T)
 		}
 	}
-	return spaced(all, mostFrames)
+	all, times = spaced(all, mostFrames), spaced(times, mostFrames)
+	for i := range all {
+		all[i].when = timeNote(times[i], times)
+	}
+	return all
 }
 
 // lawSection draws the particles' histograms over the limit's densities, with a slider for the time.
@@ -100,7 +105,7 @@ func named(slider figure.Slider, name string) figure.Slider {
 func (s *subject) lawFrames(snapshots []snapshot, i int, c observe.Coordinate) []figure.Figure {
 	axis := lawAxis(snapshots, i, c)
 	return each(snapshots, func(at snapshot) figure.Figure {
-		f := figure.Figure{Note: "t = " + exact(at.t), X: axis, Y: figure.Axis{Title: "density"}}
+		f := figure.Figure{Note: at.when, X: axis, Y: figure.Axis{Title: "density"}}
 		bars := figure.Bars{Legend: s.runName(), Color: runColor}
 		at.addLaws(&f, i, bars, figure.Line{Legend: s.limitName(), Color: limitColor})
 		return f
@@ -114,7 +119,7 @@ func (s *subject) overlay(snapshots []snapshot, c observe.Coordinate, caption st
 		X: lawAxis(snapshots, 0, c), Y: figure.Axis{Title: "density"},
 	}
 	for k, at := range snapshots {
-		when := "t = " + exact(at.t)
+		when := at.when
 		bars := figure.Bars{Series: joined(s.runName(), when), Color: figure.Nth(k), Faint: true}
 		line := figure.Line{Legend: when, Series: joined(s.limitName(), when), Color: figure.Nth(k)}
 		if len(at.densities) == 0 {
@@ -196,7 +201,7 @@ func (s *subject) planeSlider(snapshots []snapshot, plane []observe.Coordinate) 
 	slider := figure.Slider{Title: "The plane of " + plane[0].Symbol + " and " + plane[1].Symbol}
 	var xs, ys []float64
 	for _, at := range snapshots {
-		f := figure.Figure{Note: "t = " + exact(at.t)}
+		f := figure.Figure{Note: at.when}
 		if cloud := at.cloud[:min(len(at.cloud), mostDots)]; len(cloud) > 0 {
 			legend := joined(s.runName(), count(len(cloud), "particle"))
 			dots := figure.Points{Legend: legend, Color: runColor, Faint: len(cloud) > manyDots}

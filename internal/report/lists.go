@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -48,4 +49,8 @@ func withoutRepeats[T comparable](items []T) (kept []T) {
 		}
 	}
 	return kept
+}
+
+func greatest[T any](items []T, size func(T) float64) T {
+	return slices.MaxFunc(items, func(a, b T) int { return cmp.Compare(size(a), size(b)) })
 }

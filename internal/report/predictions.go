@@ -36,7 +36,7 @@ func (s *subject) predictionSection(g grid) figure.Section {
 			ofLimit = at.LimitPrediction
 		}
 		f := draw(domain, at.Prediction, ofLimit)
-		f.Note = "t = " + exact(at.T)
+		f.Note = timeNote(at.T, timesOf(samples))
 		slider.Frames = append(slider.Frames, f)
 	}
 	section.Sliders = []figure.Slider{named(slider, "prediction")}

@@ -37,7 +37,9 @@ func (s *subject) riskSection(g grid) figure.Section {
 	if compared := comparedOf(g.detailed()); len(compared) > 0 {
 		figures = append(figures, s.riskGapFigure(compared))
 	}
-	return figure.Section{Heading: "Risk", Figures: append(figures, s.timeFigures(g, s.scores(g)[1:])...)}
+	return figure.Section{Heading: "Risk", Figures: slices.Concat(
+		figures, s.trainingAndTestFigures(g), s.timeFigures(g, s.scores(g)[1:]),
+	)}
 }
 
 // meanSection draws the means that the experiment defines, and every other one that changes with time.

@@ -12,88 +12,72 @@ import (
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
-// rateAnswer states the fitted slopes. If there are several groups, it states only those of the first distance.
-func rateAnswer(g grid) []string {
-	distances := leading(g)
-	if len(distances) == 0 || len(g.fits.Groups) == 0 || !slices.ContainsFunc(g.Keys, rates.IsRateKey) {
+// slopeAnswer has a line for each slope of the coupling and of the function distance, and then the notes on them.
+// If there are several groups of runs, it states only the slopes of the first distance.
+func slopeAnswer(g grid) []string {
+	distances, groups := withKeys(g.Distances, observe.Coupling, observe.FunctionDistance), g.rateGroups()
+	if len(groups) > 1 {
+		distances = distances[:min(len(distances), 1)]
+	}
+	var lines []string
+	var notes footnotes
+	for _, group := range groups {
+		for _, d := range distances {
+			for _, key := range resolutionKeys(g, group) {
+				lines = append(lines, slopeLine(group, d, key, &notes))
+			}
+		}
+	}
+	if len(lines) == 0 {
 		return nil
 	}
-	var answer []string
-	groups := spaced(g.fits.Groups, mostGroups)
-	for _, group := range groups {
-		answer = append(answer, slopeSentences(group, distances[0])...)
-	}
-	if len(groups) < len(g.fits.Groups) {
-		const some = "These are %d of %d groups of runs; rates.json has them all."
-		answer = append(answer, fmt.Sprintf(some, len(groups), len(g.fits.Groups)))
-	}
-	if len(groups) > 1 {
-		return answer
-	}
-	group := groups[0]
-	if terms := group.Fits[distances[0].Name].Terms; terms != nil {
-		answer = append(answer, fitSentence(terms))
-	}
-	for _, d := range distances[1:] {
-		if d.Name != observe.SlicedW2 {
-			answer = append(answer, slopeSentences(group, d)...)
-		}
-	}
-	return answer
+	explained := each(distances, func(d rates.Quantity) string { return "the " + d.Symbol + " is " + meanings[d.Name] })
+	opening := capital(strings.Join(explained, ", and ")) + "."
+	opening += ofShown(len(groups), len(g.fits.Groups), "groups of runs")
+	return slices.Concat([]string{opening}, lines, notes.lines())
 }
 
-// fitSentence gives the terms that were fitted to the square of a distance, and says how well they fit.
-func fitSentence(terms *rates.Terms) string {
-	var formulas, constants []string
-	for term, e := range terms.Terms {
-		if e.Known() {
-			formulas = append(formulas, rates.TermFormulas[term])
-			constants = append(constants, rates.TermConstants[term]+" = "+constant(e))
-		}
+func slopeLine(group *rates.Group, d rates.Quantity, key string, notes *footnotes) string {
+	slope := group.Fits[d.Name].Slopes[key]
+	line := fmt.Sprintf("the %s has no log-log slope in %s", d.Symbol, symbol(key))
+	if slope.Known() {
+		line = fmt.Sprintf("the %s has log-log slope %s in %s", d.Symbol, exponent(slope.Estimate), symbol(key))
 	}
-	sentence := fmt.Sprintf("Fitting its square to %s gives %s. ", strings.Join(formulas, " + "), joined(constants...))
-	if terms.Misses {
-		return sentence + "That fit misses the points, by up to a factor of " + missOf(terms) + "."
+	if slope.Known() && slope.Expected != 0 {
+		line += ", where theory gives " + fraction(slope.Expected)
 	}
-	return sentence + "Every point lies within a factor of " + missOf(terms) + " of that fit."
+	if setting := groupName(group); setting != "" {
+		line = "with " + setting + ", " + line
+	}
+	remarks := slices.Clone(slope.Notes)
+	mayBeZero := slope.Bounded() && slope.Low < 0 && slope.High > 0
+	if mayBeZero && slope.High-slope.Low > cmp.Or(math.Abs(slope.Expected), 0.5) {
+		remarks = append(remarks, "the slope is inconclusive, since it may be 0: sweep more seeds")
+	}
+	return capital(line) + "." + notes.cite(remarks)
+}
+
+// footnotes numbers notes, so that each is written once.
+type footnotes []string
+
+// cite returns the marks of some notes.
+func (f *footnotes) cite(notes []string) (marks string) {
+	for _, note := range notes {
+		*f = withoutRepeats(append(*f, note))
+		marks += fmt.Sprintf(" (%d)", slices.Index(*f, note)+1)
+	}
+	return marks
+}
+
+func (f *footnotes) lines() (lines []string) {
+	for i, note := range *f {
+		lines = append(lines, fmt.Sprintf("(%d) %s.", i+1, capital(note)))
+	}
+	return lines
 }
 
 // missOf rounds up, since the factor is a bound.
 func missOf(terms *rates.Terms) string { return num(math.Ceil(100*terms.Miss) / 100) }
-
-// slopeSentences states a distance's slopes in one group, and why any is missing or doubtful.
-func slopeSentences(group *rates.Group, d rates.Quantity) []string {
-	var found, expected, remarks []string
-	for _, key := range []string{rates.ParticlesKey, rates.EpsilonKey} {
-		slope, swept := group.Fits[d.Name].Slopes[key]
-		if slope.Known() && swept {
-			found = append(found, exponent(slope.Estimate)+" in "+symbol(key))
-			expected = append(expected, fraction(slope.Expected))
-		}
-		remarks = append(remarks, slope.Notes...)
-		mayBeZero := slope.Bounded() && slope.Low < 0 && slope.High > 0
-		if mayBeZero && slope.High-slope.Low > cmp.Or(math.Abs(slope.Expected), 0.5) {
-			const unsure = "the slope in %s is inconclusive, since it may be 0: sweep more seeds"
-			remarks = append(remarks, fmt.Sprintf(unsure, symbol(key)))
-		}
-	}
-	sentence := "the slope of the " + d.Symbol + " is inconclusive"
-	if len(found) > 0 {
-		sentence = "the " + d.Symbol + " has log-log slope " + strings.Join(found, " and ")
-		if (d.Name == observe.Coupling || d.Name == observe.FunctionDistance) && len(group.Along) == 0 {
-			sentence += ", where the theorem gives " + strings.Join(expected, " and ")
-		}
-	} else if len(remarks) == 0 {
-		return nil
-	}
-	if setting := groupName(group); setting != "" && (len(group.Where) > 0 || d.Name == observe.Coupling) {
-		sentence = "with " + setting + ", " + sentence
-	}
-	if len(remarks) > 0 {
-		sentence += ". " + strings.Join(each(withoutRepeats(remarks), capital), ". ")
-	}
-	return []string{capital(sentence) + "."}
-}
 
 // groupName gives the settings that a group shares or, if there are none, how its ε depends on N.
 func groupName(group *rates.Group) string {
@@ -121,16 +105,11 @@ func slopeTable(g grid, group *rates.Group) figure.Table {
 			"A slope uses the points where its term is at least %.0f%% of the fit; the others still bend it a little.",
 			100*rates.Dominance)
 	}
-	var notes []string
+	var notes footnotes
 	for _, d := range g.Distances {
 		row, fit := []string{capital(d.Symbol)}, group.Fits[d.Name]
 		for _, key := range keys {
-			text := exponent(fit.Slopes[key].Estimate)
-			for _, note := range fit.Slopes[key].Notes {
-				notes = withoutRepeats(append(notes, note))
-				text += fmt.Sprintf(" (%d)", slices.Index(notes, note)+1)
-			}
-			row = append(row, text)
+			row = append(row, exponent(fit.Slopes[key].Estimate)+notes.cite(fit.Slopes[key].Notes))
 		}
 		if fit.Terms != nil {
 			row = append(append(row, each(fit.Terms.Terms[:], constant)...), missOf(fit.Terms))
@@ -139,9 +118,7 @@ func slopeTable(g grid, group *rates.Group) figure.Table {
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	for i, note := range notes {
-		table.Caption += fmt.Sprintf(" (%d) %s.", i+1, capital(note))
-	}
+	table.Caption += " " + strings.Join(notes.lines(), " ")
 	return table
 }
 

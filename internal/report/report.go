@@ -3,7 +3,8 @@
 // Every page is about a grid. A point of the grid (a rates.Cell) holds the runs that differ only in their seed, and
 // their limit. A single run is a grid of one point, a limit that was solved alone is a point with no run, and several
 // folders are their grids joined. The function build lists the sections of a page, and each section is left empty
-// where the grid lacks what it would show.
+// where the grid lacks what it would show. A page opens with a table and a few sentences. Four figures follow, and
+// the sections with all the others are folded.
 package report
 
 import (
@@ -24,7 +25,7 @@ type Folder struct {
 }
 
 // Write puts report.html and figures/ in a directory, and rates.json too for a sweep.
-// It returns the sentences that the page opens with.
+// It returns the opening of the page, as lines for a terminal.
 func Write(dir string, results *store.Results) (answer []string, err error) {
 	page, g := build([]Folder{{Results: results}})
 	if results.Kind == store.KindSweep {
@@ -32,7 +33,7 @@ func Write(dir string, results *store.Results) (answer []string, err error) {
 			return nil, err
 		}
 	}
-	return page.Answer, page.Write(dir)
+	return page.Lines(), page.Write(dir)
 }
 
 // Page lays out the report of one folder, whose results need not be complete.
@@ -48,8 +49,8 @@ func build(folders []Folder) (*figure.Page, grid) {
 	s := subjectOf(folders)
 	g := gridOf(folders, s)
 	s.chooseTimeAxis(g.sound())
-	page := &figure.Page{Title: s.title(folders, g), Subtitle: s.subtitle(folders)}
-	page.Sections = slices.Concat([]figure.Section{differences(folders)}, s.rateSections(g), []figure.Section{
+	page := &figure.Page{Title: s.title(folders, g), Subtitle: subtitle(folders), Table: s.openingTable(g)}
+	page.Sections = append(s.rateSections(g),
 		s.finalSection(g),
 		s.riskSection(g),
 		s.predictionSection(g),
@@ -58,25 +59,28 @@ func build(folders []Folder) (*figure.Page, grid) {
 		s.distanceSection(g),
 		s.meanSection(g),
 		s.fluctuationSection(g),
-	})
+	)
 	for _, f := range folders {
 		experiment := figure.Section{
 			Heading: "The experiment", Tables: []figure.Table{provenance(f.Results)},
 			Code: strings.TrimSpace(f.Experiment),
 		}
 		if len(folders) == 1 {
-			page.Answer = s.answer(f.Results, g)
+			page.Alerts, page.Answer = alerts(f.Results, g), s.answer(f.Results, g)
 		} else {
-			// Each folder has findings of its own, and the first of them stands at the top of the page.
+			// Each folder's findings stand in its own section, but what is amiss with it stands at the top.
 			alone := []Folder{{Results: f.Results}}
 			own := subjectOf(alone)
-			experiment.Heading, experiment.Text = f.Name, own.answer(f.Results, gridOf(alone, own))
-			page.Answer = append(page.Answer, f.Name+": "+experiment.Text[0])
+			ownGrid := gridOf(alone, own)
+			named := func(sentence string) string { return f.Name + ": " + sentence }
+			experiment.Heading, experiment.Text = f.Name, own.answer(f.Results, ownGrid)
+			page.Alerts = append(page.Alerts, each(alerts(f.Results, ownGrid), named)...)
 		}
 		page.Sections = append(page.Sections, divergedSection(f), experiment)
 	}
-	page.Sections = slices.DeleteFunc(page.Sections, figure.Section.Empty)
 	numberRepeatedNames(page)
+	page.Sections = append([]figure.Section{differences(folders)}, foldAway(page.Sections, wishes(g))...)
+	page.Sections = slices.DeleteFunc(page.Sections, figure.Section.Empty)
 	return page, g
 }
 

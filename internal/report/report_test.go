@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -120,6 +121,12 @@ func checkPage(t rapid.TB, page *figure.Page) {
 	if found := garbage.Find(html); err != nil || found != nil || strings.Contains(string(html), "<script>alert") {
 		t.Fatalf("error %v, garbage %q, answer %q", err, found, page.Answer)
 	}
+	if shown := unfolded(page); len(shown) > 4 {
+		t.Fatalf("the page opens with the figures %v", shown)
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(page.Answer)))) < len(page.Answer) {
+		t.Fatalf("a sentence comes twice in %q", page.Answer)
+	}
 	taken := map[string]bool{}
 	for _, f := range page.Figures() {
 		if f.Name != "" && taken[f.Name] || f.X.Title == "" || f.Y.Title == "" {
@@ -171,7 +178,7 @@ func TestAnyStateOfASweep(t *testing.T) {
 			dropLimit(results)
 		}
 		page := report.Page(results)
-		if len(page.Answer) == 0 {
+		if len(page.Lines()) == 0 {
 			t.Fatal("there is no answer")
 		}
 		checkPage(t, page)

@@ -16,7 +16,7 @@ import (
 
 // rateSections has a section for each of a few groups of runs that differ only in N and ε.
 func (s *subject) rateSections(g grid) (sections []figure.Section) {
-	groups := spaced(g.fits.Groups, mostGroups)
+	groups := g.rateGroups()
 	for i, group := range groups {
 		sections = append(sections, s.rateSection(g, group, numbered(i, len(groups))))
 	}
@@ -41,6 +41,9 @@ func (s *subject) rateSection(g grid, group *rates.Group, tag string) figure.Sec
 	add := func(f figure.Figure) {
 		if len(f.Layers) > 0 {
 			f.Name = fileName(f.Name, tag)
+			if tag != "" {
+				f.Title += ", with " + groupName(group) // the figure may be shown outside its section
+			}
 			section.Figures = append(section.Figures, f)
 		}
 	}
@@ -82,7 +85,7 @@ func (s *subject) rateFigure(group *rates.Group, d rates.Quantity, key string) f
 		}
 	}
 	if len(ringed.X) == 0 {
-		f.Caption += " No slope is fitted: the table says why."
+		f.Caption += " No slope is fitted: the table of rates says why."
 		return f
 	}
 	f.Add(ringed)

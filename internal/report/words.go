@@ -12,6 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -21,10 +22,24 @@ func num(x float64) string { return figure.Number(x) }
 // exact writes a setting, such as N or a time, without rounding it visibly.
 func exact(x float64) string { return figure.Digits(x, 7) }
 
+// rounded writes a setting to three digits, or as many more as tell it from the others. Whole numbers stay whole.
+func rounded(x float64, others []float64) string {
+	digits := 3
+	for _, other := range others {
+		for digits < 17 && other != x && math.Abs(other-x) < math.Abs(x)*math.Pow10(1-digits) {
+			digits++
+		}
+	}
+	if x == math.Trunc(x) {
+		return figure.Whole(x)
+	}
+	return figure.Digits(x, digits)
+}
+
 func count[T int | int64](n T, noun string) string { return figure.Count(n, noun) }
 
-// These are the most digits of a value, and of a distance. Their errors may leave them fewer.
-const valueDigits, distanceDigits = 5, 3
+// These are the most digits of a value, a distance and a gap. Their errors may leave them fewer.
+const valueDigits, distanceDigits, gapDigits = 5, 3, 2
 
 func measured(value, err float64) string { return figure.Measured(value, err, valueDigits) }
 
@@ -37,17 +52,6 @@ func rounding(q rates.Quantity) rates.Reading {
 		}
 		return 2 * math.Sqrt(max(q.Run(at), 0)) * at.Run.Summary.LabelError
 	}
-}
-
-// runError is the error that is written beside a value of one network.
-func runError(q rates.Quantity, at rates.Sample) float64 { return max(q.Sampling(at), rounding(q)(at)) }
-
-// limitValue writes a value that the limit has at a sample, or its mean over the seeds of that sample's point.
-func limitValue(q rates.Quantity, at rates.Sample, value, err float64) string {
-	if q.Unchecked(at) {
-		return "about " + figure.Digits(value, 2) + " (its error is not known)"
-	}
-	return measured(value, err)
 }
 
 // distanceAt writes a distance of one run.
@@ -101,7 +105,7 @@ var symbols = map[string][2]string{
 	"network.sphere": {"‖w‖", "radius ‖w‖"}, "network.loss": {"ℓ", "loss ℓ"},
 	"sgd.decay": {"λ", "weight decay λ"}, "sgd.temperature": {"τ", "temperature τ"},
 	"sgd.schedule": {"ξ", "schedule ξ"},
-	"sgd.batch":    {"batch", "batch size"}, "sgd.time": {"t", "final time t"}, "sgd.rates": {"η", "rates η"},
+	"sgd.batch":    {"batch", "batch size"}, "sgd.time": {"t", "time t"}, "sgd.rates": {"η", "rates η"},
 	"sgd.rates.a": {"η(a)", "rate η of a"}, "sgd.rates.b": {"η(b)", "rate η of b"},
 	"sgd.rates.w": {"η(w)", "rate η of w"},
 	"init.a":      {"a(0)", "start of a"}, "init.b": {"b(0)", "start of b"}, "init.w": {"w(0)", "start of w"},
@@ -125,15 +129,22 @@ func axisTitle(key string) string { return cmp.Or(symbols[key][1], symbol(key)) 
 // describe names a point of the grid by its swept values, as in "N = 100, ε = 0.001".
 func describe(settings []rates.Setting) string {
 	return joined(each(settings, func(s rates.Setting) string {
-		switch {
-		case s.Key == "":
+		if s.Key == "" {
 			return s.Text
-		case s.Numeric && !rates.IsSeed(s.Key):
-			return symbol(s.Key) + " = " + exact(s.Number)
 		}
-		return symbol(s.Key) + " = " + s.Text
+		return symbol(s.Key) + " = " + settingValue(s)
 	})...)
 }
+
+func settingValue(s rates.Setting) string {
+	if !s.Numeric || rates.IsSeed(s.Key) {
+		return s.Text
+	}
+	return rounded(s.Number, each(s.Axis.Values, func(v store.Value) float64 { return v.Number }))
+}
+
+// timeNote names one of several times.
+func timeNote(t float64, all []float64) string { return "t = " + rounded(t, all) }
 
 // joined lists the words that are not empty.
 func joined(words ...string) string {
@@ -186,4 +197,12 @@ func ofShown(shown, all int, things string) string {
 		return ""
 	}
 	return fmt.Sprintf(" Only %d of the %d %s are shown.", shown, all, things)
+}
+
+// listed joins words as a sentence does: "a, b and c".
+func listed(words []string) string {
+	if len(words) < 2 {
+		return joined(words...)
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + last(words)
 }

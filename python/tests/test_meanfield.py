@@ -133,7 +133,7 @@ class PackageTest(InFolder):
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             for code in re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL):
                 exec(code, names)
-        self.assertIn("the network of 2000 particles", printed.getvalue())
+        self.assertIn("N = 2000 particles", printed.getvalue())
         self.assertAlmostEqual(names["fitted"].predict([[0.5, -0.5]])[0], np.tanh(1), delta=0.05)
 
     @unittest.skipUnless(os.name == "posix", "sends a signal to a process group")
