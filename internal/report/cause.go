@@ -9,6 +9,7 @@ import (
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/measure"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -23,10 +24,9 @@ func causeAnswer(g gap, unexpected bool) []string {
 	if large && !unexpected {
 		answer = append(answer, "That gap is large.")
 	}
-	ofStart := math.NaN()
-	if variance, known := at.Run.Expected(at.State, observe.Risk); known && variance.SD() > 0 {
-		ofStart = variance.Particles / (variance.Particles + variance.Samples)
-		answer = append(answer, sharesAnswer(at, ofStart))
+	t, ofStart := startShare(at)
+	if present(ofStart) {
+		answer = append(answer, sharesAnswer(at.Run, t, ofStart))
 	}
 	if !large && !unexpected {
 		return answer
@@ -41,15 +41,29 @@ func causeAnswer(g gap, unexpected bool) []string {
 	return append(answer, termAnswer(at)...)
 }
 
-// sharesAnswer splits the expected variance into A/N and B·ε/batch.
-func sharesAnswer(at rates.Sample, ofStart float64) string {
+// startShare is the share of A/N in the risk's variance, at the latest time up to a sample's at which that is known.
+func startShare(at rates.Sample) (t, share float64) {
+	for _, state := range slices.Backward(at.Limit.States) {
+		variance, known := at.Run.Expected(&state, observe.Risk)
+		// At t = 0 no sample has been drawn, which says nothing of later times.
+		if known && variance.SD() > 0 && state.T <= at.State.T && (state.T > 0 || at.T == 0) {
+			return state.T, variance.Particles / (variance.Particles + variance.Samples)
+		}
+	}
+	return 0, math.NaN()
+}
+
+func sharesAnswer(run *store.Run, t, ofStart float64) string {
+	if rates.SizesOf(run)[measure.SampleNoise] == 0 && run.Settings.Model.Temperature == 0 {
+		return "All of the expected variance comes from the random start."
+	}
 	start := "the random start"
-	if at.Run.Settings.Model.Temperature > 0 {
+	if run.Settings.Model.Temperature > 0 {
 		start = "the particles' own randomness (their start and the temperature)"
 	}
 	percent := math.Round(100 * ofStart)
 	return fmt.Sprintf("Of the expected variance at t = %s, %s gives %.0f%% and sample noise %.0f%%.",
-		exact(at.T), start, percent, 100-percent)
+		exact(t), start, percent, 100-percent)
 }
 
 // firstFunctionAnswer names the network's random first function, if that is as large as what is left of it at the

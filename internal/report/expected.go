@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -72,18 +71,24 @@ func addExpectedBands(f *figure.Figure, pairs []pair) {
 	}
 }
 
-// reasonAt says why theory gives a quantity no deviation. It is empty if it gives one, or never does.
-func reasonAt(at rates.Sample, q rates.Quantity) string {
-	if !q.Spreads || at.Run.N == 0 || !present(q.Limit(at)) || present(expected(q)(at)) {
+// lackOf ends a sentence on why theory gives a quantity no deviation at some samples. It is empty if nothing is lacking.
+func lackOf(samples []rates.Sample, q rates.Quantity) string {
+	samples = only(samples, func(at rates.Sample) bool { return q.Spreads && at.Run.N > 0 && present(q.Limit(at)) })
+	lacking := only(samples, func(at rates.Sample) bool { return !present(expected(q)(at)) })
+	if len(lacking) == 0 {
 		return ""
 	}
-	return at.State.WhyNoVariance(q.Name)
+	reason := ", since " + last(lacking).State.WhyNoVariance(q.Name) + "."
+	if len(lacking) < len(samples) {
+		return " at some times" + reason
+	}
+	return reason
 }
 
-// whyNotExpected is a remark for the caption of a figure that lacks its band.
-func whyNotExpected(at rates.Sample, q rates.Quantity) string {
-	if reason := reasonAt(at, q); reason != "" {
-		return " Theory gives no deviation, since " + reason + "."
+// whyNotExpected is a remark for the caption of a figure that lacks its band, or a part of it.
+func whyNotExpected(samples []rates.Sample, q rates.Quantity) string {
+	if lack := lackOf(samples, q); lack != "" {
+		return " Theory gives no deviation" + lack
 	}
 	return ""
 }
@@ -92,19 +97,19 @@ func whyNotExpected(at rates.Sample, q rates.Quantity) string {
 // states each reason once.
 func (s *subject) reasonsAnswer(cells []*rates.Cell) []string {
 	ends := each(cells, func(c *rates.Cell) rates.Sample { return last(c.Samples) })
-	var reasons []string
+	var lacks []string
 	symbols := map[string][]string{}
 	for _, q := range append([]rates.Quantity{s.risk()}, s.asked(rates.Means(ends))...) {
-		for _, reason := range withoutRepeats(each(ends, func(at rates.Sample) string { return reasonAt(at, q) })) {
-			reasons, symbols[reason] = append(reasons, reason), append(symbols[reason], q.Symbol)
+		for _, lack := range withoutRepeats(each(cells, func(c *rates.Cell) string { return lackOf(c.Samples, q) })) {
+			lacks, symbols[lack] = append(lacks, lack), append(symbols[lack], q.Symbol)
 		}
 	}
-	reasons = slices.DeleteFunc(withoutRepeats(reasons), func(reason string) bool { return reason == "" })
-	return each(reasons, func(reason string) string {
-		names, more := symbols[reason], ""
+	lacks = slices.DeleteFunc(withoutRepeats(lacks), func(lack string) bool { return lack == "" })
+	return each(lacks, func(lack string) string {
+		names, more := symbols[lack], ""
 		if len(names) > mostMeans {
 			names, more = names[:mostMeans], " or "+count(len(names)-mostMeans, "other mean")
 		}
-		return fmt.Sprintf("Theory gives no deviation for %s, since %s.", strings.Join(names, " or ")+more, reason)
+		return "Theory gives no deviation for " + strings.Join(names, " or ") + more + lack
 	})
 }

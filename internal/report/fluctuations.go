@@ -111,9 +111,9 @@ const theoryName = "theory"
 
 // theoryRemark ends the caption of a figure of the variance or the quantiles.
 func theoryRemark(c *rates.Cell, q rates.Quantity) string {
-	remark := whyNotExpected(last(c.Samples), q)
+	remark := whyNotExpected(c.Samples, q)
 	if present(predicted(c, c.Last(), q)) {
-		remark = " The theory is computed from the limit alone, with no fitted constant."
+		remark += " The theory is computed from the limit alone, with no fitted constant."
 	}
 	if gapAt(last(c.Samples), q).split {
 		remark += " The second-order part of each gap is left out."

@@ -47,6 +47,9 @@ func (g gap) deviations() float64 { return math.Abs(g.first) / g.scatter() }
 // lost reports whether the gap is measured too roughly to be set against the theory.
 func (g gap) lost() bool { return g.at.T > 0 && g.firstErr > max(g.deviation, negligible) }
 
+// largeSecond reports whether the second-order part is surely a noticeable share of the risk.
+func (g gap) largeSecond() bool { return !small(g.second-significant*g.secondErr, g.at) }
+
 // small reports whether a gap in risk, or an error, is negligible beside the risks at a sample, or by itself.
 func small(size float64, at rates.Sample) bool {
 	return size <= max(noticeable*max(rates.Risk().Run(at), rates.Risk().Limit(at)), negligible)
@@ -79,6 +82,6 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 		f.Add(figure.Line{Legend: "its first-order part", X: times, Y: first, Color: figure.Green, Dashed: true})
 		f.Caption += " The second-order part is the distance between the two curves."
 	}
-	f.Caption += whyNotExpected(last(samples), rates.Risk())
+	f.Caption += whyNotExpected(samples, rates.Risk())
 	return f
 }

@@ -75,7 +75,7 @@ func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []fi
 			addErrorBand(&f, p.x, p.run, inTime(c, q.Sampling), runColor, "the network's sampling error")
 			addErrorBand(&f, p.x, p.limit, inTime(c, q.Solver), figure.Grey, limitsError)
 		}
-		f.Caption += whyNotExpected(last(g.drawn[0].Samples), q) + g.omitted()
+		f.Caption += whyNotExpected(g.drawn[0].Samples, q) + g.omitted()
 		figures = append(figures, f)
 	}
 	return figures

@@ -1,15 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/meanfield/meanfield/internal/figure"
-	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
 )
 
@@ -37,19 +34,19 @@ const (
 type verdict struct {
 	cell    *rates.Cell
 	gaps    []gap
+	tested  []gap   // those for which theory gives a deviation
 	allowed float64 // the most deviations that chance explains
 	outcome outcome
-	// shown is the gap on which the outcome rests. It is the last one if all is as expected.
-	shown gap
+	shown   gap // the one that is beyond first order, or else the last
 }
 
-// verdicts judges each run of some points. It leaves out those for which theory expects no scatter, or has none.
+// verdicts judges each run of some points. It leaves out those of which theory says nothing.
 func verdicts(q rates.Quantity, cells ...*rates.Cell) (all []verdict) {
 	for _, c := range cells {
 		for _, samples := range c.Runs() {
-			gaps := each(samples, func(at rates.Sample) gap { return gapAt(at, q) })
-			gaps = only(gaps, func(g gap) bool { return present(g.deviations()) && !q.Unchecked(g.at) })
-			if slices.ContainsFunc(gaps, func(g gap) bool { return g.deviation > g.rounding }) {
+			gaps := each(comparedOf(samples), func(at rates.Sample) gap { return gapAt(at, q) })
+			gaps = only(gaps, func(g gap) bool { return present(g.first) && !q.Unchecked(g.at) })
+			if slices.ContainsFunc(gaps, func(g gap) bool { return g.deviation > g.rounding || g.largeSecond() }) {
 				all = append(all, judge(c, gaps))
 			}
 		}
@@ -59,28 +56,24 @@ func verdicts(q rates.Quantity, cells ...*rates.Cell) (all []verdict) {
 
 func judge(c *rates.Cell, gaps []gap) verdict {
 	v := verdict{cell: c, gaps: gaps, outcome: asExpected, shown: last(gaps)}
+	v.tested = only(gaps, func(g gap) bool { return present(g.deviation) })
 	// Bonferroni's bound holds however the times are correlated.
-	v.allowed = distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*len(gaps)))
-	ofSecondOrder := only(gaps, func(g gap) bool {
-		return g.second > v.allowed*math.Hypot(g.scatter(), g.secondErr) && !small(g.second, g.at)
-	})
-	switch lost := only(gaps, gap.lost); {
+	v.allowed = distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(len(v.tested), 1)))
+	switch large := only(gaps, gap.largeSecond); {
+	case len(large) > 0:
+		v.outcome, v.shown = beyond, last(large)
 	case v.strays():
-		v.outcome, v.shown = beyond, v.farthest()
-	case len(ofSecondOrder) > 0:
-		v.outcome, v.shown = beyond, last(ofSecondOrder)
-	case 2*len(lost) >= len(gaps):
-		v.outcome, v.shown = inconclusive, last(lost)
+		v.outcome, v.shown = beyond, greatest(v.tested, gap.deviations)
+	case 2*(len(v.tested)-len(only(v.tested, gap.lost))) <= len(gaps):
+		v.outcome = inconclusive
 	}
 	return v
 }
 
-func (v verdict) farthest() gap {
-	return slices.MaxFunc(v.gaps, func(a, b gap) int { return cmp.Compare(a.deviations(), b.deviations()) })
-}
-
 // strays reports whether the first-order part ever lies further out than chance explains.
-func (v verdict) strays() bool { return v.farthest().deviations() > v.allowed }
+func (v verdict) strays() bool {
+	return slices.ContainsFunc(v.tested, func(g gap) bool { return g.deviations() > v.allowed })
+}
 
 func having(all []verdict, o outcome) []verdict {
 	return only(all, func(v verdict) bool { return v.outcome == o })
@@ -104,110 +97,3 @@ func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict s
 	return deviation, fmt.Sprintf("%d of %d %s", len(having(all, asExpected)), len(all), asExpected)
 }
 
-// verdictAnswer says whether the gaps in risk of some points are as theory expects, and what is known of their causes.
-func (s *subject) verdictAnswer(cells []*rates.Cell) []string {
-	cells = only(cells, func(c *rates.Cell) bool { return lastCompared(c) >= 0 })
-	var answer []string
-	switch all := verdicts(rates.Risk(), cells...); len(all) {
-	case 0:
-		answer = s.plainAnswer(cells)
-	case 1:
-		answer = s.runAnswer(all[0])
-	default:
-		answer = s.runsAnswer(all)
-	}
-	return append(answer, s.reasonsAnswer(cells)...)
-}
-
-// runAnswer gives the verdict on one run.
-func (s *subject) runAnswer(v verdict) []string {
-	opening := "The gap in " + s.risk().Symbol
-	if v.outcome == inconclusive {
-		return []string{opening + " is inconclusive: " + v.lostClause() + "."}
-	}
-	state := " is as theory expects: "
-	if v.outcome == beyond {
-		state = " is beyond first order: "
-	}
-	answer := []string{opening + state + v.deviationsClause() + "."}
-	if v.shown.split {
-		answer = append(answer, "Its "+secondClause(v.shown)+".")
-	}
-	if slices.ContainsFunc(v.gaps, gap.lost) {
-		answer = append(answer, capital(v.lostClause())+".")
-	}
-	return append(answer, causeAnswer(v.shown, v.outcome == beyond)...)
-}
-
-// runsAnswer counts the verdicts on several runs, and describes the worst.
-func (s *subject) runsAnswer(all []verdict) []string {
-	const counted = "The gap in %s is as theory expects in %d of %s; chance alone would fail at most 1 in %.0f."
-	answer := []string{
-		fmt.Sprintf(counted, s.risk().Symbol, len(having(all, asExpected)), count(len(all), "run"), 1/falseAlarms),
-	}
-	if lost := having(all, inconclusive); len(lost) > 0 {
-		const sentence = "It is inconclusive in %d. In one of them%s, %s."
-		answer = append(answer, fmt.Sprintf(sentence, len(lost), where(lost[0].cell), lost[0].lostClause()))
-	}
-	failed := having(all, beyond)
-	if len(failed) == 0 {
-		v := slices.MaxFunc(all, func(a, b verdict) int {
-			return cmp.Compare(last(a.gaps).second, last(b.gaps).second)
-		})
-		if end := last(v.gaps); end.split {
-			answer = append(answer, fmt.Sprintf("In the run where it ends largest%s, the %s.",
-				where(v.cell), secondClause(end)))
-		}
-		return answer
-	}
-	v := slices.MaxFunc(failed, func(a, b verdict) int { return cmp.Compare(a.shown.size(), b.shown.size()) })
-	worst := fmt.Sprintf("It is beyond first order in %d. In the worst%s, %s", len(failed), where(v.cell),
-		v.deviationsClause())
-	if v.shown.split {
-		worst += ". Its " + secondClause(v.shown)
-	}
-	answer = append(answer, worst+".")
-	// A few seeds of a point may fail by chance, and then there is no cause to look for.
-	if 2*len(only(failed, func(other verdict) bool { return other.cell == v.cell })) > v.cell.Finished {
-		answer = append(answer, causeAnswer(v.shown, true)...)
-	}
-	return answer
-}
-
-// size is the whole gap, in deviations.
-func (g gap) size() float64 { return math.Abs(g.first+g.second) / g.scatter() }
-
-// where names a point within a sentence, if it has a name.
-func where(c *rates.Cell) string {
-	if name := describe(c.Settings); name != "" {
-		return " (" + name + ")"
-	}
-	return ""
-}
-
-func (v verdict) deviationsClause() string {
-	g, part, most, errors := v.farthest(), "it", "at most ", ""
-	if g.split {
-		part = "its first-order part"
-	}
-	if v.strays() {
-		most = ""
-	}
-	if g.scatter() > (1+noticeable)*g.deviation {
-		errors = ", counting the errors of measuring it"
-	}
-	const clause = "%s lies %s%.1f deviations from 0 (at t = %s%s), and over %s chance allows %.1f"
-	return fmt.Sprintf(clause, part, most, g.deviations(), exact(g.at.T), errors,
-		count(len(v.gaps), "observed time"), v.allowed)
-}
-
-func secondClause(g gap) string {
-	return fmt.Sprintf("second-order part, which theory does not predict, is %s at t = %s",
-		figure.Measured(g.second, g.secondErr, distanceDigits), exact(g.at.T))
-}
-
-func (v verdict) lostClause() string {
-	lost := only(v.gaps, gap.lost)
-	return fmt.Sprintf("at %d of %s, the expected deviation is lost in %s", len(lost), count(len(v.gaps), "time"),
-		rates.Named(observe.RiskGap).Cause(last(lost).at))
-}

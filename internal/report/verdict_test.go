@@ -56,6 +56,13 @@ func TestTheVerdictOnARun(t *testing.T) {
 			synthetic.SetErrors(run.Observations[1].Records, own, ofLimit, observe.GapLinear)
 		}
 	}
+	forget := func(times ...int) func(*store.Results) {
+		return func(r *store.Results) {
+			for _, i := range times {
+				r.Limits[0].States[i].Records[observe.Risk].Variance.Samples.Absent = limit.Jumps
+			}
+		}
+	}
 	lazy := func(run *store.Run) {
 		run.Epsilon, run.Settings.Model.Init.A = 1e-6, model.Law{Kind: model.Signs, Scale: 1}
 		synthetic.SetValue(run.Observations[0].Records, observe.FunctionDistance, 0.7)
@@ -98,6 +105,14 @@ func TestTheVerdictOnARun(t *testing.T) {
 		"rows in turn": {
 			results: predictedRun(2, 0.003, 0, func(run *store.Run) { run.Settings.Model.Data.Cyclic = true }),
 			says:    []string{"5.0 deviations"}, not: []string{"εd/batch"},
+		},
+		"few deviations known": {
+			results: changed(predictedRun(4, 0, 0), forget(2, 3)),
+			says:    []string{"in risk is inconclusive: at 2 of 4 times", "no deviation for risk at some times"},
+		},
+		"of second order where no deviation is known": {
+			results: changed(predictedRun(4, 0, 0.2), forget(2, 3)),
+			says:    []string{"is beyond first order", "variance at t = 0.3333333, the random start gives 36%"},
 		},
 		"no variance": {
 			results: withGap(0.03, 1e-4), says: []string{"0.030 ± 0.010 above", "Theory gives no deviation for"},
