@@ -91,9 +91,10 @@ func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict s
 	if size := c.Mean(i, expected(q)); present(size) {
 		deviation = "±" + figure.Digits(size, 2)
 	}
-	if len(having(all, all[0].outcome)) == len(all) {
-		return deviation, string(all[0].outcome)
+	runs := func(o outcome) float64 { return float64(len(having(all, o))) }
+	usual := greatest([]outcome{beyond, inconclusive, asExpected}, runs)
+	if agreeing := len(having(all, usual)); agreeing < len(all) {
+		return deviation, fmt.Sprintf("%d of %d %s", agreeing, len(all), usual)
 	}
-	return deviation, fmt.Sprintf("%d of %d %s", len(having(all, asExpected)), len(all), asExpected)
+	return deviation, string(usual)
 }
-
