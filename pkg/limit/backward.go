@@ -32,20 +32,25 @@ type backward struct {
 
 // parameters chooses the nodes and the time steps, and lists all that can be refined.
 func (b *backward) parameters() []*refine.Parameter {
-	// Gauss rules have no mirrored pairs, and too few distinct values for a step. A mesh costs too much for two digits.
+	// Gauss rules have no mirrored pairs, and too few distinct values for a step.
 	switch {
-	case b.diffuses():
+	case b.diffuses() && b.symmetric() && !b.model.Init.Mirror && len(b.gridColumns()) == 1:
+		points := refine.Sequence(policy.GridPoints[0], refine.Geometric, nil)
+		b.nodes = nodes{[]*refine.Parameter{points}, gridNodes, func() (field.Nodes, *flow.Mesh) {
+			return b.gridStart(points), nil
+		}}
+	case b.diffuses(): // a grid of two axes has as many nodes as there are paths, and each costs far more
 		b.nodes = b.paths()
 	case b.samplesNodes() || b.discontinuous() || b.jumps || b.model.Init.Mirror || b.start.Continuous() > policy.SumAxes:
 		b.nodes = b.quasiRandomNodes()
 	default:
-		b.nodes = b.tensorNodes()
+		b.nodes = b.problem.nodes()
 	}
 	all := slices.Concat(b.nodes.parameters, b.data.parameters())
 	if !b.data.summed() {
 		all = append(all, b.points.parameters()...)
 	}
-	if b.diffuses() { // other steps mean other noise, which would hide their effect
+	if b.diffuses() && b.nodes.kind != gridNodes { // other steps mean other noise, which would hide their effect
 		return all
 	}
 	b.time = refine.UpTo(policy.TimeLevels)
@@ -69,7 +74,7 @@ func (b *backward) paths() nodes {
 
 // forward solves the limit at the present levels of the parameters, and returns the pass backwards along it.
 func (b *backward) forward(job *work.Job) (pass adjoint.Pass, err error) {
-	law, _ := b.nodes.make()
+	law, mesh := b.nodes.make()
 	job.Spent += policy.NodeCost * float64(len(law.Rows))
 	level := b.nodes.parameters[0].Level / policy.PathDoublings
 	if b.time != nil {
@@ -89,16 +94,24 @@ func (b *backward) forward(job *work.Job) (pass adjoint.Pass, err error) {
 		Steps:     steps.Steps * math.Pow(policy.StepsGrowth, float64(level)),
 	}
 	if !b.diffuses() {
-		pass.Record, err = adjoint.Flow(job, pass.Dynamics, b.control(level), law, b.stops[len(b.stops)-1])
+		run := flow.Run{Dynamics: pass.Dynamics, Control: b.control(level), Clock: b.stops, Mesh: mesh}
+		path, err := run.Do(job, law, func(int, field.Nodes) {})
+		if err != nil {
+			return pass, err
+		}
+		pass.Record, err = adjoint.Replay(job, pass.Dynamics, path)
 		return pass, err
 	}
 	seed := uint64(len(law.Weights))
-	noisy, fineness := b.noisyRun(pass.Dynamics, diffuse.Langevin{Dynamics: pass.Dynamics, Seed: seed}, level*policy.PathDoublings)
+	noisy, fineness := b.noisyRun(pass.Dynamics, diffuse.Langevin{Dynamics: pass.Dynamics, Seed: seed}, policy.PathDoublings*level)
+	if b.nodes.kind == gridNodes {
+		noisy.Diffuser = b.newGrid(pass.Dynamics, b.nodes.parameters[0].Value())
+	}
 	_, ends, err := noisy.Plan(job, law, fineness, func(int, field.Nodes) {})
 	if err != nil {
 		return pass, err
 	}
-	pass.Record, err = adjoint.NoisyFlow(job, noisy, seed, law, ends)
+	pass.Record, err = adjoint.NoisyFlow(job, noisy, law, ends)
 	return pass, err
 }
 
@@ -130,12 +143,12 @@ func (b *backward) linearised(job *work.Job, n, level int) (l adjoint.Linearised
 
 // deviations returns √A and √B at the i-th stop.
 func (b *backward) deviations(job *work.Job, pass adjoint.Pass, i int) (own [2]float64, err error) {
-	law := pass.Record.At(b.stops[i])
-	u, noise, err := pass.Back(job, b.end(job, pass.Linearised, law), b.stops[i])
+	r, err := pass.Back(job, b.end(job, pass.Linearised, pass.Record.At(b.stops[i])), b.stops[i])
 	if err != nil {
 		return own, err
 	}
-	return [2]float64{math.Sqrt(b.varianceOverStarts(u, law.Weights)), math.Sqrt(max(noise, 0))}, nil
+	a := b.varianceOverStarts(r.U, pass.Record.At(0).Weights) + r.Averaged
+	return [2]float64{math.Sqrt(max(a, 0)), math.Sqrt(max(r.B, 0))}, nil
 }
 
 // varianceOverStarts is A, given u at time 0. A mirrored start draws only one particle of each pair, and given rows are

@@ -33,14 +33,8 @@ type quantity struct {
 
 // end returns the state from which the pass backwards starts.
 func (q quantity) end(job *work.Job, l adjoint.Linearised, law field.Nodes) adjoint.State {
-	state, width := q.derivative(job, l, law), l.Space.Width()
-	for column := range width {
-		rate := l.Model.Rate(column)
-		for i := column; i < len(state.Q); i += width {
-			state.Q[i] *= rate
-		}
-	}
-	l.Project(law.Rows, state.Q)
+	state := q.derivative(job, l, law)
+	l.Project(law.Rows, adjoint.TimesRates(l.Dynamics, state.Q))
 	return state
 }
 

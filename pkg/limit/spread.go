@@ -158,7 +158,7 @@ func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []
 				value = own[part]
 				e = errorBetween(value, result.Values[name][first:next+1], result.Errors[name][first:next+1])
 			}
-			if part == 1 && value+e < policy.ZeroNoise*own[0] {
+			if part == 1 && e > policy.SpreadError*value && value+e < policy.ZeroNoise*own[0] {
 				value, e = 0, 0
 			}
 			values[name], errs[name] = append(values[name], value*value), append(errs[name], e*(2*value+e))

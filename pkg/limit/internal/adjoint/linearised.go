@@ -23,6 +23,18 @@ import (
 // node's row, times the rates and divided by the weight.
 type State struct{ Q, U []float64 }
 
+// TimesRates turns gradients into q, in place.
+func TimesRates(d *flow.Dynamics, gradients []float64) []float64 {
+	width := d.Space.Width()
+	for column := range width {
+		rate := d.Model.Rate(column)
+		for i := column; i < len(gradients); i += width {
+			gradients[i] *= rate
+		}
+	}
+	return gradients
+}
+
 // Linearised is the dynamics to first order about a law.
 type Linearised struct {
 	*flow.Dynamics
@@ -43,8 +55,8 @@ type Samples struct {
 }
 
 const (
-	// farthestMove bounds the move of any one node, since a few near a separatrix can have a far larger q than the rest.
-	farthestMove = 0.2
+	// No node is moved by more than farthestMove times the Move. A few near a separatrix can have a very large q.
+	farthestMove = 8
 	// numberCost is the work of the light loops of one slope, for each number of the nodes.
 	numberCost = 25 * work.Nanosecond
 )
@@ -124,9 +136,9 @@ func (l Linearised) step(law field.Nodes, q []float64) float64 {
 	for i, weight := range law.Weights {
 		outer, argument := squares(q, i)
 		square := outer/max(outerScale, 1) + argument/argumentScale
-		mean, most = mean+weight*square, max(most, square)
+		mean, most = mean+math.Abs(weight)*square, max(most, square)
 	}
-	return min(l.Move/math.Sqrt(mean), farthestMove/math.Sqrt(most))
+	return l.Move * min(1/math.Sqrt(mean), farthestMove/math.Sqrt(most))
 }
 
 // side is one of the two laws of a central difference.

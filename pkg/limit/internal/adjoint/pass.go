@@ -1,10 +1,9 @@
 package adjoint
 
 import (
+	"cmp"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
@@ -31,47 +30,65 @@ const (
 	scheduleParts = 4
 )
 
-// Back carries a state from a time back to 0. It returns u there, and B.
-func (p Pass) Back(job *work.Job, end State, at float64) (u []float64, b float64, err error) {
-	// The ODE's state is q, then u, and then the integral of the noise.
-	y, last := slices.Concat(end.Q, end.U, []float64{0}), len(end.Q)+len(end.U)
-	parts := func(y []float64) State { return State{y[:len(end.Q)], y[len(end.Q):last]} }
-	least := leastShare * p.norm(end.Q)
-	if at == 0 || least == 0 {
-		return end.U, 0, nil
+// Response is what a pass finds.
+type Response struct {
+	U        []float64 // at time 0
+	Averaged float64   // the variance of u over noisy paths that U lacks, because a grid took its mean
+	B        float64
+}
+
+// Back carries a state, which it overwrites, from a time back to 0.
+func (p Pass) Back(job *work.Job, state State, at float64) (r Response, err error) {
+	if at == 0 {
+		return Response{U: state.U}, nil
 	}
-	size := func(y, change []float64) float64 { return p.norm(parts(change).Q) / max(p.norm(parts(y).Q), least) }
+	through := func(noise pullback) {
+		if noise != nil {
+			var variance float64
+			state, variance = noise(job, state)
+			r.Averaged += variance
+		}
+	}
+	least := leastShare*p.norm(state.Q, p.Record.At(at).Weights) + math.SmallestNonzeroFloat32
 	length := 0.0 // of the next step
 	for i := p.Record.segmentAt(at); i >= 0; i-- {
 		s := &p.Record.segments[i]
+		through(s.after)
 		to := min(s.to, at)
-		if s.after != nil {
-			floats.Mul(parts(y).Q, s.after)
-		}
-		driver := ode.Driver{Control: p.Control, Size: size, End: to - s.from, H: length}
+		driver := p.newDriver(job, s, to, least)
 		driver.Steps = max(1, driver.Steps*driver.End/at)
-		driver.Stepper = ode.Stepper{Job: job, Slope: func(back float64, y, dy []float64) {
-			dy[last] = p.Slope(job, p.Record.within(s, to-back), parts(y).Q, parts(dy))
-		}}
-		driver.Reset(0, y)
-		if length == 0 {
-			driver.H = firstChange / size(y, driver.Velocity())
-		}
+		driver.Reset(0, slices.Concat(state.Q, state.U, []float64{0}))
+		driver.H = cmp.Or(length, firstChange/driver.Size(driver.Y, driver.Velocity()))
 		for driver.U < driver.End {
 			step, err := driver.Advance()
 			if err != nil {
-				return nil, 0, err
+				return r, err
 			}
-			b += p.addedNoise(&driver, step, to)
+			r.B += p.addedNoise(driver, step, to)
 			driver.Accept()
 		}
-		y, length = driver.Y, driver.H
-		if s.before != nil {
-			floats.Mul(parts(y).Q, s.before)
-			p.Project(p.Record.At(s.from).Rows, parts(y).Q)
-		}
+		state, length = s.stateOf(driver.Y), driver.H
+		through(s.before)
 	}
-	return parts(y).U, b, job.Err()
+	r.U = state.U
+	return r, job.Err()
+}
+
+// stateOf reads the vector of the ODE, which is q, then u, and then the integral of the noise.
+func (s *segment) stateOf(y []float64) State {
+	last := len(y) - 1
+	return State{Q: y[:last-len(s.weights)], U: y[last-len(s.weights) : last]}
+}
+
+// newDriver is for a segment, from a time backwards. Errors are relative to the norm of q, or to least if that is more.
+func (p Pass) newDriver(job *work.Job, s *segment, from, least float64) *ode.Driver {
+	slope := func(back float64, y, dy []float64) {
+		dy[len(dy)-1] = p.Slope(job, p.Record.within(s, from-back), s.stateOf(y).Q, s.stateOf(dy))
+	}
+	size := func(y, change []float64) float64 {
+		return p.norm(s.stateOf(change).Q, s.weights) / max(p.norm(s.stateOf(y).Q, s.weights), least)
+	}
+	return &ode.Driver{Stepper: ode.Stepper{Job: job, Slope: slope}, Control: p.Control, Size: size, End: from - s.from}
 }
 
 // addedNoise is what the step just tried adds to B. The driver's time runs backwards from the time to.
@@ -91,14 +108,14 @@ func (p Pass) addedNoise(driver *ode.Driver, step ode.Step, to float64) (added f
 }
 
 // norm is that in which the adjoint equation is symmetric: each column of q is divided by the root of its rate.
-func (p Pass) norm(q []float64) float64 {
-	weights, width, total := p.Record.start.Weights, p.Space.Width(), 0.0
+func (p Pass) norm(q, weights []float64) float64 {
+	width, total := p.Space.Width(), 0.0
 	shared := sharedWeight / float64(len(weights))
 	for column := range width {
 		if rate := p.Model.Rate(column); rate > 0 {
 			var sum float64
 			for i, weight := range weights {
-				sum += (weight + shared) * q[i*width+column] * q[i*width+column]
+				sum += (math.Abs(weight) + shared) * q[i*width+column] * q[i*width+column]
 			}
 			total += sum / rate
 		}

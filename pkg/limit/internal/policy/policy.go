@@ -312,7 +312,8 @@ const (
 // The spread of a network about the limit.
 const (
 	// Finding it may take SpreadShare of the solution's own work, and always LeastSpreadBudget times the effort.
-	SpreadShare, LeastSpreadBudget = 0.5, 2
+	// Its loops are short and use the threads less well, so this adds at most about half to the time, or 2 s.
+	SpreadShare, LeastSpreadBudget = 1. / 3, 1.8
 	// SpreadTolerance is the relative error sought in a deviation, and SpreadError the most with which one is stated.
 	// Both include the refinement's margins, which make an estimate about four times the true error.
 	SpreadTolerance, SpreadError = 0.04, 0.2
@@ -320,8 +321,9 @@ const (
 	SpreadLimitTolerance = 1e-4
 	// Each of √A and √B is refined no further than to SpreadPadding times the other.
 	SpreadPadding = 0.05
-	// A √B below ZeroNoise times √A is rounding, where a symmetry makes it 0. It could count only if Nε were 10⁷.
-	ZeroNoise = 1e-4
+	// A √B that cannot be told from 0, and is surely below ZeroNoise times √A, is stated as 0. A symmetry often makes it
+	// so, and it could count only if Nε/batch were over 10⁵.
+	ZeroNoise = 1e-3
 	// NegligibleBound is the share of a run's variance up to which an unresolved part may be left out of it.
 	NegligibleBound = 0.1
 	// MostSpreadTimes bounds the times from which passes start. The others are interpolated.
@@ -332,7 +334,7 @@ const (
 	// that jumps, DiscontinuousMove takes in many jumps. MoveFactor shrinks both at each level of the time step.
 	SmoothMove, DiscontinuousMove, MoveFactor = 5e-3, 0.04, 0.75
 	// PathDoublings of the number of noisy paths make one level of the time step.
-	PathDoublings = 2
+	PathDoublings = 3
 )
 
 // BackwardSteps is for the third-order scheme of a pass backwards. Under a drift that jumps, each node's slope is
