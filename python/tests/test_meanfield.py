@@ -27,6 +27,9 @@ class PackageTest(InFolder):
         result = run(SMALL, out="a folder", set={"network.particles": 1e2}, threads=1)
         self.assertEqual(list(result.trajectory.t), [0, 0.1, 0.2])
         self.assertEqual(list(result.trajectory.limit_risk), list(result.limit.risk))
+        variance = result.limit.risk_variance_particles / 100 + result.limit.risk_variance_samples * 1e-3
+        self.assertGreater(variance.min(skipna=False), 0)
+        np.testing.assert_allclose(result.trajectory.risk_expected_sd**2, variance)
         self.assertEqual((result.particles.shape, result.summary["steps"], result.sweep), ((100, 4), 200, None))
         drawn = result.figure("risk").query("series == 'SGD'")
         self.assertEqual(list(drawn.y), list(result.trajectory.risk))
