@@ -17,6 +17,7 @@ import (
 type Network struct {
 	Setup
 	Particles compare.Network
+	Spread    limit.Spread // of its limit at this time, if that is known
 
 	step          int64
 	probe         *compare.Probe
@@ -105,6 +106,11 @@ func (n *Network) Records(ctx context.Context) (Records, error) {
 		record, err := q.Network(ctx, n)
 		if err != nil {
 			return nil, err
+		}
+		if variance, found := n.Spread[q.Name]; found {
+			if deviation, absence := variance.Deviation(n.Model); absence == "" {
+				record.ExpectedSD = &deviation
+			}
 		}
 		records.put(q.Name, record)
 	}

@@ -29,6 +29,9 @@ type Record struct {
 	// Variance, in a record of the limit, says how the values of networks scatter about this one. It is nil unless
 	// the quantity Spreads, and in a limit that was solved without it.
 	Variance *limit.Variance `json:"variance,omitempty"`
+	// ExpectedSD, in a record of a network, is the deviation that this Variance gives it. A run that is extended gets
+	// a new limit, and its rows must not change with that.
+	ExpectedSD *float64 `json:"expected_sd,omitempty"`
 }
 
 // Bound is an error that holds for a distance to the limit: from sampling and from the limit together.

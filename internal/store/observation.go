@@ -14,6 +14,8 @@ type Observation struct {
 	Step    int64           `json:"step"`
 	T       float64         `json:"t"`
 	Records observe.Records `json:"records"`
+	// NoSpread says that it was compared with a limit whose predicted variances the experiment had declined.
+	NoSpread bool `json:"no_spread,omitempty"`
 	// Traced is the number of particles over which the coupling was taken.
 	Traced int `json:"traced,omitempty"`
 	// FlowNoise is 0 unless the population flow had too few samples. It is then the error that they leave in a

@@ -75,7 +75,7 @@ func (r *Results) rows(yield func(row) bool) {
 		}
 		for k := range run.Observations {
 			o := &run.Observations[k]
-			if !yield(slices.Concat(observationRow(o, limit), swept, expectedCells(run, limit.At(o.T), taken))) {
+			if !yield(slices.Concat(observationRow(o, limit), swept, expectedCells(run, o, limit.At(o.T), taken))) {
 				return
 			}
 		}
@@ -118,11 +118,15 @@ func spreading(state *LimitState) []observe.Quantity {
 	return slices.DeleteFunc(means, func(q observe.Quantity) bool { return !q.Spreads })
 }
 
-// expectedCells has the deviations that a state of the limit predicts for a run.
-func expectedCells(run *Run, state *LimitState, taken takenColumns) (cells row) {
+// expectedCells has the deviations that the limit predicts for an observation. If they were declined when that was
+// made, they come from the state that the limit has now.
+func expectedCells(run *Run, o *Observation, state *LimitState, taken takenColumns) (cells row) {
 	for _, q := range spreading(state) {
-		expected, known := run.Expected(state, q.Name)
-		cells = append(cells, taken.cell(q.Name+"_expected_sd", expected.SD(), known))
+		deviation := o.Records[q.Name].ExpectedSD
+		if expected, known := run.Expected(state, q.Name); known && o.NoSpread {
+			deviation = new(expected.SD())
+		}
+		cells = append(cells, taken.cell(q.Name+"_expected_sd", *cmp.Or(deviation, new(0.0)), deviation != nil))
 	}
 	return cells
 }

@@ -168,7 +168,9 @@ func (r *runner) compareWith(
 		}
 		now.Descent, now.Flow = first, first
 	}
-	seen, err := network.Compare(ctx, solved, solved.IndexOf(o.T), now, r.ownThreads())
+	index := solved.IndexOf(o.T)
+	network.Spread, o.NoSpread = r.job.limit.spreads[index], !r.job.limit.study.spread
+	seen, err := network.Compare(ctx, solved, index, now, r.ownThreads())
 	if err != nil {
 		return err
 	}

@@ -98,6 +98,9 @@ func limitBudgets(e *experiment.Experiment) (limits int, seconds float64) {
 		if run := e.Runs[i]; run.UsesLimit() && !seen[key] {
 			seen[key] = true
 			seconds += run.Limit.Budget()
+			if run.Spread && run.Observe.Limit {
+				seconds += run.Limit.SpreadBudget(run.Limit.Budget())
+			}
 		}
 	}
 	return len(seen), seconds

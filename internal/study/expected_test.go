@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // columns reads a CSV file. A cell that holds no number is NaN.
@@ -61,8 +63,11 @@ func TestTheSpreadCanBeDeclinedAndAddedLater(t *testing.T) {
 	}
 	finish(t, direct)
 	for _, name := range []string{"limit.csv", "trajectory.csv"} {
-		if got, want := contents(t, dir, name), contents(t, direct, name); !bytes.Equal(got, want) {
-			t.Errorf("%s is\n%s\nwant\n%s", name, got, want)
+		got := columns(t, dir, name)
+		for column, want := range columns(t, direct, name) {
+			if len(got[column]) != len(want) || !floats.EqualApprox(got[column], want, 1e-12) {
+				t.Errorf("%s is %v, want %v", column, got[column], want)
+			}
 		}
 	}
 }

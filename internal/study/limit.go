@@ -59,9 +59,10 @@ type sharedLimit struct {
 	recorded bool // the folder has its record, and lacks only its solution
 	users    atomic.Int64
 
-	once   sync.Once
-	solved *compare.Limit
-	err    error // the limit has no solution
+	once    sync.Once
+	solved  *compare.Limit
+	spreads []limit.Spread // for each of its times
+	err     error          // the limit has no solution
 	// storeErr is no fault of the limit: the same command succeeds once the disk has room.
 	storeErr error
 }
@@ -81,7 +82,7 @@ func (l *sharedLimit) get(ctx context.Context) (*compare.Limit, error) {
 
 func (l *sharedLimit) release() {
 	if l.users.Add(-1) <= 0 {
-		l.solved = nil
+		l.solved, l.spreads = nil, nil
 	}
 }
 
@@ -103,6 +104,9 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 	if l.recorded && l.users.Load() == 1 {
 		return solved, nil // no run is compared with it anew, so the numbers in the tables stay
 	}
+	if err := l.findSpreads(ctx, solved); err != nil {
+		return nil, err
+	}
 	record, err := l.recordOf(ctx, solved)
 	if err != nil {
 		return nil, err
@@ -112,6 +116,15 @@ func (l *sharedLimit) obtain(ctx context.Context) (*compare.Limit, error) {
 		l.storeErr = cmp.Or(l.storeErr, s.folder.AddLimit(record))
 	}
 	return solved, nil
+}
+
+// findSpreads predicts the variances at each time. They stay empty unless the experiment asks for them.
+func (l *sharedLimit) findSpreads(ctx context.Context, solved *compare.Limit) (err error) {
+	l.spreads = make([]limit.Spread, len(solved.Points))
+	if l.study.spread {
+		l.spreads, err = solved.Spread(ctx, &l.run.Model, l.run.Test)
+	}
+	return err
 }
 
 // load returns nil unless the folder holds a solution for these very times.

@@ -8,7 +8,6 @@ import (
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
-	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/measure"
 )
 
@@ -26,10 +25,6 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 		Plane:       observe.Coordinates(solved.View.Plane()),
 		States:      make([]store.LimitState, len(solved.Points)),
 	}
-	spreads, err := l.spreads(ctx, solved)
-	if err != nil {
-		return nil, err
-	}
 	var group errgroup.Group
 	group.SetLimit(l.options.Threads)
 	for i := range record.States {
@@ -37,7 +32,7 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 			state := &record.States[i]
 			state.T, state.NoSpread = solved.Points[i].T, !l.study.spread
 			state.Records, err = setupOf(l.run).LimitRecords(ctx, solved, i)
-			state.Records.AddSpread(spreads[i])
+			state.Records.AddSpread(l.spreads[i])
 			if err != nil || !l.pictures || !pictured(i, len(record.States)) {
 				return err
 			}
@@ -45,14 +40,6 @@ func (l *sharedLimit) recordOf(ctx context.Context, solved *compare.Limit) (*sto
 		})
 	}
 	return record, group.Wait()
-}
-
-// spreads returns the predicted variances at each time. They are empty unless the experiment asks for them.
-func (l *sharedLimit) spreads(ctx context.Context, solved *compare.Limit) ([]limit.Spread, error) {
-	if !l.study.spread {
-		return make([]limit.Spread, len(solved.Points)), nil
-	}
-	return solved.Spread(ctx, &l.run.Model, l.run.Test)
 }
 
 // draw fills in the densities of time i.

@@ -89,6 +89,11 @@ func (o Options) overdraft() float64 { return max(o.budget(), policy.LeastOverdr
 // Budget is the most work that Solve may spend on refining a solution, in seconds of one core.
 func (o Options) Budget() float64 { return o.filled().budget() + o.filled().overdraft() }
 
+// SpreadBudget is the most work that Spread may spend on a solution that took so much.
+func (o Options) SpreadBudget(solving float64) float64 {
+	return max(policy.SpreadShare*solving, policy.LeastSpreadBudget*max(o.Effort, 1))
+}
+
 // sideBudget is the work for each task beside the refinement, such as the clouds.
 func (o Options) sideBudget() float64 { return policy.SideShare * o.budget() }
 

@@ -27,7 +27,7 @@ import (
 func (s *Solution) Spread(ctx context.Context, m *model.Model, test *samples.Table) ([]Spread, error) {
 	job := work.NewJob(ctx, s.Threads)
 	defer job.Close()
-	budget := max(policy.SpreadShare*s.fine.Spent, policy.LeastSpreadBudget*max(s.Effort, 1))
+	budget := s.SpreadBudget(s.fine.Spent)
 	return s.spread(job, m, s.quantities(test), budget)
 }
 
