@@ -63,7 +63,7 @@ var scatterCases = []scatterCase{
 		data = { kind = "gaussian", dim = 5, target = "2*relu(x1)", noise = 0.3 }
 		network = { particles = 256, activation = "relu", train = ["a", "w"] }
 		sgd = { epsilon = 1e-3, temperature = 0.05, decay = 0.2 }`},
-	{name: "falling temperature, table, mirror", solver: "langevin", quick: true, text: `
+	{name: "falling temperature, table, mirror", solver: "langevin", text: `
 		data = { kind = "file", path = "example:clusters.csv" }
 		network = { particles = 256, activation = "tanh", ` + allTrained + ` }
 		init = { mirror = true, ` + normalAB + ` }

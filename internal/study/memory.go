@@ -12,8 +12,8 @@ import (
 // Memory in bytes, from the peaks of real runs.
 const (
 	programBytes     = 32 << 20 // the code, its fonts and a report
-	observationBytes = 1300     // in the record of a run
-	comparisonBytes  = 1800     // and more if it is compared
+	observationBytes = 1450     // in the record of a run
+	comparisonBytes  = 2450     // and more if it is compared
 	flowCopies       = 20       // of all particles, in the population flow
 	numberBytes      = 8
 )
