@@ -73,7 +73,7 @@ func (c Crosses) paint(s surface) {
 }
 
 func (c Crosses) mark(s surface, at vg.Point) {
-	style := draw.LineStyle{Color: c.Color.solid(), Width: 1.3}
+	style := draw.LineStyle{Color: c.Color.solid(), Width: lineWidth}
 	for _, arm := range []vg.Point{{X: 2.7, Y: 2.7}, {X: 2.7, Y: -2.7}} {
 		s.stroke(style, []vg.Point{at.Sub(arm), at.Add(arm)})
 	}

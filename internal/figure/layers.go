@@ -2,6 +2,7 @@ package figure
 
 import (
 	"image/color"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
@@ -18,12 +19,13 @@ type Layer interface {
 	columns() map[string][]float64
 }
 
+// MostMarks is the most points that a line marks. More would run together.
+const MostMarks = 60
+
 const (
+	lineWidth  = 1.3
 	markRadius = 2.3
-	mostMarks  = 60   // on a line; more would run together
 	mostPoints = 3000 // of a cloud
-	// A band that is thinner than this lies hidden under its curve, or on the axis.
-	thinnestBand vg.Length = 1
 )
 
 // measurePairs widens the extents by the points that both axes can show.
@@ -49,10 +51,10 @@ type Line struct {
 func (l Line) names() (string, string)       { return l.Legend, l.Series }
 func (l Line) columns() map[string][]float64 { return map[string][]float64{"x": l.X, "y": l.Y} }
 func (l Line) measure(x, y *extent)          { measurePairs(x, y, l.X, l.Y) }
-func (l Line) marked() bool                  { return l.Marks && len(l.X) <= mostMarks }
+func (l Line) marked() bool                  { return l.Marks && len(l.X) <= MostMarks }
 
 func (l Line) style() draw.LineStyle {
-	style := draw.LineStyle{Color: l.Color.solid(), Width: 1.3}
+	style := draw.LineStyle{Color: l.Color.solid(), Width: lineWidth}
 	standsInForMarks := l.Marks && !l.marked()
 	if l.Faint && !standsInForMarks {
 		style.Color, style.Width = l.Color.translucent(0.45), 0.6
@@ -68,7 +70,7 @@ func (l Line) paint(s surface) {
 	lines := s.curve(l.X, l.Y)
 	s.stroke(l.style(), lines...)
 	for _, line := range lines {
-		if l.marked() || len(line) == 1 && len(lines) <= mostMarks {
+		if l.marked() || len(line) == 1 && len(lines) <= MostMarks {
 			s.mark(l.Color, l.Color.solid(), markRadius, line...)
 		}
 	}
@@ -156,18 +158,31 @@ func (b Band) measure(x, y *extent) {
 	measurePairs(x, y, b.X, b.High)
 }
 
-func (b Band) paint(s surface) {
-	var below, above []vg.Point
-	var widest vg.Length
+// edges places the lower and the upper edge.
+func (b Band) edges(s surface) (below, above []vg.Point) {
 	for i := range min(len(b.X), len(b.Low), len(b.High)) {
 		if ends := s.between(b.X[i], b.Low[i], b.High[i]); ends != nil {
 			below, above = append(below, ends[0]), append(above, ends[1])
-			widest = max(widest, ends[1].Y-ends[0].Y)
 		}
 	}
-	if widest < thinnestBand {
-		return
+	return below, above
+}
+
+// hidden reports whether next to nothing of the band shows beside a curve that runs along its middle.
+func (b Band) hidden(s surface) bool {
+	const leastArea = 10 // square points
+	below, above := b.edges(s)
+	area := 0.0
+	for i := 1; i < len(below); i++ {
+		step := below[i].Add(above[i]).Sub(below[i-1]).Sub(above[i-1]).Scale(0.5)
+		height := (above[i].Y - below[i].Y + above[i-1].Y - below[i-1].Y) / 2
+		area += max(math.Abs(float64(step.X*height))-lineWidth*math.Hypot(float64(step.X), float64(step.Y)), 0)
 	}
+	return area < leastArea
+}
+
+func (b Band) paint(s surface) {
+	below, above := b.edges(s)
 	slices.Reverse(above)
 	s.fill(b.shade(), slices.Concat(thin(below), thin(above)))
 }

@@ -46,8 +46,8 @@ func (f *Figure) drawLegend(area draw.Canvas) vg.Length {
 	return rows * rowHeight
 }
 
-// listed keeps the layers that have a legend, except those whose data leave no mark within the axes. A layer with no
-// data stays, since it is there only to explain the style of others.
+// listed keeps the layers that have a legend, except those whose data leave nothing to see within the axes.
+// A layer with no data stays, since it is there only to explain the style of others.
 func (f *Figure) listed(area draw.Canvas) (layers []Layer) {
 	p, room := f.axes(area)
 	data := p.DataCanvas(room).Rectangle
@@ -56,7 +56,10 @@ func (f *Figure) listed(area draw.Canvas) (layers []Layer) {
 			continue
 		}
 		var trial recorder.Canvas
-		layer.paint(surface{Canvas: draw.Canvas{Canvas: &trial, Rectangle: data}, x: f.X, y: f.Y, plot: p})
+		s := surface{Canvas: draw.Canvas{Canvas: &trial, Rectangle: data}, x: f.X, y: f.Y, plot: p}
+		if band, isBand := layer.(Band); !isBand || !band.hidden(s) {
+			layer.paint(s)
+		}
 		if columns := layer.columns(); len(trial.Actions) > 0 || len(columns["x"])+len(columns["y"]) == 0 {
 			layers = append(layers, layer)
 		}

@@ -23,10 +23,10 @@ func alerts(results *store.Results, g grid) (alerts []string) {
 			g.fits.Diverged, count(g.fits.Planned, "run"))
 	}
 	if results.Kind != store.KindSweep && len(results.Runs) > 0 {
-		switch run := &results.Runs[0]; {
-		case run.Status == store.Running:
+		switch run := &results.Runs[0]; run.Status {
+		case store.Running:
 			alert("The run is not finished. The report shows what has been observed so far.")
-		case run.Status == store.Diverged:
+		case store.Diverged:
 			when := fmt.Sprintf(" at step %d (time %s)", run.DivergedStep, num(float64(run.DivergedStep)*run.Epsilon))
 			if run.Epsilon == 0 {
 				when = ""

@@ -154,7 +154,7 @@ func runs() map[string]expectation {
 		"not begun": {results: &store.Results{Kind: store.KindRun}, says: []string{"Nothing has been observed"}},
 		"no limit": {
 			results: changed(synthetic.Run(6), dropLimit),
-			says:    []string{"At t = 0 Network", "input weights 1 2"}, files: "risk law-norm",
+			says:    []string{"At t = 0 Network", "weight norm ‖w‖ 1 2"}, files: "risk law-norm",
 		},
 		"limit alone": {
 			results: changed(synthetic.Run(6), func(r *store.Results) {

@@ -75,7 +75,8 @@ func (s *subject) addPairs(f *figure.Figure, pairs ...pair) {
 	f.Y.Log = pairs[0].isRisk && spansDecades(drawn)
 	addExpectedBands(f, pairs)
 	if len(pairs) > 1 {
-		s.addLegend(f, hasRuns, len(limits) > 0)
+		marked := slices.ContainsFunc(pairs, func(p pair) bool { return len(p.x) <= figure.MostMarks })
+		s.addLegend(f, hasRuns, len(limits) > 0, marked)
 	}
 }
 
@@ -87,12 +88,12 @@ func closeCurves(a, b pair) bool {
 }
 
 // addLegend says which style is the network and which the limit, in a figure whose colours stand for something else.
-func (s *subject) addLegend(f *figure.Figure, hasRuns, hasLimits bool) {
+func (s *subject) addLegend(f *figure.Figure, hasRuns, hasLimits, marked bool) {
 	if hasRuns {
-		f.Add(figure.Line{Legend: s.runName(), Color: figure.Black, Marks: true, Faint: hasLimits})
+		f.Add(figure.Line{Legend: s.runName(), Color: figure.Black, Marks: marked, Faint: marked && hasLimits})
 	}
 	if hasLimits {
-		f.Add(figure.Line{Legend: s.limitName(), Color: figure.Black, Dashed: hasRuns, Marks: !hasRuns})
+		f.Add(figure.Line{Legend: s.limitName(), Color: figure.Black, Dashed: hasRuns, Marks: marked && !hasRuns})
 	}
 }
 

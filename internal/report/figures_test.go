@@ -164,7 +164,8 @@ func TestSeveralFoldersShareTheirFigures(t *testing.T) {
 	line(t, risk, "two, N = 16, Δ = 0.2")
 	find(t, page, "final-coupling-network-particles")
 	hasColumn(t, page, "Result", "<one>|"+strings.Repeat("two|", 12)+"three")
-	if risk.Y.Title != "risk E ℓ(y, ŷ)" || !slices.Equal(page.Alerts, []string{"empty: Nothing has been observed yet."}) {
+	alerts := []string{"empty: Nothing has been observed yet."}
+	if risk.Y.Title != "risk E ℓ(y, ŷ)" || !slices.Equal(page.Alerts, alerts) {
 		t.Errorf("the axis is %q, and the alerts %q", risk.Y.Title, page.Alerts)
 	}
 	checkPage(t, page)
@@ -265,4 +266,11 @@ func TestTheLimitsOfASweepAreAGrid(t *testing.T) {
 	hasColumn(t, page, "Weight decay λ", "0|1")
 	hasColumn(t, page, "Risk of the limit", "0.5 ± 10⁻⁷|1.5")
 	checkPage(t, page)
+}
+
+func TestTheFloorOfAMirroredStartIsThatOfPairs(t *testing.T) {
+	page := report.Page(withGap(0, 1e-4, func(s *store.Settings) { s.Model.Init.Mirror = true }))
+	if caption := find(t, page, "wasserstein-norm").Caption; !strings.Contains(caption, "N/2 mirrored pairs") {
+		t.Errorf("the caption is %q", caption)
+	}
 }

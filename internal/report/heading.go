@@ -37,7 +37,8 @@ func (s *subject) title(folders []Folder, g grid) string {
 	return capital(trained) + " beside its mean-field limit"
 }
 
-// subtitle gives the size of a sweep, and each setting that is not at its default. The opening table has a run's N and ε.
+// subtitle gives the size of a sweep, and each setting that is not at its default. It leaves out N and ε where the
+// opening table has them, or where only a limit that does not depend on them was solved.
 func subtitle(folders []Folder) string {
 	var parts []string
 	switch results := folders[0]; {
@@ -46,8 +47,10 @@ func subtitle(folders []Folder) string {
 	case results.Kind == store.KindSweep:
 		parts = []string{count(results.Planned, "run") + " over " + describeAxes(results.Axes)}
 	}
+	discrete := slices.ContainsFunc(folders[0].Limits, func(l *store.Limit) bool { return l.Settings.Discrete })
 	for _, setting := range sharedSettings(folders) {
-		if folders[0].Kind == store.KindSweep || !rates.IsRateKey(setting.Key) {
+		stepOfLimit := discrete && folders[0].Kind == store.KindLimit && setting.Key == rates.EpsilonKey
+		if folders[0].Kind == store.KindSweep || stepOfLimit || !rates.IsRateKey(setting.Key) {
 			parts = append(parts, shorten(setting))
 		}
 	}

@@ -19,7 +19,7 @@ func wishes(g grid) [][]string {
 		own := append([]string{"data-means", "particle-means"}, each(ownMeans(g), quantityFile)...)
 		return [][]string{
 			risk, {"risk-gap"}, {"prediction-end"}, own, {"law-*-end", "plane-end"},
-			{"train-test-accuracy", "accuracy"}, {"function-distance"}, {"coupling"}, {"mean-*"},
+			{"train-test-accuracy"}, {"function-distance"}, {"accuracy"}, {"coupling"}, {"mean-*"},
 		}
 	}
 	finalRisk := func(key string) []string {

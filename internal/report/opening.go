@@ -26,7 +26,7 @@ func (s *subject) openingTable(g grid) figure.Table {
 
 // meanNames says in words what the standard means are, since the opening table comes before any symbol is explained.
 var meanNames = map[string]string{
-	"mean_norm": "mean norm ‖w‖ of the input weights", "mean_a": "mean output weight a", "mean_b": "mean bias b",
+	"mean_norm": "mean weight norm ‖w‖", "mean_a": "mean output weight a", "mean_b": "mean bias b",
 }
 
 // mainQuantities lists the stored scores, a few of the experiment's own means, and the first standard mean that moves.
@@ -86,6 +86,10 @@ func (s *subject) gapColumns(t *table) {
 	if t.column("Gap", row.gap) {
 		t.Caption += " The gap is the network's value less that of " + s.theLimit() + "."
 	}
+	if slices.ContainsFunc(t.rows, row.showsSecondOrder) {
+		t.column("First order", row.firstOrder)
+		t.Caption += " “First order” is the part of it that theory describes."
+	}
 	if t.column("Expected", row.expected) {
 		t.Caption += " " + expectedMeaning
 	}
@@ -122,6 +126,9 @@ func (t *table) stateSizes() {
 		case !same:
 			t.column(title, write)
 		case value != "":
+			if x, same := common(each(known, func(r row) float64 { return size.read(r.Samples[r.index]) })); same {
+				value = exact(x)
+			}
 			shared = append(shared, fmt.Sprintf(size.phrase, value))
 		}
 	}
@@ -135,16 +142,12 @@ func (t *table) stateSizes() {
 // stateSeeds says over how many seeds the values are averaged.
 func (t *table) stateSeeds() {
 	known := only(t.rows, func(r row) bool { return r.index >= 0 })
-	seeds, same := common(each(known, func(r row) int { return r.Finished }))
-	if !same {
+	switch seeds, same := common(each(known, func(r row) int { return r.Finished })); {
+	case seeds > 1:
+		t.Caption += " Values are means over " + count(seeds, "seed") + ", ± their errors."
+	case !same && len(known) > 0:
 		t.column("Seeds", func(r row) string { return num(float64(r.Finished + r.Diverged)) })
-	}
-	if len(known) > 0 && seeds != 1 {
-		over := "the seeds"
-		if same {
-			over = count(seeds, "seed")
-		}
-		t.Caption += " Values are means over " + over + ", ± their errors."
+		t.Caption += " Values are means over the seeds, ± their errors."
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/rates/synthetic"
 	"github.com/meanfield/meanfield/internal/report"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/limit"
 )
 
 // hasColumn checks a column of the opening table, whose entries are wanted with | between them.
@@ -47,7 +48,7 @@ func unfolded(page *figure.Page) (names []string) {
 func TestARunHasARowForEachMainQuantity(t *testing.T) {
 	results := synthetic.AddMean(withGap(0.25, 1e-4), "overlap", func(*store.Run) float64 { return -0.125 })
 	page := report.Page(results)
-	hasColumn(t, page, "Quantity", "Risk|overlap|Mean norm ‖w‖ of the input weights")
+	hasColumn(t, page, "Quantity", "Risk|overlap|Mean weight norm ‖w‖")
 	hasColumn(t, page, "Network", "0.618 ± 0.010|0.875|2")
 	hasColumn(t, page, "Limit", "0.36788|1|2")
 	hasColumn(t, page, "Gap", "+0.250 ± 0.010|−0.12|0")
@@ -135,5 +136,18 @@ func TestLegendsRoundValuesAndStillTellThemApart(t *testing.T) {
 	results := synthetic.Sweep(nil, synthetic.Axis(rates.EpsilonKey, 0.002154435, 0.10001, 0.10002))
 	for _, name := range []string{"ε = 0.00215", "ε = 0.10001", "ε = 0.10002"} {
 		line(t, find(t, report.Page(results), "risk"), name)
+	}
+}
+
+func TestTheFirstOrderPartShowsWhereTheRestHidesIt(t *testing.T) {
+	for second, want := range map[float64]string{0.009: "", 0.25: "−0.012|0"} {
+		results := withGap(second-0.012, 1e-4)
+		end(results).Records[observe.GapLinear] = observe.Record{Value: -0.012}
+		end(results).Records[observe.GapRemainder] = observe.Record{Value: second}
+		// With N = 200 the deviation is 0.01.
+		risk := results.Limits[0].States[1].Records[observe.Risk]
+		risk.Variance = &limit.Variance{Particles: limit.Part{Value: 0.02}}
+		results.Limits[0].States[1].Records[observe.Risk] = risk
+		hasColumn(t, report.Page(results), "First order", want)
 	}
 }

@@ -33,6 +33,9 @@ func slopeAnswer(g grid) []string {
 	}
 	explained := each(distances, func(d rates.Quantity) string { return "the " + d.Symbol + " is " + meanings[d.Name] })
 	opening := capital(strings.Join(explained, ", and ")) + "."
+	if hasSeeds(g.Cells) {
+		opening += " Brackets hold 95% intervals."
+	}
 	opening += ofShown(len(groups), len(g.fits.Groups), "groups of runs")
 	return slices.Concat([]string{opening}, lines, notes.lines())
 }

@@ -68,7 +68,7 @@ func build(folders []Folder) (*figure.Page, grid) {
 		if len(folders) == 1 {
 			page.Alerts, page.Answer = alerts(f.Results, g), s.answer(f.Results, g)
 		} else {
-			// Each folder's findings stand in its own section, but what is amiss with it stands at the top.
+			// Each folder's findings stand in its own section, but its alerts stand at the top.
 			alone := []Folder{{Results: f.Results}}
 			own := subjectOf(alone)
 			ownGrid := gridOf(alone, own)

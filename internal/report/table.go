@@ -69,18 +69,35 @@ func (r row) limit() string {
 func (r row) gap() string {
 	sampled := r.q
 	if r.q.Name == observe.Risk {
-		sampled = rates.Named(observe.RiskGap) // both risks are taken on the same samples, so it has an error of its own
+		// Both risks are taken on the same samples, so their gap has a sampling error of its own.
+		sampled = rates.Named(observe.RiskGap)
 	}
 	gap := r.mean(r.q.Gap)
 	if !present(gap) || r.q.Unchecked(r.Samples[r.index]) {
 		return ""
 	}
-	err := math.Hypot(r.StandardError(r.index, r.q.Gap, sampled.Sampling), r.mean(sampled.Solver))
-	text := entry(gap, err, gapDigits)
-	if value, _, _ := strings.Cut(text, " "); gap > 0 && strings.Trim(value, "0.") != "" {
-		return "+" + text
+	return signedEntry(gap, math.Hypot(r.StandardError(r.index, r.q.Gap, sampled.Sampling), r.mean(sampled.Solver)))
+}
+
+// ofGap reads a part of each seed's gap.
+func (r row) ofGap(part func(gap) float64) rates.Reading {
+	return func(at rates.Sample) float64 { return part(gapAt(at, r.q)) }
+}
+
+// firstOrder is the part of the gap that theory describes.
+func (r row) firstOrder() string {
+	if r.gap() == "" {
+		return ""
 	}
-	return text
+	first := r.ofGap(func(g gap) float64 { return g.first })
+	firstErr := r.ofGap(func(g gap) float64 { return g.firstErr })
+	// Seeds share much of the error of measuring it, so that does not fall with their number.
+	return signedEntry(r.mean(first), max(r.StandardError(r.index, first, firstErr), r.mean(firstErr)))
+}
+
+// showsSecondOrder reports whether the rest of the gap is too large to set the whole against the expected deviation.
+func (r row) showsSecondOrder() bool {
+	return r.mean(r.ofGap(func(g gap) float64 { return math.Abs(g.second) - g.deviation })) > 0
 }
 
 // distance is the root mean square over the seeds, of a quantity that is a distance.
@@ -106,7 +123,10 @@ func (r row) expected() string {
 }
 
 func (r row) verdict() string {
-	_, verdict := r.judged()
+	expected, verdict := r.judged()
+	if expected == "" {
+		return "" // it would be the verdict on earlier times alone
+	}
 	return verdict
 }
 
@@ -115,6 +135,15 @@ func entry(value, err float64, digits int) string {
 		return ""
 	}
 	return figure.Measured(value, err, digits)
+}
+
+// signedEntry writes a gap, with its sign unless all its digits are 0.
+func signedEntry(gap, err float64) string {
+	text := entry(gap, err, gapDigits)
+	if value, _, _ := strings.Cut(text, " "); gap > 0 && strings.Trim(value, "0.") != "" {
+		return "+" + text
+	}
+	return text
 }
 
 // table is a table of results, which is built column by column.
