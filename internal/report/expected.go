@@ -45,30 +45,22 @@ const expectedLegend = "expected, ±2 deviations"
 // addExpectedBands shades where a network should lie about each limit, beneath all else in the figure.
 func addExpectedBands(f *figure.Figure, pairs []pair) {
 	var bands []figure.Layer
-	wide := false
 	for i, p := range pairs {
 		if !anyPositive(p.expected) {
 			continue
 		}
 		band := figure.Band{Series: joined(expectedLegend, p.name), X: p.x, Color: figure.Nth(i)}
 		band.Low, band.High = around(p.limit, p.expected)
-		seen := visible(p.limit, p.expected, f.Y.Log)
 		if len(pairs) == 1 {
-			band.Color = limitColor
+			band.Legend, band.Color = expectedLegend, limitColor
 		}
-		if len(pairs) == 1 && seen {
-			band.Legend = expectedLegend
-		}
-		bands, wide = append(bands, band), wide || seen
+		bands = append(bands, band)
 	}
 	if len(bands) == 0 {
 		return
 	}
 	f.Layers = append(bands, f.Layers...)
-	f.Caption += " To first order, one network lies in the band about its limit for 19 seeds in 20."
-	if !wide {
-		f.Caption += " That band is too narrow to see."
-	}
+	f.Caption += " To first order, 19 networks in 20 lie in the band about their limit, which may be too thin to see."
 }
 
 // lackOf ends a sentence on why theory gives a quantity no deviation at some samples. It is empty if nothing is lacking.

@@ -131,7 +131,8 @@ func addTheory(f *figure.Figure, name string, k, of int, x, y []float64) {
 		line.Legend, line.Color = theoryName, limitColor
 	}
 	f.Add(line)
-	if of > 1 && k == of-1 {
+	named := func(l figure.Layer) bool { other, _ := l.(figure.Line); return other.Legend == theoryName }
+	if !slices.ContainsFunc(f.Layers, named) {
 		f.Add(figure.Line{Legend: theoryName, Color: figure.Black, Dashed: true})
 	}
 }
@@ -196,7 +197,8 @@ func (s *subject) quantileFigure(all []*rates.Cell, q rates.Quantity) figure.Fig
 	}
 	f := figure.Figure{
 		Name: fileName("quantiles", q.Name), Title: "Normal quantile plot of " + q.Symbol,
-		Caption: "A mark for each seed, at the final time. A normal law gives a straight line." +
+		Caption: "A mark for each seed, at the final time. A normal law gives a straight line, which the gap's " +
+			"mean, of second order, may shift." +
 			theoryRemark(cells[0], q) + ofShown(len(cells), len(all), "points of the grid"),
 		X: figure.Axis{Title: "normal quantile"}, Y: figure.Axis{Title: "√N (" + q.Symbol + " − " + centre + ")"},
 	}

@@ -69,7 +69,14 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 	if anyPositive(deviations) {
 		low, high := around(zeros, deviations)
 		f.Add(figure.Band{Legend: expectedLegend, X: times, Low: low, High: high, Color: limitColor})
-		f.Caption = "At any one time, theory puts the first-order part of the gap in the orange band for 19 seeds in 20."
+		allowed := allowedDeviations(len(only(deviations, present)))
+		reach := each(gaps, func(g gap) float64 { return allowed * g.scatter() })
+		upper := figure.Line{Legend: "most that chance allows", X: times, Y: reach, Color: limitColor, Faint: true}
+		lower := figure.Line{Series: "least that chance allows", X: times, Color: limitColor, Faint: true}
+		lower.Y = each(reach, func(y float64) float64 { return -y })
+		f.Add(upper, lower)
+		f.Caption = "At any one time, theory puts the gap's first-order part in the orange band for 19 seeds in 20. " +
+			"It stays between the thin lines at all times for 99 in 100."
 	}
 	if visible(whole, errors, false) {
 		low, high := around(zeros, errors)

@@ -57,8 +57,7 @@ func verdicts(q rates.Quantity, cells ...*rates.Cell) (all []verdict) {
 func judge(c *rates.Cell, gaps []gap) verdict {
 	v := verdict{cell: c, gaps: gaps, outcome: asExpected, shown: last(gaps)}
 	v.tested = only(gaps, func(g gap) bool { return present(g.deviation) })
-	// Bonferroni's bound holds however the times are correlated.
-	v.allowed = distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(len(v.tested), 1)))
+	v.allowed = allowedDeviations(len(v.tested))
 	switch large := only(gaps, gap.largeSecond); {
 	case len(large) > 0:
 		v.outcome, v.shown = beyond, last(large)
@@ -68,6 +67,12 @@ func judge(c *rates.Cell, gaps []gap) verdict {
 		v.outcome = inconclusive
 	}
 	return v
+}
+
+// allowedDeviations is how far chance may take a gap at any of so many times. It is Bonferroni's bound, which holds
+// however the times are correlated.
+func allowedDeviations(times int) float64 {
+	return distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(times, 1)))
 }
 
 // strays reports whether the first-order part ever lies further out than chance explains.

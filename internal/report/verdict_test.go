@@ -163,6 +163,8 @@ func TestTheExpectedBands(t *testing.T) {
 		near(t, []float64{band.Low[1], band.High[1]}, 1e-12, centre-0.002, centre+0.002)
 	}
 	near(t, line(t, find(t, page, "risk-gap"), "its first-order part").Y, 0, 0, 0.001)
+	// Two times share the 1%, and 0.25% of the normal law lies above 2.807.
+	near(t, line(t, find(t, page, "risk-gap"), "most that chance allows").Y, 1e-5, 0.002807, 0.002807)
 	if caption := find(t, page, "mean-norm").Caption; !strings.Contains(caption, "Theory gives no deviation") {
 		t.Errorf("a figure with no band says %q", caption)
 	}
