@@ -131,9 +131,8 @@ func (p *problem) solveDiscrete(job *work.Job) (*Solution, error) {
 	if err := p.checkAffordable(); err != nil {
 		return nil, err
 	}
-	affordable := func(first int) bool { return job.Spent+p.checkWork(first) <= p.budget() }
 	p.firstNodes = policy.Nodes.First
-	for p.firstNodes < policy.NodesPerColumn*p.space.Width() && affordable(2*p.firstNodes) {
+	for p.firstNodes < policy.NodesPerColumn*p.space.Width() && p.checkWork(2*p.firstNodes) <= p.budget() {
 		p.firstNodes *= 2
 	}
 	for {
@@ -142,8 +141,12 @@ func (p *problem) solveDiscrete(job *work.Job) (*Solution, error) {
 			return s, err
 		}
 		p.firstNodes, p.diverged = policy.RetryFactor*p.firstNodes, true
-		if p.firstNodes > policy.MostRetryNodes || !affordable(p.firstNodes) {
-			return nil, fmt.Errorf("the discrete limit diverges at this step size, with %d nodes", p.lastNodes)
+		const problem = "the discrete limit diverges at this step size, with %d nodes"
+		if p.firstNodes > policy.MostRetryNodes {
+			return nil, fmt.Errorf(problem, p.lastNodes)
+		}
+		if job.Spent+p.checkWork(p.firstNodes) > p.Budget() {
+			return nil, fmt.Errorf(problem+"; a higher effort would try more", p.lastNodes)
 		}
 		p.data, err = newData(&p.setting, p.labels, p.needs())
 		if err != nil {

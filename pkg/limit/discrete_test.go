@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -125,10 +126,19 @@ func largeStepModel(random *rand.Rand) *model.Model {
 func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
 	const steps, networks = 20, 8
 	var worst float64
+	var shares []float64 // of the limit's own error in what is allowed
 	for c := range *discreteCases {
 		m := largeStepModel(rand.New(rand.NewPCG(uint64(c), 23)))
 		m.N, m.SampleSeed = 1<<14, new(m.Seed)
-		s := solveDiscrete(t, m, 0.003, steps)
+		m.Steps = steps
+		s, err := Solve(t.Context(), m, []float64{steps * m.Epsilon}, Options{Discrete: true, Effort: 0.0005})
+		if err != nil {
+			if _, own := particles.Train(t.Context(), m, particles.Options{}); own == nil {
+				t.Errorf("case %d: %v, but a network does not", c, err)
+			}
+			t.Logf("case %d: %v", c, err)
+			continue
+		}
 		x, _ := must(m.Samples(samples.HeldOut)).Rows(0, 1)
 		prediction := must(must(s.At(t.Context(), s.Points[0].T)).Predict(t.Context(), x))[0]
 		want := []Estimate{s.Points[0].Values["mean_norm2"], s.Points[0].Values["mean_w1"], s.Points[0].Values["mean_a"]}
@@ -147,11 +157,12 @@ func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
 		for j, e := range want {
 			mean, deviation := stat.MeanStdDev(got[j], nil)
 			allowed := math.Hypot(e.Error, 5*deviation/math.Sqrt(networks))
-			worst = max(worst, math.Abs(mean-e.Value)/allowed)
+			worst, shares = max(worst, math.Abs(mean-e.Value)/allowed), append(shares, e.Error/allowed)
 			near(t, fmt.Sprintf("case %d, value %d", c, j), mean, e.Value, allowed)
 		}
 	}
-	t.Logf("the largest difference is %.2f of the error", worst)
+	slices.Sort(shares)
+	t.Logf("the largest difference is %.2f of the error; the limit's own is typically %.2f", worst, shares[len(shares)/2])
 }
 
 func TestDiscreteKey(t *testing.T) {
