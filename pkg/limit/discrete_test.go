@@ -133,7 +133,7 @@ func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
 		m.Steps = steps
 		s, err := Solve(t.Context(), m, []float64{steps * m.Epsilon}, Options{Discrete: true, Effort: 0.0005})
 		if err != nil {
-			if _, own := particles.Train(t.Context(), m, particles.Options{}); own == nil {
+			if _, own := particles.Train(t.Context(), m); own == nil {
 				t.Errorf("case %d: %v, but a network does not", c, err)
 			}
 			t.Logf("case %d: %v", c, err)
