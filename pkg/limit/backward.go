@@ -32,9 +32,12 @@ type backward struct {
 
 // parameters chooses the nodes and the time steps, and lists all that can be refined.
 func (b *backward) parameters() []*refine.Parameter {
+	if b.Discrete {
+		b.firstNodes = b.stableNodes(b.budget())
+	}
 	// Gauss rules have no mirrored pairs, and too few distinct values for a step.
 	switch {
-	case b.diffuses() && b.symmetric() && !b.model.Init.Mirror && len(b.gridColumns()) == 1:
+	case b.diffuses() && !b.Discrete && b.symmetric() && !b.model.Init.Mirror && len(b.gridColumns()) == 1:
 		points := refine.Sequence(policy.GridPoints[0], refine.Geometric, nil)
 		b.nodes = nodes{[]*refine.Parameter{points}, gridNodes, func() (field.Nodes, *flow.Mesh) {
 			return b.gridStart(points), nil
@@ -92,6 +95,12 @@ func (b *backward) forward(job *work.Job) (pass adjoint.Pass, err error) {
 		Scheme:    ode.ThirdOrder,
 		Tolerance: steps.Tolerance * math.Pow(steps.Factor, -float64(level)),
 		Steps:     steps.Steps * math.Pow(policy.StepsGrowth, float64(level)),
+	}
+	if b.Discrete {
+		noise := diffuse.Langevin{Dynamics: pass.Dynamics, Seed: uint64(len(law.Weights))}
+		steps := diffuse.Run{Dynamics: pass.Dynamics, Diffuser: noise, Heat: b.clock.heat, Descent: b.descent()}
+		pass.Record, err = adjoint.Descend(job, steps, law, b.stops[len(b.stops)-1])
+		return pass, err
 	}
 	if !b.diffuses() {
 		run := flow.Run{Dynamics: pass.Dynamics, Control: b.control(level), Clock: b.stops, Mesh: mesh}

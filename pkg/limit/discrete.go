@@ -80,7 +80,10 @@ func (s *setting) steps() int64 { return int64(math.Round(s.times[len(s.times)-1
 // descent returns the steps of SGD, without their noise.
 func (s *setting) descent() *flow.Descent {
 	xi, _ := s.model.Xi() // the clock was made from it
-	return &flow.Descent{Equation: s.batches, Epsilon: s.model.Epsilon, Schedule: xi, Explicit: math.MaxInt64}
+	return &flow.Descent{
+		Equation: s.batches, Epsilon: s.model.Epsilon, Schedule: xi, Explicit: math.MaxInt64,
+		Overhead: s.batches.stepCost(),
+	}
 }
 
 // checkWork is the work of the runs that double a sample of nodes often enough for an estimate, from a first size.
@@ -125,16 +128,22 @@ func inSeconds(seconds float64) time.Duration {
 	return time.Duration(min(math.Ceil(seconds), longest)) * time.Second
 }
 
+// stableNodes is the size of a first sample. In many dimensions the usual one diverges at far too small a step.
+func (s *setting) stableNodes(budget float64) int {
+	nodes := policy.Nodes.First
+	for nodes < policy.NodesPerColumn*s.space.Width() && s.checkWork(2*nodes) <= budget {
+		nodes *= 2
+	}
+	return nodes
+}
+
 // solveDiscrete is solve, begun again with more nodes for as long as they diverge and the work lasts. Like a narrow
 // network, a few nodes may diverge at a step size at which many do not.
 func (p *problem) solveDiscrete(job *work.Job) (*Solution, error) {
 	if err := p.checkAffordable(); err != nil {
 		return nil, err
 	}
-	p.firstNodes = policy.Nodes.First
-	for p.firstNodes < policy.NodesPerColumn*p.space.Width() && p.checkWork(2*p.firstNodes) <= p.budget() {
-		p.firstNodes *= 2
-	}
+	p.firstNodes = p.stableNodes(p.budget())
 	for {
 		s, err := p.solve(job, max(p.budget()-job.Spent, 0), p.overdraft())
 		if !errors.Is(err, ode.ErrBlowUp) {
@@ -155,28 +164,30 @@ func (p *problem) solveDiscrete(job *work.Job) (*Solution, error) {
 	}
 }
 
+// discreteNodes are a product of Gauss rules if the start has few axes and a step is smooth. Such a rule reaches so far
+// into the tails that a node may diverge there, and quasi-random nodes then take its place.
+func (p *problem) discreteNodes() nodes {
+	if p.diffuses() {
+		count := p.sampleSize(0, math.Inf(1))
+		return nodes{[]*refine.Parameter{count}, sampledNodes, func() (field.Nodes, *flow.Mesh) {
+			return p.weighted(p.copies(count.Value())), nil
+		}}
+	}
+	if p.samplesNodes() || p.start.Continuous() > policy.SumAxes || p.unit.Kinked() || p.superquadratic() || p.diverged {
+		return p.quasiRandomNodes()
+	}
+	return p.tensorNodes()
+}
+
 // discreteSolver has no time step to refine.
 func (p *problem) discreteSolver(job *work.Job) (string, []*refine.Parameter, solveFunc) {
-	nodes := p.quasiRandomNodes()
-	switch {
-	case p.diffuses():
-		count := p.sampleSize(0, math.Inf(1))
-		nodes.parameters = []*refine.Parameter{count}
-		nodes.make = func() (field.Nodes, *flow.Mesh) { return p.weighted(p.copies(count.Value())), nil }
-	// Gauss rules need a smooth step. They also reach so far into the tails that a node may diverge there.
-	case !p.samplesNodes() && p.start.Continuous() <= policy.SumAxes &&
-		!p.unit.Kinked() && !p.superquadratic() && !p.diverged:
-		nodes = p.tensorNodes()
-	}
+	nodes := p.nodes()
 	parameters := append(named(OfNodes, nodes.parameters...), p.data.parameters()...)
 	return "discrete", parameters, func() (refine.Table, run, error) {
 		law, _ := nodes.make()
 		p.lastNodes = len(law.Weights)
-		job.Spent += policy.NodeCost*float64(len(law.Rows)) + float64(p.steps())*p.batches.stepCost()
+		job.Spent += policy.NodeCost * float64(len(law.Rows))
 		table, r, err := p.flow(job, law, nil, 0)
-		if errors.Is(err, flow.ErrDiverges) {
-			err = ode.ErrBlowUp // after which a refinement keeps the runs that it has
-		}
 		r.Nodes.Kind = nodes.kind
 		return table, r, err
 	}

@@ -3,6 +3,7 @@ package limit
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -198,5 +199,50 @@ func TestDiscreteLimitThatIsTooLongOrDiverges(t *testing.T) {
 	m.Epsilon = 2
 	if _, err := Solve(t.Context(), m, []float64{100}, Options{Discrete: true}); !strings.Contains(fmt.Sprint(err), "diverges") {
 		t.Errorf("a step of 2 gave %v", err)
+	}
+}
+
+// Over seeds that share their samples, a network's scatter about the discrete limit is √(A/N).
+func TestDiscreteSpreadIsTheScatterOfSGD(t *testing.T) {
+	const steps = 10
+	cases := map[string]*model.Model{
+		"full batch": newModel(table(20, 2), tanh, "abw", 1, withSteps(0.5, 20), cyclic, withA(model.Normal, 0, 1)),
+		"sphere":     newModel(table(20, 3), tanh, "aw", 1, withSteps(0.3, 2), withSphere(1), withNoise(0.1, 0.05)),
+	}
+	seeds := 400
+	if *discreteCases > 3 {
+		seeds = 2000
+		maps.Copy(cases, map[string]*model.Model{
+			"kink":      newModel(table(20, 3), relu, "abw", 1, withSteps(0.2, 1), withA(model.Signs, 0, 1)),
+			"kink, all": newModel(table(20, 3), relu, "w", 1, withSteps(0.5, 20), cyclic),
+			"mirrored":  newModel(table(20, 3), erf, "aw", 1, withSteps(0.3, 4), mirrored, withAlpha(3)),
+			"cold":      newModel(table(20, 3), tanh, "w", 1, withSteps(0.5, 1), withSphere(2), withRates(1, 1, 2)),
+			"Gauss":     newModel(table(20, 2), tanh, "w", 1, withSteps(0.5, 4)),
+			"square":    newModel(table(60, 50), typed("z^2/4"), "aw", 1, withSteps(0.2, 60), cyclic),
+			"hot":       newModel(table(20, 3), tanh, "abw", 1, withSteps(0.3, 1), withNoise(0.1, 0.2)),
+		})
+	}
+	for name, m := range cases {
+		m.N, m.Steps, m.SampleSeed, m.Schedule = 512, steps, new(uint64(1)), "1/(1+t/4)"
+		s := solveDiscrete(t, m, 0.005, 0, steps)
+		spread := must(s.Spread(t.Context(), m, nil))[1]
+		values := map[string][]float64{}
+		for m.Seed = range uint64(seeds) {
+			rows, data := must(particles.Train(t.Context(), m)), m.Data.Table
+			var risk, w1 float64
+			for k, sum := range must(model.NewEmptyNetwork(m)).Part(0, rows).Sums(data.X) {
+				risk += m.Loss.At(data.Y[k], m.Alpha()*sum/float64(m.N)) / float64(len(data.Y))
+			}
+			for row := range slices.Chunk(rows, m.Width()) {
+				w1 += row[2] / float64(m.N)
+			}
+			values["risk"], values["mean_w1"] = append(values["risk"], risk), append(values["mean_w1"], w1)
+		}
+		for quantity, scattered := range values {
+			deviation, why := spread[quantity].Deviation(m)
+			ratio := stat.StdDev(scattered, nil) / deviation
+			t.Logf("%s, %s: the scatter is %.3f of the deviation %s", name, quantity, ratio, why)
+			near(t, name+": the scatter over the deviation of "+quantity, ratio, 1, 0.1)
+		}
 	}
 }

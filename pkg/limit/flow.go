@@ -57,7 +57,11 @@ func Descend(ctx context.Context, m *model.Model, rows []float64, steps []int64,
 	if steps[len(steps)-1] > descent.Explicit && limitModel(m).Schedule == "" {
 		descent.Explicit = 0
 	}
-	return mo.integrate(descent.Start(mo.Job, mo.law, times[len(times)-1], nil), times)
+	states, err := mo.integrate(descent.Start(mo.Job, mo.law, times[len(times)-1], nil), times)
+	if errors.Is(err, errBlowsUp) {
+		return nil, errors.New("gradient descent diverges at this step size")
+	}
+	return states, err
 }
 
 // fit chooses the field and the tolerance of a step. Flow and Descend get the same, so the field's error cancels in

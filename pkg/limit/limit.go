@@ -272,12 +272,14 @@ func progressOf(share float64, errs refine.Table) Progress {
 	return progress
 }
 
+var errBlowsUp = errors.New("the limit blows up: its particles or its risk leave the range of floating point")
+
 func explain(err error) error {
 	switch {
 	case errors.Is(err, work.ErrSpent):
 		return ErrTooCostly
 	case errors.Is(err, ode.ErrBlowUp):
-		return errors.New("the limit blows up: its particles or its risk leave the range of floating point")
+		return errBlowsUp
 	}
 	return err
 }

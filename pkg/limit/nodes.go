@@ -20,6 +20,9 @@ type nodes struct {
 
 // nodes picks the kind of rule, mainly by the number of axes in which the starting particles differ.
 func (p *problem) nodes() nodes {
+	if p.Discrete {
+		return p.discreteNodes()
+	}
 	// Where the drift jumps, a particle's course jumps with its start, and a thin set of starts may decide the results.
 	// A product of Gauss rules spends most of its nodes in the tails, and misses such a set at one size after another.
 	if p.samplesNodes() || p.discontinuous() && p.start.Continuous() > 1 {

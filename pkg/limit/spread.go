@@ -34,7 +34,7 @@ func (s *Solution) Spread(ctx context.Context, m *model.Model, test *samples.Tab
 // spread shares a budget among the quantities. What one leaves goes to those after it.
 func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, budget float64) ([]Spread, error) {
 	own := s.setting
-	own.model, own.Tolerance = new(limitModel(m)), policy.SpreadLimitTolerance
+	own.model, own.Tolerance = new(s.modelOf(m)), policy.SpreadLimitTolerance
 	own.model.N = s.model.N
 	labels, err := newLabels(m.Data)
 	if err != nil {
@@ -65,7 +65,7 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 			if !s.symmetric() && !s.diffuses() { // nothing is drawn
 				v.Particles = Part{}
 			}
-			if s.times[i] == 0 || q.fixed {
+			if s.times[i] == 0 || q.fixed || s.Discrete {
 				v.Samples = Part{}
 			} else if singular != nil && q.absent == "" {
 				v.Samples = Part{Absent: SingularSchedule}
@@ -124,9 +124,6 @@ type checkedRun struct {
 //
 // The refinement makes passes from a few times only. Its last run then serves all the others.
 func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []Variance {
-	if s.Discrete { // its steps have no pass backwards
-		return repeated(absent(Unresolved), len(s.times))
-	}
 	end, checked, parameters := job.Spent+left, checkedStops(b.stops), b.parameters()
 	// The last run takes about a third of a refinement's work, and the other times then cost in proportion.
 	forChecks := 1 / (1 + float64(len(b.stops)-len(checked))/float64(len(checked))/3)

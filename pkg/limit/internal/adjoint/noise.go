@@ -64,8 +64,8 @@ func (n *noise) onPaths(
 	}
 	n.Constrain(next.Rows)
 	return next, func(_ *work.Job, state State) (State, float64) {
+		Linearised{Dynamics: n.Dynamics}.Project(next.Rows, state.Q)
 		floats.Mul(state.Q, derivatives)
-		Linearised{Dynamics: n.Dynamics}.Project(law.Rows, state.Q)
 		return state, 0
 	}
 }

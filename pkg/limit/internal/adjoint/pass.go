@@ -42,6 +42,9 @@ func (p Pass) Back(job *work.Job, state State, at float64) (r Response, err erro
 	if at == 0 {
 		return Response{U: state.U}, nil
 	}
+	if p.Record.descent != nil {
+		return Response{U: p.ascend(job, state, at)}, job.Err()
+	}
 	through := func(noise pullback) {
 		if noise != nil {
 			var variance float64

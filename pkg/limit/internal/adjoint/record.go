@@ -19,7 +19,8 @@ type Record struct {
 	dynamics *flow.Dynamics
 	start    field.Nodes
 	segments []segment
-	numbers  int // that it holds
+	numbers  int           // that it holds
+	descent  *flow.Descent // if set, the segments are its steps
 }
 
 // segment is a part of the flow that no noise interrupts.

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -23,10 +22,12 @@ type Descent struct {
 	// dθ/dt = ξ·v(θ − s·v(θ)/2), which the steps follow to second order in ε, under the Control.
 	Explicit int64
 	Control  ode.Control
+	// Overhead is the work of taking the Equation at one time, which its field does not count.
+	Overhead float64
 }
 
-// ErrDiverges says that a step left the range of floating point.
-var ErrDiverges = errors.New("gradient descent diverges at this step size")
+// Size is that of the step which ends at a time.
+func (d *Descent) Size(end float64) float64 { return d.Epsilon * d.Schedule(end) }
 
 // DescentCost is the work of an explicit step for each number of a particle, beside that of the field.
 const DescentCost = numberCost + 3*work.StreamCost
@@ -37,12 +38,13 @@ func (d *Descent) Attach(p *Path) { p.equation, p.descent = d.Equation, d }
 // Take takes the explicit step that begins at a time, under the law's own residual, and adds it to any record. It
 // overwrites the law's rows, and as many numbers of scratch.
 func (d *Descent) Take(job *work.Job, law field.Nodes, from float64, scratch []float64, record *Path) error {
+	job.Spent += d.Overhead
 	dynamics, before := d.Equation.At(from), job.Spent
 	step := ode.Step{Scheme: ode.Euler, From: from, To: (math.Round(from/d.Epsilon) + 1) * d.Epsilon}
 	r := dynamics.Residual(job, law)
 	d.move(job, dynamics, r, step, law.Rows, scratch)
 	if job.Err() == nil && !(floats.Dot(law.Rows, law.Rows) < math.Inf(1)) {
-		return ErrDiverges
+		return ode.ErrBlowUp
 	}
 	if record == nil {
 		return nil
@@ -53,7 +55,7 @@ func (d *Descent) Take(job *work.Job, law field.Nodes, from float64, scratch []f
 
 // move takes an explicit step under a given residual.
 func (d *Descent) move(job *work.Job, dynamics *Dynamics, r field.Residual, step ode.Step, rows, scratch []float64) {
-	size := d.Epsilon * d.Schedule(step.To)
+	size := d.Size(step.To)
 	dynamics.change(job, r, size, rows, scratch)
 	job.Stream(len(rows), 3, func(from, to int) { floats.AddScaled(rows[from:to], size, scratch[from:to]) })
 }
