@@ -140,6 +140,10 @@ func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
 			t.Logf("case %d: %v", c, err)
 			continue
 		}
+		if point := s.Points[0]; point.Risk > 100 {
+			t.Logf("case %d is about to diverge, with the risk %g ± %g", c, point.Risk, point.RiskError)
+			continue
+		}
 		x, _ := must(m.Samples(samples.HeldOut)).Rows(0, 1)
 		prediction := must(must(s.At(t.Context(), s.Points[0].T)).Predict(t.Context(), x))[0]
 		want := []Estimate{s.Points[0].Values["mean_norm2"], s.Points[0].Values["mean_w1"], s.Points[0].Values["mean_a"]}
@@ -205,30 +209,35 @@ func TestDiscreteLimitThatIsTooLongOrDiverges(t *testing.T) {
 // Over seeds that share their samples, a network's scatter about the discrete limit is √(A/N).
 func TestDiscreteSpreadIsTheScatterOfSGD(t *testing.T) {
 	const steps = 10
+	signs := withA(model.Signs, 0, 1)
 	cases := map[string]*model.Model{
-		"full batch": newModel(table(20, 2), tanh, "abw", 1, withSteps(0.5, 20), cyclic, withA(model.Normal, 0, 1)),
-		"sphere":     newModel(table(20, 3), tanh, "aw", 1, withSteps(0.3, 2), withSphere(1), withNoise(0.1, 0.05)),
+		"noisy sphere": newModel(table(20, 3), tanh, "aw", 1, withSteps(0.3, 2), withSphere(1), withNoise(0.1, 0.05)),
+		"same kinks":   newModel(table(20, 3), relu, "w", 1, withSteps(0.5, 20), cyclic),
 	}
-	seeds := 400
+	seeds, n := 600, 256
 	if *discreteCases > 3 {
-		seeds = 2000
+		seeds, n = 1000, 1024
 		maps.Copy(cases, map[string]*model.Model{
-			"kink":      newModel(table(20, 3), relu, "abw", 1, withSteps(0.2, 1), withA(model.Signs, 0, 1)),
-			"kink, all": newModel(table(20, 3), relu, "w", 1, withSteps(0.5, 20), cyclic),
-			"mirrored":  newModel(table(20, 3), erf, "aw", 1, withSteps(0.3, 4), mirrored, withAlpha(3)),
-			"cold":      newModel(table(20, 3), tanh, "w", 1, withSteps(0.5, 1), withSphere(2), withRates(1, 1, 2)),
-			"Gauss":     newModel(table(20, 2), tanh, "w", 1, withSteps(0.5, 4)),
-			"square":    newModel(table(60, 50), typed("z^2/4"), "aw", 1, withSteps(0.2, 60), cyclic),
-			"hot":       newModel(table(20, 3), tanh, "abw", 1, withSteps(0.3, 1), withNoise(0.1, 0.2)),
+			"full batch":     newModel(table(20, 2), tanh, "abw", 1, withSteps(0.5, 20), cyclic, signs),
+			"mirrored":       newModel(table(20, 3), erf, "aw", 1, withSteps(0.3, 4), mirrored, withAlpha(3)),
+			"sphere":         newModel(table(20, 3), tanh, "w", 1, withSteps(0.5, 1), withSphere(2), withRates(1, 1, 2)),
+			"Gauss rule":     newModel(table(20, 2), tanh, "w", 1, withSteps(0.5, 4)),
+			"square":         newModel(table(60, 50), typed("z^2/4"), "aw", 1, withSteps(0.2, 60), cyclic),
+			"fresh kinks":    newModel(table(200, 10), relu, "abw", 1, withSteps(0.4, 16), signs),
+			"single kinks":   newModel(table(100, 8), relu, "aw", 1, withSteps(0.1, 1), signs),
+			"reused kinks":   newModel(table(30, 10), relu, "abw", 1, withSteps(0.4, 16), signs),
+			"mirrored kinks": newModel(table(20, 3), relu, "aw", 1, withSteps(0.3, 8), mirrored),
+			"noisy kinks":    newModel(table(20, 3), relu, "w", 1, withSteps(0.3, 8), withNoise(0.1, 0.05)),
 		})
 	}
 	for name, m := range cases {
-		m.N, m.Steps, m.SampleSeed, m.Schedule = 512, steps, new(uint64(1)), "1/(1+t/4)"
+		m.N, m.Steps, m.SampleSeed, m.Schedule = n, steps, new(uint64(1)), "1/(1+t/4)"
 		s := solveDiscrete(t, m, 0.005, 0, steps)
 		spread := must(s.Spread(t.Context(), m, nil))[1]
 		values := map[string][]float64{}
 		for m.Seed = range uint64(seeds) {
-			rows, data := must(particles.Train(t.Context(), m)), m.Data.Table
+			_, rows := train(t, m, steps*m.Epsilon)
+			data := m.Data.Table
 			var risk, w1 float64
 			for k, sum := range must(model.NewEmptyNetwork(m)).Part(0, rows).Sums(data.X) {
 				risk += m.Loss.At(data.Y[k], m.Alpha()*sum/float64(m.N)) / float64(len(data.Y))

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/diffuse"
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/flow"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
@@ -135,6 +136,21 @@ func (p *problem) solver(job *work.Job) (string, []*refine.Parameter, solveFunc)
 	}
 }
 
+// integrate moves a law by a run. That of a discrete limit takes the steps of SGD, with the noise of any temperature.
+func (p *problem) integrate(
+	job *work.Job, r flow.Run, noise diffuse.Diffuser, law field.Nodes, observe flow.Observer,
+) (*flow.Path, error) {
+	if p.Discrete {
+		r.Descent = p.descent()
+	}
+	if !p.diffuses() {
+		return r.Do(job, law, observe)
+	}
+	noisy := p.splitting(r.Dynamics, noise, r.Control)
+	noisy.Descent = r.Descent
+	return noisy.Descend(job, law, observe)
+}
+
 // flow makes one run from the given nodes, at a level of the time step. Only a discrete limit may have a temperature.
 func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level int) (refine.Table, run, error) {
 	p.timeLevel = level
@@ -148,17 +164,8 @@ func (p *problem) flow(job *work.Job, law field.Nodes, mesh *flow.Mesh, level in
 	}
 	table := refine.Table{}
 	flow := flow.Run{Dynamics: o.Dynamics, Control: p.control(level), Clock: p.stops, Mesh: mesh}
-	if p.Discrete {
-		flow.Descent = p.descent()
-	}
 	p.tests.trace(&flow, table)
-	do := flow.Do
-	if p.diffuses() {
-		noisy := p.splitting(o.Dynamics, ownNoise(o.Dynamics, len(law.Weights)), flow.Control)
-		noisy.Descent = flow.Descent
-		do = noisy.Descend
-	}
-	path, err := do(job, law, func(i int, now field.Nodes) {
+	path, err := p.integrate(job, flow, ownNoise(o.Dynamics, len(law.Weights)), law, func(i int, now field.Nodes) {
 		o.observe(job, table, i, snapshot{nodes: now, smooth: now, start: start})
 	})
 	if err != nil {

@@ -50,9 +50,20 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 	}
 	// A quantity that does not change takes next to no work, so those go first, while some is surely left.
 	slices.SortStableFunc(quantities, func(a, b quantity) int { return cmp.Compare(min(a.claim(), 1), min(b.claim(), 1)) })
+	var byHalves map[string][]Variance
+	if own.needsHalves() {
+		b, err := own.newBackward(quantity{}, labels, nil)
+		if err != nil {
+			return nil, err
+		}
+		moving := slices.DeleteFunc(slices.Clone(quantities), func(q quantity) bool { return q.absent != "" || q.fixed })
+		byHalves = s.halfSample(job, b, moving, budget)
+	}
 	for _, q := range quantities {
 		variances := repeated(absent(q.absent), len(s.times))
-		if q.absent == "" {
+		if byHalves[q.name] != nil {
+			variances = byHalves[q.name]
+		} else if q.absent == "" {
 			b, err := own.newBackward(q, labels, schedule)
 			if err != nil {
 				return nil, err
@@ -164,7 +175,12 @@ func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []
 	if b.fixed {
 		return repeated(varianceAt(values, errs, 0), len(s.times))
 	}
-	values, errs, err = interpolate(b.times, s.times, values, errs)
+	return s.atAllTimes(b.times, values, errs)
+}
+
+// atAllTimes interpolates A and B between some of the solution's times, and judges them by their errors.
+func (s *Solution) atAllTimes(times []float64, values, errs refine.Table) []Variance {
+	values, errs, err := interpolate(times, s.times, values, errs)
 	variances := repeated(absent(Unresolved), len(s.times))
 	for i := 0; i < len(variances) && err == nil; i++ {
 		variances[i] = varianceAt(values, errs, i)
@@ -239,13 +255,18 @@ func (s *Solution) agrees(job *work.Job, b *backward, pass adjoint.Pass, i int) 
 	if b.stops[i] == 0 {
 		return true
 	}
-	index, _ := slices.BinarySearch(s.times, b.times[i])
+	var risk float64
+	job.Unbilled(func() { risk = pass.Field.Risk(job, pass.Record.At(b.stops[i]).Times(s.model.Alpha())) })
+	return s.hasRisk(b.times[i], risk)
+}
+
+// hasRisk is agrees for the risk of a coarse run at one of the solution's times.
+func (s *Solution) hasRisk(t, risk float64) bool {
+	index, _ := slices.BinarySearch(s.times, t)
 	point, largest := s.Points[index], 0.0
 	for _, other := range s.Points {
 		largest = max(largest, other.Risk)
 	}
-	var risk float64
-	job.Unbilled(func() { risk = pass.Field.Risk(job, pass.Record.At(b.stops[i]).Times(s.model.Alpha())) })
 	allowed := policy.SpreadError*max(point.Risk, largest/100) + point.RiskError
 	return math.Abs(risk-point.Risk) <= allowed && point.RiskError < largest/2
 }

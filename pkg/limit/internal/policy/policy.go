@@ -234,6 +234,12 @@ const (
 	NodesPerColumn = 4
 	// After a divergence the solver begins again with RetryFactor times as many, up to MostRetryNodes.
 	RetryFactor, MostRetryNodes = 4, 1 << 14
+	// Splits into random halves give a deviation with a standard error of 1/√(2·Splits), which is 3.5%.
+	Splits = 400
+	// LeastSplitNodes and MostSplitNodes bound the nodes that are split. Terms of higher order fall as their inverse.
+	LeastSplitNodes, MostSplitNodes = 256, 4096
+	// SplitDataLevel is that of the sums over a law on which the halves are observed. They have about 2000 points.
+	SplitDataLevel = 3
 )
 
 // Memory, in numbers of 8 bytes.
