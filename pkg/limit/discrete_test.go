@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -120,6 +121,9 @@ func largeStepModel(random *rand.Rand) *model.Model {
 	m.Init.A = pick(random, m.Init.A, model.Law{Kind: model.Signs, Scale: 1}, model.Law{Kind: model.Normal, Scale: 0.7})
 	pick(random, withNoise(0, 0), withNoise(0.1, 0), withNoise(0.1, 0.05), withSphere(1), mirrored,
 		func(m *model.Model) { m.Sphere, m.Temperature = 1, 0.05 })(m)
+	if dim == 1 { // that sphere is two points
+		m.Sphere = 0
+	}
 	return m
 }
 
@@ -208,7 +212,6 @@ func TestDiscreteLimitThatIsTooLongOrDiverges(t *testing.T) {
 
 // Over seeds that share their samples, a network's scatter about the discrete limit is √(A/N).
 func TestDiscreteSpreadIsTheScatterOfSGD(t *testing.T) {
-	const steps = 10
 	signs := withA(model.Signs, 0, 1)
 	cases := map[string]*model.Model{
 		"noisy sphere": newModel(table(20, 3), tanh, "aw", 1, withSteps(0.3, 2), withSphere(1), withNoise(0.1, 0.05)),
@@ -227,31 +230,40 @@ func TestDiscreteSpreadIsTheScatterOfSGD(t *testing.T) {
 			"single kinks":   newModel(table(100, 8), relu, "aw", 1, withSteps(0.1, 1), signs),
 			"reused kinks":   newModel(table(30, 10), relu, "abw", 1, withSteps(0.4, 16), signs),
 			"mirrored kinks": newModel(table(20, 3), relu, "aw", 1, withSteps(0.3, 8), mirrored),
+			"teacher":        newModel(gaussian(6, "relu(x1)"), relu, "w", 1, withSteps(0.3, 8)),
 			"noisy kinks":    newModel(table(20, 3), relu, "w", 1, withSteps(0.3, 8), withNoise(0.1, 0.05)),
 		})
 	}
 	for name, m := range cases {
-		m.N, m.Steps, m.SampleSeed, m.Schedule = n, steps, new(uint64(1)), "1/(1+t/4)"
-		s := solveDiscrete(t, m, 0.005, 0, steps)
-		spread := must(s.Spread(t.Context(), m, nil))[1]
-		values := map[string][]float64{}
-		for m.Seed = range uint64(seeds) {
-			_, rows := train(t, m, steps*m.Epsilon)
-			data := m.Data.Table
-			var risk, w1 float64
-			for k, sum := range must(model.NewEmptyNetwork(m)).Part(0, rows).Sums(data.X) {
-				risk += m.Loss.At(data.Y[k], m.Alpha()*sum/float64(m.N)) / float64(len(data.Y))
-			}
-			for row := range slices.Chunk(rows, m.Width()) {
-				w1 += row[2] / float64(m.N)
-			}
-			values["risk"], values["mean_w1"] = append(values["risk"], risk), append(values["mean_w1"], w1)
+		t.Run(name, func(t *testing.T) { checkScatter(t, m, n, seeds) })
+	}
+}
+
+func checkScatter(t *testing.T, m *model.Model, n, seeds int) {
+	const steps = 10
+	m.N, m.Steps, m.SampleSeed, m.Schedule = n, steps, new(uint64(1)), "1/(1+t/4)"
+	if m.Data.IsGaussian() {
+		m.N = policy.ClosedParticles // so that its risk is quick
+	}
+	s := solveDiscrete(t, m, 0.005, 0, steps)
+	spread := must(s.Spread(t.Context(), m, nil))[1]
+	values, population := map[string][]float64{}, must(NewPopulation(m, m.N, Options{Threads: 1}))
+	for m.Seed = range uint64(seeds) {
+		_, rows := train(t, m, steps*m.Epsilon)
+		risk, _, err := population.Risk(t.Context(), rows)
+		if err != nil {
+			t.Fatal(err)
 		}
-		for quantity, scattered := range values {
-			deviation, why := spread[quantity].Deviation(m)
-			ratio := stat.StdDev(scattered, nil) / deviation
-			t.Logf("%s, %s: the scatter is %.3f of the deviation %s", name, quantity, ratio, why)
-			near(t, name+": the scatter over the deviation of "+quantity, ratio, 1, 0.1)
+		var w1 float64
+		for row := range slices.Chunk(rows, m.Width()) {
+			w1 += row[2] / float64(m.N)
 		}
+		values["risk"], values["mean_w1"] = append(values["risk"], risk), append(values["mean_w1"], w1)
+	}
+	for quantity, scattered := range values {
+		deviation, why := spread[quantity].Deviation(m)
+		ratio := stat.StdDev(scattered, nil) / deviation
+		t.Logf("%s: the scatter is %.3f of the deviation %s", quantity, ratio, why)
+		near(t, "the scatter over the deviation of "+quantity, ratio, 1, 0.1)
 	}
 }
