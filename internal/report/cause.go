@@ -16,22 +16,29 @@ import (
 
 // causeAnswer says what was computed of the causes of a gap in risk. For a gap that is large, or beyond first order,
 // it goes on to a remedy, or to the command that measures the causes.
-func causeAnswer(g gap, unexpected bool) []string {
-	at := g.at
+//
+// The onset is when the run first went beyond first order, or nil. The variance is split there, since later the run
+// is no longer near the limit that the variance describes.
+func causeAnswer(g gap, onset *gap) []string {
+	at, unexpected := g.at, onset != nil
 	var answer []string
 	whole := math.Abs(g.first + g.second)
 	large := whole > significant*math.Hypot(g.firstErr, g.secondErr) && !small(whole, at)
 	if large && !unexpected {
 		answer = append(answer, "That gap is large.")
 	}
-	t, ofStart := startShare(at)
+	t, ofStart := startShare(cmp.Or(onset, &g).at)
 	if present(ofStart) {
-		answer = append(answer, sharesAnswer(at.Run, t, ofStart))
+		when := exact(t)
+		if unexpected && t == onset.at.State.T {
+			when += ", where the gap first goes beyond"
+		}
+		answer = append(answer, sharesAnswer(at.Run, when, ofStart))
 	}
 	if !large && !unexpected {
 		return answer
 	}
-	if first := firstFunctionAnswer(g); first != "" && ofStart > 0.5 {
+	if first := firstFunctionAnswer(g); first != "" {
 		return append(answer, first)
 	}
 	if noise := rates.SizesOf(at.Run)[measure.SampleNoise]; unexpected && noise > 0 {
@@ -53,7 +60,7 @@ func startShare(at rates.Sample) (t, share float64) {
 	return 0, math.NaN()
 }
 
-func sharesAnswer(run *store.Run, t, ofStart float64) string {
+func sharesAnswer(run *store.Run, when string, ofStart float64) string {
 	if rates.SizesOf(run)[measure.SampleNoise] == 0 && run.Settings.Model.Temperature == 0 {
 		return "All of the expected variance comes from the random start."
 	}
@@ -63,16 +70,19 @@ func sharesAnswer(run *store.Run, t, ofStart float64) string {
 	}
 	percent := math.Round(100 * ofStart)
 	return fmt.Sprintf("Of the expected variance at t = %s, %s gives %.0f%% and sample noise %.0f%%.",
-		exact(t), start, percent, 100-percent)
+		when, start, percent, 100-percent)
 }
 
-// firstFunctionAnswer names the network's random first function, if that is as large as what is left of it at the
-// time of the gap. The law of a must be even, so that the limit starts at ŷ = 0 and a mirror leaves it as it is.
+// firstFunctionAnswer names the network's random first function, if that is as large as the function distance at the
+// time of the gap, and the start still has most of the variance then. The law of a must be even, so that the limit
+// starts at ŷ = 0 and a mirror leaves it as it is.
 func firstFunctionAnswer(g gap) string {
 	run, distance := g.at.Run, rates.Named(observe.FunctionDistance)
 	start, first := run.Settings.Model.Init, rates.Sample{Observation: &run.Observations[0], Run: run}
 	even := start.A.Kind != model.Constant && start.A.Mean == 0 && run.Settings.Start == ""
-	if !even || start.Mirror || first.T > 0 || !(distance.Distance(first) >= distance.Distance(g.at)) {
+	_, ofStart := startShare(g.at)
+	remains := first.T == 0 && distance.Distance(first) >= distance.Distance(g.at) && ofStart > 0.5
+	if !even || start.Mirror || !remains {
 		return ""
 	}
 	remedy := "--set init.mirror=true"

@@ -67,7 +67,7 @@ func (s *subject) plainAnswer(cells []*rates.Cell) []string {
 		sentence = capital(s.plainClause(c)) + "."
 	}
 	mean := gap{at: c.at, first: c.gap, firstErr: c.err}
-	return append([]string{sentence}, causeAnswer(mean, false)...)
+	return append([]string{sentence}, causeAnswer(mean, nil)...)
 }
 
 func (s *subject) plainClause(c comparison) string {

@@ -75,6 +75,15 @@ func allowedDeviations(times int) float64 {
 	return distuv.UnitNormal.Quantile(1 - falseAlarms/float64(2*max(times, 1)))
 }
 
+// onset is the first gap that is beyond first order, or nil.
+func (v verdict) onset() *gap {
+	i := slices.IndexFunc(v.gaps, func(g gap) bool { return g.largeSecond() || g.deviations() > v.allowed })
+	if i < 0 {
+		return nil
+	}
+	return &v.gaps[i]
+}
+
 // strays reports whether the first-order part ever lies further out than chance explains.
 func (v verdict) strays() bool {
 	return slices.ContainsFunc(v.tested, func(g gap) bool { return g.deviations() > v.allowed })
@@ -100,6 +109,9 @@ func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict s
 	usual := greatest([]outcome{beyond, inconclusive, asExpected}, runs)
 	if agreeing := len(having(all, usual)); agreeing < len(all) {
 		return deviation, fmt.Sprintf("%d of %d %s", agreeing, len(all), usual)
+	}
+	if t := all[0].shown.at.T; len(all) == 1 && usual == beyond && t != c.Samples[i].T {
+		return deviation, fmt.Sprintf("%s at t = %s", beyond, num(t)) // the row's own numbers do not show why
 	}
 	return deviation, string(usual)
 }

@@ -48,7 +48,7 @@ func predictedRun(times int, first, second float64, changes ...func(*store.Run))
 	return results
 }
 
-func said(results *store.Results) string { return strings.Join(report.Page(results).Answer, " ") }
+func said(results *store.Results) string { return strings.Join(report.Page(results).Lines(), " ") }
 
 func TestTheVerdictOnARun(t *testing.T) {
 	errors := func(own, ofLimit float64) func(*store.Run) {
@@ -98,6 +98,9 @@ func TestTheVerdictOnARun(t *testing.T) {
 		"random first function": {
 			results: predictedRun(2, 0, 0.2, lazy), says: []string{"init.mirror=true"}, not: []string{"εd/batch"},
 		},
+		"sample noise has taken over": {
+			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Epsilon = 1e-4 }), not: []string{"mirror"},
+		},
 		"a mirror would change the limit": {
 			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Settings.Model.Init.A.Mean = 1 }),
 			not:     []string{"mirror"},
@@ -113,6 +116,10 @@ func TestTheVerdictOnARun(t *testing.T) {
 		"of second order where no deviation is known": {
 			results: changed(predictedRun(4, 0, 0.2), forget(2, 3)),
 			says:    []string{"is beyond first order", "variance at t = 0.3333333, the random start gives 36%"},
+		},
+		"back within first order": {
+			results: predictedRun(3, 0, 0, func(run *store.Run) { setGap(&run.Observations[1], 0.01, 0) }),
+			says:    []string{"beyond first order at t = 0.5", "variance at t = 0.5, where the gap first goes beyond"},
 		},
 		"no variance": {
 			results: withGap(0.03, 1e-4), says: []string{"0.030 ± 0.010 above", "Theory gives no deviation for"},

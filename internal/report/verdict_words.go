@@ -36,7 +36,7 @@ func (s *subject) runAnswer(v verdict, named bool) []string {
 		state = "as theory expects"
 	}
 	answer := v.grounds(fmt.Sprintf("The gap in %s is %s: ", name, state))
-	return append(answer, causeAnswer(v.shown, v.outcome == beyond)...)
+	return append(answer, causeAnswer(v.shown, v.onset())...)
 }
 
 // runsAnswer counts the verdicts on several runs, and describes the worst.
@@ -62,7 +62,7 @@ func (s *subject) runsAnswer(all []verdict) []string {
 	answer = append(answer, v.grounds(fmt.Sprintf(opening, len(failed), where(v.cell)))[0])
 	// A few seeds of a point may stray by chance, and then there is no cause to look for.
 	if 2*len(only(failed, func(other verdict) bool { return other.cell == v.cell })) > v.cell.Finished {
-		answer = append(answer, causeAnswer(v.shown, true)...)
+		answer = append(answer, causeAnswer(v.shown, v.onset())...)
 	}
 	return answer
 }
