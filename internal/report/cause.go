@@ -38,8 +38,8 @@ func causeAnswer(g gap, onset *gap) []string {
 	if !large && !unexpected {
 		return answer
 	}
-	if first := firstFunctionAnswer(g); first != "" {
-		return append(answer, first)
+	if unexpected && ofFirstFunction(g.at, onset.at) {
+		return append(answer, mirrorAnswer(g.at, onset.at))
 	}
 	if noise := rates.SizesOf(at.Run)[measure.SampleNoise]; unexpected && noise > 0 {
 		const sentence = "At second order, sample noise acts in proportion to εd/batch, which is %s."
@@ -73,25 +73,25 @@ func sharesAnswer(run *store.Run, when string, ofStart float64) string {
 		when, start, percent, 100-percent)
 }
 
-// firstFunctionAnswer names the network's random first function, if that is as large as the function distance at the
-// time of the gap, and the start still has most of the variance then. The law of a must be even, so that the limit
-// starts at ŷ = 0 and a mirror leaves it as it is.
-func firstFunctionAnswer(g gap) string {
-	run, distance := g.at.Run, rates.Named(observe.FunctionDistance)
-	start, first := run.Settings.Model.Init, rates.Sample{Observation: &run.Observations[0], Run: run}
-	even := start.A.Kind != model.Constant && start.A.Mean == 0 && run.Settings.Start == ""
-	_, ofStart := startShare(g.at)
-	remains := first.T == 0 && distance.Distance(first) >= distance.Distance(g.at) && ofStart > 0.5
-	if !even || start.Mirror || !remains {
-		return ""
-	}
+// ofFirstFunction reports whether a gap comes of the network's random first function. It was then beyond first order
+// before any step, the two predictions lie no further apart now, and sample noise has not taken over the variance.
+// The law of a must be even, so that the limit starts at ŷ = 0 and a mirror leaves it as it is.
+func ofFirstFunction(now, onset rates.Sample) bool {
+	start, distance := now.Run.Settings.Model.Init, rates.Named(observe.FunctionDistance).Distance
+	even := start.A.Kind != model.Constant && start.A.Mean == 0 && now.Run.Settings.Start == ""
+	_, ofStart := startShare(now)
+	return even && !start.Mirror && onset.T == 0 && distance(now) <= distance(onset) && !(ofStart <= 0.5)
+}
+
+func mirrorAnswer(now, first rates.Sample) string {
+	distance := rates.Named(observe.FunctionDistance)
 	remedy := "--set init.mirror=true"
-	if run.N%2 != 0 {
+	if now.Run.N%2 != 0 {
 		remedy += " and an even N"
 	}
 	const sentence = "The network starts as a random function of size %s, where the limit starts at 0, and is still " +
 		"%s away at t = %s. With %s it starts at 0 too."
-	return fmt.Sprintf(sentence, distanceAt(distance, first), distanceAt(distance, g.at), exact(g.at.T), remedy)
+	return fmt.Sprintf(sentence, distanceAt(distance, first), distanceAt(distance, now), exact(now.T), remedy)
 }
 
 // termAnswer names the largest term of the coupling if the terms were measured, and otherwise says what to run.

@@ -66,6 +66,7 @@ func TestTheVerdictOnARun(t *testing.T) {
 	lazy := func(run *store.Run) {
 		run.Epsilon, run.Settings.Model.Init.A = 1e-6, model.Law{Kind: model.Signs, Scale: 1}
 		synthetic.SetValue(run.Observations[0].Records, observe.FunctionDistance, 0.7)
+		setGap(&run.Observations[0], 0, 0.49)
 	}
 	for name, c := range map[string]expectation{
 		"expected": {
@@ -100,6 +101,10 @@ func TestTheVerdictOnARun(t *testing.T) {
 		},
 		"sample noise has taken over": {
 			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Epsilon = 1e-4 }), not: []string{"mirror"},
+		},
+		"the first function was small": {
+			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { setGap(&run.Observations[0], 0, 0.01) }),
+			not:     []string{"mirror"},
 		},
 		"a mirror would change the limit": {
 			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Settings.Model.Init.A.Mean = 1 }),

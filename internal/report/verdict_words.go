@@ -41,13 +41,20 @@ func (s *subject) runAnswer(v verdict, named bool) []string {
 
 // runsAnswer counts the verdicts on several runs, and describes the worst.
 func (s *subject) runsAnswer(all []verdict) []string {
-	const counted = "The gap in %s is as theory expects in %d of %s; by chance, at most 1 in %.0f would stray."
-	answer := []string{
-		fmt.Sprintf(counted, s.risk().Symbol, len(having(all, asExpected)), count(len(all), "run"), 1/falseAlarms),
+	var answer []string
+	tally := func(some []verdict, state string) {
+		subject := "It"
+		if len(answer) == 0 {
+			subject = "The gap in " + s.risk().Symbol
+		}
+		answer = append(answer, fmt.Sprintf("%s is %s in %d of %s.", subject, state, len(some), count(len(all), "run")))
+	}
+	if passed := having(all, asExpected); len(passed) > 0 {
+		tally(passed, "as theory expects")
 	}
 	if unsure := having(all, inconclusive); len(unsure) > 0 {
-		const sentence = "It is inconclusive in %d. In the first%s, %s."
-		answer = append(answer, fmt.Sprintf(sentence, len(unsure), where(unsure[0].cell), unsure[0].untestedClause()))
+		tally(unsure, string(inconclusive))
+		answer[len(answer)-1] += fmt.Sprintf(" In the first%s, %s.", where(unsure[0].cell), unsure[0].untestedClause())
 	}
 	failed := having(all, beyond)
 	if len(failed) == 0 {
@@ -58,8 +65,11 @@ func (s *subject) runsAnswer(all []verdict) []string {
 		return answer
 	}
 	v := greatest(failed, func(v verdict) float64 { return math.Abs(v.shown.first + v.shown.second) })
-	const opening = "It is beyond first order in %d. In the run where it is widest%s, "
-	answer = append(answer, v.grounds(fmt.Sprintf(opening, len(failed), where(v.cell)))[0])
+	tally(failed, string(beyond))
+	if v.strays() {
+		answer[len(answer)-1] += fmt.Sprintf(" By chance, up to 1 run in %.0f strays.", 1/falseAlarms)
+	}
+	answer = append(answer, v.grounds(fmt.Sprintf("In the run where it is widest%s, ", where(v.cell)))[0])
 	// A few seeds of a point may stray by chance, and then there is no cause to look for.
 	if 2*len(only(failed, func(other verdict) bool { return other.cell == v.cell })) > v.cell.Finished {
 		answer = append(answer, causeAnswer(v.shown, v.onset())...)
