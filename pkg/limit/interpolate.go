@@ -33,9 +33,13 @@ func interpolate(solved, times []float64, values, errs refine.Table) (allValues,
 	allValues, allErrs = refine.Table{}, refine.Table{}
 	for name, known := range values {
 		for _, t := range times {
-			next, _ := slices.BinarySearch(solved, t)
+			next, exact := slices.BinarySearch(solved, t)
+			before := next
+			if !exact {
+				before--
+			}
 			allValues[name] = append(allValues[name], known[next])
-			allErrs[name] = append(allErrs[name], errs[name][next])
+			allErrs[name] = append(allErrs[name], max(errs[name][before], errs[name][next]))
 		}
 		if len(solved) <= 2 {
 			continue

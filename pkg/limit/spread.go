@@ -135,22 +135,21 @@ type checkedRun struct {
 //
 // The refinement makes passes from a few times only. Its last run then serves all the others.
 func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []Variance {
-	end, checked, parameters := job.Spent+left, checkedStops(b.stops), b.parameters()
-	// The last run takes about a third of a refinement's work, and the other times then cost in proportion.
-	forChecks := 1 / (1 + float64(len(b.stops)-len(checked))/float64(len(checked))/3)
-	goal := refine.Goal{
-		Tolerance: policy.SpreadTolerance, Budget: forChecks * share, Overdraft: forChecks * (left - share),
-		Controlled: logNames, Pooled: slices.Concat(deviationNames, logNames),
-	}
+	end, parameters := job.Spent+left, b.parameters()
+	b.shorten(job, share, left)
+	checked, goal := checkedStops(b.stops), b.goal(share, left)
 	result, err := refine.Run(job, parameters, goal, func() (refine.Table, checkedRun, error) {
 		return b.check(job, checked)
 	})
-	if err != nil || result.Stop.Reason == refine.Unchecked {
+	if err != nil || result.Stop.Reason == refine.Unchecked || b.tooFewNodes() {
 		return repeated(absent(Unresolved), len(s.times))
 	}
 	job.Allowed = end
 	defer func() { job.Allowed = math.Inf(1) }()
 	values, errs := refine.Table{}, refine.Table{}
+	for _, name := range deviationNames {
+		values[name], errs[name] = make([]float64, len(b.times)), slices.Repeat([]float64{math.Inf(1)}, len(b.times))
+	}
 	for i := range b.stops {
 		own, isChecked := result.Detail.deviations[i]
 		next, _ := slices.BinarySearch(checked, i)
@@ -159,17 +158,16 @@ func (s *Solution) variances(job *work.Job, b *backward, share, left float64) []
 			first--
 			own, err = b.deviations(job, result.Detail.Pass, i)
 		}
-		trusted := err == nil && isFinite(own[:]) && s.agrees(job, b, result.Detail.Pass, i)
+		if err != nil || !isFinite(own[:]) || !s.agrees(job, b, result.Detail.Pass, i) {
+			continue
+		}
 		for part, name := range deviationNames {
-			value, e := 0.0, math.Inf(1)
-			if trusted {
-				value = own[part]
-				e = errorBetween(value, result.Values[name][first:next+1], result.Errors[name][first:next+1])
-			}
+			value := own[part]
+			e := errorBetween(value, result.Values[name][first:next+1], result.Errors[name][first:next+1])
 			if part == 1 && e > policy.SpreadError*value && value+e < policy.ZeroNoise*own[0] {
 				value, e = 0, 0
 			}
-			values[name], errs[name] = append(values[name], value*value), append(errs[name], e*(2*value+e))
+			values[name][i], errs[name][i] = value*value, e*(2*value+e)
 		}
 	}
 	if b.fixed {
@@ -191,6 +189,40 @@ func (s *Solution) atAllTimes(times []float64, values, errs refine.Table) []Vari
 func absent(why Absence) Variance { return Variance{Part{Absent: why}, Part{Absent: why}} }
 
 func repeated(v Variance, times int) []Variance { return slices.Repeat([]Variance{v}, times) }
+
+// goal aims to spend the share. The runs without which there is no estimate may take up to half of what is left.
+func (b *backward) goal(share, left float64) refine.Goal {
+	// The last run takes about a third of a refinement's work, and the other times then cost in proportion.
+	forChecks := 3 / (2 + float64(len(b.stops))/float64(len(checkedStops(b.stops))))
+	return refine.Goal{
+		Tolerance: policy.SpreadTolerance, Budget: forChecks * share, Overdraft: forChecks * max(left/2-share, 0),
+		Controlled: logNames, Pooled: slices.Concat(deviationNames, logNames),
+	}
+}
+
+// shorten drops the last stops until the coarsest run is cheap enough to be refined. The early times are then known,
+// however stiff the flow is later on.
+func (b *backward) shorten(job *work.Job, share, left float64) {
+	defer func() { job.Allowed = math.Inf(1) }()
+	job.Allowed = job.Spent + left
+	_, _ = b.data.specs(job, 1) // the target is expanded once, whatever the stops; the runs report any error
+	for ; len(b.stops) > 1; b.stops = b.stops[:2*len(b.stops)/3] {
+		goal := b.goal(share, left)
+		job.Allowed = job.Spent + (goal.Budget+goal.Overdraft)*policy.FirstSpreadShare
+		if b.nodes.kind == sampledNodes && !b.nodes.parameters[0].IsExact() {
+			job.Allowed = job.Spent + goal.Budget*policy.FirstSpreadShare/2
+		}
+		if _, _, err := b.check(job, checkedStops(b.stops)); err == nil {
+			return
+		}
+	}
+}
+
+// tooFewNodes reports whether a sample of nodes was doubled only once. The two may then agree by chance.
+func (b *backward) tooFewNodes() bool {
+	count := b.nodes.parameters
+	return b.nodes.kind == sampledNodes && !count[0].IsExact() && count[0].Level < 2
+}
 
 // check makes one run of the refinement.
 func (b *backward) check(job *work.Job, stops []int) (table refine.Table, r checkedRun, err error) {

@@ -57,8 +57,8 @@ type Samples struct {
 const (
 	// No node is moved by more than farthestMove times the Move. A few near a separatrix can have a very large q.
 	farthestMove = 8
-	// numberCost is the work of the light loops of one slope, for each number of the nodes.
-	numberCost = 25 * work.Nanosecond
+	// These are the work of a slope beside that of its fields: in all, for each number of the nodes, and for each sample.
+	slopeCost, numberCost, sampleCost = 8000 * work.Nanosecond, 25 * work.Nanosecond, 20 * work.Nanosecond
 )
 
 // Slope overwrites out with the rates at which q and u change backwards in time, without the schedule:
@@ -67,7 +67,7 @@ const (
 //
 // It returns 4·Var[r·δŷ]/α⁴ over the Samples, which is the rate of B. It may change q as Project does.
 func (l Linearised) Slope(job *work.Job, law field.Nodes, q []float64, out State) (noise float64) {
-	job.Spent += numberCost * float64(len(q))
+	job.Spent += slopeCost + numberCost*float64(len(q))
 	l.Project(law.Rows, q)
 	h := l.step(law, q)
 	if math.IsInf(h, 0) { // q is 0
@@ -97,6 +97,7 @@ func (l Linearised) Slope(job *work.Job, law field.Nodes, q []float64, out State
 		turn := (floats.Dot(inW(ahead.drift), inW(q)) + floats.Dot(inW(behind.drift), inW(q))) / 2
 		floats.AddScaled(inW(out.Q), turn/(l.Model.Sphere*l.Model.Sphere), inW(law.Rows))
 	}
+	job.Spent += sampleCost * float64(len(ahead.predictions))
 	return l.noise(ahead.predictions, behind.predictions, h)
 }
 

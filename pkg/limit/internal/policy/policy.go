@@ -323,6 +323,8 @@ const (
 	// SpreadTolerance is the relative error sought in a deviation, and SpreadError the most with which one is stated.
 	// Both include the refinement's margins, which make an estimate about four times the true error.
 	SpreadTolerance, SpreadError = 0.04, 0.2
+	// FirstSpreadShare of a quantity's work is the most for its coarsest run, and half of that if its nodes must double.
+	FirstSpreadShare = 1. / 8
 	// SpreadLimitTolerance is that of the target's integrals in its coarse solutions.
 	SpreadLimitTolerance = 1e-4
 	// Each of √A and √B is refined no further than to SpreadPadding times the other.
