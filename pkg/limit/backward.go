@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -28,6 +29,8 @@ type backward struct {
 	time     *refine.Parameter
 	feature  float64 // the root mean square of a coordinate of x
 	schedule func(from, to float64) float64
+	// records keeps the small runs by their levels, since the refinement of every quantity begins with the same ones.
+	records map[string]*adjoint.Record
 }
 
 // parameters chooses the nodes and the time steps, and lists all that can be refined.
@@ -96,32 +99,47 @@ func (b *backward) forward(job *work.Job) (pass adjoint.Pass, err error) {
 		Tolerance: steps.Tolerance * math.Pow(steps.Factor, -float64(level)),
 		Steps:     steps.Steps * math.Pow(policy.StepsGrowth, float64(level)),
 	}
-	if b.Discrete {
-		noise := diffuse.Langevin{Dynamics: pass.Dynamics, Seed: uint64(len(law.Weights))}
-		steps := diffuse.Run{Dynamics: pass.Dynamics, Diffuser: noise, Heat: b.clock.heat, Descent: b.descent()}
-		pass.Record, err = adjoint.Descend(job, steps, law, b.stops[len(b.stops)-1])
-		return pass, err
+	key := fmt.Sprint(b.nodes.kind, len(b.stops), level)
+	for _, parameter := range slices.Concat(b.nodes.parameters, b.data.parameters()) {
+		key += fmt.Sprint(" ", parameter.Level)
 	}
-	if !b.diffuses() {
-		run := flow.Run{Dynamics: pass.Dynamics, Control: b.control(level), Clock: b.stops, Mesh: mesh}
-		path, err := run.Do(job, law, func(int, field.Nodes) {})
-		if err != nil {
-			return pass, err
+	pass.Record = b.records[key]
+	if pass.Record == nil {
+		pass.Record, err = b.record(job, pass.Dynamics, law, mesh, level)
+		if err == nil && pass.Record.Size() <= policy.KeptRecord {
+			b.records[key] = pass.Record
 		}
-		pass.Record, err = adjoint.Replay(job, pass.Dynamics, path)
-		return pass, err
 	}
-	seed := uint64(len(law.Weights))
-	noisy, fineness := b.noisyRun(pass.Dynamics, diffuse.Langevin{Dynamics: pass.Dynamics, Seed: seed}, policy.PathDoublings*level)
-	if b.nodes.kind == gridNodes {
-		noisy.Diffuser = b.newGrid(pass.Dynamics, b.nodes.parameters[0].Value())
-	}
-	_, ends, err := noisy.Plan(job, law, fineness, func(int, field.Nodes) {})
-	if err != nil {
-		return pass, err
-	}
-	pass.Record, err = adjoint.NoisyFlow(job, noisy, law, ends)
 	return pass, err
+}
+
+// record moves a law up to the last stop, at a level of the time step.
+func (b *backward) record(
+	job *work.Job, d *flow.Dynamics, law field.Nodes, mesh *flow.Mesh, level int,
+) (*adjoint.Record, error) {
+	ignore := func(int, field.Nodes) {}
+	var noise diffuse.Diffuser = diffuse.Langevin{Dynamics: d, Seed: uint64(len(law.Weights))}
+	// The steps of the splitting shorten whenever the paths double, as the solver's do.
+	splitting, halvings := policy.PathSplitting+b.nodes.parameters[0].Level, 0
+	switch {
+	case b.Discrete:
+		steps := diffuse.Run{Dynamics: d, Diffuser: noise, Heat: b.clock.heat, Descent: b.descent()}
+		return adjoint.Descend(job, steps, law, b.stops[len(b.stops)-1])
+	case !b.diffuses():
+		path, err := flow.Run{Dynamics: d, Control: b.control(level), Clock: b.stops, Mesh: mesh}.Do(job, law, ignore)
+		if err != nil {
+			return nil, err
+		}
+		return adjoint.Replay(job, d, path)
+	case b.nodes.kind == gridNodes:
+		noise, splitting, halvings = b.newGrid(d, b.nodes.parameters[0].Value()), policy.GridSplitting, level
+	}
+	noisy, fineness := b.noisyRun(d, noise, splitting)
+	_, ends, err := noisy.Plan(job, law, fineness, ignore)
+	if err != nil {
+		return nil, err
+	}
+	return adjoint.NoisyFlow(job, noisy, law, diffuse.Halve(ends, halvings))
 }
 
 // linearised builds the fields for n nodes. The move of its differences shrinks with the level of the time step.

@@ -50,6 +50,7 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 	}
 	// A quantity that does not change takes next to no work, so those go first, while some is surely left.
 	slices.SortStableFunc(quantities, func(a, b quantity) int { return cmp.Compare(min(a.claim(), 1), min(b.claim(), 1)) })
+	records := map[string]*adjoint.Record{}
 	var byHalves map[string][]Variance
 	if own.needsHalves() {
 		b, err := own.newBackward(quantity{}, labels, nil)
@@ -69,6 +70,7 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 				return nil, err
 			}
 			left := budget - job.Spent
+			b.records = records
 			variances = s.variances(job, b, left*q.claim()/claims, left)
 		}
 		claims -= q.claim()

@@ -24,7 +24,8 @@ func Descend(job *work.Job, run diffuse.Run, law field.Nodes, end float64) (*Rec
 	noise := &noise{Dynamics: run.Dynamics, Diffuser: run.Diffuser}
 	run.Diffuser = noise
 	scratch, steps := make([]float64, len(law.Rows)), math.Round(end/descent.Epsilon)
-	if 2*steps*float64(len(law.Rows)) > policy.NeededRecord { // each step keeps its rows, and their derivatives
+	r.numbers = 2 * int(steps) * len(law.Rows) // each step keeps its rows, and their derivatives
+	if r.numbers > policy.NeededRecord {
 		return nil, work.ErrSpent
 	}
 	move := func(law field.Nodes, from, _ float64) ([]float64, error) {

@@ -56,7 +56,8 @@ func Replay(job *work.Job, d *flow.Dynamics, path *flow.Path) (*Record, error) {
 		own := step{from: leg.Step.From, to: leg.Step.To}
 		s.steps, times = append(s.steps, own), append(times, own.times()...)
 	}
-	if len(times)*len(path.Start.Rows) > policy.NeededRecord {
+	r.numbers = len(times) * len(path.Start.Rows)
+	if r.numbers > policy.NeededRecord {
 		return nil, work.ErrSpent
 	}
 	path.Follow(job, slices.Clone(path.Start.Rows), times, func(i int, rows []float64) {
@@ -110,6 +111,9 @@ func (r *Record) add(rule *flow.Adaptive, weights []float64) ([]float64, error) 
 	r.segments = append(r.segments, s)
 	return rule.Finish()
 }
+
+// Size is about how many numbers the record holds.
+func (r *Record) Size() int { return r.numbers }
 
 // At returns the law at a time. With noise, that must be the end of a step. Do not change its rows.
 func (r *Record) At(u float64) field.Nodes {

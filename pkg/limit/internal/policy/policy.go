@@ -337,12 +337,17 @@ const (
 	// MostSpreadTimes bounds the times from which passes start. The others are interpolated.
 	MostSpreadTimes = 48
 	// CheckedTimesFactor is the ratio between the indices of the times at which the passes are refined.
-	CheckedTimesFactor = 2.5
+	CheckedTimesFactor = 2.2
 	// SmoothMove is the move of a central difference that balances its error with float32's rounding. Under a drift
 	// that jumps, DiscontinuousMove takes in many jumps. MoveFactor shrinks both at each level of the time step.
 	SmoothMove, DiscontinuousMove, MoveFactor = 5e-3, 0.04, 0.75
 	// PathDoublings of the number of noisy paths make one level of the time step.
-	PathDoublings = 3
+	PathDoublings = 2
+	// The noise just before a time counts most for that time. So the splitting starts at these levels of NoisySteps, for
+	// paths and for a grid.
+	PathSplitting, GridSplitting = 2, 5
+	// KeptRecord bounds the numbers of a run that is kept for the next quantity.
+	KeptRecord = 1 << 19
 )
 
 // BackwardSteps is for the third-order scheme of a pass backwards. Under a drift that jumps, each node's slope is
