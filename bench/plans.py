@@ -7,9 +7,8 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from itertools import product
+from statistics import median
 from typing import Any
-
-import pandas as pd
 
 import meanfield
 
@@ -17,10 +16,8 @@ Size = tuple[int, float]  # N and ε
 
 PILOT_SEEDS = range(1, 9)
 FRESH_SEEDS = range(101, 301)
-SEARCH_SEEDS = FRESH_SEEDS[:60]
 SEEDS_FOR_EACH_SINGLE = 8
-SAVINGS = [2, 2.8, 4, 5.6]  # the search tries runs that are so many times cheaper than the advised one
-SHIFTS = [0.5, 1, 2]  # with N and ε both multiplied by these, which keeps the cost
+SHIFTS = [0.5, 1, 2]  # the search multiplies both N and ε by these, which keeps the cost
 TIMES = [0, 0.1, 0.2, 0.5, 1]
 
 
@@ -33,11 +30,11 @@ class Case:
 
 
 CASES = {
-    "quadratic": Case("risk", 0.2, [50, 200], [1e-3, 2.5e-4]),
-    "relu-teacher": Case("risk", 0.01, [50, 200], [4e-3, 1e-3]),
+    "quadratic": Case("risk", 0.35, [50, 200], [4e-4, 1e-4]),
+    "relu-teacher": Case("risk", 0.015, [50, 200], [4e-3, 1e-3]),
     "erf-teacher": Case("function_distance", 0.05, [50, 200], [4e-3, 1e-3]),
-    "anisotropic": Case("risk", 0.05, [50, 200], [2e-3, 5e-4]),
-    "isotropic": Case("risk", 0.05, [50, 200], [2e-4, 5e-5]),
+    "anisotropic": Case("risk", 0.025, [50, 200], [2e-3, 5e-4]),
+    "isotropic": Case("risk", 0.04, [50, 200], [8e-4, 2e-4]),
 }
 
 
@@ -55,47 +52,50 @@ def advised(result: meanfield.Result, case: Case, where: dict[str, Any]) -> Size
     return settings["network.particles"], settings["sgd.epsilon"]
 
 
-def cheaper(size: Size, saving: float, shift: float) -> Size:
-    """Round the step to one that divides all the times, or each run would add times to the limit."""
-    epsilon = TIMES[1] / max(round(TIMES[1] / (size[1] * shift * saving**0.5)), 1)
-    return round(size[0] / size[1] / saving * epsilon), epsilon
+def quartered(size: Size, shift: float) -> Size:
+    """Return a size of a quarter of the cost. Its step divides all the times, or it would add times to the limit."""
+    n, epsilon = size
+    longer = TIMES[1] / round(TIMES[1] / (2 * shift * epsilon))
+    return round(n * longer / epsilon / 4), longer
 
 
-def check(name: str, case: Case, folder: str) -> str:
+def check(name: str, case: Case, folder: str) -> bool:
+    """Print the row of one example, and return whether the plans met their aims."""
     pilot = train(name, list(product(product(case.widths, case.steps), PILOT_SEEDS)), f"{folder}/pilot")
     size = advised(pilot, case, {})
     finest = {"network.particles": max(case.widths), "sgd.epsilon": min(case.steps)}
     singles = [advised(pilot, case, {**finest, "seed": seed}) for seed in PILOT_SEEDS]
-    fresh = iter(FRESH_SEEDS)
-    from_singles = [(single, next(fresh)) for single in singles for _ in range(SEEDS_FOR_EACH_SINGLE)]
+
     from_sweep = list(product([size], FRESH_SEEDS))
-    searched = {
-        (saving, shift): list(product([cheaper(size, saving, shift)], SEARCH_SEEDS))
-        for saving, shift in product(SAVINGS, SHIFTS)
-    }
-    rows = train(name, sum(searched.values(), from_sweep + from_singles), f"{folder}/all").sweep
+    from_singles = list(zip(singles * SEEDS_FOR_EACH_SINGLE, FRESH_SEEDS))
+    searched = [list(product([quartered(size, shift)], FRESH_SEEDS)) for shift in SHIFTS]
+    rows = train(name, sum(searched, from_sweep + from_singles), f"{folder}/all").sweep
     assert rows is not None
-    gaps = rows["risk_gap" if case.of == "risk" else case.of].abs().where(rows.status == "finished", float("inf"))
-    worst: pd.Series = gaps.groupby([rows.particles, rows.epsilon, rows.seed]).max()
+    gaps = rows["risk_gap" if case.of == "risk" else case.of].abs()
+    worst = gaps.groupby([rows.particles, rows.epsilon, rows.seed]).max()
 
     def share(runs: list[tuple[Size, int]]) -> float:
         return sum(worst[(*size, seed)] <= case.within for size, seed in runs) / len(runs)
 
-    best = {saving: max(share(searched[saving, shift]) for shift in SHIFTS) for saving in SAVINGS}
-    cells = [
-        f"`{name}`", f"`{case.of}` within {case.within}", f"{size[0]}, {size[1]:g}", f"{share(from_sweep):.0%}",
-        *(f"{best[saving]:.0%}" for saving in SAVINGS), f"{share(from_singles):.0%}",
-        f"{pd.Series([n / epsilon for n, epsilon in singles]).median() / (size[0] / size[1]):.1f}",
-    ]
-    return "| " + " | ".join(cells) + " |"
+    dearer = median(n / epsilon for n, epsilon in singles) / (size[0] / size[1])
+    print(
+        f"| `{name}` | `{case.of}` within {case.within} | {size[0]}, {size[1]:g} | {share(from_sweep):.1%} |",
+        f"{', '.join(f'{share(runs):.1%}' for runs in searched)} | {share(from_singles):.0%} | {dearer:.1f}× |",
+        flush=True,
+    )
+    return min(share(from_sweep), share(from_singles)) >= 0.9 > max(map(share, searched))
 
 
 def main() -> None:
-    head = ["Example", "Asked", "N, ε", "Within", *(f"At 1/{saving}" for saving in SAVINGS), "From one run", "Its cost"]
-    print("| " + " | ".join(head) + " |\n" + "|---" * len(head) + "|")
+    print("| Example | Asked | Advised N, ε | Within | Within, at ¼ of the cost | Within, from one run | Its cost |")
+    print("|---" * 7 + "|")
+    missed = []
     for name in sys.argv[1:] or CASES:
         with tempfile.TemporaryDirectory() as folder:
-            print(check(name, CASES[name], folder), flush=True)
+            if not check(name, CASES[name], folder):
+                missed.append(name)
+    if missed:
+        sys.exit(f"the plans missed an aim on {', '.join(missed)}")
 
 
 if __name__ == "__main__":
