@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -11,13 +13,14 @@ import (
 type point struct {
 	x           [2]float64
 	y, variance float64
+	seed        uint64
 }
 
 // line holds the estimate of c, and the covariance of its errors. The zero line is 0 everywhere.
 type line struct {
 	unit       [2]float64 // in which x is measured
 	c          [2]float64
-	covariance *mat.SymDense
+	covariance *mat.Dense
 }
 
 // fitLine is a weighted least-squares fit.
@@ -43,12 +46,41 @@ func fitLine(points []point) (l line) {
 	if prior == 0 {
 		return line{}
 	}
-	normal.SymRankOne(normal, 1/prior, mat.NewVecDense(2, []float64{1, -1}))
+	ofPrior := mat.NewSymDense(2, []float64{1 / prior, -1 / prior, -1 / prior, 1 / prior})
+	ofRuns := mat.DenseCopyOf(normal)
+	normal.AddSym(normal, ofPrior)
 	a, b, d := normal.At(0, 0), normal.At(0, 1), normal.At(1, 1)
-	l.covariance = mat.NewSymDense(2, []float64{d, -b, -b, a})
-	l.covariance.ScaleSym(1/(a*d-b*b), l.covariance)
-	mat.NewVecDense(2, l.c[:]).MulVec(l.covariance, right)
+	inverse := mat.NewDense(2, 2, []float64{d, -b, -b, a})
+	inverse.Scale(1/(a*d-b*b), inverse)
+	mat.NewVecDense(2, l.c[:]).MulVec(inverse, right)
+
+	scatter := l.scatterOfSeeds(points, ofRuns)
+	scatter.Add(scatter, ofPrior)
+	l.covariance = new(mat.Dense)
+	l.covariance.Product(inverse, scatter, inverse)
 	return l
+}
+
+// scatterOfSeeds is the covariance of the right side of the normal equations. The runs of one seed share their start
+// and samples, and so most of their errors. It is therefore measured from seed to seed (a cluster-robust estimate),
+// and what it would be for independent runs counts as one more seed.
+func (l line) scatterOfSeeds(points []point, independent *mat.Dense) *mat.Dense {
+	scores := map[uint64]*mat.VecDense{}
+	for _, p := range points {
+		if scores[p.seed] == nil {
+			scores[p.seed] = mat.NewVecDense(2, nil)
+		}
+		if x := l.scaled(p.x); p.variance > 0 {
+			miss := p.y - mat.Dot(x, mat.NewVecDense(2, l.c[:]))
+			scores[p.seed].AddScaledVec(scores[p.seed], miss/p.variance, x)
+		}
+	}
+	scatter := new(mat.Dense)
+	scatter.Scale(1/float64(len(scores)), independent)
+	for _, seed := range slices.Sorted(maps.Keys(scores)) {
+		scatter.RankOne(scatter, 1, scores[seed], scores[seed])
+	}
+	return scatter
 }
 
 // scaled leaves at 0 a term that no run has.

@@ -96,7 +96,9 @@ func (e *evidence) momentAt(t float64) *moment {
 		if normal != 0 {
 			noise += math.Pow(e.quantity.Noise(s), 2)
 		}
-		normals, squares = append(normals, point{x.bias, normal, noise}), append(squares, point{x: x.square, y: square})
+		seed := s.Run.Settings.Model.Seed
+		normals = append(normals, point{x: x.bias, y: normal, variance: noise, seed: seed})
+		squares = append(squares, point{x: x.square, y: square, seed: seed})
 	}
 	m.bias = fitLine(normals)
 	// A sum of k equal squares of normal numbers has a scatter of 2/k.

@@ -46,9 +46,9 @@ func (l law) advise(t *testing.T, of string, sizes []size, seeds int, random *ra
 	variance := limit.Variance{Particles: limit.Part{Value: l.variance}, Samples: limit.Part{Value: 4 * l.variance}}
 	state := &store.LimitState{Records: observe.Records{observe.Risk: {Variance: &variance}}}
 	for _, s := range sizes {
-		run := &store.Run{N: s.n, Epsilon: s.epsilon, Settings: &store.Settings{}}
-		run.Settings.Model.Data.Dim = 6
-		for range seeds {
+		for seed := range seeds {
+			run := &store.Run{N: s.n, Epsilon: s.epsilon, Settings: &store.Settings{}}
+			run.Settings.Model.Seed, run.Settings.Model.Data.Dim = uint64(seed), 6
 			gaps, distances := l.draw(s, random)
 			e.finest = nil
 			for i := range times {

@@ -23,9 +23,9 @@ func (e *evidence) cheapest(holds func(size) bool) (size, error) {
 			most := float64(best.n) * epsilon / best.epsilon
 			widths = widths[:sort.Search(len(widths), func(i int) bool { return float64(widths[i]) >= most })]
 		}
-		i := sort.Search(len(widths), func(i int) bool { return holds(size{widths[i], epsilon}) })
-		if i < len(widths) {
-			best = size{widths[i], epsilon}
+		enough := func(i int) bool { return holds(size{widths[i], epsilon}) }
+		if widest := len(widths) - 1; widest >= 0 && enough(widest) {
+			best = size{widths[sort.Search(widest, enough)], epsilon}
 		}
 	}
 	if best.n > 0 {
