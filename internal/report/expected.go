@@ -52,7 +52,10 @@ func addExpectedBands(f *figure.Figure, pairs []pair) {
 		band := figure.Band{Series: joined(expectedLegend, p.name), X: p.x, Color: figure.Nth(i)}
 		band.Low, band.High = around(p.limit, p.expected)
 		if len(pairs) == 1 {
-			band.Legend, band.Color = expectedLegend, limitColor
+			band.Color = limitColor
+		}
+		if len(bands) == 0 {
+			band.Legend = expectedLegend
 		}
 		bands = append(bands, band)
 	}
@@ -63,7 +66,7 @@ func addExpectedBands(f *figure.Figure, pairs []pair) {
 	f.Caption += " To first order, 19 networks in 20 lie in the band about their limit, which may be too thin to see."
 }
 
-// lackOf ends a sentence on why theory gives a quantity no deviation at some samples. It is empty if nothing is lacking.
+// lackOf ends a sentence on why theory gives a quantity no deviation at some samples. It is empty if none lacks one.
 func lackOf(samples []rates.Sample, q rates.Quantity) string {
 	samples = only(samples, func(at rates.Sample) bool { return q.Spreads && at.Run.N > 0 && present(q.Limit(at)) })
 	lacking := only(samples, func(at rates.Sample) bool { return !present(expected(q)(at)) })

@@ -132,7 +132,8 @@ func addTheory(f *figure.Figure, name string, k, of int, x, y []float64) {
 	}
 	f.Add(line)
 	named := func(l figure.Layer) bool { other, _ := l.(figure.Line); return other.Legend == theoryName }
-	if !slices.ContainsFunc(f.Layers, named) {
+	if of > 1 { // one entry, at the end of the legend, stands for all the lines
+		f.Layers = slices.DeleteFunc(f.Layers, named)
 		f.Add(figure.Line{Legend: theoryName, Color: figure.Black, Dashed: true})
 	}
 }
@@ -180,7 +181,8 @@ func (s *subject) varianceInTime(all []*rates.Cell, q rates.Quantity) figure.Fig
 		seen := figure.Line{Legend: joined(s.runName(), name), X: timesOf(c.Samples), Color: figure.Nth(k), Marks: true}
 		var theory []float64
 		for i := range c.Samples {
-			seen.Y, theory = append(seen.Y, stat.Variance(fluctuations(c, i, q), nil)), append(theory, predicted(c, i, q))
+			seen.Y = append(seen.Y, stat.Variance(fluctuations(c, i, q), nil))
+			theory = append(theory, predicted(c, i, q))
 		}
 		seen.Faint = !allMissing(theory)
 		f.Add(seen)

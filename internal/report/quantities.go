@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -93,6 +94,7 @@ func (s *subject) meansTogether(g grid, means map[string]string, name, over stri
 		X: s.time, Y: figure.Axis{Title: "mean over the " + over},
 	}
 	s.addPairs(&f, each(shown, func(q rates.Quantity) pair { return pairOf(q.Symbol, g.Cells[0], q) })...)
+	f.Caption += cmp.Or(each(shown, func(q rates.Quantity) string { return whyNotExpected(g.Cells[0].Samples, q) })...)
 	return []figure.Figure{f}
 }
 

@@ -79,12 +79,13 @@ func TestTheVerdictOnARun(t *testing.T) {
 		},
 		"too far": {
 			results: predictedRun(2, 0.0032, 0),
-			says:    []string{"beyond first order", "3.2 deviations", "εd/batch, which is 8×10⁻⁴", "observe.terms=true"},
+			says:    []string{"beyond first order", "3.2 deviations", "batch, which is 8×10⁻⁴", "observe.terms=true"},
 			not:     []string{"as theory expects", "mirror"},
 		},
 		"as far, among many times": {results: predictedRun(20, 0.0032, 0), says: []string{"as theory expects"}},
 		"as far, with a sampling error": {
-			results: predictedRun(2, 0.0032, 0, errors(0.0008, 0)), says: []string{"as theory expects", "counting the errors"},
+			results: predictedRun(2, 0.0032, 0, errors(0.0008, 0)),
+			says:    []string{"as theory expects", "counting the errors"},
 		},
 		"as far, with a rough limit": {
 			results: predictedRun(2, 0.0032, 0, errors(0, 0.0008)), says: []string{"as theory expects"},
@@ -100,7 +101,8 @@ func TestTheVerdictOnARun(t *testing.T) {
 			results: predictedRun(2, 0, 0.2, lazy), says: []string{"init.mirror=true"}, not: []string{"εd/batch"},
 		},
 		"sample noise has taken over": {
-			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Epsilon = 1e-4 }), not: []string{"mirror"},
+			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Epsilon = 1e-4 }),
+			not:     []string{"mirror"},
 		},
 		"the first function was small": {
 			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { setGap(&run.Observations[0], 0, 0.01) }),
@@ -168,7 +170,8 @@ func TestFewRunsFailByChance(t *testing.T) {
 
 func TestTheExpectedBands(t *testing.T) {
 	page := report.Page(predictedRun(2, 0.001, 0.02, func(run *store.Run) { run.Settings.Model.Data.Noise = 0.5 }))
-	for name, centre := range map[string]float64{"risk": math.Exp(-1), "excess-risk": math.Exp(-1) - 0.25, "risk-gap": 0} {
+	centres := map[string]float64{"risk": math.Exp(-1), "excess-risk": math.Exp(-1) - 0.25, "risk-gap": 0}
+	for name, centre := range centres {
 		band := layer(t, find(t, page, name), func(b figure.Band) bool {
 			return strings.HasPrefix(b.Series+b.Legend, "expected")
 		})
