@@ -48,7 +48,7 @@ var scatterCases = []scatterCase{
 		sgd = { epsilon = 2e-3 }`},
 	{name: "given start", solver: "general", given: true, text: `
 		data = { kind = "gaussian", dim = 3, target = "x1*x2", noise = 0.2 }
-		network = { particles = 128, activation = "relu", ` + allTrained + ` }
+		network = { particles = 64, activation = "relu", ` + allTrained + ` }
 		init = { ` + normalAB + ` }
 		sgd = { epsilon = 5e-4 }`},
 	{name: "temperature, two Gaussians", solver: "grid", text: `
@@ -64,7 +64,7 @@ var scatterCases = []scatterCase{
 		network = { particles = 256, activation = "relu", train = ["a", "w"] }
 		sgd = { epsilon = 1e-3, temperature = 0.05, decay = 0.2 }`},
 	{name: "falling temperature, table, mirror", solver: "langevin", text: `
-		data = { kind = "file", path = "example:clusters.csv" }
+		data = { kind = "file", path = "example:wave.csv" }
 		network = { particles = 256, activation = "tanh", ` + allTrained + ` }
 		init = { mirror = true, ` + normalAB + ` }
 		sgd = { epsilon = 2e-3, temperature = "0.1/(1 + 4*t)", rates = { a = 0.5 } }`},
@@ -75,7 +75,7 @@ var scatterCases = []scatterCase{
 		sgd = { epsilon = 1e-3, temperature = 0.05 }`},
 	{name: "eight long steps on fixed samples", solver: "discrete", text: `
 		data = { kind = "gaussian", dim = 3, target = "x1*x2", seed = 7 }
-		network = { particles = 256, activation = "tanh", ` + allTrained + ` }
+		network = { particles = 64, activation = "tanh", ` + allTrained + ` }
 		init = { ` + normalAB + ` }
 		sgd = { epsilon = 0.125, batch = 4 }
 		limit = { discrete = true }`},

@@ -32,6 +32,8 @@ const (
 	scatterSeeds     = 1000
 	scatterTolerance = 0.1
 	// scatterSamples are held out from a data law. All seeds share them, so that they add no scatter of their own.
+	// They are too few where the residual is large and nearly orthogonal to all units. Such a case has 64 particles,
+	// whose risk is integrated.
 	scatterSamples = 8192
 )
 
@@ -81,6 +83,9 @@ func checkScatter(t *testing.T, c scatterCase) string {
 	m := &run.Model
 	if c.given {
 		m.Init = model.Init{Rows: m.StartRows(model.Span{To: m.N})}
+	}
+	if m.Temperature > 0 { // noisy paths need more than the least work that a spread gets
+		run.Limit = limit.Options{Tolerance: 0.1, Effort: 4}
 	}
 	solution := must(limit.Solve(t.Context(), m, run.Times(), run.Limit))
 	if solution.Solver != c.solver {
