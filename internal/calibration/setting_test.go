@@ -124,7 +124,7 @@ func (s *setting) write(dir string) string {
 	line(true, `particle_means = { kink = "abs(w1)", jump = "(1 + sign(w1 - %g))/2" }`, s.threshold)
 	line(true, `data_means = { fit = "prediction*y", size = "abs(prediction)" }`)
 
-	line(true, "[limit]\neffort = %g", s.effort)
+	line(true, "[limit]\nspread = false\neffort = %g", s.effort)
 	line(s.tolerance > 0, "tolerance = %g", s.tolerance)
 	return text.String()
 }

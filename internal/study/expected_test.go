@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+const withSpread = "limit.spread=true"
+
 // columns reads a CSV file. A cell that holds no number is NaN.
 func columns(t *testing.T, path ...string) map[string][]float64 {
 	t.Helper()
@@ -31,7 +33,7 @@ func columns(t *testing.T, path ...string) map[string][]float64 {
 // In the linear experiment the mean of w1 forgets its start at the rate 2, and that start has the variance 1/d.
 func TestTheTablesHoldThePredictedDeviation(t *testing.T) {
 	dir := t.TempDir()
-	finish(t, dir, "sgd.batch=2")
+	finish(t, dir, withSpread, "sgd.batch=2")
 	limit, run := columns(t, dir, "limit.csv"), columns(t, dir, "trajectory.csv")
 	for i, time := range limit["t"] {
 		// A sample's force on w1 is e·x1², where e = exp(−2t) is the error, and x1² has the variance 2.
@@ -46,22 +48,27 @@ func TestTheTablesHoldThePredictedDeviation(t *testing.T) {
 			}
 		}
 	}
+	finish(t, dir, withSpread, "sgd.batch=2", "sgd.time=1.5")
+	earlier, now := run["risk_expected_sd"], columns(t, dir, "trajectory.csv")["risk_expected_sd"]
+	if !floats.Equal(now[:len(earlier)], earlier) || !(now[len(now)-1] > 0) {
+		t.Errorf("extending the run turned the deviations %v into %v", earlier, now)
+	}
 }
 
 func TestTheSpreadCanBeDeclinedAndAddedLater(t *testing.T) {
 	dir, direct := t.TempDir(), t.TempDir()
-	finish(t, dir, "limit.spread=false")
+	finish(t, dir)
 	if columns(t, dir, "limit.csv")["risk_variance_particles"] != nil ||
 		columns(t, dir, "trajectory.csv")["risk_expected_sd"] != nil {
 		t.Error("the columns were not left out")
 	}
 	backend := &spy{}
-	_, err := attempt(t.Context(), t, dir, backend)
+	_, err := attempt(t.Context(), t, dir, backend, withSpread)
 	check(t, err)
 	if backend.opened.Load() > 0 {
 		t.Error("the run was trained again")
 	}
-	finish(t, direct)
+	finish(t, direct, withSpread)
 	for _, name := range []string{"limit.csv", "trajectory.csv"} {
 		got := columns(t, dir, name)
 		for column, want := range columns(t, direct, name) {

@@ -36,7 +36,7 @@ data = { kind = "gaussian", dim = 3, target = "x1" }
 network = { particles = 50, activation = "polynomial", coefficients = [0, 1] }
 sgd = { epsilon = 1e-3, time = 1 }
 observe = { times = [0, 0.25, 0.5], risk_samples = 500 }
-limit = { tolerance = 1e-4, effort = 0.1 }`
+limit = { tolerance = 1e-4, effort = 0.1, spread = false }`
 
 // spy counts the runs that are opened, and calls a hook before each Advance.
 type spy struct {
