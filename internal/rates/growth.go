@@ -25,10 +25,10 @@ type Growth struct {
 
 var coupling = Named(observe.Coupling)
 
-// Ratio reads a run's coupling divided by √(εt) + εt + t/√N. It is NaN at t = 0, and where the coupling is too small to
-// tell from its error.
+// Ratio reads a run's coupling divided by √(εt) + εt + t/√N. It is NaN at t = 0, where the coupling is too small to
+// tell from its error, and beside a discrete limit, to which the bound does not apply.
 func Ratio(s Sample) float64 {
-	if s.T == 0 || coupling.Lost(s) {
+	if s.T == 0 || coupling.Lost(s) || s.Run.Settings.Discrete {
 		return math.NaN()
 	}
 	return coupling.Distance(s) / measure.BoundShape(float64(s.Run.N), s.Run.Epsilon, s.T)

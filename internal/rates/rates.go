@@ -7,7 +7,6 @@ package rates
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -142,14 +141,18 @@ func (s *Sweep) fitGroup(set Set) *Group {
 
 // changesOtherwise reports whether the cells differ in their batch, or in the equation of their limit.
 func changesOtherwise(cells []*Cell) bool {
-	seen := map[string]bool{}
+	limits, batches := map[string]bool{}, map[int]bool{}
 	for _, c := range cells {
-		if c.Sound() {
-			m := &c.Samples[0].Run.Settings.Model
-			seen[fmt.Sprint(m.BatchSize(), limit.Key(m, nil, limit.Options{}))] = true
+		if !c.Sound() {
+			continue
+		}
+		m := &c.Samples[0].Run.Settings.Model
+		limits[limit.Key(m, nil, limit.Options{})] = true
+		if !m.Flows() { // a flow has no batch
+			batches[m.BatchSize()] = true
 		}
 	}
-	return len(seen) > 1
+	return len(limits) > 1 || len(batches) > 1
 }
 
 func pathOf(cells []*Cell) float64 {

@@ -46,7 +46,15 @@ func (s *subject) answer(results *store.Results, g grid) []string {
 	if g.single() {
 		answer = append(answer, s.singleAnswer(g.Cells[0])...)
 	}
-	if s.ownFlow && len(results.Limits) > 0 {
+	switch {
+	case len(results.Limits) == 0:
+	case s.discrete && s.ownFlow:
+		answer = append(answer, "With init.file the discrete limit is those same particles under the same steps, "+
+			"so a run differs from it only by rounding and by the solver's error.")
+	case s.discrete:
+		answer = append(answer, "The limit is the discrete one: infinitely many particles take the same steps on the "+
+			"same samples, so a network differs from it only by being finite.")
+	case s.ownFlow:
 		answer = append(answer, "With init.file the “limit” is those same particles' own flow at step size 0, "+
 			"not that of infinitely many: no distance to it comes of their number, and none has a floor.")
 	}

@@ -27,10 +27,14 @@ func (s *subject) title(folders []Folder, g grid) string {
 		return "A sweep of mean-field SGD"
 	case results.Kind == store.KindLimit && len(g.Cells) > 1:
 		return "The mean-field limits of a sweep"
+	case results.Kind == store.KindLimit && s.discrete:
+		return "The discrete mean-field limit"
 	case results.Kind == store.KindLimit:
 		return "The mean-field limit"
 	case len(results.Limits) == 0:
 		return capital(trained) + " on a wide network"
+	case s.discrete:
+		return "SGD beside its discrete mean-field limit"
 	case s.ownFlow:
 		return capital(trained) + " beside the particles' own flow"
 	}

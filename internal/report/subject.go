@@ -20,7 +20,8 @@ type subject struct {
 	onFile      bool
 	mirrored    bool
 	flow        bool // every run has ε = 0
-	ownFlow     bool // the limit is just the particles of init.file, moved at ε = 0
+	ownFlow     bool // the limit is just the particles of init.file, moved at ε = 0 unless it is discrete
+	discrete    bool // every limit takes its runs' own steps
 	normIsFixed bool // no run can change ‖w‖, so its law says nothing
 	// The formulas of the experiment's own means, by name. A formula on which the runs differ is empty.
 	particleMeans, dataMeans map[string]string
@@ -47,6 +48,7 @@ func subjectOf(folders []Folder) *subject {
 		flow:     len(steps) > 0 && !anyPositive(steps),
 		// With a temperature each given particle spreads out into a law, so the limit is more than their flow.
 		ownFlow:       every(func(s *store.Settings) bool { return s.Start != "" && s.Model.Temperature == 0 }),
+		discrete:      every(func(s *store.Settings) bool { return s.Discrete }),
 		normIsFixed:   every(func(s *store.Settings) bool { return s.Model.Sphere > 0 || !s.Model.Train.W }),
 		particleMeans: formulas(each(all, func(s *store.Settings) []model.Mean { return s.Model.ParticleMeans })),
 		dataMeans:     formulas(each(all, func(s *store.Settings) []model.Mean { return s.Model.DataMeans })),
@@ -93,6 +95,9 @@ func (s *subject) runName() string {
 }
 
 func (s *subject) limitName() string {
+	if s.discrete {
+		return "discrete limit"
+	}
 	if s.ownFlow {
 		return "own flow"
 	}
@@ -101,7 +106,7 @@ func (s *subject) limitName() string {
 
 // theLimit stands in sentences.
 func (s *subject) theLimit() string {
-	if s.ownFlow {
+	if s.ownFlow && !s.discrete {
 		return "the particles' own flow"
 	}
 	return "the limit"

@@ -150,12 +150,15 @@ func (p *problem) solveDiscrete(job *work.Job) (*Solution, error) {
 			return s, err
 		}
 		p.firstNodes, p.diverged = policy.RetryFactor*p.firstNodes, true
-		const problem = "the discrete limit diverges at this step size, with %d nodes"
+		problem := "the discrete limit diverges at this step size, with %d nodes"
+		if p.tailsMayDominate() {
+			problem += "; under this unit one particle from the far tail of a normal start can cause that"
+		}
 		if p.firstNodes > policy.MostRetryNodes {
 			return nil, fmt.Errorf(problem, p.lastNodes)
 		}
 		if job.Spent+p.checkWork(p.firstNodes) > p.Budget() {
-			return nil, fmt.Errorf(problem+"; a higher effort would try more", p.lastNodes)
+			return nil, fmt.Errorf(problem+"; a higher effort would try more nodes", p.lastNodes)
 		}
 		p.data, err = newData(&p.setting, p.labels, p.needs())
 		if err != nil {

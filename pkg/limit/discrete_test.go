@@ -205,7 +205,8 @@ func TestDiscreteLimitThatIsTooLongOrDiverges(t *testing.T) {
 		t.Errorf("%g is not the least effort that serves", effort)
 	}
 	m.Epsilon = 2
-	if _, err := Solve(t.Context(), m, []float64{100}, Options{Discrete: true}); !strings.Contains(fmt.Sprint(err), "diverges") {
+	_, err = Solve(t.Context(), m, []float64{100}, Options{Discrete: true})
+	if !strings.Contains(fmt.Sprint(err), "diverges") {
 		t.Errorf("a step of 2 gave %v", err)
 	}
 }

@@ -100,7 +100,8 @@ func (s *setting) sampleStart(n int) field.Nodes {
 // solver's own nodes, which need no equal weights.
 func (s *setting) weighted(n int) field.Nodes {
 	law := s.sampleStart(n)
-	if !s.symmetric() {
+	// A far, light node that runs away is held back by the residual too late for a step of finite size.
+	if !s.symmetric() || s.Discrete && s.superquadratic() {
 		return law
 	}
 	return s.start.Widen(law.Rows)
