@@ -99,7 +99,7 @@ func (b *backward) forward(job *work.Job) (pass adjoint.Pass, err error) {
 		Tolerance: steps.Tolerance * math.Pow(steps.Factor, -float64(level)),
 		Steps:     steps.Steps * math.Pow(policy.StepsGrowth, float64(level)),
 	}
-	key := fmt.Sprint(b.nodes.kind, len(b.stops), level)
+	key := fmt.Sprint(b.nodes.kind, b.stops, level)
 	for _, parameter := range slices.Concat(b.nodes.parameters, b.data.parameters()) {
 		key += fmt.Sprint(" ", parameter.Level)
 	}
