@@ -29,6 +29,8 @@ type backward struct {
 	time     *refine.Parameter
 	feature  float64 // the root mean square of a coordinate of x
 	schedule func(from, to float64) float64
+	// startVariance is that of φ over a large sample of the start, once it is known.
+	startVariance float64
 	// records keeps the small runs by their levels, since the refinement of every quantity begins with the same ones.
 	records map[string]*adjoint.Record
 }
@@ -56,10 +58,14 @@ func (b *backward) parameters() []*refine.Parameter {
 	if !b.data.summed() {
 		all = append(all, b.points.parameters()...)
 	}
-	if b.diffuses() && b.nodes.kind != gridNodes { // other steps mean other noise, which would hide their effect
+	// Other steps meet other noise, or other jumps of the drift. That would hide their effect, so they follow the nodes.
+	if b.diffuses() && b.nodes.kind != gridNodes || b.discontinuous() && b.symmetric() && b.nodes.kind == sampledNodes {
 		return all
 	}
 	b.time = refine.UpTo(policy.TimeLevels)
+	if b.nodes.kind == gridNodes {
+		b.time.Convergence = refine.Halving
+	}
 	return append(all, b.time)
 }
 
@@ -174,8 +180,31 @@ func (b *backward) deviations(job *work.Job, pass adjoint.Pass, i int) (own [2]f
 	if err != nil {
 		return own, err
 	}
-	a := b.varianceOverStarts(r.U, pass.Record.At(0).Weights) + r.Averaged
+	start := pass.Record.At(0)
+	a := b.varianceOverStarts(r.U, start.Weights) + r.Averaged + b.correction(job, pass.Linearised, start, r.U)
 	return [2]float64{math.Sqrt(max(a, 0)), math.Sqrt(max(r.B, 0))}, nil
+}
+
+// correction removes some of the sampling error from A, with φ at the start as a control variate. For a mean over
+// particles u is often close to a multiple of that, and a far larger sample gives its variance for little work.
+func (b *backward) correction(job *work.Job, l adjoint.Linearised, start field.Nodes, u []float64) float64 {
+	size := min(policy.ControlStarts, policy.ChunkNumbers/b.space.Width()) / 2 * 2
+	if !b.overParticles || !b.symmetric() || b.nodes.kind != sampledNodes || size < 2*len(u) {
+		return 0
+	}
+	phi := b.derivative(job, l, start).U
+	own := b.varianceOverStarts(phi, start.Weights)
+	if own == 0 {
+		return 0
+	}
+	if b.startVariance == 0 {
+		many := b.weighted(size)
+		job.Spent += policy.NodeCost * float64(len(many.Rows))
+		b.startVariance = b.varianceOverStarts(b.derivative(job, l, many).U, many.Weights)
+	}
+	ofSum := b.varianceOverStarts(floats.AddTo(make([]float64, len(u)), u, phi), start.Weights)
+	slope := (ofSum - own - b.varianceOverStarts(u, start.Weights)) / (2 * own)
+	return slope * slope * (b.startVariance - own)
 }
 
 // varianceOverStarts is A, given u at time 0. A mirrored start draws only one particle of each pair, and given rows are

@@ -27,6 +27,8 @@ type quantity struct {
 	absent Absence // if its variance cannot be had at all
 	fixed  bool    // training does not change it
 	jumps  bool    // φ has a step, so its gradient is smoothed over many nodes
+	// overParticles says that φ is a formula in the particle, which does not depend on the law.
+	overParticles bool
 	// derivative returns φ at each node as U, and ∇φ as Q.
 	derivative func(job *work.Job, l adjoint.Linearised, law field.Nodes) adjoint.State
 }
@@ -162,7 +164,7 @@ func (s *setting) dataMean(name string, f *formula.Formula) quantity {
 // particleMean has the formula itself as φ.
 func (s *setting) particleMean(name string, f *formula.Formula) quantity {
 	layout := s.space.Layout()
-	q := quantity{name: name, jumps: len(f.Arguments("sign")) > 0}
+	q := quantity{name: name, overParticles: true, jumps: len(f.Arguments("sign")) > 0}
 	q.fixed = !slices.ContainsFunc(f.Uses(), func(variable int) bool { return moves(s.model, variable) })
 	variableW := model.VariableRow + layout.W.From
 	if _, symmetric := s.signedColumns(f, variableW); !symmetric {

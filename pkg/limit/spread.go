@@ -96,7 +96,9 @@ func (q quantity) claim() float64 {
 		return 0
 	case q.fixed:
 		return 0.1
-	case q.name == riskName || q.name == testRiskName:
+	case q.name == riskName:
+		return 4
+	case q.name == testRiskName:
 		return 2
 	}
 	return 1
@@ -194,8 +196,8 @@ func repeated(v Variance, times int) []Variance { return slices.Repeat([]Varianc
 
 // goal aims to spend the share. The runs without which there is no estimate may take up to half of what is left.
 func (b *backward) goal(share, left float64) refine.Goal {
-	// The last run takes about a third of a refinement's work, and the other times then cost in proportion.
-	forChecks := 3 / (2 + float64(len(b.stops))/float64(len(checkedStops(b.stops))))
+	// The last run takes up to half of a refinement's work, and the other times then cost in proportion.
+	forChecks := 2 / (1 + float64(len(b.stops))/float64(len(checkedStops(b.stops))))
 	return refine.Goal{
 		Tolerance: policy.SpreadTolerance, Budget: forChecks * share, Overdraft: forChecks * max(left/2-share, 0),
 		Controlled: logNames, Pooled: slices.Concat(deviationNames, logNames),

@@ -322,7 +322,7 @@ const (
 	SpreadShare, LeastSpreadBudget = 1. / 3, 1.8
 	// SpreadTolerance is the relative error sought in a deviation, and SpreadError the most with which one is stated.
 	// Both include the refinement's margins, which make an estimate about four times the true error.
-	SpreadTolerance, SpreadError = 0.04, 0.2
+	SpreadTolerance, SpreadError = 0.03, 0.2
 	// FirstSpreadShare of a quantity's work is the most for its coarsest run, and half of that if its nodes must double.
 	FirstSpreadShare = 1. / 8
 	// SpreadLimitTolerance is that of the target's integrals in its coarse solutions.
@@ -341,11 +341,13 @@ const (
 	// SmoothMove is the move of a central difference that balances its error with float32's rounding. Under a drift
 	// that jumps, DiscontinuousMove takes in many jumps. MoveFactor shrinks both at each level of the time step.
 	SmoothMove, DiscontinuousMove, MoveFactor = 5e-3, 0.04, 0.75
-	// PathDoublings of the number of noisy paths make one level of the time step.
+	// Where the time step follows the number of nodes, PathDoublings of that make one of its levels.
 	PathDoublings = 2
 	// The noise just before a time counts most for that time. So the splitting starts at these levels of NoisySteps, for
 	// paths and for a grid.
 	PathSplitting, GridSplitting = 2, 5
+	// ControlStarts give the variance of a formula over the start to about 1%.
+	ControlStarts = 1 << 14
 	// KeptRecord bounds the numbers of a run that is kept for the next quantity.
 	KeptRecord = 1 << 19
 )

@@ -23,6 +23,8 @@ var (
 	// GaussRule is for the number of points of a quadrature rule. Until the rule resolves its integrand, the error
 	// jumps about like that of a sample. From then on it falls geometrically.
 	GaussRule Convergence = gaussRule{}
+	// Halving is for a scheme of second order whose steps are halved at each level.
+	Halving Convergence = halving{}
 )
 
 type geometric struct{}
@@ -50,6 +52,13 @@ func (geometric) estimate(changes []change, name string, i int) float64 {
 	predicted := min(policy.LuckyFactor*q, policy.GeometricMargin*earlier*earlier/(1-earlier))
 	return max(estimate, predicted*changes[1].of[name][i])
 }
+
+type halving struct{}
+
+func (halving) varianceRatio() float64 { return 0 }
+
+// estimate is the last change. The changes that are still to come add up to a third of it, and the rest is a margin.
+func (halving) estimate(changes []change, name string, i int) float64 { return changes[0].of[name][i] }
 
 type gaussRule struct{}
 
