@@ -60,16 +60,17 @@ func TestSpreadOfLinearUnits(t *testing.T) {
 		"settings":    {withAlpha(3), withRates(1, 1, 0.7), withNoise(0.4, 0)},
 		"schedule":    {withSchedule("2*t^(-1/4)")},
 		"mirror":      {mirrored},
-		"paths":       {withNoise(0.4, 0.1)},
+		"paths":       {withNoise(0.4, 0.1), func(m *model.Model) { m.Train.B = true }},
 		"grid":        {withNoise(0.4, 0.1), func(m *model.Model) { m.Data.Dim = 1 }},
 		"file":        {fromMeanRows},
 		"heated file": {fromMeanRows, withNoise(0.4, 0.1)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newModel(law, linear, "w", scale, append(edits, withDataMeans(slope))...)
-			times, tolerance, names := []float64{0, 0.05, 0.1, 0.2, 0.3, 0.5}, 0.02, []string{riskName, slope, "mean_w1"}
+			times, tolerance, work := []float64{0, 0.05, 0.1, 0.2, 0.3, 0.5}, 0.02, 0.1
+			names := []string{riskName, slope, "mean_w1"}
 			if m.Temperature > 0 && m.Data.Dim > 1 { // random paths are good only to the stated tenth
-				times, tolerance, names = []float64{0.5}, 0.1, names[2:]
+				times, tolerance, work, names = []float64{0.5}, 0.1, 1, names[2:]
 			} else if m.Init.Mirror { // the mean of w₁ is then not m
 				names = names[:2]
 			}
@@ -80,7 +81,7 @@ func TestSpreadOfLinearUnits(t *testing.T) {
 			eta, alpha := m.Rate(2), m.Alpha()
 			k := 2 * eta * (1 + m.Decay)
 			miss := func(t float64) float64 { return 1 - (1-math.Exp(-k*clock(t)))/(1+m.Decay) } // 1 − α·m
-			for i, spread := range spreadOf(t, m, times, nil, 0.15, names...) {
+			for i, spread := range spreadOf(t, m, times, nil, work, names...) {
 				end := times[i]
 				kept := func(t float64) float64 { return math.Exp(-2 * k * (clock(end) - clock(t))) }
 				a := 2 * eta * m.Temperature * (1 - kept(0)) / k
@@ -131,12 +132,12 @@ func TestSpreadIsTheScatterOfSGD(t *testing.T) {
 		{"paths with a block", newModel(gaussian(5, "x1^2"), square, "w", 0.7, slow, heat), []string{"mean_norm"}},
 		{"paths on a sphere", newModel(rows, square, "aw", 1, withSphere(1), slow, heat, withMeans("w1^2")),
 			[]string{"w1^2"}},
-		{"a grid on a sphere", newModel(gaussian(4, "x1^2"), square, "w", 1, withSphere(1), slow, heat,
-			withMeans("w1^2")), []string{"w1^2"}},
+		{"a grid on a sphere", newModel(rows, square, "w", 1, withSphere(1), slow, heat, withMeans("w1^2")),
+			[]string{"w1^2", "mean_a"}},
 	} {
 		m, values := c.m, map[string][]float64{}
 		m.N, m.Epsilon = 32, end/steps
-		spread, means := spreadOf(t, m, []float64{end}, test, 0.2, c.quantities...)[0], must(m.CompileMeans())
+		spread, means := spreadOf(t, m, []float64{end}, test, 0.3, c.quantities...)[0], must(m.CompileMeans())
 		for m.Seed = range seeds {
 			n := must(model.NewNetwork(m))
 			for range steps {
@@ -156,7 +157,6 @@ func TestSpreadIsTheScatterOfSGD(t *testing.T) {
 		for _, name := range c.quantities {
 			got, why := spread[name].Deviation(m)
 			want := stat.StdDev(values[name], nil)
-			t.Logf("%s, %s: %.3g, scatter %.3g", c.name, name, got, want)
 			if why != "" || !(math.Abs(got-want) <= 0.12*want) {
 				t.Errorf("%s, %s: the deviation is %.3g %s, but SGD scatters by %.3g", c.name, name, got, why, want)
 			}
