@@ -69,7 +69,7 @@ func (b *backward) parameters() []*refine.Parameter {
 	return append(all, b.time)
 }
 
-// paths are the starts of noisy paths. Those from given rows come in equal pairs, which differ by their noise alone.
+// paths are the starts of noisy paths. A given row starts several in turn, which differ by their noise alone.
 func (b *backward) paths() nodes {
 	count := b.sampleSize(0, math.Inf(1))
 	return nodes{[]*refine.Parameter{count}, sampledNodes, func() (field.Nodes, *flow.Mesh) {
@@ -77,8 +77,9 @@ func (b *backward) paths() nodes {
 			return b.weighted(count.Value()), nil
 		}
 		var rows []float64
-		for row := range slices.Chunk(b.sampleStart(b.copies(count.Value()/2)).Rows, b.space.Width()) {
-			rows = append(append(rows, row...), row...)
+		starts := min(b.model.N, count.Value()/2)
+		for row := range slices.Chunk(b.sampleStart(starts).Rows, b.space.Width()) {
+			rows = append(rows, slices.Repeat(row, count.Value()/starts)...)
 		}
 		return field.Equal(rows, b.space.Width()), nil
 	}}
@@ -211,9 +212,11 @@ func (b *backward) correction(job *work.Job, l adjoint.Linearised, start field.N
 // not drawn at all.
 func (s *setting) varianceOverStarts(u, weights []float64) (variance float64) {
 	switch {
+	case !s.symmetric() && !s.diffuses():
 	case !s.symmetric():
-		for i := 0; i < len(u) && s.diffuses(); i += 2 {
-			variance += weights[i] * math.Pow(u[i]-u[i+1], 2)
+		starts := min(s.model.N, len(u)/2)
+		for paths := range slices.Chunk(u, len(u)/starts) {
+			variance += stat.Variance(paths, nil) / float64(starts)
 		}
 	case s.model.Init.Mirror:
 		means := make([]float64, len(u))

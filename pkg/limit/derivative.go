@@ -133,8 +133,13 @@ func (s *setting) dataMean(name string, f *formula.Formula) quantity {
 	if !symmetric {
 		return quantity{name: name, absent: Asymmetric}
 	}
-	if len(f.Arguments("sign")) > 0 {
-		return quantity{name: name, absent: Jumps}
+	// A step matters only if the prediction decides its side, and then a prediction that is NaN shows in its argument.
+	probe := slices.Repeat([]float64{1}, model.VariableX+s.space.Dim)
+	probe[model.VariablePrediction] = math.NaN()
+	for _, argument := range f.Arguments("sign") {
+		if math.IsNaN(argument(probe)) {
+			return quantity{name: name, absent: Jumps}
+		}
 	}
 	noise := quad.Rule{X: []float64{0}, W: []float64{1}}
 	if s.model.Data.LabelNoise() > 0 {

@@ -70,7 +70,7 @@ func TestSpreadOfLinearUnits(t *testing.T) {
 			times, tolerance, work := []float64{0, 0.05, 0.1, 0.2, 0.3, 0.5}, 0.02, 0.1
 			names := []string{riskName, slope, "mean_w1"}
 			if m.Temperature > 0 && m.Data.Dim > 1 { // random paths are good only to the stated tenth
-				times, tolerance, work, names = []float64{0.5}, 0.1, 1, names[2:]
+				times, tolerance, work, names = []float64{0.5}, 0.1, 0.6, names[2:]
 			} else if m.Init.Mirror { // the mean of w₁ is then not m
 				names = names[:2]
 			}
@@ -195,10 +195,11 @@ func TestSpreadAtManyTimes(t *testing.T) {
 
 func TestSpreadSaysWhyItIsAbsent(t *testing.T) {
 	m := newModel(gaussian(3, "x1"), linear, "w", 1, withMeans("w2^2"), withSchedule("t^(-0.6)"),
-		withDataMeans("prediction*x3", "sign(prediction*y)"))
+		withDataMeans("prediction*x3", "sign(prediction*y)", "sign(relu(prediction))", "prediction*x1*sign(x1+9)"))
 	wanted := map[string][2]Absence{
 		"w2^2": {Asymmetric, Asymmetric}, "prediction*x3": {Asymmetric, Asymmetric}, testRiskName: {Asymmetric, Asymmetric},
 		"sign(prediction*y)": {Jumps, Jumps}, riskName: {"", SingularSchedule}, "mean_a": {"", ""},
+		"sign(relu(prediction))": {Jumps, Jumps}, "prediction*x1*sign(x1+9)": {"", SingularSchedule},
 	}
 	last := spreadOf(t, m, []float64{0, 0.1}, table(4, 3).Table, 0.1, slices.Collect(maps.Keys(wanted))...)[1]
 	for name, want := range wanted {

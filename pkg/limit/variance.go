@@ -39,7 +39,7 @@ const (
 func (a Absence) Why() string {
 	return map[Absence]string{
 		Asymmetric:       "it depends on a direction that the limit averages over",
-		Jumps:            "it changes in jumps, so it has no first order",
+		Jumps:            "its formula has a step, where it has no slope",
 		SingularSchedule: "the square of the schedule has no finite integral from t = 0",
 		Unresolved:       "the work allowed did not find its deviation to a tenth",
 	}[a]
