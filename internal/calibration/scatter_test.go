@@ -93,14 +93,15 @@ func checkScatter(t *testing.T, c scatterCase) string {
 	}
 	spreads := must(solution.Spread(t.Context(), m, run.Test))
 	var ratios, shares []float64
+	missing := 0
 	for i, values := range scatterAt(t.Context(), run) {
 		for _, name := range slices.Sorted(maps.Keys(spreads[i])) {
 			v, measured := spreads[i][name], stat.StdDev(values[name], nil)
 			predicted, absence := v.Deviation(m)
 			at := fmt.Sprintf("%s at t = %g", name, solution.Points[i].T)
 			switch {
-			case absence == limit.Asymmetric:
 			case absence != "":
+				missing++
 				t.Errorf("%s has no deviation: %s", at, absence.Why())
 			case predicted < rounding && measured < rounding: // a constant, such as the mean of an untrained b
 			default:
@@ -115,9 +116,9 @@ func checkScatter(t *testing.T, c scatterCase) string {
 	if len(ratios) == 0 {
 		t.Fatal("nothing was compared")
 	}
-	return fmt.Sprintf("| %s | %s | %d | %g | %d | %.0f%% to %.0f%% | %.2f to %.2f |\n", c.name, c.solver, m.N,
-		m.Epsilon/float64(m.BatchSize()), len(ratios), 100*floats.Min(shares), 100*floats.Max(shares),
-		floats.Min(ratios), floats.Max(ratios))
+	return fmt.Sprintf("| %s | %s | %d | %g | %d of %d | %.0f%% to %.0f%% | %.2f to %.2f |\n",
+		c.name, c.solver, m.N, m.Epsilon/float64(m.BatchSize()), len(ratios), len(ratios)+missing,
+		100*floats.Min(shares), 100*floats.Max(shares), floats.Min(ratios), floats.Max(ratios))
 }
 
 // TestSeedsScatterAsPredicted runs the quick experiments or, with -scatter, all of them.
@@ -129,7 +130,7 @@ func TestSeedsScatterAsPredicted(t *testing.T) {
 		}
 	}
 	if *allScatter {
-		const heading = "| Experiment | Solver | N | ε/batch | Deviations | Share of B | Measured / predicted |\n" +
+		const heading = "| Experiment | Solver | N | ε/batch | Predicted | Share of B | Measured / predicted |\n" +
 			"|---|---|--:|--:|--:|--:|--:|\n"
 		fmt.Print("\n", heading, table.String(), "\n")
 	}
