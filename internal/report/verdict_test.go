@@ -94,6 +94,10 @@ func TestTheVerdictOnARun(t *testing.T) {
 			results: predictedRun(2, 0.0032, 0, errors(0, 0.01)),
 			says:    []string{"in risk is inconclusive"}, not: []string{"as theory expects", "beyond"},
 		},
+		"far beyond a rough measure": {
+			results: predictedRun(2, 0.05, 0, errors(0, 0.01)),
+			says:    []string{"beyond first order", "0.050 ± 0.010 at t = 1, where the deviation is only 0.001"},
+		},
 		"of second order": {
 			results: predictedRun(2, 0, 0.2), says: []string{"beyond first order", "is 0.2 at t = 1"},
 		},

@@ -107,6 +107,11 @@ func (v verdict) firstClause() string {
 	if g.split {
 		part = "its first-order part"
 	}
+	if v.strays() && g.deviation < g.firstErr+g.rounding { // a count of deviations would be one of errors
+		size := figure.Measured(g.first, g.firstErr+g.rounding, distanceDigits)
+		const clause = "%s is %s at t = %s, where the deviation is only %s"
+		return fmt.Sprintf(clause, part, size, exact(g.at.T), figure.Digits(g.deviation, 2))
+	}
 	if v.strays() {
 		most = ""
 	}
