@@ -36,6 +36,7 @@ func TestStoredSolutionsPredictAsTheyDid(t *testing.T) {
 		"relu-frame":      0.8338498683638349,
 		"relu-two-blocks": 0.3458462475828128,
 		"late-heat":       0.32609448209404945,
+		"sharp-unit":      0.22072511024917815,
 		"relu-norm":       0.39814932438472966,
 	} {
 		_, s := storedSolution(t, name)

@@ -57,7 +57,10 @@ func TestAFieldMayDependOnTheTime(t *testing.T) {
 func TestTheModifiedEquationFollowsDescentToSecondOrder(t *testing.T) {
 	errorOf := func(steps, explicit int64) (off float64) {
 		job, epsilon := work.NewJob(t.Context(), 1), 1/float64(steps)
-		descent := Descent{chasing{}.At(0), epsilon, func(float64) float64 { return 1 }, explicit, sharp}
+		descent := Descent{
+			Equation: chasing{}.At(0), Epsilon: epsilon, Schedule: func(float64) float64 { return 1 },
+			Explicit: explicit, Control: sharp,
+		}
 		rule := descent.Start(job, field.Equal([]float64{1, 0, 2}, 3), 1, nil)
 		err := Integrate(job, rule, []float64{1}, func(_ int, law field.Nodes) {
 			off = math.Abs(law.Rows[2] - 1 - math.Pow(1-epsilon, float64(steps)))
