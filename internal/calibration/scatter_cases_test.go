@@ -3,8 +3,9 @@ package calibration
 // scatterCase is an experiment whose N and ε are small enough for first order to hold, and cheap enough for many seeds.
 type scatterCase struct {
 	name, solver string
-	quick        bool // it runs under go test
-	given        bool // all seeds start from the same particles, as from init.file
+	quick        bool    // it runs under go test
+	given        bool    // all seeds start from the same particles, as from init.file
+	effort       float64 // is set where the spread needs more than the least work, as it does with temperature
 	text         string
 }
 
@@ -51,24 +52,24 @@ var scatterCases = []scatterCase{
 		network = { particles = 64, activation = "relu", ` + allTrained + ` }
 		init = { ` + normalAB + ` }
 		sgd = { epsilon = 5e-4 }`},
-	{name: "temperature, two Gaussians", solver: "grid", text: `
+	{name: "temperature, two Gaussians", solver: "grid", effort: 4, text: `
 		data = { kind = "two-gaussians", dim = 4, delta = 0.6 }
 		network = { particles = 256, activation = "tanh(z^2) - 0.5" }
 		sgd = { epsilon = 1e-3, temperature = 0.05, decay = 0.2 }`},
-	{name: "temperature, sphere", solver: "grid", text: `
+	{name: "temperature, sphere", solver: "grid", effort: 4, text: `
 		data = { kind = "gaussian", dim = 4, target = "tanh(2*x1)" }
 		network = { particles = 256, activation = "tanh", sphere = 1 }
 		sgd = { epsilon = 2e-3, temperature = 0.05 }`},
-	{name: "temperature, ReLU teacher", solver: "langevin", text: `
+	{name: "temperature, ReLU teacher", solver: "langevin", effort: 4, text: `
 		data = { kind = "gaussian", dim = 5, target = "2*relu(x1)", noise = 0.3 }
 		network = { particles = 256, activation = "relu", train = ["a", "w"] }
 		sgd = { epsilon = 1e-3, temperature = 0.05, decay = 0.2 }`},
-	{name: "falling temperature, table, mirror", solver: "langevin", text: `
+	{name: "falling temperature, table, mirror", solver: "langevin", effort: 8, text: `
 		data = { kind = "file", path = "example:wave.csv" }
 		network = { particles = 256, activation = "tanh", ` + allTrained + ` }
 		init = { mirror = true, ` + normalAB + ` }
 		sgd = { epsilon = 2e-3, temperature = "0.1/(1 + 4*t)", rates = { a = 0.5 } }`},
-	{name: "temperature, given start", solver: "langevin", given: true, text: `
+	{name: "temperature, given start", solver: "langevin", effort: 8, given: true, text: `
 		data = { kind = "file", path = "example:wave.csv" }
 		network = { particles = 256, activation = "tanh", ` + allTrained + ` }
 		init = { ` + normalAB + ` }

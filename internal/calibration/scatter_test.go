@@ -84,8 +84,8 @@ func checkScatter(t *testing.T, c scatterCase) string {
 	if c.given {
 		m.Init = model.Init{Rows: m.StartRows(model.Span{To: m.N})}
 	}
-	if m.Temperature > 0 { // noisy paths need more than the least work that a spread gets
-		run.Limit = limit.Options{Tolerance: 0.1, Effort: 4}
+	if c.effort > 0 {
+		run.Limit = limit.Options{Tolerance: 0.1, Effort: c.effort}
 	}
 	solution := must(limit.Solve(t.Context(), m, run.Times(), run.Limit))
 	if solution.Solver != c.solver {

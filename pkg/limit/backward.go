@@ -159,7 +159,7 @@ func (b *backward) linearised(job *work.Job, n, level int) (l adjoint.Linearised
 	l = adjoint.Linearised{Dynamics: b.build(job, specs[0], level), Relative: b.unit.Kinked(), Feature: b.feature}
 	l.Move = policy.SmoothMove / max(b.unit.Sharpness, 1)
 	if b.discontinuous() {
-		l.Move = policy.DiscontinuousMove
+		l.Discontinuous, l.Move = true, policy.DiscontinuousMove
 	}
 	// A move changes the residual by α times its square.
 	l.Move *= math.Pow(policy.MoveFactor, float64(level)) / math.Sqrt(max(b.model.Alpha(), 1))

@@ -38,9 +38,9 @@ func (s *setting) newBatches() (*batches, error) {
 	}
 	b := &batches{model: m, unit: s.unit, stream: stream}
 	// A few samples do not repay laying the nodes out for the vector kernels.
-	vector := b.rowCost()
-	b.precise = true
-	b.precise = s.needsFloat64() || b.rowCost() < vector
+	plain := *b
+	plain.precise = true
+	b.precise = s.needsFloat64() || plain.rowCost() < b.rowCost()
 	if m.Data.Cyclic && m.BatchSize()%len(m.Data.Table.Y) == 0 {
 		b.only = b.At(0)
 	}

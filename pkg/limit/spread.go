@@ -21,8 +21,7 @@ import (
 // the one that was solved, since a loaded solution may lack some rows of its file. The test rows may be nil.
 //
 // Each quantity and time takes a pass of its own, which costs about two runs of the solver. Two digits are enough,
-// though, so the passes follow coarse solutions of their own. Together they take at most half as much work as the
-// solution did, or 2 seconds times the effort if that is more.
+// though, so the passes follow coarse solutions of their own. Together they take at most the [Options.SpreadBudget].
 func (s *Solution) Spread(ctx context.Context, m *model.Model, test *samples.Table) ([]Spread, error) {
 	job := work.NewJob(ctx, s.Threads)
 	defer job.Close()
@@ -115,8 +114,7 @@ func (s setting) newBackward(q quantity, l *labels, schedule func(from, to float
 	b := &backward{problem: s.with(d), quantity: q, feature: 1, schedule: schedule}
 	if s.space.Unread != nil { // the solver found that a block does not stand for the corners
 		b.problem, err = b.onCorners(false)
-	}
-	if !d.summed() {
+	} else if !d.summed() {
 		b.points, err = newSmoothSums(&s, l)
 	}
 	if table := s.model.Data.Table; table != nil {

@@ -14,6 +14,8 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/meanfield/meanfield/pkg/limit/internal/adjoint"
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -182,6 +184,21 @@ func TestSpreadOfAStep(t *testing.T) {
 	pull := density * (1 - kept)
 	nearPart(t, "A", spread[step].Particles, share*(1-share)-2*pull*density+pull*pull, 0.03)
 	nearPart(t, "B", spread[step].Samples, density*density*8*end*kept*kept, 0.05)
+}
+
+// A ReLU unit that is off on every row adds nothing to the prediction. So its weight has no effect, even if the move of
+// the central difference carries it across its kink.
+func TestAUnitThatIsOffHasNoEffect(t *testing.T) {
+	job := work.NewJob(t.Context(), 1)
+	defer job.Close()
+	s := must(newSetting(newModel(table(12, 1), relu, "abw", 1), []float64{1}, Options{}))
+	l := must(must(s.newBackward(quantity{}, nil, nil)).linearised(job, 2, 0))
+	on, off, alongB := []float64{1, 0.5, 1}, []float64{1, -0.005, 1e-4}, []float64{0, 1, 0}
+	slope := adjoint.State{Q: make([]float64, 6), U: make([]float64, 2)}
+	l.Slope(job, field.Equal(slices.Concat(on, off), 3), slices.Concat(alongB, alongB), slope)
+	if slope.U[0] == 0 || slope.U[1] != 0 {
+		t.Errorf("u changes at the rates %v, of which only the second should be 0", slope.U)
+	}
 }
 
 func TestSpreadAtManyTimes(t *testing.T) {

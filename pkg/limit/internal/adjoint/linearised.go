@@ -42,6 +42,8 @@ type Linearised struct {
 	Move float64
 	// Relative says that the Move is a share of the argument's own size, as suits a kink, which has no width.
 	Relative bool
+	// Discontinuous says that the field is a sum over samples, whose drift jumps when one of them crosses a kink.
+	Discontinuous bool
 	// Feature is the root mean square of a coordinate of x.
 	Feature float64
 	// Samples, if set, are those over which the noise of a step is found.
@@ -76,17 +78,8 @@ func (l Linearised) Slope(job *work.Job, law field.Nodes, q []float64, out State
 		return 0
 	}
 	ahead, behind := l.moved(job, law, q, h), l.moved(job, law, q, -h)
-	layout, alpha := l.Space.Layout(), l.Model.Alpha()
-	after := field.Potentials(layout, ahead.rows, ahead.drift)
-	before := field.Potentials(layout, behind.rows, behind.drift)
-	for i := range out.U {
-		// A node's potential changes with the residual, and with its own move. Only the first counts.
-		var own float64
-		for j := i * layout.Width(); j < (i+1)*layout.Width(); j++ {
-			own += (ahead.drift[j] + behind.drift[j]) / 2 * (ahead.rows[j] - behind.rows[j])
-		}
-		out.U[i] = (before[i] - after[i] - own) / (h * alpha)
-	}
+	layout := l.Space.Layout()
+	floats.ScaleTo(out.U, 1/(h*l.Model.Alpha()), l.potentialsFall(job, law, ahead, behind))
 	l.ToVelocity(job, ahead.rows, ahead.drift)
 	l.ToVelocity(job, behind.rows, behind.drift)
 	floats.Scale(1/(2*h), floats.SubTo(out.Q, ahead.drift, behind.drift))
@@ -99,6 +92,26 @@ func (l Linearised) Slope(job *work.Job, law field.Nodes, q []float64, out State
 	}
 	job.Spent += sampleCost * float64(len(ahead.predictions))
 	return l.noise(ahead.predictions, behind.predictions, h)
+}
+
+// potentialsFall is how much lower each node's potential is under the residual ahead than under that behind.
+func (l Linearised) potentialsFall(job *work.Job, law field.Nodes, ahead, behind side) []float64 {
+	layout := l.Space.Layout()
+	if l.Discontinuous {
+		// The trapezoid rule below fails for a node that moves across a jump, and on few rows many nodes stay at one.
+		drift := make([]float64, len(law.Rows))
+		l.Field.Drift(job, floats.SubTo(behind.residual, behind.residual, ahead.residual), law.Rows, drift)
+		return field.Potentials(layout, law.Rows, drift)
+	}
+	fall := field.Potentials(layout, behind.rows, behind.drift)
+	floats.Sub(fall, field.Potentials(layout, ahead.rows, ahead.drift))
+	// That includes what the node's own move changes, which the trapezoid rule gives without a third drift.
+	for i := range fall {
+		for j := i * layout.Width(); j < (i+1)*layout.Width(); j++ {
+			fall[i] -= (ahead.drift[j] + behind.drift[j]) / 2 * (ahead.rows[j] - behind.rows[j])
+		}
+	}
+	return fall
 }
 
 // Project removes from q what the nodes cannot follow: its radial part on a sphere, and all of w's in a cusp.
@@ -143,22 +156,24 @@ func (l Linearised) step(law field.Nodes, q []float64) float64 {
 }
 
 // side is one of the two laws of a central difference.
-type side struct{ rows, drift, predictions []float64 }
+type side struct {
+	rows, drift, predictions []float64
+	residual                 field.Residual
+}
 
 func (l Linearised) moved(job *work.Job, law field.Nodes, q []float64, h float64) side {
 	s := side{rows: slices.Clone(law.Rows), drift: make([]float64, len(q))}
 	floats.AddScaled(s.rows, h, q)
 	weighted := field.Nodes{Rows: l.Constrain(s.rows), Weights: law.Weights}.Times(l.Model.Alpha())
-	var r field.Residual
 	if l.Samples != nil {
 		s.predictions, _ = l.Samples.Fitted(job, weighted)
 	}
 	if l.Samples != nil && l.Samples.Field == l.Field {
-		r = l.Samples.Table.Residual(l.Model.Loss, slices.Clone(s.predictions))
+		s.residual = l.Samples.Table.Residual(l.Model.Loss, slices.Clone(s.predictions))
 	} else {
-		r = l.Field.Residual(job, weighted)
+		s.residual = l.Field.Residual(job, weighted)
 	}
-	l.Field.Drift(job, r, s.rows, s.drift)
+	l.Field.Drift(job, s.residual, s.rows, s.drift)
 	return s
 }
 
