@@ -265,3 +265,15 @@ func TestATableInATerminal(t *testing.T) {
 		t.Errorf("the table is\n%s", got)
 	}
 }
+
+func TestAWideTableIsSetInBlocks(t *testing.T) {
+	wide := strings.Repeat("⁴", 45)
+	table := Table{
+		Title: "Title:", Header: []string{"N", "a", "b", "c", "d"}, Labels: 1,
+		Rows: [][]string{{"8", wide, wide, wide, "4"}},
+	}
+	got := regexp.MustCompile(" +").ReplaceAllString(strings.Join(table.Lines(), "\n"), " ")
+	if want := "Title:\n\nN a b\n8 w w\n\nN c d\n8 w 4\n"; strings.ReplaceAll(got, wide, "w") != want {
+		t.Errorf("the table is\n%s", got)
+	}
+}

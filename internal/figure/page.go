@@ -56,6 +56,7 @@ type Table struct {
 	Title, Caption string // above and below it
 	Header         []string
 	Rows           [][]string
+	Labels         int // how many of the first columns name the rows
 }
 
 // Slider shows one of several frames, the last at first. Each frame's Note names its position.

@@ -1,31 +1,51 @@
 package figure
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 )
 
-// Lines sets the table as plain text with aligned columns, between its title and its caption.
+// terminalWidth is the most characters in a line of a table, unless a single column takes more.
+const terminalWidth = 100
+
+// Lines sets the table as plain text with aligned columns, between its title and its caption. A terminal would wrap
+// the rows of a wide table, so its columns are divided evenly among the fewest blocks that fit.
 func (t Table) Lines() []string {
 	if len(t.Rows) == 0 {
 		return nil
 	}
+	tooWide := func(line string) bool { return utf8.RuneCountInString(line) > terminalWidth }
+	body := t.blocks(1)
+	for count := 2; count <= len(t.Header)-t.Labels && slices.ContainsFunc(body, tooWide); count++ {
+		body = t.blocks(count)
+	}
+	return slices.Compact(slices.Concat([]string{t.Title, ""}, body, []string{strings.TrimSpace(t.Caption), ""}))
+}
+
+// blocks sets the columns in so many blocks. Each starts with the rows' labels, and ends with an empty line.
+func (t Table) blocks(count int) []string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{t.Header}, t.Rows...) {
-		for _, entry := range row {
-			_, _ = aligned.Write([]byte(oneLine(entry) + "\t")) // a builder cannot fail
+	start := func(block int) int { return t.Labels + (len(t.Header)-t.Labels)*block/count }
+	for block := range count {
+		for _, row := range append([][]string{t.Header}, t.Rows...) {
+			for _, entry := range slices.Concat(row[:t.Labels], row[start(block):start(block+1)]) {
+				fmt.Fprint(aligned, oneLine(entry), "\t")
+			}
+			fmt.Fprintln(aligned)
 		}
-		_, _ = aligned.Write([]byte("\n"))
+		fmt.Fprintln(aligned)
 	}
-	_ = aligned.Flush()
-	lines := strings.Split(t.Title+"\n\n"+text.String()+"\n"+strings.TrimSpace(t.Caption)+"\n", "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " ")
+	_ = aligned.Flush() // a builder cannot fail
+	var lines []string
+	for line := range strings.Lines(text.String()) {
+		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
-	return slices.Compact(lines)
+	return lines
 }
 
 // oneLine blanks the tabs, line breaks and escapes that a user's text may hold.

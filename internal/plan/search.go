@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+
+	"github.com/meanfield/meanfield/internal/figure"
 )
 
 const (
@@ -31,12 +33,12 @@ func (e *evidence) cheapest(holds func(size) bool) (size, error) {
 	if best.n > 0 {
 		return best, nil
 	}
-	bounds := fmt.Sprintf("of up to %g particles", mostParticles)
+	bounds := "of up to " + figure.Count(int64(mostParticles), "particle")
 	if e.fixesWidth() {
 		bounds = fmt.Sprintf("from the %d particles of init.file", e.run().N)
 	}
-	const problem = "no run %s and of up to %g steps keeps %s within %g"
-	return best, fmt.Errorf(problem, bounds, mostSteps, e.subject(), e.Within)
+	const problem = "no run %s and of up to %s keeps %s within %g"
+	return best, fmt.Errorf(problem, bounds, figure.Count(int64(mostSteps), "step"), e.subject(), e.Within)
 }
 
 func (e *evidence) fixesWidth() bool { return e.run().Settings.Start != "" }

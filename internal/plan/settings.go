@@ -138,8 +138,8 @@ func (a *Advice) checkSameLimit(run *experiment.Run) error {
 	ours, theirs := run.Setup.Settings.Model, e.Runs[0].Setup.Settings.Model
 	theirs.N, theirs.Every = ours.N, ours.Every
 	if !reflect.DeepEqual(ours, theirs) || run.Model.Steps != e.Runs[0].Model.Steps {
-		const problem = "the experiment in %s has a formula in N beside sgd.epsilon, so what was measured " +
-			"does not hold at another width; run it with a number in that formula's place"
+		const problem = "the experiment in %s has a formula in N for a key other than sgd.epsilon, so what was " +
+			"measured does not hold at another width; run it with a number in that formula's place"
 		return fmt.Errorf(problem, a.Dir)
 	}
 	return nil

@@ -84,8 +84,8 @@ func (a *Advice) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf(note, figure.Digits(limitError, 2), a.limitRemedy()))
 	}
 	if len(a.runs) < fewRuns {
-		notes = append(notes, "So few runs leave the second order in doubt, and the plan allows for that. "+
-			"A small sweep over N, ε and the seed often gives a far cheaper one.")
+		notes = append(notes, "With so few runs the second-order part is in doubt, and the plan allows for that. "+
+			"A small sweep over N, ε and the seed often gives a far cheaper plan.")
 	}
 	return notes
 }

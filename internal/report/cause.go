@@ -18,7 +18,8 @@ import (
 // it goes on to a remedy, or to the command that measures the causes.
 //
 // The onset is when the run first went beyond first order, or nil. The variance is split there, since later the run
-// is no longer near the limit that the variance describes.
+// is no longer near the limit that the variance describes. An onset at t = 0 will not do, since no sample has been
+// drawn by then.
 func causeAnswer(g gap, onset *gap) []string {
 	at, unexpected := g.at, onset != nil
 	var answer []string
@@ -27,7 +28,11 @@ func causeAnswer(g gap, onset *gap) []string {
 	if large && !unexpected {
 		answer = append(answer, "That gap is large.")
 	}
-	t, ofStart := startShare(cmp.Or(onset, &g).at)
+	splitAt := at
+	if unexpected && onset.at.T > 0 {
+		splitAt = onset.at
+	}
+	t, ofStart := startShare(splitAt)
 	if present(ofStart) {
 		when := exact(t)
 		if unexpected && t == onset.at.State.T {

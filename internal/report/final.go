@@ -32,7 +32,6 @@ func (s *subject) finalSection(g grid) figure.Section {
 // furtherTable has what the opening table leaves out of each point of the grid.
 func (s *subject) furtherTable(g grid, quantities, distances []rates.Quantity) []figure.Table {
 	t := s.pointTable(g.sound())
-	keys := len(t.Header)
 	for _, q := range quantities {
 		if q.Name != observe.Risk && q.Name != observe.TestRisk {
 			s.valueColumns(t, q)
@@ -42,7 +41,7 @@ func (s *subject) furtherTable(g grid, quantities, distances []rates.Quantity) [
 	for _, d := range distances {
 		t.column(capital(d.Symbol), func(r row) string { return r.of(d).distance() })
 	}
-	if len(t.Header) == keys {
+	if len(t.Header) == t.Labels {
 		return nil
 	}
 	if hasSeeds(g.Cells) {

@@ -46,6 +46,7 @@ func (s *subject) mainQuantities(g grid) []rates.Quantity {
 func (s *subject) quantityRows(g grid) *table {
 	t := tableOf(each(s.mainQuantities(g), func(q rates.Quantity) row { return rowOf(g.Cells[0], q) }))
 	t.column("Quantity", func(r row) string { return quantityTitle(r.q) })
+	t.Labels = 1
 	t.stateSizes()
 	t.stateSeeds()
 	// With nothing to compare, the table says where the run or the limit has come from.

@@ -180,6 +180,7 @@ func (s *subject) pointTable(all []*rates.Cell) *table {
 			return joined(each(only(r.Settings, func(s rates.Setting) bool { return s.Key == key }), settingValue)...)
 		})
 	}
+	t.Labels = len(t.Header)
 	return t
 }
 

@@ -102,7 +102,8 @@ func TestTheVerdictOnARun(t *testing.T) {
 			results: predictedRun(2, 0, 0.2), says: []string{"beyond first order", "is 0.2 at t = 1"},
 		},
 		"random first function": {
-			results: predictedRun(2, 0, 0.2, lazy), says: []string{"init.mirror=true"}, not: []string{"εd/batch"},
+			results: predictedRun(2, 0, 0.2, lazy),
+			says:    []string{"init.mirror=true", "variance at t = 1, the random"}, not: []string{"εd/batch"},
 		},
 		"sample noise has taken over": {
 			results: predictedRun(2, 0, 0.2, lazy, func(run *store.Run) { run.Epsilon = 1e-4 }),
