@@ -66,12 +66,14 @@ func startShare(at rates.Sample) (t, share float64) {
 }
 
 func sharesAnswer(run *store.Run, when string, ofStart float64) string {
-	if rates.SizesOf(run)[measure.SampleNoise] == 0 && run.Settings.Model.Temperature == 0 {
-		return "All of the expected variance comes from the random start."
-	}
 	start := "the random start"
-	if run.Settings.Model.Temperature > 0 {
+	switch sizes := rates.SizesOf(run); {
+	case run.Settings.Model.Temperature > 0:
 		start = "the particles' own randomness (their start and the temperature)"
+	case sizes[measure.SampleNoise] == 0:
+		return "All of the expected variance comes from the random start."
+	case sizes[measure.FiniteN] == 0: // init.file gives the start
+		return "All of the expected variance comes from sample noise."
 	}
 	percent := math.Round(100 * ofStart)
 	return fmt.Sprintf("Of the expected variance at t = %s, %s gives %.0f%% and sample noise %.0f%%.",

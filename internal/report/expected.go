@@ -3,7 +3,6 @@ package report
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
@@ -101,10 +100,10 @@ func (s *subject) reasonsAnswer(cells []*rates.Cell) []string {
 	}
 	lacks = slices.DeleteFunc(withoutRepeats(lacks), func(lack string) bool { return lack == "" })
 	return each(lacks, func(lack string) string {
-		names, more := symbols[lack], ""
+		names := symbols[lack]
 		if len(names) > mostMeans {
-			names, more = names[:mostMeans], " or "+count(len(names)-mostMeans, "other mean")
+			names = append(names[:mostMeans], count(len(names)-mostMeans, "other mean"))
 		}
-		return "Theory gives no deviation for " + strings.Join(names, " or ") + more + lack
+		return "Theory gives no deviation for " + listed(names) + lack
 	})
 }

@@ -123,10 +123,7 @@ func (r row) expected() string {
 }
 
 func (r row) verdict() string {
-	expected, verdict := r.judged()
-	if expected == "" {
-		return "" // it would be the verdict on earlier times alone
-	}
+	_, verdict := r.judged()
 	return verdict
 }
 

@@ -96,12 +96,14 @@ func having(all []verdict, o outcome) []verdict {
 const expectedMeaning = "“Expected” is the deviation: the standard deviation that theory gives the gap of one " +
 	"network, to first order. The verdict covers all observed times."
 
-// expectedCells gives the deviation at a point's i-th time, and the verdict on its runs. Both are empty without one.
+// expectedCells gives the deviation at a point's i-th time, and the verdict on its runs. Both are empty if there is
+// no verdict.
 func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict string) {
 	all := verdicts(q, c)
 	if len(all) == 0 {
 		return "", ""
 	}
+	deviation = "not known"
 	if size := c.Mean(i, expected(q)); present(size) {
 		deviation = "±" + figure.Digits(size, 2)
 	}

@@ -125,9 +125,16 @@ func TestTheVerdictOnARun(t *testing.T) {
 			results: changed(predictedRun(4, 0, 0), forget(2, 3)),
 			says:    []string{"in risk is inconclusive: at 2 of 4 times", "no deviation for risk at some times"},
 		},
+		"a given start": {
+			results: predictedRun(2, 0, 0, func(run *store.Run) { run.Settings.Start = "start.npy" }),
+			says:    []string{"variance comes from sample noise"}, not: []string{"random start"},
+		},
 		"of second order where no deviation is known": {
 			results: changed(predictedRun(4, 0, 0.2), forget(2, 3)),
-			says:    []string{"is beyond first order", "variance at t = 0.3333333, the random start gives 36%"},
+			says: []string{
+				"not known  beyond first order", "is beyond first order",
+				"variance at t = 0.3333333, the random start gives 36%",
+			},
 		},
 		"back within first order": {
 			results: predictedRun(3, 0, 0, func(run *store.Run) { setGap(&run.Observations[1], 0.01, 0) }),

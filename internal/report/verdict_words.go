@@ -118,9 +118,9 @@ func (v verdict) firstClause() string {
 	if g.scatter() > (1+noticeable)*g.deviation {
 		errors = ", counting the errors of measuring it"
 	}
-	const clause = "%s lies %s%.1f deviations from 0 (at t = %s%s), and over %s chance allows %.1f"
+	const clause = "%s lies %s%.1f deviations from 0 (at t = %s%s), and chance allows %.1f among %s"
 	return fmt.Sprintf(clause, part, most, g.deviations(), exact(g.at.T), errors,
-		count(len(v.tested), "time"), v.allowed)
+		v.allowed, count(len(v.tested), "observation"))
 }
 
 func (v verdict) secondClause() string {

@@ -41,7 +41,7 @@ func (a Absence) Why() string {
 		Asymmetric:       "it depends on a direction that the limit averages over",
 		Jumps:            "its formula has a step, where it has no slope",
 		SingularSchedule: "the square of the schedule has no finite integral from t = 0",
-		Unresolved:       "the work allowed did not find its deviation to a tenth",
+		Unresolved:       "the work allowed was too little to find one to within 10%",
 	}[a]
 }
 
