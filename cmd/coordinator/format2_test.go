@@ -161,7 +161,8 @@ func TestFormat2SweepsGetTheKeysOfTheirLimits(t *testing.T) {
 			w.Error("a key is still empty")
 		}
 		// The stored limit has no predicted variances, and nothing is solved again for them.
-		for name, column := range map[string]string{table: "risk_expected_sd", "sweep/limit.csv": "risk_variance_samples"} {
+		columns := map[string]string{table: "risk_expected_sd", "sweep/limit.csv": "risk_variance_samples"}
+		for name, column := range columns {
 			if cell, found := w.rows(name)[0][column]; !found || cell != "" {
 				w.Errorf("%s is %q, want an empty cell", column, cell)
 			}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
@@ -62,7 +63,7 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 	first := each(gaps, func(g gap) float64 { return g.first })
 	deviations := each(gaps, func(g gap) float64 { return g.deviation })
 	errors := each(gaps, func(g gap) float64 { return g.firstErr })
-	zeros := make([]float64, len(gaps))
+	zeros, drawn := make([]float64, len(gaps)), whole
 
 	f := figure.Figure{Name: "risk-gap", Title: "The gap in risk", X: s.time}
 	f.Y.Title = "gap in " + s.risk().Symbol
@@ -75,10 +76,11 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 		lower := figure.Line{Series: "least that chance allows", X: times, Color: limitColor, Faint: true}
 		lower.Y = each(reach, func(y float64) float64 { return -y })
 		f.Add(upper, lower)
+		drawn = slices.Concat(whole, upper.Y, lower.Y)
 		f.Caption = "At any one time, theory puts the gap's first-order part in the orange band for 19 seeds in 20. " +
 			"It stays between the thin lines at all times for 99 in 100."
 	}
-	if visible(whole, errors, false) {
+	if visible(drawn, errors, false) {
 		low, high := around(zeros, errors)
 		f.Add(figure.Band{Legend: "twice the error", X: times, Low: low, High: high, Color: figure.Grey})
 		f.Caption += " A gap inside the grey band cannot be told from the errors of sampling and of the solver."

@@ -98,7 +98,7 @@ const expectedMeaning = "“Expected” is the deviation: the standard deviation
 
 // expectedCells gives the deviation at a point's i-th time, and the verdict on its runs. Both are empty if there is
 // no verdict.
-func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict string) {
+func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, words string) {
 	all := verdicts(q, c)
 	if len(all) == 0 {
 		return "", ""
@@ -109,11 +109,18 @@ func expectedCells(c *rates.Cell, i int, q rates.Quantity) (deviation, verdict s
 	}
 	runs := func(o outcome) float64 { return float64(len(having(all, o))) }
 	usual := greatest([]outcome{beyond, inconclusive, asExpected}, runs)
-	if agreeing := len(having(all, usual)); agreeing < len(all) {
-		return deviation, fmt.Sprintf("%d of %d %s", agreeing, len(all), usual)
+	agreeing, words := having(all, usual), string(usual)
+	if len(agreeing) < len(all) {
+		words = fmt.Sprintf("%d of %d %s", len(agreeing), len(all), usual)
 	}
-	if t := all[0].shown.at.T; len(all) == 1 && usual == beyond && t != c.Samples[i].T {
-		return deviation, fmt.Sprintf("%s at t = %s", beyond, num(t)) // the row's own numbers do not show why
+	// The row's own numbers do not show why a gap was beyond first order at another time.
+	ofThisTime := func(v verdict) bool { return v.shown.at.T == c.Samples[i].T }
+	switch {
+	case usual != beyond || slices.ContainsFunc(agreeing, ofThisTime):
+	case len(all) == 1:
+		words += " at t = " + num(all[0].shown.at.T)
+	default:
+		words += " earlier"
 	}
-	return deviation, string(usual)
+	return deviation, words
 }

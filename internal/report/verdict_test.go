@@ -161,6 +161,19 @@ func TestTheVerdictOnARun(t *testing.T) {
 	}
 }
 
+func TestARowSaysThatItsSeedsStrayedEarlier(t *testing.T) {
+	results := withVariance(synthetic.Sweep(joint, synthetic.Seeds(3)), observe.Risk, 1e-4, 0)
+	for _, run := range results.Runs {
+		for i := range run.Observations {
+			setGap(&run.Observations[i], 0, 0)
+		}
+		setGap(&run.Observations[1], 0.1, 0)
+	}
+	if answer := said(results); !strings.Contains(answer, "beyond first order earlier") {
+		t.Errorf("the opening is %q", answer)
+	}
+}
+
 // Independent times are the worst case. Judged one by one at the same level, 5% of these runs would fail.
 func TestFewRunsFailByChance(t *testing.T) {
 	results := withVariance(synthetic.Sweep(joint, synthetic.Seeds(2000)), observe.Risk, 1e-4, 0)
