@@ -34,7 +34,8 @@ func TestADeviationNeedsOnlyTheTermsThatItsRunHas(t *testing.T) {
 		"flow":   {0, model.Model{}, 3.0, 3.0},
 	} {
 		run, got := &Run{N: 4, Epsilon: c.epsilon, Settings: &Settings{Model: c.model}}, map[string]any{}
-		for _, cell := range expectedCells(run, &Observation{NoSpread: true}, spreadState(), takenColumns{"x_expected_sd": true}) {
+		taken := takenColumns{"x_expected_sd": true}
+		for _, cell := range expectedCells(run, &Observation{NoSpread: true}, spreadState(), taken) {
 			got[cell.column] = cell.value
 		}
 		want := map[string]any{"risk_expected_sd": c.risk, "x_expected_sd_": c.x, "old_expected_sd": nil}

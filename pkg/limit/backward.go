@@ -49,7 +49,8 @@ func (b *backward) parameters() []*refine.Parameter {
 		}}
 	case b.diffuses(): // a grid of two axes has as many nodes as there are paths, and each costs far more
 		b.nodes = b.paths()
-	case b.samplesNodes() || b.discontinuous() || b.jumps || b.model.Init.Mirror || b.start.Continuous() > policy.SumAxes:
+	case b.samplesNodes() || b.discontinuous() || b.jumps || b.model.Init.Mirror ||
+		b.start.Continuous() > policy.SumAxes:
 		b.nodes = b.quasiRandomNodes()
 	default:
 		b.nodes = b.problem.nodes()
@@ -58,7 +59,8 @@ func (b *backward) parameters() []*refine.Parameter {
 	if !b.data.summed() {
 		all = append(all, b.points.parameters()...)
 	}
-	// Other steps meet other noise, or other jumps of the drift. That would hide their effect, so they follow the nodes.
+	// Other steps meet other noise, or other jumps of the drift. That would hide their effect, so they follow
+	// the nodes.
 	if b.diffuses() && b.nodes.kind != gridNodes || b.discontinuous() && b.symmetric() && b.nodes.kind == sampledNodes {
 		return all
 	}

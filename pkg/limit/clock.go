@@ -82,7 +82,8 @@ func (c *clock) setHeat(rate func(t float64) float64, times, edges []float64) er
 	return err
 }
 
-// meanSchedule returns the mean of ξ between two times u, or nil if there is no schedule. It fails if ξ² has no integral.
+// meanSchedule returns the mean of ξ between two times u, or nil if there is no schedule. It fails if ξ² has no
+// integral.
 func (c *clock) meanSchedule(m *model.Model, times []float64) (func(from, to float64) float64, error) {
 	const points = 1 << 12 // at which the integral is tabulated, since the inverse of u is slow
 	if c.u.f == nil {

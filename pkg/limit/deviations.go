@@ -124,7 +124,7 @@ func (b *backward) check(job *work.Job, stops []int) (table refine.Table, r chec
 		own, err = b.deviations(job, r.Pass, stops[j])
 		r.deviations[stops[j]] = own
 		for part, name := range deviationNames {
-			// A symmetry often makes one of the two 0, and the refinement would spend all its work on the digits of that.
+			// A symmetry often makes one of the two 0, and the refinement would spend all its work on its digits.
 			padded := math.Hypot(own[part], policy.SpreadPadding*own[1-part]) + math.SmallestNonzeroFloat32
 			table[name] = append(table[name], own[part])
 			table[logNames[part]] = append(table[logNames[part]], math.Log(padded))

@@ -120,7 +120,8 @@ func (s *setting) checkAffordable() error {
 	}
 	const problem = "the discrete limit would take at least %s of one core for its %d steps, and may take %s: " +
 		"take fewer steps, or raise the effort to %.0f"
-	return fmt.Errorf(problem, inSeconds(seconds), s.steps(), inSeconds(s.overdraft()), math.Ceil(seconds/policy.Budget))
+	effort := math.Ceil(seconds / policy.Budget)
+	return fmt.Errorf(problem, inSeconds(seconds), s.steps(), inSeconds(s.overdraft()), effort)
 }
 
 func inSeconds(seconds float64) time.Duration {
@@ -176,7 +177,8 @@ func (p *problem) discreteNodes() nodes {
 			return p.weighted(p.copies(count.Value())), nil
 		}}
 	}
-	if p.samplesNodes() || p.start.Continuous() > policy.SumAxes || p.unit.Kinked() || p.superquadratic() || p.diverged {
+	if p.samplesNodes() || p.start.Continuous() > policy.SumAxes || p.unit.Kinked() || p.superquadratic() ||
+		p.diverged {
 		return p.quasiRandomNodes()
 	}
 	return p.tensorNodes()

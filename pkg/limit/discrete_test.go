@@ -150,7 +150,8 @@ func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
 		}
 		x, _ := must(m.Samples(samples.HeldOut)).Rows(0, 1)
 		prediction := must(must(s.At(t.Context(), s.Points[0].T)).Predict(t.Context(), x))[0]
-		want := []Estimate{s.Points[0].Values["mean_norm2"], s.Points[0].Values["mean_w1"], s.Points[0].Values["mean_a"]}
+		values := s.Points[0].Values
+		want := []Estimate{values["mean_norm2"], values["mean_w1"], values["mean_a"]}
 		want = append(want, Estimate{prediction, s.Points[0].PredictionBound()})
 		got := make([][]float64, len(want))
 		for m.Seed = range networks {
@@ -171,7 +172,8 @@ func TestDiscreteLimitAgreesWithWideNetworks(t *testing.T) {
 		}
 	}
 	slices.Sort(shares)
-	t.Logf("the largest difference is %.2f of the error; the limit's own is typically %.2f", worst, shares[len(shares)/2])
+	t.Logf("the largest difference is %.2f of the error; the limit's own is typically %.2f",
+		worst, shares[len(shares)/2])
 }
 
 func TestDiscreteKey(t *testing.T) {
@@ -201,7 +203,8 @@ func TestDiscreteLimitThatIsTooLongOrDiverges(t *testing.T) {
 	if _, other := fmt.Sscan(advice, &effort); other != nil || !strings.Contains(err.Error(), "10000000 steps") {
 		t.Fatalf("ten million steps gave %v", err)
 	}
-	if CheckDiscrete(m, 10, Options{Effort: effort}) != nil || CheckDiscrete(m, 10, Options{Effort: effort - 1}) == nil {
+	if CheckDiscrete(m, 10, Options{Effort: effort}) != nil ||
+		CheckDiscrete(m, 10, Options{Effort: effort - 1}) == nil {
 		t.Errorf("%g is not the least effort that serves", effort)
 	}
 	m.Epsilon = 2
@@ -222,9 +225,10 @@ func TestDiscreteSpreadIsTheScatterOfSGD(t *testing.T) {
 	if *discreteCases > 3 {
 		seeds, n = 1000, 1024
 		maps.Copy(cases, map[string]*model.Model{
-			"full batch":     newModel(table(20, 2), tanh, "abw", 1, withSteps(0.5, 20), cyclic, signs),
-			"mirrored":       newModel(table(20, 3), erf, "aw", 1, withSteps(0.3, 4), mirrored, withAlpha(3)),
-			"sphere":         newModel(table(20, 3), tanh, "w", 1, withSteps(0.5, 1), withSphere(2), withRates(1, 1, 2)),
+			"full batch": newModel(table(20, 2), tanh, "abw", 1, withSteps(0.5, 20), cyclic, signs),
+			"mirrored":   newModel(table(20, 3), erf, "aw", 1, withSteps(0.3, 4), mirrored, withAlpha(3)),
+			"sphere": newModel(table(20, 3), tanh, "w", 1, withSteps(0.5, 1), withSphere(2),
+				withRates(1, 1, 2)),
 			"Gauss rule":     newModel(table(20, 2), tanh, "w", 1, withSteps(0.5, 4)),
 			"square":         newModel(table(60, 50), typed("z^2/4"), "aw", 1, withSteps(0.2, 60), cyclic),
 			"fresh kinks":    newModel(table(200, 10), relu, "abw", 1, withSteps(0.4, 16), signs),

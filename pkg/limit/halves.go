@@ -18,8 +18,8 @@ import (
 
 // This file finds A by half-sampling, where a discrete limit has no pass backwards.
 //
-// Such a pass smooths the unit's kink, and is right only to first order in the jump that the kink causes in a step. With
-// large steps, or with samples that come back, its deviation can be off by half.
+// Such a pass smooths the unit's kink, and is right only to first order in the jump that the kink causes in a step.
+// With large steps, or with samples that come back, its deviation can be off by half.
 //
 // So n nodes are split at random into two halves, and each takes the steps under its own residual. To first order, a
 // quantity then differs between the two with the variance 4A/n. The halves lie on opposite sides of the limit, so the

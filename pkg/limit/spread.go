@@ -47,7 +47,9 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 		claims += q.claim()
 	}
 	// A quantity that does not change takes next to no work, so those go first, while some is surely left.
-	slices.SortStableFunc(quantities, func(a, b quantity) int { return cmp.Compare(min(a.claim(), 1), min(b.claim(), 1)) })
+	slices.SortStableFunc(quantities, func(a, b quantity) int {
+		return cmp.Compare(min(a.claim(), 1), min(b.claim(), 1))
+	})
 	records := map[string]*adjoint.Record{}
 	var byHalves map[string][]Variance
 	if own.needsHalves() {
@@ -55,7 +57,9 @@ func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, 
 		if err != nil {
 			return nil, err
 		}
-		moving := slices.DeleteFunc(slices.Clone(quantities), func(q quantity) bool { return q.absent != "" || q.fixed })
+		moving := slices.DeleteFunc(slices.Clone(quantities), func(q quantity) bool {
+			return q.absent != "" || q.fixed
+		})
 		byHalves = s.halfSample(job, b, moving, budget)
 	}
 	for _, q := range quantities {

@@ -22,7 +22,9 @@ import (
 )
 
 // spreadOf spends about the given work on each of the named quantities.
-func spreadOf(t *testing.T, m *model.Model, times []float64, test *samples.Table, each float64, names ...string) []Spread {
+func spreadOf(
+	t *testing.T, m *model.Model, times []float64, test *samples.Table, each float64, names ...string,
+) []Spread {
 	t.Helper()
 	s, job := solve(t, m, times, Options{Tolerance: 0.1, Effort: 1e-3}), work.NewJob(t.Context(), 1)
 	defer job.Close()
@@ -51,8 +53,8 @@ func withDataMeans(formulas ...string) func(*model.Model) {
 
 func withSchedule(text string) func(*model.Model) { return func(m *model.Model) { m.Schedule = text } }
 
-// With σ(z) = z and y = x₁ + noise, the mean m of a·w₁ is an Ornstein–Uhlenbeck process. In the time u it relaxes at the
-// rate k = 2η(1 + λ), and a sample pushes it by 2ηε·r·x₁/α.
+// With σ(z) = z and y = x₁ + noise, the mean m of a·w₁ is an Ornstein–Uhlenbeck process. In the time u it relaxes at
+// the rate k = 2η(1 + λ), and a sample pushes it by 2ηε·r·x₁/α.
 func TestSpreadOfLinearUnits(t *testing.T) {
 	const scale, noise, slope = 0.8, 0.3, "prediction*x1"
 	law := gaussian(3, "x1")
@@ -114,7 +116,8 @@ func fromMeanRows(m *model.Model) {
 	m.N, m.Init.Rows = 2, []float64{1, 0, 0.5, 0.2, 0, 1, 0, -0.5, -0.2, 0}
 }
 
-// The plain step of SGD shares no code with the pass backwards. Over 400 seeds its scatter has a standard error of 3.5%.
+// The plain step of SGD shares no code with the pass backwards. Over 400 seeds its scatter has a standard error of
+// 3.5%.
 func TestSpreadIsTheScatterOfSGD(t *testing.T) {
 	const seeds, steps, end = 400, 50, 0.4
 	rows, test, signs := table(40, 2), table(60, 2).Table, table(40, 2)
@@ -176,7 +179,8 @@ func riskOn(n *model.Network, rows *samples.Table) (risk float64) {
 // Under linear units every w₁ moves alike, by m. So the share of them above 0 responds to m by the normal density.
 func TestSpreadOfAStep(t *testing.T) {
 	const step, end = "(1+sign(w1))/2", 0.2
-	spread := spreadOf(t, newModel(gaussian(1, "x1"), linear, "w", 1, withMeans(step)), []float64{end}, nil, 0.2, step)[0]
+	units := newModel(gaussian(1, "x1"), linear, "w", 1, withMeans(step))
+	spread := spreadOf(t, units, []float64{end}, nil, 0.2, step)[0]
 	kept := math.Exp(-2 * end)
 	m := 1 - kept
 	share, density := math.Erfc(-m/math.Sqrt2)/2, math.Exp(-m*m/2)/math.Sqrt(2*math.Pi)
@@ -214,7 +218,8 @@ func TestSpreadSaysWhyItIsAbsent(t *testing.T) {
 	m := newModel(gaussian(3, "x1"), linear, "w", 1, withMeans("w2^2"), withSchedule("t^(-0.6)"),
 		withDataMeans("prediction*x3", "sign(prediction*y)", "sign(relu(prediction))", "prediction*x1*sign(x1+9)"))
 	wanted := map[string][2]Absence{
-		"w2^2": {Asymmetric, Asymmetric}, "prediction*x3": {Asymmetric, Asymmetric}, testRiskName: {Asymmetric, Asymmetric},
+		"w2^2": {Asymmetric, Asymmetric}, "prediction*x3": {Asymmetric, Asymmetric},
+		testRiskName:         {Asymmetric, Asymmetric},
 		"sign(prediction*y)": {Jumps, Jumps}, riskName: {"", SingularSchedule}, "mean_a": {"", ""},
 		"sign(relu(prediction))": {Jumps, Jumps}, "prediction*x1*sign(x1+9)": {"", SingularSchedule},
 	}

@@ -59,7 +59,8 @@ type Samples struct {
 const (
 	// No node is moved by more than farthestMove times the Move. A few near a separatrix can have a very large q.
 	farthestMove = 8
-	// These are the work of a slope beside that of its fields: in all, for each number of the nodes, and for each sample.
+	// These are the work of a slope beside that of its fields: in all, for each number of the nodes, and for each
+	// sample.
 	slopeCost, numberCost, sampleCost = 8000 * work.Nanosecond, 25 * work.Nanosecond, 20 * work.Nanosecond
 )
 

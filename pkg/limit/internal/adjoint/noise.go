@@ -36,7 +36,9 @@ func (n *noise) Diffuse(job *work.Job, law field.Nodes, deviations []float64, ke
 }
 
 // onGrid is for a grid of one axis. There u is the mean over all paths that go on from a node, and q is its gradient.
-func (n *noise) onGrid(job *work.Job, grid *diffuse.Grid, law field.Nodes, deviations []float64) (field.Nodes, pullback) {
+func (n *noise) onGrid(
+	job *work.Job, grid *diffuse.Grid, law field.Nodes, deviations []float64,
+) (field.Nodes, pullback) {
 	next := grid.Diffuse(job, law, deviations, 0)
 	transition := grid.Transition(job, law, deviations)
 	return next, func(job *work.Job, after State) (State, float64) {
@@ -57,7 +59,8 @@ func (n *noise) onPaths(
 	paths.Dynamics = &flow.Dynamics{Model: &free, Space: n.Space}
 	shifted := law.Clone()
 	floats.AddConst(shift, shifted.Rows)
-	derivatives, next := paths.Diffuse(job, shifted, deviations, key).Rows, paths.Diffuse(job, law.Clone(), deviations, key)
+	derivatives := paths.Diffuse(job, shifted, deviations, key).Rows
+	next := paths.Diffuse(job, law.Clone(), deviations, key)
 	floats.Scale(1/shift, floats.SubTo(derivatives, derivatives, next.Rows))
 	for i := 0; i < len(law.Weights) && n.Model.Sphere > 0; i++ {
 		floats.Scale(n.Model.Sphere/n.Space.Norm(layout.Row(next.Rows, i)), layout.W.Of(layout.Row(derivatives, i)))

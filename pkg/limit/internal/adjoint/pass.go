@@ -15,7 +15,8 @@ type Pass struct {
 	Linearised
 	Record  *Record
 	Control ode.Control
-	// Schedule, if set, gives the mean of ξ between two times u. The noise of a step grows with ξ², and its time with ξ.
+	// Schedule, if set, gives the mean of ξ between two times u. The noise of a step grows with ξ², and its time
+	// with ξ.
 	Schedule func(from, to float64) float64
 }
 

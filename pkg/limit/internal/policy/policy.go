@@ -323,14 +323,14 @@ const (
 	// SpreadTolerance is the relative error sought in a deviation, and SpreadError the most with which one is stated.
 	// Both include the refinement's margins, which make an estimate about four times the true error.
 	SpreadTolerance, SpreadError = 0.03, 0.2
-	// FirstSpreadShare of a quantity's work is the most for its coarsest run, and half of that if its nodes must double.
+	// FirstSpreadShare of a quantity's work is the most for its coarsest run, or half of it if its nodes must double.
 	FirstSpreadShare = 1. / 8
 	// SpreadLimitTolerance is that of the target's integrals in its coarse solutions.
 	SpreadLimitTolerance = 1e-4
 	// Each of √A and √B is refined no further than to SpreadPadding times the other.
 	SpreadPadding = 0.05
-	// A √B that cannot be told from 0, and is surely below ZeroNoise times √A, is stated as 0. A symmetry often makes it
-	// so, and it could count only if Nε/batch were over 10⁵.
+	// A √B that cannot be told from 0, and is surely below ZeroNoise times √A, is stated as 0. A symmetry often makes
+	// it so, and it could count only if Nε/batch were over 10⁵.
 	ZeroNoise = 1e-3
 	// NegligibleBound is the share of a run's variance up to which an unresolved part may be left out of it.
 	NegligibleBound = 0.1
@@ -343,8 +343,8 @@ const (
 	SmoothMove, DiscontinuousMove, MoveFactor = 5e-3, 0.04, 0.75
 	// Where the time step follows the number of nodes, PathDoublings of that make one of its levels.
 	PathDoublings = 2
-	// The noise just before a time counts most for that time. So the splitting starts at these levels of NoisySteps, for
-	// paths and for a grid.
+	// The noise just before a time counts most for that time. So the splitting starts at these levels of NoisySteps,
+	// for paths and for a grid.
 	PathSplitting, GridSplitting = 2, 5
 	// ControlStarts give the variance of a formula over the start to about 1%.
 	ControlStarts = 1 << 14
