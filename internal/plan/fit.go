@@ -122,7 +122,8 @@ func fitSquares(points []point, guess float64) (l line, scatter float64) {
 		for i, p := range points {
 			means[i], _ = l.at(p.x)
 			if means[i] > 0 {
-				misses += math.Pow(p.y/means[i]-1, 2)
+				miss := p.y/means[i] - 1
+				misses += miss * miss
 			}
 		}
 		scatter = misses / float64(guessed+max(len(points)-len(l.c), 0))

@@ -92,7 +92,8 @@ func (e *evidence) momentAt(t float64) *moment {
 		m.limitError = max(m.limitError, e.quantity.Solver(s))
 
 		normal, square := e.split(s)
-		noise := firstOrder(variance, x) + math.Pow(higherOrders*normal, 2)
+		beyondFit := higherOrders * normal
+		noise := firstOrder(variance, x) + beyondFit*beyondFit
 		if normal != 0 {
 			noise += math.Pow(e.quantity.Noise(s), 2)
 		}
