@@ -96,7 +96,7 @@ func TestTheVerdictOnARun(t *testing.T) {
 		},
 		"far beyond a rough measure": {
 			results: predictedRun(2, 0.05, 0, errors(0, 0.01)),
-			says:    []string{"beyond first order", "0.050 ± 0.010 at t = 1, where the deviation is only 0.001"},
+			says:    []string{"beyond first order", "0.050 ± 0.010 at t = 1, where the deviation is 0.001"},
 		},
 		"of second order": {
 			results: predictedRun(2, 0, 0.2), says: []string{"beyond first order", "is 0.2 at t = 1"},

@@ -22,6 +22,9 @@ func (s *subject) verdictAnswer(cells []*rates.Cell) []string {
 		answer = s.runAnswer(all[0], len(cells) > 1)
 	default:
 		answer = s.runsAnswer(all)
+		if left := len(slices.Concat(each(cells, (*rates.Cell).Runs)...)) - len(all); left > 0 {
+			answer = append(answer, fmt.Sprintf("That leaves %s without a verdict.", count(left, "run")))
+		}
 	}
 	return append(answer, s.reasonsAnswer(cells)...)
 }
@@ -109,7 +112,7 @@ func (v verdict) firstClause() string {
 	}
 	if v.strays() && g.deviation < g.firstErr+g.rounding { // a count of deviations would be one of errors
 		size := figure.Measured(g.first, g.firstErr+g.rounding, distanceDigits)
-		const clause = "%s is %s at t = %s, where the deviation is only %s"
+		const clause = "%s is %s at t = %s, where the deviation is %s"
 		return fmt.Sprintf(clause, part, size, exact(g.at.T), figure.Digits(g.deviation, 2))
 	}
 	if v.strays() {
