@@ -3,16 +3,20 @@
 
 Times are `train_seconds` over the samples; each figure is the best of the turns, as the peers' are.
 MEANFIELD_KERNEL=avx2 holds both the product and the C peers to AVX2.
+
+Besides whole tables it times single cases, such as relu:1e5x10 or ramp:800x40, against C. A case that ends
+in a row of the table of options, such as tanh:1e5x4:sphere, is timed against the same case without it.
 """
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,9 +26,10 @@ from peers import peers
 
 Shape = tuple[int, int]
 Settings = dict[str, str]
+Timing = Callable[[], float]
 
 SECONDS = 0.2
-TURN_SECONDS = 1
+TURN_RUNS = 4  # a turn lasts at least as long as this many runs are meant to
 LEAST_SAMPLES = 4000  # or a large run would be mostly its first blocks, which touch new memory and are all checked
 ROOT = Path(__file__).resolve().parent.parent
 FULL_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4), (1_000_000, 30)]
@@ -91,11 +96,28 @@ WARM_OPTIONS = {"cooling": {"sgd": 'temperature = "0.01/(1+t)"'}, "sphere": {"ne
 
 
 @dataclass
+class Case:
+    network: str
+    n: int
+    dim: int
+    changes: Settings = field(default_factory=dict)
+
+    def cells(self) -> tuple[str, str]:
+        return self.network, f"{self.n} × {self.dim}"
+
+
+def cases(networks: list[str], shapes: list[Shape], **changes: str) -> list[Case]:
+    return [Case(network, n, dim, changes) for network in networks for n, dim in shapes]
+
+
+@dataclass
 class Bench:
     coordinator: Path
     folder: Path
     turns: int
     seconds: float = SECONDS
+    baseline: Path | None = None
+    beside: list[Path] = field(default_factory=list)
 
     def microseconds(self, n: int, dim: int, changes: Settings | None = None, *flags: str) -> float:
         """The time of one sample, in a run of roughly `seconds`."""
@@ -115,51 +137,76 @@ class Bench:
             seconds = float(json.loads(Path(out, "summary.json").read_text())["train_seconds"])
         return seconds / (steps * batch) * 1e6
 
-    def in_turns(self, first: Callable[[], float], second: Callable[[], float]) -> tuple[float, float, float]:
-        """The best of each of two timings, and the second over the first. Quick ones get further turns."""
-        ones: list[float] = []
-        others: list[float] = []
-        end = time.monotonic() + self.turns * TURN_SECONDS
-        while len(ones) < self.turns or time.monotonic() < end:
-            ones.append(first())
-            others.append(second())
-        return min(ones), min(others), min(others) / min(ones)
+    def best_times(self, timings: dict[str, Timing]) -> dict[str, float]:
+        """The best of each timing, taken in turns. Quick ones get further turns."""
+        turns: list[dict[str, float]] = []
+        end = time.monotonic() + self.turns * TURN_RUNS * self.seconds
+        while len(turns) < self.turns or time.monotonic() < end:
+            turns.append({name: timing() for name, timing in timings.items()})
+        return {name: min(turn[name] for turn in turns) for name in timings}
 
-    def against_c(self, networks: list[str], shapes: list[Shape]) -> None:
-        ratios = []
-        header("unit", "N × d", "meanfield, µs", "C, µs", "ratio")
-        for name in networks:
-            for n, dim in shapes:
-                ours, theirs, ratio = self.in_turns(partial(self.microseconds, n, dim, NETWORKS[name]),
-                                                    partial(peers.microseconds, name, n, dim))
-                ratios.append(ratio)
-                row(name, f"{n} × {dim}", digits(ours), digits(theirs), f"{ratio:.2f}")
-        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}; worst {min(ratios):.2f}.")
+    def in_turns(self, first: Timing, second: Timing) -> tuple[float, float, float]:
+        """The best of each of two timings, and the second over the first."""
+        one, other = self.best_times({"first": first, "second": second}).values()
+        return one, other, other / one
 
-    def large_steps(self) -> None:
-        """Steps so large that a block needs several tries, or gives way to lock-step."""
-        header("unit", "N × d", "meanfield, µs")
-        for name, network in NETWORKS.items():
-            for n, dim in LARGE_STEP_SHAPES:
-                best = min(self.microseconds(n, dim, network | {"epsilon": "1e-3"}) for _ in range(self.turns))
-                row(name, f"{n} × {dim}", digits(best))
+    def timing(self, case: Case) -> Timing:
+        return partial(self.microseconds, case.n, case.dim, NETWORKS[case.network] | case.changes)
 
-    def over(self, shape: Shape, plain: Settings, changes: Settings) -> float:
-        timed = partial(self.microseconds, *shape)
-        return self.in_turns(partial(timed, plain), partial(timed, plain | changes))[2]
+    def rivals(self, case: Case) -> dict[str, Timing]:
+        """The further programs that the command line named, whose time ours should not exceed."""
+        rivals = {}
+        if self.baseline:
+            rivals["baseline"] = replace(self, coordinator=self.baseline).timing(case)
+        if self.beside and case.network != "ramp" and not case.changes:
+            rivals["beside"] = lambda: min(peers.run_program(path, case.network, case.n, case.dim) for path in self.beside)
+        return rivals
+
+    def against(self, names: list[str], chosen: list[Case]) -> None:
+        """A table of our time, of how many times as fast that is as each named peer, and of our time over each rival's."""
+        rivals = list(dict.fromkeys(name for case in chosen for name in self.rivals(case)))
+        header("unit", "N × d", "meanfield, µs", *(cell for name in names for cell in (f"{name}, µs", "ratio")),
+               *(cell for name in rivals for cell in (f"{name}, µs", "our time over it")))
+        ratios: dict[str, list[float]] = {name: [] for name in names}
+        for case in chosen:
+            theirs = {name: partial(peers.microseconds, name, case.network, case.n, case.dim) for name in names}
+            best = self.best_times({"ours": self.timing(case)} | theirs | self.rivals(case))
+            cells = [*case.cells(), digits(best["ours"])]
+            for name in names:
+                ratios[name].append(best[name] / best["ours"])
+                cells += [digits(best[name]), f"{ratios[name][-1]:.2f}"]
+            for name in rivals:
+                cells += [digits(best[name]), f"{best['ours'] / best[name]:.2f}"] if name in best else ["", ""]
+            row(*cells)
+        for name, each in ratios.items():
+            print(f"\n{name}: geometric mean {statistics.geometric_mean(each):.2f}; worst {min(each):.2f}; best {max(each):.2f}.")
+
+    def over_plain(self, case: Case, options: dict[str, Settings]) -> dict[str, float]:
+        """The time of a sample under each option, over that of the case itself."""
+        timings = {name: self.timing(replace(case, changes=case.changes | changes))
+                   for name, changes in ({"plain": {}} | options).items()}
+        best = self.best_times(timings)
+        return {name: best[name] / best["plain"] for name in options}
 
     def variants(self, title: str, plain: Settings, options: dict[str, Settings]) -> None:
         header(f"time of a sample, over {title}", *(f"{n} × {dim}" for n, dim in OPTION_SHAPES))
-        for name, changes in options.items():
-            row(name, *(f"{self.over(shape, plain, changes):.2f}" for shape in OPTION_SHAPES))
+        columns = [self.over_plain(case, options) for case in cases(["tanh"], OPTION_SHAPES, **plain)]
+        for name in options:
+            row(name, *(f"{column[name]:.2f}" for column in columns))
+
+    def single_cases(self, chosen: list[tuple[Case, str]]) -> None:
+        plain = [case for case, option in chosen if not option]
+        if plain:
+            self.against(["C"], plain)
+        if len(plain) < len(chosen):
+            header("unit", "N × d", "option", "time of a sample, over that without it")
+        for case, option in chosen:
+            if option:
+                row(*case.cells(), option, f"{self.over_plain(case, {option: OPTIONS[option]})[option]:.2f}")
 
     def temperature(self) -> None:
-        header("N × d", "meanfield, µs", "NumPy, µs", "ratio")
-        for n, dim in [(800, 40), (100_000, 40)]:
-            figures = self.in_turns(partial(self.microseconds, n, dim, WARM),
-                                    partial(peers.microseconds, "langevin", n, dim))
-            row(f"{n} × {dim}", *map(digits, figures))
-        self.variants("tanh at a constant temperature", TANH | WARM, WARM_OPTIONS)
+        self.against(["NumPy with noise"], cases(["ramp"], [(800, 40), (100_000, 40)], **WARM))
+        self.variants("tanh at a constant temperature", WARM, WARM_OPTIONS)
 
     def sharing(self) -> None:
         def two_at_once(n: int, dim: int) -> float:
@@ -187,31 +234,54 @@ def header(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
+def parse_case(text: str) -> tuple[Case, str]:
+    """A single case, and the name of its option if it has one."""
+    match = re.fullmatch(r"(\w+):(\d+(?:e\d)?)x(\d+)(?::(.+))?", text)
+    if not match or match[1] not in NETWORKS or (match[4] and match[4] not in OPTIONS):
+        raise SystemExit(f"{text!r} is neither a table ({', '.join(TABLES)}) nor a case UNIT:NxD[:OPTION], "
+                         f"whose units are {list(NETWORKS)} and whose options are {list(OPTIONS)}")
+    return Case(match[1], int(float(match[2])), int(match[3])), match[4]
+
+
+TABLES: dict[str, Callable[[Bench], None]] = {
+    "full": lambda bench: bench.against(["C"], cases(["relu", "tanh"], FULL_SHAPES)),
+    "full-nearby": lambda bench: bench.against(["C"], cases(["relu", "tanh"], FULL_NEARBY)),
+    "ramp": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_SHAPES)),
+    "ramp-nearby": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_NEARBY)),
+    "extremes": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_EXTREMES)),
+    # These steps are so large that a block needs several tries, or gives way to lock-step.
+    "large-steps": lambda bench: bench.against([], cases(list(NETWORKS), LARGE_STEP_SHAPES, epsilon="1e-3")),
+    "options": lambda bench: bench.variants("tanh", {}, OPTIONS),
+    "temperature": Bench.temperature,
+    "sharing": Bench.sharing,
+}
+
+
 def main() -> None:
-    tables: dict[str, Callable[[Bench], None]] = {
-        "full": lambda bench: bench.against_c(["relu", "tanh"], FULL_SHAPES),
-        "full-nearby": lambda bench: bench.against_c(["relu", "tanh"], FULL_NEARBY),
-        "ramp": lambda bench: bench.against_c(["ramp"], RAMP_SHAPES),
-        "ramp-nearby": lambda bench: bench.against_c(["ramp"], RAMP_NEARBY),
-        "extremes": lambda bench: bench.against_c(["ramp"], RAMP_EXTREMES),
-        "large-steps": Bench.large_steps,
-        "options": lambda bench: bench.variants("tanh", TANH, OPTIONS),
-        "temperature": Bench.temperature,
-        "sharing": Bench.sharing,
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", choices=tables)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="+", metavar="TABLE|CASE", help="the tables are " + ", ".join(TABLES))
     parser.add_argument("--turns", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=SECONDS, help="roughly how long each run trains")
+    parser.add_argument("--epsilon", help="the step of the single cases; a C peer's time does not depend on it")
     parser.add_argument("--coordinator", type=Path, help="a built binary; by default this tree is built")
+    parser.add_argument("--baseline", type=Path, help="another built coordinator, to time in the same turns")
+    parser.add_argument("--beside", type=Path, action="append", default=[], metavar="PROGRAM",
+                        help="a further program with the arguments and output of peers/full.c; of several, the fastest counts")
     arguments = parser.parse_args()
+    chosen = [parse_case(name) for name in arguments.names if name not in TABLES]
+    if arguments.epsilon:
+        chosen = [(replace(case, changes={"epsilon": arguments.epsilon}), option) for case, option in chosen]
     with tempfile.TemporaryDirectory() as folder:
         coordinator = arguments.coordinator or Path(folder, "coordinator")
         if not arguments.coordinator:
             subprocess.run(["go", "build", "-o", str(coordinator), "./cmd/coordinator"], cwd=ROOT, check=True)
-        bench = Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds)
-        for name in arguments.tables:
-            tables[name](bench)
+        baseline = arguments.baseline and arguments.baseline.resolve()
+        beside = [path.resolve() for path in arguments.beside]
+        bench = Bench(coordinator.resolve(), Path(folder), arguments.turns, arguments.seconds, baseline, beside)
+        bench.single_cases(chosen)
+        for name in arguments.names:
+            if name in TABLES:
+                TABLES[name](bench)
 
 
 if __name__ == "__main__":

@@ -91,22 +91,25 @@ def compiled(name: str) -> Path:
     return binary
 
 
-def run_c(name: str, *arguments: int | str) -> float:
-    return float(subprocess.check_output([str(compiled(name)), *map(str, arguments)]))
+def steps_for(n: int, dim: int, work: float = 1e9) -> int:
+    return int(np.clip(work / (n * (dim + 4)), 20, 50_000))
 
 
-def microseconds(peer: str, n: int, dim: int) -> float:
-    work = 3e7 if peer == "langevin" else 1e9
-    steps = int(np.clip(work / (n * (dim + 4)), 20, 50_000))
-    if peer == "ramp":
-        return run_c("fused.c", n, dim, steps)
-    if peer in ("relu", "tanh"):
-        return run_c("full.c", peer, n, dim, steps)
+def run_program(path: Path, network: str, n: int, dim: int) -> float:
+    """The time that a program prints. One for the ramp is not told the unit."""
+    unit = [] if network == "ramp" else [network]
+    return float(subprocess.check_output([str(path), *unit, str(n), str(dim), str(steps_for(n, dim))]))
+
+
+def microseconds(peer: str, network: str, n: int, dim: int) -> float:
+    if peer == "C":
+        return run_program(compiled("fused.c" if network == "ramp" else "full.c"), network, n, dim)
+    steps = steps_for(n, dim, 3e7)
     rng = np.random.default_rng(0)
     y = rng.choice([-1.0, 1.0], steps).astype("f4")
     x = (rng.standard_normal((steps, dim)) * (1 + 0.8 * y)[:, None]).astype("f4")
     w = rng.standard_normal((n, dim), dtype="f4") * np.float32(0.8 / dim**0.5)
-    run = {"numpy": numpy_peer, "langevin": langevin_peer, "numba": numba_peer}[peer](w, x, y)
+    run = langevin_peer(w, x, y)
     run()
     seconds = []
     for _ in range(3):
@@ -114,8 +117,3 @@ def microseconds(peer: str, n: int, dim: int) -> float:
         run()
         seconds.append(time.perf_counter() - start)
     return min(seconds) / steps * 1e6
-
-
-if __name__ == "__main__":
-    name, particles, dimension = sys.argv[1:]
-    print(f"{microseconds(name, int(float(particles)), int(dimension)):.3f}")
