@@ -118,7 +118,35 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (p *Probe
 	if err != nil {
 		return nil, err
 	}
+	if float64(count) >= r.heldOut.risk.Population {
+		if err := p.sumAllRows(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return p, p.extend(ctx, count)
+}
+
+// sumAllRows evaluates the network on a whole table. It takes the held-out samples of the second round, which are the
+// rows in their own order. A comparison may use only the first of the shuffled samples, so it gets those predictions.
+func (p *Probe) sumAllRows(ctx context.Context) error {
+	h, rows := p.heldOut, int(p.heldOut.risk.Population)
+	all := make([]float64, 0, rows)
+	secondRound := model.Span{From: rows, To: 2 * rows}
+	err := h.risk.Predict(ctx, p.Network, secondRound, func(span model.Span, predictions []float64) {
+		b := h.batch(span)
+		b.weights = p.tails.weigh(span)
+		p.add(&p.onSamples, 0, b, predictions)
+		all = append(all, predictions...)
+	})
+	if err != nil {
+		return err
+	}
+	compared := model.Span{To: min(rows, maxCompared)}
+	p.onSamples.weights = p.tails.weigh(compared)
+	for _, row := range h.rows(compared) {
+		p.onSamples.predictions = append(p.onSamples.predictions, all[row])
+	}
+	return nil
 }
 
 // integrate finds the risk without sampling. If that fails, as it does when the particles have blown up, the sampled

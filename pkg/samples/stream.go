@@ -112,7 +112,7 @@ func (s *Stream) RowsFrom(first int64, normals []float64) (x, y []float64) {
 }
 
 // HeldOutRow is the row of the table that a HeldOut stream gives as the sample with this index.
-func (s *Stream) HeldOutRow(index int) int { return shuffle(s.source, index%s.rows, s.rows) }
+func (s *Stream) HeldOutRow(index int) int { return heldOutRow(s.source, int64(index), s.rows) }
 
 // inputs copies the x out of a batch.
 func (s *Stream) inputs(b *Batch) []float64 {

@@ -8,7 +8,8 @@ import (
 	"github.com/meanfield/meanfield/internal/stratify"
 )
 
-// File draws the rows of a Table. Its HeldOut stream visits every row once, in a shuffled order, before it repeats.
+// File draws the rows of a Table. Its HeldOut stream visits every row once in a shuffled order, so that its first
+// samples are a fair choice. It then repeats the rows in their own order, in which they are far quicker to read.
 const File Kind = "file"
 
 type table struct{ general }
@@ -46,7 +47,7 @@ func (t table) sampler(source kernel.Source) sampler {
 	return func(_ *Batch, index int64, _ float32, x []float32) float64 {
 		row := int(index % int64(len(rows.Y)))
 		if source.Purpose == kernel.HeldOutSamples {
-			row = shuffle(source, row, len(rows.Y))
+			row = heldOutRow(source, index, len(rows.Y))
 		} else if !cyclic {
 			row = source.Below(len(rows.Y), uint64(index))
 		}
@@ -55,6 +56,14 @@ func (t table) sampler(source kernel.Source) sampler {
 		}
 		return rows.Y[row]
 	}
+}
+
+// heldOutRow is the row that a held-out sample is, in a table of so many rows.
+func heldOutRow(source kernel.Source, index int64, rows int) int {
+	if index < int64(rows) {
+		return shuffle(source, int(index), rows)
+	}
+	return int(index % int64(rows))
 }
 
 // shuffle is a random permutation of the numbers below count that stores nothing. A Feistel network permutes a slightly
