@@ -64,6 +64,7 @@ type fieldNeeds struct {
 	precise  bool // sums must be in float64
 	noisy    bool // noise spreads each given particle into many
 	allRows  bool // a table must not be sampled
+	ownRows  bool // the field serves no other particles than the given ones, whose biases are known
 	discrete bool // many nodes keep all their coordinates, and the field only observes them
 }
 
@@ -98,8 +99,7 @@ func newData(s *setting, l *labels, needs fieldNeeds) (data, error) {
 		return newSums(s, l, needs)
 	}
 	whole := field.Whole(m.Data.Dim)
-	_, ridge := s.unit.Ridge()
-	if ridge && needs.zeroBias && needs.given > 0 && needs.given <= policy.ClosedParticles && !needs.noisy {
+	if s.hasClosedPairs(needs) {
 		if l.target == nil {
 			return closed{field.ClosedSpec{Space: whole, Classes: field.Classes(m.Data, whole)}}, nil
 		}
@@ -112,6 +112,12 @@ func newData(s *setting, l *labels, needs fieldNeeds) (data, error) {
 		return e, nil
 	}
 	return newSums(s, l, needs)
+}
+
+// hasClosedPairs reports whether closed kernels give the product of two particles' units, and are the cheapest way.
+func (s *setting) hasClosedPairs(needs fieldNeeds) bool {
+	_, ridge := s.unit.Ridge()
+	return ridge && needs.zeroBias && needs.given > 0 && needs.given <= policy.ClosedParticles && !needs.noisy
 }
 
 var errTwoValues = errors.New("this loss needs labels that are −1 or +1, with no noise")

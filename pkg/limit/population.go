@@ -43,7 +43,7 @@ func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 
 // newData sums over all rows of a table, and never over a sample of them.
 func (p *Population) newData(needs fieldNeeds) (data, error) {
-	needs.allRows = true
+	needs.allRows, needs.ownRows = true, true
 	return newData(&p.setting, p.labels, needs)
 }
 

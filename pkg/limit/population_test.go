@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
@@ -113,5 +114,42 @@ func TestKinkedTargetsAreIntegratedExactly(t *testing.T) {
 	} {
 		near(t, "E("+target+")²", must(Risk(t.Context(), newModel(gaussian(4, target), square, "", 0), nil)), want,
 			1e-7)
+	}
+}
+
+// The Hermite series of two ReLUs converges too slowly for these tolerances, so the pairs need their closed kernel.
+func TestReLUsHaveAnExactRiskAndDriftUnderAnyTarget(t *testing.T) {
+	const n, dim = 5, 30
+	m, rows := newModel(gaussian(dim, "x1^2"), relu, "aw", 1), normals(n*(dim+2), 0.3, 6)
+	for row := range slices.Chunk(rows, m.Width()) {
+		row[1] = 0
+	}
+	risk := func(rows []float64) float64 {
+		total := 3.0
+		for row := range slices.Chunk(rows, m.Width()) {
+			w := row[2:]
+			r := floats.Norm(w, 2)
+			total -= 2 * row[0] * (r + w[0]*w[0]/r) / math.Sqrt(2*math.Pi) / n
+			for other := range slices.Chunk(rows, m.Width()) {
+				s := floats.Norm(other[2:], 2)
+				angle := math.Acos(min(floats.Dot(w, other[2:])/(r*s), 1))
+				kernel := r * s * (math.Sin(angle) + (math.Pi-angle)*math.Cos(angle)) / (2 * math.Pi)
+				total += row[0] * other[0] * kernel / (n * n)
+			}
+		}
+		return total
+	}
+	near(t, "risk", must(Risk(t.Context(), m, rows)), risk(rows), 1e-11)
+
+	p, job := must(NewPopulation(m, n, Options{})), work.NewJob(t.Context(), 1)
+	if err := p.Fit(t.Context(), rows, 0.1); err != nil {
+		t.Fatal(err)
+	}
+	drift := make([]float64, len(rows))
+	p.field.Drift(job, p.field.Residual(job, field.Equal(rows, m.Width())), rows, drift)
+	for j, slope := range fd.Gradient(nil, risk, rows, &fd.Settings{Formula: fd.Central}) {
+		if j%m.Width() != 1 {
+			near(t, "drift", drift[j], -n*slope/2, 1e-8)
+		}
 	}
 }

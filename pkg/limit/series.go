@@ -12,14 +12,15 @@ import (
 
 // series takes Gaussian expectations by Hermite series. The risk is E y² + 2∫V dρ + ∬U dρ dρ, where V couples a unit to
 // the labels and U couples two units. For a symmetric law ρ one series gives both. Given particles have no symmetry, so
-// U then has a series of its own, and only V is taken in reduced coordinates.
+// U then has a series of its own or a closed kernel, and only V is taken in reduced coordinates.
 type series struct {
 	*setting
 	*labels
-	given     bool
-	order     *refine.Parameter // of the one series, or of V for given particles
-	pairOrder *refine.Parameter // of U for given particles
-	class     field.Class       // the longest expansion of the target so far
+	given       bool
+	closedPairs bool
+	order       *refine.Parameter // of the one series, or of V for given particles
+	pairOrder   *refine.Parameter // of U for given particles
+	class       field.Class       // the longest expansion of the target so far
 }
 
 func newSeries(s *setting, l *labels, needs fieldNeeds) *series {
@@ -29,6 +30,10 @@ func newSeries(s *setting, l *labels, needs fieldNeeds) *series {
 		e.order, e.pairOrder = e.orders(signed, 0, l.target), e.orders(1, 0, nil)
 		if signed == 0 { // the labels are constant in each class
 			e.order = refine.Fixed(0)
+		}
+		e.closedPairs = needs.ownRows && !e.pairOrder.Exact && s.hasClosedPairs(needs)
+		if e.closedPairs {
+			e.pairOrder = refine.Fixed(0)
 		}
 		return e
 	}
@@ -89,7 +94,7 @@ func (e *series) specs(job *work.Job, n int) ([]field.Spec, error) {
 	if e.given {
 		return []field.Spec{field.FiniteSpec{
 			Space: spec.Space, Labels: e.reduced, Classes: spec.Classes,
-			Order: spec.Order, PairOrder: e.pairOrder.Value(), Particles: max(n, 1),
+			Order: spec.Order, PairOrder: e.pairOrder.Value(), Particles: max(n, 1), ClosedPairs: e.closedPairs,
 		}}, nil
 	}
 	spec.Fixed, spec.Bias = !e.model.Train.B && constant(e.model.Init.B), e.model.Init.B.Mean

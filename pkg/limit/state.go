@@ -134,7 +134,9 @@ func (s *Solution) drifts(job *work.Job, r field.Residual, rows []float64, show 
 	size := s.model.Width() * field.ChunkRows(s.model.Width())
 	from, room := 0, make([]float64, min(len(rows), size))
 	for chunk := range slices.Chunk(rows, size) {
-		s.space.WholeDrift(job, s.quick.general, r, chunk, room[:len(chunk)])
+		s.space.WholeDrift(job, chunk, room[:len(chunk)], func(rows, drift []float64) {
+			s.quick.general.Drift(job, r, rows, drift)
+		})
 		show(from, room[:len(chunk)])
 		from += len(chunk)
 	}

@@ -10,8 +10,9 @@ import (
 // finite is the Field for Gaussian classes and a law that has no symmetry. The labels still have theirs, so the
 // potential V is taken in their reduced space, and only the pair potential U needs all of w.
 type finite struct {
-	labels  *Hermite
-	network interface {
+	labels   *Hermite
+	gradient [][][]float64 // of the labels' series, which never changes
+	network  interface {
 		Residual(job *work.Job, law Nodes) Residual
 		Drift(job *work.Job, r Residual, rows, out []float64)
 		Cost(n int) float64
@@ -19,10 +20,11 @@ type finite struct {
 }
 
 // Build implements Spec.
-func (s FiniteSpec) Build(_ *work.Job, unit *Unit, _ model.Loss) Field {
+func (s FiniteSpec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
 	dim := s.Space.Dim
 	f := &finite{labels: newHermite(s.Labels, unit, s.Classes, newBasis(s.Labels, s.Order, 0),
 		max(s.Order, s.PairOrder))}
+	f.gradient = f.labels.differentiate(job, f.labels.target)
 	whole := make([]Class, len(s.Classes))
 	for c, class := range s.Classes {
 		if class.Deviations == nil {
@@ -35,10 +37,13 @@ func (s FiniteSpec) Build(_ *work.Job, unit *Unit, _ model.Loss) Field {
 			}
 		}
 	}
+	switch {
+	case s.ClosedPairs:
+		f.network = ClosedSpec{Space: s.Space, Classes: whole}.Build(job, unit, loss)
 	// The expansion and the sum over pairs give the same numbers, so the faster is taken.
-	if expansionCost(dim, s.PairOrder) < float64(s.Particles)*pairCost(dim, s.PairOrder) {
+	case expansionCost(dim, s.PairOrder) < float64(s.Particles)*pairCost(dim, s.PairOrder):
 		f.network = NewHermite(s.Space, unit, whole, s.PairOrder)
-	} else {
+	default:
 		f.network = newPairs(s.Space, unit, whole, s.PairOrder)
 	}
 	return f
@@ -59,7 +64,9 @@ func (f *finite) Residual(job *work.Job, law Nodes) Residual { return f.network.
 // labelDrift returns −∇V.
 func (f *finite) labelDrift(job *work.Job, rows []float64) []float64 {
 	out := make([]float64, len(rows))
-	f.labels.space.WholeDrift(job, f.labels, f.labels.target, rows, out)
+	f.labels.space.WholeDrift(job, rows, out, func(reduced, drift []float64) {
+		f.labels.driftBy(job, f.labels.target, f.gradient, reduced, drift)
+	})
 	return out
 }
 

@@ -140,11 +140,21 @@ func (h *Hermite) RiskOf(r Residual) float64 {
 
 // Drift implements Field.
 func (h *Hermite) Drift(job *work.Job, r Residual, rows, out []float64) {
-	width, size := h.space.Width(), len(h.basis.weights)
-	derivatives := make([][][]float64, len(h.classes))
+	h.driftBy(job, r, h.differentiate(job, r), rows, out)
+}
+
+// differentiate returns the derivatives of a residual's series, by class and then by variable.
+func (h *Hermite) differentiate(job *work.Job, r Residual) [][][]float64 {
+	size, derivatives := len(h.basis.weights), make([][][]float64, len(h.classes))
 	for c := range derivatives {
 		derivatives[c] = h.basis.differentiate(job, r[c*size:][:size])
 	}
+	return derivatives
+}
+
+// driftBy is Drift for a residual that has been differentiated.
+func (h *Hermite) driftBy(job *work.Job, r Residual, derivatives [][][]float64, rows, out []float64) {
+	width, size := h.space.Width(), len(h.basis.weights)
 	clear(out)
 	job.Split(len(rows)/width, lanes.Width, h.cost(len(rows)/width, h.basis.variables()), func(from, to int) {
 		t := h.scratch.take(h.newBatch)

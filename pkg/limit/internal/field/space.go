@@ -187,14 +187,14 @@ func (s Space) Lift(job *work.Job, whole, rows, directions []float64) {
 	})
 }
 
-// WholeDrift is a Field's Drift for particles that have all their coordinates.
-func (s Space) WholeDrift(job *work.Job, f Field, r Residual, whole, out []float64) {
+// WholeDrift turns a drift of the space's own rows into one of particles that have all their coordinates.
+func (s Space) WholeDrift(job *work.Job, whole, out []float64, driftOf func(rows, drift []float64)) {
 	if s.Blocks == nil {
-		f.Drift(job, r, whole, out)
+		driftOf(whole, out)
 		return
 	}
 	rows, directions := s.Reduce(job, whole)
 	drift := make([]float64, len(rows))
-	f.Drift(job, r, rows, drift)
+	driftOf(rows, drift)
 	s.Lift(job, out, drift, directions)
 }

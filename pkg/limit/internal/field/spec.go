@@ -69,6 +69,8 @@ type FiniteSpec struct {
 	Order     int // of the series for V
 	PairOrder int // of the series for U
 	Particles int
+	// ClosedPairs takes U from closed kernels instead. The unit must be a Ridge, and every bias 0.
+	ClosedPairs bool
 }
 
 // Describe implements Spec.
