@@ -22,7 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
-from peers import peers
+from peers import libraries, peers
 
 Shape = tuple[int, int]
 Settings = dict[str, str]
@@ -32,6 +32,7 @@ SECONDS = 0.2
 TURN_RUNS = 4  # a turn lasts at least as long as this many runs are meant to
 LEAST_SAMPLES = 4000  # or a large run would be mostly its first blocks, which touch new memory and are all checked
 ROOT = Path(__file__).resolve().parent.parent
+FULL_UNITS = ["relu", "tanh"]
 FULL_SHAPES = [(1000, 16), (1000, 200), (10_000, 30), (100_000, 10), (100_000, 100), (1_000_000, 4), (1_000_000, 30)]
 FULL_NEARBY = [(1201, 13), (911, 230), (13_007, 27), (83_003, 11), (120_011, 87), (870_001, 5), (1_100_017, 26)]
 RAMP_SHAPES = [(800, 40), (800, 320), (100_000, 40), (1_000_000, 40), (100_000, 320), (1_000_000, 4)]
@@ -78,6 +79,13 @@ limit = false
 particles = false
 risk_samples = 100
 """
+ON_FILES = """
+data = {{ kind = "file", path = "samples.npy", order = "cyclic" }}
+network = {{ activation = "{unit}", train = ["a", "b", "w"] }}
+init.file = "start.npy"
+sgd = {{ epsilon = {epsilon}, steps = {steps} }}
+observe.limit = false
+"""
 SIGNS = 'kind = "gaussian"\ndim = {dim}\ntarget = "sign(x1)"'
 OPTIONS = {
     **{name: {"unit": f'activation = "{name}"'} for name in ("erf", "softplus(z)", "gelu(z)", "max(z, 0.1*z)")},
@@ -119,6 +127,11 @@ class Bench:
     baseline: Path | None = None
     beside: list[Path] = field(default_factory=list)
 
+    def run(self, file: Path, out: Path, *flags: str) -> None:
+        done = subprocess.run([self.coordinator, "run", file, "--out", out, *flags], capture_output=True)
+        if done.returncode != 0:
+            raise SystemExit(done.stderr.decode())
+
     def microseconds(self, n: int, dim: int, changes: Settings | None = None, *flags: str) -> float:
         """The time of one sample, in a run of roughly `seconds`."""
         settings = RAMP | (changes or {})
@@ -130,10 +143,7 @@ class Bench:
         with tempfile.TemporaryDirectory(dir=self.folder) as out:
             file = Path(out + ".toml")
             file.write_text(TEMPLATE.format_map(settings).format(n=n, dim=dim, steps=steps))
-            command = [str(self.coordinator), "run", str(file), "--out", out, *flags]
-            done = subprocess.run(command, capture_output=True)
-            if done.returncode != 0:
-                raise SystemExit(done.stderr.decode())
+            self.run(file, Path(out), *flags)
             seconds = float(json.loads(Path(out, "summary.json").read_text())["train_seconds"])
         return seconds / (steps * batch) * 1e6
 
@@ -204,6 +214,33 @@ class Bench:
             if option:
                 row(*case.cells(), option, f"{self.over_plain(case, {option: OPTIONS[option]})[option]:.2f}")
 
+    def check_libraries(self, unit: str) -> None:
+        """Stops unless each library ends where meanfield does, from the same start and on the same samples."""
+        n, dim, steps, epsilon, tolerance = 301, 7, 400, 0.01, 1e-4
+        rng = np.random.default_rng(0)
+        start, x = (rng.standard_normal(shape, dtype="f4") for shape in [(n, dim + 2), (steps, dim)])
+        y = np.maximum(x[:, 0], 0)
+        np.save(self.folder / "start.npy", start)
+        np.save(self.folder / "samples.npy", np.column_stack([x, y]))
+        file = self.folder / "check.toml"
+        file.write_text(ON_FILES.format(unit=unit, epsilon=epsilon, steps=steps))
+        with tempfile.TemporaryDirectory(dir=self.folder) as out:
+            self.run(file, Path(out))
+            ours = np.load(Path(out, "particles.npy"))
+        for name, peer in libraries.PEERS.items():
+            train, particles = peer(unit, start, epsilon)
+            train(x, y)
+            apart = np.abs(particles() - ours).max() / np.abs(ours - start).max()
+            print(f"{name}, {unit}: the particles differ from ours by at most {apart:.1e} of the largest move.")
+            if not apart <= tolerance:
+                raise SystemExit(f"{name} does not compute the same SGD.")
+
+    def against_libraries(self) -> None:
+        print("\n" + libraries.prepare())
+        for unit in FULL_UNITS:
+            self.check_libraries(unit)
+        self.against(list(libraries.PEERS), cases(FULL_UNITS, FULL_SHAPES))
+
     def temperature(self) -> None:
         self.against(["NumPy with noise"], cases(["ramp"], [(800, 40), (100_000, 40)], **WARM))
         self.variants("tanh at a constant temperature", WARM, WARM_OPTIONS)
@@ -244,13 +281,14 @@ def parse_case(text: str) -> tuple[Case, str]:
 
 
 TABLES: dict[str, Callable[[Bench], None]] = {
-    "full": lambda bench: bench.against(["C"], cases(["relu", "tanh"], FULL_SHAPES)),
-    "full-nearby": lambda bench: bench.against(["C"], cases(["relu", "tanh"], FULL_NEARBY)),
+    "full": lambda bench: bench.against(["C"], cases(FULL_UNITS, FULL_SHAPES)),
+    "full-nearby": lambda bench: bench.against(["C"], cases(FULL_UNITS, FULL_NEARBY)),
     "ramp": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_SHAPES)),
     "ramp-nearby": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_NEARBY)),
     "extremes": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_EXTREMES)),
     # These steps are so large that a block needs several tries, or gives way to lock-step.
     "large-steps": lambda bench: bench.against([], cases(list(NETWORKS), LARGE_STEP_SHAPES, epsilon="1e-3")),
+    "libraries": Bench.against_libraries,
     "options": lambda bench: bench.variants("tanh", {}, OPTIONS),
     "temperature": Bench.temperature,
     "sharing": Bench.sharing,
