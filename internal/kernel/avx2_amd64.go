@@ -64,8 +64,10 @@ var avx2 = Set{
 		oneSample:  packedSampleAVX2,
 		tabulate:   func(args scaling) { tabulateAVX2(&args) },
 	},
-	scale:   func(args scaling) { scaleAVX2(&args) },
-	normals: func(args draw) { normalsAVX2(&args) },
+	scale:     func(args scaling) { scaleAVX2(&args) },
+	transpose: func(args transposition) { transposeAVX2(&args) },
+	gram:      func(args gramStrip) { gramAVX2(&args) },
+	normals:   func(args draw) { normalsAVX2(&args) },
 }
 
 //go:noescape
@@ -187,6 +189,12 @@ func tabulateAVX2(args *scaling)
 
 //go:noescape
 func scaleAVX2(args *scaling)
+
+//go:noescape
+func transposeAVX2(args *transposition)
+
+//go:noescape
+func gramAVX2(args *gramStrip)
 
 //go:noescape
 func normalsAVX2(args *draw)

@@ -24238,6 +24238,125 @@ skip917:
 	VZEROUPPER
 	RET
 
+TEXT ·transposeAVX2(SB), NOSPLIT, $576-8
+	MOVQ args+0(FP), AX
+	MOVQ $0, BX
+
+strip918:
+	MOVQ (transposition_Quads+0)(AX), CX
+	MOVQ (transposition_In+0)(AX), DX
+	MOVQ (transposition_Out+0)(AX), SI
+	MOVQ AX, DI
+	ADDQ BX, SI
+	ADDQ BX, DI
+
+quad919:
+	MOVL 0(DI), R8
+	VMOVUPS (DX)(R8*1), X0
+	MOVL 16(DI), R8
+	VINSERTF128 $1, (DX)(R8*1), Y0, Y0
+	MOVL 4(DI), R8
+	VMOVUPS (DX)(R8*1), X1
+	MOVL 20(DI), R8
+	VINSERTF128 $1, (DX)(R8*1), Y1, Y1
+	MOVL 8(DI), R8
+	VMOVUPS (DX)(R8*1), X2
+	MOVL 24(DI), R8
+	VINSERTF128 $1, (DX)(R8*1), Y2, Y2
+	MOVL 12(DI), R8
+	VMOVUPS (DX)(R8*1), X3
+	MOVL 28(DI), R8
+	VINSERTF128 $1, (DX)(R8*1), Y3, Y3
+	VUNPCKLPS Y1, Y0, Y4
+	VUNPCKLPS Y3, Y2, Y5
+	VUNPCKHPS Y1, Y0, Y6
+	VUNPCKHPS Y3, Y2, Y7
+	VUNPCKLPD Y5, Y4, Y0
+	VMOVUPS Y0, 0(SI)
+	ADDQ (transposition_OutStride+0)(AX), SI
+	VUNPCKHPD Y5, Y4, Y1
+	VMOVUPS Y1, 0(SI)
+	ADDQ (transposition_OutStride+0)(AX), SI
+	VUNPCKLPD Y7, Y6, Y2
+	VMOVUPS Y2, 0(SI)
+	ADDQ (transposition_OutStride+0)(AX), SI
+	VUNPCKHPD Y7, Y6, Y3
+	VMOVUPS Y3, 0(SI)
+	ADDQ (transposition_OutStride+0)(AX), SI
+	ADDQ $16, DX
+	DECQ CX
+	JNZ quad919
+	ADDQ $32, BX
+	CMPQ BX, $64
+	JLT strip918
+	VZEROUPPER
+	RET
+
+TEXT ·gramAVX2(SB), NOSPLIT, $576-8
+	MOVQ args+0(FP), AX
+	MOVQ (gramStrip_Stride+0)(AX), R10
+	MOVQ $0, BX
+
+strip920:
+	MOVQ (gramStrip_Panels+0)(AX), CX
+	MOVQ (gramStrip_Left+0)(AX), SI
+	MOVQ (gramStrip_Out+0)(AX), R9
+	ADDQ BX, R9
+
+panel921:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ (gramStrip_Terms+0)(AX), DX
+	MOVQ SI, DI
+	MOVQ (gramStrip_Right+0)(AX), R8
+	ADDQ BX, R8
+
+term922:
+	VMOVUPS 0(R8), Y8
+	VBROADCASTSS 0(DI), Y9
+	VFMADD231PS Y8, Y9, Y0
+	VBROADCASTSS 4(DI), Y9
+	VFMADD231PS Y8, Y9, Y1
+	VBROADCASTSS 8(DI), Y9
+	VFMADD231PS Y8, Y9, Y2
+	VBROADCASTSS 12(DI), Y9
+	VFMADD231PS Y8, Y9, Y3
+	VBROADCASTSS 16(DI), Y9
+	VFMADD231PS Y8, Y9, Y4
+	VBROADCASTSS 20(DI), Y9
+	VFMADD231PS Y8, Y9, Y5
+	VBROADCASTSS 24(DI), Y9
+	VFMADD231PS Y8, Y9, Y6
+	VBROADCASTSS 28(DI), Y9
+	VFMADD231PS Y8, Y9, Y7
+	ADDQ R10, DI
+	ADDQ R10, R8
+	DECQ DX
+	JNZ term922
+	VMOVUPS Y0, 0(R9)
+	VMOVUPS Y1, 256(R9)
+	VMOVUPS Y2, 512(R9)
+	VMOVUPS Y3, 768(R9)
+	VMOVUPS Y4, 1024(R9)
+	VMOVUPS Y5, 1280(R9)
+	VMOVUPS Y6, 1536(R9)
+	VMOVUPS Y7, 1792(R9)
+	ADDQ $32, SI
+	ADDQ $2048, R9
+	DECQ CX
+	JNZ panel921
+	ADDQ $32, BX
+	CMPQ BX, $64
+	JLT strip920
+	VZEROUPPER
+	RET
+
 TEXT ·normalsAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (draw_Groups+0)(AX), BX
@@ -24245,12 +24364,12 @@ TEXT ·normalsAVX2(SB), NOSPLIT, $576-8
 	MOVQ (draw_Constants+0)(AX), DX
 	VXORPS Y8, Y8, Y8
 
-panel918:
+panel923:
 	CMPQ BX, $2
-	JLT skip919
+	JLT skip924
 	MOVQ $0, SI
 
-strip920:
+strip925:
 	MOVQ DX, DI
 	ADDQ SI, DI
 	VMOVUPS ((const_normalLane*64)+0)(DI), Y0
@@ -24985,21 +25104,21 @@ strip920:
 	VMOVUPS Y6, 448(DI)
 	ADDQ $32, SI
 	CMPQ SI, $64
-	JLT strip920
+	JLT strip925
 	VPADDD ((const_normalNext*64)+0)(DX), Y8, Y8
 	VPADDD ((const_normalNext*64)+0)(DX), Y8, Y8
 	ADDQ $512, CX
 	ADDQ $-2, BX
-	JMP panel918
+	JMP panel923
 
-skip919:
+skip924:
 
-panel921:
+panel926:
 	CMPQ BX, $1
-	JLT skip922
+	JLT skip927
 	MOVQ $0, SI
 
-strip923:
+strip928:
 	MOVQ DX, DI
 	ADDQ SI, DI
 	VMOVUPS ((const_normalLane*64)+0)(DI), Y0
@@ -25382,12 +25501,12 @@ strip923:
 	VMOVUPS Y2, 192(DI)
 	ADDQ $32, SI
 	CMPQ SI, $64
-	JLT strip923
+	JLT strip928
 	VPADDD ((const_normalNext*64)+0)(DX), Y8, Y8
 	ADDQ $256, CX
 	ADDQ $-1, BX
-	JMP panel921
+	JMP panel926
 
-skip922:
+skip927:
 	VZEROUPPER
 	RET

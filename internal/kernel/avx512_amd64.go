@@ -64,8 +64,10 @@ var avx512 = Set{
 		oneSample:  packedSampleAVX512,
 		tabulate:   func(args scaling) { tabulateAVX512(&args) },
 	},
-	scale:   func(args scaling) { scaleAVX512(&args) },
-	normals: func(args draw) { normalsAVX512(&args) },
+	scale:     func(args scaling) { scaleAVX512(&args) },
+	transpose: func(args transposition) { transposeAVX512(&args) },
+	gram:      func(args gramStrip) { gramAVX512(&args) },
+	normals:   func(args draw) { normalsAVX512(&args) },
 }
 
 //go:noescape
@@ -187,6 +189,12 @@ func tabulateAVX512(args *scaling)
 
 //go:noescape
 func scaleAVX512(args *scaling)
+
+//go:noescape
+func transposeAVX512(args *transposition)
+
+//go:noescape
+func gramAVX512(args *gramStrip)
 
 //go:noescape
 func normalsAVX512(args *draw)

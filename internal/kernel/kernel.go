@@ -183,8 +183,10 @@ type Set struct {
 	Retract    func(*Retraction)
 	Packed     Packed
 	// These take their argument by value, so that it stays on the stack.
-	normals func(draw)
-	scale   func(scaling)
+	normals   func(draw)
+	scale     func(scaling)
+	transpose func(transposition)
+	gram      func(gramStrip)
 }
 
 // Slowness is the least time that the instruction set takes for arithmetic, over that of the widest vectors.

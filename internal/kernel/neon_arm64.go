@@ -64,8 +64,10 @@ var neon = Set{
 		oneSample:  packedSampleNEON,
 		tabulate:   func(args scaling) { tabulateNEON(&args) },
 	},
-	scale:   func(args scaling) { scaleNEON(&args) },
-	normals: func(args draw) { normalsNEON(&args) },
+	scale:     func(args scaling) { scaleNEON(&args) },
+	transpose: func(args transposition) { transposeNEON(&args) },
+	gram:      func(args gramStrip) { gramNEON(&args) },
+	normals:   func(args draw) { normalsNEON(&args) },
 }
 
 //go:noescape
@@ -187,6 +189,12 @@ func tabulateNEON(args *scaling)
 
 //go:noescape
 func scaleNEON(args *scaling)
+
+//go:noescape
+func transposeNEON(args *transposition)
+
+//go:noescape
+func gramNEON(args *gramStrip)
 
 //go:noescape
 func normalsNEON(args *draw)

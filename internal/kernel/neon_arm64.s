@@ -46080,23 +46080,148 @@ skip916:
 	BNE row914
 	RET
 
+TEXT ·transposeNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+
+strip917:
+	MOVD (transposition_Quads+0)(R0), R2
+	MOVD (transposition_In+0)(R0), R3
+	MOVD (transposition_Out+0)(R0), R4
+	MOVD R0, R5
+	ADD R1, R4
+	ADD R1, R5
+
+quad918:
+	MOVWU 0(R5), R6
+	ADD R3, R6
+	FMOVQ 0(R6), F0
+	MOVWU 4(R5), R6
+	ADD R3, R6
+	FMOVQ 0(R6), F1
+	MOVWU 8(R5), R6
+	ADD R3, R6
+	FMOVQ 0(R6), F2
+	MOVWU 12(R5), R6
+	ADD R3, R6
+	FMOVQ 0(R6), F3
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e833845 // zip1 v5, v2, v3
+	WORD $0x4e817806 // zip2 v6, v0, v1
+	WORD $0x4e837847 // zip2 v7, v2, v3
+	WORD $0x4ec53880 // zip1.2d v0, v4, v5
+	FMOVQ F0, 0(R4)
+	MOVD (transposition_OutStride+0)(R0), R16
+	ADD R16, R4
+	WORD $0x4ec57881 // zip2.2d v1, v4, v5
+	FMOVQ F1, 0(R4)
+	MOVD (transposition_OutStride+0)(R0), R16
+	ADD R16, R4
+	WORD $0x4ec738c2 // zip1.2d v2, v6, v7
+	FMOVQ F2, 0(R4)
+	MOVD (transposition_OutStride+0)(R0), R16
+	ADD R16, R4
+	WORD $0x4ec778c3 // zip2.2d v3, v6, v7
+	FMOVQ F3, 0(R4)
+	MOVD (transposition_OutStride+0)(R0), R16
+	ADD R16, R4
+	ADD $16, R3
+	SUBS $1, R2
+	BNE quad918
+	ADD $16, R1
+	CMP $64, R1
+	BLT strip917
+	RET
+
+TEXT ·gramNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (gramStrip_Stride+0)(R0), R8
+	MOVD $0, R1
+
+strip919:
+	MOVD (gramStrip_Panels+0)(R0), R2
+	MOVD (gramStrip_Left+0)(R0), R4
+	MOVD (gramStrip_Out+0)(R0), R7
+	ADD R1, R7
+
+panel920:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD (gramStrip_Terms+0)(R0), R3
+	MOVD R4, R5
+	MOVD (gramStrip_Right+0)(R0), R6
+	ADD R1, R6
+
+term921:
+	FMOVQ 0(R6), F8
+	ADD $0, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V0.S4
+	ADD $4, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V1.S4
+	ADD $8, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V2.S4
+	ADD $12, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V3.S4
+	ADD $16, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V4.S4
+	ADD $20, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V5.S4
+	ADD $24, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V6.S4
+	ADD $28, R5, R16
+	VLD1R (R16), [V9.S4]
+	VFMLA V8.S4, V9.S4, V7.S4
+	ADD R8, R5
+	ADD R8, R6
+	SUBS $1, R3
+	BNE term921
+	FMOVQ F0, 0(R7)
+	FMOVQ F1, 256(R7)
+	FMOVQ F2, 512(R7)
+	FMOVQ F3, 768(R7)
+	FMOVQ F4, 1024(R7)
+	FMOVQ F5, 1280(R7)
+	FMOVQ F6, 1536(R7)
+	FMOVQ F7, 1792(R7)
+	ADD $32, R4
+	ADD $2048, R7
+	SUBS $1, R2
+	BNE panel920
+	ADD $16, R1
+	CMP $64, R1
+	BLT strip919
+	RET
+
 TEXT ·normalsNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (draw_Groups+0)(R0), R1
 	MOVD (draw_Out+0)(R0), R2
 	MOVD (draw_Constants+0)(R0), R3
-	VMOVI $0, V8.B16
+	VMOVI $0, V16.B16
 
-panel917:
-	CMP $2, R1
-	BLT skip918
+panel922:
+	CMP $4, R1
+	BLT skip923
 	MOVD $0, R4
 
-strip919:
+strip924:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
-	VMOV V8.B16, V1.B16
+	VMOV V16.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	FMOVQ ((const_normalLane*64)+0)(R5), F4
@@ -46104,22 +46229,40 @@ strip919:
 	WORD $0x4ebd8425 // add v5, v1, v29
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	FMOVQ ((const_normalLane*64)+0)(R5), F8
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd84a9 // add v9, v5, v29
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	FMOVQ ((const_normalLane*64)+0)(R5), F12
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd852d // add v13, v9, v29
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	ADD $(draw_Keys+0), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
-	WORD $0x4ea98484 // add v4, v4, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	WORD $0x4eb18508 // add v8, v8, v17
+	WORD $0x4eb1858c // add v12, v12, v17
 	ADD $(draw_Keys+4), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
-	WORD $0x4ea984a5 // add v5, v5, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	WORD $0x4eb18529 // add v9, v9, v17
+	WORD $0x4eb185ad // add v13, v13, v17
 	ADD $(draw_Keys+8), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
-	WORD $0x4ea984c6 // add v6, v6, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	WORD $0x4eb1854a // add v10, v10, v17
+	WORD $0x4eb185ce // add v14, v14, v17
 	ADD $(draw_Keys+12), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
-	WORD $0x4ea984e7 // add v7, v7, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4eb1856b // add v11, v11, v17
+	WORD $0x4eb185ef // add v15, v15, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -46140,6 +46283,26 @@ strip919:
 	VSRI $6, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $10, V9.S4, V30.S4
+	VSRI $22, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $26, V11.S4, V30.S4
+	VSRI $6, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $10, V13.S4, V30.S4
+	VSRI $22, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $26, V15.S4, V30.S4
+	VSRI $6, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $11, V3.S4, V30.S4
 	VSRI $21, V3.S4, V30.S4
@@ -46160,6 +46323,26 @@ strip919:
 	VSRI $11, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $11, V11.S4, V30.S4
+	VSRI $21, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $21, V9.S4, V30.S4
+	VSRI $11, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $11, V15.S4, V30.S4
+	VSRI $21, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $21, V13.S4, V30.S4
+	VSRI $11, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $13, V1.S4, V30.S4
 	VSRI $19, V1.S4, V30.S4
@@ -46180,6 +46363,26 @@ strip919:
 	VSRI $5, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $13, V9.S4, V30.S4
+	VSRI $19, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $27, V11.S4, V30.S4
+	VSRI $5, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $13, V13.S4, V30.S4
+	VSRI $19, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $27, V15.S4, V30.S4
+	VSRI $5, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $23, V3.S4, V30.S4
 	VSRI $9, V3.S4, V30.S4
@@ -46200,22 +46403,50 @@ strip919:
 	VSRI $27, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $23, V11.S4, V30.S4
+	VSRI $9, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $5, V9.S4, V30.S4
+	VSRI $27, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $23, V15.S4, V30.S4
+	VSRI $9, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $5, V13.S4, V30.S4
+	VSRI $27, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	ADD $(draw_Keys+16), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
-	WORD $0x4ea98484 // add v4, v4, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	WORD $0x4eb18508 // add v8, v8, v17
+	WORD $0x4eb1858c // add v12, v12, v17
 	ADD $(draw_Keys+20), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
-	WORD $0x4ea984a5 // add v5, v5, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	WORD $0x4eb18529 // add v9, v9, v17
+	WORD $0x4eb185ad // add v13, v13, v17
 	ADD $(draw_Keys+24), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
-	WORD $0x4ea984c6 // add v6, v6, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	WORD $0x4eb1854a // add v10, v10, v17
+	WORD $0x4eb185ce // add v14, v14, v17
 	ADD $(draw_Keys+28), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
-	WORD $0x4ea984e7 // add v7, v7, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4eb1856b // add v11, v11, v17
+	WORD $0x4eb185ef // add v15, v15, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $6, V1.S4, V30.S4
 	VSRI $26, V1.S4, V30.S4
@@ -46236,6 +46467,26 @@ strip919:
 	VSRI $12, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $6, V9.S4, V30.S4
+	VSRI $26, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $20, V11.S4, V30.S4
+	VSRI $12, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $6, V13.S4, V30.S4
+	VSRI $26, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $20, V15.S4, V30.S4
+	VSRI $12, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $17, V3.S4, V30.S4
 	VSRI $15, V3.S4, V30.S4
@@ -46256,6 +46507,26 @@ strip919:
 	VSRI $21, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $17, V11.S4, V30.S4
+	VSRI $15, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $11, V9.S4, V30.S4
+	VSRI $21, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $17, V15.S4, V30.S4
+	VSRI $15, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $11, V13.S4, V30.S4
+	VSRI $21, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $25, V1.S4, V30.S4
 	VSRI $7, V1.S4, V30.S4
@@ -46276,6 +46547,26 @@ strip919:
 	VSRI $22, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $25, V9.S4, V30.S4
+	VSRI $7, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $10, V11.S4, V30.S4
+	VSRI $22, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $25, V13.S4, V30.S4
+	VSRI $7, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $10, V15.S4, V30.S4
+	VSRI $22, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $18, V3.S4, V30.S4
 	VSRI $14, V3.S4, V30.S4
@@ -46296,22 +46587,50 @@ strip919:
 	VSRI $12, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $18, V11.S4, V30.S4
+	VSRI $14, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $20, V9.S4, V30.S4
+	VSRI $12, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $18, V15.S4, V30.S4
+	VSRI $14, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $20, V13.S4, V30.S4
+	VSRI $12, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	ADD $(draw_Keys+32), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
-	WORD $0x4ea98484 // add v4, v4, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	WORD $0x4eb18508 // add v8, v8, v17
+	WORD $0x4eb1858c // add v12, v12, v17
 	ADD $(draw_Keys+36), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
-	WORD $0x4ea984a5 // add v5, v5, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	WORD $0x4eb18529 // add v9, v9, v17
+	WORD $0x4eb185ad // add v13, v13, v17
 	ADD $(draw_Keys+40), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
-	WORD $0x4ea984c6 // add v6, v6, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	WORD $0x4eb1854a // add v10, v10, v17
+	WORD $0x4eb185ce // add v14, v14, v17
 	ADD $(draw_Keys+44), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
-	WORD $0x4ea984e7 // add v7, v7, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4eb1856b // add v11, v11, v17
+	WORD $0x4eb185ef // add v15, v15, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -46332,6 +46651,26 @@ strip919:
 	VSRI $6, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $10, V9.S4, V30.S4
+	VSRI $22, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $26, V11.S4, V30.S4
+	VSRI $6, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $10, V13.S4, V30.S4
+	VSRI $22, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $26, V15.S4, V30.S4
+	VSRI $6, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $11, V3.S4, V30.S4
 	VSRI $21, V3.S4, V30.S4
@@ -46352,6 +46691,26 @@ strip919:
 	VSRI $11, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $11, V11.S4, V30.S4
+	VSRI $21, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $21, V9.S4, V30.S4
+	VSRI $11, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $11, V15.S4, V30.S4
+	VSRI $21, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $21, V13.S4, V30.S4
+	VSRI $11, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $13, V1.S4, V30.S4
 	VSRI $19, V1.S4, V30.S4
@@ -46372,6 +46731,26 @@ strip919:
 	VSRI $5, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $13, V9.S4, V30.S4
+	VSRI $19, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $27, V11.S4, V30.S4
+	VSRI $5, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $13, V13.S4, V30.S4
+	VSRI $19, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $27, V15.S4, V30.S4
+	VSRI $5, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $23, V3.S4, V30.S4
 	VSRI $9, V3.S4, V30.S4
@@ -46392,22 +46771,50 @@ strip919:
 	VSRI $27, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $23, V11.S4, V30.S4
+	VSRI $9, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $5, V9.S4, V30.S4
+	VSRI $27, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $23, V15.S4, V30.S4
+	VSRI $9, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $5, V13.S4, V30.S4
+	VSRI $27, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	ADD $(draw_Keys+48), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
-	WORD $0x4ea98484 // add v4, v4, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	WORD $0x4eb18508 // add v8, v8, v17
+	WORD $0x4eb1858c // add v12, v12, v17
 	ADD $(draw_Keys+52), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
-	WORD $0x4ea984a5 // add v5, v5, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	WORD $0x4eb18529 // add v9, v9, v17
+	WORD $0x4eb185ad // add v13, v13, v17
 	ADD $(draw_Keys+56), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
-	WORD $0x4ea984c6 // add v6, v6, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	WORD $0x4eb1854a // add v10, v10, v17
+	WORD $0x4eb185ce // add v14, v14, v17
 	ADD $(draw_Keys+60), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
-	WORD $0x4ea984e7 // add v7, v7, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4eb1856b // add v11, v11, v17
+	WORD $0x4eb185ef // add v15, v15, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $6, V1.S4, V30.S4
 	VSRI $26, V1.S4, V30.S4
@@ -46428,6 +46835,26 @@ strip919:
 	VSRI $12, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $6, V9.S4, V30.S4
+	VSRI $26, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $20, V11.S4, V30.S4
+	VSRI $12, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $6, V13.S4, V30.S4
+	VSRI $26, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $20, V15.S4, V30.S4
+	VSRI $12, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $17, V3.S4, V30.S4
 	VSRI $15, V3.S4, V30.S4
@@ -46448,6 +46875,26 @@ strip919:
 	VSRI $21, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $17, V11.S4, V30.S4
+	VSRI $15, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $11, V9.S4, V30.S4
+	VSRI $21, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $17, V15.S4, V30.S4
+	VSRI $15, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $11, V13.S4, V30.S4
+	VSRI $21, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $25, V1.S4, V30.S4
 	VSRI $7, V1.S4, V30.S4
@@ -46468,6 +46915,26 @@ strip919:
 	VSRI $22, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $25, V9.S4, V30.S4
+	VSRI $7, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $10, V11.S4, V30.S4
+	VSRI $22, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $25, V13.S4, V30.S4
+	VSRI $7, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $10, V15.S4, V30.S4
+	VSRI $22, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $18, V3.S4, V30.S4
 	VSRI $14, V3.S4, V30.S4
@@ -46488,22 +46955,50 @@ strip919:
 	VSRI $12, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $18, V11.S4, V30.S4
+	VSRI $14, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $20, V9.S4, V30.S4
+	VSRI $12, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $18, V15.S4, V30.S4
+	VSRI $14, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $20, V13.S4, V30.S4
+	VSRI $12, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	ADD $(draw_Keys+64), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
-	WORD $0x4ea98484 // add v4, v4, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	WORD $0x4eb18508 // add v8, v8, v17
+	WORD $0x4eb1858c // add v12, v12, v17
 	ADD $(draw_Keys+68), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
-	WORD $0x4ea984a5 // add v5, v5, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	WORD $0x4eb18529 // add v9, v9, v17
+	WORD $0x4eb185ad // add v13, v13, v17
 	ADD $(draw_Keys+72), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
-	WORD $0x4ea984c6 // add v6, v6, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	WORD $0x4eb1854a // add v10, v10, v17
+	WORD $0x4eb185ce // add v14, v14, v17
 	ADD $(draw_Keys+76), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
-	WORD $0x4ea984e7 // add v7, v7, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4eb1856b // add v11, v11, v17
+	WORD $0x4eb185ef // add v15, v15, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -46524,6 +47019,26 @@ strip919:
 	VSRI $6, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $10, V9.S4, V30.S4
+	VSRI $22, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $26, V11.S4, V30.S4
+	VSRI $6, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $10, V13.S4, V30.S4
+	VSRI $22, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $26, V15.S4, V30.S4
+	VSRI $6, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $11, V3.S4, V30.S4
 	VSRI $21, V3.S4, V30.S4
@@ -46544,6 +47059,26 @@ strip919:
 	VSRI $11, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $11, V11.S4, V30.S4
+	VSRI $21, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $21, V9.S4, V30.S4
+	VSRI $11, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $11, V15.S4, V30.S4
+	VSRI $21, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $21, V13.S4, V30.S4
+	VSRI $11, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $13, V1.S4, V30.S4
 	VSRI $19, V1.S4, V30.S4
@@ -46564,6 +47099,26 @@ strip919:
 	VSRI $5, V7.S4, V30.S4
 	VMOV V30.B16, V7.B16
 	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea98508 // add v8, v8, v9
+	VSHL $13, V9.S4, V30.S4
+	VSRI $19, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e281d29 // eor v9, v9, v8
+	WORD $0x4eab854a // add v10, v10, v11
+	VSHL $27, V11.S4, V30.S4
+	VSRI $5, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e2a1d6b // eor v11, v11, v10
+	WORD $0x4ead858c // add v12, v12, v13
+	VSHL $13, V13.S4, V30.S4
+	VSRI $19, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2c1dad // eor v13, v13, v12
+	WORD $0x4eaf85ce // add v14, v14, v15
+	VSHL $27, V15.S4, V30.S4
+	VSRI $5, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2e1def // eor v15, v15, v14
 	WORD $0x4ea38400 // add v0, v0, v3
 	VSHL $23, V3.S4, V30.S4
 	VSRI $9, V3.S4, V30.S4
@@ -46584,22 +47139,50 @@ strip919:
 	VSRI $27, V5.S4, V30.S4
 	VMOV V30.B16, V5.B16
 	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4eab8508 // add v8, v8, v11
+	VSHL $23, V11.S4, V30.S4
+	VSRI $9, V11.S4, V30.S4
+	VMOV V30.B16, V11.B16
+	WORD $0x6e281d6b // eor v11, v11, v8
+	WORD $0x4ea9854a // add v10, v10, v9
+	VSHL $5, V9.S4, V30.S4
+	VSRI $27, V9.S4, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4eaf858c // add v12, v12, v15
+	VSHL $23, V15.S4, V30.S4
+	VSRI $9, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x6e2c1def // eor v15, v15, v12
+	WORD $0x4ead85ce // add v14, v14, v13
+	VSHL $5, V13.S4, V30.S4
+	VSRI $27, V13.S4, V30.S4
+	VMOV V30.B16, V13.B16
+	WORD $0x6e2e1dad // eor v13, v13, v14
 	ADD $(draw_Keys+80), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
-	WORD $0x4ea98484 // add v4, v4, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	WORD $0x4eb18508 // add v8, v8, v17
+	WORD $0x4eb1858c // add v12, v12, v17
 	ADD $(draw_Keys+84), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
-	WORD $0x4ea984a5 // add v5, v5, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	WORD $0x4eb18529 // add v9, v9, v17
+	WORD $0x4eb185ad // add v13, v13, v17
 	ADD $(draw_Keys+88), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
-	WORD $0x4ea984c6 // add v6, v6, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	WORD $0x4eb1854a // add v10, v10, v17
+	WORD $0x4eb185ce // add v14, v14, v17
 	ADD $(draw_Keys+92), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
-	WORD $0x4ea984e7 // add v7, v7, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4eb1856b // add v11, v11, v17
+	WORD $0x4eb185ef // add v15, v15, v17
 	MOVD R2, R5
 	ADD R4, R5
 	VUSHR $1, V0.S4, V0.S4
@@ -46609,81 +47192,81 @@ strip919:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8400 // add v0, v0, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c09 // and v9, v0, v29
+	WORD $0x4e3d1c11 // and v17, v0, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd8529 // add v9, v9, v29
+	WORD $0x4ebd8631 // add v17, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd52a // fadd v10, v9, v29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd529 // fsub v9, v9, v29
-	WORD $0x6e2afd29 // fdiv v9, v9, v10
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalLog*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd89 // fmul v9, v12, v9
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
 	VUSHR $23, V0.S4, V0.S4
 	WORD $0x4e21d800 // scvtf v0, v0
-	FMOVQ ((const_normalTop*64)+0)(R3), F11
-	WORD $0x4ea0d56b // fsub v11, v11, v0
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea0d673 // fsub v19, v19, v0
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	WORD $0x4ea9d56b // fsub v11, v11, v9
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	VUSHR $8, V1.S4, V9.S4
-	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V1.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalSin*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd8c // fmul v12, v12, v9
-	FMOVQ ((const_normalCos*64)+0)(R3), F13
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x4eacd5a0 // fsub v0, v13, v12
-	WORD $0x6e2bdc00 // fmul v0, v0, v11
-	VSHL $31, V1.S4, V14.S4
-	WORD $0x6e2e1c00 // eor v0, v0, v14
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a0 // fsub v0, v21, v20
+	WORD $0x6e33dc00 // fmul v0, v0, v19
+	VSHL $31, V1.S4, V22.S4
+	WORD $0x6e361c00 // eor v0, v0, v22
 	FMOVQ F0, 0(R5)
-	WORD $0x4e2cd5a0 // fadd v0, v13, v12
-	WORD $0x6e2bdc00 // fmul v0, v0, v11
+	WORD $0x4e34d6a0 // fadd v0, v21, v20
+	WORD $0x6e33dc00 // fmul v0, v0, v19
 	VUSHR $1, V1.S4, V1.S4
-	VSHL $31, V1.S4, V14.S4
-	WORD $0x6e2e1c00 // eor v0, v0, v14
+	VSHL $31, V1.S4, V22.S4
+	WORD $0x6e361c00 // eor v0, v0, v22
 	FMOVQ F0, 64(R5)
 	VUSHR $1, V2.S4, V2.S4
 	WORD $0x4e21d842 // scvtf v2, v2
@@ -46692,81 +47275,81 @@ strip919:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8442 // add v2, v2, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c49 // and v9, v2, v29
+	WORD $0x4e3d1c51 // and v17, v2, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd8529 // add v9, v9, v29
+	WORD $0x4ebd8631 // add v17, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd52a // fadd v10, v9, v29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd529 // fsub v9, v9, v29
-	WORD $0x6e2afd29 // fdiv v9, v9, v10
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalLog*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd89 // fmul v9, v12, v9
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
 	VUSHR $23, V2.S4, V2.S4
 	WORD $0x4e21d842 // scvtf v2, v2
-	FMOVQ ((const_normalTop*64)+0)(R3), F11
-	WORD $0x4ea2d56b // fsub v11, v11, v2
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea2d673 // fsub v19, v19, v2
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	WORD $0x4ea9d56b // fsub v11, v11, v9
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	VUSHR $8, V3.S4, V9.S4
-	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V3.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalSin*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd8c // fmul v12, v12, v9
-	FMOVQ ((const_normalCos*64)+0)(R3), F13
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x4eacd5a2 // fsub v2, v13, v12
-	WORD $0x6e2bdc42 // fmul v2, v2, v11
-	VSHL $31, V3.S4, V14.S4
-	WORD $0x6e2e1c42 // eor v2, v2, v14
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a2 // fsub v2, v21, v20
+	WORD $0x6e33dc42 // fmul v2, v2, v19
+	VSHL $31, V3.S4, V22.S4
+	WORD $0x6e361c42 // eor v2, v2, v22
 	FMOVQ F2, 128(R5)
-	WORD $0x4e2cd5a2 // fadd v2, v13, v12
-	WORD $0x6e2bdc42 // fmul v2, v2, v11
+	WORD $0x4e34d6a2 // fadd v2, v21, v20
+	WORD $0x6e33dc42 // fmul v2, v2, v19
 	VUSHR $1, V3.S4, V3.S4
-	VSHL $31, V3.S4, V14.S4
-	WORD $0x6e2e1c42 // eor v2, v2, v14
+	VSHL $31, V3.S4, V22.S4
+	WORD $0x6e361c42 // eor v2, v2, v22
 	FMOVQ F2, 192(R5)
 	VUSHR $1, V4.S4, V4.S4
 	WORD $0x4e21d884 // scvtf v4, v4
@@ -46775,81 +47358,81 @@ strip919:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8484 // add v4, v4, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c89 // and v9, v4, v29
+	WORD $0x4e3d1c91 // and v17, v4, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd8529 // add v9, v9, v29
+	WORD $0x4ebd8631 // add v17, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd52a // fadd v10, v9, v29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd529 // fsub v9, v9, v29
-	WORD $0x6e2afd29 // fdiv v9, v9, v10
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalLog*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd89 // fmul v9, v12, v9
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
 	VUSHR $23, V4.S4, V4.S4
 	WORD $0x4e21d884 // scvtf v4, v4
-	FMOVQ ((const_normalTop*64)+0)(R3), F11
-	WORD $0x4ea4d56b // fsub v11, v11, v4
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea4d673 // fsub v19, v19, v4
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	WORD $0x4ea9d56b // fsub v11, v11, v9
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	VUSHR $8, V5.S4, V9.S4
-	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V5.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalSin*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd8c // fmul v12, v12, v9
-	FMOVQ ((const_normalCos*64)+0)(R3), F13
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x4eacd5a4 // fsub v4, v13, v12
-	WORD $0x6e2bdc84 // fmul v4, v4, v11
-	VSHL $31, V5.S4, V14.S4
-	WORD $0x6e2e1c84 // eor v4, v4, v14
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a4 // fsub v4, v21, v20
+	WORD $0x6e33dc84 // fmul v4, v4, v19
+	VSHL $31, V5.S4, V22.S4
+	WORD $0x6e361c84 // eor v4, v4, v22
 	FMOVQ F4, 256(R5)
-	WORD $0x4e2cd5a4 // fadd v4, v13, v12
-	WORD $0x6e2bdc84 // fmul v4, v4, v11
+	WORD $0x4e34d6a4 // fadd v4, v21, v20
+	WORD $0x6e33dc84 // fmul v4, v4, v19
 	VUSHR $1, V5.S4, V5.S4
-	VSHL $31, V5.S4, V14.S4
-	WORD $0x6e2e1c84 // eor v4, v4, v14
+	VSHL $31, V5.S4, V22.S4
+	WORD $0x6e361c84 // eor v4, v4, v22
 	FMOVQ F4, 320(R5)
 	VUSHR $1, V6.S4, V6.S4
 	WORD $0x4e21d8c6 // scvtf v6, v6
@@ -46858,119 +47441,1315 @@ strip919:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd84c6 // add v6, v6, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1cc9 // and v9, v6, v29
+	WORD $0x4e3d1cd1 // and v17, v6, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd8529 // add v9, v9, v29
+	WORD $0x4ebd8631 // add v17, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd52a // fadd v10, v9, v29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd529 // fsub v9, v9, v29
-	WORD $0x6e2afd29 // fdiv v9, v9, v10
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalLog*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd89 // fmul v9, v12, v9
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
 	VUSHR $23, V6.S4, V6.S4
 	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVQ ((const_normalTop*64)+0)(R3), F11
-	WORD $0x4ea6d56b // fsub v11, v11, v6
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea6d673 // fsub v19, v19, v6
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	WORD $0x4ea9d56b // fsub v11, v11, v9
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	VUSHR $8, V7.S4, V9.S4
-	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V7.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalSin*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd8c // fmul v12, v12, v9
-	FMOVQ ((const_normalCos*64)+0)(R3), F13
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x4eacd5a6 // fsub v6, v13, v12
-	WORD $0x6e2bdcc6 // fmul v6, v6, v11
-	VSHL $31, V7.S4, V14.S4
-	WORD $0x6e2e1cc6 // eor v6, v6, v14
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a6 // fsub v6, v21, v20
+	WORD $0x6e33dcc6 // fmul v6, v6, v19
+	VSHL $31, V7.S4, V22.S4
+	WORD $0x6e361cc6 // eor v6, v6, v22
 	FMOVQ F6, 384(R5)
-	WORD $0x4e2cd5a6 // fadd v6, v13, v12
-	WORD $0x6e2bdcc6 // fmul v6, v6, v11
+	WORD $0x4e34d6a6 // fadd v6, v21, v20
+	WORD $0x6e33dcc6 // fmul v6, v6, v19
 	VUSHR $1, V7.S4, V7.S4
-	VSHL $31, V7.S4, V14.S4
-	WORD $0x6e2e1cc6 // eor v6, v6, v14
+	VSHL $31, V7.S4, V22.S4
+	WORD $0x6e361cc6 // eor v6, v6, v22
 	FMOVQ F6, 448(R5)
+	VUSHR $1, V8.S4, V8.S4
+	WORD $0x4e21d908 // scvtf v8, v8
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd508 // fadd v8, v8, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8508 // add v8, v8, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1d11 // and v17, v8, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V8.S4, V8.S4
+	WORD $0x4e21d908 // scvtf v8, v8
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea8d673 // fsub v19, v19, v8
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V9.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a8 // fsub v8, v21, v20
+	WORD $0x6e33dd08 // fmul v8, v8, v19
+	VSHL $31, V9.S4, V22.S4
+	WORD $0x6e361d08 // eor v8, v8, v22
+	FMOVQ F8, 512(R5)
+	WORD $0x4e34d6a8 // fadd v8, v21, v20
+	WORD $0x6e33dd08 // fmul v8, v8, v19
+	VUSHR $1, V9.S4, V9.S4
+	VSHL $31, V9.S4, V22.S4
+	WORD $0x6e361d08 // eor v8, v8, v22
+	FMOVQ F8, 576(R5)
+	VUSHR $1, V10.S4, V10.S4
+	WORD $0x4e21d94a // scvtf v10, v10
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd54a // fadd v10, v10, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd854a // add v10, v10, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1d51 // and v17, v10, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V10.S4, V10.S4
+	WORD $0x4e21d94a // scvtf v10, v10
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4eaad673 // fsub v19, v19, v10
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V11.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6aa // fsub v10, v21, v20
+	WORD $0x6e33dd4a // fmul v10, v10, v19
+	VSHL $31, V11.S4, V22.S4
+	WORD $0x6e361d4a // eor v10, v10, v22
+	FMOVQ F10, 640(R5)
+	WORD $0x4e34d6aa // fadd v10, v21, v20
+	WORD $0x6e33dd4a // fmul v10, v10, v19
+	VUSHR $1, V11.S4, V11.S4
+	VSHL $31, V11.S4, V22.S4
+	WORD $0x6e361d4a // eor v10, v10, v22
+	FMOVQ F10, 704(R5)
+	VUSHR $1, V12.S4, V12.S4
+	WORD $0x4e21d98c // scvtf v12, v12
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd858c // add v12, v12, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1d91 // and v17, v12, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V12.S4, V12.S4
+	WORD $0x4e21d98c // scvtf v12, v12
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4eacd673 // fsub v19, v19, v12
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V13.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6ac // fsub v12, v21, v20
+	WORD $0x6e33dd8c // fmul v12, v12, v19
+	VSHL $31, V13.S4, V22.S4
+	WORD $0x6e361d8c // eor v12, v12, v22
+	FMOVQ F12, 768(R5)
+	WORD $0x4e34d6ac // fadd v12, v21, v20
+	WORD $0x6e33dd8c // fmul v12, v12, v19
+	VUSHR $1, V13.S4, V13.S4
+	VSHL $31, V13.S4, V22.S4
+	WORD $0x6e361d8c // eor v12, v12, v22
+	FMOVQ F12, 832(R5)
+	VUSHR $1, V14.S4, V14.S4
+	WORD $0x4e21d9ce // scvtf v14, v14
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd5ce // fadd v14, v14, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd85ce // add v14, v14, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1dd1 // and v17, v14, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V14.S4, V14.S4
+	WORD $0x4e21d9ce // scvtf v14, v14
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4eaed673 // fsub v19, v19, v14
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V15.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6ae // fsub v14, v21, v20
+	WORD $0x6e33ddce // fmul v14, v14, v19
+	VSHL $31, V15.S4, V22.S4
+	WORD $0x6e361dce // eor v14, v14, v22
+	FMOVQ F14, 896(R5)
+	WORD $0x4e34d6ae // fadd v14, v21, v20
+	WORD $0x6e33ddce // fmul v14, v14, v19
+	VUSHR $1, V15.S4, V15.S4
+	VSHL $31, V15.S4, V22.S4
+	WORD $0x6e361dce // eor v14, v14, v22
+	FMOVQ F14, 960(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip919
+	BLT strip924
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
-	WORD $0x4ebd8508 // add v8, v8, v29
+	WORD $0x4ebd8610 // add v16, v16, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
-	WORD $0x4ebd8508 // add v8, v8, v29
-	ADD $512, R2
-	ADD $-2, R1
-	B panel917
+	WORD $0x4ebd8610 // add v16, v16, v29
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8610 // add v16, v16, v29
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8610 // add v16, v16, v29
+	ADD $1024, R2
+	ADD $-4, R1
+	B panel922
 
-skip918:
+skip923:
 
-panel920:
-	CMP $1, R1
-	BLT skip921
+panel925:
+	CMP $2, R1
+	BLT skip926
 	MOVD $0, R4
 
-strip922:
+strip927:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
-	VMOV V8.B16, V1.B16
+	VMOV V16.B16, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	FMOVQ ((const_normalLane*64)+0)(R5), F4
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8425 // add v5, v1, v29
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	ADD $(draw_Keys+0), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	ADD $(draw_Keys+4), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	ADD $(draw_Keys+8), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	ADD $(draw_Keys+12), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $10, V1.S4, V30.S4
+	VSRI $22, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $26, V3.S4, V30.S4
+	VSRI $6, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $10, V5.S4, V30.S4
+	VSRI $22, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $26, V7.S4, V30.S4
+	VSRI $6, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $11, V3.S4, V30.S4
+	VSRI $21, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $21, V1.S4, V30.S4
+	VSRI $11, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $11, V7.S4, V30.S4
+	VSRI $21, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $21, V5.S4, V30.S4
+	VSRI $11, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $13, V1.S4, V30.S4
+	VSRI $19, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $27, V3.S4, V30.S4
+	VSRI $5, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $13, V5.S4, V30.S4
+	VSRI $19, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $27, V7.S4, V30.S4
+	VSRI $5, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $23, V3.S4, V30.S4
+	VSRI $9, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $5, V1.S4, V30.S4
+	VSRI $27, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $23, V7.S4, V30.S4
+	VSRI $9, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $5, V5.S4, V30.S4
+	VSRI $27, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+16), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	ADD $(draw_Keys+20), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	ADD $(draw_Keys+24), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	ADD $(draw_Keys+28), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $6, V1.S4, V30.S4
+	VSRI $26, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $20, V3.S4, V30.S4
+	VSRI $12, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $6, V5.S4, V30.S4
+	VSRI $26, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $20, V7.S4, V30.S4
+	VSRI $12, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $17, V3.S4, V30.S4
+	VSRI $15, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $11, V1.S4, V30.S4
+	VSRI $21, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $17, V7.S4, V30.S4
+	VSRI $15, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $11, V5.S4, V30.S4
+	VSRI $21, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $25, V1.S4, V30.S4
+	VSRI $7, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $10, V3.S4, V30.S4
+	VSRI $22, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $25, V5.S4, V30.S4
+	VSRI $7, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $10, V7.S4, V30.S4
+	VSRI $22, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $18, V3.S4, V30.S4
+	VSRI $14, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $20, V1.S4, V30.S4
+	VSRI $12, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $18, V7.S4, V30.S4
+	VSRI $14, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $20, V5.S4, V30.S4
+	VSRI $12, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+32), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	ADD $(draw_Keys+36), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	ADD $(draw_Keys+40), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	ADD $(draw_Keys+44), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $10, V1.S4, V30.S4
+	VSRI $22, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $26, V3.S4, V30.S4
+	VSRI $6, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $10, V5.S4, V30.S4
+	VSRI $22, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $26, V7.S4, V30.S4
+	VSRI $6, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $11, V3.S4, V30.S4
+	VSRI $21, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $21, V1.S4, V30.S4
+	VSRI $11, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $11, V7.S4, V30.S4
+	VSRI $21, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $21, V5.S4, V30.S4
+	VSRI $11, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $13, V1.S4, V30.S4
+	VSRI $19, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $27, V3.S4, V30.S4
+	VSRI $5, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $13, V5.S4, V30.S4
+	VSRI $19, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $27, V7.S4, V30.S4
+	VSRI $5, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $23, V3.S4, V30.S4
+	VSRI $9, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $5, V1.S4, V30.S4
+	VSRI $27, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $23, V7.S4, V30.S4
+	VSRI $9, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $5, V5.S4, V30.S4
+	VSRI $27, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+48), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	ADD $(draw_Keys+52), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	ADD $(draw_Keys+56), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	ADD $(draw_Keys+60), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $6, V1.S4, V30.S4
+	VSRI $26, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $20, V3.S4, V30.S4
+	VSRI $12, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $6, V5.S4, V30.S4
+	VSRI $26, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $20, V7.S4, V30.S4
+	VSRI $12, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $17, V3.S4, V30.S4
+	VSRI $15, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $11, V1.S4, V30.S4
+	VSRI $21, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $17, V7.S4, V30.S4
+	VSRI $15, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $11, V5.S4, V30.S4
+	VSRI $21, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $25, V1.S4, V30.S4
+	VSRI $7, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $10, V3.S4, V30.S4
+	VSRI $22, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $25, V5.S4, V30.S4
+	VSRI $7, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $10, V7.S4, V30.S4
+	VSRI $22, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $18, V3.S4, V30.S4
+	VSRI $14, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $20, V1.S4, V30.S4
+	VSRI $12, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $18, V7.S4, V30.S4
+	VSRI $14, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $20, V5.S4, V30.S4
+	VSRI $12, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+64), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	ADD $(draw_Keys+68), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	ADD $(draw_Keys+72), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	ADD $(draw_Keys+76), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $10, V1.S4, V30.S4
+	VSRI $22, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $26, V3.S4, V30.S4
+	VSRI $6, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $10, V5.S4, V30.S4
+	VSRI $22, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $26, V7.S4, V30.S4
+	VSRI $6, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $11, V3.S4, V30.S4
+	VSRI $21, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $21, V1.S4, V30.S4
+	VSRI $11, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $11, V7.S4, V30.S4
+	VSRI $21, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $21, V5.S4, V30.S4
+	VSRI $11, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	WORD $0x4ea18400 // add v0, v0, v1
+	VSHL $13, V1.S4, V30.S4
+	VSRI $19, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e201c21 // eor v1, v1, v0
+	WORD $0x4ea38442 // add v2, v2, v3
+	VSHL $27, V3.S4, V30.S4
+	VSRI $5, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e221c63 // eor v3, v3, v2
+	WORD $0x4ea58484 // add v4, v4, v5
+	VSHL $13, V5.S4, V30.S4
+	VSRI $19, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e241ca5 // eor v5, v5, v4
+	WORD $0x4ea784c6 // add v6, v6, v7
+	VSHL $27, V7.S4, V30.S4
+	VSRI $5, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e261ce7 // eor v7, v7, v6
+	WORD $0x4ea38400 // add v0, v0, v3
+	VSHL $23, V3.S4, V30.S4
+	VSRI $9, V3.S4, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x6e201c63 // eor v3, v3, v0
+	WORD $0x4ea18442 // add v2, v2, v1
+	VSHL $5, V1.S4, V30.S4
+	VSRI $27, V1.S4, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x6e221c21 // eor v1, v1, v2
+	WORD $0x4ea78484 // add v4, v4, v7
+	VSHL $23, V7.S4, V30.S4
+	VSRI $9, V7.S4, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x6e241ce7 // eor v7, v7, v4
+	WORD $0x4ea584c6 // add v6, v6, v5
+	VSHL $5, V5.S4, V30.S4
+	VSRI $27, V5.S4, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x6e261ca5 // eor v5, v5, v6
+	ADD $(draw_Keys+80), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
+	WORD $0x4eb18484 // add v4, v4, v17
+	ADD $(draw_Keys+84), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
+	WORD $0x4eb184a5 // add v5, v5, v17
+	ADD $(draw_Keys+88), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
+	WORD $0x4eb184c6 // add v6, v6, v17
+	ADD $(draw_Keys+92), R0, R16
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
+	WORD $0x4eb184e7 // add v7, v7, v17
+	MOVD R2, R5
+	ADD R4, R5
+	VUSHR $1, V0.S4, V0.S4
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8400 // add v0, v0, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1c11 // and v17, v0, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V0.S4, V0.S4
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea0d673 // fsub v19, v19, v0
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V1.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a0 // fsub v0, v21, v20
+	WORD $0x6e33dc00 // fmul v0, v0, v19
+	VSHL $31, V1.S4, V22.S4
+	WORD $0x6e361c00 // eor v0, v0, v22
+	FMOVQ F0, 0(R5)
+	WORD $0x4e34d6a0 // fadd v0, v21, v20
+	WORD $0x6e33dc00 // fmul v0, v0, v19
+	VUSHR $1, V1.S4, V1.S4
+	VSHL $31, V1.S4, V22.S4
+	WORD $0x6e361c00 // eor v0, v0, v22
+	FMOVQ F0, 64(R5)
+	VUSHR $1, V2.S4, V2.S4
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8442 // add v2, v2, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1c51 // and v17, v2, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V2.S4, V2.S4
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea2d673 // fsub v19, v19, v2
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V3.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a2 // fsub v2, v21, v20
+	WORD $0x6e33dc42 // fmul v2, v2, v19
+	VSHL $31, V3.S4, V22.S4
+	WORD $0x6e361c42 // eor v2, v2, v22
+	FMOVQ F2, 128(R5)
+	WORD $0x4e34d6a2 // fadd v2, v21, v20
+	WORD $0x6e33dc42 // fmul v2, v2, v19
+	VUSHR $1, V3.S4, V3.S4
+	VSHL $31, V3.S4, V22.S4
+	WORD $0x6e361c42 // eor v2, v2, v22
+	FMOVQ F2, 192(R5)
+	VUSHR $1, V4.S4, V4.S4
+	WORD $0x4e21d884 // scvtf v4, v4
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd8484 // add v4, v4, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1c91 // and v17, v4, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V4.S4, V4.S4
+	WORD $0x4e21d884 // scvtf v4, v4
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea4d673 // fsub v19, v19, v4
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V5.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a4 // fsub v4, v21, v20
+	WORD $0x6e33dc84 // fmul v4, v4, v19
+	VSHL $31, V5.S4, V22.S4
+	WORD $0x6e361c84 // eor v4, v4, v22
+	FMOVQ F4, 256(R5)
+	WORD $0x4e34d6a4 // fadd v4, v21, v20
+	WORD $0x6e33dc84 // fmul v4, v4, v19
+	VUSHR $1, V5.S4, V5.S4
+	VSHL $31, V5.S4, V22.S4
+	WORD $0x6e361c84 // eor v4, v4, v22
+	FMOVQ F4, 320(R5)
+	VUSHR $1, V6.S4, V6.S4
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ ((const_normalHalf*64)+0)(R3), F29
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	FMOVQ ((const_normalCarry*64)+0)(R3), F29
+	WORD $0x4ebd84c6 // add v6, v6, v29
+	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
+	WORD $0x4e3d1cd1 // and v17, v6, v29
+	FMOVQ ((const_normalRoot*64)+0)(R3), F29
+	WORD $0x4ebd8631 // add v17, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
+	FMOVQ ((const_normalOne*64)+0)(R3), F29
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalLog*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
+	VUSHR $23, V6.S4, V6.S4
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea6d673 // fsub v19, v19, v6
+	FMOVQ ((const_normalLn2*64)+0)(R3), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V7.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
+	FMOVQ ((const_normalArc*64)+0)(R3), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ ((const_normalStart*64)+0)(R3), F29
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+64)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+128)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+192)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
+	FMOVQ ((const_normalSin*64)+256)(R3), F29
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+64)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+128)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+192)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
+	FMOVQ ((const_normalCos*64)+256)(R3), F29
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a6 // fsub v6, v21, v20
+	WORD $0x6e33dcc6 // fmul v6, v6, v19
+	VSHL $31, V7.S4, V22.S4
+	WORD $0x6e361cc6 // eor v6, v6, v22
+	FMOVQ F6, 384(R5)
+	WORD $0x4e34d6a6 // fadd v6, v21, v20
+	WORD $0x6e33dcc6 // fmul v6, v6, v19
+	VUSHR $1, V7.S4, V7.S4
+	VSHL $31, V7.S4, V22.S4
+	WORD $0x6e361cc6 // eor v6, v6, v22
+	FMOVQ F6, 448(R5)
+	ADD $16, R4
+	CMP $64, R4
+	BLT strip927
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8610 // add v16, v16, v29
+	FMOVQ ((const_normalNext*64)+0)(R3), F29
+	WORD $0x4ebd8610 // add v16, v16, v29
+	ADD $512, R2
+	ADD $-2, R1
+	B panel925
+
+skip926:
+
+panel928:
+	CMP $1, R1
+	BLT skip929
+	MOVD $0, R4
+
+strip930:
+	MOVD R3, R5
+	ADD R4, R5
+	FMOVQ ((const_normalLane*64)+0)(R5), F0
+	VMOV V16.B16, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	ADD $(draw_Keys+0), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
 	ADD $(draw_Keys+4), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
 	ADD $(draw_Keys+8), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
 	ADD $(draw_Keys+12), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -47012,17 +48791,17 @@ strip922:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+16), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
 	ADD $(draw_Keys+20), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
 	ADD $(draw_Keys+24), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
 	ADD $(draw_Keys+28), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $6, V1.S4, V30.S4
 	VSRI $26, V1.S4, V30.S4
@@ -47064,17 +48843,17 @@ strip922:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+32), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
 	ADD $(draw_Keys+36), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
 	ADD $(draw_Keys+40), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
 	ADD $(draw_Keys+44), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -47116,17 +48895,17 @@ strip922:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+48), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
 	ADD $(draw_Keys+52), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
 	ADD $(draw_Keys+56), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
 	ADD $(draw_Keys+60), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $6, V1.S4, V30.S4
 	VSRI $26, V1.S4, V30.S4
@@ -47168,17 +48947,17 @@ strip922:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+64), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
 	ADD $(draw_Keys+68), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
 	ADD $(draw_Keys+72), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
 	ADD $(draw_Keys+76), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
 	WORD $0x4ea18400 // add v0, v0, v1
 	VSHL $10, V1.S4, V30.S4
 	VSRI $22, V1.S4, V30.S4
@@ -47220,17 +48999,17 @@ strip922:
 	VMOV V30.B16, V1.B16
 	WORD $0x6e221c21 // eor v1, v1, v2
 	ADD $(draw_Keys+80), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98400 // add v0, v0, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18400 // add v0, v0, v17
 	ADD $(draw_Keys+84), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98421 // add v1, v1, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18421 // add v1, v1, v17
 	ADD $(draw_Keys+88), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98442 // add v2, v2, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18442 // add v2, v2, v17
 	ADD $(draw_Keys+92), R0, R16
-	VLD1R (R16), [V9.S4]
-	WORD $0x4ea98463 // add v3, v3, v9
+	VLD1R (R16), [V17.S4]
+	WORD $0x4eb18463 // add v3, v3, v17
 	MOVD R2, R5
 	ADD R4, R5
 	VUSHR $1, V0.S4, V0.S4
@@ -47240,81 +49019,81 @@ strip922:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8400 // add v0, v0, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c09 // and v9, v0, v29
+	WORD $0x4e3d1c11 // and v17, v0, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd8529 // add v9, v9, v29
+	WORD $0x4ebd8631 // add v17, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd52a // fadd v10, v9, v29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd529 // fsub v9, v9, v29
-	WORD $0x6e2afd29 // fdiv v9, v9, v10
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalLog*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd89 // fmul v9, v12, v9
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
 	VUSHR $23, V0.S4, V0.S4
 	WORD $0x4e21d800 // scvtf v0, v0
-	FMOVQ ((const_normalTop*64)+0)(R3), F11
-	WORD $0x4ea0d56b // fsub v11, v11, v0
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea0d673 // fsub v19, v19, v0
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	WORD $0x4ea9d56b // fsub v11, v11, v9
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	VUSHR $8, V1.S4, V9.S4
-	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V1.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalSin*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd8c // fmul v12, v12, v9
-	FMOVQ ((const_normalCos*64)+0)(R3), F13
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x4eacd5a0 // fsub v0, v13, v12
-	WORD $0x6e2bdc00 // fmul v0, v0, v11
-	VSHL $31, V1.S4, V14.S4
-	WORD $0x6e2e1c00 // eor v0, v0, v14
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a0 // fsub v0, v21, v20
+	WORD $0x6e33dc00 // fmul v0, v0, v19
+	VSHL $31, V1.S4, V22.S4
+	WORD $0x6e361c00 // eor v0, v0, v22
 	FMOVQ F0, 0(R5)
-	WORD $0x4e2cd5a0 // fadd v0, v13, v12
-	WORD $0x6e2bdc00 // fmul v0, v0, v11
+	WORD $0x4e34d6a0 // fadd v0, v21, v20
+	WORD $0x6e33dc00 // fmul v0, v0, v19
 	VUSHR $1, V1.S4, V1.S4
-	VSHL $31, V1.S4, V14.S4
-	WORD $0x6e2e1c00 // eor v0, v0, v14
+	VSHL $31, V1.S4, V22.S4
+	WORD $0x6e361c00 // eor v0, v0, v22
 	FMOVQ F0, 64(R5)
 	VUSHR $1, V2.S4, V2.S4
 	WORD $0x4e21d842 // scvtf v2, v2
@@ -47323,90 +49102,90 @@ strip922:
 	FMOVQ ((const_normalCarry*64)+0)(R3), F29
 	WORD $0x4ebd8442 // add v2, v2, v29
 	FMOVQ ((const_normalMantissa*64)+0)(R3), F29
-	WORD $0x4e3d1c49 // and v9, v2, v29
+	WORD $0x4e3d1c51 // and v17, v2, v29
 	FMOVQ ((const_normalRoot*64)+0)(R3), F29
-	WORD $0x4ebd8529 // add v9, v9, v29
+	WORD $0x4ebd8631 // add v17, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4e3dd52a // fadd v10, v9, v29
+	WORD $0x4e3dd632 // fadd v18, v17, v29
 	FMOVQ ((const_normalOne*64)+0)(R3), F29
-	WORD $0x4ebdd529 // fsub v9, v9, v29
-	WORD $0x6e2afd29 // fdiv v9, v9, v10
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalLog*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4ebdd631 // fsub v17, v17, v29
+	WORD $0x6e32fe31 // fdiv v17, v17, v18
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalLog*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalLog*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd89 // fmul v9, v12, v9
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de91 // fmul v17, v20, v17
 	VUSHR $23, V2.S4, V2.S4
 	WORD $0x4e21d842 // scvtf v2, v2
-	FMOVQ ((const_normalTop*64)+0)(R3), F11
-	WORD $0x4ea2d56b // fsub v11, v11, v2
+	FMOVQ ((const_normalTop*64)+0)(R3), F19
+	WORD $0x4ea2d673 // fsub v19, v19, v2
 	FMOVQ ((const_normalLn2*64)+0)(R3), F29
-	WORD $0x6e3ddd6b // fmul v11, v11, v29
-	WORD $0x4ea9d56b // fsub v11, v11, v9
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	VUSHR $8, V3.S4, V9.S4
-	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	WORD $0x4eb1d673 // fsub v19, v19, v17
+	WORD $0x6ea1fa73 // fsqrt v19, v19
+	VUSHR $8, V3.S4, V17.S4
+	WORD $0x4e21da31 // scvtf v17, v17
 	FMOVQ ((const_normalArc*64)+0)(R3), F29
-	WORD $0x6e3ddd29 // fmul v9, v9, v29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
 	FMOVQ ((const_normalStart*64)+0)(R3), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	WORD $0x6e29dd2a // fmul v10, v9, v9
-	FMOVQ ((const_normalSin*64)+0)(R3), F12
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd631 // fadd v17, v17, v29
+	WORD $0x6e31de32 // fmul v18, v17, v17
+	FMOVQ ((const_normalSin*64)+0)(R3), F20
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+64)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+128)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+192)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e2add8c // fmul v12, v12, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e32de94 // fmul v20, v20, v18
 	FMOVQ ((const_normalSin*64)+256)(R3), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	WORD $0x6e29dd8c // fmul v12, v12, v9
-	FMOVQ ((const_normalCos*64)+0)(R3), F13
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd694 // fadd v20, v20, v29
+	WORD $0x6e31de94 // fmul v20, v20, v17
+	FMOVQ ((const_normalCos*64)+0)(R3), F21
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+64)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+128)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+192)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x6e2addad // fmul v13, v13, v10
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x6e32deb5 // fmul v21, v21, v18
 	FMOVQ ((const_normalCos*64)+256)(R3), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	WORD $0x4eacd5a2 // fsub v2, v13, v12
-	WORD $0x6e2bdc42 // fmul v2, v2, v11
-	VSHL $31, V3.S4, V14.S4
-	WORD $0x6e2e1c42 // eor v2, v2, v14
+	WORD $0x4e3dd6b5 // fadd v21, v21, v29
+	WORD $0x4eb4d6a2 // fsub v2, v21, v20
+	WORD $0x6e33dc42 // fmul v2, v2, v19
+	VSHL $31, V3.S4, V22.S4
+	WORD $0x6e361c42 // eor v2, v2, v22
 	FMOVQ F2, 128(R5)
-	WORD $0x4e2cd5a2 // fadd v2, v13, v12
-	WORD $0x6e2bdc42 // fmul v2, v2, v11
+	WORD $0x4e34d6a2 // fadd v2, v21, v20
+	WORD $0x6e33dc42 // fmul v2, v2, v19
 	VUSHR $1, V3.S4, V3.S4
-	VSHL $31, V3.S4, V14.S4
-	WORD $0x6e2e1c42 // eor v2, v2, v14
+	VSHL $31, V3.S4, V22.S4
+	WORD $0x6e361c42 // eor v2, v2, v22
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip922
+	BLT strip930
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
-	WORD $0x4ebd8508 // add v8, v8, v29
+	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $256, R2
 	ADD $-1, R1
-	B panel920
+	B panel928
 
-skip921:
+skip929:
 	RET

@@ -14,6 +14,8 @@ var portable = Set{
 	Packed:     packing(MostPackedBits).kernels(),
 	normals:    normalsGo,
 	scale:      scaleGo,
+	transpose:  transposeGo,
+	gram:       gramGo,
 }
 
 type row = [Tile]float32

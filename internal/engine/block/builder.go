@@ -26,10 +26,9 @@ type Builder struct {
 	tau               func(t float64) float64
 	training, heldOut *samples.Stream
 
-	still   Group     // for what is not trained
-	sizes   []float64 // ε·ξ for each step of the block
-	gram    []float32 // ⟨xₗ,xₖ⟩, with a tile's row for each l
-	product kernel.Product
+	still Group     // for what is not trained
+	sizes []float64 // ε·ξ for each step of the block
+	gram  []float32 // ⟨xₗ,xₖ⟩, with a tile's row for each l
 }
 
 // NewBuilder opens the model's streams.
@@ -74,33 +73,21 @@ func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int)
 	if err := engine.CheckLabels(f.model.Model, first, b.Y); err != nil {
 		return err
 	}
-	b.Stride = count
-	if count%kernel.Tile == 0 {
+	if count == 1 {
+		b.Columns, b.Stride = append(b.Columns[:0], b.X...), 1
+		return nil
+	}
+	b.Stride = layout.CeilDiv(count, kernel.Lanes) * kernel.Lanes
+	if b.Stride%kernel.Tile == 0 {
 		b.Stride += kernel.Lanes // or all columns would compete for a few cache sets
 	}
 	features := f.model.Data.Dim + 1
-	// The Gram product reads a whole tile's width of the last column.
-	b.Columns = engine.Resized(b.Columns, features*b.Stride+kernel.Tile)
-	transpose(b.Columns, b.Stride, b.X, features)
+	if cap(b.Columns) < features*b.Stride {
+		b.Columns = pages.Aligned(features * b.Stride)
+	}
+	b.Columns = b.Columns[:features*b.Stride]
+	kernel.Transpose(b.Columns, b.Stride, b.X, features)
 	return nil
-}
-
-// transpose takes four rows at a time, so that it writes four adjacent floats at once.
-func transpose(dst []float32, stride int, src []float32, width int) {
-	k := 0
-	for ; (k+4)*width <= len(src); k += 4 {
-		r0, r1 := src[k*width:][:width], src[(k+1)*width:][:width]
-		r2, r3 := src[(k+2)*width:][:width], src[(k+3)*width:][:width]
-		for j := range r0 {
-			four := (*[4]float32)(dst[j*stride+k:])
-			four[0], four[1], four[2], four[3] = r0[j], r1[j], r2[j], r3[j]
-		}
-	}
-	for ; k*width < len(src); k++ {
-		for j, value := range src[k*width:][:width] {
-			dst[j*stride+k] = value
-		}
-	}
 }
 
 // fillGroups reads the schedule and the temperature.
@@ -219,21 +206,12 @@ func (f *Builder) findEffects(b *Block) {
 
 var ones = slices.Repeat([]float32{1}, EffectStride)
 
-// findGram finds the Gram matrix ⟨xₗ,xₖ⟩ over the joint features. It uses the kernel for ⟨w,x⟩, with the samples in the
-// place of a tile of particles.
+// findGram finds the Gram matrix ⟨xₗ,xₖ⟩ over the joint features, for l ≤ k.
 func (f *Builder) findGram(b *Block) []float32 {
-	gram, features := f.gram[:b.Len()*kernel.Tile], f.model.JointFeatures()
-	if features.Len() == 0 {
-		clear(gram)
-		return gram
+	if features := f.model.JointFeatures(); features.Len() > 0 {
+		f.kernels.Gram(f.gram, b.Columns[features.From*b.Stride:], b.Stride, features.Len(), b.Len())
 	}
-	x := &b.Columns[features.From*b.Stride]
-	f.product = kernel.Product{
-		Tiles: 1, Rows: b.Len(), Terms: features.Len(), Out: &gram[0], Fetch: kernel.Idle(gram),
-		In: x, InStride: 4 * b.Stride, Coef: x, CoefStride: 4 * b.Stride,
-	}
-	f.kernels.Multiply(&f.product)
-	return gram
+	return f.gram
 }
 
 // decayColumns multiplies each feature by the decay of its weight.

@@ -94,6 +94,8 @@ func writeSet(target string, m machine) string {
 	byValue("tabulate", "scaling", tabulate)
 	source.WriteString("},\n")
 	byValue("scale", "scaling", scaleRows)
+	byValue("transpose", "transposition", transpose)
+	byValue("gram", "gramStrip", gram)
 	byValue("normals", "draw", normals)
 	return source.String() + "}\n" + stubs.String()
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/meanfield/meanfield/internal/kernel"
+import (
+	"slices"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+)
 
 // Registers of the generator of normals.
 const (
@@ -9,11 +13,13 @@ const (
 	nTable
 	nStrip
 	nPointer
-
-	// Threefry is one long chain, so two groups go through it side by side, in four registers each.
-	abreast        = 2
-	nGroup  vector = 4 * abreast
 )
+
+// Threefry is one long chain, so several groups go through it side by side, in four registers each.
+func abreast(m machine) int { return min((m.vectors()-7)/4, 4) }
+
+// groupNumber is the register after those. Six spare ones follow it.
+func groupNumber(m machine) vector { return vector(4 * abreast(m)) }
 
 func constant(name string) address { return entry(nTable, name, 0) }
 
@@ -21,8 +27,9 @@ func normals(m machine) {
 	m.get(nGroups, field("draw_Groups"))
 	m.get(nOut, field("draw_Out"))
 	m.get(nTable, field("draw_Constants"))
+	nGroup := groupNumber(m)
 	m.zero(nGroup)
-	inPanels(m, nGroups, []int{abreast, 1}, func(groups int) {
+	inPanels(m, nGroups, slices.Compact([]int{abreast(m), 2, 1}), func(groups int) {
 		strips(m, nStrip, constantBytes, m.vectorBytes(), func(toStrip func(scalar)) {
 			m.move(nPointer, nTable)
 			toStrip(nPointer)
@@ -42,7 +49,7 @@ func normals(m machine) {
 
 // threefry leaves its words in the first registers, four for each group.
 func threefry(m machine, words vector, lane address) {
-	const key = nGroup + 1
+	key := groupNumber(m) + 1
 	addKey := func(number int) {
 		for word := range vector(4) {
 			m.broadcast(key, address{args, 16*number + 4*int(word), "draw_Keys"})
@@ -54,7 +61,7 @@ func threefry(m machine, words vector, lane address) {
 	for first := vector(0); first < words; first += 4 {
 		m.copy(first, lane)
 		if first == 0 {
-			m.copy(1, nGroup)
+			m.copy(1, groupNumber(m))
 		} else {
 			m.binary(addInt, first+1, first-3, constant("normalNext"))
 		}
@@ -77,7 +84,8 @@ func threefry(m machine, words vector, lane address) {
 
 // boxMuller follows its twin operation for operation.
 func boxMuller(m machine, p, q vector, offset int) {
-	const s, square, radius, sin, cos, sign = nGroup + 1, nGroup + 2, nGroup + 3, nGroup + 4, nGroup + 5, nGroup + 6
+	s := groupNumber(m) + 1
+	square, radius, sin, cos, sign := s+1, s+2, s+3, s+4, s+5
 	series := func(dst vector, name string) {
 		m.copy(dst, constant(name))
 		for i := 1; i < kernel.SeriesTerms; i++ {
@@ -105,7 +113,7 @@ func boxMuller(m machine, p, q vector, offset int) {
 	m.binary(sub, radius, radius, s)
 	m.unary(sqrt, radius, radius)
 
-	const angle = s
+	angle := s
 	m.shift(shiftRight, angle, q, 8)
 	m.unary(toFloat, angle, angle)
 	m.binary(mul, angle, angle, constant("normalArc"))
