@@ -30,7 +30,7 @@ const PanelRows = 6
 const (
 	ProductFetch = 128
 	PackedFetch  = 256 // Packed.Accumulate
-	StepsFetch   = 320
+	StepsFetch   = 896
 )
 
 // Fetch is memory to prefetch. In each iteration a kernel prefetches the next Stride bytes of it.
@@ -98,6 +98,7 @@ type Steps struct {
 
 	bitRow, bit int // where the slope bit of First lies
 	bitValues   *Constant
+	spilled     [6]uintptr // registers, in mode OnSphere
 }
 
 // Mode says how much of Steps is needed.
@@ -130,7 +131,7 @@ func (m Mode) EffectParts() int { return [modes]int{1, 1, 2, 1, 1}[m] }
 
 // RunningRows is how many rows a tile needs before its history. MovingA has room to give way to RunningA.
 func (m Mode) RunningRows() int {
-	return [modes]int{0, 0, -RunningRowA, -RunningRowA, -RunningRowNorm}[m]
+	return [modes]int{0, 0, -RunningRowA, -RunningRowA, -RunningRowDot}[m]
 }
 
 // DotRows is how many rows each side of Dots has.

@@ -80,14 +80,15 @@ func TestSteps(t *testing.T) {
 		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))
 		tiles, first, count, terms := 1+a.rng.IntN(3), a.rng.IntN(4), 1+a.rng.IntN(9), a.rng.IntN(2)*a.rng.IntN(5)
 		rows := max(first+count, terms, 8)
-		sums, history := make([]float32, count*Lanes), mode.RunningRows()+mode.HistoryRows()*rows
+		sums, history := make([]float32, count*Lanes), mostBatch+mode.RunningRows()+mode.HistoryRows()*rows
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
 			Coef: a.take(2 * rows * rows), CoefStride: 4 * rows, Scales: a.take(rows),
 			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
-			Slopes: shifted(a.take(tiles*history*Tile), mode.RunningRows()*RowBytes), SlopesTile: history * RowBytes,
-			A: shifted(a.take(tiles*(terms+3)*Tile), RowBytes), ATile: (terms + 3) * RowBytes,
+			Slopes:     shifted(a.take(tiles*history*Tile), (mostBatch+mode.RunningRows())*RowBytes),
+			SlopesTile: history * RowBytes,
+			A:          shifted(a.take(tiles*(terms+3)*Tile), RowBytes), ATile: (terms + 3) * RowBytes,
 		}
 		if a.rng.IntN(4) == 0 {
 			s.Coef, s.CoefStride = &make([]float32, 2*rows+2)[0], 0
@@ -104,6 +105,8 @@ func TestSteps(t *testing.T) {
 	})
 }
 
+const mostBatch = 3 // on a sphere
+
 // suit makes random steps meet what a mode assumes.
 func suit(s *Steps, mode Mode, a *arena) {
 	switch mode {
@@ -113,9 +116,17 @@ func suit(s *Steps, mode Mode, a *arena) {
 			s.Scales = s.Coef // zeros
 		}
 	case OnSphere:
-		steps := AsSphereSteps(a.slice((s.First + s.Count) * SphereStepFloats))
+		steps := AsSphereSteps(slices.Clone(a.slice((s.First + s.Count) * SphereStepFloats)))
+		// Either scale keeps ν² positive, and the second keeps it near 1.
+		batch, scale := 1+a.rng.IntN(mostBatch), []float32{1.0 / 16, 1.0 / 512}[a.rng.IntN(2)]
 		for k := range steps {
-			steps[k].One, steps[k].Linear = 1, steps[k].Linear/8 // so that ν² stays positive
+			step := &steps[k]
+			step.Begins, step.Follows, step.Dot = 0, 0, int64(RunningRowDot-(batch-1-k%batch))*RowBytes
+			if k%batch == 0 {
+				step.Begins, step.Follows = 1, int64(min(k, batch))
+			}
+			step.Linear, step.Square = scale*step.Linear, scale*step.Square
+			step.series, step.limit = BlankSphereStep.series, BlankSphereStep.limit
 		}
 		s.SphereSteps = &steps[0]
 	}

@@ -110,8 +110,11 @@ func (c *chunks) describe(b *block.Block, l int, sample, effects []float32) {
 	if l == next-1 {
 		sample[sampleEndsStep] = 1
 	}
-	if next < b.Len() && len(b.Squares) > 0 {
-		sample[sampleSquare] = b.Squares[l]
+	if next < b.Len() && c.onSphere {
+		sample[sampleSquare] = b.Overlap(l, 0)
+		for before := range l % c.batch { // these meet the history, which enters z at the top
+			effects[c.rows-2-before] = b.Overlap(l, before+1)
+		}
 	}
 	for k := next; k < b.Len(); k++ {
 		effects[k-l-1] = b.Effect(l, k)

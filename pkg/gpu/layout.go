@@ -31,8 +31,9 @@ const smallDim, smallRows = 128, 24
 type shape struct {
 	dim, padded int
 	batch       int
-	rows        int // samples in a chunk
-	blockRows   int // samples in a block, at most
+	rows        int  // samples in a chunk
+	blockRows   int  // samples in a block, at most
+	onSphere    bool // the layout's BlocksOnSphere
 }
 
 var ceilDiv = layout.CeilDiv[int]
@@ -47,6 +48,7 @@ func shapeOf(m *model.Model) shape {
 	fitting, _ := slices.BinarySearch(chunkRows, min(samples, most))
 	s.rows = chunkRows[fitting]
 	s.blockRows = min(samples, max(s.rows/s.batch, 1)*s.batch)
+	s.onSphere = layout.Of(m).BlocksOnSphere()
 	return s
 }
 

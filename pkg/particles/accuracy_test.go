@@ -41,3 +41,7 @@ func TestEverySettingWorksWithEveryOther(t *testing.T) {
 func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }
 
 func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckTinySteps) }
+
+func TestLargeStepsOnASphere(t *testing.T) {
+	onEveryKernel(t, enginetest.Opener.CheckLargeStepsOnASphere)
+}

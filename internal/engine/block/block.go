@@ -33,12 +33,11 @@ type Block struct {
 	// Effects is the Gram matrix times the carry. It has Parts rows of EffectStride for each sample l. The first is its
 	// Effect on each sample k. A second is what a trained a at sample k gains for each unit of r·σ at sample l.
 	// A block of one step has none.
-	Effects []float32
-	Parts   int
-	// Squares is ‖x‖² for each sample, if there are effects and w is on a sphere.
-	Squares []float32
-
-	groups [3]Group
+	Effects  []float32
+	Parts    int
+	overlaps []float32 // see Overlap
+	batch    int
+	groups   [3]Group
 }
 
 // Group is how a block moves a, b or w. Its weights include the Gain of the activation's kernel.Unit.
@@ -60,3 +59,7 @@ func (b *Block) Len() int { return len(b.Y) }
 // Effect is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
 // On a sphere it leaves out b.
 func (b *Block) Effect(l, k int) float32 { return b.Effects[l*b.Parts*EffectStride+k] }
+
+// Overlap is the dot product of sample l with the one so many places before it in the same batch. It is there if the
+// block has several steps and w is on a sphere.
+func (b *Block) Overlap(l, before int) float32 { return b.overlaps[l*b.batch+before] }

@@ -172,9 +172,8 @@ func (f *Builder) findEffects(b *Block) {
 	b.Parts = m.Mode().EffectParts()
 	stride := b.Parts * EffectStride
 	b.Effects = engine.Resized(b.Effects, count*stride)
-	b.Squares = b.Squares[:0]
-	for k := 0; m.BlocksOnSphere() && k < count; k++ {
-		b.Squares = append(b.Squares, gram[k*kernel.Tile+k])
+	if m.BlocksOnSphere() {
+		b.keepOverlaps(gram, m.BatchSize())
 	}
 	addsBias := m.SplitsBias() && !m.BlocksOnSphere()
 	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias {
@@ -200,6 +199,15 @@ func (f *Builder) findEffects(b *Block) {
 				effects[k] = float32(carryW*dots[k]) + carryB
 			}
 			carryW, carryB, carryA = carryW*joint.Keep[step], carryB*b.B.Keep[step], carryA*b.A.Keep[step]
+		}
+	}
+}
+
+func (b *Block) keepOverlaps(gram []float32, batch int) {
+	b.batch, b.overlaps = batch, engine.Resized(b.overlaps, b.Len()*batch)
+	for l := range b.Len() {
+		for before := range l%batch + 1 {
+			b.overlaps[l*batch+before] = gram[(l-before)*kernel.Tile+l]
 		}
 	}
 }

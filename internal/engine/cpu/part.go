@@ -65,7 +65,7 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
 		p.forecaster.present = p.forecaster.present || (slab < slabs.To && m.InPilot(slab))
 	}
-	p.running, p.sampleBytes = p.mode.RunningRows()*tileSize, p.mode.HistoryRows()*kernel.RowBytes
+	p.running, p.sampleBytes = m.RunningRows()*tileSize, p.mode.HistoryRows()*kernel.RowBytes
 	z, history := m.BlockBuffers()
 	if m.PacksSlopes() {
 		p.packed = &kernels.Packed

@@ -128,22 +128,6 @@ func (p *part) repeated(residuals []float64, times int) []float32 {
 	return factors
 }
 
-// planSphereSteps describes, for each of some samples, the step that led to it.
-func (p *part) planSphereSteps(b *block.Block, residuals []float32, samples span) *kernel.SphereStep {
-	sphereSteps := kernel.AsSphereSteps(p.plan.reserve(samples.To * kernel.SphereStepFloats))
-	radius2 := float32(p.model.Sphere * p.model.Sphere)
-	for k := samples.From; k < samples.To; k++ {
-		sphereSteps[k] = kernel.SphereStep{DecayA: b.A.Decay[k], DecayB: b.B.Decay[k], One: 1}
-		if l := k - 1; l >= 0 {
-			step, push := &sphereSteps[k], b.W.Push[l]*residuals[l]
-			step.KeepA, step.PushA = b.A.Keep[l], b.A.Push[l]*residuals[l]
-			step.KeepB, step.PushB = b.B.Keep[l], b.B.Push[l]*residuals[l]
-			step.Linear, step.Square = 2*push/radius2, push*push*b.Squares[l]/radius2
-		}
-	}
-	return &sphereSteps[0]
-}
-
 // coefficients multiplies some columns of a matrix by a factor for each row, in the form that the
 // history needs. The other columns are not filled in, so rows can overlap in memory.
 func (p *part) coefficients(matrix []float32, stride int, columns span, factors []float32) (*float32, int) {
@@ -151,9 +135,10 @@ func (p *part) coefficients(matrix []float32, stride int, columns span, factors 
 	if p.packed != nil {
 		size, rows, fill = p.packed.TableSize(), p.packed.Rows(rows), p.packed.Tabulate
 	}
-	out := p.plan.reserve(size * (columns.From + rows*columns.Len()))
-	fill(out[size*columns.From:], size*columns.Len(), matrix[columns.From:], stride, factors, columns.Len())
-	return &out[0], 4 * size * columns.Len()
+	apart := size * (columns.Len() | 1) // odd, or the rows might compete for a few cache sets
+	out := p.plan.reserve(size*columns.From + rows*apart)
+	fill(out[size*columns.From:], apart, matrix[columns.From:], stride, factors, columns.Len())
+	return &out[0], 4 * apart
 }
 
 // planUpdate applies a block to the particles: it adds the history, weighted by the residuals, to a, b and w.

@@ -89,6 +89,16 @@ func (open Opener) CheckTinySteps(t *testing.T) {
 	}
 }
 
+// CheckLargeStepsOnASphere takes steps so large that the square of a step counts in ‖w‖², and with it the overlaps of
+// the samples in a batch.
+func (open Opener) CheckLargeStepsOnASphere(t *testing.T) {
+	for _, batch := range []int{1, 2, 5, 12} {
+		m := Teacher(70, 6, model.Tanh)
+		m.Sphere, m.Batch, m.Epsilon, m.Decay, m.Steps = 0.7, batch, 0.05, 0.1, 30
+		open.follows(t, "large steps", m, PlainSGD(m), particles.Progress{Window: 1}, particles.Progress{Window: 24})
+	}
+}
+
 // CheckDivergence tests that every window finds the same divergence.
 func (open Opener) CheckDivergence(t *testing.T) {
 	m := Quadratic(100)

@@ -20,9 +20,9 @@ const freeBlockBytes, blockShare = 2 << 30, 0.75
 // often, but has more history for each step, and needs a larger pilot or more tries.
 func (m Layout) withBestBlocks() Layout {
 	m.blockSteps, m.stride = 1, usualStride
-	// A block is one step where the recurrence on z does not hold. Noise moves w out of the span of the samples, and on
-	// a sphere a batch's change of ‖w‖ does not follow from z. The plain engine has no blocks either.
-	if m.Temperature > 0 || (m.Sphere > 0 && m.BatchSize() > 1) || m.unsupported != nil {
+	// A block is one step where the recurrence on z does not hold. Noise moves w out of the span of the samples.
+	// The plain engine has no blocks either.
+	if m.Temperature > 0 || m.unsupported != nil {
 		return m
 	}
 	best, least := m, math.Inf(1)

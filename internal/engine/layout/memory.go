@@ -45,7 +45,15 @@ func (m Layout) BlockBuffers() (z, history int) {
 	if m.PacksSlopes() {
 		return z, CeilDiv(m.BlockSamples(), kernel.LeastPackedBits)
 	}
-	return z, m.Mode().RunningRows() + m.BlockSamples()*m.Mode().HistoryRows()
+	return z, m.RunningRows() + m.BlockSamples()*m.Mode().HistoryRows()
+}
+
+// RunningRows is how many rows a tile needs before its history. On a sphere, each sample of a batch has one.
+func (m Layout) RunningRows() int {
+	if m.BlocksOnSphere() {
+		return m.Mode().RunningRows() + m.BatchSize() - 1
+	}
+	return m.Mode().RunningRows()
 }
 
 // Policy is what a shard keeps and fetches, given its size. None of it changes the bits.

@@ -105,6 +105,7 @@ type machine interface {
 	horner(value, z vector, c operand)   // value = value·z + c
 	whereAbove(a vector, b operand)      // chooses lanes, for the following
 	whereEqual(a, b vector)
+	jumpIfNoneChosen(label string)            // the last use of a choice
 	choose(dst vector, src operand)           // leaves the other lanes
 	keepChosen(dst, src vector)               // clears them
 	chosen(room, src vector) operand          // keepChosen for addProduct, which may need no room

@@ -185,6 +185,12 @@ func (n *neon) horner(value, z vector, c operand) {
 
 func (n *neon) whereAbove(a vector, b operand) { n.encode(neonGreater, neonMask, a, n.register(b)) }
 
+func (n *neon) jumpIfNoneChosen(label string) {
+	n.emit("VADDV", neonMask.words(), fmt.Sprint("V", int(neonMask)))
+	n.emit("VMOV", fmt.Sprintf("V%d.S[0]", neonMask), neonScalar.arm())
+	n.emit("CBZW", neonScalar.arm(), label)
+}
+
 func (n *neon) choose(dst vector, src operand) {
 	n.emit("VBIT", neonMask.bytes(), n.register(src).bytes(), dst.bytes())
 }

@@ -1,53 +1,57 @@
 package main
 
-import "github.com/meanfield/meanfield/internal/kernel"
+import (
+	"math/bits"
+
+	"github.com/meanfield/meanfield/internal/kernel"
+)
+
+const sphereStepBytes = 4 * kernel.SphereStepFloats
 
 // sphereStep does what mode OnSphere does before a sample's activation: see the twin, sphereTile.
 func (s stepper) sphereStep(sample int) {
-	if sample > 0 {
-		s.followStep(sample)
-	} else {
-		either(s, sSample, s.startSphere, func() {
-			s.pointAtHistory()
-			for v := range s.slope() {
-				s.copy(s.slope()[v], s.cell(kernel.SlopeRow-s.mode.HistoryRows(), v))
-				s.copy(s.value()[v], s.cell(kernel.ValueRow-s.mode.HistoryRows(), v))
-			}
-			s.followStep(sample)
-		})
+	if sample == 0 {
+		either(s, sSample, s.startSphere, func() {})
 	}
-	a, dot, constant := s.value(), s.slope(), s.spare(0)
-	s.pointAtSphereSteps()
+	inverse, b, decay := s.value(), s.slope(), s.spare(0)
+	s.pointAtSphereStep(sample)
+	s.get(sPointer, sphereField("Begins"))
+	either(s, sPointer, func() { s.loadRunning(inverse, kernel.RunningRowInverse) }, func() {
+		s.followStep(sample)
+		s.pointAtSphereStep(sample)
+		s.findNorm()
+		s.findA()
+	})
 	s.point(sATile)
-	s.broadcast(constant, sphereField(sample, "DecayA"))
-	s.broadcast(s.spare(1), sphereField(sample, "DecayB"))
-	for v, z := range s.sum(sample, 0) {
-		s.binary(mul, a[v], constant, s.cell(0, v))
-		s.binary(mul, dot[v], s.spare(1), s.cell(1, v))
-		s.binary(sub, dot[v], z, dot[v])
+	s.broadcast(decay, sphereField("DecayB"))
+	for v := range b {
+		s.binary(mul, b[v], decay, s.cell(1, v))
 	}
 	s.point(sSlopesTile)
-	s.broadcast(constant, sphereField(sample, "One"))
+	s.get(sTerms, sphereField("Dot"))
+	s.increase(sTerms, sPointer)
 	for v, z := range s.sum(sample, 0) {
-		s.binary(add, a[v], a[v], s.cell(kernel.RunningRowChangeA, v))
-		s.store(s.cell(kernel.RunningRowA, v), a[v])
-		s.store(s.cell(kernel.RunningRowDot, v), dot[v])
-		norm := a[v]
-		s.binary(add, norm, constant, s.cell(kernel.RunningRowChangeN, v))
-		s.unary(sqrt, norm, norm)
-		s.store(s.cell(kernel.RunningRowNorm, v), norm)
-		s.binary(div, norm, constant, norm)
-		s.binary(sub, norm, norm, constant)
-		s.binary(add, z, z, s.cell(kernel.RunningRowChangeB, v))
-		s.addProduct(z, dot[v], norm)
+		s.binary(sub, z, z, b[v])
+		s.store(at(sTerms, v*s.vectorBytes()), z)
+		s.binary(add, b[v], b[v], s.cell(kernel.RunningRowChangeB, v))
+		s.horner(z, inverse[v], b[v])
 	}
 }
 
-// pointAtSphereSteps aims sTerms at the SphereStep of the panel's first sample.
-func (s stepper) pointAtSphereSteps() { sampleIndex(s, sTerms, field("Steps_SphereSteps"), 6) }
+// pointAtSphereStep aims sTerms at the SphereStep of a sample of the panel.
+func (s stepper) pointAtSphereStep(sample int) {
+	sampleIndex(s, sTerms, field("Steps_SphereSteps"), bits.TrailingZeros(sphereStepBytes))
+	s.increase(sTerms, sample*sphereStepBytes)
+}
 
-func sphereField(sample int, name string) address {
-	return address{sTerms, sample * 4 * kernel.SphereStepFloats, "SphereStep_" + name}
+func sphereField(name string) address { return address{sTerms, 0, "SphereStep_" + name} }
+
+// loadRunning leaves sPointer at the history.
+func (s stepper) loadRunning(dst []vector, row int) {
+	s.point(sSlopesTile)
+	for v := range dst {
+		s.copy(dst[v], s.cell(row, v))
+	}
 }
 
 func (s stepper) startSphere() {
@@ -60,39 +64,149 @@ func (s stepper) startSphere() {
 	}
 }
 
-// followStep adds the step before a sample to the running rows. That step's slope and value are in their registers.
-func (s stepper) followStep(sample int) {
-	first, second, sum := s.spare(0), s.spare(1), s.spare(2)
-	load := func(one, other string) {
-		s.broadcast(first, sphereField(sample, one))
-		s.broadcast(second, sphereField(sample, other))
+// Registers that followStep borrows.
+const fLeft, fHistory, fDot, fOthers, fOverlap, fOtherDot = sTiles, sZTile, sSums, sAhead, sCoef, sCount
+
+// borrow lets the body overwrite some registers. They take their places in Steps.spilled from the given one on.
+func (s stepper) borrow(place int, borrowed []scalar, body func()) {
+	slot := func(i int) address { return address{args, 8 * (place + i), "Steps_spilled"} }
+	for i, register := range borrowed {
+		s.put(slot(i), register)
 	}
-	decayAndPush := func(row int, terms []vector) {
-		for v, term := range terms {
-			s.binary(mul, sum, first, s.cell(row, v))
-			s.addProduct(sum, second, term)
-			s.store(s.cell(row, v), sum)
+	body()
+	for i, register := range borrowed {
+		s.get(register, slot(i))
+	}
+}
+
+// followStep adds the step before a sample to the running rows. It leaves ν² − 1 in the registers of the value, and
+// sPointer at the history.
+func (s stepper) followStep(sample int) {
+	rows := s.mode.HistoryRows()
+	s.borrow(0, []scalar{fLeft, fHistory, fDot}, func() {
+		s.pointAtHistory()
+		s.move(fHistory, sPointer)
+		s.increase(fHistory, sample*rows*rowBytes)
+		s.loadRunning(s.value(), kernel.RunningRowChangeN)
+		s.move(fDot, sPointer)
+		s.get(fLeft, sphereField("Follows"))
+		unlessBelow(s, fLeft, 1, func() {
+			repeat(s, "follow", fLeft, func() {
+				s.increase(sTerms, -sphereStepBytes)
+				s.increase(fHistory, -rows*rowBytes)
+				s.followSample()
+				unlessBelow(s, fLeft, 2, s.correctDots)
+				s.increase(fDot, -rowBytes)
+			})
+		})
+	})
+}
+
+func (s stepper) cellOf(base scalar, row, v int) address {
+	return at(base, row*rowBytes+v*s.vectorBytes())
+}
+
+// followSample leaves the sample's S in the registers of the slope.
+func (s stepper) followSample() {
+	first, second, sum := s.spare(0), s.spare(1), s.spare(2)
+	combine := func(one, other string, terms func(v int) (address, operand), use func(v int)) {
+		s.broadcast(first, sphereField(one))
+		s.broadcast(second, sphereField(other))
+		for v := range s.slope() {
+			left, right := terms(v)
+			s.binary(mul, sum, first, left)
+			s.addProduct(sum, second, right)
+			use(v)
 		}
 	}
-	s.pointAtSphereSteps()
-	s.point(sSlopesTile)
-	load("Linear", "Square")
 	for v, slope := range s.slope() {
-		s.binary(mul, sum, first, s.cell(kernel.RunningRowDot, v))
-		s.addProduct(sum, second, slope)
-		s.horner(sum, slope, s.cell(kernel.RunningRowChangeN, v))
-		s.store(s.cell(kernel.RunningRowChangeN, v), sum)
+		s.copy(slope, s.cellOf(fHistory, kernel.SlopeRow, v))
 	}
-	load("KeepA", "PushA")
-	decayAndPush(kernel.RunningRowChangeA, s.value())
+	combine("Linear", "Square",
+		func(v int) (address, operand) { return s.cellOf(fDot, kernel.RunningRowDot, v), s.slope()[v] },
+		func(v int) { s.addProduct(s.value()[v], sum, s.slope()[v]) })
+	decayAndPush := func(group string, running, history int) {
+		combine("Keep"+group, "Push"+group,
+			func(v int) (address, operand) { return s.cell(running, v), s.cellOf(fHistory, history, v) },
+			func(v int) { s.store(s.cell(running, v), sum) })
+	}
+	decayAndPush("B", kernel.RunningRowChangeB, kernel.BiasRow)
+	decayAndPush("A", kernel.RunningRowChangeA, kernel.ValueRow)
+}
 
-	s.pointAtHistory()
-	for v, slope := range s.slope() {
-		s.copy(slope, s.cell((sample-1)*s.mode.HistoryRows()+kernel.BiasRow, v))
+// correctDots adds the sample's step to the ⟨v,x⟩ of the earlier samples of its batch.
+func (s stepper) correctDots() {
+	overlap, dot := s.spare(0), s.spare(1)
+	s.borrow(3, []scalar{fOthers, fOverlap, fOtherDot}, func() {
+		s.move(fOthers, fLeft)
+		s.increase(fOthers, -1)
+		s.move(fOverlap, sTerms)
+		s.move(fOtherDot, fDot)
+		repeat(s, "other", fOthers, func() {
+			s.increase(fOtherDot, -rowBytes)
+			s.broadcast(overlap, address{fOverlap, 0, "SphereStep_Overlaps"})
+			for v, slope := range s.slope() {
+				s.copy(dot, s.cellOf(fOtherDot, kernel.RunningRowDot, v))
+				s.addProduct(dot, overlap, slope)
+				s.store(s.cellOf(fOtherDot, kernel.RunningRowDot, v), dot)
+			}
+			s.increase(fOverlap, 4)
+		})
+	})
+}
+
+// findNorm turns ν² − 1, in the registers of the value, into 1/ν, and records all three.
+func (s stepper) findNorm() {
+	inverse, n, constant, largest := s.value(), s.slope(), s.spare(0), s.spare(1)
+	for v := range n {
+		s.copy(n[v], inverse[v])
+		s.store(s.cell(kernel.RunningRowChangeN, v), n[v])
+	}
+	for term := range kernel.SphereSeriesTerms {
+		s.broadcast(constant, address{sTerms, 4 * term, "SphereStep_series"})
+		for v := range n {
+			if term == 0 {
+				s.copy(inverse[v], constant)
+			} else {
+				s.horner(inverse[v], n[v], constant)
+			}
+		}
+	}
+	one, square := constant, s.spare(2)
+	s.binary(mul, largest, n[0], n[0])
+	for _, other := range n[1:] {
+		s.binary(mul, square, other, other)
+		s.binary(greatest, largest, largest, square)
+	}
+	s.broadcast(square, sphereField("limit"))
+	s.whereAbove(largest, square)
+	near := s.text().newLabel("near")
+	s.jumpIfNoneChosen(near)
+	for v := range n {
+		s.binary(add, inverse[v], one, n[v])
+		s.unary(sqrt, inverse[v], inverse[v])
+		s.binary(div, inverse[v], one, inverse[v])
+	}
+	s.text().mark(near)
+	for v, norm := range n {
+		s.horner(norm, inverse[v], inverse[v])
+		s.store(s.cell(kernel.RunningRowNorm, v), norm)
+		s.store(s.cell(kernel.RunningRowInverse, v), inverse[v])
+	}
+}
+
+func (s stepper) findA() {
+	a, decay := s.slope(), s.spare(0)
+	s.broadcast(decay, sphereField("DecayA"))
+	s.point(sATile)
+	for v := range a {
+		s.copy(a[v], s.cell(0, v))
 	}
 	s.point(sSlopesTile)
-	load("KeepB", "PushB")
-	decayAndPush(kernel.RunningRowChangeB, s.slope())
+	for v := range a {
+		s.horner(a[v], decay, s.cell(kernel.RunningRowChangeA, v))
+		s.store(s.cell(kernel.RunningRowA, v), a[v])
+	}
 }
 
 // stretchSlopes records a·σ′ for b, and multiplies it by ν for w.

@@ -163,6 +163,15 @@ const equal, orderedGreater = 0, 0x1e
 func (x *x86) whereAbove(a vector, b operand) { x.where(orderedGreater, a, b) }
 func (x *x86) whereEqual(a, b vector)         { x.where(equal, a, b) }
 
+func (x *x86) jumpIfNoneChosen(label string) {
+	if x.wide {
+		x.do("KORTESTW", "K1", "K1")
+	} else {
+		x.do("VTESTPS", x86Spare, x86Spare)
+	}
+	x.do("JEQ", label)
+}
+
 func (x *x86) choose(dst vector, src operand) {
 	if x.wide {
 		x.do("VBLENDMPS", src, dst, "K1", dst)

@@ -15,7 +15,9 @@ template <int Rows> struct Chunk {
   u32 count, endsBlock, stepLow, stepHigh;
   float shrink[3], noise[3]; // for a, b and w
   Sample samples[Rows];
-  Quad effects[Rows][Rows / 4]; // effects[k][i] leads from sample k to k+1+i
+  // effects[k][i] leads from sample k to k+1+i. On a sphere, the row ends with the dot products of sample k and the
+  // earlier ones of its batch, and then a 0.
+  Quad effects[Rows][Rows / 4];
   // In the GPU's memory, x follows: Rows numbers for each padded coordinate.
 };
 

@@ -45,15 +45,17 @@ DEVICE void recur(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &
   [[maybe_unused]] constexpr int Unrolled = Rolled ? 1 : Rows;
   bool live0 = holds(s.shard, tile, 0), live1 = holds(s.shard, tile, 1);
   int count = Rolled ? stage.chunk.count : Rows;
-  Pair stretch = both(1);
+  Pair stretch = both(1), growth = {}, movedB = {}; // on a sphere: growth is that of ‖w‖², and movedB is as movedA
   barrier();
   _Pragma("unroll Unrolled") for (int k = 0; k < Rows; k++) {
     const Sample &sample = stage.chunk.samples[k];
+    const Quad *effects = stage.chunk.effects[k];
+    int affected = kind == General ? Rows : kind == Still ? 0 : Rows - 1 - k;
     Pair force = {};
     if (k < count) {
       float residual = stage.residuals[k];
       Pair inner = kind == OnSphere ? z[0] / stretch : z[0];
-      Pair argument = kind == OnSphere ? inner + fused(sample.decayB, t.b.high, t.nextB) : inner;
+      Pair argument = kind == OnSphere ? inner + fused(sample.decayB, t.b.high, movedB) : inner;
       Response unit = Rolled ? respond(s.unit, argument) : ramp(s.unit, argument);
       Pair a = t.a.high;
       if (Rolled && s.trainA) {
@@ -66,15 +68,22 @@ DEVICE void recur(Pair (&z)[Rows], Stage<Rows> &stage, const Sweep &s, Scalars &
       if (kind != Still) force = residual * a * unit.slope;
       if (kind == OnSphere) {
         t.nextB = fused(sample.pushB, force, sample.keepB * t.nextB);
-        Pair step = sample.closingW * force, growth = step * fused(sample.square, step, inner + inner);
+        Pair dot = z[0]; // with the earlier samples of the batch
+        if (k > 0 && stage.chunk.samples[k - 1].endsStep == 0) {
+          UNROLLED for (int i = 0; i < Rows - 1; i++)
+            if (i >= affected) dot = fused(effects[i / 4][i % 4], z[i + 1], dot);
+        }
         force *= stretch;
-        stretch *= squareRoot(fused(s.sphere.inverse, growth, both(1)));
+        Pair step = sample.closingW * force;
+        growth = fused(step, fused(sample.square, step, dot + dot), growth);
+        if (sample.endsStep != 0) {
+          stretch = squareRoot(fused(s.sphere.inverse, growth, both(1)));
+          movedB = t.nextB;
+        }
       } else if (kind != Still) {
         t.nextB = fused(sample.closingB, force, t.nextB);
       }
     }
-    int affected = Rolled ? Rows : kind == FullRamp ? Rows - 1 - k : 0;
-    const Quad *effects = stage.chunk.effects[k];
     UNROLLED for (int i = 0; i < Rows - 1; i++)
       z[i] = i < affected ? fused(effects[i / 4][i % 4], force, z[i + 1]) : z[i + 1];
     z[Rows - 1] = kind == Still ? force : sample.closingW * force;
