@@ -90,6 +90,18 @@ func TestFormat1RunsResume(t *testing.T) {
 	}
 }
 
+// No step at which these were stopped is a multiple of 19, so each goes on from inside a block.
+func TestEarlierCheckpointsResumeUnderOtherBlocks(t *testing.T) {
+	resume := func(w workspace, name string) {
+		w.says("run @"+name+".toml --block 19 --out @"+name, "resuming from step")
+		w.sameParticles(name+"/particles.npy", "whole/"+name+".npy")
+	}
+	for _, name := range []string{"stopped", "ramp"} {
+		resume(newWorkspace(t), name)
+	}
+	forEach(t, []string{"stopped"}, resume)
+}
+
 func TestFormat1FoldersExtend(t *testing.T) {
 	for _, c := range []struct {
 		name, settings, table string

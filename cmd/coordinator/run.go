@@ -26,6 +26,7 @@ type runCmd struct {
 	clusterFlags
 	DryRun          bool     `help:"Check the experiment and list its runs, with time and memory estimated from their sizes. Writes nothing."`
 	Window          int      `placeholder:"S" help:"Steps settled for each exchange; 1 is lock-step. By default it is chosen from the experiment."`
+	Block           int64    `placeholder:"S" help:"Steps applied to w together, up to 48 samples. By default it is chosen too."`
 	CheckpointEvery *float64 `placeholder:"SECONDS" help:"Time between checkpoints; 0 is never. By default 60, or more if they would take over a tenth of the time."`
 	HTTP            string   `name:"http" placeholder:"ADDR" help:"Serve the live report, and /metrics. A port alone binds loopback."`
 }
@@ -46,8 +47,8 @@ func (c *runCmd) Validate() error {
 	switch {
 	case c.Out == "" && !c.DryRun:
 		return errors.New("missing flags: --out=DIR")
-	case c.Window < 0:
-		return errors.New("--window cannot be negative")
+	case c.Window < 0 || c.Block < 0:
+		return errors.New("--window and --block cannot be negative")
 	case c.CheckpointEvery != nil && !(*c.CheckpointEvery >= 0 && *c.CheckpointEvery <= maxCheckpointEvery):
 		return errors.New("--checkpoint-every must be from 0 to 1e9 seconds")
 	case c.OnGPU() && c.Listen != "":
@@ -73,7 +74,7 @@ func (c *runCmd) Run(ctx context.Context, out console) (err error) {
 	if err := e.CheckSweptSeed(c.Out); err != nil {
 		return badInput{err}
 	}
-	options.Window, options.Backend = c.Window, remote
+	options.Window, options.Block, options.Backend = c.Window, c.Block, remote
 	options.CheckpointEvery, options.CheckpointShare = usualCheckpointEvery, usualCheckpointShare
 	if c.CheckpointEvery != nil {
 		options.CheckpointEvery, options.CheckpointShare = time.Duration(*c.CheckpointEvery*float64(time.Second)), 0

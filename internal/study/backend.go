@@ -29,6 +29,12 @@ type Backend interface {
 	Admit(ctx context.Context, m *model.Model, serial bool) error
 }
 
+// withBlocks returns a new run's model as the backend is to get it.
+func (o Options) withBlocks(m model.Model) *model.Model {
+	m.Blocks.Steps = o.Block
+	return &m
+}
+
 // Session is an engine together with its trainer; see particles.Trainer.
 type Session interface {
 	particles.Engine

@@ -20,7 +20,7 @@ import (
 // openSession holds the run's particles. Those of a run at ε = 0 stay in this process, whatever the backend.
 func (r *runner) openSession(ctx context.Context, start particles.Start, p particles.Progress) (Session, error) {
 	if !r.run.Model.Flows() {
-		return r.options.Backend.Open(ctx, &r.run.Model, start, p, r.job.serial)
+		return r.options.Backend.Open(ctx, r.trained, start, p, r.job.serial)
 	}
 	engine, err := r.openLocally(start)
 	if err != nil {

@@ -20,7 +20,7 @@ type interruptible struct {
 }
 
 func (r *runner) interruptible(engineCtx context.Context) interruptible {
-	sizes := layout.Of(&r.run.Model)
+	sizes := layout.Of(r.trained)
 	// Pieces of whole blocks are computed just as one long call would be.
 	block := sizes.HeldOutSamples()
 	samples := min(pieceSeconds*float64(r.ownThreads())/sizes.PredictSeconds(), 1<<30)

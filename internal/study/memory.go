@@ -83,10 +83,10 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, err
 		return need, e.Errorf(0, "observe.times", problem, size(need.records), size(allowed))
 	}
 	for i, run := range e.Runs {
-		if err := o.Backend.CheckFit(&run.Model); err != nil {
+		if err := o.Backend.CheckFit(o.withBlocks(run.Model)); err != nil {
 			return need, e.Errorf(i, "network.particles", "%v", err)
 		}
-		bytes, key := runBytes(run, float64(o.Backend.LocalBytes(&run.Model)))
+		bytes, key := runBytes(run, float64(o.Backend.LocalBytes(o.withBlocks(run.Model))))
 		if runsSerially(e, run) {
 			bytes *= float64(min(o.Threads, len(e.Runs)))
 		}

@@ -23,6 +23,9 @@ func (r *runner) resume() (start particles.Start, p particles.Progress, err erro
 		if r.options.Window != 0 && r.options.Window != r.checkpoint.Progress.Window {
 			r.options.Log.Warn("--window is ignored: a resumed run keeps the setting that it began with")
 		}
+		if kept := r.checkpoint.Progress.Blocks.Steps; r.options.Block != 0 && kept != 0 && r.options.Block != kept {
+			r.options.Log.Warn(fmt.Sprintf("--block is ignored: a resumed run keeps its blocks of %d steps", kept))
+		}
 		r.record, start, p = *r.job.paused, r.checkpoint.Start(), r.checkpoint.Progress
 		err = r.folder.DropCheckpoints(r.run.Key, r.checkpoint) // a crash may have left an older one
 	case r.job.earlier != nil:

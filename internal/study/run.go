@@ -12,6 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
 	"github.com/meanfield/meanfield/pkg/compare"
+	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
@@ -32,6 +33,7 @@ type runner struct {
 
 	job        *job
 	run        *experiment.Run // the job's
+	trained    *model.Model    // the run's, with its blocks
 	record     store.Run
 	session    Session
 	flow       *compare.Flow // moves the particles at ε = 0; nil otherwise
@@ -113,6 +115,8 @@ func (r *runner) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.trained = r.options.withBlocks(r.run.Model)
+	r.trained.Blocks = cmp.Or(progress.Blocks, r.trained.Blocks)
 	r.counted = start.Step
 	r.tracker.skip(r.run, start.Step)
 	session, err := r.openSession(ctx, start, progress)

@@ -18,11 +18,12 @@ import (
 	"github.com/meanfield/meanfield/pkg/particles"
 )
 
-// Options says how to compute. Of them only Window can change a result, and only by rounding.
+// Options says how to compute. Of them only Window and Block can change a result, and only by rounding.
 type Options struct {
 	Backend         Backend
 	Threads         int           // of this process
 	Window          int           // steps settled for each exchange; 0 is automatic
+	Block           int64         // steps applied to w together; 0 is automatic
 	CheckpointEvery time.Duration // 0 is never
 	CheckpointShare float64       // if positive, checkpoints are put off so as to take at most this share of the time
 	Log             *zap.Logger
@@ -101,7 +102,7 @@ func (s *Study) admit(ctx context.Context) error {
 			s.Log.Warn("training on the plain engine, which is far slower", zap.NamedError("because", reason))
 			warned = true
 		}
-		if err := s.Backend.Admit(ctx, &j.run.Model, j.serial); err != nil {
+		if err := s.Backend.Admit(ctx, s.withBlocks(j.run.Model), j.serial); err != nil {
 			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, "network.particles", "%v", err))
 		}
 	}

@@ -46,6 +46,7 @@ type spy struct {
 	// exportTakes is added to each Export, if there is a hook.
 	exportTakes time.Duration
 	every       time.Duration // between checkpoints, if there is a hook; 0 is at every chance
+	block       int64         // for Options.Block
 	log         bytes.Buffer
 }
 
@@ -101,7 +102,8 @@ func optionsFor(t *testing.T, backend *spy) Options {
 	if backend.before != nil {
 		every = cmp.Or(backend.every, time.Nanosecond)
 	}
-	return Options{Backend: backend, Threads: 2, CheckpointEvery: every, Log: progress.NewLogger(&backend.log)}
+	log := progress.NewLogger(&backend.log)
+	return Options{Backend: backend, Threads: 2, Block: backend.block, CheckpointEvery: every, Log: log}
 }
 
 // attempt runs a study, and returns what its folder then holds.
@@ -228,6 +230,33 @@ func TestResumingGivesTheSameFiles(t *testing.T) {
 				t.Errorf("left %v", left)
 			}
 		})
+	}
+}
+
+func TestAResumedRunKeepsItsBlocks(t *testing.T) {
+	const block, alone = 7, "observe.limit=false" // no model of costs chooses 7
+	usual, undisturbed, dir, crash := t.TempDir(), t.TempDir(), t.TempDir(), errors.New("crash")
+	finish(t, usual, alone)
+	_, err := attempt(t.Context(), t, undisturbed, &spy{block: block}, alone)
+	check(t, err)
+	crashing := &spy{block: block, before: func(_ *model.Model, step int64) error {
+		if step >= 250 {
+			return crash
+		}
+		return nil
+	}}
+	if _, err := attempt(t.Context(), t, dir, crashing, alone); !errors.Is(err, crash) {
+		t.Fatalf("the run was not stopped: %v", err)
+	}
+	if from := finish(t, dir, alone).Runs[0].Summary.ResumedFromStep; from < 250 {
+		t.Errorf("resumed from step %d", from)
+	}
+	got := contents(t, dir, "particles.npy")
+	if !bytes.Equal(got, contents(t, undisturbed, "particles.npy")) {
+		t.Error("the resumed run differs")
+	}
+	if bytes.Equal(got, contents(t, usual, "particles.npy")) {
+		t.Error("the length of a block had no effect")
 	}
 }
 

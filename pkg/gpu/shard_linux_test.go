@@ -31,6 +31,7 @@ func TestTinyStepsAreNotRoundedAway(t *testing.T)          { onGPU(t).CheckTinyS
 func TestLargeStepsOnASphere(t *testing.T)                 { onGPU(t).CheckLargeStepsOnASphere(t) }
 func TestResidualsAloneRebuildTheParticles(t *testing.T)   { onGPU(t).CheckReplay(t) }
 func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { onGPU(t).CheckResuming(t) }
+func TestARunResumesUnderOtherBlocks(t *testing.T)         { onGPU(t).CheckChangingBlocks(t) }
 func TestStartsAreThoseOfTheCPU(t *testing.T)              { onGPU(t).CheckStarts(t) }
 func TestObservationsMatchPlainLoops(t *testing.T)         { onGPU(t).CheckObservations(t) }
 func TestEveryWindowFindsTheSameDivergence(t *testing.T)   { onGPU(t).CheckDivergence(t) }

@@ -49,6 +49,17 @@ type Model struct {
 
 	ParticleMeans []Mean `json:",omitzero"` // observed beside the StandardMeans
 	DataMeans     []Mean `json:",omitzero"`
+
+	Blocks Blocks `json:",omitzero"`
+}
+
+// Blocks says how the faster engines group the steps, which changes a run only by rounding. What is 0 is chosen by a
+// model of the CPU's costs, and another release may choose otherwise.
+type Blocks struct {
+	// Steps are applied to w together. Engines take fewer if they have no blocks that long for the model.
+	Steps int64
+	// PilotStride is how far apart the slabs lie that forecast the next block's residuals.
+	PilotStride int
 }
 
 // Groups says which parameters are trained.
@@ -147,6 +158,8 @@ func (m *Model) Validate() error {
 		return errors.New("epsilon must be positive")
 	case m.Batch < 0 || m.Steps < 0 || m.Every < 0:
 		return errors.New("batch, steps and every cannot be negative")
+	case m.Blocks.Steps < 0 || m.Blocks.PilotStride < 0:
+		return errors.New("the length of a block and the pilot's stride cannot be negative")
 	case !slices.IsSorted(m.Stops):
 		return errors.New("stops must increase")
 	case m.Init.Mirror && m.N%2 != 0:

@@ -35,4 +35,6 @@ func TestResidualsAloneRebuildTheParticles(t *testing.T) { best.CheckReplay(t) }
 
 func TestResumingAfterEveryPauseKeepsTheBits(t *testing.T) { best.CheckResuming(t) }
 
+func TestARunResumesUnderBlocksOfAnyLength(t *testing.T) { best.CheckChangingBlocks(t) }
+
 func TestStartsDoNotDependOnN(t *testing.T) { best.CheckStarts(t) }

@@ -27,6 +27,8 @@ type Progress struct {
 	Link Link `json:"link"`
 	// Window is the most steps settled together: 1 is lock-step, and 0 lets the run choose.
 	Window int `json:"window"`
+	// Blocks are those that the run has had. Give them to its model to resume with the same ones.
+	Blocks model.Blocks `json:"blocks,omitzero"`
 
 	Step   int64 `json:"step"`
 	Rounds int64 `json:"rounds"` // calls of Exchange
@@ -65,9 +67,15 @@ type Trainer struct {
 	out     Outcome
 }
 
-// NewTrainer continues from the progress, which for a new run needs only Link and Window.
+// NewTrainer continues from the progress, which for a new run needs only Link and Window. If the model has other blocks
+// than the progress, the first block is a short one, up to the model's next boundary.
 func NewTrainer(m *model.Model, e Engine, p Progress) *Trainer {
-	t := &Trainer{model: layout.Of(m), engine: e, progress: p}
+	l := layout.Of(m)
+	if p.Blocks != l.ChosenBlocks() {
+		// The counts of tries, the forecast and the error estimates hold only for the blocks that they came from.
+		p.Blocks, p.Passes, p.Search = l.ChosenBlocks(), nil, window.Memory{}
+	}
+	t := &Trainer{model: l, engine: e, progress: p}
 	t.rule = window.NewRule(t.model, devices[p.Link], p.Window, p.Passes)
 	t.search = window.NewSearch(t.model, p.Search)
 	t.step.Store(p.Step)

@@ -60,6 +60,9 @@ func randomModel(random *rand.Rand) *model.Model {
 	if random.IntN(4) == 0 {
 		m.Init.Rows = normals(random, m.N*m.Width())
 	}
+	if m.Seed%3 == 0 {
+		m.Blocks = model.Blocks{Steps: 7, PilotStride: 3}
+	}
 	return m
 }
 

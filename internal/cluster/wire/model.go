@@ -8,14 +8,16 @@ import (
 	"math"
 	"slices"
 
+	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
-// EncodeModel packs a model without its table and starting rows, which travel in chunks.
+// EncodeModel packs a model without its table and starting rows, which travel in chunks. It leaves a worker no choice
+// of blocks.
 func EncodeModel(m *model.Model) ([]byte, error) {
 	light := *m
-	light.Data.Table = nil
+	light.Data.Table, light.Blocks = nil, layout.Of(m).ChosenBlocks()
 	if m.Init.Rows != nil {
 		unused := model.Law{Kind: model.Normal, Scale: 1}
 		light.Init = model.Init{A: unused, B: unused, W: unused}

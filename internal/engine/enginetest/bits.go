@@ -53,11 +53,18 @@ func (open Opener) CheckResuming(t *testing.T) {
 }
 
 func (open Opener) resumes(t *testing.T, m *model.Model, seed int) {
-	progress := Windowing(seed)
-	want, _ := Train(t, m, open.All(t, m), progress)
+	want, _ := Train(t, m, open.All(t, m), Windowing(seed))
+	if !bytes.Equal(open.withPauses(t, m, Windowing(seed), func() {}), want) {
+		t.Errorf("seed %d: the resumed run differs", seed)
+	}
+}
+
+// withPauses trains a model, and goes on with a new engine and a new trainer wherever it can. It calls a hook before it
+// opens each engine, and returns the final state.
+func (open Opener) withPauses(t *testing.T, m *model.Model, progress particles.Progress, hook func()) (state []byte) {
 	var start particles.Start
-	var state []byte
 	for progress.Step < m.Steps {
+		hook()
 		shard := Must(open(m, model.Span{To: m.N}, start))
 		trainer := particles.NewTrainer(m, shard, progress)
 		trainer.Pause()
@@ -72,8 +79,22 @@ func (open Opener) resumes(t *testing.T, m *model.Model, seed int) {
 		start = particles.Start{Step: progress.Step, State: bytes.NewReader(state)}
 		shard.Close()
 	}
-	if !bytes.Equal(state, want) {
-		t.Errorf("seed %d: the resumed run differs", seed)
+	return state
+}
+
+// CheckChangingBlocks tests that a run may resume under blocks of any length, as it must if it comes from a release
+// that chose others. The length changes after every pause, so most pauses fall inside a block of the new length.
+func (open Opener) CheckChangingBlocks(t *testing.T) {
+	models := []*model.Model{Teacher(16_001, 2, model.Tanh)} // which has a pilot
+	for seed := range 30 {
+		models = append(models, VariedModel(seed))
+	}
+	for seed, m := range models {
+		rng := rand.New(rand.NewPCG(uint64(seed), 3))
+		state := open.withPauses(t, m, Windowing(seed), func() { m.Blocks.Steps = 1 + rng.Int64N(50) })
+		if e := RelativeError(m, particles.DecodeRows(state), PlainSGD(m)); !(e < Tolerance) {
+			t.Errorf("seed %d: error %.2g of the distance moved", seed, e)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/meanfield/meanfield/internal/kernel"
@@ -10,14 +11,23 @@ import (
 // BlockSteps is the length of a block: the steps that are applied to w together, in one matrix product.
 func (m Layout) BlockSteps() int64 { return m.blockSteps }
 
-// blockLengths are the choices, in samples. The Gram product limits them to a tile's width.
+// ChosenBlocks is the model's Blocks, with nothing left to choose. A model that has them gets this layout again,
+// whatever the costs are then taken to be.
+func (m Layout) ChosenBlocks() model.Blocks {
+	return model.Blocks{Steps: m.blockSteps, PilotStride: m.stride}
+}
+
+// longestBlock is the most samples in a block of several steps. Every engine takes every length up to it.
+const longestBlock = 48
+
+// blockLengths are the choices, in samples.
 var blockLengths = []int{8, 12, 16, 24, 36, 48}
 
 // Beyond freeBlockBytes, a block's z and history may take only a share of what the particles do, since memory limits N.
 const freeBlockBytes, blockShare = 2 << 30, 0.75
 
-// withBestBlocks chooses the length of a block and the size of the pilot. A longer block moves w through memory less
-// often, but has more history for each step, and needs a larger pilot or more tries.
+// withBestBlocks chooses the length of a block and the size of the pilot, unless the model gives them. A longer block
+// moves w through memory less often, but has more history for each step, and needs a larger pilot or more tries.
 func (m Layout) withBestBlocks() Layout {
 	m.blockSteps, m.stride = 1, usualStride
 	// A block is one step where the recurrence on z does not hold. Noise moves w out of the span of the samples.
@@ -25,17 +35,22 @@ func (m Layout) withBestBlocks() Layout {
 	if m.Temperature > 0 || m.unsupported != nil {
 		return m
 	}
+	lengths := blockLengths
+	if m.Blocks.Steps > 0 {
+		lengths = []int{int(min(m.Blocks.Steps, int64(longestBlock/m.BatchSize()))) * m.BatchSize()}
+	}
 	best, least := m, math.Inf(1)
-	for _, samples := range blockLengths {
+	for _, samples := range lengths {
 		for _, stride := range pilotStrides {
 			m.blockSteps, m.stride = int64(max(samples/m.BatchSize(), 1)), stride
 			seconds := m.sampleSeconds()
-			fits := samples == blockLengths[0] || m.BlockBytes(m.N) <= max(freeBlockBytes, blockShare*m.StateBytes(m.N))
+			fits := samples == lengths[0] || m.BlockBytes(m.N) <= max(freeBlockBytes, blockShare*m.StateBytes(m.N))
 			if seconds < least && fits && (stride <= usualStride || m.N/stride >= leastSparsePilot) {
 				best, least = m, seconds
 			}
 		}
 	}
+	best.stride = cmp.Or(m.Blocks.PilotStride, best.stride)
 	return best
 }
 
