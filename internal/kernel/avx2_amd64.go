@@ -14,44 +14,52 @@ var avx2 = Set{
 			frozenRampAVX2,
 			fixedARampAVX2,
 			movingARampAVX2,
-			runningARampAVX2,
 			sphereRampAVX2,
 		},
 		Piecewise: {
 			frozenPiecewiseAVX2,
 			fixedAPiecewiseAVX2,
 			movingAPiecewiseAVX2,
-			runningAPiecewiseAVX2,
 			spherePiecewiseAVX2,
 		},
 		Polynomial: {
 			frozenPolynomialAVX2,
 			fixedAPolynomialAVX2,
 			movingAPolynomialAVX2,
-			runningAPolynomialAVX2,
 			spherePolynomialAVX2,
 		},
 		Rational: {
 			frozenRationalAVX2,
 			fixedARationalAVX2,
 			movingARationalAVX2,
-			runningARationalAVX2,
 			sphereRationalAVX2,
 		},
 		Spline: {
 			frozenSplineAVX2,
 			fixedASplineAVX2,
 			movingASplineAVX2,
-			runningASplineAVX2,
 			sphereSplineAVX2,
 		},
 		Hyperbolic: {
 			frozenHyperbolicAVX2,
 			fixedAHyperbolicAVX2,
 			movingAHyperbolicAVX2,
-			runningAHyperbolicAVX2,
 			sphereHyperbolicAVX2,
 		},
+	},
+	WalkStrips: 4,
+	Walk: [forms + 1]func(*Walk){
+		Ramp:       walkRampAVX2,
+		Piecewise:  walkPiecewiseAVX2,
+		Polynomial: walkPolynomialAVX2,
+		Rational:   walkRationalAVX2,
+		Spline:     walkSplineAVX2,
+		Hyperbolic: walkHyperbolicAVX2,
+		Rectifier:  walkRectifierAVX2,
+	},
+	Restore: [forms + 1]func(*Restoration){
+		Rectifier:  restoreRectifierAVX2,
+		Hyperbolic: restoreHyperbolicAVX2,
 	},
 	Reduce:  reduceAVX2,
 	Dots:    dotsAVX2,
@@ -86,9 +94,6 @@ func fixedARampAVX2(args *Steps)
 func movingARampAVX2(args *Steps)
 
 //go:noescape
-func runningARampAVX2(args *Steps)
-
-//go:noescape
 func sphereRampAVX2(args *Steps)
 
 //go:noescape
@@ -99,9 +104,6 @@ func fixedAPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX2(args *Steps)
-
-//go:noescape
-func runningAPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func spherePiecewiseAVX2(args *Steps)
@@ -116,9 +118,6 @@ func fixedAPolynomialAVX2(args *Steps)
 func movingAPolynomialAVX2(args *Steps)
 
 //go:noescape
-func runningAPolynomialAVX2(args *Steps)
-
-//go:noescape
 func spherePolynomialAVX2(args *Steps)
 
 //go:noescape
@@ -129,9 +128,6 @@ func fixedARationalAVX2(args *Steps)
 
 //go:noescape
 func movingARationalAVX2(args *Steps)
-
-//go:noescape
-func runningARationalAVX2(args *Steps)
 
 //go:noescape
 func sphereRationalAVX2(args *Steps)
@@ -146,9 +142,6 @@ func fixedASplineAVX2(args *Steps)
 func movingASplineAVX2(args *Steps)
 
 //go:noescape
-func runningASplineAVX2(args *Steps)
-
-//go:noescape
 func sphereSplineAVX2(args *Steps)
 
 //go:noescape
@@ -161,10 +154,34 @@ func fixedAHyperbolicAVX2(args *Steps)
 func movingAHyperbolicAVX2(args *Steps)
 
 //go:noescape
-func runningAHyperbolicAVX2(args *Steps)
+func sphereHyperbolicAVX2(args *Steps)
 
 //go:noescape
-func sphereHyperbolicAVX2(args *Steps)
+func walkRampAVX2(args *Walk)
+
+//go:noescape
+func walkPiecewiseAVX2(args *Walk)
+
+//go:noescape
+func walkPolynomialAVX2(args *Walk)
+
+//go:noescape
+func walkRationalAVX2(args *Walk)
+
+//go:noescape
+func walkSplineAVX2(args *Walk)
+
+//go:noescape
+func walkHyperbolicAVX2(args *Walk)
+
+//go:noescape
+func walkRectifierAVX2(args *Walk)
+
+//go:noescape
+func restoreRectifierAVX2(args *Restoration)
+
+//go:noescape
+func restoreHyperbolicAVX2(args *Restoration)
 
 //go:noescape
 func reduceAVX2(args *Reduction)

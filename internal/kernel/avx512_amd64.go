@@ -14,44 +14,52 @@ var avx512 = Set{
 			frozenRampAVX512,
 			fixedARampAVX512,
 			movingARampAVX512,
-			runningARampAVX512,
 			sphereRampAVX512,
 		},
 		Piecewise: {
 			frozenPiecewiseAVX512,
 			fixedAPiecewiseAVX512,
 			movingAPiecewiseAVX512,
-			runningAPiecewiseAVX512,
 			spherePiecewiseAVX512,
 		},
 		Polynomial: {
 			frozenPolynomialAVX512,
 			fixedAPolynomialAVX512,
 			movingAPolynomialAVX512,
-			runningAPolynomialAVX512,
 			spherePolynomialAVX512,
 		},
 		Rational: {
 			frozenRationalAVX512,
 			fixedARationalAVX512,
 			movingARationalAVX512,
-			runningARationalAVX512,
 			sphereRationalAVX512,
 		},
 		Spline: {
 			frozenSplineAVX512,
 			fixedASplineAVX512,
 			movingASplineAVX512,
-			runningASplineAVX512,
 			sphereSplineAVX512,
 		},
 		Hyperbolic: {
 			frozenHyperbolicAVX512,
 			fixedAHyperbolicAVX512,
 			movingAHyperbolicAVX512,
-			runningAHyperbolicAVX512,
 			sphereHyperbolicAVX512,
 		},
+	},
+	WalkStrips: 1,
+	Walk: [forms + 1]func(*Walk){
+		Ramp:       walkRampAVX512,
+		Piecewise:  walkPiecewiseAVX512,
+		Polynomial: walkPolynomialAVX512,
+		Rational:   walkRationalAVX512,
+		Spline:     walkSplineAVX512,
+		Hyperbolic: walkHyperbolicAVX512,
+		Rectifier:  walkRectifierAVX512,
+	},
+	Restore: [forms + 1]func(*Restoration){
+		Rectifier:  restoreRectifierAVX512,
+		Hyperbolic: restoreHyperbolicAVX512,
 	},
 	Reduce:  reduceAVX512,
 	Dots:    dotsAVX512,
@@ -86,9 +94,6 @@ func fixedARampAVX512(args *Steps)
 func movingARampAVX512(args *Steps)
 
 //go:noescape
-func runningARampAVX512(args *Steps)
-
-//go:noescape
 func sphereRampAVX512(args *Steps)
 
 //go:noescape
@@ -99,9 +104,6 @@ func fixedAPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func movingAPiecewiseAVX512(args *Steps)
-
-//go:noescape
-func runningAPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func spherePiecewiseAVX512(args *Steps)
@@ -116,9 +118,6 @@ func fixedAPolynomialAVX512(args *Steps)
 func movingAPolynomialAVX512(args *Steps)
 
 //go:noescape
-func runningAPolynomialAVX512(args *Steps)
-
-//go:noescape
 func spherePolynomialAVX512(args *Steps)
 
 //go:noescape
@@ -129,9 +128,6 @@ func fixedARationalAVX512(args *Steps)
 
 //go:noescape
 func movingARationalAVX512(args *Steps)
-
-//go:noescape
-func runningARationalAVX512(args *Steps)
 
 //go:noescape
 func sphereRationalAVX512(args *Steps)
@@ -146,9 +142,6 @@ func fixedASplineAVX512(args *Steps)
 func movingASplineAVX512(args *Steps)
 
 //go:noescape
-func runningASplineAVX512(args *Steps)
-
-//go:noescape
 func sphereSplineAVX512(args *Steps)
 
 //go:noescape
@@ -161,10 +154,34 @@ func fixedAHyperbolicAVX512(args *Steps)
 func movingAHyperbolicAVX512(args *Steps)
 
 //go:noescape
-func runningAHyperbolicAVX512(args *Steps)
+func sphereHyperbolicAVX512(args *Steps)
 
 //go:noescape
-func sphereHyperbolicAVX512(args *Steps)
+func walkRampAVX512(args *Walk)
+
+//go:noescape
+func walkPiecewiseAVX512(args *Walk)
+
+//go:noescape
+func walkPolynomialAVX512(args *Walk)
+
+//go:noescape
+func walkRationalAVX512(args *Walk)
+
+//go:noescape
+func walkSplineAVX512(args *Walk)
+
+//go:noescape
+func walkHyperbolicAVX512(args *Walk)
+
+//go:noescape
+func walkRectifierAVX512(args *Walk)
+
+//go:noescape
+func restoreRectifierAVX512(args *Restoration)
+
+//go:noescape
+func restoreHyperbolicAVX512(args *Restoration)
 
 //go:noescape
 func reduceAVX512(args *Reduction)

@@ -106,13 +106,10 @@ type Mode int
 
 // The modes.
 const (
-	Frozen  Mode = iota // z = Z[k], a = A, and only Sums are wanted
-	FixedA              // a = A, and there are no Values
-	MovingA             // everything
-	// RunningA is MovingA from the first sample on, with a = A + Σ_{l<k} Scales[l]·Values[l]. Where both apply it
-	// gives the same bits, in one operation for a where MovingA takes k.
-	RunningA
-	OnSphere // w stays on a sphere, and b is the row after a: see SphereStep
+	Frozen   Mode = iota // z = Z[k], a = A, and only Sums are wanted
+	FixedA               // a = A, and there are no Values
+	MovingA              // everything
+	OnSphere             // w stays on a sphere, and b is the row after a: see SphereStep
 	modes
 )
 
@@ -124,14 +121,14 @@ const (
 )
 
 // HistoryRows is how many rows a tile records for each sample.
-func (m Mode) HistoryRows() int { return [modes]int{1, 1, 2, 2, 3}[m] }
+func (m Mode) HistoryRows() int { return [modes]int{1, 1, 2, 3}[m] }
 
 // EffectParts is how many rows Coef has for each sample.
-func (m Mode) EffectParts() int { return [modes]int{1, 1, 2, 1, 1}[m] }
+func (m Mode) EffectParts() int { return [modes]int{1, 1, 2, 1}[m] }
 
-// RunningRows is how many rows a tile needs before its history. MovingA has room to give way to RunningA.
+// RunningRows is how many rows a tile needs before its history. MovingA has room to give way to a Walk.
 func (m Mode) RunningRows() int {
-	return [modes]int{0, 0, -RunningRowA, -RunningRowA, -RunningRowDot}[m]
+	return [modes]int{0, 0, -RunningRowA, -RunningRowDot}[m]
 }
 
 // DotRows is how many rows each side of Dots has.
@@ -174,15 +171,20 @@ type Set struct {
 	Name string
 	// Strips is how often a Product runs its inner loop for each term and PanelRows rows.
 	Strips int
+	// WalkStrips is into how many strips a Walk and a Restoration cut a tile.
+	WalkStrips int
 	// Multiply sets Out[r] = pᵣ.
 	Multiply func(*Product)
 	// Accumulate adds pᵣ + Shrink·Out[r] to Out[r], keeping in the low half what rounding drops.
 	Accumulate func(*Product)
 	Steps      [forms][modes]func(*Steps)
-	Reduce     func(*Reduction)
-	Dots       func(*Dots)
-	Retract    func(*Retraction)
-	Packed     Packed
+	// Walk and Restore are indexed by Unit.WalkForm.
+	Walk    [forms + 1]func(*Walk)
+	Restore [forms + 1]func(*Restoration)
+	Reduce  func(*Reduction)
+	Dots    func(*Dots)
+	Retract func(*Retraction)
+	Packed  Packed
 	// These take their argument by value, so that it stays on the stack.
 	normals   func(draw)
 	scale     func(scaling)

@@ -70,12 +70,13 @@ func TestProducts(t *testing.T) {
 	})
 }
 
+var units = []Unit{
+	NewRamp(Piece{-0.3, 2, 1}, 0.4), NewPiecewise(0.5, Piece{-0.3, 1, 0}, Piece{0.1, -0.5, 0.25}, Piece{0.4, 0, 1}),
+	NewPolynomial([]float64{0.1, 0.2, -0.1, 0.02}), NewPolynomial([]float64{1}), NewErf(0.1, 0.1, 8),
+	NewTanh(0.1, 0.1, 0.5), NewRamp(Piece{0, 1, 0}, math.Inf(1)),
+}
+
 func TestSteps(t *testing.T) {
-	units := []Unit{
-		NewRamp(Piece{-0.3, 2, 1}, 0.4), NewPiecewise(0.5, Piece{-0.3, 1, 0}, Piece{0.1, -0.5, 0.25}, Piece{0.4, 0, 1}),
-		NewPolynomial([]float64{0.1, 0.2, -0.1, 0.02}), NewPolynomial([]float64{1}), NewErf(0.1, 0.1, 8),
-		NewTanh(0.1, 0.1, 0.5),
-	}
 	matchesTwin(t, func(set *Set, a *arena) {
 		unit, mode := units[a.rng.IntN(len(units))], Mode(a.rng.IntN(int(modes)))
 		tiles, first, count, terms := 1+a.rng.IntN(3), a.rng.IntN(4), 1+a.rng.IntN(9), a.rng.IntN(2)*a.rng.IntN(5)
@@ -95,9 +96,6 @@ func TestSteps(t *testing.T) {
 		}
 		suit(&s, mode, a)
 		set.Steps[unit.Form][mode](&s)
-		for tile := 0; mode == RunningA && tile < tiles; tile++ {
-			*rowAt(s.Slopes, tile*s.SlopesTile+RunningRowA*RowBytes) = row{} // the twin has no need of it
-		}
 		set.Reduce(&Reduction{Count: count, Sums: &sums[0], Out: a.take(count)})
 		if slices.Max(sums) != 0 || slices.Min(sums) != 0 {
 			t.Fatalf("%s left sums behind", set.Name)
@@ -109,13 +107,7 @@ const mostBatch = 3 // on a sphere
 
 // suit makes random steps meet what a mode assumes.
 func suit(s *Steps, mode Mode, a *arena) {
-	switch mode {
-	case RunningA:
-		s.First = 0
-		if s.CoefStride == 0 {
-			s.Scales = s.Coef // zeros
-		}
-	case OnSphere:
+	if mode == OnSphere {
 		steps := AsSphereSteps(slices.Clone(a.slice((s.First + s.Count) * SphereStepFloats)))
 		// Either scale keeps ν² positive, and the second keeps it near 1.
 		batch, scale := 1+a.rng.IntN(mostBatch), []float32{1.0 / 16, 1.0 / 512}[a.rng.IntN(2)]

@@ -14,44 +14,52 @@ var neon = Set{
 			frozenRampNEON,
 			fixedARampNEON,
 			movingARampNEON,
-			runningARampNEON,
 			sphereRampNEON,
 		},
 		Piecewise: {
 			frozenPiecewiseNEON,
 			fixedAPiecewiseNEON,
 			movingAPiecewiseNEON,
-			runningAPiecewiseNEON,
 			spherePiecewiseNEON,
 		},
 		Polynomial: {
 			frozenPolynomialNEON,
 			fixedAPolynomialNEON,
 			movingAPolynomialNEON,
-			runningAPolynomialNEON,
 			spherePolynomialNEON,
 		},
 		Rational: {
 			frozenRationalNEON,
 			fixedARationalNEON,
 			movingARationalNEON,
-			runningARationalNEON,
 			sphereRationalNEON,
 		},
 		Spline: {
 			frozenSplineNEON,
 			fixedASplineNEON,
 			movingASplineNEON,
-			runningASplineNEON,
 			sphereSplineNEON,
 		},
 		Hyperbolic: {
 			frozenHyperbolicNEON,
 			fixedAHyperbolicNEON,
 			movingAHyperbolicNEON,
-			runningAHyperbolicNEON,
 			sphereHyperbolicNEON,
 		},
+	},
+	WalkStrips: 4,
+	Walk: [forms + 1]func(*Walk){
+		Ramp:       walkRampNEON,
+		Piecewise:  walkPiecewiseNEON,
+		Polynomial: walkPolynomialNEON,
+		Rational:   walkRationalNEON,
+		Spline:     walkSplineNEON,
+		Hyperbolic: walkHyperbolicNEON,
+		Rectifier:  walkRectifierNEON,
+	},
+	Restore: [forms + 1]func(*Restoration){
+		Rectifier:  restoreRectifierNEON,
+		Hyperbolic: restoreHyperbolicNEON,
 	},
 	Reduce:  reduceNEON,
 	Dots:    dotsNEON,
@@ -86,9 +94,6 @@ func fixedARampNEON(args *Steps)
 func movingARampNEON(args *Steps)
 
 //go:noescape
-func runningARampNEON(args *Steps)
-
-//go:noescape
 func sphereRampNEON(args *Steps)
 
 //go:noescape
@@ -99,9 +104,6 @@ func fixedAPiecewiseNEON(args *Steps)
 
 //go:noescape
 func movingAPiecewiseNEON(args *Steps)
-
-//go:noescape
-func runningAPiecewiseNEON(args *Steps)
 
 //go:noescape
 func spherePiecewiseNEON(args *Steps)
@@ -116,9 +118,6 @@ func fixedAPolynomialNEON(args *Steps)
 func movingAPolynomialNEON(args *Steps)
 
 //go:noescape
-func runningAPolynomialNEON(args *Steps)
-
-//go:noescape
 func spherePolynomialNEON(args *Steps)
 
 //go:noescape
@@ -129,9 +128,6 @@ func fixedARationalNEON(args *Steps)
 
 //go:noescape
 func movingARationalNEON(args *Steps)
-
-//go:noescape
-func runningARationalNEON(args *Steps)
 
 //go:noescape
 func sphereRationalNEON(args *Steps)
@@ -146,9 +142,6 @@ func fixedASplineNEON(args *Steps)
 func movingASplineNEON(args *Steps)
 
 //go:noescape
-func runningASplineNEON(args *Steps)
-
-//go:noescape
 func sphereSplineNEON(args *Steps)
 
 //go:noescape
@@ -161,10 +154,34 @@ func fixedAHyperbolicNEON(args *Steps)
 func movingAHyperbolicNEON(args *Steps)
 
 //go:noescape
-func runningAHyperbolicNEON(args *Steps)
+func sphereHyperbolicNEON(args *Steps)
 
 //go:noescape
-func sphereHyperbolicNEON(args *Steps)
+func walkRampNEON(args *Walk)
+
+//go:noescape
+func walkPiecewiseNEON(args *Walk)
+
+//go:noescape
+func walkPolynomialNEON(args *Walk)
+
+//go:noescape
+func walkRationalNEON(args *Walk)
+
+//go:noescape
+func walkSplineNEON(args *Walk)
+
+//go:noescape
+func walkHyperbolicNEON(args *Walk)
+
+//go:noescape
+func walkRectifierNEON(args *Walk)
+
+//go:noescape
+func restoreRectifierNEON(args *Restoration)
+
+//go:noescape
+func restoreHyperbolicNEON(args *Restoration)
 
 //go:noescape
 func reduceNEON(args *Reduction)

@@ -8,6 +8,9 @@ var portable = Set{
 	Multiply:   multiplyGo,
 	Accumulate: accumulateGo,
 	Steps:      stepsGo(),
+	WalkStrips: 1,
+	Walk:       walksGo(),
+	Restore:    [forms + 1]func(*Restoration){Rectifier: Rectifier.restore, Hyperbolic: Hyperbolic.restore},
 	Reduce:     reduceGo,
 	Dots:       dotsGo,
 	Retract:    retractGo,
@@ -77,7 +80,7 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 		s.sphereTile(tile, unit)
 		return
 	}
-	parts, moving := mode.HistoryRows(), mode == MovingA || mode == RunningA
+	parts, moving := mode.HistoryRows(), mode == MovingA
 	slopes := func(k int) *row { return rowAt(s.Slopes, tile*s.SlopesTile+k*parts*RowBytes) }
 	values := func(k int) *row { return rowAt(&slopes(k)[0], RowBytes) }
 
@@ -91,11 +94,8 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 		for l := 0; l < k && mode != Frozen && s.CoefStride != 0; l++ {
 			c := shifted(s.Coef, l*mode.EffectParts()*s.CoefStride+4*k)
 			addMultiple(&z, *c, slopes(l))
-			switch mode {
-			case MovingA:
+			if moving {
 				addMultiple(&a, *shifted(c, s.CoefStride), values(l))
-			case RunningA:
-				addMultiple(&a, *shifted(s.Scales, 4*l), values(l))
 			}
 		}
 		value, slope := s.activate(unit, k-s.First, &z, &a)

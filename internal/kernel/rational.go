@@ -83,8 +83,10 @@ const (
 	hyperbolicTop
 	hyperbolicCentre
 	hyperbolicP
-	hyperbolicQ    = hyperbolicP + HyperbolicTerms
-	hyperbolicSize = hyperbolicQ + HyperbolicTerms
+	hyperbolicQ       = hyperbolicP + HyperbolicTerms
+	hyperbolicFloor   = hyperbolicQ + HyperbolicTerms // the least value, with the centre
+	hyperbolicCeiling = hyperbolicFloor + 1
+	hyperbolicSize    = hyperbolicCeiling + 1
 )
 
 // NewTanh tabulates σ(z) = centre + height·tanh(rate·z). Its Gain leaves u = rate·tanh(rate·z), whose slope
@@ -94,13 +96,19 @@ func NewTanh(centre, height, rate float64) Unit {
 	values := []float64{-tanhLimit / rate, tanhLimit / rate, -rate, rate, centre / gain}
 	values = append(values, stretched(tanhP[:], rate*rate, rate)...)
 	values = append(values, stretched(tanhQ[:], 1, rate)...)
+	middle, reach := float32(centre/gain), float32(rate)
+	values = append(values, float64(middle-reach), float64(middle+reach))
 	return Unit{Hyperbolic, gain, table(values...)}
 }
 
 func hyperbolic(t []Constant, z float32) (value, slope float32) {
 	z = min(max(z, t[hyperbolicLow][0]), t[hyperbolicHigh][0])
 	bottom, top := t[hyperbolicBottom][0], t[hyperbolicTop][0]
-	u := horner(t[hyperbolicP:hyperbolicQ], z*z) * z / horner(t[hyperbolicQ:hyperbolicSize], z*z)
-	u = min(max(u, bottom), top)
-	return u + t[hyperbolicCentre][0], (top - u) * (u - bottom)
+	u := horner(t[hyperbolicP:hyperbolicQ], z*z) * z / horner(t[hyperbolicQ:hyperbolicFloor], z*z)
+	value = min(max(u, bottom), top) + t[hyperbolicCentre][0]
+	return value, hyperbolicSlope(t, value)
+}
+
+func hyperbolicSlope(t []Constant, value float32) float32 {
+	return (t[hyperbolicCeiling][0] - value) * (value - t[hyperbolicFloor][0])
 }

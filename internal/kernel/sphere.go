@@ -52,7 +52,7 @@ func AsSphereSteps(floats []float32) []SphereStep {
 // The running rows hold the state of the recurrence after the last sample that was taken. They lie just before the
 // first row of the history.
 const (
-	RunningRowA       = -1 - iota // a, which is all that mode RunningA needs
+	RunningRowA       = -1 - iota // a, which is all that a Walk needs
 	RunningRowChangeA             // what the steps have added to a,
 	RunningRowChangeB             // to b
 	RunningRowChangeN             // and to ν²

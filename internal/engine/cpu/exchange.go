@@ -50,6 +50,9 @@ func (p *part) applyBlocks(ctx context.Context) error {
 			break
 		}
 		history := p.planHistory(b, p.log.Tried()[:b.Len()])
+		if history == keptValues {
+			p.planRestoration(b, p.log.Tried()[:b.Len()], p.log.Pending()[:b.Len()])
+		}
 		p.planUpdate(b, history, p.log.Pending()[:b.Len()])
 		p.retire(b.Len())
 		planned += b.Len()
@@ -69,14 +72,14 @@ func (p *part) planHistory(b *block.Block, slopesUnder []float64) buffers {
 	in, from := scratch, p.resumeFrom(slopesUnder, b.Len())
 	switch {
 	case from == b.Len():
-		return keptHistory
+		return p.kept
 	case p.log.State() != commitlog.HoldsZ:
 		p.planProduct(b, in)
 		from = 0
-	case from > 0:
+	case from > 0 && p.kept == keptHistory:
 		in = keptZ | keptHistory
 	default:
-		in = keptZ
+		in, from = keptZ, 0
 	}
 	p.planSteps(b, in, slopesUnder, span{From: from, To: b.Len()}, discard)
 	return in &^ keptZ
@@ -120,7 +123,7 @@ func (p *part) try(guess []float64) error {
 		// One try settles it, so z need not go through memory.
 		p.planProduct(b, keptHistory)
 		p.planSteps(b, keptHistory, slopesUnder, span{To: b.Len()}, 0)
-		p.log.StoredHistory(slopesUnder)
+		p.stored(keptHistory, slopesUnder)
 	case whole:
 		p.tryWholeBlock(b, slopesUnder)
 	default:
@@ -159,18 +162,31 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 		keeps = p.policy.KeepsBoth
 	}
 	if keeps && p.log.MayBeLast() {
-		in |= keptHistory
-		p.log.StoredHistory(guess)
+		history := keptHistory
+		if p.model.RestoresSlopes() {
+			history = keptValues
+		}
+		in |= history
+		p.stored(history, guess)
 	}
 	p.planSteps(b, in, guess, span{To: b.Len()}, 0)
 }
 
 func (p *part) tryPartOfBlock(b *block.Block, slopesUnder []float64, committed int) {
 	p.keepZ(b)
-	from := p.resumeFrom(slopesUnder, committed)
+	from := 0
+	if p.kept == keptHistory {
+		from = p.resumeFrom(slopesUnder, committed)
+	}
 	p.planSteps(b, keptZ|keptHistory, slopesUnder, span{From: from, To: committed}, discard)
 	p.planSteps(b, keptZ|keptHistory, slopesUnder, span{From: committed, To: len(slopesUnder)}, 0)
-	p.log.StoredHistory(slopesUnder)
+	p.stored(keptHistory, slopesUnder)
+}
+
+// stored records that the plan keeps a history, or its values, under these residuals.
+func (p *part) stored(history buffers, residuals []float64) {
+	p.kept = history
+	p.log.StoredHistory(residuals)
 }
 
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.

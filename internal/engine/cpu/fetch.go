@@ -12,7 +12,7 @@ func (p *part) touched() (bytes [regions]int) {
 	whole := func(r region) { bytes[r] = 4 * p.floats[r] }
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
-		readsW := t.kind == productTask || (t.kind == stepsTask && p.findsZInSteps(t.buffers))
+		readsW := t.kind == productTask || (t.recurs() && p.findsZInSteps(t.buffers))
 		switch {
 		case t.kind == moveTask || t.kind == retractTask || t.kind == copyTask || (readsW && p.group > 1):
 			whole(stateRegion)
@@ -22,27 +22,39 @@ func (p *part) touched() (bytes [regions]int) {
 		if t.buffers&spareState != 0 {
 			whole(spareRegion)
 		}
-		if t.kind == stepsTask && t.rows.Len() < t.block.Len() && p.packed == nil {
+		if t.recurs() && t.rows.Len() < t.block.Len() && p.packed == nil {
 			continue // it reads a small part of each region
 		}
 		if t.buffers&keptZ != 0 {
 			whole(zRegion)
 		}
-		if t.buffers&keptHistory != 0 {
+		if t.buffers&keptSlopes != 0 {
 			whole(historyRegion)
 		}
+		if t.buffers&keptValues != 0 {
+			whole(valuesRegion)
+		}
+	}
+	if slices.ContainsFunc(p.plan.order, (*task).fetchesValues) {
+		bytes[valuesRegion] = 0
 	}
 	return bytes
 }
 
+func (t *task) recurs() bool { return t.kind == stepsTask || t.kind == walkTask }
+
+// fetchesValues says whether the task prefetches the values of the next tiles as it writes its own.
+func (t *task) fetchesValues() bool { return t.kind == walkTask && t.buffers&keptValues != 0 }
+
 // spreadFetches shares the prefetching of the next tiles among the plan's tasks, so that memory and arithmetic are busy
 // at once. Each task prefetches from one region.
 func (p *part) spreadFetches() {
-	tasks, bytes := p.plan.order[:0], p.touched()
+	tasks := p.plan.order[:0]
 	for i := range p.plan.tasks {
 		tasks = append(tasks, &p.plan.tasks[i])
 	}
 	p.plan.order = tasks
+	bytes := p.touched()
 	// The longest task is assigned first, to the region with the most bytes for each unit of the time assigned to it.
 	slices.SortFunc(tasks, func(a, b *task) int { return b.cost() - a.cost() })
 	var costs, done [regions]int
@@ -72,6 +84,11 @@ func (p *part) fetches(t *task) (fetches, most int) {
 		return 0, 0
 	case t.kind == stepsTask:
 		return t.rows.Len(), kernel.StepsFetch
+	case t.kind == walkTask:
+		strips := p.kernels.WalkStrips
+		return kernel.WalkIterations(t.rows.From, t.rows.Len(), t.terms) * strips, kernel.ProductFetch / strips
+	case t.kind == restoreTask:
+		return t.rows.Len() * p.kernels.WalkStrips, kernel.ProductFetch / p.kernels.WalkStrips
 	case t.kind == moveTask && p.packed != nil:
 		panels := layout.CeilDiv(t.rows.Len(), kernel.PackedPanelRows)
 		return panels * t.terms * p.packed.Strips, kernel.PackedFetch / p.packed.Strips
@@ -82,10 +99,14 @@ func (p *part) fetches(t *task) (fetches, most int) {
 
 // cost is roughly a task's time, in multiply-adds of a row.
 func (t *task) cost() int {
-	const stepOperations, updateOperations = 5, 6
+	const stepOperations, restoreOperations, updateOperations = 5, 3, 6
 	switch t.kind {
 	case stepsTask:
 		return t.rows.Len() * stepOperations
+	case walkTask:
+		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/2)
+	case restoreTask:
+		return t.rows.Len() * restoreOperations
 	case moveTask, retractTask:
 		return t.rows.Len() * (t.terms + updateOperations)
 	case productTask:

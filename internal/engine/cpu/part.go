@@ -15,6 +15,7 @@ type region uint8
 const (
 	stateRegion   region = iota // the particles, at the commit log's Step
 	historyRegion               // a·σ′ and σ at each sample of the current block
+	valuesRegion                // those σ, if the layout Walks
 	zRegion                     // ⟨w,x⟩ + b for that block
 	spareRegion                 // the particles at the end of a window that was tried
 	regions
@@ -31,6 +32,8 @@ type part struct {
 	running      int // floats before a tile's history
 	sampleBytes  int // of that history
 	fusesProduct bool
+	walks        bool
+	walkForm     kernel.Form
 	group        int  // tiles that go through a plan together
 	features     span // those of 1, x1 … xd that matter
 	policy       layout.Policy
@@ -44,6 +47,7 @@ type part struct {
 	releases []func()
 
 	log            *commitlog.Log
+	kept           buffers        // how much there is of the history that the log has recorded
 	blocks, unused []*block.Block // the first is the current one
 	plan           plan
 	work           workspace
@@ -59,7 +63,7 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 	p := &part{
 		model: m, span: m.SlabSpan(slabs.From, slabs.To), firstSlab: slabs.From, record: m.Record(), mode: m.Mode(),
 		fusesProduct: m.FusesProduct(), group: m.GroupTiles(), policy: policy, kernels: kernels,
-		log: commitlog.New(m, step),
+		log: commitlog.New(m, step), walks: m.Walks(),
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
@@ -71,9 +75,13 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 		p.packed = &kernels.Packed
 		history = p.packed.Rows(m.BlockSamples())
 	}
+	values := 0
+	if p.walks {
+		values, p.sampleBytes = m.BlockSamples(), kernel.RowBytes
+	}
 	p.floats = [regions]int{
 		stateRegion: p.record.Size, spareRegion: p.record.Size,
-		zRegion: z * tileSize, historyRegion: history * tileSize,
+		zRegion: z * tileSize, historyRegion: (history - values) * tileSize, valuesRegion: values * tileSize,
 	}
 	p.work = p.newWorkspace()
 	return p
@@ -86,8 +94,10 @@ func (p *part) open(draw bool) (err error) {
 	if err != nil {
 		return err
 	}
+	p.walkForm = p.builder.Unit.WalkForm()
 	wanted := [regions]bool{
 		stateRegion: true, zRegion: p.policy.KeepsZ, historyRegion: p.policy.KeepsZ, spareRegion: p.policy.KeepsTries,
+		valuesRegion: p.policy.KeepsZ && p.walks,
 	}
 	for r := range regions {
 		if !wanted[r] {

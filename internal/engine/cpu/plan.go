@@ -21,6 +21,8 @@ const (
 	copyTask    taskKind = iota // copy the state
 	productTask                 // z = ⟨w,x⟩ + b
 	stepsTask                   // run the recurrence through some samples
+	walkTask                    // the same, if the layout Walks
+	restoreTask                 // find a walk's slopes from its values, and move a
 	moveTask                    // add the history, and the temperature's noise, to some parameters
 	retractTask                 // the same for a w that then goes back to its sphere
 )
@@ -30,12 +32,14 @@ const (
 type buffers uint8
 
 const (
-	keptZ buffers = 1 << iota
-	keptHistory
+	keptZ      buffers = 1 << iota
+	keptSlopes         // the historyRegion
+	keptValues
 	spareState
 	scratchState
 
-	scratch buffers = 0
+	scratch     buffers = 0
+	keptHistory         = keptSlopes | keptValues
 )
 
 // discard, as a task's sums, says that they are not wanted.
@@ -100,15 +104,14 @@ func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, sample
 	if samples.Len() == 0 {
 		return
 	}
+	if p.walks {
+		p.planWalk(b, in, residuals[:samples.To], samples, sums)
+		return
+	}
 	t := task{kind: stepsTask, buffers: in, block: b, mode: p.mode, rows: samples, sums: sums}
 	t.coef, t.scales = &p.work.zeros[0], &b.A.Decay[0]
 	residuals = residuals[:samples.To]
-	switch {
-	case len(b.Effects) == 0:
-	case samples.From == 0 && p.model.RunsA():
-		t.mode, t.scales = kernel.RunningA, &p.weights(b.A, residuals)[0]
-		t.coef, t.coefStride = p.coefficients(b.Effects, b.Parts*block.EffectStride, samples, p.repeated(residuals, 1))
-	default:
+	if len(b.Effects) > 0 {
 		t.coef, t.coefStride = p.coefficients(b.Effects, block.EffectStride, samples, p.repeated(residuals, b.Parts))
 	}
 	if t.mode == kernel.OnSphere {
@@ -145,7 +148,7 @@ func (p *part) coefficients(matrix []float32, stride int, columns span, factors 
 func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}
-	if m.Train.A {
+	if m.Train.A && in&keptHistory != keptValues { // or else the restoreTask has moved it
 		move.group, move.history, move.rows = b.A, kernel.ValueRow, span{From: kernel.RowA, To: kernel.RowB}
 		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4, b.Len()
 		p.plan.add(move)

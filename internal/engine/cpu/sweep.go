@@ -12,16 +12,18 @@ import (
 
 // workspace is the memory that a plan runs in.
 type workspace struct {
-	z, history, state       []float32 // for one group of tiles
-	change, noise           []float32 // for one tile
-	lanes, unwanted, totals []float32 // for sums
-	zeros                   []float32 // the effects of a block of one step
+	z, history, values, state []float32 // for one group of tiles
+	change, noise             []float32 // for one tile
+	lanes, unwanted, totals   []float32 // for sums
+	zeros                     []float32 // the effects of a block of one step
 
-	view       view
-	product    kernel.Product
-	steps      kernel.Steps
-	retraction kernel.Retraction
-	reduction  kernel.Reduction
+	view        view
+	product     kernel.Product
+	steps       kernel.Steps
+	walk        kernel.Walk
+	restoration kernel.Restoration
+	retraction  kernel.Retraction
+	reduction   kernel.Reduction
 }
 
 func (p *part) newWorkspace() workspace {
@@ -32,6 +34,9 @@ func (p *part) newWorkspace() workspace {
 		state:    pages.Aligned(p.group * p.record.Size),
 		unwanted: pages.Aligned(m.BlockSamples() * kernel.Lanes),
 		zeros:    pages.Aligned(max(2*m.BlockSamples(), kernel.MostPackedBits*kernel.Lanes)),
+	}
+	if p.walks {
+		w.values = pages.Aligned(p.group * p.floats[valuesRegion])
 	}
 	if m.Sphere > 0 {
 		w.change = pages.Aligned(m.Data.Dim * tileSize)
@@ -90,7 +95,7 @@ func (p *part) reduce(lanes, totals []float32) []float32 {
 }
 
 // view is where a task finds its first tile. The history begins after its running rows.
-type view struct{ state, z, history []float32 }
+type view struct{ state, z, history, values []float32 }
 
 // view fills in the workspace's one view, since copying a view would be a part of a small task's time.
 func (p *part) view(in buffers, tile int) *view {
@@ -103,11 +108,14 @@ func (p *part) view(in buffers, tile int) *view {
 	default:
 		v.state = p.memory[stateRegion][tile*p.record.Size:]
 	}
-	v.z, v.history = p.work.z, p.work.history[p.running:]
+	v.z, v.history, v.values = p.work.z, p.work.history[p.running:], p.work.values
 	if in&keptZ != 0 {
 		v.z = p.memory[zRegion][tile*p.floats[zRegion]:]
 	}
-	if in&keptHistory != 0 {
+	if in&keptValues != 0 {
+		v.values = p.memory[valuesRegion][tile*p.floats[valuesRegion]:]
+	}
+	if in&keptSlopes != 0 {
 		v.history = p.memory[historyRegion][tile*p.floats[historyRegion]+p.running:]
 	}
 	return v
@@ -122,6 +130,10 @@ func (p *part) runTask(t *task, tiles span) {
 		p.multiply(t.block, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
 	case stepsTask:
 		p.steps(t, v, tiles)
+	case walkTask:
+		p.walk(t, v, tiles)
+	case restoreTask:
+		p.restore(t, v, tiles)
 	case moveTask:
 		p.move(t, v, tiles)
 	case retractTask:
@@ -174,6 +186,9 @@ func (p *part) historyProduct(t *task, history []float32, tiles span) *kernel.Pr
 
 func (p *part) move(t *task, v *view, tiles span) {
 	k := p.historyProduct(t, v.history, tiles)
+	if p.walks && t.history == kernel.ValueRow {
+		k.In, k.InTile = &v.values[0], 4*p.floats[valuesRegion]
+	}
 	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
 	if p.packed != nil {

@@ -114,5 +114,10 @@ func (m Layout) Mode() kernel.Mode {
 	return kernel.FixedA
 }
 
-// RunsA says whether a recurrence that begins at a block's first sample may use kernel.RunningA.
-func (m Layout) RunsA() bool { return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 }
+// Walks says whether the recurrence is a kernel.Walk, and not the Steps of the Mode.
+func (m Layout) Walks() bool {
+	return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 && m.blockSteps > 1
+}
+
+// RestoresSlopes says whether the try of a whole block keeps only its values: see kernel.Restoration.
+func (m Layout) RestoresSlopes() bool { return m.Walks() && m.restorable }

@@ -18,6 +18,7 @@ import (
 type Layout struct {
 	*model.Model
 	ramp, smooth bool
+	restorable   bool // σ′ follows from σ
 	unsupported  error
 	// The mean of σ′² and the deviation of σ, roughly, for a standard normal z.
 	squaredSlope, deviation float64
@@ -31,7 +32,8 @@ type Layout struct {
 func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
 	l := Layout{Model: m, slowness: 1, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
-	_, l.unsupported = tabulate.Activation(m.Activation)
+	unit, err := tabulate.Activation(m.Activation)
+	l.unsupported, l.restorable = err, err == nil && unit.WalkForm().Restorable()
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
 		l.kink = sharpestKink(shape)

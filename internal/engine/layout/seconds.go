@@ -82,6 +82,9 @@ func (m Layout) pilotSeconds() float64 {
 // runs the recurrence again when it applies the block.
 func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64) {
 	_, rows := m.BlockBuffers()
+	if m.RestoresSlopes() {
+		rows = m.BlockSamples()
+	}
 	history := floatBytes * float64(rows) / float64(m.BlockSamples())
 	return m.sweepsSeconds(particles, tries, history), m.sweepsSeconds(particles, tries, 0)
 }
@@ -162,7 +165,7 @@ func (m Layout) RecurrenceSeconds() float64 {
 		operations *= packedShare
 	case m.BlocksOnSphere():
 		operations += sphereOperations
-	case m.Train.A && !m.RunsA():
+	case m.Train.A && !m.Walks():
 		operations *= 2
 	}
 	return m.unitSeconds() + operations*MultiplyAddSeconds

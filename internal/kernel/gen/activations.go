@@ -164,12 +164,19 @@ func hyperbolic(s strip) {
 	s.with("hyperbolicBottom", 0, func(v int, bottom vector) {
 		s.binary(greatest, u[v], bottom, u[v])
 		s.binary(least, u[v], top, u[v])
-		if s.wantSlope {
-			s.binary(sub, s.z[v], top, u[v])
-			s.binary(sub, s.slope[v], u[v], bottom)
-			s.binary(mul, s.slope[v], s.slope[v], s.z[v])
-		}
 	})
 	s.with("hyperbolicCentre", 0, func(v int, centre vector) { s.binary(add, s.value[v], u[v], centre) })
+	hyperbolicSlope(s)
+}
+
+// hyperbolicSlope ends the activation from its value. It overwrites z.
+func hyperbolicSlope(s strip) {
+	if s.wantSlope {
+		s.with("hyperbolicCeiling", 0, func(v int, ceiling vector) { s.binary(sub, s.z[v], ceiling, s.value[v]) })
+		s.with("hyperbolicFloor", 0, func(v int, floor vector) {
+			s.binary(sub, s.slope[v], s.value[v], floor)
+			s.binary(mul, s.slope[v], s.slope[v], s.z[v])
+		})
+	}
 	s.weighAll()
 }

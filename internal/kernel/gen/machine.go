@@ -84,6 +84,7 @@ type machine interface {
 	set(dst scalar, value int)
 	move(dst, src scalar)
 	increase(dst scalar, by any) // an int, a scalar or an address
+	multiply(dst scalar, by any) // a scalar or an address
 	double(dst scalar, times int)
 	jump(label string)
 	jumpIfBelow(s scalar, limit int, label string)

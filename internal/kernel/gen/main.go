@@ -46,8 +46,7 @@ func generate() (map[string][]byte, error) {
 }
 
 var modeNames = []string{
-	kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.RunningA: "runningA",
-	kernel.OnSphere: "sphere",
+	kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.OnSphere: "sphere",
 }
 
 // writeSet writes every kernel to the machine and returns the Go source that declares them.
@@ -80,6 +79,16 @@ func writeSet(target string, m machine) string {
 		}
 		source.WriteString("},\n")
 	}
+	source.WriteString("},\n")
+	member("WalkStrips", rowVectors/stripVectors(m))
+	source.WriteString("Walk: [forms + 1]func(*Walk){\n")
+	for _, form := range activationForms {
+		member(form.name, routine("walk"+form.name, "Walk", func(m machine) { walk(m, form.activate) }))
+	}
+	member("Rectifier", routine("walkRectifier", "Walk", walkRectifier))
+	source.WriteString("},\nRestore: [forms + 1]func(*Restoration){\n")
+	member("Rectifier", routine("restoreRectifier", "Restoration", func(m machine) { restore(m, rectifierSlope) }))
+	member("Hyperbolic", routine("restoreHyperbolic", "Restoration", func(m machine) { restore(m, hyperbolicSlope) }))
 	source.WriteString("},\n")
 	member("Reduce", routine("reduce", "Reduction", reduce))
 	member("Dots", routine("dots", "Dots", dots))

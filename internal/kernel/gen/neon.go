@@ -115,6 +115,14 @@ func (n *neon) increase(dst scalar, by any) {
 	}
 }
 
+func (n *neon) multiply(dst scalar, by any) {
+	if from, ok := by.(address); ok {
+		n.get(neonScalar, from)
+		by = neonScalar
+	}
+	n.emit("MUL", by.(scalar).arm(), dst.arm())
+}
+
 func (n *neon) jumpIfBelow(s scalar, limit int, label string) {
 	n.emit("CMP", immediate(limit), s.arm())
 	n.emit("BLT", label)

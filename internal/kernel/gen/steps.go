@@ -132,9 +132,6 @@ func (s stepper) write() {
 	if s.mode == kernel.MovingA {
 		s.scaleA()
 	}
-	if s.mode == kernel.RunningA {
-		either(s, sSample, s.startA, func() {})
-	}
 	if s.mode != kernel.Frozen {
 		s.addHistory()
 	}
@@ -195,17 +192,6 @@ func (s stepper) scaleA() {
 	}
 }
 
-func (s stepper) startA() {
-	s.point(sATile)
-	for v, a := range s.value() {
-		s.copy(a, s.cell(0, v))
-	}
-	s.point(sSlopesTile)
-	for v, a := range s.value() {
-		s.store(s.cell(kernel.RunningRowA, v), a)
-	}
-}
-
 // addHistory leaves sCoef at the coefficients of the first of these samples.
 func (s stepper) addHistory() {
 	sampleIndex(s, sCoef, field("Steps_Coef"), 2)
@@ -252,7 +238,7 @@ func (s stepper) activateAndWeigh(sample int) {
 // weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes.
 func (s stepper) weigh(sample int, scale func(v int, a vector)) {
 	tile, row := sATile, 0
-	if s.mode == kernel.RunningA || s.mode == kernel.OnSphere {
+	if s.mode == kernel.OnSphere {
 		tile, row = sSlopesTile, kernel.RunningRowA
 	}
 	s.point(tile)
@@ -317,19 +303,5 @@ func (s stepper) passOn(sample int) {
 		for v := range term {
 			s.store(s.cell(sample*s.mode.HistoryRows()+part, v), term[v])
 		}
-	}
-	if s.mode == kernel.RunningA {
-		s.runA(sample)
-	}
-}
-
-// runA adds a sample's step to a.
-func (s stepper) runA(sample int) {
-	s.point(sSlopesTile)
-	sampleIndex(s, sTerms, field("Steps_Scales"), 2)
-	s.broadcast(s.spare(0), at(sTerms, 4*sample))
-	for v, value := range s.value() {
-		s.horner(value, s.spare(0), s.cell(kernel.RunningRowA, v))
-		s.store(s.cell(kernel.RunningRowA, v), value)
 	}
 }

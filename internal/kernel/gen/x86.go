@@ -76,6 +76,7 @@ func (x *x86) put(to address, src scalar)     { x.do("MOVQ", src, to) }
 func (x *x86) set(dst scalar, value int)      { x.do("MOVQ", value, dst) }
 func (x *x86) move(dst, src scalar)           { x.do("MOVQ", src, dst) }
 func (x *x86) increase(dst scalar, by any)    { x.do("ADDQ", by, dst) }
+func (x *x86) multiply(dst scalar, by any)    { x.do("IMULQ", by, dst) }
 func (x *x86) double(dst scalar, times int)   { x.do("SHLQ", times, dst) }
 func (x *x86) jump(label string)              { x.do("JMP", label) }
 func (x *x86) prefetch(from address)          { x.do("PREFETCHT1", from) }
