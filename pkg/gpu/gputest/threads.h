@@ -26,6 +26,8 @@ __attribute__((noinline)) void swap(jmp_buf from, jmp_buf to) {
 
 #define DEVICE static inline
 #define KERNEL static void
+#define UNROLLED _Pragma("GCC unroll 48")
+#define ROLLED
 char *sharedMemory() { return shared; }
 int lane() { return thread; }
 int freshLane() { return thread; }

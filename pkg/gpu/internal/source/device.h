@@ -7,6 +7,8 @@
 #define DEVICE static __attribute__((device, always_inline)) inline
 // Twelve blocks on a multiprocessor leave a thread 168 registers.
 #define KERNEL extern "C" __attribute__((global, launch_bounds(32, 12))) void
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 extern __attribute__((shared, aligned(16))) char dynamicShared[];
 DEVICE char *sharedMemory() { return dynamicShared; }
 DEVICE int lane() { return __nvvm_read_ptx_sreg_tid_x(); }
@@ -28,9 +30,6 @@ template <class T> DEVICE T *global(T *p) {
   return p;
 }
 #endif
-
-#define UNROLLED _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
 
 typedef unsigned u32;
 typedef long long i64;
