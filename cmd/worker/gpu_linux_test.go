@@ -62,6 +62,11 @@ func TestBothCommandsOnAMockGPU(t *testing.T) {
 		s.coordinator(2, "--set", fewParticles, "--window", "12").exits(0, "")
 		s.sameAs(onGPU, "particles.npy", "trajectory.csv")
 	})
+	t.Run("a GPU has its own blocks", func(t *testing.T) {
+		s := newSite(t, short, "")
+		s.embedded("--device", "cuda", "--window", "12", "--block", "24").exits(0, "")
+		s.sameAs(onGPU, "particles.npy")
+	})
 	t.Run("a GPU and a CPU share a run", func(t *testing.T) {
 		s := newSite(t, short, "")
 		s.worker("--device", "cuda")

@@ -21,7 +21,7 @@ func (p *Pool) Admit(ctx context.Context, m *model.Model, serial bool) error {
 	if m.BatchSize() > wire.MaxSamples {
 		return fmt.Errorf("a cluster takes batches of at most %d samples", wire.MaxSamples)
 	}
-	if err := p.gather(ctx); err != nil {
+	if err := p.Gather(ctx); err != nil {
 		return err
 	}
 	if p.checkMemory(m, serial) == nil {
@@ -53,8 +53,8 @@ func (p *Pool) checkMemory(m *model.Model, serial bool) error {
 		m.N, need/1e9, float64(memory)/1e9)
 }
 
-// gather waits for the quorum. Once that has been met, or the patience has run out, it returns at once.
-func (p *Pool) gather(ctx context.Context) error {
+// Gather waits for the quorum. Once that has been met, or the patience has run out, it returns at once.
+func (p *Pool) Gather(ctx context.Context) error {
 	if p.gathered.Load() {
 		return nil
 	}

@@ -1,7 +1,9 @@
 package study
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/cluster"
 	"github.com/meanfield/meanfield/internal/cluster/worker"
@@ -35,6 +37,13 @@ func (o Options) withBlocks(m model.Model) *model.Model {
 	return &m
 }
 
+// forGPU gives a model the blocks that suit a GPU, unless it has its own.
+func forGPU(m *model.Model) *model.Model {
+	suited := *m
+	suited.Blocks.Steps = cmp.Or(m.Blocks.Steps, gpu.BlockSteps(m))
+	return &suited
+}
+
 // Session is an engine together with its trainer; see particles.Trainer.
 type Session interface {
 	particles.Engine
@@ -64,6 +73,9 @@ func (e Embedded) Open(
 	if serial {
 		threads = 1
 	}
+	if e.Device.GPU != nil {
+		m = forGPU(m)
+	}
 	shard, err := e.Device.Open(m, model.Span{To: m.N}, start, threads)
 	if err != nil {
 		return nil, err
@@ -90,7 +102,7 @@ func (e Embedded) Workers() []cluster.Status {
 // LocalBytes implements Backend.
 func (e Embedded) LocalBytes(m *model.Model) int64 {
 	if e.Device.GPU != nil && particles.Accelerated(m) == nil {
-		return gpu.HostBytes(m)
+		return gpu.HostBytes(forGPU(m))
 	}
 	return layout.Of(m).ShardBytes(m.N)
 }
@@ -98,7 +110,7 @@ func (e Embedded) LocalBytes(m *model.Model) int64 {
 // CheckFit implements Backend.
 func (e Embedded) CheckFit(m *model.Model) error {
 	if e.Device.GPU != nil && particles.Accelerated(m) == nil {
-		return e.Device.GPU.CheckFit(m, m.N)
+		return e.Device.GPU.CheckFit(forGPU(m), m.N)
 	}
 	return nil
 }
@@ -118,6 +130,7 @@ type clusterSession struct {
 func (c *Cluster) Open(
 	ctx context.Context, m *model.Model, start particles.Start, p particles.Progress, serial bool,
 ) (Session, error) {
+	m = c.forWorkers(m)
 	if serial {
 		return c.OpenSerial(ctx, m, start, p)
 	}
@@ -126,6 +139,24 @@ func (c *Cluster) Open(
 		return nil, err
 	}
 	return clusterSession{engine, particles.NewTrainer(m, engine, p)}, nil
+}
+
+// forWorkers is forGPU if all the workers that are present have GPUs.
+func (c *Cluster) forWorkers(m *model.Model) *model.Model {
+	workers := c.Workers()
+	onCPU := func(w cluster.Status) bool { return !gpu.IsKernel(w.Kernel) }
+	if len(workers) == 0 || slices.ContainsFunc(workers, onCPU) {
+		return m
+	}
+	return forGPU(m)
+}
+
+// Admit implements Backend.
+func (c *Cluster) Admit(ctx context.Context, m *model.Model, serial bool) error {
+	if err := c.Gather(ctx); err != nil {
+		return err
+	}
+	return c.Pool.Admit(ctx, c.forWorkers(m), serial)
 }
 
 // Link implements Backend.

@@ -31,6 +31,7 @@ func checkModels() []*model.Model {
 			},
 		}
 		change(m)
+		m.Blocks.Steps = cmp.Or(m.Blocks.Steps, BlockSteps(m))
 		return m
 	}
 	models := []*model.Model{
@@ -41,10 +42,8 @@ func checkModels() []*model.Model {
 		small(5, "max(z, 0.1*z)", func(m *model.Model) { m.Sphere, m.Init.Mirror, m.Rates.B = 2, true, 3 }),
 	}
 	for _, rows := range chunkRows {
-		// A temperature makes each batch a block, and so a chunk, whatever length the layout would choose.
-		models = append(models, small(smallDim+1, "erf(z)", func(m *model.Model) {
-			m.Batch, m.Steps, m.Temperature = rows, 2, 1e-9
-		}))
+		oneBlock := func(m *model.Model) { m.Steps, m.Blocks.Steps = int64(rows), int64(rows) }
+		models = append(models, small(smallDim+1, "erf(z)", oneBlock))
 	}
 	return models
 }

@@ -8,6 +8,7 @@ package gpu
 import (
 	"fmt"
 	"sort"
+	"strings"
 	"sync"
 
 	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
@@ -42,11 +43,16 @@ func Open(number int) (*Device, error) {
 // Name is the GPU's model.
 func (d *Device) Name() string { return d.driver.Name }
 
-// ID tells the GPU from all others, whatever its number in this process.
+// ID tells the GPU, or the slice of one, from all others, whatever its number in this process.
 func (d *Device) ID() string { return d.driver.ID }
 
+const kernelPrefix = "cuda-"
+
+// IsKernel says whether a name is the Kernel of some GPU.
+func IsKernel(name string) bool { return strings.HasPrefix(name, kernelPrefix) }
+
 // Kernel names the code that computes. It includes the host's instruction set, which prepares the samples.
-func (d *Device) Kernel() string { return "cuda-" + particles.Kernels()[0] }
+func (d *Device) Kernel() string { return kernelPrefix + particles.Kernels()[0] }
 
 // reserveBytes are left to the driver, which also rounds each buffer up.
 const reserveBytes = 64 << 20

@@ -3,6 +3,9 @@
 package gpu
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +13,8 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/pkg/gpu/internal/driver"
+	"github.com/meanfield/meanfield/pkg/gpu/internal/source"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
@@ -18,6 +23,13 @@ func TestAMissingGPUIsNamed(t *testing.T) {
 	testGPU(t)
 	if _, err := Open(1000); err == nil || !strings.Contains(err.Error(), "no GPU 1000") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// The mock gives zeros as the UUID of the whole GPU.
+func TestASliceOfAGPUHasItsOwnID(t *testing.T) {
+	if id := testGPU(t).ID(); strings.Trim(id, "0") == "" {
+		t.Errorf("the ID is %q", id)
 	}
 }
 
@@ -88,6 +100,45 @@ func TestShardBytesCoverTheLongestCallsAndAllComeBack(t *testing.T) {
 		s.Close()
 		if lost := before - enginetest.Must(device.Memory()); used > ShardBytes(m, m.N) || lost != 0 {
 			t.Errorf("%v: %d bytes used of %d, and %d lost", shape, used, ShardBytes(m, m.N), lost)
+		}
+	}
+}
+
+// A spill costs only time, and depends on the release of the compiler. So on a real GPU it is reported, as the driver's
+// own compiler has made it, and stops nothing.
+func TestNoKernelSpills(t *testing.T) {
+	if device := testGPU(t); setMockMemory == nil {
+		err := device.driver.Use(func(q *driver.Queue) error {
+			for _, name := range kernelNames() {
+				registers, spilled := q.Usage(name)
+				t.Logf("%s has %d registers, and spills %d bytes", name, registers, spilled)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	ptxas, err := exec.LookPath("ptxas")
+	if err != nil {
+		t.Skip("NVIDIA's ptxas is not installed")
+	}
+	ptx := filepath.Join(t.TempDir(), "kernels.ptx")
+	if err := os.WriteFile(ptx, []byte(source.PTX), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	output, err := exec.Command(ptxas, "--gpu-name", "sm_90", "--verbose", "-o", ptx+".cubin", ptx).CombinedOutput()
+	if strings.Contains(string(output), "'sm_90' is not defined") {
+		t.Skip("ptxas is older than 11.8")
+	}
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	for _, name := range kernelNames() {
+		clean := `Function properties for ` + name + `\s+0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads`
+		if !regexp.MustCompile(clean).Match(output) {
+			t.Fatalf("%s spills registers on sm_90:\n%s", name, output)
 		}
 	}
 }

@@ -28,6 +28,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	m := teacher(1e6)
+	m.Blocks.Steps = gpu.BlockSteps(m)
 	shard, err := device.NewShard(m, model.Span{To: m.N}, particles.Start{})
 	if err != nil {
 		log.Fatal(err)

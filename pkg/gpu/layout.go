@@ -27,6 +27,22 @@ var chunkRows = []int{8, 16, 24, 36, 48}
 // Up to smallDim, a block of one step is cut into chunks of at most smallRows.
 const smallDim, smallRows = 128, 24
 
+// BlockSteps is the length of block that suits a GPU, for Model.Blocks. A chunk is a whole block, unless the block is
+// one large batch.
+//
+// With smallRows samples a small w fits in shared memory, and a ramp has its unrolled recurrence. A larger w comes from
+// the GPU's memory for each chunk, so it gets the longest. No measurement has checked this rule: bench/gpu/run times
+// every length.
+func BlockSteps(m *model.Model) int64 {
+	s := shape{padded: paddedDim(m), rows: smallRows}
+	if _, onChip := s.shared(); !onChip {
+		s.rows = slices.Max(chunkRows)
+	}
+	return int64(max(s.rows/m.BatchSize(), 1))
+}
+
+func paddedDim(m *model.Model) int { return 4 * ceilDiv(m.Data.Dim, 4) }
+
 // shape is how a model lies on a GPU. It depends on the model alone, and so do the bits.
 type shape struct {
 	dim, padded int
@@ -39,8 +55,7 @@ type shape struct {
 var ceilDiv = layout.CeilDiv[int]
 
 func shapeOf(m *model.Model) shape {
-	s := shape{dim: m.Data.Dim, padded: 4 * ceilDiv(m.Data.Dim, 4), batch: m.BatchSize()}
-	// A sample costs 2d multiply-adds, and one for each row of its chunk. Longer chunks move w less often.
+	s := shape{dim: m.Data.Dim, padded: paddedDim(m), batch: m.BatchSize()}
 	samples, most := layout.Of(m).BlockSamples(), slices.Max(chunkRows)
 	if s.dim <= smallDim && samples == s.batch {
 		most = smallRows

@@ -21,6 +21,20 @@ func TestTheCheckOfAGPUUsesEverySweepAndForm(t *testing.T) {
 	}
 }
 
+func TestAGPUsOwnBlocksKeepASmallWInSharedMemory(t *testing.T) {
+	for dim, rows := range map[int]int{1: 24, 37: 24, 40: 24, 41: 48, 320: 48} {
+		for _, batch := range []int{1, 5} {
+			m := enginetest.Isotropic(1e6, dim)
+			m.Batch = batch
+			m.Blocks.Steps = BlockSteps(m)
+			s := shapeOf(m)
+			if _, onChip := s.shared(); s.rows != rows || onChip != (dim <= 40) {
+				t.Errorf("d = %d, batch %d: chunks of %d; w is in shared memory: %v", dim, batch, s.rows, onChip)
+			}
+		}
+	}
+}
+
 func TestAHundredMillionParticlesFitEightyGigabytes(t *testing.T) {
 	m := enginetest.Isotropic(1e8, 40)
 	if bytes := ShardBytes(m, m.N); bytes < int64(m.N*layout.Of(m).StateSize()) || bytes > 35e9 {

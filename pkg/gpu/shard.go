@@ -48,6 +48,7 @@ var _ particles.Engine = (*Shard)(nil)
 
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open. A model that is not particles.Accelerated is refused: particles.NewShard trains it.
+// Set the model's Blocks.Steps to [BlockSteps], or it has the blocks that suit a CPU.
 func (d *Device) NewShard(m *model.Model, span model.Span, start particles.Start) (*Shard, error) {
 	if err := layout.CheckShard(m, span, start); err != nil {
 		return nil, err

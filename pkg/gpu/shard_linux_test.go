@@ -73,11 +73,31 @@ func TestUnrolledRecurrencesMatchPlainLoop(t *testing.T) {
 	for i, dim := range []int{1, 6, 16, 16, 17, 40, 40, 100, 128} {
 		m := enginetest.Isotropic(100, dim)
 		m.Epsilon, m.Train.B, m.Init.B.Mean, m.Batch, m.Decay = 1e-4, i%2 == 0, 0.5, []int{1, 1, 4}[i%3], float64(i/6)
+		m.Blocks.Steps = int64([]int{8, 16, 24}[(i+i/3)%3] / m.Batch)
 		want := enginetest.PlainSGD(m)
 		for _, window := range []int{1, 24, 96} {
 			state, _ := enginetest.Train(t, m, open.All(t, m), particles.Progress{Window: window})
 			if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < 1e-4) {
 				t.Errorf("d = %d, window %d: error %.2g of the distance moved", dim, window, e)
+			}
+		}
+	}
+}
+
+// These are the networks that bench/gpu/run times, with a pilot and at every length that it times.
+func TestTheTimedNetworksMatchPlainLoop(t *testing.T) {
+	open := onGPU(t)
+	for _, m := range []*model.Model{enginetest.Isotropic(16_400, 40), enginetest.Teacher(16_400, 40, model.Tanh)} {
+		m.Steps, m.Blocks.Steps = 96, BlockSteps(m)
+		want, lengths := enginetest.PlainSGD(m), chunkRows
+		if setMockMemory != nil {
+			lengths = []int{int(m.Blocks.Steps)} // the mock is slow, and smaller runs test the others
+		}
+		for _, rows := range lengths {
+			m.Blocks.Steps = int64(rows)
+			state, _ := enginetest.Train(t, m, open.All(t, m), particles.Progress{Link: particles.GPU})
+			if e := enginetest.RelativeError(m, particles.DecodeRows(state), want); !(e < enginetest.Tolerance) {
+				t.Errorf("%s in blocks of %d: error %.2g of the distance moved", m.Activation.Kind, rows, e)
 			}
 		}
 	}

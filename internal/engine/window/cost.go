@@ -87,7 +87,7 @@ func gpuCost(m layout.Layout, steps int64) (fixed, perTry float64) {
 	const (
 		unitOperations   = 30
 		weightOperations = 2.3 // for both products
-		onChipDim        = 44
+		onChipDim        = 40
 	)
 	s := sizesOf(m, steps)
 	memory := 2 * gpuByte * float64(m.StateSize())

@@ -160,9 +160,12 @@ constexpr int FirstDevice = 100;
 
 int cuDeviceGetCount(int *count) { return *count = setting("MOCK_CUDA_CARDS", 1), Success; }
 int cuDeviceGet(int *device, int ordinal) { return *device = FirstDevice + ordinal, Success; }
-int cuDeviceGetUuid(char *id, int device) { return memset(id, device, 16), Success; }
 int cuCtxSetCurrent(void *context) { return current = context, context == &module ? Success : InvalidContext; }
 int cuCtxSynchronize() { return withContext([] { return wait(); }); }
+
+// The devices are slices of one GPU, which only the second form tells apart.
+int cuDeviceGetUuid(char *id, int) { return memset(id, 0, 16), Success; }
+int cuDeviceGetUuid_v2(char *id, int device) { return memset(id, device, 16), Success; }
 
 int cuDeviceGetName(char *name, int size, int device) {
   snprintf(name, size, "Mock %d", device - FirstDevice);
@@ -194,6 +197,13 @@ int cuModuleGetFunction(const Kernel **function, void *handle, const char *name)
     std::string parameter = " " + std::string(name) + "_param_0[" + std::to_string((*function)->argumentBytes) + "]";
     return module.find(parameter) == module.npos ? NotFound : Success;
   });
+}
+
+// Every kernel claims to spill, which must stop nothing.
+int cuFuncGetAttribute(int *value, int attribute, const Kernel *function) {
+  constexpr int LocalBytes = 3, Registers = 4;
+  if (!function || (attribute != LocalBytes && attribute != Registers)) return InvalidValue;
+  return *value = attribute == LocalBytes ? 32 : 168, Success;
 }
 
 int cuMemGetInfo_v2(size_t *free, size_t *total) {

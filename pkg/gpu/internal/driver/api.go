@@ -24,6 +24,7 @@ var (
 	cuCtxSynchronize         func() result
 	cuModuleLoadDataEx       func(module *uintptr, ptx string, count uint32, keys *int32, values unsafe.Pointer) result
 	cuModuleGetFunction      func(function *uintptr, module uintptr, name string) result
+	cuFuncGetAttribute       func(value *int32, attribute int32, function uintptr) result
 	cuMemGetInfo             func(free, total *uintptr) result
 	cuMemAlloc               func(address *Address, bytes uintptr) result
 	cuMemFree                func(address Address) result
@@ -43,7 +44,14 @@ const (
 	jitErrorLogBytes = 6
 )
 
-// Without _v2, the memory calls take 32-bit sizes and addresses.
+// Values of CUfunction_attribute.
+const (
+	functionLocalBytes = 3
+	functionRegisters  = 4
+)
+
+// Without _v2, the memory calls take 32-bit sizes and addresses, and all the slices of a GPU have its UUID. Drivers
+// before 470 have only that form of cuDeviceGetUuid.
 var initialise = sync.OnceValue(func() error {
 	err := bind(map[string]any{
 		"cuInit":                   &cuInit,
@@ -51,12 +59,12 @@ var initialise = sync.OnceValue(func() error {
 		"cuDeviceGetCount":         &cuDeviceGetCount,
 		"cuDeviceGet":              &cuDeviceGet,
 		"cuDeviceGetName":          &cuDeviceGetName,
-		"cuDeviceGetUuid":          &cuDeviceGetUUID,
 		"cuDevicePrimaryCtxRetain": &cuDevicePrimaryCtxRetain,
 		"cuCtxSetCurrent":          &cuCtxSetCurrent,
 		"cuCtxSynchronize":         &cuCtxSynchronize,
 		"cuModuleLoadDataEx":       &cuModuleLoadDataEx,
 		"cuModuleGetFunction":      &cuModuleGetFunction,
+		"cuFuncGetAttribute":       &cuFuncGetAttribute,
 		"cuLaunchKernel":           &cuLaunchKernel,
 		"cuMemGetInfo_v2":          &cuMemGetInfo,
 		"cuMemAlloc_v2":            &cuMemAlloc,
@@ -67,6 +75,8 @@ var initialise = sync.OnceValue(func() error {
 		"cuMemcpyHtoD_v2":          &cuMemcpyHtoD,
 		"cuMemcpyHtoDAsync_v2":     &cuMemcpyHtoDAsync,
 		"cuMemcpyDtoH_v2":          &cuMemcpyDtoH,
+
+		"cuDeviceGetUuid_v2 cuDeviceGetUuid": &cuDeviceGetUUID,
 	})
 	if err != nil {
 		return err

@@ -101,6 +101,16 @@ func (q *Queue) FreeBytes() int64 {
 	return int64(free)
 }
 
+// Usage returns what a thread of a kernel takes, as the driver has compiled it: its registers, and the bytes of local
+// memory into which more of them spill.
+func (q *Queue) Usage(kernel string) (registers, localBytes int32) {
+	const doing = "asking about a kernel"
+	function := q.device.kernels[kernel]
+	q.do(doing, func() result { return cuFuncGetAttribute(&registers, functionRegisters, function) })
+	q.do(doing, func() result { return cuFuncGetAttribute(&localBytes, functionLocalBytes, function) })
+	return registers, localBytes
+}
+
 // Wait returns when the GPU has done all that it was given.
 func (q *Queue) Wait() { q.do("computing on the GPU", cuCtxSynchronize) }
 
