@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Microseconds per SGD step of what a user would write for a GPU. It fails unless the GPU did the work.
+"""Microseconds per SGD step of what a user would write for a GPU, and the library's version. It fails unless the GPU did the work.
 
     peer.py jax|torch ramp|tanh N DIM
 
@@ -92,4 +92,5 @@ def microseconds(peer: str, network: str, n: int, dim: int) -> float:
 
 if __name__ == "__main__":
     library_name, network_name, particles, dimension = sys.argv[1:]
-    print(f"{microseconds(library_name, network_name, int(float(particles)), int(dimension)):.3f}")
+    figure = microseconds(library_name, network_name, int(float(particles)), int(dimension))
+    print(f"{figure:.3f} {sys.modules[library_name].__version__}")
