@@ -73,7 +73,7 @@ func (s *State) PotentialAdder() func(ctx context.Context, projected []float64) 
 		}
 		job := work.NewJob(ctx, solution.Threads)
 		defer job.Close()
-		solution.quick.general.Drift(job, s.residual, rows, drift)
+		solution.quick.general.Drift(job, s.residual(job), rows, drift)
 		total := floats.Sum(field.Potentials(solution.space.Layout(), rows, drift))
 		return total / solution.model.Alpha(), job.Err()
 	}

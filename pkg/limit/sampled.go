@@ -77,7 +77,7 @@ func (c correctedSums) Residual(job *work.Job, law field.Nodes) field.Residual {
 	for k, prediction := range state.predictor().Predict(job, c.table.X) {
 		r[k] -= c.table.Weight(k) * c.limit.model.Loss.Residual(c.table.Y[k], prediction)
 	}
-	return append(r, state.residual...)
+	return append(r, state.residual(job)...)
 }
 
 // Drift implements Field.

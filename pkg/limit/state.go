@@ -20,8 +20,24 @@ type State struct {
 
 	solution  *Solution
 	law       field.Nodes
-	residual  field.Residual
 	predictor func() *field.Predictor
+
+	lock sync.Mutex
+	kept field.Residual // nil until it is wanted
+}
+
+// residual is found on first use, since over many rows or samples it costs far more than a few predictions do.
+func (s *State) residual(job *work.Job) field.Residual {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if s.kept != nil {
+		return s.kept
+	}
+	r := s.solution.quick.general.Residual(job, s.law.Times(s.solution.model.Alpha()))
+	if job.Err() == nil { // or it is incomplete
+		s.kept = r
+	}
+	return r
 }
 
 // At returns the law at any time from 0 to the last of the Points. It solves nothing, but replays some steps.
@@ -47,7 +63,6 @@ func (s *Solution) checkTime(t float64) error {
 
 func (s *Solution) stateAt(job *work.Job, t float64) *State {
 	state := &State{T: t, solution: s, law: s.quick.lawAt(job, s.clock.u.at(t))}
-	state.residual = s.quick.general.Residual(job, state.law.Times(s.model.Alpha()))
 	state.predictor = sync.OnceValue(func() *field.Predictor {
 		precise := s.needsFloat64() || len(state.law.Weights) <= policy.PlainParticles && s.space.Blocks == nil
 		return field.NewPredictor(s.space, s.unit, precise, state.law, s.model.Alpha())
@@ -122,7 +137,7 @@ func (s *State) drifts(ctx context.Context, rows []float64, show func(from int, 
 	}
 	job := work.NewJob(ctx, s.solution.Threads)
 	defer job.Close()
-	s.solution.drifts(job, s.residual, rows, func(from int, drift []float64) {
+	s.solution.drifts(job, s.residual(job), rows, func(from int, drift []float64) {
 		floats.Scale(1/m.Alpha(), drift)
 		show(from, drift)
 	})
@@ -147,7 +162,7 @@ func (s *State) MeanPotential(ctx context.Context) (float64, error) {
 	job := work.NewJob(ctx, s.solution.Threads)
 	defer job.Close()
 	drift := make([]float64, len(s.law.Rows))
-	s.solution.quick.general.Drift(job, s.residual, s.law.Rows, drift)
+	s.solution.quick.general.Drift(job, s.residual(job), s.law.Rows, drift)
 	mean := floats.Dot(s.law.Weights, field.Potentials(s.solution.space.Layout(), s.law.Rows, drift))
 	return mean / s.solution.model.Alpha(), job.Err()
 }

@@ -155,11 +155,15 @@ func (b *basis) reach(j, p int) (powers, degree int) {
 	return 0, b.degree
 }
 
-// differentiate returns the derivatives, in each variable, of Σ c·weight·monomial.
+// differentiate returns the derivatives, in each variable, of Σ c·weight·monomial, in the order in which
+// Hermite.evaluate reads them.
 func (b *basis) differentiate(job *work.Job, c []float64) [][]float64 {
 	derivatives := make([][]float64, b.variables())
 	job.Split(len(derivatives), 1, copyCost*float64(len(c)*len(derivatives)), func(j, _ int) {
 		derivatives[j] = b.derivative(c, j)
+		if b.inTwoVariables() {
+			derivatives[j] = b.byDegree(derivatives[j], j)
+		}
 	})
 	return derivatives
 }

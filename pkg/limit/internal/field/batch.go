@@ -53,6 +53,8 @@ type seriesBatch struct {
 	tail      []lanes.Row    // powers of the last variable
 	monomials [2][]lanes.Row // of the current grade and of the one before
 	byDegree  [][]lanes.Row  // for each variable, a row for each degree
+
+	rising, falling []lanes.Row // the powers of q upwards and of t downwards; see evaluateByDegree
 }
 
 func (h *Hermite) newBatch() *seriesBatch {

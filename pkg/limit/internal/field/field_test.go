@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/lanes"
@@ -123,6 +124,27 @@ func TestTanhAndTheSigmoidNeedNoQuadrature(t *testing.T) {
 		unit := unitOf(t, activation)
 		if _, ridge := unit.Ridge(); unit.NeedsQuadrature() || ridge {
 			t.Errorf("%v is not a mixture of several steps", activation)
+		}
+	}
+}
+
+// The risk is summed grade by grade and the drift degree by degree, so each checks the other.
+func TestTheDriftInTwoVariablesIsTheRisksGradient(t *testing.T) {
+	const n = 3
+	job, unit := work.NewJob(t.Context(), 1), unitOf(t, model.Activation{Kind: model.ReLU})
+	defer job.Close()
+	twoBlocks := Space{Dim: 7, Blocks: [][]int{{0, 1, 2}, {3, 4, 5, 6}}}
+	for _, space := range []Space{Around(2, []int{0}, nil), Around(3000, []int{0}, nil), twoBlocks} {
+		for _, order := range []int{1, 2, 7, 40} {
+			h, width := NewHermite(space, unit, []Class{{Labels: []float64{0.3}, Square: 2}}, order), space.Width()
+			rows := []float64{1, 0.2, 0.5, 0.7, -0.6, -0.3, 1.2, 0.4, 0.8, 0.1, 0.3, 0.9}
+			risk := func(rows []float64) float64 { return h.Risk(job, Equal(rows, width)) }
+			want, got := fd.Gradient(nil, risk, rows, &fd.Settings{Formula: fd.Central}), make([]float64, len(rows))
+			floats.Scale(-n/2.0, want)
+			h.Drift(job, h.Residual(job, Equal(rows, width)), rows, got)
+			if !floats.EqualApprox(got, want, 1e-8) {
+				t.Errorf("d = %d, order %d: the drift is %v, want %v", space.Dim, order, got, want)
+			}
 		}
 	}
 }

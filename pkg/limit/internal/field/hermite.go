@@ -172,6 +172,10 @@ func (h *Hermite) evaluate(t *seriesBatch, derivatives [][]float64) {
 	for _, rows := range t.byDegree {
 		clear(rows)
 	}
+	if h.basis.inTwoVariables() {
+		h.evaluateByDegree(t, derivatives)
+		return
+	}
 	for p := range h.basis.grades {
 		if !h.basis.tail && p+1 == len(h.basis.grades) {
 			return
