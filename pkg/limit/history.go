@@ -32,6 +32,9 @@ type history struct {
 	kept   map[int]field.Nodes // the run's own law at every stride-th of the starts, and at the most recent one
 	stride int
 	recent int
+	// Several observed times often fall in one step, so the last step that was entered is kept, with its index.
+	entered     *flow.Interpolant
+	enteredStep int
 }
 
 // open makes a solution ready for use, once it is solved or loaded.
@@ -145,7 +148,11 @@ func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 	}
 	law := h.kept[at]
 	for at < wanted {
-		law = h.carry(job, diffuser, law.Clone(), h.starts[at], h.starts[at+1])
+		if h.entered != nil && h.enteredStep == at {
+			law.Rows, h.entered = h.entered.At(job, h.starts[at+1]), nil
+		} else {
+			law = h.carry(job, diffuser, law.Clone(), h.starts[at], h.starts[at+1])
+		}
 		if job.Err() != nil {
 			break
 		}
@@ -156,7 +163,27 @@ func (h *history) replayTo(job *work.Job, u float64) field.Nodes {
 		h.kept[at], h.recent = law, at
 	}
 	h.lock.Unlock()
-	return h.carry(job, diffuser, law.Clone(), h.starts[wanted], u)
+	if h.diffuses() || u == h.starts[wanted] || job.Err() != nil {
+		return h.carry(job, diffuser, law.Clone(), h.starts[wanted], u)
+	}
+	return field.Nodes{Rows: h.enter(job, law, wanted).At(job, u), Weights: law.Weights}
+}
+
+// enter returns the interpolant of a step, given the law at its start.
+func (h *history) enter(job *work.Job, law field.Nodes, step int) *flow.Interpolant {
+	h.lock.Lock()
+	entered, known := h.entered, h.entered != nil && h.enteredStep == step
+	h.lock.Unlock()
+	if known {
+		return entered
+	}
+	entered = h.Path.Interpolate(job, slices.Clone(law.Rows), h.starts[step])
+	if job.Err() == nil { // or it is incomplete
+		h.lock.Lock()
+		h.entered, h.enteredStep = entered, step
+		h.lock.Unlock()
+	}
+	return entered
 }
 
 // carry replays a law, which it overwrites, from the start of a step to a later time. Only noise needs the diffuser.

@@ -101,6 +101,30 @@ func (p *Path) Replay(job *work.Job, rows []float64, from, to float64) []float64
 	return r.Y
 }
 
+// Interpolant holds the slopes of one replayed step, from which any time in it costs no further drift. It is safe for
+// concurrent use.
+type Interpolant struct{ step replay }
+
+// Interpolate replays rows, which it keeps, through the step that starts at a time. The rows are as for Replay. Check
+// the job's Err afterwards.
+func (p *Path) Interpolate(job *work.Job, rows []float64, from float64) *Interpolant {
+	r := p.newReplay(job, rows, from)
+	_ = r.Step(0) // a replay's step never fails
+	return &Interpolant{*r}
+}
+
+// At returns what Replay would, for a time after the step's start and up to its end.
+func (in *Interpolant) At(job *work.Job, u float64) []float64 {
+	r := in.step
+	r.Job = job
+	if r.open == nil || u < r.time {
+		return r.At(u).Rows
+	}
+	r.Next = slices.Clone(r.Next)
+	r.accept()
+	return r.Y
+}
+
 // replay is the Rule that takes recorded steps under recorded residuals. Its particles have no weights.
 type replay struct {
 	ode.Stepper

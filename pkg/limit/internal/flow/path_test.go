@@ -36,6 +36,17 @@ func TestReplayRetracesTheNodes(t *testing.T) {
 	if absorbed := want[2][space.Layout().W.From:space.Width()]; floats.Norm(absorbed, 2) != 0 {
 		t.Errorf("the first node ends at %v", absorbed)
 	}
+	rows := slices.Clone(law.Rows)
+	for _, leg := range path.Legs {
+		from, to := leg.Step.From, leg.Step.To
+		interpolant := path.Interpolate(job, slices.Clone(rows), from)
+		for _, u := range []float64{to, (from + to) / 2, to} {
+			if !slices.Equal(interpolant.At(job, u), path.Replay(job, slices.Clone(rows), from, u)) {
+				t.Fatalf("the interpolant of the step from %g differs from a replay at %g", from, u)
+			}
+		}
+		rows = interpolant.At(job, to)
+	}
 	for _, how := range []string{"from the record", "beside the nodes"} {
 		path.Follow(job, slices.Clone(law.Rows), run.Clock, func(i int, rows []float64) {
 			if !floats.EqualApprox(rows, want[i], 1e-12) {
