@@ -57,9 +57,9 @@ var avx2 = Set{
 		Hyperbolic: walkHyperbolicAVX2,
 		Rectifier:  walkRectifierAVX2,
 	},
-	Restore: [forms + 1]func(*Restoration){
-		Rectifier:  restoreRectifierAVX2,
-		Hyperbolic: restoreHyperbolicAVX2,
+	Update: [forms + 1]func(*Update){
+		Rectifier:  updateRectifierAVX2,
+		Hyperbolic: updateHyperbolicAVX2,
 	},
 	Reduce:  reduceAVX2,
 	Dots:    dotsAVX2,
@@ -178,10 +178,10 @@ func walkHyperbolicAVX2(args *Walk)
 func walkRectifierAVX2(args *Walk)
 
 //go:noescape
-func restoreRectifierAVX2(args *Restoration)
+func updateRectifierAVX2(args *Update)
 
 //go:noescape
-func restoreHyperbolicAVX2(args *Restoration)
+func updateHyperbolicAVX2(args *Update)
 
 //go:noescape
 func reduceAVX2(args *Reduction)

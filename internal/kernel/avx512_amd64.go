@@ -57,9 +57,9 @@ var avx512 = Set{
 		Hyperbolic: walkHyperbolicAVX512,
 		Rectifier:  walkRectifierAVX512,
 	},
-	Restore: [forms + 1]func(*Restoration){
-		Rectifier:  restoreRectifierAVX512,
-		Hyperbolic: restoreHyperbolicAVX512,
+	Update: [forms + 1]func(*Update){
+		Rectifier:  updateRectifierAVX512,
+		Hyperbolic: updateHyperbolicAVX512,
 	},
 	Reduce:  reduceAVX512,
 	Dots:    dotsAVX512,
@@ -178,10 +178,10 @@ func walkHyperbolicAVX512(args *Walk)
 func walkRectifierAVX512(args *Walk)
 
 //go:noescape
-func restoreRectifierAVX512(args *Restoration)
+func updateRectifierAVX512(args *Update)
 
 //go:noescape
-func restoreHyperbolicAVX512(args *Restoration)
+func updateHyperbolicAVX512(args *Update)
 
 //go:noescape
 func reduceAVX512(args *Reduction)

@@ -171,16 +171,16 @@ type Set struct {
 	Name string
 	// Strips is how often a Product runs its inner loop for each term and PanelRows rows.
 	Strips int
-	// WalkStrips is into how many strips a Walk and a Restoration cut a tile.
+	// WalkStrips is into how many strips a Walk and an Update cut a tile.
 	WalkStrips int
 	// Multiply sets Out[r] = pᵣ.
 	Multiply func(*Product)
 	// Accumulate adds pᵣ + Shrink·Out[r] to Out[r], keeping in the low half what rounding drops.
 	Accumulate func(*Product)
 	Steps      [forms][modes]func(*Steps)
-	// Walk and Restore are indexed by Unit.WalkForm.
+	// Walk and Update are indexed by Unit.WalkForm.
 	Walk    [forms + 1]func(*Walk)
-	Restore [forms + 1]func(*Restoration)
+	Update  [forms + 1]func(*Update)
 	Reduce  func(*Reduction)
 	Dots    func(*Dots)
 	Retract func(*Retraction)

@@ -57,9 +57,9 @@ var neon = Set{
 		Hyperbolic: walkHyperbolicNEON,
 		Rectifier:  walkRectifierNEON,
 	},
-	Restore: [forms + 1]func(*Restoration){
-		Rectifier:  restoreRectifierNEON,
-		Hyperbolic: restoreHyperbolicNEON,
+	Update: [forms + 1]func(*Update){
+		Rectifier:  updateRectifierNEON,
+		Hyperbolic: updateHyperbolicNEON,
 	},
 	Reduce:  reduceNEON,
 	Dots:    dotsNEON,
@@ -178,10 +178,10 @@ func walkHyperbolicNEON(args *Walk)
 func walkRectifierNEON(args *Walk)
 
 //go:noescape
-func restoreRectifierNEON(args *Restoration)
+func updateRectifierNEON(args *Update)
 
 //go:noescape
-func restoreHyperbolicNEON(args *Restoration)
+func updateHyperbolicNEON(args *Update)
 
 //go:noescape
 func reduceNEON(args *Reduction)

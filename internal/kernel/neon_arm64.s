@@ -667,30 +667,34 @@ panel26:
 	MOVD $0, R7
 
 strip28:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	FMOVQ 256(R8), F4
+	FMOVQ 272(R8), F5
+	FMOVQ 288(R8), F6
+	FMOVQ 304(R8), F7
+	FMOVQ 512(R8), F8
+	FMOVQ 528(R8), F9
+	FMOVQ 544(R8), F10
+	FMOVQ 560(R8), F11
+	FMOVQ 768(R8), F12
+	FMOVQ 784(R8), F13
+	FMOVQ 800(R8), F14
+	FMOVQ 816(R8), F15
+	FMOVQ 1024(R8), F16
+	FMOVQ 1040(R8), F17
+	FMOVQ 1056(R8), F18
+	FMOVQ 1072(R8), F19
+	FMOVQ 1280(R8), F20
+	FMOVQ 1296(R8), F21
+	FMOVQ 1312(R8), F22
+	FMOVQ 1328(R8), F23
 	MOVD R2, R8
 	ADD R7, R8
 	MOVD R5, R9
@@ -756,8 +760,6 @@ term29:
 	VLD1R (R16), [V24.S4]
 	FMOVQ 0(R8), F25
 	VFMLA V25.S4, V24.S4, V0.S4
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
 	WORD $0x4e20d73a // fadd v26, v25, v0
 	FMOVQ F26, 0(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -765,8 +767,6 @@ term29:
 	FMOVQ F0, 0(R9)
 	FMOVQ 16(R8), F25
 	VFMLA V25.S4, V24.S4, V1.S4
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
 	WORD $0x4e21d73a // fadd v26, v25, v1
 	FMOVQ F26, 16(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -774,8 +774,6 @@ term29:
 	FMOVQ F1, 16(R9)
 	FMOVQ 32(R8), F25
 	VFMLA V25.S4, V24.S4, V2.S4
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
 	WORD $0x4e22d73a // fadd v26, v25, v2
 	FMOVQ F26, 32(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -783,8 +781,6 @@ term29:
 	FMOVQ F2, 32(R9)
 	FMOVQ 48(R8), F25
 	VFMLA V25.S4, V24.S4, V3.S4
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
 	WORD $0x4e23d73a // fadd v26, v25, v3
 	FMOVQ F26, 48(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -792,8 +788,6 @@ term29:
 	FMOVQ F3, 48(R9)
 	FMOVQ 256(R8), F25
 	VFMLA V25.S4, V24.S4, V4.S4
-	FMOVQ 256(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
 	WORD $0x4e24d73a // fadd v26, v25, v4
 	FMOVQ F26, 256(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -801,8 +795,6 @@ term29:
 	FMOVQ F4, 256(R9)
 	FMOVQ 272(R8), F25
 	VFMLA V25.S4, V24.S4, V5.S4
-	FMOVQ 272(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
 	WORD $0x4e25d73a // fadd v26, v25, v5
 	FMOVQ F26, 272(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -810,8 +802,6 @@ term29:
 	FMOVQ F5, 272(R9)
 	FMOVQ 288(R8), F25
 	VFMLA V25.S4, V24.S4, V6.S4
-	FMOVQ 288(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
 	WORD $0x4e26d73a // fadd v26, v25, v6
 	FMOVQ F26, 288(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -819,8 +809,6 @@ term29:
 	FMOVQ F6, 288(R9)
 	FMOVQ 304(R8), F25
 	VFMLA V25.S4, V24.S4, V7.S4
-	FMOVQ 304(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
 	WORD $0x4e27d73a // fadd v26, v25, v7
 	FMOVQ F26, 304(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -828,8 +816,6 @@ term29:
 	FMOVQ F7, 304(R9)
 	FMOVQ 512(R8), F25
 	VFMLA V25.S4, V24.S4, V8.S4
-	FMOVQ 512(R9), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
 	WORD $0x4e28d73a // fadd v26, v25, v8
 	FMOVQ F26, 512(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -837,8 +823,6 @@ term29:
 	FMOVQ F8, 512(R9)
 	FMOVQ 528(R8), F25
 	VFMLA V25.S4, V24.S4, V9.S4
-	FMOVQ 528(R9), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
 	WORD $0x4e29d73a // fadd v26, v25, v9
 	FMOVQ F26, 528(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -846,8 +830,6 @@ term29:
 	FMOVQ F9, 528(R9)
 	FMOVQ 544(R8), F25
 	VFMLA V25.S4, V24.S4, V10.S4
-	FMOVQ 544(R9), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
 	WORD $0x4e2ad73a // fadd v26, v25, v10
 	FMOVQ F26, 544(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -855,8 +837,6 @@ term29:
 	FMOVQ F10, 544(R9)
 	FMOVQ 560(R8), F25
 	VFMLA V25.S4, V24.S4, V11.S4
-	FMOVQ 560(R9), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
 	WORD $0x4e2bd73a // fadd v26, v25, v11
 	FMOVQ F26, 560(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -864,8 +844,6 @@ term29:
 	FMOVQ F11, 560(R9)
 	FMOVQ 768(R8), F25
 	VFMLA V25.S4, V24.S4, V12.S4
-	FMOVQ 768(R9), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
 	WORD $0x4e2cd73a // fadd v26, v25, v12
 	FMOVQ F26, 768(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -873,8 +851,6 @@ term29:
 	FMOVQ F12, 768(R9)
 	FMOVQ 784(R8), F25
 	VFMLA V25.S4, V24.S4, V13.S4
-	FMOVQ 784(R9), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
 	WORD $0x4e2dd73a // fadd v26, v25, v13
 	FMOVQ F26, 784(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -882,8 +858,6 @@ term29:
 	FMOVQ F13, 784(R9)
 	FMOVQ 800(R8), F25
 	VFMLA V25.S4, V24.S4, V14.S4
-	FMOVQ 800(R9), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
 	WORD $0x4e2ed73a // fadd v26, v25, v14
 	FMOVQ F26, 800(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -891,8 +865,6 @@ term29:
 	FMOVQ F14, 800(R9)
 	FMOVQ 816(R8), F25
 	VFMLA V25.S4, V24.S4, V15.S4
-	FMOVQ 816(R9), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
 	WORD $0x4e2fd73a // fadd v26, v25, v15
 	FMOVQ F26, 816(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -900,8 +872,6 @@ term29:
 	FMOVQ F15, 816(R9)
 	FMOVQ 1024(R8), F25
 	VFMLA V25.S4, V24.S4, V16.S4
-	FMOVQ 1024(R9), F29
-	WORD $0x4e3dd610 // fadd v16, v16, v29
 	WORD $0x4e30d73a // fadd v26, v25, v16
 	FMOVQ F26, 1024(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -909,8 +879,6 @@ term29:
 	FMOVQ F16, 1024(R9)
 	FMOVQ 1040(R8), F25
 	VFMLA V25.S4, V24.S4, V17.S4
-	FMOVQ 1040(R9), F29
-	WORD $0x4e3dd631 // fadd v17, v17, v29
 	WORD $0x4e31d73a // fadd v26, v25, v17
 	FMOVQ F26, 1040(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -918,8 +886,6 @@ term29:
 	FMOVQ F17, 1040(R9)
 	FMOVQ 1056(R8), F25
 	VFMLA V25.S4, V24.S4, V18.S4
-	FMOVQ 1056(R9), F29
-	WORD $0x4e3dd652 // fadd v18, v18, v29
 	WORD $0x4e32d73a // fadd v26, v25, v18
 	FMOVQ F26, 1056(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -927,8 +893,6 @@ term29:
 	FMOVQ F18, 1056(R9)
 	FMOVQ 1072(R8), F25
 	VFMLA V25.S4, V24.S4, V19.S4
-	FMOVQ 1072(R9), F29
-	WORD $0x4e3dd673 // fadd v19, v19, v29
 	WORD $0x4e33d73a // fadd v26, v25, v19
 	FMOVQ F26, 1072(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -936,8 +900,6 @@ term29:
 	FMOVQ F19, 1072(R9)
 	FMOVQ 1280(R8), F25
 	VFMLA V25.S4, V24.S4, V20.S4
-	FMOVQ 1280(R9), F29
-	WORD $0x4e3dd694 // fadd v20, v20, v29
 	WORD $0x4e34d73a // fadd v26, v25, v20
 	FMOVQ F26, 1280(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -945,8 +907,6 @@ term29:
 	FMOVQ F20, 1280(R9)
 	FMOVQ 1296(R8), F25
 	VFMLA V25.S4, V24.S4, V21.S4
-	FMOVQ 1296(R9), F29
-	WORD $0x4e3dd6b5 // fadd v21, v21, v29
 	WORD $0x4e35d73a // fadd v26, v25, v21
 	FMOVQ F26, 1296(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -954,8 +914,6 @@ term29:
 	FMOVQ F21, 1296(R9)
 	FMOVQ 1312(R8), F25
 	VFMLA V25.S4, V24.S4, V22.S4
-	FMOVQ 1312(R9), F29
-	WORD $0x4e3dd6d6 // fadd v22, v22, v29
 	WORD $0x4e36d73a // fadd v26, v25, v22
 	FMOVQ F26, 1312(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -963,8 +921,6 @@ term29:
 	FMOVQ F22, 1312(R9)
 	FMOVQ 1328(R8), F25
 	VFMLA V25.S4, V24.S4, V23.S4
-	FMOVQ 1328(R9), F29
-	WORD $0x4e3dd6f7 // fadd v23, v23, v29
 	WORD $0x4e37d73a // fadd v26, v25, v23
 	FMOVQ F26, 1328(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -986,26 +942,30 @@ panel30:
 	MOVD $0, R7
 
 strip32:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	FMOVQ 256(R8), F4
+	FMOVQ 272(R8), F5
+	FMOVQ 288(R8), F6
+	FMOVQ 304(R8), F7
+	FMOVQ 512(R8), F8
+	FMOVQ 528(R8), F9
+	FMOVQ 544(R8), F10
+	FMOVQ 560(R8), F11
+	FMOVQ 768(R8), F12
+	FMOVQ 784(R8), F13
+	FMOVQ 800(R8), F14
+	FMOVQ 816(R8), F15
+	FMOVQ 1024(R8), F16
+	FMOVQ 1040(R8), F17
+	FMOVQ 1056(R8), F18
+	FMOVQ 1072(R8), F19
 	MOVD R2, R8
 	ADD R7, R8
 	MOVD R5, R9
@@ -1065,8 +1025,6 @@ term33:
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R8), F21
 	VFMLA V21.S4, V20.S4, V0.S4
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
 	WORD $0x4e20d6b6 // fadd v22, v21, v0
 	FMOVQ F22, 0(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1074,8 +1032,6 @@ term33:
 	FMOVQ F0, 0(R9)
 	FMOVQ 16(R8), F21
 	VFMLA V21.S4, V20.S4, V1.S4
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
 	WORD $0x4e21d6b6 // fadd v22, v21, v1
 	FMOVQ F22, 16(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1083,8 +1039,6 @@ term33:
 	FMOVQ F1, 16(R9)
 	FMOVQ 32(R8), F21
 	VFMLA V21.S4, V20.S4, V2.S4
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
 	WORD $0x4e22d6b6 // fadd v22, v21, v2
 	FMOVQ F22, 32(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1092,8 +1046,6 @@ term33:
 	FMOVQ F2, 32(R9)
 	FMOVQ 48(R8), F21
 	VFMLA V21.S4, V20.S4, V3.S4
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
 	WORD $0x4e23d6b6 // fadd v22, v21, v3
 	FMOVQ F22, 48(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1101,8 +1053,6 @@ term33:
 	FMOVQ F3, 48(R9)
 	FMOVQ 256(R8), F21
 	VFMLA V21.S4, V20.S4, V4.S4
-	FMOVQ 256(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
 	WORD $0x4e24d6b6 // fadd v22, v21, v4
 	FMOVQ F22, 256(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1110,8 +1060,6 @@ term33:
 	FMOVQ F4, 256(R9)
 	FMOVQ 272(R8), F21
 	VFMLA V21.S4, V20.S4, V5.S4
-	FMOVQ 272(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
 	WORD $0x4e25d6b6 // fadd v22, v21, v5
 	FMOVQ F22, 272(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1119,8 +1067,6 @@ term33:
 	FMOVQ F5, 272(R9)
 	FMOVQ 288(R8), F21
 	VFMLA V21.S4, V20.S4, V6.S4
-	FMOVQ 288(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
 	WORD $0x4e26d6b6 // fadd v22, v21, v6
 	FMOVQ F22, 288(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1128,8 +1074,6 @@ term33:
 	FMOVQ F6, 288(R9)
 	FMOVQ 304(R8), F21
 	VFMLA V21.S4, V20.S4, V7.S4
-	FMOVQ 304(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
 	WORD $0x4e27d6b6 // fadd v22, v21, v7
 	FMOVQ F22, 304(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1137,8 +1081,6 @@ term33:
 	FMOVQ F7, 304(R9)
 	FMOVQ 512(R8), F21
 	VFMLA V21.S4, V20.S4, V8.S4
-	FMOVQ 512(R9), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
 	WORD $0x4e28d6b6 // fadd v22, v21, v8
 	FMOVQ F22, 512(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1146,8 +1088,6 @@ term33:
 	FMOVQ F8, 512(R9)
 	FMOVQ 528(R8), F21
 	VFMLA V21.S4, V20.S4, V9.S4
-	FMOVQ 528(R9), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
 	WORD $0x4e29d6b6 // fadd v22, v21, v9
 	FMOVQ F22, 528(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1155,8 +1095,6 @@ term33:
 	FMOVQ F9, 528(R9)
 	FMOVQ 544(R8), F21
 	VFMLA V21.S4, V20.S4, V10.S4
-	FMOVQ 544(R9), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
 	WORD $0x4e2ad6b6 // fadd v22, v21, v10
 	FMOVQ F22, 544(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1164,8 +1102,6 @@ term33:
 	FMOVQ F10, 544(R9)
 	FMOVQ 560(R8), F21
 	VFMLA V21.S4, V20.S4, V11.S4
-	FMOVQ 560(R9), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
 	WORD $0x4e2bd6b6 // fadd v22, v21, v11
 	FMOVQ F22, 560(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1173,8 +1109,6 @@ term33:
 	FMOVQ F11, 560(R9)
 	FMOVQ 768(R8), F21
 	VFMLA V21.S4, V20.S4, V12.S4
-	FMOVQ 768(R9), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
 	WORD $0x4e2cd6b6 // fadd v22, v21, v12
 	FMOVQ F22, 768(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1182,8 +1116,6 @@ term33:
 	FMOVQ F12, 768(R9)
 	FMOVQ 784(R8), F21
 	VFMLA V21.S4, V20.S4, V13.S4
-	FMOVQ 784(R9), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
 	WORD $0x4e2dd6b6 // fadd v22, v21, v13
 	FMOVQ F22, 784(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1191,8 +1123,6 @@ term33:
 	FMOVQ F13, 784(R9)
 	FMOVQ 800(R8), F21
 	VFMLA V21.S4, V20.S4, V14.S4
-	FMOVQ 800(R9), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
 	WORD $0x4e2ed6b6 // fadd v22, v21, v14
 	FMOVQ F22, 800(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1200,8 +1130,6 @@ term33:
 	FMOVQ F14, 800(R9)
 	FMOVQ 816(R8), F21
 	VFMLA V21.S4, V20.S4, V15.S4
-	FMOVQ 816(R9), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
 	WORD $0x4e2fd6b6 // fadd v22, v21, v15
 	FMOVQ F22, 816(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1209,8 +1137,6 @@ term33:
 	FMOVQ F15, 816(R9)
 	FMOVQ 1024(R8), F21
 	VFMLA V21.S4, V20.S4, V16.S4
-	FMOVQ 1024(R9), F29
-	WORD $0x4e3dd610 // fadd v16, v16, v29
 	WORD $0x4e30d6b6 // fadd v22, v21, v16
 	FMOVQ F22, 1024(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1218,8 +1144,6 @@ term33:
 	FMOVQ F16, 1024(R9)
 	FMOVQ 1040(R8), F21
 	VFMLA V21.S4, V20.S4, V17.S4
-	FMOVQ 1040(R9), F29
-	WORD $0x4e3dd631 // fadd v17, v17, v29
 	WORD $0x4e31d6b6 // fadd v22, v21, v17
 	FMOVQ F22, 1040(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1227,8 +1151,6 @@ term33:
 	FMOVQ F17, 1040(R9)
 	FMOVQ 1056(R8), F21
 	VFMLA V21.S4, V20.S4, V18.S4
-	FMOVQ 1056(R9), F29
-	WORD $0x4e3dd652 // fadd v18, v18, v29
 	WORD $0x4e32d6b6 // fadd v22, v21, v18
 	FMOVQ F22, 1056(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1236,8 +1158,6 @@ term33:
 	FMOVQ F18, 1056(R9)
 	FMOVQ 1072(R8), F21
 	VFMLA V21.S4, V20.S4, V19.S4
-	FMOVQ 1072(R9), F29
-	WORD $0x4e3dd673 // fadd v19, v19, v29
 	WORD $0x4e33d6b6 // fadd v22, v21, v19
 	FMOVQ F22, 1072(R8)
 	WORD $0x4eb5d6d6 // fsub v22, v22, v21
@@ -1259,22 +1179,26 @@ panel34:
 	MOVD $0, R7
 
 strip36:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	FMOVQ 256(R8), F4
+	FMOVQ 272(R8), F5
+	FMOVQ 288(R8), F6
+	FMOVQ 304(R8), F7
+	FMOVQ 512(R8), F8
+	FMOVQ 528(R8), F9
+	FMOVQ 544(R8), F10
+	FMOVQ 560(R8), F11
+	FMOVQ 768(R8), F12
+	FMOVQ 784(R8), F13
+	FMOVQ 800(R8), F14
+	FMOVQ 816(R8), F15
 	MOVD R2, R8
 	ADD R7, R8
 	MOVD R5, R9
@@ -1328,8 +1252,6 @@ term37:
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
 	VFMLA V17.S4, V16.S4, V0.S4
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
 	WORD $0x4e20d632 // fadd v18, v17, v0
 	FMOVQ F18, 0(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1337,8 +1259,6 @@ term37:
 	FMOVQ F0, 0(R9)
 	FMOVQ 16(R8), F17
 	VFMLA V17.S4, V16.S4, V1.S4
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
 	WORD $0x4e21d632 // fadd v18, v17, v1
 	FMOVQ F18, 16(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1346,8 +1266,6 @@ term37:
 	FMOVQ F1, 16(R9)
 	FMOVQ 32(R8), F17
 	VFMLA V17.S4, V16.S4, V2.S4
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
 	WORD $0x4e22d632 // fadd v18, v17, v2
 	FMOVQ F18, 32(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1355,8 +1273,6 @@ term37:
 	FMOVQ F2, 32(R9)
 	FMOVQ 48(R8), F17
 	VFMLA V17.S4, V16.S4, V3.S4
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
 	WORD $0x4e23d632 // fadd v18, v17, v3
 	FMOVQ F18, 48(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1364,8 +1280,6 @@ term37:
 	FMOVQ F3, 48(R9)
 	FMOVQ 256(R8), F17
 	VFMLA V17.S4, V16.S4, V4.S4
-	FMOVQ 256(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
 	WORD $0x4e24d632 // fadd v18, v17, v4
 	FMOVQ F18, 256(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1373,8 +1287,6 @@ term37:
 	FMOVQ F4, 256(R9)
 	FMOVQ 272(R8), F17
 	VFMLA V17.S4, V16.S4, V5.S4
-	FMOVQ 272(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
 	WORD $0x4e25d632 // fadd v18, v17, v5
 	FMOVQ F18, 272(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1382,8 +1294,6 @@ term37:
 	FMOVQ F5, 272(R9)
 	FMOVQ 288(R8), F17
 	VFMLA V17.S4, V16.S4, V6.S4
-	FMOVQ 288(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
 	WORD $0x4e26d632 // fadd v18, v17, v6
 	FMOVQ F18, 288(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1391,8 +1301,6 @@ term37:
 	FMOVQ F6, 288(R9)
 	FMOVQ 304(R8), F17
 	VFMLA V17.S4, V16.S4, V7.S4
-	FMOVQ 304(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
 	WORD $0x4e27d632 // fadd v18, v17, v7
 	FMOVQ F18, 304(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1400,8 +1308,6 @@ term37:
 	FMOVQ F7, 304(R9)
 	FMOVQ 512(R8), F17
 	VFMLA V17.S4, V16.S4, V8.S4
-	FMOVQ 512(R9), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
 	WORD $0x4e28d632 // fadd v18, v17, v8
 	FMOVQ F18, 512(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1409,8 +1315,6 @@ term37:
 	FMOVQ F8, 512(R9)
 	FMOVQ 528(R8), F17
 	VFMLA V17.S4, V16.S4, V9.S4
-	FMOVQ 528(R9), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
 	WORD $0x4e29d632 // fadd v18, v17, v9
 	FMOVQ F18, 528(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1418,8 +1322,6 @@ term37:
 	FMOVQ F9, 528(R9)
 	FMOVQ 544(R8), F17
 	VFMLA V17.S4, V16.S4, V10.S4
-	FMOVQ 544(R9), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
 	WORD $0x4e2ad632 // fadd v18, v17, v10
 	FMOVQ F18, 544(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1427,8 +1329,6 @@ term37:
 	FMOVQ F10, 544(R9)
 	FMOVQ 560(R8), F17
 	VFMLA V17.S4, V16.S4, V11.S4
-	FMOVQ 560(R9), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
 	WORD $0x4e2bd632 // fadd v18, v17, v11
 	FMOVQ F18, 560(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1436,8 +1336,6 @@ term37:
 	FMOVQ F11, 560(R9)
 	FMOVQ 768(R8), F17
 	VFMLA V17.S4, V16.S4, V12.S4
-	FMOVQ 768(R9), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
 	WORD $0x4e2cd632 // fadd v18, v17, v12
 	FMOVQ F18, 768(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1445,8 +1343,6 @@ term37:
 	FMOVQ F12, 768(R9)
 	FMOVQ 784(R8), F17
 	VFMLA V17.S4, V16.S4, V13.S4
-	FMOVQ 784(R9), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
 	WORD $0x4e2dd632 // fadd v18, v17, v13
 	FMOVQ F18, 784(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1454,8 +1350,6 @@ term37:
 	FMOVQ F13, 784(R9)
 	FMOVQ 800(R8), F17
 	VFMLA V17.S4, V16.S4, V14.S4
-	FMOVQ 800(R9), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
 	WORD $0x4e2ed632 // fadd v18, v17, v14
 	FMOVQ F18, 800(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1463,8 +1357,6 @@ term37:
 	FMOVQ F14, 800(R9)
 	FMOVQ 816(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
-	FMOVQ 816(R9), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
 	WORD $0x4e2fd632 // fadd v18, v17, v15
 	FMOVQ F18, 816(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1486,30 +1378,34 @@ panel38:
 	MOVD $0, R7
 
 strip40:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VMOVI $0, V20.B16
-	VMOVI $0, V21.B16
-	VMOVI $0, V22.B16
-	VMOVI $0, V23.B16
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	FMOVQ 64(R8), F4
+	FMOVQ 80(R8), F5
+	FMOVQ 96(R8), F6
+	FMOVQ 112(R8), F7
+	FMOVQ 256(R8), F8
+	FMOVQ 272(R8), F9
+	FMOVQ 288(R8), F10
+	FMOVQ 304(R8), F11
+	FMOVQ 320(R8), F12
+	FMOVQ 336(R8), F13
+	FMOVQ 352(R8), F14
+	FMOVQ 368(R8), F15
+	FMOVQ 512(R8), F16
+	FMOVQ 528(R8), F17
+	FMOVQ 544(R8), F18
+	FMOVQ 560(R8), F19
+	FMOVQ 576(R8), F20
+	FMOVQ 592(R8), F21
+	FMOVQ 608(R8), F22
+	FMOVQ 624(R8), F23
 	MOVD R2, R8
 	ADD R7, R8
 	MOVD R5, R9
@@ -1573,8 +1469,6 @@ term41:
 	VLD1R (R16), [V24.S4]
 	FMOVQ 0(R8), F25
 	VFMLA V25.S4, V24.S4, V0.S4
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
 	WORD $0x4e20d73a // fadd v26, v25, v0
 	FMOVQ F26, 0(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1582,8 +1476,6 @@ term41:
 	FMOVQ F0, 0(R9)
 	FMOVQ 16(R8), F25
 	VFMLA V25.S4, V24.S4, V1.S4
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
 	WORD $0x4e21d73a // fadd v26, v25, v1
 	FMOVQ F26, 16(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1591,8 +1483,6 @@ term41:
 	FMOVQ F1, 16(R9)
 	FMOVQ 32(R8), F25
 	VFMLA V25.S4, V24.S4, V2.S4
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
 	WORD $0x4e22d73a // fadd v26, v25, v2
 	FMOVQ F26, 32(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1600,8 +1490,6 @@ term41:
 	FMOVQ F2, 32(R9)
 	FMOVQ 48(R8), F25
 	VFMLA V25.S4, V24.S4, V3.S4
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
 	WORD $0x4e23d73a // fadd v26, v25, v3
 	FMOVQ F26, 48(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1609,8 +1497,6 @@ term41:
 	FMOVQ F3, 48(R9)
 	FMOVQ 64(R8), F25
 	VFMLA V25.S4, V24.S4, V4.S4
-	FMOVQ 64(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
 	WORD $0x4e24d73a // fadd v26, v25, v4
 	FMOVQ F26, 64(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1618,8 +1504,6 @@ term41:
 	FMOVQ F4, 64(R9)
 	FMOVQ 80(R8), F25
 	VFMLA V25.S4, V24.S4, V5.S4
-	FMOVQ 80(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
 	WORD $0x4e25d73a // fadd v26, v25, v5
 	FMOVQ F26, 80(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1627,8 +1511,6 @@ term41:
 	FMOVQ F5, 80(R9)
 	FMOVQ 96(R8), F25
 	VFMLA V25.S4, V24.S4, V6.S4
-	FMOVQ 96(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
 	WORD $0x4e26d73a // fadd v26, v25, v6
 	FMOVQ F26, 96(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1636,8 +1518,6 @@ term41:
 	FMOVQ F6, 96(R9)
 	FMOVQ 112(R8), F25
 	VFMLA V25.S4, V24.S4, V7.S4
-	FMOVQ 112(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
 	WORD $0x4e27d73a // fadd v26, v25, v7
 	FMOVQ F26, 112(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1645,8 +1525,6 @@ term41:
 	FMOVQ F7, 112(R9)
 	FMOVQ 256(R8), F25
 	VFMLA V25.S4, V24.S4, V8.S4
-	FMOVQ 256(R9), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
 	WORD $0x4e28d73a // fadd v26, v25, v8
 	FMOVQ F26, 256(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1654,8 +1532,6 @@ term41:
 	FMOVQ F8, 256(R9)
 	FMOVQ 272(R8), F25
 	VFMLA V25.S4, V24.S4, V9.S4
-	FMOVQ 272(R9), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
 	WORD $0x4e29d73a // fadd v26, v25, v9
 	FMOVQ F26, 272(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1663,8 +1539,6 @@ term41:
 	FMOVQ F9, 272(R9)
 	FMOVQ 288(R8), F25
 	VFMLA V25.S4, V24.S4, V10.S4
-	FMOVQ 288(R9), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
 	WORD $0x4e2ad73a // fadd v26, v25, v10
 	FMOVQ F26, 288(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1672,8 +1546,6 @@ term41:
 	FMOVQ F10, 288(R9)
 	FMOVQ 304(R8), F25
 	VFMLA V25.S4, V24.S4, V11.S4
-	FMOVQ 304(R9), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
 	WORD $0x4e2bd73a // fadd v26, v25, v11
 	FMOVQ F26, 304(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1681,8 +1553,6 @@ term41:
 	FMOVQ F11, 304(R9)
 	FMOVQ 320(R8), F25
 	VFMLA V25.S4, V24.S4, V12.S4
-	FMOVQ 320(R9), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
 	WORD $0x4e2cd73a // fadd v26, v25, v12
 	FMOVQ F26, 320(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1690,8 +1560,6 @@ term41:
 	FMOVQ F12, 320(R9)
 	FMOVQ 336(R8), F25
 	VFMLA V25.S4, V24.S4, V13.S4
-	FMOVQ 336(R9), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
 	WORD $0x4e2dd73a // fadd v26, v25, v13
 	FMOVQ F26, 336(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1699,8 +1567,6 @@ term41:
 	FMOVQ F13, 336(R9)
 	FMOVQ 352(R8), F25
 	VFMLA V25.S4, V24.S4, V14.S4
-	FMOVQ 352(R9), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
 	WORD $0x4e2ed73a // fadd v26, v25, v14
 	FMOVQ F26, 352(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1708,8 +1574,6 @@ term41:
 	FMOVQ F14, 352(R9)
 	FMOVQ 368(R8), F25
 	VFMLA V25.S4, V24.S4, V15.S4
-	FMOVQ 368(R9), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
 	WORD $0x4e2fd73a // fadd v26, v25, v15
 	FMOVQ F26, 368(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1717,8 +1581,6 @@ term41:
 	FMOVQ F15, 368(R9)
 	FMOVQ 512(R8), F25
 	VFMLA V25.S4, V24.S4, V16.S4
-	FMOVQ 512(R9), F29
-	WORD $0x4e3dd610 // fadd v16, v16, v29
 	WORD $0x4e30d73a // fadd v26, v25, v16
 	FMOVQ F26, 512(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1726,8 +1588,6 @@ term41:
 	FMOVQ F16, 512(R9)
 	FMOVQ 528(R8), F25
 	VFMLA V25.S4, V24.S4, V17.S4
-	FMOVQ 528(R9), F29
-	WORD $0x4e3dd631 // fadd v17, v17, v29
 	WORD $0x4e31d73a // fadd v26, v25, v17
 	FMOVQ F26, 528(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1735,8 +1595,6 @@ term41:
 	FMOVQ F17, 528(R9)
 	FMOVQ 544(R8), F25
 	VFMLA V25.S4, V24.S4, V18.S4
-	FMOVQ 544(R9), F29
-	WORD $0x4e3dd652 // fadd v18, v18, v29
 	WORD $0x4e32d73a // fadd v26, v25, v18
 	FMOVQ F26, 544(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1744,8 +1602,6 @@ term41:
 	FMOVQ F18, 544(R9)
 	FMOVQ 560(R8), F25
 	VFMLA V25.S4, V24.S4, V19.S4
-	FMOVQ 560(R9), F29
-	WORD $0x4e3dd673 // fadd v19, v19, v29
 	WORD $0x4e33d73a // fadd v26, v25, v19
 	FMOVQ F26, 560(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1753,8 +1609,6 @@ term41:
 	FMOVQ F19, 560(R9)
 	FMOVQ 576(R8), F25
 	VFMLA V25.S4, V24.S4, V20.S4
-	FMOVQ 576(R9), F29
-	WORD $0x4e3dd694 // fadd v20, v20, v29
 	WORD $0x4e34d73a // fadd v26, v25, v20
 	FMOVQ F26, 576(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1762,8 +1616,6 @@ term41:
 	FMOVQ F20, 576(R9)
 	FMOVQ 592(R8), F25
 	VFMLA V25.S4, V24.S4, V21.S4
-	FMOVQ 592(R9), F29
-	WORD $0x4e3dd6b5 // fadd v21, v21, v29
 	WORD $0x4e35d73a // fadd v26, v25, v21
 	FMOVQ F26, 592(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1771,8 +1623,6 @@ term41:
 	FMOVQ F21, 592(R9)
 	FMOVQ 608(R8), F25
 	VFMLA V25.S4, V24.S4, V22.S4
-	FMOVQ 608(R9), F29
-	WORD $0x4e3dd6d6 // fadd v22, v22, v29
 	WORD $0x4e36d73a // fadd v26, v25, v22
 	FMOVQ F26, 608(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1780,8 +1630,6 @@ term41:
 	FMOVQ F22, 608(R9)
 	FMOVQ 624(R8), F25
 	VFMLA V25.S4, V24.S4, V23.S4
-	FMOVQ 624(R9), F29
-	WORD $0x4e3dd6f7 // fadd v23, v23, v29
 	WORD $0x4e37d73a // fadd v26, v25, v23
 	FMOVQ F26, 624(R8)
 	WORD $0x4eb9d75a // fsub v26, v26, v25
@@ -1803,22 +1651,26 @@ panel42:
 	MOVD $0, R7
 
 strip44:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	ADD R7, R8
+	FMOVQ 0(R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	FMOVQ 64(R8), F4
+	FMOVQ 80(R8), F5
+	FMOVQ 96(R8), F6
+	FMOVQ 112(R8), F7
+	FMOVQ 256(R8), F8
+	FMOVQ 272(R8), F9
+	FMOVQ 288(R8), F10
+	FMOVQ 304(R8), F11
+	FMOVQ 320(R8), F12
+	FMOVQ 336(R8), F13
+	FMOVQ 352(R8), F14
+	FMOVQ 368(R8), F15
 	MOVD R2, R8
 	ADD R7, R8
 	MOVD R5, R9
@@ -1872,8 +1724,6 @@ term45:
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
 	VFMLA V17.S4, V16.S4, V0.S4
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
 	WORD $0x4e20d632 // fadd v18, v17, v0
 	FMOVQ F18, 0(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1881,8 +1731,6 @@ term45:
 	FMOVQ F0, 0(R9)
 	FMOVQ 16(R8), F17
 	VFMLA V17.S4, V16.S4, V1.S4
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
 	WORD $0x4e21d632 // fadd v18, v17, v1
 	FMOVQ F18, 16(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1890,8 +1738,6 @@ term45:
 	FMOVQ F1, 16(R9)
 	FMOVQ 32(R8), F17
 	VFMLA V17.S4, V16.S4, V2.S4
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
 	WORD $0x4e22d632 // fadd v18, v17, v2
 	FMOVQ F18, 32(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1899,8 +1745,6 @@ term45:
 	FMOVQ F2, 32(R9)
 	FMOVQ 48(R8), F17
 	VFMLA V17.S4, V16.S4, V3.S4
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
 	WORD $0x4e23d632 // fadd v18, v17, v3
 	FMOVQ F18, 48(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1908,8 +1752,6 @@ term45:
 	FMOVQ F3, 48(R9)
 	FMOVQ 64(R8), F17
 	VFMLA V17.S4, V16.S4, V4.S4
-	FMOVQ 64(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
 	WORD $0x4e24d632 // fadd v18, v17, v4
 	FMOVQ F18, 64(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1917,8 +1759,6 @@ term45:
 	FMOVQ F4, 64(R9)
 	FMOVQ 80(R8), F17
 	VFMLA V17.S4, V16.S4, V5.S4
-	FMOVQ 80(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
 	WORD $0x4e25d632 // fadd v18, v17, v5
 	FMOVQ F18, 80(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1926,8 +1766,6 @@ term45:
 	FMOVQ F5, 80(R9)
 	FMOVQ 96(R8), F17
 	VFMLA V17.S4, V16.S4, V6.S4
-	FMOVQ 96(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
 	WORD $0x4e26d632 // fadd v18, v17, v6
 	FMOVQ F18, 96(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1935,8 +1773,6 @@ term45:
 	FMOVQ F6, 96(R9)
 	FMOVQ 112(R8), F17
 	VFMLA V17.S4, V16.S4, V7.S4
-	FMOVQ 112(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
 	WORD $0x4e27d632 // fadd v18, v17, v7
 	FMOVQ F18, 112(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1944,8 +1780,6 @@ term45:
 	FMOVQ F7, 112(R9)
 	FMOVQ 256(R8), F17
 	VFMLA V17.S4, V16.S4, V8.S4
-	FMOVQ 256(R9), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
 	WORD $0x4e28d632 // fadd v18, v17, v8
 	FMOVQ F18, 256(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1953,8 +1787,6 @@ term45:
 	FMOVQ F8, 256(R9)
 	FMOVQ 272(R8), F17
 	VFMLA V17.S4, V16.S4, V9.S4
-	FMOVQ 272(R9), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
 	WORD $0x4e29d632 // fadd v18, v17, v9
 	FMOVQ F18, 272(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1962,8 +1794,6 @@ term45:
 	FMOVQ F9, 272(R9)
 	FMOVQ 288(R8), F17
 	VFMLA V17.S4, V16.S4, V10.S4
-	FMOVQ 288(R9), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
 	WORD $0x4e2ad632 // fadd v18, v17, v10
 	FMOVQ F18, 288(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1971,8 +1801,6 @@ term45:
 	FMOVQ F10, 288(R9)
 	FMOVQ 304(R8), F17
 	VFMLA V17.S4, V16.S4, V11.S4
-	FMOVQ 304(R9), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
 	WORD $0x4e2bd632 // fadd v18, v17, v11
 	FMOVQ F18, 304(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1980,8 +1808,6 @@ term45:
 	FMOVQ F11, 304(R9)
 	FMOVQ 320(R8), F17
 	VFMLA V17.S4, V16.S4, V12.S4
-	FMOVQ 320(R9), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
 	WORD $0x4e2cd632 // fadd v18, v17, v12
 	FMOVQ F18, 320(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1989,8 +1815,6 @@ term45:
 	FMOVQ F12, 320(R9)
 	FMOVQ 336(R8), F17
 	VFMLA V17.S4, V16.S4, V13.S4
-	FMOVQ 336(R9), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
 	WORD $0x4e2dd632 // fadd v18, v17, v13
 	FMOVQ F18, 336(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -1998,8 +1822,6 @@ term45:
 	FMOVQ F13, 336(R9)
 	FMOVQ 352(R8), F17
 	VFMLA V17.S4, V16.S4, V14.S4
-	FMOVQ 352(R9), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
 	WORD $0x4e2ed632 // fadd v18, v17, v14
 	FMOVQ F18, 352(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2007,8 +1829,6 @@ term45:
 	FMOVQ F14, 352(R9)
 	FMOVQ 368(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
-	FMOVQ 368(R9), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
 	WORD $0x4e2fd632 // fadd v18, v17, v15
 	FMOVQ F18, 368(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2027,22 +1847,25 @@ skip43:
 panel46:
 	CMP $1, R4
 	BLT skip47
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
+	MOVD R6, R8
+	MOVD (Product_Low+0)(R0), R16
+	ADD R16, R8
+	FMOVQ 0(R8), F0
+	FMOVQ 16(R8), F1
+	FMOVQ 32(R8), F2
+	FMOVQ 48(R8), F3
+	FMOVQ 64(R8), F4
+	FMOVQ 80(R8), F5
+	FMOVQ 96(R8), F6
+	FMOVQ 112(R8), F7
+	FMOVQ 128(R8), F8
+	FMOVQ 144(R8), F9
+	FMOVQ 160(R8), F10
+	FMOVQ 176(R8), F11
+	FMOVQ 192(R8), F12
+	FMOVQ 208(R8), F13
+	FMOVQ 224(R8), F14
+	FMOVQ 240(R8), F15
 	MOVD R2, R8
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
@@ -2100,8 +1923,6 @@ term48:
 	VLD1R (R16), [V16.S4]
 	FMOVQ 0(R8), F17
 	VFMLA V17.S4, V16.S4, V0.S4
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
 	WORD $0x4e20d632 // fadd v18, v17, v0
 	FMOVQ F18, 0(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2109,8 +1930,6 @@ term48:
 	FMOVQ F0, 0(R9)
 	FMOVQ 16(R8), F17
 	VFMLA V17.S4, V16.S4, V1.S4
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
 	WORD $0x4e21d632 // fadd v18, v17, v1
 	FMOVQ F18, 16(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2118,8 +1937,6 @@ term48:
 	FMOVQ F1, 16(R9)
 	FMOVQ 32(R8), F17
 	VFMLA V17.S4, V16.S4, V2.S4
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
 	WORD $0x4e22d632 // fadd v18, v17, v2
 	FMOVQ F18, 32(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2127,8 +1944,6 @@ term48:
 	FMOVQ F2, 32(R9)
 	FMOVQ 48(R8), F17
 	VFMLA V17.S4, V16.S4, V3.S4
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
 	WORD $0x4e23d632 // fadd v18, v17, v3
 	FMOVQ F18, 48(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2136,8 +1951,6 @@ term48:
 	FMOVQ F3, 48(R9)
 	FMOVQ 64(R8), F17
 	VFMLA V17.S4, V16.S4, V4.S4
-	FMOVQ 64(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
 	WORD $0x4e24d632 // fadd v18, v17, v4
 	FMOVQ F18, 64(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2145,8 +1958,6 @@ term48:
 	FMOVQ F4, 64(R9)
 	FMOVQ 80(R8), F17
 	VFMLA V17.S4, V16.S4, V5.S4
-	FMOVQ 80(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
 	WORD $0x4e25d632 // fadd v18, v17, v5
 	FMOVQ F18, 80(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2154,8 +1965,6 @@ term48:
 	FMOVQ F5, 80(R9)
 	FMOVQ 96(R8), F17
 	VFMLA V17.S4, V16.S4, V6.S4
-	FMOVQ 96(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
 	WORD $0x4e26d632 // fadd v18, v17, v6
 	FMOVQ F18, 96(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2163,8 +1972,6 @@ term48:
 	FMOVQ F6, 96(R9)
 	FMOVQ 112(R8), F17
 	VFMLA V17.S4, V16.S4, V7.S4
-	FMOVQ 112(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
 	WORD $0x4e27d632 // fadd v18, v17, v7
 	FMOVQ F18, 112(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2172,8 +1979,6 @@ term48:
 	FMOVQ F7, 112(R9)
 	FMOVQ 128(R8), F17
 	VFMLA V17.S4, V16.S4, V8.S4
-	FMOVQ 128(R9), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
 	WORD $0x4e28d632 // fadd v18, v17, v8
 	FMOVQ F18, 128(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2181,8 +1986,6 @@ term48:
 	FMOVQ F8, 128(R9)
 	FMOVQ 144(R8), F17
 	VFMLA V17.S4, V16.S4, V9.S4
-	FMOVQ 144(R9), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
 	WORD $0x4e29d632 // fadd v18, v17, v9
 	FMOVQ F18, 144(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2190,8 +1993,6 @@ term48:
 	FMOVQ F9, 144(R9)
 	FMOVQ 160(R8), F17
 	VFMLA V17.S4, V16.S4, V10.S4
-	FMOVQ 160(R9), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
 	WORD $0x4e2ad632 // fadd v18, v17, v10
 	FMOVQ F18, 160(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2199,8 +2000,6 @@ term48:
 	FMOVQ F10, 160(R9)
 	FMOVQ 176(R8), F17
 	VFMLA V17.S4, V16.S4, V11.S4
-	FMOVQ 176(R9), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
 	WORD $0x4e2bd632 // fadd v18, v17, v11
 	FMOVQ F18, 176(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2208,8 +2007,6 @@ term48:
 	FMOVQ F11, 176(R9)
 	FMOVQ 192(R8), F17
 	VFMLA V17.S4, V16.S4, V12.S4
-	FMOVQ 192(R9), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
 	WORD $0x4e2cd632 // fadd v18, v17, v12
 	FMOVQ F18, 192(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2217,8 +2014,6 @@ term48:
 	FMOVQ F12, 192(R9)
 	FMOVQ 208(R8), F17
 	VFMLA V17.S4, V16.S4, V13.S4
-	FMOVQ 208(R9), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
 	WORD $0x4e2dd632 // fadd v18, v17, v13
 	FMOVQ F18, 208(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2226,8 +2021,6 @@ term48:
 	FMOVQ F13, 208(R9)
 	FMOVQ 224(R8), F17
 	VFMLA V17.S4, V16.S4, V14.S4
-	FMOVQ 224(R9), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
 	WORD $0x4e2ed632 // fadd v18, v17, v14
 	FMOVQ F18, 224(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -2235,8 +2028,6 @@ term48:
 	FMOVQ F14, 224(R9)
 	FMOVQ 240(R8), F17
 	VFMLA V17.S4, V16.S4, V15.S4
-	FMOVQ 240(R9), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
 	WORD $0x4e2fd632 // fadd v18, v17, v15
 	FMOVQ F18, 240(R8)
 	WORD $0x4eb1d652 // fsub v18, v18, v17
@@ -46313,249 +46104,1067 @@ found1056:
 	B panel1055
 	RET
 
-TEXT ·restoreRectifierNEON(SB), NOSPLIT, $576-8
+TEXT ·updateRectifierNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
-	MOVD (Restoration_Unit+0)(R0), R12
-	MOVD (Restoration_Fetch+Fetch_Ahead+0)(R0), R13
-	MOVD (Restoration_Tiles+0)(R0), R1
-	MOVD (Restoration_A+0)(R0), R2
-	MOVD (Restoration_Slopes+0)(R0), R3
-	MOVD (Restoration_Values+0)(R0), R4
+	MOVD (Update_Unit+0)(R0), R12
+	MOVD (Update_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Update_Tiles+0)(R0), R1
 
 tile1073:
-	MOVD $0, R5
+	MOVD $0, R2
 
 strip1074:
-	MOVD R2, R11
-	ADD R5, R11
-	MOVD R3, R8
-	ADD R5, R8
-	MOVD R4, R9
-	ADD R5, R9
-	MOVD (Restoration_Pushes+0)(R0), R6
-	MOVD (Restoration_Weights+0)(R0), R7
-	MOVD (Restoration_Count+0)(R0), R10
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-
-sample1075:
-	FMOVQ 0(R9), F12
-	FMOVQ 16(R9), F13
-	FMOVQ 32(R9), F14
-	FMOVQ 48(R9), F15
-	VMOVI $0, V20.B16
-	WORD $0x6eb4e59f // fcmgt v31, v12, v20
-	WORD $0x4e3f1c10 // and v16, v0, v31
-	WORD $0x6eb4e5bf // fcmgt v31, v13, v20
-	WORD $0x4e3f1c31 // and v17, v1, v31
-	WORD $0x6eb4e5df // fcmgt v31, v14, v20
-	WORD $0x4e3f1c52 // and v18, v2, v31
-	WORD $0x6eb4e5ff // fcmgt v31, v15, v20
-	WORD $0x4e3f1c73 // and v19, v3, v31
-	FMOVQ F16, 0(R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	ADD $0, R6, R16
-	VLD1R (R16), [V20.S4]
-	ADD $0, R7, R16
-	VLD1R (R16), [V21.S4]
-	VFMLA V12.S4, V20.S4, V0.S4
-	VFMLA V12.S4, V21.S4, V4.S4
-	VFMLA V13.S4, V20.S4, V1.S4
-	VFMLA V13.S4, V21.S4, V5.S4
-	VFMLA V14.S4, V20.S4, V2.S4
-	VFMLA V14.S4, V21.S4, V6.S4
-	VFMLA V15.S4, V20.S4, V3.S4
-	VFMLA V15.S4, V21.S4, V7.S4
-	PRFM 0(R13), PLDL2KEEP
-	MOVD (Restoration_Fetch+Fetch_Stride+0)(R0), R16
-	ADD R16, R13
-	ADD $4, R6
-	ADD $4, R7
-	ADD $256, R8
-	ADD $256, R9
-	SUBS $1, R10
-	BNE sample1075
-	MOVD R11, R9
-	MOVD (Restoration_Low+0)(R0), R16
+	MOVD (Update_A+0)(R0), R3
+	ADD R2, R3
+	MOVD R3, R9
+	MOVD (Update_Low+0)(R0), R16
 	ADD R16, R9
+	FMOVQ 0(R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	FMOVQ 0(R9), F20
+	FMOVQ 16(R9), F21
+	FMOVQ 32(R9), F22
+	FMOVQ 48(R9), F23
+	MOVD $0, R4
+	MOVD (Update_Count+0)(R0), R5
+	MOVD (Update_Coef+0)(R0), R6
+
+panel1075:
+	CMP $4, R5
+	BLT skip1076
+	MOVD R4, R11
+	LSL $8, R11
+	MOVD (Update_Values+0)(R0), R16
+	ADD R16, R11
+	MOVD R4, R8
+	LSL $2, R8
+	MOVD (Update_Pushes+0)(R0), R16
+	ADD R16, R8
+	MOVD R4, R7
+	LSL $2, R7
+	MOVD (Update_Weights+0)(R0), R16
+	ADD R16, R7
+	ADD R2, R11
 	FMOVQ 0(R11), F0
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
-	WORD $0x4e24d414 // fadd v20, v0, v4
-	FMOVQ F20, 0(R11)
-	WORD $0x4ea0d694 // fsub v20, v20, v0
-	WORD $0x4eb4d484 // fsub v4, v4, v20
-	FMOVQ F4, 0(R9)
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
-	WORD $0x4e25d434 // fadd v20, v1, v5
-	FMOVQ F20, 16(R11)
-	WORD $0x4ea1d694 // fsub v20, v20, v1
-	WORD $0x4eb4d4a5 // fsub v5, v5, v20
-	FMOVQ F5, 16(R9)
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
-	WORD $0x4e26d454 // fadd v20, v2, v6
-	FMOVQ F20, 32(R11)
-	WORD $0x4ea2d694 // fsub v20, v20, v2
-	WORD $0x4eb4d4c6 // fsub v6, v6, v20
-	FMOVQ F6, 32(R9)
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
-	WORD $0x4e27d474 // fadd v20, v3, v7
-	FMOVQ F20, 48(R11)
-	WORD $0x4ea3d694 // fsub v20, v20, v3
-	WORD $0x4eb4d4e7 // fsub v7, v7, v20
-	FMOVQ F7, 48(R9)
-	ADD $64, R5
-	CMP $256, R5
+	ADD $0, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V20.S4
+	VFMLA V1.S4, V28.S4, V21.S4
+	VFMLA V2.S4, V28.S4, V22.S4
+	VFMLA V3.S4, V28.S4, V23.S4
+	VMOVI $0, V28.B16
+	WORD $0x6ebce41f // fcmgt v31, v0, v28
+	WORD $0x4e3f1e00 // and v0, v16, v31
+	WORD $0x6ebce43f // fcmgt v31, v1, v28
+	WORD $0x4e3f1e21 // and v1, v17, v31
+	WORD $0x6ebce45f // fcmgt v31, v2, v28
+	WORD $0x4e3f1e42 // and v2, v18, v31
+	WORD $0x6ebce47f // fcmgt v31, v3, v28
+	WORD $0x4e3f1e63 // and v3, v19, v31
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 0(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 16(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 32(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 48(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	ADD $4, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V4.S4, V28.S4, V20.S4
+	VFMLA V5.S4, V28.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V28.S4, V23.S4
+	VMOVI $0, V28.B16
+	WORD $0x6ebce49f // fcmgt v31, v4, v28
+	WORD $0x4e3f1e04 // and v4, v16, v31
+	WORD $0x6ebce4bf // fcmgt v31, v5, v28
+	WORD $0x4e3f1e25 // and v5, v17, v31
+	WORD $0x6ebce4df // fcmgt v31, v6, v28
+	WORD $0x4e3f1e46 // and v6, v18, v31
+	WORD $0x6ebce4ff // fcmgt v31, v7, v28
+	WORD $0x4e3f1e67 // and v7, v19, v31
+	ADD $4, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	ADD $8, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V8.S4, V28.S4, V20.S4
+	VFMLA V9.S4, V28.S4, V21.S4
+	VFMLA V10.S4, V28.S4, V22.S4
+	VFMLA V11.S4, V28.S4, V23.S4
+	VMOVI $0, V28.B16
+	WORD $0x6ebce51f // fcmgt v31, v8, v28
+	WORD $0x4e3f1e08 // and v8, v16, v31
+	WORD $0x6ebce53f // fcmgt v31, v9, v28
+	WORD $0x4e3f1e29 // and v9, v17, v31
+	WORD $0x6ebce55f // fcmgt v31, v10, v28
+	WORD $0x4e3f1e4a // and v10, v18, v31
+	WORD $0x6ebce57f // fcmgt v31, v11, v28
+	WORD $0x4e3f1e6b // and v11, v19, v31
+	ADD $8, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 512(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 528(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 544(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 560(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	ADD $12, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V12.S4, V28.S4, V20.S4
+	VFMLA V13.S4, V28.S4, V21.S4
+	VFMLA V14.S4, V28.S4, V22.S4
+	VFMLA V15.S4, V28.S4, V23.S4
+	VMOVI $0, V28.B16
+	WORD $0x6ebce59f // fcmgt v31, v12, v28
+	WORD $0x4e3f1e0c // and v12, v16, v31
+	WORD $0x6ebce5bf // fcmgt v31, v13, v28
+	WORD $0x4e3f1e2d // and v13, v17, v31
+	WORD $0x6ebce5df // fcmgt v31, v14, v28
+	WORD $0x4e3f1e4e // and v14, v18, v31
+	WORD $0x6ebce5ff // fcmgt v31, v15, v28
+	WORD $0x4e3f1e6f // and v15, v19, v31
+	ADD $12, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 768(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 784(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 800(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 816(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	MOVD (Update_Rows+0)(R0), R10
+	CMP $1, R10
+	BLT skip1077
+	MOVD R5, R9
+	ADD $-4, R9
+	CMP $1, R9
+	BLT skip1079
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1080:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V4.S4, V28.S4, V24.S4
+	VFMLA V5.S4, V28.S4, V25.S4
+	VFMLA V6.S4, V28.S4, V26.S4
+	VFMLA V7.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V8.S4, V28.S4, V24.S4
+	VFMLA V9.S4, V28.S4, V25.S4
+	VFMLA V10.S4, V28.S4, V26.S4
+	VFMLA V11.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V12.S4, V28.S4, V24.S4
+	VFMLA V13.S4, V28.S4, V25.S4
+	VFMLA V14.S4, V28.S4, V26.S4
+	VFMLA V15.S4, V28.S4, V27.S4
+	FMOVQ F24, 0(R9)
+	FMOVQ F25, 16(R9)
+	FMOVQ F26, 32(R9)
+	FMOVQ F27, 48(R9)
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1080
+	B done1078
+
+skip1079:
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1081:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V4.S4, V28.S4, V24.S4
+	VFMLA V5.S4, V28.S4, V25.S4
+	VFMLA V6.S4, V28.S4, V26.S4
+	VFMLA V7.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V8.S4, V28.S4, V24.S4
+	VFMLA V9.S4, V28.S4, V25.S4
+	VFMLA V10.S4, V28.S4, V26.S4
+	VFMLA V11.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V12.S4, V28.S4, V24.S4
+	VFMLA V13.S4, V28.S4, V25.S4
+	VFMLA V14.S4, V28.S4, V26.S4
+	VFMLA V15.S4, V28.S4, V27.S4
+	FMOVQ 0(R11), F16
+	WORD $0x4e38d611 // fadd v17, v16, v24
+	FMOVQ F17, 0(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d718 // fsub v24, v24, v17
+	FMOVQ F24, 0(R9)
+	FMOVQ 16(R11), F16
+	WORD $0x4e39d611 // fadd v17, v16, v25
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d739 // fsub v25, v25, v17
+	FMOVQ F25, 16(R9)
+	FMOVQ 32(R11), F16
+	WORD $0x4e3ad611 // fadd v17, v16, v26
+	FMOVQ F17, 32(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d75a // fsub v26, v26, v17
+	FMOVQ F26, 32(R9)
+	FMOVQ 48(R11), F16
+	WORD $0x4e3bd611 // fadd v17, v16, v27
+	FMOVQ F17, 48(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d77b // fsub v27, v27, v17
+	FMOVQ F27, 48(R9)
+	ADD $256, R11
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1081
+
+done1078:
+
+skip1077:
+	ADD $4, R4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	ADD $-4, R5
+	B panel1075
+
+skip1076:
+
+panel1082:
+	CMP $1, R5
+	BLT skip1083
+	MOVD R4, R11
+	LSL $8, R11
+	MOVD (Update_Values+0)(R0), R16
+	ADD R16, R11
+	MOVD R4, R8
+	LSL $2, R8
+	MOVD (Update_Pushes+0)(R0), R16
+	ADD R16, R8
+	MOVD R4, R7
+	LSL $2, R7
+	MOVD (Update_Weights+0)(R0), R16
+	ADD R16, R7
+	ADD R2, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	ADD $0, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V20.S4
+	VFMLA V1.S4, V28.S4, V21.S4
+	VFMLA V2.S4, V28.S4, V22.S4
+	VFMLA V3.S4, V28.S4, V23.S4
+	VMOVI $0, V28.B16
+	WORD $0x6ebce41f // fcmgt v31, v0, v28
+	WORD $0x4e3f1e00 // and v0, v16, v31
+	WORD $0x6ebce43f // fcmgt v31, v1, v28
+	WORD $0x4e3f1e21 // and v1, v17, v31
+	WORD $0x6ebce45f // fcmgt v31, v2, v28
+	WORD $0x4e3f1e42 // and v2, v18, v31
+	WORD $0x6ebce47f // fcmgt v31, v3, v28
+	WORD $0x4e3f1e63 // and v3, v19, v31
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 0(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 16(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 32(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 48(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	MOVD (Update_Rows+0)(R0), R10
+	CMP $1, R10
+	BLT skip1084
+	MOVD R5, R9
+	ADD $-1, R9
+	CMP $1, R9
+	BLT skip1086
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1087:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	FMOVQ F24, 0(R9)
+	FMOVQ F25, 16(R9)
+	FMOVQ F26, 32(R9)
+	FMOVQ F27, 48(R9)
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1087
+	B done1085
+
+skip1086:
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1088:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	FMOVQ 0(R11), F16
+	WORD $0x4e38d611 // fadd v17, v16, v24
+	FMOVQ F17, 0(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d718 // fsub v24, v24, v17
+	FMOVQ F24, 0(R9)
+	FMOVQ 16(R11), F16
+	WORD $0x4e39d611 // fadd v17, v16, v25
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d739 // fsub v25, v25, v17
+	FMOVQ F25, 16(R9)
+	FMOVQ 32(R11), F16
+	WORD $0x4e3ad611 // fadd v17, v16, v26
+	FMOVQ F17, 32(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d75a // fsub v26, v26, v17
+	FMOVQ F26, 32(R9)
+	FMOVQ 48(R11), F16
+	WORD $0x4e3bd611 // fadd v17, v16, v27
+	FMOVQ F17, 48(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d77b // fsub v27, v27, v17
+	FMOVQ F27, 48(R9)
+	ADD $256, R11
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1088
+
+done1085:
+
+skip1084:
+	ADD $1, R4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	ADD $-1, R5
+	B panel1082
+
+skip1083:
+	MOVD R3, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R3), F16
+	WORD $0x4e34d611 // fadd v17, v16, v20
+	FMOVQ F17, 0(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d694 // fsub v20, v20, v17
+	FMOVQ F20, 0(R9)
+	FMOVQ 16(R3), F16
+	WORD $0x4e35d611 // fadd v17, v16, v21
+	FMOVQ F17, 16(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d6b5 // fsub v21, v21, v17
+	FMOVQ F21, 16(R9)
+	FMOVQ 32(R3), F16
+	WORD $0x4e36d611 // fadd v17, v16, v22
+	FMOVQ F17, 32(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d6d6 // fsub v22, v22, v17
+	FMOVQ F22, 32(R9)
+	FMOVQ 48(R3), F16
+	WORD $0x4e37d611 // fadd v17, v16, v23
+	FMOVQ F17, 48(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d6f7 // fsub v23, v23, v17
+	FMOVQ F23, 48(R9)
+	ADD $64, R2
+	CMP $256, R2
 	BLT strip1074
-	MOVD (Restoration_ATile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Restoration_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Restoration_ValuesTile+0)(R0), R16
-	ADD R16, R4
+	MOVD (Update_A+0)(R0), R10
+	MOVD (Update_ATile+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, (Update_A+0)(R0)
+	MOVD (Update_Values+0)(R0), R10
+	MOVD (Update_ValuesTile+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, (Update_Values+0)(R0)
 	SUBS $1, R1
 	BNE tile1073
 	RET
 
-TEXT ·restoreHyperbolicNEON(SB), NOSPLIT, $576-8
+TEXT ·updateHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
-	MOVD (Restoration_Unit+0)(R0), R12
-	MOVD (Restoration_Fetch+Fetch_Ahead+0)(R0), R13
-	MOVD (Restoration_Tiles+0)(R0), R1
-	MOVD (Restoration_A+0)(R0), R2
-	MOVD (Restoration_Slopes+0)(R0), R3
-	MOVD (Restoration_Values+0)(R0), R4
+	MOVD (Update_Unit+0)(R0), R12
+	MOVD (Update_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Update_Tiles+0)(R0), R1
 
-tile1076:
-	MOVD $0, R5
+tile1089:
+	MOVD $0, R2
 
-strip1077:
-	MOVD R2, R11
-	ADD R5, R11
-	MOVD R3, R8
-	ADD R5, R8
-	MOVD R4, R9
-	ADD R5, R9
-	MOVD (Restoration_Pushes+0)(R0), R6
-	MOVD (Restoration_Weights+0)(R0), R7
-	MOVD (Restoration_Count+0)(R0), R10
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-
-sample1078:
-	FMOVQ 0(R9), F12
-	FMOVQ 16(R9), F13
-	FMOVQ 32(R9), F14
-	FMOVQ 48(R9), F15
-	FMOVQ ((const_hyperbolicCeiling*64)+0)(R12), F20
-	WORD $0x4eacd688 // fsub v8, v20, v12
-	WORD $0x4eadd689 // fsub v9, v20, v13
-	WORD $0x4eaed68a // fsub v10, v20, v14
-	WORD $0x4eafd68b // fsub v11, v20, v15
-	FMOVQ ((const_hyperbolicFloor*64)+0)(R12), F20
-	WORD $0x4eb4d590 // fsub v16, v12, v20
-	WORD $0x6e28de10 // fmul v16, v16, v8
-	WORD $0x4eb4d5b1 // fsub v17, v13, v20
-	WORD $0x6e29de31 // fmul v17, v17, v9
-	WORD $0x4eb4d5d2 // fsub v18, v14, v20
-	WORD $0x6e2ade52 // fmul v18, v18, v10
-	WORD $0x4eb4d5f3 // fsub v19, v15, v20
-	WORD $0x6e2bde73 // fmul v19, v19, v11
-	WORD $0x6e20de10 // fmul v16, v16, v0
-	WORD $0x6e21de31 // fmul v17, v17, v1
-	WORD $0x6e22de52 // fmul v18, v18, v2
-	WORD $0x6e23de73 // fmul v19, v19, v3
-	FMOVQ F16, 0(R8)
-	FMOVQ F17, 16(R8)
-	FMOVQ F18, 32(R8)
-	FMOVQ F19, 48(R8)
-	ADD $0, R6, R16
-	VLD1R (R16), [V20.S4]
-	ADD $0, R7, R16
-	VLD1R (R16), [V21.S4]
-	VFMLA V12.S4, V20.S4, V0.S4
-	VFMLA V12.S4, V21.S4, V4.S4
-	VFMLA V13.S4, V20.S4, V1.S4
-	VFMLA V13.S4, V21.S4, V5.S4
-	VFMLA V14.S4, V20.S4, V2.S4
-	VFMLA V14.S4, V21.S4, V6.S4
-	VFMLA V15.S4, V20.S4, V3.S4
-	VFMLA V15.S4, V21.S4, V7.S4
-	PRFM 0(R13), PLDL2KEEP
-	MOVD (Restoration_Fetch+Fetch_Stride+0)(R0), R16
-	ADD R16, R13
-	ADD $4, R6
-	ADD $4, R7
-	ADD $256, R8
-	ADD $256, R9
-	SUBS $1, R10
-	BNE sample1078
-	MOVD R11, R9
-	MOVD (Restoration_Low+0)(R0), R16
+strip1090:
+	MOVD (Update_A+0)(R0), R3
+	ADD R2, R3
+	MOVD R3, R9
+	MOVD (Update_Low+0)(R0), R16
 	ADD R16, R9
+	FMOVQ 0(R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	FMOVQ 0(R9), F20
+	FMOVQ 16(R9), F21
+	FMOVQ 32(R9), F22
+	FMOVQ 48(R9), F23
+	MOVD $0, R4
+	MOVD (Update_Count+0)(R0), R5
+	MOVD (Update_Coef+0)(R0), R6
+
+panel1091:
+	CMP $4, R5
+	BLT skip1092
+	MOVD R4, R11
+	LSL $8, R11
+	MOVD (Update_Values+0)(R0), R16
+	ADD R16, R11
+	MOVD R4, R8
+	LSL $2, R8
+	MOVD (Update_Pushes+0)(R0), R16
+	ADD R16, R8
+	MOVD R4, R7
+	LSL $2, R7
+	MOVD (Update_Weights+0)(R0), R16
+	ADD R16, R7
+	ADD R2, R11
 	FMOVQ 0(R11), F0
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	FMOVQ 0(R9), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
-	WORD $0x4e24d414 // fadd v20, v0, v4
-	FMOVQ F20, 0(R11)
-	WORD $0x4ea0d694 // fsub v20, v20, v0
-	WORD $0x4eb4d484 // fsub v4, v4, v20
-	FMOVQ F4, 0(R9)
-	FMOVQ 16(R9), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
-	WORD $0x4e25d434 // fadd v20, v1, v5
-	FMOVQ F20, 16(R11)
-	WORD $0x4ea1d694 // fsub v20, v20, v1
-	WORD $0x4eb4d4a5 // fsub v5, v5, v20
-	FMOVQ F5, 16(R9)
-	FMOVQ 32(R9), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
-	WORD $0x4e26d454 // fadd v20, v2, v6
-	FMOVQ F20, 32(R11)
-	WORD $0x4ea2d694 // fsub v20, v20, v2
-	WORD $0x4eb4d4c6 // fsub v6, v6, v20
-	FMOVQ F6, 32(R9)
-	FMOVQ 48(R9), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
-	WORD $0x4e27d474 // fadd v20, v3, v7
-	FMOVQ F20, 48(R11)
-	WORD $0x4ea3d694 // fsub v20, v20, v3
-	WORD $0x4eb4d4e7 // fsub v7, v7, v20
-	FMOVQ F7, 48(R9)
-	ADD $64, R5
-	CMP $256, R5
-	BLT strip1077
-	MOVD (Restoration_ATile+0)(R0), R16
-	ADD R16, R2
-	MOVD (Restoration_SlopesTile+0)(R0), R16
-	ADD R16, R3
-	MOVD (Restoration_ValuesTile+0)(R0), R16
-	ADD R16, R4
+	ADD $0, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V20.S4
+	VFMLA V1.S4, V28.S4, V21.S4
+	VFMLA V2.S4, V28.S4, V22.S4
+	VFMLA V3.S4, V28.S4, V23.S4
+	FMOVQ ((const_hyperbolicCeiling*64)+0)(R12), F28
+	WORD $0x4ea0d798 // fsub v24, v28, v0
+	WORD $0x4ea1d799 // fsub v25, v28, v1
+	WORD $0x4ea2d79a // fsub v26, v28, v2
+	WORD $0x4ea3d79b // fsub v27, v28, v3
+	FMOVQ ((const_hyperbolicFloor*64)+0)(R12), F28
+	WORD $0x4ebcd400 // fsub v0, v0, v28
+	WORD $0x6e38dc00 // fmul v0, v0, v24
+	WORD $0x4ebcd421 // fsub v1, v1, v28
+	WORD $0x6e39dc21 // fmul v1, v1, v25
+	WORD $0x4ebcd442 // fsub v2, v2, v28
+	WORD $0x6e3adc42 // fmul v2, v2, v26
+	WORD $0x4ebcd463 // fsub v3, v3, v28
+	WORD $0x6e3bdc63 // fmul v3, v3, v27
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 0(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 16(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 32(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 48(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	ADD $4, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V4.S4, V28.S4, V20.S4
+	VFMLA V5.S4, V28.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V28.S4, V23.S4
+	FMOVQ ((const_hyperbolicCeiling*64)+0)(R12), F28
+	WORD $0x4ea4d798 // fsub v24, v28, v4
+	WORD $0x4ea5d799 // fsub v25, v28, v5
+	WORD $0x4ea6d79a // fsub v26, v28, v6
+	WORD $0x4ea7d79b // fsub v27, v28, v7
+	FMOVQ ((const_hyperbolicFloor*64)+0)(R12), F28
+	WORD $0x4ebcd484 // fsub v4, v4, v28
+	WORD $0x6e38dc84 // fmul v4, v4, v24
+	WORD $0x4ebcd4a5 // fsub v5, v5, v28
+	WORD $0x6e39dca5 // fmul v5, v5, v25
+	WORD $0x4ebcd4c6 // fsub v6, v6, v28
+	WORD $0x6e3adcc6 // fmul v6, v6, v26
+	WORD $0x4ebcd4e7 // fsub v7, v7, v28
+	WORD $0x6e3bdce7 // fmul v7, v7, v27
+	WORD $0x6e30dc84 // fmul v4, v4, v16
+	WORD $0x6e31dca5 // fmul v5, v5, v17
+	WORD $0x6e32dcc6 // fmul v6, v6, v18
+	WORD $0x6e33dce7 // fmul v7, v7, v19
+	ADD $4, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	ADD $8, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V8.S4, V28.S4, V20.S4
+	VFMLA V9.S4, V28.S4, V21.S4
+	VFMLA V10.S4, V28.S4, V22.S4
+	VFMLA V11.S4, V28.S4, V23.S4
+	FMOVQ ((const_hyperbolicCeiling*64)+0)(R12), F28
+	WORD $0x4ea8d798 // fsub v24, v28, v8
+	WORD $0x4ea9d799 // fsub v25, v28, v9
+	WORD $0x4eaad79a // fsub v26, v28, v10
+	WORD $0x4eabd79b // fsub v27, v28, v11
+	FMOVQ ((const_hyperbolicFloor*64)+0)(R12), F28
+	WORD $0x4ebcd508 // fsub v8, v8, v28
+	WORD $0x6e38dd08 // fmul v8, v8, v24
+	WORD $0x4ebcd529 // fsub v9, v9, v28
+	WORD $0x6e39dd29 // fmul v9, v9, v25
+	WORD $0x4ebcd54a // fsub v10, v10, v28
+	WORD $0x6e3add4a // fmul v10, v10, v26
+	WORD $0x4ebcd56b // fsub v11, v11, v28
+	WORD $0x6e3bdd6b // fmul v11, v11, v27
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e32dd4a // fmul v10, v10, v18
+	WORD $0x6e33dd6b // fmul v11, v11, v19
+	ADD $8, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 512(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 528(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 544(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 560(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+	ADD $12, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V12.S4, V28.S4, V20.S4
+	VFMLA V13.S4, V28.S4, V21.S4
+	VFMLA V14.S4, V28.S4, V22.S4
+	VFMLA V15.S4, V28.S4, V23.S4
+	FMOVQ ((const_hyperbolicCeiling*64)+0)(R12), F28
+	WORD $0x4eacd798 // fsub v24, v28, v12
+	WORD $0x4eadd799 // fsub v25, v28, v13
+	WORD $0x4eaed79a // fsub v26, v28, v14
+	WORD $0x4eafd79b // fsub v27, v28, v15
+	FMOVQ ((const_hyperbolicFloor*64)+0)(R12), F28
+	WORD $0x4ebcd58c // fsub v12, v12, v28
+	WORD $0x6e38dd8c // fmul v12, v12, v24
+	WORD $0x4ebcd5ad // fsub v13, v13, v28
+	WORD $0x6e39ddad // fmul v13, v13, v25
+	WORD $0x4ebcd5ce // fsub v14, v14, v28
+	WORD $0x6e3addce // fmul v14, v14, v26
+	WORD $0x4ebcd5ef // fsub v15, v15, v28
+	WORD $0x6e3bddef // fmul v15, v15, v27
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ddad // fmul v13, v13, v17
+	WORD $0x6e32ddce // fmul v14, v14, v18
+	WORD $0x6e33ddef // fmul v15, v15, v19
+	ADD $12, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 768(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 784(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 800(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 816(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	MOVD (Update_Rows+0)(R0), R10
+	CMP $1, R10
+	BLT skip1093
+	MOVD R5, R9
+	ADD $-4, R9
+	CMP $1, R9
+	BLT skip1095
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1096:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V4.S4, V28.S4, V24.S4
+	VFMLA V5.S4, V28.S4, V25.S4
+	VFMLA V6.S4, V28.S4, V26.S4
+	VFMLA V7.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V8.S4, V28.S4, V24.S4
+	VFMLA V9.S4, V28.S4, V25.S4
+	VFMLA V10.S4, V28.S4, V26.S4
+	VFMLA V11.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V12.S4, V28.S4, V24.S4
+	VFMLA V13.S4, V28.S4, V25.S4
+	VFMLA V14.S4, V28.S4, V26.S4
+	VFMLA V15.S4, V28.S4, V27.S4
+	FMOVQ F24, 0(R9)
+	FMOVQ F25, 16(R9)
+	FMOVQ F26, 32(R9)
+	FMOVQ F27, 48(R9)
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1096
+	B done1094
+
+skip1095:
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1097:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V4.S4, V28.S4, V24.S4
+	VFMLA V5.S4, V28.S4, V25.S4
+	VFMLA V6.S4, V28.S4, V26.S4
+	VFMLA V7.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V8.S4, V28.S4, V24.S4
+	VFMLA V9.S4, V28.S4, V25.S4
+	VFMLA V10.S4, V28.S4, V26.S4
+	VFMLA V11.S4, V28.S4, V27.S4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V12.S4, V28.S4, V24.S4
+	VFMLA V13.S4, V28.S4, V25.S4
+	VFMLA V14.S4, V28.S4, V26.S4
+	VFMLA V15.S4, V28.S4, V27.S4
+	FMOVQ 0(R11), F16
+	WORD $0x4e38d611 // fadd v17, v16, v24
+	FMOVQ F17, 0(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d718 // fsub v24, v24, v17
+	FMOVQ F24, 0(R9)
+	FMOVQ 16(R11), F16
+	WORD $0x4e39d611 // fadd v17, v16, v25
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d739 // fsub v25, v25, v17
+	FMOVQ F25, 16(R9)
+	FMOVQ 32(R11), F16
+	WORD $0x4e3ad611 // fadd v17, v16, v26
+	FMOVQ F17, 32(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d75a // fsub v26, v26, v17
+	FMOVQ F26, 32(R9)
+	FMOVQ 48(R11), F16
+	WORD $0x4e3bd611 // fadd v17, v16, v27
+	FMOVQ F17, 48(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d77b // fsub v27, v27, v17
+	FMOVQ F27, 48(R9)
+	ADD $256, R11
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1097
+
+done1094:
+
+skip1093:
+	ADD $4, R4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	ADD $-4, R5
+	B panel1091
+
+skip1092:
+
+panel1098:
+	CMP $1, R5
+	BLT skip1099
+	MOVD R4, R11
+	LSL $8, R11
+	MOVD (Update_Values+0)(R0), R16
+	ADD R16, R11
+	MOVD R4, R8
+	LSL $2, R8
+	MOVD (Update_Pushes+0)(R0), R16
+	ADD R16, R8
+	MOVD R4, R7
+	LSL $2, R7
+	MOVD (Update_Weights+0)(R0), R16
+	ADD R16, R7
+	ADD R2, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	ADD $0, R7, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V20.S4
+	VFMLA V1.S4, V28.S4, V21.S4
+	VFMLA V2.S4, V28.S4, V22.S4
+	VFMLA V3.S4, V28.S4, V23.S4
+	FMOVQ ((const_hyperbolicCeiling*64)+0)(R12), F28
+	WORD $0x4ea0d798 // fsub v24, v28, v0
+	WORD $0x4ea1d799 // fsub v25, v28, v1
+	WORD $0x4ea2d79a // fsub v26, v28, v2
+	WORD $0x4ea3d79b // fsub v27, v28, v3
+	FMOVQ ((const_hyperbolicFloor*64)+0)(R12), F28
+	WORD $0x4ebcd400 // fsub v0, v0, v28
+	WORD $0x6e38dc00 // fmul v0, v0, v24
+	WORD $0x4ebcd421 // fsub v1, v1, v28
+	WORD $0x6e39dc21 // fmul v1, v1, v25
+	WORD $0x4ebcd442 // fsub v2, v2, v28
+	WORD $0x6e3adc42 // fmul v2, v2, v26
+	WORD $0x4ebcd463 // fsub v3, v3, v28
+	WORD $0x6e3bdc63 // fmul v3, v3, v27
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	FMOVQ 0(R11), F29
+	VFMLA V29.S4, V28.S4, V16.S4
+	FMOVQ 16(R11), F29
+	VFMLA V29.S4, V28.S4, V17.S4
+	FMOVQ 32(R11), F29
+	VFMLA V29.S4, V28.S4, V18.S4
+	FMOVQ 48(R11), F29
+	VFMLA V29.S4, V28.S4, V19.S4
+	MOVD (Update_Rows+0)(R0), R10
+	CMP $1, R10
+	BLT skip1100
+	MOVD R5, R9
+	ADD $-1, R9
+	CMP $1, R9
+	BLT skip1102
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1103:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	FMOVQ F24, 0(R9)
+	FMOVQ F25, 16(R9)
+	FMOVQ F26, 32(R9)
+	FMOVQ F27, 48(R9)
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1103
+	B done1101
+
+skip1102:
+	MOVD R3, R11
+	MOVD (Update_Out+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	MOVD R6, R7
+
+row1104:
+	FMOVQ 0(R9), F24
+	FMOVQ 16(R9), F25
+	FMOVQ 32(R9), F26
+	FMOVQ 48(R9), F27
+	MOVD R7, R8
+	ADD $0, R8, R16
+	VLD1R (R16), [V28.S4]
+	VFMLA V0.S4, V28.S4, V24.S4
+	VFMLA V1.S4, V28.S4, V25.S4
+	VFMLA V2.S4, V28.S4, V26.S4
+	VFMLA V3.S4, V28.S4, V27.S4
+	FMOVQ 0(R11), F16
+	WORD $0x4e38d611 // fadd v17, v16, v24
+	FMOVQ F17, 0(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d718 // fsub v24, v24, v17
+	FMOVQ F24, 0(R9)
+	FMOVQ 16(R11), F16
+	WORD $0x4e39d611 // fadd v17, v16, v25
+	FMOVQ F17, 16(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d739 // fsub v25, v25, v17
+	FMOVQ F25, 16(R9)
+	FMOVQ 32(R11), F16
+	WORD $0x4e3ad611 // fadd v17, v16, v26
+	FMOVQ F17, 32(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d75a // fsub v26, v26, v17
+	FMOVQ F26, 32(R9)
+	FMOVQ 48(R11), F16
+	WORD $0x4e3bd611 // fadd v17, v16, v27
+	FMOVQ F17, 48(R11)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d77b // fsub v27, v27, v17
+	FMOVQ F27, 48(R9)
+	ADD $256, R11
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Update_Fetch+Fetch_Stride+0)(R0), R16
+	ADD R16, R13
+	ADD $256, R9
+	ADD $4, R7
+	SUBS $1, R10
+	BNE row1104
+
+done1101:
+
+skip1100:
+	ADD $1, R4
+	MOVD (Update_CoefStride+0)(R0), R16
+	ADD R16, R6
+	ADD $-1, R5
+	B panel1098
+
+skip1099:
+	MOVD R3, R9
+	MOVD (Update_Low+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R3), F16
+	WORD $0x4e34d611 // fadd v17, v16, v20
+	FMOVQ F17, 0(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d694 // fsub v20, v20, v17
+	FMOVQ F20, 0(R9)
+	FMOVQ 16(R3), F16
+	WORD $0x4e35d611 // fadd v17, v16, v21
+	FMOVQ F17, 16(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d6b5 // fsub v21, v21, v17
+	FMOVQ F21, 16(R9)
+	FMOVQ 32(R3), F16
+	WORD $0x4e36d611 // fadd v17, v16, v22
+	FMOVQ F17, 32(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d6d6 // fsub v22, v22, v17
+	FMOVQ F22, 32(R9)
+	FMOVQ 48(R3), F16
+	WORD $0x4e37d611 // fadd v17, v16, v23
+	FMOVQ F17, 48(R3)
+	WORD $0x4eb0d631 // fsub v17, v17, v16
+	WORD $0x4eb1d6f7 // fsub v23, v23, v17
+	FMOVQ F23, 48(R9)
+	ADD $64, R2
+	CMP $256, R2
+	BLT strip1090
+	MOVD (Update_A+0)(R0), R10
+	MOVD (Update_ATile+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, (Update_A+0)(R0)
+	MOVD (Update_Values+0)(R0), R10
+	MOVD (Update_ValuesTile+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, (Update_Values+0)(R0)
 	SUBS $1, R1
-	BNE tile1076
+	BNE tile1089
 	RET
 
 TEXT ·reduceNEON(SB), NOSPLIT, $576-8
@@ -46565,7 +47174,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $576-8
 	MOVD (Reduction_Out+0)(R0), R3
 	VMOVI $0, V2.B16
 
-sample1079:
+sample1105:
 	FMOVQ 0(R2), F0
 	FMOVQ F2, 0(R2)
 	WORD $0x6e20d401 // faddp v1, v0, v0
@@ -46574,7 +47183,7 @@ sample1079:
 	ADD $64, R2
 	ADD $4, R3
 	SUBS $1, R1
-	BNE sample1079
+	BNE sample1105
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $576-8
@@ -46630,7 +47239,7 @@ TEXT ·dotsNEON(SB), NOSPLIT, $576-8
 	ADD R16, R10
 	MOVD (Dots_Tiles+0)(R0), R1
 
-tile1080:
+tile1106:
 	FMOVQ 0(R3), F16
 	FMOVQ 0(R4), F17
 	FMOVQ 0(R5), F18
@@ -47032,7 +47641,7 @@ tile1080:
 	MOVD (Dots_TileStride+0)(R0), R16
 	ADD R16, R10
 	SUBS $1, R1
-	BNE tile1080
+	BNE tile1106
 	VMOV V15.B16, V16.B16
 	WORD $0x6e20d40f // faddp v15, v0, v0
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
@@ -47097,10 +47706,10 @@ TEXT ·retractNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 
-strip1081:
+strip1107:
 	MOVD (Retraction_Normals+0)(R0), R5
 	CMP $1, R5
-	BLT skip1082
+	BLT skip1108
 	ADD $(Retraction_Noise+0), R0, R16
 	VLD1R (R16), [V10.S4]
 	MOVD (Retraction_W+0)(R0), R3
@@ -47113,7 +47722,7 @@ strip1081:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row1083:
+row1109:
 	FMOVQ 0(R4), F9
 	FMOVQ 0(R5), F29
 	VFMLA V29.S4, V10.S4, V9.S4
@@ -47134,9 +47743,9 @@ row1083:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row1083
+	BNE row1109
 
-skip1082:
+skip1108:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -47153,7 +47762,7 @@ skip1082:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row1084:
+row1110:
 	FMOVQ 0(R3), F8
 	FMOVQ 0(R4), F9
 	WORD $0x4e29d50a // fadd v10, v8, v9
@@ -47182,7 +47791,7 @@ row1084:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row1084
+	BNE row1110
 	ADD $(Retraction_Radius2+0), R0, R16
 	VLD1R (R16), [V8.S4]
 	WORD $0x6e28fd09 // fdiv v9, v8, v8
@@ -47255,7 +47864,7 @@ row1084:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row1085:
+row1111:
 	FMOVQ 0(R3), F8
 	FMOVQ 0(R4), F9
 	WORD $0x4e29d50a // fadd v10, v8, v9
@@ -47304,10 +47913,10 @@ row1085:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row1085
+	BNE row1111
 	ADD $64, R1
 	CMP $256, R1
-	BLT strip1081
+	BLT strip1107
 	RET
 
 TEXT ·packedAccumulateNEON(SB), NOSPLIT, $576-8
@@ -47321,17 +47930,17 @@ TEXT ·packedAccumulateNEON(SB), NOSPLIT, $576-8
 	MOVD (Product_Out+0)(R0), R3
 	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
-tile1086:
+tile1112:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-panel1087:
+panel1113:
 	CMP $4, R4
-	BLT skip1088
+	BLT skip1114
 	MOVD $0, R7
 
-strip1089:
+strip1115:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -47365,7 +47974,7 @@ strip1089:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term1090:
+term1116:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -47426,7 +48035,7 @@ term1090:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term1090
+	BNE term1116
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -47577,20 +48186,20 @@ term1090:
 	FMOVQ F15, 816(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip1089
+	BLT strip1115
 	ADD $128, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B panel1087
+	B panel1113
 
-skip1088:
+skip1114:
 
-panel1091:
+panel1117:
 	CMP $2, R4
-	BLT skip1092
+	BLT skip1118
 	MOVD $0, R7
 
-strip1093:
+strip1119:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -47616,7 +48225,7 @@ strip1093:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term1094:
+term1120:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -47657,7 +48266,7 @@ term1094:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term1094
+	BNE term1120
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -47740,20 +48349,20 @@ term1094:
 	FMOVQ F7, 304(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip1093
+	BLT strip1119
 	ADD $64, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B panel1091
+	B panel1117
 
-skip1092:
+skip1118:
 
-panel1095:
+panel1121:
 	CMP $1, R4
-	BLT skip1096
+	BLT skip1122
 	MOVD $0, R7
 
-strip1097:
+strip1123:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -47775,7 +48384,7 @@ strip1097:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term1098:
+term1124:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -47806,7 +48415,7 @@ term1098:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term1098
+	BNE term1124
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -47855,19 +48464,19 @@ term1098:
 	FMOVQ F3, 48(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip1097
+	BLT strip1123
 	ADD $32, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B panel1095
+	B panel1121
 
-skip1096:
+skip1122:
 	MOVD (Product_InTile+0)(R0), R16
 	ADD R16, R2
 	MOVD (Product_OutTile+0)(R0), R16
 	ADD R16, R3
 	SUBS $1, R1
-	BNE tile1086
+	BNE tile1112
 	RET
 
 TEXT ·packedRowsNEON(SB), NOSPLIT, $576-8
@@ -47882,21 +48491,21 @@ TEXT ·packedRowsNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel1099:
+panel1125:
 	CMP $3, R2
-	BLT skip1100
+	BLT skip1126
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile1101:
+tile1127:
 	MOVD $0, R8
 
-strip1102:
+strip1128:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1104
+	BLT skip1130
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -47918,7 +48527,7 @@ strip1102:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term1105:
+term1131:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -47945,10 +48554,10 @@ term1105:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1105
-	B done1103
+	BNE term1131
+	B done1129
 
-skip1104:
+skip1130:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -47966,7 +48575,7 @@ skip1104:
 	FMOVQ 544(R11), F10
 	FMOVQ 560(R11), F11
 
-done1103:
+done1129:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -47979,14 +48588,14 @@ done1103:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip1107
+	BLT skip1133
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_bitRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip1108
+	BLT skip1134
 
-row1109:
+row1135:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -48033,19 +48642,19 @@ row1109:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row1109
+	BNE row1135
 
-skip1108:
-	B done1106
+skip1134:
+	B done1132
 
-skip1107:
+skip1133:
 	MOVD (Steps_bitRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done1106:
+done1132:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	VMOVI $0, V18.B16
@@ -48182,80 +48791,80 @@ done1106:
 	FMOVQ F19, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip1102
+	BLT strip1128
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 192(R13), PLDL2KEEP
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	PRFM 512(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	CMP $321, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 960(R13), PLDL2KEEP
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	CMP $385, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 	PRFM 1280(R13), PLDL2KEEP
 	CMP $449, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 1344(R13), PLDL2KEEP
 	PRFM 1408(R13), PLDL2KEEP
 	PRFM 1472(R13), PLDL2KEEP
 	CMP $513, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 1536(R13), PLDL2KEEP
 	PRFM 1600(R13), PLDL2KEEP
 	PRFM 1664(R13), PLDL2KEEP
 	CMP $577, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 1728(R13), PLDL2KEEP
 	PRFM 1792(R13), PLDL2KEEP
 	PRFM 1856(R13), PLDL2KEEP
 	CMP $641, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 1920(R13), PLDL2KEEP
 	PRFM 1984(R13), PLDL2KEEP
 	PRFM 2048(R13), PLDL2KEEP
 	CMP $705, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 2112(R13), PLDL2KEEP
 	PRFM 2176(R13), PLDL2KEEP
 	PRFM 2240(R13), PLDL2KEEP
 	CMP $769, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 2304(R13), PLDL2KEEP
 	PRFM 2368(R13), PLDL2KEEP
 	PRFM 2432(R13), PLDL2KEEP
 	CMP $833, R10
-	BLT fetched1110
+	BLT fetched1136
 	PRFM 2496(R13), PLDL2KEEP
 	PRFM 2560(R13), PLDL2KEEP
 	PRFM 2624(R13), PLDL2KEEP
 
-fetched1110:
+fetched1136:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -48266,16 +48875,16 @@ fetched1110:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile1101
+	BNE tile1127
 	ADD $3, R1
 	ADD $192, R7
 	MOVD (Steps_bitRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_bitRow+0)(R0)
 	ADD $-3, R2
-	B panel1099
+	B panel1125
 
-skip1100:
+skip1126:
 	RET
 
 TEXT ·packedSampleNEON(SB), NOSPLIT, $576-8
@@ -48290,21 +48899,21 @@ TEXT ·packedSampleNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel1111:
+panel1137:
 	CMP $1, R2
-	BLT skip1112
+	BLT skip1138
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile1113:
+tile1139:
 	MOVD $0, R8
 
-strip1114:
+strip1140:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1116
+	BLT skip1142
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -48318,7 +48927,7 @@ strip1114:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term1117:
+term1143:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -48333,10 +48942,10 @@ term1117:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1117
-	B done1115
+	BNE term1143
+	B done1141
 
-skip1116:
+skip1142:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -48346,7 +48955,7 @@ skip1116:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done1115:
+done1141:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -48359,14 +48968,14 @@ done1115:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip1119
+	BLT skip1145
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_bitRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip1120
+	BLT skip1146
 
-row1121:
+row1147:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -48393,19 +49002,19 @@ row1121:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row1121
+	BNE row1147
 
-skip1120:
-	B done1118
+skip1146:
+	B done1144
 
-skip1119:
+skip1145:
 	MOVD (Steps_bitRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done1118:
+done1144:
 	FMOVQ 0(R9), F25
 	FMOVQ 16(R9), F26
 	VMOVI $0, V16.B16
@@ -48415,9 +49024,9 @@ done1118:
 	MOVD (Steps_bitValues+0)(R0), R9
 	MOVD (Steps_bit+0)(R0), R10
 	CMP $1, R10
-	BLT skip1122
+	BLT skip1148
 
-place1123:
+place1149:
 	FMOVQ 0(R11), F24
 	FMOVQ 0(R9), F29
 	WORD $0x4e3d1f18 // and v24, v24, v29
@@ -48452,9 +49061,9 @@ place1123:
 	VFMLA V23.S4, V24.S4, V3.S4
 	ADD $64, R9
 	SUBS $1, R10
-	BNE place1123
+	BNE place1149
 
-skip1122:
+skip1148:
 	FMOVQ 0(R12), F25
 	FMOVQ 64(R12), F26
 	FMOVQ 128(R12), F4
@@ -48496,52 +49105,52 @@ skip1122:
 	FMOVQ F19, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip1114
+	BLT strip1140
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 256(R13), PLDL2KEEP
 	CMP $321, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 320(R13), PLDL2KEEP
 	CMP $385, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 384(R13), PLDL2KEEP
 	CMP $449, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 448(R13), PLDL2KEEP
 	CMP $513, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 512(R13), PLDL2KEEP
 	CMP $577, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 576(R13), PLDL2KEEP
 	CMP $641, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 640(R13), PLDL2KEEP
 	CMP $705, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 704(R13), PLDL2KEEP
 	CMP $769, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 768(R13), PLDL2KEEP
 	CMP $833, R10
-	BLT fetched1124
+	BLT fetched1150
 	PRFM 832(R13), PLDL2KEEP
 
-fetched1124:
+fetched1150:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -48550,16 +49159,16 @@ fetched1124:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile1113
+	BNE tile1139
 	ADD $1, R1
 	ADD $64, R7
 	MOVD (Steps_bitRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_bitRow+0)(R0)
 	ADD $-1, R2
-	B panel1111
+	B panel1137
 
-skip1112:
+skip1138:
 	RET
 
 TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
@@ -48570,9 +49179,9 @@ TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
 	MOVD (scaling_Out+0)(R0), R4
 	MOVD (scaling_patterns+0)(R0), R7
 
-panel1125:
+panel1151:
 	CMP $3, R1
-	BLT skip1126
+	BLT skip1152
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -48603,7 +49212,7 @@ panel1125:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table1127:
+table1153:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -48623,18 +49232,18 @@ table1127:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table1127
+	BNE table1153
 	ADD $12, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-3, R1
-	B panel1125
+	B panel1151
 
-skip1126:
+skip1152:
 
-panel1128:
+panel1154:
 	CMP $2, R1
-	BLT skip1129
+	BLT skip1155
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -48656,7 +49265,7 @@ panel1128:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table1130:
+table1156:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -48671,18 +49280,18 @@ table1130:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table1130
+	BNE table1156
 	ADD $8, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-2, R1
-	B panel1128
+	B panel1154
 
-skip1129:
+skip1155:
 
-panel1131:
+panel1157:
 	CMP $1, R1
-	BLT skip1132
+	BLT skip1158
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -48695,7 +49304,7 @@ panel1131:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table1133:
+table1159:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -48705,14 +49314,14 @@ table1133:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table1133
+	BNE table1159
 	ADD $4, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-1, R1
-	B panel1131
+	B panel1157
 
-skip1132:
+skip1158:
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $576-8
@@ -48722,7 +49331,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $576-8
 	MOVD (scaling_In+0)(R0), R3
 	MOVD (scaling_Out+0)(R0), R4
 
-row1134:
+row1160:
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	MOVD R3, R5
@@ -48730,32 +49339,32 @@ row1134:
 	MOVD (scaling_Width+0)(R0), R7
 	ADD $3, R7
 
-panel1135:
+panel1161:
 	CMP $4, R7
-	BLT skip1136
+	BLT skip1162
 	FMOVQ 0(R5), F29
 	WORD $0x6e3ddc01 // fmul v1, v0, v29
 	FMOVQ F1, 0(R6)
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B panel1135
+	B panel1161
 
-skip1136:
+skip1162:
 	ADD $4, R2
 	MOVD (scaling_InStride+0)(R0), R16
 	ADD R16, R3
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	SUBS $1, R1
-	BNE row1134
+	BNE row1160
 	RET
 
 TEXT ·transposeNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 
-strip1137:
+strip1163:
 	MOVD (transposition_Quads+0)(R0), R2
 	MOVD (transposition_In+0)(R0), R3
 	MOVD (transposition_Out+0)(R0), R4
@@ -48763,7 +49372,7 @@ strip1137:
 	ADD R1, R4
 	ADD R1, R5
 
-quad1138:
+quad1164:
 	MOVWU 0(R5), R6
 	ADD R3, R6
 	FMOVQ 0(R6), F0
@@ -48798,10 +49407,10 @@ quad1138:
 	ADD R16, R4
 	ADD $16, R3
 	SUBS $1, R2
-	BNE quad1138
+	BNE quad1164
 	ADD $16, R1
 	CMP $64, R1
-	BLT strip1137
+	BLT strip1163
 	RET
 
 TEXT ·gramNEON(SB), NOSPLIT, $576-8
@@ -48809,13 +49418,13 @@ TEXT ·gramNEON(SB), NOSPLIT, $576-8
 	MOVD (gramStrip_Stride+0)(R0), R8
 	MOVD $0, R1
 
-strip1139:
+strip1165:
 	MOVD (gramStrip_Panels+0)(R0), R2
 	MOVD (gramStrip_Left+0)(R0), R4
 	MOVD (gramStrip_Out+0)(R0), R7
 	ADD R1, R7
 
-panel1140:
+panel1166:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -48829,7 +49438,7 @@ panel1140:
 	MOVD (gramStrip_Right+0)(R0), R6
 	ADD R1, R6
 
-term1141:
+term1167:
 	FMOVQ 0(R6), F8
 	ADD $0, R5, R16
 	VLD1R (R16), [V9.S4]
@@ -48858,7 +49467,7 @@ term1141:
 	ADD R8, R5
 	ADD R8, R6
 	SUBS $1, R3
-	BNE term1141
+	BNE term1167
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 256(R7)
 	FMOVQ F2, 512(R7)
@@ -48870,10 +49479,10 @@ term1141:
 	ADD $32, R4
 	ADD $2048, R7
 	SUBS $1, R2
-	BNE panel1140
+	BNE panel1166
 	ADD $16, R1
 	CMP $64, R1
-	BLT strip1139
+	BLT strip1165
 	RET
 
 TEXT ·normalsNEON(SB), NOSPLIT, $576-8
@@ -48883,12 +49492,12 @@ TEXT ·normalsNEON(SB), NOSPLIT, $576-8
 	MOVD (draw_Constants+0)(R0), R3
 	VMOVI $0, V16.B16
 
-panel1142:
+panel1168:
 	CMP $4, R1
-	BLT skip1143
+	BLT skip1169
 	MOVD $0, R4
 
-strip1144:
+strip1170:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -50522,7 +51131,7 @@ strip1144:
 	FMOVQ F14, 960(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip1144
+	BLT strip1170
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
@@ -50533,16 +51142,16 @@ strip1144:
 	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $1024, R2
 	ADD $-4, R1
-	B panel1142
+	B panel1168
 
-skip1143:
+skip1169:
 
-panel1145:
+panel1171:
 	CMP $2, R1
-	BLT skip1146
+	BLT skip1172
 	MOVD $0, R4
 
-strip1147:
+strip1173:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -51386,23 +51995,23 @@ strip1147:
 	FMOVQ F6, 448(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip1147
+	BLT strip1173
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $512, R2
 	ADD $-2, R1
-	B panel1145
+	B panel1171
 
-skip1146:
+skip1172:
 
-panel1148:
+panel1174:
 	CMP $1, R1
-	BLT skip1149
+	BLT skip1175
 	MOVD $0, R4
 
-strip1150:
+strip1176:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -51851,12 +52460,12 @@ strip1150:
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip1150
+	BLT strip1176
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $256, R2
 	ADD $-1, R1
-	B panel1148
+	B panel1174
 
-skip1149:
+skip1175:
 	RET

@@ -10,7 +10,7 @@ var portable = Set{
 	Steps:      stepsGo(),
 	WalkStrips: 1,
 	Walk:       walksGo(),
-	Restore:    [forms + 1]func(*Restoration){Rectifier: Rectifier.restore, Hyperbolic: Hyperbolic.restore},
+	Update:     [forms + 1]func(*Update){Rectifier: Rectifier.update, Hyperbolic: Hyperbolic.update},
 	Reduce:     reduceGo,
 	Dots:       dotsGo,
 	Retract:    retractGo,
@@ -35,23 +35,30 @@ func addMultiple(sum *row, c float32, x *row) {
 	}
 }
 
-func (p *Product) each(use func(out *float32, product row)) {
+// each adds the terms to what start gives for a row of Out.
+func (p *Product) each(start func(out *float32) row, use func(out *float32, sum row)) {
 	for tile := range p.Tiles {
 		for r := range p.Rows {
-			var sum row
+			out := shifted(p.Out, tile*p.OutTile+r*RowBytes)
+			sum := start(out)
 			for t := range p.Terms {
 				addMultiple(&sum, *shifted(p.Coef, t*p.CoefStride+4*r), rowAt(p.In, tile*p.InTile+t*p.InStride))
 			}
-			use(shifted(p.Out, tile*p.OutTile+r*RowBytes), sum)
+			use(out, sum)
 		}
 	}
 }
 
 func multiplyGo(p *Product) {
-	p.each(func(out *float32, product row) { *rowAt(out, 0) = product })
+	p.each(func(*float32) row { return row{} }, func(out *float32, product row) { *rowAt(out, 0) = product })
 }
 
-func accumulateGo(p *Product) { p.each(p.accumulate) }
+func accumulateGo(p *Product) {
+	p.each(func(out *float32) row { return *rowAt(out, p.Low) }, func(out *float32, change row) {
+		*rowAt(out, p.Low) = row{}
+		p.accumulate(out, change)
+	})
+}
 
 func (p *Product) accumulate(out *float32, product row) {
 	high, low := rowAt(out, 0), rowAt(out, p.Low)

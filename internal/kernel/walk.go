@@ -42,7 +42,7 @@ type Walk struct {
 	column *float32 // the coefficients of its steps on the present sample
 }
 
-// WalkPanels are the numbers of samples whose z a Walk finds at once. It takes the first that fits.
+// WalkPanels are the numbers of samples that a Walk or an Update holds in registers. It takes the first that fits.
 var WalkPanels = []int{4, 1}
 
 // WalkIterations is how often a Walk prefetches for one strip of a tile: once for each term of a panel's z.
@@ -55,25 +55,33 @@ func WalkIterations(first, count, terms int) (iterations int) {
 	return iterations
 }
 
-// Restoration describes how some tiles get the Slopes of a whole Walk back from its Values, with the same bits. It also
-// adds Σₖ Weights[k]·Values[k] to a, as Set.Accumulate would. So a history that is kept for long takes half the memory.
-type Restoration struct {
-	Tiles, Count    int // both at least 1
+// UpdateIterations is the same for an Update.
+func UpdateIterations(count, rows int) int { return (count/WalkPanels[0] + count%WalkPanels[0]) * rows }
+
+// Update describes how some tiles take the steps of a whole Walk, of which only the Values were kept. It finds the
+// Slopes again, with the same bits. Then it adds Σₖ Weights[k]·Values[k] to a, and Σₖ Coef[k][r]·Slopes[k] to row r of
+// Out, each with the bits of Set.Accumulate. The kernel overwrites its argument.
+type Update struct {
+	Tiles, Count, Rows int // only Rows may be 0
+
 	Pushes, Weights *float32
+	Coef            *float32
+	CoefStride      int
 
-	Slopes, Values         *float32
-	SlopesTile, ValuesTile int
-	A                      *float32
-	ATile, Low             int // the low half of a lies Low bytes after it
-	Unit                   *Constant
+	Values     *float32
+	ValuesTile int
+	A          *float32
+	ATile      int
+	Out, Low   int // the distances from a to the first row, and from a high half to its low half
+	Unit       *Constant
 
-	Fetch // an iteration is one sample of one strip
+	Fetch // see UpdateIterations
 }
 
 // Rectifier is the form under which a Walk takes the Ramp max(z, 0), whose slope follows from its value.
 const Rectifier = forms
 
-// WalkForm is the form of the unit's Walk and Restoration.
+// WalkForm is the form of the unit's Walk and Update.
 func (u Unit) WalkForm() Form {
 	if t := u.Table; u.Form == Ramp && t[0][0] > 0 && math.IsInf(float64(t[1][0]), 1) && t[2][0] == -t[0][0] {
 		return Rectifier
@@ -81,10 +89,10 @@ func (u Unit) WalkForm() Form {
 	return u.Form
 }
 
-// Restorable says whether σ′ follows from σ, so that there is a Restoration.
-func (f Form) Restorable() bool { return f == Rectifier || f == Hyperbolic }
+// HasUpdate says whether σ′ follows from σ, so that the form has an Update.
+func (f Form) HasUpdate() bool { return f == Rectifier || f == Hyperbolic }
 
-// slopeFromValue is the twin of σ′ in a Restorable form.
+// slopeFromValue is the twin of σ′ in a form that HasUpdate.
 func (f Form) slopeFromValue(unit Unit, value float32) float32 {
 	switch {
 	case f == Hyperbolic:
@@ -146,19 +154,21 @@ func (f Form) walk(w *Walk) {
 	}
 }
 
-func (f Form) restore(r *Restoration) {
-	unit := f.unitAt(r.Unit)
-	for tile := range r.Tiles {
-		high := shifted(r.A, tile*r.ATile)
-		a, change := *rowAt(high, 0), row{}
-		for k := range r.Count {
-			values, slopes := rowAt(r.Values, tile*r.ValuesTile+k*RowBytes), rowAt(r.Slopes, tile*r.SlopesTile+k*RowBytes)
-			for i, value := range values {
-				slopes[i] = a[i] * f.slopeFromValue(unit, value)
+func (f Form) update(u *Update) {
+	unit, slopes := f.unitAt(u.Unit), make([]row, u.Count)
+	for tile := range u.Tiles {
+		high, values := shifted(u.A, tile*u.ATile), shifted(u.Values, tile*u.ValuesTile)
+		a := *rowAt(high, 0)
+		for k := range slopes {
+			for i, value := range rowAt(values, k*RowBytes) {
+				slopes[k][i] = a[i] * f.slopeFromValue(unit, value)
 			}
-			addMultiple(&a, *shifted(r.Pushes, 4*k), values)
-			addMultiple(&change, *shifted(r.Weights, 4*k), values)
+			addMultiple(&a, *shifted(u.Pushes, 4*k), rowAt(values, k*RowBytes))
 		}
-		(&Product{Low: r.Low}).accumulate(high, change)
+		p := Product{Tiles: 1, Terms: u.Count, InStride: RowBytes, Low: u.Low}
+		p.Rows, p.In, p.Coef, p.CoefStride, p.Out = 1, values, u.Weights, 4, high
+		accumulateGo(&p)
+		p.Rows, p.In, p.Coef, p.CoefStride, p.Out = u.Rows, &slopes[0][0], u.Coef, u.CoefStride, shifted(high, u.Out)
+		accumulateGo(&p)
 	}
 }

@@ -3,12 +3,11 @@ package kernel
 import (
 	"slices"
 	"testing"
-	"unsafe"
 )
 
-// randomWalk has room for 12 samples and 4 weights, and for the low halves of a after them.
+// randomWalk has room for 12 samples and 4 weights, and for the low halves after them.
 func randomWalk(a *arena, unit Unit) Walk {
-	const rows, record = 12, 8
+	const rows, record = 12, 13
 	tiles := 1 + a.rng.IntN(3)
 	return Walk{
 		Tiles: tiles, First: a.rng.IntN(4), Count: 1 + a.rng.IntN(9), Unit: &unit.Table[0],
@@ -34,37 +33,37 @@ func TestWalk(t *testing.T) {
 	})
 }
 
-func TestRestorationGivesTheBitsOfAWalkAndAProduct(t *testing.T) {
-	restorable := slices.DeleteFunc(slices.Clone(units), func(u Unit) bool { return !u.WalkForm().Restorable() })
-	if len(restorable) != 2 {
-		t.Fatalf("%d units are restorable", len(restorable))
+func TestUpdateGivesTheBitsOfAWalkAndTwoProducts(t *testing.T) {
+	updating := slices.DeleteFunc(slices.Clone(units), func(u Unit) bool { return !u.WalkForm().HasUpdate() })
+	if len(updating) != 2 {
+		t.Fatalf("%d units have an update", len(updating))
 	}
-	const low = 6 * RowBytes
-	for seed := range uint64(40) {
+	const low, rows = 6 * RowBytes, 5
+	for seed := range uint64(60) {
 		for _, set := range Sets {
-			unit, want, got := restorable[seed%2], newArena(seed), newArena(seed)
+			unit, want, got := updating[seed%2], newArena(seed), newArena(seed)
 			for _, a := range []*arena{want, got} {
-				w, weights := randomWalk(a, unit), a.take(12)
+				w, weights, coef := randomWalk(a, unit), a.take(12), a.take(12*rows)
 				w.First = 0
 				for tile := range w.Tiles {
 					*rowAt(w.A, tile*w.ATile-RowBytes) = row(slices.Repeat([]float32{1}, Tile))
 				}
 				set.Walk[unit.WalkForm()](new(w))
-				if a == want {
-					set.Accumulate(&Product{
-						Tiles: w.Tiles, Rows: 1, Terms: w.Count, In: w.Values, InStride: RowBytes, InTile: w.ValuesTile,
-						Coef: weights, CoefStride: 4, Out: w.A, OutTile: w.ATile, Low: low,
-					})
+				u := Update{
+					Tiles: w.Tiles, Count: w.Count, Rows: a.rng.IntN(rows + 1), Unit: w.Unit,
+					Pushes: w.Pushes, Weights: weights, Coef: coef, CoefStride: 4 * rows,
+					Values: w.Values, ValuesTile: w.ValuesTile, A: w.A, ATile: w.ATile, Out: RowBytes, Low: low,
+				}
+				if a == got {
+					set.Update[unit.WalkForm()](&u)
 					continue
 				}
-				for tile := range w.Tiles {
-					clear(unsafe.Slice(shifted(w.Slopes, tile*w.SlopesTile), w.Count*Tile))
-				}
-				set.Restore[unit.WalkForm()](&Restoration{
-					Tiles: w.Tiles, Count: w.Count, Pushes: w.Pushes, Weights: weights, Unit: w.Unit,
-					Slopes: w.Slopes, SlopesTile: w.SlopesTile, Values: w.Values, ValuesTile: w.ValuesTile,
-					A: w.A, ATile: w.ATile, Low: low,
-				})
+				p := Product{Tiles: w.Tiles, Terms: w.Count, InStride: RowBytes, OutTile: w.ATile, Low: low}
+				p.Rows, p.In, p.InTile, p.Coef, p.CoefStride, p.Out = 1, w.Values, w.ValuesTile, weights, 4, w.A
+				set.Accumulate(&p)
+				p.Rows, p.In, p.InTile, p.Coef, p.CoefStride = u.Rows, w.Slopes, w.SlopesTile, coef, u.CoefStride
+				p.Out = shifted(w.A, u.Out)
+				set.Accumulate(&p)
 			}
 			if !slices.Equal(got.memory, want.memory) {
 				t.Errorf("%s, seed %d: the bits differ", set.Name, seed)

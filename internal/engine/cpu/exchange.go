@@ -51,9 +51,10 @@ func (p *part) applyBlocks(ctx context.Context) error {
 		}
 		history := p.planHistory(b, p.log.Tried()[:b.Len()])
 		if history == keptValues {
-			p.planRestoration(b, p.log.Tried()[:b.Len()], p.log.Pending()[:b.Len()])
+			p.planUpdateFromValues(b, p.log.Tried()[:b.Len()], p.log.Pending()[:b.Len()])
+		} else {
+			p.planUpdate(b, history, p.log.Pending()[:b.Len()])
 		}
-		p.planUpdate(b, history, p.log.Pending()[:b.Len()])
 		p.retire(b.Len())
 		planned += b.Len()
 		if planned > min(p.model.WindowSamples(), mostPlanned) {
@@ -163,7 +164,7 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 	}
 	if keeps && p.log.MayBeLast() {
 		history := keptHistory
-		if p.model.RestoresSlopes() {
+		if p.model.KeepsValuesOnly() {
 			history = keptValues
 		}
 		in |= history

@@ -14,7 +14,7 @@ func (p *part) touched() (bytes [regions]int) {
 		t := &p.plan.tasks[i]
 		readsW := t.kind == productTask || (t.recurs() && p.findsZInSteps(t.buffers))
 		switch {
-		case t.kind == moveTask || t.kind == retractTask || t.kind == copyTask || (readsW && p.group > 1):
+		case t.kind == moveTask || t.kind == updateTask || t.kind == retractTask || t.kind == copyTask || (readsW && p.group > 1):
 			whole(stateRegion)
 		case readsW:
 			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.Low)
@@ -87,8 +87,8 @@ func (p *part) fetches(t *task) (fetches, most int) {
 	case t.kind == walkTask:
 		strips := p.kernels.WalkStrips
 		return kernel.WalkIterations(t.rows.From, t.rows.Len(), t.terms) * strips, kernel.ProductFetch / strips
-	case t.kind == restoreTask:
-		return t.rows.Len() * p.kernels.WalkStrips, kernel.ProductFetch / p.kernels.WalkStrips
+	case t.kind == updateTask:
+		return kernel.UpdateIterations(t.terms, t.rows.Len()) * p.kernels.WalkStrips, kernel.ProductFetch / p.kernels.WalkStrips
 	case t.kind == moveTask && p.packed != nil:
 		panels := layout.CeilDiv(t.rows.Len(), kernel.PackedPanelRows)
 		return panels * t.terms * p.packed.Strips, kernel.PackedFetch / p.packed.Strips
@@ -99,15 +99,13 @@ func (p *part) fetches(t *task) (fetches, most int) {
 
 // cost is roughly a task's time, in multiply-adds of a row.
 func (t *task) cost() int {
-	const stepOperations, restoreOperations, updateOperations = 5, 3, 6
+	const stepOperations, updateOperations = 5, 6
 	switch t.kind {
 	case stepsTask:
 		return t.rows.Len() * stepOperations
 	case walkTask:
 		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/2)
-	case restoreTask:
-		return t.rows.Len() * restoreOperations
-	case moveTask, retractTask:
+	case moveTask, updateTask, retractTask:
 		return t.rows.Len() * (t.terms + updateOperations)
 	case productTask:
 		return t.rows.Len() * t.terms

@@ -22,7 +22,7 @@ const (
 	productTask                 // z = ⟨w,x⟩ + b
 	stepsTask                   // run the recurrence through some samples
 	walkTask                    // the same, if the layout Walks
-	restoreTask                 // find a walk's slopes from its values, and move a
+	updateTask                  // move all parameters by the values that a walk kept
 	moveTask                    // add the history, and the temperature's noise, to some parameters
 	retractTask                 // the same for a w that then goes back to its sphere
 )
@@ -59,6 +59,8 @@ type task struct {
 	sums        int                // stepsTask: the place of the first sum
 	scales      *float32           // and its Scales
 	sphereSteps *kernel.SphereStep // stepsTask on a sphere
+
+	weights *float32 // of an updateTask
 
 	group   *block.Group // of a move
 	history int          // and which of each sample's rows it adds
@@ -148,7 +150,7 @@ func (p *part) coefficients(matrix []float32, stride int, columns span, factors 
 func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}
-	if m.Train.A && in&keptHistory != keptValues { // or else the restoreTask has moved it
+	if m.Train.A {
 		move.group, move.history, move.rows = b.A, kernel.ValueRow, span{From: kernel.RowA, To: kernel.RowB}
 		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4, b.Len()
 		p.plan.add(move)

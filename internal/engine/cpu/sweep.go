@@ -17,13 +17,13 @@ type workspace struct {
 	lanes, unwanted, totals   []float32 // for sums
 	zeros                     []float32 // the effects of a block of one step
 
-	view        view
-	product     kernel.Product
-	steps       kernel.Steps
-	walk        kernel.Walk
-	restoration kernel.Restoration
-	retraction  kernel.Retraction
-	reduction   kernel.Reduction
+	view       view
+	product    kernel.Product
+	steps      kernel.Steps
+	walk       kernel.Walk
+	update     kernel.Update
+	retraction kernel.Retraction
+	reduction  kernel.Reduction
 }
 
 func (p *part) newWorkspace() workspace {
@@ -132,8 +132,8 @@ func (p *part) runTask(t *task, tiles span) {
 		p.steps(t, v, tiles)
 	case walkTask:
 		p.walk(t, v, tiles)
-	case restoreTask:
-		p.restore(t, v, tiles)
+	case updateTask:
+		p.update(t, v, tiles)
 	case moveTask:
 		p.move(t, v, tiles)
 	case retractTask:

@@ -20,12 +20,26 @@ func (p *part) planWalk(b *block.Block, in buffers, residuals []float64, samples
 	p.plan.add(t)
 }
 
-// planRestoration finds the slopes of a block from the values that its try kept, and moves a by the residuals.
-func (p *part) planRestoration(b *block.Block, tried, residuals []float64) {
-	p.plan.add(task{
-		kind: restoreTask, buffers: keptValues, block: b, rows: span{To: b.Len()},
-		scales: &p.weights(b.A, tried)[0], coef: &p.weights(b.A, residuals)[0],
-	})
+// planUpdateFromValues is planUpdate for a block whose try has kept only its values.
+func (p *part) planUpdateFromValues(b *block.Block, tried, residuals []float64) {
+	features := p.model.JointFeatures()
+	if p.model.SplitsBias() {
+		features.From = 0
+	}
+	t := task{kind: updateTask, buffers: keptValues, block: b, rows: features, terms: b.Len()}
+	t.scales, t.weights = &p.weights(b.A, tried)[0], &p.weights(b.A, residuals)[0]
+	if width := features.Len(); width > 0 {
+		weights := p.weights(p.builder.Joint(b), residuals)
+		coef := p.plan.reserve(b.Len() * width)
+		kernel.ScaleRows(coef, width, b.X[features.From:], p.model.Data.Dim+1, weights, width)
+		if p.model.SplitsBias() {
+			for l, weight := range p.weights(b.B, residuals) {
+				coef[l*width] = weight
+			}
+		}
+		t.coef, t.coefStride = &coef[0], 4*width
+	}
+	p.plan.add(t)
 }
 
 func (p *part) walk(t *task, v *view, tiles span) {
@@ -47,12 +61,12 @@ func (p *part) walk(t *task, v *view, tiles span) {
 	p.kernels.Walk[p.walkForm](k)
 }
 
-func (p *part) restore(t *task, v *view, tiles span) {
-	k := &p.work.restoration
-	k.Tiles, k.Count, k.Unit = tiles.Len(), t.rows.Len(), &p.builder.Unit.Table[0]
-	k.Pushes, k.Weights, k.Fetch = t.scales, t.coef, p.fetch(t, tiles)
-	k.Slopes, k.SlopesTile = &v.history[0], 4*p.floats[historyRegion]
-	k.Values, k.ValuesTile = &v.values[0], 4*p.floats[valuesRegion]
-	k.A, k.ATile, k.Low = &v.state[p.record.High], 4*p.record.Size, 4*(p.record.Low-p.record.High)
-	p.kernels.Restore[p.walkForm](k)
+func (p *part) update(t *task, v *view, tiles span) {
+	k := &p.work.update
+	k.Tiles, k.Count, k.Rows, k.Unit = tiles.Len(), t.terms, t.rows.Len(), &p.builder.Unit.Table[0]
+	k.Pushes, k.Weights, k.Coef, k.CoefStride = t.scales, t.weights, t.coef, t.coefStride
+	k.Values, k.ValuesTile, k.Fetch = &v.values[0], 4*p.floats[valuesRegion], p.fetch(t, tiles)
+	k.A, k.ATile = &v.state[p.record.High], 4*p.record.Size
+	k.Out, k.Low = (kernel.RowB+t.rows.From)*kernel.RowBytes, 4*(p.record.Low-p.record.High)
+	p.kernels.Update[p.walkForm](k)
 }

@@ -119,5 +119,5 @@ func (m Layout) Walks() bool {
 	return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 && m.blockSteps > 1
 }
 
-// RestoresSlopes says whether the try of a whole block keeps only its values: see kernel.Restoration.
-func (m Layout) RestoresSlopes() bool { return m.Walks() && m.restorable }
+// KeepsValuesOnly says whether the try of a whole block keeps only its values: see kernel.Update.
+func (m Layout) KeepsValuesOnly() bool { return m.Walks() && m.hasUpdate }

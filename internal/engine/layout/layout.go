@@ -18,7 +18,7 @@ import (
 type Layout struct {
 	*model.Model
 	ramp, smooth bool
-	restorable   bool // σ′ follows from σ
+	hasUpdate    bool // σ′ follows from σ
 	unsupported  error
 	// The mean of σ′² and the deviation of σ, roughly, for a standard normal z.
 	squaredSlope, deviation float64
@@ -33,7 +33,7 @@ func Of(m *model.Model) Layout {
 	shape, _ := m.Activation.Shape()
 	l := Layout{Model: m, slowness: 1, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
 	unit, err := tabulate.Activation(m.Activation)
-	l.unsupported, l.restorable = err, err == nil && unit.WalkForm().Restorable()
+	l.unsupported, l.hasUpdate = err, err == nil && unit.WalkForm().HasUpdate()
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
 		l.kink = sharpestKink(shape)

@@ -82,7 +82,7 @@ func (m Layout) pilotSeconds() float64 {
 // runs the recurrence again when it applies the block.
 func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64) {
 	_, rows := m.BlockBuffers()
-	if m.RestoresSlopes() {
+	if m.KeepsValuesOnly() {
 		rows = m.BlockSamples()
 	}
 	history := floatBytes * float64(rows) / float64(m.BlockSamples())

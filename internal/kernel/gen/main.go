@@ -86,9 +86,9 @@ func writeSet(target string, m machine) string {
 		member(form.name, routine("walk"+form.name, "Walk", func(m machine) { walk(m, form.activate) }))
 	}
 	member("Rectifier", routine("walkRectifier", "Walk", walkRectifier))
-	source.WriteString("},\nRestore: [forms + 1]func(*Restoration){\n")
-	member("Rectifier", routine("restoreRectifier", "Restoration", func(m machine) { restore(m, rectifierSlope) }))
-	member("Hyperbolic", routine("restoreHyperbolic", "Restoration", func(m machine) { restore(m, hyperbolicSlope) }))
+	source.WriteString("},\nUpdate: [forms + 1]func(*Update){\n")
+	member("Rectifier", routine("updateRectifier", "Update", func(m machine) { update(m, rectifierSlope) }))
+	member("Hyperbolic", routine("updateHyperbolic", "Update", func(m machine) { update(m, hyperbolicSlope) }))
 	source.WriteString("},\n")
 	member("Reduce", routine("reduce", "Reduction", reduce))
 	member("Dots", routine("dots", "Dots", dots))

@@ -53,15 +53,25 @@ type productForm struct {
 	start, term, finish func(panel)
 }
 
-func multiply(m machine)   { plainProduct(m, func(p panel) { storePanel(m, p) }) }
-func accumulate(m machine) { plainProduct(m, func(p panel) { accumulatePanel(m, p, true) }) }
+func multiply(m machine) {
+	start := func(p panel) { p.each(m, func(sum vector, _ int) { m.zero(sum) }) }
+	plainProduct(m, start, func(p panel) { storePanel(m, p) })
+}
 
-func plainProduct(m machine, finish func(panel)) {
+// accumulate adds the terms straight to the low halves.
+func accumulate(m machine) {
+	plainProduct(m, func(p panel) {
+		p.point(m, pIn, pOutRow, field("Product_Low"))
+		p.each(m, func(sum vector, offset int) { m.copy(sum, at(pIn, offset)) })
+	}, func(p panel) { accumulatePanel(m, p, false) })
+}
+
+func plainProduct(m machine, start, finish func(panel)) {
 	product(m, productForm{
 		heights: []int{kernel.PanelRows, 5, 4, 3, 2, 1}, coefBytes: 4, fetchBytes: kernel.ProductFetch,
 		panel:  func(rows int) panel { return widestPanel(m, rows) },
 		term:   func(p panel) { multiplyTerm(m, p) },
-		start:  func(p panel) { p.each(m, func(sum vector, _ int) { m.zero(sum) }) },
+		start:  start,
 		finish: finish,
 	})
 }

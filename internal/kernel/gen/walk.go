@@ -39,8 +39,8 @@ func (w walker) row(index int) []vector {
 	return row
 }
 
-// strip is the registers of an activation. It leaves the first two rows free.
-func (w walker) strip(a []vector) strip {
+// activation is the registers of an activation. It leaves the first two rows free.
+func (w walker) activation(a []vector) strip {
 	weigh := func(scale func(int, vector)) {
 		for v := range a {
 			scale(v, a[v])
@@ -66,8 +66,8 @@ func (w walker) save(base scalar, row int, src []vector) {
 	}
 }
 
-// change adds to a field of the argument. It overwrites sTerms.
-func (w walker) change(name string, by any) {
+// advance adds to a field of the argument. It overwrites sTerms.
+func (w walker) advance(name string, by any) {
 	w.get(sTerms, field(name))
 	w.increase(sTerms, by)
 	w.put(field(name), sTerms)
@@ -124,7 +124,7 @@ func (w walker) panels(first func(samples int), second func()) {
 	for _, samples := range kernel.WalkPanels {
 		unlessBelow(w, wSteps, samples, func() {
 			first(samples)
-			w.change("Walk_Count", -samples)
+			w.advance("Walk_Count", -samples)
 			w.set(sTerms, samples)
 			w.jump(found)
 		})
@@ -156,8 +156,8 @@ func walkRectifier(m machine) {
 			w.findZ(samples)
 			w.rectify(samples)
 		})
-		w.change("Walk_First", samples)
-		w.change("Walk_Sums", samples*constantBytes)
+		w.advance("Walk_First", samples)
+		w.advance("Walk_Sums", samples*constantBytes)
 	}, func() {})
 }
 
@@ -267,7 +267,7 @@ func (w walker) steps(activate func(strip)) {
 		w.get(sPointer, field("Walk_Sums"))
 		w.copy(sum, at(sPointer, 0))
 		w.eachStrip([]scalar{wA, wHistory, wSlopes, wValues}, func() {
-			s := w.strip(a)
+			s := w.activation(a)
 			w.load(s.z, wSlopes, 0)
 			unlessBelow(w, wSteps, 1, func() {
 				w.move(sTerms, wSteps)
@@ -283,9 +283,9 @@ func (w walker) steps(activate func(strip)) {
 		})
 		w.get(sPointer, field("Walk_Sums"))
 		w.store(at(sPointer, 0), sum)
-		w.change("Walk_Sums", constantBytes)
-		w.change("Walk_First", 1)
-		w.change("Walk_column", 4)
+		w.advance("Walk_Sums", constantBytes)
+		w.advance("Walk_First", 1)
+		w.advance("Walk_column", 4)
 		w.increase(wSteps, 1)
 		w.get(left, field("Walk_left"))
 	})
@@ -351,69 +351,4 @@ func (w walker) rectify(samples int) {
 		w.store(at(sums, sample*constantBytes), total)
 	}
 	w.save(wHistory, -1, a)
-}
-
-// restore writes kernel.Restoration. The slope function leaves a·σ′ in s.slope, from s.value.
-func restore(m machine, slope func(s strip)) {
-	const tiles, aTile, slopesTile, valuesTile, stripOffset scalar = 1, 2, 3, 4, 5
-	const pushes, weights, slopes, values scalar = 6, 7, 8, 9
-	w := walker{m}
-	a, change := w.row(0), w.row(1)
-	s := w.strip(a)
-	m.get(sUnit, field("Restoration_Unit"))
-	m.get(sAhead, field("Restoration_Fetch+Fetch_Ahead"))
-	m.get(tiles, field("Restoration_Tiles"))
-	m.get(aTile, field("Restoration_A"))
-	m.get(slopesTile, field("Restoration_Slopes"))
-	m.get(valuesTile, field("Restoration_Values"))
-	repeat(m, "tile", tiles, func() {
-		strips(m, stripOffset, rowBytes, len(a)*m.vectorBytes(), func(toStrip func(scalar)) {
-			for _, pair := range [][2]scalar{{sPointer, aTile}, {slopes, slopesTile}, {values, valuesTile}} {
-				m.move(pair[0], pair[1])
-				toStrip(pair[0])
-			}
-			m.get(pushes, field("Restoration_Pushes"))
-			m.get(weights, field("Restoration_Weights"))
-			m.get(sTerms, field("Restoration_Count"))
-			w.load(a, sPointer, 0)
-			for _, sum := range change {
-				m.zero(sum)
-			}
-			repeat(m, "sample", sTerms, func() {
-				w.load(s.value, values, 0)
-				slope(s)
-				w.save(slopes, 0, s.slope)
-				m.broadcast(s.spare(0), at(pushes, 0))
-				m.broadcast(s.spare(1), at(weights, 0))
-				for v, value := range s.value {
-					m.addProduct(a[v], s.spare(0), value)
-					m.addProduct(change[v], s.spare(1), value)
-				}
-				w.fetch("Restoration")
-				m.increase(pushes, 4)
-				m.increase(weights, 4)
-				m.increase(slopes, rowBytes)
-				m.increase(values, rowBytes)
-			})
-			const low = values
-			m.move(low, sPointer)
-			m.increase(low, field("Restoration_Low"))
-			w.load(a, sPointer, 0)
-			for v := range a {
-				m.binary(add, change[v], change[v], w.cell(low, 0, v))
-				addToPair(m, w.cell(sPointer, 0, v), w.cell(low, 0, v), a[v], change[v], s.spare(0))
-			}
-		})
-		m.increase(aTile, field("Restoration_ATile"))
-		m.increase(slopesTile, field("Restoration_SlopesTile"))
-		m.increase(valuesTile, field("Restoration_ValuesTile"))
-	})
-}
-
-func rectifierSlope(s strip) {
-	s.zero(s.spare(0))
-	s.weigh(func(v int, a vector) {
-		s.whereAbove(s.value[v], s.spare(0))
-		s.keepChosen(s.slope[v], a)
-	})
 }
