@@ -35,9 +35,6 @@ func (p *part) touched() (bytes [regions]int) {
 			whole(valuesRegion)
 		}
 	}
-	if slices.ContainsFunc(p.plan.order, (*task).fetchesValues) {
-		bytes[valuesRegion] = 0
-	}
 	return bytes
 }
 
@@ -55,8 +52,9 @@ func (p *part) spreadFetches() {
 	}
 	p.plan.order = tasks
 	bytes := p.touched()
+	p.findRoom(&bytes)
 	// The longest task is assigned first, to the region with the most bytes for each unit of the time assigned to it.
-	slices.SortFunc(tasks, func(a, b *task) int { return b.cost() - a.cost() })
+	slices.SortFunc(tasks, func(a, b *task) int { return b.room - a.room })
 	var costs, done [regions]int
 	for _, t := range tasks {
 		t.region = stateRegion
@@ -65,15 +63,32 @@ func (p *part) spreadFetches() {
 				t.region = r
 			}
 		}
-		costs[t.region] += t.cost()
+		costs[t.region] += t.room
 	}
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
-		if fetches, most := p.fetches(t); fetches > 0 {
+		if fetches, most := p.fetches(t); fetches > 0 && t.room > 0 {
 			t.ahead = done[t.region]
-			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.cost(), costs[t.region]*fetches), most)
+			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.room, costs[t.region]*fetches), most)
 			done[t.region] += t.aheadStride * fetches
 		}
+	}
+}
+
+// findRoom gives each task the time in which it can prefetch. A task that fetches the values takes them out of the
+// bytes, and spends as much of its time on them as they are of all the bytes.
+func (p *part) findRoom(bytes *[regions]int) {
+	allBytes, allCosts := 0, 0
+	for _, b := range bytes {
+		allBytes += b
+	}
+	for _, t := range p.plan.order {
+		t.room = t.cost()
+		allCosts += t.room
+	}
+	if i := slices.IndexFunc(p.plan.order, (*task).fetchesValues); i >= 0 {
+		t := p.plan.order[i]
+		t.room, bytes[valuesRegion] = max(t.room-allCosts*bytes[valuesRegion]/max(allBytes, 1), 0), 0
 	}
 }
 

@@ -65,8 +65,8 @@ type task struct {
 	group   *block.Group // of a move
 	history int          // and which of each sample's rows it adds
 
-	region             region // of which the next tiles' part is fetched meanwhile
-	ahead, aheadStride int
+	region                   region // of which the next tiles' part is fetched meanwhile
+	room, ahead, aheadStride int
 }
 
 // reserve returns room for coefficients, which stays valid until the plan has run.

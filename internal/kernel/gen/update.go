@@ -32,7 +32,6 @@ func (u updater) spare() vector    { return u.row(kernel.WalkPanels[0] + 3)[0] }
 
 func update(m machine, slope func(strip)) {
 	u := updater{walker{m}, slope}
-	u.get(sUnit, field("Update_Unit"))
 	u.get(sAhead, field("Update_Fetch+Fetch_Ahead"))
 	u.get(uTiles, field("Update_Tiles"))
 	repeat(u, "tile", uTiles, func() {
@@ -83,6 +82,7 @@ func (u updater) findSlopes(samples int, toStrip func(scalar)) {
 		u.increase(array.pointer, field("Update_"+array.name))
 	}
 	toStrip(values)
+	u.get(sUnit, field("Update_Unit"))
 	for sample := range samples {
 		slope := u.row(sample)
 		u.load(slope, values, sample)
@@ -102,7 +102,8 @@ func (u updater) findSlopes(samples int, toStrip func(scalar)) {
 
 // addToRows adds the panel's steps to the low halves of sTerms rows. The last panel carries them into the high halves.
 func (u updater) addToRows(samples int, last bool) {
-	const high = sPointer
+	const high, stride = sPointer, sUnit
+	u.get(stride, field("Update_CoefStride"))
 	u.move(high, uA)
 	u.increase(high, field("Update_Out"))
 	u.move(uLow, high)
@@ -113,7 +114,7 @@ func (u updater) addToRows(samples int, last bool) {
 		u.move(uCoef, uColumn)
 		for sample := range samples {
 			if sample > 0 {
-				u.increase(uCoef, field("Update_CoefStride"))
+				u.increase(uCoef, stride)
 			}
 			u.broadcast(u.spare(), at(uCoef, 0))
 			for v, sum := range u.sum() {
