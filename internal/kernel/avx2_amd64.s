@@ -22605,6 +22605,8 @@ TEXT ·walkRampAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -22900,7 +22902,7 @@ sample905:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -22982,11 +22984,11 @@ skip908:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile906
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -23005,6 +23007,8 @@ TEXT ·walkPiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -23300,7 +23304,7 @@ sample932:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -23393,11 +23397,11 @@ piece937:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile933
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -23416,6 +23420,8 @@ TEXT ·walkPolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -23711,7 +23717,7 @@ sample960:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -23806,11 +23812,11 @@ skip965:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile961
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -23829,6 +23835,8 @@ TEXT ·walkRationalAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -24124,7 +24132,7 @@ sample989:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -24291,11 +24299,11 @@ skip992:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile990
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -24314,6 +24322,8 @@ TEXT ·walkSplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -24609,7 +24619,7 @@ sample1016:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -24805,11 +24815,11 @@ skip1023:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1017
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -24828,6 +24838,8 @@ TEXT ·walkHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -25123,7 +25135,7 @@ sample1046:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -25253,11 +25265,11 @@ skip1049:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1047
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -25276,6 +25288,8 @@ TEXT ·walkRectifierAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -25439,7 +25453,7 @@ skip1063:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VBROADCASTSS 0(R12), Y12
 	VCMPPS $30, Y10, Y0, Y15
 	VMAXPS Y0, Y10, Y11
@@ -25562,9 +25576,9 @@ skip1063:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $4, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $256, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -25652,7 +25666,7 @@ skip1071:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VBROADCASTSS 0(R12), Y6
 	VCMPPS $30, Y4, Y0, Y15
 	VMAXPS Y0, Y4, Y5
@@ -25697,9 +25711,9 @@ skip1071:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -25717,15 +25731,18 @@ found1056:
 
 TEXT ·updateRectifierAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
-	MOVQ (Update_Unit+0)(AX), R14
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Update_A+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_values+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1073:
 	MOVQ $0, CX
 
 strip1074:
-	MOVQ (Update_A+0)(AX), DX
+	MOVQ (Update_a+0)(AX), DX
 	ADDQ CX, DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
@@ -25742,7 +25759,7 @@ panel1075:
 	JLT skip1076
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -25750,6 +25767,7 @@ panel1075:
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
 	ADDQ CX, R13
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 	VBROADCASTSS 0(R9), Y14
@@ -25809,6 +25827,7 @@ panel1075:
 	ADDQ $-4, R11
 	CMPQ R11, $1
 	JLT skip1079
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -25822,15 +25841,15 @@ row1080:
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y0, Y14, Y12
 	VFMADD231PS Y1, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y2, Y14, Y12
 	VFMADD231PS Y3, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y4, Y14, Y12
 	VFMADD231PS Y5, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y6, Y14, Y12
 	VFMADD231PS Y7, Y14, Y13
@@ -25845,6 +25864,7 @@ row1080:
 	JMP done1078
 
 skip1079:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -25858,15 +25878,15 @@ row1081:
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y0, Y14, Y12
 	VFMADD231PS Y1, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y2, Y14, Y12
 	VFMADD231PS Y3, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y4, Y14, Y12
 	VFMADD231PS Y5, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y6, Y14, Y12
 	VFMADD231PS Y7, Y14, Y13
@@ -25908,7 +25928,7 @@ panel1082:
 	JLT skip1083
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -25916,6 +25936,7 @@ panel1082:
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
 	ADDQ CX, R13
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 	VBROADCASTSS 0(R9), Y14
@@ -25936,6 +25957,7 @@ panel1082:
 	ADDQ $-1, R11
 	CMPQ R11, $1
 	JLT skip1086
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -25960,6 +25982,7 @@ row1087:
 	JMP done1085
 
 skip1086:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -26019,12 +26042,12 @@ skip1083:
 	ADDQ $64, CX
 	CMPQ CX, $256
 	JLT strip1074
-	MOVQ (Update_A+0)(AX), R12
+	MOVQ (Update_a+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_A+0)(AX)
-	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_values+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_Values+0)(AX)
+	MOVQ R12, (Update_values+0)(AX)
 	DECQ BX
 	JNZ tile1073
 	VZEROUPPER
@@ -26032,15 +26055,18 @@ skip1083:
 
 TEXT ·updateHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
-	MOVQ (Update_Unit+0)(AX), R14
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Update_A+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_values+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1089:
 	MOVQ $0, CX
 
 strip1090:
-	MOVQ (Update_A+0)(AX), DX
+	MOVQ (Update_a+0)(AX), DX
 	ADDQ CX, DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
@@ -26057,7 +26083,7 @@ panel1091:
 	JLT skip1092
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -26065,6 +26091,7 @@ panel1091:
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
 	ADDQ CX, R13
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 	VBROADCASTSS 0(R9), Y14
@@ -26144,6 +26171,7 @@ panel1091:
 	ADDQ $-4, R11
 	CMPQ R11, $1
 	JLT skip1095
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -26157,15 +26185,15 @@ row1096:
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y0, Y14, Y12
 	VFMADD231PS Y1, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y2, Y14, Y12
 	VFMADD231PS Y3, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y4, Y14, Y12
 	VFMADD231PS Y5, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y6, Y14, Y12
 	VFMADD231PS Y7, Y14, Y13
@@ -26180,6 +26208,7 @@ row1096:
 	JMP done1094
 
 skip1095:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -26193,15 +26222,15 @@ row1097:
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y0, Y14, Y12
 	VFMADD231PS Y1, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y2, Y14, Y12
 	VFMADD231PS Y3, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y4, Y14, Y12
 	VFMADD231PS Y5, Y14, Y13
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Y14
 	VFMADD231PS Y6, Y14, Y12
 	VFMADD231PS Y7, Y14, Y13
@@ -26243,7 +26272,7 @@ panel1098:
 	JLT skip1099
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -26251,6 +26280,7 @@ panel1098:
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
 	ADDQ CX, R13
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Y0
 	VMOVUPS 32(R13), Y1
 	VBROADCASTSS 0(R9), Y14
@@ -26276,6 +26306,7 @@ panel1098:
 	ADDQ $-1, R11
 	CMPQ R11, $1
 	JLT skip1102
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -26300,6 +26331,7 @@ row1103:
 	JMP done1101
 
 skip1102:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -26359,12 +26391,12 @@ skip1099:
 	ADDQ $64, CX
 	CMPQ CX, $256
 	JLT strip1090
-	MOVQ (Update_A+0)(AX), R12
+	MOVQ (Update_a+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_A+0)(AX)
-	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_values+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_Values+0)(AX)
+	MOVQ R12, (Update_values+0)(AX)
 	DECQ BX
 	JNZ tile1089
 	VZEROUPPER

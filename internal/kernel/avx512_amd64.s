@@ -31687,6 +31687,8 @@ TEXT ·walkRampAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -32013,7 +32015,7 @@ sample844:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -32113,11 +32115,11 @@ skip846:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile845
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -32136,6 +32138,8 @@ TEXT ·walkPiecewiseAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -32462,7 +32466,7 @@ sample867:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -32577,11 +32581,11 @@ piece871:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile868
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -32600,6 +32604,8 @@ TEXT ·walkPolynomialAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -32926,7 +32932,7 @@ sample891:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -33041,11 +33047,11 @@ skip895:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile892
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -33064,6 +33070,8 @@ TEXT ·walkRationalAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -33390,7 +33398,7 @@ sample916:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -33635,11 +33643,11 @@ skip918:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile917
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -33658,6 +33666,8 @@ TEXT ·walkSplineAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -33984,7 +33994,7 @@ sample939:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -34350,11 +34360,11 @@ skip945:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile940
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -34373,6 +34383,8 @@ TEXT ·walkHyperbolicAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -34699,7 +34711,7 @@ sample965:
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -34881,11 +34893,11 @@ skip967:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile966
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
@@ -34904,6 +34916,8 @@ TEXT ·walkRectifierAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -35111,7 +35125,7 @@ skip979:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VBROADCASTSS 0(R12), Z22
 	VCMPPS $30, Z20, Z0, K1
 	VMAXPS Z0, Z20, Z21
@@ -35300,9 +35314,9 @@ skip979:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $4, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $256, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -35406,7 +35420,7 @@ skip986:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_Sums+0)(AX), R13
+	MOVQ (Walk_sums+0)(AX), R13
 	VBROADCASTSS 0(R12), Z10
 	VCMPPS $30, Z8, Z0, K1
 	VMAXPS Z0, Z8, Z9
@@ -35457,9 +35471,9 @@ skip986:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_Sums+0)(AX), R12
+	MOVQ (Walk_sums+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_Sums+0)(AX)
+	MOVQ R12, (Walk_sums+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -35477,12 +35491,15 @@ found973:
 
 TEXT ·updateRectifierAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
-	MOVQ (Update_Unit+0)(AX), R14
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Update_A+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_values+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile988:
-	MOVQ (Update_A+0)(AX), DX
+	MOVQ (Update_a+0)(AX), DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
 	VMOVUPS 0(DX), Z16
@@ -35502,13 +35519,14 @@ panel989:
 	JLT skip990
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
 	MOVQ SI, R9
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Z0
 	VMOVUPS 64(R13), Z1
 	VMOVUPS 128(R13), Z2
@@ -35608,6 +35626,7 @@ panel989:
 	ADDQ $-4, R11
 	CMPQ R11, $1
 	JLT skip993
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -35625,19 +35644,19 @@ row994:
 	VFMADD231PS Z1, Z28, Z25
 	VFMADD231PS Z2, Z28, Z26
 	VFMADD231PS Z3, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z4, Z28, Z24
 	VFMADD231PS Z5, Z28, Z25
 	VFMADD231PS Z6, Z28, Z26
 	VFMADD231PS Z7, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z8, Z28, Z24
 	VFMADD231PS Z9, Z28, Z25
 	VFMADD231PS Z10, Z28, Z26
 	VFMADD231PS Z11, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z12, Z28, Z24
 	VFMADD231PS Z13, Z28, Z25
@@ -35657,6 +35676,7 @@ row994:
 	JMP done992
 
 skip993:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -35674,19 +35694,19 @@ row995:
 	VFMADD231PS Z1, Z28, Z25
 	VFMADD231PS Z2, Z28, Z26
 	VFMADD231PS Z3, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z4, Z28, Z24
 	VFMADD231PS Z5, Z28, Z25
 	VFMADD231PS Z6, Z28, Z26
 	VFMADD231PS Z7, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z8, Z28, Z24
 	VFMADD231PS Z9, Z28, Z25
 	VFMADD231PS Z10, Z28, Z26
 	VFMADD231PS Z11, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z12, Z28, Z24
 	VFMADD231PS Z13, Z28, Z25
@@ -35743,13 +35763,14 @@ panel996:
 	JLT skip997
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
 	MOVQ SI, R9
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Z0
 	VMOVUPS 64(R13), Z1
 	VMOVUPS 128(R13), Z2
@@ -35780,6 +35801,7 @@ panel996:
 	ADDQ $-1, R11
 	CMPQ R11, $1
 	JLT skip1000
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -35811,6 +35833,7 @@ row1001:
 	JMP done999
 
 skip1000:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -35896,12 +35919,12 @@ skip997:
 	VSUBPS Z16, Z17, Z17
 	VSUBPS Z17, Z23, Z23
 	VMOVUPS Z23, 192(R11)
-	MOVQ (Update_A+0)(AX), R12
+	MOVQ (Update_a+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_A+0)(AX)
-	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_values+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_Values+0)(AX)
+	MOVQ R12, (Update_values+0)(AX)
 	DECQ BX
 	JNZ tile988
 	VZEROUPPER
@@ -35909,12 +35932,15 @@ skip997:
 
 TEXT ·updateHyperbolicAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
-	MOVQ (Update_Unit+0)(AX), R14
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
+	MOVQ (Update_A+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_values+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1003:
-	MOVQ (Update_A+0)(AX), DX
+	MOVQ (Update_a+0)(AX), DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
 	VMOVUPS 0(DX), Z16
@@ -35934,13 +35960,14 @@ panel1004:
 	JLT skip1005
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
 	MOVQ SI, R9
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Z0
 	VMOVUPS 64(R13), Z1
 	VMOVUPS 128(R13), Z2
@@ -36076,6 +36103,7 @@ panel1004:
 	ADDQ $-4, R11
 	CMPQ R11, $1
 	JLT skip1008
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -36093,19 +36121,19 @@ row1009:
 	VFMADD231PS Z1, Z28, Z25
 	VFMADD231PS Z2, Z28, Z26
 	VFMADD231PS Z3, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z4, Z28, Z24
 	VFMADD231PS Z5, Z28, Z25
 	VFMADD231PS Z6, Z28, Z26
 	VFMADD231PS Z7, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z8, Z28, Z24
 	VFMADD231PS Z9, Z28, Z25
 	VFMADD231PS Z10, Z28, Z26
 	VFMADD231PS Z11, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z12, Z28, Z24
 	VFMADD231PS Z13, Z28, Z25
@@ -36125,6 +36153,7 @@ row1009:
 	JMP done1007
 
 skip1008:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -36142,19 +36171,19 @@ row1010:
 	VFMADD231PS Z1, Z28, Z25
 	VFMADD231PS Z2, Z28, Z26
 	VFMADD231PS Z3, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z4, Z28, Z24
 	VFMADD231PS Z5, Z28, Z25
 	VFMADD231PS Z6, Z28, Z26
 	VFMADD231PS Z7, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z8, Z28, Z24
 	VFMADD231PS Z9, Z28, Z25
 	VFMADD231PS Z10, Z28, Z26
 	VFMADD231PS Z11, Z28, Z27
-	ADDQ (Update_CoefStride+0)(AX), R10
+	ADDQ R14, R10
 	VBROADCASTSS 0(R10), Z28
 	VFMADD231PS Z12, Z28, Z24
 	VFMADD231PS Z13, Z28, Z25
@@ -36211,13 +36240,14 @@ panel1011:
 	JLT skip1012
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_Values+0)(AX), R13
+	ADDQ (Update_values+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
 	MOVQ SI, R9
 	SHLQ $2, R9
 	ADDQ (Update_Weights+0)(AX), R9
+	MOVQ (Update_Unit+0)(AX), R14
 	VMOVUPS 0(R13), Z0
 	VMOVUPS 64(R13), Z1
 	VMOVUPS 128(R13), Z2
@@ -36257,6 +36287,7 @@ panel1011:
 	ADDQ $-1, R11
 	CMPQ R11, $1
 	JLT skip1015
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -36288,6 +36319,7 @@ row1016:
 	JMP done1014
 
 skip1015:
+	MOVQ (Update_CoefStride+0)(AX), R14
 	MOVQ DX, R13
 	ADDQ (Update_Out+0)(AX), R13
 	MOVQ R13, R11
@@ -36373,12 +36405,12 @@ skip1012:
 	VSUBPS Z16, Z17, Z17
 	VSUBPS Z17, Z23, Z23
 	VMOVUPS Z23, 192(R11)
-	MOVQ (Update_A+0)(AX), R12
+	MOVQ (Update_a+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_A+0)(AX)
-	MOVQ (Update_Values+0)(AX), R12
+	MOVQ R12, (Update_a+0)(AX)
+	MOVQ (Update_values+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_Values+0)(AX)
+	MOVQ R12, (Update_values+0)(AX)
 	DECQ BX
 	JNZ tile1003
 	VZEROUPPER

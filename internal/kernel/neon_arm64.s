@@ -41333,6 +41333,8 @@ TEXT ·walkRampNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -41739,7 +41741,7 @@ sample905:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -41866,11 +41868,11 @@ skip908:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile906
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -41888,6 +41890,8 @@ TEXT ·walkPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -42294,7 +42298,7 @@ sample932:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -42436,11 +42440,11 @@ piece937:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile933
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -42458,6 +42462,8 @@ TEXT ·walkPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -42864,7 +42870,7 @@ sample960:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -43030,11 +43036,11 @@ skip965:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile961
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -43052,6 +43058,8 @@ TEXT ·walkRationalNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -43458,7 +43466,7 @@ sample989:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -43898,11 +43906,11 @@ skip992:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile990
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -43920,6 +43928,8 @@ TEXT ·walkSplineNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -44326,7 +44336,7 @@ sample1016:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -44717,11 +44727,11 @@ skip1023:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1017
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -44739,6 +44749,8 @@ TEXT ·walkHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -45145,7 +45157,7 @@ sample1046:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -45418,11 +45430,11 @@ skip1049:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1047
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -45440,6 +45452,8 @@ TEXT ·walkRectifierNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Walk_Sums+0)(R0), R10
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -45676,7 +45690,7 @@ skip1063:
 	LSL $2, R10
 	MOVD (Walk_Pushes+0)(R0), R16
 	ADD R16, R10
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	ADD $0, R10, R16
 	VLD1R (R16), [V22.S4]
 	WORD $0x6eb4e41f // fcmgt v31, v0, v20
@@ -45900,9 +45914,9 @@ skip1063:
 	MOVD (Walk_First+0)(R0), R10
 	ADD $4, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $256, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
@@ -46017,7 +46031,7 @@ skip1071:
 	LSL $2, R10
 	MOVD (Walk_Pushes+0)(R0), R16
 	ADD R16, R10
-	MOVD (Walk_Sums+0)(R0), R11
+	MOVD (Walk_sums+0)(R0), R11
 	ADD $0, R10, R16
 	VLD1R (R16), [V10.S4]
 	WORD $0x6ea8e41f // fcmgt v31, v0, v8
@@ -46088,9 +46102,9 @@ skip1071:
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_Sums+0)(R0), R10
+	MOVD (Walk_sums+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_Sums+0)(R0)
+	MOVD R10, (Walk_sums+0)(R0)
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
@@ -46106,15 +46120,18 @@ found1056:
 
 TEXT ·updateRectifierNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
-	MOVD (Update_Unit+0)(R0), R12
 	MOVD (Update_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Update_A+0)(R0), R10
+	MOVD R10, (Update_a+0)(R0)
+	MOVD (Update_Values+0)(R0), R10
+	MOVD R10, (Update_values+0)(R0)
 	MOVD (Update_Tiles+0)(R0), R1
 
 tile1073:
 	MOVD $0, R2
 
 strip1074:
-	MOVD (Update_A+0)(R0), R3
+	MOVD (Update_a+0)(R0), R3
 	ADD R2, R3
 	MOVD R3, R9
 	MOVD (Update_Low+0)(R0), R16
@@ -46136,7 +46153,7 @@ panel1075:
 	BLT skip1076
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_Values+0)(R0), R16
+	MOVD (Update_values+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -46147,6 +46164,7 @@ panel1075:
 	MOVD (Update_Weights+0)(R0), R16
 	ADD R16, R7
 	ADD R2, R11
+	MOVD (Update_Unit+0)(R0), R12
 	FMOVQ 0(R11), F0
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
@@ -46270,6 +46288,7 @@ panel1075:
 	ADD $-4, R9
 	CMP $1, R9
 	BLT skip1079
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -46290,24 +46309,21 @@ row1080:
 	VFMLA V1.S4, V28.S4, V25.S4
 	VFMLA V2.S4, V28.S4, V26.S4
 	VFMLA V3.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V4.S4, V28.S4, V24.S4
 	VFMLA V5.S4, V28.S4, V25.S4
 	VFMLA V6.S4, V28.S4, V26.S4
 	VFMLA V7.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V8.S4, V28.S4, V24.S4
 	VFMLA V9.S4, V28.S4, V25.S4
 	VFMLA V10.S4, V28.S4, V26.S4
 	VFMLA V11.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V12.S4, V28.S4, V24.S4
@@ -46328,6 +46344,7 @@ row1080:
 	B done1078
 
 skip1079:
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -46348,24 +46365,21 @@ row1081:
 	VFMLA V1.S4, V28.S4, V25.S4
 	VFMLA V2.S4, V28.S4, V26.S4
 	VFMLA V3.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V4.S4, V28.S4, V24.S4
 	VFMLA V5.S4, V28.S4, V25.S4
 	VFMLA V6.S4, V28.S4, V26.S4
 	VFMLA V7.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V8.S4, V28.S4, V24.S4
 	VFMLA V9.S4, V28.S4, V25.S4
 	VFMLA V10.S4, V28.S4, V26.S4
 	VFMLA V11.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V12.S4, V28.S4, V24.S4
@@ -46427,7 +46441,7 @@ panel1082:
 	BLT skip1083
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_Values+0)(R0), R16
+	MOVD (Update_values+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -46438,6 +46452,7 @@ panel1082:
 	MOVD (Update_Weights+0)(R0), R16
 	ADD R16, R7
 	ADD R2, R11
+	MOVD (Update_Unit+0)(R0), R12
 	FMOVQ 0(R11), F0
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
@@ -46474,6 +46489,7 @@ panel1082:
 	ADD $-1, R9
 	CMP $1, R9
 	BLT skip1086
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -46508,6 +46524,7 @@ row1087:
 	B done1085
 
 skip1086:
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -46601,29 +46618,32 @@ skip1083:
 	ADD $64, R2
 	CMP $256, R2
 	BLT strip1074
-	MOVD (Update_A+0)(R0), R10
+	MOVD (Update_a+0)(R0), R10
 	MOVD (Update_ATile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_A+0)(R0)
-	MOVD (Update_Values+0)(R0), R10
+	MOVD R10, (Update_a+0)(R0)
+	MOVD (Update_values+0)(R0), R10
 	MOVD (Update_ValuesTile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_Values+0)(R0)
+	MOVD R10, (Update_values+0)(R0)
 	SUBS $1, R1
 	BNE tile1073
 	RET
 
 TEXT ·updateHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
-	MOVD (Update_Unit+0)(R0), R12
 	MOVD (Update_Fetch+Fetch_Ahead+0)(R0), R13
+	MOVD (Update_A+0)(R0), R10
+	MOVD R10, (Update_a+0)(R0)
+	MOVD (Update_Values+0)(R0), R10
+	MOVD R10, (Update_values+0)(R0)
 	MOVD (Update_Tiles+0)(R0), R1
 
 tile1089:
 	MOVD $0, R2
 
 strip1090:
-	MOVD (Update_A+0)(R0), R3
+	MOVD (Update_a+0)(R0), R3
 	ADD R2, R3
 	MOVD R3, R9
 	MOVD (Update_Low+0)(R0), R16
@@ -46645,7 +46665,7 @@ panel1091:
 	BLT skip1092
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_Values+0)(R0), R16
+	MOVD (Update_values+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -46656,6 +46676,7 @@ panel1091:
 	MOVD (Update_Weights+0)(R0), R16
 	ADD R16, R7
 	ADD R2, R11
+	MOVD (Update_Unit+0)(R0), R12
 	FMOVQ 0(R11), F0
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
@@ -46815,6 +46836,7 @@ panel1091:
 	ADD $-4, R9
 	CMP $1, R9
 	BLT skip1095
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -46835,24 +46857,21 @@ row1096:
 	VFMLA V1.S4, V28.S4, V25.S4
 	VFMLA V2.S4, V28.S4, V26.S4
 	VFMLA V3.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V4.S4, V28.S4, V24.S4
 	VFMLA V5.S4, V28.S4, V25.S4
 	VFMLA V6.S4, V28.S4, V26.S4
 	VFMLA V7.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V8.S4, V28.S4, V24.S4
 	VFMLA V9.S4, V28.S4, V25.S4
 	VFMLA V10.S4, V28.S4, V26.S4
 	VFMLA V11.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V12.S4, V28.S4, V24.S4
@@ -46873,6 +46892,7 @@ row1096:
 	B done1094
 
 skip1095:
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -46893,24 +46913,21 @@ row1097:
 	VFMLA V1.S4, V28.S4, V25.S4
 	VFMLA V2.S4, V28.S4, V26.S4
 	VFMLA V3.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V4.S4, V28.S4, V24.S4
 	VFMLA V5.S4, V28.S4, V25.S4
 	VFMLA V6.S4, V28.S4, V26.S4
 	VFMLA V7.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V8.S4, V28.S4, V24.S4
 	VFMLA V9.S4, V28.S4, V25.S4
 	VFMLA V10.S4, V28.S4, V26.S4
 	VFMLA V11.S4, V28.S4, V27.S4
-	MOVD (Update_CoefStride+0)(R0), R16
-	ADD R16, R8
+	ADD R12, R8
 	ADD $0, R8, R16
 	VLD1R (R16), [V28.S4]
 	VFMLA V12.S4, V28.S4, V24.S4
@@ -46972,7 +46989,7 @@ panel1098:
 	BLT skip1099
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_Values+0)(R0), R16
+	MOVD (Update_values+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -46983,6 +47000,7 @@ panel1098:
 	MOVD (Update_Weights+0)(R0), R16
 	ADD R16, R7
 	ADD R2, R11
+	MOVD (Update_Unit+0)(R0), R12
 	FMOVQ 0(R11), F0
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
@@ -47028,6 +47046,7 @@ panel1098:
 	ADD $-1, R9
 	CMP $1, R9
 	BLT skip1102
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -47062,6 +47081,7 @@ row1103:
 	B done1101
 
 skip1102:
+	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
 	ADD R16, R11
@@ -47155,14 +47175,14 @@ skip1099:
 	ADD $64, R2
 	CMP $256, R2
 	BLT strip1090
-	MOVD (Update_A+0)(R0), R10
+	MOVD (Update_a+0)(R0), R10
 	MOVD (Update_ATile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_A+0)(R0)
-	MOVD (Update_Values+0)(R0), R10
+	MOVD R10, (Update_a+0)(R0)
+	MOVD (Update_values+0)(R0), R10
 	MOVD (Update_ValuesTile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_Values+0)(R0)
+	MOVD R10, (Update_values+0)(R0)
 	SUBS $1, R1
 	BNE tile1089
 	RET

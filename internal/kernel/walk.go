@@ -11,7 +11,7 @@ import (
 //	z = Z[k] + Σ_{l<k} Coef[l][k]·Slopes[l],   a = A + Σ_{l<k} Pushes[l]·Values[l],
 //
 // adds a·σ(z) to Sums[k], and records Slopes[k] = a·σ′(z) and Values[k] = σ(z). It is Steps in mode MovingA, but takes
-// one operation for a where that takes k. The kernel overwrites its argument.
+// one operation for a where that takes k. The kernel overwrites First and Count.
 type Walk struct {
 	Tiles, First, Count int // samples First … First+Count−1; Tiles and Count are at least 1
 
@@ -38,8 +38,10 @@ type Walk struct {
 	Fetch           // see WalkIterations
 	ValuesAhead int // each row of Values that is written prefetches the row so far ahead
 
-	left   int      // samples of the present panel
-	column *float32 // the coefficients of its steps on the present sample
+	// The kernel's own. Its addresses end up past their arrays, where the garbage collector must see no pointer.
+	left   int     // samples of the present panel
+	column uintptr // the coefficients of its steps on the present sample
+	sums   uintptr
 }
 
 // WalkPanels are the numbers of samples that a Walk or an Update holds in registers. It takes the first that fits.
@@ -60,7 +62,7 @@ func UpdateIterations(count, rows int) int { return (count/WalkPanels[0] + count
 
 // Update describes how some tiles take the steps of a whole Walk, of which only the Values were kept. It finds the
 // Slopes again, with the same bits. Then it adds Σₖ Weights[k]·Values[k] to a, and Σₖ Coef[k][r]·Slopes[k] to row r of
-// Out, each with the bits of Set.Accumulate. The kernel overwrites its argument.
+// Out, each with the bits of Set.Accumulate.
 type Update struct {
 	Tiles, Count, Rows int // only Rows may be 0
 
@@ -76,6 +78,8 @@ type Update struct {
 	Unit       *Constant
 
 	Fetch // see UpdateIterations
+
+	a, values uintptr // of the present tile; as in a Walk, they must not be pointers
 }
 
 // Rectifier is the form under which a Walk takes the Ramp max(z, 0), whose slope follows from its value.

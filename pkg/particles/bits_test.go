@@ -26,7 +26,7 @@ func TestTheGoKernelsHaveTheSameBitsEverywhere(t *testing.T) {
 		state, _ := enginetest.Train(t, m, open.All(t, m), enginetest.Windowing(seed))
 		hash.Write(state)
 	}
-	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "8513bb5c6ed49d80"; got != want {
+	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "a7ef168ba0a5e00f"; got != want {
 		t.Errorf("the particles hash to %s, want %s", got, want)
 	}
 }

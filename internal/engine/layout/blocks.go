@@ -21,7 +21,7 @@ func (m Layout) ChosenBlocks() model.Blocks {
 const longestBlock = 48
 
 // blockLengths are the choices, in samples.
-var blockLengths = []int{8, 12, 16, 24, 36, 48}
+var blockLengths = []int{8, 12, 16, 24, 32, 36, 48}
 
 // Beyond freeBlockBytes, a block's z and history may take only a share of what the particles do, since memory limits N.
 const freeBlockBytes, blockShare = 2 << 30, 0.75

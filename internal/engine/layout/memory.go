@@ -33,7 +33,7 @@ func (m Layout) Record() Record {
 }
 
 // FusesProduct says whether the recurrence's kernel finds ⟨w,x⟩ itself, in registers, when z need not be stored.
-func (m Layout) FusesProduct() bool { return m.Data.Dim <= 16 }
+func (m Layout) FusesProduct() bool { return m.Data.Dim <= 16 || (m.Walks() && m.Data.Dim <= 128) }
 
 // FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because reading w costs less than reading a stored
 // z.
@@ -85,7 +85,11 @@ func (m Layout) GroupTiles() int {
 	if m.FindsZ() {
 		bytes -= float64(m.HeldOutSamples() * kernel.RowBytes)
 	}
-	return max(int(firstCacheBytes/bytes), 1)
+	least := 1
+	if m.Walks() && m.smooth {
+		least = 2 // the slow activation of one tile overlaps that of the other
+	}
+	return max(int(firstCacheBytes/bytes), least)
 }
 
 // Parts is into how many parts some slabs are cut. Each part repeats the samples, which costs about

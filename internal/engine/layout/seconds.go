@@ -22,7 +22,7 @@ const (
 	drawSeconds      = 1e-7  // to draw a sample and settle its residual, whatever N
 	normalSeconds    = 7e-10 // to draw a normal and add it to a weight
 	CacheByteSeconds = 5e-12 // for a byte to or from the last-level cache
-	byteSeconds      = 4e-11 // and main memory
+	byteSeconds      = 3e-11 // and main memory
 
 	plainWeightSeconds = 2e-9 // what the plain engine spends in the place of a multiply-add,
 	plainUnitSeconds   = 5e-8 // and on the formula of a unit
@@ -36,6 +36,7 @@ const (
 	smoothOperations   = 24  // and any other
 	sphereOperations   = 20  // more, on a sphere
 	updateOperations   = 6   // to add a block's change to a parameter of two floats
+	slopeOperations    = 3   // to find a slope again from its value
 	zeroGuessShare     = 0.6 // what a unit costs when no sample waits for its slope
 	packedShare        = 0.5 // what a lookup costs, over the multiply-adds that it replaces
 )
@@ -106,8 +107,11 @@ func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float
 	if tries.FromZero > 0 {
 		first += zeroGuessShare*m.unitSeconds() - recurrence
 	}
-	if history == 0 {
+	switch {
+	case history == 0:
 		only, first = only+open+recurrence, first+again
+	case m.KeepsValuesOnly():
+		only, first = only+slopeOperations*MultiplyAddSeconds, first+slopeOperations*MultiplyAddSeconds
 	}
 	resident := state + history + z
 	one := sweep(only, 2*(state+history), state+history)

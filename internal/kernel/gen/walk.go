@@ -66,6 +66,12 @@ func (w walker) save(base scalar, row int, src []vector) {
 	}
 }
 
+// duplicate copies one field of the argument to another. It overwrites sTerms.
+func (w walker) duplicate(to, from string) {
+	w.get(sTerms, field(from))
+	w.put(field(to), sTerms)
+}
+
 // advance adds to a field of the argument. It overwrites sTerms.
 func (w walker) advance(name string, by any) {
 	w.get(sTerms, field(name))
@@ -117,6 +123,7 @@ func (w walker) eachStrip(pointers []scalar, body func()) {
 func (w walker) panels(first func(samples int), second func()) {
 	w.get(sUnit, field("Walk_Unit"))
 	w.get(sAhead, field("Walk_Fetch+Fetch_Ahead"))
+	w.duplicate("Walk_sums", "Walk_Sums")
 	w.startA()
 	again, found := w.text().newLabel("panel"), w.text().newLabel("found")
 	w.text().mark(again)
@@ -157,7 +164,7 @@ func walkRectifier(m machine) {
 			w.rectify(samples)
 		})
 		w.advance("Walk_First", samples)
-		w.advance("Walk_Sums", samples*constantBytes)
+		w.advance("Walk_sums", samples*constantBytes)
 	}, func() {})
 }
 
@@ -264,7 +271,7 @@ func (w walker) steps(activate func(strip)) {
 		w.multiply(back, wSteps)
 		w.pointAtSample(sPointer, "Pushes", 4)
 		w.broadcast(push, at(sPointer, 0))
-		w.get(sPointer, field("Walk_Sums"))
+		w.get(sPointer, field("Walk_sums"))
 		w.copy(sum, at(sPointer, 0))
 		w.eachStrip([]scalar{wA, wHistory, wSlopes, wValues}, func() {
 			s := w.activation(a)
@@ -281,9 +288,9 @@ func (w walker) steps(activate func(strip)) {
 			w.save(wSlopes, 0, s.slope)
 			w.passValues(s, a, push, sum)
 		})
-		w.get(sPointer, field("Walk_Sums"))
+		w.get(sPointer, field("Walk_sums"))
 		w.store(at(sPointer, 0), sum)
-		w.advance("Walk_Sums", constantBytes)
+		w.advance("Walk_sums", constantBytes)
 		w.advance("Walk_First", 1)
 		w.advance("Walk_column", 4)
 		w.increase(wSteps, 1)
@@ -332,7 +339,7 @@ func (w walker) rectify(samples int) {
 	w.load(a, wHistory, -1)
 	w.copy(gap, at(sUnit, 0))
 	w.pointAtSample(pushes, "Pushes", 4)
-	w.get(sums, field("Walk_Sums"))
+	w.get(sums, field("Walk_sums"))
 	for sample := range samples {
 		w.broadcast(push, at(pushes, 4*sample))
 		for v, z := range w.row(sample) {
