@@ -30,7 +30,7 @@ const PanelRows = 6
 const (
 	ProductFetch = 128
 	PackedFetch  = 256 // Packed.Accumulate
-	StepsFetch   = 896
+	StepsFetch   = 320
 )
 
 // Fetch is memory to prefetch. In each iteration a kernel prefetches the next Stride bytes of it.
@@ -94,7 +94,8 @@ type Steps struct {
 	Sums  *float32 // Lanes for each sample, from First
 	Unit  *Constant
 
-	Fetch // an iteration is one sample of one tile
+	Fetch           // an iteration is one sample of one tile
+	SlopesAhead int // each row of the history that is written prefetches the row so far ahead
 
 	bitRow, bit int // where the slope bit of First lies
 	bitValues   *Constant

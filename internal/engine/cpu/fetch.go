@@ -43,6 +43,11 @@ func (t *task) recurs() bool { return t.kind == stepsTask || t.kind == walkTask 
 // fetchesValues says whether the task prefetches the values of the next tiles as it writes its own.
 func (t *task) fetchesValues() bool { return t.kind == walkTask && t.buffers&keptValues != 0 }
 
+// fetchesSlopes says the same of the historyRegion.
+func (t *task) fetchesSlopes() bool {
+	return t.kind == stepsTask && t.buffers&keptSlopes != 0 && t.rows.Len() == t.block.Len()
+}
+
 // spreadFetches shares the prefetching of the next tiles among the plan's tasks, so that memory and arithmetic are busy
 // at once. Each task prefetches from one region.
 func (p *part) spreadFetches() {
@@ -75,8 +80,8 @@ func (p *part) spreadFetches() {
 	}
 }
 
-// findRoom gives each task the time in which it can prefetch. A task that fetches the values takes them out of the
-// bytes, and spends as much of its time on them as they are of all the bytes.
+// findRoom gives each task the time in which it can prefetch. A task that fetches the history that it writes takes
+// that out of the bytes, and spends as much of its time on it as it is of all the bytes.
 func (p *part) findRoom(bytes *[regions]int) {
 	allBytes, allCosts := 0, 0
 	for _, b := range bytes {
@@ -86,9 +91,14 @@ func (p *part) findRoom(bytes *[regions]int) {
 		t.room = t.cost()
 		allCosts += t.room
 	}
-	if i := slices.IndexFunc(p.plan.order, (*task).fetchesValues); i >= 0 {
-		t := p.plan.order[i]
-		t.room, bytes[valuesRegion] = max(t.room-allCosts*bytes[valuesRegion]/max(allBytes, 1), 0), 0
+	for _, t := range p.plan.order {
+		own := historyRegion
+		if t.fetchesValues() {
+			own = valuesRegion
+		} else if !t.fetchesSlopes() {
+			continue
+		}
+		t.room, bytes[own] = max(t.room-allCosts*bytes[own]/max(allBytes, 1), 0), 0
 	}
 }
 
@@ -117,7 +127,7 @@ func (t *task) cost() int {
 	const stepOperations, updateOperations = 5, 6
 	switch t.kind {
 	case stepsTask:
-		return t.rows.Len() * stepOperations
+		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/4)
 	case walkTask:
 		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/2)
 	case moveTask, updateTask, retractTask:

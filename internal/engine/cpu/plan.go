@@ -116,6 +116,9 @@ func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, sample
 	if len(b.Effects) > 0 {
 		t.coef, t.coefStride = p.coefficients(b.Effects, block.EffectStride, samples, p.repeated(residuals, b.Parts))
 	}
+	if p.findsZInSteps(in) {
+		t.terms = p.features.Len()
+	}
 	if t.mode == kernel.OnSphere {
 		t.sphereSteps = p.planSphereSteps(b, p.repeated(residuals, 1), samples)
 	}

@@ -95,6 +95,7 @@ func (open Opener) CheckLargeStepsOnASphere(t *testing.T) {
 	for _, batch := range []int{1, 2, 5, 12} {
 		m := Teacher(70, 6, model.Tanh)
 		m.Sphere, m.Batch, m.Epsilon, m.Decay, m.Steps = 0.7, batch, 0.05, 0.1, 30
+		m.Blocks.Steps = int64(24 / batch)
 		open.follows(t, "large steps", m, PlainSGD(m), particles.Progress{Window: 1}, particles.Progress{Window: 24})
 	}
 }

@@ -71,9 +71,9 @@ func (m Layout) Policy(particles, threads int, kernels *kernel.Set) Policy {
 	kept, repeated := m.blockSeconds(particles, Tries{Full: 1})
 	keptAfterTwo, repeatedAfterTwo := m.blockSeconds(particles, Tries{FromZero: 1, Full: 1})
 	return Policy{
-		KeepsBoth:    keptAfterTwo <= repeatedAfterTwo,
+		KeepsBoth:    m.PacksSlopes() || keptAfterTwo <= repeatedAfterTwo,
 		KeepsZ:       m.keepsBlocks(particles),
-		KeepsHistory: kept <= repeated,
+		KeepsHistory: m.PacksSlopes() || kept <= repeated,
 		KeepsTries:   m.StateBytes(particles) <= SpareBytes,
 		Fetches:      m.StateBytes(particles/threads) > secondCacheBytes,
 	}

@@ -44,6 +44,7 @@ func (g packedStepper) write() {
 	for v, slopeBits := range g.slopeBits() {
 		g.store(g.cell(0, v), slopeBits)
 	}
+	g.fetchHistory(0, 1)
 }
 
 func (g packedStepper) loadA() {

@@ -62,6 +62,7 @@ func (s stepper) startSphere() {
 			s.store(s.cell(row, v), s.spare(0))
 		}
 	}
+	s.fetchHistory(-s.mode.RunningRows(), s.mode.RunningRows())
 }
 
 // Registers that followStep borrows.

@@ -304,4 +304,19 @@ func (s stepper) passOn(sample int) {
 			s.store(s.cell(sample*s.mode.HistoryRows()+part, v), term[v])
 		}
 	}
+	s.fetchHistory(sample*s.mode.HistoryRows(), s.mode.HistoryRows())
+}
+
+// fetchHistory prefetches the strip in some rows from sPointer on, but for later tiles. It overwrites sPointer
+// and sTerms.
+func (s stepper) fetchHistory(first, rows int) {
+	s.get(sTerms, field("Steps_SlopesAhead"))
+	unlessBelow(s, sTerms, 1, func() {
+		s.increase(sPointer, sTerms)
+		for row := first; row < first+rows; row++ {
+			for line := 0; line < stripVectors(s)*s.vectorBytes(); line += constantBytes {
+				s.prefetch(at(sPointer, row*rowBytes+line))
+			}
+		}
+	})
 }
