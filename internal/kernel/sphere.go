@@ -57,7 +57,7 @@ const (
 	RunningRowChangeB             // to b
 	RunningRowChangeN             // and to ν²
 	RunningRowNorm                // ν
-	RunningRowInverse             // 1/ν
+	RunningRowShrink              // 1/ν − 1
 	RunningRowDot                 // ⟨v,x⟩ for the step's last sample; the rest of a batch has the rows before it
 )
 
@@ -67,7 +67,7 @@ func (s *Steps) sphereTile(tile int, unit Unit) {
 	history := func(k, part int) *row { return at(k*OnSphere.HistoryRows() + part) }
 	state := func(row int) *row { return rowAt(s.A, tile*s.ATile+row*RowBytes) }
 	live, a0, b0 := state(-1), state(0), state(1)
-	a, norm, inverse := at(RunningRowA), at(RunningRowNorm), at(RunningRowInverse)
+	a, norm, shrink := at(RunningRowA), at(RunningRowNorm), at(RunningRowShrink)
 	changeA, changeB, changeN := at(RunningRowChangeA), at(RunningRowChangeB), at(RunningRowChangeN)
 	steps := unsafe.Slice(s.SphereSteps, s.First+s.Count)
 
@@ -95,11 +95,11 @@ func (s *Steps) sphereTile(tile int, unit Unit) {
 		for i := range z {
 			if step.Begins != 0 {
 				a[i], norm[i] = float32(step.DecayA*a0[i])+changeA[i], squareRoot(1+changeN[i])
-				inverse[i] = 1 / norm[i]
+				shrink[i] = 1/norm[i] - 1
 			}
-			b := float32(step.DecayB * b0[i])
-			dot[i] = z[i] - b
-			z[i] = float32(dot[i]*inverse[i]) + (b + changeB[i])
+			dot[i] = z[i] - float32(step.DecayB*b0[i])
+			// Under residuals of 0 this keeps the bits of z, as mode Frozen does.
+			z[i] = z[i] + changeB[i] + float32(dot[i]*shrink[i])
 		}
 		value, slope := s.activate(unit, k-s.First, &z, a)
 		for i := range z {

@@ -13,10 +13,10 @@ func (s stepper) sphereStep(sample int) {
 	if sample == 0 {
 		either(s, sSample, s.startSphere, func() {})
 	}
-	inverse, b, decay := s.value(), s.slope(), s.spare(0)
+	shrink, b, decay := s.value(), s.slope(), s.spare(0)
 	s.pointAtSphereStep(sample)
 	s.get(sPointer, sphereField("Begins"))
-	either(s, sPointer, func() { s.loadRunning(inverse, kernel.RunningRowInverse) }, func() {
+	either(s, sPointer, func() { s.loadRunning(shrink, kernel.RunningRowShrink) }, func() {
 		s.followStep(sample)
 		s.pointAtSphereStep(sample)
 		s.findNorm()
@@ -31,10 +31,11 @@ func (s stepper) sphereStep(sample int) {
 	s.get(sTerms, sphereField("Dot"))
 	s.increase(sTerms, sPointer)
 	for v, z := range s.sum(sample, 0) {
-		s.binary(sub, z, z, b[v])
-		s.store(at(sTerms, v*s.vectorBytes()), z)
-		s.binary(add, b[v], b[v], s.cell(kernel.RunningRowChangeB, v))
-		s.horner(z, inverse[v], b[v])
+		dot := b[v]
+		s.binary(sub, dot, z, b[v])
+		s.store(at(sTerms, v*s.vectorBytes()), dot)
+		s.binary(add, z, z, s.cell(kernel.RunningRowChangeB, v))
+		s.addProduct(z, dot, shrink[v])
 	}
 }
 
@@ -156,20 +157,23 @@ func (s stepper) correctDots() {
 	})
 }
 
-// findNorm turns ν² − 1, in the registers of the value, into 1/ν, and records all three.
+// findNorm turns ν² − 1, in the registers of the value, into 1/ν − 1, and records both and ν.
 func (s stepper) findNorm() {
-	inverse, n, constant, largest := s.value(), s.slope(), s.spare(0), s.spare(1)
+	shrink, n, constant, largest := s.value(), s.slope(), s.spare(0), s.spare(1)
 	for v := range n {
-		s.copy(n[v], inverse[v])
+		s.copy(n[v], shrink[v])
 		s.store(s.cell(kernel.RunningRowChangeN, v), n[v])
 	}
 	for term := range kernel.SphereSeriesTerms {
 		s.broadcast(constant, address{sTerms, 4 * term, "SphereStep_series"})
 		for v := range n {
-			if term == 0 {
-				s.copy(inverse[v], constant)
-			} else {
-				s.horner(inverse[v], n[v], constant)
+			switch term {
+			case 0:
+				s.copy(shrink[v], constant)
+			case kernel.SphereSeriesTerms - 1: // which is 1
+				s.binary(mul, shrink[v], shrink[v], n[v])
+			default:
+				s.horner(shrink[v], n[v], constant)
 			}
 		}
 	}
@@ -184,15 +188,17 @@ func (s stepper) findNorm() {
 	near := s.text().newLabel("near")
 	s.jumpIfNoneChosen(near)
 	for v := range n {
-		s.binary(add, inverse[v], one, n[v])
-		s.unary(sqrt, inverse[v], inverse[v])
-		s.binary(div, inverse[v], one, inverse[v])
+		s.binary(add, shrink[v], one, n[v])
+		s.unary(sqrt, shrink[v], shrink[v])
+		s.binary(div, shrink[v], one, shrink[v])
+		s.binary(sub, shrink[v], shrink[v], one)
 	}
 	s.text().mark(near)
 	for v, norm := range n {
-		s.horner(norm, inverse[v], inverse[v])
+		s.binary(add, norm, norm, one)
+		s.addProduct(norm, norm, shrink[v])
 		s.store(s.cell(kernel.RunningRowNorm, v), norm)
-		s.store(s.cell(kernel.RunningRowInverse, v), inverse[v])
+		s.store(s.cell(kernel.RunningRowShrink, v), shrink[v])
 	}
 }
 
