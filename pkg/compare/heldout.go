@@ -79,7 +79,19 @@ func (h *heldOut) batch(span model.Span) *batch {
 	b := &batch{heldOut: h}
 	b.x, b.y = h.risk.Samples.Rows(int64(span.From), span.Len())
 	if h.means() > 0 {
-		_, b.noisyY = h.noisy.Rows(int64(span.From), span.Len())
+		b.noisyY = h.noisy.Labels(int64(span.From), span.Len())
+	}
+	return b
+}
+
+// scored is batch for the risk and the means alone. It leaves x out unless a formula may read it.
+func (h *heldOut) scored(span model.Span) *batch {
+	if len(h.formulas) > 0 || h.model.Data.IsTable() {
+		return h.batch(span)
+	}
+	b := &batch{heldOut: h, y: h.risk.Samples.Labels(int64(span.From), span.Len())}
+	if h.means() > 0 {
+		b.noisyY = h.noisy.Labels(int64(span.From), span.Len())
 	}
 	return b
 }

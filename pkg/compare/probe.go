@@ -167,7 +167,7 @@ func (p *Probe) integrate(ctx context.Context) error {
 func (p *Probe) extend(ctx context.Context, count int) error {
 	unseen := model.Span{From: p.onSamples.count, To: p.heldOut.risk.Available(count)}
 	err := p.heldOut.risk.Predict(ctx, p.Network, unseen, func(span model.Span, predictions []float64) {
-		b := p.heldOut.batch(span)
+		b := p.heldOut.scored(span)
 		b.weights = p.tails.weigh(span)
 		p.add(&p.onSamples, maxCompared, b, predictions)
 	})

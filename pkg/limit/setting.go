@@ -24,7 +24,8 @@ type setting struct {
 	clock *clock
 	times []float64
 
-	batches *batches // nil unless the limit is discrete
+	batches *batches         // nil unless the limit is discrete
+	drawn   *field.DrawnRows // if set, several problems share their samples of a table
 
 	space field.Space
 	start *flow.Start // nil if the start is given as rows

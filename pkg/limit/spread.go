@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/adjoint"
+	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -33,7 +34,7 @@ func (s *Solution) Spread(ctx context.Context, m *model.Model, test *samples.Tab
 func (s *Solution) spread(job *work.Job, m *model.Model, quantities []quantity, budget float64) ([]Spread, error) {
 	own := s.setting
 	own.model, own.Tolerance = new(s.modelOf(m)), policy.SpreadLimitTolerance
-	own.model.N = s.model.N
+	own.model.N, own.drawn = s.model.N, new(field.DrawnRows)
 	labels, err := newLabels(m.Data)
 	if err != nil {
 		return nil, err

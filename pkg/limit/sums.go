@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -51,7 +52,7 @@ func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
 	atoms, most := law.Distribution().Atoms(space.Signed()), policy.TableNumbers/space.Width()
 	switch {
 	case law.IsTable(): // its rows are in memory already
-		e.generator.Growth = s.unit.Growth
+		e.generator.Growth, e.generator.Drawn = s.unit.Growth, cmp.Or(s.drawn, e.generator.Drawn)
 		e.rows = sampleSizes(law.Dim, atoms, int(atoms))
 		if needs.allRows {
 			e.rows.Level = e.rows.MaxLevel

@@ -3,6 +3,7 @@ package samples
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/meanfield/meanfield/internal/kernel"
 )
@@ -83,32 +84,46 @@ func (s *Stream) transform(b *Batch, first int64) {
 	}
 }
 
+// spare holds batches between calls. Without it, allocating them would be much of the cost of observing a small run.
+var spare = sync.Pool{New: func() any { return new(Batch) }}
+
 // Rows returns samples first … first+count−1, with x row by row.
 func (s *Stream) Rows(first int64, count int) (x, y []float64) {
-	var b Batch
-	s.Fill(&b, first, count)
-	return s.inputs(&b), b.Y
+	b := spare.Get().(*Batch)
+	defer spare.Put(b)
+	s.Fill(b, first, count)
+	return s.inputs(b), slices.Clone(b.Y)
+}
+
+// Labels returns the y of Rows.
+func (s *Stream) Labels(first int64, count int) []float64 {
+	b := spare.Get().(*Batch)
+	defer spare.Put(b)
+	s.Fill(b, first, count)
+	return slices.Clone(b.Y)
 }
 
 // Normals returns, row by row, the standard normal vectors from which a law makes the x of those samples.
 // A table has none.
 func (s *Stream) Normals(first int64, count int) []float64 {
-	var b Batch
-	s.fillNormals(&b, first, count)
-	return s.inputs(&b)
+	b := spare.Get().(*Batch)
+	defer spare.Put(b)
+	s.fillNormals(b, first, count)
+	return s.inputs(b)
 }
 
 // RowsFrom returns what the samples from first on would be, if they were made from other Normals.
 func (s *Stream) RowsFrom(first int64, normals []float64) (x, y []float64) {
-	var b Batch
-	s.fillNormals(&b, first, len(normals)/s.dim)
+	b := spare.Get().(*Batch)
+	defer spare.Put(b)
+	s.fillNormals(b, first, len(normals)/s.dim)
 	for k := range b.Y {
 		for j, value := range normals[k*s.dim:][:s.dim] {
 			b.X[k*(s.dim+1)+1+j] = float32(value)
 		}
 	}
-	s.transform(&b, first)
-	return s.inputs(&b), b.Y
+	s.transform(b, first)
+	return s.inputs(b), slices.Clone(b.Y)
 }
 
 // HeldOutRow is the row of the table that a HeldOut stream gives as the sample with this index.

@@ -22,14 +22,26 @@ type Generator struct {
 	Growth float64
 	// Smooth says that only the labels have kinks or steep parts, so Gauss rules need no further panels.
 	Smooth bool
+	// Drawn may be shared by generators that have the same table and Growth, and serve one goroutine.
+	Drawn *DrawnRows
 
-	target   *Target            // nil unless the law has one
-	extremes *stratify.Extremes // of a table; nil until it is sampled
+	target *Target // nil unless the law has one
+}
+
+// DrawnRows remembers the samples of a table, since drawing one sorts many times as many labels. Its zero value is ready.
+type DrawnRows struct {
+	extremes stratify.Extremes
+	samples  map[Sizes]rowSample // nil until the table is sampled
+}
+
+type rowSample struct {
+	rows   []int
+	counts []float64 // how many rows each stands for
 }
 
 // NewGenerator returns the generator for particles of the given space.
 func NewGenerator(law samples.Law, space Space) (g *Generator, err error) {
-	g = &Generator{Law: law, Space: space}
+	g = &Generator{Law: law, Space: space, Drawn: new(DrawnRows)}
 	if law.HasTarget() {
 		g.target, err = NewTarget(law, space)
 	}
@@ -77,15 +89,19 @@ func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
 // fillFromRows samples a table. Its extreme rows are a stratum of their own: every sample would miss a single one, and
 // so no change between samples would show the error.
 func (g *Generator) fillFromRows(table *Table, sizes Sizes) {
-	all, dim := g.Law.Table, g.Law.Dim
-	if g.extremes == nil {
-		g.extremes = new(stratify.FindExtremes(all.X, all.Y, g.Growth))
+	all, dim, drawn := g.Law.Table, g.Law.Dim, g.Drawn
+	if drawn.samples == nil {
+		drawn.extremes, drawn.samples = stratify.FindExtremes(all.X, all.Y, g.Growth), map[Sizes]rowSample{}
 	}
-	rows, counts := g.extremes.Sample(all.Y, sizes.Samples, sizes.Seed)
-	for _, row := range rows {
+	sample, known := drawn.samples[sizes]
+	if !known {
+		sample.rows, sample.counts = drawn.extremes.Sample(all.Y, sizes.Samples, sizes.Seed)
+		drawn.samples[sizes] = sample
+	}
+	for _, row := range sample.rows {
 		table.X, table.Y = append(table.X, all.X[row*dim:][:dim]...), append(table.Y, all.Y[row])
 	}
-	table.Weights = floats.ScaleTo(counts, 1/float64(len(all.Y)), counts)
+	table.Weights = floats.ScaleTo(make([]float64, len(sample.rows)), 1/float64(len(all.Y)), sample.counts)
 }
 
 // fillFromLaw takes the law's own quadrature.
