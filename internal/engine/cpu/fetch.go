@@ -14,7 +14,7 @@ func (p *part) touched() (bytes [regions]int) {
 		t := &p.plan.tasks[i]
 		readsW := t.kind == productTask || (t.recurs() && p.findsZInSteps(t.buffers))
 		switch {
-		case t.kind == moveTask || t.kind == updateTask || t.kind == retractTask || t.kind == copyTask || (readsW && p.group > 1):
+		case t.moves() || t.kind == copyTask || (readsW && p.group > 1):
 			whole(stateRegion)
 		case readsW:
 			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.Low)
@@ -38,6 +38,9 @@ func (p *part) touched() (bytes [regions]int) {
 	return bytes
 }
 
+func (t *task) moves() bool {
+	return t.kind == moveTask || t.kind == updateTask || t.kind == retractTask
+}
 func (t *task) recurs() bool { return t.kind == stepsTask || t.kind == walkTask }
 
 // fetchesValues says whether the task prefetches the values of the next tiles as it writes its own.
@@ -73,9 +76,11 @@ func (p *part) spreadFetches() {
 	for i := range p.plan.tasks {
 		t := &p.plan.tasks[i]
 		if fetches, most := p.fetches(t); fetches > 0 && t.room > 0 {
-			t.ahead = done[t.region]
-			t.aheadStride = min(layout.CeilDiv(bytes[t.region]*t.room, costs[t.region]*fetches), most)
+			// What a task cannot fetch of its share falls to the later ones.
+			left := max(bytes[t.region]-done[t.region], 0)
+			t.ahead, t.aheadStride = done[t.region], min(layout.CeilDiv(left*t.room, costs[t.region]*fetches), most)
 			done[t.region] += t.aheadStride * fetches
+			costs[t.region] -= t.room
 		}
 	}
 }
@@ -98,22 +103,22 @@ func (p *part) findRoom(bytes *[regions]int) {
 		} else if !t.fetchesSlopes() {
 			continue
 		}
-		t.room, bytes[own] = max(t.room-allCosts*bytes[own]/max(allBytes, 1), 0), 0
+		t.room, bytes[own] = max(t.room-allCosts*bytes[own]/max(allBytes, 1), 1), 0
 	}
 }
 
 // fetches is how often a task fetches for one tile, and the most bytes that it can each time.
 func (p *part) fetches(t *task) (fetches, most int) {
+	strips := p.kernels.WalkStrips
 	switch {
 	case t.kind == copyTask:
 		return 0, 0
 	case t.kind == stepsTask:
 		return t.rows.Len(), kernel.StepsFetch
 	case t.kind == walkTask:
-		strips := p.kernels.WalkStrips
 		return kernel.WalkIterations(t.rows.From, t.rows.Len(), t.terms) * strips, kernel.ProductFetch / strips
 	case t.kind == updateTask:
-		return kernel.UpdateIterations(t.terms, t.rows.Len()) * p.kernels.WalkStrips, kernel.ProductFetch / p.kernels.WalkStrips
+		return kernel.UpdateIterations(t.terms, t.rows.Len()) * strips, kernel.ProductFetch / strips
 	case t.kind == moveTask && p.packed != nil:
 		panels := layout.CeilDiv(t.rows.Len(), kernel.PackedPanelRows)
 		return panels * t.terms * p.packed.Strips, kernel.PackedFetch / p.packed.Strips

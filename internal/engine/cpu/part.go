@@ -15,7 +15,7 @@ type region uint8
 const (
 	stateRegion   region = iota // the particles, at the commit log's Step
 	historyRegion               // a·σ′ and σ at each sample of the current block
-	valuesRegion                // those σ, if the layout Walks
+	valuesRegion                // those σ, if the layout Walks; the historyRegion then lacks them
 	zRegion                     // ⟨w,x⟩ + b for that block
 	spareRegion                 // the particles at the end of a window that was tried
 	regions

@@ -119,5 +119,6 @@ func (m Layout) Walks() bool {
 	return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 && m.blockSteps > 1
 }
 
-// KeepsValuesOnly says whether the try of a whole block keeps only its values: see kernel.Update.
-func (m Layout) KeepsValuesOnly() bool { return m.Walks() && m.hasUpdate }
+// KeepsValuesOnly says whether the try of a whole block keeps only its values: see kernel.Update. That
+// goes through w several times, so it does not pay for a large d, beside which the history is small anyway.
+func (m Layout) KeepsValuesOnly() bool { return m.Walks() && m.hasUpdate && m.Data.Dim <= cachedDim }

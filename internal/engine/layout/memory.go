@@ -16,6 +16,9 @@ const (
 	sampleBytes      = 256 << 20 // for all threads' copies of the samples
 )
 
+// cachedDim is the largest d at which one half of a tile's w stays in the first cache.
+const cachedDim = 128
+
 // Record is a tile's memory: its rows of a, b, w1 … wd in float32, then as many rows with what rounding
 // dropped from them. If a is trained, a first row tells particles from padding.
 type Record struct {
@@ -33,7 +36,9 @@ func (m Layout) Record() Record {
 }
 
 // FusesProduct says whether the recurrence's kernel finds ⟨w,x⟩ itself, in registers, when z need not be stored.
-func (m Layout) FusesProduct() bool { return m.Data.Dim <= 16 || (m.Walks() && m.Data.Dim <= 128) }
+func (m Layout) FusesProduct() bool {
+	return m.Data.Dim <= 16 || (m.Walks() && m.Data.Dim <= cachedDim)
+}
 
 // FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because reading w costs less than reading a stored
 // z.
