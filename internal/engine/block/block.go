@@ -33,11 +33,15 @@ type Block struct {
 	// Effects is the Gram matrix times the carry. It has Parts rows of EffectStride for each sample l. The first is its
 	// Effect on each sample k. A second is what a trained a at sample k gains for each unit of r·σ at sample l.
 	// A block of one step has none.
-	Effects  []float32
-	Parts    int
+	Effects []float32
+	Parts   int
+
 	overlaps []float32 // see Overlap
 	batch    int
-	groups   [3]Group
+
+	groups [3]Group
+	sizes  []float64 // the step sizes that they describe,
+	tau    float64   // and the temperature
 }
 
 // Group is how a block moves a, b or w. Its weights include the Gain of the activation's kernel.Unit.

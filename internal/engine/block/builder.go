@@ -108,6 +108,10 @@ func (f *Builder) fillGroups(b *Block) error {
 	if err := engine.CheckTemperature(b.To-1, tau); err != nil {
 		return err
 	}
+	if b.A != nil && tau == b.tau && slices.Equal(f.sizes, b.sizes) {
+		return nil // the block's last use left the same groups
+	}
+	b.sizes, b.tau = append(b.sizes[:0], f.sizes...), tau
 	rates := [...]float64{kernel.RowA: f.rates.A, kernel.RowB: f.rates.B, kernel.RowW: f.rates.W}
 	var groups [len(rates)]*Group
 	for row, rate := range rates {
@@ -170,18 +174,18 @@ func (f *Builder) findEffects(b *Block) {
 	m, count := f.model, b.Len()
 	gram := f.findGram(b)
 	b.Parts = m.Mode().EffectParts()
+	if m.Walks() {
+		b.Parts = 1
+	}
 	stride := b.Parts * EffectStride
 	b.Effects = engine.Resized(b.Effects, count*stride)
 	if m.BlocksOnSphere() {
 		b.keepOverlaps(gram, m.BatchSize())
 	}
 	addsBias := m.SplitsBias() && !m.BlocksOnSphere()
-	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias {
+	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias && b.Parts == 1 {
 		// This also fills in l ≥ k, which no kernel uses.
 		kernel.ScaleRows(b.Effects, stride, gram, kernel.Tile, f.Joint(b).Push[:count], count)
-		if b.Parts > 1 {
-			kernel.ScaleRows(b.Effects[EffectStride:], stride, ones, 0, b.A.Push[:count], count)
-		}
 		return
 	}
 	clear(b.Effects)
@@ -211,8 +215,6 @@ func (b *Block) keepOverlaps(gram []float32, batch int) {
 		}
 	}
 }
-
-var ones = slices.Repeat([]float32{1}, EffectStride)
 
 // findGram finds the Gram matrix ⟨xₗ,xₖ⟩ over the joint features, for l ≤ k.
 func (f *Builder) findGram(b *Block) []float32 {

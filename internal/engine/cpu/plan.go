@@ -139,11 +139,11 @@ func (p *part) repeated(residuals []float64, times int) []float32 {
 // coefficients multiplies some columns of a matrix by a factor for each row, in the form that the
 // history needs. The other columns are not filled in, so rows can overlap in memory.
 func (p *part) coefficients(matrix []float32, stride int, columns span, factors []float32) (*float32, int) {
-	size, rows, fill := 1, len(factors), kernel.ScaleRows
+	size, rows, apart, fill := 1, len(factors), columns.Len(), kernel.ScaleRows
 	if p.packed != nil {
 		size, rows, fill = p.packed.TableSize(), p.packed.Rows(rows), p.packed.Tabulate
+		apart = size * (apart | 1) // odd, or the rows might compete for a few cache sets
 	}
-	apart := size * (columns.Len() | 1) // odd, or the rows might compete for a few cache sets
 	out := p.plan.reserve(size*columns.From + rows*apart)
 	fill(out[size*columns.From:], apart, matrix[columns.From:], stride, factors, columns.Len())
 	return &out[0], 4 * apart
