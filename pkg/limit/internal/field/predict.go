@@ -1,6 +1,7 @@
 package field
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -14,10 +15,14 @@ import (
 type cosines struct {
 	dims   []int // of the blocks
 	kinked bool
+	exact  int // the number of points of a Gauss rule that is exact for a polynomial unit, and otherwise 0
 }
 
 func newCosines(s Space, unit *Unit) *cosines {
 	c := &cosines{kinked: len(unit.Kinks) > 0}
+	if unit.Polynomial != nil {
+		c.exact = (len(unit.Polynomial) + 1) / 2
+	}
 	for block := range s.Blocks {
 		c.dims = append(c.dims, s.BlockDim(block))
 	}
@@ -117,7 +122,7 @@ func (c *cosines) points(all float64) int {
 	for float64(points)*math.Sqrt2 < each && 2*points <= levels.Most {
 		points *= 2
 	}
-	return points
+	return min(points, cmp.Or(c.exact, points))
 }
 
 // Predict returns the law's mean of σ* at each x, which has all its coordinates.
