@@ -11,6 +11,8 @@ import (
 
 const (
 	pilotFrom = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
+	// For a smooth unit a pilot of half the size is as good, since its slope has no jump to sample.
+	smoothPilotShare = 0.5
 	// A pilot of every sixteenth slab adds about 5% to a try. A sparser one must still have so many particles.
 	usualStride, leastSparsePilot = 16, 4096
 
@@ -46,7 +48,7 @@ func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
 // A small network has one only if its steps are so large that the pilot's Newton step saves tries.
 func (m Layout) HasPilot() bool {
-	return m.blockSteps > 1 && (m.N >= pilotFrom || (m.Slabs() >= usualStride && m.stiffness() > mild))
+	return m.blockSteps > 1 && (float64(m.N) >= m.pilotShare()*pilotFrom || (m.Slabs() >= usualStride && m.stiffness() > mild))
 }
 
 // InPilot says whether a slab gives feedback on the next block. Without a pilot the first slab still does, but only the
@@ -65,7 +67,14 @@ func (m Layout) stiffness() float64 {
 // neededPilot is how many particles the pilot needs for one try to be enough. Its forecast and its Jacobian are each
 // off by 1/√particles, and the error after the Newton step is the product of the two.
 func (m Layout) neededPilot() float64 {
-	return m.stiffness() * m.deviation * m.Alpha() / mildPilotError
+	return m.pilotShare() * m.stiffness() * m.deviation * m.Alpha() / mildPilotError
+}
+
+func (m Layout) pilotShare() float64 {
+	if m.smooth {
+		return smoothPilotShare
+	}
+	return 1
 }
 
 // Tries counts the tries of a whole block. One FromZero guesses that all residuals are 0, so it moves nothing and needs
