@@ -21,7 +21,7 @@ type cosines struct {
 func newCosines(s Space, unit *Unit) *cosines {
 	c := &cosines{kinked: len(unit.Kinks) > 0}
 	if unit.Polynomial != nil {
-		c.exact = (len(unit.Polynomial) + 1) / 2
+		c.exact = max((len(unit.Polynomial)+1)/2, 2) // package quad has no rule of one point
 	}
 	for block := range s.Blocks {
 		c.dims = append(c.dims, s.BlockDim(block))
