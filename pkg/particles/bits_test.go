@@ -26,7 +26,7 @@ func TestTheGoKernelsHaveTheSameBitsEverywhere(t *testing.T) {
 		state, _ := enginetest.Train(t, m, open.All(t, m), enginetest.Windowing(seed))
 		hash.Write(state)
 	}
-	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "4d241f6d854873cb"; got != want {
+	if got, want := hex.EncodeToString(hash.Sum(nil)[:8]), "2ac27e794ca4f6ad"; got != want {
 		t.Errorf("the particles hash to %s, want %s", got, want)
 	}
 }

@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/model"
@@ -36,6 +37,9 @@ func (m Layout) withBestBlocks() Layout {
 		return m
 	}
 	lengths := blockLengths
+	if m.Sphere > 0 { // a single step need not track ‖w‖, and takes one try
+		lengths = slices.Concat(lengths, []int{1})
+	}
 	if m.Blocks.Steps > 0 {
 		lengths = []int{int(min(m.Blocks.Steps, int64(longestBlock/m.BatchSize()))) * m.BatchSize()}
 	}

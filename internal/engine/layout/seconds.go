@@ -34,8 +34,9 @@ const floatBytes = 4
 const (
 	straightOperations = 8   // for a piecewise linear or polynomial unit
 	smoothOperations   = 24  // and any other
-	sphereOperations   = 20  // more, on a sphere
+	sphereOperations   = 40  // more, on a sphere
 	updateOperations   = 6   // to add a block's change to a parameter of two floats
+	scalingOperations  = 50  // to find the factor that takes w back to its sphere
 	slopeOperations    = 3   // to find a slope again from its value
 	zeroGuessShare     = 0.6 // what a unit costs when no sample waits for its slope
 	packedShare        = 0.5 // what a lookup costs, over the multiply-adds that it replaces
@@ -153,7 +154,7 @@ func (m Layout) UpdateSeconds() float64 {
 		product *= packedShare
 	}
 	if m.Sphere > 0 {
-		parameter *= 2
+		parameter = 2*parameter + scalingOperations*MultiplyAddSeconds/float64(m.Width())
 	}
 	if m.Temperature > 0 {
 		parameter += normalSeconds

@@ -84,6 +84,9 @@ type Tries struct{ FromZero, Full float64 }
 func (t Tries) total() float64 { return t.FromZero + t.Full }
 
 func (m Layout) expectedTries() Tries {
+	if m.blockSteps == 1 {
+		return Tries{Full: 1}
+	}
 	// beyond grows from 0 to 1, as the share of the blocks that need a further try does. It is a half at 1.
 	beyond := func(excess float64) float64 { return min(max(excess-0.5, 0), 1) }
 	tries := Tries{FromZero: 1, Full: 1 + beyond(m.stiffness()/mild)}
