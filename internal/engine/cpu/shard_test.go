@@ -52,6 +52,9 @@ func TestEverySettingMatchesPlainLoopWithAPilot(t *testing.T) {
 	for seed := range 100 {
 		m := enginetest.VariedModel(seed)
 		m.N, m.Every = 16_002, 0
+		if m.Sphere > 0 || m.Batch > 1 { // or it might take single steps, which have no pilot
+			m.Blocks.Steps = 12
+		}
 		if m.Data.Dim > 5 || !layout.Of(m).HasPilot() {
 			continue
 		}
