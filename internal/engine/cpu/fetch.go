@@ -129,9 +129,12 @@ func (p *part) fetches(t *task) (fetches, most int) {
 
 // cost is roughly a task's time, in multiply-adds of a row.
 func (t *task) cost() int {
-	const stepOperations, updateOperations = 5, 6
+	const stepOperations, sphereOperations, updateOperations = 5, 40, 6
 	switch t.kind {
 	case stepsTask:
+		if t.mode == kernel.OnSphere {
+			return t.rows.Len() * (sphereOperations + t.terms + t.rows.To/2)
+		}
 		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/4)
 	case walkTask:
 		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/2)

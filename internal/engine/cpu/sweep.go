@@ -216,14 +216,13 @@ func (p *part) move(t *task, v *view, tiles span) {
 // retract moves w and scales it back to the sphere. It finds the change of w in a buffer of its own, because the
 // rescaling must be as accurate as that change, which may be far below the rounding of w.
 func (p *part) retract(t *task, v *view, tiles span) {
-	w := &p.work
+	w, fetch := &p.work, p.fetch(t, tiles)
+	fetches, _ := p.fetches(t)
 	for i := range tiles.Len() {
 		index := tiles.From + i
 		k := p.historyProduct(t, v.history[i*p.floats[historyRegion]:], span{From: index, To: index + 1})
-		if t.aheadStride > 0 {
-			k.Ahead += uintptr(4 * p.floats[t.region] * (tiles.Len() - 1))
-		}
-		k.Out = &w.change[0]
+		k.Out, k.Fetch = &w.change[0], fetch
+		fetch.Ahead += uintptr(fetches * fetch.Stride)
 		p.kernels.Multiply(k)
 
 		to := tileAt(p.record, v.state, i)
