@@ -48,7 +48,7 @@ type batch struct {
 
 // rows returns the rows of the table that some samples are.
 func (h *heldOut) rows(span model.Span) []int {
-	if float64(span.From) >= h.risk.Population { // these are not shuffled, so there is nothing worth keeping
+	if span.From >= samples.InOrder { // these are not shuffled, so there is nothing worth keeping
 		rows := make([]int, span.Len())
 		for k := range rows {
 			rows[k] = h.noisy.HeldOutRow(span.From + k)

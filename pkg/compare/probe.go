@@ -8,6 +8,7 @@ import (
 	"github.com/meanfield/meanfield/internal/stratify"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 const (
@@ -126,13 +127,13 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (p *Probe
 	return p, p.extend(ctx, count)
 }
 
-// sumAllRows evaluates the network on a whole table. It takes the held-out samples of the second round, which are the
-// rows in their own order. A comparison may use only the first of the shuffled samples, so it gets those predictions.
+// sumAllRows evaluates the network on a whole table. It takes the rows in their own order. A comparison may use only
+// the first of the shuffled samples, so it gets those predictions.
 func (p *Probe) sumAllRows(ctx context.Context) error {
 	h, rows := p.heldOut, int(p.heldOut.risk.Population)
 	all := make([]float64, 0, rows)
-	secondRound := model.Span{From: rows, To: 2 * rows}
-	err := h.risk.Predict(ctx, p.Network, secondRound, func(span model.Span, predictions []float64) {
+	inOrder := model.Span{From: samples.InOrder, To: samples.InOrder + rows}
+	err := h.risk.Predict(ctx, p.Network, inOrder, func(span model.Span, predictions []float64) {
 		b := h.batch(span)
 		b.weights = p.tails.weigh(span)
 		p.add(&p.onSamples, 0, b, predictions)

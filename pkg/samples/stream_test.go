@@ -98,6 +98,9 @@ func TestTableOrders(t *testing.T) {
 		if !slices.Equal(y, law.Table.Y) {
 			t.Errorf("%d rows: the held-out stream does not visit each once", rows)
 		}
+		if _, y := open(t, law, samples.HeldOut).Rows(samples.InOrder, rows); !slices.Equal(y, law.Table.Y) {
+			t.Errorf("%d rows: the samples from InOrder on are not the rows in their order", rows)
+		}
 	}
 }
 

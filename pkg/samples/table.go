@@ -8,9 +8,12 @@ import (
 	"github.com/meanfield/meanfield/internal/stratify"
 )
 
-// File draws the rows of a Table. Its HeldOut stream visits every row once in a shuffled order, so that its first
-// samples are a fair choice. It then repeats the rows in their own order, in which they are far quicker to read.
+// File draws the rows of a Table. Its HeldOut stream visits every row once, in a shuffled order, before it repeats.
 const File Kind = "file"
+
+// InOrder is the index, beyond any that is sampled, from which a table's HeldOut stream gives the rows in their own
+// order. A sum over all rows is far quicker so.
+const InOrder = 1 << 30
 
 type table struct{ general }
 
@@ -60,10 +63,10 @@ func (t table) sampler(source kernel.Source) sampler {
 
 // heldOutRow is the row that a held-out sample is, in a table of so many rows.
 func heldOutRow(source kernel.Source, index int64, rows int) int {
-	if index < int64(rows) {
-		return shuffle(source, int(index), rows)
+	if index >= InOrder {
+		return int((index - InOrder) % int64(rows))
 	}
-	return int(index % int64(rows))
+	return shuffle(source, int(index%int64(rows)), rows)
 }
 
 // shuffle is a random permutation of the numbers below count that stores nothing. A Feistel network permutes a slightly
