@@ -27,7 +27,7 @@ const (
 )
 
 // pilotStrides are the choices of how far apart the pilot's slabs lie.
-var pilotStrides = []int{8, 12, usualStride, 24, 32, 48, 64}
+var pilotStrides = []int{8, usualStride, 24, 32, 48, 64}
 
 // normalMoments approximates E σ′² and the deviation of σ for a standard normal z, from a few of its quantiles.
 func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
