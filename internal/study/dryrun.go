@@ -78,8 +78,11 @@ func listRuns(rows io.Writer, e *experiment.Experiment, o Options, workers int, 
 // usualEngineBytes is what an engine takes in this process on a few threads. Backend.LocalBytes allows for the most.
 func usualEngineBytes(m *model.Model, backend Backend) float64 {
 	// Pages count once they are written, and few runs fill the second copy of the state or all the room for a block.
-	const spareFilled, blockFilled = 0.25, 0.7
-	sizes := layout.Of(m)
+	const spareFilled = 0.25
+	sizes, blockFilled := layout.Of(m), 0.7
+	if sizes.KeepsValuesOnly() {
+		blockFilled /= 2
+	}
 	state := sizes.StateBytes(m.N)
 	bytes := state + spareFilled*min(state, layout.SpareBytes) + blockFilled*sizes.BlockBytes(m.N)
 	return min(bytes, float64(backend.LocalBytes(m)))
