@@ -21670,7 +21670,7 @@ TEXT ·walkRampAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -21947,26 +21947,26 @@ skip987:
 	RET
 
 found978:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample995:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -21989,7 +21989,7 @@ strip997:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term999:
 	VBROADCASTSS 0(DX), Y10
@@ -22048,19 +22048,19 @@ skip998:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile996
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample995
 	JMP panel977
@@ -22072,7 +22072,7 @@ TEXT ·walkPiecewiseAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -22349,26 +22349,26 @@ skip1014:
 	RET
 
 found1005:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1022:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -22391,7 +22391,7 @@ strip1024:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1026:
 	VBROADCASTSS 0(DX), Y10
@@ -22461,19 +22461,19 @@ piece1027:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1023
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1022
 	JMP panel1004
@@ -22485,7 +22485,7 @@ TEXT ·walkPolynomialAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -22762,26 +22762,26 @@ skip1042:
 	RET
 
 found1033:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1050:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -22804,7 +22804,7 @@ strip1052:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1054:
 	VBROADCASTSS 0(DX), Y10
@@ -22876,19 +22876,19 @@ skip1055:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1051
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1050
 	JMP panel1032
@@ -22900,7 +22900,7 @@ TEXT ·walkRationalAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -23177,26 +23177,26 @@ skip1071:
 	RET
 
 found1062:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1079:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -23219,7 +23219,7 @@ strip1081:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1083:
 	VBROADCASTSS 0(DX), Y10
@@ -23363,19 +23363,19 @@ skip1082:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1080
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1079
 	JMP panel1061
@@ -23387,7 +23387,7 @@ TEXT ·walkSplineAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -23664,26 +23664,26 @@ skip1098:
 	RET
 
 found1089:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1106:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -23706,7 +23706,7 @@ strip1108:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1110:
 	VBROADCASTSS 0(DX), Y10
@@ -23879,19 +23879,19 @@ skip1113:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1107
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1106
 	JMP panel1088
@@ -23903,7 +23903,7 @@ TEXT ·walkHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -24180,26 +24180,26 @@ skip1128:
 	RET
 
 found1119:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1136:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Y2
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Y3
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -24222,7 +24222,7 @@ strip1138:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1140:
 	VBROADCASTSS 0(DX), Y10
@@ -24329,19 +24329,19 @@ skip1139:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1137
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Y3, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1136
 	JMP panel1118
@@ -24353,7 +24353,7 @@ TEXT ·walkRectifierAVX2(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -24517,7 +24517,7 @@ skip1153:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VBROADCASTSS 0(R12), Y12
 	VCMPPS $30, Y10, Y0, Y15
 	VMAXPS Y0, Y10, Y11
@@ -24640,9 +24640,9 @@ skip1153:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $4, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $256, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -24730,7 +24730,7 @@ skip1161:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VBROADCASTSS 0(R12), Y6
 	VCMPPS $30, Y4, Y0, Y15
 	VMAXPS Y0, Y4, Y5
@@ -24775,9 +24775,9 @@ skip1161:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -24797,16 +24797,16 @@ TEXT ·updateRectifierAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Update_A+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
+	MOVQ R12, (Update_TileA+0)(AX)
 	MOVQ (Update_Values+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1163:
 	MOVQ $0, CX
 
 strip1164:
-	MOVQ (Update_a+0)(AX), DX
+	MOVQ (Update_TileA+0)(AX), DX
 	ADDQ CX, DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
@@ -24823,7 +24823,7 @@ panel1165:
 	JLT skip1166
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -24992,7 +24992,7 @@ panel1172:
 	JLT skip1173
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -25106,12 +25106,12 @@ skip1173:
 	ADDQ $64, CX
 	CMPQ CX, $256
 	JLT strip1164
-	MOVQ (Update_a+0)(AX), R12
+	MOVQ (Update_TileA+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
-	MOVQ (Update_values+0)(AX), R12
+	MOVQ R12, (Update_TileA+0)(AX)
+	MOVQ (Update_TileValues+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	DECQ BX
 	JNZ tile1163
 	VZEROUPPER
@@ -25121,16 +25121,16 @@ TEXT ·updateHyperbolicAVX2(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Update_A+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
+	MOVQ R12, (Update_TileA+0)(AX)
 	MOVQ (Update_Values+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1179:
 	MOVQ $0, CX
 
 strip1180:
-	MOVQ (Update_a+0)(AX), DX
+	MOVQ (Update_TileA+0)(AX), DX
 	ADDQ CX, DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
@@ -25147,7 +25147,7 @@ panel1181:
 	JLT skip1182
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -25336,7 +25336,7 @@ panel1188:
 	JLT skip1189
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -25455,12 +25455,12 @@ skip1189:
 	ADDQ $64, CX
 	CMPQ CX, $256
 	JLT strip1180
-	MOVQ (Update_a+0)(AX), R12
+	MOVQ (Update_TileA+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
-	MOVQ (Update_values+0)(AX), R12
+	MOVQ R12, (Update_TileA+0)(AX)
+	MOVQ (Update_TileValues+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	DECQ BX
 	JNZ tile1179
 	VZEROUPPER

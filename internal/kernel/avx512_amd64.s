@@ -31592,7 +31592,7 @@ TEXT ·walkRampAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -31900,26 +31900,26 @@ skip927:
 	RET
 
 found919:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample934:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -31941,7 +31941,7 @@ tile935:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term937:
 	VBROADCASTSS 0(DX), Z20
@@ -32019,19 +32019,19 @@ skip936:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile935
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample934
 	JMP panel918
@@ -32043,7 +32043,7 @@ TEXT ·walkPiecewiseAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -32351,26 +32351,26 @@ skip950:
 	RET
 
 found942:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample957:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -32392,7 +32392,7 @@ tile958:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term960:
 	VBROADCASTSS 0(DX), Z20
@@ -32485,19 +32485,19 @@ piece961:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile958
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample957
 	JMP panel941
@@ -32509,7 +32509,7 @@ TEXT ·walkPolynomialAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -32817,26 +32817,26 @@ skip974:
 	RET
 
 found966:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample981:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -32858,7 +32858,7 @@ tile982:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term984:
 	VBROADCASTSS 0(DX), Z20
@@ -32951,19 +32951,19 @@ skip985:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile982
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample981
 	JMP panel965
@@ -32975,7 +32975,7 @@ TEXT ·walkRationalAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -33283,26 +33283,26 @@ skip999:
 	RET
 
 found991:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1006:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -33324,7 +33324,7 @@ tile1007:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1009:
 	VBROADCASTSS 0(DX), Z20
@@ -33547,19 +33547,19 @@ skip1008:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1007
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1006
 	JMP panel990
@@ -33571,7 +33571,7 @@ TEXT ·walkSplineAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -33879,26 +33879,26 @@ skip1022:
 	RET
 
 found1014:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1029:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -33920,7 +33920,7 @@ tile1030:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1032:
 	VBROADCASTSS 0(DX), Z20
@@ -34264,19 +34264,19 @@ skip1035:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1030
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1029
 	JMP panel1013
@@ -34288,7 +34288,7 @@ TEXT ·walkHyperbolicAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -34596,26 +34596,26 @@ skip1048:
 	RET
 
 found1040:
-	MOVQ R12, (Walk_left+0)(AX)
+	MOVQ R12, (Walk_Left+0)(AX)
 	MOVQ (Walk_First+0)(AX), DX
 	IMULQ (Walk_CoefStride+0)(AX), DX
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Coef+0)(AX), R12
 	ADDQ R12, DX
-	MOVQ DX, (Walk_column+0)(AX)
+	MOVQ DX, (Walk_Column+0)(AX)
 	MOVQ $0, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 
 sample1055:
-	MOVQ R11, (Walk_left+0)(AX)
+	MOVQ R11, (Walk_Left+0)(AX)
 	MOVQ $-256, R11
 	IMULQ SI, R11
 	MOVQ (Walk_First+0)(AX), R13
 	SHLQ $2, R13
 	ADDQ (Walk_Pushes+0)(AX), R13
 	VBROADCASTSS 0(R13), Z4
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS 0(R13), Z5
 	MOVQ (Walk_A+0)(AX), DI
 	MOVQ (Walk_Slopes+0)(AX), R8
@@ -34637,7 +34637,7 @@ tile1056:
 	MOVQ SI, R12
 	MOVQ R9, R13
 	ADDQ R11, R13
-	MOVQ (Walk_column+0)(AX), DX
+	MOVQ (Walk_Column+0)(AX), DX
 
 term1058:
 	VBROADCASTSS 0(DX), Z20
@@ -34797,19 +34797,19 @@ skip1057:
 	ADDQ (Walk_ValuesTile+0)(AX), R10
 	DECQ BX
 	JNZ tile1056
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VMOVUPS Z5, 0(R13)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_column+0)(AX), R12
+	MOVQ (Walk_Column+0)(AX), R12
 	ADDQ $4, R12
-	MOVQ R12, (Walk_column+0)(AX)
+	MOVQ R12, (Walk_Column+0)(AX)
 	ADDQ $1, SI
-	MOVQ (Walk_left+0)(AX), R11
+	MOVQ (Walk_Left+0)(AX), R11
 	DECQ R11
 	JNZ sample1055
 	JMP panel1039
@@ -34821,7 +34821,7 @@ TEXT ·walkRectifierAVX512(SB), NOSPLIT, $576-8
 	MOVQ (Walk_Unit+0)(AX), R14
 	MOVQ (Walk_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Walk_Sums+0)(AX), R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ $-256, R11
 	IMULQ (Walk_First+0)(AX), R11
 	MOVQ (Walk_A+0)(AX), DI
@@ -35029,7 +35029,7 @@ skip1069:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VBROADCASTSS 0(R12), Z22
 	VCMPPS $30, Z20, Z0, K1
 	VMAXPS Z0, Z20, Z21
@@ -35218,9 +35218,9 @@ skip1069:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $4, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $256, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-4, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -35324,7 +35324,7 @@ skip1076:
 	MOVQ (Walk_First+0)(AX), R12
 	SHLQ $2, R12
 	ADDQ (Walk_Pushes+0)(AX), R12
-	MOVQ (Walk_sums+0)(AX), R13
+	MOVQ (Walk_Sum+0)(AX), R13
 	VBROADCASTSS 0(R12), Z10
 	VCMPPS $30, Z8, Z0, K1
 	VMAXPS Z0, Z8, Z9
@@ -35375,9 +35375,9 @@ skip1076:
 	MOVQ (Walk_First+0)(AX), R12
 	ADDQ $1, R12
 	MOVQ R12, (Walk_First+0)(AX)
-	MOVQ (Walk_sums+0)(AX), R12
+	MOVQ (Walk_Sum+0)(AX), R12
 	ADDQ $64, R12
-	MOVQ R12, (Walk_sums+0)(AX)
+	MOVQ R12, (Walk_Sum+0)(AX)
 	MOVQ (Walk_Count+0)(AX), R12
 	ADDQ $-1, R12
 	MOVQ R12, (Walk_Count+0)(AX)
@@ -35397,13 +35397,13 @@ TEXT ·updateRectifierAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Update_A+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
+	MOVQ R12, (Update_TileA+0)(AX)
 	MOVQ (Update_Values+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1078:
-	MOVQ (Update_a+0)(AX), DX
+	MOVQ (Update_TileA+0)(AX), DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
 	VMOVUPS 0(DX), Z16
@@ -35423,7 +35423,7 @@ panel1079:
 	JLT skip1080
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -35667,7 +35667,7 @@ panel1086:
 	JLT skip1087
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -35823,12 +35823,12 @@ skip1087:
 	VSUBPS Z16, Z17, Z17
 	VSUBPS Z17, Z23, Z23
 	VMOVUPS Z23, 192(R11)
-	MOVQ (Update_a+0)(AX), R12
+	MOVQ (Update_TileA+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
-	MOVQ (Update_values+0)(AX), R12
+	MOVQ R12, (Update_TileA+0)(AX)
+	MOVQ (Update_TileValues+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	DECQ BX
 	JNZ tile1078
 	VZEROUPPER
@@ -35838,13 +35838,13 @@ TEXT ·updateHyperbolicAVX512(SB), NOSPLIT, $576-8
 	MOVQ args+0(FP), AX
 	MOVQ (Update_Fetch+Fetch_Ahead+0)(AX), R15
 	MOVQ (Update_A+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
+	MOVQ R12, (Update_TileA+0)(AX)
 	MOVQ (Update_Values+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	MOVQ (Update_Tiles+0)(AX), BX
 
 tile1093:
-	MOVQ (Update_a+0)(AX), DX
+	MOVQ (Update_TileA+0)(AX), DX
 	MOVQ DX, R11
 	ADDQ (Update_Low+0)(AX), R11
 	VMOVUPS 0(DX), Z16
@@ -35864,7 +35864,7 @@ panel1094:
 	JLT skip1095
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -36144,7 +36144,7 @@ panel1101:
 	JLT skip1102
 	MOVQ SI, R13
 	SHLQ $8, R13
-	ADDQ (Update_values+0)(AX), R13
+	ADDQ (Update_TileValues+0)(AX), R13
 	MOVQ SI, R10
 	SHLQ $2, R10
 	ADDQ (Update_Pushes+0)(AX), R10
@@ -36309,12 +36309,12 @@ skip1102:
 	VSUBPS Z16, Z17, Z17
 	VSUBPS Z17, Z23, Z23
 	VMOVUPS Z23, 192(R11)
-	MOVQ (Update_a+0)(AX), R12
+	MOVQ (Update_TileA+0)(AX), R12
 	ADDQ (Update_ATile+0)(AX), R12
-	MOVQ R12, (Update_a+0)(AX)
-	MOVQ (Update_values+0)(AX), R12
+	MOVQ R12, (Update_TileA+0)(AX)
+	MOVQ (Update_TileValues+0)(AX), R12
 	ADDQ (Update_ValuesTile+0)(AX), R12
-	MOVQ R12, (Update_values+0)(AX)
+	MOVQ R12, (Update_TileValues+0)(AX)
 	DECQ BX
 	JNZ tile1093
 	VZEROUPPER

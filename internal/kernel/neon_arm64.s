@@ -39798,7 +39798,7 @@ TEXT ·walkRampNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -40182,7 +40182,7 @@ skip987:
 	RET
 
 found978:
-	MOVD R10, (Walk_left+0)(R0)
+	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
 	MUL R16, R3
@@ -40191,12 +40191,12 @@ found978:
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R10
 	ADD R10, R3
-	MOVD R3, (Walk_column+0)(R0)
+	MOVD R3, (Walk_Column+0)(R0)
 	MOVD $0, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 
 sample995:
-	MOVD R9, (Walk_left+0)(R0)
+	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
 	MOVD (Walk_First+0)(R0), R11
@@ -40205,7 +40205,7 @@ sample995:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -40232,7 +40232,7 @@ strip997:
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
-	MOVD (Walk_column+0)(R0), R3
+	MOVD (Walk_Column+0)(R0), R3
 
 term999:
 	ADD $0, R3, R16
@@ -40332,19 +40332,19 @@ skip998:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile996
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_column+0)(R0), R10
+	MOVD (Walk_Column+0)(R0), R10
 	ADD $4, R10
-	MOVD R10, (Walk_column+0)(R0)
+	MOVD R10, (Walk_Column+0)(R0)
 	ADD $1, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
 	BNE sample995
 	B panel977
@@ -40355,7 +40355,7 @@ TEXT ·walkPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -40739,7 +40739,7 @@ skip1014:
 	RET
 
 found1005:
-	MOVD R10, (Walk_left+0)(R0)
+	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
 	MUL R16, R3
@@ -40748,12 +40748,12 @@ found1005:
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R10
 	ADD R10, R3
-	MOVD R3, (Walk_column+0)(R0)
+	MOVD R3, (Walk_Column+0)(R0)
 	MOVD $0, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 
 sample1022:
-	MOVD R9, (Walk_left+0)(R0)
+	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
 	MOVD (Walk_First+0)(R0), R11
@@ -40762,7 +40762,7 @@ sample1022:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -40789,7 +40789,7 @@ strip1024:
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
-	MOVD (Walk_column+0)(R0), R3
+	MOVD (Walk_Column+0)(R0), R3
 
 term1026:
 	ADD $0, R3, R16
@@ -40904,19 +40904,19 @@ piece1027:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1023
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_column+0)(R0), R10
+	MOVD (Walk_Column+0)(R0), R10
 	ADD $4, R10
-	MOVD R10, (Walk_column+0)(R0)
+	MOVD R10, (Walk_Column+0)(R0)
 	ADD $1, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
 	BNE sample1022
 	B panel1004
@@ -40927,7 +40927,7 @@ TEXT ·walkPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -41311,7 +41311,7 @@ skip1042:
 	RET
 
 found1033:
-	MOVD R10, (Walk_left+0)(R0)
+	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
 	MUL R16, R3
@@ -41320,12 +41320,12 @@ found1033:
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R10
 	ADD R10, R3
-	MOVD R3, (Walk_column+0)(R0)
+	MOVD R3, (Walk_Column+0)(R0)
 	MOVD $0, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 
 sample1050:
-	MOVD R9, (Walk_left+0)(R0)
+	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
 	MOVD (Walk_First+0)(R0), R11
@@ -41334,7 +41334,7 @@ sample1050:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -41361,7 +41361,7 @@ strip1052:
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
-	MOVD (Walk_column+0)(R0), R3
+	MOVD (Walk_Column+0)(R0), R3
 
 term1054:
 	ADD $0, R3, R16
@@ -41500,19 +41500,19 @@ skip1055:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1051
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_column+0)(R0), R10
+	MOVD (Walk_Column+0)(R0), R10
 	ADD $4, R10
-	MOVD R10, (Walk_column+0)(R0)
+	MOVD R10, (Walk_Column+0)(R0)
 	ADD $1, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
 	BNE sample1050
 	B panel1032
@@ -41523,7 +41523,7 @@ TEXT ·walkRationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -41907,7 +41907,7 @@ skip1071:
 	RET
 
 found1062:
-	MOVD R10, (Walk_left+0)(R0)
+	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
 	MUL R16, R3
@@ -41916,12 +41916,12 @@ found1062:
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R10
 	ADD R10, R3
-	MOVD R3, (Walk_column+0)(R0)
+	MOVD R3, (Walk_Column+0)(R0)
 	MOVD $0, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 
 sample1079:
-	MOVD R9, (Walk_left+0)(R0)
+	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
 	MOVD (Walk_First+0)(R0), R11
@@ -41930,7 +41930,7 @@ sample1079:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -41957,7 +41957,7 @@ strip1081:
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
-	MOVD (Walk_column+0)(R0), R3
+	MOVD (Walk_Column+0)(R0), R3
 
 term1083:
 	ADD $0, R3, R16
@@ -42370,19 +42370,19 @@ skip1082:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1080
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_column+0)(R0), R10
+	MOVD (Walk_Column+0)(R0), R10
 	ADD $4, R10
-	MOVD R10, (Walk_column+0)(R0)
+	MOVD R10, (Walk_Column+0)(R0)
 	ADD $1, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
 	BNE sample1079
 	B panel1061
@@ -42393,7 +42393,7 @@ TEXT ·walkSplineNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -42777,7 +42777,7 @@ skip1098:
 	RET
 
 found1089:
-	MOVD R10, (Walk_left+0)(R0)
+	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
 	MUL R16, R3
@@ -42786,12 +42786,12 @@ found1089:
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R10
 	ADD R10, R3
-	MOVD R3, (Walk_column+0)(R0)
+	MOVD R3, (Walk_Column+0)(R0)
 	MOVD $0, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 
 sample1106:
-	MOVD R9, (Walk_left+0)(R0)
+	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
 	MOVD (Walk_First+0)(R0), R11
@@ -42800,7 +42800,7 @@ sample1106:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -42827,7 +42827,7 @@ strip1108:
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
-	MOVD (Walk_column+0)(R0), R3
+	MOVD (Walk_Column+0)(R0), R3
 
 term1110:
 	ADD $0, R3, R16
@@ -43191,19 +43191,19 @@ skip1113:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1107
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_column+0)(R0), R10
+	MOVD (Walk_Column+0)(R0), R10
 	ADD $4, R10
-	MOVD R10, (Walk_column+0)(R0)
+	MOVD R10, (Walk_Column+0)(R0)
 	ADD $1, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
 	BNE sample1106
 	B panel1088
@@ -43214,7 +43214,7 @@ TEXT ·walkHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -43598,7 +43598,7 @@ skip1128:
 	RET
 
 found1119:
-	MOVD R10, (Walk_left+0)(R0)
+	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
 	MUL R16, R3
@@ -43607,12 +43607,12 @@ found1119:
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R10
 	ADD R10, R3
-	MOVD R3, (Walk_column+0)(R0)
+	MOVD R3, (Walk_Column+0)(R0)
 	MOVD $0, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 
 sample1136:
-	MOVD R9, (Walk_left+0)(R0)
+	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
 	MOVD (Walk_First+0)(R0), R11
@@ -43621,7 +43621,7 @@ sample1136:
 	ADD R16, R11
 	ADD $0, R11, R16
 	VLD1R (R16), [V4.S4]
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ 0(R11), F5
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
@@ -43648,7 +43648,7 @@ strip1138:
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
-	MOVD (Walk_column+0)(R0), R3
+	MOVD (Walk_Column+0)(R0), R3
 
 term1140:
 	ADD $0, R3, R16
@@ -43894,19 +43894,19 @@ skip1139:
 	ADD R16, R8
 	SUBS $1, R1
 	BNE tile1137
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_column+0)(R0), R10
+	MOVD (Walk_Column+0)(R0), R10
 	ADD $4, R10
-	MOVD R10, (Walk_column+0)(R0)
+	MOVD R10, (Walk_Column+0)(R0)
 	ADD $1, R4
-	MOVD (Walk_left+0)(R0), R9
+	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
 	BNE sample1136
 	B panel1118
@@ -43917,7 +43917,7 @@ TEXT ·walkRectifierNEON(SB), NOSPLIT, $576-8
 	MOVD (Walk_Unit+0)(R0), R12
 	MOVD (Walk_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Walk_Sums+0)(R0), R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD $-256, R9
 	MOVD (Walk_First+0)(R0), R16
 	MUL R16, R9
@@ -44154,7 +44154,7 @@ skip1153:
 	LSL $2, R10
 	MOVD (Walk_Pushes+0)(R0), R16
 	ADD R16, R10
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	ADD $0, R10, R16
 	VLD1R (R16), [V22.S4]
 	WORD $0x6eb4e41f // fcmgt v31, v0, v20
@@ -44378,9 +44378,9 @@ skip1153:
 	MOVD (Walk_First+0)(R0), R10
 	ADD $4, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $256, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
@@ -44495,7 +44495,7 @@ skip1161:
 	LSL $2, R10
 	MOVD (Walk_Pushes+0)(R0), R16
 	ADD R16, R10
-	MOVD (Walk_sums+0)(R0), R11
+	MOVD (Walk_Sum+0)(R0), R11
 	ADD $0, R10, R16
 	VLD1R (R16), [V10.S4]
 	WORD $0x6ea8e41f // fcmgt v31, v0, v8
@@ -44566,9 +44566,9 @@ skip1161:
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
-	MOVD (Walk_sums+0)(R0), R10
+	MOVD (Walk_Sum+0)(R0), R10
 	ADD $64, R10
-	MOVD R10, (Walk_sums+0)(R0)
+	MOVD R10, (Walk_Sum+0)(R0)
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
@@ -44586,16 +44586,16 @@ TEXT ·updateRectifierNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Update_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Update_A+0)(R0), R10
-	MOVD R10, (Update_a+0)(R0)
+	MOVD R10, (Update_TileA+0)(R0)
 	MOVD (Update_Values+0)(R0), R10
-	MOVD R10, (Update_values+0)(R0)
+	MOVD R10, (Update_TileValues+0)(R0)
 	MOVD (Update_Tiles+0)(R0), R1
 
 tile1163:
 	MOVD $0, R2
 
 strip1164:
-	MOVD (Update_a+0)(R0), R3
+	MOVD (Update_TileA+0)(R0), R3
 	ADD R2, R3
 	MOVD R3, R9
 	MOVD (Update_Low+0)(R0), R16
@@ -44617,7 +44617,7 @@ panel1165:
 	BLT skip1166
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_values+0)(R0), R16
+	MOVD (Update_TileValues+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -44905,7 +44905,7 @@ panel1172:
 	BLT skip1173
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_values+0)(R0), R16
+	MOVD (Update_TileValues+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -45082,14 +45082,14 @@ skip1173:
 	ADD $64, R2
 	CMP $256, R2
 	BLT strip1164
-	MOVD (Update_a+0)(R0), R10
+	MOVD (Update_TileA+0)(R0), R10
 	MOVD (Update_ATile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_a+0)(R0)
-	MOVD (Update_values+0)(R0), R10
+	MOVD R10, (Update_TileA+0)(R0)
+	MOVD (Update_TileValues+0)(R0), R10
 	MOVD (Update_ValuesTile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_values+0)(R0)
+	MOVD R10, (Update_TileValues+0)(R0)
 	SUBS $1, R1
 	BNE tile1163
 	RET
@@ -45098,16 +45098,16 @@ TEXT ·updateHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Update_Fetch+Fetch_Ahead+0)(R0), R13
 	MOVD (Update_A+0)(R0), R10
-	MOVD R10, (Update_a+0)(R0)
+	MOVD R10, (Update_TileA+0)(R0)
 	MOVD (Update_Values+0)(R0), R10
-	MOVD R10, (Update_values+0)(R0)
+	MOVD R10, (Update_TileValues+0)(R0)
 	MOVD (Update_Tiles+0)(R0), R1
 
 tile1179:
 	MOVD $0, R2
 
 strip1180:
-	MOVD (Update_a+0)(R0), R3
+	MOVD (Update_TileA+0)(R0), R3
 	ADD R2, R3
 	MOVD R3, R9
 	MOVD (Update_Low+0)(R0), R16
@@ -45129,7 +45129,7 @@ panel1181:
 	BLT skip1182
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_values+0)(R0), R16
+	MOVD (Update_TileValues+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -45453,7 +45453,7 @@ panel1188:
 	BLT skip1189
 	MOVD R4, R11
 	LSL $8, R11
-	MOVD (Update_values+0)(R0), R16
+	MOVD (Update_TileValues+0)(R0), R16
 	ADD R16, R11
 	MOVD R4, R8
 	LSL $2, R8
@@ -45639,14 +45639,14 @@ skip1189:
 	ADD $64, R2
 	CMP $256, R2
 	BLT strip1180
-	MOVD (Update_a+0)(R0), R10
+	MOVD (Update_TileA+0)(R0), R10
 	MOVD (Update_ATile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_a+0)(R0)
-	MOVD (Update_values+0)(R0), R10
+	MOVD R10, (Update_TileA+0)(R0)
+	MOVD (Update_TileValues+0)(R0), R10
 	MOVD (Update_ValuesTile+0)(R0), R16
 	ADD R16, R10
-	MOVD R10, (Update_values+0)(R0)
+	MOVD R10, (Update_TileValues+0)(R0)
 	SUBS $1, R1
 	BNE tile1179
 	RET

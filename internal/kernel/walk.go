@@ -38,10 +38,10 @@ type Walk struct {
 	Fetch           // see WalkIterations
 	ValuesAhead int // each row of Values that is written prefetches the row so far ahead
 
-	// The kernel's own. Its addresses end up past their arrays, where the garbage collector must see no pointer.
-	left   int     // samples of the present panel
-	column uintptr // the coefficients of its steps on the present sample
-	sums   uintptr
+	// The assembly's own. Its addresses end up past their arrays, where the garbage collector must see no pointer.
+	Left   int     // samples of the present panel
+	Column uintptr // the coefficients of its steps on the present sample
+	Sum    uintptr // that sample's lanes
 }
 
 // WalkPanels are the numbers of samples that a Walk or an Update holds in registers. It takes the first that fits.
@@ -79,7 +79,7 @@ type Update struct {
 
 	Fetch // see UpdateIterations
 
-	a, values uintptr // of the present tile; as in a Walk, they must not be pointers
+	TileA, TileValues uintptr // the assembly's own, as in a Walk
 }
 
 // Rectifier is the form under which a Walk takes the Ramp max(z, 0), whose slope follows from its value.

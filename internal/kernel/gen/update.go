@@ -33,18 +33,18 @@ func (u updater) spare() vector    { return u.row(kernel.WalkPanels[0] + 3)[0] }
 func update(m machine, slope func(strip)) {
 	u := updater{walker{m}, slope}
 	u.get(sAhead, field("Update_Fetch+Fetch_Ahead"))
-	u.duplicate("Update_a", "Update_A")
-	u.duplicate("Update_values", "Update_Values")
+	u.duplicate("Update_TileA", "Update_A")
+	u.duplicate("Update_TileValues", "Update_Values")
 	u.get(uTiles, field("Update_Tiles"))
 	repeat(u, "tile", uTiles, func() {
 		strips(u, uStrip, rowBytes, stripVectors(u)*u.vectorBytes(), u.strip)
-		u.advance("Update_a", field("Update_ATile"))
-		u.advance("Update_values", field("Update_ValuesTile"))
+		u.advance("Update_TileA", field("Update_ATile"))
+		u.advance("Update_TileValues", field("Update_ValuesTile"))
 	})
 }
 
 func (u updater) strip(toStrip func(scalar)) {
-	u.get(uA, field("Update_a"))
+	u.get(uA, field("Update_TileA"))
 	toStrip(uA)
 	u.move(uLow, uA)
 	u.increase(uLow, field("Update_Low"))
@@ -78,7 +78,7 @@ func (u updater) findSlopes(samples int, toStrip func(scalar)) {
 		pointer scalar
 		name    string
 		bytes   uint
-	}{{values, "values", rowBytes}, {pushes, "Pushes", 4}, {weights, "Weights", 4}} {
+	}{{values, "TileValues", rowBytes}, {pushes, "Pushes", 4}, {weights, "Weights", 4}} {
 		u.move(array.pointer, uSample)
 		u.double(array.pointer, bits.TrailingZeros(array.bytes))
 		u.increase(array.pointer, field("Update_"+array.name))

@@ -123,7 +123,7 @@ func (w walker) eachStrip(pointers []scalar, body func()) {
 func (w walker) panels(first func(samples int), second func()) {
 	w.get(sUnit, field("Walk_Unit"))
 	w.get(sAhead, field("Walk_Fetch+Fetch_Ahead"))
-	w.duplicate("Walk_sums", "Walk_Sums")
+	w.duplicate("Walk_Sum", "Walk_Sums")
 	w.startA()
 	again, found := w.text().newLabel("panel"), w.text().newLabel("found")
 	w.text().mark(again)
@@ -164,7 +164,7 @@ func walkRectifier(m machine) {
 			w.rectify(samples)
 		})
 		w.advance("Walk_First", samples)
-		w.advance("Walk_sums", samples*constantBytes)
+		w.advance("Walk_Sum", samples*constantBytes)
 	}, func() {})
 }
 
@@ -257,21 +257,21 @@ func (w walker) fetch(argument string) {
 func (w walker) steps(activate func(strip)) {
 	const left, back = wZ, wZ
 	a, push, sum := w.row(0), w.row(1)[0], w.row(1)[1]
-	w.put(field("Walk_left"), sTerms)
+	w.put(field("Walk_Left"), sTerms)
 	w.get(wCoef, field("Walk_First"))
 	w.multiply(wCoef, field("Walk_CoefStride"))
 	w.pointAtSample(sTerms, "Coef", 4)
 	w.increase(wCoef, sTerms)
-	w.put(field("Walk_column"), wCoef)
+	w.put(field("Walk_Column"), wCoef)
 	w.set(wSteps, 0)
-	w.get(left, field("Walk_left"))
+	w.get(left, field("Walk_Left"))
 	repeat(w, "sample", left, func() {
-		w.put(field("Walk_left"), left)
+		w.put(field("Walk_Left"), left)
 		w.set(back, -rowBytes)
 		w.multiply(back, wSteps)
 		w.pointAtSample(sPointer, "Pushes", 4)
 		w.broadcast(push, at(sPointer, 0))
-		w.get(sPointer, field("Walk_sums"))
+		w.get(sPointer, field("Walk_Sum"))
 		w.copy(sum, at(sPointer, 0))
 		w.eachStrip([]scalar{wA, wHistory, wSlopes, wValues}, func() {
 			s := w.activation(a)
@@ -280,7 +280,7 @@ func (w walker) steps(activate func(strip)) {
 				w.move(sTerms, wSteps)
 				w.move(sPointer, wSlopes)
 				w.increase(sPointer, back)
-				w.get(wCoef, field("Walk_column"))
+				w.get(wCoef, field("Walk_Column"))
 				w.addRows(s.z, s.spare(0), field("Walk_CoefStride"))
 			})
 			w.load(a, wHistory, -1)
@@ -288,13 +288,13 @@ func (w walker) steps(activate func(strip)) {
 			w.save(wSlopes, 0, s.slope)
 			w.passValues(s, a, push, sum)
 		})
-		w.get(sPointer, field("Walk_sums"))
+		w.get(sPointer, field("Walk_Sum"))
 		w.store(at(sPointer, 0), sum)
-		w.advance("Walk_sums", constantBytes)
+		w.advance("Walk_Sum", constantBytes)
 		w.advance("Walk_First", 1)
-		w.advance("Walk_column", 4)
+		w.advance("Walk_Column", 4)
 		w.increase(wSteps, 1)
-		w.get(left, field("Walk_left"))
+		w.get(left, field("Walk_Left"))
 	})
 }
 
@@ -339,7 +339,7 @@ func (w walker) rectify(samples int) {
 	w.load(a, wHistory, -1)
 	w.copy(gap, at(sUnit, 0))
 	w.pointAtSample(pushes, "Pushes", 4)
-	w.get(sums, field("Walk_sums"))
+	w.get(sums, field("Walk_Sum"))
 	for sample := range samples {
 		w.broadcast(push, at(pushes, 4*sample))
 		for v, z := range w.row(sample) {
