@@ -101,7 +101,15 @@ func (n *neon) set(dst scalar, value int)      { n.emit("MOVD", immediate(value)
 func (n *neon) move(dst, src scalar)           { n.emit("MOVD", src.arm(), dst.arm()) }
 func (n *neon) double(dst scalar, times int)   { n.emit("LSL", immediate(times), dst.arm()) }
 func (n *neon) jump(label string)              { n.emit("B", label) }
-func (n *neon) prefetch(from address)          { n.emit("PRFM", from.arm(), "PLDL2KEEP") }
+
+// PRFM takes no negative offset.
+func (n *neon) prefetch(from address) {
+	if from.offset < 0 {
+		n.emit("ADD", "$"+from.displacement(), from.base.arm(), neonScalar.arm())
+		from = at(neonScalar, 0)
+	}
+	n.emit("PRFM", from.arm(), "PLDL2KEEP")
+}
 
 func (n *neon) increase(dst scalar, by any) {
 	switch by := by.(type) {
