@@ -2433,9 +2433,9 @@ done127:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip131
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -2484,9 +2484,9 @@ follow133:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip134
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -2504,9 +2504,9 @@ other135:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other135
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip134:
 	ADDQ $-256, R9
@@ -2514,9 +2514,9 @@ skip134:
 	JNZ follow133
 
 skip132:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -2672,9 +2672,9 @@ skip137:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip139
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -2723,9 +2723,9 @@ follow141:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip142
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -2743,9 +2743,9 @@ other143:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other143
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip142:
 	ADDQ $-256, R9
@@ -2753,9 +2753,9 @@ skip142:
 	JNZ follow141
 
 skip140:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -2908,9 +2908,9 @@ skip145:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip147
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -2959,9 +2959,9 @@ follow149:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip150
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -2979,9 +2979,9 @@ other151:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other151
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip150:
 	ADDQ $-256, R9
@@ -2989,9 +2989,9 @@ skip150:
 	JNZ follow149
 
 skip148:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -3141,9 +3141,9 @@ skip153:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip155
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -3192,9 +3192,9 @@ follow157:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip158
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -3212,9 +3212,9 @@ other159:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other159
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip158:
 	ADDQ $-256, R9
@@ -3222,9 +3222,9 @@ skip158:
 	JNZ follow157
 
 skip156:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -3523,9 +3523,9 @@ done173:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip177
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -3574,9 +3574,9 @@ follow179:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip180
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -3594,9 +3594,9 @@ other181:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other181
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip180:
 	ADDQ $-256, R9
@@ -3604,9 +3604,9 @@ skip180:
 	JNZ follow179
 
 skip178:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -5235,9 +5235,9 @@ done276:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip280
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -5286,9 +5286,9 @@ follow282:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip283
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -5306,9 +5306,9 @@ other284:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other284
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip283:
 	ADDQ $-256, R9
@@ -5316,9 +5316,9 @@ skip283:
 	JNZ follow282
 
 skip281:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -5485,9 +5485,9 @@ skip287:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip289
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -5536,9 +5536,9 @@ follow291:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip292
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -5556,9 +5556,9 @@ other293:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other293
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip292:
 	ADDQ $-256, R9
@@ -5566,9 +5566,9 @@ skip292:
 	JNZ follow291
 
 skip290:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -5732,9 +5732,9 @@ skip296:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip298
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -5783,9 +5783,9 @@ follow300:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip301
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -5803,9 +5803,9 @@ other302:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other302
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip301:
 	ADDQ $-256, R9
@@ -5813,9 +5813,9 @@ skip301:
 	JNZ follow300
 
 skip299:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -5976,9 +5976,9 @@ skip305:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip307
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -6027,9 +6027,9 @@ follow309:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip310
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -6047,9 +6047,9 @@ other311:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other311
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip310:
 	ADDQ $-256, R9
@@ -6057,9 +6057,9 @@ skip310:
 	JNZ follow309
 
 skip308:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -6369,9 +6369,9 @@ done326:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip330
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -6420,9 +6420,9 @@ follow332:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip333
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -6440,9 +6440,9 @@ other334:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other334
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip333:
 	ADDQ $-256, R9
@@ -6450,9 +6450,9 @@ skip333:
 	JNZ follow332
 
 skip331:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -8108,9 +8108,9 @@ done443:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip447
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -8159,9 +8159,9 @@ follow449:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip450
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -8179,9 +8179,9 @@ other451:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other451
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip450:
 	ADDQ $-256, R9
@@ -8189,9 +8189,9 @@ skip450:
 	JNZ follow449
 
 skip448:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -8360,9 +8360,9 @@ skip455:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip457
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -8411,9 +8411,9 @@ follow459:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip460
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -8431,9 +8431,9 @@ other461:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other461
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip460:
 	ADDQ $-256, R9
@@ -8441,9 +8441,9 @@ skip460:
 	JNZ follow459
 
 skip458:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -8609,9 +8609,9 @@ skip465:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip467
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -8660,9 +8660,9 @@ follow469:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip470
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -8680,9 +8680,9 @@ other471:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other471
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip470:
 	ADDQ $-256, R9
@@ -8690,9 +8690,9 @@ skip470:
 	JNZ follow469
 
 skip468:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -8855,9 +8855,9 @@ skip475:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip477
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -8906,9 +8906,9 @@ follow479:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip480
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -8926,9 +8926,9 @@ other481:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other481
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip480:
 	ADDQ $-256, R9
@@ -8936,9 +8936,9 @@ skip480:
 	JNZ follow479
 
 skip478:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -9250,9 +9250,9 @@ done497:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip501
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -9301,9 +9301,9 @@ follow503:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip504
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -9321,9 +9321,9 @@ other505:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other505
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip504:
 	ADDQ $-256, R9
@@ -9331,9 +9331,9 @@ skip504:
 	JNZ follow503
 
 skip502:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -11717,9 +11717,9 @@ done589:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip593
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -11768,9 +11768,9 @@ follow595:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip596
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -11788,9 +11788,9 @@ other597:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other597
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip596:
 	ADDQ $-256, R9
@@ -11798,9 +11798,9 @@ skip596:
 	JNZ follow595
 
 skip594:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -12041,9 +12041,9 @@ skip599:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip601
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -12092,9 +12092,9 @@ follow603:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip604
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -12112,9 +12112,9 @@ other605:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other605
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip604:
 	ADDQ $-256, R9
@@ -12122,9 +12122,9 @@ skip604:
 	JNZ follow603
 
 skip602:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -12362,9 +12362,9 @@ skip607:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip609
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -12413,9 +12413,9 @@ follow611:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip612
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -12433,9 +12433,9 @@ other613:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other613
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip612:
 	ADDQ $-256, R9
@@ -12443,9 +12443,9 @@ skip612:
 	JNZ follow611
 
 skip610:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -12680,9 +12680,9 @@ skip615:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip617
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -12731,9 +12731,9 @@ follow619:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip620
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -12751,9 +12751,9 @@ other621:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other621
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip620:
 	ADDQ $-256, R9
@@ -12761,9 +12761,9 @@ skip620:
 	JNZ follow619
 
 skip618:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -13147,9 +13147,9 @@ done635:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip639
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -13198,9 +13198,9 @@ follow641:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip642
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -13218,9 +13218,9 @@ other643:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other643
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip642:
 	ADDQ $-256, R9
@@ -13228,9 +13228,9 @@ skip642:
 	JNZ follow641
 
 skip640:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -16263,9 +16263,9 @@ done764:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip768
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -16314,9 +16314,9 @@ follow770:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip771
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -16334,9 +16334,9 @@ other772:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other772
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip771:
 	ADDQ $-256, R9
@@ -16344,9 +16344,9 @@ skip771:
 	JNZ follow770
 
 skip769:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -16616,9 +16616,9 @@ skip777:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip779
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -16667,9 +16667,9 @@ follow781:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip782
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -16687,9 +16687,9 @@ other783:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other783
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip782:
 	ADDQ $-256, R9
@@ -16697,9 +16697,9 @@ skip782:
 	JNZ follow781
 
 skip780:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -16966,9 +16966,9 @@ skip788:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip790
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -17017,9 +17017,9 @@ follow792:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip793
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -17037,9 +17037,9 @@ other794:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other794
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip793:
 	ADDQ $-256, R9
@@ -17047,9 +17047,9 @@ skip793:
 	JNZ follow792
 
 skip791:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -17313,9 +17313,9 @@ skip799:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip801
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -17364,9 +17364,9 @@ follow803:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip804
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -17384,9 +17384,9 @@ other805:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other805
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip804:
 	ADDQ $-256, R9
@@ -17394,9 +17394,9 @@ skip804:
 	JNZ follow803
 
 skip802:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -17809,9 +17809,9 @@ done822:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip826
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -17860,9 +17860,9 @@ follow828:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip829
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -17880,9 +17880,9 @@ other830:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other830
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip829:
 	ADDQ $-256, R9
@@ -17890,9 +17890,9 @@ skip829:
 	JNZ follow828
 
 skip827:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -20076,9 +20076,9 @@ done915:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip919
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -20127,9 +20127,9 @@ follow921:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip922
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -20147,9 +20147,9 @@ other923:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other923
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip922:
 	ADDQ $-256, R9
@@ -20157,9 +20157,9 @@ skip922:
 	JNZ follow921
 
 skip920:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -20363,9 +20363,9 @@ skip925:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip927
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -20414,9 +20414,9 @@ follow929:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip930
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -20434,9 +20434,9 @@ other931:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other931
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip930:
 	ADDQ $-256, R9
@@ -20444,9 +20444,9 @@ skip930:
 	JNZ follow929
 
 skip928:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -20647,9 +20647,9 @@ skip933:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip935
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -20698,9 +20698,9 @@ follow937:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip938
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -20718,9 +20718,9 @@ other939:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other939
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip938:
 	ADDQ $-256, R9
@@ -20728,9 +20728,9 @@ skip938:
 	JNZ follow937
 
 skip936:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -20928,9 +20928,9 @@ skip941:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip943
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -20979,9 +20979,9 @@ follow945:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip946
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -20999,9 +20999,9 @@ other947:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other947
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip946:
 	ADDQ $-256, R9
@@ -21009,9 +21009,9 @@ skip946:
 	JNZ follow945
 
 skip944:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -21358,9 +21358,9 @@ done961:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip965
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -21409,9 +21409,9 @@ follow967:
 	VMOVUPS Y14, -480(R13)
 	CMPQ DX, $2
 	JLT skip968
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -21429,9 +21429,9 @@ other969:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other969
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip968:
 	ADDQ $-256, R9
@@ -21439,9 +21439,9 @@ skip968:
 	JNZ follow967
 
 skip966:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12

@@ -3086,9 +3086,9 @@ done110:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip114
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -3157,9 +3157,9 @@ follow116:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip117
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -3183,9 +3183,9 @@ other118:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other118
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip117:
 	ADDQ $-256, R9
@@ -3193,9 +3193,9 @@ skip117:
 	JNZ follow116
 
 skip115:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -3430,9 +3430,9 @@ skip120:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip122
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -3501,9 +3501,9 @@ follow124:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip125
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -3527,9 +3527,9 @@ other126:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other126
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip125:
 	ADDQ $-256, R9
@@ -3537,9 +3537,9 @@ skip125:
 	JNZ follow124
 
 skip123:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -3769,9 +3769,9 @@ skip128:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip130
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -3840,9 +3840,9 @@ follow132:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip133
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -3866,9 +3866,9 @@ other134:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other134
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip133:
 	ADDQ $-256, R9
@@ -3876,9 +3876,9 @@ skip133:
 	JNZ follow132
 
 skip131:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -4103,9 +4103,9 @@ skip136:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip138
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -4174,9 +4174,9 @@ follow140:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip141
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -4200,9 +4200,9 @@ other142:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other142
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip141:
 	ADDQ $-256, R9
@@ -4210,9 +4210,9 @@ skip141:
 	JNZ follow140
 
 skip139:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -4613,9 +4613,9 @@ done155:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip159
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -4684,9 +4684,9 @@ follow161:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip162
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -4710,9 +4710,9 @@ other163:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other163
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip162:
 	ADDQ $-256, R9
@@ -4720,9 +4720,9 @@ skip162:
 	JNZ follow161
 
 skip160:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -6824,9 +6824,9 @@ done251:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip255
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -6895,9 +6895,9 @@ follow257:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip258
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -6921,9 +6921,9 @@ other259:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other259
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip258:
 	ADDQ $-256, R9
@@ -6931,9 +6931,9 @@ skip258:
 	JNZ follow257
 
 skip256:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -7183,9 +7183,9 @@ skip262:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip264
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -7254,9 +7254,9 @@ follow266:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip267
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -7280,9 +7280,9 @@ other268:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other268
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip267:
 	ADDQ $-256, R9
@@ -7290,9 +7290,9 @@ skip267:
 	JNZ follow266
 
 skip265:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -7537,9 +7537,9 @@ skip271:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip273
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -7608,9 +7608,9 @@ follow275:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip276
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -7634,9 +7634,9 @@ other277:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other277
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip276:
 	ADDQ $-256, R9
@@ -7644,9 +7644,9 @@ skip276:
 	JNZ follow275
 
 skip274:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -7886,9 +7886,9 @@ skip280:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip282
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -7957,9 +7957,9 @@ follow284:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip285
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -7983,9 +7983,9 @@ other286:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other286
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip285:
 	ADDQ $-256, R9
@@ -7993,9 +7993,9 @@ skip285:
 	JNZ follow284
 
 skip283:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -8411,9 +8411,9 @@ done300:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip304
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -8482,9 +8482,9 @@ follow306:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip307
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -8508,9 +8508,9 @@ other308:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other308
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip307:
 	ADDQ $-256, R9
@@ -8518,9 +8518,9 @@ skip307:
 	JNZ follow306
 
 skip305:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -10617,9 +10617,9 @@ done410:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip414
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -10688,9 +10688,9 @@ follow416:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip417
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -10714,9 +10714,9 @@ other418:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other418
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip417:
 	ADDQ $-256, R9
@@ -10724,9 +10724,9 @@ skip417:
 	JNZ follow416
 
 skip415:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -10976,9 +10976,9 @@ skip422:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip424
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -11047,9 +11047,9 @@ follow426:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip427
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -11073,9 +11073,9 @@ other428:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other428
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip427:
 	ADDQ $-256, R9
@@ -11083,9 +11083,9 @@ skip427:
 	JNZ follow426
 
 skip425:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -11330,9 +11330,9 @@ skip432:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip434
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -11401,9 +11401,9 @@ follow436:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip437
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -11427,9 +11427,9 @@ other438:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other438
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip437:
 	ADDQ $-256, R9
@@ -11437,9 +11437,9 @@ skip437:
 	JNZ follow436
 
 skip435:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -11679,9 +11679,9 @@ skip442:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip444
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -11750,9 +11750,9 @@ follow446:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip447
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -11776,9 +11776,9 @@ other448:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other448
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip447:
 	ADDQ $-256, R9
@@ -11786,9 +11786,9 @@ skip447:
 	JNZ follow446
 
 skip445:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -12204,9 +12204,9 @@ done463:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip467
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -12275,9 +12275,9 @@ follow469:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip470
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -12301,9 +12301,9 @@ other471:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other471
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip470:
 	ADDQ $-256, R9
@@ -12311,9 +12311,9 @@ skip470:
 	JNZ follow469
 
 skip468:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -15740,9 +15740,9 @@ done548:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip552
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -15811,9 +15811,9 @@ follow554:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip555
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -15837,9 +15837,9 @@ other556:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other556
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip555:
 	ADDQ $-256, R9
@@ -15847,9 +15847,9 @@ skip555:
 	JNZ follow554
 
 skip553:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -16229,9 +16229,9 @@ skip558:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip560
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -16300,9 +16300,9 @@ follow562:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip563
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -16326,9 +16326,9 @@ other564:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other564
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip563:
 	ADDQ $-256, R9
@@ -16336,9 +16336,9 @@ skip563:
 	JNZ follow562
 
 skip561:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -16713,9 +16713,9 @@ skip566:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip568
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -16784,9 +16784,9 @@ follow570:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip571
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -16810,9 +16810,9 @@ other572:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other572
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip571:
 	ADDQ $-256, R9
@@ -16820,9 +16820,9 @@ skip571:
 	JNZ follow570
 
 skip569:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -17192,9 +17192,9 @@ skip574:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip576
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -17263,9 +17263,9 @@ follow578:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip579
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -17289,9 +17289,9 @@ other580:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other580
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip579:
 	ADDQ $-256, R9
@@ -17299,9 +17299,9 @@ skip579:
 	JNZ follow578
 
 skip577:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -17847,9 +17847,9 @@ done593:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip597
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -17918,9 +17918,9 @@ follow599:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip600
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -17944,9 +17944,9 @@ other601:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other601
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip600:
 	ADDQ $-256, R9
@@ -17954,9 +17954,9 @@ skip600:
 	JNZ follow599
 
 skip598:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -23426,9 +23426,9 @@ done715:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip719
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -23497,9 +23497,9 @@ follow721:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip722
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -23523,9 +23523,9 @@ other723:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other723
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip722:
 	ADDQ $-256, R9
@@ -23533,9 +23533,9 @@ skip722:
 	JNZ follow721
 
 skip720:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -24036,9 +24036,9 @@ skip728:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip730
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -24107,9 +24107,9 @@ follow732:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip733
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -24133,9 +24133,9 @@ other734:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other734
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip733:
 	ADDQ $-256, R9
@@ -24143,9 +24143,9 @@ skip733:
 	JNZ follow732
 
 skip731:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -24641,9 +24641,9 @@ skip739:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip741
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -24712,9 +24712,9 @@ follow743:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip744
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -24738,9 +24738,9 @@ other745:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other745
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip744:
 	ADDQ $-256, R9
@@ -24748,9 +24748,9 @@ skip744:
 	JNZ follow743
 
 skip742:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -25241,9 +25241,9 @@ skip750:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip752
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -25312,9 +25312,9 @@ follow754:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip755
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -25338,9 +25338,9 @@ other756:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other756
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip755:
 	ADDQ $-256, R9
@@ -25348,9 +25348,9 @@ skip755:
 	JNZ follow754
 
 skip753:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -26017,9 +26017,9 @@ done772:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip776
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -26088,9 +26088,9 @@ follow778:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip779
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -26114,9 +26114,9 @@ other780:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other780
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip779:
 	ADDQ $-256, R9
@@ -26124,9 +26124,9 @@ skip779:
 	JNZ follow778
 
 skip777:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -29295,9 +29295,9 @@ done858:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip862
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -29366,9 +29366,9 @@ follow864:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip865
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -29392,9 +29392,9 @@ other866:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other866
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip865:
 	ADDQ $-256, R9
@@ -29402,9 +29402,9 @@ skip865:
 	JNZ follow864
 
 skip863:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -29721,9 +29721,9 @@ skip868:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip870
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -29792,9 +29792,9 @@ follow872:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip873
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -29818,9 +29818,9 @@ other874:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other874
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip873:
 	ADDQ $-256, R9
@@ -29828,9 +29828,9 @@ skip873:
 	JNZ follow872
 
 skip871:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -30142,9 +30142,9 @@ skip876:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip878
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -30213,9 +30213,9 @@ follow880:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip881
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -30239,9 +30239,9 @@ other882:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other882
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip881:
 	ADDQ $-256, R9
@@ -30249,9 +30249,9 @@ skip881:
 	JNZ follow880
 
 skip879:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -30558,9 +30558,9 @@ skip884:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip886
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -30629,9 +30629,9 @@ follow888:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip889
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -30655,9 +30655,9 @@ other890:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other890
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip889:
 	ADDQ $-256, R9
@@ -30665,9 +30665,9 @@ skip889:
 	JNZ follow888
 
 skip887:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12
@@ -31150,9 +31150,9 @@ done903:
 	MOVQ (SphereStep_Begins+0)(R12), R13
 	CMPQ R13, $1
 	JLT skip907
-	MOVQ DX, (Steps_spilled+0)(AX)
-	MOVQ SI, (Steps_spilled+8)(AX)
-	MOVQ R9, (Steps_spilled+16)(AX)
+	MOVQ DX, (Steps_Spilled+0)(AX)
+	MOVQ SI, (Steps_Spilled+8)(AX)
+	MOVQ R9, (Steps_Spilled+16)(AX)
 	MOVQ BX, R13
 	ADDQ BX, R13
 	ADDQ BX, R13
@@ -31221,9 +31221,9 @@ follow909:
 	VMOVUPS Z26, -320(R13)
 	CMPQ DX, $2
 	JLT skip910
-	MOVQ R15, (Steps_spilled+24)(AX)
-	MOVQ R11, (Steps_spilled+32)(AX)
-	MOVQ CX, (Steps_spilled+40)(AX)
+	MOVQ R15, (Steps_Spilled+24)(AX)
+	MOVQ R11, (Steps_Spilled+32)(AX)
+	MOVQ CX, (Steps_Spilled+40)(AX)
 	MOVQ DX, R15
 	ADDQ $-1, R15
 	MOVQ R12, R11
@@ -31247,9 +31247,9 @@ other911:
 	ADDQ $4, R11
 	DECQ R15
 	JNZ other911
-	MOVQ (Steps_spilled+24)(AX), R15
-	MOVQ (Steps_spilled+32)(AX), R11
-	MOVQ (Steps_spilled+40)(AX), CX
+	MOVQ (Steps_Spilled+24)(AX), R15
+	MOVQ (Steps_Spilled+32)(AX), R11
+	MOVQ (Steps_Spilled+40)(AX), CX
 
 skip910:
 	ADDQ $-256, R9
@@ -31257,9 +31257,9 @@ skip910:
 	JNZ follow909
 
 skip908:
-	MOVQ (Steps_spilled+0)(AX), DX
-	MOVQ (Steps_spilled+8)(AX), SI
-	MOVQ (Steps_spilled+16)(AX), R9
+	MOVQ (Steps_Spilled+0)(AX), DX
+	MOVQ (Steps_Spilled+8)(AX), SI
+	MOVQ (Steps_Spilled+16)(AX), R9
 	MOVQ BX, R12
 	SHLQ $8, R12
 	ADDQ (Steps_SphereSteps+0)(AX), R12

@@ -99,7 +99,8 @@ type Steps struct {
 
 	bitRow, bit int // where the slope bit of First lies
 	bitValues   *Constant
-	spilled     [6]uintptr // registers, in mode OnSphere
+
+	Spilled [6]uintptr // where the assembly of mode OnSphere keeps registers
 }
 
 // Mode says how much of Steps is needed.

@@ -3868,9 +3868,9 @@ done127:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip131
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -3967,9 +3967,9 @@ follow133:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip134
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -3994,9 +3994,9 @@ other135:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other135
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip134:
 	ADD $-256, R7
@@ -4004,9 +4004,9 @@ skip134:
 	BNE follow133
 
 skip132:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -4297,9 +4297,9 @@ skip137:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip139
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -4396,9 +4396,9 @@ follow141:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip142
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -4423,9 +4423,9 @@ other143:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other143
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip142:
 	ADD $-256, R7
@@ -4433,9 +4433,9 @@ skip142:
 	BNE follow141
 
 skip140:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -4720,9 +4720,9 @@ skip145:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip147
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -4819,9 +4819,9 @@ follow149:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip150
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -4846,9 +4846,9 @@ other151:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other151
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip150:
 	ADD $-256, R7
@@ -4856,9 +4856,9 @@ skip150:
 	BNE follow149
 
 skip148:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -5137,9 +5137,9 @@ skip153:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip155
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -5236,9 +5236,9 @@ follow157:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip158
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -5263,9 +5263,9 @@ other159:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other159
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip158:
 	ADD $-256, R7
@@ -5273,9 +5273,9 @@ skip158:
 	BNE follow157
 
 skip156:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -5735,9 +5735,9 @@ done173:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip177
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -5834,9 +5834,9 @@ follow179:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip180
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -5861,9 +5861,9 @@ other181:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other181
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip180:
 	ADD $-256, R7
@@ -5871,9 +5871,9 @@ skip180:
 	BNE follow179
 
 skip178:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -8212,9 +8212,9 @@ done276:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip280
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -8311,9 +8311,9 @@ follow282:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip283
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -8338,9 +8338,9 @@ other284:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other284
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip283:
 	ADD $-256, R7
@@ -8348,9 +8348,9 @@ skip283:
 	BNE follow282
 
 skip281:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -8656,9 +8656,9 @@ skip287:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip289
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -8755,9 +8755,9 @@ follow291:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip292
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -8782,9 +8782,9 @@ other293:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other293
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip292:
 	ADD $-256, R7
@@ -8792,9 +8792,9 @@ skip292:
 	BNE follow291
 
 skip290:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -9094,9 +9094,9 @@ skip296:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip298
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -9193,9 +9193,9 @@ follow300:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip301
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -9220,9 +9220,9 @@ other302:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other302
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip301:
 	ADD $-256, R7
@@ -9230,9 +9230,9 @@ skip301:
 	BNE follow300
 
 skip299:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -9526,9 +9526,9 @@ skip305:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip307
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -9625,9 +9625,9 @@ follow309:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip310
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -9652,9 +9652,9 @@ other311:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other311
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip310:
 	ADD $-256, R7
@@ -9662,9 +9662,9 @@ skip310:
 	BNE follow309
 
 skip308:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -10139,9 +10139,9 @@ done326:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip330
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -10238,9 +10238,9 @@ follow332:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip333
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -10265,9 +10265,9 @@ other334:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other334
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip333:
 	ADD $-256, R7
@@ -10275,9 +10275,9 @@ skip333:
 	BNE follow332
 
 skip331:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -12883,9 +12883,9 @@ done443:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip447
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -12982,9 +12982,9 @@ follow449:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip450
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -13009,9 +13009,9 @@ other451:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other451
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip450:
 	ADD $-256, R7
@@ -13019,9 +13019,9 @@ skip450:
 	BNE follow449
 
 skip448:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -13351,9 +13351,9 @@ skip455:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip457
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -13450,9 +13450,9 @@ follow459:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip460
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -13477,9 +13477,9 @@ other461:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other461
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip460:
 	ADD $-256, R7
@@ -13487,9 +13487,9 @@ skip460:
 	BNE follow459
 
 skip458:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -13813,9 +13813,9 @@ skip465:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip467
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -13912,9 +13912,9 @@ follow469:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip470
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -13939,9 +13939,9 @@ other471:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other471
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip470:
 	ADD $-256, R7
@@ -13949,9 +13949,9 @@ skip470:
 	BNE follow469
 
 skip468:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -14269,9 +14269,9 @@ skip475:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip477
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -14368,9 +14368,9 @@ follow479:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip480
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -14395,9 +14395,9 @@ other481:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other481
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip480:
 	ADD $-256, R7
@@ -14405,9 +14405,9 @@ skip480:
 	BNE follow479
 
 skip478:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -14906,9 +14906,9 @@ done497:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip501
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -15005,9 +15005,9 @@ follow503:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip504
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -15032,9 +15032,9 @@ other505:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other505
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip504:
 	ADD $-256, R7
@@ -15042,9 +15042,9 @@ skip504:
 	BNE follow503
 
 skip502:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -20516,9 +20516,9 @@ done589:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip593
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -20615,9 +20615,9 @@ follow595:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip596
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -20642,9 +20642,9 @@ other597:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other597
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip596:
 	ADD $-256, R7
@@ -20652,9 +20652,9 @@ skip596:
 	BNE follow595
 
 skip594:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -21258,9 +21258,9 @@ skip599:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip601
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -21357,9 +21357,9 @@ follow603:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip604
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -21384,9 +21384,9 @@ other605:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other605
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip604:
 	ADD $-256, R7
@@ -21394,9 +21394,9 @@ skip604:
 	BNE follow603
 
 skip602:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -21994,9 +21994,9 @@ skip607:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip609
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -22093,9 +22093,9 @@ follow611:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip612
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -22120,9 +22120,9 @@ other613:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other613
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip612:
 	ADD $-256, R7
@@ -22130,9 +22130,9 @@ skip612:
 	BNE follow611
 
 skip610:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -22724,9 +22724,9 @@ skip615:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip617
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -22823,9 +22823,9 @@ follow619:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip620
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -22850,9 +22850,9 @@ other621:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other621
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip620:
 	ADD $-256, R7
@@ -22860,9 +22860,9 @@ skip620:
 	BNE follow619
 
 skip618:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -23635,9 +23635,9 @@ done635:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip639
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -23734,9 +23734,9 @@ follow641:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip642
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -23761,9 +23761,9 @@ other643:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other643
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip642:
 	ADD $-256, R7
@@ -23771,9 +23771,9 @@ skip642:
 	BNE follow641
 
 skip640:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -29542,9 +29542,9 @@ done764:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip768
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -29641,9 +29641,9 @@ follow770:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip771
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -29668,9 +29668,9 @@ other772:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other772
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip771:
 	ADD $-256, R7
@@ -29678,9 +29678,9 @@ skip771:
 	BNE follow770
 
 skip769:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -30235,9 +30235,9 @@ skip777:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip779
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -30334,9 +30334,9 @@ follow781:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip782
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -30361,9 +30361,9 @@ other783:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other783
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip782:
 	ADD $-256, R7
@@ -30371,9 +30371,9 @@ skip782:
 	BNE follow781
 
 skip780:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -30922,9 +30922,9 @@ skip788:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip790
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -31021,9 +31021,9 @@ follow792:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip793
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -31048,9 +31048,9 @@ other794:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other794
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip793:
 	ADD $-256, R7
@@ -31058,9 +31058,9 @@ skip793:
 	BNE follow792
 
 skip791:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -31603,9 +31603,9 @@ skip799:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip801
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -31702,9 +31702,9 @@ follow803:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip804
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -31729,9 +31729,9 @@ other805:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other805
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip804:
 	ADD $-256, R7
@@ -31739,9 +31739,9 @@ skip804:
 	BNE follow803
 
 skip802:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -32465,9 +32465,9 @@ done822:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip826
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -32564,9 +32564,9 @@ follow828:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip829
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -32591,9 +32591,9 @@ other830:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other830
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip829:
 	ADD $-256, R7
@@ -32601,9 +32601,9 @@ skip829:
 	BNE follow828
 
 skip827:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -36839,9 +36839,9 @@ done915:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip919
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -36938,9 +36938,9 @@ follow921:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip922
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -36965,9 +36965,9 @@ other923:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other923
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip922:
 	ADD $-256, R7
@@ -36975,9 +36975,9 @@ skip922:
 	BNE follow921
 
 skip920:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -37414,9 +37414,9 @@ skip925:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip927
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -37513,9 +37513,9 @@ follow929:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip930
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -37540,9 +37540,9 @@ other931:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other931
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip930:
 	ADD $-256, R7
@@ -37550,9 +37550,9 @@ skip930:
 	BNE follow929
 
 skip928:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -37983,9 +37983,9 @@ skip933:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip935
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -38082,9 +38082,9 @@ follow937:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip938
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -38109,9 +38109,9 @@ other939:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other939
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip938:
 	ADD $-256, R7
@@ -38119,9 +38119,9 @@ skip938:
 	BNE follow937
 
 skip936:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -38546,9 +38546,9 @@ skip941:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip943
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -38645,9 +38645,9 @@ follow945:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip946
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -38672,9 +38672,9 @@ other947:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other947
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip946:
 	ADD $-256, R7
@@ -38682,9 +38682,9 @@ skip946:
 	BNE follow945
 
 skip944:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -39290,9 +39290,9 @@ done961:
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
 	BLT skip965
-	MOVD R3, (Steps_spilled+0)(R0)
-	MOVD R4, (Steps_spilled+8)(R0)
-	MOVD R7, (Steps_spilled+16)(R0)
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
 	MOVD R1, R11
 	ADD R1, R11
 	ADD R1, R11
@@ -39389,9 +39389,9 @@ follow967:
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
 	BLT skip968
-	MOVD R13, (Steps_spilled+24)(R0)
-	MOVD R9, (Steps_spilled+32)(R0)
-	MOVD R2, (Steps_spilled+40)(R0)
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
 	MOVD R3, R13
 	ADD $-1, R13
 	MOVD R10, R9
@@ -39416,9 +39416,9 @@ other969:
 	ADD $4, R9
 	SUBS $1, R13
 	BNE other969
-	MOVD (Steps_spilled+24)(R0), R13
-	MOVD (Steps_spilled+32)(R0), R9
-	MOVD (Steps_spilled+40)(R0), R2
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
 
 skip968:
 	ADD $-256, R7
@@ -39426,9 +39426,9 @@ skip968:
 	BNE follow967
 
 skip966:
-	MOVD (Steps_spilled+0)(R0), R3
-	MOVD (Steps_spilled+8)(R0), R4
-	MOVD (Steps_spilled+16)(R0), R7
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16

@@ -69,9 +69,9 @@ func (s stepper) startSphere() {
 // Registers that followStep borrows.
 const fLeft, fHistory, fDot, fOthers, fOverlap, fOtherDot = sTiles, sZTile, sSums, sAhead, sCoef, sCount
 
-// borrow lets the body overwrite some registers. They take their places in Steps.spilled from the given one on.
+// borrow lets the body overwrite some registers. They take their places in Steps.Spilled from the given one on.
 func (s stepper) borrow(place int, borrowed []scalar, body func()) {
-	slot := func(i int) address { return address{args, 8 * (place + i), "Steps_spilled"} }
+	slot := func(i int) address { return address{args, 8 * (place + i), "Steps_Spilled"} }
 	for i, register := range borrowed {
 		s.put(slot(i), register)
 	}
