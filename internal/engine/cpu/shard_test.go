@@ -96,3 +96,28 @@ func TestLargeShardsMatchPlainLoop(t *testing.T) {
 		}
 	}
 }
+
+// A shard that keeps nothing updates from the slopes, and the others from the values alone.
+func TestKeepingOnlyValuesGivesTheSameBitsInBlocksOfAnyLength(t *testing.T) {
+	units := []model.ActivationKind{model.ReLU, model.Tanh, model.Sigmoid}
+	trained := []model.Groups{{A: true, B: true, W: true}, {A: true}, {A: true, B: true}, {A: true, W: true}}
+	for steps := 2; steps <= 48; steps++ {
+		m := enginetest.Teacher(70+steps, 1+steps%7, units[steps%len(units)])
+		m.Blocks.Steps, m.Steps, m.Train = int64(steps), 100, trained[steps%len(trained)]
+		m.Rates.B, m.Init.B.Mean = float64(steps/4%2)/2, 0.1
+		if !layout.Of(m).KeepsValuesOnly() {
+			t.Fatalf("blocks of %d steps keep their slopes", steps)
+		}
+		open, windowing := on(1, kernel.Sets[steps/3%len(kernel.Sets)].Name), particles.Progress{Window: steps}
+		got, _ := enginetest.Train(t, m, open.All(t, m), windowing)
+		frugal := open.All(t, m)
+		frugal.(*cpu.Shard).Economise(true)
+		if want, _ := enginetest.Train(t, m, frugal, windowing); !bytes.Equal(got, want) {
+			t.Errorf("blocks of %d steps: the run differs", steps)
+		}
+		e := enginetest.RelativeError(m, particles.DecodeRows(got), enginetest.PlainSGD(m))
+		if !(e < enginetest.Tolerance) {
+			t.Errorf("blocks of %d steps: error %.2g of the distance moved", steps, e)
+		}
+	}
+}
