@@ -193,9 +193,8 @@ class Bench:
 
     def over_plain(self, case: Case, options: dict[str, Settings]) -> dict[str, float]:
         """The time of a sample under each option, over that of the case itself."""
-        timings = {name: self.timing(replace(case, changes=case.changes | changes))
-                   for name, changes in ({"plain": {}} | options).items()}
-        best = self.best_times(timings)
+        timings = {name: self.timing(replace(case, changes=case.changes | changes)) for name, changes in options.items()}
+        best = self.best_times({"plain": self.timing(case)} | timings)
         return {name: best[name] / best["plain"] for name in options}
 
     def variants(self, title: str, plain: Settings, options: dict[str, Settings]) -> None:
@@ -236,7 +235,7 @@ class Bench:
                 raise SystemExit(f"{name} does not compute the same SGD.")
 
     def against_libraries(self) -> None:
-        print("\n" + libraries.prepare())
+        print("\n" + libraries.versions())
         for unit in FULL_UNITS:
             self.check_libraries(unit)
         self.against(list(libraries.PEERS), cases(FULL_UNITS, FULL_SHAPES))

@@ -4,6 +4,8 @@ A peer takes the particles, as rows a, b, w1…wd, and returns a function that t
 Each keeps w as d rows of N numbers, which is the faster layout, and treats b as the weight of a constant last feature.
 """
 import os
+import time
+import timeit
 from collections.abc import Callable
 
 import numpy as np
@@ -108,13 +110,25 @@ def noisy_ramp(w: np.ndarray) -> Train:
     return train
 
 
-def prepare() -> str:
-    """Gives PyTorch every core, which it may not take by itself, and says what is timed."""
+def versions() -> str:
     import scipy
     import torch
 
-    torch.set_num_threads(os.cpu_count() or 1)
-    return f"NumPy {np.__version__}, SciPy {scipy.__version__}, PyTorch {torch.__version__}, {torch.get_num_threads()} threads"
+    return f"NumPy {np.__version__}, SciPy {scipy.__version__}, PyTorch {torch.__version__}"
+
+
+def best_seconds(run: Callable[[], None]) -> float:
+    """The least time with all cores given to BLAS, to PyTorch's own loops, or to both. The two pools may hinder each other."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    cores, seconds = os.cpu_count() or 1, []
+    for for_blas, for_torch in [(cores, 1), (1, cores), (cores, cores)]:
+        torch.set_num_threads(for_torch)
+        with threadpool_limits(for_blas, "blas"):
+            seconds += timeit.repeat(run, number=1, repeat=2)
+        time.sleep(0.03)  # until the idle threads stop spinning
+    return min(seconds)
 
 
 PEERS = {"NumPy": numpy_peer, "PyTorch": torch_peer, "autograd": autograd_peer}

@@ -1,6 +1,6 @@
 """Microseconds per SGD step of what a user would write instead: hand-tuned C, NumPy or PyTorch.
 
-Everything favours the peer: plain float32, samples made beforehand, compilation excluded, best of three.
+Everything favours the peer: plain float32, samples made beforehand, compilation excluded, the best of several runs.
 """
 import functools
 import os
@@ -44,8 +44,7 @@ def microseconds(peer: str, network: str, n: int, dim: int) -> float:
     if peer == "NumPy with noise":
         y = rng.choice([-1, 1], steps).astype("f4")
         x *= 1 + 0.8 * y[:, None]
-        train = libraries.noisy_ramp(0.8 * particles[:, 2:])
-    else:
-        y = np.maximum(x[:, 0], 0)
-        train, _ = libraries.PEERS[peer](network, particles, 1e-5)
-    return min(timeit.repeat(lambda: train(x, y), number=1, repeat=3)) / steps * 1e6
+        run = functools.partial(libraries.noisy_ramp(0.8 * particles[:, 2:]), x, y)
+        return min(timeit.repeat(run, number=1, repeat=3)) / steps * 1e6
+    train, _ = libraries.PEERS[peer](network, particles, 1e-5)
+    return libraries.best_seconds(functools.partial(train, x, np.maximum(x[:, 0], 0))) / steps * 1e6

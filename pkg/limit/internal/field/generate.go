@@ -28,7 +28,8 @@ type Generator struct {
 	target *Target // nil unless the law has one
 }
 
-// DrawnRows remembers the samples of a table, since drawing one sorts many times as many labels. Its zero value is ready.
+// DrawnRows remembers the samples of a table, since drawing one sorts many times as many labels.
+// Its zero value is ready.
 type DrawnRows struct {
 	extremes stratify.Extremes
 	samples  map[Sizes]rowSample // nil until the table is sampled
