@@ -119,7 +119,8 @@ func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float
 	two := sweep(first, 2*(state+z)+history, resident) + sweep(again, read+2*history, resident)
 	count := tries.total()
 	if count < 2 {
-		return one + (count-1)*(two-one)
+		// A second try that is needed only now and then finds no z kept.
+		return min(one+float64((count-1)*sweep(open+recurrence, state/2+2*history, state+history)), max(one, two))
 	}
 	return two + (count-2)*sweep(again, read, resident)
 }
