@@ -146,11 +146,11 @@ func (t *task) cost() int {
 	return 0
 }
 
-// fetch is a task's part of the tiles that come after these.
+// fetch is a task's part of the tiles that lie one whole group ahead, so that a short group leaves no gap.
 func (p *part) fetch(t *task, tiles span) kernel.Fetch {
 	if t.aheadStride == 0 {
 		return kernel.Idle(p.work.zeros)
 	}
-	offset := 4*p.floats[t.region]*tiles.To + t.ahead*tiles.Len()
+	offset := 4*p.floats[t.region]*(tiles.From+p.group) + t.ahead*tiles.Len()
 	return kernel.Fetch{Ahead: kernel.Idle(p.memory[t.region]).Ahead + uintptr(offset), Stride: t.aheadStride}
 }

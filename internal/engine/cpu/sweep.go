@@ -164,7 +164,7 @@ func (p *part) steps(t *task, v *view, tiles span) {
 	k.Slopes, k.SlopesTile = &v.history[0], 4*p.floats[historyRegion]
 	k.SlopesAhead = 0
 	if p.policy.Fetches && t.fetchesSlopes() {
-		k.SlopesAhead = k.SlopesTile * tiles.Len()
+		k.SlopesAhead = k.SlopesTile * p.group
 	}
 	k.A, k.ATile = &v.state[p.record.High], 4*p.record.Size
 	k.Sums, k.Fetch = &p.work.unwanted[0], p.fetch(t, tiles)

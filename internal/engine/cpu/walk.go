@@ -56,7 +56,7 @@ func (p *part) walk(t *task, v *view, tiles span) {
 		k.Sums = &p.work.lanes[t.sums*kernel.Lanes]
 	}
 	if t.fetchesValues() {
-		k.ValuesAhead = k.ValuesTile * tiles.Len()
+		k.ValuesAhead = k.ValuesTile * p.group
 	}
 	p.kernels.Walk[p.walkForm](k)
 }

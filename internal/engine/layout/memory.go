@@ -37,7 +37,7 @@ func (m Layout) Record() Record {
 
 // FusesProduct says whether the recurrence's kernel finds ⟨w,x⟩ itself, in registers, when z need not be stored.
 func (m Layout) FusesProduct() bool {
-	return m.Data.Dim <= 16 || (m.Walks() && m.Data.Dim <= cachedDim)
+	return m.Data.Dim <= 16 || (m.Walks() && m.leastGroup()*m.Data.Dim <= cachedDim)
 }
 
 // FindsZ says whether each try of a whole block finds ⟨w,x⟩ again, because reading w costs less than reading a stored
@@ -90,11 +90,15 @@ func (m Layout) GroupTiles() int {
 	if m.FindsZ() {
 		bytes -= float64(m.HeldOutSamples() * kernel.RowBytes)
 	}
-	least := 1
+	return max(int(firstCacheBytes/bytes), m.leastGroup())
+}
+
+// leastGroup is 2 where a walk's activation is so slow that one tile should overlap another.
+func (m Layout) leastGroup() int {
 	if m.Walks() && m.smooth {
-		least = 2 // the slow activation of one tile overlaps that of the other
+		return 2
 	}
-	return max(int(firstCacheBytes/bytes), least)
+	return 1
 }
 
 // Parts is into how many parts some slabs are cut. Each part repeats the samples, which costs about

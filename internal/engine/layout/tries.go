@@ -11,8 +11,8 @@ import (
 
 const (
 	pilotFrom = 16_000 // particles; with fewer, a first try of them all is as cheap as a good enough pilot
-	// For a smooth unit a pilot of half the size is as good, since its slope has no jump to sample.
-	smoothPilotShare = 0.5
+	// For a smooth unit a smaller pilot is as good, since its slope has no jump to sample.
+	smoothPilotShare = 0.4
 	// A pilot of every sixteenth slab adds about 5% to a try. A sparser one must still have so many particles.
 	usualStride, leastSparsePilot = 16, 4096
 
