@@ -61,6 +61,10 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 		"kinks": {enginetest.Teacher(17_000, 2, model.ReLU), func(m *model.Model) {
 			m.Epsilon, m.Init.A = 1e-3, model.Law{Kind: model.Normal, Scale: 2}
 		}, 3.1},
+		"least pilot": {enginetest.Teacher(6400, 10, model.Tanh), func(*model.Model) {}, 2.1},
+		"two steps": {enginetest.Teacher(40_000, 10, model.Tanh), func(m *model.Model) {
+			m.Batch, m.Blocks.Steps = 8, 2
+		}, 1.25},
 		"no pilot": {enginetest.Teacher(2000, 30, model.ReLU), func(*model.Model) {}, 2.3},
 	} {
 		m := c.model

@@ -27,6 +27,10 @@ func (s *Search) updateBlock(out *engine.Outcome) Result {
 	if s.Tries > 1 && s.scales.squares > 0 {
 		calibration.learn(s.distances, s.scales, roundingShare*s.Tolerance)
 	}
+	// An exact try has served as a check too. In a block of two or three steps it may be the only check there is.
+	if s.exact() {
+		return Result{Commit: s.found}
+	}
 	if s.Gap <= s.Tolerance {
 		return Result{Commit: s.Guess, LabelError: s.Gap}
 	}

@@ -112,6 +112,9 @@ func (s *Search) needed() float64 {
 
 func (s *Search) piloted() bool { return len(s.forecast.Predictions) > 0 && s.stream != nil }
 
+// exact says whether the last try's outcome depends only on residuals that were exact.
+func (s *Search) exact() bool { return int64(s.Tries) >= s.steps }
+
 func finite(residual float64) bool { return math.Abs(residual) <= math.MaxFloat32 }
 
 // Update takes the outcome of trying the Guess. Unless that settles the window, it makes the next Guess.
@@ -133,10 +136,10 @@ func (s *Search) Update(out *engine.Outcome) Result {
 	}
 	var result Result
 	switch {
-	case int64(s.Tries) >= s.steps:
-		result.Commit = s.found // every residual that it depends on was exact
 	case s.oneBlock && !math.IsInf(s.Gap, 0):
 		result = s.updateBlock(out)
+	case s.exact():
+		result.Commit = s.found
 	case s.Gap <= s.Tolerance:
 		result = Result{Commit: s.Guess, LabelError: s.Gap}
 	}
