@@ -183,7 +183,7 @@ func (f *Builder) findEffects(b *Block) {
 		b.keepOverlaps(gram, m.BatchSize())
 	}
 	addsBias := m.SplitsBias() && !m.BlocksOnSphere()
-	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias && b.Parts == 1 {
+	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias {
 		// This also fills in l ≥ k, which no kernel uses.
 		kernel.ScaleRows(b.Effects, stride, gram, kernel.Tile, f.Joint(b).Push[:count], count)
 		return

@@ -53,11 +53,11 @@ type task struct {
 
 	coef       *float32
 	coefStride int
-	rows       span // samples for stepsTask and productTask, else rows of the record
+	rows       span // samples for productTask, stepsTask and walkTask, else rows of the record
 	terms      int
 
-	sums        int                // stepsTask: the place of the first sum
-	scales      *float32           // and its Scales
+	sums        int                // stepsTask and walkTask: the place of the first sum
+	scales      *float32           // and its Scales, or the Pushes of a walk or an update
 	sphereSteps *kernel.SphereStep // stepsTask on a sphere
 
 	weights *float32 // of an updateTask

@@ -12,7 +12,7 @@ func (p *part) planWalk(b *block.Block, in buffers, residuals []float64, samples
 	t := task{kind: walkTask, buffers: in, block: b, rows: samples, sums: sums, coef: &p.work.zeros[0]}
 	t.scales = &p.weights(b.A, residuals)[0]
 	if len(b.Effects) > 0 {
-		t.coef, t.coefStride = p.coefficients(b.Effects, b.Parts*block.EffectStride, samples, p.repeated(residuals, 1))
+		t.coef, t.coefStride = p.coefficients(b.Effects, block.EffectStride, samples, p.repeated(residuals, 1))
 	}
 	if p.findsZInSteps(in) {
 		t.terms = p.model.Data.Dim

@@ -104,10 +104,6 @@ func (s stepper) followStep(sample int) {
 	})
 }
 
-func (s stepper) cellOf(base scalar, row, v int) address {
-	return at(base, row*rowBytes+v*s.vectorBytes())
-}
-
 // followSample leaves the sample's S in the registers of the slope.
 func (s stepper) followSample() {
 	first, second, sum := s.spare(0), s.spare(1), s.spare(2)
@@ -122,14 +118,14 @@ func (s stepper) followSample() {
 		}
 	}
 	for v, slope := range s.slope() {
-		s.copy(slope, s.cellOf(fHistory, kernel.SlopeRow, v))
+		s.copy(slope, cellAt(s, fHistory, kernel.SlopeRow, v))
 	}
 	combine("Linear", "Square",
-		func(v int) (address, operand) { return s.cellOf(fDot, kernel.RunningRowDot, v), s.slope()[v] },
+		func(v int) (address, operand) { return cellAt(s, fDot, kernel.RunningRowDot, v), s.slope()[v] },
 		func(v int) { s.addProduct(s.value()[v], sum, s.slope()[v]) })
 	decayAndPush := func(group string, running, history int) {
 		combine("Keep"+group, "Push"+group,
-			func(v int) (address, operand) { return s.cell(running, v), s.cellOf(fHistory, history, v) },
+			func(v int) (address, operand) { return s.cell(running, v), cellAt(s, fHistory, history, v) },
 			func(v int) { s.store(s.cell(running, v), sum) })
 	}
 	decayAndPush("B", kernel.RunningRowChangeB, kernel.BiasRow)
@@ -148,9 +144,9 @@ func (s stepper) correctDots() {
 			s.increase(fOtherDot, -rowBytes)
 			s.broadcast(overlap, address{fOverlap, 0, "SphereStep_Overlaps"})
 			for v, slope := range s.slope() {
-				s.copy(dot, s.cellOf(fOtherDot, kernel.RunningRowDot, v))
+				s.copy(dot, cellAt(s, fOtherDot, kernel.RunningRowDot, v))
 				s.addProduct(dot, overlap, slope)
-				s.store(s.cellOf(fOtherDot, kernel.RunningRowDot, v), dot)
+				s.store(cellAt(s, fOtherDot, kernel.RunningRowDot, v), dot)
 			}
 			s.increase(fOverlap, 4)
 		})

@@ -65,7 +65,12 @@ func (s stepper) slope() []vector               { return s.row(stepSums) }
 func (s stepper) value() []vector               { return s.row(stepSums + 1) }
 func (s stepper) spare(i int) vector            { return s.row(stepSums + 2)[0] + vector(i) }
 
-func (s stepper) cell(rows, v int) address { return at(sPointer, rows*rowBytes+v*s.vectorBytes()) }
+func (s stepper) cell(rows, v int) address { return cellAt(s, sPointer, rows, v) }
+
+// cellAt is vector v of the strip that lies so many rows after a pointer.
+func cellAt(m machine, base scalar, rows, v int) address {
+	return at(base, rows*rowBytes+v*m.vectorBytes())
+}
 
 func steps(m machine, mode kernel.Mode, activate func(strip)) {
 	s := stepper{machine: m, mode: mode, activate: activate}

@@ -50,9 +50,7 @@ func (w walker) activation(a []vector) strip {
 	return strip{w.machine, w.row(2), w.row(3), w.row(4), spare, true, weigh}
 }
 
-func (w walker) cell(base scalar, row, v int) address {
-	return at(base, row*rowBytes+v*w.vectorBytes())
-}
+func (w walker) cell(base scalar, row, v int) address { return cellAt(w, base, row, v) }
 
 func (w walker) load(dst []vector, base scalar, row int) {
 	for v := range dst {
