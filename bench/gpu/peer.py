@@ -46,7 +46,7 @@ def on_jax(network: Network, *arrays: np.ndarray) -> Run:
     arguments = [jnp.asarray(array) for array in arrays]
     platforms = {device.platform for result in scan(*arguments) for device in result.devices()}
     if platforms != {"gpu"}:
-        raise SystemExit(f"JAX computes on {', '.join(platforms)}, not the GPU: install its CUDA build, or remove it")
+        raise SystemExit(f"JAX computes on {', '.join(platforms)}, not the GPU: install its CUDA build")
     return lambda: jax.block_until_ready(scan(*arguments))
 
 
@@ -54,7 +54,7 @@ def on_torch(network: Network, *arrays: np.ndarray) -> Run:
     import torch
 
     if not torch.cuda.is_available():
-        raise SystemExit("PyTorch sees no GPU: install its CUDA build, or remove it")
+        raise SystemExit("PyTorch sees no GPU: install its CUDA build")
     first_a, first_b, w, xs, ys = (torch.tensor(array, device="cuda") for array in arrays)
 
     def run() -> None:
@@ -67,7 +67,12 @@ def on_torch(network: Network, *arrays: np.ndarray) -> Run:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         run()
-    return lambda: (graph.replay(), torch.cuda.synchronize())
+
+    def replay() -> None:
+        graph.replay()
+        torch.cuda.synchronize()
+
+    return replay
 
 
 def microseconds(peer: str, network: str, n: int, dim: int) -> float:

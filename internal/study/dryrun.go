@@ -50,7 +50,9 @@ func listRuns(rows io.Writer, e *experiment.Experiment, o Options, workers int, 
 	}
 	fmt.Fprintln(rows, "run\tparticles\tepsilon\tsteps\tthreads\ttime\tmemory\tswept")
 	var work, longest, peak float64
-	for i, run := range e.Runs {
+	for i, planned := range e.Runs {
+		run := new(*planned)
+		run.Model = *o.withBlocks(run.Model)
 		threads, together, steps := o.Threads, 1, fmt.Sprint(run.Model.Steps)
 		if runsSerially(e, run) {
 			threads, together = 1, min(max(o.Threads, workers), len(e.Runs))
