@@ -95,7 +95,7 @@ def as_points(value: Any) -> Plain | Structured:
 
 def as_particles(value: Any) -> Plain:
     """Convert an array whose columns go by their place."""
-    return Plain(_rows(np.ma.asarray(value), "the array", flat=False))
+    return Plain(_rows(_masked(value), "the array", flat=False))
 
 
 def digest(table: Plain | Structured) -> str:
@@ -120,7 +120,7 @@ def save(table: Plain | Structured, path: Path) -> None:
 
 def _rows(value: Any, name: str, flat: bool) -> Any:
     """Return a data frame or a masked array, with rows and columns. With `flat`, a vector is one column."""
-    rows = value if isinstance(value, pd.DataFrame) else np.ma.asarray(value)
+    rows = value if isinstance(value, pd.DataFrame) else _masked(value)
     if not isinstance(rows, pd.DataFrame) and rows.dtype.names:
         rows = pd.DataFrame({field: _series(rows[field]) for field in rows.dtype.names})
     if flat and rows.ndim == 1:
@@ -128,6 +128,11 @@ def _rows(value: Any, name: str, flat: bool) -> Any:
     if rows.ndim != 2 or 0 in rows.shape:
         raise ValueError(f"{name} has the shape {rows.shape}, but needs a row for each point, and a column or more")
     return rows
+
+
+def _masked(value: Any) -> Any:
+    """Keep the array's layout. By default NumPy would copy a slice of columns, or the values of a data frame."""
+    return np.ma.asarray(value, order="K")
 
 
 def _series(vector: Any) -> pd.Series:

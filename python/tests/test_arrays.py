@@ -98,13 +98,19 @@ class ArraysTest(InFolder):
 
     def test_a_large_table_is_not_copied(self) -> None:
         x = np.zeros((100_000, 100))
-        for table in [x, (x, x[:, 0]), pd.DataFrame(x, copy=False)]:
+        for table in [x, np.asfortranarray(x), (x, x[:, 0]), (x[:, 1:], x[:, 0]), pd.DataFrame(x, copy=False)]:
             tracemalloc.start()
             with self.assertRaisesRegex(meanfield.InputError, "data.unknown"):
                 fit(table, unknown=1)
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             self.assertLess(peak, x.nbytes / 2)
+
+    def test_the_layout_of_an_array_does_not_matter(self) -> None:
+        by_rows = np.column_stack([self.x, self.y])
+        by_columns, expected = np.asfortranarray(by_rows), fit(by_rows).particles
+        for table in [by_columns, (by_columns[:, :-1], by_columns[:, -1]), (by_rows[:, :-1], by_rows[:, -1])]:
+            np.testing.assert_array_equal(fit(table).particles, expected)
 
     def test_numpy_reads_the_saved_table(self) -> None:
         fit((pd.DataFrame(self.x, columns=["日", "y"]), self.y), out="kept")
