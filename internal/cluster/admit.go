@@ -18,8 +18,9 @@ import (
 
 // Admit waits for the quorum, and refuses a run that the workers cannot hold. A serial run must fit one of them.
 func (p *Pool) Admit(ctx context.Context, m *model.Model, serial bool) error {
-	if m.BatchSize() > wire.MaxSamples {
-		return fmt.Errorf("a cluster takes batches of at most %d samples", wire.MaxSamples)
+	if most := wire.MaxResiduals / m.Outputs(); m.BatchSize() > most {
+		const problem = "a cluster takes batches of at most %d samples: batch × outputs cannot pass %d"
+		return fmt.Errorf(problem, most, wire.MaxResiduals)
 	}
 	if err := p.Gather(ctx); err != nil {
 		return err

@@ -19,11 +19,13 @@ var ErrClosed = errors.New("the shard is closed")
 
 // CheckLabels reports a label that the model cannot be trained on. The labels are those of the samples from first on.
 func CheckLabels(m *model.Model, first int64, labels []float64) error {
+	signs := m.Loss == model.Logistic || m.Loss == model.Exponential
 	for k, y := range labels {
 		if !(math.Abs(y) <= math.MaxFloat32) {
-			return fmt.Errorf("the target is %v at sample %d: it must be finite for every x", y, first+int64(k))
+			sample := first + int64(k/m.Outputs())
+			return fmt.Errorf("the target is %v at sample %d: it must be finite for every x", y, sample)
 		}
-		if m.Loss != model.Square && math.Abs(y) != 1 {
+		if signs && math.Abs(y) != 1 {
 			return fmt.Errorf("the %s loss needs labels of −1 and +1, and sample %d has %v", m.Loss, first+int64(k), y)
 		}
 	}

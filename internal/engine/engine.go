@@ -12,8 +12,8 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// Outcome holds, for consecutive samples, the label y and Σᵢ σ*(x;θᵢ) over an engine's particles.
-// Shards agree on Labels, and their Sums merge.
+// Outcome holds, for consecutive samples, the label y and Σᵢ σ*(x;θᵢ) over an engine's particles. Each has one
+// number for each output. Shards agree on Labels, and their Sums merge.
 type Outcome struct {
 	Labels []float64
 	Sums   []Sum
@@ -21,7 +21,8 @@ type Outcome struct {
 	Feedback []int64
 }
 
-// Prediction is ŷ for sample k, if the Outcome covers all the model's particles.
+// Prediction is the entry of ŷ that Sums[k] gives, if the Outcome covers all the model's particles. With one output,
+// that is ŷ for sample k.
 func (o *Outcome) Prediction(k int, m *model.Model) float64 {
 	return m.Alpha() * o.Sums[k].Value() / float64(m.N)
 }

@@ -102,7 +102,7 @@ func (in *inputs) tryOnData(f *formula.Formula, law samples.Law) error {
 // tryOnStart evaluates a mean on the first particles, so that log(w1) is refused before any work.
 func (r *reader) tryOnStart(key string, f *formula.Formula, m *model.Model) {
 	for row := range slices.Chunk(m.StartRows(model.Span{To: min(m.N, meanTries)}), m.Width()) {
-		value := f.At(model.MeanVariables(nil, row))
+		value := f.At(m.Layout().MeanVariables(nil, row))
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			r.failf(key, "must be finite for every particle, but is %g for some at the start", value)
 		}

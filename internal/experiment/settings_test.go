@@ -52,7 +52,7 @@ data_means = { fourier = "prediction*x1" }`)
 	sigma, _ := shape.At(-2)
 	tau, _ := m.Tau()
 	means, _ := m.CompileMeans()
-	overlap := means[len(means)-1].At(model.MeanVariables(nil, []float64{0, 0, 3, 0, 0, 0}))
+	overlap := means[len(means)-1].At(m.Layout().MeanVariables(nil, []float64{0, 0, 3, 0, 0, 0}))
 	rates := m.GroupRates()
 	values := []float64{sigma, tau(4), overlap, rates.A, rates.B, rates.W}
 	if !slices.Equal(values, []float64{-0.5, 0.05, 36, 0.01, 0, 1}) || m.DataMeans[0].Name != "fourier" {

@@ -24,16 +24,18 @@ type Extremes struct {
 	sizes []float64 // of each of those, over the mean size of the ordinary rows
 }
 
-// FindExtremes looks at the labels y and at the features x, which are given row by row. The size of a label is its
-// squared distance from the median. That of the features is raised to a power, as a unit of that growth would raise it.
-func FindExtremes(x, y []float64, growth float64) (e Extremes) {
+// FindExtremes looks at the labels y and at the dim features x, which are given row by row. The size of a row's labels
+// is their squared distance from the medians. That of its features is raised to a power, as a unit of that growth would
+// raise it.
+func FindExtremes(x, y []float64, dim int, growth float64) (e Extremes) {
 	const mostGrowth = 4 // higher powers could overflow, and single out the same rows
-	ofLabels, ofFeatures := squaredDistances(y, 1), squaredDistances(x, len(x)/len(y))
+	rows := len(x) / dim
+	ofLabels, ofFeatures := squaredDistances(y, len(y)/rows), squaredDistances(x, dim)
 	for row := range ofFeatures {
 		ofFeatures[row] = math.Pow(ofFeatures[row], min(max(growth, 1), mostGrowth))
 	}
 	usualLabel, usualFeatures := ordinaryMean(ofLabels), ordinaryMean(ofFeatures)
-	for row := range y {
+	for row := range rows {
 		if size := max(ofLabels[row]/usualLabel, ofFeatures[row]/usualFeatures); size > extremeRatio {
 			e.Rows, e.sizes = append(e.Rows, row), append(e.sizes, size)
 		}
@@ -82,7 +84,7 @@ func (e Extremes) Has(row int) bool {
 	return found
 }
 
-// Sample draws about n of the rows of a table with the given labels, and says how many rows each stands for.
+// Sample draws about n of the rows of a table that has one label for each, and says how many rows each stands for.
 // Up to half of them are extreme. The others are picked evenly by the rank of their labels.
 func (e Extremes) Sample(labels []float64, n int, seed uint64) (rows []int, counts []float64) {
 	rows, counts = e.bySize(n/2, seed)

@@ -20,7 +20,7 @@ func TestASampleKeepsTheMeanSquareOfHeavyLabels(t *testing.T) {
 		}
 	}
 	y[outlier] = 1e9
-	extremes := FindExtremes(x, y, 1)
+	extremes := FindExtremes(x, y, 1, 1)
 	if len(extremes.Rows) <= size/2 {
 		t.Fatalf("only %d rows are extreme", len(extremes.Rows))
 	}
@@ -46,11 +46,11 @@ func TestASampleKeepsTheMeanSquareOfHeavyLabels(t *testing.T) {
 
 func TestOnlyOddRowsAreExtreme(t *testing.T) {
 	x, y := make([]float64, 1000), make([]float64, 1000)
-	if rows := FindExtremes(x, y, 1).Rows; rows != nil {
+	if rows := FindExtremes(x, y, 1, 1).Rows; rows != nil {
 		t.Errorf("a constant table has the extreme rows %v", rows)
 	}
 	x[3], y[5] = 1, 1
-	if e := FindExtremes(x, y, 1); len(e.Rows) != 2 || !e.Has(3) || !e.Has(5) {
+	if e := FindExtremes(x, y, 1, 1); len(e.Rows) != 2 || !e.Has(3) || !e.Has(5) {
 		t.Errorf("the extreme rows are %v, want 3 and 5", e.Rows)
 	}
 }

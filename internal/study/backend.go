@@ -3,6 +3,8 @@ package study
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/meanfield/meanfield/internal/cluster"
@@ -109,10 +111,21 @@ func (e Embedded) LocalBytes(m *model.Model) int64 {
 
 // CheckFit implements Backend.
 func (e Embedded) CheckFit(m *model.Model) error {
-	if e.Device.GPU != nil && particles.Accelerated(m) == nil {
-		return e.Device.GPU.CheckFit(forGPU(m), m.N)
+	if e.Device.GPU == nil {
+		return nil
 	}
-	return nil
+	if err := gpu.Supports(m); err != nil || particles.Accelerated(m) != nil {
+		return err
+	}
+	return e.Device.GPU.CheckFit(forGPU(m), m.N)
+}
+
+// refusedKey is the key to name when a Backend refuses a run.
+func refusedKey(refusal error) string {
+	if errors.Is(refusal, gpu.ErrOutputs) {
+		return "data.target"
+	}
+	return "network.particles"
 }
 
 // Admit implements Backend.
@@ -155,6 +168,11 @@ func (c *Cluster) forWorkers(m *model.Model) *model.Model {
 func (c *Cluster) Admit(ctx context.Context, m *model.Model, serial bool) error {
 	if err := c.Gather(ctx); err != nil {
 		return err
+	}
+	for _, w := range c.Workers() {
+		if err := gpu.Supports(m); err != nil && gpu.IsKernel(w.Kernel) {
+			return fmt.Errorf("worker %s: %w", w.Name, err)
+		}
 	}
 	return c.Pool.Admit(ctx, c.forWorkers(m), serial)
 }

@@ -84,7 +84,7 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, err
 	}
 	for i, run := range e.Runs {
 		if err := o.Backend.CheckFit(o.withBlocks(run.Model)); err != nil {
-			return need, e.Errorf(i, "network.particles", "%v", err)
+			return need, e.Errorf(i, refusedKey(err), "%v", err)
 		}
 		bytes, key := runBytes(run, float64(o.Backend.LocalBytes(o.withBlocks(run.Model))))
 		if runsSerially(e, run) {

@@ -103,7 +103,7 @@ func (s *Study) admit(ctx context.Context) error {
 			warned = true
 		}
 		if err := s.Backend.Admit(ctx, s.withBlocks(j.run.Model), j.serial); err != nil {
-			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, "network.particles", "%v", err))
+			return cmp.Or(ctx.Err(), s.experiment.Errorf(j.place, refusedKey(err), "%v", err))
 		}
 	}
 	return nil

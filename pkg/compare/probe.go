@@ -58,7 +58,7 @@ func NewRuler(m *model.Model, o Options) (*Ruler, error) {
 	}
 	if m.Data.IsTable() {
 		r.extremes = sync.OnceValue(func() stratify.Extremes {
-			return stratify.FindExtremes(m.Data.Table.X, m.Data.Table.Y, shape.Growth)
+			return stratify.FindExtremes(m.Data.Table.X, m.Data.Table.Y, m.Data.Dim, shape.Growth)
 		})
 		return r, nil
 	}
@@ -195,7 +195,7 @@ func (p *Probe) add(to *evaluated, most int, b *batch, predictions []float64) {
 	to.predictions, to.weights = append(to.predictions, predictions[:kept]...), append(to.weights, b.weights[:kept]...)
 	to.count += len(predictions)
 	for k, prediction := range predictions {
-		p.loss.add(b, k, p.heldOut.risk.Loss(b.y[k], prediction))
+		p.loss.add(b, k, p.heldOut.risk.Loss(b.y[k:k+1], predictions[k:k+1]))
 		for j := range p.means {
 			p.means[j].add(b, k, b.term(j, k, prediction))
 		}

@@ -84,13 +84,24 @@ func folded(t term, operands ...term) term {
 }
 
 func (c *compiler) variable(name string) (term, error) {
-	index := c.scope.find(name)
-	if index < 0 && (name == "pi" || name == "π") {
+	first, count := c.scope.find(name)
+	switch {
+	case count == 0 && (name == "pi" || name == "π"):
 		return number(math.Pi), nil
-	}
-	if index < 0 {
+	case count == 0:
 		return term{}, fmt.Errorf("unknown variable %.40q: this formula may use %s", name, c.scope)
+	case count == 1:
+		return c.value(first), nil
 	}
+	total := c.value(first)
+	for i := 1; i < count; i++ {
+		total = sum(total, c.value(first+i))
+	}
+	return quotient(total, number(float64(count))), nil
+}
+
+// value is the term that reads one of the values of the variables.
+func (c *compiler) value(index int) term {
 	c.uses[index] = true
 	return term{
 		eval:       func(v []float64) float64 { return v[index] },
@@ -98,7 +109,7 @@ func (c *compiler) variable(name string) (term, error) {
 		bare:       true,
 		derive:     func(z float64) (float64, float64) { return z, 1 },
 		polynomial: polynomial{0, 1},
-	}, nil
+	}
 }
 
 // twoArguments lists the functions that are not unary.

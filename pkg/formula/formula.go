@@ -41,11 +41,23 @@ func ParseTarget(text string, dim int) (*Formula, error) { return ParseVector(te
 // ParseVector compiles a formula whose variables are the given names, and after them the coordinates of a vector:
 // w1 … w<dim>, if the vector is "w".
 func ParseVector(text, vector string, dim int, names ...string) (*Formula, error) {
+	var variables []Variable
+	for _, name := range names {
+		variables = append(variables, Variable{Name: name})
+	}
+	if dim > 0 {
+		variables = append(variables, Variable{Name: vector, Dim: dim})
+	}
+	return ParseVariables(text, variables...)
+}
+
+// ParseVariables compiles a formula in any numbers and vectors.
+func ParseVariables(text string, variables ...Variable) (*Formula, error) {
 	tree, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
-	c := compiler{scope: scope{names, vector, dim}, uses: map[int]bool{}, arguments: map[string][]function{}}
+	c := compiler{scope: variables, uses: map[int]bool{}, arguments: map[string][]function{}}
 	root, err := c.compile(tree)
 	if err != nil {
 		return nil, err
@@ -142,36 +154,4 @@ func parse(text string) (ast.Node, error) {
 		return nil, err
 	}
 	return tree.Node, nil
-}
-
-// scope is the variables that a formula may read: some names, and then the coordinates of a vector.
-type scope struct {
-	names  []string
-	vector string
-	dim    int
-}
-
-// find returns the index of a variable, or −1.
-func (s scope) find(name string) int {
-	index := slices.IndexFunc(s.names, func(known string) bool { return strings.EqualFold(known, name) })
-	if index >= 0 {
-		return index
-	}
-	digits, found := strings.CutPrefix(name, s.vector)
-	coordinate, err := strconv.Atoi(digits)
-	if !found || err != nil || coordinate < 1 || coordinate > s.dim {
-		return -1
-	}
-	return len(s.names) + coordinate - 1
-}
-
-func (s scope) String() string {
-	known := slices.Clone(s.names)
-	if s.dim > 0 {
-		known = append(known, fmt.Sprintf("%[1]s1 to %[1]s%d", s.vector, s.dim))
-	}
-	if len(known) == 0 {
-		return "no variable"
-	}
-	return strings.Join(known, ", ")
 }

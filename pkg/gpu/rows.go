@@ -14,7 +14,7 @@ import (
 
 // Project implements particles.Engine.
 func (s *Shard) Project(ctx context.Context, span model.Span, onto model.Projection) (rows []float64, err error) {
-	err = s.read(ctx, cmp.Or(s.span.CheckHolds(span), onto.Check(s.dim)), func(q *driver.Queue) error {
+	err = s.read(ctx, cmp.Or(s.span.CheckHolds(span), onto.Check(s.model.Layout())), func(q *driver.Queue) error {
 		var lists []int32
 		for _, j := range onto.Coordinates {
 			lists = append(lists, 1, int32(j))

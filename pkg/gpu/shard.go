@@ -1,7 +1,9 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
@@ -46,6 +48,17 @@ type Shard struct {
 
 var _ particles.Engine = (*Shard)(nil)
 
+// ErrOutputs refuses a model with several outputs.
+var ErrOutputs = errors.New("a GPU trains only networks with one output")
+
+// Supports reports why a GPU refuses a model.
+func Supports(m *model.Model) error {
+	if m.Outputs() > 1 {
+		return fmt.Errorf("%w, and this one has %d: train it on the CPU", ErrOutputs, m.Outputs())
+	}
+	return nil
+}
+
 // NewShard makes the particles of a span, which must be whole slabs. The model must not change
 // while the shard is open. A model that is not particles.Accelerated is refused: particles.NewShard trains it.
 // Set the model's Blocks.Steps to [BlockSteps], or it has the blocks that suit a CPU.
@@ -53,7 +66,7 @@ func (d *Device) NewShard(m *model.Model, span model.Span, start particles.Start
 	if err := layout.CheckShard(m, span, start); err != nil {
 		return nil, err
 	}
-	if err := particles.Accelerated(m); err != nil {
+	if err := cmp.Or(Supports(m), particles.Accelerated(m)); err != nil {
 		return nil, err
 	}
 	s := &Shard{shape: shapeOf(m), device: d, model: layout.Of(m), span: span, tiles: ceilDiv(span.Len(), kernel.Tile)}

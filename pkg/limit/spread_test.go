@@ -154,7 +154,7 @@ func TestSpreadIsTheScatterOfSGD(t *testing.T) {
 			for j, f := range means {
 				var mean float64
 				for row := range slices.Chunk(n.Rows, m.Width()) {
-					mean += f.At(model.MeanVariables(nil, row)) / float64(m.N)
+					mean += f.At(m.Layout().MeanVariables(nil, row)) / float64(m.N)
 				}
 				values[m.Means()[j].Name] = append(values[m.Means()[j].Name], mean)
 			}

@@ -13,10 +13,7 @@ func NewLayout(outputs, dim int) Layout {
 }
 
 // Layout is that of the model's particles.
-func (m *Model) Layout() Layout { return NewLayout(1, m.Data.Dim) }
-
-// layoutOf is the layout of a row of a network with one output.
-func layoutOf(row []float64) Layout { return NewLayout(1, len(row)-NewLayout(1, 0).Width()) }
+func (m *Model) Layout() Layout { return NewLayout(m.Outputs(), m.Data.Dim) }
 
 // Width is the length of a row.
 func (l Layout) Width() int { return l.W.To }

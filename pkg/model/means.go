@@ -26,14 +26,16 @@ var StandardMeans = []Mean{
 	{Name: "mean_w1", Formula: "w1", Symbol: "E w₁"},
 }
 
-// The variables of a mean over particles: ‖w‖, ‖w‖², and then the particle's row.
+// The variables of a mean over particles: ‖w‖, ‖w‖², and then the particle's row. With several outputs, a formula
+// reads a1 … ak from there, and a is their mean.
 const (
 	VariableNorm = iota
 	VariableNorm2
 	VariableRow
 )
 
-// The variables of a mean over the data: y, ŷ(x), and then x.
+// The variables of a mean over the data with one output: y, ŷ(x), and then x. [Model.DataVariables] gives them for any
+// number of outputs.
 const (
 	VariableY = iota
 	VariablePrediction
@@ -43,27 +45,45 @@ const (
 // Means lists the means over particles that are observed: the standard ones, and then the model's own.
 func (m *Model) Means() []Mean { return slices.Concat(StandardMeans, m.ParticleMeans) }
 
-// CompileMeans compiles the formulas of Means. MeanVariables gives their variables.
+// CompileMeans compiles the formulas of Means. Layout.MeanVariables gives their variables.
 func (m *Model) CompileMeans() ([]*formula.Formula, error) {
-	return compileMeans(m.Means(), "w", m.Data.Dim, "norm", "norm2", "a", "b")
+	return compileMeans(m.Means(), []formula.Variable{
+		{Name: "norm"},
+		{Name: "norm2"},
+		{Name: "a", Dim: m.Outputs(), Averaged: true},
+		{Name: "b"},
+		{Name: "w", Dim: max(m.Data.Dim, 1)},
+	})
 }
 
-// CompileDataMeans compiles the formulas of DataMeans.
+// CompileDataMeans compiles the formulas of DataMeans. With several outputs, they must say which y or prediction they
+// read.
 func (m *Model) CompileDataMeans() ([]*formula.Formula, error) {
-	return compileMeans(m.DataMeans, "x", m.Data.Dim, "y", "prediction")
+	k := m.Outputs()
+	return compileMeans(m.DataMeans, []formula.Variable{
+		{Name: "y", Dim: k, Averaged: k == 1},
+		{Name: "prediction", Dim: k, Averaged: k == 1},
+		{Name: "x", Dim: max(m.Data.Dim, 1)},
+	})
+}
+
+// DataVariables says where y, ŷ(x) and x lie among the variables of a mean over the data.
+func (m *Model) DataVariables() (y, prediction, x Span) {
+	k := m.Outputs()
+	return Span{To: k}, Span{From: k, To: 2 * k}, Span{From: 2 * k, To: 2*k + m.Data.Dim}
 }
 
 // MeanVariables appends to dst the variables that a mean reads of a particle.
-func MeanVariables(dst, row []float64) []float64 {
-	w := layoutOf(row).W.Of(row)
+func (l Layout) MeanVariables(dst, row []float64) []float64 {
+	w := l.W.Of(row)
 	norm2 := floats.Dot(w, w)
 	return append(append(dst, math.Sqrt(norm2), norm2), row...)
 }
 
-func compileMeans(means []Mean, vector string, dim int, names ...string) ([]*formula.Formula, error) {
+func compileMeans(means []Mean, variables []formula.Variable) ([]*formula.Formula, error) {
 	formulas := make([]*formula.Formula, len(means))
 	for i, mean := range means {
-		compiled, err := formula.ParseVector(mean.Formula, vector, max(dim, 1), names...)
+		compiled, err := formula.ParseVariables(mean.Formula, variables...)
 		if err != nil {
 			return nil, fmt.Errorf("the mean %s: %w", mean.Name, err)
 		}

@@ -1,9 +1,12 @@
 // Package model says what is trained, as plain data, and trains it in the plainest way.
 //
 // A [Model] is a law of data, an [Activation], a start and a rule for the step. Its network has N particles
-// θ = (a, b, w), each written as a row of dim+2 numbers, and predicts
+// θ = (a, b, w), each written as a row a1 … ak, b, w1 … wd, and predicts
 //
 //	ŷ(x) = α·(1/N) Σᵢ σ*(x;θᵢ),    σ*(x;θ) = a·σ(⟨w,x⟩ + b).
+//
+// The number k of outputs is 1, unless the data are a table with several labels in a row. Labels, predictions and
+// residuals come in lists that have k consecutive numbers for each sample.
 //
 // [Network.Step] is one step of SGD in float64, written as the formula is. Read it first: the plain engine of package
 // particles runs this very code, and the vector and GPU engines are tested against it.
@@ -75,6 +78,9 @@ const (
 	ColumnW
 )
 
+// Outputs is the number of entries of a, y and ŷ.
+func (m *Model) Outputs() int { return m.Data.OutputCount() }
+
 // Width is the length of a particle's row.
 func (m *Model) Width() int { return m.Layout().Width() }
 
@@ -83,6 +89,9 @@ func (m *Model) Alpha() float64 { return cmp.Or(m.OutputScale, 1) }
 
 // BatchSize is the number of samples in a step.
 func (m *Model) BatchSize() int { return max(m.Batch, 1) }
+
+// ResidualsPerStep is the number of residuals that decide a step: one for each output of each sample.
+func (m *Model) ResidualsPerStep() int { return m.BatchSize() * m.Outputs() }
 
 // GroupRates returns η for a, b and w, with 0 for a group that is not trained.
 func (m *Model) GroupRates() Rates {
@@ -180,12 +189,15 @@ func (m *Model) ValidateLimit() error {
 	case m.Sphere > 0 && !m.Train.W:
 		return errors.New("only a w that is trained can be kept on a sphere")
 	}
+	if err := m.Data.Validate(); err != nil {
+		return err // the other checks go by the sizes of the data
+	}
 	_, scheduleErr := m.Xi()
 	_, coolingErr := m.Tau()
 	_, meansErr := m.CompileMeans()
 	_, dataMeansErr := m.CompileDataMeans()
 	return errors.Join(scheduleErr, coolingErr, meansErr, dataMeansErr,
-		m.Data.Validate(), m.Activation.Validate(), m.Loss.validate(), m.validateStart())
+		m.Activation.Validate(), m.Loss.validate(m.Data), m.validateStart())
 }
 
 // StopAfter returns the first step after the given one at which the particles can be read.

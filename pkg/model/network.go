@@ -63,22 +63,33 @@ func (n *Network) Part(first int, rows []float64) *Network {
 	return &part
 }
 
-// Predict is ŷ(x).
-func (n *Network) Predict(x []float64) float64 {
-	return n.Model.Alpha() * n.Sums(x)[0] / float64(n.Model.N)
+// Predict is ŷ(x) for a model with one output.
+func (n *Network) Predict(x []float64) float64 { return n.Predictions(x)[0] }
+
+// Predictions returns ŷ(x) for each x of some samples that lie one after another.
+func (n *Network) Predictions(xs []float64) []float64 {
+	predictions := n.Sums(xs)
+	for i, sum := range predictions {
+		predictions[i] = n.Model.Alpha() * sum / float64(n.Model.N)
+	}
+	return predictions
 }
 
 // Sums returns Σᵢ aᵢ·σ(⟨wᵢ,x⟩ + bᵢ) over the Rows, for each x of some samples that lie one after another.
 func (n *Network) Sums(xs []float64) []float64 {
-	dim, width := n.layout.W.Len(), n.layout.Width()
-	sums, units := make([]float64, len(xs)/dim), make([]float64, len(xs)/dim)
-	for theta := range slices.Chunk(n.Rows, width) {
+	dim, outputs := n.layout.W.Len(), n.layout.A.Len()
+	sums, units := make([]float64, len(xs)/dim*outputs), make([]float64, len(xs)/dim)
+	for theta := range slices.Chunk(n.Rows, n.layout.Width()) {
 		a, b, w := n.layout.Split(theta)
 		for k := range units {
 			units[k] = floats.Dot(w, xs[k*dim:][:dim]) + b[0]
 		}
 		n.sigma.apply(units)
-		floats.AddScaled(sums, a[0], units)
+		for c, weight := range a {
+			for k, unit := range units {
+				sums[k*outputs+c] += weight * unit
+			}
+		}
 	}
 	return sums
 }

@@ -43,19 +43,23 @@ func (s Span) CheckHolds(wanted Span) error {
 type Projection struct {
 	Coordinates []int   // counted from 0
 	Blocks      [][]int // each a list of coordinates
+	// Outputs is the number of entries of a, which must be the model's; 0 means 1.
+	Outputs int `json:",omitzero"`
 }
 
 // Layout is that of a projected row. Its W has ‖w‖, the Coordinates, and then the norms on the Blocks.
-func (p Projection) Layout() Layout { return NewLayout(1, 1+len(p.Coordinates)+len(p.Blocks)) }
+func (p Projection) Layout() Layout {
+	return NewLayout(max(p.Outputs, 1), 1+len(p.Coordinates)+len(p.Blocks))
+}
 
 // Width is the length of a projected row.
 func (p Projection) Width() int { return p.Layout().Width() }
 
 // Apply projects one particle's row into dst.
 func (p Projection) Apply(dst, row []float64) {
-	from, to := layoutOf(row), p.Layout()
-	copy(dst, row[:from.W.From]) // a and b
-	w, reduced := from.W.Of(row), to.W.Of(dst)
+	to := p.Layout()
+	copy(dst, row[:to.W.From]) // a and b
+	w, reduced := row[to.W.From:], to.W.Of(dst)
 	norm2 := 0.0
 	for _, value := range w {
 		norm2 += value * value
@@ -73,10 +77,13 @@ func (p Projection) Apply(dst, row []float64) {
 	}
 }
 
-// Check reports a coordinate that a w of this dimension lacks.
-func (p Projection) Check(dim int) error {
+// Check reports why rows of this layout cannot be projected.
+func (p Projection) Check(l Layout) error {
+	if own := p.Layout().A; own != l.A {
+		return fmt.Errorf("the projection has Outputs = %d, and the model has %d", own.Len(), l.A.Len())
+	}
 	for _, j := range slices.Concat(slices.Concat(p.Blocks...), p.Coordinates) {
-		if j < 0 || j >= dim {
+		if j < 0 || j >= l.W.Len() {
 			return fmt.Errorf("w has no coordinate %d", j)
 		}
 	}

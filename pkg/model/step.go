@@ -8,11 +8,11 @@ import (
 
 // Step takes one step of SGD: it finds the residual of each sample in the next batch, and moves the particles by those.
 func (n *Network) Step() {
-	m, dim := n.Model, n.layout.W.Len()
+	m, outputs := n.Model, n.layout.A.Len()
 	xs, ys := n.stream.Rows(n.Steps*int64(m.BatchSize()), m.BatchSize())
-	residuals := make([]float64, len(ys))
-	for k, y := range ys {
-		residuals[k] = m.Loss.Residual(y, n.Predict(xs[k*dim:][:dim]))
+	predictions, residuals := n.Predictions(xs), make([]float64, len(ys))
+	for at := 0; at < len(ys); at += outputs {
+		m.Loss.Residuals(residuals[at:][:outputs], ys[at:][:outputs], predictions[at:][:outputs])
 	}
 	n.Move(xs, residuals)
 }
@@ -22,6 +22,7 @@ func (n *Network) Step() {
 //	θᵢ ← (1 − 2λs) θᵢ + (2s/α)·r·∇σ*(x;θᵢ) + √(4τ(t)s) gᵢ,    s = η·ε·ξ(t),
 //
 // where r is the residual of the sample x, and g is standard normal. A batch averages the force r·∇σ* over its samples.
+// With several outputs, r and a are vectors: the force on a is r·σ, and that on b and w has ⟨r,a⟩ in the place of r·a.
 // On a sphere, w is then scaled back to the radius. No particle reads another, so a Part can move by itself.
 func (n *Network) Move(xs, residuals []float64) {
 	m, l := n.Model, n.layout

@@ -38,6 +38,10 @@ func TestEverySettingWorksWithEveryOther(t *testing.T) {
 	enginetest.CheckSettings(t, particles.Cluster, everyKernel())
 }
 
+func TestSeveralOutputsWorkWithEverySetting(t *testing.T) {
+	enginetest.CheckOutputs(t, particles.Cluster, everyKernel())
+}
+
 func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }
 
 func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckTinySteps) }

@@ -5,7 +5,8 @@
 // To observe a run on the way, use the parts of Train. Particles interact only through the residual of each sample.
 // An [Engine] holds particles and moves them by the residuals that it is given, and a [Trainer] finds those residuals.
 //
-// A particle is written as a row of numbers: a, b, w1 … wd. See model.Layout.
+// A particle is written as a row of numbers: a, b, w1 … wd. With k outputs it has a1 … ak in the place of a, and
+// a sample has k consecutive labels, residuals and sums. See model.Layout.
 package particles
 
 import (
@@ -25,7 +26,7 @@ import (
 // An Engine serves one call at a time. All but Exchange need it to be at a stop of the Model, or
 // where Trainer.Advance left it.
 type Engine interface {
-	// Exchange first commits the steps whose residuals are in commit, one for each sample.
+	// Exchange first commits the steps whose residuals are in commit, one for each output of each sample.
 	// Then it tries the steps that follow, as if their residuals were guess, without committing
 	// them, and overwrites out with what their samples gave. Either list may be empty.
 	//
@@ -48,7 +49,7 @@ type Engine interface {
 
 type (
 	// Outcome has Labels, the y of consecutive samples, and their Sums Σᵢ σ*(x;θᵢ) over an Engine's particles.
-	// Prediction(k, model) is ŷ for sample k. Feedback only speeds the Trainer, and may be left empty.
+	// Prediction(k, model) is the ŷ of Sums[k]. Feedback only speeds the Trainer, and may be left empty.
 	Outcome = engine.Outcome
 	// Sum is an exact total, the same in any order: Add adds a term, Merge another Sum, and Value reads it.
 	Sum = engine.Sum

@@ -22,9 +22,9 @@ func Risk(ctx context.Context, m *model.Model, e Evaluator, count int) (risk, se
 	}
 	var loss running.Mean
 	err = sampled.Predict(ctx, e, model.Span{To: sampled.Available(count)}, func(span model.Span, predicted []float64) {
-		_, labels := sampled.Samples.Rows(int64(span.From), span.Len())
-		for k, y := range labels {
-			loss.Add(sampled.Loss(y, predicted[k]))
+		labels, k := sampled.Samples.Labels(int64(span.From), span.Len()), m.Outputs()
+		for at := 0; at < len(labels); at += k {
+			loss.Add(sampled.Loss(labels[at:][:k], predicted[at:][:k]))
 		}
 	})
 	risk, se = loss.Estimate(sampled.Population)
@@ -54,7 +54,7 @@ func NewSampledRisk(m *model.Model) (r SampledRisk, err error) {
 	noiseless := *m
 	switch {
 	case m.Data.IsTable():
-		r.Population = float64(len(m.Data.Table.Y))
+		r.Population = float64(m.Data.Rows())
 	case m.Data.HasTarget() && m.Loss == model.Square:
 		r.noiseVariance, noiseless.Data.Noise = m.Data.Noise*m.Data.Noise, 0
 	}
@@ -62,15 +62,16 @@ func NewSampledRisk(m *model.Model) (r SampledRisk, err error) {
 	return r, err
 }
 
-// Loss is the loss at a label of the Samples, averaged over the noise that the label lacks.
-func (r *SampledRisk) Loss(y, prediction float64) float64 {
-	return r.model.Loss.At(y, prediction) + r.noiseVariance
+// Loss is the loss at one of the Samples, averaged over the noise that its label lacks.
+func (r *SampledRisk) Loss(y, prediction []float64) float64 {
+	return r.model.Loss.Of(y, prediction) + r.noiseVariance
 }
 
 // Available cuts a number of samples to those that there are.
 func (r *SampledRisk) Available(count int) int { return int(min(float64(count), r.Population)) }
 
-// Predict evaluates a network on some of the samples, and shows the predictions to visit, a span at a time.
+// Predict evaluates a network on some of the samples, and shows the predictions to visit, a span at a time. A sample
+// has one for each output.
 func (r *SampledRisk) Predict(
 	ctx context.Context, e Evaluator, all model.Span, visit func(span model.Span, predictions []float64),
 ) error {
@@ -79,7 +80,7 @@ func (r *SampledRisk) Predict(
 		if err := e.Evaluate(ctx, span.From, span.Len(), &out); err != nil {
 			return err
 		}
-		predictions := make([]float64, span.Len())
+		predictions := make([]float64, len(out.Sums))
 		for k := range predictions {
 			predictions[k] = out.Prediction(k, r.model)
 		}

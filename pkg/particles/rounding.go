@@ -17,7 +17,7 @@ import (
 //
 // Each term a·σ(z) is rounded, as are a and z. Only a part of that averages out over the particles: where all start at
 // a = ±1 and move little, they round the same way. So the estimate is α times the mean rounding of a term, at the worst
-// of some samples.
+// of some samples and of all outputs.
 func Rounding(ctx context.Context, m *model.Model, e Engine) (float64, error) {
 	const (
 		mostParticles, count = 16, 256
@@ -49,16 +49,21 @@ func Rounding(ctx context.Context, m *model.Model, e Engine) (float64, error) {
 	for k := range int64(count) {
 		x, _ := stream.Rows(k, 1)
 		floats.Scale(stretch, x)
-		var sum float64
+		sums := make([]float64, m.Outputs())
 		for theta := range slices.Chunk(rows, m.Width()) {
 			a, b, w := layout.Split(theta)
 			z := floats.Dot(w, x) + b[0]
 			value, slope := shape.At(z)
-			sum += math.Abs(a[0]) * (math.Abs(value) + math.Abs(slope*z))
+			for c, weight := range a {
+				sums[c] += math.Abs(weight) * (math.Abs(value) + math.Abs(slope*z))
+			}
 		}
-		if sum > largest {
+		if sum := slices.Max(sums); sum > largest {
 			largest = min(sum, math.MaxFloat32) // a number that JSON holds, even for a run about to diverge
 		}
+	}
+	if m.Loss == model.CrossEntropy {
+		largest *= 2 // its residuals follow the differences of two outputs
 	}
 	return (shared + scattered/math.Sqrt(float64(m.N))) * halfUlp * m.Alpha() * largest / float64(n), nil
 }

@@ -33,7 +33,8 @@ type Progress struct {
 	Step   int64 `json:"step"`
 	Rounds int64 `json:"rounds"` // calls of Exchange
 	// LabelError bounds how far labels must be moved for the run to be SGD in the engine's own arithmetic; see
-	// [Rounding] for the rest. Under the logistic and the exponential loss it bounds the residuals' relative error.
+	// [Rounding] for the rest. Under any loss but the square it bounds the residuals' relative error: that of
+	// each output, over the sample's largest residual.
 	// It is measured for some windows, and for the others estimated from those, with a margin.
 	LabelError float64 `json:"label_error"`
 

@@ -116,14 +116,15 @@ func (g general) Quadrature(s Symmetry, n int, seed uint64) *Table {
 	draw := noiseless.Distribution().sampler(kernel.Source{Seed: seed})
 	points, normals := &Table{}, make([]float32, dim+1)
 	var scratch Batch
+	y := make([]float64, 1)
 	for first := 0; first < n; first += batchSize {
 		for uniforms := range slices.Chunk(sobol.Points(first, min(batchSize, n-first), dim+1, seed), dim+1) {
 			for j, p := range uniforms {
 				normals[j] = float32(math.Sqrt2 * math.Erfinv(2*p-1))
 			}
 			// The first coordinates of Sobol points are the most even, so x gets those.
-			points.Y = append(points.Y, draw(&scratch, int64(len(points.Y)), normals[dim], normals[:dim]))
-			points.X = s.appendReduced(points.X, normals[:dim])
+			draw(&scratch, int64(len(points.Y)), normals[dim], normals[:dim], y)
+			points.X, points.Y = s.appendReduced(points.X, normals[:dim]), append(points.Y, y...)
 		}
 	}
 	return points

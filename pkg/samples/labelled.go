@@ -28,12 +28,12 @@ func (l labelled) target() *formula.Formula {
 // samplerOf returns the sampler whose x is a standard normal vector that transform has changed in place.
 func (l labelled) samplerOf(transform func(x []float32)) sampler {
 	target, noise := l.target(), l.law.Noise
-	return func(b *Batch, _ int64, normal float32, x []float32) float64 {
+	return func(b *Batch, _ int64, normal float32, x []float32, y []float64) {
 		transform(x)
 		b.variables = resized(b.variables, len(x))
 		for _, j := range target.Uses() {
 			b.variables[j] = float64(x[j])
 		}
-		return target.At(b.variables) + noise*float64(normal)
+		y[0] = target.At(b.variables) + noise*float64(normal)
 	}
 }

@@ -49,7 +49,18 @@ type Law struct {
 
 	Table  *Table
 	Cyclic bool // take the rows in their order, again and again, instead of at random
+
+	// Outputs is the number k of labels of a sample; 0 means 1. Only a table can have several.
+	Outputs int `json:",omitzero"`
+	// Classes says that y is one-hot: it has 1 for the sample's class, and 0 for the other outputs.
+	Classes bool `json:",omitzero"`
 }
+
+// MostOutputs is the most labels that a sample can have.
+const MostOutputs = 256
+
+// OutputCount is the number of labels of a sample.
+func (l Law) OutputCount() int { return max(l.Outputs, 1) }
 
 // Setting names some fields of a Law.
 type Setting int
@@ -59,13 +70,30 @@ const (
 	DeltaSetting       Setting = iota // Delta
 	InformativeSetting                // Informative
 	TargetSetting                     // Target and Noise
-	TableSetting                      // Table and Cyclic
+	TableSetting                      // Table, Cyclic, Outputs and Classes
 )
 
 // Table holds labelled rows.
 type Table struct {
 	X []float64 // row by row
-	Y []float64
+	Y []float64 // row by row, with a label for each output
+}
+
+// Rows counts the rows, if each has so many features. A nil table has none.
+func (t *Table) Rows(dim int) int {
+	if t == nil {
+		return 0
+	}
+	return len(t.X) / dim
+}
+
+// Rows counts the rows of the law's Table.
+func (l Law) Rows() int { return l.Table.Rows(l.Dim) }
+
+// Row returns the features and the labels of a row of the law's Table. They share its memory.
+func (l Law) Row(i int) (x, y []float64) {
+	k := l.OutputCount()
+	return l.Table.X[i*l.Dim:][:l.Dim], l.Table.Y[i*k:][:k]
 }
 
 // Distribution returns the mathematics of the law, which must be valid.
@@ -85,6 +113,14 @@ func (l Law) Validate() error {
 	}
 	if l.Distribution() == nil {
 		return fmt.Errorf("unknown data kind %q", l.Kind)
+	}
+	switch {
+	case l.Outputs < 0 || l.Outputs > MostOutputs:
+		return fmt.Errorf("the data have %d outputs; the limit is %d", l.Outputs, MostOutputs)
+	case l.Outputs > 1 && !l.IsTable():
+		return fmt.Errorf("only a table can have several outputs, and the data are %s", l.Kind)
+	case l.Classes && l.Outputs < 2:
+		return errors.New("classes need an output each, so at least two")
 	}
 	return l.Distribution().validate()
 }

@@ -21,6 +21,7 @@ const (
 // Its x are float32 numbers, and the same on every CPU.
 type Stream struct {
 	dim     int
+	outputs int
 	rows    int // of a table
 	source  kernel.Source
 	normals bool // whether the sampler needs normal numbers; a table's does not
@@ -28,8 +29,8 @@ type Stream struct {
 }
 
 // sampler draws the sample with the given index. It gets one standard normal number for the label, and x filled with
-// more of them. It overwrites x and returns y. It must be safe for concurrent use, so it keeps any scratch space in b.
-type sampler func(b *Batch, index int64, normal float32, x []float32) (y float64)
+// more of them. It overwrites x and y. It must be safe for concurrent use, so it keeps any scratch space in b.
+type sampler func(b *Batch, index int64, normal float32, x []float32, y []float64)
 
 // NewStream opens a stream.
 func NewStream(law Law, seed uint64, purpose Purpose) (*Stream, error) {
@@ -38,9 +39,9 @@ func NewStream(law Law, seed uint64, purpose Purpose) (*Stream, error) {
 	}
 	source := kernel.Source{Seed: seed, Purpose: kernel.Purpose(purpose)}
 	draw := law.Distribution().sampler(source)
-	s := &Stream{dim: law.Dim, source: source, normals: !law.IsTable(), draw: draw}
+	s := &Stream{dim: law.Dim, outputs: law.OutputCount(), source: source, normals: !law.IsTable(), draw: draw}
 	if law.IsTable() {
-		s.rows = len(law.Table.Y)
+		s.rows = law.Rows()
 	}
 	return s, nil
 }
@@ -48,12 +49,16 @@ func NewStream(law Law, seed uint64, purpose Purpose) (*Stream, error) {
 // Batch holds consecutive samples. Its zero value is ready, and its memory is reused.
 type Batch struct {
 	X []float32 // a row 1, x1 … xd for each sample: the constant is the feature of the bias
-	Y []float64
+	Y []float64 // a label for each output of each sample
 
+	count     int
 	buffer    []float32
 	variables []float64
 	deviation [1]float32
 }
+
+// Len is the number of samples.
+func (b *Batch) Len() int { return b.count }
 
 // Fill overwrites the batch with samples first … first+count−1.
 func (s *Stream) Fill(b *Batch, first int64, count int) {
@@ -68,7 +73,7 @@ func (s *Stream) fillNormals(b *Batch, first int64, count int) {
 	skip := int(position % kernel.Tile)
 	size := (skip + count*width + kernel.Tile - 1) / kernel.Tile * kernel.Tile
 	b.buffer = resized(b.buffer, size+kernel.Lanes)
-	b.X, b.Y = b.buffer[skip:][:count*width], resized(b.Y, count)
+	b.X, b.Y, b.count = b.buffer[skip:][:count*width], resized(b.Y, count*s.outputs), count
 	if s.normals {
 		s.source.Normals(b.buffer[:size], position/kernel.Tile)
 	}
@@ -77,9 +82,9 @@ func (s *Stream) fillNormals(b *Batch, first int64, count int) {
 // transform changes the normal numbers of a batch into samples.
 func (s *Stream) transform(b *Batch, first int64) {
 	width := s.dim + 1
-	for k := range b.Y {
+	for k := range b.count {
 		row := b.X[k*width:][:width]
-		b.Y[k] = s.draw(b, first+int64(k), row[0], row[1:])
+		s.draw(b, first+int64(k), row[0], row[1:], b.Y[k*s.outputs:][:s.outputs])
 		row[0] = 1
 	}
 }
@@ -87,7 +92,7 @@ func (s *Stream) transform(b *Batch, first int64) {
 // spare holds batches between calls. Without it, allocating them would be much of the cost of observing a small run.
 var spare = sync.Pool{New: func() any { return new(Batch) }}
 
-// Rows returns samples first … first+count−1, with x row by row.
+// Rows returns samples first … first+count−1, with x and y row by row.
 func (s *Stream) Rows(first int64, count int) (x, y []float64) {
 	b := spare.Get().(*Batch)
 	defer spare.Put(b)
@@ -117,7 +122,7 @@ func (s *Stream) RowsFrom(first int64, normals []float64) (x, y []float64) {
 	b := spare.Get().(*Batch)
 	defer spare.Put(b)
 	s.fillNormals(b, first, len(normals)/s.dim)
-	for k := range b.Y {
+	for k := range b.count {
 		for j, value := range normals[k*s.dim:][:s.dim] {
 			b.X[k*(s.dim+1)+1+j] = float32(value)
 		}
@@ -131,8 +136,8 @@ func (s *Stream) HeldOutRow(index int) int { return heldOutRow(s.source, int64(i
 
 // inputs copies the x out of a batch.
 func (s *Stream) inputs(b *Batch) []float64 {
-	x := make([]float64, len(b.Y)*s.dim)
-	for k := range b.Y {
+	x := make([]float64, b.count*s.dim)
+	for k := range b.count {
 		to := x[k*s.dim:][:s.dim]
 		for j, value := range b.X[k*(s.dim+1)+1:][:s.dim] {
 			to[j] = float64(value)

@@ -45,13 +45,12 @@ func (t twoGaussians) sampler(kernel.Source) sampler {
 	delta, informative := t.law.Delta, t.law.Informative
 	// The kernel scales full vectors only, since a partial one would reach into the next sample.
 	vectorised := informative / kernel.Lanes * kernel.Lanes
-	return func(b *Batch, _ int64, normal float32, x []float32) float64 {
-		y := float64(sign(normal))
-		b.deviation[0] = float32(1 + y*delta)
+	return func(b *Batch, _ int64, normal float32, x []float32, y []float64) {
+		y[0] = float64(sign(normal))
+		b.deviation[0] = float32(1 + y[0]*delta)
 		kernel.ScaleRows(x, 0, x, 0, b.deviation[:], vectorised)
 		for j := vectorised; j < informative; j++ {
 			x[j] *= b.deviation[0]
 		}
-		return y
 	}
 }

@@ -15,7 +15,7 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// logLimit is how many samples are logged before a copy of the particles takes their place: 16 MB.
+// logLimit is how many residuals are logged before a copy of the particles takes their place: 16 MB.
 const logLimit = 1 << 20
 
 // enoughAgreeing is how many workers must fail alike for the fault to lie with the run, as with a target

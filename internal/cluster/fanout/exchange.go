@@ -13,8 +13,8 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// replaySamples is about how much of the log one order carries: a chunk.
-const replaySamples = 1 << 16
+// replayResiduals is about how much of the log one order carries: a chunk.
+const replayResiduals = 1 << 16
 
 // residuals are those of consecutive samples, as Exchange takes them. The two lists are equally long.
 type residuals struct{ commit, tried []float64 }
@@ -42,15 +42,15 @@ func (e *Engine) Exchange(ctx context.Context, commit, tried, guess []float64, o
 	if err := e.layout.CheckExchange(e.step, len(commit), len(tried), len(guess)); err != nil {
 		return err
 	}
-	if most := max(len(commit), len(guess)); most > wire.MaxSamples {
-		return fmt.Errorf("window × batch is %d samples, and a cluster takes at most %d", most, wire.MaxSamples)
+	if most := max(len(commit), len(guess)); most > wire.MaxResiduals {
+		return fmt.Errorf("window × batch × outputs is %d, and a cluster takes at most %d", most, wire.MaxResiduals)
 	}
 	if e.balancer.due() && !e.moving {
 		e.moving = e.worthMoving()
 	}
 	settled := residuals{commit, tried}
 	if e.moving || e.log.len() > e.logLimit {
-		toBoundary := int(e.layout.BoundaryFrom(e.step)-e.step) * e.layout.BatchSize()
+		toBoundary := int(e.layout.BoundaryFrom(e.step)-e.step) * e.layout.ResidualsPerStep()
 		if toBoundary <= settled.len() {
 			if err := e.exchange(ctx, settled.slice(0, toBoundary), nil, out); err != nil {
 				return err
@@ -67,7 +67,7 @@ func (e *Engine) Exchange(ctx context.Context, commit, tried, guess []float64, o
 func (e *Engine) exchange(ctx context.Context, settled residuals, guess []float64, out *particles.Outcome) error {
 	// Logging first means that a shard rebuilt during this call has the commit already.
 	e.log = residuals{append(e.log.commit, settled.commit...), append(e.log.tried, settled.tried...)}
-	steps := int64(settled.len() / e.layout.BatchSize())
+	steps := int64(settled.len() / e.layout.ResidualsPerStep())
 	e.step += steps
 	e.balancer.steps += steps
 	reset(out, len(guess))
@@ -95,8 +95,8 @@ func (e *Engine) exchange(ctx context.Context, settled residuals, guess []float6
 
 // replay commits the log on a new shard.
 func (e *Engine) replay(s *shard) error {
-	batch := e.layout.BatchSize()
-	for part := range (model.Span{To: e.log.len()}).Pieces(max(replaySamples/batch, 1) * batch) {
+	perStep := e.layout.ResidualsPerStep()
+	for part := range (model.Span{To: e.log.len()}).Pieces(max(replayResiduals/perStep, 1) * perStep) {
 		if _, err := s.call(e.log.slice(part.From, part.To).order(nil, false)); err != nil {
 			return err
 		}
@@ -105,8 +105,8 @@ func (e *Engine) replay(s *shard) error {
 	return nil
 }
 
-func reset(out *particles.Outcome, samples int) {
-	out.Labels, out.Sums = engine.Resized(out.Labels, samples), engine.Resized(out.Sums, samples)
+func reset(out *particles.Outcome, count int) {
+	out.Labels, out.Sums = engine.Resized(out.Labels, count), engine.Resized(out.Sums, count)
 	clear(out.Sums)
 	out.Feedback = out.Feedback[:0]
 }

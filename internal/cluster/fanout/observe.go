@@ -11,13 +11,14 @@ import (
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
-// outcomeBytes is what a sample's label and sum take in a reply.
+// outcomeBytes is what a label and its sum take in a reply.
 const outcomeBytes = 8 + 16
 
 // Evaluate implements particles.Engine.
 func (e *Engine) Evaluate(ctx context.Context, first, count int, out *particles.Outcome) error {
-	reset(out, count)
-	for part := range (model.Span{To: count}).Pieces(wire.RowsPerChunk(outcomeBytes)) {
+	k := e.layout.Outputs()
+	reset(out, count*k)
+	for part := range (model.Span{To: count}).Pieces(wire.RowsPerChunk(k * outcomeBytes)) {
 		from, size := int64(first+part.From), int64(part.Len())
 		err := e.ask(ctx, question{
 			span: e.all(),
@@ -26,7 +27,7 @@ func (e *Engine) Evaluate(ctx context.Context, first, count int, out *particles.
 				return &pb.Order{Kind: &pb.Order_Evaluate{Evaluate: evaluate}}
 			},
 			take: func(s *shard, _ model.Span, reply *pb.Reply) error {
-				return mergeOutcome(out.Labels[part.From:part.To], out.Sums[part.From:part.To], s, reply)
+				return mergeOutcome(out.Labels[part.From*k:part.To*k], out.Sums[part.From*k:part.To*k], s, reply)
 			},
 		})
 		if err != nil {
@@ -57,6 +58,9 @@ func (e *Engine) Summarise(ctx context.Context) (particles.Summary, error) {
 
 // Project implements particles.Engine.
 func (e *Engine) Project(ctx context.Context, span model.Span, onto model.Projection) ([]float64, error) {
+	if err := onto.Check(e.layout.Layout()); err != nil {
+		return nil, err
+	}
 	order := func(_ *shard, part model.Span) *pb.Order {
 		return &pb.Order{Kind: &pb.Order_Project{Project: wire.EncodeProject(part, onto)}}
 	}

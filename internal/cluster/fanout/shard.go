@@ -104,7 +104,7 @@ func (e *Engine) open(s *shard) error {
 	}
 	table := e.layout.Data.Table
 	if table != nil {
-		open.TableRows, open.TableDigest = int64(len(table.Y)), e.tableDigest
+		open.TableRows, open.TableDigest = int64(e.layout.Data.Rows()), e.tableDigest
 	}
 	reply, err := s.call(&pb.Order{Kind: &pb.Order_Open{Open: open}})
 	if err == nil {

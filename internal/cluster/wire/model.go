@@ -37,8 +37,8 @@ func WriteTable(w io.Writer, table *samples.Table) error {
 	return nil
 }
 
-// ReadTable reverses WriteTable. The table lies in values, which has dim+1 numbers for each row.
-func ReadTable(r io.Reader, values []float64, dim int) (*samples.Table, error) {
+// ReadTable reverses WriteTable. The table lies in values, of which the first so many are x.
+func ReadTable(r io.Reader, values []float64, features int) (*samples.Table, error) {
 	buffer := make([]byte, min(ChunkBytes, 8*len(values)))
 	for part := range slices.Chunk(values, ChunkBytes/8) {
 		if _, err := io.ReadFull(r, buffer[:8*len(part)]); err != nil {
@@ -48,14 +48,15 @@ func ReadTable(r io.Reader, values []float64, dim int) (*samples.Table, error) {
 			part[i] = math.Float64frombits(binary.LittleEndian.Uint64(buffer[8*i:]))
 		}
 	}
-	rows := len(values) / (dim + 1)
-	return &samples.Table{X: values[:rows*dim], Y: values[rows*dim:]}, nil
+	return &samples.Table{X: values[:features], Y: values[features:]}, nil
 }
 
 // TableDigest identifies a table, so that a worker need receive it only once.
 func TableDigest(table *samples.Table) []byte {
 	digest := sha256.New()
-	_ = WriteTable(digest, table) // a hash never fails
+	// A hash never fails. The count says where x ends and y begins.
+	_ = binary.Write(digest, binary.LittleEndian, int64(len(table.X)))
+	_ = WriteTable(digest, table)
 	return digest.Sum(nil)
 }
 

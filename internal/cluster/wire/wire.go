@@ -20,8 +20,8 @@ import (
 const (
 	// MaxMessage is the size of the largest message, in bytes.
 	MaxMessage = 64 << 20
-	// MaxSamples is the most samples that one order may try or evaluate.
-	MaxSamples = 1 << 21
+	// MaxResiduals is the most samples times outputs that one order may commit, try or evaluate.
+	MaxResiduals = 1 << 21
 	// ChunkBytes is how much of a table, a state or a projection one message carries.
 	ChunkBytes = 1 << 20
 	// FlowWindow is how many bytes may be on their way. Fixing it turns off gRPC's bandwidth
@@ -111,9 +111,9 @@ func EncodeProject(span model.Span, onto model.Projection) *pb.Project {
 	return order
 }
 
-// DecodeProject reverses EncodeProject.
-func DecodeProject(order *pb.Project) (model.Span, model.Projection) {
-	onto := model.Projection{Coordinates: convert[int](order.GetCoordinates())}
+// DecodeProject reverses EncodeProject, for a model with so many outputs.
+func DecodeProject(order *pb.Project, outputs int) (model.Span, model.Projection) {
+	onto := model.Projection{Coordinates: convert[int](order.GetCoordinates()), Outputs: outputs}
 	for _, block := range order.GetBlocks() {
 		onto.Blocks = append(onto.Blocks, convert[int](block.GetCoordinates()))
 	}

@@ -77,6 +77,9 @@ func GPU(number int) (Device, error) {
 	}
 	memory, err := opened.Memory()
 	open := func(m *model.Model, span model.Span, start particles.Start, threads int) (particles.Engine, error) {
+		if err := gpu.Supports(m); err != nil {
+			return nil, err
+		}
 		if particles.Accelerated(m) != nil {
 			return particles.NewShard(m, span, start, particles.Options{Threads: threads})
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/gpu"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
 	pb "github.com/meanfield/meanfield/proto/meanfield/v1"
 )
 
@@ -88,7 +89,7 @@ func (h *Host) hold(ctx context.Context, stream Stream, stuck func()) error {
 	if err != nil {
 		return err
 	}
-	table, err := h.table(ctx, open, m.Data.Dim, stream)
+	table, err := h.table(ctx, open, m.Data, stream)
 	if err != nil {
 		return err
 	}
@@ -123,9 +124,10 @@ func decodeModel(open *pb.Open) (*model.Model, error) {
 	if err := json.Unmarshal(open.GetModel(), m); err != nil {
 		return nil, fmt.Errorf("the first order must bring a model: %w", err)
 	}
-	if m.Data.Dim < 1 || m.Data.Dim > maxDim || m.N > maxParticles || m.Batch > wire.MaxSamples {
-		return nil, fmt.Errorf("%d particles in dimension %d, with batches of %d, are past a worker's limits",
-			m.N, m.Data.Dim, m.Batch)
+	tooWide := m.Data.Dim > maxDim || m.Outputs() > samples.MostOutputs
+	if m.Data.Dim < 1 || tooWide || m.N > maxParticles || m.Batch > wire.MaxResiduals/m.Outputs() {
+		const problem = "%d particles in dimension %d, with batches of %d and %d outputs, are past a worker's limits"
+		return nil, fmt.Errorf(problem, m.N, m.Data.Dim, m.Batch, m.Outputs())
 	}
 	return m, nil
 }

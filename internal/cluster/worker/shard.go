@@ -70,7 +70,8 @@ func (s *shard) patience(order *pb.Order) time.Duration {
 		plainSlowness    = 100   // the plain engine takes about so many times as long as the vector kernels
 	)
 	exchange := order.GetExchange()
-	samples := float64(len(exchange.GetCommit()) + len(exchange.GetGuess()) + s.layout.Batch + pendingSamples)
+	residuals := len(exchange.GetCommit()) + len(exchange.GetGuess())
+	samples := float64(residuals/s.layout.Outputs() + s.layout.Batch + pendingSamples)
 	samples += float64(order.GetEvaluate().GetCount())
 	weights := float64(s.span.Len()+otherParticles) * float64(s.layout.Width()+otherWeights)
 	weights += float64(len(s.layout.Data.Target) + len(s.layout.Schedule)) // a formula costs about its length
@@ -103,8 +104,8 @@ func (s *shard) exchange(ctx context.Context, order *pb.Exchange) (*pb.Reply, er
 	if s.trainer != nil {
 		return nil, errors.New("a serial run takes no residuals")
 	}
-	if len(order.GetGuess()) > wire.MaxSamples {
-		return nil, fmt.Errorf("at most %d samples can be tried at once", wire.MaxSamples)
+	if len(order.GetGuess()) > wire.MaxResiduals {
+		return nil, fmt.Errorf("at most %d residuals can be tried at once", wire.MaxResiduals)
 	}
 	err := s.engine.Exchange(ctx, order.GetCommit(), order.GetTried(), order.GetGuess(), &s.outcome)
 	return s.outcomeReply(order.GetLabels()), err
@@ -112,7 +113,7 @@ func (s *shard) exchange(ctx context.Context, order *pb.Exchange) (*pb.Reply, er
 
 func (s *shard) evaluate(ctx context.Context, order *pb.Evaluate) (*pb.Reply, error) {
 	first, count := order.GetFirst(), order.GetCount()
-	if first < 0 || count < 0 || count > wire.MaxSamples || first+count < 0 {
+	if first < 0 || count < 0 || count > int64(wire.MaxResiduals/s.layout.Outputs()) || first+count < 0 {
 		return nil, fmt.Errorf("%d samples from number %d cannot be evaluated at once", count, first)
 	}
 	err := s.engine.Evaluate(ctx, int(first), int(count), &s.outcome)
@@ -128,7 +129,7 @@ func (s *shard) outcomeReply(withLabels bool) *pb.Reply {
 }
 
 func (s *shard) project(ctx context.Context, order *pb.Project) (*pb.Reply, error) {
-	span, onto := wire.DecodeProject(order)
+	span, onto := wire.DecodeProject(order, s.layout.Outputs())
 	if err := s.checkChunk(span, 8*onto.Width()); err != nil {
 		return nil, err
 	}

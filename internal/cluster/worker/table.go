@@ -19,7 +19,7 @@ type sharedTable struct {
 }
 
 // table gives the first reply to an Open order, and returns its table, if any, with one more user.
-func (h *Host) table(ctx context.Context, open *pb.Open, dim int, stream Stream) (*sharedTable, error) {
+func (h *Host) table(ctx context.Context, open *pb.Open, law samples.Law, stream Stream) (*sharedTable, error) {
 	h.fetching.Lock()
 	defer h.fetching.Unlock()
 	digest, rows := string(open.GetTableDigest()), open.GetTableRows()
@@ -34,7 +34,7 @@ func (h *Host) table(ctx context.Context, open *pb.Open, dim int, stream Stream)
 		return nil, err
 	}
 	if wanted {
-		table, err := h.fetch(ctx, rows, dim, stream)
+		table, err := h.fetch(ctx, rows, law, stream)
 		if err != nil {
 			return nil, err
 		}
@@ -45,12 +45,13 @@ func (h *Host) table(ctx context.Context, open *pb.Open, dim int, stream Stream)
 }
 
 // fetch keeps the table outside the Go heap, where it would let as much garbage again pile up.
-func (h *Host) fetch(ctx context.Context, rows int64, dim int, stream Stream) (*sharedTable, error) {
-	bytes := 8 * float64(rows) * float64(dim+1)
+func (h *Host) fetch(ctx context.Context, rows int64, law samples.Law, stream Stream) (*sharedTable, error) {
+	width := law.Dim + law.OutputCount()
+	bytes := 8 * float64(rows) * float64(width)
 	if err := h.reserve(ctx, "a table", bytes); err != nil {
 		return nil, err
 	}
-	count := int(rows) * (dim + 1)
+	count := int(rows) * width
 	halves, unmap, err := pages.Map(2 * count)
 	if err != nil {
 		h.memory.Release(int64(bytes))
@@ -61,7 +62,7 @@ func (h *Host) fetch(ctx context.Context, rows int64, dim int, stream Stream) (*
 		h.memory.Release(int64(bytes))
 	}
 	values := unsafe.Slice((*float64)(unsafe.Pointer(&halves[0])), count)
-	table, err := wire.ReadTable(&chunks{stream: stream}, values, dim)
+	table, err := wire.ReadTable(&chunks{stream: stream}, values, int(rows)*law.Dim)
 	if err != nil {
 		release()
 		return nil, err

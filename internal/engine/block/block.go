@@ -57,9 +57,6 @@ type Group struct {
 	Noise   float32   // √(4τs), in a block of one step
 }
 
-// Len is the number of samples.
-func (b *Block) Len() int { return len(b.Y) }
-
 // Effect is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
 // On a sphere it leaves out b.
 func (b *Block) Effect(l, k int) float32 { return b.Effects[l*b.Parts*EffectStride+k] }

@@ -144,7 +144,7 @@ func (s *Shard) eachTile(particles span, visit func(t tile, lanes span, place in
 
 // Project implements particles.Engine.
 func (s *Shard) Project(ctx context.Context, particles model.Span, onto model.Projection) ([]float64, error) {
-	if err := cmp.Or(s.span.CheckHolds(particles), s.checkAtStop(), onto.Check(s.model.Data.Dim)); err != nil {
+	if err := cmp.Or(s.span.CheckHolds(particles), s.checkAtStop(), onto.Check(s.model.Layout())); err != nil {
 		return nil, err
 	}
 	rows := make([]float64, particles.Len()*onto.Width())

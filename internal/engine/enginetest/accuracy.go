@@ -54,11 +54,15 @@ const variedModels = 100
 
 // CheckSettings is every check of this package that takes a random model, on each VariedModel.
 func CheckSettings(t *testing.T, link particles.Link, engines map[string]Opener) {
-	checkModels(t, link, engines, VariedModel, variedModels)
+	checkEverything(t, link, engines, VariedModel, variedModels)
+}
+
+func checkEverything(t *testing.T, link particles.Link, engines map[string]Opener, models modelsBySeed, count int) {
+	checkModels(t, link, engines, models, count)
 	for name, open := range engines {
 		for seed := len(name); seed < 48; seed += len(engines) {
 			WithSeed(t, seed, func(t *testing.T) {
-				m := VariedModel(seed)
+				m := models(seed)
 				open.replays(t, m, seed)
 				open.resumes(t, m, seed)
 				open.starts(t, m, seed)

@@ -19,7 +19,7 @@ func (open Opener) CheckReplay(t *testing.T) {
 }
 
 func (open Opener) replays(t *testing.T, m *model.Model, seed int) {
-	rng, batch := rand.New(rand.NewPCG(uint64(seed), 1)), m.BatchSize()
+	rng, batch := rand.New(rand.NewPCG(uint64(seed), 1)), m.ResidualsPerStep()
 	original := Fleet(t, m, open).(*fleet)
 	want, _ := Train(t, m, original, Windowing(seed))
 

@@ -53,9 +53,9 @@ func (o observer) checkRisk(m *model.Model) {
 	if m.Data.IsTable() {
 		xs, ys = m.Data.Table.X, m.Data.Table.Y
 	}
-	losses := make([]float64, len(ys))
-	for k, y := range ys {
-		losses[k] = m.Loss.At(y, o.network.Predict(xs[k*m.Data.Dim:][:m.Data.Dim])) + noise*noise
+	var losses []float64
+	for at, k, predictions := 0, m.Outputs(), o.network.Predictions(xs); at < len(ys); at += k {
+		losses = append(losses, m.Loss.Of(ys[at:][:k], predictions[at:][:k])+noise*noise)
 	}
 	risk, se, err := particles.Risk(o.Context(), m, o.engine, count)
 	if err != nil {
@@ -71,11 +71,11 @@ func (o observer) checkRisk(m *model.Model) {
 
 func (o observer) checkProjection(m *model.Model) {
 	span, last := model.Span{From: m.N / 3, To: m.N}, m.Data.Dim-1
-	onto := model.Projection{Coordinates: []int{last}, Blocks: [][]int{{0, last}}}
+	onto := model.Projection{Coordinates: []int{last}, Blocks: [][]int{{0, last}}, Outputs: m.Data.Outputs}
 	projected := Must(o.engine.Project(o.Context(), span, onto))
 	for i := span.From; i < span.To; i++ {
 		a, b, w := m.Layout().Split(m.Layout().Row(o.network.Rows, i))
-		want := []float64{a[0], b[0], floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])}
+		want := slices.Concat(a, b, []float64{floats.Norm(w, 2), w[last], math.Hypot(w[0], w[last])})
 		if !floats.EqualApprox(projected[len(want)*(i-span.From):][:len(want)], want, 1e-12) {
 			o.Fatalf("seed %d: particle %d is projected wrongly", o.seed, i)
 		}
@@ -89,7 +89,7 @@ func (o observer) checkSummary(m *model.Model) {
 	for row := range slices.Chunk(o.network.Rows, m.Width()) {
 		norms = append(norms, floats.Norm(m.Layout().W.Of(row), 2))
 		for i, mean := range means {
-			totals[i] += mean.At(model.MeanVariables(nil, row))
+			totals[i] += mean.At(m.Layout().MeanVariables(nil, row))
 		}
 	}
 	for i, mean := range m.Means() {

@@ -5,6 +5,7 @@
 package layout
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -34,6 +35,9 @@ func Of(m *model.Model) Layout {
 	l := Layout{Model: m, slowness: 1, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
 	unit, err := tabulate.Activation(m.Activation)
 	l.unsupported, l.hasUpdate = err, err == nil && unit.WalkForm().HasUpdate()
+	if m.Outputs() > 1 {
+		l.unsupported = errors.New("the vector kernels take one output")
+	}
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
 		l.kink = sharpestKink(shape)
@@ -118,13 +122,14 @@ func (m Layout) CheckExchange(step int64, commit, tried, guess int) error {
 	if tried != 0 && tried != commit {
 		return fmt.Errorf("%d residuals were tried, and %d are committed", tried, commit)
 	}
-	if commit%m.BatchSize() != 0 || guess%m.BatchSize() != 0 {
-		return fmt.Errorf("residuals come in batches of %d", m.BatchSize())
+	perStep := m.ResidualsPerStep()
+	if commit%perStep != 0 || guess%perStep != 0 {
+		return fmt.Errorf("residuals come in batches of %d", perStep)
 	}
-	if guess > m.WindowSamples() {
-		return fmt.Errorf("%d samples are too many to try at once", guess)
+	if samples := guess / m.Outputs(); samples > m.WindowSamples() {
+		return fmt.Errorf("%d samples are too many to try at once", samples)
 	}
-	if step+int64((commit+guess)/m.BatchSize()) > m.Steps {
+	if step+int64((commit+guess)/perStep) > m.Steps {
 		return fmt.Errorf("the run has only %d steps", m.Steps)
 	}
 	return nil

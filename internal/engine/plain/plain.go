@@ -75,8 +75,8 @@ func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, ou
 		return err
 	}
 	// A long replay goes a window at a time, or its samples would fill the memory.
-	batch := s.model.BatchSize()
-	for residuals := range slices.Chunk(commit, s.model.WindowSamples()/batch*batch) {
+	windowSteps := s.model.WindowSamples() / s.model.BatchSize()
+	for residuals := range slices.Chunk(commit, windowSteps*s.model.ResidualsPerStep()) {
 		s.broken = s.commit(ctx, residuals)
 		if s.broken != nil {
 			return s.broken
@@ -86,40 +86,47 @@ func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, ou
 }
 
 func (s *Shard) commit(ctx context.Context, residuals []float64) error {
-	xs, _, err := s.nextSamples(len(residuals))
+	perStep, inputs := s.stepSizes()
+	steps := len(residuals) / perStep
+	xs, _, err := s.nextSamples(steps)
 	if err != nil {
 		return err
 	}
-	batch, dim := s.model.BatchSize(), s.model.Data.Dim
 	_, err = s.eachTile(ctx, 0, func(tile *model.Network, _ []engine.Sum) {
-		for k := 0; k < len(residuals); k += batch {
-			move(tile, xs[k*dim:], residuals[k:])
+		for step := range steps {
+			move(tile, xs[step*inputs:], residuals[step*perStep:])
 		}
 	})
-	s.network.Steps += int64(len(residuals) / batch)
+	s.network.Steps += int64(steps)
 	return err
 }
 
 // try takes a copy of each tile through the steps, and adds up its units on each batch before that batch moves it.
 func (s *Shard) try(ctx context.Context, guess []float64, out *engine.Outcome) error {
-	xs, ys, err := s.nextSamples(len(guess))
+	perStep, inputs := s.stepSizes()
+	steps := len(guess) / perStep
+	xs, ys, err := s.nextSamples(steps)
 	if err != nil {
 		return err
 	}
-	batch, dim := s.model.BatchSize(), s.model.Data.Dim
 	sums, err := s.eachTile(ctx, len(guess), func(tile *model.Network, sums []engine.Sum) {
-		if len(guess) > batch {
+		if steps > 1 {
 			tile.Rows = slices.Clone(tile.Rows)
 		}
-		for k := 0; k < len(guess); k += batch {
-			if k > 0 {
-				move(tile, xs[(k-batch)*dim:], guess[k-batch:])
+		for step := range steps {
+			if step > 0 {
+				move(tile, xs[(step-1)*inputs:], guess[(step-1)*perStep:])
 			}
-			addUnits(sums[k:][:batch], tile, xs[k*dim:])
+			addUnits(sums[step*perStep:], tile, xs[step*inputs:][:inputs])
 		}
 	})
 	*out = engine.Outcome{Labels: ys, Sums: sums}
 	return err
+}
+
+// stepSizes is how many residuals a step has, and how many numbers its x have together.
+func (s *Shard) stepSizes() (residuals, inputs int) {
+	return s.model.ResidualsPerStep(), s.model.BatchSize() * s.model.Data.Dim
 }
 
 // move takes one step, and then rounds to what Export keeps. Otherwise a resumed run would have other bits.
@@ -130,24 +137,25 @@ func move(tile *model.Network, xs, residuals []float64) {
 	}
 }
 
-// addUnits adds a tile's a·σ(⟨w,x⟩ + b) to the sum of each of the first samples. It takes a few samples at a time, so
-// that they stay in the cache while the particles pass.
+// addUnits adds a tile's a·σ(⟨w,x⟩ + b) to the sums of some samples. It takes a few samples at a time, so that they
+// stay in the cache while the particles pass.
 func addUnits(sums []engine.Sum, tile *model.Network, xs []float64) {
 	const few = 128
-	dim := tile.Model.Data.Dim
-	for first := 0; first < len(sums); first += few {
-		for k, sum := range tile.Sums(xs[first*dim : min(first+few, len(sums))*dim]) {
-			sums[first+k].Add(sum)
+	for some := range slices.Chunk(xs, few*tile.Model.Data.Dim) {
+		terms := tile.Sums(some)
+		for i, term := range terms {
+			sums[i].Add(term)
 		}
+		sums = sums[len(terms):]
 	}
 }
 
-// nextSamples draws the samples that follow the committed ones, and checks that their steps can be taken.
-func (s *Shard) nextSamples(count int) (xs, ys []float64, err error) {
+// nextSamples draws the samples of the steps that follow the committed ones, and checks that those steps can be taken.
+func (s *Shard) nextSamples(steps int) (xs, ys []float64, err error) {
 	m, first := s.model.Model, s.network.Steps*int64(s.model.BatchSize())
-	xs, ys = s.training.Rows(first, count)
+	xs, ys = s.training.Rows(first, steps*m.BatchSize())
 	err = engine.CheckLabels(m, first, ys)
-	for i := 0; err == nil && i < count/m.BatchSize(); i++ {
+	for i := 0; err == nil && i < steps; i++ {
 		step := s.network.Steps + int64(i)
 		err = engine.CheckStepSize(m, step, s.schedule.Size(step))
 		if err == nil && m.Temperature > 0 {
@@ -202,7 +210,7 @@ func (s *Shard) Summarise(ctx context.Context) (engine.Summary, error) {
 	tally := engine.NewTally(len(means))
 	var variables []float64
 	for theta := range slices.Chunk(s.rows, s.model.Width()) {
-		variables = model.MeanVariables(variables[:0], theta)
+		variables = s.model.Layout().MeanVariables(variables[:0], theta)
 		tally.Add(variables[model.VariableNorm])
 		for i, mean := range means {
 			tally.Sums[i].Add(mean.At(variables))
@@ -213,7 +221,7 @@ func (s *Shard) Summarise(ctx context.Context) (engine.Summary, error) {
 
 // Project implements particles.Engine.
 func (s *Shard) Project(ctx context.Context, particles model.Span, onto model.Projection) ([]float64, error) {
-	if err := cmp.Or(s.broken, s.span.CheckHolds(particles), onto.Check(s.model.Data.Dim), ctx.Err()); err != nil {
+	if err := cmp.Or(s.broken, s.span.CheckHolds(particles), onto.Check(s.model.Layout()), ctx.Err()); err != nil {
 		return nil, err
 	}
 	rows, projected := s.rowsOf(particles), make([]float64, particles.Len()*onto.Width())

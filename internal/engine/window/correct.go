@@ -73,13 +73,12 @@ func (s *Search) jump() float64 {
 	return s.forecast.Jump * s.rootMeanSquare(residuals)
 }
 
-func (s *Search) rootMeanSquare(of spread) float64 {
-	return math.Sqrt(of.squares / float64(len(s.Guess)))
-}
+// rootMeanSquare is over the window's samples. If a sample gave a number for each output, it is that of their norms.
+func (s *Search) rootMeanSquare(of spread) float64 { return math.Sqrt(of.squares / s.samples()) }
 
 // newtonStep corrects the residuals r′ that the try of a guess g gave, using the pilot's Jacobian K. It solves (I +
 // K)(r − g) = r′ − g for r by forward substitution, since K is strictly lower triangular. Steps whose earlier residuals
-// were already right are left as they are.
+// were already right are left as they are. Only a model with one output has a pilot.
 //
 // The error that remains comes from the sampling error of K. So the error indicator of each residual is the norm of the
 // terms of its correction.
@@ -121,5 +120,5 @@ func (s *Search) extrapolate() spread {
 		}
 		scale *= math.Sqrt(square + s.Gains[i])
 	}
-	return spread{largest: scale, squares: float64(len(s.Guess)) * scale * scale}
+	return spread{largest: scale, squares: s.samples() * scale * scale}
 }

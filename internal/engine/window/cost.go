@@ -9,7 +9,7 @@ import (
 // the lengths.
 const (
 	clusterExchange = 5e-4
-	residualSeconds = 4e-8 // for each sample of a try
+	residualSeconds = 4e-8 // for each residual of a try
 )
 
 // The same for a GPU, in seconds of the GPU.
@@ -44,7 +44,7 @@ func cpuCost(m layout.Layout, r candidate, device Device) (fixed, perTry float64
 		s.lanes, exchange = 2*s.lanes, exchange/layout.LoneDiscount
 	}
 	fixed, perTry = particleCost(m, r, s)
-	updating := float64(residualSeconds * float64(m.BatchSize()))
+	updating := float64(residualSeconds * float64(m.ResidualsPerStep()))
 	return s.lanes * fixed, float64(s.lanes*perTry) + updating + exchange/float64(steps)
 }
 

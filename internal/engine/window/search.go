@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -37,7 +38,8 @@ type Search struct {
 	Guess []float64 // the residuals to try next
 	Tries int       // in this window
 	// Gap is the last try's largest distance from its guess, which must come within the Tolerance. For the square loss
-	// these are distances of labels. For the others, whose residuals fall exponentially, they are relative.
+	// these are distances of labels. For the others, whose residuals fall exponentially, they are relative. With several
+	// outputs, the size of a sample's labels, residuals or distances is that of the largest.
 	Gap, FirstGap, Tolerance float64
 
 	model    layout.Layout
@@ -82,7 +84,7 @@ func (m Memory) Clone() Memory {
 func (s *Search) Begin(w Window) {
 	m, step, steps := s.model, w.Step, w.Steps
 	count := int(steps) * m.BatchSize()
-	s.Guess, s.steps, s.Tries = engine.Resized(s.Guess, count), steps, 0
+	s.Guess, s.steps, s.Tries = engine.Resized(s.Guess, count*m.Outputs()), steps, 0
 	clear(s.Guess)
 	s.checked = false
 	s.oneBlock = steps > 1 && m.BoundaryFrom(step) == step && m.BlockEnd(step) == step+steps
@@ -102,6 +104,9 @@ func (s *Search) Begin(w Window) {
 	}
 }
 
+// samples counts those of the window.
+func (s *Search) samples() float64 { return float64(s.steps) * float64(s.model.BatchSize()) }
+
 // needed is the tries of this window, less any that served only for calibration.
 func (s *Search) needed() float64 {
 	if s.checked {
@@ -117,14 +122,22 @@ func (s *Search) exact() bool { return int64(s.Tries) >= s.steps }
 
 func finite(residual float64) bool { return math.Abs(residual) <= math.MaxFloat32 }
 
+// largest is the largest absolute value. It is NaN if any value is.
+func largest(values []float64) (size float64) {
+	for _, value := range values {
+		size = max(size, math.Abs(value))
+	}
+	return size
+}
+
 // Update takes the outcome of trying the Guess. Unless that settles the window, it makes the next Guess.
 func (s *Search) Update(out *engine.Outcome) Result {
 	s.Tries++
 	s.found = engine.Resized(s.found, len(s.Guess))
 	if s.Tries == 1 && s.steps > 1 {
 		var labels spread
-		for _, y := range out.Labels {
-			labels.add(y)
+		for y := range slices.Chunk(out.Labels, s.model.Outputs()) {
+			labels.add(largest(y))
 		}
 		s.Tolerance = labelTolerance * s.rootMeanSquare(labels)
 	}
@@ -157,24 +170,30 @@ func (s *Search) Update(out *engine.Outcome) Result {
 
 // compare finds the residuals that a try gave, and their distances from its guess.
 func (s *Search) compare(out *engine.Outcome) (divergedAt int64) {
-	m := s.model
+	m, outputs := s.model, s.model.Outputs()
 	s.distances = spread{}
-	for k, guessed := range s.Guess {
-		residual := m.Loss.Residual(out.Labels[k], out.Prediction(k, m.Model))
-		if !finite(residual) {
+	for at := range s.found {
+		s.found[at] = out.Prediction(at, m.Model)
+	}
+	for at := 0; at < len(s.Guess); at += outputs {
+		residuals, guessed := s.found[at:at+outputs], s.Guess[at:at+outputs]
+		m.Loss.Residuals(residuals, out.Labels[at:at+outputs], residuals)
+		var size, distance float64
+		for c, residual := range residuals {
+			size, distance = max(size, math.Abs(residual)), max(distance, math.Abs(residual-guessed[c]))
+		}
+		if !finite(size) {
 			// A wrong guess may blow up the steps that follow it. So the run has diverged only if the earlier residuals
 			// were right.
-			if step := k / m.BatchSize(); step < s.Tries || s.distances.largest <= s.Tolerance {
+			if step := at / m.ResidualsPerStep(); step < s.Tries || s.distances.largest <= s.Tolerance {
 				return int64(step) + 1
 			}
-			clear(s.found[k:])
+			clear(s.found[at:])
 			s.Gap, s.scales, s.lastDistance = math.Inf(1), spread{}, 0
 			return 0
 		}
-		s.found[k] = residual
-		distance := math.Abs(residual - guessed)
 		if m.Loss != model.Square && distance > 0 {
-			distance /= max(math.Abs(residual), math.Abs(guessed))
+			distance /= max(size, largest(guessed))
 		}
 		s.distances.add(distance)
 	}

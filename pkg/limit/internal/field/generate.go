@@ -92,7 +92,8 @@ func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
 func (g *Generator) fillFromRows(table *Table, sizes Sizes) {
 	all, dim, drawn := g.Law.Table, g.Law.Dim, g.Drawn
 	if drawn.samples == nil {
-		drawn.extremes, drawn.samples = stratify.FindExtremes(all.X, all.Y, g.Growth), map[Sizes]rowSample{}
+		drawn.extremes = stratify.FindExtremes(all.X, all.Y, g.Law.Dim, g.Growth)
+		drawn.samples = map[Sizes]rowSample{}
 	}
 	sample, known := drawn.samples[sizes]
 	if !known {

@@ -1,0 +1,75 @@
+package enginetest
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// labelledTable has standard normal x, and a label for each output that depends on a direction of its own. For classes,
+// the largest of those labels names the class.
+func labelledTable(rng *rand.Rand, rows, dim, outputs int, classes bool) samples.Law {
+	normals := func(count int) []float64 {
+		values := make([]float64, count)
+		for i := range values {
+			values[i] = rng.NormFloat64()
+		}
+		return values
+	}
+	table := &samples.Table{X: normals(rows * dim), Y: make([]float64, rows*outputs)}
+	law := samples.Law{Kind: samples.File, Dim: dim, Table: table, Outputs: outputs, Classes: classes}
+	directions := slices.Collect(slices.Chunk(normals(outputs*dim), dim))
+	for row := range rows {
+		x, y := law.Row(row)
+		for c, direction := range directions {
+			for j, value := range x {
+				y[c] += float64(direction[j]*value) / math.Sqrt(float64(dim))
+			}
+		}
+		if classes {
+			class := samples.Class(y)
+			clear(y)
+			y[class] = 1
+		}
+	}
+	return law
+}
+
+// Classes is a classifier under the cross-entropy, in which a, b and w all move.
+func Classes(n, dim, outputs int, activation model.ActivationKind) *model.Model {
+	m := Teacher(n, dim, activation)
+	m.Data = labelledTable(rand.New(rand.NewPCG(1, 4)), 500, dim, outputs, true)
+	m.Loss, m.Init.A = model.CrossEntropy, model.Law{Kind: model.Normal, Scale: 1}
+	return m
+}
+
+// SeveralOutputs is a VariedModel on a table of several targets, or of classes under either loss.
+func SeveralOutputs(seed int) *model.Model {
+	m, rng := VariedModel(seed), rand.New(rand.NewPCG(uint64(seed), 5))
+	outputs := pick(rng, 2, 3, 4, 7, 10, 17)
+	if seed%16 == 7 {
+		outputs, m.N = pick(rng, 67, samples.MostOutputs), min(m.N, 66)
+	}
+	m.Loss = pick(rng, model.Square, model.CrossEntropy)
+	m.Data = labelledTable(rng, 23, m.Data.Dim, outputs, m.Loss == model.CrossEntropy || rng.IntN(2) == 0)
+	m.Data.Cyclic = rng.IntN(2) == 0
+	if m.Init.A.Kind == model.Constant && !m.Train.A {
+		// All outputs would be equal, and under the cross-entropy nothing would move.
+		m.Init.A.Kind, m.Init.A.Scale = model.Uniform, 1
+	}
+	m.ParticleMeans = append(m.ParticleMeans, model.Mean{Name: "pair", Formula: "a1*a2 + b"})
+	return m
+}
+
+// outputModels are enough to have every setting with several outputs under each loss.
+const outputModels = 48
+
+// CheckOutputs is CheckSettings for SeveralOutputs.
+func CheckOutputs(t *testing.T, link particles.Link, engines map[string]Opener) {
+	checkEverything(t, link, engines, SeveralOutputs, outputModels)
+}
