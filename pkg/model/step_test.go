@@ -57,8 +57,11 @@ func small() *model.Model {
 func TestAStepFollowsTheGradient(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := small()
-		m.Seed = rapid.Uint64().Draw(t, "seed")
 		m.Loss = rapid.SampledFrom([]model.Loss{model.Square, model.Logistic, model.Exponential}).Draw(t, "loss")
+		if rapid.Bool().Draw(t, "several outputs") {
+			m = threeClasses(rapid.SampledFrom([]model.Loss{model.Square, model.CrossEntropy}).Draw(t, "their loss"))
+		}
+		m.Seed = rapid.Uint64().Draw(t, "seed")
 		m.Batch = rapid.IntRange(1, 3).Draw(t, "batch")
 		formula := rapid.SampledFrom([]string{"tanh(z)", "sin(z^2/8)"}).Draw(t, "activation")
 		m.Activation = model.Activation{Kind: model.Formula, Formula: formula}
@@ -71,13 +74,13 @@ func TestAStepFollowsTheGradient(t *testing.T) {
 		stepped.Step()
 		xs, ys := must(m.Samples(samples.Training)).Rows(0, m.Batch)
 		objective := func() (total float64) {
-			for k, y := range ys {
-				total += m.Loss.At(y, varied.Predict(xs[3*k:][:3]))
+			for at, k, predictions := 0, m.Outputs(), varied.Predictions(xs); at < len(ys); at += k {
+				total += m.Loss.Of(ys[at:][:k], predictions[at:][:k])
 			}
 			scale := float64(m.N) / (m.OutputScale * m.OutputScale * float64(m.Batch))
 			return scale*total + m.Decay*floats.Dot(varied.Rows, varied.Rows)
 		}
-		rates := []float64{0.3, 0, 1, 1, 1}
+		rates := append(slices.Repeat([]float64{0.3}, m.Outputs()), 0, 1, 1, 1)
 		if m.Train.B {
 			rates[m.Layout().B.From] = 2
 		}

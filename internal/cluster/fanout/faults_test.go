@@ -50,7 +50,11 @@ func withTable(m *model.Model, random *rand.Rand, rows int) {
 
 // randomModel has any of the settings, and up to nine slabs.
 func randomModel(random *rand.Rand) *model.Model {
-	m := enginetest.VariedModel(random.IntN(1 << 20))
+	return resized(enginetest.VariedModel(random.IntN(1<<20)), random)
+}
+
+// resized gives a model more steps, two stops and up to nine slabs.
+func resized(m *model.Model, random *rand.Rand) *model.Model {
 	m.Epsilon, m.Every = min(m.Epsilon, 1e-4), 0
 	m.Steps = max((300+random.Int64N(600))/int64(m.BatchSize()), 6)
 	m.Stops = []int64{1 + random.Int64N(m.Steps/3), m.Steps/3 + 1 + random.Int64N(m.Steps/3)}
@@ -95,7 +99,7 @@ func observe(t *testing.T, m *model.Model, e particles.Engine) (v view) {
 	v.Summary, err = e.Summarise(t.Context())
 	check(t, err)
 	check(t, e.Evaluate(t.Context(), 3, 20, &v.HeldOut))
-	onto := model.Projection{Coordinates: []int{0}, Blocks: [][]int{{0, m.Data.Dim - 1}}}
+	onto := model.Projection{Coordinates: []int{0}, Blocks: [][]int{{0, m.Data.Dim - 1}}, Outputs: m.Outputs()}
 	v.Rows, err = e.Project(t.Context(), model.Span{From: m.N / 3, To: m.N}, onto)
 	check(t, err)
 	v.State, err = e.Export(t.Context(), model.Span{To: m.N})
@@ -171,6 +175,21 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 		})
 	}
 	if deaths < 300 || copies < 50 {
+		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
+	}
+}
+
+func TestSeveralOutputsOutlastFaults(t *testing.T) {
+	var deaths, copies int
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 4))
+			m := resized(enginetest.SeveralOutputs(int(seed)), random)
+			w, _ := followThroughFaults(t, random, m, []int{0, 0, 1, 7, 24}[seed%5])
+			deaths, copies = deaths+w.deaths, copies+w.copies
+		})
+	}
+	if deaths < 50 || copies < 10 {
 		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
 	}
 }
@@ -276,6 +295,9 @@ func TestSerialRunsOutlastRandomFaults(t *testing.T) {
 		t.Run(fmt.Sprint(seed), onAFakeClock(func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			m, begin := randomModel(random), particles.Progress{Link: particles.Embedded}
+			if seed%10 == 9 {
+				m = resized(enginetest.SeveralOutputs(int(seed)), random)
+			}
 			w := &world{random: random, single: true, lifetime: func() int { return random.IntN(25) }}
 			serial, err := OpenSerial(t.Context(), w, jobOf(m), begin)
 			check(t, err)

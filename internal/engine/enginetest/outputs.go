@@ -53,8 +53,10 @@ func SeveralOutputs(seed int) *model.Model {
 	m, rng := VariedModel(seed), rand.New(rand.NewPCG(uint64(seed), 5))
 	outputs := pick(rng, 2, 3, 4, 7, 10, 17)
 	if seed%16 == 7 {
-		outputs, m.N = pick(rng, 67, samples.MostOutputs), min(m.N, 66)
+		outputs, m.N = pick(rng, 67, samples.MostOutputs), min(m.N, 18)
 	}
+	// Few particles keep the tests short. These are still three tiles, of which the last is not full.
+	m.N = min(m.N, 130)
 	m.Loss = pick(rng, model.Square, model.CrossEntropy)
 	m.Data = labelledTable(rng, 23, m.Data.Dim, outputs, m.Loss == model.CrossEntropy || rng.IntN(2) == 0)
 	m.Data.Cyclic = rng.IntN(2) == 0

@@ -49,6 +49,9 @@ func (s *Search) updateBlock(out *engine.Outcome) Result {
 		return Result{}
 	}
 	result := Result{Commit: s.found, LabelError: estimate}
+	if s.model.Outputs() > 1 {
+		return result // the history holds ⟨a,r⟩, so no other r can reweight it
+	}
 	var changes spread
 	for k, guessed := range s.Guess {
 		changes.add(s.found[k] - guessed)
