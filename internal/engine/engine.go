@@ -27,6 +27,14 @@ func (o *Outcome) Prediction(k int, m *model.Model) float64 {
 	return m.Alpha() * o.Sums[k].Value() / float64(m.N)
 }
 
+// Predictions sets dst to every Prediction.
+func (o *Outcome) Predictions(dst []float64, m *model.Model) {
+	alpha, n := m.Alpha(), float64(m.N)
+	for k := range dst {
+		dst[k] = alpha * o.Sums[k].Value() / n
+	}
+}
+
 // AddFeedback adds the Feedback of other particles, if they gave any.
 func (o *Outcome) AddFeedback(other []int64) {
 	shared := min(len(other), len(o.Feedback))

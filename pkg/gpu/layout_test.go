@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/kernel/tabulate"
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/particles"
 )
 
 func TestTheCheckOfAGPUUsesEverySweepAndForm(t *testing.T) {
@@ -32,6 +35,13 @@ func TestAGPUsOwnBlocksKeepASmallWInSharedMemory(t *testing.T) {
 				t.Errorf("d = %d, batch %d: chunks of %d; w is in shared memory: %v", dim, batch, s.rows, onChip)
 			}
 		}
+	}
+}
+
+func TestSeveralOutputsAreRefused(t *testing.T) {
+	m := enginetest.Classes(1, 2, 3, model.ReLU)
+	if _, err := new(Device).NewShard(m, model.Span{To: 1}, particles.Start{}); !errors.Is(err, ErrOutputs) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -39,6 +41,17 @@ func (l Loss) Residuals(dst, y, prediction []float64) {
 	}
 	for c, label := range y {
 		dst[c] = l.Residual(label, prediction[c])
+	}
+}
+
+// Residuals is Loss.Residuals for samples that lie one after another.
+func (m *Model) Residuals(dst, ys, predictions []float64) {
+	if m.Loss == Square {
+		floats.SubTo(dst, ys, predictions) // the same, without a call for each sample
+		return
+	}
+	for at, k := 0, m.Outputs(); at < len(ys); at += k {
+		m.Loss.Residuals(dst[at:at+k], ys[at:at+k], predictions[at:at+k])
 	}
 }
 

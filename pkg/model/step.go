@@ -8,12 +8,10 @@ import (
 
 // Step takes one step of SGD: it finds the residual of each sample in the next batch, and moves the particles by those.
 func (n *Network) Step() {
-	m, outputs := n.Model, n.layout.A.Len()
+	m := n.Model
 	xs, ys := n.stream.Rows(n.Steps*int64(m.BatchSize()), m.BatchSize())
-	predictions, residuals := n.Predictions(xs), make([]float64, len(ys))
-	for at := 0; at < len(ys); at += outputs {
-		m.Loss.Residuals(residuals[at:][:outputs], ys[at:][:outputs], predictions[at:][:outputs])
-	}
+	residuals := make([]float64, len(ys))
+	m.Residuals(residuals, ys, n.Predictions(xs))
 	n.Move(xs, residuals)
 }
 

@@ -81,9 +81,7 @@ func (r *SampledRisk) Predict(
 			return err
 		}
 		predictions := make([]float64, len(out.Sums))
-		for k := range predictions {
-			predictions[k] = out.Prediction(k, r.model)
-		}
+		out.Predictions(predictions, r.model)
 		visit(span, predictions)
 	}
 	return nil

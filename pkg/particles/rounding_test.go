@@ -2,7 +2,6 @@ package particles_test
 
 import (
 	"context"
-	"math"
 	"testing"
 
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
@@ -25,11 +24,13 @@ func (r *recorded) Exchange(ctx context.Context, commit, tried, guess []float64,
 // trueLabelError moves a float64 network by the residuals, and returns their largest distance from its own.
 func trueLabelError(m *model.Model, residuals []float64) (worst float64) {
 	network := enginetest.Must(model.NewNetwork(m))
-	xs, ys := enginetest.Must(m.Samples(samples.Training)).Rows(0, len(residuals))
-	for k, committed := range residuals {
-		x := xs[k*m.Data.Dim:][:m.Data.Dim]
-		worst = max(worst, math.Abs(ys[k]-network.Predict(x)-committed))
-		network.Move(x, residuals[k:k+1])
+	dim, k := m.Data.Dim, m.Outputs()
+	xs, ys := enginetest.Must(m.Samples(samples.Training)).Rows(0, len(residuals)/k)
+	for i := range len(residuals) / k {
+		x, committed, own := xs[i*dim:][:dim], residuals[i*k:][:k], make([]float64, k)
+		m.Loss.Residuals(own, ys[i*k:][:k], network.Predictions(x))
+		worst = max(worst, labelError(m, committed, own))
+		network.Move(x, committed)
 	}
 	return worst
 }

@@ -5,11 +5,25 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/internal/engine/enginetest"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/particles"
 )
+
+// labelError is how far the committed residuals lie from the true ones, as Progress.LabelError counts that.
+func labelError(m *model.Model, committed, residuals []float64) (worst float64) {
+	for at, k := 0, m.Outputs(); at < len(residuals); at += k {
+		distance := floats.Distance(committed[at:][:k], residuals[at:][:k], math.Inf(1))
+		if m.Loss != model.Square {
+			distance /= floats.Norm(residuals[at:][:k], math.Inf(1))
+		}
+		worst = max(worst, distance)
+	}
+	return worst
+}
 
 // audited measures the label error of every commit, by trying it on a second engine.
 type audited struct {
@@ -24,14 +38,11 @@ func (a *audited) Exchange(ctx context.Context, commit, tried, guess []float64, 
 	if err := a.shadow.Exchange(ctx, nil, nil, commit, out); err != nil {
 		return err
 	}
-	for k, committed := range commit {
-		residual := a.model.Loss.Residual(out.Labels[k], out.Prediction(k, a.model))
-		distance := math.Abs(residual - committed)
-		if a.model.Loss != model.Square {
-			distance /= math.Abs(residual)
-		}
-		a.worst, a.largestLabel = max(a.worst, distance), max(a.largestLabel, math.Abs(out.Labels[k]))
-	}
+	residuals := make([]float64, len(commit))
+	out.Predictions(residuals, a.model)
+	a.model.Residuals(residuals, out.Labels, residuals)
+	a.worst = max(a.worst, labelError(a.model, commit, residuals))
+	a.largestLabel = max(a.largestLabel, floats.Norm(out.Labels, math.Inf(1)))
 	if err := a.shadow.Exchange(ctx, commit, tried, nil, out); err != nil {
 		return err
 	}

@@ -149,8 +149,8 @@ func TestErrorsThatNoWorkerCanMendAreReturned(t *testing.T) {
 		t.Errorf("a short state gave %v, and left %d streams", err, w.streams)
 	}
 	_, err = open(t, w, m).Project(t.Context(), model.Span{To: 1}, model.Projection{Coordinates: []int{99}})
-	if err == nil || !strings.HasPrefix(err.Error(), "worker test: ") {
-		t.Errorf("a bad projection gave %v", err)
+	if err == nil || !strings.Contains(err.Error(), "no coordinate 99") || len(w.Workers()) != 2 {
+		t.Errorf("a bad projection gave %v, and left %d workers", err, len(w.Workers()))
 	}
 }
 

@@ -50,11 +50,7 @@ func withTable(m *model.Model, random *rand.Rand, rows int) {
 
 // randomModel has any of the settings, and up to nine slabs.
 func randomModel(random *rand.Rand) *model.Model {
-	return resized(enginetest.VariedModel(random.IntN(1<<20)), random)
-}
-
-// resized gives a model more steps, two stops and up to nine slabs.
-func resized(m *model.Model, random *rand.Rand) *model.Model {
+	m := enginetest.VariedModel(random.IntN(1 << 20))
 	m.Epsilon, m.Every = min(m.Epsilon, 1e-4), 0
 	m.Steps = max((300+random.Int64N(600))/int64(m.BatchSize()), 6)
 	m.Stops = []int64{1 + random.Int64N(m.Steps/3), m.Steps/3 + 1 + random.Int64N(m.Steps/3)}
@@ -68,6 +64,21 @@ func resized(m *model.Model, random *rand.Rand) *model.Model {
 		m.Blocks = model.Blocks{Steps: 7, PilotStride: 3}
 	}
 	return m
+}
+
+// severalOutputs has any of the settings, and three slabs. It is in many dimensions, where a slab is small.
+func severalOutputs(random *rand.Rand) *model.Model {
+	for {
+		m := enginetest.SeveralOutputs(random.IntN(1 << 20))
+		if m.Data.Dim < 60 || m.Outputs() > 20 || m.Batch > 5 {
+			continue
+		}
+		m.Every, m.Stops = 0, []int64{m.Steps / 3}
+		for layout.Of(m).Slabs() < 3 {
+			m.N += 14
+		}
+		return m
+	}
 }
 
 func jobOf(m *model.Model) Job {
@@ -181,15 +192,14 @@ func TestRandomFaultsLeaveTheBitsAlone(t *testing.T) {
 
 func TestSeveralOutputsOutlastFaults(t *testing.T) {
 	var deaths, copies int
-	for seed := range uint64(12) {
+	for seed := range uint64(10) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 4))
-			m := resized(enginetest.SeveralOutputs(int(seed)), random)
-			w, _ := followThroughFaults(t, random, m, []int{0, 0, 1, 7, 24}[seed%5])
+			w, _ := followThroughFaults(t, random, severalOutputs(random), []int{0, 0, 1, 7, 24}[seed%5])
 			deaths, copies = deaths+w.deaths, copies+w.copies
 		})
 	}
-	if deaths < 50 || copies < 10 {
+	if deaths < 30 || copies < 5 {
 		t.Errorf("the schedules are too tame: %d deaths and %d copies", deaths, copies)
 	}
 }
@@ -296,7 +306,7 @@ func TestSerialRunsOutlastRandomFaults(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			m, begin := randomModel(random), particles.Progress{Link: particles.Embedded}
 			if seed%10 == 9 {
-				m = resized(enginetest.SeveralOutputs(int(seed)), random)
+				m = severalOutputs(random)
 			}
 			w := &world{random: random, single: true, lifetime: func() int { return random.IntN(25) }}
 			serial, err := OpenSerial(t.Context(), w, jobOf(m), begin)

@@ -2,7 +2,6 @@ package window
 
 import (
 	"math"
-	"slices"
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -122,10 +121,12 @@ func (s *Search) exact() bool { return int64(s.Tries) >= s.steps }
 
 func finite(residual float64) bool { return math.Abs(residual) <= math.MaxFloat32 }
 
-// largest is the largest absolute value. It is NaN if any value is.
+// largest is the largest absolute value.
 func largest(values []float64) (size float64) {
 	for _, value := range values {
-		size = max(size, math.Abs(value))
+		if math.Abs(value) > size {
+			size = math.Abs(value)
+		}
 	}
 	return size
 }
@@ -136,8 +137,8 @@ func (s *Search) Update(out *engine.Outcome) Result {
 	s.found = engine.Resized(s.found, len(s.Guess))
 	if s.Tries == 1 && s.steps > 1 {
 		var labels spread
-		for y := range slices.Chunk(out.Labels, s.model.Outputs()) {
-			labels.add(largest(y))
+		for at, k := 0, s.model.Outputs(); at < len(out.Labels); at += k {
+			labels.add(largest(out.Labels[at : at+k]))
 		}
 		s.Tolerance = labelTolerance * s.rootMeanSquare(labels)
 	}
@@ -170,33 +171,46 @@ func (s *Search) Update(out *engine.Outcome) Result {
 
 // compare finds the residuals that a try gave, and their distances from its guess.
 func (s *Search) compare(out *engine.Outcome) (divergedAt int64) {
-	m, outputs := s.model, s.model.Outputs()
-	s.distances = spread{}
-	for at := range s.found {
-		s.found[at] = out.Prediction(at, m.Model)
+	m := s.model
+	out.Predictions(s.found, m.Model)
+	m.Residuals(s.found, out.Labels, s.found)
+	usable := 0
+	for usable < len(s.found) && finite(s.found[usable]) {
+		usable++
 	}
-	for at := 0; at < len(s.Guess); at += outputs {
-		residuals, guessed := s.found[at:at+outputs], s.Guess[at:at+outputs]
-		m.Loss.Residuals(residuals, out.Labels[at:at+outputs], residuals)
-		var size, distance float64
+	usable -= usable % m.Outputs()
+
+	s.distances = spread{}
+	if s.steps > 1 { // one step depends on no guess
+		s.measure(s.found[:usable])
+	}
+	s.Gap = s.distances.largest
+	if usable == len(s.found) {
+		return 0
+	}
+	// A wrong guess may blow up the steps that follow it. So the run has diverged only if the earlier residuals were
+	// right.
+	if step := usable / m.ResidualsPerStep(); step < s.Tries || s.Gap <= s.Tolerance {
+		return int64(step) + 1
+	}
+	clear(s.found[usable:])
+	s.Gap, s.scales, s.lastDistance = math.Inf(1), spread{}, 0
+	return 0
+}
+
+// measure adds up how far each sample's residuals lie from its guess.
+func (s *Search) measure(found []float64) {
+	relative := s.model.Loss != model.Square
+	for at, k := 0, s.model.Outputs(); at < len(found); at += k {
+		residuals, guessed, distance := found[at:at+k], s.Guess[at:at+k], 0.0
 		for c, residual := range residuals {
-			size, distance = max(size, math.Abs(residual)), max(distance, math.Abs(residual-guessed[c]))
-		}
-		if !finite(size) {
-			// A wrong guess may blow up the steps that follow it. So the run has diverged only if the earlier residuals
-			// were right.
-			if step := at / m.ResidualsPerStep(); step < s.Tries || s.distances.largest <= s.Tolerance {
-				return int64(step) + 1
+			if change := math.Abs(residual - guessed[c]); change > distance {
+				distance = change
 			}
-			clear(s.found[at:])
-			s.Gap, s.scales, s.lastDistance = math.Inf(1), spread{}, 0
-			return 0
 		}
-		if m.Loss != model.Square && distance > 0 {
-			distance /= max(size, largest(guessed))
+		if relative && distance > 0 {
+			distance /= max(largest(residuals), largest(guessed))
 		}
 		s.distances.add(distance)
 	}
-	s.Gap = s.distances.largest
-	return 0
 }
