@@ -16,7 +16,7 @@ const (
 	Lanes    = 16       // floats in the widest vector
 )
 
-// The rows of a tile's parameters. The kernels serve networks with one output, so a is one row.
+// The rows of a tile's parameters, if the network has one output. With more, a has a row for each.
 const (
 	RowA = iota
 	RowB
@@ -68,6 +68,8 @@ type Product struct {
 //	z = Z[k] + Σ_{l<k} c[l][k]·Slopes[l],   a = Scales[k]·A + Σ_{l<k} e[l][k]·Values[l],
 //
 // adds a·σ(z) to Sums[k], and records Slopes[k] = a·σ′(z) and Values[k] = σ(z).
+//
+// With several outputs, Scales[k]·A is a sum over them, and the Scales are the residuals. So a is then ⟨a,r⟩.
 type Steps struct {
 	Tiles, First, Count int // samples First … First+Count−1; Tiles and Count are at least 1
 
@@ -77,6 +79,8 @@ type Steps struct {
 	CoefStride  int
 	Scales      *float32
 	SphereSteps *SphereStep // in mode OnSphere, for each sample of the block
+	// In mode MovingA, so many rows of A follow the first, each with a row of Scales.
+	FurtherOutputs, ScalesStride int
 
 	Z     *float32
 	ZTile int
@@ -108,10 +112,11 @@ type Mode int
 
 // The modes.
 const (
-	Frozen   Mode = iota // z = Z[k], a = A, and only Sums are wanted
-	FixedA               // a = A, and there are no Values
-	MovingA              // everything
-	OnSphere             // w stays on a sphere, and b is the row after a: see SphereStep
+	Frozen     Mode = iota // z = Z[k], a = A, and only Sums are wanted
+	FixedA                 // a = A, and there are no Values
+	MovingA                // everything
+	OnSphere               // w stays on a sphere, and b is the row after a: see SphereStep
+	OnlyValues             // z = Z[k], and the history is one row of σ(z) for each sample; there are no Sums
 	modes
 )
 
@@ -122,27 +127,38 @@ const (
 	BiasRow // in mode OnSphere, a·σ′ as b needs it
 )
 
+// Recurs says whether a sample depends on those before it.
+func (m Mode) Recurs() bool { return m != Frozen && m != OnlyValues }
+
 // HistoryRows is how many rows a tile records for each sample.
-func (m Mode) HistoryRows() int { return [modes]int{1, 1, 2, 3}[m] }
+func (m Mode) HistoryRows() int { return [modes]int{1, 1, 2, 3, 1}[m] }
 
 // EffectParts is how many rows Coef has for each sample.
-func (m Mode) EffectParts() int { return [modes]int{1, 1, 2, 1}[m] }
+func (m Mode) EffectParts() int { return [modes]int{1, 1, 2, 1, 1}[m] }
 
 // RunningRows is how many rows a tile needs before its history. MovingA has room to give way to a Walk.
 func (m Mode) RunningRows() int {
-	return [modes]int{0, 0, -RunningRowA, -RunningRowDot}[m]
+	return [modes]int{0, 0, -RunningRowA, -RunningRowDot, 0}[m]
 }
 
-// DotRows is how many rows each side of Dots has.
+// DotRows is the most rows of each side that Dots takes at once.
 const DotRows = 4
 
-// Dots describes Out[i][j] = Σ Left[i]·Right[j], over all lanes of some tiles.
+// Rows is Count rows, at least 1, in each of some tiles.
+type Rows struct {
+	First                     *float32
+	Count, Stride, TileStride int
+}
+
+// Dots describes Out[i][j] = Σ Left[i]·Right[j], over all lanes of some tiles. The bits of one such sum do not depend
+// on which others are found with it.
 type Dots struct {
-	Tiles                 int // at least 1
-	Left, Right           *float32
-	RowStride, TileStride int
-	Out                   *float32
-	OutStride             int
+	Tiles       int // at least 1
+	Left, Right Rows
+	Out         *float32
+	OutStride   int
+
+	LeftRow, RightRow, OutRow uintptr // the assembly's own, as in a Walk
 }
 
 // Reduction describes Out[k] = the total of the Lanes of Sums[k], which are then cleared.

@@ -84,12 +84,13 @@ func TestSteps(t *testing.T) {
 		sums, history := make([]float32, count*Lanes), mostBatch+mode.RunningRows()+mode.HistoryRows()*rows
 		s := Steps{
 			Tiles: tiles, First: first, Count: count, Unit: &unit.Table[0], Sums: &sums[0],
-			Coef: a.take(2 * rows * rows), CoefStride: 4 * rows, Scales: a.take(rows),
+			Coef: a.take(2 * rows * rows), CoefStride: 4 * rows, Scales: a.take(3 * rows),
+			FurtherOutputs: a.rng.IntN(3), ScalesStride: 4 * rows,
 			Z: a.take(tiles * rows * Tile), ZTile: rows * RowBytes, Fetch: Fetch{Stride: a.rng.IntN(StepsFetch)},
 			Terms: terms, W: RowBytes, X: a.take(rows * max(terms, 1)), XStride: 4 * rows,
 			Slopes:     shifted(a.take(tiles*history*Tile), (mostBatch+mode.RunningRows())*RowBytes),
 			SlopesTile: history * RowBytes,
-			A:          shifted(a.take(tiles*(terms+3)*Tile), RowBytes), ATile: (terms + 3) * RowBytes,
+			A:          shifted(a.take(tiles*(terms+4)*Tile), RowBytes), ATile: (terms + 4) * RowBytes,
 		}
 		if a.rng.IntN(4) == 0 {
 			s.Coef, s.CoefStride = &make([]float32, 2*rows+2)[0], 0
@@ -126,11 +127,12 @@ func suit(s *Steps, mode Mode, a *arena) {
 
 func TestDots(t *testing.T) {
 	matchesTwin(t, func(set *Set, a *arena) {
-		tiles, floats := 1+a.rng.IntN(3), DotRows*70
-		set.Dots(&Dots{
-			Tiles: tiles, Left: a.take(tiles * floats), Right: a.take(tiles * floats), RowStride: 4 * 70,
-			TileStride: 4 * floats, Out: a.take(DotRows * 7), OutStride: 4 * 7,
-		})
+		tiles := 1 + a.rng.IntN(3)
+		rows := func(stride int) Rows {
+			count := 1 + a.rng.IntN(11)
+			return Rows{a.take(tiles * count * stride), count, 4 * stride, 4 * count * stride}
+		}
+		set.Dots(&Dots{Tiles: tiles, Left: rows(70), Right: rows(67), Out: a.take(11 * 13), OutStride: 4 * 13})
 	})
 }
 

@@ -93,9 +93,17 @@ func (s *Steps) runTile(tile int, unit Unit, mode Mode) {
 
 	for k := s.First; k < s.First+s.Count; k++ {
 		z, a := s.initialZ(tile, k), row{}
-		if mode == MovingA {
-			addMultiple(&a, *shifted(s.Scales, 4*k), rowAt(s.A, tile*s.ATile))
-		} else {
+		switch mode {
+		case OnlyValues:
+			for i := range z {
+				slopes(k)[i], _ = unit.At(z[i])
+			}
+			continue
+		case MovingA:
+			for o := range 1 + s.FurtherOutputs {
+				addMultiple(&a, *shifted(s.Scales, o*s.ScalesStride+4*k), rowAt(s.A, tile*s.ATile+o*RowBytes))
+			}
+		default:
 			a = *rowAt(s.A, tile*s.ATile)
 		}
 		for l := 0; l < k && mode != Frozen && s.CoefStride != 0; l++ {
@@ -151,13 +159,15 @@ func reduceGo(r *Reduction) {
 	clear(sums)
 }
 
+func (r *Rows) at(tile, index int) *row { return rowAt(r.First, tile*r.TileStride+index*r.Stride) }
+
 func dotsGo(d *Dots) {
-	for i := range DotRows {
-		for j := range DotRows {
+	for i := range d.Left.Count {
+		for j := range d.Right.Count {
 			var sums row
 			for tile := range d.Tiles {
-				right := rowAt(d.Right, tile*d.TileStride+j*d.RowStride)
-				for lane, left := range rowAt(d.Left, tile*d.TileStride+i*d.RowStride) {
+				right := d.Right.at(tile, j)
+				for lane, left := range d.Left.at(tile, i) {
 					sums[lane] += float32(left * right[lane])
 				}
 			}

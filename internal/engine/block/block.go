@@ -7,7 +7,8 @@
 //
 // where w⁰ is w at the start of the block, l runs over earlier steps, P is the decay since the block began, and
 // carry[k,l] is 2sₗ/(α·batch) times the decay from l to k. The same holds for b with x = 1, and for a with σ(zₗ) in the
-// place of Dₗ too. So the steps of a block can be taken without touching w.
+// place of Dₗ too. So the steps of a block can be taken without touching w. With several outputs, Dₗ·rₗ stands for
+// ⟨a,rₗ⟩·σ′(zₗ).
 package block
 
 import (
@@ -57,9 +58,15 @@ type Group struct {
 	Noise   float32   // √(4τs), in a block of one step
 }
 
+// EffectsOf is the Effect of sample l on each sample.
+func (b *Block) EffectsOf(l int) []float32 { return b.Effects[l*b.Parts*EffectStride:][:EffectStride] }
+
+// CarriesOf is the second row of Effects for sample l, in a block that has two Parts.
+func (b *Block) CarriesOf(l int) []float32 { return b.Effects[(2*l+1)*EffectStride:][:EffectStride] }
+
 // Effect is what z at sample k gains for each unit of r·a·σ′ at sample l, of an earlier step.
 // On a sphere it leaves out b.
-func (b *Block) Effect(l, k int) float32 { return b.Effects[l*b.Parts*EffectStride+k] }
+func (b *Block) Effect(l, k int) float32 { return b.EffectsOf(l)[k] }
 
 // Overlap is the dot product of sample l with the one so many places before it in the same batch. It is there if the
 // block has several steps and w is on a sphere.

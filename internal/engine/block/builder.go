@@ -77,10 +77,7 @@ func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int)
 		b.Columns, b.Stride = append(b.Columns[:0], b.X...), 1
 		return nil
 	}
-	b.Stride = layout.CeilDiv(count, kernel.Lanes) * kernel.Lanes
-	if b.Stride%kernel.Tile == 0 {
-		b.Stride += kernel.Lanes // or all columns would compete for a few cache sets
-	}
+	b.Stride = ColumnStride(count)
 	features := f.model.Data.Dim + 1
 	if cap(b.Columns) < features*b.Stride {
 		b.Columns = pages.Aligned(features * b.Stride)
@@ -88,6 +85,15 @@ func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int)
 	b.Columns = b.Columns[:features*b.Stride]
 	kernel.Transpose(b.Columns, b.Stride, b.X, features)
 	return nil
+}
+
+// ColumnStride is the room for a column of so many samples, in whole vectors.
+func ColumnStride(count int) int {
+	stride := layout.CeilDiv(count, kernel.Lanes) * kernel.Lanes
+	if stride%kernel.Tile == 0 {
+		stride += kernel.Lanes // or all columns would compete for a few cache sets
+	}
+	return stride
 }
 
 // fillGroups reads the schedule and the temperature.

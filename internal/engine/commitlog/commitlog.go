@@ -1,7 +1,8 @@
 // Package commitlog is an engine's record of its tries and commits. It is a state machine with no I/O.
 //
 // An engine updates its particles only at the end of a block. So they stand at the beginning of the current block, and
-// the Log keeps the residuals that were committed since then.
+// the Log keeps the residuals that were committed since then. It counts in residuals, of which a sample has one for
+// each output.
 //
 // The Log also says which intermediate results of earlier tries the engine still holds, so that they need not be
 // computed twice. Those are z = ⟨w,x⟩ + b for the current block; its history, which is each particle's a·σ′ and σ at
@@ -55,8 +56,8 @@ func (l *Log) State() State { return l.state }
 // Step is the step at which the particles stand.
 func (l *Log) Step() int64 { return l.step }
 
-// StepAfter is the step that so many samples after Step lead to.
-func (l *Log) StepAfter(samples int) int64 { return l.step + int64(samples/l.layout.BatchSize()) }
+// StepAfter is the step that so many residuals after Step lead to.
+func (l *Log) StepAfter(count int) int64 { return l.step + int64(count/l.layout.ResidualsPerStep()) }
 
 // Pending returns the residuals that are committed but have not reached the particles.
 func (l *Log) Pending() []float64 { return l.pending }
@@ -73,12 +74,12 @@ func (l *Log) Check(commit, tried, guess int) error {
 }
 
 // Commit adds residuals. The particles are to move by those of commit, with the σ and σ′ that those of tried give. An
-// empty tried means the same as commit.
+// empty tried means the same as commit. So does any with several outputs, since a history then has the residuals in it.
 func (l *Log) Commit(commit, tried []float64) {
 	if len(commit) == 0 {
 		return
 	}
-	if len(tried) == 0 {
+	if len(tried) == 0 || l.layout.Outputs() > 1 {
 		tried = commit
 	}
 	l.pending, l.slopesUnder = append(l.pending, commit...), append(l.slopesUnder, tried...)
@@ -92,25 +93,25 @@ func (l *Log) Commit(commit, tried []float64) {
 // Adopt must follow every Commit, even an empty one. If the spare copy was moved by exactly the first pending
 // residuals, it returns their number: the engine then makes that copy its particles, and calls Advance. Otherwise the
 // copy is given up.
-func (l *Log) Adopt() (samples int) {
+func (l *Log) Adopt() (count int) {
 	if l.state != HoldsSpare {
 		return 0
 	}
-	samples = len(l.assumed)
-	if same(l.assumed, l.pending) == samples && same(l.assumed, l.slopesUnder) == samples {
-		return samples
+	count = len(l.assumed)
+	if same(l.assumed, l.pending) == count && same(l.assumed, l.slopesUnder) == count {
+		return count
 	}
 	l.forget(HoldsNothing)
 	return 0
 }
 
-// Advance says that the particles now include the first pending samples, which are whole blocks.
-func (l *Log) Advance(samples int) {
-	if samples == 0 {
+// Advance says that the particles now include the first pending residuals, which are whole blocks.
+func (l *Log) Advance(count int) {
+	if count == 0 {
 		return
 	}
-	l.step = l.StepAfter(samples)
-	l.pending, l.slopesUnder = dropFirst(l.pending, samples), dropFirst(l.slopesUnder, samples)
+	l.step = l.StepAfter(count)
+	l.pending, l.slopesUnder = dropFirst(l.pending, count), dropFirst(l.slopesUnder, count)
 	l.forget(HoldsNothing)
 }
 
@@ -153,15 +154,19 @@ func (l *Log) StoredSpare(residuals []float64) {
 	l.state, l.assumed = HoldsSpare, append(l.assumed[:0], residuals...)
 }
 
-// Recorded returns how many samples have a stored history, and for how many of those it is also right under the given
-// residuals. A step's history depends only on the residuals of earlier steps, so it is right up to and including the
-// first step whose residuals differ.
+// Recorded returns how many residuals have a stored history, and for how many of those it is also right under the given
+// ones. With one output, a step's history depends only on the residuals of earlier steps, so it is right up to and
+// including the first step whose residuals differ. With several, it has ⟨a,r⟩ of its own step too.
 func (l *Log) Recorded(residuals []float64) (recorded, valid int) {
 	if l.state == HoldsSpare {
 		return 0, 0
 	}
-	batch := l.layout.BatchSize()
-	return len(l.assumed), min(len(l.assumed), (same(l.assumed, residuals)/batch+1)*batch)
+	step := l.layout.ResidualsPerStep()
+	valid = same(l.assumed, residuals) / step * step
+	if l.layout.Outputs() == 1 {
+		valid += step
+	}
+	return len(l.assumed), min(len(l.assumed), valid)
 }
 
 func (l *Log) forget(next State) { l.state, l.assumed = next, l.assumed[:0] }

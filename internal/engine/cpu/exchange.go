@@ -35,9 +35,9 @@ func (p *part) exchange(c *call) error {
 
 // applyBlocks plans to update the particles by every block that is now wholly committed.
 func (p *part) applyBlocks(ctx context.Context) error {
-	if samples := p.log.Adopt(); samples > 0 {
+	if adopted := p.log.Adopt(); adopted > 0 {
 		p.memory[stateRegion], p.memory[spareRegion] = p.memory[spareRegion], p.memory[stateRegion]
-		p.retire(samples)
+		p.retire(adopted)
 	}
 	// A long replay goes in parts, or its samples would fill the memory.
 	const mostPlanned = 1024
@@ -46,16 +46,17 @@ func (p *part) applyBlocks(ctx context.Context) error {
 			return err
 		}
 		b := p.blocks[0]
-		if len(p.log.Pending()) < b.Len() {
+		if len(p.log.Pending()) < len(b.Y) {
 			break
 		}
-		history := p.planHistory(b, p.log.Tried()[:b.Len()])
+		tried, residuals := p.log.Tried()[:len(b.Y)], p.log.Pending()[:len(b.Y)]
+		history := p.planHistory(b, tried)
 		if history == keptValues {
-			p.planUpdateFromValues(b, p.log.Tried()[:b.Len()], p.log.Pending()[:b.Len()])
+			p.planUpdateFromValues(b, tried, residuals)
 		} else {
-			p.planUpdate(b, history, p.log.Pending()[:b.Len()])
+			p.planUpdate(b, history, residuals)
 		}
-		p.retire(b.Len())
+		p.retire(len(b.Y))
 		planned += b.Len()
 		if planned > min(p.model.WindowSamples(), mostPlanned) {
 			if err := p.run(ctx, nil); err != nil {
@@ -70,9 +71,9 @@ func (p *part) applyBlocks(ctx context.Context) error {
 // planHistory plans to compute whatever part of the current block's history is not stored, and returns the buffers in
 // which the history will be.
 func (p *part) planHistory(b *block.Block, slopesUnder []float64) buffers {
-	in, from := scratch, p.resumeFrom(slopesUnder, b.Len())
+	in, from := scratch, p.resumeFrom(slopesUnder, len(b.Y))
 	switch {
-	case from == b.Len():
+	case from == len(b.Y):
 		return p.kept
 	case p.log.State() != commitlog.HoldsZ:
 		p.planProduct(b, in)
@@ -82,11 +83,11 @@ func (p *part) planHistory(b *block.Block, slopesUnder []float64) buffers {
 	default:
 		in, from = keptZ, 0
 	}
-	p.planSteps(b, in, slopesUnder, span{From: from, To: b.Len()}, discard)
+	p.planTry(b, in, slopesUnder, from, len(slopesUnder), discard)
 	return in &^ keptZ
 }
 
-// resumeFrom is the first sample, up to a limit, whose kept history does not hold under these residuals.
+// resumeFrom is the first residual, up to a limit, whose kept history does not hold under these residuals.
 func (p *part) resumeFrom(slopesUnder []float64, limit int) int {
 	recorded, valid := p.log.Recorded(slopesUnder)
 	valid = min(valid, limit)
@@ -96,9 +97,9 @@ func (p *part) resumeFrom(slopesUnder []float64, limit int) int {
 	return valid
 }
 
-// retire drops the first blocks, which have so many samples and are now part of the particles.
-func (p *part) retire(samples int) {
-	p.log.Advance(samples)
+// retire drops the first blocks, which have so many residuals and are now part of the particles.
+func (p *part) retire(residuals int) {
+	p.log.Advance(residuals)
 	count := 0
 	for count < len(p.blocks) && p.blocks[count].To <= p.log.Step() {
 		count++
@@ -116,14 +117,18 @@ func (p *part) try(guess []float64) error {
 	}
 	b := p.blocks[0]
 	oneStep := b.Len() == p.model.BatchSize()
-	whole := committed == 0 && len(guess) == b.Len() && !oneStep
+	whole := committed == 0 && len(guess) == len(b.Y) && !oneStep
 	switch {
-	case !p.policy.KeepsZ || len(slopesUnder) > b.Len():
+	case !p.policy.KeepsZ || len(slopesUnder) > len(b.Y):
 		p.tryAcrossBlocks(residuals, slopesUnder, committed)
+	case oneStep && p.outputs > 1:
+		// The history needs the step's own residuals, so it is left to the commit.
+		p.keepZ(b)
+		p.planFrozen(b, keptZ, len(b.Y), 0)
 	case oneStep:
 		// One try settles it, so z need not go through memory.
 		p.planProduct(b, keptHistory)
-		p.planSteps(b, keptHistory, slopesUnder, span{To: b.Len()}, 0)
+		p.planTry(b, keptHistory, slopesUnder, 0, 0, 0)
 		p.stored(keptHistory, slopesUnder)
 	case whole:
 		p.tryWholeBlock(b, slopesUnder)
@@ -151,16 +156,15 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 	if p.log.State() == commitlog.HoldsZ || (p.log.MayBeRepeated() && !p.model.FindsZ()) {
 		in = keptZ
 		p.keepZ(b)
-	} else {
-		p.planProduct(b, in)
 	}
 	if frozen {
-		p.planFrozen(b, in, b.Len(), 0)
+		p.planFrozen(b, in, len(b.Y), 0)
 		return
 	}
-	keeps := p.policy.KeepsHistory
-	if in == keptZ {
-		keeps = p.policy.KeepsBoth
+	keeps := p.policy.KeepsBoth
+	if in != keptZ {
+		keeps = p.policy.KeepsHistory
+		p.planProduct(b, in)
 	}
 	if keeps && p.log.MayBeLast() {
 		history := keptHistory
@@ -170,7 +174,7 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 		in |= history
 		p.stored(history, guess)
 	}
-	p.planSteps(b, in, guess, span{To: b.Len()}, 0)
+	p.planTry(b, in|p.summed, guess, 0, 0, 0)
 }
 
 func (p *part) tryPartOfBlock(b *block.Block, slopesUnder []float64, committed int) {
@@ -179,8 +183,7 @@ func (p *part) tryPartOfBlock(b *block.Block, slopesUnder []float64, committed i
 	if p.kept == keptHistory {
 		from = p.resumeFrom(slopesUnder, committed)
 	}
-	p.planSteps(b, keptZ|keptHistory, slopesUnder, span{From: from, To: committed}, discard)
-	p.planSteps(b, keptZ|keptHistory, slopesUnder, span{From: committed, To: len(slopesUnder)}, 0)
+	p.planTry(b, keptZ|keptHistory, slopesUnder, from, committed, 0)
 	p.stored(keptHistory, slopesUnder)
 }
 
@@ -193,7 +196,7 @@ func (p *part) stored(history buffers, residuals []float64) {
 // tryAcrossBlocks takes a few tiles at a time through all the blocks, in a copy of their state.
 func (p *part) tryAcrossBlocks(residuals, slopesUnder []float64, committed int) {
 	m := p.model
-	oneStep := len(slopesUnder) == m.BatchSize()
+	oneStep := len(slopesUnder) == m.ResidualsPerStep()
 	frozen := oneStep || (committed == 0 && m.Decay == 0 && m.Temperature == 0 && engine.AllZero(slopesUnder))
 	end := p.log.StepAfter(len(slopesUnder))
 	// What is probably the last try is kept, so that committing it is free.
@@ -204,23 +207,22 @@ func (p *part) tryAcrossBlocks(residuals, slopesUnder []float64, committed int) 
 		in = spareState
 		p.planCopy(in)
 		p.log.StoredSpare(slopesUnder)
-	case !frozen && len(slopesUnder) > p.blocks[0].Len():
+	case !frozen && len(slopesUnder) > len(p.blocks[0].Y):
 		in = scratchState
 		p.planCopy(in)
 	}
 	for i, done := 0, 0; done < len(slopesUnder); i++ {
 		b := p.blocks[i]
-		own := span{From: done, To: min(done+b.Len(), len(slopesUnder))}
-		p.planProduct(b, in)
+		own := span{From: done, To: min(done+len(b.Y), len(slopesUnder))}
 		if frozen {
 			p.planFrozen(b, in, own.Len(), done)
 		} else {
 			known := max(committed-done, 0)
-			p.planSteps(b, in, slopesUnder[done:], span{To: known}, discard)
-			p.planSteps(b, in, slopesUnder[done:], span{From: known, To: own.Len()}, done+known-committed)
+			p.planProduct(b, in)
+			p.planTry(b, in|p.summed, slopesUnder[own.From:own.To], 0, known, done+known-committed)
 		}
 		if !frozen && (keep || own.To < len(slopesUnder)) {
-			p.planUpdate(b, in, residuals[own.From:own.To])
+			p.planUpdate(b, in|p.summed, residuals[own.From:own.To])
 		}
 		done = own.To
 	}

@@ -18,6 +18,8 @@ func (p *part) touched() (bytes [regions]int) {
 			whole(stateRegion)
 		case readsW:
 			bytes[stateRegion] = max(bytes[stateRegion], 4*p.record.Low)
+		case p.outputs > 1 && p.group == 1:
+			bytes[stateRegion] = max(bytes[stateRegion], 4*(p.record.High+p.outputs*tileSize))
 		}
 		if t.buffers&spareState != 0 {
 			whole(spareRegion)
@@ -111,7 +113,7 @@ func (p *part) findRoom(bytes *[regions]int) {
 func (p *part) fetches(t *task) (fetches, most int) {
 	strips := p.kernels.WalkStrips
 	switch {
-	case t.kind == copyTask:
+	case t.kind == copyTask || t.kind == sumTask:
 		return 0, 0
 	case t.kind == stepsTask:
 		return t.rows.Len(), kernel.StepsFetch
@@ -135,7 +137,10 @@ func (t *task) cost() int {
 		if t.mode == kernel.OnSphere {
 			return t.rows.Len() * (sphereOperations + t.terms + t.rows.To/2)
 		}
-		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/4)
+		if t.coefStride == 0 && t.block.Len() > kernel.Tile {
+			return t.rows.Len() * (stepOperations + t.terms + t.outputs)
+		}
+		return t.rows.Len() * (stepOperations + t.terms + t.outputs + t.rows.To/4)
 	case walkTask:
 		return t.rows.Len() * (stepOperations + t.terms + t.rows.To/2)
 	case moveTask, updateTask, retractTask:

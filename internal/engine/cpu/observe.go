@@ -8,7 +8,6 @@ import (
 
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
-	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/pkg/formula"
 	"github.com/meanfield/meanfield/pkg/model"
 )
@@ -29,7 +28,7 @@ func (s *Shard) Evaluate(ctx context.Context, first, count int, out *engine.Outc
 }
 
 func (p *part) evaluate(ctx context.Context, samples span) error {
-	p.expect(samples.Len())
+	p.expect(samples.Len() * p.outputs)
 	// As many samples as stay in the second-level cache while the tiles pass.
 	const mostFloats, mostSamples = 1 << 16, 1024
 	rows := p.model.HeldOutSamples()
@@ -41,12 +40,11 @@ func (p *part) evaluate(ctx context.Context, samples span) error {
 			if err := p.builder.HeldOut(b, samples.From+done+k, min(rows, size-k)); err != nil {
 				return err
 			}
-			p.planProduct(b, scratch)
-			p.planFrozen(b, scratch, b.Len(), k)
+			p.planFrozen(b, scratch, len(b.Y), k*p.outputs)
 			p.plan.retired = append(p.plan.retired, b)
-			copy(p.out.Labels[done+k:], b.Y)
+			copy(p.out.Labels[(done+k)*p.outputs:], b.Y)
 		}
-		if err := p.run(ctx, p.out.Sums[done:][:size]); err != nil {
+		if err := p.run(ctx, p.out.Sums[done*p.outputs:][:size*p.outputs]); err != nil {
 			return err
 		}
 	}
@@ -83,7 +81,7 @@ func (p *part) summarise(means []*formula.Formula) engine.Summary {
 		clear(totals)
 		for index := p.slab(slab).From; index < p.slab(slab).To; index++ {
 			t, particles := p.tile(index)
-			t.squaredNorms(&values[model.VariableNorm2])
+			t.squaredNorms(p.rows.W, &values[model.VariableNorm2])
 			for lane, square := range values[model.VariableNorm2][:particles.Len()] {
 				values[model.VariableNorm][lane] = math.Sqrt(square)
 				tally.Add(values[model.VariableNorm][lane])
@@ -149,13 +147,13 @@ func (s *Shard) Project(ctx context.Context, particles model.Span, onto model.Pr
 	}
 	rows := make([]float64, particles.Len()*onto.Width())
 	s.eachTile(particles, func(t tile, lanes span, place int) {
-		t.project(rows[place*onto.Width():], lanes, onto)
+		t.project(rows[place*onto.Width():], lanes, s.model.Layout().W, onto)
 	})
 	return rows, ctx.Err()
 }
 
 // project is Projection.Apply for some lanes, a column at a time.
-func (t tile) project(rows []float64, lanes span, onto model.Projection) {
+func (t tile) project(rows []float64, lanes, w span, onto model.Projection) {
 	var values, squares [tileSize]float64
 	width, next := onto.Width(), 0
 	put := func() {
@@ -170,20 +168,20 @@ func (t tile) project(rows []float64, lanes span, onto model.Projection) {
 		}
 		put()
 	}
-	for column := range kernel.RowW {
+	for column := range w.From {
 		t.column(column, &values)
 		put()
 	}
-	t.squaredNorms(&squares)
+	t.squaredNorms(w, &squares)
 	putNorms()
 	for _, j := range onto.Coordinates {
-		t.column(kernel.RowW+j, &values)
+		t.column(w.From+j, &values)
 		put()
 	}
 	for _, block := range onto.Blocks {
 		clear(squares[:])
 		for _, j := range block {
-			t.column(kernel.RowW+j, &values)
+			t.column(w.From+j, &values)
 			for lane, value := range &values {
 				squares[lane] += float64(value * value)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // region names an array that has a fixed number of floats for each tile.
@@ -28,6 +29,9 @@ type part struct {
 	firstSlab    int
 	slabTiles    []int // the first tile of each slab, and the end, counted within the part
 	record       layout.Record
+	rows         model.Layout // of a tile's parameters
+	outputs      int
+	summed       buffers // what a try adds to its buffers, so that its sums can be found
 	mode         kernel.Mode
 	running      int // floats before a tile's history
 	sampleBytes  int // of that history
@@ -63,7 +67,10 @@ func newPart(m layout.Layout, slabs span, step int64, kernels *kernel.Set, polic
 	p := &part{
 		model: m, span: m.SlabSpan(slabs.From, slabs.To), firstSlab: slabs.From, record: m.Record(), mode: m.Mode(),
 		fusesProduct: m.FusesProduct(), group: m.GroupTiles(), policy: policy, kernels: kernels,
-		log: commitlog.New(m, step), walks: m.Walks(),
+		log: commitlog.New(m, step), walks: m.Walks(), rows: m.Layout(), outputs: m.Outputs(),
+	}
+	if p.outputs > 1 {
+		p.summed = slabHistory
 	}
 	for slab := slabs.From; slab <= slabs.To; slab++ {
 		p.slabTiles = append(p.slabTiles, m.SlabTile(slab)-p.span.From/tileSize)
@@ -96,8 +103,8 @@ func (p *part) open(draw bool) (err error) {
 	}
 	p.walkForm = p.builder.Unit.WalkForm()
 	wanted := [regions]bool{
-		stateRegion: true, zRegion: p.policy.KeepsZ, historyRegion: p.policy.KeepsZ, spareRegion: p.policy.KeepsTries,
-		valuesRegion: p.policy.KeepsZ && p.walks,
+		stateRegion: true, zRegion: p.policy.KeepsZ, spareRegion: p.policy.KeepsTries,
+		historyRegion: p.policy.KeepsZ && p.model.TriesLeaveHistory(), valuesRegion: p.policy.KeepsZ && p.walks,
 	}
 	for r := range regions {
 		if !wanted[r] {
@@ -143,7 +150,7 @@ func (p *part) inspect() {
 	p.features = span{From: 1, To: p.model.Data.Dim + 1}
 	for index := range p.tiles() {
 		t, particles := p.tile(index)
-		if p.model.Train.B || !engine.AllZero(t.high[kernel.RowB*tileSize:][:tileSize]) {
+		if p.model.Train.B || !engine.AllZero(t.high[p.rows.B.From*tileSize:][:tileSize]) {
 			p.features.From = 0
 		}
 		for lane := range min(p.record.High, particles.Len()) {
@@ -211,10 +218,10 @@ func (p *part) answer(c *call) {
 	}
 }
 
-// expect clears the answer, and sizes it for so many samples.
-func (p *part) expect(samples int) {
-	if len(p.out.Sums) != samples { // likewise: write only if it differs
-		p.out.Labels, p.out.Sums = engine.Resized(p.out.Labels, samples), engine.Resized(p.out.Sums, samples)
+// expect clears the answer, and sizes it for so many sums.
+func (p *part) expect(sums int) {
+	if len(p.out.Sums) != sums { // likewise: write only if it differs
+		p.out.Labels, p.out.Sums = engine.Resized(p.out.Labels, sums), engine.Resized(p.out.Sums, sums)
 	}
 	clear(p.out.Sums)
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/meanfield/meanfield/internal/engine/block"
-	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/engine/pilot"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
@@ -20,7 +19,6 @@ type forecaster struct {
 	z, history, radial []float32 // for one slab
 	lanes              []float32
 	moments            pilot.Moments
-	dots               kernel.Dots
 }
 
 // askForecast has the pilot's slabs forecast the next block when the plan reaches them, unless they already have.
@@ -40,10 +38,14 @@ func (p *part) askForecast() error {
 func (p *part) addFeedback(tiles span) {
 	l, b := &p.forecaster, p.blocks[1]
 	first, _ := p.tile(tiles.From)
+	var squares [tileSize]float32
+	for at, a := range first.high[:p.outputs*tileSize] {
+		squares[at%tileSize] += float32(a * a)
+	}
 	largest := float32(0)
-	for _, a := range first.high[kernel.RowA*tileSize:][:tileSize] {
-		if a*a > largest {
-			largest = a * a
+	for _, square := range squares {
+		if square > largest {
+			largest = square
 		}
 	}
 	l.moments.LargestA = math.Sqrt(float64(largest))
@@ -61,17 +63,12 @@ func (p *part) forecastMode() kernel.Mode {
 	return kernel.FixedA
 }
 
-// forecastRows is a block's samples, rounded up to what kernel.Dots reads.
-func (p *part) forecastRows() int {
-	return layout.CeilDiv(p.model.BlockSamples(), kernel.DotRows) * kernel.DotRows
-}
-
 func (p *part) allocateForecaster() {
 	l, m := &p.forecaster, p.model
-	floats := layout.CeilDiv(m.Tiles(), m.Slabs()) * p.forecastRows() * tileSize
-	l.z, l.history = pages.Aligned(p.forecastRows()*tileSize), pages.Aligned(floats*p.forecastMode().HistoryRows())
+	floats := m.SlabTiles() * p.model.BlockSamples() * tileSize
+	l.z, l.history = pages.Aligned(p.model.BlockSamples()*tileSize), pages.Aligned(floats*p.forecastMode().HistoryRows())
 	l.lanes, l.moments.Sums = pages.Aligned(m.BlockSamples()*kernel.Lanes), make([]float32, m.BlockSamples())
-	l.moments.Slopes = make([]float32, p.forecastRows()*pilot.Stride)
+	l.moments.Slopes = make([]float32, p.model.BlockSamples()*pilot.Stride)
 	if m.Train.A {
 		l.moments.Values = make([]float32, len(l.moments.Slopes))
 	}
@@ -86,11 +83,11 @@ func (p *part) forecast(b *block.Block, tiles span) {
 	if l.history == nil {
 		p.allocateForecaster()
 	}
-	parts, rowFloats := mode.HistoryRows(), p.forecastRows()*tileSize
+	parts, rowFloats := mode.HistoryRows(), p.model.BlockSamples()*tileSize
 	l.moments.Particles = 0
 	for i := range tiles.Len() {
 		state, history := p.view(scratch, tiles.From+i).state, l.history[i*parts*rowFloats:]
-		p.multiply(b, state, l.z, 1, kernel.Idle(l.z))
+		p.multiply(b, span{To: b.Len()}, state, l.z, 1, kernel.Idle(l.z))
 		p.work.steps = kernel.Steps{
 			Tiles: 1, Count: b.Len(), Unit: &p.builder.Unit.Table[0], Coef: &p.work.zeros[0], Scales: &b.A.Decay[0],
 			Z: &l.z[0], Slopes: &history[0], A: &state[p.record.High], Sums: &l.lanes[0], Fetch: kernel.Idle(l.z),
@@ -122,14 +119,13 @@ func radialRow(out, slopes, z []float32, t tile) {
 
 // products sums, over some tiles, the products of two samples' rows. Each sample has so many rows.
 func (p *part) products(out, rows []float32, parts, tiles, samples int) {
-	k := &p.forecaster.dots
-	k.Tiles, k.TileStride, k.RowStride = tiles, parts*p.forecastRows()*kernel.RowBytes, parts*kernel.RowBytes
-	k.OutStride = 4 * pilot.Stride
-	for later := 0; later < samples; later += kernel.DotRows {
-		for earlier := 0; earlier <= later; earlier += kernel.DotRows {
-			k.Left, k.Right = &rows[later*parts*tileSize], &rows[earlier*parts*tileSize]
-			k.Out = &out[later*pilot.Stride+earlier]
-			p.kernels.Dots(k)
-		}
+	of := func(from, to int) kernel.Rows {
+		stride := parts * kernel.RowBytes
+		first := &rows[from*parts*tileSize]
+		return kernel.Rows{First: first, Count: to - from, Stride: stride, TileStride: p.model.BlockSamples() * stride}
+	}
+	for from := 0; from < samples; from += kernel.DotRows {
+		to := min(from+kernel.DotRows, samples)
+		p.dots(out[from*pilot.Stride:], pilot.Stride, of(from, to), of(0, to), tiles)
 	}
 }

@@ -25,6 +25,7 @@ const (
 	updateTask                  // move all parameters by the values that a walk kept
 	moveTask                    // add the history, and the temperature's noise, to some parameters
 	retractTask                 // the same for a w that then goes back to its sphere
+	sumTask                     // find the sums of several outputs, once the whole slab has come so far
 )
 
 // buffers says which memory a task uses. Without flags, that is the part's state and the
@@ -37,6 +38,7 @@ const (
 	keptValues
 	spareState
 	scratchState
+	slabHistory // the workspace's history lasts until a sumTask has read it
 
 	scratch     buffers = 0
 	keptHistory         = keptSlopes | keptValues
@@ -53,12 +55,14 @@ type task struct {
 
 	coef       *float32
 	coefStride int
-	rows       span // samples for productTask, stepsTask and walkTask, else rows of the record
+	rows       span // samples for productTask, stepsTask, walkTask and sumTask, else rows of the record
 	terms      int
 
-	sums        int                // stepsTask and walkTask: the place of the first sum
-	scales      *float32           // and its Scales, or the Pushes of a walk or an update
+	sums        int                // stepsTask, walkTask and sumTask: the place of the first sum
+	scales      *float32           // the Scales of steps, or the Pushes of a walk or an update
 	sphereSteps *kernel.SphereStep // stepsTask on a sphere
+
+	outputs, scalesStride int // of the Scales, if there are several outputs
 
 	weights *float32 // of an updateTask
 
@@ -96,12 +100,34 @@ func (p *part) findsZInSteps(in buffers) bool {
 	return in&keptZ == 0 && p.fusesProduct
 }
 
-// planFrozen sums the block's first samples as if their residuals were 0 and a did not decay.
+// planFrozen sums the block's first samples as if their residuals, of which there are count, were 0 and a did not
+// decay. It finds their z too, unless that is kept.
 func (p *part) planFrozen(b *block.Block, in buffers, count, sums int) {
+	if p.outputs > 1 {
+		p.planFrozenOutputs(b, in, count/p.outputs, sums)
+		return
+	}
+	if in&keptZ == 0 {
+		p.planProduct(b, in)
+	}
 	p.plan.add(task{kind: stepsTask, buffers: in, block: b, mode: kernel.Frozen, rows: span{To: count}, sums: sums})
 }
 
-// planSteps runs the recurrence through some samples of a block. The residuals begin with the block's first.
+// planTry runs the recurrence through a block's first residuals, of which so many have their history already. It wants
+// the sums only of those that are not known.
+func (p *part) planTry(b *block.Block, in buffers, residuals []float64, recorded, known, sums int) {
+	if p.outputs == 1 {
+		p.planSteps(b, in, residuals, span{From: recorded, To: known}, discard)
+		p.planSteps(b, in, residuals, span{From: known, To: len(residuals)}, sums)
+		return
+	}
+	rows := p.planOutputSteps(b, in, residuals, recorded/p.outputs)
+	if summed := (span{From: known / p.outputs, To: len(residuals) / p.outputs}); summed.Len() > 0 {
+		p.plan.add(task{kind: sumTask, buffers: in, block: b, mode: p.mode, rows: summed, coef: &rows[0], sums: sums})
+	}
+}
+
+// planSteps runs the recurrence of one output through some samples. The residuals begin with the block's first.
 func (p *part) planSteps(b *block.Block, in buffers, residuals []float64, samples span, sums int) {
 	if samples.Len() == 0 {
 		return
@@ -154,8 +180,8 @@ func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}
 	if m.Train.A {
-		move.group, move.history, move.rows = b.A, kernel.ValueRow, span{From: kernel.RowA, To: kernel.RowB}
-		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4, b.Len()
+		move.group, move.history, move.rows = b.A, kernel.ValueRow, p.rows.A
+		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4*p.outputs, b.Len()
 		p.plan.add(move)
 	}
 	if m.SplitsBias() {
@@ -177,20 +203,25 @@ func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 // planMove moves the weights of some features.
 func (p *part) planMove(move task, features span, residuals []float64) {
 	b := move.block
-	move.rows, move.terms = span{From: kernel.RowB + features.From, To: kernel.RowB + features.To}, b.Len()
+	move.rows, move.terms = span{From: p.rows.B.From + features.From, To: p.rows.B.From + features.To}, b.Len()
 	if p.packed != nil {
 		move.terms = p.packed.Rows(b.Len())
 	}
-	x, weights := b.X[features.From:], p.weights(move.group, residuals)
+	x, weights := b.X[features.From:], move.group.Closing[:b.Len()]
+	if p.outputs == 1 { // or the history has the residuals in it
+		weights = p.weights(move.group, residuals)
+	}
 	move.coef, move.coefStride = p.coefficients(x, p.model.Data.Dim+1, span{To: features.Len()}, weights)
 	p.plan.add(move)
 }
 
-// weights returns what each sample's history counts for at the end of the block.
+// weights returns what each sample's history counts for at the end of the block, for each output.
 func (p *part) weights(group *block.Group, residuals []float64) []float32 {
 	weights := p.plan.reserve(len(residuals))
-	for l, r := range residuals {
-		weights[l] = group.Closing[l] * float32(r)
+	for l, at := 0, 0; at < len(residuals); l++ {
+		for closing, end := group.Closing[l], at+p.outputs; at < end; at++ {
+			weights[at] = closing * float32(residuals[at])
+		}
 	}
 	return weights
 }

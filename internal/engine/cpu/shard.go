@@ -92,7 +92,7 @@ func (s *Shard) Exchange(ctx context.Context, commit, tried, guess []float64, ou
 	if err := s.parts[0].log.Check(len(commit), len(tried), len(guess)); err != nil {
 		return err
 	}
-	steps := max(len(commit), len(guess)) / s.model.BatchSize()
+	steps := max(len(commit), len(guess)) / s.model.ResidualsPerStep()
 	return s.ask(call{ctx: ctx, commit: commit, tried: tried, guess: guess}, float64(steps)*s.stepSeconds, out)
 }
 

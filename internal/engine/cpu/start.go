@@ -16,13 +16,11 @@ func (t tile) start(m *model.Model, particles span) {
 	}
 	source := kernel.Source{Seed: m.StartSeed(), Purpose: kernel.Starts}
 	source.Normals(t.high, uint64(particles.From/tileSize*m.Width()))
-	for column, law := range []model.Law{kernel.RowA: m.Init.A, kernel.RowB: m.Init.B} {
-		for at := column * tileSize; at < (column+1)*tileSize; at++ {
-			t.high[at], t.low[at] = engine.Split(law.Draw(float64(t.high[at])))
-		}
-	}
+	rows := m.Layout()
+	t.draw(rows.A, m.Init.A)
+	t.draw(rows.B, m.Init.B)
 	factors := t.startFactors(m)
-	for at := kernel.RowW * tileSize; at < len(t.high); at += tileSize {
+	for at := rows.W.From * tileSize; at < len(t.high); at += tileSize {
 		w := (*[tileSize]float32)(t.high[at:])
 		for lane := range w {
 			w[lane] *= factors[lane]
@@ -30,6 +28,13 @@ func (t tile) start(m *model.Model, particles span) {
 	}
 	clearPadding(t.high, particles.Len())
 	clearPadding(t.low, particles.Len())
+}
+
+// draw turns the standard normals in some rows into draws from a law.
+func (t tile) draw(rows span, law model.Law) {
+	for at := rows.From * tileSize; at < rows.To*tileSize; at++ {
+		t.high[at], t.low[at] = engine.Split(law.Draw(float64(t.high[at])))
+	}
 }
 
 // startFactors turn each particle's standard normals into its w.
@@ -43,7 +48,7 @@ func (t tile) startFactors(m *model.Model) (factors [tileSize]float32) {
 		return factors
 	}
 	var norms [tileSize]float64
-	t.squaredNorms(&norms)
+	t.squaredNorms(m.Layout().W, &norms)
 	for lane, norm2 := range norms {
 		factors[lane] = float32(law.Scale / math.Sqrt(max(norm2, 1e-30)))
 	}

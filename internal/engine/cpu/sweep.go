@@ -16,7 +16,9 @@ type workspace struct {
 	change, noise             []float32 // for one tile
 	lanes, unwanted, totals   []float32 // for sums
 	zeros                     []float32 // the effects of a block of one step
+	outputs                   outputsWorkspace
 
+	slabTile   int // the first tile of the present slab
 	view       view
 	product    kernel.Product
 	steps      kernel.Steps
@@ -24,19 +26,26 @@ type workspace struct {
 	update     kernel.Update
 	retraction kernel.Retraction
 	reduction  kernel.Reduction
+	dots       kernel.Dots
 }
 
 func (p *part) newWorkspace() workspace {
-	m := p.model
+	m, stateTiles := p.model, p.group
+	if p.outputs > 1 {
+		stateTiles = m.SlabTiles()
+	}
 	w := workspace{
 		z:        pages.Aligned(p.group * p.floats[zRegion]),
 		history:  pages.Aligned(p.group * p.floats[historyRegion]),
-		state:    pages.Aligned(p.group * p.record.Size),
+		state:    pages.Aligned(stateTiles * p.record.Size),
 		unwanted: pages.Aligned(m.BlockSamples() * kernel.Lanes),
 		zeros:    pages.Aligned(max(2*m.BlockSamples(), kernel.MostPackedBits*kernel.Lanes)),
 	}
 	if p.walks {
 		w.values = pages.Aligned(p.group * p.floats[valuesRegion])
+	}
+	if p.outputs > 1 {
+		w.outputs = p.newOutputsWorkspace()
 	}
 	if m.Sphere > 0 {
 		w.change = pages.Aligned(m.Data.Dim * tileSize)
@@ -50,7 +59,7 @@ func (p *part) newWorkspace() workspace {
 // run carries out the plan on every tile, and adds what it sums to the given sums.
 func (p *part) run(ctx context.Context, sums []engine.Sum) error {
 	plan, w := &p.plan, &p.work
-	if len(w.totals) < len(sums) {
+	if len(w.totals) < len(sums) && p.outputs == 1 {
 		w.lanes, w.totals = pages.Aligned(len(sums)*kernel.Lanes), make([]float32, len(sums))
 	}
 	if p.policy.Fetches {
@@ -66,15 +75,7 @@ func (p *part) run(ctx context.Context, sums []engine.Sum) error {
 			return ctx.Err()
 		}
 		tiles := p.slab(slab)
-		for first := tiles.From; first < tiles.To; first += group {
-			together := span{From: first, To: min(first+group, tiles.To)}
-			for i := range plan.tasks {
-				p.runTask(&plan.tasks[i], together)
-			}
-		}
-		for k, total := range p.reduce(w.lanes, w.totals[:len(sums)]) {
-			sums[k].Add(p.builder.Unit.Gain * float64(total))
-		}
+		p.runSlab(tiles, group, sums)
 		if p.forecaster.due && p.model.InPilot(p.firstSlab+slab) {
 			p.addFeedback(tiles)
 		}
@@ -83,6 +84,46 @@ func (p *part) run(ctx context.Context, sums []engine.Sum) error {
 	p.unused = append(p.unused, plan.retired...)
 	plan.tasks, plan.numbers, plan.retired = plan.tasks[:0], plan.numbers[:0], plan.retired[:0]
 	return nil
+}
+
+// runSlab takes a group of tiles at a time as far as the next sumTask, which needs them all.
+func (p *part) runSlab(tiles span, group int, sums []engine.Sum) {
+	w := &p.work
+	w.slabTile = tiles.From
+	for tasks := p.plan.tasks; len(tasks) > 0; {
+		count := 0
+		for count < len(tasks) && tasks[count].kind != sumTask {
+			count++
+		}
+		for first := tiles.From; first < tiles.To; first += group {
+			together := span{From: first, To: min(first+group, tiles.To)}
+			for i := range count {
+				p.runTask(&tasks[i], together)
+			}
+		}
+		if count == len(tasks) {
+			break
+		}
+		p.addSums(&tasks[count], tiles, sums)
+		tasks = tasks[count+1:]
+	}
+	if p.outputs == 1 {
+		p.addTotals(sums, p.reduce(w.lanes, w.totals[:len(sums)]))
+	}
+}
+
+// addTotals adds a slab's totals to the exact sums.
+func (p *part) addTotals(sums []engine.Sum, totals []float32) {
+	for k, total := range totals {
+		sums[k].Add(p.builder.Unit.Gain * float64(total))
+	}
+}
+
+// dots finds the dot product of each left row with each right one, over some tiles.
+func (p *part) dots(out []float32, stride int, left, right kernel.Rows, tiles int) {
+	_ = out[(left.Count-1)*stride+right.Count-1]
+	p.work.dots = kernel.Dots{Tiles: tiles, Left: left, Right: right, Out: &out[0], OutStride: 4 * stride}
+	p.kernels.Dots(&p.work.dots)
 }
 
 // reduce adds up the lanes of each sample, and clears them.
@@ -103,6 +144,8 @@ func (p *part) view(in buffers, tile int) *view {
 	switch {
 	case in&spareState != 0:
 		v.state = p.memory[spareRegion][tile*p.record.Size:]
+	case in&scratchState != 0 && p.outputs > 1:
+		v.state = p.work.state[(tile-p.work.slabTile)*p.record.Size:]
 	case in&scratchState != 0:
 		v.state = p.work.state
 	default:
@@ -117,6 +160,8 @@ func (p *part) view(in buffers, tile int) *view {
 	}
 	if in&keptSlopes != 0 {
 		v.history = p.memory[historyRegion][tile*p.floats[historyRegion]+p.running:]
+	} else if in&slabHistory != 0 {
+		v.history = p.slabHistory()[(tile-p.work.slabTile)*p.floats[historyRegion]+p.running:]
 	}
 	return v
 }
@@ -127,7 +172,7 @@ func (p *part) runTask(t *task, tiles span) {
 	case copyTask:
 		copy(v.state, p.memory[stateRegion][tiles.From*p.record.Size:tiles.To*p.record.Size])
 	case productTask:
-		p.multiply(t.block, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
+		p.multiply(t.block, t.rows, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
 	case stepsTask:
 		p.steps(t, v, tiles)
 	case walkTask:
@@ -141,13 +186,13 @@ func (p *part) runTask(t *task, tiles span) {
 	}
 }
 
-// multiply finds z for some tiles.
-func (p *part) multiply(b *block.Block, state, z []float32, tiles int, fetch kernel.Fetch) {
+// multiply finds z for some samples and tiles.
+func (p *part) multiply(b *block.Block, samples span, state, z []float32, tiles int, fetch kernel.Fetch) {
 	k := &p.work.product
-	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, b.Len(), p.features.Len(), fetch
-	k.In = &state[p.record.High+(kernel.RowB+p.features.From)*tileSize]
+	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, samples.Len(), p.features.Len(), fetch
+	k.In = &state[p.record.High+(p.rows.B.From+p.features.From)*tileSize]
 	k.InStride, k.InTile = kernel.RowBytes, 4*p.record.Size
-	k.Coef, k.CoefStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
+	k.Coef, k.CoefStride = &b.Columns[p.features.From*b.Stride+samples.From], 4*b.Stride
 	k.Out, k.OutTile = &z[0], 4*p.floats[zRegion]
 	p.kernels.Multiply(k)
 }
@@ -156,9 +201,10 @@ func (p *part) steps(t *task, v *view, tiles span) {
 	k, b := &p.work.steps, t.block
 	k.Tiles, k.First, k.Count, k.Unit = tiles.Len(), t.rows.From, t.rows.Len(), &p.builder.Unit.Table[0]
 	k.Coef, k.CoefStride, k.Scales, k.SphereSteps = t.coef, t.coefStride, t.scales, t.sphereSteps
+	k.FurtherOutputs, k.ScalesStride = max(t.outputs-1, 0), t.scalesStride
 	k.Z, k.ZTile, k.Terms = unsafe.SliceData(v.z), 4*p.floats[zRegion], 0
 	if p.findsZInSteps(t.buffers) {
-		k.Terms, k.W = p.features.Len(), (kernel.RowB+p.features.From)*kernel.RowBytes
+		k.Terms, k.W = p.features.Len(), (p.rows.B.From+p.features.From)*kernel.RowBytes
 		k.X, k.XStride = &b.Columns[p.features.From*b.Stride], 4*b.Stride
 	}
 	k.Slopes, k.SlopesTile = &v.history[0], 4*p.floats[historyRegion]
@@ -170,6 +216,9 @@ func (p *part) steps(t *task, v *view, tiles span) {
 	k.Sums, k.Fetch = &p.work.unwanted[0], p.fetch(t, tiles)
 	if t.sums != discard {
 		k.Sums = &p.work.lanes[t.sums*kernel.Lanes]
+	}
+	if t.mode == kernel.OnlyValues {
+		p.aimAtValues(k, t, v, tiles)
 	}
 	if p.packed != nil && t.mode == kernel.FixedA {
 		p.packed.Steps(k)

@@ -24,9 +24,10 @@ func (t tile) column(column int, dst *[tileSize]float64) {
 	}
 }
 
-func (t tile) squaredNorms(norms *[tileSize]float64) {
+// squaredNorms finds ‖w‖², for the rows of w.
+func (t tile) squaredNorms(w span, norms *[tileSize]float64) {
 	*norms = [tileSize]float64{}
-	for at := kernel.RowW * tileSize; at < len(t.high); at += tileSize {
+	for at := w.From * tileSize; at < len(t.high); at += tileSize {
 		high, low := (*[tileSize]float32)(t.high[at:]), (*[tileSize]float32)(t.low[at:])
 		for lane := range norms {
 			value := float64(high[lane]) + float64(low[lane])

@@ -32,8 +32,8 @@ const freeBlockBytes, blockShare = 2 << 30, 0.75
 func (m Layout) withBestBlocks() Layout {
 	m.blockSteps, m.stride = 1, usualStride
 	// A block is one step where the recurrence on z does not hold. Noise moves w out of the span of the samples.
-	// The plain engine has no blocks either.
-	if m.Temperature > 0 || m.unsupported != nil {
+	// The plain engine has no blocks either, and the recurrence on a sphere is for one output.
+	if m.Temperature > 0 || m.unsupported != nil || (m.Sphere > 0 && m.Outputs() > 1) {
 		return m
 	}
 	lengths := blockLengths
@@ -64,6 +64,9 @@ func (m Layout) BlockSamples() int { return int(m.blockSteps) * m.BatchSize() }
 // HeldOutSamples is the length of a block of held-out samples.
 func (m Layout) HeldOutSamples() int { return max(m.BlockSamples(), kernel.PanelRows) }
 
+// SummedSamples is the most samples whose sums are found together, if there are several outputs.
+const SummedSamples = longestBlock
+
 // WindowSamples is the most samples that one exchange tries.
 func (m Layout) WindowSamples() int {
 	const most, mostFloats = 4096, 1 << 21 // of samples and effects, for each thread
@@ -84,7 +87,7 @@ func (m Layout) BoundaryFrom(step int64) int64 {
 }
 
 // PacksSlopes says whether the history is one bit for each sample and particle: see kernel.Packed.
-func (m Layout) PacksSlopes() bool { return m.ramp && !m.Train.A && m.Sphere == 0 }
+func (m Layout) PacksSlopes() bool { return m.ramp && m.Mode() == kernel.FixedA && m.Sphere == 0 }
 
 // BlocksOnSphere says whether w is on a sphere and blocks have several steps, so that the recurrence must track ‖w‖.
 func (m Layout) BlocksOnSphere() bool { return m.Sphere > 0 && m.blockSteps > 1 }
@@ -112,7 +115,7 @@ func (m Layout) Mode() kernel.Mode {
 	switch {
 	case m.BlocksOnSphere():
 		return kernel.OnSphere
-	case m.Train.A:
+	case m.Train.A || m.Outputs() > 1: // even a fixed a then gives each sample its own ⟨a,r⟩
 		return kernel.MovingA
 	}
 	return kernel.FixedA
@@ -120,8 +123,12 @@ func (m Layout) Mode() kernel.Mode {
 
 // Walks says whether the recurrence is a kernel.Walk, and not the Steps of the Mode.
 func (m Layout) Walks() bool {
-	return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 && m.blockSteps > 1
+	return m.Mode() == kernel.MovingA && m.BatchSize() == 1 && m.Decay == 0 && m.blockSteps > 1 && m.Outputs() == 1
 }
+
+// TriesLeaveHistory says whether a try can leave a history that is of use later. With several outputs, that of a step
+// has the step's own residuals in it, which a single step does not know when it is tried.
+func (m Layout) TriesLeaveHistory() bool { return m.Outputs() == 1 || m.blockSteps > 1 }
 
 // KeepsValuesOnly says whether the try of a whole block keeps only its values: see kernel.Update. That
 // goes through w several times, so it does not pay for a large d, beside which the history is small anyway.

@@ -82,8 +82,16 @@ const (
 // Slabs is the number of slabs. A slab is up to 1024 consecutive particles whose predictions are
 // added in float32 before they join an exact Sum, so it is never split among threads or shards.
 func (m Layout) Slabs() int {
+	if m.Outputs() > 1 {
+		// Each slab ends in many sums, so slabs are large. They come in fours, for two or four threads to share evenly.
+		const together = 4
+		return min(CeilDiv(m.Tiles(), together*mostSlabTiles)*together, m.Tiles())
+	}
 	return CeilDiv(m.Tiles(), min(max(slabWeights/max(m.Data.Dim, 1), m.Tiles()/enoughSlabs, 1), mostSlabTiles))
 }
+
+// SlabTiles is the most tiles in a slab.
+func (m Layout) SlabTiles() int { return CeilDiv(m.Tiles(), m.Slabs()) }
 
 // SlabTile is the first tile of a slab.
 func (m Layout) SlabTile(slab int) int { return slab * m.Tiles() / m.Slabs() }

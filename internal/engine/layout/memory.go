@@ -20,7 +20,7 @@ const (
 const cachedDim = 128
 
 // Record is a tile's memory: its rows of a, b, w1 … wd in float32, then as many rows with what rounding
-// dropped from them. If a is trained, a first row tells particles from padding.
+// dropped from them. Unless the Mode is FixedA, a first row tells particles from padding.
 type Record struct {
 	High, Low, Size int // offsets in floats
 }
@@ -120,7 +120,15 @@ func (m Layout) partBytes() float64 {
 		copies += 4 // for the tables
 	}
 	samples := min(float64(m.Steps)*float64(m.BatchSize()), float64(m.WindowSamples())) + float64(m.BlockSamples())
-	return copies*4*samples*float64(m.Width()+kernel.Tile) + 2*(m.BlockBytes(1)+m.StateBytes(1))
+	bytes := copies*4*samples*float64(m.Width()+kernel.Tile) + 2*(m.BlockBytes(1)+m.StateBytes(1))
+	if m.Outputs() > 1 {
+		const outputBytes = 56 // a label, its exact sum, and the residuals in the log
+		bytes += outputBytes * float64(m.Outputs()*m.WindowSamples())
+		if m.WindowSamples() >= 2*m.BatchSize() { // a try of several steps needs a whole slab at hand
+			bytes += float64(m.SlabTiles()) * (m.BlockBytes(1) + m.StateBytes(1))
+		}
+	}
+	return bytes
 }
 
 func tilesOf(particles int) float64 { return math.Ceil(float64(particles) / kernel.Tile) }
@@ -136,10 +144,18 @@ func (m Layout) BlockBytes(particles int) float64 {
 	return tilesOf(particles) * kernel.RowBytes * float64(z+history)
 }
 
+// keptBytes is what a shard keeps of that, if it keepsBlocks.
+func (m Layout) keptBytes(particles int) float64 {
+	if m.TriesLeaveHistory() {
+		return m.BlockBytes(particles)
+	}
+	return tilesOf(particles) * kernel.RowBytes * float64(m.HeldOutSamples())
+}
+
 // keepsBlocks says whether a shard has room for the z and the history of the current block. Only a large batch is too
 // long for that.
 func (m Layout) keepsBlocks(particles int) bool {
-	return m.BlockSamples() <= kernel.Tile || m.BlockBytes(particles) <= cacheBytes
+	return m.BlockSamples() <= kernel.Tile || m.keptBytes(particles) <= cacheBytes
 }
 
 // ShardBytes is the memory that a shard of so many particles needs, at most.
@@ -147,7 +163,7 @@ func (m Layout) ShardBytes(particles int) int64 {
 	bytes := m.StateBytes(particles)
 	bytes += min(bytes, SpareBytes)
 	if m.keepsBlocks(particles) {
-		bytes += m.BlockBytes(particles)
+		bytes += m.keptBytes(particles)
 	} else {
 		bytes += cacheBytes
 	}

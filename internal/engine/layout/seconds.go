@@ -20,6 +20,7 @@ const (
 	LoneDiscount = 16
 
 	drawSeconds      = 1e-7  // to draw a sample and settle its residual, whatever N
+	totalSeconds     = 4e-9  // to add up the lanes of a slab's dot product, and add that to a sum
 	normalSeconds    = 7e-10 // to draw a normal and add it to a weight
 	CacheByteSeconds = 5e-12 // for a byte to or from the last-level cache
 	byteSeconds      = 3e-11 // and main memory
@@ -39,6 +40,7 @@ const (
 	scalingOperations  = 50  // to find the factor that takes w back to its sphere
 	slopeOperations    = 3   // to find a slope again from its value
 	zeroGuessShare     = 0.6 // what a unit costs when no sample waits for its slope
+	dotsShare          = 1.3 // and what a dot product of rows does
 	packedShare        = 0.5 // what a lookup costs, over the multiply-adds that it replaces
 )
 
@@ -49,7 +51,7 @@ func (m Layout) StepSeconds() float64 {
 
 // PredictSeconds estimates the cost of predicting one held-out sample.
 func (m Layout) PredictSeconds() float64 {
-	return m.lanes()*(m.ProductSeconds()+m.unitSeconds()) + drawSeconds
+	return m.lanes()*(m.ProductSeconds()+m.unitSeconds()+m.sumsSeconds(false)) + drawSeconds
 }
 
 // lanes counts the particles with their padding. Relating the samples to each other costs as much as one more tile.
@@ -87,6 +89,9 @@ func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64
 	if m.KeepsValuesOnly() {
 		rows = m.BlockSamples()
 	}
+	if m.Outputs() > 1 { // what is committed was seldom tried, and a history holds only under its own residuals
+		return math.Inf(1), m.sweepsSeconds(particles, tries, 0)
+	}
 	history := floatBytes * float64(rows) / float64(m.BlockSamples())
 	return m.sweepsSeconds(particles, tries, history), m.sweepsSeconds(particles, tries, 0)
 }
@@ -106,11 +111,12 @@ func (m Layout) sweepsSeconds(particles int, tries Tries, history float64) float
 	}
 	only, first := open+recurrence+m.UpdateSeconds(), open+recurrence+m.UpdateSeconds()
 	if tries.FromZero > 0 {
-		first += zeroGuessShare*m.unitSeconds() - recurrence
+		first += zeroGuessShare*m.unitSeconds() + m.sumsSeconds(false) - recurrence
 	}
 	switch {
 	case history == 0:
-		only, first = only+open+recurrence, first+again
+		sums := m.sumsSeconds(true) // which applying a block does not need
+		only, first = only+open+recurrence-sums, first+again-sums
 	case m.KeepsValuesOnly():
 		only, first = only+slopeOperations*MultiplyAddSeconds, first+slopeOperations*MultiplyAddSeconds
 	}
@@ -151,6 +157,9 @@ func (m Layout) ProductSeconds() float64 {
 // UpdateSeconds is what one particle spends on one sample in moving its parameters.
 func (m Layout) UpdateSeconds() float64 {
 	product, parameter := m.ProductSeconds(), updateOperations*MultiplyAddSeconds
+	if m.Outputs() > 1 && m.Train.A {
+		product += m.outputsSeconds()
+	}
 	if m.PacksSlopes() {
 		product *= packedShare
 	}
@@ -171,10 +180,35 @@ func (m Layout) RecurrenceSeconds() float64 {
 		operations *= packedShare
 	case m.BlocksOnSphere():
 		operations += sphereOperations
-	case m.Train.A && !m.Walks():
+	case m.Mode() == kernel.MovingA && !m.Walks():
 		operations *= 2
 	}
-	return m.unitSeconds() + operations*MultiplyAddSeconds
+	return m.unitSeconds() + operations*MultiplyAddSeconds + m.outputsSeconds() + m.sumsSeconds(true)
+}
+
+// outputsSeconds is what one particle spends on one sample in going once through the a of several outputs.
+// For one output, the unit's cost includes that.
+func (m Layout) outputsSeconds() float64 {
+	switch {
+	case m.Outputs() == 1:
+		return 0
+	case m.unsupported != nil:
+		return plainWeightSeconds * float64(m.Outputs())
+	}
+	return MultiplyAddSeconds * float64(m.Outputs())
+}
+
+// sumsSeconds is what one particle spends on one sample in finding the sums of several outputs. If the block's steps
+// move a, that also takes the dot products of the values with those of earlier samples.
+func (m Layout) sumsSeconds(moving bool) float64 {
+	if m.Outputs() == 1 || m.unsupported != nil {
+		return m.outputsSeconds()
+	}
+	dots := float64(m.Outputs())
+	if moving && m.Train.A && m.blockSteps > 1 {
+		dots += float64(m.BlockSamples()) / 2
+	}
+	return dots * (dotsShare*MultiplyAddSeconds + totalSeconds/float64(m.SlabTiles()*kernel.Tile))
 }
 
 func (m Layout) unitSeconds() float64 {

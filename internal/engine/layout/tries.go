@@ -46,10 +46,11 @@ func normalMoments(shape model.Shape) (squaredSlope, deviation float64) {
 }
 
 // HasPilot says whether the first guess of a block's residuals comes from a pilot: see package pilot.
-// A small network has one only if its steps are so large that the pilot's Newton step saves tries.
+// A small network has one only if its steps are so large that the pilot's Newton step saves tries. There is none
+// with several outputs, where each entry of its Jacobian would be a matrix.
 func (m Layout) HasPilot() bool {
 	large := float64(m.N) >= m.pilotShare()*pilotFrom
-	return m.blockSteps > 1 && (large || (m.Slabs() >= usualStride && m.stiffness() > mild))
+	return m.blockSteps > 1 && m.Outputs() == 1 && (large || (m.Slabs() >= usualStride && m.stiffness() > mild))
 }
 
 // InPilot says whether a slab gives feedback on the next block. Without a pilot the first slab still does, but only the

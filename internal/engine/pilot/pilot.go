@@ -43,7 +43,7 @@ const Stride = kernel.Tile
 // Moments holds one slab's sums over its particles, for a block of several steps. As in the kernels, σ is divided by
 // the unit's Gain.
 type Moments struct {
-	LargestA float64 // the largest |a| of its first tile
+	LargestA float64 // the largest ‖a‖ of its first tile
 
 	// The rest is left out unless the layout HasPilot.
 	Particles int

@@ -47,6 +47,7 @@ func generate() (map[string][]byte, error) {
 
 var modeNames = []string{
 	kernel.Frozen: "frozen", kernel.FixedA: "fixedA", kernel.MovingA: "movingA", kernel.OnSphere: "sphere",
+	kernel.OnlyValues: "values",
 }
 
 // writeSet writes every kernel to the machine and returns the Go source that declares them.

@@ -137,7 +137,7 @@ func (s stepper) write() {
 	if s.mode == kernel.MovingA {
 		s.scaleA()
 	}
-	if s.mode != kernel.Frozen {
+	if s.mode.Recurs() {
 		s.addHistory()
 	}
 	for sample := range s.samples {
@@ -145,7 +145,7 @@ func (s stepper) write() {
 			s.sphereStep(sample)
 		}
 		s.activateAndWeigh(sample)
-		if s.mode != kernel.Frozen {
+		if s.mode.Recurs() {
 			s.passOn(sample)
 		}
 	}
@@ -195,6 +195,17 @@ func (s stepper) scaleA() {
 			s.binary(mul, a, s.spare(0), s.cell(0, v))
 		}
 	}
+	s.get(sTerms, field("Steps_FurtherOutputs"))
+	unlessBelow(s, sTerms, 1, func() {
+		repeat(s, "output", sTerms, func() {
+			s.increase(sPointer, rowBytes)
+			s.increase(sCoef, field("Steps_ScalesStride"))
+			for v, a := range s.slope() {
+				s.copy(a, s.cell(0, v))
+			}
+			s.addToSamples(0, 1, s.slope())
+		})
+	})
 }
 
 // addHistory leaves sCoef at the coefficients of the first of these samples.
@@ -235,13 +246,21 @@ func (s stepper) addToSamples(from, part int, term []vector) {
 
 func (s stepper) activateAndWeigh(sample int) {
 	s.activate(strip{
-		s.machine, s.sum(sample, 0), s.value(), s.slope(), s.spare, s.mode != kernel.Frozen,
+		s.machine, s.sum(sample, 0), s.value(), s.slope(), s.spare, s.mode.Recurs(),
 		func(scale func(int, vector)) { s.weigh(sample, scale) },
 	})
 }
 
-// weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes.
+// weigh multiplies by a: it adds the values to the sample's sum, and scales the slopes. Mode OnlyValues has
+// no a, and records the values as they are.
 func (s stepper) weigh(sample int, scale func(v int, a vector)) {
+	if s.mode == kernel.OnlyValues {
+		s.pointAtHistory()
+		for v, value := range s.value() {
+			s.store(s.cell(sample, v), value)
+		}
+		return
+	}
 	tile, row := sATile, 0
 	if s.mode == kernel.OnSphere {
 		tile, row = sSlopesTile, kernel.RunningRowA
