@@ -15,36 +15,42 @@ var avx2 = Set{
 			fixedARampAVX2,
 			movingARampAVX2,
 			sphereRampAVX2,
+			valuesRampAVX2,
 		},
 		Piecewise: {
 			frozenPiecewiseAVX2,
 			fixedAPiecewiseAVX2,
 			movingAPiecewiseAVX2,
 			spherePiecewiseAVX2,
+			valuesPiecewiseAVX2,
 		},
 		Polynomial: {
 			frozenPolynomialAVX2,
 			fixedAPolynomialAVX2,
 			movingAPolynomialAVX2,
 			spherePolynomialAVX2,
+			valuesPolynomialAVX2,
 		},
 		Rational: {
 			frozenRationalAVX2,
 			fixedARationalAVX2,
 			movingARationalAVX2,
 			sphereRationalAVX2,
+			valuesRationalAVX2,
 		},
 		Spline: {
 			frozenSplineAVX2,
 			fixedASplineAVX2,
 			movingASplineAVX2,
 			sphereSplineAVX2,
+			valuesSplineAVX2,
 		},
 		Hyperbolic: {
 			frozenHyperbolicAVX2,
 			fixedAHyperbolicAVX2,
 			movingAHyperbolicAVX2,
 			sphereHyperbolicAVX2,
+			valuesHyperbolicAVX2,
 		},
 	},
 	WalkStrips: 4,
@@ -97,6 +103,9 @@ func movingARampAVX2(args *Steps)
 func sphereRampAVX2(args *Steps)
 
 //go:noescape
+func valuesRampAVX2(args *Steps)
+
+//go:noescape
 func frozenPiecewiseAVX2(args *Steps)
 
 //go:noescape
@@ -107,6 +116,9 @@ func movingAPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func spherePiecewiseAVX2(args *Steps)
+
+//go:noescape
+func valuesPiecewiseAVX2(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX2(args *Steps)
@@ -121,6 +133,9 @@ func movingAPolynomialAVX2(args *Steps)
 func spherePolynomialAVX2(args *Steps)
 
 //go:noescape
+func valuesPolynomialAVX2(args *Steps)
+
+//go:noescape
 func frozenRationalAVX2(args *Steps)
 
 //go:noescape
@@ -131,6 +146,9 @@ func movingARationalAVX2(args *Steps)
 
 //go:noescape
 func sphereRationalAVX2(args *Steps)
+
+//go:noescape
+func valuesRationalAVX2(args *Steps)
 
 //go:noescape
 func frozenSplineAVX2(args *Steps)
@@ -145,6 +163,9 @@ func movingASplineAVX2(args *Steps)
 func sphereSplineAVX2(args *Steps)
 
 //go:noescape
+func valuesSplineAVX2(args *Steps)
+
+//go:noescape
 func frozenHyperbolicAVX2(args *Steps)
 
 //go:noescape
@@ -155,6 +176,9 @@ func movingAHyperbolicAVX2(args *Steps)
 
 //go:noescape
 func sphereHyperbolicAVX2(args *Steps)
+
+//go:noescape
+func valuesHyperbolicAVX2(args *Steps)
 
 //go:noescape
 func walkRampAVX2(args *Walk)

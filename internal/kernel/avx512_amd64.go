@@ -15,36 +15,42 @@ var avx512 = Set{
 			fixedARampAVX512,
 			movingARampAVX512,
 			sphereRampAVX512,
+			valuesRampAVX512,
 		},
 		Piecewise: {
 			frozenPiecewiseAVX512,
 			fixedAPiecewiseAVX512,
 			movingAPiecewiseAVX512,
 			spherePiecewiseAVX512,
+			valuesPiecewiseAVX512,
 		},
 		Polynomial: {
 			frozenPolynomialAVX512,
 			fixedAPolynomialAVX512,
 			movingAPolynomialAVX512,
 			spherePolynomialAVX512,
+			valuesPolynomialAVX512,
 		},
 		Rational: {
 			frozenRationalAVX512,
 			fixedARationalAVX512,
 			movingARationalAVX512,
 			sphereRationalAVX512,
+			valuesRationalAVX512,
 		},
 		Spline: {
 			frozenSplineAVX512,
 			fixedASplineAVX512,
 			movingASplineAVX512,
 			sphereSplineAVX512,
+			valuesSplineAVX512,
 		},
 		Hyperbolic: {
 			frozenHyperbolicAVX512,
 			fixedAHyperbolicAVX512,
 			movingAHyperbolicAVX512,
 			sphereHyperbolicAVX512,
+			valuesHyperbolicAVX512,
 		},
 	},
 	WalkStrips: 1,
@@ -97,6 +103,9 @@ func movingARampAVX512(args *Steps)
 func sphereRampAVX512(args *Steps)
 
 //go:noescape
+func valuesRampAVX512(args *Steps)
+
+//go:noescape
 func frozenPiecewiseAVX512(args *Steps)
 
 //go:noescape
@@ -107,6 +116,9 @@ func movingAPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func spherePiecewiseAVX512(args *Steps)
+
+//go:noescape
+func valuesPiecewiseAVX512(args *Steps)
 
 //go:noescape
 func frozenPolynomialAVX512(args *Steps)
@@ -121,6 +133,9 @@ func movingAPolynomialAVX512(args *Steps)
 func spherePolynomialAVX512(args *Steps)
 
 //go:noescape
+func valuesPolynomialAVX512(args *Steps)
+
+//go:noescape
 func frozenRationalAVX512(args *Steps)
 
 //go:noescape
@@ -131,6 +146,9 @@ func movingARationalAVX512(args *Steps)
 
 //go:noescape
 func sphereRationalAVX512(args *Steps)
+
+//go:noescape
+func valuesRationalAVX512(args *Steps)
 
 //go:noescape
 func frozenSplineAVX512(args *Steps)
@@ -145,6 +163,9 @@ func movingASplineAVX512(args *Steps)
 func sphereSplineAVX512(args *Steps)
 
 //go:noescape
+func valuesSplineAVX512(args *Steps)
+
+//go:noescape
 func frozenHyperbolicAVX512(args *Steps)
 
 //go:noescape
@@ -155,6 +176,9 @@ func movingAHyperbolicAVX512(args *Steps)
 
 //go:noescape
 func sphereHyperbolicAVX512(args *Steps)
+
+//go:noescape
+func valuesHyperbolicAVX512(args *Steps)
 
 //go:noescape
 func walkRampAVX512(args *Walk)

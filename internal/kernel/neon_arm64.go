@@ -15,36 +15,42 @@ var neon = Set{
 			fixedARampNEON,
 			movingARampNEON,
 			sphereRampNEON,
+			valuesRampNEON,
 		},
 		Piecewise: {
 			frozenPiecewiseNEON,
 			fixedAPiecewiseNEON,
 			movingAPiecewiseNEON,
 			spherePiecewiseNEON,
+			valuesPiecewiseNEON,
 		},
 		Polynomial: {
 			frozenPolynomialNEON,
 			fixedAPolynomialNEON,
 			movingAPolynomialNEON,
 			spherePolynomialNEON,
+			valuesPolynomialNEON,
 		},
 		Rational: {
 			frozenRationalNEON,
 			fixedARationalNEON,
 			movingARationalNEON,
 			sphereRationalNEON,
+			valuesRationalNEON,
 		},
 		Spline: {
 			frozenSplineNEON,
 			fixedASplineNEON,
 			movingASplineNEON,
 			sphereSplineNEON,
+			valuesSplineNEON,
 		},
 		Hyperbolic: {
 			frozenHyperbolicNEON,
 			fixedAHyperbolicNEON,
 			movingAHyperbolicNEON,
 			sphereHyperbolicNEON,
+			valuesHyperbolicNEON,
 		},
 	},
 	WalkStrips: 4,
@@ -97,6 +103,9 @@ func movingARampNEON(args *Steps)
 func sphereRampNEON(args *Steps)
 
 //go:noescape
+func valuesRampNEON(args *Steps)
+
+//go:noescape
 func frozenPiecewiseNEON(args *Steps)
 
 //go:noescape
@@ -107,6 +116,9 @@ func movingAPiecewiseNEON(args *Steps)
 
 //go:noescape
 func spherePiecewiseNEON(args *Steps)
+
+//go:noescape
+func valuesPiecewiseNEON(args *Steps)
 
 //go:noescape
 func frozenPolynomialNEON(args *Steps)
@@ -121,6 +133,9 @@ func movingAPolynomialNEON(args *Steps)
 func spherePolynomialNEON(args *Steps)
 
 //go:noescape
+func valuesPolynomialNEON(args *Steps)
+
+//go:noescape
 func frozenRationalNEON(args *Steps)
 
 //go:noescape
@@ -131,6 +146,9 @@ func movingARationalNEON(args *Steps)
 
 //go:noescape
 func sphereRationalNEON(args *Steps)
+
+//go:noescape
+func valuesRationalNEON(args *Steps)
 
 //go:noescape
 func frozenSplineNEON(args *Steps)
@@ -145,6 +163,9 @@ func movingASplineNEON(args *Steps)
 func sphereSplineNEON(args *Steps)
 
 //go:noescape
+func valuesSplineNEON(args *Steps)
+
+//go:noescape
 func frozenHyperbolicNEON(args *Steps)
 
 //go:noescape
@@ -155,6 +176,9 @@ func movingAHyperbolicNEON(args *Steps)
 
 //go:noescape
 func sphereHyperbolicNEON(args *Steps)
+
+//go:noescape
+func valuesHyperbolicNEON(args *Steps)
 
 //go:noescape
 func walkRampNEON(args *Walk)

@@ -3191,20 +3191,48 @@ done96:
 	WORD $0x6e3ddf0e // fmul v14, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip99
+
+output100:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	SUBS $1, R10
+	BNE output100
+
+skip99:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip99
+	BLT skip101
 	CMP $1, R1
-	BLT skip100
+	BLT skip102
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term101:
+term103:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3243,11 +3271,11 @@ term101:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term101
+	BNE term103
 
-skip100:
+skip102:
 
-skip99:
+skip101:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -3321,12 +3349,12 @@ skip99:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip102
+	BLT skip104
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip102:
+skip104:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -3388,38 +3416,38 @@ skip102:
 	FMOVQ F23, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip103
+	BLT skip105
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 	PRFM 768(R11), PLDL2KEEP
 
-skip103:
+skip105:
 	ADD $64, R8
 	CMP $256, R8
 	BLT strip95
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched104
+	BLT fetched106
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched104
+	BLT fetched106
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched104
+	BLT fetched106
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched104
+	BLT fetched106
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched104
+	BLT fetched106
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched104:
+fetched106:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -3437,21 +3465,21 @@ fetched104:
 
 skip93:
 
-panel105:
+panel107:
 	CMP $1, R2
-	BLT skip106
+	BLT skip108
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile107:
+tile109:
 	MOVD $0, R8
 
-strip108:
+strip110:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip110
+	BLT skip112
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3465,7 +3493,7 @@ strip108:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term111:
+term113:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3480,10 +3508,10 @@ term111:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term111
-	B done109
+	BNE term113
+	B done111
 
-skip110:
+skip112:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3493,7 +3521,7 @@ skip110:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done109:
+done111:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -3510,20 +3538,42 @@ done109:
 	WORD $0x6e3ddf06 // fmul v6, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip114
+
+output115:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	SUBS $1, R10
+	BNE output115
+
+skip114:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip112
+	BLT skip116
 	CMP $1, R1
-	BLT skip113
+	BLT skip117
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term114:
+term118:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3550,11 +3600,11 @@ term114:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term114
+	BNE term118
 
-skip113:
+skip117:
 
-skip112:
+skip116:
 	FMOVQ 0(R12), F24
 	FMOVQ 64(R12), F25
 	FMOVQ 128(R12), F26
@@ -3616,33 +3666,33 @@ skip112:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip115
+	BLT skip119
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip115:
+skip119:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip108
+	BLT strip110
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched116
+	BLT fetched120
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched116
+	BLT fetched120
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched116
+	BLT fetched120
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched116
+	BLT fetched120
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched116
+	BLT fetched120
 	PRFM 256(R13), PLDL2KEEP
 
-fetched116:
+fetched120:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -3651,13 +3701,13 @@ fetched116:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile107
+	BNE tile109
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel105
+	B panel107
 
-skip106:
+skip108:
 	RET
 
 TEXT ·sphereRampNEON(SB), NOSPLIT, $576-8
@@ -3668,21 +3718,21 @@ TEXT ·sphereRampNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel117:
+panel121:
 	CMP $4, R2
-	BLT skip118
+	BLT skip122
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile119:
+tile123:
 	MOVD $0, R8
 
-strip120:
+strip124:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip122
+	BLT skip126
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3708,7 +3758,7 @@ strip120:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term123:
+term127:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3741,10 +3791,10 @@ term123:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term123
-	B done121
+	BNE term127
+	B done125
 
-skip122:
+skip126:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -3766,21 +3816,21 @@ skip122:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done121:
+done125:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip124
+	BLT skip128
 	CMP $1, R1
-	BLT skip125
+	BLT skip129
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term126:
+term130:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -3813,16 +3863,16 @@ term126:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term126
+	BNE term130
 
-skip125:
-
-skip124:
-	CMP $1, R1
-	BLT skip128
-	B done127
+skip129:
 
 skip128:
+	CMP $1, R1
+	BLT skip132
+	B done131
+
+skip132:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -3840,7 +3890,7 @@ skip128:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip129
+	BLT skip133
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -3857,9 +3907,9 @@ skip128:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip129:
+skip133:
 
-done127:
+done131:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -3867,7 +3917,7 @@ done127:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip131
+	BLT skip135
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -3888,9 +3938,9 @@ done127:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip132
+	BLT skip136
 
-follow133:
+follow137:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -3966,7 +4016,7 @@ follow133:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip134
+	BLT skip138
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -3975,7 +4025,7 @@ follow133:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other135:
+other139:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -3993,17 +4043,17 @@ other135:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other135
+	BNE other139
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip134:
+skip138:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow133
+	BNE follow137
 
-skip132:
+skip136:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -4072,7 +4122,7 @@ skip132:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near136
+	CBZW R16, near140
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -4090,7 +4140,7 @@ skip132:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near136:
+near140:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -4133,9 +4183,9 @@ near136:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done130
+	B done134
 
-skip131:
+skip135:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -4143,7 +4193,7 @@ skip131:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done130:
+done134:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -4282,13 +4332,13 @@ done130:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip137
+	BLT skip141
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip137:
+skip141:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -4296,7 +4346,7 @@ skip137:
 	ADD $256, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip139
+	BLT skip143
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -4317,9 +4367,9 @@ skip137:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip140
+	BLT skip144
 
-follow141:
+follow145:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -4395,7 +4445,7 @@ follow141:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip142
+	BLT skip146
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -4404,7 +4454,7 @@ follow141:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other143:
+other147:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -4422,17 +4472,17 @@ other143:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other143
+	BNE other147
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip142:
+skip146:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow141
+	BNE follow145
 
-skip140:
+skip144:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -4501,7 +4551,7 @@ skip140:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near144
+	CBZW R16, near148
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -4519,7 +4569,7 @@ skip140:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near144:
+near148:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -4562,9 +4612,9 @@ near144:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done138
+	B done142
 
-skip139:
+skip143:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -4572,7 +4622,7 @@ skip139:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done138:
+done142:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -4705,13 +4755,13 @@ done138:
 	FMOVQ F23, 1072(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip145
+	BLT skip149
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 	PRFM 1024(R11), PLDL2KEEP
 	PRFM 1280(R11), PLDL2KEEP
 
-skip145:
+skip149:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -4719,7 +4769,7 @@ skip145:
 	ADD $512, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip147
+	BLT skip151
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -4740,9 +4790,9 @@ skip145:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip148
+	BLT skip152
 
-follow149:
+follow153:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -4818,7 +4868,7 @@ follow149:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip150
+	BLT skip154
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -4827,7 +4877,7 @@ follow149:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other151:
+other155:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -4845,17 +4895,17 @@ other151:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other151
+	BNE other155
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip150:
+skip154:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow149
+	BNE follow153
 
-skip148:
+skip152:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -4924,7 +4974,7 @@ skip148:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near152
+	CBZW R16, near156
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -4942,7 +4992,7 @@ skip148:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near152:
+near156:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -4985,9 +5035,9 @@ near152:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done146
+	B done150
 
-skip147:
+skip151:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -4995,7 +5045,7 @@ skip147:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done146:
+done150:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -5122,13 +5172,13 @@ done146:
 	FMOVQ F23, 1840(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip153
+	BLT skip157
 	ADD R10, R11
 	PRFM 1536(R11), PLDL2KEEP
 	PRFM 1792(R11), PLDL2KEEP
 	PRFM 2048(R11), PLDL2KEEP
 
-skip153:
+skip157:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -5136,7 +5186,7 @@ skip153:
 	ADD $768, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip155
+	BLT skip159
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -5157,9 +5207,9 @@ skip153:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip156
+	BLT skip160
 
-follow157:
+follow161:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -5235,7 +5285,7 @@ follow157:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip158
+	BLT skip162
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -5244,7 +5294,7 @@ follow157:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other159:
+other163:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -5262,17 +5312,17 @@ other159:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other159
+	BNE other163
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip158:
+skip162:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow157
+	BNE follow161
 
-skip156:
+skip160:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -5341,7 +5391,7 @@ skip156:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near160
+	CBZW R16, near164
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -5359,7 +5409,7 @@ skip156:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near160:
+near164:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -5402,9 +5452,9 @@ near160:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done154
+	B done158
 
-skip155:
+skip159:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -5412,7 +5462,7 @@ skip155:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done154:
+done158:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -5533,49 +5583,49 @@ done154:
 	FMOVQ F23, 2608(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip161
+	BLT skip165
 	ADD R10, R11
 	PRFM 2304(R11), PLDL2KEEP
 	PRFM 2560(R11), PLDL2KEEP
 	PRFM 2816(R11), PLDL2KEEP
 
-skip161:
+skip165:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip120
+	BLT strip124
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched162
+	BLT fetched166
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched162
+	BLT fetched166
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched162
+	BLT fetched166
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched162
+	BLT fetched166
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched162
+	BLT fetched166
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched162:
+fetched166:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -5587,29 +5637,29 @@ fetched162:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile119
+	BNE tile123
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel117
+	B panel121
 
-skip118:
+skip122:
 
-panel163:
+panel167:
 	CMP $1, R2
-	BLT skip164
+	BLT skip168
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile165:
+tile169:
 	MOVD $0, R8
 
-strip166:
+strip170:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip168
+	BLT skip172
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5623,7 +5673,7 @@ strip166:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term169:
+term173:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5638,10 +5688,10 @@ term169:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term169
-	B done167
+	BNE term173
+	B done171
 
-skip168:
+skip172:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -5651,21 +5701,21 @@ skip168:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done167:
+done171:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip170
+	BLT skip174
 	CMP $1, R1
-	BLT skip171
+	BLT skip175
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term172:
+term176:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -5680,16 +5730,16 @@ term172:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term172
+	BNE term176
 
-skip171:
-
-skip170:
-	CMP $1, R1
-	BLT skip174
-	B done173
+skip175:
 
 skip174:
+	CMP $1, R1
+	BLT skip178
+	B done177
+
+skip178:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -5707,7 +5757,7 @@ skip174:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip175
+	BLT skip179
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -5724,9 +5774,9 @@ skip174:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip175:
+skip179:
 
-done173:
+done177:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -5734,7 +5784,7 @@ done173:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip177
+	BLT skip181
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -5755,9 +5805,9 @@ done173:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip178
+	BLT skip182
 
-follow179:
+follow183:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -5833,7 +5883,7 @@ follow179:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip180
+	BLT skip184
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -5842,7 +5892,7 @@ follow179:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other181:
+other185:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -5860,17 +5910,17 @@ other181:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other181
+	BNE other185
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip180:
+skip184:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow179
+	BNE follow183
 
-skip178:
+skip182:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -5939,7 +5989,7 @@ skip178:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near182
+	CBZW R16, near186
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -5957,7 +6007,7 @@ skip178:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near182:
+near186:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -6000,9 +6050,9 @@ near182:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done176
+	B done180
 
-skip177:
+skip181:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -6010,7 +6060,7 @@ skip177:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done176:
+done180:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -6131,34 +6181,34 @@ done176:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip183
+	BLT skip187
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip183:
+skip187:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip166
+	BLT strip170
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched184
+	BLT fetched188
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched184
+	BLT fetched188
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched184
+	BLT fetched188
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched184
+	BLT fetched188
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched184
+	BLT fetched188
 	PRFM 256(R13), PLDL2KEEP
 
-fetched184:
+fetched188:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -6167,16 +6217,16 @@ fetched184:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile165
+	BNE tile169
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel163
+	B panel167
 
-skip164:
+skip168:
 	RET
 
-TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $576-8
+TEXT ·valuesRampNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -6184,21 +6234,21 @@ TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel185:
+panel189:
 	CMP $4, R2
-	BLT skip186
+	BLT skip190
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile187:
+tile191:
 	MOVD $0, R8
 
-strip188:
+strip192:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip190
+	BLT skip194
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6224,7 +6274,7 @@ strip188:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term191:
+term195:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6257,10 +6307,10 @@ term191:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term191
-	B done189
+	BNE term195
+	B done193
 
-skip190:
+skip194:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6282,198 +6332,102 @@ skip190:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done189:
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece192:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece192
-	VFMLA V0.S4, V16.S4, V20.S4
-	VFMLA V1.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	VFMLA V3.S4, V19.S4, V23.S4
-	MOVD R6, R11
+done193:
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
 	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece193:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece193
-	VFMLA V4.S4, V16.S4, V20.S4
-	VFMLA V5.S4, V17.S4, V21.S4
-	VFMLA V6.S4, V18.S4, V22.S4
-	VFMLA V7.S4, V19.S4, V23.S4
-	MOVD R6, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e24f710 // fmax v16, v24, v4
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e25f711 // fmax v17, v24, v5
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e26f712 // fmax v18, v24, v6
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e27f713 // fmax v19, v24, v7
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
 	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece194:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece194
-	VFMLA V8.S4, V16.S4, V20.S4
-	VFMLA V9.S4, V17.S4, V21.S4
-	VFMLA V10.S4, V18.S4, V22.S4
-	VFMLA V11.S4, V19.S4, V23.S4
-	MOVD R6, R11
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e28f710 // fmax v16, v24, v8
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e29f711 // fmax v17, v24, v9
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2af712 // fmax v18, v24, v10
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2bf713 // fmax v19, v24, v11
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
 	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece195:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece195
-	VFMLA V12.S4, V16.S4, V20.S4
-	VFMLA V13.S4, V17.S4, V21.S4
-	VFMLA V14.S4, V18.S4, V22.S4
-	VFMLA V15.S4, V19.S4, V23.S4
-	MOVD R6, R11
+	FMOVQ F20, 512(R11)
+	FMOVQ F21, 528(R11)
+	FMOVQ F22, 544(R11)
+	FMOVQ F23, 560(R11)
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e2cf710 // fmax v16, v24, v12
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e2df711 // fmax v17, v24, v13
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e2ef712 // fmax v18, v24, v14
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e2ff713 // fmax v19, v24, v15
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
 	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip188
+	BLT strip192
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
 	BLT fetched196
@@ -6518,13 +6472,13 @@ fetched196:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile187
+	BNE tile191
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel185
+	B panel189
 
-skip186:
+skip190:
 
 panel197:
 	CMP $1, R2
@@ -6583,74 +6537,50 @@ skip202:
 	FMOVQ 48(R11), F3
 
 done201:
-	FMOVQ 64(R12), F20
-	VMOVI $0, V16.B16
-	VMOVI $0, V17.B16
-	VMOV V20.B16, V21.B16
-	VMOVI $0, V18.B16
-	VMOV V20.B16, V22.B16
-	VMOVI $0, V19.B16
-	VMOV V20.B16, V23.B16
-	MOVWU 0(R12), R10
-	MOVD R12, R11
-
-piece204:
-	FMOVQ 128(R11), F24
-	FMOVQ 192(R11), F25
-	FMOVQ 256(R11), F26
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	VBIT V31.B16, V25.B16, V16.B16
-	VBIT V31.B16, V26.B16, V20.B16
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	VBIT V31.B16, V25.B16, V17.B16
-	VBIT V31.B16, V26.B16, V21.B16
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	VBIT V31.B16, V25.B16, V18.B16
-	VBIT V31.B16, V26.B16, V22.B16
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	VBIT V31.B16, V25.B16, V19.B16
-	VBIT V31.B16, V26.B16, V23.B16
-	ADD $192, R11
-	SUBS $1, R10
-	BNE piece204
-	VFMLA V0.S4, V16.S4, V20.S4
-	VFMLA V1.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	VFMLA V3.S4, V19.S4, V23.S4
-	MOVD R6, R11
+	FMOVQ 0(R12), F24
+	FMOVQ 64(R12), F25
+	FMOVQ 128(R12), F26
+	WORD $0x4e20f710 // fmax v16, v24, v0
+	WORD $0x4eb0f730 // fmin v16, v25, v16
+	WORD $0x4e3ad614 // fadd v20, v16, v26
+	WORD $0x4e21f711 // fmax v17, v24, v1
+	WORD $0x4eb1f731 // fmin v17, v25, v17
+	WORD $0x4e3ad635 // fadd v21, v17, v26
+	WORD $0x4e22f712 // fmax v18, v24, v2
+	WORD $0x4eb2f732 // fmin v18, v25, v18
+	WORD $0x4e3ad656 // fadd v22, v18, v26
+	WORD $0x4e23f713 // fmax v19, v24, v3
+	WORD $0x4eb3f733 // fmin v19, v25, v19
+	WORD $0x4e3ad677 // fadd v23, v19, v26
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
 	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
 	ADD $64, R8
 	CMP $256, R8
 	BLT strip200
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched205
+	BLT fetched204
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched205
+	BLT fetched204
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched205
+	BLT fetched204
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched205
+	BLT fetched204
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched205
+	BLT fetched204
 	PRFM 256(R13), PLDL2KEEP
 
-fetched205:
+fetched204:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -6668,7 +6598,7 @@ fetched205:
 skip198:
 	RET
 
-TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $576-8
+TEXT ·frozenPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -6676,21 +6606,21 @@ TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel206:
+panel205:
 	CMP $4, R2
-	BLT skip207
+	BLT skip206
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile208:
+tile207:
 	MOVD $0, R8
 
-strip209:
+strip208:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip211
+	BLT skip210
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6716,7 +6646,7 @@ strip209:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term212:
+term211:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6749,10 +6679,10 @@ term212:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term212
-	B done210
+	BNE term211
+	B done209
 
-skip211:
+skip210:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -6774,21 +6704,513 @@ skip211:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done210:
+done209:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece212:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece212
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece213:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece213
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V5.S4, V17.S4, V21.S4
+	VFMLA V6.S4, V18.S4, V22.S4
+	VFMLA V7.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece214:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece214
+	VFMLA V8.S4, V16.S4, V20.S4
+	VFMLA V9.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	VFMLA V11.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece215:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece215
+	VFMLA V12.S4, V16.S4, V20.S4
+	VFMLA V13.S4, V17.S4, V21.S4
+	VFMLA V14.S4, V18.S4, V22.S4
+	VFMLA V15.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip208
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched216
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched216
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched216
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched216
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched216
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched216:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile207
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel205
+
+skip206:
+
+panel217:
+	CMP $1, R2
+	BLT skip218
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile219:
+	MOVD $0, R8
+
+strip220:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip222
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term223:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term223
+	B done221
+
+skip222:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done221:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece224:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece224
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip220
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched225
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched225
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched225
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched225
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched225
+	PRFM 256(R13), PLDL2KEEP
+
+fetched225:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile219
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel217
+
+skip218:
+	RET
+
+TEXT ·fixedAPiecewiseNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel226:
+	CMP $4, R2
+	BLT skip227
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile228:
+	MOVD $0, R8
+
+strip229:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip231
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term232:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term232
+	B done230
+
+skip231:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done230:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip213
+	BLT skip233
 	CMP $1, R1
-	BLT skip214
+	BLT skip234
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term215:
+term235:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -6821,11 +7243,11 @@ term215:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term215
+	BNE term235
 
-skip214:
+skip234:
 
-skip213:
+skip233:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -6837,7 +7259,7 @@ skip213:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece216:
+piece236:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6855,7 +7277,7 @@ piece216:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece216
+	BNE piece236
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -6907,11 +7329,11 @@ piece216:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip217
+	BLT skip237
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip217:
+skip237:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -6923,7 +7345,7 @@ skip217:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece218:
+piece238:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -6941,7 +7363,7 @@ piece218:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece218
+	BNE piece238
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -6987,11 +7409,11 @@ piece218:
 	FMOVQ F19, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip219
+	BLT skip239
 	ADD R10, R11
 	PRFM 256(R11), PLDL2KEEP
 
-skip219:
+skip239:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7003,7 +7425,7 @@ skip219:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece220:
+piece240:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7021,7 +7443,7 @@ piece220:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece220
+	BNE piece240
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -7061,11 +7483,11 @@ piece220:
 	FMOVQ F19, 560(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip221
+	BLT skip241
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 
-skip221:
+skip241:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7077,7 +7499,7 @@ skip221:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece222:
+piece242:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7095,7 +7517,7 @@ piece222:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece222
+	BNE piece242
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -7129,47 +7551,47 @@ piece222:
 	FMOVQ F19, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip223
+	BLT skip243
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 
-skip223:
+skip243:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip209
+	BLT strip229
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched224
+	BLT fetched244
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched224
+	BLT fetched244
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched224
+	BLT fetched244
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched224
+	BLT fetched244
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched224
+	BLT fetched244
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched224:
+fetched244:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -7181,29 +7603,29 @@ fetched224:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile208
+	BNE tile228
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel206
+	B panel226
 
-skip207:
+skip227:
 
-panel225:
+panel245:
 	CMP $1, R2
-	BLT skip226
+	BLT skip246
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile227:
+tile247:
 	MOVD $0, R8
 
-strip228:
+strip248:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip230
+	BLT skip250
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7217,7 +7639,7 @@ strip228:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term231:
+term251:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7232,10 +7654,10 @@ term231:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term231
-	B done229
+	BNE term251
+	B done249
 
-skip230:
+skip250:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -7245,21 +7667,21 @@ skip230:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done229:
+done249:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip232
+	BLT skip252
 	CMP $1, R1
-	BLT skip233
+	BLT skip253
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term234:
+term254:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7274,11 +7696,11 @@ term234:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term234
+	BNE term254
 
-skip233:
+skip253:
 
-skip232:
+skip252:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7290,7 +7712,7 @@ skip232:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece235:
+piece255:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7308,7 +7730,7 @@ piece235:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece235
+	BNE piece255
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -7342,32 +7764,32 @@ piece235:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip236
+	BLT skip256
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip236:
+skip256:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip228
+	BLT strip248
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched237
+	BLT fetched257
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched237
+	BLT fetched257
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched237
+	BLT fetched257
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched237
+	BLT fetched257
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched237
+	BLT fetched257
 	PRFM 256(R13), PLDL2KEEP
 
-fetched237:
+fetched257:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -7376,13 +7798,13 @@ fetched237:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile227
+	BNE tile247
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel225
+	B panel245
 
-skip226:
+skip246:
 	RET
 
 TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -7393,21 +7815,21 @@ TEXT ·movingAPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel238:
+panel258:
 	CMP $2, R2
-	BLT skip239
+	BLT skip259
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile240:
+tile260:
 	MOVD $0, R8
 
-strip241:
+strip261:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip243
+	BLT skip263
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7425,7 +7847,7 @@ strip241:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term244:
+term264:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7446,10 +7868,10 @@ term244:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term244
-	B done242
+	BNE term264
+	B done262
 
-skip243:
+skip263:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -7463,7 +7885,7 @@ skip243:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done242:
+done262:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -7490,20 +7912,48 @@ done242:
 	WORD $0x6e3ddf0e // fmul v14, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip265
+
+output266:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	SUBS $1, R10
+	BNE output266
+
+skip265:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip245
+	BLT skip267
 	CMP $1, R1
-	BLT skip246
+	BLT skip268
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term247:
+term269:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7542,11 +7992,11 @@ term247:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term247
+	BNE term269
 
-skip246:
+skip268:
 
-skip245:
+skip267:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7558,7 +8008,7 @@ skip245:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece248:
+piece270:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7576,7 +8026,7 @@ piece248:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece248
+	BNE piece270
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -7635,12 +8085,12 @@ piece248:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip249
+	BLT skip271
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip249:
+skip271:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7652,7 +8102,7 @@ skip249:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece250:
+piece272:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7670,7 +8120,7 @@ piece250:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece250
+	BNE piece272
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -7717,38 +8167,38 @@ piece250:
 	FMOVQ F23, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip251
+	BLT skip273
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 	PRFM 768(R11), PLDL2KEEP
 
-skip251:
+skip273:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip241
+	BLT strip261
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched252
+	BLT fetched274
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched252
+	BLT fetched274
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched252
+	BLT fetched274
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched252
+	BLT fetched274
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched252
+	BLT fetched274
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched252:
+fetched274:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -7758,29 +8208,29 @@ fetched252:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile240
+	BNE tile260
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel238
+	B panel258
 
-skip239:
+skip259:
 
-panel253:
+panel275:
 	CMP $1, R2
-	BLT skip254
+	BLT skip276
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile255:
+tile277:
 	MOVD $0, R8
 
-strip256:
+strip278:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip258
+	BLT skip280
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -7794,7 +8244,7 @@ strip256:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term259:
+term281:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7809,10 +8259,10 @@ term259:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term259
-	B done257
+	BNE term281
+	B done279
 
-skip258:
+skip280:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -7822,7 +8272,7 @@ skip258:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done257:
+done279:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -7839,20 +8289,42 @@ done257:
 	WORD $0x6e3ddf06 // fmul v6, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip282
+
+output283:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	SUBS $1, R10
+	BNE output283
+
+skip282:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip260
+	BLT skip284
 	CMP $1, R1
-	BLT skip261
+	BLT skip285
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term262:
+term286:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -7879,11 +8351,11 @@ term262:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term262
+	BNE term286
 
-skip261:
+skip285:
 
-skip260:
+skip284:
 	FMOVQ 64(R12), F20
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
@@ -7895,7 +8367,7 @@ skip260:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece263:
+piece287:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -7913,7 +8385,7 @@ piece263:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece263
+	BNE piece287
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -7960,33 +8432,33 @@ piece263:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip264
+	BLT skip288
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip264:
+skip288:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip256
+	BLT strip278
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched265
+	BLT fetched289
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched265
+	BLT fetched289
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched265
+	BLT fetched289
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched265
+	BLT fetched289
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched265
+	BLT fetched289
 	PRFM 256(R13), PLDL2KEEP
 
-fetched265:
+fetched289:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -7995,13 +8467,13 @@ fetched265:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile255
+	BNE tile277
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel253
+	B panel275
 
-skip254:
+skip276:
 	RET
 
 TEXT ·spherePiecewiseNEON(SB), NOSPLIT, $576-8
@@ -8012,21 +8484,21 @@ TEXT ·spherePiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel266:
+panel290:
 	CMP $4, R2
-	BLT skip267
+	BLT skip291
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile268:
+tile292:
 	MOVD $0, R8
 
-strip269:
+strip293:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip271
+	BLT skip295
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -8052,7 +8524,7 @@ strip269:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term272:
+term296:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -8085,10 +8557,10 @@ term272:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term272
-	B done270
+	BNE term296
+	B done294
 
-skip271:
+skip295:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -8110,21 +8582,21 @@ skip271:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done270:
+done294:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip273
+	BLT skip297
 	CMP $1, R1
-	BLT skip274
+	BLT skip298
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term275:
+term299:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -8157,16 +8629,16 @@ term275:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term275
+	BNE term299
 
-skip274:
+skip298:
 
-skip273:
+skip297:
 	CMP $1, R1
-	BLT skip277
-	B done276
+	BLT skip301
+	B done300
 
-skip277:
+skip301:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -8184,7 +8656,7 @@ skip277:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip278
+	BLT skip302
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -8201,9 +8673,9 @@ skip277:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip278:
+skip302:
 
-done276:
+done300:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -8211,7 +8683,7 @@ done276:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip280
+	BLT skip304
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -8232,9 +8704,9 @@ done276:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip281
+	BLT skip305
 
-follow282:
+follow306:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -8310,7 +8782,7 @@ follow282:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip283
+	BLT skip307
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -8319,7 +8791,7 @@ follow282:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other284:
+other308:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -8337,17 +8809,17 @@ other284:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other284
+	BNE other308
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip283:
+skip307:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow282
+	BNE follow306
 
-skip281:
+skip305:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -8416,7 +8888,7 @@ skip281:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near285
+	CBZW R16, near309
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -8434,7 +8906,7 @@ skip281:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near285:
+near309:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -8477,9 +8949,9 @@ near285:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done279
+	B done303
 
-skip280:
+skip304:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -8487,7 +8959,7 @@ skip280:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done279:
+done303:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -8535,7 +9007,7 @@ done279:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece286:
+piece310:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -8553,7 +9025,7 @@ piece286:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece286
+	BNE piece310
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -8641,13 +9113,13 @@ piece286:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip287
+	BLT skip311
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip287:
+skip311:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -8655,7 +9127,7 @@ skip287:
 	ADD $256, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip289
+	BLT skip313
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -8676,9 +9148,9 @@ skip287:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip290
+	BLT skip314
 
-follow291:
+follow315:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -8754,7 +9226,7 @@ follow291:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip292
+	BLT skip316
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -8763,7 +9235,7 @@ follow291:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other293:
+other317:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -8781,17 +9253,17 @@ other293:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other293
+	BNE other317
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip292:
+skip316:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow291
+	BNE follow315
 
-skip290:
+skip314:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -8860,7 +9332,7 @@ skip290:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near294
+	CBZW R16, near318
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -8878,7 +9350,7 @@ skip290:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near294:
+near318:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -8921,9 +9393,9 @@ near294:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done288
+	B done312
 
-skip289:
+skip313:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -8931,7 +9403,7 @@ skip289:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done288:
+done312:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -8979,7 +9451,7 @@ done288:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece295:
+piece319:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -8997,7 +9469,7 @@ piece295:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece295
+	BNE piece319
 	VFMLA V4.S4, V16.S4, V20.S4
 	VFMLA V5.S4, V17.S4, V21.S4
 	VFMLA V6.S4, V18.S4, V22.S4
@@ -9079,13 +9551,13 @@ piece295:
 	FMOVQ F23, 1072(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip296
+	BLT skip320
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 	PRFM 1024(R11), PLDL2KEEP
 	PRFM 1280(R11), PLDL2KEEP
 
-skip296:
+skip320:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -9093,7 +9565,7 @@ skip296:
 	ADD $512, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip298
+	BLT skip322
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -9114,9 +9586,9 @@ skip296:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip299
+	BLT skip323
 
-follow300:
+follow324:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -9192,7 +9664,7 @@ follow300:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip301
+	BLT skip325
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -9201,7 +9673,7 @@ follow300:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other302:
+other326:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -9219,17 +9691,17 @@ other302:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other302
+	BNE other326
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip301:
+skip325:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow300
+	BNE follow324
 
-skip299:
+skip323:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -9298,7 +9770,7 @@ skip299:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near303
+	CBZW R16, near327
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -9316,7 +9788,7 @@ skip299:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near303:
+near327:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -9359,9 +9831,9 @@ near303:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done297
+	B done321
 
-skip298:
+skip322:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -9369,7 +9841,7 @@ skip298:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done297:
+done321:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -9417,7 +9889,7 @@ done297:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece304:
+piece328:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -9435,7 +9907,7 @@ piece304:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece304
+	BNE piece328
 	VFMLA V8.S4, V16.S4, V20.S4
 	VFMLA V9.S4, V17.S4, V21.S4
 	VFMLA V10.S4, V18.S4, V22.S4
@@ -9511,13 +9983,13 @@ piece304:
 	FMOVQ F23, 1840(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip305
+	BLT skip329
 	ADD R10, R11
 	PRFM 1536(R11), PLDL2KEEP
 	PRFM 1792(R11), PLDL2KEEP
 	PRFM 2048(R11), PLDL2KEEP
 
-skip305:
+skip329:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -9525,7 +9997,7 @@ skip305:
 	ADD $768, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip307
+	BLT skip331
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -9546,9 +10018,9 @@ skip305:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip308
+	BLT skip332
 
-follow309:
+follow333:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -9624,7 +10096,7 @@ follow309:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip310
+	BLT skip334
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -9633,7 +10105,7 @@ follow309:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other311:
+other335:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -9651,17 +10123,17 @@ other311:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other311
+	BNE other335
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip310:
+skip334:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow309
+	BNE follow333
 
-skip308:
+skip332:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -9730,7 +10202,7 @@ skip308:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near312
+	CBZW R16, near336
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -9748,7 +10220,7 @@ skip308:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near312:
+near336:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -9791,9 +10263,9 @@ near312:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done306
+	B done330
 
-skip307:
+skip331:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -9801,7 +10273,7 @@ skip307:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done306:
+done330:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -9849,7 +10321,7 @@ done306:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece313:
+piece337:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -9867,7 +10339,7 @@ piece313:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece313
+	BNE piece337
 	VFMLA V12.S4, V16.S4, V20.S4
 	VFMLA V13.S4, V17.S4, V21.S4
 	VFMLA V14.S4, V18.S4, V22.S4
@@ -9937,49 +10409,49 @@ piece313:
 	FMOVQ F23, 2608(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip314
+	BLT skip338
 	ADD R10, R11
 	PRFM 2304(R11), PLDL2KEEP
 	PRFM 2560(R11), PLDL2KEEP
 	PRFM 2816(R11), PLDL2KEEP
 
-skip314:
+skip338:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip269
+	BLT strip293
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched315
+	BLT fetched339
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched315
+	BLT fetched339
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched315
+	BLT fetched339
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched315
+	BLT fetched339
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched315
+	BLT fetched339
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched315:
+fetched339:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -9991,29 +10463,29 @@ fetched315:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile268
+	BNE tile292
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel266
+	B panel290
 
-skip267:
+skip291:
 
-panel316:
+panel340:
 	CMP $1, R2
-	BLT skip317
+	BLT skip341
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile318:
+tile342:
 	MOVD $0, R8
 
-strip319:
+strip343:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip321
+	BLT skip345
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -10027,7 +10499,7 @@ strip319:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term322:
+term346:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10042,10 +10514,10 @@ term322:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term322
-	B done320
+	BNE term346
+	B done344
 
-skip321:
+skip345:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -10055,21 +10527,21 @@ skip321:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done320:
+done344:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip323
+	BLT skip347
 	CMP $1, R1
-	BLT skip324
+	BLT skip348
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term325:
+term349:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10084,16 +10556,16 @@ term325:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term325
+	BNE term349
 
-skip324:
+skip348:
 
-skip323:
+skip347:
 	CMP $1, R1
-	BLT skip327
-	B done326
+	BLT skip351
+	B done350
 
-skip327:
+skip351:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -10111,7 +10583,7 @@ skip327:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip328
+	BLT skip352
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -10128,9 +10600,9 @@ skip327:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip328:
+skip352:
 
-done326:
+done350:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -10138,7 +10610,7 @@ done326:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip330
+	BLT skip354
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -10159,9 +10631,9 @@ done326:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip331
+	BLT skip355
 
-follow332:
+follow356:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -10237,7 +10709,7 @@ follow332:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip333
+	BLT skip357
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -10246,7 +10718,7 @@ follow332:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other334:
+other358:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -10264,17 +10736,17 @@ other334:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other334
+	BNE other358
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip333:
+skip357:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow332
+	BNE follow356
 
-skip331:
+skip355:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -10343,7 +10815,7 @@ skip331:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near335
+	CBZW R16, near359
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -10361,7 +10833,7 @@ skip331:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near335:
+near359:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -10404,9 +10876,9 @@ near335:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done329
+	B done353
 
-skip330:
+skip354:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -10414,7 +10886,7 @@ skip330:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done329:
+done353:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -10462,7 +10934,7 @@ done329:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece336:
+piece360:
 	FMOVQ 128(R11), F24
 	FMOVQ 192(R11), F25
 	FMOVQ 256(R11), F26
@@ -10480,7 +10952,7 @@ piece336:
 	VBIT V31.B16, V26.B16, V23.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece336
+	BNE piece360
 	VFMLA V0.S4, V16.S4, V20.S4
 	VFMLA V1.S4, V17.S4, V21.S4
 	VFMLA V2.S4, V18.S4, V22.S4
@@ -10550,34 +11022,34 @@ piece336:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip337
+	BLT skip361
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip337:
+skip361:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip319
+	BLT strip343
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched338
+	BLT fetched362
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched338
+	BLT fetched362
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched338
+	BLT fetched362
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched338
+	BLT fetched362
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched338
+	BLT fetched362
 	PRFM 256(R13), PLDL2KEEP
 
-fetched338:
+fetched362:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -10586,16 +11058,16 @@ fetched338:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile318
+	BNE tile342
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel316
+	B panel340
 
-skip317:
+skip341:
 	RET
 
-TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $576-8
+TEXT ·valuesPiecewiseNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -10603,21 +11075,21 @@ TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel339:
+panel363:
 	CMP $4, R2
-	BLT skip340
+	BLT skip364
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile341:
+tile365:
 	MOVD $0, R8
 
-strip342:
+strip366:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip344
+	BLT skip368
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -10643,7 +11115,7 @@ strip342:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term345:
+term369:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -10676,10 +11148,10 @@ term345:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term345
-	B done343
+	BNE term369
+	B done367
 
-skip344:
+skip368:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -10701,7 +11173,474 @@ skip344:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done343:
+done367:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece370:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece370
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece371:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece371
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V5.S4, V17.S4, V21.S4
+	VFMLA V6.S4, V18.S4, V22.S4
+	VFMLA V7.S4, V19.S4, V23.S4
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece372:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece372
+	VFMLA V8.S4, V16.S4, V20.S4
+	VFMLA V9.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	VFMLA V11.S4, V19.S4, V23.S4
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 512(R11)
+	FMOVQ F21, 528(R11)
+	FMOVQ F22, 544(R11)
+	FMOVQ F23, 560(R11)
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece373:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece373
+	VFMLA V12.S4, V16.S4, V20.S4
+	VFMLA V13.S4, V17.S4, V21.S4
+	VFMLA V14.S4, V18.S4, V22.S4
+	VFMLA V15.S4, V19.S4, V23.S4
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip366
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched374
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched374
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched374
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched374
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched374
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched374:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile365
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel363
+
+skip364:
+
+panel375:
+	CMP $1, R2
+	BLT skip376
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile377:
+	MOVD $0, R8
+
+strip378:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip380
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term381:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term381
+	B done379
+
+skip380:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done379:
+	FMOVQ 64(R12), F20
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOV V20.B16, V21.B16
+	VMOVI $0, V18.B16
+	VMOV V20.B16, V22.B16
+	VMOVI $0, V19.B16
+	VMOV V20.B16, V23.B16
+	MOVWU 0(R12), R10
+	MOVD R12, R11
+
+piece382:
+	FMOVQ 128(R11), F24
+	FMOVQ 192(R11), F25
+	FMOVQ 256(R11), F26
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	VBIT V31.B16, V25.B16, V16.B16
+	VBIT V31.B16, V26.B16, V20.B16
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	VBIT V31.B16, V25.B16, V17.B16
+	VBIT V31.B16, V26.B16, V21.B16
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	VBIT V31.B16, V25.B16, V18.B16
+	VBIT V31.B16, V26.B16, V22.B16
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	VBIT V31.B16, V25.B16, V19.B16
+	VBIT V31.B16, V26.B16, V23.B16
+	ADD $192, R11
+	SUBS $1, R10
+	BNE piece382
+	VFMLA V0.S4, V16.S4, V20.S4
+	VFMLA V1.S4, V17.S4, V21.S4
+	VFMLA V2.S4, V18.S4, V22.S4
+	VFMLA V3.S4, V19.S4, V23.S4
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip378
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched383
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched383
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched383
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched383
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched383
+	PRFM 256(R13), PLDL2KEEP
+
+fetched383:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile377
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel375
+
+skip376:
+	RET
+
+TEXT ·frozenPolynomialNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel384:
+	CMP $4, R2
+	BLT skip385
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile386:
+	MOVD $0, R8
+
+strip387:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip389
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term390:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term390
+	B done388
+
+skip389:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done388:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -10726,10 +11665,10 @@ done343:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip346
+	BLT skip391
 	MOVD R12, R11
 
-power347:
+power392:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
@@ -10745,9 +11684,9 @@ power347:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power347
+	BNE power392
 
-skip346:
+skip391:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10785,10 +11724,10 @@ skip346:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip348
+	BLT skip393
 	MOVD R12, R11
 
-power349:
+power394:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V4.S4, V20.S4, V30.S4
@@ -10804,9 +11743,9 @@ power349:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power349
+	BNE power394
 
-skip348:
+skip393:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10844,10 +11783,10 @@ skip348:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip350
+	BLT skip395
 	MOVD R12, R11
 
-power351:
+power396:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V8.S4, V20.S4, V30.S4
@@ -10863,9 +11802,9 @@ power351:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power351
+	BNE power396
 
-skip350:
+skip395:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10903,10 +11842,10 @@ skip350:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip352
+	BLT skip397
 	MOVD R12, R11
 
-power353:
+power398:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V12.S4, V20.S4, V30.S4
@@ -10922,9 +11861,9 @@ power353:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power353
+	BNE power398
 
-skip352:
+skip397:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -10940,40 +11879,40 @@ skip352:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip342
+	BLT strip387
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched354
+	BLT fetched399
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched354
+	BLT fetched399
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched354
+	BLT fetched399
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched354
+	BLT fetched399
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched354
+	BLT fetched399
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched354:
+fetched399:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -10985,29 +11924,29 @@ fetched354:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile341
+	BNE tile386
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel339
+	B panel384
 
-skip340:
+skip385:
 
-panel355:
+panel400:
 	CMP $1, R2
-	BLT skip356
+	BLT skip401
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile357:
+tile402:
 	MOVD $0, R8
 
-strip358:
+strip403:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip360
+	BLT skip405
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11021,7 +11960,7 @@ strip358:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term361:
+term406:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11036,10 +11975,10 @@ term361:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term361
-	B done359
+	BNE term406
+	B done404
 
-skip360:
+skip405:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -11049,7 +11988,7 @@ skip360:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done359:
+done404:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11074,10 +12013,10 @@ done359:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip362
+	BLT skip407
 	MOVD R12, R11
 
-power363:
+power408:
 	FMOVQ 192(R11), F24
 	VMOV V24.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
@@ -11093,9 +12032,9 @@ power363:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power363
+	BNE power408
 
-skip362:
+skip407:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11111,25 +12050,25 @@ skip362:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip358
+	BLT strip403
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched364
+	BLT fetched409
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched364
+	BLT fetched409
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched364
+	BLT fetched409
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched364
+	BLT fetched409
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched364
+	BLT fetched409
 	PRFM 256(R13), PLDL2KEEP
 
-fetched364:
+fetched409:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -11138,13 +12077,13 @@ fetched364:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile357
+	BNE tile402
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel355
+	B panel400
 
-skip356:
+skip401:
 	RET
 
 TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $576-8
@@ -11155,21 +12094,21 @@ TEXT ·fixedAPolynomialNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel365:
+panel410:
 	CMP $4, R2
-	BLT skip366
+	BLT skip411
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile367:
+tile412:
 	MOVD $0, R8
 
-strip368:
+strip413:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip370
+	BLT skip415
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -11195,7 +12134,7 @@ strip368:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term371:
+term416:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11228,10 +12167,10 @@ term371:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term371
-	B done369
+	BNE term416
+	B done414
 
-skip370:
+skip415:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -11253,21 +12192,21 @@ skip370:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done369:
+done414:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip372
+	BLT skip417
 	CMP $1, R1
-	BLT skip373
+	BLT skip418
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term374:
+term419:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -11300,11 +12239,11 @@ term374:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term374
+	BNE term419
 
-skip373:
+skip418:
 
-skip372:
+skip417:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11329,10 +12268,10 @@ skip372:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip375
+	BLT skip420
 	MOVD R12, R11
 
-power376:
+power421:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -11360,9 +12299,9 @@ power376:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power376
+	BNE power421
 
-skip375:
+skip420:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11410,11 +12349,11 @@ skip375:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip377
+	BLT skip422
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip377:
+skip422:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11439,10 +12378,10 @@ skip377:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip378
+	BLT skip423
 	MOVD R12, R11
 
-power379:
+power424:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V4.S4, V16.S4, V30.S4
@@ -11470,9 +12409,9 @@ power379:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power379
+	BNE power424
 
-skip378:
+skip423:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11514,11 +12453,11 @@ skip378:
 	FMOVQ F19, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip380
+	BLT skip425
 	ADD R10, R11
 	PRFM 256(R11), PLDL2KEEP
 
-skip380:
+skip425:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11543,10 +12482,10 @@ skip380:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip381
+	BLT skip426
 	MOVD R12, R11
 
-power382:
+power427:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -11574,9 +12513,9 @@ power382:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power382
+	BNE power427
 
-skip381:
+skip426:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11612,11 +12551,11 @@ skip381:
 	FMOVQ F19, 560(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip383
+	BLT skip428
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 
-skip383:
+skip428:
 	FMOVQ 64(R12), F24
 	FMOVQ 128(R12), F25
 	VMOV V24.B16, V16.B16
@@ -11641,10 +12580,10 @@ skip383:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip384
+	BLT skip429
 	MOVD R12, R11
 
-power385:
+power430:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V12.S4, V16.S4, V30.S4
@@ -11672,9 +12611,9 @@ power385:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power385
+	BNE power430
 
-skip384:
+skip429:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F25
@@ -11704,47 +12643,47 @@ skip384:
 	FMOVQ F19, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip386
+	BLT skip431
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 
-skip386:
+skip431:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip368
+	BLT strip413
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched387
+	BLT fetched432
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched387
+	BLT fetched432
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched387
+	BLT fetched432
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched387
+	BLT fetched432
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched387
+	BLT fetched432
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched387:
+fetched432:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -11756,935 +12695,16 @@ fetched387:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile367
+	BNE tile412
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel365
+	B panel410
 
-skip366:
-
-panel388:
-	CMP $1, R2
-	BLT skip389
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile390:
-	MOVD $0, R8
-
-strip391:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip393
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term394:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term394
-	B done392
-
-skip393:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done392:
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip395
-	CMP $1, R1
-	BLT skip396
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term397:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term397
-
-skip396:
-
-skip395:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip398
-	MOVD R12, R11
-
-power399:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power399
-
-skip398:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip400
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-
-skip400:
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip391
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched401
-	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched401
-	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched401
-	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched401
-	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched401
-	PRFM 256(R13), PLDL2KEEP
-
-fetched401:
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile390
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel388
-
-skip389:
-	RET
-
-TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel402:
-	CMP $2, R2
-	BLT skip403
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile404:
-	MOVD $0, R8
-
-strip405:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip407
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term408:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term408
-	B done406
-
-skip407:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F8
-	FMOVQ 272(R11), F9
-	FMOVQ 288(R11), F10
-	FMOVQ 304(R11), F11
-
-done406:
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Scales+0)(R0), R16
-	ADD R16, R9
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf04 // fmul v4, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf05 // fmul v5, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf06 // fmul v6, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf0c // fmul v12, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf0d // fmul v13, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf0e // fmul v14, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf0f // fmul v15, v24, v29
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip409
-	CMP $1, R1
-	BLT skip410
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term411:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $512, R11
-	SUBS $1, R10
-	BNE term411
-
-skip410:
-
-skip409:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip412
-	MOVD R12, R11
-
-power413:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power413
-
-skip412:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V20.S4, V24.S4, V12.S4
-	VFMLA V21.S4, V24.S4, V13.S4
-	VFMLA V22.S4, V24.S4, V14.S4
-	VFMLA V23.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip414
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-
-skip414:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip415
-	MOVD R12, R11
-
-power416:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power416
-
-skip415:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e2cde10 // fmul v16, v16, v12
-	WORD $0x6e2cde98 // fmul v24, v20, v12
-	WORD $0x6e2dde31 // fmul v17, v17, v13
-	VFMLA V13.S4, V21.S4, V24.S4
-	WORD $0x6e2ede52 // fmul v18, v18, v14
-	VFMLA V14.S4, V22.S4, V24.S4
-	WORD $0x6e2fde73 // fmul v19, v19, v15
-	VFMLA V15.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F20, 768(R11)
-	FMOVQ F21, 784(R11)
-	FMOVQ F22, 800(R11)
-	FMOVQ F23, 816(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip417
-	ADD R10, R11
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
-
-skip417:
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip405
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched418
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched418
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched418
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched418
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched418
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-
-fetched418:
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile404
-	ADD $2, R1
-	ADD $128, R7
-	ADD $-2, R2
-	B panel402
-
-skip403:
-
-panel419:
-	CMP $1, R2
-	BLT skip420
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile421:
-	MOVD $0, R8
-
-strip422:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip424
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term425:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term425
-	B done423
-
-skip424:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done423:
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Scales+0)(R0), R16
-	ADD R16, R9
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf04 // fmul v4, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf05 // fmul v5, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf06 // fmul v6, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip426
-	CMP $1, R1
-	BLT skip427
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term428:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $512, R11
-	SUBS $1, R10
-	BNE term428
-
-skip427:
-
-skip426:
-	FMOVQ 64(R12), F24
-	FMOVQ 128(R12), F25
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V19.B16
-	VMOV V24.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU 0(R12), R10
-	CMP $1, R10
-	BLT skip429
-	MOVD R12, R11
-
-power430:
-	FMOVQ 192(R11), F24
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $64, R11
-	SUBS $1, R10
-	BNE power430
-
-skip429:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip431
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-
-skip431:
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip422
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched432
-	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched432
-	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched432
-	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched432
-	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched432
-	PRFM 256(R13), PLDL2KEEP
-
-fetched432:
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile421
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel419
-
-skip420:
-	RET
-
-TEXT ·spherePolynomialNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+skip411:
 
 panel433:
-	CMP $4, R2
+	CMP $1, R2
 	BLT skip434
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
@@ -12702,18 +12722,6 @@ strip436:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD (Steps_W+0)(R0), R16
@@ -12734,24 +12742,6 @@ term439:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	ADD $256, R11
@@ -12768,18 +12758,6 @@ skip438:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
 
 done437:
 	MOVD R1, R9
@@ -12806,6 +12784,1017 @@ term442:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term442
+
+skip441:
+
+skip440:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip443
+	MOVD R12, R11
+
+power444:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power444
+
+skip443:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip445
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip445:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip436
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched446
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched446
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched446
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched446
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched446
+	PRFM 256(R13), PLDL2KEEP
+
+fetched446:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile435
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel433
+
+skip434:
+	RET
+
+TEXT ·movingAPolynomialNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel447:
+	CMP $2, R2
+	BLT skip448
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile449:
+	MOVD $0, R8
+
+strip450:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip452
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term453:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term453
+	B done451
+
+skip452:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+
+done451:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip454
+
+output455:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	SUBS $1, R10
+	BNE output455
+
+skip454:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip456
+	CMP $1, R1
+	BLT skip457
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term458:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $512, R11
+	SUBS $1, R10
+	BNE term458
+
+skip457:
+
+skip456:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip459
+	MOVD R12, R11
+
+power460:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power460
+
+skip459:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip461
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+
+skip461:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip462
+	MOVD R12, R11
+
+power463:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power463
+
+skip462:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip464
+	ADD R10, R11
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
+skip464:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip450
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched465
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched465
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched465
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched465
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched465
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+
+fetched465:
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile449
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel447
+
+skip448:
+
+panel466:
+	CMP $1, R2
+	BLT skip467
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile468:
+	MOVD $0, R8
+
+strip469:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip471
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term472:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term472
+	B done470
+
+skip471:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done470:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip473
+
+output474:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	SUBS $1, R10
+	BNE output474
+
+skip473:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip475
+	CMP $1, R1
+	BLT skip476
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term477:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $512, R11
+	SUBS $1, R10
+	BNE term477
+
+skip476:
+
+skip475:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip478
+	MOVD R12, R11
+
+power479:
+	FMOVQ 192(R11), F24
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power479
+
+skip478:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip480
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+
+skip480:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip469
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched481
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched481
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched481
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched481
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched481
+	PRFM 256(R13), PLDL2KEEP
+
+fetched481:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile468
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel466
+
+skip467:
+	RET
+
+TEXT ·spherePolynomialNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel482:
+	CMP $4, R2
+	BLT skip483
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile484:
+	MOVD $0, R8
+
+strip485:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip487
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term488:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term488
+	B done486
+
+skip487:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done486:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip489
+	CMP $1, R1
+	BLT skip490
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term491:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
 	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
@@ -12828,16 +13817,16 @@ term442:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term442
+	BNE term491
 
-skip441:
+skip490:
 
-skip440:
+skip489:
 	CMP $1, R1
-	BLT skip444
-	B done443
+	BLT skip493
+	B done492
 
-skip444:
+skip493:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -12855,7 +13844,7 @@ skip444:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip445
+	BLT skip494
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -12872,9 +13861,9 @@ skip444:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip445:
+skip494:
 
-done443:
+done492:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -12882,7 +13871,7 @@ done443:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip447
+	BLT skip496
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -12903,9 +13892,9 @@ done443:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip448
+	BLT skip497
 
-follow449:
+follow498:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -12981,7 +13970,7 @@ follow449:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip450
+	BLT skip499
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -12990,7 +13979,7 @@ follow449:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other451:
+other500:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -13008,17 +13997,17 @@ other451:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other451
+	BNE other500
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip450:
+skip499:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow449
+	BNE follow498
 
-skip448:
+skip497:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -13087,7 +14076,7 @@ skip448:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near452
+	CBZW R16, near501
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -13105,7 +14094,7 @@ skip448:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near452:
+near501:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -13148,9 +14137,9 @@ near452:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done446
+	B done495
 
-skip447:
+skip496:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -13158,7 +14147,7 @@ skip447:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done446:
+done495:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -13219,10 +14208,10 @@ done446:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip453
+	BLT skip502
 	MOVD R12, R11
 
-power454:
+power503:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -13250,9 +14239,9 @@ power454:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power454
+	BNE power503
 
-skip453:
+skip502:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -13336,13 +14325,13 @@ skip453:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip455
+	BLT skip504
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip455:
+skip504:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -13350,7 +14339,7 @@ skip455:
 	ADD $256, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip457
+	BLT skip506
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -13371,9 +14360,9 @@ skip455:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip458
+	BLT skip507
 
-follow459:
+follow508:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -13449,7 +14438,7 @@ follow459:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip460
+	BLT skip509
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -13458,7 +14447,7 @@ follow459:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other461:
+other510:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -13476,17 +14465,17 @@ other461:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other461
+	BNE other510
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip460:
+skip509:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow459
+	BNE follow508
 
-skip458:
+skip507:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -13555,7 +14544,7 @@ skip458:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near462
+	CBZW R16, near511
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -13573,7 +14562,7 @@ skip458:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near462:
+near511:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -13616,9 +14605,9 @@ near462:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done456
+	B done505
 
-skip457:
+skip506:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -13626,7 +14615,7 @@ skip457:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done456:
+done505:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -13687,10 +14676,10 @@ done456:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip463
+	BLT skip512
 	MOVD R12, R11
 
-power464:
+power513:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V4.S4, V16.S4, V30.S4
@@ -13718,9 +14707,9 @@ power464:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power464
+	BNE power513
 
-skip463:
+skip512:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -13798,13 +14787,13 @@ skip463:
 	FMOVQ F23, 1072(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip465
+	BLT skip514
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 	PRFM 1024(R11), PLDL2KEEP
 	PRFM 1280(R11), PLDL2KEEP
 
-skip465:
+skip514:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -13812,7 +14801,7 @@ skip465:
 	ADD $512, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip467
+	BLT skip516
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -13833,9 +14822,9 @@ skip465:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip468
+	BLT skip517
 
-follow469:
+follow518:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -13911,7 +14900,7 @@ follow469:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip470
+	BLT skip519
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -13920,7 +14909,7 @@ follow469:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other471:
+other520:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -13938,17 +14927,17 @@ other471:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other471
+	BNE other520
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip470:
+skip519:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow469
+	BNE follow518
 
-skip468:
+skip517:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -14017,7 +15006,7 @@ skip468:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near472
+	CBZW R16, near521
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -14035,7 +15024,7 @@ skip468:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near472:
+near521:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -14078,9 +15067,9 @@ near472:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done466
+	B done515
 
-skip467:
+skip516:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -14088,7 +15077,7 @@ skip467:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done466:
+done515:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -14149,10 +15138,10 @@ done466:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip473
+	BLT skip522
 	MOVD R12, R11
 
-power474:
+power523:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -14180,9 +15169,9 @@ power474:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power474
+	BNE power523
 
-skip473:
+skip522:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -14254,13 +15243,13 @@ skip473:
 	FMOVQ F23, 1840(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip475
+	BLT skip524
 	ADD R10, R11
 	PRFM 1536(R11), PLDL2KEEP
 	PRFM 1792(R11), PLDL2KEEP
 	PRFM 2048(R11), PLDL2KEEP
 
-skip475:
+skip524:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -14268,7 +15257,7 @@ skip475:
 	ADD $768, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip477
+	BLT skip526
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -14289,9 +15278,9 @@ skip475:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip478
+	BLT skip527
 
-follow479:
+follow528:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -14367,7 +15356,7 @@ follow479:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip480
+	BLT skip529
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -14376,7 +15365,7 @@ follow479:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other481:
+other530:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -14394,17 +15383,17 @@ other481:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other481
+	BNE other530
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip480:
+skip529:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow479
+	BNE follow528
 
-skip478:
+skip527:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -14473,7 +15462,7 @@ skip478:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near482
+	CBZW R16, near531
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -14491,7 +15480,7 @@ skip478:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near482:
+near531:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -14534,9 +15523,9 @@ near482:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done476
+	B done525
 
-skip477:
+skip526:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -14544,7 +15533,7 @@ skip477:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done476:
+done525:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -14605,10 +15594,10 @@ done476:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip483
+	BLT skip532
 	MOVD R12, R11
 
-power484:
+power533:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V12.S4, V16.S4, V30.S4
@@ -14636,9 +15625,9 @@ power484:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power484
+	BNE power533
 
-skip483:
+skip532:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -14704,49 +15693,49 @@ skip483:
 	FMOVQ F23, 2608(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip485
+	BLT skip534
 	ADD R10, R11
 	PRFM 2304(R11), PLDL2KEEP
 	PRFM 2560(R11), PLDL2KEEP
 	PRFM 2816(R11), PLDL2KEEP
 
-skip485:
+skip534:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip436
+	BLT strip485
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched486
+	BLT fetched535
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched486
+	BLT fetched535
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched486
+	BLT fetched535
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched486
+	BLT fetched535
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched486
+	BLT fetched535
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched486:
+fetched535:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -14758,29 +15747,29 @@ fetched486:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile435
+	BNE tile484
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel433
+	B panel482
 
-skip434:
+skip483:
 
-panel487:
+panel536:
 	CMP $1, R2
-	BLT skip488
+	BLT skip537
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile489:
+tile538:
 	MOVD $0, R8
 
-strip490:
+strip539:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip492
+	BLT skip541
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -14794,7 +15783,7 @@ strip490:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term493:
+term542:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -14809,10 +15798,10 @@ term493:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term493
-	B done491
+	BNE term542
+	B done540
 
-skip492:
+skip541:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -14822,21 +15811,21 @@ skip492:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done491:
+done540:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip494
+	BLT skip543
 	CMP $1, R1
-	BLT skip495
+	BLT skip544
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term496:
+term545:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -14851,16 +15840,16 @@ term496:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term496
+	BNE term545
 
-skip495:
+skip544:
 
-skip494:
+skip543:
 	CMP $1, R1
-	BLT skip498
-	B done497
+	BLT skip547
+	B done546
 
-skip498:
+skip547:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -14878,7 +15867,7 @@ skip498:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip499
+	BLT skip548
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -14895,9 +15884,9 @@ skip498:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip499:
+skip548:
 
-done497:
+done546:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -14905,7 +15894,7 @@ done497:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip501
+	BLT skip550
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -14926,9 +15915,9 @@ done497:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip502
+	BLT skip551
 
-follow503:
+follow552:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -15004,7 +15993,7 @@ follow503:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip504
+	BLT skip553
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -15013,7 +16002,7 @@ follow503:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other505:
+other554:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -15031,17 +16020,17 @@ other505:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other505
+	BNE other554
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip504:
+skip553:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow503
+	BNE follow552
 
-skip502:
+skip551:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -15110,7 +16099,7 @@ skip502:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near506
+	CBZW R16, near555
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -15128,7 +16117,7 @@ skip502:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near506:
+near555:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -15171,9 +16160,9 @@ near506:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done500
+	B done549
 
-skip501:
+skip550:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -15181,7 +16170,7 @@ skip501:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done500:
+done549:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -15242,10 +16231,10 @@ done500:
 	VMOV V30.B16, V23.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip507
+	BLT skip556
 	MOVD R12, R11
 
-power508:
+power557:
 	FMOVQ 192(R11), F24
 	VMOV V20.B16, V30.B16
 	VFMLA V0.S4, V16.S4, V30.S4
@@ -15273,9 +16262,9 @@ power508:
 	VMOV V30.B16, V23.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power508
+	BNE power557
 
-skip507:
+skip556:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -15341,34 +16330,34 @@ skip507:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip509
+	BLT skip558
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip509:
+skip558:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip490
+	BLT strip539
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched510
+	BLT fetched559
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched510
+	BLT fetched559
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched510
+	BLT fetched559
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched510
+	BLT fetched559
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched510
+	BLT fetched559
 	PRFM 256(R13), PLDL2KEEP
 
-fetched510:
+fetched559:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -15377,13 +16366,540 @@ fetched510:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile489
+	BNE tile538
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel487
+	B panel536
 
-skip488:
+skip537:
+	RET
+
+TEXT ·valuesPolynomialNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel560:
+	CMP $4, R2
+	BLT skip561
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile562:
+	MOVD $0, R8
+
+strip563:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip565
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term566:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term566
+	B done564
+
+skip565:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done564:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip567
+	MOVD R12, R11
+
+power568:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power568
+
+skip567:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip569
+	MOVD R12, R11
+
+power570:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power570
+
+skip569:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip571
+	MOVD R12, R11
+
+power572:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power572
+
+skip571:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 512(R11)
+	FMOVQ F21, 528(R11)
+	FMOVQ F22, 544(R11)
+	FMOVQ F23, 560(R11)
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip573
+	MOVD R12, R11
+
+power574:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power574
+
+skip573:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip563
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched575
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched575
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched575
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched575
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched575
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched575:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile562
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel560
+
+skip561:
+
+panel576:
+	CMP $1, R2
+	BLT skip577
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile578:
+	MOVD $0, R8
+
+strip579:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip581
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term582:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term582
+	B done580
+
+skip581:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done580:
+	FMOVQ 64(R12), F24
+	FMOVQ 128(R12), F25
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V19.B16
+	VMOV V24.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU 0(R12), R10
+	CMP $1, R10
+	BLT skip583
+	MOVD R12, R11
+
+power584:
+	FMOVQ 192(R11), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $64, R11
+	SUBS $1, R10
+	BNE power584
+
+skip583:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip579
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched585
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched585
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched585
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched585
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched585
+	PRFM 256(R13), PLDL2KEEP
+
+fetched585:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile578
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel576
+
+skip577:
 	RET
 
 TEXT ·frozenRationalNEON(SB), NOSPLIT, $576-8
@@ -15394,21 +16910,21 @@ TEXT ·frozenRationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel511:
+panel586:
 	CMP $4, R2
-	BLT skip512
+	BLT skip587
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile513:
+tile588:
 	MOVD $0, R8
 
-strip514:
+strip589:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip516
+	BLT skip591
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -15434,7 +16950,7 @@ strip514:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term517:
+term592:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -15467,10 +16983,10 @@ term517:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term517
-	B done515
+	BNE term592
+	B done590
 
-skip516:
+skip591:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -15492,7 +17008,7 @@ skip516:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done515:
+done590:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -16251,40 +17767,40 @@ done515:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip514
+	BLT strip589
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched518
+	BLT fetched593
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched518
+	BLT fetched593
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched518
+	BLT fetched593
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched518
+	BLT fetched593
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched518
+	BLT fetched593
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched518:
+fetched593:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -16296,29 +17812,29 @@ fetched518:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile513
+	BNE tile588
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel511
+	B panel586
 
-skip512:
+skip587:
 
-panel519:
+panel594:
 	CMP $1, R2
-	BLT skip520
+	BLT skip595
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile521:
+tile596:
 	MOVD $0, R8
 
-strip522:
+strip597:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip524
+	BLT skip599
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -16332,7 +17848,7 @@ strip522:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term525:
+term600:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -16347,10 +17863,10 @@ term525:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term525
-	B done523
+	BNE term600
+	B done598
 
-skip524:
+skip599:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -16360,7 +17876,7 @@ skip524:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done523:
+done598:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -16552,25 +18068,25 @@ done523:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip522
+	BLT strip597
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched526
+	BLT fetched601
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched526
+	BLT fetched601
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched526
+	BLT fetched601
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched526
+	BLT fetched601
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched526
+	BLT fetched601
 	PRFM 256(R13), PLDL2KEEP
 
-fetched526:
+fetched601:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -16579,13 +18095,13 @@ fetched526:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile521
+	BNE tile596
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel519
+	B panel594
 
-skip520:
+skip595:
 	RET
 
 TEXT ·fixedARationalNEON(SB), NOSPLIT, $576-8
@@ -16596,21 +18112,21 @@ TEXT ·fixedARationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel527:
+panel602:
 	CMP $4, R2
-	BLT skip528
+	BLT skip603
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile529:
+tile604:
 	MOVD $0, R8
 
-strip530:
+strip605:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip532
+	BLT skip607
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -16636,7 +18152,7 @@ strip530:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term533:
+term608:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -16669,10 +18185,10 @@ term533:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term533
-	B done531
+	BNE term608
+	B done606
 
-skip532:
+skip607:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -16694,21 +18210,21 @@ skip532:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done531:
+done606:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip534
+	BLT skip609
 	CMP $1, R1
-	BLT skip535
+	BLT skip610
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term536:
+term611:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -16741,11 +18257,11 @@ term536:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term536
+	BNE term611
 
-skip535:
+skip610:
 
-skip534:
+skip609:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -17125,11 +18641,11 @@ skip534:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip537
+	BLT skip612
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip537:
+skip612:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e24f704 // fmax v4, v24, v4
 	WORD $0x4e25f705 // fmax v5, v24, v5
@@ -17503,11 +19019,11 @@ skip537:
 	FMOVQ F19, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip538
+	BLT skip613
 	ADD R10, R11
 	PRFM 256(R11), PLDL2KEEP
 
-skip538:
+skip613:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e28f708 // fmax v8, v24, v8
 	WORD $0x4e29f709 // fmax v9, v24, v9
@@ -17875,11 +19391,11 @@ skip538:
 	FMOVQ F19, 560(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip539
+	BLT skip614
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 
-skip539:
+skip614:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e2cf70c // fmax v12, v24, v12
 	WORD $0x4e2df70d // fmax v13, v24, v13
@@ -18241,47 +19757,47 @@ skip539:
 	FMOVQ F19, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip540
+	BLT skip615
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 
-skip540:
+skip615:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip530
+	BLT strip605
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched541
+	BLT fetched616
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched541
+	BLT fetched616
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched541
+	BLT fetched616
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched541
+	BLT fetched616
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched541
+	BLT fetched616
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched541:
+fetched616:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -18293,29 +19809,29 @@ fetched541:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile529
+	BNE tile604
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel527
+	B panel602
 
-skip528:
+skip603:
 
-panel542:
+panel617:
 	CMP $1, R2
-	BLT skip543
+	BLT skip618
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile544:
+tile619:
 	MOVD $0, R8
 
-strip545:
+strip620:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip547
+	BLT skip622
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -18329,7 +19845,7 @@ strip545:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term548:
+term623:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -18344,10 +19860,10 @@ term548:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term548
-	B done546
+	BNE term623
+	B done621
 
-skip547:
+skip622:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -18357,21 +19873,21 @@ skip547:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done546:
+done621:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip549
+	BLT skip624
 	CMP $1, R1
-	BLT skip550
+	BLT skip625
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term551:
+term626:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -18386,11 +19902,11 @@ term551:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term551
+	BNE term626
 
-skip550:
+skip625:
 
-skip549:
+skip624:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -18752,32 +20268,32 @@ skip549:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip552
+	BLT skip627
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip552:
+skip627:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip545
+	BLT strip620
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched553
+	BLT fetched628
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched553
+	BLT fetched628
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched553
+	BLT fetched628
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched553
+	BLT fetched628
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched553
+	BLT fetched628
 	PRFM 256(R13), PLDL2KEEP
 
-fetched553:
+fetched628:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -18786,13 +20302,13 @@ fetched553:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile544
+	BNE tile619
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel542
+	B panel617
 
-skip543:
+skip618:
 	RET
 
 TEXT ·movingARationalNEON(SB), NOSPLIT, $576-8
@@ -18803,21 +20319,21 @@ TEXT ·movingARationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel554:
+panel629:
 	CMP $2, R2
-	BLT skip555
+	BLT skip630
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile556:
+tile631:
 	MOVD $0, R8
 
-strip557:
+strip632:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip559
+	BLT skip634
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -18835,7 +20351,7 @@ strip557:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term560:
+term635:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -18856,10 +20372,10 @@ term560:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term560
-	B done558
+	BNE term635
+	B done633
 
-skip559:
+skip634:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -18873,7 +20389,7 @@ skip559:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done558:
+done633:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -18900,20 +20416,48 @@ done558:
 	WORD $0x6e3ddf0e // fmul v14, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip636
+
+output637:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	SUBS $1, R10
+	BNE output637
+
+skip636:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip561
+	BLT skip638
 	CMP $1, R1
-	BLT skip562
+	BLT skip639
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term563:
+term640:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -18952,11 +20496,11 @@ term563:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term563
+	BNE term640
 
-skip562:
+skip639:
 
-skip561:
+skip638:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -19343,12 +20887,12 @@ skip561:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip564
+	BLT skip641
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip564:
+skip641:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e28f708 // fmax v8, v24, v8
 	WORD $0x4e29f709 // fmax v9, v24, v9
@@ -19723,38 +21267,38 @@ skip564:
 	FMOVQ F23, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip565
+	BLT skip642
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 	PRFM 768(R11), PLDL2KEEP
 
-skip565:
+skip642:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip557
+	BLT strip632
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched566
+	BLT fetched643
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched566
+	BLT fetched643
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched566
+	BLT fetched643
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched566
+	BLT fetched643
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched566
+	BLT fetched643
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched566:
+fetched643:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -19764,29 +21308,29 @@ fetched566:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile556
+	BNE tile631
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel554
+	B panel629
 
-skip555:
+skip630:
 
-panel567:
+panel644:
 	CMP $1, R2
-	BLT skip568
+	BLT skip645
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile569:
+tile646:
 	MOVD $0, R8
 
-strip570:
+strip647:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip572
+	BLT skip649
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -19800,7 +21344,7 @@ strip570:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term573:
+term650:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -19815,10 +21359,10 @@ term573:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term573
-	B done571
+	BNE term650
+	B done648
 
-skip572:
+skip649:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -19828,7 +21372,7 @@ skip572:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done571:
+done648:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -19845,20 +21389,42 @@ done571:
 	WORD $0x6e3ddf06 // fmul v6, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip651
+
+output652:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	SUBS $1, R10
+	BNE output652
+
+skip651:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip574
+	BLT skip653
 	CMP $1, R1
-	BLT skip575
+	BLT skip654
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term576:
+term655:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -19885,11 +21451,11 @@ term576:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term576
+	BNE term655
 
-skip575:
+skip654:
 
-skip574:
+skip653:
 	FMOVQ ((const_rationalLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -20264,33 +21830,33 @@ skip574:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip577
+	BLT skip656
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip577:
+skip656:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip570
+	BLT strip647
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched578
+	BLT fetched657
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched578
+	BLT fetched657
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched578
+	BLT fetched657
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched578
+	BLT fetched657
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched578
+	BLT fetched657
 	PRFM 256(R13), PLDL2KEEP
 
-fetched578:
+fetched657:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -20299,13 +21865,13 @@ fetched578:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile569
+	BNE tile646
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel567
+	B panel644
 
-skip568:
+skip645:
 	RET
 
 TEXT ·sphereRationalNEON(SB), NOSPLIT, $576-8
@@ -20316,21 +21882,21 @@ TEXT ·sphereRationalNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel579:
+panel658:
 	CMP $4, R2
-	BLT skip580
+	BLT skip659
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile581:
+tile660:
 	MOVD $0, R8
 
-strip582:
+strip661:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip584
+	BLT skip663
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -20356,7 +21922,7 @@ strip582:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term585:
+term664:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -20389,10 +21955,10 @@ term585:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term585
-	B done583
+	BNE term664
+	B done662
 
-skip584:
+skip663:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -20414,21 +21980,21 @@ skip584:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done583:
+done662:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip586
+	BLT skip665
 	CMP $1, R1
-	BLT skip587
+	BLT skip666
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term588:
+term667:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -20461,16 +22027,16 @@ term588:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term588
+	BNE term667
 
-skip587:
+skip666:
 
-skip586:
+skip665:
 	CMP $1, R1
-	BLT skip590
-	B done589
+	BLT skip669
+	B done668
 
-skip590:
+skip669:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -20488,7 +22054,7 @@ skip590:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip591
+	BLT skip670
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -20505,9 +22071,9 @@ skip590:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip591:
+skip670:
 
-done589:
+done668:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -20515,7 +22081,7 @@ done589:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip593
+	BLT skip672
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -20536,9 +22102,9 @@ done589:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip594
+	BLT skip673
 
-follow595:
+follow674:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -20614,7 +22180,7 @@ follow595:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip596
+	BLT skip675
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -20623,7 +22189,7 @@ follow595:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other597:
+other676:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -20641,17 +22207,17 @@ other597:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other597
+	BNE other676
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip596:
+skip675:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow595
+	BNE follow674
 
-skip594:
+skip673:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -20720,7 +22286,7 @@ skip594:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near598
+	CBZW R16, near677
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -20738,7 +22304,7 @@ skip594:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near598:
+near677:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -20781,9 +22347,9 @@ near598:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done592
+	B done671
 
-skip593:
+skip672:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -20791,7 +22357,7 @@ skip593:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done592:
+done671:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -21243,13 +22809,13 @@ done592:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip599
+	BLT skip678
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip599:
+skip678:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -21257,7 +22823,7 @@ skip599:
 	ADD $256, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip601
+	BLT skip680
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -21278,9 +22844,9 @@ skip599:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip602
+	BLT skip681
 
-follow603:
+follow682:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -21356,7 +22922,7 @@ follow603:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip604
+	BLT skip683
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -21365,7 +22931,7 @@ follow603:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other605:
+other684:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -21383,17 +22949,17 @@ other605:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other605
+	BNE other684
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip604:
+skip683:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow603
+	BNE follow682
 
-skip602:
+skip681:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -21462,7 +23028,7 @@ skip602:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near606
+	CBZW R16, near685
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -21480,7 +23046,7 @@ skip602:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near606:
+near685:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -21523,9 +23089,9 @@ near606:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done600
+	B done679
 
-skip601:
+skip680:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -21533,7 +23099,7 @@ skip601:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done600:
+done679:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -21979,13 +23545,13 @@ done600:
 	FMOVQ F23, 1072(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip607
+	BLT skip686
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 	PRFM 1024(R11), PLDL2KEEP
 	PRFM 1280(R11), PLDL2KEEP
 
-skip607:
+skip686:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -21993,7 +23559,7 @@ skip607:
 	ADD $512, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip609
+	BLT skip688
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -22014,9 +23580,9 @@ skip607:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip610
+	BLT skip689
 
-follow611:
+follow690:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -22092,7 +23658,7 @@ follow611:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip612
+	BLT skip691
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -22101,7 +23667,7 @@ follow611:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other613:
+other692:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -22119,17 +23685,17 @@ other613:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other613
+	BNE other692
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip612:
+skip691:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow611
+	BNE follow690
 
-skip610:
+skip689:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -22198,7 +23764,7 @@ skip610:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near614
+	CBZW R16, near693
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -22216,7 +23782,7 @@ skip610:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near614:
+near693:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -22259,9 +23825,9 @@ near614:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done608
+	B done687
 
-skip609:
+skip688:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -22269,7 +23835,7 @@ skip609:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done608:
+done687:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -22709,13 +24275,13 @@ done608:
 	FMOVQ F23, 1840(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip615
+	BLT skip694
 	ADD R10, R11
 	PRFM 1536(R11), PLDL2KEEP
 	PRFM 1792(R11), PLDL2KEEP
 	PRFM 2048(R11), PLDL2KEEP
 
-skip615:
+skip694:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -22723,7 +24289,7 @@ skip615:
 	ADD $768, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip617
+	BLT skip696
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -22744,9 +24310,9 @@ skip615:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip618
+	BLT skip697
 
-follow619:
+follow698:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -22822,7 +24388,7 @@ follow619:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip620
+	BLT skip699
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -22831,7 +24397,7 @@ follow619:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other621:
+other700:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -22849,17 +24415,17 @@ other621:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other621
+	BNE other700
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip620:
+skip699:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow619
+	BNE follow698
 
-skip618:
+skip697:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -22928,7 +24494,7 @@ skip618:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near622
+	CBZW R16, near701
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -22946,7 +24512,7 @@ skip618:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near622:
+near701:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -22989,9 +24555,9 @@ near622:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done616
+	B done695
 
-skip617:
+skip696:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -22999,7 +24565,7 @@ skip617:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done616:
+done695:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -23433,49 +24999,49 @@ done616:
 	FMOVQ F23, 2608(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip623
+	BLT skip702
 	ADD R10, R11
 	PRFM 2304(R11), PLDL2KEEP
 	PRFM 2560(R11), PLDL2KEEP
 	PRFM 2816(R11), PLDL2KEEP
 
-skip623:
+skip702:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip582
+	BLT strip661
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched624
+	BLT fetched703
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched624
+	BLT fetched703
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched624
+	BLT fetched703
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched624
+	BLT fetched703
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched624
+	BLT fetched703
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched624:
+fetched703:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -23487,29 +25053,29 @@ fetched624:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile581
+	BNE tile660
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel579
+	B panel658
 
-skip580:
+skip659:
 
-panel625:
+panel704:
 	CMP $1, R2
-	BLT skip626
+	BLT skip705
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile627:
+tile706:
 	MOVD $0, R8
 
-strip628:
+strip707:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip630
+	BLT skip709
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -23523,7 +25089,7 @@ strip628:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term631:
+term710:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -23538,10 +25104,10 @@ term631:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term631
-	B done629
+	BNE term710
+	B done708
 
-skip630:
+skip709:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -23551,21 +25117,21 @@ skip630:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done629:
+done708:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip632
+	BLT skip711
 	CMP $1, R1
-	BLT skip633
+	BLT skip712
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term634:
+term713:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -23580,16 +25146,16 @@ term634:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term634
+	BNE term713
 
-skip633:
+skip712:
 
-skip632:
+skip711:
 	CMP $1, R1
-	BLT skip636
-	B done635
+	BLT skip715
+	B done714
 
-skip636:
+skip715:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -23607,7 +25173,7 @@ skip636:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip637
+	BLT skip716
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -23624,9 +25190,9 @@ skip636:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip637:
+skip716:
 
-done635:
+done714:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -23634,7 +25200,7 @@ done635:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip639
+	BLT skip718
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -23655,9 +25221,9 @@ done635:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip640
+	BLT skip719
 
-follow641:
+follow720:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -23733,7 +25299,7 @@ follow641:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip642
+	BLT skip721
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -23742,7 +25308,7 @@ follow641:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other643:
+other722:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -23760,17 +25326,17 @@ other643:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other643
+	BNE other722
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip642:
+skip721:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow641
+	BNE follow720
 
-skip640:
+skip719:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -23839,7 +25405,7 @@ skip640:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near644
+	CBZW R16, near723
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -23857,7 +25423,7 @@ skip640:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near644:
+near723:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -23900,9 +25466,9 @@ near644:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done638
+	B done717
 
-skip639:
+skip718:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -23910,7 +25476,7 @@ skip639:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done638:
+done717:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -24344,34 +25910,34 @@ done638:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip645
+	BLT skip724
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip645:
+skip724:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip628
+	BLT strip707
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched646
+	BLT fetched725
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched646
+	BLT fetched725
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched646
+	BLT fetched725
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched646
+	BLT fetched725
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched646
+	BLT fetched725
 	PRFM 256(R13), PLDL2KEEP
 
-fetched646:
+fetched725:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -24380,13 +25946,1190 @@ fetched646:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile627
+	BNE tile706
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel625
+	B panel704
 
-skip626:
+skip705:
+	RET
+
+TEXT ·valuesRationalNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel726:
+	CMP $4, R2
+	BLT skip727
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile728:
+	MOVD $0, R8
+
+strip729:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip731
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term732:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term732
+	B done730
+
+skip731:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done730:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e24f704 // fmax v4, v24, v4
+	WORD $0x4e25f705 // fmax v5, v24, v5
+	WORD $0x4e26f706 // fmax v6, v24, v6
+	WORD $0x4e27f707 // fmax v7, v24, v7
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea4f704 // fmin v4, v24, v4
+	WORD $0x6e24dc99 // fmul v25, v4, v4
+	WORD $0x4ea5f705 // fmin v5, v24, v5
+	WORD $0x6e25dcba // fmul v26, v5, v5
+	WORD $0x4ea6f706 // fmin v6, v24, v6
+	WORD $0x6e26dcdb // fmul v27, v6, v6
+	WORD $0x4ea7f707 // fmin v7, v24, v7
+	WORD $0x6e27dcfc // fmul v28, v7, v7
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc84 // fmul v4, v4, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dca5 // fmul v5, v5, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dcc6 // fmul v6, v6, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dce7 // fmul v7, v7, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e28f708 // fmax v8, v24, v8
+	WORD $0x4e29f709 // fmax v9, v24, v9
+	WORD $0x4e2af70a // fmax v10, v24, v10
+	WORD $0x4e2bf70b // fmax v11, v24, v11
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea8f708 // fmin v8, v24, v8
+	WORD $0x6e28dd19 // fmul v25, v8, v8
+	WORD $0x4ea9f709 // fmin v9, v24, v9
+	WORD $0x6e29dd3a // fmul v26, v9, v9
+	WORD $0x4eaaf70a // fmin v10, v24, v10
+	WORD $0x6e2add5b // fmul v27, v10, v10
+	WORD $0x4eabf70b // fmin v11, v24, v11
+	WORD $0x6e2bdd7c // fmul v28, v11, v11
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd08 // fmul v8, v8, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dd29 // fmul v9, v9, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dd4a // fmul v10, v10, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dd6b // fmul v11, v11, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 512(R11)
+	FMOVQ F21, 528(R11)
+	FMOVQ F22, 544(R11)
+	FMOVQ F23, 560(R11)
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e2cf70c // fmax v12, v24, v12
+	WORD $0x4e2df70d // fmax v13, v24, v13
+	WORD $0x4e2ef70e // fmax v14, v24, v14
+	WORD $0x4e2ff70f // fmax v15, v24, v15
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4eacf70c // fmin v12, v24, v12
+	WORD $0x6e2cdd99 // fmul v25, v12, v12
+	WORD $0x4eadf70d // fmin v13, v24, v13
+	WORD $0x6e2dddba // fmul v26, v13, v13
+	WORD $0x4eaef70e // fmin v14, v24, v14
+	WORD $0x6e2edddb // fmul v27, v14, v14
+	WORD $0x4eaff70f // fmin v15, v24, v15
+	WORD $0x6e2fddfc // fmul v28, v15, v15
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dd8c // fmul v12, v12, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31ddad // fmul v13, v13, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32ddce // fmul v14, v14, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33ddef // fmul v15, v15, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip729
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched733
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched733
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched733
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched733
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched733
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched733:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile728
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel726
+
+skip727:
+
+panel734:
+	CMP $1, R2
+	BLT skip735
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile736:
+	MOVD $0, R8
+
+strip737:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip739
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term740:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term740
+	B done738
+
+skip739:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done738:
+	FMOVQ ((const_rationalLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_rationalHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_rationalQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalQ*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_rationalOne*64)+0)(R12), F24
+	WORD $0x6e30ff10 // fdiv v16, v24, v16
+	WORD $0x6e30dc00 // fmul v0, v0, v16
+	WORD $0x6e31ff11 // fdiv v17, v24, v17
+	WORD $0x6e31dc21 // fmul v1, v1, v17
+	WORD $0x6e32ff12 // fdiv v18, v24, v18
+	WORD $0x6e32dc42 // fmul v2, v2, v18
+	WORD $0x6e33ff13 // fdiv v19, v24, v19
+	WORD $0x6e33dc63 // fmul v3, v3, v19
+	FMOVQ ((const_rationalP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalP*64)+320)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_rationalCentre*64)+0)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip737
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched741
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched741
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched741
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched741
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched741
+	PRFM 256(R13), PLDL2KEEP
+
+fetched741:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile736
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel734
+
+skip735:
 	RET
 
 TEXT ·frozenSplineNEON(SB), NOSPLIT, $576-8
@@ -24397,4541 +27140,45 @@ TEXT ·frozenSplineNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel647:
+panel742:
 	CMP $4, R2
-	BLT skip648
+	BLT skip743
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile649:
+tile744:
 	MOVD $0, R8
 
-strip650:
+strip745:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip652
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term653:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term653
-	B done651
-
-skip652:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
-
-done651:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip654
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc14 // fmul v20, v0, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc35 // fmul v21, v1, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc56 // fmul v22, v2, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc77 // fmul v23, v3, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ F23, 304(R11)
-
-skip654:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split655:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split655
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c18 // and v24, v0, v29
-	WORD $0x6e381c19 // eor v25, v0, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d400 // fsub v0, v0, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c38 // and v24, v1, v29
-	WORD $0x6e381c39 // eor v25, v1, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d421 // fsub v1, v1, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c58 // and v24, v2, v29
-	WORD $0x6e381c59 // eor v25, v2, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d442 // fsub v2, v2, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c78 // and v24, v3, v29
-	WORD $0x6e381c79 // eor v25, v3, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d463 // fsub v3, v3, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip656
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip656:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip657
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc94 // fmul v20, v4, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V4.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V4.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcb5 // fmul v21, v5, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V5.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V5.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcd6 // fmul v22, v6, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V6.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V6.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcf7 // fmul v23, v7, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V7.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V7.S4
-	FMOVQ F23, 304(R11)
-
-skip657:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split658:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split658
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c98 // and v24, v4, v29
-	WORD $0x6e381c99 // eor v25, v4, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d484 // fsub v4, v4, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cb8 // and v24, v5, v29
-	WORD $0x6e381cb9 // eor v25, v5, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4a5 // fsub v5, v5, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cd8 // and v24, v6, v29
-	WORD $0x6e381cd9 // eor v25, v6, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4c6 // fsub v6, v6, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cf8 // and v24, v7, v29
-	WORD $0x6e381cf9 // eor v25, v7, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4e7 // fsub v7, v7, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V4.S4, V16.S4, V20.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V5.S4, V17.S4, V21.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V6.S4, V18.S4, V22.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V7.S4, V19.S4, V23.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip659
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip659:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip660
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd14 // fmul v20, v8, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd35 // fmul v21, v9, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd56 // fmul v22, v10, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd77 // fmul v23, v11, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ F23, 304(R11)
-
-skip660:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split661:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split661
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d18 // and v24, v8, v29
-	WORD $0x6e381d19 // eor v25, v8, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d508 // fsub v8, v8, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d38 // and v24, v9, v29
-	WORD $0x6e381d39 // eor v25, v9, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d529 // fsub v9, v9, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d58 // and v24, v10, v29
-	WORD $0x6e381d59 // eor v25, v10, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d54a // fsub v10, v10, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d78 // and v24, v11, v29
-	WORD $0x6e381d79 // eor v25, v11, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d56b // fsub v11, v11, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V8.S4, V16.S4, V20.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V9.S4, V17.S4, V21.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V10.S4, V18.S4, V22.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V11.S4, V19.S4, V23.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip662
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip662:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip663
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd94 // fmul v20, v12, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V12.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V12.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddb5 // fmul v21, v13, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V13.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V13.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddd6 // fmul v22, v14, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V14.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V14.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddf7 // fmul v23, v15, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V15.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V15.S4
-	FMOVQ F23, 304(R11)
-
-skip663:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split664:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split664
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d98 // and v24, v12, v29
-	WORD $0x6e381d99 // eor v25, v12, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d58c // fsub v12, v12, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1db8 // and v24, v13, v29
-	WORD $0x6e381db9 // eor v25, v13, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ad // fsub v13, v13, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1dd8 // and v24, v14, v29
-	WORD $0x6e381dd9 // eor v25, v14, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ce // fsub v14, v14, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1df8 // and v24, v15, v29
-	WORD $0x6e381df9 // eor v25, v15, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ef // fsub v15, v15, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V12.S4, V16.S4, V20.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V13.S4, V17.S4, V21.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V14.S4, V18.S4, V22.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V15.S4, V19.S4, V23.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip665
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip665:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip650
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched666
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched666
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched666
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-	PRFM 640(R13), PLDL2KEEP
-	PRFM 704(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched666
-	PRFM 768(R13), PLDL2KEEP
-	PRFM 832(R13), PLDL2KEEP
-	PRFM 896(R13), PLDL2KEEP
-	PRFM 960(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched666
-	PRFM 1024(R13), PLDL2KEEP
-	PRFM 1088(R13), PLDL2KEEP
-	PRFM 1152(R13), PLDL2KEEP
-	PRFM 1216(R13), PLDL2KEEP
-
-fetched666:
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile649
-	ADD $4, R1
-	ADD $256, R7
-	ADD $-4, R2
-	B panel647
-
-skip648:
-
-panel667:
-	CMP $1, R2
-	BLT skip668
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile669:
-	MOVD $0, R8
-
-strip670:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip672
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term673:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term673
-	B done671
-
-skip672:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done671:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip674
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc14 // fmul v20, v0, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc35 // fmul v21, v1, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc56 // fmul v22, v2, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc77 // fmul v23, v3, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ F23, 304(R11)
-
-skip674:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split675:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split675
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c18 // and v24, v0, v29
-	WORD $0x6e381c19 // eor v25, v0, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d400 // fsub v0, v0, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c38 // and v24, v1, v29
-	WORD $0x6e381c39 // eor v25, v1, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d421 // fsub v1, v1, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c58 // and v24, v2, v29
-	WORD $0x6e381c59 // eor v25, v2, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d442 // fsub v2, v2, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c78 // and v24, v3, v29
-	WORD $0x6e381c79 // eor v25, v3, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d463 // fsub v3, v3, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V26.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip676
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip676:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip670
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched677
-	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched677
-	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched677
-	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched677
-	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched677
-	PRFM 256(R13), PLDL2KEEP
-
-fetched677:
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile669
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel667
-
-skip668:
-	RET
-
-TEXT ·fixedASplineNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel678:
-	CMP $4, R2
-	BLT skip679
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile680:
-	MOVD $0, R8
-
-strip681:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip683
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term684:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term684
-	B done682
-
-skip683:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
-
-done682:
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip685
-	CMP $1, R1
-	BLT skip686
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term687:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term687
-
-skip686:
-
-skip685:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip688
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc14 // fmul v20, v0, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc35 // fmul v21, v1, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc56 // fmul v22, v2, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc77 // fmul v23, v3, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ F23, 304(R11)
-
-skip688:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split689:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split689
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c18 // and v24, v0, v29
-	WORD $0x6e381c19 // eor v25, v0, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d400 // fsub v0, v0, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c38 // and v24, v1, v29
-	WORD $0x6e381c39 // eor v25, v1, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d421 // fsub v1, v1, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c58 // and v24, v2, v29
-	WORD $0x6e381c59 // eor v25, v2, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d442 // fsub v2, v2, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c78 // and v24, v3, v29
-	WORD $0x6e381c79 // eor v25, v3, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d463 // fsub v3, v3, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip690
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip690:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip691
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-
-skip691:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip692
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc94 // fmul v20, v4, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V4.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V4.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcb5 // fmul v21, v5, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V5.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V5.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcd6 // fmul v22, v6, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V6.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V6.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddcf7 // fmul v23, v7, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V7.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V7.S4
-	FMOVQ F23, 304(R11)
-
-skip692:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split693:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e49f // fcmgt v31, v4, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e4df // fcmgt v31, v6, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split693
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c98 // and v24, v4, v29
-	WORD $0x6e381c99 // eor v25, v4, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d484 // fsub v4, v4, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cb8 // and v24, v5, v29
-	WORD $0x6e381cb9 // eor v25, v5, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4a5 // fsub v5, v5, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cd8 // and v24, v6, v29
-	WORD $0x6e381cd9 // eor v25, v6, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4c6 // fsub v6, v6, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1cf8 // and v24, v7, v29
-	WORD $0x6e381cf9 // eor v25, v7, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d4e7 // fsub v7, v7, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V4.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V4.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V4.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V4.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V5.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V5.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V5.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V5.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V6.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V6.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V6.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V6.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V7.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V7.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V7.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V7.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip694
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip694:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 256(R11)
-	FMOVQ F17, 272(R11)
-	FMOVQ F18, 288(R11)
-	FMOVQ F19, 304(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip695
-	ADD R10, R11
-	PRFM 256(R11), PLDL2KEEP
-
-skip695:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip696
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd14 // fmul v20, v8, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd35 // fmul v21, v9, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd56 // fmul v22, v10, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd77 // fmul v23, v11, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ F23, 304(R11)
-
-skip696:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split697:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split697
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d18 // and v24, v8, v29
-	WORD $0x6e381d19 // eor v25, v8, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d508 // fsub v8, v8, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d38 // and v24, v9, v29
-	WORD $0x6e381d39 // eor v25, v9, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d529 // fsub v9, v9, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d58 // and v24, v10, v29
-	WORD $0x6e381d59 // eor v25, v10, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d54a // fsub v10, v10, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d78 // and v24, v11, v29
-	WORD $0x6e381d79 // eor v25, v11, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d56b // fsub v11, v11, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V8.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V9.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V10.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V11.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip698
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip698:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 128(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 128(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip699
-	ADD R10, R11
-	PRFM 512(R11), PLDL2KEEP
-
-skip699:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip700
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd94 // fmul v20, v12, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V12.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V12.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddb5 // fmul v21, v13, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V13.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V13.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddd6 // fmul v22, v14, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V14.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V14.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3dddf7 // fmul v23, v15, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V15.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V15.S4
-	FMOVQ F23, 304(R11)
-
-skip700:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split701:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e59f // fcmgt v31, v12, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e5df // fcmgt v31, v14, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split701
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d98 // and v24, v12, v29
-	WORD $0x6e381d99 // eor v25, v12, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d58c // fsub v12, v12, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1db8 // and v24, v13, v29
-	WORD $0x6e381db9 // eor v25, v13, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ad // fsub v13, v13, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1dd8 // and v24, v14, v29
-	WORD $0x6e381dd9 // eor v25, v14, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ce // fsub v14, v14, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1df8 // and v24, v15, v29
-	WORD $0x6e381df9 // eor v25, v15, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d5ef // fsub v15, v15, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V12.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V12.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V12.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V12.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V13.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V13.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V13.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V13.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V14.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V14.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V14.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V14.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V15.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V15.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V15.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V15.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip702
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip702:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 192(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 192(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 768(R11)
-	FMOVQ F17, 784(R11)
-	FMOVQ F18, 800(R11)
-	FMOVQ F19, 816(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip703
-	ADD R10, R11
-	PRFM 768(R11), PLDL2KEEP
-
-skip703:
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip681
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched704
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched704
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched704
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-	PRFM 640(R13), PLDL2KEEP
-	PRFM 704(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched704
-	PRFM 768(R13), PLDL2KEEP
-	PRFM 832(R13), PLDL2KEEP
-	PRFM 896(R13), PLDL2KEEP
-	PRFM 960(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched704
-	PRFM 1024(R13), PLDL2KEEP
-	PRFM 1088(R13), PLDL2KEEP
-	PRFM 1152(R13), PLDL2KEEP
-	PRFM 1216(R13), PLDL2KEEP
-
-fetched704:
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile680
-	ADD $4, R1
-	ADD $256, R7
-	ADD $-4, R2
-	B panel678
-
-skip679:
-
-panel705:
-	CMP $1, R2
-	BLT skip706
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile707:
-	MOVD $0, R8
-
-strip708:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip710
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term711:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term711
-	B done709
-
-skip710:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done709:
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip712
-	CMP $1, R1
-	BLT skip713
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term714:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term714
-
-skip713:
-
-skip712:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip715
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc14 // fmul v20, v0, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc35 // fmul v21, v1, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc56 // fmul v22, v2, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc77 // fmul v23, v3, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ F23, 304(R11)
-
-skip715:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split716:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split716
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c18 // and v24, v0, v29
-	WORD $0x6e381c19 // eor v25, v0, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d400 // fsub v0, v0, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c38 // and v24, v1, v29
-	WORD $0x6e381c39 // eor v25, v1, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d421 // fsub v1, v1, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c58 // and v24, v2, v29
-	WORD $0x6e381c59 // eor v25, v2, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d442 // fsub v2, v2, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c78 // and v24, v3, v29
-	WORD $0x6e381c79 // eor v25, v3, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d463 // fsub v3, v3, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip717
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip717:
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F25
-	WORD $0x6e39de10 // fmul v16, v16, v25
-	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ 16(R11), F25
-	WORD $0x6e39de31 // fmul v17, v17, v25
-	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ 32(R11), F25
-	WORD $0x6e39de52 // fmul v18, v18, v25
-	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ 48(R11), F25
-	WORD $0x6e39de73 // fmul v19, v19, v25
-	VFMLA V25.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip718
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-
-skip718:
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip708
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched719
-	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched719
-	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched719
-	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched719
-	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched719
-	PRFM 256(R13), PLDL2KEEP
-
-fetched719:
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile707
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel705
-
-skip706:
-	RET
-
-TEXT ·movingASplineNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel720:
-	CMP $2, R2
-	BLT skip721
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile722:
-	MOVD $0, R8
-
-strip723:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip725
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term726:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term726
-	B done724
-
-skip725:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F8
-	FMOVQ 272(R11), F9
-	FMOVQ 288(R11), F10
-	FMOVQ 304(R11), F11
-
-done724:
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Scales+0)(R0), R16
-	ADD R16, R9
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf04 // fmul v4, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf05 // fmul v5, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf06 // fmul v6, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf0c // fmul v12, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf0d // fmul v13, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf0e // fmul v14, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf0f // fmul v15, v24, v29
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip727
-	CMP $1, R1
-	BLT skip728
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term729:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $512, R11
-	SUBS $1, R10
-	BNE term729
-
-skip728:
-
-skip727:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip730
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc14 // fmul v20, v0, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V0.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc35 // fmul v21, v1, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V1.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc56 // fmul v22, v2, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V2.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddc77 // fmul v23, v3, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V3.S4
-	FMOVQ F23, 304(R11)
-
-skip730:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split731:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e41f // fcmgt v31, v0, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e43f // fcmgt v31, v1, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e45f // fcmgt v31, v2, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e47f // fcmgt v31, v3, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split731
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c18 // and v24, v0, v29
-	WORD $0x6e381c19 // eor v25, v0, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d400 // fsub v0, v0, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c38 // and v24, v1, v29
-	WORD $0x6e381c39 // eor v25, v1, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d421 // fsub v1, v1, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c58 // and v24, v2, v29
-	WORD $0x6e381c59 // eor v25, v2, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d442 // fsub v2, v2, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1c78 // and v24, v3, v29
-	WORD $0x6e381c79 // eor v25, v3, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d463 // fsub v3, v3, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V0.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V1.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V2.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V3.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip732
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip732:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
-	FMOVQ 0(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 0(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V20.S4, V24.S4, V12.S4
-	VFMLA V21.S4, V24.S4, V13.S4
-	VFMLA V22.S4, V24.S4, V14.S4
-	VFMLA V23.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip733
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-
-skip733:
-	MOVWU ((const_splineFrequency*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip734
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd14 // fmul v20, v8, v29
-	WORD $0x4e218a94 // frintn v20, v20
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V20.S4, V8.S4
-	FMOVQ F20, 256(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd35 // fmul v21, v9, v29
-	WORD $0x4e218ab5 // frintn v21, v21
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V21.S4, V9.S4
-	FMOVQ F21, 272(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd56 // fmul v22, v10, v29
-	WORD $0x4e218ad6 // frintn v22, v22
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V22.S4, V10.S4
-	FMOVQ F22, 288(R11)
-	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
-	WORD $0x6e3ddd77 // fmul v23, v11, v29
-	WORD $0x4e218af7 // frintn v23, v23
-	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
-	VFMLA V29.S4, V23.S4, V11.S4
-	FMOVQ F23, 304(R11)
-
-skip734:
-	FMOVQ ((const_splineOffset*64)+0)(R12), F24
-	VMOV V24.B16, V16.B16
-	VMOV V24.B16, V17.B16
-	VMOV V24.B16, V18.B16
-	VMOV V24.B16, V19.B16
-	MOVWU ((const_splineSplits*64)+0)(R12), R10
-	MOVD R12, R11
-
-split735:
-	FMOVQ ((const_splineHeader*64)+0)(R11), F24
-	FMOVQ ((const_splineHeader*64)+64)(R11), F25
-	WORD $0x6eb8e51f // fcmgt v31, v8, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8610 // add v16, v16, v31
-	WORD $0x6eb8e53f // fcmgt v31, v9, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8631 // add v17, v17, v31
-	WORD $0x6eb8e55f // fcmgt v31, v10, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8652 // add v18, v18, v31
-	WORD $0x6eb8e57f // fcmgt v31, v11, v24
-	WORD $0x4e3f1f3f // and v31, v25, v31
-	WORD $0x4ebf8673 // add v19, v19, v31
-	ADD $128, R11
-	SUBS $1, R10
-	BNE split735
-	ADD $16, RSP, R11
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d18 // and v24, v8, v29
-	WORD $0x6e381d19 // eor v25, v8, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8610 // add v16, v16, v26
-	FMOVQ F16, 0(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d508 // fsub v8, v8, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d38 // and v24, v9, v29
-	WORD $0x6e381d39 // eor v25, v9, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8631 // add v17, v17, v26
-	FMOVQ F17, 16(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d529 // fsub v9, v9, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d58 // and v24, v10, v29
-	WORD $0x6e381d59 // eor v25, v10, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8652 // add v18, v18, v26
-	FMOVQ F18, 32(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d54a // fsub v10, v10, v24
-	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
-	WORD $0x4e3d1d78 // and v24, v11, v29
-	WORD $0x6e381d79 // eor v25, v11, v24
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ ((const_splineLast*64)+0)(R12), F29
-	WORD $0x6ebd6f18 // umin v24, v24, v29
-	FMOVQ ((const_splineMask*64)+0)(R12), F29
-	WORD $0x4e3d1f18 // and v24, v24, v29
-	FMOVQ ((const_splineShift*64)+0)(R12), F29
-	WORD $0x6ea0bbbe // neg v30, v29
-	WORD $0x6ebe471a // ushl v26, v24, v30
-	WORD $0x4eba8673 // add v19, v19, v26
-	FMOVQ F19, 48(R11)
-	FMOVQ ((const_splineKnee*64)+0)(R12), F29
-	WORD $0x4ebdd718 // fsub v24, v24, v29
-	WORD $0x6e391f18 // eor v24, v24, v25
-	WORD $0x4eb8d56b // fsub v11, v11, v24
-	MOVWU 0(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F16
-	MOVWU 4(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F20
-	MOVWU 8(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 12(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e943a1a // zip1 v26, v16, v20
-	WORD $0x4e947a10 // zip2 v16, v16, v20
-	WORD $0x4e993b14 // zip1 v20, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
-	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
-	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
-	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
-	VFMLA V8.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V8.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V8.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	MOVWU 16(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F17
-	MOVWU 20(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F21
-	MOVWU 24(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 28(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e953a3a // zip1 v26, v17, v21
-	WORD $0x4e957a31 // zip2 v17, v17, v21
-	WORD $0x4e993b15 // zip1 v21, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
-	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
-	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
-	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
-	VFMLA V9.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V9.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V9.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	MOVWU 32(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F18
-	MOVWU 36(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F22
-	MOVWU 40(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 44(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e963a5a // zip1 v26, v18, v22
-	WORD $0x4e967a52 // zip2 v18, v18, v22
-	WORD $0x4e993b16 // zip1 v22, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
-	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
-	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
-	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
-	VFMLA V10.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V10.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V10.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	MOVWU 48(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F19
-	MOVWU 52(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F23
-	MOVWU 56(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F24
-	MOVWU 60(R11), R10
-	ADD R12, R10
-	FMOVQ 0(R10), F25
-	WORD $0x4e973a7a // zip1 v26, v19, v23
-	WORD $0x4e977a73 // zip2 v19, v19, v23
-	WORD $0x4e993b17 // zip1 v23, v24, v25
-	WORD $0x4e997b18 // zip2 v24, v24, v25
-	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
-	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
-	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
-	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
-	VFMLA V11.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V26.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V11.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	VMOV V25.B16, V30.B16
-	VFMLA V11.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	MOVWU ((const_splineRise*64)+0)(R12), R10
-	CMP $1, R10
-	BLT skip736
-	FMOVQ ((const_splineRise*64)+0)(R12), F24
-	FMOVQ 256(R11), F29
-	VFMLA V29.S4, V24.S4, V20.S4
-	FMOVQ 272(R11), F29
-	VFMLA V29.S4, V24.S4, V21.S4
-	FMOVQ 288(R11), F29
-	VFMLA V29.S4, V24.S4, V22.S4
-	FMOVQ 304(R11), F29
-	VFMLA V29.S4, V24.S4, V23.S4
-
-skip736:
-	MOVD R6, R11
-	ADD R8, R11
-	WORD $0x6e2cde10 // fmul v16, v16, v12
-	WORD $0x6e2cde98 // fmul v24, v20, v12
-	WORD $0x6e2dde31 // fmul v17, v17, v13
-	VFMLA V13.S4, V21.S4, V24.S4
-	WORD $0x6e2ede52 // fmul v18, v18, v14
-	VFMLA V14.S4, V22.S4, V24.S4
-	WORD $0x6e2fde73 // fmul v19, v19, v15
-	VFMLA V15.S4, V23.S4, V24.S4
-	FMOVQ 64(R7), F29
-	WORD $0x4e3dd718 // fadd v24, v24, v29
-	FMOVQ F24, 64(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F20, 768(R11)
-	FMOVQ F21, 784(R11)
-	FMOVQ F22, 800(R11)
-	FMOVQ F23, 816(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip737
-	ADD R10, R11
-	PRFM 512(R11), PLDL2KEEP
-	PRFM 768(R11), PLDL2KEEP
-
-skip737:
-	ADD $64, R8
-	CMP $256, R8
-	BLT strip723
-	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
-	CMP $1, R10
-	BLT fetched738
-	PRFM 0(R13), PLDL2KEEP
-	PRFM 64(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched738
-	PRFM 128(R13), PLDL2KEEP
-	PRFM 192(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched738
-	PRFM 256(R13), PLDL2KEEP
-	PRFM 320(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched738
-	PRFM 384(R13), PLDL2KEEP
-	PRFM 448(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched738
-	PRFM 512(R13), PLDL2KEEP
-	PRFM 576(R13), PLDL2KEEP
-
-fetched738:
-	ADD R10, R13
-	ADD R10, R13
-	MOVD (Steps_ZTile+0)(R0), R16
-	ADD R16, R4
-	MOVD (Steps_SlopesTile+0)(R0), R16
-	ADD R16, R5
-	MOVD (Steps_ATile+0)(R0), R16
-	ADD R16, R6
-	SUBS $1, R3
-	BNE tile722
-	ADD $2, R1
-	ADD $128, R7
-	ADD $-2, R2
-	B panel720
-
-skip721:
-
-panel739:
-	CMP $1, R2
-	BLT skip740
-	MOVD (Steps_Tiles+0)(R0), R3
-	MOVD (Steps_Z+0)(R0), R4
-	MOVD (Steps_Slopes+0)(R0), R5
-	MOVD (Steps_A+0)(R0), R6
-
-tile741:
-	MOVD $0, R8
-
-strip742:
-	MOVD (Steps_Terms+0)(R0), R10
-	CMP $1, R10
-	BLT skip744
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD (Steps_W+0)(R0), R16
-	ADD R16, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_X+0)(R0), R16
-	ADD R16, R9
-
-term745:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_XStride+0)(R0), R16
-	ADD R16, R9
-	ADD $256, R11
-	SUBS $1, R10
-	BNE term745
-	B done743
-
-skip744:
-	MOVD R1, R11
-	LSL $8, R11
-	ADD R4, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F0
-	FMOVQ 16(R11), F1
-	FMOVQ 32(R11), F2
-	FMOVQ 48(R11), F3
-
-done743:
-	MOVD R6, R11
-	ADD R8, R11
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Scales+0)(R0), R16
-	ADD R16, R9
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 0(R11), F29
-	WORD $0x6e3ddf04 // fmul v4, v24, v29
-	FMOVQ 16(R11), F29
-	WORD $0x6e3ddf05 // fmul v5, v24, v29
-	FMOVQ 32(R11), F29
-	WORD $0x6e3ddf06 // fmul v6, v24, v29
-	FMOVQ 48(R11), F29
-	WORD $0x6e3ddf07 // fmul v7, v24, v29
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip746
-	CMP $1, R1
 	BLT skip747
-	MOVD R1, R10
-	MOVD R5, R11
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
 	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
 
 term748:
 	FMOVQ 0(R11), F16
@@ -28944,27 +27191,54 @@ term748:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ 256(R11), F16
-	FMOVQ 272(R11), F17
-	FMOVQ 288(R11), F18
-	FMOVQ 304(R11), F19
-	ADD $0, R9, R16
+	ADD $4, R9, R16
 	VLD1R (R16), [V24.S4]
 	VFMLA V16.S4, V24.S4, V4.S4
 	VFMLA V17.S4, V24.S4, V5.S4
 	VFMLA V18.S4, V24.S4, V6.S4
 	VFMLA V19.S4, V24.S4, V7.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
-	ADD $512, R11
+	ADD $256, R11
 	SUBS $1, R10
 	BNE term748
+	B done746
 
 skip747:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
 
-skip746:
+done746:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip749
@@ -29123,15 +27397,9 @@ split750:
 	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
 	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
 	VFMLA V0.S4, V16.S4, V20.S4
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
 	VMOV V26.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
-	VMOV V20.B16, V30.B16
-	VFMLA V0.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
 	VMOV V25.B16, V30.B16
 	VFMLA V0.S4, V20.S4, V30.S4
 	VMOV V30.B16, V20.B16
@@ -29156,15 +27424,9 @@ split750:
 	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
 	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
 	VFMLA V1.S4, V17.S4, V21.S4
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
 	VMOV V26.B16, V30.B16
 	VFMLA V1.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
-	VMOV V21.B16, V30.B16
-	VFMLA V1.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
 	VMOV V25.B16, V30.B16
 	VFMLA V1.S4, V21.S4, V30.S4
 	VMOV V30.B16, V21.B16
@@ -29189,15 +27451,9 @@ split750:
 	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
 	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
 	VFMLA V2.S4, V18.S4, V22.S4
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
 	VMOV V26.B16, V30.B16
 	VFMLA V2.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
-	VMOV V22.B16, V30.B16
-	VFMLA V2.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
 	VMOV V25.B16, V30.B16
 	VFMLA V2.S4, V22.S4, V30.S4
 	VMOV V30.B16, V22.B16
@@ -29222,15 +27478,9 @@ split750:
 	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
 	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
 	VFMLA V3.S4, V19.S4, V23.S4
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
 	VMOV V26.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
-	VMOV V23.B16, V30.B16
-	VFMLA V3.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
 	VMOV V25.B16, V30.B16
 	VFMLA V3.S4, V23.S4, V30.S4
 	VMOV V30.B16, V23.B16
@@ -29250,73 +27500,872 @@ split750:
 skip751:
 	MOVD R6, R11
 	ADD R8, R11
-	WORD $0x6e24de10 // fmul v16, v16, v4
-	WORD $0x6e24de98 // fmul v24, v20, v4
-	WORD $0x6e25de31 // fmul v17, v17, v5
-	VFMLA V5.S4, V21.S4, V24.S4
-	WORD $0x6e26de52 // fmul v18, v18, v6
-	VFMLA V6.S4, V22.S4, V24.S4
-	WORD $0x6e27de73 // fmul v19, v19, v7
-	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
 	FMOVQ 0(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 0(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
-	MOVD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F16, 0(R11)
-	FMOVQ F17, 16(R11)
-	FMOVQ F18, 32(R11)
-	FMOVQ F19, 48(R11)
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
 	BLT skip752
-	ADD R10, R11
-	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc94 // fmul v20, v4, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcb5 // fmul v21, v5, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcd6 // fmul v22, v6, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcf7 // fmul v23, v7, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ F23, 304(R11)
 
 skip752:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split753:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split753
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V4.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V5.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V6.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V7.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip754
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip754:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip755
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip755:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split756:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split756
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip757
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip757:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip758
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd94 // fmul v20, v12, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddb5 // fmul v21, v13, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddd6 // fmul v22, v14, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddf7 // fmul v23, v15, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ F23, 304(R11)
+
+skip758:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split759:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split759
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V12.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V13.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V14.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V15.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip760
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip760:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip742
+	BLT strip745
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched753
+	BLT fetched761
 	PRFM 0(R13), PLDL2KEEP
-	CMP $65, R10
-	BLT fetched753
 	PRFM 64(R13), PLDL2KEEP
-	CMP $129, R10
-	BLT fetched753
 	PRFM 128(R13), PLDL2KEEP
-	CMP $193, R10
-	BLT fetched753
 	PRFM 192(R13), PLDL2KEEP
-	CMP $257, R10
-	BLT fetched753
+	CMP $65, R10
+	BLT fetched761
 	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched761
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched761
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched761
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
 
-fetched753:
+fetched761:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -29325,54 +28374,33 @@ fetched753:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile741
-	ADD $1, R1
-	ADD $64, R7
-	ADD $-1, R2
-	B panel739
+	BNE tile744
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel742
 
-skip740:
-	RET
+skip743:
 
-TEXT ·sphereSplineNEON(SB), NOSPLIT, $576-8
-	MOVD args+0(FP), R0
-	MOVD (Steps_Unit+0)(R0), R12
-	MOVD (Steps_Count+0)(R0), R2
-	MOVD (Steps_First+0)(R0), R1
-	MOVD (Steps_Sums+0)(R0), R7
-	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
-
-panel754:
-	CMP $4, R2
-	BLT skip755
+panel762:
+	CMP $1, R2
+	BLT skip763
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile756:
+tile764:
 	MOVD $0, R8
 
-strip757:
+strip765:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip759
+	BLT skip767
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD (Steps_W+0)(R0), R16
@@ -29382,7 +28410,7 @@ strip757:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term760:
+term768:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -29393,32 +28421,14 @@ term760:
 	VFMLA V17.S4, V24.S4, V1.S4
 	VFMLA V18.S4, V24.S4, V2.S4
 	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
 	MOVD (Steps_XStride+0)(R0), R16
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term760
-	B done758
+	BNE term768
+	B done766
 
-skip759:
+skip767:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -29427,436 +28437,11 @@ skip759:
 	FMOVQ 16(R11), F1
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
-	FMOVQ 256(R11), F4
-	FMOVQ 272(R11), F5
-	FMOVQ 288(R11), F6
-	FMOVQ 304(R11), F7
-	FMOVQ 512(R11), F8
-	FMOVQ 528(R11), F9
-	FMOVQ 544(R11), F10
-	FMOVQ 560(R11), F11
-	FMOVQ 768(R11), F12
-	FMOVQ 784(R11), F13
-	FMOVQ 800(R11), F14
-	FMOVQ 816(R11), F15
 
-done758:
-	MOVD R1, R9
-	LSL $2, R9
-	MOVD (Steps_Coef+0)(R0), R16
-	ADD R16, R9
-	MOVD (Steps_CoefStride+0)(R0), R10
-	CMP $1, R10
-	BLT skip761
-	CMP $1, R1
-	BLT skip762
-	MOVD R1, R10
-	MOVD R5, R11
-	ADD R8, R11
-
-term763:
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	ADD $0, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V0.S4
-	VFMLA V17.S4, V24.S4, V1.S4
-	VFMLA V18.S4, V24.S4, V2.S4
-	VFMLA V19.S4, V24.S4, V3.S4
-	ADD $4, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V4.S4
-	VFMLA V17.S4, V24.S4, V5.S4
-	VFMLA V18.S4, V24.S4, V6.S4
-	VFMLA V19.S4, V24.S4, V7.S4
-	ADD $8, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V8.S4
-	VFMLA V17.S4, V24.S4, V9.S4
-	VFMLA V18.S4, V24.S4, V10.S4
-	VFMLA V19.S4, V24.S4, V11.S4
-	ADD $12, R9, R16
-	VLD1R (R16), [V24.S4]
-	VFMLA V16.S4, V24.S4, V12.S4
-	VFMLA V17.S4, V24.S4, V13.S4
-	VFMLA V18.S4, V24.S4, V14.S4
-	VFMLA V19.S4, V24.S4, V15.S4
-	MOVD (Steps_CoefStride+0)(R0), R16
-	ADD R16, R9
-	ADD $768, R11
-	SUBS $1, R10
-	BNE term763
-
-skip762:
-
-skip761:
-	CMP $1, R1
-	BLT skip765
-	B done764
-
-skip765:
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V24.B16
-	FMOVQ F24, -512(R11)
-	FMOVQ F24, -496(R11)
-	FMOVQ F24, -480(R11)
-	FMOVQ F24, -464(R11)
-	FMOVQ F24, -768(R11)
-	FMOVQ F24, -752(R11)
-	FMOVQ F24, -736(R11)
-	FMOVQ F24, -720(R11)
-	FMOVQ F24, -1024(R11)
-	FMOVQ F24, -1008(R11)
-	FMOVQ F24, -992(R11)
-	FMOVQ F24, -976(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip766
-	ADD R10, R11
-	ADD $-1792, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-1536, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-1280, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-1024, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-768, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-512, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-256, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-
-skip766:
-
-done764:
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $0, R10
-	MOVD (SphereStep_Begins+0)(R10), R11
-	CMP $1, R11
-	BLT skip768
-	MOVD R3, (Steps_Spilled+0)(R0)
-	MOVD R4, (Steps_Spilled+8)(R0)
-	MOVD R7, (Steps_Spilled+16)(R0)
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD R11, R4
-	ADD $0, R4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1024(R11), F20
-	FMOVQ -1008(R11), F21
-	FMOVQ -992(R11), F22
-	FMOVQ -976(R11), F23
-	MOVD R11, R7
-	MOVD (SphereStep_Follows+0)(R10), R3
-	CMP $1, R3
-	BLT skip769
-
-follow770:
-	ADD $-256, R10
-	ADD $-768, R4
-	FMOVQ 0(R4), F16
-	FMOVQ 16(R4), F17
-	FMOVQ 32(R4), F18
-	FMOVQ 48(R4), F19
-	ADD $(SphereStep_Linear+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_Square+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -1792(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	VFMLA V16.S4, V26.S4, V20.S4
-	FMOVQ -1776(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	VFMLA V17.S4, V26.S4, V21.S4
-	FMOVQ -1760(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	VFMLA V18.S4, V26.S4, V22.S4
-	FMOVQ -1744(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	VFMLA V19.S4, V26.S4, V23.S4
-	ADD $(SphereStep_KeepB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -768(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 512(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -768(R11)
-	FMOVQ -752(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 528(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -752(R11)
-	FMOVQ -736(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 544(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -736(R11)
-	FMOVQ -720(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 560(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -720(R11)
-	ADD $(SphereStep_KeepA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushA+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 256(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -512(R11)
-	FMOVQ -496(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 272(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -496(R11)
-	FMOVQ -480(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 288(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -480(R11)
-	FMOVQ -464(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 304(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -464(R11)
-	CMP $2, R3
-	BLT skip771
-	MOVD R13, (Steps_Spilled+24)(R0)
-	MOVD R9, (Steps_Spilled+32)(R0)
-	MOVD R2, (Steps_Spilled+40)(R0)
-	MOVD R3, R13
-	ADD $-1, R13
-	MOVD R10, R9
-	MOVD R7, R2
-
-other772:
-	ADD $-256, R2
-	ADD $(SphereStep_Overlaps+0), R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -1792(R2), F25
-	VFMLA V16.S4, V24.S4, V25.S4
-	FMOVQ F25, -1792(R2)
-	FMOVQ -1776(R2), F25
-	VFMLA V17.S4, V24.S4, V25.S4
-	FMOVQ F25, -1776(R2)
-	FMOVQ -1760(R2), F25
-	VFMLA V18.S4, V24.S4, V25.S4
-	FMOVQ F25, -1760(R2)
-	FMOVQ -1744(R2), F25
-	VFMLA V19.S4, V24.S4, V25.S4
-	FMOVQ F25, -1744(R2)
-	ADD $4, R9
-	SUBS $1, R13
-	BNE other772
-	MOVD (Steps_Spilled+24)(R0), R13
-	MOVD (Steps_Spilled+32)(R0), R9
-	MOVD (Steps_Spilled+40)(R0), R2
-
-skip771:
-	ADD $-256, R7
-	SUBS $1, R3
-	BNE follow770
-
-skip769:
-	MOVD (Steps_Spilled+0)(R0), R3
-	MOVD (Steps_Spilled+8)(R0), R4
-	MOVD (Steps_Spilled+16)(R0), R7
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $0, R10
-	VMOV V20.B16, V16.B16
-	FMOVQ F16, -1024(R11)
-	VMOV V21.B16, V17.B16
-	FMOVQ F17, -1008(R11)
-	VMOV V22.B16, V18.B16
-	FMOVQ F18, -992(R11)
-	VMOV V23.B16, V19.B16
-	FMOVQ F19, -976(R11)
-	ADD $(SphereStep_series+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	ADD $(SphereStep_series+4), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+8), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+12), R10, R16
-	VLD1R (R16), [V24.S4]
-	WORD $0x6e30de94 // fmul v20, v20, v16
-	WORD $0x6e31deb5 // fmul v21, v21, v17
-	WORD $0x6e32ded6 // fmul v22, v22, v18
-	WORD $0x6e33def7 // fmul v23, v23, v19
-	WORD $0x6e30de19 // fmul v25, v16, v16
-	WORD $0x6e31de3a // fmul v26, v17, v17
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e32de5a // fmul v26, v18, v18
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e33de7a // fmul v26, v19, v19
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	ADD $(SphereStep_limit+0), R10, R16
-	VLD1R (R16), [V26.S4]
-	WORD $0x6ebae73f // fcmgt v31, v25, v26
-	VADDV V31.S4, V31
-	VMOV V31.S[0], R16
-	CBZW R16, near773
-	WORD $0x4e30d714 // fadd v20, v24, v16
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	WORD $0x6e34ff14 // fdiv v20, v24, v20
-	WORD $0x4eb8d694 // fsub v20, v20, v24
-	WORD $0x4e31d715 // fadd v21, v24, v17
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	WORD $0x6e35ff15 // fdiv v21, v24, v21
-	WORD $0x4eb8d6b5 // fsub v21, v21, v24
-	WORD $0x4e32d716 // fadd v22, v24, v18
-	WORD $0x6ea1fad6 // fsqrt v22, v22
-	WORD $0x6e36ff16 // fdiv v22, v24, v22
-	WORD $0x4eb8d6d6 // fsub v22, v22, v24
-	WORD $0x4e33d717 // fadd v23, v24, v19
-	WORD $0x6ea1faf7 // fsqrt v23, v23
-	WORD $0x6e37ff17 // fdiv v23, v24, v23
-	WORD $0x4eb8d6f7 // fsub v23, v23, v24
-
-near773:
-	WORD $0x4e38d610 // fadd v16, v16, v24
-	VFMLA V20.S4, V16.S4, V16.S4
-	FMOVQ F16, -1280(R11)
-	FMOVQ F20, -1536(R11)
-	WORD $0x4e38d631 // fadd v17, v17, v24
-	VFMLA V21.S4, V17.S4, V17.S4
-	FMOVQ F17, -1264(R11)
-	FMOVQ F21, -1520(R11)
-	WORD $0x4e38d652 // fadd v18, v18, v24
-	VFMLA V22.S4, V18.S4, V18.S4
-	FMOVQ F18, -1248(R11)
-	FMOVQ F22, -1504(R11)
-	WORD $0x4e38d673 // fadd v19, v19, v24
-	VFMLA V23.S4, V19.S4, V19.S4
-	FMOVQ F19, -1232(R11)
-	FMOVQ F23, -1488(R11)
-	ADD $(SphereStep_DecayA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -512(R11), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ F16, -256(R11)
-	FMOVQ -496(R11), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ F17, -240(R11)
-	FMOVQ -480(R11), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ F18, -224(R11)
-	FMOVQ -464(R11), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ F19, -208(R11)
-	B done767
-
-skip768:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1536(R11), F20
-	FMOVQ -1520(R11), F21
-	FMOVQ -1504(R11), F22
-	FMOVQ -1488(R11), F23
-
-done767:
-	MOVD R6, R11
-	ADD R8, R11
-	ADD $(SphereStep_DecayB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 256(R11), F29
-	WORD $0x6e3ddf10 // fmul v16, v24, v29
-	FMOVQ 272(R11), F29
-	WORD $0x6e3ddf11 // fmul v17, v24, v29
-	FMOVQ 288(R11), F29
-	WORD $0x6e3ddf12 // fmul v18, v24, v29
-	FMOVQ 304(R11), F29
-	WORD $0x6e3ddf13 // fmul v19, v24, v29
-	MOVD R5, R11
-	ADD R8, R11
-	MOVD (SphereStep_Dot+0)(R10), R10
-	ADD R11, R10
-	WORD $0x4eb0d410 // fsub v16, v0, v16
-	FMOVQ F16, 0(R10)
-	FMOVQ -768(R11), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
-	VFMLA V20.S4, V16.S4, V0.S4
-	WORD $0x4eb1d431 // fsub v17, v1, v17
-	FMOVQ F17, 16(R10)
-	FMOVQ -752(R11), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
-	VFMLA V21.S4, V17.S4, V1.S4
-	WORD $0x4eb2d452 // fsub v18, v2, v18
-	FMOVQ F18, 32(R10)
-	FMOVQ -736(R11), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
-	VFMLA V22.S4, V18.S4, V2.S4
-	WORD $0x4eb3d473 // fsub v19, v3, v19
-	FMOVQ F19, 48(R10)
-	FMOVQ -720(R11), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
-	VFMLA V23.S4, V19.S4, V3.S4
+done766:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip774
+	BLT skip769
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -29891,7 +28476,7 @@ done767:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip774:
+skip769:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -29900,7 +28485,7 @@ skip774:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split775:
+split770:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -29917,7 +28502,475 @@ split775:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split775
+	BNE split770
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip771
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip771:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip765
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched772
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched772
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched772
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched772
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched772
+	PRFM 256(R13), PLDL2KEEP
+
+fetched772:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile764
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel762
+
+skip763:
+	RET
+
+TEXT ·fixedASplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel773:
+	CMP $4, R2
+	BLT skip774
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile775:
+	MOVD $0, R8
+
+strip776:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip778
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term779:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term779
+	B done777
+
+skip778:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done777:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip780
+	CMP $1, R1
+	BLT skip781
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term782:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term782
+
+skip781:
+
+skip780:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip783
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip783:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split784:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split784
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -30125,7 +29178,7 @@ split775:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip776
+	BLT skip785
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -30136,57 +29189,25 @@ split775:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip776:
-	MOVD R5, R11
+skip785:
+	MOVD R6, R11
 	ADD R8, R11
-	FMOVQ -256(R11), F25
+	FMOVQ 0(R11), F25
 	WORD $0x6e39de10 // fmul v16, v16, v25
 	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
+	FMOVQ 16(R11), F25
 	WORD $0x6e39de31 // fmul v17, v17, v25
 	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
+	FMOVQ 32(R11), F25
 	WORD $0x6e39de52 // fmul v18, v18, v25
 	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
+	FMOVQ 48(R11), F25
 	WORD $0x6e39de73 // fmul v19, v19, v25
 	VFMLA V25.S4, V23.S4, V24.S4
 	FMOVQ 0(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 0(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
 	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 512(R11)
-	FMOVQ F17, 528(R11)
-	FMOVQ F18, 544(R11)
-	FMOVQ F19, 560(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1280(R11), F29
-	WORD $0x6e3dde10 // fmul v16, v16, v29
-	FMOVQ -1264(R11), F29
-	WORD $0x6e3dde31 // fmul v17, v17, v29
-	FMOVQ -1248(R11), F29
-	WORD $0x6e3dde52 // fmul v18, v18, v29
-	FMOVQ -1232(R11), F29
-	WORD $0x6e3dde73 // fmul v19, v19, v29
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
@@ -30214,342 +29235,16 @@ skip776:
 	FMOVQ F17, 16(R11)
 	FMOVQ F18, 32(R11)
 	FMOVQ F19, 48(R11)
-	FMOVQ F20, 256(R11)
-	FMOVQ F21, 272(R11)
-	FMOVQ F22, 288(R11)
-	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip777
+	BLT skip786
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
-	PRFM 256(R11), PLDL2KEEP
-	PRFM 512(R11), PLDL2KEEP
 
-skip777:
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $256, R10
-	MOVD (SphereStep_Begins+0)(R10), R11
-	CMP $1, R11
-	BLT skip779
-	MOVD R3, (Steps_Spilled+0)(R0)
-	MOVD R4, (Steps_Spilled+8)(R0)
-	MOVD R7, (Steps_Spilled+16)(R0)
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD R11, R4
-	ADD $768, R4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1024(R11), F20
-	FMOVQ -1008(R11), F21
-	FMOVQ -992(R11), F22
-	FMOVQ -976(R11), F23
-	MOVD R11, R7
-	MOVD (SphereStep_Follows+0)(R10), R3
-	CMP $1, R3
-	BLT skip780
-
-follow781:
-	ADD $-256, R10
-	ADD $-768, R4
-	FMOVQ 0(R4), F16
-	FMOVQ 16(R4), F17
-	FMOVQ 32(R4), F18
-	FMOVQ 48(R4), F19
-	ADD $(SphereStep_Linear+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_Square+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -1792(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	VFMLA V16.S4, V26.S4, V20.S4
-	FMOVQ -1776(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	VFMLA V17.S4, V26.S4, V21.S4
-	FMOVQ -1760(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	VFMLA V18.S4, V26.S4, V22.S4
-	FMOVQ -1744(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	VFMLA V19.S4, V26.S4, V23.S4
-	ADD $(SphereStep_KeepB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -768(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 512(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -768(R11)
-	FMOVQ -752(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 528(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -752(R11)
-	FMOVQ -736(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 544(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -736(R11)
-	FMOVQ -720(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 560(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -720(R11)
-	ADD $(SphereStep_KeepA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushA+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 256(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -512(R11)
-	FMOVQ -496(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 272(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -496(R11)
-	FMOVQ -480(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 288(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -480(R11)
-	FMOVQ -464(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 304(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -464(R11)
-	CMP $2, R3
-	BLT skip782
-	MOVD R13, (Steps_Spilled+24)(R0)
-	MOVD R9, (Steps_Spilled+32)(R0)
-	MOVD R2, (Steps_Spilled+40)(R0)
-	MOVD R3, R13
-	ADD $-1, R13
-	MOVD R10, R9
-	MOVD R7, R2
-
-other783:
-	ADD $-256, R2
-	ADD $(SphereStep_Overlaps+0), R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -1792(R2), F25
-	VFMLA V16.S4, V24.S4, V25.S4
-	FMOVQ F25, -1792(R2)
-	FMOVQ -1776(R2), F25
-	VFMLA V17.S4, V24.S4, V25.S4
-	FMOVQ F25, -1776(R2)
-	FMOVQ -1760(R2), F25
-	VFMLA V18.S4, V24.S4, V25.S4
-	FMOVQ F25, -1760(R2)
-	FMOVQ -1744(R2), F25
-	VFMLA V19.S4, V24.S4, V25.S4
-	FMOVQ F25, -1744(R2)
-	ADD $4, R9
-	SUBS $1, R13
-	BNE other783
-	MOVD (Steps_Spilled+24)(R0), R13
-	MOVD (Steps_Spilled+32)(R0), R9
-	MOVD (Steps_Spilled+40)(R0), R2
-
-skip782:
-	ADD $-256, R7
-	SUBS $1, R3
-	BNE follow781
-
-skip780:
-	MOVD (Steps_Spilled+0)(R0), R3
-	MOVD (Steps_Spilled+8)(R0), R4
-	MOVD (Steps_Spilled+16)(R0), R7
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $256, R10
-	VMOV V20.B16, V16.B16
-	FMOVQ F16, -1024(R11)
-	VMOV V21.B16, V17.B16
-	FMOVQ F17, -1008(R11)
-	VMOV V22.B16, V18.B16
-	FMOVQ F18, -992(R11)
-	VMOV V23.B16, V19.B16
-	FMOVQ F19, -976(R11)
-	ADD $(SphereStep_series+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	ADD $(SphereStep_series+4), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+8), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+12), R10, R16
-	VLD1R (R16), [V24.S4]
-	WORD $0x6e30de94 // fmul v20, v20, v16
-	WORD $0x6e31deb5 // fmul v21, v21, v17
-	WORD $0x6e32ded6 // fmul v22, v22, v18
-	WORD $0x6e33def7 // fmul v23, v23, v19
-	WORD $0x6e30de19 // fmul v25, v16, v16
-	WORD $0x6e31de3a // fmul v26, v17, v17
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e32de5a // fmul v26, v18, v18
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e33de7a // fmul v26, v19, v19
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	ADD $(SphereStep_limit+0), R10, R16
-	VLD1R (R16), [V26.S4]
-	WORD $0x6ebae73f // fcmgt v31, v25, v26
-	VADDV V31.S4, V31
-	VMOV V31.S[0], R16
-	CBZW R16, near784
-	WORD $0x4e30d714 // fadd v20, v24, v16
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	WORD $0x6e34ff14 // fdiv v20, v24, v20
-	WORD $0x4eb8d694 // fsub v20, v20, v24
-	WORD $0x4e31d715 // fadd v21, v24, v17
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	WORD $0x6e35ff15 // fdiv v21, v24, v21
-	WORD $0x4eb8d6b5 // fsub v21, v21, v24
-	WORD $0x4e32d716 // fadd v22, v24, v18
-	WORD $0x6ea1fad6 // fsqrt v22, v22
-	WORD $0x6e36ff16 // fdiv v22, v24, v22
-	WORD $0x4eb8d6d6 // fsub v22, v22, v24
-	WORD $0x4e33d717 // fadd v23, v24, v19
-	WORD $0x6ea1faf7 // fsqrt v23, v23
-	WORD $0x6e37ff17 // fdiv v23, v24, v23
-	WORD $0x4eb8d6f7 // fsub v23, v23, v24
-
-near784:
-	WORD $0x4e38d610 // fadd v16, v16, v24
-	VFMLA V20.S4, V16.S4, V16.S4
-	FMOVQ F16, -1280(R11)
-	FMOVQ F20, -1536(R11)
-	WORD $0x4e38d631 // fadd v17, v17, v24
-	VFMLA V21.S4, V17.S4, V17.S4
-	FMOVQ F17, -1264(R11)
-	FMOVQ F21, -1520(R11)
-	WORD $0x4e38d652 // fadd v18, v18, v24
-	VFMLA V22.S4, V18.S4, V18.S4
-	FMOVQ F18, -1248(R11)
-	FMOVQ F22, -1504(R11)
-	WORD $0x4e38d673 // fadd v19, v19, v24
-	VFMLA V23.S4, V19.S4, V19.S4
-	FMOVQ F19, -1232(R11)
-	FMOVQ F23, -1488(R11)
-	ADD $(SphereStep_DecayA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -512(R11), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ F16, -256(R11)
-	FMOVQ -496(R11), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ F17, -240(R11)
-	FMOVQ -480(R11), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ F18, -224(R11)
-	FMOVQ -464(R11), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ F19, -208(R11)
-	B done778
-
-skip779:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1536(R11), F20
-	FMOVQ -1520(R11), F21
-	FMOVQ -1504(R11), F22
-	FMOVQ -1488(R11), F23
-
-done778:
-	MOVD R6, R11
-	ADD R8, R11
-	ADD $(SphereStep_DecayB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 256(R11), F29
-	WORD $0x6e3ddf10 // fmul v16, v24, v29
-	FMOVQ 272(R11), F29
-	WORD $0x6e3ddf11 // fmul v17, v24, v29
-	FMOVQ 288(R11), F29
-	WORD $0x6e3ddf12 // fmul v18, v24, v29
-	FMOVQ 304(R11), F29
-	WORD $0x6e3ddf13 // fmul v19, v24, v29
-	MOVD R5, R11
-	ADD R8, R11
-	MOVD (SphereStep_Dot+0)(R10), R10
-	ADD R11, R10
-	WORD $0x4eb0d490 // fsub v16, v4, v16
-	FMOVQ F16, 0(R10)
-	FMOVQ -768(R11), F29
-	WORD $0x4e3dd484 // fadd v4, v4, v29
-	VFMLA V20.S4, V16.S4, V4.S4
-	WORD $0x4eb1d4b1 // fsub v17, v5, v17
-	FMOVQ F17, 16(R10)
-	FMOVQ -752(R11), F29
-	WORD $0x4e3dd4a5 // fadd v5, v5, v29
-	VFMLA V21.S4, V17.S4, V5.S4
-	WORD $0x4eb2d4d2 // fsub v18, v6, v18
-	FMOVQ F18, 32(R10)
-	FMOVQ -736(R11), F29
-	WORD $0x4e3dd4c6 // fadd v6, v6, v29
-	VFMLA V22.S4, V18.S4, V6.S4
-	WORD $0x4eb3d4f3 // fsub v19, v7, v19
-	FMOVQ F19, 48(R10)
-	FMOVQ -720(R11), F29
-	WORD $0x4e3dd4e7 // fadd v7, v7, v29
-	VFMLA V23.S4, V19.S4, V7.S4
+skip786:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip785
+	BLT skip787
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc94 // fmul v20, v4, v29
@@ -30584,7 +29279,7 @@ done778:
 	VFMLA V29.S4, V23.S4, V7.S4
 	FMOVQ F23, 304(R11)
 
-skip785:
+skip787:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -30593,7 +29288,7 @@ skip785:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split786:
+split788:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e49f // fcmgt v31, v4, v24
@@ -30610,7 +29305,7 @@ split786:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split786
+	BNE split788
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c98 // and v24, v4, v29
@@ -30818,7 +29513,7 @@ split786:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip787
+	BLT skip789
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -30829,57 +29524,25 @@ split786:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip787:
-	MOVD R5, R11
+skip789:
+	MOVD R6, R11
 	ADD R8, R11
-	FMOVQ -256(R11), F25
+	FMOVQ 0(R11), F25
 	WORD $0x6e39de10 // fmul v16, v16, v25
 	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
+	FMOVQ 16(R11), F25
 	WORD $0x6e39de31 // fmul v17, v17, v25
 	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
+	FMOVQ 32(R11), F25
 	WORD $0x6e39de52 // fmul v18, v18, v25
 	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
+	FMOVQ 48(R11), F25
 	WORD $0x6e39de73 // fmul v19, v19, v25
 	VFMLA V25.S4, V23.S4, V24.S4
 	FMOVQ 64(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 64(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
 	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 1280(R11)
-	FMOVQ F17, 1296(R11)
-	FMOVQ F18, 1312(R11)
-	FMOVQ F19, 1328(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1280(R11), F29
-	WORD $0x6e3dde10 // fmul v16, v16, v29
-	FMOVQ -1264(R11), F29
-	WORD $0x6e3dde31 // fmul v17, v17, v29
-	FMOVQ -1248(R11), F29
-	WORD $0x6e3dde52 // fmul v18, v18, v29
-	FMOVQ -1232(R11), F29
-	WORD $0x6e3dde73 // fmul v19, v19, v29
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
@@ -30897,346 +29560,20 @@ skip787:
 	VFMLA V19.S4, V24.S4, V15.S4
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	FMOVQ F16, 768(R11)
-	FMOVQ F17, 784(R11)
-	FMOVQ F18, 800(R11)
-	FMOVQ F19, 816(R11)
-	FMOVQ F20, 1024(R11)
-	FMOVQ F21, 1040(R11)
-	FMOVQ F22, 1056(R11)
-	FMOVQ F23, 1072(R11)
+	FMOVQ F16, 256(R11)
+	FMOVQ F17, 272(R11)
+	FMOVQ F18, 288(R11)
+	FMOVQ F19, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip788
-	ADD R10, R11
-	PRFM 768(R11), PLDL2KEEP
-	PRFM 1024(R11), PLDL2KEEP
-	PRFM 1280(R11), PLDL2KEEP
-
-skip788:
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $512, R10
-	MOVD (SphereStep_Begins+0)(R10), R11
-	CMP $1, R11
 	BLT skip790
-	MOVD R3, (Steps_Spilled+0)(R0)
-	MOVD R4, (Steps_Spilled+8)(R0)
-	MOVD R7, (Steps_Spilled+16)(R0)
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD R11, R4
-	ADD $1536, R4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1024(R11), F20
-	FMOVQ -1008(R11), F21
-	FMOVQ -992(R11), F22
-	FMOVQ -976(R11), F23
-	MOVD R11, R7
-	MOVD (SphereStep_Follows+0)(R10), R3
-	CMP $1, R3
-	BLT skip791
-
-follow792:
-	ADD $-256, R10
-	ADD $-768, R4
-	FMOVQ 0(R4), F16
-	FMOVQ 16(R4), F17
-	FMOVQ 32(R4), F18
-	FMOVQ 48(R4), F19
-	ADD $(SphereStep_Linear+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_Square+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -1792(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	VFMLA V16.S4, V26.S4, V20.S4
-	FMOVQ -1776(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	VFMLA V17.S4, V26.S4, V21.S4
-	FMOVQ -1760(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	VFMLA V18.S4, V26.S4, V22.S4
-	FMOVQ -1744(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	VFMLA V19.S4, V26.S4, V23.S4
-	ADD $(SphereStep_KeepB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -768(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 512(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -768(R11)
-	FMOVQ -752(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 528(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -752(R11)
-	FMOVQ -736(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 544(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -736(R11)
-	FMOVQ -720(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 560(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -720(R11)
-	ADD $(SphereStep_KeepA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushA+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 256(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -512(R11)
-	FMOVQ -496(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 272(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -496(R11)
-	FMOVQ -480(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 288(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -480(R11)
-	FMOVQ -464(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 304(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -464(R11)
-	CMP $2, R3
-	BLT skip793
-	MOVD R13, (Steps_Spilled+24)(R0)
-	MOVD R9, (Steps_Spilled+32)(R0)
-	MOVD R2, (Steps_Spilled+40)(R0)
-	MOVD R3, R13
-	ADD $-1, R13
-	MOVD R10, R9
-	MOVD R7, R2
-
-other794:
-	ADD $-256, R2
-	ADD $(SphereStep_Overlaps+0), R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -1792(R2), F25
-	VFMLA V16.S4, V24.S4, V25.S4
-	FMOVQ F25, -1792(R2)
-	FMOVQ -1776(R2), F25
-	VFMLA V17.S4, V24.S4, V25.S4
-	FMOVQ F25, -1776(R2)
-	FMOVQ -1760(R2), F25
-	VFMLA V18.S4, V24.S4, V25.S4
-	FMOVQ F25, -1760(R2)
-	FMOVQ -1744(R2), F25
-	VFMLA V19.S4, V24.S4, V25.S4
-	FMOVQ F25, -1744(R2)
-	ADD $4, R9
-	SUBS $1, R13
-	BNE other794
-	MOVD (Steps_Spilled+24)(R0), R13
-	MOVD (Steps_Spilled+32)(R0), R9
-	MOVD (Steps_Spilled+40)(R0), R2
-
-skip793:
-	ADD $-256, R7
-	SUBS $1, R3
-	BNE follow792
-
-skip791:
-	MOVD (Steps_Spilled+0)(R0), R3
-	MOVD (Steps_Spilled+8)(R0), R4
-	MOVD (Steps_Spilled+16)(R0), R7
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $512, R10
-	VMOV V20.B16, V16.B16
-	FMOVQ F16, -1024(R11)
-	VMOV V21.B16, V17.B16
-	FMOVQ F17, -1008(R11)
-	VMOV V22.B16, V18.B16
-	FMOVQ F18, -992(R11)
-	VMOV V23.B16, V19.B16
-	FMOVQ F19, -976(R11)
-	ADD $(SphereStep_series+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	ADD $(SphereStep_series+4), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+8), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+12), R10, R16
-	VLD1R (R16), [V24.S4]
-	WORD $0x6e30de94 // fmul v20, v20, v16
-	WORD $0x6e31deb5 // fmul v21, v21, v17
-	WORD $0x6e32ded6 // fmul v22, v22, v18
-	WORD $0x6e33def7 // fmul v23, v23, v19
-	WORD $0x6e30de19 // fmul v25, v16, v16
-	WORD $0x6e31de3a // fmul v26, v17, v17
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e32de5a // fmul v26, v18, v18
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e33de7a // fmul v26, v19, v19
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	ADD $(SphereStep_limit+0), R10, R16
-	VLD1R (R16), [V26.S4]
-	WORD $0x6ebae73f // fcmgt v31, v25, v26
-	VADDV V31.S4, V31
-	VMOV V31.S[0], R16
-	CBZW R16, near795
-	WORD $0x4e30d714 // fadd v20, v24, v16
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	WORD $0x6e34ff14 // fdiv v20, v24, v20
-	WORD $0x4eb8d694 // fsub v20, v20, v24
-	WORD $0x4e31d715 // fadd v21, v24, v17
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	WORD $0x6e35ff15 // fdiv v21, v24, v21
-	WORD $0x4eb8d6b5 // fsub v21, v21, v24
-	WORD $0x4e32d716 // fadd v22, v24, v18
-	WORD $0x6ea1fad6 // fsqrt v22, v22
-	WORD $0x6e36ff16 // fdiv v22, v24, v22
-	WORD $0x4eb8d6d6 // fsub v22, v22, v24
-	WORD $0x4e33d717 // fadd v23, v24, v19
-	WORD $0x6ea1faf7 // fsqrt v23, v23
-	WORD $0x6e37ff17 // fdiv v23, v24, v23
-	WORD $0x4eb8d6f7 // fsub v23, v23, v24
-
-near795:
-	WORD $0x4e38d610 // fadd v16, v16, v24
-	VFMLA V20.S4, V16.S4, V16.S4
-	FMOVQ F16, -1280(R11)
-	FMOVQ F20, -1536(R11)
-	WORD $0x4e38d631 // fadd v17, v17, v24
-	VFMLA V21.S4, V17.S4, V17.S4
-	FMOVQ F17, -1264(R11)
-	FMOVQ F21, -1520(R11)
-	WORD $0x4e38d652 // fadd v18, v18, v24
-	VFMLA V22.S4, V18.S4, V18.S4
-	FMOVQ F18, -1248(R11)
-	FMOVQ F22, -1504(R11)
-	WORD $0x4e38d673 // fadd v19, v19, v24
-	VFMLA V23.S4, V19.S4, V19.S4
-	FMOVQ F19, -1232(R11)
-	FMOVQ F23, -1488(R11)
-	ADD $(SphereStep_DecayA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -512(R11), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ F16, -256(R11)
-	FMOVQ -496(R11), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ F17, -240(R11)
-	FMOVQ -480(R11), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ F18, -224(R11)
-	FMOVQ -464(R11), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ F19, -208(R11)
-	B done789
+	ADD R10, R11
+	PRFM 256(R11), PLDL2KEEP
 
 skip790:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1536(R11), F20
-	FMOVQ -1520(R11), F21
-	FMOVQ -1504(R11), F22
-	FMOVQ -1488(R11), F23
-
-done789:
-	MOVD R6, R11
-	ADD R8, R11
-	ADD $(SphereStep_DecayB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 256(R11), F29
-	WORD $0x6e3ddf10 // fmul v16, v24, v29
-	FMOVQ 272(R11), F29
-	WORD $0x6e3ddf11 // fmul v17, v24, v29
-	FMOVQ 288(R11), F29
-	WORD $0x6e3ddf12 // fmul v18, v24, v29
-	FMOVQ 304(R11), F29
-	WORD $0x6e3ddf13 // fmul v19, v24, v29
-	MOVD R5, R11
-	ADD R8, R11
-	MOVD (SphereStep_Dot+0)(R10), R10
-	ADD R11, R10
-	WORD $0x4eb0d510 // fsub v16, v8, v16
-	FMOVQ F16, 0(R10)
-	FMOVQ -768(R11), F29
-	WORD $0x4e3dd508 // fadd v8, v8, v29
-	VFMLA V20.S4, V16.S4, V8.S4
-	WORD $0x4eb1d531 // fsub v17, v9, v17
-	FMOVQ F17, 16(R10)
-	FMOVQ -752(R11), F29
-	WORD $0x4e3dd529 // fadd v9, v9, v29
-	VFMLA V21.S4, V17.S4, V9.S4
-	WORD $0x4eb2d552 // fsub v18, v10, v18
-	FMOVQ F18, 32(R10)
-	FMOVQ -736(R11), F29
-	WORD $0x4e3dd54a // fadd v10, v10, v29
-	VFMLA V22.S4, V18.S4, V10.S4
-	WORD $0x4eb3d573 // fsub v19, v11, v19
-	FMOVQ F19, 48(R10)
-	FMOVQ -720(R11), F29
-	WORD $0x4e3dd56b // fadd v11, v11, v29
-	VFMLA V23.S4, V19.S4, V11.S4
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip796
+	BLT skip791
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd14 // fmul v20, v8, v29
@@ -31271,7 +29608,7 @@ done789:
 	VFMLA V29.S4, V23.S4, V11.S4
 	FMOVQ F23, 304(R11)
 
-skip796:
+skip791:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -31280,7 +29617,7 @@ skip796:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split797:
+split792:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e51f // fcmgt v31, v8, v24
@@ -31297,7 +29634,7 @@ split797:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split797
+	BNE split792
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d18 // and v24, v8, v29
@@ -31505,7 +29842,7 @@ split797:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip798
+	BLT skip793
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -31516,57 +29853,25 @@ split797:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip798:
-	MOVD R5, R11
+skip793:
+	MOVD R6, R11
 	ADD R8, R11
-	FMOVQ -256(R11), F25
+	FMOVQ 0(R11), F25
 	WORD $0x6e39de10 // fmul v16, v16, v25
 	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
+	FMOVQ 16(R11), F25
 	WORD $0x6e39de31 // fmul v17, v17, v25
 	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
+	FMOVQ 32(R11), F25
 	WORD $0x6e39de52 // fmul v18, v18, v25
 	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
+	FMOVQ 48(R11), F25
 	WORD $0x6e39de73 // fmul v19, v19, v25
 	VFMLA V25.S4, V23.S4, V24.S4
 	FMOVQ 128(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 128(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
 	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 2048(R11)
-	FMOVQ F17, 2064(R11)
-	FMOVQ F18, 2080(R11)
-	FMOVQ F19, 2096(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1280(R11), F29
-	WORD $0x6e3dde10 // fmul v16, v16, v29
-	FMOVQ -1264(R11), F29
-	WORD $0x6e3dde31 // fmul v17, v17, v29
-	FMOVQ -1248(R11), F29
-	WORD $0x6e3dde52 // fmul v18, v18, v29
-	FMOVQ -1232(R11), F29
-	WORD $0x6e3dde73 // fmul v19, v19, v29
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
@@ -31578,346 +29883,20 @@ skip798:
 	VFMLA V19.S4, V24.S4, V15.S4
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	FMOVQ F16, 1536(R11)
-	FMOVQ F17, 1552(R11)
-	FMOVQ F18, 1568(R11)
-	FMOVQ F19, 1584(R11)
-	FMOVQ F20, 1792(R11)
-	FMOVQ F21, 1808(R11)
-	FMOVQ F22, 1824(R11)
-	FMOVQ F23, 1840(R11)
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip799
+	BLT skip794
 	ADD R10, R11
-	PRFM 1536(R11), PLDL2KEEP
-	PRFM 1792(R11), PLDL2KEEP
-	PRFM 2048(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
 
-skip799:
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $768, R10
-	MOVD (SphereStep_Begins+0)(R10), R11
-	CMP $1, R11
-	BLT skip801
-	MOVD R3, (Steps_Spilled+0)(R0)
-	MOVD R4, (Steps_Spilled+8)(R0)
-	MOVD R7, (Steps_Spilled+16)(R0)
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD R11, R4
-	ADD $2304, R4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1024(R11), F20
-	FMOVQ -1008(R11), F21
-	FMOVQ -992(R11), F22
-	FMOVQ -976(R11), F23
-	MOVD R11, R7
-	MOVD (SphereStep_Follows+0)(R10), R3
-	CMP $1, R3
-	BLT skip802
-
-follow803:
-	ADD $-256, R10
-	ADD $-768, R4
-	FMOVQ 0(R4), F16
-	FMOVQ 16(R4), F17
-	FMOVQ 32(R4), F18
-	FMOVQ 48(R4), F19
-	ADD $(SphereStep_Linear+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_Square+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -1792(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	VFMLA V16.S4, V26.S4, V20.S4
-	FMOVQ -1776(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	VFMLA V17.S4, V26.S4, V21.S4
-	FMOVQ -1760(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	VFMLA V18.S4, V26.S4, V22.S4
-	FMOVQ -1744(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	VFMLA V19.S4, V26.S4, V23.S4
-	ADD $(SphereStep_KeepB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -768(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 512(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -768(R11)
-	FMOVQ -752(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 528(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -752(R11)
-	FMOVQ -736(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 544(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -736(R11)
-	FMOVQ -720(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 560(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -720(R11)
-	ADD $(SphereStep_KeepA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushA+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 256(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -512(R11)
-	FMOVQ -496(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 272(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -496(R11)
-	FMOVQ -480(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 288(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -480(R11)
-	FMOVQ -464(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 304(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -464(R11)
-	CMP $2, R3
-	BLT skip804
-	MOVD R13, (Steps_Spilled+24)(R0)
-	MOVD R9, (Steps_Spilled+32)(R0)
-	MOVD R2, (Steps_Spilled+40)(R0)
-	MOVD R3, R13
-	ADD $-1, R13
-	MOVD R10, R9
-	MOVD R7, R2
-
-other805:
-	ADD $-256, R2
-	ADD $(SphereStep_Overlaps+0), R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -1792(R2), F25
-	VFMLA V16.S4, V24.S4, V25.S4
-	FMOVQ F25, -1792(R2)
-	FMOVQ -1776(R2), F25
-	VFMLA V17.S4, V24.S4, V25.S4
-	FMOVQ F25, -1776(R2)
-	FMOVQ -1760(R2), F25
-	VFMLA V18.S4, V24.S4, V25.S4
-	FMOVQ F25, -1760(R2)
-	FMOVQ -1744(R2), F25
-	VFMLA V19.S4, V24.S4, V25.S4
-	FMOVQ F25, -1744(R2)
-	ADD $4, R9
-	SUBS $1, R13
-	BNE other805
-	MOVD (Steps_Spilled+24)(R0), R13
-	MOVD (Steps_Spilled+32)(R0), R9
-	MOVD (Steps_Spilled+40)(R0), R2
-
-skip804:
-	ADD $-256, R7
-	SUBS $1, R3
-	BNE follow803
-
-skip802:
-	MOVD (Steps_Spilled+0)(R0), R3
-	MOVD (Steps_Spilled+8)(R0), R4
-	MOVD (Steps_Spilled+16)(R0), R7
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $768, R10
-	VMOV V20.B16, V16.B16
-	FMOVQ F16, -1024(R11)
-	VMOV V21.B16, V17.B16
-	FMOVQ F17, -1008(R11)
-	VMOV V22.B16, V18.B16
-	FMOVQ F18, -992(R11)
-	VMOV V23.B16, V19.B16
-	FMOVQ F19, -976(R11)
-	ADD $(SphereStep_series+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	ADD $(SphereStep_series+4), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+8), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+12), R10, R16
-	VLD1R (R16), [V24.S4]
-	WORD $0x6e30de94 // fmul v20, v20, v16
-	WORD $0x6e31deb5 // fmul v21, v21, v17
-	WORD $0x6e32ded6 // fmul v22, v22, v18
-	WORD $0x6e33def7 // fmul v23, v23, v19
-	WORD $0x6e30de19 // fmul v25, v16, v16
-	WORD $0x6e31de3a // fmul v26, v17, v17
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e32de5a // fmul v26, v18, v18
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e33de7a // fmul v26, v19, v19
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	ADD $(SphereStep_limit+0), R10, R16
-	VLD1R (R16), [V26.S4]
-	WORD $0x6ebae73f // fcmgt v31, v25, v26
-	VADDV V31.S4, V31
-	VMOV V31.S[0], R16
-	CBZW R16, near806
-	WORD $0x4e30d714 // fadd v20, v24, v16
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	WORD $0x6e34ff14 // fdiv v20, v24, v20
-	WORD $0x4eb8d694 // fsub v20, v20, v24
-	WORD $0x4e31d715 // fadd v21, v24, v17
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	WORD $0x6e35ff15 // fdiv v21, v24, v21
-	WORD $0x4eb8d6b5 // fsub v21, v21, v24
-	WORD $0x4e32d716 // fadd v22, v24, v18
-	WORD $0x6ea1fad6 // fsqrt v22, v22
-	WORD $0x6e36ff16 // fdiv v22, v24, v22
-	WORD $0x4eb8d6d6 // fsub v22, v22, v24
-	WORD $0x4e33d717 // fadd v23, v24, v19
-	WORD $0x6ea1faf7 // fsqrt v23, v23
-	WORD $0x6e37ff17 // fdiv v23, v24, v23
-	WORD $0x4eb8d6f7 // fsub v23, v23, v24
-
-near806:
-	WORD $0x4e38d610 // fadd v16, v16, v24
-	VFMLA V20.S4, V16.S4, V16.S4
-	FMOVQ F16, -1280(R11)
-	FMOVQ F20, -1536(R11)
-	WORD $0x4e38d631 // fadd v17, v17, v24
-	VFMLA V21.S4, V17.S4, V17.S4
-	FMOVQ F17, -1264(R11)
-	FMOVQ F21, -1520(R11)
-	WORD $0x4e38d652 // fadd v18, v18, v24
-	VFMLA V22.S4, V18.S4, V18.S4
-	FMOVQ F18, -1248(R11)
-	FMOVQ F22, -1504(R11)
-	WORD $0x4e38d673 // fadd v19, v19, v24
-	VFMLA V23.S4, V19.S4, V19.S4
-	FMOVQ F19, -1232(R11)
-	FMOVQ F23, -1488(R11)
-	ADD $(SphereStep_DecayA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -512(R11), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ F16, -256(R11)
-	FMOVQ -496(R11), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ F17, -240(R11)
-	FMOVQ -480(R11), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ F18, -224(R11)
-	FMOVQ -464(R11), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ F19, -208(R11)
-	B done800
-
-skip801:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1536(R11), F20
-	FMOVQ -1520(R11), F21
-	FMOVQ -1504(R11), F22
-	FMOVQ -1488(R11), F23
-
-done800:
-	MOVD R6, R11
-	ADD R8, R11
-	ADD $(SphereStep_DecayB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 256(R11), F29
-	WORD $0x6e3ddf10 // fmul v16, v24, v29
-	FMOVQ 272(R11), F29
-	WORD $0x6e3ddf11 // fmul v17, v24, v29
-	FMOVQ 288(R11), F29
-	WORD $0x6e3ddf12 // fmul v18, v24, v29
-	FMOVQ 304(R11), F29
-	WORD $0x6e3ddf13 // fmul v19, v24, v29
-	MOVD R5, R11
-	ADD R8, R11
-	MOVD (SphereStep_Dot+0)(R10), R10
-	ADD R11, R10
-	WORD $0x4eb0d590 // fsub v16, v12, v16
-	FMOVQ F16, 0(R10)
-	FMOVQ -768(R11), F29
-	WORD $0x4e3dd58c // fadd v12, v12, v29
-	VFMLA V20.S4, V16.S4, V12.S4
-	WORD $0x4eb1d5b1 // fsub v17, v13, v17
-	FMOVQ F17, 16(R10)
-	FMOVQ -752(R11), F29
-	WORD $0x4e3dd5ad // fadd v13, v13, v29
-	VFMLA V21.S4, V17.S4, V13.S4
-	WORD $0x4eb2d5d2 // fsub v18, v14, v18
-	FMOVQ F18, 32(R10)
-	FMOVQ -736(R11), F29
-	WORD $0x4e3dd5ce // fadd v14, v14, v29
-	VFMLA V22.S4, V18.S4, V14.S4
-	WORD $0x4eb3d5f3 // fsub v19, v15, v19
-	FMOVQ F19, 48(R10)
-	FMOVQ -720(R11), F29
-	WORD $0x4e3dd5ef // fadd v15, v15, v29
-	VFMLA V23.S4, V19.S4, V15.S4
+skip794:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip807
+	BLT skip795
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd94 // fmul v20, v12, v29
@@ -31952,7 +29931,7 @@ done800:
 	VFMLA V29.S4, V23.S4, V15.S4
 	FMOVQ F23, 304(R11)
 
-skip807:
+skip795:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -31961,7 +29940,7 @@ skip807:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split808:
+split796:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e59f // fcmgt v31, v12, v24
@@ -31978,7 +29957,7 @@ split808:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split808
+	BNE split796
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d98 // and v24, v12, v29
@@ -32186,7 +30165,7 @@ split808:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip809
+	BLT skip797
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -32197,115 +30176,77 @@ split808:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
-skip809:
-	MOVD R5, R11
+skip797:
+	MOVD R6, R11
 	ADD R8, R11
-	FMOVQ -256(R11), F25
+	FMOVQ 0(R11), F25
 	WORD $0x6e39de10 // fmul v16, v16, v25
 	WORD $0x6e39de98 // fmul v24, v20, v25
-	FMOVQ -240(R11), F25
+	FMOVQ 16(R11), F25
 	WORD $0x6e39de31 // fmul v17, v17, v25
 	VFMLA V25.S4, V21.S4, V24.S4
-	FMOVQ -224(R11), F25
+	FMOVQ 32(R11), F25
 	WORD $0x6e39de52 // fmul v18, v18, v25
 	VFMLA V25.S4, V22.S4, V24.S4
-	FMOVQ -208(R11), F25
+	FMOVQ 48(R11), F25
 	WORD $0x6e39de73 // fmul v19, v19, v25
 	VFMLA V25.S4, V23.S4, V24.S4
 	FMOVQ 192(R7), F29
 	WORD $0x4e3dd718 // fadd v24, v24, v29
 	FMOVQ F24, 192(R7)
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ -256(R11), F29
-	WORD $0x6e3dde94 // fmul v20, v20, v29
-	FMOVQ -240(R11), F29
-	WORD $0x6e3ddeb5 // fmul v21, v21, v29
-	FMOVQ -224(R11), F29
-	WORD $0x6e3dded6 // fmul v22, v22, v29
-	FMOVQ -208(R11), F29
-	WORD $0x6e3ddef7 // fmul v23, v23, v29
 	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	FMOVQ F16, 2816(R11)
-	FMOVQ F17, 2832(R11)
-	FMOVQ F18, 2848(R11)
-	FMOVQ F19, 2864(R11)
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1280(R11), F29
-	WORD $0x6e3dde10 // fmul v16, v16, v29
-	FMOVQ -1264(R11), F29
-	WORD $0x6e3dde31 // fmul v17, v17, v29
-	FMOVQ -1248(R11), F29
-	WORD $0x6e3dde52 // fmul v18, v18, v29
-	FMOVQ -1232(R11), F29
-	WORD $0x6e3dde73 // fmul v19, v19, v29
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	FMOVQ F16, 2304(R11)
-	FMOVQ F17, 2320(R11)
-	FMOVQ F18, 2336(R11)
-	FMOVQ F19, 2352(R11)
-	FMOVQ F20, 2560(R11)
-	FMOVQ F21, 2576(R11)
-	FMOVQ F22, 2592(R11)
-	FMOVQ F23, 2608(R11)
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip810
+	BLT skip798
 	ADD R10, R11
-	PRFM 2304(R11), PLDL2KEEP
-	PRFM 2560(R11), PLDL2KEEP
-	PRFM 2816(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
 
-skip810:
+skip798:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip757
+	BLT strip776
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched811
+	BLT fetched799
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched811
+	BLT fetched799
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched811
+	BLT fetched799
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched811
+	BLT fetched799
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched811
+	BLT fetched799
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched811:
+fetched799:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -32317,29 +30258,29 @@ fetched811:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile756
+	BNE tile775
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel754
+	B panel773
 
-skip755:
+skip774:
 
-panel812:
+panel800:
 	CMP $1, R2
-	BLT skip813
+	BLT skip801
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile814:
+tile802:
 	MOVD $0, R8
 
-strip815:
+strip803:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip817
+	BLT skip805
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -32353,7 +30294,7 @@ strip815:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term818:
+term806:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -32368,10 +30309,10 @@ term818:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term818
-	B done816
+	BNE term806
+	B done804
 
-skip817:
+skip805:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -32381,21 +30322,21 @@ skip817:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done816:
+done804:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip819
+	BLT skip807
 	CMP $1, R1
-	BLT skip820
+	BLT skip808
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term821:
+term809:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -32408,378 +30349,16 @@ term821:
 	VFMLA V19.S4, V24.S4, V3.S4
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
-	ADD $768, R11
+	ADD $256, R11
 	SUBS $1, R10
-	BNE term821
+	BNE term809
 
-skip820:
+skip808:
 
-skip819:
-	CMP $1, R1
-	BLT skip823
-	B done822
-
-skip823:
-	MOVD R5, R11
-	ADD R8, R11
-	VMOVI $0, V24.B16
-	FMOVQ F24, -512(R11)
-	FMOVQ F24, -496(R11)
-	FMOVQ F24, -480(R11)
-	FMOVQ F24, -464(R11)
-	FMOVQ F24, -768(R11)
-	FMOVQ F24, -752(R11)
-	FMOVQ F24, -736(R11)
-	FMOVQ F24, -720(R11)
-	FMOVQ F24, -1024(R11)
-	FMOVQ F24, -1008(R11)
-	FMOVQ F24, -992(R11)
-	FMOVQ F24, -976(R11)
-	MOVD (Steps_SlopesAhead+0)(R0), R10
-	CMP $1, R10
-	BLT skip824
-	ADD R10, R11
-	ADD $-1792, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-1536, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-1280, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-1024, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-768, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-512, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-	ADD $-256, R11, R16
-	PRFM 0(R16), PLDL2KEEP
-
-skip824:
-
-done822:
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $0, R10
-	MOVD (SphereStep_Begins+0)(R10), R11
-	CMP $1, R11
-	BLT skip826
-	MOVD R3, (Steps_Spilled+0)(R0)
-	MOVD R4, (Steps_Spilled+8)(R0)
-	MOVD R7, (Steps_Spilled+16)(R0)
-	MOVD R1, R11
-	ADD R1, R11
-	ADD R1, R11
-	LSL $8, R11
-	ADD R5, R11
-	ADD R8, R11
-	MOVD R11, R4
-	ADD $0, R4
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1024(R11), F20
-	FMOVQ -1008(R11), F21
-	FMOVQ -992(R11), F22
-	FMOVQ -976(R11), F23
-	MOVD R11, R7
-	MOVD (SphereStep_Follows+0)(R10), R3
-	CMP $1, R3
-	BLT skip827
-
-follow828:
-	ADD $-256, R10
-	ADD $-768, R4
-	FMOVQ 0(R4), F16
-	FMOVQ 16(R4), F17
-	FMOVQ 32(R4), F18
-	FMOVQ 48(R4), F19
-	ADD $(SphereStep_Linear+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_Square+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -1792(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V16.S4, V25.S4, V26.S4
-	VFMLA V16.S4, V26.S4, V20.S4
-	FMOVQ -1776(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V17.S4, V25.S4, V26.S4
-	VFMLA V17.S4, V26.S4, V21.S4
-	FMOVQ -1760(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V18.S4, V25.S4, V26.S4
-	VFMLA V18.S4, V26.S4, V22.S4
-	FMOVQ -1744(R7), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	VFMLA V19.S4, V25.S4, V26.S4
-	VFMLA V19.S4, V26.S4, V23.S4
-	ADD $(SphereStep_KeepB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushB+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -768(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 512(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -768(R11)
-	FMOVQ -752(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 528(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -752(R11)
-	FMOVQ -736(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 544(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -736(R11)
-	FMOVQ -720(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 560(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -720(R11)
-	ADD $(SphereStep_KeepA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	ADD $(SphereStep_PushA+0), R10, R16
-	VLD1R (R16), [V25.S4]
-	FMOVQ -512(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 256(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -512(R11)
-	FMOVQ -496(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 272(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -496(R11)
-	FMOVQ -480(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 288(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -480(R11)
-	FMOVQ -464(R11), F29
-	WORD $0x6e3ddf1a // fmul v26, v24, v29
-	FMOVQ 304(R4), F29
-	VFMLA V29.S4, V25.S4, V26.S4
-	FMOVQ F26, -464(R11)
-	CMP $2, R3
-	BLT skip829
-	MOVD R13, (Steps_Spilled+24)(R0)
-	MOVD R9, (Steps_Spilled+32)(R0)
-	MOVD R2, (Steps_Spilled+40)(R0)
-	MOVD R3, R13
-	ADD $-1, R13
-	MOVD R10, R9
-	MOVD R7, R2
-
-other830:
-	ADD $-256, R2
-	ADD $(SphereStep_Overlaps+0), R9, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ -1792(R2), F25
-	VFMLA V16.S4, V24.S4, V25.S4
-	FMOVQ F25, -1792(R2)
-	FMOVQ -1776(R2), F25
-	VFMLA V17.S4, V24.S4, V25.S4
-	FMOVQ F25, -1776(R2)
-	FMOVQ -1760(R2), F25
-	VFMLA V18.S4, V24.S4, V25.S4
-	FMOVQ F25, -1760(R2)
-	FMOVQ -1744(R2), F25
-	VFMLA V19.S4, V24.S4, V25.S4
-	FMOVQ F25, -1744(R2)
-	ADD $4, R9
-	SUBS $1, R13
-	BNE other830
-	MOVD (Steps_Spilled+24)(R0), R13
-	MOVD (Steps_Spilled+32)(R0), R9
-	MOVD (Steps_Spilled+40)(R0), R2
-
-skip829:
-	ADD $-256, R7
-	SUBS $1, R3
-	BNE follow828
-
-skip827:
-	MOVD (Steps_Spilled+0)(R0), R3
-	MOVD (Steps_Spilled+8)(R0), R4
-	MOVD (Steps_Spilled+16)(R0), R7
-	MOVD R1, R10
-	LSL $8, R10
-	MOVD (Steps_SphereSteps+0)(R0), R16
-	ADD R16, R10
-	ADD $0, R10
-	VMOV V20.B16, V16.B16
-	FMOVQ F16, -1024(R11)
-	VMOV V21.B16, V17.B16
-	FMOVQ F17, -1008(R11)
-	VMOV V22.B16, V18.B16
-	FMOVQ F18, -992(R11)
-	VMOV V23.B16, V19.B16
-	FMOVQ F19, -976(R11)
-	ADD $(SphereStep_series+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V20.B16
-	VMOV V24.B16, V21.B16
-	VMOV V24.B16, V22.B16
-	VMOV V24.B16, V23.B16
-	ADD $(SphereStep_series+4), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+8), R10, R16
-	VLD1R (R16), [V24.S4]
-	VMOV V24.B16, V30.B16
-	VFMLA V16.S4, V20.S4, V30.S4
-	VMOV V30.B16, V20.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V17.S4, V21.S4, V30.S4
-	VMOV V30.B16, V21.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V18.S4, V22.S4, V30.S4
-	VMOV V30.B16, V22.B16
-	VMOV V24.B16, V30.B16
-	VFMLA V19.S4, V23.S4, V30.S4
-	VMOV V30.B16, V23.B16
-	ADD $(SphereStep_series+12), R10, R16
-	VLD1R (R16), [V24.S4]
-	WORD $0x6e30de94 // fmul v20, v20, v16
-	WORD $0x6e31deb5 // fmul v21, v21, v17
-	WORD $0x6e32ded6 // fmul v22, v22, v18
-	WORD $0x6e33def7 // fmul v23, v23, v19
-	WORD $0x6e30de19 // fmul v25, v16, v16
-	WORD $0x6e31de3a // fmul v26, v17, v17
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e32de5a // fmul v26, v18, v18
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	WORD $0x6e33de7a // fmul v26, v19, v19
-	WORD $0x4e3af739 // fmax v25, v25, v26
-	ADD $(SphereStep_limit+0), R10, R16
-	VLD1R (R16), [V26.S4]
-	WORD $0x6ebae73f // fcmgt v31, v25, v26
-	VADDV V31.S4, V31
-	VMOV V31.S[0], R16
-	CBZW R16, near831
-	WORD $0x4e30d714 // fadd v20, v24, v16
-	WORD $0x6ea1fa94 // fsqrt v20, v20
-	WORD $0x6e34ff14 // fdiv v20, v24, v20
-	WORD $0x4eb8d694 // fsub v20, v20, v24
-	WORD $0x4e31d715 // fadd v21, v24, v17
-	WORD $0x6ea1fab5 // fsqrt v21, v21
-	WORD $0x6e35ff15 // fdiv v21, v24, v21
-	WORD $0x4eb8d6b5 // fsub v21, v21, v24
-	WORD $0x4e32d716 // fadd v22, v24, v18
-	WORD $0x6ea1fad6 // fsqrt v22, v22
-	WORD $0x6e36ff16 // fdiv v22, v24, v22
-	WORD $0x4eb8d6d6 // fsub v22, v22, v24
-	WORD $0x4e33d717 // fadd v23, v24, v19
-	WORD $0x6ea1faf7 // fsqrt v23, v23
-	WORD $0x6e37ff17 // fdiv v23, v24, v23
-	WORD $0x4eb8d6f7 // fsub v23, v23, v24
-
-near831:
-	WORD $0x4e38d610 // fadd v16, v16, v24
-	VFMLA V20.S4, V16.S4, V16.S4
-	FMOVQ F16, -1280(R11)
-	FMOVQ F20, -1536(R11)
-	WORD $0x4e38d631 // fadd v17, v17, v24
-	VFMLA V21.S4, V17.S4, V17.S4
-	FMOVQ F17, -1264(R11)
-	FMOVQ F21, -1520(R11)
-	WORD $0x4e38d652 // fadd v18, v18, v24
-	VFMLA V22.S4, V18.S4, V18.S4
-	FMOVQ F18, -1248(R11)
-	FMOVQ F22, -1504(R11)
-	WORD $0x4e38d673 // fadd v19, v19, v24
-	VFMLA V23.S4, V19.S4, V19.S4
-	FMOVQ F19, -1232(R11)
-	FMOVQ F23, -1488(R11)
-	ADD $(SphereStep_DecayA+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	MOVD R6, R11
-	ADD R8, R11
-	FMOVQ 0(R11), F16
-	FMOVQ 16(R11), F17
-	FMOVQ 32(R11), F18
-	FMOVQ 48(R11), F19
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -512(R11), F30
-	VFMLA V24.S4, V16.S4, V30.S4
-	VMOV V30.B16, V16.B16
-	FMOVQ F16, -256(R11)
-	FMOVQ -496(R11), F30
-	VFMLA V24.S4, V17.S4, V30.S4
-	VMOV V30.B16, V17.B16
-	FMOVQ F17, -240(R11)
-	FMOVQ -480(R11), F30
-	VFMLA V24.S4, V18.S4, V30.S4
-	VMOV V30.B16, V18.B16
-	FMOVQ F18, -224(R11)
-	FMOVQ -464(R11), F30
-	VFMLA V24.S4, V19.S4, V30.S4
-	VMOV V30.B16, V19.B16
-	FMOVQ F19, -208(R11)
-	B done825
-
-skip826:
-	MOVD R5, R11
-	ADD R8, R11
-	FMOVQ -1536(R11), F20
-	FMOVQ -1520(R11), F21
-	FMOVQ -1504(R11), F22
-	FMOVQ -1488(R11), F23
-
-done825:
-	MOVD R6, R11
-	ADD R8, R11
-	ADD $(SphereStep_DecayB+0), R10, R16
-	VLD1R (R16), [V24.S4]
-	FMOVQ 256(R11), F29
-	WORD $0x6e3ddf10 // fmul v16, v24, v29
-	FMOVQ 272(R11), F29
-	WORD $0x6e3ddf11 // fmul v17, v24, v29
-	FMOVQ 288(R11), F29
-	WORD $0x6e3ddf12 // fmul v18, v24, v29
-	FMOVQ 304(R11), F29
-	WORD $0x6e3ddf13 // fmul v19, v24, v29
-	MOVD R5, R11
-	ADD R8, R11
-	MOVD (SphereStep_Dot+0)(R10), R10
-	ADD R11, R10
-	WORD $0x4eb0d410 // fsub v16, v0, v16
-	FMOVQ F16, 0(R10)
-	FMOVQ -768(R11), F29
-	WORD $0x4e3dd400 // fadd v0, v0, v29
-	VFMLA V20.S4, V16.S4, V0.S4
-	WORD $0x4eb1d431 // fsub v17, v1, v17
-	FMOVQ F17, 16(R10)
-	FMOVQ -752(R11), F29
-	WORD $0x4e3dd421 // fadd v1, v1, v29
-	VFMLA V21.S4, V17.S4, V1.S4
-	WORD $0x4eb2d452 // fsub v18, v2, v18
-	FMOVQ F18, 32(R10)
-	FMOVQ -736(R11), F29
-	WORD $0x4e3dd442 // fadd v2, v2, v29
-	VFMLA V22.S4, V18.S4, V2.S4
-	WORD $0x4eb3d473 // fsub v19, v3, v19
-	FMOVQ F19, 48(R10)
-	FMOVQ -720(R11), F29
-	WORD $0x4e3dd463 // fadd v3, v3, v29
-	VFMLA V23.S4, V19.S4, V3.S4
+skip807:
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip832
+	BLT skip810
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddc14 // fmul v20, v0, v29
@@ -32814,7 +30393,7 @@ done825:
 	VFMLA V29.S4, V23.S4, V3.S4
 	FMOVQ F23, 304(R11)
 
-skip832:
+skip810:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F24
 	VMOV V24.B16, V16.B16
 	VMOV V24.B16, V17.B16
@@ -32823,7 +30402,7 @@ skip832:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split833:
+split811:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F24
 	FMOVQ ((const_splineHeader*64)+64)(R11), F25
 	WORD $0x6eb8e41f // fcmgt v31, v0, v24
@@ -32840,7 +30419,7 @@ split833:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split833
+	BNE split811
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1c18 // and v24, v0, v29
@@ -33048,7 +30627,7 @@ split833:
 	VMOV V30.B16, V23.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip834
+	BLT skip812
 	FMOVQ ((const_splineRise*64)+0)(R12), F24
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V24.S4, V20.S4
@@ -33059,7 +30638,5221 @@ split833:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V24.S4, V23.S4
 
+skip812:
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ 16(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ 32(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ 48(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip813
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+
+skip813:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip803
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched814
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched814
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched814
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched814
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched814
+	PRFM 256(R13), PLDL2KEEP
+
+fetched814:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile802
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel800
+
+skip801:
+	RET
+
+TEXT ·movingASplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel815:
+	CMP $2, R2
+	BLT skip816
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile817:
+	MOVD $0, R8
+
+strip818:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip820
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term821:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term821
+	B done819
+
+skip820:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F8
+	FMOVQ 272(R11), F9
+	FMOVQ 288(R11), F10
+	FMOVQ 304(R11), F11
+
+done819:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf0c // fmul v12, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf0d // fmul v13, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf0e // fmul v14, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip822
+
+output823:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	SUBS $1, R10
+	BNE output823
+
+skip822:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip824
+	CMP $1, R1
+	BLT skip825
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term826:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $512, R11
+	SUBS $1, R10
+	BNE term826
+
+skip825:
+
+skip824:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip827
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip827:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split828:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split828
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip829
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip829:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V20.S4, V24.S4, V12.S4
+	VFMLA V21.S4, V24.S4, V13.S4
+	VFMLA V22.S4, V24.S4, V14.S4
+	VFMLA V23.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip830
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+
+skip830:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip831
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip831:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split832:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split832
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip833
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip833:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e2cde10 // fmul v16, v16, v12
+	WORD $0x6e2cde98 // fmul v24, v20, v12
+	WORD $0x6e2dde31 // fmul v17, v17, v13
+	VFMLA V13.S4, V21.S4, V24.S4
+	WORD $0x6e2ede52 // fmul v18, v18, v14
+	VFMLA V14.S4, V22.S4, V24.S4
+	WORD $0x6e2fde73 // fmul v19, v19, v15
+	VFMLA V15.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip834
+	ADD R10, R11
+	PRFM 512(R11), PLDL2KEEP
+	PRFM 768(R11), PLDL2KEEP
+
 skip834:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip818
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched835
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched835
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched835
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched835
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched835
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+
+fetched835:
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile817
+	ADD $2, R1
+	ADD $128, R7
+	ADD $-2, R2
+	B panel815
+
+skip816:
+
+panel836:
+	CMP $1, R2
+	BLT skip837
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile838:
+	MOVD $0, R8
+
+strip839:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip841
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term842:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term842
+	B done840
+
+skip841:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done840:
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Scales+0)(R0), R16
+	ADD R16, R9
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 0(R11), F29
+	WORD $0x6e3ddf04 // fmul v4, v24, v29
+	FMOVQ 16(R11), F29
+	WORD $0x6e3ddf05 // fmul v5, v24, v29
+	FMOVQ 32(R11), F29
+	WORD $0x6e3ddf06 // fmul v6, v24, v29
+	FMOVQ 48(R11), F29
+	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip843
+
+output844:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	SUBS $1, R10
+	BNE output844
+
+skip843:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip845
+	CMP $1, R1
+	BLT skip846
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term847:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 256(R11), F16
+	FMOVQ 272(R11), F17
+	FMOVQ 288(R11), F18
+	FMOVQ 304(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $512, R11
+	SUBS $1, R10
+	BNE term847
+
+skip846:
+
+skip845:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip848
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip848:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split849:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split849
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip850
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip850:
+	MOVD R6, R11
+	ADD R8, R11
+	WORD $0x6e24de10 // fmul v16, v16, v4
+	WORD $0x6e24de98 // fmul v24, v20, v4
+	WORD $0x6e25de31 // fmul v17, v17, v5
+	VFMLA V5.S4, V21.S4, V24.S4
+	WORD $0x6e26de52 // fmul v18, v18, v6
+	VFMLA V6.S4, V22.S4, V24.S4
+	WORD $0x6e27de73 // fmul v19, v19, v7
+	VFMLA V7.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip851
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+
+skip851:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip839
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched852
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched852
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched852
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched852
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched852
+	PRFM 256(R13), PLDL2KEEP
+
+fetched852:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile838
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel836
+
+skip837:
+	RET
+
+TEXT ·sphereSplineNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel853:
+	CMP $4, R2
+	BLT skip854
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile855:
+	MOVD $0, R8
+
+strip856:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip858
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term859:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term859
+	B done857
+
+skip858:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done857:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip860
+	CMP $1, R1
+	BLT skip861
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term862:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $768, R11
+	SUBS $1, R10
+	BNE term862
+
+skip861:
+
+skip860:
+	CMP $1, R1
+	BLT skip864
+	B done863
+
+skip864:
+	MOVD R5, R11
+	ADD R8, R11
+	VMOVI $0, V24.B16
+	FMOVQ F24, -512(R11)
+	FMOVQ F24, -496(R11)
+	FMOVQ F24, -480(R11)
+	FMOVQ F24, -464(R11)
+	FMOVQ F24, -768(R11)
+	FMOVQ F24, -752(R11)
+	FMOVQ F24, -736(R11)
+	FMOVQ F24, -720(R11)
+	FMOVQ F24, -1024(R11)
+	FMOVQ F24, -1008(R11)
+	FMOVQ F24, -992(R11)
+	FMOVQ F24, -976(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip865
+	ADD R10, R11
+	ADD $-1792, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-1536, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-1280, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-1024, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-768, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-512, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-256, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+
+skip865:
+
+done863:
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $0, R10
+	MOVD (SphereStep_Begins+0)(R10), R11
+	CMP $1, R11
+	BLT skip867
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD R11, R4
+	ADD $0, R4
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1024(R11), F20
+	FMOVQ -1008(R11), F21
+	FMOVQ -992(R11), F22
+	FMOVQ -976(R11), F23
+	MOVD R11, R7
+	MOVD (SphereStep_Follows+0)(R10), R3
+	CMP $1, R3
+	BLT skip868
+
+follow869:
+	ADD $-256, R10
+	ADD $-768, R4
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	ADD $(SphereStep_Linear+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_Square+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -1792(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	VFMLA V16.S4, V26.S4, V20.S4
+	FMOVQ -1776(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	VFMLA V17.S4, V26.S4, V21.S4
+	FMOVQ -1760(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	VFMLA V18.S4, V26.S4, V22.S4
+	FMOVQ -1744(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	VFMLA V19.S4, V26.S4, V23.S4
+	ADD $(SphereStep_KeepB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -768(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 512(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -768(R11)
+	FMOVQ -752(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 528(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -752(R11)
+	FMOVQ -736(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 544(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -736(R11)
+	FMOVQ -720(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 560(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -720(R11)
+	ADD $(SphereStep_KeepA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushA+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 256(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -512(R11)
+	FMOVQ -496(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 272(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -496(R11)
+	FMOVQ -480(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 288(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -480(R11)
+	FMOVQ -464(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 304(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -464(R11)
+	CMP $2, R3
+	BLT skip870
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
+	MOVD R3, R13
+	ADD $-1, R13
+	MOVD R10, R9
+	MOVD R7, R2
+
+other871:
+	ADD $-256, R2
+	ADD $(SphereStep_Overlaps+0), R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -1792(R2), F25
+	VFMLA V16.S4, V24.S4, V25.S4
+	FMOVQ F25, -1792(R2)
+	FMOVQ -1776(R2), F25
+	VFMLA V17.S4, V24.S4, V25.S4
+	FMOVQ F25, -1776(R2)
+	FMOVQ -1760(R2), F25
+	VFMLA V18.S4, V24.S4, V25.S4
+	FMOVQ F25, -1760(R2)
+	FMOVQ -1744(R2), F25
+	VFMLA V19.S4, V24.S4, V25.S4
+	FMOVQ F25, -1744(R2)
+	ADD $4, R9
+	SUBS $1, R13
+	BNE other871
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
+
+skip870:
+	ADD $-256, R7
+	SUBS $1, R3
+	BNE follow869
+
+skip868:
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $0, R10
+	VMOV V20.B16, V16.B16
+	FMOVQ F16, -1024(R11)
+	VMOV V21.B16, V17.B16
+	FMOVQ F17, -1008(R11)
+	VMOV V22.B16, V18.B16
+	FMOVQ F18, -992(R11)
+	VMOV V23.B16, V19.B16
+	FMOVQ F19, -976(R11)
+	ADD $(SphereStep_series+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	ADD $(SphereStep_series+4), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+8), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+12), R10, R16
+	VLD1R (R16), [V24.S4]
+	WORD $0x6e30de94 // fmul v20, v20, v16
+	WORD $0x6e31deb5 // fmul v21, v21, v17
+	WORD $0x6e32ded6 // fmul v22, v22, v18
+	WORD $0x6e33def7 // fmul v23, v23, v19
+	WORD $0x6e30de19 // fmul v25, v16, v16
+	WORD $0x6e31de3a // fmul v26, v17, v17
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e32de5a // fmul v26, v18, v18
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e33de7a // fmul v26, v19, v19
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	ADD $(SphereStep_limit+0), R10, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x6ebae73f // fcmgt v31, v25, v26
+	VADDV V31.S4, V31
+	VMOV V31.S[0], R16
+	CBZW R16, near872
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x6e34ff14 // fdiv v20, v24, v20
+	WORD $0x4eb8d694 // fsub v20, v20, v24
+	WORD $0x4e31d715 // fadd v21, v24, v17
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x6e35ff15 // fdiv v21, v24, v21
+	WORD $0x4eb8d6b5 // fsub v21, v21, v24
+	WORD $0x4e32d716 // fadd v22, v24, v18
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	WORD $0x6e36ff16 // fdiv v22, v24, v22
+	WORD $0x4eb8d6d6 // fsub v22, v22, v24
+	WORD $0x4e33d717 // fadd v23, v24, v19
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x6e37ff17 // fdiv v23, v24, v23
+	WORD $0x4eb8d6f7 // fsub v23, v23, v24
+
+near872:
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	VFMLA V20.S4, V16.S4, V16.S4
+	FMOVQ F16, -1280(R11)
+	FMOVQ F20, -1536(R11)
+	WORD $0x4e38d631 // fadd v17, v17, v24
+	VFMLA V21.S4, V17.S4, V17.S4
+	FMOVQ F17, -1264(R11)
+	FMOVQ F21, -1520(R11)
+	WORD $0x4e38d652 // fadd v18, v18, v24
+	VFMLA V22.S4, V18.S4, V18.S4
+	FMOVQ F18, -1248(R11)
+	FMOVQ F22, -1504(R11)
+	WORD $0x4e38d673 // fadd v19, v19, v24
+	VFMLA V23.S4, V19.S4, V19.S4
+	FMOVQ F19, -1232(R11)
+	FMOVQ F23, -1488(R11)
+	ADD $(SphereStep_DecayA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -512(R11), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ F16, -256(R11)
+	FMOVQ -496(R11), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ F17, -240(R11)
+	FMOVQ -480(R11), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ F18, -224(R11)
+	FMOVQ -464(R11), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ F19, -208(R11)
+	B done866
+
+skip867:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1536(R11), F20
+	FMOVQ -1520(R11), F21
+	FMOVQ -1504(R11), F22
+	FMOVQ -1488(R11), F23
+
+done866:
+	MOVD R6, R11
+	ADD R8, R11
+	ADD $(SphereStep_DecayB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 256(R11), F29
+	WORD $0x6e3ddf10 // fmul v16, v24, v29
+	FMOVQ 272(R11), F29
+	WORD $0x6e3ddf11 // fmul v17, v24, v29
+	FMOVQ 288(R11), F29
+	WORD $0x6e3ddf12 // fmul v18, v24, v29
+	FMOVQ 304(R11), F29
+	WORD $0x6e3ddf13 // fmul v19, v24, v29
+	MOVD R5, R11
+	ADD R8, R11
+	MOVD (SphereStep_Dot+0)(R10), R10
+	ADD R11, R10
+	WORD $0x4eb0d410 // fsub v16, v0, v16
+	FMOVQ F16, 0(R10)
+	FMOVQ -768(R11), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	VFMLA V20.S4, V16.S4, V0.S4
+	WORD $0x4eb1d431 // fsub v17, v1, v17
+	FMOVQ F17, 16(R10)
+	FMOVQ -752(R11), F29
+	WORD $0x4e3dd421 // fadd v1, v1, v29
+	VFMLA V21.S4, V17.S4, V1.S4
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	FMOVQ F18, 32(R10)
+	FMOVQ -736(R11), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	VFMLA V22.S4, V18.S4, V2.S4
+	WORD $0x4eb3d473 // fsub v19, v3, v19
+	FMOVQ F19, 48(R10)
+	FMOVQ -720(R11), F29
+	WORD $0x4e3dd463 // fadd v3, v3, v29
+	VFMLA V23.S4, V19.S4, V3.S4
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip873
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip873:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split874:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split874
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip875
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip875:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 0(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 0(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 512(R11)
+	FMOVQ F17, 528(R11)
+	FMOVQ F18, 544(R11)
+	FMOVQ F19, 560(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1280(R11), F29
+	WORD $0x6e3dde10 // fmul v16, v16, v29
+	FMOVQ -1264(R11), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ -1248(R11), F29
+	WORD $0x6e3dde52 // fmul v18, v18, v29
+	FMOVQ -1232(R11), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 0(R11)
+	FMOVQ F17, 16(R11)
+	FMOVQ F18, 32(R11)
+	FMOVQ F19, 48(R11)
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip876
+	ADD R10, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 256(R11), PLDL2KEEP
+	PRFM 512(R11), PLDL2KEEP
+
+skip876:
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $256, R10
+	MOVD (SphereStep_Begins+0)(R10), R11
+	CMP $1, R11
+	BLT skip878
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD R11, R4
+	ADD $768, R4
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1024(R11), F20
+	FMOVQ -1008(R11), F21
+	FMOVQ -992(R11), F22
+	FMOVQ -976(R11), F23
+	MOVD R11, R7
+	MOVD (SphereStep_Follows+0)(R10), R3
+	CMP $1, R3
+	BLT skip879
+
+follow880:
+	ADD $-256, R10
+	ADD $-768, R4
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	ADD $(SphereStep_Linear+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_Square+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -1792(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	VFMLA V16.S4, V26.S4, V20.S4
+	FMOVQ -1776(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	VFMLA V17.S4, V26.S4, V21.S4
+	FMOVQ -1760(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	VFMLA V18.S4, V26.S4, V22.S4
+	FMOVQ -1744(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	VFMLA V19.S4, V26.S4, V23.S4
+	ADD $(SphereStep_KeepB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -768(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 512(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -768(R11)
+	FMOVQ -752(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 528(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -752(R11)
+	FMOVQ -736(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 544(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -736(R11)
+	FMOVQ -720(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 560(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -720(R11)
+	ADD $(SphereStep_KeepA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushA+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 256(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -512(R11)
+	FMOVQ -496(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 272(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -496(R11)
+	FMOVQ -480(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 288(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -480(R11)
+	FMOVQ -464(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 304(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -464(R11)
+	CMP $2, R3
+	BLT skip881
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
+	MOVD R3, R13
+	ADD $-1, R13
+	MOVD R10, R9
+	MOVD R7, R2
+
+other882:
+	ADD $-256, R2
+	ADD $(SphereStep_Overlaps+0), R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -1792(R2), F25
+	VFMLA V16.S4, V24.S4, V25.S4
+	FMOVQ F25, -1792(R2)
+	FMOVQ -1776(R2), F25
+	VFMLA V17.S4, V24.S4, V25.S4
+	FMOVQ F25, -1776(R2)
+	FMOVQ -1760(R2), F25
+	VFMLA V18.S4, V24.S4, V25.S4
+	FMOVQ F25, -1760(R2)
+	FMOVQ -1744(R2), F25
+	VFMLA V19.S4, V24.S4, V25.S4
+	FMOVQ F25, -1744(R2)
+	ADD $4, R9
+	SUBS $1, R13
+	BNE other882
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
+
+skip881:
+	ADD $-256, R7
+	SUBS $1, R3
+	BNE follow880
+
+skip879:
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $256, R10
+	VMOV V20.B16, V16.B16
+	FMOVQ F16, -1024(R11)
+	VMOV V21.B16, V17.B16
+	FMOVQ F17, -1008(R11)
+	VMOV V22.B16, V18.B16
+	FMOVQ F18, -992(R11)
+	VMOV V23.B16, V19.B16
+	FMOVQ F19, -976(R11)
+	ADD $(SphereStep_series+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	ADD $(SphereStep_series+4), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+8), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+12), R10, R16
+	VLD1R (R16), [V24.S4]
+	WORD $0x6e30de94 // fmul v20, v20, v16
+	WORD $0x6e31deb5 // fmul v21, v21, v17
+	WORD $0x6e32ded6 // fmul v22, v22, v18
+	WORD $0x6e33def7 // fmul v23, v23, v19
+	WORD $0x6e30de19 // fmul v25, v16, v16
+	WORD $0x6e31de3a // fmul v26, v17, v17
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e32de5a // fmul v26, v18, v18
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e33de7a // fmul v26, v19, v19
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	ADD $(SphereStep_limit+0), R10, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x6ebae73f // fcmgt v31, v25, v26
+	VADDV V31.S4, V31
+	VMOV V31.S[0], R16
+	CBZW R16, near883
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x6e34ff14 // fdiv v20, v24, v20
+	WORD $0x4eb8d694 // fsub v20, v20, v24
+	WORD $0x4e31d715 // fadd v21, v24, v17
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x6e35ff15 // fdiv v21, v24, v21
+	WORD $0x4eb8d6b5 // fsub v21, v21, v24
+	WORD $0x4e32d716 // fadd v22, v24, v18
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	WORD $0x6e36ff16 // fdiv v22, v24, v22
+	WORD $0x4eb8d6d6 // fsub v22, v22, v24
+	WORD $0x4e33d717 // fadd v23, v24, v19
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x6e37ff17 // fdiv v23, v24, v23
+	WORD $0x4eb8d6f7 // fsub v23, v23, v24
+
+near883:
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	VFMLA V20.S4, V16.S4, V16.S4
+	FMOVQ F16, -1280(R11)
+	FMOVQ F20, -1536(R11)
+	WORD $0x4e38d631 // fadd v17, v17, v24
+	VFMLA V21.S4, V17.S4, V17.S4
+	FMOVQ F17, -1264(R11)
+	FMOVQ F21, -1520(R11)
+	WORD $0x4e38d652 // fadd v18, v18, v24
+	VFMLA V22.S4, V18.S4, V18.S4
+	FMOVQ F18, -1248(R11)
+	FMOVQ F22, -1504(R11)
+	WORD $0x4e38d673 // fadd v19, v19, v24
+	VFMLA V23.S4, V19.S4, V19.S4
+	FMOVQ F19, -1232(R11)
+	FMOVQ F23, -1488(R11)
+	ADD $(SphereStep_DecayA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -512(R11), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ F16, -256(R11)
+	FMOVQ -496(R11), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ F17, -240(R11)
+	FMOVQ -480(R11), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ F18, -224(R11)
+	FMOVQ -464(R11), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ F19, -208(R11)
+	B done877
+
+skip878:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1536(R11), F20
+	FMOVQ -1520(R11), F21
+	FMOVQ -1504(R11), F22
+	FMOVQ -1488(R11), F23
+
+done877:
+	MOVD R6, R11
+	ADD R8, R11
+	ADD $(SphereStep_DecayB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 256(R11), F29
+	WORD $0x6e3ddf10 // fmul v16, v24, v29
+	FMOVQ 272(R11), F29
+	WORD $0x6e3ddf11 // fmul v17, v24, v29
+	FMOVQ 288(R11), F29
+	WORD $0x6e3ddf12 // fmul v18, v24, v29
+	FMOVQ 304(R11), F29
+	WORD $0x6e3ddf13 // fmul v19, v24, v29
+	MOVD R5, R11
+	ADD R8, R11
+	MOVD (SphereStep_Dot+0)(R10), R10
+	ADD R11, R10
+	WORD $0x4eb0d490 // fsub v16, v4, v16
+	FMOVQ F16, 0(R10)
+	FMOVQ -768(R11), F29
+	WORD $0x4e3dd484 // fadd v4, v4, v29
+	VFMLA V20.S4, V16.S4, V4.S4
+	WORD $0x4eb1d4b1 // fsub v17, v5, v17
+	FMOVQ F17, 16(R10)
+	FMOVQ -752(R11), F29
+	WORD $0x4e3dd4a5 // fadd v5, v5, v29
+	VFMLA V21.S4, V17.S4, V5.S4
+	WORD $0x4eb2d4d2 // fsub v18, v6, v18
+	FMOVQ F18, 32(R10)
+	FMOVQ -736(R11), F29
+	WORD $0x4e3dd4c6 // fadd v6, v6, v29
+	VFMLA V22.S4, V18.S4, V6.S4
+	WORD $0x4eb3d4f3 // fsub v19, v7, v19
+	FMOVQ F19, 48(R10)
+	FMOVQ -720(R11), F29
+	WORD $0x4e3dd4e7 // fadd v7, v7, v29
+	VFMLA V23.S4, V19.S4, V7.S4
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip884
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc94 // fmul v20, v4, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcb5 // fmul v21, v5, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcd6 // fmul v22, v6, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcf7 // fmul v23, v7, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ F23, 304(R11)
+
+skip884:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split885:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split885
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V4.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V4.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V5.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V5.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V6.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V6.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V7.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V7.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip886
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip886:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 64(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 64(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 1280(R11)
+	FMOVQ F17, 1296(R11)
+	FMOVQ F18, 1312(R11)
+	FMOVQ F19, 1328(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1280(R11), F29
+	WORD $0x6e3dde10 // fmul v16, v16, v29
+	FMOVQ -1264(R11), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ -1248(R11), F29
+	WORD $0x6e3dde52 // fmul v18, v18, v29
+	FMOVQ -1232(R11), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 768(R11)
+	FMOVQ F17, 784(R11)
+	FMOVQ F18, 800(R11)
+	FMOVQ F19, 816(R11)
+	FMOVQ F20, 1024(R11)
+	FMOVQ F21, 1040(R11)
+	FMOVQ F22, 1056(R11)
+	FMOVQ F23, 1072(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip887
+	ADD R10, R11
+	PRFM 768(R11), PLDL2KEEP
+	PRFM 1024(R11), PLDL2KEEP
+	PRFM 1280(R11), PLDL2KEEP
+
+skip887:
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $512, R10
+	MOVD (SphereStep_Begins+0)(R10), R11
+	CMP $1, R11
+	BLT skip889
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD R11, R4
+	ADD $1536, R4
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1024(R11), F20
+	FMOVQ -1008(R11), F21
+	FMOVQ -992(R11), F22
+	FMOVQ -976(R11), F23
+	MOVD R11, R7
+	MOVD (SphereStep_Follows+0)(R10), R3
+	CMP $1, R3
+	BLT skip890
+
+follow891:
+	ADD $-256, R10
+	ADD $-768, R4
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	ADD $(SphereStep_Linear+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_Square+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -1792(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	VFMLA V16.S4, V26.S4, V20.S4
+	FMOVQ -1776(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	VFMLA V17.S4, V26.S4, V21.S4
+	FMOVQ -1760(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	VFMLA V18.S4, V26.S4, V22.S4
+	FMOVQ -1744(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	VFMLA V19.S4, V26.S4, V23.S4
+	ADD $(SphereStep_KeepB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -768(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 512(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -768(R11)
+	FMOVQ -752(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 528(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -752(R11)
+	FMOVQ -736(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 544(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -736(R11)
+	FMOVQ -720(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 560(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -720(R11)
+	ADD $(SphereStep_KeepA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushA+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 256(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -512(R11)
+	FMOVQ -496(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 272(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -496(R11)
+	FMOVQ -480(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 288(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -480(R11)
+	FMOVQ -464(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 304(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -464(R11)
+	CMP $2, R3
+	BLT skip892
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
+	MOVD R3, R13
+	ADD $-1, R13
+	MOVD R10, R9
+	MOVD R7, R2
+
+other893:
+	ADD $-256, R2
+	ADD $(SphereStep_Overlaps+0), R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -1792(R2), F25
+	VFMLA V16.S4, V24.S4, V25.S4
+	FMOVQ F25, -1792(R2)
+	FMOVQ -1776(R2), F25
+	VFMLA V17.S4, V24.S4, V25.S4
+	FMOVQ F25, -1776(R2)
+	FMOVQ -1760(R2), F25
+	VFMLA V18.S4, V24.S4, V25.S4
+	FMOVQ F25, -1760(R2)
+	FMOVQ -1744(R2), F25
+	VFMLA V19.S4, V24.S4, V25.S4
+	FMOVQ F25, -1744(R2)
+	ADD $4, R9
+	SUBS $1, R13
+	BNE other893
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
+
+skip892:
+	ADD $-256, R7
+	SUBS $1, R3
+	BNE follow891
+
+skip890:
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $512, R10
+	VMOV V20.B16, V16.B16
+	FMOVQ F16, -1024(R11)
+	VMOV V21.B16, V17.B16
+	FMOVQ F17, -1008(R11)
+	VMOV V22.B16, V18.B16
+	FMOVQ F18, -992(R11)
+	VMOV V23.B16, V19.B16
+	FMOVQ F19, -976(R11)
+	ADD $(SphereStep_series+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	ADD $(SphereStep_series+4), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+8), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+12), R10, R16
+	VLD1R (R16), [V24.S4]
+	WORD $0x6e30de94 // fmul v20, v20, v16
+	WORD $0x6e31deb5 // fmul v21, v21, v17
+	WORD $0x6e32ded6 // fmul v22, v22, v18
+	WORD $0x6e33def7 // fmul v23, v23, v19
+	WORD $0x6e30de19 // fmul v25, v16, v16
+	WORD $0x6e31de3a // fmul v26, v17, v17
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e32de5a // fmul v26, v18, v18
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e33de7a // fmul v26, v19, v19
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	ADD $(SphereStep_limit+0), R10, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x6ebae73f // fcmgt v31, v25, v26
+	VADDV V31.S4, V31
+	VMOV V31.S[0], R16
+	CBZW R16, near894
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x6e34ff14 // fdiv v20, v24, v20
+	WORD $0x4eb8d694 // fsub v20, v20, v24
+	WORD $0x4e31d715 // fadd v21, v24, v17
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x6e35ff15 // fdiv v21, v24, v21
+	WORD $0x4eb8d6b5 // fsub v21, v21, v24
+	WORD $0x4e32d716 // fadd v22, v24, v18
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	WORD $0x6e36ff16 // fdiv v22, v24, v22
+	WORD $0x4eb8d6d6 // fsub v22, v22, v24
+	WORD $0x4e33d717 // fadd v23, v24, v19
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x6e37ff17 // fdiv v23, v24, v23
+	WORD $0x4eb8d6f7 // fsub v23, v23, v24
+
+near894:
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	VFMLA V20.S4, V16.S4, V16.S4
+	FMOVQ F16, -1280(R11)
+	FMOVQ F20, -1536(R11)
+	WORD $0x4e38d631 // fadd v17, v17, v24
+	VFMLA V21.S4, V17.S4, V17.S4
+	FMOVQ F17, -1264(R11)
+	FMOVQ F21, -1520(R11)
+	WORD $0x4e38d652 // fadd v18, v18, v24
+	VFMLA V22.S4, V18.S4, V18.S4
+	FMOVQ F18, -1248(R11)
+	FMOVQ F22, -1504(R11)
+	WORD $0x4e38d673 // fadd v19, v19, v24
+	VFMLA V23.S4, V19.S4, V19.S4
+	FMOVQ F19, -1232(R11)
+	FMOVQ F23, -1488(R11)
+	ADD $(SphereStep_DecayA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -512(R11), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ F16, -256(R11)
+	FMOVQ -496(R11), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ F17, -240(R11)
+	FMOVQ -480(R11), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ F18, -224(R11)
+	FMOVQ -464(R11), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ F19, -208(R11)
+	B done888
+
+skip889:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1536(R11), F20
+	FMOVQ -1520(R11), F21
+	FMOVQ -1504(R11), F22
+	FMOVQ -1488(R11), F23
+
+done888:
+	MOVD R6, R11
+	ADD R8, R11
+	ADD $(SphereStep_DecayB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 256(R11), F29
+	WORD $0x6e3ddf10 // fmul v16, v24, v29
+	FMOVQ 272(R11), F29
+	WORD $0x6e3ddf11 // fmul v17, v24, v29
+	FMOVQ 288(R11), F29
+	WORD $0x6e3ddf12 // fmul v18, v24, v29
+	FMOVQ 304(R11), F29
+	WORD $0x6e3ddf13 // fmul v19, v24, v29
+	MOVD R5, R11
+	ADD R8, R11
+	MOVD (SphereStep_Dot+0)(R10), R10
+	ADD R11, R10
+	WORD $0x4eb0d510 // fsub v16, v8, v16
+	FMOVQ F16, 0(R10)
+	FMOVQ -768(R11), F29
+	WORD $0x4e3dd508 // fadd v8, v8, v29
+	VFMLA V20.S4, V16.S4, V8.S4
+	WORD $0x4eb1d531 // fsub v17, v9, v17
+	FMOVQ F17, 16(R10)
+	FMOVQ -752(R11), F29
+	WORD $0x4e3dd529 // fadd v9, v9, v29
+	VFMLA V21.S4, V17.S4, V9.S4
+	WORD $0x4eb2d552 // fsub v18, v10, v18
+	FMOVQ F18, 32(R10)
+	FMOVQ -736(R11), F29
+	WORD $0x4e3dd54a // fadd v10, v10, v29
+	VFMLA V22.S4, V18.S4, V10.S4
+	WORD $0x4eb3d573 // fsub v19, v11, v19
+	FMOVQ F19, 48(R10)
+	FMOVQ -720(R11), F29
+	WORD $0x4e3dd56b // fadd v11, v11, v29
+	VFMLA V23.S4, V19.S4, V11.S4
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip895
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip895:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split896:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split896
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V8.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V9.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V10.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V11.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip897
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip897:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 128(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 128(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 2048(R11)
+	FMOVQ F17, 2064(R11)
+	FMOVQ F18, 2080(R11)
+	FMOVQ F19, 2096(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1280(R11), F29
+	WORD $0x6e3dde10 // fmul v16, v16, v29
+	FMOVQ -1264(R11), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ -1248(R11), F29
+	WORD $0x6e3dde52 // fmul v18, v18, v29
+	FMOVQ -1232(R11), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 1536(R11)
+	FMOVQ F17, 1552(R11)
+	FMOVQ F18, 1568(R11)
+	FMOVQ F19, 1584(R11)
+	FMOVQ F20, 1792(R11)
+	FMOVQ F21, 1808(R11)
+	FMOVQ F22, 1824(R11)
+	FMOVQ F23, 1840(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip898
+	ADD R10, R11
+	PRFM 1536(R11), PLDL2KEEP
+	PRFM 1792(R11), PLDL2KEEP
+	PRFM 2048(R11), PLDL2KEEP
+
+skip898:
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $768, R10
+	MOVD (SphereStep_Begins+0)(R10), R11
+	CMP $1, R11
+	BLT skip900
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD R11, R4
+	ADD $2304, R4
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1024(R11), F20
+	FMOVQ -1008(R11), F21
+	FMOVQ -992(R11), F22
+	FMOVQ -976(R11), F23
+	MOVD R11, R7
+	MOVD (SphereStep_Follows+0)(R10), R3
+	CMP $1, R3
+	BLT skip901
+
+follow902:
+	ADD $-256, R10
+	ADD $-768, R4
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	ADD $(SphereStep_Linear+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_Square+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -1792(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	VFMLA V16.S4, V26.S4, V20.S4
+	FMOVQ -1776(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	VFMLA V17.S4, V26.S4, V21.S4
+	FMOVQ -1760(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	VFMLA V18.S4, V26.S4, V22.S4
+	FMOVQ -1744(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	VFMLA V19.S4, V26.S4, V23.S4
+	ADD $(SphereStep_KeepB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -768(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 512(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -768(R11)
+	FMOVQ -752(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 528(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -752(R11)
+	FMOVQ -736(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 544(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -736(R11)
+	FMOVQ -720(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 560(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -720(R11)
+	ADD $(SphereStep_KeepA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushA+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 256(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -512(R11)
+	FMOVQ -496(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 272(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -496(R11)
+	FMOVQ -480(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 288(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -480(R11)
+	FMOVQ -464(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 304(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -464(R11)
+	CMP $2, R3
+	BLT skip903
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
+	MOVD R3, R13
+	ADD $-1, R13
+	MOVD R10, R9
+	MOVD R7, R2
+
+other904:
+	ADD $-256, R2
+	ADD $(SphereStep_Overlaps+0), R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -1792(R2), F25
+	VFMLA V16.S4, V24.S4, V25.S4
+	FMOVQ F25, -1792(R2)
+	FMOVQ -1776(R2), F25
+	VFMLA V17.S4, V24.S4, V25.S4
+	FMOVQ F25, -1776(R2)
+	FMOVQ -1760(R2), F25
+	VFMLA V18.S4, V24.S4, V25.S4
+	FMOVQ F25, -1760(R2)
+	FMOVQ -1744(R2), F25
+	VFMLA V19.S4, V24.S4, V25.S4
+	FMOVQ F25, -1744(R2)
+	ADD $4, R9
+	SUBS $1, R13
+	BNE other904
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
+
+skip903:
+	ADD $-256, R7
+	SUBS $1, R3
+	BNE follow902
+
+skip901:
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $768, R10
+	VMOV V20.B16, V16.B16
+	FMOVQ F16, -1024(R11)
+	VMOV V21.B16, V17.B16
+	FMOVQ F17, -1008(R11)
+	VMOV V22.B16, V18.B16
+	FMOVQ F18, -992(R11)
+	VMOV V23.B16, V19.B16
+	FMOVQ F19, -976(R11)
+	ADD $(SphereStep_series+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	ADD $(SphereStep_series+4), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+8), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+12), R10, R16
+	VLD1R (R16), [V24.S4]
+	WORD $0x6e30de94 // fmul v20, v20, v16
+	WORD $0x6e31deb5 // fmul v21, v21, v17
+	WORD $0x6e32ded6 // fmul v22, v22, v18
+	WORD $0x6e33def7 // fmul v23, v23, v19
+	WORD $0x6e30de19 // fmul v25, v16, v16
+	WORD $0x6e31de3a // fmul v26, v17, v17
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e32de5a // fmul v26, v18, v18
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e33de7a // fmul v26, v19, v19
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	ADD $(SphereStep_limit+0), R10, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x6ebae73f // fcmgt v31, v25, v26
+	VADDV V31.S4, V31
+	VMOV V31.S[0], R16
+	CBZW R16, near905
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x6e34ff14 // fdiv v20, v24, v20
+	WORD $0x4eb8d694 // fsub v20, v20, v24
+	WORD $0x4e31d715 // fadd v21, v24, v17
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x6e35ff15 // fdiv v21, v24, v21
+	WORD $0x4eb8d6b5 // fsub v21, v21, v24
+	WORD $0x4e32d716 // fadd v22, v24, v18
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	WORD $0x6e36ff16 // fdiv v22, v24, v22
+	WORD $0x4eb8d6d6 // fsub v22, v22, v24
+	WORD $0x4e33d717 // fadd v23, v24, v19
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x6e37ff17 // fdiv v23, v24, v23
+	WORD $0x4eb8d6f7 // fsub v23, v23, v24
+
+near905:
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	VFMLA V20.S4, V16.S4, V16.S4
+	FMOVQ F16, -1280(R11)
+	FMOVQ F20, -1536(R11)
+	WORD $0x4e38d631 // fadd v17, v17, v24
+	VFMLA V21.S4, V17.S4, V17.S4
+	FMOVQ F17, -1264(R11)
+	FMOVQ F21, -1520(R11)
+	WORD $0x4e38d652 // fadd v18, v18, v24
+	VFMLA V22.S4, V18.S4, V18.S4
+	FMOVQ F18, -1248(R11)
+	FMOVQ F22, -1504(R11)
+	WORD $0x4e38d673 // fadd v19, v19, v24
+	VFMLA V23.S4, V19.S4, V19.S4
+	FMOVQ F19, -1232(R11)
+	FMOVQ F23, -1488(R11)
+	ADD $(SphereStep_DecayA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -512(R11), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ F16, -256(R11)
+	FMOVQ -496(R11), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ F17, -240(R11)
+	FMOVQ -480(R11), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ F18, -224(R11)
+	FMOVQ -464(R11), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ F19, -208(R11)
+	B done899
+
+skip900:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1536(R11), F20
+	FMOVQ -1520(R11), F21
+	FMOVQ -1504(R11), F22
+	FMOVQ -1488(R11), F23
+
+done899:
+	MOVD R6, R11
+	ADD R8, R11
+	ADD $(SphereStep_DecayB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 256(R11), F29
+	WORD $0x6e3ddf10 // fmul v16, v24, v29
+	FMOVQ 272(R11), F29
+	WORD $0x6e3ddf11 // fmul v17, v24, v29
+	FMOVQ 288(R11), F29
+	WORD $0x6e3ddf12 // fmul v18, v24, v29
+	FMOVQ 304(R11), F29
+	WORD $0x6e3ddf13 // fmul v19, v24, v29
+	MOVD R5, R11
+	ADD R8, R11
+	MOVD (SphereStep_Dot+0)(R10), R10
+	ADD R11, R10
+	WORD $0x4eb0d590 // fsub v16, v12, v16
+	FMOVQ F16, 0(R10)
+	FMOVQ -768(R11), F29
+	WORD $0x4e3dd58c // fadd v12, v12, v29
+	VFMLA V20.S4, V16.S4, V12.S4
+	WORD $0x4eb1d5b1 // fsub v17, v13, v17
+	FMOVQ F17, 16(R10)
+	FMOVQ -752(R11), F29
+	WORD $0x4e3dd5ad // fadd v13, v13, v29
+	VFMLA V21.S4, V17.S4, V13.S4
+	WORD $0x4eb2d5d2 // fsub v18, v14, v18
+	FMOVQ F18, 32(R10)
+	FMOVQ -736(R11), F29
+	WORD $0x4e3dd5ce // fadd v14, v14, v29
+	VFMLA V22.S4, V18.S4, V14.S4
+	WORD $0x4eb3d5f3 // fsub v19, v15, v19
+	FMOVQ F19, 48(R10)
+	FMOVQ -720(R11), F29
+	WORD $0x4e3dd5ef // fadd v15, v15, v29
+	VFMLA V23.S4, V19.S4, V15.S4
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip906
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd94 // fmul v20, v12, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddb5 // fmul v21, v13, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddd6 // fmul v22, v14, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddf7 // fmul v23, v15, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ F23, 304(R11)
+
+skip906:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split907:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split907
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V12.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V12.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V13.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V13.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V14.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V14.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V15.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V15.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip908
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip908:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F25
+	WORD $0x6e39de10 // fmul v16, v16, v25
+	WORD $0x6e39de98 // fmul v24, v20, v25
+	FMOVQ -240(R11), F25
+	WORD $0x6e39de31 // fmul v17, v17, v25
+	VFMLA V25.S4, V21.S4, V24.S4
+	FMOVQ -224(R11), F25
+	WORD $0x6e39de52 // fmul v18, v18, v25
+	VFMLA V25.S4, V22.S4, V24.S4
+	FMOVQ -208(R11), F25
+	WORD $0x6e39de73 // fmul v19, v19, v25
+	VFMLA V25.S4, V23.S4, V24.S4
+	FMOVQ 192(R7), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ F24, 192(R7)
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ -256(R11), F29
+	WORD $0x6e3dde94 // fmul v20, v20, v29
+	FMOVQ -240(R11), F29
+	WORD $0x6e3ddeb5 // fmul v21, v21, v29
+	FMOVQ -224(R11), F29
+	WORD $0x6e3dded6 // fmul v22, v22, v29
+	FMOVQ -208(R11), F29
+	WORD $0x6e3ddef7 // fmul v23, v23, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F16, 2816(R11)
+	FMOVQ F17, 2832(R11)
+	FMOVQ F18, 2848(R11)
+	FMOVQ F19, 2864(R11)
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1280(R11), F29
+	WORD $0x6e3dde10 // fmul v16, v16, v29
+	FMOVQ -1264(R11), F29
+	WORD $0x6e3dde31 // fmul v17, v17, v29
+	FMOVQ -1248(R11), F29
+	WORD $0x6e3dde52 // fmul v18, v18, v29
+	FMOVQ -1232(R11), F29
+	WORD $0x6e3dde73 // fmul v19, v19, v29
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ F16, 2304(R11)
+	FMOVQ F17, 2320(R11)
+	FMOVQ F18, 2336(R11)
+	FMOVQ F19, 2352(R11)
+	FMOVQ F20, 2560(R11)
+	FMOVQ F21, 2576(R11)
+	FMOVQ F22, 2592(R11)
+	FMOVQ F23, 2608(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip909
+	ADD R10, R11
+	PRFM 2304(R11), PLDL2KEEP
+	PRFM 2560(R11), PLDL2KEEP
+	PRFM 2816(R11), PLDL2KEEP
+
+skip909:
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip856
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched910
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched910
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched910
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched910
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched910
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched910:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile855
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel853
+
+skip854:
+
+panel911:
+	CMP $1, R2
+	BLT skip912
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile913:
+	MOVD $0, R8
+
+strip914:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip916
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term917:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term917
+	B done915
+
+skip916:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done915:
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_Coef+0)(R0), R16
+	ADD R16, R9
+	MOVD (Steps_CoefStride+0)(R0), R10
+	CMP $1, R10
+	BLT skip918
+	CMP $1, R1
+	BLT skip919
+	MOVD R1, R10
+	MOVD R5, R11
+	ADD R8, R11
+
+term920:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_CoefStride+0)(R0), R16
+	ADD R16, R9
+	ADD $768, R11
+	SUBS $1, R10
+	BNE term920
+
+skip919:
+
+skip918:
+	CMP $1, R1
+	BLT skip922
+	B done921
+
+skip922:
+	MOVD R5, R11
+	ADD R8, R11
+	VMOVI $0, V24.B16
+	FMOVQ F24, -512(R11)
+	FMOVQ F24, -496(R11)
+	FMOVQ F24, -480(R11)
+	FMOVQ F24, -464(R11)
+	FMOVQ F24, -768(R11)
+	FMOVQ F24, -752(R11)
+	FMOVQ F24, -736(R11)
+	FMOVQ F24, -720(R11)
+	FMOVQ F24, -1024(R11)
+	FMOVQ F24, -1008(R11)
+	FMOVQ F24, -992(R11)
+	FMOVQ F24, -976(R11)
+	MOVD (Steps_SlopesAhead+0)(R0), R10
+	CMP $1, R10
+	BLT skip923
+	ADD R10, R11
+	ADD $-1792, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-1536, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-1280, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-1024, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-768, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-512, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+	ADD $-256, R11, R16
+	PRFM 0(R16), PLDL2KEEP
+
+skip923:
+
+done921:
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $0, R10
+	MOVD (SphereStep_Begins+0)(R10), R11
+	CMP $1, R11
+	BLT skip925
+	MOVD R3, (Steps_Spilled+0)(R0)
+	MOVD R4, (Steps_Spilled+8)(R0)
+	MOVD R7, (Steps_Spilled+16)(R0)
+	MOVD R1, R11
+	ADD R1, R11
+	ADD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	MOVD R11, R4
+	ADD $0, R4
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1024(R11), F20
+	FMOVQ -1008(R11), F21
+	FMOVQ -992(R11), F22
+	FMOVQ -976(R11), F23
+	MOVD R11, R7
+	MOVD (SphereStep_Follows+0)(R10), R3
+	CMP $1, R3
+	BLT skip926
+
+follow927:
+	ADD $-256, R10
+	ADD $-768, R4
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	ADD $(SphereStep_Linear+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_Square+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -1792(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V16.S4, V25.S4, V26.S4
+	VFMLA V16.S4, V26.S4, V20.S4
+	FMOVQ -1776(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V17.S4, V25.S4, V26.S4
+	VFMLA V17.S4, V26.S4, V21.S4
+	FMOVQ -1760(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V18.S4, V25.S4, V26.S4
+	VFMLA V18.S4, V26.S4, V22.S4
+	FMOVQ -1744(R7), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	VFMLA V19.S4, V25.S4, V26.S4
+	VFMLA V19.S4, V26.S4, V23.S4
+	ADD $(SphereStep_KeepB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushB+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -768(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 512(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -768(R11)
+	FMOVQ -752(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 528(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -752(R11)
+	FMOVQ -736(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 544(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -736(R11)
+	FMOVQ -720(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 560(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -720(R11)
+	ADD $(SphereStep_KeepA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	ADD $(SphereStep_PushA+0), R10, R16
+	VLD1R (R16), [V25.S4]
+	FMOVQ -512(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 256(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -512(R11)
+	FMOVQ -496(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 272(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -496(R11)
+	FMOVQ -480(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 288(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -480(R11)
+	FMOVQ -464(R11), F29
+	WORD $0x6e3ddf1a // fmul v26, v24, v29
+	FMOVQ 304(R4), F29
+	VFMLA V29.S4, V25.S4, V26.S4
+	FMOVQ F26, -464(R11)
+	CMP $2, R3
+	BLT skip928
+	MOVD R13, (Steps_Spilled+24)(R0)
+	MOVD R9, (Steps_Spilled+32)(R0)
+	MOVD R2, (Steps_Spilled+40)(R0)
+	MOVD R3, R13
+	ADD $-1, R13
+	MOVD R10, R9
+	MOVD R7, R2
+
+other929:
+	ADD $-256, R2
+	ADD $(SphereStep_Overlaps+0), R9, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ -1792(R2), F25
+	VFMLA V16.S4, V24.S4, V25.S4
+	FMOVQ F25, -1792(R2)
+	FMOVQ -1776(R2), F25
+	VFMLA V17.S4, V24.S4, V25.S4
+	FMOVQ F25, -1776(R2)
+	FMOVQ -1760(R2), F25
+	VFMLA V18.S4, V24.S4, V25.S4
+	FMOVQ F25, -1760(R2)
+	FMOVQ -1744(R2), F25
+	VFMLA V19.S4, V24.S4, V25.S4
+	FMOVQ F25, -1744(R2)
+	ADD $4, R9
+	SUBS $1, R13
+	BNE other929
+	MOVD (Steps_Spilled+24)(R0), R13
+	MOVD (Steps_Spilled+32)(R0), R9
+	MOVD (Steps_Spilled+40)(R0), R2
+
+skip928:
+	ADD $-256, R7
+	SUBS $1, R3
+	BNE follow927
+
+skip926:
+	MOVD (Steps_Spilled+0)(R0), R3
+	MOVD (Steps_Spilled+8)(R0), R4
+	MOVD (Steps_Spilled+16)(R0), R7
+	MOVD R1, R10
+	LSL $8, R10
+	MOVD (Steps_SphereSteps+0)(R0), R16
+	ADD R16, R10
+	ADD $0, R10
+	VMOV V20.B16, V16.B16
+	FMOVQ F16, -1024(R11)
+	VMOV V21.B16, V17.B16
+	FMOVQ F17, -1008(R11)
+	VMOV V22.B16, V18.B16
+	FMOVQ F18, -992(R11)
+	VMOV V23.B16, V19.B16
+	FMOVQ F19, -976(R11)
+	ADD $(SphereStep_series+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	ADD $(SphereStep_series+4), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+8), R10, R16
+	VLD1R (R16), [V24.S4]
+	VMOV V24.B16, V30.B16
+	VFMLA V16.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V17.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V18.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V19.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	ADD $(SphereStep_series+12), R10, R16
+	VLD1R (R16), [V24.S4]
+	WORD $0x6e30de94 // fmul v20, v20, v16
+	WORD $0x6e31deb5 // fmul v21, v21, v17
+	WORD $0x6e32ded6 // fmul v22, v22, v18
+	WORD $0x6e33def7 // fmul v23, v23, v19
+	WORD $0x6e30de19 // fmul v25, v16, v16
+	WORD $0x6e31de3a // fmul v26, v17, v17
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e32de5a // fmul v26, v18, v18
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	WORD $0x6e33de7a // fmul v26, v19, v19
+	WORD $0x4e3af739 // fmax v25, v25, v26
+	ADD $(SphereStep_limit+0), R10, R16
+	VLD1R (R16), [V26.S4]
+	WORD $0x6ebae73f // fcmgt v31, v25, v26
+	VADDV V31.S4, V31
+	VMOV V31.S[0], R16
+	CBZW R16, near930
+	WORD $0x4e30d714 // fadd v20, v24, v16
+	WORD $0x6ea1fa94 // fsqrt v20, v20
+	WORD $0x6e34ff14 // fdiv v20, v24, v20
+	WORD $0x4eb8d694 // fsub v20, v20, v24
+	WORD $0x4e31d715 // fadd v21, v24, v17
+	WORD $0x6ea1fab5 // fsqrt v21, v21
+	WORD $0x6e35ff15 // fdiv v21, v24, v21
+	WORD $0x4eb8d6b5 // fsub v21, v21, v24
+	WORD $0x4e32d716 // fadd v22, v24, v18
+	WORD $0x6ea1fad6 // fsqrt v22, v22
+	WORD $0x6e36ff16 // fdiv v22, v24, v22
+	WORD $0x4eb8d6d6 // fsub v22, v22, v24
+	WORD $0x4e33d717 // fadd v23, v24, v19
+	WORD $0x6ea1faf7 // fsqrt v23, v23
+	WORD $0x6e37ff17 // fdiv v23, v24, v23
+	WORD $0x4eb8d6f7 // fsub v23, v23, v24
+
+near930:
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	VFMLA V20.S4, V16.S4, V16.S4
+	FMOVQ F16, -1280(R11)
+	FMOVQ F20, -1536(R11)
+	WORD $0x4e38d631 // fadd v17, v17, v24
+	VFMLA V21.S4, V17.S4, V17.S4
+	FMOVQ F17, -1264(R11)
+	FMOVQ F21, -1520(R11)
+	WORD $0x4e38d652 // fadd v18, v18, v24
+	VFMLA V22.S4, V18.S4, V18.S4
+	FMOVQ F18, -1248(R11)
+	FMOVQ F22, -1504(R11)
+	WORD $0x4e38d673 // fadd v19, v19, v24
+	VFMLA V23.S4, V19.S4, V19.S4
+	FMOVQ F19, -1232(R11)
+	FMOVQ F23, -1488(R11)
+	ADD $(SphereStep_DecayA+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	MOVD R6, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -512(R11), F30
+	VFMLA V24.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	FMOVQ F16, -256(R11)
+	FMOVQ -496(R11), F30
+	VFMLA V24.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	FMOVQ F17, -240(R11)
+	FMOVQ -480(R11), F30
+	VFMLA V24.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	FMOVQ F18, -224(R11)
+	FMOVQ -464(R11), F30
+	VFMLA V24.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ F19, -208(R11)
+	B done924
+
+skip925:
+	MOVD R5, R11
+	ADD R8, R11
+	FMOVQ -1536(R11), F20
+	FMOVQ -1520(R11), F21
+	FMOVQ -1504(R11), F22
+	FMOVQ -1488(R11), F23
+
+done924:
+	MOVD R6, R11
+	ADD R8, R11
+	ADD $(SphereStep_DecayB+0), R10, R16
+	VLD1R (R16), [V24.S4]
+	FMOVQ 256(R11), F29
+	WORD $0x6e3ddf10 // fmul v16, v24, v29
+	FMOVQ 272(R11), F29
+	WORD $0x6e3ddf11 // fmul v17, v24, v29
+	FMOVQ 288(R11), F29
+	WORD $0x6e3ddf12 // fmul v18, v24, v29
+	FMOVQ 304(R11), F29
+	WORD $0x6e3ddf13 // fmul v19, v24, v29
+	MOVD R5, R11
+	ADD R8, R11
+	MOVD (SphereStep_Dot+0)(R10), R10
+	ADD R11, R10
+	WORD $0x4eb0d410 // fsub v16, v0, v16
+	FMOVQ F16, 0(R10)
+	FMOVQ -768(R11), F29
+	WORD $0x4e3dd400 // fadd v0, v0, v29
+	VFMLA V20.S4, V16.S4, V0.S4
+	WORD $0x4eb1d431 // fsub v17, v1, v17
+	FMOVQ F17, 16(R10)
+	FMOVQ -752(R11), F29
+	WORD $0x4e3dd421 // fadd v1, v1, v29
+	VFMLA V21.S4, V17.S4, V1.S4
+	WORD $0x4eb2d452 // fsub v18, v2, v18
+	FMOVQ F18, 32(R10)
+	FMOVQ -736(R11), F29
+	WORD $0x4e3dd442 // fadd v2, v2, v29
+	VFMLA V22.S4, V18.S4, V2.S4
+	WORD $0x4eb3d473 // fsub v19, v3, v19
+	FMOVQ F19, 48(R10)
+	FMOVQ -720(R11), F29
+	WORD $0x4e3dd463 // fadd v3, v3, v29
+	VFMLA V23.S4, V19.S4, V3.S4
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip931
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip931:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split932:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split932
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V20.B16, V30.B16
+	VFMLA V0.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V21.B16, V30.B16
+	VFMLA V1.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V22.B16, V30.B16
+	VFMLA V2.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V23.B16, V30.B16
+	VFMLA V3.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip933
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip933:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -256(R11), F25
@@ -33125,34 +35918,34 @@ skip834:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip835
+	BLT skip934
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip835:
+skip934:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip815
+	BLT strip914
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched836
+	BLT fetched935
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched836
+	BLT fetched935
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched836
+	BLT fetched935
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched836
+	BLT fetched935
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched836
+	BLT fetched935
 	PRFM 256(R13), PLDL2KEEP
 
-fetched836:
+fetched935:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -33161,16 +35954,16 @@ fetched836:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile814
+	BNE tile913
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel812
+	B panel911
 
-skip813:
+skip912:
 	RET
 
-TEXT ·frozenHyperbolicNEON(SB), NOSPLIT, $576-8
+TEXT ·valuesSplineNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD (Steps_Unit+0)(R0), R12
 	MOVD (Steps_Count+0)(R0), R2
@@ -33178,21 +35971,21 @@ TEXT ·frozenHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel837:
+panel936:
 	CMP $4, R2
-	BLT skip838
+	BLT skip937
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile839:
+tile938:
 	MOVD $0, R8
 
-strip840:
+strip939:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip842
+	BLT skip941
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -33218,7 +36011,7 @@ strip840:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term843:
+term942:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -33251,10 +36044,10 @@ term843:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term843
-	B done841
+	BNE term942
+	B done940
 
-skip842:
+skip941:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -33276,7 +36069,1599 @@ skip842:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done841:
+done940:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip943
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip943:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split944:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split944
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip945
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip945:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip946
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc94 // fmul v20, v4, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V4.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcb5 // fmul v21, v5, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V5.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcd6 // fmul v22, v6, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V6.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddcf7 // fmul v23, v7, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V7.S4
+	FMOVQ F23, 304(R11)
+
+skip946:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split947:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e49f // fcmgt v31, v4, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e4bf // fcmgt v31, v5, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e4df // fcmgt v31, v6, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e4ff // fcmgt v31, v7, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split947
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c98 // and v24, v4, v29
+	WORD $0x6e381c99 // eor v25, v4, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d484 // fsub v4, v4, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cb8 // and v24, v5, v29
+	WORD $0x6e381cb9 // eor v25, v5, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4a5 // fsub v5, v5, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cd8 // and v24, v6, v29
+	WORD $0x6e381cd9 // eor v25, v6, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4c6 // fsub v6, v6, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1cf8 // and v24, v7, v29
+	WORD $0x6e381cf9 // eor v25, v7, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d4e7 // fsub v7, v7, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V4.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V4.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V5.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V5.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V6.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V6.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V7.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V7.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip948
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip948:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip949
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd14 // fmul v20, v8, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V8.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd35 // fmul v21, v9, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V9.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd56 // fmul v22, v10, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V10.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd77 // fmul v23, v11, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V11.S4
+	FMOVQ F23, 304(R11)
+
+skip949:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split950:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e51f // fcmgt v31, v8, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e53f // fcmgt v31, v9, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e55f // fcmgt v31, v10, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e57f // fcmgt v31, v11, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split950
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d18 // and v24, v8, v29
+	WORD $0x6e381d19 // eor v25, v8, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d508 // fsub v8, v8, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d38 // and v24, v9, v29
+	WORD $0x6e381d39 // eor v25, v9, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d529 // fsub v9, v9, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d58 // and v24, v10, v29
+	WORD $0x6e381d59 // eor v25, v10, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d54a // fsub v10, v10, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d78 // and v24, v11, v29
+	WORD $0x6e381d79 // eor v25, v11, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d56b // fsub v11, v11, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V8.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V8.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V9.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V9.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V10.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V10.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V11.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V11.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip951
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip951:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 512(R11)
+	FMOVQ F21, 528(R11)
+	FMOVQ F22, 544(R11)
+	FMOVQ F23, 560(R11)
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip952
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddd94 // fmul v20, v12, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V12.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddb5 // fmul v21, v13, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V13.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddd6 // fmul v22, v14, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V14.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3dddf7 // fmul v23, v15, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V15.S4
+	FMOVQ F23, 304(R11)
+
+skip952:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split953:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e59f // fcmgt v31, v12, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e5bf // fcmgt v31, v13, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e5df // fcmgt v31, v14, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e5ff // fcmgt v31, v15, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split953
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1d98 // and v24, v12, v29
+	WORD $0x6e381d99 // eor v25, v12, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d58c // fsub v12, v12, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1db8 // and v24, v13, v29
+	WORD $0x6e381db9 // eor v25, v13, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ad // fsub v13, v13, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1dd8 // and v24, v14, v29
+	WORD $0x6e381dd9 // eor v25, v14, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ce // fsub v14, v14, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1df8 // and v24, v15, v29
+	WORD $0x6e381df9 // eor v25, v15, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d5ef // fsub v15, v15, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V12.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V12.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V13.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V13.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V14.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V14.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V15.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V15.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip954
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip954:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip939
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched955
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched955
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched955
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched955
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched955
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched955:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile938
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel936
+
+skip937:
+
+panel956:
+	CMP $1, R2
+	BLT skip957
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile958:
+	MOVD $0, R8
+
+strip959:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip961
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term962:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term962
+	B done960
+
+skip961:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done960:
+	MOVWU ((const_splineFrequency*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip963
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc14 // fmul v20, v0, v29
+	WORD $0x4e218a94 // frintn v20, v20
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V20.S4, V0.S4
+	FMOVQ F20, 256(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc35 // fmul v21, v1, v29
+	WORD $0x4e218ab5 // frintn v21, v21
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V21.S4, V1.S4
+	FMOVQ F21, 272(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc56 // fmul v22, v2, v29
+	WORD $0x4e218ad6 // frintn v22, v22
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V22.S4, V2.S4
+	FMOVQ F22, 288(R11)
+	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
+	WORD $0x6e3ddc77 // fmul v23, v3, v29
+	WORD $0x4e218af7 // frintn v23, v23
+	FMOVQ ((const_splineBackHigh*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ ((const_splineBackLow*64)+0)(R12), F29
+	VFMLA V29.S4, V23.S4, V3.S4
+	FMOVQ F23, 304(R11)
+
+skip963:
+	FMOVQ ((const_splineOffset*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	MOVWU ((const_splineSplits*64)+0)(R12), R10
+	MOVD R12, R11
+
+split964:
+	FMOVQ ((const_splineHeader*64)+0)(R11), F24
+	FMOVQ ((const_splineHeader*64)+64)(R11), F25
+	WORD $0x6eb8e41f // fcmgt v31, v0, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8610 // add v16, v16, v31
+	WORD $0x6eb8e43f // fcmgt v31, v1, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8631 // add v17, v17, v31
+	WORD $0x6eb8e45f // fcmgt v31, v2, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8652 // add v18, v18, v31
+	WORD $0x6eb8e47f // fcmgt v31, v3, v24
+	WORD $0x4e3f1f3f // and v31, v25, v31
+	WORD $0x4ebf8673 // add v19, v19, v31
+	ADD $128, R11
+	SUBS $1, R10
+	BNE split964
+	ADD $16, RSP, R11
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c18 // and v24, v0, v29
+	WORD $0x6e381c19 // eor v25, v0, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8610 // add v16, v16, v26
+	FMOVQ F16, 0(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d400 // fsub v0, v0, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c38 // and v24, v1, v29
+	WORD $0x6e381c39 // eor v25, v1, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8631 // add v17, v17, v26
+	FMOVQ F17, 16(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d421 // fsub v1, v1, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c58 // and v24, v2, v29
+	WORD $0x6e381c59 // eor v25, v2, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8652 // add v18, v18, v26
+	FMOVQ F18, 32(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d442 // fsub v2, v2, v24
+	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
+	WORD $0x4e3d1c78 // and v24, v3, v29
+	WORD $0x6e381c79 // eor v25, v3, v24
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4e3dd718 // fadd v24, v24, v29
+	FMOVQ ((const_splineLast*64)+0)(R12), F29
+	WORD $0x6ebd6f18 // umin v24, v24, v29
+	FMOVQ ((const_splineMask*64)+0)(R12), F29
+	WORD $0x4e3d1f18 // and v24, v24, v29
+	FMOVQ ((const_splineShift*64)+0)(R12), F29
+	WORD $0x6ea0bbbe // neg v30, v29
+	WORD $0x6ebe471a // ushl v26, v24, v30
+	WORD $0x4eba8673 // add v19, v19, v26
+	FMOVQ F19, 48(R11)
+	FMOVQ ((const_splineKnee*64)+0)(R12), F29
+	WORD $0x4ebdd718 // fsub v24, v24, v29
+	WORD $0x6e391f18 // eor v24, v24, v25
+	WORD $0x4eb8d463 // fsub v3, v3, v24
+	MOVWU 0(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F16
+	MOVWU 4(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F20
+	MOVWU 8(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 12(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e943a1a // zip1 v26, v16, v20
+	WORD $0x4e947a10 // zip2 v16, v16, v20
+	WORD $0x4e993b14 // zip1 v20, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed43b59 // zip1.2d v25, v26, v20
+	WORD $0x4ed47b5a // zip2.2d v26, v26, v20
+	WORD $0x4ed83a14 // zip1.2d v20, v16, v24
+	WORD $0x4ed87a10 // zip2.2d v16, v16, v24
+	VFMLA V0.S4, V16.S4, V20.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V0.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	MOVWU 16(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F17
+	MOVWU 20(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F21
+	MOVWU 24(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 28(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e953a3a // zip1 v26, v17, v21
+	WORD $0x4e957a31 // zip2 v17, v17, v21
+	WORD $0x4e993b15 // zip1 v21, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed53b59 // zip1.2d v25, v26, v21
+	WORD $0x4ed57b5a // zip2.2d v26, v26, v21
+	WORD $0x4ed83a35 // zip1.2d v21, v17, v24
+	WORD $0x4ed87a31 // zip2.2d v17, v17, v24
+	VFMLA V1.S4, V17.S4, V21.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V1.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	MOVWU 32(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F18
+	MOVWU 36(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F22
+	MOVWU 40(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 44(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e963a5a // zip1 v26, v18, v22
+	WORD $0x4e967a52 // zip2 v18, v18, v22
+	WORD $0x4e993b16 // zip1 v22, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed63b59 // zip1.2d v25, v26, v22
+	WORD $0x4ed67b5a // zip2.2d v26, v26, v22
+	WORD $0x4ed83a56 // zip1.2d v22, v18, v24
+	WORD $0x4ed87a52 // zip2.2d v18, v18, v24
+	VFMLA V2.S4, V18.S4, V22.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V2.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	MOVWU 48(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F19
+	MOVWU 52(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F23
+	MOVWU 56(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F24
+	MOVWU 60(R11), R10
+	ADD R12, R10
+	FMOVQ 0(R10), F25
+	WORD $0x4e973a7a // zip1 v26, v19, v23
+	WORD $0x4e977a73 // zip2 v19, v19, v23
+	WORD $0x4e993b17 // zip1 v23, v24, v25
+	WORD $0x4e997b18 // zip2 v24, v24, v25
+	WORD $0x4ed73b59 // zip1.2d v25, v26, v23
+	WORD $0x4ed77b5a // zip2.2d v26, v26, v23
+	WORD $0x4ed83a77 // zip1.2d v23, v19, v24
+	WORD $0x4ed87a73 // zip2.2d v19, v19, v24
+	VFMLA V3.S4, V19.S4, V23.S4
+	VMOV V26.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	VMOV V25.B16, V30.B16
+	VFMLA V3.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	MOVWU ((const_splineRise*64)+0)(R12), R10
+	CMP $1, R10
+	BLT skip965
+	FMOVQ ((const_splineRise*64)+0)(R12), F24
+	FMOVQ 256(R11), F29
+	VFMLA V29.S4, V24.S4, V20.S4
+	FMOVQ 272(R11), F29
+	VFMLA V29.S4, V24.S4, V21.S4
+	FMOVQ 288(R11), F29
+	VFMLA V29.S4, V24.S4, V22.S4
+	FMOVQ 304(R11), F29
+	VFMLA V29.S4, V24.S4, V23.S4
+
+skip965:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip959
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched966
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched966
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched966
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched966
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched966
+	PRFM 256(R13), PLDL2KEEP
+
+fetched966:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile958
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel956
+
+skip957:
+	RET
+
+TEXT ·frozenHyperbolicNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel967:
+	CMP $4, R2
+	BLT skip968
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile969:
+	MOVD $0, R8
+
+strip970:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip972
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term973:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term973
+	B done971
+
+skip972:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done971:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -33935,40 +38320,40 @@ done841:
 	FMOVQ F24, 192(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip840
+	BLT strip970
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched844
+	BLT fetched974
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched844
+	BLT fetched974
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched844
+	BLT fetched974
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched844
+	BLT fetched974
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched844
+	BLT fetched974
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched844:
+fetched974:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -33980,29 +38365,29 @@ fetched844:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile839
+	BNE tile969
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel837
+	B panel967
 
-skip838:
+skip968:
 
-panel845:
+panel975:
 	CMP $1, R2
-	BLT skip846
+	BLT skip976
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile847:
+tile977:
 	MOVD $0, R8
 
-strip848:
+strip978:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip850
+	BLT skip980
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -34016,7 +38401,7 @@ strip848:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term851:
+term981:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -34031,10 +38416,10 @@ term851:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term851
-	B done849
+	BNE term981
+	B done979
 
-skip850:
+skip980:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -34044,7 +38429,7 @@ skip850:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done849:
+done979:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -34211,25 +38596,25 @@ done849:
 	FMOVQ F24, 0(R7)
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip848
+	BLT strip978
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched852
+	BLT fetched982
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched852
+	BLT fetched982
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched852
+	BLT fetched982
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched852
+	BLT fetched982
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched852
+	BLT fetched982
 	PRFM 256(R13), PLDL2KEEP
 
-fetched852:
+fetched982:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -34238,13 +38623,13 @@ fetched852:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile847
+	BNE tile977
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel845
+	B panel975
 
-skip846:
+skip976:
 	RET
 
 TEXT ·fixedAHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -34255,21 +38640,21 @@ TEXT ·fixedAHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel853:
+panel983:
 	CMP $4, R2
-	BLT skip854
+	BLT skip984
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile855:
+tile985:
 	MOVD $0, R8
 
-strip856:
+strip986:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip858
+	BLT skip988
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -34295,7 +38680,7 @@ strip856:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term859:
+term989:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -34328,10 +38713,10 @@ term859:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term859
-	B done857
+	BNE term989
+	B done987
 
-skip858:
+skip988:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -34353,21 +38738,21 @@ skip858:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done857:
+done987:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip860
+	BLT skip990
 	CMP $1, R1
-	BLT skip861
+	BLT skip991
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term862:
+term992:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -34400,11 +38785,11 @@ term862:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term862
+	BNE term992
 
-skip861:
+skip991:
 
-skip860:
+skip990:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -34617,11 +39002,11 @@ skip860:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip863
+	BLT skip993
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip863:
+skip993:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e24f704 // fmax v4, v24, v4
 	WORD $0x4e25f705 // fmax v5, v24, v5
@@ -34828,11 +39213,11 @@ skip863:
 	FMOVQ F19, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip864
+	BLT skip994
 	ADD R10, R11
 	PRFM 256(R11), PLDL2KEEP
 
-skip864:
+skip994:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e28f708 // fmax v8, v24, v8
 	WORD $0x4e29f709 // fmax v9, v24, v9
@@ -35033,11 +39418,11 @@ skip864:
 	FMOVQ F19, 560(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip865
+	BLT skip995
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 
-skip865:
+skip995:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e2cf70c // fmax v12, v24, v12
 	WORD $0x4e2df70d // fmax v13, v24, v13
@@ -35232,47 +39617,47 @@ skip865:
 	FMOVQ F19, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip866
+	BLT skip996
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 
-skip866:
+skip996:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip856
+	BLT strip986
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched867
+	BLT fetched997
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched867
+	BLT fetched997
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched867
+	BLT fetched997
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched867
+	BLT fetched997
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched867
+	BLT fetched997
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched867:
+fetched997:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -35284,29 +39669,29 @@ fetched867:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile855
+	BNE tile985
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel853
+	B panel983
 
-skip854:
+skip984:
 
-panel868:
+panel998:
 	CMP $1, R2
-	BLT skip869
+	BLT skip999
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile870:
+tile1000:
 	MOVD $0, R8
 
-strip871:
+strip1001:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip873
+	BLT skip1003
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -35320,7 +39705,7 @@ strip871:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term874:
+term1004:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -35335,10 +39720,10 @@ term874:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term874
-	B done872
+	BNE term1004
+	B done1002
 
-skip873:
+skip1003:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -35348,21 +39733,21 @@ skip873:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done872:
+done1002:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip875
+	BLT skip1005
 	CMP $1, R1
-	BLT skip876
+	BLT skip1006
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term877:
+term1007:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -35377,11 +39762,11 @@ term877:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term877
+	BNE term1007
 
-skip876:
+skip1006:
 
-skip875:
+skip1005:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -35576,32 +39961,32 @@ skip875:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip878
+	BLT skip1008
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip878:
+skip1008:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip871
+	BLT strip1001
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched879
+	BLT fetched1009
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched879
+	BLT fetched1009
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched879
+	BLT fetched1009
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched879
+	BLT fetched1009
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched879
+	BLT fetched1009
 	PRFM 256(R13), PLDL2KEEP
 
-fetched879:
+fetched1009:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -35610,13 +39995,13 @@ fetched879:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile870
+	BNE tile1000
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel868
+	B panel998
 
-skip869:
+skip999:
 	RET
 
 TEXT ·movingAHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -35627,21 +40012,21 @@ TEXT ·movingAHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel880:
+panel1010:
 	CMP $2, R2
-	BLT skip881
+	BLT skip1011
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile882:
+tile1012:
 	MOVD $0, R8
 
-strip883:
+strip1013:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip885
+	BLT skip1015
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -35659,7 +40044,7 @@ strip883:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term886:
+term1016:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -35680,10 +40065,10 @@ term886:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term886
-	B done884
+	BNE term1016
+	B done1014
 
-skip885:
+skip1015:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -35697,7 +40082,7 @@ skip885:
 	FMOVQ 288(R11), F10
 	FMOVQ 304(R11), F11
 
-done884:
+done1014:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -35724,20 +40109,48 @@ done884:
 	WORD $0x6e3ddf0e // fmul v14, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf0f // fmul v15, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip1017
+
+output1018:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	SUBS $1, R10
+	BNE output1018
+
+skip1017:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip887
+	BLT skip1019
 	CMP $1, R1
-	BLT skip888
+	BLT skip1020
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term889:
+term1021:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -35776,11 +40189,11 @@ term889:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term889
+	BNE term1021
 
-skip888:
+skip1020:
 
-skip887:
+skip1019:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -36000,12 +40413,12 @@ skip887:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip890
+	BLT skip1022
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip890:
+skip1022:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e28f708 // fmax v8, v24, v8
 	WORD $0x4e29f709 // fmax v9, v24, v9
@@ -36213,38 +40626,38 @@ skip890:
 	FMOVQ F23, 816(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip891
+	BLT skip1023
 	ADD R10, R11
 	PRFM 512(R11), PLDL2KEEP
 	PRFM 768(R11), PLDL2KEEP
 
-skip891:
+skip1023:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip883
+	BLT strip1013
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched892
+	BLT fetched1024
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched892
+	BLT fetched1024
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched892
+	BLT fetched1024
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched892
+	BLT fetched1024
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched892
+	BLT fetched1024
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 
-fetched892:
+fetched1024:
 	ADD R10, R13
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
@@ -36254,29 +40667,29 @@ fetched892:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile882
+	BNE tile1012
 	ADD $2, R1
 	ADD $128, R7
 	ADD $-2, R2
-	B panel880
+	B panel1010
 
-skip881:
+skip1011:
 
-panel893:
+panel1025:
 	CMP $1, R2
-	BLT skip894
+	BLT skip1026
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile895:
+tile1027:
 	MOVD $0, R8
 
-strip896:
+strip1028:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip898
+	BLT skip1030
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -36290,7 +40703,7 @@ strip896:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term899:
+term1031:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36305,10 +40718,10 @@ term899:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term899
-	B done897
+	BNE term1031
+	B done1029
 
-skip898:
+skip1030:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -36318,7 +40731,7 @@ skip898:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done897:
+done1029:
 	MOVD R6, R11
 	ADD R8, R11
 	MOVD R1, R9
@@ -36335,20 +40748,42 @@ done897:
 	WORD $0x6e3ddf06 // fmul v6, v24, v29
 	FMOVQ 48(R11), F29
 	WORD $0x6e3ddf07 // fmul v7, v24, v29
+	MOVD (Steps_FurtherOutputs+0)(R0), R10
+	CMP $1, R10
+	BLT skip1032
+
+output1033:
+	ADD $256, R11
+	MOVD (Steps_ScalesStride+0)(R0), R16
+	ADD R16, R9
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	SUBS $1, R10
+	BNE output1033
+
+skip1032:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip900
+	BLT skip1034
 	CMP $1, R1
-	BLT skip901
+	BLT skip1035
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term902:
+term1036:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36375,11 +40810,11 @@ term902:
 	ADD R16, R9
 	ADD $512, R11
 	SUBS $1, R10
-	BNE term902
+	BNE term1036
 
-skip901:
+skip1035:
 
-skip900:
+skip1034:
 	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
 	WORD $0x4e20f700 // fmax v0, v24, v0
 	WORD $0x4e21f701 // fmax v1, v24, v1
@@ -36587,33 +41022,33 @@ skip900:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip903
+	BLT skip1037
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 
-skip903:
+skip1037:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip896
+	BLT strip1028
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched904
+	BLT fetched1038
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched904
+	BLT fetched1038
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched904
+	BLT fetched1038
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched904
+	BLT fetched1038
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched904
+	BLT fetched1038
 	PRFM 256(R13), PLDL2KEEP
 
-fetched904:
+fetched1038:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -36622,13 +41057,13 @@ fetched904:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile895
+	BNE tile1027
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel893
+	B panel1025
 
-skip894:
+skip1026:
 	RET
 
 TEXT ·sphereHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -36639,21 +41074,21 @@ TEXT ·sphereHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel905:
+panel1039:
 	CMP $4, R2
-	BLT skip906
+	BLT skip1040
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile907:
+tile1041:
 	MOVD $0, R8
 
-strip908:
+strip1042:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip910
+	BLT skip1044
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -36679,7 +41114,7 @@ strip908:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term911:
+term1045:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36712,10 +41147,10 @@ term911:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term911
-	B done909
+	BNE term1045
+	B done1043
 
-skip910:
+skip1044:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -36737,21 +41172,21 @@ skip910:
 	FMOVQ 800(R11), F14
 	FMOVQ 816(R11), F15
 
-done909:
+done1043:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip912
+	BLT skip1046
 	CMP $1, R1
-	BLT skip913
+	BLT skip1047
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term914:
+term1048:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -36784,16 +41219,16 @@ term914:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term914
+	BNE term1048
 
-skip913:
+skip1047:
 
-skip912:
+skip1046:
 	CMP $1, R1
-	BLT skip916
-	B done915
+	BLT skip1050
+	B done1049
 
-skip916:
+skip1050:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -36811,7 +41246,7 @@ skip916:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip917
+	BLT skip1051
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -36828,9 +41263,9 @@ skip916:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip917:
+skip1051:
 
-done915:
+done1049:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -36838,7 +41273,7 @@ done915:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip919
+	BLT skip1053
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -36859,9 +41294,9 @@ done915:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip920
+	BLT skip1054
 
-follow921:
+follow1055:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -36937,7 +41372,7 @@ follow921:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip922
+	BLT skip1056
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -36946,7 +41381,7 @@ follow921:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other923:
+other1057:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -36964,17 +41399,17 @@ other923:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other923
+	BNE other1057
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip922:
+skip1056:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow921
+	BNE follow1055
 
-skip920:
+skip1054:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -37043,7 +41478,7 @@ skip920:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near924
+	CBZW R16, near1058
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -37061,7 +41496,7 @@ skip920:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near924:
+near1058:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -37104,9 +41539,9 @@ near924:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done918
+	B done1052
 
-skip919:
+skip1053:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -37114,7 +41549,7 @@ skip919:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done918:
+done1052:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -37399,13 +41834,13 @@ done918:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip925
+	BLT skip1059
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip925:
+skip1059:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -37413,7 +41848,7 @@ skip925:
 	ADD $256, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip927
+	BLT skip1061
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -37434,9 +41869,9 @@ skip925:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip928
+	BLT skip1062
 
-follow929:
+follow1063:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -37512,7 +41947,7 @@ follow929:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip930
+	BLT skip1064
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -37521,7 +41956,7 @@ follow929:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other931:
+other1065:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -37539,17 +41974,17 @@ other931:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other931
+	BNE other1065
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip930:
+skip1064:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow929
+	BNE follow1063
 
-skip928:
+skip1062:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -37618,7 +42053,7 @@ skip928:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near932
+	CBZW R16, near1066
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -37636,7 +42071,7 @@ skip928:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near932:
+near1066:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -37679,9 +42114,9 @@ near932:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done926
+	B done1060
 
-skip927:
+skip1061:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -37689,7 +42124,7 @@ skip927:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done926:
+done1060:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -37968,13 +42403,13 @@ done926:
 	FMOVQ F23, 1072(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip933
+	BLT skip1067
 	ADD R10, R11
 	PRFM 768(R11), PLDL2KEEP
 	PRFM 1024(R11), PLDL2KEEP
 	PRFM 1280(R11), PLDL2KEEP
 
-skip933:
+skip1067:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -37982,7 +42417,7 @@ skip933:
 	ADD $512, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip935
+	BLT skip1069
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -38003,9 +42438,9 @@ skip933:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip936
+	BLT skip1070
 
-follow937:
+follow1071:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -38081,7 +42516,7 @@ follow937:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip938
+	BLT skip1072
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -38090,7 +42525,7 @@ follow937:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other939:
+other1073:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -38108,17 +42543,17 @@ other939:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other939
+	BNE other1073
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip938:
+skip1072:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow937
+	BNE follow1071
 
-skip936:
+skip1070:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -38187,7 +42622,7 @@ skip936:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near940
+	CBZW R16, near1074
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -38205,7 +42640,7 @@ skip936:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near940:
+near1074:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -38248,9 +42683,9 @@ near940:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done934
+	B done1068
 
-skip935:
+skip1069:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -38258,7 +42693,7 @@ skip935:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done934:
+done1068:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -38531,13 +42966,13 @@ done934:
 	FMOVQ F23, 1840(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip941
+	BLT skip1075
 	ADD R10, R11
 	PRFM 1536(R11), PLDL2KEEP
 	PRFM 1792(R11), PLDL2KEEP
 	PRFM 2048(R11), PLDL2KEEP
 
-skip941:
+skip1075:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -38545,7 +42980,7 @@ skip941:
 	ADD $768, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip943
+	BLT skip1077
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -38566,9 +43001,9 @@ skip941:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip944
+	BLT skip1078
 
-follow945:
+follow1079:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -38644,7 +43079,7 @@ follow945:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip946
+	BLT skip1080
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -38653,7 +43088,7 @@ follow945:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other947:
+other1081:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -38671,17 +43106,17 @@ other947:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other947
+	BNE other1081
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip946:
+skip1080:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow945
+	BNE follow1079
 
-skip944:
+skip1078:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -38750,7 +43185,7 @@ skip944:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near948
+	CBZW R16, near1082
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -38768,7 +43203,7 @@ skip944:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near948:
+near1082:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -38811,9 +43246,9 @@ near948:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done942
+	B done1076
 
-skip943:
+skip1077:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -38821,7 +43256,7 @@ skip943:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done942:
+done1076:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -39088,49 +43523,49 @@ done942:
 	FMOVQ F23, 2608(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip949
+	BLT skip1083
 	ADD R10, R11
 	PRFM 2304(R11), PLDL2KEEP
 	PRFM 2560(R11), PLDL2KEEP
 	PRFM 2816(R11), PLDL2KEEP
 
-skip949:
+skip1083:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip908
+	BLT strip1042
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched950
+	BLT fetched1084
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	PRFM 192(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched950
+	BLT fetched1084
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched950
+	BLT fetched1084
 	PRFM 512(R13), PLDL2KEEP
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched950
+	BLT fetched1084
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 	PRFM 960(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched950
+	BLT fetched1084
 	PRFM 1024(R13), PLDL2KEEP
 	PRFM 1088(R13), PLDL2KEEP
 	PRFM 1152(R13), PLDL2KEEP
 	PRFM 1216(R13), PLDL2KEEP
 
-fetched950:
+fetched1084:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -39142,29 +43577,29 @@ fetched950:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile907
+	BNE tile1041
 	ADD $4, R1
 	ADD $256, R7
 	ADD $-4, R2
-	B panel905
+	B panel1039
 
-skip906:
+skip1040:
 
-panel951:
+panel1085:
 	CMP $1, R2
-	BLT skip952
+	BLT skip1086
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile953:
+tile1087:
 	MOVD $0, R8
 
-strip954:
+strip1088:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip956
+	BLT skip1090
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -39178,7 +43613,7 @@ strip954:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term957:
+term1091:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -39193,10 +43628,10 @@ term957:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term957
-	B done955
+	BNE term1091
+	B done1089
 
-skip956:
+skip1090:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -39206,21 +43641,21 @@ skip956:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done955:
+done1089:
 	MOVD R1, R9
 	LSL $2, R9
 	MOVD (Steps_Coef+0)(R0), R16
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip958
+	BLT skip1092
 	CMP $1, R1
-	BLT skip959
+	BLT skip1093
 	MOVD R1, R10
 	MOVD R5, R11
 	ADD R8, R11
 
-term960:
+term1094:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -39235,16 +43670,16 @@ term960:
 	ADD R16, R9
 	ADD $768, R11
 	SUBS $1, R10
-	BNE term960
+	BNE term1094
 
-skip959:
+skip1093:
 
-skip958:
+skip1092:
 	CMP $1, R1
-	BLT skip962
-	B done961
+	BLT skip1096
+	B done1095
 
-skip962:
+skip1096:
 	MOVD R5, R11
 	ADD R8, R11
 	VMOVI $0, V24.B16
@@ -39262,7 +43697,7 @@ skip962:
 	FMOVQ F24, -976(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip963
+	BLT skip1097
 	ADD R10, R11
 	ADD $-1792, R11, R16
 	PRFM 0(R16), PLDL2KEEP
@@ -39279,9 +43714,9 @@ skip962:
 	ADD $-256, R11, R16
 	PRFM 0(R16), PLDL2KEEP
 
-skip963:
+skip1097:
 
-done961:
+done1095:
 	MOVD R1, R10
 	LSL $8, R10
 	MOVD (Steps_SphereSteps+0)(R0), R16
@@ -39289,7 +43724,7 @@ done961:
 	ADD $0, R10
 	MOVD (SphereStep_Begins+0)(R10), R11
 	CMP $1, R11
-	BLT skip965
+	BLT skip1099
 	MOVD R3, (Steps_Spilled+0)(R0)
 	MOVD R4, (Steps_Spilled+8)(R0)
 	MOVD R7, (Steps_Spilled+16)(R0)
@@ -39310,9 +43745,9 @@ done961:
 	MOVD R11, R7
 	MOVD (SphereStep_Follows+0)(R10), R3
 	CMP $1, R3
-	BLT skip966
+	BLT skip1100
 
-follow967:
+follow1101:
 	ADD $-256, R10
 	ADD $-768, R4
 	FMOVQ 0(R4), F16
@@ -39388,7 +43823,7 @@ follow967:
 	VFMLA V29.S4, V25.S4, V26.S4
 	FMOVQ F26, -464(R11)
 	CMP $2, R3
-	BLT skip968
+	BLT skip1102
 	MOVD R13, (Steps_Spilled+24)(R0)
 	MOVD R9, (Steps_Spilled+32)(R0)
 	MOVD R2, (Steps_Spilled+40)(R0)
@@ -39397,7 +43832,7 @@ follow967:
 	MOVD R10, R9
 	MOVD R7, R2
 
-other969:
+other1103:
 	ADD $-256, R2
 	ADD $(SphereStep_Overlaps+0), R9, R16
 	VLD1R (R16), [V24.S4]
@@ -39415,17 +43850,17 @@ other969:
 	FMOVQ F25, -1744(R2)
 	ADD $4, R9
 	SUBS $1, R13
-	BNE other969
+	BNE other1103
 	MOVD (Steps_Spilled+24)(R0), R13
 	MOVD (Steps_Spilled+32)(R0), R9
 	MOVD (Steps_Spilled+40)(R0), R2
 
-skip968:
+skip1102:
 	ADD $-256, R7
 	SUBS $1, R3
-	BNE follow967
+	BNE follow1101
 
-skip966:
+skip1100:
 	MOVD (Steps_Spilled+0)(R0), R3
 	MOVD (Steps_Spilled+8)(R0), R4
 	MOVD (Steps_Spilled+16)(R0), R7
@@ -39494,7 +43929,7 @@ skip966:
 	WORD $0x6ebae73f // fcmgt v31, v25, v26
 	VADDV V31.S4, V31
 	VMOV V31.S[0], R16
-	CBZW R16, near970
+	CBZW R16, near1104
 	WORD $0x4e30d714 // fadd v20, v24, v16
 	WORD $0x6ea1fa94 // fsqrt v20, v20
 	WORD $0x6e34ff14 // fdiv v20, v24, v20
@@ -39512,7 +43947,7 @@ skip966:
 	WORD $0x6e37ff17 // fdiv v23, v24, v23
 	WORD $0x4eb8d6f7 // fsub v23, v23, v24
 
-near970:
+near1104:
 	WORD $0x4e38d610 // fadd v16, v16, v24
 	VFMLA V20.S4, V16.S4, V16.S4
 	FMOVQ F16, -1280(R11)
@@ -39555,9 +43990,9 @@ near970:
 	VFMLA V24.S4, V19.S4, V30.S4
 	VMOV V30.B16, V19.B16
 	FMOVQ F19, -208(R11)
-	B done964
+	B done1098
 
-skip965:
+skip1099:
 	MOVD R5, R11
 	ADD R8, R11
 	FMOVQ -1536(R11), F20
@@ -39565,7 +44000,7 @@ skip965:
 	FMOVQ -1504(R11), F22
 	FMOVQ -1488(R11), F23
 
-done964:
+done1098:
 	MOVD R6, R11
 	ADD R8, R11
 	ADD $(SphereStep_DecayB+0), R10, R16
@@ -39832,34 +44267,34 @@ done964:
 	FMOVQ F23, 304(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip971
+	BLT skip1105
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 	PRFM 256(R11), PLDL2KEEP
 	PRFM 512(R11), PLDL2KEEP
 
-skip971:
+skip1105:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip954
+	BLT strip1088
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched972
+	BLT fetched1106
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched972
+	BLT fetched1106
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched972
+	BLT fetched1106
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched972
+	BLT fetched1106
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched972
+	BLT fetched1106
 	PRFM 256(R13), PLDL2KEEP
 
-fetched972:
+fetched1106:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -39868,13 +44303,1065 @@ fetched972:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile953
+	BNE tile1087
 	ADD $1, R1
 	ADD $64, R7
 	ADD $-1, R2
-	B panel951
+	B panel1085
 
-skip952:
+skip1086:
+	RET
+
+TEXT ·valuesHyperbolicNEON(SB), NOSPLIT, $576-8
+	MOVD args+0(FP), R0
+	MOVD (Steps_Unit+0)(R0), R12
+	MOVD (Steps_Count+0)(R0), R2
+	MOVD (Steps_First+0)(R0), R1
+	MOVD (Steps_Sums+0)(R0), R7
+	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
+
+panel1107:
+	CMP $4, R2
+	BLT skip1108
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile1109:
+	MOVD $0, R8
+
+strip1110:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip1112
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term1113:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	ADD $4, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V4.S4
+	VFMLA V17.S4, V24.S4, V5.S4
+	VFMLA V18.S4, V24.S4, V6.S4
+	VFMLA V19.S4, V24.S4, V7.S4
+	ADD $8, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V8.S4
+	VFMLA V17.S4, V24.S4, V9.S4
+	VFMLA V18.S4, V24.S4, V10.S4
+	VFMLA V19.S4, V24.S4, V11.S4
+	ADD $12, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V12.S4
+	VFMLA V17.S4, V24.S4, V13.S4
+	VFMLA V18.S4, V24.S4, V14.S4
+	VFMLA V19.S4, V24.S4, V15.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term1113
+	B done1111
+
+skip1112:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+	FMOVQ 256(R11), F4
+	FMOVQ 272(R11), F5
+	FMOVQ 288(R11), F6
+	FMOVQ 304(R11), F7
+	FMOVQ 512(R11), F8
+	FMOVQ 528(R11), F9
+	FMOVQ 544(R11), F10
+	FMOVQ 560(R11), F11
+	FMOVQ 768(R11), F12
+	FMOVQ 784(R11), F13
+	FMOVQ 800(R11), F14
+	FMOVQ 816(R11), F15
+
+done1111:
+	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_hyperbolicHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_hyperbolicP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	WORD $0x6e30fe94 // fdiv v20, v20, v16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	WORD $0x6e31feb5 // fdiv v21, v21, v17
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	WORD $0x6e32fed6 // fdiv v22, v22, v18
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	WORD $0x6e33fef7 // fdiv v23, v23, v19
+	FMOVQ ((const_hyperbolicTop*64)+0)(R12), F25
+	FMOVQ ((const_hyperbolicBottom*64)+0)(R12), F24
+	WORD $0x4e34f714 // fmax v20, v24, v20
+	WORD $0x4eb4f734 // fmin v20, v25, v20
+	WORD $0x4e35f715 // fmax v21, v24, v21
+	WORD $0x4eb5f735 // fmin v21, v25, v21
+	WORD $0x4e36f716 // fmax v22, v24, v22
+	WORD $0x4eb6f736 // fmin v22, v25, v22
+	WORD $0x4e37f717 // fmax v23, v24, v23
+	WORD $0x4eb7f737 // fmin v23, v25, v23
+	FMOVQ ((const_hyperbolicCentre*64)+0)(R12), F24
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e38d6b5 // fadd v21, v21, v24
+	WORD $0x4e38d6d6 // fadd v22, v22, v24
+	WORD $0x4e38d6f7 // fadd v23, v23, v24
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
+	WORD $0x4e24f704 // fmax v4, v24, v4
+	WORD $0x4e25f705 // fmax v5, v24, v5
+	WORD $0x4e26f706 // fmax v6, v24, v6
+	WORD $0x4e27f707 // fmax v7, v24, v7
+	FMOVQ ((const_hyperbolicHigh*64)+0)(R12), F24
+	WORD $0x4ea4f704 // fmin v4, v24, v4
+	WORD $0x6e24dc99 // fmul v25, v4, v4
+	WORD $0x4ea5f705 // fmin v5, v24, v5
+	WORD $0x6e25dcba // fmul v26, v5, v5
+	WORD $0x4ea6f706 // fmin v6, v24, v6
+	WORD $0x6e26dcdb // fmul v27, v6, v6
+	WORD $0x4ea7f707 // fmin v7, v24, v7
+	WORD $0x6e27dcfc // fmul v28, v7, v7
+	FMOVQ ((const_hyperbolicP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e24de94 // fmul v20, v20, v4
+	WORD $0x6e30fe94 // fdiv v20, v20, v16
+	WORD $0x6e25deb5 // fmul v21, v21, v5
+	WORD $0x6e31feb5 // fdiv v21, v21, v17
+	WORD $0x6e26ded6 // fmul v22, v22, v6
+	WORD $0x6e32fed6 // fdiv v22, v22, v18
+	WORD $0x6e27def7 // fmul v23, v23, v7
+	WORD $0x6e33fef7 // fdiv v23, v23, v19
+	FMOVQ ((const_hyperbolicTop*64)+0)(R12), F25
+	FMOVQ ((const_hyperbolicBottom*64)+0)(R12), F24
+	WORD $0x4e34f714 // fmax v20, v24, v20
+	WORD $0x4eb4f734 // fmin v20, v25, v20
+	WORD $0x4e35f715 // fmax v21, v24, v21
+	WORD $0x4eb5f735 // fmin v21, v25, v21
+	WORD $0x4e36f716 // fmax v22, v24, v22
+	WORD $0x4eb6f736 // fmin v22, v25, v22
+	WORD $0x4e37f717 // fmax v23, v24, v23
+	WORD $0x4eb7f737 // fmin v23, v25, v23
+	FMOVQ ((const_hyperbolicCentre*64)+0)(R12), F24
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e38d6b5 // fadd v21, v21, v24
+	WORD $0x4e38d6d6 // fadd v22, v22, v24
+	WORD $0x4e38d6f7 // fadd v23, v23, v24
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 256(R11)
+	FMOVQ F21, 272(R11)
+	FMOVQ F22, 288(R11)
+	FMOVQ F23, 304(R11)
+	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
+	WORD $0x4e28f708 // fmax v8, v24, v8
+	WORD $0x4e29f709 // fmax v9, v24, v9
+	WORD $0x4e2af70a // fmax v10, v24, v10
+	WORD $0x4e2bf70b // fmax v11, v24, v11
+	FMOVQ ((const_hyperbolicHigh*64)+0)(R12), F24
+	WORD $0x4ea8f708 // fmin v8, v24, v8
+	WORD $0x6e28dd19 // fmul v25, v8, v8
+	WORD $0x4ea9f709 // fmin v9, v24, v9
+	WORD $0x6e29dd3a // fmul v26, v9, v9
+	WORD $0x4eaaf70a // fmin v10, v24, v10
+	WORD $0x6e2add5b // fmul v27, v10, v10
+	WORD $0x4eabf70b // fmin v11, v24, v11
+	WORD $0x6e2bdd7c // fmul v28, v11, v11
+	FMOVQ ((const_hyperbolicP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e28de94 // fmul v20, v20, v8
+	WORD $0x6e30fe94 // fdiv v20, v20, v16
+	WORD $0x6e29deb5 // fmul v21, v21, v9
+	WORD $0x6e31feb5 // fdiv v21, v21, v17
+	WORD $0x6e2aded6 // fmul v22, v22, v10
+	WORD $0x6e32fed6 // fdiv v22, v22, v18
+	WORD $0x6e2bdef7 // fmul v23, v23, v11
+	WORD $0x6e33fef7 // fdiv v23, v23, v19
+	FMOVQ ((const_hyperbolicTop*64)+0)(R12), F25
+	FMOVQ ((const_hyperbolicBottom*64)+0)(R12), F24
+	WORD $0x4e34f714 // fmax v20, v24, v20
+	WORD $0x4eb4f734 // fmin v20, v25, v20
+	WORD $0x4e35f715 // fmax v21, v24, v21
+	WORD $0x4eb5f735 // fmin v21, v25, v21
+	WORD $0x4e36f716 // fmax v22, v24, v22
+	WORD $0x4eb6f736 // fmin v22, v25, v22
+	WORD $0x4e37f717 // fmax v23, v24, v23
+	WORD $0x4eb7f737 // fmin v23, v25, v23
+	FMOVQ ((const_hyperbolicCentre*64)+0)(R12), F24
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e38d6b5 // fadd v21, v21, v24
+	WORD $0x4e38d6d6 // fadd v22, v22, v24
+	WORD $0x4e38d6f7 // fadd v23, v23, v24
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 512(R11)
+	FMOVQ F21, 528(R11)
+	FMOVQ F22, 544(R11)
+	FMOVQ F23, 560(R11)
+	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
+	WORD $0x4e2cf70c // fmax v12, v24, v12
+	WORD $0x4e2df70d // fmax v13, v24, v13
+	WORD $0x4e2ef70e // fmax v14, v24, v14
+	WORD $0x4e2ff70f // fmax v15, v24, v15
+	FMOVQ ((const_hyperbolicHigh*64)+0)(R12), F24
+	WORD $0x4eacf70c // fmin v12, v24, v12
+	WORD $0x6e2cdd99 // fmul v25, v12, v12
+	WORD $0x4eadf70d // fmin v13, v24, v13
+	WORD $0x6e2dddba // fmul v26, v13, v13
+	WORD $0x4eaef70e // fmin v14, v24, v14
+	WORD $0x6e2edddb // fmul v27, v14, v14
+	WORD $0x4eaff70f // fmin v15, v24, v15
+	WORD $0x6e2fddfc // fmul v28, v15, v15
+	FMOVQ ((const_hyperbolicP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e2cde94 // fmul v20, v20, v12
+	WORD $0x6e30fe94 // fdiv v20, v20, v16
+	WORD $0x6e2ddeb5 // fmul v21, v21, v13
+	WORD $0x6e31feb5 // fdiv v21, v21, v17
+	WORD $0x6e2eded6 // fmul v22, v22, v14
+	WORD $0x6e32fed6 // fdiv v22, v22, v18
+	WORD $0x6e2fdef7 // fmul v23, v23, v15
+	WORD $0x6e33fef7 // fdiv v23, v23, v19
+	FMOVQ ((const_hyperbolicTop*64)+0)(R12), F25
+	FMOVQ ((const_hyperbolicBottom*64)+0)(R12), F24
+	WORD $0x4e34f714 // fmax v20, v24, v20
+	WORD $0x4eb4f734 // fmin v20, v25, v20
+	WORD $0x4e35f715 // fmax v21, v24, v21
+	WORD $0x4eb5f735 // fmin v21, v25, v21
+	WORD $0x4e36f716 // fmax v22, v24, v22
+	WORD $0x4eb6f736 // fmin v22, v25, v22
+	WORD $0x4e37f717 // fmax v23, v24, v23
+	WORD $0x4eb7f737 // fmin v23, v25, v23
+	FMOVQ ((const_hyperbolicCentre*64)+0)(R12), F24
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e38d6b5 // fadd v21, v21, v24
+	WORD $0x4e38d6d6 // fadd v22, v22, v24
+	WORD $0x4e38d6f7 // fadd v23, v23, v24
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 768(R11)
+	FMOVQ F21, 784(R11)
+	FMOVQ F22, 800(R11)
+	FMOVQ F23, 816(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip1110
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched1114
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 64(R13), PLDL2KEEP
+	PRFM 128(R13), PLDL2KEEP
+	PRFM 192(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched1114
+	PRFM 256(R13), PLDL2KEEP
+	PRFM 320(R13), PLDL2KEEP
+	PRFM 384(R13), PLDL2KEEP
+	PRFM 448(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched1114
+	PRFM 512(R13), PLDL2KEEP
+	PRFM 576(R13), PLDL2KEEP
+	PRFM 640(R13), PLDL2KEEP
+	PRFM 704(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched1114
+	PRFM 768(R13), PLDL2KEEP
+	PRFM 832(R13), PLDL2KEEP
+	PRFM 896(R13), PLDL2KEEP
+	PRFM 960(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched1114
+	PRFM 1024(R13), PLDL2KEEP
+	PRFM 1088(R13), PLDL2KEEP
+	PRFM 1152(R13), PLDL2KEEP
+	PRFM 1216(R13), PLDL2KEEP
+
+fetched1114:
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile1109
+	ADD $4, R1
+	ADD $256, R7
+	ADD $-4, R2
+	B panel1107
+
+skip1108:
+
+panel1115:
+	CMP $1, R2
+	BLT skip1116
+	MOVD (Steps_Tiles+0)(R0), R3
+	MOVD (Steps_Z+0)(R0), R4
+	MOVD (Steps_Slopes+0)(R0), R5
+	MOVD (Steps_A+0)(R0), R6
+
+tile1117:
+	MOVD $0, R8
+
+strip1118:
+	MOVD (Steps_Terms+0)(R0), R10
+	CMP $1, R10
+	BLT skip1120
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R6, R11
+	ADD R8, R11
+	MOVD (Steps_W+0)(R0), R16
+	ADD R16, R11
+	MOVD R1, R9
+	LSL $2, R9
+	MOVD (Steps_X+0)(R0), R16
+	ADD R16, R9
+
+term1121:
+	FMOVQ 0(R11), F16
+	FMOVQ 16(R11), F17
+	FMOVQ 32(R11), F18
+	FMOVQ 48(R11), F19
+	ADD $0, R9, R16
+	VLD1R (R16), [V24.S4]
+	VFMLA V16.S4, V24.S4, V0.S4
+	VFMLA V17.S4, V24.S4, V1.S4
+	VFMLA V18.S4, V24.S4, V2.S4
+	VFMLA V19.S4, V24.S4, V3.S4
+	MOVD (Steps_XStride+0)(R0), R16
+	ADD R16, R9
+	ADD $256, R11
+	SUBS $1, R10
+	BNE term1121
+	B done1119
+
+skip1120:
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R4, R11
+	ADD R8, R11
+	FMOVQ 0(R11), F0
+	FMOVQ 16(R11), F1
+	FMOVQ 32(R11), F2
+	FMOVQ 48(R11), F3
+
+done1119:
+	FMOVQ ((const_hyperbolicLow*64)+0)(R12), F24
+	WORD $0x4e20f700 // fmax v0, v24, v0
+	WORD $0x4e21f701 // fmax v1, v24, v1
+	WORD $0x4e22f702 // fmax v2, v24, v2
+	WORD $0x4e23f703 // fmax v3, v24, v3
+	FMOVQ ((const_hyperbolicHigh*64)+0)(R12), F24
+	WORD $0x4ea0f700 // fmin v0, v24, v0
+	WORD $0x6e20dc19 // fmul v25, v0, v0
+	WORD $0x4ea1f701 // fmin v1, v24, v1
+	WORD $0x6e21dc3a // fmul v26, v1, v1
+	WORD $0x4ea2f702 // fmin v2, v24, v2
+	WORD $0x6e22dc5b // fmul v27, v2, v2
+	WORD $0x4ea3f703 // fmin v3, v24, v3
+	WORD $0x6e23dc7c // fmul v28, v3, v3
+	FMOVQ ((const_hyperbolicP*64)+0)(R12), F24
+	VMOV V24.B16, V20.B16
+	VMOV V24.B16, V21.B16
+	VMOV V24.B16, V22.B16
+	VMOV V24.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicP*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V20.S4, V30.S4
+	VMOV V30.B16, V20.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V21.S4, V30.S4
+	VMOV V30.B16, V21.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V22.S4, V30.S4
+	VMOV V30.B16, V22.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V23.S4, V30.S4
+	VMOV V30.B16, V23.B16
+	FMOVQ ((const_hyperbolicQ*64)+0)(R12), F24
+	VMOV V24.B16, V16.B16
+	VMOV V24.B16, V17.B16
+	VMOV V24.B16, V18.B16
+	VMOV V24.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+64)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+128)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+192)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	FMOVQ ((const_hyperbolicQ*64)+256)(R12), F24
+	VMOV V24.B16, V30.B16
+	VFMLA V25.S4, V16.S4, V30.S4
+	VMOV V30.B16, V16.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V26.S4, V17.S4, V30.S4
+	VMOV V30.B16, V17.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V27.S4, V18.S4, V30.S4
+	VMOV V30.B16, V18.B16
+	VMOV V24.B16, V30.B16
+	VFMLA V28.S4, V19.S4, V30.S4
+	VMOV V30.B16, V19.B16
+	WORD $0x6e20de94 // fmul v20, v20, v0
+	WORD $0x6e30fe94 // fdiv v20, v20, v16
+	WORD $0x6e21deb5 // fmul v21, v21, v1
+	WORD $0x6e31feb5 // fdiv v21, v21, v17
+	WORD $0x6e22ded6 // fmul v22, v22, v2
+	WORD $0x6e32fed6 // fdiv v22, v22, v18
+	WORD $0x6e23def7 // fmul v23, v23, v3
+	WORD $0x6e33fef7 // fdiv v23, v23, v19
+	FMOVQ ((const_hyperbolicTop*64)+0)(R12), F25
+	FMOVQ ((const_hyperbolicBottom*64)+0)(R12), F24
+	WORD $0x4e34f714 // fmax v20, v24, v20
+	WORD $0x4eb4f734 // fmin v20, v25, v20
+	WORD $0x4e35f715 // fmax v21, v24, v21
+	WORD $0x4eb5f735 // fmin v21, v25, v21
+	WORD $0x4e36f716 // fmax v22, v24, v22
+	WORD $0x4eb6f736 // fmin v22, v25, v22
+	WORD $0x4e37f717 // fmax v23, v24, v23
+	WORD $0x4eb7f737 // fmin v23, v25, v23
+	FMOVQ ((const_hyperbolicCentre*64)+0)(R12), F24
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	WORD $0x4e38d6b5 // fadd v21, v21, v24
+	WORD $0x4e38d6d6 // fadd v22, v22, v24
+	WORD $0x4e38d6f7 // fadd v23, v23, v24
+	MOVD R1, R11
+	LSL $8, R11
+	ADD R5, R11
+	ADD R8, R11
+	FMOVQ F20, 0(R11)
+	FMOVQ F21, 16(R11)
+	FMOVQ F22, 32(R11)
+	FMOVQ F23, 48(R11)
+	ADD $64, R8
+	CMP $256, R8
+	BLT strip1118
+	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
+	CMP $1, R10
+	BLT fetched1122
+	PRFM 0(R13), PLDL2KEEP
+	CMP $65, R10
+	BLT fetched1122
+	PRFM 64(R13), PLDL2KEEP
+	CMP $129, R10
+	BLT fetched1122
+	PRFM 128(R13), PLDL2KEEP
+	CMP $193, R10
+	BLT fetched1122
+	PRFM 192(R13), PLDL2KEEP
+	CMP $257, R10
+	BLT fetched1122
+	PRFM 256(R13), PLDL2KEEP
+
+fetched1122:
+	ADD R10, R13
+	MOVD (Steps_ZTile+0)(R0), R16
+	ADD R16, R4
+	MOVD (Steps_SlopesTile+0)(R0), R16
+	ADD R16, R5
+	MOVD (Steps_ATile+0)(R0), R16
+	ADD R16, R6
+	SUBS $1, R3
+	BNE tile1117
+	ADD $1, R1
+	ADD $64, R7
+	ADD $-1, R2
+	B panel1115
+
+skip1116:
 	RET
 
 TEXT ·walkRampNEON(SB), NOSPLIT, $576-8
@@ -39894,22 +45381,22 @@ TEXT ·walkRampNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile973:
+tile1123:
 	MOVD $4, R2
 
-strip974:
+strip1124:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip975
+	BLT skip1125
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term976:
+term1126:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -39923,9 +45410,9 @@ term976:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term976
+	BNE term1126
 
-skip975:
+skip1125:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -39934,7 +45421,7 @@ skip975:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip974
+	BNE strip1124
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -39945,12 +45432,12 @@ skip975:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile973
+	BNE tile1123
 
-panel977:
+panel1127:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip979
+	BLT skip1129
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -39963,13 +45450,13 @@ panel977:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile980:
+tile1130:
 	MOVD $4, R2
 
-strip981:
+strip1131:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip983
+	BLT skip1133
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -39993,7 +45480,7 @@ strip981:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term984:
+term1134:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40029,10 +45516,10 @@ term984:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term984
-	B done982
+	BNE term1134
+	B done1132
 
-skip983:
+skip1133:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -40050,17 +45537,17 @@ skip983:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done982:
+done1132:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip985
+	BLT skip1135
 	MOVD R6, R11
 
-term986:
+term1136:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40096,9 +45583,9 @@ term986:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term986
+	BNE term1136
 
-skip985:
+skip1135:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -40120,7 +45607,7 @@ skip985:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip981
+	BNE strip1131
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -40134,16 +45621,16 @@ skip985:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile980
+	BNE tile1130
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found978
+	B found1128
 
-skip979:
+skip1129:
 	CMP $1, R4
-	BLT skip987
+	BLT skip1137
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -40156,13 +45643,13 @@ skip979:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile988:
+tile1138:
 	MOVD $4, R2
 
-strip989:
+strip1139:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip991
+	BLT skip1141
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -40174,7 +45661,7 @@ strip989:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term992:
+term1142:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -40192,26 +45679,26 @@ term992:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term992
-	B done990
+	BNE term1142
+	B done1140
 
-skip991:
+skip1141:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done990:
+done1140:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip993
+	BLT skip1143
 	MOVD R6, R11
 
-term994:
+term1144:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -40229,9 +45716,9 @@ term994:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term994
+	BNE term1144
 
-skip993:
+skip1143:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -40241,7 +45728,7 @@ skip993:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip989
+	BNE strip1139
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -40255,17 +45742,17 @@ skip993:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile988
+	BNE tile1138
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found978
+	B found1128
 
-skip987:
+skip1137:
 	RET
 
-found978:
+found1128:
 	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
@@ -40279,7 +45766,7 @@ found978:
 	MOVD $0, R4
 	MOVD (Walk_Left+0)(R0), R9
 
-sample995:
+sample1145:
 	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
@@ -40303,22 +45790,22 @@ sample995:
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile996:
+tile1146:
 	MOVD $4, R2
 
-strip997:
+strip1147:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
 	FMOVQ 48(R7), F11
 	CMP $1, R4
-	BLT skip998
+	BLT skip1148
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
 	MOVD (Walk_Column+0)(R0), R3
 
-term999:
+term1149:
 	ADD $0, R3, R16
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R11), F29
@@ -40333,9 +45820,9 @@ term999:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term999
+	BNE term1149
 
-skip998:
+skip1148:
 	FMOVQ -256(R6), F0
 	FMOVQ -240(R6), F1
 	FMOVQ -224(R6), F2
@@ -40401,7 +45888,7 @@ skip998:
 	ADD $64, R7
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip997
+	BNE strip1147
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -40415,7 +45902,7 @@ skip998:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile996
+	BNE tile1146
 	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
 	MOVD (Walk_Sum+0)(R0), R10
@@ -40430,8 +45917,8 @@ skip998:
 	ADD $1, R4
 	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
-	BNE sample995
-	B panel977
+	BNE sample1145
+	B panel1127
 	RET
 
 TEXT ·walkPiecewiseNEON(SB), NOSPLIT, $576-8
@@ -40451,22 +45938,22 @@ TEXT ·walkPiecewiseNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1000:
+tile1150:
 	MOVD $4, R2
 
-strip1001:
+strip1151:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1002
+	BLT skip1152
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term1003:
+term1153:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -40480,9 +45967,9 @@ term1003:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1003
+	BNE term1153
 
-skip1002:
+skip1152:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -40491,7 +45978,7 @@ skip1002:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1001
+	BNE strip1151
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -40502,12 +45989,12 @@ skip1002:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1000
+	BNE tile1150
 
-panel1004:
+panel1154:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip1006
+	BLT skip1156
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -40520,13 +46007,13 @@ panel1004:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1007:
+tile1157:
 	MOVD $4, R2
 
-strip1008:
+strip1158:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1010
+	BLT skip1160
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -40550,7 +46037,7 @@ strip1008:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1011:
+term1161:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40586,10 +46073,10 @@ term1011:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1011
-	B done1009
+	BNE term1161
+	B done1159
 
-skip1010:
+skip1160:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -40607,17 +46094,17 @@ skip1010:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done1009:
+done1159:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1012
+	BLT skip1162
 	MOVD R6, R11
 
-term1013:
+term1163:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -40653,9 +46140,9 @@ term1013:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1013
+	BNE term1163
 
-skip1012:
+skip1162:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -40677,7 +46164,7 @@ skip1012:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1008
+	BNE strip1158
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -40691,16 +46178,16 @@ skip1012:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1007
+	BNE tile1157
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found1005
+	B found1155
 
-skip1006:
+skip1156:
 	CMP $1, R4
-	BLT skip1014
+	BLT skip1164
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -40713,13 +46200,13 @@ skip1006:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1015:
+tile1165:
 	MOVD $4, R2
 
-strip1016:
+strip1166:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1018
+	BLT skip1168
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -40731,7 +46218,7 @@ strip1016:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1019:
+term1169:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -40749,26 +46236,26 @@ term1019:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1019
-	B done1017
+	BNE term1169
+	B done1167
 
-skip1018:
+skip1168:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done1017:
+done1167:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1020
+	BLT skip1170
 	MOVD R6, R11
 
-term1021:
+term1171:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -40786,9 +46273,9 @@ term1021:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1021
+	BNE term1171
 
-skip1020:
+skip1170:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -40798,7 +46285,7 @@ skip1020:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1016
+	BNE strip1166
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -40812,17 +46299,17 @@ skip1020:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1015
+	BNE tile1165
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found1005
+	B found1155
 
-skip1014:
+skip1164:
 	RET
 
-found1005:
+found1155:
 	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
@@ -40836,7 +46323,7 @@ found1005:
 	MOVD $0, R4
 	MOVD (Walk_Left+0)(R0), R9
 
-sample1022:
+sample1172:
 	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
@@ -40860,22 +46347,22 @@ sample1022:
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1023:
+tile1173:
 	MOVD $4, R2
 
-strip1024:
+strip1174:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
 	FMOVQ 48(R7), F11
 	CMP $1, R4
-	BLT skip1025
+	BLT skip1175
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
 	MOVD (Walk_Column+0)(R0), R3
 
-term1026:
+term1176:
 	ADD $0, R3, R16
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R11), F29
@@ -40890,9 +46377,9 @@ term1026:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1026
+	BNE term1176
 
-skip1025:
+skip1175:
 	FMOVQ -256(R6), F0
 	FMOVQ -240(R6), F1
 	FMOVQ -224(R6), F2
@@ -40908,7 +46395,7 @@ skip1025:
 	MOVWU 0(R12), R10
 	MOVD R12, R11
 
-piece1027:
+piece1177:
 	FMOVQ 128(R11), F20
 	FMOVQ 192(R11), F21
 	FMOVQ 256(R11), F22
@@ -40926,7 +46413,7 @@ piece1027:
 	VBIT V31.B16, V22.B16, V15.B16
 	ADD $192, R11
 	SUBS $1, R10
-	BNE piece1027
+	BNE piece1177
 	VFMLA V8.S4, V16.S4, V12.S4
 	VFMLA V9.S4, V17.S4, V13.S4
 	VFMLA V10.S4, V18.S4, V14.S4
@@ -40973,7 +46460,7 @@ piece1027:
 	ADD $64, R7
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1024
+	BNE strip1174
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -40987,7 +46474,7 @@ piece1027:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1023
+	BNE tile1173
 	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
 	MOVD (Walk_Sum+0)(R0), R10
@@ -41002,8 +46489,8 @@ piece1027:
 	ADD $1, R4
 	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
-	BNE sample1022
-	B panel1004
+	BNE sample1172
+	B panel1154
 	RET
 
 TEXT ·walkPolynomialNEON(SB), NOSPLIT, $576-8
@@ -41023,22 +46510,22 @@ TEXT ·walkPolynomialNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1028:
+tile1178:
 	MOVD $4, R2
 
-strip1029:
+strip1179:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1030
+	BLT skip1180
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term1031:
+term1181:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -41052,9 +46539,9 @@ term1031:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1031
+	BNE term1181
 
-skip1030:
+skip1180:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -41063,7 +46550,7 @@ skip1030:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1029
+	BNE strip1179
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -41074,12 +46561,12 @@ skip1030:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1028
+	BNE tile1178
 
-panel1032:
+panel1182:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip1034
+	BLT skip1184
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -41092,13 +46579,13 @@ panel1032:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1035:
+tile1185:
 	MOVD $4, R2
 
-strip1036:
+strip1186:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1038
+	BLT skip1188
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -41122,7 +46609,7 @@ strip1036:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1039:
+term1189:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -41158,10 +46645,10 @@ term1039:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1039
-	B done1037
+	BNE term1189
+	B done1187
 
-skip1038:
+skip1188:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -41179,17 +46666,17 @@ skip1038:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done1037:
+done1187:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1040
+	BLT skip1190
 	MOVD R6, R11
 
-term1041:
+term1191:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -41225,9 +46712,9 @@ term1041:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1041
+	BNE term1191
 
-skip1040:
+skip1190:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -41249,7 +46736,7 @@ skip1040:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1036
+	BNE strip1186
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -41263,16 +46750,16 @@ skip1040:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1035
+	BNE tile1185
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found1033
+	B found1183
 
-skip1034:
+skip1184:
 	CMP $1, R4
-	BLT skip1042
+	BLT skip1192
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -41285,13 +46772,13 @@ skip1034:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1043:
+tile1193:
 	MOVD $4, R2
 
-strip1044:
+strip1194:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1046
+	BLT skip1196
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -41303,7 +46790,7 @@ strip1044:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1047:
+term1197:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -41321,26 +46808,26 @@ term1047:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1047
-	B done1045
+	BNE term1197
+	B done1195
 
-skip1046:
+skip1196:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done1045:
+done1195:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1048
+	BLT skip1198
 	MOVD R6, R11
 
-term1049:
+term1199:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -41358,9 +46845,9 @@ term1049:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1049
+	BNE term1199
 
-skip1048:
+skip1198:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -41370,7 +46857,7 @@ skip1048:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1044
+	BNE strip1194
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -41384,17 +46871,17 @@ skip1048:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1043
+	BNE tile1193
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found1033
+	B found1183
 
-skip1042:
+skip1192:
 	RET
 
-found1033:
+found1183:
 	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
@@ -41408,7 +46895,7 @@ found1033:
 	MOVD $0, R4
 	MOVD (Walk_Left+0)(R0), R9
 
-sample1050:
+sample1200:
 	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
@@ -41432,22 +46919,22 @@ sample1050:
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1051:
+tile1201:
 	MOVD $4, R2
 
-strip1052:
+strip1202:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
 	FMOVQ 48(R7), F11
 	CMP $1, R4
-	BLT skip1053
+	BLT skip1203
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
 	MOVD (Walk_Column+0)(R0), R3
 
-term1054:
+term1204:
 	ADD $0, R3, R16
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R11), F29
@@ -41462,9 +46949,9 @@ term1054:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1054
+	BNE term1204
 
-skip1053:
+skip1203:
 	FMOVQ -256(R6), F0
 	FMOVQ -240(R6), F1
 	FMOVQ -224(R6), F2
@@ -41493,10 +46980,10 @@ skip1053:
 	VMOV V30.B16, V15.B16
 	MOVWU 0(R12), R10
 	CMP $1, R10
-	BLT skip1055
+	BLT skip1205
 	MOVD R12, R11
 
-power1056:
+power1206:
 	FMOVQ 192(R11), F20
 	VMOV V12.B16, V30.B16
 	VFMLA V8.S4, V16.S4, V30.S4
@@ -41524,9 +47011,9 @@ power1056:
 	VMOV V30.B16, V15.B16
 	ADD $64, R11
 	SUBS $1, R10
-	BNE power1056
+	BNE power1206
 
-skip1055:
+skip1205:
 	WORD $0x6e20de10 // fmul v16, v16, v0
 	WORD $0x6e21de31 // fmul v17, v17, v1
 	WORD $0x6e22de52 // fmul v18, v18, v2
@@ -41569,7 +47056,7 @@ skip1055:
 	ADD $64, R7
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1052
+	BNE strip1202
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -41583,7 +47070,7 @@ skip1055:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1051
+	BNE tile1201
 	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
 	MOVD (Walk_Sum+0)(R0), R10
@@ -41598,8 +47085,8 @@ skip1055:
 	ADD $1, R4
 	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
-	BNE sample1050
-	B panel1032
+	BNE sample1200
+	B panel1182
 	RET
 
 TEXT ·walkRationalNEON(SB), NOSPLIT, $576-8
@@ -41619,22 +47106,22 @@ TEXT ·walkRationalNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1057:
+tile1207:
 	MOVD $4, R2
 
-strip1058:
+strip1208:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1059
+	BLT skip1209
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term1060:
+term1210:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -41648,9 +47135,9 @@ term1060:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1060
+	BNE term1210
 
-skip1059:
+skip1209:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -41659,7 +47146,7 @@ skip1059:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1058
+	BNE strip1208
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -41670,12 +47157,12 @@ skip1059:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1057
+	BNE tile1207
 
-panel1061:
+panel1211:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip1063
+	BLT skip1213
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -41688,13 +47175,13 @@ panel1061:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1064:
+tile1214:
 	MOVD $4, R2
 
-strip1065:
+strip1215:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1067
+	BLT skip1217
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -41718,7 +47205,7 @@ strip1065:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1068:
+term1218:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -41754,10 +47241,10 @@ term1068:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1068
-	B done1066
+	BNE term1218
+	B done1216
 
-skip1067:
+skip1217:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -41775,17 +47262,17 @@ skip1067:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done1066:
+done1216:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1069
+	BLT skip1219
 	MOVD R6, R11
 
-term1070:
+term1220:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -41821,9 +47308,9 @@ term1070:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1070
+	BNE term1220
 
-skip1069:
+skip1219:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -41845,7 +47332,7 @@ skip1069:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1065
+	BNE strip1215
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -41859,16 +47346,16 @@ skip1069:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1064
+	BNE tile1214
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found1062
+	B found1212
 
-skip1063:
+skip1213:
 	CMP $1, R4
-	BLT skip1071
+	BLT skip1221
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -41881,13 +47368,13 @@ skip1063:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1072:
+tile1222:
 	MOVD $4, R2
 
-strip1073:
+strip1223:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1075
+	BLT skip1225
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -41899,7 +47386,7 @@ strip1073:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1076:
+term1226:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -41917,26 +47404,26 @@ term1076:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1076
-	B done1074
+	BNE term1226
+	B done1224
 
-skip1075:
+skip1225:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done1074:
+done1224:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1077
+	BLT skip1227
 	MOVD R6, R11
 
-term1078:
+term1228:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -41954,9 +47441,9 @@ term1078:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1078
+	BNE term1228
 
-skip1077:
+skip1227:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -41966,7 +47453,7 @@ skip1077:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1073
+	BNE strip1223
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -41980,17 +47467,17 @@ skip1077:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1072
+	BNE tile1222
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found1062
+	B found1212
 
-skip1071:
+skip1221:
 	RET
 
-found1062:
+found1212:
 	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
@@ -42004,7 +47491,7 @@ found1062:
 	MOVD $0, R4
 	MOVD (Walk_Left+0)(R0), R9
 
-sample1079:
+sample1229:
 	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
@@ -42028,22 +47515,22 @@ sample1079:
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1080:
+tile1230:
 	MOVD $4, R2
 
-strip1081:
+strip1231:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
 	FMOVQ 48(R7), F11
 	CMP $1, R4
-	BLT skip1082
+	BLT skip1232
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
 	MOVD (Walk_Column+0)(R0), R3
 
-term1083:
+term1233:
 	ADD $0, R3, R16
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R11), F29
@@ -42058,9 +47545,9 @@ term1083:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1083
+	BNE term1233
 
-skip1082:
+skip1232:
 	FMOVQ -256(R6), F0
 	FMOVQ -240(R6), F1
 	FMOVQ -224(R6), F2
@@ -42439,7 +47926,7 @@ skip1082:
 	ADD $64, R7
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1081
+	BNE strip1231
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -42453,7 +47940,7 @@ skip1082:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1080
+	BNE tile1230
 	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
 	MOVD (Walk_Sum+0)(R0), R10
@@ -42468,8 +47955,8 @@ skip1082:
 	ADD $1, R4
 	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
-	BNE sample1079
-	B panel1061
+	BNE sample1229
+	B panel1211
 	RET
 
 TEXT ·walkSplineNEON(SB), NOSPLIT, $576-8
@@ -42489,22 +47976,22 @@ TEXT ·walkSplineNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1084:
+tile1234:
 	MOVD $4, R2
 
-strip1085:
+strip1235:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1086
+	BLT skip1236
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term1087:
+term1237:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -42518,9 +48005,9 @@ term1087:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1087
+	BNE term1237
 
-skip1086:
+skip1236:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -42529,7 +48016,7 @@ skip1086:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1085
+	BNE strip1235
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -42540,12 +48027,12 @@ skip1086:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1084
+	BNE tile1234
 
-panel1088:
+panel1238:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip1090
+	BLT skip1240
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -42558,13 +48045,13 @@ panel1088:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1091:
+tile1241:
 	MOVD $4, R2
 
-strip1092:
+strip1242:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1094
+	BLT skip1244
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -42588,7 +48075,7 @@ strip1092:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1095:
+term1245:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -42624,10 +48111,10 @@ term1095:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1095
-	B done1093
+	BNE term1245
+	B done1243
 
-skip1094:
+skip1244:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -42645,17 +48132,17 @@ skip1094:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done1093:
+done1243:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1096
+	BLT skip1246
 	MOVD R6, R11
 
-term1097:
+term1247:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -42691,9 +48178,9 @@ term1097:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1097
+	BNE term1247
 
-skip1096:
+skip1246:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -42715,7 +48202,7 @@ skip1096:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1092
+	BNE strip1242
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -42729,16 +48216,16 @@ skip1096:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1091
+	BNE tile1241
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found1089
+	B found1239
 
-skip1090:
+skip1240:
 	CMP $1, R4
-	BLT skip1098
+	BLT skip1248
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -42751,13 +48238,13 @@ skip1090:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1099:
+tile1249:
 	MOVD $4, R2
 
-strip1100:
+strip1250:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1102
+	BLT skip1252
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -42769,7 +48256,7 @@ strip1100:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1103:
+term1253:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -42787,26 +48274,26 @@ term1103:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1103
-	B done1101
+	BNE term1253
+	B done1251
 
-skip1102:
+skip1252:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done1101:
+done1251:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1104
+	BLT skip1254
 	MOVD R6, R11
 
-term1105:
+term1255:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -42824,9 +48311,9 @@ term1105:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1105
+	BNE term1255
 
-skip1104:
+skip1254:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -42836,7 +48323,7 @@ skip1104:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1100
+	BNE strip1250
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -42850,17 +48337,17 @@ skip1104:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1099
+	BNE tile1249
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found1089
+	B found1239
 
-skip1098:
+skip1248:
 	RET
 
-found1089:
+found1239:
 	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
@@ -42874,7 +48361,7 @@ found1089:
 	MOVD $0, R4
 	MOVD (Walk_Left+0)(R0), R9
 
-sample1106:
+sample1256:
 	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
@@ -42898,22 +48385,22 @@ sample1106:
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1107:
+tile1257:
 	MOVD $4, R2
 
-strip1108:
+strip1258:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
 	FMOVQ 48(R7), F11
 	CMP $1, R4
-	BLT skip1109
+	BLT skip1259
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
 	MOVD (Walk_Column+0)(R0), R3
 
-term1110:
+term1260:
 	ADD $0, R3, R16
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R11), F29
@@ -42928,16 +48415,16 @@ term1110:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1110
+	BNE term1260
 
-skip1109:
+skip1259:
 	FMOVQ -256(R6), F0
 	FMOVQ -240(R6), F1
 	FMOVQ -224(R6), F2
 	FMOVQ -208(R6), F3
 	MOVWU ((const_splineFrequency*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip1111
+	BLT skip1261
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineFrequency*64)+0)(R12), F29
 	WORD $0x6e3ddd0c // fmul v12, v8, v29
@@ -42972,7 +48459,7 @@ skip1109:
 	VFMLA V29.S4, V15.S4, V11.S4
 	FMOVQ F15, 304(R11)
 
-skip1111:
+skip1261:
 	FMOVQ ((const_splineOffset*64)+0)(R12), F20
 	VMOV V20.B16, V16.B16
 	VMOV V20.B16, V17.B16
@@ -42981,7 +48468,7 @@ skip1111:
 	MOVWU ((const_splineSplits*64)+0)(R12), R10
 	MOVD R12, R11
 
-split1112:
+split1262:
 	FMOVQ ((const_splineHeader*64)+0)(R11), F20
 	FMOVQ ((const_splineHeader*64)+64)(R11), F21
 	WORD $0x6eb4e51f // fcmgt v31, v8, v20
@@ -42998,7 +48485,7 @@ split1112:
 	WORD $0x4ebf8673 // add v19, v19, v31
 	ADD $128, R11
 	SUBS $1, R10
-	BNE split1112
+	BNE split1262
 	ADD $16, RSP, R11
 	FMOVQ ((const_splineMagnitude*64)+0)(R12), F29
 	WORD $0x4e3d1d14 // and v20, v8, v29
@@ -43206,7 +48693,7 @@ split1112:
 	VMOV V30.B16, V15.B16
 	MOVWU ((const_splineRise*64)+0)(R12), R10
 	CMP $1, R10
-	BLT skip1113
+	BLT skip1263
 	FMOVQ ((const_splineRise*64)+0)(R12), F20
 	FMOVQ 256(R11), F29
 	VFMLA V29.S4, V20.S4, V12.S4
@@ -43217,7 +48704,7 @@ split1112:
 	FMOVQ 304(R11), F29
 	VFMLA V29.S4, V20.S4, V15.S4
 
-skip1113:
+skip1263:
 	WORD $0x6e20de10 // fmul v16, v16, v0
 	WORD $0x6e21de31 // fmul v17, v17, v1
 	WORD $0x6e22de52 // fmul v18, v18, v2
@@ -43260,7 +48747,7 @@ skip1113:
 	ADD $64, R7
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1108
+	BNE strip1258
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -43274,7 +48761,7 @@ skip1113:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1107
+	BNE tile1257
 	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
 	MOVD (Walk_Sum+0)(R0), R10
@@ -43289,8 +48776,8 @@ skip1113:
 	ADD $1, R4
 	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
-	BNE sample1106
-	B panel1088
+	BNE sample1256
+	B panel1238
 	RET
 
 TEXT ·walkHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -43310,22 +48797,22 @@ TEXT ·walkHyperbolicNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1114:
+tile1264:
 	MOVD $4, R2
 
-strip1115:
+strip1265:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1116
+	BLT skip1266
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term1117:
+term1267:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -43339,9 +48826,9 @@ term1117:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1117
+	BNE term1267
 
-skip1116:
+skip1266:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -43350,7 +48837,7 @@ skip1116:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1115
+	BNE strip1265
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -43361,12 +48848,12 @@ skip1116:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1114
+	BNE tile1264
 
-panel1118:
+panel1268:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip1120
+	BLT skip1270
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -43379,13 +48866,13 @@ panel1118:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1121:
+tile1271:
 	MOVD $4, R2
 
-strip1122:
+strip1272:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1124
+	BLT skip1274
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -43409,7 +48896,7 @@ strip1122:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1125:
+term1275:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -43445,10 +48932,10 @@ term1125:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1125
-	B done1123
+	BNE term1275
+	B done1273
 
-skip1124:
+skip1274:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -43466,17 +48953,17 @@ skip1124:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done1123:
+done1273:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1126
+	BLT skip1276
 	MOVD R6, R11
 
-term1127:
+term1277:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -43512,9 +48999,9 @@ term1127:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1127
+	BNE term1277
 
-skip1126:
+skip1276:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -43536,7 +49023,7 @@ skip1126:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1122
+	BNE strip1272
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -43550,16 +49037,16 @@ skip1126:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1121
+	BNE tile1271
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found1119
+	B found1269
 
-skip1120:
+skip1270:
 	CMP $1, R4
-	BLT skip1128
+	BLT skip1278
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -43572,13 +49059,13 @@ skip1120:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1129:
+tile1279:
 	MOVD $4, R2
 
-strip1130:
+strip1280:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1132
+	BLT skip1282
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -43590,7 +49077,7 @@ strip1130:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1133:
+term1283:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -43608,26 +49095,26 @@ term1133:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1133
-	B done1131
+	BNE term1283
+	B done1281
 
-skip1132:
+skip1282:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done1131:
+done1281:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1134
+	BLT skip1284
 	MOVD R6, R11
 
-term1135:
+term1285:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -43645,9 +49132,9 @@ term1135:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1135
+	BNE term1285
 
-skip1134:
+skip1284:
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 16(R7)
 	FMOVQ F2, 32(R7)
@@ -43657,7 +49144,7 @@ skip1134:
 	ADD $64, R7
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1130
+	BNE strip1280
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -43671,17 +49158,17 @@ skip1134:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1129
+	BNE tile1279
 	MOVD (Walk_Count+0)(R0), R10
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found1119
+	B found1269
 
-skip1128:
+skip1278:
 	RET
 
-found1119:
+found1269:
 	MOVD R10, (Walk_Left+0)(R0)
 	MOVD (Walk_First+0)(R0), R3
 	MOVD (Walk_CoefStride+0)(R0), R16
@@ -43695,7 +49182,7 @@ found1119:
 	MOVD $0, R4
 	MOVD (Walk_Left+0)(R0), R9
 
-sample1136:
+sample1286:
 	MOVD R9, (Walk_Left+0)(R0)
 	MOVD $-256, R9
 	MUL R4, R9
@@ -43719,22 +49206,22 @@ sample1136:
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1137:
+tile1287:
 	MOVD $4, R2
 
-strip1138:
+strip1288:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
 	FMOVQ 48(R7), F11
 	CMP $1, R4
-	BLT skip1139
+	BLT skip1289
 	MOVD R4, R10
 	MOVD R7, R11
 	ADD R9, R11
 	MOVD (Walk_Column+0)(R0), R3
 
-term1140:
+term1290:
 	ADD $0, R3, R16
 	VLD1R (R16), [V20.S4]
 	FMOVQ 0(R11), F29
@@ -43749,9 +49236,9 @@ term1140:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1140
+	BNE term1290
 
-skip1139:
+skip1289:
 	FMOVQ -256(R6), F0
 	FMOVQ -240(R6), F1
 	FMOVQ -224(R6), F2
@@ -43963,7 +49450,7 @@ skip1139:
 	ADD $64, R7
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1138
+	BNE strip1288
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -43977,7 +49464,7 @@ skip1139:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1137
+	BNE tile1287
 	MOVD (Walk_Sum+0)(R0), R11
 	FMOVQ F5, 0(R11)
 	MOVD (Walk_Sum+0)(R0), R10
@@ -43992,8 +49479,8 @@ skip1139:
 	ADD $1, R4
 	MOVD (Walk_Left+0)(R0), R9
 	SUBS $1, R9
-	BNE sample1136
-	B panel1118
+	BNE sample1286
+	B panel1268
 	RET
 
 TEXT ·walkRectifierNEON(SB), NOSPLIT, $576-8
@@ -44013,22 +49500,22 @@ TEXT ·walkRectifierNEON(SB), NOSPLIT, $576-8
 	ADD R16, R8
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1141:
+tile1291:
 	MOVD $4, R2
 
-strip1142:
+strip1292:
 	FMOVQ 0(R5), F0
 	FMOVQ 16(R5), F1
 	FMOVQ 32(R5), F2
 	FMOVQ 48(R5), F3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1143
+	BLT skip1293
 	MOVD R8, R11
 	ADD R9, R11
 	MOVD (Walk_Pushes+0)(R0), R3
 
-term1144:
+term1294:
 	ADD $0, R3, R16
 	VLD1R (R16), [V4.S4]
 	FMOVQ 0(R11), F29
@@ -44042,9 +49529,9 @@ term1144:
 	ADD $4, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1144
+	BNE term1294
 
-skip1143:
+skip1293:
 	FMOVQ F0, -256(R6)
 	FMOVQ F1, -240(R6)
 	FMOVQ F2, -224(R6)
@@ -44053,7 +49540,7 @@ skip1143:
 	ADD $64, R6
 	ADD $64, R8
 	SUBS $1, R2
-	BNE strip1142
+	BNE strip1292
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R8
@@ -44064,12 +49551,12 @@ skip1143:
 	MOVD (Walk_ValuesTile+0)(R0), R16
 	ADD R16, R8
 	SUBS $1, R1
-	BNE tile1141
+	BNE tile1291
 
-panel1145:
+panel1295:
 	MOVD (Walk_Count+0)(R0), R4
 	CMP $4, R4
-	BLT skip1147
+	BLT skip1297
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -44086,13 +49573,13 @@ panel1145:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1148:
+tile1298:
 	MOVD $4, R2
 
-strip1149:
+strip1299:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1151
+	BLT skip1301
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -44116,7 +49603,7 @@ strip1149:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1152:
+term1302:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -44152,10 +49639,10 @@ term1152:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1152
-	B done1150
+	BNE term1302
+	B done1300
 
-skip1151:
+skip1301:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
@@ -44173,17 +49660,17 @@ skip1151:
 	FMOVQ 800(R9), F14
 	FMOVQ 816(R9), F15
 
-done1150:
+done1300:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1153
+	BLT skip1303
 	MOVD R6, R11
 
-term1154:
+term1304:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -44219,9 +49706,9 @@ term1154:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1154
+	BNE term1304
 
-skip1153:
+skip1303:
 	MOVD R8, R11
 	MOVD (Walk_ValuesAhead+0)(R0), R16
 	ADD R16, R11
@@ -44441,7 +49928,7 @@ skip1153:
 	ADD $64, R8
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1149
+	BNE strip1299
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -44458,7 +49945,7 @@ skip1153:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1148
+	BNE tile1298
 	MOVD (Walk_First+0)(R0), R10
 	ADD $4, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -44469,11 +49956,11 @@ skip1153:
 	ADD $-4, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $4, R10
-	B found1146
+	B found1296
 
-skip1147:
+skip1297:
 	CMP $1, R4
-	BLT skip1155
+	BLT skip1305
 	MOVD (Walk_A+0)(R0), R5
 	MOVD (Walk_Slopes+0)(R0), R6
 	MOVD (Walk_First+0)(R0), R7
@@ -44490,13 +49977,13 @@ skip1147:
 	ADD R16, R9
 	MOVD (Walk_Tiles+0)(R0), R1
 
-tile1156:
+tile1306:
 	MOVD $4, R2
 
-strip1157:
+strip1307:
 	MOVD (Walk_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1159
+	BLT skip1309
 	FMOVQ 256(R5), F0
 	FMOVQ 272(R5), F1
 	FMOVQ 288(R5), F2
@@ -44508,7 +49995,7 @@ strip1157:
 	MOVD (Walk_X+0)(R0), R16
 	ADD R16, R3
 
-term1160:
+term1310:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -44526,26 +50013,26 @@ term1160:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1160
-	B done1158
+	BNE term1310
+	B done1308
 
-skip1159:
+skip1309:
 	FMOVQ 0(R9), F0
 	FMOVQ 16(R9), F1
 	FMOVQ 32(R9), F2
 	FMOVQ 48(R9), F3
 
-done1158:
+done1308:
 	MOVD (Walk_First+0)(R0), R3
 	LSL $2, R3
 	MOVD (Walk_Coef+0)(R0), R16
 	ADD R16, R3
 	MOVD (Walk_First+0)(R0), R10
 	CMP $1, R10
-	BLT skip1161
+	BLT skip1311
 	MOVD R6, R11
 
-term1162:
+term1312:
 	FMOVQ 0(R11), F4
 	FMOVQ 16(R11), F5
 	FMOVQ 32(R11), F6
@@ -44563,9 +50050,9 @@ term1162:
 	ADD R16, R3
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1162
+	BNE term1312
 
-skip1161:
+skip1311:
 	MOVD R8, R11
 	MOVD (Walk_ValuesAhead+0)(R0), R16
 	ADD R16, R11
@@ -44629,7 +50116,7 @@ skip1161:
 	ADD $64, R8
 	ADD $64, R9
 	SUBS $1, R2
-	BNE strip1157
+	BNE strip1307
 	ADD $-256, R5
 	ADD $-256, R6
 	ADD $-256, R7
@@ -44646,7 +50133,7 @@ skip1161:
 	MOVD (Walk_ZTile+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R1
-	BNE tile1156
+	BNE tile1306
 	MOVD (Walk_First+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Walk_First+0)(R0)
@@ -44657,13 +50144,13 @@ skip1161:
 	ADD $-1, R10
 	MOVD R10, (Walk_Count+0)(R0)
 	MOVD $1, R10
-	B found1146
+	B found1296
 
-skip1155:
+skip1305:
 	RET
 
-found1146:
-	B panel1145
+found1296:
+	B panel1295
 	RET
 
 TEXT ·updateRectifierNEON(SB), NOSPLIT, $576-8
@@ -44675,10 +50162,10 @@ TEXT ·updateRectifierNEON(SB), NOSPLIT, $576-8
 	MOVD R10, (Update_TileValues+0)(R0)
 	MOVD (Update_Tiles+0)(R0), R1
 
-tile1163:
+tile1313:
 	MOVD $0, R2
 
-strip1164:
+strip1314:
 	MOVD (Update_TileA+0)(R0), R3
 	ADD R2, R3
 	MOVD R3, R9
@@ -44696,9 +50183,9 @@ strip1164:
 	MOVD (Update_Count+0)(R0), R5
 	MOVD (Update_Coef+0)(R0), R6
 
-panel1165:
+panel1315:
 	CMP $4, R5
-	BLT skip1166
+	BLT skip1316
 	MOVD R4, R11
 	LSL $8, R11
 	MOVD (Update_TileValues+0)(R0), R16
@@ -44831,11 +50318,11 @@ panel1165:
 	VFMLA V29.S4, V28.S4, V19.S4
 	MOVD (Update_Rows+0)(R0), R10
 	CMP $1, R10
-	BLT skip1167
+	BLT skip1317
 	MOVD R5, R9
 	ADD $-4, R9
 	CMP $1, R9
-	BLT skip1169
+	BLT skip1319
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -44845,7 +50332,7 @@ panel1165:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1170:
+row1320:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -44888,10 +50375,10 @@ row1170:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1170
-	B done1168
+	BNE row1320
+	B done1318
 
-skip1169:
+skip1319:
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -44901,7 +50388,7 @@ skip1169:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1171:
+row1321:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -44965,11 +50452,11 @@ row1171:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1171
+	BNE row1321
 
-done1168:
+done1318:
 
-skip1167:
+skip1317:
 	ADD $4, R4
 	MOVD (Update_CoefStride+0)(R0), R16
 	ADD R16, R6
@@ -44980,13 +50467,13 @@ skip1167:
 	MOVD (Update_CoefStride+0)(R0), R16
 	ADD R16, R6
 	ADD $-4, R5
-	B panel1165
+	B panel1315
 
-skip1166:
+skip1316:
 
-panel1172:
+panel1322:
 	CMP $1, R5
-	BLT skip1173
+	BLT skip1323
 	MOVD R4, R11
 	LSL $8, R11
 	MOVD (Update_TileValues+0)(R0), R16
@@ -45032,11 +50519,11 @@ panel1172:
 	VFMLA V29.S4, V28.S4, V19.S4
 	MOVD (Update_Rows+0)(R0), R10
 	CMP $1, R10
-	BLT skip1174
+	BLT skip1324
 	MOVD R5, R9
 	ADD $-1, R9
 	CMP $1, R9
-	BLT skip1176
+	BLT skip1326
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -45046,7 +50533,7 @@ panel1172:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1177:
+row1327:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -45068,10 +50555,10 @@ row1177:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1177
-	B done1175
+	BNE row1327
+	B done1325
 
-skip1176:
+skip1326:
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -45081,7 +50568,7 @@ skip1176:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1178:
+row1328:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -45124,18 +50611,18 @@ row1178:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1178
+	BNE row1328
 
-done1175:
+done1325:
 
-skip1174:
+skip1324:
 	ADD $1, R4
 	MOVD (Update_CoefStride+0)(R0), R16
 	ADD R16, R6
 	ADD $-1, R5
-	B panel1172
+	B panel1322
 
-skip1173:
+skip1323:
 	MOVD R3, R9
 	MOVD (Update_Low+0)(R0), R16
 	ADD R16, R9
@@ -45165,7 +50652,7 @@ skip1173:
 	FMOVQ F23, 48(R9)
 	ADD $64, R2
 	CMP $256, R2
-	BLT strip1164
+	BLT strip1314
 	MOVD (Update_TileA+0)(R0), R10
 	MOVD (Update_ATile+0)(R0), R16
 	ADD R16, R10
@@ -45175,7 +50662,7 @@ skip1173:
 	ADD R16, R10
 	MOVD R10, (Update_TileValues+0)(R0)
 	SUBS $1, R1
-	BNE tile1163
+	BNE tile1313
 	RET
 
 TEXT ·updateHyperbolicNEON(SB), NOSPLIT, $576-8
@@ -45187,10 +50674,10 @@ TEXT ·updateHyperbolicNEON(SB), NOSPLIT, $576-8
 	MOVD R10, (Update_TileValues+0)(R0)
 	MOVD (Update_Tiles+0)(R0), R1
 
-tile1179:
+tile1329:
 	MOVD $0, R2
 
-strip1180:
+strip1330:
 	MOVD (Update_TileA+0)(R0), R3
 	ADD R2, R3
 	MOVD R3, R9
@@ -45208,9 +50695,9 @@ strip1180:
 	MOVD (Update_Count+0)(R0), R5
 	MOVD (Update_Coef+0)(R0), R6
 
-panel1181:
+panel1331:
 	CMP $4, R5
-	BLT skip1182
+	BLT skip1332
 	MOVD R4, R11
 	LSL $8, R11
 	MOVD (Update_TileValues+0)(R0), R16
@@ -45379,11 +50866,11 @@ panel1181:
 	VFMLA V29.S4, V28.S4, V19.S4
 	MOVD (Update_Rows+0)(R0), R10
 	CMP $1, R10
-	BLT skip1183
+	BLT skip1333
 	MOVD R5, R9
 	ADD $-4, R9
 	CMP $1, R9
-	BLT skip1185
+	BLT skip1335
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -45393,7 +50880,7 @@ panel1181:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1186:
+row1336:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -45436,10 +50923,10 @@ row1186:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1186
-	B done1184
+	BNE row1336
+	B done1334
 
-skip1185:
+skip1335:
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -45449,7 +50936,7 @@ skip1185:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1187:
+row1337:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -45513,11 +51000,11 @@ row1187:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1187
+	BNE row1337
 
-done1184:
+done1334:
 
-skip1183:
+skip1333:
 	ADD $4, R4
 	MOVD (Update_CoefStride+0)(R0), R16
 	ADD R16, R6
@@ -45528,13 +51015,13 @@ skip1183:
 	MOVD (Update_CoefStride+0)(R0), R16
 	ADD R16, R6
 	ADD $-4, R5
-	B panel1181
+	B panel1331
 
-skip1182:
+skip1332:
 
-panel1188:
+panel1338:
 	CMP $1, R5
-	BLT skip1189
+	BLT skip1339
 	MOVD R4, R11
 	LSL $8, R11
 	MOVD (Update_TileValues+0)(R0), R16
@@ -45589,11 +51076,11 @@ panel1188:
 	VFMLA V29.S4, V28.S4, V19.S4
 	MOVD (Update_Rows+0)(R0), R10
 	CMP $1, R10
-	BLT skip1190
+	BLT skip1340
 	MOVD R5, R9
 	ADD $-1, R9
 	CMP $1, R9
-	BLT skip1192
+	BLT skip1342
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -45603,7 +51090,7 @@ panel1188:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1193:
+row1343:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -45625,10 +51112,10 @@ row1193:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1193
-	B done1191
+	BNE row1343
+	B done1341
 
-skip1192:
+skip1342:
 	MOVD (Update_CoefStride+0)(R0), R12
 	MOVD R3, R11
 	MOVD (Update_Out+0)(R0), R16
@@ -45638,7 +51125,7 @@ skip1192:
 	ADD R16, R9
 	MOVD R6, R7
 
-row1194:
+row1344:
 	FMOVQ 0(R9), F24
 	FMOVQ 16(R9), F25
 	FMOVQ 32(R9), F26
@@ -45681,18 +51168,18 @@ row1194:
 	ADD $256, R9
 	ADD $4, R7
 	SUBS $1, R10
-	BNE row1194
+	BNE row1344
 
-done1191:
+done1341:
 
-skip1190:
+skip1340:
 	ADD $1, R4
 	MOVD (Update_CoefStride+0)(R0), R16
 	ADD R16, R6
 	ADD $-1, R5
-	B panel1188
+	B panel1338
 
-skip1189:
+skip1339:
 	MOVD R3, R9
 	MOVD (Update_Low+0)(R0), R16
 	ADD R16, R9
@@ -45722,7 +51209,7 @@ skip1189:
 	FMOVQ F23, 48(R9)
 	ADD $64, R2
 	CMP $256, R2
-	BLT strip1180
+	BLT strip1330
 	MOVD (Update_TileA+0)(R0), R10
 	MOVD (Update_ATile+0)(R0), R16
 	ADD R16, R10
@@ -45732,7 +51219,7 @@ skip1189:
 	ADD R16, R10
 	MOVD R10, (Update_TileValues+0)(R0)
 	SUBS $1, R1
-	BNE tile1179
+	BNE tile1329
 	RET
 
 TEXT ·reduceNEON(SB), NOSPLIT, $576-8
@@ -45742,7 +51229,7 @@ TEXT ·reduceNEON(SB), NOSPLIT, $576-8
 	MOVD (Reduction_Out+0)(R0), R3
 	VMOVI $0, V2.B16
 
-sample1195:
+sample1345:
 	FMOVQ 0(R2), F0
 	FMOVQ F2, 0(R2)
 	WORD $0x6e20d401 // faddp v1, v0, v0
@@ -45751,12 +51238,48 @@ sample1195:
 	ADD $64, R2
 	ADD $4, R3
 	SUBS $1, R1
-	BNE sample1195
+	BNE sample1345
 	RET
 
 TEXT ·dotsNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
-	MOVD (Dots_Out+0)(R0), R2
+	MOVD (Dots_Left+Rows_First+0)(R0), R3
+	MOVD R3, (Dots_LeftRow+0)(R0)
+	MOVD (Dots_Out+0)(R0), R3
+	MOVD R3, (Dots_OutRow+0)(R0)
+	MOVD (Dots_Left+Rows_Count+0)(R0), R1
+
+panel1346:
+	CMP $4, R1
+	BLT skip1347
+	MOVD (Dots_Right+Rows_First+0)(R0), R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	MOVD (Dots_OutRow+0)(R0), R4
+	MOVD (Dots_Right+Rows_Count+0)(R0), R2
+
+panel1348:
+	CMP $4, R2
+	BLT skip1349
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD R5, R6
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R6
+	MOVD R6, R7
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R7
+	MOVD R7, R8
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Dots_RightRow+0)(R0), R9
+	MOVD R9, R10
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, R11
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R12
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R12
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -45773,511 +51296,2125 @@ TEXT ·dotsNEON(SB), NOSPLIT, $576-8
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD (Dots_Left+0)(R0), R3
-	MOVD (Dots_Left+0)(R0), R4
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R4
-	MOVD (Dots_Left+0)(R0), R5
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R5
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R5
-	MOVD (Dots_Left+0)(R0), R6
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R6
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R6
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R6
-	MOVD (Dots_Right+0)(R0), R7
-	MOVD (Dots_Right+0)(R0), R8
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R8
-	MOVD (Dots_Right+0)(R0), R9
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R9
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R9
-	MOVD (Dots_Right+0)(R0), R10
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R10
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R10
-	MOVD (Dots_RowStride+0)(R0), R16
-	ADD R16, R10
-	MOVD (Dots_Tiles+0)(R0), R1
+	MOVD (Dots_Tiles+0)(R0), R3
 
-tile1196:
-	FMOVQ 0(R3), F16
-	FMOVQ 0(R4), F17
-	FMOVQ 0(R5), F18
-	FMOVQ 0(R6), F19
-	FMOVQ 0(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 0(R8), F20
-	VFMLA V20.S4, V16.S4, V1.S4
-	VFMLA V20.S4, V17.S4, V5.S4
-	VFMLA V20.S4, V18.S4, V9.S4
-	VFMLA V20.S4, V19.S4, V13.S4
+tile1350:
+	FMOVQ 0(R5), F16
+	FMOVQ 0(R6), F17
+	FMOVQ 0(R7), F18
+	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 0(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
-	FMOVQ 16(R5), F18
-	FMOVQ 16(R6), F19
-	FMOVQ 16(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 16(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 0(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 0(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 16(R5), F16
+	FMOVQ 16(R6), F17
+	FMOVQ 16(R7), F18
+	FMOVQ 16(R8), F19
 	FMOVQ 16(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 16(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
-	FMOVQ 32(R5), F18
-	FMOVQ 32(R6), F19
-	FMOVQ 32(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 32(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 16(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 16(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 32(R5), F16
+	FMOVQ 32(R6), F17
+	FMOVQ 32(R7), F18
+	FMOVQ 32(R8), F19
 	FMOVQ 32(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 32(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
-	FMOVQ 48(R5), F18
-	FMOVQ 48(R6), F19
-	FMOVQ 48(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 48(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 32(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 32(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 48(R5), F16
+	FMOVQ 48(R6), F17
+	FMOVQ 48(R7), F18
+	FMOVQ 48(R8), F19
 	FMOVQ 48(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 48(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 64(R3), F16
-	FMOVQ 64(R4), F17
-	FMOVQ 64(R5), F18
-	FMOVQ 64(R6), F19
-	FMOVQ 64(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 64(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 48(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 48(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 64(R5), F16
+	FMOVQ 64(R6), F17
+	FMOVQ 64(R7), F18
+	FMOVQ 64(R8), F19
 	FMOVQ 64(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 64(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 80(R3), F16
-	FMOVQ 80(R4), F17
-	FMOVQ 80(R5), F18
-	FMOVQ 80(R6), F19
-	FMOVQ 80(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 80(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 64(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 64(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 80(R5), F16
+	FMOVQ 80(R6), F17
+	FMOVQ 80(R7), F18
+	FMOVQ 80(R8), F19
 	FMOVQ 80(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 80(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 96(R3), F16
-	FMOVQ 96(R4), F17
-	FMOVQ 96(R5), F18
-	FMOVQ 96(R6), F19
-	FMOVQ 96(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 96(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 80(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 80(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 96(R5), F16
+	FMOVQ 96(R6), F17
+	FMOVQ 96(R7), F18
+	FMOVQ 96(R8), F19
 	FMOVQ 96(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 96(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 112(R3), F16
-	FMOVQ 112(R4), F17
-	FMOVQ 112(R5), F18
-	FMOVQ 112(R6), F19
-	FMOVQ 112(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 112(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 96(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 96(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 112(R5), F16
+	FMOVQ 112(R6), F17
+	FMOVQ 112(R7), F18
+	FMOVQ 112(R8), F19
 	FMOVQ 112(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 112(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 128(R3), F16
-	FMOVQ 128(R4), F17
-	FMOVQ 128(R5), F18
-	FMOVQ 128(R6), F19
-	FMOVQ 128(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 128(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 112(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 112(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 128(R5), F16
+	FMOVQ 128(R6), F17
+	FMOVQ 128(R7), F18
+	FMOVQ 128(R8), F19
 	FMOVQ 128(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 128(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 144(R3), F16
-	FMOVQ 144(R4), F17
-	FMOVQ 144(R5), F18
-	FMOVQ 144(R6), F19
-	FMOVQ 144(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 144(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 128(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 128(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 144(R5), F16
+	FMOVQ 144(R6), F17
+	FMOVQ 144(R7), F18
+	FMOVQ 144(R8), F19
 	FMOVQ 144(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 144(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 160(R3), F16
-	FMOVQ 160(R4), F17
-	FMOVQ 160(R5), F18
-	FMOVQ 160(R6), F19
-	FMOVQ 160(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 160(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 144(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 144(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 160(R5), F16
+	FMOVQ 160(R6), F17
+	FMOVQ 160(R7), F18
+	FMOVQ 160(R8), F19
 	FMOVQ 160(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 160(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 176(R3), F16
-	FMOVQ 176(R4), F17
-	FMOVQ 176(R5), F18
-	FMOVQ 176(R6), F19
-	FMOVQ 176(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 176(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 160(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 160(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 176(R5), F16
+	FMOVQ 176(R6), F17
+	FMOVQ 176(R7), F18
+	FMOVQ 176(R8), F19
 	FMOVQ 176(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 176(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 192(R3), F16
-	FMOVQ 192(R4), F17
-	FMOVQ 192(R5), F18
-	FMOVQ 192(R6), F19
-	FMOVQ 192(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 192(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 176(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 176(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 192(R5), F16
+	FMOVQ 192(R6), F17
+	FMOVQ 192(R7), F18
+	FMOVQ 192(R8), F19
 	FMOVQ 192(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 192(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 208(R3), F16
-	FMOVQ 208(R4), F17
-	FMOVQ 208(R5), F18
-	FMOVQ 208(R6), F19
-	FMOVQ 208(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 208(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 192(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 192(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 208(R5), F16
+	FMOVQ 208(R6), F17
+	FMOVQ 208(R7), F18
+	FMOVQ 208(R8), F19
 	FMOVQ 208(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
 	FMOVQ 208(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 224(R3), F16
-	FMOVQ 224(R4), F17
-	FMOVQ 224(R5), F18
-	FMOVQ 224(R6), F19
-	FMOVQ 224(R7), F20
-	VFMLA V20.S4, V16.S4, V0.S4
-	VFMLA V20.S4, V17.S4, V4.S4
-	VFMLA V20.S4, V18.S4, V8.S4
-	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 224(R8), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 208(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 208(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVQ 224(R5), F16
+	FMOVQ 224(R6), F17
+	FMOVQ 224(R7), F18
+	FMOVQ 224(R8), F19
 	FMOVQ 224(R9), F20
-	VFMLA V20.S4, V16.S4, V2.S4
-	VFMLA V20.S4, V17.S4, V6.S4
-	VFMLA V20.S4, V18.S4, V10.S4
-	VFMLA V20.S4, V19.S4, V14.S4
-	FMOVQ 224(R10), F20
-	VFMLA V20.S4, V16.S4, V3.S4
-	VFMLA V20.S4, V17.S4, V7.S4
-	VFMLA V20.S4, V18.S4, V11.S4
-	VFMLA V20.S4, V19.S4, V15.S4
-	FMOVQ 240(R3), F16
-	FMOVQ 240(R4), F17
-	FMOVQ 240(R5), F18
-	FMOVQ 240(R6), F19
-	FMOVQ 240(R7), F20
 	VFMLA V20.S4, V16.S4, V0.S4
 	VFMLA V20.S4, V17.S4, V4.S4
 	VFMLA V20.S4, V18.S4, V8.S4
 	VFMLA V20.S4, V19.S4, V12.S4
-	FMOVQ 240(R8), F20
+	FMOVQ 224(R10), F20
 	VFMLA V20.S4, V16.S4, V1.S4
 	VFMLA V20.S4, V17.S4, V5.S4
 	VFMLA V20.S4, V18.S4, V9.S4
 	VFMLA V20.S4, V19.S4, V13.S4
-	FMOVQ 240(R9), F20
+	FMOVQ 224(R11), F20
 	VFMLA V20.S4, V16.S4, V2.S4
 	VFMLA V20.S4, V17.S4, V6.S4
 	VFMLA V20.S4, V18.S4, V10.S4
 	VFMLA V20.S4, V19.S4, V14.S4
-	FMOVQ 240(R10), F20
+	FMOVQ 224(R12), F20
 	VFMLA V20.S4, V16.S4, V3.S4
 	VFMLA V20.S4, V17.S4, V7.S4
 	VFMLA V20.S4, V18.S4, V11.S4
 	VFMLA V20.S4, V19.S4, V15.S4
-	MOVD (Dots_TileStride+0)(R0), R16
-	ADD R16, R3
-	MOVD (Dots_TileStride+0)(R0), R16
-	ADD R16, R4
-	MOVD (Dots_TileStride+0)(R0), R16
+	FMOVQ 240(R5), F16
+	FMOVQ 240(R6), F17
+	FMOVQ 240(R7), F18
+	FMOVQ 240(R8), F19
+	FMOVQ 240(R9), F20
+	VFMLA V20.S4, V16.S4, V0.S4
+	VFMLA V20.S4, V17.S4, V4.S4
+	VFMLA V20.S4, V18.S4, V8.S4
+	VFMLA V20.S4, V19.S4, V12.S4
+	FMOVQ 240(R10), F20
+	VFMLA V20.S4, V16.S4, V1.S4
+	VFMLA V20.S4, V17.S4, V5.S4
+	VFMLA V20.S4, V18.S4, V9.S4
+	VFMLA V20.S4, V19.S4, V13.S4
+	FMOVQ 240(R11), F20
+	VFMLA V20.S4, V16.S4, V2.S4
+	VFMLA V20.S4, V17.S4, V6.S4
+	VFMLA V20.S4, V18.S4, V10.S4
+	VFMLA V20.S4, V19.S4, V14.S4
+	FMOVQ 240(R12), F20
+	VFMLA V20.S4, V16.S4, V3.S4
+	VFMLA V20.S4, V17.S4, V7.S4
+	VFMLA V20.S4, V18.S4, V11.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
 	ADD R16, R5
-	MOVD (Dots_TileStride+0)(R0), R16
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
 	ADD R16, R6
-	MOVD (Dots_TileStride+0)(R0), R16
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
 	ADD R16, R7
-	MOVD (Dots_TileStride+0)(R0), R16
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
 	ADD R16, R8
-	MOVD (Dots_TileStride+0)(R0), R16
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
 	ADD R16, R9
-	MOVD (Dots_TileStride+0)(R0), R16
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
 	ADD R16, R10
-	SUBS $1, R1
-	BNE tile1196
-	VMOV V15.B16, V16.B16
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R12
+	SUBS $1, R3
+	BNE tile1350
+	MOVD R4, R5
+	VMOV V15.B16, V17.B16
 	WORD $0x6e20d40f // faddp v15, v0, v0
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 0(R2)
+	FMOVS F15, 0(R5)
 	WORD $0x6e21d42f // faddp v15, v1, v1
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 4(R2)
+	FMOVS F15, 4(R5)
 	WORD $0x6e22d44f // faddp v15, v2, v2
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 8(R2)
+	FMOVS F15, 8(R5)
 	WORD $0x6e23d46f // faddp v15, v3, v3
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 12(R2)
+	FMOVS F15, 12(R5)
 	MOVD (Dots_OutStride+0)(R0), R16
-	ADD R16, R2
+	ADD R16, R5
 	WORD $0x6e24d48f // faddp v15, v4, v4
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 0(R2)
+	FMOVS F15, 0(R5)
 	WORD $0x6e25d4af // faddp v15, v5, v5
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 4(R2)
+	FMOVS F15, 4(R5)
 	WORD $0x6e26d4cf // faddp v15, v6, v6
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 8(R2)
+	FMOVS F15, 8(R5)
 	WORD $0x6e27d4ef // faddp v15, v7, v7
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 12(R2)
+	FMOVS F15, 12(R5)
 	MOVD (Dots_OutStride+0)(R0), R16
-	ADD R16, R2
+	ADD R16, R5
 	WORD $0x6e28d50f // faddp v15, v8, v8
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 0(R2)
+	FMOVS F15, 0(R5)
 	WORD $0x6e29d52f // faddp v15, v9, v9
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 4(R2)
+	FMOVS F15, 4(R5)
 	WORD $0x6e2ad54f // faddp v15, v10, v10
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 8(R2)
+	FMOVS F15, 8(R5)
 	WORD $0x6e2bd56f // faddp v15, v11, v11
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 12(R2)
+	FMOVS F15, 12(R5)
 	MOVD (Dots_OutStride+0)(R0), R16
-	ADD R16, R2
+	ADD R16, R5
 	WORD $0x6e2cd58f // faddp v15, v12, v12
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 0(R2)
+	FMOVS F15, 0(R5)
 	WORD $0x6e2dd5af // faddp v15, v13, v13
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 4(R2)
+	FMOVS F15, 4(R5)
 	WORD $0x6e2ed5cf // faddp v15, v14, v14
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 8(R2)
-	VMOV V16.B16, V0.B16
+	FMOVS F15, 8(R5)
+	VMOV V17.B16, V0.B16
 	WORD $0x6e20d40f // faddp v15, v0, v0
 	WORD $0x6e2fd5ef // faddp v15, v15, v15
-	FMOVS F15, 12(R2)
+	FMOVS F15, 12(R5)
 	MOVD (Dots_OutStride+0)(R0), R16
-	ADD R16, R2
+	ADD R16, R5
+	ADD $16, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-4, R2
+	B panel1348
+
+skip1349:
+
+panel1351:
+	CMP $2, R2
+	BLT skip1352
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD R5, R6
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R6
+	MOVD R6, R7
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R7
+	MOVD R7, R8
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Dots_RightRow+0)(R0), R9
+	MOVD R9, R10
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R10
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1353:
+	FMOVQ 0(R5), F8
+	FMOVQ 0(R6), F9
+	FMOVQ 0(R7), F10
+	FMOVQ 0(R8), F11
+	FMOVQ 0(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 0(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 16(R5), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 16(R7), F10
+	FMOVQ 16(R8), F11
+	FMOVQ 16(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 16(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 32(R5), F8
+	FMOVQ 32(R6), F9
+	FMOVQ 32(R7), F10
+	FMOVQ 32(R8), F11
+	FMOVQ 32(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 32(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 48(R5), F8
+	FMOVQ 48(R6), F9
+	FMOVQ 48(R7), F10
+	FMOVQ 48(R8), F11
+	FMOVQ 48(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 48(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 64(R5), F8
+	FMOVQ 64(R6), F9
+	FMOVQ 64(R7), F10
+	FMOVQ 64(R8), F11
+	FMOVQ 64(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 64(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 80(R5), F8
+	FMOVQ 80(R6), F9
+	FMOVQ 80(R7), F10
+	FMOVQ 80(R8), F11
+	FMOVQ 80(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 80(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 96(R5), F8
+	FMOVQ 96(R6), F9
+	FMOVQ 96(R7), F10
+	FMOVQ 96(R8), F11
+	FMOVQ 96(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 96(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 112(R5), F8
+	FMOVQ 112(R6), F9
+	FMOVQ 112(R7), F10
+	FMOVQ 112(R8), F11
+	FMOVQ 112(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 112(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 128(R5), F8
+	FMOVQ 128(R6), F9
+	FMOVQ 128(R7), F10
+	FMOVQ 128(R8), F11
+	FMOVQ 128(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 128(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 144(R5), F8
+	FMOVQ 144(R6), F9
+	FMOVQ 144(R7), F10
+	FMOVQ 144(R8), F11
+	FMOVQ 144(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 144(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 160(R5), F8
+	FMOVQ 160(R6), F9
+	FMOVQ 160(R7), F10
+	FMOVQ 160(R8), F11
+	FMOVQ 160(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 160(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 176(R5), F8
+	FMOVQ 176(R6), F9
+	FMOVQ 176(R7), F10
+	FMOVQ 176(R8), F11
+	FMOVQ 176(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 176(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 192(R5), F8
+	FMOVQ 192(R6), F9
+	FMOVQ 192(R7), F10
+	FMOVQ 192(R8), F11
+	FMOVQ 192(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 192(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 208(R5), F8
+	FMOVQ 208(R6), F9
+	FMOVQ 208(R7), F10
+	FMOVQ 208(R8), F11
+	FMOVQ 208(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 208(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 224(R5), F8
+	FMOVQ 224(R6), F9
+	FMOVQ 224(R7), F10
+	FMOVQ 224(R8), F11
+	FMOVQ 224(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 224(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	FMOVQ 240(R5), F8
+	FMOVQ 240(R6), F9
+	FMOVQ 240(R7), F10
+	FMOVQ 240(R8), F11
+	FMOVQ 240(R9), F12
+	VFMLA V12.S4, V8.S4, V0.S4
+	VFMLA V12.S4, V9.S4, V2.S4
+	VFMLA V12.S4, V10.S4, V4.S4
+	VFMLA V12.S4, V11.S4, V6.S4
+	FMOVQ 240(R10), F12
+	VFMLA V12.S4, V8.S4, V1.S4
+	VFMLA V12.S4, V9.S4, V3.S4
+	VFMLA V12.S4, V10.S4, V5.S4
+	VFMLA V12.S4, V11.S4, V7.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R7
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R10
+	SUBS $1, R3
+	BNE tile1353
+	MOVD R4, R5
+	VMOV V7.B16, V9.B16
+	WORD $0x6e20d407 // faddp v7, v0, v0
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 0(R5)
+	WORD $0x6e21d427 // faddp v7, v1, v1
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e22d447 // faddp v7, v2, v2
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 0(R5)
+	WORD $0x6e23d467 // faddp v7, v3, v3
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e24d487 // faddp v7, v4, v4
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 0(R5)
+	WORD $0x6e25d4a7 // faddp v7, v5, v5
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e26d4c7 // faddp v7, v6, v6
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 0(R5)
+	VMOV V9.B16, V0.B16
+	WORD $0x6e20d407 // faddp v7, v0, v0
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $8, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-2, R2
+	B panel1351
+
+skip1352:
+
+panel1354:
+	CMP $1, R2
+	BLT skip1355
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD R5, R6
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R6
+	MOVD R6, R7
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R7
+	MOVD R7, R8
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Dots_RightRow+0)(R0), R9
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1356:
+	FMOVQ 0(R5), F4
+	FMOVQ 0(R6), F5
+	FMOVQ 0(R7), F6
+	FMOVQ 0(R8), F7
+	FMOVQ 0(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 16(R5), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 16(R7), F6
+	FMOVQ 16(R8), F7
+	FMOVQ 16(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 32(R5), F4
+	FMOVQ 32(R6), F5
+	FMOVQ 32(R7), F6
+	FMOVQ 32(R8), F7
+	FMOVQ 32(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 48(R5), F4
+	FMOVQ 48(R6), F5
+	FMOVQ 48(R7), F6
+	FMOVQ 48(R8), F7
+	FMOVQ 48(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 64(R5), F4
+	FMOVQ 64(R6), F5
+	FMOVQ 64(R7), F6
+	FMOVQ 64(R8), F7
+	FMOVQ 64(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 80(R5), F4
+	FMOVQ 80(R6), F5
+	FMOVQ 80(R7), F6
+	FMOVQ 80(R8), F7
+	FMOVQ 80(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 96(R5), F4
+	FMOVQ 96(R6), F5
+	FMOVQ 96(R7), F6
+	FMOVQ 96(R8), F7
+	FMOVQ 96(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 112(R5), F4
+	FMOVQ 112(R6), F5
+	FMOVQ 112(R7), F6
+	FMOVQ 112(R8), F7
+	FMOVQ 112(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 128(R5), F4
+	FMOVQ 128(R6), F5
+	FMOVQ 128(R7), F6
+	FMOVQ 128(R8), F7
+	FMOVQ 128(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 144(R5), F4
+	FMOVQ 144(R6), F5
+	FMOVQ 144(R7), F6
+	FMOVQ 144(R8), F7
+	FMOVQ 144(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 160(R5), F4
+	FMOVQ 160(R6), F5
+	FMOVQ 160(R7), F6
+	FMOVQ 160(R8), F7
+	FMOVQ 160(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 176(R5), F4
+	FMOVQ 176(R6), F5
+	FMOVQ 176(R7), F6
+	FMOVQ 176(R8), F7
+	FMOVQ 176(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 192(R5), F4
+	FMOVQ 192(R6), F5
+	FMOVQ 192(R7), F6
+	FMOVQ 192(R8), F7
+	FMOVQ 192(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 208(R5), F4
+	FMOVQ 208(R6), F5
+	FMOVQ 208(R7), F6
+	FMOVQ 208(R8), F7
+	FMOVQ 208(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 224(R5), F4
+	FMOVQ 224(R6), F5
+	FMOVQ 224(R7), F6
+	FMOVQ 224(R8), F7
+	FMOVQ 224(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	FMOVQ 240(R5), F4
+	FMOVQ 240(R6), F5
+	FMOVQ 240(R7), F6
+	FMOVQ 240(R8), F7
+	FMOVQ 240(R9), F8
+	VFMLA V8.S4, V4.S4, V0.S4
+	VFMLA V8.S4, V5.S4, V1.S4
+	VFMLA V8.S4, V6.S4, V2.S4
+	VFMLA V8.S4, V7.S4, V3.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R7
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R8
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R3
+	BNE tile1356
+	MOVD R4, R5
+	VMOV V3.B16, V5.B16
+	WORD $0x6e20d403 // faddp v3, v0, v0
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e21d423 // faddp v3, v1, v1
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e22d443 // faddp v3, v2, v2
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	VMOV V5.B16, V0.B16
+	WORD $0x6e20d403 // faddp v3, v0, v0
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $4, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-1, R2
+	B panel1354
+
+skip1355:
+	MOVD (Dots_LeftRow+0)(R0), R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_LeftRow+0)(R0)
+	MOVD (Dots_OutRow+0)(R0), R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_OutRow+0)(R0)
+	ADD $-4, R1
+	B panel1346
+
+skip1347:
+
+panel1357:
+	CMP $2, R1
+	BLT skip1358
+	MOVD (Dots_Right+Rows_First+0)(R0), R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	MOVD (Dots_OutRow+0)(R0), R4
+	MOVD (Dots_Right+Rows_Count+0)(R0), R2
+
+panel1359:
+	CMP $4, R2
+	BLT skip1360
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD R5, R6
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_RightRow+0)(R0), R9
+	MOVD R9, R10
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, R11
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R12
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R12
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1361:
+	FMOVQ 0(R5), F8
+	FMOVQ 0(R6), F9
+	FMOVQ 0(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 0(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 0(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 0(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 16(R5), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 16(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 16(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 16(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 16(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 32(R5), F8
+	FMOVQ 32(R6), F9
+	FMOVQ 32(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 32(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 32(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 32(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 48(R5), F8
+	FMOVQ 48(R6), F9
+	FMOVQ 48(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 48(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 48(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 48(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 64(R5), F8
+	FMOVQ 64(R6), F9
+	FMOVQ 64(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 64(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 64(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 64(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 80(R5), F8
+	FMOVQ 80(R6), F9
+	FMOVQ 80(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 80(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 80(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 80(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 96(R5), F8
+	FMOVQ 96(R6), F9
+	FMOVQ 96(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 96(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 96(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 96(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 112(R5), F8
+	FMOVQ 112(R6), F9
+	FMOVQ 112(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 112(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 112(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 112(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 128(R5), F8
+	FMOVQ 128(R6), F9
+	FMOVQ 128(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 128(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 128(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 128(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 144(R5), F8
+	FMOVQ 144(R6), F9
+	FMOVQ 144(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 144(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 144(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 144(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 160(R5), F8
+	FMOVQ 160(R6), F9
+	FMOVQ 160(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 160(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 160(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 160(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 176(R5), F8
+	FMOVQ 176(R6), F9
+	FMOVQ 176(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 176(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 176(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 176(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 192(R5), F8
+	FMOVQ 192(R6), F9
+	FMOVQ 192(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 192(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 192(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 192(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 208(R5), F8
+	FMOVQ 208(R6), F9
+	FMOVQ 208(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 208(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 208(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 208(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 224(R5), F8
+	FMOVQ 224(R6), F9
+	FMOVQ 224(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 224(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 224(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 224(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	FMOVQ 240(R5), F8
+	FMOVQ 240(R6), F9
+	FMOVQ 240(R9), F10
+	VFMLA V10.S4, V8.S4, V0.S4
+	VFMLA V10.S4, V9.S4, V4.S4
+	FMOVQ 240(R10), F10
+	VFMLA V10.S4, V8.S4, V1.S4
+	VFMLA V10.S4, V9.S4, V5.S4
+	FMOVQ 240(R11), F10
+	VFMLA V10.S4, V8.S4, V2.S4
+	VFMLA V10.S4, V9.S4, V6.S4
+	FMOVQ 240(R12), F10
+	VFMLA V10.S4, V8.S4, V3.S4
+	VFMLA V10.S4, V9.S4, V7.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R10
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R12
+	SUBS $1, R3
+	BNE tile1361
+	MOVD R4, R5
+	VMOV V7.B16, V9.B16
+	WORD $0x6e20d407 // faddp v7, v0, v0
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 0(R5)
+	WORD $0x6e21d427 // faddp v7, v1, v1
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 4(R5)
+	WORD $0x6e22d447 // faddp v7, v2, v2
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 8(R5)
+	WORD $0x6e23d467 // faddp v7, v3, v3
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 12(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e24d487 // faddp v7, v4, v4
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 0(R5)
+	WORD $0x6e25d4a7 // faddp v7, v5, v5
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 4(R5)
+	WORD $0x6e26d4c7 // faddp v7, v6, v6
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 8(R5)
+	VMOV V9.B16, V0.B16
+	WORD $0x6e20d407 // faddp v7, v0, v0
+	WORD $0x6e27d4e7 // faddp v7, v7, v7
+	FMOVS F7, 12(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $16, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-4, R2
+	B panel1359
+
+skip1360:
+
+panel1362:
+	CMP $2, R2
+	BLT skip1363
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD R5, R6
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_RightRow+0)(R0), R9
+	MOVD R9, R10
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R10
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1364:
+	FMOVQ 0(R5), F4
+	FMOVQ 0(R6), F5
+	FMOVQ 0(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 0(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 16(R5), F4
+	FMOVQ 16(R6), F5
+	FMOVQ 16(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 16(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 32(R5), F4
+	FMOVQ 32(R6), F5
+	FMOVQ 32(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 32(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 48(R5), F4
+	FMOVQ 48(R6), F5
+	FMOVQ 48(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 48(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 64(R5), F4
+	FMOVQ 64(R6), F5
+	FMOVQ 64(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 64(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 80(R5), F4
+	FMOVQ 80(R6), F5
+	FMOVQ 80(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 80(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 96(R5), F4
+	FMOVQ 96(R6), F5
+	FMOVQ 96(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 96(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 112(R5), F4
+	FMOVQ 112(R6), F5
+	FMOVQ 112(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 112(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 128(R5), F4
+	FMOVQ 128(R6), F5
+	FMOVQ 128(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 128(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 144(R5), F4
+	FMOVQ 144(R6), F5
+	FMOVQ 144(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 144(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 160(R5), F4
+	FMOVQ 160(R6), F5
+	FMOVQ 160(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 160(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 176(R5), F4
+	FMOVQ 176(R6), F5
+	FMOVQ 176(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 176(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 192(R5), F4
+	FMOVQ 192(R6), F5
+	FMOVQ 192(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 192(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 208(R5), F4
+	FMOVQ 208(R6), F5
+	FMOVQ 208(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 208(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 224(R5), F4
+	FMOVQ 224(R6), F5
+	FMOVQ 224(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 224(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 240(R5), F4
+	FMOVQ 240(R6), F5
+	FMOVQ 240(R9), F6
+	VFMLA V6.S4, V4.S4, V0.S4
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 240(R10), F6
+	VFMLA V6.S4, V4.S4, V1.S4
+	VFMLA V6.S4, V5.S4, V3.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R10
+	SUBS $1, R3
+	BNE tile1364
+	MOVD R4, R5
+	VMOV V3.B16, V5.B16
+	WORD $0x6e20d403 // faddp v3, v0, v0
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	WORD $0x6e21d423 // faddp v3, v1, v1
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	WORD $0x6e22d443 // faddp v3, v2, v2
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	VMOV V5.B16, V0.B16
+	WORD $0x6e20d403 // faddp v3, v0, v0
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $8, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-2, R2
+	B panel1362
+
+skip1363:
+
+panel1365:
+	CMP $1, R2
+	BLT skip1366
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD R5, R6
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_RightRow+0)(R0), R9
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1367:
+	FMOVQ 0(R5), F2
+	FMOVQ 0(R6), F3
+	FMOVQ 0(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 16(R5), F2
+	FMOVQ 16(R6), F3
+	FMOVQ 16(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 32(R5), F2
+	FMOVQ 32(R6), F3
+	FMOVQ 32(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 48(R5), F2
+	FMOVQ 48(R6), F3
+	FMOVQ 48(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 64(R5), F2
+	FMOVQ 64(R6), F3
+	FMOVQ 64(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 80(R5), F2
+	FMOVQ 80(R6), F3
+	FMOVQ 80(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 96(R5), F2
+	FMOVQ 96(R6), F3
+	FMOVQ 96(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 112(R5), F2
+	FMOVQ 112(R6), F3
+	FMOVQ 112(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 128(R5), F2
+	FMOVQ 128(R6), F3
+	FMOVQ 128(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 144(R5), F2
+	FMOVQ 144(R6), F3
+	FMOVQ 144(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 160(R5), F2
+	FMOVQ 160(R6), F3
+	FMOVQ 160(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 176(R5), F2
+	FMOVQ 176(R6), F3
+	FMOVQ 176(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 192(R5), F2
+	FMOVQ 192(R6), F3
+	FMOVQ 192(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 208(R5), F2
+	FMOVQ 208(R6), F3
+	FMOVQ 208(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 224(R5), F2
+	FMOVQ 224(R6), F3
+	FMOVQ 224(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	FMOVQ 240(R5), F2
+	FMOVQ 240(R6), F3
+	FMOVQ 240(R9), F4
+	VFMLA V4.S4, V2.S4, V0.S4
+	VFMLA V4.S4, V3.S4, V1.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R6
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R3
+	BNE tile1367
+	MOVD R4, R5
+	VMOV V1.B16, V3.B16
+	WORD $0x6e20d401 // faddp v1, v0, v0
+	WORD $0x6e21d421 // faddp v1, v1, v1
+	FMOVS F1, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	VMOV V3.B16, V0.B16
+	WORD $0x6e20d401 // faddp v1, v0, v0
+	WORD $0x6e21d421 // faddp v1, v1, v1
+	FMOVS F1, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $4, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-1, R2
+	B panel1365
+
+skip1366:
+	MOVD (Dots_LeftRow+0)(R0), R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_LeftRow+0)(R0)
+	MOVD (Dots_OutRow+0)(R0), R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_OutRow+0)(R0)
+	ADD $-2, R1
+	B panel1357
+
+skip1358:
+
+panel1368:
+	CMP $1, R1
+	BLT skip1369
+	MOVD (Dots_Right+Rows_First+0)(R0), R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	MOVD (Dots_OutRow+0)(R0), R4
+	MOVD (Dots_Right+Rows_Count+0)(R0), R2
+
+panel1370:
+	CMP $4, R2
+	BLT skip1371
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD (Dots_RightRow+0)(R0), R9
+	MOVD R9, R10
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R10
+	MOVD R10, R11
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R11
+	MOVD R11, R12
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R12
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1372:
+	FMOVQ 0(R5), F4
+	FMOVQ 0(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 0(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 0(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 0(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 16(R5), F4
+	FMOVQ 16(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 16(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 16(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 16(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 32(R5), F4
+	FMOVQ 32(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 32(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 32(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 32(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 48(R5), F4
+	FMOVQ 48(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 48(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 48(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 48(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 64(R5), F4
+	FMOVQ 64(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 64(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 64(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 64(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 80(R5), F4
+	FMOVQ 80(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 80(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 80(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 80(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 96(R5), F4
+	FMOVQ 96(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 96(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 96(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 96(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 112(R5), F4
+	FMOVQ 112(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 112(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 112(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 112(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 128(R5), F4
+	FMOVQ 128(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 128(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 128(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 128(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 144(R5), F4
+	FMOVQ 144(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 144(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 144(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 144(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 160(R5), F4
+	FMOVQ 160(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 160(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 160(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 160(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 176(R5), F4
+	FMOVQ 176(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 176(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 176(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 176(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 192(R5), F4
+	FMOVQ 192(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 192(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 192(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 192(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 208(R5), F4
+	FMOVQ 208(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 208(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 208(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 208(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 224(R5), F4
+	FMOVQ 224(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 224(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 224(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 224(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	FMOVQ 240(R5), F4
+	FMOVQ 240(R9), F5
+	VFMLA V5.S4, V4.S4, V0.S4
+	FMOVQ 240(R10), F5
+	VFMLA V5.S4, V4.S4, V1.S4
+	FMOVQ 240(R11), F5
+	VFMLA V5.S4, V4.S4, V2.S4
+	FMOVQ 240(R12), F5
+	VFMLA V5.S4, V4.S4, V3.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R10
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R11
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R12
+	SUBS $1, R3
+	BNE tile1372
+	MOVD R4, R5
+	VMOV V3.B16, V5.B16
+	WORD $0x6e20d403 // faddp v3, v0, v0
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 0(R5)
+	WORD $0x6e21d423 // faddp v3, v1, v1
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 4(R5)
+	WORD $0x6e22d443 // faddp v3, v2, v2
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 8(R5)
+	VMOV V5.B16, V0.B16
+	WORD $0x6e20d403 // faddp v3, v0, v0
+	WORD $0x6e23d463 // faddp v3, v3, v3
+	FMOVS F3, 12(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $16, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-4, R2
+	B panel1370
+
+skip1371:
+
+panel1373:
+	CMP $2, R2
+	BLT skip1374
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD (Dots_RightRow+0)(R0), R9
+	MOVD R9, R10
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R10
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1375:
+	FMOVQ 0(R5), F2
+	FMOVQ 0(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 0(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 16(R5), F2
+	FMOVQ 16(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 16(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 32(R5), F2
+	FMOVQ 32(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 32(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 48(R5), F2
+	FMOVQ 48(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 48(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 64(R5), F2
+	FMOVQ 64(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 64(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 80(R5), F2
+	FMOVQ 80(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 80(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 96(R5), F2
+	FMOVQ 96(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 96(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 112(R5), F2
+	FMOVQ 112(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 112(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 128(R5), F2
+	FMOVQ 128(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 128(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 144(R5), F2
+	FMOVQ 144(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 144(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 160(R5), F2
+	FMOVQ 160(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 160(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 176(R5), F2
+	FMOVQ 176(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 176(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 192(R5), F2
+	FMOVQ 192(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 192(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 208(R5), F2
+	FMOVQ 208(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 208(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 224(R5), F2
+	FMOVQ 224(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 224(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	FMOVQ 240(R5), F2
+	FMOVQ 240(R9), F3
+	VFMLA V3.S4, V2.S4, V0.S4
+	FMOVQ 240(R10), F3
+	VFMLA V3.S4, V2.S4, V1.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R10
+	SUBS $1, R3
+	BNE tile1375
+	MOVD R4, R5
+	VMOV V1.B16, V3.B16
+	WORD $0x6e20d401 // faddp v1, v0, v0
+	WORD $0x6e21d421 // faddp v1, v1, v1
+	FMOVS F1, 0(R5)
+	VMOV V3.B16, V0.B16
+	WORD $0x6e20d401 // faddp v1, v0, v0
+	WORD $0x6e21d421 // faddp v1, v1, v1
+	FMOVS F1, 4(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $8, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-2, R2
+	B panel1373
+
+skip1374:
+
+panel1376:
+	CMP $1, R2
+	BLT skip1377
+	MOVD (Dots_LeftRow+0)(R0), R5
+	MOVD (Dots_RightRow+0)(R0), R9
+	VMOVI $0, V0.B16
+	MOVD (Dots_Tiles+0)(R0), R3
+
+tile1378:
+	FMOVQ 0(R5), F1
+	FMOVQ 0(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 16(R5), F1
+	FMOVQ 16(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 32(R5), F1
+	FMOVQ 32(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 48(R5), F1
+	FMOVQ 48(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 64(R5), F1
+	FMOVQ 64(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 80(R5), F1
+	FMOVQ 80(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 96(R5), F1
+	FMOVQ 96(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 112(R5), F1
+	FMOVQ 112(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 128(R5), F1
+	FMOVQ 128(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 144(R5), F1
+	FMOVQ 144(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 160(R5), F1
+	FMOVQ 160(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 176(R5), F1
+	FMOVQ 176(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 192(R5), F1
+	FMOVQ 192(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 208(R5), F1
+	FMOVQ 208(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 224(R5), F1
+	FMOVQ 224(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	FMOVQ 240(R5), F1
+	FMOVQ 240(R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	MOVD (Dots_Left+Rows_TileStride+0)(R0), R16
+	ADD R16, R5
+	MOVD (Dots_Right+Rows_TileStride+0)(R0), R16
+	ADD R16, R9
+	SUBS $1, R3
+	BNE tile1378
+	MOVD R4, R5
+	VMOV V0.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	WORD $0x6e20d401 // faddp v1, v0, v0
+	WORD $0x6e21d421 // faddp v1, v1, v1
+	FMOVS F1, 0(R5)
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R5
+	ADD $4, R4
+	MOVD (Dots_RightRow+0)(R0), R3
+	MOVD (Dots_Right+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_RightRow+0)(R0)
+	ADD $-1, R2
+	B panel1376
+
+skip1377:
+	MOVD (Dots_LeftRow+0)(R0), R3
+	MOVD (Dots_Left+Rows_Stride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_LeftRow+0)(R0)
+	MOVD (Dots_OutRow+0)(R0), R3
+	MOVD (Dots_OutStride+0)(R0), R16
+	ADD R16, R3
+	MOVD R3, (Dots_OutRow+0)(R0)
+	ADD $-1, R1
+	B panel1368
+
+skip1369:
 	RET
 
 TEXT ·retractNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 
-strip1197:
+strip1379:
 	MOVD (Retraction_Normals+0)(R0), R5
 	CMP $1, R5
-	BLT skip1198
+	BLT skip1380
 	ADD $(Retraction_Noise+0), R0, R16
 	VLD1R (R16), [V10.S4]
 	MOVD (Retraction_W+0)(R0), R3
@@ -46290,7 +53427,7 @@ strip1197:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row1199:
+row1381:
 	FMOVQ 0(R4), F9
 	FMOVQ 0(R5), F29
 	VFMLA V29.S4, V10.S4, V9.S4
@@ -46311,9 +53448,9 @@ row1199:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row1199
+	BNE row1381
 
-skip1198:
+skip1380:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -46330,7 +53467,7 @@ skip1198:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row1200:
+row1382:
 	FMOVQ 0(R3), F8
 	FMOVQ 0(R4), F9
 	WORD $0x4e29d50a // fadd v10, v8, v9
@@ -46359,7 +53496,7 @@ row1200:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row1200
+	BNE row1382
 	ADD $(Retraction_Radius2+0), R0, R16
 	VLD1R (R16), [V8.S4]
 	WORD $0x6e28fd09 // fdiv v9, v8, v8
@@ -46432,7 +53569,7 @@ row1200:
 	ADD R1, R5
 	MOVD (Retraction_Rows+0)(R0), R2
 
-row1201:
+row1383:
 	FMOVQ 0(R3), F8
 	FMOVQ 0(R4), F9
 	WORD $0x4e29d50a // fadd v10, v8, v9
@@ -46481,10 +53618,10 @@ row1201:
 	ADD $256, R4
 	ADD $256, R5
 	SUBS $1, R2
-	BNE row1201
+	BNE row1383
 	ADD $64, R1
 	CMP $256, R1
-	BLT strip1197
+	BLT strip1379
 	RET
 
 TEXT ·packedAccumulateNEON(SB), NOSPLIT, $576-8
@@ -46498,17 +53635,17 @@ TEXT ·packedAccumulateNEON(SB), NOSPLIT, $576-8
 	MOVD (Product_Out+0)(R0), R3
 	MOVD (Product_Fetch+Fetch_Ahead+0)(R0), R11
 
-tile1202:
+tile1384:
 	MOVD (Product_Rows+0)(R0), R4
 	MOVD (Product_Coef+0)(R0), R5
 	MOVD R3, R6
 
-panel1203:
+panel1385:
 	CMP $4, R4
-	BLT skip1204
+	BLT skip1386
 	MOVD $0, R7
 
-strip1205:
+strip1387:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -46542,7 +53679,7 @@ strip1205:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term1206:
+term1388:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -46603,7 +53740,7 @@ term1206:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term1206
+	BNE term1388
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -46754,20 +53891,20 @@ term1206:
 	FMOVQ F15, 816(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip1205
+	BLT strip1387
 	ADD $128, R5
 	ADD $1024, R6
 	ADD $-4, R4
-	B panel1203
+	B panel1385
 
-skip1204:
+skip1386:
 
-panel1207:
+panel1389:
 	CMP $2, R4
-	BLT skip1208
+	BLT skip1390
 	MOVD $0, R7
 
-strip1209:
+strip1391:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -46793,7 +53930,7 @@ strip1209:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term1210:
+term1392:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -46834,7 +53971,7 @@ term1210:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term1210
+	BNE term1392
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -46917,20 +54054,20 @@ term1210:
 	FMOVQ F7, 304(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip1209
+	BLT strip1391
 	ADD $64, R5
 	ADD $512, R6
 	ADD $-2, R4
-	B panel1207
+	B panel1389
 
-skip1208:
+skip1390:
 
-panel1211:
+panel1393:
 	CMP $1, R4
-	BLT skip1212
+	BLT skip1394
 	MOVD $0, R7
 
-strip1213:
+strip1395:
 	MOVD R3, R8
 	MOVD (Product_A+0)(R0), R16
 	ADD R16, R8
@@ -46952,7 +54089,7 @@ strip1213:
 	MOVD R5, R9
 	MOVD (Product_Terms+0)(R0), R10
 
-term1214:
+term1396:
 	FMOVQ 0(R8), F29
 	WORD $0x4ebb9fb4 // mul v20, v29, v27
 	WORD $0x6e3c1e94 // eor v20, v20, v28
@@ -46983,7 +54120,7 @@ term1214:
 	MOVD (Product_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE term1214
+	BNE term1396
 	MOVD R6, R8
 	MOVD (Product_Low+0)(R0), R16
 	ADD R16, R8
@@ -47032,19 +54169,19 @@ term1214:
 	FMOVQ F3, 48(R9)
 	ADD $64, R7
 	CMP $256, R7
-	BLT strip1213
+	BLT strip1395
 	ADD $32, R5
 	ADD $256, R6
 	ADD $-1, R4
-	B panel1211
+	B panel1393
 
-skip1212:
+skip1394:
 	MOVD (Product_InTile+0)(R0), R16
 	ADD R16, R2
 	MOVD (Product_OutTile+0)(R0), R16
 	ADD R16, R3
 	SUBS $1, R1
-	BNE tile1202
+	BNE tile1384
 	RET
 
 TEXT ·packedRowsNEON(SB), NOSPLIT, $576-8
@@ -47059,21 +54196,21 @@ TEXT ·packedRowsNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel1215:
+panel1397:
 	CMP $3, R2
-	BLT skip1216
+	BLT skip1398
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile1217:
+tile1399:
 	MOVD $0, R8
 
-strip1218:
+strip1400:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1220
+	BLT skip1402
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -47095,7 +54232,7 @@ strip1218:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term1221:
+term1403:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -47122,10 +54259,10 @@ term1221:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1221
-	B done1219
+	BNE term1403
+	B done1401
 
-skip1220:
+skip1402:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -47143,7 +54280,7 @@ skip1220:
 	FMOVQ 544(R11), F10
 	FMOVQ 560(R11), F11
 
-done1219:
+done1401:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -47156,14 +54293,14 @@ done1219:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip1223
+	BLT skip1405
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_bitRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip1224
+	BLT skip1406
 
-row1225:
+row1407:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -47210,19 +54347,19 @@ row1225:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row1225
+	BNE row1407
 
-skip1224:
-	B done1222
+skip1406:
+	B done1404
 
-skip1223:
+skip1405:
 	MOVD (Steps_bitRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done1222:
+done1404:
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
 	VMOVI $0, V18.B16
@@ -47359,42 +54496,42 @@ done1222:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip1226
+	BLT skip1408
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip1226:
+skip1408:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip1218
+	BLT strip1400
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched1227
+	BLT fetched1409
 	PRFM 0(R13), PLDL2KEEP
 	PRFM 64(R13), PLDL2KEEP
 	PRFM 128(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched1227
+	BLT fetched1409
 	PRFM 192(R13), PLDL2KEEP
 	PRFM 256(R13), PLDL2KEEP
 	PRFM 320(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched1227
+	BLT fetched1409
 	PRFM 384(R13), PLDL2KEEP
 	PRFM 448(R13), PLDL2KEEP
 	PRFM 512(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched1227
+	BLT fetched1409
 	PRFM 576(R13), PLDL2KEEP
 	PRFM 640(R13), PLDL2KEEP
 	PRFM 704(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched1227
+	BLT fetched1409
 	PRFM 768(R13), PLDL2KEEP
 	PRFM 832(R13), PLDL2KEEP
 	PRFM 896(R13), PLDL2KEEP
 
-fetched1227:
+fetched1409:
 	ADD R10, R13
 	ADD R10, R13
 	ADD R10, R13
@@ -47405,16 +54542,16 @@ fetched1227:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile1217
+	BNE tile1399
 	ADD $3, R1
 	ADD $192, R7
 	MOVD (Steps_bitRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_bitRow+0)(R0)
 	ADD $-3, R2
-	B panel1215
+	B panel1397
 
-skip1216:
+skip1398:
 	RET
 
 TEXT ·packedSampleNEON(SB), NOSPLIT, $576-8
@@ -47429,21 +54566,21 @@ TEXT ·packedSampleNEON(SB), NOSPLIT, $576-8
 	MOVD (Steps_Sums+0)(R0), R7
 	MOVD (Steps_Fetch+Fetch_Ahead+0)(R0), R13
 
-panel1228:
+panel1410:
 	CMP $1, R2
-	BLT skip1229
+	BLT skip1411
 	MOVD (Steps_Tiles+0)(R0), R3
 	MOVD (Steps_Z+0)(R0), R4
 	MOVD (Steps_Slopes+0)(R0), R5
 	MOVD (Steps_A+0)(R0), R6
 
-tile1230:
+tile1412:
 	MOVD $0, R8
 
-strip1231:
+strip1413:
 	MOVD (Steps_Terms+0)(R0), R10
 	CMP $1, R10
-	BLT skip1233
+	BLT skip1415
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -47457,7 +54594,7 @@ strip1231:
 	MOVD (Steps_X+0)(R0), R16
 	ADD R16, R9
 
-term1234:
+term1416:
 	FMOVQ 0(R11), F16
 	FMOVQ 16(R11), F17
 	FMOVQ 32(R11), F18
@@ -47472,10 +54609,10 @@ term1234:
 	ADD R16, R9
 	ADD $256, R11
 	SUBS $1, R10
-	BNE term1234
-	B done1232
+	BNE term1416
+	B done1414
 
-skip1233:
+skip1415:
 	MOVD R1, R11
 	LSL $8, R11
 	ADD R4, R11
@@ -47485,7 +54622,7 @@ skip1233:
 	FMOVQ 32(R11), F2
 	FMOVQ 48(R11), F3
 
-done1232:
+done1414:
 	MOVD R6, R11
 	ADD R8, R11
 	FMOVQ 0(R11), F20
@@ -47498,14 +54635,14 @@ done1232:
 	ADD R16, R9
 	MOVD (Steps_CoefStride+0)(R0), R10
 	CMP $1, R10
-	BLT skip1236
+	BLT skip1418
 	MOVD R5, R11
 	ADD R8, R11
 	MOVD (Steps_bitRow+0)(R0), R10
 	CMP $1, R10
-	BLT skip1237
+	BLT skip1419
 
-row1238:
+row1420:
 	FMOVQ 0(R11), F29
 	WORD $0x4ebb9fb0 // mul v16, v29, v27
 	WORD $0x6e3c1e10 // eor v16, v16, v28
@@ -47532,19 +54669,19 @@ row1238:
 	MOVD (Steps_CoefStride+0)(R0), R16
 	ADD R16, R9
 	SUBS $1, R10
-	BNE row1238
+	BNE row1420
 
-skip1237:
-	B done1235
+skip1419:
+	B done1417
 
-skip1236:
+skip1418:
 	MOVD (Steps_bitRow+0)(R0), R11
 	LSL $8, R11
 	ADD R5, R11
 	ADD R8, R11
 	MOVD (Steps_Coef+0)(R0), R9
 
-done1235:
+done1417:
 	FMOVQ 0(R9), F25
 	FMOVQ 16(R9), F26
 	VMOVI $0, V16.B16
@@ -47554,9 +54691,9 @@ done1235:
 	MOVD (Steps_bitValues+0)(R0), R9
 	MOVD (Steps_bit+0)(R0), R10
 	CMP $1, R10
-	BLT skip1239
+	BLT skip1421
 
-place1240:
+place1422:
 	FMOVQ 0(R11), F24
 	FMOVQ 0(R9), F29
 	WORD $0x4e3d1f18 // and v24, v24, v29
@@ -47591,9 +54728,9 @@ place1240:
 	VFMLA V23.S4, V24.S4, V3.S4
 	ADD $64, R9
 	SUBS $1, R10
-	BNE place1240
+	BNE place1422
 
-skip1239:
+skip1421:
 	FMOVQ 0(R12), F25
 	FMOVQ 64(R12), F26
 	FMOVQ 128(R12), F4
@@ -47635,32 +54772,32 @@ skip1239:
 	FMOVQ F19, 48(R11)
 	MOVD (Steps_SlopesAhead+0)(R0), R10
 	CMP $1, R10
-	BLT skip1241
+	BLT skip1423
 	ADD R10, R11
 	PRFM 0(R11), PLDL2KEEP
 
-skip1241:
+skip1423:
 	ADD $64, R8
 	CMP $256, R8
-	BLT strip1231
+	BLT strip1413
 	MOVD (Steps_Fetch+Fetch_Stride+0)(R0), R10
 	CMP $1, R10
-	BLT fetched1242
+	BLT fetched1424
 	PRFM 0(R13), PLDL2KEEP
 	CMP $65, R10
-	BLT fetched1242
+	BLT fetched1424
 	PRFM 64(R13), PLDL2KEEP
 	CMP $129, R10
-	BLT fetched1242
+	BLT fetched1424
 	PRFM 128(R13), PLDL2KEEP
 	CMP $193, R10
-	BLT fetched1242
+	BLT fetched1424
 	PRFM 192(R13), PLDL2KEEP
 	CMP $257, R10
-	BLT fetched1242
+	BLT fetched1424
 	PRFM 256(R13), PLDL2KEEP
 
-fetched1242:
+fetched1424:
 	ADD R10, R13
 	MOVD (Steps_ZTile+0)(R0), R16
 	ADD R16, R4
@@ -47669,16 +54806,16 @@ fetched1242:
 	MOVD (Steps_ATile+0)(R0), R16
 	ADD R16, R6
 	SUBS $1, R3
-	BNE tile1230
+	BNE tile1412
 	ADD $1, R1
 	ADD $64, R7
 	MOVD (Steps_bitRow+0)(R0), R10
 	ADD $1, R10
 	MOVD R10, (Steps_bitRow+0)(R0)
 	ADD $-1, R2
-	B panel1228
+	B panel1410
 
-skip1229:
+skip1411:
 	RET
 
 TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
@@ -47689,9 +54826,9 @@ TEXT ·tabulateNEON(SB), NOSPLIT, $576-8
 	MOVD (scaling_Out+0)(R0), R4
 	MOVD (scaling_patterns+0)(R0), R7
 
-panel1243:
+panel1425:
 	CMP $3, R1
-	BLT skip1244
+	BLT skip1426
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -47722,7 +54859,7 @@ panel1243:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table1245:
+table1427:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -47742,18 +54879,18 @@ table1245:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table1245
+	BNE table1427
 	ADD $12, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-3, R1
-	B panel1243
+	B panel1425
 
-skip1244:
+skip1426:
 
-panel1246:
+panel1428:
 	CMP $2, R1
-	BLT skip1247
+	BLT skip1429
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -47775,7 +54912,7 @@ panel1246:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table1248:
+table1430:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -47790,18 +54927,18 @@ table1248:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table1248
+	BNE table1430
 	ADD $8, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-2, R1
-	B panel1246
+	B panel1428
 
-skip1247:
+skip1429:
 
-panel1249:
+panel1431:
 	CMP $1, R1
-	BLT skip1250
+	BLT skip1432
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	FMOVQ 0(R7), F29
@@ -47814,7 +54951,7 @@ panel1249:
 	MOVD R4, R5
 	MOVD (scaling_Width+0)(R0), R6
 
-table1251:
+table1433:
 	ADD $0, R8, R16
 	VLD1R (R16), [V0.S4]
 	ADD $4, R8
@@ -47824,14 +54961,14 @@ table1251:
 	FMOVQ F2, 16(R5)
 	ADD $32, R5
 	SUBS $1, R6
-	BNE table1251
+	BNE table1433
 	ADD $4, R2
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	ADD $-1, R1
-	B panel1249
+	B panel1431
 
-skip1250:
+skip1432:
 	RET
 
 TEXT ·scaleNEON(SB), NOSPLIT, $576-8
@@ -47841,7 +54978,7 @@ TEXT ·scaleNEON(SB), NOSPLIT, $576-8
 	MOVD (scaling_In+0)(R0), R3
 	MOVD (scaling_Out+0)(R0), R4
 
-row1252:
+row1434:
 	ADD $0, R2, R16
 	VLD1R (R16), [V0.S4]
 	MOVD R3, R5
@@ -47849,32 +54986,32 @@ row1252:
 	MOVD (scaling_Width+0)(R0), R7
 	ADD $3, R7
 
-panel1253:
+panel1435:
 	CMP $4, R7
-	BLT skip1254
+	BLT skip1436
 	FMOVQ 0(R5), F29
 	WORD $0x6e3ddc01 // fmul v1, v0, v29
 	FMOVQ F1, 0(R6)
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B panel1253
+	B panel1435
 
-skip1254:
+skip1436:
 	ADD $4, R2
 	MOVD (scaling_InStride+0)(R0), R16
 	ADD R16, R3
 	MOVD (scaling_OutStride+0)(R0), R16
 	ADD R16, R4
 	SUBS $1, R1
-	BNE row1252
+	BNE row1434
 	RET
 
 TEXT ·transposeNEON(SB), NOSPLIT, $576-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 
-strip1255:
+strip1437:
 	MOVD (transposition_Quads+0)(R0), R2
 	MOVD (transposition_In+0)(R0), R3
 	MOVD (transposition_Out+0)(R0), R4
@@ -47882,7 +55019,7 @@ strip1255:
 	ADD R1, R4
 	ADD R1, R5
 
-quad1256:
+quad1438:
 	MOVWU 0(R5), R6
 	ADD R3, R6
 	FMOVQ 0(R6), F0
@@ -47917,10 +55054,10 @@ quad1256:
 	ADD R16, R4
 	ADD $16, R3
 	SUBS $1, R2
-	BNE quad1256
+	BNE quad1438
 	ADD $16, R1
 	CMP $64, R1
-	BLT strip1255
+	BLT strip1437
 	RET
 
 TEXT ·gramNEON(SB), NOSPLIT, $576-8
@@ -47928,13 +55065,13 @@ TEXT ·gramNEON(SB), NOSPLIT, $576-8
 	MOVD (gramStrip_Stride+0)(R0), R8
 	MOVD $0, R1
 
-strip1257:
+strip1439:
 	MOVD (gramStrip_Panels+0)(R0), R2
 	MOVD (gramStrip_Left+0)(R0), R4
 	MOVD (gramStrip_Out+0)(R0), R7
 	ADD R1, R7
 
-panel1258:
+panel1440:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -47948,7 +55085,7 @@ panel1258:
 	MOVD (gramStrip_Right+0)(R0), R6
 	ADD R1, R6
 
-term1259:
+term1441:
 	FMOVQ 0(R6), F8
 	ADD $0, R5, R16
 	VLD1R (R16), [V9.S4]
@@ -47977,7 +55114,7 @@ term1259:
 	ADD R8, R5
 	ADD R8, R6
 	SUBS $1, R3
-	BNE term1259
+	BNE term1441
 	FMOVQ F0, 0(R7)
 	FMOVQ F1, 256(R7)
 	FMOVQ F2, 512(R7)
@@ -47989,10 +55126,10 @@ term1259:
 	ADD $32, R4
 	ADD $2048, R7
 	SUBS $1, R2
-	BNE panel1258
+	BNE panel1440
 	ADD $16, R1
 	CMP $64, R1
-	BLT strip1257
+	BLT strip1439
 	RET
 
 TEXT ·normalsNEON(SB), NOSPLIT, $576-8
@@ -48002,12 +55139,12 @@ TEXT ·normalsNEON(SB), NOSPLIT, $576-8
 	MOVD (draw_Constants+0)(R0), R3
 	VMOVI $0, V16.B16
 
-panel1260:
+panel1442:
 	CMP $4, R1
-	BLT skip1261
+	BLT skip1443
 	MOVD $0, R4
 
-strip1262:
+strip1444:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -49641,7 +56778,7 @@ strip1262:
 	FMOVQ F14, 960(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip1262
+	BLT strip1444
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
@@ -49652,16 +56789,16 @@ strip1262:
 	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $1024, R2
 	ADD $-4, R1
-	B panel1260
+	B panel1442
 
-skip1261:
+skip1443:
 
-panel1263:
+panel1445:
 	CMP $2, R1
-	BLT skip1264
+	BLT skip1446
 	MOVD $0, R4
 
-strip1265:
+strip1447:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -50505,23 +57642,23 @@ strip1265:
 	FMOVQ F6, 448(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip1265
+	BLT strip1447
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $512, R2
 	ADD $-2, R1
-	B panel1263
+	B panel1445
 
-skip1264:
+skip1446:
 
-panel1266:
+panel1448:
 	CMP $1, R1
-	BLT skip1267
+	BLT skip1449
 	MOVD $0, R4
 
-strip1268:
+strip1450:
 	MOVD R3, R5
 	ADD R4, R5
 	FMOVQ ((const_normalLane*64)+0)(R5), F0
@@ -50970,12 +58107,12 @@ strip1268:
 	FMOVQ F2, 192(R5)
 	ADD $16, R4
 	CMP $64, R4
-	BLT strip1268
+	BLT strip1450
 	FMOVQ ((const_normalNext*64)+0)(R3), F29
 	WORD $0x4ebd8610 // add v16, v16, v29
 	ADD $256, R2
 	ADD $-1, R1
-	B panel1266
+	B panel1448
 
-skip1267:
+skip1449:
 	RET

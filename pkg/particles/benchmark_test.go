@@ -20,6 +20,9 @@ func BenchmarkStep(b *testing.B) {
 			benchmark(b, string(kind), enginetest.Teacher(shape[0], shape[1], kind))
 		}
 	}
+	for _, shape := range [][2]int{{1e3, 64}, {1e4, 64}, {1e5, 64}, {1e3, 784}, {1e4, 784}, {5e4, 784}} {
+		benchmark(b, "classes", enginetest.Classes(shape[0], shape[1], 10, model.ReLU))
+	}
 }
 
 func benchmark(b *testing.B, name string, m *model.Model) {

@@ -5,7 +5,6 @@
 package layout
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -35,9 +34,6 @@ func Of(m *model.Model) Layout {
 	l := Layout{Model: m, slowness: 1, ramp: tabulate.IsRamp(shape), smooth: !shape.Straight && shape.Polynomial == nil}
 	unit, err := tabulate.Activation(m.Activation)
 	l.unsupported, l.hasUpdate = err, err == nil && unit.WalkForm().HasUpdate()
-	if m.Outputs() > 1 {
-		l.unsupported = errors.New("the vector kernels take one output")
-	}
 	if shape.At != nil {
 		l.squaredSlope, l.deviation = normalMoments(shape)
 		l.kink = sharpestKink(shape)
