@@ -38,6 +38,9 @@ FULL_NEARBY = [(1201, 13), (911, 230), (13_007, 27), (83_003, 11), (120_011, 87)
 RAMP_SHAPES = [(800, 40), (800, 320), (100_000, 40), (1_000_000, 40), (100_000, 320), (1_000_000, 4)]
 RAMP_NEARBY = [(1009, 37), (773, 311), (91_003, 43), (1_100_017, 37), (97_001, 331), (900_007, 5)]
 RAMP_EXTREMES = [(1, 1), (100, 10), (10_000, 1), (1000, 3000), (10_000_000, 1)]
+CLASS_SHAPES = [(1000, 64), (10_000, 64), (100_000, 64), (1000, 784), (10_000, 784), (50_000, 784)]
+CLASS_NEARBY = [(1201, 57), (9001, 71), (110_017, 61), (911, 801), (11_003, 743), (47_001, 811)]
+CLASS_COUNT, CLASS_ROWS = 10, 2000
 LARGE_STEP_SHAPES = FULL_SHAPES[:5]
 OPTION_SHAPES = [(1000, 30), (100_000, 30), (100_000, 4)]
 
@@ -57,7 +60,21 @@ TANH = {
     "init": "w.scale = 1",
     "epsilon": "1e-5",
 }
-NETWORKS = {"ramp": RAMP, "relu": TANH | {"unit": 'activation = "relu"'}, "tanh": TANH}
+RELU = TANH | {"unit": 'activation = "relu"'}
+CLASSES = RELU | {
+    "data": 'kind = "file"\npath = "classes{dim}.npy"',
+    "network": 'loss = "cross-entropy"',
+    "init": 'w.scale = 1\na.law = "normal"',
+}
+MODULAR = {
+    "data": 'kind = "file"\npath = "sums{dim}.npy"\nclasses = true',
+    "unit": 'activation = "z^2"',
+    "train": '["a", "w"]',
+    "init": CLASSES["init"],
+    "epsilon": "0.1",
+    "sgd": 'batch = "full"',
+}
+NETWORKS = {"ramp": RAMP, "relu": RELU, "tanh": TANH, "classes": CLASSES}
 TEMPLATE = """
 [data]
 {data}
@@ -140,6 +157,8 @@ class Bench:
         if "temperature" in settings["sgd"]:
             samples /= 30
         steps = int(settings.get("steps", 0)) or round(samples / batch)
+        if settings["data"] == CLASSES["data"]:
+            np.save(self.folder / f"classes{dim}.npy", random_classes(dim))
         with tempfile.TemporaryDirectory(dir=self.folder) as out:
             file = Path(out + ".toml")
             file.write_text(TEMPLATE.format_map(settings).format(n=n, dim=dim, steps=steps))
@@ -168,7 +187,7 @@ class Bench:
         rivals = {}
         if self.baseline:
             rivals["baseline"] = replace(self, coordinator=self.baseline).timing(case)
-        if self.beside and case.network != "ramp" and not case.changes:
+        if self.beside and case.network in FULL_UNITS and not case.changes:
             rivals["beside"] = lambda: min(peers.run_program(path, case.network, case.n, case.dim) for path in self.beside)
         return rivals
 
@@ -244,6 +263,16 @@ class Bench:
         self.against(["NumPy with noise"], cases(["ramp"], [(800, 40), (100_000, 40)], **WARM))
         self.variants("tanh at a constant temperature", WARM, WARM_OPTIONS)
 
+    def modular(self) -> None:
+        header("p", "rows", "N", "a full batch, ms", "multiply-adds a second")
+        for p, n in [(23, 512), (97, 512), (97, 4096)]:
+            table = modular_sums(p)
+            np.save(self.folder / f"sums{2 * p}.npy", table)
+            work = len(table) * n * (2 * 2 * p + 3 * p)  # two products with w, and three with a
+            settings = MODULAR | {"steps": str(max(round(2e11 * self.seconds / work), 10))}
+            step = self.best_times({"step": partial(self.microseconds, n, 2 * p, settings)})["step"] / 1e6
+            row(str(p), str(len(table)), str(n), digits(step * 1e3), f"{work / step:.1e}")
+
     def sharing(self) -> None:
         def two_at_once(n: int, dim: int) -> float:
             with ThreadPoolExecutor() as pool:
@@ -254,6 +283,18 @@ class Bench:
             alone = partial(self.microseconds, n, dim)
             crowds = partial(self.microseconds, n, dim, None, "--threads", "8"), partial(two_at_once, n, dim)
             row(f"{n} × {dim}", *(f"{self.in_turns(alone, crowded)[2]:.2f}" for crowded in crowds))
+
+
+def random_classes(dim: int) -> np.ndarray:
+    """A table of standard normal x, with the classes in turn, as in classes.c."""
+    x = np.random.default_rng(0).standard_normal((CLASS_ROWS, dim))
+    return np.column_stack([x, np.arange(CLASS_ROWS) % CLASS_COUNT])
+
+
+def modular_sums(p: int) -> np.ndarray:
+    """A table of half of all pairs of numbers below p, one-hot, with their sum modulo p."""
+    first, second = np.divmod(np.random.default_rng(0).permutation(p * p)[:p * p // 2], p)
+    return np.column_stack([np.eye(p)[first], np.eye(p)[second], (first + second) % p])
 
 
 def digits(value: float) -> str:
@@ -284,9 +325,12 @@ TABLES: dict[str, Callable[[Bench], None]] = {
     "full-nearby": lambda bench: bench.against(["C"], cases(FULL_UNITS, FULL_NEARBY)),
     "ramp": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_SHAPES)),
     "ramp-nearby": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_NEARBY)),
+    "classes": lambda bench: bench.against(["C"], cases(["classes"], CLASS_SHAPES)),
+    "classes-nearby": lambda bench: bench.against(["C"], cases(["classes"], CLASS_NEARBY)),
+    "modular": Bench.modular,
     "extremes": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_EXTREMES)),
     # These steps are so large that a block needs several tries, or gives way to lock-step.
-    "large-steps": lambda bench: bench.against([], cases(list(NETWORKS), LARGE_STEP_SHAPES, epsilon="1e-3")),
+    "large-steps": lambda bench: bench.against([], cases(["ramp", *FULL_UNITS], LARGE_STEP_SHAPES, epsilon="1e-3")),
     "libraries": Bench.against_libraries,
     "options": lambda bench: bench.variants("tanh", {}, OPTIONS),
     "temperature": Bench.temperature,

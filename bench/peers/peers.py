@@ -14,6 +14,7 @@ import numpy as np
 from . import libraries
 
 BUILT = tempfile.TemporaryDirectory()
+OWN_PROGRAMS = {"ramp": "fused.c", "classes": "classes.c"}
 
 
 @functools.cache
@@ -28,8 +29,8 @@ def compiled(name: str) -> Path:
 
 
 def run_program(path: Path, network: str, n: int, dim: int) -> float:
-    """The time that a program prints. One for the ramp is not told the unit."""
-    unit = [] if network == "ramp" else [network]
+    """The time that a program prints. One that knows a single network is not told which."""
+    unit = [] if network in OWN_PROGRAMS else [network]
     steps = int(np.clip(1e9 / (n * (dim + 4)), 20, 50_000))
     return float(subprocess.check_output([str(path), *unit, str(n), str(dim), str(steps)]))
 
@@ -37,7 +38,7 @@ def run_program(path: Path, network: str, n: int, dim: int) -> float:
 def microseconds(peer: str, network: str, n: int, dim: int) -> float:
     """The peer is C, NumPy with noise (for the ramp), or one of libraries.PEERS (for ReLU and tanh)."""
     if peer == "C":
-        return run_program(compiled("fused.c" if network == "ramp" else "full.c"), network, n, dim)
+        return run_program(compiled(OWN_PROGRAMS.get(network, "full.c")), network, n, dim)
     rng, steps = np.random.default_rng(0), int(np.clip(3e7 / ((n + 2000) * (dim + 15)), 2, 500))
     x = rng.standard_normal((steps, dim), dtype="f4")
     particles = rng.standard_normal((n, dim + 2), dtype="f4") / np.float32(dim**0.5)

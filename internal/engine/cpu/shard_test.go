@@ -30,20 +30,55 @@ func TestBitsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
 			if m.Data.Dim <= 5 && m.BatchSize() <= 5 && m.Temperature == 0 {
 				m.N, m.Every, windowing, kernelName = m.N+15_000, 0, particles.Progress{}, "" // and a pilot
 			}
-			want, wantProgress := enginetest.Train(t, m, on(1, kernelName).All(t, m), windowing)
-			frugal := on(2, kernelName).All(t, m)
-			frugal.(*cpu.Shard).Economise(seed%2 == 0)
-			for name, e := range map[string]particles.Engine{
-				"5 threads": on(5, kernelName).All(t, m),
-				"3 shards":  enginetest.Fleet(t, m, on(2, kernelName), on(2, kernelName), on(2, kernelName)),
-				"frugal":    frugal,
-			} {
-				got, progress := enginetest.Train(t, m, e, windowing)
-				if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
-					t.Errorf("%s: the run differs", name)
-				}
-			}
+			checkSameBits(t, m, windowing, kernelName, seed%2 == 0)
 		})
+	}
+}
+
+func TestBitsOfSeveralOutputsDoNotDependOnThreadsShardsOrPolicy(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(5))
+	for seed := range 36 {
+		enginetest.WithSeed(t, seed, func(t *testing.T) {
+			m, kernelName := enginetest.SeveralOutputs(seed), ""
+			m.N = 520 + 6*seed // slabs of two and three tiles
+			if m.Width() < 20 {
+				kernelName = kernel.Sets[seed%len(kernel.Sets)].Name
+			}
+			checkSameBits(t, m, enginetest.Windowing(seed), kernelName, seed%2 == 0)
+		})
+	}
+}
+
+func checkSameBits(t *testing.T, m *model.Model, windowing particles.Progress, kernelName string, keepsZ bool) {
+	want, wantProgress := enginetest.Train(t, m, on(1, kernelName).All(t, m), windowing)
+	frugal := on(2, kernelName).All(t, m)
+	frugal.(*cpu.Shard).Economise(keepsZ)
+	for name, e := range map[string]particles.Engine{
+		"5 threads": on(5, kernelName).All(t, m),
+		"3 shards":  enginetest.Fleet(t, m, on(2, kernelName), on(2, kernelName), on(2, kernelName)),
+		"frugal":    frugal,
+	} {
+		got, progress := enginetest.Train(t, m, e, windowing)
+		if !bytes.Equal(got, want) || !reflect.DeepEqual(progress, wantProgress) {
+			t.Errorf("%s: the run differs", name)
+		}
+	}
+}
+
+// At steps that learn, a moves so far within a block that the sums depend on it. The slabs have several tiles.
+func TestSeveralOutputsMatchPlainLoopAtLargeSteps(t *testing.T) {
+	for _, c := range []struct {
+		batch, window int
+		decay         float64
+	}{{1, 0, 0}, {1, 1, 0.3}, {1, 5, 0}, {1, 96, 0}, {3, 16, 0.3}, {150, 3, 0.3}, {500, 0, 0}} {
+		m := enginetest.Classes(601, 20, 10, model.Tanh)
+		m.Epsilon, m.Batch, m.Decay, m.Blocks.Steps = 0.05, c.batch, c.decay, 48
+		m.Steps, m.Data.Cyclic = int64(max(200/c.batch, 4)), true
+		state, _ := enginetest.Train(t, m, on(0, "").All(t, m), particles.Progress{Window: c.window})
+		e := enginetest.RelativeError(m, particles.DecodeRows(state), enginetest.PlainSGD(m))
+		if !(e < enginetest.Tolerance) {
+			t.Errorf("%+v: error %.2g of the distance moved", c, e)
+		}
 	}
 }
 
