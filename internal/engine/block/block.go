@@ -40,6 +40,8 @@ type Block struct {
 	overlaps []float32 // see Overlap
 	batch    int
 
+	fullBatch bool // the samples are a table's rows in their order, and the Columns have no decay
+
 	groups [3]Group
 	sizes  []float64 // the step sizes that they describe,
 	tau    float64   // and the temperature

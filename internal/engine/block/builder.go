@@ -55,9 +55,14 @@ func (f *Builder) HeldOut(b *Block, first, count int) error {
 func (f *Builder) Training(b *Block, from, to int64) error {
 	batch := f.model.BatchSize()
 	b.From, b.To, b.Effects = from, to, b.Effects[:0]
-	if err := f.draw(b, f.training, from*int64(batch), int(to-from)*batch); err != nil {
-		return err
+	// Every full batch has the same samples, so a block that held one need not draw them again.
+	full := to-from == 1 && f.model.Data.Cyclic && batch == f.model.Data.Rows()
+	if !full || !b.fullBatch {
+		if err := f.draw(b, f.training, from*int64(batch), int(to-from)*batch); err != nil {
+			return err
+		}
 	}
+	b.fullBatch = full
 	if err := f.fillGroups(b); err != nil {
 		return err
 	}
@@ -69,6 +74,7 @@ func (f *Builder) Training(b *Block, from, to int64) error {
 }
 
 func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int) error {
+	b.fullBatch = false
 	stream.Fill(&b.Batch, first, count)
 	if err := engine.CheckLabels(f.model.Model, first, b.Y); err != nil {
 		return err

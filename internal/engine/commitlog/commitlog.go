@@ -134,6 +134,10 @@ func (l *Log) Try(guess []float64) (residuals, slopesUnder []float64) {
 // MayBeLast says whether the present try has a fair chance of being committed, going by earlier ones.
 func (l *Log) MayBeLast() bool { return float64(l.tries) > l.usualTries-0.75 }
 
+// MayReuseHistory says whether the history of the present try has a fair chance of serving the commit. With several
+// outputs it does only if the guess itself is committed, which before the third try is rare.
+func (l *Log) MayReuseHistory() bool { return l.MayBeLast() && (l.layout.Outputs() == 1 || l.tries >= 3) }
+
 // MayBeRepeated says whether it has a fair chance of being followed by another.
 func (l *Log) MayBeRepeated() bool { return float64(l.tries) < l.usualTries-0.3 }
 

@@ -166,7 +166,7 @@ func (p *part) tryWholeBlock(b *block.Block, guess []float64) {
 		keeps = p.policy.KeepsHistory
 		p.planProduct(b, in)
 	}
-	if keeps && p.log.MayBeLast() {
+	if keeps && p.log.MayReuseHistory() {
 		history := keptHistory
 		if p.model.KeepsValuesOnly() {
 			history = keptValues

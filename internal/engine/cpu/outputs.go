@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -170,5 +172,20 @@ func (p *part) addStepsOfA(totals []float32, t *task, v *view, tiles int) {
 		for o, total := range own {
 			own[o] = float32(decay*total) + w.changes[o*tileSize+k]
 		}
+	}
+}
+
+// accumulateInPieces takes the terms of a long batch a few at a time, so that they stay in the cache for all the rows.
+func (p *part) accumulateInPieces(k *kernel.Product) {
+	const pieceTerms = 128
+	for left := k.Terms; ; left -= pieceTerms {
+		k.Terms = min(left, pieceTerms)
+		p.kernels.Accumulate(k)
+		if left <= pieceTerms {
+			return
+		}
+		k.In = (*float32)(unsafe.Add(unsafe.Pointer(k.In), pieceTerms*k.InStride))
+		k.Coef = (*float32)(unsafe.Add(unsafe.Pointer(k.Coef), pieceTerms*k.CoefStride))
+		k.Shrink = 0
 	}
 }

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"math"
-
 	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/engine/pilot"
 	"github.com/meanfield/meanfield/internal/kernel"
@@ -38,17 +36,7 @@ func (p *part) askForecast() error {
 func (p *part) addFeedback(tiles span) {
 	l, b := &p.forecaster, p.blocks[1]
 	first, _ := p.tile(tiles.From)
-	var squares [tileSize]float32
-	for at, a := range first.high[:p.outputs*tileSize] {
-		squares[at%tileSize] += float32(a * a)
-	}
-	largest := float32(0)
-	for _, square := range squares {
-		if square > largest {
-			largest = square
-		}
-	}
-	l.moments.LargestA = math.Sqrt(float64(largest))
+	l.moments.LargestA, l.moments.LargestNorm = first.largest(p.rows.A)
 	if p.model.HasPilot() {
 		p.forecast(b, tiles)
 	}

@@ -244,10 +244,13 @@ func (p *part) move(t *task, v *view, tiles span) {
 	}
 	k.Out, k.OutTile = &v.state[p.record.High+t.rows.From*tileSize], 4*p.record.Size
 	k.Low, k.Shrink = 4*(p.record.Low-p.record.High), t.group.Shrink
-	if p.packed != nil {
+	switch {
+	case p.packed != nil:
 		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
 		p.packed.Accumulate(k)
-	} else {
+	case p.outputs > 1:
+		p.accumulateInPieces(k)
+	default:
 		p.kernels.Accumulate(k)
 	}
 	for i := 0; t.group.Noise != 0 && i < tiles.Len(); i++ {

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/layout"
 	"github.com/meanfield/meanfield/internal/kernel"
@@ -34,6 +36,23 @@ func (t tile) squaredNorms(w span, norms *[tileSize]float64) {
 			norms[lane] += float64(value * value)
 		}
 	}
+}
+
+// largest finds the largest entry of some rows, and the largest norm that they have in one lane. It passes over NaN.
+func (t tile) largest(rows span) (entry, norm float64) {
+	var squares [tileSize]float32
+	var square, sum float32
+	for at, value := range t.high[rows.From*tileSize : rows.To*tileSize] {
+		own := float32(value * value)
+		squares[at%tileSize] += own
+		if own > square {
+			square = own
+		}
+		if squares[at%tileSize] > sum {
+			sum = squares[at%tileSize]
+		}
+	}
+	return math.Sqrt(float64(square)), math.Sqrt(float64(sum))
 }
 
 // set writes the first particles.

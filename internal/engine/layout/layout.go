@@ -79,9 +79,10 @@ const (
 // added in float32 before they join an exact Sum, so it is never split among threads or shards.
 func (m Layout) Slabs() int {
 	if m.Outputs() > 1 {
-		// Each slab ends in many sums, so slabs are large. They come in fours, for two or four threads to share evenly.
-		const together = 4
-		return min(CeilDiv(m.Tiles(), together*mostSlabTiles)*together, m.Tiles())
+		// A slab then ends in many sums, so there are few. Their number is even, for the sake of two threads.
+		const leastTiles, enough = 8, 16
+		tiles := min(max(CeilDiv(m.Tiles(), enough), leastTiles), mostSlabTiles)
+		return min(2*CeilDiv(m.Tiles(), 2*tiles), m.Tiles())
 	}
 	return CeilDiv(m.Tiles(), min(max(slabWeights/max(m.Data.Dim, 1), m.Tiles()/enoughSlabs, 1), mostSlabTiles))
 }

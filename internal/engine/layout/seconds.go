@@ -60,6 +60,9 @@ func (m Layout) lanes() float64 { return float64(m.Tiles()+1) * kernel.Tile }
 // WholeBlockSeconds is what one particle spends on one sample, if each block is tried whole.
 func (m Layout) WholeBlockSeconds(tries Tries) float64 {
 	kept, repeated := m.blockSeconds(m.N, tries)
+	if m.Outputs() > 1 { // a history then seldom serves the commit
+		return repeated
+	}
 	return min(kept, repeated)
 }
 
@@ -88,9 +91,6 @@ func (m Layout) blockSeconds(particles int, tries Tries) (kept, repeated float64
 	_, rows := m.BlockBuffers()
 	if m.KeepsValuesOnly() {
 		rows = m.BlockSamples()
-	}
-	if m.Outputs() > 1 { // what is committed was seldom tried, and a history holds only under its own residuals
-		return math.Inf(1), m.sweepsSeconds(particles, tries, 0)
 	}
 	history := floatBytes * float64(rows) / float64(m.BlockSamples())
 	return m.sweepsSeconds(particles, tries, history), m.sweepsSeconds(particles, tries, 0)

@@ -43,7 +43,7 @@ const Stride = kernel.Tile
 // Moments holds one slab's sums over its particles, for a block of several steps. As in the kernels, σ is divided by
 // the unit's Gain.
 type Moments struct {
-	LargestA float64 // the largest ‖a‖ of its first tile
+	LargestA, LargestNorm float64 // in its first tile: the largest |a| for any output, and the largest ‖a‖
 
 	// The rest is left out unless the layout HasPilot.
 	Particles int
@@ -62,7 +62,7 @@ func Add(feedback []int64, m layout.Layout, b *block.Block, gain float64, moment
 		clear(feedback)
 	}
 	feedback[wordSlabs]++
-	shift := sensitivity(m, b, moments.LargestA)
+	shift := sensitivity(m, b, moments.LargestNorm)
 	feedback[wordSensitivity] += word(shift)
 	feedback[wordJump] += word(min(shift*moments.LargestA*m.Kink()/math.Abs(gain), huge))
 	feedback[wordParticles] += int64(moments.Particles)
