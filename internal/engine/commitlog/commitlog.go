@@ -136,7 +136,9 @@ func (l *Log) MayBeLast() bool { return float64(l.tries) > l.usualTries-0.75 }
 
 // MayReuseHistory says whether the history of the present try has a fair chance of serving the commit. With several
 // outputs it does only if the guess itself is committed, which before the third try is rare.
-func (l *Log) MayReuseHistory() bool { return l.MayBeLast() && (l.layout.Outputs() == 1 || l.tries >= 3) }
+func (l *Log) MayReuseHistory() bool {
+	return l.MayBeLast() && (l.layout.Outputs() == 1 || l.tries >= 3)
+}
 
 // MayBeRepeated says whether it has a fair chance of being followed by another.
 func (l *Log) MayBeRepeated() bool { return float64(l.tries) < l.usualTries-0.3 }

@@ -177,7 +177,7 @@ func (p *part) addStepsOfA(totals []float32, t *task, v *view, tiles int) {
 
 // accumulateInPieces takes the terms of a long batch a few at a time, so that they stay in the cache for all the rows.
 func (p *part) accumulateInPieces(k *kernel.Product) {
-	const pieceTerms = 128
+	const pieceTerms = 64
 	for left := k.Terms; ; left -= pieceTerms {
 		k.Terms = min(left, pieceTerms)
 		p.kernels.Accumulate(k)
