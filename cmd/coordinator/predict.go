@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/internal/trained"
@@ -36,7 +38,8 @@ type predictCmd struct {
 
 func (*predictCmd) Help() string {
 	return `Prints CSV, with a row for each row of the table: prediction is the network's, and
-limit_prediction the limit's.
+limit_prediction the limit's. Several outputs give prediction_NAME for each target or class,
+and classes also give class and limit_class, the one with the largest output.
 
 Example:
 
@@ -56,28 +59,58 @@ func (c *predictCmd) Run(ctx context.Context, out console) error {
 		progress.NewLogger(out.stderr).Info(note)
 	}
 	var names []string
-	var columns [][]float64
-	for _, column := range []struct {
-		name    string
+	var predictions [][]float64
+	for _, source := range []struct {
+		prefix  string
 		lacking error
 		predict func(context.Context, []float64) ([]float64, error)
-	}{{"prediction", result.NoNetwork, result.Predict}, {"limit_prediction", result.NoLimit, result.PredictLimit}} {
-		if column.lacking != nil {
-			progress.NewLogger(out.stderr).Info(fmt.Sprintf("%s is left out, since %v", column.name, column.lacking))
+	}{{"", result.NoNetwork, result.Predict}, {"limit_", result.NoLimit, result.PredictLimit}} {
+		if source.lacking != nil {
+			const note = "%sprediction is left out, since %v"
+			progress.NewLogger(out.stderr).Info(fmt.Sprintf(note, source.prefix, source.lacking))
 			continue
 		}
-		values, err := column.predict(ctx, points.X)
+		values, err := source.predict(ctx, points.X)
 		if err != nil {
 			return err
 		}
-		names, columns = append(names, column.name), append(columns, values)
+		names, predictions = append(names, predictedColumns(result, source.prefix)...), append(predictions, values)
 	}
-	rows, cells := table.NewWriter(out.stdout, names), make([]any, len(columns))
-	for i := range columns[0] {
-		for j, values := range columns {
-			cells[j] = values[i]
+	rows, cells := table.NewWriter(out.stdout, names), []any{}
+	for i := range points.Rows() {
+		cells = cells[:0]
+		for _, values := range predictions {
+			cells = appendPredicted(cells, result, values[i*result.Outputs:][:result.Outputs])
 		}
 		rows.Row(cells...)
 	}
 	return rows.Flush()
+}
+
+// predictedColumns names the cells of appendPredicted.
+func predictedColumns(result *trained.Result, prefix string) (names []string) {
+	if result.Outputs == 1 {
+		return []string{prefix + "prediction"}
+	}
+	for _, output := range result.Columns.Outputs() {
+		names = append(names, prefix+"prediction_"+output)
+	}
+	if result.Classes {
+		names = append(names, prefix+"class")
+	}
+	return names
+}
+
+// appendPredicted appends the outputs for one row and, if they are classes, the first class that has the largest.
+func appendPredicted(cells []any, result *trained.Result, outputs []float64) []any {
+	for _, output := range outputs {
+		cells = append(cells, output)
+	}
+	switch {
+	case !result.Classes:
+		return cells
+	case floats.HasNaN(outputs):
+		return append(cells, nil)
+	}
+	return append(cells, table.Class(result.Columns.Classes[floats.MaxIdx(outputs)]))
 }

@@ -26,7 +26,11 @@ func (*regressCmd) Help() string {
 }
 
 func (c *regressCmd) Run(ctx context.Context, out console) error {
-	data, err := table.Read(c.File, table.Columns{Target: c.Target, Features: c.Features, Header: c.Header})
+	want := table.Columns{Features: c.Features, Header: c.Header}
+	if c.Target != "" {
+		want.Targets = []string{c.Target}
+	}
+	data, err := table.Read(c.File, want)
 	if err != nil {
 		return badInput{err}
 	}

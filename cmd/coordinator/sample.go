@@ -20,7 +20,7 @@ const maxDraws = 1_000_000_000
 type sampleCmd struct {
 	resultFlags
 	Count int64  `required:"" placeholder:"M" help:"How many draws."`
-	Out   string `required:"" placeholder:"FILE.npy" help:"The file to write: M rows of a, b, w1…wd."`
+	Out   string `required:"" placeholder:"FILE.npy" help:"The file to write: M rows, laid out as particles.npy."`
 	Seed  uint64 `default:"1" help:"Decides the draws."`
 }
 

@@ -1,35 +1,32 @@
 package experiment
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/meanfield/meanfield/internal/table"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // This file reads [data].
 
-// dimension reads the kind of data and d, for which a file must be opened.
-func (r *reader) dimension(law *samples.Law) *dataFile {
+// dimension reads the kind of data, d and the number of outputs, for which a file must be opened.
+func (r *reader) dimension(m *model.Model) *dataFile {
+	law := &m.Data
 	law.Kind = samples.Kind(r.choice("data.kind", samples.Kinds()...))
+	m.Loss = r.loss()
 	if !law.IsTable() {
 		law.Dim = int(r.count("data.dim", 1, maxDim))
+		r.checkOneOutput(m)
 		return nil
 	}
 	law.Dim = 1
 	path := r.path("data.path")
-	loss, _ := asChoice()(r.settings["network.loss"].value) // which is checked with the network
-	want := table.Columns{Classes: loss != "" && loss != "square"}
+	want := r.targets(m)
 	if r.has("data.header") {
 		want.Header = new(r.flag("data.header"))
-	}
-	if r.has("data.target") {
-		want.Target = r.text("data.target")
 	}
 	if r.has("data.features") {
 		want.Features = read(r, "data.features", nil, "a list of column names in quotes", asList(asText))
@@ -38,13 +35,11 @@ func (r *reader) dimension(law *samples.Law) *dataFile {
 		return nil
 	}
 	file, err := r.inputs.file(path, want)
-	if errors.Is(err, table.ErrText) {
-		err = fmt.Errorf(`%w; for two classes, choose network.loss = "logistic" or "exponential"`, err)
-	}
-	if !r.check("data.path", err) {
+	if !r.check("data.path", adviseOnTarget(err, want, m.Loss)) {
 		return nil
 	}
-	law.Dim, r.used["data.target"] = len(file.names.Features), file.names.Target
+	law.Dim = len(file.names.Features)
+	r.countOutputs(m, &file.names)
 	dim := r.countOr("data.dim", law.Dim, 1, maxDim)
 	if dim != int64(law.Dim) {
 		r.failf("data.dim", "is %d, but the file has %d features", dim, law.Dim)
@@ -122,7 +117,10 @@ func (r *reader) target(run *Run) {
 func (r *reader) rows(run *Run, file *dataFile, seed uint64) {
 	law := &run.Model.Data
 	law.Cyclic = r.choice("data.order", "random", "cyclic") == "cyclic"
-	how := preparation{file: file, standardize: r.flag("data.standardize"), loss: run.Model.Loss}
+	how := preparation{file: file, standardize: r.flag("data.standardize"), oneHot: law.Classes}
+	if needsSigns(run.Model.Loss) {
+		how.loss = run.Model.Loss
+	}
 	if r.has("data.test") {
 		how.test = r.path("data.test")
 	}

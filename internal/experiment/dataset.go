@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,7 +33,7 @@ type dataFile struct {
 // schema describes this table, so that test rows and new rows can be matched to its columns.
 func (f *dataFile) schema() table.Schema {
 	return table.Schema{
-		Features: f.names.Features, Layout: f.names.Layout, Target: f.names.Target, Classes: f.names.Classes,
+		Features: f.names.Features, Layout: f.names.Layout, Targets: f.names.Targets, Classes: f.names.Classes,
 		Header: f.want.Header,
 	}
 }
@@ -46,7 +45,8 @@ type preparation struct {
 	holdout     float64
 	seed        uint64 // of the holdout
 	standardize bool
-	loss        model.Loss
+	oneHot      bool       // each class becomes an output
+	loss        model.Loss // if it needs the labels −1 and 1
 }
 
 // dataSet is the result of a preparation.
@@ -58,7 +58,7 @@ type dataSet struct {
 
 func (in *inputs) file(path string, want table.Columns) (*dataFile, error) {
 	header := want.Header != nil && *want.Header
-	key := fmt.Sprintf("%q %q %q %t %t %t", path, want.Target, want.Features, want.Header == nil, header, want.Classes)
+	key := fmt.Sprintf("%q %q %q %t %t %t", path, want.Targets, want.Features, want.Header == nil, header, want.Classes)
 	return in.files.get(key, func() (*dataFile, error) {
 		t, err := in.readTable(path, want)
 		if err != nil {
@@ -80,14 +80,22 @@ func (in *inputs) readTable(path string, want table.Columns) (*table.Table, erro
 	if err != nil {
 		return nil, err
 	}
-	const bytesPerValue = 8
-	most := machine.Memory() / 3 * 2
-	if in.tableBytes.Add(bytesPerValue*int64(len(t.X)+len(t.Y))) > most {
-		return nil, fmt.Errorf("the experiment's tables pass %s, two thirds of the memory; "+
-			"each seed of a data.holdout needs its own, unless data.rows_seed is given", humanize.IBytes(uint64(most)))
+	if err := in.reserve(len(t.X) + len(t.Y)); err != nil {
+		return nil, err
 	}
 	in.note(strings.Join(append([]string{fmt.Sprintf("Read %s: %s.", path, t)}, t.Notes...), " "))
 	return t, nil
+}
+
+// reserve counts some more values of tables against the memory.
+func (in *inputs) reserve(values int) error {
+	const bytesPerValue = 8
+	most := machine.Memory() / 3 * 2
+	if in.tableBytes.Add(bytesPerValue*int64(values)) > most {
+		return fmt.Errorf("the experiment's tables pass %s, two thirds of the memory; "+
+			"each seed of a data.holdout needs its own, unless data.rows_seed is given", humanize.IBytes(uint64(most)))
+	}
+	return nil
 }
 
 // dataSet prepares a table. With an error it returns the key whose value caused it.
@@ -114,14 +122,19 @@ func (in *inputs) prepare(how preparation) (*dataSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	labels := signs
-	if signOf == nil {
-		labels = differentLabels(train.Y, test.Y)
-	} else if err := cmp.Or(toSigns(train, signOf), toSigns(test, signOf)); err != nil {
-		return nil, &Error{Key: "data.test", Problem: fmt.Sprintf("%s: %v", how.test, err)}
-	}
-	if len(labels) == 2 {
-		set.classes = labels
+	switch {
+	case how.oneHot:
+		if err := in.toOneHot(train, test); err != nil {
+			return nil, err
+		}
+	case signOf != nil:
+		toSigns(train, signOf)
+		toSigns(test, signOf)
+		set.classes = signs
+	case len(train.Targets) == 1:
+		if labels := differentLabels(train.Y, test.Y); len(labels) == 2 {
+			set.classes = labels
+		}
 	}
 	if how.standardize {
 		set.schema.Standardise(train.X)
@@ -151,7 +164,7 @@ func (in *inputs) divide(how preparation, schema table.Schema) (train, test *tab
 		}
 		return train, test, nil
 	}
-	rows := len(train.Y)
+	rows := train.Rows()
 	held := int(math.Round(how.holdout * float64(rows)))
 	if how.holdout > 0 && (held == 0 || held == rows) {
 		problem := fmt.Sprintf("holds out %d of %d rows; it must leave some on each side", held, rows)
@@ -165,9 +178,9 @@ func (in *inputs) divide(how preparation, schema table.Schema) (train, test *tab
 
 // holdOut moves so many rows, chosen uniformly, to a table of their own. Both keep their order.
 func holdOut(t *table.Table, count int, seed uint64) *table.Table {
-	dim, rows := len(t.Features), len(t.Y)
+	dim, targets, rows := len(t.Features), len(t.Targets), t.Rows()
 	held := *t
-	held.X, held.Y = make([]float64, 0, count*dim), make([]float64, 0, count)
+	held.X, held.Y = make([]float64, 0, count*dim), make([]float64, 0, count*targets)
 	if count == 0 {
 		return &held
 	}
@@ -176,40 +189,12 @@ func holdOut(t *table.Table, count int, seed uint64) *table.Table {
 	t.X, t.Y = x[:0], y[:0]
 	for i := range rows {
 		to := t
-		if random.Uint64()%uint64(rows-i) < uint64(count-len(held.Y)) {
+		if random.Uint64()%uint64(rows-i) < uint64(count-held.Rows()) {
 			to = &held
 		}
-		to.X, to.Y = append(to.X, x[i*dim:][:dim]...), append(to.Y, y[i])
+		to.X, to.Y = append(to.X, x[i*dim:][:dim]...), append(to.Y, y[i*targets:][:targets]...)
 	}
 	return &held
-}
-
-// signClasses gives the first of two classes the label −1, and the second 1. If the training table has only one class,
-// that must be −1, 0 or 1, and a test table may then hold any of the three.
-func (in *inputs) signClasses(s *table.Schema, loss model.Loss) (map[string]float64, error) {
-	if len(s.Classes) == 2 {
-		in.note(fmt.Sprintf("The class %q of %q is read as −1, and %q as 1.", s.Classes[0], s.Target, s.Classes[1]))
-		return map[string]float64{s.Classes[0]: -1, s.Classes[1]: 1}, nil
-	}
-	signOf := map[string]float64{"-1": -1, "0": -1, "1": 1}
-	if len(s.Classes) > 2 || signOf[s.Classes[0]] == 0 {
-		const problem = "the column %q has the classes %s, but network.loss = %q needs exactly two"
-		return nil, fmt.Errorf(problem, s.Target, table.List(s.Classes), loss)
-	}
-	s.Classes = slices.Sorted(maps.Keys(signOf))
-	return signOf, nil
-}
-
-// toSigns turns indices into the table's classes into labels.
-func toSigns(t *table.Table, signOf map[string]float64) error {
-	for i, place := range t.Y {
-		class := t.Classes[int(place)]
-		t.Y[i] = signOf[class]
-		if t.Y[i] == 0 {
-			return fmt.Errorf("row %d has the class %q, which the training table lacks", i+1, class)
-		}
-	}
-	return nil
 }
 
 // checkRange refuses values that overflow float32 arithmetic whatever the step size.
@@ -221,7 +206,7 @@ func checkRange(path string, t *table.Table) error {
 	}
 	i = slices.IndexFunc(t.Y, outOfRange)
 	if i >= 0 {
-		return fmt.Errorf(problem, path, t.Target, t.Y[i])
+		return fmt.Errorf(problem, path, t.Targets[i%len(t.Targets)], t.Y[i])
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type inputs struct {
 	starts     memo[string, *startFile]
 	formulas   memo[[2]string, *formula.Formula]
 	schedules  memo[string, func(t float64) float64]
-	means      memo[sizedFormula, *formula.Formula]
+	means      memo[sizedMean, *formula.Formula]
 	triedMeans memo[triedMean, bool]
 	filledIn   memo[sizedFormula, string]
 	targets    memo[samples.Law, triedTarget]

@@ -38,6 +38,7 @@ const (
 var keys = []string{
 	"seed",
 	"data.kind", "data.dim", "data.delta", "data.informative", "data.path", "data.header", "data.target",
+	"data.classes",
 	"data.features", "data.order", "data.test", "data.holdout", "data.standardize", "data.noise", "data.seed",
 	"data.rows_seed",
 	"network.particles", "network.activation", "network.knots", "network.coefficients", "network.train",

@@ -34,12 +34,12 @@ func (r *reader) means(m *model.Model) {
 				r.failf(key, "has the name of another column of the results; rename it")
 			}
 			taken[folded] = true
-			f, err := r.inputs.mean(table, mean, m.Data.Dim)
+			f, err := r.inputs.mean(table, mean, m)
 			switch {
 			case !r.check(key, err):
 			case table == dataMeans:
 				m.DataMeans = append(m.DataMeans, mean)
-				r.check(key, r.inputs.tryOnData(f, m.Data))
+				r.check(key, r.inputs.tryOnData(f, m))
 			default:
 				m.ParticleMeans = append(m.ParticleMeans, mean)
 				r.tryOnStart(key, f, m)
@@ -48,12 +48,17 @@ func (r *reader) means(m *model.Model) {
 	}
 }
 
+// sizedMean is a formula in one of the tables of means, with the sizes that decide its variables.
+type sizedMean struct {
+	table, text string
+	layout      model.Layout
+}
+
 // mean compiles a mean as the model will.
-func (in *inputs) mean(table string, mean model.Mean, dim int) (*formula.Formula, error) {
-	key := sizedFormula{text: table + " " + mean.Formula, dim: float64(dim)}
-	return in.means.get(key, func() (*formula.Formula, error) {
+func (in *inputs) mean(table string, mean model.Mean, m *model.Model) (*formula.Formula, error) {
+	return in.means.get(sizedMean{table, mean.Formula, m.Layout()}, func() (*formula.Formula, error) {
 		alone := model.Model{ParticleMeans: []model.Mean{mean}, DataMeans: []model.Mean{mean}}
-		alone.Data.Dim = dim
+		alone.Data.Dim, alone.Data.Outputs = m.Data.Dim, m.Data.Outputs
 		compile := alone.CompileMeans
 		if table == dataMeans {
 			compile = alone.CompileDataMeans
@@ -77,9 +82,10 @@ type triedMean struct {
 
 // tryOnData evaluates a mean on some samples, so that log(x1) is refused before any work. What the network will
 // predict is not known yet, so a mean that reads it passes.
-func (in *inputs) tryOnData(f *formula.Formula, law samples.Law) error {
-	const predictionAt = 1 // among the variables y, prediction, x1…xd
-	if slices.Contains(f.Uses(), predictionAt) {
+func (in *inputs) tryOnData(f *formula.Formula, m *model.Model) error {
+	law := m.Data
+	y, prediction, _ := m.DataVariables()
+	if slices.ContainsFunc(f.Uses(), prediction.Contains) {
 		return nil
 	}
 	_, err := in.triedMeans.get(triedMean{f, law}, func() (bool, error) {
@@ -88,8 +94,9 @@ func (in *inputs) tryOnData(f *formula.Formula, law samples.Law) error {
 			return false, err
 		}
 		x, labels := stream.Rows(0, meanTries)
-		for k, y := range labels {
-			value := f.At(append([]float64{y, 0}, x[k*law.Dim:][:law.Dim]...))
+		unread := make([]float64, prediction.Len())
+		for i := range meanTries {
+			value := f.At(slices.Concat(labels[i*y.Len():][:y.Len()], unread, x[i*law.Dim:][:law.Dim]))
 			if math.IsNaN(value) || math.IsInf(value, 0) {
 				return false, fmt.Errorf("must be finite for every sample, but is %g for some", value)
 			}

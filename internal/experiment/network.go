@@ -10,7 +10,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
-// This file reads [network], but for the number of particles.
+// This file reads [network], but for the number of particles and the loss.
 
 func (r *reader) network(m *model.Model) {
 	m.Activation = r.activation()
@@ -18,10 +18,6 @@ func (r *reader) network(m *model.Model) {
 	m.Train.A, m.Rates.A = r.rate(trained, "a")
 	m.Train.B, m.Rates.B = r.rate(trained, "b")
 	m.Train.W, m.Rates.W = r.rate(trained, "w")
-	loss := r.choice("network.loss", "square", string(model.Logistic), string(model.Exponential))
-	if loss != "square" {
-		m.Loss = model.Loss(loss)
-	}
 	m.OutputScale = canonical.Unless(r.positive("network.output_scale"), 1)
 	if r.has("network.sphere") {
 		m.Sphere = r.positive("network.sphere")

@@ -20,9 +20,9 @@ type Run struct {
 
 	// Test holds rows that are never trained on, scaled as the training rows are.
 	Test *samples.Table
-	// Classes holds the labels, in increasing order, if they take two values.
+	// Classes holds the labels of one output, in increasing order, if they take two values.
 	Classes []float64
-	// Columns says how a row of a file becomes an x. It is zero for generated data.
+	// Columns says how a row of a file becomes an x, and names the outputs. It is zero for generated data.
 	Columns table.Schema
 
 	Setup store.Setup // the run as a result folder stores it
@@ -37,7 +37,7 @@ func (r *reader) run(inSweep bool) *Run {
 	m := &run.Model
 	r.variables, r.values = nil, nil
 	m.Seed = r.seed("seed")
-	file := r.dimension(&m.Data)
+	file := r.dimension(m)
 	r.define("d", m.Data.Dim)
 	start := r.particles(m)
 	r.define("N", m.N)
@@ -45,6 +45,7 @@ func (r *reader) run(inSweep bool) *Run {
 	r.network(m)
 	r.data(run, file)
 	r.start(m, start)
+	r.checkOutputsDiffer(m)
 	r.step(run)
 	if r.err != nil {
 		return nil

@@ -36,7 +36,7 @@ func (r *reader) particles(m *model.Model) (file *startFile) {
 	if r.err != nil {
 		return nil
 	}
-	file, err := r.inputs.starts.get(fmt.Sprint(m.Width(), " ", path), func() (*startFile, error) {
+	file, err := r.inputs.starts.get(fmt.Sprint(m.Layout(), " ", path), func() (*startFile, error) {
 		return readStart(path, m.Layout())
 	})
 	if !r.check("init.file", err) {
@@ -110,8 +110,12 @@ func readStart(path string, layout model.Layout) (*startFile, error) {
 	}
 	rows, err := source.Array(func(rows, columns int) error {
 		if columns != width {
-			const problem = "has shape (%d, %d), but needs N rows of dim + 2 = %d columns: a, b, w1…wd"
-			return fmt.Errorf(problem, rows, columns, width)
+			a := "a"
+			if layout.A.Len() > 1 {
+				a = fmt.Sprintf("a1…a%d", layout.A.Len())
+			}
+			const problem = "has shape (%d, %d), but needs N rows of dim + %d = %d columns: %s, b, w1…wd"
+			return fmt.Errorf(problem, rows, columns, layout.W.From, width, a)
 		}
 		if int64(rows) > most/bytesPerValue/int64(width) {
 			return fmt.Errorf("has %d particles; the limit here is %s", rows, humanize.IBytes(uint64(most)))

@@ -51,7 +51,7 @@ func format1Pins(e *experiment.Experiment) [][]store.Pin {
 // withRowLabels lists the features and the named row labels, if those labels are all that was left out, or else nil.
 func withRowLabels(columns table.Schema) []string {
 	all := slices.DeleteFunc(slices.Clone(columns.Layout), func(name string) bool {
-		return name == "" || name == columns.Target
+		return name == "" || slices.Contains(columns.Targets, name)
 	})
 	others := slices.DeleteFunc(slices.Clone(all), table.NamesRowLabels)
 	if len(others) == len(all) || !slices.Equal(others, columns.Features) {

@@ -36,6 +36,7 @@ type design struct {
 }
 
 func newDesign(t *table.Table, intercept bool) (*design, error) {
+	target := t.Targets[0]
 	d := &design{table: t, rows: len(t.Y)}
 	if intercept {
 		d.ones = 1
@@ -52,10 +53,10 @@ func newDesign(t *table.Table, intercept bool) (*design, error) {
 		}
 	}
 	if d.width() == 0 {
-		return nil, fmt.Errorf("every feature is zero and there is no intercept, so nothing can fit %q", t.Target)
+		return nil, fmt.Errorf("every feature is zero and there is no intercept, so nothing can fit %q", target)
 	}
 	d.target = summarise(t.Y, 1)[0]
-	_, err := d.target.standardise(t.Target, intercept)
+	_, err := d.target.standardise(target, intercept)
 	return d, err
 }
 

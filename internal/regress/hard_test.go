@@ -19,7 +19,7 @@ type shape struct {
 
 func (s shape) table(seed uint64) *table.Table {
 	r := rand.New(rand.NewPCG(seed, 7))
-	t := &table.Table{Target: "y", X: make([]float64, s.rows*s.features)}
+	t := &table.Table{Targets: []string{"y"}, X: make([]float64, s.rows*s.features)}
 	for j := range s.features {
 		t.Features = append(t.Features, fmt.Sprint("x", j+1))
 	}

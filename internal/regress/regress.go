@@ -100,7 +100,7 @@ func (p *Problem) Solve(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{
-		Target: d.table.Target, Features: d.table.Features, Rows: d.rows, Rank: exact.rank(),
+		Target: d.table.Targets[0], Features: d.table.Features, Rows: d.rows, Rank: exact.rank(),
 		Exact: d.line(exact.beta.RawVector().Data, exact.mse), History: descent.history, design: d,
 	}
 	r.Fit = Fit{r.History[len(r.History)-1].Line, p.options.Method, descent.Steps, descent.batch, converged}

@@ -36,7 +36,8 @@ func mustSolve(t *testing.T, data *table.Table, o Options) *Result {
 
 func parse(t *testing.T, rows string) *table.Table {
 	t.Helper()
-	data, err := table.File{Data: []byte(strings.ReplaceAll(rows, " ", "\n"))}.Table(table.Columns{Target: "y"})
+	file := table.File{Data: []byte(strings.ReplaceAll(rows, " ", "\n"))}
+	data, err := file.Table(table.Columns{Targets: []string{"y"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,8 +171,12 @@ func TestFailuresAreNamed(t *testing.T) {
 		"--method":               {line, with(func(o *Options) { o.Method = "newton" })},
 		`column "x" has`:         {parse(t, "x,y 1e200,1 2,2"), defaults()},
 		"every feature is":       {parse(t, "x,y 0,1 0,2"), with(func(o *Options) { o.NoIntercept = true })},
-		"too many for the exa": {&table.Table{Features: make([]string, MaxRank+1), Y: make([]float64, MaxRank+1)},
-			defaults()},
+		"too many for the exa": {
+			&table.Table{
+				Targets: []string{"y"}, Features: make([]string, MaxRank+1), Y: make([]float64, MaxRank+1),
+			},
+			defaults(),
+		},
 	} {
 		if _, err := solve(t.Context(), c.data, c.o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/meanfield/meanfield/internal/npy"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // This file reads plain .npy arrays, whose columns have no names.
@@ -38,7 +39,7 @@ func (s *source) arrayHeader() (*npy.Header, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.Columns > MaxColumns+2 { // a particle has a and b beside its weights
+	if h.Columns > MaxColumns+samples.MostOutputs+1 { // a particle has a and b beside its weights
 		return nil, fmt.Errorf("%d columns pass the limit of %d", h.Columns, MaxColumns)
 	}
 	// A pipe or a gzipped file does not show the magic string here, and its size says nothing.
@@ -64,27 +65,42 @@ func (s *source) arrayTable(want Columns) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, width := l.table, len(l.table.Features)
-	if err := s.checkRoom(h.Rows, width); err != nil {
+	t, width, targets := l.table, len(l.table.Features), len(l.table.Targets)
+	if err := s.checkRoom(h.Rows, l.rowValues()); err != nil {
 		return nil, err
 	}
-	t.X, t.Y = make([]float64, h.Rows*width), make([]float64, h.Rows*(len(l.columns)-width))
+	t.X, t.Y = make([]float64, h.Rows*width), make([]float64, h.Rows*targets)
 	places := make([]int, h.Columns) // counted from 1, and 0 for a column that is not read
 	for place, j := range l.columns {
 		places[j] = place + 1
 	}
-	return t, s.eachValue(h, func(i, j int, v float64) bool {
+	err = s.eachValue(h, func(i, j int, v float64) bool {
 		place := places[j]
 		switch {
 		case place == 0:
 			return true
 		case place > width:
-			t.Y[i] = v
+			t.Y[i*targets+place-width-1] = v
 		default:
 			t.X[i*width+place-1] = v
 		}
 		return finite(v)
 	})
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(t.Y) && want.Classes; i++ {
+		t.Y[i], err = l.classes.take(numberName(t.Y[i]))
+		if err != nil {
+			return nil, cellFault(i, t.Targets[0], err)
+		}
+	}
+	return l.finish()
+}
+
+// cellFault says where in an array a value was refused.
+func cellFault(row int, column string, err error) error {
+	return fmt.Errorf("row %d (counted from 0), column %s: %w", row, quote(column), err)
 }
 
 // eachValue calls take with every value and its row and column. If take returns false, the value is reported as not

@@ -40,18 +40,18 @@ func (s *source) textTable(want Columns) (*Table, error) {
 		return nil, err
 	}
 	width := len(l.table.Features)
-	lines, err := s.countLines(width)
+	lines, err := s.countLines(l.rowValues())
 	if err != nil {
 		return nil, err
 	}
-	all := &chunk{x: make([]float64, 0, lines*width), y: make([]float64, 0, lines)}
+	all := &chunk{x: make([]float64, 0, lines*width), y: make([]float64, 0, lines*len(l.table.Targets))}
 	all.marks.kinds = make([]kind, len(l.columns))
 	err = l.eachChunk(text, func(c *chunk) error {
 		all.x, all.y, all.gap = append(all.x, c.x...), append(all.y, c.y...), cmp.Or(all.gap, c.gap)
 		for _, label := range c.labels {
-			y, err := l.table.class(label)
+			y, err := l.classes.place(label)
 			if err != nil {
-				return err
+				return fmt.Errorf("column %s: %w", quote(l.table.Targets[0]), err)
 			}
 			all.y = append(all.y, y)
 		}
@@ -62,13 +62,16 @@ func (s *source) textTable(want Columns) (*Table, error) {
 		if all.gap > 0 && all.gap < all.last.line {
 			return gapError(all.gap)
 		}
-		return s.checkRoom(len(all.x)/width, width)
+		return s.checkRoom(len(all.x)/width, l.rowValues())
 	})
 	if err != nil {
 		return nil, err
 	}
 	l.table.X, l.table.Y = all.x, all.y
-	return l.table, cmp.Or(all.marks.check(l.separator), l.table.checkTotal(all.last))
+	if err := cmp.Or(all.marks.check(l.separator), l.table.checkTotal(all.last)); err != nil {
+		return nil, err
+	}
+	return l.finish()
 }
 
 // readTop returns enough chunks to hold the header and some rows below it.
@@ -89,7 +92,7 @@ func readTop(text *chunker) (string, error) {
 
 // countLines makes a first pass over the file, so that the table is allocated once, and so that a file that is too
 // large is refused before it is parsed.
-func (s *source) countLines(features int) (int, error) {
+func (s *source) countLines(rowValues int) (int, error) {
 	if s.file.Size() > MaxBytes {
 		return 0, errTooLong
 	}
@@ -107,7 +110,7 @@ func (s *source) countLines(features int) (int, error) {
 			return 0, errTooLong
 		}
 		if err == nil {
-			err = s.checkRoom(lines, features)
+			err = s.checkRoom(lines, rowValues)
 		}
 	}
 	if !errors.Is(err, io.EOF) {
@@ -184,9 +187,9 @@ func (l *layout) parseRow(c *chunk, r row) error {
 			c.marks.see(mark, r.cells[j], r.line, place)
 		}
 		var err error
-		switch isTarget := place == len(l.table.Features); {
+		switch isTarget := place >= len(l.table.Features); {
 		case isTarget && l.want.Classes:
-			c.labels, err = append(c.labels, r.cells[j]), l.checkClass(r.cells[j])
+			c.labels, err = append(c.labels, r.cells[j]), l.classes.check(r.cells[j])
 		case !ok:
 			err = l.cellError(r, j, isTarget)
 		case isTarget:

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,9 +14,10 @@ import (
 type layout struct {
 	header
 	table   *Table // with the names, and no rows yet
-	columns []int  // the features, and then the target if it is read
+	columns []int  // the features, and then the targets if they are read
 	unnamed []int  // spacer columns, which must be empty
 	want    Columns
+	classes *classes         // if they are wanted
 	index   map[string][]int // the columns, by their folded names
 }
 
@@ -31,6 +31,9 @@ func newLayout(h header, want Columns) (*layout, error) {
 		return nil, fmt.Errorf("%d columns pass the limit of %d", len(h.names), MaxColumns)
 	}
 	l := &layout{header: h, table: &Table{}, want: want, index: map[string][]int{}}
+	if want.Classes {
+		l.classes = newClasses(want.training)
+	}
 	if h.title != "" {
 		l.note("The title %s is left out.", quote(h.title))
 	}
@@ -51,19 +54,22 @@ func newLayout(h header, want Columns) (*layout, error) {
 	// The columns x1 … xd stand in where the file has none of the features' own names.
 	if want.training != nil && !slices.ContainsFunc(want.Features, l.has) && (want.Features == nil || l.has("x1")) {
 		names := numberedNames(want.dim + 2)
-		want.Features, want.Target = names[:want.dim], ""
+		want.Features = names[:want.dim]
+		if len(want.Targets) == 1 {
+			want.Targets = nil
+		}
 		if l.has(names[want.dim]) {
 			return nil, fmt.Errorf("there are more columns than the %d features", want.dim)
 		}
 	}
-	target, err := l.target(want)
+	targets, err := l.targets(want)
 	if err != nil {
 		return nil, err
 	}
 	if len(want.Features) > 0 {
-		err = l.choose(want.Features, target)
+		err = l.choose(want.Features, targets)
 	} else {
-		err = l.chooseAll(target)
+		err = l.chooseAll(targets)
 	}
 	if err != nil {
 		return nil, err
@@ -71,10 +77,21 @@ func newLayout(h header, want Columns) (*layout, error) {
 	for _, j := range l.columns {
 		l.table.Features = append(l.table.Features, l.names[j])
 	}
-	if target >= 0 {
-		l.table.Target, l.columns = l.names[target], append(l.columns, target)
+	for _, j := range targets {
+		l.table.Targets, l.columns = append(l.table.Targets, l.names[j]), append(l.columns, j)
 	}
 	return l, nil
+}
+
+// rowValues is how many values a row is counted as. One whose target is not read leaves room for a prediction.
+func (l *layout) rowValues() int { return len(l.table.Features) + max(len(l.table.Targets), 1) }
+
+// finish returns the table, once all its rows are read.
+func (l *layout) finish() (*Table, error) {
+	if l.classes == nil {
+		return l.table, nil
+	}
+	return l.table, l.classes.order(l.table)
 }
 
 func (l *layout) note(format string, args ...any) {
@@ -83,33 +100,7 @@ func (l *layout) note(format string, args ...any) {
 
 func (l *layout) has(name string) bool { return len(l.matches(name)) > 0 }
 
-// target returns the target's column, or −1 if none is wanted.
-func (l *layout) target(want Columns) (int, error) {
-	switch {
-	case want.noTarget:
-		return -1, nil
-	case len(l.names) < 2:
-		return 0, errors.New("a table needs at least two columns, separated by commas, semicolons, tabs or spaces")
-	case want.Target != "":
-		return l.column(want.Target)
-	}
-	target, err := len(l.names)-1, error(nil)
-	if l.has("y") {
-		target, err = l.column("y")
-	}
-	for j, name := range l.names {
-		isFeature := func(feature string) bool { return fold(feature) == fold(name) }
-		if j != target && want.training == nil && targetName.MatchString(name) &&
-			!slices.ContainsFunc(want.Features, isFeature) {
-			return 0, fmt.Errorf("either %s or %s may be meant: %s", quote(name), quote(l.names[target]), nameTheTarget)
-		}
-	}
-	return target, err
-}
-
-var targetName = regexp.MustCompile(`^(?i:label|target|class)$`)
-
-func (l *layout) chooseAll(target int) error {
+func (l *layout) chooseAll(targets []int) error {
 	seen := make(map[string]int, len(l.names))
 	for j, name := range l.names {
 		earlier, twice := seen[name]
@@ -117,7 +108,7 @@ func (l *layout) chooseAll(target int) error {
 		switch {
 		case twice && name != "":
 			return namedTwice(earlier, j, name)
-		case j == target:
+		case slices.Contains(targets, j):
 		case name == "" && j == 0:
 			l.note("The first column has no name, so it is taken for row labels and left out.")
 		case NamesRowLabels(name):
@@ -129,19 +120,19 @@ func (l *layout) chooseAll(target int) error {
 		}
 	}
 	if len(l.columns) == 0 {
-		return fmt.Errorf("there is no feature column beside the target %s", quote(l.names[target]))
+		return fmt.Errorf("there is no feature column beside the target %s", quote(l.names[targets[0]]))
 	}
 	return nil
 }
 
-func (l *layout) choose(features []string, target int) error {
+func (l *layout) choose(features []string, targets []int) error {
 	taken := map[int]bool{}
 	for _, name := range features {
 		j, err := l.column(name)
 		switch {
 		case err != nil:
 			return err
-		case j == target:
+		case slices.Contains(targets, j):
 			return fmt.Errorf("%s is the target, so it cannot be a feature too", quote(name))
 		case taken[j]:
 			return fmt.Errorf("the feature %s is chosen twice", quote(name))

@@ -31,12 +31,13 @@ func (p *preview) trainingHeader(first int, want Columns) (int, error) {
 	if certain && !*want.Header {
 		return -1, nil
 	}
-	if want.Target != "" {
-		at = p.rowNaming(at, want.Target, certain)
+	target := want.firstTarget()
+	if target != "" {
+		at = p.rowNaming(at, target, certain)
 	}
 	// In a header such as 400.5,450.5,kind only the target has a word for its name. A y proves nothing, since it may be
 	// the class of a first row of data.
-	namesTarget := word.MatchString(want.Target) && fold(want.Target) != "y" && top.holds(want.Target)
+	namesTarget := word.MatchString(target) && fold(target) != "y" && top.holds(target)
 	switch {
 	case at >= 0:
 		return at, nil
@@ -59,7 +60,7 @@ func (p *preview) headerByTrainingNames(first int, want Columns) (int, error) {
 		return p.rowNaming(at, want.Features[0], false), nil
 	case at >= 0 || certain && !*want.Header:
 		return at, nil
-	case p.isWords(top) || certain && top.holds(append([]string{want.Target}, want.Features...)...):
+	case p.isWords(top) || certain && top.holds(slices.Concat(want.Targets, want.Features)...):
 		return first, nil
 	case mayBeNames(p.rows[first:], false) || top.holds(want.Features...):
 		return 0, fmt.Errorf("line %d might be names or data: begin with a row of the training table's names, "+

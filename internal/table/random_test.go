@@ -16,7 +16,7 @@ func randomFile(r *rand.Rand) (text string, want Columns, values []float64) {
 		mark = "."
 	}
 	names := []string{"area", "living room", "2nd floor", "price"}[r.IntN(3):]
-	want = Columns{Features: names[:len(names)-1], Target: "price"}
+	want = Columns{Features: names[:len(names)-1], Targets: []string{"price"}}
 	notes := r.IntN(2*len(names) + 1) // the place of a column of text, if it is within the row
 	line := func(cells []string, note string) string {
 		if notes <= len(names) {

@@ -11,7 +11,7 @@ type Schema struct {
 	Features []string `json:"features,omitempty"`
 	// Layout names all the columns of the training table. It and the next three may be unknown.
 	Layout  []string `json:"layout,omitempty"`
-	Target  string   `json:"target,omitempty"`
+	Targets []string `json:"targets,omitempty"`
 	Classes []string `json:"classes,omitempty"`
 	Header  *bool    `json:"header,omitempty"` // as the user gave it
 	// A feature is standardised to (value − Mean)/Deviation. Both are nil if the values are used as they are.
@@ -19,12 +19,20 @@ type Schema struct {
 	Deviation []float64 `json:"deviation,omitempty"`
 }
 
+// Outputs names the outputs of a network that has several: the classes, or else the target columns.
+func (s Schema) Outputs() []string {
+	if s.Classes != nil {
+		return s.Classes
+	}
+	return s.Targets
+}
+
 // Read loads the x of a file, standardised, with a row for each of its rows.
 func (s Schema) Read(path string, dim int) (*Table, error) {
 	if s.Features == nil {
-		s.Layout, s.Target = numberedNames(dim+1), "y"
+		s.Layout, s.Targets = numberedNames(dim+1), []string{"y"}
 	}
-	want := Columns{Features: s.Features, training: &s, dim: dim, noTarget: true}
+	want := Columns{Targets: s.Targets, Features: s.Features, training: &s, dim: dim, noTarget: true}
 	if s.Header != nil && !*s.Header { // new rows may lack the header that the training table had
 		want.Header = s.Header
 	}
@@ -38,27 +46,29 @@ func (s Schema) Read(path string, dim int) (*Table, error) {
 // Like chooses the same columns and classes in a test table.
 func (s Schema) Like() Columns {
 	return Columns{
-		Target: s.Target, Features: s.Features, Header: s.Header, Classes: s.Classes != nil,
+		Targets: s.Targets, Features: s.Features, Header: s.Header, Classes: s.Classes != nil,
 		training: &s, dim: len(s.Features),
 	}
 }
 
 // layouts lists the sets of columns that a table without a header may have. The first that has its width is taken.
 func (want Columns) layouts() [][]string {
-	s, read := want.training, map[string]bool{want.training.Target: true}
-	for _, name := range s.Features {
+	s, read := want.training, map[string]bool{}
+	for _, name := range slices.Concat(s.Features, s.Targets) {
 		read[name] = true
 	}
 	without := func(drop func(string) bool) []string { return slices.DeleteFunc(slices.Clone(s.Layout), drop) }
 	if !want.noTarget {
 		return [][]string{s.Layout, without(func(name string) bool { return !read[name] })}
 	}
-	inputs := without(func(name string) bool { return name == s.Target })
-	if len(inputs) == want.dim+1 { // that might also be the features and the target
+	inputs := without(s.isTarget)
+	if len(inputs) == want.dim+len(s.Targets) { // that might also be the features and the targets
 		inputs = nil
 	}
 	return [][]string{s.Layout, s.Features, inputs}
 }
+
+func (s *Schema) isTarget(name string) bool { return slices.Contains(s.Targets, name) }
 
 // nameColumns gives a table without a header the names of the training table.
 func (want Columns) nameColumns(width int) ([]string, error) {

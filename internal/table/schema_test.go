@@ -14,12 +14,12 @@ func trainedOn(t *testing.T, header string, want Columns) Schema {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Schema{Features: got.Features, Layout: got.Layout, Target: got.Target, Header: want.Header}
+	return Schema{Features: got.Features, Layout: got.Layout, Targets: got.Targets, Header: want.Header}
 }
 
 func TestNewRowsTakeTheTrainingLayout(t *testing.T) {
 	const two = "[0.5 2.5 0.2 1.8]"
-	first := trainedOn(t, "label,p,q", Columns{Target: "label"})
+	first := trainedOn(t, "label,p,q", Columns{Targets: []string{"label"}})
 	wide := trainedOn(t, "id,p,q,y", Columns{Features: []string{"p", "q"}})
 	spectrum, counted := trainedOn(t, "400.5,450.5,y", Columns{}), trainedOn(t, "0,1,y", Columns{})
 	single := trainedOn(t, "p,y", Columns{})
@@ -79,7 +79,7 @@ func TestNewRowsTakeTheTrainingLayout(t *testing.T) {
 }
 
 func TestATestTableTakesTheTrainingLayout(t *testing.T) {
-	first := trainedOn(t, "id,label,p,q", Columns{Target: "label", Features: []string{"q", "p"}})
+	first := trainedOn(t, "id,label,p,q", Columns{Targets: []string{"label"}, Features: []string{"q", "p"}})
 	for schema, texts := range map[*Schema][]string{
 		&first: {
 			"7,1,0.5,2.5\n", "1,0.5,2.5\n", "q,label,p\n2.5,1,0.5\n,,\n", "x1,x2,y\n2.5,0.5,1\n",
@@ -92,28 +92,5 @@ func TestATestTableTakesTheTrainingLayout(t *testing.T) {
 				t.Errorf("%q: got %+v, %v", text, got, err)
 			}
 		}
-	}
-}
-
-func TestClassesAreOrderedByValueOrElseByText(t *testing.T) {
-	for text, want := range map[string]string{
-		"x,y\n1,M\n2,B\n3,M":          "[B M] [1 0 1]",
-		"x,y\n1,10\n2,9\n3,1e1\n4,-2": "[-2 9 10] [2 1 2 0]",
-		"x,y\n1,10\n2,9\n3,none":      "[10 9 none] [0 1 2]",
-		"x,y\n1,True\n2,-0\n3,1.0":    "[0 1] [1 0 1]",
-		"0.5,+\n2,-":                  "[+ -] [0 1]",
-		plainNpy("<f8", "(3, 2)", []float64{0, 10, 0, 9, 0, 10}): "[9 10] [1 0 1]",
-	} {
-		got, err := parse(text, Columns{Classes: true})
-		if err != nil || fmt.Sprint(got.Classes, got.Y) != want {
-			t.Errorf("%q: got %+v, %v, want %s", text, got, err, want)
-		}
-	}
-	many := "x,y\n"
-	for i := range MaxClasses + 1 {
-		many += fmt.Sprintf("1,c%d\n", i)
-	}
-	if _, err := parse(many, Columns{Classes: true}); err == nil || !strings.Contains(err.Error(), "over 256 classes") {
-		t.Errorf("got %v", err)
 	}
 }

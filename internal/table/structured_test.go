@@ -30,7 +30,7 @@ func TestFieldsAreColumns(t *testing.T) {
 	const fields = `('%s', '<f4'), ('', '|V3'), ("it's\n\u20ac", '>i2'), ('\'shape\': (9,)', '<M8[ns]'), ` +
 		`('kind', '<U2'), ('0', '|S4')`
 	for version, name := range map[byte]string{1: "gr\xf6\xdfe", 2: `gr\xf6\xdfe`, 3: "größe"} {
-		want := Columns{Target: "kind", Features: []string{"0", "it's €", "größe"}, Classes: true}
+		want := Columns{Targets: []string{"kind"}, Features: []string{"0", "it's €", "größe"}, Classes: true}
 		got, err := parse(structuredNpy(version, fmt.Sprintf(fields, name), 2, values), want)
 		if err != nil || !slices.Equal(got.X, []float64{1.5, -2, 0.1, 1, 256, 3}) ||
 			!slices.Equal(got.Y, []float64{1, 0}) || !slices.Equal(got.Classes, []string{"M", "ño"}) {
@@ -40,7 +40,7 @@ func TestFieldsAreColumns(t *testing.T) {
 }
 
 func TestAPairGivesItsFeaturesFirstWhereverTheTrainingTableHadItsTarget(t *testing.T) {
-	training := Schema{Features: []string{"p", "q"}, Layout: []string{"label", "p", "q"}, Target: "label"}
+	training := Schema{Features: []string{"p", "q"}, Layout: []string{"label", "p", "q"}, Targets: []string{"label"}}
 	for _, x := range []string{`('x', '<f8', (2,))`, `('0', '<f8'), ('1', '<f8')`, `('p', '<f8'), ('q', '<f8')`} {
 		got, err := parse(structuredNpy(3, x+`, (('target', 'y'), '<f8')`, 1, []float64{1, 2, 3}), training.Like())
 		if err != nil || !slices.Equal(got.X, []float64{1, 2}) || got.Y[0] != 3 {
@@ -50,8 +50,8 @@ func TestAPairGivesItsFeaturesFirstWhereverTheTrainingTableHadItsTarget(t *testi
 }
 
 func TestStructuredTestRowsAreReadAsTheTrainingRowsWere(t *testing.T) {
-	chosen := Schema{Features: []string{"x2", "x1"}, Layout: []string{"x1", "x2", "y"}, Target: "y"}
-	wider := Schema{Features: []string{"q", "p"}, Layout: []string{"id", "p", "q", "y"}, Target: "y"}
+	chosen := Schema{Features: []string{"x2", "x1"}, Layout: []string{"x1", "x2", "y"}, Targets: []string{"y"}}
+	wider := Schema{Features: []string{"q", "p"}, Layout: []string{"id", "p", "q", "y"}, Targets: []string{"y"}}
 	const x, y = `('x', '<f8', (2,))`, `(('target', 'y'), '<f8')`
 	for _, c := range []struct {
 		training Schema

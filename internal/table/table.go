@@ -26,30 +26,42 @@ const (
 
 // Columns chooses what to read, by header name. Letter case and stray spaces do not matter.
 type Columns struct {
-	Target   string   // empty: the column "y" if there is one, or else the last
+	Targets  []string // nil: the column "y" if there is one, or else the last
 	Features []string // empty: all the other columns, in order
 	Header   *bool    // whether a row names the columns; if nil, the file decides
-	Classes  bool     // the target holds classes, which may be text
+	Classes  bool     // the one target holds classes, which may be text
 
 	training *Schema // set for test rows and new rows, which must match the training table
 	dim      int     // the number of features of the training table
 	noTarget bool    // read the features alone, and skip no row
 }
 
+// firstTarget is the name by which a header can be recognised. It is empty if no target was named.
+func (want Columns) firstTarget() string {
+	if len(want.Targets) == 0 {
+		return ""
+	}
+	return want.Targets[0]
+}
+
 // Table holds the chosen columns: at least one row and one feature, all finite.
 type Table struct {
-	Target   string // as the file spells it, like Features
+	Targets  []string // as the file spells them, like Features
 	Features []string
-	X        []float64 // row by row, len(Y) × len(Features)
-	Y        []float64
-	Classes  []string // in order, if they were asked for; Y then holds places in this list
-	Layout   []string // the names of all the columns
-	Notes    []string // what the user should know about how the file was read
+	X        []float64 // row by row, a value for each of Features
+	Y        []float64 // likewise, for Targets
+	Classes  []string  // in order, if they were asked for; Y then holds places in this list
+	Layout   []string  // the names of all the columns
+	Notes    []string  // what the user should know about how the file was read
 }
+
+// Rows is the number of rows.
+func (t *Table) Rows() int { return len(t.X) / len(t.Features) }
 
 // String says what was read.
 func (t *Table) String() string {
-	return fmt.Sprintf("%s, with the target %s and %s: %s", english.Plural(len(t.Y), "row", ""), quote(t.Target),
+	return fmt.Sprintf("%s, with the %s %s and %s: %s", english.Plural(t.Rows(), "row", ""),
+		english.PluralWord(len(t.Targets), "target", ""), List(t.Targets),
 		english.Plural(len(t.Features), "feature", ""), List(t.Features))
 }
 
@@ -66,10 +78,7 @@ func Read(path string, want Columns) (*Table, error) { return File{Name: path}.T
 func (f File) Table(want Columns) (t *Table, err error) {
 	err = f.open(func(s *source) error {
 		t, err = s.table(want)
-		if err == nil && want.Classes {
-			err = t.orderClasses()
-		}
-		if err == nil && want.Target == "" && want.training == nil {
+		if err == nil && want.Targets == nil && want.training == nil {
 			err = t.checkDefaultTarget()
 		}
 		return err
@@ -143,9 +152,9 @@ func (s *source) table(want Columns) (*Table, error) {
 }
 
 // checkRoom leaves a third of the memory, and three values a row, for the work done on the table.
-func (s *source) checkRoom(rows, features int) error {
+func (s *source) checkRoom(rows, rowValues int) error {
 	const bytesPerValue, spareValues = 8, 3
-	columns := int64(features + 1)
+	columns := int64(rowValues)
 	most := min(MaxValues/columns, s.memory/3*2/bytesPerValue/(columns+spareValues))
 	if int64(rows) > most {
 		return fmt.Errorf("too many rows of %d columns: %d fit, within the limit of %d values and %.1f GiB of memory",

@@ -35,7 +35,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Table{Target: "price", Features: []string{"area", "age"}, X: []float64{1.5, -3, 2.25, 4, 1000, 0},
+	want := Table{Targets: []string{"price"}, Features: []string{"area", "age"},
+		X: []float64{1.5, -3, 2.25, 4, 1000, 0},
 		Y: []float64{10, 20.5, 30}}
 	for name, text := range map[string]string{
 		"clean":               clean,
@@ -80,7 +81,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"write.table":         `"area" "price" "age"` + "\n\"a b\" 1.5 10 -3\n\"7\" 2.25 20.5 4\n\"c\" 1e3 30 0\n",
 		"true minus":          replace("-", "−"),
 	} {
-		got, err := parse(text, Columns{Target: " PRICE"})
+		got, err := parse(text, Columns{Targets: []string{" PRICE"}})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -101,10 +102,10 @@ func TestChoosingColumns(t *testing.T) {
 		{clean, Columns{}, "age [area price] [1.5 10 2.25 20.5 1000 30] [-3 4 0]"},
 		{"Homes\nRows,1\na,b,c\n1,2,3", Columns{}, "c [a b] [1 2] [3]"},
 		{"Y,x\n1,2", Columns{}, "Y [x] [2] [1]"},
-		{"y,Y\n1,2", Columns{Target: "Y"}, "Y [y] [1] [2]"},
+		{"y,Y\n1,2", Columns{Targets: []string{"Y"}}, "Y [y] [1] [2]"},
 		{"0,1,target\n1,2,3", Columns{}, "target [0 1] [1 2] [3]"},
 		{"2024-01,%\n1,2", Columns{}, "% [2024-01] [1] [2]"},
-		{"x,GRÖSSE\n1,2", Columns{Target: "Größe"}, "GRÖSSE [x] [1] [2]"},
+		{"x,GRÖSSE\n1,2", Columns{Targets: []string{"Größe"}}, "GRÖSSE [x] [1] [2]"},
 		{"#y,a,b\n1,2,3", Columns{}, "y [a b] [2 3] [1]"},
 		{"# y, a, b\n1.0 2.0 3.0", Columns{}, "y [a b] [2 3] [1]"},
 		{"# y a b\n1,2,3", Columns{}, "y [a b] [2 3] [1]"},
@@ -115,15 +116,15 @@ func TestChoosingColumns(t *testing.T) {
 		{"a,y\nTrue,FALSE\nfalse,TRUE", Columns{}, "y [a] [1 0] [0 1]"},
 		{"Fl\xe4che;Miete\n50,5;400", Columns{Features: []string{"Fläche"}}, "Miete [Fläche] [50.5] [400]"},
 		{"1.0e+00 2.0e+00 3.0e+00\n4.0e+00 5.0e+00 6.0e+00", Columns{}, "y [x1 x2] [1 2 4 5] [3 6]"},
-		{"# flats\n50,2,100\n80,3,165", Columns{Target: "x2"}, "x2 [x1 y] [50 100 80 165] [2 3]"},
+		{"# flats\n50,2,100\n80,3,165", Columns{Targets: []string{"x2"}}, "x2 [x1 y] [50 100 80 165] [2 3]"},
 		{"0,1,2\n4,5,7", Columns{Header: new(true)}, "2 [0 1] [4 5] [7]"},
 		{"0,1,2\n4,5,7", Columns{Header: new(false)}, "y [x1 x2] [0 1 4 5] [2 7]"},
 		{"x\ty\n1\t1.100\n2\t1.450", Columns{}, "y [x] [1 2] [1.1 1.45]"},
 		{"x,y,note\n1,2,\n3,4,\n5,7,new", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 7]"},
 		{"y,400,410\n1,2,3", Columns{}, "y [400 410] [2 3] [1]"},
 		{"weight, kg;y\n1,5;2", Columns{}, "y [weight, kg] [1.5] [2]"},
-		{"x,\"net\nprice\"\n1,2", Columns{Target: "net price"}, "net price [x] [1] [2]"},
-		{"x,prix\u0301\n1,2", Columns{Target: "PRIX\u0301"}, "prix\u0301 [x] [1] [2]"},
+		{"x,\"net\nprice\"\n1,2", Columns{Targets: []string{"net price"}}, "net price [x] [1] [2]"},
+		{"x,prix\u0301\n1,2", Columns{Targets: []string{"PRIX\u0301"}}, "prix\u0301 [x] [1] [2]"},
 		{"set,a,b,y\ny,1,2,3\n\"two\nlines\",4,5,6\n,7,8,9", Columns{Features: []string{"B", "a"}},
 			"y [b a] [2 1 5 4 8 7] [3 6 9]"},
 		{"x,y,part\n1,2,5\" disk\n3,4,\"a \"\"b\"\", c\"\n5,6,7\" disk", Columns{Features: []string{"x"}},
@@ -131,23 +132,23 @@ func TestChoosingColumns(t *testing.T) {
 		{"x,y,note\n1,2,\"open\n3,4,b\n5,6,\"c\"\n", Columns{Features: []string{"x"}}, "y [x] [1 3 5] [2 4 6]"},
 		{"u,v,y\n-1,-1,1\n1,-1,3\n-1,1,7\n1,1,9\n0,0,5", Columns{}, "y [u v] [-1 -1 1 -1 -1 1 1 1 0 0] [1 3 7 9 5]"},
 		{"n,x,y\na,1,1\nb,2,2\nTotal,9,3", Columns{Features: []string{"x"}}, "y [x] [1 2 9] [1 2 3]"},
-		{"label,p,q\n1,2,0\n0,4,0", Columns{Target: "q"}, "q [label p] [1 2 0 4] [0 0]"},
+		{"label,p,q\n1,2,0\n0,4,0", Columns{Targets: []string{"q"}}, "q [label p] [1 2 0 4] [0 0]"},
 		{"class,p,q\n1,2,3", Columns{Features: []string{"class"}}, "q [class] [1] [3]"},
 		{"2,5,malignant,benign\n1.5,2,3,4,5,0", Columns{}, "y [x1 x2 x3 x4 x5] [1.5 2 3 4 5] [0]"},
-		{"400.5,450.5,kind\n1.5,2,M\n3,4,B", Columns{Target: "kind", Classes: true},
+		{"400.5,450.5,kind\n1.5,2,M\n3,4,B", Columns{Targets: []string{"kind"}, Classes: true},
 			"kind [400.5 450.5] [1.5 2 3 4] [1 0]"},
-		{"1.5,2,y\n3,4,n", Columns{Target: "y", Classes: true}, "y [x1 x2] [1.5 2 3 4] [1 0]"},
-		{"P,Q,R\n1,2,3\n4,5,6\na,b,c\n7,8,9", Columns{Target: "c", Header: new(true)}, "c [a b] [7 8] [9]"},
+		{"1.5,2,y\n3,4,n", Columns{Targets: []string{"y"}, Classes: true}, "y [x1 x2] [1.5 2 3 4] [1 0]"},
+		{"P,Q,R\n1,2,3\n4,5,6\na,b,c\n7,8,9", Columns{Targets: []string{"c"}, Header: new(true)}, "c [a b] [7 8] [9]"},
 		{"Homes\n1.5,2,3", Columns{}, "y [x1 x2] [1.5 2] [3]"},
-		{"Homes,Berlin,March\na,b,c\n1,2,3", Columns{Target: "c"}, "c [a b] [1 2] [3]"},
-		{"c,Berlin,March\na,b,c\n1,2,3", Columns{Target: "c"}, "c [a b] [1 2] [3]"},
-		{"2024,1,5\na,b,c\n1,2,3", Columns{Target: "c"}, "c [a b] [1 2] [3]"},
+		{"Homes,Berlin,March\na,b,c\n1,2,3", Columns{Targets: []string{"c"}}, "c [a b] [1 2] [3]"},
+		{"c,Berlin,March\na,b,c\n1,2,3", Columns{Targets: []string{"c"}}, "c [a b] [1 2] [3]"},
+		{"2024,1,5\na,b,c\n1,2,3", Columns{Targets: []string{"c"}}, "c [a b] [1 2] [3]"},
 		{"x,y\n1,1\n2,2\n3,3\n6,6", Columns{}, "y [x] [1 2 3 6] [1 2 3 6]"},
 	} {
 		got, err := parse(c.text, c.want)
 		if err != nil {
 			t.Errorf("%q: %v", c.text, err)
-		} else if s := fmt.Sprintf("%s %v %v %v", got.Target, got.Features, got.X, got.Y); s != c.got {
+		} else if s := fmt.Sprintf("%s %v %v %v", got.Targets[0], got.Features, got.X, got.Y); s != c.got {
 			t.Errorf("%q: got %s, want %s", c.text, s, c.got)
 		}
 	}
@@ -179,7 +180,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"x,y\n\"1,234\",2\n", Columns{}, `line 2: "1,234" may hold`},
 		{"n,x,y\na,1,2\nb,2,3\nc,4,4\nTotal,7,9\n\n", x, "line 5 holds the totals"},
 		{"x,x,y\n1,2,3\n", Columns{}, "columns 1 and 2 are both"},
-		{"x,y\n1,2\n", Columns{Target: "z"}, `no column is named "z"; the columns are "x", "y"`},
+		{"x,y\n1,2\n", Columns{Targets: []string{"z"}}, `no column is named "z"; the columns are "x", "y"`},
 		{"x,y\n1,2\n", Columns{Features: []string{"y"}}, "is the target"},
 		{"x,y\n1,2\n", Columns{Features: []string{"x", "X"}}, "chosen twice"},
 		{"0,1,2\n3,4,9\n", Columns{}, "line 1 might be names or data"},
@@ -188,7 +189,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"1.5,2x,2\n3,4,9\n", Columns{}, `line 1, column "x2": "2x"`},
 		{"1.5,NA,2\n3,4,9\n", Columns{}, `line 1, column "x2": "NA"`},
 		{"a,b,c\n1,2\n3,4\n", Columns{}, "line 2: the row has 2 cells"},
-		{"area,rooms,price\n50,2,100\n80,3,165\n90,4,190\n", Columns{Target: "3"}, `no column is named "3"`},
+		{"area,rooms,price\n50,2,100\n80,3,165\n90,4,190\n", Columns{Targets: []string{"3"}}, `no column is named "3"`},
 		{"area,garage,price\n50,N,100\n60,Y,130\n", Columns{}, `line 2, column "garage": "N"`},
 		{"garage,price\nN,100\nY,130\n", Columns{}, `line 2, column "garage": "N"`},
 		{"x\ty\n50\t950\n60\t1.100\n80\t1.450\n", Columns{}, `line 3: "1.100" may hold`},
@@ -268,7 +269,7 @@ func TestWhatIsWrittenReadsBackExactly(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, form := range []string{text.String(), strings.NewReplacer(",", ";", ".", ",").Replace(text.String())} {
-			if got, err := parse(form, Columns{Target: "y"}); err != nil || !slices.Equal(got.X, values) {
+			if got, err := parse(form, Columns{Targets: []string{"y"}}); err != nil || !slices.Equal(got.X, values) {
 				t.Fatalf("%q: got %v, %v", form, got, err)
 			}
 		}
@@ -289,7 +290,11 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed, "")
 	}
 	f.Fuzz(func(t *testing.T, text, target string) {
-		got, err := parse(text, Columns{Target: target})
+		var want Columns
+		if target != "" {
+			want.Targets = []string{target}
+		}
+		got, err := parse(text, want)
 		if err != nil {
 			return
 		}

@@ -39,6 +39,11 @@ func (w *Writer) Row(values ...any) {
 		case nil:
 		case string:
 			w.cells[j] = asText(v)
+		case Class:
+			w.cells[j] = string(v)
+			if !isNumber(string(v)) {
+				w.cells[j] = asText(string(v))
+			}
 		case float64:
 			if finite(v) {
 				w.cells[j] = strconv.FormatFloat(v, 'g', -1, 64)

@@ -30,7 +30,9 @@ type Choice struct {
 // Result is a folder's network and limit at one time. It has at least one of the two.
 type Result struct {
 	Dim     int
-	Columns table.Schema // how a row of a table becomes an x
+	Outputs int          // of the network
+	Classes bool         // each output is a class
+	Columns table.Schema // how a row of a table becomes an x, and the names of several outputs
 	T       float64
 	// NoNetwork and NoLimit say why the folder cannot give one, and what to do. They are nil if it can.
 	NoNetwork, NoLimit error
@@ -57,7 +59,13 @@ func Open(dir string, choice Choice) (*Result, error) {
 	}
 	setup := stored.Setups[f.points[0]]
 	m := &setup.Settings.Model
-	r := &Result{Dim: m.Data.Dim, Columns: stored.Columns[setup.Columns], model: m, threads: choice.Threads}
+	r := &Result{
+		Dim: m.Data.Dim, Outputs: m.Outputs(), Classes: m.Data.Classes, Columns: stored.Columns[setup.Columns],
+		model: m, threads: choice.Threads,
+	}
+	if r.Outputs > 1 && len(r.Columns.Outputs()) != r.Outputs {
+		return nil, fmt.Errorf("%s has a damaged %s", dir, store.ManifestName)
+	}
 	r.T, err = f.chooseTime(choice.Time)
 	if err != nil {
 		return nil, err

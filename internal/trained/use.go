@@ -22,7 +22,8 @@ const (
 	drawStride = 1024
 )
 
-// Predict returns the network's ŷ for each x, which are standardised and lie one after another.
+// Predict returns the network's ŷ for each x, which are standardised and lie one after another. Each ŷ has
+// Outputs numbers.
 func (r *Result) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	if r.NoNetwork != nil {
 		return nil, r.NoNetwork
@@ -34,7 +35,7 @@ func (r *Result) Predict(ctx context.Context, x []float64) ([]float64, error) {
 		return nil, err
 	}
 	points, width := dense.NewPoints(x, r.Dim), r.model.Layout().Width()
-	total, part := make([]float64, points.Len()), make([]float64, points.Len())
+	total, part := make([]float64, points.Len()*r.Outputs), make([]float64, points.Len()*r.Outputs)
 	chunkRows := max(min(chunkNumbers/width, chunkTerms/len(x)), drawStride)
 	for rows, err := range npy.Read(r.particles, r.n, width, chunkRows) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {

@@ -19,7 +19,7 @@ import pandas as pd
 
 CHUNK_BYTES = 8 << 20
 LONGEST_TEXT = 100  # characters; every cell of a column takes the room of its longest
-TARGET_TITLE = "target"  # marks the field that holds the y of a pair, whatever the features are called
+TARGET_TITLE = "target"  # marks the field that holds a pair's y, whatever the features are called; more are numbered
 
 
 @dataclass
@@ -31,9 +31,10 @@ class Plain:
     def pieces(self) -> Iterator[bytes]:
         """Yield the bytes of the file."""
         rows, columns = self.values.shape
-        yield _header("<f8", (rows, columns))
-        for span in _spans(rows, 8 * columns):
-            yield _numbers(self.values[span]).tobytes()
+        kind = _stored_type(self.values)
+        yield _header(kind, (rows, columns))
+        for span in _spans(rows, np.dtype(kind).itemsize * columns):
+            yield _numbers(self.values[span], kind).tobytes()
 
 
 @dataclass
@@ -64,7 +65,8 @@ class Structured:
         for span in _spans(rows, record.itemsize):
             chunk = np.empty(span.stop - span.start, record)
             for j, field in enumerate(self.fields):
-                chunk[str(j)] = field.values[span] if field.values.ndim == 1 else _numbers(field.values[span])
+                values = field.values[span]
+                chunk[str(j)] = values if values.ndim == 1 else _numbers(values, field.type)
             yield chunk.tobytes()
 
 
@@ -75,16 +77,11 @@ def as_table(value: Any) -> Plain | Structured:
     if len(value) != 2:
         raise ValueError(f"a tuple must be a pair (x, y), but this has {len(value)} items")
     x, y = _rows(value[0], "x", flat=True), _rows(value[1], "y", flat=True)
-    if y.shape[1] != 1:
-        raise ValueError(f"y has {y.shape[1]} columns, but the network has one output")
     if len(x) != len(y):
         raise ValueError(f"x has {len(x)} rows, but y has {len(y)}")
-    fields = _fields(x) if isinstance(x, pd.DataFrame) else [Field("x", "<f8", x)]
-    target = "y"
-    while any(field.name == target for field in fields):
-        target += "_"
-    labels = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else _series(y[:, 0])
-    return Structured([*fields, _field((TARGET_TITLE, target), labels, _is_exact(x))])
+    fields = _fields(x) if isinstance(x, pd.DataFrame) else [Field("x", _stored_type(x), x)]
+    taken = {str(name) for name in x.columns} if isinstance(x, pd.DataFrame) else _numbered("x", x.shape[1])
+    return Structured([*fields, *_targets(y, taken, _is_exact(x))])
 
 
 def as_points(value: Any) -> Plain | Structured:
@@ -140,10 +137,42 @@ def _series(vector: Any) -> pd.Series:
     return pd.Series(np.ma.getdata(vector)).mask(np.ma.getmaskarray(vector))
 
 
-def _numbers(values: Any) -> Any:
+def _targets(y: Any, taken: set[str], exact: bool) -> list[Field]:
+    """Return the fields of a pair's y, under names that no feature has taken."""
+    def unlike_features(name: str, length: int = 0) -> str:
+        while name in taken or taken & _numbered(name, length):
+            name += "_"
+        return name
+
+    if y.shape[1] == 1:
+        labels = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else _series(y[:, 0])
+        return [_field((TARGET_TITLE, unlike_features("y")), labels, exact)]
+    if not isinstance(y, pd.DataFrame):
+        return [Field((TARGET_TITLE, unlike_features("y", y.shape[1])), _stored_type(y), y)]
+    return [
+        _field((f"{TARGET_TITLE} {j + 1}", unlike_features(str(name))), series, exact)
+        for j, (name, series) in enumerate(y.items())
+    ]
+
+
+def _numbered(name: str, length: int) -> set[str]:
+    """Return the names that the coordinator gives to the columns of a field that is a vector."""
+    return {f"{name}{j + 1}" for j in range(length)}
+
+
+def _stored_type(values: Any) -> str:
+    """Keep whole numbers and float32 as they are, so that images take no more room on the disk than in memory."""
+    kind = values.dtype
+    if (kind.kind in "biu" or kind == np.float32) and not np.ma.is_masked(values):
+        return str(kind.str)
+    return "<f8"
+
+
+def _numbers(values: Any, kind: str) -> Any:
     if values.dtype.kind not in "biufOSU":
         raise ValueError(f"the array has the type {values.dtype}, but needs real numbers")
-    return np.ma.filled(values.astype("<f8", copy=False), np.nan)
+    numbers = values.astype(kind, copy=False)
+    return numbers.filled(np.nan) if np.ma.is_masked(numbers) else np.ma.getdata(numbers)
 
 
 def _is_exact(x: Any) -> bool:

@@ -82,9 +82,23 @@ class Result(Report):
 
     @property
     def particles(self) -> NDArray[np.float64] | None:
-        """The final particles, with the columns a, b, w1…wd."""
+        """The final particles, with the columns a, b, w1…wd. With k outputs, a takes k columns."""
         file = self._file("particles.npy")
         return np.load(file) if file else None
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The classes in the order of the outputs, as numbers if all are numbers; of one output, −1 and then 1."""
+        tables = (self._object("meanfield.json") or {}).get("columns", [{}])
+        names = tables[0].get("classes")
+        if any(table.get("classes") != names for table in tables):
+            raise Error(f"the runs in {self.path} differ in their classes")
+        if names is None:
+            return None
+        try:
+            return np.asarray(pd.to_numeric(names))
+        except ValueError:
+            return np.array(names)
 
     def predict(
         self, x: ArrayLike | pd.DataFrame, time: float | None = None, of: Literal["network", "limit"] | None = None,
@@ -92,6 +106,7 @@ class Result(Report):
     ) -> NDArray[np.float64]:
         """Return the prediction at each row of x, at an observed time or else the last.
 
+        With k outputs, it is an array of rows × k, in the order of the targets or of `classes`.
         It is the network's if the folder holds its particles, and otherwise the limit's; `of` chooses.
         In a sweep, `where` picks a run by its swept values, as in {"seed": 2}.
         """
@@ -106,10 +121,12 @@ class Result(Report):
             except InputError as error:
                 raise InputError(str(error).replace(str(file), "x")) from None
         table = _read_csv(io.StringIO(printed))
-        column = {"network": "prediction", "limit": "limit_prediction", None: table.columns[0]}[of]
-        if column not in table:
+        of = of or ("limit" if table.columns[0].startswith("limit_") else "network")
+        prefix = "limit_prediction" if of == "limit" else "prediction"
+        columns = [name for name in table.columns if name.startswith(prefix)]
+        if not columns:
             raise InputError(f"{self.path} cannot give the prediction of the {of}")
-        return table[column].to_numpy(dtype=np.float64)
+        return table[columns if len(columns) > 1 else prefix].to_numpy(dtype=np.float64)
 
     def sample(
         self, count: int, time: float | None = None, where: Mapping[str, Any] | None = None, seed: int = 1,
@@ -147,7 +164,7 @@ class Result(Report):
 
 def _read_csv(source: Path | io.StringIO) -> pd.DataFrame:
     # Only an empty cell is missing: a swept text may well be "NA" or "None".
-    return pd.read_csv(source, float_precision="round_trip", keep_default_na=False, na_values=[""])
+    return pd.read_csv(source, float_precision="round_trip", keep_default_na=False, na_values=[""], low_memory=False)
 
 
 def _choice(time: float | None, where: Mapping[str, Any] | None) -> list[str]:

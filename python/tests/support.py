@@ -28,7 +28,9 @@ QUICK: dict[str, Any] = {
 
 
 def predict(particles: Any, x: Any) -> Any:
-    return np.tanh(x @ particles[:, 2:].T + particles[:, 1]) @ particles[:, 0] / len(particles)
+    outputs = particles.shape[1] - 1 - x.shape[1]
+    a, b, w = particles[:, :outputs], particles[:, outputs], particles[:, outputs + 1:]
+    return np.tanh(x @ w.T + b) @ (a if outputs > 1 else a[:, 0]) / len(particles)
 
 
 def run(*arguments: Any, **keywords: Any) -> Any:

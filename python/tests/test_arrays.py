@@ -83,10 +83,7 @@ class ArraysTest(InFolder):
         with self.assertRaisesRegex(meanfield.InputError, r"\[0, 0\]"):
             run(QUICK, set={"init.file": np.ma.masked_equal(np.arange(80).reshape(20, 4), 0)})
 
-    def test_a_pair_has_one_target(self) -> None:
-        for y in [self.x, pd.DataFrame(self.x)]:
-            with self.assertRaisesRegex(meanfield.InputError, "y has 2 columns"):
-                fit((self.x, y))
+    def test_a_pair_has_its_own_target(self) -> None:
         with self.assertRaisesRegex(meanfield.InputError, "its own target"):
             fit((self.x, self.y), target="x1")
 

@@ -1,0 +1,164 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/meanfield/meanfield/pkg/samples"
+)
+
+// This file reads a target that holds classes.
+
+// MaxClasses is the most classes that a target may hold.
+const MaxClasses = samples.MostOutputs
+
+// These are part of the errors for a target that was read as the wrong kind, so that the caller can add its advice.
+var (
+	ErrText        = errors.New("the target holds text")
+	ErrManyClasses = errors.New("too many classes")
+	ErrManyColumns = errors.New("classes must stand in one column")
+)
+
+// Class is the name of a class as a cell for a Writer, which leaves a number as it is and keeps all else text.
+type Class string
+
+// classes numbers the classes of a target in the order in which they are met.
+type classes struct {
+	names  []string       // as each was first spelled
+	places map[string]int // by that spelling, and by its className
+	// fixed says that the classes are those of the training table, and that no other is allowed.
+	fixed bool
+}
+
+// newClasses starts from the classes of the training table, if there is one.
+func newClasses(training *Schema) *classes {
+	c := &classes{places: map[string]int{}, fixed: training != nil}
+	if c.fixed {
+		for _, name := range training.Classes {
+			c.add(name)
+		}
+	}
+	return c
+}
+
+func (c *classes) add(name string) int {
+	at := len(c.names)
+	c.names, c.places[name], c.places[className(name)] = append(c.names, name), at, at
+	return at
+}
+
+func (c *classes) find(cell string) (at int, found bool) {
+	at, found = c.places[cell] // most cells need no respelling
+	if !found {
+		at, found = c.places[className(cell)]
+	}
+	return at, found
+}
+
+// className spells equal numbers alike, so that 1, 1.0 and true are one class.
+func className(cell string) string {
+	if v, _, ok := number(cell); ok {
+		return numberName(v)
+	}
+	return cell
+}
+
+func numberName(v float64) string {
+	const exactWholes = 1 << 53
+	format := byte('g')
+	if v == math.Trunc(v) && math.Abs(v) <= exactWholes {
+		format = 'f' // a code such as 1000000 keeps its digits
+	}
+	return strconv.FormatFloat(v+0, format, -1, 64) // adding 0 turns −0 into 0
+}
+
+var noClass = regexp.MustCompile(`^(?i:|[.?]|na|n/a|<na>|nan|null|[-+]?inf|#n/a|#[a-z/0]+[!?])$`)
+
+// check refuses a missing value, and a class that the training table lacks. It may run beside place and itself.
+func (c *classes) check(cell string) error {
+	if cell == "" {
+		return errors.New(whyNotNumber(cell))
+	}
+	if !isNumber(cell) && noClass.MatchString(cell) {
+		return fmt.Errorf("%s marks a missing value", quote(cell))
+	}
+	if !c.fixed {
+		return nil
+	}
+	if _, found := c.find(cell); !found {
+		return fmt.Errorf("%s is not among the training table's classes, %s", quote(cell), List(c.names))
+	}
+	return nil
+}
+
+// place returns the place of a checked cell's class among those met so far.
+func (c *classes) place(cell string) (float64, error) {
+	at, found := c.find(cell)
+	switch {
+	case found:
+	case len(c.names) == MaxClasses:
+		const shown = 4
+		return 0, fmt.Errorf("%w: the target has over %d classes, such as %s",
+			ErrManyClasses, MaxClasses, List(c.names[:shown]))
+	default:
+		at = c.add(strings.Clone(cell))
+	}
+	return float64(at), nil
+}
+
+// take is check and then place.
+func (c *classes) take(cell string) (float64, error) {
+	if err := c.check(cell); err != nil {
+		return 0, err
+	}
+	return c.place(cell)
+}
+
+// order gives a table its Classes, sorted by value if all are numbers and otherwise by their text, and makes its Y
+// places in that list.
+func (c *classes) order(t *Table) error {
+	if c.fixed {
+		t.Classes = c.names
+		return nil
+	}
+	sorted := slices.Sorted(slices.Values(c.names))
+	if !slices.ContainsFunc(sorted, func(name string) bool { return !isNumber(name) }) {
+		for i, name := range sorted {
+			sorted[i] = className(name)
+		}
+		value := func(name string) float64 { v, _, _ := number(name); return v }
+		slices.SortFunc(sorted, func(a, b string) int { return cmp.Compare(value(a), value(b)) })
+	}
+	ranks := make([]float64, len(sorted))
+	for rank, name := range sorted {
+		ranks[c.places[name]] = float64(rank)
+	}
+	for i, y := range t.Y {
+		t.Y[i] = ranks[int(y)]
+	}
+	t.Classes = sorted
+	return checkSpelling(sorted)
+}
+
+// checkSpelling refuses two classes that may well be one, such as Gentoo and gentoo. In a short name, such as a letter
+// or a genotype, the case has a meaning.
+func checkSpelling(names []string) error {
+	const shortName = 2
+	seen := map[string]string{}
+	for _, name := range names {
+		earlier, twice := seen[fold(name)]
+		if twice && utf8.RuneCountInString(name) > shortName {
+			return fmt.Errorf("the classes %s and %s are spelled almost alike: "+
+				"spell them the same if they are one class, or else rename one", quote(earlier), quote(name))
+		}
+		seen[fold(name)] = name
+	}
+	return nil
+}
