@@ -75,7 +75,12 @@ func (r *reader) data(run *Run, file *dataFile) {
 	if !law.HasTarget() && !law.IsTable() { // the law labels its two classes itself
 		run.Classes = signs
 	}
+	if !law.IsTable() {
+		r.finiteSample(run, seed)
+	}
 }
+
+func (r *reader) cyclic() bool { return r.choice("data.order", "random", "cyclic") == "cyclic" }
 
 // ownSeed reads a seed that replaces the top-level one. The text "seed" asks for the top-level one itself.
 func (r *reader) ownSeed(key string, topLevel uint64) uint64 {
@@ -116,7 +121,7 @@ func (r *reader) target(run *Run) {
 // rows reads what is done to the rows of a file before they are trained on.
 func (r *reader) rows(run *Run, file *dataFile, seed uint64) {
 	law := &run.Model.Data
-	law.Cyclic = r.choice("data.order", "random", "cyclic") == "cyclic"
+	law.Cyclic = r.cyclic()
 	how := preparation{file: file, standardize: r.flag("data.standardize"), oneHot: law.Classes}
 	if needsSigns(run.Model.Loss) {
 		how.loss = run.Model.Loss

@@ -93,7 +93,8 @@ func (in *inputs) reserve(values int) error {
 	most := machine.Memory() / 3 * 2
 	if in.tableBytes.Add(bytesPerValue*int64(values)) > most {
 		return fmt.Errorf("the experiment's tables pass %s, two thirds of the memory; "+
-			"each seed of a data.holdout needs its own, unless data.rows_seed is given", humanize.IBytes(uint64(most)))
+			"with data.holdout or data.samples each seed needs its own, unless data.rows_seed is given",
+			humanize.IBytes(uint64(most)))
 	}
 	return nil
 }

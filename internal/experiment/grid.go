@@ -58,24 +58,27 @@ func (e *Experiment) unusedSeed() (key, reason string) {
 	noisy := func(run *Run) bool { return run.Model.Temperature > 0 }
 	draws := func(run *Run) bool { return !run.Model.Flows() && !run.Model.Data.Cyclic }
 	drawn, undrawn := slices.ContainsFunc(e.Runs, draws), `data.order = "cyclic" draws no samples`
+	if isFull(d.settings["sgd.batch"].value) {
+		undrawn = `sgd.batch = "full" draws no samples`
+	}
 	if e.Runs[0].Model.Flows() {
 		undrawn = "sgd.epsilon = 0 takes no samples"
 	}
 	swept := func(key string) bool { return d.axisOf(key) >= 0 && len(d.axes[d.axisOf(key)].values) > 1 }
 	given := func(key string) bool { return d.settings[key].value != nil || d.axisOf(key) >= 0 }
 	tested := func(run *Run) bool { return run.Test != nil }
-	heldOut := given("data.holdout") && slices.ContainsFunc(e.Runs, tested)
-	if swept("data.rows_seed") && !heldOut {
+	chosen := (given("data.holdout") || given("data.samples")) && slices.ContainsFunc(e.Runs, tested)
+	if swept("data.rows_seed") && !chosen {
 		return "data.rows_seed", "no rows are held out"
 	}
 	if slices.ContainsFunc(e.Runs, noisy) {
 		return "", ""
 	}
-	drawn = drawn || heldOut && !given("data.rows_seed") // the seed of the samples then chooses the rows too
+	drawn = drawn || chosen && !given("data.rows_seed") // the seed of the samples then chooses the rows too
 	if swept("data.seed") && !drawn {
 		return "data.seed", undrawn
 	}
-	if !swept("seed") || heldOut && d.settings["data.rows_seed"].value == "seed" {
+	if !swept("seed") || chosen && d.settings["data.rows_seed"].value == "seed" {
 		return "", ""
 	}
 	samples := "data.seed decides the samples"

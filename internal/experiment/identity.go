@@ -65,6 +65,7 @@ func (e *Experiment) settingsOf(run *Run) *store.Settings {
 		Model: run.Model, Particles: run.Observe.Particles, Limit: run.Observe.Limit, Terms: run.Observe.Terms,
 	}
 	m := &s.Model
+	s.DrawnFrom = run.DrawnFrom
 	if m.Data.Table != nil {
 		s.Table = e.digests.Digest(m.Data.Table)
 	}

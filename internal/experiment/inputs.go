@@ -27,6 +27,7 @@ type inputs struct {
 	dir        string
 	files      memo[string, *dataFile]
 	dataSets   memo[preparation, *dataSet]
+	drawn      memo[drawing, *samples.Table]
 	starts     memo[string, *startFile]
 	formulas   memo[[2]string, *formula.Formula]
 	schedules  memo[string, func(t float64) float64]

@@ -40,7 +40,7 @@ var keys = []string{
 	"data.kind", "data.dim", "data.delta", "data.informative", "data.path", "data.header", "data.target",
 	"data.classes",
 	"data.features", "data.order", "data.test", "data.holdout", "data.standardize", "data.noise", "data.seed",
-	"data.rows_seed",
+	"data.samples", "data.rows_seed",
 	"network.particles", "network.activation", "network.knots", "network.coefficients", "network.train",
 	"network.loss", "network.output_scale", "network.sphere",
 	"init.file", "init.w", "init.w.law", "init.w.scale",

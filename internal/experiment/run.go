@@ -18,6 +18,8 @@ type Run struct {
 	// Spread asks for the predicted variances. It changes no other result, and so is no part of the run's identity.
 	Spread bool
 
+	// DrawnFrom is the law of the rows, if data.samples drew the model's table. The test scores are then under it.
+	DrawnFrom *samples.Law
 	// Test holds rows that are never trained on, scaled as the training rows are.
 	Test *samples.Table
 	// Classes holds the labels of one output, in increasing order, if they take two values.

@@ -15,7 +15,7 @@ func (r *reader) step(run *Run) {
 	m := &run.Model
 	m.Epsilon = r.nonNegative("sgd.epsilon")
 	r.duration(run)
-	m.Batch = int(r.count("sgd.batch", 1, maxBatch))
+	r.batch(m)
 	m.Schedule = r.inTime("sgd.schedule", m)
 	if m.Schedule == "1" {
 		m.Schedule = ""
@@ -40,6 +40,31 @@ func (r *reader) step(run *Run) {
 		r.noEffect("sgd.epsilon", "data.order")
 	}
 	m.Batch, m.Data.Cyclic = 1, false
+}
+
+// isFull reports whether a value of sgd.batch asks for every row in each step.
+func isFull(batch any) bool {
+	_, full := asChoice("full")(batch)
+	return full
+}
+
+// batch reads the number of samples in a step. A full batch takes all the rows in their order.
+func (r *reader) batch(m *model.Model) {
+	if !isFull(r.settings["sgd.batch"].value) {
+		m.Batch = int(r.count("sgd.batch", 1, maxBatch))
+		return
+	}
+	r.used["sgd.batch"] = "full"
+	switch {
+	case m.Data.Table == nil:
+		r.failf("sgd.batch", `is "full", which needs a table; give data.samples to draw one from the data law`)
+	case m.Flows(): // which follows the gradient over all rows as it is
+	case m.Data.Cyclic:
+		m.Batch = m.Data.Rows()
+	default:
+		r.noEffect("sgd.batch", "data.order")
+		m.Batch, m.Data.Cyclic = m.Data.Rows(), true
+	}
 }
 
 // duration reads the number of steps, and the time at which the run was asked to end.

@@ -15,6 +15,7 @@ const (
 	HeldOutSamples
 	Starts
 	Noise
+	DrawnRows
 )
 
 // Source is an addressable sequence of random numbers, in groups of one Tile. It is Threefry-4×32

@@ -15,6 +15,7 @@ type Limit struct {
 	Index  int // of the time, among Solved.Points
 
 	onTestRows []float64 // the predictions there
+	underLaw   Records   // the test scores of a finite sample
 }
 
 // Observables lists the quantities that limit.Solve is to evaluate while it refines.
@@ -60,6 +61,9 @@ func (s Setup) LimitRecords(ctx context.Context, solved *compare.Limit, i int) (
 		return nil, fmt.Errorf("its solution is not finite at t = %g", solved.Points[i].T)
 	}
 	if err := l.predictTestRows(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.scoreUnderLaw(ctx); err != nil {
 		return nil, err
 	}
 	records := Records{}

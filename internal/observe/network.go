@@ -24,6 +24,7 @@ type Network struct {
 	particleMeans Records
 	reading       compare.Reading
 	onTestRows    []float64   // the predictions there
+	underLaw      Records     // the test scores of a finite sample
 	comparison    *comparison // nil until Compare
 }
 
@@ -48,6 +49,9 @@ func (s Setup) Measure(
 	n.Particles, n.reading = n.probe.Network, n.probe.Reading()
 	if err := n.checkFinite(n.reading.Risk); err != nil || s.Test == nil {
 		return n, err
+	}
+	if s.DrawnFrom != nil {
+		return n, n.scoreUnderLaw(ctx, ruler, samples)
 	}
 	n.onTestRows, err = ruler.Predict(ctx, engine, s.Test.X)
 	return n, err

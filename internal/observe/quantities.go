@@ -24,10 +24,14 @@ var quantities = []Quantity{
 		Network: func(_ context.Context, n *Network) (Record, error) { return recordOf(n.reading.Risk), nil },
 	},
 	{
-		Name: TestRisk, Symbol: "test risk", Kind: Score, Spreads: true,
-		Network: func(_ context.Context, n *Network) (Record, error) { return n.testRisk(n.onTestRows), nil },
-		Solver:  Setup.testRiskInSolver,
-		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.solvedTestRisk(), nil },
+		Name: TestRisk, Symbol: "test risk", Kind: Score, ErrorColumn: "test_risk_se", OftenExact: true, Spreads: true,
+		Network: func(_ context.Context, n *Network) (Record, error) {
+			return n.testScore(TestRisk, n.underLaw, func() Record { return n.testRisk(n.onTestRows) }), nil
+		},
+		Solver: Setup.testRiskInSolver,
+		Limit: func(_ context.Context, l *Limit) (Record, error) {
+			return l.testScore(TestRisk, l.underLaw, l.solvedTestRisk), nil
+		},
 	},
 	{
 		Name: Accuracy, Symbol: "accuracy", Kind: Score,
@@ -47,8 +51,12 @@ var quantities = []Quantity{
 	},
 	{
 		Name: TestAccuracy, Symbol: "test accuracy", Kind: Score,
-		Network: func(_ context.Context, n *Network) (Record, error) { return n.testAccuracy(n.onTestRows), nil },
-		Limit:   func(_ context.Context, l *Limit) (Record, error) { return l.solvedTestAccuracy(), nil },
+		Network: func(_ context.Context, n *Network) (Record, error) {
+			return n.testScore(TestAccuracy, n.underLaw, func() Record { return n.testAccuracy(n.onTestRows) }), nil
+		},
+		Limit: func(_ context.Context, l *Limit) (Record, error) {
+			return l.testScore(TestAccuracy, l.underLaw, l.solvedTestAccuracy), nil
+		},
 	},
 }
 

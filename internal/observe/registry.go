@@ -31,6 +31,8 @@ type Quantity struct {
 
 	// These name the columns of a network's Error, Bound and Floor. Without a name there is none.
 	ErrorColumn, BoundColumn, FloorColumn string
+	// OftenExact says that the ErrorColumn is written only where there is an error.
+	OftenExact bool
 	// Spreads says that the limit predicts how the quantity varies from one network to the next.
 	Spreads bool
 	// Rank orders the distances in a report, the least first.
@@ -53,9 +55,11 @@ type Quantity struct {
 
 // Setup is what a quantity may know of the experiment.
 type Setup struct {
-	Model   *model.Model
-	Test    *samples.Table // nil without test rows
-	Classes []float64      // the two values of the labels, if they have two
+	Model *model.Model
+	// DrawnFrom is the law of the training rows, if they are a finite sample. The test scores are then under it.
+	DrawnFrom *samples.Law
+	Test      *samples.Table // nil without test rows
+	Classes   []float64      // the two values of the labels, if they have two
 }
 
 // Figure describes a figure that several distances may share. Name is the stem of its files.

@@ -20,6 +20,12 @@ func (q Quantity) Cause(s Sample) string {
 	if q.isDataMean(s) { // the network's is the limit's plus a sampled difference, so its error may hold the limit's
 		sampling = math.Sqrt(max(sampling*sampling-solver*solver, 0))
 	}
+	if run := s.Run.Settings; run.DrawnFrom != nil && (q.Name == observe.TestRisk || q.Name == observe.TestAccuracy) {
+		if sampling >= solver {
+			return "the sampling error (raise observe.risk_samples)"
+		}
+		return "the limit's own error, which includes that of sampling the law"
+	}
 	if sampling >= solver {
 		estimate := func(name string) compare.Estimate {
 			return compare.Estimate{Value: s.Records.Value(name), SE: s.Records[name].Error}

@@ -110,7 +110,7 @@ var symbols = map[string][2]string{
 	"sgd.rates.w": {"η(w)", "rate η of w"},
 	"init.a":      {"a(0)", "start of a"}, "init.b": {"b(0)", "start of b"}, "init.w": {"w(0)", "start of w"},
 	"init.file": {"start", "start"}, "init.seed": {"start's seed"}, "data.seed": {"samples' seed"},
-	"data.rows_seed": {"rows' seed"},
+	"data.rows_seed": {"rows' seed"}, "data.samples": {"n", "training rows n"},
 }
 
 // symbol is the short name of a swept key. One with no symbol is written as words, such as "scale of w".

@@ -1,6 +1,9 @@
 package store
 
-import "github.com/meanfield/meanfield/pkg/model"
+import (
+	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
+)
 
 // Settings is everything that decides a run, apart from its end and how densely it is observed, which are in its Setup.
 // Formulas in N and d have been evaluated, and a setting at its default is zero, so two runs are the same if their
@@ -14,6 +17,9 @@ type Settings struct {
 	Table string `json:"table,omitzero"`
 	Test  string `json:"test,omitzero"`
 	Start string `json:"start,omitzero"`
+
+	// DrawnFrom is the law from which data.samples drew the table.
+	DrawnFrom *samples.Law `json:"drawn_from,omitzero"`
 
 	// The keys of [observe] with these names.
 	Particles bool `json:"particles,omitzero"`

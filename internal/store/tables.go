@@ -154,7 +154,9 @@ func observationRow(o *Observation, limit *Limit) row {
 	for _, q := range slices.Concat(means, rest) {
 		record := o.Records[q.Name]
 		cells.add(q.Name, record.Value)
-		cells.add(q.ErrorColumn, record.Error)
+		if record.Error > 0 || !q.OftenExact {
+			cells.add(q.ErrorColumn, record.Error)
+		}
 		bounds.add(q.BoundColumn, record.Bound())
 		if record.Floor != nil {
 			floors.add(q.FloorColumn, *record.Floor)

@@ -35,7 +35,9 @@ func heldOutSamples(run *experiment.Run) float64 {
 	if table := run.Model.Data.Table; table != nil && (len(table.Y) < samples || sumsAllRows(run)) {
 		samples = len(table.Y)
 	}
-	if run.Test != nil {
+	if run.DrawnFrom != nil {
+		samples += run.Observe.RiskSamples
+	} else if run.Test != nil {
 		samples += len(run.Test.Y)
 	}
 	return float64(samples) * float64(len(run.Observe.Steps))

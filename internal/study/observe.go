@@ -121,7 +121,7 @@ func sumsAllRows(run *experiment.Run) bool {
 }
 
 func setupOf(run *experiment.Run) observe.Setup {
-	return observe.Setup{Model: &run.Model, Test: run.Test, Classes: run.Classes}
+	return observe.Setup{Model: &run.Model, DrawnFrom: run.DrawnFrom, Test: run.Test, Classes: run.Classes}
 }
 
 // measure takes what needs no limit, and adds the network's pictures to the observation.

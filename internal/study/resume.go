@@ -39,7 +39,8 @@ func (r *runner) resume() (start particles.Start, p particles.Progress, err erro
 		const large = 2 // a root mean square of the features which standardising would clearly lessen
 		x := m.Data.Table.X
 		r.record.Rows = len(m.Data.Table.Y)
-		r.record.Unscaled = r.run.Columns.Mean == nil && floats.Dot(x, x) > large*large*float64(len(x))
+		r.record.Unscaled = r.run.DrawnFrom == nil && r.run.Columns.Mean == nil &&
+			floats.Dot(x, x) > large*large*float64(len(x))
 	}
 	if start.Step == 0 {
 		r.record.SeriesSums = store.SeriesSums{}

@@ -175,10 +175,8 @@ func (p *Probe) extend(ctx context.Context, count int) error {
 	if err != nil {
 		return err
 	}
-	// Each batch fetches all the particles again, so it is larger than the usual chunk.
-	const chunksInBatch = 16
 	unseen = model.Span{From: p.onTails.count, To: p.tails.count(count)}
-	for span := range unseen.Pieces(chunksInBatch * model.ChunkRows(p.heldOut.model.Width())) {
+	for span := range unseen.Pieces(predictedAtOnce(p.heldOut.model)) {
 		b := p.tails.batch(span)
 		predictions, err := p.Predict(ctx, p.Network, b.x)
 		if err != nil {
@@ -187,6 +185,13 @@ func (p *Probe) extend(ctx context.Context, count int) error {
 		p.add(&p.onTails, p.tails.count(maxCompared), b, predictions)
 	}
 	return nil
+}
+
+// predictedAtOnce is the points in one call of Predict. Each call fetches all the particles again, so it takes more
+// than the usual chunk.
+func predictedAtOnce(m *model.Model) int {
+	const chunks = 16
+	return chunks * model.ChunkRows(m.Width())
 }
 
 // add takes the network's predictions on a batch into the means, and keeps them until it has the most that it may.

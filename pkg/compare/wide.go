@@ -129,14 +129,19 @@ type wideDraws struct {
 	cumulative []float64 // of those
 }
 
-// around gives half of the draws to the formulas' directions. The particles share the others by their size.
+// around follows the first particles of a network.
 func (l *wideLaw) around(ctx context.Context, network Network) (tails, error) {
+	rows, err := FirstRows(ctx, l.model, network, min(l.model.N, l.particles))
+	return l.along(rows), err
+}
+
+// along gives half of the draws to the formulas' directions. The given particles share the others by their size.
+func (l *wideLaw) along(rows []float64) tails {
 	const mostGrowth = 8 // so that no size overflows
 	if l.particles == 0 {
-		return noTails{}, nil
+		return noTails{}
 	}
 	m, d := l.model, &wideDraws{wideLaw: l}
-	rows, err := FirstRows(ctx, m, network, min(m.N, l.particles))
 	d.directions = make([]float64, 0, len(rows)+len(l.ofFormulas)*m.Width())
 	for row := range slices.Chunk(rows, m.Width()) {
 		a, _, w := m.Layout().Split(row)
@@ -146,12 +151,12 @@ func (l *wideLaw) around(ctx context.Context, network Network) (tails, error) {
 	for _, direction := range l.ofFormulas {
 		d.add(direction, ofParticles/float64(len(l.ofFormulas)))
 	}
-	if err != nil || d.chances == nil {
-		return noTails{}, err
+	if d.chances == nil {
+		return noTails{}
 	}
 	floats.Scale(1/floats.Sum(d.chances), d.chances)
 	d.cumulative = floats.CumSum(make([]float64, len(d.chances)), d.chances)
-	return d, nil
+	return d
 }
 
 // add passes over a direction that is 0 or not finite.
