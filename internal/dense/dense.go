@@ -1,6 +1,9 @@
 // Package dense takes many particles through many points: two matrix products around an activation.
 //
-// Particles are rows (a, b, w), and σ*(x;θ) = a·σ(⟨w,x⟩ + b). Terms are found in float32 on the vector kernels, and
+// Particles are rows (a, b, w), and σ*(x;θ) = a·σ(⟨w,x⟩ + b). With several outputs a has a number for each, and so has
+// every prediction and residual, point after point.
+//
+// Terms are found in float32 on the vector kernels, and
 // long sums are kept in about float64. How the work is cut up follows from its size alone, so any number of threads
 // gives the same bits.
 package dense
@@ -80,7 +83,7 @@ func (l *Layer) Vectorised() bool { return l.plain == nil }
 func (l *Layer) Splined() bool { return l.unit.Form == kernel.Spline }
 
 // Cost is about the nanoseconds that Predict takes on one core. It is the same on every machine.
-func (l *Layer) Cost(particles, points, dim int) float64 {
+func (l *Layer) Cost(particles, points int, layout model.Layout) float64 {
 	each := curveCost
 	switch l.unit.Form {
 	case kernel.Ramp, kernel.Polynomial:
@@ -91,12 +94,16 @@ func (l *Layer) Cost(particles, points, dim int) float64 {
 	if l.plain != nil {
 		each = plainCost
 	}
-	each += float64(inputCost * float64(dim+1))
-	perParticle := float64(float64(points)*each) + float64(loadCost*float64(model.NewLayout(1, dim).Width()))
+	each += float64(inputCost * float64(layout.W.Len()+1))
+	if outputs := layout.A.Len(); outputs > 1 {
+		each += lineCost + float64(inputCost*float64(outputs))
+		points = tilesFor(points) * kernel.Tile
+	}
+	perParticle := float64(float64(points)*each) + float64(loadCost*float64(layout.Width()))
 	return float64(tilesFor(particles)*kernel.Tile) * perParticle
 }
 
-// Predict sets out[k] = Σᵢ weights[i]·σ*(xₖ;θᵢ) for each point. Nil weights are 1/N each.
+// Predict sets out to Σᵢ weights[i]·σ*(xₖ;θᵢ) at each point. Nil weights are 1/N each.
 func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) {
 	width := points.layout.Width()
 	n := len(rows) / width
@@ -104,19 +111,23 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 	if weights == nil {
 		scale = 1 / float64(n)
 	}
-	out, dim := out[:points.Len()], points.layout.W.Len()
-	cost := l.Cost(n, points.Len(), dim)
+	dim, outputs := points.layout.W.Len(), points.outputs()
+	out = out[:points.Len()*outputs]
+	cost := l.Cost(n, points.Len(), points.layout)
 	if l.plain != nil {
 		if weights == nil {
 			weights = slices.Repeat([]float64{scale}, n)
 		}
-		l.sum(out, 1, len(out), cost, func(sums []float64, _, k int) {
-			Plain{l.plain, points.layout}.Predict(sums[k:k+1], points.x[k*dim:], rows, weights)
+		l.sum(out, 1, points.Len(), cost, func(sums []float64, _, k int) {
+			Plain{l.plain, points.layout}.Predict(sums[k*outputs:][:outputs], points.x[k*dim:], rows, weights)
 		})
 		return
 	}
 	stretches := cut(points.chunks(), points.chunks()/jobChunks)
 	groups := cut(tilesFor(n), enoughJobs/stretches.pieces)
+	if outputs > 1 {
+		groups = cut(tilesFor(n), min(groups.pieces, tilesFor(n)/groupTiles, groupNumbers/max(len(out), 1)))
+	}
 	l.sum(out, groups.pieces, stretches.pieces, cost, func(sums []float64, group, stretch int) {
 		memory := borrow(l, points)
 		defer memory.release()
@@ -130,20 +141,24 @@ func (l *Layer) Predict(out []float64, points *Points, rows, weights []float64) 
 	})
 }
 
-// Gradient sets row i of out to Σₖ residuals[k]·∇σ*(xₖ;θᵢ), the gradient being in a, b and w.
+// Gradient sets row i of out to Σₖ ∇⟨rₖ,σ*(xₖ;θᵢ)⟩, the gradient being in a, b and w.
 func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float64) {
 	layout, width := points.layout, points.layout.Width()
 	n := len(rows) / width
-	cost := GradientCost * l.Cost(n, points.Len(), layout.W.Len())
+	cost := GradientCost * l.Cost(n, points.Len(), layout)
+	residuals = residuals[:points.Len()*points.outputs()]
 	if l.plain != nil {
 		l.sum(out[:len(rows)], 1, n, cost, func(sums []float64, _, i int) {
 			plain := Plain{l.plain, layout}
-			plain.Gradient(layout.Row(sums, i), points.x, layout.Row(rows, i), residuals[:points.Len()])
+			plain.Gradient(layout.Row(sums, i), points.x, layout.Row(rows, i), residuals)
 		})
 		return
 	}
-	narrowed := make([]float32, points.Len())
-	size := narrow(narrowed, residuals[:points.Len()])
+	narrowed := narrowResiduals{byPoint: make([]float32, len(residuals))}
+	narrowed.size = narrow(narrowed.byPoint, residuals)
+	if points.outputs() > 1 {
+		narrowed.byOutput = byOutput(narrowed.byPoint, points.outputs())
+	}
 	tiles := max(tilesFor(n), 1)
 	stretches := cut(points.chunks(), min(points.chunks()/jobChunks, enoughJobs/tiles))
 	l.sum(out[:len(rows)], stretches.pieces, tiles, cost, func(sums []float64, stretch, tile int) {
@@ -151,7 +166,7 @@ func (l *Layer) Gradient(out []float64, points *Points, rows, residuals []float6
 		defer memory.release()
 		from, to := stretches.piece(stretch)
 		first, end := tile*kernel.Tile*width, min((tile+1)*kernel.Tile, n)*width
-		memory.gradient(sums[first:end], rows[first:end], from, to, narrowed, size)
+		memory.gradient(sums[first:end], rows[first:end], from, to, narrowed)
 	})
 }
 

@@ -16,29 +16,35 @@ type Plain struct {
 // plainCost is about the nanoseconds that it takes for a particle at a point.
 const plainCost = 60
 
-// Predict adds Σᵢ weights[i]·σ*(xₖ;θᵢ) to out[k], for the points that lie one after another in x.
+// Predict adds Σᵢ weights[i]·σ*(xₖ;θᵢ) to the outputs of point k, for the points that lie one after another in x.
 func (p Plain) Predict(out, x, rows, weights []float64) {
-	dim := p.Layout.W.Len()
+	dim, outputs := p.Layout.W.Len(), p.Layout.A.Len()
 	for i, weight := range weights {
 		a, b, w := p.Layout.Split(p.Layout.Row(rows, i))
-		for k := range out {
+		for k := range len(out) / outputs {
 			value, _ := p.At(floats.Dot(w, x[k*dim:][:dim]) + b[0])
-			out[k] += weight * a[0] * value
+			for c, own := range a {
+				out[k*outputs+c] += weight * own * value
+			}
 		}
 	}
 }
 
-// Gradient adds Σₖ residuals[k]·∇σ*(xₖ;θᵢ) to row i of out.
+// Gradient adds Σₖ ∇⟨rₖ,σ*(xₖ;θᵢ)⟩ to row i of out.
 func (p Plain) Gradient(out, x, rows, residuals []float64) {
-	dim := p.Layout.W.Len()
+	dim, outputs := p.Layout.W.Len(), p.Layout.A.Len()
 	for i := range len(rows) / p.Layout.Width() {
 		a, b, w := p.Layout.Split(p.Layout.Row(rows, i))
 		inA, inB, inW := p.Layout.Split(p.Layout.Row(out, i))
-		for k, residual := range residuals {
+		for k := range len(residuals) / outputs {
 			point := x[k*dim:][:dim]
 			value, slope := p.At(floats.Dot(w, point) + b[0])
-			factor := residual * a[0] * slope
-			inA[0] += residual * value
+			var factor float64
+			for c, residual := range residuals[k*outputs:][:outputs] {
+				factor += residual * a[c]
+				inA[c] += residual * value
+			}
+			factor *= slope
 			inB[0] += factor
 			floats.AddScaled(inW, factor, point)
 		}

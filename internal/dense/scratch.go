@@ -29,14 +29,18 @@ const (
 
 // scratch is the memory of one job. Being large, it begins on a page, so its rows lie on cache lines.
 type scratch struct {
-	z         [chunk]row
-	responses [2 * chunk]row // for each point, the slopes and then the values
-	lanes     [chunk * kernel.Lanes]float32
-	totals    [chunk]float32
-	zeros     [2 * chunk]float32
+	z         [kernel.Tile]row
+	responses [2 * kernel.Tile]row // for each point, the slopes and then the values
+	pushes    [kernel.Tile]row     // with several outputs, ⟨a,r⟩ at each point
+	lanes     [kernel.Tile * kernel.Lanes]float32
+	totals    [kernel.Tile]float32
+	zeros     [2 * kernel.Tile]float32
 	wide      [slabTiles * kernel.Tile]float64
 	narrowed  [slabTiles * kernel.Tile]float32
 	tiles     []row
+	// With several outputs, the a of some particles.
+	outer         []float64
+	narrowedOuter []float32
 
 	*Layer
 	points *Points
@@ -63,7 +67,11 @@ func (s *scratch) tileRows() int { return rowB + s.points.inputs }
 
 // capacity is the number of particles in a slab.
 func (s *scratch) capacity() int {
-	return kernel.Tile * min(max(slabBytes/(s.tileRows()*kernel.RowBytes), 1), slabTiles)
+	bytes := slabBytes
+	if s.points.outputs() > 1 {
+		bytes = wideSlabBytes
+	}
+	return kernel.Tile * min(max(bytes/(s.tileRows()*kernel.RowBytes), 1), slabTiles)
 }
 
 // load lays b and w out in tiles, which are followed by some spare rows. All else is 0.
@@ -94,7 +102,11 @@ func gather(dst *row, values []float64, stride int) {
 
 // predict adds a slab's predictions, times any weights and a scale, to the sums of the chunks from … to−1.
 func (s *scratch) predict(sums, rows, weights []float64, scale float64, from, to int) {
-	particles, width := s.load(rows, 0), s.points.layout.Width()
+	if s.points.outputs() > 1 {
+		s.predictOutputs(sums, rows, weights, scale, from, to)
+		return
+	}
+	particles, width, chunk := s.load(rows, 0), s.points.layout.Width(), s.points.chunk
 	outer := s.wide[:particles]
 	for i := range outer {
 		outer[i] = rows[i*width+s.points.layout.A.From]
@@ -106,7 +118,7 @@ func (s *scratch) predict(sums, rows, weights []float64, scale float64, from, to
 	for tile := range tilesFor(particles) {
 		copy(s.tiles[tile*s.tileRows()+rowA][:], s.narrowed[tile*kernel.Tile:particles])
 	}
-	clear(s.lanes[:])
+	clear(s.lanes[:chunk*kernel.Lanes])
 	for first := from * chunk; first < min(to*chunk, len(sums)); first += chunk {
 		count := min(chunk, len(sums)-first)
 		s.steps = kernel.Steps{
@@ -128,29 +140,49 @@ func (s *scratch) predict(sums, rows, weights []float64, scale float64, from, to
 	}
 }
 
-// gradient sets out to that of one tile of particles, over the chunks from … to−1. The residuals are in units of size.
-func (s *scratch) gradient(out, rows []float64, from, to int, residuals []float32, size float64) {
-	layout, width := s.points.layout, s.points.layout.Width()
-	particles := s.load(rows, 2*width)
+// narrowResiduals are in units of their size.
+type narrowResiduals struct {
+	byPoint  []float32
+	byOutput []float32 // nil for one output
+	size     float64
+}
+
+// setOnes fills the first tile's rows of ones and of a with 1.
+func (s *scratch) setOnes() {
 	for i := range kernel.Tile {
 		s.tiles[rowOnes][i], s.tiles[rowA][i] = 1, 1
 	}
-	high, low := s.tiles[s.tileRows():][:width], s.tiles[s.tileRows()+width:]
-	for first := from * chunk; first < min(to*chunk, len(residuals)); first += chunk {
-		part := residuals[first:min(first+chunk, len(residuals))]
-		s.respond(first, part)
-		s.accumulate(high[:layout.A.To], &s.responses[1], &part[0], len(part), kernel.Fetch{})
-		next := s.fetchNext(first)
-		s.accumulate(high[layout.B.From:], &s.responses[0], &s.points.byPoint()[first*s.points.inputs], len(part), next)
-	}
-	factors := s.wide[:particles]
+}
+
+// gradient sets out to that of one tile of particles, over the chunks from … to−1.
+func (s *scratch) gradient(out, rows []float64, from, to int, r narrowResiduals) {
+	p, layout, width, outputs := s.points, s.points.layout, s.points.layout.Width(), s.points.outputs()
+	particles := s.load(rows, 2*width+outputs)
+	s.setOnes()
+	spare := s.tiles[s.tileRows():]
+	high, low, outer := spare[:width], spare[width:][:width], spare[2*width:]
+	// The slopes leave out the size of a, or a itself if it is one number.
+	factors, sizes := s.wide[:particles], s.wide[kernel.Tile:][:particles]
 	for i := range factors {
-		factors[i] = size * s.unit.Gain
+		factors[i], sizes[i] = r.size*s.unit.Gain, rows[i*width+layout.A.From]
 	}
-	scatter(out[layout.A.From:], width, factors, &high[layout.A.From], &low[layout.A.From])
-	for i := range factors {
-		factors[i] *= rows[i*width+layout.A.From]
+	if outputs > 1 {
+		s.loadOuter(outer, rows, sizes)
 	}
+	for first := from * p.chunk; first < min(to*p.chunk, p.Len()); first += p.chunk {
+		count, residuals, x := min(p.chunk, p.Len()-first), &r.byPoint[first*outputs], &p.byPoint()[first*p.inputs]
+		s.open(first, count, s.fetch(x))
+		s.activate(count, residuals)
+		if outputs > 1 {
+			s.weighSlopes(outer, &r.byOutput[first*outputs], count)
+		}
+		s.accumulate(high[:layout.A.To], &s.responses[1], residuals, count, kernel.Fetch{})
+		s.accumulate(high[layout.B.From:], &s.responses[0], x, count, s.fetchNext(first))
+	}
+	for j := range layout.A.To {
+		scatter(out[j:], width, factors, &high[j], &low[j])
+	}
+	floats.Mul(factors, sizes)
 	for j := layout.B.From; j < width; j++ {
 		scatter(out[j:], width, factors, &high[j], &low[j])
 	}
@@ -169,17 +201,16 @@ func (s *scratch) open(first, count int, next kernel.Fetch) {
 	s.product = kernel.Product{
 		Tiles: 1, Rows: count, Terms: s.points.inputs, Out: &s.z[0][0],
 		In: &s.tiles[rowB][0], InStride: kernel.RowBytes,
-		Coef: &s.points.byInput[s.points.place(first)], CoefStride: floatBytes * chunk, Fetch: next,
+		Coef: &s.points.byInput[s.points.place(first)], CoefStride: floatBytes * s.points.chunk, Fetch: next,
 	}
 	s.kernels.Multiply(&s.product)
 }
 
-// respond finds the tile's values at a chunk of points, and its slopes times their residuals.
-func (s *scratch) respond(first int, residuals []float32) {
-	s.open(first, len(residuals), s.fetch(&s.points.byPoint()[first*s.points.inputs]))
+// activate finds the values at the first rows of z, and the slopes times a factor for each row.
+func (s *scratch) activate(count int, factors *float32) {
 	s.steps = kernel.Steps{
-		Tiles: 1, Count: len(residuals), Unit: &s.unit.Table[0], Sums: &s.lanes[0], Coef: &s.zeros[0],
-		Z: &s.z[0][0], A: &s.tiles[rowA][0], Scales: &residuals[0], Slopes: &s.responses[0][0],
+		Tiles: 1, Count: count, Unit: &s.unit.Table[0], Sums: &s.lanes[0], Coef: &s.zeros[0],
+		Z: &s.z[0][0], A: &s.tiles[rowA][0], Scales: factors, Slopes: &s.responses[0][0],
 	}
 	s.kernels.Steps[s.unit.Form][kernel.MovingA](&s.steps)
 }
@@ -202,5 +233,5 @@ func (s *scratch) fetch(inputs *float32) kernel.Fetch {
 
 // fetchNext fetches the chunk that follows the one of a point.
 func (s *scratch) fetchNext(point int) kernel.Fetch {
-	return s.fetch(&s.points.byInput[s.points.place(min(point+chunk, s.points.Len()-1))])
+	return s.fetch(&s.points.byInput[s.points.place(min(point+s.points.chunk, s.points.Len()-1))])
 }

@@ -34,7 +34,7 @@ func (r *Result) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	points, width := dense.NewPoints(x, r.Dim), r.model.Layout().Width()
+	points, width := dense.NewPoints(x, r.model.Layout()), r.model.Layout().Width()
 	total, part := make([]float64, points.Len()*r.Outputs), make([]float64, points.Len()*r.Outputs)
 	chunkRows := max(min(chunkNumbers/width, chunkTerms/len(x)), drawStride)
 	for rows, err := range npy.Read(r.particles, r.n, width, chunkRows) {

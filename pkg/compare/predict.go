@@ -16,7 +16,7 @@ func (r *Ruler) Predict(ctx context.Context, network Network, x []float64) ([]fl
 	if err != nil {
 		return nil, err
 	}
-	points := dense.NewPoints(x, m.Data.Dim)
+	points := dense.NewPoints(x, m.Layout())
 	predictions, means := make([]float64, points.Len()), make([]float64, points.Len())
 	err = eachChunk(ctx, network, m.N, m.Width(), func(rows []float64) error {
 		layer.Predict(means, points, rows, nil)

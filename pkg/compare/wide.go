@@ -208,7 +208,7 @@ func (d *wideDraws) weigh(span model.Span) []float64 {
 }
 
 func (d *wideDraws) weightsAt(normals []float64) []float64 {
-	points := dense.NewPoints(normals, d.model.Data.Dim)
+	points := dense.NewPoints(normals, model.NewLayout(1, d.model.Data.Dim))
 	weights := make([]float64, points.Len())
 	d.ratio.Predict(weights, points, d.directions, d.chances)
 	for k, ratio := range weights {

@@ -88,7 +88,7 @@ func PredictionCost(s Space, unit *Unit, nodes int) float64 {
 		return plainCost(nodes, 1, dim)
 	}
 	const batch = 1024 // points, which share the cost of laying the nodes out
-	return ns * unit.layer.Cost(nodes, batch, dim) / batch
+	return ns * unit.layer.Cost(nodes, batch, s.Layout()) / batch
 }
 
 // Cost implements Field.

@@ -25,7 +25,7 @@ func newPointSums(job *work.Job, table *Table, unit *Unit, precise bool) pointSu
 		return plainSums{dense.Plain{At: unit.At, Layout: model.NewLayout(1, table.Dim)}, table.X}
 	}
 	job.Spent += copyCost * float64(len(table.X))
-	return vectorSums{unit.layer, dense.NewPoints(table.X, table.Dim), len(table.X) / table.Dim, table.Dim}
+	return vectorSums{unit.layer, dense.NewPoints(table.X, model.NewLayout(1, table.Dim)), len(table.X) / table.Dim, table.Dim}
 }
 
 // vectorSums runs on the vector kernels, in float32.
@@ -35,7 +35,7 @@ type vectorSums struct {
 	count, dim int
 }
 
-func (v vectorSums) predictCost(n int) float64 { return ns * v.layer.Cost(n, v.count, v.dim) }
+func (v vectorSums) predictCost(n int) float64 { return ns * v.layer.Cost(n, v.count, model.NewLayout(1, v.dim)) }
 
 func (v vectorSums) cost(n int) float64 { return (1 + dense.GradientCost) * v.predictCost(n) }
 
