@@ -93,7 +93,7 @@ func (s *Solution) newClouds(ctx context.Context) ([]Cloud, error) {
 func (s *Solution) cloudSize(most int, pointCost float64) int {
 	wanted := policy.CloudScatter / (s.Tolerance * s.Tolerance)
 	affordable := max(s.sideBudget(), policy.CloudShare*s.fine.Spent) / pointCost
-	room := min(policy.CloudPoints/len(s.times), policy.NodeNumbers/s.space.Width())
+	room := min(policy.CloudPoints/len(s.times)/s.model.Outputs(), policy.NodeNumbers/s.space.Width())
 	size := most
 	for size > policy.LeastCloud && float64(size) > min(wanted, affordable, float64(room)) {
 		size /= 2

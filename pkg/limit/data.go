@@ -46,7 +46,7 @@ func newLabels(law samples.Law) (*labels, error) {
 		return nil, nil
 	}
 	if !law.HasTarget() {
-		space := field.SpaceOf(law.Dim, law.Symmetry())
+		space := field.SpaceOf(law, law.Symmetry())
 		return &labels{reduced: space, classes: field.Classes(law, space)}, nil
 	}
 	space, err := field.Directions(law)

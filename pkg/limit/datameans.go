@@ -33,7 +33,7 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 			}
 			e := ofReplicates(values)
 			if len(sets) > 1 && len(f.Kinks()) > 0 {
-				e.Error += unseen(e.Value, len(sets)*len(sets[0].Y)*sets[0].fineness)
+				e.Error += unseen(e.Value, len(sets)*sets[0].Len()*sets[0].fineness)
 			}
 			e.Error += sets[0].solverError(f, predictions[0], policy.ShiftMargin*point.PredictionError)
 			e.Error += policy.LeastError * max(1, math.Abs(e.Value))
@@ -45,10 +45,15 @@ func (s *Solution) addDataMeans(job *work.Job) error {
 	return job.Err()
 }
 
+// usesAmong lists the variables of a span that a formula reads.
+func usesAmong(f *formula.Formula, span model.Span) []int {
+	return slices.DeleteFunc(slices.Clone(f.Uses()), func(variable int) bool { return !span.Contains(variable) })
+}
+
 // dataSample is a table whose columns are the given coordinates of x. All other coordinates are 0.
 type dataSample struct {
 	*field.Table
-	dim      int
+	model    *model.Model
 	columns  []int
 	seed     uint64
 	fineness int // of the grid for the noise on each label; above 1 where the law has few atoms
@@ -59,14 +64,13 @@ type dataSample struct {
 func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets []dataSample, err error) {
 	law := s.model.Data
 	kept := slices.Clone(s.space.Coordinates)
+	_, _, x := s.model.DataVariables()
 	for _, f := range formulas {
-		for _, variable := range f.Uses() {
-			if variable >= model.VariableX {
-				kept = append(kept, variable-model.VariableX)
-			}
+		for _, variable := range usesAmong(f, x) {
+			kept = append(kept, variable-x.From)
 		}
 	}
-	space := field.SpaceOf(law.Dim, law.Symmetry().Keeping(kept))
+	space := field.SpaceOf(law, law.Symmetry().Keeping(kept))
 	generator, err := field.NewGenerator(law, space)
 	if err != nil {
 		return nil, err
@@ -89,7 +93,7 @@ func (s *Solution) dataSamples(job *work.Job, formulas []*formula.Formula) (sets
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, dataSample{table, law.Dim, space.Columns(), seed, fineness})
+		sets = append(sets, dataSample{table, s.model, space.Columns(), seed, fineness})
 	}
 	return sets, nil
 }
@@ -99,13 +103,13 @@ func (s *Solution) predictOn(job *work.Job, i int, sets []dataSample) (predictio
 	if fitted := s.Fitted(i); fitted != nil {
 		return slices.Repeat([][]float64{fitted}, len(sets))
 	}
-	predictor := s.stateAt(job, s.times[i]).predictor()
+	predictor, dim := s.stateAt(job, s.times[i]).predictor(), s.model.Data.Dim
 	for _, p := range sets {
 		var own []float64
-		for points := range slices.Chunk(p.X, p.Dim*field.ChunkRows(p.dim)) {
-			x := make([]float64, len(points)/p.Dim*p.dim)
+		for points := range slices.Chunk(p.X, p.Dim*field.ChunkRows(dim)) {
+			x := make([]float64, len(points)/p.Dim*dim)
 			for at, value := range points {
-				x[at/p.Dim*p.dim+p.columns[at%p.Dim]] = value
+				x[at/p.Dim*dim+p.columns[at%p.Dim]] = value
 			}
 			own = append(own, predictor.Predict(job, x)...)
 		}
@@ -116,7 +120,14 @@ func (s *Solution) predictOn(job *work.Job, i int, sets []dataSample) (predictio
 
 // solverError bounds the change in a formula's mean if the predictions are off by a root mean square error.
 func (p dataSample) solverError(f *formula.Formula, predictions []float64, by float64) float64 {
-	change := func(variables []float64) float64 { return shift(f.At, variables, model.VariablePrediction, by) }
+	_, prediction, _ := p.model.DataVariables()
+	read := usesAmong(f, prediction)
+	change := func(variables []float64) (norm float64) {
+		for _, variable := range read {
+			norm = math.Hypot(norm, shift(f.At, variables, variable, by))
+		}
+		return norm
+	}
 	// A step changes only near its edge, where a prediction that is off to either side may cross it.
 	if len(f.Arguments("sign")) > 0 {
 		return 2 * p.mean(change, predictions)
@@ -132,18 +143,20 @@ func (p dataSample) solverError(f *formula.Formula, predictions []float64, by fl
 func (p dataSample) mean(f func([]float64) float64, predictions []float64) (sum float64) {
 	const widestSpacing, reach = 0.75, 8
 	spacing := widestSpacing / float64(p.fineness)
-	variables, random := make([]float64, model.VariableX+p.dim), rand.New(rand.NewPCG(p.seed, drawsKey))
-	for k, y := range p.Y {
-		variables[model.VariableY], variables[model.VariablePrediction] = y, predictions[k]
+	y, prediction, x := p.model.DataVariables()
+	variables, random := make([]float64, x.To), rand.New(rand.NewPCG(p.seed, drawsKey))
+	for k := range p.Len() {
+		copy(y.Of(variables), p.Of(p.Y, k))
+		copy(prediction.Of(variables), p.Of(predictions, k))
 		for j, c := range p.columns {
-			variables[model.VariableX+c] = p.X[k*p.Dim+j]
+			variables[x.From+c] = p.X[k*p.Dim+j]
 		}
 		if p.Noise == 0 {
 			sum += p.Weight(k) * f(variables)
 			continue
 		}
 		for g := spacing*random.Float64() - reach; g < reach; g += spacing {
-			variables[model.VariableY] = y + p.Noise*g
+			variables[y.From] = p.Y[k] + p.Noise*g // noisy labels have one output
 			sum += p.Weight(k) * spacing * math.Exp(-g*g/2) / math.Sqrt(2*math.Pi) * f(variables)
 		}
 	}

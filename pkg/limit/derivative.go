@@ -80,9 +80,7 @@ func (s *setting) testRisk(test *samples.Table) quantity {
 	if s.space.Blocks != nil || s.space.Unread != nil {
 		return quantity{name: testRiskName, absent: Asymmetric}
 	}
-	spec := field.SumsSpec{
-		Space: s.space, Table: &field.Table{Dim: s.space.Dim, X: test.X, Y: test.Y}, Precise: s.needsFloat64(),
-	}
+	spec := field.SumsSpec{Space: s.space, Table: field.TableOf(s.model.Data, test.X, test.Y), Precise: s.needsFloat64()}
 	var rows field.Field
 	derivative := func(job *work.Job, l adjoint.Linearised, law field.Nodes) adjoint.State {
 		if rows == nil {
@@ -126,16 +124,17 @@ func partial(f *formula.Formula, variables []float64, variable int, step float64
 	return (right - left) / (2 * step)
 }
 
-// dataMean has φ = α·E[σ*·∂f/∂ŷ].
+// dataMean has φ = α·E⟨σ*,∂f/∂ŷ⟩.
 func (s *setting) dataMean(name string, f *formula.Formula) quantity {
 	q := quantity{name: name}
-	places, symmetric := s.signedColumns(f, model.VariableX)
+	y, prediction, x := s.model.DataVariables()
+	places, symmetric := s.signedColumns(f, x.From)
 	if !symmetric {
 		return quantity{name: name, absent: Asymmetric}
 	}
 	// A step matters only if the prediction decides its side, and then a prediction that is NaN shows in its argument.
-	probe := slices.Repeat([]float64{1}, model.VariableX+s.space.Dim)
-	probe[model.VariablePrediction] = math.NaN()
+	probe := slices.Repeat([]float64{1}, x.To)
+	floats.AddConst(math.NaN(), prediction.Of(probe))
 	for _, argument := range f.Arguments("sign") {
 		if math.IsNaN(argument(probe)) {
 			return quantity{name: name, absent: Jumps}
@@ -147,18 +146,23 @@ func (s *setting) dataMean(name string, f *formula.Formula) quantity {
 		normal := quad.Normal()
 		noise = normal.Gauss(normal.Lo, normal.Hi, points)
 	}
+	read := usesAmong(f, prediction)
 	q.derivative = func(job *work.Job, l adjoint.Linearised, law field.Nodes) adjoint.State {
-		table, variables := l.Samples.Table, make([]float64, model.VariableX+s.space.Dim)
+		table, variables := l.Samples.Table, make([]float64, x.To)
 		predictions, _ := l.Samples.Fitted(job, law.Times(s.model.Alpha()))
 		slopes := make(field.Residual, len(predictions))
-		for k, prediction := range predictions {
-			variables[model.VariablePrediction] = prediction
+		for k := range table.Len() {
+			copy(prediction.Of(variables), table.Of(predictions, k))
+			copy(y.Of(variables), table.Of(table.Y, k))
 			for variable, place := range places {
-				variables[variable] = table.X[k*(len(table.X)/len(table.Y))+place]
+				variables[variable] = table.X[k*(len(table.X)/table.Len())+place]
 			}
 			for j, g := range noise.X {
-				variables[model.VariableY] = table.Y[k] + table.Noise*g
-				slopes[k] += table.Weight(k) * noise.W[j] * partial(f, variables, model.VariablePrediction, 0)
+				variables[y.From] = table.Of(table.Y, k)[0] + table.Noise*g // noisy labels have one output
+				for _, variable := range read {
+					slope := partial(f, variables, variable, 0)
+					table.Of(slopes, k)[variable-prediction.From] += table.Weight(k) * noise.W[j] * slope
+				}
 			}
 		}
 		return overData(job, l, l.Samples, slopes, 1, law)

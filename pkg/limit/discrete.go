@@ -41,7 +41,7 @@ func (s *setting) newBatches() (*batches, error) {
 	plain := *b
 	plain.precise = true
 	b.precise = s.needsFloat64() || plain.rowCost() < b.rowCost()
-	if m.Data.Cyclic && m.BatchSize()%len(m.Data.Table.Y) == 0 {
+	if m.Data.Cyclic && m.BatchSize()%m.Data.Rows() == 0 {
 		b.only = b.At(0)
 	}
 	return b, nil
@@ -54,8 +54,7 @@ func (b *batches) At(t float64) *flow.Dynamics {
 	}
 	m := b.model
 	x, y := b.stream.Rows(int64(math.Round(t/m.Epsilon))*int64(m.BatchSize()), m.BatchSize())
-	spec := field.SumsSpec{Space: field.Whole(m.Data.Dim), Table: &field.Table{Dim: m.Data.Dim, X: x, Y: y}}
-	spec.Precise = b.precise
+	spec := field.SumsSpec{Space: field.WholeOf(m.Data), Table: field.TableOf(m.Data, x, y), Precise: b.precise}
 	// The work of building the field is in stepCost, so this job counts for nothing.
 	return &flow.Dynamics{Model: m, Space: spec.Space, Field: spec.Build(new(work.Job), b.unit, m.Loss)}
 }
@@ -109,8 +108,8 @@ func CheckDiscrete(m *model.Model, end float64, o Options) error {
 
 func (s *setting) checkAffordable() error {
 	const most = policy.NeededRecord / 2 // a Path counts room for two residuals in each step
-	if count := float64(s.steps()) * float64(s.model.BatchSize()); s.diffuses() && count > most {
-		const problem = "with temperature the discrete limit keeps a number for each of its %.3g samples, " +
+	if count := float64(s.steps()) * float64(s.model.ResidualsPerStep()); s.diffuses() && count > most {
+		const problem = "with temperature the discrete limit keeps the %.3g residuals of its samples, " +
 			"and has room for %.3g: take fewer steps"
 		return fmt.Errorf(problem, count, float64(most))
 	}

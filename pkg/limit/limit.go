@@ -30,7 +30,8 @@
 //
 // # Conventions
 //
-// A particle is a row a, b, w1 … wd, and a slice called rows holds particles one after another. In reduced coordinates
+// A particle is a row a, b, w1 … wd, and a slice called rows holds particles one after another. With k outputs a is k
+// numbers, and so are the label, the prediction and the residual of each sample. In reduced coordinates
 // the row has a, b, the signed coordinates and the norm of each block. The signed coordinates are those of w along the
 // directions that the labels depend on. A block is a set of other coordinates, of which only the norm matters.
 //

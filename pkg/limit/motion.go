@@ -43,7 +43,7 @@ func newMotion(
 
 // under returns the dynamics of the particles in a field.
 func (mo *motion) under(f field.Field) *flow.Dynamics {
-	return &flow.Dynamics{Model: mo.model, Space: field.Whole(mo.model.Data.Dim), Field: f}
+	return &flow.Dynamics{Model: mo.model, Space: field.WholeOf(mo.model.Data), Field: f}
 }
 
 // control holds the error of a step to a share of the particles' size. Under a large α they move by only 1/α of that

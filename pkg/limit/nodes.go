@@ -37,7 +37,8 @@ func (p *problem) nodes() nodes {
 
 // samplesNodes reports whether the nodes are a quasi-random sample. Gauss rules are better, but only for few axes.
 func (p *problem) samplesNodes() bool {
-	if !p.symmetric() || p.space.Signed() > flow.MaxPolarCoordinates {
+	if !p.symmetric() || p.space.Signed() > flow.MaxPolarCoordinates ||
+		len(p.start.Axes)-p.start.Continuous() > policy.AtomicAxes {
 		return true
 	}
 	most, b, w := policy.SeriesAxes, p.model.Init.B, p.model.Init.W

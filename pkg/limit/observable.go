@@ -45,7 +45,7 @@ type snapshot struct {
 	start func() []float64
 }
 
-// Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers.
+// Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, as [State.Predict] does.
 func (v *View) Predict(x []float64) []float64 { return v.predictor().Predict(v.job, x) }
 
 // Mean returns ∫f(θ) dρ(θ). A particle is a row in the model's Layout, which f must neither keep nor change.

@@ -22,7 +22,7 @@ type Point struct {
 	// MeanError is the largest error of the standard means.
 	MeanError float64
 
-	// PredictionError is the root mean square error of ŷ over the data, and TracerError the mean error of a tracer.
+	// PredictionError is the root mean square of ‖ŷ's error‖ over the data, and TracerError the mean error of a tracer.
 	// The other errors include a safety margin. These two are typical values, as a standard error is.
 	PredictionError, TracerError float64
 	// WorstTracerError is the error of the tracers that are most off, among a few thousand.

@@ -36,7 +36,7 @@ func NewPopulation(m *model.Model, n int, o Options) (*Population, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.space = field.Whole(m.Data.Dim)
+	s.space = field.WholeOf(m.Data)
 	labels, err := newLabels(m.Data)
 	return &Population{setting: s, n: max(n, 1), biased: !hasZeroBias(m, m.Init.Rows), labels: labels}, err
 }

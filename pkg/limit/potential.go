@@ -30,10 +30,11 @@ func (s *State) RiskOffset(ctx context.Context) (float64, error) {
 
 // PotentialProjection keeps everything that Ψ depends on.
 func (s *Solution) PotentialProjection() model.Projection {
-	if s.space.Frame != nil {
-		return model.Projection{Coordinates: s.space.Coordinates}
+	projection := model.Projection{Outputs: s.space.Outputs, Coordinates: s.space.Coordinates}
+	if s.space.Frame == nil {
+		projection.Blocks = s.space.Blocks
 	}
-	return model.Projection{Coordinates: s.space.Coordinates, Blocks: s.space.Blocks}
+	return projection
 }
 
 // unproject sets a row of the solver's space from a row of the PotentialProjection.

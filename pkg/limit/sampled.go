@@ -41,8 +41,8 @@ func (s SampledDrift) Move(ctx context.Context, rows []float64, from, to, tolera
 	if err != nil {
 		return nil, err
 	}
-	table := &field.Table{Dim: m.Data.Dim, X: s.Samples.X, Y: s.Samples.Y}
-	sums := field.SumsSpec{Space: field.Whole(m.Data.Dim), Table: table}.Build(mo.Job, unit, m.Loss)
+	table := field.TableOf(m.Data, s.Samples.X, s.Samples.Y)
+	sums := field.SumsSpec{Space: field.WholeOf(m.Data), Table: table}.Build(mo.Job, unit, m.Loss)
 	if s.Limit == nil {
 		return lastState(mo.flow(mo.under(sums), tolerance))
 	}
@@ -74,9 +74,7 @@ type correctedSums struct {
 // Residual implements Field.
 func (c correctedSums) Residual(job *work.Job, law field.Nodes) field.Residual {
 	r, state := c.Field.Residual(job, law), c.limit.stateAt(job, c.t)
-	for k, prediction := range state.predictor().Predict(job, c.table.X) {
-		r[k] -= c.table.Weight(k) * c.limit.model.Loss.Residual(c.table.Y[k], prediction)
-	}
+	floats.Sub(r, c.table.Residual(c.limit.model.Loss, state.predictor().Predict(job, c.table.X)))
 	return append(r, state.residual(job)...)
 }
 

@@ -70,8 +70,8 @@ func (s *Solution) stateAt(job *work.Job, t float64) *State {
 	return state
 }
 
-// Fitted returns ŷ on each row of a file, at the time of Points[i]. It is nil for other data, and if the rows were
-// sampled or are too many to keep. Do not change it.
+// Fitted returns ŷ on each row of a file at the time of Points[i], as Predict would. It is nil for other data, and if
+// the rows were sampled or are too many to keep. Do not change it.
 func (s *Solution) Fitted(i int) []float64 {
 	if s.fine.Fitted == nil {
 		return nil
@@ -79,8 +79,8 @@ func (s *Solution) Fitted(i int) []float64 {
 	return s.fine.Fitted[i]
 }
 
-// ConstantStart returns the prediction at time 0, if symmetry makes it the same at every x. That is so if a has the
-// mean 0, or if b has and the unit is odd about its value at 0, as tanh and the sigmoid are.
+// ConstantStart returns the prediction at time 0, if symmetry makes it the same at every x and in every output.
+// That is so if a has the mean 0, or if b has and the unit is odd about its value at 0, as tanh and the sigmoid are.
 func (s *Solution) ConstantStart() (prediction float64, known bool) {
 	init := s.model.Init
 	if !s.symmetric() || init.Mirror || init.A.Mean == 0 {
@@ -98,7 +98,8 @@ func (s *Solution) ConstantStart() (prediction float64, known bool) {
 	return s.model.Alpha() * init.A.Mean * middle, init.B.Mean == 0
 }
 
-// Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers.
+// Predict returns ŷ(x) = α∫σ*(x;θ) dρ(θ) for each x, which are rows of d numbers. Each ŷ has a number for each
+// output.
 func (s *State) Predict(ctx context.Context, x []float64) ([]float64, error) {
 	dim := s.solution.model.Data.Dim
 	if len(x)%dim != 0 || !isFinite(x) {

@@ -105,7 +105,7 @@ func LeastRiskOf(ctx context.Context, m *model.Model, n int, o Options) (float64
 		return 0, err
 	}
 	unit, _ := field.NewUnit(m.Activation) // the model is valid
-	space, width := field.SpaceOf(m.Data.Dim, m.Data.Symmetry()), m.Width()
+	space, width := field.SpaceOf(m.Data, m.Data.Symmetry()), m.Width()
 	spec := field.FiniteSpec{Space: field.Whole(space.Dim), Labels: space, Particles: n, PairOrder: order}
 	spec.Classes = field.Classes(m.Data, space)
 	f := spec.Build(job, unit, model.Square)

@@ -31,7 +31,7 @@ func chooseSpace(law samples.Law, l *labels, needs fieldNeeds) field.Space {
 	symmetry := law.Symmetry()
 	switch {
 	case needs.given > 0:
-		return field.Whole(law.Dim)
+		return field.WholeOf(law)
 	case l != nil:
 		return l.reduced
 	}
@@ -39,9 +39,9 @@ func chooseSpace(law samples.Law, l *labels, needs fieldNeeds) field.Space {
 	fewAtoms := law.Distribution().Atoms(law.Dim) <= policy.FewRows
 	tooCoarse := fewAtoms || law.Dim-len(symmetry.Read) < policy.LeastCubeRest
 	if symmetry.Blocks == nil || symmetry.Approximate && tooCoarse {
-		return field.Whole(law.Dim)
+		return field.WholeOf(law)
 	}
-	return field.SpaceOf(law.Dim, symmetry)
+	return field.SpaceOf(law, symmetry)
 }
 
 func newSums(s *setting, l *labels, needs fieldNeeds) (e *sums, err error) {
@@ -125,10 +125,11 @@ func (e *sums) specs(job *work.Job, n int) (specs []field.Spec, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if e.model.Loss != model.Square && slices.ContainsFunc(table.Y, func(y float64) bool { return y*y != 1 }) {
+		signs := e.model.Loss == model.Logistic || e.model.Loss == model.Exponential
+		if signs && slices.ContainsFunc(table.Y, func(y float64) bool { return y*y != 1 }) {
 			return nil, errTwoValues
 		}
-		few := e.given > 0 && n*len(table.Y) <= policy.PlainTerms
+		few := e.given > 0 && n*table.Len() <= policy.PlainTerms
 		specs = append(specs, field.SumsSpec{Space: e.space(), Table: table, Precise: e.precise || few})
 	}
 	return specs, nil

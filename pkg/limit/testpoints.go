@@ -26,8 +26,8 @@ type testPoints struct {
 	x      []float64
 	starts []float64
 	// A result is one number, so a tracer is observed through its product with a standard normal vector. Each has
-	// its own.
-	normals []float64
+	// its own. Likewise a prediction is observed through the sum of its outputs, with random signs.
+	normals, signs []float64
 }
 
 // The names of those results.
@@ -54,6 +54,9 @@ func (s *setting) newTestPoints() (*testPoints, error) {
 	for range t.starts {
 		t.normals = append(t.normals, random.NormFloat64())
 	}
+	for range policy.TestPoints * s.model.Outputs() {
+		t.signs = append(t.signs, float64(1-2*random.IntN(2)))
+	}
 	return t, nil
 }
 
@@ -62,9 +65,9 @@ func (t *testPoints) predict(job *work.Job, law field.Nodes) map[string]float64 
 	if t == nil {
 		return nil
 	}
-	predictions := map[string]float64{}
-	for k, value := range field.NewQuickPredictor(t.space, t.unit, t.needsFloat64(), law).Predict(job, t.x) {
-		predictions[testPredictions[k]] = value
+	predictions, outputs := map[string]float64{}, t.model.Outputs()
+	for at, value := range field.NewQuickPredictor(t.space, t.unit, t.needsFloat64(), law).Predict(job, t.x) {
+		predictions[testPredictions[at/outputs]] += t.signs[at] * value
 	}
 	return predictions
 }

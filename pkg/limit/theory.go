@@ -83,7 +83,8 @@ func U(ctx context.Context, m *model.Model, theta, other []float64) (float64, er
 	return psi - v, err
 }
 
-// Force is F[ρ](x,y;θ) = r·∇σ*(x;θ)/α for one sample of a valid model. Its mean over samples is the Drift.
+// Force is F[ρ](x,y;θ) = r·∇σ*(x;θ)/α for one sample of a valid model with one output.
+// Its mean over samples is the Drift.
 func Force(m *model.Model, theta, rows, x []float64, y float64) []float64 {
 	shape, _ := m.Activation.Shape()
 	layout := m.Layout()

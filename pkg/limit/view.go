@@ -26,11 +26,15 @@ const maxShown = 4
 // view returns the projection in which particles are compared with the limit, and its axes.
 func (s *setting) view() (onto model.Projection, axes []Axis) {
 	onto = projectionOf(s.model.Data)
+	onto.Outputs = s.model.Data.Outputs
 	layout := onto.Layout()
 	for _, column := range s.varying() {
-		if layout.A.Contains(column) {
+		switch {
+		case column == layout.A.From && layout.A.Len() == 1:
 			axes = append(axes, Axis{"a", "a", column})
-		} else if layout.B.Contains(column) {
+		case column == layout.A.From: // the first stands for all outputs
+			axes = append(axes, Axis{"a1", "a₁", column})
+		case layout.B.Contains(column):
 			axes = append(axes, Axis{"b", "b", column})
 		}
 	}

@@ -68,7 +68,7 @@ const (
 //
 //	dq/ds = the change of the velocity when every node is moved along its q,    du/ds = 2E[δr·σ*]/α.
 //
-// It returns 4·Var[r·δŷ]/α⁴ over the Samples, which is the rate of B. It may change q as Project does.
+// It returns 4·Var⟨r,δŷ⟩/α⁴ over the Samples, which is the rate of B. It may change q as Project does.
 func (l Linearised) Slope(job *work.Job, law field.Nodes, q []float64, out State) (noise float64) {
 	job.Spent += slopeCost + numberCost*float64(len(q))
 	l.Project(law.Rows, q)
@@ -178,14 +178,26 @@ func (l Linearised) moved(job *work.Job, law field.Nodes, q []float64, h float64
 	return s
 }
 
-// noise is 4·Var[r·δŷ]/α⁴, given the predictions after moves by h and −h. The variance includes that of the labels.
+// noise is 4·Var⟨r,δŷ⟩/α⁴, given the predictions after moves by h and −h. The variance includes that of the labels.
 func (l Linearised) noise(ahead, behind []float64, h float64) float64 {
+	if ahead == nil {
+		return 0
+	}
+	table, r := l.Samples.Table, make([]float64, l.Model.Outputs())
 	var mean, square float64
-	for k := range ahead {
-		table := l.Samples.Table
-		r, change := l.Model.Loss.Residual(table.Y[k], (ahead[k]+behind[k])/2), (ahead[k]-behind[k])/(2*h)
-		mean += table.Weight(k) * r * change
-		square += table.Weight(k) * (r*r + table.Noise*table.Noise) * change * change
+	for k := range table.Len() {
+		right, left := table.Of(ahead, k), table.Of(behind, k)
+		for c := range r {
+			r[c] = (right[c] + left[c]) / 2
+		}
+		l.Model.Loss.Residuals(r, table.Of(table.Y, k), r)
+		var push, changes float64
+		for c := range r {
+			change := (right[c] - left[c]) / (2 * h)
+			push, changes = push+r[c]*change, changes+change*change
+		}
+		mean += table.Weight(k) * push
+		square += table.Weight(k) * (push*push + table.Noise*table.Noise*changes)
 	}
 	return 4 * max(square-mean*mean, 0) / math.Pow(l.Model.Alpha(), 4)
 }

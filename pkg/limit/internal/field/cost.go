@@ -16,6 +16,7 @@ const (
 	scalarCost  = 0.5 * ns  // a multiply-add in a plain loop
 	copyCost    = 4 * ns    // laying a number out anew
 	formulaCost = 25 * ns   // an activation in float64, or a short formula
+	softmaxCost = 15 * ns   // each entry of a softmax
 	letterCost  = 0.7 * ns  // each letter of a longer one
 	drawCost    = 40 * ns   // a quasi-random normal number
 	normalCost  = 8 * ns    // Φ and φ
@@ -83,9 +84,8 @@ func PredictionCost(s Space, unit *Unit, nodes int) float64 {
 	} else if s.Blocks != nil {
 		nodes = min(max(nodes*policy.SmoothCosines.First, policy.PredictionTerms), nodes*policy.KinkedCosines.Most)
 	}
-	dim := s.Layout().W.Len()
 	if unit.layer == nil {
-		return plainCost(nodes, 1, dim)
+		return plainCost(nodes, 1, s.Layout())
 	}
 	const batch = 1024 // points, which share the cost of laying the nodes out
 	return ns * unit.layer.Cost(nodes, batch, s.Layout()) / batch

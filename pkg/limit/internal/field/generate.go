@@ -32,6 +32,7 @@ type Generator struct {
 // Its zero value is ready.
 type DrawnRows struct {
 	extremes stratify.Extremes
+	keys     []float64           // by which the other rows are ranked
 	samples  map[Sizes]rowSample // nil until the table is sampled
 }
 
@@ -63,9 +64,9 @@ type Sizes struct {
 
 // Samples returns the table with one point for each sample, in the reduced coordinates of x.
 func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
-	table := &Table{Dim: g.Space.Signed() + len(g.Space.Blocks), Noise: g.Law.LabelNoise()}
+	table := &Table{Dim: g.Space.Signed() + len(g.Space.Blocks), Outputs: g.Law.Outputs, Noise: g.Law.LabelNoise()}
 	switch {
-	case g.Law.IsTable() && sizes.Samples < len(g.Law.Table.Y):
+	case g.Law.IsTable() && sizes.Samples < g.Law.Rows():
 		g.fillFromRows(table, sizes)
 	case !g.Law.IsGaussian():
 		g.fillFromLaw(table, sizes)
@@ -90,20 +91,22 @@ func (g *Generator) Samples(job *work.Job, sizes Sizes) (*Table, error) {
 // fillFromRows samples a table. Its extreme rows are a stratum of their own: every sample would miss a single one, and
 // so no change between samples would show the error.
 func (g *Generator) fillFromRows(table *Table, sizes Sizes) {
-	all, dim, drawn := g.Law.Table, g.Law.Dim, g.Drawn
+	law, drawn := g.Law, g.Drawn
 	if drawn.samples == nil {
-		drawn.extremes = stratify.FindExtremes(all.X, all.Y, g.Law.Dim, g.Growth)
-		drawn.samples = map[Sizes]rowSample{}
+		drawn.extremes = stratify.FindExtremes(law.Table.X, law.Table.Y, law.Dim, g.Growth)
+		drawn.keys, drawn.samples = law.LabelKeys(), map[Sizes]rowSample{}
 	}
 	sample, known := drawn.samples[sizes]
 	if !known {
-		sample.rows, sample.counts = drawn.extremes.Sample(all.Y, sizes.Samples, sizes.Seed)
+		sample.rows, sample.counts = drawn.extremes.Sample(drawn.keys, sizes.Samples, sizes.Seed)
 		drawn.samples[sizes] = sample
 	}
+	table.X = make([]float64, 0, len(sample.rows)*law.Dim)
 	for _, row := range sample.rows {
-		table.X, table.Y = append(table.X, all.X[row*dim:][:dim]...), append(table.Y, all.Y[row])
+		x, y := law.Row(row)
+		table.X, table.Y = append(table.X, x...), append(table.Y, y...)
 	}
-	table.Weights = floats.ScaleTo(make([]float64, len(sample.rows)), 1/float64(len(all.Y)), sample.counts)
+	table.Weights = floats.ScaleTo(make([]float64, len(sample.rows)), 1/float64(law.Rows()), sample.counts)
 }
 
 // fillFromLaw takes the law's own quadrature.
@@ -271,9 +274,9 @@ func (g *Generator) panels(axis *quad.Axis, z []float64, j int) (panels [][2]flo
 	return panels
 }
 
-// SpaceOf returns the space of the reduced coordinates under a symmetry of data in dim dimensions.
-func SpaceOf(dim int, symmetry samples.Symmetry) Space {
-	return Space{Dim: dim, Coordinates: symmetry.Read, Blocks: symmetry.Blocks}
+// SpaceOf returns the space of the reduced coordinates under a symmetry of a law.
+func SpaceOf(law samples.Law, symmetry samples.Symmetry) Space {
+	return Space{Dim: law.Dim, Outputs: law.Outputs, Coordinates: symmetry.Read, Blocks: symmetry.Blocks}
 }
 
 // Classes returns the components of a Gaussian law that has no target, in a space that respects its symmetry.

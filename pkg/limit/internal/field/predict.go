@@ -64,9 +64,10 @@ func NewPredictor(s Space, unit *Unit, precise bool, law Nodes, alpha float64) *
 // PredictorError is the typical error that a NewPredictor adds to that of its law: from rounding, and from its rules
 // for the directions, which converge slowly over a kink.
 func PredictorError(s Space, unit *Unit, precise bool, alpha float64) float64 {
-	rounding := policy.Rounding32 * max(alpha, 1)
+	size := max(alpha, 1) * math.Sqrt(float64(s.Layout().A.Len()))
+	rounding := policy.Rounding32 * size
 	if precise {
-		rounding = policy.LeastError * max(alpha, 1)
+		rounding = policy.LeastError * size
 	}
 	if s.Blocks != nil && len(unit.Kinks) > 0 && !unit.Averages(s) {
 		return rounding + policy.PredictionError
@@ -128,7 +129,7 @@ func (c *cosines) points(all float64) int {
 // Predict returns the law's mean of σ* at each x, which has all its coordinates.
 func (p *Predictor) Predict(job *work.Job, x []float64) []float64 {
 	dim := p.space.Dim
-	predictions := make([]float64, 0, len(x)/dim)
+	predictions := make([]float64, 0, len(x)/dim*p.space.Layout().A.Len())
 	for chunk := range slices.Chunk(x, dim*ChunkRows(dim)) {
 		if p.space.Unread != nil && !slices.ContainsFunc(chunk, func(x float64) bool { return x*x != 1 }) {
 			predictions = append(predictions, p.predictCorners(job, chunk)...)
@@ -196,7 +197,7 @@ func (p *Predictor) predictChunk(job *work.Job, x []float64) []float64 {
 			s.reduce(reduced[i*dim:][:dim], direction, x[i*s.Dim:][:s.Dim])
 		}
 	})
-	points := &Table{Dim: dim, X: reduced}
+	points := &Table{Dim: dim, Outputs: s.Outputs, X: reduced}
 	if p.unit.Averages(s) {
 		points.Averaged = s.BlockDim(0)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // Space gives the reduced coordinates of a particle. A row is a, b, some signed coordinates of w, and the norm of
@@ -17,6 +18,7 @@ import (
 // relu(x1 + x2) has the same Coordinates, and a Frame of the one direction (1, 1)/√2.
 type Space struct {
 	Dim         int
+	Outputs     int         // the length of a; 0 means 1. Only a space that keeps all of w has more.
 	Coordinates []int       // of w, which are kept with their sign, or which the Frame mixes
 	Frame       [][]float64 // if set, the signed coordinates lie along these orthonormal vectors over the Coordinates
 	Blocks      [][]int     // with a Frame there is one block of all coordinates, less the Frame's span
@@ -31,7 +33,14 @@ type Space struct {
 // block is the space in which the Unread coordinates are one block.
 func (s Space) block() Space { return Around(s.Dim, Others(s.Dim, s.Unread), nil) }
 
-// Whole is the space that keeps all of w.
+// WholeOf is the space that keeps all of w, and an a for each output of a law.
+func WholeOf(law samples.Law) Space {
+	s := Whole(law.Dim)
+	s.Outputs = law.Outputs
+	return s
+}
+
+// Whole is the space that keeps all of w, for one output.
 func Whole(dim int) Space { return Space{Dim: dim, Coordinates: Others(dim, nil)} }
 
 // Around is the space with the given signed coordinates, and one block for all the others.
@@ -65,10 +74,12 @@ func (s Space) Signed() int {
 }
 
 // Layout is that of a row. Its W holds the signed coordinates, and then the norm on each block.
-func (s Space) Layout() model.Layout { return model.NewLayout(1, s.Signed()+len(s.Blocks)) }
+func (s Space) Layout() model.Layout {
+	return model.NewLayout(max(s.Outputs, 1), s.Signed()+len(s.Blocks))
+}
 
 // WholeLayout is that of a particle with all its coordinates.
-func (s Space) WholeLayout() model.Layout { return model.NewLayout(1, s.Dim) }
+func (s Space) WholeLayout() model.Layout { return model.NewLayout(max(s.Outputs, 1), s.Dim) }
 
 // FirstBlock is the column of the first block's norm.
 func (s Space) FirstBlock() int { return s.Width() - len(s.Blocks) }

@@ -8,6 +8,7 @@ import (
 	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 	"github.com/meanfield/meanfield/pkg/model"
+	"github.com/meanfield/meanfield/pkg/samples"
 )
 
 // Table holds labelled samples in the reduced coordinates of a Space.
@@ -16,6 +17,7 @@ import (
 // points, one for each cosine between x and w in the block, and its prediction is their weighted mean.
 type Table struct {
 	Dim     int
+	Outputs int       // the labels of a sample; 0 means 1
 	X       []float64 // the points, sample by sample
 	Shares  []float64 // of each point in its sample; nil if each sample is one point
 	Y       []float64
@@ -27,10 +29,28 @@ type Table struct {
 	Missed float64
 }
 
+// TableOf holds whole samples of a law, with equal weights.
+func TableOf(law samples.Law, x, y []float64) *Table {
+	return &Table{Dim: law.Dim, Outputs: law.Outputs, X: x, Y: y}
+}
+
+// Layout is that of the particles that the points are for.
+func (t *Table) Layout() model.Layout { return model.NewLayout(t.outputs(), t.Dim) }
+
+func (t *Table) outputs() int { return max(t.Outputs, 1) }
+
+// Len is the number of samples.
+func (t *Table) Len() int { return len(t.Y) / t.outputs() }
+
+// Of returns a sample's part of a list with a number for each output, such as Y.
+func (t *Table) Of(list []float64, sample int) []float64 {
+	return list[sample*t.outputs():][:t.outputs()]
+}
+
 // Weight is the probability of a sample.
 func (t *Table) Weight(sample int) float64 {
 	if t.Weights == nil {
-		return 1 / float64(len(t.Y))
+		return float64(t.outputs()) / float64(len(t.Y))
 	}
 	return t.Weights[sample]
 }
@@ -47,7 +67,7 @@ type sums struct {
 // Build implements Spec.
 func (s SumsSpec) Build(job *work.Job, unit *Unit, loss model.Loss) Field {
 	table := s.Table
-	f := &sums{table: table, loss: loss, spread: len(table.X) / table.Dim / len(table.Y)}
+	f := &sums{table: table, loss: loss, spread: len(table.X) / table.Dim / table.Len()}
 	if s.Space.Unread != nil {
 		f.points = newSignSums(job, s.Space, table, unit, s.Precise)
 	} else {
@@ -83,17 +103,29 @@ func (f *sums) predict(job *work.Job, law Nodes) []float64 {
 	return predictions
 }
 
-// Residual implements Field. It has an entry for each sample, which is multiplied by the sample's weight.
+// Residual implements Field. It has an entry for each sample and output, which is multiplied by the sample's weight.
 func (f *sums) Residual(job *work.Job, law Nodes) Residual {
 	r := f.predict(job, law)
-	job.Spent += copyCost * float64(len(r))
+	job.Spent += f.residualCost()
 	return f.table.Residual(f.loss, r)
+}
+
+// residualCost is that of turning the predictions into residuals.
+func (f *sums) residualCost() float64 {
+	if f.loss == model.CrossEntropy {
+		return softmaxCost * float64(len(f.table.Y))
+	}
+	return copyCost * float64(len(f.table.Y))
 }
 
 // Residual turns the predictions at the samples into the Residual of a field that sums over them, in place.
 func (t *Table) Residual(loss model.Loss, predictions []float64) Residual {
-	for k, y := range t.Y {
-		predictions[k] = t.Weight(k) * loss.Residual(y, predictions[k])
+	for k := range t.Len() {
+		own, weight := t.Of(predictions, k), t.Weight(k)
+		loss.Residuals(own, t.Of(t.Y, k), own)
+		for c := range own {
+			own[c] *= weight
+		}
 	}
 	return predictions
 }
@@ -106,9 +138,10 @@ func (f *sums) Risk(job *work.Job, law Nodes) float64 {
 
 // Fitted implements Field.
 func (f *sums) Fitted(job *work.Job, law Nodes) (predictions []float64, risk float64) {
-	predictions, risk = f.predict(job, law), f.table.Noise*f.table.Noise
-	for k, prediction := range predictions {
-		risk += f.table.Weight(k) * f.loss.At(f.table.Y[k], prediction)
+	t := f.table
+	predictions, risk = f.predict(job, law), t.Noise*t.Noise
+	for k := range t.Len() {
+		risk += t.Weight(k) * f.loss.Of(t.Of(t.Y, k), t.Of(predictions, k))
 	}
 	return predictions, risk
 }

@@ -37,7 +37,7 @@ func (s *Start) MirrorAxis() int {
 	switch {
 	case s.init.Mirror && s.init.A.Mean != 0:
 		return s.outerAxes - 1
-	case s.init.Mirror && s.init.A.Kind == model.Signs && s.init.A.Scale != 0:
+	case s.init.Mirror && s.init.A.Kind == model.Signs && s.init.A.Scale != 0 && s.Space.Layout().A.Len() == 1:
 		return 0
 	}
 	return -1

@@ -61,6 +61,9 @@ func (s *Start) laws() []model.Law {
 func (s *Start) Widen(rows []float64) field.Nodes {
 	width := s.Space.Width()
 	law, onlyA := field.Equal(rows, width), s.noisy || s.Dimension() > policy.WidenedAxes
+	if s.Space.Layout().A.Len() > 1 { // a product of so many weights would vary too much
+		return law
+	}
 	for column, own := range s.laws()[:s.Space.FirstBlock()] {
 		factor, isA := policy.Widening, s.Space.Layout().A.Contains(column)
 		if isA {

@@ -183,6 +183,8 @@ const (
 	// SeriesAxes and SumAxes are the most axes for which Gauss rules beat quasi-random nodes. A series smooths the
 	// drift, and so keeps them ahead for longer than a sum over rows does.
 	SeriesAxes, SumAxes = 5, 3
+	// AtomicAxes is the most axes of two values for which a rule lists every combination. One output has no more.
+	AtomicAxes = 4
 	// If b is spread ThinBand times as widely as w, only a thin band of particles has its kink among the data. Gauss
 	// rules can miss that band.
 	ThinBand = 3
@@ -264,7 +266,8 @@ const (
 
 // What a solution gives.
 const (
-	// LeastCloud and MostCloud bound a cloud's points at one time, and CloudPoints those at all times.
+	// LeastCloud and MostCloud bound a cloud's points at one time, and CloudPoints those at all times, for one
+	// output. With several a point is wider, and there are fewer.
 	LeastCloud, MostCloud, CloudPoints = 1 << 7, 1 << 15, 1 << 20
 	// A cloud has up to CloudScatter/tolerance² points. That is 25 to 50 times the particles of a network whose
 	// standard error 1/√N is ten tolerances.
