@@ -30,6 +30,7 @@ var families = []family{
 	{"teachers", 2, draw.teacher},
 	{"Hermite units", 2, draw.hermite},
 	{"wide hypercubes", 1, draw.wideCube},
+	{"several outputs", 3, draw.severalOutputs},
 }
 
 var (
@@ -77,7 +78,7 @@ func rounded(x float64) float64 { return math.Round(1000*x) / 1000 }
 
 // newSetting draws the settings that all families share, and then the family's.
 func newSetting(f family, random *rand.Rand) *setting {
-	d := draw{&setting{loss: "square", trained: "w", alpha: 1, a: law{mean: 1}, epsilon: 1e-3}, random}
+	d := draw{&setting{outputs: 1, loss: "square", trained: "w", alpha: 1, a: law{mean: 1}, epsilon: 1e-3}, random}
 	d.seed, d.particles = 1+d.IntN(1e6), pick(d, 32, 64, 200)
 	d.w, d.threshold = law{"normal", 0, d.between(0.3, 1.3)}, d.between(0, 0.4)
 	d.decay, d.schedule = pick(d, 0, 0, 0.05, 0.3), steady
@@ -146,7 +147,7 @@ func (d draw) anyTable(rows, dim int, classes bool) {
 			if classes && k < 2 {
 				y = float64(2*k - 1) // both occur
 			}
-			table = append(table, sample{x, y, 1 / float64(n)})
+			table = append(table, sample{x: x, y: y, weight: 1 / float64(n)})
 		}
 		return table
 	}
@@ -347,4 +348,34 @@ func (d draw) wideCube() {
 	d.unit, d.oracle, d.particles = relu, byOrbits, 32
 	d.trained, d.decay, d.epsilon = pick(d, "w", "w", "bw", "aw"), pick(d, 0, 0.1, 0.1), 0.005
 	d.until(pick(d, 3.0, 20, 60))
+}
+
+func (d draw) severalOutputs() {
+	d.outputs, d.classes = pick(d, 2, 3, 6), d.IntN(4) > 0
+	d.anyTable(pick(d, 6, 10), pick(d, 1, 2, 4, 8), false)
+	for _, table := range [][]sample{d.train, d.test} {
+		for k := range table {
+			table[k].ys = make([]float64, d.outputs)
+			table[k].ys[k%d.outputs] = 1
+			for c := 0; c < d.outputs && !d.classes; c++ {
+				table[k].ys[c] = rounded(table[k].y*math.Cos(float64(c)) + 0.3*d.NormFloat64())
+			}
+		}
+	}
+	if d.classes {
+		d.loss = pick(d, "square", "cross-entropy", "cross-entropy")
+	}
+	d.unit, d.oracle = pick(d, relu, relu, tanh, erf, sine), byParticles(9000/float64(len(d.train)), 0)
+	if d.anyStart("w", "aw", "abw", "abw"); d.a.kind == "" { // an untrained constant makes all outputs equal
+		d.trained = "abw"
+	}
+	switch d.IntN(6) {
+	case 0:
+		d.alpha, d.mirror = 3, true
+	case 1:
+		d.temperature = "0.03"
+	case 2:
+		d.sphere = float64(min(d.dim-1, 1))
+	}
+	d.anySchedule()
 }

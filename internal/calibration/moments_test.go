@@ -207,7 +207,7 @@ func byMoments(s *setting, networks [][]float64, work float64, _ *rand.Rand) (al
 		}
 		form, room := m.form(state), make([]float64, 0, len(m.terms))
 		limit := func(x []float64) float64 { return floats.Dot(form, m.features(room, x)) }
-		found := s.answersOver(data, m.means(state), limit, networks, i)
+		found := s.answersOver(data, m.means(state), oneOutput(limit), networks, i)
 		if s.kind == "gaussian" || s.kind == "two-gaussians" { // the cubature serves polynomials only
 			for _, name := range []string{observe.Accuracy, "size"} {
 				delete(found.limit, name)

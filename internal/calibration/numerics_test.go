@@ -161,7 +161,7 @@ func tensor(points []sample, r rule) (product []sample) {
 	for _, p := range points {
 		for i, x := range r.x {
 			if weight := p.weight * r.weights[i]; math.Abs(weight) > 1e-15 {
-				product = append(product, sample{append(slices.Clone(p.x), x), p.y, weight})
+				product = append(product, sample{x: append(slices.Clone(p.x), x), y: p.y, weight: weight})
 			}
 		}
 	}
@@ -210,7 +210,7 @@ func (s *setting) data(normal func() []sample) (points []sample) {
 		for _, y := range []float64{-1, 1} {
 			for _, p := range normal() {
 				floats.Scale(1+y*s.delta, p.x[:s.informative])
-				points = append(points, sample{p.x, y, p.weight / 2})
+				points = append(points, sample{x: p.x, y: y, weight: p.weight / 2})
 			}
 		}
 		return points

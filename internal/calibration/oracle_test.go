@@ -42,21 +42,34 @@ func truthOf(runs [][]answers, i int, read func(answers) float64) truth {
 	return t
 }
 
-// predictor is a network or a limit as a function of x.
-type predictor func(x []float64) float64
+// predictor is a network or a limit as a function of x. It gives a number for each output.
+type predictor func(x []float64) []float64
+
+func oneOutput(f func(x []float64) float64) predictor {
+	return func(x []float64) []float64 { return []float64{f(x)} }
+}
+
+// split returns the parts of the i-th particle.
+func (s *setting) split(rows []float64, i int) (a []float64, b float64, w []float64) {
+	row := rows[i*s.width():][:s.width()]
+	return row[:s.outputs], row[s.outputs], row[s.outputs+1:]
+}
 
 // predictor is the function of some particles. Nil weights are equal.
 func (s *setting) predictor(rows, weights []float64) predictor {
 	if weights == nil {
 		weights = slices.Repeat([]float64{float64(s.width()) / float64(len(rows))}, len(rows)/s.width())
 	}
-	return func(x []float64) (sum float64) {
+	return func(x []float64) []float64 {
+		sums := make([]float64, s.outputs)
 		for i, weight := range weights {
-			row := rows[i*s.width():][:s.width()]
-			value, _ := s.unit.at(row[1] + floats.Dot(row[2:], x))
-			sum += weight * row[0] * value
+			a, b, w := s.split(rows, i)
+			value, _ := s.unit.at(b + floats.Dot(w, x))
+			for c := range a {
+				sums[c] += s.alpha * weight * a[c] * value
+			}
 		}
-		return s.alpha * sum
+		return sums
 	}
 }
 
@@ -65,9 +78,9 @@ func (s *setting) particleMeans(rows, weights []float64) map[string]float64 {
 	means := map[string]float64{}
 	sums := make([]float64, 7)
 	for i, weight := range weights {
-		row := rows[i*s.width():][:s.width()]
-		norm2, above := floats.Dot(row[2:], row[2:]), (1+sign(row[2]-s.threshold))/2
-		terms := []float64{row[0], row[1], row[2], norm2, math.Sqrt(norm2), math.Abs(row[2]), above}
+		a, b, w := s.split(rows, i)
+		norm2, above := floats.Dot(w, w), (1+sign(w[0]-s.threshold))/2
+		terms := []float64{floats.Sum(a) / float64(len(a)), b, w[0], norm2, math.Sqrt(norm2), math.Abs(w[0]), above}
 		floats.AddScaled(sums, weight, terms)
 	}
 	for j, name := range []string{"mean_a", "mean_b", "mean_w1", "mean_norm2", "mean_norm", "kink", "jump"} {
@@ -84,21 +97,35 @@ func sign(x float64) float64 {
 	return math.Copysign(1, x)
 }
 
-// score adds the risk, the accuracy and the means over the data to some values, and returns the predictions. The
-// accuracy is for labels of ±1.
-func (s *setting) score(values map[string]float64, data []sample, f predictor) (predictions []float64) {
+// accuracyOf is for a label of ±1, or a one-hot one.
+func accuracyOf(labels, predictions []float64) float64 {
+	if len(labels) == 1 {
+		return (1 + labels[0]*sign(predictions[0])) / 2
+	}
+	var right, ties float64
+	for c, prediction := range predictions {
+		if sign(prediction-slices.Max(predictions)) == 0 {
+			right, ties = right+labels[c], ties+1
+		}
+	}
+	return right / ties
+}
+
+// score adds the risk, the accuracy and the means over the data to some values, and returns the predictions.
+func (s *setting) score(values map[string]float64, data []sample, f predictor) (predictions [][]float64) {
 	risk, accuracy, fit, size := s.noise*s.noise, 0.0, 0.0, 0.0
 	for _, p := range data {
 		prediction := f(p.x)
-		loss, _ := s.lossAt(p.y, prediction)
+		loss, _ := s.lossOf(p.labels(), prediction)
 		risk += p.weight * loss
-		accuracy += p.weight * (1 + p.y*sign(prediction)) / 2
-		fit += p.weight * prediction * p.y
-		size += p.weight * math.Abs(prediction)
+		accuracy += p.weight * accuracyOf(p.labels(), prediction)
+		fit += p.weight * prediction[0] * p.labels()[0]
+		size += p.weight * math.Abs(prediction[s.outputs-1])
 		predictions = append(predictions, prediction)
 	}
 	values[observe.Risk], values["fit"], values["size"] = risk, fit, size
-	if s.noise == 0 && !slices.ContainsFunc(data, func(p sample) bool { return math.Abs(p.y) != 1 }) {
+	signs := !slices.ContainsFunc(data, func(p sample) bool { return math.Abs(p.y) != 1 })
+	if s.classes || s.outputs == 1 && s.noise == 0 && signs {
 		values[observe.Accuracy] = accuracy
 	}
 	return predictions
@@ -121,7 +148,7 @@ func (s *setting) answersOver(
 	if i < len(networks) {
 		square := 0.0
 		for k, prediction := range s.score(found.network, data, s.predictor(networks[i], nil)) {
-			square += data[k].weight * (prediction - ofLimit[k]) * (prediction - ofLimit[k])
+			square += data[k].weight * math.Pow(floats.Distance(prediction, ofLimit[k], 2), 2)
 		}
 		found.compare(square)
 	}

@@ -25,14 +25,15 @@ func (s *setting) nodes(count float64, random *rand.Rand) (rows, weights []float
 		return slices.Clone(s.given), slices.Repeat([]float64{1 / float64(s.particles)}, s.particles)
 	}
 	w := law{"normal", 0, s.w.scale / math.Sqrt(float64(s.dim))}
-	laws, axes := append([]law{s.a, s.b}, slices.Repeat([]law{w}, s.dim)...), 0.0
+	laws := slices.Concat(slices.Repeat([]law{s.a}, s.outputs), []law{s.b}, slices.Repeat([]law{w}, s.dim))
+	k, axes := s.outputs, 0.0
 	for _, l := range laws {
 		if l.kind == "normal" || l.kind == "uniform" {
 			axes++
 		}
 	}
 	points := []sample{{weight: 1}}
-	if axes <= 3 && s.temperature == "" && s.sphere == 0 && s.w.kind == "normal" {
+	if axes <= 3 && k == 1 && s.temperature == "" && s.sphere == 0 && s.w.kind == "normal" {
 		for _, l := range laws {
 			points = tensor(points, l.rule(int(math.Pow(count/2, 1/axes)), random))
 		}
@@ -41,14 +42,14 @@ func (s *setting) nodes(count float64, random *rand.Rand) (rows, weights []float
 	}
 	for _, p := range points {
 		if s.w.kind == "sphere" {
-			floats.Scale(s.w.scale/floats.Norm(p.x[2:], 2), p.x[2:])
+			floats.Scale(s.w.scale/floats.Norm(p.x[k+1:], 2), p.x[k+1:])
 		}
 		twin := slices.Clone(p.x)
 		if s.mirror || s.a.mean == 0 {
-			twin[0] = -twin[0]
+			floats.Scale(-1, twin[:k])
 		} else {
-			floats.Scale(-1, twin[1:])
-			twin[1] += 2 * s.b.mean
+			floats.Scale(-1, twin[k:])
+			twin[k] += 2 * s.b.mean
 		}
 		rows, weights = append(append(rows, p.x...), twin...), append(weights, p.weight/2, p.weight/2)
 	}
@@ -75,26 +76,32 @@ func quasiRandom(laws []law, n int, random *rand.Rand) (points []sample) {
 
 // forces is E r∇σ* for each particle.
 func (s *setting) forces(data []sample, rows, weights []float64) []float64 {
-	n, forces := s.width(), make([]float64, len(rows))
+	n, k, forces := s.width(), s.outputs, make([]float64, len(rows))
 	values, slopes := make([]float64, len(weights)), make([]float64, len(weights))
 	for _, p := range data {
-		prediction := 0.0
+		predictions := make([]float64, k)
 		for i, weight := range weights {
 			row := rows[i*n:][:n]
-			z := row[1]
+			z := row[k]
 			for j, x := range p.x {
-				z += row[2+j] * x
+				z += row[k+1+j] * x
 			}
 			values[i], slopes[i] = s.unit.at(z)
-			prediction += weight * row[0] * values[i]
+			for c := range predictions {
+				predictions[c] += s.alpha * weight * row[c] * values[i]
+			}
 		}
-		_, residual := s.lossAt(p.y, s.alpha*prediction)
-		residual *= p.weight
+		_, residuals := s.lossOf(p.labels(), predictions)
+		floats.Scale(p.weight, residuals)
 		for i := range weights {
-			force, push := forces[i*n:][:n], residual*rows[i*n]*slopes[i]
-			force[0], force[1] = force[0]+residual*values[i], force[1]+push
+			force, push := forces[i*n:][:n], 0.0
+			for c, residual := range residuals {
+				force[c] += residual * values[i]
+				push += residual * rows[i*n+c] * slopes[i]
+			}
+			force[k] += push
 			for j, x := range p.x {
-				force[2+j] += push * x
+				force[k+1+j] += push * x
 			}
 		}
 	}
@@ -110,7 +117,7 @@ func (s *setting) velocities(forces, rows []float64) []float64 {
 		}
 	}
 	for i := 0; i < len(rows) && s.sphere > 0; i += n {
-		w, velocity := rows[i+2:i+n], forces[i+2:i+n]
+		w, velocity := rows[i+n-s.dim:i+n], forces[i+n-s.dim:i+n]
 		floats.AddScaled(velocity, -floats.Dot(w, velocity)/floats.Dot(w, w), w)
 	}
 	return forces
@@ -124,7 +131,7 @@ func (s *setting) kick(rows []float64, variance float64, random *rand.Rand) {
 		}
 	}
 	for i := 0; i < len(rows) && s.sphere > 0; i += s.width() {
-		w := rows[i+2 : i+s.width()]
+		w := rows[i+s.outputs+1:][:s.dim]
 		floats.Scale(s.sphere/floats.Norm(w, 2), w)
 	}
 }
@@ -146,7 +153,7 @@ func byParticles(nodes, points float64) oracle {
 		// The nodes of a tensor rule that start at the same w₁ can cross a step in w₁ together.
 		together := map[float64]float64{}
 		for i, weight := range weights {
-			together[rows[i*s.width()+2]] += weight
+			together[rows[i*s.width()+s.outputs+1]] += weight
 		}
 
 		in := integrator{tolerance: 1e-6 / (work * work), step: 0.02}
@@ -223,7 +230,7 @@ func byOrbits(s *setting, networks [][]float64, work float64, random *rand.Rand)
 		}
 		return s.velocities(forces, rows)
 	}
-	limit := func(x []float64) float64 { return predictions[int(x[0]+1)/2] }
+	limit := oneOutput(func(x []float64) float64 { return predictions[int(x[0]+1)/2] })
 	for i, t := range s.times {
 		if !in.advance(rows, s.schedule.integral(t)) {
 			return nil

@@ -74,6 +74,23 @@ var scatterCases = []scatterCase{
 		network = { particles = 256, activation = "tanh", ` + allTrained + ` }
 		init = { ` + normalAB + ` }
 		sgd = { epsilon = 1e-3, temperature = 0.05 }`},
+	{name: "three classes, cross-entropy, test rows", solver: "general", quick: true, text: `
+		data = { kind = "file", path = "testdata/three.csv", holdout = 0.2 }
+		network = { particles = 128, activation = "tanh", loss = "cross-entropy", ` + allTrained + ` }
+		init = { ` + normalAB + ` }
+		sgd = { epsilon = 5e-3 }
+		observe = { particle_means = { overlap = "a2*w1" }, data_means = { fit = "y1*prediction3" } }`},
+	{name: "three classes, square loss, ReLU", solver: "general", text: `
+		data = { kind = "file", path = "testdata/three.csv", classes = true }
+		network = { particles = 256, activation = "relu", ` + allTrained + ` }
+		init = { ` + normalAB + ` }
+		sgd = { epsilon = 2e-3 }`},
+	{name: "three classes, eight full batches", solver: "discrete", text: `
+		data = { kind = "file", path = "testdata/three.csv" }
+		network = { particles = 128, activation = "tanh", loss = "cross-entropy", ` + allTrained + ` }
+		init = { ` + normalAB + ` }
+		sgd = { epsilon = 0.125, batch = "full" }
+		limit = { discrete = true }`},
 	{name: "eight long steps on fixed samples", solver: "discrete", text: `
 		data = { kind = "gaussian", dim = 3, target = "x1*x2", seed = 7 }
 		network = { particles = 64, activation = "tanh", ` + allTrained + ` }

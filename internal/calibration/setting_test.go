@@ -17,6 +17,8 @@ import (
 type setting struct {
 	kind          string // data.kind
 	dim           int
+	outputs       int  // only a table has more than one
+	classes       bool // its labels are one-hot
 	target        string
 	noise, delta  float64
 	informative   int
@@ -46,6 +48,14 @@ type setting struct {
 type sample struct {
 	x         []float64
 	y, weight float64
+	ys        []float64 // in the place of y, if there are several outputs
+}
+
+func (p sample) labels() []float64 {
+	if p.ys == nil {
+		return []float64{p.y}
+	}
+	return p.ys
 }
 
 // law is the starting law of a, b or w. Without a kind it is the constant mean.
@@ -74,11 +84,13 @@ func (l law) String() string {
 	return fmt.Sprintf("{ law = %q, mean = %g, scale = %g }", l.kind, l.mean, l.scale)
 }
 
-func (s *setting) width() int { return s.dim + 2 }
+func (s *setting) width() int { return s.outputs + 1 + s.dim }
 
 // rate is η for the j-th number of a particle, or 0 if that is not trained.
-func (s *setting) rate(j int) float64 {
-	group := min(j, 2)
+func (s *setting) rate(j int) float64 { return s.groupRate(min(max(j-s.outputs+1, 0), 2)) }
+
+// groupRate is that of a, b or w, which are the groups 0 to 2.
+func (s *setting) groupRate(group int) float64 {
 	if strings.IndexByte(s.trained, "abw"[group]) < 0 {
 		return 0
 	}
@@ -97,13 +109,15 @@ func (s *setting) write(dir string) string {
 	line(s.kind != "file", "dim = %d", s.dim)
 	line(s.target != "", "target = %q\nnoise = %g", s.target, s.noise)
 	line(s.kind == "two-gaussians", "delta = %g\ninformative = %d", s.delta, s.informative)
-	line(s.train != nil, "path = %q", writeTable(dir, "train.csv", s.train))
-	line(s.test != nil, "test = %q", writeTable(dir, "test.csv", s.test))
+	line(s.train != nil, "path = %q", s.writeTable(dir, "train.csv", s.train))
+	line(s.test != nil, "test = %q", s.writeTable(dir, "test.csv", s.test))
+	line(s.classes, "classes = true")
+	line(s.outputs > 1 && !s.classes, `target = ["%s"]`, strings.Join(s.targets(), `", "`))
 
 	var groups, rates []string
 	for j, name := range "abw" {
-		if s.rate(j) > 0 {
-			groups, rates = append(groups, `"`+string(name)+`"`), append(rates, fmt.Sprintf("%c = %g", name, s.rate(j)))
+		if rate := s.groupRate(j); rate > 0 {
+			groups, rates = append(groups, `"`+string(name)+`"`), append(rates, fmt.Sprintf("%c = %g", name, rate))
 		}
 	}
 	line(true, "[network]\nparticles = %d\nactivation = %q\nloss = %q", s.particles, s.unit.text, s.loss)
@@ -122,14 +136,25 @@ func (s *setting) write(dir string) string {
 	line(true, "[observe]\ntimes = %s\nsnapshots = %s", times, times)
 	line(s.temperature == "", "tracers = 8")
 	line(true, `particle_means = { kink = "abs(w1)", jump = "(1 + sign(w1 - %g))/2" }`, s.threshold)
-	line(true, `data_means = { fit = "prediction*y", size = "abs(prediction)" }`)
+	line(true, `data_means = { fit = "prediction1*y1", size = "abs(prediction%d)" }`, s.outputs)
 
 	line(true, "[limit]\nspread = false\neffort = %g", s.effort)
 	line(s.tolerance > 0, "tolerance = %g", s.tolerance)
 	return text.String()
 }
 
-func writeTable(dir, name string, rows []sample) string {
+// targets names the columns of a table's labels.
+func (s *setting) targets() (names []string) {
+	if s.outputs == 1 || s.classes {
+		return []string{"y"}
+	}
+	for c := range s.outputs {
+		names = append(names, fmt.Sprint("y", c+1))
+	}
+	return names
+}
+
+func (s *setting) writeTable(dir, name string, rows []sample) string {
 	if rows == nil {
 		return ""
 	}
@@ -137,12 +162,16 @@ func writeTable(dir, name string, rows []sample) string {
 	for j := range rows[0].x {
 		text = fmt.Appendf(text, "x%d,", j+1)
 	}
-	text = append(text, "y\n"...)
+	text = append(text, strings.Join(s.targets(), ",")+"\n"...)
 	for _, row := range rows {
-		for _, x := range row.x {
-			text = append(strconv.AppendFloat(text, x, 'g', -1, 64), ',')
+		labels := row.labels()
+		if s.classes {
+			labels = []float64{float64(slices.Index(labels, 1))}
 		}
-		text = append(strconv.AppendFloat(text, row.y, 'g', -1, 64), '\n')
+		for _, number := range slices.Concat(row.x, labels) {
+			text = append(strconv.AppendFloat(text, number, 'g', -1, 64), ',')
+		}
+		text[len(text)-1] = '\n'
 	}
 	check(os.WriteFile(filepath.Join(dir, name), text, 0o600))
 	return name
@@ -156,6 +185,22 @@ func (s *setting) writeStart(dir string) string {
 		check(file.Close())
 	}
 	return name
+}
+
+// lossOf is lossAt for any number of outputs.
+func (s *setting) lossOf(labels, predictions []float64) (loss float64, residuals []float64) {
+	var total float64
+	for c := 0; c < len(labels) && s.loss == "cross-entropy"; c++ {
+		total += math.Exp(predictions[c])
+	}
+	for c, y := range labels {
+		own, residual := s.lossAt(y, predictions[c])
+		if s.loss == "cross-entropy" {
+			own, residual = y*(math.Log(total)-predictions[c]), (y-math.Exp(predictions[c])/total)/2
+		}
+		loss, residuals = loss+own, append(residuals, residual)
+	}
+	return loss, residuals
 }
 
 // lossAt returns ℓ(y,ŷ) and the residual −½ ∂ℓ/∂ŷ.

@@ -134,7 +134,7 @@ func judge(s *setting, o *outcome, runs [][]answers) (verdicts []verdict) {
 	}
 	return slices.DeleteFunc(verdicts, func(v verdict) bool {
 		absent := math.IsNaN(v.stated.Value) // the product leaves out a value that it does not know
-		untrained := v.name == "mean_a" && s.rate(0) == 0 || v.name == "mean_b" && s.rate(1) == 0
+		untrained := v.name == "mean_a" && s.groupRate(0) == 0 || v.name == "mean_b" && s.groupRate(1) == 0
 		return absent || untrained && !v.suspect() // such a mean would pass for free
 	})
 }
