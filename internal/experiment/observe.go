@@ -43,6 +43,7 @@ func RoundTime(x float64) float64 {
 const (
 	observedShare   = 0.25 // held-out samples for each training sample
 	freeWork        = 5e9  // multiply-adds that nobody notices
+	freeTestWork    = 2e11 // and those, about a second's, that the test rows may take for the sake of a finer grid
 	lookCost        = 300  // what reading every particle once costs
 	fairRiskSamples = 1000 // the grid is thinned before the risk gets fewer than this
 	fewRiskSamples  = 200
@@ -61,8 +62,12 @@ func (r *reader) observe(run *Run, inSweep bool) {
 	if m.Flows() {
 		budget = math.Inf(1)
 	}
+	mostTimes := budget / (fairRiskSamples + lookCost)
+	if run.Test != nil { // all of them are scored at each time
+		mostTimes = min(mostTimes, max(budget, freeTestWork/sampleWork)/float64(run.Test.Rows(m.Data.Dim)))
+	}
 	o.Snapshots = r.stepsAt("observe.snapshots", nil, m)
-	o.Steps = slices.Concat(r.stepsAt("observe.times", r.defaultTimes(m, budget), m), o.Snapshots, []int64{m.Steps})
+	o.Steps = slices.Concat(r.stepsAt("observe.times", r.defaultTimes(m, mostTimes), m), o.Snapshots, []int64{m.Steps})
 	slices.Sort(o.Steps)
 	o.Steps = slices.Compact(o.Steps)
 	m.Stops, m.Every = o.Steps, r.count("observe.every", 0, maxSteps)
@@ -110,8 +115,8 @@ const finestGrid = 20
 // decade divides a factor of ten evenly in the logarithm, to two digits: runs of unlike ε can then all stop there.
 var decade = []float64{1, 0.63, 0.4, 0.25, 0.16}
 
-// defaultTimes is the finest grid that the budget pays for.
-func (r *reader) defaultTimes(m *model.Model, budget float64) []any {
+// defaultTimes is the finest grid that has no more than so many times.
+func (r *reader) defaultTimes(m *model.Model, mostTimes float64) []any {
 	if r.has("observe.times") {
 		if r.has("observe.spacing") {
 			r.failf("observe.spacing", "has no effect beside observe.times; remove one of them")
@@ -121,7 +126,7 @@ func (r *reader) defaultTimes(m *model.Model, budget float64) []any {
 	byLogarithm := r.choice("observe.spacing", "even", "log") == "log"
 	intervals := 1
 	for _, finer := range intervalCounts {
-		if float64(finer+1)*(fairRiskSamples+lookCost) <= budget {
+		if float64(finer+1) <= mostTimes {
 			intervals = finer
 		}
 	}

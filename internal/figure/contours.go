@@ -8,14 +8,14 @@ import (
 // Contours draws the lines on which a function equals each of Levels.
 // Its value at X[i], Y[j] is Z[j*len(X)+i].
 type Contours struct {
-	Legend  string
-	X, Y, Z []float64
-	Levels  []float64
-	Color   Color
-	Broad   bool // to show from under other contours
+	Legend, Series string
+	X, Y, Z        []float64
+	Levels         []float64
+	Color          Color
+	Broad          bool // to show from under other contours
 }
 
-func (c Contours) names() (string, string) { return c.Legend, "" }
+func (c Contours) names() (string, string) { return c.Legend, c.Series }
 func (c Contours) key(s surface)           { s.stroke(c.style(), s.across()) }
 func (c Contours) complete() bool          { return len(c.Z) == len(c.X)*len(c.Y) }
 

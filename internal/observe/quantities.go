@@ -36,13 +36,13 @@ var quantities = []Quantity{
 	{
 		Name: Accuracy, Symbol: "accuracy", Kind: Score,
 		Network: func(_ context.Context, n *Network) (Record, error) {
-			if n.Classes == nil {
+			if !n.hasClasses() {
 				return Absent, nil
 			}
 			return recordOf(*n.reading.Accuracy), nil
 		},
 		Limit: func(ctx context.Context, l *Limit) (Record, error) {
-			if l.Classes == nil {
+			if !l.hasClasses() {
 				return Absent, nil
 			}
 			accuracy, err := l.Solved.Accuracy(ctx, l.Index)

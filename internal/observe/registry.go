@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/meanfield/meanfield/pkg/compare"
 	"github.com/meanfield/meanfield/pkg/limit"
 	"github.com/meanfield/meanfield/pkg/model"
 	"github.com/meanfield/meanfield/pkg/samples"
@@ -59,8 +60,10 @@ type Setup struct {
 	// DrawnFrom is the law of the training rows, if they are a finite sample. The test scores are then under it.
 	DrawnFrom *samples.Law
 	Test      *samples.Table // nil without test rows
-	Classes   []float64      // the two values of the labels, if they have two
+	Classes   []float64      // the two values of the labels, if there is one output and they have two
 }
+
+func (s Setup) hasClasses() bool { return compare.HasClasses(s.Model, s.Classes) }
 
 // Figure describes a figure that several distances may share. Name is the stem of its files.
 type Figure struct{ Name, Title, Caption string }

@@ -15,32 +15,39 @@ import (
 // solverTestRows is the most test rows on which the solver predicts in every run of its refinement.
 const solverTestRows = 512
 
-// meanOverRows averages a score of the predictions for some labels.
-func meanOverRows(labels, predictions []float64, score func(y, prediction float64) float64) Record {
+func (s Setup) testRows() int { return len(s.Test.Y) / s.Model.Outputs() }
+
+// ofRow returns the numbers of row i, in a list that has one for each output of each row.
+func (s Setup) ofRow(list []float64, i int) []float64 {
+	return list[i*s.Model.Outputs():][:s.Model.Outputs()]
+}
+
+// meanOverRows averages a score of the predictions on the test rows.
+func (s Setup) meanOverRows(predictions []float64, score func(y, prediction []float64) float64) Record {
 	sum := 0.0
-	for k, y := range labels {
-		sum += score(y, predictions[k])
+	for i := range s.testRows() {
+		sum += score(s.ofRow(s.Test.Y, i), s.ofRow(predictions, i))
 	}
-	return Record{Value: sum / float64(len(labels))}
+	return Record{Value: sum / float64(s.testRows())}
 }
 
 func (s Setup) testRisk(predictions []float64) Record {
 	if s.Test == nil {
 		return Absent
 	}
-	return meanOverRows(s.Test.Y, predictions, s.Model.Loss.At)
+	return s.meanOverRows(predictions, s.Model.Loss.Of)
 }
 
 func (s Setup) hasTestAccuracy(predictions []float64) bool {
-	return s.Test != nil && s.Classes != nil && finite(predictions...)
+	return s.Test != nil && s.hasClasses() && finite(predictions...)
 }
 
 func (s Setup) testAccuracy(predictions []float64) Record {
 	if !s.hasTestAccuracy(predictions) {
 		return Absent
 	}
-	correct := func(y, prediction float64) float64 { return compare.Correct(s.Classes, y, prediction) }
-	return meanOverRows(s.Test.Y, predictions, correct)
+	correct := func(y, prediction []float64) float64 { return compare.Correct(s.Classes, y, prediction) }
+	return s.meanOverRows(predictions, correct)
 }
 
 func (l *Limit) solvedTestAccuracy() Record {
@@ -55,14 +62,15 @@ func (l *Limit) solvedTestAccuracy() Record {
 // The error in a row's loss grows with its features and its label. So of many rows, each is picked with a chance in
 // proportion to its size, and an outlier for certain.
 func (s Setup) rowsForSolver() (rows []int, weights []float64) {
-	n, dim := len(s.Test.Y), s.Model.Data.Dim
+	n, dim := s.testRows(), s.Model.Data.Dim
 	share := func(part, all float64) float64 { return part / (all + math.SmallestNonzeroFloat64) }
 	allX, allY := floats.Dot(s.Test.X, s.Test.X), floats.Dot(s.Test.Y, s.Test.Y)
 	due := 0.5 // the chances so far, less the rows that were picked
-	for k, y := range s.Test.Y {
-		x, chance := s.Test.X[k*dim:][:dim], 1.0
+	for k := range n {
+		x, y, chance := s.Test.X[k*dim:][:dim], s.ofRow(s.Test.Y, k), 1.0
 		if n > solverTestRows {
-			chance = min(1, solverTestRows*(1/float64(n)+share(floats.Dot(x, x), allX)+share(y*y, allY))/3)
+			size := 1/float64(n) + share(floats.Dot(x, x), allX) + share(floats.Dot(y, y), allY)
+			chance = min(1, solverTestRows*size/3)
 		}
 		due += chance
 		if due >= 1 {
@@ -83,8 +91,9 @@ func (s Setup) testRiskInSolver() func(*limit.View) float64 {
 		x = append(x, s.Test.X[k*s.Model.Data.Dim:][:s.Model.Data.Dim]...)
 	}
 	return func(v *limit.View) (risk float64) {
-		for j, prediction := range v.Predict(x) {
-			risk += weights[j] * s.Model.Loss.At(s.Test.Y[rows[j]], prediction)
+		predictions := v.Predict(x)
+		for j, k := range rows {
+			risk += weights[j] * s.Model.Loss.Of(s.ofRow(s.Test.Y, k), s.ofRow(predictions, j))
 		}
 		return risk
 	}
@@ -95,13 +104,13 @@ func (s Setup) testRiskInSolver() func(*limit.View) float64 {
 // between the two on the solver's rows adds to the error.
 func (l *Limit) solvedTestRisk() Record {
 	refined := solverRecords(l.Solved.Points[l.Index]).Get(TestRisk)
-	if l.Test == nil || len(l.Test.Y) <= solverTestRows {
+	if l.Test == nil || l.testRows() <= solverTestRows {
 		return refined
 	}
 	finished := 0.0
 	rows, weights := l.rowsForSolver()
 	for j, k := range rows {
-		finished += weights[j] * l.Model.Loss.At(l.Test.Y[k], l.onTestRows[k])
+		finished += weights[j] * l.Model.Loss.Of(l.ofRow(l.Test.Y, k), l.ofRow(l.onTestRows, k))
 	}
 	record := l.testRisk(l.onTestRows)
 	record.Error = refined.Error + compare.ErrorMargin*math.Abs(finished-refined.Value)
@@ -109,7 +118,7 @@ func (l *Limit) solvedTestRisk() Record {
 }
 
 func (l *Limit) predictTestRows(ctx context.Context) error {
-	if l.Test == nil || l.Classes == nil && len(l.Test.Y) <= solverTestRows {
+	if l.Test == nil || !l.hasClasses() && l.testRows() <= solverTestRows {
 		return nil
 	}
 	state, err := l.Solved.At(ctx, l.Solved.Points[l.Index].T)

@@ -42,12 +42,13 @@ func excessRisk(noise float64) rates.Quantity {
 	})
 }
 
-// margin is ℓ⁻¹(rows × risk). It bounds every row's y·ŷ from below, and the bound becomes tight as the risk falls.
+// margin is ℓ⁻¹(rows × risk). It bounds every row's y·ŷ from below or, under the cross-entropy, the lead of the
+// label's output over all others. The bound becomes tight as the risk falls.
 func margin(loss model.Loss) rates.Quantity {
 	return score("margin", "smoothed margin", func(records observe.Records, run *store.Run) observe.Record {
 		risk := records.Get(observe.Risk)
 		total, err := float64(run.Rows)*risk.Value, float64(run.Rows)*risk.Error
-		if loss == model.Logistic {
+		if loss == model.Logistic || loss == model.CrossEntropy {
 			total, err = math.Expm1(total), math.Exp(total)*err
 		}
 		if total > 0 && total < 1 {

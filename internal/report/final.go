@@ -33,7 +33,7 @@ func (s *subject) finalSection(g grid) figure.Section {
 func (s *subject) furtherTable(g grid, quantities, distances []rates.Quantity) []figure.Table {
 	t := s.pointTable(g.sound())
 	for _, q := range quantities {
-		if q.Name != observe.Risk && q.Name != observe.TestRisk {
+		if q.Name != observe.Risk && !slices.Contains(s.openingTestScores(), q.Name) {
 			s.valueColumns(t, q)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/meanfield/meanfield/internal/figure"
 	"github.com/meanfield/meanfield/internal/observe"
 	"github.com/meanfield/meanfield/internal/rates"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // gap is how far one network lies from its limit, in one quantity at one observed time.
@@ -31,6 +32,10 @@ func gapAt(at rates.Sample, q rates.Quantity) gap {
 		// An error in the limit's prediction moves this much from one part to the other, under the square loss.
 		distance := records[observe.FunctionDistance]
 		moved := distance.LimitError * (2*distance.Value + distance.LimitError)
+		if at.Run.Settings.Model.Loss == model.CrossEntropy && distance.Value > 0 {
+			// That loss curves far less, and hardly at all on a row that it is sure of.
+			moved *= max(second.Value, 0) / (distance.Value * distance.Value)
+		}
 		g.first, g.firstErr = first.Value, math.Hypot(first.Error, first.LimitError+moved)
 		g.second, g.secondErr, g.split = second.Value, math.Hypot(second.Error, moved), true
 	default:

@@ -13,12 +13,20 @@ const mostUnfolded = 4
 
 // wishes lists the figures that say most about a grid, the best first. Each wish has patterns of figures' names, and
 // takes the first figure that matches one.
-func wishes(g grid) [][]string {
+func (s *subject) wishes(g grid) [][]string {
 	risk := []string{"train-test-risk", "risk"}
+	var accuracy []string // comes early for a classifier, which is judged by it
+	if s.oneHot {
+		accuracy = []string{"train-test-accuracy", "accuracy"}
+		if len(g.drawn) > 1 {
+			accuracy = []string{"test-accuracy", "accuracy"}
+		}
+	}
 	if g.single() {
 		own := append([]string{"data-means", "particle-means"}, each(ownMeans(g), quantityFile)...)
 		return [][]string{
-			risk, {"risk-gap"}, {"prediction-end"}, own, {"law-*-end", "plane-end"},
+			risk, accuracy, {"risk-gap"}, {"prediction-end", "prediction-y1-end"}, own,
+			{"law-*-end", "plane-end"},
 			{"train-test-accuracy"}, {"function-distance"}, {"accuracy"}, {"coupling"}, {"mean-*"},
 		}
 	}
@@ -35,7 +43,7 @@ func wishes(g grid) [][]string {
 		}
 	}
 	return append(all, [][]string{
-		rate("particles"), rate("epsilon"), risk,
+		rate("particles"), rate("epsilon"), accuracy, risk,
 		{"variance-*"}, {"quantiles-*"}, {"final-train-test-accuracy-*", "final-accuracy-*"}, {"final-mean-*"},
 		finalRisk(rates.ParticlesKey), finalRisk(rates.EpsilonKey),
 	}...)

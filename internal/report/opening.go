@@ -47,7 +47,7 @@ func (s *subject) quantityRows(g grid) *table {
 	t := tableOf(each(s.mainQuantities(g), func(q rates.Quantity) row { return rowOf(g.Cells[0], q) }))
 	t.column("Quantity", func(r row) string { return quantityTitle(r.q) })
 	t.Labels = 1
-	t.stateSizes()
+	t.stateSizes(s.outputsPhrase())
 	t.stateSeeds()
 	// With nothing to compare, the table says where the run or the limit has come from.
 	if risk := t.rows[0]; risk.gap() == "" && risk.index > 0 {
@@ -63,14 +63,14 @@ func (s *subject) quantityRows(g grid) *table {
 
 func (s *subject) pointRows(g grid, cells []*rates.Cell) *table {
 	t := s.pointTable(cells)
-	t.stateSizes()
+	t.stateSizes(s.outputsPhrase())
 	t.stateSeeds()
 	s.valueColumns(t, s.risk())
 	if len(g.fits.Groups) > 0 && !hasSeeds(cells) && slices.ContainsFunc(sound(cells), isRandom) {
 		t.Caption += " With one seed, rows may differ by chance: sweep the seed."
 	}
 	s.gapColumns(t)
-	for _, q := range withKeys(g.Means, observe.TestRisk) {
+	for _, q := range withKeys(g.Means, s.openingTestScores()...) {
 		s.valueColumns(t, q)
 	}
 	t.column("Note", func(r row) string {
@@ -80,6 +80,14 @@ func (s *subject) pointRows(g grid, cells []*rates.Cell) *table {
 		return ""
 	})
 	return t
+}
+
+// openingTestScores names the scores on the test rows that the opening table of a grid has.
+func (s *subject) openingTestScores() []string {
+	if s.oneHot {
+		return []string{observe.TestRisk, observe.TestAccuracy}
+	}
+	return []string{observe.TestRisk}
 }
 
 // gapColumns adds the gap and what theory expects of it, and says in the caption what they are.
@@ -110,8 +118,20 @@ var sizes = []size{
 	{"data.dim", "in dimension d = %s", func(at rates.Sample) float64 { return float64(at.Run.Dim) }},
 }
 
-// stateSizes puts the sizes that all rows share in the title, and gives each of the others a column.
-func (t *table) stateSizes() {
+// outputsPhrase counts the outputs, if there are several.
+func (s *subject) outputsPhrase() string {
+	switch {
+	case s.outputs <= 1:
+		return ""
+	case s.oneHot:
+		return fmt.Sprintf("for %d classes", s.outputs)
+	}
+	return fmt.Sprintf("for %d targets", s.outputs)
+}
+
+// stateSizes puts the sizes that all rows share in the title, and gives each of the others a column. The title ends
+// in the words on the outputs.
+func (t *table) stateSizes(outputs string) {
 	known := only(t.rows, func(r row) bool { return r.index >= 0 })
 	var shared []string
 	for _, size := range sizes {
@@ -137,7 +157,7 @@ func (t *table) stateSizes() {
 	if steps > 0 && known[0].Epsilon > 0 {
 		shared = slices.Insert(shared, 0, "after "+count(steps, "step"))
 	}
-	t.Title = capital(cmp.Or(joined(shared...), "at the end")) + ":"
+	t.Title = capital(cmp.Or(joined(append(shared, outputs)...), "at the end")) + ":"
 }
 
 // stateSeeds says over how many seeds the values are averaged.

@@ -30,10 +30,11 @@ func column(key, symbol string, i int) coordinate {
 	return coordinate{key, symbol, func(_ float64, particle []float64) float64 { return particle[i] }}
 }
 
-// weighted multiplies a coordinate by |a|. Under ReLU, scaling a up and w down leaves a unit the same, and |a|·w too.
-func weighted(c coordinate) coordinate {
+// weighted multiplies a coordinate by the size of a, which has the given symbol. Under ReLU, scaling a up and w down
+// leaves a unit the same, and that product too.
+func weighted(size string, c coordinate) coordinate {
 	read := func(t float64, particle []float64) float64 { return math.Abs(particle[columnA]) * c.read(t, particle) }
-	return coordinate{c.key, "|a| " + c.symbol, read}
+	return coordinate{c.key, size + " " + c.symbol, read}
 }
 
 // pathSection follows the first particles, each beside its tracer.
@@ -53,6 +54,10 @@ func (s *subject) pathSection(g grid) figure.Section {
 	}
 	a, b, norm := column("a", "a", columnA), column("b", "b", columnB), column("norm", "‖w‖", columnNorm)
 	w1, w2 := column("w1", "w₁", columnW1), column("w2", "w₂", columnW2)
+	size := "|a|"
+	if s.outputs > 1 {
+		a.symbol, size = "‖a‖", "‖a‖"
+	}
 	inPlane := func(name string, x, y coordinate, square bool) {
 		f := s.pathFigure(samples, x, y, mostPaths)
 		f.Name, f.Title, f.Plane = name, fmt.Sprintf("Paths in the plane of %s and %s", x.symbol, y.symbol), square
@@ -67,7 +72,7 @@ func (s *subject) pathSection(g grid) figure.Section {
 		}
 	case moving(w1) && moving(a):
 		inPlane("paths", w1, w2, true)
-		inPlane("paths-weighted", weighted(w1), weighted(w2), true)
+		inPlane("paths-weighted", weighted(size, w1), weighted(size, w2), true)
 	case moving(w1):
 		inPlane("paths", w1, w2, true)
 	}

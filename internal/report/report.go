@@ -79,7 +79,7 @@ func build(folders []Folder) (*figure.Page, grid) {
 		page.Sections = append(page.Sections, divergedSection(f), experiment)
 	}
 	numberRepeatedNames(page)
-	page.Sections = append([]figure.Section{differences(folders)}, foldAway(page.Sections, wishes(g))...)
+	page.Sections = append([]figure.Section{differences(folders)}, foldAway(page.Sections, s.wishes(g))...)
 	page.Sections = slices.DeleteFunc(page.Sections, figure.Section.Empty)
 	return page, g
 }

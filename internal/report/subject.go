@@ -17,6 +17,8 @@ type subject struct {
 	loss        model.Loss
 	oneLoss     bool    // loss is that of all runs
 	noise       float64 // the deviation of the label noise; 0 unless all runs have the same
+	outputs     int     // 0 if the runs differ in it
+	oneHot      bool    // every label is one of several classes, with an output each
 	onFile      bool
 	mirrored    bool
 	flow        bool // every run has ε = 0
@@ -44,6 +46,7 @@ func subjectOf(folders []Folder) *subject {
 	every := func(holds func(*store.Settings) bool) bool { return len(all) > 0 && len(only(all, holds)) == len(all) }
 	s := &subject{
 		onFile:   every(func(s *store.Settings) bool { return s.Table != "" }),
+		oneHot:   every(func(s *store.Settings) bool { return s.Model.Data.Classes }),
 		mirrored: every(func(s *store.Settings) bool { return s.Model.Init.Mirror }),
 		flow:     len(steps) > 0 && !anyPositive(steps),
 		// With a temperature each given particle spreads out into a law, so the limit is more than their flow.
@@ -54,6 +57,7 @@ func subjectOf(folders []Folder) *subject {
 		dataMeans:     formulas(each(all, func(s *store.Settings) []model.Mean { return s.Model.DataMeans })),
 	}
 	s.loss, s.oneLoss = common(each(all, func(s *store.Settings) model.Loss { return s.Model.Loss }))
+	s.outputs, _ = common(each(all, func(s *store.Settings) int { return s.Model.Outputs() }))
 	s.noise, _ = common(each(all, func(s *store.Settings) float64 { return s.Model.Data.Noise }))
 	return s
 }
@@ -124,6 +128,7 @@ func (s *subject) risk() rates.Quantity { return s.quantity(rates.Risk()) }
 
 var lossFormulas = map[model.Loss]string{
 	model.Square: "E(y − ŷ)²", model.Logistic: "E log(1 + exp(−yŷ))", model.Exponential: "E exp(−yŷ)",
+	model.CrossEntropy: "(cross-entropy)",
 }
 
 // definition is a quantity's name, with its formula if the name does not tell.
@@ -131,6 +136,8 @@ func (s *subject) definition(q rates.Quantity) string {
 	isLoss := q.Name == observe.Risk || q.Name == observe.TestRisk
 	formula := cmp.Or(s.particleMeans[q.Name], s.dataMeans[q.Name])
 	switch {
+	case isLoss && s.oneLoss && s.loss == model.Square && s.outputs != 1:
+		return q.Symbol + " E‖y − ŷ‖²"
 	case isLoss && s.oneLoss:
 		return q.Symbol + " " + lossFormulas[s.loss]
 	case isLoss:

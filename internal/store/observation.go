@@ -28,6 +28,7 @@ type Observation struct {
 	Bars  []measure.Histogram `json:"bars,omitempty"`
 	Cloud [][2]float64        `json:"cloud,omitempty"` // the first particles, in the limit's Plane
 	// Particles has the first particles as rows a, b, ‖w‖, w1 and perhaps w2. Tracers has their tracers likewise.
+	// With several outputs, ‖a‖ stands for a.
 	Particles [][]float64 `json:"particles,omitempty"`
 	Tracers   [][]float64 `json:"tracers,omitempty"`
 	// Prediction and LimitPrediction have ŷ on the grid of the run's Domain.
@@ -44,6 +45,8 @@ type Domain struct {
 	Axes   [][]float64 `json:"axes"`             // the grid, in the user's units; the first axis runs fastest
 	Target []float64   `json:"target,omitempty"` // a formula's values on the grid
 	Rows   [][]float64 `json:"rows,omitempty"`   // some rows of a file: the features, then y
+	// Outputs names the targets or the classes, if there are several. A y and a ŷ have a number for each.
+	Outputs []string `json:"outputs,omitempty"`
 }
 
 // Limit is the solution at N = ∞, ε = 0.

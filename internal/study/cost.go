@@ -32,13 +32,13 @@ func runsSerially(e *experiment.Experiment, run *experiment.Run) bool {
 // heldOutSamples is how many held-out samples a run predicts in all.
 func heldOutSamples(run *experiment.Run) float64 {
 	samples := run.Observe.RiskSamples
-	if table := run.Model.Data.Table; table != nil && (len(table.Y) < samples || sumsAllRows(run)) {
-		samples = len(table.Y)
+	if data := run.Model.Data; data.IsTable() && (data.Rows() < samples || sumsAllRows(run)) {
+		samples = data.Rows()
 	}
 	if run.DrawnFrom != nil {
 		samples += run.Observe.RiskSamples
 	} else if run.Test != nil {
-		samples += len(run.Test.Y)
+		samples += run.Test.Rows(run.Model.Data.Dim)
 	}
 	return float64(samples) * float64(len(run.Observe.Steps))
 }

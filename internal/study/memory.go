@@ -42,7 +42,20 @@ func runBytes(run *experiment.Run, state float64) (bytes float64, key string) {
 	if state > paths {
 		key = "network.particles"
 	}
-	return state + paths, key
+	return state + paths + predictionBytes(run), key
+}
+
+// predictionBytes is what one observation holds of the rows that it scores.
+func predictionBytes(run *experiment.Run) float64 {
+	const copies = 2 // of the predictions, while they are summed or put in order
+	data, numbers := run.Model.Data, 0
+	if data.IsTable() {
+		numbers = copies * data.OutputCount() * int(heldOutSamples(run)/float64(len(run.Observe.Steps)))
+	}
+	if run.Test != nil {
+		numbers += len(run.Test.X) / 2 // as float32
+	}
+	return numberBytes * float64(numbers)
 }
 
 func recordBytes(run *experiment.Run) float64 {

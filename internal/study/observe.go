@@ -63,7 +63,7 @@ func (r *runner) observeIfDue(ctx, engineCtx context.Context) error {
 		return err
 	}
 	if o.Bars == nil && r.drawn(i) {
-		seen, err := r.observer.ruler.Survey(ctx, engine, compare.NormView)
+		seen, err := r.observer.ruler.Survey(ctx, engine, compare.NormView(&r.run.Model))
 		if err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func sumsAllRows(run *experiment.Run) bool {
 	if m.Data.Table == nil {
 		return false
 	}
-	predictions := float64(len(m.Data.Table.Y)) * float64(len(run.Observe.Steps))
+	predictions := float64(m.Data.Rows()) * float64(len(run.Observe.Steps))
 	withinShare := !m.Flows() && predictions <= comparedShare*float64(m.Steps)*float64(m.BatchSize())
 	return withinShare || predictions*layout.Of(m).PredictSeconds() <= wholeTableSeconds
 }

@@ -23,6 +23,8 @@ const (
 	linePoints               = 256
 	fewestPoints             = 16 * 16
 	shownRows                = 500
+	// picturedOutputs is the most outputs of a prediction that is drawn, since each takes a colour or a figure.
+	picturedOutputs = 6
 )
 
 const (
@@ -64,7 +66,7 @@ func (r *runner) picture(ctx context.Context, i int, network compare.Network, o 
 		}
 		o.Particles = r.forPaths(rows)
 	}
-	if m.Data.Dim > 2 || !r.among(i, predictionTimes) {
+	if m.Data.Dim > 2 || m.Outputs() > picturedOutputs || !r.among(i, predictionTimes) {
 		return nil
 	}
 	if r.record.Domain == nil {
@@ -100,12 +102,16 @@ func (r *runner) pictureLimit(ctx context.Context, i int, solved *compare.Limit,
 	return err
 }
 
-// forPaths reduces the first of some particles to a, b, ‖w‖, w1 and w2.
+// forPaths reduces the first of some particles to a, b, ‖w‖, w1 and w2. With several outputs, ‖a‖ stands for a.
 func (r *runner) forPaths(rows []float64) (reduced [][]float64) {
-	onto, width := model.Projection{Coordinates: []int{0, 1}[:min(r.run.Model.Data.Dim, 2)]}, r.run.Model.Width()
-	for row := range slices.Chunk(rows[:min(len(rows), pathParticles*width)], width) {
+	m := &r.run.Model
+	onto := model.Projection{Outputs: m.Data.Outputs, Coordinates: []int{0, 1}[:min(m.Data.Dim, 2)]}
+	for row := range slices.Chunk(rows[:min(len(rows), pathParticles*m.Width())], m.Width()) {
 		projected := make([]float64, onto.Width())
 		onto.Apply(projected, row)
+		if a := onto.Layout().A; a.Len() > 1 {
+			projected = append([]float64{floats.Norm(a.Of(projected), 2)}, projected[a.To:]...)
+		}
 		if slices.ContainsFunc(projected, notFinite) {
 			return nil
 		}
@@ -156,13 +162,17 @@ func (r *runner) newDomain() (*store.Domain, error) {
 		table = &samples.Table{}
 		table.X, table.Y = stream.Rows(0, shownRows)
 	}
-	for k := range min(len(table.Y), shownRows) {
-		i := k * len(table.Y) / min(len(table.Y), shownRows)
+	rows, outputs := table.Rows(data.Dim), data.OutputCount()
+	if outputs > 1 {
+		domain.Outputs = r.run.Columns.Outputs()
+	}
+	for k := range min(rows, shownRows) {
+		i := k * rows / min(rows, shownRows)
 		var row []float64
 		for j := range data.Dim {
 			row = append(row, r.asTyped(j, table.X[i*data.Dim+j]))
 		}
-		domain.Rows = append(domain.Rows, append(row, table.Y[i]))
+		domain.Rows = append(domain.Rows, append(row, table.Y[i*outputs:][:outputs]...))
 	}
 	return domain, nil
 }

@@ -38,7 +38,7 @@ func (r *runner) resume() (start particles.Start, p particles.Progress, err erro
 	if m.Data.Table != nil {
 		const large = 2 // a root mean square of the features which standardising would clearly lessen
 		x := m.Data.Table.X
-		r.record.Rows = len(m.Data.Table.Y)
+		r.record.Rows = m.Data.Rows()
 		r.record.Unscaled = r.run.DrawnFrom == nil && r.run.Columns.Mean == nil &&
 			floats.Dot(x, x) > large*large*float64(len(x))
 	}

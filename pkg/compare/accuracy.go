@@ -1,8 +1,11 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/meanfield/meanfield/internal/running"
 	"github.com/meanfield/meanfield/pkg/limit"
@@ -19,8 +22,24 @@ const (
 	unseenSamples = 5
 )
 
+// HasClasses reports whether a model has an accuracy. Its labels are then one-hot, or take the two given values.
+func HasClasses(m *model.Model, classes []float64) bool { return m.Data.Classes || classes != nil }
+
+// Correct is what one sample gives to the accuracy. For labels of two values it is 1 if the prediction lies on the
+// label's side of their midpoint, ½ if it lies on the midpoint, and otherwise 0. Without such classes the label is
+// one-hot, and the largest output counts.
+func Correct(classes, y, prediction []float64) float64 {
+	if classes == nil {
+		return model.Accuracy(y, prediction)
+	}
+	middle := midpoint(classes)
+	return float64(1+cmp.Compare(y[0], middle)*cmp.Compare(prediction[0], middle)) / 2
+}
+
+func midpoint(classes []float64) float64 { return (classes[0] + classes[1]) / 2 }
+
 // Accuracy is the limit's at its i-th time. Its error has that of the solver and that of sampling. It needs
-// Options.Classes.
+// [HasClasses] to hold.
 func (l *Limit) Accuracy(ctx context.Context, i int) (limit.Estimate, error) {
 	now, err := l.snapshotAt(ctx, i)
 	if err != nil {
@@ -31,49 +50,77 @@ func (l *Limit) Accuracy(ctx context.Context, i int) (limit.Estimate, error) {
 
 // AccuracyOn is the accuracy of the limit's predictions for some labels, at its i-th time.
 func (l *Limit) AccuracyOn(i int, labels, predictions []float64) limit.Estimate {
-	t := l.newTally(l.Points[i])
-	for k, y := range labels {
-		t.add(y, predictions[k])
+	t, outputs := l.newTally(l.Points[i]), l.model.Outputs()
+	for at := 0; at < len(labels); at += outputs {
+		t.add(labels[at:][:outputs], predictions[at:][:outputs])
 	}
-	return t.estimate(float64(len(labels)))
+	return t.estimate(float64(len(labels) / outputs))
 }
 
-// tally scores predictions of the limit. One that lies within its own error of the midpoint of the classes is
-// undecided. It counts half, as a tie does, and may then be off by a half.
+// tally scores predictions of the limit. One is undecided if its own error could make it either right or wrong.
 type tally struct {
-	classes  []float64
-	doubt    float64  // how far a prediction may be off
-	constant *float64 // the prediction everywhere, if symmetry gives it exactly
+	classes []float64
+	// doubt is how far a prediction may be off or, with one-hot labels, the difference of two of its outputs.
+	doubt float64
+	// constant is scored in place of every prediction, if symmetry gives their score exactly.
+	constant []float64
+	allTie   bool
 
-	correct, undecided running.Mean
+	correct running.Mean
+	// What the accuracy would gain if all undecided predictions were right, and lose if all were wrong.
+	gain, loss running.Mean
 }
 
 func (l *Limit) newTally(point limit.Point) *tally {
 	t := &tally{classes: l.options.Classes, doubt: point.PredictionBound()}
-	if start, known := l.ConstantStart(); known && point.T == 0 {
-		t.constant = &start
+	if outputs := l.model.Outputs(); outputs > 1 {
+		t.doubt *= math.Sqrt(2 / float64(outputs)) // the bound is on the norm of all outputs' errors
+		if point.T == 0 && l.model.Init.Rows == nil {
+			t.constant, t.allTie = make([]float64, outputs), true // every entry of a starts from the same law
+		}
+	} else if start, known := l.ConstantStart(); known && point.T == 0 {
+		t.constant, t.allTie = []float64{start}, start == midpoint(t.classes)
 	}
 	return t
 }
 
-func (t *tally) add(y, prediction float64) {
-	middle, undecided := midpoint(t.classes), 0.0
+func (t *tally) add(y, prediction []float64) {
 	if t.constant != nil {
-		prediction = *t.constant
-	} else if math.Abs(prediction-middle) <= t.doubt {
-		prediction, undecided = middle, 1
+		prediction = t.constant
 	}
-	t.correct.Add(Correct(t.classes, y, prediction))
-	t.undecided.Add(undecided)
+	correct, gain, loss := Correct(t.classes, y, prediction), 0.0, 0.0
+	if t.constant == nil && math.Abs(t.lead(y, prediction)) <= t.doubt {
+		if t.classes != nil {
+			correct = 0.5 // between two classes, it is scored as a tie is
+		}
+		gain, loss = 1-correct, correct
+	}
+	t.correct.Add(correct)
+	t.gain.Add(gain)
+	t.loss.Add(loss)
+}
+
+// lead is by how much the label's output exceeds all others, or a single output the midpoint.
+func (t *tally) lead(y, prediction []float64) float64 {
+	if t.classes != nil {
+		return prediction[0] - midpoint(t.classes)
+	}
+	label, rival := floats.MaxIdx(y), math.Inf(-1)
+	for class, output := range prediction {
+		if class != label {
+			rival = max(rival, output)
+		}
+	}
+	return prediction[label] - rival
 }
 
 // estimate takes the predictions as drawn from a population of the given size.
 func (t *tally) estimate(population float64) limit.Estimate {
 	accuracy, se := t.correct.Estimate(population)
-	undecided, _ := t.undecided.Estimate(population)
-	e, count := limit.Estimate{Value: accuracy, Error: undecided/2 + ErrorMargin*se}, float64(t.correct.Count())
-	allTie := t.constant != nil && *t.constant == midpoint(t.classes)
-	if count < population && !allTie {
+	gain, _ := t.gain.Estimate(population)
+	loss, _ := t.loss.Estimate(population)
+	e, count := limit.Estimate{Value: accuracy, Error: max(gain, loss) + ErrorMargin*se}, float64(t.correct.Count())
+	if count < population && !t.allTie {
 		e.Error += unseenSamples / count
 	}
 	return e
@@ -89,7 +136,7 @@ func (l *Limit) addAccuracy(ctx context.Context, now *snapshot) error {
 	if err != nil {
 		return err
 	}
-	count := len(now.fitted)
+	count := len(now.fitted) / l.model.Outputs()
 	if count == 0 {
 		count = int(min(max(accuracySeconds/l.Costs().Predict, minAccuracySamples), maxAccuracySamples))
 	}
@@ -101,9 +148,10 @@ func (l *Limit) addAccuracy(ctx context.Context, now *snapshot) error {
 		if err != nil {
 			return err
 		}
-		for k, prediction := range predictions {
-			computed.Add(Correct(h.classes, b.noisyY[k], prediction))
-			t.add(b.noisyY[k], prediction)
+		for i := range b.len() {
+			y, prediction := b.of(b.noisyY, i), b.of(predictions, i)
+			computed.Add(Correct(h.classes, y, prediction))
+			t.add(y, prediction)
 		}
 	}
 	now.means, now.accuracy = append(now.means, h.estimate(average{sampled: computed})), t.estimate(h.risk.Population)

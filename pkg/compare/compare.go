@@ -1,7 +1,7 @@
 // Package compare measures how far a network of N particles lies from its limit. It does so in three ways.
 //
 // As functions: [Ruler.Probe] evaluates a network on held-out samples, which gives its risk. [Probe.Against] then gives
-// the function distance √E δ², where δ = ŷ_N − ŷ_∞, and the gap between the two risks.
+// the function distance √E‖δ‖², where δ = ŷ_N − ŷ_∞, and the gap between the two risks.
 //
 // As laws: [Ruler.Survey] gives the particles' law, and [Limit.Distances] its Wasserstein distances from the limit's.
 //

@@ -167,7 +167,7 @@ func roundSamples(m *model.Model, count int) int { return m.Data.Distribution().
 
 // rowSeconds is the time of one core that the network takes for one sample, or one row of a table, in a drift.
 func rowSeconds(m *model.Model) float64 {
-	return float64(m.N) * (pairSeconds + coordinateSeconds*float64(m.Data.Dim))
+	return float64(m.N) * (pairSeconds + coordinateSeconds*float64(m.Data.Dim+m.Outputs()-1))
 }
 
 // driftSeconds estimates the time of one core for one drift on so many samples.
@@ -189,7 +189,7 @@ func FlowSeconds(m *model.Model, times []float64) float64 {
 	}
 	drift := driftSeconds(m, usualSamples(m))
 	if m.Data.IsTable() {
-		drift = float64(len(m.Data.Table.Y))*rowSeconds(m) + limitDriftSeconds*float64(m.N)
+		drift = float64(m.Data.Rows())*rowSeconds(m) + limitDriftSeconds*float64(m.N)
 	}
 	return intervals * driftsPerInterval * drift
 }

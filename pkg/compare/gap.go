@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
@@ -24,19 +26,19 @@ type Comparison struct {
 	// Reading uses the limit as a control variate wherever that gives a smaller error than the Probe's own. Such an
 	// error includes the limit's.
 	Reading
-	// Distance is the function distance √E δ², with δ = ŷ_N − ŷ_∞.
+	// Distance is the function distance √E‖δ‖², with δ = ŷ_N − ŷ_∞.
 	Distance Estimate
 	// Gap is the network's risk minus the limit's. Its SE is from sampling alone.
 	Gap Estimate
-	// Linear and Remainder are the parts of the Gap: the mean of −2rδ, where r is the limit's residual, and the rest,
-	// which is of second order in δ. Each has its own best estimate, so they add up to the Gap within their errors.
+	// Linear and Remainder are the parts of the Gap: the mean of −2⟨r,δ⟩, where r is the limit's residual, and the
+	// rest, which is of second order in δ. Each has its own best estimate, so they add up within their errors.
 	Linear, Remainder Estimate
 }
 
 // pairing averages differences between a network and its limit on the same samples.
 //
-// Let r be the limit's residual. Then ℓ(y,ŷ_N) − ℓ(y,ŷ_∞) = −2rδ + a remainder, which is δ² for the square loss. The
-// linear part −2rδ causes most of the sampling error. But its mean is 2α²(∫Ψ dρ_N − ∫Ψ dρ), where Ψ is the limit's
+// Let r be the limit's residual. Then ℓ(y,ŷ_N) − ℓ(y,ŷ_∞) = −2⟨r,δ⟩ + a remainder, which is ‖δ‖² for the square loss.
+// The linear part causes most of the sampling error. But its mean is 2α²(∫Ψ dρ_N − ∫Ψ dρ), where Ψ is the limit's
 // potential, and that is a sum over the particles which needs no samples.
 type pairing struct {
 	*Probe
@@ -47,7 +49,7 @@ type pairing struct {
 	square, difference, remainder average
 	sampledLinear                 average
 	differences                   []average // of the means over the data
-	linear                        *float64  // the mean of −2rδ; nil until it is computed from Ψ
+	linear                        *float64  // the mean of −2⟨r,δ⟩; nil until it is computed from Ψ
 }
 
 // Against compares the network with the limit at its i-th time. It takes more samples, as far as the Options allow,
@@ -123,6 +125,7 @@ func (p *pairing) extend(ctx context.Context, count int) error {
 // pair sets the limit against the network on some held-out samples, or on some points of the tails.
 func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.Span) *batch, network evaluated) error {
 	m := p.heldOut.model
+	delta, residual := make([]float64, m.Outputs()), make([]float64, m.Outputs())
 	for span := range all.Chunks(m.Width()) {
 		b := batchOf(span)
 		b.weights = network.weights[span.From:]
@@ -130,17 +133,17 @@ func (p *pairing) pair(ctx context.Context, all model.Span, batchOf func(model.S
 		if err != nil {
 			return err
 		}
-		for k, ofLimit := range limits {
-			ofNetwork := network.predictions[span.From+k]
-			delta := ofNetwork - ofLimit
-			difference := m.Loss.At(b.y[k], ofNetwork) - m.Loss.At(b.y[k], ofLimit)
-			linear := -2 * m.Loss.Residual(b.y[k], ofLimit) * delta
-			p.square.add(b, k, delta*delta)
-			p.difference.add(b, k, difference)
-			p.sampledLinear.add(b, k, linear)
-			p.remainder.add(b, k, difference-linear)
+		for i := range b.len() {
+			y, ofLimit, ofNetwork := b.of(b.y, i), b.of(limits, i), b.of(network.predictions, span.From+i)
+			floats.SubTo(delta, ofNetwork, ofLimit)
+			m.Loss.Residuals(residual, y, ofLimit)
+			difference, linear := m.Loss.Of(y, ofNetwork)-m.Loss.Of(y, ofLimit), -2*floats.Dot(residual, delta)
+			p.square.add(b, i, floats.Dot(delta, delta))
+			p.difference.add(b, i, difference)
+			p.sampledLinear.add(b, i, linear)
+			p.remainder.add(b, i, difference-linear)
 			for j := range p.differences {
-				p.differences[j].add(b, k, b.term(j, k, ofNetwork)-b.term(j, k, ofLimit))
+				p.differences[j].add(b, i, b.term(j, i, ofNetwork)-b.term(j, i, ofLimit))
 			}
 		}
 	}

@@ -31,12 +31,24 @@ func newHeldOut(m *model.Model, classes []float64) (*heldOut, error) {
 }
 
 // means is the number of means over the data: the model's DataMeans, and then the accuracy if there are classes.
-func (h *heldOut) means() int { return len(h.formulas) + min(len(h.classes), 1) }
+func (h *heldOut) means() int {
+	if HasClasses(h.model, h.classes) {
+		return len(h.formulas) + 1
+	}
+	return len(h.formulas)
+}
+
+// of returns the numbers of sample i, in a list that has one for each output of each sample.
+func (h *heldOut) of(list []float64, i int) []float64 {
+	outputs := h.model.Outputs()
+	return list[i*outputs:][:outputs]
+}
 
 // batch is consecutive held-out samples, or points of the tails.
 type batch struct {
 	*heldOut
-	x, y      []float64 // y is the label that the risk uses
+	x         []float64 // nil for rows of a table, which are long and seldom needed; see inputs
+	y         []float64 // the labels that the risk uses
 	noisyY    []float64 // nil unless there are means over the data
 	variables []float64 // room for those of a formula
 
@@ -44,6 +56,35 @@ type batch struct {
 	rows    []int // of the table, if there is one
 	exact   bool  // they are extreme rows
 	wide    bool  // they are wide draws
+}
+
+// len is the number of samples.
+func (b *batch) len() int { return len(b.y) / b.model.Outputs() }
+
+// input returns the x of sample i.
+func (b *batch) input(i int) []float64 {
+	if b.rows != nil {
+		x, _ := b.model.Data.Row(b.rows[i])
+		return x
+	}
+	return b.x[i*b.model.Data.Dim:][:b.model.Data.Dim]
+}
+
+// inputs returns the x of all samples, one after another.
+func (b *batch) inputs() []float64 {
+	if b.rows == nil {
+		return b.x
+	}
+	return gather(b.model.Data.Table.X, b.model.Data.Dim, b.rows)
+}
+
+// gather copies some rows of a width out of all of them.
+func gather(all []float64, width int, rows []int) []float64 {
+	picked := make([]float64, 0, len(rows)*width)
+	for _, row := range rows {
+		picked = append(picked, all[row*width:][:width]...)
+	}
+	return picked
 }
 
 // rows returns the rows of the table that some samples are.
@@ -62,14 +103,8 @@ func (h *heldOut) rows(span model.Span) []int {
 }
 
 func (h *heldOut) batchOfRows(rows []int) *batch {
-	table, dim := h.model.Data.Table, h.model.Data.Dim
-	b := &batch{heldOut: h, rows: rows, x: make([]float64, len(rows)*dim), y: make([]float64, len(rows))}
-	for k, row := range rows {
-		copy(b.x[k*dim:][:dim], table.X[row*dim:])
-		b.y[k] = table.Y[row]
-	}
-	b.noisyY = b.y
-	return b
+	y := gather(h.model.Data.Table.Y, h.model.Outputs(), rows)
+	return &batch{heldOut: h, rows: rows, y: y, noisyY: y}
 }
 
 func (h *heldOut) batch(span model.Span) *batch {
@@ -96,21 +131,12 @@ func (h *heldOut) scored(span model.Span) *batch {
 	return b
 }
 
-// term is what sample k gives to mean j.
-func (b *batch) term(j, k int, prediction float64) float64 {
+// term is what sample i gives to mean j.
+func (b *batch) term(j, i int, prediction []float64) float64 {
+	y := b.of(b.noisyY, i)
 	if j == len(b.formulas) {
-		return Correct(b.classes, b.noisyY[k], prediction)
+		return Correct(b.classes, y, prediction)
 	}
-	dim := b.model.Data.Dim
-	b.variables = append(append(b.variables[:0], b.noisyY[k], prediction), b.x[k*dim:][:dim]...)
+	b.variables = append(append(append(b.variables[:0], y...), prediction...), b.input(i)...)
 	return b.formulas[j].At(b.variables)
 }
-
-// Correct is 1 if a prediction lies on the label's side of the midpoint of the two classes, ½ if it lies on the
-// midpoint, and otherwise 0. Its mean is the accuracy.
-func Correct(classes []float64, y, prediction float64) float64 {
-	middle := midpoint(classes)
-	return float64(1+cmp.Compare(y, middle)*cmp.Compare(prediction, middle)) / 2
-}
-
-func midpoint(classes []float64) float64 { return (classes[0] + classes[1]) / 2 }

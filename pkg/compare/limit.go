@@ -80,7 +80,7 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 			}
 			now.means = append(now.means, Estimate{e.Value, e.Error})
 		}
-		if err != nil || l.options.Classes == nil {
+		if err != nil || !HasClasses(l.model, l.options.Classes) {
 			return now, err
 		}
 		return now, l.addAccuracy(ctx, now)
@@ -90,13 +90,9 @@ func (l *Limit) snapshotAt(ctx context.Context, i int) (*snapshot, error) {
 // predict returns ŷ_∞ on a batch.
 func (s *snapshot) predict(ctx context.Context, b *batch) ([]float64, error) {
 	if s.fitted == nil {
-		return s.state.Predict(ctx, b.x)
+		return s.state.Predict(ctx, b.inputs())
 	}
-	predictions := make([]float64, len(b.rows))
-	for k, row := range b.rows {
-		predictions[k] = s.fitted[row]
-	}
-	return predictions, nil
+	return gather(s.fitted, b.model.Outputs(), b.rows), nil
 }
 
 // cache remembers the last maxKept values. Whoever asks for one that is being made waits for it.

@@ -8,7 +8,7 @@ import (
 	"github.com/meanfield/meanfield/internal/dense"
 )
 
-// Predict returns a network's ŷ at points of your own, given row by row.
+// Predict returns a network's ŷ at points of your own, given row by row. Each gets a number for each output.
 func (r *Ruler) Predict(ctx context.Context, network Network, x []float64) ([]float64, error) {
 	m, workers := r.heldOut.model, newPool(r.Threads)
 	defer workers.Close()
@@ -17,7 +17,7 @@ func (r *Ruler) Predict(ctx context.Context, network Network, x []float64) ([]fl
 		return nil, err
 	}
 	points := dense.NewPoints(x, m.Layout())
-	predictions, means := make([]float64, points.Len()), make([]float64, points.Len())
+	predictions, means := make([]float64, points.Len()*m.Outputs()), make([]float64, points.Len()*m.Outputs())
 	err = eachChunk(ctx, network, m.N, m.Width(), func(rows []float64) error {
 		layer.Predict(means, points, rows, nil)
 		share := float64(len(rows)/m.Width()) / float64(m.N)

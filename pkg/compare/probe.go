@@ -28,7 +28,8 @@ type Options struct {
 	MostSamples int
 	// WholeTable evaluates the network on all rows of a table, however few samples a Probe is asked for.
 	WholeTable bool
-	// Classes holds the two values of the labels, if the accuracy is wanted.
+	// Classes holds the two values of the labels, if the accuracy of a single output is wanted. One-hot labels
+	// need none.
 	Classes []float64
 	Threads int // 0 means all
 }
@@ -74,7 +75,7 @@ func NewRuler(m *model.Model, o Options) (*Ruler, error) {
 type Reading struct {
 	Risk      Estimate
 	DataMeans []Estimate // of the model's DataMeans
-	Accuracy  *Estimate  // nil without Options.Classes
+	Accuracy  *Estimate  // nil without classes
 }
 
 // Probe holds a network's predictions on held-out samples. It is valid until the particles move.
@@ -112,8 +113,8 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (p *Probe
 		}
 	}
 	count = max(count, r.wide.least)
-	if table := r.heldOut.model.Data.Table; table != nil && r.WholeTable {
-		count = len(table.Y)
+	if data := r.heldOut.model.Data; data.IsTable() && r.WholeTable {
+		count = data.Rows()
 	}
 	p.tails, err = r.tailsOf(ctx, network, count)
 	if err != nil {
@@ -131,7 +132,7 @@ func (r *Ruler) Probe(ctx context.Context, network Network, count int) (p *Probe
 // the first of the shuffled samples, so it gets those predictions.
 func (p *Probe) sumAllRows(ctx context.Context) error {
 	h, rows := p.heldOut, int(p.heldOut.risk.Population)
-	all := make([]float64, 0, rows)
+	all := make([]float64, 0, rows*h.model.Outputs())
 	inOrder := model.Span{From: samples.InOrder, To: samples.InOrder + rows}
 	err := h.risk.Predict(ctx, p.Network, inOrder, func(span model.Span, predictions []float64) {
 		b := h.batch(span)
@@ -144,9 +145,7 @@ func (p *Probe) sumAllRows(ctx context.Context) error {
 	}
 	compared := model.Span{To: min(rows, maxCompared)}
 	p.onSamples.weights = p.tails.weigh(compared)
-	for _, row := range h.rows(compared) {
-		p.onSamples.predictions = append(p.onSamples.predictions, all[row])
-	}
+	p.onSamples.predictions = gather(all, h.model.Outputs(), h.rows(compared))
 	return nil
 }
 
@@ -178,7 +177,7 @@ func (p *Probe) extend(ctx context.Context, count int) error {
 	unseen = model.Span{From: p.onTails.count, To: p.tails.count(count)}
 	for span := range unseen.Pieces(predictedAtOnce(p.heldOut.model)) {
 		b := p.tails.batch(span)
-		predictions, err := p.Predict(ctx, p.Network, b.x)
+		predictions, err := p.Predict(ctx, p.Network, b.inputs())
 		if err != nil {
 			return err
 		}
@@ -196,13 +195,15 @@ func predictedAtOnce(m *model.Model) int {
 
 // add takes the network's predictions on a batch into the means, and keeps them until it has the most that it may.
 func (p *Probe) add(to *evaluated, most int, b *batch, predictions []float64) {
-	kept := min(most-len(to.predictions), len(predictions))
-	to.predictions, to.weights = append(to.predictions, predictions[:kept]...), append(to.weights, b.weights[:kept]...)
-	to.count += len(predictions)
-	for k, prediction := range predictions {
-		p.loss.add(b, k, p.heldOut.risk.Loss(b.y[k:k+1], predictions[k:k+1]))
+	kept := min(most-len(to.weights), b.len())
+	to.predictions = append(to.predictions, predictions[:kept*b.model.Outputs()]...)
+	to.weights = append(to.weights, b.weights[:kept]...)
+	to.count += b.len()
+	for i := range b.len() {
+		prediction := b.of(predictions, i)
+		p.loss.add(b, i, p.heldOut.risk.Loss(b.of(b.y, i), prediction))
 		for j := range p.means {
-			p.means[j].add(b, k, b.term(j, k, prediction))
+			p.means[j].add(b, i, b.term(j, i, prediction))
 		}
 	}
 }

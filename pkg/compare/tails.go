@@ -59,7 +59,7 @@ func (r *Ruler) tailsOf(ctx context.Context, network Network, count int) (tails,
 	switch {
 	case !h.model.Data.IsTable():
 		return r.wide.around(ctx, network)
-	case len(h.model.Data.Table.Y) > min(count, firstSamples) && len(r.extremes().Rows) > 0:
+	case h.model.Data.Rows() > min(count, firstSamples) && len(r.extremes().Rows) > 0:
 		return extremeRows{h, r.extremes()}, nil
 	}
 	return noTails{}, nil

@@ -20,12 +20,15 @@ type View struct {
 }
 
 // NormView compares ‖w‖ alone.
-var NormView = View{Compared: []limit.Axis{
-	{Key: "norm", Label: "‖w‖", Column: model.Projection{}.Layout().W.From},
-}}
+func NormView(m *model.Model) View { return normViewOf(model.Projection{Outputs: m.Data.Outputs}) }
+
+func normViewOf(onto model.Projection) View {
+	return View{Projection: onto, Compared: []limit.Axis{{Key: "norm", Label: "‖w‖", Column: onto.Layout().W.From}}}
+}
 
 func viewOf(s *limit.Solution) View {
-	v := View{Projection: s.Projection, Compared: slices.Clone(NormView.Compared), Reduced: s.Axes}
+	v := normViewOf(s.Projection)
+	v.Reduced = s.Axes
 	for _, axis := range s.Axes {
 		if axis.Column != v.Compared[0].Column {
 			v.Compared = append(v.Compared, axis)
