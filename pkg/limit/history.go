@@ -87,7 +87,7 @@ func (h *history) nodeCount() int {
 	case h.Path.Forgetful || !h.symmetric() || h.model.Alpha() > 1:
 		return h.Nodes.Size
 	}
-	return min(h.Nodes.Size, policy.StateNodes)
+	return min(h.Nodes.Size, h.nodeRoom()*policy.StateNodes)
 }
 
 // firstLaw is that law at time 0. Do not change it.

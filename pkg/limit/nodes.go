@@ -53,10 +53,18 @@ func (p *problem) samplesNodes() bool {
 	return p.start.Continuous() > most
 }
 
+// nodeRoom multiplies the usual bounds on the number of sampled nodes.
+func (s *setting) nodeRoom() int {
+	if s.Discrete && s.model.Outputs() > 1 {
+		return policy.DiscreteRoom
+	}
+	return 1
+}
+
 // sampleSize returns the parameter for the number of nodes that are drawn from all particles. Up to few are all taken.
 func (p *problem) sampleSize(few int, all float64) *refine.Parameter {
 	levels := policy.Nodes
-	levels.Most = min(levels.Most, policy.NodeNumbers/p.space.Width())
+	levels.Most = min(levels.Most, p.nodeRoom()*policy.NodeNumbers/p.space.Width())
 	count := refine.Sample(levels, few, all)
 	for count.Value() < p.firstNodes && count.Level+policy.LeastDoublings < count.MaxLevel {
 		count.Level++

@@ -100,6 +100,9 @@ func TestAWideNetworkWithSeveralOutputsFollowsTheLimit(t *testing.T) {
 	} {
 		for _, discrete := range []bool{false, true} {
 			m.N, m.Epsilon = n, map[bool]float64{false: 0.01, true: 0.25}[discrete]
+			if m.Temperature > 0 { // its noise adds to a network's scatter
+				m.N *= 8
+			}
 			full(m)
 			first, last := train(t, m, end)
 			solved := solve(t, m, []float64{end}, Options{Tolerance: 0.01, Effort: 0.003, Discrete: discrete})

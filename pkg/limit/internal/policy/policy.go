@@ -248,6 +248,9 @@ const (
 const (
 	// NodeNumbers bounds the nodes. A run holds about 12 copies of them, for the stages of a step.
 	NodeNumbers = 1 << 22
+	// A discrete limit has no stages, so DiscreteRoom times as many nodes fit. It takes them with several outputs,
+	// where a node is worth only a few random particles, and a wide network would otherwise be as good as its limit.
+	DiscreteRoom = 4
 	// ChunkNumbers bounds the copies of the rows or points that a caller brings, which then stay in the last cache.
 	ChunkNumbers = 1 << 18
 	// RuleNodes bounds a mesh, and the rule from which a grid starts.
