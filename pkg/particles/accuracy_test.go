@@ -42,6 +42,10 @@ func TestSeveralOutputsWorkWithEverySetting(t *testing.T) {
 	enginetest.CheckOutputs(t, particles.Cluster, everyKernel())
 }
 
+func TestClassifiersMatchPlainLoop(t *testing.T) {
+	onEveryKernel(t, enginetest.Opener.CheckClassifiers)
+}
+
 func TestALargeRunMatchesPlainLoop(t *testing.T) { best.CheckLarge(t, particles.Embedded) }
 
 func TestTinyStepsAreNotRoundedAway(t *testing.T) { onEveryKernel(t, enginetest.Opener.CheckTinySteps) }

@@ -46,13 +46,33 @@ func TestTheLabelErrorCountsRounding(t *testing.T) {
 		}{{16384, 1000, 1e-5, 60}, {64, 1000, 1e-5, 4000}, {2, 1e5, 1e-4, 4000}, {64, 1, 1e-3, 10_000}} {
 			m := enginetest.Teacher(c.n, 10, model.ReLU)
 			m.Activation, m.OutputScale, m.Init.Mirror, m.Epsilon, m.Steps = unit, c.alpha, true, c.epsilon, c.steps
-			engine := &recorded{Engine: best.All(t, m)}
-			_, p := enginetest.Train(t, m, engine, particles.Progress{})
-			stated := p.LabelError + enginetest.Must(particles.Rounding(t.Context(), m, engine))
-			truth := trueLabelError(m, engine.residuals)
-			if !(truth <= stated && stated < 25*truth) {
+			if stated, truth := labelErrors(t, m); !(truth <= stated && stated < 25*truth) {
 				t.Errorf("%v, %+v: the label error is %.2g, reported as %.2g", unit, c, truth, stated)
 			}
 		}
 	}
+}
+
+func TestTheLabelErrorCountsRoundingWithSeveralOutputs(t *testing.T) {
+	for _, loss := range []model.Loss{model.Square, model.CrossEntropy} {
+		for _, c := range []struct {
+			n, outputs     int
+			alpha, epsilon float64
+			steps          int64
+		}{{4096, 10, 1000, 1e-5, 60}, {64, 2, 1000, 1e-5, 2000}, {64, 10, 1, 1e-2, 3000}, {64, 256, 30, 1e-3, 200}} {
+			m := enginetest.Classes(c.n, 10, c.outputs, model.ReLU)
+			m.Loss, m.OutputScale, m.Init.Mirror, m.Epsilon, m.Steps = loss, c.alpha, true, c.epsilon, c.steps
+			if stated, truth := labelErrors(t, m); !(truth <= stated && stated < 1e-5*c.alpha+3e-5) {
+				t.Errorf("%q, %+v: the label error is %.2g, reported as %.2g", loss, c, truth, stated)
+			}
+		}
+	}
+}
+
+// labelErrors trains a model, and returns the label error that the run states and the true one.
+func labelErrors(t *testing.T, m *model.Model) (stated, truth float64) {
+	engine := &recorded{Engine: best.All(t, m)}
+	_, p := enginetest.Train(t, m, engine, particles.Progress{})
+	rounding := enginetest.Must(particles.Rounding(t.Context(), m, engine))
+	return p.LabelError + rounding, trueLabelError(m, engine.residuals)
 }

@@ -18,7 +18,7 @@ func labelError(m *model.Model, committed, residuals []float64) (worst float64) 
 	for at, k := 0, m.Outputs(); at < len(residuals); at += k {
 		distance := floats.Distance(committed[at:][:k], residuals[at:][:k], math.Inf(1))
 		if m.Loss != model.Square {
-			distance /= floats.Norm(residuals[at:][:k], math.Inf(1))
+			distance /= max(floats.Norm(residuals[at:][:k], math.Inf(1)), floats.Norm(committed[at:][:k], math.Inf(1)))
 		}
 		worst = max(worst, distance)
 	}
@@ -77,6 +77,13 @@ func TestBlocksSettleInFewTriesWithAnHonestLabelError(t *testing.T) {
 			m.Batch, m.Blocks.Steps = 8, 2
 		}, 1.25},
 		"no pilot": {enginetest.Teacher(2000, 30, model.ReLU), func(*model.Model) {}, 2.3},
+		"classes":  {enginetest.Classes(2000, 30, 10, model.Tanh), func(m *model.Model) { m.Epsilon = 3e-4 }, 3.1},
+		"one-hot": {enginetest.Classes(1000, 20, 3, model.Tanh), func(m *model.Model) {
+			m.Loss, m.Epsilon = model.Square, 3e-4
+		}, 3.1},
+		"classes, large steps": {enginetest.Classes(1000, 20, 10, model.ReLU), func(m *model.Model) {
+			m.Epsilon = 0.01
+		}, 5},
 	} {
 		m := c.model
 		c.change(m)

@@ -85,8 +85,8 @@ func (f *Builder) draw(b *Block, stream *samples.Stream, first int64, count int)
 	}
 	b.Stride = ColumnStride(count)
 	features := f.model.Data.Dim + 1
-	if cap(b.Columns) < features*b.Stride {
-		b.Columns = pages.Aligned(features * b.Stride)
+	if room := features*b.Stride + kernel.Lanes; cap(b.Columns) < room { // kernel.ScaleRows reads past the end
+		b.Columns = pages.Aligned(room)
 	}
 	b.Columns = b.Columns[:features*b.Stride]
 	kernel.Transpose(b.Columns, b.Stride, b.X, features)
@@ -195,7 +195,7 @@ func (f *Builder) findEffects(b *Block) {
 		b.keepOverlaps(gram, m.BatchSize())
 	}
 	addsBias := m.SplitsBias() && !m.BlocksOnSphere()
-	if m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias {
+	if b.Parts == 1 && m.BatchSize() == 1 && (m.Decay == 0 || m.BlocksOnSphere()) && !addsBias {
 		// This also fills in l ≥ k, which no kernel uses.
 		kernel.ScaleRows(b.Effects, stride, gram, kernel.Tile, f.Joint(b).Push[:count], count)
 		return

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/meanfield/meanfield/internal/engine"
 	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/engine/layout"
@@ -27,6 +25,9 @@ type outputsWorkspace struct {
 	carried         []float32 // those times the carry, with a row for each l
 	changes         []float32 // what the steps add to the sums, with a row for each output
 	totals          []float32 // the sums of a slab, sample by sample
+
+	panel   []float32 // the change of some rows, for one group of tiles
+	summing kernel.Product
 }
 
 // valuesTile is the floats from one tile of the slab's values to the next. Without the spare rows, all tiles would
@@ -38,7 +39,7 @@ func (p *part) newOutputsWorkspace() outputsWorkspace {
 	return outputsWorkspace{
 		values: pages.Aligned(p.model.SlabTiles() * valuesTile),
 		gram:   rows(tileSize), overlaps: rows(tileSize), carried: rows(tileSize),
-		changes: rows(p.outputs), totals: rows(p.outputs),
+		changes: rows(p.outputs), totals: rows(p.outputs), panel: rows(p.group * panelRows),
 	}
 }
 
@@ -52,14 +53,13 @@ func (p *part) slabHistory() []float32 {
 
 // planFrozenOutputs is planFrozen for several outputs. It takes a long batch in pieces whose values stay in the cache.
 func (p *part) planFrozenOutputs(b *block.Block, in buffers, count, sums int) {
+	in &^= slabHistory
 	for from := 0; from < count; from += layout.SummedSamples {
 		samples := span{From: from, To: min(from+layout.SummedSamples, count)}
-		t := task{buffers: in &^ slabHistory, block: b, mode: kernel.OnlyValues, rows: samples}
+		t := task{kind: stepsTask, buffers: in, block: b, mode: kernel.OnlyValues, rows: samples, sums: discard}
 		if in&keptZ == 0 && !p.findsZInSteps(in) {
-			t.kind, t.terms = productTask, p.features.Len()
-			p.plan.add(t)
+			p.plan.add(p.newProduct(b, in, samples))
 		}
-		t.kind, t.terms, t.sums = stepsTask, 0, discard
 		p.plan.add(t)
 		t.kind, t.sums = sumTask, sums+from*p.outputs
 		p.plan.add(t)
@@ -172,20 +172,5 @@ func (p *part) addStepsOfA(totals []float32, t *task, v *view, tiles int) {
 		for o, total := range own {
 			own[o] = float32(decay*total) + w.changes[o*tileSize+k]
 		}
-	}
-}
-
-// accumulateInPieces takes the terms of a long batch a few at a time, so that they stay in the cache for all the rows.
-func (p *part) accumulateInPieces(k *kernel.Product) {
-	const pieceTerms = 64
-	for left := k.Terms; ; left -= pieceTerms {
-		k.Terms = min(left, pieceTerms)
-		p.kernels.Accumulate(k)
-		if left <= pieceTerms {
-			return
-		}
-		k.In = (*float32)(unsafe.Add(unsafe.Pointer(k.In), pieceTerms*k.InStride))
-		k.Coef = (*float32)(unsafe.Add(unsafe.Pointer(k.Coef), pieceTerms*k.CoefStride))
-		k.Shrink = 0
 	}
 }

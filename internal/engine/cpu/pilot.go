@@ -14,6 +14,7 @@ type forecaster struct {
 	due      bool    // and must find it first
 	feedback []int64 // on the block after the current one
 
+	product            task      // for the next block
 	z, history, radial []float32 // for one slab
 	lanes              []float32
 	moments            pilot.Moments
@@ -30,6 +31,9 @@ func (p *part) askForecast() error {
 	}
 	l.asked = len(p.blocks[1].Effects) > 0
 	l.due = l.asked && len(l.feedback) == 0
+	if l.due && p.model.HasPilot() {
+		l.product = p.newProduct(p.blocks[1], scratch, span{To: p.blocks[1].Len()})
+	}
 	return nil
 }
 
@@ -75,7 +79,7 @@ func (p *part) forecast(b *block.Block, tiles span) {
 	l.moments.Particles = 0
 	for i := range tiles.Len() {
 		state, history := p.view(scratch, tiles.From+i).state, l.history[i*parts*rowFloats:]
-		p.multiply(b, span{To: b.Len()}, state, l.z, 1, kernel.Idle(l.z))
+		p.multiply(&l.product, state, l.z, 1, kernel.Idle(l.z))
 		p.work.steps = kernel.Steps{
 			Tiles: 1, Count: b.Len(), Unit: &p.builder.Unit.Table[0], Coef: &p.work.zeros[0], Scales: &b.A.Decay[0],
 			Z: &l.z[0], Slopes: &history[0], A: &state[p.record.High], Sums: &l.lanes[0], Fetch: kernel.Idle(l.z),

@@ -57,6 +57,7 @@ type task struct {
 	coefStride int
 	rows       span // samples for productTask, stepsTask, walkTask and sumTask, else rows of the record
 	terms      int
+	inPanels   bool // the coefficients are packed
 
 	sums        int                // stepsTask, walkTask and sumTask: the place of the first sum
 	scales      *float32           // the Scales of steps, or the Pushes of a walk or an update
@@ -66,8 +67,9 @@ type task struct {
 
 	weights *float32 // of an updateTask
 
-	group   *block.Group // of a move
-	history int          // and which of each sample's rows it adds
+	group     *block.Group // of a move
+	history   int          // which of each sample's rows it adds
+	sumsFirst bool         // see sumAndAccumulate
 
 	region                   region // of which the next tiles' part is fetched meanwhile
 	room, ahead, aheadStride int
@@ -92,8 +94,19 @@ func (p *part) planCopy(to buffers) { p.plan.add(task{kind: copyTask, buffers: t
 // steps does that itself.
 func (p *part) planProduct(b *block.Block, in buffers) {
 	if !p.findsZInSteps(in) {
-		p.plan.add(task{kind: productTask, buffers: in, block: b, rows: span{To: b.Len()}, terms: p.features.Len()})
+		p.plan.add(p.newProduct(b, in, span{To: b.Len()}))
 	}
+}
+
+// newProduct is the task that finds z for some samples of a block.
+func (p *part) newProduct(b *block.Block, in buffers, samples span) task {
+	t := task{kind: productTask, buffers: in, block: b, rows: samples, terms: p.features.Len()}
+	columns := b.Columns[p.features.From*b.Stride+samples.From:]
+	t.coef, t.coefStride = &columns[0], 4*b.Stride
+	if p.packsPanels(&t) {
+		p.packPanels(&t, columns, b.Stride, p.work.ones[:t.terms])
+	}
+	return t
 }
 
 func (p *part) findsZInSteps(in buffers) bool {
@@ -180,10 +193,9 @@ func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	m := p.model
 	move := task{kind: moveTask, buffers: in, block: b}
 	if m.Train.A {
-		move.group, move.history, move.rows = b.A, kernel.ValueRow, p.rows.A
-		move.coef, move.coefStride, move.terms = &p.weights(b.A, residuals)[0], 4*p.outputs, b.Len()
-		p.plan.add(move)
+		p.planMoveOfA(move, residuals)
 	}
+	move.sumsFirst = p.outputs > 1 && m.BatchSize() > layout.SummedSamples
 	if m.SplitsBias() {
 		move.group, move.history = b.B, kernel.SlopeRow
 		if m.BlocksOnSphere() {
@@ -200,6 +212,19 @@ func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	}
 }
 
+func (p *part) planMoveOfA(move task, residuals []float64) {
+	b := move.block
+	move.group, move.history, move.rows, move.terms = b.A, kernel.ValueRow, p.rows.A, b.Len()
+	// Most residuals of a sample of classes are small, but each entry of a rounds as much as any other.
+	move.sumsFirst = p.outputs > 1 && p.model.BatchSize() > 1
+	if p.packsPanels(&move) {
+		p.packPanels(&move, p.repeated(residuals, 1), p.outputs, b.A.Closing[:b.Len()])
+	} else {
+		move.coef, move.coefStride = &p.weights(b.A, residuals)[0], 4*p.outputs
+	}
+	p.plan.add(move)
+}
+
 // planMove moves the weights of some features.
 func (p *part) planMove(move task, features span, residuals []float64) {
 	b := move.block
@@ -211,7 +236,11 @@ func (p *part) planMove(move task, features span, residuals []float64) {
 	if p.outputs == 1 { // or the history has the residuals in it
 		weights = p.weights(move.group, residuals)
 	}
-	move.coef, move.coefStride = p.coefficients(x, p.model.Data.Dim+1, span{To: features.Len()}, weights)
+	if p.packsPanels(&move) {
+		p.packPanels(&move, x, p.model.Data.Dim+1, weights)
+	} else {
+		move.coef, move.coefStride = p.coefficients(x, p.model.Data.Dim+1, span{To: features.Len()}, weights)
+	}
 	p.plan.add(move)
 }
 

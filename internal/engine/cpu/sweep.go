@@ -2,10 +2,10 @@ package cpu
 
 import (
 	"context"
+	"slices"
 	"unsafe"
 
 	"github.com/meanfield/meanfield/internal/engine"
-	"github.com/meanfield/meanfield/internal/engine/block"
 	"github.com/meanfield/meanfield/internal/kernel"
 	"github.com/meanfield/meanfield/internal/pages"
 )
@@ -16,6 +16,7 @@ type workspace struct {
 	change, noise             []float32 // for one tile
 	lanes, unwanted, totals   []float32 // for sums
 	zeros                     []float32 // the effects of a block of one step
+	ones                      []float32 // one for each feature
 	outputs                   outputsWorkspace
 
 	slabTile   int // the first tile of the present slab
@@ -38,6 +39,7 @@ func (p *part) newWorkspace() workspace {
 		z:        pages.Aligned(p.group * p.floats[zRegion]),
 		history:  pages.Aligned(p.group * p.floats[historyRegion]),
 		state:    pages.Aligned(stateTiles * p.record.Size),
+		ones:     slices.Repeat([]float32{1}, m.Data.Dim+1),
 		unwanted: pages.Aligned(m.BlockSamples() * kernel.Lanes),
 		zeros:    pages.Aligned(max(2*m.BlockSamples(), kernel.MostPackedBits*kernel.Lanes)),
 	}
@@ -172,7 +174,7 @@ func (p *part) runTask(t *task, tiles span) {
 	case copyTask:
 		copy(v.state, p.memory[stateRegion][tiles.From*p.record.Size:tiles.To*p.record.Size])
 	case productTask:
-		p.multiply(t.block, t.rows, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
+		p.multiply(t, v.state, v.z, tiles.Len(), p.fetch(t, tiles))
 	case stepsTask:
 		p.steps(t, v, tiles)
 	case walkTask:
@@ -186,15 +188,19 @@ func (p *part) runTask(t *task, tiles span) {
 	}
 }
 
-// multiply finds z for some samples and tiles.
-func (p *part) multiply(b *block.Block, samples span, state, z []float32, tiles int, fetch kernel.Fetch) {
+// multiply carries out a productTask on some tiles.
+func (p *part) multiply(t *task, state, z []float32, tiles int, fetch kernel.Fetch) {
 	k := &p.work.product
-	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, samples.Len(), p.features.Len(), fetch
+	k.Tiles, k.Rows, k.Terms, k.Fetch = tiles, t.rows.Len(), t.terms, fetch
 	k.In = &state[p.record.High+(p.rows.B.From+p.features.From)*tileSize]
 	k.InStride, k.InTile = kernel.RowBytes, 4*p.record.Size
-	k.Coef, k.CoefStride = &b.Columns[p.features.From*b.Stride+samples.From], 4*b.Stride
+	k.Coef, k.CoefStride = t.coef, t.coefStride
 	k.Out, k.OutTile = &z[0], 4*p.floats[zRegion]
-	p.kernels.Multiply(k)
+	if t.inPanels {
+		p.eachPanel(t, k, p.kernels.Multiply)
+	} else {
+		p.kernels.Multiply(k)
+	}
 }
 
 func (p *part) steps(t *task, v *view, tiles span) {
@@ -248,8 +254,10 @@ func (p *part) move(t *task, v *view, tiles span) {
 	case p.packed != nil:
 		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
 		p.packed.Accumulate(k)
-	case p.outputs > 1:
-		p.accumulateInPieces(k)
+	case t.sumsFirst:
+		p.accumulateBatch(t, k)
+	case t.inPanels:
+		p.eachPanel(t, k, p.kernels.Accumulate)
 	default:
 		p.kernels.Accumulate(k)
 	}

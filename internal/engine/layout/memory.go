@@ -9,7 +9,7 @@ import (
 
 // Sizes in bytes up to which a shard spends memory or bandwidth to save arithmetic.
 const (
-	firstCacheBytes  = 36 << 10
+	FirstCacheBytes  = 36 << 10
 	secondCacheBytes = 512 << 10
 	cacheBytes       = 24 << 20
 	SpareBytes       = 512 << 20 // the largest state that is worth a second copy
@@ -90,7 +90,7 @@ func (m Layout) GroupTiles() int {
 	if m.FindsZ() {
 		bytes -= float64(m.HeldOutSamples() * kernel.RowBytes)
 	}
-	return max(int(firstCacheBytes/bytes), m.leastGroup())
+	return max(int(FirstCacheBytes/bytes), m.leastGroup())
 }
 
 // leastGroup is 2 where a walk's activation is so slow that one tile should overlap another.
@@ -118,6 +118,8 @@ func (m Layout) partBytes() float64 {
 	copies := 3.0 // the samples by rows and by columns, and their coefficients
 	if m.PacksSlopes() {
 		copies += 4 // for the tables
+	} else if 4*m.Width()*m.BlockSamples() > FirstCacheBytes {
+		copies++ // for the columns in panels
 	}
 	samples := min(float64(m.Steps)*float64(m.BatchSize()), float64(m.WindowSamples())) + float64(m.BlockSamples())
 	bytes := copies*4*samples*float64(m.Width()+kernel.Tile) + 2*(m.BlockBytes(1)+m.StateBytes(1))

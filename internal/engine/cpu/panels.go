@@ -1,0 +1,80 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/meanfield/meanfield/internal/engine/layout"
+	"github.com/meanfield/meanfield/internal/kernel"
+)
+
+// A kernel.Product finds a panel of a few rows at a time, and goes through all the terms for each. In a large matrix of
+// coefficients, that takes a few floats from each of many cache lines. So such a matrix is packed panel by panel, as
+// BLAS libraries do, and the kernel is called once for each panel. That does not change the bits.
+
+const panelRows = kernel.PanelRows
+
+// packsPanels says whether a task's coefficients are worth packing. Kernels with one strip read each of them once.
+func (p *part) packsPanels(t *task) bool {
+	large := t.rows.Len() > panelRows && 4*t.rows.Len()*t.terms > layout.FirstCacheBytes
+	return large && p.kernels.Strips > 1 && p.packed == nil && t.kind != retractTask
+}
+
+// packPanels gives a task the first columns of a matrix as its coefficients, times a factor for each term.
+func (p *part) packPanels(t *task, matrix []float32, stride int, factors []float32) {
+	out := p.plan.reserve(layout.CeilDiv(t.rows.Len(), panelRows) * panelRows * t.terms)
+	for row := 0; row < t.rows.Len(); row += panelRows {
+		kernel.ScaleRows(out[row*t.terms:], panelRows, matrix[row:], stride, factors, min(panelRows, t.rows.Len()-row))
+	}
+	t.coef, t.coefStride, t.inPanels = &out[0], 4*panelRows, true
+}
+
+// eachPanel runs a kernel on one panel of a task's product after another.
+func (p *part) eachPanel(t *task, k *kernel.Product, run func(*kernel.Product)) {
+	rows, coefBytes := k.Rows, 4*panelRows
+	if t.inPanels {
+		coefBytes *= t.terms
+	}
+	for {
+		k.Rows = min(panelRows, rows)
+		run(k)
+		rows -= panelRows
+		if rows <= 0 {
+			return
+		}
+		k.Out, k.Coef = shifted(k.Out, panelRows*kernel.RowBytes), shifted(k.Coef, coefBytes)
+		k.Ahead += uintptr(k.Stride * k.Tiles * k.Terms * p.kernels.Strips)
+	}
+}
+
+func shifted(p *float32, bytes int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), bytes)) }
+
+// accumulateBatch is Accumulate for a task that sumsFirst. It takes a long batch in pieces, whose history stays in the
+// second-level cache for all the panels.
+func (p *part) accumulateBatch(t *task, k *kernel.Product) {
+	const pieceTerms = 384
+	whole := *k
+	for from := 0; from < whole.Terms; from += pieceTerms {
+		k.Rows, k.Terms, k.Out = whole.Rows, min(pieceTerms, whole.Terms-from), whole.Out
+		k.In, k.Coef = shifted(whole.In, from*whole.InStride), shifted(whole.Coef, from*whole.CoefStride)
+		p.eachPanel(t, k, p.sumAndAccumulate)
+		k.Shrink = 0
+	}
+}
+
+// sumAndAccumulate adds up the terms of one panel before they join the parameters. Accumulate alone would round each
+// term to the last digit of a low half, and with tiny steps a batch's terms are not far above that.
+func (p *part) sumAndAccumulate(k *kernel.Product) {
+	w := &p.work.outputs
+	w.summing = *k
+	w.summing.Out, w.summing.OutTile = &w.panel[0], panelRows*kernel.RowBytes
+	p.kernels.Multiply(&w.summing)
+	for tile := range k.Tiles {
+		// A product in which each row is a tile with one term.
+		w.summing = kernel.Product{
+			Tiles: k.Rows, Rows: 1, Terms: 1, Coef: &p.work.ones[0], Fetch: kernel.Idle(w.panel),
+			In: &w.panel[tile*panelRows*tileSize], InTile: kernel.RowBytes,
+			Out: shifted(k.Out, tile*k.OutTile), OutTile: kernel.RowBytes, Low: k.Low, Shrink: k.Shrink,
+		}
+		p.kernels.Accumulate(&w.summing)
+	}
+}
