@@ -19,12 +19,12 @@ type resultFlags struct {
 	threadsFlag
 }
 
-func (f *resultFlags) open() (*trained.Result, error) {
+func (f *resultFlags) open(only string) (*trained.Result, error) {
 	threads, err := f.threads()
 	if err != nil {
 		return nil, err
 	}
-	result, err := trained.Open(f.Dir, trained.Choice{Time: f.Time, Where: f.Where, Threads: threads})
+	result, err := trained.Open(f.Dir, trained.Choice{Time: f.Time, Where: f.Where, Only: only, Threads: threads})
 	if err != nil {
 		return nil, badInput{err}
 	}
@@ -34,6 +34,7 @@ func (f *resultFlags) open() (*trained.Result, error) {
 type predictCmd struct {
 	resultFlags
 	File string `arg:"" help:"A table with the features of the training file, or with x1…xd."`
+	Of   string `enum:"network,limit," default:"" placeholder:"network|limit" help:"Predict with this one alone."`
 }
 
 func (*predictCmd) Help() string {
@@ -47,7 +48,7 @@ Example:
 }
 
 func (c *predictCmd) Run(ctx context.Context, out console) error {
-	result, err := c.open()
+	result, err := c.open(c.Of)
 	if err != nil {
 		return err
 	}
@@ -61,10 +62,17 @@ func (c *predictCmd) Run(ctx context.Context, out console) error {
 	var names []string
 	var predictions [][]float64
 	for _, source := range []struct {
+		name    string
 		prefix  string
 		lacking error
 		predict func(context.Context, []float64) ([]float64, error)
-	}{{"", result.NoNetwork, result.Predict}, {"limit_", result.NoLimit, result.PredictLimit}} {
+	}{
+		{trained.Network, "", result.NoNetwork, result.Predict},
+		{trained.Limit, "limit_", result.NoLimit, result.PredictLimit},
+	} {
+		if c.Of != "" && c.Of != source.name {
+			continue
+		}
 		if source.lacking != nil {
 			const note = "%sprediction is left out, since %v"
 			progress.NewLogger(out.stderr).Info(fmt.Sprintf(note, source.prefix, source.lacking))

@@ -12,6 +12,7 @@ import (
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/progress"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/internal/trained"
 )
 
 // maxDraws is as many as the particles of the largest runs that fit one machine.
@@ -50,12 +51,9 @@ func (c *sampleCmd) Validate() error {
 }
 
 func (c *sampleCmd) Run(ctx context.Context, out console) error {
-	result, err := c.open()
+	result, err := c.open(trained.Limit)
 	if err != nil {
 		return err
-	}
-	if result.NoLimit != nil {
-		return badInput{result.NoLimit}
 	}
 	var drawn atomic.Int64
 	stop := progress.NewMeter(out.stderr).Watch(func() progress.Status {

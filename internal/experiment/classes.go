@@ -3,6 +3,7 @@ package experiment
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -58,6 +59,25 @@ func (in *inputs) toOneHot(train, test *table.Table) error {
 	const note = "The %d classes of %q have an output each, in this order: %s."
 	in.note(fmt.Sprintf(note, count, train.Targets[0], table.List(train.Classes)))
 	return nil
+}
+
+// noteNumberedClasses says so if a target that is fitted as a number counts 0, 1, 2… or 1, 2, 3…, as classes often do.
+func (in *inputs) noteNumberedClasses(t *table.Table) {
+	least, most := slices.Min(t.Y), slices.Max(t.Y)
+	if least != 0 && least != 1 || most-least < 2 || most > table.MaxClasses {
+		return
+	}
+	seen := map[float64]bool{}
+	for _, y := range t.Y {
+		if y != math.Trunc(y) {
+			return
+		}
+		seen[y] = true
+	}
+	if len(seen) == int(most-least)+1 && len(seen) < len(t.Y) {
+		const note = "The target %q takes only the values %g to %g, which are fitted as numbers. If they are classes, set %s."
+		in.note(fmt.Sprintf(note, t.Targets[0], least, most, forClasses))
+	}
 }
 
 // checkAllTrained refuses a split that holds out all the rows of a class. A test file has no such class, since it is

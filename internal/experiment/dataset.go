@@ -34,7 +34,7 @@ type dataFile struct {
 func (f *dataFile) schema() table.Schema {
 	return table.Schema{
 		Features: f.names.Features, Layout: f.names.Layout, Targets: f.names.Targets, Classes: f.names.Classes,
-		Header: f.want.Header,
+		TextClasses: f.names.TextClasses, Header: f.want.Header,
 	}
 }
 
@@ -136,6 +136,7 @@ func (in *inputs) prepare(how preparation) (*dataSet, error) {
 		if labels := differentLabels(train.Y, test.Y); len(labels) == 2 {
 			set.classes = labels
 		}
+		in.noteNumberedClasses(train)
 	}
 	if how.standardize {
 		set.schema.Standardise(train.X)

@@ -77,12 +77,15 @@ func adviseOnTarget(err error, want table.Columns, loss model.Loss) error {
 	switch {
 	case errors.Is(err, table.ErrText) && len(want.Targets) <= 1:
 		return fmt.Errorf(`%w; for classes, set %s, or for two classes network.loss = "logistic"`, err, forClasses)
+	case errors.Is(err, table.ErrText):
+		return fmt.Errorf("%w; several targets must all be numbers, and classes the only target", err)
 	case errors.Is(err, table.ErrManyClasses):
 		return fmt.Errorf("%w; if these are measurements, use %s", err, forNumbers)
 	case errors.Is(err, table.ErrManyColumns) && needsSigns(loss):
 		return fmt.Errorf("%w, since network.loss = %q takes one output; several need %s", err, loss, forNumbers)
 	case errors.Is(err, table.ErrManyColumns):
-		return fmt.Errorf("%w; several columns need %s", err, forNumbers)
+		return fmt.Errorf("%w; several columns need %s, or if they are one-hot, replace them by each row's class",
+			err, forNumbers)
 	}
 	return err
 }

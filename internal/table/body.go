@@ -206,19 +206,31 @@ func (l *layout) parseRow(c *chunk, r row) error {
 
 // cellError explains a cell that is not a number. It gives advice only where the whole column looks like text.
 func (l *layout) cellError(r row, j int, isTarget bool) error {
-	cell, problem := r.cells[j], whyNotNumber(r.cells[j])
+	cell := r.cells[j]
+	if j < len(l.numeric) && l.numeric[j] || grouped.MatchString(cell) || l.numbered && !word.MatchString(cell) {
+		return errors.New(whyNotNumber(cell))
+	}
+	return l.textError(cell, isTarget, func(k int) bool { return isNumber(r.cells[k]) })
+}
+
+// textError explains a cell in a column of text. The function says which other columns hold numbers.
+func (l *layout) textError(cell string, isTarget bool, isNumeric func(column int) bool) error {
+	problem := whyNotNumber(cell)
+	if isTarget && !noClass.MatchString(cell) {
+		return fmt.Errorf("%s: %w", problem, ErrText)
+	}
 	var numeric []string
 	for _, k := range l.columns[:len(l.table.Features)] {
-		if isNumber(r.cells[k]) {
+		if isNumeric(k) {
 			numeric = append(numeric, l.names[k])
 		}
 	}
-	switch {
-	case j < len(l.numeric) && l.numeric[j] || grouped.MatchString(cell) || l.numbered && !word.MatchString(cell):
-	case isTarget && !noClass.MatchString(cell):
-		return fmt.Errorf("%s: %w", problem, ErrText)
-	case !isTarget && len(numeric) > 0 && l.want.training == nil && l.want.Features == nil:
-		problem += "; correct it, or leave the column out by choosing the features from " + List(numeric)
+	if isTarget || numeric == nil || l.want.training != nil || l.want.Features != nil {
+		return errors.New(problem)
 	}
-	return errors.New(problem)
+	advice := "correct it, or leave the column out by choosing the features from " + List(numeric)
+	if l.want.Targets == nil {
+		advice += ", or name it as the target in place of " + List(l.table.Targets)
+	}
+	return fmt.Errorf("%s; %s", problem, advice)
 }

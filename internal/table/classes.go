@@ -35,6 +35,7 @@ type classes struct {
 	places map[string]int // by that spelling, and by its className
 	// fixed says that the classes are those of the training table, and that no other is allowed.
 	fixed bool
+	text  bool // an array has stored them as text
 }
 
 // newClasses starts from the classes of the training table, if there is one.
@@ -87,7 +88,7 @@ func (c *classes) check(cell string) error {
 		return errors.New(whyNotNumber(cell))
 	}
 	if !isNumber(cell) && noClass.MatchString(cell) {
-		return fmt.Errorf("%s marks a missing value", quote(cell))
+		return fmt.Errorf("%s marks a missing value: delete the row, or rename the class if it is one", quote(cell))
 	}
 	if !c.fixed {
 		return nil
@@ -129,22 +130,44 @@ func (c *classes) order(t *Table) error {
 		return nil
 	}
 	sorted := slices.Sorted(slices.Values(c.names))
-	if !slices.ContainsFunc(sorted, func(name string) bool { return !isNumber(name) }) {
-		for i, name := range sorted {
-			sorted[i] = className(name)
-		}
-		value := func(name string) float64 { v, _, _ := number(name); return v }
-		slices.SortFunc(sorted, func(a, b string) int { return cmp.Compare(value(a), value(b)) })
+	numeric := !slices.ContainsFunc(sorted, func(name string) bool { return !isNumber(name) })
+	if numeric {
+		slices.SortFunc(sorted, func(a, b string) int { return cmp.Compare(valueOf(a), valueOf(b)) })
 	}
-	ranks := make([]float64, len(sorted))
+	t.TextClasses = !numeric || c.text && len(sorted) > 1 // a lone class is looked up among −1, 0 and 1
+	ranks, rows := make([]int, len(sorted)), make([]int, len(sorted))
 	for rank, name := range sorted {
-		ranks[c.places[name]] = float64(rank)
+		ranks[c.places[name]] = rank
+		if !t.TextClasses {
+			sorted[rank] = className(name)
+		}
 	}
 	for i, y := range t.Y {
-		t.Y[i] = ranks[int(y)]
+		rank := ranks[int(y)]
+		t.Y[i] = float64(rank)
+		rows[rank]++
 	}
 	t.Classes = sorted
+	if !t.TextClasses && slices.Contains(rows, 1) && areScattered(sorted) {
+		const problem = "column %s: %w: the target has %d numbers from %s to %s, and some stand in only one row; " +
+			"if these are classes, number them 0, 1, 2… or put a letter before each"
+		return fmt.Errorf(problem, quote(t.Targets[0]), ErrManyClasses, len(sorted), sorted[0], sorted[len(sorted)-1])
+	}
 	return checkSpelling(sorted)
+}
+
+func valueOf(name string) float64 {
+	v, _, _ := number(name)
+	return v
+}
+
+// areScattered reports whether sorted numbers are many and, unlike the numbers of classes, have fractions or wide gaps.
+// A small table of measurements stays below MaxClasses, and shows itself so.
+func areScattered(names []string) bool {
+	const few = 20
+	hasFraction := func(name string) bool { return valueOf(name) != math.Trunc(valueOf(name)) }
+	span := valueOf(names[len(names)-1]) - valueOf(names[0])
+	return len(names) > few && (span > 2*float64(len(names)) || slices.ContainsFunc(names, hasFraction))
 }
 
 // checkSpelling refuses two classes that may well be one, such as Gentoo and gentoo. In a short name, such as a letter

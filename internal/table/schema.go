@@ -14,6 +14,8 @@ type Schema struct {
 	Targets []string `json:"targets,omitempty"`
 	Classes []string `json:"classes,omitempty"`
 	Header  *bool    `json:"header,omitempty"` // as the user gave it
+	// TextClasses lets Python give the classes the type that they came in.
+	TextClasses bool `json:"text_classes,omitempty"`
 	// A feature is standardised to (value − Mean)/Deviation. Both are nil if the values are used as they are.
 	Mean      []float64 `json:"mean,omitempty"`
 	Deviation []float64 `json:"deviation,omitempty"`

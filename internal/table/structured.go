@@ -175,7 +175,7 @@ func (s *source) structuredTable(h *npy.Header, want Columns) (*Table, error) {
 			return nil, err
 		}
 		for place, j := range l.columns {
-			v, err := l.value(&r.fields[j], record, place >= width)
+			v, err := r.value(l, j, record, place >= width)
 			switch {
 			case err != nil:
 				return nil, cellFault(i, l.names[j], err)
@@ -190,7 +190,8 @@ func (s *source) structuredTable(h *npy.Header, want Columns) (*Table, error) {
 }
 
 // value reads one cell of a record.
-func (l *layout) value(f *npy.Field, record []byte, isTarget bool) (float64, error) {
+func (r *records) value(l *layout, column int, record []byte, isTarget bool) (float64, error) {
+	f := &r.fields[column]
 	raw, isClass := record[f.Offset:], isTarget && l.want.Classes
 	switch {
 	case f.Type.IsNumber():
@@ -201,10 +202,20 @@ func (l *layout) value(f *npy.Field, record []byte, isTarget bool) (float64, err
 		return v, err
 	case !f.Type.IsText():
 		return 0, fmt.Errorf("its type is %q; save float32, float64, whole numbers or text", f.Type.Name)
-	case isClass:
-		return l.classes.take(strings.TrimSpace(f.Type.Text(raw)))
 	}
-	return textNumber(strings.TrimSpace(f.Type.Text(raw)), isTarget)
+	cell := strings.TrimSpace(f.Type.Text(raw))
+	if isClass {
+		l.classes.text = true
+		return l.classes.take(cell)
+	}
+	v, mark, ok := number(cell)
+	switch {
+	case !ok:
+		return 0, l.textError(cell, isTarget, func(k int) bool { return r.fields[k].Type.IsNumber() })
+	case mark == ',' && oneGroup.MatchString(cell):
+		return 0, fmt.Errorf("%s may hold a decimal mark or a thousands separator", quote(cell))
+	}
+	return v, nil
 }
 
 // fieldNumber reads a number. A float32 in a column of its own counts as the decimal that it prints as, just as in a
@@ -220,18 +231,4 @@ func fieldNumber(f *npy.Field, raw []byte) (float64, error) {
 		return strconv.ParseFloat(strconv.FormatFloat(v, 'g', -1, 32), 64)
 	}
 	return v, nil
-}
-
-// textNumber reads a number that is stored as text.
-func textNumber(cell string, isTarget bool) (float64, error) {
-	v, mark, ok := number(cell)
-	switch {
-	case ok && (mark != ',' || !oneGroup.MatchString(cell)):
-		return v, nil
-	case ok:
-		return 0, fmt.Errorf("%s may hold a decimal mark or a thousands separator", quote(cell))
-	case isTarget && !noClass.MatchString(cell):
-		return 0, fmt.Errorf("%s: %w", whyNotNumber(cell), ErrText)
-	}
-	return 0, errors.New(whyNotNumber(cell))
 }

@@ -53,6 +53,8 @@ type Table struct {
 	Classes  []string  // in order, if they were asked for; Y then holds places in this list
 	Layout   []string  // the names of all the columns
 	Notes    []string  // what the user should know about how the file was read
+	// TextClasses says that the classes are text. In an array they may be, even where they look like numbers.
+	TextClasses bool
 }
 
 // Rows is the number of rows.

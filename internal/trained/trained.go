@@ -24,10 +24,14 @@ import (
 type Choice struct {
 	Time    *float64 // an observed time; nil is the last
 	Where   []string // key=value, for swept keys or for "run"
+	Only    string   // Network or Limit, to spare the work of the other; empty for both
 	Threads int
 }
 
-// Result is a folder's network and limit at one time. It has at least one of the two.
+// The values of Choice.Only.
+const Network, Limit = "network", "limit"
+
+// Result is a folder's network and limit at one time. It has the Only one that was chosen, or else at least one.
 type Result struct {
 	Dim     int
 	Outputs int          // of the network
@@ -70,8 +74,15 @@ func Open(dir string, choice Choice) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.particles, r.n, r.NoNetwork = f.findParticles(r.T)
-	r.solution, r.NoLimit = f.loadLimit(choice.Threads)
+	if choice.Only != Limit {
+		r.particles, r.n, r.NoNetwork = f.findParticles(r.T)
+	}
+	if choice.Only != Network {
+		r.solution, r.NoLimit = f.loadLimit(choice.Threads)
+	}
+	if lacking := cmp.Or(r.NoNetwork, r.NoLimit); lacking != nil && choice.Only != "" {
+		return nil, lacking
+	}
 	if r.NoNetwork != nil && r.NoLimit != nil {
 		return nil, fmt.Errorf("%w; and %w", r.NoNetwork, r.NoLimit)
 	}

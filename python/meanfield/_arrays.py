@@ -189,6 +189,8 @@ def _fields(frame: pd.DataFrame) -> list[Field]:
 
 
 def _field(name: str | tuple[str, str], series: pd.Series, exact: bool) -> Field:
+    if series.dtype.kind == "O":  # categories and objects may be numbers, which must not become text
+        series = series.astype(object).infer_objects()
     kind = series.dtype
     if not isinstance(kind, np.dtype) and kind.kind in "biuf":  # a nullable type
         series = pd.Series(series.to_numpy(np.float32 if kind == "Float32" else np.float64, na_value=np.nan))

@@ -88,17 +88,14 @@ class Result(Report):
 
     @property
     def classes(self) -> NDArray[Any] | None:
-        """The classes in the order of the outputs, as numbers if all are numbers; of one output, −1 and then 1."""
+        """The classes in the order of the outputs, as text or numbers as they were given; of one output, −1 and then 1."""
         tables = (self._object("meanfield.json") or {}).get("columns", [{}])
         names = tables[0].get("classes")
         if any(table.get("classes") != names for table in tables):
             raise Error(f"the runs in {self.path} differ in their classes")
         if names is None:
             return None
-        try:
-            return np.asarray(pd.to_numeric(names))
-        except ValueError:
-            return np.array(names)
+        return np.asarray(names if tables[0].get("text_classes") else pd.to_numeric(names))
 
     def predict(
         self, x: ArrayLike | pd.DataFrame, time: float | None = None, of: Literal["network", "limit"] | None = None,
@@ -116,17 +113,13 @@ class Result(Report):
             file = Path(folder, "x")
             with converting("x"):
                 _arrays.save(_arrays.as_points(x), file)
+            command = ["predict", str(self.path), str(file), *_choice(time, where)]
             try:
-                printed = call("predict", str(self.path), str(file), *_choice(time, where), quiet=True)
+                printed = _predicted(command, of)
             except InputError as error:
                 raise InputError(str(error).replace(str(file), "x")) from None
-        table = _read_csv(io.StringIO(printed))
-        of = of or ("limit" if table.columns[0].startswith("limit_") else "network")
-        prefix = "limit_prediction" if of == "limit" else "prediction"
-        columns = [name for name in table.columns if name.startswith(prefix)]
-        if not columns:
-            raise InputError(f"{self.path} cannot give the prediction of the {of}")
-        return table[columns if len(columns) > 1 else prefix].to_numpy(dtype=np.float64)
+        values = _read_csv(io.StringIO(printed)).filter(regex="^(limit_)?prediction").to_numpy(dtype=np.float64)
+        return values if values.shape[1] > 1 else values[:, 0]
 
     def sample(
         self, count: int, time: float | None = None, where: Mapping[str, Any] | None = None, seed: int = 1,
@@ -160,6 +153,16 @@ class Result(Report):
     def _object(self, name: str) -> dict[str, Any] | None:
         file = self._file(name)
         return json.loads(file.read_bytes()) if file else None
+
+
+def _predicted(command: list[str], of: str | None) -> str:
+    """Return the table of one predictor, since the limit's may cost far more than the network's."""
+    try:
+        return call(*command, f"--of={of or 'network'}", quiet=True)
+    except InputError:
+        if of:
+            raise
+    return call(*command, quiet=True)  # which gives the limit's, or names the fault
 
 
 def _read_csv(source: Path | io.StringIO) -> pd.DataFrame:
