@@ -103,5 +103,12 @@ func TestARunWithClassesGoesOn(t *testing.T) {
 	if from := w.results("parts").Runs[0].Summary.ResumedFromStep; from != 200 || len(half) != 64*classRow {
 		t.Errorf("%d numbers went on from step %d", len(half), from)
 	}
+	w.write("kinds.csv", strings.ReplaceAll(string(w.read("kinds.csv")), "c, d", "renamed"))
+	w.do(run + "@parts")
+	stdout, _, err := w.execute("predict @parts @points.csv --of network")
+	if err != nil || !strings.HasSuffix(stdout, ",renamed\n") {
+		t.Errorf("after a class was renamed, predict gives %q and %v", stdout, err)
+	}
+	w.refuses("predict @parts @points.csv --of limit", "holds no solved limit")
 	w.refuses(run+"@parts --set network.loss=square --set data.classes=true", "different experiment")
 }

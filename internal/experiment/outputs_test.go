@@ -22,6 +22,8 @@ func birds(t *testing.T) (parseWith func(overrides ...string) (*Experiment, erro
 		"test.csv":     "Species;wing;mass;bill\nGentoo;6;50;5\n",
 		"unseen.csv":   "bill,mass,wing,species\n1,10,7,Gentoo\n1,10,7,Emperor\n",
 		"measured.csv": measured,
+		"first.csv":    "species,bill,mass\nGentoo,1,10\nAdelie,2,20\n",
+		"numbered.csv": "bill,species\n1,2\n2,0\n3,1\n4,0\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
@@ -95,6 +97,9 @@ func TestFaultsOfSeveralOutputsAreNamed(t *testing.T) {
 		entropy + "data.path=measured.csv data.target=species":                     `has only the class "Gentoo"`,
 		entropy + "data.path=measured.csv data.target=mass data.features=['bill']": `"mass": too many classes`,
 
+		"data.path=first.csv":            `or name it as the target in place of "mass"`,
+		"data.target=['mass','species']": `several targets must all be numbers`,
+
 		"data.classes=true": `init.a: is constant, and a is not trained, so all 3 outputs would be equal`,
 		"data.classes=true init.a={law='normal',scale=0,mean=1} init.mirror=true":    `init.a: is constant`,
 		"data.classes=true network.particles=1 " + saveStart(t, 2, 2, 2, 0, 1, 2, 3): `equal columns of a`,
@@ -111,6 +116,19 @@ func TestFaultsOfSeveralOutputsAreNamed(t *testing.T) {
 		_, err := parseWith(strings.Fields(set)...)
 		if err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
 			t.Errorf("%s: got %v, want %s", set, err, want)
+		}
+	}
+}
+
+func TestClassesThatAreFittedAsNumbersGetANote(t *testing.T) {
+	parseWith := birds(t)
+	for target, want := range map[string]bool{"species": true, "bill": false} {
+		e, err := parseWith("data.path=numbered.csv", "data.target="+target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(fmt.Sprint(e.Notes), "which are fitted as numbers") != want {
+			t.Errorf("%s has the notes %q", target, e.Notes)
 		}
 	}
 }

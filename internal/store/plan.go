@@ -61,7 +61,18 @@ func (p Plan) Same(other Plan) bool {
 	sameEnd := func(a, b Setup) bool { return a.End() == b.End() }
 	sameAxis := func(a, b Axis) bool { return a.Key == b.Key && slices.Equal(a.Values, b.Values) }
 	return p.Kind == other.Kind && slices.Equal(p.Keys, other.Keys) &&
-		slices.EqualFunc(p.Setups, other.Setups, sameEnd) && slices.EqualFunc(p.Axes, other.Axes, sameAxis)
+		slices.EqualFunc(p.Setups, other.Setups, sameEnd) && slices.EqualFunc(p.Axes, other.Axes, sameAxis) &&
+		slices.Equal(p.outputNames(), other.outputNames())
+}
+
+// outputNames lists the names of several outputs, or of two classes. A run's key does not depend on them.
+func (p Plan) outputNames() (names []string) {
+	for _, columns := range p.Columns {
+		if outputs := columns.Outputs(); len(outputs) > 1 {
+			names = append(names, strings.Join(outputs, "\n"))
+		}
+	}
+	return slices.Compact(names)
 }
 
 // settingsAt returns the settings of run i of the grid, or nil if the plan has none.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/meanfield/meanfield/pkg/samples"
 )
 
@@ -31,7 +33,7 @@ type Class string
 
 // classes numbers the classes of a target in the order in which they are met.
 type classes struct {
-	names  []string       // as each was first spelled
+	names  []string       // as each was first spelled, but for spaces and the form of accents
 	places map[string]int // by that spelling, and by its className
 	// fixed says that the classes are those of the training table, and that no other is allowed.
 	fixed bool
@@ -63,16 +65,18 @@ func (c *classes) find(cell string) (at int, found bool) {
 	return at, found
 }
 
-// className spells equal numbers alike, so that 1, 1.0 and true are one class.
+// className spells equal numbers alike, so that 1, 1.0 and true are one class, and likewise texts that look the same.
 func className(cell string) string {
 	if v, _, ok := number(cell); ok {
 		return numberName(v)
 	}
-	return cell
+	return tidy(cell)
 }
 
+// exactWholes is the size up to which a float64 holds every whole number.
+const exactWholes = 1<<53 - 1
+
 func numberName(v float64) string {
-	const exactWholes = 1 << 53
 	format := byte('g')
 	if v == math.Trunc(v) && math.Abs(v) <= exactWholes {
 		format = 'f' // a code such as 1000000 keeps its digits
@@ -84,13 +88,14 @@ var noClass = regexp.MustCompile(`^(?i:|[.?]|na|n/a|<na>|nan|null|[-+]?inf|#n/a|
 
 // check refuses a missing value, and a class that the training table lacks. It may run beside place and itself.
 func (c *classes) check(cell string) error {
-	if cell == "" {
+	switch v, _, numeric := number(cell); {
+	case cell == "":
 		return errors.New(whyNotNumber(cell))
-	}
-	if !isNumber(cell) && noClass.MatchString(cell) {
+	case !numeric && noClass.MatchString(cell):
 		return fmt.Errorf("%s marks a missing value: delete the row, or rename the class if it is one", quote(cell))
-	}
-	if !c.fixed {
+	case numeric && math.Abs(v) > exactWholes:
+		return fmt.Errorf("%s is too long a number to tell classes apart: put a letter before each", quote(cell))
+	case !c.fixed:
 		return nil
 	}
 	if _, found := c.find(cell); !found {
@@ -109,7 +114,7 @@ func (c *classes) place(cell string) (float64, error) {
 		return 0, fmt.Errorf("%w: the target has over %d classes, such as %s",
 			ErrManyClasses, MaxClasses, List(c.names[:shown]))
 	default:
-		at = c.add(strings.Clone(cell))
+		at = c.add(strings.Clone(tidy(cell)))
 	}
 	return float64(at), nil
 }
@@ -170,18 +175,19 @@ func areScattered(names []string) bool {
 	return len(names) > few && (span > 2*float64(len(names)) || slices.ContainsFunc(names, hasFraction))
 }
 
-// checkSpelling refuses two classes that may well be one, such as Gentoo and gentoo. In a short name, such as a letter
-// or a genotype, the case has a meaning.
+// checkSpelling refuses two classes that may well be one, such as "Gentoo" and "gentoo.". In a short name, such as a
+// letter or a genotype, the case has a meaning.
 func checkSpelling(names []string) error {
 	const shortName = 2
 	seen := map[string]string{}
 	for _, name := range names {
-		earlier, twice := seen[fold(name)]
+		key := fold(strings.TrimSuffix(norm.NFKC.String(name), "."))
+		earlier, twice := seen[key]
 		if twice && utf8.RuneCountInString(name) > shortName {
 			return fmt.Errorf("the classes %s and %s are spelled almost alike: "+
 				"spell them the same if they are one class, or else rename one", quote(earlier), quote(name))
 		}
-		seen[fold(name)] = name
+		seen[key] = name
 	}
 	return nil
 }

@@ -8,14 +8,16 @@ import (
 
 func TestClassesAreOrderedByValueOrElseByText(t *testing.T) {
 	for text, want := range map[string]string{
-		"x,y\n1,M\n2,B\n3,M":                                     "[B M] [1 0 1]",
-		"x,y\n1,10\n2,9\n3,1e1\n4,-2":                            "[-2 9 10] [2 1 2 0]",
-		"x,y\n1,10\n2,9\n3,none":                                 "[10 9 none] [0 1 2]",
-		"x,y\n1,True\n2,-0\n3,1.0":                               "[0 1] [1 0 1]",
-		"x,y\n1,true\n2,maybe\n3,007":                            "[007 maybe true] [2 1 0]",
-		"x,y\n1,25000000\n2,0.50":                                "[0.5 25000000] [1 0]",
-		"x,y\n1,aa\n2,Aa\n3,AA":                                  "[AA Aa aa] [2 1 0]",
-		"0.5,+\n2,-":                                             "[+ -] [0 1]",
+		"x,y\n1,M\n2,B\n3,M":                 "[B M] [1 0 1]",
+		"x,y\n1,10\n2,9\n3,1e1\n4,-2":        "[-2 9 10] [2 1 2 0]",
+		"x,y\n1,10\n2,9\n3,none":             "[10 9 none] [0 1 2]",
+		"x,y\n1,True\n2,-0\n3,1.0":           "[0 1] [1 0 1]",
+		"x,y\n1,true\n2,maybe\n3,007":        "[007 maybe true] [2 1 0]",
+		"x,y\n1,25000000\n2,0.50":            "[0.5 25000000] [1 0]",
+		"x,y\n1,aa\n2,Aa\n3,AA":              "[AA Aa aa] [2 1 0]",
+		"x,y\n1,e\u0301 a\n2,f\n3,é\u00a0 a": "[f é a] [1 0 1]",
+		structuredNpy(3, `('x', '|u1'), ('y', '|S2')`, 2, []byte("\x0110\x0109")): "[09 10] [1 0]",
+		"0.5,+\n2,-": "[+ -] [0 1]",
 		plainNpy("<f8", "(3, 2)", []float64{0, 10, 0, 9, 0, 10}): "[9 10] [1 0 1]",
 	} {
 		got, err := parse(text, Columns{Classes: true})
@@ -50,16 +52,26 @@ func TestTestRowsTakeThePlacesOfTheTrainingClasses(t *testing.T) {
 }
 
 func TestClassesThatCannotBeMeantAreRefused(t *testing.T) {
-	many := "x,y\n"
-	for i := range MaxClasses {
-		many += fmt.Sprintf("1,c%d\n", i)
+	column := func(format string) (rows string) {
+		for i := range MaxClasses {
+			rows += fmt.Sprintf("1,"+format+"\n", i+1)
+		}
+		return rows
 	}
-	if got, err := parse(many, Columns{Classes: true}); err != nil || len(got.Classes) != MaxClasses {
-		t.Errorf("the most classes give %v", err)
+	many := "x,y\n" + column("c%d")
+	for _, text := range []string{many, "x,y\n" + column("%d"), "x,y\n" + column("%d00") + column("%d00")} {
+		if got, err := parse(text, Columns{Classes: true}); err != nil || len(got.Classes) != MaxClasses {
+			t.Errorf("the most classes give %v", err)
+		}
 	}
 	for text, want := range map[string]string{
-		many + "1,more":                     "over 256 classes",
-		"x,y\n1,Gentoo\n2,Adelie\n3,gentoo": `"Gentoo" and "gentoo" are spelled almost alike`,
+		many + "1,more":                               "over 256 classes",
+		"x,y\n1,Gentoo\n2,Adelie\n3,gentoo":           `"Gentoo" and "gentoo" are spelled almost alike`,
+		"x,y\n1,Gentoo\n2,Gentoo.":                    "almost alike",
+		"x,y\n1,Gentoo\n2,Ｇentoo":                     "almost alike",
+		"x,y\n" + column("%d.5"):                      "256 numbers from 1.5 to 256.5",
+		"x,y\n" + column("%d00"):                      "256 numbers from 100 to 25600",
+		"x,y\n1,9007199254740992\n2,9007199254740993": "too long a number",
 	} {
 		if _, err := parse(text, Columns{Classes: true}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -144,9 +144,11 @@ func (l *layout) choose(features []string, targets []int) error {
 
 // fold gives one spelling to names that are alike but for case, spaces, the form of accents, commas and a first #.
 func fold(name string) string {
-	words := strings.Fields(strings.ReplaceAll(strings.TrimPrefix(name, "#"), ",", "."))
-	return cases.Fold().String(norm.NFC.String(strings.Join(words, " ")))
+	return cases.Fold().String(tidy(strings.ReplaceAll(strings.TrimPrefix(name, "#"), ",", ".")))
 }
+
+// tidy removes the differences that cannot be seen: those in white space, and in the form of accents.
+func tidy(name string) string { return norm.NFC.String(strings.Join(strings.Fields(name), " ")) }
 
 // matches returns the columns spelled exactly as name or, failing that, alike.
 func (l *layout) matches(name string) []int {

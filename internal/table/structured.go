@@ -98,8 +98,11 @@ func (r *records) ownTargets(want Columns) ([]int, error) {
 			english.Plural(len(want.Targets), "target", ""))
 	case isTest && (len(named) == 0 || r.fields[r.targets[0]].Length > 0):
 		return r.targets, nil
+	case isTest && len(named) != len(want.Targets):
+		return nil, fmt.Errorf("y has the columns %s, but the training table has the targets %s",
+			List(r.namesOf(r.targets)), List(want.Targets))
 	case len(named) != len(r.targets) || len(named) != len(want.Targets):
-		return nil, fmt.Errorf("the array has its own target, %s, so %s cannot be chosen",
+		return nil, fmt.Errorf("the array has its own target, %s, so %s cannot be chosen: name none",
 			List(r.namesOf(r.targets)), List(want.Targets))
 	}
 	return named, nil

@@ -95,7 +95,7 @@ class Result(Report):
             raise Error(f"the runs in {self.path} differ in their classes")
         if names is None:
             return None
-        return np.asarray(names if tables[0].get("text_classes") else pd.to_numeric(names))
+        return np.asarray(names if tables[0].get("text_classes") else [json.loads(name) for name in names])
 
     def predict(
         self, x: ArrayLike | pd.DataFrame, time: float | None = None, of: Literal["network", "limit"] | None = None,

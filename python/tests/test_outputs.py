@@ -42,10 +42,10 @@ class OutputsTest(InFolder):
 
     def test_classes_are_numbers_or_text(self) -> None:
         first = fit((self.x, self.labels), set=ENTROPY)
-        for classes in [np.array([-1, 9, 10]), np.array(["=1+1", "None", 'é, "q"'])]:
-            result = fit((self.x, classes[self.labels]), set=ENTROPY)
+        for classes in [[-1, 9, 10], [0.1, 0.1 + 0.2, 2], ["-1", "09", "10"], ["=1+1", "None", 'é, "q"']]:
+            result = fit((self.x, pd.Categorical.from_codes(self.labels, classes)), set=ENTROPY)
             np.testing.assert_array_equal(result.particles, first.particles)
-            np.testing.assert_array_equal(result.classes, classes)
+            self.assertEqual(result.classes.tolist(), classes)
             np.testing.assert_allclose(result.predict(self.x), predict(first.particles, self.x), atol=1e-6)
         one_hot = fit((self.x, np.eye(3)[self.labels]))
         np.testing.assert_array_equal(fit((self.x, self.labels), classes=True).particles, one_hot.particles)
