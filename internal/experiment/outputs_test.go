@@ -84,26 +84,28 @@ func TestHeldOutRowsKeepAllTheirTargets(t *testing.T) {
 
 func TestFaultsOfSeveralOutputsAreNamed(t *testing.T) {
 	parseWith := birds(t)
+	const oneParticle = "data.classes=true data.features=['bill'] network.particles=1 "
+	const measured = entropy + "data.path=measured.csv "
 	for set, want := range map[string]string{
-		entropy + "data.test=unseen.csv":                                           `data.test: .* line 3, .* "Emperor" is not among`,
-		entropy + "data.holdout=0.5":                                               `data.holdout: holds out every row of the class`,
-		entropy + "data.path=measured.csv":                                         `data.path: .* is the same in every row`,
-		entropy + "data.classes=false":                                             `data.classes: cannot be false`,
-		entropy + "data.target=['mass','wing']":                                    `classes must stand in one column; several`,
-		entropy + "observe.data_means.m=log(y2)":                                   `must be finite for every sample`,
-		entropy + "observe.particle_means.m=a4":                                    `unknown variable "a4"`,
-		entropy + saveStart(t, 1, 0, 1, 2, 3):                                      `dim \+ 4 = 7 columns: a1…a3, b, w1…wd`,
-		entropy + "sgd.rates.a=0":                                                  `init.a: is constant, .* sgd.rates.a above 0`,
-		entropy + "data.path=measured.csv data.target=species":                     `has only the class "Gentoo"`,
-		entropy + "data.path=measured.csv data.target=mass data.features=['bill']": `"mass": too many classes`,
+		entropy + "data.test=unseen.csv":                     `data.test: .* line 3, .* "Emperor" is not among`,
+		entropy + "data.holdout=0.5":                         `data.holdout: holds out every row of the class`,
+		measured:                                             `data.path: .* is the same in every row`,
+		entropy + "data.classes=false":                       `data.classes: cannot be false`,
+		entropy + "data.target=['mass','wing']":              `classes must stand in one column; several`,
+		entropy + "observe.data_means.m=log(y2)":             `must be finite for every sample`,
+		entropy + "observe.particle_means.m=a4":              `unknown variable "a4"`,
+		entropy + saveStart(t, 1, 0, 1, 2, 3):                `dim \+ 4 = 7 columns: a1…a3, b, w1…wd`,
+		entropy + "sgd.rates.a=0":                            `init.a: is constant, .* sgd.rates.a above 0`,
+		measured + "data.target=species":                     `has only the class "Gentoo"`,
+		measured + "data.target=mass data.features=['bill']": `"mass": too many classes`,
 
 		"data.path=first.csv":            `or name it as the target in place of "mass"`,
 		"data.target=['mass','species']": `several targets must all be numbers`,
 
 		"data.classes=true": `init.a: is constant, and a is not trained, so all 3 outputs would be equal`,
-		"data.classes=true init.a={law='normal',scale=0,mean=1} init.mirror=true":    `init.a: is constant`,
-		"data.classes=true network.particles=1 " + saveStart(t, 2, 2, 2, 0, 1, 2, 3): `equal columns of a`,
-		"data.classes=true network.loss=logistic":                                    `takes one output`,
+		"data.classes=true init.a={law='normal',scale=0,mean=1} init.mirror=true": `init.a: is constant`,
+		oneParticle + saveStart(t, 2, 2, 2, 0, 1):                                 `equal columns of a`,
+		"data.classes=true network.loss=logistic":                                 `takes one output`,
 
 		twoTargets + "network.loss=exponential":    `"exponential" takes one output`,
 		twoTargets + "data.target=[]":              `data.target: must be a column name`,
