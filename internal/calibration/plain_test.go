@@ -167,6 +167,9 @@ func byParticles(nodes, points float64) oracle {
 		if s.unit.kinked && s.given != nil {
 			in.tolerance /= 50 * math.Sqrt(work)
 		}
+		if s.unit.kinked && s.outputs > 1 { // or the steps leave an error that hardly differs between the runs
+			in.tolerance /= 3 * math.Sqrt(work)
+		}
 		for i, t := range s.times {
 			if !s.move(&in, rows, s.schedule.integral(t), work, random) {
 				return nil

@@ -44,6 +44,11 @@ func TestDiscreteLimitOfGivenRowsIsSGD(t *testing.T) {
 		"cyclic":     newModel(table(30, 3), erf, "bw", 1, withSteps(0.3, 7), cyclic),
 		"large file": newModel(table(5000, 2), tanh, "abw", 1, withSteps(0.3, 40)),
 		"no record":  newModel(table(30, 1), relu, "abw", 1, withSteps(0.2, 300_000), cyclic),
+		"classes": newModel(classTable(30, 3, 4), tanh, "abw", 1, withSteps(0.5, 7), crossEntropy, withNoise(0.3, 0),
+			withRates(0.3, 1, 2), withAlpha(3)),
+		"full batches of 256 classes": newModel(classTable(70, 3, 256), square, "aw", 1, withSteps(0.02, 70), cyclic,
+			withSphere(1.3)),
+		"classes, no record": newModel(classTable(30, 1, 2), relu, "bw", 1, withSteps(0.2, 300_000), cyclic),
 	} {
 		fromRows(8, 1)(m)
 		m.N, m.Seed, m.Schedule = 8, 5, "1/(1+t)"
@@ -57,8 +62,9 @@ func TestDiscreteLimitOfGivenRowsIsSGD(t *testing.T) {
 		near(t, name+": tracers", floats.Distance(tracers, network.Rows, math.Inf(1)), 0, 1e-5)
 		x := normals(m.Data.Dim, 1, 3)
 		state := must(s.At(t.Context(), s.Points[1].T))
-		near(t, name+": prediction", must(state.Predict(t.Context(), x))[0], network.Predict(x), 1e-5)
-		if s.fine.Path.Forgetful != (name == "no record") {
+		miss := floats.Distance(must(state.Predict(t.Context(), x)), network.Predictions(x), math.Inf(1))
+		near(t, name+": prediction", miss, 0, 1e-5)
+		if s.fine.Path.Forgetful != strings.HasSuffix(name, "no record") {
 			t.Errorf("%s: the record was dropped: %v", name, s.fine.Path.Forgetful)
 		}
 	}

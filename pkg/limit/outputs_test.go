@@ -41,7 +41,7 @@ func TestSeveralLinearOutputsFollowTheirClosedForm(t *testing.T) {
 	x.Apply(func(i, j int, _ float64) float64 { return float64(1 - 2*(i>>j&1)) }, x)
 	rows := &samples.Table{X: x.RawMatrix().Data, Y: y.RawMatrix().Data}
 	m := newModel(samples.Law{Kind: samples.File, Dim: dim, Table: rows, Outputs: k}, linear, "w", 1,
-		withA(model.Normal, mean, scale), withDataMeans("y2*prediction3"))
+		withA(model.Normal, mean, scale), withDataMeans("y2*prediction3"), withMeans("a3*w2"))
 	s := solve(t, m, []float64{0, 0.3, 1}, Options{Effort: 0.005})
 	for i, point := range s.Points {
 		var decay, fit, rest, want mat.Dense
@@ -59,6 +59,8 @@ func TestSeveralLinearOutputsFollowTheirClosedForm(t *testing.T) {
 		near(t, "risk", point.Risk, risk, min(point.RiskError, 0.01))
 		product := point.Values["y2*prediction3"]
 		near(t, "data mean", product.Value, mat.Dot(y.ColView(1), want.ColView(2))/corners, min(product.Error, 0.01))
+		overlap := point.Values["a3*w2"]
+		near(t, "particle mean", overlap.Value, mat.Dot(x.ColView(1), want.ColView(2))/corners, min(overlap.Error, 0.01))
 		for _, got := range [][]float64{s.Fitted(i), must(must(s.At(t.Context(), point.T)).Predict(t.Context(), rows.X))} {
 			miss := floats.Distance(got, want.RawMatrix().Data, 2) / math.Sqrt(corners)
 			near(t, "predictions", miss, 0, min(point.PredictionBound(), 0.01))

@@ -31,7 +31,7 @@ const (
 func (r Run) Plan(
 	job *work.Job, law field.Nodes, fineness float64, observe flow.Observer,
 ) (path *flow.Path, ends []float64, err error) {
-	p := &planner{run: r, job: job, fineness: fineness, path: flow.NewPath(r.Dynamics, law, false), law: law}
+	p := &planner{run: r, job: job, fineness: fineness, path: flow.NewPath(r.Dynamics, law), law: law}
 	p.longest = r.Clock[len(r.Clock)-1] / leastSteps / fineness
 	p.first = min(firstShare*p.longest, firstMoves*r.moveTime(job, law))
 	p.length = p.first

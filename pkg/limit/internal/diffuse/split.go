@@ -39,7 +39,7 @@ type Run struct {
 
 // Descend is Do for the steps of the Descent.
 func (r Run) Descend(job *work.Job, law field.Nodes, observe flow.Observer) (*flow.Path, error) {
-	path, scratch := flow.NewPath(r.Dynamics, law, false), make([]float64, len(law.Rows))
+	path, scratch := flow.NewPath(r.Dynamics, law), make([]float64, len(law.Rows))
 	r.Descent.Attach(path)
 	move := func(law field.Nodes, from, _ float64) ([]float64, error) {
 		return law.Rows, r.Descent.Take(job, law, from, scratch, path)
@@ -54,7 +54,7 @@ func (r Run) Descend(job *work.Job, law field.Nodes, observe flow.Observer) (*fl
 
 // Do takes the steps with the given ends, among which must be the times of the Clock. It returns their record.
 func (r Run) Do(job *work.Job, law field.Nodes, ends []float64, observe flow.Observer) (*flow.Path, error) {
-	path := flow.NewPath(r.Dynamics, law, false)
+	path := flow.NewPath(r.Dynamics, law)
 	move := func(law field.Nodes, from, to float64) ([]float64, error) {
 		return r.flow(job, path, law, from, to).Finish()
 	}

@@ -26,8 +26,8 @@ type Path struct {
 	RowCost float64
 
 	equation Equation
-	descent  *Descent // if set, the legs are its explicit steps
-	mayDrop  bool
+	descent  *Descent    // if set, the legs are its explicit steps
+	room     int         // if set, residuals of more numbers than this are dropped
 	size     int         // of the residuals, in numbers
 	onAdd    func(Entry) // if set, it sees each step before its residuals can be dropped
 }
@@ -40,11 +40,8 @@ type Entry struct {
 	Reach   float64 // the distance from which a cusp catches a row at the step's end
 }
 
-// NewPath returns an empty record. It may drop its residuals only if they can be computed again from the start, which
-// is not so if nodes are added on the way or moved by noise.
-func NewPath(e Equation, start field.Nodes, mayDrop bool) *Path {
-	return &Path{Start: start, equation: e, mayDrop: mayDrop}
-}
+// NewPath returns an empty record, which keeps all its residuals.
+func NewPath(e Equation, start field.Nodes) *Path { return &Path{Start: start, equation: e} }
 
 // Attach gives a path that was loaded its equation again.
 func (p *Path) Attach(e Equation) { p.equation = e }
@@ -62,7 +59,7 @@ func (p *Path) add(entry Entry, rowCost float64) error {
 	switch {
 	case p.Forgetful:
 		p.dropResiduals(len(p.Legs) - 1)
-	case p.mayDrop && p.size > policy.Record:
+	case p.room > 0 && p.size > p.room:
 		p.dropResiduals(0)
 	case p.size > policy.NeededRecord:
 		return work.ErrSpent

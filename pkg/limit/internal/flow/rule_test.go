@@ -35,7 +35,7 @@ func atOne() field.Nodes { return field.Equal([]float64{1, 0, 1}, 3) }
 func TestAFieldMayDependOnTheTime(t *testing.T) {
 	job, times := work.NewJob(t.Context(), 1), []float64{0, 0.4, 0.4, 3}
 	rule := NewAdaptive(job, chasing{}, sharp, atOne(), 0, 3)
-	rule.Record = NewPath(chasing{}, atOne(), false)
+	rule.Record = NewPath(chasing{}, atOne())
 	seen := 0
 	check := func(i int, rows []float64) {
 		u := times[i]

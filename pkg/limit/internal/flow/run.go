@@ -7,6 +7,7 @@ import (
 
 	"github.com/meanfield/meanfield/pkg/limit/internal/field"
 	"github.com/meanfield/meanfield/pkg/limit/internal/ode"
+	"github.com/meanfield/meanfield/pkg/limit/internal/policy"
 	"github.com/meanfield/meanfield/pkg/limit/internal/work"
 )
 
@@ -27,7 +28,10 @@ type Run struct {
 
 // Do moves the law from time 0 to the end of the Clock, and returns the record of its steps.
 func (r Run) Do(job *work.Job, law field.Nodes, observe Observer) (*Path, error) {
-	path, end := NewPath(r.Dynamics, law, r.Mesh == nil), r.Clock[len(r.Clock)-1]
+	path, end := NewPath(r.Dynamics, law), r.Clock[len(r.Clock)-1]
+	if r.Mesh == nil { // the residuals can be computed again from the start, unless nodes are added on the way
+		path.room = policy.Record * min(r.Model.Outputs(), policy.RecordedOutputs)
+	}
 	if r.Descent != nil {
 		r.Descent.Attach(path)
 	}

@@ -263,6 +263,8 @@ const (
 	QuadratureOrder = 2048
 	// Record bounds what a solution keeps of residuals, of laws along the way, and of fitted values, each.
 	Record = 4 << 20
+	// The residuals have that room for each output, up to RecordedOutputs. Without them every replay costs a whole run.
+	RecordedOutputs = 4
 	// NeededRecord bounds the residuals where a run cannot do without them: on a mesh, or with noise.
 	NeededRecord = 24 << 20
 )
