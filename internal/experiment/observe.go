@@ -62,9 +62,10 @@ func (r *reader) observe(run *Run, inSweep bool) {
 	if m.Flows() {
 		budget = math.Inf(1)
 	}
-	mostTimes := budget / (fairRiskSamples + lookCost)
+	mostTimes, testRows := budget/(fairRiskSamples+lookCost), 0.0
 	if run.Test != nil { // all of them are scored at each time
-		mostTimes = min(mostTimes, max(budget, freeTestWork/sampleWork)/float64(run.Test.Rows(m.Data.Dim)))
+		testRows = float64(run.Test.Rows(m.Data.Dim))
+		mostTimes = min(mostTimes, max(budget, freeTestWork/sampleWork)/testRows)
 	}
 	o.Snapshots = r.stepsAt("observe.snapshots", nil, m)
 	o.Steps = slices.Concat(r.stepsAt("observe.times", r.defaultTimes(m, mostTimes), m), o.Snapshots, []int64{m.Steps})
@@ -72,7 +73,9 @@ func (r *reader) observe(run *Run, inSweep bool) {
 	o.Steps = slices.Compact(o.Steps)
 	m.Stops, m.Every = o.Steps, r.count("observe.every", 0, maxSteps)
 
-	affordable := min(max(budget/float64(len(o.Steps))-lookCost, fewRiskSamples), fullRiskSamples)
+	left := budget/float64(len(o.Steps)) - lookCost
+	left = max(left-testRows, min(left, fairRiskSamples)) // the test rows take their share, but leave a fair risk
+	affordable := min(max(left, fewRiskSamples), fullRiskSamples)
 	if m.Flows() {
 		affordable = flowRiskSamples
 	}

@@ -277,3 +277,15 @@ func TestAWideTableIsSetInBlocks(t *testing.T) {
 		t.Errorf("the table is\n%s", got)
 	}
 }
+
+func TestAnAttachedColumnStaysInTheBlockOfTheOneBefore(t *testing.T) {
+	wide := strings.Repeat("⁴", 45)
+	table := Table{
+		Header: []string{"N", "a", "b", "its", "c"}, Labels: 1, Attached: []int{3},
+		Rows: [][]string{{"8", wide, wide, wide, "4"}},
+	}
+	got := regexp.MustCompile(" +").ReplaceAllString(strings.Join(table.Lines(), "\n"), " ")
+	if want := "\nN a\n8 w\n\nN b its c\n8 w w 4\n"; strings.ReplaceAll(got, wide, "w") != want {
+		t.Errorf("the table is\n%s", got)
+	}
+}

@@ -56,7 +56,8 @@ type Table struct {
 	Title, Caption string // above and below it
 	Header         []string
 	Rows           [][]string
-	Labels         int // how many of the first columns name the rows
+	Labels         int   // how many of the first columns name the rows
+	Attached       []int // the columns whose header refers to the column before
 }
 
 // Slider shows one of several frames, the last at first. Each frame's Note names its position.

@@ -20,17 +20,28 @@ func (t Table) Lines() []string {
 	}
 	tooWide := func(line string) bool { return utf8.RuneCountInString(line) > terminalWidth }
 	body := t.blocks(1)
-	for count := 2; count <= len(t.Header)-t.Labels && slices.ContainsFunc(body, tooWide); count++ {
+	for count := 2; count <= len(t.breaks())-1 && slices.ContainsFunc(body, tooWide); count++ {
 		body = t.blocks(count)
 	}
 	return slices.Compact(slices.Concat([]string{t.Title, ""}, body, []string{strings.TrimSpace(t.Caption), ""}))
+}
+
+// breaks lists the columns at which a block may begin, and then the end of the table.
+func (t Table) breaks() (columns []int) {
+	for column := t.Labels; column <= len(t.Header); column++ {
+		if !slices.Contains(t.Attached, column) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
 // blocks sets the columns in so many blocks. Each starts with the rows' labels, and ends with an empty line.
 func (t Table) blocks(count int) []string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	start := func(block int) int { return t.Labels + (len(t.Header)-t.Labels)*block/count }
+	breaks := t.breaks()
+	start := func(block int) int { return breaks[(len(breaks)-1)*block/count] }
 	for block := range count {
 		for _, row := range append([][]string{t.Header}, t.Rows...) {
 			for _, entry := range slices.Concat(row[:t.Labels], row[start(block):start(block+1)]) {

@@ -187,8 +187,11 @@ func (s *subject) valueColumns(t *table, q rates.Quantity) {
 	if q.Name == observe.Risk {
 		ofLimit = capital(s.limitName())
 	}
-	if !t.column(quantityTitle(q), func(r row) string { return r.of(q).network() }) {
+	hasNetworks := t.column(quantityTitle(q), func(r row) string { return r.of(q).network() })
+	if !hasNetworks {
 		ofLimit = quantityTitle(q) + " of " + s.theLimit()
 	}
-	t.column(ofLimit, func(r row) string { return r.of(q).limit() })
+	if t.column(ofLimit, func(r row) string { return r.of(q).limit() }) && hasNetworks {
+		t.Attached = append(t.Attached, len(t.Header)-1)
+	}
 }
