@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -124,16 +125,48 @@ func isRisk(q rates.Quantity) bool {
 	return q.Kind == observe.Score && strings.HasSuffix(q.Name, "risk")
 }
 
-const limitsError = "the limit's own error"
+func limitsBand(x []float64) figure.Band {
+	return figure.Band{Legend: "twice the limit's own error", X: x, Color: figure.Grey}
+}
 
-// addErrorBand shades twice the errors around a curve, if the band is wide enough to see.
-func addErrorBand(f *figure.Figure, x, values, errors []float64, color figure.Color, what string) {
-	if !visible(values, errors, f.Y.Log) {
-		return
+// addLimitErrors shades the error of each quantity's limit against time, if some points share that limit. Where the
+// band of a score would flatten its curves, the caption gives the error instead.
+func addLimitErrors(f *figure.Figure, cells []*rates.Cell, quantities ...rates.Quantity) {
+	const widest = 2 // half of a band, over the range of the curves
+	listed := false
+	for _, q := range quantities {
+		pairs := each(cells, func(c *rates.Cell) pair { return pairOf("", c, q) })
+		p, errors := pairs[0], inTime(cells[0], q.Solver)
+		if allMissing(p.limit) || slices.ContainsFunc(pairs, func(other pair) bool { return !sameCurve(p, other) }) {
+			continue
+		}
+		values, worst := only(slices.Concat(p.run, p.limit), present), slices.Max(append(only(errors, present), 0))
+		span := slices.Max(values) - slices.Min(values)
+		if q.Kind == observe.Score && p.moves() && significant*worst > widest*span {
+			const remark = " The limit's own error in %s, of up to %s, is too large to draw."
+			f.Caption += fmt.Sprintf(remark, q.Symbol, figure.Digits(worst, 2))
+			continue
+		}
+		band := limitsBand(p.x)
+		if len(quantities) > 1 {
+			band.Series = joined(band.Legend, curveName(q, quantities, nil))
+		}
+		if listed {
+			band.Legend = ""
+		}
+		listed = addErrorBand(f, band, p.limit, errors) || listed
 	}
-	low, high := around(values, errors)
-	band := figure.Band{Legend: "twice " + what, X: x, Low: low, High: high, Color: color}
+}
+
+// addErrorBand makes a band reach twice the errors around a curve, and draws it if it is wide enough to see. It
+// reports whether it did.
+func addErrorBand(f *figure.Figure, band figure.Band, values, errors []float64) bool {
+	if !visible(values, errors, f.Y.Log) {
+		return false
+	}
+	band.Low, band.High = around(values, errors)
 	f.Layers = slices.Insert(f.Layers, 0, figure.Layer(band))
+	return true
 }
 
 // visible reports whether a band would be wider than the line that it surrounds.

@@ -88,7 +88,11 @@ func (s *subject) riskGapFigure(samples []rates.Sample) figure.Figure {
 	if visible(drawn, errors, false) {
 		low, high := around(zeros, errors)
 		f.Add(figure.Band{Legend: "twice the error", X: times, Low: low, High: high, Color: figure.Grey})
-		f.Caption += " A gap inside the grey band cannot be told from the errors of sampling and of the solver."
+		what := "gap"
+		if last(gaps).split {
+			what = "first-order part"
+		}
+		f.Caption += " A " + what + " in the grey band cannot be told from the errors of sampling and of the solver."
 	}
 	f.Add(figure.Level{Series: "no gap", Y: 0, Color: figure.Black})
 	f.Add(figure.Line{Legend: s.runName() + " − " + s.limitName(), X: times, Y: whole, Color: runColor, Marks: true})

@@ -48,6 +48,7 @@ func (s *subject) trainingAndTestFigures(g grid) []figure.Figure {
 		s.addPairs(&f, slices.Concat(each(cells, func(c *rates.Cell) []pair {
 			return each(both, func(q rates.Quantity) pair { return pairOf(curveName(q, both, c.Settings), c, q) })
 		})...)...)
+		addLimitErrors(&f, cells, both...)
 		f.Caption += cmp.Or(whyNotExpected(cells[0].Samples, both[0]), whyNotExpected(cells[0].Samples, both[1]))
 		f.Caption += ofShown(len(cells), len(g.sound()), "points of the grid")
 		return f

@@ -35,7 +35,9 @@ func (s *subject) predictionSection(g grid) figure.Section {
 		for c, name := range domain.Outputs {
 			slider, drawOne := s.ofOneOutput(withOutput(domain, c), "The prediction for "+name)
 			draw := func(ofRun, ofLimit []float64) figure.Figure {
-				return drawOne(outputOf(domain, ofRun, c), outputOf(domain, ofLimit, c))
+				f := drawOne(outputOf(domain, ofRun, c), outputOf(domain, ofLimit, c))
+				f.Note = name // a figure's own file has no title
+				return f
 			}
 			slider = named(inFrames(slider, samples, draw), fmt.Sprint("prediction-y", c+1))
 			section.Sliders = append(section.Sliders, slider)
@@ -55,7 +57,7 @@ func inFrames(slider figure.Slider, samples []rates.Sample, draw drawing) figure
 			ofLimit = at.LimitPrediction
 		}
 		f := draw(at.Prediction, ofLimit)
-		f.Note = timeNote(at.T, timesOf(samples))
+		f.Note = joined(f.Note, timeNote(at.T, timesOf(samples)))
 		slider.Frames = append(slider.Frames, f)
 	}
 	return slider

@@ -57,7 +57,7 @@ func (s *subject) meanSection(g grid) figure.Section {
 }
 
 // timeFigures draws each quantity that has values against time, with a curve for each of a few points of the grid.
-// A single curve lies within the bands of its errors, where those are wide enough to see.
+// A single network, and a limit that all points share, lie within the bands of their errors.
 func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []figure.Figure) {
 	for _, q := range quantities {
 		pairs := each(g.drawn, func(c *rates.Cell) pair { return pairOf(describe(c.Settings), c, q) })
@@ -73,9 +73,10 @@ func (s *subject) timeFigures(g grid, quantities []rates.Quantity) (figures []fi
 			f.Caption += " Each curve is the mean over seeds."
 		}
 		if p, c := pairs[0], g.drawn[0]; g.single() {
-			addErrorBand(&f, p.x, p.run, inTime(c, q.Sampling), runColor, "the network's sampling error")
-			addErrorBand(&f, p.x, p.limit, inTime(c, q.Solver), figure.Grey, limitsError)
+			band := figure.Band{Legend: "twice the network's sampling error", X: p.x, Color: runColor}
+			addErrorBand(&f, band, p.run, inTime(c, q.Sampling))
 		}
+		addLimitErrors(&f, g.drawn, q)
 		f.Caption += whyNotExpected(g.drawn[0].Samples, q) + g.omitted()
 		figures = append(figures, f)
 	}

@@ -132,6 +132,11 @@ func (s *subject) bothRatesFigure(group *rates.Group, both []rates.Quantity, key
 		}
 	}
 	addExpected(&f, expected, numbers(lowest, key), heights)
+	if slices.ContainsFunc(both, func(d rates.Quantity) bool {
+		return len(group.Fits[d.Name].Slopes[key].Cells) < len(lines[0].Cells)
+	}) {
+		f.Caption += " Not every point is fitted: the table of rates says why."
+	}
 	return f
 }
 

@@ -86,7 +86,7 @@ func (r row) ofGap(part func(gap) float64) rates.Reading {
 
 // firstOrder is the part of the gap that theory describes.
 func (r row) firstOrder() string {
-	if r.gap() == "" {
+	if r.gap() == "" || !r.q.Spreads {
 		return ""
 	}
 	first := r.ofGap(func(g gap) float64 { return g.first })
