@@ -60,6 +60,7 @@ func TestFaultsOfAFiniteSample(t *testing.T) {
 		"data.samples=0":                            "data.samples: must be a whole number from 1 to 10000000",
 		"data.samples=1e6 data.dim=999":             "data.samples: must be a whole number from 1 to 500000,",
 		"sgd.batch=full":                            "sgd.batch: is \"full\", which needs a table; give data.samples",
+		"data.samples=9 sgd.batch=all":              `sgd.batch: must be a whole number from 1 to 65536, or "full"`,
 		"data.rows_seed=2":                          "data.rows_seed: has no effect on fresh samples",
 		"data.samples=9 data.holdout=0.5":           "data.holdout: has no effect",
 		"data.samples=1e6 data.target=sqrt(x1+4.2)": "data.samples: drew an x for which data.target gives NaN",

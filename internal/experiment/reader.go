@@ -157,9 +157,13 @@ func (o oneOf) String() string { return `one of "` + strings.Join(o, `", "`) + `
 
 func (r *reader) count(key string, least, most int64) int64 { return r.countOr(key, nil, least, most) }
 
-// countOr rounds a formula in N or d, and takes no other fraction.
 func (r *reader) countOr(key string, fallback any, least, most int64) int64 {
-	return read(r, key, fallback, wholeNumbers{least, most}, func(raw any) (int64, bool) {
+	return read(r, key, fallback, wholeNumbers{least, most}, r.asCount(least, most))
+}
+
+// asCount rounds a formula in N or d, and takes no other fraction.
+func (r *reader) asCount(least, most int64) func(any) (int64, bool) {
+	return func(raw any) (int64, bool) {
 		whole, ok := raw.(int64)
 		if !ok {
 			value, isReal := r.evaluate(raw)
@@ -168,7 +172,7 @@ func (r *reader) countOr(key string, fallback any, least, most int64) int64 {
 			ok = isReal && (ok || sizeVariable.MatchString(text))
 		}
 		return min(max(whole, least), most), ok && least <= whole && whole <= most
-	})
+	}
 }
 
 func (r *reader) seed(key string) uint64 { return uint64(r.count(key, 0, math.MaxInt64)) }

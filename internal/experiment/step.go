@@ -42,6 +42,8 @@ func (r *reader) step(run *Run) {
 	m.Batch, m.Data.Cyclic = 1, false
 }
 
+var batchSizes = wholeNumbers{1, maxBatch}.String() + `, or "full" on a table`
+
 // isFull reports whether a value of sgd.batch asks for every row in each step.
 func isFull(batch any) bool {
 	_, full := asChoice("full")(batch)
@@ -51,7 +53,7 @@ func isFull(batch any) bool {
 // batch reads the number of samples in a step. A full batch takes all the rows in their order.
 func (r *reader) batch(m *model.Model) {
 	if !isFull(r.settings["sgd.batch"].value) {
-		m.Batch = int(r.count("sgd.batch", 1, maxBatch))
+		m.Batch = int(read(r, "sgd.batch", nil, batchSizes, r.asCount(1, maxBatch)))
 		return
 	}
 	r.used["sgd.batch"] = "full"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/meanfield/meanfield/internal/experiment"
 	"github.com/meanfield/meanfield/internal/store"
+	"github.com/meanfield/meanfield/pkg/model"
 )
 
 // Memory in bytes, from the peaks of real runs.
@@ -100,6 +101,9 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, err
 			return need, e.Errorf(i, refusedKey(err), "%v", err)
 		}
 		bytes, key := runBytes(run, float64(o.Backend.LocalBytes(o.withBlocks(run.Model))))
+		if key == "network.particles" && o.batchTakesMostMemory(run.Model) {
+			key = "sgd.batch"
+		}
 		if runsSerially(e, run) {
 			bytes *= float64(min(o.Threads, len(e.Runs)))
 		}
@@ -109,6 +113,14 @@ func memoryOf(e *experiment.Experiment, o Options, allowed float64) (memory, err
 		}
 	}
 	return need, nil
+}
+
+// batchTakesMostMemory reports whether single samples would more than halve an engine's memory, as they may for a full
+// batch of a large table.
+func (o Options) batchTakesMostMemory(m model.Model) bool {
+	single := m
+	single.Batch = 1
+	return o.Backend.LocalBytes(o.withBlocks(m)) > 2*o.Backend.LocalBytes(o.withBlocks(single))
 }
 
 func size(bytes float64) string { return humanize.IBytes(uint64(bytes)) }

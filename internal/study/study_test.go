@@ -386,6 +386,7 @@ func TestCheckCostBlamesTheKey(t *testing.T) {
 	check(t, CheckCost(large, remote, 300e6))
 	for want, err := range map[string]error{
 		"network.particles: needs": CheckCost(large, embedded, 1<<30),
+		"sgd.batch: needs":         CheckCost(load(t, "data.samples=1e6", "sgd.batch=full"), embedded, 1<<30),
 		"observe.terms: needs":     CheckCost(load(t, "network.particles=1e7", "observe.terms=true"), remote, 1<<30),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
