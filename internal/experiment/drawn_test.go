@@ -63,7 +63,7 @@ func TestFaultsOfAFiniteSample(t *testing.T) {
 		"data.samples=9 sgd.batch=all":              `sgd.batch: must be a whole number from 1 to 65536, or "full"`,
 		"data.rows_seed=2":                          "data.rows_seed: has no effect on fresh samples",
 		"data.samples=9 data.holdout=0.5":           "data.holdout: has no effect",
-		"data.samples=1e6 data.target=sqrt(x1+4.2)": "data.samples: drew an x for which data.target gives NaN",
+		"data.samples=1e6 data.target=sqrt(4.2-x1)": "data.samples: drew an x for which data.target gives NaN",
 	} {
 		_, err := Parse("e.toml", []byte(small), strings.Fields(set))
 		if !strings.Contains(fmt.Sprint(err), want) {
