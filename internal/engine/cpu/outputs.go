@@ -25,9 +25,6 @@ type outputsWorkspace struct {
 	carried         []float32 // those times the carry, with a row for each l
 	changes         []float32 // what the steps add to the sums, with a row for each output
 	totals          []float32 // the sums of a slab, sample by sample
-
-	panel   []float32 // the change of some rows, for one group of tiles
-	summing kernel.Product
 }
 
 // valuesTile is the floats from one tile of the slab's values to the next. Without the spare rows, all tiles would
@@ -39,7 +36,7 @@ func (p *part) newOutputsWorkspace() outputsWorkspace {
 	return outputsWorkspace{
 		values: pages.Aligned(p.model.SlabTiles() * valuesTile),
 		gram:   rows(tileSize), overlaps: rows(tileSize), carried: rows(tileSize),
-		changes: rows(p.outputs), totals: rows(p.outputs), panel: rows(p.group * panelRows),
+		changes: rows(p.outputs), totals: rows(p.outputs),
 	}
 }
 

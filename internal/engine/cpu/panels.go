@@ -48,30 +48,38 @@ func (p *part) eachPanel(t *task, k *kernel.Product, run func(*kernel.Product)) 
 
 func shifted(p *float32, bytes int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), bytes)) }
 
-// accumulateBatch is Accumulate for a task that sumsFirst. It takes a long batch in pieces, whose history stays in the
-// second-level cache for all the panels.
-func (p *part) accumulateBatch(t *task, k *kernel.Product) {
+// longBatch is the most samples whose terms are added up in one float32, since the rounding grows with their number.
+const longBatch = 4096
+
+// inPieces runs an accumulating kernel on a few hundred terms at a time. No sum in one float32 is then long, and the
+// history of a piece stays in the second-level cache for all the panels.
+func inPieces(k *kernel.Product, accumulate func(*kernel.Product)) {
 	const pieceTerms = 384
-	whole := *k
-	for from := 0; from < whole.Terms; from += pieceTerms {
-		k.Rows, k.Terms, k.Out = whole.Rows, min(pieceTerms, whole.Terms-from), whole.Out
-		k.In, k.Coef = shifted(whole.In, from*whole.InStride), shifted(whole.Coef, from*whole.CoefStride)
-		p.eachPanel(t, k, p.sumAndAccumulate)
+	terms, rows, in, coef, out := k.Terms, k.Rows, k.In, k.Coef, k.Out
+	for from := 0; from < terms; from += pieceTerms {
+		k.Rows, k.Terms, k.Out = rows, min(pieceTerms, terms-from), out
+		k.In, k.Coef = shifted(in, from*k.InStride), shifted(coef, from*k.CoefStride)
+		accumulate(k)
 		k.Shrink = 0
 	}
+}
+
+// accumulateBatch is Accumulate for a task that sumsFirst.
+func (p *part) accumulateBatch(t *task, k *kernel.Product) {
+	inPieces(k, func(piece *kernel.Product) { p.eachPanel(t, piece, p.sumAndAccumulate) })
 }
 
 // sumAndAccumulate adds up the terms of one panel before they join the parameters. Accumulate alone would round each
 // term to the last digit of a low half, and with tiny steps a batch's terms are not far above that.
 func (p *part) sumAndAccumulate(k *kernel.Product) {
-	w := &p.work.outputs
+	w := &p.work
 	w.summing = *k
 	w.summing.Out, w.summing.OutTile = &w.panel[0], panelRows*kernel.RowBytes
 	p.kernels.Multiply(&w.summing)
 	for tile := range k.Tiles {
 		// A product in which each row is a tile with one term.
 		w.summing = kernel.Product{
-			Tiles: k.Rows, Rows: 1, Terms: 1, Coef: &p.work.ones[0], Fetch: kernel.Idle(w.panel),
+			Tiles: k.Rows, Rows: 1, Terms: 1, Coef: &w.ones[0], Fetch: kernel.Idle(w.panel),
 			In: &w.panel[tile*panelRows*tileSize], InTile: kernel.RowBytes,
 			Out: shifted(k.Out, tile*k.OutTile), OutTile: kernel.RowBytes, Low: k.Low, Shrink: k.Shrink,
 		}

@@ -195,7 +195,7 @@ func (p *part) planUpdate(b *block.Block, in buffers, residuals []float64) {
 	if m.Train.A {
 		p.planMoveOfA(move, residuals)
 	}
-	move.sumsFirst = p.outputs > 1 && m.BatchSize() > layout.SummedSamples
+	move.sumsFirst = m.BatchSize() > longBatch || p.outputs > 1 && m.BatchSize() > layout.SummedSamples
 	if m.SplitsBias() {
 		move.group, move.history = b.B, kernel.SlopeRow
 		if m.BlocksOnSphere() {
@@ -216,7 +216,7 @@ func (p *part) planMoveOfA(move task, residuals []float64) {
 	b := move.block
 	move.group, move.history, move.rows, move.terms = b.A, kernel.ValueRow, p.rows.A, b.Len()
 	// Most residuals of a sample of classes are small, but each entry of a rounds as much as any other.
-	move.sumsFirst = p.outputs > 1 && p.model.BatchSize() > 1
+	move.sumsFirst = p.model.BatchSize() > longBatch || p.outputs > 1 && p.model.BatchSize() > 1
 	if p.packsPanels(&move) {
 		p.packPanels(&move, p.repeated(residuals, 1), p.outputs, b.A.Closing[:b.Len()])
 	} else {

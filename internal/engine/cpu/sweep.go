@@ -14,6 +14,7 @@ import (
 type workspace struct {
 	z, history, values, state []float32 // for one group of tiles
 	change, noise             []float32 // for one tile
+	panel                     []float32 // the change of a few rows, for one slab
 	lanes, unwanted, totals   []float32 // for sums
 	zeros                     []float32 // the effects of a block of one step
 	ones                      []float32 // one for each feature
@@ -22,6 +23,7 @@ type workspace struct {
 	slabTile   int // the first tile of the present slab
 	view       view
 	product    kernel.Product
+	summing    kernel.Product
 	steps      kernel.Steps
 	walk       kernel.Walk
 	update     kernel.Update
@@ -49,8 +51,11 @@ func (p *part) newWorkspace() workspace {
 	if p.outputs > 1 {
 		w.outputs = p.newOutputsWorkspace()
 	}
+	if m.BatchSize() > 1 {
+		w.panel = pages.Aligned(m.SlabTiles() * panelRows * tileSize)
+	}
 	if m.Sphere > 0 {
-		w.change = pages.Aligned(m.Data.Dim * tileSize)
+		w.change = pages.Aligned(2 * m.Data.Dim * tileSize) // a high half and a low one
 	}
 	if m.Temperature > 0 {
 		w.noise = pages.Aligned(m.Width() * tileSize)
@@ -253,7 +258,7 @@ func (p *part) move(t *task, v *view, tiles span) {
 	switch {
 	case p.packed != nil:
 		k.A = (kernel.RowA - t.rows.From) * kernel.RowBytes
-		p.packed.Accumulate(k)
+		inPieces(k, p.packed.Accumulate)
 	case t.sumsFirst:
 		p.accumulateBatch(t, k)
 	case t.inPanels:
@@ -283,7 +288,13 @@ func (p *part) retract(t *task, v *view, tiles span) {
 		k := p.historyProduct(t, v.history[i*p.floats[historyRegion]:], span{From: index, To: index + 1})
 		k.Out, k.Fetch = &w.change[0], fetch
 		fetch.Ahead += uintptr(fetches * fetch.Stride)
-		p.kernels.Multiply(k)
+		if t.sumsFirst {
+			clear(w.change)
+			k.Low, k.Shrink = 4*len(w.change)/2, 0
+			p.accumulateBatch(t, k)
+		} else {
+			p.kernels.Multiply(k)
+		}
 
 		to := tileAt(p.record, v.state, i)
 		w.retraction = kernel.Retraction{
