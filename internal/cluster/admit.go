@@ -16,11 +16,13 @@ import (
 	"github.com/meanfield/meanfield/pkg/model"
 )
 
+// ErrBatch is the refusal of a batch that is too long for one exchange.
+var ErrBatch = errors.New("a cluster takes batches")
+
 // Admit waits for the quorum, and refuses a run that the workers cannot hold. A serial run must fit one of them.
 func (p *Pool) Admit(ctx context.Context, m *model.Model, serial bool) error {
 	if most := wire.MaxResiduals / m.Outputs(); m.BatchSize() > most {
-		const problem = "a cluster takes batches of at most %d samples: batch × outputs cannot pass %d"
-		return fmt.Errorf(problem, most, wire.MaxResiduals)
+		return fmt.Errorf("%w of at most %d samples: batch × outputs cannot pass %d", ErrBatch, most, wire.MaxResiduals)
 	}
 	if err := p.Gather(ctx); err != nil {
 		return err

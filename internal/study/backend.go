@@ -125,6 +125,9 @@ func refusedKey(refusal error) string {
 	if errors.Is(refusal, gpu.ErrOutputs) {
 		return "data.target"
 	}
+	if errors.Is(refusal, cluster.ErrBatch) {
+		return "sgd.batch"
+	}
 	return "network.particles"
 }
 
