@@ -83,8 +83,10 @@ func (s *subject) plainClause(c comparison) string {
 	case !small(reach, c.at):
 		const clause = "the comparison is inconclusive, since a gap of up to %s would be lost in %s"
 		return fmt.Sprintf(clause, figure.Digits(reach, 2), c.cause)
-	case reach == 0:
-		return "the two risks agree"
 	}
-	return "the two risks agree to within " + figure.Digits(math.Abs(c.gap)+reach, 2)
+	agreement := fmt.Sprintf("the %s of the network and that of %s agree", s.risk().Symbol, s.theLimit())
+	if reach == 0 {
+		return agreement
+	}
+	return agreement + " to within " + figure.Digits(math.Abs(c.gap)+reach, 2)
 }
