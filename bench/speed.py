@@ -8,13 +8,14 @@ Besides whole tables it times single cases, such as relu:1e5x10 or ramp:800x40, 
 in a row of the table of options, such as tanh:1e5x4:sphere, is timed against the same case without it.
 """
 import argparse
+import itertools
 import json
 import re
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -27,6 +28,7 @@ from peers import libraries, peers
 Shape = tuple[int, int]
 Settings = dict[str, str]
 Timing = Callable[[], float]
+PeerMaker = Callable[[np.ndarray, float], libraries.Peer]  # from the particles and ε
 
 SECONDS = 0.2
 TURN_RUNS = 4  # a turn lasts at least as long as this many runs are meant to
@@ -97,10 +99,10 @@ particles = false
 risk_samples = 100
 """
 ON_FILES = """
-data = {{ kind = "file", path = "samples.npy", order = "cyclic" }}
-network = {{ activation = "{unit}", train = ["a", "b", "w"] }}
+data = {{ kind = "file", path = "samples.npy", order = "cyclic"{labels} }}
+network = {{ activation = "{unit}", train = ["a", "b", "w"], loss = "{loss}" }}
 init.file = "start.npy"
-sgd = {{ epsilon = {epsilon}, steps = {steps} }}
+sgd = {{ epsilon = {epsilon}, steps = {steps}, batch = {batch} }}
 observe.limit = false
 """
 SIGNS = 'kind = "gaussian"\ndim = {dim}\ntarget = "sign(x1)"'
@@ -232,31 +234,53 @@ class Bench:
             if option:
                 row(*case.cells(), option, f"{self.over_plain(case, {option: OPTIONS[option]})[option]:.2f}")
 
-    def check_libraries(self, unit: str) -> None:
-        """Stops unless each library ends where meanfield does, from the same start and on the same samples."""
+    def check_peers(
+        self, unit: str, makers: Mapping[str, PeerMaker],
+        outputs: int = 1, classes: bool = False, loss: str = "square", batch: int = 1,
+    ) -> None:
+        """Stops unless each peer ends where meanfield does, from the same start and on the same samples."""
         n, dim, steps, epsilon, tolerance = 301, 7, 400, 0.01, 1e-4
         rng = np.random.default_rng(0)
-        start, x = (rng.standard_normal(shape, dtype="f4") for shape in [(n, dim + 2), (steps, dim)])
-        y = np.maximum(x[:, 0], 0)
+        start, x = (rng.standard_normal(shape, dtype="f4") for shape in [(n, outputs + 1 + dim), (steps * batch, dim)])
+        y = columns = np.maximum(x[:, :outputs], 0)
+        names = [f"x{j + 1}" for j in range(dim)]
+        targets, labels = [f"y{c + 1}" for c in range(outputs)], ""
+        if classes:
+            columns, targets, labels = x[:, :outputs].argmax(1), ["y"], ", classes = true"
+            y = np.eye(outputs, dtype="f4")[columns]
         np.save(self.folder / "start.npy", start)
-        np.save(self.folder / "samples.npy", np.column_stack([x, y]))
+        table = np.column_stack([x, columns]).astype("f8")
+        np.save(self.folder / "samples.npy", table.view([(name, "f8") for name in names + targets]).ravel())
+        labels += f", target = {json.dumps(targets)}"
         file = self.folder / "check.toml"
-        file.write_text(ON_FILES.format(unit=unit, epsilon=epsilon, steps=steps))
+        file.write_text(ON_FILES.format(unit=unit, epsilon=epsilon, steps=steps, labels=labels, loss=loss, batch=batch))
         with tempfile.TemporaryDirectory(dir=self.folder) as out:
             self.run(file, Path(out))
             ours = np.load(Path(out, "particles.npy"))
-        for name, peer in libraries.PEERS.items():
-            train, particles = peer(unit, start, epsilon)
-            train(x, y)
+        for name, make in makers.items():
+            train, particles = make(start, epsilon)
+            train(x, y.squeeze())
             apart = np.abs(particles() - ours).max() / np.abs(ours - start).max()
             print(f"{name}, {unit}: the particles differ from ours by at most {apart:.1e} of the largest move.")
             if not apart <= tolerance:
                 raise SystemExit(f"{name} does not compute the same SGD.")
 
+    def check_outputs(self) -> None:
+        """Checks the step with several outputs against autograd, in float64."""
+        outputs = 5
+        kinds = [("several targets", False, "square"), ("one-hot", True, "square"), ("classes", True, "cross-entropy")]
+        for unit, (name, classes, loss), batch in itertools.product(FULL_UNITS, kinds, [1, 8]):
+            autograd = partial(libraries.autograd_peer, unit, outputs=outputs, loss=loss, batch=batch)
+            makers = {f"autograd, {name}, {loss}, batch {batch}": partial(in_float64, autograd)}
+            if (unit, loss) == ("relu", "cross-entropy"):
+                by_hand = partial(libraries.torch_classifier, outputs=outputs, batch=batch)
+                makers[f"PyTorch, {name}, {loss}, batch {batch}"] = partial(in_float64, by_hand)
+            self.check_peers(unit, makers, outputs, classes, loss, batch)
+
     def against_libraries(self) -> None:
         print("\n" + libraries.versions())
         for unit in FULL_UNITS:
-            self.check_libraries(unit)
+            self.check_peers(unit, {name: partial(peer, unit) for name, peer in libraries.PEERS.items()})
         self.against(list(libraries.PEERS), cases(FULL_UNITS, FULL_SHAPES))
 
     def temperature(self) -> None:
@@ -283,6 +307,11 @@ class Bench:
             alone = partial(self.microseconds, n, dim)
             crowds = partial(self.microseconds, n, dim, None, "--threads", "8"), partial(two_at_once, n, dim)
             row(f"{n} × {dim}", *(f"{self.in_turns(alone, crowded)[2]:.2f}" for crowded in crowds))
+
+
+def in_float64(make: PeerMaker, start: np.ndarray, epsilon: float) -> libraries.Peer:
+    train, particles = make(start.astype("f8"), epsilon)
+    return lambda x, y: train(x.astype("f8"), y.astype("f8")), particles
 
 
 def random_classes(dim: int) -> np.ndarray:
@@ -327,6 +356,7 @@ TABLES: dict[str, Callable[[Bench], None]] = {
     "ramp-nearby": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_NEARBY)),
     "classes": lambda bench: bench.against(["C"], cases(["classes"], CLASS_SHAPES)),
     "classes-nearby": lambda bench: bench.against(["C"], cases(["classes"], CLASS_NEARBY)),
+    "autograd": Bench.check_outputs,
     "modular": Bench.modular,
     "extremes": lambda bench: bench.against(["C"], cases(["ramp"], RAMP_EXTREMES)),
     # These steps are so large that a block needs several tries, or gives way to lock-step.

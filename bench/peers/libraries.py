@@ -1,6 +1,7 @@
 """SGD as a careful user writes it with NumPy or PyTorch: in float32, in place, and on samples made beforehand.
 
-A peer takes the particles, as rows a, b, w1…wd, and returns a function that trains on samples and one that gives the particles back.
+A peer takes the particles, as rows a, b, w1…wd, and returns a function that trains on samples and one that gives the
+particles back. With several outputs a is several columns, and classes are given as one-hot labels.
 Each keeps w as d rows of N numbers, which is the faster layout, and treats b as the weight of a constant last feature.
 """
 import os
@@ -14,9 +15,10 @@ Train = Callable[[np.ndarray, np.ndarray], None]
 Peer = tuple[Train, Callable[[], np.ndarray]]
 
 
-def split(particles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def split(particles: np.ndarray, outputs: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """a, and w with b as its last row."""
-    return particles[:, 0].copy(), np.roll(particles[:, 1:].T, -1, axis=0).copy(order="C")
+    a = particles[:, 0] if outputs == 1 else particles[:, :outputs]
+    return a.copy(), np.roll(particles[:, outputs:].T, -1, axis=0).copy(order="C")
 
 
 def join(a: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -75,18 +77,40 @@ def torch_peer(unit: str, particles: np.ndarray, epsilon: float) -> Peer:
     return train, lambda: join(a.numpy(), w.numpy())
 
 
-def autograd_peer(unit: str, particles: np.ndarray, epsilon: float) -> Peer:
+def torch_classifier(particles: np.ndarray, epsilon: float, outputs: int, batch: int) -> Peer:
+    """torch_peer for ReLU under the cross-entropy, with batches."""
+    import torch
+
+    a, w = map(torch.from_numpy, split(particles, outputs))
+
+    @torch.inference_mode()
+    def train(x: np.ndarray, y: np.ndarray) -> None:
+        for xk, yk in zip(torch.from_numpy(with_ones(x)).split(batch), torch.from_numpy(y).split(batch)):
+            value = (xk @ w).relu_()
+            push = (yk - (value @ a / len(a)).softmax(1)).mul_(epsilon / batch)
+            slope = (push @ a.T).mul_(value.sign())
+            w.addmm_(xk.T, slope)
+            a.addmm_(value.T, push)
+
+    return train, lambda: join(a.numpy(), w.numpy())
+
+
+def autograd_peer(
+    unit: str, particles: np.ndarray, epsilon: float, outputs: int = 1, loss: str = "square", batch: int = 1,
+) -> Peer:
     """The usual loop, with `backward` and `torch.optim.SGD`. The network is a mean, so the learning rate is Nε."""
     import torch
 
-    a, w = (torch.from_numpy(part).requires_grad_() for part in split(particles))
+    a, w = (torch.from_numpy(part).requires_grad_() for part in split(particles, outputs))
     activation = getattr(torch, unit)
-    optimizer = torch.optim.SGD([a, w], lr=len(a) * epsilon)
+    criterion = {"square": torch.nn.MSELoss, "cross-entropy": torch.nn.CrossEntropyLoss}[loss](reduction="sum")
+    optimizer = torch.optim.SGD([a, w], lr=len(a) * epsilon / batch)
 
     def train(x: np.ndarray, y: np.ndarray) -> None:
-        for xk, yk in zip(torch.from_numpy(with_ones(x)), y.tolist()):
+        tensors = torch.from_numpy(with_ones(x)), torch.from_numpy(y)
+        for xk, yk in zip(*(tensor.split(batch) if batch > 1 else tensor for tensor in tensors)):
             optimizer.zero_grad(set_to_none=True)
-            (a.dot(activation(xk @ w)) / len(a) - yk).square().backward()
+            criterion(activation(xk @ w) @ a / len(a), yk).backward()
             optimizer.step()
 
     return train, lambda: join(a.detach().numpy(), w.detach().numpy())
@@ -131,4 +155,6 @@ def best_seconds(run: Callable[[], None]) -> float:
     return min(seconds)
 
 
-PEERS = {"NumPy": numpy_peer, "PyTorch": torch_peer, "autograd": autograd_peer}
+PEERS: dict[str, Callable[[str, np.ndarray, float], Peer]] = {
+    "NumPy": numpy_peer, "PyTorch": torch_peer, "autograd": autograd_peer,
+}
